@@ -71,6 +71,7 @@ file! {
     literal_first: bool,
     notify: ShellOrArgv,
     worktrees: String,
+    confine: Spanned<bool>,
     launcher: Vec<String>,
     agent_launcher: Vec<String>,
     check_launcher: Vec<String>,
@@ -85,13 +86,15 @@ impl File {
             .map_err(|cause| Error::usage(format!("{name} is not UTF-8 text: {cause}")).help("Save it as UTF-8."))?;
         let file: Self = toml::from_str(text).map_err(|cause| unreadable(name, text, &cause))?;
         let full = file.permissions.as_ref().filter(|mode| *mode.get_ref() == Permissions::Full);
-        let widening = (full.map(|mode| (mode.span(), "--permissions full")))
-            .or(file.permit.as_ref().map(|kinds| (kinds.span(), "--permit")));
+        let unconfined = file.confine.as_ref().filter(|confine| !confine.get_ref());
+        let widening = (full.map(|mode| (mode.span(), "Pass --permissions full, or set")))
+            .or(file.permit.as_ref().map(|kinds| (kinds.span(), "Pass --permit, or set")))
+            .or(unconfined.map(|confine| (confine.span(), "Set")));
         match widening {
-            Some((span, flag)) if owner == Owner::Repository => {
+            Some((span, hint)) if owner == Owner::Repository => {
                 Err(Error::usage(format!("{name} cannot widen what agents may do: only you can choose that"))
                     .at(name, text, span, "remove this")
-                    .help(format!("Pass {flag}, or set it in your own git-sdd/config.toml.")))
+                    .help(format!("{hint} it in your own git-sdd/config.toml.")))
             }
             _ => Ok(file),
         }

@@ -59,6 +59,8 @@ pub struct Config {
     pub literal_first: bool,
     pub notify: Option<String>,
     pub worktrees: Option<String>,
+    /// Whether steps are kept from writing to the user's checkout, where the machine allows that.
+    pub confine: bool,
     pub launchers: Launchers,
     /// What the repository's own file would have run or copied. Anyone can write that file.
     pub from_repository: Vec<Approvable>,
@@ -108,6 +110,7 @@ impl Config {
             literal_first: file.literal_first.unwrap_or(true),
             notify: file.notify.map(|command| command.0),
             worktrees: file.worktrees,
+            confine: file.confine.is_none_or(toml::Spanned::into_inner),
             from_repository,
             agents: file.agents,
         }

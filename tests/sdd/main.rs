@@ -2,9 +2,13 @@
 
 mod kit;
 
+mod approval;
 mod by_hand;
+mod checkout_paths;
 mod clean;
+mod confinement;
 mod criteria;
+mod damage;
 mod formats;
 mod history;
 mod inspect;
@@ -21,6 +25,7 @@ mod projects;
 mod questions;
 mod recovery;
 mod screens;
+mod secrets;
 mod setup;
 mod setups;
 mod slots;

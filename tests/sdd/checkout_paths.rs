@@ -1,0 +1,1 @@
+//! Paths into the user's checkout lead to the slot.

@@ -1,0 +1,1 @@
+//! Steps cannot change the user's checkout, hooks or configuration unnoticed.

@@ -1,0 +1,1 @@
+//! A damaged record or a stale lock does not lock a run.

@@ -1,0 +1,1 @@
+//! The secrets of the environment stay out of output, briefs and commits.
