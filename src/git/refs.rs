@@ -77,9 +77,11 @@ impl Repo {
         self.remove_ref(&self.writing()?, name)
     }
 
-    /// In one transaction: one by one, each would rewrite `packed-refs`.
-    pub fn delete_refs(&self, names: impl IntoIterator<Item = String>) -> Result<()> {
-        let commands: String = names.into_iter().map(|name| format!("delete {name}\n")).collect();
+    /// Deletes each ref if it still has the value given. If one has moved, none is deleted, and that is an error.
+    /// A ref that is gone already is no error. It is one transaction: one by one, each would rewrite `packed-refs`.
+    pub fn delete_refs(&self, refs: impl IntoIterator<Item = (String, ObjectId)>) -> Result<()> {
+        let present = refs.into_iter().filter(|(name, _)| self.inner.find_reference(name).is_ok());
+        let commands: String = present.map(|(name, old)| format!("delete {name} {old}\n")).collect();
         let _writing = self.writing()?;
         self.git().unhooked().args(["update-ref", "--no-deref", "--stdin"]).input(commands).run().map(drop)
     }

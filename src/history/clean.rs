@@ -117,7 +117,8 @@ impl Leftovers {
         }
         pool.clear()?;
         let branches = self.branches.iter().map(|branch| format!("refs/heads/{branch}"));
-        repo.delete_refs(self.refs.iter().cloned().chain(branches))?;
+        let names: std::collections::HashSet<_> = self.refs.iter().cloned().chain(branches).collect();
+        repo.delete_refs(repo.refs("refs/")?.into_iter().filter(|(name, _)| names.contains(name)))?;
         records.map_or(Ok(()), |records| remove(records.dir()))
     }
 }
