@@ -4,13 +4,16 @@
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, waitpgid};
 
+use super::wait_until;
+
 /// Between SIGTERM and SIGKILL: an engine's client has to tell its server.
 const GRACE: Duration = Duration::from_secs(4);
+
+const PAUSE: Duration = Duration::from_millis(1);
 
 pub struct Group(pub Child);
 
@@ -26,7 +29,7 @@ impl Group {
 
     /// Waits for it to end by itself, for at most `patience`.
     pub fn wait(&mut self, patience: Duration) -> Option<ExitStatus> {
-        wait_until(patience, || self.status().is_some());
+        wait_until(patience, PAUSE, || self.status().is_some());
         self.status()
     }
 }
@@ -40,20 +43,9 @@ impl Drop for Group {
         // A supervisor adopts the members whose parent has gone, so it can wait for them all.
         let is_empty = || waitpgid(group, WaitOptions::NOHANG).is_err();
         for signal in [Signal::TERM, Signal::KILL] {
-            if kill_process_group(group, signal).is_err() || wait_until(GRACE, is_empty) {
+            if kill_process_group(group, signal).is_err() || wait_until(GRACE, PAUSE, is_empty) {
                 return;
             }
         }
     }
-}
-
-fn wait_until(patience: Duration, mut holds: impl FnMut() -> bool) -> bool {
-    let started = Instant::now();
-    while !holds() {
-        if started.elapsed() >= patience {
-            return false;
-        }
-        thread::sleep(Duration::from_millis(1));
-    }
-    true
 }

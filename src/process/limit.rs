@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, LazyLock};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::{Token, tree};
+use super::{Stopwatch, Token, tree};
 use crate::error::{Doing, Result};
 
 /// Marks the program and all that it starts.
@@ -39,7 +39,7 @@ impl Limit {
         let (token, (running, finished)) = (Token::unique(), mpsc::channel::<()>());
         command.env(VARIABLE, &token.0);
         let watchdog = thread::spawn(move || {
-            let (started, mut allowed, mut overdue) = (Instant::now(), self.time, None);
+            let (mut started, mut allowed, mut overdue) = (Stopwatch::start(), self.time, None);
             while finished.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
                 if STOP.load(Ordering::Relaxed) {
                     allowed = allowed.min(started.elapsed() + self.grace);

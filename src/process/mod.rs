@@ -3,6 +3,7 @@
 mod group;
 mod limit;
 mod output;
+mod stopwatch;
 mod tell;
 mod tree;
 
@@ -13,7 +14,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc;
 use std::thread;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
@@ -25,6 +26,7 @@ pub use self::group::Group;
 use self::limit::STOP;
 pub use self::limit::{Limit, stop_on};
 use self::output::Output;
+pub use self::stopwatch::{Stopwatch, wait_until};
 pub use self::tell::{hear, tell};
 pub use self::tree::sweep;
 use crate::error::{Doing, Result};
@@ -153,8 +155,8 @@ impl Supervisor {
         if !matches!(cut_short, Ok(None)) {
             self.end_descendants();
         }
-        // Only a process that the kernel cannot kill makes this wait.
-        let status = running.status.recv_timeout(Duration::from_secs(1)).ok();
+        // Only a process that the kernel cannot kill makes this wait. A suspension uses up only one of the tries.
+        let status = (0..4).find_map(|_| running.status.recv_timeout(Duration::from_millis(250)).ok());
         self.end_stragglers();
         for output in &mut running.outputs {
             output.finish(listener);
@@ -175,8 +177,8 @@ impl Supervisor {
         timeout: Duration,
         listener: &mut dyn Listener,
     ) -> io::Result<Option<Ending>> {
-        let started = Instant::now();
-        let mut last_heard = started;
+        let mut running_for = Stopwatch::start();
+        let mut silent_for = Stopwatch::start();
         loop {
             let (has_exited, readable) = running.wait_for_news()?;
             if has_exited {
@@ -185,14 +187,15 @@ impl Supervisor {
             for (output, is_readable) in running.outputs.iter_mut().filter(|output| output.is_open()).zip(&readable) {
                 if *is_readable {
                     output.read(listener)?;
-                    last_heard = Instant::now();
+                    silent_for = Stopwatch::start();
                 } else if !readable.contains(&true) {
                     output.catch_up(listener);
                 }
             }
-            let is_late = started.elapsed() >= timeout;
+            let is_late = running_for.elapsed() >= timeout;
+            let silence = silent_for.elapsed();
             match listener.patience() {
-                Some(patience) if is_late || self.is_stopping() || last_heard.elapsed() >= patience => {
+                Some(patience) if is_late || self.is_stopping() || silence >= patience => {
                     return Ok(Some(Ending::Dismissed));
                 }
                 None if self.is_stopping() => return Ok(Some(Ending::Stopped)),

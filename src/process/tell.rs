@@ -3,9 +3,9 @@
 use std::io::{Read, Seek, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::{STEP_VARIABLE, Token, sweep};
+use super::{STEP_VARIABLE, Stopwatch, Token, sweep};
 use crate::error::{Doing, Error, Result};
 use crate::git::forget_repository;
 
@@ -48,8 +48,9 @@ pub fn hear(program: &str, args: &[&str]) -> Result<String> {
 fn finish(name: &str, command: &mut Command) -> Result<()> {
     let token = Token::unique();
     forget_repository(command.env(STEP_VARIABLE, &token.0));
-    let (mut child, started) = (command.spawn().doing(|| format!("start `{name}`"))?, Instant::now());
-    while started.elapsed() < PATIENCE {
+    let mut child = command.spawn().doing(|| format!("start `{name}`"))?;
+    let mut waited = Stopwatch::start();
+    while waited.elapsed() < PATIENCE {
         match child.try_wait().doing(|| format!("wait for `{name}`"))? {
             Some(status) if status.success() => return Ok(()),
             Some(status) => return Err(Error::failure(format!("`{name}` ended with {status}"))),

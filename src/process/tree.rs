@@ -3,11 +3,11 @@
 
 use std::collections::HashSet;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process};
 
-use super::{STEP_VARIABLE, Token};
+use super::{STEP_VARIABLE, Stopwatch, Token};
 
 /// Between SIGTERM and SIGKILL. The agent CLIs clean up within a second.
 const GRACE: Duration = Duration::from_secs(2);
@@ -52,17 +52,17 @@ pub(super) fn may_have_descendants() -> bool {
 }
 
 fn end(find: impl Fn() -> HashSet<Pid>) {
-    let started = Instant::now();
+    let mut waited = Stopwatch::start();
     let mut asked = HashSet::new();
     let mut pause = Duration::from_millis(1);
     loop {
         let alive = find();
-        if alive.is_empty() || started.elapsed() > GIVE_UP {
+        if alive.is_empty() || waited.elapsed() > GIVE_UP {
             return;
         }
         for pid in alive {
             // A failure means that it has gone meanwhile.
-            if started.elapsed() > GRACE {
+            if waited.elapsed() > GRACE {
                 let _ = kill_process(pid, Signal::KILL);
             } else if asked.insert(pid) {
                 let _ = kill_process(pid, Signal::TERM);
