@@ -2,7 +2,8 @@
 
 mod template;
 
-use template::{Template, bullets, code, fenced};
+pub use template::code;
+use template::{Template, bullets, fenced};
 
 use super::{ExtraFile, Report, Role};
 use crate::id::TaskId;
@@ -152,6 +153,45 @@ pub fn planner(goal: &str, findings: &[Document], rejected: Option<(&str, &str)>
         .set("rejected", fenced("markdown", plan))
         .set("errors", fenced("text", errors))
         .render()
+}
+
+/// `brief` with `change` applied to all but its diffs, which have to stay true to the files.
+pub fn map_outside_diffs(brief: &str, change: impl Fn(&str) -> String) -> String {
+    let mut changed = String::new();
+    let mut part = String::new();
+    // The line that closes the open fence. Text inside a fence has only shorter runs of backticks.
+    let mut closing = None;
+    let mut is_diff = false;
+    for line in brief.split_inclusive('\n') {
+        match closing {
+            Some(fence) if line.trim_end() == fence => (closing, is_diff) = (None, false),
+            None if line.starts_with("```") => {
+                let language = line.trim_start_matches('`');
+                closing = Some(&line[..line.len() - language.len()]);
+                is_diff = language.trim_end() == "diff";
+            }
+            _ => {}
+        }
+        if !is_diff {
+            part += line;
+            continue;
+        }
+        if !part.is_empty() {
+            changed += &change(&std::mem::take(&mut part));
+        }
+        changed += line;
+    }
+    changed + &change(&part)
+}
+
+/// `brief` with a section that says that its paths were rewritten.
+pub fn with_redirection(brief: &str, checkout: &str, worktree: &str) -> String {
+    let section = Template::new(include_str!("briefs/redirection.md"));
+    format!(
+        "{}\n\n{}",
+        brief.trim_end(),
+        section.set("checkout", code(checkout)).set("worktree", code(worktree)).render()
+    )
 }
 
 /// The part of a document under the heading that `anchor` names, with the heading.

@@ -11,7 +11,7 @@ use crate::git::Repo;
 use crate::history::{self, Found};
 use crate::project::Tree;
 use crate::run::State;
-use crate::view;
+use crate::{redirect, view};
 
 /// Name the task that broke a command
 ///
@@ -37,7 +37,7 @@ pub(super) struct Args {
 pub(super) fn execute(args: Args) -> Result<Exit> {
     let repo = Repo::discover()?;
     let (_, state) = view_run(&repo, args.which.name())?;
-    let command = shell_command(&repo, &state, args.command)?;
+    let command = with_users_files(&repo, &state, &shell_command(&repo, &state, args.command)?)?;
     with_bench(&workshop(repo, &state)?, args.yes, async |bench| {
         let tell = |point: &_, verdict: &_| view::narrate(&view::tried(point, verdict));
         let found = history::bisect(bench, &state, &command, &tell).await?;
@@ -49,6 +49,14 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
         }
         Ok(if matches!(found, Found::Culprit { .. }) { Exit::Done } else { Exit::With(Kind::Failure) })
     })
+}
+
+/// A file that was written for this search is in no checkpoint, so its full path has to go on leading to the checkout.
+fn with_users_files(repo: &Repo, state: &State, command: &str) -> Result<String> {
+    let top = &repo.location().top;
+    let trees = [repo.files(&state.base)?, repo.files(&state.tip)?];
+    let is_uncommitted = |path: &str| !trees.iter().any(|tree| tree.exists(path)) && !repo.would_ignore(path);
+    Ok(redirect::pinned(top, command, |path| top.join(path).is_file() && path.to_str().is_some_and(is_uncommitted)))
 }
 
 fn shell_command(repo: &Repo, state: &State, mut argv: Vec<String>) -> Result<String> {

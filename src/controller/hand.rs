@@ -10,6 +10,7 @@ use crate::git::{Repo, Worktree, create_private_dir};
 use crate::id::{Rev, TaskId};
 use crate::job::{CheckResult, Environment, Outcome};
 use crate::journal::{self, Records};
+use crate::redirect::{Finder, Redirect};
 use crate::run::{Event, Hands, Purpose, Ruling, Suite};
 use crate::step;
 
@@ -193,6 +194,8 @@ impl Session {
         let to_do: Vec<_> = (0..self.state().tasks.len()).filter(|other| !self.state().is_settled(*other)).collect();
         assignment.related.retain(|named| !to_do.iter().any(|other| self.state().card(*other).text == named.text));
         let brief = brief::by_hand(&assignment, self.revision(task)?.as_ref());
+        let redirect = Redirect { finder: Finder::new(&self.repo().location().top), worktree: &self.hand(task)?.0 };
+        let brief = redirect.brief(&brief, &[assignment.checks, assignment.commands].concat());
         step::mask(self.repo().location(), &self.environment(task, base)?, &brief)
     }
 

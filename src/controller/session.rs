@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use std::collections::BTreeSet;
 
 use super::{Ledger, Target, Workshop, book_digests, is_installed, locate, read_config, reconcile};
-use crate::agent::{Program, Role, Tier};
+use crate::agent::{Program, Role, Said, Tier};
 use crate::config::{Approvable, Choices, FILE_NAME, Team, Use};
 use crate::error::{Error, Kind, Result};
 use crate::git::Repo;
@@ -13,8 +13,8 @@ use crate::id::{RunName, TaskId};
 use crate::journal::{Records, trust};
 use crate::plan::wording::distinct;
 use crate::plan::{self, Format, Parallel, Plan};
-use crate::run::{Agenda, Event, Rules, Shortage, State};
-use crate::{land, project, scope};
+use crate::run::{Agenda, Card, Event, Rules, Shortage, State};
+use crate::{land, project, redirect, scope};
 
 pub struct Session {
     pub workshop: Workshop,
@@ -49,7 +49,7 @@ impl Session {
     pub fn of_file(repo: Repo, target: Target, flags: Choices) -> Result<Self> {
         let plan = match target.requests(&repo)? {
             Some(requests) => plan::adhoc(&requests)?,
-            None => plan::read(&target.source, &target.read(&repo)?)?,
+            None => plan::read_in(redirect::checkout(&repo.location().top), &target.source, &target.read(&repo)?)?,
         };
         Self::preview(repo, target, plan, flags)
     }
@@ -152,11 +152,29 @@ impl Session {
             self.ledger.record(Event::Chose { choices: self.choices.clone() })?;
         }
         let commands = self.commands()?;
-        let agenda = Agenda::new(&self.plan, &self.target.source, &self.workshop.config, commands);
+        let mut agenda = Agenda::new(&self.plan, &self.target.source, &self.workshop.config, commands);
+        if agenda.format == Format::Project {
+            agenda.cards.iter_mut().for_each(|card| card.our_notes = self.our_notes(card));
+        }
         if *self.state().agenda != agenda {
             self.ledger.record(Event::Planned { agenda: Box::new(agenda) })?;
         }
+        // An approval that 0.1.0 stored still holds. It is renewed, so that edits to what it left out are noticed.
+        if self.state().is_approved() && self.state().approved.as_ref().is_some_and(|agenda| agenda.is_partial()) {
+            self.ledger.record(Event::Approved)?;
+        }
         self.ledger.reconcile(&self.workshop.repo).map(drop)
+    }
+
+    /// The notes of the task's own reports that its text holds.
+    fn our_notes(&self, card: &Card) -> Vec<String> {
+        let state = self.state();
+        let steps = state.place(&card.id).into_iter().flat_map(|task| &state.tasks[task].steps);
+        let notes = steps.filter_map(|step| match &state.step(*step).reply()?.said {
+            Said::Report(report) => Some(report.notes.trim()),
+            _ => None,
+        });
+        distinct(notes.filter(|notes| !notes.is_empty() && card.text.contains(notes)).map(str::to_owned))
     }
 
     /// What will run for the run as a whole. It is read from the run's base, so that it does not change,

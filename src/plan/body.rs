@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::blocks::{self, Block, Piece, Shape};
 use super::layout::Layout;
 use super::wording::{Wording, distinct, one_line};
-use super::{Task, commands, fields, files, heading, path, tier};
+use super::{Checkout, Task, commands, fields, files, heading, path, tier};
 use crate::id::{Digest, TaskId};
 
 pub(super) const BY_HAND: &str =
@@ -15,9 +15,9 @@ const TRYING: &str = "test tests testing verify verification check confirm smoke
 
 /// A task with all that `text` says: its hash, files, commands, explicit fields, mentions, references and tier.
 /// `text` is the whole task, its heading or checkbox line first. The caller overrides what its format knows better.
-pub fn read(id: TaskId, title: &str, text: &str) -> Task {
+pub fn read(id: TaskId, title: &str, text: &str, checkout: &Checkout) -> Task {
     let blocks = blocks::parse(text);
-    read_blocks(id, title, text, &blocks, &Layout::of(&blocks))
+    read_blocks(id, title, text, &blocks, &Layout::in_checkout(&blocks, checkout))
 }
 
 /// [`read`] for a task that is a part of `document`, with what the whole of it gives away.
@@ -62,7 +62,7 @@ pub(super) fn text_of<'a>(document: &'a str, blocks: &[Block]) -> &'a str {
 
 /// Checkpoints store this, so what goes into it must not change: every line that is not blank, less its trailing
 /// space, with checkboxes emptied, and without `Status:` lines, rules, comments and the heading's marks.
-fn hash(title: &str, document: &str, blocks: &[Block]) -> Digest {
+pub(super) fn hash(title: &str, document: &str, blocks: &[Block]) -> Digest {
     let mut lines: Vec<String> = Vec::new();
     for (at, block) in blocks.iter().enumerate().filter(|(_, block)| block.shape != Shape::Ignored) {
         let mut own = document[block.span.clone()].lines().map(str::trim_end).filter(|line| !line.is_empty());

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::forge;
+
 const MUST_FAIL: &str = "  # must fail";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -56,10 +58,10 @@ impl Check {
     pub fn encode(&self) -> String {
         let shown = self.to_string();
         let is_plain = shown.trim() == shown && shown != "none" && !shown.contains(char::is_control);
-        if is_plain && Self::decode(&shown) == *self {
+        if is_plain && Self::decode(&shown) == *self && !forge::closes_issue(&shown) {
             shown
         } else {
-            serde_json::to_string(self).expect("a check is plain data")
+            forge::not_closing_json(&serde_json::to_string(self).expect("a check is plain data"))
         }
     }
 
@@ -96,13 +98,14 @@ mod tests {
         for check in [
             Check::command("cargo test"),
             Check::command("none"),
+            Check::command("grep -q 'closes #7' NEWS"),
             Check::command("x  # must fail"),
             Check::command("a\nSdd-Task: 9"),
             Check::command("{\"type\":\"fails\",\"command\":\"x\"}"),
             Check::Fails { command: "pytest".into() },
             Check::FileContains { target: "a b".into(), pattern: "^x$".into() },
         ] {
-            assert!(!check.encode().contains('\n'));
+            assert!(!check.encode().contains('\n') && !check.encode().contains("#7"));
             assert_eq!(Check::decode(&check.encode()), check);
         }
         assert_eq!(Check::command("cargo test").encode(), "cargo test");

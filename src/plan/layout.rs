@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::blocks::{self, Block};
 use super::wording::{Wording, among};
-use super::{files, path};
+use super::{Checkout, files, path};
 
 /// Folders in which people keep their repositories.
 const SHELVES: &str = "projects project code dev development developer repos repo repositories git github gitlab \
@@ -19,6 +19,7 @@ pub const MAX_KEPT: usize = 16;
 
 #[derive(Default)]
 pub struct Layout {
+    pub checkout: Checkout,
     /// The paths that the plan spells out from the top, and every directory above them.
     known: HashSet<String>,
     /// The absolute paths at which the author has the repository.
@@ -31,9 +32,13 @@ pub struct Layout {
 
 impl Layout {
     pub fn of(blocks: &[Block]) -> Self {
-        let mut layout = Self::default();
-        let (absolute, relative): (Vec<_>, Vec<_>) =
-            files::leading_paths(blocks).into_iter().partition(|found| path::is_absolute(found));
+        Self::in_checkout(blocks, &Checkout::default())
+    }
+
+    pub fn in_checkout(blocks: &[Block], checkout: &Checkout) -> Self {
+        let mut layout = Self { checkout: checkout.clone(), ..Self::default() };
+        let declared = files::leading_paths(blocks).into_iter().map(|found| checkout.relative(&found).unwrap_or(found));
+        let (absolute, relative): (Vec<_>, Vec<_>) = declared.partition(|found| path::is_absolute(found));
         for found in &relative {
             layout.learn(found);
         }
@@ -41,7 +46,10 @@ impl Layout {
         let mut destinations: Vec<String> =
             changes.iter().map(|(directory, _)| directory.clone()).chain(stated_roots(blocks)).collect();
         destinations.retain(|found| path::is_absolute(found));
-        layout.roots = layout.find_roots(&destinations, &absolute);
+        // A plan that names this very checkout was written here, so its other absolute paths really lie outside.
+        if !destinations.iter().any(|found| checkout.relative(found).is_some()) {
+            layout.roots = layout.find_roots(&destinations, &absolute);
+        }
         for found in &absolute {
             layout.learn(&layout.localise(found));
         }
@@ -69,6 +77,9 @@ impl Layout {
     pub fn localise(&self, found: &str) -> String {
         if !path::is_absolute(found) {
             return found.to_owned();
+        }
+        if let Some(within) = self.checkout.relative(found) {
+            return without_worktree(&within).to_owned();
         }
         match self.roots.iter().filter(|root| path::is_within(found, root)).max_by_key(|root| root.len()) {
             Some(root) => without_worktree(found[root.len()..].trim_start_matches('/')).to_owned(),

@@ -4,8 +4,10 @@ pub(crate) mod blocks;
 pub mod body;
 mod check;
 mod checklist;
+mod checkout;
 pub(crate) mod commands;
 mod draft;
+pub mod edits;
 mod fields;
 pub(crate) mod files;
 pub mod graph;
@@ -26,8 +28,9 @@ pub(crate) mod wording;
 use serde::{Deserialize, Serialize};
 
 pub use check::Check;
+pub use checkout::Checkout;
 pub use draft::Draft;
-pub use read::{Request, adhoc, read};
+pub use read::{Request, adhoc, read, read_in};
 pub use source::{MAX_BYTES, Source};
 
 use crate::agent::Tier;
@@ -165,6 +168,9 @@ impl Mark {
 pub struct Withheld {
     pub command: String,
     pub reason: Reason,
+    /// The plan meant it as a check, so the task lands without a proof that its author asked for.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_check: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -7,6 +7,9 @@ const MAX_EXPANSIONS: usize = 256;
 /// No file system takes a longer path.
 pub const MAX_BYTES: usize = 4096;
 
+/// Stands in a command for the top of the worktree that the command runs in.
+pub const TOP: &str = "$SDD_TOP";
+
 const DOCUMENT_EXTENSIONS: &str = "md mdx markdown rst adoc txt";
 const OTHER_EXTENSIONS: &str = "astro bash bat c cc cfg cjs clj cmake conf cpp cs csproj css csv cts dart env erb ex \
     example exs gif go gradle graphql h hpp hs htm html ico ini ipynb java jpg jpeg js json jsonc jsonl jsx kt kts \
@@ -52,7 +55,8 @@ fn has_drive(path: &str) -> bool {
 }
 
 pub fn is_absolute(path: &str) -> bool {
-    path == "~" || has_drive(path) || ["/", "~/", "$HOME", "${HOME}"].iter().any(|start| path.starts_with(start))
+    let starts = ["/", "~/", "$HOME", "${HOME}"];
+    path == "~" || has_drive(path) || is_within(path, TOP) || starts.iter().any(|start| path.starts_with(start))
 }
 
 /// Whether a normalised path lies outside the repository.

@@ -4,7 +4,7 @@ use super::validate::{path_fault, refuse_endless, validate};
 use serde::{Deserialize, Serialize};
 
 use super::wording::{Wording, distinct, one_line};
-use super::{Check, Draft, Format, Plan, Source, Task, checklist, json, markdown, path};
+use super::{Check, Checkout, Draft, Format, Plan, Source, Task, checklist, json, markdown, path};
 use crate::error::{Error, Result};
 use crate::id::{Digest, TaskId};
 
@@ -16,9 +16,14 @@ Make `hello.sh` print \"hello\".";
 /// Git's own advice for the length of a subject.
 const MAX_TITLE_CHARS: usize = 72;
 
-/// Reads and validates the plan at `path`, from the top of the repository. Its content says which format it is in.
+/// As [`read_in`], where it is not known which paths lead into the checkout.
 pub fn read(path: &str, bytes: &[u8]) -> Result<Plan> {
-    let source = Source::decode(path, bytes)?;
+    read_in(Checkout::default(), path, bytes)
+}
+
+/// Reads and validates the plan at `path`, from the top of the repository. Its content says which format it is in.
+pub fn read_in(checkout: Checkout, path: &str, bytes: &[u8]) -> Result<Plan> {
+    let source = Source { checkout, ..Source::decode(path, bytes)? };
     if source.text.trim().is_empty() {
         return Err(Error::usage(format!("{path} is empty")).help(SMALLEST_PLAN));
     }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::Checkout;
 use crate::error::{Error, Result};
 
 /// The largest plan that is read. The largest real one that we know of is about 200 KB.
@@ -13,12 +14,13 @@ pub struct Source {
     pub path: String,
     /// Without a byte order mark, and with LF line ends.
     pub text: String,
+    pub checkout: Checkout,
 }
 
 impl Source {
     pub fn new(path: &str, text: &str) -> Self {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-        Self { path: path.to_owned(), text }
+        Self { path: path.to_owned(), text, checkout: Checkout::default() }
     }
 
     pub fn decode(path: &str, bytes: &[u8]) -> Result<Self> {

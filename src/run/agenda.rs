@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 use crate::agent::Tier;
 use crate::config::{Approvable, Config};
 use crate::id::{Digest, TaskId};
+use crate::plan::commands::permits::Permitted;
 use crate::plan::graph::{self, Why};
-use crate::plan::{Check, Format, Mark, Plan, Withheld};
+use crate::plan::{Check, Format, Mark, Plan, Withheld, edits};
 use crate::scope::Scope;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,6 +22,8 @@ pub struct Agenda {
     pub notices: Vec<String>,
     /// What runs for the run as a whole; each card has its task's own commands.
     pub commands: Vec<Approvable>,
+    /// `None` if 0.1.0 recorded this.
+    pub strict_scope: Option<bool>,
     pub cards: Vec<Card>,
 }
 
@@ -31,7 +34,12 @@ pub struct Card {
     pub title: String,
     pub text: String,
     pub hash: Digest,
+    /// The notes in its text that are its own agents' reports, which git-sdd wrote back into the plan.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub our_notes: Vec<String>,
     pub phase: Option<String>,
+    /// What its briefs say of its phase, as Markdown. `None` if 0.1.0 recorded this.
+    pub phase_text: Option<String>,
     pub mark: Mark,
     /// The reason that the plan gives for [`Mark::Blocked`].
     pub blocker: Option<String>,
@@ -69,21 +77,29 @@ impl Agenda {
         let order = graph::order(plan, &scopes, config.parallel);
         let cards = (plan.tasks.iter().zip(scopes).zip(order.needs).zip(order.rank))
             .map(|(((task, scope), needs), rank)| {
-                let (permitted, withheld): (Vec<_>, Vec<_>) =
-                    task.withheld.iter().cloned().partition(|step| config.permit.contains(&step.reason));
+                let Permitted { checks, commands, withheld } = if plan.requests.is_empty() {
+                    Permitted::of(task, &config.permit)
+                } else {
+                    // The user typed these checks.
+                    Permitted { checks: task.checks.clone(), ..Permitted::default() }
+                };
+                let phase = task.phase.as_ref().filter(|phase| !phase.introduction.trim().is_empty());
+                let phase_text = phase.map(|phase| format!("## {}\n\n{}", phase.title, phase.introduction));
                 Card {
                     id: task.id.clone(),
                     title: task.title.clone(),
                     text: task.text.clone(),
                     hash: task.hash.clone(),
                     phase: task.phase.as_ref().map(|phase| phase.title.clone()),
+                    phase_text: Some(phase_text.unwrap_or_default()),
+                    our_notes: Vec::new(),
                     mark: task.mark,
                     blocker: task.blocker.clone(),
                     files: task.files.clone(),
                     scope,
-                    checks: task.checks.clone(),
-                    proof: task.proof.clone(),
-                    commands: task.commands.iter().cloned().chain(permitted.into_iter().map(|s| s.command)).collect(),
+                    proof: task.proof.clone().filter(|proof| checks.iter().any(|check| check.shell() == Some(proof))),
+                    checks,
+                    commands,
                     withheld,
                     manual: task.manual.clone(),
                     message: (task.message.clone().into_iter().chain([task.title.clone()]))
@@ -110,23 +126,56 @@ impl Agenda {
             manual: plan.manual.clone(),
             notices: order.notices,
             commands,
+            strict_scope: Some(config.strict_scope),
             cards,
         }
     }
 
-    /// Whether approving `other` also approved this: the same words, and no command that is new.
-    pub fn is_covered_by(&self, other: &Self) -> bool {
-        let same = |(a, b): (&Card, &Card)| {
-            (&a.id, &a.hash, &a.checks, &a.commands) == (&b.id, &b.hash, &b.checks, &b.commands)
+    /// Whether approving `old` also approved this: no new word for an agent, and nothing more to touch or run.
+    pub fn is_covered_by(&self, old: &Self) -> bool {
+        let is_covered = |(card, old): (&Card, &Card)| {
+            card.id == old.id
+                && card.has_words_of(old, self.format)
+                && card.has_phase_of(old)
+                && card.scope.is_within(&old.scope)
+                && card.checks.iter().all(|check| old.checks.contains(check))
+                && card.commands.iter().all(|command| old.commands.contains(command))
         };
-        self.preamble == other.preamble
-            && self.cards.len() == other.cards.len()
-            && self.cards.iter().zip(&other.cards).all(same)
-            && self.commands.iter().all(|command| other.commands.contains(command))
+        self.title == old.title
+            && self.preamble == old.preamble
+            && !self.drops_strict_scope_of(old)
+            && self.cards.len() == old.cards.len()
+            && self.cards.iter().zip(&old.cards).all(is_covered)
+            && self.commands.iter().all(|command| old.commands.contains(command))
+    }
+
+    pub fn drops_strict_scope_of(&self, old: &Self) -> bool {
+        old.strict_scope == Some(true) && self.strict_scope == Some(false)
+    }
+
+    /// Whether 0.1.0 recorded it, which kept neither the phases' text nor whether the scope was strict.
+    pub fn is_partial(&self) -> bool {
+        self.strict_scope.is_none()
     }
 }
 
 impl Card {
+    /// Whether its text is that of `old`, progress aside.
+    pub fn has_words_of(&self, old: &Self, format: Format) -> bool {
+        // The longest go first, since one note may be a part of another.
+        let mut our_notes = [&self.our_notes[..], &old.our_notes].concat();
+        our_notes.sort_by_key(|note| std::cmp::Reverse(note.len()));
+        self.hash == old.hash && edits::is_same_task(format, &old.text, &self.text, &our_notes)
+    }
+
+    /// Whether a brief says of its phase what it would have for `old`, progress aside.
+    pub fn has_phase_of(&self, old: &Self) -> bool {
+        match (&old.phase_text, &self.phase_text) {
+            (Some(old), Some(new)) => edits::is_same_section(old, new),
+            _ => true,
+        }
+    }
+
     /// What the user still has to do for this task once it has landed.
     pub fn left_to_do(&self) -> impl Iterator<Item = &str> {
         let withheld = self.withheld.iter().filter(|step| step.reason.is_left_to_do());

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::forge;
 use crate::id::{Digest, Rev, RunName, TaskId};
 use crate::plan::Check;
 
@@ -120,9 +121,9 @@ impl Stamp {
             }
             checkpoint.reviews.iter().for_each(|review| add("Review", review));
             add("Agent", &checkpoint.agent);
-            checkpoint.waived.iter().for_each(|gate| add("Waived", gate));
-            checkpoint.concerns.iter().for_each(|concern| add("Concern", concern));
-            checkpoint.notes.iter().for_each(|note| add("Note", note));
+            checkpoint.waived.iter().for_each(|gate| add("Waived", &forge::inert(gate)));
+            checkpoint.concerns.iter().for_each(|concern| add("Concern", &forge::inert(concern)));
+            checkpoint.notes.iter().for_each(|note| add("Note", &forge::inert(note)));
         }
         text
     }
@@ -132,7 +133,7 @@ impl Stamp {
         let (_, block) = message.trim_end().rsplit_once("\n\n")?;
         let trailers: Vec<_> = block.lines().filter_map(|line| line.strip_prefix("Sdd-")?.split_once(':')).collect();
         let all = |wanted: &'static str| trailers.iter().filter(move |(key, _)| *key == wanted).map(|(_, v)| v.trim());
-        let texts = |key| all(key).map(str::to_owned).collect();
+        let texts = |key| all(key).map(forge::restored).collect();
         let checks = |key| all(key).filter(|value| *value != "none").map(Check::decode).collect();
         let stamp = if let Some(task) = all("Task").next() {
             Self::Task(Checkpoint {

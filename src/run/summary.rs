@@ -222,6 +222,12 @@ impl State {
     fn describe_checks(&self, place: usize, work: &Work, checkpoint: &mut Checkpoint) {
         let task = &self.tasks[place];
         checkpoint.waived.extend(task.waived.iter().map(|check| format!("check: {check}")));
+        for step in self.card(place).withheld.iter().filter(|step| step.is_check) {
+            let reason = step.reason.label();
+            checkpoint
+                .concerns
+                .push(format!("not verified: its check `{}` was withheld, as it makes {reason}", step.command));
+        }
         let suite = task.round.checked.clone().unwrap_or_default();
         for check in suite.all() {
             match self.result(&work.rev.tree, check).map(|result| result.end) {

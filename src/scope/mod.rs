@@ -73,6 +73,20 @@ impl Scope {
         self.everything || other.everything || !index.overlapping(other.own()).is_empty()
     }
 
+    /// Whether `other` owns all that this does. It errs toward no.
+    pub fn is_within(&self, other: &Self) -> bool {
+        if self == other {
+            return true;
+        }
+        let matcher = other.matcher();
+        let is_owned = |pattern: &String| {
+            // A plain path is owned with all that lies under it.
+            let is_plain = is_one_file(pattern.trim_end_matches('/'));
+            other.names(pattern) || is_plain && matcher.owns(pattern) && matcher.owns(&format!("{pattern}/a/b"))
+        };
+        (other.everything || !self.everything) && self.written().all(is_owned)
+    }
+
     /// All that it owns, for people and JSON.
     pub fn listed(&self) -> Vec<String> {
         if self.everything { vec!["**".to_owned()] } else { self.written().cloned().collect() }

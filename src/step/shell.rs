@@ -11,8 +11,11 @@ use super::Halt;
 use super::protocol::Message;
 use super::secrets::Secrets;
 use super::transcript::Tail;
+use crate::agent::Call;
 use crate::git::forget_repository;
+use crate::plan::path::TOP;
 use crate::process::{Ending, Listener, Stream, Supervisor, Wiring};
+use crate::redirect::{Finder, Redirect};
 
 /// How much of a failed command's output is kept for the next agent.
 const OUTPUT_BYTES: usize = 12 << 10;
@@ -58,6 +61,12 @@ impl Shell<'_> {
     /// `program`, to be run in the worktree.
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(self.locate(program));
+        let redirect = self.redirect();
+        for (name, value) in env::vars_os() {
+            let redirected = name.to_str().zip(value.to_str()).map(|(name, value)| redirect.variable(name, value));
+            command.envs(redirected.filter(|redirected| value != **redirected).map(|redirected| (name, redirected)));
+        }
+        command.env(TOP.trim_start_matches('$'), self.dir);
         forget_repository(&mut command);
         command.current_dir(self.dir).env("PWD", self.dir).env_remove("OLDPWD");
         for name in SHARED_PLACES {
@@ -71,17 +80,28 @@ impl Shell<'_> {
             command.env("VIRTUAL_ENV", venv);
         }
         let users_venv = env::var_os("VIRTUAL_ENV").map(|venv| Path::new(&venv).join("bin"));
-        let inherited = directories("PATH").into_iter().filter(|dir| Some(dir) != users_venv.as_ref());
+        let inherited = search_path(&command).into_iter().filter(|dir| Some(dir) != users_venv.as_ref());
         set_directories(&mut command, "PATH", bins.into_iter().chain(inherited));
-        move_import_paths(&mut command, self.top, self.dir);
         command
+    }
+
+    /// `call` with the paths into the user's checkout, in its brief and its commands, sent to the worktree.
+    #[allow(dead_code)]
+    pub fn redirect_call(&self, call: &Call) -> Call {
+        let redirect = self.redirect();
+        let commands = call.commands.iter().map(|command| redirect.command(command)).collect();
+        Call { brief: redirect.brief(&call.brief, &call.commands), commands, ..call.clone() }
+    }
+
+    fn redirect(&self) -> Redirect<'_> {
+        Redirect { finder: Finder::new(self.top), worktree: self.dir }
     }
 
     /// Runs a check or a `setup` command.
     pub fn script(&self, script: &str, timeout: Duration) -> Result<Logged, Halt> {
         self.note(&format!("$ {script}"));
         let mut bash = self.command("bash");
-        bash.args(["-o", "pipefail", "-c", script]);
+        bash.args(["-o", "pipefail", "-c", &self.redirect().script(script)]);
         self.log(bash, timeout)
     }
 
@@ -119,6 +139,12 @@ pub(super) fn move_import_paths(command: &mut Command, from: &Path, to: &Path) {
         let moved = |dir: PathBuf| dir.strip_prefix(from).map(|within| to.join(within)).unwrap_or(dir);
         set_directories(command, name, directories(name).into_iter().map(moved));
     }
+}
+
+/// The directories of the `PATH` that `command` would get.
+fn search_path(command: &Command) -> Vec<PathBuf> {
+    let changed = command.get_envs().find(|(name, _)| *name == "PATH").and_then(|(_, list)| Some(list?.to_owned()));
+    changed.or_else(|| env::var_os("PATH")).map(|list| env::split_paths(&list).collect()).unwrap_or_default()
 }
 
 fn directories(variable: &str) -> Vec<PathBuf> {

@@ -1,6 +1,6 @@
 //! How an agenda differs from the one that the user approved.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use similar::{ChangeTag, TextDiff};
 
@@ -11,17 +11,33 @@ use crate::run::{Agenda, Card};
 pub fn add(sheet: &mut Sheet, old: &Agenda, new: &Agenda) {
     let commands = |agenda: &Agenda| lines(agenda.commands.iter().map(|it| format!("{}: {}", it.usage, it.text)));
     difference(sheet, "The run's commands", &commands(old), &commands(new));
+    difference(sheet, "The title", &old.title, &new.title);
+    if new.drops_strict_scope_of(old) {
+        sheet.item("  ", "The scope is no longer strict: a task may be granted paths that it does not declare.");
+    }
+    let shared = |agenda: &Agenda| agenda.cards.first().map(|card| card.scope.shared.join("\n")).unwrap_or_default();
+    difference(sheet, "The paths that every task may change (`allow`)", &shared(old), &shared(new));
     difference(sheet, "The preamble", &old.preamble, &new.preamble);
     let mut before: HashMap<_, _> = old.cards.iter().map(|card| (&card.id, card)).collect();
+    let mut phases_shown = HashSet::new();
     for card in &new.cards {
         let Some(was) = before.remove(&card.id) else {
             sheet.item("  ", format!("Task {} is new: {}", card.id, card.title));
+            difference(sheet, &format!("Task {}", card.id), "", &card.text);
+            if !old.cards.iter().any(|old| old.phase_text == card.phase_text) && phases_shown.insert(("", phase(card)))
+            {
+                difference(sheet, &format!("The phase of task {}", card.id), "", phase(card));
+            }
             difference(sheet, &format!("The commands of task {}", card.id), "", &task_commands(card));
             continue;
         };
-        if was.hash != card.hash {
+        if !card.has_phase_of(was) && phases_shown.insert((phase(was), phase(card))) {
+            difference(sheet, &format!("The phase of task {}", card.id), phase(was), phase(card));
+        }
+        if !card.has_words_of(was, new.format) {
             difference(sheet, &format!("Task {}", card.id), &was.text, &card.text);
         }
+        difference(sheet, &format!("The scope of task {}", card.id), &own_scope(was), &own_scope(card));
         difference(sheet, &format!("The commands of task {}", card.id), &task_commands(was), &task_commands(card));
     }
     for card in old.cards.iter().filter(|card| before.contains_key(&card.id)) {
@@ -31,6 +47,14 @@ pub fn add(sheet: &mut Sheet, old: &Agenda, new: &Agenda) {
         lines(of.cards.iter().filter(|card| among.cards.iter().any(|it| it.id == card.id)).map(|it| it.id.to_string()))
     };
     difference(sheet, "The order of the tasks", &order(old, new), &order(new, old));
+}
+
+fn phase(card: &Card) -> &str {
+    card.phase_text.as_deref().unwrap_or_default()
+}
+
+fn own_scope(card: &Card) -> String {
+    if card.scope.everything { "everything".to_owned() } else { card.scope.patterns.join("\n") }
 }
 
 fn task_commands(card: &Card) -> String {

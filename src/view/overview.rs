@@ -197,6 +197,17 @@ impl Overview<'_> {
                 if self.state.requests.is_empty() { "a `Run:` step" } else { "--check" }
             ));
         }
+        for card in self.to_do() {
+            cautions.extend(card.withheld.iter().filter(|step| step.is_check).map(|step| {
+                let reason = step.reason.label();
+                format!(
+                    "A check of task {} makes {reason}, so it will not run, and the checkpoint will say so. \
+                     `--permit {}` runs it.",
+                    card.id,
+                    reason.trim_start_matches("a ")
+                )
+            }));
+        }
         if let Some(agent) = self.team.and_then(|team| team.agent(Role::Implementer)) {
             for card in self.to_do() {
                 let barred =

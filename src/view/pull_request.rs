@@ -8,6 +8,7 @@ use super::sheet::Sheet;
 use super::summary::totals;
 use super::text::{bold, clean, one_line, warn};
 use super::words::{self, command, count};
+use crate::forge;
 use crate::history::{Opened, Proposal};
 use crate::run::State;
 
@@ -44,7 +45,7 @@ pub fn pushed(state: &State, proposal: &Proposal, opened: &Opened) -> String {
 
 /// Its title, and its body in Markdown.
 pub fn pull_request(state: &State) -> (String, String) {
-    let progress = format!("The plan `{}`: {}.", clean(&state.plan), words::progress(state));
+    let progress = escaped(&format!("The plan `{}`: {}.", state.plan, words::progress(state)));
     let mut body = format!("{progress} {}", totals(state)).trim_end().to_owned() + "\n";
     let mut section = |title: &str, items: Vec<String>| {
         if !items.is_empty() {
@@ -68,25 +69,41 @@ pub fn pull_request(state: &State) -> (String, String) {
         body += "\n\nThe rest is too long for this page, and is in the commits' trailers.\n";
     }
     let _ = writeln!(body, "\nEach task is one commit. `{}` runs their checks again.", command(state, "verify"));
-    let title = Some(one_line(&clean(&state.agenda.title))).filter(|title| !title.is_empty());
+    let title = Some(forge::inert(&one_line(&clean(&state.agenda.title)))).filter(|title| !title.is_empty());
     (title.unwrap_or_else(|| state.name.to_string()), body)
 }
 
-/// Agents wrote much of it, so outside code it gets no HTML, link or image, and mentions nobody.
+/// Agents wrote much of it, so outside code it gets no markup, and it closes no issue and mentions nobody.
 fn escaped(text: &str) -> String {
     let text = one_line(&clean(text));
     let has_plain_spans = text.matches('`').count().is_multiple_of(2) && !text.contains("``");
-    let (mut safe, mut in_code) = (String::new(), false);
-    for c in text.chars() {
-        match c {
-            '`' if has_plain_spans => in_code = !in_code,
-            '`' | '\\' | '<' | '[' if !in_code => safe.push('\\'),
-            _ => {}
-        }
+    let pieces: Vec<_> = if has_plain_spans { text.split('`').collect() } else { vec![&text] };
+    // A squash merge may copy the body into a commit message, where backticks protect nothing.
+    let safe = pieces.iter().enumerate().map(|(at, piece)| match at % 2 {
+        0 => escaped_prose(piece),
+        _ => forge::not_closing(piece),
+    });
+    let safe = safe.collect::<Vec<_>>().join("`");
+    // These would open a heading, a quotation, a list or a quick action.
+    if safe.starts_with(['#', '>', '-', '+', '/']) { format!("\\{safe}") } else { safe }
+}
+
+fn escaped_prose(text: &str) -> String {
+    let text = forge::inert(text);
+    let mut safe = String::new();
+    for (at, c) in text.char_indices() {
+        let is_before_word = || text[at + 1..].starts_with(|next: char| next.is_alphanumeric());
+        let is_markup = match c {
+            '`' | '\\' | '<' | '[' | '*' | '~' | '$' => true,
+            '_' => !(text[..at].ends_with(char::is_alphanumeric) && is_before_word()),
+            // A forge looks for references after it has read `&#35;` as `#`.
+            '&' => is_before_word() || text[at + 1..].starts_with('#'),
+            _ => false,
+        };
+        safe.extend(is_markup.then_some('\\'));
         safe.push(c);
-        safe.extend((c == '@' && !in_code).then_some("&#8203;"));
     }
-    safe
+    safe.replace(&format!("@{}", forge::BREAK), "@&#8203;")
 }
 
 #[cfg(test)]
@@ -99,6 +116,10 @@ mod tests {
             ("`Vec<T>` is\n\n# slow", "`Vec<T>` is # slow"),
             ("<!-- ![x](y) @team", "\\<!-- !\\[x](y) @&#8203;team"),
             ("one ` <b>", "one \\` \\<b>"),
+            ("closes #7, `fixes a/b#8`", "closes #\u{200b}7, `fixes a/b#\u{200b}8`"),
+            ("`npm i @types/node` && a_b", "`npm i @types/node` && a_b"),
+            ("closes &num;7 or #*7* _now_", "closes \\&num;7 or #\\*7\\* \\_now\\_"),
+            ("/merge\n/close", "\\/merge /close"),
         ] {
             assert_eq!(escaped(text), safe);
         }

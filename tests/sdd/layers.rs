@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 /// From the bottom up. A module imports from its own layer and from those below.
 const LAYERS: [&[&str]; 4] = [
-    &["agent", "books", "config", "error", "id", "job", "plan", "project", "run", "scope"],
-    &["git", "journal", "process", "slots"],
+    &["agent", "books", "config", "error", "forge", "id", "job", "plan", "project", "run", "scope"],
+    &["git", "journal", "process", "redirect", "slots"],
     &["controller", "history", "land", "step"],
     &["cli", "view"],
 ];

@@ -183,7 +183,8 @@ fn a_task_may_end_red_and_a_run_may_not() {
 fn a_question_that_an_edit_has_settled_goes_away() {
     let repo = Repo::new(&plan([task(1)]));
     repo.configure("revisions = 0").script("implementer", &["work; echo x >more; finish"]).run().exits(3);
-    repo.configure("revisions = 0\nallow = ['more']").sdd("run").exits(0);
+    repo.configure("revisions = 0\nallow = ['more']").sdd("run").exits(3).says("q1 no longer needs an answer");
+    repo.sdd("run --yes").exits(0);
     assert_eq!((repo.calls("implementer").len(), repo.file("more").is_some()), (1, true));
 }
 

@@ -76,7 +76,7 @@ pub(super) fn fenced(language: &str, text: &str) -> String {
     format!("{fence}{language}\n{text}{newline}{fence}")
 }
 
-pub(super) fn code(text: &str) -> String {
+pub fn code(text: &str) -> String {
     let ticks = backticks(text, 1);
     let pad = if ticks.len() > 1 { " " } else { "" };
     format!("{ticks}{pad}{text}{pad}{ticks}")

@@ -22,7 +22,7 @@ fn full() -> Assignment {
         scope: vec!["src/cart.rs".into(), "tests/**".into()],
         checks: vec!["cargo test cart".into()],
         commands: vec!["cargo test cart".into(), "cargo fmt".into()],
-        withheld: vec![Withheld { command: "git push".into(), reason: Reason::Push }],
+        withheld: vec![Withheld { command: "git push".into(), reason: Reason::Push, is_check: false }],
         documents: vec![document("docs/tax.md", "# Tax\n\nRound half up."), document("empty.md", "\n")],
         related: vec![document("Task 1", "Add `Money`.")],
         answers: vec!["Prices are in cents.".into()],

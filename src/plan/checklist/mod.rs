@@ -26,7 +26,7 @@ pub fn read(source: &Source) -> Option<Draft> {
     // The document's title is no phase.
     let is_phase = |&at: &usize| level(&blocks[at]) > Some(1) || at > first.item.at;
     let opening = &blocks[..first.headings.iter().copied().find(is_phase).unwrap_or(first.item.at)];
-    let layout = Layout::of(&blocks);
+    let layout = Layout::in_checkout(&blocks, &source.checkout);
     let left = outline.others.iter().filter(|item| item.mark.is_open());
     let mut plan = Plan {
         format: outline.format,

@@ -6,6 +6,7 @@ mod expectation;
 mod find;
 mod git;
 mod names;
+pub mod permits;
 mod place;
 pub mod programs;
 pub mod shell;

@@ -164,6 +164,9 @@ impl<'a> Place<'a> {
             .filter(|value| !value.starts_with("//") && !value.starts_with("/p:") && !value.starts_with("/dev/null"))
             .any(|value| {
                 let value = path::normalise(value);
+                if path::is_within(&value, path::TOP) {
+                    return false;
+                }
                 let is_pattern = takes_patterns && value.starts_with('/') && !layout::is_real_place(&value);
                 value.starts_with('~') || path::is_outside(&path::join(directory, &value)) && !is_pattern
             })

@@ -202,7 +202,7 @@ pub fn is_assignment(word: &str) -> bool {
 }
 
 /// The command under its variables and wrappers.
-fn unwrapped<'a>(mut words: &'a [&'a str]) -> &'a [&'a str] {
+pub(super) fn unwrapped<'a>(mut words: &'a [&'a str]) -> &'a [&'a str] {
     loop {
         let wrapper = WRAPPERS
             .iter()
@@ -236,7 +236,7 @@ fn of_program(called: &str, arguments: &[&str]) -> Effect {
     let subcommand = operands.first().copied().unwrap_or("");
     let has = |options: &str| arguments.iter().any(|word| among(word, options));
     match name {
-        "git" => return of_git(operands),
+        "git" => return of_git(arguments),
         "docker" if subcommand == "compose" => return of_program("docker-compose", &operands[1..]),
         "ng" if subcommand == "test" && !has("--watch=false --no-watch") => return Withheld(Server),
         "vite" if operands.is_empty() => return Withheld(Server),
@@ -245,7 +245,9 @@ fn of_program(called: &str, arguments: &[&str]) -> Effect {
         "xcodebuild" if has("test") => return Test,
         "xcodebuild" if has("build") => return Check,
         "twine" if subcommand == "check" => return Harmless,
-        "gh" | "glab" if has("view list status checks diff watch") => return Withheld(Outside),
+        "gh" | "glab" if operands.iter().take(2).any(|word| among(word, "view list status checks diff watch")) => {
+            return Withheld(Outside);
+        }
         "dune" if subcommand == "exec" => return operands.get(1).map_or(Harmless, |built| of_script(built, &[])),
         "go" | "cargo" if subcommand == "run" && Wording::of(&operands.join(" ")).has("server serve") => {
             return Withheld(Server);
@@ -287,9 +289,15 @@ fn of_program(called: &str, arguments: &[&str]) -> Effect {
     }
 }
 
-fn of_git(operands: &[&str]) -> Effect {
+fn of_git(mut operands: &[&str]) -> Effect {
+    while let [option, rest @ ..] = operands
+        && option.starts_with('-')
+    {
+        let has_value = among(option, "-C -c --git-dir --work-tree --namespace");
+        operands = rest.get(usize::from(has_value)..).unwrap_or_default();
+    }
     match operands {
-        ["push", ..] => Withheld(Push),
+        ["push" | "send-pack", ..] | ["subtree" | "lfs", "push", ..] | ["svn", "dcommit", ..] => Withheld(Push),
         ["clean", ..] => Withheld(Deletion),
         ["branch" | "remote" | "tag"] | ["branch", "--show-current" | "--list" | "-a", ..] | ["remote", "-v"] => {
             Harmless

@@ -12,7 +12,7 @@ use super::shell::{self, Joint, Part, Statement};
 use crate::plan::files::Files;
 use crate::plan::layout::Layout;
 use crate::plan::wording::{Wording, among, composed, distinct};
-use crate::plan::{Reason, Withheld, path};
+use crate::plan::{Checkout, Reason, Withheld, path};
 
 /// Programs that only trim or dress the output, and would hide the exit status.
 const OUTPUT_FILTERS: &str = "tail head tee cat less more xcpretty xcbeautify Select-Object";
@@ -34,6 +34,7 @@ pub struct Run {
 
 pub struct Walk<'a> {
     files: &'a Files,
+    checkout: &'a Checkout,
     declared: HashSet<&'a str>,
     place: Place<'a>,
     /// The `export` commands of the current fence.
@@ -52,6 +53,7 @@ impl<'a> Walk<'a> {
     pub fn new(files: &'a Files, layout: &'a Layout) -> Self {
         Self {
             files,
+            checkout: &layout.checkout,
             declared: files.writable.iter().map(|file| file.trim_end_matches('/')).collect(),
             place: Place::new(layout, &files.writable),
             exports: Vec::new(),
@@ -77,7 +79,7 @@ impl<'a> Walk<'a> {
             self.place.suggest(directory);
         }
         // The paths in a command must be spelled as the declared ones are.
-        let script = composed(&occurrence.script);
+        let script = self.checkout.portable(&composed(&occurrence.script));
         if occurrence.standing == Standing::Decreed {
             return self.decreed(&script, occurrence);
         }
@@ -140,8 +142,8 @@ impl<'a> Walk<'a> {
                     self.last_cd = part.text.chars().take(MAX_SHOWN_CHARS).collect();
                 }
                 ["cd" | "popd"] => self.place.return_to_top(),
-                ["export", ..] if part.expands || self.place.is_left_by(&part) || self.exports.len() >= MAX_EXPORTS => {
-                }
+                ["export", ..] if part.text.replace(path::TOP, "").contains(['$', '`']) && part.expands => {}
+                ["export", ..] if self.place.is_left_by(&part) || self.exports.len() >= MAX_EXPORTS => {}
                 ["export", ..] => self.exports.push(format!("{} && ", part.text)),
                 ["set", ..] => {}
                 _ if is_activation(&part) => {}
@@ -253,7 +255,7 @@ impl<'a> Walk<'a> {
         };
         self.starts_server |= reason == Reason::Server;
         let command = format!("{way_there}{}", command.lines().next().unwrap_or(""));
-        self.steps.withheld.push(Withheld { command, reason });
+        self.steps.withheld.push(Withheld { command, reason, is_check: false });
     }
 
     fn record(&mut self, line: Line, comment: &str, occurrence: &Occurrence) {
@@ -361,7 +363,11 @@ fn has_placeholder(part: &Part) -> bool {
             || ["…", ".../", "path/to/", "YOUR_", "your-"].iter().any(|sign| word.contains(sign))
             || path::with_wildcards(word) != word
     };
-    let is_own_folder = ["$PWD", "$(pwd)", "${PWD}"].iter().map(|name| part.text.matches(name).count()).sum::<usize>()
-        == part.text.matches(['$', '`']).count();
-    part.expands && !is_own_folder || part.words.iter().any(is_blank)
+    needs_authors_shell(part) || part.words.iter().any(is_blank)
+}
+
+/// Whether it expands anything but the worktree's own directories.
+fn needs_authors_shell(part: &Part) -> bool {
+    let own: usize = ["$PWD", "$(pwd)", "${PWD}", path::TOP].iter().map(|name| part.text.matches(name).count()).sum();
+    part.expands && own != part.text.matches(['$', '`']).count()
 }

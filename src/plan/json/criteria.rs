@@ -2,14 +2,14 @@
 
 use super::{Node, Object};
 use crate::error::Result;
-use crate::plan::{Check, path};
+use crate::plan::{Check, Checkout, path};
 use crate::scope;
 
 const KINDS: &str = "file_exists, file_contains, command_succeeds, test_passes, type_checks, lint_passes, \
                      server_responds, env_var_set and manual_verify";
 
 /// The check, and what its author says that it shows.
-pub(super) fn read(node: &Node) -> Result<(Check, String)> {
+pub(super) fn read(node: &Node, checkout: &Checkout) -> Result<(Check, String)> {
     let Some(criterion) = node.object() else {
         return Ok((Check::ManualVerify { instruction: node.text("a criterion without a `type`")? }, String::new()));
     };
@@ -17,9 +17,9 @@ pub(super) fn read(node: &Node) -> Result<(Check, String)> {
     let field = |key| criterion.required(key, &format!("a `{kind}` criterion"));
     let description = criterion.prose("description");
     let check = match kind.trim().to_lowercase().as_str() {
-        "file_exists" => Check::FileExists { target: inside(&field("target")?.0)? },
+        "file_exists" => Check::FileExists { target: inside(&field("target")?.0, checkout)? },
         "file_contains" => {
-            Check::FileContains { target: inside(&field("target")?.0)?, pattern: regex(field("pattern")?)? }
+            Check::FileContains { target: inside(&field("target")?.0, checkout)?, pattern: regex(field("pattern")?)? }
         }
         "command_succeeds" | "test_passes" | "type_checks" | "lint_passes" => Check::Command {
             command: field("command")?.1.trim().to_owned(),
@@ -44,9 +44,12 @@ pub(super) fn read(node: &Node) -> Result<(Check, String)> {
 }
 
 /// A path, which must lie in the repository.
-pub(super) fn inside(node: &Node) -> Result<String> {
+pub(super) fn inside(node: &Node, checkout: &Checkout) -> Result<String> {
     let written = node.text("a path")?;
-    let path = Some(path::normalise(&written)).filter(|path| !path.is_empty()).unwrap_or_else(|| written.clone());
+    let path = path::normalise(&written);
+    let path = Some(checkout.relative(&path).unwrap_or(path))
+        .filter(|path| !path.is_empty())
+        .unwrap_or_else(|| written.clone());
     scope::validate(&path).map_err(|why| node.error(format!("{written:?} is no path to use: {why}"), "this path"))?;
     Ok(path)
 }

@@ -15,7 +15,7 @@ use serde_json::Value;
 pub use node::{Node, Object};
 
 use super::validate::MAX_TASKS;
-use super::{Draft, Format, Mark, Plan, Source, Task, body};
+use super::{Checkout, Draft, Format, Mark, Plan, Source, Task, body};
 use crate::error::Result;
 use crate::id::{Digest, TaskId};
 
@@ -58,15 +58,16 @@ pub fn read(source: &Source) -> Result<Option<Draft>> {
         return Ok(None);
     }
     let Some(Outline { format, root, mut tasks }) = Outline::of(Node::of(source)?)? else { return Ok(None) };
-    let (plan, task): (Plan, fn(&Object) -> Result<Task>) = match format {
-        Format::Project => (project::plan(&root, &source.path), project::task),
+    let (plan, task): (Plan, fn(&Object, &Checkout) -> Result<Task>) = match format {
+        Format::Project => (project::plan(&root, source), project::task),
         Format::Ralph => {
             ralph::sort(&mut tasks);
             (ralph::plan(&root), ralph::task)
         }
         _ => (taskmaster::plan(&root), taskmaster::task),
     };
-    let plan = Plan { format, tasks: tasks.iter().map(task).collect::<Result<_>>()?, ..plan };
+    let read = tasks.iter().map(|object| task(object, &source.checkout));
+    let plan = Plan { format, tasks: read.collect::<Result<_>>()?, ..plan };
     let spans = tasks.iter().filter_map(|task| task.get("id")).map(|id| id.span()).collect();
     Ok(Some(Draft { plan, spans }))
 }
@@ -79,7 +80,7 @@ fn is_meant_as_json(text: &str) -> bool {
 }
 
 /// The task that a heading and these labelled parts make. It is pending, and waits for nothing.
-fn compose(object: &Object, title: &str, parts: &[(&str, String)]) -> Result<Task> {
+fn compose(object: &Object, title: &str, parts: &[(&str, String)], checkout: &Checkout) -> Result<Task> {
     let id = id(object)?;
     let title = title.split_whitespace().collect::<Vec<_>>().join(" ");
     let mut text = format!("### Task {id}: {title}\n");
@@ -98,7 +99,7 @@ fn compose(object: &Object, title: &str, parts: &[(&str, String)]) -> Result<Tas
         blocker,
         depends_on: Vec::new(),
         group: None,
-        ..body::read(id, &title, &text)
+        ..body::read(id, &title, &text, checkout)
     })
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Node, Object, compose, criteria, ids, mark};
 use crate::error::Result;
-use crate::plan::{Check, Phase, Plan, Task, path};
+use crate::plan::{Check, Checkout, Phase, Plan, Source, Task, path};
 use crate::scope;
 
 const OWN_KEYS: [&str; 5] =
@@ -17,10 +17,11 @@ pub(super) fn tasks<'a>(root: &Object<'a>) -> Option<Vec<Node<'a>>> {
     (tasks.iter().filter_map(Node::object).any(is_ours) || (has_project && tasks.is_empty())).then_some(tasks)
 }
 
-pub(super) fn plan(root: &Object, plan_path: &str) -> Plan {
+pub(super) fn plan(root: &Object, source: &Source) -> Plan {
     let project = root.get("project").and_then(|project| project.object());
     let field = |key| project.as_ref().map(|project| project.prose(key)).filter(|text| !text.is_empty());
     let requirements = field("requirements_path").map(|written| path::normalise(&written));
+    let relative = requirements.iter().map(|path| source.checkout.relative(path).unwrap_or_else(|| path.clone()));
     let preamble = [
         field("name").map(|name| format!("**Project:** {name}")),
         field("description"),
@@ -29,15 +30,16 @@ pub(super) fn plan(root: &Object, plan_path: &str) -> Plan {
     Plan {
         title: field("name").unwrap_or_default(),
         preamble: preamble.into_iter().flatten().collect::<Vec<_>>().join("\n\n"),
-        documents: vec![scope::join(scope::split(plan_path).0, "CONTEXT.md")],
-        references: requirements.into_iter().filter(|path| scope::validate(path).is_ok()).collect(),
+        documents: vec![scope::join(scope::split(&source.path).0, "CONTEXT.md")],
+        references: relative.filter(|path| scope::validate(path).is_ok()).collect(),
         ..Plan::default()
     }
 }
 
-pub(super) fn task(object: &Object) -> Result<Task> {
+pub(super) fn task(object: &Object, checkout: &Checkout) -> Result<Task> {
     let (_, name) = object.required("name", "a task")?;
-    let criteria = object.list("success_criteria").iter().map(criteria::read).collect::<Result<Vec<_>>>()?;
+    let criteria = object.list("success_criteria");
+    let criteria = criteria.iter().map(|node| criteria::read(node, checkout)).collect::<Result<Vec<_>>>()?;
     let listed = criteria.iter().map(|(check, meaning)| match meaning.as_str() {
         "" => format!("- {check}"),
         _ => format!("- {meaning} ({check})"),
@@ -51,9 +53,15 @@ pub(super) fn task(object: &Object) -> Result<Task> {
         ("Success criteria", listed.collect::<Vec<_>>().join("\n")),
         ("Notes", object.prose("notes")),
     ];
-    let mut task = compose(object, &name, &parts)?;
+    let mut task = compose(object, &name, &parts, checkout)?;
     // The criteria are the checks. What the prose would have run is left to the agent.
-    let passing = std::mem::replace(&mut task.checks, criteria.into_iter().map(|(check, _)| check).collect());
+    let checks = criteria.into_iter().map(|(check, _)| match check {
+        Check::Command { command, timeout_seconds } => {
+            Check::Command { command: checkout.portable(&command), timeout_seconds }
+        }
+        check => check,
+    });
+    let passing = std::mem::replace(&mut task.checks, checks.collect());
     task.commands.extend(passing.iter().filter_map(Check::shell).map(String::from));
     let phase = Some(object.prose("phase")).filter(|phase| !phase.is_empty());
     let titled = |phase: String| match phase.trim_end_matches(".0") {
@@ -64,16 +72,20 @@ pub(super) fn task(object: &Object) -> Result<Task> {
         mark: mark(object)?,
         phase: phase.map(|phase| Phase { title: titled(phase), ..Phase::default() }),
         depends_on: ids(object, "depends_on")?,
-        files: object.list("output_files").iter().map(criteria::inside).collect::<Result<_>>()?,
+        files: object
+            .list("output_files")
+            .iter()
+            .map(|node| criteria::inside(node, checkout))
+            .collect::<Result<_>>()?,
         staged: Vec::new(),
-        documents: object.list("context_files").iter().map(document).collect::<Result<_>>()?,
+        documents: object.list("context_files").iter().map(|node| document(node, checkout)).collect::<Result<_>>()?,
         proof: None,
         ..task
     })
 }
 
-fn document(node: &Node) -> Result<String> {
-    let path = criteria::inside(node)?;
+fn document(node: &Node, checkout: &Checkout) -> Result<String> {
+    let path = criteria::inside(node, checkout)?;
     let written = node.text("a path")?;
     let anchor = written.find('#').map_or("", |start| written[start..].trim_end());
     Ok(format!("{}{anchor}", path.split('#').next().unwrap_or(&path)))

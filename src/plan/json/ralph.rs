@@ -2,7 +2,7 @@
 
 use super::{Node, Object, compose, ids, said_by};
 use crate::error::Result;
-use crate::plan::{Mark, Plan, Task};
+use crate::plan::{Checkout, Mark, Plan, Task};
 
 pub(super) fn stories<'a>(root: &Object<'a>) -> Option<Vec<Node<'a>>> {
     ["userStories", "stories", "user_stories"].into_iter().find_map(|key| root.get(key)?.array())
@@ -23,7 +23,7 @@ pub(super) fn plan(root: &Object) -> Plan {
     Plan { title: title.unwrap_or_default(), preamble: root.prose("description"), ..Plan::default() }
 }
 
-pub(super) fn task(story: &Object) -> Result<Task> {
+pub(super) fn task(story: &Object, checkout: &Checkout) -> Result<Task> {
     let (_, title) = story.required("title", "a story")?;
     let parts = [
         ("", story.prose("description")),
@@ -35,5 +35,5 @@ pub(super) fn task(story: &Object) -> Result<Task> {
         "false" => Mark::Pending,
         _ => said_by(story, "passes")?,
     };
-    Ok(Task { mark, depends_on: ids(story, "dependsOn")?, ..compose(story, &title, &parts)? })
+    Ok(Task { mark, depends_on: ids(story, "dependsOn")?, ..compose(story, &title, &parts, checkout)? })
 }

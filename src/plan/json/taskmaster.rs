@@ -3,7 +3,7 @@
 use super::{Node, Object, compose, ids, mark};
 use crate::error::Result;
 use crate::id::TaskId;
-use crate::plan::{Mark, Plan, Task};
+use crate::plan::{Checkout, Mark, Plan, Task};
 
 const MAIN_TAG: &str = "master";
 
@@ -46,7 +46,7 @@ pub(super) fn plan(root: &Object) -> Plan {
     Plan { manual: left.collect(), ..Plan::default() }
 }
 
-pub(super) fn task(object: &Object) -> Result<Task> {
+pub(super) fn task(object: &Object, checkout: &Checkout) -> Result<Task> {
     let (_, title) = object.required("title", "a task")?;
     let subtasks: Vec<_> = object.list("subtasks").iter().filter_map(subtask).collect();
     let parts = [
@@ -55,7 +55,7 @@ pub(super) fn task(object: &Object) -> Result<Task> {
         ("Test strategy", object.prose("testStrategy")),
         ("", subtasks.join("\n\n")),
     ];
-    let task = compose(object, &title, &parts)?;
+    let task = compose(object, &title, &parts, checkout)?;
     // `3.2` is a subtask of task 3.
     let parent = |id: TaskId| match id.as_str().split_once('.') {
         Some((parent, _)) if !task.id.as_str().contains('.') => parent.into(),

@@ -18,7 +18,7 @@ use crate::id::TaskId;
 /// The plan, if it has headings such as `Task 3: Title`.
 pub fn read(source: &Source) -> Option<Draft> {
     let blocks = blocks::parse(&source.text);
-    Outline::of(&blocks, heading::read).map(|outline| draft(&source.text, &blocks, outline))
+    Outline::of(&blocks, heading::read).map(|outline| draft(source, &blocks, outline))
 }
 
 /// The plan, if its tasks are only numbered: headings that have a Files block, or a list under `## Tasks`.
@@ -31,12 +31,13 @@ pub fn read_numbered(source: &Source) -> Option<Draft> {
     let by_headings =
         (2..=4).rev().filter_map(|level| Outline::at_level(&blocks, level, heading::read_numbered)).find(fits);
     let outline = by_headings.or_else(|| Outline::of_list(&source.text, &blocks))?;
-    Some(draft(&source.text, &blocks, outline))
+    Some(draft(source, &blocks, outline))
 }
 
-fn draft(text: &str, blocks: &[Block], outline: Outline) -> Draft {
+fn draft(source: &Source, blocks: &[Block], outline: Outline) -> Draft {
+    let text = &source.text;
     let opening = &blocks[outline.preamble.clone()];
-    let mut layout = Layout::of(blocks);
+    let mut layout = Layout::in_checkout(blocks, &source.checkout);
     layout.stated_directories = stated_directories(opening);
     let phases: Vec<Phase> = outline.phases.iter().map(|range| phase(text, &blocks[range.clone()])).collect();
     let restarts = numbering_restarts(&outline, &phases);

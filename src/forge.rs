@@ -1,0 +1,79 @@
+//! Keeps GitHub and GitLab from acting on text that git-sdd publishes for an agent or a plan.
+//!
+//! A forge closes an issue for "closes #7", links to it from any other reference, and notifies whoever is mentioned.
+//! A zero-width space inside the reference stops all three, and the text reads the same.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+pub const BREAK: char = '\u{200b}';
+
+/// All of a reference that comes before its number: `#`, `!`, `GH-`, or most of a URL.
+const BEFORE_NUMBER: &str = r"(?:[#!]|\bgh-|/(?:issues|pull|merge_requests|work_items|discussions)/(?:incident/)?)";
+
+const CLOSING_WORD: &str = r"\b(?:clos|fix|resolv|implement)(?:e|es|ed|ing|s)?:?\s*(?:issues?\s+)?";
+
+/// In each pattern, the first group ends where the break goes, and the second is the character after it.
+static REFERENCE: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"({BEFORE_NUMBER})(\d)")));
+static MENTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\B@|_@)(\w)"));
+/// GitLab also closes the issues of other trackers, such as `SHOP-7`.
+static CLOSING: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&format!(r"({CLOSING_WORD}(?:[!-~]*?{BEFORE_NUMBER}|(?-i:[A-Z][A-Z0-9_]+)-))(\d)")));
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(&format!("(?i-u){text}")).expect("the pattern is valid")
+}
+
+/// `text` with no live reference or mention. [`restored`] undoes it.
+pub fn inert(text: &str) -> String {
+    let text = broken(&REFERENCE, text);
+    let text = broken(&MENTION, &text);
+    not_closing(&text)
+}
+
+/// For code, which people copy: only a reference that would close an issue is changed.
+pub fn not_closing(text: &str) -> String {
+    broken(&CLOSING, text).into_owned()
+}
+
+/// As [`not_closing`], for JSON, whose value stays exactly the same.
+pub fn not_closing_json(json: &str) -> String {
+    CLOSING.replace_all(json, |found: &Captures| format!("{}\\u003{}", &found[1], &found[2])).into_owned()
+}
+
+pub fn closes_issue(text: &str) -> bool {
+    CLOSING.is_match(text)
+}
+
+pub fn restored(text: &str) -> String {
+    text.replace(BREAK, "")
+}
+
+fn broken<'a>(pattern: &Regex, text: &'a str) -> Cow<'a, str> {
+    pattern.replace_all(text, |found: &Captures| format!("{}{BREAK}{}", &found[1], &found[2]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_reference_is_broken_and_nothing_else() {
+        for marked in [
+            "closes #¦7, #¦8 and !¦9",
+            "Fixes: acme/shop#¦7",
+            "resolved gh-¦7, see GH-¦8",
+            "fix https://github.com/acme/shop/issues/¦7",
+            "see https://gitlab.com/acme/shop/-/merge_requests/¦7",
+            "Implements issue SHOP-¦7",
+            "@¦ana, (@¦acme/team) and _@¦bo_",
+            "ana@example.com has C# 12, #include and UTF-8; the prefix ABC-1",
+        ] {
+            let text = marked.replace('¦', "");
+            assert_eq!(inert(&text).replace(BREAK, "¦"), marked);
+            assert_eq!(restored(&inert(&text)), text);
+        }
+    }
+}

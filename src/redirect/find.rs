@@ -1,0 +1,195 @@
+//! Finds the paths in a text that lead into the user's checkout, however they are spelled.
+//!
+//! A text does not say where a path ends, or which of its directories are links, so the file system is asked.
+
+use std::ops::Range;
+use std::path::{Component, Path, PathBuf};
+
+use crate::plan::path::TOP;
+
+/// Stands in a command for the user's checkout itself, and so is never sent to the worktree.
+pub(super) const USERS: &str = "$SDD_CHECKOUT";
+
+/// No file system takes a longer name.
+const MAX_NAME_BYTES: usize = 255;
+
+/// How many words a name with spaces in it may have.
+const MAX_NAME_WORDS: usize = 12;
+
+#[derive(Clone)]
+pub struct Finder {
+    pub(super) top: PathBuf,
+    /// What a path may start with other than a slash, each with the real path that it stands for. Longest first.
+    starts: Vec<(String, PathBuf)>,
+    /// The checkout holds the home directory, as a repository of dotfiles does.
+    pub(super) holds_home: bool,
+}
+
+/// A path into the checkout.
+pub(super) struct Mention {
+    /// The start of the path, as far as it takes to get inside the checkout.
+    pub span: Range<usize>,
+    /// Where `span` leads, from the top. It is empty unless a link leads to something below the top.
+    pub entry: PathBuf,
+    /// Where the whole path leads, from the top.
+    pub path: PathBuf,
+    /// It starts with [`USERS`].
+    pub is_pinned: bool,
+}
+
+impl Finder {
+    /// `top` is the checkout's real path.
+    pub fn new(top: &Path) -> Self {
+        Self::with_home(top, std::env::home_dir().as_deref())
+    }
+
+    pub(super) fn with_home(top: &Path, home: Option<&Path>) -> Self {
+        let home = home.map(|home| home.canonicalize().unwrap_or_else(|_| home.to_owned()));
+        let mut starts = Vec::from([TOP, USERS].map(|name| (name.to_owned(), top.to_owned())));
+        if let Some(home) = &home {
+            let by_name = format!("~{}", home.file_name().unwrap_or_default().display());
+            let spellings = ["~", "$HOME", "${HOME}", "\"$HOME\"", "\"${HOME}\"", &by_name];
+            starts.extend(spellings.map(|spelling| (spelling.to_owned(), home.clone())));
+        }
+        let holds_home = home.is_some_and(|home| home.starts_with(top));
+        Self { top: top.to_owned(), starts: Vec::new(), holds_home }.knowing(starts)
+    }
+
+    /// Also takes these spellings, which were resolved on the machine that has the checkout.
+    pub fn knowing(mut self, spellings: Vec<(String, PathBuf)>) -> Self {
+        self.starts.splice(..0, spellings);
+        self.starts.sort_by_key(|(spelling, _)| std::cmp::Reverse(spelling.len()));
+        self
+    }
+
+    /// How `text` spells its way into the checkout, for [`Self::knowing`].
+    #[allow(dead_code)]
+    pub fn spellings(&self, text: &str) -> Vec<(String, PathBuf)> {
+        let mentions = self.mentions(text).into_iter();
+        mentions.map(|mention| (text[mention.span].to_owned(), joined(&self.top, &mention.entry))).collect()
+    }
+
+    /// In order. A path into `.git` is none, since a worktree has no such directory.
+    pub(super) fn mentions(&self, text: &str) -> Vec<Mention> {
+        let mut mentions = Vec::new();
+        let mut next = 0;
+        for (at, _) in text.match_indices(['/', '~', '$', '"']) {
+            if at < next || text[at..].starts_with("//") || !may_start_path(&text[..at]) {
+                continue;
+            }
+            if let Some(mention) = self.mention_at(text, at) {
+                next = mention.span.end;
+                mentions.push(mention);
+            } else if text[at..].starts_with('/') {
+                // The rest of another path is no path of its own.
+                next = text[at..].find(ends_name).map_or(text.len(), |length| at + length);
+            }
+        }
+        mentions
+    }
+
+    fn mention_at(&self, text: &str, at: usize) -> Option<Mention> {
+        let (mut dir, mut rest) = self.start(&text[..at], &text[at..])?;
+        loop {
+            while !dir.starts_with(&self.top) {
+                let mut longest_first = names(rest).into_iter().rev();
+                (dir, rest) = longest_first.find_map(|(name, rest)| Some((self.enter(&dir, &name)?, rest)))?;
+            }
+            let entry = dir.strip_prefix(&self.top).ok()?.to_owned();
+            match self.follow(entry.clone(), rest) {
+                Ok(path) if path.components().any(|name| name == Component::Normal(".git".as_ref())) => return None,
+                Ok(path) => {
+                    let is_pinned = text[at..].starts_with(USERS);
+                    return Some(Mention { span: at..text.len() - rest.len(), entry, path, is_pinned });
+                }
+                Err(outside) => (dir, rest) = (self.top.parent()?.to_owned(), outside),
+            }
+        }
+    }
+
+    /// Where `rest` leads from `path`, from the top. If a `..` leaves the checkout, the error is the text after it.
+    fn follow<'a>(&self, mut path: PathBuf, mut rest: &'a str) -> Result<PathBuf, &'a str> {
+        loop {
+            let names = names(rest.strip_prefix(['"', '\'']).unwrap_or(rest));
+            let exists = |(name, _): &&(String, &str)| self.top.join(&path).join(name).symlink_metadata().is_ok();
+            let Some((name, after)) = names.iter().rfind(exists).or(names.first()) else { return Ok(path) };
+            match name.as_str() {
+                "." => {}
+                ".." if path.pop() => {}
+                ".." => return Err(after),
+                name => path.push(name),
+            }
+            rest = after;
+        }
+    }
+
+    /// The directory that `text` starts from, and the text that follows.
+    fn start<'a>(&self, before: &str, text: &'a str) -> Option<(PathBuf, &'a str)> {
+        // A lone `~` or `$HOME` is a sign or a value more often than it is a place to work in.
+        let is_entered = before.ends_with("cd ") || before.ends_with("-C ");
+        let known = self.starts.iter().find_map(|(spelling, dir)| {
+            let rest = text.strip_prefix(spelling.as_str())?;
+            let may_stand_alone = is_entered || [TOP, USERS].contains(&spelling.as_str()) || spelling.contains('/');
+            (rest.starts_with('/') || may_stand_alone && is_past_name(rest)).then(|| (dir.clone(), rest))
+        });
+        // The links in these lead to wherever the process that follows them is, or writes.
+        let is_special = text.starts_with("/dev/") || text.starts_with("/proc/");
+        let is_absolute = text.starts_with('/') && (!is_special || text.starts_with(&*self.top.to_string_lossy()));
+        known.or_else(|| is_absolute.then(|| (PathBuf::from("/"), text)))
+    }
+
+    /// The real path of `name` in `dir`. The way to the checkout is known even on a machine that lacks it.
+    fn enter(&self, dir: &Path, name: &str) -> Option<PathBuf> {
+        let path = dir.join(name);
+        if self.top.starts_with(&path) { Some(path) } else { path.canonicalize().ok() }
+    }
+}
+
+/// As [`Path::join`], with no closing slash for an empty `within`.
+pub(super) fn joined(dir: &Path, within: &Path) -> PathBuf {
+    dir.components().chain(within.components()).collect()
+}
+
+/// Whether a path can start after this text, rather than go on from it.
+fn may_start_path(before: &str) -> bool {
+    let before_slashes = before.trim_end_matches('/');
+    if before_slashes.ends_with(':') {
+        // Two slashes lead to a host, as in `https://app/`, and three to a path.
+        return before.len() - before_slashes.len() != 1;
+    }
+    let before = before_slashes.strip_suffix(['"', '\'', '`']).unwrap_or(before_slashes);
+    let is_in_word = |c: char| c.is_ascii_alphanumeric() || "_-.+~%*})]".contains(c);
+    let before_word = before.trim_end_matches(is_in_word);
+    let word = &before[before_word.len()..];
+    // `-I/path` and `${DIR:-/path}`.
+    let is_option = word.strip_prefix('-').is_some_and(|name| name.chars().all(|c| c.is_ascii_alphabetic()));
+    word.is_empty() || is_option && !before_word.ends_with('/')
+}
+
+fn ends_name(c: char) -> bool {
+    c.is_whitespace() || "\"'`:;,&|<>()[]{}=*?!\\$#".contains(c) || !c.is_ascii() && !c.is_alphanumeric()
+}
+
+/// Whether a name may end where `rest` starts. A full stop may be the sentence's.
+fn is_past_name(rest: &str) -> bool {
+    rest.starts_with('/') || rest.trim_start_matches('.').chars().next().is_none_or(ends_name)
+}
+
+/// Each name that may follow the slash at the start of `text`, shortest first, with the text after it.
+fn names(text: &str) -> Vec<(String, &str)> {
+    let Some(text) = text.strip_prefix('/').map(|text| text.trim_start_matches('/')) else { return Vec::new() };
+    let limit = text.floor_char_boundary(MAX_NAME_BYTES);
+    let limit = text[..limit].find(['/', '\n']).unwrap_or(limit);
+    if let Some(quote) = text.chars().next().filter(|c| matches!(c, '"' | '\'')) {
+        let quoted = text[1..limit.max(1)].split_once(quote).map(|(name, _)| name);
+        return quoted.map(|name| (name.to_owned(), &text[name.len() + 2..])).into_iter().collect();
+    }
+    if text.starts_with(|c| ends_name(c) && !"([".contains(c)) {
+        return Vec::new();
+    }
+    let ends = (1..=limit).filter(|end| text.is_char_boundary(*end) && is_past_name(&text[*end..]));
+    // The dots of `..` and of Go's `...` are one name.
+    let ends = ends.filter(|end| !(text[..*end].ends_with('.') && text[*end..].starts_with('.')));
+    let unescaped = |end: usize| (text[..end].replace('\\', "").replace("%20", " "), &text[end..]);
+    ends.filter(|end| !text[..*end].ends_with('\\')).take(MAX_NAME_WORDS).map(unescaped).collect()
+}
