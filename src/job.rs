@@ -1,6 +1,7 @@
 //! The seam between the controller and a step: a [`Job`] goes in, an [`Outcome`] comes out, and code
 //! passes as plain commits. Outcomes are stored in the journal: a new field needs a default.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,8 @@ pub struct Job {
     pub at: Rev,
     /// The full name of the ref that keeps any commit the step makes.
     pub keep_as: String,
+    /// The paths and globs that the step is about. None is all.
+    pub paths: Vec<String>,
     pub environment: Environment,
     /// For each agent call, check or hook by itself.
     pub timeout: Duration,
@@ -39,6 +42,12 @@ impl Job {
     }
 }
 
+/// What the notice starts with that says that the user's checkout changed under the task with this branch.
+/// Such a notice is also a concern of the task's checkpoint.
+pub fn checkout_notice(branch: &str) -> String {
+    format!("Your checkout changed during a step of {branch}, which was not confined: ")
+}
+
 /// What a worktree needs beside the commit's files.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Environment {
@@ -52,6 +61,20 @@ pub struct Environment {
     pub setup_timeout: Duration,
     /// Directories, from the top, to put first on PATH: `.venv/bin`, `node_modules/.bin`.
     pub bins: Vec<String>,
+    /// Whether programs are kept from writing to the user's checkout, where the machine allows that.
+    #[serde(default)]
+    pub confine: bool,
+    /// Set for a step behind a launcher, whose worker has only a mirror of the repository.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+}
+
+/// Where the user's checkout is on the controller's machine.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub top: PathBuf,
+    /// How the job's text spells paths into it, as `~/shop` or through a link, each with the real path.
+    pub spellings: Vec<(String, PathBuf)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 use crate::error::{Error, Kind, Result};
 use crate::git::{Author, Repo};
 use crate::id::{ObjectId, Rev};
+use crate::job::checkout_notice;
 use crate::run::{Commit, Stamp, State};
 
 /// Lands the task's work, which rests on the tip. `None` if somebody else has moved the branch.
@@ -12,7 +13,11 @@ pub fn checkpoint(repo: &Repo, author: &Author, state: &State, task: usize) -> R
         return Err(Error::failure(format!("task {} has no work on the tip of {}", card.id, state.name.branch())));
     };
     let message = progress.round.message.as_ref().filter(|message| !message.trim().is_empty()).unwrap_or(&card.message);
-    let stamp = Stamp::Task(state.draft_checkpoint(task, work));
+    let mut checkpoint = state.draft_checkpoint(task, work);
+    let about_checkout = checkout_notice(&state.name.task_branch(&card.id));
+    checkpoint.concerns.extend(state.notices.iter().filter(|it| it.starts_with(&about_checkout)).cloned());
+    checkpoint.with_concerns |= !checkpoint.concerns.is_empty();
+    let stamp = Stamp::Task(checkpoint);
     let commit = commit(repo, author, state, &state.tip, &work.rev.tree, message, &stamp)?;
     Ok(advance(repo, state, &commit.rev)?.then_some(commit))
 }

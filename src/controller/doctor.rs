@@ -13,8 +13,8 @@ use crate::error::{Error, Result};
 use crate::git::{Git, Repo};
 use crate::id::RunName;
 use crate::journal::{Records, trust};
-use crate::process;
 use crate::run::RunStatus;
+use crate::{process, step};
 
 const OLDEST_GIT: (u32, u32) = (2, 39);
 /// Below this not even a journal is safe.
@@ -56,6 +56,7 @@ pub fn examine() -> Vec<Observation> {
     let team = workshop.as_ref().and_then(|workshop| seen.configuration(workshop));
     seen.clis(team.as_ref());
     if let Some(workshop) = &workshop {
+        seen.confinement(workshop.config.confine);
         seen.disk("worktrees", workshop.pool.dir(), "Or set `worktrees` to another directory.");
         seen.disk("records", &workshop.repo.sdd_dir(), "They are kept in the git directory.");
         if let Err(error) = seen.leftovers(workshop) {
@@ -118,6 +119,18 @@ impl Chart {
         let (agent, reviewer) = (name(Role::Implementer, "literal"), name(Role::SpecReviewer, "nobody"));
         self.check("agents", Ok(format!("{agent} implements, and {reviewer} reviews; logins are not tried")));
         Some(team)
+    }
+
+    fn confinement(&mut self, is_wanted: bool) {
+        let (why, cure) = match is_wanted.then(step::confinement_obstacle) {
+            Some(None) => return self.check("confine", Ok("steps cannot write to your checkout".into())),
+            Some(Some(obstacle)) => {
+                (obstacle, "Allow unprivileged user namespaces, or set a `launcher` with a sandbox.")
+            }
+            None => ("you set `confine = false`", "Remove it from your git-sdd/config.toml to confine them."),
+        };
+        let text = format!("steps can write to your checkout, where a change to a task's paths is a concern: {why}");
+        self.note("confine", text, cure);
     }
 
     /// A flag that is missing stops a run only if that CLI is on its team.

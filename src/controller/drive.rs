@@ -182,6 +182,7 @@ impl Driver<'_> {
         if self.stop.is_some() {
             return Ok(());
         }
+        self.tell_notices()?;
         if self.resumes.is_some_and(|time| time <= Timestamp::now()) {
             self.record(Event::Waited)?;
             return self.act();
@@ -265,7 +266,8 @@ impl Driver<'_> {
     }
 
     fn tell_notices(&mut self) -> Result<()> {
-        self.session.repo().take_notices()?.into_iter().try_for_each(|text| self.record(Event::Noticed { text }))
+        let notices = self.session.repo().take_notices(&self.session.state().name.branch())?;
+        notices.into_iter().try_for_each(|text| self.record(Event::Noticed { text }))
     }
 
     fn land(&mut self, task: usize) -> Result<()> {

@@ -96,6 +96,8 @@ impl Workshop {
             setup_timeout: self.config.check_timeout,
             // The innermost project's tools come first.
             bins: distinct(projects.iter().rev().flat_map(|project| project.bins.clone())),
+            confine: self.config.confine,
+            origin: None,
         })
     }
 
@@ -123,7 +125,8 @@ impl Workshop {
     pub fn job(&self, at: &Rev, paths: &[String], keep_as: String, errand: Errand) -> Result<Job> {
         let by_agent = matches!(errand, Errand::Edit { .. } | Errand::Consult(_));
         let timeout = if by_agent { self.config.agent_timeout } else { self.config.check_timeout };
-        Ok(Job { branch: None, at: at.clone(), keep_as, environment: self.environment(at, paths)?, timeout, errand })
+        let environment = self.environment(at, paths)?;
+        Ok(Job { branch: None, at: at.clone(), keep_as, paths: paths.to_vec(), environment, timeout, errand })
     }
 
     /// A call that may run no command, outside any run.

@@ -2,11 +2,11 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Repo;
 use crate::error::{Doing, Result};
-use crate::id::ObjectId;
+use crate::id::{Digest, ObjectId};
 
 /// Git-sdd never deletes a ref under this.
 pub const RESCUED: &str = "refs/sdd-rescued/";
@@ -31,22 +31,41 @@ impl Repo {
 
     /// Leaves a line for a controller to show. It waits on disk, since the controller may be dead.
     pub fn notify(&self, notice: &str) -> Result<()> {
+        self.leave_notice(&self.notices(), notice)
+    }
+
+    /// As [`Self::notify`], for the controller of one run alone: the run that `branch` belongs to.
+    pub fn notify_run(&self, branch: &str, notice: &str) -> Result<()> {
+        self.leave_notice(&self.notices_of_run(branch), notice)
+    }
+
+    /// The notices for any controller, and those for the run that `branch` belongs to.
+    pub fn take_notices(&self, branch: &str) -> Result<Vec<String>> {
+        Ok([self.take_lines(&self.notices())?, self.take_lines(&self.notices_of_run(branch))?].concat())
+    }
+
+    fn leave_notice(&self, file: &Path, notice: &str) -> Result<()> {
         let (_writing, line) = (self.writing()?, notice.replace('\n', " ") + "\n");
-        let file = File::options().create(true).append(true).open(self.notices());
+        let file = File::options().create(true).append(true).open(file);
         file.and_then(|mut file| file.write_all(line.as_bytes())).doing(|| "leave a notice")
     }
 
-    pub fn take_notices(&self) -> Result<Vec<String>> {
-        if !self.notices().exists() {
+    fn take_lines(&self, file: &Path) -> Result<Vec<String>> {
+        if !file.exists() {
             return Ok(Vec::new());
         }
         let _writing = self.writing()?;
-        match fs::read(self.notices()).and_then(|lines| fs::remove_file(self.notices()).map(|()| lines)) {
+        match fs::read(file).and_then(|lines| fs::remove_file(file).map(|()| lines)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
             lines => {
                 Ok(String::from_utf8_lossy(&lines.doing(|| "read the notices")?).lines().map(str::to_owned).collect())
             }
         }
+    }
+
+    fn notices_of_run(&self, branch: &str) -> PathBuf {
+        let run = branch.rsplit_once('/').map_or(branch, |(run, _)| run);
+        self.sdd_dir().join(format!("notices-{}", Digest::of([run])))
     }
 
     fn notices(&self) -> PathBuf {

@@ -70,6 +70,32 @@ impl Worktree {
 }
 
 impl Repo {
+    /// The repository whose checkout has its top at `top`, if there is one.
+    pub fn of_checkout(top: &Path) -> Option<Self> {
+        let found = Repository::open(top).ok()?;
+        let git_dir = found.path().canonicalize().ok()?;
+        let common_dir = found.commondir().canonicalize().ok()?;
+        Self::open(&Location { top: top.canonicalize().ok()?, git_dir, common_dir }).ok()
+    }
+
+    /// This checkout, and every other worktree of the repository that is not a slot.
+    pub fn users_checkouts(&self) -> Vec<Self> {
+        let linked = self.linked_git_dirs().into_iter().filter(|git_dir| !is_slot(git_dir));
+        let others = linked.chain([self.location.common_dir.clone()]).filter(|it| *it != self.location.git_dir);
+        let locate = |git_dir: PathBuf| {
+            let top = Repository::open(&git_dir).ok()?.workdir()?.canonicalize().ok()?;
+            // For a git directory that lies apart from its checkout, libgit2 guesses the directory above it.
+            top.join(".git").exists().then(|| Location { top, git_dir, ..self.location.clone() })
+        };
+        others.filter_map(locate).chain([self.location.clone()]).filter_map(|it| Self::open(&it).ok()).collect()
+    }
+
+    /// Whether the checkout's HEAD has `path`, as a file or a directory. The top counts as tracked.
+    pub fn tracks(&self, path: &str) -> bool {
+        let tree = self.inner.head().and_then(|head| head.peel_to_tree());
+        path.is_empty() || tree.is_ok_and(|tree| tree.get_path(Path::new(path)).is_ok())
+    }
+
     /// The worktree of the user's, if any, that has `branch` checked out, or is rebasing or bisecting it.
     pub fn checked_out_at(&self, branch: &str) -> Result<Option<PathBuf>> {
         let linked = self.linked_git_dirs().into_iter().filter(|git_dir| !is_slot(git_dir));

@@ -44,6 +44,11 @@ impl Slot {
         &self.dir
     }
 
+    /// Holds what the slot's programs write to caches that they look for in the user's checkout. It may not exist.
+    pub fn caches(&self) -> PathBuf {
+        self.dir.with_extension("caches")
+    }
+
     fn worktree(&self, repo: &Location) -> Worktree {
         Worktree::of_slot(repo, self.number, &self.dir)
     }

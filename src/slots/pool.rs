@@ -154,8 +154,10 @@ impl Lease {
     pub fn discard(self) -> Result<()> {
         if self.slot.vacate(&self.pool.0.repo)? {
             State::forget(&self.slot).doing(|| format!("discard {}", self.path().display()))?;
-            let aside = disk::set_aside(self.path(), &self.slot.trash())?;
-            self.pool.0.deleting.lock().unwrap_or_else(PoisonError::into_inner).push(delete_in_background(aside));
+            for dir in [self.path(), &self.slot.caches()] {
+                let aside = disk::set_aside(dir, &self.slot.trash())?;
+                self.pool.0.deleting.lock().unwrap_or_else(PoisonError::into_inner).push(delete_in_background(aside));
+            }
         }
         Ok(())
     }

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use bstr::{BString, ByteSlice};
 
+use super::confine::Confinement;
 use super::protocol::{Message, Order, Request};
 use super::secrets::{self, Secrets};
 use super::shell::Shell;
@@ -192,8 +193,10 @@ pub(super) fn furnish(
 ) -> Result<Outcome, Halt> {
     let top = &repo.location().top;
     let copies = Copies::read(top, &environment.copy)?;
+    let caches = tempfile::tempdir().doing(|| "create a temporary directory")?;
+    let confinement = Confinement::new(repo, environment, dir, caches.path())?;
     let shell =
-        Shell { supervisor, dir, top, bins: &environment.bins, secrets: Secrets::new(secrets::values(&copies))? };
+        Shell { supervisor, dir, top, environment, confinement, secrets: Secrets::new(secrets::values(&copies))? };
     let (mut results, _) =
         checks::run_setup(repo, &shell, &copies, &Vec::from_iter(&environment.setup), environment.setup_timeout)?;
     results.retain(|result| result.end.is_failure());

@@ -1,5 +1,7 @@
 //! One step in its slot: get the files ready, let the other program run, and see what it did.
 
+use super::checkout_watch::CheckoutWatch;
+use super::confine::Confinement;
 use super::secrets::{self, Secrets};
 use super::shell::Shell;
 use super::snapshot::{Change, Snapshot, Wanted};
@@ -42,6 +44,7 @@ pub(super) fn perform(repo: &Repo, job: &Job, slot: &Slot, supervisor: &Supervis
         occupancy.wait_until_alone()?;
     }
     occupancy.sign_in(supervisor.token())?;
+    let watch = CheckoutWatch::begin(repo, job);
     let done = Step::open(repo, job, slot, &job.environment, supervisor).map_err(Halt::from).and_then(|mut step| {
         if supervisor.is_stopping() {
             return Err(Halt::Stopped);
@@ -53,6 +56,9 @@ pub(super) fn perform(repo: &Repo, job: &Job, slot: &Slot, supervisor: &Supervis
         step.learn_secrets()?;
         step.run(&occupancy, joins)
     });
+    if let Some(watch) = watch {
+        watch.end(done.as_ref().ok());
+    }
     if let Err(error) = occupancy.leave(repo.location()) {
         tracing::debug!(%error, "left for the slot's next lease to unregister");
     }
@@ -73,7 +79,8 @@ impl<'a> Step<'a> {
             supervisor,
             dir: slot.path(),
             top,
-            bins: &environment.bins,
+            environment,
+            confinement: Confinement::new(repo, environment, slot.path(), &slot.caches())?,
             secrets: Secrets::new(secrets::values(&copies))?,
         };
         let (checkout, watch) = (Checkout::open(repo, slot, environment)?, Watch::begin(repo, &settings)?);

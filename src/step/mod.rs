@@ -4,7 +4,9 @@
 //! starts. It outlives a killed controller just long enough to end them and to save their work.
 
 mod agent;
+mod checkout_watch;
 mod checks;
+mod confine;
 mod directory;
 mod errand;
 mod hooks;
@@ -22,6 +24,7 @@ pub mod worker;
 
 use std::path::PathBuf;
 
+pub use confine::obstacle as confinement_obstacle;
 pub use directory::{close_directory, is_open_directory, open_directory, snapshot_directory};
 pub use receipt::recover;
 pub use runner::Runner;

@@ -8,6 +8,7 @@ use std::process::{Command, Stdio};
 
 use serde::{Deserialize, Serialize};
 
+use super::confine;
 use crate::config::Launcher;
 use crate::error::{Doing, Error, Result};
 use crate::git::Location;
@@ -55,15 +56,19 @@ pub enum Message {
 }
 
 impl Request {
-    pub fn new(repo: &Location, order: Order, receipt: Option<PathBuf>) -> Self {
+    pub fn new(repo: &Location, mut order: Order, receipt: Option<PathBuf>) -> Self {
+        // The machine is tried here, once for all the workers that this process starts.
+        match &mut order {
+            Order::Step { job, .. } => job.environment.confine = confine::is_possible(&job.environment),
+            Order::Furnish { environment, .. } => environment.confine = confine::is_possible(environment),
+            Order::Launch { .. } => {}
+        }
         Self { version: VERSION.to_owned(), token: Token::unique(), repo: repo.clone(), receipt, order }
     }
 
     /// The command that starts a worker for this request.
     pub fn worker(&self) -> Result<Command> {
-        // This link leads to the running program even after an upgrade has replaced its file.
-        let program = if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() };
-        let mut command = Command::new::<PathBuf>(program.doing(|| "find the git-sdd program")?);
+        let mut command = Command::new(own_program()?);
         command.arg0("git-sdd").arg("worker").env(STEP_VARIABLE, &self.token.0);
         command.stdin(Stdio::piped()).stdout(Stdio::piped());
         Ok(command)
@@ -100,6 +105,12 @@ impl Message {
     pub fn decode(line: &str) -> Option<Self> {
         serde_json::from_str(line).ok()
     }
+}
+
+pub fn own_program() -> Result<PathBuf> {
+    // This link leads to the running program even after an upgrade has replaced its file.
+    let program = if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() };
+    program.doing(|| "find the git-sdd program")
 }
 
 pub fn line(value: &impl Serialize) -> serde_json::Result<Vec<u8>> {

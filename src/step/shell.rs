@@ -8,11 +8,13 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use super::Halt;
+use super::confine::Confinement;
 use super::protocol::Message;
 use super::secrets::Secrets;
 use super::transcript::Tail;
 use crate::agent::Call;
 use crate::git::forget_repository;
+use crate::job::Environment;
 use crate::plan::path::TOP;
 use crate::process::{Ending, Listener, Stream, Supervisor, Wiring};
 use crate::redirect::{Finder, Redirect};
@@ -42,7 +44,8 @@ pub(super) struct Shell<'a> {
     pub dir: &'a Path,
     /// The user's checkout.
     pub top: &'a Path,
-    pub bins: &'a [String],
+    pub environment: &'a Environment,
+    pub confinement: Confinement,
     pub secrets: Secrets,
 }
 
@@ -75,14 +78,14 @@ impl Shell<'_> {
         for name in SHARED_BY_CARGO.iter() {
             command.env(name, "target");
         }
-        let bins: Vec<PathBuf> = self.bins.iter().map(|bin| self.dir.join(bin)).collect();
+        let bins: Vec<PathBuf> = self.environment.bins.iter().map(|bin| self.dir.join(bin)).collect();
         if let Some(venv) = bins.iter().filter_map(|bin| bin.parent()).find(|dir| dir.join("pyvenv.cfg").exists()) {
             command.env("VIRTUAL_ENV", venv);
         }
         let users_venv = env::var_os("VIRTUAL_ENV").map(|venv| Path::new(&venv).join("bin"));
         let inherited = search_path(&command).into_iter().filter(|dir| Some(dir) != users_venv.as_ref());
         set_directories(&mut command, "PATH", bins.into_iter().chain(inherited));
-        command
+        self.confinement.apply(command)
     }
 
     /// `call` with the paths into the user's checkout, in its brief and its commands, sent to the worktree.
@@ -119,7 +122,12 @@ impl Shell<'_> {
             Ending::Killed => log.hear(Stream::Stderr, "it was killed by a signal\n"),
             Ending::Exited(_) | Ending::Dismissed => {}
         }
-        Ok(Logged { ending, output: log.tail.finish().trim_end().to_owned() })
+        let mut output = log.tail.finish().trim_end().to_owned();
+        if let Some(hint) = self.confinement.hint(&output).filter(|_| ending != Ending::Exited(0)) {
+            self.note(hint);
+            output = format!("{output}\n{hint}");
+        }
+        Ok(Logged { ending, output })
     }
 
     /// Never from the worktree if it is anywhere else: a task could put its own reviewer in `node_modules/.bin`.

@@ -3,17 +3,17 @@
 use std::io;
 use std::process::ExitCode;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::checks::time_for;
 use super::launch::relay;
 use super::protocol::{Message, Order, Request};
 use super::receipt::Receipt;
-use super::{Halt, directory, errand, vigil};
+use super::{Halt, confine, directory, errand, vigil};
 use crate::error::{Doing, Error, Result};
 use crate::git::Repo;
 use crate::job::{Environment, Errand, Outcome};
-use crate::process::Supervisor;
+use crate::process::{Stopwatch, Supervisor, wait_until};
 
 /// How long a worker has to end its programs and save their work once it is asked to stop.
 pub(super) const STOPPING_TIME: Duration = Duration::from_secs(10);
@@ -21,7 +21,13 @@ pub(super) const STOPPING_TIME: Duration = Duration::from_secs(10);
 /// For all of a step that has no time-out of its own: checkout, filters, merge drivers, waiting for a lock.
 const GIT_TIME: Duration = Duration::from_secs(60 * 60);
 
+const TICK: Duration = Duration::from_millis(100);
+
 pub fn main() -> ExitCode {
+    let mut args = std::env::args_os().skip(2);
+    if args.next().is_some_and(|arg| arg == confine::ARGUMENT) {
+        return confine::main(args);
+    }
     let mut line = String::new();
     let done = io::stdin().read_line(&mut line).doing(|| "read a job").and_then(|_| serve(&Request::decode(&line)?));
     let code = if done.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
@@ -67,12 +73,14 @@ fn stop_when_stdin_closes(supervisor: Supervisor) {
 /// Our own git commands can hang too, in a filter or on the network. The slot's state says what is left to save.
 fn end_if_stuck(supervisor: Supervisor, allowed: Duration) {
     thread::spawn(move || {
-        let started = Instant::now();
-        while !supervisor.is_stopping() && started.elapsed() < allowed {
-            thread::sleep(Duration::from_millis(200));
+        let mut running_for = Stopwatch::start();
+        while !supervisor.is_stopping() && running_for.elapsed() < allowed {
+            thread::sleep(TICK);
+            // While the controller is suspended, the step blocks in a write that holds this lock. That time must not count.
+            drop(io::stdout().lock());
         }
         let done = if supervisor.is_stopping() {
-            thread::sleep(STOPPING_TIME);
+            wait_until(STOPPING_TIME, TICK, || false);
             Ok(Outcome::Interrupted)
         } else {
             Err(Error::failure("git did not finish within an hour")

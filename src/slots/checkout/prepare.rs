@@ -51,9 +51,22 @@ impl Checkout<'_> {
         } else {
             disk::remove(&self.dir().join(".git")).doing(|| format!("restore {}", self.dir().display()))?;
             self.repo.register(&self.worktree, head)?;
+            self.keep_modules_nearby().doing(|| format!("set up {}", self.dir().display()))?;
         }
         self.state.registration = self.registration();
         Ok(())
+    }
+
+    /// `git rm` and `git mv` rename a submodule's git directory into the worktree's `modules`. A rename cannot cross
+    /// mounts, and a confined program has the git directory on another mount than the slot.
+    fn keep_modules_nearby(&self) -> std::io::Result<()> {
+        if !self.repo.location().top.join(".gitmodules").exists() {
+            return Ok(());
+        }
+        let modules = self.slot.caches().join(".git-modules");
+        disk::remove(&modules)?;
+        fs::create_dir_all(&modules)?;
+        std::os::unix::fs::symlink(modules, self.worktree.git_dir.join("modules"))
     }
 
     /// Whether the worktree is registered, and no other program has touched its HEAD or begun an operation in it.

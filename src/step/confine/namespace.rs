@@ -1,0 +1,152 @@
+//! Putting this process in a mount namespace of its own. It must have one thread.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+use bstr::ByteSlice;
+use rustix::fs::{Mode, OFlags, StatVfsMountFlags, statvfs};
+use rustix::io::Errno;
+use rustix::mount::{self, MountFlags, MountPropagationFlags};
+use rustix::process::{getegid, geteuid};
+use rustix::thread::UnshareFlags;
+
+use super::Mount;
+
+/// A directory with more entries is not rebuilt to make room for a cache: each entry would cost a mount.
+const MOST_ENTRIES: usize = 1000;
+
+pub(super) fn enter(mounts: &[Mount]) -> io::Result<()> {
+    let dir = env::current_dir()?;
+    unshare().map_err(|error| failed("make a mount namespace", &error))?;
+    arrange(mounts).map_err(|error| failed("make the checkout read-only", &error))?;
+    // The working directory is still on the mount that it was entered by.
+    env::set_current_dir(dir)
+}
+
+fn failed(doing: &str, error: &io::Error) -> io::Error {
+    io::Error::other(format!("could not {doing}: {error}"))
+}
+
+#[expect(deprecated, reason = "it is unsound only with the flag that unshares file descriptors")]
+fn unshare() -> io::Result<()> {
+    // Root needs no user namespace, in which it would lose its rights over other users' files.
+    if rustix::thread::unshare(UnshareFlags::NEWNS).is_err() {
+        let user = geteuid().as_raw();
+        let group = getegid().as_raw();
+        rustix::thread::unshare(UnshareFlags::NEWUSER | UnshareFlags::NEWNS)?;
+        fs::write("/proc/self/setgroups", "deny")?;
+        fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
+        fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
+    }
+    // The machine's later mounts still arrive here, and ours do not go there.
+    Ok(mount::mount_change("/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)?)
+}
+
+fn arrange(mounts: &[Mount]) -> io::Result<()> {
+    let mut is_read_only = BTreeMap::new();
+    let mut replaced = Vec::new();
+    for mount in mounts {
+        match mount {
+            Mount::ReadOnly(path) => drop(is_read_only.insert(path.as_path(), true)),
+            Mount::Writable(path) => drop(is_read_only.insert(path.as_path(), false)),
+            Mount::Replaced { path, by } => replaced.push((path.as_path(), by.as_path())),
+        }
+    }
+    for (_, by) in &replaced {
+        fs::create_dir_all(by)?;
+    }
+    make_room(replaced.iter().map(|(path, _)| *path))?;
+    for path in is_read_only.keys() {
+        unless_gone(mount::mount_bind_recursive(*path, *path))?;
+    }
+    for (path, by) in replaced {
+        unless_gone(mount::mount_bind(by, path))?;
+        is_read_only.insert(path, false);
+    }
+    // The read-only flag belongs to one mount, so each that lies under a checkout needs its own.
+    for point in mount_points()? {
+        if point.ancestors().find_map(|above| is_read_only.get(above)) == Some(&true) {
+            unless_gone(make_read_only(&point))?;
+        }
+    }
+    Ok(())
+}
+
+/// The user may delete a path at any time, and what we cannot reach, the program cannot write.
+fn unless_gone(mounted: Result<(), Errno>) -> io::Result<()> {
+    match mounted {
+        Err(Errno::NOENT | Errno::ACCESS | Errno::NOTCONN | Errno::STALE) => Ok(()),
+        mounted => Ok(mounted?),
+    }
+}
+
+/// Makes each of `paths` a directory in this namespace, without creating one among the user's files.
+fn make_room<'a>(paths: impl Iterator<Item = &'a Path>) -> io::Result<()> {
+    let mut missing: BTreeMap<&Path, Vec<&Path>> = BTreeMap::new();
+    for path in paths.filter(|path| !path.exists()) {
+        if let Some(existing) = path.ancestors().find(|above| above.exists()) {
+            missing.entry(existing).or_default().push(path);
+        }
+    }
+    for (dir, paths) in missing {
+        let entries: Vec<_> = fs::read_dir(dir)?.take(MOST_ENTRIES + 1).collect::<io::Result<_>>()?;
+        if entries.len() <= MOST_ENTRIES {
+            rebuild_in_memory(dir, &entries)?;
+            paths.into_iter().try_for_each(fs::create_dir_all)?;
+        }
+    }
+    Ok(())
+}
+
+/// Covers `dir` with a directory in memory, in which each of its `entries` is mounted.
+fn rebuild_in_memory(dir: &Path, entries: &[fs::DirEntry]) -> io::Result<()> {
+    let covered = rustix::fs::open(dir, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+    let real = PathBuf::from(format!("/proc/self/fd/{}", covered.as_raw_fd()));
+    mount::mount("git-sdd", dir, "tmpfs", MountFlags::empty(), c"mode=755")?;
+    for entry in entries {
+        let source = real.join(entry.file_name());
+        let target = entry.path();
+        match source.symlink_metadata() {
+            Err(_) => continue,
+            Ok(found) if found.is_symlink() => {
+                std::os::unix::fs::symlink(source.read_link()?, target)?;
+                continue;
+            }
+            Ok(found) if found.is_dir() => fs::create_dir(&target)?,
+            Ok(_) => drop(File::create(&target)?),
+        }
+        unless_gone(mount::mount_bind_recursive(source, target))?;
+    }
+    Ok(())
+}
+
+fn make_read_only(point: &Path) -> Result<(), Errno> {
+    // In a user namespace, the kernel refuses a remount that would drop one of these.
+    let locked = [
+        (StatVfsMountFlags::NOSUID, MountFlags::NOSUID),
+        (StatVfsMountFlags::NODEV, MountFlags::NODEV),
+        (StatVfsMountFlags::NOEXEC, MountFlags::NOEXEC),
+    ];
+    let has = statvfs(point)?.f_flag;
+    let kept: MountFlags = locked.into_iter().filter(|(flag, _)| has.contains(*flag)).map(|(_, flag)| flag).collect();
+    match mount::mount_remount(point, MountFlags::BIND | MountFlags::RDONLY | kept, "") {
+        // A later mount hides this one, so the path is a plain directory of that mount.
+        Err(Errno::INVAL) => Ok(()),
+        remounted => remounted,
+    }
+}
+
+fn mount_points() -> io::Result<BTreeSet<PathBuf>> {
+    let unescape = |field: &[u8]| {
+        let escapes = [(r"\040", " "), (r"\011", "\t"), (r"\012", "\n"), (r"\134", r"\")];
+        let path = escapes.into_iter().fold(field.to_vec(), |path, (escape, plain)| path.replace(escape, plain));
+        PathBuf::from(OsString::from_vec(path))
+    };
+    let listed = fs::read("/proc/self/mountinfo")?;
+    Ok(listed.lines().filter_map(|line| line.split_str(" ").nth(4)).map(unescape).collect())
+}
