@@ -5,7 +5,7 @@
 use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 
-use crate::plan::path::TOP;
+use crate::plan::path::{MAX_BYTES, TOP};
 
 /// Stands in a command for the user's checkout itself, and so is never sent to the worktree.
 pub(super) const USERS: &str = "$SDD_CHECKOUT";
@@ -89,6 +89,7 @@ impl Finder {
     }
 
     fn mention_at(&self, text: &str, at: usize) -> Option<Mention> {
+        let text = &text[..text.floor_char_boundary(at + MAX_BYTES)];
         let (mut dir, mut rest) = self.start(&text[..at], &text[at..])?;
         loop {
             while !dir.starts_with(&self.top) {
@@ -152,6 +153,8 @@ pub(super) fn joined(dir: &Path, within: &Path) -> PathBuf {
 
 /// Whether a path can start after this text, rather than go on from it.
 fn may_start_path(before: &str) -> bool {
+    // Looking further back would make the time quadratic in a long word.
+    let before = &before[before.floor_char_boundary(before.len().saturating_sub(32))..];
     let before_slashes = before.trim_end_matches('/');
     if before_slashes.ends_with(':') {
         // Two slashes lead to a host, as in `https://app/`, and three to a path.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Tier;
-use crate::config::{Approvable, Config};
+use crate::config::{Approvable, Config, Use};
 use crate::id::{Digest, TaskId};
 use crate::plan::commands::permits::Permitted;
 use crate::plan::graph::{self, Why};
@@ -144,6 +144,7 @@ impl Agenda {
         self.title == old.title
             && self.preamble == old.preamble
             && !self.drops_strict_scope_of(old)
+            && old.commands.iter().all(|command| command.usage != Use::Launcher || self.commands.contains(command))
             && self.cards.len() == old.cards.len()
             && self.cards.iter().zip(&old.cards).all(is_covered)
             && self.commands.iter().all(|command| old.commands.contains(command))

@@ -76,7 +76,11 @@ pub fn pull_request(state: &State) -> (String, String) {
 /// Agents wrote much of it, so outside code it gets no markup, and it closes no issue and mentions nobody.
 fn escaped(text: &str) -> String {
     let text = one_line(&clean(text));
-    let has_plain_spans = text.matches('`').count().is_multiple_of(2) && !text.contains("``");
+    // A bare link would swallow a backtick that touches it, and turn the spans after it inside out.
+    let is_link = |word: &str| word.contains("://") || word.contains("www.");
+    let mut before_spans = text.rsplit_once('`').map_or("", |(before, _)| before).split('`').step_by(2);
+    let touches_link = before_spans.any(|prose| prose.rsplit(' ').next().is_some_and(is_link));
+    let has_plain_spans = text.matches('`').count().is_multiple_of(2) && !text.contains("``") && !touches_link;
     let pieces: Vec<_> = if has_plain_spans { text.split('`').collect() } else { vec![&text] };
     // A squash merge may copy the body into a commit message, where backticks protect nothing.
     let safe = pieces.iter().enumerate().map(|(at, piece)| match at % 2 {
@@ -119,6 +123,7 @@ mod tests {
             ("closes #7, `fixes a/b#8`", "closes #\u{200b}7, `fixes a/b#\u{200b}8`"),
             ("`npm i @types/node` && a_b", "`npm i @types/node` && a_b"),
             ("closes &num;7 or #*7* _now_", "closes \\&num;7 or #\\*7\\* \\_now\\_"),
+            ("http://a.b/`<b>` c", "http://a.b/\\`\\<b>\\` c"),
             ("/merge\n/close", "\\/merge /close"),
         ] {
             assert_eq!(escaped(text), safe);

@@ -72,7 +72,7 @@ fn half_done() -> Repo {
     let phase = "## Phase 1: Start\n\nThe phase's words.\n\n".to_owned();
     let repo =
         Repo::new(&plan([phase, task(1), task_with(2, "", &["t2.txt"], "Status: pending\n\n- [ ] More words.")]));
-    repo.configure("scope = 'strict'\nallow = ['docs/']").commit();
+    repo.configure("scope = 'strict'\nallow = ['docs/']\nlauncher = ['env']").commit();
     repo.sdd("run plan.md --yes --task 1").exits(0);
     repo
 }
@@ -94,6 +94,7 @@ fn whatever_reaches_a_brief_or_widens_a_task_is_shown_for_approval() {
         ("plan.md", "1: Start", "1: Hidden", "+ ## Phase 1: Hidden"),
         ("plan.md", "### Task 2", "### Task 3: New\n<!-- hidden -->\nDo.\n\n### Task 2", "+ <!-- hidden -->"),
         (".sdd.toml", "'docs/'", "'docs/', 'src/**'", "+ src/**"),
+        (".sdd.toml", "launcher = ['env']", "", "- launcher: env"),
         (".sdd.toml", "scope = 'strict'", "", "no longer strict"),
     ] {
         let approved = repo.read(file);

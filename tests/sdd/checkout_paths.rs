@@ -93,6 +93,34 @@ fn a_slot_with_a_space_in_its_name_is_quoted() {
 }
 
 #[test]
+fn a_worker_behind_a_launcher_follows_its_own_slot() {
+    for (body, settings) in [
+        ("Verify: `grep -q good %C/lib.txt && test -s %C/key.pem`", ""),
+        ("", "check = 'grep -q good ~/link/lib.txt'"),
+        ("", "check = 'grep -q good $PROJECT/lib.txt'"),
+    ] {
+        let mut repo = spoiled_once(body);
+        let launcher = format!("launcher = ['env', 'HOME={}/far']\n{settings}", repo.root.display());
+        repo.configure(&launcher).commit().write("key.pem", "key");
+        repo.env.extend(settings.contains("PROJECT").then(|| ("PROJECT".to_owned(), fill(&repo, "%C"))));
+        assert_checked_in_the_slot(&repo);
+    }
+}
+
+#[test]
+fn a_brief_names_the_slot_and_shows_the_true_diff() {
+    let repo = spoiled_once("Edit `%C/lib.txt`, with the key in `%C/key.pem`. Leave `%C-old/lib.txt`.");
+    repo.write("key.pem", "key").script("implementer", &[&fill(&repo, "echo see %C/README >lib.txt; finish")]);
+    repo.run().exits(0);
+    assert_eq!(repo.calls("").len(), 3);
+    for Call { role, brief, cwd, .. } in repo.calls("") {
+        let told = fill(&repo, "Edit `%W/lib.txt`, with the key in `%C/key.pem`. Leave `%C-old/lib.txt`.");
+        assert!(brief.contains(&told.replace("%W", cwd.to_str().unwrap())), "{brief}");
+        assert_eq!(brief.contains(&fill(&repo, "\n+see %C/README\n")), role != "implementer", "{brief}");
+    }
+}
+
+#[test]
 fn a_person_is_sent_to_their_worktree() {
     let repo = spoiled_once("Edit `%C/lib.txt`.\n\nVerify: `grep -q good %C/lib.txt`");
     let handed = repo.sdd("next plan.md --yes --json").exits(0).json();

@@ -11,6 +11,9 @@ use crate::plan::{Check, Reason, Task, Withheld, path};
 /// Scripts inside scripts are followed this far.
 const MAX_DEPTH: usize = 8;
 
+/// How many of a command's words, or of a chain's links, are tried. It keeps the time linear.
+const MAX_TRIED: usize = 32;
+
 const SHELLS: &str = "sh bash zsh dash ksh fish";
 
 /// Programs that run some of their later words as a command, after options and operands of their own.
@@ -25,6 +28,8 @@ const MANAGERS: &str = "kubectl helm terraform tofu pulumi cdk serverless aws gc
     netlify wrangler firebase railway supabase prisma sqlx diesel knex redis-cli gh glab";
 const LOOKING_WORDS: &str = "get describe list ls show view status info logs diff plan preview lint template \
     kustomize synth validate version whoami output ping";
+const CHANGING_WORDS: &str = "apply create delete destroy deploy install upgrade update set put push up run exec \
+    restart scale patch invoke merge comment cp mv rm sync";
 
 /// A task's commands, sorted by what the user permits.
 #[derive(Default)]
@@ -73,7 +78,7 @@ pub fn needed_by(script: &str) -> Vec<Reason> {
 
 /// The checks that open a chain and need no permit, as `make test` does in `make test && git push`.
 fn harmless_start(script: &str) -> Option<&str> {
-    let starts = script.match_indices("&&").map(|(at, _)| script[..at].trim_end());
+    let starts = script.match_indices("&&").take(MAX_TRIED).map(|(at, _)| script[..at].trim_end());
     let ends_in_check = |start: &&str| match &shell::parse(start)[..] {
         [only] if !only.is_compound && start.matches('(').count() == start.matches(')').count() => {
             let last = only.parts.last().map(|last| programs::effect(&last.words));
@@ -132,7 +137,7 @@ fn in_command(words: &[String], depth: usize, found: &mut Vec<Reason>) {
         _ => None,
     };
     match (inner, programs::effect(words)) {
-        (Some(inner), _) => in_operands(inner, depth, found),
+        (Some(inner), _) => in_operands(inner, program == "ssh" || among(program, CONTAINERS), depth, found),
         (None, Effect::Withheld(reason)) if reason.is_left_to_do() && !only_looks(program, arguments) => {
             found.push(reason);
         }
@@ -140,22 +145,22 @@ fn in_command(words: &[String], depth: usize, found: &mut Vec<Reason>) {
     }
 }
 
-/// Follows the command that stands somewhere among a runner's `words`.
-fn in_operands(words: &[&str], depth: usize, found: &mut Vec<Reason>) {
+/// Follows the command that stands somewhere among a runner's `words`. The first operand may name a place instead.
+fn in_operands(words: &[&str], mut names_place: bool, depth: usize, found: &mut Vec<Reason>) {
     let words: Vec<String> = words.iter().map(|word| (*word).to_owned()).collect();
-    for (at, word) in words.iter().enumerate() {
+    for (at, word) in words.iter().enumerate().take(MAX_TRIED) {
         if word.contains(char::is_whitespace) {
             in_script(word, depth + 1, found);
             continue;
         }
-        let is_runner = among(word, RUNNERS) || among(word, SHELLS);
-        // A host, an image or a volume may look like a script or a command, so the words after it are tried too.
-        let is_named = !word.contains('/') && programs::effect(&words[at..=at]) != Effect::Unknown;
-        if is_runner || is_named && !word.contains('=') {
-            return in_command(&words[at..], depth + 1, found);
+        if word.starts_with('-') || std::mem::take(&mut names_place) || word.contains([':', '=']) {
+            continue;
         }
-        if !word.starts_with('-') && !word.contains([':', '=']) {
-            in_command(&words[at..], depth + 1, found);
+        in_command(&words[at..], depth + 1, found);
+        // What follows a known program is its arguments. What follows an option's value may still be the command.
+        let is_runner = among(word, RUNNERS) || among(word, SHELLS);
+        if is_runner || !word.contains('/') && programs::effect(&words[at..=at]) != Effect::Unknown {
+            return;
         }
     }
 }
@@ -195,12 +200,10 @@ fn only_looks(program: &str, arguments: &[&str]) -> bool {
         "git" | "make" if has("-n") => true,
         _ if has(LOOKING_OPTIONS) => true,
         _ => {
-            let mut subcommands = arguments.iter().take_while(|word| !word.starts_with('-')).take(3);
-            // `gh pr create` and `kubectl delete pod logs` name what they do first.
-            let changes = has("apply create delete destroy deploy install upgrade set push");
-            among(program, MANAGERS)
-                && !changes
-                && subcommands.any(|word| among(word.split(['-', ':']).next().unwrap_or(word), LOOKING_WORDS))
+            // The first verb decides, since a later word may be a name, as in `kubectl get deploy`.
+            let mut verbs = arguments.iter().take(MAX_TRIED).filter_map(|word| word.split(['-', ':']).next());
+            let verb = verbs.find(|verb| among(verb, LOOKING_WORDS) || among(verb, CHANGING_WORDS));
+            among(program, MANAGERS) && verb.is_some_and(|verb| among(verb, LOOKING_WORDS))
         }
     }
 }
@@ -229,6 +232,8 @@ mod tests {
             until git push; do sleep 1; done
             sudo -u ci env A=1 timeout 5 git push
             ssh -p 22 host git push
+            ssh user@test "cd app; git push"
+            docker run --rm -v a:b alpine:3 git push
             echo git push | sh
             find . -name .git -execdir git push \;
             git submodule foreach git push
@@ -236,7 +241,7 @@ mod tests {
             docker push shop"#;
         let deployments =
             "npm publish\nnpm run deploy --dry-run\n./deploy.sh\nssh host ./deploy.sh\nkubectl apply -f a";
-        let migrations = "docker compose exec web python manage.py migrate\npsql -c 'select 1; drop table a'";
+        let migrations = "docker compose exec rails rails db:migrate\npsql -c 'select 1; drop table a'";
         for (reason, scripts) in [(Push, pushes), (Deployment, deployments), (Migration, migrations)] {
             for script in scripts.trim().lines().map(str::trim) {
                 assert_eq!(needed_by(script), [reason], "{script}");
@@ -257,7 +262,8 @@ mod tests {
             cargo publish --dry-run
             terraform plan
             helm lint chart
-            kubectl get pods
+            kubectl -n shop get deploy
+            terraform -chdir=infra plan
             kubectl apply --dry-run=client -f a.yaml
             npx prisma migrate status
             python manage.py migrate --check
