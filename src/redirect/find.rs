@@ -63,7 +63,6 @@ impl Finder {
     }
 
     /// How `text` spells its way into the checkout, for [`Self::knowing`].
-    #[allow(dead_code)]
     pub fn spellings(&self, text: &str) -> Vec<(String, PathBuf)> {
         let mentions = self.mentions(text).into_iter();
         mentions.map(|mention| (text[mention.span].to_owned(), joined(&self.top, &mention.entry))).collect()

@@ -1,7 +1,6 @@
 //! How a step starts other programs in a worktree, and what it does with their output.
 
 use std::env;
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -9,6 +8,7 @@ use std::time::Duration;
 
 use super::Halt;
 use super::confine::Confinement;
+use super::launch::relay::ORIGIN_VARIABLE;
 use super::protocol::Message;
 use super::secrets::Secrets;
 use super::transcript::Tail;
@@ -35,9 +35,6 @@ static SHARED_BY_CARGO: LazyLock<Vec<&str>> = LazyLock::new(|| {
     let overrides = [("target-dir", "CARGO_TARGET_DIR"), ("build-dir", "CARGO_BUILD_BUILD_DIR")];
     overrides.into_iter().filter(|(key, _)| is_set(key)).map(|(_, variable)| variable).collect()
 });
-
-/// Where interpreters look for code. A directory of the user's checkout is swapped for the worktree's own.
-const IMPORT_PATHS: [&str; 2] = ["PYTHONPATH", "NODE_PATH"];
 
 pub(super) struct Shell<'a> {
     pub supervisor: &'a Supervisor,
@@ -69,7 +66,7 @@ impl Shell<'_> {
             let redirected = name.to_str().zip(value.to_str()).map(|(name, value)| redirect.variable(name, value));
             command.envs(redirected.filter(|redirected| value != **redirected).map(|redirected| (name, redirected)));
         }
-        command.env(TOP.trim_start_matches('$'), self.dir);
+        command.env(TOP.trim_start_matches('$'), self.dir).env_remove(ORIGIN_VARIABLE);
         forget_repository(&mut command);
         command.current_dir(self.dir).env("PWD", self.dir).env_remove("OLDPWD");
         for name in SHARED_PLACES {
@@ -84,7 +81,8 @@ impl Shell<'_> {
         }
         let users_venv = env::var_os("VIRTUAL_ENV").map(|venv| Path::new(&venv).join("bin"));
         let inherited = search_path(&command).into_iter().filter(|dir| Some(dir) != users_venv.as_ref());
-        set_directories(&mut command, "PATH", bins.into_iter().chain(inherited));
+        // A directory with a colon in its name cannot be listed, so the variable then stays as it was.
+        command.envs(env::join_paths(bins.into_iter().chain(inherited)).map(|list| ("PATH", list)));
         self.confinement.apply(command)
     }
 
@@ -97,7 +95,11 @@ impl Shell<'_> {
     }
 
     fn redirect(&self) -> Redirect<'_> {
-        Redirect { finder: Finder::new(self.top), worktree: self.dir }
+        let finder = match &self.environment.origin {
+            Some(origin) => Finder::new(&origin.top).knowing(origin.spellings.clone()),
+            None => Finder::new(self.top),
+        };
+        Redirect { finder, worktree: self.dir }
     }
 
     /// Runs a check or a `setup` command.
@@ -141,29 +143,10 @@ impl Shell<'_> {
     }
 }
 
-/// Has `command` import from `to` what this process would from `from`.
-pub(super) fn move_import_paths(command: &mut Command, from: &Path, to: &Path) {
-    for name in IMPORT_PATHS.into_iter().filter(|name| env::var_os(name).is_some()) {
-        let moved = |dir: PathBuf| dir.strip_prefix(from).map(|within| to.join(within)).unwrap_or(dir);
-        set_directories(command, name, directories(name).into_iter().map(moved));
-    }
-}
-
 /// The directories of the `PATH` that `command` would get.
 fn search_path(command: &Command) -> Vec<PathBuf> {
     let changed = command.get_envs().find(|(name, _)| *name == "PATH").and_then(|(_, list)| Some(list?.to_owned()));
     changed.or_else(|| env::var_os("PATH")).map(|list| env::split_paths(&list).collect()).unwrap_or_default()
-}
-
-fn directories(variable: &str) -> Vec<PathBuf> {
-    env::var_os(variable).map(|list| env::split_paths(&list).collect()).unwrap_or_default()
-}
-
-fn set_directories(command: &mut Command, variable: impl AsRef<OsStr>, dirs: impl Iterator<Item = PathBuf>) {
-    // A directory with a colon in its name cannot be listed, so the variable then stays as it was.
-    if let Ok(list) = env::join_paths(dirs) {
-        command.env(variable, list);
-    }
 }
 
 struct Log<'a> {

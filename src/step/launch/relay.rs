@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::process::{Command, ExitStatus};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::connection::{Connection, Heard, Parcel};
 use super::wire::{Claim, Dispatch, FromHost, ToHost};
@@ -11,15 +11,20 @@ use crate::config::Launcher;
 use crate::error::{Doing, Error, Kind, Result};
 use crate::git::{Pack, Repo, forget_repository};
 use crate::id::Digest;
-use crate::job::{Editor, Errand, Job, Outcome};
-use crate::process::Supervisor;
+use crate::job::{Editor, Errand, Job, Origin, Outcome};
+use crate::plan::Check;
+use crate::plan::wording::distinct;
+use crate::process::{Stopwatch, Supervisor};
+use crate::redirect::Finder;
 use crate::slots::Copies;
 use crate::step::protocol::{Message, VERSION};
 use crate::step::secrets::{self, Secrets};
-use crate::step::shell::move_import_paths;
 
 /// A host is lost once it has been silent for its step's time-out, within these bounds.
 const SILENCE: (Duration, Duration) = (Duration::from_secs(10), Duration::from_secs(60));
+
+/// Tells a host that shares our variables, and so most likely our files, where the user's checkout is.
+pub const ORIGIN_VARIABLE: &str = "SDD_ORIGIN";
 
 /// How an exchange with a host ended.
 enum End {
@@ -54,11 +59,10 @@ pub fn perform(
     };
     let mut command = Command::new(locate(launcher, top)?);
     forget_repository(command.args(&launcher.args).args([&worker, HOST_COMMAND]).current_dir(top));
-    // Where the host shares our files and our variables, its checks would import the user's code.
-    move_import_paths(&mut command, top, Path::new("."));
+    command.env(ORIGIN_VARIABLE, top);
 
     let mut connection = Connection::open(command)?;
-    let outcome = match exchange(&mut connection, repo, dispatch, allowed, supervisor)? {
+    let outcome = match exchange(&mut connection, repo, dispatch, allowed, &secrets, supervisor)? {
         End::Claimed(claim, pack) => {
             connection.close();
             match *claim {
@@ -66,6 +70,7 @@ pub fn perform(
                     .unwrap_or_else(|error| Outcome::Lost(format!("its worker's result was refused: {error}"))),
                 Err(mut error) => {
                     error.message = format!("the worker behind `{}` failed: {error}", launcher.program);
+                    error.message = secrets.mask(&error.message).into_owned();
                     // Another node may have the disk or the memory that this one lacked.
                     if error.kind == Kind::Usage && !supervisor.is_stopping() {
                         return Err(error);
@@ -77,6 +82,7 @@ pub fn perform(
         End::GivenUp(why) => Outcome::Lost(why),
         end @ (End::Unanswered | End::Broken) => {
             let (status, words) = connection.close();
+            let words = secrets.mask(&words);
             let ending = status.map_or_else(|| "closed its output".to_owned(), |it| format!("ended with {it}"));
             let why = format!("the launcher `{}` {ending}\n{words}", launcher.program).trim_end().to_owned();
             if matches!(end, End::Unanswered) && cannot_run(&worker, status, &words) {
@@ -89,6 +95,8 @@ pub fn perform(
     };
     Ok(match outcome {
         Outcome::Lost(_) if supervisor.is_stopping() => Outcome::Interrupted,
+        // A host may lack our variables, and so cannot mask them.
+        Outcome::Lost(why) => Outcome::Lost(secrets.mask(&why).into_owned()),
         // An interrupted step is started again without limit.
         Outcome::Interrupted if !supervisor.is_stopping() => Outcome::Lost("the engine stopped its worker".to_owned()),
         outcome => outcome,
@@ -97,6 +105,7 @@ pub fn perform(
 
 fn dispatch(repo: &Repo, job: &Job, copies: Option<Copies>, secrets: &Secrets) -> Result<Dispatch> {
     let mut job = job.clone();
+    job.environment.origin = origin(&repo.location().top, &job);
     // A host that lacks the `copy` files cannot know what to mask.
     if let Errand::Consult(call) | Errand::Edit { editor: Editor::Agent(call), .. } = &mut job.errand
         && secrets.are_among(call.brief.as_bytes())
@@ -109,11 +118,31 @@ fn dispatch(repo: &Repo, job: &Job, copies: Option<Copies>, secrets: &Secrets) -
     Ok(Dispatch { key, conventions: repo.conventions(&job.at)?, copies: copies.unwrap_or_default(), job })
 }
 
+/// What a host needs to send the job's paths into the checkout to its slot. A job that has none gives no path away.
+fn origin(top: &Path, job: &Job) -> Option<Origin> {
+    let mut texts: Vec<&str> = job.environment.setup.iter().map(|setup| setup.command.as_str()).collect();
+    match &job.errand {
+        Errand::Consult(call) | Errand::Edit { editor: Editor::Agent(call), .. } => {
+            texts.extend(call.commands.iter().chain([&call.brief]).map(String::as_str));
+        }
+        Errand::Check { own, project, .. } => texts.extend(own.iter().chain(project).filter_map(Check::shell)),
+        _ => {}
+    }
+    // A launcher may pass on some variables and not others, as `docker run -e` does.
+    let variables = std::env::vars_os().filter(|(name, _)| name != "PWD" && name != "OLDPWD");
+    let values: Vec<String> = variables.filter_map(|(_, value)| value.into_string().ok()).collect();
+    texts.extend(values.iter().map(String::as_str));
+    let finder = Finder::new(top);
+    let spellings = distinct(texts.into_iter().flat_map(|text| finder.spellings(text)));
+    (!spellings.is_empty()).then(|| Origin { top: top.to_owned(), spellings })
+}
+
 fn exchange(
     connection: &mut Connection,
     repo: &Repo,
     dispatch: Dispatch,
     allowed: Duration,
+    secrets: &Secrets,
     supervisor: &Supervisor,
 ) -> Result<End> {
     if let Some(end) = wait_in_queue(connection, supervisor)? {
@@ -122,21 +151,24 @@ fn exchange(
     let (job, mut pack) = (dispatch.job.clone(), Pack::empty()?);
     connection.send(Parcel::Message(ToHost::Dispatch(Box::new(dispatch))));
     let silence = job.timeout.clamp(SILENCE.0, SILENCE.1);
-    let (started, mut last_heard) = (Instant::now(), Instant::now());
-    while started.elapsed() < allowed.saturating_add(silence) {
+    let mut running_for = Stopwatch::start();
+    let mut silent_for = Stopwatch::start();
+    while running_for.elapsed() < allowed.saturating_add(silence) {
         if supervisor.is_stopping() {
             connection.hang_up();
         }
-        match connection.listen() {
+        let heard = connection.listen();
+        let is_silent = silent_for.elapsed() >= silence;
+        match heard {
             Heard::End => return Ok(End::Broken),
-            Heard::Nothing if last_heard.elapsed() < silence => continue,
+            Heard::Nothing if !is_silent => continue,
             Heard::Nothing => return Ok(End::GivenUp(format!("its worker was silent for {} s", silence.as_secs()))),
             Heard::Message(FromHost::Hello(_)) => {}
             Heard::Message(FromHost::Holds(held)) => {
                 repo.pack_commits(&job.commits(), &held)?.into_iter().for_each(|it| connection.send(Parcel::Pack(it)));
                 connection.send(Parcel::Message(ToHost::Go));
             }
-            Heard::Message(FromHost::Text(text)) => Message::Text(text).send(),
+            Heard::Message(FromHost::Text(text)) => Message::Text(secrets.mask(&text).into_owned()).send(),
             Heard::Message(FromHost::Pack(piece)) => {
                 if let Err(error) = piece.add_to(&mut pack) {
                     return Ok(End::GivenUp(error.message));
@@ -144,7 +176,7 @@ fn exchange(
             }
             Heard::Message(FromHost::Done(claim)) => return Ok(End::Claimed(claim, pack)),
         }
-        last_heard = Instant::now();
+        silent_for = Stopwatch::start();
     }
     Ok(End::GivenUp("its worker went on past every time-out".to_owned()))
 }
