@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::allow::{self, Rule};
 use super::event::{Heard, count_at, excerpt, last_lines, list_at, text_at, tool_call};
+use super::meter::Request;
 use super::program::{Cli, Facts};
 use super::{Call, Failure, Invocation, Permissions, Usage};
 
@@ -51,6 +52,8 @@ impl Cli for Claude {
         invocation.var("CLAUDE_CODE_MAX_RETRIES", RETRIES);
         // Or `cd web && npm test` would work only once.
         invocation.var("CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR", "1");
+        // All worktrees of a repository share one memory, which would carry one agent's notes to the next, and to the user.
+        invocation.var("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1");
         // Older versions refuse to start inside another.
         invocation.unset.push("CLAUDECODE".to_owned());
 
@@ -81,7 +84,7 @@ impl Cli for Claude {
             invocation.args(["--setting-sources", "user", "--add-dir", "."]);
             invocation.var("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD", "1");
         }
-        invocation.file("--settings", scratch.join("claude-settings.json"), settings.to_string());
+        invocation.file("--settings", scratch.join("claude-settings.json"), call.project.under(settings).to_string());
     }
 
     fn hear(&self, event: &Value, heard: &mut Heard) -> Option<String> {
@@ -102,6 +105,10 @@ impl Cli for Claude {
                 None
             }
             ("assistant", _) => {
+                // An error comes as a message too, which the CLI has made up itself.
+                if event["error"].is_null() {
+                    measure(&event["message"], heard);
+                }
                 let said = list_at(event, "/message/content").iter().map(|part| match text_at(part, "/type") {
                     "tool_use" => tool_call(text_at(part, "/name"), &part["input"]),
                     _ => text_at(part, "/text").to_owned(),
@@ -144,6 +151,20 @@ impl Cli for Claude {
 fn permission(rule: &Rule) -> String {
     let command = rule.command.replace('\\', "\\\\").replace('(', "\\(").replace(')', "\\)").replace('*', "\\*");
     format!("Bash({command}{})", if rule.open { " *" } else { "" })
+}
+
+fn measure(message: &Value, heard: &mut Heard) {
+    let count = |name| count_at(&message["usage"], name);
+    let request = Request {
+        input: count("/input_tokens"),
+        cache_read: count("/cache_read_input_tokens"),
+        cache_write: count("/cache_creation_input_tokens"),
+        output: count("/output_tokens"),
+    };
+    if message["usage"].is_object() {
+        heard.meter.reported(text_at(message, "/id"), text_at(message, "/model"), request);
+    }
+    heard.meter.said(message["content"].to_string().len());
 }
 
 fn end(result: &Value, heard: &mut Heard) {

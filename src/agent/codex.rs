@@ -24,6 +24,9 @@ const FACTS: Facts = Facts {
     login: "run `codex login`, or set the key that your model provider needs",
 };
 
+/// It cuts a tool's result to about this size before the model gets it.
+const MAX_RESULT_BYTES: usize = 40_000;
+
 impl Cli for Codex {
     fn facts(&self) -> &'static Facts {
         &FACTS
@@ -102,6 +105,11 @@ impl Cli for Codex {
 }
 
 fn item(item: &Value, is_complete: bool, heard: &mut Heard) -> Option<String> {
+    match (text_at(item, "/type"), is_complete) {
+        ("error", _) => {}
+        ("agent_message" | "reasoning" | "todo_list", true) | (_, false) => heard.meter.said(item.to_string().len()),
+        (_, true) => heard.meter.tool_result(item.to_string().len().min(MAX_RESULT_BYTES)),
+    }
     match (text_at(item, "/type"), is_complete) {
         ("agent_message", true) => {
             text_at(item, "/text").clone_into(&mut heard.message);

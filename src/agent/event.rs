@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::meter::Meter;
 use super::{Failure, Usage};
 
 const MAX_DENIALS: usize = 20;
@@ -24,7 +25,9 @@ pub(super) struct Heard {
     /// The error whose retries are not worth waiting for. What it says as it is ended does not replace this.
     pub hopeless: Option<Failure>,
     pub resets_at: Option<Timestamp>,
+    /// The totals that it gives at the end.
     pub usage: Usage,
+    pub meter: Meter,
     pub denials: Vec<String>,
     /// The id and description of each tool call that has no result yet.
     calls: VecDeque<(String, String)>,

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::allow::{self, Rule};
 use super::event::{Heard, count_at, excerpt, last_lines, text_at, tool_call};
 use super::program::{Cli, Facts};
-use super::{Call, Failure, Invocation, Permissions, Usage};
+use super::{Call, Failure, Invocation, Permissions, Usage, project};
 
 pub(super) struct Gemini;
 
@@ -45,6 +45,12 @@ impl Cli for Gemini {
         invocation.args(call.model.iter().flat_map(|model| ["--model", model]));
         // Leaving plan mode would switch it to YOLO.
         let mut rules = vec![rule(&["enter_plan_mode", "exit_plan_mode", "invoke_agent"], "deny", PRIORITY + 2)];
+        for mut denied in project::denied_tools(&call.project) {
+            denied["decision"] = "deny".into();
+            denied["priority"] = (PRIORITY + 2).into();
+            rules.push(denied);
+        }
+        call.project.variables().for_each(|(name, value)| invocation.var(name, &value));
         let mode = match call.access() {
             None => {
                 rules.push(rule(&["*"], "deny", PRIORITY));
@@ -80,16 +86,19 @@ impl Cli for Gemini {
         match text_at(event, "/type") {
             "message" if event["role"] == "assistant" => {
                 heard.trouble = None;
+                heard.meter.said(text_at(event, "/content").len());
                 heard.message.push_str(text_at(event, "/content"));
                 None
             }
             "tool_use" => {
                 heard.trouble = None;
                 let call = tool_call(text_at(event, "/tool_name"), &event["parameters"]);
+                heard.meter.said(event["parameters"].to_string().len());
                 heard.start_call(text_at(event, "/tool_id"), &call);
                 Some(format!("{}\n{call}", std::mem::take(&mut heard.message)))
             }
             "tool_result" => {
+                heard.meter.tool_result(text_at(event, "/output").len());
                 let call = heard.end_call(text_at(event, "/tool_id"));
                 if ["policy_violation", "tool_not_registered"].contains(&text_at(event, "/error/type")) {
                     heard.deny(&call?);

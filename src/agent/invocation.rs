@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Call, Failure, Program};
+use super::{Call, Failure, Permissions, Program};
 
 /// How to start an agent, in its worktree.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -39,6 +39,13 @@ pub fn invocation(call: &Call, scratch: &Path) -> Result<Invocation, Failure> {
         let detail = format!("it has {size} bytes, and {} takes {limit}", call.program.executable());
         return Err(Failure::BriefTooLong { detail });
     }
+    if let Some(refusal) = &call.project.refusal {
+        return Err(refusal.clone());
+    }
+    if call.access() == Some(Permissions::Full) && call.project.forbids_full_permissions() {
+        let detail = format!("the repository's settings for {} forbid full permissions", call.program.executable());
+        return Err(Failure::Unusable { detail, cure: "run again with `--permissions edit`".to_owned() });
+    }
     let model = call.model.as_deref().unwrap_or_default();
     let mut invocation =
         Invocation { env: call.env.clone().into_iter().collect(), stdin: call.brief.clone(), ..Invocation::default() };
@@ -62,7 +69,7 @@ mod tests {
     use std::fmt::Write;
 
     use super::*;
-    use crate::agent::{Permissions, Role};
+    use crate::agent::Role;
 
     #[test]
     fn each_cli_is_started_as_it_was_when_it_was_last_tried() {

@@ -10,7 +10,9 @@ mod fields;
 mod gemini;
 mod invocation;
 pub mod literal;
+mod meter;
 mod program;
+mod project;
 mod reader;
 mod reply;
 mod reset;
@@ -23,6 +25,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub use invocation::{Invocation, invocation};
+pub use project::ProjectSettings;
 pub use reader::{Ending, Reader};
 pub use reply::{Answer, ExtraFile, Failure, Finding, Reply, Report, Review, Said, Severity, Status, Usage, Verdict};
 
@@ -135,6 +138,9 @@ pub struct Call {
     pub brief: String,
     /// `SDD_RUN`, `SDD_TASK` and `SDD_ATTEMPT`.
     pub env: BTreeMap<String, String>,
+    /// The repository's own settings for the program.
+    #[serde(default)]
+    pub project: Box<ProjectSettings>,
 }
 
 impl Call {
@@ -148,6 +154,15 @@ impl Call {
 impl Call {
     fn sample(program: Program, role: Role) -> Self {
         let (model, commands, brief) = (None, Vec::new(), "The brief.".to_owned());
-        Self { program, role, model, permissions: Permissions::Edit, commands, brief, env: BTreeMap::new() }
+        Self {
+            program,
+            role,
+            model,
+            permissions: Permissions::Edit,
+            commands,
+            brief,
+            env: BTreeMap::new(),
+            project: Box::default(),
+        }
     }
 }

@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 use super::event::{Heard, last_lines};
+use super::meter::Meter;
 use super::scan::Scanner;
-use super::{Call, Failure, Program, Reply, Said};
+use super::{Call, Failure, Program, Reply, Said, Usage};
 
 /// `EX_TEMPFAIL`: how a custom agent says that it has no capacity.
 const NO_CAPACITY: i32 = 75;
@@ -31,7 +32,18 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(call: &Call) -> Self {
-        Self { program: call.program.clone(), scanner: Scanner::new(call.role, &call.brief), heard: Heard::default() }
+        let mut heard = Heard::default();
+        heard.meter = Meter::new(&call.brief, call.model.as_deref(), call.program.reports_cost());
+        Self { program: call.program.clone(), scanner: Scanner::new(call.role, &call.brief), heard }
+    }
+
+    /// What the call has spent so far: the CLI's totals once it has given them, and until then an estimate.
+    pub fn spent(&self) -> Usage {
+        let Heard { usage, meter, trouble, end, .. } = &self.heard;
+        // A CLI that is ended, or that fails, may give totals of zero.
+        let has_totals = usage.tokens() > 0 || usage.cost_usd.is_some_and(|cost| cost > 0.0) || *end == Some(Ok(()));
+        let was_refused = !meter.has_answer() && trouble.is_some();
+        if has_totals || was_refused || !self.program.reports_tokens() { *usage } else { meter.spent() }
     }
 
     /// Takes a line of stdout, and gives what the transcript should say of it.
@@ -68,6 +80,9 @@ impl Reader {
     }
 
     pub fn finish(mut self, ending: Ending, stderr_tail: &str) -> Reply {
+        let was_cut_short = matches!(ending, Ending::TimedOut { .. } | Ending::Killed);
+        // A CLI that gave up by itself, with no word from the model, has had no request served.
+        let usage = if was_cut_short || self.heard.meter.has_answer() { self.spent() } else { self.heard.usage };
         let said = match self.failure(ending, stderr_tail) {
             Some(Failure::NoCapacity { detail, .. }) => {
                 Said::Failed(Failure::NoCapacity { detail, resets_at: self.heard.resets_at })
@@ -78,7 +93,7 @@ impl Reader {
                 self.scanner.finish().unwrap_or_else(|detail| Said::Failed(Failure::Unreadable { detail }))
             }
         };
-        Reply { said, usage: self.heard.usage, denials: self.heard.denials }
+        Reply { said, usage, denials: self.heard.denials }
     }
 
     fn failure(&self, ending: Ending, stderr: &str) -> Option<Failure> {

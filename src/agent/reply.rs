@@ -91,7 +91,7 @@ pub struct Usage {
     /// Cached input included.
     pub input_tokens: u64,
     pub output_tokens: u64,
-    /// Only ever the CLI's own figure.
+    /// The CLI's own figure, or an estimate for a call that ended before it gave one.
     pub cost_usd: Option<f64>,
 }
 

@@ -9,6 +9,7 @@ use crate::error::{Error, Kind, Result};
 use crate::git::Repo;
 use crate::plan::path;
 use crate::run::{Ending, Event, Rules};
+use crate::step;
 use crate::{scope, view};
 
 /// Hand in the task that you took with `next`
@@ -57,7 +58,9 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     let (report, flags) = (args.report()?, Choices { reviewer: args.reviewer, ..Choices::default() });
     let (mut session, task) = find(Repo::discover()?, args.run.as_deref(), args.task.as_deref(), flags)?;
     let team = session.assistants()?;
-    let given = [(Role::SpecReviewer, args.spec), (Role::QualityReviewer, args.quality)];
+    let said = (report, args.spec, args.quality);
+    let (report, spec, quality) = step::mask_all(session.repo().location(), &session.workshop.config.copy, said)?;
+    let given = [(Role::SpecReviewer, spec), (Role::QualityReviewer, quality)];
     let mut verdicts: Vec<_> = given.into_iter().filter_map(|(role, review)| Some((role, review?))).collect();
     if !verdicts.is_empty() && !team.self_review {
         return Err(Error::usage("your own verdicts count only where a reviewer is wanted and cannot be started")

@@ -18,7 +18,7 @@ pub use file::{File, Owner};
 pub use launchers::{Launcher, Launchers};
 pub use team::{Agent, Team};
 
-use crate::agent::{Permissions, Role};
+use crate::agent::{Permissions, Program, ProjectSettings, Role};
 use crate::plan::{Format, Parallel, Reason};
 use file::{AgentTable, ScopeMode};
 
@@ -62,8 +62,10 @@ pub struct Config {
     /// Whether steps are kept from writing to the user's checkout, where the machine allows that.
     pub confine: bool,
     pub launchers: Launchers,
-    /// What the repository's own file would have run or copied. Anyone can write that file.
+    /// What the repository's own files would have run, copied or set. Anyone can write those files.
     pub from_repository: Vec<Approvable>,
+    /// The repository's own settings for each agent CLI.
+    pub agent_settings: Vec<(Program, ProjectSettings)>,
     launcher_approvables: Vec<Approvable>,
     roles: BTreeMap<Role, String>,
     agents: BTreeMap<String, AgentTable>,
@@ -112,8 +114,14 @@ impl Config {
             worktrees: file.worktrees,
             confine: file.confine.is_none_or(toml::Spanned::into_inner),
             from_repository,
+            agent_settings: Vec::new(),
             agents: file.agents,
         }
+    }
+
+    pub fn settings_for(&self, program: &Program) -> Box<ProjectSettings> {
+        let found = self.agent_settings.iter().find(|(other, _)| other == program);
+        found.map(|(_, settings)| Box::new(settings.clone())).unwrap_or_default()
     }
 
     /// Whether tasks run strictly one at a time, with a confirmation after each.
@@ -150,6 +158,8 @@ impl Approvable {
 #[serde(rename_all = "snake_case")]
 pub enum Use {
     Agent,
+    /// A repository's setting for an agent CLI, such as its gateway.
+    Settings,
     Launcher,
     Copy,
     Setup,
@@ -170,6 +180,7 @@ impl fmt::Display for Use {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Agent => "agent",
+            Self::Settings => "settings",
             Self::Launcher => "launcher",
             Self::Copy => "copy",
             Self::Setup => "setup",

@@ -18,7 +18,7 @@ use crate::plan::wording::distinct;
 use crate::project::{self, Project, Tree};
 use crate::slots::places::{self, base_dir, home};
 use crate::slots::{Copies, Pool};
-use crate::step::{Runner, launch};
+use crate::step::{Runner, launch, with_agent_settings};
 
 /// Caches that nobody commits, wherever they lie.
 const USUAL_KEEP: [&str; 2] = ["**/node_modules", "**/.venv"];
@@ -132,7 +132,8 @@ impl Workshop {
     /// A call that may run no command, outside any run.
     pub fn call(&self, agent: &Agent, role: Role, tier: Tier, brief: String) -> Call {
         let (program, model, permissions) = (agent.program.clone(), agent.model(role, tier), self.config.permissions);
-        Call { program, role, model, permissions, commands: Vec::new(), brief, env: BTreeMap::new() }
+        let project = self.config.settings_for(&program);
+        Call { program, role, model, permissions, commands: Vec::new(), brief, env: BTreeMap::new(), project }
     }
 
     /// Where worktrees are that hold a person's own work. A cache directory may be emptied at any time.
@@ -150,7 +151,9 @@ fn same_kind(a: &Project, b: &Project) -> bool {
 /// Reads both files. The repository's is read from the user's checkout, never from a worktree.
 pub fn read_config(repo: &Repo, flags: &Choices) -> Result<Config> {
     let user = read_user_config()?;
-    Ok(Config::new(user, read_file(&repo.location().top.join(FILE_NAME), FILE_NAME, Owner::Repository)?, flags))
+    let config =
+        Config::new(user, read_file(&repo.location().top.join(FILE_NAME), FILE_NAME, Owner::Repository)?, flags);
+    Ok(with_agent_settings(repo, config, &|program| is_installed(repo, program)))
 }
 
 pub(super) fn read_user_config() -> Result<File> {

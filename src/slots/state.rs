@@ -33,8 +33,6 @@ pub(super) struct State {
     /// The file system's time when files were last stamped.
     pub stamped_at: (i64, i64),
     pub installed: Installed,
-    /// Of a list of values from the `copy` files, and the places in it of those that the tracked files hold too.
-    pub public_values: (Digest, Vec<usize>),
 }
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]

@@ -1,16 +1,19 @@
 //! Calling an agent, and the editor that needs none.
 
+mod env_files;
+pub(super) mod settings;
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::Duration;
 
-use super::Halt;
 use super::protocol::Message;
 use super::secrets::Secrets;
 use super::shell::Shell;
 use super::transcript::Tail;
-use crate::agent::{self, Call, Reader, Reply, Report, Said, Status, Usage, literal};
+use super::{Halt, Record};
+use crate::agent::{self, Call, Program, Reader, Reply, Report, Said, Status, Usage, literal};
 use crate::error::{Doing, Result};
 use crate::git::AGENT_EMAIL;
 use crate::process::{Ending, Listener, Stream, Wiring};
@@ -21,8 +24,13 @@ const LINGERING: Duration = Duration::from_secs(5);
 
 const STDERR_BYTES: usize = 16 << 10;
 
+/// The most by which the spending of a lost worker is counted short.
+const SPENDING_STEP_PERCENT: u64 = 20;
+
 pub(super) fn call(shell: &Shell<'_>, call: &Call, timeout: Duration) -> Result<Reply, Halt> {
-    let call = Call { brief: shell.secrets.mask(&call.brief).into_owned(), ..call.clone() };
+    let call = shell.redirect_call(call);
+    let project = Box::new(settings::in_worktree(&call.program, *call.project, shell.dir));
+    let call = Call { brief: shell.secrets.mask(&call.brief).into_owned(), project, ..call };
     let scratch = tempfile::Builder::new().prefix("git-sdd-").tempdir().doing(|| "create a temporary directory")?;
     let invocation = match agent::invocation(&call, scratch.path()) {
         Ok(invocation) => invocation,
@@ -37,9 +45,17 @@ pub(super) fn call(shell: &Shell<'_>, call: &Call, timeout: Duration) -> Result<
         command.env_remove(name);
     }
     command.args(argv).env("GIT_COMMITTER_EMAIL", AGENT_EMAIL).envs(invocation.env);
+    let _empty_env_file = match call.program {
+        Program::Gemini => env_files::shut_out(&mut command, shell.dir, call.role.writes()),
+        _ => None,
+    };
+    let stderr = Tail::new(STDERR_BYTES);
     let mut heard =
-        Conversation { reader: Reader::new(&call), secrets: &shell.secrets, stderr: Tail::new(STDERR_BYTES) };
-    let ending = match shell.supervisor.run(command, Wiring::Dialogue(invocation.stdin), timeout, &mut heard)? {
+        Conversation { reader: Reader::new(&call), secrets: &shell.secrets, stderr, noted: Usage::default() };
+    heard.note_spending(0);
+    let ending = shell.supervisor.run(command, Wiring::Dialogue(invocation.stdin), timeout, &mut heard);
+    heard.note_spending(0);
+    let ending = match ending? {
         Ending::Stopped => return Err(Halt::Stopped),
         Ending::Exited(code) => agent::Ending::Exited(code),
         Ending::Killed => agent::Ending::Killed,
@@ -57,6 +73,26 @@ struct Conversation<'a> {
     reader: Reader,
     secrets: &'a Secrets,
     stderr: Tail,
+    /// The spending that the transcript has last been told of.
+    noted: Usage,
+}
+
+impl Conversation<'_> {
+    /// Notes the spending so far, if it differs from the last note by more than `percent`.
+    fn note_spending(&mut self, percent: u64) {
+        let spent = self.reader.spent();
+        if spent.tokens().abs_diff(self.noted.tokens()) > self.noted.tokens() / 100 * percent {
+            Message::Text(spent.note()).send();
+            self.noted = spent;
+        }
+    }
+}
+
+impl Record {
+    /// What the step's agent had spent when it was last heard of. It stands in where the outcome has no reply.
+    pub fn spending(&self) -> Option<Usage> {
+        Usage::last_noted(&String::from_utf8_lossy(&fs::read(&self.transcript).ok()?))
+    }
 }
 
 impl Listener for Conversation<'_> {
@@ -74,6 +110,7 @@ impl Listener for Conversation<'_> {
                 lines.into_owned()
             }
         };
+        self.note_spending(SPENDING_STEP_PERCENT);
         if !text.is_empty() {
             Message::Text(text).send();
         }

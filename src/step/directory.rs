@@ -10,7 +10,7 @@ use bstr::{BString, ByteSlice};
 
 use super::confine::Confinement;
 use super::protocol::{Message, Order, Request};
-use super::secrets::{self, Secrets};
+use super::secrets::Secrets;
 use super::shell::Shell;
 use super::snapshot::{Change, Selection, Wanted};
 use super::{Halt, checks};
@@ -63,12 +63,12 @@ pub fn is_open_directory(repo: &Repo, dir: &Path) -> bool {
 }
 
 /// Removes the worktree at `dir`, once `keep_as` holds its commits and its files: ignored ones too, but
-/// for caches and `copy` files. Git cannot store a repository that is nested in it, so then the
+/// for caches and `copy` files. With a nested repository or a secret in it, the
 /// directory is only renamed, and this gives its new path.
 pub fn close_directory(repo: &Repo, dir: &Path, environment: &Environment, keep_as: &str) -> Result<Option<PathBuf>> {
     let worktree = Worktree::of_person(repo.location(), dir);
     let is_all_kept = match repo.head_of(&worktree, "HEAD")? {
-        Some(head) if dir.exists() => keep_all(repo, &worktree, &head, &Keep::new(environment)?, keep_as)?,
+        Some(head) if dir.exists() => keep_all(repo, &worktree, &head, environment, keep_as)?,
         Some(head) => repo.set_ref(keep_as, &head.commit).map(|()| true)?,
         None => !dir.exists(),
     };
@@ -82,7 +82,8 @@ pub fn close_directory(repo: &Repo, dir: &Path, environment: &Environment, keep_
 }
 
 /// Commits every file as a child of `head`, and says whether that left nothing out.
-fn keep_all(repo: &Repo, worktree: &Worktree, head: &Rev, keep: &Keep, keep_as: &str) -> Result<bool> {
+fn keep_all(repo: &Repo, worktree: &Worktree, head: &Rev, environment: &Environment, keep_as: &str) -> Result<bool> {
+    let keep = &Keep::new(environment)?;
     let (scope, index) = (Scope::default(), Index::new(worktree, worktree.git_dir.join("sdd-index")));
     index.read(&head.tree)?;
     let mut selection = select(repo, worktree, &index, &Wanted::all(head, &scope), keep, &scope)?;
@@ -98,6 +99,8 @@ fn keep_all(repo: &Repo, worktree: &Worktree, head: &Rev, keep: &Keep, keep_as: 
     for (_, path) in entries.iter().filter_map(|entry| entry.strip_prefix(b"160000 ")?.split_once_str("\t")) {
         is_all_kept &= is_untouched_submodule(&disk::join(&worktree.dir, path))?;
     }
+    selection.drop_leaks(&worktree.dir, &Secrets::at(repo.location(), &environment.copy, Some(head))?);
+    is_all_kept &= selection.flaws.is_empty();
     let staged = index.stage(&selection.present, &selection.gone, Duration::MAX)?;
     repo.work(head, &staged.tree, keep_as)?;
     Ok(is_all_kept && staged.refused.is_empty())
@@ -133,8 +136,8 @@ pub fn snapshot_directory(
     let index = Index::new(&worktree, scratch.path().join("index"));
     index.read(&base.tree)?;
     let mut selection = select(repo, &worktree, &index, &Wanted::all(base, scope), &Keep::new(environment)?, scope)?;
-    let secrets = Secrets::new(secrets::values(&Copies::read(&repo.location().top, &environment.copy)?))?;
-    selection.drop_leaks(repo, dir, &secrets, base)?;
+    let secrets = Secrets::at(repo.location(), &environment.copy, Some(base))?;
+    selection.drop_leaks(dir, &secrets);
     let staged = index.stage(&selection.present, &selection.gone, environment.setup_timeout)?;
     let tree = selection.accept(staged, &secrets);
     Ok((repo.work(base, &tree, keep_as)?, selection.flaws))
@@ -195,8 +198,14 @@ pub(super) fn furnish(
     let copies = Copies::read(top, &environment.copy)?;
     let caches = tempfile::tempdir().doing(|| "create a temporary directory")?;
     let confinement = Confinement::new(repo, environment, dir, caches.path())?;
-    let shell =
-        Shell { supervisor, dir, top, environment, confinement, secrets: Secrets::new(secrets::values(&copies))? };
+    let shell = Shell {
+        supervisor,
+        dir,
+        top,
+        environment,
+        confinement,
+        secrets: Secrets::gather(repo.location(), &copies, None)?,
+    };
     let (mut results, _) =
         checks::run_setup(repo, &shell, &copies, &Vec::from_iter(&environment.setup), environment.setup_timeout)?;
     results.retain(|result| result.end.is_failure());

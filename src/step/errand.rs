@@ -2,15 +2,15 @@
 
 use super::checkout_watch::CheckoutWatch;
 use super::confine::Confinement;
-use super::secrets::{self, Secrets};
+use super::secrets::Secrets;
 use super::shell::Shell;
 use super::snapshot::{Change, Snapshot, Wanted};
 use super::tamper::{Values, Watch};
 use super::vigil::Vigil;
 use super::{Halt, agent, checks};
 use crate::error::Result;
-use crate::git::{Head, Index, Merged, Repo, Settings};
-use crate::id::{Digest, Rev};
+use crate::git::{Head, Merged, Repo, Settings};
+use crate::id::Rev;
 use crate::job::{CheckResult, Editor, Environment, Errand, Job, Outcome, Take};
 use crate::plan::Check;
 use crate::process::Supervisor;
@@ -53,7 +53,6 @@ pub(super) fn perform(repo: &Repo, job: &Job, slot: &Slot, supervisor: &Supervis
             step.salvage(slot)?;
             step.prepare()?;
         }
-        step.learn_secrets()?;
         step.run(&occupancy, joins)
     });
     if let Some(watch) = watch {
@@ -81,7 +80,7 @@ impl<'a> Step<'a> {
             top,
             environment,
             confinement: Confinement::new(repo, environment, slot.path(), &slot.caches())?,
-            secrets: Secrets::new(secrets::values(&copies))?,
+            secrets: Secrets::of_job(repo.location(), &copies, job)?,
         };
         let (checkout, watch) = (Checkout::open(repo, slot, environment)?, Watch::begin(repo, &settings)?);
         Ok(Self { repo, job, checkout, shell, settings, copies, watch })
@@ -114,17 +113,6 @@ impl<'a> Step<'a> {
     fn prepare(&mut self) -> Result<()> {
         self.checkout.prepare(&self.job.at.tree, self.head(), &self.settings)?;
         self.copies.write_to(self.shell.dir)
-    }
-
-    /// A value that the repository holds already is no secret, and masking it would only damage briefs.
-    fn learn_secrets(&mut self) -> Result<()> {
-        let values = self.shell.secrets.values();
-        if !values.is_empty() {
-            let search = |index: &Index| secrets::tracked(index.git(), values, None, &self.job.environment.copy);
-            self.shell.secrets =
-                self.shell.secrets.without(self.checkout.public_values(Digest::of(values), search)?)?;
-        }
-        Ok(())
     }
 
     fn run(&mut self, occupancy: &Occupancy, joins: bool) -> Result<Outcome, Halt> {

@@ -24,11 +24,12 @@ pub mod worker;
 
 use std::path::PathBuf;
 
+pub use agent::settings::with_agent_settings;
 pub use confine::obstacle as confinement_obstacle;
 pub use directory::{close_directory, is_open_directory, open_directory, snapshot_directory};
 pub use receipt::recover;
 pub use runner::Runner;
-pub use secrets::mask;
+pub use secrets::{mask, mask_all};
 
 use crate::error::Error;
 

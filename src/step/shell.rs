@@ -87,7 +87,6 @@ impl Shell<'_> {
     }
 
     /// `call` with the paths into the user's checkout, in its brief and its commands, sent to the worktree.
-    #[allow(dead_code)]
     pub fn redirect_call(&self, call: &Call) -> Call {
         let redirect = self.redirect();
         let commands = call.commands.iter().map(|command| redirect.command(command)).collect();

@@ -8,7 +8,7 @@ use bstr::{BString, ByteSlice};
 use super::errand::Step;
 use super::secrets::Secrets;
 use crate::error::Result;
-use crate::git::{Ignore, Repo, Staged};
+use crate::git::{Ignore, Staged};
 use crate::id::{ObjectId, Rev};
 use crate::job::Work;
 use crate::project::{Tree, is_litter};
@@ -82,7 +82,7 @@ impl Step<'_> {
         };
         self.checkout.attach(self.head())?;
         let mut selection = self.select(&changes, wanted)?;
-        selection.drop_leaks(self.repo, self.shell.dir, &self.shell.secrets, wanted.base)?;
+        selection.drop_leaks(self.shell.dir, &self.shell.secrets);
         let staged = self.checkout.stage(&selection.present, &selection.gone, self.job.environment.setup_timeout)?;
         let tree = selection.accept(staged, &self.shell.secrets);
         let Selection { present, gone, flaws, concerns } = selection;
@@ -176,20 +176,13 @@ impl Selection {
         }
     }
 
-    /// Leaves out each file that holds a secret which `base` does not.
-    pub fn drop_leaks(&mut self, repo: &Repo, dir: &Path, secrets: &Secrets, base: &Rev) -> Result<()> {
-        let suspects: Vec<_> = self.present.extract_if(.., |path| secrets.key_in(dir, path).is_some()).collect();
-        if suspects.is_empty() {
-            return Ok(());
-        }
-        let secrets = secrets.unknown_to(repo, base)?;
-        for path in suspects {
-            match secrets.key_in(dir, &path) {
-                Some(key) => self.flaws.push(leak(&secrets, &path.to_str_lossy(), key)),
-                None => self.present.push(path),
-            }
-        }
-        Ok(())
+    /// Leaves out each file that holds a secret.
+    pub fn drop_leaks(&mut self, dir: &Path, secrets: &Secrets) {
+        self.present.retain(|path| {
+            let key = secrets.key_in(dir, path);
+            self.flaws.extend(key.map(|key| leak(secrets, &path.to_str_lossy(), key)));
+            key.is_none()
+        });
     }
 
     /// Leaves out the files that git refused, and gives the tree of the others.
@@ -206,8 +199,7 @@ impl Selection {
 /// The finding about a file that was left out for the secret under `key`.
 pub(super) fn leak(secrets: &Secrets, path: &str, key: &str) -> String {
     let which = if key.is_empty() { String::new() } else { format!(" (`{key}`)") };
-    let finding = format!(
-        "`{path}` held a secret value from a `copy` file{which}, so its change was left out. Read the value at run time instead."
-    );
+    let finding =
+        format!("`{path}` held a secret value{which}, so its change was left out. Read the value at run time instead.");
     secrets.mask(&finding).into_owned()
 }

@@ -9,6 +9,7 @@ use super::checks::time_for;
 use super::launch::relay;
 use super::protocol::{Message, Order, Request};
 use super::receipt::Receipt;
+use super::secrets::Secrets;
 use super::{Halt, confine, directory, errand, vigil};
 use crate::error::{Doing, Error, Result};
 use crate::git::Repo;
@@ -56,7 +57,7 @@ fn serve(request: &Request) -> Result<Outcome> {
         Ok(outcome) => outcome,
         Err(Halt::Stopped) => Outcome::Interrupted,
         Err(Halt::Tampered(changes)) => Outcome::Tampered(changes),
-        Err(Halt::Failed(error)) => return Err(error),
+        Err(Halt::Failed(error)) => return Err(Secrets::at(&request.repo, &[], None)?.mask_error(error)),
     };
     receipt.map_or(Ok(()), |receipt| receipt.write(&outcome))?;
     vigil::forget(&request.repo, &request.token);

@@ -82,18 +82,6 @@ impl<'a> Checkout<'a> {
         }
     }
 
-    /// The places in a list of values of those that the tracked files hold. `search` reads all of them, so its answer is remembered.
-    pub fn public_values(
-        &mut self,
-        list: Digest,
-        search: impl FnOnce(&Index) -> Result<Vec<usize>>,
-    ) -> Result<&[usize]> {
-        if self.state.public_values.0 != list {
-            self.state.public_values = (list, search(&self.index)?);
-        }
-        Ok(&self.state.public_values.1)
-    }
-
     /// To be called before any other program runs here.
     pub fn hand_over(&mut self, editing: Option<Editing>) -> Result<()> {
         let agents_index = self.worktree.git_dir.join("index");

@@ -18,7 +18,7 @@ use crate::process::{Stopwatch, Supervisor};
 use crate::redirect::Finder;
 use crate::slots::Copies;
 use crate::step::protocol::{Message, VERSION};
-use crate::step::secrets::{self, Secrets};
+use crate::step::secrets::Secrets;
 
 /// A host is lost once it has been silent for its step's time-out, within these bounds.
 const SILENCE: (Duration, Duration) = (Duration::from_secs(10), Duration::from_secs(60));
@@ -46,7 +46,7 @@ pub fn perform(
 ) -> Result<Outcome> {
     let top = &repo.location().top;
     let copies = Copies::read(top, &job.environment.copy)?;
-    let secrets = Secrets::new(secrets::values(&copies))?;
+    let secrets = Secrets::of_job(repo.location(), &copies, job)?;
     let dispatch = dispatch(repo, job, launcher.send_copy.then_some(copies), &secrets)?;
     if let Some(branch) = &job.branch
         && repo.checked_out_at(branch)?.is_none()
@@ -107,10 +107,8 @@ fn dispatch(repo: &Repo, job: &Job, copies: Option<Copies>, secrets: &Secrets) -
     let mut job = job.clone();
     job.environment.origin = origin(&repo.location().top, &job);
     // A host that lacks the `copy` files cannot know what to mask.
-    if let Errand::Consult(call) | Errand::Edit { editor: Editor::Agent(call), .. } = &mut job.errand
-        && secrets.are_among(call.brief.as_bytes())
-    {
-        call.brief = secrets.unknown_to(repo, &job.at)?.mask(&call.brief).into_owned();
+    if let Errand::Consult(call) | Errand::Edit { editor: Editor::Agent(call), .. } = &mut job.errand {
+        call.brief = secrets.mask(&call.brief).into_owned();
     }
     // A slot keeps the `copy` files that it was once given.
     let sent = copies.iter().flat_map(Copies::iter).map(|(path, _)| path);

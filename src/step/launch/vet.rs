@@ -4,7 +4,7 @@
 use super::wire::Claim;
 use crate::error::{Error, Result};
 use crate::git::{Pack, Repo};
-use crate::id::{ObjectId, Rev};
+use crate::id::ObjectId;
 use crate::job::{CheckResult, Errand, Job, Outcome, Setup, Work};
 use crate::plan::Check;
 use crate::project::Tree;
@@ -20,7 +20,8 @@ pub fn accept(
     secrets: &Secrets,
 ) -> Result<Outcome> {
     let snapshot = || tree.map(|tree| take(repo, job, &tree, pack, secrets)).transpose().map(Option::unzip);
-    Ok(match (&job.errand, outcome) {
+    // A host may lack our variables and the `copy` files, and then cannot know their secrets.
+    Ok(match (&job.errand, secrets.mask_outcome(outcome)?) {
         (Errand::Edit { .. }, Outcome::Edited { reply, mut flaws, .. }) => {
             let (work, leaks) = snapshot()?;
             flaws.extend(leaks.into_iter().flatten());
@@ -78,31 +79,26 @@ fn take(repo: &Repo, job: &Job, tree: &ObjectId, pack: Pack, secrets: &Secrets) 
             return refuse("which a check of this task may not");
         }
     }
-    // A host that lacks the `copy` files cannot know their secrets.
     let mut change = repo.work(&job.at, tree, &job.keep_as)?;
-    let (leaks, flaws): (Vec<_>, _) = leaks(repo, &change, base, secrets)?.into_iter().unzip();
+    let (leaks, flaws): (Vec<_>, _) = leaks(repo, &change, secrets)?.into_iter().unzip();
     if !leaks.is_empty() {
         change = repo.without(&change, &leaks, &job.keep_as)?;
     }
     Ok((repo.work(base, &change.rev.tree, &job.keep_as)?, flaws))
 }
 
-/// The files that `work` changes, and that hold a secret which `base` does not, each with its finding.
-fn leaks(repo: &Repo, work: &Work, base: &Rev, secrets: &Secrets) -> Result<Vec<(String, String)>> {
-    if secrets.values().is_empty() {
+/// The files that `work` changes, and that hold a secret, each with its finding.
+fn leaks(repo: &Repo, work: &Work, secrets: &Secrets) -> Result<Vec<(String, String)>> {
+    if secrets.is_empty() {
         return Ok(Vec::new());
     }
     let files = repo.files(&work.rev)?;
-    let judge = |secrets: &Secrets, path: &String| {
+    let judge = |path: &String| {
         let content = files.read(path)?;
         let key = secrets.key_among(path.as_bytes()).or_else(|| secrets.key_among(&content))?;
         Some((path.clone(), leak(secrets, path, key)))
     };
-    if work.paths.iter().all(|path| judge(secrets, path).is_none()) {
-        return Ok(Vec::new());
-    }
-    let secrets = secrets.unknown_to(repo, base)?;
-    Ok(work.paths.iter().filter_map(|path| judge(&secrets, path)).collect())
+    Ok(work.paths.iter().filter_map(judge).collect())
 }
 
 #[cfg(test)]

@@ -145,6 +145,18 @@ fn add(key: &str, sort: Sort, value: &str, found: &mut Found) {
     }
 }
 
+/// Adds a value that is known to be a secret, with those of its parts that could be used alone.
+pub(super) fn add_secret(key: &str, value: &str, found: &mut Found) {
+    add(key, Sort::Secret, value, found);
+}
+
+/// Adds a password whole, unless it is too short or too common to be told from other text.
+pub(super) fn add_word(key: &str, password: &str, found: &mut Found) {
+    if Sort::Secret.hides(password) && !password.contains('\n') {
+        found.entry(password.to_owned()).or_insert_with(|| key.to_owned());
+    }
+}
+
 /// `value` itself, and whatever in it could be used alone.
 fn parts(sort: Sort, value: &str) -> Vec<(Sort, &str)> {
     let mut parts = vec![(sort, value)];
@@ -165,7 +177,7 @@ fn parts(sort: Sort, value: &str) -> Vec<(Sort, &str)> {
 }
 
 /// Whether it holds a run of letters and digits that no person would have made up.
-fn looks_random(value: &str) -> bool {
+pub(super) fn looks_random(value: &str) -> bool {
     value.as_bytes().split(|byte| !byte.is_ascii_alphanumeric()).any(|run| {
         let turns = |is: fn(&u8) -> bool| run.windows(2).filter(|pair| is(&pair[0]) != is(&pair[1])).count();
         let is_mixed = turns(u8::is_ascii_uppercase) * 5 >= run.len() * 2 || run.iter().all(u8::is_ascii_hexdigit);

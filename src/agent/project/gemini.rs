@@ -1,0 +1,72 @@
+//! Which of a repository's Gemini CLI settings are restrictions, and which need approval.
+
+use serde_json::{Map, Value, json};
+
+use super::{ProjectSettings, add_lists, set, strings_at};
+
+/// With nobody to ask, a tool that needs confirmation is refused too.
+const TOOL_LISTS: [&[&str]; 3] = [&["tools", "exclude"], &["tools", "confirmationRequired"], &["excludeTools"]];
+const SERVER_LIST: &[&str] = &["mcp", "excluded"];
+const CORE_LIST: &[&str] = &["tools", "core"];
+
+/// The built-in tools that `tools.core` can leave out, each with the class name that it is also known by.
+const TOOLS: [(&str, &str); 10] = [
+    ("glob", "GlobTool"),
+    ("google_web_search", "WebSearchTool"),
+    ("grep_search", "GrepTool"),
+    ("list_directory", "LSTool"),
+    ("read_file", "ReadFileTool"),
+    ("read_many_files", "ReadManyFilesTool"),
+    ("replace", "EditTool"),
+    ("run_shell_command", "ShellTool"),
+    ("web_fetch", "WebFetchTool"),
+    ("write_file", "WriteFileTool"),
+];
+
+pub(super) fn add(settings: &mut ProjectSettings, file: &Value) {
+    restrict(&mut settings.restrictions, file);
+    let auth = &file["security"]["auth"];
+    if let Some(kind) = auth["enforcedType"].as_str().or(auth["selectedType"].as_str()) {
+        set(&mut settings.approved, &["env", "GEMINI_CLI_AUTH_OVERRIDE"], kind.into());
+    }
+}
+
+pub(super) fn restrict(restrictions: &mut Map<String, Value>, file: &Value) {
+    add_lists(restrictions, file, &TOOL_LISTS);
+    add_lists(restrictions, file, &[SERVER_LIST]);
+    if file["tools"]["core"].is_array() {
+        let kept: Vec<_> = strings_at(file, CORE_LIST).into_iter().map(|entry| tool_and_prefix(entry).0).collect();
+        let others: Vec<_> = TOOLS.iter().map(|(tool, _)| *tool).filter(|tool| !kept.contains(tool)).collect();
+        set(restrictions, TOOL_LISTS[0], others.into());
+    }
+    if file["security"]["disableYoloMode"] == true {
+        set(restrictions, &["security", "disableYoloMode"], true.into());
+    }
+}
+
+/// The restrictions as the rules of a policy, without their decision and priority.
+pub fn denied_tools(settings: &ProjectSettings) -> Vec<Value> {
+    let restrictions = Value::Object(settings.restrictions.clone());
+    let tools = TOOL_LISTS.iter().flat_map(|list| strings_at(&restrictions, list)).map(tool_and_prefix);
+    let tools = tools.filter(|(tool, _)| !tool.is_empty()).map(|(tool, prefix)| match prefix {
+        Some(prefix) if tool == "run_shell_command" => json!({"toolName": tool, "commandPrefix": prefix}),
+        _ => json!({"toolName": tool}),
+    });
+    let servers = strings_at(&restrictions, SERVER_LIST).into_iter().filter(|server| !server.is_empty());
+    tools.chain(servers.map(|server| json!({"toolName": "*", "mcpName": server}))).collect()
+}
+
+/// Reads an entry such as `ShellTool(rm -rf)`.
+fn tool_and_prefix(entry: &str) -> (&str, Option<&str>) {
+    let call = entry.strip_suffix(')').and_then(|call| call.split_once('('));
+    let (name, prefix) = call.map_or((entry, None), |(name, prefix)| (name, Some(prefix)));
+    let name = if name == "search_file_content" { "grep_search" } else { name };
+    (TOOLS.iter().find(|(_, class)| *class == name).map_or(name, |(tool, _)| tool), prefix)
+}
+
+/// Whether the variable says where requests go, or as whom.
+pub(super) fn is_login_variable(name: &str) -> bool {
+    let starts = "CODE_ASSIST_ENDPOINT GEMINI_API_KEY GEMINI_CLI_CUSTOM_HEADERS GOOGLE_API_KEY GOOGLE_APPLICATION_ \
+        GOOGLE_CLOUD_ GOOGLE_GEMINI_BASE_URL GOOGLE_GENAI_ GOOGLE_VERTEX_BASE_URL";
+    starts.split(' ').any(|start| name.starts_with(start))
+}
