@@ -2,11 +2,11 @@
 
 use super::reconcile;
 use crate::error::Result;
-use crate::git::Repo;
+use crate::git::{Location, Repo};
 use crate::id::StepId;
 use crate::job::Outcome;
 use crate::journal::{self, Journal, Records};
-use crate::run::{Entry, Event, State};
+use crate::run::{Entry, Event, Response, State};
 use crate::step::{self, Record};
 
 pub struct Ledger {
@@ -14,17 +14,19 @@ pub struct Ledger {
     pub state: State,
     /// `None` for a preview, which changes nothing on disk.
     journal: Option<Journal>,
+    /// Whose secrets are masked; `None` for a preview.
+    repo: Option<Location>,
 }
 
 impl Ledger {
     pub(super) fn preview(records: Records) -> Result<Self> {
-        Ok(Self { state: records.read()?, records, journal: None })
+        Ok(Self { state: records.read()?, records, journal: None, repo: None })
     }
 
     /// Becomes the run's only writer, and settles what an earlier one left open.
     pub(super) fn lock(repo: &Repo, records: Records) -> Result<Self> {
         let (journal, state) = records.lock()?;
-        let mut ledger = Self { records, state, journal: Some(journal) };
+        let mut ledger = Self { records, state, journal: Some(journal), repo: Some(repo.location().clone()) };
         for step in ledger.state.running.clone() {
             // The worker of a controller that died may have finished the step, and that is not paid for twice.
             let outcome = step::recover(repo.location(), &ledger.traces(step))?.unwrap_or(Outcome::Interrupted);
@@ -37,7 +39,19 @@ impl Ledger {
         Ok(ledger)
     }
 
-    pub fn record(&mut self, event: Event) -> Result<Entry> {
+    pub fn record(&mut self, mut event: Event) -> Result<Entry> {
+        match (&mut event, &self.repo) {
+            (Event::Finished { step, outcome: Outcome::Interrupted | Outcome::Lost(_) | Outcome::Tampered(_) }, _) => {
+                if let Some(usage) = self.traces(*step).spending() {
+                    self.record(Event::Spent { step: *step, usage })?;
+                }
+            }
+            // No worker has masked these.
+            (Event::Noticed { text } | Event::Answered(Response { text: Some(text), .. }), Some(repo)) => {
+                *text = step::mask_all(repo, &[], std::mem::take(text))?;
+            }
+            _ => {}
+        }
         let entry = journal::now(event);
         if let Some(journal) = &mut self.journal {
             journal.append(&entry)?;

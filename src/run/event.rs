@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Agenda, Commit, Question, Response};
+use crate::agent::Usage;
 use crate::agent::{Review, Role, Tier};
 use crate::config::Choices;
 use crate::id::{Digest, QuestionId, Rev, RunName, StepId, TaskId};
@@ -87,6 +88,11 @@ pub enum Event {
     /// The question no longer arises.
     Withdrawn {
         question: QuestionId,
+    },
+    /// What an agent had spent in a step that ends without its reply.
+    Spent {
+        step: StepId,
+        usage: Usage,
     },
     /// The pause for capacity is over.
     Waited,

@@ -24,4 +24,5 @@ mod calls;
 mod machine;
 mod model;
 mod runs;
+mod settings;
 mod wire;

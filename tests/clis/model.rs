@@ -17,10 +17,16 @@ pub const PASS: &str = "--- REVIEW ---\nverdict: PASS\n--- END REVIEW ---";
 
 #[derive(Clone, Copy, Debug)]
 pub enum Step {
-    Write { path: &'static str, content: &'static str },
+    Write {
+        path: &'static str,
+        content: &'static str,
+    },
+    Read(&'static str),
     Shell(&'static str),
     Say(&'static str),
     Refuse(Fault),
+    /// Never answer.
+    Hang,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -48,6 +54,7 @@ impl Script {
 #[derive(Clone)]
 pub struct Request {
     pub api: Api,
+    pub headers: String,
     pub body: Value,
 }
 
@@ -107,15 +114,17 @@ fn serve(mut stream: &TcpStream, shared: &Mutex<Shared>) -> io::Result<()> {
 
     let path = head.first().and_then(|line| line.split([' ', '?']).nth(1)).unwrap_or_default();
     let response = match (Api::at(path), serde_json::from_slice(&body)) {
-        (Some(api), Ok(body)) => answer(Request { api, body }, &mut shared.lock().unwrap()),
-        _ => Response::aside(path),
+        (Some(api), Ok(body)) => answer(Request { api, headers: head.join("\n"), body }, &mut shared.lock().unwrap()),
+        _ => Some(Response::aside(path)),
     };
-    let Response { status, content_type, body } = response;
+    let Some(Response { status, content_type, body }) = response else {
+        return io::copy(&mut input, &mut io::sink()).map(drop);
+    };
     write!(stream, "HTTP/1.1 {status} Mock\r\ncontent-type: {content_type}\r\nconnection: close\r\n")?;
     write!(stream, "content-length: {}\r\n\r\n{body}", body.len())
 }
 
-fn answer(request: Request, shared: &mut Shared) -> Response {
+fn answer(request: Request, shared: &mut Shared) -> Option<Response> {
     let steps = if request.is_review() { &shared.script.reviewer } else { &shared.script.implementer };
     let turn = request.body.to_string().matches(request.api.tool_result_mark()).count();
     let response = request.api.respond(steps[turn.min(steps.len() - 1)], turn);

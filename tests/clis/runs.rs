@@ -19,14 +19,14 @@ for_each_cli!(
 );
 
 const TASK: &str = "Greet, as\t@README  says:\n\n```python\n    @README\n    @check.sh  # twice\n```";
-const GREETING: &str = "hello\n\t@README  and\n  @check.sh\n";
+pub const GREETING: &str = "hello\n\t@README  and\n  @check.sh\n";
 
-fn good_work() -> Script {
+pub fn good_work() -> Script {
     let implementer = vec![Write { path: "hello.txt", content: GREETING }, Shell("sh check.sh"), Say(DONE)];
     Script { implementer, reviewer: vec![Say(PASS)] }
 }
 
-fn project(script: Script) -> Machine {
+pub fn project(script: Script) -> Machine {
     let machine = Machine::new(script);
     let plan = format!(
         "# Plan\n\n### Task 1: Greet\n\n**Files:**\n- Create: `hello.txt`\n\n{TASK}\n\nVerify: `sh check.sh`\n"
@@ -39,7 +39,7 @@ fn project(script: Script) -> Machine {
 
 /// Gives all that it printed.
 #[track_caller]
-fn sdd(machine: &Machine, args: &str, code: i32) -> String {
+pub fn sdd(machine: &Machine, args: &str, code: i32) -> String {
     let output = machine.command(env!("CARGO_BIN_EXE_git-sdd")).args(args.split(' ')).output().unwrap();
     let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     assert_eq!(output.status.code(), Some(code), "{printed}");
@@ -47,7 +47,7 @@ fn sdd(machine: &Machine, args: &str, code: i32) -> String {
 }
 
 #[track_caller]
-fn run(machine: &Machine, cli: Cli, code: i32) -> String {
+pub fn run(machine: &Machine, cli: Cli, code: i32) -> String {
     sdd(machine, &format!("run plan.md --yes --agent {}", cli.name()), code)
 }
 
@@ -56,7 +56,7 @@ fn status(machine: &Machine) -> Value {
 }
 
 #[track_caller]
-fn assert_landed_at_once(machine: &Machine) {
+pub fn assert_landed_at_once(machine: &Machine) {
     let task = &status(machine)["tasks"][0];
     assert_eq!((&task["status"], &task["attempts"]), (&"DONE".into(), &1.into()), "{task}");
     assert_eq!(machine.git(&["diff", "--name-only", "main", "sdd/plan/main"]), "hello.txt\n");
@@ -64,7 +64,7 @@ fn assert_landed_at_once(machine: &Machine) {
 }
 
 /// The reviewers' requests, and the implementer's.
-fn requests(machine: &Machine) -> (Vec<Request>, Vec<Request>) {
+pub fn requests(machine: &Machine) -> (Vec<Request>, Vec<Request>) {
     machine.model.requests().into_iter().partition(Request::is_review)
 }
 

@@ -62,7 +62,7 @@ impl Api {
         }
     }
 
-    pub fn respond(self, step: Step, turn: usize) -> Response {
+    pub fn respond(self, step: Step, turn: usize) -> Option<Response> {
         match self {
             Self::Anthropic => anthropic(step, turn),
             Self::OpenAi => openai(step, turn),
@@ -71,13 +71,15 @@ impl Api {
     }
 }
 
-fn anthropic(step: Step, turn: usize) -> Response {
+fn anthropic(step: Step, turn: usize) -> Option<Response> {
     let tool = |name: &str, input: Value| {
         let block = json!({"type": "tool_use", "id": format!("toolu_{turn}"), "name": name, "input": {}});
         (block, json!({"type": "input_json_delta", "partial_json": input.to_string()}), "tool_use")
     };
     let (block, delta, stop_reason) = match step {
         Step::Write { path, content } => tool("Write", json!({"file_path": path, "content": content})),
+        Step::Hang => return None,
+        Step::Read(path) => tool("Read", json!({"file_path": path})),
         Step::Shell(command) => tool("Bash", json!({"command": command})),
         Step::Say(text) => {
             (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn")
@@ -90,23 +92,26 @@ fn anthropic(step: Step, turn: usize) -> Response {
                 Fault::UnknownModel => (404, "not_found_error", "model: gone"),
                 Fault::TooLong => (400, "invalid_request_error", "prompt is too long: 300001 tokens > 200000 maximum"),
             };
-            return Response::json(status, &json!({"type": "error", "error": {"type": kind, "message": message}}));
+            return Some(Response::json(
+                status,
+                &json!({"type": "error", "error": {"type": kind, "message": message}}),
+            ));
         }
     };
     let usage = json!({"input_tokens": INPUT_TOKENS - CACHED_TOKENS, "cache_read_input_tokens": CACHED_TOKENS});
     let message =
         json!({"id": format!("msg_{turn}"), "role": "assistant", "model": "mock", "content": [], "usage": usage});
-    Response::events(&[
+    Some(Response::events(&[
         json!({"type": "message_start", "message": message}),
         json!({"type": "content_block_start", "index": 0, "content_block": block}),
         json!({"type": "content_block_delta", "index": 0, "delta": delta}),
         json!({"type": "content_block_stop", "index": 0}),
         json!({"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": {"output_tokens": OUTPUT_TOKENS}}),
         json!({"type": "message_stop"}),
-    ])
+    ]))
 }
 
-fn openai(step: Step, turn: usize) -> Response {
+fn openai(step: Step, turn: usize) -> Option<Response> {
     // Codex's default model has one tool, which runs JavaScript that calls the others.
     let tool = |name: &str, argument: Value| {
         let script = format!("const result = await tools.{name}({argument}); text(result);");
@@ -117,6 +122,8 @@ fn openai(step: Step, turn: usize) -> Response {
             let added = content.trim_end().replace('\n', "\n+");
             tool("apply_patch", json!(format!("*** Begin Patch\n*** Add File: {path}\n+{added}\n*** End Patch\n")))
         }
+        Step::Hang => return None,
+        Step::Read(path) => tool("exec_command", json!({"cmd": format!("cat {path}")})),
         Step::Shell(command) => tool("exec_command", json!({"cmd": command})),
         Step::Say(text) => {
             json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]})
@@ -129,7 +136,7 @@ fn openai(step: Step, turn: usize) -> Response {
                 Fault::UnknownModel => (404, "model_not_found", "The model `gone` does not exist."),
                 Fault::TooLong => (400, "context_length_exceeded", "Too many tokens."),
             };
-            return Response::json(status, &json!({"error": {"type": code, "code": code, "message": message}}));
+            return Some(Response::json(status, &json!({"error": {"type": code, "code": code, "message": message}})));
         }
     };
     let usage = json!({
@@ -138,16 +145,18 @@ fn openai(step: Step, turn: usize) -> Response {
         "output_tokens": OUTPUT_TOKENS,
         "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
     });
-    Response::events(&[
+    Some(Response::events(&[
         json!({"type": "response.output_item.done", "item": item}),
         json!({"type": "response.completed", "response": {"id": format!("resp_{turn}"), "usage": usage}}),
-    ])
+    ]))
 }
 
-fn google(step: Step) -> Response {
+fn google(step: Step) -> Option<Response> {
     let tool = |name: &str, args: Value| json!({"functionCall": {"name": name, "args": args}});
     let part = match step {
         Step::Write { path, content } => tool("write_file", json!({"file_path": path, "content": content})),
+        Step::Hang => return None,
+        Step::Read(path) => tool("read_file", json!({"file_path": path})),
         Step::Shell(command) => tool("run_shell_command", json!({"command": command})),
         Step::Say(text) => json!({"text": text}),
         Step::Refuse(fault) => {
@@ -163,7 +172,7 @@ fn google(step: Step) -> Response {
                 let kind = "type.googleapis.com/google.rpc.QuotaFailure";
                 error["details"] = json!([{"@type": kind, "violations": [{"quotaId": "RequestsPerDay"}]}]);
             }
-            return Response::json(code, &json!({"error": error}));
+            return Some(Response::json(code, &json!({"error": error})));
         }
     };
     let usage = json!({
@@ -172,7 +181,7 @@ fn google(step: Step) -> Response {
         "candidatesTokenCount": OUTPUT_TOKENS,
         "totalTokenCount": INPUT_TOKENS + OUTPUT_TOKENS,
     });
-    Response::events(&[json!({"candidates": [candidate(&part)], "usageMetadata": usage})])
+    Some(Response::events(&[json!({"candidates": [candidate(&part)], "usageMetadata": usage})]))
 }
 
 fn candidate(part: &Value) -> Value {

@@ -64,6 +64,7 @@ impl State {
                 self.waits = self.waits.map(|waits| waits + 1);
                 self.end_shortage();
             }
+            Event::Spent { usage, .. } => self.usage += *usage,
             Event::Noticed { text } if self.notices.contains(text) => {}
             Event::Noticed { text } => self.notices.push(text.clone()),
             Event::Pushed { remote } => {
