@@ -1,15 +1,15 @@
-//! The one way to run the `git` binary.
+//! The one way to run the `git` binary. Almost any git command can wait on a filter, a merge driver, a file
+//! system monitor or a promisor remote, so every one is ended once it has stalled.
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
-use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::error::{Doing, Error, Result};
-use crate::process::Limit;
+use crate::process::{Limit, Overdue, Since, stall_time};
 
 /// The variables that tie a process to one repository: `git rev-parse --local-env-vars` but for
 /// [`SETTINGS`], and what git leaves behind when it runs an alias, a hook or `rebase --exec`.
@@ -40,6 +40,12 @@ const REPOSITORY: [&str; 22] = [
 
 /// How the user called git: `git -c` and `--exec-path`. These hold for our own git commands only.
 const SETTINGS: [&str; 3] = ["GIT_CONFIG_PARAMETERS", "GIT_CONFIG_COUNT", "GIT_EXEC_PATH"];
+
+/// A step that is asked to stop still saves its work.
+pub(super) const STOPPING_GRACE: Duration = Duration::from_secs(4);
+
+const STALL_CURE: &str = "See why the filter, merge driver, hook, file system monitor or remote that git waited for \
+    hangs, or raise `check_timeout`. Then run again.";
 
 /// Keeps git's own variables from a program that is not ours, which would work on the user's checkout with them.
 pub fn forget_repository(command: &mut Command) {
@@ -117,7 +123,8 @@ impl Git {
         self
     }
 
-    /// For a command that waits on a program of the user's. Past `limit` both are ended, and the error gives `cure`.
+    /// Bounds the whole time, whatever progress is made. Past `limit` git is ended with all that it started,
+    /// and the error gives `cure`.
     pub(super) fn within(mut self, limit: Limit, cure: &'static str) -> Self {
         self.limit = Some((limit, cure));
         self
@@ -145,35 +152,34 @@ impl Git {
     }
 
     /// How it ended and what it printed. Only a git that cannot be run, or outlasts its limit, is an error.
-    pub fn output(self) -> Result<Output> {
-        let Some((limit, cure)) = self.limit else { return self.wait() };
-        let name = self.subcommand();
-        limit.enforce(self.command, |command| Self { command, ..self }.wait()).unwrap_or_else(|after| {
-            Err(Error::failure(format!("`git {name}` had not finished after {} s", after.as_secs())).help(cure))
-        })
-    }
-
-    fn wait(mut self) -> Result<Output> {
+    pub fn output(mut self) -> Result<Output> {
         let started = Instant::now();
         let stdin =
             if self.input.is_some() { Stdio::piped() } else { self.stdin.take().map_or_else(Stdio::null, Stdio::from) };
         let stdout = self.stdout.take().map_or_else(Stdio::piped, Stdio::from);
-        let spawned = self.command.stdin(stdin).stdout(stdout).stderr(Stdio::piped()).spawn();
-        let mut child = match spawned {
-            Err(error) if error.kind() == io::ErrorKind::NotFound && which::which("git").is_err() => {
-                return Err(Error::usage("git is not on PATH").help("install git 2.39 or later"));
-            }
-            spawned => spawned.doing(|| "start git")?,
-        };
-        let output = thread::scope(|scope| {
-            if let (Some(mut stdin), Some(input)) = (child.stdin.take(), &self.input) {
-                // A git that stops reading has failed, and says why itself.
-                scope.spawn(move || stdin.write_all(input));
-            }
-            child.wait_with_output()
-        });
+        self.command.stdin(stdin).stdout(stdout).stderr(Stdio::piped());
+        let stalled = Limit { time: stall_time(), grace: STOPPING_GRACE };
+        let (limit, since) = self.limit.map_or((stalled, Since::LastProgress), |(limit, _)| (limit, Since::Start));
+        let ended = limit.run(since, &mut self.command, self.input.as_deref().unwrap_or_default());
         tracing::debug!(args = ?self.command.get_args().collect::<Vec<_>>(), took = ?started.elapsed(), "git");
-        output.doing(|| "wait for git")
+        match ended {
+            Err(error) if error.kind() == io::ErrorKind::NotFound && which::which("git").is_err() => {
+                Err(Error::usage("git is not on PATH").help("install git 2.39 or later"))
+            }
+            ended => ended.doing(|| "start git")?.map_err(|overdue| self.too_slow(&overdue)),
+        }
+    }
+
+    fn too_slow(&self, overdue: &Overdue) -> Error {
+        let (what, cure) = match self.limit {
+            Some((_, cure)) => ("had not finished after", cure),
+            None => ("made no progress for", STALL_CURE),
+        };
+        let mut message = format!("`git {}` {what} {} s", self.subcommand(), overdue.after.as_secs());
+        if !overdue.waited_for.is_empty() {
+            message += &format!(", while it waited for `{}`", overdue.waited_for.join("`, `"));
+        }
+        Error::failure(message).help(cure)
     }
 
     fn subcommand(&self) -> String {

@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use bstr::{BString, ByteSlice};
 
-use super::command::failure;
+use super::command::{STOPPING_GRACE, failure};
 use super::{Git, Ignore, Worktree};
 use crate::error::{Doing, Result};
 use crate::id::ObjectId;
-use crate::process::Limit;
+use crate::process::{LEAST_TIME, Limit};
 
 /// The index stays one file that can be linked, and is never trusted over the files.
 const SETTINGS: [&str; 6] = [
@@ -26,12 +26,6 @@ const SETTINGS: [&str; 6] = [
 /// How git says that the fault is the disk's or the index's, and no file's.
 const CANNOT_WRITE: [&str; 6] =
     ["No space left", "quota exceeded", "insert into database", "write error", ".lock'", "index file"];
-
-/// The least that staging is given, however short the time-outs are.
-const STAGING_TIME: Duration = Duration::from_secs(8);
-
-/// A step that is asked to stop still saves its work.
-const STAGING_GRACE: Duration = Duration::from_secs(4);
 
 pub struct Staged {
     pub tree: ObjectId,
@@ -99,7 +93,7 @@ impl Index {
     pub fn stage(&self, present: &[BString], gone: &[BString], time: Duration) -> Result<Staged> {
         self.for_paths(&["update-index", "--force-remove"], gone)?;
         let mut refused = BTreeMap::new();
-        self.add(present, Limit { time: time.max(STAGING_TIME), grace: STAGING_GRACE }, &mut refused)?;
+        self.add(present, Limit { time: time.max(LEAST_TIME), grace: STOPPING_GRACE }, &mut refused)?;
         // A partial clone lacks the blobs outside its cone, and would fetch them to see that they exist.
         Ok(Staged { tree: self.git().args(["write-tree", "--missing-ok"]).run()?.into(), refused })
     }

@@ -66,7 +66,8 @@ impl Repo {
 
     /// Packs the refs, as `git gc` would. It only saves time, so a failure is none.
     pub fn pack_refs(&self) {
-        let packed = self.writing().and_then(|_writing| self.git().unhooked().args(["pack-refs", "--all"]).run());
+        let packed =
+            self.writing().and_then(|writing| writing.run(|| self.git().unhooked().args(["pack-refs", "--all"])));
         if let Err(error) = packed {
             tracing::debug!(%error, "the refs stay loose");
         }
@@ -82,8 +83,7 @@ impl Repo {
     pub fn delete_refs(&self, refs: impl IntoIterator<Item = (String, ObjectId)>) -> Result<()> {
         let present = refs.into_iter().filter(|(name, _)| self.inner.find_reference(name).is_ok());
         let commands: String = present.map(|(name, old)| format!("delete {name} {old}\n")).collect();
-        let _writing = self.writing()?;
-        self.git().unhooked().args(["update-ref", "--no-deref", "--stdin"]).input(commands).run().map(drop)
+        self.writing()?.run(|| self.git().unhooked().args(["update-ref", "--no-deref", "--stdin"]).input(&*commands))
     }
 
     pub(super) fn put_ref(&self, writing: &Writing<'_>, name: &str, target: Oid) -> Result<()> {

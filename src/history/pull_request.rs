@@ -2,6 +2,7 @@
 
 use std::io::ErrorKind;
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use super::books::{Book, Books};
 use super::{commits, ensure_presentable};
@@ -10,7 +11,11 @@ use crate::error::{Doing, Error, Result};
 use crate::git::{Repo, forget_repository};
 use crate::id::Rev;
 use crate::land;
+use crate::process::{Limit, Since, stall_time};
 use crate::run::State;
+
+/// The most that `gh` gets for its few requests. A shorter `check_timeout` holds instead.
+const GH_TIME: Duration = Duration::from_secs(2 * 60);
 
 /// All that a push would do. Making one changes nothing.
 pub struct Proposal {
@@ -65,9 +70,17 @@ impl Proposal {
         forget_repository(&mut gh);
         gh.args(["pr", "create", "--head", &state.name.branch(), "--title", title, "--body", body]);
         gh.args(self.base.iter().flat_map(|base| ["--base", base])).args(draft.then_some("--draft"));
-        let output = match gh.current_dir(&repo.location().top).stdin(Stdio::null()).output() {
+        gh.current_dir(&repo.location().top).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let limit = Limit { time: GH_TIME.min(stall_time()), grace: Duration::ZERO };
+        let ended = match limit.run(Since::Start, &mut gh, &[]) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Opened::NoGh),
-            output => output.doing(|| "start gh")?,
+            ended => ended.doing(|| "start gh")?,
+        };
+        let Ok(output) = ended else {
+            return Ok(Opened::Refused(format!(
+                "`gh pr create` had not finished after {} s. See whether `gh auth status` answers, then run `git sdd pr` again.",
+                limit.time.as_secs()
+            )));
         };
         let text = |bytes| String::from_utf8_lossy(bytes).trim().to_owned();
         Ok(match text(&output.stderr) {

@@ -3,15 +3,16 @@
 mod group;
 mod limit;
 mod output;
+mod signals;
 mod stopwatch;
+mod table;
 mod tell;
 mod tree;
 
 use std::io::{self, PipeReader, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, SystemTime};
@@ -23,10 +24,12 @@ use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 pub use self::group::Group;
-use self::limit::STOP;
-pub use self::limit::{Limit, stop_on};
+pub use self::limit::{LEAST_TIME, Limit, Overdue, Since, set_stall_time, stall_time};
 use self::output::Output;
+use self::signals::STOP;
+pub use self::signals::{die_on_signals, stop_on};
 pub use self::stopwatch::{Stopwatch, wait_until};
+pub use self::table::is_git_running_in;
 pub use self::tell::{hear, tell};
 pub use self::tree::sweep;
 use crate::error::{Doing, Result};
@@ -48,12 +51,6 @@ impl Token {
         let seed = (std::process::id(), SystemTime::now(), MADE.fetch_add(1, Ordering::Relaxed));
         Self(Digest::of([format!("{seed:?}")]).to_string())
     }
-}
-
-/// Lets SIGINT and SIGTERM end this process again, after a controller has listened for them.
-pub fn die_on_signals() -> Result<()> {
-    let restore = |signal| signal_hook::flag::register_conditional_default(signal, Arc::new(AtomicBool::new(true)));
-    restore(SIGINT).and_then(|_| restore(SIGTERM)).map(drop).doing(|| "handle signals")
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,7 +104,7 @@ impl Supervisor {
         stop_on(&[SIGTERM, SIGINT, SIGHUP])?;
         // This fails only for the leader of a process group, which is apart from the controller already.
         let _ = rustix::process::setsid();
-        tree::adopt_orphans().doing(|| "become the parent of orphaned processes")?;
+        table::adopt_orphans().doing(|| "become the parent of orphaned processes")?;
         Ok(Self { token })
     }
 

@@ -1,12 +1,14 @@
 //! Finding and ending the processes of a step. Agents start their tools in new sessions, so a
 //! process group is not enough: they are found by descent, and by the token in their environment.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+use std::process::Child;
 use std::thread;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process};
 
+use super::table::{self, Process};
 use super::{STEP_VARIABLE, Stopwatch, Token};
 
 /// Between SIGTERM and SIGKILL. The agent CLIs clean up within a second.
@@ -15,11 +17,33 @@ const GRACE: Duration = Duration::from_secs(2);
 /// After this, what is left is stuck in the kernel.
 const GIVE_UP: Duration = Duration::from_secs(7);
 
-/// A live process. Zombies are not listed.
-struct Process {
-    pid: Pid,
-    parent: Option<Pid>,
-    is_marked: bool,
+/// Counters of what a git and the processes under it have done so far.
+#[derive(Default)]
+pub(super) struct Activity {
+    /// It changes whenever a git among them computes, reads or writes.
+    pub of_git: u64,
+    /// The bytes that all of them have written.
+    pub written: u64,
+}
+
+pub(super) fn activity(variable: &str, token: &Token) -> Activity {
+    let mut activity = Activity::default();
+    for process in family(variable, token, None) {
+        let transferred = process.transferred();
+        let (read, written) = transferred.unwrap_or_default();
+        activity.written += written;
+        // Where the system counts no bytes, processor time is the only sign of a download.
+        if process.name == "git" || transferred.is_none() {
+            activity.of_git += process.cpu + read + written;
+        }
+    }
+    activity
+}
+
+/// The names of the marked programs, but for `child` itself.
+pub(super) fn names_under(variable: &str, token: &Token, child: &Child) -> Vec<String> {
+    let others = family(variable, token, None).into_iter().filter(|process| process.pid != Pid::from_child(child));
+    others.map(|process| process.name).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// Ends the processes that carry `token`, and all under them: those of a step whose worker was killed.
@@ -51,7 +75,7 @@ pub(super) fn may_have_descendants() -> bool {
     reap() || !cfg!(target_os = "linux")
 }
 
-fn end(find: impl Fn() -> HashSet<Pid>) {
+fn end(find: impl Fn() -> Vec<Process>) {
     let mut waited = Stopwatch::start();
     let mut asked = HashSet::new();
     let mut pause = Duration::from_millis(1);
@@ -60,7 +84,7 @@ fn end(find: impl Fn() -> HashSet<Pid>) {
         if alive.is_empty() || waited.elapsed() > GIVE_UP {
             return;
         }
-        for pid in alive {
+        for Process { pid, .. } in alive {
             // A failure means that it has gone meanwhile.
             if waited.elapsed() > GRACE {
                 let _ = kill_process(pid, Signal::KILL);
@@ -74,8 +98,8 @@ fn end(find: impl Fn() -> HashSet<Pid>) {
 }
 
 /// The processes that are marked with `token` or are children of `root`, with their descendants.
-fn family(variable: &str, token: &Token, root: Option<Pid>) -> HashSet<Pid> {
-    let mut others = system::processes(&format!("{variable}={}", token.0));
+fn family(variable: &str, token: &Token, root: Option<Pid>) -> Vec<Process> {
+    let mut others = table::processes(&format!("{variable}={}", token.0));
     others.retain(|process| process.pid != getpid());
     let mut family: HashSet<Pid> = HashSet::new();
     loop {
@@ -88,62 +112,8 @@ fn family(variable: &str, token: &Token, root: Option<Pid>) -> HashSet<Pid> {
             }
         }
         if family.len() == known {
-            return family;
+            others.retain(|process| family.contains(&process.pid));
+            return others;
         }
-    }
-}
-
-pub(super) use system::adopt_orphans;
-
-#[cfg(target_os = "linux")]
-mod system {
-    use std::fs;
-
-    use bstr::ByteSlice;
-
-    use super::{Pid, Process, getpid};
-
-    pub fn adopt_orphans() -> std::io::Result<()> {
-        Ok(rustix::process::set_child_subreaper(Some(getpid()))?)
-    }
-
-    pub(super) fn processes(mark: &str) -> Vec<Process> {
-        let describe = |entry: fs::DirEntry| {
-            let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-            let stat = fs::read(entry.path().join("stat")).ok()?;
-            // The name before the last parenthesis may hold anything.
-            let mut fields = stat.rsplit_once_str(")")?.1.to_str().ok()?.split_whitespace();
-            let (state, parent) = (fields.next()?, Pid::from_raw(fields.next()?.parse().ok()?));
-            let is_marked = fs::read(entry.path().join("environ")).is_ok_and(|environ| environ.contains_str(mark));
-            (state != "Z").then_some(Process { pid, parent, is_marked })
-        };
-        fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(describe).collect()
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-mod system {
-    use std::process::{Command, Stdio};
-
-    use super::{Pid, Process};
-
-    pub fn adopt_orphans() -> std::io::Result<()> {
-        Ok(())
-    }
-
-    pub(super) fn processes(mark: &str) -> Vec<Process> {
-        let mut ps = Command::new("/bin/ps");
-        ps.args(["-axEww", "-o", "pid=,ppid=,stat=,command="]).stdout(Stdio::piped());
-        let Ok(ps) = ps.spawn() else { return Vec::new() };
-        let itself = Pid::from_child(&ps);
-        let listing = ps.wait_with_output().map(|output| output.stdout).unwrap_or_default();
-        let describe = |line: &str| {
-            let mut fields = line.split_whitespace();
-            let pid = Pid::from_raw(fields.next()?.parse().ok()?)?;
-            let parent = Pid::from_raw(fields.next()?.parse().ok()?);
-            let is_alive = !fields.next()?.starts_with('Z') && pid != itself;
-            is_alive.then(|| Process { pid, parent, is_marked: line.contains(mark) })
-        };
-        String::from_utf8_lossy(&listing).lines().filter_map(describe).collect()
     }
 }

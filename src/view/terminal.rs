@@ -146,7 +146,7 @@ pub fn page(repo: &Repo, text: &str) {
     }
     let Ok(mut child) = command.spawn() else { return say(text) };
     // Ctrl-C is the pager's: if it ended us, the shell and the pager would share the terminal.
-    let _ = signal_hook::flag::register(signal_hook::consts::SIGINT, std::sync::Arc::default());
+    let _ = crate::process::stop_on(&[signal_hook::consts::SIGINT]);
     if let Some(input) = child.stdin.take() {
         write(input, whole_lines(styled_for(&io::stdout(), text)).as_bytes());
     }

@@ -1,0 +1,99 @@
+//! What SIGINT and SIGTERM do to this process.
+//!
+//! A controller or a worker takes them as a request to stop. Any other command dies of them, but not before
+//! it has ended a program that it is waiting for.
+
+use std::io;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::{flag, low_level};
+
+use crate::error::{Doing, Result};
+
+const SIGNALS: [i32; 2] = [SIGINT, SIGTERM];
+
+/// Whether this process has been asked to stop.
+pub(super) static STOP: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+static POLICY: LazyLock<Mutex<Policy>> = LazyLock::new(Mutex::default);
+
+#[derive(Default)]
+struct Policy {
+    has_handlers: bool,
+    /// The signals that are a request to stop, and do not end the process.
+    requests: Vec<i32>,
+    deferrals: usize,
+    /// Read by the handlers: whether each of [`SIGNALS`] ends the process at once.
+    is_fatal: [Arc<AtomicBool>; 2],
+    /// Written by the handlers: the last signal, or 0.
+    received: Arc<AtomicUsize>,
+}
+
+impl Policy {
+    fn get() -> MutexGuard<'static, Self> {
+        POLICY.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Makes the handlers act as the fields now say.
+    fn apply(&mut self) -> io::Result<()> {
+        let has_handlers = std::mem::replace(&mut self.has_handlers, true);
+        for (signal, is_fatal) in SIGNALS.into_iter().zip(&self.is_fatal) {
+            is_fatal.store(self.deferrals == 0 && !self.requests.contains(&signal), Ordering::SeqCst);
+            if !has_handlers {
+                flag::register_usize(signal, Arc::clone(&self.received), signal as usize)?;
+                flag::register_conditional_default(signal, Arc::clone(is_fatal))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// From now on, takes each of `signals` as a request to stop. Call it before adding any other handler.
+pub fn stop_on(signals: &[i32]) -> Result<()> {
+    STOP.store(false, Ordering::Relaxed);
+    let register = |&signal| flag::register(signal, Arc::clone(&STOP)).map(drop);
+    signals.iter().try_for_each(register).and_then(|()| set_requests(signals)).doing(|| "handle signals")
+}
+
+/// Lets SIGINT and SIGTERM end this process again, after a controller has listened for them.
+pub fn die_on_signals() -> Result<()> {
+    set_requests(&[]).doing(|| "handle signals")
+}
+
+fn set_requests(signals: &[i32]) -> io::Result<()> {
+    let mut policy = Policy::get();
+    policy.requests = signals.to_vec();
+    policy.received.store(0, Ordering::SeqCst);
+    policy.apply()
+}
+
+/// While this lives, a signal that would end the process waits. It ends the process when this is dropped.
+pub(super) struct Deferral(Arc<AtomicUsize>);
+
+impl Deferral {
+    pub fn begin() -> io::Result<Self> {
+        let mut policy = Policy::get();
+        policy.deferrals += 1;
+        policy.apply()?;
+        Ok(Self(Arc::clone(&policy.received)))
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        STOP.load(Ordering::Relaxed) || self.0.load(Ordering::SeqCst) != 0
+    }
+}
+
+impl Drop for Deferral {
+    fn drop(&mut self) {
+        let mut policy = Policy::get();
+        policy.deferrals -= 1;
+        // The handlers are in place, so this cannot fail.
+        let _ = policy.apply();
+        let signal = self.0.load(Ordering::SeqCst) as i32;
+        if signal != 0 && policy.deferrals == 0 && !policy.requests.contains(&signal) {
+            let _ = low_level::emulate_default_handler(signal);
+        }
+    }
+}
