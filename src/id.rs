@@ -62,6 +62,10 @@ text_id! {
     RunName
 }
 text_id! {
+    /// Tells apart the plans that one path has held. It is empty for a plan that 0.1.0 began.
+    PlanId
+}
+text_id! {
     /// A git object id in hex. Its length depends on the repository's hash function.
     ObjectId
 }

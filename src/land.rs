@@ -32,7 +32,7 @@ pub fn commit(
     message: &str,
     stamp: &Stamp,
 ) -> Result<Commit> {
-    let made = repo.commit(author, tree, &parent.commit, &stamp.write(&state.name, &state.plan, message))?;
+    let made = repo.commit(author, tree, &parent.commit, &stamp.write(&state.origin(), message))?;
     // What is read back is what every clone will know.
     repo.stamped_commit(&made.commit)?
         .ok_or_else(|| Error::failure(format!("the commit {} lost its trailers", made.commit)))

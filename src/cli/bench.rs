@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::git::Repo;
 use crate::history::Bench;
 use crate::run::State;
+use crate::view;
 
 pub(super) fn workshop(repo: Repo, state: &State) -> Result<Workshop> {
     let config = read_config(&repo, &state.choices)?;
@@ -40,7 +41,13 @@ pub(super) fn until_signal(cancel: &CancellationToken, work: impl Future<Output 
                 }
                 Ok(Exit::Interrupted(signal))
             }
-            exit = &mut work => exit,
+            exit = &mut work => {
+                let Err(error) = exit else { return exit };
+                let Some(signal) = signals.just_sent().await else { return Err(error) };
+                // Ctrl-C reaches our own git commands too. Their error says what was kept, and the signal is the ending.
+                view::narrate(&view::error(error));
+                Ok(Exit::Interrupted(signal))
+            }
         }
     })
 }

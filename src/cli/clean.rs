@@ -7,11 +7,12 @@ use crate::controller::{Workshop, kept_run, read_config, view_run};
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::history::Leftovers;
+use crate::plan::wording::distinct;
 use crate::view;
 
 /// Remove a run's worktrees, branches, refs and records, and idle slots
 ///
-/// It refuses to drop checkpoints that are not merged, or work in a worktree of your own. A branch that is
+/// It refuses to drop checkpoints that are not merged, commits of yours, or unfinished work. A branch that is
 /// checked out always stays, and so does everything on a remote.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd clean --run auth --dry-run")]
@@ -21,7 +22,7 @@ pub(super) struct Args {
     /// Show what would go, and remove nothing
     #[arg(short = 'n', long)]
     dry_run: bool,
-    /// Also drop unmerged checkpoints and unfinished work
+    /// Also drop what is not merged, and unfinished work
     #[arg(short, long)]
     force: bool,
 }
@@ -39,12 +40,15 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     let run = view()?;
     let mut leftovers = Leftovers::find(repo, pool, run.as_ref())?;
     if !args.dry_run {
-        if !leftovers.losses.is_empty() && !args.force {
-            let name = run.iter().map(|(_, state)| format!(" --run {}", state.name)).collect::<String>();
-            return Err(Error::failure(format!("this would lose {}", leftovers.losses.join(", and ")))
-                .help(format!("Nothing was removed. Keep it with `git sdd merge{name}`, or drop it with --force.")));
+        if let Some((_, state)) = run.as_ref().filter(|_| !leftovers.losses.is_empty() && !args.force) {
+            let losses: Vec<_> = leftovers.losses.iter().map(ToString::to_string).collect();
+            let remedies = distinct(leftovers.losses.iter().map(|loss| format!("`{}`", loss.remedy(&state.name))));
+            return Err(Error::failure(format!("this would lose {}", losses.join(", and "))).help(format!(
+                "Nothing was removed. Keep it with {}, or drop it with --force.",
+                remedies.join(" and ")
+            )));
         }
-        leftovers.remove(&workshop, run.as_ref().map(|(records, _)| records))?;
+        leftovers.remove(&workshop, run.as_ref(), args.force)?;
     }
     view::say(&view::leftovers(&leftovers, args.dry_run));
     Ok(Exit::Done)

@@ -23,7 +23,7 @@ pub(super) struct Args {
     /// Open it as a draft
     #[arg(long)]
     draft: bool,
-    /// Go on although the run has turned the project check red
+    /// Go on although the run has turned the project check red, or is built on a commit that you dropped
     #[arg(short, long)]
     force: bool,
     /// Confirm the push

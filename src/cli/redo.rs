@@ -35,7 +35,7 @@ pub(super) struct Args {
 pub(super) fn execute(args: Args) -> Result<Exit> {
     refuse_agents()?;
     let repo = Repo::discover()?;
-    let target = Target::of(view_run(&repo, args.which.name())?.1);
+    let target = Target::of(&view_run(&repo, args.which.name())?.1);
     let session = || Session::of_file(Repo::open(repo.location())?, target.clone(), args.agents.clone().choices());
 
     // A task is not opened again unless it could also run.

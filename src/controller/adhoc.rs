@@ -1,6 +1,6 @@
 //! A run whose tasks were typed. Its journal stands in for a plan file.
 
-use super::{Session, Target};
+use super::{Session, Target, naming};
 use crate::config::Choices;
 use crate::error::{Error, Result};
 use crate::git::Repo;
@@ -16,10 +16,11 @@ impl Session {
     /// A new run, as [`Self::preview`] gives it.
     pub fn of_requests(repo: Repo, requests: &[Request], flags: Choices) -> Result<Self> {
         let plan = plan::adhoc(requests)?;
-        let name = Target::unused_name(&repo, RunName::of_words(&plan.title).as_str())?;
+        let name = naming::unused_name(&repo, RunName::of_words(&plan.title))?;
         // The same words may be typed again after this run is merged and cleaned, and are then a new task.
         let unique = format!("{PREFIX}{name}-{}", &Token::unique().0[..8]);
-        Self::preview(repo, Target { name, plan: unique.clone(), source: unique }, plan, flags)
+        let target = Target { name, plan: unique.clone(), source: unique, ..Target::default() };
+        Self::preview(repo, target, plan, flags)
     }
 }
 

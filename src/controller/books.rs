@@ -65,7 +65,7 @@ pub fn book_entries(repo: &Repo, state: &State) -> Result<Vec<Entry>> {
                     _ => entry.modified.push(path),
                 }
             }
-            (entry.commit, entry.finished) = (Some(commit.rev.commit.clone()), Some(commit.at));
+            (entry.commit, entry.finished) = (Some(commit.on_branch().0.commit.clone()), Some(commit.at));
             (entry.concerns, entry.context) = (checkpoint.concerns.clone(), sweep);
         }
         entries.push(entry);

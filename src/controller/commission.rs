@@ -39,7 +39,7 @@ impl Commission {
         let output = output.unwrap_or_else(|| {
             let place = |name: &str| repo.location().top.join(format!("{USUAL_DIR}/{name}.md"));
             let is_spec = |path: &Path| file.canonicalize().is_ok_and(|spec| spec == path);
-            let mut places = super::locate::numbered(name).map(|name| place(name.as_str()));
+            let mut places = super::naming::numbered(name).map(|name| place(name.as_str()));
             places.find(|path| !is_taken(path) || (force && !is_spec(path))).unwrap_or_default()
         });
         if output.is_dir() || output.as_os_str().as_encoded_bytes().ends_with(b"/") {

@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::jobs::{Means, Preparation, Prepared};
 use super::seats::Seats;
 use super::signals::Signals;
-use super::{Observer, Session, reconcile, session};
+use super::{Observer, RunCommits, Session, reconcile, session};
 use crate::config::Team;
 use crate::error::{Doing, Error, Kind, Result};
 use crate::git::Author;
@@ -85,13 +85,11 @@ pub async fn drive(
         };
     }
     driver.seats.close(&driver.session.workshop).await;
-    if let Some(Err(_)) = driver.stop {
-        // Ctrl-C reaches our own git commands too, and their failure is not the news.
-        tokio::select! {
-            biased;
-            signal = signals.next() => driver.stop = Some(Ok(Ending::Interrupted { signal })),
-            () = tokio::time::sleep(Duration::from_millis(5)) => {}
-        }
+    // Ctrl-C reaches our own git commands too, and their failure is not the news.
+    if let Some(Err(_)) = driver.stop
+        && let Some(signal) = signals.just_sent().await
+    {
+        driver.stop = Some(Ok(Ending::Interrupted { signal }));
     }
     driver.finish()
 }
@@ -251,7 +249,7 @@ impl Driver<'_> {
 
     fn begin(&mut self) -> Result<()> {
         let (repo, state) = (self.session.repo(), self.session.state());
-        let base = reconcile::base_of(repo, &state.name, &reconcile::first_tip(repo, state)?)?;
+        let base = reconcile::base_of(repo, state, &reconcile::first_tip(repo, state)?)?;
         self.record(Event::Began { base, from: repo.current_branch()?.filter(|branch| !branch.starts_with("sdd/")) })?;
         self.session.ledger.sync()?;
         session::ensure_branch(self.session.repo(), self.session.state())?;
@@ -286,9 +284,7 @@ impl Driver<'_> {
         };
         let branch = state.name.task_branch(&state.card(task).id);
         self.seats.release(|holder| holder != Some(task));
-        if repo.checked_out_at(&branch)?.is_none() {
-            repo.set_ref(&format!("refs/heads/{branch}"), &commit.rev.commit)?;
-        }
+        repo.set_task_branch(&branch, Some(&commit.rev.commit))?;
         if (state.landings.len() + 1).is_multiple_of(PACK_REFS_EVERY) {
             repo.pack_refs();
         }
@@ -298,8 +294,8 @@ impl Driver<'_> {
 
     fn push(&mut self) -> Result<()> {
         let (repo, state) = (self.session.repo(), self.session.state());
-        let pushed = repo
-            .push_remote(state.from.as_deref())
+        let pushed = RunCommits::ensure_publishable(repo, state)
+            .and_then(|()| repo.push_remote(state.from.as_deref()))
             .and_then(|remote| repo.push(&remote, &state.name.branch()).map(|()| remote));
         match pushed {
             Ok(remote) => self.record(Event::Pushed { remote }),
@@ -399,10 +395,7 @@ impl Driver<'_> {
         let rejected = state.question_for(task).is_some_and(|question| matches!(question.ask, Ask::Revisions { .. }));
         if rejected || state.tasks[task].skipped {
             self.seats.discard(Some(task))?;
-            let branch = state.name.task_branch(&state.card(task).id);
-            if repo.checked_out_at(&branch)?.is_none() {
-                repo.delete_ref(&format!("refs/heads/{branch}"))?;
-            }
+            repo.set_task_branch(&state.name.task_branch(&state.card(task).id), None)?;
         }
         Ok(())
     }

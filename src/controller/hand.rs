@@ -45,7 +45,7 @@ impl Out {
         let mut all = Vec::new();
         for records in Records::all(repo.location()) {
             let state = records.read()?;
-            let target = Target { name: records.name, plan: state.plan.clone(), source: state.source.clone() };
+            let target = Target::of(&state);
             all.extend(state.cards().iter().zip(&state.tasks).filter_map(|(card, task)| {
                 Some(Self { target: target.clone(), task: card.id.clone(), worktree: task.hand.clone()?.0.into() })
             }));

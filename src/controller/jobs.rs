@@ -48,7 +48,7 @@ impl Preparation<'_> {
             }
             (Purpose::Baseline { on }, _) => {
                 let project = self.session.workshop.project_checks(on, on, &self.paths()?)?;
-                self.check(on, Suite { own: Vec::new(), project }, None)
+                self.check(on, Suite { project, ..Suite::default() }, None)
             }
             (Purpose::FinalReview, _) => {
                 self.consult(&state.tip, Role::FinalReviewer, Tier::Architecture, self.session.final_brief()?)
@@ -92,15 +92,23 @@ impl Preparation<'_> {
                 let own =
                     distinct(own.into_iter().filter(|check| !(progress.round.accepted && project.contains(check))));
                 project.retain(|check| !own.contains(check));
+                let mut later = session.state().later_checks(task);
+                later.retain(|check| {
+                    !own.contains(check) && !project.contains(check) && !progress.waived.contains(check)
+                });
                 let take =
                     (!progress.round.retaken).then(|| Take { base: work.base.clone(), scope: card.scope.clone() });
-                self.check(&work.rev, Suite { own, project }, take)
+                self.check(&work.rev, Suite { own, project, later }, take)
             }
             Purpose::CheckBase => {
                 // A command that the base does not call for, as of a project that the task creates, was never red.
                 let mut project = session.workshop.project_checks(&work.base, &work.base, &self.paths()?)?;
-                project.retain(|check| session.state().result(&work.base.tree, check).is_none());
-                self.check(&work.base, Suite { own: Vec::new(), project }, None)
+                let mut later = progress.round.checked.as_ref().map(|suite| suite.later.clone()).unwrap_or_default();
+                later.retain(|check| !session.state().has_passed(&work.rev.tree, check));
+                for checks in [&mut project, &mut later] {
+                    checks.retain(|check| session.state().result(&work.base.tree, check).is_none());
+                }
+                self.check(&work.base, Suite { own: Vec::new(), project, later }, None)
             }
             Purpose::Simplify => {
                 let Some(diff) = diff()? else {
@@ -190,6 +198,7 @@ impl Preparation<'_> {
             checks.iter().filter(|check| !state.has_passed(&at.tree, check)).cloned().collect::<Vec<_>>()
         };
         let (mut own, mut project) = (due(&suite.own), due(&suite.project));
+        project.extend(due(&suite.later));
         if self.task.is_some_and(|task| state.tasks[task].round.accepted) {
             // A failure of its own would otherwise keep the project check from running.
             own.append(&mut project);

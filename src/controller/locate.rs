@@ -2,31 +2,38 @@
 
 use std::path::Path;
 
-use super::{Ledger, reconcile};
+use super::{Ledger, naming, reconcile};
 use crate::error::{Doing, Error, Result};
 use crate::git::Repo;
-use crate::id::{Digest, Rev, RunName};
+use crate::id::{Digest, PlanId, Rev, RunName};
 use crate::journal::Records;
-use crate::plan;
+use crate::plan::{self, Plan};
 use crate::project::Tree;
-use crate::run::{Agenda, Card, Commit, Ending, Event, Stamp, State};
+use crate::redirect;
+use crate::run::{Agenda, Card, Commit, Ending, Event, Fingerprint, Origin, Stamp, State};
 
 /// The plan that `run` takes when there is no other.
 const PROJECT_PLAN: &str = ".claude/tasks.json";
 
 /// A run that exists, or is about to.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Target {
     pub name: RunName,
     /// What `Sdd-Plan` says.
     pub plan: String,
+    pub plan_id: PlanId,
     /// Where the plan is read from: a path from the top of the repository, or an absolute one.
     pub source: String,
+    /// A wording that is known to be this run's plan. Any other may be a new plan in the same file.
+    pub(super) fingerprint: Option<Fingerprint>,
+    /// The plan, if it had to be read to find the run.
+    pub(super) parsed: Option<Plan>,
 }
 
 impl Target {
-    pub fn of(state: State) -> Self {
-        Self { name: state.name, plan: state.plan, source: state.source }
+    pub fn of(state: &State) -> Self {
+        let Origin { run, plan, plan_id, fingerprint } = state.origin();
+        Self { name: run, plan, plan_id, source: state.source.clone(), fingerprint, parsed: None }
     }
 
     /// The run of the plan at `path`, as the user typed it.
@@ -50,17 +57,27 @@ impl Target {
             }
         };
         let plan = plan.replace(char::is_control, " ").trim().to_owned();
-        Ok(Self { name: name_for(repo, &plan, name)?, plan, source })
+        let mut target = Self { plan, source, ..Self::default() };
+        let parsed = read_plan(repo, &target.source, &target.read(repo)?)?;
+        (target.name, target.plan_id) = naming::run_for(repo, &target.plan, &parsed, name)?;
+        Ok(Self { parsed: Some(parsed), ..target })
     }
 
-    /// A run that has no plan yet, under the first free name like `wanted`.
-    pub fn unused_name(repo: &Repo, wanted: &str) -> Result<RunName> {
-        for name in numbered(RunName::new(wanted)) {
-            if bound_plan(repo, &name)?.is_none() && reconcile::branch_tip(repo, &name)?.is_none() {
-                return Ok(name);
-            }
+    /// The run's plan as its file has it now. A file that holds a new plan is refused.
+    pub(super) fn take_plan(&mut self, repo: &Repo) -> Result<Plan> {
+        if let Some(plan) = self.parsed.take() {
+            return Ok(plan);
         }
-        unreachable!("the names never end")
+        let plan = read_plan(repo, &self.source, &self.read(repo)?)?;
+        if self.fingerprint != Some(Fingerprint::of(&plan))
+            && naming::is_replaced(repo, &view_run(repo, Some(self.name.as_str()))?.1, &plan)?
+        {
+            let Self { name, source, .. } = self;
+            return Err(Error::usage(format!("{source} now holds another plan than that of the run `{name}`")).help(
+                format!("`git sdd run {source}` starts the new one. To go on with `{name}`, put its plan back."),
+            ));
+        }
+        Ok(plan)
     }
 
     /// The named run; or the latest that is unfinished, else the project's, else the latest.
@@ -69,14 +86,14 @@ impl Target {
         let names = run_names(repo)?;
         if let Some(wanted) = name {
             return match names.contains(&RunName::new(wanted)) || !project.exists() {
-                true => Ok(Self::of(view_run(repo, name)?.1)),
+                true => Ok(Self::of(&view_run(repo, name)?.1)),
                 false => Self::of_plan(repo, &project, name),
             };
         }
         for records in Records::all(repo.location()) {
             let state = records.read()?;
             if !state.plan.is_empty() && state.ending != Some(Ending::Done) {
-                return Ok(Self::of(state));
+                return Ok(Self::of(&state));
             }
         }
         if project.exists() {
@@ -85,7 +102,7 @@ impl Target {
             Err(Error::usage(format!("there is no run to resume, and no {PROJECT_PLAN}"))
                 .help("Name a plan: `git sdd run PLAN`. `git sdd demo` shows a sample run."))
         } else {
-            Ok(Self::of(view_run(repo, None)?.1))
+            Ok(Self::of(&view_run(repo, None)?.1))
         }
     }
 
@@ -108,57 +125,19 @@ impl Target {
     }
 
     pub(super) fn opened(&self, head: Rev) -> Event {
-        Event::Opened { run: self.name.clone(), plan: self.plan.clone(), source: self.source.clone(), head }
+        let Self { name, plan, plan_id, source, .. } = self.clone();
+        Event::Opened { run: name, plan, plan_id, source, head }
     }
 }
 
-fn name_for(repo: &Repo, plan: &str, given: Option<&str>) -> Result<RunName> {
-    if let Some(given) = given {
-        let name = RunName::new(given);
-        return match bound_plan(repo, &name)? {
-            _ if name.as_str() != given => Err(Error::usage(format!("`{given}` cannot be part of a branch's name"))
-                .help(format!("Try --name {name}."))),
-            Some(other) if other != plan => {
-                Err(Error::usage(format!("the run `{name}` belongs to the plan {other}"))
-                    .help("Choose another --name."))
-            }
-            _ => Ok(name),
-        };
-    }
-    for records in Records::all(repo.location()) {
-        if records.plan()?.as_deref() == Some(plan) {
-            return Ok(records.name);
-        }
-    }
-    let path = Path::new(plan);
-    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    let with_dir =
-        path.parent().and_then(Path::file_name).map(|dir| RunName::new(&format!("{}-{stem}", dir.display())));
-    let mut names = numbered(RunName::new(&stem));
-    for name in names.next().into_iter().chain(with_dir).chain(names) {
-        if bound_plan(repo, &name)?.is_none_or(|bound| bound == plan) {
-            return Ok(name);
-        }
-    }
-    unreachable!("the names never end")
+/// The plan in `bytes`, which may name files of the user's checkout by their absolute paths.
+pub fn read_plan(repo: &Repo, path: &str, bytes: &[u8]) -> Result<Plan> {
+    plan::read_in(redirect::checkout(&repo.location().top), path, bytes)
 }
 
-/// `name`, `name-2`, `name-3` and so on.
-pub(super) fn numbered(name: RunName) -> impl Iterator<Item = RunName> {
-    std::iter::once(name.clone()).chain((2u64..).map(move |number| format!("{name}-{number}").into()))
-}
-
-/// The plan that has this name already, by the journal or else by the branch's checkpoints.
-fn bound_plan(repo: &Repo, name: &RunName) -> Result<Option<String>> {
-    match Records::new(repo.location(), name).plan()? {
-        Some(plan) => Ok(Some(plan)),
-        None => Ok(commits_of(repo, name)?.pop().map(|commit| commit.plan)),
-    }
-}
-
-fn commits_of(repo: &Repo, name: &RunName) -> Result<Vec<Commit>> {
+pub(super) fn commits_of(repo: &Repo, name: &RunName) -> Result<Vec<Commit>> {
     let Some(tip) = reconcile::branch_tip(repo, name)? else { return Ok(Vec::new()) };
-    Ok(repo.stamped(&tip.commit, None)?.into_iter().filter(|commit| commit.run == *name).collect())
+    Ok(repo.stamped(&tip.commit, None)?.into_iter().filter(|commit| commit.origin.run == *name).collect())
 }
 
 /// Every run, the latest first: those with a journal, then those that only have checkpoints.
@@ -174,7 +153,7 @@ pub fn run_names(repo: &Repo) -> Result<Vec<RunName>> {
             .and_then(|rest| rest.rsplit_once('/'))
             .filter(|(above, _)| above.ends_with("/sdd"));
         if let Some(name) = name.map(|(_, name)| RunName::from(name)).filter(|name| !names.contains(name)) {
-            let last = repo.stamped(&tip, None)?.into_iter().rfind(|commit| commit.run == name);
+            let last = repo.stamped(&tip, None)?.into_iter().rfind(|commit| commit.origin.run == name);
             others.extend(last.map(|commit| (std::cmp::Reverse(commit.at), name)));
         }
     }
@@ -208,7 +187,7 @@ fn no_run_named(name: &RunName, known: &[RunName]) -> Error {
 }
 
 /// Our commits in HEAD's history, oldest first: all that is left of a run that was merged and cleaned.
-fn merged_commits(repo: &Repo) -> Result<Vec<Commit>> {
+pub(super) fn merged_commits(repo: &Repo) -> Result<Vec<Commit>> {
     repo.head()?.map_or(Ok(Vec::new()), |head| repo.stamped(&head.commit, None))
 }
 
@@ -219,7 +198,7 @@ pub fn view_run(repo: &Repo, name: Option<&str>) -> Result<(Records, State)> {
         Some(name) => RunName::new(name),
         None => match kept_run(repo, None)? {
             Some(name) => name,
-            None => merged_commits(repo)?.pop().ok_or_else(no_run)?.run,
+            None => merged_commits(repo)?.pop().ok_or_else(no_run)?.origin.run,
         },
     };
     let mut ledger = Ledger::preview(Records::new(repo.location(), &name))?;
@@ -239,15 +218,18 @@ pub(super) fn recall(repo: &Repo, ledger: &mut Ledger) -> Result<()> {
     let branch = reconcile::branch_tip(repo, &name)?;
     let is_cleaned = branch.is_none();
     let mut commits = if is_cleaned { merged_commits(repo)? } else { commits_of(repo, &name)? };
-    commits.retain(|commit| commit.run == name);
-    let (Some(first), Some(last)) = (commits.first(), commits.last()) else {
-        return Err(no_run_named(&name, &run_names(repo)?));
-    };
-    let tip = branch.unwrap_or_else(|| last.rev.clone());
-    let target = Target { name, plan: last.plan.clone(), source: last.plan.clone() };
+    commits.retain(|commit| commit.origin.run == name);
+    let Some(last) = commits.last().cloned() else { return Err(no_run_named(&name, &run_names(repo)?)) };
+    let Origin { plan, plan_id, .. } = last.origin.clone();
+    // `--name` can give a new plan the name of one that was cleaned away.
+    commits.retain(|commit| commit.origin.plan == plan && commit.origin.plan_id == plan_id);
+    let tip = branch.unwrap_or_else(|| last.on_branch().0.clone());
+    let target = Target { name, source: plan.clone(), plan, plan_id, ..Target::default() };
     // A trailer may come from anyone, so it does not get to name a file outside the checkout.
     let inside = Path::new(&target.source).components().all(|part| matches!(part, std::path::Component::Normal(_)));
-    let plan = inside.then(|| target.read(repo).and_then(|bytes| plan::read(&target.source, &bytes)).ok()).flatten();
+    let plan =
+        inside.then(|| target.read(repo).and_then(|bytes| read_plan(repo, &target.source, &bytes)).ok()).flatten();
+    let plan = plan.filter(|plan| naming::earlier_plan_of(repo, &Vec::from_iter(&commits)).is_continued_by(plan));
     let config = crate::config::Config::new(Default::default(), Default::default(), &Default::default());
     let mut agenda = plan.map(|plan| Agenda::new(&plan, &target.source, &config, Vec::new())).unwrap_or_default();
     for commit in &commits {
@@ -266,14 +248,15 @@ pub(super) fn recall(repo: &Repo, ledger: &mut Ledger) -> Result<()> {
         }
     }
     let from = repo.current_branch()?.filter(|branch| !branch.starts_with("sdd/"));
-    let base = first.parent.clone();
-    let all = repo.stamped(&tip.commit, None)?.into_iter().filter(|commit| commit.plan == target.plan).collect();
+    let base = commits[0].on_branch().1.clone();
     ledger.record(target.opened(base.clone()))?;
+    let all = repo.stamped(&tip.commit, None)?.into_iter().filter(|commit| ledger.state.owns(commit)).collect();
     ledger.record(Event::Stopped { ending: Ending::Paused })?;
     ledger.record(Event::Planned { agenda: Box::new(agenda) })?;
     ledger.record(Event::Began { base, from: from.clone() })?;
     ledger.record(Event::Reconciled { tip, commits: all, complete: true })?;
-    from.filter(|_| is_cleaned).map_or(Ok(()), |into| ledger.record(Event::Merged { into }).map(drop))
+    from.filter(|_| is_cleaned)
+        .map_or(Ok(()), |into| ledger.record(Event::Merged { into, books: Vec::new() }).map(drop))
 }
 
 impl Ledger {

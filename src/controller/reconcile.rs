@@ -1,5 +1,6 @@
 //! Git says what has landed. This compares it with what the journal knows, and changes neither.
 
+use super::{Comparison, RunCommits};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::id::{Rev, RunName};
@@ -23,19 +24,24 @@ pub(super) fn local_tip(repo: &Repo, name: &RunName) -> Result<Option<Rev>> {
 /// lacks even as a copy, else from HEAD.
 pub(super) fn first_tip(repo: &Repo, state: &State) -> Result<Rev> {
     let head = repo.head()?.unwrap_or_else(|| state.tip.clone());
-    Ok(match branch_tip(repo, &state.name)? {
-        Some(tip) if local_tip(repo, &state.name)?.is_some() || !repo.lacking(&head, &head, &tip)?.is_empty() => tip,
-        _ => head,
-    })
+    let Some(tip) = branch_tip(repo, &state.name)? else { return Ok(head) };
+    if local_tip(repo, &state.name)?.is_some() {
+        return Ok(tip);
+    }
+    let Comparison { missing, squashes, .. } = RunCommits::new(repo, state).compare(&tip, &head)?;
+    // Without its record, a squash on HEAD may not say which tasks it holds.
+    let is_recorded = squashes.last().map_or(Ok(true), |(_, last)| repo.is_squash_recorded(&state.name, last))?;
+    Ok(if missing.is_empty() && is_recorded { head } else { tip })
 }
 
 /// The commit under the first checkpoint of the run branch, or `tip` itself if that is not the branch.
-pub(super) fn base_of(repo: &Repo, name: &RunName, tip: &Rev) -> Result<Rev> {
-    if branch_tip(repo, name)?.as_ref() != Some(tip) {
+pub(super) fn base_of(repo: &Repo, state: &State, tip: &Rev) -> Result<Rev> {
+    if branch_tip(repo, &state.name)?.as_ref() != Some(tip) {
         return Ok(tip.clone());
     }
-    let first = repo.stamped(&tip.commit, None)?.into_iter().find(|commit| commit.run == *name);
-    Ok(first.map_or_else(|| tip.clone(), |commit| commit.parent))
+    let is_its_own = |commit: &Commit| commit.origin.run == state.name && state.owns(commit);
+    let first = repo.stamped(&tip.commit, None)?.into_iter().find(is_its_own);
+    Ok(first.as_ref().map_or(tip, |commit| commit.on_branch().1).clone())
 }
 
 pub(super) fn news(repo: &Repo, state: &State) -> Result<Option<Event>> {
@@ -43,7 +49,7 @@ pub(super) fn news(repo: &Repo, state: &State) -> Result<Option<Event>> {
     let Some(tip) = tip.filter(|tip| !state.begun || *tip != state.tip) else { return Ok(None) };
     let complete = !state.begun || !repo.is_ancestor(&state.tip.commit, &tip.commit)?;
     let mut commits: Vec<Commit> = repo.stamped(&tip.commit, (!complete).then_some(&state.tip.commit))?;
-    commits.retain(|commit| commit.plan == state.plan);
+    commits.retain(|commit| state.owns(commit));
     let known = tip == state.tip && commits.is_empty() && state.landings.is_empty();
     Ok((!known).then_some(Event::Reconciled { tip, commits, complete }))
 }

@@ -14,7 +14,7 @@ use crate::journal::{Records, trust};
 use crate::plan::wording::distinct;
 use crate::plan::{self, Format, Parallel, Plan};
 use crate::run::{Agenda, Card, Event, Rules, Shortage, State};
-use crate::{land, project, redirect, scope};
+use crate::{land, project, scope};
 
 pub struct Session {
     pub workshop: Workshop,
@@ -46,10 +46,10 @@ impl Session {
     }
 
     /// As [`Self::preview`], for a plan in a file, or in the run's records if it was typed.
-    pub fn of_file(repo: Repo, target: Target, flags: Choices) -> Result<Self> {
+    pub fn of_file(repo: Repo, mut target: Target, flags: Choices) -> Result<Self> {
         let plan = match target.requests(&repo)? {
             Some(requests) => plan::adhoc(&requests)?,
-            None => plan::read_in(redirect::checkout(&repo.location().top), &target.source, &target.read(&repo)?)?,
+            None => target.take_plan(&repo)?,
         };
         Self::preview(repo, target, plan, flags)
     }
@@ -126,7 +126,13 @@ impl Session {
         let is_ahead = head != state.tip
             && repo.current_branch()? == state.from
             && repo.is_ancestor(&state.tip.commit, &head.commit)?;
-        if is_ahead && state.from.is_some() && land::advance(repo, state, &head)? && state.tip == state.base {
+        if !is_ahead || state.from.is_none() {
+            return Ok(());
+        }
+        self.ledger.record(Event::Followed { commit: head.commit.clone() })?;
+        self.ledger.sync()?;
+        let state = &self.ledger.state;
+        if land::advance(repo, state, &head)? && state.tip == state.base {
             let from = state.from.clone();
             let news = reconcile::news(repo, state)?;
             self.ledger.record(Event::Began { base: head, from })?;
@@ -138,7 +144,7 @@ impl Session {
     fn catch_up(&mut self) -> Result<()> {
         if self.state().plan.is_empty() {
             self.ledger.record(self.target.opened(locate::head(self.repo())?))?;
-        } else if self.state().plan != self.target.plan {
+        } else if self.state().plan != self.target.plan || self.state().plan_id != self.target.plan_id {
             return Err(Error::new(
                 Kind::TryLater,
                 format!("another plan has just taken the name `{}`", self.target.name),
@@ -183,7 +189,7 @@ impl Session {
         let (repo, config, state) = (&self.workshop.repo, &self.workshop.config, &self.ledger.state);
         let base = match state.begun {
             true => state.base.clone(),
-            false => reconcile::base_of(repo, &state.name, &reconcile::first_tip(repo, state)?)?,
+            false => reconcile::base_of(repo, state, &reconcile::first_tip(repo, state)?)?,
         };
         let outlook = project::foresee(&repo.files(&base)?, &self.plan);
         let each = |usage, configured: &Option<Vec<String>>, usual: Vec<String>| {

@@ -17,6 +17,11 @@ impl Signals {
         Ok(Self([listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?]))
     }
 
+    /// The number of one that came while the thread was waiting for a program.
+    pub async fn just_sent(&mut self) -> Option<i32> {
+        tokio::time::timeout(std::time::Duration::from_millis(5), self.next()).await.ok()
+    }
+
     /// The number of the next one.
     pub async fn next(&mut self) -> i32 {
         let [(interrupt, interrupted), (terminate, terminated)] = &mut self.0;

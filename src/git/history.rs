@@ -4,20 +4,21 @@ use std::collections::{BinaryHeap, HashSet};
 
 use jiff::Timestamp;
 
+use super::replay::original;
 use super::{Repo, optional, rev};
 use crate::error::{Doing, Result};
 use crate::id::{ObjectId, Rev};
-use crate::run::{Commit, Stamp};
+use crate::run::{Commit, Origin, Stamp};
 
 /// How far back a search with no end of its own looks for checkpoints.
 const SEARCH_DEPTH: usize = 20_000;
 
 impl Repo {
-    /// Our commits that `tip` reaches and `since` does not, oldest first.
+    /// Our commits that `tip` reaches and `since` does not, oldest first. A squash gives those that it stands for.
     pub fn stamped(&self, tip: &ObjectId, since: Option<&ObjectId>) -> Result<Vec<Commit>> {
         let (tip, since) = (self.oid(tip)?, since.map(|since| self.oid(since)).transpose()?);
         let search = || {
-            let ids = match since {
+            Ok::<Vec<_>, git2::Error>(match since {
                 Some(since) => {
                     let mut walk = self.inner.revwalk()?;
                     walk.set_sorting(git2::Sort::TOPOLOGICAL)?;
@@ -26,14 +27,24 @@ impl Repo {
                     walk.collect::<Result<_, _>>()?
                 }
                 None => self.latest(tip)?,
-            };
-            let mut found = Vec::new();
-            for id in ids.into_iter().rev() {
-                found.extend(stamped(&self.inner.find_commit(id)?));
-            }
-            Ok::<_, git2::Error>(found)
+            })
         };
-        search().doing(|| "read the history")
+        let records = self.squash_records()?;
+        let mut found = Vec::new();
+        let mut seen = HashSet::new();
+        for id in search().doing(|| "read the history")?.into_iter().rev() {
+            let commit = self.inner.find_commit(id).doing(|| "read the history")?;
+            let mut recorded = Vec::new();
+            for record in records.iter().filter(|record| record.authored == commit.author().when().seconds()) {
+                recorded.extend(self.checkpoints_in(&original(&commit), record)?);
+            }
+            if recorded.is_empty() {
+                found.extend(stamped(&commit).map_or_else(|| squashed(&commit), |commit| vec![commit]));
+            }
+            // The record of a run's second squash reaches the checkpoints of its first, too.
+            found.extend(recorded.into_iter().filter(|checkpoint| seen.insert(checkpoint.rev.commit.clone())));
+        }
+        Ok(found)
     }
 
     /// Newest first. libgit2's own sorted walk reads all of history before it gives the first commit.
@@ -65,16 +76,25 @@ impl Repo {
     }
 }
 
-fn stamped(commit: &git2::Commit<'_>) -> Option<Commit> {
-    let message = String::from_utf8_lossy(commit.message_bytes());
-    let (run, plan, stamp) = Stamp::read(&message)?;
-    Some(Commit {
+pub(super) fn stamped(commit: &git2::Commit<'_>) -> Option<Commit> {
+    Stamp::read(&String::from_utf8_lossy(commit.message_bytes())).map(|trailers| with_trailers(commit, trailers))
+}
+
+/// The commits of ours whose trailers a squash has kept in its message.
+fn squashed(commit: &git2::Commit<'_>) -> Vec<Commit> {
+    let kept = Stamp::read_squashed(&String::from_utf8_lossy(commit.message_bytes()));
+    let squashed = |trailers| Commit { squash: Some(original(commit).as_squash()), ..with_trailers(commit, trailers) };
+    kept.into_iter().map(squashed).collect()
+}
+
+fn with_trailers(commit: &git2::Commit<'_>, (origin, stamp): (Origin, Stamp)) -> Commit {
+    Commit {
         rev: rev(commit),
         parent: commit.parent(0).map(|parent| rev(&parent)).unwrap_or_default(),
         at: Timestamp::from_second(commit.time().seconds()).unwrap_or_default(),
-        subject: message.lines().next().unwrap_or_default().to_owned(),
-        run,
-        plan,
+        subject: String::from_utf8_lossy(commit.message_bytes()).lines().next().unwrap_or_default().to_owned(),
+        origin,
         stamp,
-    })
+        squash: None,
+    }
 }

@@ -1,12 +1,15 @@
 //! Who moved a ref. Agents run with a committer's address of ours, which git writes in each of their
 //! commits and reflog entries. For checks and hooks there is only their worktree's own HEAD reflog.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use bstr::ByteSlice;
 use git2::{Oid, Repository, Signature};
 
 use super::refs::REFLOG_MESSAGE;
+use super::{Repo, object_id};
+use crate::id::ObjectId;
 
 /// An agent's `GIT_COMMITTER_EMAIL`. It is in no checkpoint, since those are made anew from the files.
 pub const AGENT_EMAIL: &str = "agent@git-sdd.invalid";
@@ -66,5 +69,23 @@ impl Trail {
     /// Git logs a move of the checked-out branch twice: for the branch, and for that worktree's HEAD.
     pub fn has(&self, step: &Move) -> bool {
         self.0.contains(step)
+    }
+}
+
+impl Repo {
+    /// Every commit that `branch` has pointed to, as far as its reflog goes back.
+    pub fn former_tips(&self, branch: &str) -> BTreeSet<ObjectId> {
+        let moves = moves(&self.inner, &format!("refs/heads/{branch}"));
+        moves.iter().flat_map(|step| [step.old, step.new]).filter(|id| !id.is_zero()).map(object_id).collect()
+    }
+
+    /// The commits that somebody made while they had `branch` checked out, as far as its reflog goes back.
+    pub fn commits_made_on(&self, branch: &str) -> Vec<ObjectId> {
+        let makes_a_commit = |step: &&Move| {
+            ["commit", "cherry-pick", "revert", "am:"].iter().any(|command| step.message.starts_with(command))
+                || step.message.contains(": Merge made by")
+        };
+        let moves = moves(&self.inner, &format!("refs/heads/{branch}"));
+        moves.iter().filter(makes_a_commit).map(|step| object_id(step.new)).collect()
     }
 }

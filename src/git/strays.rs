@@ -200,8 +200,8 @@ impl Repo {
     /// Whether `name` is the branch of the task that `commit` landed, in a run that is still there.
     fn is_landed_on(&self, name: &str, commit: &ObjectId) -> Result<bool> {
         let Some(commit) = self.stamped_commit(commit).ok().flatten() else { return Ok(false) };
-        let is_its_own = commit.stamp.task().is_some_and(|task| name.ends_with(&commit.run.task_branch(task)));
-        match self.resolve(&format!("{BRANCHES}{}", commit.run.branch()))? {
+        let is_its_own = commit.stamp.task().is_some_and(|task| name.ends_with(&commit.origin.run.task_branch(task)));
+        match self.resolve(&format!("{BRANCHES}{}", commit.origin.run.branch()))? {
             Some(run) if is_its_own => self.is_ancestor(&commit.rev.commit, &run.commit),
             _ => Ok(false),
         }

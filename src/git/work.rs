@@ -9,6 +9,8 @@ use crate::error::{Doing, Error, Result};
 use crate::id::{ObjectId, Rev};
 use crate::job::Work;
 
+const SNAPSHOT_EMAIL: &str = "git-sdd@localhost";
+
 /// Each path that differs between two trees, with what the second has there.
 type Differences = BTreeMap<Vec<u8>, Option<Oid>>;
 
@@ -81,7 +83,7 @@ impl Repo {
     pub fn plain_commit(&self, tree: &ObjectId, parent: Option<&ObjectId>) -> Result<Rev> {
         let parent = parent.map(|parent| self.find_commit(parent)).transpose()?;
         let files = self.find_tree(tree)?;
-        let commit = Signature::now("git-sdd", "git-sdd@localhost")
+        let commit = Signature::now("git-sdd", SNAPSHOT_EMAIL)
             .and_then(|us| self.inner.commit(None, &us, &us, "Snapshot\n", &files, &Vec::from_iter(&parent)))
             .doing(|| "write a commit")?;
         Ok(Rev { commit: object_id(commit), tree: tree.clone() })
@@ -161,6 +163,10 @@ impl Repo {
     fn subtree(&self, entry: Option<&TreeEntry<'_>>) -> Result<Option<Tree<'_>>, git2::Error> {
         entry.filter(|entry| !is_leaf(entry)).map(|entry| self.inner.find_tree(entry.id())).transpose()
     }
+}
+
+pub(super) fn is_snapshot(commit: &git2::Commit<'_>) -> bool {
+    commit.committer().email_bytes() == SNAPSHOT_EMAIL.as_bytes()
 }
 
 fn identity(entry: &TreeEntry<'_>) -> (Oid, i32) {

@@ -118,6 +118,7 @@ impl Repo {
     /// Makes `worktree` anew and locked, with HEAD at `head`. Of its files, only `.git` is touched, which must not be a directory.
     pub fn register(&self, worktree: &Worktree, head: Head<'_>) -> Result<()> {
         self.unregister(worktree)?;
+        self.make_way_for(head)?;
         let writing = self.writing()?;
         self.add_without_checkout(&writing, worktree)?;
         self.inherit_setup(worktree).doing(|| format!("set up the worktree {}", worktree.dir.display()))?;
@@ -126,7 +127,12 @@ impl Repo {
 
     /// Moves HEAD, and the branch if there is one. The files stay as they are.
     pub fn move_head(&self, worktree: &Worktree, head: Head<'_>) -> Result<()> {
+        self.make_way_for(head)?;
         self.put_head(&self.writing()?, worktree, head)
+    }
+
+    fn make_way_for(&self, head: Head<'_>) -> Result<()> {
+        head.branch.map_or(Ok(()), |branch| self.rescue_task_branch(branch, Some(head.commit)))
     }
 
     /// Makes git forget `worktree`. Its files stay.

@@ -8,8 +8,9 @@ use crate::controller::Workshop;
 use crate::error::{Error, Result};
 use crate::git::{Merged, Repo};
 use crate::id::Rev;
-use crate::job::{CheckResult, Errand, Outcome};
+use crate::job::{CheckResult, End, Errand, Outcome};
 use crate::plan::Check;
+use crate::plan::commands::permits;
 use crate::run::{Commit, State};
 
 pub struct Bench<'a> {
@@ -82,8 +83,25 @@ impl Bench<'_> {
         (self.approve)(&commands)
     }
 
-    /// Runs every check of a trial that has been admitted.
+    /// Runs the checks of a trial that has been admitted. A trailer is not the user's word, so a check that
+    /// pushes, deploys or migrates is left unjudged unless the user has permitted that.
     pub(super) async fn check(&self, state: &State, trial: &Trial<'_>) -> Result<Vec<CheckResult>> {
+        let config = &self.workshop.config;
+        let typed = state.requests.iter().flat_map(|request| &request.checks);
+        let users: Vec<_> = config.check.iter().flatten().chain(typed).map(String::as_str).collect();
+        let is_withheld = |check: &Check| {
+            let command = check.shell().filter(|command| !users.contains(command));
+            command.into_iter().flat_map(permits::needed_by).any(|reason| !config.permit.contains(&reason))
+        };
+        let (withheld, checks): (Vec<_>, Vec<_>) = trial.checks.iter().cloned().partition(is_withheld);
+        let mut results = self.run(state, &Trial { at: trial.at, paths: trial.paths.clone(), checks: &checks }).await?;
+        let unjudged = |check| CheckResult { check, end: End::Unjudged, output: String::new(), millis: 0 };
+        results.extend(withheld.into_iter().map(unjudged));
+        Ok(results)
+    }
+
+    /// As [`Self::check`], for commands that the user has typed.
+    pub(super) async fn run(&self, state: &State, trial: &Trial<'_>) -> Result<Vec<CheckResult>> {
         if trial.checks.is_empty() {
             return Ok(Vec::new());
         }

@@ -63,7 +63,8 @@ impl Point {
 
 /// `command` is the user's own, so it needs no approval. `tell` hears of each point that is tried.
 pub async fn bisect(bench: &Bench<'_>, state: &State, command: &str, tell: &dyn Fn(&Point, &Verdict)) -> Result<Found> {
-    let commits = commits(bench.repo(), state)?;
+    let mut commits = commits(bench.repo(), state)?;
+    commits.retain(|commit| !commit.is_inseparable());
     if commits.is_empty() {
         return Err(Error::usage(format!("the run `{}` has no checkpoint to search", state.name)));
     }
@@ -77,10 +78,7 @@ pub async fn bisect(bench: &Bench<'_>, state: &State, command: &str, tell: &dyn 
         let verdict = if *red_by_design {
             Verdict::Skipped("red by the plan's design".into())
         } else {
-            verdict(
-                bench.check(state, &Trial { at: point.rev(), paths: paths.clone(), checks: &checks }).await?,
-                point,
-            )?
+            verdict(bench.run(state, &Trial { at: point.rev(), paths: paths.clone(), checks: &checks }).await?, point)?
         };
         tell(point, &verdict);
         Ok(verdict)

@@ -5,13 +5,12 @@ use std::io::Write;
 use std::path::Path;
 
 use crate::books::{self, Entry};
-use crate::controller::{Ledger, book_digests, book_entries};
+use crate::controller::{Ledger, book_digests, book_entries, is_replaced, read_plan};
 use crate::error::{Doing, Error, Result};
 use crate::git::{Content, Repo};
-use crate::id::Rev;
 use crate::land;
 use crate::plan::Format;
-use crate::run::{Event, Stamp, State};
+use crate::run::{Commit, Event, Stamp, State};
 use crate::slots::disk;
 
 /// A book that was out of date, and what became of it.
@@ -24,22 +23,23 @@ pub enum Book {
     Unwritable(String, Error),
 }
 
-pub(super) struct Books {
+pub(super) struct Books<'a> {
+    repo: &'a Repo,
     entries: Vec<Entry>,
     /// Those that no commit carries.
     loose: Vec<String>,
-    /// The bookkeeping commit, or the tip if there is none.
-    pub tip: Rev,
+    /// The bookkeeping commit, if one is needed.
+    pub commit: Option<Commit>,
     pub done: Vec<Book>,
 }
 
-impl Books {
-    fn new(repo: &Repo, state: &State) -> Result<Self> {
-        Ok(Self { entries: book_entries(repo, state)?, loose: Vec::new(), tip: state.tip.clone(), done: Vec::new() })
+impl<'a> Books<'a> {
+    fn new(repo: &'a Repo, state: &State) -> Result<Self> {
+        Ok(Self { repo, entries: book_entries(repo, state)?, loose: Vec::new(), commit: None, done: Vec::new() })
     }
 
     /// Commits the tracked books on the state's tip, but for those in `busy`. No ref moves.
-    pub fn commit(repo: &Repo, state: &State, busy: &[String]) -> Result<Self> {
+    pub fn commit(repo: &'a Repo, state: &State, busy: &[String]) -> Result<Self> {
         let mut books = Self::new(repo, state)?;
         let (mut files, mut plan_is_tracked) = (Vec::new(), false);
         for path in books::paths(state.agenda.format, &state.source) {
@@ -68,13 +68,15 @@ impl Books {
         if !files.is_empty() {
             let (tree, message) =
                 (repo.tree_with(&state.tip, &files)?, format!("chore: record the run {}", state.name));
-            books.tip = land::commit(repo, &repo.author()?, state, &state.tip, &tree, &message, &Stamp::Books)?.rev;
+            books.commit =
+                Some(land::commit(repo, &repo.author()?, state, &state.tip, &tree, &message, &Stamp::Books)?);
         }
         Ok(books)
     }
 
     /// Writes the rest in the checkout. One that cannot be written does not undo the merge.
-    pub fn write(mut self, repo: &Repo, ledger: &mut Ledger) -> Result<Vec<Book>> {
+    pub fn write(mut self, ledger: &mut Ledger) -> Result<Vec<Book>> {
+        let repo = self.repo;
         let (state, top) = (&ledger.state, &repo.location().top);
         let (found, mut known) = (book_digests(repo, state), state.books.clone());
         let mut written = Vec::new();
@@ -109,8 +111,22 @@ impl Books {
 
     fn update(&self, state: &State, path: &str, current: Option<&[u8]>) -> Result<Option<String>> {
         let current = current.map(str::from_utf8).transpose().doing(|| "read it as text")?;
+        // The marks of this run's tasks must not go into a new plan that has taken the file.
+        let plan =
+            current.filter(|_| path == state.source).and_then(|text| read_plan(self.repo, path, text.as_bytes()).ok());
+        if plan.map_or(Ok(false), |plan| is_replaced(self.repo, state, &plan))? {
+            return Ok(None);
+        }
         books::update(state.agenda.format, &state.source, path, current, &self.entries)
     }
+}
+
+/// The books that hold all that the run knows, in the checkout or on the run branch.
+pub(super) fn written(repo: &Repo, state: &State) -> Result<Vec<String>> {
+    let unwritten = unwritten(repo, state)?;
+    let mut paths = books::paths(state.agenda.format, &state.source);
+    paths.retain(|path| !unwritten.contains(path));
+    Ok(paths)
 }
 
 /// The books of a project that lack what only the journal knows, both in the checkout and on the run branch.
@@ -120,10 +136,10 @@ pub(super) fn unwritten(repo: &Repo, state: &State) -> Result<Vec<String>> {
     }
     let books = Books::new(repo, state)?;
     let mut paths = Vec::new();
-    for (path, digest) in book_digests(repo, state) {
+    for path in books::paths(state.agenda.format, &state.source) {
         let is_written = |text: Option<&[u8]>| matches!(books.update(state, &path, text), Ok(None));
-        // What the user makes of a book once it is merged is their own affair.
-        let is_taken_over = state.merged_into().is_some() && state.books.get(&path) != Some(&digest);
+        // What the user makes of a book once a merge has written it is their own affair.
+        let is_taken_over = state.has_written(&path);
         let is_committed = repo.content(&state.tip, &path)?.is_some_and(|file| is_written(Some(&file.bytes)));
         if !is_taken_over && !is_committed && !is_written(fs::read(repo.location().top.join(&path)).ok().as_deref()) {
             paths.push(path);

@@ -1,18 +1,19 @@
 //! Removing what a run has left, and the slots that nobody uses.
 
+use std::collections::HashSet;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::{books, tasks};
-use crate::controller::{Workshop, distinct, is_here};
+use super::losses::{self, Loss, Merges};
+use crate::controller::{RunCommits, Workshop, is_here};
 use crate::error::{Doing, Error, Result};
-use crate::git::{RESCUED, Repo, Worktree, rescued_as};
+use crate::git::{Original, RESCUED, Repo, Worktree, rescued_as};
 use crate::id::{ObjectId, Rev};
 use crate::journal::Records;
 use crate::process::Token;
-use crate::run::{Stamp, State};
-use crate::slots::{Pool, disk};
+use crate::run::State;
+use crate::slots::{Lease, Pool, disk};
 use crate::step;
 
 /// A directory, and the bytes that it takes on disk.
@@ -22,15 +23,17 @@ pub type Space = (PathBuf, u64);
 #[derive(Default)]
 pub struct Leftovers {
     pub worktrees: Vec<Space>,
-    pub branches: Vec<String>,
+    pub branches: Vec<(String, ObjectId)>,
     /// Those that keep the attempts.
-    pub refs: Vec<String>,
+    pub refs: Vec<(String, ObjectId)>,
     pub records: Option<Space>,
     pub slots: Vec<Space>,
     /// The branches that stay, each with where it is checked out.
     pub in_use: Vec<(String, PathBuf)>,
-    /// The work that would be lost, in words.
-    pub losses: Vec<String>,
+    /// The work that would be lost.
+    pub losses: Vec<Loss>,
+    /// The commits that hold the run as a squash, each with the last of the run's that it holds. They are remembered.
+    pub squashes: Vec<(Original, Rev)>,
     /// How many refs stay under [`RESCUED`].
     pub rescued: usize,
     /// The worktrees that were only renamed, since git cannot store all that they hold.
@@ -43,9 +46,30 @@ pub struct Leftovers {
 
 impl Leftovers {
     pub fn find(repo: &Repo, pool: &Pool, run: Option<&(Records, State)>) -> Result<Self> {
-        let mut found = Self { slots: pool.idle()?.iter().map(|slot| space(slot.path())).collect(), ..Self::default() };
+        let mut slots = pool.idle()?;
+        slots.retain(|slot| may_go(slot, run.map(|(_, state)| state)));
+        let mut found = Self { slots: slots.iter().map(|slot| space(slot.path())).collect(), ..Self::default() };
         found.rescued = repo.refs(RESCUED)?.len();
         let Some((records, state)) = run else { return Ok(found) };
+        found.add_worktrees(repo, state)?;
+        found.add_refs(repo, state)?;
+        found.rescued += found.handiwork.len() + found.unfinished.len();
+        let has_journal = records.plan()?.is_some();
+        found.records = has_journal.then(|| space(records.dir()));
+        // Where the branch was deleted, the journal is the last thing that knows its commits.
+        let has_branch = found.branches.iter().any(|(branch, _)| *branch == state.name.branch());
+        if has_branch || (has_journal && state.begun && repo.has(&state.tip)) {
+            let merges = Merges::find(&RunCommits::new(repo, state), state, &state.tip)?;
+            found.losses.extend(merges.loss(state));
+            found.losses.extend(losses::unwritten(repo, state)?);
+            found.squashes = merges.squashes;
+        }
+        let unsaved: Vec<_> = slots.iter().filter_map(Lease::unsaved_work).collect();
+        found.losses.extend(losses::unfinished(repo, state, &unsaved)?);
+        Ok(found)
+    }
+
+    fn add_worktrees(&mut self, repo: &Repo, state: &State) -> Result<()> {
         let prefix = format!("sdd/{}/", state.name);
         for (branch, dir) in repo.lent().into_iter().filter(|(branch, _)| branch.starts_with(&prefix)) {
             if is_here(&dir) {
@@ -55,40 +79,43 @@ impl Leftovers {
             let task = state.cards().iter().position(|card| state.name.task_branch(&card.id) == branch);
             let lent_at = task.and_then(|task| state.tasks[task].hand.as_ref()).map_or(&state.tip, |(_, base)| base);
             if has_work(repo, &dir, lent_at)? {
-                let on = task.map(|task| format!(" on task {}", state.card(task).id)).unwrap_or_default();
-                found.losses.push(format!("your work{on} in {}", dir.display()));
-                found.unfinished.push((dir.clone(), branch.clone(), lent_at.clone()));
+                self.losses.push(Loss::ByHand { task: task.map(|task| state.card(task).id.clone()), dir: dir.clone() });
+                self.unfinished.push((dir.clone(), branch.clone(), lent_at.clone()));
             }
             let head = repo.head_of(&Worktree::of_person(repo.location(), &dir), "HEAD")?;
             let tip = repo.resolve(&format!("refs/heads/{branch}"))?;
             let left = tip.filter(|tip| tip.tree != lent_at.tree && Some(tip) != head.as_ref());
-            found.handiwork.extend(left.map(|tip| (format!("{}/by-hand-branch", &branch["sdd/".len()..]), tip.commit)));
-            found.worktrees.push(space(&dir));
+            self.handiwork.extend(left.map(|tip| (format!("{}/by-hand-branch", &branch["sdd/".len()..]), tip.commit)));
+            self.worktrees.push(space(&dir));
         }
-        for (name, _) in repo.refs(&format!("refs/heads/{prefix}"))? {
+        Ok(())
+    }
+
+    fn add_refs(&mut self, repo: &Repo, state: &State) -> Result<()> {
+        let commits = RunCommits::new(repo, state);
+        let lent: Vec<_> = repo.lent().into_iter().map(|(branch, _)| branch).collect();
+        for (name, commit) in repo.refs(&format!("refs/heads/sdd/{}/", state.name))? {
             let branch = name.trim_start_matches("refs/heads/").to_owned();
-            let goes = |top: &PathBuf| found.worktrees.iter().any(|(dir, _)| dir == top);
-            match repo.checked_out_at(&branch)?.filter(|top| !goes(top)) {
-                Some(top) => found.in_use.push((branch, top)),
-                None => found.branches.push(branch),
+            let goes = |top: &PathBuf| self.worktrees.iter().any(|(dir, _)| dir == top);
+            if let Some(top) = repo.checked_out_at(&branch)?.filter(|top| !goes(top)) {
+                self.in_use.push((branch, top));
+                continue;
             }
+            if branch != state.name.branch()
+                && !lent.contains(&branch)
+                && let Some(tip) = repo.resolve(&name)?
+            {
+                self.losses.extend(losses::on_task_branch(repo, state, &commits, &branch, &tip)?);
+            }
+            self.branches.push((branch, commit));
         }
-        for (name, commit) in repo.refs(&state.name.refs())? {
+        self.refs = repo.refs(&state.name.refs())?;
+        for (name, commit) in &self.refs {
             if name.rsplit('/').next().is_some_and(|last| last.starts_with("by-hand-")) {
-                found.handiwork.push((name["refs/sdd/".len()..].to_owned(), commit));
+                self.handiwork.push((name["refs/sdd/".len()..].to_owned(), commit.clone()));
             }
-            found.refs.push(name);
         }
-        found.rescued += found.handiwork.len() + found.unfinished.len();
-        let has_journal = records.plan()?.is_some();
-        found.records = has_journal.then(|| space(records.dir()));
-        // Where the branch was deleted, the journal is the last thing that knows its commits.
-        if found.branches.contains(&state.name.branch()) || (has_journal && state.begun && repo.has(&state.tip)) {
-            found.losses.extend(unmerged(repo, state)?);
-            let unwritten = books::unwritten(repo, state)?.join(", ");
-            found.losses.extend((!unwritten.is_empty()).then(|| format!("what is not yet written in {unwritten}")));
-        }
-        Ok(found)
+        Ok(())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -104,8 +131,15 @@ impl Leftovers {
     }
 
     /// The records go last, so that a `clean` that is cut short can be repeated.
-    pub fn remove(&mut self, workshop: &Workshop, records: Option<&Records>) -> Result<()> {
+    /// Without `force`, a commit of the user's that is merged only as a copy stays reachable, too.
+    pub fn remove(&mut self, workshop: &Workshop, run: Option<&(Records, State)>, force: bool) -> Result<()> {
         let Workshop { repo, pool, .. } = workshop;
+        if let Some((_, state)) = run {
+            self.squashes.iter().try_for_each(|(squash, last)| repo.record_squash(&state.name, squash, last))?;
+            if !force {
+                self.rescue_branches(repo, state)?;
+            }
+        }
         self.handiwork.iter().try_for_each(|(name, commit)| repo.set_ref(&rescued_as(name, commit), commit))?;
         for (dir, branch, lent_at) in &self.unfinished {
             let keep_as = format!("{RESCUED}{}/by-hand-{}", &branch["sdd/".len()..], &Token::unique().0[..8]);
@@ -115,12 +149,30 @@ impl Leftovers {
             repo.unregister(&Worktree::of_person(repo.location(), dir))?;
             remove(dir)?;
         }
-        pool.clear()?;
-        let branches = self.branches.iter().map(|branch| format!("refs/heads/{branch}"));
-        let names: std::collections::HashSet<_> = self.refs.iter().cloned().chain(branches).collect();
-        repo.delete_refs(repo.refs("refs/")?.into_iter().filter(|(name, _)| names.contains(name)))?;
-        records.map_or(Ok(()), |records| remove(records.dir()))
+        pool.clear(|slot| may_go(slot, run.map(|(_, state)| state)))?;
+        let branches = self.branches.iter().map(|(branch, commit)| (format!("refs/heads/{branch}"), commit.clone()));
+        repo.delete_refs(self.refs.iter().cloned().chain(branches))?;
+        run.map_or(Ok(()), |(records, _)| remove(records.dir()))
     }
+
+    fn rescue_branches(&mut self, repo: &Repo, state: &State) -> Result<()> {
+        let commits = RunCommits::new(repo, state);
+        // Nearly every task's branch lies under the run branch, and needs no search of its own.
+        let on_run_branch = if repo.has(&state.tip) { repo.only_in(&state.tip, &[&state.base])? } else { Vec::new() };
+        let on_run_branch: HashSet<_> = on_run_branch.iter().map(|commit| &commit.rev.commit).collect();
+        let has_run_branch = self.branches.iter().any(|(branch, _)| *branch == state.name.branch());
+        for (branch, tip) in &self.branches {
+            if *branch == state.name.branch() || !has_run_branch || !on_run_branch.contains(tip) {
+                self.rescued += usize::from(commits.rescue(branch, tip)?.is_some());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A slot stays if it holds the only copy of another run's work, which that run's next step saves.
+fn may_go(slot: &Lease, run: Option<&State>) -> bool {
+    slot.unsaved_work().is_none_or(|keep_as| run.is_some_and(|state| keep_as.starts_with(&state.name.refs())))
 }
 
 fn remove(dir: &Path) -> Result<()> {
@@ -134,28 +186,6 @@ fn has_work(repo: &Repo, dir: &Path, lent_at: &Rev) -> Result<bool> {
         worktree.git().args(["--no-optional-locks", "status", "--porcelain", "--untracked-files=normal", "--ignored"]);
     let has_committed = repo.head_of(&worktree, "HEAD")?.is_some_and(|head| head.tree != lent_at.tree);
     Ok(has_committed || (dir.exists() && !status.run().is_ok_and(|changes| changes.is_empty())))
-}
-
-/// What the run branch has, and neither the starting branch, its upstream nor the current branch.
-fn unmerged(repo: &Repo, state: &State) -> Result<Option<String>> {
-    let upstream = state.from.iter().map(|from| format!("{from}@{{upstream}}"));
-    let local = state.from.clone().into_iter().chain(repo.current_branch()?.filter(|it| !it.starts_with("sdd/")));
-    let names = local.map(|branch| format!("refs/heads/{branch}")).chain(upstream);
-    let mut lacking = repo.lacking(&state.base, &state.base, &state.tip)?;
-    for branch in names.filter_map(|name| repo.resolve(&name).ok().flatten()) {
-        let also = repo.lacking(&branch, &state.base, &state.tip)?;
-        lacking.retain(|commit| also.iter().any(|other| other.rev == commit.rev));
-    }
-    let (mut landed, mut others) = (Vec::new(), Vec::new());
-    for commit in lacking {
-        match Stamp::read(&commit.message) {
-            Some((.., Stamp::Task(checkpoint))) => landed.push(checkpoint.task),
-            Some((.., Stamp::Reverts { task, .. })) => others.push(format!("the revert of {}", tasks([&task]))),
-            _ => others.push(format!("the commit {}", commit.rev.commit.short())),
-        }
-    }
-    let names: Vec<_> = (!landed.is_empty()).then(|| tasks(&distinct(landed))).into_iter().chain(others).collect();
-    Ok((!names.is_empty()).then(|| format!("what is not merged of {}: {}", state.name.branch(), names.join("; "))))
 }
 
 fn space(dir: &Path) -> Space {

@@ -5,7 +5,9 @@ mod bench;
 mod bisect;
 mod books;
 mod clean;
+mod losses;
 mod merge;
+mod project_check;
 mod pull_request;
 mod redo;
 mod replay;
@@ -24,18 +26,29 @@ pub use verify::verify;
 
 use std::collections::BTreeSet;
 
+use crate::controller::Ledger;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::id::TaskId;
+use crate::land;
 use crate::plan::Check;
 use crate::plan::commands::directory_of;
-use crate::run::{Commit, Stamp, State};
+use crate::run::{Commit, Event, Stamp, State};
 
 /// The plan's commits on the run branch, oldest first.
 fn commits(repo: &Repo, state: &State) -> Result<Vec<Commit>> {
     let mut commits = repo.stamped(&state.tip.commit, None)?;
-    commits.retain(|commit| commit.plan == state.plan);
+    commits.retain(|commit| state.owns(commit));
     Ok(commits)
+}
+
+/// Moves the run branch to a commit that was made on its tip.
+fn append(repo: &Repo, ledger: &mut Ledger, commit: &Commit) -> Result<()> {
+    if !land::advance(repo, &ledger.state, &commit.rev)? {
+        return Err(Error::failure(format!("{} has moved meanwhile", ledger.state.name.branch())).help("Try again."));
+    }
+    ledger.record(Event::Landed { commit: Box::new(commit.clone()) })?;
+    ledger.sync()
 }
 
 /// The paths whose projects a commit works in: those it changes, its task owns, or its checks enter.

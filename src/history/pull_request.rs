@@ -5,14 +5,13 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use super::books::{Book, Books};
-use super::{commits, ensure_presentable};
-use crate::controller::Ledger;
+use super::{append, commits, ensure_presentable};
+use crate::controller::{Ledger, RunCommits};
 use crate::error::{Doing, Error, Result};
 use crate::git::{Repo, forget_repository};
-use crate::id::Rev;
 use crate::land;
 use crate::process::{Limit, Since, stall_time};
-use crate::run::State;
+use crate::run::{Commit, State};
 
 /// The most that `gh` gets for its few requests. A shorter `check_timeout` holds instead.
 const GH_TIME: Duration = Duration::from_secs(2 * 60);
@@ -25,7 +24,7 @@ pub struct Proposal {
     /// How many commits the remote is not known to have.
     pub commits: usize,
     pub books: Vec<Book>,
-    tip: Rev,
+    bookkeeping: Option<Commit>,
 }
 
 pub enum Opened {
@@ -43,24 +42,24 @@ impl Proposal {
             return Err(Error::usage(format!("the run `{}` has no checkpoint to propose", state.name)));
         }
         let remote = repo.push_remote(state.from.as_deref())?;
-        let Books { tip, done: books, .. } = Books::commit(repo, state, &[])?;
-        if tip != state.tip {
+        if !force {
+            RunCommits::ensure_publishable(repo, state)?;
+        }
+        let Books { commit: bookkeeping, done: books, .. } = Books::commit(repo, state, &[])?;
+        let tip = bookkeeping.as_ref().map_or(&state.tip, |commit| &commit.rev);
+        if bookkeeping.is_some() {
             land::ensure_free(repo, &state.name.branch())?;
         }
         let theirs = repo.refs(&format!("refs/remotes/{remote}/"))?;
         let theirs: Vec<_> =
             theirs.iter().filter_map(|(name, _)| repo.resolve(name).transpose()).collect::<Result<_>>()?;
-        let commits = repo.only_in(&tip, &Vec::from_iter(&theirs))?.len();
-        Ok(Self { remote, base: base.map(str::to_owned).or(state.from.clone()), commits, books, tip })
+        let commits = repo.only_in(tip, &Vec::from_iter(&theirs))?.len();
+        Ok(Self { remote, base: base.map(str::to_owned).or(state.from.clone()), commits, books, bookkeeping })
     }
 
     pub fn push(&self, repo: &Repo, ledger: &mut Ledger) -> Result<()> {
         let branch = ledger.state.name.branch();
-        if self.tip != ledger.state.tip && !land::advance(repo, &ledger.state, &self.tip)? {
-            return Err(Error::failure(format!("{branch} has moved meanwhile")).help("Try again."));
-        }
-        ledger.reconcile(repo)?;
-        ledger.sync()?;
+        self.bookkeeping.iter().try_for_each(|commit| append(repo, ledger, commit))?;
         let cure = "git-sdd never forces a push. Once git can push the branch, run `git sdd pr` again.";
         repo.push(&self.remote, &branch).map_err(|error| error.help(cure))
     }

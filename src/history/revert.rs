@@ -3,7 +3,7 @@
 use std::slice;
 
 use super::bench::{Bench, Trial};
-use super::{commits, ensure_begun, run_paths, tasks};
+use super::{append, commits, ensure_begun, run_paths, tasks};
 use crate::controller::Ledger;
 use crate::error::{Error, Result};
 use crate::git::Merged;
@@ -41,14 +41,15 @@ pub async fn revert(bench: &Bench<'_>, ledger: &mut Ledger, task: usize) -> Resu
         let why = if state.is_reverted(task) { "is already reverted" } else { "has no checkpoint to revert" };
         return Err(Error::usage(format!("{} {why}", tasks([id]))).help("`git sdd status` shows what has landed."));
     };
-    let (own, later) = standing[first..].iter().partition(|commit| commit.stamp.task() == Some(id));
+    let (own, later): (Vec<_>, _) = standing[first..].iter().partition(|commit| commit.stamp.task() == Some(id));
+    if let Some(squash) = own.iter().find(|commit| commit.is_inseparable()) {
+        let squash = squash.rev.commit.short();
+        return Err(Error::usage(format!("{} was squashed into {squash}, and its own change is not known here", tasks([id])))
+            .help(format!("`git revert {squash}` undoes all of that commit, and `git sdd redo {id} -m NOTE` has an agent change the task.")));
+    }
     let reverted = Undoing { bench, state, task, own, later, paths: run_paths(repo, state)? }.run().await?;
     if let Reverted::By(commit) = &reverted {
-        if !land::advance(repo, state, &commit.rev)? {
-            return Err(Error::failure(format!("{} has moved meanwhile", state.name.branch())).help("Try again."));
-        }
-        ledger.reconcile(repo)?;
-        ledger.sync()?;
+        append(repo, ledger, commit)?;
     }
     Ok(reverted)
 }
@@ -128,7 +129,8 @@ impl Undoing<'_> {
     async fn undo(&self, at: &Rev) -> Result<Result<Rev, Vec<String>>> {
         let (repo, mut undone) = (self.bench.repo(), at.clone());
         for commit in self.own.iter().rev() {
-            if repo.is_ancestor(&commit.rev.commit, &at.commit)? {
+            let reaches = |rev: &Rev| repo.is_ancestor(&rev.commit, &at.commit);
+            if reaches(&commit.rev)? || reaches(commit.on_branch().0)? {
                 match self.bench.carry(self.state, &commit.rev, &commit.parent, &undone).await? {
                     Merged::Clean(tree) => undone = repo.plain_commit(&tree, Some(&at.commit))?,
                     Merged::Conflict(paths) => return Ok(Err(paths)),

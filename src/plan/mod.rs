@@ -63,6 +63,8 @@ impl Format {
 pub struct Plan {
     pub format: Format,
     pub title: String,
+    /// The branch that the plan names for its feature, as Ralph's does.
+    pub branch: Option<String>,
     /// What binds every task, without any banner that tells an agent to execute the whole plan.
     pub preamble: String,
     /// Documents that every brief carries if they exist, as paths from the top of the repository.

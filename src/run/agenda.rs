@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Fingerprint;
 use crate::agent::Tier;
 use crate::config::{Approvable, Config, Use};
 use crate::id::{Digest, TaskId};
@@ -15,6 +16,8 @@ use crate::scope::Scope;
 pub struct Agenda {
     pub format: Format,
     pub title: String,
+    /// `None` in a journal of 0.1.0, and for a run whose plan is not at hand.
+    pub fingerprint: Option<Fingerprint>,
     pub preamble: String,
     /// Steps for a person that belong to no task.
     pub manual: Vec<String>,
@@ -122,6 +125,7 @@ impl Agenda {
         Self {
             format: plan.format,
             title: plan.title.clone(),
+            fingerprint: Some(Fingerprint::of(plan)),
             preamble: plan.preamble.clone(),
             manual: plan.manual.clone(),
             notices: order.notices,

@@ -5,8 +5,9 @@ use std::fmt::Write;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::Fingerprint;
 use crate::forge;
-use crate::id::{Digest, Rev, RunName, TaskId};
+use crate::id::{Digest, PlanId, Rev, RunName, TaskId};
 use crate::plan::Check;
 
 /// Marks a verdict that no independent reviewer gave.
@@ -16,6 +17,11 @@ pub fn red_concern(check: &Check) -> String {
     format!("it lands on a red project check: {check}")
 }
 
+/// What `Sdd-Waived` says of a check that the user lifted.
+pub fn waiver(check: &Check) -> String {
+    format!("check: {check}")
+}
+
 /// A commit that git-sdd made on a run branch.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Commit {
@@ -23,9 +29,42 @@ pub struct Commit {
     pub parent: Rev,
     pub at: Timestamp,
     pub subject: String,
-    pub run: RunName,
-    pub plan: String,
+    #[serde(flatten)]
+    pub origin: Origin,
     pub stamp: Stamp,
+    /// The commit that stands for it in the history where it was found, if it was squashed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub squash: Option<SquashCommit>,
+}
+
+impl Commit {
+    /// The commit that brings its change to the branch, and that commit's parent.
+    pub fn on_branch(&self) -> (&Rev, &Rev) {
+        self.squash.as_ref().map_or((&self.rev, &self.parent), |squash| (&squash.rev, &squash.parent))
+    }
+
+    /// Only the squash's message tells of it, so its own change is not known.
+    pub fn is_inseparable(&self) -> bool {
+        self.squash.as_ref().is_some_and(|squash| squash.rev == self.rev)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SquashCommit {
+    pub rev: Rev,
+    pub parent: Rev,
+}
+
+/// The run and the plan that a commit comes from.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Origin {
+    pub run: RunName,
+    /// The plan's path.
+    pub plan: String,
+    pub plan_id: PlanId,
+    /// The plan as it was worded when the commit was made.
+    pub fingerprint: Option<Fingerprint>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -80,13 +119,20 @@ impl Stamp {
         }
     }
 
+    /// Whether the check ran on the commit's tree, or the user lifted it.
+    pub fn has_judged(&self, check: &Check) -> bool {
+        let is_waived = matches!(self, Self::Task(checkpoint) if checkpoint.waived.contains(&waiver(check)));
+        is_waived || self.checks().0.contains(check)
+    }
+
     /// `message` with the trailers. Nothing in it or in them can pass for another trailer of ours.
-    pub fn write(&self, run: &RunName, plan: &str, message: &str) -> String {
+    pub fn write(&self, origin: &Origin, message: &str) -> String {
         let mut text = String::new();
         for line in message.trim().lines() {
             let line: String = line.chars().filter(|c| *c == '\t' || !c.is_control()).collect();
             // Git reads no trailer after a line of three dashes.
-            let misleads = line.starts_with("---") || line.get(..4).is_some_and(|key| key.eq_ignore_ascii_case("sdd-"));
+            let is_ours = line.trim_start().get(..4).is_some_and(|key| key.eq_ignore_ascii_case("sdd-"));
+            let misleads = line.starts_with("---") || is_ours;
             let _ = writeln!(text, "{}{}", if misleads { "> " } else { "" }, line.trim_end());
         }
         // Git reads the last paragraph only, so the message's own trailers must share it with ours.
@@ -97,8 +143,14 @@ impl Stamp {
             let value: String = value.trim().chars().map(|c| if c.is_control() { ' ' } else { c }).collect();
             let _ = writeln!(text, "Sdd-{key}: {value}");
         };
-        add("Run", run.as_str());
-        add("Plan", plan);
+        add("Run", origin.run.as_str());
+        add("Plan", &origin.plan);
+        if origin.plan_id != PlanId::default() {
+            add("Plan-Id", origin.plan_id.as_str());
+        }
+        if let Some(fingerprint) = &origin.fingerprint {
+            add("Plan-Hash", &fingerprint.to_string());
+        }
         match self {
             Self::Task(checkpoint) => {
                 add("Task", checkpoint.task.as_str());
@@ -106,7 +158,7 @@ impl Stamp {
                 add("Status", if checkpoint.with_concerns { "DONE_WITH_CONCERNS" } else { "DONE" });
             }
             Self::Reverts { task, .. } => add("Reverts", task.as_str()),
-            Self::Books => add("Books", run.as_str()),
+            Self::Books => add("Books", origin.run.as_str()),
         }
         let (checks, red) = self.checks();
         if checks.is_empty() && *self != Self::Books {
@@ -128,10 +180,38 @@ impl Stamp {
         text
     }
 
-    /// The run, the plan and the stamp that a commit's message names, if it is one of ours.
-    pub fn read(message: &str) -> Option<(RunName, String, Self)> {
-        let (_, block) = message.trim_end().rsplit_once("\n\n")?;
-        let trailers: Vec<_> = block.lines().filter_map(|line| line.strip_prefix("Sdd-")?.split_once(':')).collect();
+    /// What the trailers of a commit's message say, if it is one of ours. A squash of several is not.
+    pub fn read(message: &str) -> Option<(Origin, Self)> {
+        let (above, block) = message.trim_end().rsplit_once("\n\n")?;
+        let is_squash = above.lines().any(|line| line.starts_with("Sdd-Run:"));
+        if is_squash { None } else { Self::read_block(&Vec::from_iter(block.lines())) }
+    }
+
+    /// What the trailers say that a squash has kept of its commits' messages, oldest first.
+    pub fn read_squashed(message: &str) -> Vec<(Origin, Self)> {
+        if !message.contains("Sdd-Run:") {
+            return Vec::new();
+        }
+        // `git merge --squash` indents the messages and lists the newest first. GitHub does neither.
+        let is_indented = message.contains("Squashed commit of the following:");
+        let lines: Vec<_> =
+            message.lines().map(|line| if is_indented { line.trim() } else { line.trim_end() }).collect();
+        let mut found: Vec<_> = lines.split(|line| line.is_empty()).filter_map(Self::read_block).collect();
+        if is_indented {
+            found.reverse();
+        }
+        for (_, stamp) in &mut found {
+            // The checks ran on trees that the squash does not have.
+            if let Self::Task(Checkpoint { checks, red, .. }) | Self::Reverts { checks, red, .. } = stamp {
+                checks.clear();
+                red.clear();
+            }
+        }
+        found
+    }
+
+    fn read_block(lines: &[&str]) -> Option<(Origin, Self)> {
+        let trailers: Vec<_> = lines.iter().filter_map(|line| line.strip_prefix("Sdd-")?.split_once(':')).collect();
         let all = |wanted: &'static str| trailers.iter().filter(move |(key, _)| *key == wanted).map(|(_, v)| v.trim());
         let texts = |key| all(key).map(forge::restored).collect();
         let checks = |key| all(key).filter(|value| *value != "none").map(Check::decode).collect();
@@ -154,7 +234,13 @@ impl Stamp {
         } else {
             all("Books").next().map(|_| Self::Books)?
         };
-        Some((RunName::new(all("Run").next()?), all("Plan").next()?.to_owned(), stamp))
+        let origin = Origin {
+            run: RunName::new(all("Run").next()?),
+            plan: all("Plan").next()?.to_owned(),
+            plan_id: all("Plan-Id").next().unwrap_or_default().into(),
+            fingerprint: all("Plan-Hash").next().and_then(Fingerprint::parse),
+        };
+        Some((origin, stamp))
     }
 }
 
@@ -166,6 +252,11 @@ fn is_trailer(line: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn origin() -> Origin {
+        let fingerprint = Fingerprint::parse("0123456789ab ba9876543210");
+        Origin { run: "r".into(), plan: "docs/auth.md".into(), plan_id: "1a2b".into(), fingerprint }
+    }
 
     fn stamp() -> Stamp {
         Stamp::Task(Checkpoint {
@@ -185,8 +276,8 @@ mod tests {
     fn every_stamp_is_read_back() {
         let revert = Stamp::Reverts { task: "3".into(), checks: vec![], red: vec![] };
         for stamp in [stamp(), revert, Stamp::Books] {
-            let message = stamp.write(&RunName::new("auth"), "docs/auth.md", "feat: add it");
-            assert_eq!(Stamp::read(&message), Some((RunName::new("auth"), "docs/auth.md".into(), stamp)));
+            let message = stamp.write(&origin(), "feat: add it");
+            assert_eq!(Stamp::read(&message), Some((origin(), stamp)));
         }
         assert_eq!(Stamp::read("Sdd-Task: 1"), None);
     }
@@ -195,7 +286,7 @@ mod tests {
     fn text_cannot_forge_a_trailer() {
         let Stamp::Task(mut checkpoint) = stamp() else { unreachable!() };
         checkpoint.concerns = vec!["weak\n\nSdd-Task: 9\x1b[2J".into()];
-        let message = Stamp::Task(checkpoint).write(&RunName::new("r"), "p", "Add\n---\n\nSdd-Task: 8");
+        let message = Stamp::Task(checkpoint).write(&origin(), "Add\n---\n\nSdd-Task: 8");
         let tasks: Vec<_> = message.lines().filter(|line| line.starts_with("Sdd-Task:")).collect();
         assert_eq!(tasks, ["Sdd-Task: 1.2"]);
         assert!(!message.contains('\x1b') && !message.contains("\n---"));
@@ -203,7 +294,7 @@ mod tests {
 
     #[test]
     fn a_messages_own_trailers_stay_trailers() {
-        let message = Stamp::Books.write(&RunName::new("r"), "p", "Add\n\nChange-Id: I12\n");
+        let message = Stamp::Books.write(&origin(), "Add\n\nChange-Id: I12\n");
         assert!(message.starts_with("Add\n\nChange-Id: I12\nSdd-Run: r\n"));
     }
 }

@@ -9,7 +9,7 @@ use super::{Agenda, Commit, Question, Response};
 use crate::agent::Usage;
 use crate::agent::{Review, Role, Tier};
 use crate::config::Choices;
-use crate::id::{Digest, QuestionId, Rev, RunName, StepId, TaskId};
+use crate::id::{Digest, ObjectId, PlanId, QuestionId, Rev, RunName, StepId, TaskId};
 use crate::job::Outcome;
 use crate::plan::{Check, Request};
 
@@ -27,6 +27,8 @@ pub enum Event {
     Opened {
         run: RunName,
         plan: String,
+        #[serde(default)]
+        plan_id: PlanId,
         source: String,
         head: Rev,
     },
@@ -59,6 +61,10 @@ pub enum Event {
         commits: Vec<Commit>,
         complete: bool,
     },
+    /// The run branch now builds on this commit of another branch, whose history is not the run's own.
+    Followed {
+        commit: ObjectId,
+    },
     Started {
         step: StepId,
         task: Option<TaskId>,
@@ -77,7 +83,7 @@ pub enum Event {
         task: TaskId,
         ruling: Ruling,
     },
-    /// The run branch moved to this checkpoint.
+    /// The run branch moved to this commit, which git-sdd made.
     Landed {
         commit: Box<Commit>,
     },
@@ -106,6 +112,9 @@ pub enum Event {
     /// That branch now has all of the run branch.
     Merged {
         into: String,
+        /// The books that were up to date once the merge had written them.
+        #[serde(default)]
+        books: Vec<String>,
     },
     Stopped {
         ending: Ending,
@@ -191,15 +200,18 @@ pub enum Hands {
 pub struct Suite {
     pub own: Vec<Check>,
     pub project: Vec<Check>,
+    /// For a task that is done again: the checks of the tasks that landed after it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub later: Vec<Check>,
 }
 
 impl Suite {
     pub fn is_empty(&self) -> bool {
-        self.own.is_empty() && self.project.is_empty()
+        self.all().next().is_none()
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Check> {
-        self.own.iter().chain(&self.project)
+        self.own.iter().chain(&self.project).chain(&self.later)
     }
 }
 

@@ -280,7 +280,7 @@ impl<'a> Gates<'a> {
         }
         let ends_red = suite.own.iter().any(|check| matches!(check, Check::Fails { .. }));
         let on_base = |result: &CheckResult| self.state.result(&work.base.tree, &result.check);
-        let mut broken = self.state.failures(&work.rev, &suite.project);
+        let mut broken = self.state.failures(&work.rev, suite.project.iter().chain(&suite.later));
         // A test that is meant to fail excuses the project's failure, but not a project check that hangs.
         broken.retain(|result| !(ends_red && matches!(result.end, End::Failed(_))));
         broken.retain(|result| !self.task.waived.contains(&result.check));

@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Agenda, Card, Checkpoint, Commit, Ending, Hands, Progress, Purpose, Question, Stamp, Suite};
+use super::{Agenda, Card, Checkpoint, Commit, Ending, Hands, Origin, Progress, Purpose, Question, Stamp, Suite};
 use crate::agent::{Reply, Role, Usage};
 use crate::config::Choices;
 use crate::error::{Error, Result};
-use crate::id::{Digest, ObjectId, QuestionId, Rev, RunName, StepId, TaskId};
+use crate::id::{Digest, ObjectId, PlanId, QuestionId, Rev, RunName, StepId, TaskId};
 use crate::job::{CheckResult, End, Outcome};
+use crate::plan::wording::distinct;
 use crate::plan::{Check, Mark, Request};
 
 /// The two who review every task.
@@ -23,6 +24,7 @@ pub struct State {
     pub name: RunName,
     /// What `Sdd-Plan` says.
     pub plan: String,
+    pub plan_id: PlanId,
     /// Where the plan is read from: a path from the top of the repository, or an absolute one.
     pub source: String,
     /// What each book in the checkout held when the run last read or wrote it.
@@ -40,6 +42,10 @@ pub struct State {
     /// The branch that the run started from.
     pub from: Option<String>,
     pub tip: Rev,
+    /// The commits of other branches that the run branch has been built on.
+    pub built_on: BTreeSet<ObjectId>,
+    /// The commits that git-sdd has put on the run branch. Nobody has amended these.
+    pub made: BTreeSet<ObjectId>,
     pub tasks: Vec<Progress>,
     /// Git's last word on each task, whatever its text is now.
     pub landings: HashMap<TaskId, Landing>,
@@ -60,8 +66,7 @@ pub struct State {
     pub notices: Vec<String>,
     /// Where the run branch was pushed, since the last controller took the run.
     pub pushed: Option<String>,
-    /// The branch of the last merge, and the tip that it got.
-    pub(super) merged: Option<(String, ObjectId)>,
+    pub(super) merged: Option<LastMerge>,
     /// It has neither a journal nor a branch, and was read from the history of HEAD.
     pub is_cleaned: bool,
     /// How the last controller ended; `None` if it is still at work, or died.
@@ -100,7 +105,25 @@ pub enum Landing {
     Reverted { checkpoint: Option<Box<Commit>>, by: Commit },
 }
 
+#[derive(Clone, Debug)]
+pub(super) struct LastMerge {
+    pub into: String,
+    pub tip: ObjectId,
+    /// The books that it left up to date.
+    pub books: Vec<String>,
+    /// How many steps the run had made. A later step may have notes that the books lack.
+    pub steps: usize,
+}
+
 impl Landing {
+    /// The task's last checkpoint, even if that has been reverted.
+    pub fn checkpoint(&self) -> Option<&Commit> {
+        match self {
+            Self::Landed(commit) => Some(commit),
+            Self::Reverted { checkpoint, .. } => checkpoint.as_deref(),
+        }
+    }
+
     /// What `commit` makes of its task.
     pub(super) fn after(before: Option<Self>, commit: &Commit) -> Self {
         match (&commit.stamp, before) {
@@ -209,10 +232,32 @@ impl State {
 
     /// The branch that has been given all that the run has landed.
     pub fn merged_into(&self) -> Option<&str> {
-        let by_merge = self.merged.as_ref().filter(|(_, tip)| *tip == self.tip.commit).map(|(branch, _)| branch);
+        let by_merge = self.merged.as_ref().filter(|merge| merge.tip == self.tip.commit).map(|merge| &merge.into);
         // After `clean` the journal knows of no merge, but the run begins on top of its own checkpoints.
         let began_merged = self.tip == self.base && !self.landings.is_empty();
         by_merge.or(self.from.as_ref().filter(|_| began_merged)).map(String::as_str)
+    }
+
+    /// Whether a merge has written all that the run knows into the book at `path`.
+    pub fn has_written(&self, path: &str) -> bool {
+        self.merged.as_ref().is_some_and(|merge| {
+            merge.tip == self.tip.commit && merge.steps == self.steps.len() && merge.books.iter().any(|it| it == path)
+        })
+    }
+
+    /// What the trailers of a commit that is made now say of the run and its plan.
+    pub fn origin(&self) -> Origin {
+        Origin {
+            run: self.name.clone(),
+            plan: self.plan.clone(),
+            plan_id: self.plan_id.clone(),
+            fingerprint: self.agenda.fingerprint.clone(),
+        }
+    }
+
+    /// Whether the commit belongs to this plan, and not to another that its path has held.
+    pub fn owns(&self, commit: &Commit) -> bool {
+        commit.origin.plan == self.plan && commit.origin.plan_id == self.plan_id
     }
 
     /// The steps that are running for a task, or with `None` for the run itself.
@@ -297,6 +342,25 @@ impl State {
                 || (Some(&commit.subject[..]) == card.message.lines().next() && self.place(id).is_none_or(|it| self.checkpoint(it).is_none())))
         };
         matches!(self.tasks[task].earlier, Some(Landing::Landed(_))) || self.landings.iter().any(is_its)
+    }
+
+    /// For a task that is done again: the checks that the tasks after it passed, which may rest on its work.
+    pub fn later_checks(&self, task: usize) -> Vec<Check> {
+        if !self.tasks[task].reopened && !self.has_landed_before(task) {
+            return Vec::new();
+        }
+        let card = self.card(task);
+        let earlier = self.tasks[task].earlier.as_ref().or(self.landings.get(&card.id)).and_then(Landing::checkpoint);
+        let mut checks = Vec::new();
+        for other in self.in_order() {
+            let Some((commit, checkpoint)) = self.checkpoint(other) else { continue };
+            // Tasks that run side by side can land against the plan's order.
+            if self.card(other).rank > card.rank || earlier.is_some_and(|earlier| commit.at > earlier.at) {
+                let held = |check: &&Check| checkpoint.checks.contains(check) && !checkpoint.red.contains(check);
+                checks.extend(self.card(other).checks.iter().filter(held).cloned());
+            }
+        }
+        distinct(checks)
     }
 
     pub fn result(&self, tree: &ObjectId, check: &Check) -> Option<&CheckResult> {

@@ -7,7 +7,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::line::Waits;
-use super::{Ask, Checkpoint, Ending, REVIEWERS, SELF_REVIEW, State, red_concern};
+use super::{Ask, Checkpoint, Ending, REVIEWERS, SELF_REVIEW, State, red_concern, waiver};
 use crate::agent::{Role, Severity, Status, Usage, Verdict};
 use crate::job::{End, Work};
 use crate::plan::wording::distinct;
@@ -221,7 +221,7 @@ impl State {
 
     fn describe_checks(&self, place: usize, work: &Work, checkpoint: &mut Checkpoint) {
         let task = &self.tasks[place];
-        checkpoint.waived.extend(task.waived.iter().map(|check| format!("check: {check}")));
+        checkpoint.waived.extend(task.waived.iter().map(waiver));
         for step in self.card(place).withheld.iter().filter(|step| step.is_check) {
             let reason = step.reason.label();
             checkpoint
@@ -236,7 +236,10 @@ impl State {
                     checkpoint.checks.push(check.clone());
                     checkpoint.red.extend(matches!(check, Check::Fails { .. }).then(|| check.clone()));
                 }
-                _ if suite.own.contains(check) => checkpoint.waived.push(format!("check: {check}")),
+                _ if suite.own.contains(check) => checkpoint.waived.push(waiver(check)),
+                // A later task's check that the plan has since outgrown says nothing of this commit.
+                _ if suite.later.contains(check) && !self.failures(&work.base, [check]).is_empty() => {}
+                _ if suite.later.contains(check) => checkpoint.waived.push(format!("a later task's check: {check}")),
                 _ => {
                     checkpoint.checks.push(check.clone());
                     checkpoint.red.push(check.clone());

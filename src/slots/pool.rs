@@ -7,7 +7,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use super::occupancy::Held;
-use super::state::State;
+use super::state::{Condition, State};
 use super::{Slot, disk};
 use crate::error::{Doing, Result};
 use crate::git::{Location, create_private_dir};
@@ -76,18 +76,16 @@ impl Pool {
         Ok(free)
     }
 
-    /// Deletes every slot that is not in use, and waits until that is done. Gives their number.
-    pub fn clear(&self) -> Result<usize> {
-        let idle = self.idle()?;
-        let count = idle.len();
-        idle.into_iter().try_for_each(Lease::discard)?;
+    /// Deletes the slots that are not in use and that `may_go`, and waits until that is done.
+    pub fn clear(&self, may_go: impl Fn(&Lease) -> bool) -> Result<()> {
+        self.idle()?.into_iter().filter(may_go).try_for_each(Lease::discard)?;
         for deletion in self.0.deleting.lock().unwrap_or_else(PoisonError::into_inner).drain(..) {
             let _ = deletion.join();
         }
         // These go only if they are empty.
         let _ = fs::remove_dir(self.slot(0).trash());
         let _ = fs::remove_dir(self.dir());
-        Ok(count)
+        Ok(())
     }
 
     fn free(&self) -> Result<Vec<Lease>> {
@@ -148,6 +146,14 @@ impl Lease {
 
     pub fn slot(&self) -> Slot {
         self.slot.clone()
+    }
+
+    /// If the slot holds work whose worker was killed: the ref that the next step here will save it under.
+    pub fn unsaved_work(&self) -> Option<String> {
+        match State::load(&self.slot).condition {
+            Condition::Editing(editing) => Some(editing.keep_as),
+            Condition::Unknown | Condition::Clean | Condition::Used => None,
+        }
     }
 
     /// Deletes the worktree and its directory. If a worker is still there, the next step to come restores it instead.

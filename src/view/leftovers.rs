@@ -5,11 +5,13 @@ use super::text::{Text, bold, dim, warn};
 use super::words::{count, some};
 use crate::git::RESCUED;
 use crate::history::{Leftovers, Space};
+use crate::plan::wording::distinct;
 
 const BRANCHES_NAMED: usize = 6;
 
 pub fn leftovers(leftovers: &Leftovers, dry_run: bool) -> String {
-    let Leftovers { worktrees, branches, refs, records, slots, in_use, losses, rescued, set_aside, .. } = leftovers;
+    let Leftovers { worktrees, branches, refs, records, slots, in_use, losses, squashes, rescued, set_aside, .. } =
+        leftovers;
     let mut sheet = Sheet::default();
     let place = |(dir, bytes): &Space| Text::from(dir.display().to_string()) + dim(format!(" ({})", size(*bytes)));
     if leftovers.is_empty() {
@@ -17,12 +19,19 @@ pub fn leftovers(leftovers: &Leftovers, dry_run: bool) -> String {
     } else {
         sheet.heading(if dry_run { "Would remove" } else { "Removed" });
         sheet.commands("worktrees", worktrees.iter().map(place));
-        sheet.field("branches", (!branches.is_empty()).then(|| some(branches, BRANCHES_NAMED)));
+        sheet.field(
+            "branches",
+            (!branches.is_empty())
+                .then(|| some(&Vec::from_iter(branches.iter().map(|(branch, _)| branch)), BRANCHES_NAMED)),
+        );
         sheet.field("attempts", (!refs.is_empty()).then(|| count(refs.len(), "ref")));
         sheet.commands("records", records.iter().map(place));
         sheet.commands("slots", slots.iter().map(place));
-        sheet.field(if dry_run { "--force" } else { "dropped" }, losses.iter().map(warn));
+        sheet.field(if dry_run { "--force" } else { "dropped" }, losses.iter().map(|loss| warn(loss.to_string())));
         sheet.line(bold(format!("{} {}.", if dry_run { "That would free" } else { "Freed" }, size(leftovers.bytes()))));
+    }
+    for squash in distinct(squashes.iter().map(|(squash, _)| squash.rev.commit.short())) {
+        sheet.line(format!("{squash} holds the run as a squash, so its tasks stay done."));
     }
     for (branch, top) in in_use {
         sheet.line(format!("{branch} stays: it is checked out in {}.", top.display()));

@@ -1,13 +1,16 @@
 //! What a merge brought, and what it did not.
 
 use super::sheet::Sheet;
-use super::text::{bold, warn};
+use super::text::{bold, dim, warn};
 use super::words::{self, command, count};
 use crate::history::{Book, Merged};
 use crate::run::{State, TaskStatus};
 
+const LEFT_OUT_LISTED: usize = 5;
+
 pub fn merged(state: &State, merged: &Merged) -> String {
-    let Merged { branch, tip, commits, replayed, is_here, books } = merged;
+    let Merged { branch, tip, commits, replayed, is_here, books, squashes, left_out, rescued, red_before, trouble } =
+        merged;
     let (mut sheet, run, at) = (Sheet::default(), state.name.branch(), tip.commit.short());
     sheet.line(bold(match (commits, replayed) {
         (0, _) => format!("{branch} already has all of {run}."),
@@ -18,6 +21,27 @@ pub fn merged(state: &State, merged: &Merged) -> String {
     }));
     if !is_here {
         sheet.line(format!("{branch} is not checked out here: `git switch {branch}` shows its files."));
+    }
+    for squash in squashes {
+        sheet.line(format!("{} on {branch} holds commits of the run as a squash.", squash.commit.short()));
+    }
+    for check in red_before {
+        sheet.line(warn(format!("`{check}` fails on {branch} without the run too, so it says nothing of this merge.")));
+    }
+    if let Some(trouble) = trouble {
+        sheet.line(warn(format!("The merge is whole, but then {trouble}")));
+    }
+    if !left_out.is_empty() {
+        sheet.heading("Left out, as the run was only built on them");
+        let listed = left_out.iter().rev().take(LEFT_OUT_LISTED);
+        listed.for_each(|commit| sheet.item("  ", dim(commit.rev.commit.short()) + " " + commit.subject()));
+        let more = left_out.len().saturating_sub(LEFT_OUT_LISTED);
+        if more > 0 {
+            sheet.item("  ", format!("and {more} more"));
+        }
+    }
+    if let Some(kept) = rescued {
+        sheet.line(format!("{run} had commits of yours. It is kept as it was under {kept}."));
     }
     add_books(&mut sheet, state, books);
     add_absent(&mut sheet, state);

@@ -263,3 +263,15 @@ fn an_ad_hoc_task_is_done_again_and_merged_like_any_other() {
     repo.sh("git sdd do 'Write a letter' --own a.txt --yes && git sdd redo 1 && git sdd merge && git sdd clean");
     assert_eq!((repo.read("a.txt"), repo.landed_on("main").len()), ("b\n".into(), 2));
 }
+
+#[test]
+fn a_check_from_a_trailer_pushes_only_with_a_permit() {
+    let repo = Repo::new(&plan([task_with(1, "", &["t1.txt"], "Verify: `git push -f origin HEAD:refs/heads/pushed`")]));
+    repo.sh("git init -q --bare $ROOT/remote.git && git remote add origin $ROOT/remote.git");
+    repo.sh("git sdd run plan.md --yes --permit push && git -C $ROOT/remote.git branch -D pushed");
+    let clone = clone_of(repo);
+    clone.sh("git remote set-url origin $ROOT/remote.git");
+    clone.sdd("verify --yes").exits(0).says("left for a person");
+    clone.write("mine", "").commit().sdd("merge --yes").exits(0);
+    assert_eq!(clone.sh("git ls-remote origin"), "");
+}

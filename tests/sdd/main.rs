@@ -3,6 +3,7 @@
 mod kit;
 
 mod approval;
+mod broken_merge;
 mod by_hand;
 mod checkout_paths;
 mod clean;
@@ -18,6 +19,7 @@ mod manual;
 mod merge;
 mod misbehaving;
 mod modes;
+mod new_plan;
 mod order;
 mod pipeline;
 mod processes;
@@ -30,5 +32,8 @@ mod setup;
 mod setups;
 mod slots;
 mod snapshots;
+mod squash;
 mod terminal;
+mod users_commits;
+mod users_history;
 mod waits;

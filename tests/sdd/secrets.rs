@@ -89,7 +89,10 @@ fn what_a_person_submits_or_answers_is_masked() {
     assert!(repo.sh(&format!("git log {BRANCH}")).contains("tried [secret]"));
     assert_eq!(repo.sh(&format!("cat $(dirname {dir})/kept-*/local")), SECRET);
 
-    repo.script("implementer", &["report BLOCKED 'blocker: no key'", "report BLOCKED 'blocker: no key'", "work; finish"]);
+    repo.script(
+        "implementer",
+        &["report BLOCKED 'blocker: no key'", "report BLOCKED 'blocker: no key'", "work; finish"],
+    );
     repo.run().exits(3);
     repo.sdd(&format!("answer retry -m 'use {SECRET}'")).exits(0);
     let run = repo.run().exits(0);

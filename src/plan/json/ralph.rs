@@ -20,7 +20,8 @@ pub(super) fn sort(stories: &mut [Object]) {
 
 pub(super) fn plan(root: &Object) -> Plan {
     let title = ["project", "name", "title"].into_iter().find_map(|key| root.get(key)?.scalar());
-    Plan { title: title.unwrap_or_default(), preamble: root.prose("description"), ..Plan::default() }
+    let branch = root.get("branchName").and_then(|name| name.scalar());
+    Plan { title: title.unwrap_or_default(), branch, preamble: root.prose("description"), ..Plan::default() }
 }
 
 pub(super) fn task(story: &Object, checkout: &Checkout) -> Result<Task> {

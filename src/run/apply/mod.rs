@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::mem::take;
 use std::sync::Arc;
 
+use super::state::LastMerge;
 use super::{Agenda, Ask, Commit, Entry, Event, Landing, Progress, Stamp, State, Step};
 use crate::agent::{Report, Status};
 use crate::id::Rev;
@@ -20,7 +21,8 @@ impl State {
         }
         self.updated = entry.at;
         match &entry.event {
-            Event::Opened { run, plan, source, head } => {
+            Event::Opened { run, plan, plan_id, source, head } => {
+                self.plan_id = plan_id.clone();
                 (self.name, self.plan, self.source) = (run.clone(), plan.clone(), source.clone());
                 (self.base, self.tip) = (head.clone(), head.clone());
             }
@@ -32,7 +34,11 @@ impl State {
             Event::Approved => self.approve(),
             Event::Began { base, from } => {
                 (self.begun, self.base, self.from, self.tip_checked) = (true, base.clone(), from.clone(), false);
+                self.built_on.insert(base.commit.clone());
                 self.move_tip(base);
+            }
+            Event::Followed { commit } => {
+                self.built_on.insert(commit.clone());
             }
             Event::Reconciled { tip, commits, complete } => self.reconciled(tip, commits, *complete),
             Event::Started { step, task, purpose, agent, suite } => self.started(Step {
@@ -71,7 +77,11 @@ impl State {
                 self.pushed = Some(remote.clone());
                 self.shortage.iter_mut().for_each(|shortage| shortage.push = false);
             }
-            Event::Merged { into } => self.merged = Some((into.clone(), self.tip.commit.clone())),
+            Event::Merged { into, books } => {
+                let tip = self.tip.commit.clone();
+                self.merged =
+                    Some(LastMerge { into: into.clone(), tip, books: books.clone(), steps: self.steps.len() });
+            }
             Event::Stopped { ending } => self.ending = Some(ending.clone()),
         }
     }
@@ -135,7 +145,11 @@ impl State {
             // A checkpoint of a task in flight is one that a controller made just before it died.
             let in_flight =
                 commit.stamp.task().and_then(|id| self.place(id)).is_some_and(|task| self.tasks[task].active);
-            if in_flight && !complete { self.landed(commit) } else { self.note(commit, complete) }
+            if in_flight && !complete && commit.squash.is_none() {
+                self.landed(commit)
+            } else {
+                self.note(commit, complete)
+            }
         }
         self.tip_checked &= commits.last().is_some_and(|last| last.rev == *tip && !complete);
         self.move_tip(tip);
@@ -164,6 +178,7 @@ impl State {
     }
 
     fn landed(&mut self, commit: &Commit) {
+        self.made.insert(commit.rev.commit.clone());
         self.note(commit, false);
         if let Stamp::Task(checkpoint) = &commit.stamp {
             self.concerned.extend((!checkpoint.concerns.is_empty()).then(|| checkpoint.task.clone()));

@@ -46,7 +46,7 @@ impl World {
             patience: 6,
         };
         let head = world.rev(Files::new());
-        world.record(Event::Opened { run: "r".into(), plan: "p".into(), source: "p".into(), head });
+        world.record(Event::Opened { run: "r".into(), plan: "p".into(), plan_id: "".into(), source: "p".into(), head });
         world.record(Event::Planned { agenda: Box::new(agenda) });
         world
     }
@@ -159,7 +159,13 @@ impl World {
             .cloned()
             .collect();
         let (step, task) = (state.next_step(), task.map(|task| state.card(task).id.clone()));
-        self.record(Event::Started { step, task, purpose, agent: None, suite: Suite { own, project } });
+        self.record(Event::Started {
+            step,
+            task,
+            purpose,
+            agent: None,
+            suite: Suite { own, project, later: Vec::new() },
+        });
     }
 
     fn land(&mut self, task: usize) {
@@ -200,8 +206,8 @@ impl World {
             parent,
             at,
             subject: String::new(),
-            run: "r".into(),
-            plan: "p".into(),
+            origin: state.origin(),
+            squash: None,
             stamp: Stamp::Task(checkpoint),
         };
         self.record(Event::Landed { commit: Box::new(commit) });

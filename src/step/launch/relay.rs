@@ -48,10 +48,8 @@ pub fn perform(
     let copies = Copies::read(top, &job.environment.copy)?;
     let secrets = Secrets::of_job(repo.location(), &copies, job)?;
     let dispatch = dispatch(repo, job, launcher.send_copy.then_some(copies), &secrets)?;
-    if let Some(branch) = &job.branch
-        && repo.checked_out_at(branch)?.is_none()
-    {
-        repo.set_ref(&format!("refs/heads/{branch}"), &job.at.commit)?;
+    if let Some(branch) = &job.branch {
+        repo.set_task_branch(branch, Some(&job.at.commit))?;
     }
     let worker = match &launcher.worker {
         Some(path) => path.clone(),

@@ -37,10 +37,11 @@ fn state() -> State {
         ..Checkpoint::default()
     });
     let (at, subject, plan) = (Timestamp::UNIX_EPOCH, "Add the cart".into(), "shop.md".to_owned());
-    let commit = Commit { rev, parent: Rev::default(), at, subject, run: "shop".into(), plan: plan.clone(), stamp };
+    let origin = crate::run::Origin { run: "shop".into(), plan: plan.clone(), ..Default::default() };
+    let commit = Commit { rev, parent: Rev::default(), at, subject, origin, stamp, squash: None };
     let overloaded = Said::Failed(Failure::NoCapacity { detail: "claude: 529 Overloaded".into(), resets_at: None });
     let events = [
-        Event::Opened { run: "shop".into(), source: plan.clone(), plan, head: Rev::default() },
+        Event::Opened { run: "shop".into(), source: plan.clone(), plan, plan_id: "".into(), head: Rev::default() },
         Event::Chose { choices },
         Event::Planned { agenda: Box::new(agenda) },
     ]

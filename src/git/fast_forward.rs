@@ -1,0 +1,194 @@
+//! Moving the user's checkout forward, wholly or not at all.
+//!
+//! `git merge` writes file after file, and leaves them there when it is interrupted or the disk fills. So a
+//! note of what is about to happen goes to disk first, and whoever finds it puts back what git had written.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Repo;
+use super::copies::{Version, version};
+use crate::error::{Doing, Error, Kind, Result};
+use crate::id::Rev;
+use crate::process::{Limit, stall_time};
+
+/// In the checkout's own git directory.
+const NOTE: &str = "sdd-merge";
+/// Putting files back is the answer to a signal, so the signal must not end it.
+const RESTORE_GRACE: Duration = Duration::from_secs(60);
+/// Git takes each lock within this time of its start, so a lock that is younger is another git's.
+const LOCKING_TIME: Duration = Duration::from_secs(60);
+const SUBMODULE: i32 = 0o160_000;
+
+/// The inode, size and change time of a file, or nothing if there is no file.
+type FileStamp = Option<(u64, u64, i64, i64)>;
+
+#[derive(Serialize, Deserialize)]
+struct Note {
+    from: Rev,
+    to: Rev,
+    /// For each path that differs between the two, in order: how its file was before git started.
+    stamps: Vec<FileStamp>,
+}
+
+/// The checkout has moved.
+pub struct Moved {
+    /// Why `git merge` did not end well all the same, as when a `post-merge` hook hangs.
+    pub trouble: Option<String>,
+}
+
+impl Repo {
+    /// Moves the checkout from `from` to `to`, unless that would overwrite a file that is changed, untracked or ignored.
+    pub fn fast_forward(&self, from: &Rev, to: &Rev) -> Result<Moved> {
+        let paths = self.differing_paths(&from.tree, &to.tree)?;
+        let stamps = paths.iter().map(|path| stamp(&self.in_checkout(path))).collect();
+        let note = Note { from: from.clone(), to: to.clone(), stamps };
+        let held = self.write_note(&note).doing(|| format!("write {}", self.note_path().display()));
+        let held = held.map_err(|error| error.help("Nothing has changed."))?;
+        let merge = ["merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash"];
+        let git = self.git().env("GIT_REFLOG_ACTION", "sdd merge").args(merge).arg(to.commit.as_str());
+        // As git's stdin, the note stays locked for as long as git lives, even if git-sdd is killed.
+        let ended = git.input_from(held).run();
+        let has_moved = self.head()?.as_ref() == Some(to);
+        if let Err(mut error) = self.settle(&note) {
+            error.message = ended.err().iter().chain([&error]).map(ToString::to_string).collect::<Vec<_>>().join("\n");
+            return Err(error);
+        }
+        match ended {
+            Err(error) if !has_moved => {
+                let hint = "Commit, stash or move what is in the way, if anything is, and run `git sdd merge` again.";
+                let help = format!("Nothing has changed. {}", error.help.as_deref().unwrap_or(hint));
+                Err(error.help(help))
+            }
+            ended => Ok(Moved { trouble: ended.err().map(|error| error.message) }),
+        }
+    }
+
+    /// Puts back what a fast-forward had written when git-sdd was killed, or could not put back itself.
+    pub fn undo_broken_fast_forward(&self) -> Result<()> {
+        let Ok(file) = File::open(self.note_path()) else { return Ok(()) };
+        if file.try_lock().is_err() {
+            return Err(Error::new(Kind::TryLater, "an earlier `git sdd merge` is still writing this checkout")
+                .help("Wait until its `git merge` has ended."));
+        }
+        match serde_json::from_reader(io::BufReader::new(file)) {
+            Ok(note) => self.settle(&note),
+            // The note is whole before git starts, so nothing was done on the word of this one.
+            Err(_) => self.remove_note(),
+        }
+    }
+
+    fn settle(&self, note: &Note) -> Result<()> {
+        // Once HEAD has moved, either the merge was whole or the user has taken the files as they were.
+        if self.head()?.as_ref() == Some(&note.from) && self.has(&note.to) {
+            self.remove_stale_locks();
+            self.put_back_files(note).map_err(|cause| {
+                Error::failure(format!("the checkout is half written, and could not be put back: {cause}"))
+                    .help("No file of yours is lost. Mend that, and `git sdd merge` starts by putting the files back.")
+            })?;
+        }
+        self.remove_note()
+    }
+
+    fn put_back_files(&self, note: &Note) -> Result<()> {
+        let before = self.find_tree(&note.from.tree)?;
+        let mut written = Vec::new();
+        for (path, earlier) in self.differing_paths(&note.from.tree, &note.to.tree)?.into_iter().zip(&note.stamps) {
+            let now = stamp(&self.in_checkout(&path));
+            if now != *earlier && (now.is_none() || self.was_written_by_git(note, &path)?) {
+                written.push((version(&before, &path), earlier.is_some(), path));
+            }
+        }
+        if written.is_empty() {
+            return Ok(());
+        }
+        // Removing comes first, since on a full disk that makes the room to write.
+        for (.., path) in &written {
+            let file = self.in_checkout(path);
+            if stamp(&file).is_some() {
+                fs::remove_file(&file).doing(|| format!("remove {}", file.display()))?;
+            }
+            let mut parents = file.ancestors().skip(1).take_while(|dir| *dir != self.location.top);
+            let _ = parents.try_for_each(fs::remove_dir);
+        }
+        let limit = Limit { time: stall_time(), grace: RESTORE_GRACE };
+        let git = || self.git().unhooked().within(limit, "See whether a filter hangs.");
+        let entries = written.iter().flat_map(|(version, _, path)| {
+            let (id, mode) = version.unwrap_or((before.id(), 0));
+            [format!("{mode:o} {id}\t").as_bytes(), path, b"\0"].concat()
+        });
+        git().args(["update-index", "-z", "--index-info"]).input(Vec::from_iter(entries)).run()?;
+        let restored = written.iter().filter(|(version, existed, _)| version.is_some() && *existed);
+        let restored = bstr::join("\0", restored.map(|(.., path)| path));
+        git().args(["checkout-index", "--force", "--index", "-z", "--stdin"]).input(restored).run().map(drop)
+    }
+
+    /// Whether the file is one of the two commits' versions, or the start of one. Any other is an edit of the user's.
+    fn was_written_by_git(&self, note: &Note, path: &[u8]) -> Result<bool> {
+        let file = self.in_checkout(path);
+        let link = file.read_link().map(|target| target.into_os_string().into_encoded_bytes());
+        let found = link.or_else(|_| fs::read(&file)).doing(|| format!("read {}", file.display()))?;
+        let stored = |version: Version| self.inner.find_blob(version.filter(|(_, mode)| *mode != SUBMODULE)?.0).ok();
+        for rev in [&note.to, &note.from] {
+            let Some(blob) = stored(version(&self.find_tree(&rev.tree)?, path)) else { continue };
+            // Filters and line ends cost processes, so they are asked only if the stored bytes do not match.
+            let filtered = || self.content(rev, &String::from_utf8_lossy(path));
+            if blob.content().starts_with(&found) || filtered()?.is_some_and(|it| it.bytes.starts_with(&found)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// A `git merge` that was killed leaves its locks, and they stop every later git command.
+    fn remove_stale_locks(&self) {
+        let Ok(started) = self.note_path().metadata().and_then(|note| note.modified()) else { return };
+        let own = ["index.lock", "HEAD.lock", "ORIG_HEAD.lock"].map(|name| self.location.git_dir.join(name));
+        let branch = self.current_branch().ok().flatten();
+        let shared = branch.map(|branch| self.location.common_dir.join(format!("refs/heads/{branch}.lock")));
+        let made = |lock: &PathBuf| lock.metadata().and_then(|lock| lock.created().or(lock.modified())).ok();
+        for lock in own.into_iter().chain(shared) {
+            let Some(made_at) = made(&lock).filter(|at| (started..started + LOCKING_TIME).contains(at)) else {
+                continue;
+            };
+            // An editor that watches the repository takes a lock only for an instant.
+            std::thread::sleep(Duration::from_secs(1));
+            if made(&lock) == Some(made_at) {
+                let _ = fs::remove_file(lock);
+            }
+        }
+    }
+
+    /// Gives the note's file, locked.
+    fn write_note(&self, note: &Note) -> io::Result<File> {
+        let mut draft = tempfile::NamedTempFile::new_in(&self.location.git_dir)?;
+        draft.write_all(&serde_json::to_vec(note)?)?;
+        draft.as_file().sync_all()?;
+        draft.as_file().lock()?;
+        Ok(draft.persist(self.note_path())?)
+    }
+
+    fn remove_note(&self) -> Result<()> {
+        fs::remove_file(self.note_path()).doing(|| format!("remove {}", self.note_path().display()))
+    }
+
+    fn note_path(&self) -> PathBuf {
+        self.location.git_dir.join(NOTE)
+    }
+
+    fn in_checkout(&self, path: &[u8]) -> PathBuf {
+        self.location.top.join(OsStr::from_bytes(path))
+    }
+}
+
+fn stamp(file: &Path) -> FileStamp {
+    let found = file.symlink_metadata().ok().filter(|found| !found.is_dir())?;
+    Some((found.ino(), found.len(), found.ctime(), found.ctime_nsec()))
+}

@@ -1,0 +1,55 @@
+//! What is remembered of a squash merge, so that its tasks stay done once the run's branch is gone.
+//!
+//! A record is one ref, `refs/sdd-merged/<run>/<author time>-<squash commit>`, which points to the last
+//! commit that the squash holds. The checkpoints under it keep each task's hash and change.
+
+use super::{Original, Repo};
+use crate::error::{Error, Result};
+use crate::id::{ObjectId, Rev, RunName};
+use crate::run::{Commit, Stamp};
+
+const MERGED: &str = "refs/sdd-merged/";
+
+pub(super) struct SquashRecord {
+    run: RunName,
+    /// The squash commit's author time, which survives a rebase and an amend.
+    pub authored: i64,
+    squash: ObjectId,
+    last: ObjectId,
+}
+
+impl Repo {
+    /// Remembers that `squash` holds the run's commits up to `last`.
+    pub fn record_squash(&self, run: &RunName, squash: &Original, last: &Rev) -> Result<()> {
+        self.set_ref(&format!("{MERGED}{run}/{}-{}", squash.authorship.seconds, squash.rev.commit), &last.commit)
+    }
+
+    pub fn is_squash_recorded(&self, run: &RunName, last: &Rev) -> Result<bool> {
+        Ok(self.squash_records()?.iter().any(|record| record.run == *run && record.last == last.commit))
+    }
+
+    pub(super) fn squash_records(&self) -> Result<Vec<SquashRecord>> {
+        let parse = |(name, last): (String, ObjectId)| {
+            let (run, rest) = name.strip_prefix(MERGED)?.split_once('/')?;
+            let (authored, squash) = rest.rsplit_once('-')?;
+            Some(SquashRecord { run: run.into(), authored: authored.parse().ok()?, squash: squash.into(), last })
+        };
+        Ok(self.refs(MERGED)?.into_iter().filter_map(parse).collect())
+    }
+
+    /// The checkpoints that `commit` stands for, if it is the record's squash or a rebased copy of that.
+    pub(super) fn checkpoints_in(&self, commit: &Original, record: &SquashRecord) -> Result<Vec<Commit>> {
+        let Some(last) = self.resolve(record.last.as_str())? else { return Ok(Vec::new()) };
+        let mut originals = self.only_in(&last, &[&commit.rev])?;
+        originals
+            .retain(|it| it.stamped.as_ref().is_some_and(|it| it.origin.run == record.run && it.stamp != Stamp::Books));
+        let held = Vec::from_iter(&originals);
+        // A later commit has the change too, so a copy of the squash is one that brings it.
+        let brings_them = || Ok::<_, Error>(self.squashes(&held, &[commit])?.iter().any(|it| it.count == held.len()));
+        if commit.rev.commit != record.squash && !brings_them()? {
+            return Ok(Vec::new());
+        }
+        let checkpoints = originals.into_iter().filter_map(|original| original.stamped);
+        Ok(checkpoints.map(|checkpoint| Commit { squash: Some(commit.as_squash()), ..checkpoint }).collect())
+    }
+}

@@ -1,0 +1,56 @@
+//! Moving a task's branch without losing a commit that the user has made on it.
+
+use super::reflog::{is_agent, moves};
+use super::refs::REFLOG_MESSAGE;
+use super::work::is_snapshot;
+use super::{Original, Repo};
+use crate::error::Result;
+use crate::id::ObjectId;
+
+impl Repo {
+    /// Puts the branch at `commit`, or with `None` deletes it. A branch that the user has checked out stays as it is.
+    pub fn set_task_branch(&self, branch: &str, commit: Option<&ObjectId>) -> Result<()> {
+        if self.checked_out_at(branch)?.is_some() {
+            return Ok(());
+        }
+        self.rescue_task_branch(branch, commit)?;
+        let name = format!("refs/heads/{branch}");
+        commit.map_or_else(|| self.delete_ref(&name), |commit| self.set_ref(&name, commit))
+    }
+
+    /// Rescues the user's commits that would be lost if `branch` moved to `next`. The write lock must not be held.
+    pub(super) fn rescue_task_branch(&self, branch: &str, next: Option<&ObjectId>) -> Result<()> {
+        let name = format!("refs/heads/{branch}");
+        let Some(tip) = self.resolve(&name)?.map(|tip| tip.commit).filter(|tip| Some(tip) != next) else {
+            return Ok(());
+        };
+        if !self.was_moved_by_user(branch, &tip)? || self.checked_out_at(branch)?.is_some() {
+            return Ok(());
+        }
+        if self.kept_only_by(&tip, |other| other == name)?.is_empty() {
+            return Ok(());
+        }
+        self.rescue_and_tell(branch.trim_start_matches("sdd/"), &tip, |kept| {
+            format!("{branch} had commits of yours, and the run needs that branch. They are kept as {kept}.")
+        })
+    }
+
+    /// Whether somebody other than git-sdd and its agents may have put `branch` at `tip`.
+    pub fn was_moved_by_user(&self, branch: &str, tip: &ObjectId) -> Result<bool> {
+        let commit = self.find_commit(tip)?;
+        if is_snapshot(&commit) || is_agent(&commit.committer()) {
+            return Ok(false);
+        }
+        let last = moves(&self.inner, &format!("refs/heads/{branch}")).into_iter().next();
+        Ok(!last.is_some_and(|last| last.new == commit.id() && (last.message == REFLOG_MESSAGE || last.is_agents)))
+    }
+
+    /// The commits under `tip` that no ref would reach once the refs that are `going` are gone, without our snapshots.
+    pub fn kept_only_by(&self, tip: &ObjectId, going: impl Fn(&str) -> bool) -> Result<Vec<Original>> {
+        let refs = self.refs("refs/")?;
+        let staying = refs.iter().filter(|(name, _)| !going(name)).map(|(_, target)| target);
+        let mut commits = self.walk(tip, staying)?;
+        commits.retain(|it| !self.find_commit(&it.rev.commit).is_ok_and(|commit| is_snapshot(&commit)));
+        Ok(commits)
+    }
+}

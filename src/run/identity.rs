@@ -1,0 +1,193 @@
+//! Telling an edit of a plan from a new plan at the same path.
+//!
+//! People reuse `plan.md` and `prd.json` for one feature after another, so a path does not say which
+//! commits belong to a plan. This module compares plans; it does not know what has been merged.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Commit, Landing, Stamp, State};
+use crate::id::{Digest, PlanId, TaskId};
+use crate::plan::{Format, Plan, Task};
+
+/// Enough of a digest to tell apart the plans that one path has held.
+const DIGITS: usize = 12;
+const NO_TITLE: &str = "none";
+
+/// Short hashes of the two things that a plan is recognised by.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fingerprint {
+    title: Option<Digest>,
+    first_task: Digest,
+}
+
+impl Fingerprint {
+    pub fn of(plan: &Plan) -> Self {
+        // Ralph's title names the project and never changes. Its branch names the feature.
+        let title = plan.branch.iter().chain([&plan.title]).find(|title| !title.is_empty());
+        Self::new(title.map(String::as_str), plan.tasks.first().map(|task| &task.hash))
+    }
+
+    fn new(title: Option<&str>, first_task: Option<&Digest>) -> Self {
+        Self {
+            title: title.map(|title| shortened(&Digest::of([title]))),
+            first_task: first_task.map(shortened).unwrap_or_default(),
+        }
+    }
+
+    /// The id for a plan that is first run with this fingerprint. Two clones give one plan the same id.
+    pub fn plan_id(&self) -> PlanId {
+        shortened(&Digest::of([self.to_string()])).as_str().into()
+    }
+
+    /// Reads what [`fmt::Display`] writes.
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        let (title, first_task) = text.split_once(' ')?;
+        Some(Self { title: (title != NO_TITLE).then(|| title.into()), first_task: first_task.into() })
+    }
+}
+
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.title.as_ref().map_or(NO_TITLE, Digest::as_str), self.first_task)
+    }
+}
+
+fn shortened(digest: &Digest) -> Digest {
+    digest.as_str().get(..DIGITS).unwrap_or(digest.as_str()).into()
+}
+
+/// What is on record of a plan that has been run.
+#[derive(Debug, Default)]
+pub struct EarlierPlan {
+    /// One for each wording that it is known to have had. The trailers of 0.1.0 hold none.
+    fingerprints: Vec<Fingerprint>,
+    landed: Vec<LandedTask>,
+}
+
+#[derive(Debug)]
+struct LandedTask {
+    id: TaskId,
+    hash: Digest,
+    subject: String,
+}
+
+impl EarlierPlan {
+    pub fn of_commits<'a>(commits: impl IntoIterator<Item = &'a Commit>) -> Self {
+        let mut earlier = Self::default();
+        for commit in commits {
+            earlier.fingerprints.extend(commit.origin.fingerprint.clone());
+            if let Stamp::Task(checkpoint) = &commit.stamp {
+                earlier.landed.retain(|task| task.id != checkpoint.task);
+                earlier.landed.push(LandedTask {
+                    id: checkpoint.task.clone(),
+                    hash: checkpoint.hash.clone(),
+                    subject: commit.subject.clone(),
+                });
+            }
+        }
+        earlier
+    }
+
+    pub fn of_run(state: &State) -> Self {
+        let mut earlier = Self::of_commits(state.landings.values().filter_map(Landing::checkpoint));
+        let agenda = &state.agenda;
+        // A journal of 0.1.0 has the title and the tasks, but not Ralph's branch.
+        let title = Some(agenda.title.as_str()).filter(|title| !title.is_empty() && agenda.format != Format::Ralph);
+        let derived = || Fingerprint::new(title, agenda.cards.first().map(|card| &card.hash));
+        earlier.fingerprints.push(agenda.fingerprint.clone().unwrap_or_else(derived));
+        earlier
+    }
+
+    pub fn has_title(&self) -> bool {
+        self.fingerprints.iter().any(|fingerprint| fingerprint.title.is_some())
+    }
+
+    /// Takes `plan` for an earlier wording, if one of its tasks landed in exactly those words.
+    pub fn learn_from(&mut self, plan: &Plan) {
+        if plan.tasks.iter().any(|task| self.landed.iter().any(|landed| landed.hash == task.hash)) {
+            self.fingerprints.push(Fingerprint::of(plan));
+        }
+    }
+
+    /// Whether `plan` is this plan, perhaps edited or extended.
+    pub fn is_continued_by(&self, plan: &Plan) -> bool {
+        let now = Fingerprint::of(plan);
+        if self.fingerprints.iter().any(|earlier| earlier.first_task == now.first_task) {
+            return true;
+        }
+        let recognised = self.landed.iter().filter(|landed| plan.tasks.iter().any(|task| landed.is(task))).count();
+        if now.title.is_none() || !self.has_title() {
+            let starts_alike =
+                plan.tasks.first().is_some_and(|first| self.landed.iter().any(|it| it.hash == first.hash));
+            return starts_alike || recognised * 2 >= self.landed.len();
+        }
+        // Kiro calls every plan "Implementation Plan", so an equal title does not outweigh all of the tasks.
+        let reuses_an_id = self.landed.iter().any(|landed| plan.tasks.iter().any(|task| task.id == landed.id));
+        let replaces_every_task = self.landed.len() > 1 && recognised == 0 && reuses_an_id;
+        !replaces_every_task && self.fingerprints.iter().any(|earlier| earlier.title == now.title)
+    }
+}
+
+impl LandedTask {
+    /// A commit hook may have added to the subject, so the subject only has to contain the task's.
+    fn is(&self, task: &Task) -> bool {
+        let subject = task.message.as_deref().unwrap_or(&task.title).lines().next().unwrap_or_default().trim();
+        self.hash == task.hash || (!subject.is_empty() && self.subject.contains(subject))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `tasks` are written as `Heading=words`, with commas between them.
+    fn plan(title: &str, tasks: &str) -> Plan {
+        let sections = tasks.split(", ").zip(1..).map(|(task, number)| {
+            let (heading, words) = task.split_once('=').unwrap();
+            format!("### Task {number}: {heading}\n\n{words}\n\n")
+        });
+        let title = if title.is_empty() { String::new() } else { format!("# {title}\n\n") };
+        crate::plan::read("plan.md", (title + &sections.collect::<String>()).as_bytes()).unwrap()
+    }
+
+    fn landed(plan: &Plan, with_fingerprint: bool) -> EarlierPlan {
+        let task =
+            |task: &Task| LandedTask { id: task.id.clone(), hash: task.hash.clone(), subject: task.title.clone() };
+        EarlierPlan {
+            fingerprints: with_fingerprint.then(|| Fingerprint::of(plan)).into_iter().collect(),
+            landed: plan.tasks.iter().map(task).collect(),
+        }
+    }
+
+    #[test]
+    fn an_edit_continues_a_plan_and_a_new_feature_does_not() {
+        let billing = plan("Billing", "Invoices=a, Taxes=b, Docs=c");
+        for (title, tasks, continues, continues_unmarked) in [
+            ("Billing", "Invoices=a, Taxes=b, Docs=c, Refunds=d", true, true),
+            ("Billing", "Invoices=other, Taxes=b, Docs=c", true, true),
+            ("Billing", "Invoices=x, Taxes=y, Docs=z", true, true),
+            ("Billing", "Schema=new, Invoices=a, Taxes=b, Docs=c", true, true),
+            ("Payments", "Invoices=a, Refunds=d", true, true),
+            ("", "Bills=other, Taxes=b, Docs=c", true, true),
+            ("Search", "Index=x, Query=y, Docs=c", false, false),
+            ("Billing", "Index=x, Query=y", false, false),
+            ("", "Index=x, Query=y, Docs=c", false, false),
+            // Without the old title, the tasks that stayed decide.
+            ("Payments", "Invoices=other, Taxes=b, Docs=c", false, true),
+        ] {
+            let now = plan(title, tasks);
+            assert_eq!(landed(&billing, true).is_continued_by(&now), continues, "{title}: {tasks}");
+            assert_eq!(landed(&billing, false).is_continued_by(&now), continues_unmarked, "unmarked {title}: {tasks}");
+        }
+    }
+
+    #[test]
+    fn a_fingerprint_is_read_back() {
+        for title in ["Billing", ""] {
+            let fingerprint = Fingerprint::of(&plan(title, "Invoices=a"));
+            assert_eq!(Fingerprint::parse(&fingerprint.to_string()), Some(fingerprint));
+        }
+    }
+}
