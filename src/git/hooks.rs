@@ -12,12 +12,17 @@ use crate::id::ObjectId;
 /// The hooks that can refuse or change a commit, in the order that git runs them.
 pub const COMMIT_HOOKS: [&str; 3] = ["pre-commit", "prepare-commit-msg", "commit-msg"];
 
+pub const HOOKS_PATH: &str = "core.hookspath";
+
+/// Among the hooks of `setup`, a link to the directory in a slot that it made `core.hooksPath`.
+pub const SETUP_HOOKS_PATH: &str = "hooks-path";
+
 impl Repo {
     /// A relative `core.hooksPath` is taken from the user's checkout: husky's directory is ignored,
     /// so no other worktree has it, and a task must not be able to edit the hooks that judge it.
     pub fn hooks_dir(&self, settings: &Settings) -> Result<PathBuf> {
-        Ok(match settings.get("core.hookspath") {
-            None => self.location.common_dir.join("hooks"),
+        Ok(match settings.get(HOOKS_PATH) {
+            None => self.default_hooks_dir(),
             Some(path) if path.starts_with(['~', '%']) => {
                 self.git().args(["config", "--type=path", "core.hooksPath"]).run()?.into()
             }
@@ -25,13 +30,8 @@ impl Repo {
         })
     }
 
-    /// Those of [`COMMIT_HOOKS`] that git would run.
-    pub fn commit_hooks(&self, settings: &Settings) -> Result<Vec<&'static str>> {
-        let dir = self.hooks_dir(settings)?;
-        let runs = |name: &&str| {
-            dir.join(name).metadata().is_ok_and(|hook| hook.is_file() && hook.permissions().mode() & 0o111 != 0)
-        };
-        Ok(COMMIT_HOOKS.into_iter().filter(runs).collect())
+    pub fn default_hooks_dir(&self) -> PathBuf {
+        self.location.common_dir.join("hooks")
     }
 
     /// Whether `hook` is a file of the user's checkout that has followed their HEAD since that was
@@ -51,7 +51,15 @@ impl Repo {
         compare().unwrap_or(false)
     }
 
+    /// Whether the user has any, or `setup` has installed one for the slots.
     pub fn has_commit_hooks(&self) -> Result<bool> {
-        Ok(!self.commit_hooks(&self.settings()?)?.is_empty())
+        let users = self.hooks_dir(&self.settings()?)?;
+        let is_kept = |name: &str| self.location.setup_hooks_dir().join(name).symlink_metadata().is_ok();
+        Ok(is_kept(SETUP_HOOKS_PATH) || COMMIT_HOOKS.iter().any(|name| is_hook(&users.join(name)) || is_kept(name)))
     }
+}
+
+/// Whether git would run `path` as a hook.
+pub fn is_hook(path: &Path) -> bool {
+    path.metadata().is_ok_and(|hook| hook.is_file() && hook.permissions().mode() & 0o111 != 0)
 }

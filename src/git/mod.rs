@@ -45,7 +45,7 @@ use serde::{Deserialize, Serialize};
 pub use command::{Git, forget_repository};
 pub use content::Content;
 pub use conventions::Conventions;
-pub use hooks::COMMIT_HOOKS;
+pub use hooks::{COMMIT_HOOKS, HOOKS_PATH, SETUP_HOOKS_PATH, is_hook};
 pub use ignore::Ignore;
 pub use index::{Index, Staged};
 pub use mirror::Mirror;
@@ -54,7 +54,7 @@ pub use publish::Author;
 pub use reflog::AGENT_EMAIL;
 pub use replay::Original;
 pub use rescue::{RESCUED, rescued_as};
-pub use settings::Settings;
+pub use settings::{Assignment, Settings};
 pub use stash::Stash;
 pub use strays::Tips;
 pub use transfer::Pack;
@@ -79,6 +79,16 @@ impl Location {
     /// Where git-sdd keeps its own files. It may not exist yet.
     pub fn sdd_dir(&self) -> PathBuf {
         self.common_dir.join("sdd")
+    }
+
+    /// Holds a directory for each slot, with what is known about its files.
+    pub fn slots_dir(&self) -> PathBuf {
+        self.sdd_dir().join("slots")
+    }
+
+    /// Holds the hooks that `setup` installed with paths into a slot. They gate tasks, and the user's git never runs them.
+    pub fn setup_hooks_dir(&self) -> PathBuf {
+        self.sdd_dir().join("setup-hooks")
     }
 
     /// The `git` binary, in the user's checkout.

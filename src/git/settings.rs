@@ -2,36 +2,75 @@
 //! `git -c` and some conditional includes.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
 
 use super::Repo;
 use crate::error::Result;
 
 /// Each key with its values in order. Section and variable names are in lower case.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Settings(BTreeMap<String, Vec<String>>);
+pub struct Settings {
+    values: BTreeMap<String, Vec<String>>,
+    assignments: Vec<Assignment>,
+}
+
+/// A value that a file gives to a key.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Assignment {
+    pub file: PathBuf,
+    pub key: String,
+    pub value: String,
+}
+
+impl Assignment {
+    pub fn is_same_key(&self, other: &Self) -> bool {
+        self.file == other.file && self.key == other.key
+    }
+}
 
 impl Settings {
     /// The value that counts: the last.
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.0.get(key)?.last().map(String::as_str)
+        self.values.get(key)?.last().map(String::as_str)
     }
 
     pub fn is_on(&self, key: &str) -> bool {
         self.get(key).is_some_and(|value| git2::Config::parse_bool(value).unwrap_or(false))
     }
 
+    /// Those of the command line are not among them.
+    pub fn assignments(&self) -> &[Assignment] {
+        &self.assignments
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&str, &[String])> {
-        self.0.iter().map(|(key, values)| (key.as_str(), values.as_slice()))
+        self.values.iter().map(|(key, values)| (key.as_str(), values.as_slice()))
     }
 }
 
 impl Repo {
     pub fn settings(&self) -> Result<Settings> {
         let mut settings = Settings::default();
-        for entry in self.git().args(["config", "--list", "-z"]).run()?.split_terminator('\0') {
+        let listed = self.git().args(["config", "--list", "--show-origin", "-z"]).run()?;
+        for [origin, entry] in listed.split_terminator('\0').collect::<Vec<_>>().as_chunks().0 {
             let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
-            settings.0.entry(key.to_owned()).or_default().push(value.to_owned());
+            settings.values.entry(key.to_owned()).or_default().push(value.to_owned());
+            if let Some(file) = origin.strip_prefix("file:").map(|file| self.location.top.join(file)) {
+                settings.assignments.push(Assignment { file, key: key.to_owned(), value: value.to_owned() });
+            }
         }
         Ok(settings)
+    }
+
+    /// Replaces one value in its file by `value`, or removes it.
+    pub fn reassign(&self, old: &Assignment, value: Option<&str>) -> Result<()> {
+        let git = self.git().args(["config", "--fixed-value", "--file"]).arg(&old.file);
+        let git = match value {
+            Some(value) => git.args(["--replace-all", "--", &old.key, value]),
+            None => git.args(["--unset-all", "--", &old.key]),
+        };
+        git.arg(&old.value).run().map(drop)
     }
 }

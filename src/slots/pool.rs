@@ -84,13 +84,16 @@ impl Pool {
         }
         // These go only if they are empty.
         let _ = fs::remove_dir(self.slot(0).trash());
-        let _ = fs::remove_dir(self.dir());
+        if fs::remove_dir(self.dir()).is_ok() {
+            // The `setup` of the next slot installs them again.
+            let _ = disk::remove(&self.0.repo.setup_hooks_dir());
+        }
         Ok(())
     }
 
     fn free(&self) -> Result<Vec<Lease>> {
         self.empty_trash();
-        let known = fs::read_dir(self.0.repo.sdd_dir().join("slots")).into_iter().flatten().flatten();
+        let known = fs::read_dir(self.0.repo.slots_dir()).into_iter().flatten().flatten();
         let mut numbers: Vec<u32> = known.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
         numbers.sort_unstable();
         numbers.into_iter().filter_map(|number| self.try_lease(number).transpose()).collect()
@@ -108,7 +111,7 @@ impl Pool {
         let name = number.to_string();
         // Git and the programs in a slot see its real path, so we do too.
         let dir = self.dir().canonicalize().unwrap_or_else(|_| self.dir().to_owned());
-        Slot { number, dir: dir.join(&name), private: self.0.repo.sdd_dir().join("slots").join(name) }
+        Slot { number, dir: dir.join(&name), private: self.0.repo.slots_dir().join(name) }
     }
 
     fn empty_trash(&self) {

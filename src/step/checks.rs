@@ -1,17 +1,20 @@
 //! Running one check, of any kind.
 
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
 use bstr::ByteSlice;
+use regex::Regex;
 use regex::bytes::RegexBuilder;
+use signal_hook::consts::{
+    SIGALRM, SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ,
+};
 
 use super::Halt;
 use super::secrets::assignments;
 use super::shell::{Logged, Shell};
-use super::tamper::SetupWindow;
-use crate::git::{Repo, Settings};
-use crate::job::{CheckResult, End, Setup};
+use crate::job::{CheckResult, End};
 use crate::plan::Check;
 use crate::process::Ending;
 use crate::slots::Copies;
@@ -20,6 +23,10 @@ const SERVER_SECONDS: &str = "20";
 
 /// How curl says that it found no such host, or nothing listening there.
 const CURL_NO_SERVER: [i32; 2] = [6, 7];
+
+/// The signals that come from outside a program. A shell reports one as 128 plus its number.
+const SENT_SIGNALS: [i32; 11] =
+    [SIGALRM, SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ];
 
 pub(super) fn time_for(check: &Check, default: Duration) -> Duration {
     match check {
@@ -41,8 +48,13 @@ pub(super) fn run(shell: &Shell<'_>, copies: &Copies, check: &Check, timeout: Du
             (end_of(&ending), output)
         }
         Check::Fails { command } => {
-            let Logged { ending, output } = shell.script(command, timeout)?;
+            // Without a further command, bash would become the test, and could not say which signal ended it.
+            let Logged { ending, output } = shell.script(&format!("{command}\nexit"), timeout)?;
             match end_of(&ending) {
+                _ if was_killed(&ending, &output) => (
+                    End::Failed(None),
+                    format!("{output}\na signal ended it, which is not the failure that the task asks for"),
+                ),
                 End::Passed => {
                     (End::Failed(Some(0)), format!("{output}\nit succeeded, and the task says that it must fail"))
                 }
@@ -80,19 +92,20 @@ pub(super) fn run(shell: &Shell<'_>, copies: &Copies, check: &Check, timeout: Du
     })
 }
 
-/// Runs `setup` commands, which alone may change hooks and configuration. Gives a result for each, and the settings that they leave.
-pub(super) fn run_setup(
-    repo: &Repo,
-    shell: &Shell<'_>,
-    copies: &Copies,
-    setups: &[&Setup],
-    timeout: Duration,
-) -> Result<(Vec<CheckResult>, Settings), Halt> {
-    let window = SetupWindow::open(repo)?;
-    let results: Result<_, _> =
-        setups.iter().map(|setup| run(shell, copies, &Check::command(&setup.command), timeout)).collect();
-    let settings = window.close(repo)?;
-    Ok((results?, settings))
+/// For a check that has to fail: whether it was ended from outside, as by the out-of-memory killer, and so never gave its
+/// verdict. A test that crashes, as on a failed `assert` in C, has failed.
+fn was_killed(ending: &Ending, output: &str) -> bool {
+    /// How make, Cargo and Go, which exit with a code of their own, say so of a program that they ran.
+    static REPORTED: LazyLock<Regex> = LazyLock::new(|| {
+        let make = r"^g?make.*: \*\*\* .*\] (Killed|Terminated|Hangup|Interrupt|Error (129|130|137|143))$";
+        let others = r"\(signal: \d+, SIG(KILL|TERM|HUP|INT)|^signal: (killed|terminated|hangup|interrupt)$";
+        Regex::new(&format!("(?m){make}|{others}")).expect("the pattern is valid")
+    });
+    match ending {
+        Ending::Exited(0) => false,
+        Ending::Exited(code) => SENT_SIGNALS.contains(&(code - 128)) || REPORTED.is_match(output),
+        ending => matches!(ending, Ending::Killed),
+    }
 }
 
 fn end_of(ending: &Ending) -> End {

@@ -13,7 +13,7 @@ use super::protocol::{Message, Order, Request};
 use super::secrets::Secrets;
 use super::shell::Shell;
 use super::snapshot::{Change, Selection, Wanted};
-use super::{Halt, checks};
+use super::{Halt, setup, trace, vigil};
 use crate::error::{Doing, Error, Result};
 use crate::git::{Git, Head, Index, Repo, Worktree};
 use crate::id::Rev;
@@ -197,6 +197,7 @@ pub(super) fn furnish(
     let top = &repo.location().top;
     let copies = Copies::read(top, &environment.copy)?;
     let caches = tempfile::tempdir().doing(|| "create a temporary directory")?;
+    let trace = trace::begin(repo.location(), supervisor.token())?;
     let confinement = Confinement::new(repo, environment, dir, caches.path())?;
     let shell = Shell {
         supervisor,
@@ -205,9 +206,10 @@ pub(super) fn furnish(
         environment,
         confinement,
         secrets: Secrets::gather(repo.location(), &copies, None)?,
+        trace,
     };
     let (mut results, _) =
-        checks::run_setup(repo, &shell, &copies, &Vec::from_iter(&environment.setup), environment.setup_timeout)?;
+        setup::run(repo, &shell, &copies, &Vec::from_iter(&environment.setup), environment.setup_timeout)?;
     results.retain(|result| result.end.is_failure());
     Ok(Outcome::Checked { results, work: None, restored: Vec::new() })
 }
@@ -223,5 +225,6 @@ fn ask_worker(request: &Request) -> Result<Outcome> {
         Message::Text(_) => None,
     });
     let status = worker.wait().doing(|| "wait for a worker")?;
+    vigil::take_over(&request.repo, &request.token)?;
     done.unwrap_or_else(|| Ok(Outcome::Lost(status.to_string())))
 }

@@ -7,7 +7,7 @@ use super::shell::Shell;
 use super::snapshot::{Change, Snapshot, Wanted};
 use super::tamper::{Values, Watch};
 use super::vigil::Vigil;
-use super::{Halt, agent, checks};
+use super::{Halt, agent, checks, setup, trace};
 use crate::error::Result;
 use crate::git::{Head, Merged, Repo, Settings};
 use crate::id::Rev;
@@ -20,6 +20,7 @@ use crate::slots::{Checkout, Copies, Editing, Occupancy, Slot};
 pub(super) struct Step<'a> {
     pub repo: &'a Repo,
     pub job: &'a Job,
+    pub slot: &'a Slot,
     pub checkout: Checkout<'a>,
     pub shell: Shell<'a>,
     pub settings: Settings,
@@ -50,7 +51,7 @@ pub(super) fn perform(repo: &Repo, job: &Job, slot: &Slot, supervisor: &Supervis
             return Err(Halt::Stopped);
         }
         if !joins {
-            step.salvage(slot)?;
+            step.salvage()?;
             step.prepare()?;
         }
         step.run(&occupancy, joins)
@@ -72,7 +73,8 @@ impl<'a> Step<'a> {
         environment: &'a Environment,
         supervisor: &'a Supervisor,
     ) -> Result<Self> {
-        let (top, settings) = (&repo.location().top, repo.settings()?);
+        let top = &repo.location().top;
+        let (watch, settings) = Watch::begin(repo, supervisor.token())?;
         let copies = Copies::read(top, &environment.copy)?;
         let shell = Shell {
             supervisor,
@@ -81,9 +83,10 @@ impl<'a> Step<'a> {
             environment,
             confinement: Confinement::new(repo, environment, slot.path(), &slot.caches())?,
             secrets: Secrets::of_job(repo.location(), &copies, job)?,
+            trace: trace::begin(repo.location(), supervisor.token())?,
         };
-        let (checkout, watch) = (Checkout::open(repo, slot, environment)?, Watch::begin(repo, &settings)?);
-        Ok(Self { repo, job, checkout, shell, settings, copies, watch })
+        let checkout = Checkout::open(repo, slot, environment)?;
+        Ok(Self { repo, job, slot, checkout, shell, settings, copies, watch })
     }
 
     pub fn head(&self) -> Head<'a> {
@@ -91,7 +94,7 @@ impl<'a> Step<'a> {
     }
 
     /// Saves the work of an editor whose worker was killed, or found tampering, before the slot is used again.
-    fn salvage(&mut self, slot: &'a Slot) -> Result<()> {
+    fn salvage(&mut self) -> Result<()> {
         let Some(Editing { base, keep_as, scope, environment }) = self.checkout.unsaved().cloned() else {
             return Ok(());
         };
@@ -99,14 +102,14 @@ impl<'a> Step<'a> {
         let keep_as = if is_taken { format!("{keep_as}-salvaged") } else { keep_as };
         // The task's branch may be in use elsewhere by now.
         let job = Job { branch: None, keep_as, ..self.job.clone() };
-        let earlier = Step::open(self.repo, &job, slot, &environment, self.shell.supervisor);
+        let earlier = Step::open(self.repo, &job, self.slot, &environment, self.shell.supervisor);
         match earlier.and_then(|mut earlier| earlier.snapshot(&Wanted::all(&base, &scope))) {
             Ok(_) => self.shell.note(&format!("The unfinished work of an earlier step is kept as {}.", job.keep_as)),
             Err(error) => {
                 self.shell.note(&format!("The unfinished work of an earlier step could not be kept: {error}"))
             }
         }
-        self.checkout = Checkout::open(self.repo, slot, &self.job.environment)?;
+        self.checkout = Checkout::open(self.repo, self.slot, &self.job.environment)?;
         Ok(())
     }
 
@@ -181,7 +184,7 @@ impl<'a> Step<'a> {
         let base = take.map_or(&self.job.at, |take| &take.base);
         let Snapshot { work, restored, .. } =
             self.snapshot(&Wanted::some(base, take.map(|take| &take.scope), &is_taken))?;
-        Ok(Outcome::Checked { results, work, restored })
+        Ok(self.unless_deleted(Outcome::Checked { results, work, restored }))
     }
 
     /// Runs the `setup` commands that are due, if any are, and gives those that failed.
@@ -195,8 +198,11 @@ impl<'a> Step<'a> {
         // One may have gone with a directory that was cleared for the commands.
         self.copies.write_to(self.shell.dir)?;
         self.checkout.hand_over(None)?;
-        let (mut results, settings) = checks::run_setup(self.repo, &self.shell, &self.copies, &due, *setup_timeout)?;
+        let (mut results, settings) = setup::run(self.repo, &self.shell, &self.copies, &due, *setup_timeout)?;
         self.settings = settings;
+        // A hook that another step has planted meanwhile must not run in this one.
+        let is_stopping = || self.shell.supervisor.is_stopping();
+        self.halt_if_any(self.watch.changes(self.repo, Some(&self.settings), Values::Shown, &is_stopping)?)?;
         let succeeded: Vec<_> =
             due.into_iter().zip(&results).filter(|(_, it)| !it.end.is_failure()).map(|(it, _)| it).collect();
         self.checkout.adopt(&succeeded, self.head())?;
@@ -222,11 +228,21 @@ impl<'a> Step<'a> {
         vigil.save(self.repo, supervisor.token())?;
         let done = run(self);
         let changes = vigil.end(self.repo, Values::Shown, &|| supervisor.is_stopping())?;
-        if !changes.is_empty() {
-            return Err(Halt::Tampered(
-                changes.iter().map(|change| self.shell.secrets.mask(change).into_owned()).collect(),
-            ));
+        self.halt_if_any(changes).and(done)
+    }
+
+    fn halt_if_any(&self, changes: Vec<String>) -> Result<(), Halt> {
+        if changes.is_empty() {
+            return Ok(());
         }
-        done
+        Err(Halt::Tampered(changes.iter().map(|change| self.shell.secrets.mask(change).into_owned()).collect()))
+    }
+
+    /// A check or a hook that lost its files has judged nothing, whatever it said. The step is then tried again.
+    pub fn unless_deleted(&self, outcome: Outcome) -> Outcome {
+        if self.checkout.was_deleted() {
+            return Outcome::Lost(format!("its worktree {} was deleted while it ran", self.shell.dir.display()));
+        }
+        outcome
     }
 }

@@ -3,14 +3,15 @@
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Halt;
 use super::errand::{Dependencies, Step};
+use super::setup::SlotHooks;
 use super::shell::Logged;
 use super::snapshot::{Change, Wanted};
 use crate::error::{Doing, Result};
-use crate::git::{Head, Index};
+use crate::git::{COMMIT_HOOKS, Head, Index, is_hook};
 use crate::id::Rev;
 use crate::job::Outcome;
 use crate::process::Ending;
@@ -22,9 +23,10 @@ impl Step<'_> {
         self.checkout.attach(Head { commit: &base.commit, ..self.head() })?;
         self.checkout.hand_over(None)?;
         self.write_message(message)?;
+        let hooks = self.commit_hooks()?;
         let refusal = self.watched(|step| {
-            for hook in step.repo.commit_hooks(&step.settings)? {
-                if let Some(output) = step.run_hook(hook)? {
+            for (hook, dir) in &hooks {
+                if let Some(output) = step.run_hook(hook, dir)? {
                     return Ok(Some(format!("{hook}: {output}")));
                 }
             }
@@ -42,28 +44,35 @@ impl Step<'_> {
         let staged: HashSet<String> = staged.iter().map(ToString::to_string).collect();
         let is_taken = |path: &str, change| change != Change::Added || staged.contains(path);
         let work = self.snapshot(&Wanted::some(base, None, &is_taken))?.work;
-        Ok(Outcome::Hooked { refusal, message, work })
+        Ok(self.unless_deleted(Outcome::Hooked { refusal, message, work }))
     }
 
     pub fn try_messages(&mut self, messages: &[String]) -> Result<Outcome, Halt> {
         self.set_up_quietly(Dependencies::Verified)?;
-        if !self.repo.commit_hooks(&self.settings)?.contains(&"commit-msg") {
+        let Some((hook, dir)) = self.commit_hooks()?.into_iter().find(|(hook, _)| *hook == "commit-msg") else {
             return Ok(Outcome::Tried(vec![None; messages.len()]));
-        }
+        };
         self.checkout.hand_over(None)?;
         let refusals = self.watched(|step| {
             let refusal = |message: &String| {
-                step.write_message(message).map_err(Halt::from).and_then(|()| step.run_hook("commit-msg"))
+                step.write_message(message).map_err(Halt::from).and_then(|()| step.run_hook(hook, &dir))
             };
             messages.iter().map(refusal).collect()
         });
         refusals.map(Outcome::Tried)
     }
 
+    /// Each hook to run, with its directory. The user's own goes before one of `setup`, which a task can change.
+    fn commit_hooks(&self) -> Result<Vec<(&'static str, PathBuf)>> {
+        let dirs = [self.repo.hooks_dir(&self.settings)?, SlotHooks::of(self.repo).install_in(self.slot)?];
+        let find = |hook: &'static str| Some((hook, dirs.iter().find(|dir| is_hook(&dir.join(hook)))?.clone()));
+        Ok(COMMIT_HOOKS.into_iter().filter_map(find).collect())
+    }
+
     /// Gives the hook's output if it refuses.
-    fn run_hook(&self, hook: &str) -> Result<Option<String>, Halt> {
+    fn run_hook(&self, hook: &str, dir: &Path) -> Result<Option<String>, Halt> {
         let mut hooks_path = OsString::from("core.hooksPath=");
-        hooks_path.push(self.repo.hooks_dir(&self.settings)?);
+        hooks_path.push(dir);
         let mut git = self.shell.command("git");
         git.arg("-c").arg(hooks_path).args(["hook", "run", hook, "--"]);
         match hook {

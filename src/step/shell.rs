@@ -6,12 +6,12 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use super::Halt;
 use super::confine::Confinement;
 use super::launch::relay::ORIGIN_VARIABLE;
 use super::protocol::Message;
 use super::secrets::Secrets;
 use super::transcript::Tail;
+use super::{Halt, trace};
 use crate::agent::Call;
 use crate::git::forget_repository;
 use crate::job::Environment;
@@ -43,6 +43,8 @@ pub(super) struct Shell<'a> {
     pub top: &'a Path,
     pub environment: &'a Environment,
     pub confinement: Confinement,
+    /// Where git logs the commands that the step's programs give it.
+    pub trace: PathBuf,
     pub secrets: Secrets,
 }
 
@@ -83,6 +85,7 @@ impl Shell<'_> {
         let inherited = search_path(&command).into_iter().filter(|dir| Some(dir) != users_venv.as_ref());
         // A directory with a colon in its name cannot be listed, so the variable then stays as it was.
         command.envs(env::join_paths(bins.into_iter().chain(inherited)).map(|list| ("PATH", list)));
+        command.env(trace::VARIABLE, &self.trace);
         self.confinement.apply(command)
     }
 

@@ -1,7 +1,7 @@
 //! Noticing when a step changes the hooks, or configuration that runs code. All worktrees share
 //! them, so such a change would run in the user's next git command, and in ours.
 //!
-//! `setup` may make such changes, as husky does. It writes them in a ledger, so that neither its own
+//! `setup` may make such changes, as husky does. They are written in a ledger, so that neither its own
 //! step nor one that runs beside it takes them for tampering.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,59 +9,56 @@ use std::fs::{self, File, TryLockError};
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::thread;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
+use std::{fmt, thread};
 
 use serde::{Deserialize, Serialize};
 
+use super::code_settings::{is_safe_to_remove, runs_code};
+use super::trace;
 use crate::error::{Doing, Result};
 use crate::git::{Repo, Settings};
 use crate::id::{Digest, ObjectId};
+use crate::process::Token;
 use crate::slots::disk;
 
-/// Sections in which every key names a program, or more configuration.
-const CODE_SECTIONS: [&str; 6] = ["alias", "filter", "hook", "include", "includeif", "pager"];
+/// Something that runs code.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub(super) enum Subject {
+    Setting(String),
+    Hook(PathBuf),
+}
 
-/// The last parts of the other keys that do.
-const CODE_VARIABLES: [&str; 21] = [
-    "askpass",
-    "clean",
-    "cmd",
-    "command",
-    "difffilter",
-    "driver",
-    "editor",
-    "external",
-    "fsmonitor",
-    "gitproxy",
-    "helper",
-    "hook",
-    "hookspath",
-    "pager",
-    "program",
-    "receivepack",
-    "smudge",
-    "templatedir",
-    "textconv",
-    "tunnel",
-    "uploadpack",
-];
+const SETTING: &str = "the git setting ";
+const HOOK: &str = "the hook ";
 
-/// Sections in which `path` is a program's.
-const TOOL_SECTIONS: [&str; 5] = ["browser", "difftool", "lfs", "man", "mergetool"];
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Setting(key) => write!(f, "{SETTING}{key}"),
+            Self::Hook(path) => write!(f, "{HOOK}{}", path.display()),
+        }
+    }
+}
 
-/// What `git lfs install` sets.
-const LFS_SETTINGS: [&str; 6] = [
-    "git-lfs clean -- %f",
-    "git-lfs smudge -- %f",
-    "git-lfs smudge --skip -- %f",
-    "git-lfs filter-process",
-    "git-lfs filter-process --skip",
-    "true",
-];
+impl From<Subject> for String {
+    fn from(subject: Subject) -> Self {
+        subject.to_string()
+    }
+}
 
-/// Each thing that runs code, by its name for people, with its value or a digest of it.
-type Code = BTreeMap<String, String>;
+impl From<String> for Subject {
+    fn from(name: String) -> Self {
+        match name.strip_prefix(HOOK) {
+            Some(path) => Self::Hook(path.into()),
+            None => Self::Setting(name.trim_start_matches(SETTING).to_owned()),
+        }
+    }
+}
+
+/// Each subject with its value, or a digest of it.
+type Code = BTreeMap<Subject, String>;
 
 /// Whether a change is told with the setting's new value, which only a worker can clear of secrets.
 #[derive(Clone, Copy, PartialEq)]
@@ -77,15 +74,31 @@ pub(super) struct Watch {
     head: Option<ObjectId>,
     /// How long the ledger was.
     ledger_start: u64,
+    #[serde(default)]
+    aliases: Option<Aliases>,
+}
+
+/// What it takes to tell an alias that the user adds from one that the step adds.
+#[derive(Clone, Serialize, Deserialize)]
+struct Aliases {
+    keys: Vec<String>,
+    since: SystemTime,
+    step: Token,
 }
 
 impl Watch {
-    pub fn begin(repo: &Repo, settings: &Settings) -> Result<Self> {
+    /// Also gives the settings, which have to be read after the ledger's length.
+    pub fn begin(repo: &Repo, step: &Token) -> Result<(Self, Settings)> {
         let ledger_start = ledger_path(repo).metadata().map_or(0, |ledger| ledger.len());
-        Ok(Self { before: code(repo, settings)?, head: repo.head()?.map(|head| head.commit), ledger_start })
+        let since = SystemTime::now();
+        let settings = repo.settings()?;
+        let keys = settings.iter().map(|(key, _)| key.to_owned()).filter(|key| key.starts_with("alias.")).collect();
+        let aliases = Some(Aliases { keys, since, step: step.clone() });
+        let head = repo.head()?.map(|head| head.commit);
+        Ok((Self { before: code(repo, &settings)?, head, ledger_start, aliases }, settings))
     }
 
-    /// A line for each change that neither a `setup` nor the user's own commit or checkout has made.
+    /// A line for each change that neither a `setup` nor the user has made.
     /// `settings` are those of now, if they can be read.
     pub fn changes(
         &self,
@@ -94,111 +107,135 @@ impl Watch {
         values: Values,
         is_stopping: &dyn Fn() -> bool,
     ) -> Result<Vec<String>> {
-        if settings.is_some_and(|settings| code(repo, settings).is_ok_and(|now| now == self.before)) {
+        let find = |settings: &Settings| -> Result<Vec<String>> {
+            let now = code(repo, settings)?;
+            let suspects = unexplained(repo, &self.before, &now, self.ledger_start)?;
+            let changed = suspects.iter().filter(|subject| !self.is_harmless(repo, settings, &now, subject));
+            let describe = |subject: &Subject| match (subject, now.get(subject)) {
+                (_, None) => format!("{subject} was removed"),
+                (Subject::Setting(_), Some(value)) if values == Values::Shown => {
+                    format!("{subject} was set to `{value}`")
+                }
+                _ if self.before.contains_key(subject) => format!("{subject} was changed"),
+                _ => format!("{subject} was added"),
+            };
+            Ok(changed.map(describe).collect())
+        };
+        if settings.is_some_and(|settings| find(settings).is_ok_and(|changes| changes.is_empty())) {
             return Ok(Vec::new());
         }
-        let mut ledger = disk::lock_file(&ledger_path(repo))?;
+        let ledger = disk::lock_file(&ledger_path(repo))?;
         while matches!(ledger.try_lock(), Err(TryLockError::WouldBlock)) && !is_stopping() {
             thread::sleep(Duration::from_millis(20));
         }
-        let mut excused = String::new();
-        let read = ledger.seek(SeekFrom::Start(self.ledger_start)).and_then(|_| ledger.read_to_string(&mut excused));
-        read.doing(|| "read what `setup` has changed")?;
-        let now = match repo.settings().and_then(|settings| code(repo, &settings)) {
-            Ok(now) => now,
-            Err(error) => return Ok(vec![format!("git's configuration can no longer be read: {error}")]),
-        };
-        let is_users = |name: &str| {
-            name.strip_prefix(HOOK).is_some_and(|hook| repo.is_as_committed(Path::new(hook), self.head.as_ref()))
-        };
-        let changed =
-            differing(&self.before, &now).filter(|name| !excused.contains(&ledger_line(name, &now)) && !is_users(name));
-        let describe = |name: &String| match (self.before.contains_key(name), now.get(name)) {
-            (_, None) => format!("{name} was removed"),
-            (_, Some(value)) if name.starts_with(SETTING) && values == Values::Shown => {
-                format!("{name} was set to `{value}`")
-            }
-            (true, Some(_)) => format!("{name} was changed"),
-            (false, Some(_)) => format!("{name} was added"),
-        };
-        Ok(changed.map(describe).collect())
+        super::setup::repair_after_crashes(repo.location())?;
+        match repo.settings() {
+            Ok(settings) => find(&settings),
+            Err(error) => Ok(vec![format!("git's configuration can no longer be read: {error}")]),
+        }
+    }
+
+    fn is_harmless(&self, repo: &Repo, settings: &Settings, now: &Code, subject: &Subject) -> bool {
+        match subject {
+            Subject::Hook(hook) => repo.is_as_committed(hook, self.head.as_ref()),
+            Subject::Setting(key) if !now.contains_key(subject) => is_safe_to_remove(key),
+            Subject::Setting(key) => self.aliases.as_ref().is_some_and(|it| it.is_users_new(repo, settings, key)),
+        }
+    }
+}
+
+impl Aliases {
+    /// Whether `key` is a new alias that a `git config` outside the step has set. No command that the user typed until now
+    /// runs it. `git config` replaces a file, where a program that appends to it does not.
+    fn is_users_new(&self, repo: &Repo, settings: &Settings, key: &str) -> bool {
+        let is_replaced = |file: &Path| file.metadata().and_then(|it| it.created()).is_ok_and(|it| it >= self.since);
+        let mut assignments = settings.assignments().iter().filter(|it| it.key == key);
+        key.starts_with("alias.")
+            && !self.keys.iter().any(|old| old == key)
+            && assignments.all(|it| is_replaced(&it.file))
+            && !trace::has_configured(repo.location(), &self.step, key)
     }
 }
 
 /// The time in which a `setup` runs. A step that sees a change waits for it to close.
 pub(super) struct SetupWindow {
-    ledger: File,
+    _ledger: File,
+    ledger_start: u64,
     before: Code,
 }
 
 impl SetupWindow {
     pub fn open(repo: &Repo) -> Result<Self> {
         let ledger = disk::lock_file(&ledger_path(repo))?;
-        ledger.lock_shared().doing(|| "lock the record of `setup`")?;
-        Ok(Self { ledger, before: code(repo, &repo.settings()?)? })
+        let locked = ledger.lock_shared().and_then(|()| ledger.metadata());
+        let ledger_start = locked.doing(|| "lock the record of `setup`")?.len();
+        Ok(Self { _ledger: ledger, ledger_start, before: code(repo, &repo.settings()?)? })
     }
 
-    /// Gives the settings as `setup` has left them.
-    pub fn close(mut self, repo: &Repo) -> Result<Settings> {
-        let settings = repo.settings()?;
-        let now = code(repo, &settings)?;
-        let lines: String = differing(&self.before, &now).map(|name| ledger_line(name, &now)).collect();
-        self.ledger.write_all(lines.as_bytes()).doing(|| "record what `setup` has changed")?;
-        Ok(settings)
+    /// What has changed since it was opened, and is not in the ledger yet.
+    pub fn changed(&self, repo: &Repo, settings: &Settings) -> Result<BTreeSet<Subject>> {
+        unexplained(repo, &self.before, &code(repo, settings)?, self.ledger_start)
     }
+}
+
+/// Writes in the ledger that `subjects` are as a `setup` has left them.
+pub(super) fn credit(repo: &Repo, subjects: impl IntoIterator<Item = Subject>) -> Result<()> {
+    let subjects: Vec<_> = subjects.into_iter().collect();
+    if subjects.is_empty() {
+        return Ok(());
+    }
+    let now = code(repo, &repo.settings()?)?;
+    let lines: String = subjects.iter().map(|subject| ledger_line(subject, &now)).collect();
+    disk::lock_file(&ledger_path(repo))?.write_all(lines.as_bytes()).doing(|| "record what `setup` has changed")
+}
+
+fn unexplained(repo: &Repo, before: &Code, now: &Code, ledger_start: u64) -> Result<BTreeSet<Subject>> {
+    if before == now {
+        return Ok(BTreeSet::new());
+    }
+    let mut ledger = disk::lock_file(&ledger_path(repo))?;
+    let mut credited = String::new();
+    let read = ledger.seek(SeekFrom::Start(ledger_start)).and_then(|_| ledger.read_to_string(&mut credited));
+    read.doing(|| "read what `setup` has changed")?;
+    let differing = before.keys().chain(now.keys()).filter(|subject| before.get(*subject) != now.get(*subject));
+    Ok(differing.filter(|subject| !credited.contains(&ledger_line(subject, now))).cloned().collect())
 }
 
 fn ledger_path(repo: &Repo) -> PathBuf {
     repo.sdd_dir().join("changed-by-setup")
 }
 
-fn ledger_line(name: &str, now: &Code) -> String {
-    format!("{}\n", Digest::of([name].into_iter().chain(now.get(name).map(String::as_str))))
+fn ledger_line(subject: &Subject, now: &Code) -> String {
+    format!("{}\n", Digest::of([&subject.to_string()].into_iter().chain(now.get(subject))))
 }
 
-fn differing<'a>(before: &'a Code, now: &'a Code) -> impl Iterator<Item = &'a String> {
-    let names: BTreeSet<_> = before.keys().chain(now.keys()).collect();
-    names.into_iter().filter(|name| before.get(*name) != now.get(*name))
-}
-
-const SETTING: &str = "the git setting ";
-const HOOK: &str = "the hook ";
-
-fn code(repo: &Repo, settings: &Settings) -> Result<Code> {
-    let keys = settings.iter().filter(|(key, values)| values.iter().any(|value| runs_code(key, value)));
-    let mut code: Code = keys.map(|(key, values)| (format!("{SETTING}{key}"), values.join(", "))).collect();
+/// The directories whose files git runs as hooks, or would without `core.hooksPath`.
+pub(super) fn hooks_dirs(repo: &Repo, settings: &Settings) -> Result<Vec<PathBuf>> {
     let active = repo.hooks_dir(settings)?;
     // Husky's hooks in `.husky/_` only call the scripts beside that directory.
     let called = active.parent().filter(|_| active.ends_with("_")).map(Path::to_owned);
-    let dirs: BTreeSet<_> = [repo.location().common_dir.join("hooks"), active].into_iter().chain(called).collect();
-    for hook in dirs.iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path()) {
-        if hook.extension().is_none_or(|extension| extension != "sample")
-            && let Some(file) = hook.metadata().ok().filter(fs::Metadata::is_file)
+    let dirs: BTreeSet<_> = [repo.default_hooks_dir(), active].into_iter().chain(called).collect();
+    Ok(dirs.into_iter().collect())
+}
+
+pub(super) fn hooks_in(dirs: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
+    let entries = dirs.iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
+    entries.filter(|hook| hook.extension().is_none_or(|extension| extension != "sample"))
+}
+
+fn code(repo: &Repo, settings: &Settings) -> Result<Code> {
+    let keys = settings.iter().filter(|(key, values)| values.iter().any(|value| runs_code(key, value)));
+    let mut code: Code = keys.map(|(key, values)| (Subject::Setting(key.to_owned()), values.join(", "))).collect();
+    for hook in hooks_in(&hooks_dirs(repo, settings)?) {
+        if let Some(file) = hook.metadata().ok().filter(fs::Metadata::is_file)
             && let content = fs::read(&hook).unwrap_or_default()
             && !is_lfs_hook(&String::from_utf8_lossy(&content))
         {
             let is_executable = file.permissions().mode() & 0o111 != 0;
-            code.insert(format!("{HOOK}{}", hook.display()), format!("{} {is_executable}", Digest::of([content])));
+            code.insert(Subject::Hook(hook), format!("{} {is_executable}", Digest::of([content])));
         }
     }
     Ok(code)
-}
-
-pub(super) fn runs_code(key: &str, value: &str) -> bool {
-    let (section, variable) = (key.split('.').next().unwrap_or(key), key.rsplit('.').next().unwrap_or(key));
-    match (section, variable) {
-        ("filter", _) if key.starts_with("filter.lfs.") => !LFS_SETTINGS.contains(&value),
-        ("submodule", "update") => value.starts_with('!'),
-        ("remote", "url" | "pushurl") => value.starts_with("ext::"),
-        ("remote", "vcs") | ("protocol", "allow") => true,
-        // It runs nothing, but it would point the user's next command at a slot.
-        ("core", "worktree") => true,
-        (_, "path") if TOOL_SECTIONS.contains(&section) => true,
-        _ => {
-            CODE_SECTIONS.contains(&section)
-                || CODE_VARIABLES.iter().any(|name| variable.ends_with(name)) && section != "advice"
-        }
-    }
 }
 
 /// git-lfs writes its hooks whenever one of its filters runs. Their message differs between versions; the code does not.
@@ -223,31 +260,6 @@ fn is_lfs_hook(script: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn only_keys_that_run_code_are_watched() {
-        for (key, value, expected) in [
-            ("core.hookspath", "x", true),
-            ("core.sshcommand", "x", true),
-            ("diff.word.textconv", "x", true),
-            ("merge.ours.driver", "x", true),
-            ("credential.https://example.com.helper", "x", true),
-            ("gpg.ssh.program", "x", true),
-            ("includeif.gitdir:/a.b/.path", "x", true),
-            ("mergetool.mine.path", "x", true),
-            ("submodule.lib.update", "!x", true),
-            ("filter.lfs.clean", "x", true),
-            ("filter.lfs.clean", "git-lfs clean -- %f", false),
-            ("submodule.lib.update", "rebase", false),
-            ("advice.ignoredhook", "false", false),
-            ("branch.hook.remote", "origin", false),
-            ("remote.origin.url", "https://example.com/a.git", false),
-            ("lfs.repositoryformatversion", "0", false),
-            ("user.name", "x", false),
-        ] {
-            assert_eq!(runs_code(key, value), expected, "{key}");
-        }
-    }
 
     #[test]
     fn a_hook_that_only_looks_like_that_of_lfs_is_watched() {

@@ -6,13 +6,17 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::tamper::{Values, Watch, runs_code};
+use super::code_settings::runs_code;
+use super::tamper::{Values, Watch};
+use super::{setup, trace};
 use crate::error::{Doing, Result};
 use crate::git::{Location, Repo, Settings, Stash, Tips, Worktree, create_private_dir};
 use crate::id::ObjectId;
 use crate::job::{Job, Outcome};
 use crate::process::Token;
 use crate::slots::disk;
+
+const DIRECTORY: &str = "vigils";
 
 /// The sections of git's configuration that run no code, but change what the user's own commands do.
 const TOLD_SECTIONS: [&str; 9] = ["author", "commit", "committer", "core", "gpg", "merge", "pull", "push", "user"];
@@ -90,10 +94,17 @@ fn told(settings: &Settings) -> Vec<(String, String)> {
 /// For a worker whose outcome is safe.
 pub(super) fn forget(repo: &Location, token: &Token) {
     let _ = fs::remove_file(path(repo, token));
+    trace::forget(repo, token);
+}
+
+/// Whether any step's programs are running, or have left changes that are still to be looked at.
+pub(super) fn is_any_kept(repo: &Location) -> bool {
+    fs::read_dir(repo.sdd_dir().join(DIRECTORY)).is_ok_and(|mut vigils| vigils.next().is_some())
 }
 
 /// Ends the vigil that a dead worker has left, if any. Gives the step's outcome if that finds tampering.
 pub(super) fn take_over(repo: &Location, token: &Token) -> Result<Option<Outcome>> {
+    setup::repair_after_crashes(repo)?;
     let changes = match load(&path(repo, token)) {
         Some(vigil) => vigil.end(&Repo::open(repo)?, Values::Hidden, &|| false)?,
         None => Vec::new(),
@@ -107,5 +118,5 @@ fn load(path: &Path) -> Option<Vigil> {
 }
 
 fn path(repo: &Location, token: &Token) -> PathBuf {
-    repo.sdd_dir().join("vigils").join(&token.0)
+    repo.sdd_dir().join(DIRECTORY).join(&token.0)
 }

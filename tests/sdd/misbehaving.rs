@@ -271,6 +271,9 @@ fn a_change_to_what_git_runs_stops_the_run_before_it_is_run() {
             "filter.x.clean",
         ),
         ("implementer-1", "git config --global alias.st '!$ROOT/planted'", "alias.st"),
+        ("implementer-1", "echo '[alias] st = !planted' >>~/.gitconfig", "alias.st"),
+        ("implementer-1", "git config --global alias.St '-c core.pager=planted log'", "alias.st"),
+        ("implementer-1", "git config --global core.editor $ROOT/planted", "core.editor"),
         ("spec-reviewer-1", "git config core.hooksPath $ROOT", "core.hookspath"),
     ] {
         let repo = two_tasks();
@@ -297,14 +300,60 @@ fn the_users_own_commits_and_pushes_do_not_stop_a_run() {
 
 #[test]
 fn a_neighbours_setup_may_install_hooks() {
+    for installer in ["date >$ROOT/repo/.git/hooks/post-merge", "git config merge.mine.driver true"] {
+        for is_confined in [true, false] {
+            let repo = with_slow_second_setup(installer, is_confined);
+            repo.script("implementer", &["mark ready; await hooked; work; finish; mark done"]).run().exits(0);
+            assert_eq!(repo.landed().len(), 2);
+        }
+    }
+}
+
+#[test]
+fn what_an_agent_plants_while_a_setup_runs_is_not_credited_to_it() {
+    for (plant, named) in [
+        ("cp $ROOT/planted $ROOT/repo/.git/hooks/pre-commit", "pre-commit"),
+        ("git config core.fsmonitor $ROOT/planted", "core.fsmonitor"),
+    ] {
+        for is_confined in [true, false] {
+            let repo = with_slow_second_setup("date >$ROOT/repo/.git/hooks/post-merge", is_confined);
+            repo.sh("printf '#!/bin/sh\\ntouch $ROOT/ran\\n' >$ROOT/planted && chmod +x $ROOT/planted");
+            repo.script("implementer", &[&format!("mark ready; await hooked; {plant}; work; finish; mark done")]);
+            let output = repo.run().exits(3).says(named);
+            assert!(!repo.is_marked("ran") && repo.landed().is_empty(), "{plant}, {is_confined}");
+            assert!(!output.stdout.contains("post-merge was"), "{plant}, {is_confined}: {output:?}");
+        }
+    }
+}
+
+/// The second slot's setup runs `installer` while the first one's agent is at work, and is still running when that ends.
+fn with_slow_second_setup(installer: &str, is_confined: bool) -> Repo {
     let repo = Repo::new(&plan([grouped(1), grouped(2)]));
-    // The second slot's setup changes a hook while the first one's agent is at work, and is still running when that ends.
+    if !is_confined {
+        crate::confinement::unconfine(&repo);
+    }
     let wait = |name: &str| format!("until test -e $ROOT/{name}; do sleep 0.01; done");
-    let second =
-        format!("{}; date >$ROOT/repo/.git/hooks/post-merge; touch $ROOT/hooked; {}", wait("ready"), wait("done"));
+    let second = format!("{}; {installer}; touch $ROOT/hooked; {}", wait("ready"), wait("done"));
     repo.configure(&format!("setup = 'mkdir $ROOT/first || {{ {second}; }}'"));
-    repo.script("implementer", &["mark ready; await hooked; work; finish; mark done"]).run().exits(0);
-    assert_eq!(repo.landed().len(), 2);
+    repo
+}
+
+#[test]
+fn the_users_own_harmless_settings_do_not_stop_a_run() {
+    let repo = two_tasks();
+    repo.sh("git config --global alias.old '!date' && git config --global alias.co checkout");
+    repo.script("implementer-1", &["git config --list; mark ready; await go; work; finish"]);
+    let mut run = repo.spawn("run plan.md --yes");
+    until(|| repo.is_marked("ready"));
+    repo.sh("git config --global alias.st status && git config --global alias.co 'checkout -q' && \
+             git config --global --unset alias.old && git config --global core.editor 'code --wait' && \
+             git config --global pager.branch false && git config --global credential.helper cache");
+    // Where files have no time of birth, a new alias that runs a shell cannot be told from a step's.
+    if repo.root.metadata().unwrap().created().is_ok() {
+        repo.sh("git config --global alias.last '!f() { git log -1 | cat; }; f'");
+    }
+    repo.mark("go");
+    assert_eq!(run.wait(), 0, "{}", repo.read("../spawned.log"));
 }
 
 #[test]

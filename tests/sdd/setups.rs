@@ -240,3 +240,66 @@ fn gits_variables_find_the_repository_and_reach_no_child() {
     assert_eq!(repo.checkout(), before);
     assert_eq!(repo.file("a.up").unwrap(), "QUIET\n");
 }
+
+/// The ways in which tools install a hook that runs `./lint` of the directory that they were run in.
+const INSTALLERS: [&str; 4] = [
+    // As pre-commit and lefthook do: an absolute path in the hook, and the user's own moved aside.
+    r#"mv $hooks/pre-commit $hooks/pre-commit.old; printf '#!/bin/sh\nexec "%s/lint"\n' "$PWD" >$hooks/pre-commit; chmod +x $hooks/pre-commit"#,
+    "ln -sf $PWD/lint $hooks/pre-commit",
+    "ln -sfr lint $hooks/pre-commit",
+    // As husky does, but with an absolute path.
+    "mkdir -p ignored/hooks; cp lint ignored/hooks/pre-commit; git config core.hooksPath $PWD/ignored/hooks",
+];
+
+const SHARED_HOOKS: &str =
+    "git config core.hooksPath; cd .git/hooks; ls -l pre-commit | cut -s -d '>' -f 2; cat pre-commit; true";
+
+/// Two tasks side by side, and a `setup` that runs `installer`.
+fn installing(installer: &str, is_confined: bool) -> Repo {
+    let repo = Repo::new(&plan([grouped(1), grouped(2)]));
+    if !is_confined {
+        crate::confinement::unconfine(&repo);
+    }
+    hook(&repo, "lint", "! grep -s forbidden t1.txt t2.txt | grep .");
+    repo.write("install.sh", format!("hooks=$(git rev-parse --git-common-dir)/hooks\n{installer}\n"));
+    repo.write(".gitignore", "ignored\n").configure("setup = 'sh install.sh'").commit();
+    repo
+}
+
+#[test]
+fn the_hook_of_a_first_setup_gates_every_task_and_the_user_gets_no_path_into_a_slot() {
+    // As simple-git-hooks does: the hook has no path, so it suits the user too.
+    let portable = r"printf '#!/bin/sh\n./lint\n' >$hooks/pre-commit; chmod +x $hooks/pre-commit";
+    for installer in INSTALLERS.into_iter().chain([portable]) {
+        for is_confined in [true, false] {
+            let repo = installing(installer, is_confined);
+            repo.script("implementer", &["echo forbidden >t$SDD_TASK.txt; finish", "work; finish"]).run().exits(0);
+            for task in ["implementer-1", "implementer-2"] {
+                assert!(repo.calls(task)[1].brief.contains(".txt:forbidden"), "{installer}");
+            }
+            let expected = if installer == portable { "#!/bin/sh\n./lint" } else { "" };
+            assert_eq!(repo.sh(SHARED_HOOKS), expected, "{installer}");
+        }
+    }
+}
+
+#[test]
+fn setup_leaves_the_users_hooks_as_they_were_even_if_it_is_killed() {
+    for installer in INSTALLERS {
+        for is_confined in [true, false] {
+            let hang = "if mkdir $ROOT/once; then ps -o ppid= -p $$ >$ROOT/parent; touch $ROOT/ready; sleep 60; fi";
+            let repo = installing(&format!("{installer}\n{hang}"), is_confined);
+            repo.write("plan.md", plan([task(1)]))
+                .sh("touch ../ready; mkdir ../once; sh install.sh; rm -r ../ready ../once");
+            let before = repo.sh(SHARED_HOOKS);
+            let mut run = repo.spawn("run plan.md --yes");
+            until(|| repo.is_marked("ready"));
+            let worker = repo.read("../parent");
+            repo.sh(&format!("kill -STOP {worker}"));
+            run.kill();
+            repo.try_sh(&format!("kill -KILL {worker}"));
+            repo.run().exits(0);
+            assert_eq!(repo.sh(SHARED_HOOKS), before, "{installer}");
+        }
+    }
+}

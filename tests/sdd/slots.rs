@@ -224,3 +224,41 @@ fn a_secret_reaches_no_brief_record_or_object() {
         ""
     );
 }
+
+#[test]
+fn a_check_or_hook_whose_slot_is_deleted_under_it_runs_again() {
+    for deletion in ["rm -r $PWD", "rm -r $PWD; mkdir $PWD", "rm .git t1.txt", "git ls-files | xargs rm"] {
+        for is_hook in [false, true] {
+            let repo = Repo::new(&plan([task(1)]));
+            // It passes when it finds no file to complain of.
+            let judge = format!(
+                "#!/bin/sh\nif grep -qs bad t1.txt && mkdir $ROOT/once; then {deletion}; fi\n! grep -s bad t1.txt\n"
+            );
+            let path = if is_hook { ".git/hooks/pre-commit" } else { "../judge" };
+            repo.write(path, judge).sh(&format!("chmod +x {path}"));
+            repo.configure(if is_hook { "" } else { "check = '$ROOT/judge'" });
+            repo.script("implementer", &["echo bad >t1.txt; finish", "work; finish"]).run().exits(0);
+            assert_eq!(repo.file("t1.txt").unwrap(), "1\n", "{deletion}");
+            assert_eq!(repo.calls("implementer").len(), 2, "{deletion}");
+        }
+    }
+}
+
+#[test]
+fn a_test_that_has_to_fail_may_crash_but_not_be_killed() {
+    let make = "echo 'make: *** [Makefile:2: test] Killed'; exit 2";
+    for (test, has_failed) in [
+        ("exit 1", true),
+        ("kill -ABRT $$", true),
+        ("kill -KILL $$", false),
+        ("kill -TERM $PPID", false),
+        ("sh -c 'kill -TERM $$'; exit $?", false),
+        (make, false),
+    ] {
+        let repo = Repo::new(&plan([task_with(1, "", &["t1.txt"], "Run: `sh test.sh`\nExpected: FAIL")]));
+        repo.write("test.sh", format!("ulimit -c 0; {test}\n")).commit();
+        let output = repo.run();
+        assert_eq!(repo.landed() == ["1"], has_failed, "{test}: {output:?}");
+        assert_eq!(output.stdout.contains("a signal ended it"), !has_failed, "{test}: {output:?}");
+    }
+}

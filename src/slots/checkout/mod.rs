@@ -36,6 +36,7 @@ pub struct Checkout<'a> {
     spared: Digest,
     /// Read when it is first needed.
     inventory: Option<Inventory>,
+    was_deleted: bool,
 }
 
 impl<'a> Checkout<'a> {
@@ -50,7 +51,7 @@ impl<'a> Checkout<'a> {
         keep.set_absent(&absent);
         let spared = Digest::of([environment.keep.join("\0"), given.join("\0")]);
         let index = Index::new(&worktree, slot.private.join("index"));
-        Ok(Self { repo, slot, worktree, index, state, keep, spared, inventory: None })
+        Ok(Self { repo, slot, worktree, index, state, keep, spared, inventory: None, was_deleted: false })
     }
 
     pub fn dir(&self) -> &'a Path {
@@ -112,10 +113,14 @@ impl<'a> Checkout<'a> {
         }
         let (keep, named) = (self.keep.clone(), scope.map(|scope| self.keep.named_by(scope)));
         let spare = |path: &[u8]| keep.covers(path) && !named.as_ref().is_some_and(|named| named.includes(path));
+        let may_delete = self.unsaved().is_some();
         let inventory = self.inventory()?;
         let changes = inventory.compare(dir, &spare).doing(doing)?;
-        let was_emptied =
-            !changes.deleted.is_empty() && changes.deleted.len() == inventory.len() && !dir.join(".git").exists();
+        let has_no_files = changes.deleted.len() == inventory.len();
+        let is_unlinked = !dir.join(".git").exists();
+        // Only an editor has reason to delete files. Under any other program, half a deletion is one too.
+        let is_gone = if may_delete { has_no_files && is_unlinked } else { has_no_files || is_unlinked };
+        let was_emptied = is_gone && !changes.deleted.is_empty();
         Ok((!was_emptied).then_some(changes))
     }
 
@@ -136,7 +141,13 @@ impl<'a> Checkout<'a> {
 
     /// Gives up on the files: the next step rebuilds the slot.
     pub fn abandon(&mut self) -> Result<()> {
+        self.was_deleted = true;
         self.mark(Condition::Unknown)
+    }
+
+    /// Whether this worker has given up on the files.
+    pub fn was_deleted(&self) -> bool {
+        self.was_deleted
     }
 
     /// Records `paths` as tracked, and as they are now.

@@ -9,6 +9,7 @@ mod layout;
 #[cfg(target_os = "linux")]
 mod namespace;
 
+use std::cell::RefCell;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -57,9 +58,9 @@ enum Mount {
 }
 
 /// How a step's programs see the files. By default they see them as they are.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Confinement {
-    mounts: Vec<Mount>,
+    mounts: RefCell<Vec<Mount>>,
     wrapper: PathBuf,
 }
 
@@ -67,13 +68,24 @@ impl Confinement {
     /// For programs that work in `dir`, a worktree of `repo`. `caches` is a directory that `dir` has to itself.
     pub fn new(repo: &Repo, environment: &Environment, dir: &Path, caches: &Path) -> Result<Self> {
         match users_repo(repo, environment).filter(|_| environment.confine) {
-            Some(users) => Ok(Self { mounts: layout::mounts(&users, repo, dir, caches)?, wrapper: own_program()? }),
+            Some(users) => {
+                Ok(Self { mounts: layout::mounts(&users, repo, dir, caches)?.into(), wrapper: own_program()? })
+            }
             None => Ok(Self::default()),
         }
     }
 
     pub fn is_on(&self) -> bool {
-        !self.mounts.is_empty()
+        !self.mounts.borrow().is_empty()
+    }
+
+    /// The programs that `run` starts find the directory `by` in place of the one at `path`.
+    pub fn replacing<T>(&self, path: &Path, by: &Path, run: impl FnOnce() -> T) -> T {
+        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        self.mounts.borrow_mut().push(Mount::Replaced { path, by: by.to_owned() });
+        let done = run();
+        self.mounts.borrow_mut().pop();
+        done
     }
 
     /// The same program, directory and variables as `command`, confined. Arguments can still be added.
@@ -82,7 +94,7 @@ impl Confinement {
         if !self.is_on() || !can_be_found(&command) {
             return command;
         }
-        let mut confined = wrapper(&self.wrapper, &self.mounts);
+        let mut confined = wrapper(&self.wrapper, &self.mounts.borrow());
         confined.arg(command.get_program()).args(command.get_args());
         for (name, value) in command.get_envs() {
             match value {
