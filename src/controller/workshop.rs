@@ -15,6 +15,7 @@ use crate::id::{ObjectId, Rev};
 use crate::job::{Environment, Errand, Job, Setup};
 use crate::plan::Check;
 use crate::plan::wording::distinct;
+use crate::process::set_stall_time;
 use crate::project::{self, Project, Tree};
 use crate::slots::places::{self, base_dir, home};
 use crate::slots::{Copies, Pool};
@@ -40,6 +41,7 @@ pub struct Workshop {
 impl Workshop {
     /// Creates nothing.
     pub fn new(repo: Repo, config: Config) -> Result<Self> {
+        set_stall_time(config.check_timeout);
         let root = match &config.worktrees {
             Some(dir) => dir.strip_prefix("~/").map_or(Ok(dir.into()), |rest| Ok::<_, Error>(home()?.join(rest)))?,
             None => places::cache()?,

@@ -2,7 +2,7 @@
 //! hooks and configuration. How these were is kept on disk, in case the worker does not live to compare.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +17,8 @@ use crate::process::Token;
 use crate::slots::disk;
 
 const DIRECTORY: &str = "vigils";
+
+const DAMAGED: &str = "the record of them from before the step is damaged, so a change cannot be ruled out";
 
 /// The sections of git's configuration that run no code, but change what the user's own commands do.
 const TOLD_SECTIONS: [&str; 9] = ["author", "commit", "committer", "core", "gpg", "merge", "pull", "push", "user"];
@@ -105,16 +107,13 @@ pub(super) fn is_any_kept(repo: &Location) -> bool {
 /// Ends the vigil that a dead worker has left, if any. Gives the step's outcome if that finds tampering.
 pub(super) fn take_over(repo: &Location, token: &Token) -> Result<Option<Outcome>> {
     setup::repair_after_crashes(repo)?;
-    let changes = match load(&path(repo, token)) {
-        Some(vigil) => vigil.end(&Repo::open(repo)?, Values::Hidden, &|| false)?,
-        None => Vec::new(),
+    let changes = match fs::read(path(repo, token)).map(|saved| serde_json::from_slice::<Vigil>(&saved)) {
+        Ok(Ok(vigil)) => vigil.end(&Repo::open(repo)?, Values::Hidden, &|| false)?,
+        Ok(Err(_)) => vec![DAMAGED.to_owned()],
+        Err(_) => Vec::new(),
     };
     forget(repo, token);
     Ok((!changes.is_empty()).then_some(Outcome::Tampered(changes)))
-}
-
-fn load(path: &Path) -> Option<Vigil> {
-    serde_json::from_slice(&fs::read(path).ok()?).ok()
 }
 
 fn path(repo: &Location, token: &Token) -> PathBuf {

@@ -14,7 +14,7 @@ use super::{Halt, confine, directory, errand, vigil};
 use crate::error::{Doing, Error, Result};
 use crate::git::Repo;
 use crate::job::{Environment, Errand, Outcome};
-use crate::process::{Stopwatch, Supervisor, wait_until};
+use crate::process::{Stopwatch, Supervisor, set_stall_time, wait_until};
 
 /// How long a worker has to end its programs and save their work once it is asked to stop.
 pub(super) const STOPPING_TIME: Duration = Duration::from_secs(10);
@@ -43,6 +43,10 @@ fn serve(request: &Request) -> Result<Outcome> {
     let (allowed, is_relay) = (time_allowed(&request.order), matches!(request.order, Order::Launch { .. }));
     // A relay's time starts only when its job leaves the engine's queue.
     end_if_stuck(supervisor.clone(), if is_relay { Duration::MAX } else { allowed });
+    set_stall_time(match &request.order {
+        Order::Furnish { environment, .. } => environment.setup_timeout,
+        Order::Step { job, .. } | Order::Launch { job, .. } => job.environment.setup_timeout,
+    });
     let repo = Repo::open(&request.repo)?;
     let done = match &request.order {
         Order::Step { job, slot } => errand::perform(&repo, job, slot, &supervisor),

@@ -110,6 +110,21 @@ fn a_mount_under_the_checkout_is_protected() {
 }
 
 #[test]
+fn a_launcher_that_shares_this_machine_is_confined_or_watched() {
+    for is_wanted in [true, false] {
+        let repo = with_unsaved_work();
+        if !is_wanted {
+            unconfine(&repo);
+        }
+        intrude_everywhere(&repo, "$ROOT/repo", "launcher = ['env']");
+        let said = repo.run().exits(0).stderr;
+        let is_confined = is_wanted && can_confine(&repo);
+        assert_kept_out(&repo, is_confined);
+        assert_eq!(said.contains("not confined: `README`"), !is_confined, "{said}");
+    }
+}
+
+#[test]
 fn checks_and_agents_outside_a_run_are_confined() {
     let repo = with_unsaved_work();
     repo.configure("check = 'test ! -e $ROOT/later || sh $ROOT/intrude $ROOT/repo check'").run().exits(0);

@@ -97,7 +97,7 @@ fn a_checks_changes_to_the_tasks_files_come_back_and_so_does_no_change() {
 fn what_an_agent_configures_stays_there_and_changes_no_later_checkout() {
     let repo = launched(&plan([task(1), task(2)]), "check = 'test $(wc -c <README) = 10'", PLAIN);
     repo.script("implementer-1", &["git config core.autocrlf true; work; finish"]);
-    repo.script("implementer-2", &["git config alias.st status; work; finish"]);
+    repo.script("implementer-2", &["git config alias.st !date; work; finish"]);
     repo.run().exits(3).says("launcher's own repository");
     assert!(repo.landed() == ["1"] && repo.try_sh("git config alias.st").code == 1);
 }

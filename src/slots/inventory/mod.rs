@@ -113,10 +113,15 @@ impl Inventory {
             bytes.extend_from_slice(&entry.path);
             bytes.push(0);
         }
+        let sum = Stamp::of(&bytes[..]);
+        bytes.extend_from_slice(&sum.0.to_le_bytes());
         bytes
     }
 
-    pub fn decode(mut bytes: &[u8]) -> Option<Self> {
+    /// `None` if `encoded` is cut short or garbled.
+    pub fn decode(encoded: &[u8]) -> Option<Self> {
+        let is_sound = |(bytes, sum): &(&[u8], &[u8; 8])| Stamp::of(*bytes).0 == u64::from_le_bytes(**sum);
+        let (mut bytes, _) = encoded.split_last_chunk().filter(is_sound)?;
         let mut entries = Vec::new();
         while !bytes.is_empty() {
             let (stamp, rest) = bytes.split_first_chunk()?;

@@ -6,10 +6,11 @@ use std::thread;
 
 use tokio_util::sync::CancellationToken;
 
+use super::relay::ORIGIN_VARIABLE;
 use super::wire::{self, Claim, Dispatch, FromHost, HEARTBEAT, Piece, ToHost};
 use crate::error::{Doing, Error, Result};
 use crate::git::{Mirror, Pack};
-use crate::job::{Job, Outcome};
+use crate::job::{Job, Origin, Outcome};
 use crate::process::Token;
 use crate::slots::{Pool, places};
 use crate::step::protocol::{Order, Request, VERSION};
@@ -43,7 +44,12 @@ fn serve() -> Result<Claim> {
     mirror.lock().and_then(|_lock| copies.write_to(&location.top))?;
 
     // An attempt that the controller has given up on may still be at work here.
-    let job = Job { keep_as: format!("refs/sdd/made/{}", Token::unique().0), ..job };
+    let mut job = Job { keep_as: format!("refs/sdd/made/{}", Token::unique().0), ..job };
+    // A launcher that passes on the user's variables may well share their files, which then need protecting here.
+    let inherited = std::env::var_os(ORIGIN_VARIABLE).map(|top| Origin { top: top.into(), spellings: Vec::new() });
+    job.environment.origin = job.environment.origin.or(inherited);
+    // Otherwise there is only the mirror here, which holds nothing of the user's to protect.
+    job.environment.confine &= job.environment.origin.is_some();
     let lease = Pool::new(location, &root.join("slots")).lease()?;
     let outcome =
         perform(Request::new(location, Order::Step { job: Box::new(job.clone()), slot: lease.slot() }, None))?;
