@@ -85,7 +85,7 @@ impl Log {
     /// What has not been shown yet. If `patient`, it stops in the first step that is still running.
     fn read_on(&mut self, state: &State, live: bool, patient: bool) -> String {
         let mut text = String::new();
-        for step in state.steps.iter().skip(self.next.0 as usize - 1) {
+        for step in &state.steps[state.steps.partition_point(|step| step.id < self.next)..] {
             let is_wanted = step.task == self.task && self.args.attempt.is_none_or(|attempt| attempt == step.attempt);
             if is_wanted && !history::is_idle(step) {
                 if self.shown.is_none() {

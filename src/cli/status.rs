@@ -27,7 +27,14 @@ pub(super) struct Args {
 pub(super) fn execute(args: Args) -> Result<Exit> {
     let repo = Repo::discover()?;
     view::say(&if args.all {
-        let runs = run_names(&repo)?.iter().map(|name| read(&repo, Some(name.as_str()))).collect::<Result<Vec<_>>>()?;
+        let mut runs = Vec::new();
+        for name in run_names(&repo)? {
+            match read(&repo, Some(name.as_str())) {
+                Ok(run) => runs.push(run),
+                // One run that cannot be read must not hide the others.
+                Err(error) => view::narrate(&view::error(error)),
+            }
+        }
         if args.json { view::runs_json(&runs) } else { view::runs(&runs) }
     } else {
         let (state, live) = read(&repo, args.which.name())?;

@@ -43,6 +43,14 @@ impl Repo {
 }
 
 pub(super) fn lender(git_dir: &Path) -> Result<Option<Location>> {
-    let written = fs::read(git_dir.join(LENDER)).ok();
-    written.map(|bytes| serde_json::from_slice(&bytes)).transpose().doing(|| "find this worktree's checkout")
+    let Ok(written) = fs::read(git_dir.join(LENDER)) else { return Ok(None) };
+    let is_sound = |it: &Location| it.top.is_dir() && it.git_dir.is_dir() && git_dir.starts_with(&it.common_dir);
+    if let Some(lender) = serde_json::from_slice(&written).ok().filter(is_sound) {
+        return Ok(Some(lender));
+    }
+    // The file is damaged. The repository's main checkout is the likely lender, and is the user's own in any case.
+    let common_dir = git_dir.ancestors().nth(2).unwrap_or(git_dir).to_owned();
+    let main = git2::Repository::open(&common_dir).doing(|| "find this worktree's checkout")?;
+    let top = main.workdir().ok_or("the record of it is damaged").doing(|| "find this worktree's checkout")?;
+    Ok(Some(Location { top: top.components().collect(), git_dir: common_dir.clone(), common_dir }))
 }

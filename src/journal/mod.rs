@@ -1,7 +1,9 @@
 //! A run's records, under `sdd/runs/<name>` in the common git directory: the journal, each step's
 //! brief and transcript, and the answers that wait to be taken in.
 
+mod line;
 mod log;
+mod scan;
 pub mod trust;
 
 use std::fs::{self, File, TryLockError};
@@ -15,7 +17,7 @@ pub use log::Journal;
 
 use crate::error::{Doing, Error, Kind, Result};
 use crate::git::{Location, create_private_dir};
-use crate::id::{RunName, StepId};
+use crate::id::{Digest, RunName, StepId};
 use crate::run::{Entry, Event, Response, State};
 
 /// `status` takes the lock for an instant, to see whether it is held.
@@ -37,8 +39,8 @@ impl Records {
     pub fn all(repo: &Location) -> Vec<Self> {
         let dirs = fs::read_dir(repo.sdd_dir().join("runs")).into_iter().flatten().flatten();
         let runs = dirs.filter_map(|dir| Some(Self::new(repo, &dir.file_name().to_str()?.into())));
-        let mut runs: Vec<_> =
-            runs.filter_map(|run| Some((run.journal().metadata().ok()?.modified().ok()?, run))).collect();
+        let written_at = |run: &Self| run.journal().metadata().or_else(|_| run.essentials().metadata())?.modified();
+        let mut runs: Vec<_> = runs.filter_map(|run| Some((written_at(&run).ok()?, run))).collect();
         runs.sort_by(|(a, _), (b, _)| b.cmp(a));
         runs.into_iter().map(|(_, run)| run).collect()
     }
@@ -49,6 +51,17 @@ impl Records {
 
     fn journal(&self) -> PathBuf {
         self.dir.join("journal.jsonl")
+    }
+
+    fn essentials(&self) -> PathBuf {
+        self.dir.join("essentials.jsonl")
+    }
+
+    /// The highest id of a step that has a receipt, or 0.
+    fn last_finished_step(&self) -> u32 {
+        let files = fs::read_dir(self.dir.join("steps")).into_iter().flatten().flatten();
+        let id = |file: fs::DirEntry| file.file_name().to_str()?.strip_suffix(".outcome.json")?.parse().ok();
+        files.filter_map(id).max().unwrap_or(0)
     }
 
     pub fn brief(&self, step: StepId) -> PathBuf {
@@ -63,21 +76,28 @@ impl Records {
         self.dir.join(format!("steps/{:04}.outcome.json", step.0))
     }
 
-    /// The plan that the run is bound to, without reading the whole journal.
+    /// The plan that the run is bound to, without reading the whole journal. Damage is no error.
     pub fn plan(&self) -> Result<Option<String>> {
-        Ok(log::first(&self.journal())?.and_then(|entry| match entry.event {
-            Event::Opened { plan, .. } => Some(plan),
-            _ => None,
-        }))
+        Ok(log::plan(&self.journal()).or_else(|| log::plan(&self.essentials())))
     }
 
     /// The run as its journal and the waiting answers have it. It takes no lock, and writes nothing.
-    pub fn read(&self) -> Result<State> {
-        let (mut state, _) = log::replay(&self.journal())?;
-        for response in self.answers()? {
+    /// Damage is no error, but a journal from a newer version is, and so is one that cannot be opened.
+    pub fn read_whole(&self) -> Result<State> {
+        let mut state = log::replay(self)?;
+        for response in self.answers() {
             state.apply(&Entry { at: state.updated, event: Event::Answered(response) });
         }
         Ok(state)
+    }
+
+    /// As [`Self::read_whole`], for a look at every run. One that cannot be read has only its name.
+    pub fn read(&self) -> Result<State> {
+        Ok(self.read_whole().unwrap_or_else(|_| {
+            let mut state = State::default();
+            state.name = self.name.clone();
+            state
+        }))
     }
 
     pub fn is_live(&self) -> bool {
@@ -105,27 +125,43 @@ impl Records {
                 TryLockError::WouldBlock => std::thread::sleep(Duration::from_millis(10)),
             }
         }
-        Journal::open(self.journal(), lock)
+        Journal::open(self, lock)
     }
 
     /// Leaves an answer for the controller, whether one is live or comes later.
     pub fn post(&self, response: &Response) -> Result<()> {
-        let text = serde_json::to_string(response).doing(|| "encode the answer")?;
-        write_whole(&self.answer_file(response), &text)
+        write_whole(&self.answer_file(response), &line::encode(response)?)
     }
 
     /// The answers that the journal may not have yet, in the order of their questions.
-    pub fn answers(&self) -> Result<Vec<Response>> {
-        let files = fs::read_dir(self.dir.join("answers")).into_iter().flatten().flatten().map(|entry| entry.path());
-        let mut answers = Vec::new();
-        for file in files.filter(|file| file.extension().is_some_and(|extension| extension == "json")) {
-            // The controller may have taken it since it was listed.
-            if let Ok(bytes) = fs::read(&file) {
-                answers.push(serde_json::from_slice::<Response>(&bytes).doing(|| format!("read {}", file.display()))?);
-            }
-        }
+    pub fn answers(&self) -> Vec<Response> {
+        let mut answers: Vec<_> = self.answer_files().filter_map(|(file, bytes)| self.answer(&file, &bytes)).collect();
         answers.sort_by_key(|response| response.question);
-        Ok(answers)
+        answers
+    }
+
+    /// Moves the answers that cannot be read out of the way, and gives where they are now.
+    pub fn set_damaged_answers_aside(&self) -> Result<Vec<PathBuf>> {
+        let damaged = self.answer_files().filter(|(file, bytes)| self.answer(file, bytes).is_none());
+        let put_aside = |(file, bytes): (PathBuf, Vec<u8>)| {
+            let kept = set_aside(&file, &bytes)?;
+            fs::remove_file(&file).map(|()| kept).doing(|| format!("remove {}", file.display()))
+        };
+        damaged.map(put_aside).collect()
+    }
+
+    fn answer_files(&self) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
+        let files = fs::read_dir(self.dir.join("answers")).into_iter().flatten().flatten().map(|entry| entry.path());
+        let files = files.filter(|file| file.extension().is_some_and(|extension| extension == "json"));
+        // The controller may have taken a file since it was listed.
+        files.filter_map(|file| fs::read(&file).ok().map(|bytes| (file, bytes)))
+    }
+
+    fn answer(&self, file: &Path, bytes: &[u8]) -> Option<Response> {
+        let response: Response = serde_json::from_slice(bytes).ok()?;
+        let says_something = response.choice.is_some() || response.text.is_some();
+        let is_sound = says_something && line::check(bytes) != line::Checksum::Wrong;
+        (is_sound && self.answer_file(&response) == file).then_some(response)
     }
 
     /// For an answer that the journal now has.
@@ -140,6 +176,14 @@ impl Records {
 
 pub fn now(event: Event) -> Entry {
     Entry { at: Timestamp::now(), event }
+}
+
+/// Keeps the damaged `content` of `path` in a file beside it, and gives that file.
+fn set_aside(path: &Path, content: &[u8]) -> Result<PathBuf> {
+    let kept = path.with_extension(format!("damaged-{}", &Digest::of([content]).as_str()[..8]));
+    let file = private().write(true).truncate(true).open(&kept);
+    file.and_then(|mut file| file.write_all(content)).doing(|| format!("write {}", kept.display()))?;
+    Ok(kept)
 }
 
 /// Options that create a file which only its owner can read.

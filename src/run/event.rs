@@ -106,6 +106,10 @@ pub enum Event {
     Noticed {
         text: String,
     },
+    /// The journal had lost lines before this one. No step may have an id up to `last_step` again.
+    Repaired {
+        last_step: u32,
+    },
     Pushed {
         remote: String,
     },

@@ -49,7 +49,7 @@ pub struct State {
     pub tasks: Vec<Progress>,
     /// Git's last word on each task, whatever its text is now.
     pub landings: HashMap<TaskId, Landing>,
-    /// Every step so far; a step's id is its place here, from 1.
+    /// Every step so far, in the order of their ids. The ids of steps that the journal lost are left out.
     pub steps: Vec<Step>,
     pub running: BTreeSet<StepId>,
     /// The open ones.
@@ -75,6 +75,11 @@ pub struct State {
     pub elapsed: SignedDuration,
     pub updated: Timestamp,
 
+    /// The journal was repaired, and has not been compared with all of the run branch since.
+    pub is_in_doubt: bool,
+
+    pub(super) last_step: u32,
+    pub(super) last_step_before_repair: u32,
     pub(super) places: HashMap<TaskId, usize>,
     pub(super) needs: Vec<Vec<usize>>,
     pub(super) by_rank: Vec<usize>,
@@ -210,11 +215,20 @@ impl State {
     }
 
     pub fn step(&self, id: StepId) -> &Step {
-        &self.steps[id.0 as usize - 1]
+        &self.steps[self.step_place(id)]
+    }
+
+    pub(super) fn step_place(&self, id: StepId) -> usize {
+        self.steps.partition_point(|step| step.id < id)
+    }
+
+    /// Gives later steps ids above `last`, since files or refs are named after the ids up to that one.
+    pub fn skip_steps_to(&mut self, last: u32) {
+        self.last_step = self.last_step.max(last);
     }
 
     pub fn next_step(&self) -> StepId {
-        StepId(self.steps.len() as u32 + 1)
+        StepId(self.last_step.saturating_add(1))
     }
 
     pub(super) fn next_question(&self) -> QuestionId {

@@ -102,18 +102,6 @@ fn a_journal_that_lost_its_tail_lands_nothing_twice() {
 }
 
 #[test]
-fn a_journal_that_is_damaged_or_from_a_later_release_is_left_as_it_is() {
-    for (damage, code, cause) in [("3s/.*/garbage/", 1, "damaged at line 3"), ("1s/1/99/", 2, "newer git-sdd")] {
-        let repo = Repo::new(&plan([task(1)]));
-        repo.run().exits(0);
-        repo.write(JOURNAL, repo.sh(&format!("sed '{damage}' {JOURNAL}")) + "\n");
-        let before = repo.read(JOURNAL);
-        repo.run().exits(code).says(cause);
-        assert_eq!(repo.read(JOURNAL), before);
-    }
-}
-
-#[test]
 fn in_a_clone_the_checkpoints_say_what_is_done() {
     let mut repo = Repo::new(&plan([task(1), task(2)]));
     repo.sdd("run plan.md --yes --next").exits(0);

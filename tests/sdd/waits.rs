@@ -53,3 +53,45 @@ fn a_clean_filter_that_hangs_does_not_outlive_a_killed_controller() {
     run.kill();
     until(|| !is_alive(filter));
 }
+
+const SMUDGE: &str = "echo 'README filter=h' >.git/info/attributes; git config filter.h.smudge $ROOT/hang";
+
+#[test]
+fn a_download_may_take_longer_than_the_time_out() {
+    let repo = Repo::new(&plan([task(1)]));
+    let download =
+        "mkdir $ROOT/once && for s in $(seq 12); do head -c 20000 /dev/zero >>$ROOT/part; sleep 1; done; cat";
+    repo.configure("check_timeout = '1s'").write("../hang", format!("#!/bin/sh\n{download}\n"));
+    repo.sh(&format!("chmod +x ../hang; {SMUDGE}"));
+    repo.run().exits(0);
+    assert_eq!(repo.read("../part").len(), 12 * 20000);
+}
+
+#[test]
+fn a_child_that_a_filter_leaves_behind_holds_nothing_up() {
+    let repo = Repo::new(&plan([task(1)]));
+    let leave = "(while [ -d $ROOT ]; do sleep 0.2; done) >/dev/null </dev/null &\ncat";
+    repo.write("../hang", format!("#!/bin/sh\n{leave}\n")).sh(&format!("chmod +x ../hang; {SMUDGE}"));
+    assert_eq!(repo.spawn("run plan.md --yes").wait(), 0);
+}
+
+#[test]
+fn a_gh_that_hangs_is_ended_by_a_signal() {
+    let repo = Repo::new(&plan([task(1)]));
+    repo.run().exits(0);
+    repo.write("../bin/gh", "#!/bin/sh\nsleep 100 & echo $! >$ROOT/new; mv $ROOT/new $ROOT/pid; wait\n");
+    repo.sh("chmod +x ../bin/gh; git init -q --bare ../remote && git remote add origin ../remote");
+    let mut pr = repo.spawn("pr --yes");
+    until(|| repo.is_marked("pid"));
+    pr.signal(Signal::TERM);
+    assert_eq!((pr.wait(), is_alive(repo.read("../pid").trim().parse().unwrap())), (-15, false));
+}
+
+#[test]
+fn time_spent_suspended_does_not_count_against_a_check() {
+    let repo = Repo::new(&plan([task(1)]));
+    // The check stops its worker and stays idle for longer than its time-out, as on a machine that sleeps.
+    let check = "if [ -e t1.txt ]; then kill -STOP $PPID; sleep 4; kill -CONT $PPID; sleep 0.3; fi";
+    repo.configure(&format!("check = '{check}'\ncheck_timeout = '3s'\nrevisions = 0")).run().exits(0);
+    assert_eq!(repo.landed(), ["1"]);
+}

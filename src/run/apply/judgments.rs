@@ -72,7 +72,8 @@ impl State {
 
     fn waste_attempt(&mut self, task: usize) {
         for id in self.tasks[task].steps.iter().rev() {
-            let step = &mut self.steps[id.0 as usize - 1];
+            let place = self.step_place(*id);
+            let step = &mut self.steps[place];
             step.wasted = true;
             if matches!(step.purpose, Purpose::Implement { .. }) {
                 break;

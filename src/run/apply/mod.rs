@@ -1,6 +1,7 @@
 //! The fold: the one place where a [`State`] changes. It records facts and judges none of them.
 
 mod judgments;
+mod repair;
 mod steps;
 
 use std::collections::HashMap;
@@ -24,7 +25,10 @@ impl State {
             Event::Opened { run, plan, plan_id, source, head } => {
                 self.plan_id = plan_id.clone();
                 (self.name, self.plan, self.source) = (run.clone(), plan.clone(), source.clone());
-                (self.base, self.tip) = (head.clone(), head.clone());
+                // A journal that lost this event gets it again at its end.
+                if !self.begun {
+                    (self.base, self.tip) = (head.clone(), head.clone());
+                }
             }
             Event::Requested { requests } => self.requests = requests.clone(),
             Event::Resumed => self.resumed(),
@@ -73,6 +77,7 @@ impl State {
             Event::Spent { usage, .. } => self.usage += *usage,
             Event::Noticed { text } if self.notices.contains(text) => {}
             Event::Noticed { text } => self.notices.push(text.clone()),
+            Event::Repaired { last_step } => self.repaired(*last_step),
             Event::Pushed { remote } => {
                 self.pushed = Some(remote.clone());
                 self.shortage.iter_mut().for_each(|shortage| shortage.push = false);
@@ -138,6 +143,7 @@ impl State {
 
     fn reconciled(&mut self, tip: &Rev, commits: &[Commit], complete: bool) {
         if complete {
+            self.is_in_doubt = false;
             self.landings.clear();
             self.red.clear();
         }
@@ -165,7 +171,12 @@ impl State {
         self.move_tip(&commit.rev);
         let Some(id) = commit.stamp.task() else { return };
         // In a history that was rewritten, the copy of a task's old checkpoint is not the new one that is wanted.
-        if let Some(task) = self.place(id).filter(|task| is_copy && self.tasks[*task].earlier.is_some()) {
+        // A commit of the new attempt's own files is that one, though the journal lost the line of its landing.
+        let is_attempt = |task: &Progress| {
+            task.work.as_ref().is_some_and(|work| work.base == commit.parent && work.rev.tree == commit.rev.tree)
+        };
+        let is_old = |task: &Progress| is_copy && task.earlier.is_some() && !is_attempt(task);
+        if let Some(task) = self.place(id).filter(|task| is_old(&self.tasks[*task])) {
             let earlier = &mut self.tasks[task].earlier;
             *earlier = Some(Landing::after(earlier.take(), commit));
             return;

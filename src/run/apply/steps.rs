@@ -9,6 +9,11 @@ use crate::run::{Ending, Hands, Purpose, Round, Shortage, State, Step};
 
 impl State {
     pub(super) fn started(&mut self, mut step: Step) {
+        // Only a damaged journal goes back to an earlier id.
+        if step.id.0 <= self.last_step {
+            return;
+        }
+        self.last_step = step.id.0;
         if let Some(task) = step.task.as_ref().and_then(|id| self.place(id)) {
             let last_attempt = self.last_implemented(task).map(|earlier| earlier.attempt);
             let task = &mut self.tasks[task];
@@ -34,9 +39,14 @@ impl State {
 
     pub(super) fn finished(&mut self, id: StepId, outcome: &Outcome, at: Timestamp) {
         if !self.running.remove(&id) {
+            // The journal has lost the step's start. What the step found out about the hooks still holds.
+            if let Outcome::Tampered(changes) = outcome {
+                self.tampered.get_or_insert((None, changes.clone()));
+            }
             return;
         }
-        self.steps[id.0 as usize - 1].finished = Some((at, outcome.clone()));
+        let place = self.step_place(id);
+        self.steps[place].finished = Some((at, outcome.clone()));
         let step = self.step(id).clone();
         let task = step.task.as_ref().and_then(|id| self.place(id));
         let lost = task.map_or(&mut self.lost, |task| &mut self.tasks[task].lost);
@@ -62,6 +72,7 @@ impl State {
             }
         }
         match task {
+            _ if self.is_outdated(&step, task) => {}
             // A task that git has settled meanwhile has no use for the outcome.
             Some(task) if self.tasks[task].active => self.task_step_finished(task, &step, outcome),
             None if step.task.is_none() => self.run_step_finished(&step, outcome),

@@ -1,0 +1,34 @@
+//! What can no longer be believed once the journal has lost a line.
+//!
+//! The lost line may have changed an attempt's files, so no gate counts as passed for an unfinished attempt.
+//! What stands against the attempt stays, as do its work and the user's answers.
+
+use crate::agent::Severity;
+use crate::run::{Purpose, State, Step};
+
+impl State {
+    pub(super) fn repaired(&mut self, last_step: u32) {
+        self.skip_steps_to(last_step);
+        self.last_step_before_repair = self.last_step;
+        self.is_in_doubt = true;
+        self.results.clear();
+        self.tip_checked = false;
+        for round in self.tasks.iter_mut().map(|task| &mut task.round) {
+            round.extra = None;
+            round.message = None;
+            round.checked = None;
+            round.base_checked = false;
+            round.accepted = false;
+            round.review_waived = false;
+            round.stood_in = false;
+            round.reviews.retain(|_, (review, _)| review.findings.iter().any(|it| it.severity >= Severity::Major));
+        }
+    }
+
+    /// Whether the outcome of `step` may be about other files than today's, because the journal was repaired
+    /// while the step was open. An attempt that nothing has followed brings its own files.
+    pub(super) fn is_outdated(&self, step: &Step, task: Option<usize>) -> bool {
+        let is_latest = task.is_some_and(|task| self.tasks[task].steps.last() == Some(&step.id));
+        step.id.0 <= self.last_step_before_repair && !(is_latest && matches!(step.purpose, Purpose::Implement { .. }))
+    }
+}
