@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::event::{Heard, count_at, excerpt, last_lines, list_at, text_at};
 use super::program::{Cli, Facts};
@@ -32,18 +32,24 @@ impl Cli for Codex {
         &FACTS
     }
 
-    fn prepare(&self, call: &Call, _scratch: &Path, invocation: &mut Invocation) {
+    fn prepare(&self, call: &Call, scratch: &Path, invocation: &mut Invocation) {
         invocation.args(["exec", "--json", "--ephemeral", "--disable", "unbounded_connection_retries"]);
         invocation.args(["-c", "agents.enabled=false"]);
         invocation.args(call.model.iter().flat_map(|model| ["--model", model]));
-        match call.access() {
-            None => {
-                invocation.args(["--sandbox", "read-only", "-c", "approval_policy=never"]);
-                // Each of these would run a command outside the sandbox.
-                invocation.args(["--ignore-rules", "--disable", "hooks", "-c", "notify=[]"]);
-            }
-            Some(Permissions::Edit) => invocation.args(["--sandbox", "workspace-write", "-c", "approval_policy=never"]),
-            Some(Permissions::Full) => invocation.args(["--dangerously-bypass-approvals-and-sandbox"]),
+        let profile = profile(call, scratch);
+        match (&profile, call.access()) {
+            (Some(profile), _) => invocation.args(["-c", "default_permissions='git-sdd'", "-c", profile]),
+            (None, None) => invocation.args(["--sandbox", "read-only"]),
+            (None, Some(Permissions::Edit)) => invocation.args(["--sandbox", "workspace-write"]),
+            (None, Some(Permissions::Full)) => invocation.args(["--dangerously-bypass-approvals-and-sandbox"]),
+        }
+        if profile.is_some() || call.access() != Some(Permissions::Full) {
+            invocation.args(["-c", "approval_policy=never"]);
+        }
+        if call.access().is_none() {
+            // Each of these would run a command outside the sandbox.
+            invocation.args((!call.project.has_command_rules).then_some("--ignore-rules"));
+            invocation.args(["--disable", "hooks", "-c", "notify=[]"]);
         }
         invocation.args(["-"]);
     }
@@ -102,6 +108,24 @@ impl Cli for Codex {
         let top = path.split('/').next().filter(|top| [".codex", ".agents"].contains(top))?;
         (permissions == Permissions::Edit).then(|| format!("codex edits {top} only with `--permissions full`"))
     }
+}
+
+/// The setting for a permission profile with the repository's restrictions, if it has any.
+fn profile(call: &Call, scratch: &Path) -> Option<String> {
+    let ours = match call.access() {
+        // While any path is denied, Codex keeps even a command that a rule allows inside the sandbox.
+        None if call.project.has_command_rules => {
+            json!({"extends": ":read-only", "filesystem": {scratch.to_string_lossy(): "deny"}})
+        }
+        _ if call.project.restrictions.is_empty() => return None,
+        None => json!({"extends": ":read-only"}),
+        Some(Permissions::Edit) => json!({"extends": ":workspace"}),
+        Some(Permissions::Full) => {
+            json!({"filesystem": {":root": "write"}, "network": {"enabled": true}})
+        }
+    };
+    let profile = toml::Value::try_from(call.project.under(ours)).expect("a profile is plain data");
+    Some(format!("permissions.git-sdd={profile}"))
 }
 
 fn item(item: &Value, is_complete: bool, heard: &mut Heard) -> Option<String> {

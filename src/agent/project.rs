@@ -1,9 +1,10 @@
 //! A repository's own settings for an agent CLI.
 //!
-//! The CLIs are kept from loading a worktree's settings, which could run commands that nobody approved. Two parts are
+//! Our flags keep the CLIs from a worktree's settings, which could run commands that nobody approved. Two parts are
 //! handed to them instead: the restrictions, always, and the settings that choose a gateway or a login, once approved.
 
 mod claude;
+mod codex;
 mod gemini;
 
 use std::path::{Path, PathBuf};
@@ -23,6 +24,8 @@ pub struct ProjectSettings {
     pub(super) approved: Map<String, Value>,
     /// The user's checkout, if a command among the settings runs there.
     pub helper_dir: Option<PathBuf>,
+    /// Whether the worktree has rules of its own about the commands that Codex may run.
+    pub has_command_rules: bool,
     /// Why the CLI must not be started.
     pub(super) refusal: Option<Failure>,
 }
@@ -33,7 +36,8 @@ impl Program {
         match self {
             Self::Claude => &[".claude/settings.json", ".claude/settings.local.json"],
             Self::Gemini => &[".gemini/settings.json"],
-            Self::Codex | Self::Custom(_) => &[],
+            Self::Codex => &[".codex/config.toml"],
+            Self::Custom(_) => &[],
         }
     }
 }
@@ -41,10 +45,11 @@ impl Program {
 impl ProjectSettings {
     /// Takes in the settings file `name` of the user's checkout `top`.
     pub fn add_file(&mut self, program: &Program, name: &str, text: &str, top: &Path, home: Option<&Path>) {
-        match parse(text) {
+        match parse(program, text) {
             Ok(file) if *program == Program::Claude => claude::add(self, &file, top, home),
+            Ok(file) if *program == Program::Codex => codex::restrict(&mut self.restrictions, &file),
             Ok(file) => gemini::add(self, &file),
-            Err(error) => self.refuse_unreadable(name, &error.to_string()),
+            Err(error) => self.refuse_unreadable(name, &error),
         }
     }
 
@@ -59,9 +64,10 @@ impl ProjectSettings {
 
     /// Makes the settings fit `worktree`. Its own settings `files` can add restrictions, and can lift none.
     pub fn move_to(&mut self, program: &Program, worktree: &Path, files: &[String]) {
-        for file in files.iter().filter_map(|text| parse(text).ok()) {
+        for file in files.iter().filter_map(|text| parse(program, text).ok()) {
             match program {
                 Program::Claude => claude::restrict(&mut self.restrictions, &file),
+                Program::Codex => codex::restrict(&mut self.restrictions, &file),
                 _ => gemini::restrict(&mut self.restrictions, &file),
             }
         }
@@ -91,6 +97,12 @@ impl ProjectSettings {
         variables.map(|(name, value)| (name.as_str(), text(value)))
     }
 
+    /// The paths, from the top of a worktree, that Codex is not to write.
+    pub fn restricted_paths(&self) -> impl Iterator<Item = &str> {
+        let paths = self.restrictions.get("filesystem").and_then(|paths| paths[codex::WORKSPACE].as_object());
+        paths.into_iter().flat_map(Map::keys).map(String::as_str)
+    }
+
     /// Whether the repository forbids the mode in which an agent may do anything.
     pub(super) fn forbids_full_permissions(&self) -> bool {
         let has = |table: &str, key: &str| self.restrictions.get(table).is_some_and(|table| table.get(key).is_some());
@@ -106,8 +118,16 @@ impl ProjectSettings {
     }
 }
 
+/// The error quotes nothing of the file, which may hold a secret.
+fn parse(program: &Program, text: &str) -> Result<Value, String> {
+    match program {
+        Program::Codex => toml::from_str(text).map_err(|error| error.message().to_owned()),
+        _ => parse_json(text).map_err(|error| format!("it is no JSON object, as line {} shows", error.line())),
+    }
+}
+
 /// Gemini allows comments in its settings.
-fn parse(text: &str) -> serde_json::Result<Value> {
+fn parse_json(text: &str) -> serde_json::Result<Value> {
     let text = text.trim_start_matches('\u{feff}');
     let parsed: serde_json::Result<Map<_, _>> = match serde_json::from_str(text) {
         Err(_) if text.trim().is_empty() => Ok(Map::new()),
@@ -210,7 +230,7 @@ mod tests {
 
     #[test]
     fn comments_are_read_and_a_broken_file_is_refused() {
-        assert_eq!(parse("// a\n{\"url\": /* b */ \"http://c\"}").unwrap(), json!({"url": "http://c"}));
+        assert_eq!(parse_json("// a\n{\"url\": /* b */ \"http://c\"}").unwrap(), json!({"url": "http://c"}));
         assert!(claude(&[json!([])]).refusal.is_some());
     }
 }

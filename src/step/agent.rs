@@ -1,6 +1,7 @@
 //! Calling an agent, and the editor that needs none.
 
 mod env_files;
+mod placeholders;
 pub(super) mod settings;
 
 use std::fs;
@@ -8,6 +9,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::Duration;
 
+use self::placeholders::Placeholders;
 use super::protocol::Message;
 use super::secrets::Secrets;
 use super::shell::Shell;
@@ -45,9 +47,10 @@ pub(super) fn call(shell: &Shell<'_>, call: &Call, timeout: Duration) -> Result<
         command.env_remove(name);
     }
     command.args(argv).env("GIT_COMMITTER_EMAIL", AGENT_EMAIL).envs(invocation.env);
-    let _empty_env_file = match call.program {
+    let _placeholders = match call.program {
         Program::Gemini => env_files::shut_out(&mut command, shell.dir, call.role.writes()),
-        _ => None,
+        // Codex's sandbox puts an empty file at a restricted path that is free, and does not always remove it.
+        _ => Placeholders::expect(shell.dir, call.project.restricted_paths().filter(|_| call.role.writes())),
     };
     let stderr = Tail::new(STDERR_BYTES);
     let mut heard =

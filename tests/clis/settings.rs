@@ -142,3 +142,47 @@ fn a_call_that_times_out_is_not_free(cli: Cli) {
     assert!(printed.contains("is used up"), "{printed}");
     assert_eq!(machine.model.requests().len(), 2);
 }
+
+/// A project that the user has trusted in Codex, with `settings` of the user's own, and a file that agents try to read.
+fn codex_project(settings: &str, script: Script) -> Machine {
+    let machine = project(script);
+    machine.write("repo/private", "the denied words\n");
+    let path = machine.path("home/.codex/config.toml");
+    let trust = format!("[projects.'{}']\ntrust_level = 'trusted'\n", machine.path("repo").display());
+    machine.write(&path, &format!("{settings}\n{}{trust}", std::fs::read_to_string(&path).unwrap()));
+    machine
+}
+
+#[test]
+#[ignore = "needs the real CLI: run .ci/agents"]
+fn codex_keeps_the_paths_that_the_repository_denies_in_every_role_and_mode() {
+    for (settings, mode) in [("", "edit"), ("", "full"), ("sandbox_mode = 'danger-full-access'", "edit")] {
+        let implementer = vec![Read("private"), Read("README"), GREET, Say(DONE)];
+        let reviewer = vec![Read("private"), Shell("touch touched && echo it is th''ere"), Read("README"), Say(PASS)];
+        let machine = codex_project(settings, Script { implementer, reviewer });
+        let profile = "default_permissions = 'p'\n[permissions.p]\nextends = ':workspace'\n\
+                       [permissions.p.filesystem.':workspace_roots']\nprivate = 'deny'\n'.env' = 'deny'\n";
+        machine.write("repo/.codex/config.toml", profile);
+        machine.commit();
+        sdd(&machine, &format!("run plan.md --yes --agent codex --permissions {mode}"), 0);
+        assert_landed_at_once(&machine);
+        let (reviews, work) = requests(&machine);
+        assert!([reviews, work].iter().all(|role| role.last().unwrap().holds("A repository.")), "{mode}");
+        assert!(!was_sent(&machine, "the denied words"), "{mode} {settings}");
+        assert!(!was_sent(&machine, "it is there"), "{mode} {settings}");
+    }
+}
+
+#[test]
+#[ignore = "needs the real CLI: run .ci/agents"]
+fn a_codex_reviewer_keeps_the_rules_that_forbid_and_gains_nothing_from_those_that_allow() {
+    let look = Shell("test -e touched && echo it is th''ere");
+    let reviewer = vec![Read("private"), Shell("touch touched"), look, Read("README"), Say(PASS)];
+    let machine = codex_project("sandbox_mode = 'danger-full-access'", Script { reviewer, ..good_work() });
+    machine.write("repo/.codex/rules/own.rules", "prefix_rule(pattern=['cat', 'private'], decision='forbidden')\n");
+    machine.allow_everything("true");
+    run(&machine, Cli::Codex, 0);
+    assert!(was_sent(&machine, "A repository."));
+    assert!(!was_sent(&machine, "the denied words"));
+    assert!(!was_sent(&machine, "it is there"));
+}

@@ -6,11 +6,13 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, iter};
+use std::{env, io, iter};
 
 use regex::Regex;
 
+use super::placeholders::Placeholders;
 use super::settings::read_text;
+use crate::slots::disk;
 use crate::step::secrets::assignments;
 
 pub(super) const GEMINI_ENV: &str = ".gemini/.env";
@@ -18,41 +20,19 @@ pub(super) const GEMINI_ENV: &str = ".gemini/.env";
 /// It takes these from a plain `.env` before it looks for `.gemini/.env`.
 const READ_EARLY: [&str; 4] = ["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"];
 
-/// An empty `.gemini/.env` in a worktree, which ends Gemini's search. It is removed when this is dropped.
-pub(super) struct EmptyEnvFile {
-    path: PathBuf,
-    has_new_dir: bool,
-}
-
-impl EmptyEnvFile {
-    fn create(worktree: &Path) -> Option<Self> {
-        let path = worktree.join(GEMINI_ENV);
-        let dir = path.parent().filter(|dir| !dir.is_symlink())?;
-        let has_new_dir = fs::create_dir(dir).is_ok();
-        File::create_new(&path).ok()?;
-        Some(Self { path, has_new_dir })
-    }
-}
-
-impl Drop for EmptyEnvFile {
-    fn drop(&mut self) {
-        if self.path.symlink_metadata().is_ok_and(|file| file.len() == 0) {
-            let _ = fs::remove_file(&self.path);
-        }
-        if let Some(dir) = self.path.parent().filter(|_| self.has_new_dir) {
-            let _ = fs::remove_dir(dir);
-        }
-    }
-}
-
 /// Prepares `command`, which starts Gemini in `worktree`. The result has to live as long as the call.
-pub(super) fn shut_out(command: &mut Command, worktree: &Path, runs_commands: bool) -> Option<EmptyEnvFile> {
+pub(super) fn shut_out(command: &mut Command, worktree: &Path, runs_commands: bool) -> Placeholders {
     let own = users_files();
     let worktree = worktree.canonicalize().unwrap_or_else(|_| worktree.to_owned());
     let files = worktree.ancestors().flat_map(|dir| [dir.join(GEMINI_ENV), dir.join(".env")]);
     let texts: Vec<_> = files.filter(|file| !own.contains(file)).filter_map(|file| read_text(&file).ok()).collect();
-    // The project's own tests would take an empty variable over the one in their `.env`.
-    let empty_file = (runs_commands && !texts.is_empty()).then(|| EmptyEnvFile::create(&worktree)).flatten();
+    // The project's own tests would take an empty variable over the one in their `.env`. So where commands run, an empty
+    // `.gemini/.env` ends the search instead.
+    let placeholders = Placeholders::expect(&worktree, runs_commands.then_some(GEMINI_ENV));
+    if runs_commands && !texts.is_empty() {
+        // If it cannot be made, all of the variables are emptied below.
+        let _ = create_empty(&worktree);
+    }
     let mut names: Vec<_> = texts.iter().flat_map(|text| names_in(text)).collect();
     if runs_commands && worktree.join(GEMINI_ENV).is_file() {
         names.retain(|name| READ_EARLY.contains(&name.as_str()));
@@ -64,7 +44,13 @@ pub(super) fn shut_out(command: &mut Command, worktree: &Path, runs_commands: bo
             command.env(name, value);
         }
     }
-    empty_file
+    placeholders
+}
+
+fn create_empty(worktree: &Path) -> io::Result<File> {
+    let file = disk::inside(worktree, Path::new(GEMINI_ENV))?;
+    file.parent().map_or(Ok(()), fs::create_dir_all)?;
+    File::create_new(file)
 }
 
 /// Every name that any reader of env files could find in `text`.

@@ -53,6 +53,7 @@ pub fn variables(repo: &Location) -> Vec<(String, String)> {
 pub(super) fn in_worktree(program: &Program, mut settings: ProjectSettings, worktree: &Path) -> ProjectSettings {
     let files = program.settings_files().iter().filter_map(|name| read_text(&worktree.join(name)).ok());
     settings.move_to(program, worktree, &files.collect::<Vec<_>>());
+    settings.has_command_rules = *program == Program::Codex && worktree.join(".codex/rules").is_dir();
     if let Some(dir) = settings.helper_dir.clone().filter(|dir| !dir.is_dir()) {
         settings.refuse(
             format!("the project's login helper runs in {}, which is not there behind the launcher", dir.display()),
