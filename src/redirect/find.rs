@@ -78,7 +78,9 @@ impl Finder {
             }
             if let Some(mention) = self.mention_at(text, at) {
                 next = mention.span.end;
-                mentions.push(mention);
+                if mention.is_pinned || !is_in_pattern(&text[..at]) {
+                    mentions.push(mention);
+                }
             } else if text[at..].starts_with('/') {
                 // The rest of another path is no path of its own.
                 next = text[at..].find(ends_name).map_or(text.len(), |length| at + length);
@@ -166,6 +168,25 @@ fn may_start_path(before: &str) -> bool {
     // `-I/path` and `${DIR:-/path}`.
     let is_option = word.strip_prefix('-').is_some_and(|name| name.chars().all(|c| c.is_ascii_alphabetic()));
     word.is_empty() || is_option && !before_word.ends_with('/')
+}
+
+/// Whether what follows is a part of the pattern that `grep` looks for, and so is text and names no file.
+fn is_in_pattern(before: &str) -> bool {
+    const MAX_COMMAND_BYTES: usize = 256;
+    let before = &before[before.floor_char_boundary(before.len().saturating_sub(MAX_COMMAND_BYTES))..];
+    let Some((_, mut pattern)) = before.rsplit_once("grep ") else { return false };
+    while let Some((option, rest)) = pattern.split_once(' ').filter(|(word, _)| word.starts_with('-')) {
+        // With these, the next word is a file.
+        if option.starts_with("--file") || option.starts_with("--regexp=") || option.ends_with('f') {
+            return false;
+        }
+        pattern = rest;
+    }
+    let is_open = match pattern.chars().next() {
+        Some(quote @ ('"' | '\'')) => !pattern[1..].contains([quote, '\n']),
+        _ => !pattern.starts_with('-') && !pattern.contains(char::is_whitespace),
+    };
+    is_open && !pattern.contains(['(', '`'])
 }
 
 fn ends_name(c: char) -> bool {

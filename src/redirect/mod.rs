@@ -17,6 +17,7 @@ use crate::agent::brief;
 use crate::git::Git;
 use crate::plan::Checkout;
 use crate::plan::path::TOP;
+use crate::plan::wording::among;
 
 /// Lists that are searched in order, and so can name the worktree's directory and then the user's.
 const SEARCH_PATHS: [&str; 4] = ["PATH", "PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH"];
@@ -34,13 +35,13 @@ pub fn checkout(top: &Path) -> Checkout {
 
 /// `script` with the paths that `is_users` picks, given from the top, fixed to lead to the user's own files.
 pub fn pinned(top: &Path, script: &str, is_users: impl Fn(&Path) -> bool) -> String {
-    start_with(USERS, script, &Finder::new(top), is_users)
+    start_with(USERS, script, &Finder::new(top), |mention| is_users(&mention.path))
 }
 
 /// `script` with `name` standing for the checkout in the paths that `is_wanted` picks.
-fn start_with(name: &str, script: &str, finder: &Finder, is_wanted: impl Fn(&Path) -> bool) -> String {
+fn start_with(name: &str, script: &str, finder: &Finder, is_wanted: impl Fn(&Mention) -> bool) -> String {
     let mut mentions = finder.mentions(script);
-    mentions.retain(|mention| !mention.is_pinned && is_wanted(&mention.path));
+    mentions.retain(|mention| !mention.is_pinned && is_wanted(mention));
     replace(script, mentions, |mention| {
         let entry = Quoting::after(&script[..mention.span.start]).literal(&mention.entry.to_string_lossy());
         if entry.is_empty() { name.to_owned() } else { format!("{name}/{entry}") }
@@ -71,6 +72,16 @@ impl Redirect<'_> {
             }
             quoting.literal(&spelled(&self.start(mention, stays), before))
         })
+    }
+
+    /// A `setup` command. What it copies or links of the user's ignored files stays theirs, although the worktree
+    /// has a file of that name once the command has run.
+    pub fn setup(&self, script: &str) -> String {
+        self.script(&start_with(USERS, script, &self.finder, |mention| {
+            let command = script[..mention.span.start].rsplit(['&', ';', '|', '\n']).next().unwrap_or_default();
+            let copies = command.split_whitespace().next().is_some_and(|program| among(program, "cp ln rsync"));
+            copies && self.is_users_own(&mention.path, &mention.path)
+        }))
     }
 
     /// A command that an agent may run. It gets no substitution, which the agents' rules could not allow.
@@ -124,7 +135,10 @@ impl Redirect<'_> {
     }
 
     fn plain_by(&self, text: &str, stays: impl Fn(&Mention) -> bool) -> String {
-        self.rewrite(text, |mention| spelled(&self.start(mention, stays(mention)), &text[..mention.span.start]))
+        self.rewrite(text, |mention| match (&text[mention.span.clone()], stays(mention)) {
+            (written, true) if ![TOP, USERS].contains(&written) => written.to_owned(),
+            (_, stays) => spelled(&self.start(mention, stays), &text[..mention.span.start]),
+        })
     }
 
     fn rewrite(&self, text: &str, new: impl Fn(&Mention) -> String) -> String {
@@ -141,17 +155,18 @@ impl Redirect<'_> {
 
     /// Whether the path leads to something that only the user has and no commit could bring, as credentials are.
     fn stays(&self, mention: &Mention) -> bool {
-        if mention.is_pinned {
-            return true;
-        }
-        let has = |dir: &Path, path: &Path| dir.join(path).symlink_metadata().is_ok();
+        let lacking = mention.path.ancestors().take_while(|path| self.worktree.join(path).symlink_metadata().is_err());
+        mention.is_pinned || lacking.last().is_some_and(|outermost| self.is_users_own(&mention.path, outermost))
+    }
+
+    /// Whether the user has `path` and git ignores it, or `above`, a directory that it lies in.
+    fn is_users_own(&self, path: &Path, above: &Path) -> bool {
         let top = &self.finder.top;
-        let lacking = mention.path.ancestors().take_while(|path| !has(self.worktree, path));
-        let Some(outermost) = lacking.last().filter(|_| has(top, &mention.path)) else { return false };
+        if top.join(path).symlink_metadata().is_err() {
+            return false;
+        }
         // Git says nothing of a path behind a link or in a nested repository, and a directory may ignore its own files.
-        self.finder.holds_home
-            || is_ignored(&top.join(outermost))
-            || outermost != mention.path && is_ignored(&top.join(&mention.path))
+        self.finder.holds_home || is_ignored(&top.join(above)) || above != path && is_ignored(&top.join(path))
     }
 }
 

@@ -58,8 +58,9 @@ fn every_spelling_leads_to_the_worktree() {
         ("--dir=%C -I%C/src -isystem'%C' a:%C:%C/src >%C/out", "--dir=%W -I%W/src -isystem'%W' a:%W:%W/src >%W/out"),
         ("file://%C/src sqlite:///%C/db ${A:-%C} @%C/a", "file://%W/src sqlite:///%W/db ${A:-%W} @%W/a"),
         ("%C/.venv/bin/tool %C/build/new %C/./...", "%W/.venv/bin/tool %W/build/new %W/./..."),
+        ("grep -f %C/a %C/b; grep 'a b' %C; grep --file=%C/a", "grep -f %W/a %W/b; grep 'a b' %W; grep --file=%W/a"),
         ("编辑%C/src/a.txt。", "编辑%W/src/a.txt。"),
-        ("$SDD_TOP/build/app ~/repo/build $SDD_CHECKOUT/src", "%C/build/app %C/build %C/src"),
+        ("$SDD_TOP/build/app ~/repo/build $SDD_CHECKOUT/src", "%C/build/app ~/repo/build %C/src"),
     ] {
         assert_eq!(machine.redirect().plain(&machine.fill(written)), machine.fill(expected));
     }
@@ -74,6 +75,7 @@ fn other_paths_stay() {
         "/y%C y%C .%C /é%C $A%C ${A}%C \"$A\"%C https:/%C",
         "%C/.git/config %C/../other %C/src/../..",
         "'%C/my key.pem' \"%C\"/build/app %C/env/bin",
+        "! grep -rq %C src && grep -e 'WORKDIR %C' Dockerfile",
         "~ $HOME HEAD~/repo $SDD_TOPIC",
     ] {
         let written = machine.fill(written);
@@ -95,6 +97,15 @@ fn a_shell_reads_the_worktrees_name_whatever_the_quotes() {
         let output = Command::new("bash").args(["-c", &script]).current_dir(&machine.worktree).output().unwrap();
         assert_eq!(String::from_utf8_lossy(&output.stdout), expected, "{script}");
     }
+}
+
+#[test]
+fn setup_copies_the_users_ignored_files_every_time() {
+    let machine = Machine::new("repo", "slot");
+    assert_eq!(
+        machine.redirect().setup(&machine.fill("cp -r %C/.venv %C/src . && %C/.venv/bin/tool")),
+        machine.fill("cp -r %C/.venv %W/src . && %W/.venv/bin/tool")
+    );
 }
 
 #[test]

@@ -108,7 +108,9 @@ impl Shell<'_> {
     pub fn script(&self, script: &str, timeout: Duration) -> Result<Logged, Halt> {
         self.note(&format!("$ {script}"));
         let mut bash = self.command("bash");
-        bash.args(["-o", "pipefail", "-c", &self.redirect().script(script)]);
+        let is_setup = self.environment.setup.iter().any(|setup| setup.command == script);
+        let redirected = if is_setup { self.redirect().setup(script) } else { self.redirect().script(script) };
+        bash.args(["-o", "pipefail", "-c", &redirected]);
         self.log(bash, timeout)
     }
 

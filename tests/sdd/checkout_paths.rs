@@ -108,6 +108,26 @@ fn a_worker_behind_a_launcher_follows_its_own_slot() {
 }
 
 #[test]
+fn a_brief_names_the_slot_and_shows_the_true_diff() {
+    let repo = spoiled_once("Edit `%C/lib.txt`, with the key in `%C/key.pem`. Leave `%C-old/lib.txt`.");
+    repo.write("key.pem", "key").script("implementer", &[&fill(&repo, "echo see %C/README >lib.txt; finish")]);
+    repo.run().exits(0);
+    assert_eq!(repo.calls("").len(), 3);
+    for Call { role, brief, cwd, .. } in repo.calls("") {
+        let told = fill(&repo, "Edit `%W/lib.txt`, with the key in `%C/key.pem`. Leave `%C-old/lib.txt`.");
+        assert!(brief.contains(&told.replace("%W", cwd.to_str().unwrap())), "{brief}");
+        assert_eq!(brief.contains(&fill(&repo, "\n+see %C/README\n")), role != "implementer", "{brief}");
+    }
+}
+
+#[test]
+fn a_commit_message_keeps_its_paths() {
+    let repo = spoiled_once("```sh\ngit -C %C commit -m 'Mend %C/lib.txt'\n```");
+    repo.run().exits(0);
+    assert_eq!(repo.sh(&format!("git log -1 --format=%s {BRANCH}")), fill(&repo, "Mend %C/lib.txt"));
+}
+
+#[test]
 fn a_person_is_sent_to_their_worktree() {
     let repo = spoiled_once("Edit `%C/lib.txt`.\n\nVerify: `grep -q good %C/lib.txt`");
     let handed = repo.sdd("next plan.md --yes --json").exits(0).json();

@@ -79,7 +79,8 @@ impl<'a> Walk<'a> {
             self.place.suggest(directory);
         }
         // The paths in a command must be spelled as the declared ones are.
-        let script = self.checkout.portable(&composed(&occurrence.script));
+        let written = composed(&occurrence.script);
+        let script = self.checkout.portable(&written);
         if occurrence.standing == Standing::Decreed {
             return self.decreed(&script, occurrence);
         }
@@ -88,6 +89,14 @@ impl<'a> Walk<'a> {
             self.statement(statement, occurrence);
             if let Some(before) = before {
                 self.place = before;
+            }
+        }
+        // A commit message keeps its paths as they are written.
+        if script != written {
+            for part in shell::parse(&written).iter().flat_map(|statement| &statement.parts) {
+                if let Some(GitStep::Commit(Some(message))) = git::step(part) {
+                    self.steps.message = Some(message);
+                }
             }
         }
     }
@@ -142,7 +151,7 @@ impl<'a> Walk<'a> {
                     self.last_cd = part.text.chars().take(MAX_SHOWN_CHARS).collect();
                 }
                 ["cd" | "popd"] => self.place.return_to_top(),
-                ["export", ..] if part.text.replace(path::TOP, "").contains(['$', '`']) && part.expands => {}
+                ["export", ..] if part.expands && part.text.replace(path::TOP, "").contains(['$', '`']) => {}
                 ["export", ..] if self.place.is_left_by(&part) || self.exports.len() >= MAX_EXPORTS => {}
                 ["export", ..] => self.exports.push(format!("{} && ", part.text)),
                 ["set", ..] => {}

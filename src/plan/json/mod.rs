@@ -23,6 +23,8 @@ use crate::id::{Digest, TaskId};
 const BOOKKEEPING: [&str; 7] =
     ["status", "started_at", "completed_at", "blocked_reason", "notes", "passes", "updatedAt"];
 
+type ReadTask = fn(&Object, &Checkout) -> Result<Task>;
+
 /// A JSON plan's parts, as the file has them.
 pub struct Outline<'a> {
     pub format: Format,
@@ -58,7 +60,7 @@ pub fn read(source: &Source) -> Result<Option<Draft>> {
         return Ok(None);
     }
     let Some(Outline { format, root, mut tasks }) = Outline::of(Node::of(source)?)? else { return Ok(None) };
-    let (plan, task): (Plan, fn(&Object, &Checkout) -> Result<Task>) = match format {
+    let (plan, task): (Plan, ReadTask) = match format {
         Format::Project => (project::plan(&root, source), project::task),
         Format::Ralph => {
             ralph::sort(&mut tasks);
