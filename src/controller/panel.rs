@@ -14,6 +14,7 @@ use crate::git::Repo;
 use crate::id::Rev;
 use crate::job::{Errand, Outcome};
 use crate::plan::{self, Plan};
+use crate::redirect;
 
 /// How often an explorer is asked, if it crashes or gives no readable reply.
 const EXPLORER_TRIES: u32 = 2;
@@ -97,7 +98,10 @@ impl Panel {
             let errors = last.plan.as_ref().err().map(|it| format!("{it}\n{}", it.help.as_deref().unwrap_or_default()));
             let rejected = errors.as_deref().filter(|_| attempt > 1).map(|errors| (last.text.as_str(), errors));
             match self.consult(Role::Planner, attempt, vec![brief::planner(goal, findings, rejected)]).await?.pop() {
-                Some(Said::Plan(text)) => last = Drafted { plan: plan::read(path, text.as_bytes()), text },
+                Some(Said::Plan(text)) => {
+                    let checkout = redirect::checkout(&self.workshop.repo.location().top);
+                    last = Drafted { plan: plan::read_in(checkout, path, text.as_bytes()), text };
+                }
                 other => last.plan = Err(Error::failure(other.as_ref().map(why_not).unwrap_or_default())),
             }
             match &last.plan {

@@ -30,7 +30,9 @@ use serde::{Deserialize, Serialize};
 pub use check::Check;
 pub use checkout::Checkout;
 pub use draft::Draft;
-pub use read::{Request, adhoc, read, read_in};
+#[cfg(test)]
+pub use read::read;
+pub use read::{Request, adhoc, read_in};
 pub use source::{MAX_BYTES, Source};
 
 use crate::agent::Tier;

@@ -17,6 +17,7 @@ Make `hello.sh` print \"hello\".";
 const MAX_TITLE_CHARS: usize = 72;
 
 /// As [`read_in`], where it is not known which paths lead into the checkout.
+#[cfg(test)]
 pub fn read(path: &str, bytes: &[u8]) -> Result<Plan> {
     read_in(Checkout::default(), path, bytes)
 }
