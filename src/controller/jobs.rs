@@ -161,6 +161,7 @@ impl Preparation<'_> {
         let (card, workshop, paths) = (self.session.state().card(task), &self.session.workshop, self.paths()?);
         let (mut call, agent) = self.call(role, tier, brief)?;
         let checks = card.checks.iter().cloned().chain(workshop.project_checks(base, at, &paths)?);
+        let checks = checks.chain(self.session.state().later_checks(task));
         // The approved list covers the projects that this task is about to create, too.
         let approved = self.session.state().agenda.commands.iter().filter(|command| command.usage.is_for_agents());
         call.commands = distinct(

@@ -254,6 +254,9 @@ pub(super) fn recall(repo: &Repo, ledger: &mut Ledger) -> Result<()> {
     ledger.record(Event::Stopped { ending: Ending::Paused })?;
     ledger.record(Event::Planned { agenda: Box::new(agenda) })?;
     ledger.record(Event::Began { base, from: from.clone() })?;
+    if is_cleaned {
+        ledger.record(Event::Followed { commit: tip.commit.clone() })?;
+    }
     ledger.record(Event::Reconciled { tip, commits: all, complete: true })?;
     from.filter(|_| is_cleaned)
         .map_or(Ok(()), |into| ledger.record(Event::Merged { into, books: Vec::new() }).map(drop))

@@ -105,7 +105,7 @@ impl<'a> RunCommits<'a> {
         under.extend(from.flatten().map(|from| from.commit));
         under.extend(state.built_on.iter().chain([&state.base.commit, &branch.commit]).cloned());
         let ids = |commits: Vec<Original>| commits.into_iter().map(|it| it.rev.commit).collect::<HashSet<_>>();
-        let above = ids(repo.walk(&tip.commit, &under)?);
+        let above = ids(repo.walk(&[&tip.commit], &under)?);
         let after_base = ids(repo.only_in(tip, &[branch, &state.base])?);
         let by_hand = repo.commits_made_on(&state.name.branch());
         let by_hand: Vec<_> = by_hand.iter().filter_map(|id| repo.original(id)).collect();
@@ -191,11 +191,11 @@ impl<'a> RunCommits<'a> {
         Ok(!commit.is_rewritten && self.repo.paths_of(commit)?.iter().all(is_a_book))
     }
 
-    /// The commits under `tip` that may be the user's, and that only the run's branches and attempts keep.
-    pub fn only_kept_by_run(&self, tip: &ObjectId) -> Result<Vec<Original>> {
+    /// The commits under `tips` that may be the user's, and that only the run's branches and attempts keep.
+    pub fn only_kept_by_run(&self, tips: &[&ObjectId]) -> Result<Vec<Original>> {
         let prefixes = [format!("refs/heads/sdd/{}/", self.state.name), self.state.name.refs()];
         let mut users = Vec::new();
-        for commit in self.repo.kept_only_by(tip, |name| prefixes.iter().any(|prefix| name.starts_with(prefix)))? {
+        for commit in self.repo.kept_only_by(tips, |name| prefixes.iter().any(|prefix| name.starts_with(prefix)))? {
             if !self.is_unchanged(&commit)? && !self.is_bookkeeping(&commit)? {
                 users.push(commit);
             }
@@ -203,13 +203,24 @@ impl<'a> RunCommits<'a> {
         Ok(users)
     }
 
-    /// Before `branch` leaves `tip`: keeps that commit under a ref if it holds any of the user's, and gives the ref.
-    pub fn rescue(&self, branch: &str, tip: &ObjectId) -> Result<Option<String>> {
-        if self.only_kept_by_run(tip)?.is_empty() {
-            return Ok(None);
+    /// Before these branches move or go: keeps as many of their tips as it takes to keep every commit of the user's.
+    /// Gives the refs that it has made.
+    pub fn rescue(&self, branches: &[(String, ObjectId)]) -> Result<Vec<String>> {
+        let mut users = self.only_kept_by_run(&Vec::from_iter(branches.iter().map(|(_, tip)| tip)))?;
+        let mut rescued = Vec::new();
+        for (branch, tip) in branches {
+            let mut others = Vec::new();
+            for commit in &users {
+                others.extend((!self.repo.is_ancestor(&commit.rev.commit, tip)?).then(|| commit.clone()));
+            }
+            if others.len() < users.len() {
+                let kept = rescued_as(branch.trim_start_matches("sdd/"), tip);
+                self.repo.set_ref(&kept, tip)?;
+                rescued.push(kept);
+            }
+            users = others;
         }
-        let kept = rescued_as(branch.trim_start_matches("sdd/"), tip);
-        self.repo.set_ref(&kept, tip).map(|()| Some(kept))
+        Ok(rescued)
     }
 
     /// Refuses a push that would publish a commit which the user has since dropped from the starting branch.
@@ -218,7 +229,7 @@ impl<'a> RunCommits<'a> {
         let Some(from_tip) = repo.resolve(&format!("refs/heads/{from}"))? else { return Ok(()) };
         let Comparison { foreign, mut left_out, .. } = RunCommits::new(repo, state).compare(&state.tip, &from_tip)?;
         let Some(last_foreign) = foreign.last().filter(|_| !left_out.is_empty()) else { return Ok(()) };
-        let unpublished = repo.kept_only_by(&state.tip.commit, |name| !name.starts_with("refs/remotes/"))?;
+        let unpublished = repo.kept_only_by(&[&state.tip.commit], |name| !name.starts_with("refs/remotes/"))?;
         left_out.retain(|commit| unpublished.iter().any(|it| it.rev == commit.rev));
         let Some(dropped) = left_out.first() else { return Ok(()) };
         let branch = state.name.branch();

@@ -63,7 +63,7 @@ impl Repo {
         }
         match ended {
             Err(error) if !has_moved => {
-                let hint = "Commit, stash or move what is in the way, if anything is, and run `git sdd merge` again.";
+                let hint = "Commit, stash or move any file that is in the way, or free a full disk, and merge again.";
                 let help = format!("Nothing has changed. {}", error.help.as_deref().unwrap_or(hint));
                 Err(error.help(help))
             }

@@ -54,17 +54,21 @@ impl Original {
 impl Repo {
     /// The commits that `tip` reaches and none of `others` does, oldest first.
     pub fn only_in(&self, tip: &Rev, others: &[&Rev]) -> Result<Vec<Original>> {
-        self.walk(&tip.commit, others.iter().map(|other| &other.commit))
+        self.walk(&[&tip.commit], others.iter().map(|other| &other.commit))
     }
 
-    /// As [`Self::only_in`]. Of `hidden`, those that are gone or are no commits are passed over.
-    pub fn walk<'a>(&self, tip: &ObjectId, hidden: impl IntoIterator<Item = &'a ObjectId>) -> Result<Vec<Original>> {
-        let tip = self.oid(tip)?;
+    /// As [`Self::only_in`], for several tips. Of `hidden`, those that are gone or are no commits are passed over.
+    pub fn walk<'a>(
+        &self,
+        tips: &[&ObjectId],
+        hidden: impl IntoIterator<Item = &'a ObjectId>,
+    ) -> Result<Vec<Original>> {
+        let tips: Vec<_> = tips.iter().map(|tip| self.oid(tip)).collect::<Result<_>>()?;
         let peeled = |id| self.inner.find_object(self.oid(id).ok()?, None).ok()?.peel_to_commit().ok();
         let list = || {
             let mut walk = self.inner.revwalk()?;
             walk.set_sorting(git2::Sort::TOPOLOGICAL | git2::Sort::REVERSE)?;
-            walk.push(tip)?;
+            tips.into_iter().try_for_each(|tip| walk.push(tip))?;
             hidden.into_iter().filter_map(peeled).try_for_each(|other| walk.hide(other.id()))?;
             walk.map(|id| Ok(original(&self.inner.find_commit(id?)?))).collect::<Result<_, git2::Error>>()
         };

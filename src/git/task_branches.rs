@@ -27,7 +27,7 @@ impl Repo {
         if !self.was_moved_by_user(branch, &tip)? || self.checked_out_at(branch)?.is_some() {
             return Ok(());
         }
-        if self.kept_only_by(&tip, |other| other == name)?.is_empty() {
+        if self.kept_only_by(&[&tip], |other| other == name)?.is_empty() {
             return Ok(());
         }
         self.rescue_and_tell(branch.trim_start_matches("sdd/"), &tip, |kept| {
@@ -45,11 +45,11 @@ impl Repo {
         Ok(!last.is_some_and(|last| last.new == commit.id() && (last.message == REFLOG_MESSAGE || last.is_agents)))
     }
 
-    /// The commits under `tip` that no ref would reach once the refs that are `going` are gone, without our snapshots.
-    pub fn kept_only_by(&self, tip: &ObjectId, going: impl Fn(&str) -> bool) -> Result<Vec<Original>> {
+    /// The commits under `tips` that no ref would reach once the refs that are `going` are gone, without our snapshots.
+    pub fn kept_only_by(&self, tips: &[&ObjectId], going: impl Fn(&str) -> bool) -> Result<Vec<Original>> {
         let refs = self.refs("refs/")?;
         let staying = refs.iter().filter(|(name, _)| !going(name)).map(|(_, target)| target);
-        let mut commits = self.walk(tip, staying)?;
+        let mut commits = self.walk(tips, staying)?;
         commits.retain(|it| !self.find_commit(&it.rev.commit).is_ok_and(|commit| is_snapshot(&commit)));
         Ok(commits)
     }

@@ -1,6 +1,5 @@
 //! Removing what a run has left, and the slots that nobody uses.
 
-use std::collections::HashSet;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -137,7 +136,7 @@ impl Leftovers {
         if let Some((_, state)) = run {
             self.squashes.iter().try_for_each(|(squash, last)| repo.record_squash(&state.name, squash, last))?;
             if !force {
-                self.rescue_branches(repo, state)?;
+                self.rescued += RunCommits::new(repo, state).rescue(&self.branches)?.len();
             }
         }
         self.handiwork.iter().try_for_each(|(name, commit)| repo.set_ref(&rescued_as(name, commit), commit))?;
@@ -153,20 +152,6 @@ impl Leftovers {
         let branches = self.branches.iter().map(|(branch, commit)| (format!("refs/heads/{branch}"), commit.clone()));
         repo.delete_refs(self.refs.iter().cloned().chain(branches))?;
         run.map_or(Ok(()), |(records, _)| remove(records.dir()))
-    }
-
-    fn rescue_branches(&mut self, repo: &Repo, state: &State) -> Result<()> {
-        let commits = RunCommits::new(repo, state);
-        // Nearly every task's branch lies under the run branch, and needs no search of its own.
-        let on_run_branch = if repo.has(&state.tip) { repo.only_in(&state.tip, &[&state.base])? } else { Vec::new() };
-        let on_run_branch: HashSet<_> = on_run_branch.iter().map(|commit| &commit.rev.commit).collect();
-        let has_run_branch = self.branches.iter().any(|(branch, _)| *branch == state.name.branch());
-        for (branch, tip) in &self.branches {
-            if *branch == state.name.branch() || !has_run_branch || !on_run_branch.contains(tip) {
-                self.rescued += usize::from(commits.rescue(branch, tip)?.is_some());
-            }
-        }
-        Ok(())
     }
 }
 

@@ -99,7 +99,7 @@ pub(super) fn on_task_branch(
     if !repo.was_moved_by_user(branch, &tip.commit)? {
         return Ok(None);
     }
-    let mut users = commits.only_kept_by_run(&tip.commit)?;
+    let mut users = commits.only_kept_by_run(&[&tip.commit])?;
     let on_run_branch = repo.has(&state.tip).then(|| state.tip.clone());
     for other in commits.destinations()?.into_iter().chain(on_run_branch) {
         let missing = commits.compare(tip, &other)?.missing;

@@ -87,7 +87,7 @@ pub async fn merge(
     };
     let mut rescued = None;
     if follows && replayed {
-        rescued = RunCommits::new(repo, state).rescue(&state.name.branch(), &state.tip.commit)?;
+        rescued = RunCommits::new(repo, state).rescue(&[(state.name.branch(), state.tip.commit.clone())])?.pop();
         ledger.record(Event::Followed { commit: old.commit.clone() })?;
         ledger.sync()?;
     }

@@ -3,6 +3,7 @@
 //! People reuse `plan.md` and `prd.json` for one feature after another, so a path does not say which
 //! commits belong to a plan. This module compares plans; it does not know what has been merged.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -63,12 +64,11 @@ fn shortened(digest: &Digest) -> Digest {
 pub struct EarlierPlan {
     /// One for each wording that it is known to have had. The trailers of 0.1.0 hold none.
     fingerprints: Vec<Fingerprint>,
-    landed: Vec<LandedTask>,
+    landed: BTreeMap<TaskId, LandedTask>,
 }
 
 #[derive(Debug)]
 struct LandedTask {
-    id: TaskId,
     hash: Digest,
     subject: String,
 }
@@ -79,12 +79,8 @@ impl EarlierPlan {
         for commit in commits {
             earlier.fingerprints.extend(commit.origin.fingerprint.clone());
             if let Stamp::Task(checkpoint) = &commit.stamp {
-                earlier.landed.retain(|task| task.id != checkpoint.task);
-                earlier.landed.push(LandedTask {
-                    id: checkpoint.task.clone(),
-                    hash: checkpoint.hash.clone(),
-                    subject: commit.subject.clone(),
-                });
+                let task = LandedTask { hash: checkpoint.hash.clone(), subject: commit.subject.clone() };
+                earlier.landed.insert(checkpoint.task.clone(), task);
             }
         }
         earlier
@@ -106,7 +102,7 @@ impl EarlierPlan {
 
     /// Takes `plan` for an earlier wording, if one of its tasks landed in exactly those words.
     pub fn learn_from(&mut self, plan: &Plan) {
-        if plan.tasks.iter().any(|task| self.landed.iter().any(|landed| landed.hash == task.hash)) {
+        if plan.tasks.iter().any(|task| self.landed.values().any(|landed| landed.hash == task.hash)) {
             self.fingerprints.push(Fingerprint::of(plan));
         }
     }
@@ -117,14 +113,14 @@ impl EarlierPlan {
         if self.fingerprints.iter().any(|earlier| earlier.first_task == now.first_task) {
             return true;
         }
-        let recognised = self.landed.iter().filter(|landed| plan.tasks.iter().any(|task| landed.is(task))).count();
+        let recognised = self.landed.values().filter(|landed| plan.tasks.iter().any(|task| landed.is(task))).count();
         if now.title.is_none() || !self.has_title() {
             let starts_alike =
-                plan.tasks.first().is_some_and(|first| self.landed.iter().any(|it| it.hash == first.hash));
+                plan.tasks.first().is_some_and(|first| self.landed.values().any(|it| it.hash == first.hash));
             return starts_alike || recognised * 2 >= self.landed.len();
         }
         // Kiro calls every plan "Implementation Plan", so an equal title does not outweigh all of the tasks.
-        let reuses_an_id = self.landed.iter().any(|landed| plan.tasks.iter().any(|task| task.id == landed.id));
+        let reuses_an_id = plan.tasks.iter().any(|task| self.landed.contains_key(&task.id));
         let replaces_every_task = self.landed.len() > 1 && recognised == 0 && reuses_an_id;
         !replaces_every_task && self.fingerprints.iter().any(|earlier| earlier.title == now.title)
     }
@@ -153,8 +149,7 @@ mod tests {
     }
 
     fn landed(plan: &Plan, with_fingerprint: bool) -> EarlierPlan {
-        let task =
-            |task: &Task| LandedTask { id: task.id.clone(), hash: task.hash.clone(), subject: task.title.clone() };
+        let task = |task: &Task| (task.id.clone(), LandedTask { hash: task.hash.clone(), subject: task.title.clone() });
         EarlierPlan {
             fingerprints: with_fingerprint.then(|| Fingerprint::of(plan)).into_iter().collect(),
             landed: plan.tasks.iter().map(task).collect(),
