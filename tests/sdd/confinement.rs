@@ -189,6 +189,19 @@ fn a_tool_may_keep_its_cache_in_the_main_checkout() {
 }
 
 #[test]
+fn the_users_ignored_files_can_be_read_and_are_no_cache() {
+    let repo = with_unsaved_work();
+    let dirs = "node_modules .venv .secrets data/cache";
+    repo.sh(&format!(
+        "for d in {dirs}; do echo $d >>.gitignore; mkdir -p $d; echo mine >$d/f; done; echo .turbo >>.gitignore"
+    ));
+    let try_each = format!("for d in {dirs}; do cat $d/f >>$ROOT/read; (echo 1 >$d/f) && mark wrote; done");
+    repo.script("implementer", &[&format!("(cd $ROOT/repo; {try_each}); work; finish")]).run().exits(0);
+    assert_eq!(repo.read("../read"), "mine\n".repeat(4));
+    assert_eq!(repo.is_marked("wrote"), !can_confine(&repo));
+}
+
+#[test]
 fn a_command_that_confinement_fails_says_what_to_set_and_doctor_says_which_holds() {
     let repo = with_unsaved_work();
     repo.write("plan.md", plan([task_with(1, "", &["t1.txt"], "Verify: `sh write.sh`")]));

@@ -47,15 +47,17 @@ fn plain_path(line: &str) -> Option<&str> {
     (is_plain && path.split('/').all(|name| !matches!(name, "" | "." | ".."))).then_some(path)
 }
 
-/// The caches that an ignored `path` is or holds. A step may have to read any other directory that exists, such as one of
-/// credentials. A hidden one that does not exist yet can only be some tool's.
+/// The caches that an ignored `path` is or holds. A step may have to read a directory that exists, such as one of data or
+/// credentials, so that has to be both hidden and named as a cache. For one that does not exist yet, either is enough.
 fn caches_at(top: &Path, path: &str) -> Vec<String> {
-    let is_cache = |path: &str| path.to_ascii_lowercase().contains("cache") || KNOWN.iter().any(|(_, it)| *it == path);
-    let is_hidden = path.starts_with('.') && !NEVER_CACHES.iter().any(|start| path.starts_with(start));
-    if is_cache(path) || is_hidden && !top.join(path).exists() {
+    let is_named = path.to_ascii_lowercase().contains("cache") || KNOWN.iter().any(|(_, it)| *it == path);
+    let is_hidden =
+        path.split('/').any(|name| name.starts_with('.')) && !NEVER_CACHES.iter().any(|start| path.starts_with(start));
+    if is_named && is_hidden || (is_named || is_hidden) && !top.join(path).exists() {
         return vec![path.to_owned()];
     }
-    ["cache", ".cache"].iter().map(|name| format!("{path}/{name}")).filter(|it| top.join(it).is_dir()).collect()
+    let within = [Some(".cache"), is_hidden.then_some("cache")].into_iter().flatten();
+    within.map(|name| format!("{path}/{name}")).filter(|it| top.join(it).is_dir()).collect()
 }
 
 /// Whether `path` is a directory or is free, with nothing but real directories above it.

@@ -8,6 +8,8 @@ mod caches;
 mod layout;
 #[cfg(target_os = "linux")]
 mod namespace;
+#[cfg(target_os = "linux")]
+mod ssh;
 
 use std::cell::RefCell;
 use std::ffi::OsString;

@@ -15,7 +15,7 @@ use rustix::mount::{self, MountFlags, MountPropagationFlags};
 use rustix::process::{getegid, geteuid};
 use rustix::thread::UnshareFlags;
 
-use super::Mount;
+use super::{Mount, ssh};
 
 /// A directory with more entries is not rebuilt to make room for a cache: each entry would cost a mount.
 const MOST_ENTRIES: usize = 1000;
@@ -35,7 +35,8 @@ fn failed(doing: &str, error: &io::Error) -> io::Error {
 #[expect(deprecated, reason = "it is unsound only with the flag that unshares file descriptors")]
 fn unshare() -> io::Result<()> {
     // Root needs no user namespace, in which it would lose its rights over other users' files.
-    if rustix::thread::unshare(UnshareFlags::NEWNS).is_err() {
+    let needs_user_namespace = rustix::thread::unshare(UnshareFlags::NEWNS).is_err();
+    if needs_user_namespace {
         let user = geteuid().as_raw();
         let group = getegid().as_raw();
         rustix::thread::unshare(UnshareFlags::NEWUSER | UnshareFlags::NEWNS)?;
@@ -44,7 +45,8 @@ fn unshare() -> io::Result<()> {
         fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
     }
     // The machine's later mounts still arrive here, and ours do not go there.
-    Ok(mount::mount_change("/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)?)
+    mount::mount_change("/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)?;
+    if needs_user_namespace { ssh::copy_included_files() } else { Ok(()) }
 }
 
 fn arrange(mounts: &[Mount]) -> io::Result<()> {

@@ -1,0 +1,75 @@
+//! Keeping `ssh` usable in a user namespace, as a `setup` with private dependencies needs it.
+//!
+//! There root's files seem to belong to nobody, and `ssh` refuses to start if it includes a file that is neither root's
+//! nor the user's. Many distributions ship one. So the included files are covered with copies of the user's own.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use rustix::mount::{self, MountFlags};
+
+use crate::slots::disk;
+
+const INCLUDED: &str = "/etc/ssh/ssh_config.d";
+
+/// Ends a cycle of includes.
+const MOST_COPIES: usize = 64;
+
+pub(super) fn copy_included_files() -> io::Result<()> {
+    let dir = Path::new(INCLUDED);
+    let copies = copies(dir);
+    if !copies.is_empty() {
+        mount::mount("git-sdd", dir, "tmpfs", MountFlags::empty(), c"mode=755")?;
+    }
+    for (path, content) in copies {
+        disk::replace(&path, content.as_bytes(), 0o644)?;
+    }
+    Ok(())
+}
+
+/// The path and content of each file that is to be in `dir`. A file that one of them includes gets a copy there too.
+fn copies(dir: &Path) -> Vec<(PathBuf, String)> {
+    let entries = fs::read_dir(dir).into_iter().flatten().flatten();
+    let mut pending: Vec<_> = entries.map(|entry| (entry.path(), entry.path())).collect();
+    let mut copies = Vec::new();
+    let mut nested = 0;
+    while let Some((source, copy)) = pending.pop() {
+        let Ok(text) = fs::read_to_string(source) else { continue };
+        let mut content = String::new();
+        for line in text.lines() {
+            match line.split_whitespace().collect::<Vec<_>>()[..] {
+                [word, path] if word.eq_ignore_ascii_case("include") && is_file(path) && nested < MOST_COPIES => {
+                    nested += 1;
+                    let copy = dir.join(format!(".included-{nested}"));
+                    content += &format!("Include {}\n", copy.display());
+                    pending.push((path.into(), copy));
+                }
+                _ => content += &format!("{line}\n"),
+            }
+        }
+        copies.push((copy, content));
+    }
+    copies
+}
+
+fn is_file(path: &str) -> bool {
+    path.starts_with('/') && Path::new(path).is_file()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_is_included_from_elsewhere_is_copied_too() {
+        let root = tempfile::tempdir().unwrap();
+        let dir = root.path().join("ssh_config.d");
+        let policy = root.path().join("policy");
+        fs::create_dir(&dir).unwrap();
+        fs::write(&policy, "Ciphers a\n").unwrap();
+        fs::write(dir.join("50.conf"), format!("Match final all\n  Include {}\n", policy.display())).unwrap();
+        let nested = dir.join(".included-1");
+        let outer = format!("Match final all\nInclude {}\n", nested.display());
+        assert_eq!(copies(&dir), [(dir.join("50.conf"), outer), (nested, "Ciphers a\n".to_owned())]);
+    }
+}
