@@ -19,7 +19,7 @@ pub struct Job {
     pub at: Rev,
     /// The full name of the ref that keeps any commit the step makes.
     pub keep_as: String,
-    /// The paths and globs that the step is about. None is all.
+    /// The paths and globs that the step is about. An empty list means all.
     pub paths: Vec<String>,
     pub environment: Environment,
     /// For each agent call, check or hook by itself.

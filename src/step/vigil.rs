@@ -90,7 +90,12 @@ impl Vigil {
 fn told(settings: &Settings) -> Vec<(String, String)> {
     let is_told = |key: &str| key.split_once('.').is_some_and(|(section, _)| TOLD_SECTIONS.contains(&section));
     let all = settings.iter().filter_map(|(key, values)| Some((key.to_owned(), values.last()?.clone())));
-    all.filter(|(key, value)| is_told(key) && key != "core.bare" && !runs_code(key, value)).collect()
+    // A new alias that runs code may pass for the user's own, so they are at least told of it.
+    let is_worth_telling = |(key, value): &(String, String)| match runs_code(key, value) {
+        true => key.starts_with("alias."),
+        false => is_told(key) && key != "core.bare",
+    };
+    all.filter(is_worth_telling).collect()
 }
 
 /// For a worker whose outcome is safe.

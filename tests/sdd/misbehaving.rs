@@ -354,6 +354,7 @@ fn the_users_own_harmless_settings_do_not_stop_a_run() {
     }
     repo.mark("go");
     assert_eq!(run.wait(), 0, "{}", repo.read("../spawned.log"));
+    repo.sdd("status").says("alias.old changed");
 }
 
 #[test]
