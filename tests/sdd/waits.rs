@@ -57,6 +57,18 @@ fn a_clean_filter_that_hangs_does_not_outlive_a_killed_controller() {
 const SMUDGE: &str = "echo 'README filter=h' >.git/info/attributes; git config filter.h.smudge $ROOT/hang";
 
 #[test]
+fn a_smudge_filter_that_hangs_is_ended_and_named() {
+    let repo = Repo::new(&plan([task(1)]));
+    repo.configure("check_timeout = '1s'");
+    let (mut run, filter) = hanging(&repo, SMUDGE);
+    assert_eq!((run.wait(), is_alive(filter)), (1, false));
+    let said = repo.read("../spawned.log");
+    assert!(said.contains("made no progress") && said.contains("`sleep`") && said.contains("check_timeout"), "{said}");
+    repo.sh("git config --unset filter.h.smudge");
+    repo.run().exits(0);
+}
+
+#[test]
 fn a_download_may_take_longer_than_the_time_out() {
     let repo = Repo::new(&plan([task(1)]));
     let download =
