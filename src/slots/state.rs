@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::installed::Installed;
 use super::inventory::Stamp;
 use super::{Slot, disk};
+use crate::agent::Reply;
 use crate::error::{Doing, Result};
 use crate::id::{Digest, ObjectId, Rev};
 use crate::job::Environment;
@@ -56,6 +57,9 @@ pub struct Editing {
     pub keep_as: String,
     pub scope: Scope,
     pub environment: Environment,
+    /// The editor had finished, and git could not store its files. With the digest of what it was asked.
+    #[serde(default)]
+    pub finished: Option<(Digest, Reply)>,
 }
 
 impl State {

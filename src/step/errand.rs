@@ -8,9 +8,10 @@ use super::snapshot::{Change, Snapshot, Wanted};
 use super::tamper::{Values, Watch};
 use super::vigil::Vigil;
 use super::{Halt, agent, checks, setup, trace};
-use crate::error::Result;
+use crate::agent::{Reply, Usage};
+use crate::error::{Doing, Result};
 use crate::git::{Head, Merged, Repo, Settings};
-use crate::id::Rev;
+use crate::id::{Digest, Rev};
 use crate::job::{CheckResult, Editor, Environment, Errand, Job, Outcome, Take};
 use crate::plan::Check;
 use crate::process::Supervisor;
@@ -51,6 +52,9 @@ pub(super) fn perform(repo: &Repo, job: &Job, slot: &Slot, supervisor: &Supervis
             return Err(Halt::Stopped);
         }
         if !joins {
+            if let Some(outcome) = step.resume_edit()? {
+                return Ok(outcome);
+            }
             step.salvage()?;
             step.prepare()?;
         }
@@ -93,9 +97,33 @@ impl<'a> Step<'a> {
         Head { branch: self.job.branch.as_deref(), commit: &self.job.at.commit }
     }
 
+    /// What an editor is asked in this step, and on which files.
+    fn request(&self) -> Result<Digest> {
+        let asked = serde_json::to_vec(&(&self.job.at, &self.job.errand)).doing(|| "encode a step")?;
+        Ok(Digest::of([asked]))
+    }
+
+    /// Stores the files of an editor that has done this very step, so that its call is not paid for twice.
+    fn resume_edit(&mut self) -> Result<Option<Outcome>> {
+        let Some(Editing { base, scope, finished: Some((request, reply)), .. }) = self.checkout.unsaved().cloned()
+        else {
+            return Ok(None);
+        };
+        if request != self.request()? {
+            return Ok(None);
+        }
+        // The earlier step's transcript has counted what the call spent.
+        self.edited(Reply { usage: Usage::default(), ..reply }, &base, &scope).map(Some)
+    }
+
+    fn edited(&mut self, reply: Reply, base: &Rev, scope: &Scope) -> Result<Outcome> {
+        let Snapshot { work, flaws, concerns, .. } = self.snapshot(&Wanted::all(base, scope))?;
+        Ok(Outcome::Edited { reply: reply.with_concerns(concerns), work, flaws })
+    }
+
     /// Saves the work of an editor whose worker was killed, or found tampering, before the slot is used again.
     fn salvage(&mut self) -> Result<()> {
-        let Some(Editing { base, keep_as, scope, environment }) = self.checkout.unsaved().cloned() else {
+        let Some(Editing { base, keep_as, scope, environment, .. }) = self.checkout.unsaved().cloned() else {
             return Ok(());
         };
         let is_taken = self.repo.resolve(&keep_as)?.is_some();
@@ -150,17 +178,24 @@ impl<'a> Step<'a> {
             keep_as: keep_as.clone(),
             scope: scope.clone(),
             environment: environment.clone(),
+            finished: None,
         };
-        self.checkout.hand_over(Some(editing))?;
+        self.checkout.hand_over(Some(editing.clone()))?;
         let reply = match editor {
             Editor::Agent(call) => self.watched(|step| agent::call(&step.shell, call, *timeout)),
             Editor::Literal { text, files } => Ok(agent::apply_literally(&self.shell, text, files)?),
         };
-        if let Err(halt @ (Halt::Tampered(_) | Halt::Failed(_))) = reply {
-            return Err(halt);
+        let reply = match reply {
+            Err(Halt::Stopped) => {
+                return self.snapshot(&Wanted::all(base, scope)).map_err(Halt::from).and(Err(Halt::Stopped));
+            }
+            reply => reply?,
+        };
+        let outcome = self.edited(reply.clone(), base, scope);
+        if outcome.is_err() && self.checkout.unsaved().is_some() {
+            self.checkout.leave_unsaved(Editing { finished: Some((self.request()?, reply)), ..editing })?;
         }
-        let Snapshot { work, flaws, concerns, .. } = self.snapshot(&Wanted::all(base, scope))?;
-        Ok(Outcome::Edited { reply: reply?.with_concerns(concerns), work, flaws })
+        Ok(outcome?)
     }
 
     fn check(&mut self, own: &[Check], project: &[Check], take: Option<&Take>) -> Result<Outcome, Halt> {

@@ -3,15 +3,14 @@
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::worker::STOPPING_TIME;
 use super::{Record, vigil};
 use crate::error::{Doing, Result};
 use crate::git::{Location, create_private_dir};
 use crate::job::Outcome;
-use crate::process::{Token, sweep};
+use crate::process::{Token, sweep, wait_until};
 use crate::slots::disk;
 
 /// A receipt that is still to be written. Its worker holds a lock on a file that names the step's token.
@@ -50,10 +49,8 @@ pub fn recover(repo: &Location, record: &Record) -> Result<Option<Outcome>> {
     let path = lock_path(&record.receipt);
     let mut tampered = None;
     if let Ok(lock) = File::open(&path) {
-        let deadline = Instant::now() + STOPPING_TIME + Duration::from_secs(5);
-        while matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) && Instant::now() < deadline {
-            thread::sleep(Duration::from_millis(5));
-        }
+        let has_ended = || !matches!(lock.try_lock(), Err(TryLockError::WouldBlock));
+        wait_until(STOPPING_TIME + Duration::from_secs(5), Duration::from_millis(5), has_ended);
         // A worker that ends in order removes the file.
         if let Some(token) = fs::read_to_string(&path).ok().filter(|token| !token.is_empty()) {
             let token = Token(token);

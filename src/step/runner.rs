@@ -15,7 +15,7 @@ use crate::config::Launchers;
 use crate::error::{Doing, Error, Result};
 use crate::git::Location;
 use crate::job::{Job, Outcome};
-use crate::process::sweep;
+use crate::process::{Stopwatch, sweep};
 use crate::slots::Slot;
 
 /// More than a terminal shows on one line.
@@ -78,7 +78,10 @@ pub(super) async fn ask(request: Request, hear: impl FnMut(String), cancel: Canc
         drop(line);
         cancel.cancelled().await;
         drop(stdin);
-        tokio::time::sleep(STOPPING_TIME + Duration::from_secs(5)).await;
+        let mut waited = Stopwatch::start();
+        while waited.elapsed() < STOPPING_TIME + Duration::from_secs(5) {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
     };
     let (done, last_words) = tokio::select! {
         heard = async { tokio::join!(listen(stdout, hear), last_words(stderr)) } => heard,

@@ -44,6 +44,9 @@ fn a_clean_filter_that_hangs_is_timed_out() {
     let (mut run, filter) = hanging(&repo, FILTER);
     assert_eq!((run.wait(), is_alive(filter)), (1, false));
     assert!(repo.read("../spawned.log").contains("clean filter"));
+    repo.sh("git config --unset filter.h.clean");
+    repo.run().exits(0);
+    assert_eq!((repo.file("t1.txt").unwrap(), repo.calls("implementer").len()), ("1\n".into(), 1));
 }
 
 #[test]

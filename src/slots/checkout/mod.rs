@@ -102,6 +102,11 @@ impl<'a> Checkout<'a> {
         Ok(())
     }
 
+    /// Records anew what is known of an editor's work that no ref keeps yet.
+    pub fn leave_unsaved(&mut self, editing: Editing) -> Result<()> {
+        self.mark(Condition::Editing(Box::new(editing)))
+    }
+
     /// What other programs have done, in one walk. Kept paths are passed over unless `scope` names
     /// them. `None` means that the worktree itself is gone.
     pub fn survey(&mut self, scope: Option<&Scope>) -> Result<Option<Changes>> {
