@@ -13,7 +13,7 @@ use rustix::event::{PollFd, PollFlags, poll};
 
 use super::signals::Deferral;
 use super::tree::{self, Activity};
-use super::{Stopwatch, TICK, Token};
+use super::{Stopwatch, TICK, Token, table};
 
 /// Marks the program and all that it starts.
 const VARIABLE: &str = "SDD_WAIT";
@@ -128,8 +128,8 @@ struct Pipes<'a> {
     /// Stdout and stderr, each with what it has given.
     outputs: [(Option<io::PipeReader>, Vec<u8>); 2],
     stderr_total: u64,
-    /// How long to sleep when no pipe is left to wait on. The exit usually follows within microseconds.
-    pause: Duration,
+    /// Readable once the program has ended, where the system has such a descriptor.
+    exit: Option<OwnedFd>,
 }
 
 impl<'a> Pipes<'a> {
@@ -144,7 +144,7 @@ impl<'a> Pipes<'a> {
             unwritten: input,
             outputs: [(unblocked(child.stdout.take())?, Vec::new()), (unblocked(child.stderr.take())?, Vec::new())],
             stderr_total: 0,
-            pause: Duration::from_micros(20),
+            exit: table::exit_notice(child),
         })
     }
 
@@ -152,10 +152,12 @@ impl<'a> Pipes<'a> {
     fn exchange(&mut self) -> io::Result<()> {
         let readers = self.outputs.iter().flat_map(|(pipe, _)| pipe).map(|pipe| (pipe.as_fd(), PollFlags::IN));
         let writer = self.stdin.iter().map(|pipe| (pipe.as_fd(), PollFlags::OUT));
-        let mut polled: Vec<_> = readers.chain(writer).map(|(fd, flags)| PollFd::from_borrowed_fd(fd, flags)).collect();
+        let exit = self.exit.iter().map(|exit| (exit.as_fd(), PollFlags::IN));
+        let awaited = readers.chain(writer).chain(exit);
+        let mut polled: Vec<_> = awaited.map(|(fd, flags)| PollFd::from_borrowed_fd(fd, flags)).collect();
         if polled.is_empty() {
-            std::thread::sleep(self.pause);
-            self.pause = (self.pause * 2).min(Duration::from_millis(50));
+            // A program that has closed its pipes is about to end.
+            std::thread::sleep(Duration::from_micros(200));
             return Ok(());
         }
         rustix::io::retry_on_intr(|| poll(&mut polled, Some(&TICK)))?;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use rustix::process::Pid;
 
-pub(super) use self::system::{adopt_orphans, processes};
+pub(super) use self::system::{adopt_orphans, exit_notice, processes};
 
 /// A live process. Zombies are not listed.
 pub(super) struct Process {
@@ -46,15 +46,21 @@ impl Process {
 #[cfg(target_os = "linux")]
 mod system {
     use std::fs;
+    use std::os::fd::OwnedFd;
     use std::path::{Path, PathBuf};
+    use std::process::Child;
 
     use bstr::ByteSlice;
-    use rustix::process::getpid;
+    use rustix::process::{PidfdFlags, getpid, pidfd_open};
 
     use super::{Pid, Process};
 
     pub fn adopt_orphans() -> std::io::Result<()> {
         Ok(rustix::process::set_child_subreaper(Some(getpid()))?)
+    }
+
+    pub fn exit_notice(child: &Child) -> Option<OwnedFd> {
+        pidfd_open(Pid::from_child(child), PidfdFlags::empty()).ok()
     }
 
     pub fn processes(mark: &str) -> Vec<Process> {
@@ -99,13 +105,18 @@ mod system {
 
 #[cfg(not(target_os = "linux"))]
 mod system {
+    use std::os::fd::OwnedFd;
     use std::path::Path;
-    use std::process::{Command, Stdio};
+    use std::process::{Child, Command, Stdio};
 
     use super::{Pid, Process};
 
     pub fn adopt_orphans() -> std::io::Result<()> {
         Ok(())
+    }
+
+    pub fn exit_notice(_: &Child) -> Option<OwnedFd> {
+        None
     }
 
     pub fn processes(mark: &str) -> Vec<Process> {
