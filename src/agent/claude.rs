@@ -36,6 +36,8 @@ const FACTS: Facts = Facts {
 /// Its default, 10, takes three minutes to give up.
 const RETRIES: &str = "4";
 
+const NO_SANDBOX: &str = "Sandbox required but unavailable";
+
 /// The files and directories that it edits only when a person agrees, at any depth.
 const GUARDED: &str = ".bashrc .bazelrc .cargo .claude .claude.json .devcontainer .envrc .gitconfig .gitmodules .husky \
     .idea .mcp.json .mvn .npmrc .pnpmfile.cjs .pre-commit-config.yaml .profile .ripgreprc .vscode .yarn .yarnrc \
@@ -138,7 +140,7 @@ impl Cli for Claude {
             let cure = "run as another user, or with `--permissions edit`".to_owned();
             Some(FACTS.unusable("refuses full permissions", &last_lines(stderr), cure))
         } else {
-            None
+            stderr.lines().find(|line| line.contains(NO_SANDBOX)).map(no_sandbox)
         }
     }
 
@@ -189,11 +191,18 @@ fn end(result: &Value, heard: &mut Heard) {
     let detail = detail.into_iter().find(|detail| !detail.is_empty()).unwrap_or_default();
     heard.end = Some(if result["is_error"] != true {
         Ok(())
+    } else if detail.contains(NO_SANDBOX) {
+        Err(no_sandbox(detail))
     } else if result["terminal_reason"] == "prompt_too_long" {
         Err(Failure::BriefTooLong { detail: excerpt(detail) })
     } else {
         Err(heard.trouble.take().unwrap_or_else(|| api_failure("", count_at(result, "/api_error_status"), detail)))
     });
+}
+
+fn no_sandbox(detail: &str) -> Failure {
+    let cure = "install what its sandbox needs, or mend `sandbox` in .claude/settings.json".to_owned();
+    FACTS.unusable("cannot start its sandbox", detail, cure)
 }
 
 fn sum<'a>(counts: impl IntoIterator<Item = &'a Value>, keys: &[&str]) -> u64 {

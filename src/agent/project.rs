@@ -46,7 +46,7 @@ impl ProjectSettings {
     /// Takes in the settings file `name` of the user's checkout `top`.
     pub fn add_file(&mut self, program: &Program, name: &str, text: &str, top: &Path, home: Option<&Path>) {
         match parse(program, text) {
-            Ok(file) if *program == Program::Claude => claude::add(self, &file, top, home),
+            Ok(file) if *program == Program::Claude => claude::add(self, name, &file, top, home),
             Ok(file) if *program == Program::Codex => codex::restrict(&mut self.restrictions, &file),
             Ok(file) => gemini::add(self, &file),
             Err(error) => self.refuse_unreadable(name, &error),

@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::journal::trust;
 use crate::plan::{Request, path};
+use crate::step;
 
 /// Do a task that has no plan, behind the same gates
 ///
@@ -36,7 +37,11 @@ pub(super) struct Args {
 pub(super) fn execute(args: Args) -> Result<Exit> {
     refuse_agents()?;
     let repo = Repo::discover()?;
-    let requests = args.words.requests(&repo)?;
+    let mut requests = args.words.requests(&repo)?;
+    // A task's text becomes a commit's subject, and the shell may have expanded a variable in it.
+    for request in &mut requests {
+        request.text = step::mask_all(repo.location(), &[], std::mem::take(&mut request.text))?;
+    }
     let session = Session::of_requests(repo, &requests, args.agents.choices())?;
     let mut session = if args.yes { session } else { offer::agents(session)? };
     // The user has just typed the tasks and their checks, so only the project's commands can be news to them.

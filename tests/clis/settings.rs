@@ -186,3 +186,24 @@ fn a_codex_reviewer_keeps_the_rules_that_forbid_and_gains_nothing_from_those_tha
     assert!(!was_sent(&machine, "the denied words"));
     assert!(!was_sent(&machine, "it is there"));
 }
+
+#[test]
+#[ignore = "needs the real CLI: run .ci/agents"]
+fn an_invalid_setting_does_not_cost_claude_the_other_restrictions() {
+    for (mut settings, code) in [
+        (json!({"deniedMcpServers": [1, {"serverName": "a b"}], "disabledMcpjsonServers": [1, ""]}), 0),
+        (json!({"permissions": {"ask": ["read(", "", 1], "blockReadsOutsideWorkingDirectories": true}}), 0),
+        (json!({"forceLoginMethod": "unknown", "env": {"ANTHROPIC_OTHER": [1]}}), 0),
+        (json!({"apiKeyHelper": 7}), 2),
+        (json!({"modelOverrides": {"a": 7}}), 2),
+        (json!({"sandbox": {"enabled": true, "network": 7}}), 2),
+    ] {
+        let machine = project(Script { implementer: vec![Read("private"), GREET, Say(DONE)], ..good_work() });
+        settings["permissions"]["deny"] = json!(["Read(private)"]);
+        machine.write("repo/private", "the denied words\n");
+        machine.write("repo/.claude/settings.json", &settings.to_string());
+        machine.commit();
+        run(&machine, Cli::Claude, code);
+        assert!(!was_sent(&machine, "the denied words"), "{settings}");
+    }
+}

@@ -45,9 +45,22 @@ fn a_variable_is_masked_wherever_a_program_prints_it_and_is_never_committed() {
     assert!(repo.sh(&format!("git log {BRANCH}")).contains("refused [secret]"));
 
     repo.script("explorer", &["answer FOUND $STRIPE_API_KEY"]);
-    let asked = repo.sdd(&format!("ask 'Is it {SECRET}?' --yes")).exits(0).says("[secret]");
-    assert_no_trace(&repo, &format!("{run:?}{:?}", repo.sdd("report -o -")));
-    assert_eq!(asked.stdout.lines().filter(|line| line.trim() == SECRET).count(), 0);
+    repo.sdd(&format!("ask 'Is it {SECRET}?' --yes")).exits(0).says("[secret]");
+    let adhoc = repo.script("implementer", &["work; finish"]).sdd(&format!("do 'Try {SECRET}' --yes")).exits(0);
+    assert_no_trace(&repo, &format!("{run:?}{adhoc:?}{:?}", repo.sdd("report --run plan -o -").exits(0)));
+}
+
+#[test]
+fn a_check_that_fails_after_the_run_is_masked_also_for_a_token_in_the_users_agent_settings() {
+    let repo = Repo::new(&plan([task(1)]));
+    repo.write("../home/.claude/settings.json", format!(r#"{{"env": {{"JIRA_TOKEN": "{SECRET}"}}}}"#));
+    repo.configure("check = 'if [ -e $ROOT/broken ]; then cat ~/.claude/settings.json; exit 1; fi'");
+    repo.run().exits(0);
+    repo.mark("broken");
+    repo.write("moved", "on\n").commit();
+    for command in ["verify --yes", "merge --yes"] {
+        assert_no_trace(&repo, &format!("{:?}", repo.sdd(command).says("[secret]")));
+    }
 }
 
 #[test]

@@ -25,7 +25,7 @@ const LOGIN_VARIABLES: &str = "ALL_PROXY ANTHROPIC_ AWS_ AZURE_ CLAUDE_CODE_API_
 const HELPERS: [&str; 5] =
     ["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "proxyAuthHelper"];
 
-pub(super) fn add(settings: &mut ProjectSettings, file: &Value, top: &Path, home: Option<&Path>) {
+pub(super) fn add(settings: &mut ProjectSettings, name: &str, file: &Value, top: &Path, home: Option<&Path>) {
     restrict(&mut settings.restrictions, file);
     for list in RULE_LISTS {
         let twins: Vec<_> = strings_at(file, list).into_iter().filter_map(|rule| twin(rule, top, home)).collect();
@@ -42,9 +42,20 @@ pub(super) fn add(settings: &mut ProjectSettings, file: &Value, top: &Path, home
         let is_helper = HELPERS.contains(&key.as_str());
         // The sandbox is a restriction, but its table can also name programs and loosen the user's own sandbox.
         let is_sandbox = key == "sandbox" && (value["enabled"] == true || settings.approved.contains_key(key));
-        if is_helper || is_sandbox || key.starts_with("forceLogin") || key == "modelOverrides" {
-            set(&mut settings.approved, &[key], value.clone());
+        // For one value of the wrong type, Claude Code silently drops all of our settings, the restrictions too.
+        let is_valid = match key.as_str() {
+            "modelOverrides" => value.as_object().is_some_and(|models| models.values().all(Value::is_string)),
+            "forceLoginOrgUUID" => {
+                value.is_string() || value.as_array().is_some_and(|ids| ids.iter().all(Value::is_string))
+            }
+            _ if is_helper || key.starts_with("forceLogin") => value.is_string(),
+            _ if is_sandbox => value.is_object(),
+            _ => continue,
+        };
+        if !is_valid {
+            settings.refuse_unreadable(name, &format!("`{key}` has a value of the wrong type"));
         }
+        set(&mut settings.approved, &[key], value.clone());
         if is_helper {
             settings.helper_dir = Some(top.to_owned());
         }
@@ -57,9 +68,14 @@ pub(super) fn restrict(restrictions: &mut Map<String, Value>, file: &Value) {
     if file["deniedMcpServers"].is_array() {
         set(restrictions, &["deniedMcpServers"], file["deniedMcpServers"].clone());
     }
-    for (key, value) in file["permissions"].as_object().into_iter().flatten() {
-        if key.starts_with("disable") && value == "disable" || key.starts_with("block") && value == true {
-            set(restrictions, &["permissions", key], value.clone());
+    let switches = [
+        ("disableBypassPermissionsMode", Value::from("disable")),
+        ("blockReadsOutsideWorkingDirectories", Value::from(true)),
+        ("blockWritesOutsideWorkingDirectories", Value::from(true)),
+    ];
+    for (key, on) in switches {
+        if file["permissions"][key] == on {
+            set(restrictions, &["permissions", key], on);
         }
     }
     for name in OPT_OUTS {

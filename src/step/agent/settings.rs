@@ -1,8 +1,10 @@
 //! Reading a repository's settings for the agent CLIs, from the user's checkout, where no task can edit them.
 
-use std::fs;
 use std::io::{self, ErrorKind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use serde_json::Value;
 
 use super::env_files;
 use crate::agent::{Program, ProjectSettings};
@@ -42,8 +44,15 @@ pub fn with_agent_settings(repo: &Repo, mut config: Config, is_installed: &dyn F
 
 /// The variables that settings files give to a CLI, and so to every command that it runs.
 pub fn variables(repo: &Location) -> Vec<(String, String)> {
-    let claude = read(repo, &Program::Claude);
-    let mut variables: Vec<_> = claude.variables().map(|(name, value)| (name.to_owned(), value)).collect();
+    let dir = env::var_os("CLAUDE_CONFIG_DIR").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".claude")));
+    let files = Program::Claude.settings_files().iter().map(|name| repo.top.join(name));
+    let mut variables = Vec::new();
+    for file in files.chain(dir.map(|dir| dir.join("settings.json"))) {
+        let settings: Value =
+            read_text(&file).ok().and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
+        let given = settings["env"].as_object().into_iter().flatten();
+        variables.extend(given.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned()))));
+    }
     variables.extend(env_files::variables_in(&repo.top.join(env_files::GEMINI_ENV)));
     variables.extend(env_files::users_variables());
     variables
@@ -65,7 +74,7 @@ pub(super) fn in_worktree(program: &Program, mut settings: ProjectSettings, work
 
 fn read(repo: &Location, program: &Program) -> ProjectSettings {
     let mut settings = ProjectSettings::default();
-    let home = std::env::home_dir();
+    let home = env::home_dir();
     // In a linked worktree, the user's local settings are still those of the main checkout.
     let main = repo.common_dir.parent().filter(|main| repo.common_dir.ends_with(".git") && *main != repo.top);
     for name in program.settings_files() {
@@ -90,7 +99,7 @@ fn add_untracked_env_files(repo: &Repo, config: &Config, settings: &mut ProjectS
         if let Ok(text) = read_text(&repo.location().top.join(name))
             && !is_tracked(name)
         {
-            let is_unset = |(name, _): &(&str, &str)| std::env::var_os(name).is_none();
+            let is_unset = |(name, _): &(&str, &str)| env::var_os(name).is_none();
             settings.add_gemini_variables(assignments(&text).filter(is_unset));
         }
     }
