@@ -192,7 +192,7 @@ fn a_codex_reviewer_keeps_the_rules_that_forbid_and_gains_nothing_from_those_tha
 fn an_invalid_setting_does_not_cost_claude_the_other_restrictions() {
     for (mut settings, code) in [
         (json!({"deniedMcpServers": [1, {"serverName": "a b"}], "disabledMcpjsonServers": [1, ""]}), 0),
-        (json!({"permissions": {"ask": ["read(", "", 1], "blockReadsOutsideWorkingDirectories": true}}), 0),
+        (json!({"permissions": {"ask": ["read(", "", 1], "blockFileToolReadsOutsideWorkingDirectories": true}}), 0),
         (json!({"forceLoginMethod": "unknown", "env": {"ANTHROPIC_OTHER": [1]}}), 0),
         (json!({"apiKeyHelper": 7}), 2),
         (json!({"modelOverrides": {"a": 7}}), 2),

@@ -70,6 +70,7 @@ pub(super) fn restrict(restrictions: &mut Map<String, Value>, file: &Value) {
     }
     let switches = [
         ("disableBypassPermissionsMode", Value::from("disable")),
+        ("blockFileToolReadsOutsideWorkingDirectories", Value::from(true)),
         ("blockReadsOutsideWorkingDirectories", Value::from(true)),
         ("blockWritesOutsideWorkingDirectories", Value::from(true)),
     ];
