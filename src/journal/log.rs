@@ -91,6 +91,7 @@ fn is_essential(entry: &Entry) -> bool {
             | Event::Planned { .. }
             | Event::Approved
             | Event::Began { .. }
+            | Event::Followed { .. }
             | Event::Ruled { ruling: Ruling::Hand { .. }, .. }
             | Event::Finished { outcome: Outcome::Tampered(_), .. }
     )

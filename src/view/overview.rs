@@ -178,7 +178,7 @@ impl Overview<'_> {
 
     fn mode(&self, agent: &Agent) -> Text {
         match (&agent.program, self.config.permissions) {
-            (Program::Custom(_), _) => "a command of your own, which git-sdd does not confine".into(),
+            (Program::Custom(_), _) => "a command of your own: git-sdd does not limit what it runs".into(),
             (crate::agent::Program::Codex, Permissions::Edit) => {
                 bold("edit") + ": it edits its worktree, and runs any command in its sandbox"
             }
