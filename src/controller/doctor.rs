@@ -185,7 +185,14 @@ impl Chart {
     fn leftovers(&mut self, Workshop { repo, pool, .. }: &Workshop) -> Result<()> {
         let before = self.0.len();
         for records in Records::all(repo.location()) {
-            let (name, status) = (&records.name, records.read()?.status(records.is_live()));
+            let name = &records.name;
+            let status = match records.read() {
+                Ok(state) => state.status(records.is_live()),
+                Err(error) => {
+                    self.add("leftovers", Level::Note, error.message, error.help);
+                    continue;
+                }
+            };
             let cure = match status {
                 RunStatus::Running => continue,
                 RunStatus::Done => {

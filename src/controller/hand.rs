@@ -43,8 +43,7 @@ impl Out {
     /// In every run.
     pub fn all(repo: &Repo) -> Result<Vec<Self>> {
         let mut all = Vec::new();
-        for records in Records::all(repo.location()) {
-            let state = records.read()?;
+        for (_, state) in Records::readable(repo.location()) {
             let target = Target::of(&state);
             all.extend(state.cards().iter().zip(&state.tasks).filter_map(|(card, task)| {
                 Some(Self { target: target.clone(), task: card.id.clone(), worktree: task.hand.clone()?.0.into() })

@@ -20,7 +20,7 @@ pub struct Ledger {
 
 impl Ledger {
     pub(super) fn preview(records: Records) -> Result<Self> {
-        Ok(Self { state: records.read_whole()?, records, journal: None, repo: None })
+        Ok(Self { state: records.read()?, records, journal: None, repo: None })
     }
 
     /// Becomes the run's only writer, and settles what an earlier one left open.

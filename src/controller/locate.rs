@@ -90,8 +90,7 @@ impl Target {
                 false => Self::of_plan(repo, &project, name),
             };
         }
-        for records in Records::all(repo.location()) {
-            let state = records.read()?;
+        for (_, state) in Records::readable(repo.location()) {
             if !state.plan.is_empty() && state.ending != Some(Ending::Done) {
                 return Ok(Self::of(&state));
             }
@@ -144,7 +143,7 @@ pub(super) fn commits_of(repo: &Repo, name: &RunName) -> Result<Vec<Commit>> {
 pub fn run_names(repo: &Repo) -> Result<Vec<RunName>> {
     let mut names = Vec::new();
     for records in Records::all(repo.location()) {
-        names.extend(records.plan()?.map(|_| records.name));
+        names.extend(records.plan().map(|_| records.name));
     }
     let mut others = Vec::new();
     for (branch, tip) in repo.refs("refs/heads/sdd/")?.into_iter().chain(repo.refs("refs/remotes/")?) {

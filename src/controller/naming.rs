@@ -21,7 +21,8 @@ pub(super) fn run_for(repo: &Repo, path: &str, plan: &Plan, given: Option<&str>)
     // The runs of this path that are still here, and that were made for other words.
     let mut others = Vec::new();
     for records in Records::all(repo.location()) {
-        if records.plan()?.as_deref() == Some(path) {
+        if records.plan().as_deref() == Some(path) {
+            // A run of this path that cannot be read is an error: a second run would do its tasks twice.
             let state = records.read()?;
             if EarlierPlan::of_run(&state).is_continued_by(plan) {
                 return Ok((records.name, state.plan_id));
@@ -169,7 +170,7 @@ pub(super) fn numbered(name: RunName) -> impl Iterator<Item = RunName> {
 
 /// The path of the plan that has this name already, by the journal or else by the branch's checkpoints.
 fn bound_plan(repo: &Repo, name: &RunName) -> Result<Option<String>> {
-    match Records::new(repo.location(), name).plan()? {
+    match Records::new(repo.location(), name).plan() {
         Some(plan) => Ok(Some(plan)),
         None => Ok(commits_of(repo, name)?.pop().map(|commit| commit.origin.plan)),
     }

@@ -53,7 +53,7 @@ impl Leftovers {
         found.add_worktrees(repo, state)?;
         found.add_refs(repo, state)?;
         found.rescued += found.handiwork.len() + found.unfinished.len();
-        let has_journal = records.plan()?.is_some();
+        let has_journal = records.plan().is_some();
         found.records = has_journal.then(|| space(records.dir()));
         // Where the branch was deleted, the journal is the last thing that knows its commits.
         let has_branch = found.branches.iter().any(|(branch, _)| *branch == state.name.branch());

@@ -77,13 +77,13 @@ impl Records {
     }
 
     /// The plan that the run is bound to, without reading the whole journal. Damage is no error.
-    pub fn plan(&self) -> Result<Option<String>> {
-        Ok(log::plan(&self.journal()).or_else(|| log::plan(&self.essentials())))
+    pub fn plan(&self) -> Option<String> {
+        log::plan(&self.journal()).or_else(|| log::plan(&self.essentials()))
     }
 
     /// The run as its journal and the waiting answers have it. It takes no lock, and writes nothing.
     /// Damage is no error, but a journal from a newer version is, and so is one that cannot be opened.
-    pub fn read_whole(&self) -> Result<State> {
+    pub fn read(&self) -> Result<State> {
         let mut state = log::replay(self)?;
         for response in self.answers() {
             state.apply(&Entry { at: state.updated, event: Event::Answered(response) });
@@ -91,13 +91,9 @@ impl Records {
         Ok(state)
     }
 
-    /// As [`Self::read_whole`], for a look at every run. One that cannot be read has only its name.
-    pub fn read(&self) -> Result<State> {
-        Ok(self.read_whole().unwrap_or_else(|_| {
-            let mut state = State::default();
-            state.name = self.name.clone();
-            state
-        }))
+    /// Every run that can be read, the most recently active first. One from a newer version must not lock the others.
+    pub fn readable(repo: &Location) -> impl Iterator<Item = (Self, State)> {
+        Self::all(repo).into_iter().filter_map(|records| records.read().ok().map(|state| (records, state)))
     }
 
     pub fn is_live(&self) -> bool {

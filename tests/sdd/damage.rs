@@ -152,7 +152,7 @@ fn a_journal_from_a_newer_version_is_left_as_it_is_and_holds_up_no_other_run() {
         }
         repo.sdd("next other.md --yes").exits(0);
         repo.sdd("status --all").exits(0).says("other").says("newer git-sdd");
-        repo.sdd("doctor").says("the run other");
+        repo.sdd("doctor").says("the run other").says("newer git-sdd");
         assert_eq!(repo.sh("ls .git/sdd/runs"), "other\nplan");
         assert_eq!(repo.read(JOURNAL), newer);
     }
