@@ -103,10 +103,8 @@ fn a_report_overwrites_only_an_earlier_report() {
 
 #[test]
 fn a_browser_makes_no_element_of_a_runs_text() {
-    let Some(browser) = ["chromium", "chromium-browser", "google-chrome"].iter().find_map(|it| which::which(it).ok())
-    else {
-        return eprintln!("skipped: there is no chromium");
-    };
+    let browser = ["chromium", "chromium-browser", "google-chrome"].iter().find_map(|it| which::which(it).ok());
+    let Some(browser) = needing("chromium", browser) else { return };
     let repo = revised();
     repo.sdd("report").exits(0);
     let mut command = repo.command(browser);

@@ -44,6 +44,22 @@ pub fn until(mut condition: impl FnMut() -> bool) {
     }
 }
 
+/// For a test that needs a tool which `cargo test` does not promise. Under `CI` a missing tool is a failure, and else a skip.
+#[track_caller]
+pub fn needing<T>(what: &str, found: Option<T>) -> Option<T> {
+    if found.is_none() {
+        assert!(std::env::var_os("CI").is_none(), "this test needs {what}, which is missing");
+        eprintln!("skipped: this test needs {what}");
+    }
+    found
+}
+
+/// Whether the shell command `probe` finds its tool, as for [`needing`].
+#[track_caller]
+pub fn has(probe: &str) -> bool {
+    needing(&format!("`{probe}`"), (Repo::bare_directory().try_sh(probe).code == 0).then_some(())).is_some()
+}
+
 pub fn is_alive(pid: u32) -> bool {
     let state = Command::new("ps").args(["-o", "stat=", "-p", &pid.to_string()]).output().unwrap().stdout;
     state.trim_ascii().first().is_some_and(|state| *state != b'Z')
@@ -146,9 +162,9 @@ impl Repo {
 
     /// Writes `.sdd.toml` with these top-level `settings`. Checks can use `$ROOT`.
     pub fn configure(&self, settings: &str) -> &Self {
-        let has = |key: &str| settings.lines().any(|line| line.starts_with(&format!("{key} =")));
+        let is_set = |key: &str| settings.lines().any(|line| line.starts_with(&format!("{key} =")));
         let defaults = [("agent", "agent = 'scripted'\n"), ("check", "check = 'true'\n")];
-        let defaults: String = defaults.iter().filter(|(key, _)| !has(key)).map(|(_, line)| *line).collect();
+        let defaults: String = defaults.iter().filter(|(key, _)| !is_set(key)).map(|(_, line)| *line).collect();
         let agent = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/agent.sh");
         let table = format!(
             "[agents.scripted]\ncommand = ['sh', '{agent}', '{}', '{{model}}']\n\
@@ -257,13 +273,20 @@ impl Repo {
     }
 
     /// The tasks on the run branch, oldest first.
+    #[track_caller]
     pub fn landed(&self) -> Vec<String> {
         self.landed_on(BRANCH)
     }
 
+    /// As [`Self::landed`], for a run that may not have made its branch yet.
+    pub fn landed_so_far(&self) -> Vec<String> {
+        if self.sh(&format!("git branch --list {BRANCH}")).is_empty() { Vec::new() } else { self.landed() }
+    }
+
+    #[track_caller]
     pub fn landed_on(&self, branch: &str) -> Vec<String> {
-        let log = self.try_sh(&format!("git log --reverse --format='%(trailers:key=Sdd-Task,valueonly)' {branch} --"));
-        log.stdout.split_whitespace().map(str::to_owned).collect()
+        let log = self.sh(&format!("git log --reverse --format='%(trailers:key=Sdd-Task,valueonly)' {branch} --"));
+        log.split_whitespace().map(str::to_owned).collect()
     }
 
     /// The values of one trailer of the run branch's last commit.
@@ -274,10 +297,13 @@ impl Repo {
             .collect()
     }
 
-    /// A file on the run branch, if it is there.
+    /// A file on the run branch, if it is there. The branch has to exist.
+    #[track_caller]
     pub fn file(&self, path: &str) -> Option<String> {
-        let shown = Self::output(self.command("git").args(["show", &format!("{BRANCH}:{path}")]));
-        (shown.code == 0).then_some(shown.stdout)
+        let git =
+            |args: &[&str]| Self::output(self.command("git").arg("--literal-pathspecs").args(args)).exits(0).stdout;
+        let is_there = !git(&["ls-tree", "--full-tree", BRANCH, "--", path]).is_empty();
+        is_there.then(|| git(&["show", &format!("{BRANCH}:{path}")]))
     }
 
     /// The agent's calls as `who`, a role or `role-task`, or all for "", in the order in which they began.
@@ -307,6 +333,16 @@ impl Repo {
     pub fn checkout(&self) -> String {
         self.sh("git rev-parse HEAD; git branch --show-current; git ls-files -s; git stash list; \
                  find . -name .git -prune -o -type f -exec cksum {} + | sort")
+    }
+}
+
+impl Drop for Repo {
+    fn drop(&mut self) {
+        if let Ok(awaited) = fs::read_to_string(self.root.join("gave-up"))
+            && !std::thread::panicking()
+        {
+            panic!("the scripted agent gave up waiting for {awaited}");
+        }
     }
 }
 

@@ -61,7 +61,7 @@ fn a_commit_on_the_run_branch_does_not_land_with_a_neighbour() {
     repo.script("implementer-1", &[&format!("{sneak}; work; finish")])
         .script("implementer-2", &["await sneaked; work; finish"]);
     let mut run = repo.spawn("run plan.md --yes");
-    until(|| repo.landed() == ["2"]);
+    until(|| repo.landed_so_far() == ["2"]);
     repo.mark("landed");
     assert_eq!(run.wait(), 0);
     assert_eq!(repo.sh(&format!("git log --format=%s main..{BRANCH}")), "Part 1\nPart 2");
@@ -134,7 +134,7 @@ fn a_rewind_of_the_run_branch_does_not_undo_a_neighbours_landing() {
     repo.script("implementer-2", &[&format!("{rewind}; work; finish")])
         .script("implementer-3", &["await rewound; work; finish"]);
     let mut run = repo.spawn("run plan.md --yes");
-    until(|| repo.landed() == ["1", "3"]);
+    until(|| repo.landed_so_far() == ["1", "3"]);
     repo.mark("landed");
     assert_eq!((run.wait(), repo.calls("implementer").len()), (0, 3));
     assert_eq!(repo.landed(), ["1", "3", "2"]);

@@ -28,8 +28,8 @@ fn survive_kills(kills: usize, seed: u8) {
             }
             run.kill();
             hits += 1;
-            assert!(repo.landed().starts_with(&landed));
-            landed = repo.landed();
+            assert!(repo.landed_so_far().starts_with(&landed));
+            landed = repo.landed_so_far();
         }
         repo.run().exits(0);
         let mut landed = repo.landed();

@@ -15,14 +15,6 @@ fn install(repo: &Repo, name: &str, script: &str) {
     std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755)).unwrap();
 }
 
-fn has(repo: &Repo, probe: &str) -> bool {
-    let found = repo.try_sh(probe).code == 0;
-    if !found {
-        eprintln!("skipped: `{probe}` fails");
-    }
-    found
-}
-
 fn commands() -> Vec<clap::Command> {
     Cli::command().get_subcommands().cloned().collect()
 }
@@ -150,7 +142,7 @@ fn git_opens_the_manual_once_it_is_installed() {
     repo.sdd("man").exits(0);
     let pages = std::fs::read_dir(repo.root.join("share/man/man1")).unwrap();
     assert_eq!(pages.count(), commands().len() + 1);
-    if has(&repo, "man -w man | grep /man1/") {
+    if has("man -w man | grep /man1/") {
         repo.try_sh("git sdd --help").exits(0).says("Carry out a written plan").says("git-sdd-submit(1)");
         repo.try_sh("man git-sdd-do").exits(0).says("--own 'src/**'");
     }
@@ -160,7 +152,7 @@ fn git_opens_the_manual_once_it_is_installed() {
 #[test]
 fn bash_completes_through_gits_own_completion() {
     let (repo, theirs) = (Repo::new(""), "/usr/share/bash-completion/completions/git");
-    if !has(&repo, &format!("test -f {theirs}")) {
+    if !has(&format!("test -f {theirs}")) {
         return;
     }
     for (line, offered) in [
@@ -180,7 +172,7 @@ fn bash_completes_through_gits_own_completion() {
 #[test]
 fn fish_completes_through_gits_own_completion() {
     let repo = Repo::new("");
-    if has(&repo, "command -v fish") {
+    if has("command -v fish") {
         repo.sh("mkdir -p ~/.config/fish/conf.d && git sdd completions fish >~/.config/fish/conf.d/git-sdd.fish");
         assert_eq!(
             repo.sh("fish -c 'complete -C \"git sdd sub\"; complete -C \"git sdd run --dry\"' | cut -f1"),

@@ -23,15 +23,6 @@ fn lands_as_with_plain_git(repo: &Repo, change: &str) {
     assert_ne!(repo.sh("git rev-parse HEAD^{tree}"), repo.sh("git rev-parse HEAD~^{tree}"));
 }
 
-/// Whether `probe` succeeds. If not, the test says so and is skipped.
-fn has(probe: &str) -> bool {
-    let works = Repo::bare_directory().try_sh(probe).code == 0;
-    if !works {
-        eprintln!("skipped: `{probe}` fails here");
-    }
-    works
-}
-
 fn hook(repo: &Repo, path: &str, script: &str) {
     repo.write(path, format!("#!/bin/sh\n{script}\n")).sh(&format!("chmod +x {path}"));
 }

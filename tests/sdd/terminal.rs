@@ -15,7 +15,7 @@ struct Terminal<'a> {
 impl<'a> Terminal<'a> {
     /// Runs `script` in a window of 80 by 24, and then prints its exit code.
     fn open(repo: &'a Repo, script: &str) -> Option<Self> {
-        let tmux = which::which("tmux").inspect_err(|_| eprintln!("skipped: there is no tmux")).ok()?;
+        let tmux = needing("tmux", which::which("tmux").ok())?;
         let terminal = Self { repo, tmux };
         let script = format!("{script}; echo \"[exit $?]\"; exec cat");
         terminal.tmux(&["new-session", "-d", "-x", "80", "-y", "24", "sh", "-c", &script]).exits(0);
@@ -157,8 +157,8 @@ fn with_no_reviewer_submit_asks_for_each_verdict() {
 #[test]
 fn zsh_completes_through_its_own_git_completion() {
     let repo = Repo::new("");
-    if which::which("zsh").is_err() {
-        return eprintln!("skipped: there is no zsh");
+    if !has("command -v zsh") {
+        return;
     }
     repo.write("../home/.zshrc", "fpath=(~ $fpath); autoload -U compinit; compinit -u; PS1='ready>'");
     let Some(terminal) = Terminal::open(&repo, "git sdd completions zsh >~/_git-sdd; zsh") else { return };
