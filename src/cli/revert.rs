@@ -3,7 +3,7 @@
 use super::bench::{with_bench, workshop};
 use super::flags::WhichRun;
 use super::{Exit, refuse_agents};
-use crate::controller::Ledger;
+use crate::controller::{Ledger, ensure_plan_is_current, view_run};
 use crate::error::{Kind, Result};
 use crate::git::Repo;
 use crate::history::{self, Reverted};
@@ -28,6 +28,9 @@ pub(super) struct Args {
 pub(super) fn execute(args: Args) -> Result<Exit> {
     refuse_agents()?;
     let repo = Repo::discover()?;
+    if args.which.name().is_none() {
+        ensure_plan_is_current(&repo, &view_run(&repo, None)?.1)?;
+    }
     let mut ledger = Ledger::open(&repo, args.which.name())?;
     let task = ledger.state.find(&args.task)?;
     with_bench(&workshop(repo, &ledger.state)?, args.yes, async |bench| {

@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::jobs::{Means, Preparation, Prepared};
 use super::seats::Seats;
 use super::signals::Signals;
-use super::{Observer, RunCommits, Session, reconcile, session};
+use super::{Observer, RunCommits, Session, branch, reconcile};
 use crate::config::Team;
 use crate::error::{Doing, Error, Kind, Result};
 use crate::git::Author;
@@ -193,7 +193,7 @@ impl Driver<'_> {
         answers.iter().for_each(|entry| self.observer.event(self.session.state(), entry));
         // While the question waited, the user may have committed to the run branch, or changed the hooks.
         self.rules.hooks = self.session.repo().has_commit_hooks()?;
-        self.session.follow_head()?;
+        branch::follow_head(&self.session.workshop.repo, &mut self.session.ledger)?;
         self.reconcile()?;
         self.resume()
     }
@@ -252,7 +252,7 @@ impl Driver<'_> {
         let base = reconcile::base_of(repo, state, &reconcile::first_tip(repo, state)?)?;
         self.record(Event::Began { base, from: repo.current_branch()?.filter(|branch| !branch.starts_with("sdd/")) })?;
         self.session.ledger.sync()?;
-        session::ensure_branch(self.session.repo(), self.session.state())?;
+        branch::ensure_exists(self.session.repo(), self.session.state())?;
         self.reconcile().map(drop)
     }
 
@@ -275,7 +275,7 @@ impl Driver<'_> {
         if landed.is_none() {
             // A commit that an agent made on the run branch goes. One of the user's becomes the new tip.
             repo.undo_agent_commits()?;
-            session::ensure_branch(repo, state)?;
+            branch::ensure_exists(repo, state)?;
             landed = land::checkpoint(repo, &self.author, state, task)?;
         }
         let Some(commit) = landed else {

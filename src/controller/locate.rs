@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::{Ledger, naming, reconcile};
+use super::naming::{self, Found};
+use super::{Ledger, RunCommits, reconcile};
 use crate::error::{Doing, Error, Result};
 use crate::git::Repo;
 use crate::id::{Digest, PlanId, Rev, RunName};
@@ -26,6 +27,8 @@ pub struct Target {
     pub source: String,
     /// A wording that is known to be this run's plan. Any other may be a new plan in the same file.
     pub(super) fingerprint: Option<Fingerprint>,
+    /// The run of the merged plan that this one has taken the place of, until this one has a run.
+    pub(super) follows: Option<RunName>,
     /// The plan, if it had to be read to find the run.
     pub(super) parsed: Option<Plan>,
 }
@@ -33,7 +36,7 @@ pub struct Target {
 impl Target {
     pub fn of(state: &State) -> Self {
         let Origin { run, plan, plan_id, fingerprint } = state.origin();
-        Self { name: run, plan, plan_id, source: state.source.clone(), fingerprint, parsed: None }
+        Self { name: run, plan, plan_id, source: state.source.clone(), fingerprint, ..Self::default() }
     }
 
     /// The run of the plan at `path`, as the user typed it.
@@ -57,10 +60,10 @@ impl Target {
             }
         };
         let plan = plan.replace(char::is_control, " ").trim().to_owned();
-        let mut target = Self { plan, source, ..Self::default() };
+        let target = Self { plan, source, ..Self::default() };
         let parsed = read_plan(repo, &target.source, &target.read(repo)?)?;
-        (target.name, target.plan_id) = naming::run_for(repo, &target.plan, &parsed, name)?;
-        Ok(Self { parsed: Some(parsed), ..target })
+        let Found { name, plan_id, follows } = naming::run_for(repo, &target.plan, &parsed, name)?;
+        Ok(Self { name, plan_id, follows, parsed: Some(parsed), ..target })
     }
 
     /// The run's plan as its file has it now. A file that holds a new plan is refused.
@@ -190,15 +193,40 @@ pub(super) fn merged_commits(repo: &Repo) -> Result<Vec<Commit>> {
     repo.head()?.map_or(Ok(Vec::new()), |head| repo.stamped(&head.commit, None))
 }
 
+/// A remote keeps the branch of a run that was merged and cleaned long ago, so such a branch does not outrank the history.
+fn latest_run(repo: &Repo) -> Result<RunName> {
+    let Some(kept) = kept_run(repo, None)? else {
+        return Ok(merged_commits(repo)?.pop().ok_or_else(no_run)?.origin.run);
+    };
+    if Records::new(repo.location(), &kept).plan().is_some() || reconcile::local_tip(repo, &kept)?.is_some() {
+        return Ok(kept);
+    }
+    let pushed_at = commits_of(repo, &kept)?.pop().map(|commit| commit.at);
+    let merged = merged_commits(repo)?;
+    let is_merged = merged.iter().any(|commit| commit.origin.run == kept);
+    Ok(merged
+        .last()
+        .filter(|last| is_merged && Some(last.at) >= pushed_at)
+        .map_or(kept, |last| last.origin.run.clone()))
+}
+
+/// Refuses to guess that the user means the run of a plan which they have replaced since.
+pub fn ensure_plan_is_current(repo: &Repo, state: &State) -> Result<()> {
+    let plan = Target::of(state).read(repo).and_then(|bytes| read_plan(repo, &state.source, &bytes));
+    if !plan.map_or(Ok(false), |plan| naming::is_replaced(repo, state, &plan))? {
+        return Ok(());
+    }
+    let State { name, source, .. } = state;
+    Err(Error::usage(format!("the latest run, `{name}`, is of an earlier plan than the one that {source} holds now"))
+        .help(format!("Name the run that you mean, as in --run {name}.")))
+}
+
 /// The named run, or the latest, as it stands. It changes nothing, and where there is no journal, as
 /// in a clone or after `clean`, it goes by git alone.
 pub fn view_run(repo: &Repo, name: Option<&str>) -> Result<(Records, State)> {
     let name = match name {
         Some(name) => RunName::new(name),
-        None => match kept_run(repo, None)? {
-            Some(name) => name,
-            None => merged_commits(repo)?.pop().ok_or_else(no_run)?.origin.run,
-        },
+        None => latest_run(repo)?,
     };
     let mut ledger = Ledger::preview(Records::new(repo.location(), &name))?;
     if ledger.state.plan.is_empty() {
@@ -257,8 +285,10 @@ pub(super) fn recall(repo: &Repo, ledger: &mut Ledger) -> Result<()> {
         ledger.record(Event::Followed { commit: tip.commit.clone() })?;
     }
     ledger.record(Event::Reconciled { tip, commits: all, complete: true })?;
-    from.filter(|_| is_cleaned)
-        .map_or(Ok(()), |into| ledger.record(Event::Merged { into, books: Vec::new() }).map(drop))
+    let head = head(repo)?;
+    let is_merged =
+        is_cleaned || RunCommits::new(repo, &ledger.state).compare(&ledger.state.tip, &head)?.missing.is_empty();
+    from.filter(|_| is_merged).map_or(Ok(()), |into| ledger.record(Event::Merged { into, books: Vec::new() }).map(drop))
 }
 
 impl Ledger {
@@ -270,7 +300,7 @@ impl Ledger {
             recall(repo, &mut ledger)?;
         }
         if ledger.state.begun {
-            super::session::ensure_branch(repo, &ledger.state)?;
+            super::branch::ensure_exists(repo, &ledger.state)?;
         }
         ledger.reconcile(repo)?;
         Ok(ledger)

@@ -5,6 +5,7 @@
 
 mod adhoc;
 mod books;
+mod branch;
 mod briefs;
 mod commission;
 pub mod doctor;
@@ -30,7 +31,7 @@ pub use commission::Commission;
 pub use drive::drive;
 pub use hand::{Handout, Keepsake, Out, is_here};
 pub use ledger::Ledger;
-pub use locate::{Target, kept_run, read_plan, run_names, view_run};
+pub use locate::{Target, ensure_plan_is_current, kept_run, read_plan, run_names, view_run};
 pub use naming::is_replaced;
 pub use observer::Observer;
 pub use panel::{Drafted, Panel};

@@ -13,8 +13,22 @@ use crate::plan::wording::distinct;
 use crate::project::Tree;
 use crate::run::{Commit, EarlierPlan, Fingerprint, Landing, State};
 
-/// The run's name and the plan's id for `plan`, which `Sdd-Plan` calls `path`.
-pub(super) fn run_for(repo: &Repo, path: &str, plan: &Plan, given: Option<&str>) -> Result<(RunName, PlanId)> {
+/// The run that a plan belongs to.
+pub(super) struct Found {
+    pub name: RunName,
+    pub plan_id: PlanId,
+    /// The run of an earlier plan in the same file, if this one is new.
+    pub follows: Option<RunName>,
+}
+
+impl Found {
+    fn existing(name: RunName, plan_id: PlanId) -> Self {
+        Self { name, plan_id, follows: None }
+    }
+}
+
+/// `path` is what `Sdd-Plan` says of `plan`.
+pub(super) fn run_for(repo: &Repo, path: &str, plan: &Plan, given: Option<&str>) -> Result<Found> {
     if let Some(given) = given {
         return named_run(repo, path, plan, given);
     }
@@ -25,7 +39,7 @@ pub(super) fn run_for(repo: &Repo, path: &str, plan: &Plan, given: Option<&str>)
             // A run of this path that cannot be read is an error: a second run would do its tasks twice.
             let state = records.read()?;
             if EarlierPlan::of_run(&state).is_continued_by(plan) {
-                return Ok((records.name, state.plan_id));
+                return Ok(Found::existing(records.name, state.plan_id));
             }
             others.push(records.name);
         }
@@ -43,25 +57,26 @@ pub(super) fn run_for(repo: &Repo, path: &str, plan: &Plan, given: Option<&str>)
             Some(_) => {
                 let (_, state) = view_run(repo, Some(name.as_str()))?;
                 if earlier_plan(repo, &state).is_continued_by(plan) {
-                    return Ok((name, state.plan_id));
+                    return Ok(Found::existing(name, state.plan_id));
                 }
                 others.push(name);
             }
         }
     };
     if let Some(id) = merged_id {
-        return Ok((free, id.clone()));
+        return Ok(Found::existing(free, id.clone()));
     }
+    let follows = others.first().or(history.last_run()).cloned();
     for name in others {
         let (_, state) = view_run(repo, Some(name.as_str()))?;
         if !has_merged_work(repo, &state)? {
-            return Ok((name, state.plan_id));
+            return Ok(Found::existing(name, state.plan_id));
         }
     }
-    Ok((free, Fingerprint::of(plan).plan_id()))
+    Ok(Found { name: free, plan_id: Fingerprint::of(plan).plan_id(), follows })
 }
 
-fn named_run(repo: &Repo, path: &str, plan: &Plan, given: &str) -> Result<(RunName, PlanId)> {
+fn named_run(repo: &Repo, path: &str, plan: &Plan, given: &str) -> Result<Found> {
     let name = RunName::new(given);
     if name.as_str() != given {
         return Err(
@@ -73,11 +88,14 @@ fn named_run(repo: &Repo, path: &str, plan: &Plan, given: &str) -> Result<(RunNa
         Some(other) if other != path => Err(taken(&format!("the plan {other}"))),
         Some(_) => match view_run(repo, Some(given))? {
             (_, state) if is_replaced(repo, &state, plan)? => Err(taken(&format!("an earlier plan in {path}"))),
-            (_, state) => Ok((name, state.plan_id)),
+            (_, state) => Ok(Found::existing(name, state.plan_id)),
         },
         None => {
-            let merged_id = History::of(repo, path)?.id_of(repo, plan).cloned();
-            Ok((name, merged_id.unwrap_or_else(|| Fingerprint::of(plan).plan_id())))
+            let history = History::of(repo, path)?;
+            Ok(match history.id_of(repo, plan) {
+                Some(id) => Found::existing(name, id.clone()),
+                None => Found { name, plan_id: Fingerprint::of(plan).plan_id(), follows: history.last_run().cloned() },
+            })
         }
     }
 }
@@ -135,6 +153,10 @@ impl History {
             let commits: Vec<_> = self.0.iter().filter(|commit| commit.origin.plan_id == **id).collect();
             earlier_plan_of(repo, &commits).is_continued_by(plan)
         })
+    }
+
+    fn last_run(&self) -> Option<&RunName> {
+        self.0.last().map(|commit| &commit.origin.run)
     }
 
     fn has_other_plan_under(&self, name: &RunName, id: Option<&PlanId>) -> bool {

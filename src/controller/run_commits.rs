@@ -5,14 +5,12 @@
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
-use std::mem::discriminant;
 
 use crate::books;
 use crate::error::{Error, Result};
-use crate::git::{Original, Repo, rescued_as};
+use crate::git::{Original, Repo, Sought, rescued_as};
 use crate::id::{ObjectId, Rev};
 use crate::plan::Format;
-use crate::plan::wording::distinct;
 use crate::run::{Stamp, State};
 
 pub struct RunCommits<'a> {
@@ -37,6 +35,8 @@ pub struct Comparison {
 
 pub struct Missing {
     pub commit: Original,
+    /// git-sdd made it, or one with the same words and the same change.
+    pub is_unchanged: bool,
     pub counterpart: Option<Counterpart>,
 }
 
@@ -56,15 +56,33 @@ impl<'a> RunCommits<'a> {
     /// The branches that the run may have been merged into.
     pub fn destinations(&self) -> Result<Vec<Rev>> {
         let current = self.repo.current_branch()?.filter(|branch| !branch.starts_with("sdd/"));
-        let local = [self.state.from.as_deref(), self.state.merged_into(), current.as_deref()];
-        let local = local.into_iter().flatten().map(|branch| format!("refs/heads/{branch}"));
-        let upstream = self.state.from.iter().map(|from| format!("{from}@{{upstream}}"));
-        // A branch that has no upstream is an error to git2, and no destination to us.
-        let tips = local.chain(upstream).filter_map(|name| self.repo.resolve(&name).ok().flatten());
-        Ok(distinct(tips.map(|tip| (tip.commit, tip.tree)))
-            .into_iter()
-            .map(|(commit, tree)| Rev { commit, tree })
-            .collect())
+        let local = [self.state.from.as_deref(), self.state.last_merged_into(), current.as_deref()];
+        let mut tips = Vec::from_iter(self.upstream());
+        for branch in local.into_iter().flatten() {
+            let tip = self.repo.resolve(&format!("refs/heads/{branch}"))?;
+            tips.extend(tip.filter(|tip| !tips.contains(tip)));
+        }
+        Ok(tips)
+    }
+
+    /// The tip of the starting branch's upstream.
+    pub fn upstream(&self) -> Option<Rev> {
+        self.repo.upstream_of(self.state.from.as_deref()?)
+    }
+
+    /// Whether some destination has all of the run's own commits.
+    pub fn is_merged(&self) -> Result<bool> {
+        for branch in self.destinations()?.iter().filter(|_| self.repo.has(&self.state.tip)) {
+            if self.compare(&self.state.tip, branch)?.missing.is_empty() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Remembers the squashes of a comparison, so that their tasks stay done without the run's branch.
+    pub fn record(&self, squashes: &[(Original, Rev)]) -> Result<()> {
+        squashes.iter().try_for_each(|(squash, last)| self.repo.record_squash(&self.state.name, squash, last))
     }
 
     /// Compares `branch` with the run as far as `tip`.
@@ -75,13 +93,19 @@ impl<'a> RunCommits<'a> {
         }
         let mut theirs = self.repo.only_in(branch, &[tip])?;
         let mut left_out = self.without_copies(foreign.clone(), &mut theirs)?;
+        let sought = Vec::from_iter(left_out.iter().map(|commit| Sought { commit, may_differ: false }));
+        let squashed: usize = self.repo.squashes(&sought, &Vec::from_iter(&theirs))?.iter().map(|it| it.count).sum();
+        left_out.drain(..squashed);
         left_out.retain(|commit| !self.repo.holds(branch, &[commit]).unwrap_or(false));
         let mut missing = Vec::new();
         for commit in self.without_copies(own, &mut theirs)? {
             missing.extend(self.against_counterpart(commit, &mut theirs)?);
         }
         // An amendment may take something away, and then the older version would seem to hold it.
-        let plain = missing.iter().take_while(|it| it.counterpart.is_none()).map(|it| &it.commit);
+        let plain = missing
+            .iter()
+            .take_while(|it| it.counterpart.is_none())
+            .map(|it| Sought { commit: &it.commit, may_differ: it.is_unchanged });
         let mut squashes = Vec::new();
         let mut held = 0;
         for squash in self.repo.squashes(&Vec::from_iter(plain), &Vec::from_iter(&theirs))? {
@@ -102,7 +126,10 @@ impl<'a> RunCommits<'a> {
         // The reflog covers a run branch that the user has rebased on the starting branch, or merged that into.
         let mut under = state.from.as_ref().map(|from| repo.former_tips(from)).unwrap_or_default();
         let from = state.from.as_ref().map(|from| repo.resolve(&format!("refs/heads/{from}"))).transpose()?;
-        under.extend(from.flatten().map(|from| from.commit));
+        let from = from.flatten();
+        // What the user has pulled into the run branch may go to the starting branch, and to no other.
+        under.extend(self.upstream().filter(|_| from.as_ref() != Some(branch)).map(|upstream| upstream.commit));
+        under.extend(from.map(|from| from.commit));
         under.extend(state.built_on.iter().chain([&state.base.commit, &branch.commit]).cloned());
         let ids = |commits: Vec<Original>| commits.into_iter().map(|it| it.rev.commit).collect::<HashSet<_>>();
         let above = ids(repo.walk(&[&tip.commit], &under)?);
@@ -154,7 +181,7 @@ impl<'a> RunCommits<'a> {
         let is_adapted = |other: &Original| is_same_task(&commit, other) && commit.authorship == other.authorship;
         if self.is_unchanged(&commit)? {
             let adapted = theirs.iter().position(is_adapted).map(|position| theirs.remove(position));
-            return Ok(adapted.is_none().then_some(Missing { commit, counterpart: None }));
+            return Ok(adapted.is_none().then_some(Missing { commit, is_unchanged: true, counterpart: None }));
         }
         let position = theirs.iter().position(|other| is_same_task(&commit, other));
         let counterpart = match position.map(|position| theirs.remove(position)) {
@@ -162,7 +189,7 @@ impl<'a> RunCommits<'a> {
             Some(_) => Some(Counterpart::Changed),
             None => None,
         };
-        Ok(Some(Missing { commit, counterpart }))
+        Ok(Some(Missing { commit, is_unchanged: false, counterpart }))
     }
 
     /// Whether git-sdd made the commit, or one with the same words and the same change.
@@ -248,8 +275,5 @@ impl<'a> RunCommits<'a> {
 /// Whether both are checkpoints of one task of one plan, or both are its reverts.
 fn is_same_task(a: &Original, b: &Original) -> bool {
     let (Some(a), Some(b)) = (&a.stamped, &b.stamped) else { return false };
-    a.origin.plan == b.origin.plan
-        && a.origin.plan_id == b.origin.plan_id
-        && discriminant(&a.stamp) == discriminant(&b.stamp)
-        && a.stamp.task() == b.stamp.task()
+    a.origin.plan == b.origin.plan && a.origin.plan_id == b.origin.plan_id && a.stamp.does_the_same(&b.stamp)
 }

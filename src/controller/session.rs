@@ -4,7 +4,7 @@
 use jiff::Timestamp;
 use std::collections::BTreeSet;
 
-use super::{Ledger, Target, Workshop, book_digests, is_installed, locate, read_config, reconcile};
+use super::{Ledger, Target, Workshop, book_digests, branch, is_installed, locate, read_config, reconcile};
 use crate::agent::{Program, Role, Said, Tier};
 use crate::config::{Approvable, Choices, FILE_NAME, Team, Use};
 use crate::error::{Error, Kind, Result};
@@ -83,13 +83,14 @@ impl Session {
         if has_work {
             land::ensure_free(repo, &name.branch())?;
             self.workshop.check_launchers(&self.state().tip)?;
+            branch::ensure_pulled(repo, self.state())?;
         }
         self.ledger = Ledger::lock(repo, self.ledger.records.clone())?;
         if self.state().begun {
-            ensure_branch(repo, self.state())?;
+            branch::ensure_exists(repo, self.state())?;
             self.ledger.adopt(repo)?;
             if has_work {
-                self.follow_head()?;
+                branch::follow_head(repo, &mut self.ledger)?;
             }
         }
         self.catch_up()?;
@@ -116,29 +117,6 @@ impl Session {
         let is_same =
             team.agent(*role).is_some_and(|agent| tiers.iter().any(|tier| agent.label(*role, *tier) == *starved));
         !is_same || (*role != Role::FinalReviewer && !self.state().tasks.iter().any(|task| task.starved))
-    }
-
-    /// If the starting branch has all of the run branch and more, the run goes on from there: the user
-    /// has merged it, or has committed what the run was waiting for.
-    pub(super) fn follow_head(&mut self) -> Result<()> {
-        let (repo, state) = (&self.workshop.repo, &self.ledger.state);
-        let head = locate::head(repo)?;
-        let is_ahead = head != state.tip
-            && repo.current_branch()? == state.from
-            && repo.is_ancestor(&state.tip.commit, &head.commit)?;
-        if !is_ahead || state.from.is_none() {
-            return Ok(());
-        }
-        self.ledger.record(Event::Followed { commit: head.commit.clone() })?;
-        self.ledger.sync()?;
-        let state = &self.ledger.state;
-        if land::advance(repo, state, &head)? && state.tip == state.base {
-            let from = state.from.clone();
-            let news = reconcile::news(repo, state)?;
-            self.ledger.record(Event::Began { base: head, from })?;
-            news.map(|event| self.ledger.record(event)).transpose()?;
-        }
-        Ok(())
     }
 
     fn catch_up(&mut self) -> Result<()> {
@@ -262,11 +240,18 @@ impl Session {
         let is_launched = self.workshop.config.launchers.iter().next().is_some();
         let hooks = (is_launched && self.repo().has_commit_hooks()?)
             .then(|| "The commit hooks, and `setup` for them, run on this machine, not behind the launcher".to_owned());
+        let is_new = self.target.follows.as_ref().map(|earlier| {
+            format!(
+                "This is taken for a new plan, so no task of the merged run `{earlier}` counts as done. \
+                 If it is an edit, keep that plan's title or its first task"
+            )
+        });
         Ok(warnings
             .iter()
             .filter(|(paths, _)| !paths.is_empty())
             .map(|(paths, what)| format!("{what} {}", list(paths)))
             .chain(hooks)
+            .chain(is_new)
             .collect())
     }
 
@@ -333,28 +318,4 @@ pub(super) fn ensure_room(repo: &Repo, above: &str, name: &RunName) -> Result<()
     }
     Err(Error::usage(format!("the branch `{above}` leaves git no room for `{}`", name.branch()))
         .help(format!("Rename it: `git branch -m {above} NEW-NAME`.")))
-}
-
-/// Makes the run branch if it is missing and that undoes nothing of the user's.
-pub(super) fn ensure_branch(repo: &Repo, state: &State) -> Result<()> {
-    if reconcile::local_tip(repo, &state.name)?.is_some() {
-        return Ok(());
-    }
-    let (branch, head) = (state.name.branch(), locate::head(repo)?);
-    let elsewhere = reconcile::branch_tip(repo, &state.name)?;
-    let tip = match elsewhere {
-        Some(tip) if repo.is_ancestor(&state.tip.commit, &tip.commit)? => tip,
-        _ if state.tip == state.base || repo.is_ancestor(&state.tip.commit, &head.commit)? => state.tip.clone(),
-        _ => {
-            return Err(Error::new(
-                Kind::NeedsPerson,
-                format!("the branch {branch} was deleted, with checkpoints that HEAD lacks"),
-            )
-            .help(format!(
-                "To go on, restore it: `git branch {branch} {}`. To start over: `git sdd clean --force --run {}`.",
-                state.tip.commit, state.name
-            )));
-        }
-    };
-    repo.swap_ref(&format!("refs/heads/{branch}"), None, &tip.commit).map(drop)
 }

@@ -1,4 +1,4 @@
-//! Recognising a commit's change on another branch, by its content: as a copy, or inside a squash.
+//! Recognising a commit's change on another branch, by its content.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -15,14 +15,7 @@ use crate::id::{ObjectId, Rev};
 pub(super) type Version = Option<(Oid, i32)>;
 
 /// Each path that a commit changes, with what the path held before.
-struct Edits(Vec<(Vec<u8>, Version)>);
-
-/// A commit of another branch that holds the change of several commits in a row.
-pub struct Squash<'a> {
-    pub commit: &'a Original,
-    /// How many commits it holds, from the first that no earlier squash holds.
-    pub count: usize,
-}
+pub(super) struct Edits(pub Vec<(Vec<u8>, Version)>);
 
 impl Repo {
     /// Whether the two commits make the same change, each to its own parent.
@@ -40,36 +33,6 @@ impl Repo {
         self.has_edits(holder, &edits, &last.rev)
     }
 
-    /// Those of `candidates` that hold the first few of `commits`, then the next few, and so on. Both are oldest first.
-    pub fn squashes<'a>(&self, commits: &[&Original], candidates: &[&'a Original]) -> Result<Vec<Squash<'a>>> {
-        let mut found = Vec::new();
-        if candidates.is_empty() {
-            return Ok(found);
-        }
-        let edits: Vec<_> = commits.iter().map(|commit| self.edits(commit)).collect::<Result<_>>()?;
-        let mut start = 0;
-        for candidate in candidates {
-            if start == commits.len() {
-                break;
-            }
-            let touched: BTreeSet<_> = self.changed_by(candidate, candidate.parent())?.into_iter().collect();
-            let overlaps = |edits: &Edits| edits.0.iter().any(|(path, _)| touched.contains(path));
-            let Some(first_overlap) = edits[start..].iter().position(overlaps) else { continue };
-            for last in (start + first_overlap..commits.len()).rev() {
-                let are_in = |holder| self.has_edits(holder, &edits[start..=last], &commits[last].rev);
-                if are_in(&candidate.rev)? {
-                    // A commit from before a task lacks its files too, and does not hold its revert for that.
-                    if candidate.parents.is_empty() || !are_in(candidate.parent())? {
-                        found.push(Squash { commit: candidate, count: last + 1 - start });
-                        start = last + 1;
-                    }
-                    break;
-                }
-            }
-        }
-        Ok(found)
-    }
-
     /// The paths that the commit changes. A merge changes only those in which it differs from every parent.
     pub fn paths_of(&self, commit: &Original) -> Result<Vec<Vec<u8>>> {
         let mut paths = self.changed_by(commit, commit.parent())?;
@@ -84,7 +47,7 @@ impl Repo {
         self.differing_paths(&self.tree_or_empty(parent)?, &commit.rev.tree)
     }
 
-    fn edits(&self, commit: &Original) -> Result<Edits> {
+    pub(super) fn edits(&self, commit: &Original) -> Result<Edits> {
         let before = self.find_tree(&self.tree_or_empty(commit.parent())?)?;
         let with_version = |path: Vec<u8>| {
             let version = version(&before, &path);
@@ -103,7 +66,7 @@ impl Repo {
     }
 
     /// Every edit is followed through to `last`. The net change alone would not show a revert, which `holder` may lack.
-    fn has_edits(&self, holder: &Rev, edits: &[Edits], last: &Rev) -> Result<bool> {
+    pub(super) fn has_edits(&self, holder: &Rev, edits: &[Edits], last: &Rev) -> Result<bool> {
         let theirs = self.find_tree(&holder.tree)?;
         let ours = self.find_tree(&last.tree)?;
         for (path, before) in edits.iter().rev().flat_map(|edits| &edits.0) {

@@ -9,11 +9,14 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use signal_hook::consts::SIGHUP;
 
 use super::Repo;
+use super::command::failure;
 use super::copies::{Version, version};
 use crate::error::{Doing, Error, Kind, Result};
 use crate::id::Rev;
@@ -54,8 +57,14 @@ impl Repo {
         let held = held.map_err(|error| error.help("Nothing has changed."))?;
         let merge = ["merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash"];
         let git = self.git().env("GIT_REFLOG_ACTION", "sdd merge").args(merge).arg(to.commit.as_str());
+        // A terminal that is closed ends git, and git-sdd has to outlive that to put the files back.
+        signal_hook::flag::register(SIGHUP, Arc::default()).doing(|| "handle signals")?;
         // As git's stdin, the note stays locked for as long as git lives, even if git-sdd is killed.
-        let ended = git.input_from(held).run();
+        let ended = git.input_from(held).output().and_then(|output| match output.status.code() {
+            Some(0) => Ok(()),
+            Some(_) => Err(failure("merge", &output)),
+            None => Err(Error::failure("`git merge` was interrupted").help("Run `git sdd merge` again.")),
+        });
         let has_moved = self.head()?.as_ref() == Some(to);
         if let Err(mut error) = self.settle(&note) {
             error.message = ended.err().iter().chain([&error]).map(ToString::to_string).collect::<Vec<_>>().join("\n");
@@ -86,10 +95,12 @@ impl Repo {
     }
 
     fn settle(&self, note: &Note) -> Result<()> {
-        // Once HEAD has moved, either the merge was whole or the user has taken the files as they were.
-        if self.head()?.as_ref() == Some(&note.from) && self.has(&note.to) {
-            self.remove_stale_locks();
-            self.put_back_files(note).map_err(|cause| {
+        if let Some(head) = self.head()?.filter(|head| *head != note.to && self.has(&note.from) && self.has(&note.to)) {
+            // Nobody can have committed past a lock that stayed.
+            if head == note.from {
+                self.remove_stale_locks();
+            }
+            self.put_back_files(note, &head).map_err(|cause| {
                 Error::failure(format!("the checkout is half written, and could not be put back: {cause}"))
                     .help("No file of yours is lost. Mend that, and `git sdd merge` starts by putting the files back.")
             })?;
@@ -97,12 +108,15 @@ impl Repo {
         self.remove_note()
     }
 
-    fn put_back_files(&self, note: &Note) -> Result<()> {
+    fn put_back_files(&self, note: &Note, head: &Rev) -> Result<()> {
         let before = self.find_tree(&note.from.tree)?;
+        let committed = self.find_tree(&head.tree)?;
         let mut written = Vec::new();
         for (path, earlier) in self.differing_paths(&note.from.tree, &note.to.tree)?.into_iter().zip(&note.stamps) {
             let now = stamp(&self.in_checkout(&path));
-            if now != *earlier && (now.is_none() || self.was_written_by_git(note, &path)?) {
+            // A file that the user has committed since is theirs, whoever wrote it.
+            let is_taken_over = version(&committed, &path) != version(&before, &path);
+            if now != *earlier && !is_taken_over && (now.is_none() || self.was_written_by_git(note, &path)?) {
                 written.push((version(&before, &path), earlier.is_some(), path));
             }
         }

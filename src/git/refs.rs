@@ -29,6 +29,11 @@ impl Repo {
         }
     }
 
+    /// The tip of the branch's upstream. To git2 a branch that has none is an error.
+    pub fn upstream_of(&self, branch: &str) -> Option<Rev> {
+        self.resolve(&format!("{branch}@{{upstream}}")).ok().flatten()
+    }
+
     /// The refs whose full names start with `prefix`, in order.
     pub fn refs(&self, prefix: &str) -> Result<Vec<(String, ObjectId)>> {
         let list = || {

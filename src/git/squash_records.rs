@@ -3,7 +3,7 @@
 //! A record is one ref, `refs/sdd-merged/<run>/<author time>-<squash commit>`, which points to the last
 //! commit that the squash holds. The checkpoints under it keep each task's hash and change.
 
-use super::{Original, Repo};
+use super::{Original, Repo, Sought};
 use crate::error::{Error, Result};
 use crate::id::{ObjectId, Rev, RunName};
 use crate::run::{Commit, Stamp};
@@ -43,7 +43,7 @@ impl Repo {
         let mut originals = self.only_in(&last, &[&commit.rev])?;
         originals
             .retain(|it| it.stamped.as_ref().is_some_and(|it| it.origin.run == record.run && it.stamp != Stamp::Books));
-        let held = Vec::from_iter(&originals);
+        let held = Vec::from_iter(originals.iter().map(|commit| Sought { commit, may_differ: true }));
         // A later commit has the change too, so a copy of the squash is one that brings it.
         let brings_them = || Ok::<_, Error>(self.squashes(&held, &[commit])?.iter().any(|it| it.count == held.len()));
         if commit.rev.commit != record.squash && !brings_them()? {

@@ -75,7 +75,8 @@ impl<'a> Books<'a> {
     }
 
     /// Writes the rest in the checkout. One that cannot be written does not undo the merge.
-    pub fn write(mut self, ledger: &mut Ledger) -> Result<Vec<Book>> {
+    /// Also gives the paths of the books that are now up to date.
+    pub fn write(mut self, ledger: &mut Ledger) -> Result<(Vec<Book>, Vec<String>)> {
         let repo = self.repo;
         let (state, top) = (&ledger.state, &repo.location().top);
         let (found, mut known) = (book_digests(repo, state), state.books.clone());
@@ -106,7 +107,13 @@ impl<'a> Books<'a> {
             ledger.record(Event::Read { books: known })?;
         }
         self.done.extend(written.into_iter().map(Book::Written));
-        Ok(self.done)
+        let mut behind = unwritten(repo, &ledger.state)?;
+        let has_failed =
+            |path: &String| self.done.iter().any(|book| matches!(book, Book::Unwritable(it, _) if it == path));
+        behind.retain(|path| self.loose.contains(path) || has_failed(path));
+        let mut current = books::paths(ledger.state.agenda.format, &ledger.state.source);
+        current.retain(|path| !behind.contains(path));
+        Ok((self.done, current))
     }
 
     fn update(&self, state: &State, path: &str, current: Option<&[u8]>) -> Result<Option<String>> {
@@ -119,14 +126,6 @@ impl<'a> Books<'a> {
         }
         books::update(state.agenda.format, &state.source, path, current, &self.entries)
     }
-}
-
-/// The books that hold all that the run knows, in the checkout or on the run branch.
-pub(super) fn written(repo: &Repo, state: &State) -> Result<Vec<String>> {
-    let unwritten = unwritten(repo, state)?;
-    let mut paths = books::paths(state.agenda.format, &state.source);
-    paths.retain(|path| !unwritten.contains(path));
-    Ok(paths)
 }
 
 /// The books of a project that lack what only the journal knows, both in the checkout and on the run branch.

@@ -134,9 +134,10 @@ impl Leftovers {
     pub fn remove(&mut self, workshop: &Workshop, run: Option<&(Records, State)>, force: bool) -> Result<()> {
         let Workshop { repo, pool, .. } = workshop;
         if let Some((_, state)) = run {
-            self.squashes.iter().try_for_each(|(squash, last)| repo.record_squash(&state.name, squash, last))?;
+            let commits = RunCommits::new(repo, state);
+            commits.record(&self.squashes)?;
             if !force {
-                self.rescued += RunCommits::new(repo, state).rescue(&self.branches)?.len();
+                self.rescued += commits.rescue(&self.branches)?.len();
             }
         }
         self.handiwork.iter().try_for_each(|(name, commit)| repo.set_ref(&rescued_as(name, commit), commit))?;

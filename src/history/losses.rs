@@ -19,7 +19,7 @@ pub enum Loss {
     Unmerged { branch: String, what: Vec<String> },
     /// Commits of the user's on a task's branch.
     OnTaskBranch { branch: String, commits: Vec<ObjectId> },
-    /// The attempts of tasks that have not landed, by the names that their refs have.
+    /// The attempts of tasks that have not landed.
     Unfinished(Vec<String>),
     /// Statuses and notes that only the journal has.
     Unwritten(Vec<String>),
@@ -126,7 +126,9 @@ pub(super) fn unfinished(repo: &Repo, state: &State, unsaved: &[String]) -> Resu
     for (name, commit) in repo.refs(&prefix)? {
         slugs.extend(open_slug(&name).filter(|_| changes_a_file(&commit)));
     }
-    let names: Vec<_> = slugs.iter().map(|slug| slug.replacen('-', " ", 1)).collect();
+    // A task that has left the plan is known only by the name of its refs.
+    let id_of = |slug: &String| state.cards().iter().map(|card| &card.id).find(|id| id.slug() == *slug);
+    let names: Vec<_> = slugs.iter().map(|slug| id_of(slug).map_or_else(|| slug.clone(), |id| tasks([id]))).collect();
     Ok((!names.is_empty()).then_some(Loss::Unfinished(names)))
 }
 

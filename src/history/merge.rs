@@ -2,16 +2,16 @@
 //! is the first thing to move, so a refusal changes nothing.
 
 use super::bench::{Bench, Checked};
-use super::books::{self, Book, Books};
+use super::books::{Book, Books};
 use super::project_check::ProjectCheck;
 use super::replay::Replay;
-use super::{commits, ensure_presentable};
+use super::{commits, ensure_presentable, tasks};
 use crate::controller::{Comparison, Ledger, RunCommits};
 use crate::error::{Error, Kind, Result};
 use crate::git::{Original, Repo};
 use crate::id::Rev;
 use crate::plan::Check;
-use crate::run::{Event, State};
+use crate::run::{Commit, Event, State};
 use crate::{journal, land};
 
 pub struct Merged {
@@ -35,6 +35,19 @@ pub struct Merged {
     pub trouble: Option<String>,
 }
 
+/// How the run's commits get to the branch.
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    FastForward,
+    /// The branch reaches all of the run branch already, and may lack only the books.
+    Contained,
+    /// As copies, to which the run branch then moves.
+    Replay,
+    /// As copies, on another branch than the starting one. The run branch stays on the commits that it was built on,
+    /// since its later tasks and its own merge need them.
+    ReplayAside,
+}
+
 /// `tell` hears of each commit that is replayed.
 pub async fn merge(
     bench: &Bench<'_>,
@@ -49,49 +62,49 @@ pub async fn merge(
     ensure_presentable(repo, state, force)?;
     let (branch, old) = destination(repo, state, into)?;
     let busy = if is_here(repo, &branch)? { repo.uncommitted()? } else { Vec::new() };
-    let comparison = RunCommits::new(repo, state).compare(&state.tip, &old)?;
+    let run_commits = RunCommits::new(repo, state);
+    let comparison = run_commits.compare(&state.tip, &old)?;
     // The records only say what has happened already, so a merge that is refused may leave them.
-    comparison.squashes.iter().try_for_each(|(squash, last)| repo.record_squash(&state.name, squash, last))?;
-    let replayed = !comparison.foreign.is_empty() || !repo.is_ancestor(&old.commit, &state.tip.commit)?;
-    let is_rewritten = replayed && !repo.is_ancestor(&state.tip.commit, &old.commit)?;
-    if is_rewritten {
-        land::ensure_free(repo, &state.name.branch())?;
-    }
-    let mut after = state.clone();
-    let mut project = ProjectCheck::new(bench, state, &old);
-    if replayed {
-        let replay = Replay { bench, state, branch: &branch, comparison: &comparison, force, tell };
-        after.tip = replay.run(&old, &mut project).await?;
-    } else if !force {
-        check_tip(bench, state, &old, &comparison, &mut project).await?;
-    }
-    let red_before = project.red_before();
-    let news = if is_rewritten { rewriting(repo, state, &after, &old)? } else { Vec::new() };
-    news.iter().for_each(|event| after.apply(&journal::now(event.clone())));
-    let books = Books::commit(repo, &after, &busy)?;
-    let tip = books.commit.as_ref().map_or(&after.tip, |commit| &commit.rev).clone();
-    let follows = tip != state.tip && (tip != old || is_rewritten);
-    if follows {
+    run_commits.record(&comparison.squashes)?;
+    let way = way(repo, state, &branch, &old, &comparison)?;
+    if way == Way::Replay {
         land::ensure_free(repo, &state.name.branch())?;
     }
 
-    // The user may have switched branches or committed while the checks ran.
-    let is_here = is_here(repo, &branch)?;
-    let moved = || Error::failure(format!("{branch} moved during the merge")).help("Run `git sdd merge` again.");
-    let name = format!("refs/heads/{branch}");
-    let trouble = match is_here {
-        _ if repo.resolve(&name)?.as_ref() != Some(&old) => return Err(moved()),
-        _ if tip == old => None,
-        true => repo.fast_forward(&old, &tip)?.trouble,
-        false => repo.swap_ref(&name, Some(&old.commit), &tip.commit)?.then_some(None).ok_or_else(moved)?,
+    let mut after = state.clone();
+    let mut project = ProjectCheck::new(bench, state, &old);
+    let replay = Replay { bench, state, branch: &branch, comparison: &comparison, force, tell };
+    match way {
+        Way::FastForward if force => {}
+        Way::FastForward => check_in_place(&replay, &old, &mut project).await?,
+        Way::Contained => after.tip = old.clone(),
+        Way::Replay | Way::ReplayAside => after.tip = replay.run(&old, &mut project).await?,
+    }
+    let red_before = project.red_before();
+    let replayed = matches!(way, Way::Replay | Way::ReplayAside);
+    let news = if replayed { rewriting(repo, state, &after, &old)? } else { Vec::new() };
+    news.iter().for_each(|event| after.apply(&journal::now(event.clone())));
+    let books = Books::commit(repo, &after, &busy)?;
+    let tip = books.commit.as_ref().map_or(&after.tip, |commit| &commit.rev).clone();
+    let moves_run_branch = match way {
+        Way::FastForward | Way::Contained => books.commit.is_some(),
+        Way::Replay => true,
+        Way::ReplayAside => false,
     };
+    if moves_run_branch {
+        land::ensure_free(repo, &state.name.branch())?;
+    }
+
+    // The user may have switched branches while the checks ran.
+    let is_here = is_here(repo, &branch)?;
+    let trouble = move_branch(repo, &branch, is_here, &old, &tip)?;
     let mut rescued = None;
-    if follows && replayed {
-        rescued = RunCommits::new(repo, state).rescue(&[(state.name.branch(), state.tip.commit.clone())])?.pop();
+    if moves_run_branch && way != Way::FastForward {
+        rescued = run_commits.rescue(&[(state.name.branch(), state.tip.commit.clone())])?.pop();
         ledger.record(Event::Followed { commit: old.commit.clone() })?;
         ledger.sync()?;
     }
-    if follows && land::advance(repo, state, &tip)? {
+    if moves_run_branch && land::advance(repo, state, &tip)? {
         move_task_branches(repo, state, &after)?;
         news.into_iter().try_for_each(|event| ledger.record(event).map(drop))?;
         // Where the branch had all of the run and more, the journal has yet to learn of what lies between.
@@ -100,8 +113,7 @@ pub async fn merge(
         }
     }
     ledger.reconcile(repo)?;
-    let books = books.write(ledger)?;
-    let written = books::written(repo, &ledger.state)?;
+    let (books, written) = books.write(ledger)?;
     if ledger.state.merged_into() != Some(&branch) || !written.iter().all(|path| ledger.state.has_written(path)) {
         ledger.record(Event::Merged { into: branch.clone(), books: written })?;
     }
@@ -112,17 +124,54 @@ pub async fn merge(
     Ok(Merged { branch, tip, commits, replayed, is_here, books, squashes, left_out, rescued, red_before, trouble })
 }
 
-/// Before a fast-forward: runs what today's project check asks and nothing has shown of the run branch's tip.
-async fn check_tip(
-    bench: &Bench<'_>,
-    state: &State,
-    old: &Rev,
-    comparison: &Comparison,
-    project: &mut ProjectCheck<'_>,
-) -> Result<()> {
+fn way(repo: &Repo, state: &State, branch: &str, old: &Rev, comparison: &Comparison) -> Result<Way> {
+    Ok(if comparison.foreign.is_empty() && repo.is_ancestor(&old.commit, &state.tip.commit)? {
+        Way::FastForward
+    } else if repo.is_ancestor(&state.tip.commit, &old.commit)? {
+        Way::Contained
+    } else if state.from.as_deref() != Some(branch) && !comparison.left_out.is_empty() {
+        Way::ReplayAside
+    } else {
+        Way::Replay
+    })
+}
+
+/// Gives what went wrong after the branch had moved, if anything did.
+fn move_branch(repo: &Repo, branch: &str, is_here: bool, old: &Rev, new: &Rev) -> Result<Option<String>> {
+    let name = format!("refs/heads/{branch}");
+    let moved = || Error::failure(format!("{branch} moved during the merge")).help("Run `git sdd merge` again.");
+    if repo.resolve(&name)?.as_ref() != Some(old) {
+        Err(moved())
+    } else if new == old {
+        Ok(None)
+    } else if is_here {
+        Ok(repo.fast_forward(old, new)?.trouble)
+    } else if repo.swap_ref(&name, Some(&old.commit), &new.commit)? {
+        Ok(None)
+    } else {
+        Err(moved())
+    }
+}
+
+/// Before a fast-forward: runs the checks of the checkpoints that the user has rewritten, and what today's project
+/// check asks and nothing has shown of the tip.
+async fn check_in_place(replay: &Replay<'_>, old: &Rev, project: &mut ProjectCheck<'_>) -> Result<()> {
+    let Replay { bench, state, comparison, tell, .. } = *replay;
     let Some(last) = comparison.missing.last().map(|missing| &missing.commit) else { return Ok(()) };
     // Where no journal has seen the commits made, as in a clone, their trailers are all that there is to go by.
-    let is_as_checked = last.stamped.is_some() && (state.made.is_empty() || state.made.contains(&last.rev.commit));
+    let is_rewritten = |commit: &Commit| !state.made.is_empty() && !state.made.contains(&commit.rev.commit);
+    let hint = "Nothing has changed. `git sdd bisect -- CMD` names the task; --force takes the branch as it is.";
+    for commit in comparison.missing.iter().filter_map(|it| it.commit.stamped.as_ref()).filter(|it| is_rewritten(it)) {
+        let trial = bench.trial(state, commit)?;
+        bench.admit(state, [&trial])?;
+        let checked = Checked { results: bench.check(state, &trial).await?, commit: commit.clone() };
+        tell(&checked);
+        if let Some(failure) = checked.surprises().next() {
+            let message = format!("{} does not hold as you have rewritten it", tasks(commit.stamp.task()));
+            return Err(Error::failure(format!("{message}: {}", failure.summary())).help(hint));
+        }
+    }
+    let is_as_checked = last.stamped.as_ref().is_some_and(|commit| commit.stamp.task().is_some());
     let stamps: Vec<_> = comparison.missing.iter().filter_map(|it| Some(&it.commit.stamped.as_ref()?.stamp)).collect();
     let is_judged = |check: &Check| {
         state.red.contains(check) || (is_as_checked && stamps.iter().any(|stamp| stamp.has_judged(check)))
@@ -131,8 +180,7 @@ async fn check_tip(
     let results = project.run(&state.tip, &paths, is_judged).await?;
     let Some(failure) = results.iter().find(|result| result.end.is_failure()) else { return Ok(()) };
     let message = format!("today's project check fails on {}: {}", state.name.branch(), failure.summary());
-    Err(Error::failure(format!("{message}\n{}", failure.output).trim_end())
-        .help("Nothing has changed. `git sdd bisect -- CMD` names the task; --force takes the branch as it is."))
+    Err(Error::failure(format!("{message}\n{}", failure.output).trim_end()).help(hint))
 }
 
 fn destination(repo: &Repo, state: &State, into: Option<&str>) -> Result<(String, Rev)> {

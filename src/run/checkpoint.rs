@@ -119,6 +119,16 @@ impl Stamp {
         }
     }
 
+    /// Whether both land one task in the same words, or both revert it.
+    pub fn does_the_same(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Task(a), Self::Task(b)) => a.task == b.task && a.hash == b.hash,
+            (Self::Reverts { task: a, .. }, Self::Reverts { task: b, .. }) => a == b,
+            (Self::Books, Self::Books) => true,
+            (Self::Task(_) | Self::Reverts { .. } | Self::Books, _) => false,
+        }
+    }
+
     /// Whether the check ran on the commit's tree, or the user lifted it.
     pub fn has_judged(&self, check: &Check) -> bool {
         let is_waived = matches!(self, Self::Task(checkpoint) if checkpoint.waived.contains(&waiver(check)));

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Commit, Landing, Stamp, State};
 use crate::id::{Digest, PlanId, TaskId};
+use crate::plan::wording::among;
 use crate::plan::{Format, Plan, Task};
 
 /// Enough of a digest to tell apart the plans that one path has held.
@@ -113,24 +114,33 @@ impl EarlierPlan {
         if self.fingerprints.iter().any(|earlier| earlier.first_task == now.first_task) {
             return true;
         }
-        let recognised = self.landed.values().filter(|landed| plan.tasks.iter().any(|task| landed.is(task))).count();
-        if now.title.is_none() || !self.has_title() {
-            let starts_alike =
-                plan.tasks.first().is_some_and(|first| self.landed.values().any(|it| it.hash == first.hash));
-            return starts_alike || recognised * 2 >= self.landed.len();
+        if now.title.is_some() && self.has_title() {
+            let has_same_title = self.fingerprints.iter().any(|earlier| earlier.title == now.title);
+            if !has_same_title || names_a_feature(plan) {
+                return has_same_title;
+            }
         }
-        // Kiro calls every plan "Implementation Plan", so an equal title does not outweigh all of the tasks.
-        let reuses_an_id = plan.tasks.iter().any(|task| self.landed.contains_key(&task.id));
-        let replaces_every_task = self.landed.len() > 1 && recognised == 0 && reuses_an_id;
-        !replaces_every_task && self.fingerprints.iter().any(|earlier| earlier.title == now.title)
+        // The title says nothing, so the tasks decide. Plans often share a closing task, and seldom their first.
+        let Some(first) = plan.tasks.first() else { return false };
+        let recognised = self.landed.values().filter(|landed| plan.tasks.iter().any(|task| landed.is(task))).count();
+        self.landed.values().any(|landed| landed.hash == first.hash)
+            || recognised * 2 > self.landed.len()
+            || (recognised * 2 == self.landed.len() && self.landed.values().any(|landed| landed.is(first)))
     }
 }
 
+/// Kiro calls every plan "Implementation Plan", and a JSON plan's title is the name of its project.
+fn names_a_feature(plan: &Plan) -> bool {
+    let is_usual = |word: &str| among(&word.to_lowercase(), "implementation plan task tasks list todo the");
+    let mut words = plan.title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    plan.branch.is_some() || (!matches!(plan.format, Format::Ralph | Format::Project) && !words.all(is_usual))
+}
+
 impl LandedTask {
-    /// A commit hook may have added to the subject, so the subject only has to contain the task's.
+    /// A commit hook may have put a ticket's number before the subject.
     fn is(&self, task: &Task) -> bool {
         let subject = task.message.as_deref().unwrap_or(&task.title).lines().next().unwrap_or_default().trim();
-        self.hash == task.hash || (!subject.is_empty() && self.subject.contains(subject))
+        self.hash == task.hash || (!subject.is_empty() && self.subject.ends_with(subject))
     }
 }
 
@@ -167,7 +177,7 @@ mod tests {
             ("Payments", "Invoices=a, Refunds=d", true, true),
             ("", "Bills=other, Taxes=b, Docs=c", true, true),
             ("Search", "Index=x, Query=y, Docs=c", false, false),
-            ("Billing", "Index=x, Query=y", false, false),
+            ("Billing", "Bills=x, Duties=y", true, false),
             ("", "Index=x, Query=y, Docs=c", false, false),
             // Without the old title, the tasks that stayed decide.
             ("Payments", "Invoices=other, Taxes=b, Docs=c", false, true),
@@ -175,6 +185,22 @@ mod tests {
             let now = plan(title, tasks);
             assert_eq!(landed(&billing, true).is_continued_by(&now), continues, "{title}: {tasks}");
             assert_eq!(landed(&billing, false).is_continued_by(&now), continues_unmarked, "unmarked {title}: {tasks}");
+        }
+    }
+
+    #[test]
+    fn a_title_that_every_plan_has_leaves_it_to_the_tasks() {
+        for (before, now, continues) in [
+            ("Invoices=a, Docs=c", "Invoices=other, Docs=c", true),
+            ("Invoices=a, Docs=c", "Invoices=other, Manual=d", true),
+            ("Invoices=a, Docs=c", "Docs=c, Refunds=d", true),
+            ("Invoices=a, Docs=c", "Index=x, Docs=c", false),
+            ("Invoices=a", "Index=x", false),
+            ("Add tests for invoices=a", "Add tests=x", false),
+            ("Set up=a, Invoices=b, Taxes=c", "Set up=x, Index=y, Query=z", false),
+        ] {
+            let earlier = landed(&plan("Implementation Plan", before), true);
+            assert_eq!(earlier.is_continued_by(&plan("Implementation Plan", now)), continues, "{before} to {now}");
         }
     }
 

@@ -252,6 +252,11 @@ impl State {
         by_merge.or(self.from.as_ref().filter(|_| began_merged)).map(String::as_str)
     }
 
+    /// The branch of the last merge, whatever has landed since.
+    pub fn last_merged_into(&self) -> Option<&str> {
+        self.merged.as_ref().map(|merge| merge.into.as_str())
+    }
+
     /// Whether a merge has written all that the run knows into the book at `path`.
     pub fn has_written(&self, path: &str) -> bool {
         self.merged.as_ref().is_some_and(|merge| {

@@ -31,7 +31,7 @@ pub fn leftovers(leftovers: &Leftovers, dry_run: bool) -> String {
         sheet.line(bold(format!("{} {}.", if dry_run { "That would free" } else { "Freed" }, size(leftovers.bytes()))));
     }
     for squash in distinct(squashes.iter().map(|(squash, _)| squash.rev.commit.short())) {
-        sheet.line(format!("{squash} holds the run as a squash, so its tasks stay done."));
+        sheet.line(format!("{squash} holds commits of the run as a squash. Their tasks are done wherever it is."));
     }
     for (branch, top) in in_use {
         sheet.line(format!("{branch} stays: it is checked out in {}.", top.display()));

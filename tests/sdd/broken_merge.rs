@@ -42,8 +42,8 @@ fn assert_merges(repo: &Repo) {
 }
 
 #[test]
-fn ctrl_c_and_sigterm_put_the_checkout_back() {
-    for (signal, to_group, code) in [(Signal::INT, true, 130), (Signal::TERM, false, 143)] {
+fn ctrl_c_sigterm_and_a_closed_terminal_put_the_checkout_back() {
+    for (signal, to_group, code) in [(Signal::INT, true, 130), (Signal::TERM, false, 143), (Signal::HUP, true, 1)] {
         let repo = run_with_slow_last_file();
         let before = snapshot(&repo);
         let mut merge = stalled_merge(&repo);
@@ -71,12 +71,19 @@ fn a_file_that_cannot_be_written_puts_the_checkout_back() {
 
 #[test]
 fn after_a_kill_the_next_merge_puts_back_all_but_the_users_edits() {
+    [false, true].into_iter().for_each(merge_after_a_kill);
+}
+
+fn merge_after_a_kill(commits_meanwhile: bool) {
     let repo = run_with_slow_last_file();
     let mut merge = stalled_merge(&repo);
     kill_process_group(Pid::from_child(&merge.0), Signal::KILL).unwrap();
     merge.wait();
     // A kill can also cut a file short.
     repo.write("deep/er/new", "ne").write("changed", "my edit\n");
+    if commits_meanwhile {
+        repo.sh("rm .git/index.lock && echo other >other && git add other && git commit -qm Other other");
+    }
     repo.sdd("merge").exits(1).says("changed");
     assert_eq!(repo.sh("git status --porcelain"), "MM README\n M changed\n?? plan.md\n?? untracked");
     assert_eq!(repo.read("changed"), "my edit\n");

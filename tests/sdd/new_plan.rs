@@ -75,14 +75,18 @@ fn old_trailers_tell_a_new_plan_by_its_tasks_or_by_the_committed_title() {
     let repo = billing();
     repo.sh("git sdd run plan.md --yes --merge && git sdd clean");
     strip_new_trailers(&repo);
-    repo.write("plan.md", feature("search").replace("Update the docs", "Index it")).run().exits(0);
+    repo.write("plan.md", feature("search")).run().exits(0);
+    assert_eq!(calls(&repo), 4);
     repo.sdd("revert 1").exits(0);
     assert!(repo.sh("git ls-tree --name-only sdd/plan-2/main").contains("billing1"));
 
     let repo = billing();
     repo.sh("git add plan.md && git commit -qm Plan && git sdd run plan.md --yes --merge && git sdd clean");
     strip_new_trailers(&repo);
-    repo.write("plan.md", feature("search")).run().exits(0);
+    // By its tasks alone, this would be an edit.
+    repo.write("plan.md", feature("search").replace("Add search", "Add billing").replace("Write it", "Find it"))
+        .run()
+        .exits(0);
     assert_eq!(calls(&repo), 4);
 }
 
@@ -119,7 +123,7 @@ fn the_old_run_neither_runs_nor_marks_the_new_plan() {
     for command in ["run --yes", "redo 1 --yes", "run tasks.md --name tasks --yes"] {
         repo.sdd(command).exits(2).says("tasks.md");
     }
-    repo.sh("git sdd merge && git sdd clean && git sdd revert 2 --yes && git sdd merge");
+    repo.sh("git sdd merge && git sdd clean && git sdd revert 2 --run tasks --yes && git sdd merge");
     assert_eq!((repo.read("tasks.md"), calls(&repo)), (checklist("search"), 2));
 }
 
@@ -131,4 +135,18 @@ fn a_clone_tells_the_two_plans_apart() {
     let clone = clone_of(repo);
     clone.write("plan.md", feature("search")).run().exits(0);
     assert_eq!((calls(&clone), clone.landed_on("main..sdd/plan-2/main").join(" ")), (4, "1 2".into()));
+}
+
+#[test]
+fn a_bare_revert_never_means_the_replaced_plan() {
+    let repo = billing();
+    repo.sh("git init -q --bare ../remote.git && git remote add origin ../remote.git");
+    repo.sh("git sdd run plan.md --yes --merge && git push -q origin sdd/plan/main");
+    repo.write("plan.md", feature("search")).run().exits(0).says("taken for a new plan");
+    repo.sh("git sdd merge && git sdd clean");
+    repo.sdd("revert 1").exits(2).says("--run plan");
+    repo.sh("git sdd clean --run plan");
+    repo.sdd("status --run plan").exits(0).says("merged into main");
+    repo.sh("git sdd revert 1 && git sdd merge");
+    assert_eq!(repo.sh("ls billing* search*"), "billing1\nbilling2\nsearch2");
 }

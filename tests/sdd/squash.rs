@@ -44,7 +44,8 @@ fn a_squash_counts_as_merged_whatever_happens_to_the_branch_around_it() {
 #[test]
 fn merge_brings_only_what_came_after_each_squash() {
     let repo = appending(4);
-    repo.sh(&format!("git sdd run plan.md --yes --task 1 --task 2 && {SQUASH} && git sdd run --task 3"));
+    repo.sh("git sdd run plan.md --yes --task 1 --task 2 --task 3");
+    repo.sh(&SQUASH.replace("plan/main", "plan/task-2"));
     repo.sdd("clean").exits(1).says("sdd/plan/main: task 3");
     repo.sdd("merge").exits(0).says("Replayed 1 commit ").says("as a squash");
     repo.sh(&format!("git sdd run && {SQUASH}"));
@@ -96,7 +97,11 @@ fn a_squash_on_the_remote_counts_before_and_after_it_is_pulled() {
     repo.sh("git init -q --bare ../remote.git && git remote add origin ../remote.git && git push -qu origin main");
     repo.run().exits(0);
     repo.sh(&format!("git push -q origin {BRANCH} && {SQUASH} && git push -q && git reset -q --hard HEAD~1"));
-    repo.sh("git sdd clean && git pull -q && git sdd run plan.md --merge");
+    repo.sdd("clean").exits(0);
+    repo.run().exits(0);
+    repo.sh(&format!("git push -q origin :{BRANCH} && git sdd clean"));
+    repo.run().exits(3).says("git pull");
+    repo.sh("git pull -q && git sdd run plan.md --merge");
     assert_eq!((lines(&repo), repo.calls("implementer").len()), ("line1 line2".into(), 2));
     assert_eq!(repo.sh("git rev-parse sdd/plan/main"), repo.sh("git rev-parse origin/main"));
 }
@@ -124,4 +129,53 @@ fn a_clone_that_has_the_runs_branch_needs_no_record() {
     let clone = clone_of(repo);
     clone.write("plan.md", tasks_for_readme(3)).sdd("run plan.md --yes --merge").exits(0);
     assert_eq!(lines(&clone), "line1 line2 line3");
+}
+
+/// Each task writes ten lines of its own.
+fn with_long_files() -> Repo {
+    let repo = Repo::new(&plan([task(1), task(2)]));
+    repo.script("implementer", &["seq -f \"task $SDD_TASK line %g\" 10 >>t$SDD_TASK.txt; finish"]).run().exits(0);
+    repo
+}
+
+#[test]
+fn a_squash_with_a_reviewers_edit_counts_and_one_that_lacks_a_task_does_not() {
+    for (edit, message, is_merged) in [
+        ("echo more >>t1.txt", "-m Squash", true),
+        ("sed -i 's/line 3/line three/' t1.txt t2.txt", "-m Squash", true),
+        ("echo rewritten >t2.txt", "--no-edit", true),
+        ("echo rewritten >t2.txt", "-m Squash", false),
+        ("sed -i 6,10d t2.txt", "-m Squash", false),
+    ] {
+        let repo = with_long_files();
+        repo.sh(&format!("git merge -q --squash {BRANCH} && {edit} && git commit -qa {message}"));
+        repo.sdd("clean").exits(if is_merged { 0 } else { 1 });
+        repo.run().exits(0);
+        assert_eq!(repo.calls("implementer").len(), 2, "{edit}");
+    }
+}
+
+#[test]
+fn what_came_after_a_squash_is_not_taken_for_a_part_of_it() {
+    for later in ["git sdd redo 2", "git switch -q sdd/plan/main && echo mine >>t2.txt && git commit -qam Mine"] {
+        let repo = with_long_files();
+        repo.sh(&format!("git merge -q --squash {BRANCH} && git commit -q --no-edit && git switch -q --detach"));
+        repo.sh(&format!("{later} && git switch -q main"));
+        let expected = repo.file("t2.txt").unwrap();
+        repo.sdd("clean").exits(1);
+        repo.sdd("merge").exits(0).says("Replayed 1 commit ");
+        assert_eq!(repo.read("t2.txt"), expected);
+    }
+}
+
+#[test]
+fn a_run_goes_on_from_its_squash_also_when_the_forge_has_deleted_its_branch() {
+    for then in ["true", "git branch -D sdd/plan/main"] {
+        let repo = appending(3);
+        repo.sh(&format!("git sdd run plan.md --yes --task 1 --task 2 && {SQUASH} && {then}"));
+        assert!(!repo.run().exits(0).stderr.contains("reset"));
+        assert_eq!(repo.landed_on(&format!("main..{BRANCH}")), ["3"]);
+        repo.sh("git sdd merge && git sdd clean");
+        assert_eq!(lines(&repo), "line1 line2 line3");
+    }
 }

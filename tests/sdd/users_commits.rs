@@ -173,6 +173,11 @@ fn a_starting_branch_that_was_only_rebased_is_no_obstacle_to_a_push() {
     repo.sh(&format!("{} && git sdd run plan.md --yes", adding("mine")));
     on(&repo, "other", &adding("theirs"));
     repo.sh("git rebase -q other && git sdd pr --yes");
+
+    let repo = Repo::new(&plan([task(1)]));
+    repo.sh("git init -q --bare ../remote.git && git remote add origin ../remote.git");
+    repo.sh(&format!("{} && echo again >mine && git commit -qam Again && git sdd run plan.md --yes", adding("mine")));
+    repo.sh("git reset -q --soft HEAD~2 && git commit -qm Both && git sdd pr --yes");
 }
 
 #[test]
@@ -272,4 +277,22 @@ fn a_task_that_is_done_again_has_to_pass_the_later_tasks_checks() {
         assert_eq!(repo.trailers("Sdd-Check"), ["true", "grep -q 1 t1.txt"]);
         assert_eq!((repo.file("t1.txt").unwrap(), repo.statuses()), ("1 more\n".into(), vec!["DONE".to_owned(); 4]));
     }
+}
+
+#[test]
+fn a_run_keeps_its_base_when_a_part_of_it_goes_to_another_branch() {
+    let repo = Repo::new(&plan([task(1), task_with(2, "", &["t2.txt"], "Verify: `test -f feature`")]));
+    repo.sh(&format!("git branch release && {} && git sdd run plan.md --yes --next", adding("feature")));
+    repo.sh("git sdd merge --into release && git sdd run && git sdd merge && git sdd clean");
+    assert_eq!((files(&repo, "release"), files(&repo, "main")), ("t1.txt".into(), "feature t1.txt t2.txt".into()));
+}
+
+#[test]
+fn merge_runs_the_checks_of_an_amended_checkpoint_again() {
+    let repo = Repo::new(&plan([task_with(1, "", &["t1.txt"], "Verify: `grep -q 1 t1.txt`")]));
+    repo.run().exits(0);
+    on(&repo, BRANCH, "echo other >t1.txt && git commit -qa --amend --no-edit");
+    repo.sdd("merge").exits(1).says("grep -q 1 t1.txt");
+    on(&repo, BRANCH, "echo 1 more >t1.txt && git commit -qa --amend --no-edit");
+    repo.sdd("merge").exits(0);
 }

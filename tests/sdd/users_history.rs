@@ -56,6 +56,8 @@ struct World {
     commits: Vec<String>,
     /// The files that came to a run branch by the user's hand, which a merge may therefore bring.
     on_run_branch: BTreeSet<String>,
+    /// Those of them that no other branch has had yet, which a merge therefore has to bring.
+    never_merged: BTreeSet<String>,
 }
 
 impl World {
@@ -63,7 +65,7 @@ impl World {
         let repo = Repo::new(&plan((1..=TASKS).map(task)));
         repo.configure("reviewer = 'none'").commit().sh("git branch release");
         repo.script("implementer", &["echo $n >t$SDD_TASK.txt; finish"]);
-        Self { repo, commits: Vec::new(), on_run_branch: BTreeSet::new() }
+        Self { repo, commits: Vec::new(), on_run_branch: BTreeSet::new(), never_merged: BTreeSet::new() }
     }
 
     fn users_files(&self, revision: &str) -> BTreeSet<String> {
@@ -93,6 +95,7 @@ impl World {
                 self.commits.push(self.repo.sh("git rev-parse HEAD"));
             }
             if script.contains("FILE") && matches!(place, Place::RunBranch) {
+                self.never_merged.insert(file);
                 // To amend a commit there is to make all of it the run branch's.
                 self.on_run_branch.extend(self.repo.sh("git show --format= --name-only").lines().map(str::to_owned));
             }
@@ -134,15 +137,20 @@ impl World {
             Move::Revert(task) => self.ours(&format!("revert {task} --yes"))?,
             Move::Clean => self.ours("clean")?,
         }
+        let merged = [self.users_files("main"), self.users_files("release")];
+        self.never_merged.retain(|file| !merged.iter().any(|files| files.contains(file)));
         Ok(())
     }
 
     /// A merge also has to bring what the user has made on the run branch.
     fn merge(&mut self, branch: &str) -> Result<(), TestCaseError> {
-        let before = self.repo.try_sh(&format!("git rev-parse {branch} {BRANCH}")).stdout;
+        let before = self.repo.sh(&format!("git rev-parse {branch}"));
+        let mut wanted = self.users_files(BRANCH);
+        wanted.retain(|file| self.never_merged.contains(file));
         self.ours(&format!("merge --yes --into {branch}"))?;
-        if self.repo.try_sh(&format!("git rev-parse {branch} {BRANCH}")).stdout != before {
-            prop_assert_eq!(self.repo.sh(&format!("git rev-list {branch}..{BRANCH}")), "");
+        if self.repo.sh(&format!("git rev-parse {branch}")) != before {
+            let arrived = self.users_files(branch);
+            prop_assert!(wanted.is_subset(&arrived), "{branch} got {arrived:?}, and not all of {wanted:?}");
         }
         Ok(())
     }
