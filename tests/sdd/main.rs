@@ -8,6 +8,7 @@ mod by_hand;
 mod checkout_paths;
 mod clean;
 mod confinement;
+mod corpus;
 mod criteria;
 mod damage;
 mod formats;
