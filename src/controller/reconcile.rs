@@ -29,8 +29,9 @@ pub(super) fn first_tip(repo: &Repo, state: &State) -> Result<Rev> {
         return Ok(tip);
     }
     let Comparison { missing, squashes, .. } = RunCommits::new(repo, state).compare(&tip, &head)?;
+    let recorded = repo.recorded_as_squashed(&state.name)?;
     // Without its record, a squash on HEAD may not say which tasks it holds.
-    let is_recorded = squashes.last().map_or(Ok(true), |(_, last)| repo.is_squash_recorded(&state.name, last))?;
+    let is_recorded = squashes.last().is_none_or(|(_, last)| recorded.contains(&last.commit));
     Ok(if missing.is_empty() && is_recorded { head } else { tip })
 }
 

@@ -101,11 +101,14 @@ impl<'a> RunCommits<'a> {
         for commit in self.without_copies(own, &mut theirs)? {
             missing.extend(self.against_counterpart(commit, &mut theirs)?);
         }
+        // After `clean` no journal says which commits git-sdd made, but a record says which were found in a squash.
+        let recorded = self.repo.recorded_as_squashed(&self.state.name)?;
+        let last_recorded = missing.iter().rposition(|it| recorded.contains(&it.commit.rev.commit));
         // An amendment may take something away, and then the older version would seem to hold it.
-        let plain = missing
-            .iter()
-            .take_while(|it| it.counterpart.is_none())
-            .map(|it| Sought { commit: &it.commit, may_differ: it.is_unchanged });
+        let plain = missing.iter().take_while(|it| it.counterpart.is_none()).enumerate().map(|(place, it)| Sought {
+            commit: &it.commit,
+            may_differ: it.is_unchanged || Some(place) <= last_recorded,
+        });
         let mut squashes = Vec::new();
         let mut held = 0;
         for squash in self.repo.squashes(&Vec::from_iter(plain), &Vec::from_iter(&theirs))? {

@@ -24,8 +24,9 @@ impl Repo {
         self.set_ref(&format!("{MERGED}{run}/{}-{}", squash.authorship.seconds, squash.rev.commit), &last.commit)
     }
 
-    pub fn is_squash_recorded(&self, run: &RunName, last: &Rev) -> Result<bool> {
-        Ok(self.squash_records()?.iter().any(|record| record.run == *run && record.last == last.commit))
+    /// The last commit of each squash of the run that is on record.
+    pub fn recorded_as_squashed(&self, run: &RunName) -> Result<Vec<ObjectId>> {
+        Ok(self.squash_records()?.into_iter().filter(|record| record.run == *run).map(|record| record.last).collect())
     }
 
     pub(super) fn squash_records(&self) -> Result<Vec<SquashRecord>> {

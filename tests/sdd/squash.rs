@@ -148,10 +148,12 @@ fn a_squash_with_a_reviewers_edit_counts_and_one_that_lacks_a_task_does_not() {
         ("sed -i 6,10d t2.txt", "-m Squash", false),
     ] {
         let repo = with_long_files();
+        repo.sh(&format!("git update-ref refs/remotes/origin/{BRANCH} {BRANCH}"));
         repo.sh(&format!("git merge -q --squash {BRANCH} && {edit} && git commit -qa {message}"));
         repo.sdd("clean").exits(if is_merged { 0 } else { 1 });
         repo.run().exits(0);
         assert_eq!(repo.calls("implementer").len(), 2, "{edit}");
+        repo.sdd("merge").exits(if is_merged { 0 } else { 1 });
     }
 }
 
