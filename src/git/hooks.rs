@@ -34,18 +34,18 @@ impl Repo {
         self.location.common_dir.join("hooks")
     }
 
-    /// Whether `hook` is a file of the user's checkout that has followed their HEAD since that was
+    /// Whether `file`, such as a hook in the user's checkout, has followed their HEAD since that was
     /// at `earlier`: it is just as they have committed it, or went away with the commit that had it.
-    pub fn is_as_committed(&self, hook: &Path, earlier: Option<&ObjectId>) -> bool {
+    pub fn is_as_committed(&self, file: &Path, earlier: Option<&ObjectId>) -> bool {
         let compare = || {
             let head = self.inner.head().ok()?.peel_to_commit().ok().filter(|head| !is_agent(&head.committer()))?;
-            let real = hook.canonicalize().unwrap_or_else(|_| hook.to_owned());
+            let real = file.canonicalize().unwrap_or_else(|_| file.to_owned());
             let path = real.strip_prefix(&self.location.top).ok()?;
             let Ok(entry) = head.tree().ok()?.get_path(path) else {
-                return Some(!hook.exists() && self.find_commit(earlier?).ok()?.tree().ok()?.get_path(path).is_ok());
+                return Some(!file.exists() && self.find_commit(earlier?).ok()?.tree().ok()?.get_path(path).is_ok());
             };
-            let is_executable = hook.metadata().ok()?.permissions().mode() & 0o100 != 0;
-            let is_same = fs::read(hook).ok()? == self.inner.find_blob(entry.id()).ok()?.content();
+            let is_executable = file.metadata().ok()?.permissions().mode() & 0o100 != 0;
+            let is_same = fs::read(file).ok()? == self.inner.find_blob(entry.id()).ok()?.content();
             Some(is_same && is_executable == (entry.filemode() & 0o100 != 0))
         };
         compare().unwrap_or(false)

@@ -36,6 +36,10 @@ impl Settings {
         self.values.get(key)?.last().map(String::as_str)
     }
 
+    pub fn all(&self, key: &str) -> &[String] {
+        self.values.get(key).map_or(&[], Vec::as_slice)
+    }
+
     pub fn is_on(&self, key: &str) -> bool {
         self.get(key).is_some_and(|value| git2::Config::parse_bool(value).unwrap_or(false))
     }

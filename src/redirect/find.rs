@@ -4,6 +4,9 @@
 
 use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::plan::path::{MAX_BYTES, TOP};
 
@@ -19,6 +22,8 @@ const MAX_NAME_WORDS: usize = 12;
 #[derive(Clone)]
 pub struct Finder {
     pub(super) top: PathBuf,
+    /// The main checkout, if `top` is a linked worktree. A plan that was written there names that one.
+    main: Option<PathBuf>,
     /// What a path may start with other than a slash, each with the real path that it stands for. Longest first.
     starts: Vec<(String, PathBuf)>,
     /// The checkout holds the home directory, as a repository of dotfiles does.
@@ -27,6 +32,8 @@ pub struct Finder {
 
 /// A path into the checkout.
 pub(super) struct Mention {
+    /// Of the checkout that the path leads into.
+    pub top: PathBuf,
     /// The start of the path, as far as it takes to get inside the checkout.
     pub span: Range<usize>,
     /// Where `span` leads, from the top. It is empty unless a link leads to something below the top.
@@ -35,6 +42,12 @@ pub(super) struct Mention {
     pub path: PathBuf,
     /// It starts with [`USERS`].
     pub is_pinned: bool,
+}
+
+impl Mention {
+    pub fn users_path(&self) -> PathBuf {
+        joined(&self.top, &self.path)
+    }
 }
 
 impl Finder {
@@ -51,8 +64,9 @@ impl Finder {
             let spellings = ["~", "$HOME", "${HOME}", "\"$HOME\"", "\"${HOME}\"", &by_name];
             starts.extend(spellings.map(|spelling| (spelling.to_owned(), home.clone())));
         }
-        let holds_home = home.is_some_and(|home| home.starts_with(top));
-        Self { top: top.to_owned(), starts: Vec::new(), holds_home }.knowing(starts)
+        let holds_home = |dir: &Path| home.as_ref().is_some_and(|home| home.starts_with(dir));
+        let main = main_checkout(top).filter(|main| !holds_home(main));
+        Self { top: top.to_owned(), main, starts: Vec::new(), holds_home: holds_home(top) }.knowing(starts)
     }
 
     /// Also takes these spellings, which were resolved on the machine that has the checkout.
@@ -78,7 +92,7 @@ impl Finder {
             }
             if let Some(mention) = self.mention_at(text, at) {
                 next = mention.span.end;
-                if mention.is_pinned || !is_in_pattern(&text[..at]) {
+                if mention.is_pinned || !is_in_pattern(&text[..at], &text[at..]) {
                     mentions.push(mention);
                 }
             } else if text[at..].starts_with('/') {
@@ -90,30 +104,41 @@ impl Finder {
     }
 
     fn mention_at(&self, text: &str, at: usize) -> Option<Mention> {
+        let own = self.mention_of(&self.top, text, at);
+        let Some(main) = &self.main else { return own };
+        let Some(own) = own else { return self.mention_of(main, text, at) };
+        // Our variables stand for either checkout.
+        let is_variable = [TOP, USERS].iter().any(|name| text[at..].starts_with(name));
+        let is_only_in_main = is_variable && !own.users_path().exists() && main.join(&own.path).exists();
+        Some(if is_only_in_main { Mention { top: main.clone(), ..own } } else { own })
+    }
+
+    fn mention_of(&self, top: &Path, text: &str, at: usize) -> Option<Mention> {
         let text = &text[..text.floor_char_boundary(at + MAX_BYTES)];
         let (mut dir, mut rest) = self.start(&text[..at], &text[at..])?;
         loop {
-            while !dir.starts_with(&self.top) {
+            while !dir.starts_with(top) {
                 let mut longest_first = names(rest).into_iter().rev();
                 (dir, rest) = longest_first.find_map(|(name, rest)| Some((self.enter(&dir, &name)?, rest)))?;
             }
-            let entry = dir.strip_prefix(&self.top).ok()?.to_owned();
-            match self.follow(entry.clone(), rest) {
+            let entry = dir.strip_prefix(top).ok()?.to_owned();
+            match Self::follow(top, entry.clone(), rest) {
                 Ok(path) if path.components().any(|name| name == Component::Normal(".git".as_ref())) => return None,
                 Ok(path) => {
                     let is_pinned = text[at..].starts_with(USERS);
-                    return Some(Mention { span: at..text.len() - rest.len(), entry, path, is_pinned });
+                    let span = at..text.len() - rest.len();
+                    return Some(Mention { top: top.to_owned(), span, entry, path, is_pinned });
                 }
-                Err(outside) => (dir, rest) = (self.top.parent()?.to_owned(), outside),
+                Err(outside) => (dir, rest) = (top.parent()?.to_owned(), outside),
             }
         }
     }
 
     /// Where `rest` leads from `path`, from the top. If a `..` leaves the checkout, the error is the text after it.
-    fn follow<'a>(&self, mut path: PathBuf, mut rest: &'a str) -> Result<PathBuf, &'a str> {
+    fn follow<'a>(top: &Path, mut path: PathBuf, mut rest: &'a str) -> Result<PathBuf, &'a str> {
         loop {
             let names = names(rest.strip_prefix(['"', '\'']).unwrap_or(rest));
-            let exists = |(name, _): &&(String, &str)| self.top.join(&path).join(name).symlink_metadata().is_ok();
+            let exists = |(name, _): &&(String, &str)| top.join(&path).join(name).symlink_metadata().is_ok();
             let Some((name, after)) = names.iter().rfind(exists).or(names.first()) else { return Ok(path) };
             match name.as_str() {
                 "." => {}
@@ -147,6 +172,14 @@ impl Finder {
     }
 }
 
+/// The checkout whose `.git` directory the linked worktree at `top` belongs to.
+fn main_checkout(top: &Path) -> Option<PathBuf> {
+    let link = std::fs::read_to_string(top.join(".git")).ok()?;
+    let git_dir = top.join(link.strip_prefix("gitdir: ")?.trim_end()).canonicalize().ok()?;
+    let worktrees = git_dir.parent().filter(|dir| dir.ends_with(".git/worktrees"))?;
+    worktrees.ancestors().nth(2).map(Path::to_owned)
+}
+
 /// As [`Path::join`], with no closing slash for an empty `within`.
 pub(super) fn joined(dir: &Path, within: &Path) -> PathBuf {
     dir.components().chain(within.components()).collect()
@@ -170,23 +203,24 @@ fn may_start_path(before: &str) -> bool {
     word.is_empty() || is_option && !before_word.ends_with('/')
 }
 
-/// Whether what follows is a part of the pattern that `grep` looks for, and so is text and names no file.
-fn is_in_pattern(before: &str) -> bool {
+/// Whether `after` is surely a part of the pattern that `grep` looks for, and so is text and names no file.
+/// In doubt it is not, since a check that reads the user's file would pass broken work.
+fn is_in_pattern(before: &str, after: &str) -> bool {
     const MAX_COMMAND_BYTES: usize = 256;
+    /// A `grep` with options that take no value, and then the start of its pattern.
+    static START: LazyLock<Regex> = LazyLock::new(|| {
+        let program = r#"(^|[!&|;(`\n]|-c ['"]|git |if |xargs ) *[ef]?grep +"#;
+        let long = r"--(quiet|recursive|fixed-strings|ignore-case|(include|exclude|exclude-dir)=[!-~]+)";
+        let options = format!(r"((-[EFGHILPRachilnoqrsvwx]+|{long}) +)*((--|-[EFGHILPRachilnoqrsvwx]*e) +)?");
+        let pattern = r#"('[^'\n]*|"[^"`(\n]*|[A-Za-z0-9_^][A-Za-z0-9_=:.]*)?$"#;
+        Regex::new(&format!("{program}{options}{pattern}")).expect("the pattern is valid")
+    });
     let before = &before[before.floor_char_boundary(before.len().saturating_sub(MAX_COMMAND_BYTES))..];
-    let Some((_, mut pattern)) = before.rsplit_once("grep ") else { return false };
-    while let Some((option, rest)) = pattern.split_once(' ').filter(|(word, _)| word.starts_with('-')) {
-        // With these, the next word is a file.
-        if option.starts_with("--file") || option.starts_with("--regexp=") || option.ends_with('f') {
-            return false;
-        }
-        pattern = rest;
-    }
-    let is_open = match pattern.chars().next() {
-        Some(quote @ ('"' | '\'')) => !pattern[1..].contains([quote, '\n']),
-        _ => !pattern.starts_with('-') && !pattern.contains(char::is_whitespace),
-    };
-    is_open && !pattern.contains(['(', '`'])
+    let rest = after[..after.floor_char_boundary(MAX_COMMAND_BYTES)].split(['&', '|', ';', '`', '\n']).next();
+    // With a later `-e`, the first word is a file.
+    let has_later_option =
+        rest.is_some_and(|rest| [" -e", " -f", " --regexp", " --file"].iter().any(|it| rest.contains(it)));
+    before.contains("grep ") && !has_later_option && START.is_match(before)
 }
 
 fn ends_name(c: char) -> bool {

@@ -3,6 +3,7 @@
 //! It rewrites commands, variables and briefs. It does not look inside the scripts and programs that those start.
 
 mod find;
+mod python;
 mod quote;
 #[cfg(test)]
 mod tests;
@@ -59,7 +60,7 @@ impl Redirect<'_> {
         self.rewrite(script, |mention| {
             let before = &script[..mention.span.start];
             let quoting = Quoting::after(before);
-            let stays = self.stays(mention);
+            let stays = self.stays_in_command(mention);
             // An earlier command of the script may build the ignored file that the worktree still lacks.
             if stays && !mention.is_pinned && before.contains(['&', ';', '\n']) && !before.contains("<<") {
                 let word = |path: &Path| quote::word(&path.to_string_lossy());
@@ -80,7 +81,7 @@ impl Redirect<'_> {
         self.script(&start_with(USERS, script, &self.finder, |mention| {
             let command = script[..mention.span.start].rsplit(['&', ';', '|', '\n']).next().unwrap_or_default();
             let copies = command.split_whitespace().next().is_some_and(|program| among(program, "cp ln rsync"));
-            copies && self.is_users_own(&mention.path, &mention.path)
+            copies && self.is_users_own(mention, &mention.path)
         }))
     }
 
@@ -88,7 +89,7 @@ impl Redirect<'_> {
     pub fn command(&self, command: &str) -> String {
         self.rewrite(command, |mention| {
             let before = &command[..mention.span.start];
-            Quoting::after(before).literal(&spelled(&self.start(mention, self.stays(mention)), before))
+            Quoting::after(before).literal(&spelled(&self.start(mention, self.stays_in_command(mention)), before))
         })
     }
 
@@ -129,9 +130,14 @@ impl Redirect<'_> {
         dirs.join(":")
     }
 
+    /// The paths in `script` that still lead to the user's files once it is redirected.
+    pub fn paths_in_checkout(&self, script: &str) -> Vec<PathBuf> {
+        self.finder.mentions(script).iter().filter(|it| self.stays_in_command(it)).map(Mention::users_path).collect()
+    }
+
     /// Text that no shell reads.
     fn plain(&self, text: &str) -> String {
-        self.plain_by(text, |mention| self.stays(mention))
+        self.plain_by(text, |mention| self.stays(mention) || self.is_users_document(mention))
     }
 
     fn plain_by(&self, text: &str, stays: impl Fn(&Mention) -> bool) -> String {
@@ -144,24 +150,36 @@ impl Redirect<'_> {
     fn rewrite(&self, text: &str, new: impl Fn(&Mention) -> String) -> String {
         let mut mentions = self.finder.mentions(text);
         // The worktrees of a checkout that is the home directory lie inside it.
-        mentions.retain(|mention| !self.finder.top.join(&mention.path).starts_with(self.worktree));
+        mentions.retain(|mention| !mention.users_path().starts_with(self.worktree));
         replace(text, mentions, new)
     }
 
     /// What takes the place of the mention's span.
     fn start(&self, mention: &Mention, stays: bool) -> PathBuf {
-        joined(if stays { &self.finder.top } else { self.worktree }, &mention.entry)
+        joined(if stays { &mention.top } else { self.worktree }, &mention.entry)
     }
 
     /// Whether the path leads to something that only the user has and no commit could bring, as credentials are.
     fn stays(&self, mention: &Mention) -> bool {
         let lacking = mention.path.ancestors().take_while(|path| self.worktree.join(path).symlink_metadata().is_err());
-        mention.is_pinned || lacking.last().is_some_and(|outermost| self.is_users_own(&mention.path, outermost))
+        mention.is_pinned || lacking.last().is_some_and(|outermost| self.is_users_own(mention, outermost))
     }
 
-    /// Whether the user has `path` and git ignores it, or `above`, a directory that it lies in.
-    fn is_users_own(&self, path: &Path, above: &Path) -> bool {
-        let top = &self.finder.top;
+    /// A command may enter a directory or build in it, and would then work on the user's files. So only a file stays.
+    fn stays_in_command(&self, mention: &Mention) -> bool {
+        (mention.is_pinned || self.finder.holds_home || !mention.users_path().is_dir()) && self.stays(mention)
+    }
+
+    /// Whether the path leads to something to read that only the user has, such as a specification that is not committed.
+    fn is_users_document(&self, mention: &Mention) -> bool {
+        mention.path.extension().is_some_and(|extension| among(&extension.to_string_lossy(), "adoc md pdf rst txt"))
+            && mention.users_path().is_file()
+            && !self.worktree.join(&mention.path).exists()
+    }
+
+    /// Whether the user has the path and git ignores it, or `above`, a directory that it lies in.
+    fn is_users_own(&self, mention: &Mention, above: &Path) -> bool {
+        let Mention { top, path, .. } = mention;
         if top.join(path).symlink_metadata().is_err() {
             return false;
         }

@@ -22,7 +22,9 @@ impl Machine {
             fs::create_dir_all(file.parent().unwrap()).unwrap();
             fs::write(file, content).unwrap();
         };
-        for file in ["src/a.txt", "untracked.txt", "my key.pem", ".venv/bin/tool", "build/app", "env/bin/tool"] {
+        for file in
+            ["src/a.txt", "untracked.rs", "spec.md", "my key.pem", ".venv/bin/tool", "build/app", "env/bin/tool"]
+        {
             write(top.join(file), "user");
         }
         write(top.join(".gitignore"), "*.pem\n.venv\nbuild/\n");
@@ -52,13 +54,15 @@ fn every_spelling_leads_to_the_worktree() {
     symlink(machine.top.join("src"), machine.home.join("sources")).unwrap();
     for (written, expected) in [
         ("%C", "%W"),
-        ("See %C. Then `%C/new.txt`, (%C/untracked.txt)", "See %W. Then `%W/new.txt`, (%W/untracked.txt)"),
+        ("See %C. Then `%C/new.txt`, (%C/untracked.rs)", "See %W. Then `%W/new.txt`, (%W/untracked.rs)"),
         ("~/repo/src ~ana/repo $HOME/repo ${HOME}/repo \"$HOME\"/repo $SDD_TOP/a", "%W/src %W %W %W %W %W/a"),
         ("%H/link/src/a.txt ~/sources/a.txt %H/./link/../repo", "%W/src/a.txt %W/src/a.txt %W"),
         ("--dir=%C -I%C/src -isystem'%C' a:%C:%C/src >%C/out", "--dir=%W -I%W/src -isystem'%W' a:%W:%W/src >%W/out"),
         ("file://%C/src sqlite:///%C/db ${A:-%C} @%C/a", "file://%W/src sqlite:///%W/db ${A:-%W} @%W/a"),
         ("%C/.venv/bin/tool %C/build/new %C/./...", "%W/.venv/bin/tool %W/build/new %W/./..."),
         ("grep -f %C/a %C/b; grep 'a b' %C; grep --file=%C/a", "grep -f %W/a %W/b; grep 'a b' %W; grep --file=%W/a"),
+        ("grep -- -v %C/a; grep -e -v %C/a; grep a<%C/a", "grep -- -v %W/a; grep -e -v %W/a; grep a<%W/a"),
+        ("grep %C/a -e b; grep 'grep ' %C/a; t --grep %C/a", "grep %W/a -e b; grep 'grep ' %W/a; t --grep %W/a"),
         ("编辑%C/src/a.txt。", "编辑%W/src/a.txt。"),
         ("$SDD_TOP/build/app ~/repo/build $SDD_CHECKOUT/src", "%C/build/app ~/repo/build %C/src"),
     ] {
@@ -76,6 +80,7 @@ fn other_paths_stay() {
         "%C/.git/config %C/../other %C/src/../..",
         "'%C/my key.pem' \"%C\"/build/app %C/env/bin",
         "! grep -rq %C src && grep -e 'WORKDIR %C' Dockerfile",
+        "Follow %C/spec.md.",
         "~ $HOME HEAD~/repo $SDD_TOPIC",
     ] {
         let written = machine.fill(written);
@@ -125,8 +130,8 @@ fn a_checkout_that_is_the_home_keeps_what_is_not_committed() {
     let machine = Machine::new("", ".cache/slot");
     let redirect = machine.redirect();
     assert_eq!(
-        redirect.command(&machine.fill("cd ~ && cat ~/src/a.txt ~/new ~/untracked.txt %W/new; echo $HOME")),
-        machine.fill("cd %W && cat %W/src/a.txt %W/new %H/untracked.txt %W/new; echo $HOME")
+        redirect.command(&machine.fill("cd ~ && cat ~/src/a.txt ~/new ~/untracked.rs %W/new; echo $HOME")),
+        machine.fill("cd %W && cat %W/src/a.txt %W/new %H/untracked.rs %W/new; echo $HOME")
     );
     for (name, value, expected) in [
         ("HOME", "%H", "%H"),

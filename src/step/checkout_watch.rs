@@ -25,8 +25,15 @@ const MOST_NAMED: usize = 10;
 
 const INTERVAL: Duration = Duration::from_secs(1);
 
-/// When a file's content or mode last changed. No program can set it back.
-type Changed = Option<SystemTime>;
+/// `None` for a file that does not exist.
+type Changed = Option<Stamp>;
+
+#[derive(Clone, Copy, PartialEq)]
+struct Stamp {
+    /// When the file was last written or touched. No program can set it back.
+    time: SystemTime,
+    size: u64,
+}
 
 pub(super) struct CheckoutWatch {
     /// Takes the paths that the step changed in its worktree, which ends the watch.
@@ -50,7 +57,7 @@ impl CheckoutWatch {
             loop {
                 let heard = finished.recv_timeout(INTERVAL);
                 let is_last = heard != Err(RecvTimeoutError::Timeout);
-                files.tell_changes(&branch, heard.unwrap_or_default());
+                files.tell_changes(&branch, heard.unwrap_or_default(), is_last);
                 if is_last {
                     return;
                 }
@@ -104,7 +111,7 @@ impl Files {
         while let Some(path) = pending.pop_front() {
             let full = top.join(&path);
             let metadata = full.symlink_metadata().ok();
-            let changed = metadata.as_ref().map(time_of);
+            let changed = metadata.as_ref().map(stamp_of);
             if !metadata.is_some_and(|it| it.is_dir()) {
                 found.extend(self.owned.owns(&path).then_some((path, changed)));
             } else if room > 0 && (path.is_empty() || !self.checkout.would_ignore(&format!("{path}/"))) {
@@ -120,7 +127,7 @@ impl Files {
     }
 
     /// Leaves a notice about the changes that are new. `also` are further paths to look at.
-    fn tell_changes(&mut self, branch: &str, also: Vec<String>) {
+    fn tell_changes(&mut self, branch: &str, also: Vec<String>, is_last: bool) {
         let top = self.checkout.location().top.clone();
         let differing = |known: &BTreeMap<String, Changed>| -> Vec<String> {
             let differs = |(path, then): &(&String, &Changed)| changed_at(&top.join(path)) != **then;
@@ -135,21 +142,47 @@ impl Files {
             .extend(also.into_iter().map(|path| (changed_at(&top.join(&path)), path)).map(|(time, path)| (path, time)));
         // The kernel stamps files by a clock that lags by up to one tick.
         let since = self.started - Duration::from_millis(10);
-        let is_new = |(path, time): &(String, Changed)| !self.files.contains_key(path) && *time >= Some(since);
+        let is_new = |(path, stamp): &(String, Changed)| {
+            !self.files.contains_key(path) && stamp.is_some_and(|it| it.time >= since)
+        };
         changed.extend(unlisted.into_iter().filter(is_new).map(|(path, _)| path));
-        changed.retain(|path| self.owned.owns(path) && self.told.insert(path.clone()));
+        changed.retain(|path| self.owned.owns(path) && !self.told.contains(path));
         changed.retain(|path| !self.checkout.would_ignore(path) || self.checkout.tracks(path));
+        let changed = self.real_changes(changed, is_last);
+        self.told.extend(changed.iter().cloned());
         if changed.is_empty() {
             return;
         }
         let mut named: Vec<_> = changed.iter().take(MOST_NAMED).map(|path| format!("`{path}`")).collect();
         named.extend((changed.len() > MOST_NAMED).then(|| format!("and {} more", changed.len() - MOST_NAMED)));
         let notice =
-            format!("{}{}. If that was not you, look at `git diff`.", checkout_notice(branch), named.join(", "));
+            format!("{}{}. If that was not you, look at `git status`.", checkout_notice(branch), named.join(", "));
         if let Err(error) = self.checkout.notify_run(branch, &notice) {
             tracing::debug!(%error, notice, "could not leave a notice");
         }
     }
+
+    /// Those of `paths` that were not merely touched. A new file that may be an editor's counts only if it outlasts the step.
+    fn real_changes(&mut self, mut paths: Vec<String>, is_last: bool) -> Vec<String> {
+        paths.sort();
+        paths.dedup();
+        paths.retain(|path| is_last || !is_editors(path) || self.files.entry(path.clone()).or_default().is_some());
+        paths.retain(|path| {
+            let file = self.checkout.location().top.join(path);
+            let now = changed_at(&file);
+            let then = self.files.insert(path.clone(), now);
+            // Unsaved work that was overwritten with the committed content shows only in the size.
+            let is_resized = then.is_some_and(|then| then.map(|it| it.size) != now.map(|it| it.size));
+            is_resized || file.is_symlink() || !self.checkout.is_as_committed(&file, None)
+        });
+        paths
+    }
+}
+
+/// Whether the name is like those of the files that an editor keeps while it has another open.
+fn is_editors(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    name.starts_with(['.', '#']) || name.ends_with('~')
 }
 
 /// The path that holds all that `pattern` can match. Brackets are plain characters in a scope.
@@ -162,9 +195,10 @@ fn root_of(pattern: &str) -> String {
 }
 
 fn changed_at(path: &Path) -> Changed {
-    path.symlink_metadata().ok().as_ref().map(time_of)
+    path.symlink_metadata().ok().as_ref().map(stamp_of)
 }
 
-fn time_of(found: &fs::Metadata) -> SystemTime {
-    UNIX_EPOCH + Duration::new(found.ctime().unsigned_abs(), found.ctime_nsec() as u32)
+fn stamp_of(found: &fs::Metadata) -> Stamp {
+    let time = UNIX_EPOCH + Duration::new(found.ctime().unsigned_abs(), found.ctime_nsec() as u32);
+    Stamp { time, size: found.len() }
 }

@@ -14,7 +14,7 @@ use signal_hook::consts::{
 use super::Halt;
 use super::secrets::assignments;
 use super::shell::{Logged, Shell};
-use crate::job::{CheckResult, End};
+use crate::job::{CheckResult, End, Setup};
 use crate::plan::Check;
 use crate::process::Ending;
 use crate::slots::Copies;
@@ -76,6 +76,16 @@ pub(super) fn run(shell: &Shell<'_>, copies: &Copies, check: &Check, timeout: Du
         }
         Check::ManualVerify { .. } => (End::Unjudged, String::new()),
     };
+    Ok(result(shell, check, end, &output, started))
+}
+
+pub(super) fn run_setup(shell: &Shell<'_>, setup: &Setup, timeout: Duration) -> Result<CheckResult, Halt> {
+    let started = Instant::now();
+    let Logged { ending, output } = shell.setup(&setup.command, timeout)?;
+    Ok(result(shell, &Check::command(&setup.command), end_of(&ending), &output, started))
+}
+
+fn result(shell: &Shell<'_>, check: &Check, end: End, output: &str, started: Instant) -> CheckResult {
     let output = if end == End::Passed {
         String::new()
     } else {
@@ -84,26 +94,32 @@ pub(super) fn run(shell: &Shell<'_>, copies: &Copies, check: &Check, timeout: Du
     if check.shell().is_none() && !output.is_empty() {
         shell.note(&output);
     }
-    Ok(CheckResult {
+    CheckResult {
         check: check.clone(),
         end,
         output,
         millis: started.elapsed().as_millis().try_into().unwrap_or(u64::MAX),
-    })
+    }
 }
 
 /// For a check that has to fail: whether it was ended from outside, as by the out-of-memory killer, and so never gave its
 /// verdict. A test that crashes, as on a failed `assert` in C, has failed.
 fn was_killed(ending: &Ending, output: &str) -> bool {
-    /// How make, Cargo and Go, which exit with a code of their own, say so of a program that they ran.
+    /// How make, Cargo, Go, Node and Jest, which exit with a code of their own, say so of a program that they ran.
     static REPORTED: LazyLock<Regex> = LazyLock::new(|| {
         let make = r"^g?make.*: \*\*\* .*\] (Killed|Terminated|Hangup|Interrupt|Error (129|130|137|143))$";
         let others = r"\(signal: \d+, SIG(KILL|TERM|HUP|INT)|^signal: (killed|terminated|hangup|interrupt)$";
-        Regex::new(&format!("(?m){make}|{others}")).expect("the pattern is valid")
+        let node = r"^ +signal: 'SIG(KILL|TERM|HUP|INT)'$|terminated by another process: signal=SIG(KILL|TERM|HUP|INT)";
+        Regex::new(&format!("(?m){make}|{others}|{node}")).expect("the pattern is valid")
     });
+    // Vitest and pytest-xdist say only that a worker is gone. One that crashed has printed why.
+    let says = |texts: &[&str]| texts.iter().any(|text| output.contains(text));
+    let lost_worker =
+        says(&["Error: Worker exited unexpectedly", "' crashed while running ", "node down: Not properly"])
+            && !says(&["Fatal Python error", "FATAL ERROR"]);
     match ending {
         Ending::Exited(0) => false,
-        Ending::Exited(code) => SENT_SIGNALS.contains(&(code - 128)) || REPORTED.is_match(output),
+        Ending::Exited(code) => SENT_SIGNALS.contains(&(code - 128)) || REPORTED.is_match(output) || lost_worker,
         ending => matches!(ending, Ending::Killed),
     }
 }

@@ -208,8 +208,7 @@ pub(super) fn furnish(
         secrets: Secrets::gather(repo.location(), &copies, None)?,
         trace,
     };
-    let (mut results, _) =
-        setup::run(repo, &shell, &copies, &Vec::from_iter(&environment.setup), environment.setup_timeout)?;
+    let (mut results, _) = setup::run(repo, &shell, &Vec::from_iter(&environment.setup), environment.setup_timeout)?;
     results.retain(|result| result.end.is_failure());
     Ok(Outcome::Checked { results, work: None, restored: Vec::new() })
 }

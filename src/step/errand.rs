@@ -233,7 +233,7 @@ impl<'a> Step<'a> {
         // One may have gone with a directory that was cleared for the commands.
         self.copies.write_to(self.shell.dir)?;
         self.checkout.hand_over(None)?;
-        let (mut results, settings) = setup::run(self.repo, &self.shell, &self.copies, &due, *setup_timeout)?;
+        let (mut results, settings) = setup::run(self.repo, &self.shell, &due, *setup_timeout)?;
         self.settings = settings;
         // A hook that another step has planted meanwhile must not run in this one.
         let is_stopping = || self.shell.supervisor.is_stopping();

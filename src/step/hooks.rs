@@ -58,8 +58,10 @@ impl Step<'_> {
                 step.write_message(message).map_err(Halt::from).and_then(|()| step.run_hook(hook, &dir))
             };
             messages.iter().map(refusal).collect()
-        });
-        refusals.map(Outcome::Tried)
+        })?;
+        // Looking at the files is what shows that they are gone.
+        self.snapshot(&Wanted::some(&self.job.at, None, &|_, _| false))?;
+        Ok(self.unless_deleted(Outcome::Tried(refusals)))
     }
 
     /// Each hook to run, with its directory. The user's own goes before one of `setup`, which a task can change.

@@ -4,6 +4,7 @@
 //! starts. It outlives a killed controller just long enough to end them and to save their work.
 
 mod agent;
+mod checkout_git;
 mod checkout_watch;
 mod checks;
 mod code_settings;

@@ -82,9 +82,12 @@ impl Shell<'_> {
             command.env("VIRTUAL_ENV", venv);
         }
         let users_venv = env::var_os("VIRTUAL_ENV").map(|venv| Path::new(&venv).join("bin"));
-        let inherited = search_path(&command).into_iter().filter(|dir| Some(dir) != users_venv.as_ref());
+        let inherited = listed_in(&command, "PATH").into_iter().filter(|dir| Some(dir) != users_venv.as_ref());
         // A directory with a colon in its name cannot be listed, so the variable then stays as it was.
         command.envs(env::join_paths(bins.into_iter().chain(inherited)).map(|list| ("PATH", list)));
+        let mut places = listed_in(&command, "PATH");
+        places.extend(env::vars_os().map(|(_, value)| PathBuf::from(value)).filter(|it| it.starts_with(self.top)));
+        self.import_from_worktree(&mut command, places);
         command.env(trace::VARIABLE, &self.trace);
         self.confinement.apply(command)
     }
@@ -104,14 +107,31 @@ impl Shell<'_> {
         Redirect { finder, worktree: self.dir }
     }
 
-    /// Runs a check or a `setup` command.
+    /// Runs a check.
     pub fn script(&self, script: &str, timeout: Duration) -> Result<Logged, Halt> {
-        self.note(&format!("$ {script}"));
+        self.bash(script, &self.redirect().script(script), timeout)
+    }
+
+    /// Runs a `setup` command.
+    pub fn setup(&self, script: &str, timeout: Duration) -> Result<Logged, Halt> {
+        self.bash(script, &self.redirect().setup(script), timeout)
+    }
+
+    fn bash(&self, written: &str, redirected: &str, timeout: Duration) -> Result<Logged, Halt> {
+        self.note(&format!("$ {written}"));
         let mut bash = self.command("bash");
-        let is_setup = self.environment.setup.iter().any(|setup| setup.command == script);
-        let redirected = if is_setup { self.redirect().setup(script) } else { self.redirect().script(script) };
-        bash.args(["-o", "pipefail", "-c", &redirected]);
+        bash.args(["-o", "pipefail", "-c", redirected]);
+        self.import_from_worktree(&mut bash, self.redirect().paths_in_checkout(written));
         self.log(bash, timeout)
+    }
+
+    /// Has Python import the worktree's sources, where one of `paths` is in an environment that imports the user's.
+    fn import_from_worktree(&self, command: &mut Command, paths: Vec<PathBuf>) {
+        let sources = self.redirect().python_sources(&paths);
+        if !sources.is_empty() {
+            let dirs = listed_in(command, "PYTHONPATH").into_iter().chain(sources);
+            command.envs(env::join_paths(dirs).map(|list| ("PYTHONPATH", list)));
+        }
     }
 
     /// Runs a command that nobody talks to.
@@ -147,10 +167,10 @@ impl Shell<'_> {
     }
 }
 
-/// The directories of the `PATH` that `command` would get.
-fn search_path(command: &Command) -> Vec<PathBuf> {
-    let changed = command.get_envs().find(|(name, _)| *name == "PATH").and_then(|(_, list)| Some(list?.to_owned()));
-    changed.or_else(|| env::var_os("PATH")).map(|list| env::split_paths(&list).collect()).unwrap_or_default()
+/// The directories of a variable such as `PATH` that `command` would get.
+fn listed_in(command: &Command, variable: &str) -> Vec<PathBuf> {
+    let changed = command.get_envs().find(|(name, _)| *name == variable).and_then(|(_, list)| Some(list?.to_owned()));
+    changed.or_else(|| env::var_os(variable)).map(|list| env::split_paths(&list).collect()).unwrap_or_default()
 }
 
 struct Log<'a> {

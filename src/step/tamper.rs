@@ -78,10 +78,9 @@ pub(super) struct Watch {
     aliases: Option<Aliases>,
 }
 
-/// What it takes to tell an alias that the user adds from one that the step adds.
+/// What it takes to tell an alias that the user sets from one that the step sets.
 #[derive(Clone, Serialize, Deserialize)]
 struct Aliases {
-    keys: Vec<String>,
     since: SystemTime,
     step: Token,
 }
@@ -92,8 +91,7 @@ impl Watch {
         let ledger_start = ledger_path(repo).metadata().map_or(0, |ledger| ledger.len());
         let since = SystemTime::now();
         let settings = repo.settings()?;
-        let keys = settings.iter().map(|(key, _)| key.to_owned()).filter(|key| key.starts_with("alias.")).collect();
-        let aliases = Some(Aliases { keys, since, step: step.clone() });
+        let aliases = Some(Aliases { since, step: step.clone() });
         let head = repo.head()?.map(|head| head.commit);
         Ok((Self { before: code(repo, &settings)?, head, ledger_start, aliases }, settings))
     }
@@ -139,21 +137,20 @@ impl Watch {
         match subject {
             Subject::Hook(hook) => repo.is_as_committed(hook, self.head.as_ref()),
             Subject::Setting(key) if !now.contains_key(subject) => is_safe_to_remove(key),
-            Subject::Setting(key) => self.aliases.as_ref().is_some_and(|it| it.is_users_new(repo, settings, key)),
+            Subject::Setting(key) => self.aliases.as_ref().is_some_and(|it| it.is_users(repo, settings, key)),
         }
     }
 }
 
 impl Aliases {
-    /// Whether `key` is a new alias that a `git config` outside the step has set. No command that the user typed until now
-    /// runs it. `git config` replaces a file, where a program that appends to it does not.
-    fn is_users_new(&self, repo: &Repo, settings: &Settings, key: &str) -> bool {
+    /// Whether `key` is an alias that a `git config` outside the step has set. `git config` replaces a file, where
+    /// a program that appends to it does not.
+    fn is_users(&self, repo: &Repo, settings: &Settings, key: &str) -> bool {
         let is_replaced = |file: &Path| file.metadata().and_then(|it| it.created()).is_ok_and(|it| it >= self.since);
         let mut assignments = settings.assignments().iter().filter(|it| it.key == key);
         key.starts_with("alias.")
-            && !self.keys.iter().any(|old| old == key)
             && assignments.all(|it| is_replaced(&it.file))
-            && !trace::has_configured(repo.location(), &self.step, key)
+            && !trace::config_writes(repo.location(), &self.step).iter().any(|write| write.is_of(key))
     }
 }
 
@@ -162,6 +159,7 @@ pub(super) struct SetupWindow {
     _ledger: File,
     ledger_start: u64,
     before: Code,
+    pub settings_before: Settings,
 }
 
 impl SetupWindow {
@@ -169,7 +167,8 @@ impl SetupWindow {
         let ledger = disk::lock_file(&ledger_path(repo))?;
         let locked = ledger.lock_shared().and_then(|()| ledger.metadata());
         let ledger_start = locked.doing(|| "lock the record of `setup`")?.len();
-        Ok(Self { _ledger: ledger, ledger_start, before: code(repo, &repo.settings()?)? })
+        let settings_before = repo.settings()?;
+        Ok(Self { _ledger: ledger, ledger_start, before: code(repo, &settings_before)?, settings_before })
     }
 
     /// What has changed since it was opened, and is not in the ledger yet.

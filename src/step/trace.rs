@@ -1,10 +1,13 @@
 //! The git commands that a step's programs ran, as git itself logs them. Nothing else records who changed a setting.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
+use std::sync::LazyLock;
+use std::time::SystemTime;
 
-use bstr::ByteSlice;
+use regex::Regex;
 
 use crate::error::Result;
 use crate::git::{Location, create_private_dir};
@@ -13,19 +16,98 @@ use crate::process::Token;
 /// Names the file to which every git appends its arguments.
 pub(super) const VARIABLE: &str = "GIT_TRACE2";
 
+/// The options of `git` and of `git config` that take the next word.
+const OPTIONS_WITH_VALUE: [&str; 12] = [
+    "-C",
+    "-c",
+    "-f",
+    "-t",
+    "--blob",
+    "--comment",
+    "--default",
+    "--file",
+    "--git-dir",
+    "--type",
+    "--value",
+    "--work-tree",
+];
+
 /// The value for [`VARIABLE`].
 pub(super) fn begin(repo: &Location, token: &Token) -> Result<PathBuf> {
     let path = path(repo, token);
     path.parent().map_or(Ok(()), create_private_dir).map(|()| path)
 }
 
-/// Whether a program of the step ran `git config` on `key`, which is in lower case but for its subsection.
-pub(super) fn has_configured(repo: &Location, token: &Token, key: &str) -> bool {
-    let key = key.to_ascii_lowercase();
+/// A `git config` command that changes a key. Many more only read one.
+#[derive(Debug, PartialEq)]
+pub(super) struct ConfigWrite {
+    key: String,
+    /// `None` if the command removes the key.
+    value: Option<String>,
+}
+
+impl ConfigWrite {
+    pub fn is_of(&self, key: &str) -> bool {
+        self.key.eq_ignore_ascii_case(key)
+    }
+
+    /// The trace is read by lines, so only the first line of a value is known.
+    pub fn gives(&self, key: &str, value: Option<&str>) -> bool {
+        self.is_of(key) && self.value.as_deref() == value.and_then(|value| value.split('\n').next())
+    }
+
+    fn parse(command: &str) -> Option<Self> {
+        let words = shlex::split(command).or_else(|| shlex::split(&format!("{command}'")))?;
+        let mut words = words.iter().map(String::as_str).skip(1);
+        let mut options = Vec::new();
+        let mut next_operand = || loop {
+            match words.next()? {
+                option if OPTIONS_WITH_VALUE.contains(&option) => drop(words.next()),
+                option if option.starts_with('-') => options.push(option),
+                operand => return Some(operand),
+            }
+        };
+        next_operand().filter(|subcommand| *subcommand == "config")?;
+        let first = next_operand()?;
+        let key = if matches!(first, "set" | "unset") { next_operand()? } else { first };
+        if !key.contains('.') || options.iter().any(|option| option.starts_with("--get")) {
+            return None;
+        }
+        let removes = first == "unset" || options.iter().any(|option| option.starts_with("--unset"));
+        let value = if removes { None } else { Some(words.next()?.to_owned()) };
+        Some(Self { key: key.to_owned(), value })
+    }
+}
+
+pub(super) fn config_writes(repo: &Location, token: &Token) -> Vec<ConfigWrite> {
+    events(repo, token).filter_map(|event| ConfigWrite::parse(event.strip_prefix("start ")?)).collect()
+}
+
+/// The worktree and the subcommand of each git that ran in one, without repeats.
+pub(super) fn commands(repo: &Location, token: &Token) -> BTreeSet<(PathBuf, String)> {
+    let mut commands = BTreeSet::new();
+    let mut worktree = None;
+    for event in events(repo, token) {
+        match event.split_once(' ') {
+            Some(("worktree", path)) => worktree = Some(PathBuf::from(path)),
+            Some(("cmd_name", names)) => commands.extend(worktree.take().zip(names.split(' ').next().map(Into::into))),
+            Some(("exit", _)) => worktree = None,
+            _ => {}
+        }
+    }
+    commands
+}
+
+/// When the step's first git started, where the file system tells.
+pub(super) fn began(repo: &Location, token: &Token) -> Option<SystemTime> {
+    path(repo, token).metadata().and_then(|log| log.created()).ok()
+}
+
+/// Each line of the log, without the time and the place in git's source that it starts with.
+fn events(repo: &Location, token: &Token) -> impl Iterator<Item = String> {
+    static PREFIX: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^[0-9:.]+ [!-~]+ +").expect("the pattern is valid"));
     let lines = File::open(path(repo, token)).into_iter().flat_map(|log| BufReader::new(log).split(b'\n'));
-    lines
-        .map_while(|line| line.ok())
-        .any(|line| line.contains_str(" config ") && line.to_ascii_lowercase().contains_str(&key))
+    lines.map_while(|line| line.ok()).map(|line| PREFIX.replace(&String::from_utf8_lossy(&line), "").into_owned())
 }
 
 pub(super) fn forget(repo: &Location, token: &Token) {
@@ -34,4 +116,27 @@ pub(super) fn forget(repo: &Location, token: &Token) {
 
 fn path(repo: &Location, token: &Token) -> PathBuf {
     repo.sdd_dir().join("traces").join(&token.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_command_that_changes_a_key_is_a_write() {
+        for (command, expected) in [
+            ("git config a.b", None),
+            ("git config --default x a.b", None),
+            ("git config --get a.b pattern", None),
+            ("git config get a.b", None),
+            ("git log config a.b x", None),
+            ("git -C dir config --local a.b 'x y'", Some(Some("x y"))),
+            ("git config set --file f a.b 'first line", Some(Some("first line"))),
+            ("git config --unset-all a.b", Some(None)),
+            ("git config unset a.b", Some(None)),
+        ] {
+            let expected = expected.map(|value| ConfigWrite { key: "a.b".into(), value: value.map(Into::into) });
+            assert_eq!(ConfigWrite::parse(command), expected, "{command}");
+        }
+    }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::code_settings::runs_code;
 use super::tamper::{Values, Watch};
-use super::{setup, trace};
+use super::{checkout_git, setup, trace};
 use crate::error::{Doing, Result};
 use crate::git::{Location, Repo, Settings, Stash, Tips, Worktree, create_private_dir};
 use crate::id::ObjectId;
@@ -77,10 +77,15 @@ impl Vigil {
             repo.notify("The git setting core.bare was turned on during a step. It is off again.")?;
         }
         let now = told(settings);
-        for (key, old) in self.settings.iter().filter(|setting| !now.contains(setting)) {
+        // An alias that runs code may pass for the user's own, so they are at least told of it.
+        let matters = |key: &str| {
+            let mut values = self.settings.iter().chain(&now).filter(|(other, _)| other == key);
+            !key.starts_with("alias.") || values.any(|(_, value)| runs_code(key, value))
+        };
+        for (key, old) in self.settings.iter().filter(|setting| !now.contains(setting) && matters(&setting.0)) {
             repo.notify(&format!("The git setting {key} changed during a step, and stays so. It was `{old}`."))?;
         }
-        for (key, _) in now.iter().filter(|(key, _)| self.settings.iter().all(|(old, _)| old != key)) {
+        for (key, _) in now.iter().filter(|(key, _)| matters(key) && self.settings.iter().all(|(old, _)| old != key)) {
             repo.notify(&format!("The git setting {key} was set during a step, and stays so. It had no value."))?;
         }
         Ok(())
@@ -90,16 +95,17 @@ impl Vigil {
 fn told(settings: &Settings) -> Vec<(String, String)> {
     let is_told = |key: &str| key.split_once('.').is_some_and(|(section, _)| TOLD_SECTIONS.contains(&section));
     let all = settings.iter().filter_map(|(key, values)| Some((key.to_owned(), values.last()?.clone())));
-    // A new alias that runs code may pass for the user's own, so they are at least told of it.
-    let is_worth_telling = |(key, value): &(String, String)| match runs_code(key, value) {
-        true => key.starts_with("alias."),
-        false => is_told(key) && key != "core.bare",
+    let is_worth_telling = |(key, value): &(String, String)| {
+        key.starts_with("alias.") || is_told(key) && key != "core.bare" && !runs_code(key, value)
     };
     all.filter(is_worth_telling).collect()
 }
 
 /// For a worker whose outcome is safe.
 pub(super) fn forget(repo: &Location, token: &Token) {
+    if let Err(error) = checkout_git::tell_of_changes(repo, token) {
+        tracing::debug!(%error, "could not tell of git commands in the checkout");
+    }
     let _ = fs::remove_file(path(repo, token));
     trace::forget(repo, token);
 }

@@ -86,6 +86,40 @@ fn only_an_ignored_file_that_the_slot_lacks_is_the_users() {
 }
 
 #[test]
+fn a_directory_that_a_command_enters_is_the_slots_although_the_user_has_it() {
+    let repo = spoiled_once("Verify: `mkdir -p %C/.venv && cd %C/.venv && grep -q good ../lib.txt`");
+    assert_checked_in_the_slot(repo.write(".venv/old", ""));
+}
+
+#[test]
+fn a_path_into_the_main_checkout_leads_to_the_slot_from_a_linked_worktree() {
+    for linked in ["../linked", ".venv/linked"] {
+        let mut repo = spoiled_once("Verify: `grep -q good %C/lib.txt && test -s %C/key.pem`");
+        repo.write("key.pem", "key").sh(&format!("git worktree add -q {linked} && mv plan.md {linked}"));
+        repo.dir = repo.dir.join(linked);
+        assert_checked_in_the_slot(&repo);
+    }
+}
+
+#[test]
+fn the_users_editable_python_environment_imports_the_slots_sources() {
+    // Like Python, it looks in `PYTHONPATH` before the directories that the environment lists.
+    let python = "#!/bin/sh\nsources=${PYTHONPATH:-$ROOT/repo}\ngrep -q good \"${sources%%:*}/lib.txt\"\n";
+    for (command, file, content) in [
+        ("%C/.venv/bin/python", "lib.pth", "%C\n"),
+        ("python", "__editable___lib_finder.py", "MAPPING: dict[str, str] = {'bin': '%C/bin'}\n"),
+    ] {
+        let mut repo = spoiled_once(&format!("Verify: `{command} -m lib`"));
+        repo.write(".venv/pyvenv.cfg", "").write(".venv/bin/python", python).sh("chmod +x .venv/bin/python");
+        repo.write(&format!(".venv/lib/python3.11/site-packages/{file}"), fill(&repo, content));
+        if command == "python" {
+            repo.env.push(("PATH".to_owned(), fill(&repo, "%C/.venv/bin:%C/../bin:/usr/bin:/bin")));
+        }
+        assert_checked_in_the_slot(&repo);
+    }
+}
+
+#[test]
 fn a_slot_with_a_space_in_its_name_is_quoted() {
     let mut repo = spoiled_once("Verify: `grep -q good %C/lib.txt && sh -c 'test -f %C/README'`");
     repo.env.push(("XDG_CACHE_HOME".to_owned(), fill(&repo, "%C cache")));

@@ -171,13 +171,16 @@ fn a_tool_may_keep_its_cache_in_the_main_checkout() {
     for (prepare, cache) in [
         ("echo {} >turbo.json", ".turbo/cache"),
         ("echo .turbo >>.gitignore; mkdir -p .turbo/cache; echo mine >.turbo/cache/entry", ".turbo/cache"),
-        ("echo /.other/ >>.gitignore", ".other/results"),
+        ("echo /.other-cache/ >>.gitignore", ".other-cache/results"),
+        ("echo .nx >>.gitignore", ".nx/cache"),
         ("echo node_modules >>.gitignore; mkdir -p node_modules/.cache", "node_modules/.cache/tool"),
         ("echo {} >nx.json; mkdir .nx; touch .nx/nxw.js", ".nx/cache"),
     ] {
         let repo = with_unsaved_work();
         repo.sh(prepare);
-        let tool = format!("cd $(git rev-parse --git-common-dir)/.. && mkdir -p {cache} && echo 1 >>{cache}/entry");
+        let tool = format!(
+            "cd $(git rev-parse --git-common-dir)/.. && git -C sub log && mkdir -p {cache} && echo 1 >>{cache}/entry"
+        );
         repo.write("../tool", format!("sh $ROOT/intrude $ROOT/repo && {tool} && cp {cache}/entry $ROOT/seen"));
         repo.configure("check = 'sh $ROOT/tool && sh $ROOT/tool'");
         let before = (repo.checkout(), repo.sh("ls -A"));
@@ -185,6 +188,77 @@ fn a_tool_may_keep_its_cache_in_the_main_checkout() {
         assert!(repo.read("../seen").ends_with("1\n1\n"), "{prepare}");
         assert_eq!(repo.is_marked("wrote"), !can_confine(&repo), "{prepare}");
         assert_eq!((repo.checkout(), repo.sh("ls -A")) == before, can_confine(&repo), "{prepare}");
+    }
+}
+
+#[test]
+fn an_existing_cache_can_be_read_and_an_ignored_name_that_is_no_cache_is_not_made_up() {
+    let repo = with_unsaved_work();
+    repo.write(".gitignore", ".cache/\n.DS_Store\n.idea\n.pytest_cache/\n").write(".cache/model", "weights\n");
+    let look = "cat .cache/model >$ROOT/read; ls -A >$ROOT/listed; echo 1 >.cache/model";
+    repo.script("implementer", &[&format!("(cd $ROOT/repo; {look}); work; finish")]).run().exits(0);
+    assert_eq!(repo.read("../read"), "weights\n");
+    assert_eq!(repo.read("../listed").trim(), repo.sh("ls -A"));
+    assert_eq!(repo.read(".cache/model") == "weights\n", can_confine(&repo));
+}
+
+#[test]
+fn a_hard_link_into_the_checkout_fails_with_a_hint() {
+    let repo = with_unsaved_work();
+    repo.configure("check = 'ln -f $ROOT/repo/.env $(mktemp)'");
+    let output = repo.run();
+    assert_eq!(output.stdout.contains("confine = false"), can_confine(&repo), "{output:?}");
+}
+
+/// A checkout on another commit than `dev`, with content that is only staged. The task's agent runs `git` there.
+fn with_git_in(checkout: &str, git: &str) -> Repo {
+    let mut repo = with_unsaved_work();
+    repo.sh("git branch dev HEAD~ && git worktree add -q ../linked && cp plan.md ../linked");
+    repo.dir = repo.root.join(checkout);
+    repo.sh("echo staged >only && git add only && echo more >only");
+    repo.script(
+        "implementer",
+        &[&format!("mark ready; await go; (cd $ROOT/{checkout}; {git}); git gc -q --auto; work; finish")],
+    );
+    repo
+}
+
+#[test]
+fn git_cannot_change_the_users_head_or_index_and_their_own_git_can() {
+    let git =
+        "git reset; git checkout dev; git checkout -b other; git commit -m A; git commit -am B; git reset --soft dev";
+    for checkout in ["repo", "linked"] {
+        let repo = with_git_in(checkout, git);
+        let before = repo.checkout();
+        repo.mark("go");
+        let output = repo.run().exits(0);
+        assert_eq!(repo.checkout() == before, can_confine(&repo), "{checkout}");
+        assert_eq!(output.stderr.contains("A step ran"), !can_confine(&repo), "{output:?}");
+
+        let repo = with_git_in(checkout, "git status");
+        let mut run = repo.spawn("run plan.md --yes");
+        until(|| repo.is_marked("ready"));
+        repo.sh("git checkout -q -b mine && git commit -qam Mine && git gc -q");
+        repo.mark("go");
+        assert_eq!(run.wait(), 0);
+        assert!(!repo.read("../spawned.log").contains("A step ran"));
+    }
+}
+
+#[test]
+fn git_that_reaches_the_users_index_is_told() {
+    for is_confined in [true, false] {
+        let repo = with_git_in("repo", "git reset");
+        if !is_confined {
+            unconfine(&repo);
+        }
+        let mut run = repo.spawn("run plan.md --yes");
+        until(|| repo.is_marked("ready"));
+        // This replaces the index, which ends the mount on it.
+        repo.sh("git add README");
+        repo.mark("go");
+        assert_eq!(run.wait(), 0);
+        assert!(repo.read("../spawned.log").contains("A step ran `git reset` in your checkout"));
     }
 }
 
@@ -245,6 +319,8 @@ fn without_confinement_each_kind_of_change_is_seen_and_only_in_the_tasks_paths()
         ("sub/", many, "implementer", "echo 1 | tee $OLDPWD/sub/z/z/deep >sub/z/z/deep", Some("sub/z/z/deep")),
         ("**", "", "implementer", "echo 1 >.env; echo >>plan.md; git status", None),
         ("sub/", "", "implementer", "echo 1 >README", None),
+        ("sub/", "", "implementer", "touch sub/file sub/.file.swp; sleep 1.5; rm sub/.file.swp", None),
+        ("sub/", "", "implementer", "touch sub/.hidden", Some("sub/.hidden")),
     ] {
         let repo = with_unsaved_work();
         unconfine(&repo);

@@ -314,9 +314,14 @@ fn what_an_agent_plants_while_a_setup_runs_is_not_credited_to_it() {
     for (plant, named) in [
         ("cp $ROOT/planted $ROOT/repo/.git/hooks/pre-commit", "pre-commit"),
         ("git config core.fsmonitor $ROOT/planted", "core.fsmonitor"),
+        ("git config core.hooksPath $ROOT/script", "core.hookspath"),
+        ("git config merge.mine.driver $ROOT/planted", "merge.mine.driver"),
     ] {
         for is_confined in [true, false] {
-            let repo = with_slow_second_setup("date >$ROOT/repo/.git/hooks/post-merge", is_confined);
+            // It reads one of the keys, and gives another a value of its own.
+            let installer = "git config core.hooksPath; test -e $ROOT/done || git config merge.mine.driver true; \
+                             date >$ROOT/repo/.git/hooks/post-merge";
+            let repo = with_slow_second_setup(installer, is_confined);
             repo.sh("printf '#!/bin/sh\\ntouch $ROOT/ran\\n' >$ROOT/planted && chmod +x $ROOT/planted");
             repo.script("implementer", &[&format!("mark ready; await hooked; {plant}; work; finish; mark done")]);
             let output = repo.run().exits(3).says(named);
@@ -342,7 +347,8 @@ fn with_slow_second_setup(installer: &str, is_confined: bool) -> Repo {
 fn the_users_own_harmless_settings_do_not_stop_a_run() {
     let repo = two_tasks();
     repo.sh("git config --global alias.old '!date' && git config --global alias.co checkout");
-    repo.script("implementer-1", &["git config --list; mark ready; await go; work; finish"]);
+    repo.sh("git config --global alias.b bisect");
+    repo.script("implementer-1", &["git config --list; git config alias.b; mark ready; await go; work; finish"]);
     let mut run = repo.spawn("run plan.md --yes");
     until(|| repo.is_marked("ready"));
     repo.sh("git config --global alias.st status && git config --global alias.co 'checkout -q' && \
@@ -351,6 +357,7 @@ fn the_users_own_harmless_settings_do_not_stop_a_run() {
     // Where files have no time of birth, a new alias that runs a shell cannot be told from a step's.
     if repo.root.metadata().unwrap().created().is_ok() {
         repo.sh("git config --global alias.last '!f() { git log -1 | cat; }; f'");
+        repo.sh("git config --global alias.b 'bisect start'");
     }
     repo.mark("go");
     assert_eq!(run.wait(), 0, "{}", repo.read("../spawned.log"));

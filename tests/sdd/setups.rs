@@ -275,6 +275,32 @@ fn the_hook_of_a_first_setup_gates_every_task_and_the_user_gets_no_path_into_a_s
 }
 
 #[test]
+fn a_setup_that_replaces_all_hooks_gates_the_tasks_and_leaves_the_users_own() {
+    let linked = "mv .git/hooks .git/mine && ln -s mine .git/hooks";
+    for (prepare, installer) in [
+        ("", "rm -rf $hooks && ln -s $PWD/ignored/_ $hooks"),
+        ("", "rm -rf $hooks; ln -s ../githooks $hooks"),
+        ("", "rm -rf $hooks; mkdir $hooks; ln -s $PWD/lint $hooks/pre-commit"),
+        (linked, "ln -sfn $PWD/githooks $hooks"),
+        // As husky does.
+        ("", "git config core.hooksPath ignored/_"),
+    ] {
+        for is_confined in [true, false] {
+            let repo =
+                installing(&format!("mkdir -p ignored/_; cp lint ignored/_/pre-commit; {installer}"), is_confined);
+            repo.sh("mkdir githooks && cp lint githooks/pre-commit");
+            hook(repo.commit(), ".git/hooks/pre-push", "true");
+            repo.sh(prepare);
+            let users = "git config core.hooksPath; readlink .git/hooks; ls .git/hooks/ | grep -v sample; cat .git/hooks/pre-push";
+            let before = repo.sh(users);
+            repo.script("implementer", &["echo forbidden >t$SDD_TASK.txt; finish", "work; finish"]).run().exits(0);
+            assert_eq!(repo.calls("implementer").len(), 4, "{installer}, {is_confined}");
+            assert_eq!(repo.sh(users), before, "{installer}, {is_confined}");
+        }
+    }
+}
+
+#[test]
 fn setup_leaves_the_users_hooks_as_they_were_even_if_it_is_killed() {
     for installer in INSTALLERS {
         for is_confined in [true, false] {

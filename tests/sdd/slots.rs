@@ -227,7 +227,7 @@ fn a_secret_reaches_no_brief_record_or_object() {
 
 #[test]
 fn a_check_or_hook_whose_slot_is_deleted_under_it_runs_again() {
-    for deletion in ["rm -r $PWD", "rm -r $PWD; mkdir $PWD", "rm .git t1.txt", "git ls-files | xargs rm"] {
+    for deletion in ["rm -r $PWD", "rm -r $PWD; mkdir $PWD", "rm -r ./*", "rm .git t1.txt", "git ls-files | xargs rm"] {
         for is_hook in [false, true] {
             let repo = Repo::new(&plan([task(1)]));
             // It passes when it finds no file to complain of.
@@ -245,12 +245,27 @@ fn a_check_or_hook_whose_slot_is_deleted_under_it_runs_again() {
 }
 
 #[test]
+fn messages_are_tried_again_if_the_slot_is_emptied_under_the_hook() {
+    let repo = Repo::new(&plan([task(1)]));
+    let hook = "#!/bin/sh\nif mkdir $ROOT/once; then rm -r ./*; fi\ntest -e t1.txt || echo tried >>$ROOT/tries\n";
+    repo.write(".git/hooks/commit-msg", hook).sh("chmod +x .git/hooks/commit-msg");
+    repo.run().exits(0);
+    assert_eq!(repo.read("../tries"), "tried\ntried\n");
+}
+
+#[test]
 fn a_test_that_has_to_fail_may_crash_but_not_be_killed() {
     let make = "echo 'make: *** [Makefile:2: test] Killed'; exit 2";
     for (test, has_failed) in [
         ("exit 1", true),
         ("kill -ABRT $$", true),
         ("kill -KILL $$", false),
+        (r#"echo "  signal: 'SIGKILL'"; exit 1"#, false),
+        (r#"echo "  signal: 'SIGABRT'"; exit 1"#, true),
+        ("echo was terminated by another process: signal=SIGKILL, exitCode=null; exit 1", false),
+        ("echo Error: Worker exited unexpectedly; exit 1", false),
+        ("echo [gw0] node down: Not properly terminated; exit 1", false),
+        ("echo Fatal Python error: Aborted; echo [gw0] node down: Not properly terminated; exit 1", true),
         ("kill -TERM $PPID", false),
         ("sh -c 'kill -TERM $$'; exit $?", false),
         (make, false),

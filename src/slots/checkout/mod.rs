@@ -11,7 +11,7 @@ use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
 
 use super::inventory::{Inventory, Stamp};
 use super::state::{Condition, State};
@@ -122,9 +122,13 @@ impl<'a> Checkout<'a> {
         let inventory = self.inventory()?;
         let changes = inventory.compare(dir, &spare).doing(doing)?;
         let has_no_files = changes.deleted.len() == inventory.len();
+        // `rm -r *` leaves the hidden files.
+        let is_visible = |path: &&BString| !path.starts_with(b".");
+        let lost = changes.deleted.iter().filter(is_visible).count();
+        let looks_empty = has_no_files || lost > 0 && lost == inventory.paths().filter(is_visible).count();
         let is_unlinked = !dir.join(".git").exists();
         // Only an editor has reason to delete files. Under any other program, half a deletion is one too.
-        let is_gone = if may_delete { has_no_files && is_unlinked } else { has_no_files || is_unlinked };
+        let is_gone = if may_delete { has_no_files && is_unlinked } else { looks_empty || is_unlinked };
         let was_emptied = is_gone && !changes.deleted.is_empty();
         Ok((!was_emptied).then_some(changes))
     }

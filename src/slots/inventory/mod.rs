@@ -136,6 +136,10 @@ impl Inventory {
         self.0.len()
     }
 
+    pub fn paths(&self) -> impl Iterator<Item = &BString> {
+        self.0.iter().map(|entry| &entry.path)
+    }
+
     pub fn contains(&self, path: &[u8]) -> bool {
         self.0.binary_search_by(|entry| entry.path.as_bytes().cmp(path)).is_ok()
     }

@@ -1,7 +1,7 @@
 //! The caches that tools keep in the main checkout even when they run in a linked worktree, as Turborepo does.
 //!
-//! A confined program finds a directory of its own at each of these paths. So the tool works, and the user's cache is
-//! neither read nor written: a task cannot leave a result there that the user's next build would trust.
+//! A confined program can write at each of these paths, but not to the user's files. So the tool works, and a task cannot
+//! leave a result there that the user's next build would trust.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -18,8 +18,23 @@ const KNOWN: [(&str, &str); 5] = [
     ("lerna.json", "node_modules/.cache"),
 ];
 
-/// These hold the user's settings and dependencies, so a write to one has to fail even if it is not there yet.
-const NEVER_CACHES: [&str; 3] = [".env", ".venv", ".git"];
+/// Many ignore files name these, but their tools keep them in the directory that they run in.
+const NEVER_SHARED: [&str; 8] = [
+    ".eslintcache",
+    ".mypy_cache",
+    ".parcel-cache",
+    ".phpunit.result.cache",
+    ".pytest_cache",
+    ".ruff_cache",
+    ".sass-cache",
+    ".stylelintcache",
+];
+
+/// Whether only one tool reads `cache`. Such a tool must not find the user's state there, such as their daemon's address.
+/// Any other cache may hold what a step needs, such as a downloaded model.
+pub(super) fn is_of_one_tool(cache: &str) -> bool {
+    KNOWN.iter().any(|(_, known)| *known == cache && !known.ends_with("/.cache"))
+}
 
 /// The paths, from the top of `checkout`, none of which is under another.
 pub(super) fn shared_in(checkout: &Repo) -> Vec<String> {
@@ -47,17 +62,17 @@ fn plain_path(line: &str) -> Option<&str> {
     (is_plain && path.split('/').all(|name| !matches!(name, "" | "." | ".."))).then_some(path)
 }
 
-/// The caches that an ignored `path` is or holds. A step may have to read a directory that exists, such as one of data or
-/// credentials, so that has to be both hidden and named as a cache. For one that does not exist yet, either is enough.
+/// The caches that an ignored `path` is or holds: a known tool's, or a hidden one that is named as a cache.
 fn caches_at(top: &Path, path: &str) -> Vec<String> {
-    let is_named = path.to_ascii_lowercase().contains("cache") || KNOWN.iter().any(|(_, it)| *it == path);
-    let is_hidden =
-        path.split('/').any(|name| name.starts_with('.')) && !NEVER_CACHES.iter().any(|start| path.starts_with(start));
-    if is_named && is_hidden || (is_named || is_hidden) && !top.join(path).exists() {
+    let is_hidden = path.split('/').any(|name| name.starts_with('.'));
+    if is_hidden && path.to_ascii_lowercase().contains("cache") && !NEVER_SHARED.contains(&path) {
         return vec![path.to_owned()];
     }
+    let known =
+        KNOWN.iter().map(|(_, cache)| *cache).filter(|it| is_of_one_tool(it) && Path::new(it).starts_with(path));
     let within = [Some(".cache"), is_hidden.then_some("cache")].into_iter().flatten();
-    within.map(|name| format!("{path}/{name}")).filter(|it| top.join(it).is_dir()).collect()
+    let existing = within.map(|name| format!("{path}/{name}")).filter(|it| top.join(it).is_dir());
+    known.map(str::to_owned).chain(existing).collect()
 }
 
 /// Whether `path` is a directory or is free, with nothing but real directories above it.

@@ -32,6 +32,10 @@ const TOOL_PLACES: [&str; 14] = [
 /// What tools write in a home directory, beside the directories whose names start with a dot.
 const TOOLS_IN_HOME: [&str; 3] = [".claude.json", "go", "snap"];
 
+/// The main checkout's own files in the git directory that all worktrees share. The user's git can still replace one,
+/// which ends the mount on it. But git only appends to the log, and does not move HEAD if it cannot.
+const CHECKOUT_STATE: [&str; 3] = ["HEAD", "index", "logs/HEAD"];
+
 #[derive(Clone, Copy, PartialEq)]
 enum Access {
     Read,
@@ -64,11 +68,25 @@ pub(super) fn mounts(users: &Repo, repo: &Repo, dir: &Path, own_caches: &Path) -
     for needed in [slots.unwrap_or(dir), &users.location().common_dir, &repo.location().common_dir] {
         rules.set(needed, Access::Write);
     }
+    for checkout in checkouts.iter().map(Repo::location).filter(|checkout| checkout.top != dir) {
+        if checkout.git_dir == checkout.common_dir {
+            CHECKOUT_STATE.iter().for_each(|file| rules.set(&checkout.git_dir.join(file), Access::Read));
+        } else {
+            rules.set(&checkout.git_dir, Access::Read);
+        }
+    }
     let mut mounts = rules.mounts();
     for checkout in checkouts.iter().filter(|it| it.location().git_dir == it.location().common_dir) {
         let shared = caches::shared_in(checkout).into_iter().map(|cache| (checkout.location().top.join(&cache), cache));
         let read_only = shared.filter(|(path, _)| rules.access(path) == Access::Read);
-        mounts.extend(read_only.map(|(path, cache)| Mount::Replaced { path, by: own_caches.join(cache) }));
+        mounts.extend(read_only.map(|(path, cache)| {
+            let own = own_caches.join(&cache);
+            if path.exists() && !caches::is_of_one_tool(&cache) {
+                Mount::Layered { path, scratch: own }
+            } else {
+                Mount::Replaced { path, by: own }
+            }
+        }));
     }
     Ok(mounts)
 }

@@ -30,10 +30,13 @@ use crate::job::Environment;
 pub(super) const ARGUMENT: &str = "confine";
 
 /// What programs print when they meet the read-only checkout, or the user namespace that an ordinary user needs for it.
-const SYMPTOMS: [&str; 10] = [
+const SYMPTOMS: [&str; 13] = [
     "Read-only file system",
     "read-only file system",
     "EROFS",
+    "failed to run reflog",
+    "Invalid cross-device link",
+    "cross-device link not permitted",
     "is owned by uid 65534",
     "must be owned by uid 0",
     "effective uid is not 0",
@@ -43,8 +46,9 @@ const SYMPTOMS: [&str; 10] = [
     "Bad owner or permissions",
 ];
 
-const HINT: &str = "git-sdd runs steps where your checkout is read-only, and where `sudo` and rootless containers do \
-                    not work. If this command needs one of those, set `confine = false` in your own git-sdd/config.toml.";
+const HINT: &str = "git-sdd runs steps where your checkout is read-only, and where hard links to its files, `sudo` and \
+                    rootless containers do not work. If this command needs one of those, set `confine = false` in your \
+                    own git-sdd/config.toml.";
 
 /// One difference between the machine's files and those that a confined program sees.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,6 +60,12 @@ enum Mount {
     Replaced {
         path: PathBuf,
         by: PathBuf,
+    },
+    /// The directory's files can be read, and what the program writes there lasts only as long as the program. Where the
+    /// kernel grants no overlay, it stays read-only. `scratch` is a free path.
+    Layered {
+        path: PathBuf,
+        scratch: PathBuf,
     },
 }
 
@@ -98,6 +108,10 @@ impl Confinement {
         }
         let mut confined = wrapper(&self.wrapper, &self.mounts.borrow());
         confined.arg(command.get_program()).args(command.get_args());
+        // The directory that is rebuilt to hold a missing cache is another file system than its subdirectories.
+        if self.mounts.borrow().iter().any(|mount| matches!(mount, Mount::Replaced { path, .. } if !path.exists())) {
+            confined.env("GIT_DISCOVERY_ACROSS_FILESYSTEM", "true");
+        }
         for (name, value) in command.get_envs() {
             match value {
                 Some(value) => confined.env(name, value),

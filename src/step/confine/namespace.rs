@@ -1,7 +1,7 @@
 //! Putting this process in a mount namespace of its own. It must have one thread.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
+use std::ffi::{CString, OsString};
 use std::fs::{self, File};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStringExt;
@@ -57,6 +57,9 @@ fn arrange(mounts: &[Mount]) -> io::Result<()> {
             Mount::ReadOnly(path) => drop(is_read_only.insert(path.as_path(), true)),
             Mount::Writable(path) => drop(is_read_only.insert(path.as_path(), false)),
             Mount::Replaced { path, by } => replaced.push((path.as_path(), by.as_path())),
+            Mount::Layered { path, scratch } => {
+                is_read_only.insert(path.as_path(), layer(path, scratch).is_err());
+            }
         }
     }
     for (_, by) in &replaced {
@@ -77,6 +80,20 @@ fn arrange(mounts: &[Mount]) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+/// Covers `dir` with an overlay that keeps its changes in memory.
+fn layer(dir: &Path, scratch: &Path) -> io::Result<()> {
+    fs::create_dir_all(scratch)?;
+    mount::mount("git-sdd", scratch, "tmpfs", MountFlags::empty(), c"mode=755")?;
+    let [upper, work] = ["upper", "work"].map(|name| scratch.join(name));
+    fs::create_dir(&upper)?;
+    fs::create_dir(&work)?;
+    // A path may hold the commas and colons that separate the options.
+    let opened = [File::open(dir)?, File::open(upper)?, File::open(work)?];
+    let [lower, upper, work] = opened.each_ref().map(|dir| format!("/proc/self/fd/{}", dir.as_raw_fd()));
+    let options = CString::new(format!("userxattr,lowerdir={lower},upperdir={upper},workdir={work}"))?;
+    Ok(mount::mount("git-sdd", dir, "overlay", MountFlags::empty(), options.as_c_str())?)
 }
 
 /// The user may delete a path at any time, and what we cannot reach, the program cannot write.

@@ -26,7 +26,7 @@ pub(super) enum HookFile {
 }
 
 /// By path within a directory.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct HookFiles(pub BTreeMap<PathBuf, HookFile>);
 
 impl HookFile {
@@ -135,7 +135,7 @@ impl SlotHooks {
     }
 
     /// Notes that `setup` made `path`, in `worktree`, the directory of hooks.
-    pub(super) fn keep_path(&self, path: &str, worktree: &Path) -> Result<()> {
+    pub(super) fn keep_path(&self, path: &Path, worktree: &Path) -> Result<()> {
         self.keep(&HookFiles([(SETUP_HOOKS_PATH.into(), HookFile::Link(path.into()))].into()), worktree)
     }
 

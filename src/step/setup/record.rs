@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::hook_files::{HookFile, HookFiles, SlotHooks, names};
+use super::hooks_dir::HooksDir;
 use crate::error::{Doing, Result};
 use crate::git::{Assignment, HOOKS_PATH, Location, Repo, Settings, create_private_dir};
 use crate::process::{Token, sweep};
@@ -29,6 +30,7 @@ pub(super) struct Record {
 #[derive(Serialize, Deserialize)]
 struct Before {
     worktree: PathBuf,
+    directory: HooksDir,
     hooks_dirs: Vec<PathBuf>,
     hooks: BTreeMap<PathBuf, HookFile>,
     settings: Vec<Assignment>,
@@ -42,9 +44,11 @@ impl Record {
         let settings = repo.settings()?;
         let hooks_dirs = tamper::hooks_dirs(repo, &settings)?;
         let hooks = read_hooks(&hooks_dirs);
-        let mut before = Before { worktree: worktree.to_owned(), hooks_dirs, hooks, settings: code_in(&settings) };
+        let directory = HooksDir::read(repo);
+        let mut before =
+            Before { worktree: worktree.to_owned(), directory, hooks_dirs, hooks, settings: code_in(&settings) };
         for other in fs::read_dir(&records).into_iter().flatten().flatten().filter_map(|it| Before::load(&it.path())) {
-            before.look_past(other);
+            before.look_past(other, &repo.location().top);
         }
         create_private_dir(&dir)?;
         let alive = disk::lock_file(&dir.join(ALIVE))?;
@@ -90,15 +94,21 @@ impl Before {
     }
 
     /// Where a `setup` that is still running has put its own paths, takes what was there before that one.
-    fn look_past(&mut self, other: Self) {
+    fn look_past(&mut self, other: Self, top: &Path) {
+        if !self.directory.is_same_directory(&other.directory) {
+            self.hooks.clone_from(&other.hooks);
+        }
+        self.directory = other.directory;
         let taken: Vec<_> = self.hooks.extract_if(.., |_, file| file.names(&other.worktree)).collect();
         self.hooks.extend(other.hooks.into_iter().filter(|(path, _)| taken.iter().any(|(it, _)| it == path)));
-        let taken: Vec<_> = self.settings.extract_if(.., |it| names(it.value.as_bytes(), &other.worktree)).collect();
+        let taken: Vec<_> = self.settings.extract_if(.., |it| needs(it, &other.worktree, top)).collect();
         self.settings.extend(other.settings.into_iter().filter(|old| taken.iter().any(|it| it.is_same_key(old))));
     }
 
     fn restore(&self, repo: &Repo) -> Result<()> {
+        let touched = self.directory.restore(repo, &self.worktree)?;
         let mut restored = self.restore_hooks(repo)?;
+        restored.extend(touched.into_iter().map(Subject::Hook).filter(|it| self.is_unchanged(it)));
         restored.extend(self.restore_settings(repo)?);
         tamper::credit(repo, restored)
     }
@@ -124,19 +134,27 @@ impl Before {
     /// A program that had no earlier value, such as a merge driver, is pointed at the user's checkout instead.
     fn restore_settings(&self, repo: &Repo) -> Result<Vec<Subject>> {
         // A configuration that cannot be read is reported as tampering.
-        let now = repo.settings().map(|settings| code_in(&settings)).unwrap_or_default();
+        let settings = repo.settings().unwrap_or_default();
+        let now = code_in(&settings);
+        let top = &repo.location().top;
         let mut restored = Vec::new();
-        for new in now.iter().filter(|it| names(it.value.as_bytes(), &self.worktree) && !self.settings.contains(it)) {
+        for new in now.iter().filter(|it| needs(it, &self.worktree, top) && !self.settings.contains(it)) {
             let earlier = self.settings.iter().rfind(|old| old.is_same_key(new) && !now.contains(old));
             let mut value = earlier.map(|old| old.value.clone());
             if new.key == HOOKS_PATH {
-                SlotHooks::of(repo).keep_path(&new.value, &self.worktree)?;
+                let path = self.worktree.join(&new.value);
+                // A relative path that this worktree lacks too is not the work of its `setup`.
+                if !names(new.value.as_bytes(), &self.worktree) && !path.is_dir() {
+                    continue;
+                }
+                SlotHooks::of(repo).keep_path(&path, &self.worktree)?;
                 // Its hooks are no longer git's, and those of the earlier directory are again.
-                restored.extend(read_hooks(&[new.value.clone().into()]).into_keys().map(Subject::Hook));
+                let mut dirs = tamper::hooks_dirs(repo, &settings)?;
+                dirs.retain(|dir| *dir != repo.default_hooks_dir());
+                restored.extend(tamper::hooks_in(&dirs).map(Subject::Hook));
                 restored.extend(self.hooks.keys().cloned().map(Subject::Hook).filter(|it| self.is_unchanged(it)));
             } else if value.is_none() {
-                let top = repo.location().top.to_string_lossy();
-                value = Some(new.value.replace(&*self.worktree.to_string_lossy(), &top));
+                value = Some(new.value.replace(&*self.worktree.to_string_lossy(), &top.to_string_lossy()));
             }
             repo.reassign(new, value.as_deref())?;
             restored.push(Subject::Setting(new.key.clone()));
@@ -147,6 +165,13 @@ impl Before {
     fn is_unchanged(&self, subject: &Subject) -> bool {
         matches!(subject, Subject::Hook(path) if HookFile::read(path).as_ref() == self.hooks.get(path))
     }
+}
+
+/// Whether a setting works only with the files of `worktree`, and not in the checkout at `top`. Husky's relative
+/// `core.hooksPath` is such a one: where its directory is missing, git runs no hook at all.
+fn needs(setting: &Assignment, worktree: &Path, top: &Path) -> bool {
+    let is_relative_hooks_path = setting.key == HOOKS_PATH && !setting.value.starts_with(['/', '~', '%']);
+    names(setting.value.as_bytes(), worktree) || is_relative_hooks_path && !top.join(&setting.value).is_dir()
 }
 
 fn read_hooks(dirs: &[PathBuf]) -> BTreeMap<PathBuf, HookFile> {
