@@ -36,6 +36,12 @@ pub fn add(sheet: &mut Sheet, old: &Agenda, new: &Agenda) {
         }
         if !card.has_words_of(was, new.format) {
             difference(sheet, &format!("Task {}", card.id), &was.text, &card.text);
+            // The hash of a JSON task also covers fields that its text leaves out.
+            if was.phase != card.phase {
+                difference(sheet, &format!("The phase of task {}", card.id), phase_title(was), phase_title(card));
+            } else if was.text == card.text {
+                sheet.item("  ", format!("Task {} has changed in a field that its brief does not show.", card.id));
+            }
         }
         difference(sheet, &format!("The scope of task {}", card.id), &own_scope(was), &own_scope(card));
         difference(sheet, &format!("The commands of task {}", card.id), &task_commands(was), &task_commands(card));
@@ -51,6 +57,10 @@ pub fn add(sheet: &mut Sheet, old: &Agenda, new: &Agenda) {
 
 fn phase(card: &Card) -> &str {
     card.phase_text.as_deref().unwrap_or_default()
+}
+
+fn phase_title(card: &Card) -> &str {
+    card.phase.as_deref().unwrap_or_default()
 }
 
 fn own_scope(card: &Card) -> String {

@@ -26,6 +26,7 @@ fn a_check_that_pushes_is_withheld_and_the_checkpoint_says_so() {
     let criteria = json!([{"type": "command_succeeds", "command": PUSH}]);
     for plan in [
         verify(PUSH),
+        verify(&format!("env -u GIT_DIR {PUSH}")),
         verify(&format!("git add . && sh -c '{}'", PUSH.replace("git", "git -C . -c a.b=c"))),
         verify(&format!("{PUSH} && false")) + "Expected: FAIL\n",
         project(json!([{"id": "1", "name": "Part", "success_criteria": criteria}])),
@@ -45,6 +46,14 @@ fn the_checks_before_a_push_still_decide() {
     let repo = with_remote(&plan([task_with(1, "", &["t1.txt"], &format!("Verify: `grep -q 1 t1.txt && {PUSH}`"))]));
     repo.script("implementer", &["echo bad >t1.txt; finish", "work; finish"]).run().exits(0);
     assert_eq!((repo.file("t1.txt").unwrap(), has_pushed(&repo)), ("1\n".to_owned(), false));
+}
+
+#[test]
+fn a_test_of_a_deployment_is_not_withheld() {
+    let repo = Repo::new(&plan([task_with(1, "", &["t1.txt"], "Verify: `sh tests/deploy_test.sh`")]));
+    repo.write("tests/deploy_test.sh", "grep -q 1 t1.txt\n").commit();
+    repo.script("implementer", &["echo bad >t1.txt; finish", "work; finish"]).run().exits(0);
+    assert_eq!(repo.file("t1.txt").unwrap(), "1\n");
 }
 
 #[test]
@@ -103,6 +112,14 @@ fn whatever_reaches_a_brief_or_widens_a_task_is_shown_for_approval() {
         repo.write(file, approved);
     }
     assert_eq!(repo.calls("implementer").len(), 1);
+}
+
+#[test]
+fn a_change_to_a_field_outside_a_tasks_text_is_shown() {
+    let tasks = |phase: &str| project(json!([{"id": "1", "name": "A"}, {"id": "2", "name": "B", "phase": phase}]));
+    let repo = Repo::new(&tasks("Start"));
+    repo.sdd("run plan.md --yes --task 1").exits(0);
+    repo.write("plan.md", tasks("Finish")).sdd("run plan.md").exits(3).says("+ Finish");
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod expectation;
 mod find;
 mod git;
 mod names;
+mod outward;
 pub mod permits;
 mod place;
 pub mod programs;

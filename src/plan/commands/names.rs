@@ -5,14 +5,19 @@ use crate::plan::Reason::{self, Deletion, Deployment, Migration, Push, Server};
 use crate::plan::path;
 use crate::plan::wording::{Wording, among};
 
-/// A script of a package, or a target of a task runner, by its name.
-pub fn of_target(name: &str) -> Effect {
+/// The words of a name such as `db:migrate` or `assembleRelease`.
+pub fn words_of(name: &str) -> Wording {
     let mut spaced = String::new();
     for c in name.chars() {
         spaced.extend(c.is_uppercase().then_some(' '));
         spaced.push(c);
     }
-    let name = Wording::of(&spaced);
+    Wording::of(&spaced)
+}
+
+/// A script of a package, or a target of a task runner, by its name.
+pub fn of_target(name: &str) -> Effect {
+    let name = words_of(name);
     let builds = name.has("build compile assemble");
     match of_name(&name) {
         Withheld(_) if builds && !name.has("deploy publish push serve start watch") => Check,

@@ -1,9 +1,9 @@
 //! Finds every push, deployment and migration that a script would make, wherever in it they stand.
 //!
-//! [`programs::effect`] gives one verdict on one simple command, and errs toward withholding. This looks at scripts
-//! that would otherwise run, so it lets pass what only looks, such as `terraform plan`.
+//! This module finds the simple commands, and [`outward`] judges each.
 
-use super::programs::{self, Effect};
+use super::outward::{self, may_take_value};
+use super::programs::{self, Effect, VALUED_OPTIONS, is_known};
 use super::shell::{self, Joint, Part};
 use crate::plan::wording::{among, distinct};
 use crate::plan::{Check, Reason, Task, Withheld, path};
@@ -18,18 +18,18 @@ const SHELLS: &str = "sh bash zsh dash ksh fish";
 
 /// Programs that run some of their later words as a command, after options and operands of their own.
 const RUNNERS: &str = "sudo doas su ssh eval nohup setsid stdbuf flock chronic retry watch parallel concurrently \
-    direnv nix nix-shell doppler op aws-vault while until elif {";
+    direnv nix nix-shell doppler op aws-vault trap while until elif {";
 const CONTAINERS: &str = "docker docker-compose podman kubectl";
 
-const LOOKING_OPTIONS: &str = "--dry-run --dryrun --dry-run=client --dry-run=server --dry-run=true --check \
-    --syntax-check --sql --help --version";
-/// Programs whose subcommand says whether they change anything.
-const MANAGERS: &str = "kubectl helm terraform tofu pulumi cdk serverless aws gcloud az fly flyctl heroku vercel \
-    netlify wrangler firebase railway supabase prisma sqlx diesel knex redis-cli gh glab";
-const LOOKING_WORDS: &str = "get describe list ls show view status info logs diff plan preview lint template \
-    kustomize synth validate version whoami output ping";
-const CHANGING_WORDS: &str = "apply create delete destroy deploy install upgrade update set put push up run exec \
-    restart scale patch invoke merge comment cp mv rm sync";
+/// What may stand between a runner's options and its command.
+#[derive(Clone, Copy, PartialEq)]
+enum Operands {
+    /// At most a number, as for `timeout`.
+    None,
+    /// A host or a container, and then anything.
+    Place,
+    Any,
+}
 
 /// A task's commands, sorted by what the user permits.
 #[derive(Default)]
@@ -117,51 +117,71 @@ fn in_brackets(words: &[String], depth: usize, found: &mut Vec<Reason>) {
 }
 
 fn in_command(words: &[String], depth: usize, found: &mut Vec<Reason>) {
-    let written: Vec<&str> = words.iter().map(String::as_str).collect();
-    let command = programs::unwrapped(&written);
-    let Some((called, arguments)) = command.split_first().filter(|_| depth <= MAX_DEPTH) else { return };
+    let written: Vec<&str> = words.iter().map(String::as_str).skip_while(|it| programs::is_assignment(it)).collect();
+    if depth > MAX_DEPTH {
+        return;
+    }
+    if let Some(rest) = programs::after_wrapper(&written) {
+        return in_operands(rest, Operands::None, depth, found);
+    }
+    let Some((called, arguments)) = programs::unwrapped(&written).split_first() else { return };
     let program = path::name(called);
     let after = |signs: &str| arguments.iter().position(|word| among(word, signs)).map(|at| &arguments[at + 1..]);
     let inner = match program {
         _ if among(program, SHELLS) => {
-            let option = arguments.iter().position(|word| word.starts_with('-') && word.ends_with('c'));
-            if let Some(script) = option.and_then(|at| arguments.get(at + 1)) {
+            let is_script_option = |word: &&str| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
+            let option = arguments.iter().take_while(|word| !path::is_file(word)).position(is_script_option);
+            if let Some(script) = option.and_then(|at| arguments[at..].iter().find(|word| !word.starts_with('-'))) {
                 return in_script(script, depth + 1, found);
             }
             None
         }
-        _ if among(program, RUNNERS) => Some(arguments),
+        _ if among(program, RUNNERS) || program == "env" => Some(arguments),
         _ if among(program, CONTAINERS) => after("exec run"),
         "find" => after("-exec -execdir"),
+        "git" if arguments.contains(&"rebase") => after("-x --exec"),
         "git" => after("foreach"),
+        // An unknown program may be a wrapper.
+        _ if !is_known(called) => {
+            found.extend(outward::permit_for(called, arguments));
+            let Some(rest) = after("--") else { return };
+            return in_operands(rest, Operands::None, depth, found);
+        }
         _ => None,
     };
-    match (inner, programs::effect(words)) {
-        (Some(inner), _) => in_operands(inner, program == "ssh" || among(program, CONTAINERS), depth, found),
-        (None, Effect::Withheld(reason)) if reason.is_left_to_do() && !only_looks(program, arguments) => {
-            found.push(reason);
+    match inner {
+        Some(inner) if program == "ssh" || among(program, CONTAINERS) => {
+            in_operands(inner, Operands::Place, depth, found)
         }
-        _ => {}
+        Some(inner) => in_operands(inner, Operands::Any, depth, found),
+        None => found.extend(outward::permit_for(called, arguments)),
     }
 }
 
-/// Follows the command that stands somewhere among a runner's `words`. The first operand may name a place instead.
-fn in_operands(words: &[&str], mut names_place: bool, depth: usize, found: &mut Vec<Reason>) {
-    let words: Vec<String> = words.iter().map(|word| (*word).to_owned()).collect();
+/// Follows the command that stands somewhere among a runner's `words`. No list says which options take a value,
+/// so a word after an option is tried as the command, and the search goes on unless it is a known program.
+fn in_operands(words: &[&str], mut operands: Operands, depth: usize, found: &mut Vec<Reason>) {
     for (at, word) in words.iter().enumerate().take(MAX_TRIED) {
+        let before = at.checked_sub(1).map_or("", |before| words[before]);
         if word.contains(char::is_whitespace) {
             in_script(word, depth + 1, found);
             continue;
         }
-        if word.starts_with('-') || std::mem::take(&mut names_place) || word.contains([':', '=']) {
+        if word.starts_with('-') || before.starts_with("--") && among(before, VALUED_OPTIONS) {
             continue;
         }
-        in_command(&words[at..], depth + 1, found);
-        // What follows a known program is its arguments. What follows an option's value may still be the command.
-        let is_runner = among(word, RUNNERS) || among(word, SHELLS);
-        if is_runner || !word.contains('/') && programs::effect(&words[at..=at]) != Effect::Unknown {
-            return;
+        if operands == Operands::Place {
+            operands = Operands::Any;
+            continue;
         }
+        if word.contains([':', '=']) || word.starts_with(|c: char| c.is_ascii_digit() || c == '$') {
+            continue;
+        }
+        let is_runner = among(word, RUNNERS) || among(word, SHELLS) || programs::after_wrapper(&words[at..]).is_some();
+        if is_runner || !word.contains('/') && is_known(word) || operands == Operands::None && !may_take_value(before) {
+            return in_command(&Vec::from_iter(words[at..].iter().map(|word| (*word).to_owned())), depth + 1, found);
+        }
+        found.extend(outward::permit_for(word, &words[at + 1..]));
     }
 }
 
@@ -181,31 +201,6 @@ fn fed_to_shell(part: &Part, before: Option<&Part>) -> Option<String> {
     let echoed = before.filter(|before| part.joint == Joint::Pipe && among(&before.words[0], "echo printf"));
     let here_string = part.words.last().filter(|_| part.text.contains("<<<")).cloned();
     part.here_document.clone().or(here_string).or_else(|| Some(echoed?.words[1..].join(" ")))
-}
-
-fn only_looks(program: &str, arguments: &[&str]) -> bool {
-    let has = |words: &str| arguments.iter().any(|word| among(word, words));
-    match program {
-        "psql" | "mysql" => {
-            let queries = arguments.windows(2).filter(|pair| pair[0].starts_with('-') && pair[0].ends_with(['c', 'e']));
-            let statements: Vec<_> = queries.flat_map(|pair| pair[1].split_terminator(';')).collect();
-            let reads = |statement: &&str| {
-                let statement = statement.trim_start().to_lowercase();
-                ["select ", "show ", "\\d"].iter().any(|start| statement.starts_with(start))
-            };
-            !statements.is_empty() && statements.iter().all(reads) && !has("-f --file <")
-        }
-        // npm keeps an option for itself, and runs the script all the same.
-        "npm" if has("run run-script") && !has("--") => false,
-        "git" | "make" if has("-n") => true,
-        _ if has(LOOKING_OPTIONS) => true,
-        _ => {
-            // The first verb decides, since a later word may be a name, as in `kubectl get deploy`.
-            let mut verbs = arguments.iter().take(MAX_TRIED).filter_map(|word| word.split(['-', ':']).next());
-            let verb = verbs.find(|verb| among(verb, LOOKING_WORDS) || among(verb, CHANGING_WORDS));
-            among(program, MANAGERS) && verb.is_some_and(|verb| among(verb, LOOKING_WORDS))
-        }
-    }
 }
 
 #[cfg(test)]
@@ -238,10 +233,57 @@ mod tests {
             find . -name .git -execdir git push \;
             git submodule foreach git push
             gh pr create --title list
+            env -u GIT_DIR git push
+            timeout -s KILL 5 git push
+            nice -n 5 /usr/bin/env git push
+            bash -c -- "git push"
+            trap 'git push' EXIT
+            git rebase -x 'git push' HEAD
+            some-wrapper --flag -- git push
+            docker compose push
+            docker buildx build --push .
+            gh api -X DELETE repos/a/b
+            make build push-image
             docker push shop"#;
-        let deployments =
-            "npm publish\nnpm run deploy --dry-run\n./deploy.sh\nssh host ./deploy.sh\nkubectl apply -f a";
-        let migrations = "docker compose exec rails rails db:migrate\npsql -c 'select 1; drop table a'";
+        let deployments = r#"
+            npm publish
+            npm run deploy --dry-run
+            pnpm --filter web deploy
+            yarn workspace web run deploy:prod
+            npx -y wrangler@3 deploy
+            npx vercel --prod
+            cargo +nightly publish
+            make -j 4 test deploy
+            make test-and-release
+            ./gradlew publish
+            ./deploy.sh
+            ./deploy.sh --version 1.2.3
+            bash scripts/run.sh deploy
+            ssh host ./deploy.sh
+            kubectl apply -f a
+            kubectl -n preview apply -f a.yaml
+            kubectl --context dev -n status delete pod a
+            kubectl rollout undo deploy/a
+            helm --debug upgrade a b
+            helm upgrade --install a b --version 1.2.3
+            aws --profile preview s3 sync dist s3://b
+            gcloud --project logs-prod app deploy
+            terraform apply -auto-approve
+            dotnet nuget push a.nupkg
+            bundle exec cap production deploy
+            gh workflow run ci.yml
+            rsync -a dist/ host:/var/www"#;
+        let migrations = r#"
+            docker compose exec rails rails db:migrate
+            psql -c 'select 1; drop table a'
+            psql -f schema.sql
+            uv run --with pytest alembic upgrade head
+            python -m alembic upgrade head
+            poetry run python manage.py migrate
+            php artisan migrate
+            pnpm prisma migrate deploy
+            npx knex migrate:latest
+            dotnet ef database update"#;
         for (reason, scripts) in [(Push, pushes), (Deployment, deployments), (Migration, migrations)] {
             for script in scripts.trim().lines().map(str::trim) {
                 assert_eq!(needed_by(script), [reason], "{script}");
@@ -269,6 +311,32 @@ mod tests {
             python manage.py migrate --check
             psql -tAc 'select 1'
             docker compose run --rm web pytest tests/test_deploy.py
+            bash tests/deploy_test.sh
+            sh tests/deploy.sh
+            ./scripts/test.sh deploy
+            node test/publish.test.js
+            npm run test:deploy
+            npm run migrate:status
+            npm run build:release
+            make test-deploy
+            make release-notes
+            ./gradlew publishToMavenLocal assembleRelease
+            uv run bandit scripts/deploy.py
+            terraform test
+            helm unittest chart
+            helm dependency update chart
+            firebase emulators:exec "npm test"
+            dotnet publish -o out
+            kubectl -n apply wait --for=condition=ready pod/a
+            aws s3 cp s3://b/report.json -
+            rails db:migrate:status
+            alembic current
+            psql -l
+            gh api repos/a/b
+            gh run list
+            ./deploy.sh --version
+            rsync -a src/ build/
+            rm -rf release && mix release && /bin/ls deploy
             rm -rf build && git stash list"#;
         for script in scripts.trim().lines().map(str::trim) {
             assert_eq!(needed_by(script), [], "{script}");

@@ -65,7 +65,7 @@ const WRAPPERS: &[&str] = &[
     "!",
 ];
 /// Options that take the next word as their value, in wrappers and before a subcommand.
-const VALUED_OPTIONS: &str = "--with --python --project --directory --extra --group --package --from --filter --prefix \
+pub(super) const VALUED_OPTIONS: &str = "--with --python --project --directory --extra --group --package --from --filter --prefix \
     --dir --cwd --workspace --env-file --manifest-path --file -C -F -f -p -w -n -x -pl --tests";
 
 /// Programs, their subcommands (`*` for any), and what those do. The first row that fits counts.
@@ -114,17 +114,17 @@ const PROGRAMS: &[(&str, &str, Effect)] = &[
 ];
 
 /// Tools whose subcommand says what they do in the usual words: `dev`, `deploy`, `publish`.
-const TOOLS: &str = "cargo go dotnet swift dart flutter mix deno zig stack cabal sbt bazel forge dune ng next nuxt \
+pub(super) const TOOLS: &str = "cargo go dotnet swift dart flutter mix deno zig stack cabal sbt bazel forge dune ng next nuxt \
     nuxi vite astro ruff biome manage.py django-admin artisan rails flask fastapi mkdocs hugo jekyll webpack expo \
     tauri prisma drizzle-kit alembic playwright uv poetry pdm pipenv pip pip3 bundle gem opam pod hatch cmake meson \
     xcodebuild xcodegen convex supabase shadcn pre-commit";
 const FORMATTERS: &str = "prettier black isort rustfmt gofmt ocamlformat clang-format swiftformat";
 const UTILITIES: &str = "ls cat head tail wc grep rg find tree diff echo printf mkdir touch cp mv ln chmod sed awk \
     jq sort du file stat which pwd sleep tar unzip curl wget rsync source export cd pushd popd sqlite3";
-const TASK_RUNNERS: &str = "make just task rake gradle gradlew gradlew.bat mvn mvnw turbo nx mage";
-const PACKAGE_MANAGERS: &str = "npm pnpm yarn bun composer";
+pub(super) const TASK_RUNNERS: &str = "make just task rake gradle gradlew gradlew.bat mvn mvnw turbo nx mage";
+pub(super) const PACKAGE_MANAGERS: &str = "npm pnpm yarn bun composer";
 const NEED_FILES: &str = "sh bash zsh node php bats shellcheck py_compile yamllint hadolint markdownlint stylelint";
-const INTERPRETERS: &str = "sh bash zsh node tsx ts-node python ruby php perl pwsh lua";
+pub(super) const INTERPRETERS: &str = "sh bash zsh node tsx ts-node python ruby php perl pwsh lua";
 
 pub fn effect(words: &[String]) -> Effect {
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
@@ -163,6 +163,10 @@ pub fn effect(words: &[String]) -> Effect {
     }
 }
 
+pub(super) fn is_known(program: &str) -> bool {
+    effect(&[program.to_owned()]) != Unknown
+}
+
 /// The first reason to withhold any command of a script.
 pub fn danger_in(script: &str) -> Option<Reason> {
     let mut parts = super::shell::parse(script).into_iter().flat_map(|statement| statement.parts);
@@ -187,7 +191,7 @@ pub fn toolchain_of(words: &[String]) -> Option<&'static str> {
 }
 
 /// The program's name without its folder or version: `eslint` for `node_modules/.bin/eslint`.
-fn program(called: &str) -> &str {
+pub(super) fn program(called: &str) -> &str {
     let name = path::name(called).split('@').next().unwrap_or(called).trim_end_matches(".exe").trim_end_matches(".cmd");
     if name == "py" || name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') == "python" {
         "python"
@@ -201,16 +205,21 @@ pub fn is_assignment(word: &str) -> bool {
         .is_some_and(|(name, _)| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
 }
 
+/// What follows the wrapper that `words` start with.
+pub(super) fn after_wrapper<'a>(words: &'a [&'a str]) -> Option<&'a [&'a str]> {
+    WRAPPERS.iter().find_map(|wrapper| {
+        let (start, rest) = words.split_at_checked(wrapper.split(' ').count())?;
+        wrapper.split(' ').eq(start.iter().copied()).then_some(rest)
+    })
+}
+
 /// The command under its variables and wrappers.
 pub(super) fn unwrapped<'a>(mut words: &'a [&'a str]) -> &'a [&'a str] {
     loop {
-        let wrapper = WRAPPERS
-            .iter()
-            .find(|wrapper| wrapper.split(' ').eq(words.iter().copied().take(wrapper.split(' ').count())));
-        words = match (words, wrapper) {
+        words = match (words, after_wrapper(words)) {
             ([first, rest @ ..], _) if is_assignment(first) => rest,
             (["timeout", ..], _) => after_options(&words[1..]).get(1..).unwrap_or_default(),
-            (_, Some(wrapper)) => after_options(&words[wrapper.split(' ').count()..]),
+            (_, Some(rest)) => after_options(rest),
             ([first, "-m", rest @ ..] | [first, _, "-m", rest @ ..], _)
                 if program(first) == "python" && words[1].starts_with('-') =>
             {
@@ -221,7 +230,7 @@ pub(super) fn unwrapped<'a>(mut words: &'a [&'a str]) -> &'a [&'a str] {
     }
 }
 
-fn after_options<'a>(mut words: &'a [&'a str]) -> &'a [&'a str] {
+pub(super) fn after_options<'a>(mut words: &'a [&'a str]) -> &'a [&'a str] {
     while let [option, rest @ ..] = words
         && option.starts_with(['-', '+'])
     {
@@ -363,20 +372,27 @@ fn of_package_manager(name: &str, arguments: &[&str]) -> Effect {
     }
 }
 
-/// `make lint test`: as bad as its worst target, and a check only if all are.
-fn of_targets<'a>(name: &str, mut arguments: &'a [&'a str]) -> Effect {
-    let is_plain_make = name == "make" && after_options(arguments).is_empty();
-    let mut effects = Vec::new();
+/// The targets that the task runner `name` is asked for.
+pub(super) fn targets<'a>(name: &str, mut arguments: &'a [&'a str]) -> Vec<&'a str> {
+    let mut targets = Vec::new();
     while let [target, rest @ ..] = after_options(arguments) {
         if !is_assignment(target) && !among(target, "run run-many affected clean") && target.parse::<u32>().is_err() {
-            effects.push(if name.starts_with("mvn") && *target == "package" { Check } else { of_target(target) });
+            targets.push(*target);
         }
         // Most runners give the words after the first target to that target.
-        if !among(name, "make gradle gradlew mvn mvnw") && !effects.is_empty() {
+        if !among(name, "make gradle gradlew mvn mvnw") && !targets.is_empty() {
             break;
         }
         arguments = rest;
     }
+    targets
+}
+
+/// `make lint test`: as bad as its worst target, and a check only if all are.
+fn of_targets(name: &str, arguments: &[&str]) -> Effect {
+    let is_plain_make = name == "make" && after_options(arguments).is_empty();
+    let effect = |target| if name.starts_with("mvn") && target == "package" { Check } else { of_target(target) };
+    let effects: Vec<_> = targets(name, arguments).into_iter().map(effect).collect();
     let worst = effects.iter().find(|effect| matches!(effect, Withheld(_)));
     let other =
         || effects.iter().find(|effect| **effect == Harmless).or(effects.iter().find(|effect| **effect == Test));

@@ -1,0 +1,217 @@
+//! Says whether one simple command is known to push, deploy or migrate.
+//!
+//! A check that is withheld lets broken work land, so a command that is in doubt needs no permit.
+
+use super::names;
+use super::programs::{self, Effect, INTERPRETERS, PACKAGE_MANAGERS, TASK_RUNNERS, TOOLS, after_options};
+use crate::plan::Reason::{self, Deployment, Migration, Push};
+use crate::plan::path;
+use crate::plan::wording::{Wording, among};
+
+/// Programs, and the verbs with which they change something outside the worktree. The first row that fits counts.
+#[rustfmt::skip]
+const VERBS: &[(&str, &str, Reason)] = &[
+    ("docker podman docker-compose hg jj", "push", Push),
+    ("gh glab hub", "create merge close reopen comment review edit delete push", Push),
+    ("docker", "deploy", Deployment),
+    ("dotnet gem nuget pod", "push", Deployment),
+    ("kubectl oc", "apply create delete patch replace scale set restart undo expose drain label annotate", Deployment),
+    ("helm", "install upgrade uninstall delete rollback push", Deployment),
+    ("terraform tofu terragrunt pulumi cdk", "apply destroy import up deploy bootstrap", Deployment),
+    ("aws gcloud az gsutil vercel netlify wrangler firebase fly flyctl heroku railway serverless sam twine eas kamal",
+     "apply deploy publish upload submit promote rollback up create update delete destroy remove put set push start \
+      stop restart terminate scale invoke sync rsync cp mv rm mb rb", Deployment),
+    ("supabase convex", "deploy", Deployment),
+    ("prisma", "deploy dev reset resolve push seed execute", Migration),
+    ("sqlx diesel", "run revert redo reset setup drop", Migration),
+    ("alembic flask drizzle-kit flyway goose dbmate supabase", "migrate upgrade downgrade stamp push up down reset", Migration),
+    ("manage.py django-admin", "flush loaddata", Migration),
+    ("dotnet", "update drop", Migration),
+    ("redis-cli", "set del flushall flushdb", Migration),
+];
+
+/// After one of these verbs, a word such as `apply` is only a name.
+const LOOKING_VERBS: &str =
+    "get describe list ls show view status diff plan template lint test wait build can config plugin tool";
+
+const LOOKING_OPTIONS: &str = "--dry-run --dryrun --dry-run=client --dry-run=server --dry-run=true --check \
+    --syntax-check --list-tasks --sql --plan --help";
+
+/// A script or target with one of these words in its name examines what the rest of the name says.
+const LOOKING_NAMES: &str = "test tests spec e2e check checks lint verify validate status plan diff dry local";
+
+const CHANGING_STATEMENTS: &str = "create alter drop insert update delete truncate grant revoke source i";
+
+/// The permit that the program `called` needs for `arguments`. Wrappers have been taken off.
+pub fn permit_for(called: &str, arguments: &[&str]) -> Option<Reason> {
+    let words: Vec<String> = [&called].into_iter().chain(arguments).map(|word| (*word).to_owned()).collect();
+    let effect = programs::effect(&words);
+    let program = programs::program(called);
+    if matches!(effect, Effect::Test | Effect::Check | Effect::Assertion) || only_looks(program, arguments) {
+        return None;
+    }
+    let has = |wanted: &str| arguments.iter().any(|word| among(word, wanted));
+    let operands = after_options(arguments);
+    match program {
+        "git" => (effect == Effect::Withheld(Push)).then_some(Push),
+        "docker" | "podman" | "docker-compose" if has("--push") => Some(Push),
+        "gh" | "glab" if has("api") => sends_request(arguments).then_some(Push),
+        "gh" | "glab" if operands.first().is_some_and(|noun| among(noun, "release workflow")) => {
+            has_verb(arguments, "create upload edit delete run").then_some(Deployment)
+        }
+        "aws" if has("cp sync") && !ends_at_remote(arguments) => None,
+        "rsync" | "scp" => ends_at_remote(arguments).then_some(Deployment),
+        "vercel" if operands.is_empty() => Some(Deployment),
+        "ansible-playbook" => Some(Deployment),
+        "psql" | "mysql" => changes_database(arguments).then_some(Migration),
+        _ if among(program, PACKAGE_MANAGERS) => of_package_manager(program, arguments),
+        _ if among(program, TASK_RUNNERS) => programs::targets(program, arguments).into_iter().find_map(of_name),
+        _ if among(program, INTERPRETERS) && effect == Effect::Harmless && has("-c -e -p --eval") => None,
+        _ if among(program, INTERPRETERS) => {
+            let script =
+                arguments.iter().position(|word| path::is_file(word) || word.contains('/') || *word == "artisan")?;
+            of_tool(arguments[script], &arguments[script + 1..])
+        }
+        // Many tools have these subcommands, at times after the name of a stage: `cap production deploy`.
+        _ if effect == Effect::Unknown && !is_tool(program) => {
+            operands.iter().take(2).filter(|word| among(word, "deploy publish migrate")).find_map(|word| of_name(word))
+        }
+        _ if is_tool(program) || called.contains('/') && !programs::is_known(program) => of_tool(called, arguments),
+        _ if matches!(effect, Effect::Withheld(Deployment | Migration)) => of_name(operands.first()?),
+        _ => None,
+    }
+}
+
+fn is_tool(program: &str) -> bool {
+    among(program, TOOLS) || among(program, "knex sequelize") || VERBS.iter().any(|(tools, ..)| among(program, tools))
+}
+
+/// A known tool by its verb, and a script by its name and its first argument.
+fn of_tool(called: &str, arguments: &[&str]) -> Option<Reason> {
+    let program = programs::program(called);
+    let mut rows = VERBS.iter().filter(|(tools, ..)| among(program, tools)).peekable();
+    if rows.peek().is_some() {
+        let found = rows.find(|(_, verbs, _)| has_verb(arguments, verbs)).map(|(.., reason)| *reason);
+        // Django and Flask also run the project's own commands, which are known by their names.
+        if found.is_some() || !among(program, "manage.py django-admin flask") {
+            return found;
+        }
+    }
+    // As an argument, `release` usually names a kind of build.
+    let subcommand = after_options(arguments).first().filter(|word| !word.contains('/') && **word != "release");
+    if is_tool(program) {
+        return of_name(subcommand?);
+    }
+    let stem = program.rsplit_once('.').map_or(program, |(stem, _)| stem);
+    if is_test_file(called) || names::words_of(stem).has(LOOKING_NAMES) && of_name(stem).is_none() {
+        return None;
+    }
+    of_name(stem).or_else(|| of_name(subcommand.filter(|word| !path::is_file(word))?))
+}
+
+fn of_package_manager(program: &str, arguments: &[&str]) -> Option<Reason> {
+    // For pnpm, `-w` takes no value.
+    let arguments = if program == "pnpm" { arguments.strip_prefix(&["-w"]).unwrap_or(arguments) } else { arguments };
+    match after_options(arguments) {
+        ["workspace", _, rest @ ..] | ["run" | "run-script" | "npm", rest @ ..] => {
+            after_options(rest).split_first().and_then(|(script, rest)| of_script_or_tool(script, rest))
+        }
+        [script, rest @ ..] => of_script_or_tool(script, rest),
+        [] => None,
+    }
+}
+
+fn of_script_or_tool(name: &str, arguments: &[&str]) -> Option<Reason> {
+    match name {
+        "run" => of_name(after_options(arguments).first()?),
+        _ if is_tool(name) || path::is_file(name) => of_tool(name, arguments),
+        _ => of_name(name),
+    }
+}
+
+/// A script, a target or a subcommand, by its name.
+fn of_name(name: &str) -> Option<Reason> {
+    let name = names::words_of(name);
+    let words: Vec<&str> = name.words().collect();
+    words.split(|word| *word == "and").find_map(|words| {
+        let action = Wording::of(&words.join(" "));
+        // These words are nouns too, as in `release-notes`, unless the name ends with them or says where to.
+        let object = words.iter().rposition(|word| !among(word, "to prod production staging image patch minor major"));
+        let ends_in = |verbs: &str| object.is_some_and(|at| among(words[at], verbs));
+        if action.has(LOOKING_NAMES) || ends_in("build") {
+            None
+        } else if action.has("migrate db-push db-reset db-drop db-setup db-rollback db-seed") || ends_in("seed") {
+            Some(Migration)
+        } else if action.has("deploy publish") || ends_in("upload ship") {
+            Some(Deployment)
+        } else if ends_in("release") {
+            (!action.has("build assemble bundle compile")).then_some(Deployment)
+        } else {
+            ends_in("push").then_some(Push)
+        }
+    })
+}
+
+/// Whether the command's verb is one of `verbs`. A word after an option may be that option's value, as in
+/// `kubectl -n preview apply`, so it counts only if no other word is a verb.
+fn has_verb(arguments: &[&str], verbs: &str) -> bool {
+    let is_one_of = |word: &str, verbs: &str| word.split(['-', ':']).next().is_some_and(|start| among(start, verbs));
+    let mut is_found_after_option = false;
+    for (at, word) in arguments.iter().enumerate() {
+        if at > 0 && may_take_value(arguments[at - 1]) {
+            is_found_after_option |= is_one_of(word, verbs);
+        } else if is_one_of(word, verbs) {
+            return true;
+        } else if is_one_of(word, LOOKING_VERBS) {
+            return false;
+        }
+    }
+    is_found_after_option
+}
+
+pub fn may_take_value(word: &str) -> bool {
+    word.starts_with('-') && word != "--" && !word.contains('=')
+}
+
+fn only_looks(program: &str, arguments: &[&str]) -> bool {
+    let has = |wanted: &str| arguments.iter().any(|word| among(word, wanted));
+    match program {
+        // npm keeps an option for itself, and runs the script all the same.
+        "npm" if has("run run-script") && !has("--") => false,
+        "git" | "make" if has("-n") => true,
+        // With a value after it, `--version` says what to deploy.
+        _ => has(LOOKING_OPTIONS) || arguments.last().is_some_and(|last| among(last, "--version -h")),
+    }
+}
+
+fn is_test_file(file: &str) -> bool {
+    path::parent(file).split('/').any(|folder| among(folder, "test tests spec __tests__"))
+}
+
+/// Whether the last place that a copy names is on another machine.
+fn ends_at_remote(arguments: &[&str]) -> bool {
+    let places = arguments.iter().filter(|word| !word.starts_with('-') && !among(word, "s3 cp sync"));
+    places.skip(1).any(|place| place.split('/').next().is_some_and(|start| start.contains(':')))
+}
+
+/// For `gh api`, which posts as soon as it is given a field.
+fn sends_request(arguments: &[&str]) -> bool {
+    let said = Wording::of(&arguments.iter().filter(|word| !word.contains('/')).copied().collect::<Vec<_>>().join(" "));
+    let has_field = arguments.iter().any(|word| among(word, "-f -F --field --raw-field --input"));
+    said.has("post put patch delete xpost xput xpatch xdelete mutation") || has_field && !said.has("get graphql")
+}
+
+/// Without a query among its arguments, a client runs a file or its input.
+fn changes_database(arguments: &[&str]) -> bool {
+    let is_query_option = |word: &str| {
+        among(word, "--command --execute")
+            || !word.starts_with("--") && word.starts_with('-') && word.ends_with(['c', 'e'])
+    };
+    let queries: Vec<_> = arguments.windows(2).filter(|pair| is_query_option(pair[0])).map(|pair| pair[1]).collect();
+    if queries.is_empty() || arguments.iter().any(|word| among(word, "-f --file <")) {
+        return !arguments
+            .iter()
+            .any(|word| among(word, "-l -lqt --list") || is_test_file(word) && word.ends_with(".sql"));
+    }
+    queries.iter().flat_map(|query| query.split(';')).any(|it| Wording::of(it).opens_with(CHANGING_STATEMENTS))
+}
