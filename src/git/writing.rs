@@ -2,7 +2,8 @@
 //! `.lock` files that a killed writer leaves.
 //!
 //! A `.lock` file does not say who made it. It is taken as stale only if it stays as it is for longer than
-//! any write takes, and no git that could hold it is running in the repository.
+//! any write takes, and no git that could hold it is running in the repository. A very old lock of one of
+//! git-sdd's own refs is stale whatever is running.
 
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
@@ -28,6 +29,9 @@ const SHARED_LOCKS: [&str; 3] = ["packed-refs.new", "packed-refs.lock", "reftabl
 
 /// A shared lock with no sign that it is ours has to be this old to be stale.
 const ABANDONED_AFTER: Duration = Duration::from_secs(60);
+
+/// No git holds a lock of one of [`OUR_REFS`] for this long, so an idle git in the checkout does not protect it.
+const FORGOTTEN_AFTER: Duration = Duration::from_secs(10 * 60);
 
 /// Proof that the lock is held. Its file is not empty meanwhile, so the next holder can tell that this one was killed.
 pub(super) struct Writing<'a> {
@@ -70,7 +74,14 @@ impl Writing<'_> {
             }
             !is_locked(&written)
         });
-        written
+        match written {
+            Err(error) if error.code() == ErrorCode::Locked => {
+                let cure =
+                    "Another git may be writing it. If none is, delete that lock file. Then run the command again.";
+                Err(git2::Error::from_str(&format!("{}\n{cure}", error.message().trim_end_matches([':', ' ']))))
+            }
+            written => written,
+        }
     }
 
     /// Runs a git that writes refs and prints nothing, and runs it again if a stale lock was in its way.
@@ -85,6 +96,8 @@ impl Writing<'_> {
         let common_dir = &self.repo.location.common_dir;
         let mut locks: Vec<_> = OUR_REFS.iter().flat_map(|refs| locks_under(&common_dir.join(refs))).collect();
         let made_at = |lock: &Path| lock.metadata().and_then(|found| found.modified()).ok();
+        let is_forgotten = |lock: &PathBuf| made_at(lock).and_then(|at| at.elapsed().ok()) > Some(FORGOTTEN_AFTER);
+        let forgotten: Vec<_> = locks.iter().filter(|lock| is_forgotten(lock)).cloned().collect();
         let ours_since = locks.iter().filter_map(|lock| made_at(lock)).chain(killed_at).min();
         let is_suspect = |made_at: SystemTime| {
             ours_since.is_some_and(|since| made_at + PATIENCE >= since)
@@ -102,8 +115,9 @@ impl Writing<'_> {
             return true;
         }
         let dirs = self.repo.directories();
-        wait_until(PATIENCE, 10 * PAUSE, || !is_git_running_in(&dirs))
-            && unchanged().all(|(lock, _)| fs::remove_file(lock).is_ok())
+        let is_idle = wait_until(PATIENCE, 10 * PAUSE, || !is_git_running_in(&dirs));
+        let stale: Vec<_> = unchanged().filter(|(lock, _)| is_idle || forgotten.contains(lock)).collect();
+        (is_idle || !stale.is_empty()) && stale.iter().all(|(lock, _)| fs::remove_file(lock).is_ok())
     }
 }
 

@@ -10,8 +10,9 @@ use std::path::{Path, PathBuf};
 use super::scan::{self, Header, Line, Numbered, Scan, VERSION};
 use super::{Records, line, now, private, set_aside, write_whole};
 use crate::error::{Doing, Error, Result};
+use crate::id::RunName;
 use crate::job::Outcome;
-use crate::run::{Entry, Event, Ruling, State};
+use crate::run::{Entry, Event, Origin, Ruling, State};
 
 /// The right to append to a run's journal.
 pub struct Journal {
@@ -50,7 +51,7 @@ impl Journal {
         }
         let lines = contents.entries.len() + 1;
         let journal = Self { path, file, lines, essentials: records.essentials(), unsynced: false, _lock: lock };
-        Ok((journal, contents.state()))
+        Ok((journal, contents.state(records)))
     }
 
     pub fn append(&mut self, entry: &Entry) -> Result<()> {
@@ -150,6 +151,12 @@ impl Contents {
                 }
             }
         }
+        if !entries.iter().any(|entry| matches!(entry.event, Event::Opened { .. }))
+            && let Some(opened) = entries.iter().find_map(|entry| rebuilt_opening(&records.name, &entry.event))
+        {
+            entries.insert(0, Entry { at: entries[0].at, event: opened });
+            damage.get_or_insert_with(|| "had lost its first event".to_owned());
+        }
         Ok(Self { text, copy, length, entries, damage })
     }
 
@@ -177,11 +184,24 @@ impl Contents {
         }
     }
 
-    fn state(&self) -> State {
+    fn state(&self, records: &Records) -> State {
         let mut state = State::default();
+        // Without a checkpoint, a lost `Opened` comes back only once the plan is run. The branch is needed before that.
+        state.name = records.name.clone();
         self.entries.iter().for_each(|entry| state.apply(entry));
         state
     }
+}
+
+/// The [`Event::Opened`] that follows from `event`, if that holds a commit of the run's plan.
+fn rebuilt_opening(run: &RunName, event: &Event) -> Option<Event> {
+    let commit = match event {
+        Event::Landed { commit } => commit,
+        Event::Reconciled { commits, .. } => commits.first()?,
+        _ => return None,
+    };
+    let Origin { plan, plan_id, .. } = commit.origin.clone();
+    Some(Event::Opened { run: run.clone(), source: plan.clone(), plan, plan_id, head: commit.parent.clone() })
 }
 
 fn event(line: &[u8]) -> Option<Entry> {
@@ -195,14 +215,16 @@ fn event(line: &[u8]) -> Option<Entry> {
 pub(super) fn replay(records: &Records) -> Result<State> {
     let mut contents = Contents::read(records)?;
     contents.repair(0, None);
-    Ok(contents.state())
+    Ok(contents.state(records))
 }
 
-/// The plan that the first sound [`Event::Opened`] in the file names.
-pub(super) fn plan(path: &Path) -> Option<String> {
+/// The plan that the first sound [`Event::Opened`] in the file names, or else the first checkpoint.
+pub(super) fn plan(run: &RunName, path: &Path) -> Option<String> {
     let lines = BufReader::new(File::open(path).ok()?).split(b'\n').map_while(Result::ok);
-    lines.filter_map(|line| event(&line)).find_map(|entry| match entry.event {
-        Event::Opened { plan, .. } => Some(plan),
-        _ => None,
+    lines.filter_map(|line| event(&line)).find_map(|entry| {
+        match rebuilt_opening(run, &entry.event).unwrap_or(entry.event) {
+            Event::Opened { plan, .. } => Some(plan),
+            _ => None,
+        }
     })
 }

@@ -78,7 +78,7 @@ impl Records {
 
     /// The plan that the run is bound to, without reading the whole journal. Damage is no error.
     pub fn plan(&self) -> Option<String> {
-        log::plan(&self.journal()).or_else(|| log::plan(&self.essentials()))
+        log::plan(&self.name, &self.journal()).or_else(|| log::plan(&self.name, &self.essentials()))
     }
 
     /// The run as its journal and the waiting answers have it. It takes no lock, and writes nothing.

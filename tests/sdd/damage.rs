@@ -74,6 +74,22 @@ fn a_run_of_the_first_release_goes_on_whichever_line_is_missing() {
 }
 
 #[test]
+fn a_run_of_the_first_release_finishes_without_its_first_event() {
+    let blocked = "report BLOCKED 'blocker: no key'";
+    for (damage, landed_before) in [("2d", 1), ("2s/.*/garbage/", 1), ("2d", 0)] {
+        let repo = Repo::new(&plan([task(1), task(2)]));
+        repo.script(&format!("implementer-{}", landed_before + 1), &[blocked, blocked, "work; finish"]).run().exits(3);
+        as_of_first_release(&repo);
+        repo.sh(&format!("sed '{damage}' {JOURNAL} >../damaged; cp ../damaged {JOURNAL}"));
+        repo.run().exits(3).says("no key");
+        repo.sdd("answer retry").exits(0);
+        repo.sdd("run").exits(0);
+        assert_eq!((repo.landed().len(), repo.calls("implementer").len()), (2, 4));
+        assert_eq!(repo.sh("ls .git/sdd/runs"), "plan");
+    }
+}
+
+#[test]
 fn no_damage_to_a_long_journal_makes_status_panic() {
     let journal = include_str!("../../fixtures/journal/format-1.jsonl");
     let repo = Repo::new("");
@@ -232,4 +248,15 @@ fn the_lock_of_a_reftable_is_cleared_after_a_kill() {
     repo.write(".git/sdd/writing", "\0").sh("touch -r .git/HEAD .git/sdd/writing");
     repo.sdd("clean --force").exits(0);
     repo.sh("git branch mine");
+}
+
+#[test]
+fn an_idle_git_protects_a_fresh_lock_of_the_run_branch_and_no_old_one() {
+    let repo = Repo::new(&plan([task(1), task(2)]));
+    repo.sdd("run plan.md --yes --next").exits(0);
+    let _idle = Running(repo.command("git").args(["hash-object", "--stdin"]).stdin(Stdio::piped()).spawn().unwrap());
+    repo.write(&format!(".git/refs/heads/{BRANCH}.lock"), "").run().exits(1).says("Another git may be writing it");
+    repo.sh(&format!("touch -t 202001010000 .git/refs/heads/{BRANCH}.lock"));
+    repo.run().exits(0);
+    assert_eq!(repo.landed(), ["1", "2"]);
 }
