@@ -25,7 +25,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub use invocation::{Invocation, invocation};
-pub use project::ProjectSettings;
+pub use project::{ProjectSettings, parse_json};
 pub use reader::{Ending, Reader};
 pub use reply::{Answer, ExtraFile, Failure, Finding, Reply, Report, Review, Said, Severity, Status, Usage, Verdict};
 

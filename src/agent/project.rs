@@ -126,8 +126,8 @@ fn parse(program: &Program, text: &str) -> Result<Value, String> {
     }
 }
 
-/// Gemini allows comments in its settings.
-fn parse_json(text: &str) -> serde_json::Result<Value> {
+/// A JSON settings file, which may have comments.
+pub fn parse_json(text: &str) -> serde_json::Result<Value> {
     let text = text.trim_start_matches('\u{feff}');
     let parsed: serde_json::Result<Map<_, _>> = match serde_json::from_str(text) {
         Err(_) if text.trim().is_empty() => Ok(Map::new()),

@@ -2,13 +2,12 @@
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Exit, block_on, trust};
+use super::{Exit, block_on, print_error, trust};
 use crate::controller::{Signals, Workshop, read_config};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::history::Bench;
 use crate::run::State;
-use crate::view;
 
 pub(super) fn workshop(repo: Repo, state: &State) -> Result<Workshop> {
     let config = read_config(&repo, &state.choices)?;
@@ -45,7 +44,7 @@ pub(super) fn until_signal(cancel: &CancellationToken, work: impl Future<Output 
                 let Err(error) = exit else { return exit };
                 let Some(signal) = signals.just_sent().await else { return Err(error) };
                 // Ctrl-C reaches our own git commands too. Their error says what was kept, and the signal is the ending.
-                view::narrate(&view::error(error));
+                print_error(error);
                 Ok(Exit::Interrupted(signal))
             }
         }

@@ -37,7 +37,10 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 
+use crate::config::Choices;
+use crate::controller::read_config;
 use crate::error::{Doing, Error, Kind, Result};
+use crate::git::Repo;
 use crate::process::STEP_VARIABLE;
 use crate::run::Ending;
 use crate::{step, view};
@@ -161,10 +164,21 @@ pub fn main() -> ExitCode {
     trace(cli.verbose);
     let exit = cli.command.execute().unwrap_or_else(|error| {
         let kind = error.kind;
-        view::narrate(&view::error(error));
+        print_error(error);
         Exit::With(kind)
     });
     exit.code().into()
+}
+
+/// An error may quote a hook, a filter or a remote, so its secrets are masked.
+fn print_error(error: Error) {
+    let text = view::error(error);
+    let masked = Repo::discover().and_then(|repo| {
+        let mask = |copy: &[String]| step::mask_all(repo.location(), copy, text.clone());
+        // The error may be that the configuration or a `copy` file cannot be read.
+        read_config(&repo, &Choices::default()).and_then(|config| mask(&config.copy)).or_else(|_| mask(&[]))
+    });
+    view::narrate(&masked.unwrap_or(text));
 }
 
 fn trace(verbose: bool) {

@@ -1,12 +1,13 @@
 //! `git sdd pr`: push the run branch and open a pull request.
 
+use super::bench::workshop;
 use super::flags::WhichRun;
 use super::{Exit, refuse_agents};
-use crate::controller::Ledger;
+use crate::controller::{Ledger, Workshop};
 use crate::error::{Error, Kind, Result};
 use crate::git::Repo;
 use crate::history::{Opened, Proposal};
-use crate::view;
+use crate::{step, view};
 
 /// Push the run branch and open a pull request
 ///
@@ -35,6 +36,8 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     refuse_agents()?;
     let repo = Repo::discover()?;
     let mut ledger = Ledger::open_kept(&repo, args.which.name())?;
+    // This also makes `check_timeout` the limit for git and `gh`.
+    let Workshop { repo, config, .. } = workshop(repo, &ledger.state)?;
     let proposal = Proposal::new(&repo, &ledger.state, args.base.as_deref(), args.force)?;
     view::narrate(&view::proposal(&ledger.state, &proposal));
     if !args.yes && !view::confirm("Push it?") {
@@ -43,7 +46,10 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     }
     proposal.push(&repo, &mut ledger)?;
     let (title, body) = view::pull_request(&ledger.state);
-    let opened = proposal.open(&repo, &ledger.state, &title, &body, args.draft)?;
+    let mut opened = proposal.open(&repo, &ledger.state, &title, &body, args.draft)?;
+    if let Opened::At(said) | Opened::Refused(said) = &mut opened {
+        *said = step::mask_all(repo.location(), &config.copy, std::mem::take(said))?;
+    }
     view::narrate(&view::pushed(&ledger.state, &proposal, &opened));
     view::say(&view::text::clean(if let Opened::At(address) = &opened { address } else { &body }));
     Ok(if matches!(opened, Opened::Refused(_)) { Exit::With(Kind::Failure) } else { Exit::Done })

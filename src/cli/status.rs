@@ -32,7 +32,7 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
             match read(&repo, Some(name.as_str())) {
                 Ok(run) => runs.push(run),
                 // One run that cannot be read must not hide the others.
-                Err(error) => view::narrate(&view::error(error)),
+                Err(error) => super::print_error(error),
             }
         }
         if args.json { view::runs_json(&runs) } else { view::runs(&runs) }

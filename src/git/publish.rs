@@ -10,9 +10,6 @@ use crate::process::Limit;
 /// Time enough to type a passphrase or touch a key.
 const SIGNING: Limit = Limit { time: Duration::from_secs(5 * 60), grace: Duration::ZERO };
 
-/// A `pre-push` hook may run all the tests.
-const PUSHING: Limit = Limit { time: Duration::from_secs(30 * 60), grace: Duration::ZERO };
-
 /// The user, as git knew them in their own checkout before any agent ran: agents do run `git config user.name`.
 #[derive(Clone, Debug)]
 pub struct Author {
@@ -75,7 +72,6 @@ impl Repo {
     /// Never forces.
     pub fn push(&self, remote: &str, branch: &str) -> Result<()> {
         let refspec = format!("refs/heads/{branch}:refs/heads/{branch}");
-        let git = self.git().args(["push", "--quiet", "--", remote, &refspec]);
-        git.within(PUSHING, "See whether the remote or a `pre-push` hook hangs. Then run again.").run().map(drop)
+        self.git().args(["push", "--quiet", "--", remote, &refspec]).run().map(drop)
     }
 }

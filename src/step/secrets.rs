@@ -204,15 +204,12 @@ pub fn mask_all<T: Serialize + DeserializeOwned>(repo: &Location, copy: &[String
 pub(super) fn conceal(name: &str, value: &str) -> String {
     let mut found = Found::new();
     variables::find(name, value, &mut found);
-    // A header or a command may spell out a key. An address is what the user has to judge, so it stays.
+    // A command may spell out a key. An address is what the user has to judge, so it stays.
     let words = value.split_whitespace().map(|word| word.trim_matches(['"', '\'', ';']));
     for word in words.filter(|word| !word.contains("://") && !word.starts_with(['/', '.', '~'])) {
         if values::looks_random(word) {
             values::add_word(name, word, &mut found);
         }
-    }
-    if name.ends_with("HEADERS") {
-        values::find(value, &mut found);
     }
     Matcher::new(found).map_or_else(|_| MASK.to_owned(), |matcher| matcher.mask(value).into_owned())
 }

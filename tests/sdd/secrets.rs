@@ -64,6 +64,40 @@ fn a_check_that_fails_after_the_run_is_masked_also_for_a_token_in_the_users_agen
 }
 
 #[test]
+fn what_gh_and_the_hooks_of_pr_and_merge_say_is_masked() {
+    for (program, command) in
+        [("bin/gh", "pr"), ("repo/.git/hooks/pre-push", "pr"), ("repo/.git/hooks/reference-transaction", "merge")]
+    {
+        let repo = repo_with_secret(1);
+        repo.sh("git init -q --bare ../remote && git remote add origin ../remote; echo .env >>.git/info/exclude");
+        repo.configure("copy = ['.env']").write(".env", "TOKEN=copied-1234\n").commit().run().exits(0);
+        install(&repo, program, "echo refused $STRIPE_API_KEY $(cat $ROOT/repo/.env) >&2; exit 1");
+        let said = repo.sdd(&format!("{command} --yes")).exits(1).says("refused [secret] TOKEN=[secret]");
+        assert_no_trace(&repo, &format!("{said:?}"));
+    }
+}
+
+#[test]
+fn a_header_in_a_settings_file_with_comments_is_masked() {
+    let repo = Repo::new(&plan([task(1)]));
+    let settings =
+        format!("// Mine.\n{{\"env\": {{\"ANTHROPIC_CUSTOM_HEADERS\": \"Authorization: Bearer {SECRET}\"}}}}");
+    repo.write("../home/.claude/settings.json", settings);
+    let run = repo.script("implementer", &["cat ~/.claude/settings.json; echo; work; finish"]).run().exits(0);
+    repo.sh("grep -rq 'Authorization: .secret.' .git/sdd/runs");
+    assert_no_trace(&repo, &format!("{run:?}"));
+}
+
+#[test]
+fn gemini_is_given_only_the_first_of_the_users_env_files() {
+    let repo = Repo::new(&plan([task(1)]));
+    repo.write("../home/.gemini/.env", "FIRST=1\n").write("../home/.env", "SECOND=2\n");
+    install(&repo, "bin/gemini", "echo \"$FIRST,$SECOND\" > $ROOT/given; exit 1");
+    repo.sdd("ask Why? --agent gemini --yes");
+    assert_eq!(repo.read("../given"), "1,\n");
+}
+
+#[test]
 fn a_value_that_the_repository_holds_is_no_secret_until_it_no_longer_does() {
     let mut repo = Repo::new(&plan([task(1), task(2)]));
     repo.env.push(("PGPASSWORD".into(), "shop-dev-1".into()));

@@ -103,6 +103,17 @@ fn a_gh_that_hangs_is_ended_by_a_signal() {
 }
 
 #[test]
+fn pr_gives_gh_and_a_push_no_longer_than_the_time_out() {
+    for (program, said) in [("../bin/gh", "had not finished after 8 s"), (".git/hooks/pre-push", "made no progress")] {
+        let repo = Repo::new(&plan([task(1)]));
+        repo.run().exits(0);
+        repo.configure("check_timeout = '1s'").write(program, "#!/bin/sh\nexec sleep 40\n");
+        repo.sh(&format!("chmod +x {program}; git init -q --bare ../remote && git remote add origin ../remote"));
+        repo.sdd("pr --yes").exits(1).says(said);
+    }
+}
+
+#[test]
 fn time_spent_suspended_does_not_count_against_a_check() {
     let repo = Repo::new(&plan([task(1)]));
     // The check stops its worker and stays idle for longer than its time-out, as on a machine that sleeps.

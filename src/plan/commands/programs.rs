@@ -65,8 +65,8 @@ const WRAPPERS: &[&str] = &[
     "!",
 ];
 /// Options that take the next word as their value, in wrappers and before a subcommand.
-pub(super) const VALUED_OPTIONS: &str = "--with --python --project --directory --extra --group --package --from --filter --prefix \
-    --dir --cwd --workspace --env-file --manifest-path --file -C -F -f -p -w -n -x -pl --tests";
+pub(super) const VALUED_OPTIONS: &str = "--with --python --project --directory --extra --group --package --from \
+    --filter --prefix --dir --cwd --workspace --env-file --manifest-path --file -C -F -f -p -w -n -x -pl --tests";
 
 /// Programs, their subcommands (`*` for any), and what those do. The first row that fits counts.
 #[rustfmt::skip]

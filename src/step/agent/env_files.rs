@@ -38,7 +38,9 @@ pub(super) fn shut_out(command: &mut Command, worktree: &Path, runs_commands: bo
         names.retain(|name| READ_EARLY.contains(&name.as_str()));
         names.extend(read_text(&worktree.join(GEMINI_ENV)).iter().flat_map(|text| names_in(text)));
     }
-    for (name, value) in users_variables().into_iter().chain(names.into_iter().zip(iter::repeat(String::new()))) {
+    // Gemini loads only the first file that it finds.
+    let users = own.iter().find(|file| file.exists()).map(|file| variables_in(file)).unwrap_or_default();
+    for (name, value) in users.into_iter().chain(names.into_iter().zip(iter::repeat(String::new()))) {
         let given = command.get_envs().find(|(given, _)| *given == name.as_str()).map(|(_, value)| value.is_some());
         if !given.unwrap_or_else(|| env::var_os(&name).is_some()) {
             command.env(name, value);
@@ -59,11 +61,6 @@ fn names_in(text: &str) -> Vec<String> {
     assigned.captures_iter(text).map(|found| found[1].to_owned()).collect()
 }
 
-/// The variables of the user's own env files. The first of a name counts.
-pub(super) fn users_variables() -> Vec<(String, String)> {
-    users_files().iter().flat_map(|file| variables_in(file)).collect()
-}
-
 pub(super) fn variables_in(file: &Path) -> Vec<(String, String)> {
     let text = read_text(file).unwrap_or_default();
     let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
@@ -73,7 +70,8 @@ pub(super) fn variables_in(file: &Path) -> Vec<(String, String)> {
     variables.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
 }
 
-fn users_files() -> Vec<PathBuf> {
+/// In the order in which Gemini looks for them.
+pub(super) fn users_files() -> Vec<PathBuf> {
     let home = env::var_os("GEMINI_CLI_HOME").filter(|home| !home.is_empty()).map(PathBuf::from).or_else(env::home_dir);
     let home = home.and_then(|home| home.canonicalize().ok());
     home.iter().flat_map(|home| [home.join(GEMINI_ENV), home.join(".env")]).collect()

@@ -7,7 +7,7 @@ use std::{env, fs};
 use serde_json::Value;
 
 use super::env_files;
-use crate::agent::{Program, ProjectSettings};
+use crate::agent::{Program, ProjectSettings, parse_json};
 use crate::config::{Approvable, Config, Team, Use};
 use crate::git::{Location, Repo};
 use crate::id::Digest;
@@ -48,13 +48,12 @@ pub fn variables(repo: &Location) -> Vec<(String, String)> {
     let files = Program::Claude.settings_files().iter().map(|name| repo.top.join(name));
     let mut variables = Vec::new();
     for file in files.chain(dir.map(|dir| dir.join("settings.json"))) {
-        let settings: Value =
-            read_text(&file).ok().and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
+        let settings: Value = read_text(&file).ok().and_then(|text| parse_json(&text).ok()).unwrap_or_default();
         let given = settings["env"].as_object().into_iter().flatten();
         variables.extend(given.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned()))));
     }
-    variables.extend(env_files::variables_in(&repo.top.join(env_files::GEMINI_ENV)));
-    variables.extend(env_files::users_variables());
+    let env_files = env_files::users_files().into_iter().chain([repo.top.join(env_files::GEMINI_ENV)]);
+    variables.extend(env_files.flat_map(|file| env_files::variables_in(&file)));
     variables
 }
 

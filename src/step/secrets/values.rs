@@ -18,7 +18,7 @@ const SETTING_KEYS: &str = "adapter addr address algorithm app audience author b
     origin origins path port prefix project provider queue region root schema size stage table theme timeout timezone \
     title topic ttl type tz uri url user username version zone";
 
-const SHORTEST_UNDER_SECRET_KEY: usize = 6;
+pub(super) const SHORTEST_UNDER_SECRET_KEY: usize = 6;
 const SHORTEST: usize = 10;
 
 /// A line of a key file, such as PEM, is at least this long.
@@ -183,6 +183,24 @@ pub(super) fn looks_random(value: &str) -> bool {
         let is_mixed = turns(u8::is_ascii_uppercase) * 5 >= run.len() * 2 || run.iter().all(u8::is_ascii_hexdigit);
         run.len() >= 8 && turns(u8::is_ascii_digit) >= 3 || run.len() >= 16 && is_mixed || run.len() >= 32
     })
+}
+
+/// Whether it is a generated key or a password, and no name made of words and numbers such as `gpt-4o-mini`.
+pub(super) fn looks_generated(value: &str) -> bool {
+    let is_uuid = value.len() == 36 && value.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
+    let is_api_key = value.starts_with("sk-") || value.starts_with("sk_");
+    let has_symbol = value.contains(['!', '#', '$', '%', '^', '&']) && !value.contains([' ', '/', '{']);
+    // A short key has few digits, but changes case more often than a name does, or is longer than a word.
+    let is_short_key = value.split(|c: char| !c.is_ascii_alphanumeric()).any(|run| {
+        let pairs = run.as_bytes().windows(2);
+        let turns = pairs.filter(|pair| pair[0].is_ascii_uppercase() != pair[1].is_ascii_uppercase()).count();
+        run.contains(|c: char| c.is_ascii_digit())
+            && (run.len() >= 12 && turns * 3 >= run.len() || run.len() >= 20 && turns == 0)
+    });
+    let is_number = !value.contains(char::is_alphabetic);
+    value.len() >= SHORTEST
+        && !is_number
+        && (looks_random(value) || is_uuid || is_api_key || has_symbol || is_short_key)
 }
 
 fn is_local(host: &str) -> bool {

@@ -1,11 +1,13 @@
 //! Telling which environment variables are secrets. The rule is stricter than that of a `copy` file, since most
-//! variables are settings: the name has to say so, or the value has to hold a URL's password.
+//! variables are settings: the name has to say so, or the value has to hold a password under a name of its own, as
+//! a URL, a connection string or a header does.
 
 use std::path::Path;
 
 use serde_json::Value;
 
-use super::values::{self, Found, looks_random};
+use super::values::{self, Found, looks_generated, looks_random};
+use crate::plan::wording::among;
 
 /// A word that ends in one of these names a secret, as `PGPASSWORD` does.
 const SECRET_ENDINGS: &str = "accesskey apikey authkey credential credentials masterkey passphrase passwd password \
@@ -21,12 +23,15 @@ const DOUBTFUL_WORDS: &str = "auth bearer cookie jwt key keys passwords pat salt
 const SECRET_KEYS: &str = "access account admin api app auth deploy encryption license master private secret signing";
 
 /// After one of these, `KEY` is none.
-const PLAIN_KEYS: &str = "cache config foreign gpg host idempotency partition primary project routing sort";
+const PLAIN_KEYS: &str = "cache config foreign gpg host idempotency partition routing sort";
 
 /// A name that ends in one of these describes a secret and holds none, as `TOKEN_URL` does.
-const DESCRIPTIONS: &str = "algorithm arn audience backend cmd command dir directory domain endpoint file filename \
+const DESCRIPTIONS: &str = "algorithm arn audience backend cmd command dir directory domain email endpoint file filename \
     fingerprint format helper host id ids issuer length location method mode name path policy prefix provider region \
     scope scopes sock socket source store ttl type uri url user username version";
+
+/// These may follow a name without changing what it says, as in `DB_PASSWORD_STAGING`.
+const STAGES: &str = "dev development live prod production stage staging test";
 
 /// A placeholder is one of these words or of [`FILLERS`], or several of which one is from this list.
 const PLACEHOLDERS: &str = "change changeit changeme dummy empty example fake invalid mock no none not placeholder \
@@ -43,37 +48,44 @@ const KEY_FILES: [&str; 12] =
 enum Name {
     Secret,
     Doubtful,
+    /// It says that the value is no secret.
+    Setting,
+    /// It says nothing.
     Plain,
 }
 
 impl Name {
     fn of(name: &str) -> Self {
         let words = words(name);
-        let words: Vec<&str> = words.iter().map(String::as_str).collect();
+        let mut words: Vec<&str> = words.iter().map(String::as_str).collect();
+        while words.pop_if(|last| among(last, STAGES)).is_some() {}
         let is_secret =
-            |word: &str| is_among(word, SECRET_WORDS) || SECRET_ENDINGS.split(' ').any(|ending| word.ends_with(ending));
-        let is_key_of = |kinds| words.windows(2).any(|pair| is_among(pair[0], kinds) && pair[1].starts_with("key"));
+            |word: &str| among(word, SECRET_WORDS) || SECRET_ENDINGS.split(' ').any(|ending| word.ends_with(ending));
+        let is_key_of = |kinds| words.windows(2).any(|pair| among(pair[0], kinds) && pair[1].starts_with("key"));
+        let is_public = words.iter().take_while(|word| !is_secret(word)).any(|word| among(word, "public publishable"));
         match words[..] {
-            [] | ["pwd"] => Self::Plain,
-            // A webhook's address is all that it takes to use it.
-            [.., "webhook", "url"] => Self::Doubtful,
-            [.., last] if is_among(last, DESCRIPTIONS) => Self::Plain,
+            // A webhook's address, like Vault's secret id, is all that it takes to use it.
+            [.., "webhook", "url"] | [.., "secret", "id"] => Self::Doubtful,
+            [.., last] if among(last, DESCRIPTIONS) => Self::Setting,
             [.., last] if is_secret(last) => Self::Secret,
-            _ if is_key_of(PLAIN_KEYS) || words.iter().any(|word| is_among(word, "public publishable")) => Self::Plain,
+            _ if is_key_of(PLAIN_KEYS) || is_public => Self::Setting,
             [.., "key" | "keys"] if is_key_of(SECRET_KEYS) => Self::Secret,
-            _ if words.iter().any(|word| is_secret(word) || is_among(word, DOUBTFUL_WORDS)) => Self::Doubtful,
+            _ if words.iter().any(|word| is_secret(word) || among(word, DOUBTFUL_WORDS)) => Self::Doubtful,
             _ => Self::Plain,
         }
     }
 
+    /// For a field of something that holds secrets, where a name that says nothing leaves it to the value.
+    fn among_secrets(name: &str) -> Self {
+        Some(Self::of(name)).filter(|said| *said != Self::Plain).unwrap_or(Self::Doubtful)
+    }
+
     fn hides(self, value: &str) -> bool {
-        let is_number = value.chars().all(|c| c.is_ascii_digit() || "._,".contains(c));
-        let has_digits = value.len() >= 8 && value.contains(|c: char| c.is_ascii_digit());
         let is_possible = match self {
-            Self::Plain => false,
+            Self::Setting | Self::Plain => false,
             _ if value.contains("://") => looks_random(value),
             Self::Secret => true,
-            Self::Doubtful => !is_number && (has_digits || looks_random(value)),
+            Self::Doubtful => looks_generated(value),
         };
         is_possible && !is_placeholder(value) && !is_path(value)
     }
@@ -82,18 +94,45 @@ impl Name {
 /// Adds the secrets that the variable `name` holds.
 pub fn find(name: &str, value: &str, found: &mut Found) {
     let value = value.trim();
-    for password in passwords_in_urls(value).filter(|password| !is_placeholder(password)) {
+    for password in passwords_in_urls(value).chain(passwords_in_fields(value)).filter(|it| !is_placeholder(it)) {
         values::add_word(name, password, found);
         values::add_word(name, &percent_decoded(password), found);
     }
+    for credential in credentials_in_headers(name, value) {
+        values::add_secret(name, credential, found);
+    }
     let said = Name::of(name);
     match serde_json::from_str(value) {
-        Ok(json @ (Value::Object(_) | Value::Array(_))) if said != Name::Plain => {
+        Ok(json @ (Value::Object(_) | Value::Array(_))) if matches!(said, Name::Secret | Name::Doubtful) => {
             find_in_json(name, said, &json, found)
         }
         _ if said.hides(value) => values::add_secret(name, value, found),
         _ => {}
     }
+}
+
+/// The secret `name=value` fields of a connection string, a query or a list of options.
+fn passwords_in_fields(value: &str) -> impl Iterator<Item = &str> {
+    let fields = value.split([';', '&', '?', ',', ' ', '\n']).filter_map(|field| field.split_once('='));
+    let fields = fields.map(|(name, field)| (name, field.trim_matches(['"', '\''])));
+    // `LS_COLORS` has hundreds of fields, and their length is quicker to judge than their names.
+    let fields = fields.filter(|(_, field)| field.len() >= values::SHORTEST_UNDER_SECRET_KEY);
+    // An exported shell function assigns variables to other variables.
+    fields.filter(|(name, field)| !field.starts_with('$') && Name::of(name).hides(field)).map(|(_, field)| field)
+}
+
+/// The credentials in a variable that lists HTTP headers, and in an `Authorization` header anywhere.
+fn credentials_in_headers<'a>(variable: &str, value: &'a str) -> impl Iterator<Item = &'a str> {
+    let lists_headers = words(variable).last().is_some_and(|last| among(last, "header headers"));
+    let headers = value.split(['\n', ',']).filter_map(|header| header.split_once([':', '=']));
+    headers.filter_map(move |(name, field)| {
+        let said = match Name::of(name) {
+            _ if !lists_headers && !name.eq_ignore_ascii_case("authorization") => Name::Plain,
+            Name::Doubtful => Name::Secret,
+            _ => Name::among_secrets(name),
+        };
+        Some(field.trim()).filter(|field| said.hides(field))
+    })
 }
 
 /// In a credentials document, such as a service account's, each field has a name of its own.
@@ -102,19 +141,19 @@ fn find_in_json(variable: &str, said: Name, json: &Value, found: &mut Found) {
         Value::String(text) if said.hides(text) => values::add_secret(variable, text, found),
         Value::Array(items) => items.iter().for_each(|item| find_in_json(variable, said, item, found)),
         Value::Object(fields) => {
-            fields.iter().for_each(|(name, field)| find_in_json(variable, Name::of(name), field, found));
+            fields.iter().for_each(|(name, field)| find_in_json(variable, Name::among_secrets(name), field, found));
         }
         _ => {}
     }
 }
 
-/// The passwords of the URLs in `value`: before an `@`, or in a query as JDBC has them.
+/// The passwords of the URLs in `value`.
 fn passwords_in_urls(value: &str) -> impl Iterator<Item = &str> {
     let addresses = value.split("://").skip(1).filter_map(|rest| rest.split([' ', '\n', '"']).next());
-    addresses.flat_map(|address| {
+    addresses.filter_map(|address| {
         let before_query = address.split('?').next().unwrap_or(address);
         let login = before_query.rsplit_once('@').map(|(login, _)| login);
-        let password = login.and_then(|login| match login.split_once(':') {
+        login.and_then(|login| match login.split_once(':') {
             // This is a port and a path, as in `host:4873/@scope`.
             Some((_, rest)) if rest.split_once('/').is_some_and(|(port, _)| port.parse::<u16>().is_ok()) => None,
             Some((user, _)) if user.contains('/') => None,
@@ -122,9 +161,7 @@ fn passwords_in_urls(value: &str) -> impl Iterator<Item = &str> {
             Some((token, "" | "x-oauth-basic")) => Some(token).filter(|token| looks_random(token)),
             Some((user, password)) => Some(password).filter(|password| *password != user),
             None => Some(login).filter(|token| token.len() >= 20 && !token.contains('/') && looks_random(token)),
-        });
-        let fields = address.split(['?', '&', ';']).skip(1).filter_map(|field| field.split_once('='));
-        password.into_iter().chain(fields.filter(|(name, _)| Name::of(name) == Name::Secret).map(|(_, field)| field))
+        })
     })
 }
 
@@ -142,10 +179,10 @@ fn percent_decoded(text: &str) -> String {
 
 fn is_placeholder(value: &str) -> bool {
     let words = words(value);
-    let is_marker = |word: &String| is_among(word, PLACEHOLDERS) || word.starts_with("xxx");
+    let is_marker = |word: &String| among(word, PLACEHOLDERS) || word.starts_with("xxx");
     let is_reference = value.starts_with("${") && value.ends_with('}');
     is_reference
-        || words.iter().all(|word| is_marker(word) || is_among(word, FILLERS))
+        || words.iter().all(|word| is_marker(word) || among(word, FILLERS))
             && (words.len() <= 1 || words.iter().any(is_marker))
 }
 
@@ -154,7 +191,12 @@ fn is_path(value: &str) -> bool {
     let Some(below_root) = value.strip_prefix('/') else {
         let is_relative = ["~/", "./", "../"].iter().any(|start| value.starts_with(start));
         let is_file = KEY_FILES.iter().any(|extension| value.ends_with(extension));
-        return is_spelled_so && (is_relative || is_file) || value.contains('/') && Path::new(value).exists();
+        let has_extension = value.rsplit_once('.').is_some_and(|(_, end)| (1..=4).contains(&end.len()));
+        // Base64 has slashes too, but two in five of its characters are capitals.
+        let is_worded = !looks_generated(value) && value.matches(char::is_uppercase).count() * 5 < value.len();
+        let is_in_folder = value.contains('/') && !value.contains(['@', ':', ' ']) && (has_extension || is_worded);
+        return is_spelled_so && (is_relative || is_file || is_in_folder)
+            || value.contains('/') && Path::new(value).exists();
     };
     // One base64 secret in 64 begins with a slash.
     let is_scrambled = |name: &str| {
@@ -180,10 +222,6 @@ fn words(name: &str) -> Vec<String> {
         previous = c;
     }
     spaced.split_whitespace().map(str::to_owned).collect()
-}
-
-fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
 }
 
 #[cfg(test)]
@@ -216,6 +254,15 @@ mod tests {
             "GITHUB_TOKEN_2=ghp_16C7e42F292c",
             "AZURE_DEVOPS_EXT_PAT=q7w8e9r0t1y2",
             "TF_VAR_db_password=my-secret-password",
+            "OPENAI_PROJECT_KEY=sk-proj-Zx81kq0Ppa88",
+            "AZURE_STORAGE_PRIMARY_KEY=Zx81kq0Ppa90==",
+            "DB_PASSWORD_STAGING=swordfishes",
+            "DB_PASSWORD_REPLICA=Tr!ckyHorse",
+            "VAULT_SECRET_ID=00000abc-1111-4ccc-8eee-aaaaaa123456",
+            "NPM_TOKEN_PUBLIC=npm_Zx81kq0Ppa87",
+            "AWS_SECRET_ACCESS_KEY=wJalrXUtnFEMI/K7MDENG/bPxRfiCYzq81LmKEY0",
+            "AWS_SECRET_ACCESS_KEY=wJalrXUtnFE/IKMDENGbPx/RfiCYzq/LmKEYabcd",
+            "MAPS_KEY=qwhzkcnd7xkeplvmzrta",
             "SLACK_WEBHOOK_URL=https://hooks.example/T0A1B2C3/ZQ81xxyy77ab",
         ] {
             let value = assignment.split_once('=').unwrap().1;
@@ -232,6 +279,11 @@ mod tests {
             ("JDBC=jdbc:postgresql://db/app?user=me@x&password=hunter22", &["hunter22"]),
             ("REMOTE=https://ghp_16C7e42F292c6912E7710c@forge.example/a", &["ghp_16C7e42F292c6912E7710c"]),
             (r#"GOOGLE_CREDENTIALS={"project_id":"shop-production","private_key":"MIIEvQIBADAN"}"#, &["MIIEvQIBADAN"]),
+            (r#"SECRETS_JSON={"stripe":"sk_live_abcdefgh","shop":"acme-dev-01"}"#, &["sk_live_abcdefgh"]),
+            (r#"COMPOSER_AUTH={"github-oauth":{"github.com":"ghp_Zx81kq0Ppa81"}}"#, &["ghp_Zx81kq0Ppa81"]),
+            ("ConnectionStrings__Db=Server=db;User=shop-admin;Password=hunter22;", &["hunter22"]),
+            ("STORAGE=AccountName=shop;AccountKey=Zx81kq0Ppa78aB3==", &["Zx81kq0Ppa78aB3=="]),
+            ("CUSTOM_HEADERS=X-Team: platform-eng\nAuthorization: Bearer abc-123", &["Bearer abc-123", "abc-123"]),
             ("DEPLOY_KEY=-----BEGIN KEY-----\nMIIEvQIBADANBgkq\n-----END KEY-----", &["MIIEvQIBADANBgkq"]),
         ] {
             assert_eq!(secrets(assignment), expected, "{assignment}");
@@ -269,6 +321,19 @@ mod tests {
             "GITHUB_SHA=0123456789abcdef0123456789abcdef01234567",
             "DATABASE_URL=postgres://shop_dev:shop_dev@localhost/shop",
             "REGISTRY=http://localhost:4873/packages/@scope",
+            "TOKEN_ENCODING=cl100k_base",
+            "AUTH0_TENANT=acme-dev-01",
+            "JWT_EXPIRES_IN=15minutes",
+            "PASSWORD_HASHER=argon2id",
+            "PASSWORD_HASHER=django.contrib.auth.hashers.Argon2PasswordHasher",
+            "SECRETS_BUCKET=shop-secrets-01",
+            "AUTH_MODEL=gpt-4o-mini",
+            "S3_KEY=uploads/2024/a.csv",
+            "S3_KEY=uploads/8f3a9b21c7/a.csv",
+            "TLS_PRIVATE_KEY=certs/server",
+            "STARSHIP_SESSION_KEY=1234567890123456",
+            "CI_COMMIT_MESSAGE=token: refresh before it expires",
+            "BASH_FUNC_login%%=() { token=$stored_token; }",
             "REMOTE=ssh://git@forge.example/a",
         ] {
             assert_eq!(secrets(assignment), [""; 0], "{assignment}");
