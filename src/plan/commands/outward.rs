@@ -20,7 +20,7 @@ const VERBS: &[(&str, &str, Reason)] = &[
     ("terraform tofu terragrunt pulumi cdk", "apply destroy import up deploy bootstrap", Deployment),
     ("aws gcloud az gsutil vercel netlify wrangler firebase fly flyctl heroku railway serverless sam twine eas kamal",
      "apply deploy publish upload submit promote rollback up create update delete destroy remove put set push start \
-      stop restart terminate scale invoke sync rsync cp mv rm mb rb", Deployment),
+      upgrade patch stop restart terminate scale invoke sync rsync cp mv rm mb rb", Deployment),
     ("supabase convex", "deploy", Deployment),
     ("prisma", "deploy dev reset resolve push seed execute", Migration),
     ("sqlx diesel", "run revert redo reset setup drop", Migration),
