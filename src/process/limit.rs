@@ -13,7 +13,7 @@ use rustix::event::{PollFd, PollFlags, poll};
 
 use super::signals::Deferral;
 use super::tree::{self, Activity};
-use super::{Stopwatch, TICK, Token, table};
+use super::{REAPING, Stopwatch, TICK, Token, table};
 
 /// Marks the program and all that it starts.
 const VARIABLE: &str = "SDD_WAIT";
@@ -71,6 +71,7 @@ impl Limit {
     pub fn run(self, since: Since, command: &mut Command, input: &[u8]) -> io::Result<Result<Output, Overdue>> {
         let token = Token::unique();
         let signals = Deferral::begin()?;
+        let _own_child = REAPING.read();
         let mut child = command.env(VARIABLE, &token.0).spawn()?;
         let mut pipes = Pipes::of(&mut child, input)?;
         let mut clock = Stopwatch::start();

@@ -13,13 +13,12 @@ use std::io::{self, PipeReader, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::mpsc;
+use std::sync::{RwLock, mpsc};
 use std::thread;
 use std::time::{Duration, SystemTime};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::io::Errno;
-use rustix::process::{Pid, WaitOptions, WaitStatus};
+use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, WaitStatus, waitid};
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
@@ -253,13 +252,16 @@ impl Running {
     }
 }
 
+/// Held for reading by whoever waits for a child of their own, whose status [`reap_until`] would otherwise take.
+static REAPING: RwLock<()> = RwLock::new(());
+
 /// Reaps adopted orphans meanwhile: a script that waits for a daemon to go would wait for ever on its zombie.
 fn reap_until(child: Pid) -> Option<WaitStatus> {
     loop {
-        match rustix::process::wait(WaitOptions::empty()) {
-            Ok(Some((pid, status))) if pid == child => return Some(status),
-            Ok(_) | Err(Errno::INTR) => {}
-            Err(_) => return None,
+        rustix::io::retry_on_intr(|| waitid(WaitId::All, WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)).ok()?;
+        let _alone = REAPING.write();
+        if let Some((_, status)) = rustix::process::wait(WaitOptions::NOHANG).ok()?.filter(|(pid, _)| *pid == child) {
+            return Some(status);
         }
     }
 }

@@ -120,7 +120,8 @@ fn the_tree_is_searched_only_when_a_value_turns_up_and_then_once() {
     let searches = || repo.try_sh("grep -c 'grep --no-color' $ROOT/git.log").stdout;
     repo.sdd("run plan.md --yes --task 1").exits(0);
     assert_eq!(searches(), "0\n");
-    repo.script("implementer", &["echo $STRIPE_API_KEY; work; finish"]);
+    // The agent outlives the search, whose git then ends while the agent's supervisor waits for any child.
+    repo.script("implementer", &["echo $STRIPE_API_KEY; sleep 1; work; finish"]);
     repo.run().exits(0);
     assert_eq!(searches(), "1\n");
 }
