@@ -47,7 +47,10 @@ pub fn permit_for(called: &str, arguments: &[&str]) -> Option<Reason> {
     let words: Vec<String> = [&called].into_iter().chain(arguments).map(|word| (*word).to_owned()).collect();
     let effect = programs::effect(&words);
     let program = programs::program(called);
-    if matches!(effect, Effect::Test | Effect::Check | Effect::Assertion) || only_looks(program, arguments) {
+    // A task runner whose first target is a check may be asked for more.
+    let has_more = among(program, TASK_RUNNERS) && programs::targets(program, arguments).len() > 1;
+    let is_check = matches!(effect, Effect::Test | Effect::Check | Effect::Assertion) && !has_more;
+    if is_check || only_looks(program, arguments) {
         return None;
     }
     let has = |wanted: &str| arguments.iter().any(|word| among(word, wanted));

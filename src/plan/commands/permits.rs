@@ -171,7 +171,12 @@ fn in_operands(words: &[&str], mut operands: Operands, depth: usize, found: &mut
             continue;
         }
         if operands == Operands::Place {
-            operands = Operands::Any;
+            // After an option this is the place or the option's value, so the command is sought both ways.
+            if may_take_value(before) && depth < MAX_DEPTH {
+                in_operands(&words[at + 1..], Operands::Any, depth + 1, found);
+            } else {
+                operands = Operands::Any;
+            }
             continue;
         }
         if word.contains([':', '=']) || word.starts_with(|c: char| c.is_ascii_digit() || c == '$') {
@@ -227,6 +232,8 @@ mod tests {
             until git push; do sleep 1; done
             sudo -u ci env A=1 timeout 5 git push
             ssh -p 22 host git push
+            ssh -p 22 test git push
+            ssh -i key -o BatchMode=yes test git push
             ssh user@test "cd app; git push"
             docker run --rm -v a:b alpine:3 git push
             echo git push | sh
@@ -255,6 +262,9 @@ mod tests {
             cargo +nightly publish
             make -j 4 test deploy
             make test-and-release
+            rake test deploy
+            just test deploy
+            turbo run test deploy
             ./gradlew publish
             ./deploy.sh
             ./deploy.sh --version 1.2.3
@@ -319,6 +329,9 @@ mod tests {
             npm run migrate:status
             npm run build:release
             make test-deploy
+            nx test deploy
+            task test -- deploy
+            just test tests/deploy.py
             make release-notes
             ./gradlew publishToMavenLocal assembleRelease
             uv run bandit scripts/deploy.py

@@ -122,6 +122,8 @@ const FORMATTERS: &str = "prettier black isort rustfmt gofmt ocamlformat clang-f
 const UTILITIES: &str = "ls cat head tail wc grep rg find tree diff echo printf mkdir touch cp mv ln chmod sed awk \
     jq sort du file stat which pwd sleep tar unzip curl wget rsync source export cd pushd popd sqlite3";
 pub(super) const TASK_RUNNERS: &str = "make just task rake gradle gradlew gradlew.bat mvn mvnw turbo nx mage";
+/// The runners that never give a word after the first target to that target.
+const MANY_TARGETS: &str = "make gradle gradlew mvn mvnw";
 pub(super) const PACKAGE_MANAGERS: &str = "npm pnpm yarn bun composer";
 const NEED_FILES: &str = "sh bash zsh node php bats shellcheck py_compile yamllint hadolint markdownlint stylelint";
 pub(super) const INTERPRETERS: &str = "sh bash zsh node tsx ts-node python ruby php perl pwsh lua";
@@ -372,15 +374,18 @@ fn of_package_manager(name: &str, arguments: &[&str]) -> Effect {
     }
 }
 
-/// The targets that the task runner `name` is asked for.
+/// The words that the task runner `name` may take for targets.
 pub(super) fn targets<'a>(name: &str, mut arguments: &'a [&'a str]) -> Vec<&'a str> {
     let mut targets = Vec::new();
     while let [target, rest @ ..] = after_options(arguments) {
         if !is_assignment(target) && !among(target, "run run-many affected clean") && target.parse::<u32>().is_err() {
             targets.push(*target);
         }
-        // Most runners give the words after the first target to that target.
-        if !among(name, "make gradle gradlew mvn mvnw") && !targets.is_empty() {
+        // What follows a target of `nx` is a project, and what follows `--` or is a path is given to the target.
+        let is_for_target = |word: &&str| *word == "--" || word.contains('/');
+        if (name == "nx" || !among(name, MANY_TARGETS) && rest.first().is_some_and(is_for_target))
+            && !targets.is_empty()
+        {
             break;
         }
         arguments = rest;
@@ -392,7 +397,8 @@ pub(super) fn targets<'a>(name: &str, mut arguments: &'a [&'a str]) -> Vec<&'a s
 fn of_targets(name: &str, arguments: &[&str]) -> Effect {
     let is_plain_make = name == "make" && after_options(arguments).is_empty();
     let effect = |target| if name.starts_with("mvn") && target == "package" { Check } else { of_target(target) };
-    let effects: Vec<_> = targets(name, arguments).into_iter().map(effect).collect();
+    let certain = if among(name, MANY_TARGETS) { usize::MAX } else { 1 };
+    let effects: Vec<_> = targets(name, arguments).into_iter().take(certain).map(effect).collect();
     let worst = effects.iter().find(|effect| matches!(effect, Withheld(_)));
     let other =
         || effects.iter().find(|effect| **effect == Harmless).or(effects.iter().find(|effect| **effect == Test));
