@@ -12,7 +12,7 @@ use crate::git::{Original, Repo};
 use crate::id::Rev;
 use crate::plan::Check;
 use crate::run::{Commit, Event, State};
-use crate::{journal, land};
+use crate::{journal, land, step};
 
 pub struct Merged {
     pub branch: String,
@@ -98,6 +98,7 @@ pub async fn merge(
     // The user may have switched branches while the checks ran.
     let is_here = is_here(repo, &branch)?;
     let trouble = move_branch(repo, &branch, is_here, &old, &tip)?;
+    let trouble = step::mask_all(repo.location(), &bench.workshop.config.copy, trouble)?;
     let mut rescued = None;
     if moves_run_branch && way != Way::FastForward {
         rescued = run_commits.rescue(&[(state.name.branch(), state.tip.commit.clone())])?.pop();

@@ -202,7 +202,7 @@ impl Overview<'_> {
                 let reason = step.reason.label();
                 format!(
                     "A check of task {} makes {reason}, so it will not run, and the checkpoint will say so. \
-                     `--permit {}` runs it.",
+                     `--permit {}` runs it, but only until the task has landed.",
                     card.id,
                     reason.trim_start_matches("a ")
                 )
