@@ -1,5 +1,7 @@
 //! Moving a task's branch without losing a commit that the user has made on it.
 
+use std::cell::LazyCell;
+
 use super::reflog::{is_agent, moves};
 use super::refs::REFLOG_MESSAGE;
 use super::work::is_snapshot;
@@ -24,15 +26,44 @@ impl Repo {
         let Some(tip) = self.resolve(&name)?.map(|tip| tip.commit).filter(|tip| Some(tip) != next) else {
             return Ok(());
         };
-        if !self.was_moved_by_user(branch, &tip)? || self.checked_out_at(branch)?.is_some() {
+        let mut users = self.commits_left_behind(branch, &tip, next)?;
+        if users.is_empty() || self.checked_out_at(branch)?.is_some() {
             return Ok(());
         }
-        if self.kept_only_by(&[&tip], |other| other == name)?.is_empty() {
+        // The refs of an agent's attempts go with the run, so they keep nothing. `clean` rescues work done by hand.
+        let is_attempt = |other: &str| other.starts_with("refs/sdd/") && !other.contains("/by-hand-");
+        let lost = self.kept_only_by(&[&tip], |other| other == name || is_attempt(other))?;
+        users.retain(|users| lost.iter().any(|it| it.rev == users.rev));
+        if users.is_empty() {
             return Ok(());
         }
         self.rescue_and_tell(branch.trim_start_matches("sdd/"), &tip, |kept| {
             format!("{branch} had commits of yours, and the run needs that branch. They are kept as {kept}.")
         })
+    }
+
+    /// The commits that may be the user's, and that `branch` has at `tip` but neither `next` nor the run's branch has.
+    /// Even where git-sdd has put the branch, it may be built on a commit that the user has since rewritten.
+    fn commits_left_behind(&self, branch: &str, tip: &ObjectId, next: Option<&ObjectId>) -> Result<Vec<Original>> {
+        let run_branch = format!("{}/main", branch.rsplit_once('/').map_or(branch, |(run, _)| run));
+        let run_tip = self.resolve(&format!("refs/heads/{run_branch}"))?.map(|tip| tip.commit);
+        let mut commits = self.walk(&[tip], next.into_iter().chain(&run_tip))?;
+        if commits.is_empty() || self.was_moved_by_user(branch, tip)? {
+            return Ok(commits);
+        }
+        let by_agents: Vec<_> =
+            moves(&self.inner, &format!("refs/heads/{branch}")).into_iter().filter(|it| it.is_agents).collect();
+        let by_hand = LazyCell::new(|| self.commits_made_on(&run_branch));
+        commits.retain(|it| match self.find_commit(&it.rev.commit) {
+            _ if it.stamped.is_some() => by_hand.contains(&it.rev.commit),
+            Ok(commit) => {
+                !is_snapshot(&commit)
+                    && !is_agent(&commit.committer())
+                    && !by_agents.iter().any(|step| step.new == commit.id())
+            }
+            Err(_) => false,
+        });
+        Ok(commits)
     }
 
     /// Whether somebody other than git-sdd and its agents may have put `branch` at `tip`.

@@ -33,6 +33,17 @@ fn clean_refuses_a_commit_on_a_tasks_branch_until_it_is_kept() {
 }
 
 #[test]
+fn a_task_that_runs_again_keeps_the_commit_that_only_its_branch_was_built_on() {
+    let repo = Repo::new(&plan([task(1)]));
+    repo.sh(&adding("mine"));
+    let mine = repo.sh("git rev-parse HEAD");
+    repo.run().exits(0);
+    repo.sh(&format!("git commit -q --amend -m other && git branch -f {BRANCH} main"));
+    repo.run().exits(0).says("had commits of yours");
+    assert_ne!(repo.sh(&format!("git for-each-ref --contains {mine} refs/sdd-rescued")), "");
+}
+
+#[test]
 fn a_commit_that_is_merged_only_as_a_copy_stays_reachable_unless_forced() {
     for force in ["", "--force"] {
         let repo = finished(1);
