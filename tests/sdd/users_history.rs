@@ -54,7 +54,7 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
 struct World {
     repo: Repo,
     commits: Vec<String>,
-    /// The files that came to a run branch by the user's hand, which a merge may therefore bring.
+    /// The files that came to a run branch or a checkpoint by the user's hand, which a merge may therefore bring.
     on_run_branch: BTreeSet<String>,
     /// Those of them that no other branch has had yet, which a merge therefore has to bring.
     never_merged: BTreeSet<String>,
@@ -96,7 +96,15 @@ impl World {
             }
             if script.contains("FILE") && matches!(place, Place::RunBranch) {
                 self.never_merged.insert(file);
-                // To amend a commit there is to make all of it the run branch's.
+            }
+            // To amend a commit on the run branch is to make all of it that branch's. A merged checkpoint that is
+            // amended stays the run's checkpoint, and travels whole.
+            let is_the_runs = match place {
+                Place::RunBranch => true,
+                Place::Main => self.repo.sh("git log -1 --format=%B").contains("\nSdd-Task: "),
+                Place::TaskBranch(_) => false,
+            };
+            if script.contains("FILE") && is_the_runs {
                 self.on_run_branch.extend(self.repo.sh("git show --format= --name-only").lines().map(str::to_owned));
             }
         }
