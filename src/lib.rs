@@ -4,24 +4,19 @@
 //! `docs/design.md` describes the layers.
 
 pub mod agent;
-mod books;
+mod atomic;
 pub mod cli;
 pub mod config;
 mod controller;
 mod error;
-mod forge;
 mod git;
-mod history;
 mod id;
-mod job;
-mod journal;
-mod land;
-mod plan;
+mod ops;
+pub mod plan;
 mod process;
 mod project;
-mod redirect;
 pub mod run;
-mod scope;
 mod slots;
-mod step;
+mod store;
 mod view;
+mod worker;

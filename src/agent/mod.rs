@@ -69,40 +69,6 @@ impl fmt::Display for Role {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Tier {
-    Mechanical,
-    #[default]
-    Integration,
-    Architecture,
-}
-
-impl Tier {
-    /// The next tier, or the same at the top.
-    #[must_use]
-    pub fn up(self) -> Self {
-        match self {
-            Self::Mechanical => Self::Integration,
-            Self::Integration | Self::Architecture => Self::Architecture,
-        }
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Mechanical => "mechanical",
-            Self::Integration => "integration",
-            Self::Architecture => "architecture",
-        }
-    }
-}
-
-impl fmt::Display for Tier {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Permissions {

@@ -5,7 +5,8 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::event::{Heard, excerpt};
-use super::{Call, Failure, Invocation, Permissions, Program, Tier, claude, codex, gemini};
+use super::{Call, Failure, Invocation, Permissions, Program, claude, codex, gemini};
+use crate::plan::Tier;
 
 pub(super) struct Facts {
     pub executable: &'static str,

@@ -8,9 +8,9 @@ use super::{Exit, merge, offer, refuse_agents};
 use crate::controller::Session;
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::journal::trust;
 use crate::plan::{Request, path};
-use crate::step;
+use crate::store::trust;
+use crate::worker;
 
 /// Do a task that has no plan, behind the same gates
 ///
@@ -40,7 +40,7 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     let mut requests = args.words.requests(&repo)?;
     // A task's text becomes a commit's subject, and the shell may have expanded a variable in it.
     for request in &mut requests {
-        request.text = step::mask_all(repo.location(), &[], std::mem::take(&mut request.text))?;
+        request.text = worker::mask_all(repo.location(), &[], std::mem::take(&mut request.text))?;
     }
     let session = Session::of_requests(repo, &requests, args.agents.choices())?;
     let mut session = if args.yes { session } else { offer::agents(session)? };

@@ -2,10 +2,10 @@
 
 use super::flags::WhichRun;
 use super::{Exit, refuse_agents};
-use crate::controller::view_run;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::run::{Question, State};
+use crate::store::view_run;
 use crate::view::{self, words};
 
 /// Answer a question that a run has asked

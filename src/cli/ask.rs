@@ -1,7 +1,7 @@
 //! `git sdd ask`: a read-only answer from the repository.
 
-use super::bench::until_signal;
-use super::{Exit, panel};
+use super::commit_checker::until_signal;
+use super::{Exit, read_only_agents};
 use crate::agent::{Role, survey};
 use crate::error::{Error, Kind, Result};
 use crate::git::Repo;
@@ -23,7 +23,7 @@ pub(super) struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    panel: panel::Flags,
+    panel: read_only_agents::Flags,
 }
 
 pub(super) fn execute(args: Args) -> Result<Exit> {

@@ -3,15 +3,16 @@
 use std::path::Path;
 
 use super::Exit;
-use super::bench::{with_bench, workshop};
+use super::commit_checker::{with_bench, workshop};
 use super::flags::WhichRun;
-use crate::controller::view_run;
 use crate::error::{Error, Kind, Result};
 use crate::git::Repo;
-use crate::history::{self, Found};
+use crate::ops::{self, Found};
 use crate::project::Tree;
 use crate::run::State;
-use crate::{redirect, view};
+use crate::store::view_run;
+use crate::view;
+use crate::worker::redirect;
 
 /// Name the task that broke a command
 ///
@@ -40,7 +41,7 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     let command = with_users_files(&repo, &state, &shell_command(&repo, &state, args.command)?)?;
     with_bench(&workshop(repo, &state)?, args.yes, async |bench| {
         let tell = |point: &_, verdict: &_| view::narrate(&view::tried(point, verdict));
-        let found = history::bisect(bench, &state, &command, &tell).await?;
+        let found = ops::bisect(bench, &state, &command, &tell).await?;
         if args.json {
             view::narrate(&view::found(&state, &found));
             view::say(&view::found_json(&found));

@@ -3,11 +3,12 @@
 use super::flags::WhichRun;
 use super::{Exit, refuse_agents};
 use crate::config::Choices;
-use crate::controller::{Workshop, kept_run, read_config, view_run};
+use crate::controller::{Workshop, read_config};
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::history::Leftovers;
+use crate::ops::Leftovers;
 use crate::plan::wording::distinct;
+use crate::store::{kept_run, view_run};
 use crate::view;
 
 /// Remove a run's worktrees, branches, refs and records, and idle slots

@@ -4,11 +4,11 @@ use std::str::FromStr;
 
 use super::Exit;
 use super::flags::WhichRun;
-use crate::controller::view_run;
 use crate::error::{Error, Result};
 use crate::git::{FilePatch, Repo};
-use crate::job::Work;
 use crate::run::State;
+use crate::run::job::Work;
+use crate::store::view_run;
 use crate::view::{self, history, words};
 
 /// Show a task's own change

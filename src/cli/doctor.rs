@@ -1,8 +1,8 @@
 //! `git sdd doctor`: find what would stop a run.
 
 use super::Exit;
-use crate::controller::doctor::{self, Level};
 use crate::error::{Kind, Result};
+use crate::ops::doctor::{self, Level};
 use crate::view;
 
 /// Find what would stop a run, with the cure for each finding

@@ -2,9 +2,9 @@
 
 use super::Exit;
 use crate::config::FILE_NAME;
-use crate::controller::setup::{self, SKILL, SKILL_FILES};
 use crate::error::Result;
 use crate::git::Repo;
+use crate::ops::init::{self, SKILL, SKILL_FILES};
 use crate::view::{self, text::clean};
 
 /// Write a short .sdd.toml for this project
@@ -27,13 +27,13 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     if args.skill {
         for (path, readers) in SKILL_FILES {
             if !std::fs::read(top.join(path)).is_ok_and(|there| there == SKILL.as_bytes()) {
-                setup::write_file(&top.join(path), SKILL, args.force)?;
+                init::write_file(&top.join(path), SKILL, args.force)?;
             }
             view::say(&format!("{path} is the skill for {readers}."));
         }
     } else {
-        let text = setup::configuration(&repo)?;
-        setup::write_file(&top.join(FILE_NAME), &text, args.force)?;
+        let text = init::configuration(&repo)?;
+        init::write_file(&top.join(FILE_NAME), &text, args.force)?;
         let set: String = text
             .lines()
             .filter(|line| line.starts_with(char::is_alphabetic))

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use super::Exit;
 use super::flags::WhichRun;
-use crate::controller::view_run;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::id::{StepId, TaskId};
-use crate::journal::Records;
 use crate::run::State;
+use crate::store::Records;
+use crate::store::view_run;
 use crate::view::{self, history};
 
 const POLL: Duration = Duration::from_millis(200);

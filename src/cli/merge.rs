@@ -1,12 +1,14 @@
 //! `git sdd merge`: bring a run's checkpoints to the branch that it started from.
 
-use super::bench::{with_bench, workshop};
+use super::commit_checker::{with_bench, workshop};
 use super::flags::WhichRun;
 use super::{Exit, refuse_agents};
-use crate::controller::{Ledger, Workshop};
+use crate::controller::Workshop;
 use crate::error::Result;
 use crate::git::Repo;
-use crate::{history, view};
+use crate::ops;
+use crate::store::Ledger;
+use crate::view;
 
 /// Bring the checkpoints to the starting branch
 ///
@@ -49,7 +51,7 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
 pub(super) fn merge(workshop: &Workshop, ledger: &mut Ledger, args: &Args, show: &dyn Fn(&str)) -> Result<Exit> {
     with_bench(workshop, args.yes, async |bench| {
         let tell = |checked: &_| view::narrate(&view::checked(checked));
-        let merged = history::merge(bench, ledger, args.into.as_deref(), args.force, &tell).await?;
+        let merged = ops::merge(bench, ledger, args.into.as_deref(), args.force, &tell).await?;
         show(&view::merged(&ledger.state, &merged));
         Ok(Exit::Done)
     })

@@ -3,9 +3,9 @@
 mod adhoc;
 mod answer;
 mod ask;
-mod bench;
 mod bisect;
 mod clean;
+mod commit_checker;
 mod completions;
 mod demo;
 mod diff;
@@ -19,9 +19,9 @@ mod merge;
 mod next;
 mod notify;
 mod offer;
-mod panel;
 mod plan;
 mod pr;
+mod read_only_agents;
 mod redo;
 mod report;
 mod revert;
@@ -43,7 +43,8 @@ use crate::error::{Doing, Error, Kind, Result};
 use crate::git::Repo;
 use crate::process::STEP_VARIABLE;
 use crate::run::Ending;
-use crate::{step, view};
+use crate::view;
+use crate::worker;
 
 /// Carry out a written plan with coding agents: one checked, reviewed commit a task
 #[derive(Parser)]
@@ -152,8 +153,8 @@ impl Exit {
 pub fn main() -> ExitCode {
     // A worker starts for every step, and has no use for the parser.
     let hidden = match std::env::args_os().nth(1).unwrap_or_default().to_str() {
-        Some("worker") => Some(step::worker::main as fn() -> ExitCode),
-        Some(step::launch::HOST_COMMAND) => Some(step::launch::host::main as _),
+        Some("worker") => Some(worker::serve::main as fn() -> ExitCode),
+        Some(worker::launch::HOST_COMMAND) => Some(worker::launch::host::main as _),
         _ => None,
     };
     if let Some(main) = hidden {
@@ -174,7 +175,7 @@ pub fn main() -> ExitCode {
 fn print_error(error: Error) {
     let text = view::error(error);
     let masked = Repo::discover().and_then(|repo| {
-        let mask = |copy: &[String]| step::mask_all(repo.location(), copy, text.clone());
+        let mask = |copy: &[String]| worker::mask_all(repo.location(), copy, text.clone());
         // The error may be that the configuration or a `copy` file cannot be read.
         read_config(&repo, &Choices::default()).and_then(|config| mask(&config.copy)).or_else(|_| mask(&[]))
     });

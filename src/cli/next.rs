@@ -6,11 +6,12 @@ use std::path::PathBuf;
 use super::launch::{self, Launch, Taken, Wanted};
 use super::{Exit, block_on, refuse_agents, submit};
 use crate::config::Choices;
-use crate::controller::{Out, Session, Target, drive};
+use crate::controller::{Out, Session, drive};
 use crate::error::{Kind, Result};
 use crate::git::Repo;
 use crate::process;
 use crate::run::{Ending, Event, Rules};
+use crate::store::Target;
 use crate::view::{self, Mode};
 
 /// Take the next task yourself: get its brief and a worktree

@@ -9,9 +9,9 @@ use crate::config::{Approvable, Use};
 use crate::controller::{Observer, Session};
 use crate::error::Result;
 use crate::id::StepId;
-use crate::journal::trust;
 use crate::process;
 use crate::run::{Ending, Entry, Event, State};
+use crate::store::trust;
 use crate::view;
 
 /// Passes everything on to the observer that draws the run.

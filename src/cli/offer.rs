@@ -1,9 +1,10 @@
 //! With several agents installed and none configured, the user at a terminal chooses before approval.
 
-use crate::agent::{Permissions, Program, Tier};
+use crate::agent::{Permissions, Program};
 use crate::config::Choices;
 use crate::controller::{Session, is_installed};
 use crate::error::Result;
+use crate::plan::Tier;
 use crate::view;
 
 pub(super) fn agents(session: Session) -> Result<Session> {

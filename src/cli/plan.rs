@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use super::bench::until_signal;
-use super::{Exit, panel};
+use super::commit_checker::until_signal;
+use super::{Exit, read_only_agents};
 use crate::agent::Role;
-use crate::controller::Commission;
 use crate::error::Result;
 use crate::git::Repo;
+use crate::ops::Commission;
 use crate::view::{self, text::clean};
 
 /// Write a plan for a goal, or for a specification in a file
@@ -30,7 +30,7 @@ pub(super) struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    panel: panel::Flags,
+    panel: read_only_agents::Flags,
 }
 
 pub(super) fn execute(args: Args) -> Result<Exit> {

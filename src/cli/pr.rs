@@ -1,13 +1,15 @@
 //! `git sdd pr`: push the run branch and open a pull request.
 
-use super::bench::workshop;
+use super::commit_checker::workshop;
 use super::flags::WhichRun;
 use super::{Exit, refuse_agents};
-use crate::controller::{Ledger, Workshop};
+use crate::controller::Workshop;
 use crate::error::{Error, Kind, Result};
 use crate::git::Repo;
-use crate::history::{Opened, Proposal};
-use crate::{step, view};
+use crate::ops::{Opened, Proposal};
+use crate::store::Ledger;
+use crate::view;
+use crate::worker;
 
 /// Push the run branch and open a pull request
 ///
@@ -48,7 +50,7 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     let (title, body) = view::pull_request(&ledger.state);
     let mut opened = proposal.open(&repo, &ledger.state, &title, &body, args.draft)?;
     if let Opened::At(said) | Opened::Refused(said) = &mut opened {
-        *said = step::mask_all(repo.location(), &config.copy, std::mem::take(said))?;
+        *said = worker::mask_all(repo.location(), &config.copy, std::mem::take(said))?;
     }
     view::narrate(&view::pushed(&ledger.state, &proposal, &opened));
     view::say(&view::text::clean(if let Opened::At(address) = &opened { address } else { &body }));

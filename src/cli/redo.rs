@@ -3,10 +3,11 @@
 use super::flags::{AgentFlags, WhichRun};
 use super::launch::{Launch, Wanted};
 use super::{Exit, refuse_agents};
-use crate::controller::{Ledger, Session, Target, view_run};
+use crate::controller::Session;
 use crate::error::Result;
 use crate::git::Repo;
-use crate::history;
+use crate::ops;
+use crate::store::{Ledger, Target, view_run};
 
 /// Run a task again, on today's tip
 ///
@@ -46,7 +47,7 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     let mut ledger = Ledger::open(&repo, Some(target.name.as_str()))?;
     // A task that the plan has gained since has never run.
     if let Ok(task) = ledger.state.find(&id) {
-        history::reopen(&mut ledger, task, args.message.as_deref())?;
+        ops::reopen(&mut ledger, task, args.message.as_deref())?;
     }
     drop(ledger);
     Launch { yes: args.yes, json: args.json, wanted: Wanted::Tasks(vec![id]) }.run(&mut session()?, None)

@@ -1,12 +1,12 @@
 //! `git sdd revert`: undo a task.
 
-use super::bench::{with_bench, workshop};
+use super::commit_checker::{with_bench, workshop};
 use super::flags::WhichRun;
 use super::{Exit, refuse_agents};
-use crate::controller::{Ledger, ensure_plan_is_current, view_run};
 use crate::error::{Kind, Result};
 use crate::git::Repo;
-use crate::history::{self, Reverted};
+use crate::ops::{self, Reverted};
+use crate::store::{Ledger, ensure_plan_is_current, view_run};
 use crate::view;
 
 /// Undo a task with a checked commit on the run branch
@@ -34,7 +34,7 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     let mut ledger = Ledger::open(&repo, args.which.name())?;
     let task = ledger.state.find(&args.task)?;
     with_bench(&workshop(repo, &ledger.state)?, args.yes, async |bench| {
-        Ok(match history::revert(bench, &mut ledger, task).await? {
+        Ok(match ops::revert(bench, &mut ledger, task).await? {
             Reverted::By(commit) => {
                 view::say(&view::reverted(&ledger.state, task, &commit));
                 Exit::Done

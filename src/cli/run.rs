@@ -5,9 +5,10 @@ use std::path::Path;
 use super::flags::{AgentFlags, OrderFlags};
 use super::launch::{self, Launch, Wanted};
 use super::{Exit, merge, offer};
-use crate::controller::{Session, Target};
+use crate::controller::Session;
 use crate::error::{Error, Result};
 use crate::git::Repo;
+use crate::store::Target;
 use crate::view;
 
 /// Start a plan, or resume it

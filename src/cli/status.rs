@@ -4,10 +4,10 @@ use jiff::Timestamp;
 
 use super::Exit;
 use super::flags::WhichRun;
-use crate::controller::{run_names, view_run};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::run::State;
+use crate::store::{run_names, view_run};
 use crate::view;
 
 /// Show where a run stands

@@ -8,9 +8,10 @@ use crate::controller::{Out, Session};
 use crate::error::{Error, Kind, Result};
 use crate::git::Repo;
 use crate::plan::path;
+use crate::plan::scope;
 use crate::run::{Ending, Event, Rules};
-use crate::step;
-use crate::{scope, view};
+use crate::view;
+use crate::worker;
 
 /// Hand in the task that you took with `next`
 ///
@@ -59,7 +60,7 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     let (mut session, task) = find(Repo::discover()?, args.run.as_deref(), args.task.as_deref(), flags)?;
     let team = session.assistants()?;
     let said = (report, args.spec, args.quality);
-    let (report, spec, quality) = step::mask_all(session.repo().location(), &session.workshop.config.copy, said)?;
+    let (report, spec, quality) = worker::mask_all(session.repo().location(), &session.workshop.config.copy, said)?;
     let given = [(Role::SpecReviewer, spec), (Role::QualityReviewer, quality)];
     let mut verdicts: Vec<_> = given.into_iter().filter_map(|(role, review)| Some((role, review?))).collect();
     if !verdicts.is_empty() && !team.self_review {

@@ -4,7 +4,7 @@
 use crate::config::Approvable;
 use crate::error::{Error, Kind, Result};
 use crate::git::Repo;
-use crate::journal::trust;
+use crate::store::trust;
 use crate::view;
 
 /// Shows those of `commands` that were never approved here, and fails unless the user approves them now.

@@ -3,12 +3,13 @@
 use std::num::NonZeroUsize;
 
 use super::Exit;
-use super::bench::{with_bench, workshop};
+use super::commit_checker::{with_bench, workshop};
 use super::flags::WhichRun;
-use crate::controller::view_run;
 use crate::error::{Kind, Result};
 use crate::git::Repo;
-use crate::{history, view};
+use crate::ops;
+use crate::store::view_run;
+use crate::view;
 
 /// Run each checkpoint's checks again
 ///
@@ -33,8 +34,8 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     let workshop = workshop(repo, &state)?;
     let jobs = args.jobs.map_or(workshop.config.check_jobs, usize::from);
     with_bench(&workshop, args.yes, async |bench| {
-        let all = history::verify(bench, &state, jobs, &|checked| view::say(&view::checked(checked))).await?;
+        let all = ops::verify(bench, &state, jobs, &|checked| view::say(&view::checked(checked))).await?;
         view::say(&view::verified(&state, &all));
-        Ok(if all.iter().all(history::Checked::holds) { Exit::Done } else { Exit::With(Kind::Failure) })
+        Ok(if all.iter().all(ops::Checked::holds) { Exit::Done } else { Exit::With(Kind::Failure) })
     })
 }

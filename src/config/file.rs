@@ -8,9 +8,10 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::{Approvable, Permit, Use};
-use crate::agent::{Permissions, Role, Tier};
+use crate::agent::{Permissions, Role};
 use crate::error::{Error, Result};
-use crate::scope;
+use crate::plan::Tier;
+use crate::plan::scope;
 
 /// Whose file it is. A repository's file may come from anyone, so it cannot widen what agents may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

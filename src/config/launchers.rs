@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Approvable, File, Use};
-use crate::job::Errand;
+use crate::run::job::Errand;
 
 /// A command that runs git-sdd's worker somewhere else, and forwards its stdin and stdout.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

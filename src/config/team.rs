@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use super::Config;
 use super::file::ModelKey;
-use crate::agent::{Program, Role, Tier};
+use crate::agent::{Program, Role};
 use crate::error::{Error, Result};
+use crate::plan::Tier;
 
 const LITERAL: &str = "literal";
 const NONE: &str = "none";

@@ -1,6 +1,6 @@
 use super::*;
-use crate::agent::Tier;
 use crate::error::{Kind, Result};
+use crate::plan::Tier;
 
 fn config(user: &str, repository: &str, flags: &Choices) -> Result<Config> {
     let user = File::parse("config.toml", user.as_bytes(), Owner::User)?;

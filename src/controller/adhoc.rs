@@ -1,13 +1,14 @@
 //! A run whose tasks were typed. Its journal stands in for a plan file.
 
-use super::{Session, Target, naming};
+use super::Session;
 use crate::config::Choices;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::id::RunName;
-use crate::journal::Records;
 use crate::plan::{self, Request};
 use crate::process::Token;
+use crate::store::Records;
+use crate::store::{Target, naming};
 
 /// What `Sdd-Plan` starts with.
 const PREFIX: &str = "do:";

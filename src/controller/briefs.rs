@@ -6,10 +6,10 @@ use crate::agent::Role;
 use crate::agent::brief::{self, Assignment, Document, Earlier, EarlierWork, Evidence, Revision};
 use crate::error::Result;
 use crate::id::Rev;
-use crate::job::{CheckResult, Work};
 use crate::plan::graph;
+use crate::plan::scope;
 use crate::plan::wording::distinct;
-use crate::scope;
+use crate::run::job::{CheckResult, Work};
 
 /// For a patch that only reminds an implementer of earlier work. A reviewer's is never cut.
 const MAX_REMINDER_BYTES: usize = 100 * 1024;

@@ -8,9 +8,10 @@ use crate::agent::brief::{self, Document};
 use crate::error::Result;
 use crate::id::Rev;
 use crate::plan::Format;
+use crate::plan::scope;
 use crate::plan::wording::distinct;
+use crate::plan::writeback;
 use crate::project::Tree;
-use crate::{books, scope};
 
 const MAX_BYTES: usize = 256 * 1024;
 const STANDARDS: [&str; 2] = ["ARCHITECTURE.md", "DECISIONS.md"];
@@ -57,8 +58,8 @@ impl Session {
         let (path, anchor) = name.split_once('#').unwrap_or((name, ""));
         let (format, source) = (self.plan.format, &self.target.source);
         let mut text = self.current_text(path, base)?;
-        if path != source && books::paths(format, source).iter().any(|book| book == path) {
-            text = books::update(format, source, path, text.as_deref(), &book_entries(self.repo(), self.state())?)?
+        if path != source && writeback::paths(format, source).iter().any(|book| book == path) {
+            text = writeback::update(format, source, path, text.as_deref(), &book_entries(self.repo(), self.state())?)?
                 .or(text);
         }
         Ok(text.map(|text| {

@@ -8,16 +8,20 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::jobs::{Means, Preparation, Prepared};
-use super::seats::Seats;
 use super::signals::Signals;
-use super::{Observer, RunCommits, Session, branch, reconcile};
+use super::slot_leases::Seats;
+use super::{Observer, Session};
 use crate::config::Team;
+use crate::controller::land;
 use crate::error::{Doing, Error, Kind, Result};
 use crate::git::Author;
 use crate::id::StepId;
-use crate::job::{Editor, Errand, Job, Outcome};
+use crate::run::job::{Editor, Errand, Job, Outcome};
 use crate::run::{Action, Ask, Ending, Event, Hands, Purpose, Rules, decide};
-use crate::{journal, land, step};
+use crate::store;
+use crate::store::branch;
+use crate::store::{RunCommits, reconcile};
+use crate::worker;
 
 const TICK: Duration = Duration::from_millis(100);
 /// Every step lists the branches, and each task leaves one, so a long run would slow down on loose refs.
@@ -336,13 +340,13 @@ impl Driver<'_> {
     fn spawn(&mut self, step: StepId, task: Option<usize>, job: Job) -> Result<()> {
         let (workshop, ledger) = (&self.session.workshop, &self.session.ledger);
         if let Some(branch) = job.branch.as_ref().filter(|_| !self.seats.holds(task)) {
-            land::ensure_free(&workshop.repo, branch)?;
+            branch::ensure_free(&workshop.repo, branch)?;
         }
         let (slot, warming) = self.seats.take(workshop, task)?;
         if let Errand::Consult(call) | Errand::Edit { editor: Editor::Agent(call), .. } = &job.errand {
-            journal::write_whole(
+            store::write_whole(
                 &ledger.records.brief(step),
-                &step::mask(workshop.repo.location(), &job.environment, &call.brief)?,
+                &worker::mask(workshop.repo.location(), &job.environment, &call.brief)?,
             )?;
         }
         let (runner, traces, activity, cancel) =

@@ -3,16 +3,17 @@
 use std::collections::BTreeSet;
 
 use super::Session;
-use crate::agent::{Call, Failure, Reply, Role, Said, Tier, Usage, brief, literal};
+use crate::agent::{Call, Failure, Reply, Role, Said, Usage, brief, literal};
 use crate::config::Team;
 use crate::error::{Error, Result};
 use crate::id::{Rev, StepId};
-use crate::job::{Editor, Errand, Job, Outcome, Take, Work};
 use crate::plan::Check;
+use crate::plan::Tier;
+use crate::plan::scope;
 use crate::plan::wording::distinct;
 use crate::project::Tree;
+use crate::run::job::{Editor, Errand, Job, Outcome, Take, Work};
 use crate::run::{Hands, Purpose, Suite};
-use crate::scope;
 
 /// A step that is ready to start.
 pub(super) struct Prepared {

@@ -4,38 +4,23 @@
 //! then does what `decide` says, until there is nothing left to do.
 
 mod adhoc;
-mod books;
-mod branch;
 mod briefs;
-mod commission;
-pub mod doctor;
 mod documents;
 mod drive;
-mod hand;
 mod jobs;
-mod ledger;
-mod locate;
-mod naming;
+pub mod land;
+mod manual;
 mod observer;
-mod panel;
-mod reconcile;
-mod run_commits;
-mod seats;
 mod session;
-pub mod setup;
 mod signals;
-mod workshop;
+mod slot_leases;
+mod step_context;
+mod writeback;
 
-pub use books::{book_digests, book_entries};
-pub use commission::Commission;
 pub use drive::drive;
-pub use hand::{Handout, Keepsake, Out, is_here};
-pub use ledger::Ledger;
-pub use locate::{Target, ensure_plan_is_current, kept_run, read_plan, run_names, view_run};
-pub use naming::is_replaced;
+pub use manual::{Handout, Keepsake, Out, is_here};
 pub use observer::Observer;
-pub use panel::{Drafted, Panel};
-pub use run_commits::{Comparison, Counterpart, Missing, RunCommits};
-pub use session::Session;
+pub use session::{Session, ensure_room};
 pub use signals::Signals;
-pub use workshop::{Workshop, is_installed, read_config};
+pub use step_context::{Workshop, is_installed, read_config, read_user_config};
+pub use writeback::{book_digests, book_entries};

@@ -4,17 +4,21 @@
 use jiff::Timestamp;
 use std::collections::BTreeSet;
 
-use super::{Ledger, Target, Workshop, book_digests, branch, is_installed, locate, read_config, reconcile};
-use crate::agent::{Program, Role, Said, Tier};
+use super::{Workshop, book_digests, is_installed, read_config};
+use crate::agent::{Program, Role, Said};
 use crate::config::{Approvable, Choices, FILE_NAME, Team, Use};
 use crate::error::{Error, Kind, Result};
 use crate::git::Repo;
 use crate::id::{RunName, TaskId};
-use crate::journal::{Records, trust};
+use crate::plan::Tier;
+use crate::plan::scope;
 use crate::plan::wording::distinct;
 use crate::plan::{self, Format, Parallel, Plan};
+use crate::project;
 use crate::run::{Agenda, Card, Event, Rules, Shortage, State};
-use crate::{land, project, scope};
+use crate::store::branch;
+use crate::store::{Ledger, Target, locate, reconcile};
+use crate::store::{Records, trust};
 
 pub struct Session {
     pub workshop: Workshop,
@@ -81,7 +85,7 @@ impl Session {
         ["sdd".to_owned(), format!("sdd/{name}")].iter().try_for_each(|above| ensure_room(repo, above, name))?;
         let has_work = (0..self.state().tasks.len()).any(|task| !self.state().is_settled(task));
         if has_work {
-            land::ensure_free(repo, &name.branch())?;
+            branch::ensure_free(repo, &name.branch())?;
             self.workshop.check_launchers(&self.state().tip)?;
             branch::ensure_pulled(repo, self.state())?;
         }
@@ -312,7 +316,7 @@ impl Session {
 }
 
 /// Git cannot have both a branch `above` and branches under that name.
-pub(super) fn ensure_room(repo: &Repo, above: &str, name: &RunName) -> Result<()> {
+pub fn ensure_room(repo: &Repo, above: &str, name: &RunName) -> Result<()> {
     if repo.resolve(&format!("refs/heads/{above}"))?.is_none() {
         return Ok(());
     }

@@ -5,7 +5,7 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -18,6 +18,7 @@ use signal_hook::consts::SIGHUP;
 use super::Repo;
 use super::command::failure;
 use super::copies::{Version, version};
+use crate::atomic;
 use crate::error::{Doing, Error, Kind, Result};
 use crate::id::Rev;
 use crate::process::{Limit, stall_time};
@@ -182,11 +183,7 @@ impl Repo {
 
     /// Gives the note's file, locked.
     fn write_note(&self, note: &Note) -> io::Result<File> {
-        let mut draft = tempfile::NamedTempFile::new_in(&self.location.git_dir)?;
-        draft.write_all(&serde_json::to_vec(note)?)?;
-        draft.as_file().sync_all()?;
-        draft.as_file().lock()?;
-        Ok(draft.persist(self.note_path())?)
+        atomic::write_locked(&self.note_path(), &serde_json::to_vec(note)?)
     }
 
     fn remove_note(&self) -> Result<()> {

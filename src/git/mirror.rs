@@ -3,12 +3,12 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::Write;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::{Conventions, Git, Location, Repo, create_private_dir, object_id};
+use crate::atomic;
 use crate::error::{Doing, Error, Result};
 use crate::id::{Digest, Rev};
 
@@ -129,10 +129,5 @@ fn replace(path: &Path, content: &[u8]) -> Result<()> {
     if fs::read(path).unwrap_or_default() == content {
         return Ok(());
     }
-    let write = || {
-        let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-        draft.write_all(content)?;
-        draft.persist(path).map(drop).map_err(|failure| failure.error)
-    };
-    write().doing(|| format!("write {}", path.display()))
+    atomic::write(path, content, atomic::PRIVATE).doing(|| format!("write {}", path.display()))
 }

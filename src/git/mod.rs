@@ -13,10 +13,11 @@ mod history;
 mod hooks;
 mod ignore;
 mod index;
-mod lent;
+mod manual_worktrees;
 mod mirror;
 mod patch;
 mod publish;
+mod ref_guard;
 mod reflog;
 mod refs;
 mod replay;
@@ -25,7 +26,6 @@ mod settings;
 mod squash_records;
 mod squashes;
 mod stash;
-mod strays;
 mod submodules;
 mod task_branches;
 mod transfer;
@@ -52,13 +52,13 @@ pub use index::{Index, Staged};
 pub use mirror::Mirror;
 pub use patch::FilePatch;
 pub use publish::Author;
+pub use ref_guard::Tips;
 pub use reflog::AGENT_EMAIL;
 pub use replay::Original;
 pub use rescue::{RESCUED, rescued_as};
 pub use settings::{Assignment, Settings};
 pub use squashes::Sought;
 pub use stash::Stash;
-pub use strays::Tips;
 pub use transfer::Pack;
 pub use work::Merged;
 pub use worktree::{Head, SPARSE_PATTERNS, Worktree};
@@ -126,7 +126,7 @@ impl Repo {
         let mut paths = found.stdout.split(|&byte| byte == b'\n').map(|line| PathBuf::from(OsStr::from_bytes(line)));
         match (paths.next(), paths.next(), paths.next()) {
             (Some(top), Some(git_dir), Some(common_dir)) if found.status.success() => {
-                Self::open(&lent::lender(&git_dir)?.unwrap_or(Location { top, git_dir, common_dir }))
+                Self::open(&manual_worktrees::lender(&git_dir)?.unwrap_or(Location { top, git_dir, common_dir }))
             }
             _ => {
                 let said = String::from_utf8_lossy(&found.stderr);

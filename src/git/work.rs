@@ -7,7 +7,7 @@ use git2::{FileMode, ObjectType, Oid, Signature, Tree, TreeEntry};
 use super::{Index, Repo, object_id};
 use crate::error::{Doing, Error, Result};
 use crate::id::{ObjectId, Rev};
-use crate::job::Work;
+use crate::run::job::Work;
 
 const SNAPSHOT_EMAIL: &str = "git-sdd@localhost";
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::forge;
+use crate::plan::forge;
 
 const MUST_FAIL: &str = "  # must fail";
 

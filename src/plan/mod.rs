@@ -10,6 +10,7 @@ mod draft;
 pub mod edits;
 mod fields;
 pub(crate) mod files;
+pub mod forge;
 pub mod graph;
 mod heading;
 pub mod json;
@@ -18,12 +19,14 @@ mod markdown;
 pub mod path;
 pub mod progress;
 mod read;
+pub mod scope;
 mod source;
 #[cfg(test)]
 mod tests;
 pub mod tier;
 mod validate;
 pub(crate) mod wording;
+pub mod writeback;
 
 use serde::{Deserialize, Serialize};
 
@@ -34,8 +37,8 @@ pub use draft::Draft;
 pub use read::read;
 pub use read::{Request, adhoc, read_in};
 pub use source::{MAX_BYTES, Source};
+pub use tier::Tier;
 
-use crate::agent::Tier;
 use crate::id::{Digest, TaskId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

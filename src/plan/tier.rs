@@ -1,9 +1,11 @@
 //! Chooses how capable a model a task needs.
 
+use std::fmt;
+
 use super::blocks::Block;
 use super::wording::{Wording, among};
 use super::{Task, commands, fields};
-use crate::agent::Tier;
+use serde::{Deserialize, Serialize};
 
 /// So much of any line is taken for a step's title or a label, which leaves nothing to work out.
 const LABEL_BYTES: usize = 40;
@@ -47,5 +49,40 @@ pub(super) fn choose(task: &Task, blocks: &[Block]) -> (Tier, String) {
         (0, true) => (Tier::Integration, "it names no files".to_owned()),
         (1..=FEW_FILES, true) => (Tier::Mechanical, format!("{counted}, with the code spelled out")),
         (_, true) => (Tier::Integration, format!("{counted}, with the code spelled out")),
+    }
+}
+
+/// How capable a model a task needs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tier {
+    Mechanical,
+    #[default]
+    Integration,
+    Architecture,
+}
+
+impl Tier {
+    /// The next tier, or the same at the top.
+    #[must_use]
+    pub fn up(self) -> Self {
+        match self {
+            Self::Mechanical => Self::Integration,
+            Self::Integration | Self::Architecture => Self::Architecture,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Mechanical => "mechanical",
+            Self::Integration => "integration",
+            Self::Architecture => "architecture",
+        }
+    }
+}
+
+impl fmt::Display for Tier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
     }
 }

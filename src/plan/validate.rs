@@ -7,7 +7,7 @@ use super::wording::distinct;
 use super::{Draft, Plan, Source, Task, blocks, path};
 use crate::error::{Error, Result};
 use crate::id::TaskId;
-use crate::scope;
+use crate::plan::scope;
 
 /// A reader stops one task past this, which is enough for the plan to be refused.
 pub const MAX_TASKS: usize = 10_000;

@@ -1,8 +1,8 @@
 //! Cargo packages and workspaces. They need no setup: Cargo fetches what it lacks.
 
 use super::Project;
-use super::site::{Site, Toml};
-use crate::scope;
+use super::project_dir::{Site, Toml};
+use crate::plan::scope;
 
 const MANIFEST: &str = "Cargo.toml";
 const COMMANDS: [&str; 6] = ["cargo build", "cargo check", "cargo test", "cargo clippy", "cargo fmt", "cargo add"];

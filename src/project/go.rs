@@ -1,7 +1,7 @@
 //! Go modules. They need no setup, and their caches lie outside the repository.
 
 use super::Project;
-use super::site::Site;
+use super::project_dir::Site;
 
 const COMMANDS: [&str; 6] = ["go build", "go test", "go vet", "go fmt", "go get", "go mod tidy"];
 

@@ -4,22 +4,22 @@
 //! with no sources or no tests yet, there is no command.
 
 mod cargo;
-mod foresight;
 mod go;
 mod node;
+mod predict;
+mod project_dir;
 mod python;
-mod site;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeSet;
 
-pub use foresight::foresee;
-use site::Site;
+pub use predict::foresee;
+use project_dir::Site;
 
 use crate::id::Digest;
-use crate::job::Setup;
-use crate::scope;
+use crate::plan::scope;
+use crate::run::job::Setup;
 
 /// The files of a commit. Paths are from the top, and `""` is the top.
 pub trait Tree {

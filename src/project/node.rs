@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::Project;
-use super::site::{Members, Site};
-use crate::scope;
+use super::project_dir::{Members, Site};
+use crate::plan::scope;
 
 pub(super) const MANIFEST: &str = "package.json";
 const INPUTS: [&str; 10] = [

@@ -2,8 +2,8 @@
 //! import their checkout, and pass on the wrong code.
 
 use super::Project;
-use super::site::{Members, Site, Toml, quoted};
-use crate::scope;
+use super::project_dir::{Members, Site, Toml, quoted};
+use crate::plan::scope;
 
 pub(super) const PYPROJECT: &str = "pyproject.toml";
 const MANIFESTS: [&str; 5] = [PYPROJECT, "setup.py", "requirements.txt", "requirements-dev.txt", "pytest.ini"];

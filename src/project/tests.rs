@@ -35,7 +35,7 @@ fn setup(files: &[&str]) -> Option<Setup> {
     detect(&Files(files), &[]).remove(0).setup
 }
 
-fn outlook(files: &[&str], body: &str) -> foresight::Outlook {
+fn outlook(files: &[&str], body: &str) -> predict::Outlook {
     foresee(&Files(files), &crate::plan::read("plan.md", format!("## Task 1: a\n{body}").as_bytes()).unwrap())
 }
 

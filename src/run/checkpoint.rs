@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Fingerprint;
-use crate::forge;
 use crate::id::{Digest, PlanId, Rev, RunName, TaskId};
 use crate::plan::Check;
+use crate::plan::forge;
 
 /// Marks a verdict that no independent reviewer gave.
 pub const SELF_REVIEW: &str = "[self-review — confirmation bias risk]";

@@ -8,9 +8,9 @@ use std::mem::discriminant;
 use jiff::Timestamp;
 
 use super::gates::{Fault, Gates, Next};
-use super::line::{Fate, Line, Waits};
+use super::merge_queue::{Fate, Line, Waits};
 use super::{Ask, Ending, Event, Hands, Purpose, Question, Rules, Ruling, State};
-use crate::agent::Tier;
+use crate::plan::Tier;
 
 /// How often in a row a step's worker may go away before the user is asked.
 const MAX_LOST: usize = 3;

@@ -7,11 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{Agenda, Commit, Question, Response};
 use crate::agent::Usage;
-use crate::agent::{Review, Role, Tier};
+use crate::agent::{Review, Role};
 use crate::config::Choices;
 use crate::id::{Digest, ObjectId, PlanId, QuestionId, Rev, RunName, StepId, TaskId};
-use crate::job::Outcome;
+use crate::plan::Tier;
 use crate::plan::{Check, Request};
+use crate::run::job::Outcome;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {

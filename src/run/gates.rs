@@ -4,11 +4,12 @@
 use std::collections::HashSet;
 
 use super::{Ask, Card, Hands, Progress, Purpose, Reviewers, Rules, Ruling, State};
-use crate::agent::{Failure, Finding, Role, Said, Severity, Status, Tier};
+use crate::agent::{Failure, Finding, Role, Said, Severity, Status};
 use crate::id::Rev;
-use crate::job::{CheckResult, End, Work};
+use crate::plan::Tier;
+use crate::plan::scope::{self, Scope};
 use crate::plan::{Check, Format};
-use crate::scope::{self, Scope};
+use crate::run::job::{CheckResult, End, Work};
 
 const MAX_EXPLORATIONS: u8 = 2;
 const MAX_REVIEW_TRIES: usize = 2;

@@ -2,30 +2,31 @@
 //! facts into the next actions. All policy is on the deciding side, so an old journal replays the same
 //! under new rules.
 
-mod agenda;
 mod apply;
 mod checkpoint;
 mod decide;
 mod event;
 mod gates;
-mod hand;
 mod identity;
-mod line;
-mod progress;
+pub(crate) mod job;
+mod manual;
+mod merge_queue;
 mod question;
 mod rules;
+mod spec;
 mod state;
 mod summary;
+mod task;
 #[cfg(test)]
 mod tests;
 
-pub use agenda::{Agenda, Card, Need};
 pub use checkpoint::{Checkpoint, Commit, Origin, SELF_REVIEW, SquashCommit, Stamp, red_concern, waiver};
 pub use decide::{Action, decide};
 pub use event::{Ending, Entry, Event, Hands, Purpose, Ruling, Suite};
 pub use identity::{EarlierPlan, Fingerprint};
-pub use progress::{Progress, Round};
 pub use question::{Ask, Choice, Question, Response};
 pub use rules::{Reviewers, Rules};
+pub use spec::{Agenda, Card, Need};
 pub use state::{Landing, REVIEWERS, Shortage, State, Step};
 pub use summary::{RunStatus, TaskStatus};
+pub use task::{Progress, Round};

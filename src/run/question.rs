@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::agent::{ExtraFile, Finding, Role};
 use crate::error::{Error, Result};
 use crate::id::{QuestionId, TaskId};
-use crate::job::CheckResult;
+use crate::run::job::CheckResult;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Question {

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use crate::agent::Role;
 use crate::config::{Config, Team};
-use crate::job::{CheckResult, End};
 use crate::plan::{Check, Format, Parallel};
+use crate::run::job::{CheckResult, End};
 
 #[derive(Clone, Debug)]
 pub struct Rules {

@@ -11,9 +11,9 @@ use crate::agent::{Reply, Role, Usage};
 use crate::config::Choices;
 use crate::error::{Error, Result};
 use crate::id::{Digest, ObjectId, PlanId, QuestionId, Rev, RunName, StepId, TaskId};
-use crate::job::{CheckResult, End, Outcome};
 use crate::plan::wording::distinct;
 use crate::plan::{Check, Mark, Request};
+use crate::run::job::{CheckResult, End, Outcome};
 
 /// The two who review every task.
 pub const REVIEWERS: [Role; 2] = [Role::SpecReviewer, Role::QualityReviewer];

@@ -6,12 +6,12 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::line::Waits;
+use super::merge_queue::Waits;
 use super::{Ask, Checkpoint, Ending, REVIEWERS, SELF_REVIEW, State, red_concern, waiver};
 use crate::agent::{Role, Severity, Status, Usage, Verdict};
-use crate::job::{End, Work};
 use crate::plan::wording::distinct;
 use crate::plan::{Check, Mark};
+use crate::run::job::{End, Work};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]

@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 
+use crate::atomic;
 use crate::error::{Doing, Result};
 
 /// `path`, as git spells it, under `root`. A directory's closing slash is dropped, since it would follow a link.
@@ -74,10 +75,7 @@ pub(super) fn set_aside(dir: &Path, trash: &Path) -> Result<PathBuf> {
 
 /// Writes a file of ours so that a reader finds all of it or what was there before.
 pub fn write_whole(path: &Path, content: &[u8]) -> Result<()> {
-    let draft = path.with_extension("new");
-    replace(&draft, content, 0o600)
-        .and_then(|()| fs::rename(&draft, path))
-        .doing(|| format!("write {}", path.display()))
+    atomic::write(path, content, atomic::PRIVATE).doing(|| format!("write {}", path.display()))
 }
 
 /// Opens a file of ours to lock it.

@@ -9,8 +9,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::inventory::Stamp;
-use crate::job::Setup;
-use crate::scope::split;
+use crate::plan::scope::split;
+use crate::run::job::Setup;
 
 /// Caches that tools write among the dependencies as they run.
 const CACHES: [&str; 15] = [

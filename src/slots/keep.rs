@@ -6,8 +6,8 @@ use bstr::{BString, ByteSlice};
 use globset::{Candidate, GlobBuilder, GlobSet};
 
 use crate::error::{Error, Result};
-use crate::job::Environment;
-use crate::scope::{Matcher, Scope};
+use crate::plan::scope::{Matcher, Scope};
+use crate::run::job::Environment;
 
 #[derive(Clone)]
 pub struct Keep {

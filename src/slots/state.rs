@@ -11,8 +11,8 @@ use super::{Slot, disk};
 use crate::agent::Reply;
 use crate::error::{Doing, Result};
 use crate::id::{Digest, ObjectId, Rev};
-use crate::job::Environment;
-use crate::scope::Scope;
+use crate::plan::scope::Scope;
+use crate::run::job::Environment;
 
 const FILE: &str = "state.json";
 

@@ -4,11 +4,11 @@ use serde_json::json;
 
 use super::card;
 use super::recheck::{OUTPUT_LINES, commit};
-use super::sheet::Sheet;
 use super::text::{Text, bad, bold, dim, good};
+use super::text_builder::Sheet;
 use super::words::{command, quoted};
-use crate::history::{Found, Point, Verdict};
-use crate::job::{CheckResult, End};
+use crate::ops::{Found, Point, Verdict};
+use crate::run::job::{CheckResult, End};
 use crate::run::{Stamp, State};
 
 fn point(point: &Point) -> Text {

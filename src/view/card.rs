@@ -1,7 +1,7 @@
 //! A task as the plan gives it.
 
-use super::sheet::Sheet;
 use super::text::{Text, bold, dim};
+use super::text_builder::Sheet;
 use super::words::{list, sign};
 use crate::run::{Card, State};
 

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use similar::{ChangeTag, TextDiff};
 
-use super::sheet::Sheet;
 use super::text::{bad, good};
+use super::text_builder::Sheet;
 use crate::run::{Agenda, Card};
 
 pub fn add(sheet: &mut Sheet, old: &Agenda, new: &Agenda) {

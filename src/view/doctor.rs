@@ -3,10 +3,10 @@
 use serde_json::json;
 
 use super::json;
-use super::sheet::Sheet;
 use super::text::{bad, dim, good, warn};
+use super::text_builder::Sheet;
 use super::words::{count, sentence};
-use crate::controller::doctor::{Level, Observation};
+use crate::ops::doctor::{Level, Observation};
 
 pub fn diagnosis(seen: &[Observation]) -> String {
     let mut sheet = Sheet::default();

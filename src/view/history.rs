@@ -5,8 +5,8 @@ use jiff::{SignedDuration, Timestamp};
 use super::text::one_line;
 use crate::agent::{Failure, Said, Status, Verdict};
 use crate::id::Rev;
-use crate::job::{CheckResult, End, Outcome, Work};
 use crate::plan::Check;
+use crate::run::job::{CheckResult, End, Outcome, Work};
 use crate::run::{Commit, Hands, Landing, Purpose, State, Step};
 
 /// The task's steps, without those of a `literal` that went first and gave way to the agent.

@@ -1,10 +1,10 @@
 //! What `clean` removes.
 
-use super::sheet::Sheet;
 use super::text::{Text, bold, dim, warn};
+use super::text_builder::Sheet;
 use super::words::{count, some};
 use crate::git::RESCUED;
-use crate::history::{Leftovers, Space};
+use crate::ops::{Leftovers, Space};
 use crate::plan::wording::distinct;
 
 const BRANCHES_NAMED: usize = 6;

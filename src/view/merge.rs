@@ -1,9 +1,9 @@
 //! What a merge brought, and what it did not.
 
-use super::sheet::Sheet;
 use super::text::{bold, dim, warn};
+use super::text_builder::Sheet;
 use super::words::{self, command, count};
-use crate::history::{Book, Merged};
+use crate::ops::{Book, Merged};
 use crate::run::{State, TaskStatus};
 
 const LEFT_OUT_LISTED: usize = 5;

@@ -6,13 +6,13 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::question::Wording;
-use super::sheet::Sheet;
 use super::text::{Text, accent, bad, bold, dim, good, warn};
+use super::text_builder::Sheet;
 use super::words::{self, duration, list, moment, sign, spent, stage};
 use super::{card, history, json};
 use crate::id::{QuestionId, TaskId};
-use crate::job::{End, Outcome};
 use crate::plan::Format;
+use crate::run::job::{End, Outcome};
 use crate::run::{Choice, Ending, Event, Hands, Purpose, Question, Response, Ruling, State, Step};
 
 /// How many findings a line about a revision brings along; `git sdd show` has them all.

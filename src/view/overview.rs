@@ -1,11 +1,12 @@
 //! What a run would do, for `--dry-run` and for approval. Nothing that may run is left out or cut short.
 
-use super::sheet::Sheet;
 use super::text::{Text, bold, dim, warn};
+use super::text_builder::Sheet;
 use super::words::{self, count, list, look, sentence};
 use super::{card, changes};
-use crate::agent::{Permissions, Program, Role, Tier};
+use crate::agent::{Permissions, Program, Role};
 use crate::config::{Agent, Approvable, Config, Team, Use};
+use crate::plan::Tier;
 use crate::plan::{Check, Parallel};
 use crate::run::{Card, REVIEWERS, State};
 

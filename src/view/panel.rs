@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::json;
-use super::sheet::Sheet;
 use super::text::{Text, bad, dim, warn};
+use super::text_builder::Sheet;
 use super::words::{count, list, quoted, some, spent};
 use crate::agent::survey::Share;
 use crate::agent::{Answer, Usage};

@@ -3,8 +3,8 @@
 use anstyle::{AnsiColor, Style};
 use similar::{ChangeTag, TextDiff};
 
-use super::sheet::Sheet;
 use super::text::{Text, bad, good};
+use super::text_builder::Sheet;
 use super::words::count;
 use crate::git::FilePatch;
 

@@ -6,9 +6,9 @@ use std::time::Duration;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::termios::{QueueSelector, tcflush};
 
-use super::sheet::Sheet;
 use super::terminal::{self, invite, narrate};
 use super::text::{Text, accent, bold, good, plain};
+use super::text_builder::Sheet;
 
 /// Whether a person can be asked: they see stderr, and type on stdin.
 pub fn is_interactive() -> bool {

@@ -1,10 +1,10 @@
 //! Commits whose checks have just run: for `verify`, a replay or a revert.
 
-use super::sheet::Sheet;
 use super::text::{Text, bad, bold, dim, good, warn};
+use super::text_builder::Sheet;
 use super::words::{self, command, count, quoted, some};
-use crate::history::{Cause, Checked, Refusal};
-use crate::job::End;
+use crate::ops::{Cause, Checked, Refusal};
+use crate::run::job::End;
 use crate::run::{Commit, Stamp, State};
 
 pub const OUTPUT_LINES: usize = 15;

@@ -1,9 +1,9 @@
 //! One task on the screen: its card and evidence, and its steps' briefs and transcripts.
 
-use super::dossier::{self, Dossier};
 use super::question::Wording;
-use super::sheet::Sheet;
+use super::task_details::{self, Dossier};
 use super::text::{Text, bold, dim, printed, warn};
+use super::text_builder::Sheet;
 use super::words::{command, duration, list, quoted, stage};
 use super::{card, history};
 use crate::run::Step;
@@ -64,7 +64,7 @@ pub fn transcript(text: &str) -> String {
 }
 
 pub fn step_closing(step: &Step, live: bool) -> String {
-    let (tone, result) = dossier::result(step, live);
+    let (tone, result) = task_details::result(step, live);
     let took = history::took(step).map(|took| format!(" after {}", duration(took))).unwrap_or_default();
     format!("  {}\n\n", tone.paint(format!("= {result}")) + dim(took))
 }

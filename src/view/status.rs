@@ -1,7 +1,7 @@
 //! Where a run stands, task by task; and where all runs do.
 
-use super::sheet::Sheet;
 use super::text::{Text, bold, dim};
+use super::text_builder::Sheet;
 use super::words::{self, duration, look, moment, sign, stage};
 use super::{history, summary};
 use crate::run::{State, TaskStatus};

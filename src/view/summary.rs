@@ -2,8 +2,8 @@
 
 use super::attention;
 use super::question::Wording;
-use super::sheet::Sheet;
 use super::text::{Text, bold, dim};
+use super::text_builder::Sheet;
 use super::words::{self, command, duration, list, spent};
 use crate::run::{Ending, Hands, RunStatus, State, Step};
 
@@ -129,7 +129,7 @@ fn next(state: &State, live: bool) -> Vec<(String, String)> {
                 ),
             ]
         }
-        _ if state.out().next().is_some() => super::hand::offers(state),
+        _ if state.out().next().is_some() => super::manual::offers(state),
         _ if state.steps.iter().rev().find_map(Step::hands) == Some(Hands::Person) => {
             vec![offer("next", "take the next task"), offer("run", "leave the rest to agents")]
         }

@@ -2,7 +2,8 @@
 
 use std::fs::{self, File};
 
-use git_sdd::agent::{Call, Ending, Failure, Permissions, Reader, Reply, Role, Said, Tier, invocation};
+use git_sdd::agent::{Call, Ending, Failure, Permissions, Reader, Reply, Role, Said, invocation};
+use git_sdd::plan::Tier;
 
 use crate::machine::{Cli, Machine};
 use crate::model::Step::{Refuse, Say, Shell, Write};

@@ -15,9 +15,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::plan::blocks::{self, Block, Shape};
 use crate::plan::layout::Layout;
+use crate::plan::scope;
 use crate::plan::wording::Wording;
 use crate::plan::{commands, files};
-use crate::scope;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Write {

@@ -4,8 +4,8 @@ use super::programs;
 use super::shell::Part;
 use crate::plan::layout::{self, Layout};
 use crate::plan::path;
+use crate::plan::scope;
 use crate::plan::wording::among;
-use crate::scope;
 
 const LOCATING_OPTIONS: &str = "--manifest-path --prefix --filter --workspace -w --dir --directory --project --cwd -C";
 const MAKEFILE: &str = "Makefile";

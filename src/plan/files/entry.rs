@@ -2,9 +2,9 @@
 
 use crate::plan::blocks::{self, Piece};
 use crate::plan::layout::Layout;
+use crate::plan::scope;
 use crate::plan::wording::{Wording, among};
 use crate::plan::{commands, path};
-use crate::scope;
 
 pub const WRITING_VERBS: &str = "create modify update edit add delete remove rename move replace rewrite write new \
     generate 创建 新建 新增 修改 删除 建立 刪除";

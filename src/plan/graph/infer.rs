@@ -6,8 +6,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Edge, Why, overlaps};
+use crate::plan::scope::{self, Index, Scope};
 use crate::plan::{Plan, Task, files};
-use crate::scope::{self, Index, Scope};
 
 /// The tasks that have come so far, by what a later one could need of them.
 pub(super) struct Earlier<'a> {

@@ -12,7 +12,7 @@ use std::collections::{BinaryHeap, HashMap};
 use std::fmt;
 
 use super::{Format, Parallel, Plan};
-use crate::scope::{Index, Scope};
+use crate::plan::scope::{Index, Scope};
 pub use infer::named_tasks;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

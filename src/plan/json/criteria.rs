@@ -2,8 +2,8 @@
 
 use super::{Node, Object};
 use crate::error::Result;
+use crate::plan::scope;
 use crate::plan::{Check, Checkout, path};
-use crate::scope;
 
 const KINDS: &str = "file_exists, file_contains, command_succeeds, test_passes, type_checks, lint_passes, \
                      server_responds, env_var_set and manual_verify";

@@ -2,8 +2,8 @@
 
 use super::{Node, Object, compose, criteria, ids, mark};
 use crate::error::Result;
+use crate::plan::scope;
 use crate::plan::{Check, Checkout, Phase, Plan, Source, Task, path};
-use crate::scope;
 
 const OWN_KEYS: [&str; 5] =
     ["success_criteria", "output_files", "context_files", "estimated_complexity", "subagent_prompt"];

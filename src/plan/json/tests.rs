@@ -1,6 +1,6 @@
 use miette::Diagnostic;
 
-use crate::agent::Tier;
+use crate::plan::Tier;
 use crate::plan::{self, Check, Format, Mark, Plan};
 
 const PROJECT: &str = include_str!("../../../fixtures/plans/project.json");

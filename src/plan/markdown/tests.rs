@@ -1,4 +1,4 @@
-use crate::agent::Tier::{Architecture, Integration, Mechanical};
+use crate::plan::Tier::{Architecture, Integration, Mechanical};
 use crate::plan::tests::{plan, task};
 use crate::plan::{Mark, Plan};
 

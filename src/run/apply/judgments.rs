@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use crate::agent::Status;
-use crate::job::{End, Work};
+use crate::run::job::{End, Work};
 use crate::run::{Ask, Choice, Hands, Progress, Purpose, Response, Round, Ruling, SELF_REVIEW, State};
 
 impl State {

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use crate::agent::{Failure, Reply, Role, Said, Status};
 use crate::id::{Rev, StepId};
-use crate::job::{CheckResult, End, Outcome};
+use crate::run::job::{CheckResult, End, Outcome};
 use crate::run::{Ending, Hands, Purpose, Round, Shortage, State, Step};
 
 impl State {

@@ -11,8 +11,8 @@ use crate::agent::{
     Answer, ExtraFile, Failure, Finding, Reply, Report, Review, Role, Said, Severity, Status, Usage, Verdict,
 };
 use crate::id::{Digest, ObjectId, Rev, StepId};
-use crate::job::{CheckResult, End, Outcome, Work};
 use crate::plan::Check;
+use crate::run::job::{CheckResult, End, Outcome, Work};
 use crate::run::*;
 
 type Files = BTreeMap<String, u32>;

@@ -19,8 +19,8 @@ use super::{Changes, Editing, Keep, Slot, disk};
 use crate::error::{Doing, Error, Result};
 use crate::git::{Index, Repo, Worktree};
 use crate::id::{Digest, ObjectId};
-use crate::job::Environment;
-use crate::scope::Scope;
+use crate::plan::scope::Scope;
+use crate::run::job::Environment;
 
 /// The coarsest file times in use are two seconds apart.
 const LONGEST_TICK: Duration = Duration::from_millis(2100);

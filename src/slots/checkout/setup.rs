@@ -5,7 +5,7 @@ use bstr::{BString, ByteSlice};
 use super::{Checkout, is_dir};
 use crate::error::{Doing, Error, Result};
 use crate::git::Head;
-use crate::job::Setup;
+use crate::run::job::Setup;
 use crate::slots::installed::{Installed, is_cache};
 use crate::slots::state::Condition;
 use crate::slots::{Changes, disk};

@@ -3,7 +3,7 @@
 use super::{OUTPUT_LINES, Wording};
 use crate::agent::{ExtraFile, Program};
 use crate::id::TaskId;
-use crate::job::CheckResult;
+use crate::run::job::CheckResult;
 use crate::run::{Ask, Choice, Purpose};
 use crate::view::history;
 use crate::view::text::bold;

@@ -5,11 +5,11 @@
 
 mod kinds;
 
-use super::sheet::Sheet;
 use super::text::{Text, accent, dim, good};
+use super::text_builder::Sheet;
 use super::words::{self, command, quoted};
 use crate::id::TaskId;
-use crate::job::CheckResult;
+use crate::run::job::CheckResult;
 use crate::run::{Ask, Choice, Need, Question, State};
 
 /// How much evidence leaves the whole question on one screen: items, and lines of output among them.

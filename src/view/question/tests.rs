@@ -1,11 +1,12 @@
 use jiff::Timestamp;
 
 use super::*;
-use crate::agent::{ExtraFile, Failure, Finding, Reply, Role, Said, Severity, Tier, Usage};
+use crate::agent::{ExtraFile, Failure, Finding, Reply, Role, Said, Severity, Usage};
 use crate::config::{Choices, Config};
 use crate::id::{QuestionId, Rev, StepId};
-use crate::job::{End, Outcome, Work};
+use crate::plan::Tier;
 use crate::plan::{self, Check};
+use crate::run::job::{End, Outcome, Work};
 use crate::run::{Agenda, Checkpoint, Commit, Entry, Event, Hands, Purpose, Stamp, Suite};
 use crate::view::text::plain;
 

@@ -5,9 +5,9 @@ mod timeline;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::dossier::{Dossier, Remark};
 use super::patch::{self, Kind};
 use super::question::Wording;
+use super::task_details::{Dossier, Remark};
 use super::text::{Tone, clean, plain, printed};
 use super::words::{count, look};
 use super::{attention, summary};

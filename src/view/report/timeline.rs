@@ -9,14 +9,14 @@ use crate::agent::Role;
 use crate::run::{Purpose, State, Step};
 use crate::view::text::{Tone, clean};
 use crate::view::words::{duration, list, spent, stage};
-use crate::view::{dossier, history};
+use crate::view::{history, task_details};
 
 pub fn timeline(state: &State, live: bool) -> Markup {
     let (starts, total) = starts(state);
     let percent = |time: SignedDuration| 100.0 * time.as_secs_f64() / total.as_secs_f64().max(f64::EPSILON);
     let track = |steps: &[&Step]| {
         html! { td.track { div { @for step in steps.iter().filter(|step| !history::is_idle(step)) {
-            @let (tone, result) = dossier::result(step, live);
+            @let (tone, result) = task_details::result(step, live);
             @let (left, width) = (percent(starts[step.id.0 as usize - 1]), percent(length(step)));
             i.(kind(step)).failed[tone == Tone::Bad] style=(format!("left:{left:.2}%;width:{width:.2}%"))
                 title=(clean(&describe(step, result))) {}
@@ -73,5 +73,5 @@ fn kind(step: &Step) -> &'static str {
 }
 
 fn describe(step: &Step, result: String) -> String {
-    format!("{}: {result} ({})", stage(&step.purpose).1, dossier::effort(step))
+    format!("{}: {result} ({})", stage(&step.purpose).1, task_details::effort(step))
 }

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use crate::error::Result;
 use crate::id::QuestionId;
-use crate::journal::Records;
 use crate::run::{Ask, Choice, Question, State};
+use crate::store::Records;
 use crate::view::prompt::{self, Typed};
 use crate::view::question::Wording;
 use crate::view::terminal::{self, narrate};

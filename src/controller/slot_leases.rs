@@ -1,0 +1,91 @@
+//! The slots that a run holds: one for each task at work, and spares that are got ready ahead of need.
+
+use std::collections::HashMap;
+
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use super::Workshop;
+use crate::error::Result;
+use crate::run::job::Job;
+use crate::slots::{Lease, Slot};
+
+/// A task's place in the plan, or `None` for the run itself.
+type Holder = Option<usize>;
+
+pub(super) struct Seats {
+    held: HashMap<Holder, Lease>,
+    warming: Vec<(Lease, JoinHandle<()>)>,
+    /// How many slots are known to be warm, or on their way.
+    provided: usize,
+    stop: CancellationToken,
+}
+
+impl Seats {
+    /// To `cancel` ends any warming.
+    pub fn new(cancel: &CancellationToken) -> Self {
+        Self { held: HashMap::new(), warming: Vec::new(), provided: 0, stop: cancel.child_token() }
+    }
+
+    pub fn holds(&self, holder: Holder) -> bool {
+        self.held.contains_key(&holder)
+    }
+
+    /// The holder's slot, and what has to end before a step can use it.
+    pub fn take(&mut self, workshop: &Workshop, holder: Holder) -> Result<(Slot, Option<JoinHandle<()>>)> {
+        if let Some(lease) = self.held.get(&holder) {
+            return Ok((lease.slot(), None));
+        }
+        let spare =
+            if self.warming.is_empty() || !workshop.pool.idle()?.is_empty() { None } else { self.warming.pop() };
+        let (lease, warming) = match spare {
+            Some((lease, warming)) => (lease, Some(warming)),
+            None => (workshop.pool.lease()?, None),
+        };
+        let slot = lease.slot();
+        self.held.insert(holder, lease);
+        Ok((slot, warming))
+    }
+
+    /// Leaves warm the slots of all holders but those that `keeps` names.
+    pub fn release(&mut self, keeps: impl Fn(Holder) -> bool) {
+        self.held.retain(|holder, _| keeps(*holder));
+        self.warming.retain(|(_, warming)| !warming.is_finished());
+    }
+
+    pub fn discard(&mut self, holder: Holder) -> Result<()> {
+        self.held.remove(&holder).map_or(Ok(()), |lease| {
+            self.provided = 0;
+            lease.discard()
+        })
+    }
+
+    /// Starts `warm` in as many new slots as it takes to have `wanted`.
+    pub fn provide(&mut self, workshop: &Workshop, wanted: usize, warm: impl Fn() -> Result<Job>) -> Result<()> {
+        if wanted <= self.provided.max(self.held.len()) {
+            return Ok(());
+        }
+        self.provided = wanted;
+        // While these are leased, the pool can only give out slots that have no files yet.
+        let idle = workshop.pool.idle()?;
+        for _ in self.held.len() + self.warming.len() + idle.len()..wanted {
+            let (lease, job, runner, stop) =
+                (workshop.pool.lease()?, warm()?, workshop.runner.clone(), self.stop.clone());
+            let slot = lease.slot();
+            // Whatever goes wrong here goes wrong again in the slot's first real step, which reports it.
+            self.warming
+                .push((lease, tokio::spawn(async move { drop(runner.perform(job, slot, None, |_| {}, stop).await) })));
+        }
+        Ok(())
+    }
+
+    /// Ends the warming that no task came for, and leaves no idle slot registered as a worktree.
+    pub async fn close(&mut self, workshop: &Workshop) {
+        self.stop.cancel();
+        for (_lease, warming) in self.warming.drain(..) {
+            let _ = warming.await;
+        }
+        // To lease a slot is to unregister what a killed controller left of it.
+        drop(workshop.pool.idle());
+    }
+}

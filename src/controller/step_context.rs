@@ -1,0 +1,180 @@
+//! Where steps run: a repository's slots, and what its configuration and its manifests say a
+//! worktree needs. Every command that runs an agent or a check does so through this.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use crate::agent::{Call, Role};
+use crate::config::{Agent, Choices, Config, FILE_NAME, File, Owner};
+use crate::error::{Error, Result};
+use crate::git::Repo;
+use crate::id::{ObjectId, Rev};
+use crate::plan::Check;
+use crate::plan::Tier;
+use crate::plan::wording::distinct;
+use crate::process::set_stall_time;
+use crate::project::{self, Project, Tree};
+use crate::run::job::{Environment, Errand, Job, Setup};
+use crate::slots::places::{self, base_dir, home};
+use crate::slots::{Copies, Pool};
+use crate::worker::{Runner, launch, with_agent_settings};
+
+/// Caches that nobody commits, wherever they lie.
+const USUAL_KEEP: [&str; 2] = ["**/node_modules", "**/.venv"];
+/// Names that are caches only where the repository ignores them.
+const KEEP_IF_IGNORED: [&str; 3] = ["target/", ".gradle/", "_build/"];
+
+type Detected = HashMap<(ObjectId, Vec<String>), Rc<[Project]>>;
+
+pub struct Workshop {
+    pub repo: Repo,
+    pub config: Config,
+    pub pool: Pool,
+    pub runner: Runner,
+    /// The caches of every project in the plan, so that a task in one does not wipe another's.
+    pub(super) keep: Vec<String>,
+    detected: RefCell<Detected>,
+}
+
+impl Workshop {
+    /// Creates nothing.
+    pub fn new(repo: Repo, config: Config) -> Result<Self> {
+        set_stall_time(config.check_timeout);
+        let root = match &config.worktrees {
+            Some(dir) => dir.strip_prefix("~/").map_or(Ok(dir.into()), |rest| Ok::<_, Error>(home()?.join(rest)))?,
+            None => places::cache()?,
+        };
+        let top = &repo.location().top;
+        let climbs = root.components().any(|part| part == std::path::Component::ParentDir);
+        if config.worktrees.is_some() && !climbs && top.join(&root).starts_with(top) {
+            return Err(Error::usage(format!("`worktrees` names {}, which is inside the checkout", root.display()))
+                .help("Name a directory outside it: tools in a worktree would find the checkout's files above them."));
+        }
+        Copies::read(top, &config.copy)?;
+        let ignored = KEEP_IF_IGNORED.iter().filter(|dir| repo.would_ignore(dir)).map(|dir| dir.trim_end_matches('/'));
+        let keep = USUAL_KEEP.into_iter().chain(ignored).map(str::to_owned).collect();
+        let (pool, runner) = (Pool::new(repo.location(), &root), Runner::new(repo.location(), &config.launchers));
+        Ok(Self { repo, config, pool, runner, keep, detected: RefCell::default() })
+    }
+
+    /// Refuses a launcher that is missing, or whose worker could not reproduce a checkout of `at`.
+    pub fn check_launchers(&self, at: &Rev) -> Result<()> {
+        let mut launchers = self.config.launchers.iter();
+        launchers.try_for_each(|launcher| launch::locate(launcher, &self.repo.location().top).map(drop))?;
+        self.config.launchers.iter().next().map_or(Ok(()), |_| self.repo.conventions(at).map(drop))
+    }
+
+    fn projects(&self, at: &Rev, paths: &[String]) -> Result<Rc<[Project]>> {
+        const REMEMBERED: usize = 64;
+        let (mut detected, key) = (self.detected.borrow_mut(), (at.tree.clone(), paths.to_vec()));
+        if let Some(projects) = detected.get(&key) {
+            return Ok(Rc::clone(projects));
+        }
+        if detected.len() >= REMEMBERED {
+            detected.clear();
+        }
+        let projects: Rc<[Project]> = project::detect(&self.repo.files(at)?, paths).into();
+        detected.insert(key, Rc::clone(&projects));
+        Ok(projects)
+    }
+
+    /// What a worktree at `at` needs for work on `paths`.
+    pub fn environment(&self, at: &Rev, paths: &[String]) -> Result<Environment> {
+        let projects = self.projects(at, paths)?;
+        let setup = match &self.config.setup {
+            Some(commands) => {
+                let inputs = project::inputs(&self.repo.files(at)?, paths);
+                commands.iter().map(|command| Setup { command: command.clone(), inputs: inputs.clone() }).collect()
+            }
+            None => distinct(projects.iter().filter_map(|project| project.setup.clone())),
+        };
+        let usual = self.keep.iter().chain(projects.iter().flat_map(|project| &project.keep)).cloned();
+        Ok(Environment {
+            keep: self.config.keep.clone().unwrap_or_else(|| distinct(usual)),
+            copy: self.config.copy.clone(),
+            setup,
+            setup_timeout: self.config.check_timeout,
+            // The innermost project's tools come first.
+            bins: distinct(projects.iter().rev().flat_map(|project| project.bins.clone())),
+            confine: self.config.confine,
+            origin: None,
+        })
+    }
+
+    /// The project check for a change to `paths` that leads from `base` to `at`.
+    pub fn project_checks(&self, base: &Rev, at: &Rev, paths: &[String]) -> Result<Vec<Check>> {
+        if let Some(commands) = &self.config.check {
+            return Ok(distinct(commands.iter().map(Check::command)));
+        }
+        let (before, now, files) = (self.projects(base, paths)?, self.projects(at, paths)?, self.repo.files(at)?);
+        // Deleting a project's tests, or its test script, must not take its gate away.
+        let ungated = |old: &&Project| {
+            files.exists(&old.manifest)
+                && !now.iter().any(|new| new.check.is_some() && old.dir.starts_with(&new.dir) && same_kind(old, new))
+        };
+        let commands = now.iter().chain(before.iter().filter(ungated)).filter_map(|project| project.check.as_ref());
+        Ok(distinct(commands.map(Check::command)))
+    }
+
+    /// The usual build, test and format commands of the projects above `paths`.
+    pub fn project_commands(&self, at: &Rev, paths: &[String]) -> Result<Vec<String>> {
+        Ok(distinct(self.projects(at, paths)?.iter().flat_map(|project| project.commands.clone())))
+    }
+
+    /// A job with HEAD detached at `at`. `keep_as` is the ref for any commit that it makes.
+    pub fn job(&self, at: &Rev, paths: &[String], keep_as: String, errand: Errand) -> Result<Job> {
+        let by_agent = matches!(errand, Errand::Edit { .. } | Errand::Consult(_));
+        let timeout = if by_agent { self.config.agent_timeout } else { self.config.check_timeout };
+        let environment = self.environment(at, paths)?;
+        Ok(Job { branch: None, at: at.clone(), keep_as, paths: paths.to_vec(), environment, timeout, errand })
+    }
+
+    /// A call that may run no command, outside any run.
+    pub fn call(&self, agent: &Agent, role: Role, tier: Tier, brief: String) -> Call {
+        let (program, model, permissions) = (agent.program.clone(), agent.model(role, tier), self.config.permissions);
+        let project = self.config.settings_for(&program);
+        Call { program, role, model, permissions, commands: Vec::new(), brief, env: BTreeMap::new(), project }
+    }
+
+    /// Where worktrees are that hold a person's own work. A cache directory may be emptied at any time.
+    pub fn data_dir(&self) -> Result<PathBuf> {
+        Ok(base_dir("XDG_DATA_HOME", ".local/share")?
+            .join("git-sdd")
+            .join(self.pool.dir().file_name().unwrap_or_default()))
+    }
+}
+
+fn same_kind(a: &Project, b: &Project) -> bool {
+    a.dir == b.dir || Path::new(&a.manifest).file_name() == Path::new(&b.manifest).file_name()
+}
+
+/// Reads both files. The repository's is read from the user's checkout, never from a worktree.
+pub fn read_config(repo: &Repo, flags: &Choices) -> Result<Config> {
+    let user = read_user_config()?;
+    let config =
+        Config::new(user, read_file(&repo.location().top.join(FILE_NAME), FILE_NAME, Owner::Repository)?, flags);
+    Ok(with_agent_settings(repo, config, &|program| is_installed(repo, program)))
+}
+
+pub fn read_user_config() -> Result<File> {
+    let path = base_dir("XDG_CONFIG_HOME", ".config")?.join("git-sdd/config.toml");
+    read_file(&path, &path.display().to_string(), Owner::User)
+}
+
+fn read_file(path: &Path, name: &str, owner: Owner) -> Result<File> {
+    match std::fs::read(path) {
+        Ok(bytes) => File::parse(name, &bytes, owner),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(File::default()),
+        Err(error) => {
+            Err(Error::usage(format!("cannot read {name}: {error}")).help("Make it a readable file, or remove it."))
+        }
+    }
+}
+
+/// Whether an agent's program can be started. A relative path is the worktree's, so the checkout stands in for it.
+pub fn is_installed(repo: &Repo, program: &str) -> bool {
+    which::which_in(program, std::env::var_os("PATH"), &repo.location().top).is_ok()
+}

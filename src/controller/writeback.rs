@@ -1,0 +1,75 @@
+//! The journal's account of each task, in the form that the books take.
+
+use std::collections::BTreeMap;
+
+use crate::agent::{Said, Status};
+use crate::error::Result;
+use crate::git::Repo;
+use crate::id::Digest;
+use crate::plan::writeback::{self, Blocker, Entry, Progress};
+use crate::project::Tree;
+use crate::run::{Purpose, State, Step, TaskStatus};
+
+/// Each book as the user's checkout has it now. One that is missing has a digest too.
+pub fn book_digests(repo: &Repo, state: &State) -> BTreeMap<String, Digest> {
+    let digest = |path: &str| Digest::of(std::fs::read(repo.location().top.join(path)));
+    writeback::paths(state.agenda.format, &state.source).into_iter().map(|path| (path.clone(), digest(&path))).collect()
+}
+
+/// An entry for each task that the run has settled or that is blocked, in the order in which they ended.
+pub fn book_entries(repo: &Repo, state: &State) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for (task, card) in state.cards().iter().enumerate() {
+        let checkpoint = state.checkpoint(task);
+        let status = match state.task_status(task, false) {
+            TaskStatus::Done if checkpoint.is_some() => Progress::Done,
+            TaskStatus::DoneWithConcerns => Progress::DoneWithConcerns,
+            TaskStatus::Blocked if state.is_held(task) => continue,
+            TaskStatus::Blocked | TaskStatus::Rejected | TaskStatus::NeedsContext => Progress::Blocked,
+            TaskStatus::Skipped if state.tasks[task].skipped => Progress::Skipped,
+            TaskStatus::Reverted => Progress::Reverted,
+            _ => continue,
+        };
+        let steps: Vec<&Step> = state.tasks[task].steps.iter().map(|step| state.step(*step)).collect();
+        let reports = steps.iter().filter(|step| matches!(step.purpose, Purpose::Implement { .. })).filter_map(
+            |step| match &step.reply()?.said {
+                Said::Report(report) => Some(report),
+                _ => None,
+            },
+        );
+        let reports: Vec<_> = reports.collect();
+        let sweep =
+            steps.iter().rfind(|step| step.purpose == Purpose::Sweep).and_then(|step| match &step.reply()?.said {
+                Said::Answer(answer) if answer.found => Some(answer.text.clone()),
+                _ => None,
+            });
+        let blockers = reports.iter().filter(|report| report.status == Status::Blocked).filter_map(|report| {
+            let (text, required_action) = (report.blocker.clone()?, report.required_action.clone());
+            Some(Blocker { text, required_action, resolved: status != Progress::Blocked })
+        });
+        let mut entry = Entry {
+            task: card.id.clone(),
+            title: card.title.clone(),
+            status,
+            started: steps.first().map(|step| step.started),
+            notes: reports.last().map(|report| report.notes.clone()).unwrap_or_default(),
+            blockers: blockers.collect(),
+            ..Entry::default()
+        };
+        if let Some((commit, checkpoint)) = checkpoint {
+            let (before, after) = (repo.files(&commit.parent)?, repo.files(&commit.rev)?);
+            for path in repo.changed_paths(&commit.parent, &commit.rev)? {
+                match (before.exists(&path), after.exists(&path)) {
+                    (false, _) => entry.created.push(path),
+                    (_, false) => entry.deleted.push(path),
+                    _ => entry.modified.push(path),
+                }
+            }
+            (entry.commit, entry.finished) = (Some(commit.on_branch().0.commit.clone()), Some(commit.at));
+            (entry.concerns, entry.context) = (checkpoint.concerns.clone(), sweep);
+        }
+        entries.push(entry);
+    }
+    entries.sort_by_key(|entry| (entry.finished.is_none(), entry.finished));
+    Ok(entries)
+}

@@ -1,0 +1,138 @@
+//! The work that only a run keeps, and that `clean` would lose with it.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::PathBuf;
+
+use super::{tasks, writeback};
+use crate::error::Result;
+use crate::git::{Original, Repo};
+use crate::id::{ObjectId, Rev, RunName, TaskId};
+use crate::plan::wording::distinct;
+use crate::run::{Stamp, State};
+use crate::store::RunCommits;
+
+pub enum Loss {
+    /// Files or commits in a worktree from `next`.
+    ByHand { task: Option<TaskId>, dir: PathBuf },
+    /// Commits of the run branch that no destination has, in words.
+    Unmerged { branch: String, what: Vec<String> },
+    /// Commits of the user's on a task's branch.
+    OnTaskBranch { branch: String, commits: Vec<ObjectId> },
+    /// The attempts of tasks that have not landed.
+    Unfinished(Vec<String>),
+    /// Statuses and notes that only the journal has.
+    Unwritten(Vec<String>),
+}
+
+impl Loss {
+    /// The command that keeps the work.
+    pub fn remedy(&self, run: &RunName) -> String {
+        match self {
+            Self::ByHand { .. } => format!("git sdd submit --run {run}"),
+            Self::Unmerged { .. } | Self::Unwritten(_) => format!("git sdd merge --run {run}"),
+            Self::OnTaskBranch { branch, .. } => format!("git branch NAME {branch}"),
+            Self::Unfinished(_) => format!("git sdd run --run {run}"),
+        }
+    }
+}
+
+impl fmt::Display for Loss {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::ByHand { task: Some(task), dir } => write!(f, "your work on task {task} in {}", dir.display()),
+            Self::ByHand { task: None, dir } => write!(f, "your work in {}", dir.display()),
+            Self::Unmerged { branch, what } => write!(f, "what is not merged of {branch}: {}", what.join("; ")),
+            Self::OnTaskBranch { branch, commits } => {
+                let commits: Vec<_> = commits.iter().map(ObjectId::short).collect();
+                write!(f, "what you committed on {branch}: {}", commits.join(", "))
+            }
+            Self::Unfinished(names) => write!(f, "the unfinished work on {}", names.join(", ")),
+            Self::Unwritten(paths) => write!(f, "what is not yet written in {}", paths.join(", ")),
+        }
+    }
+}
+
+/// What a run's destinations have of it.
+pub(super) struct Merges {
+    /// The run's own commits that none of them has.
+    pub missing: Vec<Original>,
+    /// Their commits that hold some of the run's, each with the last one that it holds.
+    pub squashes: Vec<(Original, Rev)>,
+}
+
+impl Merges {
+    pub fn find(commits: &RunCommits<'_>, state: &State, tip: &Rev) -> Result<Self> {
+        let own = commits.compare(tip, &state.base)?.missing;
+        let mut merges = Self { missing: own.into_iter().map(|it| it.commit).collect(), squashes: Vec::new() };
+        for branch in commits.destinations()? {
+            let comparison = commits.compare(tip, &branch)?;
+            merges.missing.retain(|commit| comparison.missing.iter().any(|it| it.commit.rev == commit.rev));
+            merges.squashes.extend(comparison.squashes);
+        }
+        Ok(merges)
+    }
+
+    pub fn loss(&self, state: &State) -> Option<Loss> {
+        let mut landed = Vec::new();
+        let mut others = Vec::new();
+        for commit in &self.missing {
+            match commit.stamped.as_ref().map(|commit| &commit.stamp) {
+                Some(Stamp::Task(checkpoint)) => landed.push(&checkpoint.task),
+                Some(Stamp::Reverts { task, .. }) => others.push(format!("the revert of {}", tasks([task]))),
+                Some(Stamp::Books) | None => others.push(format!("the commit {}", commit.rev.commit.short())),
+            }
+        }
+        let what: Vec<_> = (!landed.is_empty()).then(|| tasks(distinct(landed))).into_iter().chain(others).collect();
+        (!what.is_empty()).then(|| Loss::Unmerged { branch: state.name.branch(), what })
+    }
+}
+
+/// What the user has committed on a task's branch, and neither the run branch nor any destination has.
+pub(super) fn on_task_branch(
+    repo: &Repo,
+    state: &State,
+    commits: &RunCommits<'_>,
+    branch: &str,
+    tip: &Rev,
+) -> Result<Option<Loss>> {
+    if !repo.was_moved_by_user(branch, &tip.commit)? {
+        return Ok(None);
+    }
+    let mut users = commits.only_kept_by_run(&[&tip.commit])?;
+    let on_run_branch = repo.has(&state.tip).then(|| state.tip.clone());
+    for other in commits.destinations()?.into_iter().chain(on_run_branch) {
+        let missing = commits.compare(tip, &other)?.missing;
+        users.retain(|commit| missing.iter().any(|it| it.commit.rev == commit.rev));
+    }
+    let commits: Vec<_> = users.into_iter().map(|commit| commit.rev.commit).collect();
+    Ok((!commits.is_empty()).then(|| Loss::OnTaskBranch { branch: branch.to_owned(), commits }))
+}
+
+/// The tasks that are still open, or gone from the plan, and have an attempt that changed a file.
+/// `unsaved` are the refs that the work in idle slots is still to be saved under.
+pub(super) fn unfinished(repo: &Repo, state: &State, unsaved: &[String]) -> Result<Option<Loss>> {
+    let prefix = state.name.refs();
+    let settled = (0..state.tasks.len()).filter(|task| state.is_settled(*task)).map(|task| &state.card(task).id);
+    let removed = state.landings.keys().filter(|id| state.place(id).is_none());
+    let over: BTreeSet<_> = settled.chain(removed).map(TaskId::slug).collect();
+    let open_slug = |name: &str| {
+        let (slug, last) = name.strip_prefix(&prefix)?.split_once('/')?;
+        (last.starts_with("attempt-") && !over.contains(slug)).then(|| slug.to_owned())
+    };
+    let changes_a_file =
+        |commit: &ObjectId| repo.original(commit).is_some_and(|attempt| attempt.rev.tree != attempt.parent().tree);
+    let mut slugs: BTreeSet<_> = unsaved.iter().filter_map(|name| open_slug(name)).collect();
+    for (name, commit) in repo.refs(&prefix)? {
+        slugs.extend(open_slug(&name).filter(|_| changes_a_file(&commit)));
+    }
+    // A task that has left the plan is known only by the name of its refs.
+    let id_of = |slug: &String| state.cards().iter().map(|card| &card.id).find(|id| id.slug() == *slug);
+    let names: Vec<_> = slugs.iter().map(|slug| id_of(slug).map_or_else(|| slug.clone(), |id| tasks([id]))).collect();
+    Ok((!names.is_empty()).then_some(Loss::Unfinished(names)))
+}
+
+pub(super) fn unwritten(repo: &Repo, state: &State) -> Result<Option<Loss>> {
+    let paths = writeback::unwritten(repo, state)?;
+    Ok((!paths.is_empty()).then_some(Loss::Unwritten(paths)))
+}

@@ -1,0 +1,237 @@
+//! Bringing a run to its starting branch. All is prepared as commits that no ref keeps, and that branch
+//! is the first thing to move, so a refusal changes nothing.
+
+use super::commit_checker::{Bench, Checked};
+use super::project_check::ProjectCheck;
+use super::replay::Replay;
+use super::writeback::{Book, Books};
+use super::{commits, ensure_presentable, tasks};
+use crate::error::{Error, Kind, Result};
+use crate::git::{Original, Repo};
+use crate::id::Rev;
+use crate::plan::Check;
+use crate::run::{Commit, Event, State};
+use crate::store;
+use crate::store::branch;
+use crate::store::{Comparison, Ledger, RunCommits};
+use crate::worker;
+
+pub struct Merged {
+    pub branch: String,
+    pub tip: Rev,
+    /// How many commits the branch lacked, bookkeeping aside.
+    pub commits: usize,
+    pub replayed: bool,
+    /// The branch is the one that is checked out here.
+    pub is_here: bool,
+    pub books: Vec<Book>,
+    /// The branch's commits that hold some of the run's as a squash.
+    pub squashes: Vec<Rev>,
+    /// The commits that the run was built on, and that the branch does not get.
+    pub left_out: Vec<Original>,
+    /// The ref that keeps the old run branch, if that had commits of the user's which nothing else keeps.
+    pub rescued: Option<String>,
+    /// The commands of today's project check that fail with the run and without it.
+    pub red_before: Vec<Check>,
+    /// What went wrong in `git merge` after the branch had moved.
+    pub trouble: Option<String>,
+}
+
+/// How the run's commits get to the branch.
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    FastForward,
+    /// The branch reaches all of the run branch already, and may lack only the books.
+    Contained,
+    /// As copies, to which the run branch then moves.
+    Replay,
+    /// As copies, on another branch than the starting one. The run branch stays on the commits that it was built on,
+    /// since its later tasks and its own merge need them.
+    ReplayAside,
+}
+
+/// `tell` hears of each commit that is replayed.
+pub async fn merge(
+    bench: &Bench<'_>,
+    ledger: &mut Ledger,
+    into: Option<&str>,
+    force: bool,
+    tell: &dyn Fn(&Checked),
+) -> Result<Merged> {
+    let repo = bench.repo();
+    repo.undo_broken_fast_forward()?;
+    let state = &ledger.state.clone();
+    ensure_presentable(repo, state, force)?;
+    let (branch, old) = destination(repo, state, into)?;
+    let busy = if is_here(repo, &branch)? { repo.uncommitted()? } else { Vec::new() };
+    let run_commits = RunCommits::new(repo, state);
+    let comparison = run_commits.compare(&state.tip, &old)?;
+    // The records only say what has happened already, so a merge that is refused may leave them.
+    run_commits.record(&comparison.squashes)?;
+    let way = way(repo, state, &branch, &old, &comparison)?;
+    if way == Way::Replay {
+        branch::ensure_free(repo, &state.name.branch())?;
+    }
+
+    let mut after = state.clone();
+    let mut project = ProjectCheck::new(bench, state, &old);
+    let replay = Replay { bench, state, branch: &branch, comparison: &comparison, force, tell };
+    match way {
+        Way::FastForward if force => {}
+        Way::FastForward => check_in_place(&replay, &old, &mut project).await?,
+        Way::Contained => after.tip = old.clone(),
+        Way::Replay | Way::ReplayAside => after.tip = replay.run(&old, &mut project).await?,
+    }
+    let red_before = project.red_before();
+    let replayed = matches!(way, Way::Replay | Way::ReplayAside);
+    let news = if replayed { rewriting(repo, state, &after, &old)? } else { Vec::new() };
+    news.iter().for_each(|event| after.apply(&store::now(event.clone())));
+    let books = Books::commit(repo, &after, &busy)?;
+    let tip = books.commit.as_ref().map_or(&after.tip, |commit| &commit.rev).clone();
+    let moves_run_branch = match way {
+        Way::FastForward | Way::Contained => books.commit.is_some(),
+        Way::Replay => true,
+        Way::ReplayAside => false,
+    };
+    if moves_run_branch {
+        branch::ensure_free(repo, &state.name.branch())?;
+    }
+
+    // The user may have switched branches while the checks ran.
+    let is_here = is_here(repo, &branch)?;
+    let trouble = move_branch(repo, &branch, is_here, &old, &tip)?;
+    let trouble = worker::mask_all(repo.location(), &bench.workshop.config.copy, trouble)?;
+    let mut rescued = None;
+    if moves_run_branch && way != Way::FastForward {
+        rescued = run_commits.rescue(&[(state.name.branch(), state.tip.commit.clone())])?.pop();
+        ledger.record(Event::Followed { commit: old.commit.clone() })?;
+        ledger.sync()?;
+    }
+    if moves_run_branch && branch::advance(repo, state, &tip)? {
+        move_task_branches(repo, state, &after)?;
+        news.into_iter().try_for_each(|event| ledger.record(event).map(drop))?;
+        // Where the branch had all of the run and more, the journal has yet to learn of what lies between.
+        if let Some(commit) = books.commit.clone().filter(|commit| commit.parent == ledger.state.tip) {
+            ledger.record(Event::Landed { commit: Box::new(commit) })?;
+        }
+    }
+    ledger.reconcile(repo)?;
+    let (books, written) = books.write(ledger)?;
+    if ledger.state.merged_into() != Some(&branch) || !written.iter().all(|path| ledger.state.has_written(path)) {
+        ledger.record(Event::Merged { into: branch.clone(), books: written })?;
+    }
+    ledger.sync()?;
+    let Comparison { missing, squashes, left_out, .. } = comparison;
+    let squashes = squashes.into_iter().map(|(squash, _)| squash.rev).collect();
+    let commits = missing.len();
+    Ok(Merged { branch, tip, commits, replayed, is_here, books, squashes, left_out, rescued, red_before, trouble })
+}
+
+fn way(repo: &Repo, state: &State, branch: &str, old: &Rev, comparison: &Comparison) -> Result<Way> {
+    Ok(if comparison.foreign.is_empty() && repo.is_ancestor(&old.commit, &state.tip.commit)? {
+        Way::FastForward
+    } else if repo.is_ancestor(&state.tip.commit, &old.commit)? {
+        Way::Contained
+    } else if state.from.as_deref() != Some(branch) && !comparison.left_out.is_empty() {
+        Way::ReplayAside
+    } else {
+        Way::Replay
+    })
+}
+
+/// Gives what went wrong after the branch had moved, if anything did.
+fn move_branch(repo: &Repo, branch: &str, is_here: bool, old: &Rev, new: &Rev) -> Result<Option<String>> {
+    let name = format!("refs/heads/{branch}");
+    let moved = || Error::failure(format!("{branch} moved during the merge")).help("Run `git sdd merge` again.");
+    if repo.resolve(&name)?.as_ref() != Some(old) {
+        Err(moved())
+    } else if new == old {
+        Ok(None)
+    } else if is_here {
+        Ok(repo.fast_forward(old, new)?.trouble)
+    } else if repo.swap_ref(&name, Some(&old.commit), &new.commit)? {
+        Ok(None)
+    } else {
+        Err(moved())
+    }
+}
+
+/// Before a fast-forward: runs the checks of the checkpoints that the user has rewritten, and what today's project
+/// check asks and nothing has shown of the tip.
+async fn check_in_place(replay: &Replay<'_>, old: &Rev, project: &mut ProjectCheck<'_>) -> Result<()> {
+    let Replay { bench, state, comparison, tell, .. } = *replay;
+    let Some(last) = comparison.missing.last().map(|missing| &missing.commit) else { return Ok(()) };
+    // Where no journal has seen the commits made, as in a clone, their trailers are all that there is to go by.
+    let is_rewritten = |commit: &Commit| !state.made.is_empty() && !state.made.contains(&commit.rev.commit);
+    let hint = "Nothing has changed. `git sdd bisect -- CMD` names the task; --force takes the branch as it is.";
+    for commit in comparison.missing.iter().filter_map(|it| it.commit.stamped.as_ref()).filter(|it| is_rewritten(it)) {
+        let trial = bench.trial(state, commit)?;
+        bench.admit(state, [&trial])?;
+        let checked = Checked { results: bench.check(state, &trial).await?, commit: commit.clone() };
+        tell(&checked);
+        if let Some(failure) = checked.surprises().next() {
+            let message = format!("{} does not hold as you have rewritten it", tasks(commit.stamp.task()));
+            return Err(Error::failure(format!("{message}: {}", failure.summary())).help(hint));
+        }
+    }
+    let is_as_checked = last.stamped.as_ref().is_some_and(|commit| commit.stamp.task().is_some());
+    let stamps: Vec<_> = comparison.missing.iter().filter_map(|it| Some(&it.commit.stamped.as_ref()?.stamp)).collect();
+    let is_judged = |check: &Check| {
+        state.red.contains(check) || (is_as_checked && stamps.iter().any(|stamp| stamp.has_judged(check)))
+    };
+    let paths = bench.repo().changed_paths(old, &state.tip)?;
+    let results = project.run(&state.tip, &paths, is_judged).await?;
+    let Some(failure) = results.iter().find(|result| result.end.is_failure()) else { return Ok(()) };
+    let message = format!("today's project check fails on {}: {}", state.name.branch(), failure.summary());
+    Err(Error::failure(format!("{message}\n{}", failure.output).trim_end()).help(hint))
+}
+
+fn destination(repo: &Repo, state: &State, into: Option<&str>) -> Result<(String, Rev)> {
+    let cure = "Name the branch that is to get the run: `git sdd merge --into BRANCH`.";
+    let branch = into.map(str::to_owned).or(state.from.clone()).or(repo.current_branch()?);
+    let branch = branch.filter(|branch| !branch.starts_with("sdd/"));
+    let branch = branch.ok_or_else(|| Error::usage("there is no starting branch to merge into").help(cure))?;
+    match repo.resolve(&format!("refs/heads/{branch}"))? {
+        Some(tip) => Ok((branch, tip)),
+        None => Err(Error::usage(format!("there is no branch {branch} to merge into")).help(cure)),
+    }
+}
+
+/// Refuses a branch that another checkout has, or that is being rebased or bisected.
+fn is_here(repo: &Repo, branch: &str) -> Result<bool> {
+    if repo.current_branch()?.as_deref() == Some(branch) {
+        return Ok(true);
+    }
+    let Some(top) = repo.checked_out_at(branch)? else { return Ok(false) };
+    Err(Error::new(Kind::NeedsPerson, format!("{branch} is in use in {}", top.display()))
+        .help("Nothing has changed. Finish any rebase or bisection there, and run `git sdd merge` in that checkout."))
+}
+
+/// What the journal has to learn when the run branch is replaced by its copy on `old`, the tip of `after`.
+fn rewriting(repo: &Repo, state: &State, after: &State, old: &Rev) -> Result<Vec<Event>> {
+    let copies = commits(repo, after)?;
+    let earlier = repo.stamped(&state.base.commit, None)?.iter().filter(|commit| state.owns(commit)).count();
+    // The run begins under its first checkpoint if the branch had that already, and else with the first copy.
+    let base = match copies.get(earlier).map(|first| first.on_branch().1) {
+        Some(parent) if repo.is_ancestor(&parent.commit, &old.commit)? => parent.clone(),
+        _ => old.clone(),
+    };
+    Ok(vec![
+        Event::Began { base, from: state.from.clone() },
+        Event::Reconciled { tip: after.tip.clone(), commits: copies, complete: true },
+    ])
+}
+
+/// A task's own branch goes with its checkpoint, unless the user has taken it up.
+fn move_task_branches(repo: &Repo, before: &State, after: &State) -> Result<()> {
+    for task in 0..before.tasks.len() {
+        let branch = before.name.task_branch(&before.card(task).id);
+        if let (Some((old, _)), Some((new, _))) = (before.checkpoint(task), after.checkpoint(task))
+            && old.rev != new.rev
+            && repo.checked_out_at(&branch)?.is_none()
+        {
+            repo.swap_ref(&format!("refs/heads/{branch}"), Some(&old.rev.commit), &new.rev.commit)?;
+        }
+    }
+    Ok(())
+}

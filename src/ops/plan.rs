@@ -1,0 +1,85 @@
+//! What `plan` is asked for and where its result goes. Both are settled before any agent is paid for.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use super::Drafted;
+use super::init::write_file;
+use crate::error::{Error, Result};
+use crate::git::Repo;
+use crate::id::RunName;
+use crate::plan::{self, Plan, Source};
+use crate::process::Token;
+use crate::store::write_whole;
+
+const USUAL_DIR: &str = "docs/plans";
+
+pub struct Commission {
+    pub goal: String,
+    output: PathBuf,
+    force: bool,
+}
+
+impl Commission {
+    /// `typed` is a goal, or the path of a specification.
+    pub fn new(repo: &Repo, typed: &str, output: Option<PathBuf>, force: bool) -> Result<Self> {
+        let (typed, file) = (typed.trim(), Path::new(typed.trim()));
+        let is_meant_as_path = !typed.contains(char::is_whitespace) && plan::path::is_document(typed);
+        let (goal, name) = match file.is_file() || is_meant_as_path {
+            true => (specification(file)?, RunName::of_words(&file.file_stem().unwrap_or_default().to_string_lossy())),
+            false => (typed.to_owned(), RunName::of_words(typed)),
+        };
+        if goal.trim().is_empty() {
+            return Err(
+                Error::usage("the goal is empty").help("Say what is to be built: git sdd plan \"Add a search page\"")
+            );
+        }
+        let is_taken = |path: &Path| path.symlink_metadata().is_ok();
+        let output = output.unwrap_or_else(|| {
+            let place = |name: &str| repo.location().top.join(format!("{USUAL_DIR}/{name}.md"));
+            let is_spec = |path: &Path| file.canonicalize().is_ok_and(|spec| spec == path);
+            let mut places = crate::store::naming::numbered(name).map(|name| place(name.as_str()));
+            places.find(|path| !is_taken(path) || (force && !is_spec(path))).unwrap_or_default()
+        });
+        if output.is_dir() || output.as_os_str().as_encoded_bytes().ends_with(b"/") {
+            return Err(Error::usage(format!("{} is a directory", output.display())).help("Name a file in it."));
+        }
+        if is_taken(&output) && !force {
+            return Err(Error::usage(format!("{} exists", output.display()))
+                .help("Name another file with --output, or overwrite it with --force."));
+        }
+        Ok(Self { goal, output, force })
+    }
+
+    /// The plan's path, as it can be typed here.
+    pub fn shown(&self) -> String {
+        let here = std::env::current_dir().unwrap_or_default();
+        self.output.strip_prefix(here).unwrap_or(&self.output).display().to_string()
+    }
+
+    /// Writes a plan that was accepted. Any other has been paid for too, so it is kept out of the way.
+    pub fn deliver(&self, repo: &Repo, Drafted { text, plan }: Drafted) -> Result<Plan> {
+        let refused = |error: Error| Error::failure(format!("the planner wrote no plan that can be run: {error}"));
+        let written = plan.map_err(refused).and_then(|plan| write_file(&self.output, &text, self.force).map(|()| plan));
+        written.or_else(|error| {
+            if text.is_empty() {
+                return Err(error.help("Try again, or with another --agent."));
+            }
+            let draft = repo.sdd_dir().join(format!("drafts/{}.md", &Token::unique().0[..8]));
+            write_whole(&draft, &text)?;
+            Err(error.help(format!("Its last draft is kept as {}", draft.display())))
+        })
+    }
+}
+
+fn specification(path: &Path) -> Result<String> {
+    let (name, mut bytes) = (path.display().to_string(), Vec::new());
+    File::open(path).and_then(|file| file.take(plan::MAX_BYTES as u64 + 1).read_to_end(&mut bytes)).map_err(
+        |cause| {
+            Error::usage(format!("cannot read the specification {name}: {cause}"))
+                .help("Check the path, or say the goal in words.")
+        },
+    )?;
+    Ok(Source::decode(&name, &bytes)?.text)
+}

@@ -1,0 +1,92 @@
+//! Pushing a run's branch, and opening a pull request for it through `gh`.
+
+use std::io::ErrorKind;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use super::writeback::{Book, Books};
+use super::{append, commits, ensure_presentable};
+use crate::error::{Doing, Error, Result};
+use crate::git::{Repo, forget_repository};
+use crate::process::{Limit, Since, stall_time};
+use crate::run::{Commit, State};
+use crate::store::branch;
+use crate::store::{Ledger, RunCommits};
+
+/// The most that `gh` gets for its few requests. A shorter `check_timeout` holds instead.
+const GH_TIME: Duration = Duration::from_secs(2 * 60);
+
+/// All that a push would do. Making one changes nothing.
+pub struct Proposal {
+    pub remote: String,
+    /// The branch that is asked to take it; `None` leaves that to `gh`.
+    pub base: Option<String>,
+    /// How many commits the remote is not known to have.
+    pub commits: usize,
+    pub books: Vec<Book>,
+    bookkeeping: Option<Commit>,
+}
+
+pub enum Opened {
+    /// What `gh` says of the pull request, new or not: its address.
+    At(String),
+    NoGh,
+    /// What `gh` says is wrong.
+    Refused(String),
+}
+
+impl Proposal {
+    pub fn new(repo: &Repo, state: &State, base: Option<&str>, force: bool) -> Result<Self> {
+        ensure_presentable(repo, state, force)?;
+        if commits(repo, state)?.is_empty() {
+            return Err(Error::usage(format!("the run `{}` has no checkpoint to propose", state.name)));
+        }
+        let remote = repo.push_remote(state.from.as_deref())?;
+        if !force {
+            RunCommits::ensure_publishable(repo, state)?;
+        }
+        let Books { commit: bookkeeping, done: books, .. } = Books::commit(repo, state, &[])?;
+        let tip = bookkeeping.as_ref().map_or(&state.tip, |commit| &commit.rev);
+        if bookkeeping.is_some() {
+            branch::ensure_free(repo, &state.name.branch())?;
+        }
+        let theirs = repo.refs(&format!("refs/remotes/{remote}/"))?;
+        let theirs: Vec<_> =
+            theirs.iter().filter_map(|(name, _)| repo.resolve(name).transpose()).collect::<Result<_>>()?;
+        let commits = repo.only_in(tip, &Vec::from_iter(&theirs))?.len();
+        Ok(Self { remote, base: base.map(str::to_owned).or(state.from.clone()), commits, books, bookkeeping })
+    }
+
+    pub fn push(&self, repo: &Repo, ledger: &mut Ledger) -> Result<()> {
+        let branch = ledger.state.name.branch();
+        self.bookkeeping.iter().try_for_each(|commit| append(repo, ledger, commit))?;
+        let cure = "git-sdd never forces a push. Once git can push the branch, run `git sdd pr` again.";
+        repo.push(&self.remote, &branch).map_err(|error| error.help(cure))
+    }
+
+    pub fn open(&self, repo: &Repo, state: &State, title: &str, body: &str, draft: bool) -> Result<Opened> {
+        let mut gh = Command::new("gh");
+        forget_repository(&mut gh);
+        gh.args(["pr", "create", "--head", &state.name.branch(), "--title", title, "--body", body]);
+        gh.args(self.base.iter().flat_map(|base| ["--base", base])).args(draft.then_some("--draft"));
+        gh.current_dir(&repo.location().top).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let limit = Limit { time: GH_TIME.min(stall_time()), grace: Duration::ZERO };
+        let ended = match limit.run(Since::Start, &mut gh, &[]) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Opened::NoGh),
+            ended => ended.doing(|| "start gh")?,
+        };
+        let Ok(output) = ended else {
+            return Ok(Opened::Refused(format!(
+                "`gh pr create` had not finished after {} s. See whether `gh auth status` answers, then run `git sdd pr` again.",
+                limit.time.as_secs()
+            )));
+        };
+        let text = |bytes| String::from_utf8_lossy(bytes).trim().to_owned();
+        Ok(match text(&output.stderr) {
+            _ if output.status.success() => Opened::At(text(&output.stdout)),
+            // The push has brought that one up to date.
+            said if said.contains("already exists") => Opened::At(said),
+            said => Opened::Refused(said),
+        })
+    }
+}

@@ -1,0 +1,187 @@
+//! Read-only agents outside any run, in a slot at HEAD: the explorers and the planner of `ask` and `plan`.
+
+use std::cell::Cell;
+
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use crate::agent::brief::{self, Document};
+use crate::agent::{Answer, Failure, Role, Said, Usage, survey};
+use crate::config::{Agent, Choices, Team};
+use crate::controller::{Workshop, is_installed, read_config};
+use crate::error::{Doing, Error, Kind, Result};
+use crate::git::Repo;
+use crate::id::Rev;
+use crate::plan::Tier;
+use crate::plan::{self, Plan};
+use crate::run::job::{Errand, Outcome};
+use crate::store::locate;
+use crate::worker::redirect;
+
+/// How often an explorer is asked, if it crashes or gives no readable reply.
+const EXPLORER_TRIES: u32 = 2;
+const PLANNER_TRIES: u32 = 3;
+
+pub struct Panel {
+    pub workshop: Workshop,
+    pub head: Rev,
+    pub cancel: CancellationToken,
+    team: Team,
+    usage: Cell<Usage>,
+}
+
+/// The planner's last word, and what our reader makes of it.
+pub struct Drafted {
+    pub text: String,
+    pub plan: Result<Plan>,
+}
+
+impl Panel {
+    /// Creates nothing.
+    pub fn new(repo: Repo, flags: &Choices) -> Result<Self> {
+        let (config, head) = (read_config(&repo, flags)?, locate::head(&repo)?);
+        let team = Team::available(&config, &|program| is_installed(&repo, program))?;
+        let workshop = Workshop::new(repo, config)?;
+        workshop.check_launchers(&head)?;
+        Ok(Self { workshop, head, cancel: CancellationToken::new(), team, usage: Cell::default() })
+    }
+
+    pub fn agent(&self, role: Role) -> Result<&Agent> {
+        self.team.agent(role).ok_or_else(|| {
+            Error::usage(format!("no agent can be started as the {role}")).help(
+                "Install claude, codex or gemini, or name another with --agent. `git sdd doctor` says what is missing.",
+            )
+        })
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.usage.get()
+    }
+
+    /// An explorer for each question, side by side. An `Err` among the answers is one that gave none.
+    pub async fn explore(&self, questions: &[String]) -> Result<Vec<Result<Answer, String>>> {
+        let mut answers = vec![Err(String::new()); questions.len()];
+        for attempt in 1..=EXPLORER_TRIES {
+            let open: Vec<_> = (0..answers.len()).filter(|at| answers[*at].is_err()).collect();
+            let briefs = open.iter().map(|at| brief::explorer(None, &questions[*at])).collect();
+            for (at, said) in open.into_iter().zip(self.consult(Role::Explorer, attempt, briefs).await?) {
+                answers[at] = match said {
+                    Said::Answer(answer) => Ok(answer),
+                    other => Err(why_not(&other)),
+                };
+            }
+        }
+        Ok(answers)
+    }
+
+    /// What explorers find out for the planner. It can do without any of it.
+    pub async fn research(&self, goal: &str) -> Result<Vec<Document>> {
+        if self.team.agent(Role::Explorer).is_none() {
+            return Ok(Vec::new());
+        }
+        let questions = survey::ANGLES
+            .map(|(_, question)| format!("{question}\n\nThe goal, which is not yours to carry out:\n\n{goal}"));
+        let answers = survey::ANGLES.iter().zip(self.explore(&questions).await?);
+        Ok(answers
+            .filter_map(|((name, _), answer)| Some(Document { name: (*name).to_owned(), text: answer.ok()?.text }))
+            .collect())
+    }
+
+    /// Asks the planner until our reader accepts its plan, which is to be saved as `path`. `refused` is told of each other one.
+    pub async fn draft(
+        &self,
+        goal: &str,
+        findings: &[Document],
+        path: &str,
+        refused: &dyn Fn(&str),
+    ) -> Result<Drafted> {
+        let mut last = Drafted { text: String::new(), plan: Err(Error::failure("")) };
+        for attempt in 1..=PLANNER_TRIES {
+            let errors = last.plan.as_ref().err().map(|it| format!("{it}\n{}", it.help.as_deref().unwrap_or_default()));
+            let rejected = errors.as_deref().filter(|_| attempt > 1).map(|errors| (last.text.as_str(), errors));
+            match self.consult(Role::Planner, attempt, vec![brief::planner(goal, findings, rejected)]).await?.pop() {
+                Some(Said::Plan(text)) => {
+                    let checkout = redirect::checkout(&self.workshop.repo.location().top);
+                    last = Drafted { plan: plan::read_in(checkout, path, text.as_bytes()), text };
+                }
+                other => last.plan = Err(Error::failure(other.as_ref().map(why_not).unwrap_or_default())),
+            }
+            match &last.plan {
+                Err(error) if attempt < PLANNER_TRIES => refused(&error.message),
+                _ => break,
+            }
+        }
+        Ok(last)
+    }
+
+    /// The agent and its model, for people.
+    pub fn label(&self, role: Role) -> Result<String> {
+        Ok(self.agent(role)?.label(role, tier(role)))
+    }
+
+    /// The replies, in the order of the briefs. What no second try can mend is an error.
+    async fn consult(&self, role: Role, attempt: u32, briefs: Vec<String>) -> Result<Vec<Said>> {
+        if briefs.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (workshop, agent, mut steps) = (&self.workshop, self.agent(role)?, JoinSet::new());
+        let lease = workshop.pool.lease()?;
+        for (at, brief) in briefs.into_iter().enumerate() {
+            let mut call = workshop.call(agent, role, tier(role), brief);
+            let env = [("SDD_RUN", String::new()), ("SDD_TASK", String::new()), ("SDD_ATTEMPT", attempt.to_string())];
+            call.env = env.map(|(name, value)| (name.to_owned(), value)).into();
+            let job = workshop.job(&self.head, &[], format!("refs/sdd/+{role}/step"), Errand::Consult(call))?;
+            let (runner, slot, cancel) = (workshop.runner.clone(), lease.slot(), self.cancel.clone());
+            steps.spawn(async move { (at, runner.perform(job, slot, None, |_| {}, cancel).await) });
+        }
+        let mut outcomes = Vec::new();
+        while let Some(joined) = steps.join_next().await {
+            outcomes.push(joined.doing(|| "finish a step")?);
+        }
+        outcomes.sort_by_key(|(at, _)| *at);
+        outcomes.into_iter().map(|(_, outcome)| self.hear(agent, outcome?)).collect()
+    }
+
+    fn hear(&self, agent: &Agent, outcome: Outcome) -> Result<Said> {
+        let reply = match outcome {
+            Outcome::Consulted(reply) => reply,
+            Outcome::Lost(detail) => return Ok(Said::Failed(Failure::Crashed { detail })),
+            Outcome::Tampered(changes) => {
+                let message =
+                    format!("git's hooks or configuration changed while {} ran:\n{}", agent.name, changes.join("\n"));
+                return Err(Error::new(Kind::NeedsPerson, message)
+                    .help("They can run code as you. Undo each change that is not your own."));
+            }
+            _ => return Err(Error::failure(format!("{} was interrupted", agent.name))),
+        };
+        let mut usage = self.usage.get();
+        usage += reply.usage;
+        self.usage.set(usage);
+        match reply.said {
+            Said::Failed(Failure::NoCapacity { detail, resets_at }) => {
+                let when = resets_at.map_or("later".to_owned(), |time| format!("after {time}"));
+                Err(Error::new(Kind::TryLater, format!("{} has no capacity: {detail}", agent.name))
+                    .help(format!("Try again {when}, or with another --agent.")))
+            }
+            Said::Failed(Failure::Unusable { detail, cure }) => {
+                Err(Error::usage(format!("{} cannot work: {detail}", agent.name)).help(cure))
+            }
+            Said::Failed(failure @ Failure::BriefTooLong { .. }) => {
+                Err(Error::usage(failure.to_string()).help("Say it in fewer words."))
+            }
+            said => Ok(said),
+        }
+    }
+}
+
+/// Every task inherits a plan's mistakes.
+fn tier(role: Role) -> Tier {
+    if role == Role::Planner { Tier::Architecture } else { Tier::Integration }
+}
+
+fn why_not(said: &Said) -> String {
+    match said {
+        Said::Failed(failure) => failure.to_string(),
+        _ => "the agent's reply is not of the kind that was asked for".to_owned(),
+    }
+}

@@ -1,0 +1,221 @@
+//! The seam between the controller and a step: a [`Job`] goes in, an [`Outcome`] comes out, and code
+//! passes as plain commits. Outcomes are stored in the journal: a new field needs a default.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::agent::{Call, Reply};
+use crate::id::{Digest, Rev};
+use crate::plan::Check;
+use crate::plan::scope::Scope;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Job {
+    /// The worktree's branch, without `refs/heads/`. It is put at `at`. `None` leaves HEAD detached.
+    pub branch: Option<String>,
+    /// The files that the step starts with.
+    pub at: Rev,
+    /// The full name of the ref that keeps any commit the step makes.
+    pub keep_as: String,
+    /// The paths and globs that the step is about. An empty list means all.
+    pub paths: Vec<String>,
+    pub environment: Environment,
+    /// For each agent call, check or hook by itself.
+    pub timeout: Duration,
+    pub errand: Errand,
+}
+
+impl Job {
+    /// The parent of the snapshot that the step may make of an editor's or a check's changes.
+    pub fn base(&self) -> Option<&Rev> {
+        match &self.errand {
+            Errand::Edit { base, .. } | Errand::Check { take: Some(Take { base, .. }), .. } => Some(base),
+            _ => None,
+        }
+    }
+
+    /// All that an agent's or a check's step reads of the repository.
+    pub fn commits(&self) -> Vec<&Rev> {
+        self.base().filter(|base| **base != self.at).into_iter().chain([&self.at]).collect()
+    }
+}
+
+/// What the notice starts with that says that the user's checkout changed under the task with this branch.
+/// Such a notice is also a concern of the task's checkpoint.
+pub fn checkout_notice(branch: &str) -> String {
+    format!("Your checkout changed during a step of {branch}, which was not confined: ")
+}
+
+/// What a worktree needs beside the commit's files.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Environment {
+    /// Globs, from the top, of untracked caches that stay in a slot and are never staged.
+    pub keep: Vec<String>,
+    /// Files of the user's checkout to copy in. They are never staged, and their values are masked.
+    pub copy: Vec<String>,
+    /// Shell commands that install dependencies, run from the top.
+    pub setup: Vec<Setup>,
+    /// For each `setup` command.
+    pub setup_timeout: Duration,
+    /// Directories, from the top, to put first on PATH: `.venv/bin`, `node_modules/.bin`.
+    pub bins: Vec<String>,
+    /// Whether programs are kept from writing to the user's checkout, where the machine allows that.
+    #[serde(default)]
+    pub confine: bool,
+    /// Set for a step behind a launcher, whose worker has only a mirror of the repository.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+}
+
+/// Where the user's checkout is on the controller's machine.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub top: PathBuf,
+    /// How the job's text spells paths into it, as `~/shop` or through a link, each with the real path.
+    pub spellings: Vec<(String, PathBuf)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Setup {
+    pub command: String,
+    /// Of the manifests and lockfiles that it reads. It runs again when this changes.
+    pub inputs: Digest,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Errand {
+    /// Only get the slot ready. Gives [`Outcome::Ready`].
+    Warm,
+    /// Change the files, then snapshot them as a child of `base`. Gives [`Outcome::Edited`].
+    Edit { editor: Editor, base: Rev, scope: Scope },
+    /// Ask a read-only agent. Two of these may share a slot. Gives [`Outcome::Consulted`].
+    Consult(Call),
+    /// Run every check of `own`, and those of `project` if none of them failed. Gives [`Outcome::Checked`].
+    Check { own: Vec<Check>, project: Vec<Check>, take: Option<Take> },
+    /// Run the commit hooks with HEAD at `base` and `at` staged. Gives [`Outcome::Hooked`].
+    Hooks { base: Rev, message: String },
+    /// Show each message to `commit-msg`. Gives [`Outcome::Tried`].
+    TryMessages(Vec<String>),
+    /// Merge the change from `from` to `to` onto `onto`. Gives [`Outcome::Carried`] or [`Outcome::Conflict`].
+    Carry { from: Rev, to: Rev, onto: Rev },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Editor {
+    Agent(Call),
+    /// No model: the task's text spells out the change to its declared `files`.
+    Literal {
+        text: String,
+        files: Vec<String>,
+    },
+}
+
+/// Which of a check's changes to the files become a new snapshot, as a child of `base`: tracked
+/// files that `scope` owns, and new files that it names exactly. The rest is wiped.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Take {
+    pub base: Rev,
+    pub scope: Scope,
+}
+
+/// A task's change: one plain commit on its base.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Work {
+    pub base: Rev,
+    pub rev: Rev,
+    /// Every path that differs between the two; a rename gives both ends.
+    pub paths: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Ready,
+    Edited {
+        reply: Reply,
+        /// Present whatever the reply says, unless the worktree itself is gone.
+        work: Option<Work>,
+        /// Findings about the files, for the next agent: a nested repository, a secret, a deleted
+        /// worktree. What they describe is already left out of `work`.
+        flaws: Vec<String>,
+    },
+    Consulted(Reply),
+    Checked {
+        /// A failed `setup` comes first, as a command; one that passed is not listed.
+        results: Vec<CheckResult>,
+        /// The new snapshot, if the checks changed files that the task owns.
+        work: Option<Work>,
+        /// Tracked files that they changed and that were put back.
+        restored: Vec<String>,
+    },
+    Hooked {
+        /// The name and output of a hook that refused.
+        refusal: Option<String>,
+        /// The message as the hooks left it.
+        message: String,
+        /// The new snapshot, if the hooks changed files.
+        work: Option<Work>,
+    },
+    /// For each message in turn, the hook's output if it refused.
+    Tried(Vec<Option<String>>),
+    Carried(Work),
+    Conflict(Vec<String>),
+    /// Hooks, or git configuration that runs code, changed during the step; a line for each change.
+    Tampered(Vec<String>),
+    /// The controller stopped it or died. An editor's partial work is under `keep_as`.
+    Interrupted,
+    /// Its worker went away without an outcome.
+    Lost(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckResult {
+    pub check: Check,
+    pub end: End,
+    /// The end of what it printed, secrets masked; empty if it passed.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub output: String,
+    pub millis: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum End {
+    /// It did what was expected of it, which for [`Check::Fails`] is to fail.
+    Passed,
+    /// With the exit code, where there is one.
+    Failed(Option<i32>),
+    /// Exit 126 or 127.
+    CouldNotStart,
+    TimedOut,
+    /// Only a person can judge it. It is never counted as passed.
+    Unjudged,
+}
+
+impl End {
+    pub fn is_failure(self) -> bool {
+        !matches!(self, Self::Passed | Self::Unjudged)
+    }
+}
+
+impl CheckResult {
+    /// One line: "`make test` failed with exit code 2".
+    pub fn summary(&self) -> String {
+        let check = self.check.shell().map_or_else(|| self.check.to_string(), str::to_owned);
+        let end = match (self.end, matches!(self.check, Check::Fails { .. })) {
+            (End::Passed, false) => "passed".to_owned(),
+            (End::Passed, true) => "failed, as the plan intends".to_owned(),
+            (End::Failed(_), true) => "has to fail at this point of the plan, and did not".to_owned(),
+            (End::Failed(Some(code)), false) => format!("failed with exit code {code}"),
+            (End::Failed(None), false) => "failed".to_owned(),
+            (End::CouldNotStart, _) => "could not start".to_owned(),
+            (End::TimedOut, _) => "timed out".to_owned(),
+            (End::Unjudged, _) => "is left for a person to judge".to_owned(),
+        };
+        format!("`{check}` {end}")
+    }
+}

@@ -1,0 +1,189 @@
+//! The plan and the configuration together: what a run has been asked to do, and what the user approves.
+
+use serde::{Deserialize, Serialize};
+
+use super::Fingerprint;
+use crate::config::{Approvable, Config, Use};
+use crate::id::{Digest, TaskId};
+use crate::plan::Tier;
+use crate::plan::commands::permits::Permitted;
+use crate::plan::graph::{self, Why};
+use crate::plan::scope::Scope;
+use crate::plan::{Check, Format, Mark, Plan, Withheld, edits};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Agenda {
+    pub format: Format,
+    pub title: String,
+    /// `None` in a journal of 0.1.0, and for a run whose plan is not at hand.
+    pub fingerprint: Option<Fingerprint>,
+    pub preamble: String,
+    /// Steps for a person that belong to no task.
+    pub manual: Vec<String>,
+    /// Where the order differs from what the plan declares.
+    pub notices: Vec<String>,
+    /// What runs for the run as a whole; each card has its task's own commands.
+    pub commands: Vec<Approvable>,
+    /// `None` if 0.1.0 recorded this.
+    pub strict_scope: Option<bool>,
+    pub cards: Vec<Card>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Card {
+    pub id: TaskId,
+    pub title: String,
+    pub text: String,
+    pub hash: Digest,
+    /// The notes in its text that are its own agents' reports, which git-sdd wrote back into the plan.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub our_notes: Vec<String>,
+    pub phase: Option<String>,
+    /// What its briefs say of its phase, as Markdown. `None` if 0.1.0 recorded this.
+    pub phase_text: Option<String>,
+    pub mark: Mark,
+    /// The reason that the plan gives for [`Mark::Blocked`].
+    pub blocker: Option<String>,
+    pub files: Vec<String>,
+    pub scope: Scope,
+    pub checks: Vec<Check>,
+    pub proof: Option<String>,
+    /// What its agent may run beside the checks.
+    pub commands: Vec<String>,
+    pub withheld: Vec<Withheld>,
+    pub manual: Vec<String>,
+    /// The checkpoint's message, before the trailers.
+    pub message: String,
+    /// The tasks that it directly waits for.
+    pub needs: Vec<Need>,
+    /// Its place in an order that puts every task after its needs.
+    pub rank: usize,
+    pub group: Option<String>,
+    pub tier: Tier,
+    pub tier_reason: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Need {
+    pub task: TaskId,
+    /// The plan names this dependency; any other only keeps the order.
+    pub stated: bool,
+    pub why: String,
+}
+
+impl Agenda {
+    /// `path` is the plan's, from the top of the repository.
+    pub fn new(plan: &Plan, path: &str, config: &Config, commands: Vec<Approvable>) -> Self {
+        let scopes: Vec<_> = plan.tasks.iter().map(|task| Scope::new(&task.declared(), &config.allow, path)).collect();
+        let order = graph::order(plan, &scopes, config.parallel);
+        let cards = (plan.tasks.iter().zip(scopes).zip(order.needs).zip(order.rank))
+            .map(|(((task, scope), needs), rank)| {
+                let Permitted { checks, commands, withheld } = if plan.requests.is_empty() {
+                    Permitted::of(task, &config.permit)
+                } else {
+                    // The user typed these checks.
+                    Permitted { checks: task.checks.clone(), ..Permitted::default() }
+                };
+                let phase = task.phase.as_ref().filter(|phase| !phase.introduction.trim().is_empty());
+                let phase_text = phase.map(|phase| format!("## {}\n\n{}", phase.title, phase.introduction));
+                Card {
+                    id: task.id.clone(),
+                    title: task.title.clone(),
+                    text: task.text.clone(),
+                    hash: task.hash.clone(),
+                    phase: task.phase.as_ref().map(|phase| phase.title.clone()),
+                    phase_text: Some(phase_text.unwrap_or_default()),
+                    our_notes: Vec::new(),
+                    mark: task.mark,
+                    blocker: task.blocker.clone(),
+                    files: task.files.clone(),
+                    scope,
+                    proof: task.proof.clone().filter(|proof| checks.iter().any(|check| check.shell() == Some(proof))),
+                    checks,
+                    commands,
+                    withheld,
+                    manual: task.manual.clone(),
+                    message: (task.message.clone().into_iter().chain([task.title.clone()]))
+                        .find(|message| !message.trim().is_empty())
+                        .unwrap_or_else(|| format!("Task {}", task.id)),
+                    needs: (needs.iter())
+                        .map(|edge| Need {
+                            task: plan.tasks[edge.on].id.clone(),
+                            stated: matches!(edge.why, Why::Stated),
+                            why: edge.why.to_string(),
+                        })
+                        .collect(),
+                    rank,
+                    group: task.group.clone(),
+                    tier: task.tier,
+                    tier_reason: task.tier_reason.clone(),
+                }
+            })
+            .collect();
+        Self {
+            format: plan.format,
+            title: plan.title.clone(),
+            fingerprint: Some(Fingerprint::of(plan)),
+            preamble: plan.preamble.clone(),
+            manual: plan.manual.clone(),
+            notices: order.notices,
+            commands,
+            strict_scope: Some(config.strict_scope),
+            cards,
+        }
+    }
+
+    /// Whether approving `old` also approved this: no new word for an agent, and nothing more to touch or run.
+    pub fn is_covered_by(&self, old: &Self) -> bool {
+        let is_covered = |(card, old): (&Card, &Card)| {
+            card.id == old.id
+                && card.has_words_of(old, self.format)
+                && card.has_phase_of(old)
+                && card.scope.is_within(&old.scope)
+                && card.checks.iter().all(|check| old.checks.contains(check))
+                && card.commands.iter().all(|command| old.commands.contains(command))
+        };
+        self.title == old.title
+            && self.preamble == old.preamble
+            && !self.drops_strict_scope_of(old)
+            && old.commands.iter().all(|command| command.usage != Use::Launcher || self.commands.contains(command))
+            && self.cards.len() == old.cards.len()
+            && self.cards.iter().zip(&old.cards).all(is_covered)
+            && self.commands.iter().all(|command| old.commands.contains(command))
+    }
+
+    pub fn drops_strict_scope_of(&self, old: &Self) -> bool {
+        old.strict_scope == Some(true) && self.strict_scope == Some(false)
+    }
+
+    /// Whether 0.1.0 recorded it, which kept neither the phases' text nor whether the scope was strict.
+    pub fn is_partial(&self) -> bool {
+        self.strict_scope.is_none()
+    }
+}
+
+impl Card {
+    /// Whether its text is that of `old`, progress aside.
+    pub fn has_words_of(&self, old: &Self, format: Format) -> bool {
+        // The longest go first, since one note may be a part of another.
+        let mut our_notes = [&self.our_notes[..], &old.our_notes].concat();
+        our_notes.sort_by_key(|note| std::cmp::Reverse(note.len()));
+        self.hash == old.hash && edits::is_same_task(format, &old.text, &self.text, &our_notes)
+    }
+
+    /// Whether a brief says of its phase what it would have for `old`, progress aside.
+    pub fn has_phase_of(&self, old: &Self) -> bool {
+        match (&old.phase_text, &self.phase_text) {
+            (Some(old), Some(new)) => edits::is_same_section(old, new),
+            _ => true,
+        }
+    }
+
+    /// What the user still has to do for this task once it has landed.
+    pub fn left_to_do(&self) -> impl Iterator<Item = &str> {
+        let withheld = self.withheld.iter().filter(|step| step.reason.is_left_to_do());
+        withheld.map(|step| step.command.as_str()).chain(self.manual.iter().map(String::as_str))
+    }
+}

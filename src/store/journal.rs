@@ -1,0 +1,223 @@
+//! The journal file: a header with the format's version, then one event a line.
+//!
+//! A second file has a copy of the few events that neither git nor the plan could give back. A damaged journal
+//! is put aside, and replaced by its sound events, those of the copy that it lacks, and [`Event::Repaired`].
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use super::scan::{self, Header, Line, Numbered, Scan, VERSION};
+use super::{Records, line, now, private, set_aside, write_whole};
+use crate::atomic;
+use crate::error::{Doing, Error, Result};
+use crate::id::RunName;
+use crate::run::job::Outcome;
+use crate::run::{Entry, Event, Origin, Ruling, State};
+
+/// The right to append to a run's journal.
+pub struct Journal {
+    path: PathBuf,
+    file: File,
+    lines: usize,
+    essentials: PathBuf,
+    unsynced: bool,
+    _lock: File,
+}
+
+impl Journal {
+    pub(super) fn open(records: &Records, lock: File) -> Result<(Self, State)> {
+        let path = records.journal();
+        let mut contents = Contents::read(records)?;
+        // A step's start is on disk before its worker runs, so a receipt of a later step shows a journal cut short.
+        let last_step = records.last_finished_step();
+        if contents.damage.is_none() && contents.last_step() < last_step {
+            contents.damage = Some(LOST_ITS_END.to_owned());
+        }
+        if contents.damage.is_some() {
+            contents.repair(last_step, Some(&set_aside(&path, &contents.text)?));
+            replace(&path, &contents.entries)?;
+        } else if contents.length == 0 {
+            replace(&path, &[])?;
+        }
+        let file = private().append(true).open(&path).doing(|| format!("open {}", path.display()))?;
+        // What follows the last whole event is a write that a crash cut short. Nothing was done on its word.
+        if contents.damage.is_none() && (1..contents.text.len()).contains(&contents.length) {
+            file.set_len(contents.length as u64).doing(|| format!("repair {}", path.display()))?;
+        }
+        let essentials = contents.entries.iter().filter(|entry| is_essential(entry));
+        let copy: String = essentials.map(line::encode).collect::<Result<_>>()?;
+        if copy.as_bytes() != contents.copy {
+            write_whole(&records.essentials(), &copy)?;
+        }
+        let lines = contents.entries.len() + 1;
+        let journal = Self { path, file, lines, essentials: records.essentials(), unsynced: false, _lock: lock };
+        Ok((journal, contents.state(records)))
+    }
+
+    pub fn append(&mut self, entry: &Entry) -> Result<()> {
+        let text = line::encode(&Numbered { entry, line: Some(self.lines + 1) })?;
+        self.unsynced = true;
+        self.file.write_all(text.as_bytes()).map_err(|cause| self.unwritable(&cause))?;
+        self.lines += 1;
+        if is_essential(entry) {
+            let text = line::encode(entry)?;
+            // The journal has the event, and the next writer brings the copy up to date.
+            let _ = private().append(true).open(&self.essentials).and_then(|mut copy| copy.write_all(text.as_bytes()));
+        }
+        Ok(())
+    }
+
+    /// Makes all that was appended survive a power cut. Call it before acting on any of it.
+    pub fn sync(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.unsynced) {
+            self.file.sync_data().map_err(|cause| self.unwritable(&cause))?;
+        }
+        Ok(())
+    }
+
+    fn unwritable(&self, cause: &std::io::Error) -> Error {
+        Error::failure(format!("could not write {}: {cause}", self.path.display()))
+    }
+}
+
+const LOST_ITS_END: &str = "had lost its end";
+
+/// Whether the second file has a copy of it.
+fn is_essential(entry: &Entry) -> bool {
+    matches!(
+        entry.event,
+        Event::Opened { .. }
+            | Event::Requested { .. }
+            | Event::Chose { .. }
+            | Event::Planned { .. }
+            | Event::Approved
+            | Event::Began { .. }
+            | Event::Followed { .. }
+            | Event::Ruled { ruling: Ruling::Hand { .. }, .. }
+            | Event::Finished { outcome: Outcome::Tampered(_), .. }
+    )
+}
+
+/// Writes a whole journal. A crash leaves either the old one or the new one.
+fn replace(path: &Path, entries: &[Entry]) -> Result<()> {
+    let mut text = serde_json::to_string(&Header { git_sdd_journal: VERSION }).doing(|| "encode a header")? + "\n";
+    for (entry, number) in entries.iter().zip(2..) {
+        text += &line::encode(&Numbered { entry, line: Some(number) })?;
+    }
+    atomic::write(path, text.as_bytes(), atomic::PRIVATE).doing(|| format!("write {}", path.display()))
+}
+
+/// What the two files hold.
+struct Contents {
+    text: Vec<u8>,
+    copy: Vec<u8>,
+    /// The bytes of `text` that are whole lines.
+    length: usize,
+    entries: Vec<Entry>,
+    /// It completes "The journal ...".
+    damage: Option<String>,
+}
+
+impl Contents {
+    fn read(records: &Records) -> Result<Self> {
+        // A live controller writes the copy last, so reading it first never shows it ahead of a sound journal.
+        let copy = fs::read(records.essentials()).unwrap_or_default();
+        let path = records.journal();
+        let text = match fs::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+            text => text.doing(|| format!("read {}", path.display()))?,
+        };
+        let Scan { mut entries, length, damaged_line, is_newer } = Scan::of(&text);
+        if is_newer {
+            return Err(Error::usage(format!("the run `{}` was written by a newer git-sdd", records.name))
+                .help("Upgrade git-sdd to go on with it. Its records are unchanged, and other runs still work."));
+        }
+        let mut damage = damaged_line.map(|line| format!("was damaged at line {line}"));
+        let copied = copy.split_inclusive(|&byte| byte == b'\n');
+        if damage.is_some() || copied.clone().count() > entries.iter().filter(|entry| is_essential(entry)).count() {
+            for lost in copied.filter_map(event) {
+                if !entries.contains(&lost) {
+                    let place = entries.iter().position(|entry| entry.at > lost.at).unwrap_or(entries.len());
+                    entries.insert(place, lost);
+                    damage.get_or_insert_with(|| LOST_ITS_END.to_owned());
+                }
+            }
+        }
+        if !entries.iter().any(|entry| matches!(entry.event, Event::Opened { .. }))
+            && let Some(opened) = entries.iter().find_map(|entry| rebuilt_opening(&records.name, &entry.event))
+        {
+            entries.insert(0, Entry { at: entries[0].at, event: opened });
+            damage.get_or_insert_with(|| "had lost its first event".to_owned());
+        }
+        Ok(Self { text, copy, length, entries, damage })
+    }
+
+    fn last_step(&self) -> u32 {
+        let of_entry = |entry: &Entry| match entry.event {
+            Event::Started { step, .. } => step.0,
+            Event::Repaired { last_step } => last_step,
+            _ => 0,
+        };
+        self.entries.iter().map(of_entry).max().unwrap_or(0)
+    }
+
+    /// Adds the events that follow from the damage, if there is any.
+    fn repair(&mut self, last_step: u32, kept_as: Option<&Path>) {
+        let Some(damage) = &self.damage else { return };
+        let mut text = format!(
+            "The run's journal {damage}. The run goes on from the rest of it and from its checkpoints, \
+             and checks unfinished work again."
+        );
+        text.extend(kept_as.map(|path| format!(" The damaged file is kept as {}.", path.display())));
+        for event in [Event::Repaired { last_step }, Event::Noticed { text }] {
+            // The time since the last event was not spent on the run.
+            let entry = now(event);
+            self.entries.push(Entry { at: self.entries.last().map_or(entry.at, |last| last.at), ..entry });
+        }
+    }
+
+    fn state(&self, records: &Records) -> State {
+        let mut state = State::default();
+        // Without a checkpoint, a lost `Opened` comes back only once the plan is run. The branch is needed before that.
+        state.name = records.name.clone();
+        self.entries.iter().for_each(|entry| state.apply(entry));
+        state
+    }
+}
+
+/// The [`Event::Opened`] that follows from `event`, if that holds a commit of the run's plan.
+fn rebuilt_opening(run: &RunName, event: &Event) -> Option<Event> {
+    let commit = match event {
+        Event::Landed { commit } => commit,
+        Event::Reconciled { commits, .. } => commits.first()?,
+        _ => return None,
+    };
+    let Origin { plan, plan_id, .. } = commit.origin.clone();
+    Some(Event::Opened { run: run.clone(), source: plan.clone(), plan, plan_id, head: commit.parent.clone() })
+}
+
+fn event(line: &[u8]) -> Option<Entry> {
+    match scan::parse(line, 2) {
+        Line::Event(event) => Some(event.entry),
+        _ => None,
+    }
+}
+
+/// The state that a writer would start from. Nothing is written.
+pub(super) fn replay(records: &Records) -> Result<State> {
+    let mut contents = Contents::read(records)?;
+    contents.repair(0, None);
+    Ok(contents.state(records))
+}
+
+/// The plan that the first sound [`Event::Opened`] in the file names, or else the first checkpoint.
+pub(super) fn plan(run: &RunName, path: &Path) -> Option<String> {
+    let lines = BufReader::new(File::open(path).ok()?).split(b'\n').map_while(Result::ok);
+    lines.filter_map(|line| event(&line)).find_map(|entry| {
+        match rebuilt_opening(run, &entry.event).unwrap_or(entry.event) {
+            Event::Opened { plan, .. } => Some(plan),
+            _ => None,
+        }
+    })
+}

@@ -1,0 +1,132 @@
+//! A run as a pull request: what will be pushed, and the text that reviewers get.
+
+use std::fmt::Write;
+
+use super::attention;
+use super::merge::{add_absent, add_books, by_status};
+use super::summary::totals;
+use super::text::{bold, clean, one_line, warn};
+use super::text_builder::Sheet;
+use super::words::{self, command, count};
+use crate::ops::{Opened, Proposal};
+use crate::plan::forge;
+use crate::run::State;
+
+/// GitHub takes 65,536 characters.
+const MAX_BODY_BYTES: usize = 60_000;
+
+pub fn proposal(state: &State, proposal: &Proposal) -> String {
+    let (mut sheet, new) = (Sheet::default(), count(proposal.commits, "new commit"));
+    let base = proposal.base.as_deref().unwrap_or("the default branch");
+    sheet.line(bold(format!(
+        "This pushes {} ({new}) to {}, for a pull request into {base}.",
+        state.name.branch(),
+        proposal.remote
+    )));
+    add_books(&mut sheet, state, &proposal.books);
+    add_absent(&mut sheet, state);
+    sheet.fitted()
+}
+
+pub fn pushed(state: &State, proposal: &Proposal, opened: &Opened) -> String {
+    let mut sheet = Sheet::default();
+    sheet.line(bold(format!("Pushed {} to {}.", state.name.branch(), proposal.remote)));
+    match opened {
+        Opened::At(_) => {}
+        Opened::NoGh => sheet.line("`gh` is not installed, so open the pull request yourself, with this body:"),
+        Opened::Refused(said) => {
+            sheet.line(warn("`gh` could not open the pull request:"));
+            sheet.output("  ", said, 10);
+            sheet.line("Mend that and run `git sdd pr` again, or open it yourself, with this body:");
+        }
+    }
+    sheet.fitted()
+}
+
+/// Its title, and its body in Markdown.
+pub fn pull_request(state: &State) -> (String, String) {
+    let progress = escaped(&format!("The plan `{}`: {}.", state.plan, words::progress(state)));
+    let mut body = format!("{progress} {}", totals(state)).trim_end().to_owned() + "\n";
+    let mut section = |title: &str, items: Vec<String>| {
+        if !items.is_empty() {
+            body += &format!("\n### {title}\n\n");
+            body.extend(items.iter().map(|item| format!("- {}\n", escaped(item))));
+        }
+    };
+    section("Still to do", by_status(state, |task| !state.is_settled(task)));
+    for topic in attention::of_the_work(state) {
+        let item = |(task, text): (Option<_>, String)| task.map_or(String::new(), |id| format!("task {id}: ")) + &text;
+        section(topic.title, topic.items.into_iter().map(item).collect());
+    }
+    let landed = (0..state.tasks.len()).filter_map(|task| Some((state.card(task), state.checkpoint(task)?)));
+    let landed = landed.map(|(card, (commit, checkpoint))| {
+        let checks = count(checkpoint.checks.len(), "check");
+        format!("{} task {}: {} ({checks})", commit.rev.commit.short(), card.id, card.title)
+    });
+    section("Checkpoints", landed.collect());
+    if body.len() > MAX_BODY_BYTES {
+        body.truncate(body.as_bytes()[..MAX_BODY_BYTES].iter().rposition(|byte| *byte == b'\n').unwrap_or(0));
+        body += "\n\nThe rest is too long for this page, and is in the commits' trailers.\n";
+    }
+    let _ = writeln!(body, "\nEach task is one commit. `{}` runs their checks again.", command(state, "verify"));
+    let title = Some(forge::inert(&one_line(&clean(&state.agenda.title)))).filter(|title| !title.is_empty());
+    (title.unwrap_or_else(|| state.name.to_string()), body)
+}
+
+/// Agents wrote much of it, so outside code it gets no markup, and it closes no issue and mentions nobody.
+fn escaped(text: &str) -> String {
+    let text = one_line(&clean(text));
+    // A bare link would swallow a backtick that touches it, and turn the spans after it inside out.
+    let is_link = |word: &str| word.contains("://") || word.contains("www.");
+    let mut before_spans = text.rsplit_once('`').map_or("", |(before, _)| before).split('`').step_by(2);
+    let touches_link = before_spans.any(|prose| prose.rsplit(' ').next().is_some_and(is_link));
+    let has_plain_spans = text.matches('`').count().is_multiple_of(2) && !text.contains("``") && !touches_link;
+    let pieces: Vec<_> = if has_plain_spans { text.split('`').collect() } else { vec![&text] };
+    // A squash merge may copy the body into a commit message, where backticks protect nothing.
+    let safe = pieces.iter().enumerate().map(|(at, piece)| match at % 2 {
+        0 => escaped_prose(piece),
+        _ => forge::not_closing(piece),
+    });
+    let safe = safe.collect::<Vec<_>>().join("`");
+    // These would open a heading, a quotation, a list or a quick action.
+    if safe.starts_with(['#', '>', '-', '+', '/']) { format!("\\{safe}") } else { safe }
+}
+
+fn escaped_prose(text: &str) -> String {
+    let text = forge::inert(text);
+    let mut safe = String::new();
+    for (at, c) in text.char_indices() {
+        let is_before_word = || text[at + 1..].starts_with(|next: char| next.is_alphanumeric());
+        let is_markup = match c {
+            '`' | '\\' | '<' | '[' | '*' | '~' | '$' => true,
+            '_' => !(text[..at].ends_with(char::is_alphanumeric) && is_before_word()),
+            // A forge looks for references after it has read `&#35;` as `#`.
+            '&' => is_before_word() || text[at + 1..].starts_with('#'),
+            _ => false,
+        };
+        safe.extend(is_markup.then_some('\\'));
+        safe.push(c);
+    }
+    safe.replace(&format!("@{}", forge::BREAK), "@&#8203;")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::escaped;
+
+    #[test]
+    fn an_agents_words_stay_words() {
+        for (text, safe) in [
+            ("`Vec<T>` is\n\n# slow", "`Vec<T>` is # slow"),
+            ("<!-- ![x](y) @team", "\\<!-- !\\[x](y) @&#8203;team"),
+            ("one ` <b>", "one \\` \\<b>"),
+            ("closes #7, `fixes a/b#8`", "closes #\u{200b}7, `fixes a/b#\u{200b}8`"),
+            ("`npm i @types/node` && a_b", "`npm i @types/node` && a_b"),
+            ("closes &num;7 or #*7* _now_", "closes \\&num;7 or #\\*7\\* \\_now\\_"),
+            ("http://a.b/`<b>` c", "http://a.b/\\`\\<b>\\` c"),
+            ("/merge\n/close", "\\/merge /close"),
+        ] {
+            assert_eq!(escaped(text), safe);
+        }
+    }
+}

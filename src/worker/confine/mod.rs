@@ -1,0 +1,207 @@
+//! Keeping a step's programs from writing to the user's checkout.
+//!
+//! Each program is started through `git-sdd worker confine`, which makes a mount namespace in which the checkout is
+//! read-only, and then becomes the program. The worker itself stays outside, so it sees the files as they really are.
+//! This guards against mistakes, such as a followed absolute path. It is no sandbox.
+
+mod caches;
+mod layout;
+#[cfg(target_os = "linux")]
+mod namespace;
+#[cfg(target_os = "linux")]
+mod ssh;
+
+use std::cell::RefCell;
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, Stdio};
+use std::sync::LazyLock;
+use std::{env, io};
+
+use serde::{Deserialize, Serialize};
+
+use super::protocol::own_program;
+use crate::error::{Doing, Result};
+use crate::git::Repo;
+use crate::run::job::Environment;
+
+/// The argument after `worker` that selects [`main`].
+pub(super) const ARGUMENT: &str = "confine";
+
+/// What programs print when they meet the read-only checkout, or the user namespace that an ordinary user needs for it.
+const SYMPTOMS: [&str; 13] = [
+    "Read-only file system",
+    "read-only file system",
+    "EROFS",
+    "failed to run reflog",
+    "Invalid cross-device link",
+    "cross-device link not permitted",
+    "is owned by uid 65534",
+    "must be owned by uid 0",
+    "effective uid is not 0",
+    "newuidmap",
+    "cannot set up namespace",
+    "Cannot change ownership",
+    "Bad owner or permissions",
+];
+
+const HINT: &str = "git-sdd runs steps where your checkout is read-only, and where hard links to its files, `sudo` and \
+                    rootless containers do not work. If this command needs one of those, set `confine = false` in your \
+                    own git-sdd/config.toml.";
+
+/// One difference between the machine's files and those that a confined program sees.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+enum Mount {
+    /// With all that is under it, but for what a deeper mount says.
+    ReadOnly(PathBuf),
+    Writable(PathBuf),
+    /// The writable directory `by` appears at `path`, which need not exist if it is in a read-only directory.
+    Replaced {
+        path: PathBuf,
+        by: PathBuf,
+    },
+    /// The directory's files can be read, and what the program writes there lasts only as long as the program. Where the
+    /// kernel grants no overlay, it stays read-only. `scratch` is a free path.
+    Layered {
+        path: PathBuf,
+        scratch: PathBuf,
+    },
+}
+
+/// How a step's programs see the files. By default they see them as they are.
+#[derive(Default)]
+pub(super) struct Confinement {
+    mounts: RefCell<Vec<Mount>>,
+    wrapper: PathBuf,
+}
+
+impl Confinement {
+    /// For programs that work in `dir`, a worktree of `repo`. `caches` is a directory that `dir` has to itself.
+    pub fn new(repo: &Repo, environment: &Environment, dir: &Path, caches: &Path) -> Result<Self> {
+        match users_repo(repo, environment).filter(|_| environment.confine) {
+            Some(users) => {
+                Ok(Self { mounts: layout::mounts(&users, repo, dir, caches)?.into(), wrapper: own_program()? })
+            }
+            None => Ok(Self::default()),
+        }
+    }
+
+    pub fn is_on(&self) -> bool {
+        !self.mounts.borrow().is_empty()
+    }
+
+    /// The programs that `run` starts find the directory `by` in place of the one at `path`.
+    pub fn replacing<T>(&self, path: &Path, by: &Path, run: impl FnOnce() -> T) -> T {
+        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        self.mounts.borrow_mut().push(Mount::Replaced { path, by: by.to_owned() });
+        let done = run();
+        self.mounts.borrow_mut().pop();
+        done
+    }
+
+    /// The same program, directory and variables as `command`, confined. Arguments can still be added.
+    pub fn apply(&self, command: Command) -> Command {
+        // A missing program is left to fail in `spawn`, where callers tell it from one that ran and failed.
+        if !self.is_on() || !can_be_found(&command) {
+            return command;
+        }
+        let mut confined = wrapper(&self.wrapper, &self.mounts.borrow());
+        confined.arg(command.get_program()).args(command.get_args());
+        // The directory that is rebuilt to hold a missing cache is another file system than its subdirectories.
+        if self.mounts.borrow().iter().any(|mount| matches!(mount, Mount::Replaced { path, .. } if !path.exists())) {
+            confined.env("GIT_DISCOVERY_ACROSS_FILESYSTEM", "true");
+        }
+        for (name, value) in command.get_envs() {
+            match value {
+                Some(value) => confined.env(name, value),
+                None => confined.env_remove(name),
+            };
+        }
+        if let Some(dir) = command.get_current_dir() {
+            confined.current_dir(dir);
+        }
+        confined
+    }
+
+    /// What to tell the user, if a failed command's `output` suggests that being confined is the cause.
+    pub fn hint(&self, output: &str) -> Option<&'static str> {
+        (self.is_on() && SYMPTOMS.iter().any(|symptom| output.contains(symptom))).then_some(HINT)
+    }
+}
+
+/// The user's own repository, if a worker for `repo` can see it. Behind a launcher, `repo` is only a mirror.
+pub(super) fn users_repo(repo: &Repo, environment: &Environment) -> Option<Repo> {
+    match &environment.origin {
+        Some(origin) => Repo::of_checkout(&origin.top),
+        None => Repo::open(repo.location()).ok(),
+    }
+}
+
+/// Whether a step is to be confined, has a checkout here to be kept from, and can be on this machine.
+pub(super) fn is_possible(environment: &Environment) -> bool {
+    environment.confine && environment.origin.as_ref().is_none_or(|origin| origin.top.exists()) && obstacle().is_none()
+}
+
+/// Why no step can be confined on this machine, if none can. Only a trial tells: Ubuntu, for one, grants a user
+/// namespace and then refuses every mount in it.
+pub fn obstacle() -> Option<&'static str> {
+    static OBSTACLE: LazyLock<Option<String>> = LazyLock::new(|| {
+        let trial = own_program().and_then(|program| {
+            let mut trial = wrapper(&program, &[Mount::ReadOnly("/etc".into())]);
+            trial.current_dir("/").stdin(Stdio::null()).output().doing(|| "try a mount namespace")
+        });
+        match trial {
+            Ok(output) if output.status.success() => None,
+            Ok(output) => Some(String::from_utf8_lossy(&output.stderr).lines().next().unwrap_or_default().to_owned()),
+            Err(error) => Some(error.message),
+        }
+    });
+    OBSTACLE.as_deref()
+}
+
+/// `git-sdd worker confine MOUNT... -- [PROGRAM ARGUMENT...]`. It exits as a shell does when it cannot run a program.
+pub(super) fn main(mut args: impl Iterator<Item = OsString>) -> ExitCode {
+    let mounts = args.by_ref().take_while(|arg| arg != "--");
+    let mounts: io::Result<Vec<Mount>> =
+        mounts.map(|arg| Ok(serde_json::from_slice(arg.as_encoded_bytes())?)).collect();
+    let (code, message) = match (mounts.and_then(|mounts| enter(&mounts)), args.next()) {
+        (Ok(()), None) => return ExitCode::SUCCESS,
+        (Ok(()), Some(program)) => {
+            (127, format!("{}: {}", program.display(), Command::new(&program).args(args).exec()))
+        }
+        (Err(error), _) => (126, format!("{error}\n{HINT}")),
+    };
+    let _ = io::Write::write_all(&mut io::stderr(), format!("{message}\n").as_bytes());
+    code.into()
+}
+
+#[cfg(target_os = "linux")]
+use namespace::enter;
+
+#[cfg(not(target_os = "linux"))]
+fn enter(_: &[Mount]) -> io::Result<()> {
+    Err(io::Error::other("only Linux has mount namespaces"))
+}
+
+fn wrapper(program: &Path, mounts: &[Mount]) -> Command {
+    let mut command = Command::new(program);
+    // A path that is not UTF-8 gives an empty argument, which `main` refuses.
+    let mounts = mounts.iter().map(|mount| serde_json::to_string(mount).unwrap_or_default());
+    command.arg0("git-sdd").args(["worker", ARGUMENT]).args(mounts).arg("--");
+    command
+}
+
+fn can_be_found(command: &Command) -> bool {
+    let path = match command.get_envs().find(|(name, _)| *name == "PATH") {
+        Some((_, value)) => value.map(OsString::from),
+        None => env::var_os("PATH"),
+    };
+    let dir = command.get_current_dir().unwrap_or(Path::new("."));
+    let program = Path::new(command.get_program());
+    let candidates = match program.components().count() {
+        1 => path.iter().flat_map(env::split_paths).map(|entry| entry.join(program)).collect(),
+        _ => vec![program.to_owned()],
+    };
+    candidates.iter().any(|candidate| which::which(dir.join(candidate)).is_ok())
+}

@@ -1,0 +1,169 @@
+//! Hooks as values, and the place for those that `setup` installed but that work only in a slot.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use regex::bytes::{NoExpand, Regex};
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Doing, Result};
+use crate::git::{Repo, SETUP_HOOKS_PATH};
+use crate::process::Token;
+use crate::slots::{Slot, disk};
+
+/// Stands for the slot's number in a hook that is kept for all slots.
+const ANY_SLOT: &str = "any-slot";
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) enum HookFile {
+    File { content: Vec<u8>, mode: u32 },
+    Link(PathBuf),
+}
+
+/// By path within a directory.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct HookFiles(pub BTreeMap<PathBuf, HookFile>);
+
+impl HookFile {
+    /// `None` for a directory, or a file that cannot be read.
+    pub fn read(path: &Path) -> Option<Self> {
+        let found = path.symlink_metadata().ok()?;
+        if found.is_symlink() {
+            return path.read_link().ok().map(Self::Link);
+        }
+        let content = found.is_file().then(|| fs::read(path).ok())??;
+        Some(Self::File { content, mode: found.permissions().mode() & 0o777 })
+    }
+
+    /// A git that is running finds the old hook or the new.
+    pub fn write(&self, path: &Path) -> Result<()> {
+        let draft = path.with_file_name(format!(".{}.sample", Token::unique().0));
+        let write = || {
+            path.parent().map_or(Ok(()), fs::create_dir_all)?;
+            match self {
+                Self::Link(target) => symlink(target, &draft)?,
+                Self::File { content, mode } => {
+                    fs::write(&draft, content)?;
+                    fs::set_permissions(&draft, fs::Permissions::from_mode(*mode))?;
+                }
+            }
+            fs::rename(&draft, path)
+        };
+        write().doing(|| format!("write the hook {}", path.display()))
+    }
+
+    pub fn names(&self, dir: &Path) -> bool {
+        names(self.text(), dir)
+    }
+
+    /// With each mention of the worktree `from` made one of its neighbour `to`.
+    fn moved(&self, from: &Path, to: &Path) -> Self {
+        let text = mention_of(from).replace_all(self.text(), NoExpand(last_two(to).as_os_str().as_bytes()));
+        match self {
+            Self::File { mode, .. } => Self::File { content: text.into_owned(), mode: *mode },
+            Self::Link(_) => Self::Link(OsStr::from_bytes(&text).into()),
+        }
+    }
+
+    /// For a hook that is to be moved out of `dir`, from where a relative link starts.
+    pub fn anchored(self, dir: &Path) -> Self {
+        match self {
+            Self::Link(target) if target.starts_with("..") => Self::Link(dir.join(target)),
+            other => other,
+        }
+    }
+
+    fn text(&self) -> &[u8] {
+        match self {
+            Self::File { content, .. } => content,
+            Self::Link(target) => target.as_os_str().as_bytes(),
+        }
+    }
+}
+
+impl HookFiles {
+    /// All under `dir` but git's samples.
+    pub fn read_all(dir: &Path) -> Self {
+        let mut files = BTreeMap::new();
+        let mut pending = vec![PathBuf::new()];
+        while let Some(within) = pending.pop() {
+            for entry in fs::read_dir(dir.join(&within)).into_iter().flatten().flatten() {
+                let name = within.join(entry.file_name());
+                if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    pending.push(name);
+                } else if name.extension().is_none_or(|extension| extension != "sample") {
+                    files.extend(HookFile::read(&entry.path()).map(|file| (name, file)));
+                }
+            }
+        }
+        Self(files)
+    }
+
+    pub fn write_to(&self, dir: &Path) -> Result<()> {
+        self.0.iter().try_for_each(|(name, file)| file.write(&dir.join(name)))
+    }
+}
+
+/// The hooks that `setup` installed with paths into its slot. They gate tasks in every slot, and the user's git never
+/// runs them.
+pub(in crate::worker) struct SlotHooks {
+    dir: PathBuf,
+    /// Where `setup` meant them to be.
+    shared: PathBuf,
+    slots: PathBuf,
+}
+
+impl SlotHooks {
+    pub fn of(repo: &Repo) -> Self {
+        let location = repo.location();
+        Self { dir: location.setup_hooks_dir(), shared: repo.default_hooks_dir(), slots: location.slots_dir() }
+    }
+
+    /// Adds the `hooks` that were installed from `worktree`. Those of a person's worktree would work in no slot.
+    pub(super) fn keep(&self, hooks: &HookFiles, worktree: &Path) -> Result<()> {
+        if !worktree.file_name().is_some_and(|number| self.slots.join(number).exists()) {
+            return Ok(());
+        }
+        let any_slot = worktree.with_file_name(ANY_SLOT);
+        let portable = |file: &HookFile| file.moved(worktree, &any_slot).anchored(&self.shared);
+        hooks.0.iter().try_for_each(|(name, file)| portable(file).write(&self.dir.join(name)))
+    }
+
+    /// Notes that `setup` made `path`, in `worktree`, the directory of hooks.
+    pub(super) fn keep_path(&self, path: &Path, worktree: &Path) -> Result<()> {
+        self.keep(&HookFiles([(SETUP_HOOKS_PATH.into(), HookFile::Link(path.into()))].into()), worktree)
+    }
+
+    /// A directory in which git finds these hooks, with paths into `slot`.
+    pub fn install_in(&self, slot: &Slot) -> Result<PathBuf> {
+        let mut hooks = HookFiles::read_all(&self.dir);
+        let any_slot = slot.path().with_file_name(ANY_SLOT);
+        hooks.0.values_mut().for_each(|file| *file = file.moved(&any_slot, slot.path()));
+        if let Some(HookFile::Link(path)) = hooks.0.get(Path::new(SETUP_HOOKS_PATH)) {
+            return Ok(path.clone());
+        }
+        let dir = slot.caches().join(".git-hooks");
+        disk::remove(&dir).doing(|| format!("remove {}", dir.display()))?;
+        hooks.write_to(&dir).map(|()| dir)
+    }
+}
+
+/// Whether `text` holds a path to the worktree `dir`, however its start is spelt: from `/`, `$HOME` or `..`.
+pub(super) fn names(text: &[u8], dir: &Path) -> bool {
+    text.contains_str(last_two(dir).as_os_str().as_bytes()) && mention_of(dir).is_match(text)
+}
+
+fn mention_of(dir: &Path) -> Regex {
+    let pattern = format!(r"{}(?-u:\b)", regex::escape(&last_two(dir).to_string_lossy()));
+    Regex::new(&pattern).expect("an escaped path is a valid pattern")
+}
+
+/// These tell a worktree from all others, since the first holds a hash of its repository's path.
+fn last_two(dir: &Path) -> &Path {
+    dir.ancestors().nth(2).and_then(|above| dir.strip_prefix(above).ok()).unwrap_or(dir)
+}

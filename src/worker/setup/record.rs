@@ -1,0 +1,194 @@
+//! What the hooks and settings were before a `setup`, so that those which it points at its worktree can be put back.
+//!
+//! The record is on disk, and locked while its worker lives. Any later step repairs after one whose worker was killed.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::hook_files::{HookFile, HookFiles, SlotHooks, names};
+use super::hooks_dir::HooksDir;
+use crate::error::{Doing, Result};
+use crate::git::{Assignment, HOOKS_PATH, Location, Repo, Settings, create_private_dir};
+use crate::process::{Token, sweep};
+use crate::slots::disk;
+use crate::worker::code_settings::runs_code;
+use crate::worker::tamper::{self, Subject};
+
+/// In the directory of a record.
+const BEFORE: &str = "before.json";
+const ALIVE: &str = "alive";
+
+pub(super) struct Record {
+    dir: PathBuf,
+    before: Before,
+    _alive: File,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Before {
+    worktree: PathBuf,
+    directory: HooksDir,
+    hooks_dirs: Vec<PathBuf>,
+    hooks: BTreeMap<PathBuf, HookFile>,
+    settings: Vec<Assignment>,
+}
+
+impl Record {
+    pub fn open(repo: &Repo, worktree: &Path, token: &Token) -> Result<Self> {
+        let records = records_dir(repo.location());
+        let dir = records.join(&token.0);
+        let _lock = lock_records(repo.location())?;
+        let settings = repo.settings()?;
+        let hooks_dirs = tamper::hooks_dirs(repo, &settings)?;
+        let hooks = read_hooks(&hooks_dirs);
+        let directory = HooksDir::read(repo);
+        let mut before =
+            Before { worktree: worktree.to_owned(), directory, hooks_dirs, hooks, settings: code_in(&settings) };
+        for other in fs::read_dir(&records).into_iter().flatten().flatten().filter_map(|it| Before::load(&it.path())) {
+            before.look_past(other, &repo.location().top);
+        }
+        create_private_dir(&dir)?;
+        let alive = disk::lock_file(&dir.join(ALIVE))?;
+        alive.lock().doing(|| "lock the record of `setup`")?;
+        disk::write_whole(&dir.join(BEFORE), &serde_json::to_vec(&before).doing(|| "record the hooks")?)?;
+        Ok(Self { dir, before, _alive: alive })
+    }
+
+    /// A free path, which goes with the record.
+    pub fn draft_dir(&self) -> PathBuf {
+        self.dir.join("hooks")
+    }
+
+    /// Puts back what now names the worktree.
+    pub fn close(self, repo: &Repo) -> Result<()> {
+        let _lock = lock_records(repo.location())?;
+        self.before.restore(repo)?;
+        disk::remove(&self.dir).doing(|| format!("remove {}", self.dir.display()))
+    }
+}
+
+/// Closes the records whose workers are dead.
+pub(in crate::worker) fn repair_after_crashes(location: &Location) -> Result<()> {
+    let records: Vec<_> = fs::read_dir(records_dir(location)).into_iter().flatten().flatten().collect();
+    for record in records {
+        let _lock = lock_records(location)?;
+        let dir = record.path();
+        if File::open(dir.join(ALIVE)).is_ok_and(|alive| alive.try_lock().is_err()) {
+            continue;
+        }
+        if let Some(before) = Before::load(&dir) {
+            sweep(&Token(record.file_name().to_string_lossy().into_owned()));
+            before.restore(&Repo::open(location)?)?;
+        }
+        disk::remove(&dir).doing(|| format!("remove {}", dir.display()))?;
+    }
+    Ok(())
+}
+
+impl Before {
+    fn load(dir: &Path) -> Option<Self> {
+        serde_json::from_slice(&fs::read(dir.join(BEFORE)).ok()?).ok()
+    }
+
+    /// Where a `setup` that is still running has put its own paths, takes what was there before that one.
+    fn look_past(&mut self, other: Self, top: &Path) {
+        if !self.directory.is_same_directory(&other.directory) {
+            self.hooks.clone_from(&other.hooks);
+        }
+        self.directory = other.directory;
+        let taken: Vec<_> = self.hooks.extract_if(.., |_, file| file.names(&other.worktree)).collect();
+        self.hooks.extend(other.hooks.into_iter().filter(|(path, _)| taken.iter().any(|(it, _)| it == path)));
+        let taken: Vec<_> = self.settings.extract_if(.., |it| needs(it, &other.worktree, top)).collect();
+        self.settings.extend(other.settings.into_iter().filter(|old| taken.iter().any(|it| it.is_same_key(old))));
+    }
+
+    fn restore(&self, repo: &Repo) -> Result<()> {
+        let touched = self.directory.restore(repo, &self.worktree)?;
+        let mut restored = self.restore_hooks(repo)?;
+        restored.extend(touched.into_iter().map(Subject::Hook).filter(|it| self.is_unchanged(it)));
+        restored.extend(self.restore_settings(repo)?);
+        tamper::credit(repo, restored)
+    }
+
+    fn restore_hooks(&self, repo: &Repo) -> Result<Vec<Subject>> {
+        let mut restored = Vec::new();
+        for (path, file) in read_hooks(&self.hooks_dirs) {
+            let earlier = self.hooks.get(&path);
+            if earlier == Some(&file) || !file.names(&self.worktree) {
+                continue;
+            }
+            let name = path.file_name().unwrap_or_default().into();
+            SlotHooks::of(repo).keep(&HookFiles([(name, file)].into()), &self.worktree)?;
+            match earlier {
+                Some(earlier) => earlier.write(&path)?,
+                None => disk::remove(&path).doing(|| format!("remove {}", path.display()))?,
+            }
+            restored.push(Subject::Hook(path));
+        }
+        Ok(restored)
+    }
+
+    /// A program that had no earlier value, such as a merge driver, is pointed at the user's checkout instead.
+    fn restore_settings(&self, repo: &Repo) -> Result<Vec<Subject>> {
+        // A configuration that cannot be read is reported as tampering.
+        let settings = repo.settings().unwrap_or_default();
+        let now = code_in(&settings);
+        let top = &repo.location().top;
+        let mut restored = Vec::new();
+        for new in now.iter().filter(|it| needs(it, &self.worktree, top) && !self.settings.contains(it)) {
+            let earlier = self.settings.iter().rfind(|old| old.is_same_key(new) && !now.contains(old));
+            let mut value = earlier.map(|old| old.value.clone());
+            if new.key == HOOKS_PATH {
+                let path = self.worktree.join(&new.value);
+                // A relative path that this worktree lacks too is not the work of its `setup`.
+                if !names(new.value.as_bytes(), &self.worktree) && !path.is_dir() {
+                    continue;
+                }
+                SlotHooks::of(repo).keep_path(&path, &self.worktree)?;
+                // Its hooks are no longer git's, and those of the earlier directory are again.
+                let mut dirs = tamper::hooks_dirs(repo, &settings)?;
+                dirs.retain(|dir| *dir != repo.default_hooks_dir());
+                restored.extend(tamper::hooks_in(&dirs).map(Subject::Hook));
+                restored.extend(self.hooks.keys().cloned().map(Subject::Hook).filter(|it| self.is_unchanged(it)));
+            } else if value.is_none() {
+                value = Some(new.value.replace(&*self.worktree.to_string_lossy(), &top.to_string_lossy()));
+            }
+            repo.reassign(new, value.as_deref())?;
+            restored.push(Subject::Setting(new.key.clone()));
+        }
+        Ok(restored)
+    }
+
+    fn is_unchanged(&self, subject: &Subject) -> bool {
+        matches!(subject, Subject::Hook(path) if HookFile::read(path).as_ref() == self.hooks.get(path))
+    }
+}
+
+/// Whether a setting works only with the files of `worktree`, and not in the checkout at `top`. Husky's relative
+/// `core.hooksPath` is such a one: where its directory is missing, git runs no hook at all.
+fn needs(setting: &Assignment, worktree: &Path, top: &Path) -> bool {
+    let is_relative_hooks_path = setting.key == HOOKS_PATH && !setting.value.starts_with(['/', '~', '%']);
+    names(setting.value.as_bytes(), worktree) || is_relative_hooks_path && !top.join(&setting.value).is_dir()
+}
+
+fn read_hooks(dirs: &[PathBuf]) -> BTreeMap<PathBuf, HookFile> {
+    tamper::hooks_in(dirs).filter_map(|path| HookFile::read(&path).map(|file| (path, file))).collect()
+}
+
+/// With the harmless values of keys that can run code, since `setup` may replace those too.
+fn code_in(settings: &Settings) -> Vec<Assignment> {
+    settings.assignments().iter().filter(|it| runs_code(&it.key, "!/a/program")).cloned().collect()
+}
+
+fn records_dir(location: &Location) -> PathBuf {
+    location.sdd_dir().join("setups")
+}
+
+fn lock_records(location: &Location) -> Result<File> {
+    create_private_dir(&location.sdd_dir())?;
+    let lock = disk::lock_file(&location.sdd_dir().join("setups.lock"))?;
+    lock.lock().doing(|| "lock the records of `setup`").map(|()| lock)
+}
