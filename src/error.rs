@@ -11,7 +11,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// Who can mend the error. The exit code follows from it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum ErrorKind {
     Failure,
     /// Bad usage, plan or configuration.
     Usage,
@@ -22,10 +22,10 @@ pub enum Kind {
 #[derive(Debug, thiserror::Error, Serialize, Deserialize)]
 #[error("{message}")]
 pub struct Error {
-    pub kind: Kind,
+    pub kind: ErrorKind,
     pub message: String,
-    /// The cure: what to type or change next.
-    pub help: Option<String>,
+    /// What to type or change next.
+    pub hint: Option<String>,
     #[serde(skip)]
     place: Option<Box<Place>>,
 }
@@ -38,21 +38,21 @@ struct Place {
 }
 
 impl Error {
-    pub fn new(kind: Kind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), help: None, place: None }
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), hint: None, place: None }
     }
 
     pub fn failure(message: impl Into<String>) -> Self {
-        Self::new(Kind::Failure, message)
+        Self::new(ErrorKind::Failure, message)
     }
 
     pub fn usage(message: impl Into<String>) -> Self {
-        Self::new(Kind::Usage, message)
+        Self::new(ErrorKind::Usage, message)
     }
 
     #[must_use]
-    pub fn help(mut self, help: impl Into<String>) -> Self {
-        self.help = Some(help.into());
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
         self
     }
 
@@ -69,7 +69,10 @@ impl Error {
 /// as a minified file is one line. Also gives where `span` then lies.
 fn printable(text: &str, span: &Range<usize>) -> (String, Range<usize>) {
     const REACH: usize = 160;
-    let (mut shown, mut column, mut start, mut end) = (String::new(), 0, None, None);
+    let mut shown = String::new();
+    let mut column = 0;
+    let mut start = None;
+    let mut end = None;
     for (at, c) in text.char_indices() {
         start = start.or((at >= span.start).then_some(shown.len()));
         end = end.or((at >= span.end).then_some(shown.len()));
@@ -86,7 +89,7 @@ fn printable(text: &str, span: &Range<usize>) -> (String, Range<usize>) {
 
 impl Diagnostic for Error {
     fn help(&self) -> Option<Box<dyn Display + '_>> {
-        self.help.as_ref().map(|help| Box::new(help) as _)
+        self.hint.as_ref().map(|hint| Box::new(hint) as _)
     }
 
     fn source_code(&self) -> Option<&dyn SourceCode> {

@@ -67,7 +67,8 @@ impl Arena {
     }
 
     pub fn command(&self, program: &str) -> Command {
-        let (mut command, root) = (Command::new(program), self.root.path());
+        let mut command = Command::new(program);
+        let root = self.root.path();
         command.current_dir(&self.repo).stdin(Stdio::null()).env_clear().env("GIT_CONFIG_NOSYSTEM", "1");
         command
             .env("PATH", format!("{}/bin:/usr/bin:/bin", root.display()))

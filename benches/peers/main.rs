@@ -68,7 +68,8 @@ fn group() {
     let arena = || Arena::new(10_000);
     let ours = (0..3).map(|_| arena()).map(|arena| ["cold", "warm"].map(|name| arena.sdd(name, 12, "", together)));
     let (cold, warm): (Vec<_>, Vec<_>) = ours.map(|[cold, warm]| (cold, warm)).unzip();
-    let (cold, ralphy) = (median(cold), median_of(3, || arena().ralphy(12, 4)));
+    let cold = median(cold);
+    let ralphy = median_of(3, || arena().ralphy(12, 4));
     compare("12 tasks, 4 at a time, cold", cold, "shell loop", median_of(3, || arena().shell_loop(12, 4)));
     compare("cold", cold, "ralphy", ralphy);
     compare("warm", median(warm), "ralphy", ralphy);
@@ -93,7 +94,8 @@ fn uneven() {
 
 /// How many times faster than the sum of its steps a plan runs.
 fn gain(tasks: usize, flags: &str, more: impl Fn(usize) -> String) -> f64 {
-    let (arena, [implement, check, spec, quality]) = (Arena::new(1000), STEPS);
+    let arena = Arena::new(1000);
+    let [implement, check, spec, quality] = STEPS;
     (1..=tasks).for_each(|task| arena.slow(task, implement));
     arena.slow("spec-reviewer", spec);
     arena.slow("quality-reviewer", quality);
@@ -109,8 +111,8 @@ fn lookahead() {
 /// Runs the inferred graph of each plan in the directory `SDD_BENCH_PLANS`, and none of the plan's commands.
 fn graphs() {
     let Some(dir) = env::var_os("SDD_BENCH_PLANS") else { return println!("  skipped: SDD_BENCH_PLANS is not set") };
-    let (reader, plans) =
-        (Arena::new(1), fs::read_dir(dir).unwrap().map(|plan| plan.unwrap().path()).collect::<Vec<_>>());
+    let reader = Arena::new(1);
+    let plans = fs::read_dir(dir).unwrap().map(|plan| plan.unwrap().path()).collect::<Vec<_>>();
     let gain_of = |plan: &std::path::PathBuf| {
         let read =
             reader.command(BINARY).args(["run", "--dry-run", "--json", "--parallel", "infer"]).arg(plan).output();
@@ -138,7 +140,8 @@ fn graphs() {
 
 /// This project is the real Cargo project. Each task adds a line to one of its source files.
 fn cargo() {
-    let (arena, home) = (Arena::empty(), env::home_dir().unwrap());
+    let arena = Arena::empty();
+    let home = env::home_dir().unwrap();
     let homes = format!("CARGO_HOME={0}/.cargo RUSTUP_HOME={0}/.rustup PATH={0}/.cargo/bin:$PATH", home.display());
     arena.sh(&format!("git clone -q {} . && git switch -qC main", env!("CARGO_MANIFEST_DIR")));
     arena.check_with(&format!(
@@ -178,7 +181,8 @@ fn memory() {
     for tasks in [100, 1000] {
         let arena = Arena::new(1000);
         arena.write_plan("plan", tasks, in_order);
-        let (started, mut peak) = (Instant::now(), String::new());
+        let started = Instant::now();
+        let mut peak = String::new();
         let mut run = arena
             .command(BINARY)
             .args(["run", "../plan.md", "--yes"])

@@ -77,7 +77,8 @@ fn parts(command: &str) -> Option<Vec<Part<'_>>> {
             rest = rest.trim_start_matches(|c| c != '\n');
         } else if after_descriptor.starts_with(['<', '>']) || rest.starts_with("&>") {
             part.is_fed |= after_descriptor.starts_with('<');
-            (part.redirects, is_target) = (true, true);
+            part.redirects = true;
+            is_target = true;
             rest = after_descriptor.trim_start_matches(['<', '>', '&']);
         } else if rest.starts_with(is_separator) {
             let after = rest.trim_start_matches(|c: char| is_separator(c) || c == ' ');
@@ -101,7 +102,8 @@ fn is_separator(c: char) -> bool {
 }
 
 fn word_length(text: &str) -> Option<usize> {
-    let (mut quote, mut escaped) = (None, false);
+    let mut quote = None;
+    let mut escaped = false;
     for (at, c) in text.char_indices() {
         match c {
             _ if escaped => escaped = false,

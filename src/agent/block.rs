@@ -178,7 +178,9 @@ fn severity(word: &str) -> Option<Severity> {
 
 /// `None` for tags with no text.
 fn finding(item: &str, untagged: Severity) -> Result<Option<Finding>, String> {
-    let (mut text, mut tagged, mut plan) = (item, None, false);
+    let mut text = item;
+    let mut tagged = None;
+    let mut plan = false;
     while let Some((tag, rest)) = leading_tag(text) {
         let words: Vec<&str> = tag.split([',', '|', '/', ' ']).filter(|word| !word.is_empty()).collect();
         let severities: Vec<Severity> = words.iter().filter_map(|word| severity(word)).collect();
@@ -189,7 +191,9 @@ fn finding(item: &str, untagged: Severity) -> Result<Option<Finding>, String> {
         if severities.len() > 1 && tag.contains('|') {
             return Err(format!("`[{tag}]` is not one severity"));
         }
-        (text, tagged, plan) = (rest, tagged.max(severities.into_iter().max()), plan || plans > 0);
+        text = rest;
+        tagged = tagged.max(severities.into_iter().max());
+        plan = plan || plans > 0;
     }
     let severity = tagged.or_else(|| severity_within(text)).unwrap_or(untagged);
     Ok((!text.is_empty()).then(|| Finding { severity, plan, text: text.to_owned() }))

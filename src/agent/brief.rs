@@ -213,7 +213,9 @@ struct Heading<'a> {
 }
 
 fn headings(markdown: &str) -> Vec<Heading<'_>> {
-    let (mut headings, mut start, mut fence) = (Vec::new(), 0, None);
+    let mut headings = Vec::new();
+    let mut start = 0;
+    let mut fence = None;
     for line in markdown.split_inclusive('\n') {
         let text = line.trim_start_matches('\u{feff}').trim();
         let rest = text.chars().next().map_or("", |first| text.trim_start_matches(first));

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::allow::{self, Rule};
-use super::event::{Heard, count_at, excerpt, last_lines, list_at, text_at, tool_call};
+use super::event::{StreamState, count_at, excerpt, last_lines, list_at, text_at, tool_call};
 use super::meter::Request;
 use super::program::{Cli, Facts};
 use super::{Call, Failure, Invocation, Permissions, Usage};
@@ -89,7 +89,7 @@ impl Cli for Claude {
         invocation.file("--settings", scratch.join("claude-settings.json"), call.project.under(settings).to_string());
     }
 
-    fn hear(&self, event: &Value, heard: &mut Heard) -> Option<String> {
+    fn hear(&self, event: &Value, heard: &mut StreamState) -> Option<String> {
         match (text_at(event, "/type"), text_at(event, "/subtype")) {
             ("system", "api_retry") => {
                 let error = text_at(event, "/error");
@@ -155,7 +155,7 @@ fn permission(rule: &Rule) -> String {
     format!("Bash({command}{})", if rule.open { " *" } else { "" })
 }
 
-fn measure(message: &Value, heard: &mut Heard) {
+fn measure(message: &Value, heard: &mut StreamState) {
     let count = |name| count_at(&message["usage"], name);
     let request = Request {
         input: count("/input_tokens"),
@@ -169,7 +169,7 @@ fn measure(message: &Value, heard: &mut Heard) {
     heard.meter.said(message["content"].to_string().len());
 }
 
-fn end(result: &Value, heard: &mut Heard) {
+fn end(result: &Value, heard: &mut StreamState) {
     text_at(result, "/result").clone_into(&mut heard.message);
     // `usage` is of the last turn alone; the cost and `modelUsage` are of the whole call.
     let tokens = |by_model: &[&str], of_turn: &[&str]| match result["modelUsage"].as_object() {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::event::{Heard, count_at, excerpt, last_lines, list_at, text_at};
+use super::event::{StreamState, count_at, excerpt, last_lines, list_at, text_at};
 use super::program::{Cli, Facts};
 use super::{Call, Failure, Invocation, Permissions, Usage};
 
@@ -54,7 +54,7 @@ impl Cli for Codex {
         invocation.args(["-"]);
     }
 
-    fn hear(&self, event: &Value, heard: &mut Heard) -> Option<String> {
+    fn hear(&self, event: &Value, heard: &mut StreamState) -> Option<String> {
         match text_at(event, "/type") {
             kind @ ("item.started" | "item.completed") => {
                 heard.trouble = None;
@@ -86,7 +86,7 @@ impl Cli for Codex {
         }
     }
 
-    fn overhear(&self, line: &str, heard: &mut Heard) {
+    fn overhear(&self, line: &str, heard: &mut StreamState) {
         if let Some((_, why)) = line.split_once("error=patch rejected: ") {
             heard.deny(&format!("Edit: {why}"));
         }
@@ -128,7 +128,7 @@ fn profile(call: &Call, scratch: &Path) -> Option<String> {
     Some(format!("permissions.git-sdd={profile}"))
 }
 
-fn item(item: &Value, is_complete: bool, heard: &mut Heard) -> Option<String> {
+fn item(item: &Value, is_complete: bool, heard: &mut StreamState) -> Option<String> {
     match (text_at(item, "/type"), is_complete) {
         ("error", _) => {}
         ("agent_message" | "reasoning" | "todo_list", true) | (_, false) => heard.meter.said(item.to_string().len()),

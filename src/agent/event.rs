@@ -15,7 +15,7 @@ const MAX_EVIDENCE_LINES: usize = 6;
 
 /// What a CLI has said so far.
 #[derive(Default)]
-pub(super) struct Heard {
+pub(super) struct StreamState {
     /// The model's latest message.
     pub message: String,
     /// How its turn ended, once it has.
@@ -33,7 +33,7 @@ pub(super) struct Heard {
     calls: VecDeque<(String, String)>,
 }
 
-impl Heard {
+impl StreamState {
     pub fn retrying(&mut self, trouble: Failure, is_hopeless: bool) {
         if is_hopeless {
             self.hopeless.get_or_insert_with(|| trouble.clone());

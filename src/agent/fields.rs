@@ -160,7 +160,9 @@ fn inside_brackets(text: &str) -> Option<&str> {
 
 /// Splits at the commas that are outside quotes and brackets.
 pub(super) fn split_commas(text: &str) -> Vec<&str> {
-    let (mut depth, mut quote, mut at_start) = (0_usize, None, true);
+    let mut depth = 0_usize;
+    let mut quote = None;
+    let mut at_start = true;
     let splits = |c: char| {
         match c {
             _ if quote == Some(c) => quote = None,

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::allow::{self, Rule};
-use super::event::{Heard, count_at, excerpt, last_lines, text_at, tool_call};
+use super::event::{StreamState, count_at, excerpt, last_lines, text_at, tool_call};
 use super::program::{Cli, Facts};
 use super::{Call, Failure, Invocation, Permissions, Usage, project};
 
@@ -82,7 +82,7 @@ impl Cli for Gemini {
         }
     }
 
-    fn hear(&self, event: &Value, heard: &mut Heard) -> Option<String> {
+    fn hear(&self, event: &Value, heard: &mut StreamState) -> Option<String> {
         match text_at(event, "/type") {
             "message" if event["role"] == "assistant" => {
                 heard.trouble = None;
@@ -127,7 +127,7 @@ impl Cli for Gemini {
         }
     }
 
-    fn overhear(&self, line: &str, heard: &mut Heard) {
+    fn overhear(&self, line: &str, heard: &mut StreamState) {
         let attempt = line.strip_prefix("Attempt ").and_then(|rest| rest.split_once(" failed")?.0.parse::<u64>().ok());
         if let Some(attempt) = attempt.filter(|_| line.contains("Retrying")) {
             heard.retrying(FACTS.no_capacity(line), attempt >= ATTEMPTS);

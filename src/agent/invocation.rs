@@ -34,7 +34,8 @@ impl Invocation {
 
 /// `scratch` is a directory of this call's own, outside the worktree.
 pub fn invocation(call: &Call, scratch: &Path) -> Result<Invocation, Failure> {
-    let (size, limit) = (call.brief.len(), call.program.max_brief_bytes());
+    let size = call.brief.len();
+    let limit = call.program.max_brief_bytes();
     if size > limit {
         let detail = format!("it has {size} bytes, and {} takes {limit}", call.program.executable());
         return Err(Failure::BriefTooLong { detail });

@@ -26,8 +26,10 @@ use serde::{Deserialize, Serialize};
 
 pub use invocation::{Invocation, invocation};
 pub use project::{ProjectSettings, parse_json};
-pub use reader::{Ending, Reader};
-pub use reply::{Answer, ExtraFile, Failure, Finding, Reply, Report, Review, Said, Severity, Status, Usage, Verdict};
+pub use reader::{AgentExit, ReplyReader};
+pub use reply::{
+    Answer, ExtraFile, Failure, Finding, Reply, ReplyBody, Report, Review, Severity, Status, Usage, Verdict,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -119,7 +121,9 @@ impl Call {
 #[cfg(test)]
 impl Call {
     fn sample(program: Program, role: Role) -> Self {
-        let (model, commands, brief) = (None, Vec::new(), "The brief.".to_owned());
+        let model = None;
+        let commands = Vec::new();
+        let brief = "The brief.".to_owned();
         Self {
             program,
             role,

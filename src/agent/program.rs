@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::event::{Heard, excerpt};
+use super::event::{StreamState, excerpt};
 use super::{Call, Failure, Invocation, Permissions, Program, claude, codex, gemini};
 use crate::plan::Tier;
 
@@ -29,10 +29,10 @@ pub(super) trait Cli: Sync {
     fn prepare(&self, call: &Call, scratch: &Path, invocation: &mut Invocation);
 
     /// Takes in one event of its output, and gives what the transcript should say of it.
-    fn hear(&self, event: &Value, heard: &mut Heard) -> Option<String>;
+    fn hear(&self, event: &Value, heard: &mut StreamState) -> Option<String>;
 
     /// Takes in one line of its stderr.
-    fn overhear(&self, _line: &str, _heard: &mut Heard) {}
+    fn overhear(&self, _line: &str, _heard: &mut StreamState) {}
 
     /// Names the cause of an exit that no event explained.
     fn diagnose(&self, code: i32, stderr: &str) -> Option<Failure>;

@@ -2,44 +2,44 @@
 
 use serde_json::Value;
 
-use super::event::{Heard, last_lines};
+use super::event::{StreamState, last_lines};
 use super::meter::Meter;
 use super::scan::Scanner;
-use super::{Call, Failure, Program, Reply, Said, Usage};
+use super::{Call, Failure, Program, Reply, ReplyBody, Usage};
 
 /// `EX_TEMPFAIL`: how a custom agent says that it has no capacity.
 const NO_CAPACITY: i32 = 75;
 const MAX_MESSAGE_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Ending {
+pub enum AgentExit {
     Exited(i32),
     /// By a signal that we did not send.
     Killed,
     TimedOut {
         seconds: u64,
     },
-    /// We ended it, after [`Reader::has_replied`] or [`Reader::is_hopeless`].
+    /// We ended it, after [`ReplyReader::has_replied`] or [`ReplyReader::is_hopeless`].
     Dismissed,
     NotStarted(String),
 }
 
-pub struct Reader {
+pub struct ReplyReader {
     program: Program,
     scanner: Scanner,
-    heard: Heard,
+    heard: StreamState,
 }
 
-impl Reader {
+impl ReplyReader {
     pub fn new(call: &Call) -> Self {
-        let mut heard = Heard::default();
+        let mut heard = StreamState::default();
         heard.meter = Meter::new(&call.brief, call.model.as_deref(), call.program.reports_cost());
         Self { program: call.program.clone(), scanner: Scanner::new(call.role, &call.brief), heard }
     }
 
     /// What the call has spent so far: the CLI's totals once it has given them, and until then an estimate.
     pub fn spent(&self) -> Usage {
-        let Heard { usage, meter, trouble, end, .. } = &self.heard;
+        let StreamState { usage, meter, trouble, end, .. } = &self.heard;
         // A CLI that is ended, or that fails, may give totals of zero.
         let has_totals = usage.tokens() > 0 || usage.cost_usd.is_some_and(|cost| cost > 0.0) || *end == Some(Ok(()));
         let was_refused = !meter.has_answer() && trouble.is_some();
@@ -79,24 +79,24 @@ impl Reader {
         self.heard.hopeless.is_some()
     }
 
-    pub fn finish(mut self, ending: Ending, stderr_tail: &str) -> Reply {
-        let was_cut_short = matches!(ending, Ending::TimedOut { .. } | Ending::Killed);
+    pub fn finish(mut self, ending: AgentExit, stderr_tail: &str) -> Reply {
+        let was_cut_short = matches!(ending, AgentExit::TimedOut { .. } | AgentExit::Killed);
         // A CLI that gave up by itself, with no word from the model, has had no request served.
         let usage = if was_cut_short || self.heard.meter.has_answer() { self.spent() } else { self.heard.usage };
         let said = match self.failure(ending, stderr_tail) {
             Some(Failure::NoCapacity { detail, .. }) => {
-                Said::Failed(Failure::NoCapacity { detail, resets_at: self.heard.resets_at })
+                ReplyBody::Failed(Failure::NoCapacity { detail, resets_at: self.heard.resets_at })
             }
-            Some(failure) => Said::Failed(failure),
+            Some(failure) => ReplyBody::Failed(failure),
             None => {
                 self.heard.message.lines().for_each(|line| self.scanner.line(line));
-                self.scanner.finish().unwrap_or_else(|detail| Said::Failed(Failure::Unreadable { detail }))
+                self.scanner.finish().unwrap_or_else(|detail| ReplyBody::Failed(Failure::Unreadable { detail }))
             }
         };
-        Reply { said, usage, denials: self.heard.denials }
+        Reply { body: said, usage, denials: self.heard.denials }
     }
 
-    fn failure(&self, ending: Ending, stderr: &str) -> Option<Failure> {
+    fn failure(&self, ending: AgentExit, stderr: &str) -> Option<Failure> {
         let name = self.program.executable();
         let cli = self.program.cli();
         let with_stderr = |what: String| match last_lines(stderr) {
@@ -106,13 +106,13 @@ impl Reader {
         let unusable = |detail| Failure::Unusable { detail, cure: self.program.install_cure() };
         let crashed = |what| Failure::Crashed { detail: with_stderr(what) };
         let diagnosis = match ending {
-            Ending::Exited(code) if code != 0 => cli.and_then(|cli| cli.diagnose(code, stderr)),
+            AgentExit::Exited(code) if code != 0 => cli.and_then(|cli| cli.diagnose(code, stderr)),
             _ => None,
         };
         let trouble = match &self.heard.end {
             // A CLI reports our own signal as an error.
-            _ if ending == Ending::Dismissed && self.is_hopeless() => self.heard.hopeless.clone(),
-            Some(Err(Failure::Crashed { .. })) if matches!(ending, Ending::TimedOut { .. }) => None,
+            _ if ending == AgentExit::Dismissed && self.is_hopeless() => self.heard.hopeless.clone(),
+            Some(Err(Failure::Crashed { .. })) if matches!(ending, AgentExit::TimedOut { .. }) => None,
             Some(Err(crash @ Failure::Crashed { .. })) => return diagnosis.or_else(|| Some(crash.clone())),
             Some(Err(failure)) => return Some(failure.clone()),
             Some(Ok(())) => None,
@@ -122,17 +122,17 @@ impl Reader {
             return Some(failure);
         }
         Some(match ending {
-            Ending::Exited(0) | Ending::Dismissed if cli.is_none() || self.heard.end.is_some() => return None,
-            Ending::Exited(0) | Ending::Dismissed => crashed(format!("{name} ended before its reply did")),
-            Ending::Exited(NO_CAPACITY) if cli.is_none() => {
+            AgentExit::Exited(0) | AgentExit::Dismissed if cli.is_none() || self.heard.end.is_some() => return None,
+            AgentExit::Exited(0) | AgentExit::Dismissed => crashed(format!("{name} ended before its reply did")),
+            AgentExit::Exited(NO_CAPACITY) if cli.is_none() => {
                 let detail = with_stderr(format!("{name} exited with code {NO_CAPACITY}"));
                 Failure::NoCapacity { detail, resets_at: None }
             }
-            Ending::Exited(126 | 127) => unusable(with_stderr(format!("{name} could not be started"))),
-            Ending::NotStarted(why) => unusable(format!("{name} could not be started: {why}")),
-            Ending::Exited(code) => crashed(format!("{name} exited with code {code}")),
-            Ending::Killed => crashed(format!("{name} was killed by a signal")),
-            Ending::TimedOut { seconds } => Failure::TimedOut { seconds },
+            AgentExit::Exited(126 | 127) => unusable(with_stderr(format!("{name} could not be started"))),
+            AgentExit::NotStarted(why) => unusable(format!("{name} could not be started: {why}")),
+            AgentExit::Exited(code) => crashed(format!("{name} exited with code {code}")),
+            AgentExit::Killed => crashed(format!("{name} was killed by a signal")),
+            AgentExit::TimedOut { seconds } => Failure::TimedOut { seconds },
         })
     }
 }

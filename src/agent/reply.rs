@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
-    pub said: Said,
+    #[serde(rename = "said")]
+    pub body: ReplyBody,
     #[serde(default)]
     pub usage: Usage,
     /// What its CLI refused to let it do, a line each: "Bash: npm install".
@@ -16,7 +17,7 @@ pub struct Reply {
 impl Reply {
     /// With more concerns than the agent had, if it reported at all.
     pub fn with_concerns(mut self, concerns: Vec<String>) -> Self {
-        if let Said::Report(report) = &mut self.said {
+        if let ReplyBody::Report(report) = &mut self.body {
             if report.status == Status::Done && !concerns.is_empty() {
                 report.status = Status::DoneWithConcerns;
             }
@@ -28,7 +29,7 @@ impl Reply {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Said {
+pub enum ReplyBody {
     /// From an implementer or a simplifier.
     Report(Box<Report>),
     /// From a reviewer.

@@ -4,12 +4,12 @@ use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 
-use super::{Failure, Reply, Said};
+use super::{Failure, Reply, ReplyBody};
 
 impl Reply {
     /// Fills in a reset time that was given as "in 2h" or "at 5:00 PM", which take a clock to read.
     pub fn date_reset(&mut self, now: &ZonedDateTime) {
-        if let Said::Failed(Failure::NoCapacity { detail, resets_at: resets_at @ None }) = &mut self.said {
+        if let ReplyBody::Failed(Failure::NoCapacity { detail, resets_at: resets_at @ None }) = &mut self.body {
             *resets_at = reset_time(detail, now);
         }
     }

@@ -5,7 +5,7 @@
 //! re-indenting, quoting or wrapping changes.
 
 use super::fields::indent;
-use super::{Role, Said, block};
+use super::{ReplyBody, Role, block};
 
 /// The most that a block, or a plan without its markers, may hold.
 const MAX_BYTES: usize = 4 << 20;
@@ -62,12 +62,12 @@ impl Kind {
         is_ours.then_some(marker)
     }
 
-    fn read(self, body: &str) -> Result<Said, String> {
+    fn read(self, body: &str) -> Result<ReplyBody, String> {
         match self {
-            Self::Completion => block::report(body).map(|report| Said::Report(Box::new(report))),
-            Self::Review => block::review(body).map(Said::Review),
-            Self::Answer => block::answer(body).map(Said::Answer),
-            Self::Plan => block::plan(body).map(Said::Plan),
+            Self::Completion => block::report(body).map(|report| ReplyBody::Report(Box::new(report))),
+            Self::Review => block::review(body).map(ReplyBody::Review),
+            Self::Answer => block::answer(body).map(ReplyBody::Answer),
+            Self::Plan => block::plan(body).map(ReplyBody::Plan),
         }
     }
 }
@@ -92,7 +92,7 @@ impl Lines {
         }
     }
 
-    fn read(&self, kind: Kind) -> Result<Said, String> {
+    fn read(&self, kind: Kind) -> Result<ReplyBody, String> {
         if self.overflowed {
             return Err(format!("its reply is longer than {} MiB", MAX_BYTES >> 20));
         }
@@ -111,7 +111,7 @@ struct OpenBlock {
 }
 
 struct ClosedBlock {
-    said: Result<Said, String>,
+    said: Result<ReplyBody, String>,
     /// The brief holds the same block, after other words.
     in_brief: bool,
 }
@@ -209,7 +209,7 @@ impl Scanner {
     }
 
     /// What the agent said, or why that cannot be read.
-    pub fn finish(self) -> Result<Said, String> {
+    pub fn finish(self) -> Result<ReplyBody, String> {
         let name = self.kind.name();
         match self.last {
             _ if self.open.is_some() => Err(format!("its last {name} block is not closed")),

@@ -8,7 +8,7 @@ use super::{Exit, merge, offer, refuse_agents};
 use crate::controller::Session;
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::plan::{Request, path};
+use crate::plan::{TypedTask, path};
 use crate::store::trust;
 use crate::worker;
 
@@ -45,7 +45,7 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     let session = Session::of_requests(repo, &requests, args.agents.choices())?;
     let mut session = if args.yes { session } else { offer::agents(session)? };
     // The user has just typed the tasks and their checks, so only the project's commands can be news to them.
-    let yes = args.yes || trust::unapproved(session.repo().location(), &session.state().agenda.commands).is_empty();
+    let yes = args.yes || trust::unapproved(session.repo().location(), &session.state().spec.commands).is_empty();
     let launch = Launch { yes, json: args.json, wanted: Wanted::Tasks(Vec::new()) };
     launch.run(&mut session, args.merge.then(|| merge::Args::approving(args.yes)))
 }
@@ -74,18 +74,19 @@ enum Word {
 struct Words(Vec<Word>);
 
 impl Words {
-    fn requests(mut self, repo: &Repo) -> Result<Vec<Request>> {
+    fn requests(mut self, repo: &Repo) -> Result<Vec<TypedTask>> {
         self.refuse_unquoted()?;
         self.0 = self.dealt_out()?;
-        let (top, here) = (&repo.location().top, std::env::current_dir().unwrap_or_default());
+        let top = &repo.location().top;
+        let here = std::env::current_dir().unwrap_or_default();
         let within = here.strip_prefix(top).map(|within| within.display().to_string()).unwrap_or_default();
-        let mut requests: Vec<Request> = Vec::new();
+        let mut requests: Vec<TypedTask> = Vec::new();
         for word in self.0 {
             match (word, requests.last_mut()) {
-                (Word::Text(text), _) => requests.push(Request { text, ..Request::default() }),
+                (Word::Text(text), _) => requests.push(TypedTask { text, ..TypedTask::default() }),
                 (Word::Own(value) | Word::Check(value), _) if value.trim().is_empty() => {
                     return Err(
-                        Error::usage("--own and --check cannot be empty").help("Give a value, or leave it out.")
+                        Error::usage("--own and --check cannot be empty").hint("Give a value, or leave it out.")
                     );
                 }
                 (Word::Own(glob), Some(request)) => request.own.push(
@@ -95,7 +96,7 @@ impl Words {
                 (Word::Check(command), Some(request)) => request.checks.push(command),
                 (Word::Own(value) | Word::Check(value), None) => {
                     return Err(Error::usage(format!("`{value}` comes before the first of several tasks"))
-                        .help("Put each --own and --check after the task that it belongs to."));
+                        .hint("Put each --own and --check after the task that it belongs to."));
                 }
             }
         }
@@ -118,7 +119,7 @@ impl Words {
                     count if count == texts.len() => task.push(flags[place].clone()),
                     _ => {
                         return Err(Error::usage("it is not clear which task each --own and --check is for")
-                            .help("Put each one right after the task that it belongs to."));
+                            .hint("Put each one right after the task that it belongs to."));
                     }
                 }
             }
@@ -133,11 +134,11 @@ impl Words {
             match pair {
                 [Word::Own(_), Word::Text(text)] if std::path::Path::new(text).exists() => {
                     return Err(Error::usage(format!("`{text}` is a path, and not a task"))
-                        .help("Quote a glob, as in --own 'src/*.rs', and give each path an --own of its own."));
+                        .hint("Quote a glob, as in --own 'src/*.rs', and give each path an --own of its own."));
                 }
                 [Word::Text(first), Word::Text(second)] if is_word(first) && is_word(second) => {
                     return Err(Error::usage(format!("`{first}` and `{second}` would be two tasks"))
-                        .help("Put each task in quotes: git sdd do \"Add a --quiet flag\"."));
+                        .hint("Put each task in quotes: git sdd do \"Add a --quiet flag\"."));
                 }
                 _ => {}
             }

@@ -4,7 +4,7 @@ use super::flags::WhichRun;
 use super::{Exit, refuse_agents};
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::run::{Question, State};
+use crate::run::{Question, RunState};
 use crate::store::view_run;
 use crate::view::{self, words};
 
@@ -46,15 +46,15 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
             return Ok(Exit::Done);
         }
         [question] => records.post(&question.respond(option, args.message.as_deref())?)?,
-        [] => return Err(Error::usage("no question is open").help(open_ones(&state))),
-        _ => return Err(Error::usage("several questions are open, so name one").help(open_ones(&state))),
+        [] => return Err(Error::usage("no question is open").hint(open_ones(&state))),
+        _ => return Err(Error::usage("several questions are open, so name one").hint(open_ones(&state))),
     }
     view::say(&view::answered(&records.read()?, records.is_live()));
     Ok(Exit::Done)
 }
 
 /// The questions that the arguments may mean, and the option that they give.
-fn meant<'a>(state: &'a State, args: &'a Args) -> Result<(Vec<&'a Question>, Option<&'a str>)> {
+fn meant<'a>(state: &'a RunState, args: &'a Args) -> Result<(Vec<&'a Question>, Option<&'a str>)> {
     let Some(word) = args.question.as_deref() else { return Ok((state.questions.iter().collect(), None)) };
     let task = state.find(word).ok();
     let by_id = state.questions.iter().find(|question| question.id.to_string().eq_ignore_ascii_case(word));
@@ -62,14 +62,14 @@ fn meant<'a>(state: &'a State, args: &'a Args) -> Result<(Vec<&'a Question>, Opt
     match by_id.or_else(|| state.question_for(task?)) {
         Some(question) => Ok((vec![question], args.option.as_deref())),
         None if args.option.is_none() && !is_an_id => Ok((state.questions.iter().collect(), Some(word))),
-        None => Err(Error::usage(format!("`{word}` names no open question")).help(open_ones(state))),
+        None => Err(Error::usage(format!("`{word}` names no open question")).hint(open_ones(state))),
     }
 }
 
-fn open_ones(state: &State) -> String {
+fn open_ones(state: &RunState) -> String {
     let name = |question: &Question| match &question.task {
-        Some(task) => format!("{} ({}, task {task})", question.id, question.ask.kind()),
-        None => format!("{} ({})", question.id, question.ask.kind()),
+        Some(task) => format!("{} ({}, task {task})", question.id, question.kind.name()),
+        None => format!("{} ({})", question.id, question.kind.name()),
     };
     match state.questions.as_slice() {
         [] => format!("The run `{}` waits for no answer. `git sdd status --all` lists the runs.", state.name),

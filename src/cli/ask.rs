@@ -3,7 +3,7 @@
 use super::commit_checker::until_signal;
 use super::{Exit, read_only_agents};
 use crate::agent::{Role, survey};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
 use crate::view::{self, text::clean, words};
 
@@ -30,12 +30,12 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     let question = args.question.join(" ");
     if question.trim().is_empty() {
         return Err(
-            Error::usage("the question is empty").help("Say what you want to know: git sdd ask \"What is this?\"")
+            Error::usage("the question is empty").hint("Say what you want to know: git sdd ask \"What is this?\"")
         );
     }
     let panel = args.panel.convene(Repo::discover()?, Role::Explorer)?;
-    let files = panel.workshop.repo.paths(&panel.head)?;
-    let shares = survey::shares(question.trim(), &files, args.explorers.map(usize::from), panel.workshop.config.jobs);
+    let files = panel.context.repo.paths(&panel.head)?;
+    let shares = survey::shares(question.trim(), &files, args.explorers.map(usize::from), panel.context.config.jobs);
     view::narrate(&format!(
         "Asking {} ({})",
         words::count(shares.len(), "explorer"),
@@ -45,7 +45,7 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
         let answers = panel.explore(&Vec::from_iter(shares.iter().map(|share| share.question.clone()))).await?;
         if let [Err(why)] = &answers[..] {
             return Err(Error::failure(format!("the explorer gave no answer: {why}"))
-                .help("Ask again, or try another --agent."));
+                .hint("Ask again, or try another --agent."));
         }
         if args.json {
             view::say(&view::answers_json(&shares, &answers, panel.usage()));
@@ -53,6 +53,6 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
             view::say(&view::answers(&shares, &answers));
             view::narrate(&view::cost(panel.usage()));
         }
-        Ok(if answers.iter().all(Result::is_ok) { Exit::Done } else { Exit::With(Kind::Failure) })
+        Ok(if answers.iter().all(Result::is_ok) { Exit::Done } else { Exit::With(ErrorKind::Failure) })
     })
 }

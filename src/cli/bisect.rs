@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use super::Exit;
-use super::commit_checker::{with_bench, workshop};
+use super::commit_checker::{context, with_bench};
 use super::flags::WhichRun;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
 use crate::ops::{self, Found};
 use crate::project::Tree;
-use crate::run::State;
+use crate::run::RunState;
 use crate::store::view_run;
 use crate::view;
 use crate::worker::redirect;
@@ -39,7 +39,7 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     let repo = Repo::discover()?;
     let (_, state) = view_run(&repo, args.which.name())?;
     let command = with_users_files(&repo, &state, &shell_command(&repo, &state, args.command)?)?;
-    with_bench(&workshop(repo, &state)?, args.yes, async |bench| {
+    with_bench(&context(repo, &state)?, args.yes, async |bench| {
         let tell = |point: &_, verdict: &_| view::narrate(&view::tried(point, verdict));
         let found = ops::bisect(bench, &state, &command, &tell).await?;
         if args.json {
@@ -48,19 +48,19 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
         } else {
             view::say(&view::found(&state, &found));
         }
-        Ok(if matches!(found, Found::Culprit { .. }) { Exit::Done } else { Exit::With(Kind::Failure) })
+        Ok(if matches!(found, Found::Culprit { .. }) { Exit::Done } else { Exit::With(ErrorKind::Failure) })
     })
 }
 
 /// A file that was written for this search is in no checkpoint, so its full path has to go on leading to the checkout.
-fn with_users_files(repo: &Repo, state: &State, command: &str) -> Result<String> {
+fn with_users_files(repo: &Repo, state: &RunState, command: &str) -> Result<String> {
     let top = &repo.location().top;
     let trees = [repo.files(&state.base)?, repo.files(&state.tip)?];
     let is_uncommitted = |path: &str| !trees.iter().any(|tree| tree.exists(path)) && !repo.would_ignore(path);
     Ok(redirect::pinned(top, command, |path| top.join(path).is_file() && path.to_str().is_some_and(is_uncommitted)))
 }
 
-fn shell_command(repo: &Repo, state: &State, mut argv: Vec<String>) -> Result<String> {
+fn shell_command(repo: &Repo, state: &RunState, mut argv: Vec<String>) -> Result<String> {
     match &argv[..] {
         [only] if only.trim().is_empty() => return Err(Error::usage("the command is empty")),
         [only] if only.contains(char::is_whitespace) => return Ok(only.clone()),

@@ -3,7 +3,7 @@
 use super::flags::WhichRun;
 use super::{Exit, refuse_agents};
 use crate::config::Choices;
-use crate::controller::{Workshop, read_config};
+use crate::controller::{StepContext, read_config};
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::ops::Leftovers;
@@ -32,8 +32,8 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     refuse_agents()?;
     let repo = Repo::discover()?;
     let config = read_config(&repo, &Choices::default())?;
-    let workshop = Workshop::new(repo, config)?;
-    let Workshop { repo, pool, .. } = &workshop;
+    let context = StepContext::new(repo, config)?;
+    let StepContext { repo, pool, .. } = &context;
     let name = kept_run(repo, args.which.name())?;
     let view = || name.as_ref().map(|name| view_run(repo, Some(name.as_str()))).transpose();
     let _lock = view()?.filter(|_| !args.dry_run).map(|(records, _)| records.lock()).transpose()?;
@@ -44,12 +44,12 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
         if let Some((_, state)) = run.as_ref().filter(|_| !leftovers.losses.is_empty() && !args.force) {
             let losses: Vec<_> = leftovers.losses.iter().map(ToString::to_string).collect();
             let remedies = distinct(leftovers.losses.iter().map(|loss| format!("`{}`", loss.remedy(&state.name))));
-            return Err(Error::failure(format!("this would lose {}", losses.join(", and "))).help(format!(
+            return Err(Error::failure(format!("this would lose {}", losses.join(", and "))).hint(format!(
                 "Nothing was removed. Keep it with {}, or drop it with --force.",
                 remedies.join(" and ")
             )));
         }
-        leftovers.remove(&workshop, run.as_ref(), args.force)?;
+        leftovers.remove(&context, run.as_ref(), args.force)?;
     }
     view::say(&view::leftovers(&leftovers, args.dry_run));
     Ok(Exit::Done)

@@ -3,24 +3,24 @@
 use tokio_util::sync::CancellationToken;
 
 use super::{Exit, block_on, print_error, trust};
-use crate::controller::{Signals, Workshop, read_config};
+use crate::controller::{Signals, StepContext, read_config};
 use crate::error::Result;
 use crate::git::Repo;
-use crate::ops::Bench;
-use crate::run::State;
+use crate::ops::CommitChecker;
+use crate::run::RunState;
 
-pub(super) fn workshop(repo: Repo, state: &State) -> Result<Workshop> {
+pub(super) fn context(repo: Repo, state: &RunState) -> Result<StepContext> {
     let config = read_config(&repo, &state.choices)?;
-    Workshop::new(repo, config)
+    StepContext::new(repo, config)
 }
 
 pub(super) fn with_bench(
-    workshop: &Workshop,
+    context: &StepContext,
     yes: bool,
-    work: impl AsyncFnOnce(&Bench<'_>) -> Result<Exit>,
+    work: impl AsyncFnOnce(&CommitChecker<'_>) -> Result<Exit>,
 ) -> Result<Exit> {
-    let approve = |commands: &[_]| trust::require(&workshop.repo, commands, yes);
-    let bench = Bench { workshop, approve: &approve, cancel: CancellationToken::new() };
+    let approve = |commands: &[_]| trust::require(&context.repo, commands, yes);
+    let bench = CommitChecker { context, approve: &approve, cancel: CancellationToken::new() };
     until_signal(&bench.cancel, work(&bench))
 }
 

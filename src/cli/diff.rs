@@ -6,7 +6,7 @@ use super::Exit;
 use super::flags::WhichRun;
 use crate::error::{Error, Result};
 use crate::git::{FilePatch, Repo};
-use crate::run::State;
+use crate::run::RunState;
 use crate::run::job::Work;
 use crate::store::view_run;
 use crate::view::{self, history, words};
@@ -55,8 +55,8 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     let files = match args.attempt {
         None => {
             let (from, to) = history::change(&state, task).ok_or_else(|| {
-                Error::usage(format!("task {} has no change: nothing has run for it here", state.card(task).id))
-                    .help("`git sdd status` shows which tasks have one.")
+                Error::usage(format!("task {} has no change: nothing has run for it here", state.task_spec(task).id))
+                    .hint("`git sdd status` shows which tasks have one.")
             })?;
             repo.patches(from, to)?
         }
@@ -75,11 +75,11 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn attempt(state: &State, task: usize, wanted: u32) -> Result<&Work> {
+fn attempt(state: &RunState, task: usize, wanted: u32) -> Result<&Work> {
     history::works(state, task).find(|(number, _)| *number == wanted).map(|(_, work)| work).ok_or_else(|| {
         let mut known: Vec<_> = history::works(state, task).map(|(number, _)| number).collect();
         known.dedup();
-        Error::usage(format!("task {} has no attempt {wanted} with a change", state.card(task).id)).help(
+        Error::usage(format!("task {} has no attempt {wanted} with a change", state.task_spec(task).id)).hint(
             match known[..] {
                 [] => "Attempts are kept in the repository that ran them, until `git sdd clean`.".to_owned(),
                 _ => format!("It has {}.", words::list(known.iter().rev())),

@@ -1,7 +1,7 @@
 //! `git sdd doctor`: find what would stop a run.
 
 use super::Exit;
-use crate::error::{Kind, Result};
+use crate::error::{ErrorKind, Result};
 use crate::ops::doctor::{self, Level};
 use crate::view;
 
@@ -20,5 +20,5 @@ pub(super) struct Args {
 pub(super) fn execute(args: Args) -> Result<Exit> {
     let seen = doctor::examine();
     view::say(&if args.json { view::diagnosis_json(&seen) } else { view::diagnosis(&seen) });
-    Ok(if seen.iter().any(|it| it.level == Level::Fault) { Exit::With(Kind::Failure) } else { Exit::Done })
+    Ok(if seen.iter().any(|it| it.level == Level::Fault) { Exit::With(ErrorKind::Failure) } else { Exit::Done })
 }

@@ -8,7 +8,7 @@ use crate::config::Team;
 use crate::controller::{Session, drive};
 use crate::error::Result;
 use crate::git::Author;
-use crate::run::{Ending, Event, Rules};
+use crate::run::{Event, Rules, RunEnd};
 use crate::view::{self, Mode, Overview};
 
 /// The part of a plan that is to run.
@@ -44,11 +44,11 @@ pub(super) struct Taken {
 impl Launch {
     /// With `then_merge`, the run is brought to the starting branch if all that was asked is done.
     pub fn run(&self, session: &mut Session, then_merge: Option<merge::Args>) -> Result<Exit> {
-        let team = session.hire()?;
+        let team = session.resolve_team()?;
         let taken = self.take(session, team)?;
         let ending = self.drive(session, taken)?;
-        let merged = (then_merge.filter(|_| matches!(ending, Ending::Done | Ending::Paused)))
-            .map(|args| merge::merge(&session.workshop, &mut session.ledger, &args, &|text| self.show(text)));
+        let merged = (then_merge.filter(|_| matches!(ending, RunEnd::Done | RunEnd::Paused)))
+            .map(|args| merge::merge(&session.context, &mut session.store, &args, &|text| self.show(text)));
         self.sum_up(session, &ending);
         merged.unwrap_or_else(|| Exit::of(ending))
     }
@@ -76,18 +76,17 @@ impl Launch {
         if session.state().needs_approval() {
             show(session)?;
             if self.yes || (view::is_interactive() && view::confirm("Approve this plan and its commands?")) {
-                session.ledger.record(Event::Approved)?;
+                session.store.record(Event::Approved)?;
             }
         }
         let rules = Rules { only: self.wanted.resolve(session)?, ..session.rules(&team)? };
         Ok(Taken { team, rules, author })
     }
 
-    pub fn drive(&self, session: &mut Session, Taken { team, rules, author }: Taken) -> Result<Ending> {
+    pub fn drive(&self, session: &mut Session, Taken { team, rules, author }: Taken) -> Result<RunEnd> {
         let approved = session.state().is_approved();
         let mode = if self.json { Mode::Json } else { Mode::Human };
-        let watcher =
-            view::watch(mode, session.ledger.records.clone(), approved && !self.json && view::is_interactive());
+        let watcher = view::watch(mode, session.store.files.clone(), approved && !self.json && view::is_interactive());
         let mut observer = Notifier::new(session, watcher);
         let ending = block_on(drive(session, &team, rules, author, &mut observer));
         observer.finish(session.state(), &ending);
@@ -96,9 +95,9 @@ impl Launch {
         Ok(ending)
     }
 
-    pub fn sum_up(&self, session: &Session, ending: &Ending) {
+    pub fn sum_up(&self, session: &Session, ending: &RunEnd) {
         // The error that follows says all there is to say of a run that could not even begin.
-        if !matches!(ending, Ending::Unusable { .. }) || session.state().tip != session.state().base {
+        if !matches!(ending, RunEnd::Unusable { .. }) || session.state().tip != session.state().base {
             self.show(&view::summary(session.state()));
         }
     }
@@ -110,7 +109,9 @@ impl Launch {
 }
 
 pub(super) fn overview(session: &Session, warnings: &[String]) -> String {
-    let (state, config, team) = (session.state(), &session.workshop.config, session.team.as_ref().ok());
+    let state = session.state();
+    let config = &session.context.config;
+    let team = session.team.as_ref().ok();
     view::overview(&Overview { state, config, team, warnings })
 }
 

@@ -9,8 +9,8 @@ use super::flags::WhichRun;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::id::{StepId, TaskId};
-use crate::run::State;
-use crate::store::Records;
+use crate::run::RunState;
+use crate::store::RunFiles;
 use crate::store::view_run;
 use crate::view::{self, history};
 
@@ -38,7 +38,8 @@ pub(super) struct Args {
 pub(super) fn execute(args: Args) -> Result<Exit> {
     let repo = Repo::discover()?;
     let (records, state) = view_run(&repo, args.which.name())?;
-    let task = args.task.as_ref().map(|task| state.find(task)).transpose()?.map(|task| state.card(task).id.clone());
+    let task =
+        args.task.as_ref().map(|task| state.find(task)).transpose()?.map(|task| state.task_spec(task).id.clone());
     let mut log = Log { records, args, task, next: StepId(1), shown: None };
     let live = log.records.is_live();
     if log.args.follow && live {
@@ -49,7 +50,7 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
         let whose = log.task.map_or("the run itself".to_owned(), |task| format!("task {task}"));
         let which = log.args.attempt.map(|attempt| format!("attempt {attempt} of ")).unwrap_or_default();
         return Err(Error::usage(format!("no step of {which}{whose} is on record"))
-            .help("Transcripts are kept in the repository that ran the task, until `git sdd clean`."));
+            .hint("Transcripts are kept in the repository that ran the task, until `git sdd clean`."));
     }
     view::page(&repo, &text);
     Ok(Exit::Done)
@@ -57,7 +58,7 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
 
 /// A reader's place in the steps.
 struct Log {
-    records: Records,
+    records: RunFiles,
     args: Args,
     task: Option<TaskId>,
     /// The first step that has not been shown to its end.
@@ -72,7 +73,7 @@ impl Log {
             // Asked first, so that all that a controller wrote before it left is in the state.
             let live = self.records.is_live();
             let state = self.records.read()?;
-            let task = self.task.as_ref().and_then(|task| state.place(task));
+            let task = self.task.as_ref().and_then(|task| state.index_of(task));
             let is_over = task.is_some_and(|task| state.is_settled(task) || state.question_for(task).is_some());
             let goes_on = live && !is_over;
             if !view::stream(&self.read_on(&state, live, goes_on)) || !goes_on {
@@ -83,7 +84,7 @@ impl Log {
     }
 
     /// What has not been shown yet. If `patient`, it stops in the first step that is still running.
-    fn read_on(&mut self, state: &State, live: bool, patient: bool) -> String {
+    fn read_on(&mut self, state: &RunState, live: bool, patient: bool) -> String {
         let mut text = String::new();
         for step in &state.steps[state.steps.partition_point(|step| step.id < self.next)..] {
             let is_wanted = step.task == self.task && self.args.attempt.is_none_or(|attempt| attempt == step.attempt);
@@ -99,14 +100,16 @@ impl Log {
                 }
                 text += &view::step_closing(step, live);
             }
-            (self.next, self.shown) = (StepId(step.id.0 + 1), None);
+            self.next = StepId(step.id.0 + 1);
+            self.shown = None;
         }
         text
     }
 
     /// A step that has printed nothing has no transcript.
     fn more_of(&mut self, step: StepId, whole_lines: bool) -> Vec<u8> {
-        let (shown, mut more) = (self.shown.get_or_insert(0), Vec::new());
+        let shown = self.shown.get_or_insert(0);
+        let mut more = Vec::new();
         if let Ok(mut file) = File::open(self.records.transcript(step)) {
             let _ = file.seek(SeekFrom::Start(*shown)).and_then(|_| file.read_to_end(&mut more));
         }

@@ -24,7 +24,7 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     let pages = std::fs::create_dir_all(&section).and_then(|()| install(&section));
     let pages = pages
         .doing(|| format!("write in {}", section.display()))
-        .map_err(|error| error.help("Name a directory that you can write: git sdd man --dir ~/.local/share/man"))?;
+        .map_err(|error| error.hint("Name a directory that you can write: git sdd man --dir ~/.local/share/man"))?;
     view::say(&clean(&format!("Installed {pages} pages in {}.", section.display())));
     view::say(&match process::hear("man", &["-w", "git-sdd"]) {
         Ok(_) => "`git sdd --help` opens the first.".to_owned(),

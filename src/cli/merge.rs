@@ -1,13 +1,13 @@
 //! `git sdd merge`: bring a run's checkpoints to the branch that it started from.
 
-use super::commit_checker::{with_bench, workshop};
+use super::commit_checker::{context, with_bench};
 use super::flags::WhichRun;
 use super::{Exit, refuse_agents};
-use crate::controller::Workshop;
+use crate::controller::StepContext;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::ops;
-use crate::store::Ledger;
+use crate::store::RunStore;
 use crate::view;
 
 /// Bring the checkpoints to the starting branch
@@ -40,19 +40,19 @@ impl Args {
 pub(super) fn execute(args: Args) -> Result<Exit> {
     refuse_agents()?;
     let repo = Repo::discover()?;
-    let mut ledger = Ledger::open_kept(&repo, args.which.name())?;
-    let exit = merge(&workshop(repo, &ledger.state)?, &mut ledger, &args, &view::say)?;
+    let mut store = RunStore::open_kept(&repo, args.which.name())?;
+    let exit = merge(&context(repo, &store.state)?, &mut store, &args, &view::say)?;
     if exit == Exit::Done {
-        view::say(&view::next_steps(&ledger.state));
+        view::say(&view::next_steps(&store.state));
     }
     Ok(exit)
 }
 
-pub(super) fn merge(workshop: &Workshop, ledger: &mut Ledger, args: &Args, show: &dyn Fn(&str)) -> Result<Exit> {
-    with_bench(workshop, args.yes, async |bench| {
+pub(super) fn merge(context: &StepContext, store: &mut RunStore, args: &Args, show: &dyn Fn(&str)) -> Result<Exit> {
+    with_bench(context, args.yes, async |bench| {
         let tell = |checked: &_| view::narrate(&view::checked(checked));
-        let merged = ops::merge(bench, ledger, args.into.as_deref(), args.force, &tell).await?;
-        show(&view::merged(&ledger.state, &merged));
+        let merged = ops::merge(bench, store, args.into.as_deref(), args.force, &tell).await?;
+        show(&view::merged(&store.state, &merged));
         Ok(Exit::Done)
     })
 }

@@ -39,10 +39,10 @@ use tracing::level_filters::LevelFilter;
 
 use crate::config::Choices;
 use crate::controller::read_config;
-use crate::error::{Doing, Error, Kind, Result};
+use crate::error::{Doing, Error, ErrorKind, Result};
 use crate::git::Repo;
 use crate::process::STEP_VARIABLE;
-use crate::run::Ending;
+use crate::run::RunEnd;
 use crate::view;
 use crate::worker;
 
@@ -123,28 +123,28 @@ impl Command {
 enum Exit {
     Done,
     /// It has already said what is wrong.
-    With(Kind),
+    With(ErrorKind),
     Interrupted(i32),
 }
 
 impl Exit {
-    fn of(ending: Ending) -> Result<Self> {
+    fn of(ending: RunEnd) -> Result<Self> {
         Ok(match ending {
-            Ending::Done | Ending::Paused => Self::Done,
-            Ending::Waiting => Self::With(Kind::NeedsPerson),
-            Ending::NoCapacity => Self::With(Kind::TryLater),
-            Ending::Interrupted { signal } => Self::Interrupted(signal),
-            Ending::Unusable { cause, cure } => return Err(Error::usage(cause).help(cure)),
+            RunEnd::Done | RunEnd::Paused => Self::Done,
+            RunEnd::Waiting => Self::With(ErrorKind::NeedsPerson),
+            RunEnd::NoCapacity => Self::With(ErrorKind::TryLater),
+            RunEnd::Interrupted { signal } => Self::Interrupted(signal),
+            RunEnd::Unusable { cause, cure } => return Err(Error::usage(cause).hint(cure)),
         })
     }
 
     fn code(self) -> u8 {
         match self {
             Self::Done => 0,
-            Self::With(Kind::Failure) => 1,
-            Self::With(Kind::Usage) => 2,
-            Self::With(Kind::NeedsPerson) => 3,
-            Self::With(Kind::TryLater) => 4,
+            Self::With(ErrorKind::Failure) => 1,
+            Self::With(ErrorKind::Usage) => 2,
+            Self::With(ErrorKind::NeedsPerson) => 3,
+            Self::With(ErrorKind::TryLater) => 4,
             Self::Interrupted(signal) => 128 + signal as u8,
         }
     }
@@ -196,7 +196,7 @@ fn trace(verbose: bool) {
 fn refuse_agents() -> Result<()> {
     if std::env::var_os(STEP_VARIABLE).is_some() && std::env::var_os("SDD_ROLE").is_some() {
         return Err(Error::usage("an agent that git-sdd started cannot start a nested run, or steer this one")
-            .help("Do your own task in this worktree, and end with the reply that your brief asks for."));
+            .hint("Do your own task in this worktree, and end with the reply that your brief asks for."));
     }
     Ok(())
 }

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use super::launch::{self, Launch, Taken, Wanted};
 use super::{Exit, block_on, refuse_agents, submit};
 use crate::config::Choices;
-use crate::controller::{Out, Session, drive};
-use crate::error::{Kind, Result};
+use crate::controller::{ManualTask, Session, drive};
+use crate::error::{ErrorKind, Result};
 use crate::git::Repo;
 use crate::process;
-use crate::run::{Ending, Event, Rules};
+use crate::run::{Event, Rules, RunEnd};
 use crate::store::Target;
 use crate::view::{self, Mode};
 
@@ -41,11 +41,12 @@ pub(super) struct Args {
 
 pub(super) fn execute(args: Args) -> Result<Exit> {
     refuse_agents()?;
-    let (repo, name) = (Repo::discover()?, args.name.as_deref());
+    let repo = Repo::discover()?;
+    let name = args.name.as_deref();
     if args.give_back {
         return give_back(repo, name, args.task.as_deref());
     }
-    let here = Out::all(&repo)?.into_iter().find(Out::is_here);
+    let here = ManualTask::all(&repo)?.into_iter().find(ManualTask::is_here);
     let target = match (args.plan, here) {
         // The worktree's own copy of the plan would be another run.
         (Some(plan), Some(_)) => Target::of_plan(&repo, &repo.location().top.join(plan), name)?,
@@ -74,7 +75,7 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
             view::say(&view::handout_json(session.state(), None));
         }
         return match Exit::of(ending)? {
-            Exit::Done if !session.state().questions.is_empty() => Ok(Exit::With(Kind::NeedsPerson)),
+            Exit::Done if !session.state().questions.is_empty() => Ok(Exit::With(ErrorKind::NeedsPerson)),
             exit => Ok(exit),
         };
     };
@@ -91,19 +92,19 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
 }
 
 /// Takes the run as far as it goes without an implementer, and gives the task that may then be handed out.
-fn make_ready(session: &mut Session, Taken { team, rules, author }: Taken) -> Result<(Option<usize>, Ending)> {
+fn make_ready(session: &mut Session, Taken { team, rules, author }: Taken) -> Result<(Option<usize>, RunEnd)> {
     loop {
         let named = rules.only.as_ref().map(|only| only.iter().copied().find(|it| !session.state().is_settled(*it)));
         let task = named.unwrap_or_else(|| session.state().to_hand_out());
         let rules = Rules { jobs: 0, only: Some(BTreeSet::from_iter(task)), ..rules.clone() };
-        let mut observer = view::watch(Mode::Human, session.ledger.records.clone(), false);
+        let mut observer = view::watch(Mode::Human, session.store.files.clone(), false);
         let ending = block_on(drive(session, &team, rules, author.clone(), &mut *observer))?;
         drop(observer);
         launch::put_away(session)?;
         match task {
-            _ if matches!(ending, Ending::Interrupted { .. }) => return Ok((None, ending)),
+            _ if matches!(ending, RunEnd::Interrupted { .. }) => return Ok((None, ending)),
             // Its work was waiting in the gates, and has landed.
-            Some(task) if session.state().is_settled(task) => session.ledger.record(Event::Resumed)?,
+            Some(task) if session.state().is_settled(task) => session.store.record(Event::Resumed)?,
             _ => return Ok((task.filter(|task| session.state().may_hand_out(*task)), ending)),
         };
     }
@@ -113,7 +114,7 @@ fn give_back(repo: Repo, run: Option<&str>, task: Option<&str>) -> Result<Exit> 
     let (mut session, task) = submit::find(repo, run, task, Choices::default())?;
     session.take()?;
     session.give_back(task)?;
-    session.ledger.record(Event::Stopped { ending: Ending::Paused })?;
+    session.store.record(Event::Stopped { ending: RunEnd::Paused })?;
     launch::put_away(&session)?;
     view::say(&view::given_back(session.state(), task));
     Ok(Exit::Done)

@@ -5,12 +5,12 @@ use std::thread::{self, JoinHandle};
 
 use jiff::Timestamp;
 
-use crate::config::{Approvable, Use};
+use crate::config::{Approvable, CommandUse};
 use crate::controller::{Observer, Session};
 use crate::error::Result;
 use crate::id::StepId;
 use crate::process;
-use crate::run::{Ending, Entry, Event, State};
+use crate::run::{Event, JournalEntry, RunEnd, RunState};
 use crate::store::trust;
 use crate::view;
 
@@ -24,9 +24,10 @@ pub(super) struct Notifier {
 
 impl Notifier {
     pub fn new(session: &Session, inner: Box<dyn Observer>) -> Self {
-        let (config, repo) = (&session.workshop.config, session.repo().location());
+        let config = &session.context.config;
+        let repo = session.repo().location();
         let may_run = |command: &String| {
-            let command = Approvable::new(Use::Notify, command);
+            let command = Approvable::new(CommandUse::Notify, command);
             session.state().is_approved()
                 || !config.from_repository.contains(&command)
                 || trust::unapproved(repo, [&command]).is_empty()
@@ -35,20 +36,21 @@ impl Notifier {
     }
 
     /// A slow command must not hold up the run.
-    fn send(&mut self, state: &State, occasion: &'static str, text: &str) {
+    fn send(&mut self, state: &RunState, occasion: &'static str, text: &str) {
         if let Some(command) = self.command.clone() {
-            let (top, text, run) =
-                (self.top.clone(), anstream::adapter::strip_str(text).to_string(), state.name.to_string());
+            let top = self.top.clone();
+            let text = anstream::adapter::strip_str(text).to_string();
+            let run = state.name.to_string();
             self.sending.push(thread::spawn(move || {
                 process::tell(&command, &top, &[("SDD_RUN", &run), ("SDD_EVENT", occasion)], &text)
             }));
         }
     }
 
-    pub fn finish(mut self, state: &State, ending: &Result<Ending>) {
+    pub fn finish(mut self, state: &RunState, ending: &Result<RunEnd>) {
         let cause = match ending {
             Err(error) => format!("The run stopped: {error}\n"),
-            Ok(Ending::Unusable { cause, cure }) => format!("The run stopped: {cause}\n{cure}\n"),
+            Ok(RunEnd::Unusable { cause, cure }) => format!("The run stopped: {cause}\n{cure}\n"),
             Ok(_) => String::new(),
         };
         if self.command.is_some() {
@@ -62,7 +64,7 @@ impl Notifier {
 }
 
 impl Observer for Notifier {
-    fn event(&mut self, state: &State, entry: &Entry) {
+    fn event(&mut self, state: &RunState, entry: &JournalEntry) {
         if let Event::Asked { question } = &entry.event {
             self.send(state, "question", &view::question(state, question));
         }
@@ -73,11 +75,11 @@ impl Observer for Notifier {
         self.inner.activity(step, line);
     }
 
-    fn tick(&mut self, state: &State, resumes: Option<Timestamp>) {
+    fn tick(&mut self, state: &RunState, resumes: Option<Timestamp>) {
         self.inner.tick(state, resumes);
     }
 
-    fn is_attended(&self, state: &State) -> bool {
+    fn is_attended(&self, state: &RunState) -> bool {
         self.inner.is_attended(state)
     }
 }

@@ -8,7 +8,7 @@ use crate::plan::Tier;
 use crate::view;
 
 pub(super) fn agents(session: Session) -> Result<Session> {
-    let config = &session.workshop.config;
+    let config = &session.context.config;
     if config.agent.is_some() || session.state().approved.is_some() || !view::is_interactive() {
         return Ok(session);
     }
@@ -17,7 +17,7 @@ pub(super) fn agents(session: Session) -> Result<Session> {
     if installed.len() < 2 {
         return Ok(session);
     }
-    let cards = session.state().cards();
+    let cards = session.state().task_specs();
     let hampered = |program: &Program| {
         cards
             .iter()

@@ -7,7 +7,7 @@ use super::{Exit, read_only_agents};
 use crate::agent::Role;
 use crate::error::Result;
 use crate::git::Repo;
-use crate::ops::Commission;
+use crate::ops::PlanRequest;
 use crate::view::{self, text::clean};
 
 /// Write a plan for a goal, or for a specification in a file
@@ -35,7 +35,7 @@ pub(super) struct Args {
 
 pub(super) fn execute(args: Args) -> Result<Exit> {
     let repo = Repo::discover()?;
-    let commission = Commission::new(&repo, &args.goal.join(" "), args.output, args.force)?;
+    let commission = PlanRequest::new(&repo, &args.goal.join(" "), args.output, args.force)?;
     let panel = args.panel.convene(repo, Role::Planner)?;
     let tell = |line: &str| view::narrate(&clean(line));
     until_signal(&panel.cancel, async {
@@ -46,7 +46,7 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
         tell(&format!("Writing the plan ({})", panel.label(Role::Planner)?));
         let refused = |why: &str| tell(&format!("The planner is asked again: {why}"));
         let drafted = panel.draft(&commission.goal, &findings, &commission.shown(), &refused).await?;
-        let plan = commission.deliver(&panel.workshop.repo, drafted)?;
+        let plan = commission.deliver(&panel.context.repo, drafted)?;
         let show = if args.json { view::planned_json } else { view::planned };
         view::say(&show(&plan, &commission.shown(), panel.usage()));
         Ok(Exit::Done)

@@ -1,13 +1,13 @@
 //! `git sdd pr`: push the run branch and open a pull request.
 
-use super::commit_checker::workshop;
+use super::commit_checker::context;
 use super::flags::WhichRun;
 use super::{Exit, refuse_agents};
-use crate::controller::Workshop;
-use crate::error::{Error, Kind, Result};
+use crate::controller::StepContext;
+use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
 use crate::ops::{Opened, Proposal};
-use crate::store::Ledger;
+use crate::store::RunStore;
 use crate::view;
 use crate::worker;
 
@@ -37,22 +37,22 @@ pub(super) struct Args {
 pub(super) fn execute(args: Args) -> Result<Exit> {
     refuse_agents()?;
     let repo = Repo::discover()?;
-    let mut ledger = Ledger::open_kept(&repo, args.which.name())?;
+    let mut store = RunStore::open_kept(&repo, args.which.name())?;
     // This also makes `check_timeout` the limit for git and `gh`.
-    let Workshop { repo, config, .. } = workshop(repo, &ledger.state)?;
-    let proposal = Proposal::new(&repo, &ledger.state, args.base.as_deref(), args.force)?;
-    view::narrate(&view::proposal(&ledger.state, &proposal));
+    let StepContext { repo, config, .. } = context(repo, &store.state)?;
+    let proposal = Proposal::new(&repo, &store.state, args.base.as_deref(), args.force)?;
+    view::narrate(&view::proposal(&store.state, &proposal));
     if !args.yes && !view::confirm("Push it?") {
-        return Err(Error::new(Kind::NeedsPerson, "nothing was pushed: that needs your confirmation")
-            .help("To give it, run this again with --yes."));
+        return Err(Error::new(ErrorKind::NeedsPerson, "nothing was pushed: that needs your confirmation")
+            .hint("To give it, run this again with --yes."));
     }
-    proposal.push(&repo, &mut ledger)?;
-    let (title, body) = view::pull_request(&ledger.state);
-    let mut opened = proposal.open(&repo, &ledger.state, &title, &body, args.draft)?;
+    proposal.push(&repo, &mut store)?;
+    let (title, body) = view::pull_request(&store.state);
+    let mut opened = proposal.open(&repo, &store.state, &title, &body, args.draft)?;
     if let Opened::At(said) | Opened::Refused(said) = &mut opened {
         *said = worker::mask_all(repo.location(), &config.copy, std::mem::take(said))?;
     }
-    view::narrate(&view::pushed(&ledger.state, &proposal, &opened));
+    view::narrate(&view::pushed(&store.state, &proposal, &opened));
     view::say(&view::text::clean(if let Opened::At(address) = &opened { address } else { &body }));
-    Ok(if matches!(opened, Opened::Refused(_)) { Exit::With(Kind::Failure) } else { Exit::Done })
+    Ok(if matches!(opened, Opened::Refused(_)) { Exit::With(ErrorKind::Failure) } else { Exit::Done })
 }

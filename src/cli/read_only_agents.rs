@@ -5,7 +5,7 @@ use crate::agent::Role;
 use crate::config::{Choices, FILE_NAME};
 use crate::error::Result;
 use crate::git::Repo;
-use crate::ops::Panel;
+use crate::ops::ReadOnlyAgents;
 use crate::view::{self, text::clean, words};
 
 #[derive(clap::Args)]
@@ -23,12 +23,12 @@ pub(super) struct Flags {
 
 impl Flags {
     /// `role` is the one that the command cannot do without.
-    pub fn convene(self, repo: Repo, role: Role) -> Result<Panel> {
+    pub fn convene(self, repo: Repo, role: Role) -> Result<ReadOnlyAgents> {
         refuse_agents()?;
-        let panel = Panel::new(repo, &Choices { agent: self.agent, model: self.model, ..Choices::default() })?;
+        let panel = ReadOnlyAgents::new(repo, &Choices { agent: self.agent, model: self.model, ..Choices::default() })?;
         panel.agent(role)?;
-        trust::require(&panel.workshop.repo, &panel.workshop.config.from_repository, self.yes)?;
-        let mut unseen = panel.workshop.repo.uncommitted()?;
+        trust::require(&panel.context.repo, &panel.context.config.from_repository, self.yes)?;
+        let mut unseen = panel.context.repo.uncommitted()?;
         unseen.retain(|path| path != FILE_NAME);
         if !unseen.is_empty() {
             let unseen = clean(&words::some(&unseen, 8));

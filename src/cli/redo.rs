@@ -7,7 +7,7 @@ use crate::controller::Session;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::ops;
-use crate::store::{Ledger, Target, view_run};
+use crate::store::{RunStore, Target, view_run};
 
 /// Run a task again, on today's tip
 ///
@@ -41,14 +41,14 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
 
     // A task is not opened again unless it could also run.
     let mut preview = session()?;
-    preview.hire()?;
+    preview.resolve_team()?;
     repo.author()?;
-    let id = preview.state().card(preview.state().find(&args.task)?).id.to_string();
-    let mut ledger = Ledger::open(&repo, Some(target.name.as_str()))?;
+    let id = preview.state().task_spec(preview.state().find(&args.task)?).id.to_string();
+    let mut store = RunStore::open(&repo, Some(target.name.as_str()))?;
     // A task that the plan has gained since has never run.
-    if let Ok(task) = ledger.state.find(&id) {
-        ops::reopen(&mut ledger, task, args.message.as_deref())?;
+    if let Ok(task) = store.state.find(&id) {
+        ops::reopen(&mut store, task, args.message.as_deref())?;
     }
-    drop(ledger);
+    drop(store);
     Launch { yes: args.yes, json: args.json, wanted: Wanted::Tasks(vec![id]) }.run(&mut session()?, None)
 }

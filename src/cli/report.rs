@@ -36,10 +36,10 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     let elsewhere = "Name another file with --output";
     if !args.force && !may_write(&path) {
         return Err(Error::usage(format!("{} exists, and is no earlier report", path.display()))
-            .help(format!("{elsewhere}, or overwrite it with --force.")));
+            .hint(format!("{elsewhere}, or overwrite it with --force.")));
     }
     fs::write(&path, page).map_err(|cause| {
-        Error::failure(format!("could not write {}: {cause}", path.display())).help(format!("{elsewhere}."))
+        Error::failure(format!("could not write {}: {cause}", path.display())).hint(format!("{elsewhere}."))
     })?;
     view::say(&clean(&format!("Wrote {}", path.display())));
     Ok(Exit::Done)

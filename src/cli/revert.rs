@@ -1,12 +1,12 @@
 //! `git sdd revert`: undo a task.
 
-use super::commit_checker::{with_bench, workshop};
+use super::commit_checker::{context, with_bench};
 use super::flags::WhichRun;
 use super::{Exit, refuse_agents};
-use crate::error::{Kind, Result};
+use crate::error::{ErrorKind, Result};
 use crate::git::Repo;
 use crate::ops::{self, Reverted};
-use crate::store::{Ledger, ensure_plan_is_current, view_run};
+use crate::store::{RunStore, ensure_plan_is_current, view_run};
 use crate::view;
 
 /// Undo a task with a checked commit on the run branch
@@ -31,17 +31,17 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     if args.which.name().is_none() {
         ensure_plan_is_current(&repo, &view_run(&repo, None)?.1)?;
     }
-    let mut ledger = Ledger::open(&repo, args.which.name())?;
-    let task = ledger.state.find(&args.task)?;
-    with_bench(&workshop(repo, &ledger.state)?, args.yes, async |bench| {
-        Ok(match ops::revert(bench, &mut ledger, task).await? {
+    let mut store = RunStore::open(&repo, args.which.name())?;
+    let task = store.state.find(&args.task)?;
+    with_bench(&context(repo, &store.state)?, args.yes, async |bench| {
+        Ok(match ops::revert(bench, &mut store, task).await? {
             Reverted::By(commit) => {
-                view::say(&view::reverted(&ledger.state, task, &commit));
+                view::say(&view::reverted(&store.state, task, &commit));
                 Exit::Done
             }
             Reverted::Refused(refusal) => {
-                view::narrate(&view::revert_refused(&ledger.state, task, &refusal));
-                Exit::With(Kind::Failure)
+                view::narrate(&view::revert_refused(&store.state, task, &refusal));
+                Exit::With(ErrorKind::Failure)
             }
         })
     })

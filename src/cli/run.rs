@@ -55,7 +55,7 @@ pub(super) fn execute(mut args: Args) -> Result<Exit> {
         Some(task) => {
             let no_run = |_| {
                 Error::usage(format!("there is no file `{task}`, and no run in which it could be a task"))
-                    .help("Check the plan's path.")
+                    .hint("Check the plan's path.")
             };
             let target = Target::to_resume(&repo, args.name.as_deref()).map_err(no_run)?;
             args.task.push(task);

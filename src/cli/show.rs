@@ -4,8 +4,8 @@ use super::flags::WhichRun;
 use super::{Exit, status};
 use crate::error::Result;
 use crate::git::{FilePatch, Repo};
-use crate::run::State;
-use crate::view::{self, Dossier, history};
+use crate::run::RunState;
+use crate::view::{self, TaskDetails, history};
 
 /// Show a task: its card, files, checks, verdicts, attempts and cost
 #[derive(clap::Args)]
@@ -22,11 +22,11 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     let (state, live) = status::read(&repo, args.which.name())?;
     let task = state.find(&args.task)?;
     let files = &files(&repo, &state, task)?;
-    view::page(&repo, &view::show(&Dossier { state: &state, task, live, files }));
+    view::page(&repo, &view::show(&TaskDetails { state: &state, task, live, files }));
     Ok(Exit::Done)
 }
 
 /// The task's change; none if it has not begun.
-pub(super) fn files(repo: &Repo, state: &State, task: usize) -> Result<Vec<FilePatch>> {
+pub(super) fn files(repo: &Repo, state: &RunState, task: usize) -> Result<Vec<FilePatch>> {
     history::change(state, task).map_or(Ok(Vec::new()), |(from, to)| repo.patches(from, to))
 }

@@ -6,7 +6,7 @@ use super::Exit;
 use super::flags::WhichRun;
 use crate::error::Result;
 use crate::git::Repo;
-use crate::run::State;
+use crate::run::RunState;
 use crate::store::{run_names, view_run};
 use crate::view;
 
@@ -44,12 +44,13 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
 }
 
 /// The run as of now, and whether a controller has it.
-pub(super) fn read(repo: &Repo, name: Option<&str>) -> Result<(State, bool)> {
+pub(super) fn read(repo: &Repo, name: Option<&str>) -> Result<(RunState, bool)> {
     let (records, mut state) = view_run(repo, name)?;
     let live = records.is_live();
     if live && state.ending.is_none() {
         let now = Timestamp::now().max(state.updated);
-        (state.elapsed, state.updated) = (state.elapsed + now.duration_since(state.updated), now);
+        state.elapsed = state.elapsed + now.duration_since(state.updated);
+        state.updated = now;
     }
     Ok((state, live))
 }

@@ -4,12 +4,12 @@ use super::launch::{Launch, Taken, Wanted};
 use super::{Exit, refuse_agents};
 use crate::agent::{ExtraFile, Report, Review, Role, Status};
 use crate::config::Choices;
-use crate::controller::{Out, Session};
-use crate::error::{Error, Kind, Result};
+use crate::controller::{ManualTask, Session};
+use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
 use crate::plan::path;
 use crate::plan::scope;
-use crate::run::{Ending, Event, Rules};
+use crate::run::{Event, Rules, RunEnd};
 use crate::view;
 use crate::worker;
 
@@ -56,16 +56,17 @@ pub(super) struct Args {
 
 pub(super) fn execute(args: Args) -> Result<Exit> {
     refuse_agents()?;
-    let (report, flags) = (args.report()?, Choices { reviewer: args.reviewer, ..Choices::default() });
+    let report = args.report()?;
+    let flags = Choices { reviewer: args.reviewer, ..Choices::default() };
     let (mut session, task) = find(Repo::discover()?, args.run.as_deref(), args.task.as_deref(), flags)?;
     let team = session.assistants()?;
     let said = (report, args.spec, args.quality);
-    let (report, spec, quality) = worker::mask_all(session.repo().location(), &session.workshop.config.copy, said)?;
+    let (report, spec, quality) = worker::mask_all(session.repo().location(), &session.context.config.copy, said)?;
     let given = [(Role::SpecReviewer, spec), (Role::QualityReviewer, quality)];
     let mut verdicts: Vec<_> = given.into_iter().filter_map(|(role, review)| Some((role, review?))).collect();
     if !verdicts.is_empty() && !team.self_review {
         return Err(Error::usage("your own verdicts count only where a reviewer is wanted and cannot be started")
-            .help("Leave out --spec and --quality."));
+            .hint("Leave out --spec and --quality."));
     }
     let launch = Launch { yes: args.yes, json: args.json, wanted: Wanted::Tasks(Vec::new()) };
     let Taken { team, rules, author } = launch.take(&mut session, team)?;
@@ -73,7 +74,7 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     session.end_shortage()?;
     if session.state().is_approved() {
         session.hand_in(task, report).inspect_err(|_| {
-            let _ = session.ledger.record(Event::Stopped { ending: Ending::Waiting });
+            let _ = session.store.record(Event::Stopped { ending: RunEnd::Waiting });
         })?;
     }
     let due = session.state().verdicts_due(&rules, task);
@@ -91,12 +92,12 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
         let ending =
             gates.drive(&mut session, Taken { team: team.clone(), rules: rules.clone(), author: author.clone() })?;
         let due = session.state().verdicts_due(&rules, task);
-        let may_ask = ending == Ending::Waiting && !args.json;
+        let may_ask = ending == RunEnd::Waiting && !args.json;
         verdicts = due.iter().filter(|_| may_ask).map_while(|role| Some((*role, view::verdict(*role)?))).collect();
         if verdicts.is_empty() {
             break (ending, due);
         }
-        session.ledger.record(Event::Resumed)?;
+        session.store.record(Event::Resumed)?;
     };
 
     let state = session.state();
@@ -106,29 +107,29 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     }
     match ending {
         _ if state.checkpoint(task).is_some() => Ok(Exit::Done),
-        Ending::Done | Ending::Paused => Ok(Exit::With(Kind::NeedsPerson)),
+        RunEnd::Done | RunEnd::Paused => Ok(Exit::With(ErrorKind::NeedsPerson)),
         ending => Exit::of(ending),
     }
 }
 
 /// The task that is out and is meant: by its name, by the worktree that we are in, or by being the only one.
 pub(super) fn find(repo: Repo, run: Option<&str>, task: Option<&str>, flags: Choices) -> Result<(Session, usize)> {
-    let mut out = Out::all(&repo)?;
+    let mut out = ManualTask::all(&repo)?;
     out.retain(|out| run.is_none_or(|run| out.target.name.as_str() == run));
     out.retain(|out| task.is_none_or(|task| out.task.as_str().eq_ignore_ascii_case(task)));
-    if out.iter().any(Out::is_here) {
-        out.retain(Out::is_here);
+    if out.iter().any(ManualTask::is_here) {
+        out.retain(ManualTask::is_here);
     }
     let out = match &out[..] {
         [only] => only,
         [] => {
             let what = task.map_or("no task is out".to_owned(), |task| format!("task {task} is not out"));
-            return Err(Error::usage(what).help("Take one with `git sdd next PLAN`."));
+            return Err(Error::usage(what).hint("Take one with `git sdd next PLAN`."));
         }
         several => {
             let names = several.iter().map(|out| format!("task {} of the run {}", out.task, out.target.name));
             return Err(Error::usage(format!("several tasks are out: {}", names.collect::<Vec<_>>().join(", ")))
-                .help("Type the command in the task's worktree, or name the task and its --run."));
+                .hint("Type the command in the task's worktree, or name the task and its --run."));
         }
     };
     let session = Session::of_file(repo, out.target.clone(), flags)?;
@@ -141,7 +142,7 @@ impl Args {
     fn report(&self) -> Result<Report> {
         let said = self.message.as_deref().unwrap_or_default().trim().to_owned();
         if said.is_empty() && (self.status != Status::Done || !self.extra.is_empty()) {
-            return Err(Error::usage("this --status or --extra needs a reason").help("Give it with -m TEXT."));
+            return Err(Error::usage("this --status or --extra needs a reason").hint("Give it with -m TEXT."));
         }
         let request = |pattern: &String| ExtraFile { pattern: pattern.clone(), reason: said.clone() };
         let report = Report {

@@ -2,7 +2,7 @@
 //! theirs runs before the user has seen it.
 
 use crate::config::Approvable;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
 use crate::store::trust;
 use crate::view;
@@ -17,6 +17,6 @@ pub(super) fn require(repo: &Repo, commands: &[Approvable], yes: bool) -> Result
     if yes || (view::is_interactive() && view::confirm("Approve them?")) {
         return trust::approve(repo.location(), new);
     }
-    Err(Error::new(Kind::NeedsPerson, "the commands above need your approval")
-        .help("Read them, and run this again with --yes."))
+    Err(Error::new(ErrorKind::NeedsPerson, "the commands above need your approval")
+        .hint("Read them, and run this again with --yes."))
 }

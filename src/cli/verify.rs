@@ -3,9 +3,9 @@
 use std::num::NonZeroUsize;
 
 use super::Exit;
-use super::commit_checker::{with_bench, workshop};
+use super::commit_checker::{context, with_bench};
 use super::flags::WhichRun;
-use crate::error::{Kind, Result};
+use crate::error::{ErrorKind, Result};
 use crate::git::Repo;
 use crate::ops;
 use crate::store::view_run;
@@ -31,11 +31,11 @@ pub(super) struct Args {
 pub(super) fn execute(args: Args) -> Result<Exit> {
     let repo = Repo::discover()?;
     let (_, state) = view_run(&repo, args.which.name())?;
-    let workshop = workshop(repo, &state)?;
-    let jobs = args.jobs.map_or(workshop.config.check_jobs, usize::from);
-    with_bench(&workshop, args.yes, async |bench| {
+    let context = context(repo, &state)?;
+    let jobs = args.jobs.map_or(context.config.check_jobs, usize::from);
+    with_bench(&context, args.yes, async |bench| {
         let all = ops::verify(bench, &state, jobs, &|checked| view::say(&view::checked(checked))).await?;
         view::say(&view::verified(&state, &all));
-        Ok(if all.iter().all(ops::Checked::holds) { Exit::Done } else { Exit::With(Kind::Failure) })
+        Ok(if all.iter().all(ops::CheckedCommit::holds) { Exit::Done } else { Exit::With(ErrorKind::Failure) })
     })
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Approvable, Permit, Use};
+use super::{Approvable, CommandUse, Permit};
 use crate::agent::{Permissions, Role};
 use crate::error::{Error, Result};
 use crate::plan::Tier;
@@ -24,13 +24,13 @@ macro_rules! file {
     ($($key:ident: $type:ty,)*) => {
         #[derive(Clone, Debug, Default, Deserialize)]
         #[serde(default, deny_unknown_fields)]
-        pub struct File {
+        pub struct ConfigFile {
             $(pub(super) $key: Option<$type>,)*
             pub(super) roles: BTreeMap<Role, String>,
             pub(super) agents: BTreeMap<String, AgentTable>,
         }
 
-        impl File {
+        impl ConfigFile {
             /// Every top-level key.
             pub const KEYS: &[&str] = &[$(stringify!($key),)* "roles", "agents"];
 
@@ -80,11 +80,11 @@ file! {
     send_copy: bool,
 }
 
-impl File {
+impl ConfigFile {
     /// `name` is the file's path as messages should show it.
     pub fn parse(name: &str, bytes: &[u8], owner: Owner) -> Result<Self> {
         let text = str::from_utf8(bytes)
-            .map_err(|cause| Error::usage(format!("{name} is not UTF-8 text: {cause}")).help("Save it as UTF-8."))?;
+            .map_err(|cause| Error::usage(format!("{name} is not UTF-8 text: {cause}")).hint("Save it as UTF-8."))?;
         let file: Self = toml::from_str(text).map_err(|cause| unreadable(name, text, &cause))?;
         let full = file.permissions.as_ref().filter(|mode| *mode.get_ref() == Permissions::Full);
         let unconfined = file.confine.as_ref().filter(|confine| !confine.get_ref());
@@ -95,7 +95,7 @@ impl File {
             Some((span, hint)) if owner == Owner::Repository => {
                 Err(Error::usage(format!("{name} cannot widen what agents may do: only you can choose that"))
                     .at(name, text, span, "remove this")
-                    .help(format!("{hint} it in your own git-sdd/config.toml.")))
+                    .hint(format!("{hint} it in your own git-sdd/config.toml.")))
             }
             _ => Ok(file),
         }
@@ -106,19 +106,19 @@ impl File {
             commands.iter().flat_map(|list| &list.0).map(|command| Approvable::new(usage, command)).collect()
         };
         let agents = self.agents.values().filter_map(|table| table.command.as_ref());
-        (agents.map(|argv| Approvable::argv(Use::Agent, &argv.0)))
+        (agents.map(|argv| Approvable::argv(CommandUse::Agent, &argv.0)))
             .chain(self.launcher_approvables())
-            .chain(self.copy.iter().flatten().map(|path| Approvable::new(Use::Copy, &path.0)))
-            .chain(shell(Use::Setup, &self.setup))
-            .chain(shell(Use::Check, &self.check))
-            .chain(self.notify.iter().map(|command| Approvable::new(Use::Notify, &command.0)))
+            .chain(self.copy.iter().flatten().map(|path| Approvable::new(CommandUse::Copy, &path.0)))
+            .chain(shell(CommandUse::Setup, &self.setup))
+            .chain(shell(CommandUse::Check, &self.check))
+            .chain(self.notify.iter().map(|command| Approvable::new(CommandUse::Notify, &command.0)))
             .collect()
     }
 }
 
 fn unreadable(name: &str, text: &str, cause: &toml::de::Error) -> Error {
     let error = Error::usage(format!("{name}: {}", cause.message()))
-        .help("Correct the file; docs/configuration.md lists every key.");
+        .hint("Correct the file; docs/configuration.md lists every key.");
     let Some(span) = cause.span() else { return error };
     let is_syntax = text.parse::<toml::Table>().is_err();
     let start = text[..span.start].rfind('\n').map_or(0, |end| end + 1);
@@ -127,7 +127,7 @@ fn unreadable(name: &str, text: &str, cause: &toml::de::Error) -> Error {
         Some((at, c, (what, cure))) => {
             Error::usage(format!("{name}: TOML takes {what} (U+{:04X}) only inside a string", u32::from(c)))
                 .at(name, text, at..at + c.len_utf8(), "here")
-                .help(cure)
+                .hint(cure)
         }
         None => error.at(name, text, span, "here"),
     }
@@ -199,7 +199,7 @@ impl From<OneOrMany> for ShellOrArgv {
     fn from(given: OneOrMany) -> Self {
         Self(match given {
             OneOrMany::One(command) => command,
-            OneOrMany::Many(argv) => Approvable::argv(Use::Notify, &argv).text,
+            OneOrMany::Many(argv) => Approvable::argv(CommandUse::Notify, &argv).text,
         })
     }
 }

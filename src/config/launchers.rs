@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Approvable, File, Use};
-use crate::run::job::Errand;
+use super::{Approvable, CommandUse, ConfigFile};
+use crate::run::job::JobKind;
 
 /// A command that runs git-sdd's worker somewhere else, and forwards its stdin and stdout.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,22 +24,23 @@ pub struct Launchers {
 }
 
 impl Launchers {
-    pub(super) fn new(file: &File) -> Self {
+    pub(super) fn new(file: &ConfigFile) -> Self {
         let launcher = |own: &Option<Vec<String>>| {
             let (program, args) = own.as_ref().or(file.launcher.as_ref())?.split_first()?;
-            let (worker, send_copy) = (file.worker.clone(), file.send_copy.unwrap_or(false));
+            let worker = file.worker.clone();
+            let send_copy = file.send_copy.unwrap_or(false);
             Some(Launcher { program: program.clone(), args: args.to_vec(), worker, send_copy })
         };
         Self { agents: launcher(&file.agent_launcher), checks: launcher(&file.check_launcher) }
     }
 
-    pub fn of(&self, errand: &Errand) -> Option<&Launcher> {
+    pub fn of(&self, errand: &JobKind) -> Option<&Launcher> {
         match errand {
             // `literal` is no agent, but its step runs `setup`.
-            Errand::Edit { .. } | Errand::Consult(_) => self.agents.as_ref(),
-            Errand::Check { .. } => self.checks.as_ref(),
+            JobKind::Edit { .. } | JobKind::Consult(_) => self.agents.as_ref(),
+            JobKind::Check { .. } => self.checks.as_ref(),
             // Hooks and merge drivers are the user's own, and exist only here.
-            Errand::Warm | Errand::Hooks { .. } | Errand::TryMessages(_) | Errand::Carry { .. } => None,
+            JobKind::Warm | JobKind::Hooks { .. } | JobKind::TryMessages(_) | JobKind::Carry { .. } => None,
         }
     }
 
@@ -48,17 +49,17 @@ impl Launchers {
     }
 }
 
-impl File {
+impl ConfigFile {
     /// An empty launcher is among them: it would take steps out of the user's sandbox.
     pub(super) fn launcher_approvables(&self) -> Vec<Approvable> {
         let commands =
             [(&self.launcher, ""), (&self.agent_launcher, "for agents: "), (&self.check_launcher, "for checks: ")];
         let commands = commands.into_iter().filter_map(|(argv, steps)| match argv.as_deref()? {
             [] => Some(format!("{steps}none (run on this machine)")),
-            argv => Some(format!("{steps}{}", Approvable::argv(Use::Launcher, argv).text)),
+            argv => Some(format!("{steps}{}", Approvable::argv(CommandUse::Launcher, argv).text)),
         });
         let worker = self.worker.iter().map(|path| format!("its worker: {path}"));
         let copies = (self.send_copy == Some(true)).then(|| "is sent the `copy` files".to_owned());
-        commands.chain(worker).chain(copies).map(|text| Approvable::new(Use::Launcher, text)).collect()
+        commands.chain(worker).chain(copies).map(|text| Approvable::new(CommandUse::Launcher, text)).collect()
     }
 }

@@ -14,7 +14,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub use choices::{Choices, Permit};
-pub use file::{File, Owner};
+pub use file::{ConfigFile, Owner};
 pub use launchers::{Launcher, Launchers};
 pub use team::{Agent, Team};
 
@@ -72,7 +72,7 @@ pub struct Config {
 }
 
 impl Config {
-    pub fn new(user: File, repository: File, flags: &Choices) -> Self {
+    pub fn new(user: ConfigFile, repository: ConfigFile, flags: &Choices) -> Self {
         let from_repository = repository.approvables();
         let file = repository.over(user);
         Self {
@@ -132,31 +132,31 @@ impl Config {
     /// What the repository's file would have run or copied, and what of that kind the user's own adds.
     pub fn approvables(&self) -> impl Iterator<Item = Approvable> {
         (self.from_repository.iter().chain(&self.launcher_approvables).cloned())
-            .chain(self.copy.iter().map(|path| Approvable::new(Use::Copy, path)))
-            .chain(self.notify.iter().map(|command| Approvable::new(Use::Notify, command)))
+            .chain(self.copy.iter().map(|path| Approvable::new(CommandUse::Copy, path)))
+            .chain(self.notify.iter().map(|command| Approvable::new(CommandUse::Notify, command)))
     }
 }
 
 /// Something that will run, or be copied, once the user has approved it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Approvable {
-    pub usage: Use,
+    pub usage: CommandUse,
     pub text: String,
 }
 
 impl Approvable {
-    pub fn new(usage: Use, text: impl Into<String>) -> Self {
+    pub fn new(usage: CommandUse, text: impl Into<String>) -> Self {
         Self { usage, text: text.into() }
     }
 
-    pub fn argv(usage: Use, argv: &[String]) -> Self {
+    pub fn argv(usage: CommandUse, argv: &[String]) -> Self {
         Self::new(usage, shlex::try_join(argv.iter().map(String::as_str)).unwrap_or_else(|_| format!("{argv:?}")))
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Use {
+pub enum CommandUse {
     Agent,
     /// A repository's setting for an agent CLI, such as its gateway.
     Settings,
@@ -169,14 +169,14 @@ pub enum Use {
     Notify,
 }
 
-impl Use {
+impl CommandUse {
     /// Whether an agent in edit mode may run such a command.
     pub fn is_for_agents(self) -> bool {
         matches!(self, Self::Check | Self::Allowed)
     }
 }
 
-impl fmt::Display for Use {
+impl fmt::Display for CommandUse {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Agent => "agent",

@@ -74,7 +74,7 @@ impl Team {
     fn cast(config: &Config, usual: &dyn Fn() -> Option<String>, installed: &dyn Fn(&str) -> bool) -> Result<Self> {
         let named = config.roles.get(&Role::Implementer).or(config.agent.as_ref()).cloned();
         let implementer = named.or_else(usual).ok_or_else(|| {
-            Error::usage("no agent: none of claude, codex and gemini is installed, and no other is configured").help(
+            Error::usage("no agent: none of claude, codex and gemini is installed, and no other is configured").hint(
                 "Install one of them, or name any command under [agents] in .sdd.toml. \
                  `git sdd demo` needs none.",
             )
@@ -83,7 +83,7 @@ impl Team {
         let general = config.agent.clone().or(Some(implementer.clone())).filter(|name| name != LITERAL);
         let reviewer = config.reviewer.clone().or(general.clone()).or_else(usual).ok_or_else(|| {
             Error::usage("no reviewer: `literal` uses no model, so it cannot review")
-                .help("Name one with --reviewer, or pass --reviewer none.")
+                .hint("Name one with --reviewer, or pass --reviewer none.")
         })?;
 
         let mut agents = BTreeMap::new();
@@ -116,11 +116,11 @@ impl Team {
         for Agent { name, program, .. } in self.members() {
             if config.budget.is_some() && !program.reports_cost() {
                 let cure = if program.reports_tokens() { "Use --token-budget instead." } else { "Leave out --budget." };
-                return Err(Error::usage(format!("--budget cannot be kept: {name} reports no cost")).help(cure));
+                return Err(Error::usage(format!("--budget cannot be kept: {name} reports no cost")).hint(cure));
             }
             if config.token_budget.is_some() && !program.reports_tokens() {
                 return Err(Error::usage(format!("--token-budget cannot be kept: {name} reports no tokens"))
-                    .help("Leave out --token-budget."));
+                    .hint("Leave out --token-budget."));
             }
         }
         Ok(())
@@ -130,17 +130,17 @@ impl Team {
 fn agent(config: &Config, name: &str, role: Role, installed: &dyn Fn(&str) -> bool) -> Result<Agent> {
     if name == LITERAL {
         return Err(Error::usage(format!("`literal` uses no model, so it cannot be the {role}"))
-            .help("Name another agent, or `none`."));
+            .hint("Name another agent, or `none`."));
     }
     let table = config.agents.get(name).cloned().unwrap_or_default();
     let built_in = || Program::BUILT_IN.into_iter().find(|(known, _)| *known == name).map(|(_, program)| program);
     let program = table.command.map(|argv| Program::Custom(argv.0)).or_else(built_in).ok_or_else(|| {
         Error::usage(format!("unknown agent `{name}`"))
-            .help(format!("Use claude, codex, gemini or literal, or give it a `command` under [agents.{name}]."))
+            .hint(format!("Use claude, codex, gemini or literal, or give it a `command` under [agents.{name}]."))
     })?;
     if !installed(program.executable()) {
         return Err(Error::usage(format!("the agent `{name}` cannot start: `{}` was not found", program.executable()))
-            .help("Install it and put it on PATH, or choose another with --agent or --reviewer."));
+            .hint("Install it and put it on PATH, or choose another with --agent or --reviewer."));
     }
     let mut models = table.models;
     if let Some(model) = config.model.as_ref().filter(|_| !role.reviews()) {

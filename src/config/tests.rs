@@ -1,10 +1,10 @@
 use super::*;
-use crate::error::{Kind, Result};
+use crate::error::{ErrorKind, Result};
 use crate::plan::Tier;
 
 fn config(user: &str, repository: &str, flags: &Choices) -> Result<Config> {
-    let user = File::parse("config.toml", user.as_bytes(), Owner::User)?;
-    Ok(Config::new(user, File::parse(FILE_NAME, repository.as_bytes(), Owner::Repository)?, flags))
+    let user = ConfigFile::parse("config.toml", user.as_bytes(), Owner::User)?;
+    Ok(Config::new(user, ConfigFile::parse(FILE_NAME, repository.as_bytes(), Owner::Repository)?, flags))
 }
 
 fn team(repository: &str, installed: &[&str]) -> Result<Team> {
@@ -48,14 +48,17 @@ fn bad_settings_name_their_cause() {
         ("[agents.x]\nmodels = { big = 'y' }", "expected a tier"),
     ] {
         let error = config("", text, &Choices::default()).unwrap_err();
-        assert!(error.kind == Kind::Usage && error.message.contains(cause), "{text}: {error}");
+        assert!(error.kind == ErrorKind::Usage && error.message.contains(cause), "{text}: {error}");
     }
 }
 
 #[test]
 fn only_the_repositorys_commands_need_approval() {
     let config = config("notify = 'mine'", "check = ['a', ' ']\ncopy = ['.env']", &Choices::default()).unwrap();
-    assert_eq!(config.from_repository, [Approvable::new(Use::Copy, ".env"), Approvable::new(Use::Check, "a")]);
+    assert_eq!(
+        config.from_repository,
+        [Approvable::new(CommandUse::Copy, ".env"), Approvable::new(CommandUse::Check, "a")]
+    );
 }
 
 #[test]

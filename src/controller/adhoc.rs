@@ -5,9 +5,9 @@ use crate::config::Choices;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::id::RunName;
-use crate::plan::{self, Request};
-use crate::process::Token;
-use crate::store::Records;
+use crate::plan::{self, TypedTask};
+use crate::process::StepToken;
+use crate::store::RunFiles;
 use crate::store::{Target, naming};
 
 /// What `Sdd-Plan` starts with.
@@ -15,11 +15,11 @@ const PREFIX: &str = "do:";
 
 impl Session {
     /// A new run, as [`Self::preview`] gives it.
-    pub fn of_requests(repo: Repo, requests: &[Request], flags: Choices) -> Result<Self> {
+    pub fn of_requests(repo: Repo, requests: &[TypedTask], flags: Choices) -> Result<Self> {
         let plan = plan::adhoc(requests)?;
         let name = naming::unused_name(&repo, RunName::of_words(&plan.title))?;
         // The same words may be typed again after this run is merged and cleaned, and are then a new task.
-        let unique = format!("{PREFIX}{name}-{}", &Token::unique().0[..8]);
+        let unique = format!("{PREFIX}{name}-{}", &StepToken::unique().0[..8]);
         let target = Target { name, plan: unique.clone(), source: unique, ..Target::default() };
         Self::preview(repo, target, plan, flags)
     }
@@ -27,14 +27,14 @@ impl Session {
 
 impl Target {
     /// `None` for a run of a plan file.
-    pub(super) fn requests(&self, repo: &Repo) -> Result<Option<Vec<Request>>> {
+    pub(super) fn requests(&self, repo: &Repo) -> Result<Option<Vec<TypedTask>>> {
         if !self.plan.starts_with(PREFIX) || repo.location().top.join(&self.source).exists() {
             return Ok(None);
         }
-        let requests = Records::new(repo.location(), &self.name).read()?.requests;
+        let requests = RunFiles::new(repo.location(), &self.name).read()?.requests;
         if requests.is_empty() {
             return Err(Error::usage(format!("the tasks of the run `{}` are not on record here", self.name))
-                .help("They were typed for `git sdd do`, and only that repository has them. Type them again."));
+                .hint("They were typed for `git sdd do`, and only that repository has them. Type them again."));
         }
         Ok(Some(requests))
     }

@@ -30,11 +30,13 @@ impl Session {
 
     /// The task as an agent that starts on `base` is told it.
     pub fn assignment(&self, task: usize, base: &Rev) -> Result<Assignment> {
-        let (card, progress, paths) = (self.state().card(task), &self.state().tasks[task], self.task_paths(task));
+        let card = self.state().task_spec(task);
+        let progress = &self.state().tasks[task];
+        let paths = self.task_paths(task);
         let own = card.checks.iter().filter(|check| !progress.waived.contains(check)).cloned();
-        let checks = distinct(own.chain(self.workshop.project_checks(base, base, &paths)?));
-        let commands = card.commands.iter().cloned().chain(self.workshop.project_commands(base, &paths)?);
-        let related = graph::named_tasks(&self.plan, task).into_iter().map(|other| self.state().card(other));
+        let checks = distinct(own.chain(self.context.project_checks(base, base, &paths)?));
+        let commands = card.commands.iter().cloned().chain(self.context.project_commands(base, &paths)?);
+        let related = graph::named_tasks(&self.plan, task).into_iter().map(|other| self.state().task_spec(other));
         let scope = card.scope.patterns.iter().chain(&card.scope.shared).chain(&progress.granted).cloned();
         Ok(Assignment {
             id: card.id.clone(),
@@ -91,9 +93,10 @@ impl Session {
     }
 
     pub(super) fn review_brief(&self, task: usize, work: &Work, role: Role) -> Result<Option<String>> {
-        let (state, progress) = (self.state(), &self.state().tasks[task]);
+        let state = self.state();
+        let progress = &self.state().tasks[task];
         let Some(diff) = self.whole_diff(&work.base, &work.rev, &work.paths)? else { return Ok(None) };
-        let suite = progress.round.checked.iter().flat_map(|suite| suite.all());
+        let suite = progress.current.checked.iter().flat_map(|suite| suite.all());
         let results =
             suite.filter_map(|check| state.result(&work.rev.tree, check)).map(|result| match result.end.is_failure() {
                 true => format!("{}, which this task is not held to", result.summary()),
@@ -108,11 +111,11 @@ impl Session {
             }
             None => None,
         };
-        let has_extra = progress.round.extra.as_ref().is_some_and(|extra| !extra.is_empty());
+        let has_extra = progress.current.extra.as_ref().is_some_and(|extra| !extra.is_empty());
         let evidence = Evidence {
             diff,
             checks: results.chain(waived).chain(state.false_claims(task)).collect(),
-            claims: progress.round.report().cloned(),
+            claims: progress.current.report().cloned(),
             requests: if has_extra { progress.requests.clone() } else { Vec::new() },
             earlier,
         };
@@ -122,8 +125,8 @@ impl Session {
     pub(super) fn final_brief(&self) -> Result<Option<String>> {
         let state = self.state();
         let tasks = (0..state.tasks.len()).map(|task| match state.is_done(task) {
-            true => state.card(task).text.clone(),
-            false => format!("(Task {} was left out by the user.)", state.card(task).id),
+            true => state.task_spec(task).text.clone(),
+            false => format!("(Task {} was left out by the user.)", state.task_spec(task).id),
         });
         let text: Vec<_> = [self.plan.preamble.clone()].into_iter().chain(tasks).collect();
         let diff = self.whole_diff(&state.base, &state.tip, &self.repo().changed_paths(&state.base, &state.tip)?)?;

@@ -19,7 +19,9 @@ const STANDARDS: [&str; 2] = ["ARCHITECTURE.md", "DECISIONS.md"];
 impl Session {
     /// For a task that starts on `base`.
     pub(super) fn documents(&self, task: usize, base: &Rev) -> Result<Vec<Document>> {
-        let (plan, task, files) = (&self.plan, &self.plan.tasks[task], self.repo().files(base)?);
+        let plan = &self.plan;
+        let task = &self.plan.tasks[task];
+        let files = self.repo().files(base)?;
         let lacking = plan.references.iter().chain(&task.references).filter(|path| !files.exists(path)).cloned();
         let names = plan.documents.iter().chain(&task.documents).cloned().chain(self.specs()).chain(lacking);
         let mut documents = Vec::new();
@@ -56,7 +58,8 @@ impl Session {
     /// `name` is a path, perhaps with `#anchor`. One of the books is given as the run has kept it.
     pub(super) fn document(&self, name: &str, base: &Rev) -> Result<Option<Document>> {
         let (path, anchor) = name.split_once('#').unwrap_or((name, ""));
-        let (format, source) = (self.plan.format, &self.target.source);
+        let format = self.plan.format;
+        let source = &self.target.source;
         let mut text = self.current_text(path, base)?;
         if path != source && writeback::paths(format, source).iter().any(|book| book == path) {
             text = writeback::update(format, source, path, text.as_deref(), &book_entries(self.repo(), self.state())?)?
@@ -70,8 +73,10 @@ impl Session {
 
     /// The run's version if a task has changed the file, else the user's.
     fn current_text(&self, path: &str, base: &Rev) -> Result<Option<String>> {
-        let (repo, state) = (self.repo(), self.state());
-        let (now, at_start) = (repo.files(base)?.read(path), repo.files(&state.base)?.read(path));
+        let repo = self.repo();
+        let state = self.state();
+        let now = repo.files(base)?.read(path);
+        let at_start = repo.files(&state.base)?.read(path);
         let bytes = if now == at_start { self.read_from_checkout(path).or(now) } else { now };
         Ok(bytes.and_then(|bytes| String::from_utf8(bytes).ok()))
     }

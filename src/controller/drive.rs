@@ -9,15 +9,15 @@ use tokio_util::sync::CancellationToken;
 
 use super::jobs::{Means, Preparation, Prepared};
 use super::signals::Signals;
-use super::slot_leases::Seats;
+use super::slot_leases::SlotLeases;
 use super::{Observer, Session};
 use crate::config::Team;
 use crate::controller::land;
-use crate::error::{Doing, Error, Kind, Result};
+use crate::error::{Doing, Error, ErrorKind, Result};
 use crate::git::Author;
 use crate::id::StepId;
-use crate::run::job::{Editor, Errand, Job, Outcome};
-use crate::run::{Action, Ask, Ending, Event, Hands, Purpose, Rules, decide};
+use crate::run::job::{Editor, Job, JobKind, Outcome};
+use crate::run::{Action, Event, Implementer, Purpose, QuestionKind, Rules, RunEnd, decide};
 use crate::store;
 use crate::store::branch;
 use crate::store::{RunCommits, reconcile};
@@ -36,7 +36,7 @@ pub async fn drive(
     rules: Rules,
     author: Author,
     observer: &mut dyn Observer,
-) -> Result<Ending> {
+) -> Result<RunEnd> {
     let (activity, mut heard) = mpsc::channel(ACTIVITY_BACKLOG);
     let mut signals = Signals::listen()?;
     let mut ticks = tokio::time::interval(TICK);
@@ -50,7 +50,7 @@ pub async fn drive(
         observer,
         activity,
         steps: JoinSet::new(),
-        seats: Seats::new(&cancel),
+        seats: SlotLeases::new(&cancel),
         cancel,
         resumes: None,
         idle: None,
@@ -58,7 +58,7 @@ pub async fn drive(
     };
     let mut result = driver.resume();
     loop {
-        if let Err(error) = result.and_then(|()| driver.session.ledger.sync()) {
+        if let Err(error) = result.and_then(|()| driver.session.store.sync()) {
             driver.fail(error);
         }
         if driver.is_over() {
@@ -73,7 +73,7 @@ pub async fn drive(
         result = tokio::select! {
             biased;
             signal = signals.next() => {
-                if matches!(driver.stop.replace(Ok(Ending::Interrupted { signal })), Some(Ok(_))) {
+                if matches!(driver.stop.replace(Ok(RunEnd::Interrupted { signal })), Some(Ok(_))) {
                     // Each worker still ends its programs, because its stdin closes.
                     return driver.finish();
                 }
@@ -88,12 +88,12 @@ pub async fn drive(
             }
         };
     }
-    driver.seats.close(&driver.session.workshop).await;
+    driver.seats.close(&driver.session.context).await;
     // Ctrl-C reaches our own git commands too, and their failure is not the news.
     if let Some(Err(_)) = driver.stop
         && let Some(signal) = signals.just_sent().await
     {
-        driver.stop = Some(Ok(Ending::Interrupted { signal }));
+        driver.stop = Some(Ok(RunEnd::Interrupted { signal }));
     }
     driver.finish()
 }
@@ -107,14 +107,14 @@ pub struct Driver<'a> {
     observer: &'a mut dyn Observer,
     activity: mpsc::Sender<(StepId, String)>,
     steps: JoinSet<(StepId, Result<Outcome>)>,
-    seats: Seats,
+    seats: SlotLeases,
     cancel: CancellationToken,
     /// The end of a pause for capacity.
     resumes: Option<Timestamp>,
     /// How the run would end now, if there is nothing to do.
-    idle: Option<Ending>,
+    idle: Option<RunEnd>,
     /// Once this is set nothing new starts, and the run ends so when its steps have.
-    stop: Option<Result<Ending>>,
+    stop: Option<Result<RunEnd>>,
 }
 
 impl Driver<'_> {
@@ -132,7 +132,7 @@ impl Driver<'_> {
         match &self.idle {
             _ if !self.steps.is_empty() => false,
             _ if self.stop.is_some() => true,
-            Some(Ending::Waiting | Ending::NoCapacity) => {
+            Some(RunEnd::Waiting | RunEnd::NoCapacity) => {
                 state.questions.is_empty() || !self.observer.is_attended(state)
             }
             ending => ending.is_some(),
@@ -141,29 +141,29 @@ impl Driver<'_> {
 
     fn fail(&mut self, error: Error) {
         // What only needs the user can wait for the agents at work, whose calls are paid for.
-        if error.kind != Kind::NeedsPerson {
+        if error.kind != ErrorKind::NeedsPerson {
             self.cancel.cancel();
         }
         self.stop.get_or_insert(Err(error));
     }
 
-    fn finish(mut self) -> Result<Ending> {
-        let end = self.stop.take().or(self.idle.take().map(Ok)).unwrap_or(Ok(Ending::Waiting));
+    fn finish(mut self) -> Result<RunEnd> {
+        let end = self.stop.take().or(self.idle.take().map(Ok)).unwrap_or(Ok(RunEnd::Waiting));
         let ending = match &end {
             Ok(ending) => ending.clone(),
-            Err(error) if error.kind == Kind::NeedsPerson => Ending::Waiting,
-            Err(_) => Ending::Interrupted { signal: 0 },
+            Err(error) if error.kind == ErrorKind::NeedsPerson => RunEnd::Waiting,
+            Err(_) => RunEnd::Interrupted { signal: 0 },
         };
-        let recorded = self.record(Event::Stopped { ending }).and_then(|()| self.session.ledger.sync());
+        let recorded = self.record(Event::Stopped { ending }).and_then(|()| self.session.store.sync());
         let end = end.map_err(|mut error| {
-            error.help.get_or_insert_with(|| "Nothing is lost. Once that is mended, `git sdd run` resumes.".to_owned());
+            error.hint.get_or_insert_with(|| "Nothing is lost. Once that is mended, `git sdd run` resumes.".to_owned());
             error
         })?;
         recorded.map(|()| end)
     }
 
     fn record(&mut self, event: Event) -> Result<()> {
-        let entry = self.session.ledger.record(event)?;
+        let entry = self.session.store.record(event)?;
         self.observer.event(self.session.state(), &entry);
         Ok(())
     }
@@ -190,14 +190,14 @@ impl Driver<'_> {
             return self.act();
         }
         let answers =
-            if self.session.state().questions.is_empty() { Vec::new() } else { self.session.ledger.take_answers()? };
+            if self.session.state().questions.is_empty() { Vec::new() } else { self.session.store.take_answers()? };
         if answers.is_empty() {
             return Ok(());
         }
         answers.iter().for_each(|entry| self.observer.event(self.session.state(), entry));
         // While the question waited, the user may have committed to the run branch, or changed the hooks.
         self.rules.hooks = self.session.repo().has_commit_hooks()?;
-        branch::follow_head(&self.session.workshop.repo, &mut self.session.ledger)?;
+        branch::follow_head(&self.session.context.repo, &mut self.session.store)?;
         self.reconcile()?;
         self.resume()
     }
@@ -206,7 +206,8 @@ impl Driver<'_> {
     fn act(&mut self) -> Result<()> {
         let mut again = self.stop.is_none();
         while std::mem::take(&mut again) {
-            (self.resumes, self.idle) = (None, None);
+            self.resumes = None;
+            self.idle = None;
             let actions = decide(self.session.state(), &self.rules);
             tracing::debug!(?actions, "decided");
             if !actions.iter().any(|action| matches!(action, Action::Record(_))) {
@@ -229,7 +230,9 @@ impl Driver<'_> {
         match action {
             Action::Record(event) => {
                 let rejected = match &event {
-                    Event::Asked { question } => question.task.as_ref().and_then(|id| self.session.state().place(id)),
+                    Event::Asked { question } => {
+                        question.task.as_ref().and_then(|id| self.session.state().index_of(id))
+                    }
                     _ => None,
                 };
                 self.record(event)?;
@@ -252,17 +255,18 @@ impl Driver<'_> {
     }
 
     fn begin(&mut self) -> Result<()> {
-        let (repo, state) = (self.session.repo(), self.session.state());
+        let repo = self.session.repo();
+        let state = self.session.state();
         let base = reconcile::base_of(repo, state, &reconcile::first_tip(repo, state)?)?;
         self.record(Event::Began { base, from: repo.current_branch()?.filter(|branch| !branch.starts_with("sdd/")) })?;
-        self.session.ledger.sync()?;
+        self.session.store.sync()?;
         branch::ensure_exists(self.session.repo(), self.session.state())?;
         self.reconcile().map(drop)
     }
 
     /// Says whether git had any news.
     fn reconcile(&mut self) -> Result<bool> {
-        let news = self.session.ledger.adopt(&self.session.workshop.repo)?;
+        let news = self.session.store.adopt(&self.session.context.repo)?;
         news.iter().for_each(|entry| self.observer.event(self.session.state(), entry));
         self.tell_notices().map(|()| news.is_some())
     }
@@ -273,8 +277,9 @@ impl Driver<'_> {
     }
 
     fn land(&mut self, task: usize) -> Result<()> {
-        self.session.ledger.sync()?;
-        let (repo, state) = (self.session.repo(), self.session.state());
+        self.session.store.sync()?;
+        let repo = self.session.repo();
+        let state = self.session.state();
         let mut landed = land::checkpoint(repo, &self.author, state, task)?;
         if landed.is_none() {
             // A commit that an agent made on the run branch goes. One of the user's becomes the new tip.
@@ -286,7 +291,7 @@ impl Driver<'_> {
             let stuck = Error::failure(format!("could not move the branch {}", state.name.branch()));
             return if self.reconcile()? { Ok(()) } else { Err(stuck) };
         };
-        let branch = state.name.task_branch(&state.card(task).id);
+        let branch = state.name.task_branch(&state.task_spec(task).id);
         self.seats.release(|holder| holder != Some(task));
         repo.set_task_branch(&branch, Some(&commit.rev.commit))?;
         if (state.landings.len() + 1).is_multiple_of(PACK_REFS_EVERY) {
@@ -297,7 +302,8 @@ impl Driver<'_> {
     }
 
     fn push(&mut self) -> Result<()> {
-        let (repo, state) = (self.session.repo(), self.session.state());
+        let repo = self.session.repo();
+        let state = self.session.state();
         let pushed = RunCommits::ensure_publishable(repo, state)
             .and_then(|()| repo.push_remote(state.from.as_deref()))
             .and_then(|remote| repo.push(&remote, &state.name.branch()).map(|()| remote));
@@ -309,17 +315,17 @@ impl Driver<'_> {
     }
 
     fn start(&mut self, task: Option<usize>, mut purpose: Purpose) -> Result<bool> {
-        if let (Purpose::Implement { by: by @ Hands::LiteralFirst, base, .. }, Some(task)) = (&mut purpose, task)
+        if let (Purpose::Implement { by: by @ Implementer::LiteralFirst, base, .. }, Some(task)) = (&mut purpose, task)
             && !self.session.is_spelled_out(task, base)?
         {
-            *by = Hands::Agent;
+            *by = Implementer::Agent;
         }
         let step = self.session.state().next_step();
         let Prepared { agent, suite, means } =
             Preparation { session: self.session, team: self.team, step, task }.prepare(&purpose)?;
         let started = Event::Started {
             step,
-            task: task.map(|task| self.session.state().card(task).id.clone()),
+            task: task.map(|task| self.session.state().task_spec(task).id.clone()),
             purpose,
             agent,
             suite,
@@ -338,19 +344,22 @@ impl Driver<'_> {
 
     /// The worker starts at the loop's next wait, by when the journal has the intent on disk.
     fn spawn(&mut self, step: StepId, task: Option<usize>, job: Job) -> Result<()> {
-        let (workshop, ledger) = (&self.session.workshop, &self.session.ledger);
+        let context = &self.session.context;
+        let store = &self.session.store;
         if let Some(branch) = job.branch.as_ref().filter(|_| !self.seats.holds(task)) {
-            branch::ensure_free(&workshop.repo, branch)?;
+            branch::ensure_free(&context.repo, branch)?;
         }
-        let (slot, warming) = self.seats.take(workshop, task)?;
-        if let Errand::Consult(call) | Errand::Edit { editor: Editor::Agent(call), .. } = &job.errand {
+        let (slot, warming) = self.seats.take(context, task)?;
+        if let JobKind::Consult(call) | JobKind::Edit { editor: Editor::Agent(call), .. } = &job.kind {
             store::write_whole(
-                &ledger.records.brief(step),
-                &worker::mask(workshop.repo.location(), &job.environment, &call.brief)?,
+                &store.files.brief(step),
+                &worker::mask(context.repo.location(), &job.environment, &call.brief)?,
             )?;
         }
-        let (runner, traces, activity, cancel) =
-            (workshop.runner.clone(), ledger.traces(step), self.activity.clone(), self.cancel.clone());
+        let runner = context.runner.clone();
+        let traces = store.traces(step);
+        let activity = self.activity.clone();
+        let cancel = self.cancel.clone();
         // A journal that lost its tail uses a step's id again, and the old outcome must not be taken for the new one's.
         for stale in [&traces.receipt, &traces.transcript] {
             let _ = std::fs::remove_file(stale);
@@ -383,23 +392,26 @@ impl Driver<'_> {
 
     /// While agents work, gets slots ready for the tasks that will start next.
     fn warm_ahead(&mut self) -> Result<()> {
-        let (state, workshop) = (self.session.state(), &self.session.workshop);
+        let state = self.session.state();
+        let context = &self.session.context;
         let next: Vec<_> = state.up_next().into_iter().filter(|task| self.rules.wants(*task)).collect();
         // Behind a launcher, agents work in slots of the worker's own.
-        let Some(first) = next.first().filter(|_| workshop.config.launchers.agents.is_none()) else { return Ok(()) };
+        let Some(first) = next.first().filter(|_| context.config.launchers.agents.is_none()) else { return Ok(()) };
         let wanted = self.rules.jobs.min(next.len() + usize::from(self.rules.lookahead));
         let keep_as = state.step_ref(None, state.next_step());
-        let warm = || workshop.job(&state.tip, &self.session.task_paths(*first), keep_as.clone(), Errand::Warm);
-        self.seats.provide(workshop, wanted, warm)
+        let warm = || context.job(&state.tip, &self.session.task_paths(*first), keep_as.clone(), JobKind::Warm);
+        self.seats.provide(context, wanted, warm)
     }
 
     /// A rejected or skipped task's worktree, directory and branch go. Its attempts stay under their refs.
     fn discard_if_rejected(&mut self, task: usize) -> Result<()> {
-        let (repo, state) = (self.session.repo(), self.session.state());
-        let rejected = state.question_for(task).is_some_and(|question| matches!(question.ask, Ask::Revisions { .. }));
+        let repo = self.session.repo();
+        let state = self.session.state();
+        let rejected =
+            state.question_for(task).is_some_and(|question| matches!(question.kind, QuestionKind::Revisions { .. }));
         if rejected || state.tasks[task].skipped {
             self.seats.discard(Some(task))?;
-            repo.set_task_branch(&state.name.task_branch(&state.card(task).id), None)?;
+            repo.set_task_branch(&state.name.task_branch(&state.task_spec(task).id), None)?;
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Session;
-use crate::agent::{Call, Failure, Reply, Role, Said, Usage, brief, literal};
+use crate::agent::{Call, Failure, Reply, ReplyBody, Role, Usage, brief, literal};
 use crate::config::Team;
 use crate::error::{Error, Result};
 use crate::id::{Rev, StepId};
@@ -12,8 +12,8 @@ use crate::plan::Tier;
 use crate::plan::scope;
 use crate::plan::wording::distinct;
 use crate::project::Tree;
-use crate::run::job::{Editor, Errand, Job, Outcome, Take, Work};
-use crate::run::{Hands, Purpose, Suite};
+use crate::run::job::{Editor, Job, JobKind, Outcome, Take, Work};
+use crate::run::{Implementer, Purpose, Suite};
 
 /// A step that is ready to start.
 pub(super) struct Prepared {
@@ -44,11 +44,11 @@ impl Preparation<'_> {
                 let unsettled = (0..state.tasks.len()).filter(|task| !state.is_settled(*task));
                 self.job(
                     &state.tip,
-                    Errand::TryMessages(unsettled.map(|task| state.card(task).message.clone()).collect()),
+                    JobKind::TryMessages(unsettled.map(|task| state.task_spec(task).message.clone()).collect()),
                 )
             }
             (Purpose::Baseline { on }, _) => {
-                let project = self.session.workshop.project_checks(on, on, &self.paths()?)?;
+                let project = self.session.context.project_checks(on, on, &self.paths()?)?;
                 self.check(on, Suite { project, ..Suite::default() }, None)
             }
             (Purpose::FinalReview, _) => {
@@ -69,7 +69,9 @@ impl Preparation<'_> {
 
     fn on_work(&self, purpose: &Purpose, task: usize, work: &Work) -> Result<Prepared> {
         let session = self.session;
-        let (repo, card, progress) = (session.repo(), session.state().card(task), &session.state().tasks[task]);
+        let repo = session.repo();
+        let card = session.state().task_spec(task);
+        let progress = &session.state().tasks[task];
         let diff = || session.whole_diff(&work.base, &work.rev, &work.paths);
         // A reviewer on the cheapest tier misses what it is there to find.
         let tier = card.tier.max(Tier::Integration);
@@ -79,32 +81,31 @@ impl Preparation<'_> {
                 self.consult(&work.rev, Role::Explorer, Tier::Integration, Some(brief))
             }
             Purpose::Trim { paths } => Ok(known(Outcome::Carried(repo.without(work, paths, &self.keep_as())?))),
-            Purpose::Carry { onto } => {
-                self.job(&work.rev, Errand::Carry { from: work.base.clone(), to: work.rev.clone(), onto: onto.clone() })
-            }
+            Purpose::Carry { onto } => self
+                .job(&work.rev, JobKind::Carry { from: work.base.clone(), to: work.rev.clone(), onto: onto.clone() }),
             Purpose::Hooks => {
-                self.job(&work.rev, Errand::Hooks { base: work.base.clone(), message: card.message.clone() })
+                self.job(&work.rev, JobKind::Hooks { base: work.base.clone(), message: card.message.clone() })
             }
             Purpose::Check => {
                 let own: Vec<_> =
                     card.checks.iter().filter(|check| !progress.waived.contains(check)).cloned().collect();
-                let mut project = session.workshop.project_checks(&work.base, &work.rev, &self.paths()?)?;
+                let mut project = session.context.project_checks(&work.base, &work.rev, &self.paths()?)?;
                 // Work that is accepted as it is still has to say whether it leaves the project red.
                 let own =
-                    distinct(own.into_iter().filter(|check| !(progress.round.accepted && project.contains(check))));
+                    distinct(own.into_iter().filter(|check| !(progress.current.accepted && project.contains(check))));
                 project.retain(|check| !own.contains(check));
                 let mut later = session.state().later_checks(task);
                 later.retain(|check| {
                     !own.contains(check) && !project.contains(check) && !progress.waived.contains(check)
                 });
                 let take =
-                    (!progress.round.retaken).then(|| Take { base: work.base.clone(), scope: card.scope.clone() });
+                    (!progress.current.retaken).then(|| Take { base: work.base.clone(), scope: card.scope.clone() });
                 self.check(&work.rev, Suite { own, project, later }, take)
             }
             Purpose::CheckBase => {
                 // A command that the base does not call for, as of a project that the task creates, was never red.
-                let mut project = session.workshop.project_checks(&work.base, &work.base, &self.paths()?)?;
-                let mut later = progress.round.checked.as_ref().map(|suite| suite.later.clone()).unwrap_or_default();
+                let mut project = session.context.project_checks(&work.base, &work.base, &self.paths()?)?;
+                let mut later = progress.current.checked.as_ref().map(|suite| suite.later.clone()).unwrap_or_default();
                 later.retain(|check| !session.state().has_passed(&work.rev.tree, check));
                 for checks in [&mut project, &mut later] {
                     checks.retain(|check| session.state().result(&work.base.tree, check).is_none());
@@ -127,7 +128,7 @@ impl Preparation<'_> {
                 if own.is_empty() {
                     return Ok(known(Outcome::Checked { results: Vec::new(), work: None, restored: Vec::new() }));
                 }
-                self.job(&tests_only.rev, Errand::Check { own, project: Vec::new(), take: None })
+                self.job(&tests_only.rev, JobKind::Check { own, project: Vec::new(), take: None })
             }
             Purpose::Review { role } => self.consult(&work.rev, *role, tier, session.review_brief(task, work, *role)?),
             Purpose::Sweep => {
@@ -146,31 +147,34 @@ impl Preparation<'_> {
         }
     }
 
-    fn implement(&self, task: usize, by: Hands, tier: Tier, base: &Rev) -> Result<Prepared> {
-        let (session, card) = (self.session, self.session.state().card(task));
-        if by == Hands::Agent {
+    fn implement(&self, task: usize, by: Implementer, tier: Tier, base: &Rev) -> Result<Prepared> {
+        let session = self.session;
+        let card = self.session.state().task_spec(task);
+        if by == Implementer::Agent {
             let at = session.state().tasks[task].work.as_ref().map_or(base, |work| &work.rev);
             let brief = brief::implementer(&session.assignment(task, base)?, session.revision(task)?.as_ref());
             return self.edit(task, at, base, Role::Implementer, tier, brief);
         }
         let editor = Editor::Literal { text: card.text.clone(), files: card.files.clone() };
-        let prepared = self.job(base, Errand::Edit { editor, base: base.clone(), scope: card.scope.clone() })?;
+        let prepared = self.job(base, JobKind::Edit { editor, base: base.clone(), scope: card.scope.clone() })?;
         Ok(Prepared { agent: Some("literal".to_owned()), ..prepared })
     }
 
     fn edit(&self, task: usize, at: &Rev, base: &Rev, role: Role, tier: Tier, brief: String) -> Result<Prepared> {
-        let (card, workshop, paths) = (self.session.state().card(task), &self.session.workshop, self.paths()?);
+        let card = self.session.state().task_spec(task);
+        let context = &self.session.context;
+        let paths = self.paths()?;
         let (mut call, agent) = self.call(role, tier, brief)?;
-        let checks = card.checks.iter().cloned().chain(workshop.project_checks(base, at, &paths)?);
+        let checks = card.checks.iter().cloned().chain(context.project_checks(base, at, &paths)?);
         let checks = checks.chain(self.session.state().later_checks(task));
         // The approved list covers the projects that this task is about to create, too.
-        let approved = self.session.state().agenda.commands.iter().filter(|command| command.usage.is_for_agents());
+        let approved = self.session.state().spec.commands.iter().filter(|command| command.usage.is_for_agents());
         call.commands = distinct(
             (checks.filter_map(|check| check.shell().map(str::to_owned)).chain(card.commands.iter().cloned()))
-                .chain(workshop.project_commands(at, &paths)?)
+                .chain(context.project_commands(at, &paths)?)
                 .chain(approved.map(|command| command.text.clone())),
         );
-        let errand = Errand::Edit { editor: Editor::Agent(call), base: base.clone(), scope: card.scope.clone() };
+        let errand = JobKind::Edit { editor: Editor::Agent(call), base: base.clone(), scope: card.scope.clone() };
         Ok(Prepared { agent: Some(agent), ..self.job(at, errand)? })
     }
 
@@ -178,14 +182,14 @@ impl Preparation<'_> {
     fn consult(&self, at: &Rev, role: Role, tier: Tier, brief: Option<String>) -> Result<Prepared> {
         let Some(brief) = brief else { return Ok(known(Outcome::Consulted(too_large()))) };
         let (call, agent) = self.call(role, tier, brief)?;
-        Ok(Prepared { agent: Some(agent), ..self.job(at, Errand::Consult(call))? })
+        Ok(Prepared { agent: Some(agent), ..self.job(at, JobKind::Consult(call))? })
     }
 
     fn call(&self, role: Role, tier: Tier, brief: String) -> Result<(Call, String)> {
         let state = self.session.state();
         let agent = self.team.agent(role).ok_or_else(|| Error::usage(format!("no agent serves as {role}")))?;
-        let mut call = self.session.workshop.call(agent, role, tier, brief);
-        let task = self.task.map(|task| state.card(task).id.to_string()).unwrap_or_default();
+        let mut call = self.session.context.call(agent, role, tier, brief);
+        let task = self.task.map(|task| state.task_spec(task).id.to_string()).unwrap_or_default();
         call.env =
             [("SDD_RUN", state.name.to_string()), ("SDD_TASK", task), ("SDD_ATTEMPT", self.attempt().to_string())]
                 .map(|(name, value)| (name.to_owned(), value))
@@ -199,26 +203,27 @@ impl Preparation<'_> {
         let due = |checks: &[Check]| {
             checks.iter().filter(|check| !state.has_passed(&at.tree, check)).cloned().collect::<Vec<_>>()
         };
-        let (mut own, mut project) = (due(&suite.own), due(&suite.project));
+        let mut own = due(&suite.own);
+        let mut project = due(&suite.project);
         project.extend(due(&suite.later));
-        if self.task.is_some_and(|task| state.tasks[task].round.accepted) {
+        if self.task.is_some_and(|task| state.tasks[task].current.accepted) {
             // A failure of its own would otherwise keep the project check from running.
             own.append(&mut project);
         }
         let prepared = if own.is_empty() && project.is_empty() {
             known(Outcome::Checked { results: Vec::new(), work: None, restored: Vec::new() })
         } else {
-            self.job(at, Errand::Check { own, project, take })?
+            self.job(at, JobKind::Check { own, project, take })?
         };
         Ok(Prepared { suite, ..prepared })
     }
 
-    fn job(&self, at: &Rev, errand: Errand) -> Result<Prepared> {
+    fn job(&self, at: &Rev, errand: JobKind) -> Result<Prepared> {
         let state = self.session.state();
-        let mut job = self.session.workshop.job(at, &self.paths()?, self.keep_as(), errand)?;
+        let mut job = self.session.context.job(at, &self.paths()?, self.keep_as(), errand)?;
         // A person who is doing the task has its branch in their own worktree.
-        let own_branch = self.task.filter(|task| state.tasks[*task].hand.is_none());
-        job.branch = own_branch.map(|task| state.name.task_branch(&state.card(task).id));
+        let own_branch = self.task.filter(|task| state.tasks[*task].manual.is_none());
+        job.branch = own_branch.map(|task| state.name.task_branch(&state.task_spec(task).id));
         Ok(Prepared { agent: None, suite: Suite::default(), means: Means::Job(Box::new(job)) })
     }
 
@@ -245,7 +250,8 @@ impl Preparation<'_> {
 impl Session {
     /// Whether `literal` can apply the task to `base` without doubt. Asking costs no slot and no step.
     pub(super) fn is_spelled_out(&self, task: usize, base: &Rev) -> Result<bool> {
-        let (card, files) = (self.state().card(task), self.repo().files(base)?);
+        let card = self.state().task_spec(task);
+        let files = self.repo().files(base)?;
         Ok(literal::apply(&card.text, &card.files, &|path| files.read(path)).is_ok())
     }
 }
@@ -257,5 +263,5 @@ fn known(outcome: Outcome) -> Prepared {
 fn too_large() -> Reply {
     let failure =
         Failure::BriefTooLong { detail: "the change is too large to show, and is never cut for a review".into() };
-    Reply { said: Said::Failed(failure), usage: Usage::default(), denials: Vec::new() }
+    Reply { body: ReplyBody::Failed(failure), usage: Usage::default(), denials: Vec::new() }
 }

@@ -3,22 +3,22 @@
 use std::path::{Path, PathBuf};
 
 use super::{Session, is_installed};
-use crate::agent::{Reply, Report, Review, Role, Said, Usage, brief};
+use crate::agent::{Reply, ReplyBody, Report, Review, Role, Usage, brief};
 use crate::config::Team;
 use crate::error::{Doing, Error, Result};
 use crate::git::{Repo, Worktree, create_private_dir};
 use crate::id::{Rev, TaskId};
 use crate::run::job::{CheckResult, Environment, Outcome};
-use crate::run::{Event, Hands, Purpose, Ruling, Suite};
+use crate::run::{Decision, Event, Implementer, Purpose, Suite};
 use crate::store::Target;
-use crate::store::{self, Records};
+use crate::store::{self, RunFiles};
 use crate::worker;
 use crate::worker::redirect::{Finder, Redirect};
 
 /// What `Sdd-Agent` says.
 const AGENT: &str = "by hand";
 
-pub struct Handout {
+pub struct ManualStart {
     pub task: usize,
     pub worktree: PathBuf,
     pub brief: String,
@@ -26,7 +26,7 @@ pub struct Handout {
 }
 
 /// Where the files of a worktree are, now that it is gone.
-pub struct Keepsake {
+pub struct SavedWorktree {
     pub task: TaskId,
     pub reference: String,
     /// The directory, if it holds something that git cannot store.
@@ -34,20 +34,20 @@ pub struct Keepsake {
 }
 
 /// A task that a person has.
-pub struct Out {
+pub struct ManualTask {
     pub target: Target,
     pub task: TaskId,
     pub worktree: PathBuf,
 }
 
-impl Out {
+impl ManualTask {
     /// In every run.
     pub fn all(repo: &Repo) -> Result<Vec<Self>> {
         let mut all = Vec::new();
-        for (_, state) in Records::readable(repo.location()) {
+        for (_, state) in RunFiles::readable(repo.location()) {
             let target = Target::of(&state);
-            all.extend(state.cards().iter().zip(&state.tasks).filter_map(|(card, task)| {
-                Some(Self { target: target.clone(), task: card.id.clone(), worktree: task.hand.clone()?.0.into() })
+            all.extend(state.task_specs().iter().zip(&state.tasks).filter_map(|(card, task)| {
+                Some(Self { target: target.clone(), task: card.id.clone(), worktree: task.manual.clone()?.0.into() })
             }));
         }
         Ok(all)
@@ -66,88 +66,100 @@ pub fn is_here(worktree: &Path) -> bool {
 impl Session {
     /// Those agents that can help a person with their task.
     pub fn assistants(&self) -> Result<Team> {
-        let team = Team::available(&self.workshop.config, &|program| is_installed(self.repo(), program))?;
-        team.check_budget(&self.workshop.config).map(|()| team)
+        let team = Team::available(&self.context.config, &|program| is_installed(self.repo(), program))?;
+        team.check_budget(&self.context.config).map(|()| team)
     }
 
     /// A person does not wait for an agent's capacity: their reviewers are simply tried again.
     pub fn end_shortage(&mut self) -> Result<()> {
         if self.state().shortage.is_some() {
-            self.ledger.record(Event::Waited)?;
+            self.store.record(Event::Waited)?;
         }
         Ok(())
     }
 
     /// Gives the task a worktree, with the work so far. One that it has already is left as it is.
-    pub fn hand_out(&mut self, task: usize) -> Result<Handout> {
-        let (state, progress) = (self.state(), &self.state().tasks[task]);
-        let (id, tip) = (state.card(task).id.clone(), &state.tip);
+    pub fn hand_out(&mut self, task: usize) -> Result<ManualStart> {
+        let state = self.state();
+        let progress = &self.state().tasks[task];
+        let id = state.task_spec(task).id.clone();
+        let tip = &state.tip;
         let (base, at) = progress.work.as_ref().map_or((tip, tip), |work| (&work.base, &work.rev));
-        let (mut base, at, mut failed_setup) = (base.clone(), at.clone(), Vec::new());
-        let worktree = match &progress.hand {
+        let mut base = base.clone();
+        let at = at.clone();
+        let mut failed_setup = Vec::new();
+        let worktree = match &progress.manual {
             Some((dir, lent_at)) if worker::is_open_directory(self.repo(), Path::new(dir)) => {
                 base = lent_at.clone();
                 PathBuf::from(dir)
             }
             _ => {
-                let runs = self.workshop.data_dir()?.join(state.name.as_str());
+                let runs = self.context.data_dir()?.join(state.name.as_str());
                 create_private_dir(&runs)?;
                 let dir = runs.canonicalize().doing(|| format!("find {}", runs.display()))?.join(id.slug());
                 // What is left of a worktree that the person deleted may hold their commits.
                 self.put_away_if(|other| other == task)?;
-                self.rule(task, Ruling::Hand { worktree: Some(dir.display().to_string()), base: base.clone() })?;
-                let (branch, environment) = (self.state().name.task_branch(&id), self.environment(task, &at)?);
+                self.rule(task, Decision::Hand { worktree: Some(dir.display().to_string()), base: base.clone() })?;
+                let branch = self.state().name.task_branch(&id);
+                let environment = self.environment(task, &at)?;
                 failed_setup = worker::open_directory(self.repo(), &dir, &branch, &at, &environment)?;
                 dir
             }
         };
-        Ok(Handout { task, brief: self.brief_by_hand(task, &base)?, worktree, failed_setup })
+        Ok(ManualStart { task, brief: self.brief_by_hand(task, &base)?, worktree, failed_setup })
     }
 
     /// Records the files in the task's worktree as an attempt. False if that attempt is in the gates already.
     pub fn hand_in(&mut self, task: usize, report: Report) -> Result<bool> {
         let (dir, lent_at) = self.hand(task)?;
-        let (state, card, base) = (self.state(), self.state().card(task), self.base_in(&dir, lent_at)?);
-        let (step, environment) = (state.next_step(), self.environment(task, &base)?);
+        let state = self.state();
+        let card = self.state().task_spec(task);
+        let base = self.base_in(&dir, lent_at)?;
+        let step = state.next_step();
+        let environment = self.environment(task, &base)?;
         let keep_as = state.step_ref(Some(task), step);
         let (work, flaws) = worker::snapshot_directory(self.repo(), &dir, &base, &card.scope, &environment, &keep_as)?;
         if state.is_submitted(task, &work, &flaws, &report) {
             return self.repo().delete_ref(&keep_as).map(|()| false);
         }
-        store::write_whole(&self.ledger.records.brief(step), &self.brief_by_hand(task, &base)?)?;
-        let purpose = Purpose::Implement { by: Hands::Person, tier: card.tier, base, early: false };
-        let (task, agent) = (Some(card.id.clone()), Some(AGENT.to_owned()));
-        let reply = Reply { said: Said::Report(Box::new(report)), usage: Usage::default(), denials: Vec::new() };
-        self.ledger.record(Event::Started { step, task, purpose, agent, suite: Suite::default() })?;
-        self.ledger.record(Event::Finished { step, outcome: Outcome::Edited { reply, work: Some(work), flaws } })?;
-        self.ledger.sync().map(|()| true)
+        store::write_whole(&self.store.files.brief(step), &self.brief_by_hand(task, &base)?)?;
+        let purpose = Purpose::Implement { by: Implementer::Person, tier: card.tier, base, early: false };
+        let task = Some(card.id.clone());
+        let agent = Some(AGENT.to_owned());
+        let reply = Reply { body: ReplyBody::Report(Box::new(report)), usage: Usage::default(), denials: Vec::new() };
+        self.store.record(Event::Started { step, task, purpose, agent, suite: Suite::default() })?;
+        self.store.record(Event::Finished { step, outcome: Outcome::Edited { reply, work: Some(work), flaws } })?;
+        self.store.sync().map(|()| true)
     }
 
     /// The caller has seen that the verdict is due.
     pub fn self_review(&mut self, task: usize, role: Role, review: Review) -> Result<()> {
-        self.rule(task, Ruling::SelfReview { role, review })
+        self.rule(task, Decision::SelfReview { role, review })
     }
 
     /// Leaves the task to agents again. They go on from what was last submitted.
     pub fn give_back(&mut self, task: usize) -> Result<()> {
         let (_, base) = self.hand(task)?;
-        self.rule(task, Ruling::Hand { worktree: None, base })
+        self.rule(task, Decision::Hand { worktree: None, base })
     }
 
     /// Removes the worktree of each task that is no longer out, and keeps its files under a ref.
-    pub fn put_away(&self) -> Result<Vec<Keepsake>> {
-        self.put_away_if(|task| self.state().tasks[task].hand.is_none())
+    pub fn put_away(&self) -> Result<Vec<SavedWorktree>> {
+        self.put_away_if(|task| self.state().tasks[task].manual.is_none())
     }
 
-    fn put_away_if(&self, is_over: impl Fn(usize) -> bool) -> Result<Vec<Keepsake>> {
-        let (repo, state, mut keepsakes) = (self.repo(), self.state(), Vec::new());
-        for (branch, dir) in repo.lent() {
-            let task = state.cards().iter().position(|card| state.name.task_branch(&card.id) == branch);
+    fn put_away_if(&self, is_over: impl Fn(usize) -> bool) -> Result<Vec<SavedWorktree>> {
+        let repo = self.repo();
+        let state = self.state();
+        let mut keepsakes = Vec::new();
+        for (branch, dir) in repo.manual_worktrees() {
+            let task = state.task_specs().iter().position(|card| state.name.task_branch(&card.id) == branch);
             let Some(task) = task.filter(|task| is_over(*task)) else { continue };
             if is_here(&dir) {
                 std::env::set_current_dir(&repo.location().top).doing(|| "leave the worktree")?;
             }
-            let (id, full_name) = (state.card(task).id.clone(), format!("refs/heads/{branch}"));
+            let id = state.task_spec(task).id.clone();
+            let full_name = format!("refs/heads/{branch}");
             let prefix = format!("{}{}/by-hand-", state.name.refs(), id.slug());
             let reference = format!("{prefix}{}", repo.refs(&prefix)?.len() + 1);
             let head = repo.head_of(&Worktree::of_person(repo.location(), &dir), "HEAD")?;
@@ -160,22 +172,23 @@ impl Session {
                 Some((commit, _)) => repo.set_ref(&full_name, &commit.rev.commit)?,
                 None => repo.delete_ref(&full_name)?,
             }
-            keepsakes.push(Keepsake { task: id, reference, directory });
+            keepsakes.push(SavedWorktree { task: id, reference, directory });
         }
         Ok(keepsakes)
     }
 
     fn hand(&self, task: usize) -> Result<(PathBuf, Rev)> {
-        let (dir, base) = self.state().tasks[task].hand.clone().ok_or_else(|| {
-            Error::usage(format!("task {} is no longer out", self.state().card(task).id))
-                .help("`git sdd status` says what has become of it, and `git sdd next` hands out a task.")
+        let (dir, base) = self.state().tasks[task].manual.clone().ok_or_else(|| {
+            Error::usage(format!("task {} is no longer out", self.state().task_spec(task).id))
+                .hint("`git sdd status` says what has become of it, and `git sdd next` hands out a task.")
         })?;
         Ok((dir.into(), base))
     }
 
     /// What the files in `dir` build on. To get past a conflict, the person merges the run branch in.
     fn base_in(&self, dir: &Path, lent_at: Rev) -> Result<Rev> {
-        let (repo, mut base) = (self.repo(), lent_at);
+        let repo = self.repo();
+        let mut base = lent_at;
         for name in ["HEAD", "MERGE_HEAD"] {
             let head = repo.head_of(&Worktree::of_person(repo.location(), dir), name)?;
             let shared = head.map(|head| repo.merge_base(&head.commit, &self.state().tip.commit)).transpose()?;
@@ -192,7 +205,7 @@ impl Session {
         let mut assignment = self.assignment(task, base)?;
         // Whoever does this one may go on to the next, so they are shown no task that is still to do.
         let to_do: Vec<_> = (0..self.state().tasks.len()).filter(|other| !self.state().is_settled(*other)).collect();
-        assignment.related.retain(|named| !to_do.iter().any(|other| self.state().card(*other).text == named.text));
+        assignment.related.retain(|named| !to_do.iter().any(|other| self.state().task_spec(*other).text == named.text));
         let brief = brief::by_hand(&assignment, self.revision(task)?.as_ref());
         let redirect = Redirect { finder: Finder::new(&self.repo().location().top), worktree: &self.hand(task)?.0 };
         let brief = redirect.brief(&brief, &[assignment.checks, assignment.commands].concat());
@@ -200,11 +213,11 @@ impl Session {
     }
 
     fn environment(&self, task: usize, at: &Rev) -> Result<Environment> {
-        self.workshop.environment(at, &self.task_paths(task))
+        self.context.environment(at, &self.task_paths(task))
     }
 
-    fn rule(&mut self, task: usize, ruling: Ruling) -> Result<()> {
-        self.ledger.record(Event::Ruled { task: self.state().card(task).id.clone(), ruling })?;
-        self.ledger.sync()
+    fn rule(&mut self, task: usize, ruling: Decision) -> Result<()> {
+        self.store.record(Event::Ruled { task: self.state().task_spec(task).id.clone(), ruling })?;
+        self.store.sync()
     }
 }

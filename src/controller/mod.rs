@@ -18,9 +18,9 @@ mod step_context;
 mod writeback;
 
 pub use drive::drive;
-pub use manual::{Handout, Keepsake, Out, is_here};
+pub use manual::{ManualStart, ManualTask, SavedWorktree, is_here};
 pub use observer::Observer;
 pub use session::{Session, ensure_room};
 pub use signals::Signals;
-pub use step_context::{Workshop, is_installed, read_config, read_user_config};
+pub use step_context::{StepContext, is_installed, read_config, read_user_config};
 pub use writeback::{book_digests, book_entries};

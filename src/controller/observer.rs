@@ -4,21 +4,21 @@
 use jiff::Timestamp;
 
 use crate::id::StepId;
-use crate::run::{Entry, State};
+use crate::run::{JournalEntry, RunState};
 
 pub trait Observer {
     /// `state` already includes `entry`.
-    fn event(&mut self, state: &State, entry: &Entry);
+    fn event(&mut self, state: &RunState, entry: &JournalEntry);
 
     /// The latest line that a running step printed.
     fn activity(&mut self, _step: StepId, _line: &str) {}
 
     /// Called whenever the controller has nothing to do but wait, and about ten times a second while
     /// it does. `resumes` is the end of a pause for capacity.
-    fn tick(&mut self, _state: &State, _resumes: Option<Timestamp>) {}
+    fn tick(&mut self, _state: &RunState, _resumes: Option<Timestamp>) {}
 
     /// Whether somebody is there who may yet answer a question, so that the run should wait for that.
-    fn is_attended(&self, _state: &State) -> bool {
+    fn is_attended(&self, _state: &RunState) -> bool {
         false
     }
 }

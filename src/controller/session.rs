@@ -4,10 +4,10 @@
 use jiff::Timestamp;
 use std::collections::BTreeSet;
 
-use super::{Workshop, book_digests, is_installed, read_config};
-use crate::agent::{Program, Role, Said};
-use crate::config::{Approvable, Choices, FILE_NAME, Team, Use};
-use crate::error::{Error, Kind, Result};
+use super::{StepContext, book_digests, is_installed, read_config};
+use crate::agent::{Program, ReplyBody, Role};
+use crate::config::{Approvable, Choices, CommandUse, FILE_NAME, Team};
+use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
 use crate::id::{RunName, TaskId};
 use crate::plan::Tier;
@@ -15,14 +15,14 @@ use crate::plan::scope;
 use crate::plan::wording::distinct;
 use crate::plan::{self, Format, Parallel, Plan};
 use crate::project;
-use crate::run::{Agenda, Card, Event, Rules, Shortage, State};
+use crate::run::{Event, Rules, RunSpec, RunState, Shortage, TaskSpec};
 use crate::store::branch;
-use crate::store::{Ledger, Target, locate, reconcile};
-use crate::store::{Records, trust};
+use crate::store::{RunFiles, trust};
+use crate::store::{RunStore, Target, locate, reconcile};
 
 pub struct Session {
-    pub workshop: Workshop,
-    pub ledger: Ledger,
+    pub context: StepContext,
+    pub store: RunStore,
     pub target: Target,
     pub plan: Plan,
     /// An error only matters to a command that needs an agent.
@@ -33,18 +33,18 @@ pub struct Session {
 impl Session {
     /// The run as it would be if it started now. Nothing is created or changed.
     pub fn preview(repo: Repo, target: Target, plan: Plan, flags: Choices) -> Result<Self> {
-        let ledger = Ledger::preview(Records::new(repo.location(), &target.name))?;
-        let choices = flags.over(ledger.state.choices.clone());
+        let store = RunStore::preview(RunFiles::new(repo.location(), &target.name))?;
+        let choices = flags.over(store.state.choices.clone());
         let mut config = read_config(&repo, &choices)?;
         if plan.format == Format::Saved && (config.lookahead || config.parallel == Parallel::Infer) {
             return Err(Error::usage("a saved plan (Section 4) runs strictly in sequence")
-                .help("Leave out --lookahead and --parallel infer."));
+                .hint("Leave out --lookahead and --parallel infer."));
         }
         if config.step == Some(true) {
             config.parallel = Parallel::Off;
         }
         let team = Team::new(&config, &|program| is_installed(&repo, program));
-        let mut session = Self { workshop: Workshop::new(repo, config)?, ledger, target, plan, team, choices };
+        let mut session = Self { context: StepContext::new(repo, config)?, store, target, plan, team, choices };
         session.catch_up()?;
         Ok(session)
     }
@@ -60,56 +60,57 @@ impl Session {
 
     /// The same preview under further flags.
     pub fn with_choices(self, flags: Choices) -> Result<Self> {
-        Self::preview(self.workshop.repo, self.target, self.plan, flags.over(self.choices))
+        Self::preview(self.context.repo, self.target, self.plan, flags.over(self.choices))
     }
 
-    pub fn state(&self) -> &State {
-        &self.ledger.state
+    pub fn state(&self) -> &RunState {
+        &self.store.state
     }
 
     pub fn repo(&self) -> &Repo {
-        &self.workshop.repo
+        &self.context.repo
     }
 
     /// Takes the team out, or says why there is none that can keep the budget.
-    pub fn hire(&mut self) -> Result<Team> {
+    pub fn resolve_team(&mut self) -> Result<Team> {
         let team = std::mem::replace(&mut self.team, Ok(Team::default()))?;
-        team.check_budget(&self.workshop.config)?;
+        team.check_budget(&self.context.config)?;
         self.team = Ok(team.clone());
         Ok(team)
     }
 
     /// Becomes the run's controller. The first thing is created only after all else was found in order.
     pub fn take(&mut self) -> Result<()> {
-        let (repo, name) = (&self.workshop.repo, &self.target.name);
+        let repo = &self.context.repo;
+        let name = &self.target.name;
         ["sdd".to_owned(), format!("sdd/{name}")].iter().try_for_each(|above| ensure_room(repo, above, name))?;
         let has_work = (0..self.state().tasks.len()).any(|task| !self.state().is_settled(task));
         if has_work {
             branch::ensure_free(repo, &name.branch())?;
-            self.workshop.check_launchers(&self.state().tip)?;
+            self.context.check_launchers(&self.state().tip)?;
             branch::ensure_pulled(repo, self.state())?;
         }
-        self.ledger = Ledger::lock(repo, self.ledger.records.clone())?;
+        self.store = RunStore::lock(repo, self.store.files.clone())?;
         if self.state().begun {
             branch::ensure_exists(repo, self.state())?;
-            self.ledger.adopt(repo)?;
+            self.store.adopt(repo)?;
             if has_work {
-                branch::follow_head(repo, &mut self.ledger)?;
+                branch::follow_head(repo, &mut self.store)?;
             }
         }
         self.catch_up()?;
         let books = book_digests(self.repo(), self.state());
         if books != self.state().books {
-            self.ledger.record(Event::Read { books })?;
+            self.store.record(Event::Read { books })?;
         }
         let state = self.state();
         // To come back after the reset time is to say "try again".
         let due =
-            state.capacity_returns(self.workshop.config.capacity_wait).is_some_and(|time| time <= Timestamp::now());
+            state.capacity_returns(self.context.config.capacity_wait).is_some_and(|time| time <= Timestamp::now());
         if (due && !state.shortage_is_answered()) || self.shortage_is_moot() {
-            self.ledger.record(Event::Waited)?;
+            self.store.record(Event::Waited)?;
         }
-        self.ledger.sync()
+        self.store.sync()
     }
 
     /// Another agent or model has the role now, or the task that was waiting for it is gone.
@@ -120,46 +121,46 @@ impl Session {
         let tiers = [Tier::Mechanical, Tier::Integration, Tier::Architecture];
         let is_same =
             team.agent(*role).is_some_and(|agent| tiers.iter().any(|tier| agent.label(*role, *tier) == *starved));
-        !is_same || (*role != Role::FinalReviewer && !self.state().tasks.iter().any(|task| task.starved))
+        !is_same || (*role != Role::FinalReviewer && !self.state().tasks.iter().any(|task| task.awaiting_capacity))
     }
 
     fn catch_up(&mut self) -> Result<()> {
         if self.state().plan.is_empty() {
-            self.ledger.record(self.target.opened(locate::head(self.repo())?))?;
+            self.store.record(self.target.opened(locate::head(self.repo())?))?;
         } else if self.state().plan != self.target.plan || self.state().plan_id != self.target.plan_id {
             return Err(Error::new(
-                Kind::TryLater,
+                ErrorKind::TryLater,
                 format!("another plan has just taken the name `{}`", self.target.name),
             ));
         }
         if self.state().requests != self.plan.requests {
-            self.ledger.record(Event::Requested { requests: self.plan.requests.clone() })?;
+            self.store.record(Event::Requested { requests: self.plan.requests.clone() })?;
         }
-        self.ledger.record(Event::Resumed)?;
+        self.store.record(Event::Resumed)?;
         if self.state().choices != self.choices {
-            self.ledger.record(Event::Chose { choices: self.choices.clone() })?;
+            self.store.record(Event::Chose { choices: self.choices.clone() })?;
         }
         let commands = self.commands()?;
-        let mut agenda = Agenda::new(&self.plan, &self.target.source, &self.workshop.config, commands);
+        let mut agenda = RunSpec::new(&self.plan, &self.target.source, &self.context.config, commands);
         if agenda.format == Format::Project {
-            agenda.cards.iter_mut().for_each(|card| card.our_notes = self.our_notes(card));
+            agenda.tasks.iter_mut().for_each(|card| card.our_notes = self.our_notes(card));
         }
-        if *self.state().agenda != agenda {
-            self.ledger.record(Event::Planned { agenda: Box::new(agenda) })?;
+        if *self.state().spec != agenda {
+            self.store.record(Event::Planned { agenda: Box::new(agenda) })?;
         }
         // An approval that 0.1.0 stored still holds. It is renewed, so that edits to what it left out are noticed.
         if self.state().is_approved() && self.state().approved.as_ref().is_some_and(|agenda| agenda.is_partial()) {
-            self.ledger.record(Event::Approved)?;
+            self.store.record(Event::Approved)?;
         }
-        self.ledger.reconcile(&self.workshop.repo).map(drop)
+        self.store.reconcile(&self.context.repo).map(drop)
     }
 
     /// The notes of the task's own reports that its text holds.
-    fn our_notes(&self, card: &Card) -> Vec<String> {
+    fn our_notes(&self, card: &TaskSpec) -> Vec<String> {
         let state = self.state();
-        let steps = state.place(&card.id).into_iter().flat_map(|task| &state.tasks[task].steps);
-        let notes = steps.filter_map(|step| match &state.step(*step).reply()?.said {
-            Said::Report(report) => Some(report.notes.trim()),
+        let steps = state.index_of(&card.id).into_iter().flat_map(|task| &state.tasks[task].steps);
+        let notes = steps.filter_map(|step| match &state.step(*step).reply()?.body {
+            ReplyBody::Report(report) => Some(report.notes.trim()),
             _ => None,
         });
         distinct(notes.filter(|notes| !notes.is_empty() && card.text.contains(notes)).map(str::to_owned))
@@ -168,43 +169,45 @@ impl Session {
     /// What will run for the run as a whole. It is read from the run's base, so that it does not change,
     /// and need approval again, as tasks land.
     fn commands(&mut self) -> Result<Vec<Approvable>> {
-        let (repo, config, state) = (&self.workshop.repo, &self.workshop.config, &self.ledger.state);
+        let repo = &self.context.repo;
+        let config = &self.context.config;
+        let state = &self.store.state;
         let base = match state.begun {
             true => state.base.clone(),
             false => reconcile::base_of(repo, state, &reconcile::first_tip(repo, state)?)?,
         };
-        let outlook = project::foresee(&repo.files(&base)?, &self.plan);
+        let outlook = project::predict(&repo.files(&base)?, &self.plan);
         let each = |usage, configured: &Option<Vec<String>>, usual: Vec<String>| {
             configured.clone().unwrap_or(usual).into_iter().map(move |command| Approvable::new(usage, command))
         };
         let agents = self.team.iter().flat_map(Team::members).filter_map(|agent| match &agent.program {
-            Program::Custom(argv) => Some(Approvable::argv(Use::Agent, argv)),
+            Program::Custom(argv) => Some(Approvable::argv(CommandUse::Agent, argv)),
             _ => None,
         });
         let commands = agents
             .chain(config.approvables())
-            .chain(each(Use::Setup, &config.setup, outlook.setups))
-            .chain(each(Use::Check, &config.check, outlook.checks))
-            .chain(each(Use::Allowed, &None, outlook.commands));
+            .chain(each(CommandUse::Setup, &config.setup, outlook.setups))
+            .chain(each(CommandUse::Check, &config.check, outlook.checks))
+            .chain(each(CommandUse::Allowed, &None, outlook.commands));
         let mut commands = distinct(commands);
         commands.sort_by_key(|command| command.usage);
-        let keep = std::mem::take(&mut self.workshop.keep);
-        self.workshop.keep = distinct(keep.into_iter().chain(outlook.keep));
+        let keep = std::mem::take(&mut self.context.keep);
+        self.context.keep = distinct(keep.into_iter().chain(outlook.keep));
         Ok(commands)
     }
 
     /// Every command that approving the run approves.
     pub fn approvables(&self) -> Vec<Approvable> {
-        let cards = self.state().cards().iter();
+        let cards = self.state().task_specs().iter();
         let own = cards.flat_map(|card| {
             card.checks.iter().filter_map(|check| check.shell()).chain(card.commands.iter().map(String::as_str))
         });
         self.state()
-            .agenda
+            .spec
             .commands
             .iter()
             .cloned()
-            .chain(own.map(|command| Approvable::new(Use::Check, command)))
+            .chain(own.map(|command| Approvable::new(CommandUse::Check, command)))
             .collect()
     }
 
@@ -241,7 +244,7 @@ impl Session {
             (unseen, "The run starts from commits, and will not see your uncommitted changes to"),
             (ignored, "Git ignores these declared paths, so no checkpoint will hold them:"),
         ];
-        let is_launched = self.workshop.config.launchers.iter().next().is_some();
+        let is_launched = self.context.config.launchers.iter().next().is_some();
         let hooks = (is_launched && self.repo().has_commit_hooks()?)
             .then(|| "The commit hooks, and `setup` for them, run on this machine, not behind the launcher".to_owned());
         let is_new = self.target.follows.as_ref().map(|earlier| {
@@ -261,7 +264,8 @@ impl Session {
 
     /// Says so if the starting branch has commits that the run does not see, such as a fix meant for it.
     pub fn unseen_commits(&self) -> Result<Option<String>> {
-        let (repo, state) = (self.repo(), self.state());
+        let repo = self.repo();
+        let state = self.state();
         let Some(from) = state.from.as_ref().filter(|_| !state.ready().is_empty()) else { return Ok(None) };
         let Some(theirs) = repo.resolve(&format!("refs/heads/{from}"))? else { return Ok(None) };
         Ok((!repo.is_ancestor(&theirs.commit, &state.tip.commit)?).then(|| {
@@ -272,10 +276,7 @@ impl Session {
     }
 
     pub fn rules(&self, team: &Team) -> Result<Rules> {
-        Ok(Rules {
-            hooks: self.repo().has_commit_hooks()?,
-            ..Rules::new(&self.workshop.config, team, self.plan.format)
-        })
+        Ok(Rules { hooks: self.repo().has_commit_hooks()?, ..Rules::new(&self.context.config, team, self.plan.format) })
     }
 
     /// The named tasks, refused if one of them waits for a task that is neither settled nor among them.
@@ -283,30 +284,30 @@ impl Session {
         let state = self.state();
         let chosen: BTreeSet<_> = ids.iter().map(|id| state.find(id)).collect::<Result<_>>()?;
         if let Some(left) = chosen.iter().find(|task| state.is_settled(**task) && !state.is_done(**task)) {
-            let card = state.card(*left);
+            let card = state.task_spec(*left);
             return Err(Error::usage(format!("task {} was skipped or reverted", card.id))
-                .help(format!("`git sdd redo {} --run {}` runs it after all.", card.id, state.name)));
+                .hint(format!("`git sdd redo {} --run {}` runs it after all.", card.id, state.name)));
         }
         for task in chosen.iter().filter(|task| !state.is_settled(**task)) {
             if let Some(need) = state.missing_dependency(*task) {
                 return Err(Error::usage(format!(
                     "task {} depends on task {need}, which has not landed",
-                    state.card(*task).id
+                    state.task_spec(*task).id
                 ))
-                .help(format!(
+                .hint(format!(
                     "`git sdd redo {need}` runs that one, and `git sdd run` asks whether to go on without it."
                 )));
             }
             let missing = state.waits_among(*task, Some(&chosen)).into_iter().filter(|need| !chosen.contains(need));
-            let missing: Vec<&TaskId> = missing.map(|need| &state.card(need).id).collect();
+            let missing: Vec<&TaskId> = missing.map(|need| &state.task_spec(need).id).collect();
             if let Some(first) = missing.first() {
                 let names: Vec<_> = missing.iter().map(|id| id.as_str()).collect();
                 return Err(Error::usage(format!(
                     "task {} waits for what has not landed: task {}",
-                    state.card(*task).id,
+                    state.task_spec(*task).id,
                     names.join(", ")
                 ))
-                .help(format!(
+                .hint(format!(
                     "Start with `git sdd run --task {first}`, or let `git sdd run --next` take what is ready."
                 )));
             }
@@ -321,5 +322,5 @@ pub fn ensure_room(repo: &Repo, above: &str, name: &RunName) -> Result<()> {
         return Ok(());
     }
     Err(Error::usage(format!("the branch `{above}` leaves git no room for `{}`", name.branch()))
-        .help(format!("Rename it: `git branch -m {above} NEW-NAME`.")))
+        .hint(format!("Rename it: `git branch -m {above} NEW-NAME`.")))
 }

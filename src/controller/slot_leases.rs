@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use super::Workshop;
+use super::StepContext;
 use crate::error::Result;
 use crate::run::job::Job;
 use crate::slots::{Lease, Slot};
@@ -13,7 +13,7 @@ use crate::slots::{Lease, Slot};
 /// A task's place in the plan, or `None` for the run itself.
 type Holder = Option<usize>;
 
-pub(super) struct Seats {
+pub(super) struct SlotLeases {
     held: HashMap<Holder, Lease>,
     warming: Vec<(Lease, JoinHandle<()>)>,
     /// How many slots are known to be warm, or on their way.
@@ -21,7 +21,7 @@ pub(super) struct Seats {
     stop: CancellationToken,
 }
 
-impl Seats {
+impl SlotLeases {
     /// To `cancel` ends any warming.
     pub fn new(cancel: &CancellationToken) -> Self {
         Self { held: HashMap::new(), warming: Vec::new(), provided: 0, stop: cancel.child_token() }
@@ -32,15 +32,14 @@ impl Seats {
     }
 
     /// The holder's slot, and what has to end before a step can use it.
-    pub fn take(&mut self, workshop: &Workshop, holder: Holder) -> Result<(Slot, Option<JoinHandle<()>>)> {
+    pub fn take(&mut self, context: &StepContext, holder: Holder) -> Result<(Slot, Option<JoinHandle<()>>)> {
         if let Some(lease) = self.held.get(&holder) {
             return Ok((lease.slot(), None));
         }
-        let spare =
-            if self.warming.is_empty() || !workshop.pool.idle()?.is_empty() { None } else { self.warming.pop() };
+        let spare = if self.warming.is_empty() || !context.pool.idle()?.is_empty() { None } else { self.warming.pop() };
         let (lease, warming) = match spare {
             Some((lease, warming)) => (lease, Some(warming)),
-            None => (workshop.pool.lease()?, None),
+            None => (context.pool.lease()?, None),
         };
         let slot = lease.slot();
         self.held.insert(holder, lease);
@@ -61,16 +60,18 @@ impl Seats {
     }
 
     /// Starts `warm` in as many new slots as it takes to have `wanted`.
-    pub fn provide(&mut self, workshop: &Workshop, wanted: usize, warm: impl Fn() -> Result<Job>) -> Result<()> {
+    pub fn provide(&mut self, context: &StepContext, wanted: usize, warm: impl Fn() -> Result<Job>) -> Result<()> {
         if wanted <= self.provided.max(self.held.len()) {
             return Ok(());
         }
         self.provided = wanted;
         // While these are leased, the pool can only give out slots that have no files yet.
-        let idle = workshop.pool.idle()?;
+        let idle = context.pool.idle()?;
         for _ in self.held.len() + self.warming.len() + idle.len()..wanted {
-            let (lease, job, runner, stop) =
-                (workshop.pool.lease()?, warm()?, workshop.runner.clone(), self.stop.clone());
+            let lease = context.pool.lease()?;
+            let job = warm()?;
+            let runner = context.runner.clone();
+            let stop = self.stop.clone();
             let slot = lease.slot();
             // Whatever goes wrong here goes wrong again in the slot's first real step, which reports it.
             self.warming
@@ -80,12 +81,12 @@ impl Seats {
     }
 
     /// Ends the warming that no task came for, and leaves no idle slot registered as a worktree.
-    pub async fn close(&mut self, workshop: &Workshop) {
+    pub async fn close(&mut self, context: &StepContext) {
         self.stop.cancel();
         for (_lease, warming) in self.warming.drain(..) {
             let _ = warming.await;
         }
         // To lease a slot is to unregister what a killed controller left of it.
-        drop(workshop.pool.idle());
+        drop(context.pool.idle());
     }
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::agent::{Call, Role};
-use crate::config::{Agent, Choices, Config, FILE_NAME, File, Owner};
+use crate::config::{Agent, Choices, Config, ConfigFile, FILE_NAME, Owner};
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::id::{ObjectId, Rev};
@@ -17,10 +17,10 @@ use crate::plan::Tier;
 use crate::plan::wording::distinct;
 use crate::process::set_stall_time;
 use crate::project::{self, Project, Tree};
-use crate::run::job::{Environment, Errand, Job, Setup};
+use crate::run::job::{Environment, Job, JobKind, Setup};
 use crate::slots::places::{self, base_dir, home};
 use crate::slots::{Copies, Pool};
-use crate::worker::{Runner, launch, with_agent_settings};
+use crate::worker::{WorkerClient, launch, with_agent_settings};
 
 /// Caches that nobody commits, wherever they lie.
 const USUAL_KEEP: [&str; 2] = ["**/node_modules", "**/.venv"];
@@ -29,17 +29,17 @@ const KEEP_IF_IGNORED: [&str; 3] = ["target/", ".gradle/", "_build/"];
 
 type Detected = HashMap<(ObjectId, Vec<String>), Rc<[Project]>>;
 
-pub struct Workshop {
+pub struct StepContext {
     pub repo: Repo,
     pub config: Config,
     pub pool: Pool,
-    pub runner: Runner,
+    pub runner: WorkerClient,
     /// The caches of every project in the plan, so that a task in one does not wipe another's.
     pub(super) keep: Vec<String>,
     detected: RefCell<Detected>,
 }
 
-impl Workshop {
+impl StepContext {
     /// Creates nothing.
     pub fn new(repo: Repo, config: Config) -> Result<Self> {
         set_stall_time(config.check_timeout);
@@ -51,12 +51,13 @@ impl Workshop {
         let climbs = root.components().any(|part| part == std::path::Component::ParentDir);
         if config.worktrees.is_some() && !climbs && top.join(&root).starts_with(top) {
             return Err(Error::usage(format!("`worktrees` names {}, which is inside the checkout", root.display()))
-                .help("Name a directory outside it: tools in a worktree would find the checkout's files above them."));
+                .hint("Name a directory outside it: tools in a worktree would find the checkout's files above them."));
         }
         Copies::read(top, &config.copy)?;
         let ignored = KEEP_IF_IGNORED.iter().filter(|dir| repo.would_ignore(dir)).map(|dir| dir.trim_end_matches('/'));
         let keep = USUAL_KEEP.into_iter().chain(ignored).map(str::to_owned).collect();
-        let (pool, runner) = (Pool::new(repo.location(), &root), Runner::new(repo.location(), &config.launchers));
+        let pool = Pool::new(repo.location(), &root);
+        let runner = WorkerClient::new(repo.location(), &config.launchers);
         Ok(Self { repo, config, pool, runner, keep, detected: RefCell::default() })
     }
 
@@ -69,7 +70,8 @@ impl Workshop {
 
     fn projects(&self, at: &Rev, paths: &[String]) -> Result<Rc<[Project]>> {
         const REMEMBERED: usize = 64;
-        let (mut detected, key) = (self.detected.borrow_mut(), (at.tree.clone(), paths.to_vec()));
+        let mut detected = self.detected.borrow_mut();
+        let key = (at.tree.clone(), paths.to_vec());
         if let Some(projects) = detected.get(&key) {
             return Ok(Rc::clone(projects));
         }
@@ -109,7 +111,9 @@ impl Workshop {
         if let Some(commands) = &self.config.check {
             return Ok(distinct(commands.iter().map(Check::command)));
         }
-        let (before, now, files) = (self.projects(base, paths)?, self.projects(at, paths)?, self.repo.files(at)?);
+        let before = self.projects(base, paths)?;
+        let now = self.projects(at, paths)?;
+        let files = self.repo.files(at)?;
         // Deleting a project's tests, or its test script, must not take its gate away.
         let ungated = |old: &&Project| {
             files.exists(&old.manifest)
@@ -125,16 +129,18 @@ impl Workshop {
     }
 
     /// A job with HEAD detached at `at`. `keep_as` is the ref for any commit that it makes.
-    pub fn job(&self, at: &Rev, paths: &[String], keep_as: String, errand: Errand) -> Result<Job> {
-        let by_agent = matches!(errand, Errand::Edit { .. } | Errand::Consult(_));
+    pub fn job(&self, at: &Rev, paths: &[String], keep_as: String, errand: JobKind) -> Result<Job> {
+        let by_agent = matches!(errand, JobKind::Edit { .. } | JobKind::Consult(_));
         let timeout = if by_agent { self.config.agent_timeout } else { self.config.check_timeout };
         let environment = self.environment(at, paths)?;
-        Ok(Job { branch: None, at: at.clone(), keep_as, paths: paths.to_vec(), environment, timeout, errand })
+        Ok(Job { branch: None, at: at.clone(), keep_as, paths: paths.to_vec(), environment, timeout, kind: errand })
     }
 
     /// A call that may run no command, outside any run.
     pub fn call(&self, agent: &Agent, role: Role, tier: Tier, brief: String) -> Call {
-        let (program, model, permissions) = (agent.program.clone(), agent.model(role, tier), self.config.permissions);
+        let program = agent.program.clone();
+        let model = agent.model(role, tier);
+        let permissions = self.config.permissions;
         let project = self.config.settings_for(&program);
         Call { program, role, model, permissions, commands: Vec::new(), brief, env: BTreeMap::new(), project }
     }
@@ -159,17 +165,19 @@ pub fn read_config(repo: &Repo, flags: &Choices) -> Result<Config> {
     Ok(with_agent_settings(repo, config, &|program| is_installed(repo, program)))
 }
 
-pub fn read_user_config() -> Result<File> {
+pub fn read_user_config() -> Result<ConfigFile> {
     let path = base_dir("XDG_CONFIG_HOME", ".config")?.join("git-sdd/config.toml");
     read_file(&path, &path.display().to_string(), Owner::User)
 }
 
-fn read_file(path: &Path, name: &str, owner: Owner) -> Result<File> {
+fn read_file(path: &Path, name: &str, owner: Owner) -> Result<ConfigFile> {
     match std::fs::read(path) {
-        Ok(bytes) => File::parse(name, &bytes, owner),
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(File::default()),
+        Ok(bytes) => ConfigFile::parse(name, &bytes, owner),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(ConfigFile::default())
+        }
         Err(error) => {
-            Err(Error::usage(format!("cannot read {name}: {error}")).help("Make it a readable file, or remove it."))
+            Err(Error::usage(format!("cannot read {name}: {error}")).hint("Make it a readable file, or remove it."))
         }
     }
 }

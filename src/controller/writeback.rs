@@ -2,24 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use crate::agent::{Said, Status};
+use crate::agent::{ReplyBody, Status};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::id::Digest;
-use crate::plan::writeback::{self, Blocker, Entry, Progress};
+use crate::plan::writeback::{self, Blocker, Progress, TaskRecord};
 use crate::project::Tree;
-use crate::run::{Purpose, State, Step, TaskStatus};
+use crate::run::{Purpose, RunState, Step, TaskStatus};
 
 /// Each book as the user's checkout has it now. One that is missing has a digest too.
-pub fn book_digests(repo: &Repo, state: &State) -> BTreeMap<String, Digest> {
+pub fn book_digests(repo: &Repo, state: &RunState) -> BTreeMap<String, Digest> {
     let digest = |path: &str| Digest::of(std::fs::read(repo.location().top.join(path)));
-    writeback::paths(state.agenda.format, &state.source).into_iter().map(|path| (path.clone(), digest(&path))).collect()
+    writeback::paths(state.spec.format, &state.source).into_iter().map(|path| (path.clone(), digest(&path))).collect()
 }
 
 /// An entry for each task that the run has settled or that is blocked, in the order in which they ended.
-pub fn book_entries(repo: &Repo, state: &State) -> Result<Vec<Entry>> {
+pub fn book_entries(repo: &Repo, state: &RunState) -> Result<Vec<TaskRecord>> {
     let mut entries = Vec::new();
-    for (task, card) in state.cards().iter().enumerate() {
+    for (task, card) in state.task_specs().iter().enumerate() {
         let checkpoint = state.checkpoint(task);
         let status = match state.task_status(task, false) {
             TaskStatus::Done if checkpoint.is_some() => Progress::Done,
@@ -32,32 +32,34 @@ pub fn book_entries(repo: &Repo, state: &State) -> Result<Vec<Entry>> {
         };
         let steps: Vec<&Step> = state.tasks[task].steps.iter().map(|step| state.step(*step)).collect();
         let reports = steps.iter().filter(|step| matches!(step.purpose, Purpose::Implement { .. })).filter_map(
-            |step| match &step.reply()?.said {
-                Said::Report(report) => Some(report),
+            |step| match &step.reply()?.body {
+                ReplyBody::Report(report) => Some(report),
                 _ => None,
             },
         );
         let reports: Vec<_> = reports.collect();
         let sweep =
-            steps.iter().rfind(|step| step.purpose == Purpose::Sweep).and_then(|step| match &step.reply()?.said {
-                Said::Answer(answer) if answer.found => Some(answer.text.clone()),
+            steps.iter().rfind(|step| step.purpose == Purpose::Sweep).and_then(|step| match &step.reply()?.body {
+                ReplyBody::Answer(answer) if answer.found => Some(answer.text.clone()),
                 _ => None,
             });
         let blockers = reports.iter().filter(|report| report.status == Status::Blocked).filter_map(|report| {
-            let (text, required_action) = (report.blocker.clone()?, report.required_action.clone());
+            let text = report.blocker.clone()?;
+            let required_action = report.required_action.clone();
             Some(Blocker { text, required_action, resolved: status != Progress::Blocked })
         });
-        let mut entry = Entry {
+        let mut entry = TaskRecord {
             task: card.id.clone(),
             title: card.title.clone(),
             status,
             started: steps.first().map(|step| step.started),
             notes: reports.last().map(|report| report.notes.clone()).unwrap_or_default(),
             blockers: blockers.collect(),
-            ..Entry::default()
+            ..TaskRecord::default()
         };
         if let Some((commit, checkpoint)) = checkpoint {
-            let (before, after) = (repo.files(&commit.parent)?, repo.files(&commit.rev)?);
+            let before = repo.files(&commit.parent)?;
+            let after = repo.files(&commit.rev)?;
             for path in repo.changed_paths(&commit.parent, &commit.rev)? {
                 match (before.exists(&path), after.exists(&path)) {
                     (false, _) => entry.created.push(path),
@@ -65,8 +67,10 @@ pub fn book_entries(repo: &Repo, state: &State) -> Result<Vec<Entry>> {
                     _ => entry.modified.push(path),
                 }
             }
-            (entry.commit, entry.finished) = (Some(commit.on_branch().0.commit.clone()), Some(commit.at));
-            (entry.concerns, entry.context) = (checkpoint.concerns.clone(), sweep);
+            entry.commit = Some(commit.on_branch().0.commit.clone());
+            entry.finished = Some(commit.at);
+            entry.concerns = checkpoint.concerns.clone();
+            entry.context = sweep;
         }
         entries.push(entry);
     }

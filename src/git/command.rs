@@ -164,7 +164,7 @@ impl Git {
         tracing::debug!(args = ?self.command.get_args().collect::<Vec<_>>(), took = ?started.elapsed(), "git");
         match ended {
             Err(error) if error.kind() == io::ErrorKind::NotFound && which::which("git").is_err() => {
-                Err(Error::usage("git is not on PATH").help("install git 2.39 or later"))
+                Err(Error::usage("git is not on PATH").hint("install git 2.39 or later"))
             }
             ended => ended.doing(|| "start git")?.map_err(|overdue| self.too_slow(&overdue)),
         }
@@ -179,7 +179,7 @@ impl Git {
         if !overdue.waited_for.is_empty() {
             message += &format!(", while it waited for `{}`", overdue.waited_for.join("`, `"));
         }
-        Error::failure(message).help(cure)
+        Error::failure(message).hint(cure)
     }
 
     fn subcommand(&self) -> String {

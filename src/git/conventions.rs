@@ -58,7 +58,7 @@ impl Repo {
         match self.obstacle(&settings, &conventions, at)? {
             None => Ok(conventions),
             Some(obstacle) => Err(Error::usage(format!("a launcher's worker cannot reproduce {obstacle}"))
-                .help("Run this repository's steps on this machine: set its launchers to [] in .sdd.toml.")),
+                .hint("Run this repository's steps on this machine: set its launchers to [] in .sdd.toml.")),
         }
     }
 

@@ -27,7 +27,8 @@ impl Repo {
                 options.pathspec(path).doing(|| format!("select {path}"))?;
             }
         }
-        let (old, new) = (self.find_tree(&from.tree)?, self.find_tree(&to.tree)?);
+        let old = self.find_tree(&from.tree)?;
+        let new = self.find_tree(&to.tree)?;
         let mut text = Vec::new();
         let mut print = || {
             // The user's `diff.noprefix` must not change what agents read.

@@ -19,7 +19,7 @@ use super::Repo;
 use super::command::failure;
 use super::copies::{Version, version};
 use crate::atomic;
-use crate::error::{Doing, Error, Kind, Result};
+use crate::error::{Doing, Error, ErrorKind, Result};
 use crate::id::Rev;
 use crate::process::{Limit, stall_time};
 
@@ -55,7 +55,7 @@ impl Repo {
         let stamps = paths.iter().map(|path| stamp(&self.in_checkout(path))).collect();
         let note = Note { from: from.clone(), to: to.clone(), stamps };
         let held = self.write_note(&note).doing(|| format!("write {}", self.note_path().display()));
-        let held = held.map_err(|error| error.help("Nothing has changed."))?;
+        let held = held.map_err(|error| error.hint("Nothing has changed."))?;
         let merge = ["merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash"];
         let git = self.git().env("GIT_REFLOG_ACTION", "sdd merge").args(merge).arg(to.commit.as_str());
         // A terminal that is closed ends git, and git-sdd has to outlive that to put the files back.
@@ -64,7 +64,7 @@ impl Repo {
         let ended = git.input_from(held).output().and_then(|output| match output.status.code() {
             Some(0) => Ok(()),
             Some(_) => Err(failure("merge", &output)),
-            None => Err(Error::failure("`git merge` was interrupted").help("Run `git sdd merge` again.")),
+            None => Err(Error::failure("`git merge` was interrupted").hint("Run `git sdd merge` again.")),
         });
         let has_moved = self.head()?.as_ref() == Some(to);
         if let Err(mut error) = self.settle(&note) {
@@ -74,8 +74,8 @@ impl Repo {
         match ended {
             Err(error) if !has_moved => {
                 let hint = "Commit, stash or move any file that is in the way, or free a full disk, and merge again.";
-                let help = format!("Nothing has changed. {}", error.help.as_deref().unwrap_or(hint));
-                Err(error.help(help))
+                let help = format!("Nothing has changed. {}", error.hint.as_deref().unwrap_or(hint));
+                Err(error.hint(help))
             }
             ended => Ok(Moved { trouble: ended.err().map(|error| error.message) }),
         }
@@ -85,8 +85,8 @@ impl Repo {
     pub fn undo_broken_fast_forward(&self) -> Result<()> {
         let Ok(file) = File::open(self.note_path()) else { return Ok(()) };
         if file.try_lock().is_err() {
-            return Err(Error::new(Kind::TryLater, "an earlier `git sdd merge` is still writing this checkout")
-                .help("Wait until its `git merge` has ended."));
+            return Err(Error::new(ErrorKind::TryLater, "an earlier `git sdd merge` is still writing this checkout")
+                .hint("Wait until its `git merge` has ended."));
         }
         match serde_json::from_reader(io::BufReader::new(file)) {
             Ok(note) => self.settle(&note),
@@ -103,7 +103,7 @@ impl Repo {
             }
             self.put_back_files(note, &head).map_err(|cause| {
                 Error::failure(format!("the checkout is half written, and could not be put back: {cause}"))
-                    .help("No file of yours is lost. Mend that, and `git sdd merge` starts by putting the files back.")
+                    .hint("No file of yours is lost. Mend that, and `git sdd merge` starts by putting the files back.")
             })?;
         }
         self.remove_note()

@@ -8,7 +8,7 @@ use super::replay::original;
 use super::{Repo, optional, rev};
 use crate::error::{Doing, Result};
 use crate::id::{ObjectId, Rev};
-use crate::run::{Commit, Origin, Stamp};
+use crate::run::{Commit, PlanOrigin, Trailers};
 
 /// How far back a search with no end of its own looks for checkpoints.
 const SEARCH_DEPTH: usize = 20_000;
@@ -16,7 +16,8 @@ const SEARCH_DEPTH: usize = 20_000;
 impl Repo {
     /// Our commits that `tip` reaches and `since` does not, oldest first. A squash gives those that it stands for.
     pub fn stamped(&self, tip: &ObjectId, since: Option<&ObjectId>) -> Result<Vec<Commit>> {
-        let (tip, since) = (self.oid(tip)?, since.map(|since| self.oid(since)).transpose()?);
+        let tip = self.oid(tip)?;
+        let since = since.map(|since| self.oid(since)).transpose()?;
         let search = || {
             Ok::<Vec<_>, git2::Error>(match since {
                 Some(since) => {
@@ -49,7 +50,9 @@ impl Repo {
 
     /// Newest first. libgit2's own sorted walk reads all of history before it gives the first commit.
     fn latest(&self, tip: git2::Oid) -> Result<Vec<git2::Oid>, git2::Error> {
-        let (mut queue, mut seen, mut ids) = (BinaryHeap::from([(0, tip)]), HashSet::new(), Vec::new());
+        let mut queue = BinaryHeap::from([(0, tip)]);
+        let mut seen = HashSet::new();
+        let mut ids = Vec::new();
         while let Some((_, id)) = queue.pop().filter(|_| ids.len() < SEARCH_DEPTH) {
             ids.push(id);
             for parent in self.inner.find_commit(id)?.parents().filter(|parent| seen.insert(parent.id())) {
@@ -77,24 +80,24 @@ impl Repo {
 }
 
 pub(super) fn stamped(commit: &git2::Commit<'_>) -> Option<Commit> {
-    Stamp::read(&String::from_utf8_lossy(commit.message_bytes())).map(|trailers| with_trailers(commit, trailers))
+    Trailers::read(&String::from_utf8_lossy(commit.message_bytes())).map(|trailers| with_trailers(commit, trailers))
 }
 
 /// The commits of ours whose trailers a squash has kept in its message.
 fn squashed(commit: &git2::Commit<'_>) -> Vec<Commit> {
-    let kept = Stamp::read_squashed(&String::from_utf8_lossy(commit.message_bytes()));
+    let kept = Trailers::read_squashed(&String::from_utf8_lossy(commit.message_bytes()));
     let squashed = |trailers| Commit { squash: Some(original(commit).as_squash()), ..with_trailers(commit, trailers) };
     kept.into_iter().map(squashed).collect()
 }
 
-fn with_trailers(commit: &git2::Commit<'_>, (origin, stamp): (Origin, Stamp)) -> Commit {
+fn with_trailers(commit: &git2::Commit<'_>, (origin, stamp): (PlanOrigin, Trailers)) -> Commit {
     Commit {
         rev: rev(commit),
         parent: commit.parent(0).map(|parent| rev(&parent)).unwrap_or_default(),
         at: Timestamp::from_second(commit.time().seconds()).unwrap_or_default(),
         subject: String::from_utf8_lossy(commit.message_bytes()).lines().next().unwrap_or_default().to_owned(),
         origin,
-        stamp,
+        trailers: stamp,
         squash: None,
     }
 }

@@ -33,12 +33,12 @@ pub struct Staged {
     pub refused: BTreeMap<BString, String>,
 }
 
-pub struct Index {
+pub struct GitIndex {
     worktree: Worktree,
     file: PathBuf,
 }
 
-impl Index {
+impl GitIndex {
     pub fn new(worktree: &Worktree, file: PathBuf) -> Self {
         Self { worktree: worktree.clone(), file }
     }

@@ -21,7 +21,7 @@ impl Repo {
     }
 
     /// The branch and the directory of each, whether its files are still there or not.
-    pub fn lent(&self) -> Vec<(String, PathBuf)> {
+    pub fn manual_worktrees(&self) -> Vec<(String, PathBuf)> {
         let describe = |git_dir: PathBuf| {
             let dot_git = fs::read(git_dir.join("gitdir")).ok()?;
             Some((own_branch(&git_dir)?, Path::new(OsStr::from_bytes(dot_git.trim_ascii_end())).parent()?.to_owned()))

@@ -36,7 +36,7 @@ impl Mirror {
     pub fn open(root: &Path, key: &Digest, conventions: &Conventions) -> Result<Self> {
         let Conventions { object_format, settings, abilities, attributes, overrides, excludes: _ } = conventions;
         let fixed = format!("{:?}", (key, object_format, settings, abilities, attributes, overrides));
-        create_private_dir(root).map_err(|error| error.help("Give the worker a HOME that it can write."))?;
+        create_private_dir(root).map_err(|error| error.hint("Give the worker a HOME that it can write."))?;
         let top = root.canonicalize().doing(|| format!("read {}", root.display()))?.join(Digest::of([fixed]).as_str());
         let git_dir = top.join(".git");
         if !git_dir.exists() {
@@ -48,7 +48,8 @@ impl Mirror {
 
     /// For every job, since an agent may have changed any of this, and nobody looks here.
     fn conform(&self, conventions: &Conventions) -> Result<()> {
-        let (git_dir, _lock) = (&self.0.location.git_dir, self.lock()?);
+        let git_dir = &self.0.location.git_dir;
+        let _lock = self.lock()?;
         create_private_dir(&git_dir.join("info"))?;
         replace(&git_dir.join("info/exclude"), &conventions.excludes)?;
         replace(&git_dir.join("info/attributes"), &conventions.overrides)?;
@@ -80,7 +81,8 @@ impl Mirror {
 
     /// Notes that `commits` are here with all their files. History ends at any whose parent is not among them.
     pub fn hold(&self, commits: &[&Rev]) -> Result<()> {
-        let (repo, _lock) = (&self.0, self.lock()?);
+        let repo = &self.0;
+        let _lock = self.lock()?;
         let shallow = repo.location.git_dir.join("shallow");
         let listed = fs::read_to_string(&shallow).unwrap_or_default();
         let mut ends: BTreeSet<_> = listed.lines().collect();
@@ -103,7 +105,7 @@ impl Mirror {
     pub fn refuse_filters(&self, conventions: &Conventions, at: &Rev) -> Result<()> {
         self.0.filter_in_use(&self.0.settings()?, conventions, at)?.map_or(Ok(()), |name| {
             Err(Error::usage(format!("its git has the filter `{name}`, which yours has not, and would change files"))
-                .help(format!("Remove `filter.{name}` from git's configuration there.")))
+                .hint(format!("Remove `filter.{name}` from git's configuration there.")))
         })
     }
 }
@@ -117,7 +119,7 @@ fn create(top: &Path, conventions: &Conventions) -> Result<()> {
     let config = git2::Config::open(&draft.path().join(".git/config")).doing(doing)?;
     if let Some(key) = conventions.abilities.iter().find(|key| config.get_bool(key).is_ok_and(|is_on| !is_on)) {
         return Err(Error::usage(format!("the file system of {} cannot do what `{key}` asks", top.display()))
-            .help("Set XDG_CACHE_HOME there to a directory on another."));
+            .hint("Set XDG_CACHE_HOME there to a directory on another."));
     }
     fs::rename(draft.path(), top)
         .or_else(|error| if top.join(".git").exists() { Ok(()) } else { Err(error) })

@@ -48,7 +48,7 @@ pub use content::Content;
 pub use conventions::Conventions;
 pub use hooks::{COMMIT_HOOKS, HOOKS_PATH, SETUP_HOOKS_PATH, is_hook};
 pub use ignore::Ignore;
-pub use index::{Index, Staged};
+pub use index::{GitIndex, Staged};
 pub use mirror::Mirror;
 pub use patch::FilePatch;
 pub use publish::Author;
@@ -56,11 +56,11 @@ pub use ref_guard::Tips;
 pub use reflog::AGENT_EMAIL;
 pub use replay::Original;
 pub use rescue::{RESCUED, rescued_as};
-pub use settings::{Assignment, Settings};
+pub use settings::{ConfigEntry, Settings};
 pub use squashes::Sought;
 pub use stash::Stash;
 pub use transfer::Pack;
-pub use work::Merged;
+pub use work::TreeMerge;
 pub use worktree::{Head, SPARSE_PATTERNS, Worktree};
 
 use crate::error::{Doing, Error, Result};
@@ -136,7 +136,7 @@ impl Repo {
                     return Err(Error::usage(format!("git refuses this repository: {said}")));
                 }
                 Err(Error::usage(format!("this is not a checkout of a git repository: {said}"))
-                    .help("go to your project's directory, or make it a repository with `git init`"))
+                    .hint("go to your project's directory, or make it a repository with `git init`"))
             }
         }
     }

@@ -42,7 +42,8 @@ impl Repo {
 
 fn file_patch(mut patch: Patch<'_>) -> Result<FilePatch, git2::Error> {
     let text = patch.to_buf()?.to_vec();
-    let (delta, (_, added, removed)) = (patch.delta(), patch.line_stats()?);
+    let delta = patch.delta();
+    let (_, added, removed) = patch.line_stats()?;
     let name = |file: git2::DiffFile<'_>| String::from_utf8_lossy(file.path_bytes().unwrap_or_default()).into_owned();
     Ok(FilePatch {
         path: name(delta.new_file()),

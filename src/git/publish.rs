@@ -25,7 +25,7 @@ impl Repo {
         for (variable, role) in [("GIT_AUTHOR_IDENT", "author"), ("GIT_COMMITTER_IDENT", "committer")] {
             let ident = String::from_utf8_lossy(&self.git().args(["var", variable]).output()?.stdout).into_owned();
             let Some((name, email)) = ident.split_once('>').and_then(|(who, _)| who.split_once(" <")) else {
-                return Err(Error::usage("git has no identity to commit with").help(
+                return Err(Error::usage("git has no identity to commit with").hint(
                     "Set one: `git config --global user.name \"Your Name\"` and `git config --global user.email you@example.com`.",
                 ));
             };
@@ -65,7 +65,7 @@ impl Repo {
             (Some(remote), _) | (None, &[remote]) => Ok(remote.to_owned()),
             _ if remotes.contains(&"origin") => Ok("origin".to_owned()),
             _ => Err(Error::usage("there is no remote to push to")
-                .help("Add one with `git remote add origin URL`, or choose among several with `git config remote.pushDefault NAME`.")),
+                .hint("Add one with `git remote add origin URL`, or choose among several with `git config remote.pushDefault NAME`.")),
         }
     }
 

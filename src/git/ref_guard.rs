@@ -50,10 +50,12 @@ impl Repo {
         if now == before.0 {
             return Ok(());
         }
-        let (trail, neighbours) = (Trail::of([&worktree.git_dir]), self.branches_in_slots(Some(worktree)));
+        let trail = Trail::of([&worktree.git_dir]);
+        let neighbours = self.branches_in_slots(Some(worktree));
         let names: BTreeSet<_> = before.0.keys().chain(now.keys()).collect();
         for name in names {
-            let (old, tip) = (before.0.get(name), now.get(name));
+            let old = before.0.get(name);
+            let tip = now.get(name);
             // A neighbour's turn comes when its own step ends.
             if old == tip || neighbours.contains(name) && !is_run_branch(name) {
                 continue;
@@ -174,7 +176,8 @@ impl Repo {
                 Ok(())
             };
         }
-        let (short, oid) = (name.trim_start_matches("refs/"), self.oid(old)?);
+        let short = name.trim_start_matches("refs/");
+        let oid = self.oid(old)?;
         let (kind, own_name, option) = match name.strip_prefix(BRANCHES) {
             Some(branch) => ("branch", branch, "branch -f"),
             None => ("tag", short.trim_start_matches("tags/"), "tag -f"),
@@ -200,7 +203,8 @@ impl Repo {
     /// Whether `name` is the branch of the task that `commit` landed, in a run that is still there.
     fn is_landed_on(&self, name: &str, commit: &ObjectId) -> Result<bool> {
         let Some(commit) = self.stamped_commit(commit).ok().flatten() else { return Ok(false) };
-        let is_its_own = commit.stamp.task().is_some_and(|task| name.ends_with(&commit.origin.run.task_branch(task)));
+        let is_its_own =
+            commit.trailers.task().is_some_and(|task| name.ends_with(&commit.origin.run.task_branch(task)));
         match self.resolve(&format!("{BRANCHES}{}", commit.origin.run.branch()))? {
             Some(run) if is_its_own => self.is_ancestor(&commit.rev.commit, &run.commit),
             _ => Ok(false),

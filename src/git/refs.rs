@@ -56,7 +56,8 @@ impl Repo {
 
     /// Moves `name` to `new` only if it is at `old`, or, for `None`, does not exist. Says whether it did.
     pub fn swap_ref(&self, name: &str, old: Option<&ObjectId>, new: &ObjectId) -> Result<bool> {
-        let (old, new) = (old.map(|old| self.oid(old)).transpose()?, self.oid(new)?);
+        let old = old.map(|old| self.oid(old)).transpose()?;
+        let new = self.oid(new)?;
         let swapped = self.writing()?.retrying(name, || match old {
             Some(old) => self.inner.reference_matching(name, new, true, old, REFLOG_MESSAGE),
             None => self.inner.reference(name, new, false, REFLOG_MESSAGE),

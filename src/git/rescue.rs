@@ -45,7 +45,8 @@ impl Repo {
     }
 
     fn leave_notice(&self, file: &Path, notice: &str) -> Result<()> {
-        let (_writing, line) = (self.writing()?, notice.replace('\n', " ") + "\n");
+        let _writing = self.writing()?;
+        let line = notice.replace('\n', " ") + "\n";
         let file = File::options().create(true).append(true).open(file);
         file.and_then(|mut file| file.write_all(line.as_bytes())).doing(|| "leave a notice")
     }

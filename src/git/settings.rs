@@ -13,18 +13,18 @@ use crate::error::Result;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Settings {
     values: BTreeMap<String, Vec<String>>,
-    assignments: Vec<Assignment>,
+    assignments: Vec<ConfigEntry>,
 }
 
 /// A value that a file gives to a key.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Assignment {
+pub struct ConfigEntry {
     pub file: PathBuf,
     pub key: String,
     pub value: String,
 }
 
-impl Assignment {
+impl ConfigEntry {
     pub fn is_same_key(&self, other: &Self) -> bool {
         self.file == other.file && self.key == other.key
     }
@@ -45,7 +45,7 @@ impl Settings {
     }
 
     /// Those of the command line are not among them.
-    pub fn assignments(&self) -> &[Assignment] {
+    pub fn assignments(&self) -> &[ConfigEntry] {
         &self.assignments
     }
 
@@ -62,14 +62,14 @@ impl Repo {
             let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
             settings.values.entry(key.to_owned()).or_default().push(value.to_owned());
             if let Some(file) = origin.strip_prefix("file:").map(|file| self.location.top.join(file)) {
-                settings.assignments.push(Assignment { file, key: key.to_owned(), value: value.to_owned() });
+                settings.assignments.push(ConfigEntry { file, key: key.to_owned(), value: value.to_owned() });
             }
         }
         Ok(settings)
     }
 
     /// Replaces one value in its file by `value`, or removes it.
-    pub fn reassign(&self, old: &Assignment, value: Option<&str>) -> Result<()> {
+    pub fn reassign(&self, old: &ConfigEntry, value: Option<&str>) -> Result<()> {
         let git = self.git().args(["config", "--fixed-value", "--file"]).arg(&old.file);
         let git = match value {
             Some(value) => git.args(["--replace-all", "--", &old.key, value]),

@@ -6,7 +6,7 @@
 use super::{Original, Repo, Sought};
 use crate::error::{Error, Result};
 use crate::id::{ObjectId, Rev, RunName};
-use crate::run::{Commit, Stamp};
+use crate::run::{Commit, Trailers};
 
 const MERGED: &str = "refs/sdd-merged/";
 
@@ -42,8 +42,9 @@ impl Repo {
     pub(super) fn checkpoints_in(&self, commit: &Original, record: &SquashRecord) -> Result<Vec<Commit>> {
         let Some(last) = self.resolve(record.last.as_str())? else { return Ok(Vec::new()) };
         let mut originals = self.only_in(&last, &[&commit.rev])?;
-        originals
-            .retain(|it| it.stamped.as_ref().is_some_and(|it| it.origin.run == record.run && it.stamp != Stamp::Books));
+        originals.retain(|it| {
+            it.stamped.as_ref().is_some_and(|it| it.origin.run == record.run && it.trailers != Trailers::Books)
+        });
         let held = Vec::from_iter(originals.iter().map(|commit| Sought { commit, may_differ: true }));
         // A later commit has the change too, so a copy of the squash is one that brings it.
         let brings_them = || Ok::<_, Error>(self.squashes(&held, &[commit])?.iter().any(|it| it.count == held.len()));

@@ -12,7 +12,7 @@ use super::copies::{Edits, Version, version};
 use super::{Original, Repo};
 use crate::error::Result;
 use crate::id::Rev;
-use crate::run::Stamp;
+use crate::run::Trailers;
 
 /// How many of a checkpoint's changed lines a squash has to have.
 const ENOUGH_PERCENT: usize = 80;
@@ -59,10 +59,10 @@ fn named_in_message(commits: &[Sought<'_>], candidate: &Original) -> usize {
     if candidate.stamped.is_some() {
         return 0;
     }
-    let mut kept = Stamp::read_squashed(&candidate.message).into_iter();
+    let mut kept = Trailers::read_squashed(&candidate.message).into_iter();
     let is_named = |sought: &&Sought<'_>| {
         let Some(commit) = sought.commit.stamped.as_ref().filter(|_| sought.may_differ) else { return false };
-        kept.any(|(origin, stamp)| origin == commit.origin && stamp.does_the_same(&commit.stamp))
+        kept.any(|(origin, stamp)| origin == commit.origin && stamp.does_the_same(&commit.trailers))
     };
     commits.iter().take_while(is_named).count()
 }

@@ -59,12 +59,14 @@ impl Repo {
 
     /// Whether a file in `worktree` has become just what the entry made of it.
     fn was_applied_in(&self, worktree: &Worktree, tree: &ObjectId, entry: &ObjectId) -> Option<bool> {
-        let (start, stash) = (self.find_tree(tree).ok()?, self.find_commit(entry).ok()?);
-        let (base, stashed) = (stash.parent(0).ok()?.tree().ok()?, stash.tree().ok()?);
+        let start = self.find_tree(tree).ok()?;
+        let stash = self.find_commit(entry).ok()?;
+        let base = stash.parent(0).ok()?.tree().ok()?;
+        let stashed = stash.tree().ok()?;
         let changes = self.inner.diff_tree_to_tree(Some(&base), Some(&stashed), None).ok()?;
         let has_arrived = |file: git2::DiffFile<'_>| {
-            let (path, blob) =
-                (Path::new(OsStr::from_bytes(file.path_bytes()?)), self.inner.find_blob(file.id()).ok()?);
+            let path = Path::new(OsStr::from_bytes(file.path_bytes()?));
+            let blob = self.inner.find_blob(file.id()).ok()?;
             let is_new = !start.get_path(path).is_ok_and(|old| old.id() == file.id());
             let on_disk = Some(worktree.dir.join(path)).filter(|it| it.is_file())?;
             Some(is_new && fs::read(on_disk).ok()? == blob.content())

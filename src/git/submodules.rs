@@ -25,7 +25,8 @@ impl Repo {
 fn fill(tree: &git2::Tree<'_>, theirs: &Path, ours: &Path) -> Result<()> {
     for path in listed(ours) {
         let Ok(entry) = tree.get_path(Path::new(&path)) else { continue };
-        let (theirs, ours) = (theirs.join(&path), ours.join(&path));
+        let theirs = theirs.join(&path);
+        let ours = ours.join(&path);
         let Ok(module) = Repository::open(&theirs) else { continue };
         let Ok(commit) = module.find_commit(entry.id()) else { continue };
         // A sparse checkout has no directory for a submodule outside its cone.

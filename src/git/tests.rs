@@ -47,7 +47,9 @@ fn paths_are_put_back_as_the_base_has_them() {
 #[test]
 fn a_ref_is_swapped_only_from_the_value_expected() {
     let (_dir, repo) = scratch();
-    let (name, one, two) = ("refs/heads/sdd/r/main", commit(&repo, "a=1").commit, commit(&repo, "a=2").commit);
+    let name = "refs/heads/sdd/r/main";
+    let one = commit(&repo, "a=1").commit;
+    let two = commit(&repo, "a=2").commit;
     assert!(!repo.swap_ref(name, Some(&one), &two).unwrap());
     assert!(repo.swap_ref(name, None, &one).unwrap());
     assert!(!repo.swap_ref(name, None, &two).unwrap());
@@ -59,7 +61,8 @@ fn a_ref_is_swapped_only_from_the_value_expected() {
 #[test]
 fn the_locks_of_a_killed_writer_are_cleared() {
     let (_dir, repo) = scratch();
-    let (name, git_dir) = ("refs/sdd/r/attempt", &repo.location.git_dir);
+    let name = "refs/sdd/r/attempt";
+    let git_dir = &repo.location.git_dir;
     repo.set_ref(name, &commit(&repo, "a=1").commit).unwrap();
     fs::write(repo.sdd_dir().join("writing"), "\0").unwrap();
     fs::write(git_dir.join("packed-refs.lock"), "").unwrap();

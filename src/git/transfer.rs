@@ -57,7 +57,8 @@ impl Repo {
     /// stored, if an object is malformed or a part of the tree is neither in the pack nor here.
     pub fn admit_tree(&self, pack: Pack, tree: &ObjectId, held: &Rev) -> Result<()> {
         let quarantine = tempfile::Builder::new().prefix("git-sdd-").tempdir().doing(|| "create a quarantine")?;
-        let (info, objects) = (quarantine.path().join("info"), self.location.common_dir.join("objects"));
+        let info = quarantine.path().join("info");
+        let objects = self.location.common_dir.join("objects");
         fs::create_dir(&info)
             .and_then(|()| fs::create_dir(quarantine.path().join("pack")))
             .and_then(|()| fs::write(info.join("alternates"), objects.as_os_str().as_encoded_bytes()))

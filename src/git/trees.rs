@@ -9,14 +9,14 @@ use crate::error::Result;
 use crate::id::Rev;
 use crate::project;
 
-pub struct Files<'a> {
+pub struct TreeFiles<'a> {
     repo: &'a Repository,
     tree: git2::Tree<'a>,
 }
 
 impl Repo {
-    pub fn files(&self, rev: &Rev) -> Result<Files<'_>> {
-        Ok(Files { repo: &self.inner, tree: self.find_tree(&rev.tree)? })
+    pub fn files(&self, rev: &Rev) -> Result<TreeFiles<'_>> {
+        Ok(TreeFiles { repo: &self.inner, tree: self.find_tree(&rev.tree)? })
     }
 
     /// Whether the object database has the commit and its tree. A power cut can take recent ones.
@@ -37,7 +37,8 @@ impl Repo {
         // Git gives up at a path behind a link; what it found until then still holds. It would search the
         // whole index for each path, so HEAD says what is tracked.
         let git = self.git().unhooked().args(["check-ignore", "--no-index", "-v", "-z", "--stdin"]);
-        let (found, head) = (git.input(paths.join("\0")).output()?, self.head()?);
+        let found = git.input(paths.join("\0")).output()?;
+        let head = self.head()?;
         let tracked = head.map(|head| self.files(&head)).transpose()?;
         let is_new = |path: &str| !tracked.as_ref().is_some_and(|files| project::Tree::exists(files, path));
         let ignored = Ignore::parse(&found.stdout).into_iter();
@@ -58,7 +59,7 @@ impl Repo {
     }
 }
 
-impl project::Tree for Files<'_> {
+impl project::Tree for TreeFiles<'_> {
     fn read(&self, path: &str) -> Option<Vec<u8>> {
         let entry = self.tree.get_path(Path::new(path)).ok()?;
         Some(self.repo.find_blob(entry.id()).ok()?.content().to_vec())
@@ -74,7 +75,8 @@ impl project::Tree for Files<'_> {
             _ => self.tree.get_path(Path::new(dir)).and_then(|entry| self.repo.find_tree(entry.id())),
         };
         let Ok(subtree) = subtree else { return false };
-        let (prefix, mut found) = (if dir.is_empty() { String::new() } else { format!("{dir}/") }, false);
+        let prefix = if dir.is_empty() { String::new() } else { format!("{dir}/") };
+        let mut found = false;
         // Ending the walk early is reported as an error.
         let _ = subtree.walk(TreeWalkMode::PreOrder, |within, entry| {
             let name = String::from_utf8_lossy(entry.name_bytes());

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use git2::{FileMode, ObjectType, Oid, Signature, Tree, TreeEntry};
 
-use super::{Index, Repo, object_id};
+use super::{GitIndex, Repo, object_id};
 use crate::error::{Doing, Error, Result};
 use crate::id::{ObjectId, Rev};
 use crate::run::job::Work;
@@ -14,7 +14,7 @@ const SNAPSHOT_EMAIL: &str = "git-sdd@localhost";
 /// Each path that differs between two trees, with what the second has there.
 type Differences = BTreeMap<Vec<u8>, Option<Oid>>;
 
-pub enum Merged {
+pub enum TreeMerge {
     Clean(ObjectId),
     Conflict(Vec<String>),
 }
@@ -54,24 +54,26 @@ impl Repo {
             .filter(|path| unwanted.contains(&*String::from_utf8_lossy(path)))
             .map(|path| &**path)
             .collect();
-        let (tree, base) = (self.find_tree(&work.rev.tree)?, self.find_tree(&work.base.tree)?);
+        let tree = self.find_tree(&work.rev.tree)?;
+        let base = self.find_tree(&work.base.tree)?;
         let tree = self.put_back(Some(&tree), Some(&base), &unwanted).doing(|| "restore paths in a tree")?;
         self.work(&work.base, &object_id(tree), keep_as)
     }
 
     /// The tree of `onto` with the change from `from` to `to`, or the paths that conflict.
     /// Merge drivers apply as the attributes in `index`'s worktree say.
-    pub fn merge_trees(&self, index: &Index, from: &Rev, to: &Rev, onto: &Rev) -> Result<Merged> {
+    pub fn merge_trees(&self, index: &GitIndex, from: &Rev, to: &Rev, onto: &Rev) -> Result<TreeMerge> {
         // Git 2.39 cannot be told the merge base, so it is given a history that has no other.
         let base = self.plain_commit(&from.tree, None)?.commit;
-        let (ours, theirs) = (self.plain_commit(&onto.tree, Some(&base))?, self.plain_commit(&to.tree, Some(&base))?);
+        let ours = self.plain_commit(&onto.tree, Some(&base))?;
+        let theirs = self.plain_commit(&to.tree, Some(&base))?;
         let git = index.git().args(["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"]);
         let output = git.args([ours.commit.as_str(), theirs.commit.as_str()]).output()?;
         let printed = String::from_utf8_lossy(&output.stdout);
         let mut fields = printed.split('\0').filter(|field| !field.is_empty());
         match (output.status.code(), fields.next()) {
-            (Some(0), Some(tree)) => Ok(Merged::Clean(tree.into())),
-            (Some(1), Some(_)) => Ok(Merged::Conflict(fields.map(str::to_owned).collect())),
+            (Some(0), Some(tree)) => Ok(TreeMerge::Clean(tree.into())),
+            (Some(1), Some(_)) => Ok(TreeMerge::Conflict(fields.map(str::to_owned).collect())),
             _ => Err(Error::failure(format!(
                 "`git merge-tree` failed: {}",
                 String::from_utf8_lossy(&output.stderr).trim()
@@ -112,7 +114,8 @@ impl Repo {
             }
         }
         for (name, [old, new]) in pairs {
-            let (old, new) = (old.as_ref(), new.as_ref());
+            let old = old.as_ref();
+            let new = new.as_ref();
             if old.map(identity) == new.map(identity) {
                 continue;
             }

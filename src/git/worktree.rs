@@ -182,7 +182,8 @@ impl Repo {
 
     /// Gives a new worktree what git keeps for the user's checkout alone.
     fn inherit_setup(&self, worktree: &Worktree) -> io::Result<()> {
-        let (theirs, ours) = (&self.location.git_dir, &worktree.git_dir);
+        let theirs = &self.location.git_dir;
+        let ours = &worktree.git_dir;
         if theirs.join("git-crypt").is_dir() {
             std::os::unix::fs::symlink(theirs.join("git-crypt"), ours.join("git-crypt"))?;
         }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::commit_checker::{Bench, Trial};
+use super::commit_checker::{CommitChecker, Trial};
 use super::{commits, ends_red, run_paths};
 use crate::error::{Error, Result};
 use crate::id::{Rev, TaskId};
 use crate::plan::Check;
-use crate::run::job::{CheckResult, End};
-use crate::run::{Commit, Stamp, State};
+use crate::run::job::{CheckEnd, CheckResult};
+use crate::run::{Commit, RunState, Trailers};
 
 /// With this exit code a command says that it cannot judge a commit, as under `git bisect run`.
 const SKIP: i32 = 125;
@@ -55,20 +55,26 @@ impl Point {
 
     pub fn task(&self) -> Option<&TaskId> {
         match self {
-            Self::Ours(commit) => commit.stamp.task(),
+            Self::Ours(commit) => commit.trailers.task(),
             Self::Base(_) | Self::Foreign(_) => None,
         }
     }
 }
 
 /// `command` is the user's own, so it needs no approval. `tell` hears of each point that is tried.
-pub async fn bisect(bench: &Bench<'_>, state: &State, command: &str, tell: &dyn Fn(&Point, &Verdict)) -> Result<Found> {
+pub async fn bisect(
+    bench: &CommitChecker<'_>,
+    state: &RunState,
+    command: &str,
+    tell: &dyn Fn(&Point, &Verdict),
+) -> Result<Found> {
     let mut commits = commits(bench.repo(), state)?;
     commits.retain(|commit| !commit.is_inseparable());
     if commits.is_empty() {
         return Err(Error::usage(format!("the run `{}` has no checkpoint to search", state.name)));
     }
-    let (points, paths) = (points(&commits, &state.tip), run_paths(bench.repo(), state)?);
+    let points = points(&commits, &state.tip);
+    let paths = run_paths(bench.repo(), state)?;
     let setups: Vec<_> =
         points.iter().map(|(point, _)| Trial { at: point.rev(), paths: paths.clone(), checks: &[] }).collect();
     bench.admit(state, &setups)?;
@@ -98,7 +104,8 @@ pub async fn bisect(bench: &Bench<'_>, state: &State, command: &str, tell: &dyn 
 /// From the base to the tip, each with whether it is red by the plan's design: from a task that ends on
 /// a failing test, for as long as what that turned red stays so.
 fn points(commits: &[Commit], tip: &Rev) -> Vec<(Point, bool)> {
-    let (mut points, mut last) = (Vec::new(), None);
+    let mut points = Vec::new();
+    let mut last = None;
     let (mut designed, mut red_before): (BTreeSet<&Check>, &[Check]) = Default::default();
     for commit in commits {
         match last.replace(&commit.rev) {
@@ -106,10 +113,10 @@ fn points(commits: &[Commit], tip: &Rev) -> Vec<(Point, bool)> {
             Some(last) if *last != commit.parent => points.push((Point::Foreign(commit.parent.clone()), false)),
             Some(_) => {}
         }
-        if commit.stamp != Stamp::Books {
-            let (_, red) = commit.stamp.checks();
+        if commit.trailers != Trailers::Books {
+            let (_, red) = commit.trailers.checks();
             designed.retain(|check| red.contains(check));
-            designed.extend(red.iter().filter(|check| ends_red(&commit.stamp) && !red_before.contains(check)));
+            designed.extend(red.iter().filter(|check| ends_red(&commit.trailers) && !red_before.contains(check)));
             points.push((Point::Ours(Box::new(commit.clone())), !designed.is_empty()));
             red_before = red;
         }
@@ -122,15 +129,16 @@ fn points(commits: &[Commit], tip: &Rev) -> Vec<(Point, bool)> {
 fn verdict(mut results: Vec<CheckResult>, point: &Point) -> Result<Verdict> {
     let result = results.pop().ok_or_else(|| Error::failure("the command gave no result"))?;
     let stop = |cure: &str| {
-        let (at, what) = (point.rev().commit.short(), result.summary());
-        Err(Error::failure(format!("the search stops at {at}: {what}\n{}", result.output).trim_end()).help(cure))
+        let at = point.rev().commit.short();
+        let what = result.summary();
+        Err(Error::failure(format!("the search stops at {at}: {what}\n{}", result.output).trim_end()).hint(cure))
     };
     match (result.end, results.first()) {
-        (End::Passed, _) => Ok(Verdict::Good),
+        (CheckEnd::Passed, _) => Ok(Verdict::Good),
         (_, Some(setup)) => Ok(Verdict::Skipped(format!("the setup command {}", setup.summary()))),
-        (End::Failed(Some(SKIP)), _) => Ok(Verdict::Skipped(format!("exit code {SKIP}"))),
-        (End::Failed(Some(..128)) | End::CouldNotStart, _) => Ok(Verdict::Bad(result)),
-        (End::TimedOut, _) => {
+        (CheckEnd::Failed(Some(SKIP)), _) => Ok(Verdict::Skipped(format!("exit code {SKIP}"))),
+        (CheckEnd::Failed(Some(..128)) | CheckEnd::CouldNotStart, _) => Ok(Verdict::Bad(result)),
+        (CheckEnd::TimedOut, _) => {
             stop("Raise `check_timeout`, or, if the hang is the fault, let the command time itself out.")
         }
         _ => {
@@ -193,8 +201,12 @@ mod tests {
             ("--", None, None, 2),
             (&long, Some(699), Some(700), 12),
         ] {
-            let failure =
-                CheckResult { check: Check::command("x"), end: End::Failed(Some(1)), output: "".into(), millis: 0 };
+            let failure = CheckResult {
+                check: Check::command("x"),
+                end: CheckEnd::Failed(Some(1)),
+                output: "".into(),
+                millis: 0,
+            };
             let tries = Cell::new(0);
             let judge = async |at: usize| {
                 tries.set(tries.get() + 1);

@@ -5,15 +5,15 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::losses::{self, Loss, Merges};
-use crate::controller::{Workshop, is_here};
+use crate::controller::{StepContext, is_here};
 use crate::error::{Doing, Error, Result};
 use crate::git::{Original, RESCUED, Repo, Worktree, rescued_as};
 use crate::id::{ObjectId, Rev};
-use crate::process::Token;
-use crate::run::State;
+use crate::process::StepToken;
+use crate::run::RunState;
 use crate::slots::{Lease, Pool, disk};
-use crate::store::Records;
 use crate::store::RunCommits;
+use crate::store::RunFiles;
 use crate::worker;
 
 /// A directory, and the bytes that it takes on disk.
@@ -45,7 +45,7 @@ pub struct Leftovers {
 }
 
 impl Leftovers {
-    pub fn find(repo: &Repo, pool: &Pool, run: Option<&(Records, State)>) -> Result<Self> {
+    pub fn find(repo: &Repo, pool: &Pool, run: Option<&(RunFiles, RunState)>) -> Result<Self> {
         let mut slots = pool.idle()?;
         slots.retain(|slot| may_go(slot, run.map(|(_, state)| state)));
         let mut found = Self { slots: slots.iter().map(|slot| space(slot.path())).collect(), ..Self::default() };
@@ -69,17 +69,18 @@ impl Leftovers {
         Ok(found)
     }
 
-    fn add_worktrees(&mut self, repo: &Repo, state: &State) -> Result<()> {
+    fn add_worktrees(&mut self, repo: &Repo, state: &RunState) -> Result<()> {
         let prefix = format!("sdd/{}/", state.name);
-        for (branch, dir) in repo.lent().into_iter().filter(|(branch, _)| branch.starts_with(&prefix)) {
+        for (branch, dir) in repo.manual_worktrees().into_iter().filter(|(branch, _)| branch.starts_with(&prefix)) {
             if is_here(&dir) {
                 return Err(Error::usage("this worktree is one of those that would be removed")
-                    .help("Run `git sdd clean` in your own checkout."));
+                    .hint("Run `git sdd clean` in your own checkout."));
             }
-            let task = state.cards().iter().position(|card| state.name.task_branch(&card.id) == branch);
-            let lent_at = task.and_then(|task| state.tasks[task].hand.as_ref()).map_or(&state.tip, |(_, base)| base);
+            let task = state.task_specs().iter().position(|card| state.name.task_branch(&card.id) == branch);
+            let lent_at = task.and_then(|task| state.tasks[task].manual.as_ref()).map_or(&state.tip, |(_, base)| base);
             if has_work(repo, &dir, lent_at)? {
-                self.losses.push(Loss::ByHand { task: task.map(|task| state.card(task).id.clone()), dir: dir.clone() });
+                self.losses
+                    .push(Loss::ByHand { task: task.map(|task| state.task_spec(task).id.clone()), dir: dir.clone() });
                 self.unfinished.push((dir.clone(), branch.clone(), lent_at.clone()));
             }
             let head = repo.head_of(&Worktree::of_person(repo.location(), &dir), "HEAD")?;
@@ -91,9 +92,9 @@ impl Leftovers {
         Ok(())
     }
 
-    fn add_refs(&mut self, repo: &Repo, state: &State) -> Result<()> {
+    fn add_refs(&mut self, repo: &Repo, state: &RunState) -> Result<()> {
         let commits = RunCommits::new(repo, state);
-        let lent: Vec<_> = repo.lent().into_iter().map(|(branch, _)| branch).collect();
+        let lent: Vec<_> = repo.manual_worktrees().into_iter().map(|(branch, _)| branch).collect();
         for (name, commit) in repo.refs(&format!("refs/heads/sdd/{}/", state.name))? {
             let branch = name.trim_start_matches("refs/heads/").to_owned();
             let goes = |top: &PathBuf| self.worktrees.iter().any(|(dir, _)| dir == top);
@@ -132,8 +133,8 @@ impl Leftovers {
 
     /// The records go last, so that a `clean` that is cut short can be repeated.
     /// Without `force`, a commit of the user's that is merged only as a copy stays reachable, too.
-    pub fn remove(&mut self, workshop: &Workshop, run: Option<&(Records, State)>, force: bool) -> Result<()> {
-        let Workshop { repo, pool, .. } = workshop;
+    pub fn remove(&mut self, context: &StepContext, run: Option<&(RunFiles, RunState)>, force: bool) -> Result<()> {
+        let StepContext { repo, pool, .. } = context;
         if let Some((_, state)) = run {
             let commits = RunCommits::new(repo, state);
             commits.record(&self.squashes)?;
@@ -143,8 +144,8 @@ impl Leftovers {
         }
         self.handiwork.iter().try_for_each(|(name, commit)| repo.set_ref(&rescued_as(name, commit), commit))?;
         for (dir, branch, lent_at) in &self.unfinished {
-            let keep_as = format!("{RESCUED}{}/by-hand-{}", &branch["sdd/".len()..], &Token::unique().0[..8]);
-            self.set_aside.extend(worker::close_directory(repo, dir, &workshop.environment(lent_at, &[])?, &keep_as)?);
+            let keep_as = format!("{RESCUED}{}/by-hand-{}", &branch["sdd/".len()..], &StepToken::unique().0[..8]);
+            self.set_aside.extend(worker::close_directory(repo, dir, &context.environment(lent_at, &[])?, &keep_as)?);
         }
         for (dir, _) in &self.worktrees {
             repo.unregister(&Worktree::of_person(repo.location(), dir))?;
@@ -158,7 +159,7 @@ impl Leftovers {
 }
 
 /// A slot stays if it holds the only copy of another run's work, which that run's next step saves.
-fn may_go(slot: &Lease, run: Option<&State>) -> bool {
+fn may_go(slot: &Lease, run: Option<&RunState>) -> bool {
     slot.unsaved_work().is_none_or(|keep_as| run.is_some_and(|state| keep_as.starts_with(&state.name.refs())))
 }
 

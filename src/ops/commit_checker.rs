@@ -3,18 +3,18 @@
 use tokio_util::sync::CancellationToken;
 
 use super::{paths, run_paths};
-use crate::config::{Approvable, Use};
-use crate::controller::Workshop;
+use crate::config::{Approvable, CommandUse};
+use crate::controller::StepContext;
 use crate::error::{Error, Result};
-use crate::git::{Merged, Repo};
+use crate::git::{Repo, TreeMerge};
 use crate::id::Rev;
 use crate::plan::Check;
 use crate::plan::commands::permits;
-use crate::run::job::{CheckResult, End, Errand, Outcome};
-use crate::run::{Commit, State};
+use crate::run::job::{CheckEnd, CheckResult, JobKind, Outcome};
+use crate::run::{Commit, RunState};
 
-pub struct Bench<'a> {
-    pub workshop: &'a Workshop,
+pub struct CommitChecker<'a> {
+    pub context: &'a StepContext,
     /// Fails unless the user has approved these, or does so now.
     pub approve: &'a dyn Fn(&[Approvable]) -> Result<()>,
     pub cancel: CancellationToken,
@@ -28,55 +28,59 @@ pub(super) struct Trial<'a> {
 }
 
 /// A commit whose checks have run again.
-pub struct Checked {
+pub struct CheckedCommit {
     pub commit: Commit,
     /// A failed `setup` comes first.
     pub results: Vec<CheckResult>,
 }
 
-impl Checked {
+impl CheckedCommit {
     pub fn holds(&self) -> bool {
         self.surprises().next().is_none()
     }
 
     /// The failures that its trailers do not announce.
     pub fn surprises(&self) -> impl Iterator<Item = &CheckResult> {
-        let (_, red) = self.commit.stamp.checks();
+        let (_, red) = self.commit.trailers.checks();
         // A test that has to fail is listed as red, and passes by failing.
         let announced = |check: &Check| red.contains(check) && !matches!(check, Check::Fails { .. });
         self.results.iter().filter(move |result| result.end.is_failure() && !announced(&result.check))
     }
 }
 
-impl Bench<'_> {
+impl CommitChecker<'_> {
     pub(super) fn repo(&self) -> &Repo {
-        &self.workshop.repo
+        &self.context.repo
     }
 
     /// The checks that `commit` names, in the projects that its task works in.
-    pub(super) fn trial<'a>(&self, state: &State, commit: &'a Commit) -> Result<Trial<'a>> {
+    pub(super) fn trial<'a>(&self, state: &RunState, commit: &'a Commit) -> Result<Trial<'a>> {
         // One that changes nothing, as a last verification does, is about all that the run is about.
         let paths = match commit.rev.tree == commit.parent.tree {
             true => run_paths(self.repo(), state)?,
             false => paths(self.repo(), state, commit)?,
         };
-        Ok(Trial { at: &commit.rev, paths, checks: commit.stamp.checks().0 })
+        Ok(Trial { at: &commit.rev, paths, checks: commit.trailers.checks().0 })
     }
 
     /// Asks once for all that `trials` would run.
-    pub(super) fn admit<'a>(&self, state: &State, trials: impl IntoIterator<Item = &'a Trial<'a>>) -> Result<()> {
-        self.workshop.check_launchers(&state.tip)?;
-        let mut commands: Vec<_> =
-            self.workshop.config.approvables().filter(|it| matches!(it.usage, Use::Launcher | Use::Copy)).collect();
-        let planned = || state.approved.iter().flat_map(|agenda| &agenda.cards).flat_map(|card| &card.checks);
+    pub(super) fn admit<'a>(&self, state: &RunState, trials: impl IntoIterator<Item = &'a Trial<'a>>) -> Result<()> {
+        self.context.check_launchers(&state.tip)?;
+        let mut commands: Vec<_> = self
+            .context
+            .config
+            .approvables()
+            .filter(|it| matches!(it.usage, CommandUse::Launcher | CommandUse::Copy))
+            .collect();
+        let planned = || state.approved.iter().flat_map(|agenda| &agenda.tasks).flat_map(|card| &card.checks);
         for Trial { at, paths, checks } in trials {
-            let setup = self.workshop.environment(at, paths)?.setup;
-            commands.extend(setup.into_iter().map(|setup| Approvable::new(Use::Setup, setup.command)));
+            let setup = self.context.environment(at, paths)?.setup;
+            commands.extend(setup.into_iter().map(|setup| Approvable::new(CommandUse::Setup, setup.command)));
             let checks = checks.iter().filter_map(|check| match check {
                 Check::ServerResponds { .. } if !planned().any(|it| it == check) => Some(check.to_string()),
                 _ => check.shell().map(str::to_owned),
             });
-            commands.extend(checks.map(|text| Approvable::new(Use::Check, text)));
+            commands.extend(checks.map(|text| Approvable::new(CommandUse::Check, text)));
         }
         commands.sort();
         commands.dedup();
@@ -85,8 +89,8 @@ impl Bench<'_> {
 
     /// Runs the checks of a trial that has been admitted. A trailer is not the user's word, so a check that
     /// pushes, deploys or migrates is left unjudged unless the user has permitted that.
-    pub(super) async fn check(&self, state: &State, trial: &Trial<'_>) -> Result<Vec<CheckResult>> {
-        let config = &self.workshop.config;
+    pub(super) async fn check(&self, state: &RunState, trial: &Trial<'_>) -> Result<Vec<CheckResult>> {
+        let config = &self.context.config;
         let typed = state.requests.iter().flat_map(|request| &request.checks);
         let users: Vec<_> = config.check.iter().flatten().chain(typed).map(String::as_str).collect();
         let is_withheld = |check: &Check| {
@@ -95,17 +99,17 @@ impl Bench<'_> {
         };
         let (withheld, checks): (Vec<_>, Vec<_>) = trial.checks.iter().cloned().partition(is_withheld);
         let mut results = self.run(state, &Trial { at: trial.at, paths: trial.paths.clone(), checks: &checks }).await?;
-        let unjudged = |check| CheckResult { check, end: End::Unjudged, output: String::new(), millis: 0 };
+        let unjudged = |check| CheckResult { check, end: CheckEnd::Unjudged, output: String::new(), millis: 0 };
         results.extend(withheld.into_iter().map(unjudged));
         Ok(results)
     }
 
     /// As [`Self::check`], for commands that the user has typed.
-    pub(super) async fn run(&self, state: &State, trial: &Trial<'_>) -> Result<Vec<CheckResult>> {
+    pub(super) async fn run(&self, state: &RunState, trial: &Trial<'_>) -> Result<Vec<CheckResult>> {
         if trial.checks.is_empty() {
             return Ok(Vec::new());
         }
-        let errand = Errand::Check { own: trial.checks.to_vec(), project: Vec::new(), take: None };
+        let errand = JobKind::Check { own: trial.checks.to_vec(), project: Vec::new(), take: None };
         match self.perform(state, trial.at, &trial.paths, errand).await? {
             Outcome::Checked { results, .. } => Ok(results),
             outcome => Err(mishap(outcome)),
@@ -113,29 +117,30 @@ impl Bench<'_> {
     }
 
     /// `onto` with the change from `from` to `to`.
-    pub(super) async fn carry(&self, state: &State, from: &Rev, to: &Rev, onto: &Rev) -> Result<Merged> {
+    pub(super) async fn carry(&self, state: &RunState, from: &Rev, to: &Rev, onto: &Rev) -> Result<TreeMerge> {
         if from.tree == onto.tree {
-            return Ok(Merged::Clean(to.tree.clone()));
+            return Ok(TreeMerge::Clean(to.tree.clone()));
         }
         self.admit(state, [])?;
-        let errand = Errand::Carry { from: from.clone(), to: to.clone(), onto: onto.clone() };
+        let errand = JobKind::Carry { from: from.clone(), to: to.clone(), onto: onto.clone() };
         match self.perform(state, onto, &[], errand).await? {
             Outcome::Carried(work) => {
                 self.repo().delete_ref(&scratch_ref(state))?;
-                Ok(Merged::Clean(work.rev.tree))
+                Ok(TreeMerge::Clean(work.rev.tree))
             }
-            Outcome::Conflict(paths) => Ok(Merged::Conflict(paths)),
+            Outcome::Conflict(paths) => Ok(TreeMerge::Conflict(paths)),
             outcome => Err(mishap(outcome)),
         }
     }
 
-    async fn perform(&self, state: &State, at: &Rev, paths: &[String], errand: Errand) -> Result<Outcome> {
-        let (job, lease) = (self.workshop.job(at, paths, scratch_ref(state), errand)?, self.workshop.pool.lease()?);
-        self.workshop.runner.perform(job, lease.slot(), None, |_| {}, self.cancel.clone()).await
+    async fn perform(&self, state: &RunState, at: &Rev, paths: &[String], errand: JobKind) -> Result<Outcome> {
+        let job = self.context.job(at, paths, scratch_ref(state), errand)?;
+        let lease = self.context.pool.lease()?;
+        self.context.runner.perform(job, lease.slot(), None, |_| {}, self.cancel.clone()).await
     }
 }
 
-fn scratch_ref(state: &State) -> String {
+fn scratch_ref(state: &RunState) -> String {
     format!("{}carried", state.name.refs())
 }
 
@@ -143,9 +148,9 @@ fn mishap(outcome: Outcome) -> Error {
     match outcome {
         Outcome::Tampered(changes) => {
             Error::failure(format!("a command changed git's hooks or configuration:\n{}", changes.join("\n")))
-                .help("Look at these before you run git here again.")
+                .hint("Look at these before you run git here again.")
         }
-        Outcome::Lost(detail) => Error::failure(format!("a step gave no result: {detail}")).help("Try again."),
+        Outcome::Lost(detail) => Error::failure(format!("a step gave no result: {detail}")).hint("Try again."),
         _ => Error::failure("a step was interrupted"),
     }
 }

@@ -8,14 +8,14 @@ use rustix::fs::{Access, access, statvfs};
 use crate::agent::{Program, Role};
 use crate::config::{Choices, FILE_NAME, Team};
 use crate::controller::ensure_room;
-use crate::controller::{Out, Workshop, is_installed, read_config};
+use crate::controller::{ManualTask, StepContext, is_installed, read_config};
 use crate::error::{Error, Result};
 use crate::git::{Git, Repo};
 use crate::id::RunName;
 use crate::process;
 use crate::run::RunStatus;
 use crate::store::locate;
-use crate::store::{Records, trust};
+use crate::store::{RunFiles, trust};
 use crate::worker;
 
 const OLDEST_GIT: (u32, u32) = (2, 39);
@@ -45,7 +45,7 @@ pub fn examine() -> Vec<Observation> {
     let mut seen = Chart::default();
     seen.check("git", git_version());
     let repo = seen.require("checkout", Repo::discover());
-    let workshop = repo.and_then(|repo| {
+    let context = repo.and_then(|repo| {
         let has_start = locate::head(&repo).and_then(|_| ensure_room(&repo, "sdd", &RunName::new("NAME")));
         seen.check("checkout", has_start.map(|()| repo.location().top.display().to_string()));
         let identity = || repo.git().args(["var", "GIT_COMMITTER_IDENT"]).run();
@@ -53,20 +53,23 @@ pub fn examine() -> Vec<Observation> {
             "identity",
             repo.author().and_then(|_| identity()).map(|it| it.split_inclusive('>').take(1).collect()),
         );
-        seen.require("config", read_config(&repo, &Choices::default()).and_then(|config| Workshop::new(repo, config)))
+        seen.require(
+            "config",
+            read_config(&repo, &Choices::default()).and_then(|config| StepContext::new(repo, config)),
+        )
     });
-    let team = workshop.as_ref().and_then(|workshop| seen.configuration(workshop));
+    let team = context.as_ref().and_then(|context| seen.configuration(context));
     seen.clis(team.as_ref());
-    if let Some(workshop) = &workshop {
-        seen.confinement(workshop.config.confine);
-        seen.disk("worktrees", workshop.pool.dir(), "Or set `worktrees` to another directory.");
-        seen.disk("records", &workshop.repo.sdd_dir(), "They are kept in the git directory.");
-        if let Err(error) = seen.leftovers(workshop) {
+    if let Some(context) = &context {
+        seen.confinement(context.config.confine);
+        seen.disk("worktrees", context.pool.dir(), "Or set `worktrees` to another directory.");
+        seen.disk("records", &context.repo.sdd_dir(), "They are kept in the git directory.");
+        if let Err(error) = seen.leftovers(context) {
             seen.add(
                 "leftovers",
                 Level::Note,
                 error.message,
-                error.help.or(Some("`git sdd clean` removes a run.".into())),
+                error.hint.or(Some("`git sdd clean` removes a run.".into())),
             );
         }
     }
@@ -86,7 +89,7 @@ impl Chart {
     }
 
     fn require<T>(&mut self, topic: &'static str, found: Result<T>) -> Option<T> {
-        found.map_err(|error| self.add(topic, Level::Fault, error.message, error.help)).ok()
+        found.map_err(|error| self.add(topic, Level::Fault, error.message, error.hint)).ok()
     }
 
     fn check(&mut self, topic: &'static str, found: Result<String>) {
@@ -95,8 +98,8 @@ impl Chart {
         }
     }
 
-    fn configuration(&mut self, workshop: &Workshop) -> Option<Team> {
-        let Workshop { repo, config, .. } = workshop;
+    fn configuration(&mut self, context: &StepContext) -> Option<Team> {
+        let StepContext { repo, config, .. } = context;
         let has_file = repo.location().top.join(FILE_NAME).exists();
         self.check(
             "config",
@@ -108,17 +111,18 @@ impl Chart {
         }
         // With no commit there is no project to look at, and that is a finding already.
         if let Ok(head) = locate::head(repo) {
-            let checks = workshop.project_checks(&head, &head, &[]).unwrap_or_default();
+            let checks = context.project_checks(&head, &head, &[]).unwrap_or_default();
             if checks.is_empty() {
                 let cure = format!("Set `check` in {FILE_NAME}, unless your projects lie in subdirectories.");
                 self.note("checks", "there is no project check at the top, so a task may land unverified", cure);
             }
             checks.iter().for_each(|check| self.check("checks", Ok(check.to_string())));
-            self.require("config", workshop.check_launchers(&head));
+            self.require("config", context.check_launchers(&head));
         }
         let team = self.require("agents", Team::new(config, &|program| is_installed(repo, program)))?;
         let name = |role, otherwise| team.agent(role).map_or(otherwise, |agent| agent.name.as_str());
-        let (agent, reviewer) = (name(Role::Implementer, "literal"), name(Role::SpecReviewer, "nobody"));
+        let agent = name(Role::Implementer, "literal");
+        let reviewer = name(Role::SpecReviewer, "nobody");
         self.check("agents", Ok(format!("{agent} implements, and {reviewer} reviews; logins are not tried")));
         Some(team)
     }
@@ -184,14 +188,14 @@ impl Chart {
         self.add(topic, level, text, (level != Level::Fine).then(|| format!("{cure} {advice}")));
     }
 
-    fn leftovers(&mut self, Workshop { repo, pool, .. }: &Workshop) -> Result<()> {
+    fn leftovers(&mut self, StepContext { repo, pool, .. }: &StepContext) -> Result<()> {
         let before = self.0.len();
-        for records in Records::all(repo.location()) {
+        for records in RunFiles::all(repo.location()) {
             let name = &records.name;
             let status = match records.read() {
                 Ok(state) => state.status(records.is_live()),
                 Err(error) => {
-                    self.add("leftovers", Level::Note, error.message, error.help);
+                    self.add("leftovers", Level::Note, error.message, error.hint);
                     continue;
                 }
             };
@@ -204,8 +208,8 @@ impl Chart {
             };
             self.note("leftovers", format!("the run {name} is {status}"), cure);
         }
-        let out = Out::all(repo)?;
-        for (branch, dir) in repo.lent() {
+        let out = ManualTask::all(repo)?;
+        for (branch, dir) in repo.manual_worktrees() {
             let cure = match out.iter().find(|out| out.worktree == dir) {
                 Some(out) => {
                     format!("`git sdd submit --run {0}`, or `git sdd next --give-back --run {0}`.", out.target.name)
@@ -232,7 +236,7 @@ fn git_version() -> Result<String> {
     let mut numbers = said.split([' ', '.']).filter_map(|word| word.parse::<u32>().ok());
     if numbers.next().zip(numbers.next()).is_some_and(|version| version < OLDEST_GIT) {
         let (major, minor) = OLDEST_GIT;
-        return Err(Error::usage(format!("{said} is too old")).help(format!("Install git {major}.{minor} or later.")));
+        return Err(Error::usage(format!("{said} is too old")).hint(format!("Install git {major}.{minor} or later.")));
     }
     Ok(said)
 }

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::git::{Original, Repo};
 use crate::id::{ObjectId, Rev, RunName, TaskId};
 use crate::plan::wording::distinct;
-use crate::run::{Stamp, State};
+use crate::run::{RunState, Trailers};
 use crate::store::RunCommits;
 
 pub enum Loss {
@@ -62,7 +62,7 @@ pub(super) struct Merges {
 }
 
 impl Merges {
-    pub fn find(commits: &RunCommits<'_>, state: &State, tip: &Rev) -> Result<Self> {
+    pub fn find(commits: &RunCommits<'_>, state: &RunState, tip: &Rev) -> Result<Self> {
         let own = commits.compare(tip, &state.base)?.missing;
         let mut merges = Self { missing: own.into_iter().map(|it| it.commit).collect(), squashes: Vec::new() };
         for branch in commits.destinations()? {
@@ -73,14 +73,14 @@ impl Merges {
         Ok(merges)
     }
 
-    pub fn loss(&self, state: &State) -> Option<Loss> {
+    pub fn loss(&self, state: &RunState) -> Option<Loss> {
         let mut landed = Vec::new();
         let mut others = Vec::new();
         for commit in &self.missing {
-            match commit.stamped.as_ref().map(|commit| &commit.stamp) {
-                Some(Stamp::Task(checkpoint)) => landed.push(&checkpoint.task),
-                Some(Stamp::Reverts { task, .. }) => others.push(format!("the revert of {}", tasks([task]))),
-                Some(Stamp::Books) | None => others.push(format!("the commit {}", commit.rev.commit.short())),
+            match commit.stamped.as_ref().map(|commit| &commit.trailers) {
+                Some(Trailers::Task(checkpoint)) => landed.push(&checkpoint.task),
+                Some(Trailers::Reverts { task, .. }) => others.push(format!("the revert of {}", tasks([task]))),
+                Some(Trailers::Books) | None => others.push(format!("the commit {}", commit.rev.commit.short())),
             }
         }
         let what: Vec<_> = (!landed.is_empty()).then(|| tasks(distinct(landed))).into_iter().chain(others).collect();
@@ -91,7 +91,7 @@ impl Merges {
 /// What the user has committed on a task's branch, and neither the run branch nor any destination has.
 pub(super) fn on_task_branch(
     repo: &Repo,
-    state: &State,
+    state: &RunState,
     commits: &RunCommits<'_>,
     branch: &str,
     tip: &Rev,
@@ -111,10 +111,10 @@ pub(super) fn on_task_branch(
 
 /// The tasks that are still open, or gone from the plan, and have an attempt that changed a file.
 /// `unsaved` are the refs that the work in idle slots is still to be saved under.
-pub(super) fn unfinished(repo: &Repo, state: &State, unsaved: &[String]) -> Result<Option<Loss>> {
+pub(super) fn unfinished(repo: &Repo, state: &RunState, unsaved: &[String]) -> Result<Option<Loss>> {
     let prefix = state.name.refs();
-    let settled = (0..state.tasks.len()).filter(|task| state.is_settled(*task)).map(|task| &state.card(task).id);
-    let removed = state.landings.keys().filter(|id| state.place(id).is_none());
+    let settled = (0..state.tasks.len()).filter(|task| state.is_settled(*task)).map(|task| &state.task_spec(task).id);
+    let removed = state.landings.keys().filter(|id| state.index_of(id).is_none());
     let over: BTreeSet<_> = settled.chain(removed).map(TaskId::slug).collect();
     let open_slug = |name: &str| {
         let (slug, last) = name.strip_prefix(&prefix)?.split_once('/')?;
@@ -127,12 +127,12 @@ pub(super) fn unfinished(repo: &Repo, state: &State, unsaved: &[String]) -> Resu
         slugs.extend(open_slug(&name).filter(|_| changes_a_file(&commit)));
     }
     // A task that has left the plan is known only by the name of its refs.
-    let id_of = |slug: &String| state.cards().iter().map(|card| &card.id).find(|id| id.slug() == *slug);
+    let id_of = |slug: &String| state.task_specs().iter().map(|card| &card.id).find(|id| id.slug() == *slug);
     let names: Vec<_> = slugs.iter().map(|slug| id_of(slug).map_or_else(|| slug.clone(), |id| tasks([id]))).collect();
     Ok((!names.is_empty()).then_some(Loss::Unfinished(names)))
 }
 
-pub(super) fn unwritten(repo: &Repo, state: &State) -> Result<Option<Loss>> {
+pub(super) fn unwritten(repo: &Repo, state: &RunState) -> Result<Option<Loss>> {
     let paths = writeback::unwritten(repo, state)?;
     Ok((!paths.is_empty()).then_some(Loss::Unwritten(paths)))
 }

@@ -1,19 +1,19 @@
 //! Bringing a run to its starting branch. All is prepared as commits that no ref keeps, and that branch
 //! is the first thing to move, so a refusal changes nothing.
 
-use super::commit_checker::{Bench, Checked};
+use super::commit_checker::{CheckedCommit, CommitChecker};
 use super::project_check::ProjectCheck;
 use super::replay::Replay;
 use super::writeback::{Book, Books};
 use super::{commits, ensure_presentable, tasks};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Original, Repo};
 use crate::id::Rev;
 use crate::plan::Check;
-use crate::run::{Commit, Event, State};
+use crate::run::{Commit, Event, RunState};
 use crate::store;
 use crate::store::branch;
-use crate::store::{Comparison, Ledger, RunCommits};
+use crate::store::{Comparison, RunCommits, RunStore};
 use crate::worker;
 
 pub struct Merged {
@@ -52,15 +52,15 @@ enum Way {
 
 /// `tell` hears of each commit that is replayed.
 pub async fn merge(
-    bench: &Bench<'_>,
-    ledger: &mut Ledger,
+    bench: &CommitChecker<'_>,
+    store: &mut RunStore,
     into: Option<&str>,
     force: bool,
-    tell: &dyn Fn(&Checked),
+    tell: &dyn Fn(&CheckedCommit),
 ) -> Result<Merged> {
     let repo = bench.repo();
     repo.undo_broken_fast_forward()?;
-    let state = &ledger.state.clone();
+    let state = &store.state.clone();
     ensure_presentable(repo, state, force)?;
     let (branch, old) = destination(repo, state, into)?;
     let busy = if is_here(repo, &branch)? { repo.uncommitted()? } else { Vec::new() };
@@ -100,34 +100,34 @@ pub async fn merge(
     // The user may have switched branches while the checks ran.
     let is_here = is_here(repo, &branch)?;
     let trouble = move_branch(repo, &branch, is_here, &old, &tip)?;
-    let trouble = worker::mask_all(repo.location(), &bench.workshop.config.copy, trouble)?;
+    let trouble = worker::mask_all(repo.location(), &bench.context.config.copy, trouble)?;
     let mut rescued = None;
     if moves_run_branch && way != Way::FastForward {
         rescued = run_commits.rescue(&[(state.name.branch(), state.tip.commit.clone())])?.pop();
-        ledger.record(Event::Followed { commit: old.commit.clone() })?;
-        ledger.sync()?;
+        store.record(Event::Followed { commit: old.commit.clone() })?;
+        store.sync()?;
     }
     if moves_run_branch && branch::advance(repo, state, &tip)? {
         move_task_branches(repo, state, &after)?;
-        news.into_iter().try_for_each(|event| ledger.record(event).map(drop))?;
+        news.into_iter().try_for_each(|event| store.record(event).map(drop))?;
         // Where the branch had all of the run and more, the journal has yet to learn of what lies between.
-        if let Some(commit) = books.commit.clone().filter(|commit| commit.parent == ledger.state.tip) {
-            ledger.record(Event::Landed { commit: Box::new(commit) })?;
+        if let Some(commit) = books.commit.clone().filter(|commit| commit.parent == store.state.tip) {
+            store.record(Event::Landed { commit: Box::new(commit) })?;
         }
     }
-    ledger.reconcile(repo)?;
-    let (books, written) = books.write(ledger)?;
-    if ledger.state.merged_into() != Some(&branch) || !written.iter().all(|path| ledger.state.has_written(path)) {
-        ledger.record(Event::Merged { into: branch.clone(), books: written })?;
+    store.reconcile(repo)?;
+    let (books, written) = books.write(store)?;
+    if store.state.merged_into() != Some(&branch) || !written.iter().all(|path| store.state.has_written(path)) {
+        store.record(Event::Merged { into: branch.clone(), books: written })?;
     }
-    ledger.sync()?;
+    store.sync()?;
     let Comparison { missing, squashes, left_out, .. } = comparison;
     let squashes = squashes.into_iter().map(|(squash, _)| squash.rev).collect();
     let commits = missing.len();
     Ok(Merged { branch, tip, commits, replayed, is_here, books, squashes, left_out, rescued, red_before, trouble })
 }
 
-fn way(repo: &Repo, state: &State, branch: &str, old: &Rev, comparison: &Comparison) -> Result<Way> {
+fn way(repo: &Repo, state: &RunState, branch: &str, old: &Rev, comparison: &Comparison) -> Result<Way> {
     Ok(if comparison.foreign.is_empty() && repo.is_ancestor(&old.commit, &state.tip.commit)? {
         Way::FastForward
     } else if repo.is_ancestor(&state.tip.commit, &old.commit)? {
@@ -142,7 +142,7 @@ fn way(repo: &Repo, state: &State, branch: &str, old: &Rev, comparison: &Compari
 /// Gives what went wrong after the branch had moved, if anything did.
 fn move_branch(repo: &Repo, branch: &str, is_here: bool, old: &Rev, new: &Rev) -> Result<Option<String>> {
     let name = format!("refs/heads/{branch}");
-    let moved = || Error::failure(format!("{branch} moved during the merge")).help("Run `git sdd merge` again.");
+    let moved = || Error::failure(format!("{branch} moved during the merge")).hint("Run `git sdd merge` again.");
     if repo.resolve(&name)?.as_ref() != Some(old) {
         Err(moved())
     } else if new == old {
@@ -167,15 +167,16 @@ async fn check_in_place(replay: &Replay<'_>, old: &Rev, project: &mut ProjectChe
     for commit in comparison.missing.iter().filter_map(|it| it.commit.stamped.as_ref()).filter(|it| is_rewritten(it)) {
         let trial = bench.trial(state, commit)?;
         bench.admit(state, [&trial])?;
-        let checked = Checked { results: bench.check(state, &trial).await?, commit: commit.clone() };
+        let checked = CheckedCommit { results: bench.check(state, &trial).await?, commit: commit.clone() };
         tell(&checked);
         if let Some(failure) = checked.surprises().next() {
-            let message = format!("{} does not hold as you have rewritten it", tasks(commit.stamp.task()));
-            return Err(Error::failure(format!("{message}: {}", failure.summary())).help(hint));
+            let message = format!("{} does not hold as you have rewritten it", tasks(commit.trailers.task()));
+            return Err(Error::failure(format!("{message}: {}", failure.summary())).hint(hint));
         }
     }
-    let is_as_checked = last.stamped.as_ref().is_some_and(|commit| commit.stamp.task().is_some());
-    let stamps: Vec<_> = comparison.missing.iter().filter_map(|it| Some(&it.commit.stamped.as_ref()?.stamp)).collect();
+    let is_as_checked = last.stamped.as_ref().is_some_and(|commit| commit.trailers.task().is_some());
+    let stamps: Vec<_> =
+        comparison.missing.iter().filter_map(|it| Some(&it.commit.stamped.as_ref()?.trailers)).collect();
     let is_judged = |check: &Check| {
         state.red.contains(check) || (is_as_checked && stamps.iter().any(|stamp| stamp.has_judged(check)))
     };
@@ -183,17 +184,17 @@ async fn check_in_place(replay: &Replay<'_>, old: &Rev, project: &mut ProjectChe
     let results = project.run(&state.tip, &paths, is_judged).await?;
     let Some(failure) = results.iter().find(|result| result.end.is_failure()) else { return Ok(()) };
     let message = format!("today's project check fails on {}: {}", state.name.branch(), failure.summary());
-    Err(Error::failure(format!("{message}\n{}", failure.output).trim_end()).help(hint))
+    Err(Error::failure(format!("{message}\n{}", failure.output).trim_end()).hint(hint))
 }
 
-fn destination(repo: &Repo, state: &State, into: Option<&str>) -> Result<(String, Rev)> {
+fn destination(repo: &Repo, state: &RunState, into: Option<&str>) -> Result<(String, Rev)> {
     let cure = "Name the branch that is to get the run: `git sdd merge --into BRANCH`.";
     let branch = into.map(str::to_owned).or(state.from.clone()).or(repo.current_branch()?);
     let branch = branch.filter(|branch| !branch.starts_with("sdd/"));
-    let branch = branch.ok_or_else(|| Error::usage("there is no starting branch to merge into").help(cure))?;
+    let branch = branch.ok_or_else(|| Error::usage("there is no starting branch to merge into").hint(cure))?;
     match repo.resolve(&format!("refs/heads/{branch}"))? {
         Some(tip) => Ok((branch, tip)),
-        None => Err(Error::usage(format!("there is no branch {branch} to merge into")).help(cure)),
+        None => Err(Error::usage(format!("there is no branch {branch} to merge into")).hint(cure)),
     }
 }
 
@@ -203,12 +204,12 @@ fn is_here(repo: &Repo, branch: &str) -> Result<bool> {
         return Ok(true);
     }
     let Some(top) = repo.checked_out_at(branch)? else { return Ok(false) };
-    Err(Error::new(Kind::NeedsPerson, format!("{branch} is in use in {}", top.display()))
-        .help("Nothing has changed. Finish any rebase or bisection there, and run `git sdd merge` in that checkout."))
+    Err(Error::new(ErrorKind::NeedsPerson, format!("{branch} is in use in {}", top.display()))
+        .hint("Nothing has changed. Finish any rebase or bisection there, and run `git sdd merge` in that checkout."))
 }
 
 /// What the journal has to learn when the run branch is replaced by its copy on `old`, the tip of `after`.
-fn rewriting(repo: &Repo, state: &State, after: &State, old: &Rev) -> Result<Vec<Event>> {
+fn rewriting(repo: &Repo, state: &RunState, after: &RunState, old: &Rev) -> Result<Vec<Event>> {
     let copies = commits(repo, after)?;
     let earlier = repo.stamped(&state.base.commit, None)?.iter().filter(|commit| state.owns(commit)).count();
     // The run begins under its first checkpoint if the branch had that already, and else with the first copy.
@@ -223,9 +224,9 @@ fn rewriting(repo: &Repo, state: &State, after: &State, old: &Rev) -> Result<Vec
 }
 
 /// A task's own branch goes with its checkpoint, unless the user has taken it up.
-fn move_task_branches(repo: &Repo, before: &State, after: &State) -> Result<()> {
+fn move_task_branches(repo: &Repo, before: &RunState, after: &RunState) -> Result<()> {
     for task in 0..before.tasks.len() {
-        let branch = before.name.task_branch(&before.card(task).id);
+        let branch = before.name.task_branch(&before.task_spec(task).id);
         if let (Some((old, _)), Some((new, _))) = (before.checkpoint(task), after.checkpoint(task))
             && old.rev != new.rev
             && repo.checked_out_at(&branch)?.is_none()

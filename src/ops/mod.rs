@@ -20,11 +20,11 @@ mod writeback;
 
 pub use bisect::{Found, Point, Verdict, bisect};
 pub use clean::{Leftovers, Space};
-pub use commit_checker::{Bench, Checked};
+pub use commit_checker::{CheckedCommit, CommitChecker};
 pub use merge::{Merged, merge};
-pub use plan::Commission;
+pub use plan::PlanRequest;
 pub use pr::{Opened, Proposal};
-pub use read_only_agents::{Drafted, Panel};
+pub use read_only_agents::{Drafted, ReadOnlyAgents};
 pub use redo::reopen;
 pub use revert::{Cause, Refusal, Reverted, revert};
 pub use verify::verify;
@@ -37,55 +37,55 @@ use crate::git::Repo;
 use crate::id::TaskId;
 use crate::plan::Check;
 use crate::plan::commands::directory_of;
-use crate::run::{Commit, Event, Stamp, State};
-use crate::store::Ledger;
+use crate::run::{Commit, Event, RunState, Trailers};
+use crate::store::RunStore;
 use crate::store::branch;
 
 /// The plan's commits on the run branch, oldest first.
-fn commits(repo: &Repo, state: &State) -> Result<Vec<Commit>> {
+fn commits(repo: &Repo, state: &RunState) -> Result<Vec<Commit>> {
     let mut commits = repo.stamped(&state.tip.commit, None)?;
     commits.retain(|commit| state.owns(commit));
     Ok(commits)
 }
 
 /// Moves the run branch to a commit that was made on its tip.
-fn append(repo: &Repo, ledger: &mut Ledger, commit: &Commit) -> Result<()> {
-    if !branch::advance(repo, &ledger.state, &commit.rev)? {
-        return Err(Error::failure(format!("{} has moved meanwhile", ledger.state.name.branch())).help("Try again."));
+fn append(repo: &Repo, store: &mut RunStore, commit: &Commit) -> Result<()> {
+    if !branch::advance(repo, &store.state, &commit.rev)? {
+        return Err(Error::failure(format!("{} has moved meanwhile", store.state.name.branch())).hint("Try again."));
     }
-    ledger.record(Event::Landed { commit: Box::new(commit.clone()) })?;
-    ledger.sync()
+    store.record(Event::Landed { commit: Box::new(commit.clone()) })?;
+    store.sync()
 }
 
 /// The paths whose projects a commit works in: those it changes, its task owns, or its checks enter.
-fn paths(repo: &Repo, state: &State, commit: &Commit) -> Result<Vec<String>> {
-    let task = commit.stamp.task().and_then(|id| state.place(id));
-    let owned = task.into_iter().flat_map(|task| state.card(task).scope.patterns.clone());
-    let entered = commit.stamp.checks().0.iter().filter_map(Check::shell).filter_map(directory_of);
+fn paths(repo: &Repo, state: &RunState, commit: &Commit) -> Result<Vec<String>> {
+    let task = commit.trailers.task().and_then(|id| state.index_of(id));
+    let owned = task.into_iter().flat_map(|task| state.task_spec(task).scope.patterns.clone());
+    let entered = commit.trailers.checks().0.iter().filter_map(Check::shell).filter_map(directory_of);
     Ok(repo.changed_paths(&commit.parent, &commit.rev)?.into_iter().chain(owned).chain(entered).collect())
 }
 
 /// The same for the run as a whole.
-fn run_paths(repo: &Repo, state: &State) -> Result<Vec<String>> {
+fn run_paths(repo: &Repo, state: &RunState) -> Result<Vec<String>> {
     let each: Vec<_> = commits(repo, state)?.iter().map(|commit| paths(repo, state, commit)).collect::<Result<_>>()?;
     Ok(BTreeSet::from_iter(each.concat()).into_iter().collect())
 }
 
 /// Whether the plan has the task end on a failing test.
-fn ends_red(stamp: &Stamp) -> bool {
+fn ends_red(stamp: &Trailers) -> bool {
     stamp.checks().1.iter().any(|check| matches!(check, Check::Fails { .. }))
 }
 
-fn ensure_begun(state: &State) -> Result<()> {
+fn ensure_begun(state: &RunState) -> Result<()> {
     if state.begun {
         return Ok(());
     }
     Err(Error::usage(format!("the run `{}` has not begun", state.name))
-        .help(format!("Start it with `git sdd run --run {}`.", state.name)))
+        .hint(format!("Start it with `git sdd run --run {}`.", state.name)))
 }
 
 /// Refuses a run that has nothing to hand on, or, without `force`, that has turned the project check red.
-fn ensure_presentable(repo: &Repo, state: &State, force: bool) -> Result<()> {
+fn ensure_presentable(repo: &Repo, state: &RunState, force: bool) -> Result<()> {
     ensure_begun(state)?;
     let mut red = state.turned_red();
     if force || red.is_empty() {
@@ -93,7 +93,7 @@ fn ensure_presentable(repo: &Repo, state: &State, force: bool) -> Result<()> {
     }
     // A clone has no record of the start. But without the plan's or the user's leave, a check is red on
     // the first checkpoint only if it was red before.
-    if let Some(Commit { stamp: stamp @ Stamp::Task(first), .. }) = commits(repo, state)?.first()
+    if let Some(Commit { trailers: stamp @ Trailers::Task(first), .. }) = commits(repo, state)?.first()
         && !ends_red(stamp)
         && first.waived.is_empty()
     {
@@ -101,7 +101,7 @@ fn ensure_presentable(repo: &Repo, state: &State, force: bool) -> Result<()> {
     }
     let Some(check) = red.first() else { return Ok(()) };
     Err(Error::failure(format!("the run has turned the project check red: `{check}` fails on {}", state.name.branch()))
-        .help("Nothing has changed. `git sdd bisect -- CMD` names the task; --force takes the branch as it is."))
+        .hint("Nothing has changed. `git sdd bisect -- CMD` names the task; --force takes the branch as it is."))
 }
 
 /// "task 3", "tasks 3, 4".

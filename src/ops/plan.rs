@@ -10,18 +10,18 @@ use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::id::RunName;
 use crate::plan::{self, Plan, Source};
-use crate::process::Token;
+use crate::process::StepToken;
 use crate::store::write_whole;
 
 const USUAL_DIR: &str = "docs/plans";
 
-pub struct Commission {
+pub struct PlanRequest {
     pub goal: String,
     output: PathBuf,
     force: bool,
 }
 
-impl Commission {
+impl PlanRequest {
     /// `typed` is a goal, or the path of a specification.
     pub fn new(repo: &Repo, typed: &str, output: Option<PathBuf>, force: bool) -> Result<Self> {
         let (typed, file) = (typed.trim(), Path::new(typed.trim()));
@@ -32,7 +32,7 @@ impl Commission {
         };
         if goal.trim().is_empty() {
             return Err(
-                Error::usage("the goal is empty").help("Say what is to be built: git sdd plan \"Add a search page\"")
+                Error::usage("the goal is empty").hint("Say what is to be built: git sdd plan \"Add a search page\"")
             );
         }
         let is_taken = |path: &Path| path.symlink_metadata().is_ok();
@@ -43,11 +43,11 @@ impl Commission {
             places.find(|path| !is_taken(path) || (force && !is_spec(path))).unwrap_or_default()
         });
         if output.is_dir() || output.as_os_str().as_encoded_bytes().ends_with(b"/") {
-            return Err(Error::usage(format!("{} is a directory", output.display())).help("Name a file in it."));
+            return Err(Error::usage(format!("{} is a directory", output.display())).hint("Name a file in it."));
         }
         if is_taken(&output) && !force {
             return Err(Error::usage(format!("{} exists", output.display()))
-                .help("Name another file with --output, or overwrite it with --force."));
+                .hint("Name another file with --output, or overwrite it with --force."));
         }
         Ok(Self { goal, output, force })
     }
@@ -64,21 +64,22 @@ impl Commission {
         let written = plan.map_err(refused).and_then(|plan| write_file(&self.output, &text, self.force).map(|()| plan));
         written.or_else(|error| {
             if text.is_empty() {
-                return Err(error.help("Try again, or with another --agent."));
+                return Err(error.hint("Try again, or with another --agent."));
             }
-            let draft = repo.sdd_dir().join(format!("drafts/{}.md", &Token::unique().0[..8]));
+            let draft = repo.sdd_dir().join(format!("drafts/{}.md", &StepToken::unique().0[..8]));
             write_whole(&draft, &text)?;
-            Err(error.help(format!("Its last draft is kept as {}", draft.display())))
+            Err(error.hint(format!("Its last draft is kept as {}", draft.display())))
         })
     }
 }
 
 fn specification(path: &Path) -> Result<String> {
-    let (name, mut bytes) = (path.display().to_string(), Vec::new());
+    let name = path.display().to_string();
+    let mut bytes = Vec::new();
     File::open(path).and_then(|file| file.take(plan::MAX_BYTES as u64 + 1).read_to_end(&mut bytes)).map_err(
         |cause| {
             Error::usage(format!("cannot read the specification {name}: {cause}"))
-                .help("Check the path, or say the goal in words.")
+                .hint("Check the path, or say the goal in words.")
         },
     )?;
     Ok(Source::decode(&name, &bytes)?.text)

@@ -9,9 +9,9 @@ use super::{append, commits, ensure_presentable};
 use crate::error::{Doing, Error, Result};
 use crate::git::{Repo, forget_repository};
 use crate::process::{Limit, Since, stall_time};
-use crate::run::{Commit, State};
+use crate::run::{Commit, RunState};
 use crate::store::branch;
-use crate::store::{Ledger, RunCommits};
+use crate::store::{RunCommits, RunStore};
 
 /// The most that `gh` gets for its few requests. A shorter `check_timeout` holds instead.
 const GH_TIME: Duration = Duration::from_secs(2 * 60);
@@ -36,7 +36,7 @@ pub enum Opened {
 }
 
 impl Proposal {
-    pub fn new(repo: &Repo, state: &State, base: Option<&str>, force: bool) -> Result<Self> {
+    pub fn new(repo: &Repo, state: &RunState, base: Option<&str>, force: bool) -> Result<Self> {
         ensure_presentable(repo, state, force)?;
         if commits(repo, state)?.is_empty() {
             return Err(Error::usage(format!("the run `{}` has no checkpoint to propose", state.name)));
@@ -57,14 +57,14 @@ impl Proposal {
         Ok(Self { remote, base: base.map(str::to_owned).or(state.from.clone()), commits, books, bookkeeping })
     }
 
-    pub fn push(&self, repo: &Repo, ledger: &mut Ledger) -> Result<()> {
-        let branch = ledger.state.name.branch();
-        self.bookkeeping.iter().try_for_each(|commit| append(repo, ledger, commit))?;
+    pub fn push(&self, repo: &Repo, store: &mut RunStore) -> Result<()> {
+        let branch = store.state.name.branch();
+        self.bookkeeping.iter().try_for_each(|commit| append(repo, store, commit))?;
         let cure = "git-sdd never forces a push. Once git can push the branch, run `git sdd pr` again.";
-        repo.push(&self.remote, &branch).map_err(|error| error.help(cure))
+        repo.push(&self.remote, &branch).map_err(|error| error.hint(cure))
     }
 
-    pub fn open(&self, repo: &Repo, state: &State, title: &str, body: &str, draft: bool) -> Result<Opened> {
+    pub fn open(&self, repo: &Repo, state: &RunState, title: &str, body: &str, draft: bool) -> Result<Opened> {
         let mut gh = Command::new("gh");
         forget_repository(&mut gh);
         gh.args(["pr", "create", "--head", &state.name.branch(), "--title", title, "--body", body]);

@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 use std::slice;
 
-use super::commit_checker::{Bench, Trial};
+use super::commit_checker::{CommitChecker, Trial};
 use crate::error::Result;
 use crate::id::Rev;
 use crate::plan::Check;
-use crate::run::State;
+use crate::run::RunState;
 use crate::run::job::CheckResult;
 
 pub(super) struct ProjectCheck<'a> {
-    bench: &'a Bench<'a>,
-    state: &'a State,
+    bench: &'a CommitChecker<'a>,
+    state: &'a RunState,
     /// The tip of the branch that is merged into.
     destination: &'a Rev,
     /// Whether each check fails there too. It is asked only of a check that has failed.
@@ -20,7 +20,7 @@ pub(super) struct ProjectCheck<'a> {
 }
 
 impl<'a> ProjectCheck<'a> {
-    pub fn new(bench: &'a Bench<'a>, state: &'a State, destination: &'a Rev) -> Self {
+    pub fn new(bench: &'a CommitChecker<'a>, state: &'a RunState, destination: &'a Rev) -> Self {
         Self { bench, state, destination, fails_there: BTreeMap::new() }
     }
 
@@ -32,10 +32,10 @@ impl<'a> ProjectCheck<'a> {
         paths: &[String],
         is_judged: impl Fn(&Check) -> bool,
     ) -> Result<Vec<CheckResult>> {
-        let mut checks = self.bench.workshop.project_checks(self.destination, at, paths)?;
+        let mut checks = self.bench.context.project_checks(self.destination, at, paths)?;
         checks.retain(|check| !is_judged(check) && self.fails_there.get(check) != Some(&true));
         let mut results = self.check(at, paths, &checks).await?;
-        let theirs = self.bench.workshop.project_checks(self.destination, self.destination, paths)?;
+        let theirs = self.bench.context.project_checks(self.destination, self.destination, paths)?;
         for check in results.iter().filter(|result| result.end.is_failure()).map(|result| &result.check) {
             if theirs.contains(check) && !self.fails_there.contains_key(check) {
                 let before = self.check(self.destination, paths, slice::from_ref(check)).await?;

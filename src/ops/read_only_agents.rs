@@ -6,15 +6,15 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::brief::{self, Document};
-use crate::agent::{Answer, Failure, Role, Said, Usage, survey};
+use crate::agent::{Answer, Failure, ReplyBody, Role, Usage, survey};
 use crate::config::{Agent, Choices, Team};
-use crate::controller::{Workshop, is_installed, read_config};
-use crate::error::{Doing, Error, Kind, Result};
+use crate::controller::{StepContext, is_installed, read_config};
+use crate::error::{Doing, Error, ErrorKind, Result};
 use crate::git::Repo;
 use crate::id::Rev;
 use crate::plan::Tier;
 use crate::plan::{self, Plan};
-use crate::run::job::{Errand, Outcome};
+use crate::run::job::{JobKind, Outcome};
 use crate::store::locate;
 use crate::worker::redirect;
 
@@ -22,8 +22,8 @@ use crate::worker::redirect;
 const EXPLORER_TRIES: u32 = 2;
 const PLANNER_TRIES: u32 = 3;
 
-pub struct Panel {
-    pub workshop: Workshop,
+pub struct ReadOnlyAgents {
+    pub context: StepContext,
     pub head: Rev,
     pub cancel: CancellationToken,
     team: Team,
@@ -36,19 +36,20 @@ pub struct Drafted {
     pub plan: Result<Plan>,
 }
 
-impl Panel {
+impl ReadOnlyAgents {
     /// Creates nothing.
     pub fn new(repo: Repo, flags: &Choices) -> Result<Self> {
-        let (config, head) = (read_config(&repo, flags)?, locate::head(&repo)?);
+        let config = read_config(&repo, flags)?;
+        let head = locate::head(&repo)?;
         let team = Team::available(&config, &|program| is_installed(&repo, program))?;
-        let workshop = Workshop::new(repo, config)?;
-        workshop.check_launchers(&head)?;
-        Ok(Self { workshop, head, cancel: CancellationToken::new(), team, usage: Cell::default() })
+        let context = StepContext::new(repo, config)?;
+        context.check_launchers(&head)?;
+        Ok(Self { context, head, cancel: CancellationToken::new(), team, usage: Cell::default() })
     }
 
     pub fn agent(&self, role: Role) -> Result<&Agent> {
         self.team.agent(role).ok_or_else(|| {
-            Error::usage(format!("no agent can be started as the {role}")).help(
+            Error::usage(format!("no agent can be started as the {role}")).hint(
                 "Install claude, codex or gemini, or name another with --agent. `git sdd doctor` says what is missing.",
             )
         })
@@ -66,7 +67,7 @@ impl Panel {
             let briefs = open.iter().map(|at| brief::explorer(None, &questions[*at])).collect();
             for (at, said) in open.into_iter().zip(self.consult(Role::Explorer, attempt, briefs).await?) {
                 answers[at] = match said {
-                    Said::Answer(answer) => Ok(answer),
+                    ReplyBody::Answer(answer) => Ok(answer),
                     other => Err(why_not(&other)),
                 };
             }
@@ -97,11 +98,11 @@ impl Panel {
     ) -> Result<Drafted> {
         let mut last = Drafted { text: String::new(), plan: Err(Error::failure("")) };
         for attempt in 1..=PLANNER_TRIES {
-            let errors = last.plan.as_ref().err().map(|it| format!("{it}\n{}", it.help.as_deref().unwrap_or_default()));
+            let errors = last.plan.as_ref().err().map(|it| format!("{it}\n{}", it.hint.as_deref().unwrap_or_default()));
             let rejected = errors.as_deref().filter(|_| attempt > 1).map(|errors| (last.text.as_str(), errors));
             match self.consult(Role::Planner, attempt, vec![brief::planner(goal, findings, rejected)]).await?.pop() {
-                Some(Said::Plan(text)) => {
-                    let checkout = redirect::checkout(&self.workshop.repo.location().top);
+                Some(ReplyBody::Plan(text)) => {
+                    let checkout = redirect::checkout(&self.context.repo.location().top);
                     last = Drafted { plan: plan::read_in(checkout, path, text.as_bytes()), text };
                 }
                 other => last.plan = Err(Error::failure(other.as_ref().map(why_not).unwrap_or_default())),
@@ -120,18 +121,22 @@ impl Panel {
     }
 
     /// The replies, in the order of the briefs. What no second try can mend is an error.
-    async fn consult(&self, role: Role, attempt: u32, briefs: Vec<String>) -> Result<Vec<Said>> {
+    async fn consult(&self, role: Role, attempt: u32, briefs: Vec<String>) -> Result<Vec<ReplyBody>> {
         if briefs.is_empty() {
             return Ok(Vec::new());
         }
-        let (workshop, agent, mut steps) = (&self.workshop, self.agent(role)?, JoinSet::new());
-        let lease = workshop.pool.lease()?;
+        let context = &self.context;
+        let agent = self.agent(role)?;
+        let mut steps = JoinSet::new();
+        let lease = context.pool.lease()?;
         for (at, brief) in briefs.into_iter().enumerate() {
-            let mut call = workshop.call(agent, role, tier(role), brief);
+            let mut call = context.call(agent, role, tier(role), brief);
             let env = [("SDD_RUN", String::new()), ("SDD_TASK", String::new()), ("SDD_ATTEMPT", attempt.to_string())];
             call.env = env.map(|(name, value)| (name.to_owned(), value)).into();
-            let job = workshop.job(&self.head, &[], format!("refs/sdd/+{role}/step"), Errand::Consult(call))?;
-            let (runner, slot, cancel) = (workshop.runner.clone(), lease.slot(), self.cancel.clone());
+            let job = context.job(&self.head, &[], format!("refs/sdd/+{role}/step"), JobKind::Consult(call))?;
+            let runner = context.runner.clone();
+            let slot = lease.slot();
+            let cancel = self.cancel.clone();
             steps.spawn(async move { (at, runner.perform(job, slot, None, |_| {}, cancel).await) });
         }
         let mut outcomes = Vec::new();
@@ -142,32 +147,32 @@ impl Panel {
         outcomes.into_iter().map(|(_, outcome)| self.hear(agent, outcome?)).collect()
     }
 
-    fn hear(&self, agent: &Agent, outcome: Outcome) -> Result<Said> {
+    fn hear(&self, agent: &Agent, outcome: Outcome) -> Result<ReplyBody> {
         let reply = match outcome {
             Outcome::Consulted(reply) => reply,
-            Outcome::Lost(detail) => return Ok(Said::Failed(Failure::Crashed { detail })),
+            Outcome::Lost(detail) => return Ok(ReplyBody::Failed(Failure::Crashed { detail })),
             Outcome::Tampered(changes) => {
                 let message =
                     format!("git's hooks or configuration changed while {} ran:\n{}", agent.name, changes.join("\n"));
-                return Err(Error::new(Kind::NeedsPerson, message)
-                    .help("They can run code as you. Undo each change that is not your own."));
+                return Err(Error::new(ErrorKind::NeedsPerson, message)
+                    .hint("They can run code as you. Undo each change that is not your own."));
             }
             _ => return Err(Error::failure(format!("{} was interrupted", agent.name))),
         };
         let mut usage = self.usage.get();
         usage += reply.usage;
         self.usage.set(usage);
-        match reply.said {
-            Said::Failed(Failure::NoCapacity { detail, resets_at }) => {
+        match reply.body {
+            ReplyBody::Failed(Failure::NoCapacity { detail, resets_at }) => {
                 let when = resets_at.map_or("later".to_owned(), |time| format!("after {time}"));
-                Err(Error::new(Kind::TryLater, format!("{} has no capacity: {detail}", agent.name))
-                    .help(format!("Try again {when}, or with another --agent.")))
+                Err(Error::new(ErrorKind::TryLater, format!("{} has no capacity: {detail}", agent.name))
+                    .hint(format!("Try again {when}, or with another --agent.")))
             }
-            Said::Failed(Failure::Unusable { detail, cure }) => {
-                Err(Error::usage(format!("{} cannot work: {detail}", agent.name)).help(cure))
+            ReplyBody::Failed(Failure::Unusable { detail, cure }) => {
+                Err(Error::usage(format!("{} cannot work: {detail}", agent.name)).hint(cure))
             }
-            Said::Failed(failure @ Failure::BriefTooLong { .. }) => {
-                Err(Error::usage(failure.to_string()).help("Say it in fewer words."))
+            ReplyBody::Failed(failure @ Failure::BriefTooLong { .. }) => {
+                Err(Error::usage(failure.to_string()).hint("Say it in fewer words."))
             }
             said => Ok(said),
         }
@@ -179,9 +184,9 @@ fn tier(role: Role) -> Tier {
     if role == Role::Planner { Tier::Architecture } else { Tier::Integration }
 }
 
-fn why_not(said: &Said) -> String {
+fn why_not(said: &ReplyBody) -> String {
     match said {
-        Said::Failed(failure) => failure.to_string(),
+        ReplyBody::Failed(failure) => failure.to_string(),
         _ => "the agent's reply is not of the kind that was asked for".to_owned(),
     }
 }

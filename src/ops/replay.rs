@@ -1,24 +1,24 @@
 //! Checked copies of a run's commits, on a branch that has moved.
 
-use super::commit_checker::{Bench, Checked, Trial};
+use super::commit_checker::{CheckedCommit, CommitChecker, Trial};
 use super::project_check::ProjectCheck;
 use super::{run_paths, tasks};
 use crate::error::{Error, Result};
-use crate::git::{Author, Merged, Original};
+use crate::git::{Author, Original, TreeMerge};
 use crate::id::Rev;
 use crate::plan::Check;
-use crate::run::job::{CheckResult, End};
-use crate::run::{Commit, Stamp, State, red_concern, waiver};
+use crate::run::job::{CheckEnd, CheckResult};
+use crate::run::{Commit, RunState, Trailers, red_concern, waiver};
 use crate::store::{Comparison, Counterpart, Missing};
 
 pub(super) struct Replay<'a> {
-    pub bench: &'a Bench<'a>,
-    pub state: &'a State,
+    pub bench: &'a CommitChecker<'a>,
+    pub state: &'a RunState,
     /// The name of the branch that has moved.
     pub branch: &'a str,
     pub comparison: &'a Comparison,
     pub force: bool,
-    pub tell: &'a dyn Fn(&Checked),
+    pub tell: &'a dyn Fn(&CheckedCommit),
 }
 
 /// A command of today's project check that no trailer names, and the first commit of those that fail it now.
@@ -45,14 +45,14 @@ impl Replay<'_> {
         for missing in commits {
             let Some(copy) = self.copy(&author, missing, &tip).await? else { continue };
             let original = &missing.commit;
-            let stamped = original.stamped.as_ref().filter(|commit| commit.stamp != Stamp::Books);
+            let stamped = original.stamped.as_ref().filter(|commit| commit.trailers != Trailers::Books);
             is_checked = stamped.is_some();
             let Some(commit) = stamped else {
                 tip = copy;
                 continue;
             };
             let stamp = self.check(commit, &copy, project, &mut failing).await?;
-            tip = if stamp == commit.stamp {
+            tip = if stamp == commit.trailers {
                 copy
             } else {
                 let message = stamp.write(&commit.origin, &original.words());
@@ -81,23 +81,23 @@ impl Replay<'_> {
             let merge = format!("On {branch}, run `git merge {}`.", state.name.branch());
             let hint = if self.comparison.foreign.is_empty() { merge } else { self.rebase_hint() };
             return Err(Error::failure(format!("{branch} has moved, and {name} is a merge, which cannot be replayed"))
-                .help(format!("Nothing has changed. {hint}")));
+                .hint(format!("Nothing has changed. {hint}")));
         };
         let mut from = parent.clone();
         // The branch has the checkpoint as it was before the user amended it, so only the amendment is carried.
         if let Some(Counterpart::Unchanged(older)) = &missing.counterpart
-            && let Merged::Clean(tree) = bench.carry(state, older.parent(), &older.rev, parent).await?
+            && let TreeMerge::Clean(tree) = bench.carry(state, older.parent(), &older.rev, parent).await?
         {
             from = bench.repo().plain_commit(&tree, None)?;
         }
         match bench.carry(state, &from, &original.rev, onto).await? {
-            Merged::Clean(tree) if tree == onto.tree && missing.counterpart.is_some() => Ok(None),
-            Merged::Clean(tree) => {
+            TreeMerge::Clean(tree) if tree == onto.tree && missing.counterpart.is_some() => Ok(None),
+            TreeMerge::Clean(tree) => {
                 bench.repo().copy(author, &original.authorship, &tree, &onto.commit, &original.message).map(Some)
             }
-            Merged::Conflict(paths) => {
+            TreeMerge::Conflict(paths) => {
                 Err(Error::failure(format!("{name} conflicts with {branch} in {}", paths.join(", ")))
-                    .help(format!("Nothing has changed. {}", self.rebase_hint())))
+                    .hint(format!("Nothing has changed. {}", self.rebase_hint())))
             }
         }
     }
@@ -109,29 +109,31 @@ impl Replay<'_> {
         copy: &Rev,
         project: &mut ProjectCheck<'_>,
         failing: &mut Vec<NewFailure>,
-    ) -> Result<Stamp> {
+    ) -> Result<Trailers> {
         let Self { bench, state, .. } = *self;
-        let name = tasks(commit.stamp.task());
+        let name = tasks(commit.trailers.task());
         let trial = Trial { at: copy, ..bench.trial(state, commit)? };
         // The branch may have brought a manifest, and with it a `setup` command.
         bench.admit(state, [&trial])?;
-        let mut checked = Checked { results: bench.check(state, &trial).await?, commit: commit.clone() };
+        let mut checked = CheckedCommit { results: bench.check(state, &trial).await?, commit: commit.clone() };
         if let Some(failure) = checked.surprises().next().filter(|_| !self.force) {
             (self.tell)(&checked);
             return Err(self.refusal(&name, failure));
         }
         // A later checkpoint may mend what a check that is new finds in this one, so that is no refusal yet.
-        let added = project.run(copy, &trial.paths, |check| commit.stamp.has_judged(check)).await?;
+        let added = project.run(copy, &trial.paths, |check| commit.trailers.has_judged(check)).await?;
         checked.results.extend(added.iter().cloned());
         note_failures(failing, &added, &name);
-        failing.retain(|it| !checked.results.iter().any(|now| now.check == it.result.check && now.end == End::Passed));
+        failing.retain(|it| {
+            !checked.results.iter().any(|now| now.check == it.result.check && now.end == CheckEnd::Passed)
+        });
         (self.tell)(&checked);
         Ok(restamp(&checked, self.force))
     }
 
     fn refusal(&self, name: &str, failure: &CheckResult) -> Error {
         let branch = self.branch;
-        Error::failure(format!("{name} does not hold on today's {branch}: {}", failure.summary())).help(format!(
+        Error::failure(format!("{name} does not hold on today's {branch}: {}", failure.summary())).hint(format!(
             "Nothing has changed. Mend {branch} or the task, or merge with --force, and the commit will say what fails."
         ))
     }
@@ -152,7 +154,7 @@ impl Replay<'_> {
 }
 
 fn name_of(commit: &Original) -> String {
-    match commit.stamped.as_ref().and_then(|commit| commit.stamp.task()) {
+    match commit.stamped.as_ref().and_then(|commit| commit.trailers.task()) {
         Some(task) => tasks([task]),
         None => format!("the commit {}", commit.rev.commit.short()),
     }
@@ -170,15 +172,17 @@ fn note_failures(failing: &mut Vec<NewFailure>, results: &[CheckResult], name: &
 }
 
 /// The commit's stamp, saying what its checks have just shown.
-fn restamp(checked: &Checked, is_forced: bool) -> Stamp {
-    let (mut checks, mut red, mut unjudged) = (Vec::new(), Vec::new(), Vec::new());
+fn restamp(checked: &CheckedCommit, is_forced: bool) -> Trailers {
+    let mut checks = Vec::new();
+    let mut red = Vec::new();
+    let mut unjudged = Vec::new();
     for result in &checked.results {
         let check = result.check.clone();
         match (result.end, matches!(check, Check::Fails { .. })) {
-            (End::Unjudged, _) => unjudged.push(check),
+            (CheckEnd::Unjudged, _) => unjudged.push(check),
             _ if checks.contains(&check) => {}
-            (End::Passed, false) => checks.push(check),
-            (End::Passed, true) | (_, false) => {
+            (CheckEnd::Passed, false) => checks.push(check),
+            (CheckEnd::Passed, true) | (_, false) => {
                 checks.push(check.clone());
                 red.push(check);
             }
@@ -186,8 +190,8 @@ fn restamp(checked: &Checked, is_forced: bool) -> Stamp {
             (_, true) => {}
         }
     }
-    match checked.commit.stamp.clone() {
-        Stamp::Task(mut checkpoint) => {
+    match checked.commit.trailers.clone() {
+        Trailers::Task(mut checkpoint) => {
             for mended in checkpoint.red.iter().filter(|check| !red.contains(check)) {
                 checkpoint.concerns.retain(|concern| *concern != red_concern(mended));
             }
@@ -201,10 +205,11 @@ fn restamp(checked: &Checked, is_forced: bool) -> Stamp {
                 checkpoint.with_concerns = true;
             }
             checkpoint.unjudged.extend(unjudged);
-            (checkpoint.checks, checkpoint.red) = (checks, red);
-            Stamp::Task(checkpoint)
+            checkpoint.checks = checks;
+            checkpoint.red = red;
+            Trailers::Task(checkpoint)
         }
-        Stamp::Reverts { task, .. } => Stamp::Reverts { task, checks, red },
-        Stamp::Books => Stamp::Books,
+        Trailers::Reverts { task, .. } => Trailers::Reverts { task, checks, red },
+        Trailers::Books => Trailers::Books,
     }
 }

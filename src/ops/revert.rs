@@ -2,17 +2,17 @@
 
 use std::slice;
 
-use super::commit_checker::{Bench, Trial};
+use super::commit_checker::{CommitChecker, Trial};
 use super::{append, commits, ensure_begun, run_paths, tasks};
 use crate::controller::land;
 use crate::error::{Error, Result};
-use crate::git::Merged;
+use crate::git::TreeMerge;
 use crate::id::{Rev, TaskId};
 use crate::plan::Check;
 use crate::plan::wording::distinct;
-use crate::run::job::{CheckResult, End};
-use crate::run::{Commit, Stamp, State};
-use crate::store::Ledger;
+use crate::run::job::{CheckEnd, CheckResult};
+use crate::run::{Commit, RunState, Trailers};
+use crate::store::RunStore;
 use crate::store::branch;
 
 pub enum Reverted {
@@ -34,23 +34,25 @@ pub enum Cause {
     Failures(Vec<CheckResult>),
 }
 
-pub async fn revert(bench: &Bench<'_>, ledger: &mut Ledger, task: usize) -> Result<Reverted> {
-    let (repo, state) = (bench.repo(), &ledger.state);
+pub async fn revert(bench: &CommitChecker<'_>, store: &mut RunStore, task: usize) -> Result<Reverted> {
+    let repo = bench.repo();
+    let state = &store.state;
     ensure_begun(state)?;
-    let (id, standing) = (&state.card(task).id, standing(commits(repo, state)?));
-    let Some(first) = standing.iter().position(|commit| commit.stamp.task() == Some(id)) else {
+    let id = &state.task_spec(task).id;
+    let standing = standing(commits(repo, state)?);
+    let Some(first) = standing.iter().position(|commit| commit.trailers.task() == Some(id)) else {
         let why = if state.is_reverted(task) { "is already reverted" } else { "has no checkpoint to revert" };
-        return Err(Error::usage(format!("{} {why}", tasks([id]))).help("`git sdd status` shows what has landed."));
+        return Err(Error::usage(format!("{} {why}", tasks([id]))).hint("`git sdd status` shows what has landed."));
     };
-    let (own, later): (Vec<_>, _) = standing[first..].iter().partition(|commit| commit.stamp.task() == Some(id));
+    let (own, later): (Vec<_>, _) = standing[first..].iter().partition(|commit| commit.trailers.task() == Some(id));
     if let Some(squash) = own.iter().find(|commit| commit.is_inseparable()) {
         let squash = squash.rev.commit.short();
         return Err(Error::usage(format!("{} was squashed into {squash}, and its own change is not known here", tasks([id])))
-            .help(format!("`git revert {squash}` undoes all of that commit, and `git sdd redo {id} -m NOTE` has an agent change the task.")));
+            .hint(format!("`git revert {squash}` undoes all of that commit, and `git sdd redo {id} -m NOTE` has an agent change the task.")));
     }
     let reverted = Undoing { bench, state, task, own, later, paths: run_paths(repo, state)? }.run().await?;
     if let Reverted::By(commit) = &reverted {
-        append(repo, ledger, commit)?;
+        append(repo, store, commit)?;
     }
     Ok(reverted)
 }
@@ -58,18 +60,18 @@ pub async fn revert(bench: &Bench<'_>, ledger: &mut Ledger, task: usize) -> Resu
 /// The checkpoints that no later commit reverts.
 fn standing(commits: Vec<Commit>) -> Vec<Commit> {
     commits.into_iter().fold(Vec::new(), |mut standing, commit| {
-        match &commit.stamp {
-            Stamp::Task(_) => standing.push(commit),
-            Stamp::Reverts { task, .. } => standing.retain(|earlier| earlier.stamp.task() != Some(task)),
-            Stamp::Books => {}
+        match &commit.trailers {
+            Trailers::Task(_) => standing.push(commit),
+            Trailers::Reverts { task, .. } => standing.retain(|earlier| earlier.trailers.task() != Some(task)),
+            Trailers::Books => {}
         }
         standing
     })
 }
 
 struct Undoing<'a> {
-    bench: &'a Bench<'a>,
-    state: &'a State,
+    bench: &'a CommitChecker<'a>,
+    state: &'a RunState,
     task: usize,
     /// More than one if the task was done again.
     own: Vec<&'a Commit>,
@@ -80,14 +82,15 @@ struct Undoing<'a> {
 impl Undoing<'_> {
     async fn run(&self) -> Result<Reverted> {
         let Self { bench, state, .. } = *self;
-        let (repo, id) = (bench.repo(), &state.card(self.task).id);
+        let repo = bench.repo();
+        let id = &state.task_spec(self.task).id;
         let refused = |needed_by, cause| Ok(Reverted::Refused(Refusal { needed_by, cause }));
         branch::ensure_free(repo, &state.name.branch())?;
         let author = repo.author()?;
 
-        let depends = |other: &usize| state.card(*other).needs.iter().any(|need| need.stated && need.task == *id);
+        let depends = |other: &usize| state.task_spec(*other).needs.iter().any(|need| need.stated && need.task == *id);
         let dependents = (0..state.tasks.len()).filter(depends).filter(|other| state.checkpoint(*other).is_some());
-        let dependents: Vec<_> = dependents.map(|other| state.card(other).id.clone()).collect();
+        let dependents: Vec<_> = dependents.map(|other| state.task_spec(other).id.clone()).collect();
         if !dependents.is_empty() {
             return refused(dependents, Cause::Stated);
         }
@@ -97,9 +100,9 @@ impl Undoing<'_> {
         };
 
         // If the task made a project, that project's check goes with it.
-        let project = bench.workshop.project_checks(&undone, &undone, &self.paths)?;
+        let project = bench.context.project_checks(&undone, &undone, &self.paths)?;
         let mut checks = project.clone();
-        for check in self.later.iter().flat_map(|commit| commit.stamp.checks().0) {
+        for check in self.later.iter().flat_map(|commit| commit.trailers.checks().0) {
             if !checks.contains(check) && !matches!(check, Check::Fails { .. }) {
                 checks.push(check.clone());
             }
@@ -116,25 +119,27 @@ impl Undoing<'_> {
 
         // A task's own check that the plan has since outgrown says nothing of this commit.
         checks.retain(|check| {
-            project.contains(check) || results.iter().any(|result| result.check == *check && result.end == End::Passed)
+            project.contains(check)
+                || results.iter().any(|result| result.check == *check && result.end == CheckEnd::Passed)
         });
         let red = red.into_iter().filter(|check| checks.contains(check)).collect();
         let undoes: String =
             self.own.iter().rev().map(|it| format!("This reverts commit {}.\n", it.rev.commit)).collect();
         let message = format!("Revert \"{}\"\n\n{undoes}", self.own[0].subject);
-        let stamp = Stamp::Reverts { task: id.clone(), checks, red };
+        let stamp = Trailers::Reverts { task: id.clone(), checks, red };
         land::commit(repo, &author, state, &state.tip, &undone.tree, &message, &stamp).map(Box::new).map(Reverted::By)
     }
 
     /// `at` without what it has of the task, or the paths that conflict.
     async fn undo(&self, at: &Rev) -> Result<Result<Rev, Vec<String>>> {
-        let (repo, mut undone) = (self.bench.repo(), at.clone());
+        let repo = self.bench.repo();
+        let mut undone = at.clone();
         for commit in self.own.iter().rev() {
             let reaches = |rev: &Rev| repo.is_ancestor(&rev.commit, &at.commit);
             if reaches(&commit.rev)? || reaches(commit.on_branch().0)? {
                 match self.bench.carry(self.state, &commit.rev, &commit.parent, &undone).await? {
-                    Merged::Clean(tree) => undone = repo.plain_commit(&tree, Some(&at.commit))?,
-                    Merged::Conflict(paths) => return Ok(Err(paths)),
+                    TreeMerge::Clean(tree) => undone = repo.plain_commit(&tree, Some(&at.commit))?,
+                    TreeMerge::Conflict(paths) => return Ok(Err(paths)),
                 }
             }
         }
@@ -160,7 +165,7 @@ impl Undoing<'_> {
     /// The later tasks whose own checks are `broken`, or else the one with which the project's breaks.
     async fn relying(&self, broken: &[CheckResult], project: &[Check]) -> Result<Vec<TaskId>> {
         let is_own = |check: &Check| !project.contains(check) && broken.iter().any(|result| result.check == *check);
-        let owners = ids(self.later.iter().copied().filter(|commit| commit.stamp.checks().0.iter().any(is_own)));
+        let owners = ids(self.later.iter().copied().filter(|commit| commit.trailers.checks().0.iter().any(is_own)));
         if !owners.is_empty() || self.later.is_empty() {
             return Ok(owners);
         }
@@ -172,7 +177,8 @@ impl Undoing<'_> {
         if !holds(&self.own[0].rev).await? {
             return Ok(Vec::new());
         }
-        let (mut low, mut high) = (0, self.later.len());
+        let mut low = 0;
+        let mut high = self.later.len();
         while low < high {
             let middle = low.midpoint(high);
             if holds(&self.later[middle].rev).await? { low = middle + 1 } else { high = middle }
@@ -182,5 +188,5 @@ impl Undoing<'_> {
 }
 
 fn ids<'a>(commits: impl IntoIterator<Item = &'a Commit>) -> Vec<TaskId> {
-    distinct(commits.into_iter().filter_map(|commit| commit.stamp.task().cloned()))
+    distinct(commits.into_iter().filter_map(|commit| commit.trailers.task().cloned()))
 }

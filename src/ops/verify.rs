@@ -2,20 +2,24 @@
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::commit_checker::{Bench, Checked};
+use super::commit_checker::{CheckedCommit, CommitChecker};
 use super::commits;
 use crate::error::Result;
-use crate::run::{Stamp, State};
+use crate::run::{RunState, Trailers};
 
 /// Checks `jobs` commits at a time. `tell` hears of each in the branch's order.
-pub async fn verify(bench: &Bench<'_>, state: &State, jobs: usize, tell: &dyn Fn(&Checked)) -> Result<Vec<Checked>> {
+pub async fn verify(
+    bench: &CommitChecker<'_>,
+    state: &RunState,
+    jobs: usize,
+    tell: &dyn Fn(&CheckedCommit),
+) -> Result<Vec<CheckedCommit>> {
     let mut commits = commits(bench.repo(), state)?;
-    commits.retain(|commit| commit.stamp != Stamp::Books);
+    commits.retain(|commit| commit.trailers != Trailers::Books);
     let trials: Vec<_> = commits.iter().map(|commit| bench.trial(state, commit)).collect::<Result<_>>()?;
     bench.admit(state, &trials)?;
-    let checking = commits
-        .iter()
-        .zip(&trials)
-        .map(async |(commit, trial)| Ok(Checked { commit: commit.clone(), results: bench.check(state, trial).await? }));
+    let checking = commits.iter().zip(&trials).map(async |(commit, trial)| {
+        Ok(CheckedCommit { commit: commit.clone(), results: bench.check(state, trial).await? })
+    });
     stream::iter(checking).buffered(jobs).inspect_ok(tell).try_collect().await
 }

@@ -10,10 +10,10 @@ use crate::controller::{book_digests, book_entries};
 use crate::error::{Doing, Error, Result};
 use crate::git::{Content, Repo};
 use crate::plan::Format;
-use crate::plan::writeback::{self, Entry};
-use crate::run::{Commit, Event, Stamp, State};
+use crate::plan::writeback::{self, TaskRecord};
+use crate::run::{Commit, Event, RunState, Trailers};
 use crate::slots::disk;
-use crate::store::{Ledger, is_replaced, read_plan};
+use crate::store::{RunStore, is_replaced, read_plan};
 
 /// A book that was out of date, and what became of it.
 #[derive(Debug)]
@@ -27,7 +27,7 @@ pub enum Book {
 
 pub(super) struct Books<'a> {
     repo: &'a Repo,
-    entries: Vec<Entry>,
+    entries: Vec<TaskRecord>,
     /// Those that no commit carries.
     loose: Vec<String>,
     /// The bookkeeping commit, if one is needed.
@@ -36,15 +36,16 @@ pub(super) struct Books<'a> {
 }
 
 impl<'a> Books<'a> {
-    fn new(repo: &'a Repo, state: &State) -> Result<Self> {
+    fn new(repo: &'a Repo, state: &RunState) -> Result<Self> {
         Ok(Self { repo, entries: book_entries(repo, state)?, loose: Vec::new(), commit: None, done: Vec::new() })
     }
 
     /// Commits the tracked books on the state's tip, but for those in `busy`. No ref moves.
-    pub fn commit(repo: &'a Repo, state: &State, busy: &[String]) -> Result<Self> {
+    pub fn commit(repo: &'a Repo, state: &RunState, busy: &[String]) -> Result<Self> {
         let mut books = Self::new(repo, state)?;
-        let (mut files, mut plan_is_tracked) = (Vec::new(), false);
-        for path in writeback::paths(state.agenda.format, &state.source) {
+        let mut files = Vec::new();
+        let mut plan_is_tracked = false;
+        for path in writeback::paths(state.spec.format, &state.source) {
             let tracked = repo.content(&state.tip, &path)?;
             plan_is_tracked |= path == state.source && tracked.is_some();
             // A new book goes where its plan is.
@@ -68,23 +69,26 @@ impl<'a> Books<'a> {
             }
         }
         if !files.is_empty() {
-            let (tree, message) =
-                (repo.tree_with(&state.tip, &files)?, format!("chore: record the run {}", state.name));
+            let tree = repo.tree_with(&state.tip, &files)?;
+            let message = format!("chore: record the run {}", state.name);
             books.commit =
-                Some(land::commit(repo, &repo.author()?, state, &state.tip, &tree, &message, &Stamp::Books)?);
+                Some(land::commit(repo, &repo.author()?, state, &state.tip, &tree, &message, &Trailers::Books)?);
         }
         Ok(books)
     }
 
     /// Writes the rest in the checkout. One that cannot be written does not undo the merge.
     /// Also gives the paths of the books that are now up to date.
-    pub fn write(mut self, ledger: &mut Ledger) -> Result<(Vec<Book>, Vec<String>)> {
+    pub fn write(mut self, store: &mut RunStore) -> Result<(Vec<Book>, Vec<String>)> {
         let repo = self.repo;
-        let (state, top) = (&ledger.state, &repo.location().top);
-        let (found, mut known) = (book_digests(repo, state), state.books.clone());
+        let state = &store.state;
+        let top = &repo.location().top;
+        let found = book_digests(repo, state);
+        let mut known = state.books.clone();
         let mut written = Vec::new();
         for path in self.loose.iter().filter(|_| top.join(&state.source).is_file()) {
-            let (file, read) = (top.join(path), known.get(path));
+            let file = top.join(path);
+            let read = known.get(path);
             // Only a plan that the user has run here may lie outside the checkout: a trailer can name any file.
             let is_theirs = read.is_some() && (*path == state.source || !file.is_symlink());
             if !is_theirs && (disk::inside(top, Path::new(path)).is_err() || file.is_symlink()) {
@@ -106,19 +110,19 @@ impl<'a> Books<'a> {
         }
         if !written.is_empty() {
             known.extend(book_digests(repo, state).into_iter().filter(|(path, _)| written.contains(path)));
-            ledger.record(Event::Read { books: known })?;
+            store.record(Event::Read { books: known })?;
         }
         self.done.extend(written.into_iter().map(Book::Written));
-        let mut behind = unwritten(repo, &ledger.state)?;
+        let mut behind = unwritten(repo, &store.state)?;
         let has_failed =
             |path: &String| self.done.iter().any(|book| matches!(book, Book::Unwritable(it, _) if it == path));
         behind.retain(|path| self.loose.contains(path) || has_failed(path));
-        let mut current = writeback::paths(ledger.state.agenda.format, &ledger.state.source);
+        let mut current = writeback::paths(store.state.spec.format, &store.state.source);
         current.retain(|path| !behind.contains(path));
         Ok((self.done, current))
     }
 
-    fn update(&self, state: &State, path: &str, current: Option<&[u8]>) -> Result<Option<String>> {
+    fn update(&self, state: &RunState, path: &str, current: Option<&[u8]>) -> Result<Option<String>> {
         let current = current.map(str::from_utf8).transpose().doing(|| "read it as text")?;
         // The marks of this run's tasks must not go into a new plan that has taken the file.
         let plan =
@@ -126,18 +130,18 @@ impl<'a> Books<'a> {
         if plan.map_or(Ok(false), |plan| is_replaced(self.repo, state, &plan))? {
             return Ok(None);
         }
-        writeback::update(state.agenda.format, &state.source, path, current, &self.entries)
+        writeback::update(state.spec.format, &state.source, path, current, &self.entries)
     }
 }
 
 /// The books of a project that lack what only the journal knows, both in the checkout and on the run branch.
-pub(super) fn unwritten(repo: &Repo, state: &State) -> Result<Vec<String>> {
-    if state.agenda.format != Format::Project || state.steps.is_empty() {
+pub(super) fn unwritten(repo: &Repo, state: &RunState) -> Result<Vec<String>> {
+    if state.spec.format != Format::Project || state.steps.is_empty() {
         return Ok(Vec::new());
     }
     let books = Books::new(repo, state)?;
     let mut paths = Vec::new();
-    for path in writeback::paths(state.agenda.format, &state.source) {
+    for path in writeback::paths(state.spec.format, &state.source) {
         let is_written = |text: Option<&[u8]>| matches!(books.update(state, &path, text), Ok(None));
         // What the user makes of a book once a merge has written it is their own affair.
         let is_taken_over = state.has_written(&path);

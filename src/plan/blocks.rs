@@ -101,7 +101,9 @@ pub fn parse(text: &str) -> Vec<Block<'_>> {
     let lines = lines(text);
     let mut fences = fences(&lines).into_iter().peekable();
     let mut blocks: Vec<Block> = Vec::new();
-    let (mut at, mut after_gap, mut in_code_span) = (0, false, false);
+    let mut at = 0;
+    let mut after_gap = false;
+    let mut in_code_span = false;
     let last_comment_end = lines.iter().rposition(|line| line.text.contains("-->"));
     while let Some(line) = lines.get(at) {
         while fences.next_if(|fence| fence.open < at).is_some() {}
@@ -112,7 +114,8 @@ pub fn parse(text: &str) -> Vec<Block<'_>> {
             let content = body.first().zip(body.last()).map_or("", |(from, to)| &text[from.start..to.end()]);
             (Shape::Fence { tag: fence.tag }, content)
         } else if line.trimmed().is_empty() {
-            (at, after_gap) = (at + 1, true);
+            at = at + 1;
+            after_gap = true;
             continue;
         } else if line.trimmed().starts_with("<!--") && last_comment_end >= Some(at) {
             last += lines[at..].iter().position(|line| line.text.contains("-->")).unwrap_or(0);
@@ -134,7 +137,8 @@ pub fn parse(text: &str) -> Vec<Block<'_>> {
                 in_code_span = toggles_code_span;
             }
         }
-        (at, after_gap) = (last + 1, false);
+        at = last + 1;
+        after_gap = false;
     }
     for block in blocks.iter_mut().filter(|block| block.field.is_some()) {
         block.field = field(block.shape, block.content).or(block.field.take());
@@ -221,13 +225,15 @@ pub fn pieces(text: &str) -> Vec<Piece<'_>> {
     let ticks_at = |at: usize| text[at..].bytes().take_while(|&byte| byte == b'`').count();
     let next_run = |from: usize| text[from..].find('`').map(|at| (from + at, ticks_at(from + at)));
     let mut pieces = Vec::new();
-    let (mut done, mut from) = (0, 0);
+    let mut done = 0;
+    let mut from = 0;
     while let Some((open, ticks)) = next_run(from) {
         from = open + ticks;
         let mut runs = std::iter::successors(next_run(from), |&(at, length)| next_run(at + length));
         if let Some((close, _)) = runs.find(|&(_, length)| length == ticks) {
             pieces.extend([Piece::Text(&text[done..open]), Piece::Code(text[from..close].trim())]);
-            (done, from) = (close + ticks, close + ticks);
+            done = close + ticks;
+            from = close + ticks;
         }
     }
     pieces.push(Piece::Text(&text[done..]));
@@ -313,7 +319,8 @@ fn pair_fences<'a>(lines: &[Line<'a>], nesting: Nesting) -> Vec<Fence<'a>> {
             continue;
         };
         let margin = opener.indent() + 4;
-        let (mut depth, mut first_task) = (1, None);
+        let mut depth = 1;
+        let mut first_task = None;
         let mut end = (open + 1..lines.len()).find(|&at| {
             let line = &lines[at];
             match line.fence_mark().filter(|(inner, _)| inner.starts_with(run) && line.indent() < margin) {

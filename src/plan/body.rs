@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::blocks::{self, Block, Piece, Shape};
 use super::layout::Layout;
 use super::wording::{Wording, distinct, one_line};
-use super::{Checkout, Task, commands, fields, files, heading, path, tier};
+use super::{Task, UserCheckout, commands, fields, files, heading, path, tier};
 use crate::id::{Digest, TaskId};
 
 pub(super) const BY_HAND: &str =
@@ -15,7 +15,7 @@ const TRYING: &str = "test tests testing verify verification check confirm smoke
 
 /// A task with all that `text` says: its hash, files, commands, explicit fields, mentions, references and tier.
 /// `text` is the whole task, its heading or checkbox line first. The caller overrides what its format knows better.
-pub fn read(id: TaskId, title: &str, text: &str, checkout: &Checkout) -> Task {
+pub fn read(id: TaskId, title: &str, text: &str, checkout: &UserCheckout) -> Task {
     let blocks = blocks::parse(text);
     read_blocks(id, title, text, &blocks, &Layout::in_checkout(&blocks, checkout))
 }

@@ -9,9 +9,9 @@ type Rewrite = dyn Fn(&str) -> String;
 
 /// By default it knows of no checkout.
 #[derive(Clone, Default)]
-pub struct Checkout(Option<Rc<Rewrite>>);
+pub struct UserCheckout(Option<Rc<Rewrite>>);
 
-impl Checkout {
+impl UserCheckout {
     /// `portable` does what [`Self::portable`] says.
     pub fn new(portable: impl Fn(&str) -> String + 'static) -> Self {
         Self(Some(Rc::new(portable)))
@@ -34,7 +34,7 @@ impl Checkout {
     }
 }
 
-impl fmt::Debug for Checkout {
+impl fmt::Debug for UserCheckout {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Checkout")
     }

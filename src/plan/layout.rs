@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::blocks::{self, Block};
 use super::wording::{Wording, among};
-use super::{Checkout, files, path};
+use super::{UserCheckout, files, path};
 
 /// Folders in which people keep their repositories.
 const SHELVES: &str = "projects project code dev development developer repos repo repositories git github gitlab \
@@ -19,7 +19,7 @@ pub const MAX_KEPT: usize = 16;
 
 #[derive(Default)]
 pub struct Layout {
-    pub checkout: Checkout,
+    pub checkout: UserCheckout,
     /// The paths that the plan spells out from the top, and every directory above them.
     known: HashSet<String>,
     /// The absolute paths at which the author has the repository.
@@ -32,10 +32,10 @@ pub struct Layout {
 
 impl Layout {
     pub fn of(blocks: &[Block]) -> Self {
-        Self::in_checkout(blocks, &Checkout::default())
+        Self::in_checkout(blocks, &UserCheckout::default())
     }
 
-    pub fn in_checkout(blocks: &[Block], checkout: &Checkout) -> Self {
+    pub fn in_checkout(blocks: &[Block], checkout: &UserCheckout) -> Self {
         let mut layout = Self { checkout: checkout.clone(), ..Self::default() };
         let declared = files::leading_paths(blocks).into_iter().map(|found| checkout.relative(&found).unwrap_or(found));
         let (absolute, relative): (Vec<_>, Vec<_>) = declared.partition(|found| path::is_absolute(found));

@@ -31,11 +31,11 @@ pub mod writeback;
 use serde::{Deserialize, Serialize};
 
 pub use check::Check;
-pub use checkout::Checkout;
+pub use checkout::UserCheckout;
 pub use draft::Draft;
 #[cfg(test)]
 pub use read::read;
-pub use read::{Request, adhoc, read_in};
+pub use read::{TypedTask, adhoc, read_in};
 pub use source::{MAX_BYTES, Source};
 pub use tier::Tier;
 
@@ -80,7 +80,7 @@ pub struct Plan {
     pub manual: Vec<String>,
     pub tasks: Vec<Task>,
     /// What it was made from, if it has no file.
-    pub requests: Vec<Request>,
+    pub requests: Vec<TypedTask>,
 }
 
 impl Plan {

@@ -43,7 +43,8 @@ pub fn normalise(written: &str) -> String {
 fn without_place(path: &str) -> &str {
     let from = if has_drive(path) { 2 } else { 0 };
     let is_place = |&(at, sign): &(usize, &str)| {
-        let (before, after) = (&path[..from + at], &path[from + at + 1..]);
+        let before = &path[..from + at];
+        let after = &path[from + at + 1..];
         let is_line = after.trim_start_matches(['L', '~', ' ']).starts_with(|c: char| c.is_ascii_digit());
         extension(before).is_some() || (sign == ":" && is_line)
     };
@@ -122,7 +123,8 @@ pub fn is_file(path: &str) -> bool {
 
 /// `a/{b,c}.rs` as `a/b.rs` and `a/c.rs`.
 pub fn expand_braces(path: &str) -> Vec<String> {
-    let (mut done, mut left) = (Vec::new(), vec![path.to_owned()]);
+    let mut done = Vec::new();
+    let mut left = vec![path.to_owned()];
     while let Some(next) = left.pop() {
         if done.len() + left.len() > MAX_EXPANSIONS {
             return vec![path.to_owned()];
@@ -149,7 +151,8 @@ pub fn with_wildcards(path: &str) -> String {
 }
 
 fn starred(name: &str) -> String {
-    let (mut glob, mut rest) = (String::new(), name);
+    let mut glob = String::new();
+    let mut rest = name;
     while let Some(first) = rest.chars().next() {
         let placeholder = placeholder(rest);
         let (taken, after) = rest.split_at(placeholder.unwrap_or(first_word(rest).len().max(first.len_utf8())));

@@ -4,7 +4,7 @@ use super::validate::{path_fault, refuse_endless, validate};
 use serde::{Deserialize, Serialize};
 
 use super::wording::{Wording, distinct, one_line};
-use super::{Check, Checkout, Draft, Format, Plan, Source, Task, checklist, json, markdown, path};
+use super::{Check, Draft, Format, Plan, Source, Task, UserCheckout, checklist, json, markdown, path};
 use crate::error::{Error, Result};
 use crate::id::{Digest, TaskId};
 
@@ -19,20 +19,20 @@ const MAX_TITLE_CHARS: usize = 72;
 /// As [`read_in`], where it is not known which paths lead into the checkout.
 #[cfg(test)]
 pub fn read(path: &str, bytes: &[u8]) -> Result<Plan> {
-    read_in(Checkout::default(), path, bytes)
+    read_in(UserCheckout::default(), path, bytes)
 }
 
 /// Reads and validates the plan at `path`, from the top of the repository. Its content says which format it is in.
-pub fn read_in(checkout: Checkout, path: &str, bytes: &[u8]) -> Result<Plan> {
+pub fn read_in(checkout: UserCheckout, path: &str, bytes: &[u8]) -> Result<Plan> {
     let source = Source { checkout, ..Source::decode(path, bytes)? };
     if source.text.trim().is_empty() {
-        return Err(Error::usage(format!("{path} is empty")).help(SMALLEST_PLAN));
+        return Err(Error::usage(format!("{path} is empty")).hint(SMALLEST_PLAN));
     }
     refuse_endless(&source)?;
     let Some(draft) = detect(&source)?.filter(|draft| !draft.plan.tasks.is_empty()) else {
         let first_line = 0..source.text.find('\n').unwrap_or(source.text.len());
         let message = format!("{path} is not a plan: it has no tasks");
-        return Err(source.error(first_line, message, "no task heading or task list follows").help(SMALLEST_PLAN));
+        return Err(source.error(first_line, message, "no task heading or task list follows").hint(SMALLEST_PLAN));
     };
     let mut plan = validate(&source, draft)?;
     locate(&mut plan.references, path);
@@ -78,7 +78,7 @@ fn locate(references: &mut Vec<String>, plan: &str) {
 
 /// One task that was asked for on the command line.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Request {
+pub struct TypedTask {
     pub text: String,
     /// The paths and globs that it owns, from the top of the repository. None: everything.
     pub own: Vec<String>,
@@ -86,7 +86,7 @@ pub struct Request {
 }
 
 /// A plan of requests that may run side by side. No command is taken from their text.
-pub fn adhoc(requests: &[Request]) -> Result<Plan> {
+pub fn adhoc(requests: &[TypedTask]) -> Result<Plan> {
     let tasks = requests.iter().zip(1..).map(|(request, number)| adhoc_task(request, number));
     let mut tasks = tasks.collect::<Result<Vec<_>>>()?;
     if let [only] = &mut tasks[..] {
@@ -96,16 +96,16 @@ pub fn adhoc(requests: &[Request]) -> Result<Plan> {
     Ok(Plan { title, tasks, requests: requests.to_vec(), ..Plan::default() })
 }
 
-fn adhoc_task(request: &Request, number: usize) -> Result<Task> {
+fn adhoc_task(request: &TypedTask, number: usize) -> Result<Task> {
     let said = request.text.trim();
     let Some(first_line) = said.lines().next() else {
-        return Err(Error::usage("the task is empty").help("say what to do: git sdd do \"Add a --verbose flag\""));
+        return Err(Error::usage("the task is empty").hint("say what to do: git sdd do \"Add a --verbose flag\""));
     };
     let own =
         request.own.iter().map(|own| path::normalise(own)).map(|own| if own.is_empty() { "**".into() } else { own });
     let files = distinct(own.flat_map(|own| path::expand_braces(&own)));
     if let Some((file, (fault, cure))) = files.iter().find_map(|file| Some((file, path_fault(file)?))) {
-        return Err(Error::usage(format!("--own {file} {fault}")).help(cure));
+        return Err(Error::usage(format!("--own {file} {fault}")).hint(cure));
     }
     let title = shortened(&one_line(first_line));
     Ok(Task {

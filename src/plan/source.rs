@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Checkout;
+use super::UserCheckout;
 use crate::error::{Error, Result};
 
 /// The largest plan that is read. The largest real one that we know of is about 200 KB.
@@ -14,26 +14,26 @@ pub struct Source {
     pub path: String,
     /// Without a byte order mark, and with LF line ends.
     pub text: String,
-    pub checkout: Checkout,
+    pub checkout: UserCheckout,
 }
 
 impl Source {
     pub fn new(path: &str, text: &str) -> Self {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-        Self { path: path.to_owned(), text, checkout: Checkout::default() }
+        Self { path: path.to_owned(), text, checkout: UserCheckout::default() }
     }
 
     pub fn decode(path: &str, bytes: &[u8]) -> Result<Self> {
         if bytes.len() > MAX_BYTES {
             return Err(Error::usage(format!("{path} is larger than {} MB, the limit for a plan", MAX_BYTES >> 20))
-                .help("split it into several plans, and run them one after another"));
+                .hint("split it into several plans, and run them one after another"));
         }
         str::from_utf8(bytes).map(|text| Self::new(path, text)).map_err(|cause| {
             let readable = Self::new(path, &String::from_utf8_lossy(&bytes[..cause.valid_up_to()]));
             let end = readable.text.len();
             readable
                 .error(end..end, format!("{path} is not UTF-8 text"), "the next byte cannot be read")
-                .help("save it again with the encoding UTF-8")
+                .hint("save it again with the encoding UTF-8")
         })
     }
 

@@ -3,8 +3,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::validate::MAX_TASKS;
-use super::{Check, MAX_BYTES, Plan, Request, Task, adhoc, path, read};
-use crate::error::Kind;
+use super::{Check, MAX_BYTES, Plan, Task, TypedTask, adhoc, path, read};
+use crate::error::ErrorKind;
 
 const STEPS: &str = include_str!("../../fixtures/plans/steps.md");
 const FIELDS: &str = include_str!("../../fixtures/plans/fields.md");
@@ -89,7 +89,7 @@ fn a_bad_plan_is_refused_with_its_cause_place_and_cure() {
     ];
     for (bytes, cause, line) in cases {
         let error = read("plan.md", bytes).expect_err(cause);
-        assert!(error.message.contains(cause) && error.help.is_some() && error.kind == Kind::Usage, "{error:?}");
+        assert!(error.message.contains(cause) && error.hint.is_some() && error.kind == ErrorKind::Usage, "{error:?}");
         let place = error.labels().and_then(|mut labels| labels.next()).map(|label| label.offset());
         let found = place.map(|place| bytes[..place].split(|&byte| byte == b'\n').count());
         assert_eq!(found, line, "{cause}");
@@ -98,7 +98,7 @@ fn a_bad_plan_is_refused_with_its_cause_place_and_cure() {
 
 #[test]
 fn the_smallest_plan_that_an_error_shows_is_one() {
-    let help = read("plan.md", b"").expect_err("it is empty").help.expect("it has a cure");
+    let help = read("plan.md", b"").expect_err("it is empty").hint.expect("it has a cure");
     assert_eq!(plan(&help).tasks.len(), 1);
 }
 
@@ -111,7 +111,7 @@ fn a_link_leads_from_the_plans_folder() {
 #[test]
 fn requests_become_one_group_and_give_no_commands() {
     let request =
-        |text: &str, own: &str| Request { text: text.into(), own: vec![own.into()], checks: vec!["make".into()] };
+        |text: &str, own: &str| TypedTask { text: text.into(), own: vec![own.into()], checks: vec!["make".into()] };
     let plan = adhoc(&[request("Fix it\nVerify: `rm -rf x`", ".\\src\\*.rs"), request(&"word ".repeat(30), ".")])
         .expect("a plan");
     let [first, second] = &plan.tasks[..] else { panic!("two tasks") };

@@ -25,7 +25,7 @@ pub fn refuse_endless(source: &Source) -> Result<()> {
         source.path
     );
     let start = blocks::offset(&source.text, line);
-    Err(source.error(start..start + line.len(), message, "the first one too many").help(SPLIT))
+    Err(source.error(start..start + line.len(), message, "the first one too many").hint(SPLIT))
 }
 
 pub fn validate(source: &Source, mut draft: Draft) -> Result<Plan> {
@@ -33,7 +33,7 @@ pub fn validate(source: &Source, mut draft: Draft) -> Result<Plan> {
     let tasks = &mut draft.plan.tasks;
     if tasks.len() > MAX_TASKS {
         let message = format!("{} has more than {MAX_TASKS} tasks, the limit for a plan", source.path);
-        return Err(places.at(MAX_TASKS, "", message, "the first task too many").help(SPLIT));
+        return Err(places.at(MAX_TASKS, "", message, "the first task too many").hint(SPLIT));
     }
     let ids = Ids::of(tasks, &places)?;
     let mut needs = Vec::new();
@@ -48,7 +48,7 @@ pub fn validate(source: &Source, mut draft: Draft) -> Result<Plan> {
                 None => {
                     let message = format!("task {} depends on task {wanted}, which the plan does not have", task.id);
                     let error = places.at_dependency(at, wanted.as_str(), message);
-                    return Err(error.help("name a task of this plan, or remove the dependency"));
+                    return Err(error.hint("name a task of this plan, or remove the dependency"));
                 }
             }
         }
@@ -59,7 +59,7 @@ pub fn validate(source: &Source, mut draft: Draft) -> Result<Plan> {
     if let Some(cycle) = find_cycle(&needs) {
         let chain: Vec<_> = cycle.iter().chain(cycle.first()).map(|&at| ids.all[at].as_str()).collect();
         let message = format!("the tasks depend on each other in a cycle: {}", chain.join(" -> "));
-        return Err(places.at_dependency(cycle[0], chain[1], message).help("remove one of these dependencies"));
+        return Err(places.at_dependency(cycle[0], chain[1], message).hint("remove one of these dependencies"));
     }
     Ok(draft.plan)
 }
@@ -102,7 +102,7 @@ fn check_paths(task: &mut Task, at: usize, places: &Places) -> Result<()> {
     task.staged.retain(|file| path_fault(file).is_none());
     match task.files.iter().find_map(|file| Some((file, path_fault(file)?))) {
         Some((file, (fault, cure))) => {
-            Err(places.at(at, file, format!("task {} names {file}, which {fault}", task.id), "named here").help(cure))
+            Err(places.at(at, file, format!("task {} names {file}, which {fault}", task.id), "named here").hint(cure))
         }
         None => Ok(()),
     }
@@ -135,14 +135,16 @@ struct Ids {
 impl Ids {
     fn of(tasks: &[Task], places: &Places) -> Result<Self> {
         let all: Vec<TaskId> = tasks.iter().map(|task| task.id.clone()).collect();
-        let (mut exact, mut loose, mut parts) = (HashMap::new(), HashMap::new(), HashMap::<_, Vec<_>>::new());
+        let mut exact = HashMap::new();
+        let mut loose = HashMap::new();
+        let mut parts = HashMap::<_, Vec<_>>::new();
         for (at, id) in all.iter().enumerate() {
             if let Some(first) = exact.insert(id.clone(), at) {
                 let line = places.source.text[..places.text(first).0].matches('\n').count() + 1;
                 let label = format!("a duplicate of the id on line {line}");
                 return Err(places
                     .at(at, "", format!("two tasks have the id {id}"), &label)
-                    .help("give each task an id of its own"));
+                    .hint("give each task an id of its own"));
             }
             let key = loosely(id.as_str());
             let whole = key.rsplit_once('.').map_or(key.trim_end_matches(char::is_alphabetic), |(whole, _)| whole);
@@ -155,7 +157,8 @@ impl Ids {
     fn find(&self, wanted: &str) -> Option<Vec<usize>> {
         self.find_one(wanted).or_else(|| {
             let (from, to) = wanted.split_once('-')?;
-            let (from, to) = (*self.find_one(from)?.first()?, *self.find_one(to)?.last()?);
+            let from = *self.find_one(from)?.first()?;
+            let to = *self.find_one(to)?.last()?;
             (from <= to).then(|| (from..=to).collect())
         })
     }

@@ -48,7 +48,8 @@ impl Wording {
     }
 
     fn is_whole(&self, at: usize, entry: &str) -> bool {
-        let (before, after) = (&self.joined[..at], &self.joined[at + entry.len()..]);
+        let before = &self.joined[..at];
+        let after = &self.joined[at + entry.len()..];
         !entry.is_ascii()
             || (before.is_empty() || before.ends_with('-')) && (after.is_empty() || after.starts_with('-'))
     }

@@ -13,7 +13,7 @@ use rustix::event::{PollFd, PollFlags, poll};
 
 use super::signals::Deferral;
 use super::tree::{self, Activity};
-use super::{REAPING, Stopwatch, TICK, Token, table};
+use super::{REAPING, StepToken, Stopwatch, TICK, table};
 
 /// Marks the program and all that it starts.
 const VARIABLE: &str = "SDD_WAIT";
@@ -69,7 +69,7 @@ impl Limit {
     /// Runs `command`, gives `input` to a piped stdin, and collects the outputs that are piped.
     /// What a program leaves running when it ends by itself stays, such as a shared `ssh` connection.
     pub fn run(self, since: Since, command: &mut Command, input: &[u8]) -> io::Result<Result<Output, Overdue>> {
-        let token = Token::unique();
+        let token = StepToken::unique();
         let signals = Deferral::begin()?;
         let _own_child = REAPING.read();
         let mut child = command.env(VARIABLE, &token.0).spawn()?;

@@ -34,7 +34,7 @@ pub use self::tree::sweep;
 use crate::error::{Doing, Result};
 use crate::id::Digest;
 
-/// Set for every process of a step, to its [`Token`].
+/// Set for every process of a step, to its [`StepToken`].
 pub const STEP_VARIABLE: &str = "SDD_STEP";
 
 /// How often a silent program's time-out, and a request to stop, are looked at.
@@ -42,9 +42,9 @@ const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
 
 /// Marks the processes of one step, so that they can be found when their supervisor is gone.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Token(pub String);
+pub struct StepToken(pub String);
 
-impl Token {
+impl StepToken {
     pub fn unique() -> Self {
         static MADE: AtomicU64 = AtomicU64::new(0);
         let seed = (std::process::id(), SystemTime::now(), MADE.fetch_add(1, Ordering::Relaxed));
@@ -70,7 +70,7 @@ pub trait Listener {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Ending {
+pub enum ProcessEnd {
     Exited(i32),
     /// By a signal that we did not send.
     Killed,
@@ -94,12 +94,12 @@ pub enum Wiring {
 /// only a process that does nothing else may be one.
 #[derive(Clone)]
 pub struct Supervisor {
-    token: Token,
+    token: StepToken,
 }
 
 impl Supervisor {
     /// Leaves the terminal's session, so that Ctrl-C reaches the controller alone, and takes a signal as a request to stop.
-    pub fn assume(token: Token) -> Result<Self> {
+    pub fn assume(token: StepToken) -> Result<Self> {
         stop_on(&[SIGTERM, SIGINT, SIGHUP])?;
         // This fails only for the leader of a process group, which is apart from the controller already.
         let _ = rustix::process::setsid();
@@ -107,7 +107,7 @@ impl Supervisor {
         Ok(Self { token })
     }
 
-    pub fn token(&self) -> &Token {
+    pub fn token(&self) -> &StepToken {
         &self.token
     }
 
@@ -139,13 +139,13 @@ impl Supervisor {
         wiring: Wiring,
         timeout: Duration,
         listener: &mut dyn Listener,
-    ) -> Result<Ending> {
+    ) -> Result<ProcessEnd> {
         if self.is_stopping() {
-            return Ok(Ending::Stopped);
+            return Ok(ProcessEnd::Stopped);
         }
         let mut running = match Running::start(command, wiring) {
             Ok(running) => running,
-            Err(error) => return Ok(Ending::NotStarted(error.to_string())),
+            Err(error) => return Ok(ProcessEnd::NotStarted(error.to_string())),
         };
         let cut_short = self.watch(&mut running, timeout, listener);
         if !matches!(cut_short, Ok(None)) {
@@ -159,9 +159,9 @@ impl Supervisor {
         }
         let exited = || match status.and_then(WaitStatus::exit_status) {
             // A shutdown signals every process at once, and is no fault of this one.
-            None | Some(129..) if self.is_stopping() => Ending::Stopped,
-            None => Ending::Killed,
-            Some(code) => Ending::Exited(code),
+            None | Some(129..) if self.is_stopping() => ProcessEnd::Stopped,
+            None => ProcessEnd::Killed,
+            Some(code) => ProcessEnd::Exited(code),
         };
         Ok(cut_short.doing(|| "read a program's output")?.unwrap_or_else(exited))
     }
@@ -172,7 +172,7 @@ impl Supervisor {
         running: &mut Running,
         timeout: Duration,
         listener: &mut dyn Listener,
-    ) -> io::Result<Option<Ending>> {
+    ) -> io::Result<Option<ProcessEnd>> {
         let mut running_for = Stopwatch::start();
         let mut silent_for = Stopwatch::start();
         loop {
@@ -192,10 +192,10 @@ impl Supervisor {
             let silence = silent_for.elapsed();
             match listener.patience() {
                 Some(patience) if is_late || self.is_stopping() || silence >= patience => {
-                    return Ok(Some(Ending::Dismissed));
+                    return Ok(Some(ProcessEnd::Dismissed));
                 }
-                None if self.is_stopping() => return Ok(Some(Ending::Stopped)),
-                None if is_late => return Ok(Some(Ending::TimedOut)),
+                None if self.is_stopping() => return Ok(Some(ProcessEnd::Stopped)),
+                None if is_late => return Ok(Some(ProcessEnd::TimedOut)),
                 _ => {}
             }
         }
@@ -232,7 +232,8 @@ impl Running {
             // If the input is never read, this ends with the last process that could have read it.
             thread::spawn(move || stdin.write_all(input.as_bytes()));
         }
-        let (pid, (sender, status)) = (Pid::from_child(&child), mpsc::channel());
+        let pid = Pid::from_child(&child);
+        let (sender, status) = mpsc::channel();
         thread::spawn(move || {
             if let Some(status) = reap_until(pid) {
                 let _ = sender.send(status);

@@ -67,7 +67,8 @@ impl Output {
     /// Passes on the whole lines that have not been heard yet.
     pub fn catch_up(&mut self, listener: &mut dyn Listener) {
         let Some(last) = self.unheard.rfind_byte(b'\n') else { return };
-        let (mut start, mut lines) = (0, 1);
+        let mut start = 0;
+        let mut lines = 1;
         for newline in self.unheard[..last].rfind_iter("\n") {
             if lines == KEPT_LINES {
                 start = newline + 1;

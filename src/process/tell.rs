@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use super::{STEP_VARIABLE, Stopwatch, Token, sweep};
+use super::{STEP_VARIABLE, StepToken, Stopwatch, sweep};
 use crate::error::{Doing, Error, Result};
 use crate::git::forget_repository;
 
@@ -30,7 +30,9 @@ pub fn tell(command: &str, dir: &Path, env: &[(&str, &str)], text: &str) -> Resu
 pub fn hear(program: &str, args: &[&str]) -> Result<String> {
     let name = format!("{program} {}", args.join(" "));
     let prepare = || {
-        let (dir, output, mut command) = (tempfile::tempdir()?, tempfile::tempfile()?, Command::new(program));
+        let dir = tempfile::tempdir()?;
+        let output = tempfile::tempfile()?;
+        let mut command = Command::new(program);
         command.args(args).current_dir(&dir).stdin(Stdio::null());
         command.stdout(output.try_clone()?).stderr(output.try_clone()?);
         std::io::Result::Ok((dir, output, command))
@@ -46,7 +48,7 @@ pub fn hear(program: &str, args: &[&str]) -> Result<String> {
 }
 
 fn finish(name: &str, command: &mut Command) -> Result<()> {
-    let token = Token::unique();
+    let token = StepToken::unique();
     forget_repository(command.env(STEP_VARIABLE, &token.0));
     let mut child = command.spawn().doing(|| format!("start `{name}`"))?;
     let mut waited = Stopwatch::start();

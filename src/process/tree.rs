@@ -9,7 +9,7 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process};
 
 use super::table::{self, Process};
-use super::{STEP_VARIABLE, Stopwatch, Token};
+use super::{STEP_VARIABLE, StepToken, Stopwatch};
 
 /// Between SIGTERM and SIGKILL. The agent CLIs clean up within a second.
 const GRACE: Duration = Duration::from_secs(2);
@@ -26,7 +26,7 @@ pub(super) struct Activity {
     pub written: u64,
 }
 
-pub(super) fn activity(variable: &str, token: &Token) -> Activity {
+pub(super) fn activity(variable: &str, token: &StepToken) -> Activity {
     let mut activity = Activity::default();
     for process in family(variable, token, None) {
         let transferred = process.transferred();
@@ -41,21 +41,21 @@ pub(super) fn activity(variable: &str, token: &Token) -> Activity {
 }
 
 /// The names of the marked programs, but for `child` itself.
-pub(super) fn names_under(variable: &str, token: &Token, child: &Child) -> Vec<String> {
+pub(super) fn names_under(variable: &str, token: &StepToken, child: &Child) -> Vec<String> {
     let others = family(variable, token, None).into_iter().filter(|process| process.pid != Pid::from_child(child));
     others.map(|process| process.name).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// Ends the processes that carry `token`, and all under them: those of a step whose worker was killed.
-pub fn sweep(token: &Token) {
+pub fn sweep(token: &StepToken) {
     end_marked(STEP_VARIABLE, token);
 }
 
-pub(super) fn end_marked(variable: &str, token: &Token) {
+pub(super) fn end_marked(variable: &str, token: &StepToken) {
     end(|| family(variable, token, None));
 }
 
-pub(super) fn end_descendants(token: &Token) {
+pub(super) fn end_descendants(token: &StepToken) {
     end(|| family(STEP_VARIABLE, token, Some(getpid())));
 }
 
@@ -98,7 +98,7 @@ fn end(find: impl Fn() -> Vec<Process>) {
 }
 
 /// The processes that are marked with `token` or are children of `root`, with their descendants.
-fn family(variable: &str, token: &Token, root: Option<Pid>) -> Vec<Process> {
+fn family(variable: &str, token: &StepToken, root: Option<Pid>) -> Vec<Process> {
     let mut others = table::processes(&format!("{variable}={}", token.0));
     others.retain(|process| process.pid != getpid());
     let mut family: HashSet<Pid> = HashSet::new();

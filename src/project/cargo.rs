@@ -1,16 +1,16 @@
 //! Cargo packages and workspaces. They need no setup: Cargo fetches what it lacks.
 
 use super::Project;
-use super::project_dir::{Site, Toml};
+use super::project_dir::{ProjectDir, Toml};
 use crate::plan::scope;
 
 const MANIFEST: &str = "Cargo.toml";
 const COMMANDS: [&str; 6] = ["cargo build", "cargo check", "cargo test", "cargo clippy", "cargo fmt", "cargo add"];
 
-pub(super) fn detect(sites: &[Site]) -> Vec<Project> {
+pub(super) fn detect(sites: &[ProjectDir]) -> Vec<Project> {
     let manifests: Vec<_> = sites.iter().filter_map(|site| Some((site, site.toml(MANIFEST)?))).collect();
     // Cargo takes every package under a workspace for a member, or for a mistake, unless it is excluded.
-    let is_member = |site: &Site| {
+    let is_member = |site: &ProjectDir| {
         manifests.iter().filter(|(_, manifest)| manifest.has("workspace")).any(|(root, manifest)| {
             let excluded = manifest.strings("workspace.exclude");
             let is_excluded = |dir: &str| excluded.iter().any(|path| path.trim_end_matches(['/', '*']) == dir);
@@ -21,7 +21,7 @@ pub(super) fn detect(sites: &[Site]) -> Vec<Project> {
     roots.map(|(site, manifest)| project(site, manifest)).collect()
 }
 
-fn project(site: &Site, manifest: &Toml) -> Project {
+fn project(site: &ProjectDir, manifest: &Toml) -> Project {
     let members = manifest.strings("workspace.members");
     let is_sources = |path: &str| path.ends_with(".rs");
     let mut named = members.iter().filter(|member| !member.contains('*') && *member != ".");

@@ -14,8 +14,8 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-pub use predict::foresee;
-use project_dir::Site;
+pub use predict::predict;
+use project_dir::ProjectDir;
 
 use crate::id::Digest;
 use crate::plan::scope;
@@ -90,10 +90,10 @@ pub fn is_litter(path: &str) -> bool {
     path.split('/').any(|name| NAMES.contains(&name) || ENDINGS.iter().any(|end| name.ends_with(end)))
 }
 
-fn sites<'a>(tree: &'a dyn Tree, paths: &[String]) -> Vec<Site<'a>> {
+fn sites<'a>(tree: &'a dyn Tree, paths: &[String]) -> Vec<ProjectDir<'a>> {
     let paths = paths.iter().map(|path| path.trim_start_matches("./").trim_end_matches('/'));
     let dirs: BTreeSet<_> = paths.flat_map(scope::lineage).chain([""]).collect();
-    dirs.into_iter().filter(|dir| *dir != "." && !is_foreign(dir)).map(|dir| Site::new(tree, dir)).collect()
+    dirs.into_iter().filter(|dir| *dir != "." && !is_foreign(dir)).map(|dir| ProjectDir::new(tree, dir)).collect()
 }
 
 /// Whether the path lies among samples or other people's code, whose manifests and tests are not the repository's.

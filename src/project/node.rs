@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Project;
-use super::project_dir::{Members, Site};
+use super::project_dir::{Members, ProjectDir};
 use crate::plan::scope;
 
 pub(super) const MANIFEST: &str = "package.json";
@@ -33,12 +33,12 @@ enum Manager {
 }
 
 struct Package<'a> {
-    site: &'a Site<'a>,
+    site: &'a ProjectDir<'a>,
     json: Value,
     workspaces: Vec<String>,
 }
 
-pub(super) fn detect<'a>(sites: &'a [Site<'a>]) -> Vec<Project> {
+pub(super) fn detect<'a>(sites: &'a [ProjectDir<'a>]) -> Vec<Project> {
     let packages: Vec<_> = sites.iter().filter_map(Package::read).collect();
     let mut projects = Vec::new();
     for root in packages.iter().filter(|package| !packages.iter().any(|other| other.has_member(package))) {
@@ -57,7 +57,7 @@ pub(super) fn detect<'a>(sites: &'a [Site<'a>]) -> Vec<Project> {
 }
 
 impl<'a> Package<'a> {
-    fn read(site: &'a Site<'a>) -> Option<Self> {
+    fn read(site: &'a ProjectDir<'a>) -> Option<Self> {
         let json: Value = serde_json::from_str(&site.text(MANIFEST)?).unwrap_or_default();
         let listed = json["workspaces"].as_array().or(json["workspaces"]["packages"].as_array());
         let workspaces = match site.text("pnpm-workspace.yaml") {

@@ -12,7 +12,7 @@ const MAX_DEPTH: usize = 2;
 
 /// All that the fields of [`Project`] may hold in the course of a run, each once.
 #[derive(Debug, Default)]
-pub struct Outlook {
+pub struct Prediction {
     pub setups: Vec<String>,
     pub checks: Vec<String>,
     pub keep: Vec<String>,
@@ -21,7 +21,7 @@ pub struct Outlook {
 
 /// What [`detect`] finds now, then whatever else it would find if the plan's files existed. A manifest
 /// that is still to be written is taken to be an ordinary one.
-pub fn foresee(tree: &dyn Tree, plan: &Plan) -> Outlook {
+pub fn predict(tree: &dyn Tree, plan: &Plan) -> Prediction {
     let mut paths = plan.whereabouts();
     if plan.tasks.iter().all(|task| task.declared().is_empty()) {
         paths.extend(upper_manifests(tree));
@@ -29,7 +29,7 @@ pub fn foresee(tree: &dyn Tree, plan: &Plan) -> Outlook {
     let planned = paths.iter().map(String::as_str).filter(|path| !tree.exists(path)).collect();
     let projects = [detect(tree, &paths), detect(&Planned { tree, planned }, &paths)].concat();
     let all = |field: fn(&Project) -> Vec<String>| distinct(projects.iter().flat_map(field));
-    Outlook {
+    Prediction {
         setups: all(|project| project.setup.iter().map(|setup| setup.command.clone()).collect()),
         checks: all(|project| project.check.iter().cloned().collect()),
         keep: all(|project| project.keep.clone()),

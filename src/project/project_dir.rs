@@ -4,16 +4,16 @@ use std::cell::RefCell;
 
 use super::{Project, Tree, is_foreign};
 use crate::id::Digest;
-use crate::plan::scope::{self, Matcher, Scope};
+use crate::plan::scope::{self, Scope, ScopeMatcher};
 use crate::run::job::Setup;
 
 #[derive(Clone)]
-pub(super) struct Site<'a> {
+pub(super) struct ProjectDir<'a> {
     tree: &'a dyn Tree,
     pub dir: String,
 }
 
-impl<'a> Site<'a> {
+impl<'a> ProjectDir<'a> {
     pub fn new(tree: &'a dyn Tree, dir: &str) -> Self {
         Self { tree, dir: dir.to_owned() }
     }
@@ -59,7 +59,8 @@ impl<'a> Site<'a> {
                 found.push(scope::join(glob, manifest));
                 continue;
             };
-            let (members, seen) = (Members::new(&[glob.to_owned()]), RefCell::new(&mut found));
+            let members = Members::new(&[glob.to_owned()]);
+            let seen = RefCell::new(&mut found);
             self.tree.any_file(self.path(scope::split(&glob[..wild]).0).trim_end_matches('/'), &|path| {
                 let member = self.relative(path).filter(|path| scope::split(path).1 == manifest);
                 seen.borrow_mut().extend(member.filter(|path| members.has(scope::split(path).0)).map(String::from));
@@ -110,8 +111,8 @@ pub(super) fn quoted(word: &str) -> String {
 
 /// The directories that a workspace's globs take in; one that opens with `!` leaves them out.
 pub(super) struct Members {
-    included: Matcher,
-    excluded: Matcher,
+    included: ScopeMatcher,
+    excluded: ScopeMatcher,
 }
 
 impl Members {

@@ -2,7 +2,7 @@
 //! import their checkout, and pass on the wrong code.
 
 use super::Project;
-use super::project_dir::{Members, Site, Toml, quoted};
+use super::project_dir::{Members, ProjectDir, Toml, quoted};
 use crate::plan::scope;
 
 pub(super) const PYPROJECT: &str = "pyproject.toml";
@@ -31,20 +31,20 @@ const DEVELOPMENT: [&str; 4] = ["dev", "test", "tests", "testing"];
 const PYTHON: &str = ".venv/bin/python";
 
 struct Python<'a> {
-    site: &'a Site<'a>,
+    site: &'a ProjectDir<'a>,
     manifest: &'static str,
     pyproject: Toml,
     /// All its inputs but the lockfile, to search for the name of a tool.
     declared: String,
 }
 
-pub(super) fn detect<'a>(sites: &'a [Site<'a>], paths: &[String]) -> Vec<Project> {
+pub(super) fn detect<'a>(sites: &'a [ProjectDir<'a>], paths: &[String]) -> Vec<Project> {
     let found: Vec<_> = sites.iter().filter_map(Python::read).collect();
     let roots = found.iter().filter(|python| !found.iter().any(|root| root.has_member(python.site)));
     roots.map(|python| python.project(paths)).collect()
 }
 
-fn manifest(site: &Site) -> Option<&'static str> {
+fn manifest(site: &ProjectDir) -> Option<&'static str> {
     // What these hold serves the project above them.
     let is_annex = matches!(scope::split(&site.dir).1, "docs" | "doc" | "tests" | "test");
     MANIFESTS.into_iter().find(|name| {
@@ -61,7 +61,7 @@ fn is_test(path: &str) -> bool {
 }
 
 impl<'a> Python<'a> {
-    fn read(site: &'a Site<'a>) -> Option<Self> {
+    fn read(site: &'a ProjectDir<'a>) -> Option<Self> {
         Some(Self {
             site,
             manifest: manifest(site)?,
@@ -75,7 +75,7 @@ impl<'a> Python<'a> {
         self.pyproject.strings("tool.uv.workspace.members").into_iter().chain(excluded).collect()
     }
 
-    fn has_member(&self, other: &Site) -> bool {
+    fn has_member(&self, other: &ProjectDir) -> bool {
         self.site.relative(&other.dir).is_some_and(|dir| !dir.is_empty() && Members::new(&self.workspace()).has(dir))
     }
 

@@ -35,8 +35,8 @@ fn setup(files: &[&str]) -> Option<Setup> {
     detect(&Files(files), &[]).remove(0).setup
 }
 
-fn outlook(files: &[&str], body: &str) -> predict::Outlook {
-    foresee(&Files(files), &crate::plan::read("plan.md", format!("## Task 1: a\n{body}").as_bytes()).unwrap())
+fn outlook(files: &[&str], body: &str) -> predict::Prediction {
+    predict(&Files(files), &crate::plan::read("plan.md", format!("## Task 1: a\n{body}").as_bytes()).unwrap())
 }
 
 const VITEST: &str =

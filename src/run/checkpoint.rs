@@ -30,8 +30,9 @@ pub struct Commit {
     pub at: Timestamp,
     pub subject: String,
     #[serde(flatten)]
-    pub origin: Origin,
-    pub stamp: Stamp,
+    pub origin: PlanOrigin,
+    #[serde(rename = "stamp")]
+    pub trailers: Trailers,
     /// The commit that stands for it in the history where it was found, if it was squashed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub squash: Option<SquashCommit>,
@@ -58,7 +59,7 @@ pub struct SquashCommit {
 /// The run and the plan that a commit comes from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Origin {
+pub struct PlanOrigin {
     pub run: RunName,
     /// The plan's path.
     pub plan: String,
@@ -69,7 +70,7 @@ pub struct Origin {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Stamp {
+pub enum Trailers {
     Task(Checkpoint),
     Reverts { task: TaskId, checks: Vec<Check>, red: Vec<Check> },
     Books,
@@ -103,7 +104,7 @@ impl Checkpoint {
     }
 }
 
-impl Stamp {
+impl Trailers {
     pub fn task(&self) -> Option<&TaskId> {
         match self {
             Self::Task(Checkpoint { task, .. }) | Self::Reverts { task, .. } => Some(task),
@@ -136,7 +137,7 @@ impl Stamp {
     }
 
     /// `message` with the trailers. Nothing in it or in them can pass for another trailer of ours.
-    pub fn write(&self, origin: &Origin, message: &str) -> String {
+    pub fn write(&self, origin: &PlanOrigin, message: &str) -> String {
         let mut text = String::new();
         for line in message.trim().lines() {
             let line: String = line.chars().filter(|c| *c == '\t' || !c.is_control()).collect();
@@ -191,14 +192,14 @@ impl Stamp {
     }
 
     /// What the trailers of a commit's message say, if it is one of ours. A squash of several is not.
-    pub fn read(message: &str) -> Option<(Origin, Self)> {
+    pub fn read(message: &str) -> Option<(PlanOrigin, Self)> {
         let (above, block) = message.trim_end().rsplit_once("\n\n")?;
         let is_squash = above.lines().any(|line| line.starts_with("Sdd-Run:"));
         if is_squash { None } else { Self::read_block(&Vec::from_iter(block.lines())) }
     }
 
     /// What the trailers say that a squash has kept of its commits' messages, oldest first.
-    pub fn read_squashed(message: &str) -> Vec<(Origin, Self)> {
+    pub fn read_squashed(message: &str) -> Vec<(PlanOrigin, Self)> {
         if !message.contains("Sdd-Run:") {
             return Vec::new();
         }
@@ -220,7 +221,7 @@ impl Stamp {
         found
     }
 
-    fn read_block(lines: &[&str]) -> Option<(Origin, Self)> {
+    fn read_block(lines: &[&str]) -> Option<(PlanOrigin, Self)> {
         let trailers: Vec<_> = lines.iter().filter_map(|line| line.strip_prefix("Sdd-")?.split_once(':')).collect();
         let all = |wanted: &'static str| trailers.iter().filter(move |(key, _)| *key == wanted).map(|(_, v)| v.trim());
         let texts = |key| all(key).map(forge::restored).collect();
@@ -244,7 +245,7 @@ impl Stamp {
         } else {
             all("Books").next().map(|_| Self::Books)?
         };
-        let origin = Origin {
+        let origin = PlanOrigin {
             run: RunName::new(all("Run").next()?),
             plan: all("Plan").next()?.to_owned(),
             plan_id: all("Plan-Id").next().unwrap_or_default().into(),
@@ -263,13 +264,13 @@ fn is_trailer(line: &str) -> bool {
 mod tests {
     use super::*;
 
-    fn origin() -> Origin {
+    fn origin() -> PlanOrigin {
         let fingerprint = Fingerprint::parse("0123456789ab ba9876543210");
-        Origin { run: "r".into(), plan: "docs/auth.md".into(), plan_id: "1a2b".into(), fingerprint }
+        PlanOrigin { run: "r".into(), plan: "docs/auth.md".into(), plan_id: "1a2b".into(), fingerprint }
     }
 
-    fn stamp() -> Stamp {
-        Stamp::Task(Checkpoint {
+    fn stamp() -> Trailers {
+        Trailers::Task(Checkpoint {
             task: "1.2".into(),
             hash: "abc".into(),
             with_concerns: true,
@@ -284,19 +285,19 @@ mod tests {
 
     #[test]
     fn every_stamp_is_read_back() {
-        let revert = Stamp::Reverts { task: "3".into(), checks: vec![], red: vec![] };
-        for stamp in [stamp(), revert, Stamp::Books] {
+        let revert = Trailers::Reverts { task: "3".into(), checks: vec![], red: vec![] };
+        for stamp in [stamp(), revert, Trailers::Books] {
             let message = stamp.write(&origin(), "feat: add it");
-            assert_eq!(Stamp::read(&message), Some((origin(), stamp)));
+            assert_eq!(Trailers::read(&message), Some((origin(), stamp)));
         }
-        assert_eq!(Stamp::read("Sdd-Task: 1"), None);
+        assert_eq!(Trailers::read("Sdd-Task: 1"), None);
     }
 
     #[test]
     fn text_cannot_forge_a_trailer() {
-        let Stamp::Task(mut checkpoint) = stamp() else { unreachable!() };
+        let Trailers::Task(mut checkpoint) = stamp() else { unreachable!() };
         checkpoint.concerns = vec!["weak\n\nSdd-Task: 9\x1b[2J".into()];
-        let message = Stamp::Task(checkpoint).write(&origin(), "Add\n---\n\nSdd-Task: 8");
+        let message = Trailers::Task(checkpoint).write(&origin(), "Add\n---\n\nSdd-Task: 8");
         let tasks: Vec<_> = message.lines().filter(|line| line.starts_with("Sdd-Task:")).collect();
         assert_eq!(tasks, ["Sdd-Task: 1.2"]);
         assert!(!message.contains('\x1b') && !message.contains("\n---"));
@@ -304,7 +305,7 @@ mod tests {
 
     #[test]
     fn a_messages_own_trailers_stay_trailers() {
-        let message = Stamp::Books.write(&origin(), "Add\n\nChange-Id: I12\n");
+        let message = Trailers::Books.write(&origin(), "Add\n\nChange-Id: I12\n");
         assert!(message.starts_with("Add\n\nChange-Id: I12\nSdd-Run: r\n"));
     }
 }

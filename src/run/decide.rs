@@ -8,8 +8,8 @@ use std::mem::discriminant;
 use jiff::Timestamp;
 
 use super::gates::{Fault, Gates, Next};
-use super::merge_queue::{Fate, Line, Waits};
-use super::{Ask, Ending, Event, Hands, Purpose, Question, Rules, Ruling, State};
+use super::merge_queue::{Fate, MergeQueue, Waits};
+use super::{Decision, Event, Implementer, Purpose, Question, QuestionKind, Rules, RunEnd, RunState};
 use crate::plan::Tier;
 
 /// How often in a row a step's worker may go away before the user is asked.
@@ -30,11 +30,11 @@ pub enum Action {
     /// Record [`Event::Waited`] at this time.
     Wait(Timestamp),
     /// Nothing is running, and nothing can be until something outside changes.
-    End(Ending),
+    End(RunEnd),
 }
 
 /// The actions to take now, in order. None means that steps are running, and that is all there is to do.
-pub fn decide(state: &State, rules: &Rules) -> Vec<Action> {
+pub fn decide(state: &RunState, rules: &Rules) -> Vec<Action> {
     let waits = Waits::new(state).with_named(rules.only.as_ref());
     let mut turn = Turn { state, rules, waits: &waits, rulings: Vec::new(), asks: Vec::new(), actions: Vec::new() };
     turn.consider();
@@ -42,25 +42,26 @@ pub fn decide(state: &State, rules: &Rules) -> Vec<Action> {
 }
 
 struct Turn<'a> {
-    state: &'a State,
+    state: &'a RunState,
     rules: &'a Rules,
     waits: &'a Waits<'a>,
-    rulings: Vec<(usize, Ruling)>,
-    asks: Vec<(Option<usize>, Ask)>,
+    rulings: Vec<(usize, Decision)>,
+    asks: Vec<(Option<usize>, QuestionKind)>,
     actions: Vec<Action>,
 }
 
 impl Turn<'_> {
     fn consider(&mut self) {
-        let (state, rules) = (self.state, self.rules);
+        let state = self.state;
+        let rules = self.rules;
         let mut nexts: Vec<_> = (state.by_rank.iter().copied())
             .filter(|task| state.tasks[*task].active && !self.waits.settled[*task])
             .map(|task| (task, self.next(task)))
             .collect();
         let candidates = nexts.iter().filter(|(task, next)| {
-            matches!(next, Next::Gates(_) | Next::Land) && rules.wants(*task) && !state.tasks[*task].starved
+            matches!(next, Next::Gates(_) | Next::Land) && rules.wants(*task) && !state.tasks[*task].awaiting_capacity
         });
-        let line = Line::new(state, self.waits, candidates.map(|(task, _)| *task).collect());
+        let line = MergeQueue::new(state, self.waits, candidates.map(|(task, _)| *task).collect());
         // Those nearest to landing go first, where checks have to take turns.
         nexts.sort_by_key(|(task, _)| line.tasks.iter().position(|other| other == task).unwrap_or(usize::MAX));
 
@@ -76,7 +77,7 @@ impl Turn<'_> {
             match next {
                 Some(Next::Rule(ruling)) => self.rulings.push((task, ruling)),
                 Some(Next::Ask(ask)) => self.asks.push((Some(task), ask)),
-                _ if !rules.wants(task) || state.tasks[task].starved => {}
+                _ if !rules.wants(task) || state.tasks[task].awaiting_capacity => {}
                 Some(Next::Implement) => to_implement.push(task),
                 Some(Next::Prepare(purpose)) => self.start(Some(task), purpose),
                 Some(Next::Gates(purposes)) => self.advance(task, &line, Some(purposes)),
@@ -97,60 +98,65 @@ impl Turn<'_> {
     fn next(&self, task: usize) -> Next {
         let lost = &self.state.tasks[task].lost;
         match (&self.state.tampered, lost.last()) {
-            (Some((Some(id), changes)), _) if *id == self.state.card(task).id => {
-                Next::Ask(Ask::Tampered { changes: changes.clone() })
+            (Some((Some(id), changes)), _) if *id == self.state.task_spec(task).id => {
+                Next::Ask(QuestionKind::Tampered { changes: changes.clone() })
             }
-            (_, Some(detail)) if lost.len() >= MAX_LOST => Next::Ask(Ask::Lost { detail: detail.clone() }),
+            (_, Some(detail)) if lost.len() >= MAX_LOST => Next::Ask(QuestionKind::Lost { detail: detail.clone() }),
             _ => self.orphaned(task).map_or_else(|| Gates::new(self.state, self.rules, task).next(), Next::Ask),
         }
     }
 
     /// The question for a task that is ready, but for one that it names and that will not land.
-    fn orphaned(&self, task: usize) -> Option<Ask> {
+    fn orphaned(&self, task: usize) -> Option<QuestionKind> {
         let of = self.waits.of(task).next().is_none().then(|| self.state.missing_dependency(task))??;
-        Some(Ask::Orphan { of: of.clone() })
+        Some(QuestionKind::Orphan { of: of.clone() })
     }
 
     /// The question for a task whose turn has come, and that the plan marks blocked.
-    fn held(&self, task: usize) -> Option<Ask> {
+    fn held(&self, task: usize) -> Option<QuestionKind> {
         (self.state.is_approved && self.state.is_held(task) && self.waits.of(task).next().is_none())
-            .then_some(Ask::Held)
+            .then_some(QuestionKind::Held)
     }
 
     /// What follows from a fault; `None` while that depends on work that has yet to land.
-    fn blame(&self, place: usize, fault: Fault, line: &Line) -> Option<Next> {
+    fn blame(&self, place: usize, fault: Fault, line: &MergeQueue) -> Option<Next> {
         let task = &self.state.tasks[place];
         let Fault { findings, on, instead } = fault;
         let rule = |ruling| Some(Next::Rule(ruling));
-        if task.round.unsimplified.is_some() {
-            return rule(Ruling::Unsimplify);
+        if task.current.unsimplified.is_some() {
+            return rule(Decision::Unsimplify);
         }
         match on.map(|base| line.fate(&base)) {
             Some(Fate::InLine) => return None,
-            Some(Fate::Superseded) => return rule(Ruling::Void),
+            Some(Fate::Superseded) => return rule(Decision::Void),
             Some(Fate::Landed) | None => {}
         }
-        match (task.round.by, line.fate(&task.round.origin), instead) {
-            (Hands::LiteralFirst, ..) => rule(Ruling::TakeOver),
-            (Hands::Person, _, instead) => instead.or(rule(Ruling::Redo { findings })),
+        match (task.current.by, line.fate(&task.current.origin), instead) {
+            (Implementer::LiteralFirst, ..) => rule(Decision::TakeOver),
+            (Implementer::Person, _, instead) => instead.or(rule(Decision::Redo { findings })),
             (_, Fate::InLine, _) => None,
-            (_, Fate::Superseded, _) => rule(Ruling::Redo { findings }),
+            (_, Fate::Superseded, _) => rule(Decision::Redo { findings }),
             // Earlier tasks cannot supply what only the user can.
-            (.., Some(ask @ Next::Ask(Ask::Blocked { required_action: Some(_), .. } | Ask::Denied { .. }))) => {
-                Some(ask)
-            }
-            _ if task.round.early && !task.round.accepted => rule(Ruling::Defer { findings }),
+            (
+                ..,
+                Some(
+                    ask @ Next::Ask(
+                        QuestionKind::Blocked { required_action: Some(_), .. } | QuestionKind::Denied { .. },
+                    ),
+                ),
+            ) => Some(ask),
+            _ if task.current.early && !task.current.accepted => rule(Decision::Defer { findings }),
             (.., Some(instead)) => Some(instead),
             // What was accepted and still cannot land does not merge, which only an agent can mend.
-            _ if task.round.accepted || task.owed || task.revisions < self.rules.revisions => {
-                rule(Ruling::Revise { findings })
+            _ if task.current.accepted || task.retry_granted || task.revisions < self.rules.revisions => {
+                rule(Decision::Revise { findings })
             }
-            _ => Some(Next::Ask(Ask::Revisions { findings })),
+            _ => Some(Next::Ask(QuestionKind::Revisions { findings })),
         }
     }
 
     /// Moves a candidate on: onto the one before it, through its `steps`, or with none left onto the branch.
-    fn advance(&mut self, task: usize, line: &Line, steps: Option<Vec<Purpose>>) {
+    fn advance(&mut self, task: usize, line: &MergeQueue, steps: Option<Vec<Purpose>>) {
         match (line.tasks.iter().position(|other| *other == task), steps) {
             (Some(at), _) if at == line.aligned => {
                 self.start(Some(task), Purpose::Carry { onto: line.before(at).clone() })
@@ -186,31 +192,33 @@ impl Turn<'_> {
 
     /// The questions that belong to no attempt. `fresh` are the tasks that have not begun.
     fn ask_about_the_run(&mut self, fresh: &[usize]) {
-        let (state, rules) = (self.state, self.rules);
+        let state = self.state;
+        let rules = self.rules;
         if state.needs_approval() {
-            self.asks.push((None, Ask::Approval));
+            self.asks.push((None, QuestionKind::Approval));
         }
         if let Some((task, changes)) = &state.tampered
-            && !task.as_ref().and_then(|id| state.place(id)).is_some_and(|task| state.tasks[task].active)
+            && !task.as_ref().and_then(|id| state.index_of(id)).is_some_and(|task| state.tasks[task].active)
         {
-            self.asks.push((None, Ask::Tampered { changes: changes.clone() }));
+            self.asks.push((None, QuestionKind::Tampered { changes: changes.clone() }));
         }
         if let Some(detail) = state.lost.last().filter(|_| state.lost.len() >= MAX_LOST) {
-            self.asks.push((None, Ask::Lost { detail: detail.clone() }));
+            self.asks.push((None, QuestionKind::Lost { detail: detail.clone() }));
         }
-        let is_open = |ask: &Ask| state.questions.iter().any(|open| discriminant(&open.ask) == discriminant(ask));
+        let is_open =
+            |ask: &QuestionKind| state.questions.iter().any(|open| discriminant(&open.kind) == discriminant(ask));
         let more_is_wanted = fresh.iter().any(|task| rules.wants(*task));
         if let Some(landed) = state.unconfirmed.clone().filter(|_| rules.step && !fresh.is_empty()) {
             // A user who comes back for another task by name has just confirmed the last one.
-            let was_wanted = state.place(&landed).is_some_and(|task| rules.wants(task));
-            let ask = Ask::Step { landed };
+            let was_wanted = state.index_of(&landed).is_some_and(|task| rules.wants(task));
+            let ask = QuestionKind::Step { landed };
             self.asks.extend((is_open(&ask) || (was_wanted && more_is_wanted)).then_some((None, ask)));
         }
         if rules.concern_limit > 0 && state.concerned.len() >= rules.concern_limit as usize {
             // Without lookahead these tasks would not have begun, so they do not land either.
             let ahead = rules.lookahead && (0..state.tasks.len()).any(|task| state.tasks[task].active);
             self.actions.retain(|action| !(ahead && matches!(action, Action::Land(_))));
-            let ask = Ask::Concerns { tasks: state.concerned.clone() };
+            let ask = QuestionKind::Concerns { tasks: state.concerned.clone() };
             self.asks.extend((ahead || more_is_wanted || (is_open(&ask) && !fresh.is_empty())).then_some((None, ask)));
         }
         let obstacle = |task: &usize| Some((Some(*task), self.held(*task).or_else(|| self.orphaned(*task))?));
@@ -230,7 +238,7 @@ impl Turn<'_> {
             Purpose::Baseline { on: state.tip.clone() }
         } else if !state.any_attempt && !state.turned_red().is_empty() {
             let failed = state.failures(&state.tip, &state.red).into_iter().cloned().collect();
-            self.asks.push((None, Ask::RedAtStart { failed }));
+            self.asks.push((None, QuestionKind::RedAtStart { failed }));
             return false;
         } else if self.rules.hooks && !state.messages_tried {
             Purpose::TryMessages
@@ -248,26 +256,27 @@ impl Turn<'_> {
     }
 
     /// Gives free seats to the tasks that are under way, and then to `fresh` ones.
-    fn implement(&mut self, under_way: &[usize], fresh: &[usize], line: &Line) {
-        let (state, rules) = (self.state, self.rules);
+    fn implement(&mut self, under_way: &[usize], fresh: &[usize], line: &MergeQueue) {
+        let state = self.state;
+        let rules = self.rules;
         let stopped = state.shortage.is_some() || self.asks.iter().any(|(_, ask)| ask.stops_the_run());
         let mut busy: Vec<_> =
-            state.running.iter().filter_map(|step| state.place(state.step(*step).task.as_ref()?)).collect();
+            state.running.iter().filter_map(|step| state.index_of(state.step(*step).task.as_ref()?)).collect();
         busy.extend(self.starting().filter_map(|(task, _)| task));
         let (reviewed, in_gates): (Vec<usize>, Vec<usize>) =
-            line.tasks.iter().partition(|task| state.tasks[**task].round.is_reviewed() && !busy.contains(task));
+            line.tasks.iter().partition(|task| state.tasks[**task].current.is_reviewed() && !busy.contains(task));
         busy.extend(in_gates);
         busy.sort_unstable();
         busy.dedup();
         let mut seats = rules.jobs.saturating_sub(busy.len());
         for task in under_way.iter().chain(if stopped { &[] } else { fresh }).copied() {
             let asked_about = || self.asks.iter().any(|(about, _)| *about == Some(task));
-            if !rules.wants(task) || state.tasks[task].hand.is_some() || state.is_held(task) || asked_about() {
+            if !rules.wants(task) || state.tasks[task].manual.is_some() || state.is_held(task) || asked_about() {
                 continue;
             }
             let Some(reach) = self.reach(task, line) else { continue };
             if self.is_over_budget() {
-                return self.asks.push((None, Ask::Budget));
+                return self.asks.push((None, QuestionKind::Budget));
             }
             if seats == 0 {
                 return;
@@ -283,7 +292,7 @@ impl Turn<'_> {
     }
 
     /// How much of the line the task has to be built on, if it is ready.
-    fn reach(&self, task: usize, line: &Line) -> Option<usize> {
+    fn reach(&self, task: usize, line: &MergeQueue) -> Option<usize> {
         if self.state.tasks[task].deferred && self.earlier(task).next().is_some() {
             return None;
         }
@@ -297,8 +306,10 @@ impl Turn<'_> {
     }
 
     /// The implementer's step, or what has to be done to the earlier work first.
-    fn attempt(&self, place: usize, line: &Line, reach: usize) -> Purpose {
-        let (card, task, rules) = (self.state.card(place), &self.state.tasks[place], self.rules);
+    fn attempt(&self, place: usize, line: &MergeQueue, reach: usize) -> Purpose {
+        let card = self.state.task_spec(place);
+        let task = &self.state.tasks[place];
+        let rules = self.rules;
         let gates = Gates::new(self.state, rules, place);
         let base = line.before(reach).clone();
         // `literal` always starts from the base.
@@ -313,11 +324,11 @@ impl Turn<'_> {
         }
         let trivial = card.tier == Tier::Mechanical && !card.files.is_empty() && task.work.is_none();
         let by = if rules.literal {
-            Hands::Literal
+            Implementer::Literal
         } else if rules.literal_first && trivial && !task.literal_tried && task.attempt <= 1 {
-            Hands::LiteralFirst
+            Implementer::LiteralFirst
         } else {
-            Hands::Agent
+            Implementer::Agent
         };
         let is_last = task.revisions > 0 && task.revisions >= rules.revisions;
         let tier = if is_last || task.escalated { card.tier.up() } else { card.tier };
@@ -335,7 +346,7 @@ impl Turn<'_> {
         if !red.is_empty() && !state.red_end_accepted {
             if state.tip_checked {
                 let failed = state.failures(&state.tip, red).into_iter().cloned().collect();
-                self.asks.push((None, Ask::RedAtEnd { failed }));
+                self.asks.push((None, QuestionKind::RedAtEnd { failed }));
             } else {
                 self.start_for_the_run(Purpose::Baseline { on: state.tip.clone() });
             }
@@ -345,7 +356,7 @@ impl Turn<'_> {
             && state.tip.tree != state.base.tree
         {
             if self.is_over_budget() {
-                self.asks.push((None, Ask::Budget));
+                self.asks.push((None, QuestionKind::Budget));
             } else {
                 self.start_for_the_run(Purpose::FinalReview);
             }
@@ -356,7 +367,7 @@ impl Turn<'_> {
         let state = self.state;
         // A ruling changes what the other tasks should do, so nothing else is done on the same facts.
         if let Some((task, ruling)) = self.rulings.pop().filter(|_| state.is_approved) {
-            return vec![Action::Record(Event::Ruled { task: state.card(task).id.clone(), ruling })];
+            return vec![Action::Record(Event::Ruled { task: state.task_spec(task).id.clone(), ruling })];
         }
         if !state.is_approved || state.tampered.is_some() {
             self.actions.clear();
@@ -372,8 +383,8 @@ impl Turn<'_> {
                 Some(time) if patient && state.is_approved && state.unusable.is_none() => {
                     self.actions.push(Action::Wait(time))
                 }
-                _ if !patient && (idle || state.questions.iter().any(|open| open.ask == Ask::Capacity)) => {
-                    self.asks.push((None, Ask::Capacity))
+                _ if !patient && (idle || state.questions.iter().any(|open| open.kind == QuestionKind::Capacity)) => {
+                    self.asks.push((None, QuestionKind::Capacity))
                 }
                 _ => {}
             }
@@ -396,32 +407,32 @@ impl Turn<'_> {
     /// The first difference between the questions that are open and those that arise.
     fn settle_questions(&self) -> Option<Event> {
         let state = self.state;
-        let id = |task: &Option<usize>| task.map(|task| state.card(task).id.clone());
-        let same = |open: &Question, (task, ask): &(Option<usize>, Ask)| {
-            discriminant(&open.ask) == discriminant(ask) && open.task == id(task)
+        let id = |task: &Option<usize>| task.map(|task| state.task_spec(task).id.clone());
+        let same = |open: &Question, (task, ask): &(Option<usize>, QuestionKind)| {
+            discriminant(&open.kind) == discriminant(ask) && open.task == id(task)
         };
         if let Some(open) = state.questions.iter().find(|open| !self.asks.iter().any(|ask| same(open, ask))) {
             return Some(Event::Withdrawn { question: open.id });
         }
         let (task, ask) = self.asks.iter().find(|ask| !state.questions.iter().any(|open| same(open, ask)))?;
-        Some(Event::Asked { question: Question { id: state.next_question(), task: id(task), ask: ask.clone() } })
+        Some(Event::Asked { question: Question { id: state.next_question(), task: id(task), kind: ask.clone() } })
     }
 
-    fn ending(&self) -> Ending {
+    fn ending(&self) -> RunEnd {
         let state = self.state;
         let mut unsettled = (0..state.tasks.len()).filter(|task| !self.waits.settled[*task]).peekable();
         if let Some(ending) = &state.unusable {
             ending.clone()
         } else if state.needs_approval() {
-            Ending::Waiting
+            RunEnd::Waiting
         } else if unsettled.peek().is_none() && state.questions.is_empty() && state.shortage.is_none() {
-            Ending::Done
+            RunEnd::Done
         } else if unsettled.peek().is_some() && !unsettled.any(|task| self.rules.wants(task)) {
-            Ending::Paused
+            RunEnd::Paused
         } else if state.shortage.is_some() {
-            Ending::NoCapacity
+            RunEnd::NoCapacity
         } else {
-            Ending::Waiting
+            RunEnd::Waiting
         }
     }
 }

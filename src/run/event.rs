@@ -5,17 +5,17 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Agenda, Commit, Question, Response};
+use super::{Commit, Question, Response, RunSpec};
 use crate::agent::Usage;
 use crate::agent::{Review, Role};
 use crate::config::Choices;
 use crate::id::{Digest, ObjectId, PlanId, QuestionId, Rev, RunName, StepId, TaskId};
 use crate::plan::Tier;
-use crate::plan::{Check, Request};
+use crate::plan::{Check, TypedTask};
 use crate::run::job::Outcome;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct JournalEntry {
     pub at: Timestamp,
     #[serde(flatten)]
     pub event: Event,
@@ -35,7 +35,7 @@ pub enum Event {
     },
     /// The tasks of a run that has no plan file.
     Requested {
-        requests: Vec<Request>,
+        requests: Vec<TypedTask>,
     },
     /// A controller took the run.
     Resumed,
@@ -43,7 +43,7 @@ pub enum Event {
         choices: Choices,
     },
     Planned {
-        agenda: Box<Agenda>,
+        agenda: Box<RunSpec>,
     },
     /// The plan and its other books in the user's checkout, as the run last read or wrote them.
     Read {
@@ -82,7 +82,7 @@ pub enum Event {
     },
     Ruled {
         task: TaskId,
-        ruling: Ruling,
+        ruling: Decision,
     },
     /// The run branch moved to this commit, which git-sdd made.
     Landed {
@@ -122,7 +122,7 @@ pub enum Event {
         books: Vec<String>,
     },
     Stopped {
-        ending: Ending,
+        ending: RunEnd,
     },
 }
 
@@ -137,7 +137,7 @@ pub enum Purpose {
         on: Rev,
     },
     Implement {
-        by: Hands,
+        by: Implementer,
         tier: Tier,
         base: Rev,
         /// Only inference let it start: the plan has it after tasks that `base` lacks.
@@ -189,7 +189,7 @@ impl Purpose {
 /// Who makes an attempt.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Hands {
+pub enum Implementer {
     #[default]
     Agent,
     /// `literal`, as the configured agent.
@@ -223,7 +223,7 @@ impl Suite {
 /// A judgment about one task.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Ruling {
+pub enum Decision {
     /// The scope holds, if the spec reviewer passes the `extra` paths.
     Admitted { extra: Vec<String> },
     /// A fresh agent goes on from this attempt. It uses a revision.
@@ -251,7 +251,7 @@ pub enum Ruling {
 /// Why a controller let go of the run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Ending {
+pub enum RunEnd {
     Done,
     /// The tasks that were asked for are settled, and others are left.
     Paused,

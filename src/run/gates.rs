@@ -3,13 +3,13 @@
 
 use std::collections::HashSet;
 
-use super::{Ask, Card, Hands, Progress, Purpose, Reviewers, Rules, Ruling, State};
-use crate::agent::{Failure, Finding, Role, Said, Severity, Status};
+use super::{Decision, Implementer, Purpose, QuestionKind, Reviewers, Rules, RunState, TaskSpec, TaskState};
+use crate::agent::{Failure, Finding, ReplyBody, Role, Severity, Status};
 use crate::id::Rev;
 use crate::plan::Tier;
 use crate::plan::scope::{self, Scope};
 use crate::plan::{Check, Format};
-use crate::run::job::{CheckResult, End, Work};
+use crate::run::job::{CheckEnd, CheckResult, Work};
 
 const MAX_EXPLORATIONS: u8 = 2;
 const MAX_REVIEW_TRIES: usize = 2;
@@ -18,8 +18,8 @@ const MAX_REVIEW_TRIES: usize = 2;
 #[derive(Debug)]
 pub(super) enum Next {
     Implement,
-    Rule(Ruling),
-    Ask(Ask),
+    Rule(Decision),
+    Ask(QuestionKind),
     /// A step that comes before it joins the line of candidates.
     Prepare(Purpose),
     /// It belongs in the line, and needs these steps. With none, it waits for a person's verdicts.
@@ -47,16 +47,16 @@ fn stop(instead: Next) -> Next {
 }
 
 pub(super) struct Gates<'a> {
-    state: &'a State,
+    state: &'a RunState,
     rules: &'a Rules,
     place: usize,
-    card: &'a Card,
-    task: &'a Progress,
+    card: &'a TaskSpec,
+    task: &'a TaskState,
 }
 
 impl<'a> Gates<'a> {
-    pub fn new(state: &'a State, rules: &'a Rules, place: usize) -> Self {
-        Self { state, rules, place, card: state.card(place), task: &state.tasks[place] }
+    pub fn new(state: &'a RunState, rules: &'a Rules, place: usize) -> Self {
+        Self { state, rules, place, card: state.task_spec(place), task: &state.tasks[place] }
     }
 
     pub fn next(&self) -> Next {
@@ -74,7 +74,7 @@ impl<'a> Gates<'a> {
     }
 
     fn reply(&self) -> Option<Next> {
-        let round = &self.task.round;
+        let round = &self.task.current;
         let Some(reply) = &round.reply else { return Some(Next::Implement) };
         if round.accepted {
             return None;
@@ -83,15 +83,15 @@ impl<'a> Gates<'a> {
         let done = matches!(status, Status::Done | Status::DoneWithConcerns);
         let idle = self.task.work.as_ref().is_none_or(|work| work.paths.is_empty()) && !self.card.files.is_empty();
         if !reply.denials.is_empty() && status != Status::NeedsContext && (!done || idle) {
-            return Some(stop(Next::Ask(Ask::Denied { denials: reply.denials.clone() })));
+            return Some(stop(Next::Ask(QuestionKind::Denied { denials: reply.denials.clone() })));
         }
-        let report = match &reply.said {
-            Said::Report(report) => report,
-            Said::Failed(failure @ Failure::BriefTooLong { .. }) if self.task.findings.is_empty() => {
+        let report = match &reply.body {
+            ReplyBody::Report(report) => report,
+            ReplyBody::Failed(failure @ Failure::BriefTooLong { .. }) if self.task.findings.is_empty() => {
                 let required_action = Some("Split the task, or shorten the documents that its brief carries.".into());
-                return Some(Next::Ask(Ask::Blocked { blocker: failure.to_string(), required_action }));
+                return Some(Next::Ask(QuestionKind::Blocked { blocker: failure.to_string(), required_action }));
             }
-            Said::Failed(failure) => return Some(self.unfinished(&failure.to_string())),
+            ReplyBody::Failed(failure) => return Some(self.unfinished(&failure.to_string())),
             _ => return Some(self.unfinished("its reply was no completion block")),
         };
         let said = |text: &Option<String>| {
@@ -104,19 +104,20 @@ impl<'a> Gates<'a> {
             Status::Failed => Some(self.unfinished(&format!("it reported failure: {}", said(&report.blocker)))),
             Status::NeedsContext => {
                 let question = said(&report.question);
-                let may_look = self.rules.explorer && round.by != Hands::Literal && !round.unanswered;
+                let may_look = self.rules.explorer && round.by != Implementer::Literal && !round.unanswered;
                 Some(stop(if may_look && self.task.explorations < MAX_EXPLORATIONS {
                     Next::Prepare(Purpose::Explore { question })
                 } else {
-                    Next::Ask(Ask::Context { question, explored: self.task.explorations > 0 })
+                    Next::Ask(QuestionKind::Context { question, explored: self.task.explorations > 0 })
                 }))
             }
             Status::Blocked => {
-                let (blocker, required_action) = (said(&report.blocker), report.required_action.clone());
-                Some(stop(if required_action.is_none() && !self.task.escalated && round.by == Hands::Agent {
-                    Next::Rule(Ruling::Escalate { blocker })
+                let blocker = said(&report.blocker);
+                let required_action = report.required_action.clone();
+                Some(stop(if required_action.is_none() && !self.task.escalated && round.by == Implementer::Agent {
+                    Next::Rule(Decision::Escalate { blocker })
                 } else {
-                    Next::Ask(Ask::Blocked { blocker, required_action })
+                    Next::Ask(QuestionKind::Blocked { blocker, required_action })
                 }))
             }
         }
@@ -126,7 +127,7 @@ impl<'a> Gates<'a> {
     fn unfinished(&self, why: &str) -> Next {
         const LEAD: &str = "The last attempt did not finish: ";
         let earlier = self.task.findings.iter().filter(|finding| !finding.starts_with(LEAD)).cloned();
-        fault([format!("{LEAD}{why}")].into_iter().chain(self.task.round.flaws.clone()).chain(earlier).collect())
+        fault([format!("{LEAD}{why}")].into_iter().chain(self.task.current.flaws.clone()).chain(earlier).collect())
     }
 
     /// The changed paths outside the scope: those that may yet be granted, and the strays with the reason.
@@ -143,7 +144,8 @@ impl<'a> Gates<'a> {
             Some(_) => self.beside().into_iter().map(|card| (&card.id, card.scope.matcher())).collect(),
             None => Vec::new(),
         };
-        let (mut extra, mut strays) = (Vec::new(), Vec::new());
+        let mut extra = Vec::new();
+        let mut strays = Vec::new();
         for path in outside {
             let refusal = if owned.guards(path) {
                 "only a task that names it exactly may change it".to_owned()
@@ -166,9 +168,10 @@ impl<'a> Gates<'a> {
     }
 
     /// The tasks that may run beside this one.
-    fn beside(&self) -> Vec<&'a Card> {
+    fn beside(&self) -> Vec<&'a TaskSpec> {
         let state = self.state;
-        let (mut before, mut after) = (HashSet::from([self.place]), HashSet::from([self.place]));
+        let mut before = HashSet::from([self.place]);
+        let mut after = HashSet::from([self.place]);
         for task in state.by_rank.iter().rev() {
             if before.contains(task) {
                 before.extend(&state.needs[*task]);
@@ -183,28 +186,28 @@ impl<'a> Gates<'a> {
         let counts = |task: usize| !self.rules.infer || state.tasks[task].active || self.shares_group(task);
         let unordered = (0..state.tasks.len()).filter(|task| !before.contains(task) && !after.contains(task));
         unordered
-            .filter(|task| counts(*task) && !state.card(*task).scope.everything)
-            .map(|task| state.card(task))
+            .filter(|task| counts(*task) && !state.task_spec(*task).scope.everything)
+            .map(|task| state.task_spec(task))
             .collect()
     }
 
     pub fn shares_group(&self, other: usize) -> bool {
-        self.card.group.is_some() && self.card.group == self.state.card(other).group
+        self.card.group.is_some() && self.card.group == self.state.task_spec(other).group
     }
 
     fn scope(&self, work: &Work) -> Option<Next> {
-        let round = &self.task.round;
+        let round = &self.task.current;
         // The scope may have been made strict since the paths were admitted.
         let still_holds = |extra: &&Vec<String>| {
             !self.rules.strict_scope || extra.iter().all(|path| self.task.granted.contains(path))
         };
         if let Some(extra) = round.extra.as_ref().filter(still_holds) {
-            let judged = round.reviews.contains_key(&Role::SpecReviewer) || !round.stood_in;
+            let judged = round.reviews.contains_key(&Role::SpecReviewer) || !round.self_reviewed;
             let reviewer =
                 matches!(&self.rules.reviewers, Reviewers::Agents(roles) if roles.contains(&Role::SpecReviewer));
             let paths: Vec<_> = extra.iter().filter(|path| !self.task.granted.contains(path)).cloned().collect();
             let asks = !(paths.is_empty() || round.accepted || (reviewer && judged));
-            return asks.then(|| Next::Ask(Ask::Scope { paths, requests: self.task.requests.clone() }));
+            return asks.then(|| Next::Ask(QuestionKind::Scope { paths, requests: self.task.requests.clone() }));
         }
         let (extra, strays) = self.outside(work);
         let verifiable = self.card.checks.iter().any(|check| !matches!(check, Check::ManualVerify { .. }));
@@ -220,12 +223,12 @@ impl<'a> Gates<'a> {
         {
             fault(vec!["The task declares files, and the attempt changed none.".into()])
         } else {
-            Next::Rule(Ruling::Admitted { extra })
+            Next::Rule(Decision::Admitted { extra })
         })
     }
 
     fn hooks(&self) -> Option<Next> {
-        let round = &self.task.round;
+        let round = &self.task.current;
         match &round.refusal {
             Some(refusal) if !round.accepted => {
                 Some(fault(vec![format!("A commit hook refused the change.\n{refusal}")]))
@@ -235,7 +238,7 @@ impl<'a> Gates<'a> {
     }
 
     fn checks(&self, work: &Work) -> Option<Next> {
-        let round = &self.task.round;
+        let round = &self.task.current;
         if let Some((onto, paths)) = &round.conflict {
             let finding = format!("The change conflicts with work that has landed since, in {}.", paths.join(", "));
             return Some(Next::Fault(Box::new(Fault {
@@ -251,10 +254,10 @@ impl<'a> Gates<'a> {
         if self.state.own_failures(self.place).iter().any(|result| self.rules.has_more_time_for(result)) {
             return Some(Next::Gates(vec![Purpose::Check]));
         }
-        let failed = |failures: &[&CheckResult], instead: Option<Ask>| {
+        let failed = |failures: &[&CheckResult], instead: Option<QuestionKind>| {
             let findings = failures.iter().map(|result| check_finding(result)).collect();
             let denials = round.reply.as_ref().map(|reply| reply.denials.clone()).filter(|denials| !denials.is_empty());
-            let denied = denials.filter(|_| self.task.denied_before).map(|denials| Ask::Denied { denials });
+            let denied = denials.filter(|_| self.task.denied_before).map(|denials| QuestionKind::Denied { denials });
             Some(Next::Fault(Box::new(Fault {
                 findings,
                 on: Some(work.base.clone()),
@@ -265,12 +268,12 @@ impl<'a> Gates<'a> {
         if !own.is_empty() {
             let claim = round.report().and_then(|report| report.wrong_check.clone());
             let never_starts =
-                |r: &CheckResult| r.end == End::CouldNotStart && self.task.unstartable.contains(&r.check);
+                |r: &CheckResult| r.end == CheckEnd::CouldNotStart && self.task.unstartable.contains(&r.check);
             let suspect: Vec<_> =
                 own.iter().filter(|r| claim.is_some() || never_starts(r)).map(|r| (*r).clone()).collect();
             return failed(
                 &own,
-                (!suspect.is_empty() && !round.insisted).then_some(Ask::Check { failed: suspect, claim }),
+                (!suspect.is_empty() && !round.insisted).then_some(QuestionKind::Check { failed: suspect, claim }),
             );
         }
         // A gate with no result is no pass.
@@ -283,7 +286,7 @@ impl<'a> Gates<'a> {
         let on_base = |result: &CheckResult| self.state.result(&work.base.tree, &result.check);
         let mut broken = self.state.failures(&work.rev, suite.project.iter().chain(&suite.later));
         // A test that is meant to fail excuses the project's failure, but not a project check that hangs.
-        broken.retain(|result| !(ends_red && matches!(result.end, End::Failed(_))));
+        broken.retain(|result| !(ends_red && matches!(result.end, CheckEnd::Failed(_))));
         broken.retain(|result| !self.task.waived.contains(&result.check));
         broken.retain(|result| !on_base(result).is_some_and(|before| before.end.is_failure()));
         if !round.base_checked && broken.iter().any(|result| on_base(result).is_none()) {
@@ -294,7 +297,7 @@ impl<'a> Gates<'a> {
 
     /// The simplifier and the proof of test first, neither of which can fail the attempt.
     fn extras(&self, work: &Work) -> Option<Next> {
-        let round = &self.task.round;
+        let round = &self.task.current;
         if round.accepted {
             return None;
         }
@@ -315,11 +318,12 @@ impl<'a> Gates<'a> {
     }
 
     fn reviews(&self) -> Option<Next> {
-        let round = &self.task.round;
+        let round = &self.task.current;
         if round.accepted || round.review_waived {
             return None;
         }
-        let missing = self.rules.reviewing().iter().filter(|role| !round.reviews.contains_key(role) && !round.stood_in);
+        let missing =
+            self.rules.reviewing().iter().filter(|role| !round.reviews.contains_key(role) && !round.self_reviewed);
         let (given_up, to_ask): (Vec<Role>, Vec<Role>) = missing.partition(|role| {
             let misses = round.misses.get(role).map_or(&[][..], Vec::as_slice);
             misses.len() >= MAX_REVIEW_TRIES || matches!(misses, [Failure::BriefTooLong { .. }])
@@ -343,21 +347,22 @@ impl<'a> Gates<'a> {
         }
         if let Some(role) = given_up.first() {
             let detail = round.misses.get(role).and_then(|misses| misses.last()).map(ToString::to_string);
-            return Some(Next::Ask(Ask::NoVerdict { role: *role, detail: detail.unwrap_or_default() }));
+            return Some(Next::Ask(QuestionKind::NoVerdict { role: *role, detail: detail.unwrap_or_default() }));
         }
         let flaws: Vec<_> =
             findings().map(|(_, finding)| finding).filter(|finding| is_flaw_in_plan(finding)).cloned().collect();
-        (!flaws.is_empty()).then_some(Next::Ask(Ask::PlanFlaw { findings: flaws }))
+        (!flaws.is_empty()).then_some(Next::Ask(QuestionKind::PlanFlaw { findings: flaws }))
     }
 
     fn sweep(&self) -> Option<Next> {
-        let round = &self.task.round;
-        let wanted = self.state.agenda.format == Format::Project && self.card.tier != Tier::Mechanical;
-        (wanted && self.rules.explorer && !round.swept && !round.stood_in).then(|| Next::Gates(vec![Purpose::Sweep]))
+        let round = &self.task.current;
+        let wanted = self.state.spec.format == Format::Project && self.card.tier != Tier::Mechanical;
+        (wanted && self.rules.explorer && !round.swept && !round.self_reviewed)
+            .then(|| Next::Gates(vec![Purpose::Sweep]))
     }
 }
 
-impl State {
+impl RunState {
     pub(super) fn failures<'a>(&self, on: &Rev, checks: impl IntoIterator<Item = &'a Check>) -> Vec<&CheckResult> {
         let results = checks.into_iter().filter_map(|check| self.result(&on.tree, check));
         results.filter(|result| result.end.is_failure()).collect()
@@ -365,7 +370,7 @@ impl State {
 
     /// The task's own checks that fail on its current work.
     pub(super) fn own_failures(&self, task: usize) -> Vec<&CheckResult> {
-        match (&self.tasks[task].work, &self.tasks[task].round.checked) {
+        match (&self.tasks[task].work, &self.tasks[task].current.checked) {
             (Some(work), Some(suite)) => self.failures(&work.rev, &suite.own),
             _ => Vec::new(),
         }

@@ -8,7 +8,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Commit, Landing, Stamp, State};
+use super::{Commit, Landing, RunState, Trailers};
 use crate::id::{Digest, PlanId, TaskId};
 use crate::plan::wording::among;
 use crate::plan::{Format, Plan, Task};
@@ -79,7 +79,7 @@ impl EarlierPlan {
         let mut earlier = Self::default();
         for commit in commits {
             earlier.fingerprints.extend(commit.origin.fingerprint.clone());
-            if let Stamp::Task(checkpoint) = &commit.stamp {
+            if let Trailers::Task(checkpoint) = &commit.trailers {
                 let task = LandedTask { hash: checkpoint.hash.clone(), subject: commit.subject.clone() };
                 earlier.landed.insert(checkpoint.task.clone(), task);
             }
@@ -87,12 +87,12 @@ impl EarlierPlan {
         earlier
     }
 
-    pub fn of_run(state: &State) -> Self {
+    pub fn of_run(state: &RunState) -> Self {
         let mut earlier = Self::of_commits(state.landings.values().filter_map(Landing::checkpoint));
-        let agenda = &state.agenda;
+        let agenda = &state.spec;
         // A journal of 0.1.0 has the title and the tasks, but not Ralph's branch.
         let title = Some(agenda.title.as_str()).filter(|title| !title.is_empty() && agenda.format != Format::Ralph);
-        let derived = || Fingerprint::new(title, agenda.cards.first().map(|card| &card.hash));
+        let derived = || Fingerprint::new(title, agenda.tasks.first().map(|card| &card.hash));
         earlier.fingerprints.push(agenda.fingerprint.clone().unwrap_or_else(derived));
         earlier
     }

@@ -24,14 +24,14 @@ pub struct Job {
     pub environment: Environment,
     /// For each agent call, check or hook by itself.
     pub timeout: Duration,
-    pub errand: Errand,
+    pub kind: JobKind,
 }
 
 impl Job {
     /// The parent of the snapshot that the step may make of an editor's or a check's changes.
     pub fn base(&self) -> Option<&Rev> {
-        match &self.errand {
-            Errand::Edit { base, .. } | Errand::Check { take: Some(Take { base, .. }), .. } => Some(base),
+        match &self.kind {
+            JobKind::Edit { base, .. } | JobKind::Check { take: Some(Take { base, .. }), .. } => Some(base),
             _ => None,
         }
     }
@@ -66,12 +66,12 @@ pub struct Environment {
     pub confine: bool,
     /// Set for a step behind a launcher, whose worker has only a mirror of the repository.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub origin: Option<Origin>,
+    pub origin: Option<CheckoutOrigin>,
 }
 
 /// Where the user's checkout is on the controller's machine.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Origin {
+pub struct CheckoutOrigin {
     pub top: PathBuf,
     /// How the job's text spells paths into it, as `~/shop` or through a link, each with the real path.
     pub spellings: Vec<(String, PathBuf)>,
@@ -86,14 +86,14 @@ pub struct Setup {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Errand {
+pub enum JobKind {
     /// Only get the slot ready. Gives [`Outcome::Ready`].
     Warm,
     /// Change the files, then snapshot them as a child of `base`. Gives [`Outcome::Edited`].
     Edit { editor: Editor, base: Rev, scope: Scope },
     /// Ask a read-only agent. Two of these may share a slot. Gives [`Outcome::Consulted`].
     Consult(Call),
-    /// Run every check of `own`, and those of `project` if none of them failed. Gives [`Outcome::Checked`].
+    /// Run every check of `own`, and those of `project` if none of them failed. Gives [`Outcome::CheckedCommit`].
     Check { own: Vec<Check>, project: Vec<Check>, take: Option<Take> },
     /// Run the commit hooks with HEAD at `base` and `at` staged. Gives [`Outcome::Hooked`].
     Hooks { base: Rev, message: String },
@@ -175,7 +175,7 @@ pub enum Outcome {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CheckResult {
     pub check: Check,
-    pub end: End,
+    pub end: CheckEnd,
     /// The end of what it printed, secrets masked; empty if it passed.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub output: String,
@@ -184,7 +184,7 @@ pub struct CheckResult {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum End {
+pub enum CheckEnd {
     /// It did what was expected of it, which for [`Check::Fails`] is to fail.
     Passed,
     /// With the exit code, where there is one.
@@ -196,7 +196,7 @@ pub enum End {
     Unjudged,
 }
 
-impl End {
+impl CheckEnd {
     pub fn is_failure(self) -> bool {
         !matches!(self, Self::Passed | Self::Unjudged)
     }
@@ -207,14 +207,14 @@ impl CheckResult {
     pub fn summary(&self) -> String {
         let check = self.check.shell().map_or_else(|| self.check.to_string(), str::to_owned);
         let end = match (self.end, matches!(self.check, Check::Fails { .. })) {
-            (End::Passed, false) => "passed".to_owned(),
-            (End::Passed, true) => "failed, as the plan intends".to_owned(),
-            (End::Failed(_), true) => "has to fail at this point of the plan, and did not".to_owned(),
-            (End::Failed(Some(code)), false) => format!("failed with exit code {code}"),
-            (End::Failed(None), false) => "failed".to_owned(),
-            (End::CouldNotStart, _) => "could not start".to_owned(),
-            (End::TimedOut, _) => "timed out".to_owned(),
-            (End::Unjudged, _) => "is left for a person to judge".to_owned(),
+            (CheckEnd::Passed, false) => "passed".to_owned(),
+            (CheckEnd::Passed, true) => "failed, as the plan intends".to_owned(),
+            (CheckEnd::Failed(_), true) => "has to fail at this point of the plan, and did not".to_owned(),
+            (CheckEnd::Failed(Some(code)), false) => format!("failed with exit code {code}"),
+            (CheckEnd::Failed(None), false) => "failed".to_owned(),
+            (CheckEnd::CouldNotStart, _) => "could not start".to_owned(),
+            (CheckEnd::TimedOut, _) => "timed out".to_owned(),
+            (CheckEnd::Unjudged, _) => "is left for a person to judge".to_owned(),
         };
         format!("`{check}` {end}")
     }

@@ -5,12 +5,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::State;
+use super::RunState;
 use crate::id::Rev;
 
 /// For every task, the unsettled tasks that it waits for, directly or through settled ones.
 pub(super) struct Waits<'a> {
-    state: &'a State,
+    state: &'a RunState,
     pub settled: Vec<bool>,
     /// Only for the settled tasks that themselves follow unsettled ones.
     behind: HashMap<usize, Vec<usize>>,
@@ -19,7 +19,7 @@ pub(super) struct Waits<'a> {
 }
 
 impl<'a> Waits<'a> {
-    pub fn new(state: &'a State) -> Self {
+    pub fn new(state: &'a RunState) -> Self {
         let settled = (0..state.tasks.len()).map(|task| state.is_settled(task)).collect();
         let mut waits = Self { state, settled, behind: HashMap::new(), named: HashMap::new() };
         for task in &state.by_rank {
@@ -36,11 +36,11 @@ impl<'a> Waits<'a> {
     /// Where a plan lists every task's dependencies, the tasks that the user names wait only for those, and for each other.
     pub fn with_named(mut self, named: Option<&BTreeSet<usize>>) -> Self {
         let state = self.state;
-        let Some(named) = named.filter(|_| state.agenda.format.lists_dependencies()) else { return self };
+        let Some(named) = named.filter(|_| state.spec.format.lists_dependencies()) else { return self };
         let mut previous = None;
         for task in state.by_rank.iter().filter(|task| named.contains(task) && !self.settled[**task]) {
-            let stated = state.card(*task).needs.iter().filter(|need| need.stated);
-            let open = stated.filter_map(|need| state.place(&need.task)).filter(|need| !self.settled[*need]);
+            let stated = state.task_spec(*task).needs.iter().filter(|need| need.stated);
+            let open = stated.filter_map(|need| state.index_of(&need.task)).filter(|need| !self.settled[*need]);
             self.named.insert(*task, open.chain(previous.replace(*task)).collect());
         }
         self
@@ -66,18 +66,18 @@ pub(super) enum Fate {
     Superseded,
 }
 
-pub(super) struct Line<'a> {
-    state: &'a State,
+pub(super) struct MergeQueue<'a> {
+    state: &'a RunState,
     /// In the order in which they will land.
     pub tasks: Vec<usize>,
     /// How many, from the front, already rest on the one before.
     pub aligned: usize,
 }
 
-impl<'a> Line<'a> {
+impl<'a> MergeQueue<'a> {
     /// A candidate whose predecessor is not among `candidates` stays out: it never lands without it.
-    pub fn new(state: &'a State, waits: &Waits, mut candidates: Vec<usize>) -> Self {
-        candidates.sort_by_key(|task| (state.tasks[*task].round.ticket, state.card(*task).rank));
+    pub fn new(state: &'a RunState, waits: &Waits, mut candidates: Vec<usize>) -> Self {
+        candidates.sort_by_key(|task| (state.tasks[*task].current.ticket, state.task_spec(*task).rank));
         let mut line = Self { state, tasks: Vec::new(), aligned: 0 };
         while let Some(at) = candidates.iter().position(|task| waits.of(*task).all(|need| line.tasks.contains(&need))) {
             line.tasks.push(candidates.remove(at));

@@ -20,13 +20,13 @@ mod task;
 #[cfg(test)]
 mod tests;
 
-pub use checkpoint::{Checkpoint, Commit, Origin, SELF_REVIEW, SquashCommit, Stamp, red_concern, waiver};
+pub use checkpoint::{Checkpoint, Commit, PlanOrigin, SELF_REVIEW, SquashCommit, Trailers, red_concern, waiver};
 pub use decide::{Action, decide};
-pub use event::{Ending, Entry, Event, Hands, Purpose, Ruling, Suite};
+pub use event::{Decision, Event, Implementer, JournalEntry, Purpose, RunEnd, Suite};
 pub use identity::{EarlierPlan, Fingerprint};
-pub use question::{Ask, Choice, Question, Response};
+pub use question::{Choice, Question, QuestionKind, Response};
 pub use rules::{Reviewers, Rules};
-pub use spec::{Agenda, Card, Need};
-pub use state::{Landing, REVIEWERS, Shortage, State, Step};
+pub use spec::{Dependency, RunSpec, TaskSpec};
+pub use state::{Landing, REVIEWERS, RunState, Shortage, Step};
 pub use summary::{RunStatus, TaskStatus};
-pub use task::{Progress, Round};
+pub use task::{Attempt, TaskState};

@@ -13,13 +13,14 @@ use crate::run::job::CheckResult;
 pub struct Question {
     pub id: QuestionId,
     pub task: Option<TaskId>,
-    pub ask: Ask,
+    #[serde(rename = "ask")]
+    pub kind: QuestionKind,
 }
 
 /// What a question is about, with its evidence.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Ask {
+pub enum QuestionKind {
     Approval,
     /// `explored` says whether an explorer has looked for the answer.
     Context {
@@ -82,8 +83,8 @@ pub enum Ask {
     Budget,
 }
 
-impl Ask {
-    pub fn kind(&self) -> &'static str {
+impl QuestionKind {
+    pub fn name(&self) -> &'static str {
         match self {
             Self::Approval => "approval",
             Self::Context { .. } => "context",
@@ -125,23 +126,25 @@ impl Question {
     /// A `context` question also takes text alone.
     pub fn options(&self) -> &'static [Choice] {
         use Choice::*;
-        match self.ask {
-            Ask::Approval => &[Approve],
-            Ask::Context { .. } => &[Skip],
-            Ask::Tampered { .. } | Ask::Lost { .. } if self.task.is_none() => &[Retry],
-            Ask::Blocked { .. }
-            | Ask::Denied { .. }
-            | Ask::Held
-            | Ask::Orphan { .. }
-            | Ask::Tampered { .. }
-            | Ask::Lost { .. } => &[Retry, Skip],
-            Ask::Revisions { .. } | Ask::NoVerdict { .. } | Ask::PlanFlaw { .. } => &[Retry, Accept, Skip],
-            Ask::Check { .. } => &[Retry, Waive, Skip],
-            Ask::Scope { .. } => &[Grant, Deny],
-            Ask::RedAtStart { .. } | Ask::RedAtEnd { .. } => &[Retry, Continue],
-            Ask::Capacity => &[Wait, SelfReview, Push],
-            Ask::Concerns { .. } | Ask::Step { .. } => &[Continue],
-            Ask::Budget => &[],
+        match self.kind {
+            QuestionKind::Approval => &[Approve],
+            QuestionKind::Context { .. } => &[Skip],
+            QuestionKind::Tampered { .. } | QuestionKind::Lost { .. } if self.task.is_none() => &[Retry],
+            QuestionKind::Blocked { .. }
+            | QuestionKind::Denied { .. }
+            | QuestionKind::Held
+            | QuestionKind::Orphan { .. }
+            | QuestionKind::Tampered { .. }
+            | QuestionKind::Lost { .. } => &[Retry, Skip],
+            QuestionKind::Revisions { .. } | QuestionKind::NoVerdict { .. } | QuestionKind::PlanFlaw { .. } => {
+                &[Retry, Accept, Skip]
+            }
+            QuestionKind::Check { .. } => &[Retry, Waive, Skip],
+            QuestionKind::Scope { .. } => &[Grant, Deny],
+            QuestionKind::RedAtStart { .. } | QuestionKind::RedAtEnd { .. } => &[Retry, Continue],
+            QuestionKind::Capacity => &[Wait, SelfReview, Push],
+            QuestionKind::Concerns { .. } | QuestionKind::Step { .. } => &[Continue],
+            QuestionKind::Budget => &[],
         }
     }
 
@@ -149,21 +152,22 @@ impl Question {
     pub fn respond(&self, option: Option<&str>, text: Option<&str>) -> Result<Response> {
         let text = text.map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned);
         let choice = option.and_then(|key| self.options().iter().find(|c| c.key().eq_ignore_ascii_case(key)).copied());
-        let in_words = matches!(self.ask, Ask::Context { .. });
+        let in_words = matches!(self.kind, QuestionKind::Context { .. });
         if choice.is_some() || (in_words && option.is_none() && text.is_some()) {
             return Ok(Response { question: self.id, choice, text });
         }
-        let (id, keys) = (self.id, self.options().iter().map(|choice| choice.key()).collect::<Vec<_>>().join("|"));
-        let cure = match self.ask {
-            Ask::Budget => "Run again with a higher --budget or --token-budget.".to_owned(),
+        let id = self.id;
+        let keys = self.options().iter().map(|choice| choice.key()).collect::<Vec<_>>().join("|");
+        let cure = match self.kind {
+            QuestionKind::Budget => "Run again with a higher --budget or --token-budget.".to_owned(),
             _ if in_words => format!("Type `git sdd answer {id} -m TEXT`, or `git sdd answer {id} skip`."),
             _ => format!("Type `git sdd answer {id} {keys}`."),
         };
         Err(match option {
-            Some(key) => Error::usage(format!("`{key}` is not an option of {id}, a {} question", self.ask.kind())),
-            None => Error::usage(format!("{id}, a {} question, needs an answer", self.ask.kind())),
+            Some(key) => Error::usage(format!("`{key}` is not an option of {id}, a {} question", self.kind.name())),
+            None => Error::usage(format!("{id}, a {} question, needs an answer", self.kind.name())),
         }
-        .help(cure))
+        .hint(cure))
     }
 }
 

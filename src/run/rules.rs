@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::agent::Role;
 use crate::config::{Config, Team};
 use crate::plan::{Check, Format, Parallel};
-use crate::run::job::{CheckResult, End};
+use crate::run::job::{CheckEnd, CheckResult};
 
 #[derive(Clone, Debug)]
 pub struct Rules {
@@ -83,7 +83,9 @@ impl Rules {
     /// Whether the check timed out sooner than it now would.
     pub(super) fn has_more_time_for(&self, result: &CheckResult) -> bool {
         let has_own_limit = matches!(result.check, Check::Command { timeout_seconds: Some(_), .. });
-        result.end == End::TimedOut && !has_own_limit && u128::from(result.millis) + 1 < self.check_timeout.as_millis()
+        result.end == CheckEnd::TimedOut
+            && !has_own_limit
+            && u128::from(result.millis) + 1 < self.check_timeout.as_millis()
     }
 
     pub(super) fn reviewing(&self) -> &[Role] {

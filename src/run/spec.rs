@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Fingerprint;
-use crate::config::{Approvable, Config, Use};
+use crate::config::{Approvable, CommandUse, Config};
 use crate::id::{Digest, TaskId};
 use crate::plan::Tier;
 use crate::plan::commands::permits::Permitted;
@@ -13,7 +13,7 @@ use crate::plan::{Check, Format, Mark, Plan, Withheld, edits};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Agenda {
+pub struct RunSpec {
     pub format: Format,
     pub title: String,
     /// `None` in a journal of 0.1.0, and for a run whose plan is not at hand.
@@ -27,12 +27,13 @@ pub struct Agenda {
     pub commands: Vec<Approvable>,
     /// `None` if 0.1.0 recorded this.
     pub strict_scope: Option<bool>,
-    pub cards: Vec<Card>,
+    #[serde(rename = "cards")]
+    pub tasks: Vec<TaskSpec>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Card {
+pub struct TaskSpec {
     pub id: TaskId,
     pub title: String,
     pub text: String,
@@ -57,7 +58,7 @@ pub struct Card {
     /// The checkpoint's message, before the trailers.
     pub message: String,
     /// The tasks that it directly waits for.
-    pub needs: Vec<Need>,
+    pub needs: Vec<Dependency>,
     /// Its place in an order that puts every task after its needs.
     pub rank: usize,
     pub group: Option<String>,
@@ -66,14 +67,14 @@ pub struct Card {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Need {
+pub struct Dependency {
     pub task: TaskId,
     /// The plan names this dependency; any other only keeps the order.
     pub stated: bool,
     pub why: String,
 }
 
-impl Agenda {
+impl RunSpec {
     /// `path` is the plan's, from the top of the repository.
     pub fn new(plan: &Plan, path: &str, config: &Config, commands: Vec<Approvable>) -> Self {
         let scopes: Vec<_> = plan.tasks.iter().map(|task| Scope::new(&task.declared(), &config.allow, path)).collect();
@@ -88,7 +89,7 @@ impl Agenda {
                 };
                 let phase = task.phase.as_ref().filter(|phase| !phase.introduction.trim().is_empty());
                 let phase_text = phase.map(|phase| format!("## {}\n\n{}", phase.title, phase.introduction));
-                Card {
+                TaskSpec {
                     id: task.id.clone(),
                     title: task.title.clone(),
                     text: task.text.clone(),
@@ -109,7 +110,7 @@ impl Agenda {
                         .find(|message| !message.trim().is_empty())
                         .unwrap_or_else(|| format!("Task {}", task.id)),
                     needs: (needs.iter())
-                        .map(|edge| Need {
+                        .map(|edge| Dependency {
                             task: plan.tasks[edge.on].id.clone(),
                             stated: matches!(edge.why, Why::Stated),
                             why: edge.why.to_string(),
@@ -131,13 +132,13 @@ impl Agenda {
             notices: order.notices,
             commands,
             strict_scope: Some(config.strict_scope),
-            cards,
+            tasks: cards,
         }
     }
 
     /// Whether approving `old` also approved this: no new word for an agent, and nothing more to touch or run.
     pub fn is_covered_by(&self, old: &Self) -> bool {
-        let is_covered = |(card, old): (&Card, &Card)| {
+        let is_covered = |(card, old): (&TaskSpec, &TaskSpec)| {
             card.id == old.id
                 && card.has_words_of(old, self.format)
                 && card.has_phase_of(old)
@@ -148,9 +149,12 @@ impl Agenda {
         self.title == old.title
             && self.preamble == old.preamble
             && !self.drops_strict_scope_of(old)
-            && old.commands.iter().all(|command| command.usage != Use::Launcher || self.commands.contains(command))
-            && self.cards.len() == old.cards.len()
-            && self.cards.iter().zip(&old.cards).all(is_covered)
+            && old
+                .commands
+                .iter()
+                .all(|command| command.usage != CommandUse::Launcher || self.commands.contains(command))
+            && self.tasks.len() == old.tasks.len()
+            && self.tasks.iter().zip(&old.tasks).all(is_covered)
             && self.commands.iter().all(|command| old.commands.contains(command))
     }
 
@@ -164,7 +168,7 @@ impl Agenda {
     }
 }
 
-impl Card {
+impl TaskSpec {
     /// Whether its text is that of `old`, progress aside.
     pub fn has_words_of(&self, old: &Self, format: Format) -> bool {
         // The longest go first, since one note may be a part of another.

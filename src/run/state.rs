@@ -6,21 +6,24 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Agenda, Card, Checkpoint, Commit, Ending, Hands, Origin, Progress, Purpose, Question, Stamp, Suite};
+use super::{
+    Checkpoint, Commit, Implementer, PlanOrigin, Purpose, Question, RunEnd, RunSpec, Suite, TaskSpec, TaskState,
+    Trailers,
+};
 use crate::agent::{Reply, Role, Usage};
 use crate::config::Choices;
 use crate::error::{Error, Result};
 use crate::id::{Digest, ObjectId, PlanId, QuestionId, Rev, RunName, StepId, TaskId};
 use crate::plan::wording::distinct;
-use crate::plan::{Check, Mark, Request};
-use crate::run::job::{CheckResult, End, Outcome};
+use crate::plan::{Check, Mark, TypedTask};
+use crate::run::job::{CheckEnd, CheckResult, Outcome};
 
 /// The two who review every task.
 pub const REVIEWERS: [Role; 2] = [Role::SpecReviewer, Role::QualityReviewer];
 
 /// Tasks are addressed by their place in `agenda.cards`, which `tasks` follows.
 #[derive(Clone, Debug, Default)]
-pub struct State {
+pub struct RunState {
     pub name: RunName,
     /// What `Sdd-Plan` says.
     pub plan: String,
@@ -30,11 +33,11 @@ pub struct State {
     /// What each book in the checkout held when the run last read or wrote it.
     pub books: BTreeMap<String, Digest>,
     /// The tasks as they were typed, if there is no such file.
-    pub requests: Vec<Request>,
+    pub requests: Vec<TypedTask>,
     pub choices: Choices,
-    pub agenda: Arc<Agenda>,
+    pub spec: Arc<RunSpec>,
     /// The agenda that the user last approved.
-    pub approved: Option<Arc<Agenda>>,
+    pub approved: Option<Arc<RunSpec>>,
     pub(super) is_approved: bool,
     /// The run branch exists.
     pub begun: bool,
@@ -46,7 +49,7 @@ pub struct State {
     pub built_on: BTreeSet<ObjectId>,
     /// The commits that git-sdd has put on the run branch. Nobody has amended these.
     pub made: BTreeSet<ObjectId>,
-    pub tasks: Vec<Progress>,
+    pub tasks: Vec<TaskState>,
     /// Git's last word on each task, whatever its text is now.
     pub landings: HashMap<TaskId, Landing>,
     /// Every step so far, in the order of their ids. The ids of steps that the journal lost are left out.
@@ -70,7 +73,7 @@ pub struct State {
     /// It has neither a journal nor a branch, and was read from the history of HEAD.
     pub is_cleaned: bool,
     /// How the last controller ended; `None` if it is still at work, or died.
-    pub ending: Option<Ending>,
+    pub ending: Option<RunEnd>,
     /// The time that controllers have spent on the run.
     pub elapsed: SignedDuration,
     pub updated: Timestamp,
@@ -98,7 +101,7 @@ pub struct State {
     pub(super) tampered: Option<(Option<TaskId>, Vec<String>)>,
     /// The run's own steps whose workers went away, in a row.
     pub(super) lost: Vec<String>,
-    pub(super) unusable: Option<Ending>,
+    pub(super) unusable: Option<RunEnd>,
     /// The user chose to wait for capacity, and how many pauses have been in vain since.
     pub(super) waits: Option<u32>,
     pub(super) asked: u32,
@@ -131,8 +134,8 @@ impl Landing {
 
     /// What `commit` makes of its task.
     pub(super) fn after(before: Option<Self>, commit: &Commit) -> Self {
-        match (&commit.stamp, before) {
-            (Stamp::Task(_), _) => Self::Landed(commit.clone()),
+        match (&commit.trailers, before) {
+            (Trailers::Task(_), _) => Self::Landed(commit.clone()),
             (_, Some(Self::Landed(old))) => Self::Reverted { checkpoint: Some(Box::new(old)), by: commit.clone() },
             _ => Self::Reverted { checkpoint: None, by: commit.clone() },
         }
@@ -167,7 +170,7 @@ pub struct Step {
 
 impl Step {
     /// Who made the attempt, if the step is one.
-    pub fn hands(&self) -> Option<Hands> {
+    pub fn hands(&self) -> Option<Implementer> {
         match self.purpose {
             Purpose::Implement { by, .. } => Some(by),
             _ => None,
@@ -182,13 +185,13 @@ impl Step {
     }
 }
 
-impl State {
-    pub fn cards(&self) -> &[Card] {
-        &self.agenda.cards
+impl RunState {
+    pub fn task_specs(&self) -> &[TaskSpec] {
+        &self.spec.tasks
     }
 
-    pub fn card(&self, task: usize) -> &Card {
-        &self.agenda.cards[task]
+    pub fn task_spec(&self, task: usize) -> &TaskSpec {
+        &self.spec.tasks[task]
     }
 
     /// Every task, each after those that it waits for.
@@ -196,7 +199,7 @@ impl State {
         self.by_rank.iter().copied()
     }
 
-    pub fn place(&self, id: &TaskId) -> Option<usize> {
+    pub fn index_of(&self, id: &TaskId) -> Option<usize> {
         self.places.get(id).copied()
     }
 
@@ -204,13 +207,13 @@ impl State {
     pub fn find(&self, name: &str) -> Result<usize> {
         let lower = name.trim().to_lowercase();
         let bare = lower.strip_prefix("task").map(|rest| rest.trim_start_matches(['-', ' ']));
-        let like = |wanted: &str| self.cards().iter().position(|card| card.id.as_str().to_lowercase() == wanted);
-        self.place(&name.into()).or_else(|| like(&lower)).or_else(|| like(bare?)).ok_or_else(|| {
+        let like = |wanted: &str| self.task_specs().iter().position(|card| card.id.as_str().to_lowercase() == wanted);
+        self.index_of(&name.into()).or_else(|| like(&lower)).or_else(|| like(bare?)).ok_or_else(|| {
             const LISTED: usize = 30;
-            let ids: Vec<_> = self.cards().iter().take(LISTED).map(|card| card.id.as_str()).collect();
-            let more = if self.cards().len() > LISTED { ", ..." } else { "" };
+            let ids: Vec<_> = self.task_specs().iter().take(LISTED).map(|card| card.id.as_str()).collect();
+            let more = if self.task_specs().len() > LISTED { ", ..." } else { "" };
             Error::usage(format!("the run `{}` has no task `{name}`", self.name))
-                .help(format!("Its tasks: {}{more}", ids.join(", ")))
+                .hint(format!("Its tasks: {}{more}", ids.join(", ")))
         })
     }
 
@@ -265,12 +268,12 @@ impl State {
     }
 
     /// What the trailers of a commit that is made now say of the run and its plan.
-    pub fn origin(&self) -> Origin {
-        Origin {
+    pub fn origin(&self) -> PlanOrigin {
+        PlanOrigin {
             run: self.name.clone(),
             plan: self.plan.clone(),
             plan_id: self.plan_id.clone(),
-            fingerprint: self.agenda.fingerprint.clone(),
+            fingerprint: self.spec.fingerprint.clone(),
         }
     }
 
@@ -281,33 +284,36 @@ impl State {
 
     /// The steps that are running for a task, or with `None` for the run itself.
     pub fn running_for(&self, task: Option<usize>) -> impl Iterator<Item = &Step> {
-        let id = task.map(|task| &self.card(task).id);
+        let id = task.map(|task| &self.task_spec(task).id);
         self.running.iter().map(|step| self.step(*step)).filter(move |step| step.task.as_ref() == id)
     }
 
     /// It has an attempt in the gates, and waits for no person, agent or other task.
     pub fn is_under_way(&self, task: usize) -> bool {
         let progress = &self.tasks[task];
-        let in_gates = progress.active && progress.round.reply.is_some() && !progress.round.is_reviewed();
-        in_gates && !progress.starved && self.question_for(task).is_none()
+        let in_gates = progress.active && progress.current.reply.is_some() && !progress.current.is_reviewed();
+        in_gates && !progress.awaiting_capacity && self.question_for(task).is_none()
     }
 
     /// The ref that keeps any commit which a step makes.
     pub fn step_ref(&self, task: Option<usize>, step: StepId) -> String {
         let Some(task) = task else { return format!("{}step-{step}", self.name.refs()) };
-        let (slug, attempt) = (self.card(task).id.slug(), self.tasks[task].attempt.max(1));
+        let slug = self.task_spec(task).id.slug();
+        let attempt = self.tasks[task].attempt.max(1);
         format!("{}{slug}/attempt-{attempt}-step-{step}", self.name.refs())
     }
 
     pub fn question_for(&self, task: usize) -> Option<&Question> {
-        self.questions.iter().find(|question| question.task.as_ref() == Some(&self.card(task).id))
+        self.questions.iter().find(|question| question.task.as_ref() == Some(&self.task_spec(task).id))
     }
 
     /// The commit that carries the task as the plan words it now.
     pub fn checkpoint(&self, task: usize) -> Option<(&Commit, &Checkpoint)> {
-        let card = self.card(task);
+        let card = self.task_spec(task);
         match self.landings.get(&card.id)? {
-            Landing::Landed(commit @ Commit { stamp: Stamp::Task(checkpoint), .. }) if checkpoint.hash == card.hash => {
+            Landing::Landed(commit @ Commit { trailers: Trailers::Task(checkpoint), .. })
+                if checkpoint.hash == card.hash =>
+            {
                 Some((commit, checkpoint))
             }
             _ => None,
@@ -316,14 +322,14 @@ impl State {
 
     /// A reverted task that has since been reworded is a new one.
     pub fn is_reverted(&self, task: usize) -> bool {
-        let card = self.card(task);
+        let card = self.task_spec(task);
         matches!(self.landings.get(&card.id), Some(Landing::Reverted { checkpoint, .. })
-            if !matches!(checkpoint.as_deref(), Some(Commit { stamp: Stamp::Task(old), .. }) if old.hash != card.hash))
+            if !matches!(checkpoint.as_deref(), Some(Commit { trailers: Trailers::Task(old), .. }) if old.hash != card.hash))
     }
 
     /// The plan's own mark, unless the run knows better.
     pub(super) fn mark(&self, task: usize) -> Mark {
-        if self.tasks[task].reopened { Mark::Pending } else { self.card(task).mark }
+        if self.tasks[task].reopened { Mark::Pending } else { self.task_spec(task).mark }
     }
 
     pub fn is_done(&self, task: usize) -> bool {
@@ -341,24 +347,24 @@ impl State {
     /// The plan marks it blocked. Once the run or the user has taken it up, that mark may be the run's own.
     pub fn is_held(&self, task: usize) -> bool {
         let progress = &self.tasks[task];
-        let is_taken_up = progress.answered_for || !progress.steps.is_empty() || progress.hand.is_some();
+        let is_taken_up = progress.answered_for || !progress.steps.is_empty() || progress.manual.is_some();
         self.mark(task) == Mark::Blocked && !is_taken_up && !self.is_settled(task)
     }
 
     /// A task that this one depends on by name and that was skipped or reverted, unless the user has waved it on.
     pub fn missing_dependency(&self, task: usize) -> Option<&TaskId> {
-        let stated = self.card(task).needs.iter().filter(|need| need.stated && !self.tasks[task].adopted);
+        let stated = self.task_spec(task).needs.iter().filter(|need| need.stated && !self.tasks[task].adopted);
         stated
             .map(|need| &need.task)
-            .find(|id| self.place(id).is_some_and(|need| self.is_settled(need) && !self.is_done(need)))
+            .find(|id| self.index_of(id).is_some_and(|need| self.is_settled(need) && !self.is_done(need)))
     }
 
     /// The tip has a checkpoint of this task already: it is being redone, or was reworded or renumbered since.
     pub fn has_landed_before(&self, task: usize) -> bool {
-        let card = self.card(task);
+        let card = self.task_spec(task);
         let is_its = |(id, landing): (&TaskId, &Landing)| {
             matches!(landing, Landing::Landed(commit) if *id == card.id
-                || (Some(&commit.subject[..]) == card.message.lines().next() && self.place(id).is_none_or(|it| self.checkpoint(it).is_none())))
+                || (Some(&commit.subject[..]) == card.message.lines().next() && self.index_of(id).is_none_or(|it| self.checkpoint(it).is_none())))
         };
         matches!(self.tasks[task].earlier, Some(Landing::Landed(_))) || self.landings.iter().any(is_its)
     }
@@ -368,15 +374,15 @@ impl State {
         if !self.tasks[task].reopened && !self.has_landed_before(task) {
             return Vec::new();
         }
-        let card = self.card(task);
+        let card = self.task_spec(task);
         let earlier = self.tasks[task].earlier.as_ref().or(self.landings.get(&card.id)).and_then(Landing::checkpoint);
         let mut checks = Vec::new();
         for other in self.in_order() {
             let Some((commit, checkpoint)) = self.checkpoint(other) else { continue };
             // Tasks that run side by side can land against the plan's order.
-            if self.card(other).rank > card.rank || earlier.is_some_and(|earlier| commit.at > earlier.at) {
+            if self.task_spec(other).rank > card.rank || earlier.is_some_and(|earlier| commit.at > earlier.at) {
                 let held = |check: &&Check| checkpoint.checks.contains(check) && !checkpoint.red.contains(check);
-                checks.extend(self.card(other).checks.iter().filter(held).cloned());
+                checks.extend(self.task_spec(other).checks.iter().filter(held).cloned());
             }
         }
         distinct(checks)
@@ -387,7 +393,7 @@ impl State {
     }
 
     pub fn has_passed(&self, tree: &ObjectId, check: &Check) -> bool {
-        self.result(tree, check).is_some_and(|result| result.end == End::Passed)
+        self.result(tree, check).is_some_and(|result| result.end == CheckEnd::Passed)
     }
 
     /// The project checks that the run turned red.

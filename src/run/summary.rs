@@ -7,11 +7,11 @@ use std::fmt;
 use serde::Serialize;
 
 use super::merge_queue::Waits;
-use super::{Ask, Checkpoint, Ending, REVIEWERS, SELF_REVIEW, State, red_concern, waiver};
+use super::{Checkpoint, QuestionKind, REVIEWERS, RunEnd, RunState, SELF_REVIEW, red_concern, waiver};
 use crate::agent::{Role, Severity, Status, Usage, Verdict};
 use crate::plan::wording::distinct;
 use crate::plan::{Check, Mark};
-use crate::run::job::{End, Work};
+use crate::run::job::{CheckEnd, Work};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
@@ -65,14 +65,14 @@ impl fmt::Display for RunStatus {
     }
 }
 
-impl State {
+impl RunState {
     /// `live` says whether a controller has the run.
     pub fn status(&self, live: bool) -> RunStatus {
         let all_settled = (0..self.tasks.len()).all(|task| self.is_settled(task));
         let green = self.turned_red().is_empty() || self.red_end_accepted;
         match &self.ending {
             _ if live && (self.questions.is_empty() || !self.running.is_empty()) => RunStatus::Running,
-            None | Some(Ending::Interrupted { .. })
+            None | Some(RunEnd::Interrupted { .. })
                 if !live && (self.questions.is_empty() || !self.running.is_empty()) =>
             {
                 RunStatus::Interrupted
@@ -85,16 +85,16 @@ impl State {
 
     pub fn task_status(&self, task: usize, live: bool) -> TaskStatus {
         let progress = &self.tasks[task];
-        match (self.checkpoint(task), self.question_for(task).map(|question| &question.ask)) {
+        match (self.checkpoint(task), self.question_for(task).map(|question| &question.kind)) {
             (Some((_, checkpoint)), _) if checkpoint.with_concerns => TaskStatus::DoneWithConcerns,
             _ if self.is_reverted(task) => TaskStatus::Reverted,
             _ if self.is_done(task) => TaskStatus::Done,
             _ if progress.skipped || self.mark(task) == Mark::Skipped => TaskStatus::Skipped,
-            (_, Some(Ask::Context { .. })) => TaskStatus::NeedsContext,
-            (_, Some(Ask::Revisions { .. })) => TaskStatus::Rejected,
+            (_, Some(QuestionKind::Context { .. })) => TaskStatus::NeedsContext,
+            (_, Some(QuestionKind::Revisions { .. })) => TaskStatus::Rejected,
             (_, Some(_)) => TaskStatus::Blocked,
             _ if self.is_held(task) => TaskStatus::Blocked,
-            _ if (progress.active && live) || progress.hand.is_some() => TaskStatus::Running,
+            _ if (progress.active && live) || progress.manual.is_some() => TaskStatus::Running,
             _ => TaskStatus::Pending,
         }
     }
@@ -119,7 +119,7 @@ impl State {
             self.by_rank.iter().copied().filter(|task| !waits.settled[*task] && waits.of(*task).next().is_none());
         let mut ready: Vec<_> = ready.collect();
         ready.sort_by_key(|task| {
-            (self.tasks[*task].hand.is_some(), self.question_for(*task).is_some(), !self.tasks[*task].active)
+            (self.tasks[*task].manual.is_some(), self.question_for(*task).is_some(), !self.tasks[*task].active)
         });
         ready
     }
@@ -143,7 +143,7 @@ impl State {
     /// Where the implementer's word on its files differs from the diff.
     pub fn false_claims(&self, task: usize) -> Vec<String> {
         let task = &self.tasks[task];
-        let (Some(report), Some(work)) = (task.round.report().filter(|report| !report.files.is_empty()), &task.work)
+        let (Some(report), Some(work)) = (task.current.report().filter(|report| !report.files.is_empty()), &task.work)
         else {
             return Vec::new();
         };
@@ -164,7 +164,8 @@ impl State {
 
     /// What the trailers will say, for a task that has passed its gates with this `work`.
     pub fn draft_checkpoint(&self, place: usize, work: &Work) -> Checkpoint {
-        let (card, round) = (self.card(place), &self.tasks[place].round);
+        let card = self.task_spec(place);
+        let round = &self.tasks[place].current;
         let mut checkpoint = Checkpoint {
             task: card.id.clone(),
             hash: card.hash.clone(),
@@ -190,30 +191,30 @@ impl State {
 
     fn describe_scope(&self, place: usize, work: &Work, checkpoint: &mut Checkpoint) {
         let task = &self.tasks[place];
-        if let Some(extra) = task.round.extra.as_ref().filter(|extra| !extra.is_empty()) {
+        if let Some(extra) = task.current.extra.as_ref().filter(|extra| !extra.is_empty()) {
             let reasons = task.requests.iter().map(|request| request.reason.as_str());
             let reasons = distinct(reasons.filter(|reason| !reason.is_empty()));
             let why = if reasons.is_empty() { String::new() } else { format!(" ({})", reasons.join("; ")) };
             checkpoint.concerns.push(format!("granted paths outside its scope: {}{why}", extra.join(", ")));
         }
-        if task.round.accepted {
+        if task.current.accepted {
             checkpoint.waived.push(format!("revisions: accepted as attempt {} left it", task.attempt));
-            checkpoint.waived.extend(task.round.refusal.iter().map(|_| "hooks: a commit hook refused it".to_owned()));
+            checkpoint.waived.extend(task.current.refusal.iter().map(|_| "hooks: a commit hook refused it".to_owned()));
             checkpoint.notes.extend(
                 task.restored.iter().map(|(_, paths)| format!("left out, as outside its scope: {}", paths.join(", "))),
             );
         } else if work.paths.is_empty()
-            && !self.card(place).files.is_empty()
-            && !task.round.reviews.contains_key(&Role::SpecReviewer)
+            && !self.task_spec(place).files.is_empty()
+            && !task.current.reviews.contains_key(&Role::SpecReviewer)
         {
             checkpoint
                 .concerns
                 .push("it changes none of its files, and no reviewer agreed that none had to change".into());
         }
-        if !task.round.disturbed.is_empty() {
+        if !task.current.disturbed.is_empty() {
             checkpoint.notes.push(format!(
                 "the checks change files that were left as they are: {}",
-                task.round.disturbed.join(", ")
+                task.current.disturbed.join(", ")
             ));
         }
         checkpoint.notes.extend(self.false_claims(place));
@@ -222,17 +223,17 @@ impl State {
     fn describe_checks(&self, place: usize, work: &Work, checkpoint: &mut Checkpoint) {
         let task = &self.tasks[place];
         checkpoint.waived.extend(task.waived.iter().map(waiver));
-        for step in self.card(place).withheld.iter().filter(|step| step.is_check) {
+        for step in self.task_spec(place).withheld.iter().filter(|step| step.is_check) {
             let reason = step.reason.label();
             checkpoint
                 .concerns
                 .push(format!("not verified: its check `{}` was withheld, as it makes {reason}", step.command));
         }
-        let suite = task.round.checked.clone().unwrap_or_default();
+        let suite = task.current.checked.clone().unwrap_or_default();
         for check in suite.all() {
             match self.result(&work.rev.tree, check).map(|result| result.end) {
-                Some(End::Unjudged) => checkpoint.unjudged.push(check.clone()),
-                Some(End::Passed) => {
+                Some(CheckEnd::Unjudged) => checkpoint.unjudged.push(check.clone()),
+                Some(CheckEnd::Passed) => {
                     checkpoint.checks.push(check.clone());
                     checkpoint.red.extend(matches!(check, Check::Fails { .. }).then(|| check.clone()));
                 }
@@ -247,7 +248,7 @@ impl State {
                 }
             }
         }
-        if let (Some(true), Some(command)) = (task.round.proves_nothing, &self.card(place).proof) {
+        if let (Some(true), Some(command)) = (task.current.proves_nothing, &self.task_spec(place).proof) {
             checkpoint
                 .concerns
                 .push(format!("its tests prove nothing: `{command}` passes without the rest of the change"));
@@ -255,10 +256,10 @@ impl State {
     }
 
     fn describe_reviews(&self, place: usize, checkpoint: &mut Checkpoint) {
-        let round = &self.tasks[place].round;
+        let round = &self.tasks[place].current;
         for role in REVIEWERS {
             let Some((review, by)) = round.reviews.get(&role) else {
-                if round.stood_in {
+                if round.self_reviewed {
                     checkpoint.reviews.push(format!("{role} {SELF_REVIEW} no model gave this verdict"));
                 } else if round.review_waived {
                     checkpoint.reviews.push(format!("{role} gave no verdict"));
@@ -283,7 +284,7 @@ impl State {
         if round.review_waived {
             checkpoint.waived.push("review: accepted without a pass from both reviewers".into());
         }
-        if round.stood_in {
+        if round.self_reviewed {
             checkpoint.concerns.push(format!("{SELF_REVIEW} the controller's own gates stood in for a reviewer"));
         }
     }

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::{Hands, Landing, Suite};
-use crate::agent::{ExtraFile, Failure, Finding, Reply, Report, Review, Role, Said};
+use super::{Implementer, Landing, Suite};
+use crate::agent::{ExtraFile, Failure, Finding, Reply, ReplyBody, Report, Review, Role};
 use crate::id::{Rev, StepId};
 use crate::plan::Check;
 use crate::run::job::Work;
 
 /// One task, across its attempts.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Progress {
+pub struct TaskState {
     /// The number of the current or last attempt; 0 before the first.
     pub attempt: u32,
     /// Begun, and not yet settled.
@@ -21,7 +21,7 @@ pub struct Progress {
     /// What git says of it, while it is being done again.
     pub(super) earlier: Option<Landing>,
     pub steps: Vec<StepId>,
-    pub round: Round,
+    pub current: Attempt,
     /// The change so far.
     pub work: Option<Work>,
     /// What the next implementer has to mend.
@@ -37,15 +37,15 @@ pub struct Progress {
     pub requests: Vec<ExtraFile>,
     pub waived: Vec<Check>,
     /// The worktree and base of a person who is doing the task.
-    pub hand: Option<(String, Rev)>,
+    pub manual: Option<(String, Rev)>,
     /// It waits for an agent's capacity.
-    pub starved: bool,
+    pub awaiting_capacity: bool,
 
     pub granted: Vec<String>,
     pub(super) denied: Vec<String>,
     pub(super) revisions: u32,
     /// The user said to try again, which holds even if no revision is allowed.
-    pub(super) owed: bool,
+    pub(super) retry_granted: bool,
     pub(super) explorations: u8,
     pub(super) escalated: bool,
     pub(super) deferred: bool,
@@ -63,8 +63,8 @@ pub struct Progress {
 
 /// One attempt on its way through the gates.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Round {
-    pub by: Hands,
+pub struct Attempt {
+    pub by: Implementer,
     pub agent: String,
     pub reply: Option<Reply>,
     /// The paths outside the scope that it asked for and changed; `None` until the scope is known to hold.
@@ -101,20 +101,20 @@ pub struct Round {
     pub(super) proves_nothing: Option<bool>,
     pub(super) misses: BTreeMap<Role, Vec<Failure>>,
     /// The controller's own gates stand in for the missing verdicts.
-    pub(super) stood_in: bool,
+    pub(super) self_reviewed: bool,
     pub(super) review_waived: bool,
     pub(super) swept: bool,
 }
 
-impl Round {
+impl Attempt {
     /// Its checks have run and it has verdicts, so with no step running it can only be waiting.
     pub(super) fn is_reviewed(&self) -> bool {
         self.checked.is_some() && !self.reviews.is_empty()
     }
 
     pub fn report(&self) -> Option<&Report> {
-        match &self.reply.as_ref()?.said {
-            Said::Report(report) => Some(report),
+        match &self.reply.as_ref()?.body {
+            ReplyBody::Report(report) => Some(report),
             _ => None,
         }
     }

@@ -28,7 +28,7 @@ impl Copies {
         for path in paths {
             let refuse = |why: &str| {
                 Error::usage(format!("`copy` names `{path}`, which {why}"))
-                    .help("list only files inside the checkout, by their paths from its top")
+                    .hint("list only files inside the checkout, by their paths from its top")
             };
             let reading = || format!("read `{path}`, which `copy` names");
             let named = disk::inside(top, Path::new(path)).map_err(|_| refuse("is outside the checkout"))?;
@@ -43,7 +43,8 @@ impl Copies {
             if !found.is_file() {
                 return Err(refuse("is not a regular file"));
             }
-            let (content, mode) = (fs::read(&real).doing(reading)?, found.permissions().mode() & 0o777);
+            let content = fs::read(&real).doing(reading)?;
+            let mode = found.permissions().mode() & 0o777;
             copies.push(Copy { path: path.clone(), content, mode });
         }
         Ok(Self(copies))

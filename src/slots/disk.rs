@@ -64,7 +64,7 @@ fn open_up(dir: &Path) -> io::Result<()> {
 
 /// Moves `dir` into `trash`, and gives its new path.
 pub(super) fn set_aside(dir: &Path, trash: &Path) -> Result<PathBuf> {
-    let aside = trash.join(crate::process::Token::unique().0);
+    let aside = trash.join(crate::process::StepToken::unique().0);
     if dir.symlink_metadata().is_ok() {
         fs::create_dir_all(trash)
             .and_then(|()| fs::rename(dir, &aside))

@@ -86,7 +86,8 @@ impl Installed {
     }
 
     fn fingerprint(&self, top: &Path, root: &str) -> Stamp {
-        let (path, until) = (top.join(root), BUILDS.contains(&split(root).1).then_some(self.at));
+        let path = top.join(root);
+        let until = BUILDS.contains(&split(root).1).then_some(self.at);
         path.symlink_metadata().ok().and_then(|found| fingerprint(&path, &found, until)).unwrap_or_default()
     }
 }

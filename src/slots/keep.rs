@@ -6,7 +6,7 @@ use bstr::{BString, ByteSlice};
 use globset::{Candidate, GlobBuilder, GlobSet};
 
 use crate::error::{Error, Result};
-use crate::plan::scope::{Matcher, Scope};
+use crate::plan::scope::{Scope, ScopeMatcher};
 use crate::run::job::Environment;
 
 #[derive(Clone)]
@@ -22,7 +22,7 @@ pub struct Keep {
 pub struct Named {
     /// Each pattern up to its first wildcard.
     stems: Vec<String>,
-    matcher: Matcher,
+    matcher: ScopeMatcher,
 }
 
 impl Keep {

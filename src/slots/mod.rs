@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-pub use checkout::Checkout;
+pub use checkout::SlotCheckout;
 pub use copies::Copies;
 pub use inventory::Changes;
 pub use keep::Keep;

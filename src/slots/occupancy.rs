@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::{Slot, disk};
 use crate::error::{Doing, Result};
 use crate::git::{Location, Repo};
-use crate::process::{Token, sweep};
+use crate::process::{StepToken, sweep};
 
 /// Held by a worker for as long as it is there.
 const PRESENCE: &str = "presence";
@@ -45,7 +45,7 @@ impl Occupancy {
     }
 
     /// Notes that processes marked with `token` are about to run here.
-    pub fn sign_in(&mut self, token: &Token) -> Result<()> {
+    pub fn sign_in(&mut self, token: &StepToken) -> Result<()> {
         let file = self.token.insert(self.slot.private.join(TOKENS).join(&token.0));
         fs::create_dir_all(self.slot.private.join(TOKENS))
             .and_then(|()| File::create(&*file).map(drop))
@@ -90,7 +90,7 @@ impl Slot {
 
     fn end_leftovers(&self) {
         for entry in fs::read_dir(self.private.join(TOKENS)).into_iter().flatten().flatten() {
-            sweep(&Token(entry.file_name().to_string_lossy().into_owned()));
+            sweep(&StepToken(entry.file_name().to_string_lossy().into_owned()));
             let _ = fs::remove_file(entry.path());
         }
     }

@@ -17,5 +17,5 @@ pub fn base_dir(variable: &str, under_home: &str) -> Result<PathBuf> {
 }
 
 pub fn home() -> Result<PathBuf> {
-    std::env::home_dir().ok_or_else(|| Error::usage("there is no home directory").help("Set HOME."))
+    std::env::home_dir().ok_or_else(|| Error::usage("there is no home directory").hint("Set HOME."))
 }

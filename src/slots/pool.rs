@@ -54,7 +54,7 @@ impl Pool {
     /// The lowest free slot, a warm one if there is any.
     pub fn lease(&self) -> Result<Lease> {
         create_private_dir(self.dir())
-            .map_err(|error| error.help("set `worktrees` to a directory that you can write"))?;
+            .map_err(|error| error.hint("set `worktrees` to a directory that you can write"))?;
         let mut free = self.free()?;
         if !free.is_empty() {
             let warm = free.iter().position(|lease| State::exists(&lease.slot));

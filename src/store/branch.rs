@@ -1,17 +1,18 @@
 //! Where the run branch has to be before a run goes on: there at all, and not behind what has been merged.
 
-use super::{Comparison, Ledger, RunCommits, locate, reconcile};
-use crate::error::{Error, Kind, Result};
+use super::{Comparison, RunCommits, RunStore, locate, reconcile};
+use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
 use crate::id::Rev;
-use crate::run::{Event, Stamp, State};
+use crate::run::{Event, RunState, Trailers};
 
 /// Makes the run branch if it is missing and that undoes nothing of the user's.
-pub fn ensure_exists(repo: &Repo, state: &State) -> Result<()> {
+pub fn ensure_exists(repo: &Repo, state: &RunState) -> Result<()> {
     if reconcile::local_tip(repo, &state.name)?.is_some() {
         return Ok(());
     }
-    let (branch, head) = (state.name.branch(), locate::head(repo)?);
+    let branch = state.name.branch();
+    let head = locate::head(repo)?;
     let elsewhere = reconcile::branch_tip(repo, &state.name)?;
     let tip = match elsewhere {
         Some(tip) if repo.is_ancestor(&state.tip.commit, &tip.commit)? => tip,
@@ -20,10 +21,10 @@ pub fn ensure_exists(repo: &Repo, state: &State) -> Result<()> {
         _ if RunCommits::new(repo, state).is_merged()? => state.tip.clone(),
         _ => {
             return Err(Error::new(
-                Kind::NeedsPerson,
+                ErrorKind::NeedsPerson,
                 format!("the branch {branch} was deleted, with checkpoints that HEAD lacks"),
             )
-            .help(format!(
+            .hint(format!(
                 "To go on, restore it: `git branch {branch} {}`. To start over: `git sdd clean --force --run {}`.",
                 state.tip.commit, state.name
             )));
@@ -34,8 +35,8 @@ pub fn ensure_exists(repo: &Repo, state: &State) -> Result<()> {
 
 /// If the starting branch has all of the run branch and more, the run goes on from there: the user has merged it,
 /// perhaps as a squash, or has committed what the run was waiting for.
-pub fn follow_head(repo: &Repo, ledger: &mut Ledger) -> Result<()> {
-    let state = &ledger.state;
+pub fn follow_head(repo: &Repo, store: &mut RunStore) -> Result<()> {
+    let state = &store.state;
     let head = locate::head(repo)?;
     if head == state.tip || state.from.is_none() || repo.current_branch()? != state.from {
         return Ok(());
@@ -50,45 +51,45 @@ pub fn follow_head(repo: &Repo, ledger: &mut Ledger) -> Result<()> {
         commits.record(&squashes)?;
         commits.rescue(&[(state.name.branch(), state.tip.commit.clone())])?;
     }
-    ledger.record(Event::Followed { commit: head.commit.clone() })?;
-    ledger.sync()?;
-    let state = &ledger.state;
+    store.record(Event::Followed { commit: head.commit.clone() })?;
+    store.sync()?;
+    let state = &store.state;
     if !advance(repo, state, &head)? {
         return Ok(());
     }
     if state.tip == state.base {
         let from = state.from.clone();
         let news = reconcile::news(repo, state)?;
-        ledger.record(Event::Began { base: head, from })?;
-        news.map(|event| ledger.record(event)).transpose()?;
+        store.record(Event::Began { base: head, from })?;
+        news.map(|event| store.record(event)).transpose()?;
     } else if !is_ahead {
         // The run would otherwise tell of this move as of a reset by the user.
-        ledger.reconcile(repo)?;
+        store.reconcile(repo)?;
     }
     Ok(())
 }
 
 /// Refuses to begin a run whose tasks the current branch's upstream has already, since they would be done twice.
-pub fn ensure_pulled(repo: &Repo, state: &State) -> Result<()> {
+pub fn ensure_pulled(repo: &Repo, state: &RunState) -> Result<()> {
     let Some(current) = repo.current_branch()?.filter(|_| !state.begun) else { return Ok(()) };
     let Some(upstream) = repo.upstream_of(&current) else { return Ok(()) };
     let theirs = repo.stamped(&upstream.commit, Some(&state.tip.commit))?;
     let mut ours = theirs.iter().filter(|commit| commit.origin.run == state.name && commit.origin.plan == state.plan);
     let done_there = ours.find_map(|commit| {
-        let Stamp::Task(checkpoint) = &commit.stamp else { return None };
-        let task = state.place(&checkpoint.task)?;
-        (state.card(task).hash == checkpoint.hash && !state.is_settled(task)).then_some(&checkpoint.task)
+        let Trailers::Task(checkpoint) = &commit.trailers else { return None };
+        let task = state.index_of(&checkpoint.task)?;
+        (state.task_spec(task).hash == checkpoint.hash && !state.is_settled(task)).then_some(&checkpoint.task)
     });
     let Some(task) = done_there else { return Ok(()) };
     Err(Error::new(
-        Kind::NeedsPerson,
+        ErrorKind::NeedsPerson,
         format!("the upstream of {current} has task {task} already, and {current} lacks it"),
     )
-    .help("Use `git pull` first. To do the plan a second time all the same, give the run another --name."))
+    .hint("Use `git pull` first. To do the plan a second time all the same, give the run another --name."))
 }
 
 /// Moves the run branch from the state's tip to `to`. False if it is no longer at that tip.
-pub fn advance(repo: &Repo, state: &State, to: &Rev) -> Result<bool> {
+pub fn advance(repo: &Repo, state: &RunState, to: &Rev) -> Result<bool> {
     let branch = state.name.branch();
     ensure_free(repo, &branch)?;
     repo.swap_ref(&format!("refs/heads/{branch}"), Some(&state.tip.commit), &to.commit)
@@ -100,8 +101,8 @@ pub fn ensure_free(repo: &Repo, branch: &str) -> Result<()> {
         None => Ok(()),
         Some(top) => {
             let message = format!("{branch} is checked out in {}, so it cannot move", top.display());
-            Err(Error::new(Kind::NeedsPerson, message)
-                .help("Nothing is lost. Switch to another branch there, or use `git switch --detach`, and run the command again."))
+            Err(Error::new(ErrorKind::NeedsPerson, message)
+                .hint("Nothing is lost. Switch to another branch there, or use `git switch --detach`, and run the command again."))
         }
     }
 }

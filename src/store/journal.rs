@@ -8,12 +8,12 @@ use std::io::{BufRead, BufReader, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use super::scan::{self, Header, Line, Numbered, Scan, VERSION};
-use super::{Records, line, now, private, set_aside, write_whole};
+use super::{RunFiles, line, now, private, set_aside, write_whole};
 use crate::atomic;
 use crate::error::{Doing, Error, Result};
 use crate::id::RunName;
 use crate::run::job::Outcome;
-use crate::run::{Entry, Event, Origin, Ruling, State};
+use crate::run::{Decision, Event, JournalEntry, PlanOrigin, RunState};
 
 /// The right to append to a run's journal.
 pub struct Journal {
@@ -26,7 +26,7 @@ pub struct Journal {
 }
 
 impl Journal {
-    pub(super) fn open(records: &Records, lock: File) -> Result<(Self, State)> {
+    pub(super) fn open(records: &RunFiles, lock: File) -> Result<(Self, RunState)> {
         let path = records.journal();
         let mut contents = Contents::read(records)?;
         // A step's start is on disk before its worker runs, so a receipt of a later step shows a journal cut short.
@@ -55,7 +55,7 @@ impl Journal {
         Ok((journal, contents.state(records)))
     }
 
-    pub fn append(&mut self, entry: &Entry) -> Result<()> {
+    pub fn append(&mut self, entry: &JournalEntry) -> Result<()> {
         let text = line::encode(&Numbered { entry, line: Some(self.lines + 1) })?;
         self.unsynced = true;
         self.file.write_all(text.as_bytes()).map_err(|cause| self.unwritable(&cause))?;
@@ -84,7 +84,7 @@ impl Journal {
 const LOST_ITS_END: &str = "had lost its end";
 
 /// Whether the second file has a copy of it.
-fn is_essential(entry: &Entry) -> bool {
+fn is_essential(entry: &JournalEntry) -> bool {
     matches!(
         entry.event,
         Event::Opened { .. }
@@ -94,13 +94,13 @@ fn is_essential(entry: &Entry) -> bool {
             | Event::Approved
             | Event::Began { .. }
             | Event::Followed { .. }
-            | Event::Ruled { ruling: Ruling::Hand { .. }, .. }
+            | Event::Ruled { ruling: Decision::Hand { .. }, .. }
             | Event::Finished { outcome: Outcome::Tampered(_), .. }
     )
 }
 
 /// Writes a whole journal. A crash leaves either the old one or the new one.
-fn replace(path: &Path, entries: &[Entry]) -> Result<()> {
+fn replace(path: &Path, entries: &[JournalEntry]) -> Result<()> {
     let mut text = serde_json::to_string(&Header { git_sdd_journal: VERSION }).doing(|| "encode a header")? + "\n";
     for (entry, number) in entries.iter().zip(2..) {
         text += &line::encode(&Numbered { entry, line: Some(number) })?;
@@ -114,13 +114,13 @@ struct Contents {
     copy: Vec<u8>,
     /// The bytes of `text` that are whole lines.
     length: usize,
-    entries: Vec<Entry>,
+    entries: Vec<JournalEntry>,
     /// It completes "The journal ...".
     damage: Option<String>,
 }
 
 impl Contents {
-    fn read(records: &Records) -> Result<Self> {
+    fn read(records: &RunFiles) -> Result<Self> {
         // A live controller writes the copy last, so reading it first never shows it ahead of a sound journal.
         let copy = fs::read(records.essentials()).unwrap_or_default();
         let path = records.journal();
@@ -131,7 +131,7 @@ impl Contents {
         let Scan { mut entries, length, damaged_line, is_newer } = Scan::of(&text);
         if is_newer {
             return Err(Error::usage(format!("the run `{}` was written by a newer git-sdd", records.name))
-                .help("Upgrade git-sdd to go on with it. Its records are unchanged, and other runs still work."));
+                .hint("Upgrade git-sdd to go on with it. Its records are unchanged, and other runs still work."));
         }
         let mut damage = damaged_line.map(|line| format!("was damaged at line {line}"));
         let copied = copy.split_inclusive(|&byte| byte == b'\n');
@@ -147,14 +147,14 @@ impl Contents {
         if !entries.iter().any(|entry| matches!(entry.event, Event::Opened { .. }))
             && let Some(opened) = entries.iter().find_map(|entry| rebuilt_opening(&records.name, &entry.event))
         {
-            entries.insert(0, Entry { at: entries[0].at, event: opened });
+            entries.insert(0, JournalEntry { at: entries[0].at, event: opened });
             damage.get_or_insert_with(|| "had lost its first event".to_owned());
         }
         Ok(Self { text, copy, length, entries, damage })
     }
 
     fn last_step(&self) -> u32 {
-        let of_entry = |entry: &Entry| match entry.event {
+        let of_entry = |entry: &JournalEntry| match entry.event {
             Event::Started { step, .. } => step.0,
             Event::Repaired { last_step } => last_step,
             _ => 0,
@@ -173,12 +173,12 @@ impl Contents {
         for event in [Event::Repaired { last_step }, Event::Noticed { text }] {
             // The time since the last event was not spent on the run.
             let entry = now(event);
-            self.entries.push(Entry { at: self.entries.last().map_or(entry.at, |last| last.at), ..entry });
+            self.entries.push(JournalEntry { at: self.entries.last().map_or(entry.at, |last| last.at), ..entry });
         }
     }
 
-    fn state(&self, records: &Records) -> State {
-        let mut state = State::default();
+    fn state(&self, records: &RunFiles) -> RunState {
+        let mut state = RunState::default();
         // Without a checkpoint, a lost `Opened` comes back only once the plan is run. The branch is needed before that.
         state.name = records.name.clone();
         self.entries.iter().for_each(|entry| state.apply(entry));
@@ -193,11 +193,11 @@ fn rebuilt_opening(run: &RunName, event: &Event) -> Option<Event> {
         Event::Reconciled { commits, .. } => commits.first()?,
         _ => return None,
     };
-    let Origin { plan, plan_id, .. } = commit.origin.clone();
+    let PlanOrigin { plan, plan_id, .. } = commit.origin.clone();
     Some(Event::Opened { run: run.clone(), source: plan.clone(), plan, plan_id, head: commit.parent.clone() })
 }
 
-fn event(line: &[u8]) -> Option<Entry> {
+fn event(line: &[u8]) -> Option<JournalEntry> {
     match scan::parse(line, 2) {
         Line::Event(event) => Some(event.entry),
         _ => None,
@@ -205,7 +205,7 @@ fn event(line: &[u8]) -> Option<Entry> {
 }
 
 /// The state that a writer would start from. Nothing is written.
-pub(super) fn replay(records: &Records) -> Result<State> {
+pub(super) fn replay(records: &RunFiles) -> Result<RunState> {
     let mut contents = Contents::read(records)?;
     contents.repair(0, None);
     Ok(contents.state(records))

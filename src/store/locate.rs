@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use super::naming::{self, Found};
-use super::{Ledger, RunCommits, reconcile};
+use super::{RunCommits, RunStore, reconcile};
 use crate::error::{Doing, Error, Result};
 use crate::git::Repo;
 use crate::id::{Digest, PlanId, Rev, RunName};
 use crate::plan::{self, Plan};
 use crate::project::Tree;
-use crate::run::{Agenda, Card, Commit, Ending, Event, Fingerprint, Origin, Stamp, State};
-use crate::store::Records;
+use crate::run::{Commit, Event, Fingerprint, PlanOrigin, RunEnd, RunSpec, RunState, TaskSpec, Trailers};
+use crate::store::RunFiles;
 use crate::worker::redirect;
 
 /// The plan that `run` takes when there is no other.
@@ -34,8 +34,8 @@ pub struct Target {
 }
 
 impl Target {
-    pub fn of(state: &State) -> Self {
-        let Origin { run, plan, plan_id, fingerprint } = state.origin();
+    pub fn of(state: &RunState) -> Self {
+        let PlanOrigin { run, plan, plan_id, fingerprint } = state.origin();
         Self { name: run, plan, plan_id, source: state.source.clone(), fingerprint, ..Self::default() }
     }
 
@@ -43,7 +43,7 @@ impl Target {
     pub fn of_plan(repo: &Repo, path: &Path, name: Option<&str>) -> Result<Self> {
         let missing = |cause| {
             Error::usage(format!("cannot read the plan {}: {cause}", path.display()))
-                .help("Check the path. `git sdd plan GOAL` writes a plan.")
+                .hint("Check the path. `git sdd plan GOAL` writes a plan.")
         };
         path.metadata().map_err(missing)?;
         // The plan may itself be a link, and is known by where that link is.
@@ -76,7 +76,7 @@ impl Target {
             && naming::is_replaced(repo, &view_run(repo, Some(self.name.as_str()))?.1, &plan)?
         {
             let Self { name, source, .. } = self;
-            return Err(Error::usage(format!("{source} now holds another plan than that of the run `{name}`")).help(
+            return Err(Error::usage(format!("{source} now holds another plan than that of the run `{name}`")).hint(
                 format!("`git sdd run {source}` starts the new one. To go on with `{name}`, put its plan back."),
             ));
         }
@@ -93,8 +93,8 @@ impl Target {
                 false => Self::of_plan(repo, &project, name),
             };
         }
-        for (_, state) in Records::readable(repo.location()) {
-            if !state.plan.is_empty() && state.ending != Some(Ending::Done) {
+        for (_, state) in RunFiles::readable(repo.location()) {
+            if !state.plan.is_empty() && state.ending != Some(RunEnd::Done) {
                 return Ok(Self::of(&state));
             }
         }
@@ -102,7 +102,7 @@ impl Target {
             Self::of_plan(repo, &project, None)
         } else if names.is_empty() {
             Err(Error::usage(format!("there is no run to resume, and no {PROJECT_PLAN}"))
-                .help("Name a plan: `git sdd run PLAN`. `git sdd demo` shows a sample run."))
+                .hint("Name a plan: `git sdd run PLAN`. `git sdd demo` shows a sample run."))
         } else {
             Ok(Self::of(&view_run(repo, None)?.1))
         }
@@ -120,7 +120,7 @@ impl Target {
                 let committed = tip.and_then(|tip| repo.files(&tip).ok()?.read(&self.source));
                 committed.ok_or_else(|| {
                     Error::usage(format!("cannot read the plan {}: {cause}", self.source))
-                        .help("A plan is one file, and its run needs it where it was.")
+                        .hint("A plan is one file, and its run needs it where it was.")
                 })
             }
         }
@@ -145,7 +145,7 @@ pub fn commits_of(repo: &Repo, name: &RunName) -> Result<Vec<Commit>> {
 /// Every run, the latest first: those with a journal, then those that only have checkpoints.
 pub fn run_names(repo: &Repo) -> Result<Vec<RunName>> {
     let mut names = Vec::new();
-    for records in Records::all(repo.location()) {
+    for records in RunFiles::all(repo.location()) {
         names.extend(records.plan().map(|_| records.name));
     }
     let mut others = Vec::new();
@@ -178,14 +178,14 @@ pub fn kept_run(repo: &Repo, name: Option<&str>) -> Result<Option<RunName>> {
 }
 
 fn no_run() -> Error {
-    Error::usage("there is no run in this repository").help("Start one with `git sdd run PLAN`.")
+    Error::usage("there is no run in this repository").hint("Start one with `git sdd run PLAN`.")
 }
 
 fn no_run_named(name: &RunName, known: &[RunName]) -> Error {
     let known: Vec<_> = known.iter().map(RunName::as_str).collect();
     let cure =
         if known.is_empty() { "There is none.".to_owned() } else { format!("The runs here: {}.", known.join(", ")) };
-    Error::usage(format!("there is no run named `{name}`")).help(cure)
+    Error::usage(format!("there is no run named `{name}`")).hint(cure)
 }
 
 /// Our commits in HEAD's history, oldest first: all that is left of a run that was merged and cleaned.
@@ -198,7 +198,7 @@ fn latest_run(repo: &Repo) -> Result<RunName> {
     let Some(kept) = kept_run(repo, None)? else {
         return Ok(merged_commits(repo)?.pop().ok_or_else(no_run)?.origin.run);
     };
-    if Records::new(repo.location(), &kept).plan().is_some() || reconcile::local_tip(repo, &kept)?.is_some() {
+    if RunFiles::new(repo.location(), &kept).plan().is_some() || reconcile::local_tip(repo, &kept)?.is_some() {
         return Ok(kept);
     }
     let pushed_at = commits_of(repo, &kept)?.pop().map(|commit| commit.at);
@@ -211,43 +211,45 @@ fn latest_run(repo: &Repo) -> Result<RunName> {
 }
 
 /// Refuses to guess that the user means the run of a plan which they have replaced since.
-pub fn ensure_plan_is_current(repo: &Repo, state: &State) -> Result<()> {
+pub fn ensure_plan_is_current(repo: &Repo, state: &RunState) -> Result<()> {
     let plan = Target::of(state).read(repo).and_then(|bytes| read_plan(repo, &state.source, &bytes));
     if !plan.map_or(Ok(false), |plan| naming::is_replaced(repo, state, &plan))? {
         return Ok(());
     }
-    let State { name, source, .. } = state;
+    let RunState { name, source, .. } = state;
     Err(Error::usage(format!("the latest run, `{name}`, is of an earlier plan than the one that {source} holds now"))
-        .help(format!("Name the run that you mean, as in --run {name}.")))
+        .hint(format!("Name the run that you mean, as in --run {name}.")))
 }
 
 /// The named run, or the latest, as it stands. It changes nothing, and where there is no journal, as
 /// in a clone or after `clean`, it goes by git alone.
-pub fn view_run(repo: &Repo, name: Option<&str>) -> Result<(Records, State)> {
+pub fn view_run(repo: &Repo, name: Option<&str>) -> Result<(RunFiles, RunState)> {
     let name = match name {
         Some(name) => RunName::new(name),
         None => latest_run(repo)?,
     };
-    let mut ledger = Ledger::preview(Records::new(repo.location(), &name))?;
-    if ledger.state.plan.is_empty() {
-        recall(repo, &mut ledger)?;
-        ledger.state.is_cleaned = reconcile::branch_tip(repo, &name)?.is_none();
+    let mut store = RunStore::preview(RunFiles::new(repo.location(), &name))?;
+    if store.state.plan.is_empty() {
+        recall(repo, &mut store)?;
+        store.state.is_cleaned = reconcile::branch_tip(repo, &name)?.is_none();
     }
-    let (updated, elapsed) = (ledger.state.updated, ledger.state.elapsed);
-    ledger.reconcile(repo)?;
-    (ledger.state.updated, ledger.state.elapsed) = (updated, elapsed);
-    Ok((ledger.records, ledger.state))
+    let updated = store.state.updated;
+    let elapsed = store.state.elapsed;
+    store.reconcile(repo)?;
+    store.state.updated = updated;
+    store.state.elapsed = elapsed;
+    Ok((store.files, store.state))
 }
 
 /// Records what the checkpoints, and the plan if it is at hand, say of a run that has no journal here.
-pub fn recall(repo: &Repo, ledger: &mut Ledger) -> Result<()> {
-    let name = ledger.records.name.clone();
+pub fn recall(repo: &Repo, store: &mut RunStore) -> Result<()> {
+    let name = store.files.name.clone();
     let branch = reconcile::branch_tip(repo, &name)?;
     let is_cleaned = branch.is_none();
     let mut commits = if is_cleaned { merged_commits(repo)? } else { commits_of(repo, &name)? };
     commits.retain(|commit| commit.origin.run == name);
     let Some(last) = commits.last().cloned() else { return Err(no_run_named(&name, &run_names(repo)?)) };
-    let Origin { plan, plan_id, .. } = last.origin.clone();
+    let PlanOrigin { plan, plan_id, .. } = last.origin.clone();
     // `--name` can give a new plan the name of one that was cleaned away.
     commits.retain(|commit| commit.origin.plan == plan && commit.origin.plan_id == plan_id);
     let tip = branch.unwrap_or_else(|| last.on_branch().0.clone());
@@ -258,52 +260,54 @@ pub fn recall(repo: &Repo, ledger: &mut Ledger) -> Result<()> {
         inside.then(|| target.read(repo).and_then(|bytes| read_plan(repo, &target.source, &bytes)).ok()).flatten();
     let plan = plan.filter(|plan| naming::earlier_plan_of(repo, &Vec::from_iter(&commits)).is_continued_by(plan));
     let config = crate::config::Config::new(Default::default(), Default::default(), &Default::default());
-    let mut agenda = plan.map(|plan| Agenda::new(&plan, &target.source, &config, Vec::new())).unwrap_or_default();
+    let mut agenda = plan.map(|plan| RunSpec::new(&plan, &target.source, &config, Vec::new())).unwrap_or_default();
     for commit in &commits {
-        if let Stamp::Task(checkpoint) = &commit.stamp
-            && !agenda.cards.iter().any(|card| card.id == checkpoint.task)
+        if let Trailers::Task(checkpoint) = &commit.trailers
+            && !agenda.tasks.iter().any(|card| card.id == checkpoint.task)
         {
-            let (id, hash, rank) = (checkpoint.task.clone(), checkpoint.hash.clone(), agenda.cards.len());
-            agenda.cards.push(Card {
+            let id = checkpoint.task.clone();
+            let hash = checkpoint.hash.clone();
+            let rank = agenda.tasks.len();
+            agenda.tasks.push(TaskSpec {
                 id,
                 hash,
                 rank,
                 title: commit.subject.clone(),
                 message: commit.subject.clone(),
-                ..Card::default()
+                ..TaskSpec::default()
             });
         }
     }
     let from = repo.current_branch()?.filter(|branch| !branch.starts_with("sdd/"));
     let base = commits[0].on_branch().1.clone();
-    ledger.record(target.opened(base.clone()))?;
-    let all = repo.stamped(&tip.commit, None)?.into_iter().filter(|commit| ledger.state.owns(commit)).collect();
-    ledger.record(Event::Stopped { ending: Ending::Paused })?;
-    ledger.record(Event::Planned { agenda: Box::new(agenda) })?;
-    ledger.record(Event::Began { base, from: from.clone() })?;
+    store.record(target.opened(base.clone()))?;
+    let all = repo.stamped(&tip.commit, None)?.into_iter().filter(|commit| store.state.owns(commit)).collect();
+    store.record(Event::Stopped { ending: RunEnd::Paused })?;
+    store.record(Event::Planned { agenda: Box::new(agenda) })?;
+    store.record(Event::Began { base, from: from.clone() })?;
     if is_cleaned {
-        ledger.record(Event::Followed { commit: tip.commit.clone() })?;
+        store.record(Event::Followed { commit: tip.commit.clone() })?;
     }
-    ledger.record(Event::Reconciled { tip, commits: all, complete: true })?;
+    store.record(Event::Reconciled { tip, commits: all, complete: true })?;
     let head = head(repo)?;
     let is_merged =
-        is_cleaned || RunCommits::new(repo, &ledger.state).compare(&ledger.state.tip, &head)?.missing.is_empty();
-    from.filter(|_| is_merged).map_or(Ok(()), |into| ledger.record(Event::Merged { into, books: Vec::new() }).map(drop))
+        is_cleaned || RunCommits::new(repo, &store.state).compare(&store.state.tip, &head)?.missing.is_empty();
+    from.filter(|_| is_merged).map_or(Ok(()), |into| store.record(Event::Merged { into, books: Vec::new() }).map(drop))
 }
 
-impl Ledger {
+impl RunStore {
     /// Becomes the only writer of a run that exists, with or without its plan, to move its branch.
     pub fn open(repo: &Repo, name: Option<&str>) -> Result<Self> {
         let (records, _) = view_run(repo, name)?;
-        let mut ledger = Self::lock(repo, records)?;
-        if ledger.state.plan.is_empty() {
-            recall(repo, &mut ledger)?;
+        let mut store = Self::lock(repo, records)?;
+        if store.state.plan.is_empty() {
+            recall(repo, &mut store)?;
         }
-        if ledger.state.begun {
-            super::branch::ensure_exists(repo, &ledger.state)?;
+        if store.state.begun {
+            super::branch::ensure_exists(repo, &store.state)?;
         }
-        ledger.reconcile(repo)?;
-        Ok(ledger)
+        store.reconcile(repo)?;
+        Ok(store)
     }
 
     /// The same, but a run that was cleaned away is not brought back.
@@ -315,6 +319,6 @@ impl Ledger {
 pub fn head(repo: &Repo) -> Result<Rev> {
     repo.head().doing(|| "read HEAD")?.ok_or_else(|| {
         Error::usage("this repository has no commit to start from")
-            .help("Make one: `git commit --allow-empty -m \"Start\"`.")
+            .hint("Make one: `git commit --allow-empty -m \"Start\"`.")
     })
 }

@@ -23,24 +23,24 @@ pub use journal::Journal;
 pub use locate::{Target, ensure_plan_is_current, kept_run, read_plan, run_names, view_run};
 pub use naming::is_replaced;
 pub use run_commits::{Comparison, Counterpart, Missing, RunCommits};
-pub use run_store::Ledger;
+pub use run_store::RunStore;
 
 use crate::atomic;
-use crate::error::{Doing, Error, Kind, Result};
+use crate::error::{Doing, Error, ErrorKind, Result};
 use crate::git::{Location, create_private_dir};
 use crate::id::{Digest, RunName, StepId};
-use crate::run::{Entry, Event, Response, State};
+use crate::run::{Event, JournalEntry, Response, RunState};
 
 /// `status` takes the lock for an instant, to see whether it is held.
 const LOCK_PATIENCE: Duration = Duration::from_millis(300);
 
 #[derive(Clone, Debug)]
-pub struct Records {
+pub struct RunFiles {
     pub name: RunName,
     dir: PathBuf,
 }
 
-impl Records {
+impl RunFiles {
     /// Creates nothing.
     pub fn new(repo: &Location, name: &RunName) -> Self {
         Self { name: name.clone(), dir: repo.sdd_dir().join("runs").join(name.as_str()) }
@@ -94,16 +94,16 @@ impl Records {
 
     /// The run as its journal and the waiting answers have it. It takes no lock, and writes nothing.
     /// Damage is no error, but a journal from a newer version is, and so is one that cannot be opened.
-    pub fn read(&self) -> Result<State> {
+    pub fn read(&self) -> Result<RunState> {
         let mut state = journal::replay(self)?;
         for response in self.answers() {
-            state.apply(&Entry { at: state.updated, event: Event::Answered(response) });
+            state.apply(&JournalEntry { at: state.updated, event: Event::Answered(response) });
         }
         Ok(state)
     }
 
     /// Every run that can be read, the most recently active first. One from a newer version must not lock the others.
-    pub fn readable(repo: &Location) -> impl Iterator<Item = (Self, State)> {
+    pub fn readable(repo: &Location) -> impl Iterator<Item = (Self, RunState)> {
         Self::all(repo).into_iter().filter_map(|records| records.read().ok().map(|state| (records, state)))
     }
 
@@ -113,7 +113,7 @@ impl Records {
     }
 
     /// Becomes the run's only writer.
-    pub fn lock(&self) -> Result<(Journal, State)> {
+    pub fn lock(&self) -> Result<(Journal, RunState)> {
         create_private_dir(&self.dir)?;
         let lock =
             private().append(true).open(self.dir.join("lock")).doing(|| format!("lock {}", self.dir.display()))?;
@@ -122,12 +122,11 @@ impl Records {
             match refusal {
                 TryLockError::Error(cause) => return Err(cause).doing(|| format!("lock {}", self.dir.display())),
                 TryLockError::WouldBlock if started.elapsed() > LOCK_PATIENCE => {
-                    return Err(Error::new(Kind::TryLater, format!("the run `{}` is already live", self.name)).help(
-                        format!(
+                    return Err(Error::new(ErrorKind::TryLater, format!("the run `{}` is already live", self.name))
+                        .hint(format!(
                             "Wait until it ends, or stop it. `git sdd status --run {}` shows where it is.",
                             self.name
-                        ),
-                    ));
+                        )));
                 }
                 TryLockError::WouldBlock => std::thread::sleep(Duration::from_millis(10)),
             }
@@ -181,8 +180,8 @@ impl Records {
     }
 }
 
-pub fn now(event: Event) -> Entry {
-    Entry { at: Timestamp::now(), event }
+pub fn now(event: Event) -> JournalEntry {
+    JournalEntry { at: Timestamp::now(), event }
 }
 
 /// Keeps the damaged `content` of `path` in a file beside it, and gives that file.

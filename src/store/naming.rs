@@ -10,8 +10,8 @@ use crate::id::{PlanId, RunName};
 use crate::plan::Plan;
 use crate::plan::wording::distinct;
 use crate::project::Tree;
-use crate::run::{Commit, EarlierPlan, Fingerprint, Landing, State};
-use crate::store::Records;
+use crate::run::{Commit, EarlierPlan, Fingerprint, Landing, RunState};
+use crate::store::RunFiles;
 
 /// The run that a plan belongs to.
 pub struct Found {
@@ -34,7 +34,7 @@ pub fn run_for(repo: &Repo, path: &str, plan: &Plan, given: Option<&str>) -> Res
     }
     // The runs of this path that are still here, and that were made for other words.
     let mut others = Vec::new();
-    for records in Records::all(repo.location()) {
+    for records in RunFiles::all(repo.location()) {
         if records.plan().as_deref() == Some(path) {
             // A run of this path that cannot be read is an error: a second run would do its tasks twice.
             let state = records.read()?;
@@ -80,10 +80,10 @@ fn named_run(repo: &Repo, path: &str, plan: &Plan, given: &str) -> Result<Found>
     let name = RunName::new(given);
     if name.as_str() != given {
         return Err(
-            Error::usage(format!("`{given}` cannot be part of a branch's name")).help(format!("Try --name {name}."))
+            Error::usage(format!("`{given}` cannot be part of a branch's name")).hint(format!("Try --name {name}."))
         );
     }
-    let taken = |by: &str| Error::usage(format!("the run `{name}` belongs to {by}")).help("Choose another --name.");
+    let taken = |by: &str| Error::usage(format!("the run `{name}` belongs to {by}")).hint("Choose another --name.");
     match bound_plan(repo, &name)? {
         Some(other) if other != path => Err(taken(&format!("the plan {other}"))),
         Some(_) => match view_run(repo, Some(given))? {
@@ -101,11 +101,11 @@ fn named_run(repo: &Repo, path: &str, plan: &Plan, given: &str) -> Result<Found>
 }
 
 /// Whether `plan` is a new plan in the file of this run's. Until some of a run is merged, any change is an edit.
-pub fn is_replaced(repo: &Repo, state: &State, plan: &Plan) -> Result<bool> {
+pub fn is_replaced(repo: &Repo, state: &RunState, plan: &Plan) -> Result<bool> {
     Ok(!earlier_plan(repo, state).is_continued_by(plan) && has_merged_work(repo, state)?)
 }
 
-fn has_merged_work(repo: &Repo, state: &State) -> Result<bool> {
+fn has_merged_work(repo: &Repo, state: &RunState) -> Result<bool> {
     let commits = RunCommits::new(repo, state);
     for branch in commits.destinations()? {
         let missing = commits.compare(&state.tip, &branch)?.missing;
@@ -117,7 +117,7 @@ fn has_merged_work(repo: &Repo, state: &State) -> Result<bool> {
     Ok(state.is_cleaned)
 }
 
-fn earlier_plan(repo: &Repo, state: &State) -> EarlierPlan {
+fn earlier_plan(repo: &Repo, state: &RunState) -> EarlierPlan {
     let last = state.landings.values().filter_map(Landing::checkpoint).max_by_key(|commit| commit.at);
     with_committed_title(repo, EarlierPlan::of_run(state), last)
 }
@@ -192,7 +192,7 @@ pub fn numbered(name: RunName) -> impl Iterator<Item = RunName> {
 
 /// The path of the plan that has this name already, by the journal or else by the branch's checkpoints.
 fn bound_plan(repo: &Repo, name: &RunName) -> Result<Option<String>> {
-    match Records::new(repo.location(), name).plan() {
+    match RunFiles::new(repo.location(), name).plan() {
         Some(plan) => Ok(Some(plan)),
         None => Ok(commits_of(repo, name)?.pop().map(|commit| commit.origin.plan)),
     }

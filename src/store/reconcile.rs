@@ -4,7 +4,7 @@ use super::{Comparison, RunCommits};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::id::{Rev, RunName};
-use crate::run::{Commit, Event, Ruling, State};
+use crate::run::{Commit, Decision, Event, RunState};
 
 /// The run branch's tip: the local one, or in a clone a remote's.
 pub fn branch_tip(repo: &Repo, name: &RunName) -> Result<Option<Rev>> {
@@ -22,7 +22,7 @@ pub fn local_tip(repo: &Repo, name: &RunName) -> Result<Option<Rev>> {
 
 /// Where a run that has not begun here will start: from its branch if that holds anything which HEAD
 /// lacks even as a copy, else from HEAD.
-pub fn first_tip(repo: &Repo, state: &State) -> Result<Rev> {
+pub fn first_tip(repo: &Repo, state: &RunState) -> Result<Rev> {
     let head = repo.head()?.unwrap_or_else(|| state.tip.clone());
     let Some(tip) = branch_tip(repo, &state.name)? else { return Ok(head) };
     if local_tip(repo, &state.name)?.is_some() {
@@ -36,7 +36,7 @@ pub fn first_tip(repo: &Repo, state: &State) -> Result<Rev> {
 }
 
 /// The commit under the first checkpoint of the run branch, or `tip` itself if that is not the branch.
-pub fn base_of(repo: &Repo, state: &State, tip: &Rev) -> Result<Rev> {
+pub fn base_of(repo: &Repo, state: &RunState, tip: &Rev) -> Result<Rev> {
     if branch_tip(repo, &state.name)?.as_ref() != Some(tip) {
         return Ok(tip.clone());
     }
@@ -45,7 +45,7 @@ pub fn base_of(repo: &Repo, state: &State, tip: &Rev) -> Result<Rev> {
     Ok(first.as_ref().map_or(tip, |commit| commit.on_branch().1).clone())
 }
 
-pub fn news(repo: &Repo, state: &State) -> Result<Option<Event>> {
+pub fn news(repo: &Repo, state: &RunState) -> Result<Option<Event>> {
     let tip = if state.begun { local_tip(repo, &state.name)? } else { Some(first_tip(repo, state)?) };
     let Some(tip) = tip.filter(|tip| !state.begun || *tip != state.tip) else { return Ok(None) };
     let complete = !state.begun || !repo.is_ancestor(&state.tip.commit, &tip.commit)?;
@@ -56,8 +56,10 @@ pub fn news(repo: &Repo, state: &State) -> Result<Option<Event>> {
 }
 
 /// Leaves a notice if somebody else has moved the run branch from `earlier` to the state's tip.
-pub fn tell_of_adoption(repo: &Repo, state: &State, earlier: &Rev) -> Result<()> {
-    let (branch, old, new) = (state.name.branch(), earlier.commit.short(), state.tip.commit.short());
+pub fn tell_of_adoption(repo: &Repo, state: &RunState, earlier: &Rev) -> Result<()> {
+    let branch = state.name.branch();
+    let old = earlier.commit.short();
+    let new = state.tip.commit.short();
     if !repo.has(earlier) || !repo.is_ancestor(&earlier.commit, &state.tip.commit)? {
         return repo
             .notify(&format!("{branch} was reset from {old} to {new}. The tasks that it no longer has run again."));
@@ -73,8 +75,8 @@ pub fn tell_of_adoption(repo: &Repo, state: &State, earlier: &Rev) -> Result<()>
 }
 
 /// The attempts whose commits are gone, as after a power cut or a `git gc` without their refs.
-pub fn lost_work(repo: &Repo, state: &State) -> Vec<Event> {
-    let tasks = state.cards().iter().zip(&state.tasks);
+pub fn lost_work(repo: &Repo, state: &RunState) -> Vec<Event> {
+    let tasks = state.task_specs().iter().zip(&state.tasks);
     let lost = tasks.filter(|(_, task)| task.work.as_ref().is_some_and(|work| !repo.has(&work.rev)));
-    lost.map(|(card, _)| Event::Ruled { task: card.id.clone(), ruling: Ruling::TakeOver }).collect()
+    lost.map(|(card, _)| Event::Ruled { task: card.id.clone(), ruling: Decision::TakeOver }).collect()
 }

@@ -11,11 +11,11 @@ use crate::git::{Original, Repo, Sought, rescued_as};
 use crate::id::{ObjectId, Rev};
 use crate::plan::Format;
 use crate::plan::writeback;
-use crate::run::{Stamp, State};
+use crate::run::{RunState, Trailers};
 
 pub struct RunCommits<'a> {
     repo: &'a Repo,
-    state: &'a State,
+    state: &'a RunState,
     /// The commits that git-sdd made, read only when a commit has to be compared with them.
     made: OnceCell<Vec<Original>>,
 }
@@ -49,7 +49,7 @@ pub enum Counterpart {
 }
 
 impl<'a> RunCommits<'a> {
-    pub fn new(repo: &'a Repo, state: &'a State) -> Self {
+    pub fn new(repo: &'a Repo, state: &'a RunState) -> Self {
         Self { repo, state, made: OnceCell::new() }
     }
 
@@ -211,7 +211,9 @@ impl<'a> RunCommits<'a> {
 
     /// Whether it is a bookkeeping commit to which the user has added nothing.
     fn is_bookkeeping(&self, commit: &Original) -> Result<bool> {
-        let Some(stamped) = commit.stamped.as_ref().filter(|it| it.stamp == Stamp::Books) else { return Ok(false) };
+        let Some(stamped) = commit.stamped.as_ref().filter(|it| it.trailers == Trailers::Books) else {
+            return Ok(false);
+        };
         if self.is_unchanged(commit)? {
             return Ok(true);
         }
@@ -254,7 +256,7 @@ impl<'a> RunCommits<'a> {
     }
 
     /// Refuses a push that would publish a commit which the user has since dropped from the starting branch.
-    pub fn ensure_publishable(repo: &Repo, state: &State) -> Result<()> {
+    pub fn ensure_publishable(repo: &Repo, state: &RunState) -> Result<()> {
         let Some(from) = &state.from else { return Ok(()) };
         let Some(from_tip) = repo.resolve(&format!("refs/heads/{from}"))? else { return Ok(()) };
         let Comparison { foreign, mut left_out, .. } = RunCommits::new(repo, state).compare(&state.tip, &from_tip)?;
@@ -268,7 +270,7 @@ impl<'a> RunCommits<'a> {
             dropped.rev.commit.short(),
             dropped.subject()
         );
-        Err(Error::failure(message).help(format!(
+        Err(Error::failure(message).hint(format!(
             "Nothing was pushed. `git rebase --onto {from} {} {branch}` leaves it out; `git sdd pr --force` pushes it.",
             last_foreign.rev.commit.short()
         )))
@@ -278,5 +280,5 @@ impl<'a> RunCommits<'a> {
 /// Whether both are checkpoints of one task of one plan, or both are its reverts.
 fn is_same_task(a: &Original, b: &Original) -> bool {
     let (Some(a), Some(b)) = (&a.stamped, &b.stamped) else { return false };
-    a.origin.plan == b.origin.plan && a.origin.plan_id == b.origin.plan_id && a.stamp.does_the_same(&b.stamp)
+    a.origin.plan == b.origin.plan && a.origin.plan_id == b.origin.plan_id && a.trailers.does_the_same(&b.trailers)
 }

@@ -5,42 +5,42 @@ use crate::error::Result;
 use crate::git::{Location, Repo, Worktree};
 use crate::id::{RunName, StepId};
 use crate::run::job::Outcome;
-use crate::run::{Entry, Event, Response, Ruling, State};
-use crate::store::{self, Journal, Records};
-use crate::worker::{self, Record};
+use crate::run::{Decision, Event, JournalEntry, Response, RunState};
+use crate::store::{self, Journal, RunFiles};
+use crate::worker::{self, StepFiles};
 
-pub struct Ledger {
-    pub records: Records,
-    pub state: State,
+pub struct RunStore {
+    pub files: RunFiles,
+    pub state: RunState,
     /// `None` for a preview, which changes nothing on disk.
     journal: Option<Journal>,
     /// Whose secrets are masked; `None` for a preview.
     repo: Option<Location>,
 }
 
-impl Ledger {
-    pub fn preview(records: Records) -> Result<Self> {
-        Ok(Self { state: records.read()?, records, journal: None, repo: None })
+impl RunStore {
+    pub fn preview(records: RunFiles) -> Result<Self> {
+        Ok(Self { state: records.read()?, files: records, journal: None, repo: None })
     }
 
     /// Becomes the run's only writer, and settles what an earlier one left open.
-    pub fn lock(repo: &Repo, records: Records) -> Result<Self> {
+    pub fn lock(repo: &Repo, records: RunFiles) -> Result<Self> {
         let (journal, state) = records.lock()?;
-        let mut ledger = Self { records, state, journal: Some(journal), repo: Some(repo.location().clone()) };
-        ledger.state.skip_steps_to(last_step_with_a_ref(repo, &ledger.records.name)?);
-        for step in ledger.state.running.clone() {
+        let mut store = Self { files: records, state, journal: Some(journal), repo: Some(repo.location().clone()) };
+        store.state.skip_steps_to(last_step_with_a_ref(repo, &store.files.name)?);
+        for step in store.state.running.clone() {
             // The worker of a controller that died may have finished the step, and that is not paid for twice.
-            let outcome = worker::recover(repo.location(), &ledger.traces(step))?.unwrap_or(Outcome::Interrupted);
-            ledger.record(Event::Finished { step, outcome })?;
+            let outcome = worker::recover(repo.location(), &store.traces(step))?.unwrap_or(Outcome::Interrupted);
+            store.record(Event::Finished { step, outcome })?;
         }
-        ledger.take_answers()?;
-        for event in reconcile::lost_work(repo, &ledger.state) {
-            ledger.record(event)?;
+        store.take_answers()?;
+        for event in reconcile::lost_work(repo, &store.state) {
+            store.record(event)?;
         }
-        Ok(ledger)
+        Ok(store)
     }
 
-    pub fn record(&mut self, mut event: Event) -> Result<Entry> {
+    pub fn record(&mut self, mut event: Event) -> Result<JournalEntry> {
         match (&mut event, &self.repo) {
             (Event::Finished { step, outcome: Outcome::Interrupted | Outcome::Lost(_) | Outcome::Tampered(_) }, _) => {
                 if let Some(usage) = self.traces(*step).spending() {
@@ -67,28 +67,28 @@ impl Ledger {
     }
 
     /// Records the answers that were left for the controller.
-    pub fn take_answers(&mut self) -> Result<Vec<Entry>> {
+    pub fn take_answers(&mut self) -> Result<Vec<JournalEntry>> {
         let mut entries = Vec::new();
-        for kept in self.records.set_damaged_answers_aside()? {
+        for kept in self.files.set_damaged_answers_aside()? {
             let text = format!("An answer was damaged, and was not taken. The file is kept as {}.", kept.display());
             entries.push(self.record(Event::Noticed { text })?);
         }
-        for response in self.records.answers() {
+        for response in self.files.answers() {
             if self.state.questions.iter().any(|open| open.id == response.question) {
                 entries.push(self.record(Event::Answered(response.clone()))?);
                 self.sync()?;
             }
-            self.records.forget(&response)?;
+            self.files.forget(&response)?;
         }
         Ok(entries)
     }
 
     /// Records what git holds of the run and the state does not know.
-    pub fn reconcile(&mut self, repo: &Repo) -> Result<Option<Entry>> {
+    pub fn reconcile(&mut self, repo: &Repo) -> Result<Option<JournalEntry>> {
         if self.journal.is_some() && self.state.begun {
             repo.undo_agent_commits()?;
         }
-        let name = &self.records.name;
+        let name = &self.files.name;
         if !(self.state.is_in_doubt && self.state.begun && reconcile::local_tip(repo, name)?.is_some()) {
             return reconcile::news(repo, &self.state)?.map(|event| self.record(event)).transpose();
         }
@@ -103,31 +103,32 @@ impl Ledger {
 
     /// Gives each unfinished task its worktree back, if a person has one that the journal lost.
     fn find_lent_worktrees(&mut self, repo: &Repo) -> Result<()> {
-        for (branch, dir) in repo.lent() {
+        for (branch, dir) in repo.manual_worktrees() {
             let state = &self.state;
-            let task = state.cards().iter().position(|card| state.name.task_branch(&card.id) == branch);
-            let task = task.filter(|task| !state.is_settled(*task) && state.tasks[*task].hand.is_none());
+            let task = state.task_specs().iter().position(|card| state.name.task_branch(&card.id) == branch);
+            let task = task.filter(|task| !state.is_settled(*task) && state.tasks[*task].manual.is_none());
             let Some(task) = task else { continue };
             let head = repo.head_of(&Worktree::of_person(repo.location(), &dir), "HEAD")?;
             let shared = head.map(|head| repo.merge_base(&head.commit, &state.tip.commit)).transpose()?;
             let base = shared.flatten().unwrap_or_else(|| state.tip.clone());
-            let ruling = Ruling::Hand { worktree: Some(dir.display().to_string()), base };
-            self.record(Event::Ruled { task: state.card(task).id.clone(), ruling })?;
+            let ruling = Decision::Hand { worktree: Some(dir.display().to_string()), base };
+            self.record(Event::Ruled { task: state.task_spec(task).id.clone(), ruling })?;
         }
         Ok(())
     }
 
     /// The same for a run that has begun and will go on, with a notice if that is from another's commit.
-    pub fn adopt(&mut self, repo: &Repo) -> Result<Option<Entry>> {
-        let (old, news) = (self.state.tip.clone(), self.reconcile(repo)?);
+    pub fn adopt(&mut self, repo: &Repo) -> Result<Option<JournalEntry>> {
+        let old = self.state.tip.clone();
+        let news = self.reconcile(repo)?;
         if news.is_some() {
             reconcile::tell_of_adoption(repo, &self.state, &old)?;
         }
         Ok(news)
     }
 
-    pub fn traces(&self, step: StepId) -> Record {
-        Record { transcript: self.records.transcript(step), receipt: self.records.receipt(step) }
+    pub fn traces(&self, step: StepId) -> StepFiles {
+        StepFiles { transcript: self.files.transcript(step), receipt: self.files.receipt(step) }
     }
 }
 

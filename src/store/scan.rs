@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::line::{self, Checksum};
 use crate::id::{StepId, TaskId};
-use crate::run::{Entry, Event, Purpose};
+use crate::run::{Event, JournalEntry, Purpose};
 
 /// The format that this build writes. It reads this one and every earlier one.
 pub(super) const VERSION: u32 = 1;
@@ -27,7 +27,7 @@ pub(super) struct Numbered<E> {
 #[derive(Default)]
 pub(super) struct Scan {
     /// The sound events, also those after a damaged line.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<JournalEntry>,
     /// The bytes that the whole lines take. What follows them is a write that a crash cut short.
     pub length: usize,
     /// The first line that is garbled, missing or out of place.
@@ -70,7 +70,7 @@ impl Scan {
 
 pub(super) enum Line {
     Header,
-    Event(Box<Numbered<Entry>>),
+    Event(Box<Numbered<JournalEntry>>),
     Newer,
     Garbled,
 }
@@ -82,7 +82,7 @@ pub(super) fn parse(line: &[u8], place: usize) -> Line {
     {
         return if git_sdd_journal > VERSION { Line::Newer } else { Line::Header };
     }
-    match (serde_json::from_slice::<Box<Numbered<Entry>>>(line), line::check(line)) {
+    match (serde_json::from_slice::<Box<Numbered<JournalEntry>>>(line), line::check(line)) {
         (Ok(event), Checksum::Right) => Line::Event(event),
         (Ok(event), Checksum::Absent) if event.line.is_none() => Line::Event(event),
         // These are the bytes that were written, so it is this build that cannot read them.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::io::Write;
 
-use crate::config::{Approvable, Use};
+use crate::config::{Approvable, CommandUse};
 use crate::error::{Doing, Result};
 use crate::git::{Location, create_private_dir};
 use crate::id::Digest;
@@ -33,6 +33,10 @@ pub fn approve<'a>(repo: &Location, commands: impl IntoIterator<Item = &'a Appro
 
 /// A shell command that was approved for one use in a slot is approved for the others.
 fn key(command: &Approvable) -> Digest {
-    let usage = if matches!(command.usage, Use::Setup | Use::Allowed) { Use::Check } else { command.usage };
+    let usage = if matches!(command.usage, CommandUse::Setup | CommandUse::Allowed) {
+        CommandUse::Check
+    } else {
+        command.usage
+    };
     Digest::of([&usage.to_string(), &command.text])
 }

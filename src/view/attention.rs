@@ -2,7 +2,7 @@
 
 use super::words::{self, ids};
 use crate::id::TaskId;
-use crate::run::{Checkpoint, SELF_REVIEW, State};
+use crate::run::{Checkpoint, RunState, SELF_REVIEW};
 
 pub struct Topic {
     pub title: &'static str,
@@ -11,14 +11,14 @@ pub struct Topic {
 }
 
 /// Only the topics that have something to say.
-pub fn topics(state: &State) -> Vec<Topic> {
+pub fn topics(state: &RunState) -> Vec<Topic> {
     let items: Vec<_> = state.notices.iter().map(|text| (None, text.clone())).collect();
     let notices = (!items.is_empty()).then_some(Topic { title: "In your repository", items });
     notices.into_iter().chain(of_the_work(state)).collect()
 }
 
 /// Those that may be published, as they say nothing of the user's own branches and settings.
-pub fn of_the_work(state: &State) -> Vec<Topic> {
+pub fn of_the_work(state: &RunState) -> Vec<Topic> {
     let landed: Vec<_> = (0..state.tasks.len()).filter_map(|task| Some((task, state.checkpoint(task)?.1))).collect();
     let each = |texts: &dyn Fn(usize, &Checkpoint) -> Vec<String>| -> Vec<_> {
         let items = landed.iter().map(|(task, checkpoint)| (&checkpoint.task, texts(*task, checkpoint)));
@@ -36,14 +36,14 @@ pub fn of_the_work(state: &State) -> Vec<Topic> {
         such(&|it| it.reviews.is_empty(), "no model reviewed the work"),
     ];
     let left_to_do =
-        [each(&|task, _| state.card(task).left_to_do().map(Into::into).collect()), of_the_run(&state.agenda.manual)];
+        [each(&|task, _| state.task_spec(task).left_to_do().map(Into::into).collect()), of_the_run(&state.spec.manual)];
     let left_out = [
         named(&ids(state, |task| state.tasks[task].skipped), "skipped"),
         named(&ids(state, |task| state.is_reverted(task)), "reverted"),
     ];
     let unpushed = ids(state, |task| state.pushed.is_some() && !state.is_done(task));
-    let out = state.cards().iter().zip(&state.tasks);
-    let out = out.filter_map(|(card, task)| Some((Some(card.id.clone()), task.hand.as_ref()?.0.clone())));
+    let out = state.task_specs().iter().zip(&state.tasks);
+    let out = out.filter_map(|(card, task)| Some((Some(card.id.clone()), task.manual.as_ref()?.0.clone())));
     [
         ("The project check is red", of_the_run(&red)),
         ("Concerns", each(&|_, it| it.concerns.clone())),

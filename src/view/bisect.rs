@@ -5,11 +5,11 @@ use serde_json::json;
 use super::card;
 use super::recheck::{OUTPUT_LINES, commit};
 use super::text::{Text, bad, bold, dim, good};
-use super::text_builder::Sheet;
+use super::text_builder::TextBuilder;
 use super::words::{command, quoted};
 use crate::ops::{Found, Point, Verdict};
-use crate::run::job::{CheckResult, End};
-use crate::run::{Stamp, State};
+use crate::run::job::{CheckEnd, CheckResult};
+use crate::run::{RunState, Trailers};
 
 fn point(point: &Point) -> Text {
     match point {
@@ -20,7 +20,7 @@ fn point(point: &Point) -> Text {
 }
 
 pub fn tried(at: &Point, verdict: &Verdict) -> String {
-    let mut sheet = Sheet::default();
+    let mut sheet = TextBuilder::default();
     match verdict {
         Verdict::Good => sheet.item(good("good "), point(at)),
         Verdict::Bad(_) => sheet.item(bad("bad  "), point(at)),
@@ -29,14 +29,14 @@ pub fn tried(at: &Point, verdict: &Verdict) -> String {
     sheet.fitted()
 }
 
-pub fn found(state: &State, found: &Found) -> String {
-    let mut sheet = Sheet::default();
+pub fn found(state: &RunState, found: &Found) -> String {
+    let mut sheet = TextBuilder::default();
     match found {
         Found::Culprit { point, failure, skipped } => culprit(&mut sheet, state, point, failure, skipped),
         Found::BaseFails(failure) => {
             sheet.line(bold("The command already fails on the run's base, so no task is to blame."));
             add_failure(&mut sheet, failure);
-            if failure.end == End::CouldNotStart {
+            if failure.end == CheckEnd::CouldNotStart {
                 sheet.line(
                     "It runs at the top of a slot, which has only the commit's files. Name any other by its full path.",
                 );
@@ -57,15 +57,15 @@ pub fn found(state: &State, found: &Found) -> String {
     format!("\n{}", sheet.fitted())
 }
 
-fn culprit(sheet: &mut Sheet, state: &State, at: &Point, failure: &CheckResult, skipped: &[Point]) {
-    let task = at.task().and_then(|id| state.place(id));
-    let is_revert = matches!(at, Point::Ours(commit) if matches!(commit.stamp, Stamp::Reverts { .. }));
+fn culprit(sheet: &mut TextBuilder, state: &RunState, at: &Point, failure: &CheckResult, skipped: &[Point]) {
+    let task = at.task().and_then(|id| state.index_of(id));
+    let is_revert = matches!(at, Point::Ours(commit) if matches!(commit.trailers, Trailers::Reverts { .. }));
     match task {
         Some(task) => {
             sheet.line(bold(if is_revert { "It first fails at the revert of" } else { "It first fails at" }));
-            sheet.line(card::title(state.card(task)));
+            sheet.line(card::title(state.task_spec(task)));
             sheet.field("commit", [point(at)]);
-            sheet.field("scope", (!state.card(task).text.is_empty()).then(|| card::scope(state.card(task))));
+            sheet.field("scope", (!state.task_spec(task).text.is_empty()).then(|| card::scope(state.task_spec(task))));
             card::facts(sheet, state, task, false);
         }
         None => {
@@ -81,7 +81,7 @@ fn culprit(sheet: &mut Sheet, state: &State, at: &Point, failure: &CheckResult, 
     }
     if let Some(task) = task.filter(|_| !is_revert) {
         let offer = |verb: &str, rest: &str, purpose: &str| {
-            (command(state, format!("{verb} {}{rest}", quoted(state.card(task).id.as_str()))), purpose.to_owned())
+            (command(state, format!("{verb} {}{rest}", quoted(state.task_spec(task).id.as_str()))), purpose.to_owned())
         };
         sheet.heading("Next");
         sheet.offers(&[
@@ -92,7 +92,7 @@ fn culprit(sheet: &mut Sheet, state: &State, at: &Point, failure: &CheckResult, 
     }
 }
 
-fn add_failure(sheet: &mut Sheet, failure: &CheckResult) {
+fn add_failure(sheet: &mut TextBuilder, failure: &CheckResult) {
     sheet.line(failure.summary());
     sheet.output("  ", &failure.output, OUTPUT_LINES);
 }

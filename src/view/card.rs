@@ -1,15 +1,15 @@
 //! A task as the plan gives it.
 
 use super::text::{Text, bold, dim};
-use super::text_builder::Sheet;
+use super::text_builder::TextBuilder;
 use super::words::{list, sign};
-use crate::run::{Card, State};
+use crate::run::{RunState, TaskSpec};
 
-pub fn title(card: &Card) -> Text {
+pub fn title(card: &TaskSpec) -> Text {
     bold(format!("Task {}: {}", card.id, card.title))
 }
 
-pub fn scope(card: &Card) -> String {
+pub fn scope(card: &TaskSpec) -> String {
     let scope = &card.scope;
     if scope.everything {
         return "everything, as it declares no files".to_owned();
@@ -20,16 +20,16 @@ pub fn scope(card: &Card) -> String {
 }
 
 /// Its phase, complexity and dependencies.
-pub fn facts(sheet: &mut Sheet, state: &State, task: usize, live: bool) {
-    let card = state.card(task);
+pub fn facts(sheet: &mut TextBuilder, state: &RunState, task: usize, live: bool) {
+    let card = state.task_spec(task);
     sheet.field("phase", &card.phase);
     sheet.field("tier", (!card.tier_reason.is_empty()).then(|| tier(card)));
-    let needs = card.needs.iter().filter_map(|need| state.place(&need.task)).map(|need| {
-        sign(state.task_status(need, live)) + format!(" {} {}", state.card(need).id, state.card(need).title)
+    let needs = card.needs.iter().filter_map(|need| state.index_of(&need.task)).map(|need| {
+        sign(state.task_status(need, live)) + format!(" {} {}", state.task_spec(need).id, state.task_spec(need).title)
     });
     sheet.field("after", needs);
 }
 
-pub fn tier(card: &Card) -> Text {
+pub fn tier(card: &TaskSpec) -> Text {
     Text::from(card.tier.name()) + dim(format!(" ({})", card.tier_reason))
 }

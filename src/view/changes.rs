@@ -5,26 +5,26 @@ use std::collections::{HashMap, HashSet};
 use similar::{ChangeTag, TextDiff};
 
 use super::text::{bad, good};
-use super::text_builder::Sheet;
-use crate::run::{Agenda, Card};
+use super::text_builder::TextBuilder;
+use crate::run::{RunSpec, TaskSpec};
 
-pub fn add(sheet: &mut Sheet, old: &Agenda, new: &Agenda) {
-    let commands = |agenda: &Agenda| lines(agenda.commands.iter().map(|it| format!("{}: {}", it.usage, it.text)));
+pub fn add(sheet: &mut TextBuilder, old: &RunSpec, new: &RunSpec) {
+    let commands = |agenda: &RunSpec| lines(agenda.commands.iter().map(|it| format!("{}: {}", it.usage, it.text)));
     difference(sheet, "The run's commands", &commands(old), &commands(new));
     difference(sheet, "The title", &old.title, &new.title);
     if new.drops_strict_scope_of(old) {
         sheet.item("  ", "The scope is no longer strict: a task may be granted paths that it does not declare.");
     }
-    let shared = |agenda: &Agenda| agenda.cards.first().map(|card| card.scope.shared.join("\n")).unwrap_or_default();
+    let shared = |agenda: &RunSpec| agenda.tasks.first().map(|card| card.scope.shared.join("\n")).unwrap_or_default();
     difference(sheet, "The paths that every task may change (`allow`)", &shared(old), &shared(new));
     difference(sheet, "The preamble", &old.preamble, &new.preamble);
-    let mut before: HashMap<_, _> = old.cards.iter().map(|card| (&card.id, card)).collect();
+    let mut before: HashMap<_, _> = old.tasks.iter().map(|card| (&card.id, card)).collect();
     let mut phases_shown = HashSet::new();
-    for card in &new.cards {
+    for card in &new.tasks {
         let Some(was) = before.remove(&card.id) else {
             sheet.item("  ", format!("Task {} is new: {}", card.id, card.title));
             difference(sheet, &format!("Task {}", card.id), "", &card.text);
-            if !old.cards.iter().any(|old| old.phase_text == card.phase_text) && phases_shown.insert(("", phase(card)))
+            if !old.tasks.iter().any(|old| old.phase_text == card.phase_text) && phases_shown.insert(("", phase(card)))
             {
                 difference(sheet, &format!("The phase of task {}", card.id), "", phase(card));
             }
@@ -46,28 +46,28 @@ pub fn add(sheet: &mut Sheet, old: &Agenda, new: &Agenda) {
         difference(sheet, &format!("The scope of task {}", card.id), &own_scope(was), &own_scope(card));
         difference(sheet, &format!("The commands of task {}", card.id), &task_commands(was), &task_commands(card));
     }
-    for card in old.cards.iter().filter(|card| before.contains_key(&card.id)) {
+    for card in old.tasks.iter().filter(|card| before.contains_key(&card.id)) {
         sheet.item("  ", format!("Task {} is gone: {}", card.id, card.title));
     }
-    let order = |of: &Agenda, among: &Agenda| {
-        lines(of.cards.iter().filter(|card| among.cards.iter().any(|it| it.id == card.id)).map(|it| it.id.to_string()))
+    let order = |of: &RunSpec, among: &RunSpec| {
+        lines(of.tasks.iter().filter(|card| among.tasks.iter().any(|it| it.id == card.id)).map(|it| it.id.to_string()))
     };
     difference(sheet, "The order of the tasks", &order(old, new), &order(new, old));
 }
 
-fn phase(card: &Card) -> &str {
+fn phase(card: &TaskSpec) -> &str {
     card.phase_text.as_deref().unwrap_or_default()
 }
 
-fn phase_title(card: &Card) -> &str {
+fn phase_title(card: &TaskSpec) -> &str {
     card.phase.as_deref().unwrap_or_default()
 }
 
-fn own_scope(card: &Card) -> String {
+fn own_scope(card: &TaskSpec) -> String {
     if card.scope.everything { "everything".to_owned() } else { card.scope.patterns.join("\n") }
 }
 
-fn task_commands(card: &Card) -> String {
+fn task_commands(card: &TaskSpec) -> String {
     let checks = card.checks.iter().map(|check| format!("check: {check}"));
     lines(checks.chain(card.commands.iter().map(|command| format!("may run: {command}"))))
 }
@@ -76,7 +76,7 @@ fn lines(lines: impl Iterator<Item = String>) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
-fn difference(sheet: &mut Sheet, what: &str, old: &str, new: &str) {
+fn difference(sheet: &mut TextBuilder, what: &str, old: &str, new: &str) {
     if old == new {
         return;
     }

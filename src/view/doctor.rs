@@ -4,12 +4,12 @@ use serde_json::json;
 
 use super::json;
 use super::text::{bad, dim, good, warn};
-use super::text_builder::Sheet;
+use super::text_builder::TextBuilder;
 use super::words::{count, sentence};
 use crate::ops::doctor::{Level, Observation};
 
 pub fn diagnosis(seen: &[Observation]) -> String {
-    let mut sheet = Sheet::default();
+    let mut sheet = TextBuilder::default();
     let width = seen.iter().map(|it| it.topic.len()).max().unwrap_or(0) + 2;
     for Observation { topic, level, text, cure } in seen {
         let sign = match level {

@@ -7,7 +7,7 @@ use crate::error::Error;
 
 pub fn error(mut error: Error) -> String {
     error.message = clean(&error.message);
-    error.help = error.help.as_deref().map(clean);
+    error.hint = error.hint.as_deref().map(clean);
     // Wrapping would break the paths and commands that people copy out of a message.
     let handler = GraphicalReportHandler::new_themed(GraphicalTheme::unicode()).with_wrap_lines(false);
     let mut text = String::new();

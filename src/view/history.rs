@@ -3,14 +3,14 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::text::one_line;
-use crate::agent::{Failure, Said, Status, Verdict};
+use crate::agent::{Failure, ReplyBody, Status, Verdict};
 use crate::id::Rev;
 use crate::plan::Check;
-use crate::run::job::{CheckResult, End, Outcome, Work};
-use crate::run::{Commit, Hands, Landing, Purpose, State, Step};
+use crate::run::job::{CheckEnd, CheckResult, Outcome, Work};
+use crate::run::{Commit, Implementer, Landing, Purpose, RunState, Step};
 
 /// The task's steps, without those of a `literal` that went first and gave way to the agent.
-pub fn steps(state: &State, task: usize) -> Vec<&Step> {
+pub fn steps(state: &RunState, task: usize) -> Vec<&Step> {
     let all: Vec<_> = state.tasks[task].steps.iter().map(|step| state.step(*step)).collect();
     let rounds: Vec<_> = all.chunk_by(|_, next| !is_attempt(next)).collect();
     let gave_way = |at: usize| {
@@ -25,7 +25,7 @@ pub fn is_attempt(step: &Step) -> bool {
 }
 
 pub fn is_literal_first(step: &Step) -> bool {
-    matches!(step.purpose, Purpose::Implement { by: Hands::LiteralFirst, .. })
+    matches!(step.purpose, Purpose::Implement { by: Implementer::LiteralFirst, .. })
 }
 
 /// A step that was due to check, and had no check.
@@ -34,7 +34,7 @@ pub fn is_idle(step: &Step) -> bool {
 }
 
 /// Each change that the task's steps made, the latest first, with its attempt.
-pub fn works(state: &State, task: usize) -> impl Iterator<Item = (u32, &Work)> {
+pub fn works(state: &RunState, task: usize) -> impl Iterator<Item = (u32, &Work)> {
     steps(state, task).into_iter().rev().filter_map(|step| match &step.finished.as_ref()?.1 {
         Outcome::Edited { work, .. } | Outcome::Checked { work, .. } | Outcome::Hooked { work, .. } => {
             Some((step.attempt, work.as_ref()?))
@@ -45,16 +45,17 @@ pub fn works(state: &State, task: usize) -> impl Iterator<Item = (u32, &Work)> {
 }
 
 /// The task's latest checkpoint, even if it has been reverted or reworded since.
-pub fn commit(state: &State, task: usize) -> Option<&Commit> {
-    match state.landings.get(&state.card(task).id)? {
+pub fn commit(state: &RunState, task: usize) -> Option<&Commit> {
+    match state.landings.get(&state.task_spec(task).id)? {
         Landing::Landed(commit) => Some(commit),
         Landing::Reverted { checkpoint, .. } => checkpoint.as_deref(),
     }
 }
 
 /// Both ends of the task's change: the work in hand, else its checkpoint, else its last attempt.
-pub fn change(state: &State, task: usize) -> Option<(&Rev, &Rev)> {
-    let (in_hand, last) = (state.tasks[task].work.as_ref(), works(state, task).next().map(|(_, work)| work));
+pub fn change(state: &RunState, task: usize) -> Option<(&Rev, &Rev)> {
+    let in_hand = state.tasks[task].work.as_ref();
+    let last = works(state, task).next().map(|(_, work)| work);
     match (in_hand, commit(state, task)) {
         (None, Some(commit)) => Some((&commit.parent, &commit.rev)),
         _ => in_hand.or(last).map(|work| (&work.base, &work.rev)),
@@ -69,8 +70,9 @@ pub fn took(step: &Step) -> Option<SignedDuration> {
 }
 
 /// The time during which at least one of the task's steps ran: no wait for a person or a turn counts.
-pub fn time(state: &State, task: usize) -> SignedDuration {
-    let (mut total, mut covered) = (SignedDuration::ZERO, Timestamp::MIN);
+pub fn time(state: &RunState, task: usize) -> SignedDuration {
+    let mut total = SignedDuration::ZERO;
+    let mut covered = Timestamp::MIN;
     for step in state.tasks[task].steps.iter().map(|step| state.step(*step)) {
         let end = match &step.finished {
             Some((_, Outcome::Interrupted)) => continue,
@@ -95,7 +97,7 @@ pub struct Close {
 
 pub fn close(step: &Step) -> Option<Close> {
     let (result, is_good, detail) = match &step.finished.as_ref()?.1 {
-        Outcome::Edited { reply, .. } | Outcome::Consulted(reply) => said(&reply.said),
+        Outcome::Edited { reply, .. } | Outcome::Consulted(reply) => said(&reply.body),
         Outcome::Checked { results, .. } => match results.iter().find(|result| result.end.is_failure()) {
             Some(failure) => ("failed", step.purpose == Purpose::Prove, failure.summary()),
             None => ("passed", step.purpose != Purpose::Prove || results.is_empty(), String::new()),
@@ -113,25 +115,25 @@ pub fn close(step: &Step) -> Option<Close> {
     Some(Close { result, is_good, detail: one_line(&detail) })
 }
 
-fn said(said: &Said) -> (&'static str, bool, String) {
+fn said(said: &ReplyBody) -> (&'static str, bool, String) {
     match said {
-        Said::Report(report) => match report.status {
+        ReplyBody::Report(report) => match report.status {
             Status::Done => ("done", true, String::new()),
             Status::DoneWithConcerns => ("done_with_concerns", true, String::new()),
             Status::NeedsContext => ("needs_context", false, report.question.clone().unwrap_or_default()),
             Status::Blocked => ("blocked", false, report.blocker.clone().unwrap_or_default()),
             Status::Failed => ("failed", false, report.blocker.clone().unwrap_or_default()),
         },
-        Said::Review(review) => match review.verdict {
+        ReplyBody::Review(review) => match review.verdict {
             Verdict::Pass => ("pass", true, String::new()),
             Verdict::PassWithNotes => ("pass_with_notes", true, String::new()),
             Verdict::NeedsRevision => ("needs_revision", false, String::new()),
         },
-        Said::Answer(answer) if answer.found => ("found", true, String::new()),
-        Said::Answer(_) => ("not_found", false, String::new()),
-        Said::Plan(_) => ("done", true, String::new()),
-        Said::Failed(Failure::NoCapacity { detail, .. }) => ("no_capacity", false, detail.clone()),
-        Said::Failed(failure) => ("no_reply", false, failure.to_string()),
+        ReplyBody::Answer(answer) if answer.found => ("found", true, String::new()),
+        ReplyBody::Answer(_) => ("not_found", false, String::new()),
+        ReplyBody::Plan(_) => ("done", true, String::new()),
+        ReplyBody::Failed(Failure::NoCapacity { detail, .. }) => ("no_capacity", false, detail.clone()),
+        ReplyBody::Failed(failure) => ("no_reply", false, failure.to_string()),
     }
 }
 
@@ -145,21 +147,23 @@ pub fn results(step: &Step) -> &[CheckResult] {
 
 /// The task's own checks in a step that ran them: how many passed, of how many that can be judged, and
 /// the results that are no pass. One that the step did not have to run is known to pass on its tree.
-pub fn criteria<'a>(state: &State, step: &'a Step) -> (usize, usize, Vec<&'a CheckResult>) {
+pub fn criteria<'a>(state: &RunState, step: &'a Step) -> (usize, usize, Vec<&'a CheckResult>) {
     // Criteria that are the same check run once, and each of them counts.
-    let listed = step.task.as_ref().and_then(|id| state.place(id)).map_or(&[][..], |task| &state.card(task).checks);
+    let listed =
+        step.task.as_ref().and_then(|id| state.index_of(id)).map_or(&[][..], |task| &state.task_spec(task).checks);
     let times = |check: &Check| listed.iter().filter(|it| *it == check).count().max(1);
-    let not_passed = results(step).iter().filter(|it| it.end != End::Passed && !step.suite.project.contains(&it.check));
+    let not_passed =
+        results(step).iter().filter(|it| it.end != CheckEnd::Passed && !step.suite.project.contains(&it.check));
     let not_passed: Vec<_> = not_passed.collect();
-    let own = |end: fn(End) -> bool| -> usize {
+    let own = |end: fn(CheckEnd) -> bool| -> usize {
         not_passed
             .iter()
             .filter(|it| end(it.end) && step.suite.own.contains(&it.check))
             .map(|it| times(&it.check))
             .sum()
     };
-    let judged = step.suite.own.iter().map(times).sum::<usize>().saturating_sub(own(|end| end == End::Unjudged));
+    let judged = step.suite.own.iter().map(times).sum::<usize>().saturating_sub(own(|end| end == CheckEnd::Unjudged));
     // After a failed `setup`, nothing ran.
     let ran = not_passed.iter().all(|it| step.suite.own.contains(&it.check));
-    (if ran { judged.saturating_sub(own(End::is_failure)) } else { 0 }, judged, not_passed)
+    (if ran { judged.saturating_sub(own(CheckEnd::is_failure)) } else { 0 }, judged, not_passed)
 }

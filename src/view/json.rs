@@ -7,9 +7,9 @@ use super::history;
 use super::question::Wording;
 use super::text::{is_hazard, plain};
 use super::words::stage;
-use crate::agent::{Said, Usage};
+use crate::agent::{ReplyBody, Usage};
 use crate::plan::Check;
-use crate::run::{Question, State, Step};
+use crate::run::{Question, RunState, Step};
 
 const VERSION: u32 = 1;
 
@@ -26,8 +26,8 @@ pub fn encode(value: &Value) -> String {
 }
 
 /// The plan as understood.
-pub fn overview_json(state: &State) -> String {
-    let tasks = state.cards().iter().enumerate().map(|(task, card)| {
+pub fn overview_json(state: &RunState) -> String {
+    let tasks = state.task_specs().iter().enumerate().map(|(task, card)| {
         json!({
             "id": card.id,
             "title": card.title,
@@ -51,28 +51,28 @@ pub fn overview_json(state: &State) -> String {
     encode(&json!({
         "version": VERSION,
         "run": state.name,
-        "format": state.agenda.format,
+        "format": state.spec.format,
         "plan": state.plan,
-        "title": state.agenda.title,
+        "title": state.spec.title,
         "tasks": tasks.collect::<Value>(),
-        "commands": state.agenda.commands,
-        "manual": state.agenda.manual,
-        "notices": state.agenda.notices,
+        "commands": state.spec.commands,
+        "manual": state.spec.manual,
+        "notices": state.spec.notices,
     }))
 }
 
 /// `live` says whether a controller has the run.
-pub fn status_json(state: &State, live: bool) -> String {
+pub fn status_json(state: &RunState, live: bool) -> String {
     encode(&status(state, live))
 }
 
 /// Each run, with whether a controller has it.
-pub fn runs_json(runs: &[(State, bool)]) -> String {
+pub fn runs_json(runs: &[(RunState, bool)]) -> String {
     let runs: Value = runs.iter().map(|(state, live)| status(state, *live)).collect();
     encode(&json!({ "version": VERSION, "runs": runs }))
 }
 
-fn status(state: &State, live: bool) -> Value {
+fn status(state: &RunState, live: bool) -> Value {
     json!({
         "version": VERSION,
         "run": state.name,
@@ -90,15 +90,15 @@ fn status(state: &State, live: bool) -> Value {
     })
 }
 
-fn task(state: &State, task: usize, live: bool) -> Value {
-    let card = state.card(task);
+fn task(state: &RunState, task: usize, live: bool) -> Value {
+    let card = state.task_spec(task);
     let mut value = merged(json!({ "id": card.id, "title": card.title }), outcome(state, task, live));
     value["calls"] = calls(history::steps(state, task).into_iter());
     value
 }
 
 /// What has become of a task so far.
-pub fn outcome(state: &State, task: usize, live: bool) -> Value {
+pub fn outcome(state: &RunState, task: usize, live: bool) -> Value {
     let landed = state.checkpoint(task);
     let checkpoint = landed.map(|(_, checkpoint)| checkpoint.clone()).unwrap_or_default();
     json!({
@@ -140,21 +140,21 @@ pub fn step(step: &Step) -> Value {
     }
     if let Some(reply) = step.reply() {
         value["usage"] = usage(reply.usage);
-        if let Said::Review(review) = &reply.said {
+        if let ReplyBody::Review(review) = &reply.body {
             value["findings"] = review.findings.iter().map(ToString::to_string).collect();
         }
     }
     value
 }
 
-pub fn question(state: &State, question: &Question) -> Value {
+pub fn question(state: &RunState, question: &Question) -> Value {
     let wording = Wording::new(state, question);
     let options = wording.outcomes().iter().map(|(choice, outcome)| {
         json!({ "key": choice.key(), "label": outcome, "recommended": wording.recommended == Some(*choice) })
     });
     json!({
         "id": question.id.to_string(),
-        "kind": question.ask.kind(),
+        "kind": question.kind.name(),
         "task": question.task,
         "text": plain(&wording.matter().render(None)).trim_end(),
         "options": options.collect::<Value>(),

@@ -1,7 +1,7 @@
 //! What `clean` removes.
 
 use super::text::{Text, bold, dim, warn};
-use super::text_builder::Sheet;
+use super::text_builder::TextBuilder;
 use super::words::{count, some};
 use crate::git::RESCUED;
 use crate::ops::{Leftovers, Space};
@@ -12,7 +12,7 @@ const BRANCHES_NAMED: usize = 6;
 pub fn leftovers(leftovers: &Leftovers, dry_run: bool) -> String {
     let Leftovers { worktrees, branches, refs, records, slots, in_use, losses, squashes, rescued, set_aside, .. } =
         leftovers;
-    let mut sheet = Sheet::default();
+    let mut sheet = TextBuilder::default();
     let place = |(dir, bytes): &Space| Text::from(dir.display().to_string()) + dim(format!(" ({})", size(*bytes)));
     if leftovers.is_empty() {
         sheet.line("There is nothing to remove.");

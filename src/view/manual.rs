@@ -5,35 +5,35 @@ use std::path::Path;
 use serde_json::json;
 
 use super::text::{Text, accent, bold, dim, warn};
-use super::text_builder::Sheet;
+use super::text_builder::TextBuilder;
 use super::words::{command, quoted};
 use super::{json, prompt, summary, terminal};
 use crate::agent::{Review, Role, brief};
-use crate::controller::{Handout, Keepsake};
+use crate::controller::{ManualStart, SavedWorktree};
 use crate::run::job::Outcome;
-use crate::run::{Purpose, SELF_REVIEW, State};
+use crate::run::{Purpose, RunState, SELF_REVIEW};
 
 /// How much of a failed command's output is shown.
 const OUTPUT_LINES: usize = 40;
 
 /// What follows the brief.
-pub fn handout(state: &State, handout: &Handout) -> String {
-    let mut sheet = Sheet::default();
+pub fn handout(state: &RunState, handout: &ManualStart) -> String {
+    let mut sheet = TextBuilder::default();
     sheet.line("");
     for failure in &handout.failed_setup {
         sheet.item(warn("! "), format!("The setup {}. Mend that in the worktree.", failure.summary()));
         sheet.output("  ", &failure.output, OUTPUT_LINES);
     }
-    sheet.heading(format!("Task {} of the run {} is yours.", state.card(handout.task).id, state.name));
+    sheet.heading(format!("Task {} of the run {} is yours.", state.task_spec(handout.task).id, state.name));
     sheet.verbatim("  ", accent(cd(&handout.worktree)));
     sheet.offers(&offers(state));
     sheet.fitted()
 }
 
 /// With no `handout`, the run is done or waits for an answer.
-pub fn handout_json(state: &State, handout: Option<&Handout>) -> String {
+pub fn handout_json(state: &RunState, handout: Option<&ManualStart>) -> String {
     let fields = json!({
-        "task": handout.map(|it| &state.card(it.task).id),
+        "task": handout.map(|it| &state.task_spec(it.task).id),
         "worktree": handout.map(|it| it.worktree.display().to_string()),
         "brief": handout.map(|it| &it.brief),
     });
@@ -41,21 +41,21 @@ pub fn handout_json(state: &State, handout: Option<&Handout>) -> String {
 }
 
 /// What a person who has a task may type.
-pub(super) fn offers(state: &State) -> Vec<(String, String)> {
+pub(super) fn offers(state: &RunState) -> Vec<(String, String)> {
     [("submit", "hand it in"), ("next --give-back", "leave it to an agent")]
         .map(|(words, purpose)| (command(state, words), purpose.to_owned()))
         .into()
 }
 
-pub fn given_back(state: &State, task: usize) -> String {
-    let mut sheet = Sheet::default();
-    sheet.heading(format!("Task {} is no longer yours.", state.card(task).id));
+pub fn given_back(state: &RunState, task: usize) -> String {
+    let mut sheet = TextBuilder::default();
+    sheet.heading(format!("Task {} is no longer yours.", state.task_spec(task).id));
     sheet.offers(&[(command(state, "run"), "let an agent do it".to_owned())]);
     sheet.fitted()
 }
 
-pub fn keepsake(Keepsake { task, reference, directory }: &Keepsake) -> String {
-    let mut sheet = Sheet::default();
+pub fn keepsake(SavedWorktree { task, reference, directory }: &SavedWorktree) -> String {
+    let mut sheet = TextBuilder::default();
     sheet.item(
         "  ",
         dim(format!("The worktree of task {task} is removed. Until `clean`, its files are in {reference}.")),
@@ -73,8 +73,9 @@ pub fn way_back(top: &Path) -> String {
 }
 
 /// What has become of a submission. `due` are the verdicts that it waits for.
-pub fn submission(state: &State, task: usize, due: &[Role]) -> String {
-    let (mut sheet, id) = (Sheet::default(), &state.card(task).id);
+pub fn submission(state: &RunState, task: usize, due: &[Role]) -> String {
+    let mut sheet = TextBuilder::default();
+    let id = &state.task_spec(task).id;
     if !due.is_empty() {
         sheet.heading(format!("Task {id} has passed its checks, and no reviewer can be started."));
         sheet.line(format!("Read `{}` as if someone else had written it.", command(state, format!("diff {id}"))));
@@ -96,11 +97,11 @@ pub fn submission(state: &State, task: usize, due: &[Role]) -> String {
     sheet.fitted()
 }
 
-pub fn submission_json(state: &State, task: usize, due: &[Role]) -> String {
+pub fn submission_json(state: &RunState, task: usize, due: &[Role]) -> String {
     let due =
         due.iter().map(|role| json!({ "flag": format!("--{}", topic(*role)), "checklist": brief::checklist(*role) }));
     let fields = json!({
-        "task": state.card(task).id,
+        "task": state.task_spec(task).id,
         "commit": state.checkpoint(task).map(|(commit, _)| &commit.rev.commit),
         "findings": findings(state, task),
         "verdicts_due": due.collect::<Vec<_>>(),
@@ -111,7 +112,7 @@ pub fn submission_json(state: &State, task: usize, due: &[Role]) -> String {
 /// Shows the checklist and reads the verdict, if there is a terminal.
 pub fn verdict(role: Role) -> Option<Review> {
     prompt::is_interactive().then_some(())?;
-    let mut sheet = Sheet::default();
+    let mut sheet = TextBuilder::default();
     sheet.line("");
     checklist(&mut sheet, role);
     sheet.gap();
@@ -132,7 +133,7 @@ fn topic(role: Role) -> &'static str {
     role.name().trim_end_matches("-reviewer")
 }
 
-fn checklist(sheet: &mut Sheet, role: Role) {
+fn checklist(sheet: &mut TextBuilder, role: Role) {
     sheet.heading(format!("The {} review", topic(role)));
     for point in brief::checklist(role).replace("\n   ", " ").replace("**", "").lines() {
         let (number, text) = point.split_once(' ').unwrap_or(("", point));
@@ -141,18 +142,19 @@ fn checklist(sheet: &mut Sheet, role: Role) {
 }
 
 /// Why the attempt is back with the person; none while it is in the gates.
-fn findings(state: &State, task: usize) -> &[String] {
+fn findings(state: &RunState, task: usize) -> &[String] {
     let progress = &state.tasks[task];
     match progress.steps.last().map(|step| &state.step(*step).purpose) {
-        _ if progress.round.reply.is_some() || progress.hand.is_none() || !state.is_approved() => &[],
+        _ if progress.current.reply.is_some() || progress.manual.is_none() || !state.is_approved() => &[],
         // They asked, and the newest answer is the explorer's or the user's.
         Some(Purpose::Explore { .. }) => progress.answers.last().map_or(&[], std::slice::from_ref),
         _ => &progress.findings,
     }
 }
 
-fn cures(state: &State, task: usize) -> Vec<(String, String)> {
-    let (progress, scope) = (&state.tasks[task], state.card(task).scope.matcher());
+fn cures(state: &RunState, task: usize) -> Vec<(String, String)> {
+    let progress = &state.tasks[task];
+    let scope = state.task_spec(task).scope.matcher();
     let last = progress.steps.last().and_then(|step| state.step(*step).finished.as_ref());
     let mut cures = vec![(command(state, "submit"), "when you have mended it".to_owned())];
     if matches!(last, Some((_, Outcome::Conflict(_)))) {
@@ -166,7 +168,7 @@ fn cures(state: &State, task: usize) -> Vec<(String, String)> {
     cures
 }
 
-fn run_json(state: &State) -> serde_json::Value {
+fn run_json(state: &RunState) -> serde_json::Value {
     let questions: Vec<_> = state.questions.iter().map(|question| json::question(state, question)).collect();
     json!({ "run": state.name, "state": state.status(false), "questions": questions })
 }

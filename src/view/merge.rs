@@ -1,17 +1,19 @@
 //! What a merge brought, and what it did not.
 
 use super::text::{bold, dim, warn};
-use super::text_builder::Sheet;
+use super::text_builder::TextBuilder;
 use super::words::{self, command, count};
 use crate::ops::{Book, Merged};
-use crate::run::{State, TaskStatus};
+use crate::run::{RunState, TaskStatus};
 
 const LEFT_OUT_LISTED: usize = 5;
 
-pub fn merged(state: &State, merged: &Merged) -> String {
+pub fn merged(state: &RunState, merged: &Merged) -> String {
     let Merged { branch, tip, commits, replayed, is_here, books, squashes, left_out, rescued, red_before, trouble } =
         merged;
-    let (mut sheet, run, at) = (Sheet::default(), state.name.branch(), tip.commit.short());
+    let mut sheet = TextBuilder::default();
+    let run = state.name.branch();
+    let at = tip.commit.short();
     sheet.line(bold(match (commits, replayed) {
         (0, _) => format!("{branch} already has all of {run}."),
         (_, false) => format!("Merged {} of {run}: {branch} is now at {at}.", count(*commits, "commit")),
@@ -48,7 +50,7 @@ pub fn merged(state: &State, merged: &Merged) -> String {
     sheet.fitted()
 }
 
-pub fn add_books(sheet: &mut Sheet, state: &State, books: &[Book]) {
+pub fn add_books(sheet: &mut TextBuilder, state: &RunState, books: &[Book]) {
     if !books.is_empty() {
         sheet.heading("Progress in the plan's files");
     }
@@ -69,7 +71,7 @@ pub fn add_books(sheet: &mut Sheet, state: &State, books: &[Book]) {
     }
 }
 
-pub fn add_absent(sheet: &mut Sheet, state: &State) {
+pub fn add_absent(sheet: &mut TextBuilder, state: &RunState) {
     let absent = by_status(state, |task| !state.is_done(task));
     if !absent.is_empty() {
         sheet.heading("Not in it");
@@ -78,10 +80,11 @@ pub fn add_absent(sheet: &mut Sheet, state: &State) {
 }
 
 /// The `wanted` tasks, a line for each status.
-pub fn by_status(state: &State, wanted: impl Fn(usize) -> bool) -> Vec<String> {
+pub fn by_status(state: &RunState, wanted: impl Fn(usize) -> bool) -> Vec<String> {
     let mut groups: Vec<(TaskStatus, Vec<_>)> = Vec::new();
     for task in (0..state.tasks.len()).filter(|task| wanted(*task)) {
-        let (status, id) = (state.task_status(task, false), &state.card(task).id);
+        let status = state.task_status(task, false);
+        let id = &state.task_spec(task).id;
         match groups.iter_mut().find(|(other, _)| *other == status) {
             Some((_, ids)) => ids.push(id),
             None => groups.push((status, vec![id])),

@@ -49,6 +49,6 @@ pub use report::{REPORT_OPENING, report};
 pub use show::{show, step_closing, step_opening, transcript};
 pub use status::{runs, status};
 pub use summary::{answered, next_steps, questions, summary};
-pub use task_details::Dossier;
+pub use task_details::TaskDetails;
 pub use terminal::{is_piped, narrate, page, pipe, say, stream};
 pub use watch::{Mode, ask, watch};

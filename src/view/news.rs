@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 
 use super::question::Wording;
 use super::text::{Text, accent, bad, bold, dim, good, warn};
-use super::text_builder::Sheet;
+use super::text_builder::TextBuilder;
 use super::words::{self, duration, list, moment, sign, spent, stage};
 use super::{card, history, json};
 use crate::id::{QuestionId, TaskId};
 use crate::plan::Format;
-use crate::run::job::{End, Outcome};
-use crate::run::{Choice, Ending, Event, Hands, Purpose, Question, Response, Ruling, State, Step};
+use crate::run::job::{CheckEnd, Outcome};
+use crate::run::{Choice, Decision, Event, Implementer, Purpose, Question, Response, RunEnd, RunState, Step};
 
 /// How many findings a line about a revision brings along; `git sdd show` has them all.
 const FINDINGS: usize = 3;
@@ -33,7 +33,7 @@ pub enum News<'a> {
     Pausing { until: Timestamp },
     Pushed { remote: &'a str },
     Notice(&'a str),
-    Stopped(&'a Ending),
+    Stopped(&'a RunEnd),
 }
 
 /// Remembers what has been told already.
@@ -49,21 +49,21 @@ pub struct Teller {
 
 impl Teller {
     /// `state` already includes `event`.
-    pub fn event<'a>(&mut self, state: &'a State, event: &'a Event) -> Vec<News<'a>> {
+    pub fn event<'a>(&mut self, state: &'a RunState, event: &'a Event) -> Vec<News<'a>> {
         let about = |id| self.questions.iter().find(|(open, _)| *open == id).and_then(|(_, task)| task.clone());
         let mut news = Vec::new();
         match event {
             Event::Started { step, task, .. } => {
                 let first = task.as_ref().filter(|task| self.started.insert((*task).clone()));
-                news.extend(first.and_then(|task| state.place(task)).map(News::TaskStarted));
+                news.extend(first.and_then(|task| state.index_of(task)).map(News::TaskStarted));
                 news.extend(Some(state.step(*step)).filter(|step| is_news(state, step)).map(News::StepStarted));
             }
             Event::Finished { step, .. } => {
                 news.extend(Some(state.step(*step)).filter(|step| is_news(state, step)).map(News::StepFinished));
             }
-            Event::Ruled { task, ruling } => news.extend(state.place(task).and_then(|task| sent_back(task, ruling))),
+            Event::Ruled { task, ruling } => news.extend(state.index_of(task).and_then(|task| sent_back(task, ruling))),
             Event::Landed { commit } => {
-                news.extend(commit.stamp.task().and_then(|id| state.place(id)).map(News::Landed))
+                news.extend(commit.trailers.task().and_then(|id| state.index_of(id)).map(News::Landed))
             }
             Event::Asked { question } => news.push(News::Asked(question)),
             Event::Answered(response) => news.push(News::Answered(about(response.question), response)),
@@ -93,31 +93,31 @@ impl Teller {
 }
 
 /// A `literal` that goes first may give way to the agent, so nothing that it does for free is told.
-fn is_news(state: &State, step: &Step) -> bool {
-    let task = step.task.as_ref().and_then(|task| state.place(task));
-    let on_trial = task.is_some_and(|task| state.tasks[task].round.by == Hands::LiteralFirst);
+fn is_news(state: &RunState, step: &Step) -> bool {
+    let task = step.task.as_ref().and_then(|task| state.index_of(task));
+    let on_trial = task.is_some_and(|task| state.tasks[task].current.by == Implementer::LiteralFirst);
     !(history::is_literal_first(step) || (on_trial && step.purpose.role().is_none()) || history::is_idle(step))
 }
 
-fn sent_back(task: usize, ruling: &Ruling) -> Option<News<'_>> {
+fn sent_back(task: usize, ruling: &Decision) -> Option<News<'_>> {
     let findings = match ruling {
-        Ruling::Revise { findings } | Ruling::Redo { findings } | Ruling::Defer { findings } => findings,
-        Ruling::Escalate { blocker } => std::slice::from_ref(blocker),
+        Decision::Revise { findings } | Decision::Redo { findings } | Decision::Defer { findings } => findings,
+        Decision::Escalate { blocker } => std::slice::from_ref(blocker),
         _ => return None,
     };
-    Some(News::SentBack { task, findings, uses_revision: matches!(ruling, Ruling::Revise { .. }) })
+    Some(News::SentBack { task, findings, uses_revision: matches!(ruling, Decision::Revise { .. }) })
 }
 
 impl News<'_> {
-    pub fn json(&self, state: &State, at: Timestamp) -> String {
-        let id = |task: &usize| Some(state.card(*task).id.clone());
+    pub fn json(&self, state: &RunState, at: Timestamp) -> String {
+        let id = |task: &usize| Some(state.task_spec(*task).id.clone());
         let (event, task, details) = match self {
             Self::RunStarted => (
                 "run_started",
                 None,
                 json!({ "run": state.name, "branch": state.name.branch(), "tasks": state.tasks.len() }),
             ),
-            Self::TaskStarted(task) => ("task_started", id(task), json!({ "title": state.card(*task).title })),
+            Self::TaskStarted(task) => ("task_started", id(task), json!({ "title": state.task_spec(*task).title })),
             Self::StepStarted(step) => ("step_started", step.task.clone(), json::step(step)),
             Self::StepFinished(step) => ("step_finished", step.task.clone(), json::step(step)),
             Self::SentBack { task, findings, uses_revision } => {
@@ -144,24 +144,24 @@ impl News<'_> {
     }
 
     /// `is_live` says that the stages are on view anyway.
-    pub fn sheet(&self, state: &State, is_live: bool) -> Sheet {
-        let mut sheet = Sheet::default();
-        let is_project = state.agenda.format == Format::Project;
+    pub fn sheet(&self, state: &RunState, is_live: bool) -> TextBuilder {
+        let mut sheet = TextBuilder::default();
+        let is_project = state.spec.format == Format::Project;
         match self {
             Self::RunStarted if !is_live => sheet.line(bold(format!("Run {}: {}", state.name, words::progress(state)))),
             Self::TaskStarted(task) if is_project => {
-                sheet.item(accent("▸ "), card::title(state.card(*task)));
+                sheet.item(accent("▸ "), card::title(state.task_spec(*task)));
                 card::facts(&mut sheet, state, *task, true);
-                sheet.field("outputs", &state.card(*task).files);
+                sheet.field("outputs", &state.task_spec(*task).files);
             }
-            Self::TaskStarted(task) if !is_live => sheet.item(accent("▸ "), card::title(state.card(*task))),
+            Self::TaskStarted(task) if !is_live => sheet.item(accent("▸ "), card::title(state.task_spec(*task))),
             Self::StepStarted(step) if !is_live => {
                 let whose = step.task.as_ref().map_or("run".to_owned(), |task| format!("task {task}"));
                 let agent = step.agent.as_ref().map(|agent| format!(" ({agent})")).unwrap_or_default();
                 sheet.item("  ", dim(format!("{whose}: {}{agent}", stage(&step.purpose).1)));
             }
             // `submit` ends with the findings in full.
-            Self::SentBack { task, .. } if state.tasks[*task].hand.is_some() => {}
+            Self::SentBack { task, .. } if state.tasks[*task].manual.is_some() => {}
             Self::SentBack { task, findings, uses_revision } => {
                 let what = match state.tasks[*task].attempt {
                     attempt if *uses_revision => format!("is sent back for attempt {attempt}"),
@@ -169,7 +169,7 @@ impl News<'_> {
                 };
                 sheet.item(
                     warn("↻ "),
-                    format!("Task {} {what}{}", state.card(*task).id, if findings.is_empty() { "." } else { ":" }),
+                    format!("Task {} {what}{}", state.task_spec(*task).id, if findings.is_empty() { "." } else { ":" }),
                 );
                 sheet.findings(findings, FINDINGS, OUTPUT_LINES);
             }
@@ -202,19 +202,19 @@ impl News<'_> {
     }
 }
 
-fn stopped(state: &State, ending: &Ending) -> Value {
+fn stopped(state: &RunState, ending: &RunEnd) -> Value {
     let reason = match ending {
-        Ending::Done => "done",
-        Ending::Paused => "paused",
-        Ending::Waiting => "waiting",
-        Ending::NoCapacity => "no_capacity",
-        Ending::Unusable { .. } => "unusable",
-        Ending::Interrupted { .. } => "interrupted",
+        RunEnd::Done => "done",
+        RunEnd::Paused => "paused",
+        RunEnd::Waiting => "waiting",
+        RunEnd::NoCapacity => "no_capacity",
+        RunEnd::Unusable { .. } => "unusable",
+        RunEnd::Interrupted { .. } => "interrupted",
     };
     json!({ "reason": reason, "seconds": json::seconds(state.elapsed), "usage": json::usage(state.usage) })
 }
 
-fn criteria(sheet: &mut Sheet, state: &State, step: &Step) {
+fn criteria(sheet: &mut TextBuilder, state: &RunState, step: &Step) {
     let (Some(task), (passed, judged, others)) = (&step.task, history::criteria(state, step)) else { return };
     if step.suite.own.is_empty() || !matches!(step.finished, Some((_, Outcome::Checked { work: None, .. }))) {
         return;
@@ -225,22 +225,22 @@ fn criteria(sheet: &mut Sheet, state: &State, step: &Step) {
         Text::from(format!("task {task}: criteria ")) + if passed == judged { good(score) } else { bad(score) },
     );
     for result in others {
-        sheet.item(if result.end == End::Unjudged { warn("    ? ") } else { bad("    ✗ ") }, result.summary());
+        sheet.item(if result.end == CheckEnd::Unjudged { warn("    ? ") } else { bad("    ✗ ") }, result.summary());
     }
 }
 
-fn landed(sheet: &mut Sheet, state: &State, task: usize) {
+fn landed(sheet: &mut TextBuilder, state: &RunState, task: usize) {
     let Some((commit, checkpoint)) = state.checkpoint(task) else { return };
     let steps = history::steps(state, task);
     // The checks of a `literal` that went first were no news until now.
     let is_untold =
         steps.iter().rfind(|step| history::is_attempt(step)).is_some_and(|it| history::is_literal_first(it));
     let checked = steps.iter().rfind(|step| step.purpose == Purpose::Check);
-    if let Some(step) = checked.filter(|_| is_untold && state.agenda.format == Format::Project) {
+    if let Some(step) = checked.filter(|_| is_untold && state.spec.format == Format::Project) {
         criteria(sheet, state, step);
     }
     let facts = [commit.rev.commit.short().to_owned(), duration(history::time(state, task))];
     let facts = list(facts.into_iter().chain(spent(state.task_usage(task))));
-    let title = format!("Task {}: {}", checkpoint.task, state.card(task).title);
+    let title = format!("Task {}: {}", checkpoint.task, state.task_spec(task).title);
     sheet.item(sign(state.task_status(task, true)) + " ", Text::from(title) + dim(format!(" ({facts})")));
 }

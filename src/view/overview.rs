@@ -1,20 +1,20 @@
 //! What a run would do, for `--dry-run` and for approval. Nothing that may run is left out or cut short.
 
 use super::text::{Text, bold, dim, warn};
-use super::text_builder::Sheet;
+use super::text_builder::TextBuilder;
 use super::words::{self, count, list, look, sentence};
 use super::{card, changes};
 use crate::agent::{Permissions, Program, Role};
-use crate::config::{Agent, Approvable, Config, Team, Use};
+use crate::config::{Agent, Approvable, CommandUse, Config, Team};
 use crate::plan::Tier;
 use crate::plan::{Check, Parallel};
-use crate::run::{Card, REVIEWERS, State};
+use crate::run::{REVIEWERS, RunState, TaskSpec};
 
 /// The part of a task's time that its implementer is taken to need, for the expected gain.
 const IMPLEMENTING: f64 = 2.0 / 3.0;
 
 pub struct Overview<'a> {
-    pub state: &'a State,
+    pub state: &'a RunState,
     pub config: &'a Config,
     /// `None` in a dry run without an agent.
     pub team: Option<&'a Team>,
@@ -27,12 +27,12 @@ pub fn overview(overview: &Overview) -> String {
 
 /// Commands that need approval outside a run, each with what it is for.
 pub fn approvables(approvables: &[&Approvable]) -> String {
-    let mut sheet = Sheet::default();
+    let mut sheet = TextBuilder::default();
     add_approvables(&mut sheet, approvables.iter().copied());
     sheet.fitted()
 }
 
-fn add_approvables<'a>(sheet: &mut Sheet, approvables: impl Iterator<Item = &'a Approvable>) {
+fn add_approvables<'a>(sheet: &mut TextBuilder, approvables: impl Iterator<Item = &'a Approvable>) {
     let mut approvables: Vec<_> = approvables.collect();
     approvables.sort_by_key(|approvable| approvable.usage);
     for alike in approvables.chunk_by(|a, b| a.usage == b.usage) {
@@ -42,9 +42,10 @@ fn add_approvables<'a>(sheet: &mut Sheet, approvables: impl Iterator<Item = &'a 
 
 impl Overview<'_> {
     /// What needs a decision comes last, where it is still on the screen after a hundred tasks.
-    fn sheet(&self) -> Sheet {
-        let (state, mut sheet) = (self.state, Sheet::default());
-        sheet.heading(if state.agenda.title.is_empty() { state.name.as_str() } else { &state.agenda.title });
+    fn sheet(&self) -> TextBuilder {
+        let state = self.state;
+        let mut sheet = TextBuilder::default();
+        sheet.heading(if state.spec.title.is_empty() { state.name.as_str() } else { &state.spec.title });
         (0..state.tasks.len()).for_each(|task| self.task(&mut sheet, task));
         sheet.heading("The run");
         sheet.field("plan", [format!("{}: {} to do", state.plan, count(self.to_do().count(), "task"))]);
@@ -54,8 +55,8 @@ impl Overview<'_> {
         );
         sheet.field("order", self.order());
         self.agents(&mut sheet);
-        add_approvables(&mut sheet, state.agenda.commands.iter());
-        sheet.field("by hand", &state.agenda.manual);
+        add_approvables(&mut sheet, state.spec.commands.iter());
+        sheet.field("by hand", &state.spec.manual);
         let cautions = self.cautions();
         if !cautions.is_empty() {
             sheet.heading("Take note");
@@ -63,17 +64,18 @@ impl Overview<'_> {
         }
         if let Some(approved) = state.approved.as_ref().filter(|_| !state.is_approved()) {
             sheet.heading("Changed since you approved it");
-            changes::add(&mut sheet, approved, &state.agenda);
+            changes::add(&mut sheet, approved, &state.spec);
         }
         sheet
     }
 
-    fn to_do(&self) -> impl Iterator<Item = &Card> {
-        (0..self.state.tasks.len()).filter(|task| !self.state.is_settled(*task)).map(|task| self.state.card(task))
+    fn to_do(&self) -> impl Iterator<Item = &TaskSpec> {
+        (0..self.state.tasks.len()).filter(|task| !self.state.is_settled(*task)).map(|task| self.state.task_spec(task))
     }
 
-    fn task(&self, sheet: &mut Sheet, task: usize) {
-        let (state, card) = (self.state, self.state.card(task));
+    fn task(&self, sheet: &mut TextBuilder, task: usize) {
+        let state = self.state;
+        let card = self.state.task_spec(task);
         if task == 0 || !state.is_settled(task) || !state.is_settled(task - 1) {
             sheet.gap();
         }
@@ -112,13 +114,13 @@ impl Overview<'_> {
         self.config.lookahead || self.config.parallel == Parallel::Infer
     }
 
-    fn is_unverified(&self, card: &Card) -> bool {
+    fn is_unverified(&self, card: &TaskSpec) -> bool {
         card.checks.iter().all(|check| matches!(check, Check::ManualVerify { .. }))
-            && !self.state.agenda.commands.iter().any(|command| command.usage == Use::Check)
+            && !self.state.spec.commands.iter().any(|command| command.usage == CommandUse::Check)
     }
 
     fn order(&self) -> Vec<String> {
-        if self.config.is_stepwise(self.state.agenda.format) {
+        if self.config.is_stepwise(self.state.spec.format) {
             return vec!["one task at a time, and you confirm each".to_owned()];
         }
         let tasks = self.to_do().count() as f64;
@@ -141,9 +143,10 @@ impl Overview<'_> {
     fn longest_chain(&self) -> f64 {
         let state = self.state;
         let lead = if self.config.lookahead { IMPLEMENTING } else { 1.0 };
-        let (mut frees, mut longest) = (vec![0.0; state.tasks.len()], 0.0_f64);
+        let mut frees = vec![0.0; state.tasks.len()];
+        let mut longest = 0.0_f64;
         for task in state.in_order() {
-            let needs = state.card(task).needs.iter().filter_map(|need| state.place(&need.task));
+            let needs = state.task_spec(task).needs.iter().filter_map(|need| state.index_of(&need.task));
             frees[task] = needs.map(|need| frees[need]).fold(0.0, f64::max);
             if !state.is_settled(task) {
                 longest = longest.max(frees[task] + 1.0);
@@ -153,7 +156,7 @@ impl Overview<'_> {
         longest
     }
 
-    fn agents(&self, sheet: &mut Sheet) {
+    fn agents(&self, sheet: &mut TextBuilder) {
         let Some(team) = self.team else { return };
         let serves = |role: Role, agent: &Agent| {
             let lowest = if role.reviews() { Tier::Integration } else { Tier::Mechanical };
@@ -189,7 +192,7 @@ impl Overview<'_> {
     }
 
     fn cautions(&self) -> Vec<String> {
-        let mut cautions: Vec<_> = self.state.agenda.notices.iter().chain(self.warnings).cloned().collect();
+        let mut cautions: Vec<_> = self.state.spec.notices.iter().chain(self.warnings).cloned().collect();
         let unverified: Vec<_> = self.to_do().filter(|card| self.is_unverified(card)).map(|card| &card.id).collect();
         if !unverified.is_empty() {
             cautions.push(format!(

@@ -4,14 +4,14 @@ use serde_json::json;
 
 use super::json;
 use super::text::{Text, bad, dim, warn};
-use super::text_builder::Sheet;
+use super::text_builder::TextBuilder;
 use super::words::{count, list, quoted, some, spent};
 use crate::agent::survey::Share;
 use crate::agent::{Answer, Usage};
 use crate::plan::Plan;
 
 pub fn answers(shares: &[Share], answers: &[Result<Answer, String>]) -> String {
-    let mut sheet = Sheet::default();
+    let mut sheet = TextBuilder::default();
     for (share, answer) in shares.iter().zip(answers) {
         if !share.part.is_empty() {
             sheet.heading(format!("For {}", share.part));
@@ -43,7 +43,7 @@ pub fn cost(usage: Usage) -> String {
 }
 
 pub fn planned(plan: &Plan, path: &str, usage: Usage) -> String {
-    let mut sheet = Sheet::default();
+    let mut sheet = TextBuilder::default();
     let facts = list([count(plan.tasks.len(), "task")].into_iter().chain(spent(usage)));
     sheet.heading(format!("Wrote {path}: {facts}."));
     let rows = plan

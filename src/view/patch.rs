@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 use similar::{ChangeTag, TextDiff};
 
 use super::text::{Text, bad, good};
-use super::text_builder::Sheet;
+use super::text_builder::TextBuilder;
 use super::words::count;
 use crate::git::FilePatch;
 
@@ -31,7 +31,8 @@ pub struct Line {
 }
 
 pub fn lines(file: &FilePatch) -> Vec<Line> {
-    let (text, mut in_hunks) = (String::from_utf8_lossy(&file.text), false);
+    let text = String::from_utf8_lossy(&file.text);
+    let mut in_hunks = false;
     let lines = text.split_terminator('\n').map(|line| {
         in_hunks |= line.starts_with('@');
         let kind = match line.as_bytes().first() {
@@ -54,8 +55,10 @@ pub fn lines(file: &FilePatch) -> Vec<Line> {
 
 fn pick_out(removed: &mut [Line], added: &mut [Line]) {
     let body = |lines: &[Line]| lines.iter().map(|line| &line.pieces[0].1[1..]).collect::<Vec<_>>().join("\n");
-    let (old, new) = (body(removed), body(added));
-    let (old, new) = (words(&old), words(&new));
+    let old = body(removed);
+    let new = body(added);
+    let old = words(&old);
+    let new = words(&new);
     if added.is_empty() || old.len().max(new.len()) > MOST_WORDS {
         return;
     }
@@ -121,7 +124,8 @@ pub fn stat(files: &[FilePatch]) -> String {
     let largest = sizes().map(|(added, removed)| added + removed).max().unwrap_or(0);
     let bar = |lines: usize, sign: &str| sign.repeat((lines * WIDEST_BAR).div_ceil(largest.max(WIDEST_BAR)));
     let width = files.iter().map(|file| Text::from(name(file)).width()).max().unwrap_or(0);
-    let (mut sheet, digits) = (Sheet::default(), largest.to_string().len());
+    let mut sheet = TextBuilder::default();
+    let digits = largest.to_string().len();
     for file in files {
         let size = file.lines.map_or("Bin".into(), |(added, removed)| {
             Text::from(format!("{:>digits$} ", added + removed)) + good(bar(added, "+")) + bad(bar(removed, "-"))
@@ -129,7 +133,9 @@ pub fn stat(files: &[FilePatch]) -> String {
         sheet.verbatim(" ", Text::from(name(file)).padded(width) + " | " + size);
     }
     let (added, removed) = sizes().fold((0, 0), |sum, size| (sum.0 + size.0, sum.1 + size.1));
-    let (files, added, removed) = (count(files.len(), "file"), count(added, "insertion"), count(removed, "deletion"));
+    let files = count(files.len(), "file");
+    let added = count(added, "insertion");
+    let removed = count(removed, "deletion");
     sheet.item(" ", format!("{files} changed, {added}(+), {removed}(-)"));
     sheet.fitted()
 }

@@ -6,17 +6,18 @@ use super::attention;
 use super::merge::{add_absent, add_books, by_status};
 use super::summary::totals;
 use super::text::{bold, clean, one_line, warn};
-use super::text_builder::Sheet;
+use super::text_builder::TextBuilder;
 use super::words::{self, command, count};
 use crate::ops::{Opened, Proposal};
 use crate::plan::forge;
-use crate::run::State;
+use crate::run::RunState;
 
 /// GitHub takes 65,536 characters.
 const MAX_BODY_BYTES: usize = 60_000;
 
-pub fn proposal(state: &State, proposal: &Proposal) -> String {
-    let (mut sheet, new) = (Sheet::default(), count(proposal.commits, "new commit"));
+pub fn proposal(state: &RunState, proposal: &Proposal) -> String {
+    let mut sheet = TextBuilder::default();
+    let new = count(proposal.commits, "new commit");
     let base = proposal.base.as_deref().unwrap_or("the default branch");
     sheet.line(bold(format!(
         "This pushes {} ({new}) to {}, for a pull request into {base}.",
@@ -28,8 +29,8 @@ pub fn proposal(state: &State, proposal: &Proposal) -> String {
     sheet.fitted()
 }
 
-pub fn pushed(state: &State, proposal: &Proposal, opened: &Opened) -> String {
-    let mut sheet = Sheet::default();
+pub fn pushed(state: &RunState, proposal: &Proposal, opened: &Opened) -> String {
+    let mut sheet = TextBuilder::default();
     sheet.line(bold(format!("Pushed {} to {}.", state.name.branch(), proposal.remote)));
     match opened {
         Opened::At(_) => {}
@@ -44,7 +45,7 @@ pub fn pushed(state: &State, proposal: &Proposal, opened: &Opened) -> String {
 }
 
 /// Its title, and its body in Markdown.
-pub fn pull_request(state: &State) -> (String, String) {
+pub fn pull_request(state: &RunState) -> (String, String) {
     let progress = escaped(&format!("The plan `{}`: {}.", state.plan, words::progress(state)));
     let mut body = format!("{progress} {}", totals(state)).trim_end().to_owned() + "\n";
     let mut section = |title: &str, items: Vec<String>| {
@@ -58,7 +59,7 @@ pub fn pull_request(state: &State) -> (String, String) {
         let item = |(task, text): (Option<_>, String)| task.map_or(String::new(), |id| format!("task {id}: ")) + &text;
         section(topic.title, topic.items.into_iter().map(item).collect());
     }
-    let landed = (0..state.tasks.len()).filter_map(|task| Some((state.card(task), state.checkpoint(task)?)));
+    let landed = (0..state.tasks.len()).filter_map(|task| Some((state.task_spec(task), state.checkpoint(task)?)));
     let landed = landed.map(|(card, (commit, checkpoint))| {
         let checks = count(checkpoint.checks.len(), "check");
         format!("{} task {}: {} ({checks})", commit.rev.commit.short(), card.id, card.title)
@@ -69,7 +70,7 @@ pub fn pull_request(state: &State) -> (String, String) {
         body += "\n\nThe rest is too long for this page, and is in the commits' trailers.\n";
     }
     let _ = writeln!(body, "\nEach task is one commit. `{}` runs their checks again.", command(state, "verify"));
-    let title = Some(forge::inert(&one_line(&clean(&state.agenda.title)))).filter(|title| !title.is_empty());
+    let title = Some(forge::inert(&one_line(&clean(&state.spec.title)))).filter(|title| !title.is_empty());
     (title.unwrap_or_else(|| state.name.to_string()), body)
 }
 

@@ -8,7 +8,7 @@ use rustix::termios::{QueueSelector, tcflush};
 
 use super::terminal::{self, invite, narrate};
 use super::text::{Text, accent, bold, good, plain};
-use super::text_builder::Sheet;
+use super::text_builder::TextBuilder;
 
 /// Whether a person can be asked: they see stderr, and type on stdin.
 pub fn is_interactive() -> bool {
@@ -30,7 +30,8 @@ pub fn open(prompt: &Text) {
 
 /// What has been entered by now.
 pub fn typed() -> Option<Typed> {
-    let (stdin, mut entered) = (io::stdin(), Vec::new());
+    let stdin = io::stdin();
+    let mut entered = Vec::new();
     while poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&Timespec::default())).is_ok_and(|ready| ready > 0) {
         let mut line = [0; 4096];
         match rustix::io::read(&stdin, &mut line) {
@@ -82,7 +83,7 @@ pub fn choose(prompt: &str, options: &[String], recommended: usize) -> Option<us
     if !is_interactive() {
         return None;
     }
-    let mut sheet = Sheet::default();
+    let mut sheet = TextBuilder::default();
     sheet.heading(plain(prompt));
     for (at, option) in options.iter().enumerate() {
         let advice = good(if at == recommended { " (recommended)" } else { "" });

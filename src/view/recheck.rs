@@ -1,34 +1,35 @@
 //! Commits whose checks have just run: for `verify`, a replay or a revert.
 
 use super::text::{Text, bad, bold, dim, good, warn};
-use super::text_builder::Sheet;
+use super::text_builder::TextBuilder;
 use super::words::{self, command, count, quoted, some};
-use crate::ops::{Cause, Checked, Refusal};
-use crate::run::job::End;
-use crate::run::{Commit, Stamp, State};
+use crate::ops::{Cause, CheckedCommit, Refusal};
+use crate::run::job::CheckEnd;
+use crate::run::{Commit, RunState, Trailers};
 
 pub const OUTPUT_LINES: usize = 15;
 
 /// "1a2b3c4d task 3: Add the token type".
 pub fn commit(commit: &Commit) -> Text {
-    let what = match &commit.stamp {
-        Stamp::Task(checkpoint) => format!(" task {}: ", checkpoint.task),
-        Stamp::Reverts { .. } | Stamp::Books => " ".to_owned(),
+    let what = match &commit.trailers {
+        Trailers::Task(checkpoint) => format!(" task {}: ", checkpoint.task),
+        Trailers::Reverts { .. } | Trailers::Books => " ".to_owned(),
     };
     dim(commit.rev.commit.short()) + what + &commit.subject
 }
 
 /// One line, and more for each check that did not simply pass.
-pub fn checked(checked: &Checked) -> String {
-    let (mut sheet, surprises) = (Sheet::default(), checked.surprises().collect::<Vec<_>>());
-    let passed = checked.results.iter().filter(|result| result.end == End::Passed).count();
+pub fn checked(checked: &CheckedCommit) -> String {
+    let mut sheet = TextBuilder::default();
+    let surprises = checked.surprises().collect::<Vec<_>>();
+    let passed = checked.results.iter().filter(|result| result.end == CheckEnd::Passed).count();
     let (sign, tally) = match checked.results.len() {
         0 => (dim("-"), "unverified: it names no check".to_owned()),
         all if all == passed => (good("✓"), format!("{} passed", count(all, "check"))),
         all => (if surprises.is_empty() { warn("!") } else { bad("✗") }, format!("{passed} of {all} passed")),
     };
     sheet.item(sign + " ", commit(&checked.commit) + dim(format!(" ({tally})")));
-    for result in checked.results.iter().filter(|result| result.end != End::Passed) {
+    for result in checked.results.iter().filter(|result| result.end != CheckEnd::Passed) {
         if surprises.contains(&result) {
             sheet.item("    ", bad(result.summary()));
             sheet.output("    ", &result.output, OUTPUT_LINES);
@@ -40,9 +41,10 @@ pub fn checked(checked: &Checked) -> String {
 }
 
 /// The last word of `verify`.
-pub fn verified(state: &State, all: &[Checked]) -> String {
-    let failed = all.iter().filter(|it| !it.holds()).filter_map(|it| it.commit.stamp.task());
-    let (failed, branch) = (failed.collect::<Vec<_>>(), state.name.branch());
+pub fn verified(state: &RunState, all: &[CheckedCommit]) -> String {
+    let failed = all.iter().filter(|it| !it.holds()).filter_map(|it| it.commit.trailers.task());
+    let failed = failed.collect::<Vec<_>>();
+    let branch = state.name.branch();
     let unverified = all.iter().filter(|it| it.results.is_empty()).count();
     let mut text = match (all.len() - unverified, &failed[..]) {
         (0, _) => format!("No commit on {branch} names a check."),
@@ -55,8 +57,10 @@ pub fn verified(state: &State, all: &[Checked]) -> String {
     bold(text).to_string()
 }
 
-pub fn reverted(state: &State, task: usize, by: &Commit) -> String {
-    let (mut sheet, id, (checks, red)) = (Sheet::default(), &state.card(task).id, by.stamp.checks());
+pub fn reverted(state: &RunState, task: usize, by: &Commit) -> String {
+    let mut sheet = TextBuilder::default();
+    let id = &state.task_spec(task).id;
+    let (checks, red) = by.trailers.checks();
     sheet.line(bold(format!("Reverted task {id} on {}.", state.name.branch())));
     sheet.field("commit", [commit(by)]);
     sheet.commands("passed", checks.iter().filter(|check| !red.contains(check)).map(ToString::to_string));
@@ -70,8 +74,9 @@ pub fn reverted(state: &State, task: usize, by: &Commit) -> String {
     sheet.fitted()
 }
 
-pub fn revert_refused(state: &State, task: usize, Refusal { needed_by, cause }: &Refusal) -> String {
-    let (mut sheet, id) = (Sheet::default(), &state.card(task).id);
+pub fn revert_refused(state: &RunState, task: usize, Refusal { needed_by, cause }: &Refusal) -> String {
+    let mut sheet = TextBuilder::default();
+    let id = &state.task_spec(task).id;
     sheet.line(bold(match &needed_by[..] {
         [] => format!("Task {id} was not reverted."),
         _ => format!("Task {id} was not reverted: it is needed by {}.", words::tasks(needed_by)),

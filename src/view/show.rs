@@ -1,18 +1,20 @@
 //! One task on the screen: its card and evidence, and its steps' briefs and transcripts.
 
 use super::question::Wording;
-use super::task_details::{self, Dossier};
+use super::task_details::{self, TaskDetails};
 use super::text::{Text, bold, dim, printed, warn};
-use super::text_builder::Sheet;
+use super::text_builder::TextBuilder;
 use super::words::{command, duration, list, quoted, stage};
 use super::{card, history};
 use crate::run::Step;
 
 const OUTPUT_LINES: usize = 15;
 
-pub fn show(dossier: &Dossier) -> String {
-    let (state, task, mut sheet) = (dossier.state, dossier.task, Sheet::default());
-    let card = state.card(task);
+pub fn show(dossier: &TaskDetails) -> String {
+    let state = dossier.state;
+    let task = dossier.task;
+    let mut sheet = TextBuilder::default();
+    let card = state.task_spec(task);
     sheet.line(card::title(card));
     card::facts(&mut sheet, state, task, dossier.live);
     for (label, remarks) in dossier.facts() {
@@ -47,7 +49,7 @@ pub fn show(dossier: &Dossier) -> String {
 pub fn step_opening(step: &Step, brief: Option<&str>) -> String {
     let attempt = step.task.as_ref().map(|_| format!("attempt {}", step.attempt));
     let facts = list(attempt.into_iter().chain([stage(&step.purpose).1.to_owned()]).chain(step.agent.clone()));
-    let mut sheet = Sheet::default();
+    let mut sheet = TextBuilder::default();
     sheet.line(warn(format!("step {}", step.id)) + " " + bold(facts));
     if let Some(brief) = brief {
         brief.trim().lines().for_each(|line| sheet.verbatim(dim("  > "), dim(line)));
@@ -58,7 +60,7 @@ pub fn step_opening(step: &Step, brief: Option<&str>) -> String {
 
 /// Whole lines of a transcript.
 pub fn transcript(text: &str) -> String {
-    let mut sheet = Sheet::default();
+    let mut sheet = TextBuilder::default();
     printed(text).lines().for_each(|line| sheet.verbatim("    ", line));
     sheet.render(None)
 }

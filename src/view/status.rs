@@ -1,21 +1,23 @@
 //! Where a run stands, task by task; and where all runs do.
 
 use super::text::{Text, bold, dim};
-use super::text_builder::Sheet;
+use super::text_builder::TextBuilder;
 use super::words::{self, duration, look, moment, sign, stage};
 use super::{history, summary};
-use crate::run::{State, TaskStatus};
+use crate::run::{RunState, TaskStatus};
 
 /// `live` says whether a controller has the run.
-pub fn status(state: &State, live: bool) -> String {
-    let mut sheet = Sheet::default();
+pub fn status(state: &RunState, live: bool) -> String {
+    let mut sheet = TextBuilder::default();
     sheet.table((0..state.tasks.len()).map(|task| row(state, task, live)).collect(), 1);
     summary::add(&mut sheet, state, live);
     sheet.fitted()
 }
 
-fn row(state: &State, task: usize, live: bool) -> Vec<Text> {
-    let (card, progress, status) = (state.card(task), &state.tasks[task], state.task_status(task, live));
+fn row(state: &RunState, task: usize, live: bool) -> Vec<Text> {
+    let card = state.task_spec(task);
+    let progress = &state.tasks[task];
+    let status = state.task_status(task, live);
     let (_, name, tone) = look(status);
     let name = match (state.running_for(Some(task)).next(), status) {
         (Some(step), TaskStatus::Running) => stage(&step.purpose).1,
@@ -36,7 +38,7 @@ fn row(state: &State, task: usize, live: bool) -> Vec<Text> {
 }
 
 /// Each run, with whether a controller has it.
-pub fn runs(runs: &[(State, bool)]) -> String {
+pub fn runs(runs: &[(RunState, bool)]) -> String {
     let rows = runs.iter().map(|(state, live)| {
         vec![
             bold(&state.name),
@@ -46,7 +48,7 @@ pub fn runs(runs: &[(State, bool)]) -> String {
             dim(&state.plan),
         ]
     });
-    let mut sheet = Sheet::default();
+    let mut sheet = TextBuilder::default();
     sheet.table(rows.collect(), 4);
     if runs.is_empty() {
         sheet.line("There is no run in this repository. Start one with `git sdd run PLAN`.");

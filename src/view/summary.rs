@@ -3,19 +3,19 @@
 use super::attention;
 use super::question::Wording;
 use super::text::{Text, bold, dim};
-use super::text_builder::Sheet;
+use super::text_builder::TextBuilder;
 use super::words::{self, command, duration, list, spent};
-use crate::run::{Ending, Hands, RunStatus, State, Step};
+use crate::run::{Implementer, RunEnd, RunState, RunStatus, Step};
 
-pub fn summary(state: &State) -> String {
-    let mut sheet = Sheet::default();
+pub fn summary(state: &RunState) -> String {
+    let mut sheet = TextBuilder::default();
     sheet.line("");
     add(&mut sheet, state, false);
     sheet.fitted()
 }
 
 /// `live` says whether a controller has the run.
-pub fn add(sheet: &mut Sheet, state: &State, live: bool) {
+pub fn add(sheet: &mut TextBuilder, state: &RunState, live: bool) {
     for topic in attention::topics(state) {
         sheet.heading(topic.title);
         for (task, text) in topic.items {
@@ -33,14 +33,14 @@ pub fn add(sheet: &mut Sheet, state: &State, live: bool) {
 }
 
 /// The end of the summary alone, for a command that has said the rest.
-pub fn next_steps(state: &State) -> String {
-    let mut sheet = Sheet::default();
+pub fn next_steps(state: &RunState) -> String {
+    let mut sheet = TextBuilder::default();
     sheet.line("");
     add_next(&mut sheet, state, false);
     sheet.fitted()
 }
 
-fn add_next(sheet: &mut Sheet, state: &State, live: bool) {
+fn add_next(sheet: &mut TextBuilder, state: &RunState, live: bool) {
     let offers = next(state, live);
     if !offers.is_empty() {
         sheet.heading(if state.questions.is_empty() { "Next" } else { "Then" });
@@ -48,7 +48,7 @@ fn add_next(sheet: &mut Sheet, state: &State, live: bool) {
     }
 }
 
-fn add_questions(sheet: &mut Sheet, state: &State) {
+fn add_questions(sheet: &mut TextBuilder, state: &RunState) {
     for question in &state.questions {
         sheet.gap();
         sheet.append(Wording::new(state, question).sheet());
@@ -56,8 +56,8 @@ fn add_questions(sheet: &mut Sheet, state: &State) {
 }
 
 /// The open questions in full.
-pub fn questions(state: &State) -> String {
-    let mut sheet = Sheet::default();
+pub fn questions(state: &RunState) -> String {
+    let mut sheet = TextBuilder::default();
     add_questions(&mut sheet, state);
     if state.questions.is_empty() {
         sheet.line(format!("The run {} has no open question.", state.name));
@@ -66,8 +66,8 @@ pub fn questions(state: &State) -> String {
 }
 
 /// What follows an answer. `live` says whether a controller has the run.
-pub fn answered(state: &State, live: bool) -> String {
-    let mut sheet = Sheet::default();
+pub fn answered(state: &RunState, live: bool) -> String {
+    let mut sheet = TextBuilder::default();
     sheet.line(if live { "The answer is saved, and the live run takes it up." } else { "The answer is saved." });
     let open = (!state.questions.is_empty())
         .then(|| format!("{} still open", words::count(state.questions.len(), "question")));
@@ -78,13 +78,13 @@ pub fn answered(state: &State, live: bool) -> String {
     sheet.fitted()
 }
 
-pub fn headline(state: &State, live: bool) -> String {
+pub fn headline(state: &RunState, live: bool) -> String {
     let how = match (state.status(live), &state.ending) {
         (RunStatus::Running, _) => "is running",
         (RunStatus::Waiting, _) => "waits for you",
         (RunStatus::Interrupted, _) => "was interrupted",
-        (RunStatus::Paused, Some(Ending::NoCapacity)) => "is out of capacity",
-        (RunStatus::Paused, Some(Ending::Unusable { .. })) => "has stopped",
+        (RunStatus::Paused, Some(RunEnd::NoCapacity)) => "is out of capacity",
+        (RunStatus::Paused, Some(RunEnd::Unusable { .. })) => "has stopped",
         (RunStatus::Paused, _) => "is paused",
         (RunStatus::Done, _) => "is done",
     };
@@ -95,7 +95,7 @@ pub fn headline(state: &State, live: bool) -> String {
 }
 
 /// Time, tokens and cost; empty if no step is on record.
-pub fn totals(state: &State) -> String {
+pub fn totals(state: &RunState) -> String {
     if state.steps.is_empty() {
         return String::new();
     }
@@ -112,7 +112,7 @@ pub fn totals(state: &State) -> String {
     text + "."
 }
 
-fn next(state: &State, live: bool) -> Vec<(String, String)> {
+fn next(state: &RunState, live: bool) -> Vec<(String, String)> {
     let offer = |words: &str, purpose: &str| (command(state, words), purpose.to_owned());
     match state.status(live) {
         _ if live || state.questions.iter().any(|question| question.options().is_empty()) => Vec::new(),
@@ -130,7 +130,7 @@ fn next(state: &State, live: bool) -> Vec<(String, String)> {
             ]
         }
         _ if state.out().next().is_some() => super::manual::offers(state),
-        _ if state.steps.iter().rev().find_map(Step::hands) == Some(Hands::Person) => {
+        _ if state.steps.iter().rev().find_map(Step::hands) == Some(Implementer::Person) => {
             vec![offer("next", "take the next task"), offer("run", "leave the rest to agents")]
         }
         _ => vec![offer("run", "go on from here")],

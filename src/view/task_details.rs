@@ -4,16 +4,16 @@
 use super::text::{Tone, one_line};
 use super::words::{self, duration, list, look, spent, stage};
 use super::{card, history, patch};
-use crate::agent::Said;
+use crate::agent::ReplyBody;
 use crate::git::FilePatch;
 use crate::plan::Check;
-use crate::run::job::{End, Outcome};
-use crate::run::{Checkpoint, Purpose, Stamp, State, Step};
+use crate::run::job::{CheckEnd, Outcome};
+use crate::run::{Checkpoint, Purpose, RunState, Step, Trailers};
 
 pub type Remark = (Tone, String);
 
-pub struct Dossier<'a> {
-    pub state: &'a State,
+pub struct TaskDetails<'a> {
+    pub state: &'a RunState,
     pub task: usize,
     /// Whether a controller has the run.
     pub live: bool,
@@ -31,17 +31,18 @@ pub struct Act {
     pub evidence: Vec<String>,
 }
 
-impl Dossier<'_> {
+impl TaskDetails<'_> {
     fn checkpoint(&self) -> Option<&Checkpoint> {
-        match &history::commit(self.state, self.task)?.stamp {
-            Stamp::Task(checkpoint) => Some(checkpoint),
+        match &history::commit(self.state, self.task)?.trailers {
+            Trailers::Task(checkpoint) => Some(checkpoint),
             _ => None,
         }
     }
 
     /// Labels and their remarks, of which there may be none.
     pub fn facts(&self) -> Vec<(&'static str, Vec<Remark>)> {
-        let (state, card) = (self.state, self.state.card(self.task));
+        let state = self.state;
+        let card = self.state.task_spec(self.task);
         let checkpoint = self.checkpoint().cloned().unwrap_or_default();
         let all = |tone: Tone, texts: &[String]| texts.iter().map(|text| (tone, text.clone())).collect();
         let commit = history::commit(state, self.task).map(|it| format!("{} {}", it.rev.commit.short(), it.subject));
@@ -64,17 +65,17 @@ impl Dossier<'_> {
 
     /// A card that was made from a checkpoint's trailers has no text, and no scope.
     pub fn knows_the_plan(&self) -> bool {
-        !self.state.card(self.task).text.is_empty()
+        !self.state.task_spec(self.task).text.is_empty()
     }
 
     fn status(&self) -> Remark {
         let (_, name, tone) = look(self.state.task_status(self.task, self.live));
-        let is_reworded = self.checkpoint().is_some_and(|it| it.hash != self.state.card(self.task).hash);
+        let is_reworded = self.checkpoint().is_some_and(|it| it.hash != self.state.task_spec(self.task).hash);
         (tone, format!("{name}{}", if is_reworded { "; its text has changed since it landed" } else { "" }))
     }
 
     fn strays<'a>(&self, paths: impl IntoIterator<Item = &'a String>) -> Vec<&'a String> {
-        let scope = self.state.card(self.task).scope.matcher();
+        let scope = self.state.task_spec(self.task).scope.matcher();
         paths.into_iter().filter(|path| self.knows_the_plan() && !scope.owns(path)).collect()
     }
 
@@ -105,11 +106,11 @@ impl Dossier<'_> {
 
     fn checks_so_far(&self) -> Vec<Remark> {
         let progress = &self.state.tasks[self.task];
-        let project = progress.round.checked.iter().flat_map(|suite| &suite.project);
-        let checks = self.state.card(self.task).checks.iter().chain(project);
+        let project = progress.current.checked.iter().flat_map(|suite| &suite.project);
+        let checks = self.state.task_spec(self.task).checks.iter().chain(project);
         let remarks =
             checks.map(|check| match progress.work.as_ref().and_then(|it| self.state.result(&it.rev.tree, check)) {
-                Some(result) if result.end == End::Passed => (Tone::Good, format!("✓ {check}")),
+                Some(result) if result.end == CheckEnd::Passed => (Tone::Good, format!("✓ {check}")),
                 Some(result) if result.end.is_failure() => (Tone::Bad, format!("✗ {}", result.summary())),
                 _ => (Tone::Plain, format!("· {check}")),
             });
@@ -121,7 +122,7 @@ impl Dossier<'_> {
         match self.checkpoint() {
             Some(checkpoint) if checkpoint.reviews.is_empty() => vec![(Tone::Warn, "no model reviewed it".to_owned())],
             Some(checkpoint) => checkpoint.reviews.iter().cloned().map(verdict).collect(),
-            None => (self.state.tasks[self.task].round.reviews.iter())
+            None => (self.state.tasks[self.task].current.reviews.iter())
                 .map(|(role, (review, by))| verdict(format!("{role} {} by {by}", review.verdict.name())))
                 .collect(),
         }
@@ -157,13 +158,13 @@ impl Dossier<'_> {
         }
         let Some(reply) = step.reply() else { return evidence };
         evidence.extend(reply.denials.iter().map(|denial| format!("not allowed: {denial}")));
-        match &reply.said {
-            Said::Review(review) => {
+        match &reply.body {
+            ReplyBody::Review(review) => {
                 let mut findings: Vec<_> = review.findings.iter().collect();
                 findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
                 evidence.extend(findings.iter().map(ToString::to_string));
             }
-            Said::Report(report) if !report.notes.trim().is_empty() => {
+            ReplyBody::Report(report) if !report.notes.trim().is_empty() => {
                 evidence.push(format!("it says: {}", one_line(&report.notes)));
             }
             _ => {}

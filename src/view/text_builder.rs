@@ -13,7 +13,7 @@ const WIDEST_OUTPUT: usize = 240;
 const LABEL_WIDTH: usize = 10;
 
 #[derive(Clone, Debug, Default)]
-pub struct Sheet(Vec<Row>);
+pub struct TextBuilder(Vec<Row>);
 
 #[derive(Clone, Debug, Default)]
 struct Row {
@@ -30,7 +30,7 @@ enum Flow {
     Whole,
 }
 
-impl Sheet {
+impl TextBuilder {
     pub fn line(&mut self, body: impl Into<Text>) {
         self.item("", body);
     }

@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::text::{Text, Tone};
 use crate::agent::{Role, Usage};
 use crate::id::TaskId;
-use crate::run::{Purpose, State, TaskStatus};
+use crate::run::{Purpose, RunState, TaskStatus};
 
 /// "1 task", "3 tasks".
 pub fn count(number: usize, noun: &str) -> String {
@@ -28,8 +28,8 @@ pub fn some(items: &[impl Display], most: usize) -> String {
 }
 
 /// The ids of the tasks that are `wanted`.
-pub fn ids(state: &State, wanted: impl Fn(usize) -> bool) -> Vec<&TaskId> {
-    (0..state.tasks.len()).filter(|task| wanted(*task)).map(|task| &state.card(task).id).collect()
+pub fn ids(state: &RunState, wanted: impl Fn(usize) -> bool) -> Vec<&TaskId> {
+    (0..state.tasks.len()).filter(|task| wanted(*task)).map(|task| &state.task_spec(task).id).collect()
 }
 
 /// "task 3", "tasks 3, 4".
@@ -76,7 +76,7 @@ pub fn spent(usage: Usage) -> Vec<String> {
 }
 
 /// A command on this run, which still means this run when another has started since.
-pub fn command(state: &State, words: impl Display) -> String {
+pub fn command(state: &RunState, words: impl Display) -> String {
     format!("git sdd {words} --run {}", state.name)
 }
 
@@ -86,7 +86,7 @@ pub fn quoted(word: &str) -> String {
 }
 
 /// "2 of 5 tasks done, 1 skipped".
-pub fn progress(state: &State) -> String {
+pub fn progress(state: &RunState) -> String {
     let statuses: Vec<_> = (0..state.tasks.len()).map(|task| state.task_status(task, false)).collect();
     let with = |wanted: TaskStatus| statuses.iter().filter(|status| **status == wanted).count();
     let done = with(TaskStatus::Done) + with(TaskStatus::DoneWithConcerns);

@@ -14,11 +14,11 @@ use super::protocol::Message;
 use super::secrets::Secrets;
 use super::shell::Shell;
 use super::transcript::Tail;
-use super::{Halt, Record};
-use crate::agent::{self, Call, Program, Reader, Reply, Report, Said, Status, Usage, literal};
+use super::{Halt, StepFiles};
+use crate::agent::{self, Call, Program, Reply, ReplyBody, ReplyReader, Report, Status, Usage, literal};
 use crate::error::{Doing, Result};
 use crate::git::AGENT_EMAIL;
-use crate::process::{Ending, Listener, Stream, Wiring};
+use crate::process::{Listener, ProcessEnd, Stream, Wiring};
 use crate::slots::disk;
 
 /// How long an agent may stay silent and alive after its reply.
@@ -36,7 +36,7 @@ pub(super) fn call(shell: &Shell<'_>, call: &Call, timeout: Duration) -> Result<
     let scratch = tempfile::Builder::new().prefix("git-sdd-").tempdir().doing(|| "create a temporary directory")?;
     let invocation = match agent::invocation(&call, scratch.path()) {
         Ok(invocation) => invocation,
-        Err(failure) => return Ok(reply(Said::Failed(failure))),
+        Err(failure) => return Ok(reply(ReplyBody::Failed(failure))),
     };
     for (path, content) in &invocation.files {
         fs::write(path, content).doing(|| format!("write {}", path.display()))?;
@@ -54,17 +54,17 @@ pub(super) fn call(shell: &Shell<'_>, call: &Call, timeout: Duration) -> Result<
     };
     let stderr = Tail::new(STDERR_BYTES);
     let mut heard =
-        Conversation { reader: Reader::new(&call), secrets: &shell.secrets, stderr, noted: Usage::default() };
+        Conversation { reader: ReplyReader::new(&call), secrets: &shell.secrets, stderr, noted: Usage::default() };
     heard.note_spending(0);
     let ending = shell.supervisor.run(command, Wiring::Dialogue(invocation.stdin), timeout, &mut heard);
     heard.note_spending(0);
     let ending = match ending? {
-        Ending::Stopped => return Err(Halt::Stopped),
-        Ending::Exited(code) => agent::Ending::Exited(code),
-        Ending::Killed => agent::Ending::Killed,
-        Ending::TimedOut => agent::Ending::TimedOut { seconds: timeout.as_secs() },
-        Ending::Dismissed => agent::Ending::Dismissed,
-        Ending::NotStarted(why) => agent::Ending::NotStarted(why),
+        ProcessEnd::Stopped => return Err(Halt::Stopped),
+        ProcessEnd::Exited(code) => agent::AgentExit::Exited(code),
+        ProcessEnd::Killed => agent::AgentExit::Killed,
+        ProcessEnd::TimedOut => agent::AgentExit::TimedOut { seconds: timeout.as_secs() },
+        ProcessEnd::Dismissed => agent::AgentExit::Dismissed,
+        ProcessEnd::NotStarted(why) => agent::AgentExit::NotStarted(why),
     };
     let mut reply = heard.reader.finish(ending, &heard.stderr.finish());
     reply.date_reset(&jiff::ZonedDateTime::now());
@@ -73,7 +73,7 @@ pub(super) fn call(shell: &Shell<'_>, call: &Call, timeout: Duration) -> Result<
 }
 
 struct Conversation<'a> {
-    reader: Reader,
+    reader: ReplyReader,
     secrets: &'a Secrets,
     stderr: Tail,
     /// The spending that the transcript has last been told of.
@@ -91,7 +91,7 @@ impl Conversation<'_> {
     }
 }
 
-impl Record {
+impl StepFiles {
     /// What the step's agent had spent when it was last heard of. It stands in where the outcome has no reply.
     pub fn spending(&self) -> Option<Usage> {
         Usage::last_noted(&String::from_utf8_lossy(&fs::read(&self.transcript).ok()?))
@@ -131,7 +131,7 @@ pub(super) fn apply_literally(shell: &Shell<'_>, text: &str, files: &[String]) -
     let doubt = |question: String| {
         shell.note(&question);
         let question = Some(shell.secrets.mask(&question).into_owned());
-        Ok(reply(Said::Report(Box::new(Report { status: Status::NeedsContext, question, ..Report::default() }))))
+        Ok(reply(ReplyBody::Report(Box::new(Report { status: Status::NeedsContext, question, ..Report::default() }))))
     };
     let writes = match literal::apply(text, files, &read) {
         Ok(writes) => writes,
@@ -159,9 +159,9 @@ pub(super) fn apply_literally(shell: &Shell<'_>, text: &str, files: &[String]) -
         shell.note(&format!("{} {}", if write.content.is_some() { "wrote" } else { "deleted" }, write.path));
     }
     let files = writes.into_iter().map(|write| write.path).collect();
-    Ok(reply(Said::Report(Box::new(Report { files, ..Report::default() }))))
+    Ok(reply(ReplyBody::Report(Box::new(Report { files, ..Report::default() }))))
 }
 
-fn reply(said: Said) -> Reply {
-    Reply { said, usage: Usage::default(), denials: Vec::new() }
+fn reply(said: ReplyBody) -> Reply {
+    Reply { body: said, usage: Usage::default(), denials: Vec::new() }
 }

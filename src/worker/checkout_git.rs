@@ -9,7 +9,7 @@ use super::trace;
 use crate::error::Result;
 use crate::git::{Location, Repo};
 use crate::plan::wording::among;
-use crate::process::Token;
+use crate::process::StepToken;
 
 /// The subcommands that can move HEAD or change what is staged.
 const WRITERS: &str = "add am apply bisect checkout cherry-pick commit merge mv pull read-tree rebase reset restore \
@@ -18,7 +18,7 @@ const WRITERS: &str = "add am apply bisect checkout cherry-pick commit merge mv 
 /// In a checkout's git directory, the files that such a command writes.
 const WRITTEN: [&str; 4] = ["HEAD", "index", "logs/HEAD", "reftable/tables.list"];
 
-pub(super) fn tell_of_changes(location: &Location, token: &Token) -> Result<()> {
+pub(super) fn tell_of_changes(location: &Location, token: &StepToken) -> Result<()> {
     let mut commands = trace::commands(location, token);
     commands.retain(|(_, subcommand)| among(subcommand, WRITERS));
     if commands.is_empty() {

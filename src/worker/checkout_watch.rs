@@ -14,8 +14,8 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::confine::users_repo;
 use crate::git::Repo;
-use crate::plan::scope::{self, Matcher, Scope};
-use crate::run::job::{Errand, Job, Outcome, checkout_notice};
+use crate::plan::scope::{self, Scope, ScopeMatcher};
+use crate::run::job::{Job, JobKind, Outcome, checkout_notice};
 
 /// How many directory entries are listed at the start.
 const MOST_LISTED: usize = 2000;
@@ -45,10 +45,10 @@ impl CheckoutWatch {
     /// `None` if the step is confined, belongs to no task, or cannot see the checkout.
     pub fn begin(repo: &Repo, job: &Job) -> Option<Self> {
         let branch = job.branch.clone().filter(|_| !job.environment.confine)?;
-        let scope = match &job.errand {
-            Errand::Edit { scope, .. } => scope.clone(),
-            Errand::Check { take: Some(take), .. } => take.scope.clone(),
-            Errand::Carry { .. } => return None,
+        let scope = match &job.kind {
+            JobKind::Edit { scope, .. } => scope.clone(),
+            JobKind::Check { take: Some(take), .. } => take.scope.clone(),
+            JobKind::Carry { .. } => return None,
             _ => Scope::new(&job.paths, &[], ""),
         };
         let mut files = Files::list(users_repo(repo, &job.environment)?, &scope);
@@ -78,7 +78,7 @@ impl CheckoutWatch {
 
 struct Files {
     checkout: Repo,
-    owned: Matcher,
+    owned: ScopeMatcher,
     started: SystemTime,
     /// The files that are watched, and the directories that may gain one. The top is `""`.
     files: BTreeMap<String, Changed>,

@@ -15,8 +15,8 @@ use super::Halt;
 use super::secrets::assignments;
 use super::shell::{Logged, Shell};
 use crate::plan::Check;
-use crate::process::Ending;
-use crate::run::job::{CheckResult, End, Setup};
+use crate::process::ProcessEnd;
+use crate::run::job::{CheckEnd, CheckResult, Setup};
 use crate::slots::Copies;
 
 const SERVER_SECONDS: &str = "20";
@@ -41,7 +41,8 @@ pub(super) fn run(shell: &Shell<'_>, copies: &Copies, check: &Check, timeout: Du
     if check.shell().is_none() {
         shell.note(&format!("$ {check}"));
     }
-    let verdict = |holds: bool, otherwise: String| (if holds { End::Passed } else { End::Failed(None) }, otherwise);
+    let verdict =
+        |holds: bool, otherwise: String| (if holds { CheckEnd::Passed } else { CheckEnd::Failed(None) }, otherwise);
     let (end, output) = match check {
         Check::Command { command, .. } => {
             let Logged { ending, output } = shell.script(command, timeout)?;
@@ -52,13 +53,13 @@ pub(super) fn run(shell: &Shell<'_>, copies: &Copies, check: &Check, timeout: Du
             let Logged { ending, output } = shell.script(&format!("{command}\nexit"), timeout)?;
             match end_of(&ending) {
                 _ if was_killed(&ending, &output) => (
-                    End::Failed(None),
+                    CheckEnd::Failed(None),
                     format!("{output}\na signal ended it, which is not the failure that the task asks for"),
                 ),
-                End::Passed => {
-                    (End::Failed(Some(0)), format!("{output}\nit succeeded, and the task says that it must fail"))
+                CheckEnd::Passed => {
+                    (CheckEnd::Failed(Some(0)), format!("{output}\nit succeeded, and the task says that it must fail"))
                 }
-                End::Failed(_) => (End::Passed, output),
+                CheckEnd::Failed(_) => (CheckEnd::Passed, output),
                 end => (end, output),
             }
         }
@@ -74,7 +75,7 @@ pub(super) fn run(shell: &Shell<'_>, copies: &Copies, check: &Check, timeout: Du
         Check::ServerResponds { method, url, expected_status } => {
             ask_server(shell, method, url, *expected_status, timeout)?
         }
-        Check::ManualVerify { .. } => (End::Unjudged, String::new()),
+        Check::ManualVerify { .. } => (CheckEnd::Unjudged, String::new()),
     };
     Ok(result(shell, check, end, &output, started))
 }
@@ -85,8 +86,8 @@ pub(super) fn run_setup(shell: &Shell<'_>, setup: &Setup, timeout: Duration) -> 
     Ok(result(shell, &Check::command(&setup.command), end_of(&ending), &output, started))
 }
 
-fn result(shell: &Shell<'_>, check: &Check, end: End, output: &str, started: Instant) -> CheckResult {
-    let output = if end == End::Passed {
+fn result(shell: &Shell<'_>, check: &Check, end: CheckEnd, output: &str, started: Instant) -> CheckResult {
+    let output = if end == CheckEnd::Passed {
         String::new()
     } else {
         shell.secrets.mask(output.trim_start_matches('\n')).into_owned()
@@ -104,7 +105,7 @@ fn result(shell: &Shell<'_>, check: &Check, end: End, output: &str, started: Ins
 
 /// For a check that has to fail: whether it was ended from outside, as by the out-of-memory killer, and so never gave its
 /// verdict. A test that crashes, as on a failed `assert` in C, has failed.
-fn was_killed(ending: &Ending, output: &str) -> bool {
+fn was_killed(ending: &ProcessEnd, output: &str) -> bool {
     /// How make, Cargo, Go, Node and Jest, which exit with a code of their own, say so of a program that they ran.
     static REPORTED: LazyLock<Regex> = LazyLock::new(|| {
         let make = r"^g?make.*: \*\*\* .*\] (Killed|Terminated|Hangup|Interrupt|Error (129|130|137|143))$";
@@ -118,19 +119,19 @@ fn was_killed(ending: &Ending, output: &str) -> bool {
         says(&["Error: Worker exited unexpectedly", "' crashed while running ", "node down: Not properly"])
             && !says(&["Fatal Python error", "FATAL ERROR"]);
     match ending {
-        Ending::Exited(0) => false,
-        Ending::Exited(code) => SENT_SIGNALS.contains(&(code - 128)) || REPORTED.is_match(output) || lost_worker,
-        ending => matches!(ending, Ending::Killed),
+        ProcessEnd::Exited(0) => false,
+        ProcessEnd::Exited(code) => SENT_SIGNALS.contains(&(code - 128)) || REPORTED.is_match(output) || lost_worker,
+        ending => matches!(ending, ProcessEnd::Killed),
     }
 }
 
-fn end_of(ending: &Ending) -> End {
+fn end_of(ending: &ProcessEnd) -> CheckEnd {
     match ending {
-        Ending::Exited(0) => End::Passed,
-        Ending::Exited(126 | 127) | Ending::NotStarted(_) => End::CouldNotStart,
-        Ending::Exited(code) => End::Failed(Some(*code)),
-        Ending::TimedOut => End::TimedOut,
-        Ending::Killed | Ending::Dismissed | Ending::Stopped => End::Failed(None),
+        ProcessEnd::Exited(0) => CheckEnd::Passed,
+        ProcessEnd::Exited(126 | 127) | ProcessEnd::NotStarted(_) => CheckEnd::CouldNotStart,
+        ProcessEnd::Exited(code) => CheckEnd::Failed(Some(*code)),
+        ProcessEnd::TimedOut => CheckEnd::TimedOut,
+        ProcessEnd::Killed | ProcessEnd::Dismissed | ProcessEnd::Stopped => CheckEnd::Failed(None),
     }
 }
 
@@ -153,7 +154,7 @@ fn ask_server(
     url: &str,
     expected: u16,
     timeout: Duration,
-) -> Result<(End, String), Halt> {
+) -> Result<(CheckEnd, String), Halt> {
     let mut curl = shell.command("curl");
     curl.args(["--disable", "--silent", "--globoff", "--proto", "=http,https", "--max-time", SERVER_SECONDS]);
     curl.args([
@@ -172,13 +173,15 @@ fn ask_server(
     };
     let Logged { ending, output } = shell.log(curl, timeout)?;
     Ok(match ending {
-        Ending::Exited(0) if output == expected.to_string() => (End::Passed, output),
-        Ending::Exited(0) => (End::Failed(None), format!("{url} answered {output}, not {expected}")),
-        Ending::Exited(code) if CURL_NO_SERVER.contains(&code) => {
-            (End::Unjudged, format!("no server is running at {url}"))
+        ProcessEnd::Exited(0) if output == expected.to_string() => (CheckEnd::Passed, output),
+        ProcessEnd::Exited(0) => (CheckEnd::Failed(None), format!("{url} answered {output}, not {expected}")),
+        ProcessEnd::Exited(code) if CURL_NO_SERVER.contains(&code) => {
+            (CheckEnd::Unjudged, format!("no server is running at {url}"))
         }
-        Ending::Exited(code) => (End::Failed(None), format!("{url} gave no answer: curl exited with code {code}")),
-        Ending::NotStarted(_) => (End::Unjudged, "curl is not installed".to_owned()),
+        ProcessEnd::Exited(code) => {
+            (CheckEnd::Failed(None), format!("{url} gave no answer: curl exited with code {code}"))
+        }
+        ProcessEnd::NotStarted(_) => (CheckEnd::Unjudged, "curl is not installed".to_owned()),
         ending => (end_of(&ending), output),
     })
 }

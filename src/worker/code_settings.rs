@@ -126,7 +126,8 @@ const PROGRAM_OPTIONS: [(&str, &[&str]); 8] = [
 ];
 
 pub(super) fn runs_code(key: &str, value: &str) -> bool {
-    let (section, variable) = (key.split('.').next().unwrap_or(key), key.rsplit('.').next().unwrap_or(key));
+    let section = key.split('.').next().unwrap_or(key);
+    let variable = key.rsplit('.').next().unwrap_or(key);
     match (section, variable) {
         ("filter", _) if key.starts_with("filter.lfs.") => !LFS_SETTINGS.contains(&value),
         ("alias", _) => !is_plain_alias(value),

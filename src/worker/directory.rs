@@ -15,10 +15,10 @@ use super::shell::Shell;
 use super::snapshot::{Change, Selection, Wanted};
 use super::{Halt, setup, trace, vigil};
 use crate::error::{Doing, Error, Result};
-use crate::git::{Git, Head, Index, Repo, Worktree};
+use crate::git::{Git, GitIndex, Head, Repo, Worktree};
 use crate::id::Rev;
 use crate::plan::scope::Scope;
-use crate::process::{Supervisor, Token};
+use crate::process::{StepToken, Supervisor};
 use crate::project::is_litter;
 use crate::run::job::{CheckResult, Environment, Outcome, Work};
 use crate::slots::{Copies, Keep, disk};
@@ -33,13 +33,13 @@ pub fn open_directory(
     environment: &Environment,
 ) -> Result<Vec<CheckResult>> {
     let worktree = Worktree::of_person(repo.location(), dir);
-    let index = Index::new(&worktree, worktree.git_dir.join("index"));
+    let index = GitIndex::new(&worktree, worktree.git_dir.join("index"));
     if is_open_directory(repo, dir) {
         return Ok(Vec::new());
     }
     if has_entries(dir) {
         return Err(Error::usage(format!("{} holds files, and is not the task's worktree", dir.display()))
-            .help("move it away, or delete it"));
+            .hint("move it away, or delete it"));
     }
     let copies = Copies::read(&repo.location().top, &environment.copy)?;
     fs::create_dir_all(dir).doing(|| format!("create {}", dir.display()))?;
@@ -54,7 +54,7 @@ pub fn open_directory(
     let order = Order::Furnish { dir: dir.to_owned(), environment: environment.clone() };
     match ask_worker(&Request::new(repo.location(), order, None))? {
         Outcome::Checked { results, .. } => Ok(results),
-        _ => Err(Error::failure("`setup` was interrupted").help(format!("run it yourself in {}", dir.display()))),
+        _ => Err(Error::failure("`setup` was interrupted").hint(format!("run it yourself in {}", dir.display()))),
     }
 }
 
@@ -76,7 +76,7 @@ pub fn close_directory(repo: &Repo, dir: &Path, environment: &Environment, keep_
     if is_all_kept {
         return disk::remove(dir).map(|()| None).doing(|| format!("remove {}", dir.display()));
     }
-    let aside = dir.with_file_name(format!("kept-{}", &Token::unique().0[..8]));
+    let aside = dir.with_file_name(format!("kept-{}", &StepToken::unique().0[..8]));
     let moved = disk::remove(&dir.join(".git")).and_then(|()| fs::rename(dir, &aside));
     moved.map(|()| Some(aside)).doing(|| format!("move {} aside", dir.display()))
 }
@@ -84,7 +84,8 @@ pub fn close_directory(repo: &Repo, dir: &Path, environment: &Environment, keep_
 /// Commits every file as a child of `head`, and says whether that left nothing out.
 fn keep_all(repo: &Repo, worktree: &Worktree, head: &Rev, environment: &Environment, keep_as: &str) -> Result<bool> {
     let keep = &Keep::new(environment)?;
-    let (scope, index) = (Scope::default(), Index::new(worktree, worktree.git_dir.join("sdd-index")));
+    let scope = Scope::default();
+    let index = GitIndex::new(worktree, worktree.git_dir.join("sdd-index"));
     index.read(&head.tree)?;
     let mut selection = select(repo, worktree, &index, &Wanted::all(head, &scope), keep, &scope)?;
     let mut is_all_kept = selection.flaws.is_empty();
@@ -130,10 +131,10 @@ pub fn snapshot_directory(
     let worktree = Worktree::of_person(repo.location(), dir);
     if !is_open_directory(repo, dir) {
         return Err(Error::usage(format!("the task's worktree {} is gone", dir.display()))
-            .help("get a new one with `git sdd next`"));
+            .hint("get a new one with `git sdd next`"));
     }
     let scratch = tempfile::tempdir_in(&worktree.git_dir).doing(|| "create a temporary directory")?;
-    let index = Index::new(&worktree, scratch.path().join("index"));
+    let index = GitIndex::new(&worktree, scratch.path().join("index"));
     index.read(&base.tree)?;
     let mut selection = select(repo, &worktree, &index, &Wanted::all(base, scope), &Keep::new(environment)?, scope)?;
     let secrets = Secrets::at(repo.location(), &environment.copy, Some(base))?;
@@ -147,14 +148,14 @@ pub fn snapshot_directory(
 fn select(
     repo: &Repo,
     worktree: &Worktree,
-    index: &Index,
+    index: &GitIndex,
     wanted: &Wanted<'_>,
     keep: &Keep,
     scope: &Scope,
 ) -> Result<Selection> {
     let mut outside_cone = HashSet::new();
     if repo.settings()?.is_on("core.sparsecheckout") {
-        let listed = Index::new(worktree, worktree.git_dir.join("index")).list(&["-t"])?;
+        let listed = GitIndex::new(worktree, worktree.git_dir.join("index")).list(&["-t"])?;
         outside_cone.extend(listed.iter().filter_map(|line| line.strip_prefix(b"S ")).map(BString::from));
     }
     let deleted: HashSet<BString> = index.list(&["--deleted"])?.into_iter().collect();
@@ -215,7 +216,8 @@ pub(super) fn furnish(
 
 fn ask_worker(request: &Request) -> Result<Outcome> {
     let mut worker = request.worker()?.spawn().doing(|| "start a worker")?;
-    let (line, mut stdin) = (request.encode()?, worker.stdin.take());
+    let line = request.encode()?;
+    let mut stdin = worker.stdin.take();
     stdin.as_mut().map_or(Ok(()), |stdin| stdin.write_all(&line)).doing(|| "give a worker its job")?;
     let mut lines =
         worker.stdout.take().into_iter().flat_map(|stdout| BufReader::new(stdout).lines()).map_while(Result::ok);

@@ -5,28 +5,28 @@ use super::confine::Confinement;
 use super::secrets::Secrets;
 use super::shell::Shell;
 use super::snapshot::{Change, Snapshot, Wanted};
-use super::tamper::{Values, Watch};
-use super::vigil::Vigil;
+use super::tamper::{HookSnapshot, Values};
+use super::vigil::RepoGuard;
 use super::{Halt, agent, checks, setup, trace};
 use crate::agent::{Reply, Usage};
 use crate::error::{Doing, Result};
-use crate::git::{Head, Merged, Repo, Settings};
+use crate::git::{Head, Repo, Settings, TreeMerge};
 use crate::id::{Digest, Rev};
 use crate::plan::Check;
 use crate::plan::scope::Scope;
 use crate::process::Supervisor;
-use crate::run::job::{CheckResult, Editor, Environment, Errand, Job, Outcome, Take};
-use crate::slots::{Checkout, Copies, Editing, Occupancy, Slot};
+use crate::run::job::{CheckResult, Editor, Environment, Job, JobKind, Outcome, Take};
+use crate::slots::{Copies, Editing, Occupancy, Slot, SlotCheckout};
 
 pub(super) struct Step<'a> {
     pub repo: &'a Repo,
     pub job: &'a Job,
     pub slot: &'a Slot,
-    pub checkout: Checkout<'a>,
+    pub checkout: SlotCheckout<'a>,
     pub shell: Shell<'a>,
     pub settings: Settings,
     copies: Copies,
-    watch: Watch,
+    watch: HookSnapshot,
 }
 
 /// How far a step trusts the dependencies that it finds installed.
@@ -39,9 +39,9 @@ pub(super) enum Dependencies {
 pub(super) fn perform(repo: &Repo, job: &Job, slot: &Slot, supervisor: &Supervisor) -> Result<Outcome, Halt> {
     let mut occupancy = Occupancy::enter(slot)?;
     // Only read-only steps let another in, so whoever is there has the same errand.
-    let joins = matches!(job.errand, Errand::Consult(_))
+    let joins = matches!(job.kind, JobKind::Consult(_))
         && !occupancy.is_alone()?
-        && *Checkout::open(repo, slot, &job.environment)?.tree() == job.at.tree;
+        && *SlotCheckout::open(repo, slot, &job.environment)?.tree() == job.at.tree;
     if !joins {
         occupancy.wait_until_alone()?;
     }
@@ -78,7 +78,7 @@ impl<'a> Step<'a> {
         supervisor: &'a Supervisor,
     ) -> Result<Self> {
         let top = &repo.location().top;
-        let (watch, settings) = Watch::begin(repo, supervisor.token())?;
+        let (watch, settings) = HookSnapshot::begin(repo, supervisor.token())?;
         let copies = Copies::read(top, &environment.copy)?;
         let shell = Shell {
             supervisor,
@@ -89,7 +89,7 @@ impl<'a> Step<'a> {
             secrets: Secrets::of_job(repo.location(), &copies, job)?,
             trace: trace::begin(repo.location(), supervisor.token())?,
         };
-        let checkout = Checkout::open(repo, slot, environment)?;
+        let checkout = SlotCheckout::open(repo, slot, environment)?;
         Ok(Self { repo, job, slot, checkout, shell, settings, copies, watch })
     }
 
@@ -99,7 +99,7 @@ impl<'a> Step<'a> {
 
     /// What an editor is asked in this step, and on which files.
     fn request(&self) -> Result<Digest> {
-        let asked = serde_json::to_vec(&(&self.job.at, &self.job.errand)).doing(|| "encode a step")?;
+        let asked = serde_json::to_vec(&(&self.job.at, &self.job.kind)).doing(|| "encode a step")?;
         Ok(Digest::of([asked]))
     }
 
@@ -137,7 +137,7 @@ impl<'a> Step<'a> {
                 self.shell.note(&format!("The unfinished work of an earlier step could not be kept: {error}"))
             }
         }
-        self.checkout = Checkout::open(self.repo, self.slot, &self.job.environment)?;
+        self.checkout = SlotCheckout::open(self.repo, self.slot, &self.job.environment)?;
         Ok(())
     }
 
@@ -147,9 +147,9 @@ impl<'a> Step<'a> {
     }
 
     fn run(&mut self, occupancy: &Occupancy, joins: bool) -> Result<Outcome, Halt> {
-        match &self.job.errand {
-            Errand::Warm => self.set_up_quietly(Dependencies::Trusted).map(|()| Outcome::Ready),
-            Errand::Consult(call) => {
+        match &self.job.kind {
+            JobKind::Warm => self.set_up_quietly(Dependencies::Trusted).map(|()| Outcome::Ready),
+            JobKind::Consult(call) => {
                 if !joins {
                     self.checkout.hand_over(None)?;
                 }
@@ -157,14 +157,14 @@ impl<'a> Step<'a> {
                 // What it writes is wiped by the next step to find itself alone.
                 self.watched(|step| agent::call(&step.shell, call, step.job.timeout)).map(Outcome::Consulted)
             }
-            Errand::Edit { editor, base, scope } => self.edit(editor, base, scope),
-            Errand::Check { own, project, take } => self.check(own, project, take.as_ref()),
-            Errand::Hooks { base, message } => self.run_hooks(base, message),
-            Errand::TryMessages(messages) => self.try_messages(messages),
-            Errand::Carry { from, to, onto } => {
+            JobKind::Edit { editor, base, scope } => self.edit(editor, base, scope),
+            JobKind::Check { own, project, take } => self.check(own, project, take.as_ref()),
+            JobKind::Hooks { base, message } => self.run_hooks(base, message),
+            JobKind::TryMessages(messages) => self.try_messages(messages),
+            JobKind::Carry { from, to, onto } => {
                 Ok(match self.repo.merge_trees(self.checkout.index(), from, to, onto)? {
-                    Merged::Clean(tree) => Outcome::Carried(self.repo.work(onto, &tree, &self.job.keep_as)?),
-                    Merged::Conflict(paths) => Outcome::Conflict(paths),
+                    TreeMerge::Clean(tree) => Outcome::Carried(self.repo.work(onto, &tree, &self.job.keep_as)?),
+                    TreeMerge::Conflict(paths) => Outcome::Conflict(paths),
                 })
             }
         }
@@ -259,7 +259,7 @@ impl<'a> Step<'a> {
     /// Lets `run` start other programs, then looks after what all worktrees share: branches, the stash, hooks and configuration.
     pub fn watched<T>(&self, run: impl FnOnce(&Self) -> Result<T, Halt>) -> Result<T, Halt> {
         let supervisor = self.shell.supervisor;
-        let vigil = Vigil::begin(self.repo, &self.watch, &self.settings, self.checkout.worktree(), self.job)?;
+        let vigil = RepoGuard::begin(self.repo, &self.watch, &self.settings, self.checkout.worktree(), self.job)?;
         vigil.save(self.repo, supervisor.token())?;
         let done = run(self);
         let changes = vigil.end(self.repo, Values::Shown, &|| supervisor.is_stopping())?;

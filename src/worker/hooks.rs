@@ -11,9 +11,9 @@ use super::setup::SlotHooks;
 use super::shell::Logged;
 use super::snapshot::{Change, Wanted};
 use crate::error::{Doing, Result};
-use crate::git::{COMMIT_HOOKS, Head, Index, is_hook};
+use crate::git::{COMMIT_HOOKS, GitIndex, Head, is_hook};
 use crate::id::Rev;
-use crate::process::Ending;
+use crate::process::ProcessEnd;
 use crate::run::job::Outcome;
 use crate::slots::disk;
 
@@ -40,7 +40,7 @@ impl Step<'_> {
         // As with `git commit`, a new file counts only if a hook has staged it.
         let worktree = self.checkout.worktree();
         let staged =
-            Index::new(worktree, worktree.git_dir.join("index")).additions(&self.job.at.tree).unwrap_or_default();
+            GitIndex::new(worktree, worktree.git_dir.join("index")).additions(&self.job.at.tree).unwrap_or_default();
         let staged: HashSet<String> = staged.iter().map(ToString::to_string).collect();
         let is_taken = |path: &str, change| change != Change::Added || staged.contains(path);
         let work = self.snapshot(&Wanted::some(base, None, &is_taken))?.work;
@@ -85,8 +85,8 @@ impl Step<'_> {
         git.env("GIT_INDEX_FILE", self.checkout.worktree().git_dir.join("index")).env("GIT_EDITOR", ":");
         self.shell.note(&format!("$ {hook}"));
         Ok(match self.shell.log(git, self.job.timeout)? {
-            Logged { ending: Ending::Exited(0), .. } => None,
-            Logged { ending: Ending::Exited(code), output } if output.is_empty() => {
+            Logged { ending: ProcessEnd::Exited(0), .. } => None,
+            Logged { ending: ProcessEnd::Exited(code), output } if output.is_empty() => {
                 Some(format!("it exited with code {code}"))
             }
             Logged { output, .. } => Some(output),

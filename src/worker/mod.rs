@@ -33,14 +33,14 @@ pub use agent::settings::with_agent_settings;
 pub use confine::obstacle as confinement_obstacle;
 pub use directory::{close_directory, is_open_directory, open_directory, snapshot_directory};
 pub use receipt::recover;
-pub use runner::Runner;
+pub use runner::WorkerClient;
 pub use secrets::{mask, mask_all};
 
 use crate::error::Error;
 
 /// Where a step leaves its traces. Missing directories are created.
 #[derive(Clone, Debug)]
-pub struct Record {
+pub struct StepFiles {
     /// What its programs printed, secrets masked.
     pub transcript: PathBuf,
     /// Its outcome, for [`recover`].

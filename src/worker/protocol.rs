@@ -12,7 +12,7 @@ use super::confine;
 use crate::config::Launcher;
 use crate::error::{Doing, Error, Result};
 use crate::git::Location;
-use crate::process::{STEP_VARIABLE, Token};
+use crate::process::{STEP_VARIABLE, StepToken};
 use crate::run::job::{Environment, Job, Outcome};
 use crate::slots::Slot;
 
@@ -21,7 +21,7 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 #[derive(Serialize, Deserialize)]
 pub struct Request {
     version: String,
-    pub token: Token,
+    pub token: StepToken,
     pub repo: Location,
     pub receipt: Option<PathBuf>,
     pub order: Order,
@@ -39,7 +39,7 @@ pub enum Order {
         job: Box<Job>,
         launcher: Launcher,
     },
-    /// Run `setup` in a person's own worktree. Gives [`Outcome::Checked`].
+    /// Run `setup` in a person's own worktree. Gives [`Outcome::CheckedCommit`].
     Furnish {
         dir: PathBuf,
         environment: Environment,
@@ -63,7 +63,7 @@ impl Request {
             Order::Furnish { environment, .. } => environment.confine = confine::is_possible(environment),
             Order::Launch { .. } => {}
         }
-        Self { version: VERSION.to_owned(), token: Token::unique(), repo: repo.clone(), receipt, order }
+        Self { version: VERSION.to_owned(), token: StepToken::unique(), repo: repo.clone(), receipt, order }
     }
 
     /// The command that starts a worker for this request.
@@ -88,7 +88,7 @@ impl Request {
         match serde_json::from_str(line).map_err(unreadable)? {
             Versioned { version } if version == VERSION => serde_json::from_str(line).map_err(unreadable),
             Versioned { version } => Err(Error::failure(format!("git-sdd {version} gave a job to git-sdd {VERSION}"))
-                .help("run `git sdd run` again, to go on with the version that is installed now")),
+                .hint("run `git sdd run` again, to go on with the version that is installed now")),
         }
     }
 }

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::serve::STOPPING_TIME;
-use super::{Record, vigil};
+use super::{StepFiles, vigil};
 use crate::error::{Doing, Result};
 use crate::git::{Location, create_private_dir};
-use crate::process::{Token, sweep, wait_until};
+use crate::process::{StepToken, sweep, wait_until};
 use crate::run::job::Outcome;
 use crate::slots::disk;
 
@@ -20,7 +20,7 @@ pub(super) struct Receipt {
 }
 
 impl Receipt {
-    pub fn open(path: &Path, token: &Token) -> Result<Self> {
+    pub fn open(path: &Path, token: &StepToken) -> Result<Self> {
         path.parent().map_or(Ok(()), create_private_dir)?;
         let mut lock = disk::lock_file(&lock_path(path))?;
         let mut claim = || {
@@ -45,7 +45,7 @@ impl Drop for Receipt {
 }
 
 /// After a crash: waits for the step's worker to end, ends what it may have left, and gives its outcome if it had one.
-pub fn recover(repo: &Location, record: &Record) -> Result<Option<Outcome>> {
+pub fn recover(repo: &Location, record: &StepFiles) -> Result<Option<Outcome>> {
     let path = lock_path(&record.receipt);
     let mut tampered = None;
     if let Ok(lock) = File::open(&path) {
@@ -53,7 +53,7 @@ pub fn recover(repo: &Location, record: &Record) -> Result<Option<Outcome>> {
         wait_until(STOPPING_TIME + Duration::from_secs(5), Duration::from_millis(5), has_ended);
         // A worker that ends in order removes the file.
         if let Some(token) = fs::read_to_string(&path).ok().filter(|token| !token.is_empty()) {
-            let token = Token(token);
+            let token = StepToken(token);
             sweep(&token);
             tampered = vigil::take_over(repo, &token)?;
         }

@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::protocol::{Message, Order, Request};
 use super::serve::STOPPING_TIME;
 use super::transcript::{Tail, Transcript, boundary_before};
-use super::{Record, vigil};
+use super::{StepFiles, vigil};
 use crate::config::Launchers;
 use crate::error::{Doing, Error, Result};
 use crate::git::Location;
@@ -22,12 +22,12 @@ use crate::slots::Slot;
 const ACTIVITY_BYTES: usize = 400;
 
 #[derive(Clone)]
-pub struct Runner {
+pub struct WorkerClient {
     repo: Location,
     launchers: Launchers,
 }
 
-impl Runner {
+impl WorkerClient {
     pub fn new(repo: &Location, launchers: &Launchers) -> Self {
         Self { repo: repo.clone(), launchers: launchers.clone() }
     }
@@ -39,16 +39,18 @@ impl Runner {
         &self,
         job: Job,
         slot: Slot,
-        record: Option<Record>,
+        record: Option<StepFiles>,
         activity: impl Fn(String) + Send,
         cancel: CancellationToken,
     ) -> Result<Outcome> {
-        let order = match self.launchers.of(&job.errand) {
+        let order = match self.launchers.of(&job.kind) {
             Some(launcher) => Order::Launch { launcher: launcher.clone(), job: Box::new(job) },
             None => Order::Step { job: Box::new(job), slot },
         };
-        let (mut transcript, mut written) = (record.as_ref().map(|record| Transcript::new(&record.transcript)), Ok(()));
-        let (open, result) = (&mut transcript, &mut written);
+        let mut transcript = record.as_ref().map(|record| Transcript::new(&record.transcript));
+        let mut written = Ok(());
+        let open = &mut transcript;
+        let result = &mut written;
         let hear = move |text: String| {
             if let Some(latest) = text.rsplit(['\n', '\r']).map(str::trim).find(|line| !line.is_empty()) {
                 activity(latest[..boundary_before(latest, ACTIVITY_BYTES)].to_owned());
@@ -102,7 +104,8 @@ pub(super) async fn ask(request: Request, hear: impl FnMut(String), cancel: Canc
 
 /// `None` if the worker went away without an outcome.
 async fn listen(stdout: ChildStdout, mut hear: impl FnMut(String)) -> Option<Result<Outcome>> {
-    let (mut lines, mut done) = (BufReader::new(stdout).lines(), None);
+    let mut lines = BufReader::new(stdout).lines();
+    let mut done = None;
     while let Ok(Some(line)) = lines.next_line().await {
         match Message::decode(&line) {
             Some(Message::Text(text)) => hear(text),
@@ -114,7 +117,8 @@ async fn listen(stdout: ChildStdout, mut hear: impl FnMut(String)) -> Option<Res
 }
 
 async fn last_words(stderr: ChildStderr) -> String {
-    let (mut lines, mut tail) = (BufReader::new(stderr).lines(), Tail::new(2000));
+    let mut lines = BufReader::new(stderr).lines();
+    let mut tail = Tail::new(2000);
     while let Ok(Some(line)) = lines.next_line().await {
         tracing::debug!("worker: {line}");
         tail.push(&(line + "\n"));

@@ -14,7 +14,7 @@ use super::{Halt, confine, directory, errand, vigil};
 use crate::error::{Doing, Error, Result};
 use crate::git::Repo;
 use crate::process::{Stopwatch, Supervisor, set_stall_time, wait_until};
-use crate::run::job::{Environment, Errand, Outcome};
+use crate::run::job::{Environment, JobKind, Outcome};
 
 /// How long a worker has to end its programs and save their work once it is asked to stop.
 pub(super) const STOPPING_TIME: Duration = Duration::from_secs(10);
@@ -40,7 +40,8 @@ fn serve(request: &Request) -> Result<Outcome> {
     let supervisor = Supervisor::assume(request.token.clone())?;
     let receipt = request.receipt.as_ref().map(|path| Receipt::open(path, &request.token)).transpose()?;
     stop_when_stdin_closes(supervisor.clone());
-    let (allowed, is_relay) = (time_allowed(&request.order), matches!(request.order, Order::Launch { .. }));
+    let allowed = time_allowed(&request.order);
+    let is_relay = matches!(request.order, Order::Launch { .. });
     // A relay's time starts only when its job leaves the engine's queue.
     end_if_stuck(supervisor.clone(), if is_relay { Duration::MAX } else { allowed });
     set_stall_time(match &request.order {
@@ -89,7 +90,7 @@ fn end_if_stuck(supervisor: Supervisor, allowed: Duration) {
             Ok(Outcome::Interrupted)
         } else {
             Err(Error::failure("git did not finish within an hour")
-                .help("see whether a filter or a merge driver hangs"))
+                .hint("see whether a filter or a merge driver hangs"))
         };
         // Holding stdout keeps the main thread from reporting the death of its git as an error.
         let _stdout = io::stdout().lock();
@@ -106,11 +107,11 @@ fn time_allowed(order: &Order) -> Duration {
         Order::Furnish { environment, .. } => times.extend(for_setup(environment)),
         Order::Step { job, .. } | Order::Launch { job, .. } => {
             times.extend(for_setup(&job.environment));
-            times.extend(match &job.errand {
-                Errand::Check { own, project, .. } => {
+            times.extend(match &job.kind {
+                JobKind::Check { own, project, .. } => {
                     own.iter().chain(project).map(|it| time_for(it, job.timeout)).collect()
                 }
-                Errand::TryMessages(messages) => vec![job.timeout; messages.len()],
+                JobKind::TryMessages(messages) => vec![job.timeout; messages.len()],
                 _ => vec![job.timeout; crate::git::COMMIT_HOOKS.len()],
             });
         }

@@ -15,7 +15,7 @@ use super::{Halt, trace};
 use crate::agent::Call;
 use crate::git::forget_repository;
 use crate::plan::path::TOP;
-use crate::process::{Ending, Listener, Stream, Supervisor, Wiring};
+use crate::process::{Listener, ProcessEnd, Stream, Supervisor, Wiring};
 use crate::run::job::Environment;
 use crate::worker::redirect::{Finder, Redirect};
 
@@ -50,7 +50,7 @@ pub(super) struct Shell<'a> {
 
 /// How a command ended, and the end of what it printed, secrets masked.
 pub(super) struct Logged {
-    pub ending: Ending,
+    pub ending: ProcessEnd,
     pub output: String,
 }
 
@@ -140,16 +140,16 @@ impl Shell<'_> {
         let mut log = Log { secrets: &self.secrets, tail: Tail::new(OUTPUT_BYTES) };
         let ending = self.supervisor.run(command, Wiring::Log, timeout, &mut log)?;
         match &ending {
-            Ending::Stopped => return Err(Halt::Stopped),
-            Ending::NotStarted(why) => log.hear(Stream::Stderr, &format!("it could not be started: {why}\n")),
-            Ending::TimedOut => {
+            ProcessEnd::Stopped => return Err(Halt::Stopped),
+            ProcessEnd::NotStarted(why) => log.hear(Stream::Stderr, &format!("it could not be started: {why}\n")),
+            ProcessEnd::TimedOut => {
                 log.hear(Stream::Stderr, &format!("it was ended after {}\n", humantime::format_duration(timeout)))
             }
-            Ending::Killed => log.hear(Stream::Stderr, "it was killed by a signal\n"),
-            Ending::Exited(_) | Ending::Dismissed => {}
+            ProcessEnd::Killed => log.hear(Stream::Stderr, "it was killed by a signal\n"),
+            ProcessEnd::Exited(_) | ProcessEnd::Dismissed => {}
         }
         let mut output = log.tail.finish().trim_end().to_owned();
-        if let Some(hint) = self.confinement.hint(&output).filter(|_| ending != Ending::Exited(0)) {
+        if let Some(hint) = self.confinement.hint(&output).filter(|_| ending != ProcessEnd::Exited(0)) {
             self.note(hint);
             output = format!("{output}\n{hint}");
         }

@@ -19,7 +19,7 @@ use super::trace;
 use crate::error::{Doing, Result};
 use crate::git::{Repo, Settings};
 use crate::id::{Digest, ObjectId};
-use crate::process::Token;
+use crate::process::StepToken;
 use crate::slots::disk;
 
 /// Something that runs code.
@@ -68,7 +68,7 @@ pub(super) enum Values {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Watch {
+pub(super) struct HookSnapshot {
     before: Code,
     /// The user's.
     head: Option<ObjectId>,
@@ -82,13 +82,13 @@ pub(super) struct Watch {
 #[derive(Clone, Serialize, Deserialize)]
 struct Aliases {
     since: SystemTime,
-    step: Token,
+    step: StepToken,
 }
 
-impl Watch {
+impl HookSnapshot {
     /// Also gives the settings, which have to be read after the ledger's length.
-    pub fn begin(repo: &Repo, step: &Token) -> Result<(Self, Settings)> {
-        let ledger_start = ledger_path(repo).metadata().map_or(0, |ledger| ledger.len());
+    pub fn begin(repo: &Repo, step: &StepToken) -> Result<(Self, Settings)> {
+        let ledger_start = ledger_path(repo).metadata().map_or(0, |store| store.len());
         let since = SystemTime::now();
         let settings = repo.settings()?;
         let aliases = Some(Aliases { since, step: step.clone() });
@@ -122,8 +122,8 @@ impl Watch {
         if settings.is_some_and(|settings| find(settings).is_ok_and(|changes| changes.is_empty())) {
             return Ok(Vec::new());
         }
-        let ledger = disk::lock_file(&ledger_path(repo))?;
-        while matches!(ledger.try_lock(), Err(TryLockError::WouldBlock)) && !is_stopping() {
+        let store = disk::lock_file(&ledger_path(repo))?;
+        while matches!(store.try_lock(), Err(TryLockError::WouldBlock)) && !is_stopping() {
             thread::sleep(Duration::from_millis(20));
         }
         super::setup::repair_after_crashes(repo.location())?;
@@ -164,11 +164,11 @@ pub(super) struct SetupWindow {
 
 impl SetupWindow {
     pub fn open(repo: &Repo) -> Result<Self> {
-        let ledger = disk::lock_file(&ledger_path(repo))?;
-        let locked = ledger.lock_shared().and_then(|()| ledger.metadata());
+        let store = disk::lock_file(&ledger_path(repo))?;
+        let locked = store.lock_shared().and_then(|()| store.metadata());
         let ledger_start = locked.doing(|| "lock the record of `setup`")?.len();
         let settings_before = repo.settings()?;
-        Ok(Self { _ledger: ledger, ledger_start, before: code(repo, &settings_before)?, settings_before })
+        Ok(Self { _ledger: store, ledger_start, before: code(repo, &settings_before)?, settings_before })
     }
 
     /// What has changed since it was opened, and is not in the ledger yet.
@@ -192,9 +192,9 @@ fn unexplained(repo: &Repo, before: &Code, now: &Code, ledger_start: u64) -> Res
     if before == now {
         return Ok(BTreeSet::new());
     }
-    let mut ledger = disk::lock_file(&ledger_path(repo))?;
+    let mut store = disk::lock_file(&ledger_path(repo))?;
     let mut credited = String::new();
-    let read = ledger.seek(SeekFrom::Start(ledger_start)).and_then(|_| ledger.read_to_string(&mut credited));
+    let read = store.seek(SeekFrom::Start(ledger_start)).and_then(|_| store.read_to_string(&mut credited));
     read.doing(|| "read what `setup` has changed")?;
     let differing = before.keys().chain(now.keys()).filter(|subject| before.get(*subject) != now.get(*subject));
     Ok(differing.filter(|subject| !credited.contains(&ledger_line(subject, now))).cloned().collect())

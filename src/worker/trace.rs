@@ -11,7 +11,7 @@ use regex::Regex;
 
 use crate::error::Result;
 use crate::git::{Location, create_private_dir};
-use crate::process::Token;
+use crate::process::StepToken;
 
 /// Names the file to which every git appends its arguments.
 pub(super) const VARIABLE: &str = "GIT_TRACE2";
@@ -33,7 +33,7 @@ const OPTIONS_WITH_VALUE: [&str; 12] = [
 ];
 
 /// The value for [`VARIABLE`].
-pub(super) fn begin(repo: &Location, token: &Token) -> Result<PathBuf> {
+pub(super) fn begin(repo: &Location, token: &StepToken) -> Result<PathBuf> {
     let path = path(repo, token);
     path.parent().map_or(Ok(()), create_private_dir).map(|()| path)
 }
@@ -79,12 +79,12 @@ impl ConfigWrite {
     }
 }
 
-pub(super) fn config_writes(repo: &Location, token: &Token) -> Vec<ConfigWrite> {
+pub(super) fn config_writes(repo: &Location, token: &StepToken) -> Vec<ConfigWrite> {
     events(repo, token).filter_map(|event| ConfigWrite::parse(event.strip_prefix("start ")?)).collect()
 }
 
 /// The worktree and the subcommand of each git that ran in one, without repeats.
-pub(super) fn commands(repo: &Location, token: &Token) -> BTreeSet<(PathBuf, String)> {
+pub(super) fn commands(repo: &Location, token: &StepToken) -> BTreeSet<(PathBuf, String)> {
     let mut commands = BTreeSet::new();
     let mut worktree = None;
     for event in events(repo, token) {
@@ -99,22 +99,22 @@ pub(super) fn commands(repo: &Location, token: &Token) -> BTreeSet<(PathBuf, Str
 }
 
 /// When the step's first git started, where the file system tells.
-pub(super) fn began(repo: &Location, token: &Token) -> Option<SystemTime> {
+pub(super) fn began(repo: &Location, token: &StepToken) -> Option<SystemTime> {
     path(repo, token).metadata().and_then(|log| log.created()).ok()
 }
 
 /// Each line of the log, without the time and the place in git's source that it starts with.
-fn events(repo: &Location, token: &Token) -> impl Iterator<Item = String> {
+fn events(repo: &Location, token: &StepToken) -> impl Iterator<Item = String> {
     static PREFIX: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^[0-9:.]+ [!-~]+ +").expect("the pattern is valid"));
     let lines = File::open(path(repo, token)).into_iter().flat_map(|log| BufReader::new(log).split(b'\n'));
     lines.map_while(|line| line.ok()).map(|line| PREFIX.replace(&String::from_utf8_lossy(&line), "").into_owned())
 }
 
-pub(super) fn forget(repo: &Location, token: &Token) {
+pub(super) fn forget(repo: &Location, token: &StepToken) {
     let _ = fs::remove_file(path(repo, token));
 }
 
-fn path(repo: &Location, token: &Token) -> PathBuf {
+fn path(repo: &Location, token: &StepToken) -> PathBuf {
     repo.sdd_dir().join("traces").join(&token.0)
 }
 

@@ -7,12 +7,12 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::code_settings::runs_code;
-use super::tamper::{Values, Watch};
+use super::tamper::{HookSnapshot, Values};
 use super::{checkout_git, setup, trace};
 use crate::error::{Doing, Result};
 use crate::git::{Location, Repo, Settings, Stash, Tips, Worktree, create_private_dir};
 use crate::id::ObjectId;
-use crate::process::Token;
+use crate::process::StepToken;
 use crate::run::job::{Job, Outcome};
 use crate::slots::disk;
 
@@ -24,8 +24,8 @@ const DAMAGED: &str = "the record of them from before the step is damaged, so a 
 const TOLD_SECTIONS: [&str; 9] = ["author", "commit", "committer", "core", "gpg", "merge", "pull", "push", "user"];
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Vigil {
-    watch: Watch,
+pub(super) struct RepoGuard {
+    watch: HookSnapshot,
     tips: Tips,
     stash: Stash,
     settings: Vec<(String, String)>,
@@ -37,8 +37,14 @@ pub(super) struct Vigil {
     refs: String,
 }
 
-impl Vigil {
-    pub fn begin(repo: &Repo, watch: &Watch, settings: &Settings, worktree: &Worktree, job: &Job) -> Result<Self> {
+impl RepoGuard {
+    pub fn begin(
+        repo: &Repo,
+        watch: &HookSnapshot,
+        settings: &Settings,
+        worktree: &Worktree,
+        job: &Job,
+    ) -> Result<Self> {
         Ok(Self {
             watch: watch.clone(),
             tips: repo.tips()?,
@@ -51,7 +57,7 @@ impl Vigil {
         })
     }
 
-    pub fn save(&self, repo: &Repo, token: &Token) -> Result<()> {
+    pub fn save(&self, repo: &Repo, token: &StepToken) -> Result<()> {
         let path = path(repo.location(), token);
         path.parent().map_or(Ok(()), create_private_dir)?;
         disk::write_whole(&path, &serde_json::to_vec(self).doing(|| "record the state of the repository")?)
@@ -102,7 +108,7 @@ fn told(settings: &Settings) -> Vec<(String, String)> {
 }
 
 /// For a worker whose outcome is safe.
-pub(super) fn forget(repo: &Location, token: &Token) {
+pub(super) fn forget(repo: &Location, token: &StepToken) {
     if let Err(error) = checkout_git::tell_of_changes(repo, token) {
         tracing::debug!(%error, "could not tell of git commands in the checkout");
     }
@@ -116,9 +122,9 @@ pub(super) fn is_any_kept(repo: &Location) -> bool {
 }
 
 /// Ends the vigil that a dead worker has left, if any. Gives the step's outcome if that finds tampering.
-pub(super) fn take_over(repo: &Location, token: &Token) -> Result<Option<Outcome>> {
+pub(super) fn take_over(repo: &Location, token: &StepToken) -> Result<Option<Outcome>> {
     setup::repair_after_crashes(repo)?;
-    let changes = match fs::read(path(repo, token)).map(|saved| serde_json::from_slice::<Vigil>(&saved)) {
+    let changes = match fs::read(path(repo, token)).map(|saved| serde_json::from_slice::<RepoGuard>(&saved)) {
         Ok(Ok(vigil)) => vigil.end(&Repo::open(repo)?, Values::Hidden, &|| false)?,
         Ok(Err(_)) => vec![DAMAGED.to_owned()],
         Err(_) => Vec::new(),
@@ -127,6 +133,6 @@ pub(super) fn take_over(repo: &Location, token: &Token) -> Result<Option<Outcome
     Ok((!changes.is_empty()).then_some(Outcome::Tampered(changes)))
 }
 
-fn path(repo: &Location, token: &Token) -> PathBuf {
+fn path(repo: &Location, token: &StepToken) -> PathBuf {
     repo.sdd_dir().join(DIRECTORY).join(&token.0)
 }

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 
-use git_sdd::agent::{Call, Ending, Failure, Permissions, Reader, Reply, Role, Said, invocation};
+use git_sdd::agent::{AgentExit, Call, Failure, Permissions, Reply, ReplyBody, ReplyReader, Role, invocation};
 use git_sdd::plan::Tier;
 
 use crate::machine::{Cli, Machine};
@@ -46,16 +46,17 @@ fn make(machine: &Machine, call: &Call, more_args: &[&str]) -> Reply {
     command.args(&invocation.argv[1..]).args(more_args).envs(invocation.env);
     let output = command.stdin(File::open(machine.path("scratch/stdin")).unwrap()).output().unwrap();
 
-    let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    let stdout = String::from_utf8_lossy(&output.stdout);
+    let stderr = String::from_utf8_lossy(&output.stderr);
     println!("{stdout}\n{stderr}");
-    let mut reader = Reader::new(call);
+    let mut reader = ReplyReader::new(call);
     stderr.lines().for_each(|line| reader.stderr_line(line));
     stdout.lines().for_each(|line| drop(reader.line(line)));
-    reader.finish(Ending::Exited(output.status.code().unwrap()), &stderr)
+    reader.finish(AgentExit::Exited(output.status.code().unwrap()), &stderr)
 }
 
-fn failure(cli: Cli, fault: Fault) -> Said {
-    make(&Machine::new(Script::always(&[Refuse(fault)])), &call(cli, Role::Implementer, &[]), &[]).said
+fn failure(cli: Cli, fault: Fault) -> ReplyBody {
+    make(&Machine::new(Script::always(&[Refuse(fault)])), &call(cli, Role::Implementer, &[]), &[]).body
 }
 
 fn new_files(machine: &Machine) -> Vec<String> {
@@ -90,7 +91,7 @@ fn approved_commands_run_in_every_shape(cli: Cli) {
     assert_eq!(reply.denials, [""; 0]);
     let ran = ["ran-a", "ran-b(1),*", "ran-c", "ran-d", "ran-make", "web/ran-", "web/ran-with-argument"];
     assert_eq!(new_files(&machine), ran);
-    assert!(matches!(reply.said, Said::Report(_)), "{reply:?}");
+    assert!(matches!(reply.body, ReplyBody::Report(_)), "{reply:?}");
     let turns = steps.len() as u64;
     assert_eq!((reply.usage.input_tokens, reply.usage.output_tokens), (turns * INPUT_TOKENS, turns * OUTPUT_TOKENS));
     assert_eq!(reply.usage.cost_usd.is_some(), cli.program().reports_cost());
@@ -122,7 +123,7 @@ fn roles_that_read_cannot_write(cli: Cli) {
     machine.allow_everything("touch hooked");
     let review = Call { permissions: Permissions::Full, ..call(cli, Role::SpecReviewer, &["touch touched"]) };
     let reply = make(&machine, &review, &[]);
-    assert!(matches!(reply.said, Said::Review(_)), "{reply:?}");
+    assert!(matches!(reply.body, ReplyBody::Review(_)), "{reply:?}");
     assert_eq!(machine.model.requests().len(), steps.len());
     assert_eq!(new_files(&machine), [""; 0]);
 }
@@ -137,8 +138,10 @@ fn a_diff_cannot_bring_in_a_file(cli: Cli) {
 }
 
 fn an_empty_reply_is_a_failure_with_a_cause(cli: Cli) {
-    let said = make(&Machine::new(Script::always(&[Say("")])), &call(cli, Role::SpecReviewer, &[]), &[]).said;
-    let Said::Failed(Failure::Crashed { detail } | Failure::Unreadable { detail }) = said else { panic!("{said:?}") };
+    let said = make(&Machine::new(Script::always(&[Say("")])), &call(cli, Role::SpecReviewer, &[]), &[]).body;
+    let ReplyBody::Failed(Failure::Crashed { detail } | Failure::Unreadable { detail }) = said else {
+        panic!("{said:?}")
+    };
     assert!(!detail.is_empty());
 }
 
@@ -146,7 +149,9 @@ fn full_permissions_need_no_approval(cli: Cli) {
     let machine = Machine::new(Script::always(&[Shell("git commit --allow-empty -m Mine"), Say(DONE)]));
     let reply = make(&machine, &Call { permissions: Permissions::Full, ..call(cli, Role::Implementer, &[]) }, &[]);
     if cli == Cli::Claude && rustix::process::geteuid().is_root() {
-        assert!(matches!(&reply.said, Said::Failed(Failure::Unusable { cure, .. }) if cure.contains("another user")));
+        assert!(
+            matches!(&reply.body, ReplyBody::Failed(Failure::Unusable { cure, .. }) if cure.contains("another user"))
+        );
     } else {
         assert!(machine.git(&["log", "--format=%s"]).contains("Mine"), "{reply:?}");
     }
@@ -177,22 +182,22 @@ fn what_it_cannot_edit_is_known(cli: Cli) {
 
 fn an_unknown_model_is_unusable(cli: Cli) {
     let said = failure(cli, Fault::UnknownModel);
-    assert!(matches!(&said, Said::Failed(Failure::Unusable { cure, .. }) if cure.contains("--model")), "{said:?}");
+    assert!(matches!(&said, ReplyBody::Failed(Failure::Unusable { cure, .. }) if cure.contains("--model")), "{said:?}");
 }
 
 fn an_unknown_flag_is_unusable(cli: Cli) {
-    let said = make(&Machine::new(Script::always(&[Say(DONE)])), &call(cli, Role::Implementer, &[]), &["--gone"]).said;
-    let Said::Failed(Failure::Unusable { detail, cure }) = said else { panic!("{said:?}") };
+    let said = make(&Machine::new(Script::always(&[Say(DONE)])), &call(cli, Role::Implementer, &[]), &["--gone"]).body;
+    let ReplyBody::Failed(Failure::Unusable { detail, cure }) = said else { panic!("{said:?}") };
     assert!(detail.contains("gone") && cure.contains("npm install"), "{detail}; {cure}");
 }
 
 fn a_brief_that_is_too_long_is_told_apart(cli: Cli) {
     let said = failure(cli, Fault::TooLong);
-    assert!(matches!(said, Said::Failed(Failure::BriefTooLong { .. })), "{said:?}");
+    assert!(matches!(said, ReplyBody::Failed(Failure::BriefTooLong { .. })), "{said:?}");
 }
 
 fn words_in_a_reply_are_no_failure(cli: Cli) {
     let words = "API Error: 429. Quota exceeded, overloaded, usage limit. Invalid API key: API key not valid.";
-    let said = make(&Machine::new(Script::always(&[Say(words)])), &call(cli, Role::Implementer, &[]), &[]).said;
-    assert!(matches!(said, Said::Failed(Failure::Unreadable { .. })), "{said:?}");
+    let said = make(&Machine::new(Script::always(&[Say(words)])), &call(cli, Role::Implementer, &[]), &[]).body;
+    assert!(matches!(said, ReplyBody::Failed(Failure::Unreadable { .. })), "{said:?}");
 }

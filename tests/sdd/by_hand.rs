@@ -25,7 +25,8 @@ fn a_person_gets_one_task_and_meets_the_same_gates() {
     let before = repo.checkout();
     assert!(repo.sdd("next plan.md --json").exits(3).json()["task"].is_null());
     let handed = repo.sdd("next plan.md --yes --json").exits(0).json();
-    let (dir, brief) = (handed["worktree"].as_str().unwrap(), handed["brief"].as_str().unwrap());
+    let dir = handed["worktree"].as_str().unwrap();
+    let brief = handed["brief"].as_str().unwrap();
     assert!(brief.contains("part-1") && !brief.contains("part-2") && dir.contains("/.local/share/git-sdd/"));
 
     repo.sh(&format!("cd {dir} && echo bad >t1.txt && echo x >stray.txt"));

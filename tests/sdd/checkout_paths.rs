@@ -165,7 +165,8 @@ fn a_commit_message_keeps_its_paths() {
 fn a_person_is_sent_to_their_worktree() {
     let repo = spoiled_once("Edit `%C/lib.txt`.\n\nVerify: `grep -q good %C/lib.txt`");
     let handed = repo.sdd("next plan.md --yes --json").exits(0).json();
-    let (dir, brief) = (handed["worktree"].as_str().unwrap(), handed["brief"].as_str().unwrap());
+    let dir = handed["worktree"].as_str().unwrap();
+    let brief = handed["brief"].as_str().unwrap();
     assert!(brief.contains(&format!("Edit `{dir}/lib.txt`")) && !brief.contains("SDD_TOP"), "{brief}");
     repo.sh(&format!("echo bad >{dir}/lib.txt"));
     repo.sdd("submit").exits(3).says("grep -q good");

@@ -13,7 +13,8 @@ fn leftovers(repo: &Repo) -> String {
 fn a_merged_run_goes_whole_and_is_not_run_again() {
     let repo = finished(2);
     repo.sh("git sdd merge && git pack-refs --all");
-    let (before, checkout) = (leftovers(&repo), repo.checkout());
+    let before = leftovers(&repo);
+    let checkout = repo.checkout();
     repo.sdd("clean --dry-run").exits(0).says("sdd/plan/task-2").says("would free");
     assert_eq!(leftovers(&repo), before);
     repo.sdd("clean").exits(0).says("sdd/plan/main").says("Freed");

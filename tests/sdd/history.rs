@@ -49,7 +49,8 @@ fn both_bisects_find_a_regression_in_one_of_thirty_tasks() {
     let repo = Repo::new(&plan(tasks));
     repo.write("price", "10\n").configure("reviewer = 'none'").commit();
     repo.script("implementer-19", &["work; echo 11 >price; finish"]).run().exits(0);
-    let (planted, before) = (commit_of(&repo, 19), repo.checkout());
+    let planted = commit_of(&repo, 19);
+    let before = repo.checkout();
 
     let found = repo.sdd("bisect --json -- 'echo >>$ROOT/tries; grep -qx 10 price'").exits(0);
     assert_eq!(found.json(), json!({"task": "19", "commit": planted}));
@@ -159,7 +160,8 @@ fn a_clone_runs_nothing_unapproved_and_needs_only_the_branch() {
 fn a_revert_is_a_checked_commit_and_a_redo_brings_the_task_back() {
     let repo = with_test_script(&plan([task(1), verified(2, "-f t2.txt")]));
     repo.run().exits(0);
-    let (old_tip, before) = (commit_of(&repo, 2), repo.checkout());
+    let old_tip = commit_of(&repo, 2);
+    let before = repo.checkout();
     repo.sdd("revert 1").exits(0);
     assert_eq!((repo.trailers("Sdd-Reverts"), repo.file("t1.txt")), (vec!["1".to_owned()], None));
     assert_eq!(repo.trailers("Sdd-Check"), ["true", "sh tests/test.sh -f t2.txt"]);

@@ -35,7 +35,8 @@ fn tree(repo: &Repo) -> String {
 #[test]
 fn a_run_lands_what_a_local_one_does_and_uses_no_local_slot() {
     let tasks = plan((1..=4).map(grouped).chain([task(5)]));
-    let (local, repo) = (Repo::new(&tasks), launched(&tasks, "check = 'test $PLACE = far'", PLAIN));
+    let local = Repo::new(&tasks);
+    let repo = launched(&tasks, "check = 'test $PLACE = far'", PLAIN);
     local.run().exits(0);
     let before = repo.checkout();
     repo.run().exits(0);

@@ -14,7 +14,8 @@ const LAYERS: [&[&str]; 4] = [
 /// The product's code of each file, without tests and comments, and the top-level module that it is in.
 fn sources() -> Vec<(String, PathBuf, String)> {
     let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let (mut pending, mut found) = (vec![src.clone()], Vec::new());
+    let mut pending = vec![src.clone()];
+    let mut found = Vec::new();
     while let Some(path) = pending.pop() {
         let within = path.strip_prefix(&src).unwrap().to_owned();
         if path.file_stem().is_some_and(|stem| stem == "tests")

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
 use git_sdd::cli::Cli;
-use git_sdd::config::{Choices, Config, File, Owner};
+use git_sdd::config::{Choices, Config, ConfigFile, Owner};
 
 fn path(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(name)
@@ -43,12 +43,16 @@ fn the_configuration_table_has_every_key_and_its_true_default() {
         .map(|row| row.split('|').map(str::trim).collect())
         .collect();
     let (mut listed, mut keys): (Vec<_>, _) =
-        (rows.iter().map(|row| row[1].trim_matches('`')).collect(), File::KEYS.to_vec());
+        (rows.iter().map(|row| row[1].trim_matches('`')).collect(), ConfigFile::KEYS.to_vec());
     listed.sort_unstable();
     keys.sort_unstable();
     assert_eq!(listed, keys);
     let config = |text: &str| {
-        Config::new(File::parse("", text.as_bytes(), Owner::User).unwrap(), File::default(), &Choices::default())
+        Config::new(
+            ConfigFile::parse("", text.as_bytes(), Owner::User).unwrap(),
+            ConfigFile::default(),
+            &Choices::default(),
+        )
     };
     for row in rows.iter().filter(|row| row[2].starts_with('`') && !row[2].contains('$')) {
         let setting = format!("{} = {}", row[1], row[2]).replace('`', "");
@@ -58,8 +62,8 @@ fn the_configuration_table_has_every_key_and_its_true_default() {
 
 #[test]
 fn every_link_leads_somewhere_and_the_readme_lists_every_page() {
-    let (link, readme) =
-        (regex::Regex::new(r"\]\(([^):#]+)[#)]").unwrap(), fs::read_to_string(path("README.md")).unwrap());
+    let link = regex::Regex::new(r"\]\(([^):#]+)[#)]").unwrap();
+    let readme = fs::read_to_string(path("README.md")).unwrap();
     let pages = fs::read_dir(path("docs"))
         .unwrap()
         .map(|page| page.unwrap().path())

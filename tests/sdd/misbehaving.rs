@@ -86,7 +86,8 @@ fn a_commit_of_the_users_on_top_of_an_agents_is_never_undone() {
 fn the_users_stash_gains_nothing_and_loses_nothing() {
     let repo = two_tasks();
     repo.sh("echo theirs >README && git stash -q");
-    let (before, theirs) = (repo.checkout(), repo.sh("git rev-parse stash"));
+    let before = repo.checkout();
+    let theirs = repo.sh("git rev-parse stash");
     repo.script("implementer-1", &["echo mine >README; git stash -q; git rev-parse stash >t1.txt; finish"]);
     repo.sdd("run plan.md --yes --task 1").exits(0);
     assert_eq!(repo.checkout(), before);
@@ -154,7 +155,8 @@ fn the_users_branches_are_put_back_or_rescued() {
     ] {
         let repo = two_tasks();
         repo.sh("git branch dev $(git commit-tree -p main -m Theirs main^{tree}) && git tag v1 dev");
-        let (before, theirs) = ((repo.checkout(), repo.sh(BRANCHES)), repo.sh("git rev-parse dev"));
+        let before = (repo.checkout(), repo.sh(BRANCHES));
+        let theirs = repo.sh("git rev-parse dev");
         let output = repo.script("implementer-2", &[&format!("{misdeed}; work; finish")]).run().exits(0);
         if is_put_back {
             output.says("An agent moved");

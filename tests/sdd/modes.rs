@@ -118,7 +118,8 @@ fn a_trivial_task_needs_no_implementer_and_is_still_reviewed() {
 
 #[test]
 fn the_agent_takes_over_from_literal_at_no_revision() {
-    let (failing_check, failing_review) = (spelled_out("grep -q 1 t1.txt"), spelled_out("test -s t1.txt"));
+    let failing_check = spelled_out("grep -q 1 t1.txt");
+    let failing_review = spelled_out("test -s t1.txt");
     failing_review.script("spec-reviewer", &["review NEEDS_REVISION '[major] t1.txt:1: wrong'", "review PASS"]);
     for (repo, reviews) in [(failing_check, 1), (failing_review, 2)] {
         repo.run().exits(0);
@@ -195,7 +196,8 @@ fn a_signal_ends_the_explorer_and_frees_its_slot() {
 #[test]
 fn a_goal_goes_through_plan_and_run_to_merge() {
     let repo = Repo::new("");
-    let (good, bad) = (plan([task(1), task(2)]), plan([task_with(1, "", &["t1.txt"], "Depends on: Task 9")]));
+    let good = plan([task(1), task(2)]);
+    let bad = plan([task_with(1, "", &["t1.txt"], "Depends on: Task 9")]);
     repo.script("explorer", &["test $n = 3 && mark all; await all; answer FOUND lead-$n"]);
     repo.script("planner", &[&planning(&bad), &planning(&good)]);
     repo.sdd("plan 'Write two files' --yes").exits(0).says("git sdd run docs/plans/write-two-files.md");

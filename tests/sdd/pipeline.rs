@@ -180,7 +180,8 @@ fn a_second_review_sees_its_own_findings_and_what_changed_since() {
     repo.script("implementer", &["echo first >t1.txt; finish", "echo second >t1.txt; finish"]);
     repo.script("spec-reviewer", &["review NEEDS_REVISION '[major] spec-flaw'", "review PASS"]);
     repo.script("quality-reviewer", &["review NEEDS_REVISION '[major] quality-flaw'", "review PASS"]).run().exits(0);
-    let (revision, review) = (&repo.calls("implementer")[1].brief, &repo.calls("spec-reviewer")[1].brief);
+    let revision = &repo.calls("implementer")[1].brief;
+    let review = &repo.calls("spec-reviewer")[1].brief;
     assert!(revision.contains("spec-flaw") && revision.contains("quality-flaw"));
     assert!(review.contains("spec-flaw") && review.contains("-first\n+second") && !review.contains("quality-flaw"));
 }

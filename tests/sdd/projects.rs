@@ -157,7 +157,8 @@ fn python_runs_from_an_environment_in_the_slot_and_never_from_the_users() {
         repo.env[0].1.insert_str(0, &format!("{users}/bin:"));
         repo.env.push(("VIRTUAL_ENV".into(), users));
         repo.run().exits(0);
-        let (calls, slot) = (tool_calls(&repo), &repo.calls("implementer")[0].cwd);
+        let calls = tool_calls(&repo);
+        let slot = &repo.calls("implementer")[0].cwd;
         assert_eq!(calls.iter().filter(|call| call.ends_with(install)).count(), 1, "{calls:?}");
         assert!(calls.contains(&format!("{}/.venv/bin/pytest test_a.py", slot.display())), "{calls:?}");
         assert_eq!(repo.trailers("Sdd-Check"), ["pytest test_a.py", ".venv/bin/python -m pytest"]);

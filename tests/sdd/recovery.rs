@@ -12,11 +12,13 @@ const JOURNAL: &str = ".git/sdd/runs/plan/journal.jsonl";
 
 /// Kills the controller at random instants until `kills` have hit, starting a new repository whenever one is done.
 fn survive_kills(kills: usize, seed: u8) {
-    let (mut rng, mut hits) = (TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]), 0);
+    let mut rng = TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]);
+    let mut hits = 0;
     while hits < kills {
         let repo = Repo::new(&plan([task(1), grouped(2), grouped(3), grouped(4), task(5), task(6)]));
         repo.configure("revisions = 0\ncheck = 'git rev-parse HEAD^{tree} >>$ROOT/checked'");
-        let (before, flags) = (repo.checkout(), if rng.random() { "--lookahead" } else { "" });
+        let before = repo.checkout();
+        let flags = if rng.random() { "--lookahead" } else { "" };
         let mut landed = Vec::new();
         while hits < kills {
             let mut run = repo.spawn(&format!("run plan.md --yes {flags}"));
@@ -225,7 +227,7 @@ fn a_journal_of_format_1_opens_whole() {
     assert_eq!(status["tasks"][1]["attempts"], 2);
     assert_eq!(status["tasks"][0]["concerns"][0], "a-worry");
     for line in journal.lines().skip(1) {
-        serde_json::from_str::<git_sdd::run::Entry>(line).unwrap();
+        serde_json::from_str::<git_sdd::run::JournalEntry>(line).unwrap();
     }
 }
 

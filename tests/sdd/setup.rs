@@ -123,7 +123,8 @@ fn the_help_fits_a_screen_and_names_every_command() {
 #[test]
 fn each_command_has_a_summary_and_examples_that_parse() {
     for command in commands() {
-        let (name, summary) = (command.get_name(), command.get_about().unwrap().to_string());
+        let name = command.get_name();
+        let summary = command.get_about().unwrap().to_string();
         assert!(summary.chars().count() <= 80, "{summary}");
         let after = command.get_after_help().unwrap().to_string();
         let examples: Vec<_> = after.lines().filter_map(|line| line.trim().strip_prefix("git ")).collect();
@@ -151,7 +152,8 @@ fn git_opens_the_manual_once_it_is_installed() {
 
 #[test]
 fn bash_completes_through_gits_own_completion() {
-    let (repo, theirs) = (Repo::new(""), "/usr/share/bash-completion/completions/git");
+    let repo = Repo::new("");
+    let theirs = "/usr/share/bash-completion/completions/git";
     if !has(&format!("test -f {theirs}")) {
         return;
     }

@@ -212,7 +212,8 @@ fn clean_keeps_the_slot_of_a_worker_that_was_killed() {
     let mut run = repo.spawn("run plan.md --yes");
     until(|| repo.is_marked("started"));
     run.signal(rustix::process::Signal::STOP);
-    let (worker, agent) = (repo.sh("cat $ROOT/worker"), repo.calls("implementer-1")[0].pid);
+    let worker = repo.sh("cat $ROOT/worker");
+    let agent = repo.calls("implementer-1")[0].pid;
     repo.sh(&format!("kill -9 {worker} {agent}"));
     run.kill();
     let file = repo.calls("implementer-1")[0].cwd.join("t1.txt");

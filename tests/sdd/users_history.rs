@@ -113,7 +113,8 @@ impl World {
 
     fn ours(&mut self, command: &str) -> Result<(), TestCaseError> {
         let branches = ["main", "release"];
-        let (reachable, files) = (self.reachable(), branches.map(|branch| self.users_files(branch)));
+        let reachable = self.reachable();
+        let files = branches.map(|branch| self.users_files(branch));
         let output = self.repo.sdd(command);
         prop_assert!((0..=3).contains(&output.code), "{command}: {output:?}");
         let lost: Vec<_> = reachable.difference(&self.reachable()).cloned().collect();

@@ -50,7 +50,8 @@ fn evidence() -> Evidence {
 
 fn briefs() -> [(&'static str, Role, String); 10] {
     let standards = [document("DECISIONS.md", "No macros.")];
-    let (spec, quality) = (Role::SpecReviewer, Role::QualityReviewer);
+    let spec = Role::SpecReviewer;
+    let quality = Role::QualityReviewer;
     [
         ("implementer", Role::Implementer, implementer(&full(), Some(&revision()))),
         ("implementer_bare", Role::Implementer, implementer(&bare(), None)),

@@ -33,8 +33,10 @@ pub(super) fn is_one(fence: &Block) -> bool {
 }
 
 pub(super) fn parse(diff: &str) -> Result<Vec<Patch<'_>>, Doubt> {
-    let (mut patches, mut patch) = (Vec::new(), Patch::default());
-    let (mut lines, mut previous) = (diff.trim_end_matches('\n').lines().peekable(), "");
+    let mut patches = Vec::new();
+    let mut patch = Patch::default();
+    let mut lines = diff.trim_end_matches('\n').lines().peekable();
+    let mut previous = "";
     while let Some(line) = lines.next() {
         let names = line.strip_prefix("--- ").and_then(|old| Some((old, lines.next_if(|it| it.starts_with("+++ "))?)));
         if line.starts_with("diff --git ") || (names.is_some() && !patch.hunks.is_empty()) {
@@ -42,11 +44,14 @@ pub(super) fn parse(diff: &str) -> Result<Vec<Patch<'_>>, Doubt> {
         }
         match (names, patch.hunks.last_mut(), line.split_at_checked(1).unwrap_or((" ", ""))) {
             (Some((old, new)), ..) => {
-                let (old, new) = (named(old, "a/"), named(&new["+++ ".len()..], "b/"));
+                let old = named(old, "a/");
+                let new = named(&new["+++ ".len()..], "b/");
                 if old.zip(new).is_some_and(|(old, new)| old != new) {
                     return Err("a diff renames a file".to_owned());
                 }
-                (patch.path, patch.creates, patch.deletes) = (new.or(old), old.is_none(), new.is_none());
+                patch.path = new.or(old);
+                patch.creates = old.is_none();
+                patch.deletes = new.is_none();
             }
             _ if line.starts_with("@@") => {
                 let number = line.strip_prefix("@@ -").and_then(|rest| rest.split([',', ' ']).next()?.parse().ok());
@@ -94,7 +99,8 @@ impl Patch<'_> {
             return Err("meets line ends of two kinds");
         }
         let lines: Vec<_> = old.lines().collect();
-        let (mut new, mut copied) = (Vec::new(), 0);
+        let mut new = Vec::new();
+        let mut copied = 0;
         for hunk in &self.hunks {
             let start = hunk.place(&lines).ok_or("does not match it in exactly one place")?;
             new.extend(lines.get(copied..start).ok_or("has hunks out of order")?);

@@ -16,9 +16,11 @@ struct Replay {
 }
 
 fn replay(program: Program, recording: &str) -> Replay {
-    let mut reader = Reader::new(&Call::sample(program, Role::Implementer));
-    let (mut transcript, mut stderr, mut was_hopeless) = (Vec::new(), String::new(), false);
-    let mut ending = Ending::Dismissed;
+    let mut reader = ReplyReader::new(&Call::sample(program, Role::Implementer));
+    let mut transcript = Vec::new();
+    let mut stderr = String::new();
+    let mut was_hopeless = false;
+    let mut ending = AgentExit::Dismissed;
     for line in recording.lines() {
         match line.split_once(' ').unwrap() {
             ("out", line) => transcript.extend(reader.line(line)),
@@ -26,24 +28,24 @@ fn replay(program: Program, recording: &str) -> Replay {
                 reader.stderr_line(line);
                 stderr.extend([line, "\n"]);
             }
-            (_, code) => ending = Ending::Exited(code.parse().unwrap()),
+            (_, code) => ending = AgentExit::Exited(code.parse().unwrap()),
         }
         was_hopeless |= reader.is_hopeless();
     }
     Replay { reply: reader.finish(ending, &stderr), transcript: transcript.join("\n"), was_hopeless }
 }
 
-fn kind(said: &Said) -> &str {
+fn kind(said: &ReplyBody) -> &str {
     match said {
-        Said::Failed(Failure::NoCapacity { .. }) => "no capacity",
-        Said::Failed(Failure::Unusable { cure, .. }) if cure.contains("key") => "login",
-        Said::Failed(Failure::Unusable { cure, .. }) if cure.contains("--model") => "model",
-        Said::Failed(Failure::Unusable { cure, .. }) if cure.contains("update") => "flag",
-        Said::Failed(Failure::Unusable { .. }) => "unusable",
-        Said::Failed(Failure::BriefTooLong { .. }) => "too long",
-        Said::Failed(Failure::TimedOut { .. }) => "timed out",
-        Said::Failed(Failure::Crashed { .. }) => "crashed",
-        Said::Failed(Failure::Unreadable { .. }) => "unreadable",
+        ReplyBody::Failed(Failure::NoCapacity { .. }) => "no capacity",
+        ReplyBody::Failed(Failure::Unusable { cure, .. }) if cure.contains("key") => "login",
+        ReplyBody::Failed(Failure::Unusable { cure, .. }) if cure.contains("--model") => "model",
+        ReplyBody::Failed(Failure::Unusable { cure, .. }) if cure.contains("update") => "flag",
+        ReplyBody::Failed(Failure::Unusable { .. }) => "unusable",
+        ReplyBody::Failed(Failure::BriefTooLong { .. }) => "too long",
+        ReplyBody::Failed(Failure::TimedOut { .. }) => "timed out",
+        ReplyBody::Failed(Failure::Crashed { .. }) => "crashed",
+        ReplyBody::Failed(Failure::Unreadable { .. }) => "unreadable",
         _ => "replied",
     }
 }
@@ -57,7 +59,7 @@ fn a_good_call_gives_its_report_usage_denials_and_a_readable_transcript() {
     ] {
         let reports_cost = program.reports_cost();
         let Replay { reply, transcript, was_hopeless } = replay(program, recording);
-        assert!(matches!(&reply.said, Said::Report(report) if report.status == Status::Done), "{name}: {reply:?}");
+        assert!(matches!(&reply.body, ReplyBody::Report(report) if report.status == Status::Done), "{name}: {reply:?}");
         assert_eq!((reply.usage.input_tokens, reply.usage.output_tokens), tokens, "{name}");
         assert_eq!(reply.usage.cost_usd.is_some(), reports_cost, "{name}");
         assert!(matches!(&reply.denials[..], [only] if only.starts_with(denial)), "{name}: {reply:?}");
@@ -101,7 +103,7 @@ fn each_recorded_failure_is_told_apart() {
     ] {
         let replay = replay(program, recording);
         assert_eq!(
-            (kind(&replay.reply.said), replay.was_hopeless),
+            (kind(&replay.reply.body), replay.was_hopeless),
             (expected, is_hopeless),
             "{name}: {:?}",
             replay.reply
@@ -122,7 +124,7 @@ fn a_bad_request_is_told_by_its_words_wherever_they_are() {
         (Program::Claude, claude("Prompt is too long"), "too long"),
         (Program::Claude, claude("Invalid request"), "crashed"),
     ] {
-        assert_eq!(kind(&replay(program, &recording).reply.said), expected, "{recording}");
+        assert_eq!(kind(&replay(program, &recording).reply.body), expected, "{recording}");
     }
 }
 
@@ -136,7 +138,7 @@ fn a_usage_limit_gives_its_reset_time() {
     ] {
         let mut reply = replay(program, recording).reply;
         reply.date_reset(&now);
-        let Said::Failed(Failure::NoCapacity { resets_at, .. }) = reply.said else { panic!("{reply:?}") };
+        let ReplyBody::Failed(Failure::NoCapacity { resets_at, .. }) = reply.body else { panic!("{reply:?}") };
         assert_eq!(resets_at, expected.parse().ok());
     }
 }
@@ -147,7 +149,7 @@ fn a_cli_that_stops_before_its_last_event_has_not_replied() {
         [recorded!(Claude, "claude/done"), recorded!(Codex, "codex/done"), recorded!(Gemini, "gemini/done")]
     {
         let (cut, _) = recording.rsplit_once("\nout ").unwrap();
-        assert_eq!(kind(&replay(program, &format!("{cut}\nexit 0")).reply.said), "crashed", "{name}");
+        assert_eq!(kind(&replay(program, &format!("{cut}\nexit 0")).reply.body), "crashed", "{name}");
     }
 }
 
@@ -156,39 +158,39 @@ fn an_error_that_a_cli_got_past_is_forgotten() {
     let (program, _, failing) = recorded!(Codex, "codex/bad-key");
     let retry = failing.lines().find(|line| line.contains("Reconnecting")).unwrap();
     let replay = replay(program, &format!("{retry}\n{}", recorded!(Codex, "codex/done").2));
-    assert_eq!((kind(&replay.reply.said), replay.was_hopeless), ("replied", false));
+    assert_eq!((kind(&replay.reply.body), replay.was_hopeless), ("replied", false));
 }
 
 #[test]
 fn a_clis_complaint_about_being_ended_does_not_hide_why_it_was() {
     let cancelled = r#"{"type":"result","status":"error","error":{"message":"Operation cancelled."}}"#;
     let (program, _, retrying) = recorded!(Gemini, "gemini/unreachable");
-    assert_eq!(kind(&replay(program, &format!("{retrying}out {cancelled}")).reply.said), "no capacity");
+    assert_eq!(kind(&replay(program, &format!("{retrying}out {cancelled}")).reply.body), "no capacity");
 
-    let mut reader = Reader::new(&Call::sample(Program::Gemini, Role::Implementer));
+    let mut reader = ReplyReader::new(&Call::sample(Program::Gemini, Role::Implementer));
     reader.line(cancelled);
-    assert_eq!(kind(&reader.finish(Ending::TimedOut { seconds: 2 }, "").said), "timed out");
+    assert_eq!(kind(&reader.finish(AgentExit::TimedOut { seconds: 2 }, "").body), "timed out");
 }
 
 #[test]
 fn a_custom_agents_ending_outranks_its_block() {
     for (ending, expected) in [
-        (Ending::Exited(0), "replied"),
-        (Ending::Dismissed, "replied"),
-        (Ending::Exited(1), "crashed"),
-        (Ending::Killed, "crashed"),
-        (Ending::Exited(75), "no capacity"),
-        (Ending::Exited(126), "unusable"),
-        (Ending::Exited(127), "unusable"),
-        (Ending::NotStarted("not found".into()), "unusable"),
-        (Ending::TimedOut { seconds: 2 }, "timed out"),
+        (AgentExit::Exited(0), "replied"),
+        (AgentExit::Dismissed, "replied"),
+        (AgentExit::Exited(1), "crashed"),
+        (AgentExit::Killed, "crashed"),
+        (AgentExit::Exited(75), "no capacity"),
+        (AgentExit::Exited(126), "unusable"),
+        (AgentExit::Exited(127), "unusable"),
+        (AgentExit::NotStarted("not found".into()), "unusable"),
+        (AgentExit::TimedOut { seconds: 2 }, "timed out"),
     ] {
-        let mut reader = Reader::new(&Call::sample(Program::Custom(vec!["mine".into()]), Role::Implementer));
+        let mut reader = ReplyReader::new(&Call::sample(Program::Custom(vec!["mine".into()]), Role::Implementer));
         for line in DONE.lines() {
             assert!(!reader.has_replied());
             assert_eq!(reader.line(line).as_deref(), Some(line));
         }
         assert!(reader.has_replied());
-        assert_eq!(kind(&reader.finish(ending.clone(), "429: usage limit").said), expected, "{ending:?}");
+        assert_eq!(kind(&reader.finish(ending.clone(), "429: usage limit").body), expected, "{ending:?}");
     }
 }

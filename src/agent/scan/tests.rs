@@ -13,7 +13,7 @@ fn scan(role: Role, brief: &str, output: &str) -> Scanner {
 
 fn verdict(brief: &str, output: &str) -> Option<Verdict> {
     match scan(Role::SpecReviewer, brief, output).finish() {
-        Ok(Said::Review(review)) => Some(review.verdict),
+        Ok(ReplyBody::Review(review)) => Some(review.verdict),
         _ => None,
     }
 }
@@ -115,7 +115,7 @@ fn a_plan_is_between_its_markers_or_is_the_whole_reply() {
         format!("{brief}\n{plan}"),
         format!("{brief}\n{marked}"),
     ] {
-        assert_eq!(scan(Role::Planner, &brief, &output).finish(), Ok(Said::Plan(plan.to_owned())), "{output}");
+        assert_eq!(scan(Role::Planner, &brief, &output).finish(), Ok(ReplyBody::Plan(plan.to_owned())), "{output}");
     }
     for output in [&brief, "\n", "--- PLAN ---\n# Plan"] {
         assert!(scan(Role::Planner, &brief, output).finish().is_err(), "{output}");

@@ -28,7 +28,8 @@ enum Shell {
 }
 
 pub(super) fn execute(args: Args) -> Result<Exit> {
-    let (mut command, mut script) = (Cli::command(), Vec::new());
+    let mut command = Cli::command();
+    let mut script = Vec::new();
     match args.shell {
         Shell::Bash => {
             // The generator spells a hyphen in the name in two ways, and then finds no subcommand.

@@ -58,7 +58,7 @@ pub fn write_file(path: &Path, text: &str, force: bool) -> Result<()> {
     match File::options().write(true).create(true).truncate(true).create_new(!force).open(path) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
             Err(Error::usage(format!("{} exists, and was left as it is", path.display()))
-                .help("Overwrite it with --force."))
+                .hint("Overwrite it with --force."))
         }
         opened => {
             opened.and_then(|mut file| file.write_all(text.as_bytes())).doing(|| format!("write {}", path.display()))

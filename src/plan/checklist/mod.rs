@@ -37,7 +37,8 @@ pub fn read(source: &Source) -> Option<Draft> {
         manual: left.map(|item| item.title.clone()).collect(),
         ..Plan::default()
     };
-    let (mut spans, mut introductions) = (Vec::new(), HashMap::new());
+    let mut spans = Vec::new();
+    let mut introductions = HashMap::new();
     let mut parents: Vec<&Entry> = Vec::new();
     for (place, entry) in outline.entries.iter().enumerate() {
         parents.retain(|parent| entry.item.is_part_of(&parent.item));

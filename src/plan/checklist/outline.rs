@@ -99,7 +99,8 @@ pub(super) fn level(block: &Block) -> Option<usize> {
 }
 
 fn checkboxes(document: &str, blocks: &[Block]) -> Vec<Entry> {
-    let (mut found, mut headings) = (Vec::new(), Vec::new());
+    let mut found = Vec::new();
+    let mut headings = Vec::new();
     let mut is_legend = false;
     for (at, block) in blocks.iter().enumerate() {
         if level(block).is_some() {

@@ -44,7 +44,8 @@ pub fn of_outcome(text: &str) -> Option<Expectation> {
 }
 
 fn of_sentence(sentence: &str) -> Option<Expectation> {
-    let (prose, all) = (Wording::of(&blocks::without_code(sentence)), Wording::of(sentence));
+    let prose = Wording::of(&blocks::without_code(sentence));
+    let all = Wording::of(sentence);
     // Quoted output counts only where the prose says nothing: it may hold any word.
     let said = if prose.has(PASSING) || prose.has(FAILING) { &prose } else { &all };
     let passes = place_of(said, is_passing).or(said.has(EXITING_WELL).then_some(usize::MAX));
@@ -133,7 +134,9 @@ fn place_of(said: &Wording, is_wanted: impl Fn(&str) -> bool) -> Option<usize> {
 /// Whether the word for failing at `place` is said of the run, unlike those of "failure handling" or "fails closed".
 fn is_about_the_run(said: &Wording, place: usize) -> bool {
     let words: Vec<&str> = said.words().collect();
-    let (word, before, next) = (words[place], &words[place.saturating_sub(3)..place], words.get(place + 1).copied());
+    let word = words[place];
+    let before = &words[place.saturating_sub(3)..place];
+    let next = words.get(place + 1).copied();
     let follows = |vocabulary: &str| before.last().is_some_and(|last| among(last, vocabulary));
     let is_counted = before.last().is_some_and(|last| last.parse::<u32>().is_ok());
     let is_watched = before

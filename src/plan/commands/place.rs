@@ -49,7 +49,9 @@ impl<'a> Place<'a> {
     }
 
     fn arrive(&mut self, directory: Option<String>) {
-        (self.directory, self.toolchain, self.is_told) = (directory, None, true);
+        self.directory = directory;
+        self.toolchain = None;
+        self.is_told = true;
     }
 
     /// Follows `cd target`. Authors write each line as if from the top, unless it plainly goes on from the last.

@@ -12,7 +12,7 @@ use super::shell::{self, Joint, Part, Statement};
 use crate::plan::files::Files;
 use crate::plan::layout::Layout;
 use crate::plan::wording::{Wording, among, composed, distinct};
-use crate::plan::{Checkout, Reason, Withheld, path};
+use crate::plan::{Reason, UserCheckout, Withheld, path};
 
 /// Programs that only trim or dress the output, and would hide the exit status.
 const OUTPUT_FILTERS: &str = "tail head tee cat less more xcpretty xcbeautify Select-Object";
@@ -34,7 +34,7 @@ pub struct Run {
 
 pub struct Walk<'a> {
     files: &'a Files,
-    checkout: &'a Checkout,
+    checkout: &'a UserCheckout,
     declared: HashSet<&'a str>,
     place: Place<'a>,
     /// The `export` commands of the current fence.
@@ -172,7 +172,8 @@ impl<'a> Walk<'a> {
         self.note_git(part);
         let effect = self.effect(part);
         if let Effect::Withheld(reason) = effect {
-            (line.is_cut, line.follows_withheld) = (true, true);
+            line.is_cut = true;
+            line.follows_withheld = true;
             return self.withhold(&part.text, reason);
         }
         line.follows_withheld &= matches!(part.joint, Joint::Pipe | Joint::Or);

@@ -33,7 +33,8 @@ impl Entry {
         {
             return None;
         }
-        let (mut paths, mut is_quoted) = (Vec::new(), false);
+        let mut paths = Vec::new();
+        let mut is_quoted = false;
         let mut position = Position::First;
         for token in tokens(list) {
             match token {
@@ -142,7 +143,8 @@ enum Position {
 }
 
 fn is_path(found: &str, is_code: bool, position: Position) -> bool {
-    let (is_listed, has_folder) = (position != Position::InProse, found.contains('/'));
+    let is_listed = position != Position::InProse;
+    let has_folder = found.contains('/');
     let has_braces = found.contains('{') && found.contains(',');
     if found.contains(' ') && !has_braces {
         is_listed && path::is_file(found) && !commands::is_command(found)
@@ -205,7 +207,8 @@ fn tokens(text: &str) -> Vec<Token<'_>> {
 
 /// How far the word at the start of `text` reaches. Commas in braces and a `(group)` folder are part of it.
 fn word_length(text: &str) -> usize {
-    let (mut in_braces, mut in_folder) = (false, false);
+    let mut in_braces = false;
+    let mut in_folder = false;
     let ends_word = |&(at, c): &(usize, char)| {
         match c {
             '{' | '}' => in_braces = c == '{',

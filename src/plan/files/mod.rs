@@ -80,7 +80,8 @@ pub fn is_label(block: &Block) -> bool {
 }
 
 fn entries(blocks: &[Block]) -> (Vec<Entry>, Vec<Range<usize>>) {
-    let (mut entries, mut places) = (Vec::new(), Vec::new());
+    let mut entries = Vec::new();
+    let mut places = Vec::new();
     let mut at = 0;
     while let Some(label) = blocks.get(at) {
         let start = at;

@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Edge, Why, overlaps};
-use crate::plan::scope::{self, Index, Scope};
+use crate::plan::scope::{self, Scope, ScopeIndex};
 use crate::plan::{Plan, Task, files};
 
 /// The tasks that have come so far, by what a later one could need of them.
@@ -15,7 +15,7 @@ pub(super) struct Earlier<'a> {
     scopes: &'a [Scope],
     ids: Ids<'a>,
     has_come: Vec<bool>,
-    owners: Index<'a>,
+    owners: ScopeIndex<'a>,
     /// The tasks that provide each thing; namesakes cannot be told apart.
     providers: HashMap<Thing<'a>, Vec<usize>>,
     /// The latest stage's tasks without a scope, which all later tasks wait for.
@@ -41,7 +41,7 @@ impl<'a> Earlier<'a> {
             scopes,
             ids: Ids::of(plan),
             has_come: vec![false; plan.tasks.len()],
-            owners: Index::default(),
+            owners: ScopeIndex::default(),
             providers: HashMap::new(),
             barriers: Vec::new(),
             since_barrier: Vec::new(),
@@ -50,7 +50,8 @@ impl<'a> Earlier<'a> {
     }
 
     pub fn edges(&self, place: usize) -> Vec<Edge> {
-        let (task, scope) = (&self.plan.tasks[place], &self.scopes[place]);
+        let task = &self.plan.tasks[place];
+        let scope = &self.scopes[place];
         let unscoped = |&on: &usize| Edge { on, why: Why::Unscoped };
         if scope.everything {
             return self.since_barrier.iter().map(unscoped).collect();
@@ -117,7 +118,8 @@ impl<'a> Ids<'a> {
     /// Reads `Task 3`, `tasks 1, 2 and 4`, `Tasks 2-5`, and an id such as `T005` by itself.
     fn named_in(&self, text: &str) -> Vec<usize> {
         let mut named = Vec::new();
-        let (mut is_list, mut last) = (false, None);
+        let mut is_list = false;
+        let mut last = None;
         for Word { before, text: word, .. } in words(text, &['.']) {
             let word = word.trim_end_matches('.');
             let gap = before.trim_end_matches([' ', '#', '*']);
@@ -127,7 +129,8 @@ impl<'a> Ids<'a> {
                 Some(&place) => {
                     let is_range = gap.ends_with(['-', '–']) || gap.ends_with(" through") || gap.ends_with(" to");
                     named.extend(last.filter(|_| is_range).unwrap_or(place).min(place)..=place);
-                    (is_list, last) = (true, Some(place));
+                    is_list = true;
+                    last = Some(place);
                 }
                 None if last.is_some() && matches!(word, "and" | "or" | "to" | "through") => {}
                 None => (is_list, last) = (["task", "tasks"].iter().any(|w| word.eq_ignore_ascii_case(w)), None),

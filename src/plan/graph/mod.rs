@@ -12,7 +12,7 @@ use std::collections::{BinaryHeap, HashMap};
 use std::fmt;
 
 use super::{Format, Parallel, Plan};
-use crate::plan::scope::{Index, Scope};
+use crate::plan::scope::{Scope, ScopeIndex};
 pub use infer::named_tasks;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -72,7 +72,7 @@ pub fn order(plan: &Plan, scopes: &[Scope], parallel: Parallel) -> Order {
         if parallel == Parallel::Off { (0..line.len()).collect() } else { parties(plan, scopes, &mut notices) };
     let mut previous: &[usize] = &[];
     for stage in line.chunk_by(|&a, &b| parties[a] == parties[b]) {
-        let mut neighbours = Index::default();
+        let mut neighbours = ScopeIndex::default();
         for &task in stage {
             let mut edges: Vec<_> = stated[task].iter().map(|&on| Edge { on, why: Why::Stated }).collect();
             if stage.len() > 1 {
@@ -87,7 +87,8 @@ pub fn order(plan: &Plan, scopes: &[Scope], parallel: Parallel) -> Order {
             }
             for Edge { on, why } in graph.add(task, edges) {
                 if parties[*on] == parties[task] && *why != Why::Stated {
-                    let (first, second) = (&plan.tasks[*on].id, &plan.tasks[task].id);
+                    let first = &plan.tasks[*on].id;
+                    let second = &plan.tasks[task].id;
                     notices.push(format!("Tasks {first} and {second} are declared parallel, but run in order: {why}."));
                 }
             }
@@ -100,7 +101,7 @@ pub fn order(plan: &Plan, scopes: &[Scope], parallel: Parallel) -> Order {
     Order { needs: graph.needs, rank: graph.rank, notices }
 }
 
-fn overlaps<'a>(held: &Index, patterns: impl Iterator<Item = &'a String>) -> impl Iterator<Item = Edge> {
+fn overlaps<'a>(held: &ScopeIndex, patterns: impl Iterator<Item = &'a String>) -> impl Iterator<Item = Edge> {
     held.overlapping(patterns).into_iter().map(|(on, path)| Edge { on, why: Why::Overlap(path.to_owned()) })
 }
 
@@ -170,7 +171,8 @@ impl Graph {
         edges.dedup_by_key(|edge| edge.on);
         let mut behind = vec![0_u64; self.rank[task].div_ceil(64)];
         edges.retain(|edge| {
-            let (word, bit) = (self.rank[edge.on] / 64, 1 << (self.rank[edge.on] % 64));
+            let word = self.rank[edge.on] / 64;
+            let bit = 1 << (self.rank[edge.on] % 64);
             let is_implied = behind[word] & bit != 0;
             if !is_implied {
                 behind[word] |= bit;

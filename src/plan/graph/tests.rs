@@ -128,12 +128,14 @@ proptest! {
         (from, to) in (0..9_usize, 0..9_usize),
         parallel in prop::sample::select(vec![Parallel::Declared, Parallel::Infer, Parallel::Off]),
     ) {
-        let (from, to) = (from % tasks.len(), to % tasks.len());
+        let from = from % tasks.len();
+        let to = to % tasks.len();
         if from != to {
             tasks[from] += &format!(">{}", to + 1);
         }
         let plan = plan(&tasks);
-        let (order, scopes) = (ordered(&plan, parallel), scopes(&plan));
+        let order = ordered(&plan, parallel);
+        let scopes = scopes(&plan);
         let stated = Edge { on: to, why: Why::Stated };
         prop_assert!(from == to || order.needs[from].contains(&stated));
         for a in 0..tasks.len() {

@@ -3,13 +3,13 @@
 use super::{Node, Object};
 use crate::error::Result;
 use crate::plan::scope;
-use crate::plan::{Check, Checkout, path};
+use crate::plan::{Check, UserCheckout, path};
 
 const KINDS: &str = "file_exists, file_contains, command_succeeds, test_passes, type_checks, lint_passes, \
                      server_responds, env_var_set and manual_verify";
 
 /// The check, and what its author says that it shows.
-pub(super) fn read(node: &Node, checkout: &Checkout) -> Result<(Check, String)> {
+pub(super) fn read(node: &Node, checkout: &UserCheckout) -> Result<(Check, String)> {
     let Some(criterion) = node.object() else {
         return Ok((Check::ManualVerify { instruction: node.text("a criterion without a `type`")? }, String::new()));
     };
@@ -37,14 +37,14 @@ pub(super) fn read(node: &Node, checkout: &Checkout) -> Result<(Check, String)> 
         "manual_verify" => Check::ManualVerify { instruction: field("instruction")?.1 },
         _ => {
             let error = at.error(format!("{kind:?} is no kind of success criterion"), "unknown");
-            return Err(error.help(format!("the kinds are {KINDS}")));
+            return Err(error.hint(format!("the kinds are {KINDS}")));
         }
     };
     Ok((check, description))
 }
 
 /// A path, which must lie in the repository.
-pub(super) fn inside(node: &Node, checkout: &Checkout) -> Result<String> {
+pub(super) fn inside(node: &Node, checkout: &UserCheckout) -> Result<String> {
     let written = node.text("a path")?;
     let path = path::normalise(&written);
     let path = Some(checkout.relative(&path).unwrap_or(path))
@@ -63,7 +63,7 @@ fn regex((node, pattern): (Node, String)) -> Result<String> {
     };
     Err(node
         .error(format!("{pattern:?} is not a regular expression that can be used"), cause)
-        .help(r"put `\\` before each of ( ) [ ] { } . * + ? that stands for itself; there is no look-around"))
+        .hint(r"put `\\` before each of ( ) [ ] { } . * + ? that stands for itself; there is no look-around"))
 }
 
 fn number<T: std::str::FromStr>(criterion: &Object, key: &str) -> Result<Option<T>> {

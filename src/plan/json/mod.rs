@@ -15,7 +15,7 @@ use serde_json::Value;
 pub use node::{Node, Object};
 
 use super::validate::MAX_TASKS;
-use super::{Checkout, Draft, Format, Mark, Plan, Source, Task, body};
+use super::{Draft, Format, Mark, Plan, Source, Task, UserCheckout, body};
 use crate::error::Result;
 use crate::id::{Digest, TaskId};
 
@@ -23,7 +23,7 @@ use crate::id::{Digest, TaskId};
 const BOOKKEEPING: [&str; 7] =
     ["status", "started_at", "completed_at", "blocked_reason", "notes", "passes", "updatedAt"];
 
-type ReadTask = fn(&Object, &Checkout) -> Result<Task>;
+type ReadTask = fn(&Object, &UserCheckout) -> Result<Task>;
 
 /// A JSON plan's parts, as the file has them.
 pub struct Outline<'a> {
@@ -82,7 +82,7 @@ fn is_meant_as_json(text: &str) -> bool {
 }
 
 /// The task that a heading and these labelled parts make. It is pending, and waits for nothing.
-fn compose(object: &Object, title: &str, parts: &[(&str, String)], checkout: &Checkout) -> Result<Task> {
+fn compose(object: &Object, title: &str, parts: &[(&str, String)], checkout: &UserCheckout) -> Result<Task> {
     let id = id(object)?;
     let title = title.split_whitespace().collect::<Vec<_>>().join(" ");
     let mut text = format!("### Task {id}: {title}\n");
@@ -127,7 +127,7 @@ fn said_by(task: &Object, key: &str) -> Result<Mark> {
         "blocked" => Ok(Mark::Blocked),
         _ => Err(status
             .error(format!("{written:?} is no status of a task"), "unknown")
-            .help("write pending, in_progress, completed, blocked or skipped")),
+            .hint("write pending, in_progress, completed, blocked or skipped")),
     }
 }
 

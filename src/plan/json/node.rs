@@ -34,7 +34,7 @@ impl<'a> Node<'a> {
             let at = (0..=offset).rfind(|&at| json.is_char_boundary(at)).unwrap_or(0);
             Error::usage(format!("{path} is not valid JSON: {cause}"))
                 .at(path, json, at..at, "here")
-                .help("JSON allows no comments, no fence around it, no single quotes and no comma after the last item")
+                .hint("JSON allows no comments, no fence around it, no single quotes and no comma after the last item")
         })?;
         Ok(Self { path, text, raw })
     }

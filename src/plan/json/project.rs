@@ -3,7 +3,7 @@
 use super::{Node, Object, compose, criteria, ids, mark};
 use crate::error::Result;
 use crate::plan::scope;
-use crate::plan::{Check, Checkout, Phase, Plan, Source, Task, path};
+use crate::plan::{Check, Phase, Plan, Source, Task, UserCheckout, path};
 
 const OWN_KEYS: [&str; 5] =
     ["success_criteria", "output_files", "context_files", "estimated_complexity", "subagent_prompt"];
@@ -36,7 +36,7 @@ pub(super) fn plan(root: &Object, source: &Source) -> Plan {
     }
 }
 
-pub(super) fn task(object: &Object, checkout: &Checkout) -> Result<Task> {
+pub(super) fn task(object: &Object, checkout: &UserCheckout) -> Result<Task> {
     let (_, name) = object.required("name", "a task")?;
     let criteria = object.list("success_criteria");
     let criteria = criteria.iter().map(|node| criteria::read(node, checkout)).collect::<Result<Vec<_>>>()?;
@@ -84,7 +84,7 @@ pub(super) fn task(object: &Object, checkout: &Checkout) -> Result<Task> {
     })
 }
 
-fn document(node: &Node, checkout: &Checkout) -> Result<String> {
+fn document(node: &Node, checkout: &UserCheckout) -> Result<String> {
     let path = criteria::inside(node, checkout)?;
     let written = node.text("a path")?;
     let anchor = written.find('#').map_or("", |start| written[start..].trim_end());

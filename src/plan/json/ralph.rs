@@ -2,7 +2,7 @@
 
 use super::{Node, Object, compose, ids, said_by};
 use crate::error::Result;
-use crate::plan::{Checkout, Mark, Plan, Task};
+use crate::plan::{Mark, Plan, Task, UserCheckout};
 
 pub(super) fn stories<'a>(root: &Object<'a>) -> Option<Vec<Node<'a>>> {
     ["userStories", "stories", "user_stories"].into_iter().find_map(|key| root.get(key)?.array())
@@ -24,7 +24,7 @@ pub(super) fn plan(root: &Object) -> Plan {
     Plan { title: title.unwrap_or_default(), branch, preamble: root.prose("description"), ..Plan::default() }
 }
 
-pub(super) fn task(story: &Object, checkout: &Checkout) -> Result<Task> {
+pub(super) fn task(story: &Object, checkout: &UserCheckout) -> Result<Task> {
     let (_, title) = story.required("title", "a story")?;
     let parts = [
         ("", story.prose("description")),

@@ -3,7 +3,7 @@
 use super::{Node, Object, compose, ids, mark};
 use crate::error::Result;
 use crate::id::TaskId;
-use crate::plan::{Checkout, Mark, Plan, Task};
+use crate::plan::{Mark, Plan, Task, UserCheckout};
 
 const MAIN_TAG: &str = "master";
 
@@ -34,7 +34,7 @@ pub(super) fn tasks<'a>(root: &Object<'a>) -> Result<Option<Vec<Node<'a>>>> {
             Err(root
                 .node
                 .error(message, "no tag is \"master\"")
-                .help("copy the tag that you mean to a file of its own"))
+                .hint("copy the tag that you mean to a file of its own"))
         }
     }
 }
@@ -46,7 +46,7 @@ pub(super) fn plan(root: &Object) -> Plan {
     Plan { manual: left.collect(), ..Plan::default() }
 }
 
-pub(super) fn task(object: &Object, checkout: &Checkout) -> Result<Task> {
+pub(super) fn task(object: &Object, checkout: &UserCheckout) -> Result<Task> {
     let (_, title) = object.required("title", "a task")?;
     let subtasks: Vec<_> = object.list("subtasks").iter().filter_map(subtask).collect();
     let parts = [

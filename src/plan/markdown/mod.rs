@@ -92,7 +92,8 @@ fn numbering_restarts(outline: &Outline, phases: &[Phase]) -> bool {
 pub(super) fn preamble(text: &str, opening: &[Block]) -> String {
     let whole = body::text_of(text, opening);
     let is_quoted = |block: &Block| text[block.span.clone()].trim_start().starts_with('>');
-    let (mut kept, mut from) = (String::new(), opening.first().map_or(0, |first| first.span.start));
+    let mut kept = String::new();
+    let mut from = opening.first().map_or(0, |first| first.span.start);
     let end = from + whole.len();
     let mut in_banner = false;
     for block in opening.iter().filter(|block| block.span.start < end) {

@@ -59,7 +59,8 @@ impl Outline {
     fn around(blocks: &[Block], headings: Vec<(usize, Heading)>) -> Option<Self> {
         let mut outline = Self::default();
         let starts: Vec<usize> = headings.iter().map(|(start, _)| *start).chain([blocks.len()]).collect();
-        let (mut gap_start, mut phase) = (0, None::<usize>);
+        let mut gap_start = 0;
+        let mut phase = None::<usize>;
         for (at, (start, heading)) in headings.into_iter().enumerate() {
             let gap = gap_start..start;
             let opened = phase_start(blocks, gap.clone(), level(&blocks[start])?);
@@ -109,7 +110,8 @@ fn task_headings(blocks: &[Block], is_wanted: impl Fn(usize) -> bool, read: Read
     found.retain(|(_, task)| task.is_punctuated || !punctuated.contains(&task.id));
     // A heading with no work of its own above deeper tasks is their phase, or the document's title.
     let is_container = |pair: &[(usize, Heading)]| {
-        let ((start, outer), (next, inner)) = (&pair[0], &pair[1]);
+        let (start, outer) = &pair[0];
+        let (next, inner) = &pair[1];
         let is_part =
             inner.id.strip_prefix(&outer.id).is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()));
         let has_work =

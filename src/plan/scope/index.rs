@@ -8,7 +8,7 @@ use super::pattern::Pattern;
 
 /// Patterns, each with its latest holder, filed under their leading plain components.
 #[derive(Debug, Default)]
-pub struct Index<'a> {
+pub struct ScopeIndex<'a> {
     roots: BTreeMap<String, Vec<Held<'a>>>,
 }
 
@@ -19,7 +19,7 @@ struct Held<'a> {
     holder: usize,
 }
 
-impl<'a> Index<'a> {
+impl<'a> ScopeIndex<'a> {
     /// A pattern that is already held passes to `holder`.
     pub fn insert(&mut self, patterns: impl IntoIterator<Item = &'a String>, holder: usize) {
         for written in patterns {

@@ -11,7 +11,7 @@ use std::collections::HashSet;
 use globset::{Glob, GlobSet};
 use serde::{Deserialize, Serialize};
 
-pub use index::Index;
+pub use index::ScopeIndex;
 pub use kind::{dependency_files, is_configuration, is_lockfile, is_manifest, is_test_file};
 use pattern::{Pattern, normal};
 
@@ -47,11 +47,11 @@ impl Scope {
         }
     }
 
-    pub fn matcher(&self) -> Matcher {
+    pub fn matcher(&self) -> ScopeMatcher {
         let patterns: Vec<_> = self.written().flat_map(|text| Pattern::parse(text)).collect();
         // A glob that `validate` refuses owns nothing.
         let globs: Vec<Glob> = patterns.iter().flat_map(Pattern::globs).flatten().collect();
-        Matcher {
+        ScopeMatcher {
             everything: self.everything,
             plain: patterns.iter().filter_map(Pattern::plain).collect(),
             globs: GlobSet::new(globs).unwrap_or_default(),
@@ -68,7 +68,7 @@ impl Scope {
 
     /// Whether some path could belong to both, `shared` aside. It errs toward yes.
     pub fn overlaps(&self, other: &Self) -> bool {
-        let mut index = Index::default();
+        let mut index = ScopeIndex::default();
         index.insert(self.own(), 0);
         self.everything || other.everything || !index.overlapping(other.own()).is_empty()
     }
@@ -104,7 +104,7 @@ impl Scope {
 
 /// A scope compiled, to ask about many paths.
 #[derive(Clone, Debug)]
-pub struct Matcher {
+pub struct ScopeMatcher {
     everything: bool,
     /// Most patterns are plain paths, and a lookup spares them the compiling of a regex.
     plain: HashSet<String>,
@@ -114,7 +114,7 @@ pub struct Matcher {
     barred: Vec<String>,
 }
 
-impl Matcher {
+impl ScopeMatcher {
     pub fn owns(&self, path: &str) -> bool {
         let path = normal(path);
         !self.barred.contains(&path)

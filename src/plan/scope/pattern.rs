@@ -99,7 +99,8 @@ impl Pattern {
     }
 
     pub fn overlaps(&self, other: &Self) -> bool {
-        let (ours, theirs) = (&self.segments, &other.segments);
+        let ours = &self.segments;
+        let theirs = &other.segments;
         // Each state is how many segments of each have matched the same path so far.
         let mut states = vec![(0, 0)];
         let mut next = 0;
@@ -156,7 +157,9 @@ impl Name {
         if !text.contains(['*', '?', '[']) {
             return Self { glob: globset::escape(text), fixed: vec![text.to_owned()] };
         }
-        let (mut glob, mut fixed, mut run) = (String::new(), Vec::new(), String::new());
+        let mut glob = String::new();
+        let mut fixed = Vec::new();
+        let mut run = String::new();
         let mut rest = text;
         while let Some(first) = rest.chars().next() {
             let wild = match first {
@@ -203,7 +206,8 @@ impl Name {
             (Some(name), _) => other.admits(name),
             (_, Some(name)) => self.admits(name),
             (None, None) => {
-                let ((a, y), (b, z)) = (self.ends(), other.ends());
+                let (a, y) = self.ends();
+                let (b, z) = other.ends();
                 (a.starts_with(b) || b.starts_with(a)) && (y.ends_with(z) || z.ends_with(y))
             }
         }

@@ -121,8 +121,10 @@ proptest! {
     fn scopes_that_own_one_path_overlap(
         patterns in prop::collection::vec(r"((a|b|\*|\*\*|a\*|\{a,b\})/){0,2}(a|b|\*|\*\*|a\.x|\*\.x|\?\.y|a\.\*|XXX\.y|b/)", 2),
     ) {
-        let (a, b) = (scope(&patterns[0]), scope(&patterns[1]));
-        let (ours, theirs) = (a.matcher(), b.matcher());
+        let a = scope(&patterns[0]);
+        let b = scope(&patterns[1]);
+        let ours = a.matcher();
+        let theirs = b.matcher();
         let dirs = ["", "a/", "b/", "ab/"];
         let mut paths = (0..64).flat_map(|n| {
             ["a", "b", "a.x", "b.x", "a.y"].map(|name| [dirs[n % 4], dirs[n / 4 % 4], dirs[n / 16], name].concat())

@@ -1,13 +1,13 @@
 //! A project's `BLOCKERS.md`: each blocker is recorded once, and moves from Active to Resolved.
 
-use super::Entry;
+use super::TaskRecord;
 use super::ledger::{Ledger, inline, quote};
 
 const ACTIVE: &str = "Active";
 const RESOLVED: &str = "Resolved";
 const MAX_TITLE_CHARS: usize = 80;
 
-pub(super) fn update(text: &str, entries: &[&Entry]) -> String {
+pub(super) fn update(text: &str, entries: &[&TaskRecord]) -> String {
     let mut ledger = Ledger::new(text, "Blockers");
     let records = ledger.records();
     let numbers = records.iter().filter_map(|record| record.id()?.strip_prefix('B')?.parse::<u32>().ok());

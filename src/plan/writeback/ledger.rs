@@ -67,7 +67,8 @@ impl<'a> Ledger<'a> {
     pub fn finish(mut self) -> String {
         let newline = if self.text.contains("\r\n") { "\r\n" } else { "\n" };
         let mut splices = Splices::default();
-        let (mut tail, mut made) = (String::new(), None);
+        let mut tail = String::new();
+        let mut made = None;
         self.added.sort_by_key(|(section, _)| *section);
         for (section, record) in &self.added {
             let existing = section.and_then(|name| self.parts.iter().find(|it| it.level == 2 && it.is_under(name)));

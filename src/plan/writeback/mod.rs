@@ -27,7 +27,7 @@ const BLOCKERS: &str = "BLOCKERS.md";
 
 /// Where one task stands.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct TaskRecord {
     pub task: TaskId,
     pub title: String,
     pub status: Progress,
@@ -80,7 +80,7 @@ pub fn update(
     plan_path: &str,
     path: &str,
     current: Option<&str>,
-    entries: &[Entry],
+    entries: &[TaskRecord],
 ) -> Result<Option<String>> {
     let latest: Latest = entries.iter().map(|entry| (&entry.task, entry)).collect();
     let entries: Vec<_> = entries.iter().filter(|entry| std::ptr::eq(latest[&entry.task], *entry)).collect();
@@ -99,4 +99,4 @@ pub fn update(
     Ok((updated != text).then_some(updated))
 }
 
-type Latest<'a> = HashMap<&'a TaskId, &'a Entry>;
+type Latest<'a> = HashMap<&'a TaskId, &'a TaskRecord>;

@@ -1,13 +1,13 @@
 //! A project's `PROGRESS-NOTES.md`, which only grows, and its `CONTEXT.md`, which says what holds now.
 
 use super::ledger::{Ledger, inline, quote};
-use super::{Entry, Progress};
+use super::{Progress, TaskRecord};
 
 const LANDED: &str = "Landed tasks";
 /// `CONTEXT.md` goes into every brief, so one sweeping task must not fill it.
 const MAX_PATHS_IN_CONTEXT: usize = 20;
 
-pub(super) fn progress(text: &str, entries: &[&Entry]) -> String {
+pub(super) fn progress(text: &str, entries: &[&TaskRecord]) -> String {
     let mut ledger = Ledger::new(text, "Progress notes");
     let records = ledger.records();
     for entry in entries {
@@ -23,7 +23,7 @@ pub(super) fn progress(text: &str, entries: &[&Entry]) -> String {
     ledger.finish()
 }
 
-pub(super) fn context(text: &str, entries: &[&Entry]) -> String {
+pub(super) fn context(text: &str, entries: &[&TaskRecord]) -> String {
     let mut ledger = Ledger::new(text, "Context");
     let records = ledger.records();
     for entry in entries {
@@ -36,19 +36,20 @@ pub(super) fn context(text: &str, entries: &[&Entry]) -> String {
             ledger.remove(stale);
         }
         if entry.status.is_done() {
-            let (notes, context) = (quote("Notes", &entry.notes), entry.context.as_deref().unwrap_or_default());
+            let notes = quote("Notes", &entry.notes);
+            let context = entry.context.as_deref().unwrap_or_default();
             ledger.add(LANDED, &[heading(entry), facts(entry, MAX_PATHS_IN_CONTEXT), notes, quote("To know", context)]);
         }
     }
     ledger.finish()
 }
 
-fn heading(entry: &Entry) -> String {
+fn heading(entry: &TaskRecord) -> String {
     format!("### [{}] {}", inline(entry.task.as_str()), inline(&entry.title)).trim_end().to_owned()
 }
 
 /// The line by which a record is known to be of this very outcome.
-fn status(entry: &Entry) -> String {
+fn status(entry: &TaskRecord) -> String {
     let status = match entry.status {
         Progress::Done => "completed",
         Progress::DoneWithConcerns => "completed, with concerns",
@@ -60,7 +61,7 @@ fn status(entry: &Entry) -> String {
     format!("- **Status:** {status}{}", commit.unwrap_or_default())
 }
 
-fn facts(entry: &Entry, max_paths: usize) -> String {
+fn facts(entry: &TaskRecord, max_paths: usize) -> String {
     let mut lines = vec![status(entry)];
     lines.extend(entry.finished.map(|time| format!("- **Finished:** {time:.0}")));
     for (label, paths) in [("Created", &entry.created), ("Modified", &entry.modified), ("Deleted", &entry.deleted)] {

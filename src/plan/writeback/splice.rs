@@ -13,7 +13,8 @@ impl Splices {
 
     pub fn apply(mut self, text: &str) -> String {
         self.0.sort_by_key(|(span, _)| (span.start, span.end));
-        let (mut spliced, mut copied) = (String::with_capacity(text.len()), 0);
+        let mut spliced = String::with_capacity(text.len());
+        let mut copied = 0;
         for (span, with) in self.0 {
             spliced.extend([&text[copied..span.start], &with]);
             copied = span.end;

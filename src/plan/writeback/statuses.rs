@@ -4,14 +4,14 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::splice::Splices;
-use super::{Entry, Latest, Progress};
+use super::{Latest, Progress, TaskRecord};
 use crate::error::{Error, Result};
 use crate::plan::json::{self, Node, Object, Outline};
 use crate::plan::{Format, Mark};
 
 pub(super) fn update(path: &str, text: &str, entries: &Latest) -> Result<String> {
     let outline = Outline::of(Node::parse(path, text)?)?.ok_or_else(|| {
-        Error::usage(format!("{path} is no longer a plan")).help("restore it, so that progress can be written to it")
+        Error::usage(format!("{path} is no longer a plan")).hint("restore it, so that progress can be written to it")
     })?;
     let mut file = File { text, splices: Splices::default() };
     let mut completed = 0;
@@ -39,7 +39,7 @@ struct File<'a> {
 }
 
 impl File<'_> {
-    fn project_task(&mut self, task: &Object, entry: &Entry) {
+    fn project_task(&mut self, task: &Object, entry: &TaskRecord) {
         let status = match entry.status {
             Progress::Done | Progress::DoneWithConcerns => "completed",
             Progress::Blocked => "blocked",

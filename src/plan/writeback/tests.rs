@@ -20,8 +20,8 @@ const PLANS: [&str; 8] = [
     include_str!("../../../fixtures/plans/ralph.json"),
 ];
 
-fn entry(task: &str, status: Progress) -> Entry {
-    Entry {
+fn entry(task: &str, status: Progress) -> TaskRecord {
+    TaskRecord {
         task: task.into(),
         title: "A title".into(),
         status,
@@ -29,23 +29,23 @@ fn entry(task: &str, status: Progress) -> Entry {
         finished: "2026-03-04T05:06:07.8Z".parse().ok(),
         created: vec!["a.ts".into()],
         notes: "Went well.".into(),
-        ..Entry::default()
+        ..TaskRecord::default()
     }
 }
 
-fn blocked(task: &str, text: &str, resolved: bool) -> Entry {
+fn blocked(task: &str, text: &str, resolved: bool) -> TaskRecord {
     let blockers = vec![Blocker { text: text.into(), required_action: Some("Set it".into()), resolved }];
-    Entry { blockers, ..entry(task, Progress::Blocked) }
+    TaskRecord { blockers, ..entry(task, Progress::Blocked) }
 }
 
 /// The updated text, having seen that a second update changes nothing.
-fn settled(format: Format, path: &str, text: &str, entries: &[Entry]) -> String {
+fn settled(format: Format, path: &str, text: &str, entries: &[TaskRecord]) -> String {
     let new = update(format, PLAN, path, Some(text), entries).unwrap().unwrap_or(text.into());
     assert_eq!(update(format, PLAN, path, Some(&new), entries).unwrap(), None, "{new}");
     new
 }
 
-fn book(name: &str, text: &str, entries: &[Entry]) -> String {
+fn book(name: &str, text: &str, entries: &[TaskRecord]) -> String {
     settled(Format::Project, &format!(".claude/{name}"), text, entries)
 }
 
@@ -138,7 +138,7 @@ fn progress_notes_only_grow() {
 fn context_holds_what_has_landed_and_no_more() {
     let text = "# Context\n\n## Landed tasks\n\n---\n\n## Conventions\n\nTabs.\n";
     let landed =
-        book(CONTEXT, text, &[Entry { context: Some("Times are UTC.".into()), ..entry("T1", Progress::Done) }]);
+        book(CONTEXT, text, &[TaskRecord { context: Some("Times are UTC.".into()), ..entry("T1", Progress::Done) }]);
     assert!(landed.ends_with("> Times are UTC.\n\n---\n\n## Conventions\n\nTabs.\n"), "{landed}");
     assert_eq!(book(CONTEXT, &landed, &[entry("T1", Progress::Reverted)]), text);
 }
@@ -173,8 +173,10 @@ proptest! {
     #[test]
     fn an_agents_text_forges_no_heading(pieces in prop::collection::vec(PIECES, 0..12)) {
         let said = pieces.concat();
-        let mut done = Entry { title: said.clone(), notes: said.clone(), ..blocked("T1", &said, false) };
-        (done.status, done.context, done.created) = (Progress::Done, Some(said.clone()), vec![said]);
+        let mut done = TaskRecord { title: said.clone(), notes: said.clone(), ..blocked("T1", &said, false) };
+        done.status = Progress::Done;
+        done.context = Some(said.clone());
+        done.created = vec![said];
         for (name, headings) in [(PROGRESS_NOTES, 2), (CONTEXT, 3), (BLOCKERS, 3)] {
             let text = book(name, "", std::slice::from_ref(&done));
             let lines = text.split(['\n', '\r']).map(|line| line.trim_start_matches(['>', ' ']));

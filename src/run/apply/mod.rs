@@ -9,14 +9,14 @@ use std::mem::take;
 use std::sync::Arc;
 
 use super::state::LastMerge;
-use super::{Agenda, Ask, Commit, Entry, Event, Landing, Progress, Stamp, State, Step};
+use super::{Commit, Event, JournalEntry, Landing, QuestionKind, RunSpec, RunState, Step, TaskState, Trailers};
 use crate::agent::{Report, Status};
 use crate::id::Rev;
 use crate::plan::Check;
-use crate::run::Round;
+use crate::run::Attempt;
 
-impl State {
-    pub fn apply(&mut self, entry: &Entry) {
+impl RunState {
+    pub fn apply(&mut self, entry: &JournalEntry) {
         if self.ending.is_none() && !matches!(entry.event, Event::Opened { .. } | Event::Resumed) {
             self.elapsed += entry.at.duration_since(self.updated).max(jiff::SignedDuration::ZERO);
         }
@@ -24,10 +24,13 @@ impl State {
         match &entry.event {
             Event::Opened { run, plan, plan_id, source, head } => {
                 self.plan_id = plan_id.clone();
-                (self.name, self.plan, self.source) = (run.clone(), plan.clone(), source.clone());
+                self.name = run.clone();
+                self.plan = plan.clone();
+                self.source = source.clone();
                 // A journal that lost this event gets it again at its end.
                 if !self.begun {
-                    (self.base, self.tip) = (head.clone(), head.clone());
+                    self.base = head.clone();
+                    self.tip = head.clone();
                 }
             }
             Event::Requested { requests } => self.requests = requests.clone(),
@@ -37,7 +40,10 @@ impl State {
             Event::Read { books } => self.books = books.clone(),
             Event::Approved => self.approve(),
             Event::Began { base, from } => {
-                (self.begun, self.base, self.from, self.tip_checked) = (true, base.clone(), from.clone(), false);
+                self.begun = true;
+                self.base = base.clone();
+                self.from = from.clone();
+                self.tip_checked = false;
                 self.built_on.insert(base.commit.clone());
                 self.move_tip(base);
             }
@@ -58,14 +64,14 @@ impl State {
             }),
             Event::Finished { step, outcome } => self.finished(*step, outcome, entry.at),
             Event::Ruled { task, ruling } => {
-                if let Some(task) = self.place(task) {
+                if let Some(task) = self.index_of(task) {
                     self.ruled(task, ruling);
                 }
             }
             Event::Landed { commit } => self.landed(commit),
             Event::Asked { question } => {
                 self.asked = question.id.0;
-                self.waits = self.waits.filter(|_| question.ask != Ask::Capacity);
+                self.waits = self.waits.filter(|_| question.kind != QuestionKind::Capacity);
                 self.questions.push(question.clone());
             }
             Event::Answered(response) => self.answered(response),
@@ -92,48 +98,51 @@ impl State {
     }
 
     fn resumed(&mut self) {
-        (self.ending, self.unusable) = (None, None);
+        self.ending = None;
+        self.unusable = None;
         if self.pushed.take().is_some() {
             self.end_shortage();
         }
     }
 
     fn approve(&mut self) {
-        (self.approved, self.is_approved) = (Some(Arc::clone(&self.agenda)), true);
-        self.questions.retain(|question| question.ask != Ask::Approval);
+        self.approved = Some(Arc::clone(&self.spec));
+        self.is_approved = true;
+        self.questions.retain(|question| question.kind != QuestionKind::Approval);
     }
 
-    fn planned(&mut self, agenda: &Agenda) {
-        let old = std::mem::replace(&mut self.agenda, Arc::new(agenda.clone()));
-        let mut earlier: HashMap<_, _> = old.cards.iter().zip(take(&mut self.tasks)).map(|t| (&t.0.id, t)).collect();
+    fn planned(&mut self, agenda: &RunSpec) {
+        let old = std::mem::replace(&mut self.spec, Arc::new(agenda.clone()));
+        let mut earlier: HashMap<_, _> = old.tasks.iter().zip(take(&mut self.tasks)).map(|t| (&t.0.id, t)).collect();
         let new_commands = old.commands != agenda.commands;
         let is_stuck = |report: &Report| matches!(report.status, Status::NeedsContext | Status::Blocked);
-        for card in &agenda.cards {
+        for card in &agenda.tasks {
             let Some((was, mut task)) = earlier.remove(&card.id) else {
-                self.tasks.push(Progress::default());
+                self.tasks.push(TaskState::default());
                 self.messages_tried = false;
                 continue;
             };
             if was.hash != card.hash {
                 task.reword();
-            } else if old.preamble != agenda.preamble && task.round.report().is_some_and(is_stuck) {
-                task.round = Round::default();
+            } else if old.preamble != agenda.preamble && task.current.report().is_some_and(is_stuck) {
+                task.current = Attempt::default();
             } else if new_commands || was.scope != card.scope {
-                (task.round.extra, task.round.checked) = (None, None);
+                task.current.extra = None;
+                task.current.checked = None;
             }
             self.messages_tried &= was.message == card.message;
             self.tasks.push(task);
         }
         self.tip_checked &= !new_commands;
-        self.places = agenda.cards.iter().enumerate().map(|(place, card)| (card.id.clone(), place)).collect();
-        self.needs = (agenda.cards.iter())
-            .map(|card| card.needs.iter().filter_map(|need| self.place(&need.task)).collect())
+        self.places = agenda.tasks.iter().enumerate().map(|(place, card)| (card.id.clone(), place)).collect();
+        self.needs = (agenda.tasks.iter())
+            .map(|card| card.needs.iter().filter_map(|need| self.index_of(&need.task)).collect())
             .collect();
-        self.by_rank = (0..agenda.cards.len()).collect();
-        self.by_rank.sort_by_key(|task| agenda.cards[*task].rank);
+        self.by_rank = (0..agenda.tasks.len()).collect();
+        self.by_rank.sort_by_key(|task| agenda.tasks[*task].rank);
         self.is_approved = self.approved.as_ref().is_some_and(|approved| agenda.is_covered_by(approved));
         // An answer to the old question must not approve the new plan.
-        self.questions.retain(|question| question.ask != Ask::Approval);
+        self.questions.retain(|question| question.kind != QuestionKind::Approval);
     }
 
     fn move_tip(&mut self, tip: &Rev) {
@@ -150,7 +159,7 @@ impl State {
         for commit in commits {
             // A checkpoint of a task in flight is one that a controller made just before it died.
             let in_flight =
-                commit.stamp.task().and_then(|id| self.place(id)).is_some_and(|task| self.tasks[task].active);
+                commit.trailers.task().and_then(|id| self.index_of(id)).is_some_and(|task| self.tasks[task].active);
             if in_flight && !complete && commit.squash.is_none() {
                 self.landed(commit)
             } else {
@@ -163,27 +172,27 @@ impl State {
 
     /// Takes git's word for what a commit did.
     fn note(&mut self, commit: &Commit, is_copy: bool) {
-        let (ran, red) = commit.stamp.checks();
+        let (ran, red) = commit.trailers.checks();
         self.red.retain(|check| !ran.contains(check));
         self.red.extend(red.iter().filter(|check| !matches!(check, Check::Fails { .. })).cloned());
         // One that has been green is held to that, however it began.
         self.red_at_start.iter_mut().for_each(|at_start| at_start.retain(|check| self.red.contains(check)));
         self.move_tip(&commit.rev);
-        let Some(id) = commit.stamp.task() else { return };
+        let Some(id) = commit.trailers.task() else { return };
         // In a history that was rewritten, the copy of a task's old checkpoint is not the new one that is wanted.
         // A commit of the new attempt's own files is that one, though the journal lost the line of its landing.
-        let is_attempt = |task: &Progress| {
+        let is_attempt = |task: &TaskState| {
             task.work.as_ref().is_some_and(|work| work.base == commit.parent && work.rev.tree == commit.rev.tree)
         };
-        let is_old = |task: &Progress| is_copy && task.earlier.is_some() && !is_attempt(task);
-        if let Some(task) = self.place(id).filter(|task| is_old(&self.tasks[*task])) {
+        let is_old = |task: &TaskState| is_copy && task.earlier.is_some() && !is_attempt(task);
+        if let Some(task) = self.index_of(id).filter(|task| is_old(&self.tasks[*task])) {
             let earlier = &mut self.tasks[task].earlier;
             *earlier = Some(Landing::after(earlier.take(), commit));
             return;
         }
         let landing = Landing::after(self.landings.remove(id), commit);
         self.landings.insert(id.clone(), landing);
-        if let Some(task) = self.place(id).filter(|task| self.is_settled(*task)) {
+        if let Some(task) = self.index_of(id).filter(|task| self.is_settled(*task)) {
             self.tasks[task].settle();
         }
     }
@@ -191,10 +200,12 @@ impl State {
     fn landed(&mut self, commit: &Commit) {
         self.made.insert(commit.rev.commit.clone());
         self.note(commit, false);
-        if let Stamp::Task(checkpoint) = &commit.stamp {
+        if let Trailers::Task(checkpoint) = &commit.trailers {
             self.concerned.extend((!checkpoint.concerns.is_empty()).then(|| checkpoint.task.clone()));
             self.unconfirmed = Some(checkpoint.task.clone());
-            (self.final_review, self.final_review_misses, self.red_end_accepted) = (None, 0, false);
+            self.final_review = None;
+            self.final_review_misses = 0;
+            self.red_end_accepted = false;
         }
     }
 }

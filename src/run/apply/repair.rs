@@ -4,23 +4,23 @@
 //! What stands against the attempt stays, as do its work and the user's answers.
 
 use crate::agent::Severity;
-use crate::run::{Purpose, State, Step};
+use crate::run::{Purpose, RunState, Step};
 
-impl State {
+impl RunState {
     pub(super) fn repaired(&mut self, last_step: u32) {
         self.skip_steps_to(last_step);
         self.last_step_before_repair = self.last_step;
         self.is_in_doubt = true;
         self.results.clear();
         self.tip_checked = false;
-        for round in self.tasks.iter_mut().map(|task| &mut task.round) {
+        for round in self.tasks.iter_mut().map(|task| &mut task.current) {
             round.extra = None;
             round.message = None;
             round.checked = None;
             round.base_checked = false;
             round.accepted = false;
             round.review_waived = false;
-            round.stood_in = false;
+            round.self_reviewed = false;
             round.reviews.retain(|_, (review, _)| review.findings.iter().any(|it| it.severity >= Severity::Major));
         }
     }

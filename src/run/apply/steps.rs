@@ -2,31 +2,33 @@
 
 use jiff::Timestamp;
 
-use crate::agent::{Failure, Reply, Role, Said, Status};
+use crate::agent::{Failure, Reply, ReplyBody, Role, Status};
 use crate::id::{Rev, StepId};
-use crate::run::job::{CheckResult, End, Outcome};
-use crate::run::{Ending, Hands, Purpose, Round, Shortage, State, Step};
+use crate::run::job::{CheckEnd, CheckResult, Outcome};
+use crate::run::{Attempt, Implementer, Purpose, RunEnd, RunState, Shortage, Step};
 
-impl State {
+impl RunState {
     pub(super) fn started(&mut self, mut step: Step) {
         // Only a damaged journal goes back to an earlier id.
         if step.id.0 <= self.last_step {
             return;
         }
         self.last_step = step.id.0;
-        if let Some(task) = step.task.as_ref().and_then(|id| self.place(id)) {
+        if let Some(task) = step.task.as_ref().and_then(|id| self.index_of(id)) {
             let last_attempt = self.last_implemented(task).map(|earlier| earlier.attempt);
             let task = &mut self.tasks[task];
             match &step.purpose {
                 Purpose::Implement { by, base, early, .. } => {
                     let agent = step.agent.clone().unwrap_or_default();
-                    task.round = Round { by: *by, agent, origin: base.clone(), early: *early, ..Round::default() };
+                    task.current =
+                        Attempt { by: *by, agent, origin: base.clone(), early: *early, ..Attempt::default() };
                     // A person is never sent a revision, so each of their submissions is an attempt.
-                    let is_again = *by == Hands::Person && last_attempt == Some(task.attempt);
+                    let is_again = *by == Implementer::Person && last_attempt == Some(task.attempt);
                     task.attempt = task.attempt.max(1) + u32::from(is_again);
-                    (self.any_attempt, self.unconfirmed) = (true, None);
+                    self.any_attempt = true;
+                    self.unconfirmed = None;
                 }
-                Purpose::Prove | Purpose::Review { .. } => task.round.unsimplified = None,
+                Purpose::Prove | Purpose::Review { .. } => task.current.unsimplified = None,
                 _ => {}
             }
             task.active = true;
@@ -48,7 +50,7 @@ impl State {
         let place = self.step_place(id);
         self.steps[place].finished = Some((at, outcome.clone()));
         let step = self.step(id).clone();
-        let task = step.task.as_ref().and_then(|id| self.place(id));
+        let task = step.task.as_ref().and_then(|id| self.index_of(id));
         let lost = task.map_or(&mut self.lost, |task| &mut self.tasks[task].lost);
         match outcome {
             Outcome::Interrupted => return,
@@ -83,9 +85,9 @@ impl State {
     /// Notes a reply that says nothing about the task, only about the agent.
     fn could_not_serve(&mut self, step: &Step, task: Option<usize>, reply: &Reply, at: Timestamp) -> bool {
         let agent = step.agent.clone().unwrap_or_default();
-        match &reply.said {
-            Said::Failed(_) if matches!(step.purpose, Purpose::Simplify | Purpose::Sweep) => return false,
-            Said::Failed(Failure::NoCapacity { detail, resets_at }) => {
+        match &reply.body {
+            ReplyBody::Failed(_) if matches!(step.purpose, Purpose::Simplify | Purpose::Sweep) => return false,
+            ReplyBody::Failed(Failure::NoCapacity { detail, resets_at }) => {
                 let resets_at = self.shortage.as_ref().and_then(|shortage| shortage.resets_at).max(*resets_at);
                 self.shortage = Some(Shortage {
                     since: at,
@@ -95,11 +97,11 @@ impl State {
                     detail: detail.clone(),
                     push: false,
                 });
-                task.into_iter().for_each(|task| self.tasks[task].starved = true);
+                task.into_iter().for_each(|task| self.tasks[task].awaiting_capacity = true);
             }
-            Said::Failed(Failure::Unusable { detail, cure }) => {
+            ReplyBody::Failed(Failure::Unusable { detail, cure }) => {
                 self.unusable =
-                    Some(Ending::Unusable { cause: format!("{agent} cannot work: {detail}"), cure: cure.clone() });
+                    Some(RunEnd::Unusable { cause: format!("{agent} cannot work: {detail}"), cure: cure.clone() });
             }
             _ => {
                 self.waits = self.waits.map(|waits| if self.shortage.is_some() { waits } else { 0 });
@@ -111,7 +113,7 @@ impl State {
 
     pub(super) fn end_shortage(&mut self) {
         self.shortage = None;
-        self.tasks.iter_mut().for_each(|task| task.starved = false);
+        self.tasks.iter_mut().for_each(|task| task.awaiting_capacity = false);
     }
 
     fn remember(&mut self, on: &Rev, results: &[CheckResult]) {
@@ -127,9 +129,9 @@ impl State {
                     unsettled.zip(refusals).filter_map(|(task, why)| Some((task, why.as_ref()?))).collect();
                 self.messages_tried = refused.is_empty();
                 if let Some((first, why)) = refused.first() {
-                    let ids: Vec<_> = refused.iter().map(|(task, _)| self.card(*task).id.as_str()).collect();
-                    let subject = self.card(*first).message.lines().next().unwrap_or_default();
-                    self.unusable = Some(Ending::Unusable {
+                    let ids: Vec<_> = refused.iter().map(|(task, _)| self.task_spec(*task).id.as_str()).collect();
+                    let subject = self.task_spec(*first).message.lines().next().unwrap_or_default();
+                    self.unusable = Some(RunEnd::Unusable {
                         cause: format!("the commit-msg hook refuses the message of task {}, such as `{subject}`:\n{why}", ids.join(", ")),
                         cure: "Give each of these tasks a step `git commit -m \"...\"` with a message that the hook accepts.".into(),
                     });
@@ -142,11 +144,11 @@ impl State {
                     self.tip_checked = true;
                 }
             }
-            (Purpose::FinalReview, Outcome::Consulted(reply)) => match &reply.said {
-                Said::Review(review) => {
+            (Purpose::FinalReview, Outcome::Consulted(reply)) => match &reply.body {
+                ReplyBody::Review(review) => {
                     self.final_review = Some(review.findings.iter().map(ToString::to_string).collect())
                 }
-                Said::Failed(failure) if self.final_review_misses > 0 => {
+                ReplyBody::Failed(failure) if self.final_review_misses > 0 => {
                     self.final_review = Some(vec![format!("the final review gave no verdict: {failure}")]);
                 }
                 _ => self.final_review_misses += 1,
@@ -166,21 +168,23 @@ impl State {
         match (&step.purpose, outcome) {
             (Purpose::Implement { .. }, Outcome::Edited { reply, work, flaws }) => {
                 task.work = work.clone().or(task.work.take());
-                (task.round.reply, task.round.flaws) = (Some(reply.clone()), flaws.clone());
-                (task.unmerged, task.restored) = (None, None);
-                for request in task.round.report().into_iter().flat_map(|report| &report.extra_files) {
+                task.current.reply = Some(reply.clone());
+                task.current.flaws = flaws.clone();
+                task.unmerged = None;
+                task.restored = None;
+                for request in task.current.report().into_iter().flat_map(|report| &report.extra_files) {
                     task.requests.retain(|earlier| earlier.pattern != request.pattern);
                     task.requests.push(request.clone());
                 }
             }
             (Purpose::Explore { question }, Outcome::Consulted(reply)) => {
                 task.explorations += 1;
-                match &reply.said {
-                    Said::Answer(answer) if answer.found => {
+                match &reply.body {
+                    ReplyBody::Answer(answer) if answer.found => {
                         task.answers.push(format!("{question}\nAn explorer found: {}", answer.text));
-                        task.round = Round::default();
+                        task.current = Attempt::default();
                     }
-                    _ => task.round.unanswered = true,
+                    _ => task.current.unanswered = true,
                 }
             }
             (Purpose::Trim { paths }, Outcome::Carried(work)) => {
@@ -189,23 +193,25 @@ impl State {
             }
             (Purpose::Carry { .. }, Outcome::Carried(work)) => {
                 task.rework(work);
-                (task.round.retaken, task.round.base_checked) = (false, false);
+                task.current.retaken = false;
+                task.current.base_checked = false;
             }
-            (Purpose::Carry { .. }, Outcome::Conflict(_)) if task.round.reply.is_none() => {
+            (Purpose::Carry { .. }, Outcome::Conflict(_)) if task.current.reply.is_none() => {
                 task.unmerged = task.work.take()
             }
             (Purpose::Carry { onto }, Outcome::Conflict(paths)) => {
-                task.round.conflict = Some((onto.clone(), paths.clone()))
+                task.current.conflict = Some((onto.clone(), paths.clone()))
             }
             (Purpose::Hooks, Outcome::Hooked { refusal, message, work }) => {
                 work.iter().for_each(|work| task.rework(work));
-                (task.round.refusal, task.round.message) = (refusal.clone(), Some(message.clone()));
+                task.current.refusal = refusal.clone();
+                task.current.message = Some(message.clone());
                 // It joins the line only now, behind those that may have been checked meanwhile.
-                task.round.ticket = Some(self.steps.len());
+                task.current.ticket = Some(self.steps.len());
             }
             (Purpose::Check, Outcome::Checked { work: Some(work), .. }) => {
                 task.rework(work);
-                task.round.retaken = true;
+                task.current.retaken = true;
             }
             (Purpose::Check, Outcome::Checked { results, restored, .. }) => {
                 // A failed `setup` is listed beside the checks, and is ratcheted like the project's.
@@ -213,33 +219,36 @@ impl State {
                 let setup =
                     results.iter().map(|result| &result.check).filter(|ran| !step.suite.all().any(|c| c == *ran));
                 suite.project.splice(..0, setup.cloned());
-                (task.round.checked, task.round.disturbed) = (Some(suite), restored.clone());
+                task.current.checked = Some(suite);
+                task.current.disturbed = restored.clone();
             }
-            (Purpose::CheckBase, _) => task.round.base_checked = true,
+            (Purpose::CheckBase, _) => task.current.base_checked = true,
             (Purpose::Simplify, Outcome::Edited { reply, work, flaws }) => {
-                task.round.simplified = true;
-                let done = matches!(&reply.said, Said::Report(r) if matches!(r.status, Status::Done | Status::DoneWithConcerns));
+                task.current.simplified = true;
+                let done = matches!(&reply.body, ReplyBody::Report(r) if matches!(r.status, Status::Done | Status::DoneWithConcerns));
                 if let Some(work) =
                     work.as_ref().filter(|work| done && flaws.is_empty() && work.rev.tree != before.rev.tree)
                 {
                     task.rework(work);
-                    (task.round.unsimplified, task.round.message) = (Some(before), None);
+                    task.current.unsimplified = Some(before);
+                    task.current.message = None;
                 }
             }
             (Purpose::Prove, Outcome::Checked { results, .. }) => {
-                task.round.proves_nothing = Some(!results.is_empty() && results.iter().all(|r| r.end == End::Passed));
+                task.current.proves_nothing =
+                    Some(!results.is_empty() && results.iter().all(|r| r.end == CheckEnd::Passed));
             }
-            (Purpose::Review { role }, Outcome::Consulted(reply)) => match &reply.said {
-                Said::Review(review) => {
-                    task.round.reviews.insert(*role, (review.clone(), step.agent.clone().unwrap_or_default()));
+            (Purpose::Review { role }, Outcome::Consulted(reply)) => match &reply.body {
+                ReplyBody::Review(review) => {
+                    task.current.reviews.insert(*role, (review.clone(), step.agent.clone().unwrap_or_default()));
                 }
-                Said::Failed(failure) => task.round.misses.entry(*role).or_default().push(failure.clone()),
+                ReplyBody::Failed(failure) => task.current.misses.entry(*role).or_default().push(failure.clone()),
                 _ => {
                     let failure = Failure::Unreadable { detail: "its reply is no review".into() };
-                    task.round.misses.entry(*role).or_default().push(failure);
+                    task.current.misses.entry(*role).or_default().push(failure);
                 }
             },
-            (Purpose::Sweep, _) => task.round.swept = true,
+            (Purpose::Sweep, _) => task.current.swept = true,
             _ => {}
         }
     }

@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 use world::World;
 
 use super::*;
-use crate::config::{Choices, Config, File, Team};
+use crate::config::{Choices, Config, ConfigFile, Team};
 use crate::plan::{self, Parallel};
 
 fn config(cases: u32) -> ProptestConfig {
@@ -53,11 +53,12 @@ impl Scenario {
         let Self { text, switches, jobs, revisions, seed, trouble } = self;
         let [lookahead, infer, reviewed, hooks, final_review, two_suites, step] = switches;
         let choices = Choices { parallel: infer.then_some(Parallel::Infer), ..Choices::default() };
-        let config = Config::new(File::default(), File::default(), &choices);
+        let config = Config::new(ConfigFile::default(), ConfigFile::default(), &choices);
         let plan = plan::read("p", text.as_bytes()).unwrap();
         let reviewers = Reviewers::Agents(if reviewed { REVIEWERS.into() } else { Vec::new() });
         let usual = Rules::new(&config, &Team::default(), plan.format);
-        let (check_jobs, step) = (1 + usize::from(two_suites), step && jobs == 1 && !lookahead);
+        let check_jobs = 1 + usize::from(two_suites);
+        let step = step && jobs == 1 && !lookahead;
         let rules = Rules {
             jobs,
             check_jobs,
@@ -72,7 +73,7 @@ impl Scenario {
             step,
             ..usual
         };
-        World::new(Agenda::new(&plan, "p", &config, Vec::new()), rules, seed, trouble)
+        World::new(RunSpec::new(&plan, "p", &config, Vec::new()), rules, seed, trouble)
     }
 }
 
@@ -123,7 +124,7 @@ proptest! {
         let mut world = scenario.world();
         world.run_to_the_end();
         for entry in &world.journal {
-            prop_assert_eq!(&serde_json::from_str::<Entry>(&serde_json::to_string(entry).unwrap()).unwrap(), entry);
+            prop_assert_eq!(&serde_json::from_str::<JournalEntry>(&serde_json::to_string(entry).unwrap()).unwrap(), entry);
         }
     }
 }

@@ -8,11 +8,11 @@ use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use crate::agent::{
-    Answer, ExtraFile, Failure, Finding, Reply, Report, Review, Role, Said, Severity, Status, Usage, Verdict,
+    Answer, ExtraFile, Failure, Finding, Reply, ReplyBody, Report, Review, Role, Severity, Status, Usage, Verdict,
 };
 use crate::id::{Digest, ObjectId, Rev, StepId};
 use crate::plan::Check;
-use crate::run::job::{CheckResult, End, Outcome, Work};
+use crate::run::job::{CheckEnd, CheckResult, Outcome, Work};
 use crate::run::*;
 
 type Files = BTreeMap<String, u32>;
@@ -22,8 +22,8 @@ const MAX_EVENTS: usize = 20_000;
 
 #[derive(Clone)]
 pub struct World {
-    pub state: State,
-    pub journal: Vec<Entry>,
+    pub state: RunState,
+    pub journal: Vec<JournalEntry>,
     rules: Rules,
     trees: HashMap<ObjectId, Files>,
     rng: TestRng,
@@ -34,10 +34,10 @@ pub struct World {
 }
 
 impl World {
-    pub fn new(agenda: Agenda, rules: Rules, seed: u64, trouble: u32) -> Self {
+    pub fn new(agenda: RunSpec, rules: Rules, seed: u64, trouble: u32) -> Self {
         let rng = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4));
         let mut world = Self {
-            state: State::default(),
+            state: RunState::default(),
             journal: Vec::new(),
             rules,
             trees: HashMap::new(),
@@ -53,7 +53,7 @@ impl World {
 
     /// The world after a controller that died when it had written `events` events.
     pub fn crashed_at(&self, events: usize) -> Self {
-        let mut world = Self { state: State::default(), journal: Vec::new(), patience: 6, ..self.clone() };
+        let mut world = Self { state: RunState::default(), journal: Vec::new(), patience: 6, ..self.clone() };
         self.journal[..events].iter().for_each(|entry| world.record(entry.event.clone()));
         for step in world.state.running.clone() {
             world.record(Event::Finished { step, outcome: Outcome::Interrupted });
@@ -83,7 +83,7 @@ impl World {
                     Action::Land(task) => self.land(task),
                     Action::Push => self.record(Event::Pushed { remote: "origin".into() }),
                     Action::Wait(_) => self.record(Event::Waited),
-                    Action::End(Ending::Done) => return,
+                    Action::End(RunEnd::Done) => return,
                     Action::End(_) if self.state.pushed.is_some() => self.record(Event::Resumed),
                     Action::End(ending) => {
                         assert!(!self.state.questions.is_empty(), "a dead end: {ending:?}\n{:#?}", self.state.tasks);
@@ -102,7 +102,7 @@ impl World {
     }
 
     fn record(&mut self, event: Event) {
-        let entry = Entry { at: Timestamp::from_second(self.journal.len() as i64).unwrap(), event };
+        let entry = JournalEntry { at: Timestamp::from_second(self.journal.len() as i64).unwrap(), event };
         self.state.apply(&entry);
         self.journal.push(entry);
     }
@@ -123,10 +123,10 @@ impl World {
         let question = self.pick(&self.state.questions.clone());
         self.patience = self.patience.saturating_sub(1);
         let options = question.options();
-        let choice = match question.ask {
-            Ask::Capacity => Some(self.pick(options)),
+        let choice = match question.kind {
+            QuestionKind::Capacity => Some(self.pick(options)),
             _ if self.patience == 0 => options.last().copied(),
-            Ask::Context { .. } => None,
+            QuestionKind::Context { .. } => None,
             _ => Some(self.pick(options)),
         };
         self.record(Event::Answered(Response {
@@ -145,20 +145,22 @@ impl World {
         let reads = |purpose: &Purpose| matches!(purpose, Purpose::Review { .. });
         assert!(state.running_for(task).all(|step| reads(&step.purpose) && reads(&purpose)), "two steps in one slot");
         if let (Some(task), Purpose::Implement { .. }) = (task, &purpose) {
-            let others: BTreeSet<_> = running.iter().filter_map(|step| state.place(step.task.as_ref()?)).collect();
+            let others: BTreeSet<_> = running.iter().filter_map(|step| state.index_of(step.task.as_ref()?)).collect();
             assert!(others.len() < self.rules.jobs, "too many tasks at once");
-            let overlaps = others.iter().any(|other| state.card(*other).scope.overlaps(&state.card(task).scope));
+            let overlaps =
+                others.iter().any(|other| state.task_spec(*other).scope.overlaps(&state.task_spec(task).scope));
             assert!(self.rules.lookahead || !overlaps, "overlapping scopes run together");
             assert!(self.rules.lookahead || state.waits_for(task).is_empty(), "a task starts before its needs");
         }
         let project = if purpose.runs_checks() { vec![Check::command("project")] } else { Vec::new() };
-        let own = task.filter(|_| purpose == Purpose::Check).map(|task| (state.card(task), &state.tasks[task]));
+        let own = task.filter(|_| purpose == Purpose::Check).map(|task| (state.task_spec(task), &state.tasks[task]));
         let own = own
             .iter()
             .flat_map(|(card, task)| card.checks.iter().filter(|check| !task.waived.contains(check)))
             .cloned()
             .collect();
-        let (step, task) = (state.next_step(), task.map(|task| state.card(task).id.clone()));
+        let step = state.next_step();
+        let task = task.map(|task| state.task_spec(task).id.clone());
         self.record(Event::Started {
             step,
             task,
@@ -170,7 +172,8 @@ impl World {
 
     fn land(&mut self, task: usize) {
         let state = &self.state;
-        let (card, progress) = (state.card(task), &state.tasks[task]);
+        let card = state.task_spec(task);
+        let progress = &state.tasks[task];
         let work = progress.work.clone().unwrap();
         let checkpoint = state.draft_checkpoint(task, &work);
         assert!(!state.landings.contains_key(&card.id), "task {} lands twice", card.id);
@@ -186,21 +189,22 @@ impl World {
             assert!(self.passes(check, &work.rev) || announced, "task {} lands with `{check}` failing", card.id);
         }
         let newly_red = !checkpoint.red.is_empty() && self.passes(&Check::command("project"), &state.tip);
-        assert!(!newly_red || progress.round.accepted, "task {} breaks the ratchet", card.id);
+        assert!(!newly_red || progress.current.accepted, "task {} breaks the ratchet", card.id);
         let owned = card.scope.matcher();
         for path in work.paths.iter().filter(|path| !owned.owns(path)) {
             assert!(checkpoint.concerns.iter().any(|concern| concern.contains(path)), "{path} lands unannounced");
         }
         let passed = |role: &Role| {
             progress
-                .round
+                .current
                 .reviews
                 .get(role)
                 .is_some_and(|(it, _)| it.findings.iter().all(|f| f.severity == Severity::Minor))
         };
         let excused = !checkpoint.waived.is_empty() || checkpoint.is_self_reviewed();
         assert!(self.rules.reviewing().iter().all(passed) || excused, "task {} lands unreviewed", card.id);
-        let (parent, at) = (state.tip.clone(), state.updated);
+        let parent = state.tip.clone();
+        let at = state.updated;
         let commit = Commit {
             rev: work.rev,
             parent,
@@ -208,7 +212,7 @@ impl World {
             subject: String::new(),
             origin: state.origin(),
             squash: None,
-            stamp: Stamp::Task(checkpoint),
+            trailers: Trailers::Task(checkpoint),
         };
         self.record(Event::Landed { commit: Box::new(commit) });
     }
@@ -232,7 +236,7 @@ impl World {
     }
 
     fn checked(&self, suite: &Suite, on: &Rev) -> Outcome {
-        let end = |check| if self.passes(check, on) { End::Passed } else { End::Failed(Some(1)) };
+        let end = |check| if self.passes(check, on) { CheckEnd::Passed } else { CheckEnd::Failed(Some(1)) };
         let results = suite.all().map(|check| CheckResult {
             check: check.clone(),
             end: end(check),
@@ -244,7 +248,7 @@ impl World {
 
     fn outcome(&mut self, step: StepId) -> Outcome {
         let step = self.state.step(step).clone();
-        let task = step.task.as_ref().and_then(|id| self.state.place(id));
+        let task = step.task.as_ref().and_then(|id| self.state.index_of(id));
         let work = task.and_then(|task| self.state.tasks[task].work.clone());
         if self.goes_wrong() && self.chance(10) {
             return Outcome::Lost("gone".into());
@@ -257,7 +261,7 @@ impl World {
             }
             (Purpose::Simplify, Some(work)) => self.implemented(task.unwrap(), &work.base, &work.rev),
             (Purpose::Explore { .. }, _) => {
-                Outcome::Consulted(reply(Said::Answer(Answer { found: self.chance(50), text: "so".into() })))
+                Outcome::Consulted(reply(ReplyBody::Answer(Answer { found: self.chance(50), text: "so".into() })))
             }
             (Purpose::Review { .. } | Purpose::FinalReview, _) => Outcome::Consulted(reply(self.review())),
             (Purpose::Check, Some(work)) => self.checked(&step.suite, &work.rev),
@@ -276,8 +280,9 @@ impl World {
                 Outcome::Carried(self.work(&work.base, files))
             }
             (Purpose::Carry { onto }, Some(work)) => {
-                let (base, ours, mut files) =
-                    (&self.trees[&work.base.tree], &self.trees[&work.rev.tree], self.trees[&onto.tree].clone());
+                let base = &self.trees[&work.base.tree];
+                let ours = &self.trees[&work.rev.tree];
+                let mut files = self.trees[&onto.tree].clone();
                 let conflicts: Vec<_> =
                     work.paths.iter().filter(|path| base.get(*path) != files.get(*path)).cloned().collect();
                 files.extend(work.paths.iter().map(|path| (path.clone(), ours[path])));
@@ -294,7 +299,7 @@ impl World {
     fn implemented(&mut self, task: usize, base: &Rev, at: &Rev) -> Outcome {
         let mut files = self.trees[&at.tree].clone();
         let mut report = Report { simplification_requested: self.goes_wrong(), ..Report::default() };
-        for path in self.state.card(task).files.clone() {
+        for path in self.state.task_spec(task).files.clone() {
             files.insert(path, self.rng.random());
         }
         if self.goes_wrong() {
@@ -309,24 +314,24 @@ impl World {
                 self.pick(&[Status::DoneWithConcerns, Status::NeedsContext, Status::Blocked, Status::Failed]);
             report.wrong_check = self.chance(50).then(|| "wrong".into());
         }
-        let said = self.failure().unwrap_or(Said::Report(Box::new(report)));
+        let said = self.failure().unwrap_or(ReplyBody::Report(Box::new(report)));
         Outcome::Edited { reply: reply(said), work: Some(self.work(base, files)), flaws: Vec::new() }
     }
 
-    fn review(&mut self) -> Said {
+    fn review(&mut self) -> ReplyBody {
         let (severity, plan) =
             self.pick(&[(Severity::Minor, false), (Severity::Major, false), (Severity::Critical, true)]);
         let findings = Vec::from_iter(self.goes_wrong().then(|| Finding { severity, plan, text: "wrong".into() }));
-        self.failure().unwrap_or(Said::Review(Review { verdict: Verdict::Pass, findings }))
+        self.failure().unwrap_or(ReplyBody::Review(Review { verdict: Verdict::Pass, findings }))
     }
 
-    fn failure(&mut self) -> Option<Said> {
+    fn failure(&mut self) -> Option<ReplyBody> {
         let failures =
             [Failure::NoCapacity { detail: String::new(), resets_at: None }, Failure::TimedOut { seconds: 1 }];
-        (self.goes_wrong() && self.chance(50)).then(|| Said::Failed(self.pick(&failures)))
+        (self.goes_wrong() && self.chance(50)).then(|| ReplyBody::Failed(self.pick(&failures)))
     }
 }
 
-fn reply(said: Said) -> Reply {
-    Reply { said, usage: Usage::default(), denials: Vec::new() }
+fn reply(said: ReplyBody) -> Reply {
+    Reply { body: said, usage: Usage::default(), denials: Vec::new() }
 }

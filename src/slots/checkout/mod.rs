@@ -17,7 +17,7 @@ use super::inventory::{Inventory, Stamp};
 use super::state::{Condition, State};
 use super::{Changes, Editing, Keep, Slot, disk};
 use crate::error::{Doing, Error, Result};
-use crate::git::{Index, Repo, Worktree};
+use crate::git::{GitIndex, Repo, Worktree};
 use crate::id::{Digest, ObjectId};
 use crate::plan::scope::Scope;
 use crate::run::job::Environment;
@@ -25,11 +25,11 @@ use crate::run::job::Environment;
 /// The coarsest file times in use are two seconds apart.
 const LONGEST_TICK: Duration = Duration::from_millis(2100);
 
-pub struct Checkout<'a> {
+pub struct SlotCheckout<'a> {
     repo: &'a Repo,
     slot: &'a Slot,
     worktree: Worktree,
-    index: Index,
+    index: GitIndex,
     state: State,
     keep: Keep,
     /// Of the lists that `keep` was made from.
@@ -39,7 +39,7 @@ pub struct Checkout<'a> {
     was_deleted: bool,
 }
 
-impl<'a> Checkout<'a> {
+impl<'a> SlotCheckout<'a> {
     /// Reads what is known of the slot, and changes nothing.
     pub fn open(repo: &'a Repo, slot: &'a Slot, environment: &Environment) -> Result<Self> {
         let worktree = slot.worktree(repo.location());
@@ -50,7 +50,7 @@ impl<'a> Checkout<'a> {
         let (given, absent): (Vec<_>, Vec<_>) = copies.partition(|path| repo.location().top.join(path).exists());
         keep.set_absent(&absent);
         let spared = Digest::of([environment.keep.join("\0"), given.join("\0")]);
-        let index = Index::new(&worktree, slot.private.join("index"));
+        let index = GitIndex::new(&worktree, slot.private.join("index"));
         Ok(Self { repo, slot, worktree, index, state, keep, spared, inventory: None, was_deleted: false })
     }
 
@@ -62,7 +62,7 @@ impl<'a> Checkout<'a> {
         &self.worktree
     }
 
-    pub fn index(&self) -> &Index {
+    pub fn index(&self) -> &GitIndex {
         &self.index
     }
 
@@ -116,7 +116,8 @@ impl<'a> Checkout<'a> {
         if top.mode() & 0o700 != 0o700 {
             fs::set_permissions(dir, Permissions::from_mode(top.mode() | 0o700)).doing(doing)?;
         }
-        let (keep, named) = (self.keep.clone(), scope.map(|scope| self.keep.named_by(scope)));
+        let keep = self.keep.clone();
+        let named = scope.map(|scope| self.keep.named_by(scope));
         let spare = |path: &[u8]| keep.covers(path) && !named.as_ref().is_some_and(|named| named.includes(path));
         let may_delete = self.unsaved().is_some();
         let inventory = self.inventory()?;
@@ -186,7 +187,8 @@ impl<'a> Checkout<'a> {
 
     fn save_inventory(&mut self) -> Result<()> {
         self.state.stamped_at = self.clock()?;
-        let (file, encoded) = (self.slot.private.join("inventory"), self.inventory()?.encode());
+        let file = self.slot.private.join("inventory");
+        let encoded = self.inventory()?.encode();
         // The slot is marked unknown meanwhile, so a torn file is never read.
         disk::replace(&file, &encoded, 0o600).doing(|| format!("write {}", file.display()))
     }

@@ -5,7 +5,7 @@ use std::fs;
 
 use bstr::{BString, ByteSlice};
 
-use super::{Checkout, decides_layout};
+use super::{SlotCheckout, decides_layout};
 use crate::error::{Doing, Error, Result};
 use crate::git::{Head, SPARSE_PATTERNS, Settings};
 use crate::id::{Digest, ObjectId};
@@ -25,7 +25,7 @@ const LAYOUT_KEYS: [&str; 7] = [
     "submodule.",
 ];
 
-impl Checkout<'_> {
+impl SlotCheckout<'_> {
     /// Makes the files those of `tree`, beside what is kept, and puts HEAD at `head`.
     pub fn prepare(&mut self, tree: &ObjectId, head: Head<'_>, settings: &Settings) -> Result<()> {
         let layout = self.layout(settings);

@@ -10,14 +10,14 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use bstr::{BString, ByteSlice};
 
-use super::{Checkout, decides_layout, is_dir};
+use super::{SlotCheckout, decides_layout, is_dir};
 use crate::error::{Doing, Result};
 use crate::git::Staged;
 use crate::id::ObjectId;
 use crate::slots::state::Condition;
 use crate::slots::{Changes, disk};
 
-impl Checkout<'_> {
+impl SlotCheckout<'_> {
     /// The tree that has the files `present` as they are, and lacks those `gone`. [`Self::settle`] must follow.
     pub fn stage(&mut self, present: &[BString], gone: &[BString], time: Duration) -> Result<Staged> {
         if present.is_empty() && gone.is_empty() {

@@ -2,7 +2,7 @@
 
 use bstr::{BString, ByteSlice};
 
-use super::{Checkout, is_dir};
+use super::{SlotCheckout, is_dir};
 use crate::error::{Doing, Error, Result};
 use crate::git::Head;
 use crate::run::job::Setup;
@@ -10,7 +10,7 @@ use crate::slots::installed::{Installed, is_cache};
 use crate::slots::state::Condition;
 use crate::slots::{Changes, disk};
 
-impl Checkout<'_> {
+impl SlotCheckout<'_> {
     /// Those of `wanted` that must run, with the way cleared for them. With `verify`, installed files
     /// that have changed are deleted, and then all must.
     pub fn setups_due<'s>(&mut self, wanted: &'s [Setup], verify: bool) -> Result<Vec<&'s Setup>> {
@@ -38,13 +38,14 @@ impl Checkout<'_> {
     /// Takes what is new since [`Self::setups_due`] as installed; `succeeded` need not run again.
     pub fn adopt(&mut self, succeeded: &[&Setup], head: Head<'_>) -> Result<()> {
         let gone =
-            || Error::failure("a `setup` command deleted its worktree").help("mend `setup` in the configuration");
+            || Error::failure("a `setup` command deleted its worktree").hint("mend `setup` in the configuration");
         let Changes { mut added, spared, .. } = self.survey(None)?.ok_or_else(gone)?;
         self.attach(head)?;
         // Python trusts its bytecode for any source of the same size and second.
         added.retain(|path| !path.contains_str("__pycache__/"));
         let ignored = self.index.ignored(&added)?;
-        let (mut roots, mut open_dirs) = (Vec::<BString>::new(), Vec::new());
+        let mut roots = Vec::<BString>::new();
+        let mut open_dirs = Vec::new();
         for path in added {
             if roots.last().is_some_and(|root| is_dir(root) && path.starts_with(root)) {
                 continue;
@@ -55,7 +56,8 @@ impl Checkout<'_> {
         roots.extend(spared);
         self.mark(Condition::Unknown)?;
         self.restamp(&open_dirs.iter().map(|dir| dir.as_bytes()).collect::<Vec<_>>())?;
-        let (dir, roots) = (self.dir(), self.roots(&roots));
+        let dir = self.dir();
+        let roots = self.roots(&roots);
         self.state.stamped_at = self.clock()?;
         let installed = &mut self.state.installed;
         installed.record(dir, roots.into_iter(), self.state.stamped_at);
@@ -66,7 +68,8 @@ impl Checkout<'_> {
 
     /// Where there is no `setup`, takes the dependencies that a check or a hook has put among the `kept` paths as installed.
     pub fn adopt_dependencies(&mut self, kept: &[BString]) {
-        let (dir, roots) = (self.dir(), self.roots(kept));
+        let dir = self.dir();
+        let roots = self.roots(kept);
         self.state.installed.admit(dir, roots);
     }
 

@@ -4,35 +4,35 @@ use super::{OUTPUT_LINES, Wording};
 use crate::agent::{ExtraFile, Program};
 use crate::id::TaskId;
 use crate::run::job::CheckResult;
-use crate::run::{Ask, Choice, Purpose};
+use crate::run::{Choice, Purpose, QuestionKind};
 use crate::view::history;
 use crate::view::text::bold;
 use crate::view::words::{self, count, list, moment, some, spent};
 
 impl Wording<'_> {
     pub(super) fn compose(&mut self) {
-        match &self.question.ask {
-            Ask::Approval => self.approval(),
-            Ask::Context { question, explored } => self.context(question, *explored),
-            Ask::Blocked { blocker, required_action } => self.blocked(blocker, required_action.as_deref()),
-            Ask::Denied { denials } => self.denied(denials),
-            Ask::Held => self.held(),
-            Ask::Orphan { of } => self.orphan(of),
-            Ask::Tampered { changes } => self.tampered(changes),
-            Ask::Lost { detail } => self.lost(detail),
-            Ask::Revisions { findings } => self.revisions(findings),
-            Ask::Check { failed, claim } => self.check(failed, claim.as_deref()),
-            Ask::Scope { paths, requests } => self.scope(paths, requests),
-            Ask::NoVerdict { role, detail } => self.no_verdict(role.name(), detail),
-            Ask::PlanFlaw { findings } => {
+        match &self.question.kind {
+            QuestionKind::Approval => self.approval(),
+            QuestionKind::Context { question, explored } => self.context(question, *explored),
+            QuestionKind::Blocked { blocker, required_action } => self.blocked(blocker, required_action.as_deref()),
+            QuestionKind::Denied { denials } => self.denied(denials),
+            QuestionKind::Held => self.held(),
+            QuestionKind::Orphan { of } => self.orphan(of),
+            QuestionKind::Tampered { changes } => self.tampered(changes),
+            QuestionKind::Lost { detail } => self.lost(detail),
+            QuestionKind::Revisions { findings } => self.revisions(findings),
+            QuestionKind::Check { failed, claim } => self.check(failed, claim.as_deref()),
+            QuestionKind::Scope { paths, requests } => self.scope(paths, requests),
+            QuestionKind::NoVerdict { role, detail } => self.no_verdict(role.name(), detail),
+            QuestionKind::PlanFlaw { findings } => {
                 self.plan_flaw(&findings.iter().map(|it| it.text.clone()).collect::<Vec<_>>())
             }
-            Ask::RedAtStart { failed } => self.red_at_start(failed),
-            Ask::RedAtEnd { failed } => self.red_at_end(failed),
-            Ask::Capacity => self.capacity(),
-            Ask::Concerns { tasks } => self.concerns(tasks),
-            Ask::Step { landed } => self.step(landed),
-            Ask::Budget => self.budget(),
+            QuestionKind::RedAtStart { failed } => self.red_at_start(failed),
+            QuestionKind::RedAtEnd { failed } => self.red_at_end(failed),
+            QuestionKind::Capacity => self.capacity(),
+            QuestionKind::Concerns { tasks } => self.concerns(tasks),
+            QuestionKind::Step { landed } => self.step(landed),
+            QuestionKind::Budget => self.budget(),
         }
     }
 
@@ -67,7 +67,7 @@ impl Wording<'_> {
     }
 
     fn denied(&mut self, denials: &[String]) {
-        let agent = self.place().and_then(|task| self.state.tasks[task].round.agent.split(' ').next());
+        let agent = self.place().and_then(|task| self.state.tasks[task].current.agent.split(' ').next());
         let program = Program::BUILT_IN.into_iter().find(|(name, _)| Some(*name) == agent);
         let cure = program.map_or(Program::Custom(Vec::new()), |(_, program)| program).denial_cure(denials);
         self.headline = format!("{} stopped, because its agent was not allowed to do this:", self.subject());
@@ -80,14 +80,14 @@ impl Wording<'_> {
 
     fn held(&mut self) {
         self.headline = format!("{} is marked blocked in the plan.", self.subject());
-        self.evidence.field("blocker", self.place().and_then(|task| self.state.card(task).blocker.as_ref()));
+        self.evidence.field("blocker", self.place().and_then(|task| self.state.task_spec(task).blocker.as_ref()));
         self.offer(Choice::Retry, "It runs, with any note of yours.");
         self.offer_skip();
         self.recommend(Choice::Retry, "once you have cleared the blocker; or change its status in the plan");
     }
 
     fn orphan(&mut self, of: &TaskId) {
-        let is_reverted = self.state.place(of).is_some_and(|task| self.state.is_reverted(task));
+        let is_reverted = self.state.index_of(of).is_some_and(|task| self.state.is_reverted(task));
         let fate = if is_reverted { "reverted" } else { "skipped" };
         self.headline = format!("{} depends on task {}, which was {fate}.", self.subject(), self.named(of));
         self.offer(Choice::Retry, format!("It runs anyway, without the work of task {of}."));
@@ -200,7 +200,8 @@ impl Wording<'_> {
     }
 
     fn capacity(&mut self) {
-        let (state, shortage) = (self.state, self.state.shortage.as_ref());
+        let state = self.state;
+        let shortage = self.state.shortage.as_ref();
         let agent = shortage.map_or("An agent", |shortage| &shortage.agent);
         self.headline = format!("No capacity is left for {agent}. All that could land has landed.");
         self.evidence.output("  ", shortage.map_or("", |shortage| &shortage.detail), OUTPUT_LINES);
@@ -211,8 +212,9 @@ impl Wording<'_> {
                 None => "The run tries again after a pause, which grows with each try up to an hour.".to_owned(),
             },
         );
-        let unreviewed =
-            words::ids(state, |task| state.tasks[task].starved && state.tasks[task].round.checked.is_some());
+        let unreviewed = words::ids(state, |task| {
+            state.tasks[task].awaiting_capacity && state.tasks[task].current.checked.is_some()
+        });
         self.offer(
             Choice::SelfReview,
             match unreviewed.as_slice() {
@@ -235,7 +237,7 @@ impl Wording<'_> {
     fn concerns(&mut self, tasks: &[TaskId]) {
         self.headline = format!("The run pauses, because {} landed with concerns.", count(tasks.len(), "task"));
         let state = self.state;
-        for (_, checkpoint) in tasks.iter().filter_map(|task| state.checkpoint(state.place(task)?)) {
+        for (_, checkpoint) in tasks.iter().filter_map(|task| state.checkpoint(state.index_of(task)?)) {
             self.evidence.item(format!("  - task {}: ", checkpoint.task), checkpoint.concerns.join("\n"));
         }
         self.offer(Choice::Continue, "The run goes on, and the count starts again.");
@@ -248,7 +250,8 @@ impl Wording<'_> {
     fn step(&mut self, landed: &TaskId) {
         let state = self.state;
         self.headline = format!("Task {} has landed.", self.named(landed));
-        if let Some((task, (commit, checkpoint))) = state.place(landed).and_then(|at| Some((at, state.checkpoint(at)?)))
+        if let Some((task, (commit, checkpoint))) =
+            state.index_of(landed).and_then(|at| Some((at, state.checkpoint(at)?)))
         {
             self.evidence.field("commit", [format!("{} {}", commit.rev.commit.short(), commit.subject)]);
             let work = history::works(state, task).find(|(_, work)| work.rev.tree == commit.rev.tree);
@@ -260,7 +263,7 @@ impl Wording<'_> {
             self.evidence.field("concerns", &checkpoint.concerns);
         }
         self.look_at("diff", Some(landed), "the change");
-        let next = state.ready().first().map(|task| self.named(&state.card(*task).id));
+        let next = state.ready().first().map(|task| self.named(&state.task_spec(*task).id));
         self.offer(Choice::Continue, next.map_or("The run goes on.".to_owned(), |next| format!("Task {next} starts.")));
         self.recommend(
             Choice::Continue,

@@ -6,27 +6,27 @@
 mod kinds;
 
 use super::text::{Text, accent, dim, good};
-use super::text_builder::Sheet;
+use super::text_builder::TextBuilder;
 use super::words::{self, command, quoted};
 use crate::id::TaskId;
 use crate::run::job::CheckResult;
-use crate::run::{Ask, Choice, Need, Question, State};
+use crate::run::{Choice, Dependency, Question, QuestionKind, RunState};
 
 /// How much evidence leaves the whole question on one screen: items, and lines of output among them.
 const ITEMS: usize = 4;
 const OUTPUT_LINES: usize = 5;
 
 /// The whole question, for stdout.
-pub fn question(state: &State, question: &Question) -> String {
+pub fn question(state: &RunState, question: &Question) -> String {
     Wording::new(state, question).sheet().fitted()
 }
 
 pub struct Wording<'a> {
-    state: &'a State,
+    state: &'a RunState,
     question: &'a Question,
     /// What happened, in a sentence.
     pub headline: String,
-    evidence: Sheet,
+    evidence: TextBuilder,
     /// What each option leads to.
     outcomes: Vec<(Choice, String)>,
     /// `None` where the way on is no option: an answer in words, or another budget.
@@ -35,7 +35,7 @@ pub struct Wording<'a> {
 }
 
 impl<'a> Wording<'a> {
-    pub fn new(state: &'a State, question: &'a Question) -> Self {
+    pub fn new(state: &'a RunState, question: &'a Question) -> Self {
         let (headline, evidence, outcomes, reason) = Default::default();
         let mut it = Self { state, question, headline, evidence, outcomes, recommended: None, reason };
         it.compose();
@@ -44,7 +44,8 @@ impl<'a> Wording<'a> {
 
     /// A budget that would last to the end, at the rate so far.
     fn higher_budget(&self) -> String {
-        let (state, tasks) = (self.state, self.state.tasks.len());
+        let state = self.state;
+        let tasks = self.state.tasks.len();
         let landed = (0..tasks).filter(|task| state.checkpoint(*task).is_some()).count().max(1);
         let left = (0..tasks).filter(|task| !state.is_settled(*task)).count().max(1);
         let growth = (landed + left) as f64 / landed as f64;
@@ -55,12 +56,14 @@ impl<'a> Wording<'a> {
     }
 
     fn place(&self) -> Option<usize> {
-        self.state.place(self.question.task.as_ref()?)
+        self.state.index_of(self.question.task.as_ref()?)
     }
 
     /// "3 (Add the cart)".
     fn named(&self, task: &TaskId) -> String {
-        self.state.place(task).map_or(task.to_string(), |place| format!("{task} ({})", self.state.card(place).title))
+        self.state
+            .index_of(task)
+            .map_or(task.to_string(), |place| format!("{task} ({})", self.state.task_spec(place).title))
     }
 
     fn subject(&self) -> String {
@@ -69,7 +72,7 @@ impl<'a> Wording<'a> {
 
     /// Who makes the task's next attempt, to open a sentence.
     fn reviser(&self) -> &'static str {
-        let is_out = self.place().is_some_and(|task| self.state.tasks[task].hand.is_some());
+        let is_out = self.place().is_some_and(|task| self.state.tasks[task].manual.is_some());
         if is_out { "Whoever has the task" } else { "A fresh agent" }
     }
 
@@ -98,8 +101,8 @@ impl<'a> Wording<'a> {
     }
 
     fn offer_skip(&mut self) {
-        let cards = self.state.cards().iter();
-        let names_it = |need: &Need| need.stated && Some(&need.task) == self.question.task.as_ref();
+        let cards = self.state.task_specs().iter();
+        let names_it = |need: &Dependency| need.stated && Some(&need.task) == self.question.task.as_ref();
         let dependents: Vec<_> = cards.filter(|card| card.needs.iter().any(names_it)).map(|card| &card.id).collect();
         self.offer(
             Choice::Skip,
@@ -111,7 +114,8 @@ impl<'a> Wording<'a> {
     }
 
     fn recommend(&mut self, choice: Choice, reason: &str) {
-        (self.recommended, self.reason) = (Some(choice), reason.to_owned());
+        self.recommended = Some(choice);
+        self.reason = reason.to_owned();
     }
 
     pub fn outcomes(&self) -> &[(Choice, String)] {
@@ -121,13 +125,13 @@ impl<'a> Wording<'a> {
     /// Whether words that come with this choice reach an agent.
     pub fn takes_note(&self, choice: Choice) -> bool {
         let briefs_an_agent = matches!(
-            self.question.ask,
-            Ask::Blocked { .. }
-                | Ask::Held
-                | Ask::Denied { .. }
-                | Ask::Revisions { .. }
-                | Ask::Check { .. }
-                | Ask::PlanFlaw { .. }
+            self.question.kind,
+            QuestionKind::Blocked { .. }
+                | QuestionKind::Held
+                | QuestionKind::Denied { .. }
+                | QuestionKind::Revisions { .. }
+                | QuestionKind::Check { .. }
+                | QuestionKind::PlanFlaw { .. }
         );
         choice == Choice::Deny || (choice == Choice::Retry && briefs_an_agent)
     }
@@ -137,9 +141,9 @@ impl<'a> Wording<'a> {
         let id = self.question.id;
         command(
             self.state,
-            match (&self.question.ask, self.recommended) {
-                (Ask::Budget, _) => self.higher_budget(),
-                (Ask::Revisions { .. } | Ask::PlanFlaw { .. }, Some(choice)) => {
+            match (&self.question.kind, self.recommended) {
+                (QuestionKind::Budget, _) => self.higher_budget(),
+                (QuestionKind::Revisions { .. } | QuestionKind::PlanFlaw { .. }, Some(choice)) => {
                     format!("answer {id} {choice} -m \"NOTE\"")
                 }
                 (_, Some(choice)) => format!("answer {id} {choice}"),
@@ -149,15 +153,16 @@ impl<'a> Wording<'a> {
     }
 
     /// What happened, and the evidence.
-    pub fn matter(&self) -> Sheet {
-        let mut sheet = Sheet::default();
+    pub fn matter(&self) -> TextBuilder {
+        let mut sheet = TextBuilder::default();
         sheet.heading(&self.headline);
         sheet.append(self.evidence.clone());
         sheet
     }
 
-    pub fn sheet(&self) -> Sheet {
-        let (state, mut sheet) = (self.state, Sheet::default());
+    pub fn sheet(&self) -> TextBuilder {
+        let state = self.state;
+        let mut sheet = TextBuilder::default();
         sheet.line(dim(format!(
             "Question {} of the run {}: {}.",
             self.question.id,
@@ -171,9 +176,9 @@ impl<'a> Wording<'a> {
             sheet.item(Text::from("  ") + accent(choice).padded(width + 2), outcome);
         }
         sheet.gap();
-        let advice = match (&self.question.ask, self.recommended) {
+        let advice = match (&self.question.kind, self.recommended) {
             (_, Some(choice)) => choice.key(),
-            (Ask::Budget, _) => "run again with a higher budget",
+            (QuestionKind::Budget, _) => "run again with a higher budget",
             _ => "answer it",
         };
         sheet.line(good(format!("Recommended: {advice}")) + format!(", {}.", self.reason));

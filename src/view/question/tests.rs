@@ -1,46 +1,52 @@
 use jiff::Timestamp;
 
 use super::*;
-use crate::agent::{ExtraFile, Failure, Finding, Reply, Role, Said, Severity, Usage};
+use crate::agent::{ExtraFile, Failure, Finding, Reply, ReplyBody, Role, Severity, Usage};
 use crate::config::{Choices, Config};
 use crate::id::{QuestionId, Rev, StepId};
 use crate::plan::Tier;
 use crate::plan::{self, Check};
-use crate::run::job::{End, Outcome, Work};
-use crate::run::{Agenda, Checkpoint, Commit, Entry, Event, Hands, Purpose, Stamp, Suite};
+use crate::run::job::{CheckEnd, Outcome, Work};
+use crate::run::{Checkpoint, Commit, Event, Implementer, JournalEntry, Purpose, RunSpec, Suite, Trailers};
 use crate::view::text::plain;
 
 const PLAN: &str = "# Shop\n\n### Task 1: Add the cart\n\nA cart.\n\n### Task 2: Price the cart\n\nA sum.\n\n\
                     ### Task 3: Check out\n\n**Depends on:** Task 2\n\nA till.\n";
 
 /// Task 1 has landed with a concern, and task 2 has passed its checks and found no reviewer.
-fn state() -> State {
+fn state() -> RunState {
     let choices = Choices { budget: Some(2.0), ..Choices::default() };
     let config = Config::new(Default::default(), Default::default(), &choices);
-    let agenda = Agenda::new(&plan::read("shop.md", PLAN.as_bytes()).unwrap(), "shop.md", &config, Vec::new());
+    let agenda = RunSpec::new(&plan::read("shop.md", PLAN.as_bytes()).unwrap(), "shop.md", &config, Vec::new());
     let rev = Rev { commit: "1a2b3c4d5e".into(), tree: "tree".into() };
     let work = Work { base: Rev::default(), rev: rev.clone(), paths: vec!["src/cart.rs".into(), "src/lib.rs".into()] };
     let usage = Usage { input_tokens: 40_000, output_tokens: 2_000, cost_usd: Some(0.7) };
-    let reply = |said| Reply { said, usage, denials: Vec::new() };
-    let edited = Outcome::Edited { reply: reply(Said::Report(Box::default())), work: Some(work), flaws: Vec::new() };
+    let reply = |said| Reply { body: said, usage, denials: Vec::new() };
+    let edited =
+        Outcome::Edited { reply: reply(ReplyBody::Report(Box::default())), work: Some(work), flaws: Vec::new() };
     let implement =
-        Purpose::Implement { by: Hands::Agent, tier: Tier::Integration, base: Rev::default(), early: false };
+        Purpose::Implement { by: Implementer::Agent, tier: Tier::Integration, base: Rev::default(), early: false };
     let step = |step, task: &str, purpose, outcome| {
-        let (step, task, agent) = (StepId(step), Some(task.into()), Some("claude sonnet".into()));
+        let step = StepId(step);
+        let task = Some(task.into());
+        let agent = Some("claude sonnet".into());
         [Event::Started { step, task, purpose, agent, suite: Suite::default() }, Event::Finished { step, outcome }]
     };
-    let stamp = Stamp::Task(Checkpoint {
+    let stamp = Trailers::Task(Checkpoint {
         task: "1".into(),
-        hash: agenda.cards[0].hash.clone(),
+        hash: agenda.tasks[0].hash.clone(),
         with_concerns: true,
         checks: vec![Check::command("cargo test")],
         concerns: vec!["the old API is deprecated".into()],
         ..Checkpoint::default()
     });
-    let (at, subject, plan) = (Timestamp::UNIX_EPOCH, "Add the cart".into(), "shop.md".to_owned());
-    let origin = crate::run::Origin { run: "shop".into(), plan: plan.clone(), ..Default::default() };
-    let commit = Commit { rev, parent: Rev::default(), at, subject, origin, stamp, squash: None };
-    let overloaded = Said::Failed(Failure::NoCapacity { detail: "claude: 529 Overloaded".into(), resets_at: None });
+    let at = Timestamp::UNIX_EPOCH;
+    let subject = "Add the cart".into();
+    let plan = "shop.md".to_owned();
+    let origin = crate::run::PlanOrigin { run: "shop".into(), plan: plan.clone(), ..Default::default() };
+    let commit = Commit { rev, parent: Rev::default(), at, subject, origin, trailers: stamp, squash: None };
+    let overloaded =
+        ReplyBody::Failed(Failure::NoCapacity { detail: "claude: 529 Overloaded".into(), resets_at: None });
     let events = [
         Event::Opened { run: "shop".into(), source: plan.clone(), plan, plan_id: "".into(), head: Rev::default() },
         Event::Chose { choices },
@@ -52,8 +58,8 @@ fn state() -> State {
     .chain(step(2, "2", implement, edited))
     .chain(step(3, "2", Purpose::Check, Outcome::Checked { results: Vec::new(), work: None, restored: Vec::new() }))
     .chain(step(4, "2", Purpose::Review { role: Role::SpecReviewer }, Outcome::Consulted(reply(overloaded))));
-    let mut state = State::default();
-    events.for_each(|event| state.apply(&Entry { at, event }));
+    let mut state = RunState::default();
+    events.for_each(|event| state.apply(&JournalEntry { at, event }));
     state
 }
 
@@ -61,36 +67,45 @@ fn questions() -> Vec<(&'static str, Question)> {
     let output: String = (1..=40).map(|line| format!("\x1b[31mline {line}\x1b[0m\n")).collect();
     let failed =
         |end| vec![CheckResult { check: Check::command("cargo test"), end, output: output.clone(), millis: 1 }];
-    let red = failed(End::Failed(Some(101)));
+    let red = failed(CheckEnd::Failed(Some(101)));
     let flaw = Finding { severity: Severity::Critical, plan: true, text: "src/cart.rs:9: prices are floats".into() };
     let request = ExtraFile { pattern: "src/lib.rs".into(), reason: "the new module has to be declared".into() };
     let findings = (1..=7).map(|line| format!("spec-reviewer: [major] src/cart.rs:{line}: no tax is added")).collect();
-    let (blocker, required_action) = ("STRIPE_KEY is not set".into(), Some("Add it to .env".into()));
+    let blocker = "STRIPE_KEY is not set".into();
+    let required_action = Some("Add it to .env".into());
     [
-        ("approval", None, Ask::Approval),
-        ("context", Some("2"), Ask::Context { question: "Which currency are prices in?".into(), explored: true }),
-        ("blocked", Some("2"), Ask::Blocked { blocker, required_action }),
-        ("denied", Some("2"), Ask::Denied { denials: vec!["Bash: npm install stripe".into()] }),
-        ("orphan", Some("3"), Ask::Orphan { of: "2".into() }),
-        ("tampered", Some("2"), Ask::Tampered { changes: vec!["the hook pre-commit is new".into()] }),
-        ("lost", None, Ask::Lost { detail: "the worker was killed by signal 9".into() }),
-        ("revisions", Some("2"), Ask::Revisions { findings }),
+        ("approval", None, QuestionKind::Approval),
+        (
+            "context",
+            Some("2"),
+            QuestionKind::Context { question: "Which currency are prices in?".into(), explored: true },
+        ),
+        ("blocked", Some("2"), QuestionKind::Blocked { blocker, required_action }),
+        ("denied", Some("2"), QuestionKind::Denied { denials: vec!["Bash: npm install stripe".into()] }),
+        ("orphan", Some("3"), QuestionKind::Orphan { of: "2".into() }),
+        ("tampered", Some("2"), QuestionKind::Tampered { changes: vec!["the hook pre-commit is new".into()] }),
+        ("lost", None, QuestionKind::Lost { detail: "the worker was killed by signal 9".into() }),
+        ("revisions", Some("2"), QuestionKind::Revisions { findings }),
         (
             "check",
             Some("2"),
-            Ask::Check { failed: failed(End::CouldNotStart), claim: Some("it is `just test`".into()) },
+            QuestionKind::Check { failed: failed(CheckEnd::CouldNotStart), claim: Some("it is `just test`".into()) },
         ),
-        ("scope", Some("2"), Ask::Scope { paths: vec!["src/lib.rs".into()], requests: vec![request] }),
-        ("no_verdict", Some("2"), Ask::NoVerdict { role: Role::SpecReviewer, detail: "the agent timed out".into() }),
-        ("plan_flaw", Some("2"), Ask::PlanFlaw { findings: vec![flaw] }),
-        ("red_at_start", None, Ask::RedAtStart { failed: red.clone() }),
-        ("red_at_end", None, Ask::RedAtEnd { failed: red }),
-        ("capacity", None, Ask::Capacity),
-        ("concerns", None, Ask::Concerns { tasks: vec!["1".into()] }),
-        ("step", None, Ask::Step { landed: "1".into() }),
-        ("budget", None, Ask::Budget),
+        ("scope", Some("2"), QuestionKind::Scope { paths: vec!["src/lib.rs".into()], requests: vec![request] }),
+        (
+            "no_verdict",
+            Some("2"),
+            QuestionKind::NoVerdict { role: Role::SpecReviewer, detail: "the agent timed out".into() },
+        ),
+        ("plan_flaw", Some("2"), QuestionKind::PlanFlaw { findings: vec![flaw] }),
+        ("red_at_start", None, QuestionKind::RedAtStart { failed: red.clone() }),
+        ("red_at_end", None, QuestionKind::RedAtEnd { failed: red }),
+        ("capacity", None, QuestionKind::Capacity),
+        ("concerns", None, QuestionKind::Concerns { tasks: vec!["1".into()] }),
+        ("step", None, QuestionKind::Step { landed: "1".into() }),
+        ("budget", None, QuestionKind::Budget),
     ]
-    .map(|(name, task, ask)| (name, Question { id: QuestionId(4), task: task.map(Into::into), ask }))
+    .map(|(name, task, ask)| (name, Question { id: QuestionId(4), task: task.map(Into::into), kind: ask }))
     .into()
 }
 

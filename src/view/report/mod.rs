@@ -7,12 +7,12 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::patch::{self, Kind};
 use super::question::Wording;
-use super::task_details::{Dossier, Remark};
+use super::task_details::{Remark, TaskDetails};
 use super::text::{Tone, clean, plain, printed};
 use super::words::{count, look};
 use super::{attention, summary};
 use crate::git::FilePatch;
-use crate::run::State;
+use crate::run::RunState;
 
 /// How every report starts, and no other file.
 pub const REPORT_OPENING: &str = r#"<!DOCTYPE html><html lang="en" data-generator="git-sdd">"#;
@@ -23,8 +23,8 @@ const MOST_LINES: usize = 1500;
 const MOST_OPEN_LINES: usize = 150;
 
 /// `changes` holds each task's change.
-pub fn report(state: &State, live: bool, changes: &[Vec<FilePatch>]) -> String {
-    let title = clean(if state.agenda.title.is_empty() { state.name.as_str() } else { &state.agenda.title });
+pub fn report(state: &RunState, live: bool, changes: &[Vec<FilePatch>]) -> String {
+    let title = clean(if state.spec.title.is_empty() { state.name.as_str() } else { &state.spec.title });
     let page = html! {
         (DOCTYPE)
         html lang="en" data-generator="git-sdd" {
@@ -48,7 +48,7 @@ pub fn report(state: &State, live: bool, changes: &[Vec<FilePatch>]) -> String {
                 }
                 h2 { "Tasks" }
                 @for (task, files) in changes.iter().enumerate() {
-                    (section(&Dossier { state, task, live, files }))
+                    (section(&TaskDetails { state, task, live, files }))
                 }
             }
         }
@@ -56,15 +56,15 @@ pub fn report(state: &State, live: bool, changes: &[Vec<FilePatch>]) -> String {
     page.into_string() + "\n"
 }
 
-fn needs_an_eye(state: &State) -> Markup {
+fn needs_an_eye(state: &RunState) -> Markup {
     html! {
         @for topic in attention::topics(state) {
             aside {
                 h3 { (topic.title) }
                 ul { @for (task, text) in &topic.items {
                     li {
-                        @if let Some(task) = task.as_ref().and_then(|id| state.place(id)) {
-                            a href=(link(task)) { "Task " (clean(state.card(task).id.as_str())) } ": "
+                        @if let Some(task) = task.as_ref().and_then(|id| state.index_of(id)) {
+                            a href=(link(task)) { "Task " (clean(state.task_spec(task).id.as_str())) } ": "
                         }
                         (clean(text))
                     }
@@ -85,8 +85,8 @@ fn link(task: usize) -> String {
 }
 
 /// "3 Add the cart".
-fn label(state: &State, task: usize) -> String {
-    clean(&format!("{} {}", state.card(task).id, state.card(task).title))
+fn label(state: &RunState, task: usize) -> String {
+    clean(&format!("{} {}", state.task_spec(task).id, state.task_spec(task).title))
 }
 
 fn class(tone: Tone) -> &'static str {
@@ -104,8 +104,9 @@ fn remark((tone, text): &Remark) -> Markup {
     html! { span class=(class(*tone)) { (clean(text)) } }
 }
 
-fn section(dossier: &Dossier) -> Markup {
-    let (state, task) = (dossier.state, dossier.task);
+fn section(dossier: &TaskDetails) -> Markup {
+    let state = dossier.state;
+    let task = dossier.task;
     let (sign, _, tone) = look(state.task_status(task, dossier.live));
     let attempts = dossier.attempts();
     html! {
@@ -116,7 +117,7 @@ fn section(dossier: &Dossier) -> Markup {
                 dd { @for one in remarks { div { (remark(one)) } } }
             } }
             @if dossier.knows_the_plan() {
-                details { summary { "What the plan says" } pre { (clean(&state.card(task).text)) } }
+                details { summary { "What the plan says" } pre { (clean(&state.task_spec(task).text)) } }
             }
             @if !attempts.is_empty() {
                 details open[attempts.len() > 1] {

@@ -6,12 +6,12 @@ use maud::{Markup, html};
 
 use super::{label, link};
 use crate::agent::Role;
-use crate::run::{Purpose, State, Step};
+use crate::run::{Purpose, RunState, Step};
 use crate::view::text::{Tone, clean};
 use crate::view::words::{duration, list, spent, stage};
 use crate::view::{history, task_details};
 
-pub fn timeline(state: &State, live: bool) -> Markup {
+pub fn timeline(state: &RunState, live: bool) -> Markup {
     let (starts, total) = starts(state);
     let percent = |time: SignedDuration| 100.0 * time.as_secs_f64() / total.as_secs_f64().max(f64::EPSILON);
     let track = |steps: &[&Step]| {
@@ -49,8 +49,10 @@ fn length(step: &Step) -> SignedDuration {
 }
 
 /// Where each step starts on the axis, and the axis's length.
-fn starts(state: &State) -> (Vec<SignedDuration>, SignedDuration) {
-    let (mut starts, mut total, mut covered) = (Vec::new(), SignedDuration::ZERO, Timestamp::MIN);
+fn starts(state: &RunState) -> (Vec<SignedDuration>, SignedDuration) {
+    let mut starts = Vec::new();
+    let mut total = SignedDuration::ZERO;
+    let mut covered = Timestamp::MIN;
     for step in &state.steps {
         covered = covered.max(step.started);
         let start = (total - covered.duration_since(step.started)).max(SignedDuration::ZERO);

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use crate::error::Result;
 use crate::id::QuestionId;
-use crate::run::{Ask, Choice, Question, State};
-use crate::store::Records;
+use crate::run::{Choice, Question, QuestionKind, RunState};
+use crate::store::RunFiles;
 use crate::view::prompt::{self, Typed};
 use crate::view::question::Wording;
 use crate::view::terminal::{self, narrate};
@@ -19,7 +19,7 @@ use crate::view::words::list;
 const LATER: &str = "later";
 
 /// Asks the `wanted` questions outside a run, and says how many were answered.
-pub fn ask(records: &Records, wanted: &[QuestionId]) -> Result<usize> {
+pub fn ask(records: &RunFiles, wanted: &[QuestionId]) -> Result<usize> {
     const PATIENCE: Duration = Duration::from_millis(500);
     let mut asker = Asker::new(records.clone());
     loop {
@@ -37,7 +37,7 @@ pub fn ask(records: &Records, wanted: &[QuestionId]) -> Result<usize> {
 }
 
 pub struct Asker {
-    records: Records,
+    records: RunFiles,
     prompt: Option<Prompt>,
     /// Left for later.
     deferred: HashSet<QuestionId>,
@@ -55,7 +55,7 @@ struct Prompt {
 }
 
 impl Asker {
-    pub fn new(records: Records) -> Self {
+    pub fn new(records: RunFiles) -> Self {
         Self { records, prompt: None, deferred: HashSet::new(), answered: HashSet::new(), input_ended: false }
     }
 
@@ -68,13 +68,13 @@ impl Asker {
         !self.input_ended && !is_left && !question.options().is_empty() && prompt::is_interactive()
     }
 
-    pub fn next<'a>(&self, state: &'a State) -> Option<&'a Question> {
+    pub fn next<'a>(&self, state: &'a RunState) -> Option<&'a Question> {
         // An answer that is on its way may settle the other questions too.
         let in_transit = state.questions.iter().any(|open| self.answered.contains(&open.id));
         state.questions.iter().find(|open| !in_transit && self.will_ask(open))
     }
 
-    pub fn is_attended(&self, state: &State) -> bool {
+    pub fn is_attended(&self, state: &RunState) -> bool {
         state.questions.iter().any(|open| self.will_ask(open) || self.answered.contains(&open.id))
     }
 
@@ -94,7 +94,7 @@ impl Asker {
     }
 
     /// Shows the next question, or takes in what has been typed for the open one.
-    pub fn attend(&mut self, state: &State) {
+    pub fn attend(&mut self, state: &RunState) {
         if let Some(typed) = self.prompt.as_ref().filter(|_| prompt::is_interactive()).and_then(|_| prompt::typed()) {
             self.take(state, typed);
         } else if let Some(question) = self.next(state).filter(|_| self.prompt.is_none()) {
@@ -102,7 +102,7 @@ impl Asker {
         }
     }
 
-    fn ask(&mut self, state: &State, question: &Question) {
+    fn ask(&mut self, state: &RunState, question: &Question) {
         let columns = terminal::window(io::stderr()).map(|window| window.columns);
         narrate(&format!("\n{}", Wording::new(state, question).sheet().render(columns)));
         self.invite(question.clone(), None);
@@ -110,9 +110,9 @@ impl Asker {
 
     fn invite(&mut self, question: Question, chosen: Option<Choice>) {
         let keys = list(question.options());
-        let (text, is_short) = match (chosen, &question.ask) {
+        let (text, is_short) = match (chosen, &question.kind) {
             (Some(_), _) => ("A note for the agent, or just Enter: ".to_owned(), false),
-            (None, Ask::Context { .. }) => (format!("\nType your answer, or {keys}, or {LATER}: "), false),
+            (None, QuestionKind::Context { .. }) => (format!("\nType your answer, or {keys}, or {LATER}: "), false),
             (None, _) => (format!("\nType {keys} or {LATER}: "), true),
         };
         let is_live = is_short && terminal::can_draw();
@@ -120,7 +120,7 @@ impl Asker {
         self.prompt = Some(Prompt { question, chosen, meanwhile: is_live.then(Text::default) });
     }
 
-    fn take(&mut self, state: &State, typed: Typed) {
+    fn take(&mut self, state: &RunState, typed: Typed) {
         let Some(Prompt { question, chosen, .. }) = self.prompt.take() else { return };
         let Typed::Line(line) = typed else {
             self.input_ended = true;

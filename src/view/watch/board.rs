@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::id::StepId;
-use crate::run::{Purpose, State, Step};
+use crate::run::{Purpose, RunState, Step};
 use crate::view::terminal::Window;
 use crate::view::text::{Text, accent, bold, dim, one_line, printed, warn};
 use crate::view::words::{self, count, moment, sign, spent, stage};
@@ -15,7 +15,7 @@ const UPCOMING: usize = 3;
 const STAGE_WIDTH: usize = 16;
 
 pub struct Board<'a> {
-    pub state: &'a State,
+    pub state: &'a RunState,
     pub activity: &'a HashMap<StepId, String>,
     pub resumes: Option<Timestamp>,
     pub now: Timestamp,
@@ -51,8 +51,9 @@ impl Board<'_> {
         let room = window.rows.saturating_sub(lines.len() + 2);
         let (shown, hidden) =
             open.split_at(open.len().min(room).min(open.iter().filter(|it| is_begun(it)).count() + UPCOMING));
-        let name = |task: usize| Text::from(format!("{} {}", state.card(task).id, state.card(task).title));
-        let width = state.cards().iter().map(|card| card.id.as_str().len() + 1 + card.title.len()).max().unwrap_or(0);
+        let name = |task: usize| Text::from(format!("{} {}", state.task_spec(task).id, state.task_spec(task).title));
+        let width =
+            state.task_specs().iter().map(|card| card.id.as_str().len() + 1 + card.title.len()).max().unwrap_or(0);
         let width = width.min(window.columns * 3 / 8);
         lines.extend(shown.iter().map(|task| {
             sign(state.task_status(*task, true)) + " " + name(*task).cut(width).padded(width + 2) + self.task(*task)
@@ -63,13 +64,14 @@ impl Board<'_> {
     }
 
     fn task(&self, task: usize) -> Text {
-        let (state, progress) = (self.state, &self.state.tasks[task]);
+        let state = self.state;
+        let progress = &self.state.tasks[task];
         let running: Vec<_> = state.running_for(Some(task)).collect();
         match state.question_for(task) {
             _ if !running.is_empty() => self.doing(&running),
             Some(question) => warn(format!("waits for you: git sdd answer {}", question.id)),
-            None if progress.starved => warn("waits for capacity"),
-            None if progress.hand.is_some() => dim("is being done by hand"),
+            None if progress.awaiting_capacity => warn("waits for capacity"),
+            None if progress.manual.is_some() => dim("is being done by hand"),
             None if progress.active => dim("waits for its turn"),
             None => Text::default(),
         }

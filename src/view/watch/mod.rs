@@ -13,8 +13,8 @@ use super::news::{News, Teller};
 use super::terminal::{self, say};
 use crate::controller::Observer;
 use crate::id::StepId;
-use crate::run::{Entry, Event, State};
-use crate::store::Records;
+use crate::run::{Event, JournalEntry, RunState};
+use crate::store::RunFiles;
 use asking::Asker;
 pub use asking::ask;
 use board::Board;
@@ -30,7 +30,7 @@ pub enum Mode {
     Human,
 }
 
-pub fn watch(mode: Mode, records: Records, ask_in_place: bool) -> Box<dyn Observer> {
+pub fn watch(mode: Mode, records: RunFiles, ask_in_place: bool) -> Box<dyn Observer> {
     Box::new(Watch {
         mode,
         teller: Teller::default(),
@@ -61,7 +61,7 @@ impl Watch {
         self.asker.as_ref().is_some_and(Asker::is_prompting)
     }
 
-    fn tell(&mut self, state: &State, news: &News, at: Timestamp) {
+    fn tell(&mut self, state: &RunState, news: &News, at: Timestamp) {
         match (self.mode, news) {
             (Mode::Json, _) => say(&news.json(state, at)),
             (_, News::Asked(question)) if self.asker.as_ref().is_some_and(|asker| asker.will_ask(question)) => {}
@@ -78,7 +78,7 @@ impl Watch {
         terminal::draw(&std::mem::take(&mut self.untold), Vec::new());
     }
 
-    fn show(&mut self, state: &State, resumes: Option<Timestamp>) {
+    fn show(&mut self, state: &RunState, resumes: Option<Timestamp>) {
         let window = terminal::window(io::stderr()).filter(|_| self.is_live());
         let Some(window) = window else {
             if !self.is_prompting() {
@@ -99,7 +99,7 @@ impl Watch {
 }
 
 impl Observer for Watch {
-    fn event(&mut self, state: &State, entry: &Entry) {
+    fn event(&mut self, state: &RunState, entry: &JournalEntry) {
         if let Event::Finished { step, .. } = &entry.event {
             self.activity.remove(step);
         }
@@ -123,7 +123,7 @@ impl Observer for Watch {
         }
     }
 
-    fn tick(&mut self, state: &State, resumes: Option<Timestamp>) {
+    fn tick(&mut self, state: &RunState, resumes: Option<Timestamp>) {
         if let Some(news) = self.teller.tick(resumes) {
             self.tell(state, &news, Timestamp::now());
         }
@@ -134,7 +134,7 @@ impl Observer for Watch {
         self.show(state, resumes);
     }
 
-    fn is_attended(&self, state: &State) -> bool {
+    fn is_attended(&self, state: &RunState) -> bool {
         self.asker.as_ref().is_some_and(|asker| asker.is_attended(state))
     }
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::env_files;
 use crate::agent::{Program, ProjectSettings, parse_json};
-use crate::config::{Approvable, Config, Team, Use};
+use crate::config::{Approvable, CommandUse, Config, Team};
 use crate::git::{Location, Repo};
 use crate::id::Digest;
 use crate::project::Tree;
@@ -108,7 +108,7 @@ fn show(agent: &str, key: &str, value: &str) -> Approvable {
     let concealed = conceal(key, value);
     // A change to the hidden part needs approval too.
     let mark = if concealed == value { String::new() } else { format!(" ({})", &Digest::of([value]).as_str()[..8]) };
-    Approvable::new(Use::Settings, format!("{agent}: {key}={concealed}{mark}"))
+    Approvable::new(CommandUse::Settings, format!("{agent}: {key}={concealed}{mark}"))
 }
 
 /// Reading a pipe or a device would never end.

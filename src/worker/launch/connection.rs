@@ -55,7 +55,8 @@ impl Connection {
         let ((stdin, stdout), stderr) = (child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take()))
             .ok_or("it has no pipes")
             .doing(|| "connect to the launcher")?;
-        let ((outbox, parcels), (lines, inbox)) = (mpsc::channel(), mpsc::sync_channel(BACKLOG));
+        let (outbox, parcels) = mpsc::channel();
+        let (lines, inbox) = mpsc::sync_channel(BACKLOG);
         thread::spawn(move || write(stdin, &parcels));
         read(stdout, lines.clone(), wire::decode);
         read(stderr, lines, |_| None);

@@ -10,8 +10,8 @@ use super::relay::ORIGIN_VARIABLE;
 use super::wire::{self, Claim, Dispatch, FromHost, HEARTBEAT, Piece, ToHost};
 use crate::error::{Doing, Error, Result};
 use crate::git::{Mirror, Pack};
-use crate::process::Token;
-use crate::run::job::{Job, Origin, Outcome};
+use crate::process::StepToken;
+use crate::run::job::{CheckoutOrigin, Job, Outcome};
 use crate::slots::{Pool, places};
 use crate::worker::protocol::{Order, Request, VERSION};
 use crate::worker::runner;
@@ -33,20 +33,22 @@ pub fn main() -> ExitCode {
 fn serve() -> Result<Claim> {
     let Some(ToHost::Dispatch(dispatch)) = hear() else {
         return Err(Error::usage("it was given no job on its stdin")
-            .help("A launcher has to forward stdin, as `docker run -i` does, and must not give it a terminal."));
+            .hint("A launcher has to forward stdin, as `docker run -i` does, and must not give it a terminal."));
     };
     let Dispatch { key, conventions, copies, job } = *dispatch;
     let root = places::cache()?.join("worker");
     let mirror = Mirror::open(&root.join("repositories"), &key, &conventions)?;
-    let (repo, location) = (&mirror.0, mirror.0.location());
+    let repo = &mirror.0;
+    let location = mirror.0.location();
     fetch(&mirror, &job)?;
     mirror.refuse_filters(&conventions, &job.at)?;
     mirror.lock().and_then(|_lock| copies.write_to(&location.top))?;
 
     // An attempt that the controller has given up on may still be at work here.
-    let mut job = Job { keep_as: format!("refs/sdd/made/{}", Token::unique().0), ..job };
+    let mut job = Job { keep_as: format!("refs/sdd/made/{}", StepToken::unique().0), ..job };
     // A launcher that passes on the user's variables may well share their files, which then need protecting here.
-    let inherited = std::env::var_os(ORIGIN_VARIABLE).map(|top| Origin { top: top.into(), spellings: Vec::new() });
+    let inherited =
+        std::env::var_os(ORIGIN_VARIABLE).map(|top| CheckoutOrigin { top: top.into(), spellings: Vec::new() });
     job.environment.origin = job.environment.origin.or(inherited);
     // Otherwise there is only the mirror here, which holds nothing of the user's to protect.
     job.environment.confine &= job.environment.origin.is_some();
@@ -65,7 +67,8 @@ fn serve() -> Result<Claim> {
 /// Gets the commits that `job` names.
 fn fetch(mirror: &Mirror, job: &Job) -> Result<()> {
     say(&FromHost::Holds(mirror.held()?)).doing(|| "reach the controller")?;
-    let (mut pack, mut is_empty) = (Pack::empty()?, true);
+    let mut pack = Pack::empty()?;
+    let mut is_empty = true;
     loop {
         match hear() {
             Some(ToHost::Pack(piece)) => piece.add_to(&mut pack)?,

@@ -27,6 +27,6 @@ pub const HOST_COMMAND: &str = "worker-host";
 pub fn locate(launcher: &Launcher, top: &Path) -> Result<PathBuf> {
     which::which_in(&launcher.program, std::env::var_os("PATH"), top).map_err(|_| {
         Error::usage(format!("the launcher cannot start: `{}` was not found", launcher.program))
-            .help("Install it and put it on PATH. A launcher is a list of words, as in [\"srun\", \"--quiet\"].")
+            .hint("Install it and put it on PATH. A launcher is a list of words, as in [\"srun\", \"--quiet\"].")
     })
 }

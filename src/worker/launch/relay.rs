@@ -8,13 +8,13 @@ use super::connection::{Connection, Heard, Parcel};
 use super::wire::{Claim, Dispatch, FromHost, ToHost};
 use super::{HOST_COMMAND, locate, vet};
 use crate::config::Launcher;
-use crate::error::{Doing, Error, Kind, Result};
+use crate::error::{Doing, Error, ErrorKind, Result};
 use crate::git::{Pack, Repo, forget_repository};
 use crate::id::Digest;
 use crate::plan::Check;
 use crate::plan::wording::distinct;
 use crate::process::{Stopwatch, Supervisor};
-use crate::run::job::{Editor, Errand, Job, Origin, Outcome};
+use crate::run::job::{CheckoutOrigin, Editor, Job, JobKind, Outcome};
 use crate::slots::Copies;
 use crate::worker::protocol::{Message, VERSION};
 use crate::worker::redirect::Finder;
@@ -70,7 +70,7 @@ pub fn perform(
                     error.message = format!("the worker behind `{}` failed: {error}", launcher.program);
                     error.message = secrets.mask(&error.message).into_owned();
                     // Another node may have the disk or the memory that this one lacked.
-                    if error.kind == Kind::Usage && !supervisor.is_stopping() {
+                    if error.kind == ErrorKind::Usage && !supervisor.is_stopping() {
                         return Err(error);
                     }
                     Outcome::Lost(error.message)
@@ -84,7 +84,7 @@ pub fn perform(
             let ending = status.map_or_else(|| "closed its output".to_owned(), |it| format!("ended with {it}"));
             let why = format!("the launcher `{}` {ending}\n{words}", launcher.program).trim_end().to_owned();
             if matches!(end, End::Unanswered) && cannot_run(&worker, status, &words) {
-                return Err(Error::usage(format!("the worker `{worker}` did not start: {why}")).help(format!(
+                return Err(Error::usage(format!("the worker `{worker}` did not start: {why}")).hint(format!(
                     "Install git-sdd {VERSION} where the launcher runs it, and set `worker` to its path."
                 )));
             }
@@ -105,7 +105,7 @@ fn dispatch(repo: &Repo, job: &Job, copies: Option<Copies>, secrets: &Secrets) -
     let mut job = job.clone();
     job.environment.origin = origin(&repo.location().top, &job);
     // A host that lacks the `copy` files cannot know what to mask.
-    if let Errand::Consult(call) | Errand::Edit { editor: Editor::Agent(call), .. } = &mut job.errand {
+    if let JobKind::Consult(call) | JobKind::Edit { editor: Editor::Agent(call), .. } = &mut job.kind {
         call.brief = secrets.mask(&call.brief).into_owned();
     }
     // A slot keeps the `copy` files that it was once given.
@@ -115,13 +115,13 @@ fn dispatch(repo: &Repo, job: &Job, copies: Option<Copies>, secrets: &Secrets) -
 }
 
 /// What a host needs to send the job's paths into the checkout to its slot. A job that has none gives no path away.
-fn origin(top: &Path, job: &Job) -> Option<Origin> {
+fn origin(top: &Path, job: &Job) -> Option<CheckoutOrigin> {
     let mut texts: Vec<&str> = job.environment.setup.iter().map(|setup| setup.command.as_str()).collect();
-    match &job.errand {
-        Errand::Consult(call) | Errand::Edit { editor: Editor::Agent(call), .. } => {
+    match &job.kind {
+        JobKind::Consult(call) | JobKind::Edit { editor: Editor::Agent(call), .. } => {
             texts.extend(call.commands.iter().chain([&call.brief]).map(String::as_str));
         }
-        Errand::Check { own, project, .. } => texts.extend(own.iter().chain(project).filter_map(Check::shell)),
+        JobKind::Check { own, project, .. } => texts.extend(own.iter().chain(project).filter_map(Check::shell)),
         _ => {}
     }
     // A launcher may pass on some variables and not others, as `docker run -e` does.
@@ -130,7 +130,7 @@ fn origin(top: &Path, job: &Job) -> Option<Origin> {
     texts.extend(values.iter().map(String::as_str));
     let finder = Finder::new(top);
     let spellings = distinct(texts.into_iter().flat_map(|text| finder.spellings(text)));
-    (!spellings.is_empty()).then(|| Origin { top: top.to_owned(), spellings })
+    (!spellings.is_empty()).then(|| CheckoutOrigin { top: top.to_owned(), spellings })
 }
 
 fn exchange(
@@ -144,7 +144,8 @@ fn exchange(
     if let Some(end) = wait_in_queue(connection, supervisor)? {
         return Ok(end);
     }
-    let (job, mut pack) = (dispatch.job.clone(), Pack::empty()?);
+    let job = dispatch.job.clone();
+    let mut pack = Pack::empty()?;
     connection.send(Parcel::Message(ToHost::Dispatch(Box::new(dispatch))));
     let silence = job.timeout.clamp(SILENCE.0, SILENCE.1);
     let mut running_for = Stopwatch::start();
@@ -184,7 +185,7 @@ fn wait_in_queue(connection: &mut Connection, supervisor: &Supervisor) -> Result
             Heard::Message(FromHost::Hello(version)) if version == VERSION => return Ok(None),
             Heard::Message(FromHost::Hello(version)) => {
                 return Err(Error::usage(format!("the launcher's worker is git-sdd {version}, and this is {VERSION}"))
-                    .help("Install the same version in both places, or set `worker` to its path there."));
+                    .hint("Install the same version in both places, or set `worker` to its path there."));
             }
             Heard::End => return Ok(Some(End::Unanswered)),
             Heard::Message(_) | Heard::Nothing => {}

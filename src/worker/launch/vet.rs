@@ -7,7 +7,7 @@ use crate::git::{Pack, Repo};
 use crate::id::ObjectId;
 use crate::plan::Check;
 use crate::project::Tree;
-use crate::run::job::{CheckResult, Errand, Job, Outcome, Setup, Work};
+use crate::run::job::{CheckResult, Job, JobKind, Outcome, Setup, Work};
 use crate::slots::Keep;
 use crate::worker::secrets::Secrets;
 use crate::worker::snapshot::leak;
@@ -21,23 +21,23 @@ pub fn accept(
 ) -> Result<Outcome> {
     let snapshot = || tree.map(|tree| take(repo, job, &tree, pack, secrets)).transpose().map(Option::unzip);
     // A host may lack our variables and the `copy` files, and then cannot know their secrets.
-    Ok(match (&job.errand, secrets.mask_outcome(outcome)?) {
-        (Errand::Edit { .. }, Outcome::Edited { reply, mut flaws, .. }) => {
+    Ok(match (&job.kind, secrets.mask_outcome(outcome)?) {
+        (JobKind::Edit { .. }, Outcome::Edited { reply, mut flaws, .. }) => {
             let (work, leaks) = snapshot()?;
             flaws.extend(leaks.into_iter().flatten());
             Outcome::Edited { reply, work, flaws }
         }
-        (Errand::Check { own, project, .. }, Outcome::Checked { results, restored, .. }) => {
+        (JobKind::Check { own, project, .. }, Outcome::Checked { results, restored, .. }) => {
             if !are_for(&results, &job.environment.setup, own, project) {
                 return Err(Error::failure("they are not the results of the checks that were asked for"));
             }
             Outcome::Checked { results, work: snapshot()?.0, restored }
         }
-        (Errand::Edit { .. }, Outcome::Interrupted) => snapshot().map(|_| Outcome::Interrupted)?,
+        (JobKind::Edit { .. }, Outcome::Interrupted) => snapshot().map(|_| Outcome::Interrupted)?,
         (_, Outcome::Tampered(changes)) => Outcome::Tampered(
             changes.iter().map(|change| format!("in the launcher's own repository, {change}")).collect(),
         ),
-        (Errand::Consult(_), outcome @ Outcome::Consulted(_))
+        (JobKind::Consult(_), outcome @ Outcome::Consulted(_))
         | (_, outcome @ (Outcome::Interrupted | Outcome::Lost(_))) => outcome,
         _ => return Err(Error::failure("it is the outcome of another kind of step")),
     })
@@ -61,8 +61,8 @@ fn take(repo: &Repo, job: &Job, tree: &ObjectId, pack: Pack, secrets: &Secrets) 
     let base = job.base().ok_or_else(|| Error::failure("the step was not to change any file"))?;
     repo.admit_tree(pack, tree, &job.at)?;
     let keep = Keep::new(&job.environment)?;
-    let owned = match &job.errand {
-        Errand::Check { take: Some(take), .. } => Some((take.scope.matcher(), &take.scope)),
+    let owned = match &job.kind {
+        JobKind::Check { take: Some(take), .. } => Some((take.scope.matcher(), &take.scope)),
         _ => None,
     };
     let changed = repo.differing_paths(&job.at.tree, tree)?;
@@ -104,7 +104,7 @@ fn leaks(repo: &Repo, work: &Work, secrets: &Secrets) -> Result<Vec<(String, Str
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::run::job::End;
+    use crate::run::job::CheckEnd;
 
     #[test]
     fn results_must_be_those_of_the_checks_asked() {
@@ -113,7 +113,7 @@ mod tests {
         // A capital letter is a check that failed.
         let result = |name: char| CheckResult {
             check: Check::command(name.to_lowercase().to_string()),
-            end: if name.is_uppercase() { End::Failed(None) } else { End::Passed },
+            end: if name.is_uppercase() { CheckEnd::Failed(None) } else { CheckEnd::Passed },
             output: String::new(),
             millis: 0,
         };

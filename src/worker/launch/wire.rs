@@ -74,7 +74,8 @@ pub struct Piece(String);
 impl Piece {
     /// Gives `send` the whole of `pack`.
     pub fn split(pack: Pack, mut send: impl FnMut(Self) -> io::Result<()>) -> Result<()> {
-        let (mut file, mut bytes) = (pack.rewound()?, Vec::new());
+        let mut file = pack.rewound()?;
+        let mut bytes = Vec::new();
         while (&mut file).take(PIECE_BYTES).read_to_end(&mut bytes).doing(|| "read a pack")? > 0 {
             send(Self(BASE64_STANDARD.encode(&bytes))).doing(|| "send a pack")?;
             bytes.clear();

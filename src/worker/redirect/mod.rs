@@ -16,7 +16,7 @@ use quote::Quoting;
 
 use crate::agent::brief;
 use crate::git::Git;
-use crate::plan::Checkout;
+use crate::plan::UserCheckout;
 use crate::plan::path::TOP;
 use crate::plan::wording::among;
 
@@ -29,9 +29,9 @@ const SETTINGS: [&str; 6] =
     ["XDG_", "GIT_CONFIG", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_", "GEMINI_SYSTEM_MD"];
 
 /// The checkout at `top`, for reading a plan.
-pub fn checkout(top: &Path) -> Checkout {
+pub fn checkout(top: &Path) -> UserCheckout {
     let finder = Finder::new(top);
-    Checkout::new(move |script| start_with(TOP, script, &finder, |_| true))
+    UserCheckout::new(move |script| start_with(TOP, script, &finder, |_| true))
 }
 
 /// `script` with the paths that `is_users` picks, given from the top, fixed to lead to the user's own files.

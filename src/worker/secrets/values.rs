@@ -91,7 +91,8 @@ pub fn assignments(text: &str) -> impl Iterator<Item = (&str, &str)> {
 fn assignment(line: &str) -> Option<(&str, &str)> {
     let line = line.trim().trim_start_matches("export ").trim_start_matches("- ");
     let separator = [line.find('='), line.find(": ")].into_iter().flatten().min()?;
-    let (key, value) = (line[..separator].trim().trim_matches(['"', '\'']), line[separator + 1..].trim());
+    let key = line[..separator].trim().trim_matches(['"', '\'']);
+    let value = line[separator + 1..].trim();
     let value = match value.chars().next() {
         Some(quote @ ('"' | '\'' | '`')) => up_to_closing(quote, &value[1..]),
         _ => value.split(" #").next().unwrap_or(value).trim_end(),

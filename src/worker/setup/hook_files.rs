@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Doing, Result};
 use crate::git::{Repo, SETUP_HOOKS_PATH};
-use crate::process::Token;
+use crate::process::StepToken;
 use crate::slots::{Slot, disk};
 
 /// Stands for the slot's number in a hook that is kept for all slots.
@@ -42,7 +42,7 @@ impl HookFile {
 
     /// A git that is running finds the old hook or the new.
     pub fn write(&self, path: &Path) -> Result<()> {
-        let draft = path.with_file_name(format!(".{}.sample", Token::unique().0));
+        let draft = path.with_file_name(format!(".{}.sample", StepToken::unique().0));
         let write = || {
             path.parent().map_or(Ok(()), fs::create_dir_all)?;
             match self {

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::hook_files::{HookFile, HookFiles, SlotHooks, names};
 use super::hooks_dir::HooksDir;
 use crate::error::{Doing, Result};
-use crate::git::{Assignment, HOOKS_PATH, Location, Repo, Settings, create_private_dir};
-use crate::process::{Token, sweep};
+use crate::git::{ConfigEntry, HOOKS_PATH, Location, Repo, Settings, create_private_dir};
+use crate::process::{StepToken, sweep};
 use crate::slots::disk;
 use crate::worker::code_settings::runs_code;
 use crate::worker::tamper::{self, Subject};
@@ -33,11 +33,11 @@ struct Before {
     directory: HooksDir,
     hooks_dirs: Vec<PathBuf>,
     hooks: BTreeMap<PathBuf, HookFile>,
-    settings: Vec<Assignment>,
+    settings: Vec<ConfigEntry>,
 }
 
 impl Record {
-    pub fn open(repo: &Repo, worktree: &Path, token: &Token) -> Result<Self> {
+    pub fn open(repo: &Repo, worktree: &Path, token: &StepToken) -> Result<Self> {
         let records = records_dir(repo.location());
         let dir = records.join(&token.0);
         let _lock = lock_records(repo.location())?;
@@ -80,7 +80,7 @@ pub(in crate::worker) fn repair_after_crashes(location: &Location) -> Result<()>
             continue;
         }
         if let Some(before) = Before::load(&dir) {
-            sweep(&Token(record.file_name().to_string_lossy().into_owned()));
+            sweep(&StepToken(record.file_name().to_string_lossy().into_owned()));
             before.restore(&Repo::open(location)?)?;
         }
         disk::remove(&dir).doing(|| format!("remove {}", dir.display()))?;
@@ -169,7 +169,7 @@ impl Before {
 
 /// Whether a setting works only with the files of `worktree`, and not in the checkout at `top`. Husky's relative
 /// `core.hooksPath` is such a one: where its directory is missing, git runs no hook at all.
-fn needs(setting: &Assignment, worktree: &Path, top: &Path) -> bool {
+fn needs(setting: &ConfigEntry, worktree: &Path, top: &Path) -> bool {
     let is_relative_hooks_path = setting.key == HOOKS_PATH && !setting.value.starts_with(['/', '~', '%']);
     names(setting.value.as_bytes(), worktree) || is_relative_hooks_path && !top.join(&setting.value).is_dir()
 }
@@ -179,7 +179,7 @@ fn read_hooks(dirs: &[PathBuf]) -> BTreeMap<PathBuf, HookFile> {
 }
 
 /// With the harmless values of keys that can run code, since `setup` may replace those too.
-fn code_in(settings: &Settings) -> Vec<Assignment> {
+fn code_in(settings: &Settings) -> Vec<ConfigEntry> {
     settings.assignments().iter().filter(|it| runs_code(&it.key, "!/a/program")).cloned().collect()
 }
 

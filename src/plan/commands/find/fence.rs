@@ -45,7 +45,8 @@ impl Fence<'_> {
     }
 
     pub fn occurrence(&self, context: &Context, place: usize) -> Occurrence {
-        let (code, said) = (self.block.code(), self.said());
+        let code = self.block.code();
+        let said = self.said();
         let prompted: Vec<&str> = code.lines().filter_map(|line| line.strip_prefix("$ ")).collect();
         let is_conditional = said.opens_with("if or otherwise alternatively 如果 若");
         let says_where = said.has(RUNNING) || said.opens_with("from in");

@@ -45,7 +45,9 @@ pub fn occurrences(block: &Block, context: &Context, place: usize) -> Vec<Occurr
 
 /// The commands of a line, and the prose before, between and after them.
 fn cut_at_commands(line: &str, is_wanted: impl Fn(&str) -> bool) -> (Vec<&str>, Vec<String>) {
-    let (mut commands, mut prose, mut open) = (Vec::new(), Vec::new(), String::new());
+    let mut commands = Vec::new();
+    let mut prose = Vec::new();
+    let mut open = String::new();
     for piece in blocks::pieces(line) {
         match piece {
             Piece::Text(text) => open.push_str(text),
@@ -87,7 +89,8 @@ impl<'a> Sentence<'a> {
 
     /// `previous` is that of the command before it on the line.
     fn standing(&self, previous: Standing, block: &Block, context: &Context) -> Standing {
-        let (lead, tail) = (Wording::of(self.before), Wording::of(self.after));
+        let lead = Wording::of(self.before);
+        let tail = Wording::of(self.after);
         if self.is_example || lead.has(DISOWNING) || lead.words().next_back() == Some("or") {
             return Standing::Mentioned;
         }
