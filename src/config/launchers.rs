@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Approvable, CommandUse, ConfigFile};
-use crate::run::job::JobKind;
 
 /// A command that runs git-sdd's worker somewhere else, and forwards its stdin and stdout.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,16 +31,6 @@ impl Launchers {
             Some(Launcher { program: program.clone(), args: args.to_vec(), worker, send_copy })
         };
         Self { agents: launcher(&file.agent_launcher), checks: launcher(&file.check_launcher) }
-    }
-
-    pub fn of(&self, errand: &JobKind) -> Option<&Launcher> {
-        match errand {
-            // `literal` is no agent, but its step runs `setup`.
-            JobKind::Edit { .. } | JobKind::Consult(_) => self.agents.as_ref(),
-            JobKind::Check { .. } => self.checks.as_ref(),
-            // Hooks and merge drivers are the user's own, and exist only here.
-            JobKind::Warm | JobKind::Hooks { .. } | JobKind::TryMessages(_) | JobKind::Carry { .. } => None,
-        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Launcher> {

@@ -19,7 +19,7 @@ use project_dir::ProjectDir;
 
 use crate::id::Digest;
 use crate::plan::scope;
-use crate::run::job::Setup;
+use serde::{Deserialize, Serialize};
 
 /// The files of a commit. Paths are from the top, and `""` is the top.
 pub trait Tree {
@@ -101,4 +101,12 @@ fn is_foreign(path: &str) -> bool {
     const NAMES: [&str; 8] =
         ["node_modules", "vendor", "third_party", "fixtures", "__fixtures__", "testdata", "template", "templates"];
     path.split('/').any(|name| NAMES.contains(&name))
+}
+
+/// A command that installs dependencies.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Setup {
+    pub command: String,
+    /// Of the manifests and lockfiles that it reads. It runs again when this changes.
+    pub inputs: Digest,
 }

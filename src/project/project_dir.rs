@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use super::{Project, Tree, is_foreign};
 use crate::id::Digest;
 use crate::plan::scope::{self, Scope, ScopeMatcher};
-use crate::run::job::Setup;
+use crate::project::Setup;
 
 #[derive(Clone)]
 pub(super) struct ProjectDir<'a> {

@@ -7,9 +7,11 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::{Call, Reply};
-use crate::id::{Digest, Rev};
+use crate::config::{Launcher, Launchers};
+use crate::id::Rev;
 use crate::plan::Check;
 use crate::plan::scope::Scope;
+use crate::project::Setup;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Job {
@@ -77,13 +79,6 @@ pub struct CheckoutOrigin {
     pub spellings: Vec<(String, PathBuf)>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Setup {
-    pub command: String,
-    /// Of the manifests and lockfiles that it reads. It runs again when this changes.
-    pub inputs: Digest,
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum JobKind {
@@ -101,6 +96,19 @@ pub enum JobKind {
     TryMessages(Vec<String>),
     /// Merge the change from `from` to `to` onto `onto`. Gives [`Outcome::Carried`] or [`Outcome::Conflict`].
     Carry { from: Rev, to: Rev, onto: Rev },
+}
+
+impl JobKind {
+    /// The launcher that such a job runs behind, if one is configured.
+    pub fn launcher<'a>(&self, launchers: &'a Launchers) -> Option<&'a Launcher> {
+        match self {
+            // `literal` is no agent, but its step runs `setup`.
+            Self::Edit { .. } | Self::Consult(_) => launchers.agents.as_ref(),
+            Self::Check { .. } => launchers.checks.as_ref(),
+            // Hooks and merge drivers are the user's own, and exist only on this machine.
+            Self::Warm | Self::Hooks { .. } | Self::TryMessages(_) | Self::Carry { .. } => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

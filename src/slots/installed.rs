@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::inventory::Stamp;
 use crate::plan::scope::split;
-use crate::run::job::Setup;
+use crate::project::Setup;
 
 /// Caches that tools write among the dependencies as they run.
 const CACHES: [&str; 15] = [

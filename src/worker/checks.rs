@@ -16,7 +16,8 @@ use super::secrets::assignments;
 use super::shell::{Logged, Shell};
 use crate::plan::Check;
 use crate::process::ProcessEnd;
-use crate::run::job::{CheckEnd, CheckResult, Setup};
+use crate::project::Setup;
+use crate::run::job::{CheckEnd, CheckResult};
 use crate::slots::Copies;
 
 const SERVER_SECONDS: &str = "20";

@@ -43,7 +43,7 @@ impl WorkerClient {
         activity: impl Fn(String) + Send,
         cancel: CancellationToken,
     ) -> Result<Outcome> {
-        let order = match self.launchers.of(&job.kind) {
+        let order = match job.kind.launcher(&self.launchers) {
             Some(launcher) => Order::Launch { launcher: launcher.clone(), job: Box::new(job) },
             None => Order::Step { job: Box::new(job), slot },
         };

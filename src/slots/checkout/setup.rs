@@ -5,7 +5,7 @@ use bstr::{BString, ByteSlice};
 use super::{SlotCheckout, is_dir};
 use crate::error::{Doing, Error, Result};
 use crate::git::Head;
-use crate::run::job::Setup;
+use crate::project::Setup;
 use crate::slots::installed::{Installed, is_cache};
 use crate::slots::state::Condition;
 use crate::slots::{Changes, disk};

@@ -24,7 +24,8 @@ use super::trace::ConfigWrite;
 use super::{Halt, checks, trace, vigil};
 use crate::error::{Doing, Result};
 use crate::git::{HOOKS_PATH, Repo, Settings};
-use crate::run::job::{CheckResult, Setup};
+use crate::project::Setup;
+use crate::run::job::CheckResult;
 
 /// A file in the draft of the hooks, which goes only if `setup` removes the whole directory.
 const DRAFT_MARK: &str = ".draft.sample";
