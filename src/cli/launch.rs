@@ -8,7 +8,7 @@ use crate::config::Team;
 use crate::controller::{Session, drive};
 use crate::error::Result;
 use crate::git::Author;
-use crate::run::{Event, Rules, RunEnd};
+use crate::run::{Rules, RunEnd};
 use crate::view::{self, Mode, Overview};
 
 /// The part of a plan that is to run.
@@ -22,7 +22,7 @@ impl Wanted {
     pub fn resolve(&self, session: &Session) -> Result<Option<BTreeSet<usize>>> {
         match self {
             Self::Tasks(ids) if ids.is_empty() => Ok(None),
-            Self::Tasks(ids) => session.select(ids).map(Some),
+            Self::Tasks(ids) => session.state().select(ids).map(Some),
             Self::Next => Ok(session.state().ready().first().map(|task| BTreeSet::from([*task]))),
         }
     }
@@ -35,6 +35,7 @@ pub(super) struct Launch {
 }
 
 /// A run that this process controls, ready to be driven.
+#[derive(Clone)]
 pub(super) struct Taken {
     pub team: Team,
     pub rules: Rules,
@@ -76,10 +77,11 @@ impl Launch {
         if session.state().needs_approval() {
             show(session)?;
             if self.yes || (view::is_interactive() && view::confirm("Approve this plan and its commands?")) {
-                session.store.record(Event::Approved)?;
+                session.store.approve()?;
             }
         }
-        let rules = Rules { only: self.wanted.resolve(session)?, ..session.rules(&team)? };
+        let mut rules = session.rules(&team)?;
+        rules.only = self.wanted.resolve(session)?;
         Ok(Taken { team, rules, author })
     }
 

@@ -1,16 +1,15 @@
 //! `git sdd next`: hand a person one task, with its brief and a worktree.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::launch::{self, Launch, Taken, Wanted};
-use super::{Exit, block_on, refuse_agents, submit};
+use super::launch::{self, Launch, Wanted};
+use super::{Exit, block_on, refuse_agents};
 use crate::config::Choices;
 use crate::controller::{ManualTask, Session, drive};
 use crate::error::{ErrorKind, Result};
 use crate::git::Repo;
+use crate::ops::{next, submit};
 use crate::process;
-use crate::run::{Event, Rules, RunEnd};
 use crate::store::Target;
 use crate::view::{self, Mode};
 
@@ -67,8 +66,12 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
         view::narrate(&text);
         Ok(())
     })?;
-    session.end_shortage()?;
-    let (task, ending) = make_ready(&mut session, taken)?;
+    let (task, ending) = next::make_ready(&mut session, &taken.rules, |session, rules| {
+        let mut observer = view::watch(Mode::Human, session.store.files.clone(), false);
+        let ending = block_on(drive(session, &taken.team, rules, taken.author.clone(), &mut *observer))?;
+        drop(observer);
+        launch::put_away(session).map(|()| ending)
+    })?;
     let Some(task) = task else {
         launch.sum_up(&session, &ending);
         if args.json {
@@ -91,30 +94,10 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-/// Takes the run as far as it goes without an implementer, and gives the task that may then be handed out.
-fn make_ready(session: &mut Session, Taken { team, rules, author }: Taken) -> Result<(Option<usize>, RunEnd)> {
-    loop {
-        let named = rules.only.as_ref().map(|only| only.iter().copied().find(|it| !session.state().is_settled(*it)));
-        let task = named.unwrap_or_else(|| session.state().to_hand_out());
-        let rules = Rules { jobs: 0, only: Some(BTreeSet::from_iter(task)), ..rules.clone() };
-        let mut observer = view::watch(Mode::Human, session.store.files.clone(), false);
-        let ending = block_on(drive(session, &team, rules, author.clone(), &mut *observer))?;
-        drop(observer);
-        launch::put_away(session)?;
-        match task {
-            _ if matches!(ending, RunEnd::Interrupted { .. }) => return Ok((None, ending)),
-            // Its work was waiting in the gates, and has landed.
-            Some(task) if session.state().is_settled(task) => session.store.record(Event::Resumed)?,
-            _ => return Ok((task.filter(|task| session.state().may_hand_out(*task)), ending)),
-        };
-    }
-}
-
 fn give_back(repo: Repo, run: Option<&str>, task: Option<&str>) -> Result<Exit> {
     let (mut session, task) = submit::find(repo, run, task, Choices::default())?;
     session.take()?;
     session.give_back(task)?;
-    session.store.record(Event::Stopped { ending: RunEnd::Paused })?;
     launch::put_away(&session)?;
     view::say(&view::given_back(session.state(), task));
     Ok(Exit::Done)

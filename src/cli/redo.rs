@@ -6,7 +6,6 @@ use super::{Exit, refuse_agents};
 use crate::controller::Session;
 use crate::error::Result;
 use crate::git::Repo;
-use crate::ops;
 use crate::store::{RunStore, Target, view_run};
 
 /// Run a task again, on today's tip
@@ -46,9 +45,12 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     let id = preview.state().task_spec(preview.state().find(&args.task)?).id.to_string();
     let mut store = RunStore::open(&repo, Some(target.name.as_str()))?;
     // A task that the plan has gained since has never run.
-    if let Ok(task) = store.state.find(&id) {
-        ops::reopen(&mut store, task, args.message.as_deref())?;
+    if let Ok(task) = store.state.find(&id)
+        && let Some(decision) = store.state.reopening(task, args.message.as_deref())?
+    {
+        store.decide(task, decision)?;
     }
+    store.sync()?;
     drop(store);
     Launch { yes: args.yes, json: args.json, wanted: Wanted::Tasks(vec![id]) }.run(&mut session()?, None)
 }

@@ -4,12 +4,13 @@ use super::launch::{Launch, Taken, Wanted};
 use super::{Exit, refuse_agents};
 use crate::agent::{ExtraFile, Report, Review, Role, Status};
 use crate::config::Choices;
-use crate::controller::{ManualTask, Session};
+use crate::controller::Session;
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
+use crate::ops::submit;
 use crate::plan::path;
 use crate::plan::scope;
-use crate::run::{Event, Rules, RunEnd};
+use crate::run::RunEnd;
 use crate::view;
 use crate::worker;
 
@@ -58,48 +59,31 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     refuse_agents()?;
     let report = args.report()?;
     let flags = Choices { reviewer: args.reviewer, ..Choices::default() };
-    let (mut session, task) = find(Repo::discover()?, args.run.as_deref(), args.task.as_deref(), flags)?;
+    let (mut session, task) = submit::find(Repo::discover()?, args.run.as_deref(), args.task.as_deref(), flags)?;
     let team = session.assistants()?;
     let said = (report, args.spec, args.quality);
     let (report, spec, quality) = worker::mask_all(session.repo().location(), &session.context.config.copy, said)?;
     let given = [(Role::SpecReviewer, spec), (Role::QualityReviewer, quality)];
-    let mut verdicts: Vec<_> = given.into_iter().filter_map(|(role, review)| Some((role, review?))).collect();
+    let verdicts: Vec<_> = given.into_iter().filter_map(|(role, review)| Some((role, review?))).collect();
     if !verdicts.is_empty() && !team.self_review {
         return Err(Error::usage("your own verdicts count only where a reviewer is wanted and cannot be started")
             .hint("Leave out --spec and --quality."));
     }
     let launch = Launch { yes: args.yes, json: args.json, wanted: Wanted::Tasks(Vec::new()) };
-    let Taken { team, rules, author } = launch.take(&mut session, team)?;
-    let rules = Rules { only: Some([task].into()), ..rules };
-    session.end_shortage()?;
-    if session.state().is_approved() {
-        session.hand_in(task, report).inspect_err(|_| {
-            let _ = session.store.record(Event::Stopped { ending: RunEnd::Waiting });
-        })?;
-    }
-    let due = session.state().verdicts_due(&rules, task);
-    if !verdicts.is_empty() && due.is_empty() {
+    let taken = launch.take(&mut session, team)?;
+    submit::take_work(&mut session, task, report)?;
+    if !verdicts.is_empty() && session.state().verdicts_due(&taken.rules, task).is_empty() {
         view::narrate(
             "Your verdicts were not taken: these files have yet to pass their checks and be put up for review.",
         );
     }
-    verdicts.retain(|(role, _)| due.contains(role));
-
-    // Its answer on stdout is one object, so the events stay on stderr.
+    // The answer on stdout is one object, so the events stay on stderr.
     let gates = Launch { yes: false, json: false, wanted: Wanted::Tasks(Vec::new()) };
-    let (ending, due) = loop {
-        verdicts.into_iter().try_for_each(|(role, review)| session.self_review(task, role, review))?;
-        let ending =
-            gates.drive(&mut session, Taken { team: team.clone(), rules: rules.clone(), author: author.clone() })?;
-        let due = session.state().verdicts_due(&rules, task);
-        let may_ask = ending == RunEnd::Waiting && !args.json;
-        verdicts = due.iter().filter(|_| may_ask).map_while(|role| Some((*role, view::verdict(*role)?))).collect();
-        if verdicts.is_empty() {
-            break (ending, due);
-        }
-        session.store.record(Event::Resumed)?;
-    };
+    let drive = |session: &mut Session, rules| gates.drive(session, Taken { rules, ..taken.clone() });
+    let ask = |role| if args.json { None } else { view::verdict(role) };
+    let ending = submit::run_gates(&mut session, &taken.rules, task, verdicts, drive, ask)?;
 
+    let due = session.state().verdicts_due(&taken.rules, task);
     let state = session.state();
     view::say(&if args.json { view::submission_json(state, task, &due) } else { view::submission(state, task, &due) });
     if std::env::var_os("PWD").is_some_and(|here| !std::path::Path::new(&here).exists()) {
@@ -110,31 +94,6 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
         RunEnd::Done | RunEnd::Paused => Ok(Exit::With(ErrorKind::NeedsPerson)),
         ending => Exit::of(ending),
     }
-}
-
-/// The task that is out and is meant: by its name, by the worktree that we are in, or by being the only one.
-pub(super) fn find(repo: Repo, run: Option<&str>, task: Option<&str>, flags: Choices) -> Result<(Session, usize)> {
-    let mut out = ManualTask::all(&repo)?;
-    out.retain(|out| run.is_none_or(|run| out.target.name.as_str() == run));
-    out.retain(|out| task.is_none_or(|task| out.task.as_str().eq_ignore_ascii_case(task)));
-    if out.iter().any(ManualTask::is_here) {
-        out.retain(ManualTask::is_here);
-    }
-    let out = match &out[..] {
-        [only] => only,
-        [] => {
-            let what = task.map_or("no task is out".to_owned(), |task| format!("task {task} is not out"));
-            return Err(Error::usage(what).hint("Take one with `git sdd next PLAN`."));
-        }
-        several => {
-            let names = several.iter().map(|out| format!("task {} of the run {}", out.task, out.target.name));
-            return Err(Error::usage(format!("several tasks are out: {}", names.collect::<Vec<_>>().join(", ")))
-                .hint("Type the command in the task's worktree, or name the task and its --run."));
-        }
-    };
-    let session = Session::of_file(repo, out.target.clone(), flags)?;
-    let task = session.state().find(out.task.as_str())?;
-    Ok((session, task))
 }
 
 impl Args {

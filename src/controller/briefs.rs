@@ -21,7 +21,7 @@ const AGAIN: &str = "This task has landed before, perhaps in other words, and th
 impl Session {
     /// The paths whose projects a task works in.
     pub fn task_paths(&self, task: usize) -> Vec<String> {
-        let changed = self.state().tasks[task].work.iter().flat_map(|work| &work.paths).cloned();
+        let changed = self.state().tasks[task].work().into_iter().flat_map(|work| &work.paths).cloned();
         // One that names no place, as a last verification may not, is about all that the plan is about.
         let named = Some(self.plan.tasks[task].whereabouts()).filter(|named| !named.is_empty());
         let named = named.unwrap_or_else(|| self.plan.whereabouts());
@@ -33,11 +33,12 @@ impl Session {
         let card = self.state().task_spec(task);
         let progress = &self.state().tasks[task];
         let paths = self.task_paths(task);
-        let own = card.checks.iter().filter(|check| !progress.waived.contains(check)).cloned();
+        let own = card.checks.iter().filter(|check| !progress.exceptions.waived_checks.contains(check)).cloned();
         let checks = distinct(own.chain(self.context.project_checks(base, base, &paths)?));
         let commands = card.commands.iter().cloned().chain(self.context.project_commands(base, &paths)?);
         let related = graph::named_tasks(&self.plan, task).into_iter().map(|other| self.state().task_spec(other));
-        let scope = card.scope.patterns.iter().chain(&card.scope.shared).chain(&progress.granted).cloned();
+        let scope =
+            card.scope.patterns.iter().chain(&card.scope.shared).chain(&progress.exceptions.granted_paths).cloned();
         Ok(Assignment {
             id: card.id.clone(),
             title: card.title.clone(),
@@ -68,13 +69,13 @@ impl Session {
                 |patch| cut(&patch, MAX_REMINDER_BYTES),
             ))
         };
-        let earlier_work = match (&task.unmerged, &task.work) {
+        let earlier_work = match (&task.feedback.unmerged, task.work()) {
             (Some(work), _) => EarlierWork::Patch(reminder(work, &work.paths)?),
             (None, Some(work)) if !work.paths.is_empty() => EarlierWork::InWorktree,
             _ => EarlierWork::None,
         };
-        let restored_patch = task.restored.as_ref().map(|(work, paths)| reminder(work, paths)).transpose()?;
-        let revision = Revision { findings: task.findings.clone(), earlier_work, restored_patch };
+        let restored_patch = task.feedback.restored.as_ref().map(|(work, paths)| reminder(work, paths)).transpose()?;
+        let revision = Revision { findings: task.feedback.findings.clone(), earlier_work, restored_patch };
         Ok((revision != Revision::default()).then_some(revision))
     }
 
@@ -96,14 +97,14 @@ impl Session {
         let state = self.state();
         let progress = &self.state().tasks[task];
         let Some(diff) = self.whole_diff(&work.base, &work.rev, &work.paths)? else { return Ok(None) };
-        let suite = progress.current.checked.iter().flat_map(|suite| suite.all());
+        let suite = progress.suite().into_iter().flat_map(|suite| suite.all());
         let results =
             suite.filter_map(|check| state.result(&work.rev.tree, check)).map(|result| match result.end.is_failure() {
                 true => format!("{}, which this task is not held to", result.summary()),
                 false => CheckResult::summary(result),
             });
-        let waived = progress.waived.iter().map(|check| format!("`{check}` was waived by the user"));
-        let earlier = match &progress.reviewed {
+        let waived = progress.exceptions.waived_checks.iter().map(|check| format!("`{check}` was waived by the user"));
+        let earlier = match &progress.feedback.reviewed {
             Some((reviewed, findings)) => {
                 let paths = distinct(reviewed.paths.iter().chain(&work.paths).cloned());
                 let findings = findings.get(&role).into_iter().flatten().map(ToString::to_string).collect();
@@ -111,12 +112,12 @@ impl Session {
             }
             None => None,
         };
-        let has_extra = progress.current.extra.as_ref().is_some_and(|extra| !extra.is_empty());
+        let has_extra = progress.candidate().is_some_and(|candidate| !candidate.scope.extra().is_empty());
         let evidence = Evidence {
             diff,
             checks: results.chain(waived).chain(state.false_claims(task)).collect(),
-            claims: progress.current.report().cloned(),
-            requests: if has_extra { progress.requests.clone() } else { Vec::new() },
+            claims: progress.report().cloned(),
+            requests: if has_extra { progress.exceptions.requested_paths.clone() } else { Vec::new() },
             earlier,
         };
         Ok(Some(brief::reviewer(role, &self.assignment(task, &work.base)?, &evidence)))

@@ -1,4 +1,4 @@
-//! The one select loop: do what `decide` says, wait for something to happen, record it, decide again.
+//! The controller's loop: do what `decide` says, wait for something to happen, record it, and decide again.
 
 use std::time::Duration;
 
@@ -7,29 +7,26 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use super::jobs::{Means, Preparation, Prepared};
-use super::signals::Signals;
+use super::jobs::{Execution, JobBuilder, PreparedStep};
 use super::slot_leases::SlotLeases;
-use super::{Observer, Session};
+use super::steps::RunningSteps;
+use super::{NewCommit, Observer, Session, Signals};
 use crate::config::Team;
-use crate::controller::land;
 use crate::error::{Doing, Error, ErrorKind, Result};
-use crate::git::Author;
+use crate::git::{Author, Repo};
 use crate::id::StepId;
 use crate::run::job::{Editor, Job, JobKind, Outcome};
-use crate::run::{Action, Event, Implementer, Purpose, QuestionKind, Rules, RunEnd, decide};
-use crate::store;
-use crate::store::branch;
-use crate::store::{RunCommits, reconcile};
+use crate::run::{Action, CheckpointDraft, Commit, JournalEntry, Purpose, Rules, RunEnd, Trailers, decide};
+use crate::store::{self, RunCommits, RunStore, branch};
 use crate::worker;
 
 const TICK: Duration = Duration::from_millis(100);
 /// Every step lists the branches, and each task leaves one, so a long run would slow down on loose refs.
 const PACK_REFS_EVERY: usize = 50;
-/// Lines of activity that may wait for the observer. More are dropped: only the latest is shown.
+/// How many lines of activity may wait for the observer. More are dropped, since only the latest is shown.
 const ACTIVITY_BACKLOG: usize = 64;
 
-/// Runs until nothing more can be done. `session` must have been taken.
+/// Runs until nothing more can be done. [`Session::take`] must have been called.
 pub async fn drive(
     session: &mut Session,
     team: &Team,
@@ -37,20 +34,21 @@ pub async fn drive(
     author: Author,
     observer: &mut dyn Observer,
 ) -> Result<RunEnd> {
-    let (activity, mut heard) = mpsc::channel(ACTIVITY_BACKLOG);
+    let (activity, mut activity_lines) = mpsc::channel(ACTIVITY_BACKLOG);
     let mut signals = Signals::listen()?;
     let mut ticks = tokio::time::interval(TICK);
     ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Skip);
     let cancel = CancellationToken::new();
     let mut driver = Driver {
+        steps: RunningSteps::new(&session.context, &cancel),
+        slow_git: JoinSet::new(),
+        slots: SlotLeases::new(&cancel),
         session,
         team,
         rules,
         author,
         observer,
         activity,
-        steps: JoinSet::new(),
-        seats: SlotLeases::new(&cancel),
         cancel,
         resumes: None,
         idle: None,
@@ -62,7 +60,7 @@ pub async fn drive(
             driver.fail(error);
         }
         if driver.is_over() {
-            // An answer may have come since the last look.
+            // An answer may have come since the last tick.
             result = driver.on_tick();
             if result.is_ok() && driver.is_over() {
                 break;
@@ -74,22 +72,25 @@ pub async fn drive(
             biased;
             signal = signals.next() => {
                 if matches!(driver.stop.replace(Ok(RunEnd::Interrupted { signal })), Some(Ok(_))) {
-                    // Each worker still ends its programs, because its stdin closes.
+                    // A second signal does not wait. Each worker still ends its programs, because its stdin closes.
                     return driver.finish();
                 }
                 driver.cancel.cancel();
                 Ok(())
             }
-            Some(joined) = driver.steps.join_next() => driver.on_finished(joined),
+            Some(done) = driver.slow_git.join_next() => {
+                done.doing(|| "wait for git").and_then(|done| driver.on_git_done(done?))
+            }
+            Some(ended) = driver.steps.next() => ended.and_then(|(step, outcome)| driver.on_finished(step, outcome)),
             _ = ticks.tick() => driver.on_tick(),
-            Some((step, line)) = heard.recv() => {
+            Some((step, line)) = activity_lines.recv() => {
                 driver.observer.activity(step, &line);
                 Ok(())
             }
         };
     }
-    driver.seats.close(&driver.session.context).await;
-    // Ctrl-C reaches our own git commands too, and their failure is not the news.
+    driver.slots.close(&driver.session.context).await;
+    // Ctrl-C reaches our own git commands too. The user should hear of the signal, not of their failure.
     if let Some(Err(_)) = driver.stop
         && let Some(signal) = signals.just_sent().await
     {
@@ -98,23 +99,35 @@ pub async fn drive(
     driver.finish()
 }
 
-/// SIGINT and SIGTERM.
-pub struct Driver<'a> {
+/// What the loop keeps from one turn to the next. None of it has to survive a crash.
+struct Driver<'a> {
     session: &'a mut Session,
     team: &'a Team,
     rules: Rules,
     author: Author,
     observer: &'a mut dyn Observer,
     activity: mpsc::Sender<(StepId, String)>,
-    steps: JoinSet<(StepId, Result<Outcome>)>,
-    seats: SlotLeases,
+    steps: RunningSteps<StepId>,
+    /// A signature or a push, either of which may wait for minutes, and so runs on another thread. There is at most
+    /// one. The loop records and shows what happens meanwhile, but decides nothing until it has ended.
+    slow_git: JoinSet<Result<GitDone>>,
+    slots: SlotLeases,
     cancel: CancellationToken,
     /// The end of a pause for capacity.
     resumes: Option<Timestamp>,
     /// How the run would end now, if there is nothing to do.
     idle: Option<RunEnd>,
-    /// Once this is set nothing new starts, and the run ends so when its steps have.
+    /// Once this is set nothing new starts, and the run ends in this way when its steps have ended.
     stop: Option<Result<RunEnd>>,
+}
+
+enum GitDone {
+    Committed {
+        task: usize,
+        commit: Box<Commit>,
+    },
+    /// The name of the remote, or why the push failed.
+    Pushed(Result<String>),
 }
 
 impl Driver<'_> {
@@ -122,15 +135,15 @@ impl Driver<'_> {
         if self.session.state().is_approved() {
             self.session.remember_approval()?;
         }
-        (0..self.session.state().tasks.len()).try_for_each(|task| self.discard_if_rejected(task))?;
-        self.tell_notices()?;
+        (0..self.session.state().tasks.len()).try_for_each(|task| self.remove_if_discarded(task))?;
+        self.record_notices()?;
         self.act()
     }
 
     fn is_over(&self) -> bool {
         let state = self.session.state();
         match &self.idle {
-            _ if !self.steps.is_empty() => false,
+            _ if !self.steps.is_empty() || !self.slow_git.is_empty() => false,
             _ if self.stop.is_some() => true,
             Some(RunEnd::Waiting | RunEnd::NoCapacity) => {
                 state.questions.is_empty() || !self.observer.is_attended(state)
@@ -140,7 +153,7 @@ impl Driver<'_> {
     }
 
     fn fail(&mut self, error: Error) {
-        // What only needs the user can wait for the agents at work, whose calls are paid for.
+        // An error that only needs the user lets the running agents finish, since their calls are paid for.
         if error.kind != ErrorKind::NeedsPerson {
             self.cancel.cancel();
         }
@@ -154,7 +167,7 @@ impl Driver<'_> {
             Err(error) if error.kind == ErrorKind::NeedsPerson => RunEnd::Waiting,
             Err(_) => RunEnd::Interrupted { signal: 0 },
         };
-        let recorded = self.record(Event::Stopped { ending }).and_then(|()| self.session.store.sync());
+        let recorded = self.observed(|store| store.stop(ending)).and_then(|()| self.session.store.sync());
         let end = end.map_err(|mut error| {
             error.hint.get_or_insert_with(|| "Nothing is lost. Once that is mended, `git sdd run` resumes.".to_owned());
             error
@@ -162,31 +175,40 @@ impl Driver<'_> {
         recorded.map(|()| end)
     }
 
-    fn record(&mut self, event: Event) -> Result<()> {
-        let entry = self.session.store.record(event)?;
+    /// Makes a change to the store, and shows the observer the event that it recorded.
+    fn observed(&mut self, change: impl FnOnce(&mut RunStore) -> Result<JournalEntry>) -> Result<()> {
+        let entry = change(&mut self.session.store)?;
         self.observer.event(self.session.state(), &entry);
         Ok(())
     }
 
-    fn on_finished(&mut self, joined: Result<(StepId, Result<Outcome>), tokio::task::JoinError>) -> Result<()> {
-        let (step, outcome) = joined.doing(|| "finish a step")?;
-        // A step that ends in an error stays open, so that the next controller looks for its receipt.
-        self.record(Event::Finished { step, outcome: outcome? })?;
-        self.tell_notices()?;
+    /// A step that ends in an error never gets here. It stays open, so that the next controller looks for its receipt.
+    fn on_finished(&mut self, step: StepId, outcome: Outcome) -> Result<()> {
+        self.observed(|store| store.finish_step(step, outcome))?;
+        self.record_notices()?;
         if self.session.state().step(step).task.is_none() {
-            // `setup` may have installed them.
-            self.rules.hooks = self.session.repo().has_commit_hooks()?;
+            // `setup` may have installed hooks.
+            self.rules.has_hooks = self.session.repo().has_commit_hooks()?;
+        }
+        self.act()
+    }
+
+    fn on_git_done(&mut self, done: GitDone) -> Result<()> {
+        match done {
+            GitDone::Committed { task, commit } => self.land(task, *commit)?,
+            GitDone::Pushed(Ok(remote)) => self.observed(|store| store.pushed(remote))?,
+            GitDone::Pushed(Err(error)) => return self.give_up_push(error),
         }
         self.act()
     }
 
     fn on_tick(&mut self) -> Result<()> {
-        if self.stop.is_some() {
+        if self.stop.is_some() || !self.slow_git.is_empty() {
             return Ok(());
         }
-        self.tell_notices()?;
+        self.record_notices()?;
         if self.resumes.is_some_and(|time| time <= Timestamp::now()) {
-            self.record(Event::Waited)?;
+            self.observed(RunStore::end_shortage)?;
             return self.act();
         }
         let answers =
@@ -196,26 +218,25 @@ impl Driver<'_> {
         }
         answers.iter().for_each(|entry| self.observer.event(self.session.state(), entry));
         // While the question waited, the user may have committed to the run branch, or changed the hooks.
-        self.rules.hooks = self.session.repo().has_commit_hooks()?;
-        branch::follow_head(&self.session.context.repo, &mut self.session.store)?;
+        self.rules.has_hooks = self.session.repo().has_commit_hooks()?;
+        self.session.store.follow_head(&self.session.context.repo)?;
         self.reconcile()?;
         self.resume()
     }
 
     /// Decides and acts until only waiting is left.
     fn act(&mut self) -> Result<()> {
-        let mut again = self.stop.is_none();
+        let mut again = self.stop.is_none() && self.slow_git.is_empty();
         while std::mem::take(&mut again) {
             self.resumes = None;
             self.idle = None;
-            let actions = decide(self.session.state(), &self.rules);
+            let state = self.session.state();
+            let actions = decide(state, &self.rules);
             tracing::debug!(?actions, "decided");
-            if !actions.iter().any(|action| matches!(action, Action::Record(_))) {
-                self.release_slots(&actions);
-            }
+            self.slots.release(|holder| state.keeps_slot(holder, &actions));
             let implements = actions.iter().any(|action| matches!(action, Action::Start(_, Purpose::Implement { .. })));
             for action in actions {
-                // The rest was decided on facts that no longer hold.
+                // Once the facts have changed, the remaining actions no longer hold.
                 again = again || self.perform(action)?;
             }
             if implements && !again {
@@ -225,23 +246,24 @@ impl Driver<'_> {
         Ok(())
     }
 
-    /// Says whether the facts have changed, beyond a step having started.
+    /// Gives true if the facts have changed by more than the start of a step, so that `decide` has to run again.
     fn perform(&mut self, action: Action) -> Result<bool> {
         match action {
-            Action::Record(event) => {
-                let rejected = match &event {
-                    Event::Asked { question } => {
-                        question.task.as_ref().and_then(|id| self.session.state().index_of(id))
-                    }
-                    _ => None,
-                };
-                self.record(event)?;
-                rejected.map_or(Ok(()), |task| self.discard_if_rejected(task))?;
+            Action::Decide(task, decision) => self.observed(|store| store.decide(task, decision))?,
+            Action::Ask(question) => {
+                let task = question.task.as_ref().and_then(|id| self.session.state().index_of(id));
+                self.observed(|store| store.ask(question))?;
+                task.map_or(Ok(()), |task| self.remove_if_discarded(task))?;
+            }
+            Action::Withdraw(question) => self.observed(|store| store.withdraw(question))?,
+            Action::TryLiteral(task, base) => {
+                let is_spelled_out = self.session.is_spelled_out(task, &base)?;
+                self.rules.spelled_out.insert((task, base.tree), is_spelled_out);
             }
             Action::Begin => self.begin()?,
             Action::Start(task, purpose) => return self.start(task, purpose),
-            Action::Land(task) => self.land(task)?,
-            Action::Push => self.push()?,
+            Action::Land(task) => return self.start_commit(task).map(|()| false),
+            Action::Push => return self.start_push().map(|()| false),
             Action::Wait(time) => {
                 self.resumes = Some(time);
                 return Ok(false);
@@ -255,163 +277,140 @@ impl Driver<'_> {
     }
 
     fn begin(&mut self) -> Result<()> {
-        let repo = self.session.repo();
-        let state = self.session.state();
-        let base = reconcile::base_of(repo, state, &reconcile::first_tip(repo, state)?)?;
-        self.record(Event::Began { base, from: repo.current_branch()?.filter(|branch| !branch.starts_with("sdd/")) })?;
+        let base = branch::first_base(self.session.repo(), self.session.state())?;
+        let from = branch::starting_branch(self.session.repo())?;
+        self.observed(|store| store.begin(base, from))?;
         self.session.store.sync()?;
         branch::ensure_exists(self.session.repo(), self.session.state())?;
         self.reconcile().map(drop)
     }
 
-    /// Says whether git had any news.
+    /// Gives true if git had something that the journal did not know.
     fn reconcile(&mut self) -> Result<bool> {
         let news = self.session.store.adopt(&self.session.context.repo)?;
         news.iter().for_each(|entry| self.observer.event(self.session.state(), entry));
-        self.tell_notices().map(|()| news.is_some())
+        self.record_notices().map(|()| news.is_some())
     }
 
-    fn tell_notices(&mut self) -> Result<()> {
+    fn record_notices(&mut self) -> Result<()> {
         let notices = self.session.repo().take_notices(&self.session.state().name.branch())?;
-        notices.into_iter().try_for_each(|text| self.record(Event::Noticed { text }))
+        notices.into_iter().try_for_each(|text| self.observed(|store| store.notice(text)))
     }
 
-    fn land(&mut self, task: usize) -> Result<()> {
+    fn start_slow_git(&mut self, work: impl FnOnce(&Repo) -> Result<GitDone> + Send + 'static) {
+        let location = self.session.repo().location().clone();
+        self.slow_git.spawn_blocking(move || work(&Repo::open(&location)?));
+    }
+
+    fn start_commit(&mut self, task: usize) -> Result<()> {
+        let state = self.session.state();
+        let Some(CheckpointDraft { tree, message, checkpoint }) = state.draft_checkpoint(task) else {
+            let id = &state.task_spec(task).id;
+            return Err(Error::failure(format!("task {id} has no work on the tip of {}", state.name.branch())));
+        };
+        let new = NewCommit::on_tip(state, tree, &message, &Trailers::Task(checkpoint));
+        let author = self.author.clone();
+        self.start_slow_git(move |repo| Ok(GitDone::Committed { task, commit: Box::new(new.create(repo, &author)?) }));
+        Ok(())
+    }
+
+    fn land(&mut self, task: usize, commit: Commit) -> Result<()> {
         self.session.store.sync()?;
         let repo = self.session.repo();
         let state = self.session.state();
-        let mut landed = land::checkpoint(repo, &self.author, state, task)?;
-        if landed.is_none() {
-            // A commit that an agent made on the run branch goes. One of the user's becomes the new tip.
+        if !branch::advance(repo, state, &commit.rev)? {
+            // An agent's commit on the run branch is undone. A commit of the user's becomes the new tip.
             repo.undo_agent_commits()?;
             branch::ensure_exists(repo, state)?;
-            landed = land::checkpoint(repo, &self.author, state, task)?;
+            if !branch::advance(repo, state, &commit.rev)? {
+                let stuck = Error::failure(format!("could not move the branch {}", state.name.branch()));
+                return if self.reconcile()? { Ok(()) } else { Err(stuck) };
+            }
         }
-        let Some(commit) = landed else {
-            let stuck = Error::failure(format!("could not move the branch {}", state.name.branch()));
-            return if self.reconcile()? { Ok(()) } else { Err(stuck) };
-        };
-        let branch = state.name.task_branch(&state.task_spec(task).id);
-        self.seats.release(|holder| holder != Some(task));
-        repo.set_task_branch(&branch, Some(&commit.rev.commit))?;
+        self.slots.release(|holder| holder != Some(task));
+        repo.set_task_branch(&state.task_branch(task), Some(&commit.rev.commit))?;
         if (state.landings.len() + 1).is_multiple_of(PACK_REFS_EVERY) {
             repo.pack_refs();
         }
-        self.record(Event::Landed { commit: Box::new(commit) })?;
-        self.tell_notices()
+        self.observed(|store| store.landed(commit))?;
+        self.record_notices()
     }
 
-    fn push(&mut self) -> Result<()> {
-        let repo = self.session.repo();
+    fn start_push(&mut self) -> Result<()> {
         let state = self.session.state();
-        let pushed = RunCommits::ensure_publishable(repo, state)
-            .and_then(|()| repo.push_remote(state.from.as_deref()))
-            .and_then(|remote| repo.push(&remote, &state.name.branch()).map(|()| remote));
-        match pushed {
-            Ok(remote) => self.record(Event::Pushed { remote }),
-            // The answer is used up, or a push that cannot work would leave no way on.
-            Err(error) => self.record(Event::Waited).and(Err(error)),
+        if let Err(error) = RunCommits::ensure_publishable(self.session.repo(), state) {
+            return self.give_up_push(error);
         }
-    }
-
-    fn start(&mut self, task: Option<usize>, mut purpose: Purpose) -> Result<bool> {
-        if let (Purpose::Implement { by: by @ Implementer::LiteralFirst, base, .. }, Some(task)) = (&mut purpose, task)
-            && !self.session.is_spelled_out(task, base)?
-        {
-            *by = Implementer::Agent;
-        }
-        let step = self.session.state().next_step();
-        let Prepared { agent, suite, means } =
-            Preparation { session: self.session, team: self.team, step, task }.prepare(&purpose)?;
-        let started = Event::Started {
-            step,
-            task: task.map(|task| self.session.state().task_spec(task).id.clone()),
-            purpose,
-            agent,
-            suite,
-        };
-        match means {
-            Means::Known(outcome) => {
-                self.record(started)?;
-                self.record(Event::Finished { step, outcome: *outcome }).map(|()| true)
-            }
-            Means::Job(job) => {
-                self.spawn(step, task, *job)?;
-                self.record(started).map(|()| false)
-            }
-        }
-    }
-
-    /// The worker starts at the loop's next wait, by when the journal has the intent on disk.
-    fn spawn(&mut self, step: StepId, task: Option<usize>, job: Job) -> Result<()> {
-        let context = &self.session.context;
-        let store = &self.session.store;
-        if let Some(branch) = job.branch.as_ref().filter(|_| !self.seats.holds(task)) {
-            branch::ensure_free(&context.repo, branch)?;
-        }
-        let (slot, warming) = self.seats.take(context, task)?;
-        if let JobKind::Consult(call) | JobKind::Edit { editor: Editor::Agent(call), .. } = &job.kind {
-            store::write_whole(
-                &store.files.brief(step),
-                &worker::mask(context.repo.location(), &job.environment, &call.brief)?,
-            )?;
-        }
-        let runner = context.runner.clone();
-        let traces = store.traces(step);
-        let activity = self.activity.clone();
-        let cancel = self.cancel.clone();
-        // A journal that lost its tail uses a step's id again, and the old outcome must not be taken for the new one's.
-        for stale in [&traces.receipt, &traces.transcript] {
-            let _ = std::fs::remove_file(stale);
-        }
-        self.steps.spawn(async move {
-            if let Some(warming) = warming {
-                let _ = warming.await;
-            }
-            if cancel.is_cancelled() {
-                return (step, Ok(Outcome::Interrupted));
-            }
-            let tell = move |line| drop(activity.try_send((step, line)));
-            (step, runner.perform(job, slot, Some(traces), tell, cancel).await)
+        let from = state.from.clone();
+        let branch = state.name.branch();
+        self.start_slow_git(move |repo| {
+            let remote = repo.push_remote(from.as_deref());
+            Ok(GitDone::Pushed(remote.and_then(|remote| repo.push(&remote, &branch).map(|()| remote))))
         });
         Ok(())
     }
 
-    /// A task that waits for a person, for capacity or for another task gives its slot back.
-    fn release_slots(&mut self, actions: &[Action]) {
-        let state = self.session.state();
-        self.seats.release(|holder| {
-            let acts = actions.iter().any(|action| match action {
-                Action::Start(task, _) => *task == holder,
-                Action::Land(task) => Some(*task) == holder,
-                _ => false,
-            });
-            acts || state.running_for(holder).next().is_some() || holder.is_some_and(|task| state.is_under_way(task))
-        });
+    /// Uses up the answer that asked for the push. A push that cannot work would otherwise leave no way on.
+    fn give_up_push(&mut self, error: Error) -> Result<()> {
+        self.observed(RunStore::end_shortage).and(Err(error))
+    }
+
+    fn start(&mut self, task: Option<usize>, purpose: Purpose) -> Result<bool> {
+        let step = self.session.state().next_step();
+        let builder = JobBuilder { session: self.session, team: self.team, step, task };
+        let PreparedStep { agent, suite, execution } = builder.prepare(&purpose)?;
+        let started = |store: &mut RunStore| store.start_step(task, purpose, agent, suite);
+        match execution {
+            Execution::Known(outcome) => {
+                self.observed(started)?;
+                self.observed(|store| store.finish_step(step, *outcome)).map(|()| true)
+            }
+            Execution::Job(job) => {
+                self.spawn(step, task, *job)?;
+                self.observed(started).map(|()| false)
+            }
+        }
+    }
+
+    /// The worker starts at the loop's next wait, by which time the step's start is on disk in the journal.
+    fn spawn(&mut self, step: StepId, task: Option<usize>, job: Job) -> Result<()> {
+        let Session { context, store, .. } = &self.session;
+        if let Some(branch) = job.branch.as_ref().filter(|_| !self.slots.holds(task)) {
+            branch::ensure_free(&context.repo, branch)?;
+        }
+        let slot = self.slots.take(context, task)?;
+        if let JobKind::Consult(call) | JobKind::Edit { editor: Editor::Agent(call), .. } = &job.kind {
+            let brief = worker::mask(context.repo.location(), &job.environment, &call.brief)?;
+            store::write_whole(&store.files.brief(step), &brief)?;
+        }
+        let files = store.step_files(step);
+        // A journal that lost its tail uses a step's id again, and the old outcome must not be taken for the new one's.
+        for stale in [&files.receipt, &files.transcript] {
+            let _ = std::fs::remove_file(stale);
+        }
+        let activity = self.activity.clone();
+        self.steps.start(step, job, slot, Some(files), move |line| drop(activity.try_send((step, line))));
+        Ok(())
     }
 
     /// While agents work, gets slots ready for the tasks that will start next.
     fn warm_ahead(&mut self) -> Result<()> {
         let state = self.session.state();
         let context = &self.session.context;
-        let next: Vec<_> = state.up_next().into_iter().filter(|task| self.rules.wants(*task)).collect();
         // Behind a launcher, agents work in slots of the worker's own.
-        let Some(first) = next.first().filter(|_| context.config.launchers.agents.is_none()) else { return Ok(()) };
-        let wanted = self.rules.jobs.min(next.len() + usize::from(self.rules.lookahead));
+        let wanted = state.slots_to_warm(&self.rules).filter(|_| context.config.launchers.agents.is_none());
+        let Some((first, count)) = wanted else { return Ok(()) };
         let keep_as = state.step_ref(None, state.next_step());
-        let warm = || context.job(&state.tip, &self.session.task_paths(*first), keep_as.clone(), JobKind::Warm);
-        self.seats.provide(context, wanted, warm)
+        let warm = || context.job(&state.tip, &self.session.task_paths(first), keep_as.clone(), JobKind::Warm);
+        self.slots.provide(context, count, warm)
     }
 
-    /// A rejected or skipped task's worktree, directory and branch go. Its attempts stay under their refs.
-    fn discard_if_rejected(&mut self, task: usize) -> Result<()> {
-        let repo = self.session.repo();
+    /// Removes a discarded task's worktree, directory and branch. Its attempts stay under their refs.
+    fn remove_if_discarded(&mut self, task: usize) -> Result<()> {
         let state = self.session.state();
-        let rejected =
-            state.question_for(task).is_some_and(|question| matches!(question.kind, QuestionKind::Revisions { .. }));
-        if rejected || state.tasks[task].skipped {
-            self.seats.discard(Some(task))?;
-            repo.set_task_branch(&state.name.task_branch(&state.task_spec(task).id), None)?;
+        if state.is_discarded(task) {
+            self.slots.discard(Some(task))?;
+            self.session.repo().set_task_branch(&state.task_branch(task), None)?;
         }
         Ok(())
     }

@@ -1,230 +1,154 @@
-//! From what a step is for to the job that does it.
+//! Turns the purpose of a step into the job that a worker carries out. `run` says what the step has to do; this module
+//! adds what only the repository can supply: briefs, diffs, the project's commands and the slot's environment.
 
 use std::collections::BTreeSet;
 
-use super::Session;
+use super::{Session, call_variables};
 use crate::agent::{Call, Failure, Reply, ReplyBody, Role, Usage, brief, literal};
 use crate::config::Team;
 use crate::error::{Error, Result};
 use crate::id::{Rev, StepId};
-use crate::plan::Check;
-use crate::plan::Tier;
-use crate::plan::scope;
-use crate::plan::wording::distinct;
+use crate::plan::{Check, Tier};
 use crate::project::Tree;
-use crate::run::job::{Editor, Job, JobKind, Outcome, Take, Work};
-use crate::run::{Implementer, Purpose, Suite};
+use crate::run::job::{Editor, Job, JobKind, Outcome, Work};
+use crate::run::{CheckPlan, Implementer, Purpose, Suite};
 
-/// A step that is ready to start.
-pub(super) struct Prepared {
+pub(super) struct PreparedStep {
     /// The agent and its model, where there is one.
     pub agent: Option<String>,
     pub suite: Suite,
-    pub means: Means,
+    pub execution: Execution,
 }
 
-pub(super) enum Means {
+pub(super) enum Execution {
     Job(Box<Job>),
     /// The outcome is known without a worker.
     Known(Box<Outcome>),
 }
 
-pub(super) struct Preparation<'a> {
+pub(super) struct JobBuilder<'a> {
     pub session: &'a Session,
     pub team: &'a Team,
     pub step: StepId,
+    /// `None` for a step of the run itself.
     pub task: Option<usize>,
 }
 
-impl Preparation<'_> {
-    pub fn prepare(&self, purpose: &Purpose) -> Result<Prepared> {
-        let state = self.session.state();
-        match (purpose, self.task) {
-            (Purpose::TryMessages, _) => {
-                let unsettled = (0..state.tasks.len()).filter(|task| !state.is_settled(*task));
-                self.job(
-                    &state.tip,
-                    JobKind::TryMessages(unsettled.map(|task| state.task_spec(task).message.clone()).collect()),
-                )
-            }
-            (Purpose::Baseline { on }, _) => {
-                let project = self.session.context.project_checks(on, on, &self.paths()?)?;
-                self.check(on, Suite { project, ..Suite::default() }, None)
-            }
-            (Purpose::FinalReview, _) => {
-                self.consult(&state.tip, Role::FinalReviewer, Tier::Architecture, self.session.final_brief()?)
-            }
-            (Purpose::Implement { by, tier, base, .. }, Some(task)) => self.implement(task, *by, *tier, base),
-            (_, Some(task)) => match &state.tasks[task].work {
-                Some(work) => self.on_work(purpose, task, work),
-                None => self.on_work(
-                    purpose,
-                    task,
-                    &Work { base: state.tip.clone(), rev: state.tip.clone(), paths: Vec::new() },
-                ),
-            },
-            (_, None) => Err(Error::failure(format!("the step {purpose:?} needs a task"))),
-        }
-    }
-
-    fn on_work(&self, purpose: &Purpose, task: usize, work: &Work) -> Result<Prepared> {
+impl JobBuilder<'_> {
+    pub fn prepare(&self, purpose: &Purpose) -> Result<PreparedStep> {
         let session = self.session;
-        let repo = session.repo();
-        let card = session.state().task_spec(task);
-        let progress = &session.state().tasks[task];
+        let state = session.state();
+        let task = || self.task.ok_or_else(|| Error::failure(format!("the step {purpose:?} needs a task")));
+        let no_work = Work { base: state.tip.clone(), rev: state.tip.clone(), paths: Vec::new() };
+        let work = self.task.and_then(|task| state.tasks[task].work()).unwrap_or(&no_work);
         let diff = || session.whole_diff(&work.base, &work.rev, &work.paths);
-        // A reviewer on the cheapest tier misses what it is there to find.
-        let tier = card.tier.max(Tier::Integration);
+        let tier = state.tier_for(self.task, purpose);
         match purpose {
-            Purpose::Explore { question } => {
-                let brief = brief::explorer(Some(&session.assignment(task, &work.base)?), question);
-                self.consult(&work.rev, Role::Explorer, Tier::Integration, Some(brief))
+            Purpose::TryMessages => {
+                let messages = state.unsettled().map(|task| state.task_spec(task).message.clone());
+                self.job(&state.tip, JobKind::TryMessages(messages.collect()))
             }
-            Purpose::Trim { paths } => Ok(known(Outcome::Carried(repo.without(work, paths, &self.keep_as())?))),
+            Purpose::Baseline { on } => self.check(on, state.plan_baseline(on, self.project_checks(on, on)?)),
+            Purpose::FinalReview => self.consult(&state.tip, Role::FinalReviewer, tier, session.final_brief()?),
+            Purpose::Implement { by, base, .. } => self.implement(task()?, *by, tier, base),
+            Purpose::Explore { question } => {
+                let brief = brief::explorer(Some(&session.assignment(task()?, &work.base)?), question);
+                self.consult(&work.rev, Role::Explorer, tier, Some(brief))
+            }
+            Purpose::Trim { paths } => {
+                Ok(known(Outcome::Carried(session.repo().without(work, paths, &self.keep_as())?)))
+            }
             Purpose::Carry { onto } => self
                 .job(&work.rev, JobKind::Carry { from: work.base.clone(), to: work.rev.clone(), onto: onto.clone() }),
             Purpose::Hooks => {
-                self.job(&work.rev, JobKind::Hooks { base: work.base.clone(), message: card.message.clone() })
+                let message = state.task_spec(task()?).message.clone();
+                self.job(&work.rev, JobKind::Hooks { base: work.base.clone(), message })
             }
             Purpose::Check => {
-                let own: Vec<_> =
-                    card.checks.iter().filter(|check| !progress.waived.contains(check)).cloned().collect();
-                let mut project = session.context.project_checks(&work.base, &work.rev, &self.paths()?)?;
-                // Work that is accepted as it is still has to say whether it leaves the project red.
-                let own =
-                    distinct(own.into_iter().filter(|check| !(progress.current.accepted && project.contains(check))));
-                project.retain(|check| !own.contains(check));
-                let mut later = session.state().later_checks(task);
-                later.retain(|check| {
-                    !own.contains(check) && !project.contains(check) && !progress.waived.contains(check)
-                });
-                let take =
-                    (!progress.current.retaken).then(|| Take { base: work.base.clone(), scope: card.scope.clone() });
-                self.check(&work.rev, Suite { own, project, later }, take)
+                self.check(&work.rev, state.plan_checks(task()?, work, self.project_checks(&work.base, &work.rev)?))
             }
             Purpose::CheckBase => {
-                // A command that the base does not call for, as of a project that the task creates, was never red.
-                let mut project = session.context.project_checks(&work.base, &work.base, &self.paths()?)?;
-                let mut later = progress.current.checked.as_ref().map(|suite| suite.later.clone()).unwrap_or_default();
-                later.retain(|check| !session.state().has_passed(&work.rev.tree, check));
-                for checks in [&mut project, &mut later] {
-                    checks.retain(|check| session.state().result(&work.base.tree, check).is_none());
-                }
-                self.check(&work.base, Suite { own: Vec::new(), project, later }, None)
+                let project = self.project_checks(&work.base, &work.base)?;
+                self.check(&work.base, state.plan_base_checks(task()?, work, project))
             }
             Purpose::Simplify => {
                 let Some(diff) = diff()? else {
                     return Ok(known(Outcome::Edited { reply: too_large(), work: None, flaws: Vec::new() }));
                 };
-                let assignment = session.assignment(task, &work.base)?;
+                let assignment = session.assignment(task()?, &work.base)?;
                 let brief = brief::simplifier(&assignment, &diff, &session.standards(&work.base)?);
-                self.edit(task, &work.rev, &work.base, Role::Simplifier, tier, brief)
+                self.edit(task()?, &work.rev, &work.base, Role::Simplifier, tier, brief)
             }
-            Purpose::Prove => {
-                let rest: Vec<_> = work.paths.iter().filter(|path| !scope::is_test_file(path)).cloned().collect();
-                let tests_only = repo.without(work, &rest, &self.keep_as())?;
-                // A task that only adds tests cannot be told apart from its tests.
-                let own: Vec<_> = card.proof.iter().filter(|_| !rest.is_empty()).map(Check::command).collect();
-                if own.is_empty() {
-                    return Ok(known(Outcome::Checked { results: Vec::new(), work: None, restored: Vec::new() }));
-                }
-                self.job(&tests_only.rev, JobKind::Check { own, project: Vec::new(), take: None })
+            Purpose::Prove => match state.plan_proof(task()?, work) {
+                Some((rest, kind)) => self.job(&session.repo().without(work, &rest, &self.keep_as())?.rev, kind),
+                None => Ok(nothing_to_check()),
+            },
+            Purpose::Review { role } => {
+                self.consult(&work.rev, *role, tier, session.review_brief(task()?, work, *role)?)
             }
-            Purpose::Review { role } => self.consult(&work.rev, *role, tier, session.review_brief(task, work, *role)?),
             Purpose::Sweep => {
                 let context = session.document(&session.beside_plan("CONTEXT.md"), &work.base)?.unwrap_or_default();
-                let assignment = session.assignment(task, &work.base)?;
-                self.consult(
-                    &work.rev,
-                    Role::Explorer,
-                    Tier::Integration,
-                    diff()?.map(|diff| brief::sweep(&assignment, &diff, &context.text)),
-                )
-            }
-            Purpose::TryMessages | Purpose::Baseline { .. } | Purpose::FinalReview | Purpose::Implement { .. } => {
-                self.prepare(purpose)
+                let assignment = session.assignment(task()?, &work.base)?;
+                let brief = diff()?.map(|diff| brief::sweep(&assignment, &diff, &context.text));
+                self.consult(&work.rev, Role::Explorer, tier, brief)
             }
         }
     }
 
-    fn implement(&self, task: usize, by: Implementer, tier: Tier, base: &Rev) -> Result<Prepared> {
+    fn implement(&self, task: usize, by: Implementer, tier: Tier, base: &Rev) -> Result<PreparedStep> {
         let session = self.session;
-        let card = self.session.state().task_spec(task);
         if by == Implementer::Agent {
-            let at = session.state().tasks[task].work.as_ref().map_or(base, |work| &work.rev);
+            let at = session.state().tasks[task].work().map_or(base, |work| &work.rev);
             let brief = brief::implementer(&session.assignment(task, base)?, session.revision(task)?.as_ref());
             return self.edit(task, at, base, Role::Implementer, tier, brief);
         }
-        let editor = Editor::Literal { text: card.text.clone(), files: card.files.clone() };
-        let prepared = self.job(base, JobKind::Edit { editor, base: base.clone(), scope: card.scope.clone() })?;
-        Ok(Prepared { agent: Some("literal".to_owned()), ..prepared })
+        let spec = session.state().task_spec(task);
+        let editor = Editor::Literal { text: spec.text.clone(), files: spec.files.clone() };
+        let prepared = self.job(base, JobKind::Edit { editor, base: base.clone(), scope: spec.scope.clone() })?;
+        Ok(PreparedStep { agent: Some("literal".to_owned()), ..prepared })
     }
 
-    fn edit(&self, task: usize, at: &Rev, base: &Rev, role: Role, tier: Tier, brief: String) -> Result<Prepared> {
-        let card = self.session.state().task_spec(task);
-        let context = &self.session.context;
-        let paths = self.paths()?;
+    fn edit(&self, task: usize, at: &Rev, base: &Rev, role: Role, tier: Tier, brief: String) -> Result<PreparedStep> {
+        let state = self.session.state();
         let (mut call, agent) = self.call(role, tier, brief)?;
-        let checks = card.checks.iter().cloned().chain(context.project_checks(base, at, &paths)?);
-        let checks = checks.chain(self.session.state().later_checks(task));
-        // The approved list covers the projects that this task is about to create, too.
-        let approved = self.session.state().spec.commands.iter().filter(|command| command.usage.is_for_agents());
-        call.commands = distinct(
-            (checks.filter_map(|check| check.shell().map(str::to_owned)).chain(card.commands.iter().cloned()))
-                .chain(context.project_commands(at, &paths)?)
-                .chain(approved.map(|command| command.text.clone())),
-        );
-        let errand = JobKind::Edit { editor: Editor::Agent(call), base: base.clone(), scope: card.scope.clone() };
-        Ok(Prepared { agent: Some(agent), ..self.job(at, errand)? })
+        let usual = self.session.context.project_commands(at, &self.paths()?)?;
+        call.commands = state.allowed_commands(task, self.project_checks(base, at)?, usual);
+        let scope = state.task_spec(task).scope.clone();
+        let kind = JobKind::Edit { editor: Editor::Agent(call), base: base.clone(), scope };
+        Ok(PreparedStep { agent: Some(agent), ..self.job(at, kind)? })
     }
 
     /// `brief` is `None` if its diff is too large to make.
-    fn consult(&self, at: &Rev, role: Role, tier: Tier, brief: Option<String>) -> Result<Prepared> {
+    fn consult(&self, at: &Rev, role: Role, tier: Tier, brief: Option<String>) -> Result<PreparedStep> {
         let Some(brief) = brief else { return Ok(known(Outcome::Consulted(too_large()))) };
         let (call, agent) = self.call(role, tier, brief)?;
-        Ok(Prepared { agent: Some(agent), ..self.job(at, JobKind::Consult(call))? })
+        Ok(PreparedStep { agent: Some(agent), ..self.job(at, JobKind::Consult(call))? })
     }
 
     fn call(&self, role: Role, tier: Tier, brief: String) -> Result<(Call, String)> {
         let state = self.session.state();
         let agent = self.team.agent(role).ok_or_else(|| Error::usage(format!("no agent serves as {role}")))?;
+        let task = self.task.map(|task| state.task_spec(task).id.as_str()).unwrap_or_default();
+        let attempt = self.task.map_or(1, |task| state.tasks[task].attempt.max(1));
         let mut call = self.session.context.call(agent, role, tier, brief);
-        let task = self.task.map(|task| state.task_spec(task).id.to_string()).unwrap_or_default();
-        call.env =
-            [("SDD_RUN", state.name.to_string()), ("SDD_TASK", task), ("SDD_ATTEMPT", self.attempt().to_string())]
-                .map(|(name, value)| (name.to_owned(), value))
-                .into();
+        call.env = call_variables(state.name.as_str(), task, attempt);
         Ok((call, agent.label(role, tier)))
     }
 
-    /// Runs what is not yet known to pass on this tree.
-    fn check(&self, at: &Rev, suite: Suite, take: Option<Take>) -> Result<Prepared> {
-        let state = self.session.state();
-        let due = |checks: &[Check]| {
-            checks.iter().filter(|check| !state.has_passed(&at.tree, check)).cloned().collect::<Vec<_>>()
-        };
-        let mut own = due(&suite.own);
-        let mut project = due(&suite.project);
-        project.extend(due(&suite.later));
-        if self.task.is_some_and(|task| state.tasks[task].current.accepted) {
-            // A failure of its own would otherwise keep the project check from running.
-            own.append(&mut project);
-        }
-        let prepared = if own.is_empty() && project.is_empty() {
-            known(Outcome::Checked { results: Vec::new(), work: None, restored: Vec::new() })
-        } else {
-            self.job(at, JobKind::Check { own, project, take })?
-        };
-        Ok(Prepared { suite, ..prepared })
+    fn project_checks(&self, base: &Rev, at: &Rev) -> Result<Vec<Check>> {
+        self.session.context.project_checks(base, at, &self.paths()?)
     }
 
-    fn job(&self, at: &Rev, errand: JobKind) -> Result<Prepared> {
+    fn check(&self, at: &Rev, CheckPlan { suite, job }: CheckPlan) -> Result<PreparedStep> {
+        Ok(PreparedStep { suite, ..job.map_or(Ok(nothing_to_check()), |kind| self.job(at, kind))? })
+    }
+
+    fn job(&self, at: &Rev, kind: JobKind) -> Result<PreparedStep> {
         let state = self.session.state();
-        let mut job = self.session.context.job(at, &self.paths()?, self.keep_as(), errand)?;
-        // A person who is doing the task has its branch in their own worktree.
-        let own_branch = self.task.filter(|task| state.tasks[*task].manual.is_none());
-        job.branch = own_branch.map(|task| state.name.task_branch(&state.task_spec(task).id));
-        Ok(Prepared { agent: None, suite: Suite::default(), means: Means::Job(Box::new(job)) })
+        let mut job = self.session.context.job(at, &self.paths()?, self.keep_as(), kind)?;
+        // A person who is doing the task has its branch checked out in their own worktree.
+        job.branch = self.task.filter(|task| state.tasks[*task].manual.is_none()).map(|task| state.task_branch(task));
+        Ok(PreparedStep { agent: None, suite: Suite::default(), execution: Execution::Job(Box::new(job)) })
     }
 
     /// The paths whose projects the step works in.
@@ -238,10 +162,6 @@ impl Preparation<'_> {
         Ok(paths.into_iter().collect())
     }
 
-    fn attempt(&self) -> u32 {
-        self.task.map_or(1, |task| self.session.state().tasks[task].attempt.max(1))
-    }
-
     fn keep_as(&self) -> String {
         self.session.state().step_ref(self.task, self.step)
     }
@@ -250,14 +170,18 @@ impl Preparation<'_> {
 impl Session {
     /// Whether `literal` can apply the task to `base` without doubt. Asking costs no slot and no step.
     pub(super) fn is_spelled_out(&self, task: usize, base: &Rev) -> Result<bool> {
-        let card = self.state().task_spec(task);
+        let spec = self.state().task_spec(task);
         let files = self.repo().files(base)?;
-        Ok(literal::apply(&card.text, &card.files, &|path| files.read(path)).is_ok())
+        Ok(literal::apply(&spec.text, &spec.files, &|path| files.read(path)).is_ok())
     }
 }
 
-fn known(outcome: Outcome) -> Prepared {
-    Prepared { agent: None, suite: Suite::default(), means: Means::Known(Box::new(outcome)) }
+fn known(outcome: Outcome) -> PreparedStep {
+    PreparedStep { agent: None, suite: Suite::default(), execution: Execution::Known(Box::new(outcome)) }
+}
+
+fn nothing_to_check() -> PreparedStep {
+    known(Outcome::Checked { results: Vec::new(), work: None, restored: Vec::new() })
 }
 
 fn too_large() -> Reply {

@@ -9,7 +9,7 @@ use crate::error::{Doing, Error, Result};
 use crate::git::{Repo, Worktree, create_private_dir};
 use crate::id::{Rev, TaskId};
 use crate::run::job::{CheckResult, Environment, Outcome};
-use crate::run::{Decision, Event, Implementer, Purpose, Suite};
+use crate::run::{Decision, Implementer, ManualWorktree, Purpose, RunEnd, Suite};
 use crate::store::Target;
 use crate::store::{self, RunFiles};
 use crate::worker;
@@ -46,8 +46,8 @@ impl ManualTask {
         let mut all = Vec::new();
         for (_, state) in RunFiles::readable(repo.location()) {
             let target = Target::of(&state);
-            all.extend(state.task_specs().iter().zip(&state.tasks).filter_map(|(card, task)| {
-                Some(Self { target: target.clone(), task: card.id.clone(), worktree: task.manual.clone()?.0.into() })
+            all.extend(state.task_specs().iter().zip(&state.tasks).filter_map(|(spec, task)| {
+                Some(Self { target: target.clone(), task: spec.id.clone(), worktree: task.manual.clone()?.dir.into() })
             }));
         }
         Ok(all)
@@ -73,7 +73,7 @@ impl Session {
     /// A person does not wait for an agent's capacity: their reviewers are simply tried again.
     pub fn end_shortage(&mut self) -> Result<()> {
         if self.state().shortage.is_some() {
-            self.store.record(Event::Waited)?;
+            self.store.end_shortage()?;
         }
         Ok(())
     }
@@ -84,13 +84,13 @@ impl Session {
         let progress = &self.state().tasks[task];
         let id = state.task_spec(task).id.clone();
         let tip = &state.tip;
-        let (base, at) = progress.work.as_ref().map_or((tip, tip), |work| (&work.base, &work.rev));
+        let (base, at) = progress.work().map_or((tip, tip), |work| (&work.base, &work.rev));
         let mut base = base.clone();
         let at = at.clone();
         let mut failed_setup = Vec::new();
         let worktree = match &progress.manual {
-            Some((dir, lent_at)) if worker::is_open_directory(self.repo(), Path::new(dir)) => {
-                base = lent_at.clone();
+            Some(ManualWorktree { dir, base: given_at }) if worker::is_open_directory(self.repo(), Path::new(dir)) => {
+                base = given_at.clone();
                 PathBuf::from(dir)
             }
             _ => {
@@ -99,7 +99,7 @@ impl Session {
                 let dir = runs.canonicalize().doing(|| format!("find {}", runs.display()))?.join(id.slug());
                 // What is left of a worktree that the person deleted may hold their commits.
                 self.put_away_if(|other| other == task)?;
-                self.rule(task, Decision::Hand { worktree: Some(dir.display().to_string()), base: base.clone() })?;
+                self.decide(task, Decision::Hand { worktree: Some(dir.display().to_string()), base: base.clone() })?;
                 let branch = self.state().name.task_branch(&id);
                 let environment = self.environment(task, &at)?;
                 failed_setup = worker::open_directory(self.repo(), &dir, &branch, &at, &environment)?;
@@ -111,36 +111,35 @@ impl Session {
 
     /// Records the files in the task's worktree as an attempt. False if that attempt is in the gates already.
     pub fn hand_in(&mut self, task: usize, report: Report) -> Result<bool> {
-        let (dir, lent_at) = self.hand(task)?;
+        let (dir, given_at) = self.hand(task)?;
         let state = self.state();
-        let card = self.state().task_spec(task);
-        let base = self.base_in(&dir, lent_at)?;
+        let spec = self.state().task_spec(task);
+        let base = self.base_in(&dir, given_at)?;
         let step = state.next_step();
         let environment = self.environment(task, &base)?;
         let keep_as = state.step_ref(Some(task), step);
-        let (work, flaws) = worker::snapshot_directory(self.repo(), &dir, &base, &card.scope, &environment, &keep_as)?;
+        let (work, flaws) = worker::snapshot_directory(self.repo(), &dir, &base, &spec.scope, &environment, &keep_as)?;
         if state.is_submitted(task, &work, &flaws, &report) {
             return self.repo().delete_ref(&keep_as).map(|()| false);
         }
         store::write_whole(&self.store.files.brief(step), &self.brief_by_hand(task, &base)?)?;
-        let purpose = Purpose::Implement { by: Implementer::Person, tier: card.tier, base, early: false };
-        let task = Some(card.id.clone());
-        let agent = Some(AGENT.to_owned());
+        let purpose = Purpose::Implement { by: Implementer::Person, tier: spec.tier, base, early: false };
         let reply = Reply { body: ReplyBody::Report(Box::new(report)), usage: Usage::default(), denials: Vec::new() };
-        self.store.record(Event::Started { step, task, purpose, agent, suite: Suite::default() })?;
-        self.store.record(Event::Finished { step, outcome: Outcome::Edited { reply, work: Some(work), flaws } })?;
+        self.store.start_step(Some(task), purpose, Some(AGENT.to_owned()), Suite::default())?;
+        self.store.finish_step(step, Outcome::Edited { reply, work: Some(work), flaws })?;
         self.store.sync().map(|()| true)
     }
 
     /// The caller has seen that the verdict is due.
     pub fn self_review(&mut self, task: usize, role: Role, review: Review) -> Result<()> {
-        self.rule(task, Decision::SelfReview { role, review })
+        self.decide(task, Decision::SelfReview { role, review })
     }
 
     /// Leaves the task to agents again. They go on from what was last submitted.
     pub fn give_back(&mut self, task: usize) -> Result<()> {
         let (_, base) = self.hand(task)?;
-        self.rule(task, Decision::Hand { worktree: None, base })
+        self.decide(task, Decision::Hand { worktree: None, base })?;
+        self.store.stop(RunEnd::Paused).map(drop)
     }
 
     /// Removes the worktree of each task that is no longer out, and keeps its files under a ref.
@@ -151,10 +150,9 @@ impl Session {
     fn put_away_if(&self, is_over: impl Fn(usize) -> bool) -> Result<Vec<SavedWorktree>> {
         let repo = self.repo();
         let state = self.state();
-        let mut keepsakes = Vec::new();
+        let mut saved = Vec::new();
         for (branch, dir) in repo.manual_worktrees() {
-            let task = state.task_specs().iter().position(|card| state.name.task_branch(&card.id) == branch);
-            let Some(task) = task.filter(|task| is_over(*task)) else { continue };
+            let Some(task) = state.task_of_branch(&branch).filter(|task| is_over(*task)) else { continue };
             if is_here(&dir) {
                 std::env::set_current_dir(&repo.location().top).doing(|| "leave the worktree")?;
             }
@@ -172,13 +170,13 @@ impl Session {
                 Some((commit, _)) => repo.set_ref(&full_name, &commit.rev.commit)?,
                 None => repo.delete_ref(&full_name)?,
             }
-            keepsakes.push(SavedWorktree { task: id, reference, directory });
+            saved.push(SavedWorktree { task: id, reference, directory });
         }
-        Ok(keepsakes)
+        Ok(saved)
     }
 
     fn hand(&self, task: usize) -> Result<(PathBuf, Rev)> {
-        let (dir, base) = self.state().tasks[task].manual.clone().ok_or_else(|| {
+        let ManualWorktree { dir, base } = self.state().tasks[task].manual.clone().ok_or_else(|| {
             Error::usage(format!("task {} is no longer out", self.state().task_spec(task).id))
                 .hint("`git sdd status` says what has become of it, and `git sdd next` hands out a task.")
         })?;
@@ -186,9 +184,9 @@ impl Session {
     }
 
     /// What the files in `dir` build on. To get past a conflict, the person merges the run branch in.
-    fn base_in(&self, dir: &Path, lent_at: Rev) -> Result<Rev> {
+    fn base_in(&self, dir: &Path, given_at: Rev) -> Result<Rev> {
         let repo = self.repo();
-        let mut base = lent_at;
+        let mut base = given_at;
         for name in ["HEAD", "MERGE_HEAD"] {
             let head = repo.head_of(&Worktree::of_person(repo.location(), dir), name)?;
             let shared = head.map(|head| repo.merge_base(&head.commit, &self.state().tip.commit)).transpose()?;
@@ -204,7 +202,7 @@ impl Session {
     fn brief_by_hand(&self, task: usize, base: &Rev) -> Result<String> {
         let mut assignment = self.assignment(task, base)?;
         // Whoever does this one may go on to the next, so they are shown no task that is still to do.
-        let to_do: Vec<_> = (0..self.state().tasks.len()).filter(|other| !self.state().is_settled(*other)).collect();
+        let to_do: Vec<_> = self.state().unsettled().collect();
         assignment.related.retain(|named| !to_do.iter().any(|other| self.state().task_spec(*other).text == named.text));
         let brief = brief::by_hand(&assignment, self.revision(task)?.as_ref());
         let redirect = Redirect { finder: Finder::new(&self.repo().location().top), worktree: &self.hand(task)?.0 };
@@ -216,8 +214,8 @@ impl Session {
         self.context.environment(at, &self.task_paths(task))
     }
 
-    fn rule(&mut self, task: usize, ruling: Decision) -> Result<()> {
-        self.store.record(Event::Ruled { task: self.state().task_spec(task).id.clone(), ruling })?;
+    fn decide(&mut self, task: usize, decision: Decision) -> Result<()> {
+        self.store.decide(task, decision)?;
         self.store.sync()
     }
 }

@@ -1,26 +1,29 @@
-//! The controller: the only writer of a run's journal and of its branch.
+//! The controller: the process that has a run, and carries out what `run::decide` says. It holds no policy.
 //!
-//! [`Session`] finds the run and brings its state up to date with the plan and with git. [`drive`]
-//! then does what `decide` says, until there is nothing left to do.
+//! [`Session`] reads the plan and the configuration, and brings the run's state up to date with them and with git.
+//! [`drive()`] then starts steps and lands their work until there is nothing left to do.
 
 mod adhoc;
 mod briefs;
+mod commit;
 mod documents;
 mod drive;
 mod jobs;
-pub mod land;
 mod manual;
 mod observer;
 mod session;
 mod signals;
 mod slot_leases;
 mod step_context;
+mod steps;
+mod warnings;
 mod writeback;
 
+pub use commit::NewCommit;
 pub use drive::drive;
 pub use manual::{ManualStart, ManualTask, SavedWorktree, is_here};
 pub use observer::Observer;
 pub use session::{Session, ensure_room};
 pub use signals::Signals;
-pub use step_context::{StepContext, is_installed, read_config, read_user_config};
+pub use step_context::{StepContext, call_variables, is_installed, read_config, read_user_config};
 pub use writeback::{book_digests, book_entries};

@@ -6,9 +6,10 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::StepContext;
+use super::steps::AssignedSlot;
 use crate::error::Result;
 use crate::run::job::Job;
-use crate::slots::{Lease, Slot};
+use crate::slots::Lease;
 
 /// A task's place in the plan, or `None` for the run itself.
 type Holder = Option<usize>;
@@ -31,10 +32,10 @@ impl SlotLeases {
         self.held.contains_key(&holder)
     }
 
-    /// The holder's slot, and what has to end before a step can use it.
-    pub fn take(&mut self, context: &StepContext, holder: Holder) -> Result<(Slot, Option<JoinHandle<()>>)> {
+    /// The holder's slot. A holder that has none gets an idle one, or else one that is still being warmed.
+    pub fn take(&mut self, context: &StepContext, holder: Holder) -> Result<AssignedSlot> {
         if let Some(lease) = self.held.get(&holder) {
-            return Ok((lease.slot(), None));
+            return Ok(AssignedSlot { slot: lease.slot(), warming: None });
         }
         let spare = if self.warming.is_empty() || !context.pool.idle()?.is_empty() { None } else { self.warming.pop() };
         let (lease, warming) = match spare {
@@ -43,7 +44,7 @@ impl SlotLeases {
         };
         let slot = lease.slot();
         self.held.insert(holder, lease);
-        Ok((slot, warming))
+        Ok(AssignedSlot { slot, warming })
     }
 
     /// Leaves warm the slots of all holders but those that `keeps` names.

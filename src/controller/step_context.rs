@@ -158,6 +158,12 @@ fn same_kind(a: &Project, b: &Project) -> bool {
     a.dir == b.dir || Path::new(&a.manifest).file_name() == Path::new(&b.manifest).file_name()
 }
 
+/// What an agent's environment says of its call. The run and the task are empty for a call outside any run.
+pub fn call_variables(run: &str, task: &str, attempt: u32) -> BTreeMap<String, String> {
+    let variables = [("SDD_RUN", run), ("SDD_TASK", task), ("SDD_ATTEMPT", &attempt.to_string())];
+    variables.map(|(name, value)| (name.to_owned(), value.to_owned())).into()
+}
+
 /// Reads both files. The repository's is read from the user's checkout, never from a worktree.
 pub fn read_config(repo: &Repo, flags: &Choices) -> Result<Config> {
     let user = read_user_config()?;

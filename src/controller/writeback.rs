@@ -26,7 +26,7 @@ pub fn book_entries(repo: &Repo, state: &RunState) -> Result<Vec<TaskRecord>> {
             TaskStatus::DoneWithConcerns => Progress::DoneWithConcerns,
             TaskStatus::Blocked if state.is_held(task) => continue,
             TaskStatus::Blocked | TaskStatus::Rejected | TaskStatus::NeedsContext => Progress::Blocked,
-            TaskStatus::Skipped if state.tasks[task].skipped => Progress::Skipped,
+            TaskStatus::Skipped if state.tasks[task].is_skipped() => Progress::Skipped,
             TaskStatus::Reverted => Progress::Reverted,
             _ => continue,
         };

@@ -77,7 +77,7 @@ impl Leftovers {
                     .hint("Run `git sdd clean` in your own checkout."));
             }
             let task = state.task_specs().iter().position(|card| state.name.task_branch(&card.id) == branch);
-            let lent_at = task.and_then(|task| state.tasks[task].manual.as_ref()).map_or(&state.tip, |(_, base)| base);
+            let lent_at = task.and_then(|task| state.tasks[task].manual.as_ref()).map_or(&state.tip, |it| &it.base);
             if has_work(repo, &dir, lent_at)? {
                 self.losses
                     .push(Loss::ByHand { task: task.map(|task| state.task_spec(task).id.clone()), dir: dir.clone() });

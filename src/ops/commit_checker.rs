@@ -109,10 +109,10 @@ impl CommitChecker<'_> {
         if trial.checks.is_empty() {
             return Ok(Vec::new());
         }
-        let errand = JobKind::Check { own: trial.checks.to_vec(), project: Vec::new(), take: None };
-        match self.perform(state, trial.at, &trial.paths, errand).await? {
+        let kind = JobKind::Check { own: trial.checks.to_vec(), project: Vec::new(), take: None };
+        match self.perform(state, trial.at, &trial.paths, kind).await? {
             Outcome::Checked { results, .. } => Ok(results),
-            outcome => Err(mishap(outcome)),
+            outcome => Err(no_result(outcome)),
         }
     }
 
@@ -122,21 +122,20 @@ impl CommitChecker<'_> {
             return Ok(TreeMerge::Clean(to.tree.clone()));
         }
         self.admit(state, [])?;
-        let errand = JobKind::Carry { from: from.clone(), to: to.clone(), onto: onto.clone() };
-        match self.perform(state, onto, &[], errand).await? {
+        let kind = JobKind::Carry { from: from.clone(), to: to.clone(), onto: onto.clone() };
+        match self.perform(state, onto, &[], kind).await? {
             Outcome::Carried(work) => {
                 self.repo().delete_ref(&scratch_ref(state))?;
                 Ok(TreeMerge::Clean(work.rev.tree))
             }
             Outcome::Conflict(paths) => Ok(TreeMerge::Conflict(paths)),
-            outcome => Err(mishap(outcome)),
+            outcome => Err(no_result(outcome)),
         }
     }
 
-    async fn perform(&self, state: &RunState, at: &Rev, paths: &[String], errand: JobKind) -> Result<Outcome> {
-        let job = self.context.job(at, paths, scratch_ref(state), errand)?;
-        let lease = self.context.pool.lease()?;
-        self.context.runner.perform(job, lease.slot(), None, |_| {}, self.cancel.clone()).await
+    async fn perform(&self, state: &RunState, at: &Rev, paths: &[String], kind: JobKind) -> Result<Outcome> {
+        let job = self.context.job(at, paths, scratch_ref(state), kind)?;
+        Ok(self.context.run_jobs("a command", vec![job], &self.cancel).await?.remove(0))
     }
 }
 
@@ -144,13 +143,7 @@ fn scratch_ref(state: &RunState) -> String {
     format!("{}carried", state.name.refs())
 }
 
-fn mishap(outcome: Outcome) -> Error {
-    match outcome {
-        Outcome::Tampered(changes) => {
-            Error::failure(format!("a command changed git's hooks or configuration:\n{}", changes.join("\n")))
-                .hint("Look at these before you run git here again.")
-        }
-        Outcome::Lost(detail) => Error::failure(format!("a step gave no result: {detail}")).hint("Try again."),
-        _ => Error::failure("a step was interrupted"),
-    }
+fn no_result(outcome: Outcome) -> Error {
+    let detail = if let Outcome::Lost(detail) = outcome { detail } else { format!("{outcome:?}") };
+    Error::failure(format!("a step gave no result: {detail}")).hint("Try again.")
 }

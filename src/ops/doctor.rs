@@ -14,7 +14,7 @@ use crate::git::{Git, Repo};
 use crate::id::RunName;
 use crate::process;
 use crate::run::RunStatus;
-use crate::store::locate;
+use crate::store::branch;
 use crate::store::{RunFiles, trust};
 use crate::worker;
 
@@ -46,7 +46,7 @@ pub fn examine() -> Vec<Observation> {
     seen.check("git", git_version());
     let repo = seen.require("checkout", Repo::discover());
     let context = repo.and_then(|repo| {
-        let has_start = locate::head(&repo).and_then(|_| ensure_room(&repo, "sdd", &RunName::new("NAME")));
+        let has_start = branch::head(&repo).and_then(|_| ensure_room(&repo, "sdd", &RunName::new("NAME")));
         seen.check("checkout", has_start.map(|()| repo.location().top.display().to_string()));
         let identity = || repo.git().args(["var", "GIT_COMMITTER_IDENT"]).run();
         seen.check(
@@ -110,7 +110,7 @@ impl Chart {
             self.note("config", text, "The first command that needs them shows them, and asks.");
         }
         // With no commit there is no project to look at, and that is a finding already.
-        if let Ok(head) = locate::head(repo) {
+        if let Ok(head) = branch::head(repo) {
             let checks = context.project_checks(&head, &head, &[]).unwrap_or_default();
             if checks.is_empty() {
                 let cure = format!("Set `check` in {FILE_NAME}, unless your projects lie in subdirectories.");

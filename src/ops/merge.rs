@@ -5,13 +5,12 @@ use super::commit_checker::{CheckedCommit, CommitChecker};
 use super::project_check::ProjectCheck;
 use super::replay::Replay;
 use super::writeback::{Book, Books};
-use super::{commits, ensure_presentable, tasks};
+use super::{ensure_presentable, tasks};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Original, Repo};
 use crate::id::Rev;
 use crate::plan::Check;
-use crate::run::{Commit, Event, RunState};
-use crate::store;
+use crate::run::{Commit, RunState};
 use crate::store::branch;
 use crate::store::{Comparison, RunCommits, RunStore};
 use crate::worker;
@@ -73,7 +72,8 @@ pub async fn merge(
         branch::ensure_free(repo, &state.name.branch())?;
     }
 
-    let mut after = state.clone();
+    let mut rehearsal = store.rehearsal();
+    let after = &mut rehearsal.state;
     let mut project = ProjectCheck::new(bench, state, &old);
     let replay = Replay { bench, state, branch: &branch, comparison: &comparison, force, tell };
     match way {
@@ -84,8 +84,15 @@ pub async fn merge(
     }
     let red_before = project.red_before();
     let replayed = matches!(way, Way::Replay | Way::ReplayAside);
-    let news = if replayed { rewriting(repo, state, &after, &old)? } else { Vec::new() };
-    news.iter().for_each(|event| after.apply(&store::now(event.clone())));
+    let new_base = replayed.then(|| base_after_replay(repo, state, &after.tip, &old)).transpose()?;
+    let new_tip = after.tip.clone();
+    let take_copies = |store: &mut RunStore| {
+        let Some(base) = new_base.clone() else { return Ok(()) };
+        store.begin(base, state.from.clone())?;
+        store.take_whole_history(repo, &new_tip)
+    };
+    take_copies(&mut rehearsal)?;
+    let after = rehearsal.state;
     let books = Books::commit(repo, &after, &busy)?;
     let tip = books.commit.as_ref().map_or(&after.tip, |commit| &commit.rev).clone();
     let moves_run_branch = match way {
@@ -104,22 +111,19 @@ pub async fn merge(
     let mut rescued = None;
     if moves_run_branch && way != Way::FastForward {
         rescued = run_commits.rescue(&[(state.name.branch(), state.tip.commit.clone())])?.pop();
-        store.record(Event::Followed { commit: old.commit.clone() })?;
-        store.sync()?;
+        store.follow(&old)?;
     }
     if moves_run_branch && branch::advance(repo, state, &tip)? {
         move_task_branches(repo, state, &after)?;
-        news.into_iter().try_for_each(|event| store.record(event).map(drop))?;
+        take_copies(store)?;
         // Where the branch had all of the run and more, the journal has yet to learn of what lies between.
         if let Some(commit) = books.commit.clone().filter(|commit| commit.parent == store.state.tip) {
-            store.record(Event::Landed { commit: Box::new(commit) })?;
+            store.landed(commit)?;
         }
     }
     store.reconcile(repo)?;
     let (books, written) = books.write(store)?;
-    if store.state.merged_into() != Some(&branch) || !written.iter().all(|path| store.state.has_written(path)) {
-        store.record(Event::Merged { into: branch.clone(), books: written })?;
-    }
+    store.merged(branch.clone(), written)?;
     store.sync()?;
     let Comparison { missing, squashes, left_out, .. } = comparison;
     let squashes = squashes.into_iter().map(|(squash, _)| squash.rev).collect();
@@ -208,25 +212,21 @@ fn is_here(repo: &Repo, branch: &str) -> Result<bool> {
         .hint("Nothing has changed. Finish any rebase or bisection there, and run `git sdd merge` in that checkout."))
 }
 
-/// What the journal has to learn when the run branch is replaced by its copy on `old`, the tip of `after`.
-fn rewriting(repo: &Repo, state: &RunState, after: &RunState, old: &Rev) -> Result<Vec<Event>> {
-    let copies = commits(repo, after)?;
-    let earlier = repo.stamped(&state.base.commit, None)?.iter().filter(|commit| state.owns(commit)).count();
-    // The run begins under its first checkpoint if the branch had that already, and else with the first copy.
-    let base = match copies.get(earlier).map(|first| first.on_branch().1) {
+/// The run's base once its branch is replaced by copies that lie on `old` and end at `tip`.
+fn base_after_replay(repo: &Repo, state: &RunState, tip: &Rev, old: &Rev) -> Result<Rev> {
+    let copies = branch::plan_commits(repo, state, tip)?;
+    let earlier = branch::plan_commits(repo, state, &state.base)?.len();
+    // The run begins under its first checkpoint if the branch had that already, and else under the first copy.
+    Ok(match copies.get(earlier).map(|first| first.on_branch().1) {
         Some(parent) if repo.is_ancestor(&parent.commit, &old.commit)? => parent.clone(),
         _ => old.clone(),
-    };
-    Ok(vec![
-        Event::Began { base, from: state.from.clone() },
-        Event::Reconciled { tip: after.tip.clone(), commits: copies, complete: true },
-    ])
+    })
 }
 
 /// A task's own branch goes with its checkpoint, unless the user has taken it up.
 fn move_task_branches(repo: &Repo, before: &RunState, after: &RunState) -> Result<()> {
     for task in 0..before.tasks.len() {
-        let branch = before.name.task_branch(&before.task_spec(task).id);
+        let branch = before.task_branch(task);
         if let (Some((old, _)), Some((new, _))) = (before.checkpoint(task), after.checkpoint(task))
             && old.rev != new.rev
             && repo.checked_out_at(&branch)?.is_none()

@@ -8,13 +8,14 @@ pub mod doctor;
 pub mod init;
 mod losses;
 mod merge;
+pub mod next;
 mod plan;
 mod pr;
 mod project_check;
 mod read_only_agents;
-mod redo;
 mod replay;
 mod revert;
+pub mod submit;
 mod verify;
 mod writeback;
 
@@ -25,7 +26,6 @@ pub use merge::{Merged, merge};
 pub use plan::PlanRequest;
 pub use pr::{Opened, Proposal};
 pub use read_only_agents::{Drafted, ReadOnlyAgents};
-pub use redo::reopen;
 pub use revert::{Cause, Refusal, Reverted, revert};
 pub use verify::verify;
 pub use writeback::Book;
@@ -34,18 +34,15 @@ use std::collections::BTreeSet;
 
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::id::TaskId;
 use crate::plan::Check;
 use crate::plan::commands::directory_of;
-use crate::run::{Commit, Event, RunState, Trailers};
+use crate::run::{Commit, RunState, Trailers, name_tasks as tasks};
 use crate::store::RunStore;
 use crate::store::branch;
 
 /// The plan's commits on the run branch, oldest first.
 fn commits(repo: &Repo, state: &RunState) -> Result<Vec<Commit>> {
-    let mut commits = repo.stamped(&state.tip.commit, None)?;
-    commits.retain(|commit| state.owns(commit));
-    Ok(commits)
+    branch::plan_commits(repo, state, &state.tip)
 }
 
 /// Moves the run branch to a commit that was made on its tip.
@@ -53,7 +50,7 @@ fn append(repo: &Repo, store: &mut RunStore, commit: &Commit) -> Result<()> {
     if !branch::advance(repo, &store.state, &commit.rev)? {
         return Err(Error::failure(format!("{} has moved meanwhile", store.state.name.branch())).hint("Try again."));
     }
-    store.record(Event::Landed { commit: Box::new(commit.clone()) })?;
+    store.landed(commit.clone())?;
     store.sync()
 }
 
@@ -102,10 +99,4 @@ fn ensure_presentable(repo: &Repo, state: &RunState, force: bool) -> Result<()> 
     let Some(check) = red.first() else { return Ok(()) };
     Err(Error::failure(format!("the run has turned the project check red: `{check}` fails on {}", state.name.branch()))
         .hint("Nothing has changed. `git sdd bisect -- CMD` names the task; --force takes the branch as it is."))
-}
-
-/// "task 3", "tasks 3, 4".
-fn tasks<'a>(ids: impl IntoIterator<Item = &'a TaskId>) -> String {
-    let ids: Vec<_> = ids.into_iter().map(TaskId::as_str).collect();
-    format!("task{} {}", if ids.len() == 1 { "" } else { "s" }, ids.join(", "))
 }

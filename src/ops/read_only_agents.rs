@@ -2,20 +2,19 @@
 
 use std::cell::Cell;
 
-use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::brief::{self, Document};
 use crate::agent::{Answer, Failure, ReplyBody, Role, Usage, survey};
 use crate::config::{Agent, Choices, Team};
-use crate::controller::{StepContext, is_installed, read_config};
-use crate::error::{Doing, Error, ErrorKind, Result};
+use crate::controller::{StepContext, call_variables, is_installed, read_config};
+use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
 use crate::id::Rev;
 use crate::plan::Tier;
 use crate::plan::{self, Plan};
 use crate::run::job::{JobKind, Outcome};
-use crate::store::locate;
+use crate::store::branch;
 use crate::worker::redirect;
 
 /// How often an explorer is asked, if it crashes or gives no readable reply.
@@ -40,7 +39,7 @@ impl ReadOnlyAgents {
     /// Creates nothing.
     pub fn new(repo: Repo, flags: &Choices) -> Result<Self> {
         let config = read_config(&repo, flags)?;
-        let head = locate::head(&repo)?;
+        let head = branch::head(&repo)?;
         let team = Team::available(&config, &|program| is_installed(&repo, program))?;
         let context = StepContext::new(repo, config)?;
         context.check_launchers(&head)?;
@@ -125,39 +124,22 @@ impl ReadOnlyAgents {
         if briefs.is_empty() {
             return Ok(Vec::new());
         }
-        let context = &self.context;
         let agent = self.agent(role)?;
-        let mut steps = JoinSet::new();
-        let lease = context.pool.lease()?;
-        for (at, brief) in briefs.into_iter().enumerate() {
-            let mut call = context.call(agent, role, tier(role), brief);
-            let env = [("SDD_RUN", String::new()), ("SDD_TASK", String::new()), ("SDD_ATTEMPT", attempt.to_string())];
-            call.env = env.map(|(name, value)| (name.to_owned(), value)).into();
-            let job = context.job(&self.head, &[], format!("refs/sdd/+{role}/step"), JobKind::Consult(call))?;
-            let runner = context.runner.clone();
-            let slot = lease.slot();
-            let cancel = self.cancel.clone();
-            steps.spawn(async move { (at, runner.perform(job, slot, None, |_| {}, cancel).await) });
-        }
-        let mut outcomes = Vec::new();
-        while let Some(joined) = steps.join_next().await {
-            outcomes.push(joined.doing(|| "finish a step")?);
-        }
-        outcomes.sort_by_key(|(at, _)| *at);
-        outcomes.into_iter().map(|(_, outcome)| self.hear(agent, outcome?)).collect()
+        let job = |brief| {
+            let mut call = self.context.call(agent, role, tier(role), brief);
+            call.env = call_variables("", "", attempt);
+            self.context.job(&self.head, &[], format!("refs/sdd/+{role}/step"), JobKind::Consult(call))
+        };
+        let jobs = briefs.into_iter().map(job).collect::<Result<_>>()?;
+        let outcomes = self.context.run_jobs(&agent.name, jobs, &self.cancel).await?;
+        outcomes.into_iter().map(|outcome| self.hear(agent, outcome)).collect()
     }
 
     fn hear(&self, agent: &Agent, outcome: Outcome) -> Result<ReplyBody> {
         let reply = match outcome {
             Outcome::Consulted(reply) => reply,
             Outcome::Lost(detail) => return Ok(ReplyBody::Failed(Failure::Crashed { detail })),
-            Outcome::Tampered(changes) => {
-                let message =
-                    format!("git's hooks or configuration changed while {} ran:\n{}", agent.name, changes.join("\n"));
-                return Err(Error::new(ErrorKind::NeedsPerson, message)
-                    .hint("They can run code as you. Undo each change that is not your own."));
-            }
-            _ => return Err(Error::failure(format!("{} was interrupted", agent.name))),
+            _ => return Err(Error::failure(format!("{} gave no reply", agent.name))),
         };
         let mut usage = self.usage.get();
         usage += reply.usage;

@@ -6,9 +6,8 @@ use super::{run_paths, tasks};
 use crate::error::{Error, Result};
 use crate::git::{Author, Original, TreeMerge};
 use crate::id::Rev;
-use crate::plan::Check;
 use crate::run::job::{CheckEnd, CheckResult};
-use crate::run::{Commit, RunState, Trailers, red_concern, waiver};
+use crate::run::{CheckSummary, Commit, RunState, Trailers, red_concern, waiver};
 use crate::store::{Comparison, Counterpart, Missing};
 
 pub(super) struct Replay<'a> {
@@ -173,26 +172,10 @@ fn note_failures(failing: &mut Vec<NewFailure>, results: &[CheckResult], name: &
 
 /// The commit's stamp, saying what its checks have just shown.
 fn restamp(checked: &CheckedCommit, is_forced: bool) -> Trailers {
-    let mut checks = Vec::new();
-    let mut red = Vec::new();
-    let mut unjudged = Vec::new();
-    for result in &checked.results {
-        let check = result.check.clone();
-        match (result.end, matches!(check, Check::Fails { .. })) {
-            (CheckEnd::Unjudged, _) => unjudged.push(check),
-            _ if checks.contains(&check) => {}
-            (CheckEnd::Passed, false) => checks.push(check),
-            (CheckEnd::Passed, true) | (_, false) => {
-                checks.push(check.clone());
-                red.push(check);
-            }
-            // It had to fail and did not, so the tree is neither red nor as the plan has it.
-            (_, true) => {}
-        }
-    }
+    let summary = CheckSummary::of(&checked.results);
     match checked.commit.trailers.clone() {
         Trailers::Task(mut checkpoint) => {
-            for mended in checkpoint.red.iter().filter(|check| !red.contains(check)) {
+            for mended in checkpoint.red.iter().filter(|check| !summary.red.contains(check)) {
                 checkpoint.concerns.retain(|concern| *concern != red_concern(mended));
             }
             for failure in checked.surprises() {
@@ -204,12 +187,10 @@ fn restamp(checked: &CheckedCommit, is_forced: bool) -> Trailers {
                 }
                 checkpoint.with_concerns = true;
             }
-            checkpoint.unjudged.extend(unjudged);
-            checkpoint.checks = checks;
-            checkpoint.red = red;
+            checkpoint.set_checks(summary);
             Trailers::Task(checkpoint)
         }
-        Trailers::Reverts { task, .. } => Trailers::Reverts { task, checks, red },
+        Trailers::Reverts { task, .. } => Trailers::Reverts { task, checks: summary.checks, red: summary.red },
         Trailers::Books => Trailers::Books,
     }
 }

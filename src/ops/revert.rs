@@ -4,14 +4,14 @@ use std::slice;
 
 use super::commit_checker::{CommitChecker, Trial};
 use super::{append, commits, ensure_begun, run_paths, tasks};
-use crate::controller::land;
+use crate::controller::NewCommit;
 use crate::error::{Error, Result};
 use crate::git::TreeMerge;
 use crate::id::{Rev, TaskId};
 use crate::plan::Check;
 use crate::plan::wording::distinct;
 use crate::run::job::{CheckEnd, CheckResult};
-use crate::run::{Commit, RunState, Trailers};
+use crate::run::{CheckSummary, Commit, RunState, Trailers};
 use crate::store::RunStore;
 use crate::store::branch;
 
@@ -118,16 +118,15 @@ impl Undoing<'_> {
         }
 
         // A task's own check that the plan has since outgrown says nothing of this commit.
-        checks.retain(|check| {
-            project.contains(check)
-                || results.iter().any(|result| result.check == *check && result.end == CheckEnd::Passed)
-        });
-        let red = red.into_iter().filter(|check| checks.contains(check)).collect();
+        let says_something = |result: &&CheckResult| {
+            project.contains(&result.check) || (checks.contains(&result.check) && result.end == CheckEnd::Passed)
+        };
+        let CheckSummary { checks, red, .. } = CheckSummary::of(results.iter().filter(says_something));
         let undoes: String =
             self.own.iter().rev().map(|it| format!("This reverts commit {}.\n", it.rev.commit)).collect();
         let message = format!("Revert \"{}\"\n\n{undoes}", self.own[0].subject);
         let stamp = Trailers::Reverts { task: id.clone(), checks, red };
-        land::commit(repo, &author, state, &state.tip, &undone.tree, &message, &stamp).map(Box::new).map(Reverted::By)
+        NewCommit::on_tip(state, undone.tree, &message, &stamp).create(repo, &author).map(Box::new).map(Reverted::By)
     }
 
     /// `at` without what it has of the task, or the paths that conflict.

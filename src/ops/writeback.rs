@@ -5,13 +5,13 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use crate::atomic;
-use crate::controller::land;
+use crate::controller::NewCommit;
 use crate::controller::{book_digests, book_entries};
 use crate::error::{Doing, Error, Result};
 use crate::git::{Content, Repo};
 use crate::plan::Format;
 use crate::plan::writeback::{self, TaskRecord};
-use crate::run::{Commit, Event, RunState, Trailers};
+use crate::run::{Commit, RunState, Trailers};
 use crate::slots::disk;
 use crate::store::{RunStore, is_replaced, read_plan};
 
@@ -72,7 +72,7 @@ impl<'a> Books<'a> {
             let tree = repo.tree_with(&state.tip, &files)?;
             let message = format!("chore: record the run {}", state.name);
             books.commit =
-                Some(land::commit(repo, &repo.author()?, state, &state.tip, &tree, &message, &Trailers::Books)?);
+                Some(NewCommit::on_tip(state, tree, &message, &Trailers::Books).create(repo, &repo.author()?)?);
         }
         Ok(books)
     }
@@ -110,7 +110,7 @@ impl<'a> Books<'a> {
         }
         if !written.is_empty() {
             known.extend(book_digests(repo, state).into_iter().filter(|(path, _)| written.contains(path)));
-            store.record(Event::Read { books: known })?;
+            store.set_progress_file_digests(known)?;
         }
         self.done.extend(written.into_iter().map(Book::Written));
         let mut behind = unwritten(repo, &store.state)?;

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Fingerprint;
+use super::job::{CheckEnd, CheckResult};
 use crate::id::{Digest, PlanId, Rev, RunName, TaskId};
 use crate::plan::Check;
 use crate::plan::forge;
@@ -98,7 +99,41 @@ pub struct Checkpoint {
     pub notes: Vec<String>,
 }
 
+/// What a commit's trailers say of the checks that ran on its tree. The fields mean what they do in [`Checkpoint`].
+#[derive(Default)]
+pub struct CheckSummary {
+    pub checks: Vec<Check>,
+    pub red: Vec<Check>,
+    pub unjudged: Vec<Check>,
+}
+
+impl CheckSummary {
+    pub fn of<'a>(results: impl IntoIterator<Item = &'a CheckResult>) -> Self {
+        let mut summary = Self::default();
+        results.into_iter().for_each(|result| summary.add(&result.check, result.end));
+        summary
+    }
+
+    pub(super) fn add(&mut self, check: &Check, end: CheckEnd) {
+        let must_fail = matches!(check, Check::Fails { .. });
+        if end == CheckEnd::Unjudged {
+            self.unjudged.push(check.clone());
+        } else if !(self.checks.contains(check) || must_fail && end.is_failure()) {
+            // A command that had to fail and did not is left out: the tree is neither red nor as the plan has it.
+            self.checks.push(check.clone());
+            self.red.extend((must_fail || end.is_failure()).then(|| check.clone()));
+        }
+    }
+}
+
 impl Checkpoint {
+    /// A criterion that was left for a person to judge stays so, since checks that run again do not include it.
+    pub fn set_checks(&mut self, summary: CheckSummary) {
+        self.checks = summary.checks;
+        self.red = summary.red;
+        self.unjudged.extend(summary.unjudged);
+    }
+
     pub fn is_self_reviewed(&self) -> bool {
         self.reviews.iter().any(|review| review.contains(SELF_REVIEW))
     }

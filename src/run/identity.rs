@@ -4,61 +4,11 @@
 //! commits belong to a plan. This module compares plans; it does not know what has been merged.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
-use super::{Commit, Landing, RunState, Trailers};
-use crate::id::{Digest, PlanId, TaskId};
+use super::{Commit, Fingerprint, Landing, RunState, Trailers};
+use crate::id::{Digest, TaskId};
 use crate::plan::wording::among;
 use crate::plan::{Format, Plan, Task};
-
-/// Enough of a digest to tell apart the plans that one path has held.
-const DIGITS: usize = 12;
-const NO_TITLE: &str = "none";
-
-/// Short hashes of the two things that a plan is recognised by.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Fingerprint {
-    title: Option<Digest>,
-    first_task: Digest,
-}
-
-impl Fingerprint {
-    pub fn of(plan: &Plan) -> Self {
-        // Ralph's title names the project and never changes. Its branch names the feature.
-        let title = plan.branch.iter().chain([&plan.title]).find(|title| !title.is_empty());
-        Self::new(title.map(String::as_str), plan.tasks.first().map(|task| &task.hash))
-    }
-
-    fn new(title: Option<&str>, first_task: Option<&Digest>) -> Self {
-        Self {
-            title: title.map(|title| shortened(&Digest::of([title]))),
-            first_task: first_task.map(shortened).unwrap_or_default(),
-        }
-    }
-
-    /// The id for a plan that is first run with this fingerprint. Two clones give one plan the same id.
-    pub fn plan_id(&self) -> PlanId {
-        shortened(&Digest::of([self.to_string()])).as_str().into()
-    }
-
-    /// Reads what [`fmt::Display`] writes.
-    pub(super) fn parse(text: &str) -> Option<Self> {
-        let (title, first_task) = text.split_once(' ')?;
-        Some(Self { title: (title != NO_TITLE).then(|| title.into()), first_task: first_task.into() })
-    }
-}
-
-impl fmt::Display for Fingerprint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.title.as_ref().map_or(NO_TITLE, Digest::as_str), self.first_task)
-    }
-}
-
-fn shortened(digest: &Digest) -> Digest {
-    digest.as_str().get(..DIGITS).unwrap_or(digest.as_str()).into()
-}
 
 /// What is on record of a plan that has been run.
 #[derive(Debug, Default)]

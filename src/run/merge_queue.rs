@@ -1,7 +1,7 @@
-//! Where tasks stand toward each other: what each still waits for, and the line of candidates.
+//! Where tasks stand toward each other: what each one still waits for, and the queue of candidates that want to land.
 //!
-//! A candidate joins the line when its scope holds, and is carried onto the one before it. So it is
-//! checked once, on the very tree that it will land as, while those ahead of it are still in review.
+//! A candidate joins the queue when its scope holds, and is carried onto the candidate before it. So it is checked
+//! once, on the very tree that it will land as, while the candidates ahead of it are still in review.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -12,9 +12,9 @@ use crate::id::Rev;
 pub(super) struct Waits<'a> {
     state: &'a RunState,
     pub settled: Vec<bool>,
-    /// Only for the settled tasks that themselves follow unsettled ones.
+    /// What each settled task would still wait for. Only those that follow an unsettled task have an entry.
     behind: HashMap<usize, Vec<usize>>,
-    /// What the tasks that run out of turn wait for, in place of their needs.
+    /// What the tasks that the user has named wait for, in place of their usual dependencies.
     named: HashMap<usize, Vec<usize>>,
 }
 
@@ -62,41 +62,44 @@ impl<'a> Waits<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Fate {
     Landed,
-    InLine,
+    Queued,
     Superseded,
 }
 
 pub(super) struct MergeQueue<'a> {
     state: &'a RunState,
-    /// In the order in which they will land.
+    /// The candidates, in the order in which they will land.
     pub tasks: Vec<usize>,
-    /// How many, from the front, already rest on the one before.
+    /// How many candidates, counted from the front, already rest on the one before them.
     pub aligned: usize,
 }
 
 impl<'a> MergeQueue<'a> {
-    /// A candidate whose predecessor is not among `candidates` stays out: it never lands without it.
+    /// A candidate stays out while a task that it waits for is not among `candidates`, since it cannot land first.
     pub fn new(state: &'a RunState, waits: &Waits, mut candidates: Vec<usize>) -> Self {
-        candidates.sort_by_key(|task| (state.tasks[*task].current.ticket, state.task_spec(*task).rank));
-        let mut line = Self { state, tasks: Vec::new(), aligned: 0 };
-        while let Some(at) = candidates.iter().position(|task| waits.of(*task).all(|need| line.tasks.contains(&need))) {
-            line.tasks.push(candidates.remove(at));
+        candidates.sort_by_key(|task| {
+            (state.tasks[*task].candidate().map(|it| it.queue.ticket), state.task_spec(*task).rank)
+        });
+        let mut queue = Self { state, tasks: Vec::new(), aligned: 0 };
+        while let Some(at) = candidates.iter().position(|task| waits.of(*task).all(|need| queue.tasks.contains(&need)))
+        {
+            queue.tasks.push(candidates.remove(at));
         }
-        line.aligned = (0..line.tasks.len())
+        queue.aligned = (0..queue.tasks.len())
             .take_while(|at| {
-                state.tasks[line.tasks[*at]].work.as_ref().is_some_and(|w| w.base.tree == line.before(*at).tree)
+                state.tasks[queue.tasks[*at]].work().is_some_and(|w| w.base.tree == queue.before(*at).tree)
             })
             .count();
-        line
+        queue
     }
 
     /// What the candidate at this position has to rest on.
     pub fn before(&self, position: usize) -> &'a Rev {
-        let ahead = position.checked_sub(1).and_then(|ahead| self.state.tasks[self.tasks[ahead]].work.as_ref());
+        let ahead = position.checked_sub(1).and_then(|ahead| self.state.tasks[self.tasks[ahead]].work());
         ahead.map_or(&self.state.tip, |work| &work.rev)
     }
 
-    /// How much of the line holds all of `needs`, if that much of it is aligned.
+    /// How many candidates from the front it takes to include all of `needs`. `None` if one is not aligned yet.
     pub fn reach(&self, mut needs: impl Iterator<Item = usize>) -> Option<usize> {
         needs.try_fold(0, |reach, need| {
             Some(reach.max(self.tasks[..self.aligned].iter().position(|task| *task == need)? + 1))
@@ -107,7 +110,7 @@ impl<'a> MergeQueue<'a> {
         if self.state.tips.contains(&base.tree) {
             Fate::Landed
         } else if (1..=self.tasks.len()).any(|position| self.before(position).tree == base.tree) {
-            Fate::InLine
+            Fate::Queued
         } else {
             Fate::Superseded
         }

@@ -1,32 +1,58 @@
-//! A run as a value. [`State::apply`] folds the journal's events into facts, and [`decide`] turns the
-//! facts into the next actions. All policy is on the deciding side, so an old journal replays the same
-//! under new rules.
+//! A run as a value, and all of its policy. Nothing here has an effect.
+//!
+//! [`RunState::apply`] folds the journal's events into facts, and [`decide()`] turns the facts into the next actions.
+//! `apply` judges nothing, so an old journal replays the same under new rules.
+//!
+//! - What is stored: `event`, `spec`, `job`, `question`, `checkpoint` and `fingerprint`.
+//! - The facts: `state`, `task`, `attempt` and `landing`. Only `apply` changes them.
+//! - The policy: `decide`, with `gates`, `merge_queue`, `ownership`, `checks`, `agents`, `capacity`, `slot_use`,
+//!   `approval`, `selection`, `manual`, `identity` and `draft`. `rules` holds the settings that it goes by.
 
+mod agents;
 mod apply;
+mod approval;
+mod attempt;
+mod capacity;
 mod checkpoint;
+mod checks;
 mod decide;
+mod draft;
 mod event;
+mod fingerprint;
 mod gates;
 mod identity;
 pub(crate) mod job;
+mod landing;
 mod manual;
 mod merge_queue;
+mod ownership;
 mod question;
 mod rules;
+mod selection;
+mod slot_use;
 mod spec;
 mod state;
+mod status;
 mod summary;
 mod task;
 #[cfg(test)]
 mod tests;
 
-pub use checkpoint::{Checkpoint, Commit, PlanOrigin, SELF_REVIEW, SquashCommit, Trailers, red_concern, waiver};
+pub use attempt::{Attempt, Candidate, Submission};
+pub use checkpoint::{
+    CheckSummary, Checkpoint, Commit, PlanOrigin, SELF_REVIEW, SquashCommit, Trailers, red_concern, waiver,
+};
+pub use checks::CheckPlan;
 pub use decide::{Action, decide};
+pub use draft::CheckpointDraft;
 pub use event::{Decision, Event, Implementer, JournalEntry, Purpose, RunEnd, Suite};
-pub use identity::{EarlierPlan, Fingerprint};
+pub use fingerprint::Fingerprint;
+pub use identity::EarlierPlan;
+pub use landing::Landing;
 pub use question::{Choice, Question, QuestionKind, Response};
 pub use rules::{Reviewers, Rules};
+pub use selection::name_tasks;
 pub use spec::{Dependency, RunSpec, TaskSpec};
-pub use state::{Landing, REVIEWERS, RunState, Shortage, Step};
-pub use summary::{RunStatus, TaskStatus};
-pub use task::{Attempt, TaskState};
+pub use state::{REVIEWERS, RunState, Shortage, Step};
+pub use status::{RunStatus, TaskStatus};
+pub use task::{ManualWorktree, TaskState};

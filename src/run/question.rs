@@ -1,9 +1,15 @@
-//! Questions as saved state: their kinds and options. Their wording is the view's.
+//! The questions that a run can ask: their kinds, their options, and what each answer does.
+//!
+//! To add a kind, add a variant to [`QuestionKind`] and raise it in `gates.rs` or `decide.rs`. The compiler then asks
+//! for its row in the two tables here, and for its wording in `view/question/`.
+
+#![deny(clippy::wildcard_enum_match_arm)]
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::TaskStatus;
 use crate::agent::{ExtraFile, Finding, Role};
 use crate::error::{Error, Result};
 use crate::id::{QuestionId, TaskId};
@@ -83,91 +89,166 @@ pub enum QuestionKind {
     Budget,
 }
 
+/// Who has to wait while a question is open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Blocks {
+    /// Only the question's task waits. A person may take that task over, which settles the question.
+    Task,
+    /// Only the question's task waits, and a person may not take it over either.
+    TaskEvenByHand,
+    /// No agent starts a new task. A person needs no capacity and no budget, and may take any.
+    Agents,
+    /// No new task starts. A person may take over the question's own task, and no other.
+    Run,
+    Everything,
+}
+
+/// What an answer does to the facts. `apply/answers.rs` carries it out.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Effect<'a> {
+    Approve,
+    Skip,
+    /// The task goes to an implementer, with any work so far.
+    Requeue,
+    RunWithoutDependency,
+    AcknowledgeTampering {
+        skip: bool,
+    },
+    ForgetLostWorkers,
+    GrantRevision,
+    AcceptWork,
+    /// The check runs again, and if it still fails the task is revised.
+    InsistOnCheck,
+    WaiveChecks(&'a [CheckResult]),
+    GrantPaths(&'a [String]),
+    DenyPaths(&'a [String]),
+    ReviewAgain,
+    /// The implementer is told to mend what a reviewer called a flaw in the plan.
+    InsistOnRevision,
+    WaiveReview,
+    CheckTipAgain,
+    AcceptRedStart,
+    AcceptRedEnd,
+    WaitForCapacity,
+    SelfReview,
+    Push,
+    ClearConcerns,
+    ConfirmStep,
+}
+
 impl QuestionKind {
-    pub fn name(&self) -> &'static str {
+    /// The name that users and scripts see, who has to wait, and the status of the question's task.
+    fn properties(&self) -> (&'static str, Blocks, TaskStatus) {
+        use TaskStatus::{Blocked, NeedsContext, Rejected};
         match self {
-            Self::Approval => "approval",
-            Self::Context { .. } => "context",
-            Self::Blocked { .. }
-            | Self::Denied { .. }
-            | Self::Held
-            | Self::Orphan { .. }
-            | Self::Tampered { .. }
-            | Self::Lost { .. } => "blocked",
-            Self::Revisions { .. } => "revisions",
-            Self::Check { .. } => "check",
-            Self::Scope { .. } => "scope",
-            Self::NoVerdict { .. } | Self::PlanFlaw { .. } => "review",
-            Self::RedAtStart { .. } | Self::RedAtEnd { .. } => "red",
-            Self::Capacity => "capacity",
-            Self::Concerns { .. } => "concerns",
-            Self::Step { .. } => "step",
-            Self::Budget => "budget",
+            Self::Approval => ("approval", Blocks::Run, Blocked),
+            Self::Context { .. } => ("context", Blocks::Task, NeedsContext),
+            Self::Blocked { .. } | Self::Denied { .. } | Self::Lost { .. } => ("blocked", Blocks::Run, Blocked),
+            Self::Held => ("blocked", Blocks::Task, Blocked),
+            Self::Orphan { .. } => ("blocked", Blocks::TaskEvenByHand, Blocked),
+            Self::Tampered { .. } => ("blocked", Blocks::Everything, Blocked),
+            Self::Revisions { .. } => ("revisions", Blocks::Task, Rejected),
+            Self::Check { .. } => ("check", Blocks::Task, Blocked),
+            Self::Scope { .. } => ("scope", Blocks::Task, Blocked),
+            Self::NoVerdict { .. } | Self::PlanFlaw { .. } => ("review", Blocks::Task, Blocked),
+            Self::RedAtStart { .. } | Self::RedAtEnd { .. } => ("red", Blocks::Run, Blocked),
+            Self::Capacity => ("capacity", Blocks::Agents, Blocked),
+            Self::Concerns { .. } => ("concerns", Blocks::Run, Blocked),
+            Self::Step { .. } => ("step", Blocks::Run, Blocked),
+            Self::Budget => ("budget", Blocks::Agents, Blocked),
         }
     }
 
-    /// Whether no new task starts while it is open.
+    pub fn name(&self) -> &'static str {
+        self.properties().0
+    }
+
+    pub(super) fn blocks(&self) -> Blocks {
+        self.properties().1
+    }
+
+    pub(super) fn task_status(&self) -> TaskStatus {
+        self.properties().2
+    }
+
+    /// Whether no agent starts a new task while the question is open.
     pub(super) fn stops_the_run(&self) -> bool {
-        !matches!(
-            self,
-            Self::Context { .. }
-                | Self::Held
-                | Self::Orphan { .. }
-                | Self::Revisions { .. }
-                | Self::Check { .. }
-                | Self::Scope { .. }
-                | Self::NoVerdict { .. }
-                | Self::PlanFlaw { .. }
-        )
+        !matches!(self.blocks(), Blocks::Task | Blocks::TaskEvenByHand)
     }
 }
 
 impl Question {
-    /// A `context` question also takes text alone.
-    pub fn options(&self) -> &'static [Choice] {
-        use Choice::*;
-        match self.kind {
-            QuestionKind::Approval => &[Approve],
-            QuestionKind::Context { .. } => &[Skip],
-            QuestionKind::Tampered { .. } | QuestionKind::Lost { .. } if self.task.is_none() => &[Retry],
-            QuestionKind::Blocked { .. }
-            | QuestionKind::Denied { .. }
-            | QuestionKind::Held
-            | QuestionKind::Orphan { .. }
-            | QuestionKind::Tampered { .. }
-            | QuestionKind::Lost { .. } => &[Retry, Skip],
-            QuestionKind::Revisions { .. } | QuestionKind::NoVerdict { .. } | QuestionKind::PlanFlaw { .. } => {
-                &[Retry, Accept, Skip]
+    /// Every answer that the question takes, with its effect. `None` stands for an answer in words alone.
+    pub(super) fn answers(&self) -> Vec<(Option<Choice>, Effect<'_>)> {
+        use Effect::*;
+        let option = |choice, effect| (Some(choice), effect);
+        let retry = |effect| option(Choice::Retry, effect);
+        let skip = option(Choice::Skip, Skip);
+        let mut answers = match &self.kind {
+            QuestionKind::Approval => vec![option(Choice::Approve, Approve)],
+            QuestionKind::Context { .. } => vec![(None, Requeue), skip],
+            QuestionKind::Blocked { .. } | QuestionKind::Denied { .. } | QuestionKind::Held => {
+                vec![retry(Requeue), skip]
             }
-            QuestionKind::Check { .. } => &[Retry, Waive, Skip],
-            QuestionKind::Scope { .. } => &[Grant, Deny],
-            QuestionKind::RedAtStart { .. } | QuestionKind::RedAtEnd { .. } => &[Retry, Continue],
-            QuestionKind::Capacity => &[Wait, SelfReview, Push],
-            QuestionKind::Concerns { .. } | QuestionKind::Step { .. } => &[Continue],
-            QuestionKind::Budget => &[],
-        }
+            QuestionKind::Orphan { .. } => vec![retry(RunWithoutDependency), skip],
+            QuestionKind::Tampered { .. } => vec![
+                retry(AcknowledgeTampering { skip: false }),
+                option(Choice::Skip, AcknowledgeTampering { skip: true }),
+            ],
+            QuestionKind::Lost { .. } => vec![retry(ForgetLostWorkers), skip],
+            QuestionKind::Revisions { .. } => vec![retry(GrantRevision), option(Choice::Accept, AcceptWork), skip],
+            QuestionKind::Check { failed, .. } => {
+                vec![retry(InsistOnCheck), option(Choice::Waive, WaiveChecks(failed)), skip]
+            }
+            QuestionKind::Scope { paths, .. } => {
+                vec![option(Choice::Grant, GrantPaths(paths)), option(Choice::Deny, DenyPaths(paths))]
+            }
+            QuestionKind::NoVerdict { .. } => vec![retry(ReviewAgain), option(Choice::Accept, WaiveReview), skip],
+            QuestionKind::PlanFlaw { .. } => vec![retry(InsistOnRevision), option(Choice::Accept, WaiveReview), skip],
+            QuestionKind::RedAtStart { .. } => vec![retry(CheckTipAgain), option(Choice::Continue, AcceptRedStart)],
+            QuestionKind::RedAtEnd { .. } => vec![retry(CheckTipAgain), option(Choice::Continue, AcceptRedEnd)],
+            QuestionKind::Capacity => vec![
+                option(Choice::Wait, WaitForCapacity),
+                option(Choice::SelfReview, SelfReview),
+                option(Choice::Push, Push),
+            ],
+            QuestionKind::Concerns { .. } => vec![option(Choice::Continue, ClearConcerns)],
+            QuestionKind::Step { .. } => vec![option(Choice::Continue, ConfirmStep)],
+            // Only a higher budget settles it.
+            QuestionKind::Budget => Vec::new(),
+        };
+        // A question about the run as a whole has no task to skip.
+        answers.retain(|(choice, _)| self.task.is_some() || *choice != Some(Choice::Skip));
+        answers
     }
 
-    /// The response that `option` and `text` make, or why they do not answer this question.
+    pub fn options(&self) -> Vec<Choice> {
+        self.answers().into_iter().filter_map(|(choice, _)| choice).collect()
+    }
+
+    /// The response that `option` and `text` make, or an error that says why they do not answer this question.
     pub fn respond(&self, option: Option<&str>, text: Option<&str>) -> Result<Response> {
-        let text = text.map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned);
-        let choice = option.and_then(|key| self.options().iter().find(|c| c.key().eq_ignore_ascii_case(key)).copied());
-        let in_words = matches!(self.kind, QuestionKind::Context { .. });
-        if choice.is_some() || (in_words && option.is_none() && text.is_some()) {
-            return Ok(Response { question: self.id, choice, text });
-        }
         let id = self.id;
-        let keys = self.options().iter().map(|choice| choice.key()).collect::<Vec<_>>().join("|");
-        let cure = match self.kind {
-            QuestionKind::Budget => "Run again with a higher --budget or --token-budget.".to_owned(),
-            _ if in_words => format!("Type `git sdd answer {id} -m TEXT`, or `git sdd answer {id} skip`."),
-            _ => format!("Type `git sdd answer {id} {keys}`."),
+        let options = self.options();
+        let text = text.map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned);
+        let choice = option.and_then(|key| options.iter().find(|it| it.key().eq_ignore_ascii_case(key)).copied());
+        let takes_words = self.answers().iter().any(|(choice, _)| choice.is_none());
+        if choice.is_some() || (takes_words && option.is_none() && text.is_some()) {
+            return Ok(Response { question: id, choice, text });
+        }
+        let keys = options.iter().map(|choice| choice.key()).collect::<Vec<_>>().join("|");
+        let hint = if self.kind == QuestionKind::Budget {
+            "Run again with a higher --budget or --token-budget.".to_owned()
+        } else if takes_words {
+            format!("Type `git sdd answer {id} -m TEXT`, or `git sdd answer {id} {keys}`.")
+        } else {
+            format!("Type `git sdd answer {id} {keys}`.")
         };
         Err(match option {
             Some(key) => Error::usage(format!("`{key}` is not an option of {id}, a {} question", self.kind.name())),
             None => Error::usage(format!("{id}, a {} question, needs an answer", self.kind.name())),
         }
-        .hint(cure))
+        .hint(hint))
     }
 }
 

@@ -1,10 +1,13 @@
-//! The settings that `decide` goes by. They are fixed while a controller runs, and never stored.
+//! What `decide` goes by beside the journal: the settings, what the command asks for, and what the controller has seen
+//! in the repository. None of it is stored.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use crate::agent::Role;
 use crate::config::{Config, Team};
+use crate::error::{Error, Result};
+use crate::id::ObjectId;
 use crate::plan::{Check, Format, Parallel};
 use crate::run::job::{CheckEnd, CheckResult};
 
@@ -31,9 +34,13 @@ pub struct Rules {
     pub capacity_wait: Duration,
     pub check_timeout: Duration,
     /// The repository has commit hooks.
-    pub hooks: bool,
-    /// The tasks that were asked for, by their place in the plan; `None` is all of them.
+    pub has_hooks: bool,
+    /// Whether `literal` can apply a task to a tree without doubt, for each pair that `decide` has asked about.
+    pub spelled_out: HashMap<(usize, ObjectId), bool>,
+    /// The indices of the tasks that were asked for; `None` is all of them.
     pub only: Option<BTreeSet<usize>>,
+    /// A person is going to implement the task, so the run goes only as far as it can without an implementer.
+    pub(super) is_for_person: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -71,16 +78,35 @@ impl Rules {
             token_budget: config.token_budget,
             capacity_wait: config.capacity_wait,
             check_timeout: config.check_timeout,
-            hooks: false,
+            has_hooks: false,
+            spelled_out: HashMap::new(),
+            is_for_person: false,
             only: None,
         }
+    }
+
+    /// The configuration with an order of tasks that fits the plan's format and `--step`.
+    pub fn fit_order(mut config: Config, format: Format) -> Result<Config> {
+        if format == Format::Saved && (config.lookahead || config.parallel == Parallel::Infer) {
+            return Err(Error::usage("a saved plan (Section 4) runs strictly in sequence")
+                .hint("Leave out --lookahead and --parallel infer."));
+        }
+        if config.step == Some(true) {
+            config.parallel = Parallel::Off;
+        }
+        Ok(config)
+    }
+
+    /// These rules, for a run that is only made ready for a person to do `task`, or that takes in their work.
+    pub fn for_person(&self, task: Option<usize>) -> Self {
+        Self { only: Some(BTreeSet::from_iter(task)), is_for_person: true, ..self.clone() }
     }
 
     pub fn wants(&self, task: usize) -> bool {
         self.only.as_ref().is_none_or(|only| only.contains(&task))
     }
 
-    /// Whether the check timed out sooner than it now would.
+    /// Whether the check timed out under a shorter limit than the one that holds now.
     pub(super) fn has_more_time_for(&self, result: &CheckResult) -> bool {
         let has_own_limit = matches!(result.check, Check::Command { timeout_seconds: Some(_), .. });
         result.end == CheckEnd::TimedOut

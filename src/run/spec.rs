@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Fingerprint;
-use crate::config::{Approvable, CommandUse, Config};
+use crate::config::{Approvable, Config};
 use crate::id::{Digest, TaskId};
 use crate::plan::Tier;
 use crate::plan::commands::permits::Permitted;
@@ -134,37 +134,6 @@ impl RunSpec {
             strict_scope: Some(config.strict_scope),
             tasks: cards,
         }
-    }
-
-    /// Whether approving `old` also approved this: no new word for an agent, and nothing more to touch or run.
-    pub fn is_covered_by(&self, old: &Self) -> bool {
-        let is_covered = |(card, old): (&TaskSpec, &TaskSpec)| {
-            card.id == old.id
-                && card.has_words_of(old, self.format)
-                && card.has_phase_of(old)
-                && card.scope.is_within(&old.scope)
-                && card.checks.iter().all(|check| old.checks.contains(check))
-                && card.commands.iter().all(|command| old.commands.contains(command))
-        };
-        self.title == old.title
-            && self.preamble == old.preamble
-            && !self.drops_strict_scope_of(old)
-            && old
-                .commands
-                .iter()
-                .all(|command| command.usage != CommandUse::Launcher || self.commands.contains(command))
-            && self.tasks.len() == old.tasks.len()
-            && self.tasks.iter().zip(&old.tasks).all(is_covered)
-            && self.commands.iter().all(|command| old.commands.contains(command))
-    }
-
-    pub fn drops_strict_scope_of(&self, old: &Self) -> bool {
-        old.strict_scope == Some(true) && self.strict_scope == Some(false)
-    }
-
-    /// Whether 0.1.0 recorded it, which kept neither the phases' text nor whether the scope was strict.
-    pub fn is_partial(&self) -> bool {
-        self.strict_scope.is_none()
     }
 }
 

@@ -2,21 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
-use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Checkpoint, Commit, Implementer, PlanOrigin, Purpose, Question, RunEnd, RunSpec, Suite, TaskSpec, TaskState,
-    Trailers,
+    Checkpoint, Commit, Implementer, Landing, PlanOrigin, Purpose, Question, RunEnd, RunSpec, Suite, TaskSpec,
+    TaskState, Trailers,
 };
 use crate::agent::{Reply, Role, Usage};
 use crate::config::Choices;
-use crate::error::{Error, Result};
 use crate::id::{Digest, ObjectId, PlanId, QuestionId, Rev, RunName, StepId, TaskId};
-use crate::plan::wording::distinct;
 use crate::plan::{Check, Mark, TypedTask};
-use crate::run::job::{CheckEnd, CheckResult, Outcome};
+use crate::run::job::{CheckResult, Outcome};
 
 /// The two who review every task.
 pub const REVIEWERS: [Role; 2] = [Role::SpecReviewer, Role::QualityReviewer];
@@ -83,7 +80,7 @@ pub struct RunState {
 
     pub(super) last_step: u32,
     pub(super) last_step_before_repair: u32,
-    pub(super) places: HashMap<TaskId, usize>,
+    pub(super) indices: HashMap<TaskId, usize>,
     pub(super) needs: Vec<Vec<usize>>,
     pub(super) by_rank: Vec<usize>,
     /// Every tree that the tip has had.
@@ -96,21 +93,15 @@ pub struct RunState {
     pub(super) red_end_accepted: bool,
     pub(super) final_review_misses: u8,
     /// The tasks that landed with concerns since the user last said to go on.
-    pub(super) concerned: Vec<TaskId>,
+    pub(super) landed_with_concerns: Vec<TaskId>,
     pub(super) unconfirmed: Option<TaskId>,
     pub(super) tampered: Option<(Option<TaskId>, Vec<String>)>,
     /// The run's own steps whose workers went away, in a row.
-    pub(super) lost: Vec<String>,
+    pub(super) lost_workers: Vec<String>,
     pub(super) unusable: Option<RunEnd>,
     /// The user chose to wait for capacity, and how many pauses have been in vain since.
-    pub(super) waits: Option<u32>,
+    pub(super) capacity_waits: Option<u32>,
     pub(super) asked: u32,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Landing {
-    Landed(Commit),
-    Reverted { checkpoint: Option<Box<Commit>>, by: Commit },
 }
 
 #[derive(Clone, Debug)]
@@ -121,25 +112,6 @@ pub(super) struct LastMerge {
     pub books: Vec<String>,
     /// How many steps the run had made. A later step may have notes that the books lack.
     pub steps: usize,
-}
-
-impl Landing {
-    /// The task's last checkpoint, even if that has been reverted.
-    pub fn checkpoint(&self) -> Option<&Commit> {
-        match self {
-            Self::Landed(commit) => Some(commit),
-            Self::Reverted { checkpoint, .. } => checkpoint.as_deref(),
-        }
-    }
-
-    /// What `commit` makes of its task.
-    pub(super) fn after(before: Option<Self>, commit: &Commit) -> Self {
-        match (&commit.trailers, before) {
-            (Trailers::Task(_), _) => Self::Landed(commit.clone()),
-            (_, Some(Self::Landed(old))) => Self::Reverted { checkpoint: Some(Box::new(old)), by: commit.clone() },
-            _ => Self::Reverted { checkpoint: None, by: commit.clone() },
-        }
-    }
 }
 
 /// An agent had no capacity.
@@ -170,7 +142,7 @@ pub struct Step {
 
 impl Step {
     /// Who made the attempt, if the step is one.
-    pub fn hands(&self) -> Option<Implementer> {
+    pub fn implementer(&self) -> Option<Implementer> {
         match self.purpose {
             Purpose::Implement { by, .. } => Some(by),
             _ => None,
@@ -200,28 +172,22 @@ impl RunState {
     }
 
     pub fn index_of(&self, id: &TaskId) -> Option<usize> {
-        self.places.get(id).copied()
+        self.indices.get(id).copied()
     }
 
-    /// The task that the user means by `name`: its id, in any case, perhaps after the word "task".
-    pub fn find(&self, name: &str) -> Result<usize> {
-        let lower = name.trim().to_lowercase();
-        let bare = lower.strip_prefix("task").map(|rest| rest.trim_start_matches(['-', ' ']));
-        let like = |wanted: &str| self.task_specs().iter().position(|card| card.id.as_str().to_lowercase() == wanted);
-        self.index_of(&name.into()).or_else(|| like(&lower)).or_else(|| like(bare?)).ok_or_else(|| {
-            const LISTED: usize = 30;
-            let ids: Vec<_> = self.task_specs().iter().take(LISTED).map(|card| card.id.as_str()).collect();
-            let more = if self.task_specs().len() > LISTED { ", ..." } else { "" };
-            Error::usage(format!("the run `{}` has no task `{name}`", self.name))
-                .hint(format!("Its tasks: {}{more}", ids.join(", ")))
-        })
+    pub fn task_branch(&self, task: usize) -> String {
+        self.name.task_branch(&self.task_spec(task).id)
+    }
+
+    pub fn task_of_branch(&self, branch: &str) -> Option<usize> {
+        (0..self.tasks.len()).find(|task| self.task_branch(*task) == branch)
     }
 
     pub fn step(&self, id: StepId) -> &Step {
-        &self.steps[self.step_place(id)]
+        &self.steps[self.step_index(id)]
     }
 
-    pub(super) fn step_place(&self, id: StepId) -> usize {
+    pub(super) fn step_index(&self, id: StepId) -> usize {
         self.steps.partition_point(|step| step.id < id)
     }
 
@@ -236,15 +202,6 @@ impl RunState {
 
     pub(super) fn next_question(&self) -> QuestionId {
         QuestionId(self.asked + 1)
-    }
-
-    pub fn is_approved(&self) -> bool {
-        self.is_approved
-    }
-
-    /// A plan that git shows to be done already runs no command.
-    pub fn needs_approval(&self) -> bool {
-        !self.is_approved && (self.any_attempt || (0..self.tasks.len()).any(|task| !self.is_settled(task)))
     }
 
     /// The branch that has been given all that the run has landed.
@@ -288,13 +245,6 @@ impl RunState {
         self.running.iter().map(|step| self.step(*step)).filter(move |step| step.task.as_ref() == id)
     }
 
-    /// It has an attempt in the gates, and waits for no person, agent or other task.
-    pub fn is_under_way(&self, task: usize) -> bool {
-        let progress = &self.tasks[task];
-        let in_gates = progress.active && progress.current.reply.is_some() && !progress.current.is_reviewed();
-        in_gates && !progress.awaiting_capacity && self.question_for(task).is_none()
-    }
-
     /// The ref that keeps any commit which a step makes.
     pub fn step_ref(&self, task: Option<usize>, step: StepId) -> String {
         let Some(task) = task else { return format!("{}step-{step}", self.name.refs()) };
@@ -336,9 +286,14 @@ impl RunState {
         self.checkpoint(task).is_some() || (self.mark(task) == Mark::Done && !self.is_reverted(task))
     }
 
-    /// Nothing more will be done for it.
+    /// The tasks that still have to be done, in the plan's order.
+    pub fn unsettled(&self) -> impl Iterator<Item = usize> {
+        (0..self.tasks.len()).filter(|task| !self.is_settled(*task))
+    }
+
+    /// Whether nothing more will be done for the task.
     pub fn is_settled(&self, task: usize) -> bool {
-        self.tasks[task].skipped
+        self.tasks[task].is_skipped()
             || !self.mark(task).is_open()
             || self.checkpoint(task).is_some()
             || self.is_reverted(task)
@@ -347,13 +302,17 @@ impl RunState {
     /// The plan marks it blocked. Once the run or the user has taken it up, that mark may be the run's own.
     pub fn is_held(&self, task: usize) -> bool {
         let progress = &self.tasks[task];
-        let is_taken_up = progress.answered_for || !progress.steps.is_empty() || progress.manual.is_some();
+        let is_taken_up = progress.was_answered || !progress.steps.is_empty() || progress.manual.is_some();
         self.mark(task) == Mark::Blocked && !is_taken_up && !self.is_settled(task)
     }
 
     /// A task that this one depends on by name and that was skipped or reverted, unless the user has waved it on.
     pub fn missing_dependency(&self, task: usize) -> Option<&TaskId> {
-        let stated = self.task_spec(task).needs.iter().filter(|need| need.stated && !self.tasks[task].adopted);
+        let stated = self
+            .task_spec(task)
+            .needs
+            .iter()
+            .filter(|need| need.stated && !self.tasks[task].exceptions.without_dependency);
         stated
             .map(|need| &need.task)
             .find(|id| self.index_of(id).is_some_and(|need| self.is_settled(need) && !self.is_done(need)))
@@ -366,52 +325,11 @@ impl RunState {
             matches!(landing, Landing::Landed(commit) if *id == card.id
                 || (Some(&commit.subject[..]) == card.message.lines().next() && self.index_of(id).is_none_or(|it| self.checkpoint(it).is_none())))
         };
-        matches!(self.tasks[task].earlier, Some(Landing::Landed(_))) || self.landings.iter().any(is_its)
-    }
-
-    /// For a task that is done again: the checks that the tasks after it passed, which may rest on its work.
-    pub fn later_checks(&self, task: usize) -> Vec<Check> {
-        if !self.tasks[task].reopened && !self.has_landed_before(task) {
-            return Vec::new();
-        }
-        let card = self.task_spec(task);
-        let earlier = self.tasks[task].earlier.as_ref().or(self.landings.get(&card.id)).and_then(Landing::checkpoint);
-        let mut checks = Vec::new();
-        for other in self.in_order() {
-            let Some((commit, checkpoint)) = self.checkpoint(other) else { continue };
-            // Tasks that run side by side can land against the plan's order.
-            if self.task_spec(other).rank > card.rank || earlier.is_some_and(|earlier| commit.at > earlier.at) {
-                let held = |check: &&Check| checkpoint.checks.contains(check) && !checkpoint.red.contains(check);
-                checks.extend(self.task_spec(other).checks.iter().filter(held).cloned());
-            }
-        }
-        distinct(checks)
-    }
-
-    pub fn result(&self, tree: &ObjectId, check: &Check) -> Option<&CheckResult> {
-        self.results.get(tree)?.get(check)
-    }
-
-    pub fn has_passed(&self, tree: &ObjectId, check: &Check) -> bool {
-        self.result(tree, check).is_some_and(|result| result.end == CheckEnd::Passed)
+        matches!(self.tasks[task].earlier_landing, Some(Landing::Landed(_))) || self.landings.iter().any(is_its)
     }
 
     /// The project checks that the run turned red.
     pub fn turned_red(&self) -> Vec<&Check> {
         self.red.iter().filter(|check| !self.red_at_start.as_ref().is_some_and(|red| red.contains(check))).collect()
-    }
-
-    /// When the agent is next worth trying: at its reset time, or after a pause that grows with each try.
-    pub fn capacity_returns(&self, first_pause: Duration) -> Option<Timestamp> {
-        const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
-        let shortage = self.shortage.as_ref()?;
-        let pause = first_pause.saturating_mul(4u32.saturating_pow(self.waits.unwrap_or(0)));
-        let paused = shortage.since.saturating_add(pause.min(LONGEST_PAUSE.max(first_pause))).ok()?;
-        Some(shortage.resets_at.filter(|reset| *reset > shortage.since).unwrap_or(paused))
-    }
-
-    /// The user has said what to do about the shortage, and that is still to be done.
-    pub fn shortage_is_answered(&self) -> bool {
-        self.waits.is_some() || self.shortage.as_ref().is_some_and(|shortage| shortage.push)
     }
 }

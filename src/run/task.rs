@@ -1,121 +1,235 @@
-//! The facts of one task, and of its current attempt.
+//! The facts of one task: its [`Stage`], and what it keeps from one attempt to the next.
+//!
+//! Whether a task has landed is not among them. Git says that, and `RunState::landings` has git's answer.
 
 use std::collections::BTreeMap;
+use std::mem::take;
 
-use super::{Implementer, Landing, Suite};
-use crate::agent::{ExtraFile, Failure, Finding, Reply, ReplyBody, Report, Review, Role};
+use super::job::Work;
+use super::{Attempt, Candidate, Landing, Submission, Suite};
+use crate::agent::{ExtraFile, Finding, Reply, Report, Role};
 use crate::id::{Rev, StepId};
 use crate::plan::Check;
-use crate::run::job::Work;
 
-/// One task, across its attempts.
+/// How far a task has come. Only [`TaskState::advance`] changes it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Stage {
+    /// Nothing is under way: the task has not begun, or it has landed.
+    #[default]
+    Idle,
+    /// The task has begun and needs an implementer, who will go on from the `work` of the earlier attempts.
+    Queued {
+        work: Option<Work>,
+    },
+    /// An implementer has started, and has not replied.
+    Implementing {
+        attempt: Attempt,
+        work: Option<Work>,
+    },
+    /// The implementer has replied, and the gates judge the result.
+    InGates(Box<Submission>),
+    Skipped,
+}
+
+pub(super) enum Transition {
+    /// A step of any kind starts.
+    Begin,
+    Implement(Attempt),
+    /// `work` is `None` if the implementer left no files to take.
+    Submit {
+        reply: Reply,
+        work: Option<Work>,
+        flaws: Vec<String>,
+    },
+    ReplaceWork(Work),
+    /// The attempt is over, and the next implementer goes on from its work.
+    Requeue,
+    /// The attempt is over, and the next implementer starts with no work.
+    Restart,
+    Settle,
+    Skip,
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TaskState {
+    stage: Stage,
     /// The number of the current or last attempt; 0 before the first.
     pub attempt: u32,
-    /// Begun, and not yet settled.
-    pub active: bool,
-    pub skipped: bool,
-    /// The user asked for it again, so the plan's own mark no longer counts.
-    pub(super) reopened: bool,
-    /// What git says of it, while it is being done again.
-    pub(super) earlier: Option<Landing>,
     pub steps: Vec<StepId>,
-    pub current: Attempt,
-    /// The change so far.
-    pub work: Option<Work>,
+    /// The answers and instructions that every later brief carries.
+    pub answers: Vec<String>,
+    /// The user asked for the task again, so the plan's own mark no longer counts.
+    pub(super) reopened: bool,
+    /// What git said of the task before it was reopened.
+    pub(super) earlier_landing: Option<Landing>,
+    pub manual: Option<ManualWorktree>,
+    pub awaiting_capacity: bool,
+    /// The user has answered a question about the task.
+    pub(super) was_answered: bool,
+    pub feedback: Feedback,
+    pub exceptions: Exceptions,
+    pub(super) retries: Retries,
+}
+
+/// Where a person does a task, and the commit that they were given.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ManualWorktree {
+    pub dir: String,
+    pub base: Rev,
+}
+
+/// What the earlier attempts leave for the next one.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Feedback {
     /// What the next implementer has to mend.
     pub findings: Vec<String>,
-    /// Answers and instructions for every later brief.
-    pub answers: Vec<String>,
     /// Earlier work that no longer merges with the tip.
     pub unmerged: Option<Work>,
-    /// Earlier work, and the paths of it that were put back.
+    /// Earlier work, and those of its paths that were put back because they lie outside the scope.
     pub restored: Option<(Work, Vec<String>)>,
     /// The last work that was reviewed, with each reviewer's findings.
     pub reviewed: Option<(Work, BTreeMap<Role, Vec<Finding>>)>,
-    pub requests: Vec<ExtraFile>,
-    pub waived: Vec<Check>,
-    /// The worktree and base of a person who is doing the task.
-    pub manual: Option<(String, Rev)>,
-    /// It waits for an agent's capacity.
-    pub awaiting_capacity: bool,
-
-    pub granted: Vec<String>,
-    pub(super) denied: Vec<String>,
-    pub(super) revisions: u32,
-    /// The user said to try again, which holds even if no revision is allowed.
-    pub(super) retry_granted: bool,
-    pub(super) explorations: u8,
-    pub(super) escalated: bool,
-    pub(super) deferred: bool,
-    pub(super) literal_tried: bool,
-    /// The user said to run it although what it depends on was skipped.
-    pub(super) adopted: bool,
-    /// The user has answered a question about it.
-    pub(super) answered_for: bool,
-    /// The checks that could not start on an earlier attempt.
+    /// The checks that could not start on the last attempt.
     pub(super) unstartable: Vec<Check>,
-    /// The attempt before this one was denied something, too.
-    pub(super) denied_before: bool,
-    pub(super) lost: Vec<String>,
+    /// The last attempt's CLI refused something that its agent tried to do.
+    pub(super) had_denials: bool,
 }
 
-/// One attempt on its way through the gates.
+/// The departures from the plan that an implementer has asked for, and that the user has allowed or refused.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Attempt {
-    pub by: Implementer,
-    pub agent: String,
-    pub reply: Option<Reply>,
-    /// The paths outside the scope that it asked for and changed; `None` until the scope is known to hold.
-    pub extra: Option<Vec<String>>,
-    /// The message as the hooks left it, once they have passed.
-    pub message: Option<String>,
-    /// The checks that have a result on the work's tree.
-    pub checked: Option<Suite>,
-    pub reviews: BTreeMap<Role, (Review, String)>,
-    /// The user had it land whatever the gates say.
-    pub accepted: bool,
-    /// Checks have changed its files once, which is as often as they may.
-    pub retaken: bool,
-
-    /// The base that the implementer saw.
-    pub(super) origin: Rev,
-    pub(super) early: bool,
-    pub(super) flaws: Vec<String>,
-    /// The explorer found no answer.
-    pub(super) unanswered: bool,
-    /// Its place in the line of candidates.
-    pub(super) ticket: Option<usize>,
-    pub(super) refusal: Option<String>,
-    pub(super) conflict: Option<(Rev, Vec<String>)>,
-    /// Files outside the scope that the checks changed.
-    pub(super) disturbed: Vec<String>,
-    pub(super) base_checked: bool,
-    /// The user has seen the check or the flaw in question, and wants a revision.
-    pub(super) insisted: bool,
-    pub(super) simplified: bool,
-    /// The work before the simplifier, until the simpler one has passed its checks.
-    pub(super) unsimplified: Option<Work>,
-    /// Whether the test passed without the change, once that has been tried.
-    pub(super) proves_nothing: Option<bool>,
-    pub(super) misses: BTreeMap<Role, Vec<Failure>>,
-    /// The controller's own gates stand in for the missing verdicts.
-    pub(super) self_reviewed: bool,
-    pub(super) review_waived: bool,
-    pub(super) swept: bool,
+pub struct Exceptions {
+    pub requested_paths: Vec<ExtraFile>,
+    pub granted_paths: Vec<String>,
+    pub(super) denied_paths: Vec<String>,
+    pub waived_checks: Vec<Check>,
+    /// The task may run although a task that it depends on was skipped or reverted.
+    pub(super) without_dependency: bool,
 }
 
-impl Attempt {
-    /// Its checks have run and it has verdicts, so with no step running it can only be waiting.
-    pub(super) fn is_reviewed(&self) -> bool {
-        self.checked.is_some() && !self.reviews.is_empty()
+/// How much of each kind of second chance the task has used.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Retries {
+    pub revisions: u32,
+    /// The user said to try again, which holds even if no revision is allowed.
+    pub retry_granted: bool,
+    pub explorations: u8,
+    /// A stronger model has been given the task.
+    pub escalated: bool,
+    /// The task has to wait for every task that the plan lists before it.
+    pub deferred: bool,
+    pub literal_tried: bool,
+    /// Why each of the last steps in a row lost its worker.
+    pub lost_workers: Vec<String>,
+}
+
+impl TaskState {
+    pub(super) fn advance(&mut self, transition: Transition) {
+        let work = self.work().cloned();
+        self.stage = match (take(&mut self.stage), transition) {
+            (_, Transition::Settle) => Stage::Idle,
+            (Stage::Skipped, _) | (_, Transition::Skip) => Stage::Skipped,
+            (_, Transition::Implement(attempt)) => Stage::Implementing { attempt, work },
+            (Stage::Idle, Transition::Begin) => Stage::Queued { work: None },
+            // Git has settled the task meanwhile, or no step of it has started yet.
+            (Stage::Idle, _) => Stage::Idle,
+            (_, Transition::Requeue) => Stage::Queued { work },
+            (_, Transition::Restart) => Stage::Queued { work: None },
+            (Stage::Implementing { attempt, .. }, Transition::Submit { reply, work: new, flaws }) => {
+                let candidate = new.or(work).map(|work| Candidate { work, ..Candidate::default() });
+                Stage::InGates(Box::new(Submission {
+                    attempt,
+                    reply,
+                    flaws,
+                    explorer_failed: false,
+                    accepted: false,
+                    candidate,
+                }))
+            }
+            (Stage::Queued { .. }, Transition::ReplaceWork(work)) => Stage::Queued { work: Some(work) },
+            (Stage::Implementing { attempt, .. }, Transition::ReplaceWork(work)) => {
+                Stage::Implementing { attempt, work: Some(work) }
+            }
+            (Stage::InGates(mut submission), Transition::ReplaceWork(work)) => {
+                submission.candidate.get_or_insert_default().replace_work(work);
+                Stage::InGates(submission)
+            }
+            (stage, Transition::Begin | Transition::Submit { .. }) => stage,
+        };
+    }
+
+    /// Forgets all that was judged or granted, and keeps the task's history. Gives the state as it was.
+    pub(super) fn reset(&mut self, transition: Transition) -> Self {
+        let mut old = take(self);
+        self.stage = take(&mut old.stage);
+        self.attempt = old.attempt;
+        self.steps = take(&mut old.steps);
+        self.answers = take(&mut old.answers);
+        self.advance(transition);
+        old
+    }
+
+    /// As [`Self::reset`], for a task that has landed or is skipped. The plan's mark stays overruled.
+    pub(super) fn settle(&mut self, transition: Transition) -> Self {
+        let old = self.reset(transition);
+        self.reopened = old.reopened;
+        old
+    }
+
+    /// Whether the task has begun, and has neither landed nor been skipped.
+    pub fn is_active(&self) -> bool {
+        !matches!(self.stage, Stage::Idle | Stage::Skipped)
+    }
+
+    pub fn is_skipped(&self) -> bool {
+        self.stage == Stage::Skipped
+    }
+
+    /// The change so far.
+    pub fn work(&self) -> Option<&Work> {
+        match &self.stage {
+            Stage::Idle | Stage::Skipped => None,
+            Stage::Queued { work } | Stage::Implementing { work, .. } => work.as_ref(),
+            Stage::InGates(submission) => submission.candidate.as_ref().map(|candidate| &candidate.work),
+        }
+    }
+
+    pub fn current_attempt(&self) -> Option<&Attempt> {
+        match &self.stage {
+            Stage::Idle | Stage::Skipped | Stage::Queued { .. } => None,
+            Stage::Implementing { attempt, .. } => Some(attempt),
+            Stage::InGates(submission) => Some(&submission.attempt),
+        }
+    }
+
+    pub fn submission(&self) -> Option<&Submission> {
+        if let Stage::InGates(submission) = &self.stage { Some(submission) } else { None }
+    }
+
+    pub(super) fn submission_mut(&mut self) -> Option<&mut Submission> {
+        if let Stage::InGates(submission) = &mut self.stage { Some(submission) } else { None }
+    }
+
+    pub(super) fn is_accepted(&self) -> bool {
+        self.submission().is_some_and(|submission| submission.accepted)
     }
 
     pub fn report(&self) -> Option<&Report> {
-        match &self.reply.as_ref()?.body {
-            ReplyBody::Report(report) => Some(report),
-            _ => None,
+        self.submission()?.report()
+    }
+
+    pub fn candidate(&self) -> Option<&Candidate> {
+        self.submission()?.candidate.as_ref()
+    }
+
+    /// The checks that have run on the task's present work.
+    pub fn suite(&self) -> Option<&Suite> {
+        self.candidate()?.checks.suite()
+    }
+
+    /// Changes what the gates have found. A task with no candidate has no such facts, and stays as it is.
+    pub(super) fn update_gates(&mut self, change: impl FnOnce(&mut Candidate)) {
+        if let Some(candidate) = self.submission_mut().and_then(|submission| submission.candidate.as_mut()) {
+            change(candidate);
         }
     }
 }

@@ -1,19 +1,90 @@
-//! Where the run branch has to be before a run goes on: there at all, and not behind what has been merged.
+//! The run branch: where it is, where a new one starts, and how it moves. It moves by compare-and-swap, and never
+//! while the user has it checked out.
 
-use super::{Comparison, RunCommits, RunStore, locate, reconcile};
-use crate::error::{Error, ErrorKind, Result};
+use super::{Comparison, RunCommits};
+use crate::error::{Doing, Error, ErrorKind, Result};
 use crate::git::Repo;
-use crate::id::Rev;
-use crate::run::{Event, RunState, Trailers};
+use crate::id::{Rev, RunName};
+use crate::run::{Commit, RunState, Trailers};
+
+pub fn head(repo: &Repo) -> Result<Rev> {
+    repo.head().doing(|| "read HEAD")?.ok_or_else(|| {
+        Error::usage("this repository has no commit to start from")
+            .hint("Make one: `git commit --allow-empty -m \"Start\"`.")
+    })
+}
+
+/// The branch that the user is on, unless it is one of git-sdd's own.
+pub fn starting_branch(repo: &Repo) -> Result<Option<String>> {
+    Ok(repo.current_branch()?.filter(|branch| !branch.starts_with("sdd/")))
+}
+
+/// The run branch's tip: the local one, or in a clone a remote's.
+pub fn tip(repo: &Repo, name: &RunName) -> Result<Option<Rev>> {
+    if let Some(tip) = local_tip(repo, name)? {
+        return Ok(Some(tip));
+    }
+    let suffix = format!("/{}", name.branch());
+    let remote = repo.refs("refs/remotes/")?.into_iter().find(|(name, _)| name.ends_with(&suffix));
+    remote.map_or(Ok(None), |(name, _)| repo.resolve(&name))
+}
+
+pub fn local_tip(repo: &Repo, name: &RunName) -> Result<Option<Rev>> {
+    repo.resolve(&format!("refs/heads/{}", name.branch()))
+}
+
+/// Where a run that has not begun here will start: from its branch if that holds anything which HEAD
+/// lacks even as a copy, else from HEAD.
+pub(super) fn first_tip(repo: &Repo, state: &RunState) -> Result<Rev> {
+    let head = repo.head()?.unwrap_or_else(|| state.tip.clone());
+    let Some(tip) = self::tip(repo, &state.name)? else { return Ok(head) };
+    if local_tip(repo, &state.name)?.is_some() {
+        return Ok(tip);
+    }
+    let Comparison { missing, squashes, .. } = RunCommits::new(repo, state).compare(&tip, &head)?;
+    let recorded = repo.recorded_as_squashed(&state.name)?;
+    // Without its record, a squash on HEAD may not say which tasks it holds.
+    let is_recorded = squashes.last().is_none_or(|(_, last)| recorded.contains(&last.commit));
+    Ok(if missing.is_empty() && is_recorded { head } else { tip })
+}
+
+/// The base of a run that has not begun here: the commit under the first checkpoint of its branch, or else HEAD.
+pub fn first_base(repo: &Repo, state: &RunState) -> Result<Rev> {
+    let tip = &first_tip(repo, state)?;
+    if self::tip(repo, &state.name)?.as_ref() != Some(tip) {
+        return Ok(tip.clone());
+    }
+    let is_its_own = |commit: &Commit| commit.origin.run == state.name && state.owns(commit);
+    let first = repo.stamped(&tip.commit, None)?.into_iter().find(is_its_own);
+    Ok(first.as_ref().map_or(tip, |commit| commit.on_branch().1).clone())
+}
+
+/// The commits on the run branch that name the run, oldest first.
+pub fn commits_of(repo: &Repo, name: &RunName) -> Result<Vec<Commit>> {
+    let Some(tip) = self::tip(repo, name)? else { return Ok(Vec::new()) };
+    Ok(repo.stamped(&tip.commit, None)?.into_iter().filter(|commit| commit.origin.run == *name).collect())
+}
+
+/// Our commits in HEAD's history, oldest first: all that is left of a run that was merged and cleaned.
+pub fn merged_commits(repo: &Repo) -> Result<Vec<Commit>> {
+    repo.head()?.map_or(Ok(Vec::new()), |head| repo.stamped(&head.commit, None))
+}
+
+/// The commits of the run's plan that `tip` reaches, oldest first.
+pub fn plan_commits(repo: &Repo, state: &RunState, tip: &Rev) -> Result<Vec<Commit>> {
+    let mut commits = repo.stamped(&tip.commit, None)?;
+    commits.retain(|commit| state.owns(commit));
+    Ok(commits)
+}
 
 /// Makes the run branch if it is missing and that undoes nothing of the user's.
 pub fn ensure_exists(repo: &Repo, state: &RunState) -> Result<()> {
-    if reconcile::local_tip(repo, &state.name)?.is_some() {
+    if local_tip(repo, &state.name)?.is_some() {
         return Ok(());
     }
     let branch = state.name.branch();
-    let head = locate::head(repo)?;
-    let elsewhere = reconcile::branch_tip(repo, &state.name)?;
+    let head = head(repo)?;
+    let elsewhere = self::tip(repo, &state.name)?;
     let tip = match elsewhere {
         Some(tip) if repo.is_ancestor(&state.tip.commit, &tip.commit)? => tip,
         _ if state.tip == state.base || repo.is_ancestor(&state.tip.commit, &head.commit)? => state.tip.clone(),
@@ -31,42 +102,6 @@ pub fn ensure_exists(repo: &Repo, state: &RunState) -> Result<()> {
         }
     };
     repo.swap_ref(&format!("refs/heads/{branch}"), None, &tip.commit).map(drop)
-}
-
-/// If the starting branch has all of the run branch and more, the run goes on from there: the user has merged it,
-/// perhaps as a squash, or has committed what the run was waiting for.
-pub fn follow_head(repo: &Repo, store: &mut RunStore) -> Result<()> {
-    let state = &store.state;
-    let head = locate::head(repo)?;
-    if head == state.tip || state.from.is_none() || repo.current_branch()? != state.from {
-        return Ok(());
-    }
-    let is_ahead = repo.is_ancestor(&state.tip.commit, &head.commit)?;
-    if !is_ahead {
-        let commits = RunCommits::new(repo, state);
-        let Comparison { missing, squashes, .. } = commits.compare(&state.tip, &head)?;
-        if !missing.is_empty() || squashes.is_empty() {
-            return Ok(());
-        }
-        commits.record(&squashes)?;
-        commits.rescue(&[(state.name.branch(), state.tip.commit.clone())])?;
-    }
-    store.record(Event::Followed { commit: head.commit.clone() })?;
-    store.sync()?;
-    let state = &store.state;
-    if !advance(repo, state, &head)? {
-        return Ok(());
-    }
-    if state.tip == state.base {
-        let from = state.from.clone();
-        let news = reconcile::news(repo, state)?;
-        store.record(Event::Began { base: head, from })?;
-        news.map(|event| store.record(event)).transpose()?;
-    } else if !is_ahead {
-        // The run would otherwise tell of this move as of a reset by the user.
-        store.reconcile(repo)?;
-    }
-    Ok(())
 }
 
 /// Refuses to begin a run whose tasks the current branch's upstream has already, since they would be done twice.

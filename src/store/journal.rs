@@ -3,17 +3,74 @@
 //! A second file has a copy of the few events that neither git nor the plan could give back. A damaged journal
 //! is put aside, and replaced by its sound events, those of the copy that it lacks, and [`Event::Repaired`].
 
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader, ErrorKind, Write};
+use std::fs::{self, File, TryLockError};
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
+use super::files::{RunFiles, private, set_aside, write_whole};
+use super::line;
 use super::scan::{self, Header, Line, Numbered, Scan, VERSION};
-use super::{RunFiles, line, now, private, set_aside, write_whole};
 use crate::atomic;
-use crate::error::{Doing, Error, Result};
+use crate::error::{Doing, Error, ErrorKind, Result};
+use crate::git::{Location, create_private_dir};
 use crate::id::RunName;
 use crate::run::job::Outcome;
 use crate::run::{Decision, Event, JournalEntry, PlanOrigin, RunState};
+
+/// `status` takes the lock for an instant, to see whether it is held.
+const LOCK_PATIENCE: Duration = Duration::from_millis(300);
+
+impl RunFiles {
+    /// The plan that the run is bound to, without reading the whole journal. Damage is no error.
+    pub fn plan(&self) -> Option<String> {
+        plan(&self.name, &self.journal()).or_else(|| plan(&self.name, &self.essentials()))
+    }
+
+    /// The run as its journal and the waiting answers have it. It takes no lock, and writes nothing.
+    /// Damage is no error, but a journal from a newer version is, and so is one that cannot be opened.
+    pub fn read(&self) -> Result<RunState> {
+        let mut state = replay(self)?;
+        for response in self.answers() {
+            state.apply(&JournalEntry { at: state.updated, event: Event::Answered(response) });
+        }
+        Ok(state)
+    }
+
+    /// Every run that can be read, the most recently active first. One from a newer version must not lock the others.
+    pub fn readable(repo: &Location) -> impl Iterator<Item = (Self, RunState)> {
+        Self::all(repo).into_iter().filter_map(|files| files.read().ok().map(|state| (files, state)))
+    }
+
+    pub fn is_live(&self) -> bool {
+        File::open(self.dir().join("lock"))
+            .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    /// Becomes the run's only writer.
+    pub fn lock(&self) -> Result<(Journal, RunState)> {
+        create_private_dir(self.dir())?;
+        let lock =
+            private().append(true).open(self.dir().join("lock")).doing(|| format!("lock {}", self.dir().display()))?;
+        let started = Instant::now();
+        while let Err(refusal) = lock.try_lock() {
+            match refusal {
+                TryLockError::Error(cause) => return Err(cause).doing(|| format!("lock {}", self.dir().display())),
+                TryLockError::WouldBlock if started.elapsed() > LOCK_PATIENCE => {
+                    return Err(Error::new(ErrorKind::TryLater, format!("the run `{}` is already live", self.name))
+                        .hint(format!(
+                            "Wait until it ends, or stop it. `git sdd status --run {}` shows where it is.",
+                            self.name
+                        )));
+                }
+                TryLockError::WouldBlock => std::thread::sleep(Duration::from_millis(10)),
+            }
+        }
+        Journal::open(self, lock)
+    }
+}
 
 /// The right to append to a run's journal.
 pub struct Journal {
@@ -26,11 +83,11 @@ pub struct Journal {
 }
 
 impl Journal {
-    pub(super) fn open(records: &RunFiles, lock: File) -> Result<(Self, RunState)> {
-        let path = records.journal();
-        let mut contents = Contents::read(records)?;
+    fn open(files: &RunFiles, lock: File) -> Result<(Self, RunState)> {
+        let path = files.journal();
+        let mut contents = Contents::read(files)?;
         // A step's start is on disk before its worker runs, so a receipt of a later step shows a journal cut short.
-        let last_step = records.last_finished_step();
+        let last_step = files.last_finished_step();
         if contents.damage.is_none() && contents.last_step() < last_step {
             contents.damage = Some(LOST_ITS_END.to_owned());
         }
@@ -48,11 +105,11 @@ impl Journal {
         let essentials = contents.entries.iter().filter(|entry| is_essential(entry));
         let copy: String = essentials.map(line::encode).collect::<Result<_>>()?;
         if copy.as_bytes() != contents.copy {
-            write_whole(&records.essentials(), &copy)?;
+            write_whole(&files.essentials(), &copy)?;
         }
         let lines = contents.entries.len() + 1;
-        let journal = Self { path, file, lines, essentials: records.essentials(), unsynced: false, _lock: lock };
-        Ok((journal, contents.state(records)))
+        let journal = Self { path, file, lines, essentials: files.essentials(), unsynced: false, _lock: lock };
+        Ok((journal, contents.state(files)))
     }
 
     pub fn append(&mut self, entry: &JournalEntry) -> Result<()> {
@@ -99,6 +156,10 @@ fn is_essential(entry: &JournalEntry) -> bool {
     )
 }
 
+pub(super) fn now(event: Event) -> JournalEntry {
+    JournalEntry { at: Timestamp::now(), event }
+}
+
 /// Writes a whole journal. A crash leaves either the old one or the new one.
 fn replace(path: &Path, entries: &[JournalEntry]) -> Result<()> {
     let mut text = serde_json::to_string(&Header { git_sdd_journal: VERSION }).doing(|| "encode a header")? + "\n";
@@ -120,17 +181,17 @@ struct Contents {
 }
 
 impl Contents {
-    fn read(records: &RunFiles) -> Result<Self> {
+    fn read(files: &RunFiles) -> Result<Self> {
         // A live controller writes the copy last, so reading it first never shows it ahead of a sound journal.
-        let copy = fs::read(records.essentials()).unwrap_or_default();
-        let path = records.journal();
+        let copy = fs::read(files.essentials()).unwrap_or_default();
+        let path = files.journal();
         let text = match fs::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
             text => text.doing(|| format!("read {}", path.display()))?,
         };
         let Scan { mut entries, length, damaged_line, is_newer } = Scan::of(&text);
         if is_newer {
-            return Err(Error::usage(format!("the run `{}` was written by a newer git-sdd", records.name))
+            return Err(Error::usage(format!("the run `{}` was written by a newer git-sdd", files.name))
                 .hint("Upgrade git-sdd to go on with it. Its records are unchanged, and other runs still work."));
         }
         let mut damage = damaged_line.map(|line| format!("was damaged at line {line}"));
@@ -145,7 +206,7 @@ impl Contents {
             }
         }
         if !entries.iter().any(|entry| matches!(entry.event, Event::Opened { .. }))
-            && let Some(opened) = entries.iter().find_map(|entry| rebuilt_opening(&records.name, &entry.event))
+            && let Some(opened) = entries.iter().find_map(|entry| rebuilt_opening(&files.name, &entry.event))
         {
             entries.insert(0, JournalEntry { at: entries[0].at, event: opened });
             damage.get_or_insert_with(|| "had lost its first event".to_owned());
@@ -177,10 +238,10 @@ impl Contents {
         }
     }
 
-    fn state(&self, records: &RunFiles) -> RunState {
+    fn state(&self, files: &RunFiles) -> RunState {
         let mut state = RunState::default();
         // Without a checkpoint, a lost `Opened` comes back only once the plan is run. The branch is needed before that.
-        state.name = records.name.clone();
+        state.name = files.name.clone();
         self.entries.iter().for_each(|entry| state.apply(entry));
         state
     }
@@ -205,14 +266,14 @@ fn event(line: &[u8]) -> Option<JournalEntry> {
 }
 
 /// The state that a writer would start from. Nothing is written.
-pub(super) fn replay(records: &RunFiles) -> Result<RunState> {
-    let mut contents = Contents::read(records)?;
+fn replay(files: &RunFiles) -> Result<RunState> {
+    let mut contents = Contents::read(files)?;
     contents.repair(0, None);
-    Ok(contents.state(records))
+    Ok(contents.state(files))
 }
 
 /// The plan that the first sound [`Event::Opened`] in the file names, or else the first checkpoint.
-pub(super) fn plan(run: &RunName, path: &Path) -> Option<String> {
+fn plan(run: &RunName, path: &Path) -> Option<String> {
     let lines = BufReader::new(File::open(path).ok()?).split(b'\n').map_while(Result::ok);
     lines.filter_map(|line| event(&line)).find_map(|entry| {
         match rebuilt_opening(run, &entry.event).unwrap_or(entry.event) {

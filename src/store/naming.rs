@@ -2,49 +2,48 @@
 
 use std::path::Path;
 
-use super::locate::{commits_of, merged_commits, read_plan, view_run};
-use super::{RunCommits, reconcile};
+use super::branch::{self, commits_of, merged_commits};
+use super::plan_file::{earlier_plan, earlier_plan_of};
+use super::{RunCommits, RunFiles, view_run};
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::id::{PlanId, RunName};
 use crate::plan::Plan;
 use crate::plan::wording::distinct;
-use crate::project::Tree;
 use crate::run::{Commit, EarlierPlan, Fingerprint, Landing, RunState};
-use crate::store::RunFiles;
 
 /// The run that a plan belongs to.
-pub struct Found {
+pub struct PlanRun {
     pub name: RunName,
     pub plan_id: PlanId,
     /// The run of an earlier plan in the same file, if this one is new.
     pub follows: Option<RunName>,
 }
 
-impl Found {
+impl PlanRun {
     fn existing(name: RunName, plan_id: PlanId) -> Self {
         Self { name, plan_id, follows: None }
     }
 }
 
 /// `path` is what `Sdd-Plan` says of `plan`.
-pub fn run_for(repo: &Repo, path: &str, plan: &Plan, given: Option<&str>) -> Result<Found> {
+pub fn run_for(repo: &Repo, path: &str, plan: &Plan, given: Option<&str>) -> Result<PlanRun> {
     if let Some(given) = given {
         return named_run(repo, path, plan, given);
     }
     // The runs of this path that are still here, and that were made for other words.
     let mut others = Vec::new();
-    for records in RunFiles::all(repo.location()) {
-        if records.plan().as_deref() == Some(path) {
+    for files in RunFiles::all(repo.location()) {
+        if files.plan().as_deref() == Some(path) {
             // A run of this path that cannot be read is an error: a second run would do its tasks twice.
-            let state = records.read()?;
+            let state = files.read()?;
             if EarlierPlan::of_run(&state).is_continued_by(plan) {
-                return Ok(Found::existing(records.name, state.plan_id));
+                return Ok(PlanRun::existing(files.name, state.plan_id));
             }
-            others.push(records.name);
+            others.push(files.name);
         }
     }
-    let history = History::of(repo, path)?;
+    let history = PlanHistory::of(repo, path)?;
     let merged_id = history.id_of(repo, plan);
     let mut names = usual_names(path);
     let free = loop {
@@ -57,26 +56,26 @@ pub fn run_for(repo: &Repo, path: &str, plan: &Plan, given: Option<&str>) -> Res
             Some(_) => {
                 let (_, state) = view_run(repo, Some(name.as_str()))?;
                 if earlier_plan(repo, &state).is_continued_by(plan) {
-                    return Ok(Found::existing(name, state.plan_id));
+                    return Ok(PlanRun::existing(name, state.plan_id));
                 }
                 others.push(name);
             }
         }
     };
     if let Some(id) = merged_id {
-        return Ok(Found::existing(free, id.clone()));
+        return Ok(PlanRun::existing(free, id.clone()));
     }
     let follows = others.first().or(history.last_run()).cloned();
     for name in others {
         let (_, state) = view_run(repo, Some(name.as_str()))?;
         if !has_merged_work(repo, &state)? {
-            return Ok(Found::existing(name, state.plan_id));
+            return Ok(PlanRun::existing(name, state.plan_id));
         }
     }
-    Ok(Found { name: free, plan_id: Fingerprint::of(plan).plan_id(), follows })
+    Ok(PlanRun { name: free, plan_id: Fingerprint::of(plan).plan_id(), follows })
 }
 
-fn named_run(repo: &Repo, path: &str, plan: &Plan, given: &str) -> Result<Found> {
+fn named_run(repo: &Repo, path: &str, plan: &Plan, given: &str) -> Result<PlanRun> {
     let name = RunName::new(given);
     if name.as_str() != given {
         return Err(
@@ -88,13 +87,15 @@ fn named_run(repo: &Repo, path: &str, plan: &Plan, given: &str) -> Result<Found>
         Some(other) if other != path => Err(taken(&format!("the plan {other}"))),
         Some(_) => match view_run(repo, Some(given))? {
             (_, state) if is_replaced(repo, &state, plan)? => Err(taken(&format!("an earlier plan in {path}"))),
-            (_, state) => Ok(Found::existing(name, state.plan_id)),
+            (_, state) => Ok(PlanRun::existing(name, state.plan_id)),
         },
         None => {
-            let history = History::of(repo, path)?;
+            let history = PlanHistory::of(repo, path)?;
             Ok(match history.id_of(repo, plan) {
-                Some(id) => Found::existing(name, id.clone()),
-                None => Found { name, plan_id: Fingerprint::of(plan).plan_id(), follows: history.last_run().cloned() },
+                Some(id) => PlanRun::existing(name, id.clone()),
+                None => {
+                    PlanRun { name, plan_id: Fingerprint::of(plan).plan_id(), follows: history.last_run().cloned() }
+                }
             })
         }
     }
@@ -117,32 +118,10 @@ fn has_merged_work(repo: &Repo, state: &RunState) -> Result<bool> {
     Ok(state.is_cleaned)
 }
 
-fn earlier_plan(repo: &Repo, state: &RunState) -> EarlierPlan {
-    let last = state.landings.values().filter_map(Landing::checkpoint).max_by_key(|commit| commit.at);
-    with_committed_title(repo, EarlierPlan::of_run(state), last)
-}
-
-/// What a plan's commits say of it. They are oldest first.
-pub fn earlier_plan_of(repo: &Repo, commits: &[&Commit]) -> EarlierPlan {
-    with_committed_title(repo, EarlierPlan::of_commits(commits.iter().copied()), commits.last().copied())
-}
-
-/// The trailers of 0.1.0 do not tell a plan's title, but the plan itself may have been committed.
-fn with_committed_title(repo: &Repo, mut earlier: EarlierPlan, last: Option<&Commit>) -> EarlierPlan {
-    let read = |commit: &Commit| {
-        let bytes = repo.files(&commit.rev).ok()?.read(&commit.origin.plan)?;
-        read_plan(repo, &commit.origin.plan, &bytes).ok()
-    };
-    if let Some(committed) = last.filter(|_| !earlier.has_title()).and_then(read) {
-        earlier.learn_from(&committed);
-    }
-    earlier
-}
-
 /// The commits in HEAD's history that name one plan's path, oldest first.
-struct History(Vec<Commit>);
+struct PlanHistory(Vec<Commit>);
 
-impl History {
+impl PlanHistory {
     fn of(repo: &Repo, path: &str) -> Result<Self> {
         Ok(Self(merged_commits(repo)?.into_iter().filter(|commit| commit.origin.plan == path).collect()))
     }
@@ -178,7 +157,7 @@ fn usual_names(path: &str) -> impl Iterator<Item = RunName> {
 /// The first name like `wanted` that no run has.
 pub fn unused_name(repo: &Repo, wanted: RunName) -> Result<RunName> {
     for name in numbered(wanted) {
-        if bound_plan(repo, &name)?.is_none() && reconcile::branch_tip(repo, &name)?.is_none() {
+        if bound_plan(repo, &name)?.is_none() && branch::tip(repo, &name)?.is_none() {
             return Ok(name);
         }
     }

@@ -1,52 +1,14 @@
-//! Git says what has landed. This compares it with what the journal knows, and changes neither.
+//! Git says what has landed. This module compares that with what the journal knows, and changes neither.
 
-use super::{Comparison, RunCommits};
+use super::branch;
 use crate::error::Result;
 use crate::git::Repo;
-use crate::id::{Rev, RunName};
-use crate::run::{Commit, Decision, Event, RunState};
+use crate::id::Rev;
+use crate::run::{Commit, Event, RunState};
 
-/// The run branch's tip: the local one, or in a clone a remote's.
-pub fn branch_tip(repo: &Repo, name: &RunName) -> Result<Option<Rev>> {
-    if let Some(tip) = local_tip(repo, name)? {
-        return Ok(Some(tip));
-    }
-    let suffix = format!("/{}", name.branch());
-    let remote = repo.refs("refs/remotes/")?.into_iter().find(|(name, _)| name.ends_with(&suffix));
-    remote.map_or(Ok(None), |(name, _)| repo.resolve(&name))
-}
-
-pub fn local_tip(repo: &Repo, name: &RunName) -> Result<Option<Rev>> {
-    repo.resolve(&format!("refs/heads/{}", name.branch()))
-}
-
-/// Where a run that has not begun here will start: from its branch if that holds anything which HEAD
-/// lacks even as a copy, else from HEAD.
-pub fn first_tip(repo: &Repo, state: &RunState) -> Result<Rev> {
-    let head = repo.head()?.unwrap_or_else(|| state.tip.clone());
-    let Some(tip) = branch_tip(repo, &state.name)? else { return Ok(head) };
-    if local_tip(repo, &state.name)?.is_some() {
-        return Ok(tip);
-    }
-    let Comparison { missing, squashes, .. } = RunCommits::new(repo, state).compare(&tip, &head)?;
-    let recorded = repo.recorded_as_squashed(&state.name)?;
-    // Without its record, a squash on HEAD may not say which tasks it holds.
-    let is_recorded = squashes.last().is_none_or(|(_, last)| recorded.contains(&last.commit));
-    Ok(if missing.is_empty() && is_recorded { head } else { tip })
-}
-
-/// The commit under the first checkpoint of the run branch, or `tip` itself if that is not the branch.
-pub fn base_of(repo: &Repo, state: &RunState, tip: &Rev) -> Result<Rev> {
-    if branch_tip(repo, &state.name)?.as_ref() != Some(tip) {
-        return Ok(tip.clone());
-    }
-    let is_its_own = |commit: &Commit| commit.origin.run == state.name && state.owns(commit);
-    let first = repo.stamped(&tip.commit, None)?.into_iter().find(is_its_own);
-    Ok(first.as_ref().map_or(tip, |commit| commit.on_branch().1).clone())
-}
-
+/// The event that tells the journal what is new on the run branch, if anything is.
 pub fn news(repo: &Repo, state: &RunState) -> Result<Option<Event>> {
-    let tip = if state.begun { local_tip(repo, &state.name)? } else { Some(first_tip(repo, state)?) };
+    let tip = if state.begun { branch::local_tip(repo, &state.name)? } else { Some(branch::first_tip(repo, state)?) };
     let Some(tip) = tip.filter(|tip| !state.begun || *tip != state.tip) else { return Ok(None) };
     let complete = !state.begun || !repo.is_ancestor(&state.tip.commit, &tip.commit)?;
     let mut commits: Vec<Commit> = repo.stamped(&tip.commit, (!complete).then_some(&state.tip.commit))?;
@@ -72,11 +34,4 @@ pub fn tell_of_adoption(repo: &Repo, state: &RunState, earlier: &Rev) -> Result<
         count => format!("{count} commits"),
     };
     repo.notify(&format!("The run goes on from {commits} on {branch} that it did not make or review: {old}..{new}."))
-}
-
-/// The attempts whose commits are gone, as after a power cut or a `git gc` without their refs.
-pub fn lost_work(repo: &Repo, state: &RunState) -> Vec<Event> {
-    let tasks = state.task_specs().iter().zip(&state.tasks);
-    let lost = tasks.filter(|(_, task)| task.work.as_ref().is_some_and(|work| !repo.has(&work.rev)));
-    lost.map(|(card, _)| Event::Ruled { task: card.id.clone(), ruling: Decision::TakeOver }).collect()
 }

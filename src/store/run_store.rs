@@ -1,77 +1,207 @@
-//! A run's state together with the journal that it is the fold of.
+//! The only code that records events. Each method says in the run's terms what has happened, appends that to the
+//! journal, and applies it to the state.
+//!
+//! An event is durable only after [`RunStore::sync`]. A caller syncs before it acts on the event outside the journal.
 
-use super::reconcile;
+use std::collections::BTreeMap;
+
+use super::journal::{self, Journal};
+use super::{Comparison, RunCommits, RunFiles, branch, reconcile};
+use crate::config::Choices;
 use crate::error::Result;
 use crate::git::{Location, Repo, Worktree};
-use crate::id::{RunName, StepId};
+use crate::id::{Digest, QuestionId, Rev, RunName, StepId};
+use crate::plan::TypedTask;
 use crate::run::job::Outcome;
-use crate::run::{Decision, Event, JournalEntry, Response, RunState};
-use crate::store::{self, Journal, RunFiles};
+use crate::run::{
+    Commit, Decision, Event, JournalEntry, PlanOrigin, Purpose, Question, Response, RunEnd, RunSpec, RunState, Suite,
+};
 use crate::worker::{self, StepFiles};
 
+/// A run's state, together with the journal that it comes from.
 pub struct RunStore {
     pub files: RunFiles,
     pub state: RunState,
     /// `None` for a preview, which changes nothing on disk.
-    journal: Option<Journal>,
-    /// Whose secrets are masked; `None` for a preview.
-    repo: Option<Location>,
+    writer: Option<JournalWriter>,
+}
+
+struct JournalWriter {
+    journal: Journal,
+    /// The repository whose secrets are masked.
+    repo: Location,
 }
 
 impl RunStore {
-    pub fn preview(records: RunFiles) -> Result<Self> {
-        Ok(Self { state: records.read()?, files: records, journal: None, repo: None })
+    pub fn preview(files: RunFiles) -> Result<Self> {
+        Ok(Self { state: files.read()?, files, writer: None })
     }
 
-    /// Becomes the run's only writer, and settles what an earlier one left open.
-    pub fn lock(repo: &Repo, records: RunFiles) -> Result<Self> {
-        let (journal, state) = records.lock()?;
-        let mut store = Self { files: records, state, journal: Some(journal), repo: Some(repo.location().clone()) };
+    /// A copy whose events stay in memory, to see what the state would become.
+    pub fn rehearsal(&self) -> Self {
+        Self { files: self.files.clone(), state: self.state.clone(), writer: None }
+    }
+
+    /// Becomes the run's only writer, and settles what an earlier writer left open.
+    pub fn lock(repo: &Repo, files: RunFiles) -> Result<Self> {
+        let (journal, state) = files.lock()?;
+        let mut store = Self { files, state, writer: Some(JournalWriter { journal, repo: repo.location().clone() }) };
         store.state.skip_steps_to(last_step_with_a_ref(repo, &store.files.name)?);
         for step in store.state.running.clone() {
             // The worker of a controller that died may have finished the step, and that is not paid for twice.
-            let outcome = worker::recover(repo.location(), &store.traces(step))?.unwrap_or(Outcome::Interrupted);
-            store.record(Event::Finished { step, outcome })?;
+            let outcome = worker::recover(repo.location(), &store.step_files(step))?;
+            store.finish_step(step, outcome.unwrap_or(Outcome::Interrupted))?;
         }
         store.take_answers()?;
-        for event in reconcile::lost_work(repo, &store.state) {
-            store.record(event)?;
+        for task in 0..store.state.tasks.len() {
+            // A power cut, or a `git gc` after its ref was deleted, can take away the commit of an attempt.
+            if store.state.tasks[task].work().is_some_and(|work| !repo.has(&work.rev)) {
+                store.decide(task, Decision::TakeOver)?;
+            }
         }
         Ok(store)
     }
 
-    pub fn record(&mut self, mut event: Event) -> Result<JournalEntry> {
-        match (&mut event, &self.repo) {
-            (Event::Finished { step, outcome: Outcome::Interrupted | Outcome::Lost(_) | Outcome::Tampered(_) }, _) => {
-                if let Some(usage) = self.traces(*step).spending() {
-                    self.record(Event::Spent { step: *step, usage })?;
-                }
-            }
-            // No worker has masked these.
-            (Event::Noticed { text } | Event::Answered(Response { text: Some(text), .. }), Some(repo)) => {
-                *text = worker::mask_all(repo, &[], std::mem::take(text))?;
-            }
-            _ => {}
+    fn record(&mut self, mut event: Event) -> Result<JournalEntry> {
+        // No worker has masked these texts.
+        if let (Event::Noticed { text } | Event::Answered(Response { text: Some(text), .. }), Some(writer)) =
+            (&mut event, &self.writer)
+        {
+            *text = worker::mask_all(&writer.repo, &[], std::mem::take(text))?;
         }
-        let entry = store::now(event);
-        if let Some(journal) = &mut self.journal {
-            journal.append(&entry)?;
+        let entry = journal::now(event);
+        if let Some(writer) = &mut self.writer {
+            writer.journal.append(&entry)?;
         }
         self.state.apply(&entry);
         Ok(entry)
     }
 
-    /// Makes what was recorded durable.
+    fn record_if(&mut self, is_news: bool, event: Event) -> Result<()> {
+        if is_news { self.record(event).map(drop) } else { Ok(()) }
+    }
+
     pub fn sync(&mut self) -> Result<()> {
-        self.journal.as_mut().map_or(Ok(()), Journal::sync)
+        self.writer.as_mut().map_or(Ok(()), |writer| writer.journal.sync())
+    }
+
+    pub fn step_files(&self, step: StepId) -> StepFiles {
+        StepFiles { transcript: self.files.transcript(step), receipt: self.files.receipt(step) }
+    }
+
+    /// The first event of a run. `source` is where its plan is read from.
+    pub fn open_run(&mut self, origin: &PlanOrigin, source: &str, head: Rev) -> Result<()> {
+        let PlanOrigin { run, plan, plan_id, .. } = origin.clone();
+        self.record(Event::Opened { run, plan, plan_id, source: source.to_owned(), head }).map(drop)
+    }
+
+    pub fn set_typed_tasks(&mut self, requests: Vec<TypedTask>) -> Result<()> {
+        self.record_if(self.state.requests != requests, Event::Requested { requests })
+    }
+
+    pub fn set_choices(&mut self, choices: Choices) -> Result<()> {
+        self.record_if(self.state.choices != choices, Event::Chose { choices })
+    }
+
+    pub fn set_spec(&mut self, spec: RunSpec) -> Result<()> {
+        self.record_if(*self.state.spec != spec, Event::Planned { agenda: Box::new(spec) })
+    }
+
+    pub fn set_progress_file_digests(&mut self, books: BTreeMap<String, Digest>) -> Result<()> {
+        self.record_if(self.state.books != books, Event::Read { books })
+    }
+
+    pub fn approve(&mut self) -> Result<()> {
+        self.record(Event::Approved).map(drop)
+    }
+
+    pub fn resume(&mut self) -> Result<()> {
+        self.record(Event::Resumed).map(drop)
+    }
+
+    pub fn stop(&mut self, ending: RunEnd) -> Result<JournalEntry> {
+        self.record(Event::Stopped { ending })
+    }
+
+    pub fn begin(&mut self, base: Rev, from: Option<String>) -> Result<JournalEntry> {
+        self.record(Event::Began { base, from })
+    }
+
+    /// Starts the step that has the id [`RunState::next_step`].
+    pub fn start_step(
+        &mut self,
+        task: Option<usize>,
+        purpose: Purpose,
+        agent: Option<String>,
+        suite: Suite,
+    ) -> Result<JournalEntry> {
+        let task = task.map(|task| self.state.task_spec(task).id.clone());
+        self.record(Event::Started { step: self.state.next_step(), task, purpose, agent, suite })
+    }
+
+    pub fn finish_step(&mut self, step: StepId, outcome: Outcome) -> Result<JournalEntry> {
+        // These outcomes have no reply that says what the agent spent.
+        if matches!(outcome, Outcome::Interrupted | Outcome::Lost(_) | Outcome::Tampered(_))
+            && let Some(usage) = self.step_files(step).spending()
+        {
+            self.record(Event::Spent { step, usage })?;
+        }
+        self.record(Event::Finished { step, outcome })
+    }
+
+    pub fn decide(&mut self, task: usize, decision: Decision) -> Result<JournalEntry> {
+        self.record(Event::Ruled { task: self.state.task_spec(task).id.clone(), ruling: decision })
+    }
+
+    pub fn ask(&mut self, question: Question) -> Result<JournalEntry> {
+        self.record(Event::Asked { question })
+    }
+
+    pub fn withdraw(&mut self, question: QuestionId) -> Result<JournalEntry> {
+        self.record(Event::Withdrawn { question })
+    }
+
+    pub fn end_shortage(&mut self) -> Result<JournalEntry> {
+        self.record(Event::Waited)
+    }
+
+    pub fn notice(&mut self, text: String) -> Result<JournalEntry> {
+        self.record(Event::Noticed { text })
+    }
+
+    pub fn landed(&mut self, commit: Commit) -> Result<JournalEntry> {
+        self.record(Event::Landed { commit: Box::new(commit) })
+    }
+
+    pub fn pushed(&mut self, remote: String) -> Result<JournalEntry> {
+        self.record(Event::Pushed { remote })
+    }
+
+    /// `books` are the plan's progress files that are up to date after the merge.
+    pub fn merged(&mut self, into: String, books: Vec<String>) -> Result<()> {
+        let is_known = self.state.merged_into() == Some(&into) && books.iter().all(|path| self.state.has_written(path));
+        self.record_if(!is_known, Event::Merged { into, books })
+    }
+
+    /// The run branch is about to build on this commit of another branch.
+    pub fn follow(&mut self, other: &Rev) -> Result<()> {
+        self.record(Event::Followed { commit: other.commit.clone() })?;
+        self.sync()
+    }
+
+    /// Takes the plan's commits that `tip` reaches for all that has landed, whatever the journal had.
+    pub fn take_whole_history(&mut self, repo: &Repo, tip: &Rev) -> Result<()> {
+        let commits = branch::plan_commits(repo, &self.state, tip)?;
+        self.record(Event::Reconciled { tip: tip.clone(), commits, complete: true }).map(drop)
     }
 
     /// Records the answers that were left for the controller.
     pub fn take_answers(&mut self) -> Result<Vec<JournalEntry>> {
         let mut entries = Vec::new();
         for kept in self.files.set_damaged_answers_aside()? {
-            let text = format!("An answer was damaged, and was not taken. The file is kept as {}.", kept.display());
-            entries.push(self.record(Event::Noticed { text })?);
+            let kept = kept.display();
+            entries
+                .push(self.notice(format!("An answer was damaged, and was not taken. The file is kept as {kept}."))?);
         }
         for response in self.files.answers() {
             if self.state.questions.iter().any(|open| open.id == response.question) {
@@ -85,39 +215,22 @@ impl RunStore {
 
     /// Records what git holds of the run and the state does not know.
     pub fn reconcile(&mut self, repo: &Repo) -> Result<Option<JournalEntry>> {
-        if self.journal.is_some() && self.state.begun {
+        if self.writer.is_some() && self.state.begun {
             repo.undo_agent_commits()?;
         }
-        let name = &self.files.name;
-        if !(self.state.is_in_doubt && self.state.begun && reconcile::local_tip(repo, name)?.is_some()) {
+        if !(self.state.is_in_doubt && self.state.begun && branch::local_tip(repo, &self.files.name)?.is_some()) {
             return reconcile::news(repo, &self.state)?.map(|event| self.record(event)).transpose();
         }
-        // For a run that has not begun, the news are all that the branch holds.
+        // The journal was repaired, so all of the branch is news, as it is for a run that has not begun.
         let mut not_begun = self.state.clone();
         not_begun.begun = false;
         let news = reconcile::news(repo, &not_begun)?;
         let news = news.unwrap_or(Event::Reconciled { tip: not_begun.tip, commits: Vec::new(), complete: true });
         let entry = self.record(news)?;
-        self.find_lent_worktrees(repo).map(|()| Some(entry))
+        self.find_manual_worktrees(repo).map(|()| Some(entry))
     }
 
-    /// Gives each unfinished task its worktree back, if a person has one that the journal lost.
-    fn find_lent_worktrees(&mut self, repo: &Repo) -> Result<()> {
-        for (branch, dir) in repo.manual_worktrees() {
-            let state = &self.state;
-            let task = state.task_specs().iter().position(|card| state.name.task_branch(&card.id) == branch);
-            let task = task.filter(|task| !state.is_settled(*task) && state.tasks[*task].manual.is_none());
-            let Some(task) = task else { continue };
-            let head = repo.head_of(&Worktree::of_person(repo.location(), &dir), "HEAD")?;
-            let shared = head.map(|head| repo.merge_base(&head.commit, &state.tip.commit)).transpose()?;
-            let base = shared.flatten().unwrap_or_else(|| state.tip.clone());
-            let ruling = Decision::Hand { worktree: Some(dir.display().to_string()), base };
-            self.record(Event::Ruled { task: state.task_spec(task).id.clone(), ruling })?;
-        }
-        Ok(())
-    }
-
-    /// The same for a run that has begun and will go on, with a notice if that is from another's commit.
+    /// As [`Self::reconcile`], for a run that will go on. The user is told if it goes on from somebody else's commit.
     pub fn adopt(&mut self, repo: &Repo) -> Result<Option<JournalEntry>> {
         let old = self.state.tip.clone();
         let news = self.reconcile(repo)?;
@@ -127,12 +240,55 @@ impl RunStore {
         Ok(news)
     }
 
-    pub fn traces(&self, step: StepId) -> StepFiles {
-        StepFiles { transcript: self.files.transcript(step), receipt: self.files.receipt(step) }
+    /// Moves the run onto HEAD if the starting branch has all of the run branch and more. The user has then merged
+    /// the run, perhaps as a squash, or has committed what the run was waiting for.
+    pub fn follow_head(&mut self, repo: &Repo) -> Result<()> {
+        let state = &self.state;
+        let head = branch::head(repo)?;
+        if head == state.tip || state.from.is_none() || repo.current_branch()? != state.from {
+            return Ok(());
+        }
+        let is_ahead = repo.is_ancestor(&state.tip.commit, &head.commit)?;
+        if !is_ahead {
+            let commits = RunCommits::new(repo, state);
+            let Comparison { missing, squashes, .. } = commits.compare(&state.tip, &head)?;
+            if !missing.is_empty() || squashes.is_empty() {
+                return Ok(());
+            }
+            commits.record(&squashes)?;
+            commits.rescue(&[(state.name.branch(), state.tip.commit.clone())])?;
+        }
+        self.follow(&head)?;
+        if !branch::advance(repo, &self.state, &head)? {
+            return Ok(());
+        }
+        if self.state.tip == self.state.base {
+            let news = reconcile::news(repo, &self.state)?;
+            self.begin(head, self.state.from.clone())?;
+            news.map(|event| self.record(event)).transpose()?;
+        } else if !is_ahead {
+            // `adopt` would otherwise tell of this move as of a reset by the user.
+            self.reconcile(repo)?;
+        }
+        Ok(())
+    }
+
+    /// Gives each unfinished task its worktree back, if a person has one that the journal lost.
+    fn find_manual_worktrees(&mut self, repo: &Repo) -> Result<()> {
+        for (branch, dir) in repo.manual_worktrees() {
+            let state = &self.state;
+            let is_lost = |task: &usize| !state.is_settled(*task) && state.tasks[*task].manual.is_none();
+            let Some(task) = state.task_of_branch(&branch).filter(is_lost) else { continue };
+            let head = repo.head_of(&Worktree::of_person(repo.location(), &dir), "HEAD")?;
+            let shared = head.map(|head| repo.merge_base(&head.commit, &state.tip.commit)).transpose()?;
+            let base = shared.flatten().unwrap_or_else(|| state.tip.clone());
+            self.decide(task, Decision::Hand { worktree: Some(dir.display().to_string()), base })?;
+        }
+        Ok(())
     }
 }
 
-/// The highest step id in the names that [`State::step_ref`] has given. The refs outlive a journal that is lost.
+/// The highest step id in the names that [`RunState::step_ref`] has given. The refs outlive a journal that is lost.
 fn last_step_with_a_ref(repo: &Repo, run: &RunName) -> Result<u32> {
     let id = |name: &str| name.rsplit('/').next()?.split_once("step-")?.1.split('-').next()?.parse().ok();
     Ok(repo.refs(&run.refs())?.iter().filter_map(|(name, _)| id(name)).max().unwrap_or(0))

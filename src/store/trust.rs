@@ -26,7 +26,7 @@ pub fn approve<'a>(repo: &Location, commands: impl IntoIterator<Item = &'a Appro
         return Ok(());
     }
     create_private_dir(&repo.sdd_dir())?;
-    let file = super::private().append(true).open(repo.sdd_dir().join(FILE));
+    let file = super::files::private().append(true).open(repo.sdd_dir().join(FILE));
     // The first newline ends a line that was cut short.
     file.and_then(|mut file| file.write_all(format!("\n{lines}").as_bytes())).doing(|| "remember the approval")
 }

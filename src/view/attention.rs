@@ -38,12 +38,12 @@ pub fn of_the_work(state: &RunState) -> Vec<Topic> {
     let left_to_do =
         [each(&|task, _| state.task_spec(task).left_to_do().map(Into::into).collect()), of_the_run(&state.spec.manual)];
     let left_out = [
-        named(&ids(state, |task| state.tasks[task].skipped), "skipped"),
+        named(&ids(state, |task| state.tasks[task].is_skipped()), "skipped"),
         named(&ids(state, |task| state.is_reverted(task)), "reverted"),
     ];
     let unpushed = ids(state, |task| state.pushed.is_some() && !state.is_done(task));
     let out = state.task_specs().iter().zip(&state.tasks);
-    let out = out.filter_map(|(card, task)| Some((Some(card.id.clone()), task.manual.as_ref()?.0.clone())));
+    let out = out.filter_map(|(card, task)| Some((Some(card.id.clone()), task.manual.as_ref()?.dir.clone())));
     [
         ("The project check is red", of_the_run(&red)),
         ("Concerns", each(&|_, it| it.concerns.clone())),

@@ -54,7 +54,7 @@ pub fn commit(state: &RunState, task: usize) -> Option<&Commit> {
 
 /// Both ends of the task's change: the work in hand, else its checkpoint, else its last attempt.
 pub fn change(state: &RunState, task: usize) -> Option<(&Rev, &Rev)> {
-    let in_hand = state.tasks[task].work.as_ref();
+    let in_hand = state.tasks[task].work();
     let last = works(state, task).next().map(|(_, work)| work);
     match (in_hand, commit(state, task)) {
         (None, Some(commit)) => Some((&commit.parent, &commit.rev)),

@@ -145,10 +145,10 @@ fn checklist(sheet: &mut TextBuilder, role: Role) {
 fn findings(state: &RunState, task: usize) -> &[String] {
     let progress = &state.tasks[task];
     match progress.steps.last().map(|step| &state.step(*step).purpose) {
-        _ if progress.current.reply.is_some() || progress.manual.is_none() || !state.is_approved() => &[],
+        _ if progress.submission().is_some() || progress.manual.is_none() || !state.is_approved() => &[],
         // They asked, and the newest answer is the explorer's or the user's.
         Some(Purpose::Explore { .. }) => progress.answers.last().map_or(&[], std::slice::from_ref),
-        _ => &progress.findings,
+        _ => &progress.feedback.findings,
     }
 }
 
@@ -160,8 +160,8 @@ fn cures(state: &RunState, task: usize) -> Vec<(String, String)> {
     if matches!(last, Some((_, Outcome::Conflict(_)))) {
         let merge = format!("git add -A && git commit -m WIP && git merge {}", state.name.branch());
         cures.insert(0, (merge, "in the worktree".to_owned()));
-    } else if progress.requests.is_empty()
-        && let Some(stray) = progress.work.iter().flat_map(|work| &work.paths).find(|path| !scope.owns(path))
+    } else if progress.exceptions.requested_paths.is_empty()
+        && let Some(stray) = progress.work().into_iter().flat_map(|work| &work.paths).find(|path| !scope.owns(path))
     {
         cures.push((command(state, format!("submit --extra {} -m WHY", quoted(stray))), "if it is needed".to_owned()));
     }

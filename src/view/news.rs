@@ -95,7 +95,8 @@ impl Teller {
 /// A `literal` that goes first may give way to the agent, so nothing that it does for free is told.
 fn is_news(state: &RunState, step: &Step) -> bool {
     let task = step.task.as_ref().and_then(|task| state.index_of(task));
-    let on_trial = task.is_some_and(|task| state.tasks[task].current.by == Implementer::LiteralFirst);
+    let on_trial = task
+        .is_some_and(|task| state.tasks[task].current_attempt().is_some_and(|it| it.by == Implementer::LiteralFirst));
     !(history::is_literal_first(step) || (on_trial && step.purpose.role().is_none()) || history::is_idle(step))
 }
 

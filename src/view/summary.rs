@@ -72,7 +72,7 @@ pub fn answered(state: &RunState, live: bool) -> String {
     let open = (!state.questions.is_empty())
         .then(|| format!("{} still open", words::count(state.questions.len(), "question")));
     let open = open.map(|open| (command(state, "answer"), open));
-    let way_on = if state.out().next().is_some() { "submit" } else { "run" };
+    let way_on = if state.manual_tasks().next().is_some() { "submit" } else { "run" };
     let resume = (!live).then(|| (command(state, way_on), "go on with it".to_owned()));
     sheet.offers(&open.into_iter().chain(resume).collect::<Vec<_>>());
     sheet.fitted()
@@ -129,8 +129,8 @@ fn next(state: &RunState, live: bool) -> Vec<(String, String)> {
                 ),
             ]
         }
-        _ if state.out().next().is_some() => super::manual::offers(state),
-        _ if state.steps.iter().rev().find_map(Step::hands) == Some(Implementer::Person) => {
+        _ if state.manual_tasks().next().is_some() => super::manual::offers(state),
+        _ if state.steps.iter().rev().find_map(Step::implementer) == Some(Implementer::Person) => {
             vec![offer("next", "take the next task"), offer("run", "leave the rest to agents")]
         }
         _ => vec![offer("run", "go on from here")],

@@ -106,14 +106,13 @@ impl TaskDetails<'_> {
 
     fn checks_so_far(&self) -> Vec<Remark> {
         let progress = &self.state.tasks[self.task];
-        let project = progress.current.checked.iter().flat_map(|suite| &suite.project);
+        let project = progress.suite().into_iter().flat_map(|suite| &suite.project);
         let checks = self.state.task_spec(self.task).checks.iter().chain(project);
-        let remarks =
-            checks.map(|check| match progress.work.as_ref().and_then(|it| self.state.result(&it.rev.tree, check)) {
-                Some(result) if result.end == CheckEnd::Passed => (Tone::Good, format!("✓ {check}")),
-                Some(result) if result.end.is_failure() => (Tone::Bad, format!("✗ {}", result.summary())),
-                _ => (Tone::Plain, format!("· {check}")),
-            });
+        let remarks = checks.map(|check| match progress.work().and_then(|it| self.state.result(&it.rev.tree, check)) {
+            Some(result) if result.end == CheckEnd::Passed => (Tone::Good, format!("✓ {check}")),
+            Some(result) if result.end.is_failure() => (Tone::Bad, format!("✗ {}", result.summary())),
+            _ => (Tone::Plain, format!("· {check}")),
+        });
         remarks.collect()
     }
 
@@ -122,7 +121,7 @@ impl TaskDetails<'_> {
         match self.checkpoint() {
             Some(checkpoint) if checkpoint.reviews.is_empty() => vec![(Tone::Warn, "no model reviewed it".to_owned())],
             Some(checkpoint) => checkpoint.reviews.iter().cloned().map(verdict).collect(),
-            None => (self.state.tasks[self.task].current.reviews.iter())
+            None => (self.state.tasks[self.task].candidate().into_iter().flat_map(|it| &it.reviews.verdicts))
                 .map(|(role, (review, by))| verdict(format!("{role} {} by {by}", review.verdict.name())))
                 .collect(),
         }

@@ -1,6 +1,7 @@
-//! The fold: the one place where a [`State`] changes. It records facts and judges none of them.
+//! Applies one event of the journal to a [`RunState`]. This records facts; what to do about them is up to `decide`.
 
-mod judgments;
+mod answers;
+mod decisions;
 mod repair;
 mod steps;
 
@@ -9,11 +10,13 @@ use std::mem::take;
 use std::sync::Arc;
 
 use super::state::LastMerge;
-use super::{Commit, Event, JournalEntry, Landing, QuestionKind, RunSpec, RunState, Step, TaskState, Trailers};
+use super::task::Transition;
+use super::{
+    Candidate, Commit, Event, JournalEntry, Landing, QuestionKind, RunSpec, RunState, Step, TaskState, Trailers,
+};
 use crate::agent::{Report, Status};
 use crate::id::Rev;
 use crate::plan::Check;
-use crate::run::Attempt;
 
 impl RunState {
     pub fn apply(&mut self, entry: &JournalEntry) {
@@ -65,19 +68,19 @@ impl RunState {
             Event::Finished { step, outcome } => self.finished(*step, outcome, entry.at),
             Event::Ruled { task, ruling } => {
                 if let Some(task) = self.index_of(task) {
-                    self.ruled(task, ruling);
+                    self.decided(task, ruling);
                 }
             }
             Event::Landed { commit } => self.landed(commit),
             Event::Asked { question } => {
                 self.asked = question.id.0;
-                self.waits = self.waits.filter(|_| question.kind != QuestionKind::Capacity);
+                self.capacity_waits = self.capacity_waits.filter(|_| question.kind != QuestionKind::Capacity);
                 self.questions.push(question.clone());
             }
             Event::Answered(response) => self.answered(response),
             Event::Withdrawn { question } => self.questions.retain(|open| open.id != *question),
             Event::Waited => {
-                self.waits = self.waits.map(|waits| waits + 1);
+                self.capacity_waits = self.capacity_waits.map(|waits| waits + 1);
                 self.end_shortage();
             }
             Event::Spent { usage, .. } => self.usage += *usage,
@@ -124,17 +127,16 @@ impl RunState {
             };
             if was.hash != card.hash {
                 task.reword();
-            } else if old.preamble != agenda.preamble && task.current.report().is_some_and(is_stuck) {
-                task.current = Attempt::default();
+            } else if old.preamble != agenda.preamble && task.report().is_some_and(is_stuck) {
+                task.advance(Transition::Requeue);
             } else if new_commands || was.scope != card.scope {
-                task.current.extra = None;
-                task.current.checked = None;
+                task.update_gates(Candidate::forget_scope_and_checks);
             }
             self.messages_tried &= was.message == card.message;
             self.tasks.push(task);
         }
         self.tip_checked &= !new_commands;
-        self.places = agenda.tasks.iter().enumerate().map(|(place, card)| (card.id.clone(), place)).collect();
+        self.indices = agenda.tasks.iter().enumerate().map(|(place, card)| (card.id.clone(), place)).collect();
         self.needs = (agenda.tasks.iter())
             .map(|card| card.needs.iter().filter_map(|need| self.index_of(&need.task)).collect())
             .collect();
@@ -158,8 +160,11 @@ impl RunState {
         }
         for commit in commits {
             // A checkpoint of a task in flight is one that a controller made just before it died.
-            let in_flight =
-                commit.trailers.task().and_then(|id| self.index_of(id)).is_some_and(|task| self.tasks[task].active);
+            let in_flight = commit
+                .trailers
+                .task()
+                .and_then(|id| self.index_of(id))
+                .is_some_and(|task| self.tasks[task].is_active());
             if in_flight && !complete && commit.squash.is_none() {
                 self.landed(commit)
             } else {
@@ -182,18 +187,18 @@ impl RunState {
         // In a history that was rewritten, the copy of a task's old checkpoint is not the new one that is wanted.
         // A commit of the new attempt's own files is that one, though the journal lost the line of its landing.
         let is_attempt = |task: &TaskState| {
-            task.work.as_ref().is_some_and(|work| work.base == commit.parent && work.rev.tree == commit.rev.tree)
+            task.work().is_some_and(|work| work.base == commit.parent && work.rev.tree == commit.rev.tree)
         };
-        let is_old = |task: &TaskState| is_copy && task.earlier.is_some() && !is_attempt(task);
+        let is_old = |task: &TaskState| is_copy && task.earlier_landing.is_some() && !is_attempt(task);
         if let Some(task) = self.index_of(id).filter(|task| is_old(&self.tasks[*task])) {
-            let earlier = &mut self.tasks[task].earlier;
+            let earlier = &mut self.tasks[task].earlier_landing;
             *earlier = Some(Landing::after(earlier.take(), commit));
             return;
         }
         let landing = Landing::after(self.landings.remove(id), commit);
         self.landings.insert(id.clone(), landing);
         if let Some(task) = self.index_of(id).filter(|task| self.is_settled(*task)) {
-            self.tasks[task].settle();
+            self.tasks[task].settle(Transition::Settle);
         }
     }
 
@@ -201,11 +206,28 @@ impl RunState {
         self.made.insert(commit.rev.commit.clone());
         self.note(commit, false);
         if let Trailers::Task(checkpoint) = &commit.trailers {
-            self.concerned.extend((!checkpoint.concerns.is_empty()).then(|| checkpoint.task.clone()));
+            self.landed_with_concerns.extend((!checkpoint.concerns.is_empty()).then(|| checkpoint.task.clone()));
             self.unconfirmed = Some(checkpoint.task.clone());
             self.final_review = None;
             self.final_review_misses = 0;
             self.red_end_accepted = false;
+        }
+    }
+}
+
+impl TaskState {
+    /// The task's text has changed, so nothing that was judged still holds. The next implementer starts from its work.
+    fn reword(&mut self) {
+        let was_active = self.is_active();
+        let was_done = self.report().is_some_and(|it| matches!(it.status, Status::Done | Status::DoneWithConcerns));
+        let old = self.reset(if was_active { Transition::Requeue } else { Transition::Settle });
+        self.manual = old.manual;
+        self.was_answered = old.was_answered;
+        if was_active {
+            self.attempt += u32::from(was_done);
+            self.retries.literal_tried = true;
+            self.feedback.findings =
+                vec!["The task's text has changed since the earlier attempt. Make the work match it.".into()];
         }
     }
 }

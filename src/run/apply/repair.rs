@@ -4,7 +4,7 @@
 //! What stands against the attempt stays, as do its work and the user's answers.
 
 use crate::agent::Severity;
-use crate::run::{Purpose, RunState, Step};
+use crate::run::{Purpose, RunState, Step, TaskState};
 
 impl RunState {
     pub(super) fn repaired(&mut self, last_step: u32) {
@@ -13,15 +13,16 @@ impl RunState {
         self.is_in_doubt = true;
         self.results.clear();
         self.tip_checked = false;
-        for round in self.tasks.iter_mut().map(|task| &mut task.current) {
-            round.extra = None;
-            round.message = None;
-            round.checked = None;
-            round.base_checked = false;
-            round.accepted = false;
-            round.review_waived = false;
-            round.self_reviewed = false;
-            round.reviews.retain(|_, (review, _)| review.findings.iter().any(|it| it.severity >= Severity::Major));
+        for submission in self.tasks.iter_mut().filter_map(TaskState::submission_mut) {
+            submission.accepted = false;
+            let Some(candidate) = &mut submission.candidate else { continue };
+            candidate.forget_scope_and_checks();
+            candidate.hooks.forget_pass();
+            candidate.checks.ran_on_base = false;
+            let reviews = &mut candidate.reviews;
+            reviews.waived = false;
+            reviews.self_reviewed = false;
+            reviews.verdicts.retain(|_, (review, _)| review.findings.iter().any(|it| it.severity >= Severity::Major));
         }
     }
 

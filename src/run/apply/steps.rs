@@ -4,8 +4,10 @@ use jiff::Timestamp;
 
 use crate::agent::{Failure, Reply, ReplyBody, Role, Status};
 use crate::id::{Rev, StepId};
+use crate::run::attempt::{CheckGate, CheckRun, Conflict, HookGate, Proof, Reviewer, Simplifier};
 use crate::run::job::{CheckEnd, CheckResult, Outcome};
-use crate::run::{Attempt, Implementer, Purpose, RunEnd, RunState, Shortage, Step};
+use crate::run::task::Transition;
+use crate::run::{Attempt, Candidate, Implementer, Purpose, RunEnd, RunState, Shortage, Step};
 
 impl RunState {
     pub(super) fn started(&mut self, mut step: Step) {
@@ -20,18 +22,23 @@ impl RunState {
             match &step.purpose {
                 Purpose::Implement { by, base, early, .. } => {
                     let agent = step.agent.clone().unwrap_or_default();
-                    task.current =
-                        Attempt { by: *by, agent, origin: base.clone(), early: *early, ..Attempt::default() };
+                    let attempt = Attempt { by: *by, agent, started_on: base.clone(), early: *early };
+                    task.advance(Transition::Implement(attempt));
                     // A person is never sent a revision, so each of their submissions is an attempt.
                     let is_again = *by == Implementer::Person && last_attempt == Some(task.attempt);
                     task.attempt = task.attempt.max(1) + u32::from(is_again);
                     self.any_attempt = true;
                     self.unconfirmed = None;
                 }
-                Purpose::Prove | Purpose::Review { .. } => task.current.unsimplified = None,
+                // These steps come after the checks, so the simpler work has passed its trial.
+                Purpose::Prove | Purpose::Review { .. } => task.update_gates(|it| {
+                    if it.simplifier != Simplifier::NotRun {
+                        it.simplifier = Simplifier::Done;
+                    }
+                }),
                 _ => {}
             }
-            task.active = true;
+            task.advance(Transition::Begin);
             task.steps.push(step.id);
             step.attempt = task.attempt;
         }
@@ -47,11 +54,11 @@ impl RunState {
             }
             return;
         }
-        let place = self.step_place(id);
+        let place = self.step_index(id);
         self.steps[place].finished = Some((at, outcome.clone()));
         let step = self.step(id).clone();
         let task = step.task.as_ref().and_then(|id| self.index_of(id));
-        let lost = task.map_or(&mut self.lost, |task| &mut self.tasks[task].lost);
+        let lost = task.map_or(&mut self.lost_workers, |task| &mut self.tasks[task].retries.lost_workers);
         match outcome {
             Outcome::Interrupted => return,
             Outcome::Lost(detail) => return lost.push(detail.clone()),
@@ -68,7 +75,7 @@ impl RunState {
                 if let (Some(task), Purpose::Implement { .. }, Outcome::Edited { work: Some(work), .. }) =
                     (task, &step.purpose, outcome)
                 {
-                    self.tasks[task].work = Some(work.clone());
+                    self.tasks[task].advance(Transition::ReplaceWork(work.clone()));
                 }
                 return;
             }
@@ -76,7 +83,7 @@ impl RunState {
         match task {
             _ if self.is_outdated(&step, task) => {}
             // A task that git has settled meanwhile has no use for the outcome.
-            Some(task) if self.tasks[task].active => self.task_step_finished(task, &step, outcome),
+            Some(task) if self.tasks[task].is_active() => self.task_step_finished(task, &step, outcome),
             None if step.task.is_none() => self.run_step_finished(&step, outcome),
             _ => {}
         }
@@ -104,7 +111,7 @@ impl RunState {
                     Some(RunEnd::Unusable { cause: format!("{agent} cannot work: {detail}"), cure: cure.clone() });
             }
             _ => {
-                self.waits = self.waits.map(|waits| if self.shortage.is_some() { waits } else { 0 });
+                self.capacity_waits = self.capacity_waits.map(|waits| if self.shortage.is_some() { waits } else { 0 });
                 return false;
             }
         }
@@ -124,9 +131,8 @@ impl RunState {
     fn run_step_finished(&mut self, step: &Step, outcome: &Outcome) {
         match (&step.purpose, outcome) {
             (Purpose::TryMessages, Outcome::Tried(refusals)) => {
-                let unsettled = (0..self.tasks.len()).filter(|task| !self.is_settled(*task));
                 let refused: Vec<_> =
-                    unsettled.zip(refusals).filter_map(|(task, why)| Some((task, why.as_ref()?))).collect();
+                    self.unsettled().zip(refusals).filter_map(|(task, why)| Some((task, why.as_ref()?))).collect();
                 self.messages_tried = refused.is_empty();
                 if let Some((first, why)) = refused.first() {
                     let ids: Vec<_> = refused.iter().map(|(task, _)| self.task_spec(*task).id.as_str()).collect();
@@ -157,98 +163,111 @@ impl RunState {
         }
     }
 
-    fn task_step_finished(&mut self, place: usize, step: &Step, outcome: &Outcome) {
-        let before = self.tasks[place].work.clone().unwrap_or_default();
+    fn task_step_finished(&mut self, index: usize, step: &Step, outcome: &Outcome) {
+        let before = self.tasks[index].work().cloned().unwrap_or_default();
         match (&step.purpose, outcome) {
             (Purpose::Check, Outcome::Checked { results, work: None, .. }) => self.remember(&before.rev, results),
             (Purpose::CheckBase, Outcome::Checked { results, .. }) => self.remember(&before.base, results),
             _ => {}
         }
-        let task = &mut self.tasks[place];
+        let task = &mut self.tasks[index];
         match (&step.purpose, outcome) {
             (Purpose::Implement { .. }, Outcome::Edited { reply, work, flaws }) => {
-                task.work = work.clone().or(task.work.take());
-                task.current.reply = Some(reply.clone());
-                task.current.flaws = flaws.clone();
-                task.unmerged = None;
-                task.restored = None;
-                for request in task.current.report().into_iter().flat_map(|report| &report.extra_files) {
-                    task.requests.retain(|earlier| earlier.pattern != request.pattern);
-                    task.requests.push(request.clone());
+                task.advance(Transition::Submit { reply: reply.clone(), work: work.clone(), flaws: flaws.clone() });
+                task.feedback.unmerged = None;
+                task.feedback.restored = None;
+                for request in task.report().map(|report| report.extra_files.clone()).unwrap_or_default() {
+                    task.exceptions.requested_paths.retain(|earlier| earlier.pattern != request.pattern);
+                    task.exceptions.requested_paths.push(request);
                 }
             }
             (Purpose::Explore { question }, Outcome::Consulted(reply)) => {
-                task.explorations += 1;
+                task.retries.explorations += 1;
                 match &reply.body {
                     ReplyBody::Answer(answer) if answer.found => {
                         task.answers.push(format!("{question}\nAn explorer found: {}", answer.text));
-                        task.current = Attempt::default();
+                        task.advance(Transition::Requeue);
                     }
-                    _ => task.current.unanswered = true,
+                    _ => task.submission_mut().into_iter().for_each(|it| it.explorer_failed = true),
                 }
             }
             (Purpose::Trim { paths }, Outcome::Carried(work)) => {
-                task.restored = Some((before, paths.clone()));
-                task.rework(work);
+                task.feedback.restored = Some((before, paths.clone()));
+                task.advance(Transition::ReplaceWork(work.clone()));
             }
             (Purpose::Carry { .. }, Outcome::Carried(work)) => {
-                task.rework(work);
-                task.current.retaken = false;
-                task.current.base_checked = false;
+                task.advance(Transition::ReplaceWork(work.clone()));
+                task.update_gates(|it| it.checks = CheckGate::default());
             }
-            (Purpose::Carry { .. }, Outcome::Conflict(_)) if task.current.reply.is_none() => {
-                task.unmerged = task.work.take()
+            // The work was to be the next implementer's start. That implementer gets it as a patch instead.
+            (Purpose::Carry { .. }, Outcome::Conflict(_)) if task.submission().is_none() => {
+                task.feedback.unmerged = task.work().cloned();
+                task.advance(Transition::Restart);
             }
+            _ => task.update_gates(|candidate| candidate.gate_finished(step, outcome, self.steps.len())),
+        }
+    }
+}
+
+impl Candidate {
+    fn gate_finished(&mut self, step: &Step, outcome: &Outcome, ticket: usize) {
+        match (&step.purpose, outcome) {
             (Purpose::Carry { onto }, Outcome::Conflict(paths)) => {
-                task.current.conflict = Some((onto.clone(), paths.clone()))
+                self.queue.conflict = Some(Conflict { onto: onto.clone(), paths: paths.clone() });
             }
             (Purpose::Hooks, Outcome::Hooked { refusal, message, work }) => {
-                work.iter().for_each(|work| task.rework(work));
-                task.current.refusal = refusal.clone();
-                task.current.message = Some(message.clone());
-                // It joins the line only now, behind those that may have been checked meanwhile.
-                task.current.ticket = Some(self.steps.len());
+                work.iter().for_each(|work| self.replace_work(work.clone()));
+                self.hooks = match refusal.clone() {
+                    Some(output) => HookGate::Refused { output, message: Some(message.clone()) },
+                    None => HookGate::Passed { message: message.clone() },
+                };
+                // The candidate joins the queue only now, behind those that may have been checked meanwhile.
+                self.queue.ticket = Some(ticket);
             }
             (Purpose::Check, Outcome::Checked { work: Some(work), .. }) => {
-                task.rework(work);
-                task.current.retaken = true;
+                self.replace_work(work.clone());
+                self.checks.changed_files = true;
             }
             (Purpose::Check, Outcome::Checked { results, restored, .. }) => {
-                // A failed `setup` is listed beside the checks, and is ratcheted like the project's.
+                // A failed `setup` is listed beside the checks, and counts as one of the project's checks.
                 let mut suite = step.suite.clone();
-                let setup =
-                    results.iter().map(|result| &result.check).filter(|ran| !step.suite.all().any(|c| c == *ran));
+                let ran = results.iter().map(|result| &result.check);
+                let setup = ran.filter(|ran| !step.suite.all().any(|check| check == *ran));
                 suite.project.splice(..0, setup.cloned());
-                task.current.checked = Some(suite);
-                task.current.disturbed = restored.clone();
+                self.checks.run = Some(CheckRun { suite, restored: restored.clone() });
             }
-            (Purpose::CheckBase, _) => task.current.base_checked = true,
+            (Purpose::CheckBase, _) => self.checks.ran_on_base = true,
             (Purpose::Simplify, Outcome::Edited { reply, work, flaws }) => {
-                task.current.simplified = true;
-                let done = matches!(&reply.body, ReplyBody::Report(r) if matches!(r.status, Status::Done | Status::DoneWithConcerns));
-                if let Some(work) =
-                    work.as_ref().filter(|work| done && flaws.is_empty() && work.rev.tree != before.rev.tree)
+                let is_done = matches!(&reply.body, ReplyBody::Report(report)
+                    if matches!(report.status, Status::Done | Status::DoneWithConcerns));
+                self.simplifier = Simplifier::Done;
+                if let Some(work) = work
+                    && is_done
+                    && flaws.is_empty()
+                    && work.rev.tree != self.work.rev.tree
                 {
-                    task.rework(work);
-                    task.current.unsimplified = Some(before);
-                    task.current.message = None;
+                    self.simplifier = Simplifier::OnTrial { original: self.work.clone() };
+                    self.replace_work(work.clone());
+                    self.hooks.forget_pass();
                 }
             }
             (Purpose::Prove, Outcome::Checked { results, .. }) => {
-                task.current.proves_nothing =
-                    Some(!results.is_empty() && results.iter().all(|r| r.end == CheckEnd::Passed));
+                let passes = !results.is_empty() && results.iter().all(|result| result.end == CheckEnd::Passed);
+                self.proof = if passes { Proof::PassesWithoutChange } else { Proof::Holds };
             }
-            (Purpose::Review { role }, Outcome::Consulted(reply)) => match &reply.body {
-                ReplyBody::Review(review) => {
-                    task.current.reviews.insert(*role, (review.clone(), step.agent.clone().unwrap_or_default()));
-                }
-                ReplyBody::Failed(failure) => task.current.misses.entry(*role).or_default().push(failure.clone()),
-                _ => {
-                    let failure = Failure::Unreadable { detail: "its reply is no review".into() };
-                    task.current.misses.entry(*role).or_default().push(failure);
-                }
-            },
-            (Purpose::Sweep, _) => task.current.swept = true,
+            (Purpose::Review { role }, Outcome::Consulted(reply)) => {
+                let failure = match &reply.body {
+                    ReplyBody::Review(review) => {
+                        let reviewer = Reviewer::Agent(step.agent.clone().unwrap_or_default());
+                        self.reviews.verdicts.insert(*role, (review.clone(), reviewer));
+                        return;
+                    }
+                    ReplyBody::Failed(failure) => failure.clone(),
+                    _ => Failure::Unreadable { detail: "its reply is no review".into() },
+                };
+                self.reviews.failures.entry(*role).or_default().push(failure);
+            }
+            (Purpose::Sweep, _) => self.swept = true,
             _ => {}
         }
     }

@@ -69,7 +69,7 @@ impl Scenario {
             simplifier: true,
             final_review,
             lookahead,
-            hooks,
+            has_hooks: hooks,
             step,
             ..usual
         };

@@ -12,7 +12,7 @@ use crate::agent::{
 };
 use crate::id::{Digest, ObjectId, Rev, StepId};
 use crate::plan::Check;
-use crate::run::job::{CheckEnd, CheckResult, Outcome, Work};
+use crate::run::job::{CheckEnd, CheckResult, JobKind, Outcome, Work};
 use crate::run::*;
 
 type Files = BTreeMap<String, u32>;
@@ -26,6 +26,8 @@ pub struct World {
     pub journal: Vec<JournalEntry>,
     rules: Rules,
     trees: HashMap<ObjectId, Files>,
+    /// What each step that runs checks was told to run.
+    check_jobs: HashMap<StepId, JobKind>,
     rng: TestRng,
     /// In percent: how often something goes wrong.
     trouble: u32,
@@ -41,6 +43,7 @@ impl World {
             journal: Vec::new(),
             rules,
             trees: HashMap::new(),
+            check_jobs: HashMap::new(),
             rng,
             trouble,
             patience: 6,
@@ -53,7 +56,13 @@ impl World {
 
     /// The world after a controller that died when it had written `events` events.
     pub fn crashed_at(&self, events: usize) -> Self {
-        let mut world = Self { state: RunState::default(), journal: Vec::new(), patience: 6, ..self.clone() };
+        let mut world = Self {
+            state: RunState::default(),
+            journal: Vec::new(),
+            check_jobs: HashMap::new(),
+            patience: 6,
+            ..self.clone()
+        };
         self.journal[..events].iter().for_each(|entry| world.record(entry.event.clone()));
         for step in world.state.running.clone() {
             world.record(Event::Finished { step, outcome: Outcome::Interrupted });
@@ -75,9 +84,18 @@ impl World {
             assert!(self.journal.len() < MAX_EVENTS, "the run does not end: {:#?}", &self.journal[MAX_EVENTS - 12..]);
             let actions = decide(&self.state, &self.rules);
             let waits = actions.iter().all(|action| matches!(action, Action::Start(..)));
+            self.check_slots(&actions);
             for action in actions {
                 match action {
-                    Action::Record(event) => self.record(event),
+                    Action::Decide(task, ruling) => {
+                        self.record(Event::Ruled { task: self.state.task_spec(task).id.clone(), ruling });
+                    }
+                    Action::Ask(question) => self.record(Event::Asked { question }),
+                    Action::Withdraw(question) => self.record(Event::Withdrawn { question }),
+                    Action::TryLiteral(task, base) => {
+                        let earlier = self.rules.spelled_out.insert((task, base.tree), task % 2 == 0);
+                        assert!(earlier.is_none(), "`literal` is tried twice on one tree");
+                    }
                     Action::Begin => self.record(Event::Began { base: self.state.tip.clone(), from: None }),
                     Action::Start(task, purpose) => self.start(task, purpose),
                     Action::Land(task) => self.land(task),
@@ -99,6 +117,18 @@ impl World {
                 self.record(Event::Finished { step, outcome });
             }
         }
+    }
+
+    fn check_slots(&self, actions: &[Action]) {
+        let state = &self.state;
+        for task in 0..state.tasks.len() {
+            let is_running = state.running_for(Some(task)).next().is_some();
+            let keeps_slot = state.keeps_slot(Some(task), actions);
+            assert!(!is_running || (keeps_slot && !state.is_discarded(task)), "a running step loses its slot");
+            assert!(!keeps_slot || !matches!(actions, [Action::End(_)]) || state.tasks[task].is_active());
+        }
+        let to_warm = state.slots_to_warm(&self.rules);
+        assert!(to_warm.is_none_or(|(task, count)| !state.tasks[task].is_active() && count <= self.rules.jobs));
     }
 
     fn record(&mut self, event: Event) {
@@ -124,10 +154,10 @@ impl World {
         self.patience = self.patience.saturating_sub(1);
         let options = question.options();
         let choice = match question.kind {
-            QuestionKind::Capacity => Some(self.pick(options)),
+            QuestionKind::Capacity => Some(self.pick(&options)),
             _ if self.patience == 0 => options.last().copied(),
             QuestionKind::Context { .. } => None,
-            _ => Some(self.pick(options)),
+            _ => Some(self.pick(&options)),
         };
         self.record(Event::Answered(Response {
             question: question.id,
@@ -152,30 +182,27 @@ impl World {
             assert!(self.rules.lookahead || !overlaps, "overlapping scopes run together");
             assert!(self.rules.lookahead || state.waits_for(task).is_empty(), "a task starts before its needs");
         }
-        let project = if purpose.runs_checks() { vec![Check::command("project")] } else { Vec::new() };
-        let own = task.filter(|_| purpose == Purpose::Check).map(|task| (state.task_spec(task), &state.tasks[task]));
-        let own = own
-            .iter()
-            .flat_map(|(card, task)| card.checks.iter().filter(|check| !task.waived.contains(check)))
-            .cloned()
-            .collect();
+        let project = vec![Check::command("project")];
+        let plan = match (&purpose, task.and_then(|task| Some((task, state.tasks[task].work()?)))) {
+            (Purpose::Baseline { on }, _) => Some(state.plan_baseline(on, project)),
+            (Purpose::Check, Some((task, work))) => Some(state.plan_checks(task, work, project)),
+            (Purpose::CheckBase, Some((task, work))) => Some(state.plan_base_checks(task, work, project)),
+            _ => None,
+        };
         let step = state.next_step();
         let task = task.map(|task| state.task_spec(task).id.clone());
-        self.record(Event::Started {
-            step,
-            task,
-            purpose,
-            agent: None,
-            suite: Suite { own, project, later: Vec::new() },
-        });
+        let (suite, job) = plan.map(|plan| (plan.suite, plan.job)).unwrap_or_default();
+        self.check_jobs.extend(job.map(|job| (step, job)));
+        self.record(Event::Started { step, task, purpose, agent: None, suite });
     }
 
     fn land(&mut self, task: usize) {
         let state = &self.state;
         let card = state.task_spec(task);
         let progress = &state.tasks[task];
-        let work = progress.work.clone().unwrap();
-        let checkpoint = state.draft_checkpoint(task, &work);
+        let candidate = progress.candidate().unwrap();
+        let work = candidate.work.clone();
+        let checkpoint = state.draft_checkpoint(task).unwrap().checkpoint;
         assert!(!state.landings.contains_key(&card.id), "task {} lands twice", card.id);
         assert!(state.waits_for(task).is_empty(), "task {} lands without its predecessor", card.id);
         assert_eq!(work.base.tree, state.tip.tree, "task {} lands on another tree than it was checked on", card.id);
@@ -183,21 +210,21 @@ impl World {
             let announced = checkpoint.red.contains(check)
                 || checkpoint.waived.iter().any(|gate| gate.contains(&check.to_string()));
             assert!(
-                state.result(&work.rev.tree, check).is_some() || progress.waived.contains(check),
+                state.result(&work.rev.tree, check).is_some() || progress.exceptions.waived_checks.contains(check),
                 "`{check}` never ran"
             );
             assert!(self.passes(check, &work.rev) || announced, "task {} lands with `{check}` failing", card.id);
         }
         let newly_red = !checkpoint.red.is_empty() && self.passes(&Check::command("project"), &state.tip);
-        assert!(!newly_red || progress.current.accepted, "task {} breaks the ratchet", card.id);
+        assert!(!newly_red || progress.is_accepted(), "task {} breaks the ratchet", card.id);
         let owned = card.scope.matcher();
         for path in work.paths.iter().filter(|path| !owned.owns(path)) {
             assert!(checkpoint.concerns.iter().any(|concern| concern.contains(path)), "{path} lands unannounced");
         }
         let passed = |role: &Role| {
-            progress
-                .current
+            candidate
                 .reviews
+                .verdicts
                 .get(role)
                 .is_some_and(|(it, _)| it.findings.iter().all(|f| f.severity == Severity::Minor))
         };
@@ -235,27 +262,34 @@ impl World {
         u32::from_str_radix(&luck.as_str()[..4], 16).unwrap() % 100 >= self.trouble
     }
 
-    fn checked(&self, suite: &Suite, on: &Rev) -> Outcome {
-        let end = |check| if self.passes(check, on) { CheckEnd::Passed } else { CheckEnd::Failed(Some(1)) };
-        let results = suite.all().map(|check| CheckResult {
+    /// As a worker does, it runs the project's checks only if none of the task's own has failed.
+    fn checked(&self, step: StepId, on: &Rev) -> Outcome {
+        let run = |check: &Check| CheckResult {
             check: check.clone(),
-            end: end(check),
+            end: if self.passes(check, on) { CheckEnd::Passed } else { CheckEnd::Failed(Some(1)) },
             output: String::new(),
             millis: 0,
-        });
-        Outcome::Checked { results: results.collect(), work: None, restored: Vec::new() }
+        };
+        let mut results = Vec::new();
+        if let Some(JobKind::Check { own, project, .. }) = self.check_jobs.get(&step) {
+            results.extend(own.iter().map(run));
+            if own.iter().all(|check| self.passes(check, on)) {
+                results.extend(project.iter().map(run));
+            }
+        }
+        Outcome::Checked { results, work: None, restored: Vec::new() }
     }
 
     fn outcome(&mut self, step: StepId) -> Outcome {
         let step = self.state.step(step).clone();
         let task = step.task.as_ref().and_then(|id| self.state.index_of(id));
-        let work = task.and_then(|task| self.state.tasks[task].work.clone());
+        let work = task.and_then(|task| self.state.tasks[task].work().cloned());
         if self.goes_wrong() && self.chance(10) {
             return Outcome::Lost("gone".into());
         }
         match (&step.purpose, work) {
             (Purpose::TryMessages, _) => Outcome::Tried(Vec::new()),
-            (Purpose::Baseline { on }, _) => self.checked(&step.suite, on),
+            (Purpose::Baseline { on }, _) => self.checked(step.id, on),
             (Purpose::Implement { base, .. }, work) => {
                 self.implemented(task.unwrap(), base, work.as_ref().map_or(base, |work| &work.rev))
             }
@@ -264,8 +298,8 @@ impl World {
                 Outcome::Consulted(reply(ReplyBody::Answer(Answer { found: self.chance(50), text: "so".into() })))
             }
             (Purpose::Review { .. } | Purpose::FinalReview, _) => Outcome::Consulted(reply(self.review())),
-            (Purpose::Check, Some(work)) => self.checked(&step.suite, &work.rev),
-            (Purpose::CheckBase, Some(work)) => self.checked(&step.suite, &work.base),
+            (Purpose::Check, Some(work)) => self.checked(step.id, &work.rev),
+            (Purpose::CheckBase, Some(work)) => self.checked(step.id, &work.base),
             (Purpose::Hooks, _) => {
                 Outcome::Hooked { refusal: self.goes_wrong().then(|| "no".into()), message: "m".into(), work: None }
             }

@@ -67,7 +67,7 @@ impl Wording<'_> {
     }
 
     fn denied(&mut self, denials: &[String]) {
-        let agent = self.place().and_then(|task| self.state.tasks[task].current.agent.split(' ').next());
+        let agent = self.place().and_then(|task| self.state.tasks[task].current_attempt()?.agent.split(' ').next());
         let program = Program::BUILT_IN.into_iter().find(|(name, _)| Some(*name) == agent);
         let cure = program.map_or(Program::Custom(Vec::new()), |(_, program)| program).denial_cure(denials);
         self.headline = format!("{} stopped, because its agent was not allowed to do this:", self.subject());
@@ -212,9 +212,8 @@ impl Wording<'_> {
                 None => "The run tries again after a pause, which grows with each try up to an hour.".to_owned(),
             },
         );
-        let unreviewed = words::ids(state, |task| {
-            state.tasks[task].awaiting_capacity && state.tasks[task].current.checked.is_some()
-        });
+        let unreviewed =
+            words::ids(state, |task| state.tasks[task].awaiting_capacity && state.tasks[task].suite().is_some());
         self.offer(
             Choice::SelfReview,
             match unreviewed.as_slice() {

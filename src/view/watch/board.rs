@@ -25,7 +25,7 @@ impl Board<'_> {
     pub fn headline(&self) -> Text {
         let state = self.state;
         let mut facts = vec![words::progress(state)];
-        let at_work = (0..state.tasks.len()).filter(|task| state.tasks[*task].active);
+        let at_work = (0..state.tasks.len()).filter(|task| state.tasks[*task].is_active());
         let at_work = at_work.filter(|task| state.running_for(Some(*task)).next().is_some()).count();
         facts.extend((at_work > 0).then(|| format!("{at_work} at work")));
         facts.extend((!state.questions.is_empty()).then(|| count(state.questions.len(), "open question")));
@@ -46,7 +46,7 @@ impl Board<'_> {
         lines.extend((!own.is_empty()).then(|| accent("▸ ") + self.doing(&own)));
 
         let mut open: Vec<_> = (0..state.tasks.len()).filter(|task| !state.is_settled(*task)).collect();
-        let is_begun = |task: &usize| state.tasks[*task].active || state.question_for(*task).is_some();
+        let is_begun = |task: &usize| state.tasks[*task].is_active() || state.question_for(*task).is_some();
         open.sort_by_key(|task| !is_begun(task));
         let room = window.rows.saturating_sub(lines.len() + 2);
         let (shown, hidden) =
@@ -72,7 +72,7 @@ impl Board<'_> {
             Some(question) => warn(format!("waits for you: git sdd answer {}", question.id)),
             None if progress.awaiting_capacity => warn("waits for capacity"),
             None if progress.manual.is_some() => dim("is being done by hand"),
-            None if progress.active => dim("waits for its turn"),
+            None if progress.is_active() => dim("waits for its turn"),
             None => Text::default(),
         }
     }

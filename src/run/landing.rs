@@ -1,0 +1,28 @@
+//! What git says of a task: the commit that landed it, or the commit that reverted it.
+
+use super::{Commit, Trailers};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Landing {
+    Landed(Commit),
+    Reverted { checkpoint: Option<Box<Commit>>, by: Commit },
+}
+
+impl Landing {
+    /// The task's last checkpoint, even if that has been reverted.
+    pub fn checkpoint(&self) -> Option<&Commit> {
+        match self {
+            Self::Landed(commit) => Some(commit),
+            Self::Reverted { checkpoint, .. } => checkpoint.as_deref(),
+        }
+    }
+
+    /// The task's landing once `commit` has followed the landing `before`.
+    pub(super) fn after(before: Option<Self>, commit: &Commit) -> Self {
+        match (&commit.trailers, before) {
+            (Trailers::Task(_), _) => Self::Landed(commit.clone()),
+            (_, Some(Self::Landed(old))) => Self::Reverted { checkpoint: Some(Box::new(old)), by: commit.clone() },
+            _ => Self::Reverted { checkpoint: None, by: commit.clone() },
+        }
+    }
+}
