@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Who can mend the error. The exit code follows from it.
+/// What it takes to get past the error. The exit code follows from this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ErrorKind {
@@ -27,11 +27,12 @@ pub struct Error {
     /// What to type or change next.
     pub hint: Option<String>,
     #[serde(skip)]
-    place: Option<Box<Place>>,
+    location: Option<Box<ErrorLocation>>,
 }
 
+/// The part of a file that an error points at.
 #[derive(Debug)]
-struct Place {
+struct ErrorLocation {
     file: NamedSource<String>,
     span: Range<usize>,
     label: String,
@@ -39,7 +40,7 @@ struct Place {
 
 impl Error {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: None, place: None }
+        Self { kind, message: message.into(), hint: None, location: None }
     }
 
     pub fn failure(message: impl Into<String>) -> Self {
@@ -60,15 +61,16 @@ impl Error {
     #[must_use]
     pub fn at(mut self, name: &str, text: &str, span: Range<usize>, label: impl Into<String>) -> Self {
         let (shown, span) = printable(text, &span);
-        self.place = Some(Box::new(Place { file: NamedSource::new(name, shown), span, label: label.into() }));
+        self.location =
+            Some(Box::new(ErrorLocation { file: NamedSource::new(name, shown), span, label: label.into() }));
         self
     }
 }
 
-/// `text` without control characters, and with long lines cut down to their start and what is near `span`,
-/// as a minified file is one line. Also gives where `span` then lies.
+/// Prepares `text` to be shown in a terminal, and gives where `span` lies in the result. Control characters become
+/// spaces. A long line is cut down to its start and the part near `span`, because a minified file is all one line.
 fn printable(text: &str, span: &Range<usize>) -> (String, Range<usize>) {
-    const REACH: usize = 160;
+    const MAX_CONTEXT: usize = 160;
     let mut shown = String::new();
     let mut column = 0;
     let mut start = None;
@@ -77,7 +79,7 @@ fn printable(text: &str, span: &Range<usize>) -> (String, Range<usize>) {
         start = start.or((at >= span.start).then_some(shown.len()));
         end = end.or((at >= span.end).then_some(shown.len()));
         column = if c == '\n' { 0 } else { column + 1 };
-        if column > REACH && at.abs_diff(span.start) > REACH {
+        if column > MAX_CONTEXT && at.abs_diff(span.start) > MAX_CONTEXT {
             shown.extend((!shown.ends_with('…')).then_some('…'));
         } else {
             shown.push(if c.is_control() && !matches!(c, '\n' | '\t') { ' ' } else { c });
@@ -93,18 +95,18 @@ impl Diagnostic for Error {
     }
 
     fn source_code(&self) -> Option<&dyn SourceCode> {
-        self.place.as_ref().map(|place| &place.file as _)
+        self.location.as_ref().map(|location| &location.file as _)
     }
 
     fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
-        let place = self.place.as_ref()?;
-        Some(Box::new(std::iter::once(LabeledSpan::at(place.span.clone(), &place.label))))
+        let location = self.location.as_ref()?;
+        Some(Box::new(std::iter::once(LabeledSpan::at(location.span.clone(), &location.label))))
     }
 }
 
-/// Says what was being done when a library call failed.
+/// Turns the error of a library call into an [`Error`] that says what was being done.
 pub trait Doing<T> {
-    /// `what` completes "could not ...".
+    /// The text that `what` returns completes the sentence "could not ...".
     fn doing<S: Display>(self, what: impl FnOnce() -> S) -> Result<T>;
 }
 

@@ -1,6 +1,6 @@
-//! The names of things, each a type of its own.
+//! Identifiers. Each kind has a type of its own, so that one cannot be passed for another.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
@@ -62,7 +62,8 @@ text_id! {
     RunName
 }
 text_id! {
-    /// Tells apart the plans that one path has held. It is empty for a plan that 0.1.0 began.
+    /// Tells apart different plans that were kept at the same path. It is empty for a plan whose run was started by
+    /// version 0.1.0.
     PlanId
 }
 text_id! {
@@ -74,11 +75,11 @@ text_id! {
     Digest
 }
 number_id! {
-    /// A step's place among all the steps of its run.
+    /// The number of a step, counted over its whole run.
     StepId, ""
 }
 number_id! {
-    /// A question's place among all the questions of its run.
+    /// The number of a question, counted over its whole run.
     QuestionId, "q"
 }
 
@@ -88,7 +89,7 @@ impl RunName {
         Self(ref_component(text))
     }
 
-    /// A short name for what `text` asks: its first words.
+    /// A short name made of the first words of `text`.
     pub fn of_words(text: &str) -> Self {
         const WORDS: usize = 5;
         const CHARS: usize = 40;
@@ -133,15 +134,12 @@ impl Digest {
             hasher.update((part.as_ref().len() as u64).to_le_bytes());
             hasher.update(part);
         }
-        Self(hasher.finalize()[..12].iter().fold(String::new(), |mut hex, byte| {
-            let _ = write!(hex, "{byte:02x}");
-            hex
-        }))
+        Self(hasher.finalize()[..12].iter().map(|byte| format!("{byte:02x}")).collect())
     }
 }
 
-/// A commit with its tree. A candidate and its checkpoint are different commits of one tree, so
-/// "the same files" is always asked of the tree.
+/// A commit with its tree. A candidate and its checkpoint are different commits with the same tree, so compare the
+/// trees to learn whether two revisions have the same files.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rev {
     pub commit: ObjectId,
@@ -151,6 +149,7 @@ pub struct Rev {
 /// Leaves room in a 255-byte file name for the prefixes and suffixes that git and we add.
 const MAX_COMPONENT_BYTES: usize = 100;
 
+/// Makes `text` valid as one component of a ref name or of a path.
 fn ref_component(text: &str) -> String {
     let mut safe = String::new();
     for c in text.chars() {

@@ -1,10 +1,10 @@
-//! One thing that the controller verifies about a tree.
+//! A check: one thing that git-sdd verifies about a tree, and how it is written in a commit trailer.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::plan::forge;
+use super::forge;
 
 const MUST_FAIL: &str = "  # must fail";
 
@@ -17,7 +17,7 @@ pub enum Check {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         timeout_seconds: Option<u64>,
     },
-    /// A shell command that must start, run and fail: the task ends on a red test.
+    /// A shell command that must start, run and fail, because the task ends with a test that is meant to fail.
     Fails {
         command: String,
     },
@@ -46,7 +46,7 @@ impl Check {
         Self::Command { command: command.into(), timeout_seconds: None }
     }
 
-    /// The shell command that it runs, if it is one.
+    /// The shell command, if the check is one.
     pub fn shell(&self) -> Option<&str> {
         match self {
             Self::Command { command, .. } | Self::Fails { command } => Some(command),
@@ -54,7 +54,8 @@ impl Check {
         }
     }
 
-    /// One line that [`Check::decode`] reads back exactly: a plain command as it is shown, all else as JSON.
+    /// The check as one line for a trailer, which [`Check::decode`] reads back exactly. A command is written as it is
+    /// displayed, unless that would be misread or would close an issue on a forge. Everything else is JSON.
     pub fn encode(&self) -> String {
         let shown = self.to_string();
         let is_plain = shown.trim() == shown && shown != "none" && !shown.contains(char::is_control);

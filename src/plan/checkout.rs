@@ -1,41 +1,35 @@
-//! The one thing that a reader knows of the machine: which paths lead into the user's checkout.
+//! Tells which absolute paths lead into the user's checkout. This is all that a plan's reader knows of the machine.
 
-use std::fmt;
 use std::rc::Rc;
 
 use super::path::{self, TOP};
 
 type Rewrite = dyn Fn(&str) -> String;
 
-/// By default it knows of no checkout.
+/// Rewrites paths into the user's checkout. The default value knows of no checkout, and rewrites nothing.
 #[derive(Clone, Default)]
 pub struct UserCheckout(Option<Rc<Rewrite>>);
 
 impl UserCheckout {
-    /// `portable` does what [`Self::portable`] says.
+    /// `portable` implements [`Self::portable`]. The caller supplies it because it has to look at the file system.
     pub fn new(portable: impl Fn(&str) -> String + 'static) -> Self {
         Self(Some(Rc::new(portable)))
     }
 
-    /// `script` with [`TOP`] at the start of each path into the checkout, so that it means the same in any clone.
+    /// Replaces the path of the checkout in `script` with [`TOP`], so that the script means the same in any clone.
     pub fn portable(&self, script: &str) -> String {
         self.0.as_ref().map_or_else(|| script.to_owned(), |portable| portable(script))
     }
 
-    /// A normalised path as one from the top, if it is absolute and leads into the checkout.
-    pub fn relative(&self, found: &str) -> Option<String> {
-        if !path::is_absolute(found) {
+    /// The path from the top of the repository, if the normalised path `written` is absolute and leads into the
+    /// checkout.
+    pub fn relative(&self, written: &str) -> Option<String> {
+        if !path::is_absolute(written) {
             return None;
         }
-        // Inside quotes, a name with spaces in it gets none of its own.
-        let portable = self.portable(&format!("'{found}"));
+        // The rewrite adds shell quoting where it is needed. After an opening quote it adds none.
+        let portable = self.portable(&format!("'{written}"));
         let within = portable.strip_prefix('\'')?.strip_prefix(TOP)?;
         (within.is_empty() || within.starts_with('/')).then(|| within.trim_start_matches('/').to_owned())
-    }
-}
-
-impl fmt::Debug for UserCheckout {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Checkout")
     }
 }

@@ -1,23 +1,25 @@
-//! Tells an edit that only records progress from one that tells an agent something.
+//! Tells whether an edit of a plan only records progress, or changes what an agent would be told.
 //!
-//! A task's hash leaves out comments, `Status:` lines and the marks in its heading, and all of these reach a brief.
+//! The hash of a task cannot answer that alone. It leaves out comments, `Status:` lines and the marks in the heading,
+//! but all of these reach the brief.
 
-use super::blocks::{self, Block, Shape};
+use super::Format;
+use super::blocks::{self, Shape};
+use super::markdown::{fields, hash, heading};
 use super::wording::{Wording, among};
-use super::{Format, body, fields, heading};
 
-/// What a status may say beside the words that [`heading::progress`] knows.
+/// Further words that a status may consist of, besides those that [`heading::parse_status`] knows.
 const STATUS_WORDS: &str = "x not yet started in progress with concerns review ready open wip to do failed deferred";
 
 /// How the JSON readers label a task's notes.
 const NOTES: &str = "**Notes:**";
 
-/// Whether the text of a task whose hash is unchanged says no more than it did.
-/// `our_notes` are those that git-sdd itself may have written into a JSON plan.
+/// Whether the `new` text of a task tells an agent nothing that the `old` text did not. The caller has seen that their
+/// hashes are equal. `our_notes` are the notes that git-sdd itself may have written into a JSON plan.
 pub fn is_same_task(format: Format, old: &str, new: &str, our_notes: &[String]) -> bool {
     match format {
         _ if old == new => true,
-        // The hash covers all of its text but for its subtasks' statuses.
+        // The hash covers all of such a task, except for the statuses of its subtasks.
         Format::Taskmaster => true,
         Format::Project | Format::Ralph => {
             let notes = |text: &str| {
@@ -26,38 +28,40 @@ pub fn is_same_task(format: Format, old: &str, new: &str, our_notes: &[String]) 
             };
             notes(old).split_whitespace().eq(notes(new).split_whitespace())
         }
-        _ => Unhashed::of(new).adds_nothing_to(&Unhashed::of(old)),
+        _ => UnhashedText::of(new).adds_nothing_to(&UnhashedText::of(old)),
     }
 }
 
-/// Whether a section of Markdown, heading first, says no more than it did.
+/// Whether the `new` text of a Markdown section tells an agent nothing that the `old` text did not. Both start with
+/// their heading.
 pub fn is_same_section(old: &str, new: &str) -> bool {
-    let hash = |text: &str| {
+    let hash_of = |text: &str| {
         let blocks = blocks::parse(text);
-        body::hash(blocks.first().map_or("", |heading| heading.content), text, &blocks)
+        hash::of_task(blocks.first().map_or("", |heading| heading.content), text, &blocks)
     };
-    old == new || hash(old) == hash(new) && Unhashed::of(new).adds_nothing_to(&Unhashed::of(old))
+    old == new || hash_of(old) == hash_of(new) && UnhashedText::of(new).adds_nothing_to(&UnhashedText::of(old))
 }
 
-/// What a text says that its hash leaves out.
+/// The parts of a text that its hash leaves out.
 #[derive(Default)]
-struct Unhashed<'a> {
-    /// Those of comments, and `Status:` lines that are about something else than progress.
+struct UnhashedText<'a> {
+    /// The lines of HTML comments, and the `Status:` lines that are not about progress.
     lines: Vec<&'a str>,
-    /// Those of the heading and of the status, less the ones that tell of progress.
+    /// The words of the heading and of the status, without those that only record progress.
     words: Vec<String>,
 }
 
-impl<'a> Unhashed<'a> {
+impl<'a> UnhashedText<'a> {
     fn of(text: &'a str) -> Self {
         let mut unhashed = Self::default();
-        for (at, block) in blocks::parse(text).iter().enumerate() {
-            let mut lines = text[block.span.clone()].lines().map(str::trim).filter(|line| !line.is_empty());
+        for (index, block) in blocks::parse(text).iter().enumerate() {
+            let written = &text[block.span.clone()];
+            let mut lines = written.lines().map(str::trim).filter(|line| !line.is_empty());
             match (block.shape, block.value_of(fields::STATUS)) {
-                (Shape::Ignored, _) if is_comment(text, block) => unhashed.lines.extend(lines),
-                (Shape::Heading { .. }, _) if at == 0 => unhashed.words.extend(remarks(block.content)),
+                (Shape::Ignored, _) if written.contains("<!--") => unhashed.lines.extend(lines),
+                (Shape::Heading { .. }, _) if index == 0 => unhashed.words.extend(remarks(block.content)),
                 (Shape::Checkbox, _) | (_, None) => {}
-                (_, Some(status)) if heading::progress(status).is_some() => unhashed.words.extend(remarks(status)),
+                (_, Some(status)) if heading::parse_status(status).is_some() => unhashed.words.extend(remarks(status)),
                 (_, Some(status)) if Wording::of(status).words().all(|word| among(word, STATUS_WORDS)) => {}
                 (_, Some(_)) => unhashed.lines.extend(lines.next()),
             }
@@ -65,25 +69,23 @@ impl<'a> Unhashed<'a> {
         unhashed
     }
 
-    /// Words may go, as the reason does when "blocked on the key" becomes "done".
+    /// Whether the lines are the same as in `old`, and no word was added. Words may be removed, as the reason is when
+    /// "blocked on the key" becomes "done".
     fn adds_nothing_to(&self, old: &Self) -> bool {
         let mut old_words = old.words.iter();
         self.lines == old.lines && self.words.iter().all(|word| old_words.any(|old| old == word))
     }
 }
 
-fn is_comment(text: &str, block: &Block) -> bool {
-    text[block.span.clone()].contains("<!--")
-}
-
-/// The words that are no status, date or commit.
+/// The words of `text` that are not a status, a part of a date or a commit id.
 fn remarks(text: &str) -> Vec<String> {
-    let is_stamp = |word: &str| {
+    let is_date_or_commit = |word: &str| {
         word.chars().all(|c| c.is_ascii_digit()) || word.len() >= 7 && word.chars().all(|c| c.is_ascii_hexdigit())
     };
-    // In a language that has no spaces, a whole sentence is one word, and may only start with a status.
-    let is_status = |word: &str| among(word, STATUS_WORDS) || heading::progress(word).is_some() && word.len() <= 9;
-    Wording::of(text).words().filter(|word| !is_status(word) && !is_stamp(word)).map(str::to_owned).collect()
+    // In a language without spaces a whole sentence is one word, which may merely start with a status. So a long word
+    // does not count as a status.
+    let is_status = |word: &str| among(word, STATUS_WORDS) || heading::parse_status(word).is_some() && word.len() <= 9;
+    Wording::of(text).words().filter(|word| !is_status(word) && !is_date_or_commit(word)).map(str::to_owned).collect()
 }
 
 #[cfg(test)]

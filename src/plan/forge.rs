@@ -8,9 +8,10 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+/// The zero-width space that is put inside a reference or a mention.
 pub const BREAK: char = '\u{200b}';
 
-/// All of a reference that comes before its number: `#`, `!`, `GH-`, or most of a URL.
+/// Matches the part of a reference that comes before its number: `#`, `!`, `GH-`, or the end of a URL.
 const BEFORE_NUMBER: &str = r"(?:[#!]|\bgh-|/(?:issues|pull|merge_requests|work_items|discussions)/(?:incident/)?)";
 
 const CLOSING_WORD: &str = r"\b(?:clos|fix|resolv|implement)(?:e|es|ed|ing|s)?:?\s*(?:issues?\s+)?";
@@ -26,19 +27,21 @@ fn pattern(text: &str) -> Regex {
     Regex::new(&format!("(?i-u){text}")).expect("the pattern is valid")
 }
 
-/// `text` with no live reference or mention. [`restored`] undoes it.
+/// Breaks every reference and mention in `text`, so that a forge ignores them. [`restored`] undoes this.
 pub fn inert(text: &str) -> String {
     let text = broken(&REFERENCE, text);
     let text = broken(&MENTION, &text);
     not_closing(&text)
 }
 
-/// For code, which people copy: only a reference that would close an issue is changed.
+/// Breaks only the references that would close an issue. This is for code, which people copy, and which should
+/// therefore change as little as it can.
 pub fn not_closing(text: &str) -> String {
     broken(&CLOSING, text).into_owned()
 }
 
-/// As [`not_closing`], for JSON, whose value stays exactly the same.
+/// Does the job of [`not_closing`] for JSON, by writing the number's first digit as an escape. The JSON's value stays
+/// exactly the same.
 pub fn not_closing_json(json: &str) -> String {
     CLOSING.replace_all(json, |found: &Captures| format!("{}\\u003{}", &found[1], &found[2])).into_owned()
 }
@@ -47,6 +50,7 @@ pub fn closes_issue(text: &str) -> bool {
     CLOSING.is_match(text)
 }
 
+/// The text as it was before [`inert`].
 pub fn restored(text: &str) -> String {
     text.replace(BREAK, "")
 }

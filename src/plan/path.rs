@@ -1,13 +1,15 @@
-//! Paths as plans write them: with line ranges, braces, placeholders and backslashes.
+//! Reads paths as plans write them: with line ranges, braces, placeholders and backslashes. It works on the text alone,
+//! and never looks at the file system.
 
-use super::wording::{among, composed};
+use super::text::{composed, starts_with_digit};
+use super::wording::among;
 
 /// Braces that would make more paths than this stay a glob.
 const MAX_EXPANSIONS: usize = 256;
 /// No file system takes a longer path.
 pub const MAX_BYTES: usize = 4096;
 
-/// Stands in a command for the top of the worktree that the command runs in.
+/// In a command, this stands for the top of the worktree that the command runs in.
 pub const TOP: &str = "$SDD_TOP";
 
 const DOCUMENT_EXTENSIONS: &str = "md mdx markdown rst adoc txt";
@@ -18,11 +20,11 @@ const OTHER_EXTENSIONS: &str = "astro bash bat c cc cfg cjs clj cmake conf cpp c
 const NAMES_WITHOUT_EXTENSION: &str = "Makefile Dockerfile Gemfile Rakefile Procfile Justfile justfile LICENSE NOTICE \
     README CHANGELOG CODEOWNERS VERSION dune dune-project";
 
-/// The path as git would name it: forward slashes, no `./`, and no line range or anchor.
-/// One that leaves the repository keeps its leading `/` or `../`, for validation to refuse.
+/// The path as git would name it: with forward slashes, and without `./`, a line range or an anchor. A path that leaves
+/// the repository keeps its leading `/` or `../`, so that validation can refuse it.
 pub fn normalise(written: &str) -> String {
-    let path = composed(without_place(written.trim()));
-    // Markdown's own escapes, and those that keep a shell from reading brackets, are no separators.
+    let path = composed(without_location(written.trim()));
+    // A backslash is a Windows separator, unless it only escapes a character for Markdown or for a shell.
     let only_escapes = path.contains('/')
         && path.split('\\').skip(1).all(|rest| rest.starts_with(['_', '[', ']', '(', ')', '*', ' ']));
     let path = path.replace('\\', if only_escapes { "" } else { "/" });
@@ -39,16 +41,16 @@ pub fn normalise(written: &str) -> String {
     format!("{root}{}{directory}", parts.join("/"))
 }
 
-/// Cuts off `:12-40`, `::test_name`, `#L3` and the like.
-fn without_place(path: &str) -> &str {
+/// Cuts off a location within the file, such as `:12-40`, `::test_name` or `#L3`.
+fn without_location(path: &str) -> &str {
     let from = if has_drive(path) { 2 } else { 0 };
-    let is_place = |&(at, sign): &(usize, &str)| {
+    let starts_location = |&(at, sign): &(usize, &str)| {
         let before = &path[..from + at];
         let after = &path[from + at + 1..];
-        let is_line = after.trim_start_matches(['L', '~', ' ']).starts_with(|c: char| c.is_ascii_digit());
+        let is_line = starts_with_digit(after.trim_start_matches(['L', '~', ' ']));
         extension(before).is_some() || (sign == ":" && is_line)
     };
-    path[from..].match_indices([':', '#']).take(8).find(is_place).map_or(path, |(at, _)| &path[..from + at])
+    path[from..].match_indices([':', '#']).take(8).find(starts_location).map_or(path, |(at, _)| &path[..from + at])
 }
 
 fn has_drive(path: &str) -> bool {
@@ -69,7 +71,7 @@ pub fn is_in_git_directory(path: &str) -> bool {
     path.split('/').any(|part| part.eq_ignore_ascii_case(".git"))
 }
 
-/// `path` as seen from the top, given that it was written in `directory`.
+/// The path from the top of the repository, for a `path` that was written relative to `directory`.
 pub fn join(directory: &str, path: &str) -> String {
     if directory.is_empty() || is_absolute(path) { normalise(path) } else { normalise(&format!("{directory}/{path}")) }
 }
@@ -80,6 +82,16 @@ pub fn parent(path: &str) -> &str {
 
 pub fn name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
+}
+
+/// The names between a path's slashes.
+pub fn components(path: &str) -> impl Iterator<Item = &str> {
+    path.split('/').filter(|part| !part.is_empty())
+}
+
+/// The directories above a path, outermost first. For a path that starts with a slash, the first is empty.
+pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('/').map(|(slash, _)| &path[..slash])
 }
 
 pub fn extension(path: &str) -> Option<&str> {
@@ -109,9 +121,10 @@ pub fn is_possible(path: &str) -> bool {
         && !is_variable
 }
 
-/// Whether a normalised word is a file's name on its face, unlike `user.name` or `and/or`.
+/// Whether a normalised word is plainly a file's name, unlike `user.name` or `and/or`.
 pub fn is_file(path: &str) -> bool {
-    let has_usual_extension = extension(path).is_some_and(|found| among(&found.to_ascii_lowercase(), OTHER_EXTENSIONS));
+    let has_usual_extension =
+        extension(path).is_some_and(|extension| among(&extension.to_ascii_lowercase(), OTHER_EXTENSIONS));
     let is_hidden = name(path).starts_with('.') && extension(path).is_some();
     is_possible(path)
         && (has_usual_extension
@@ -121,12 +134,12 @@ pub fn is_file(path: &str) -> bool {
             || (path.contains('/') && extension(path).is_some()))
 }
 
-/// `a/{b,c}.rs` as `a/b.rs` and `a/c.rs`.
+/// Expands `a/{b,c}.rs` into `a/b.rs` and `a/c.rs`.
 pub fn expand_braces(path: &str) -> Vec<String> {
     let mut done = Vec::new();
-    let mut left = vec![path.to_owned()];
-    while let Some(next) = left.pop() {
-        if done.len() + left.len() > MAX_EXPANSIONS {
+    let mut pending = vec![path.to_owned()];
+    while let Some(next) = pending.pop() {
+        if done.len() + pending.len() > MAX_EXPANSIONS {
             return vec![path.to_owned()];
         }
         let group = next.match_indices('}').find_map(|(close, _)| {
@@ -136,7 +149,8 @@ pub fn expand_braces(path: &str) -> Vec<String> {
         match group {
             Some((open, close)) => {
                 let choices = next[open + 1..close].rsplit(',');
-                left.extend(choices.map(|choice| format!("{}{}{}", &next[..open], choice.trim(), &next[close + 1..])));
+                pending
+                    .extend(choices.map(|choice| format!("{}{}{}", &next[..open], choice.trim(), &next[close + 1..])));
             }
             None => done.push(next),
         }
@@ -144,19 +158,20 @@ pub fn expand_braces(path: &str) -> Vec<String> {
     done
 }
 
-/// Turns what stands for a name that is not known yet, such as `<timestamp>` or `YYYY-MM-DD`, into a wildcard.
+/// Turns each placeholder for a name that is not known yet, such as `<timestamp>` or `YYYY-MM-DD`, into a wildcard.
 pub fn with_wildcards(path: &str) -> String {
-    let names = path.split('/').map(|name| if matches!(name, "..." | "…") { "**".into() } else { starred(name) });
+    let names =
+        path.split('/').map(|name| if matches!(name, "..." | "…") { "**".into() } else { name_with_wildcards(name) });
     names.collect::<Vec<_>>().join("/")
 }
 
-fn starred(name: &str) -> String {
+fn name_with_wildcards(name: &str) -> String {
     let mut glob = String::new();
     let mut rest = name;
     while let Some(first) = rest.chars().next() {
-        let placeholder = placeholder(rest);
-        let (taken, after) = rest.split_at(placeholder.unwrap_or(first_word(rest).len().max(first.len_utf8())));
-        match placeholder {
+        let length = placeholder_length(rest);
+        let (taken, after) = rest.split_at(length.unwrap_or(first_word(rest).len().max(first.len_utf8())));
+        match length {
             Some(_) if glob.ends_with('*') => {}
             Some(_) => glob.push('*'),
             None => glob.push_str(taken),
@@ -170,26 +185,28 @@ fn first_word(text: &str) -> &str {
     text.split(|c: char| !c.is_alphanumeric()).next().unwrap_or(text)
 }
 
-/// The length of the placeholder that opens `text`, if one does.
-fn placeholder(text: &str) -> Option<usize> {
+/// The length in bytes of the placeholder that `text` starts with, if there is one.
+fn placeholder_length(text: &str) -> Option<usize> {
     if let Some(inside) = text.strip_prefix(['<', '{']) {
         let end = inside.find(['<', '>', '{', '}', ','])?;
         inside[end..].starts_with(['>', '}']).then_some(end + 2)
     } else if let Some(inside) = text.strip_prefix('[') {
-        // Other square brackets are a route's, as in `[id]`, and part of the name.
+        // Square brackets around any other word are part of the file's name, as in the route `[id]`.
         let word = first_word(inside);
-        (inside[word.len()..].starts_with(']') && is_blank(&word.to_ascii_uppercase())).then_some(word.len() + 2)
+        (inside[word.len()..].starts_with(']') && is_placeholder_word(&word.to_ascii_uppercase()))
+            .then_some(word.len() + 2)
     } else {
         let date = ["YYYY-MM-DD", "YYYY_MM_DD", "YYYY-MM"].into_iter().find(|date| text.starts_with(date));
-        date.or(Some(first_word(text)).filter(|word| is_blank(word))).map(str::len)
+        date.or(Some(first_word(text)).filter(|word| is_placeholder_word(word))).map(str::len)
     }
 }
 
-/// `TIMESTAMP`, `YYYYMMDD`, `NNNN`, `00XX`. Two letters, as in `NN.py`, may well be a name.
-fn is_blank(word: &str) -> bool {
+/// Whether a word is a placeholder such as `TIMESTAMP`, `YYYYMMDD`, `NNNN` or `00XX`. A word of two letters, as in
+/// `NN.py`, may well be a real name.
+fn is_placeholder_word(word: &str) -> bool {
     let letters = word.trim_start_matches(|c: char| c.is_ascii_digit());
-    let least = if word.starts_with("00") { 1 } else { 2 };
-    let repeats = |sign| letters.len() >= least && letters.chars().all(|c| c == sign);
+    let min_letters = if word.starts_with("00") { 1 } else { 2 };
+    let repeats = |sign| letters.len() >= min_letters && letters.chars().all(|c| c == sign);
     let is_field = |pair: &[u8]| matches!(pair, b"YY" | b"MM" | b"DD" | b"HH" | b"mm" | b"SS" | b"ss");
     let is_date = letters.len() >= 4 && letters.as_bytes().chunks(2).all(is_field);
     word.len() > 2 && (word == "TIMESTAMP" || is_date || ['X', 'N', 'x'].into_iter().any(repeats))

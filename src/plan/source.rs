@@ -8,11 +8,10 @@ use crate::error::{Error, Result};
 /// The largest plan that is read. The largest real one that we know of is about 200 KB.
 pub const MAX_BYTES: usize = 16 * 1024 * 1024;
 
-#[derive(Clone, Debug)]
 pub struct Source {
-    /// From the top of the repository.
+    /// The file's path from the top of the repository.
     pub path: String,
-    /// Without a byte order mark, and with LF line ends.
+    /// The file's text, without a byte order mark and with LF line ends.
     pub text: String,
     pub checkout: UserCheckout,
 }
@@ -23,6 +22,7 @@ impl Source {
         Self { path: path.to_owned(), text, checkout: UserCheckout::default() }
     }
 
+    /// Refuses a file that is too large or is not UTF-8.
     pub fn decode(path: &str, bytes: &[u8]) -> Result<Self> {
         if bytes.len() > MAX_BYTES {
             return Err(Error::usage(format!("{path} is larger than {} MB, the limit for a plan", MAX_BYTES >> 20))

@@ -2,7 +2,7 @@ use miette::Diagnostic;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::validate::MAX_TASKS;
+use super::formats::MAX_TASKS;
 use super::{Check, MAX_BYTES, Plan, Task, TypedTask, adhoc, path, read};
 use crate::error::ErrorKind;
 
@@ -18,7 +18,7 @@ pub fn task(body: &str) -> Task {
     plan(&format!("### Task 1: Do it\n\n{body}\n")).tasks.remove(0)
 }
 
-/// What a run acts on, a line a task.
+/// The facts that a run acts on, as one line for each task.
 fn understood(text: &str) -> Vec<String> {
     let line = |task: &Task| {
         let checks: Vec<_> = task.checks.iter().map(ToString::to_string).collect();
@@ -68,7 +68,7 @@ fn a_file_as_people_save_it_gives_the_same_plan() {
 }
 
 #[test]
-fn a_bad_plan_is_refused_with_its_cause_place_and_cure() {
+fn a_bad_plan_is_refused_with_its_cause_line_and_hint() {
     let too_many: String = (0..=MAX_TASKS).map(|number| format!("## Task {number}\n")).collect();
     let endless = "## Task 1\n".repeat(1_000_000);
     let cases: [(&[u8], &str, Option<usize>); 14] = [
@@ -90,15 +90,15 @@ fn a_bad_plan_is_refused_with_its_cause_place_and_cure() {
     for (bytes, cause, line) in cases {
         let error = read("plan.md", bytes).expect_err(cause);
         assert!(error.message.contains(cause) && error.hint.is_some() && error.kind == ErrorKind::Usage, "{error:?}");
-        let place = error.labels().and_then(|mut labels| labels.next()).map(|label| label.offset());
-        let found = place.map(|place| bytes[..place].split(|&byte| byte == b'\n').count());
+        let position = error.labels().and_then(|mut labels| labels.next()).map(|label| label.offset());
+        let found = position.map(|position| bytes[..position].split(|&byte| byte == b'\n').count());
         assert_eq!(found, line, "{cause}");
     }
 }
 
 #[test]
 fn the_smallest_plan_that_an_error_shows_is_one() {
-    let help = read("plan.md", b"").expect_err("it is empty").hint.expect("it has a cure");
+    let help = read("plan.md", b"").expect_err("it is empty").hint.expect("it has a hint");
     assert_eq!(plan(&help).tasks.len(), 1);
 }
 
@@ -125,7 +125,7 @@ fn requests_become_one_group_and_give_no_commands() {
     assert!(adhoc(&[request(" ", "a")]).is_err() && adhoc(&[request("a", "../b")]).is_err());
 }
 
-/// What the readers give a meaning to, with `¦` between.
+/// Pieces of syntax that mean something to a reader, separated by `¦`.
 const FRAGMENTS: &str = "\
     \n¦\n¦\n\n¦ ¦  ¦\t¦\u{a0}¦é¦任务¦İ¦：¦（¦）¦。¦—¦✅¦## Task 2: ¦### Task 2a¦## Phase 1¦\
     ## Tasks\n1. ¦# ¦- ¦- [x] ¦> ¦|¦\n```bash\n¦\n```\n¦~~~¦<!--¦-->¦`¦`¦``¦**¦Files:¦\
@@ -138,7 +138,7 @@ fn any_fragment() -> impl Strategy<Value = &'static str> {
     prop::sample::select(FRAGMENTS.split('¦').collect::<Vec<_>>())
 }
 
-/// Reads `text`, and holds any plan that comes of it to what the rest of the program relies on.
+/// Reads `text`. If it is a plan, asserts what the rest of the program relies on.
 fn assert_sound(text: &str) {
     for task in read("plan.md", text.as_bytes()).map(|plan| plan.tasks).unwrap_or_default() {
         assert!(!task.id.as_str().is_empty() && !task.title.contains('\n'), "{task:?}");
@@ -168,8 +168,8 @@ proptest! {
         edits in prop::collection::vec((any::<prop::sample::Index>(), any_fragment()), 1..12),
     ) {
         let mut pieces: Vec<&str> = clean.split_inclusive([' ', '\n', '`']).collect();
-        for (place, fragment) in edits {
-            *place.get_mut(&mut pieces) = fragment;
+        for (position, fragment) in edits {
+            *position.get_mut(&mut pieces) = fragment;
         }
         assert_sound(&pieces.concat());
     }

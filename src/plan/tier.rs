@@ -1,56 +1,8 @@
-//! Chooses how capable a model a task needs.
+//! The tiers of models, from the cheapest to the most capable.
 
 use std::fmt;
 
-use super::blocks::Block;
-use super::wording::{Wording, among};
-use super::{Task, commands, fields};
 use serde::{Deserialize, Serialize};
-
-/// So much of any line is taken for a step's title or a label, which leaves nothing to work out.
-const LABEL_BYTES: usize = 40;
-const FEW_FILES: usize = 3;
-const MANY_FILES: usize = 8;
-
-/// The tier that a plan's own word for a task's complexity stands for.
-pub fn named(complexity: &str) -> Option<Tier> {
-    let word = complexity.trim().to_lowercase();
-    let names = [
-        ("mechanical trivial simple low easy", Tier::Mechanical),
-        ("integration moderate medium", Tier::Integration),
-        ("architecture complex high hard", Tier::Architecture),
-    ];
-    names.into_iter().find(|(words, _)| among(&word, words)).map(|(_, tier)| tier)
-}
-
-/// The tier, and a short reason for it.
-pub(super) fn choose(task: &Task, blocks: &[Block]) -> (Tier, String) {
-    for said in fields::complexity(blocks) {
-        if let Some((tier, word)) = said.words().next().and_then(|word| Some((named(word)?, word))) {
-            return (tier, format!("the plan says {word}"));
-        }
-    }
-    let code: usize =
-        blocks.iter().filter(|block| commands::is_source_code(block)).map(|block| block.content.len()).sum();
-    let prose: usize = blocks
-        .iter()
-        .filter(|block| block.is_prose())
-        .map(|block| block.content.len().saturating_sub(LABEL_BYTES))
-        .sum();
-    // A snippet in a page of prose leaves most of the work to the agent.
-    let is_spelled_out = code > 0 && code >= prose;
-    let files = task.files.len();
-    let counted = if files == 1 { "1 file".to_owned() } else { format!("{files} files") };
-    let is_design = Wording::of(&task.title).opens_with("design redesign architect rearchitect re-architect");
-    match (files, is_spelled_out) {
-        (_, false) if is_design => (Tier::Architecture, "design work".to_owned()),
-        (MANY_FILES.., false) => (Tier::Architecture, format!("{counted}, described in prose")),
-        (_, false) => (Tier::Integration, "described in prose".to_owned()),
-        (0, true) => (Tier::Integration, "it names no files".to_owned()),
-        (1..=FEW_FILES, true) => (Tier::Mechanical, format!("{counted}, with the code spelled out")),
-        (_, true) => (Tier::Integration, format!("{counted}, with the code spelled out")),
-    }
-}
 
 /// How capable a model a task needs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -63,7 +15,7 @@ pub enum Tier {
 }
 
 impl Tier {
-    /// The next tier, or the same at the top.
+    /// The next higher tier. The highest tier stays as it is.
     #[must_use]
     pub fn up(self) -> Self {
         match self {

@@ -1,20 +1,18 @@
-//! Refuses a plan that cannot be run, and points at the place.
+//! Refuses a plan that cannot be run, with an error that points into the plan's text. Also resolves each dependency to
+//! the ids of the tasks that it means.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::wording::distinct;
-use super::{Draft, Plan, Source, Task, blocks, path};
+use super::formats::{Draft, MAX_TASKS};
+use super::{Plan, Source, Task, blocks, distinct, path, scope};
 use crate::error::{Error, Result};
 use crate::id::TaskId;
-use crate::plan::scope;
 
-/// A reader stops one task past this, which is enough for the plan to be refused.
-pub const MAX_TASKS: usize = 10_000;
-const SPLIT: &str = "split it into several plans";
+const SPLIT_HINT: &str = "split it into several plans";
 
-/// Refuses, before any reader spends time on it, a text with far more headings and checkboxes than any plan.
-pub fn refuse_endless(source: &Source) -> Result<()> {
+/// Refuses a text with far more headings and checkboxes than any plan has, before a reader spends time on it.
+pub fn refuse_oversized(source: &Source) -> Result<()> {
     const MAX_MARKED_LINES: usize = 20 * MAX_TASKS;
     let is_marked = |line: &&str| ["#", "- [", "* [", "+ ["].iter().any(|mark| line.starts_with(mark));
     let Some(line) = source.text.lines().map(str::trim_start).filter(is_marked).nth(MAX_MARKED_LINES) else {
@@ -24,136 +22,155 @@ pub fn refuse_endless(source: &Source) -> Result<()> {
         "{} has more than {MAX_MARKED_LINES} headings and checkboxes; the limit for a plan is {MAX_TASKS} tasks",
         source.path
     );
-    let start = blocks::offset(&source.text, line);
-    Err(source.error(start..start + line.len(), message, "the first one too many").hint(SPLIT))
+    Err(source.error(blocks::span(&source.text, line), message, "the first one too many").hint(SPLIT_HINT))
 }
 
 pub fn validate(source: &Source, mut draft: Draft) -> Result<Plan> {
-    let places = Places { source, spans: &draft.spans };
+    let locator = ErrorLocator { source, spans: &draft.spans };
     let tasks = &mut draft.plan.tasks;
     if tasks.len() > MAX_TASKS {
         let message = format!("{} has more than {MAX_TASKS} tasks, the limit for a plan", source.path);
-        return Err(places.at(MAX_TASKS, "", message, "the first task too many").hint(SPLIT));
+        return Err(locator.error_at(MAX_TASKS, "", message, "the first task too many").hint(SPLIT_HINT));
     }
-    let ids = Ids::of(tasks, &places)?;
-    let mut needs = Vec::new();
-    for (at, task) in tasks.iter_mut().enumerate() {
-        check_paths(task, at, &places)?;
-        let mut found = Vec::new();
+    let ids = TaskIdIndex::of(tasks, &locator)?;
+    let mut graph = Vec::new();
+    for (index, task) in tasks.iter_mut().enumerate() {
+        check_paths(task, index, &locator)?;
+        let mut dependencies = Vec::new();
         for wanted in &task.depends_on {
             match ids.find(wanted.as_str()) {
-                Some(meant) => found.extend(meant),
+                Some(meant) => dependencies.extend(meant),
                 // A finished task waits for nothing.
                 None if !task.mark.is_open() => {}
                 None => {
                     let message = format!("task {} depends on task {wanted}, which the plan does not have", task.id);
-                    let error = places.at_dependency(at, wanted.as_str(), message);
+                    let error = locator.error_at_dependency(index, wanted.as_str(), message);
                     return Err(error.hint("name a task of this plan, or remove the dependency"));
                 }
             }
         }
-        let found = distinct(found);
-        task.depends_on = found.iter().map(|&at| ids.all[at].clone()).collect();
-        needs.push(found);
+        let dependencies = distinct(dependencies);
+        task.depends_on = dependencies.iter().map(|&index| ids.all[index].clone()).collect();
+        graph.push(dependencies);
     }
-    if let Some(cycle) = find_cycle(&needs) {
-        let chain: Vec<_> = cycle.iter().chain(cycle.first()).map(|&at| ids.all[at].as_str()).collect();
+    if let Some(cycle) = find_cycle(&graph) {
+        let chain: Vec<_> = cycle.iter().chain(cycle.first()).map(|&index| ids.all[index].as_str()).collect();
         let message = format!("the tasks depend on each other in a cycle: {}", chain.join(" -> "));
-        return Err(places.at_dependency(cycle[0], chain[1], message).hint("remove one of these dependencies"));
+        return Err(locator.error_at_dependency(cycle[0], chain[1], message).hint("remove one of these dependencies"));
     }
     Ok(draft.plan)
 }
 
-struct Places<'a> {
+/// Makes errors that point into a task's text. A task is given by its index in the plan.
+struct ErrorLocator<'a> {
     source: &'a Source,
     spans: &'a [Range<usize>],
 }
 
-impl Places<'_> {
-    /// The text from a task's own place to the next task's, and where it starts.
+impl ErrorLocator<'_> {
+    /// The offset at which a task starts, and the text from there to the start of the next task.
     fn text(&self, task: usize) -> (usize, &str) {
         let start = self.spans.get(task).map_or(0, |span| span.start);
         let end = self.spans.get(task + 1).map_or(self.source.text.len(), |next| next.start);
         (start, self.source.text.get(start..end).unwrap_or(""))
     }
 
-    /// Points at `word` in a task, or else at the task.
-    fn at(&self, task: usize, word: &str, message: String, label: &str) -> Error {
-        self.after(task, 0, word, message, label)
+    /// An error that points at `word` in the task, or at the task itself if `word` is empty or is not found.
+    fn error_at(&self, task: usize, word: &str, message: String, label: &str) -> Error {
+        self.error_after(task, 0, word, message, label)
     }
 
-    fn at_dependency(&self, task: usize, id: &str, message: String) -> Error {
+    /// An error that points at `id` in the task's list of dependencies.
+    fn error_at_dependency(&self, task: usize, id: &str, message: String) -> Error {
         let field = self.text(task).1.to_ascii_lowercase().find("depend");
-        self.after(task, field.unwrap_or(0), if field.is_some() { id } else { "" }, message, "this dependency")
+        self.error_after(task, field.unwrap_or(0), if field.is_some() { id } else { "" }, message, "this dependency")
     }
 
-    fn after(&self, task: usize, skip: usize, word: &str, message: String, label: &str) -> Error {
+    /// As [`Self::error_at`], but does not look for `word` in the task's first `skip` bytes.
+    fn error_after(&self, task: usize, skip: usize, word: &str, message: String, label: &str) -> Error {
         let (start, text) = self.text(task);
-        let found = text[skip..].find(word).filter(|_| !word.is_empty()).map(|at| start + skip + at);
-        let span = found.map(|at| at..at + word.len()).or_else(|| self.spans.get(task).cloned());
+        let found = text[skip..].find(word).filter(|_| !word.is_empty()).map(|offset| start + skip + offset);
+        let span = found.map(|offset| offset..offset + word.len()).or_else(|| self.spans.get(task).cloned());
         self.source.error(span.unwrap_or(0..0), message, label)
     }
 }
 
-fn check_paths(task: &mut Task, at: usize, places: &Places) -> Result<()> {
+/// Refuses a bad path that an open task declares. A bad path is only dropped if the task is finished, or if it comes
+/// from a `git add` step.
+fn check_paths(task: &mut Task, index: usize, locator: &ErrorLocator) -> Result<()> {
     if !task.mark.is_open() {
         task.files.retain(|file| path_fault(file).is_none());
     }
     task.staged.retain(|file| path_fault(file).is_none());
-    match task.files.iter().find_map(|file| Some((file, path_fault(file)?))) {
-        Some((file, (fault, cure))) => {
-            Err(places.at(at, file, format!("task {} names {file}, which {fault}", task.id), "named here").hint(cure))
+    for file in &task.files {
+        if let Some(PathFault { problem, hint }) = path_fault(file) {
+            let message = format!("task {} names {file}, which {problem}", task.id);
+            return Err(locator.error_at(index, file, message, "named here").hint(hint));
         }
-        None => Ok(()),
     }
+    Ok(())
 }
 
-/// What is wrong with a declared path, and the cure.
-pub fn path_fault(file: &str) -> Option<(String, &'static str)> {
-    if path::is_outside(file) {
-        Some((
-            "is outside the repository".into(),
-            "write the path from the top of the repository, or do that step yourself",
-        ))
+/// Why a task may not declare a path.
+pub struct PathFault {
+    /// Completes a sentence that starts with the path: "is inside .git".
+    pub problem: String,
+    pub hint: &'static str,
+}
+
+pub fn path_fault(file: &str) -> Option<PathFault> {
+    Some(if path::is_outside(file) {
+        PathFault {
+            problem: "is outside the repository".into(),
+            hint: "write the path from the top of the repository, or do that step yourself",
+        }
     } else if path::is_in_git_directory(file) {
-        Some(("is inside .git".into(), "a task can only change files that git tracks: do that step yourself"))
+        PathFault {
+            problem: "is inside .git".into(),
+            hint: "a task can only change files that git tracks: do that step yourself",
+        }
     } else {
-        let cause = scope::validate(file).err()?;
-        Some((format!("is not a valid glob: {cause}"), "mend the pattern, or list the files one by one"))
-    }
+        PathFault {
+            problem: format!("is not a valid glob: {}", scope::validate(file).err()?),
+            hint: "mend the pattern, or list the files one by one",
+        }
+    })
 }
 
-/// Finds tasks by the ids that a dependency gives them.
-struct Ids {
+/// Finds the indices of the tasks that a dependency names.
+struct TaskIdIndex {
     all: Vec<TaskId>,
     exact: HashMap<TaskId, usize>,
-    /// By [`loosely`], and by that of the whole that they are parts of: `4` for `4a` and `4.1`.
+    /// Each task by the [`loose_key`] of its id.
     loose: HashMap<String, usize>,
+    /// The tasks that are parts of a whole, by the key of that whole: `4` for `4a` and `4.1`.
     parts: HashMap<String, Vec<usize>>,
 }
 
-impl Ids {
-    fn of(tasks: &[Task], places: &Places) -> Result<Self> {
+impl TaskIdIndex {
+    /// Refuses a plan in which two tasks have the same id.
+    fn of(tasks: &[Task], locator: &ErrorLocator) -> Result<Self> {
         let all: Vec<TaskId> = tasks.iter().map(|task| task.id.clone()).collect();
         let mut exact = HashMap::new();
         let mut loose = HashMap::new();
         let mut parts = HashMap::<_, Vec<_>>::new();
-        for (at, id) in all.iter().enumerate() {
-            if let Some(first) = exact.insert(id.clone(), at) {
-                let line = places.source.text[..places.text(first).0].matches('\n').count() + 1;
+        for (index, id) in all.iter().enumerate() {
+            if let Some(first) = exact.insert(id.clone(), index) {
+                let line = locator.source.text[..locator.text(first).0].matches('\n').count() + 1;
                 let label = format!("a duplicate of the id on line {line}");
-                return Err(places
-                    .at(at, "", format!("two tasks have the id {id}"), &label)
+                return Err(locator
+                    .error_at(index, "", format!("two tasks have the id {id}"), &label)
                     .hint("give each task an id of its own"));
             }
-            let key = loosely(id.as_str());
+            let key = loose_key(id.as_str());
             let whole = key.rsplit_once('.').map_or(key.trim_end_matches(char::is_alphabetic), |(whole, _)| whole);
-            parts.entry(whole.to_owned()).or_default().push(at);
-            loose.entry(key).or_insert(at);
+            parts.entry(whole.to_owned()).or_default().push(index);
+            loose.entry(key).or_insert(index);
         }
         Ok(Self { all, exact, loose, parts })
     }
 
+    /// The tasks that one id or a range such as `2-4` means.
     fn find(&self, wanted: &str) -> Option<Vec<usize>> {
         self.find_one(wanted).or_else(|| {
             let (from, to) = wanted.split_once('-')?;
@@ -163,36 +180,38 @@ impl Ids {
         })
     }
 
+    /// The task with this id, or else all the parts of that id.
     fn find_one(&self, wanted: &str) -> Option<Vec<usize>> {
-        let key = loosely(wanted);
+        let key = loose_key(wanted);
         let one = self.exact.get(&TaskId::from(wanted)).or_else(|| self.loose.get(&key));
-        one.map(|&at| vec![at]).or_else(|| self.parts.get(&key).cloned())
+        one.map(|&index| vec![index]).or_else(|| self.parts.get(&key).cloned())
     }
 }
 
-/// An id without what people leave out or add when they refer to it: case, a `T`, leading zeros.
-fn loosely(id: &str) -> String {
+/// An id without what people leave out or add when they refer to it: letter case, a leading `T`, leading zeros.
+fn loose_key(id: &str) -> String {
     id.to_lowercase().trim_start_matches('t').trim_start_matches('0').to_owned()
 }
 
-/// Some tasks of which each needs the next, and the last the first.
-fn find_cycle(needs: &[Vec<usize>]) -> Option<Vec<usize>> {
+/// Finds a cycle: tasks of which each depends on the next, and the last on the first. `dependencies` lists, for each
+/// task, the indices of those that it depends on.
+fn find_cycle(dependencies: &[Vec<usize>]) -> Option<Vec<usize>> {
     #[derive(Clone, Copy, PartialEq)]
     enum Visit {
         NotYet,
         OnPath,
         Clear,
     }
-    let mut visits = vec![Visit::NotYet; needs.len()];
-    for start in 0..needs.len() {
-        let mut path = vec![(start, needs[start].iter())];
+    let mut visits = vec![Visit::NotYet; dependencies.len()];
+    for start in 0..dependencies.len() {
+        let mut path = vec![(start, dependencies[start].iter())];
         while let Some((task, unseen)) = path.last_mut() {
             visits[*task] = Visit::OnPath;
             match unseen.find(|&&next| visits[next] != Visit::Clear) {
                 Some(&next) if visits[next] == Visit::OnPath => {
                     return Some(path.iter().map(|(task, _)| *task).skip_while(|&task| task != next).collect());
                 }
-                Some(&next) => path.push((next, needs[next].iter())),
+                Some(&next) => path.push((next, dependencies[next].iter())),
                 None => {
                     visits[*task] = Visit::Clear;
                     path.pop();

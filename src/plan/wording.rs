@@ -1,10 +1,15 @@
-//! Asks what a piece of prose says. A vocabulary is a string of words with spaces between them.
+//! Looks for known words in prose, such as a label, a heading or a sentence of a plan.
+//!
+//! A *vocabulary* is a string of entries with spaces between them, such as `"verify check by-hand"`. A hyphen joins the
+//! words of an entry that is a phrase.
 
-use unicode_normalization::UnicodeNormalization;
+// SHIM: import these from `plan::distinct` and `plan::text`, and delete these lines.
+pub use super::distinct::distinct;
+pub use super::text::{composed, one_line};
 
-/// Whether `word` is in `vocabulary`.
+/// Whether `word` is exactly one of the entries of `vocabulary`.
 pub fn among(word: &str, vocabulary: &str) -> bool {
-    // The search is much quicker than the split, and nearly always settles it.
+    // A substring search is much quicker than splitting the vocabulary, and rules out nearly every word.
     vocabulary.contains(word) && vocabulary.split_ascii_whitespace().any(|known| known == word)
 }
 
@@ -28,47 +33,31 @@ impl Wording {
         self.joined.is_empty()
     }
 
-    /// Whether it holds any entry of `vocabulary`. A hyphen joins the words of a phrase. An entry that is not
-    /// ASCII may be part of a word, as other languages inflect their words or put no space between them.
+    /// Whether the prose contains any entry of `vocabulary` as whole words. An entry that is not ASCII may also be part
+    /// of a word, since other languages inflect their words or put no space between them.
     pub fn has(&self, vocabulary: &str) -> bool {
         let mut entries = vocabulary.split_ascii_whitespace();
         entries.any(|entry| {
-            self.joined.contains(entry) && self.joined.match_indices(entry).any(|(at, _)| self.is_whole(at, entry))
+            self.joined.contains(entry)
+                && self.joined.match_indices(entry).any(|(start, _)| self.is_whole_match(start, entry))
         })
     }
 
-    /// Like [`Wording::has`], for its first words only.
+    /// Whether the prose starts with any entry of `vocabulary`.
     pub fn opens_with(&self, vocabulary: &str) -> bool {
-        vocabulary.split_ascii_whitespace().any(|entry| self.joined.starts_with(entry) && self.is_whole(0, entry))
+        vocabulary.split_ascii_whitespace().any(|entry| self.joined.starts_with(entry) && self.is_whole_match(0, entry))
     }
 
-    /// Whether it is exactly one entry of `vocabulary`.
+    /// Whether the whole of the prose is one entry of `vocabulary`.
     pub fn is(&self, vocabulary: &str) -> bool {
         among(&self.joined, vocabulary)
     }
 
-    fn is_whole(&self, at: usize, entry: &str) -> bool {
-        let before = &self.joined[..at];
-        let after = &self.joined[at + entry.len()..];
+    /// Whether `entry`, found at the byte `start`, counts as whole words there.
+    fn is_whole_match(&self, start: usize, entry: &str) -> bool {
+        let before = &self.joined[..start];
+        let after = &self.joined[start + entry.len()..];
         !entry.is_ascii()
             || (before.is_empty() || before.ends_with('-')) && (after.is_empty() || after.starts_with('-'))
     }
-}
-
-/// Text on one line, with single spaces and composed accents, and without colour codes or control characters.
-pub fn one_line(text: &str) -> String {
-    let text = console::strip_ansi_codes(text);
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
-    composed(&words.collect::<Vec<_>>().join(" "))
-}
-
-/// Text with each accent and its letter as one character, as git on macOS has paths, and no no-break spaces.
-pub fn composed(text: &str) -> String {
-    if text.is_ascii() { text.to_owned() } else { text.nfc().map(|c| if c == '\u{a0}' { ' ' } else { c }).collect() }
-}
-
-/// Keeps the first of each, in order.
-pub fn distinct<T: Clone + Eq + std::hash::Hash>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut seen = std::collections::HashSet::new();
-    items.into_iter().filter(|item| seen.insert(item.clone())).collect()
 }

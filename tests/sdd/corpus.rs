@@ -177,8 +177,8 @@ fn describe_plan(plan: &Value) -> Vec<String> {
     lines
 }
 
-/// Leaves out what holds for a task that says nothing: it is pending, owns everything, follows the task before it,
-/// has the middle tier, and is committed under its title.
+/// Describes a task, and leaves out the defaults: that it is pending, owns everything, follows the task before it, has
+/// the middle tier, and is committed under its title.
 fn describe_task(task: &Value, previous: Option<&str>) -> Vec<String> {
     let mut lines = labelled(&format!("task {}", text(&task["id"])), text(&task["title"]));
     let mut add = |label: &str, value: &str| lines.extend(labelled(&format!("  {label}"), value));
@@ -254,14 +254,14 @@ fn describe_setup(plan: &Value) -> Vec<String> {
 fn describe_journal(journal: &str, fields: &[String]) -> Vec<String> {
     let mut events = journal.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     let planned = events.find(|event| event["event"] == "planned").unwrap();
-    let agenda = &planned["agenda"];
+    let spec = &planned["agenda"];
     let mut lines = Vec::new();
     for field in fields {
-        if let Some(value) = agenda.get(field) {
+        if let Some(value) = spec.get(field) {
             lines.extend(labelled(field, text(value)));
             continue;
         }
-        for task in items(&agenda["cards"]) {
+        for task in items(&spec["cards"]) {
             let value = task.get(field).unwrap_or_else(|| panic!("the journal has no field `{field}`"));
             let value = if value.is_null() || value == "" { "(none)" } else { text(value) };
             lines.extend(labelled(&format!("{field} of task {}", text(&task["id"])), value));
@@ -270,7 +270,8 @@ fn describe_journal(journal: &str, fields: &[String]) -> Vec<String> {
     lines
 }
 
-/// Each section of a document names itself, so that a brief shows what it carries whatever its own wording is.
+/// The text of one of [`DOCUMENTS`]. Each section names itself, so that the test can see which sections a brief carries
+/// without depending on the brief's own wording.
 fn document_text(path: &str) -> String {
     format!("# First\n\ncarried: {path}\n\n# Second\n\ncarried: {path}#second\n")
 }

@@ -1,30 +1,30 @@
-//! A project's `BLOCKERS.md`: each blocker is recorded once, and moves from Active to Resolved.
+//! Updates a project's `BLOCKERS.md`. Each blocker gets one entry, which moves from Active to Resolved.
 
 use super::TaskRecord;
-use super::ledger::{Ledger, inline, quote};
+use super::progress_file::{ProgressFile, inline, quote};
 
 const ACTIVE: &str = "Active";
 const RESOLVED: &str = "Resolved";
 const MAX_TITLE_CHARS: usize = 80;
 
-pub(super) fn update(text: &str, entries: &[&TaskRecord]) -> String {
-    let mut ledger = Ledger::new(text, "Blockers");
-    let records = ledger.records();
-    let numbers = records.iter().filter_map(|record| record.id()?.strip_prefix('B')?.parse::<u32>().ok());
+pub fn update(text: &str, records: &[&TaskRecord]) -> String {
+    let mut file = ProgressFile::new(text, "Blockers");
+    let entries = file.entries();
+    let numbers = entries.iter().filter_map(|entry| entry.id()?.strip_prefix('B')?.parse::<u32>().ok());
     let mut number = u64::from(numbers.max().unwrap_or(0));
-    for entry in entries {
-        let blocked = format!("- **Blocked tasks:** {}", inline(entry.task.as_str()));
-        for (place, blocker) in entry.blockers.iter().enumerate() {
+    for record in records {
+        let blocked = format!("- **Blocked tasks:** {}", inline(record.task.as_str()));
+        for (index, blocker) in record.blockers.iter().enumerate() {
             let title = title(&blocker.text);
-            if entry.blockers[place + 1..].iter().any(|later| self::title(&later.text) == title) {
+            if record.blockers[index + 1..].iter().any(|later| self::title(&later.text) == title) {
                 continue;
             }
-            let section = if blocker.resolved || entry.status.is_done() { RESOLVED } else { ACTIVE };
-            match records.iter().find(|record| record.title() == title && record.has_line(&blocked)) {
-                Some(record) if record.is_under(section) => {}
-                Some(record) => {
-                    ledger.remove(record);
-                    ledger.add(section, &[record.text()]);
+            let section = if blocker.resolved || record.status.is_done() { RESOLVED } else { ACTIVE };
+            match entries.iter().find(|entry| entry.title() == title && entry.has_line(&blocked)) {
+                Some(entry) if entry.is_under(section) => {}
+                Some(entry) => {
+                    file.remove(entry);
+                    file.add_to_section(section, &[entry.text()]);
                 }
                 None => {
                     number += 1;
@@ -35,12 +35,12 @@ pub(super) fn update(text: &str, entries: &[&TaskRecord]) -> String {
                         quote("Details", details),
                         quote("Required action", blocker.required_action.as_deref().unwrap_or_default()),
                     ];
-                    ledger.add(section, &parts);
+                    file.add_to_section(section, &parts);
                 }
             }
         }
     }
-    ledger.finish()
+    file.finish()
 }
 
 fn title(text: &str) -> String {

@@ -1,102 +1,58 @@
-//! The books: what a run has done, written into the plan's own files.
+//! Writes a run's progress into the plan's own files.
 //!
-//! The files are the user's, so each change is a splice, and every other byte stays as it was.
+//! Those *progress files* are the plan itself, with its checkboxes and statuses, and for a `.claude/tasks.json` project
+//! also `CONTEXT.md`, `PROGRESS-NOTES.md` and `BLOCKERS.md` beside it. The user's documentation calls them the books.
+//! They belong to the user, so each change replaces only a span of text, and every other byte stays as it was. This
+//! module turns old text into new text; its callers read and write the files.
 
 mod blockers;
-mod ledger;
-mod marks;
+mod json_plan;
+mod mark_locations;
+mod markdown_plan;
 mod notes;
+mod progress_file;
+mod record;
 mod splice;
-mod statuses;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashMap;
-
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-
+use self::record::LatestRecords;
+pub use self::record::{Blocker, Progress, TaskRecord};
 use crate::error::Result;
-use crate::id::{ObjectId, TaskId};
-use crate::plan::Format;
-use crate::plan::scope;
+use crate::plan::{Format, scope};
 
 const CONTEXT: &str = "CONTEXT.md";
 const PROGRESS_NOTES: &str = "PROGRESS-NOTES.md";
 const BLOCKERS: &str = "BLOCKERS.md";
 
-/// Where one task stands.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct TaskRecord {
-    pub task: TaskId,
-    pub title: String,
-    pub status: Progress,
-    pub commit: Option<ObjectId>,
-    pub started: Option<Timestamp>,
-    pub finished: Option<Timestamp>,
-    pub created: Vec<String>,
-    pub modified: Vec<String>,
-    pub deleted: Vec<String>,
-    pub notes: String,
-    pub concerns: Vec<String>,
-    /// What the explorer proposes that `CONTEXT.md` should gain.
-    pub context: Option<String>,
-    pub blockers: Vec<Blocker>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Progress {
-    #[default]
-    Done,
-    DoneWithConcerns,
-    Blocked,
-    Skipped,
-    Reverted,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Blocker {
-    pub text: String,
-    pub required_action: Option<String>,
-    pub resolved: bool,
-}
-
-impl Progress {
-    fn is_done(self) -> bool {
-        matches!(self, Self::Done | Self::DoneWithConcerns)
-    }
-}
-
-/// The files that [`update`] may change, the plan first.
+/// The paths of a plan's progress files, with the plan itself first.
 pub fn paths(format: Format, plan_path: &str) -> Vec<String> {
     let beside = [CONTEXT, PROGRESS_NOTES, BLOCKERS].map(|name| scope::join(scope::split(plan_path).0, name));
     [plan_path.to_owned()].into_iter().chain(beside.into_iter().filter(|_| format == Format::Project)).collect()
 }
 
-/// The new text of one of [`paths`], or `None` if it is up to date. Of two entries for a task, the later counts.
+/// The new text of the progress file at `path`, or `None` if the file is up to date. `current` is its text, if it
+/// exists. If a task has several records, the last one counts.
 pub fn update(
     format: Format,
     plan_path: &str,
     path: &str,
     current: Option<&str>,
-    entries: &[TaskRecord],
+    records: &[TaskRecord],
 ) -> Result<Option<String>> {
-    let latest: Latest = entries.iter().map(|entry| (&entry.task, entry)).collect();
-    let entries: Vec<_> = entries.iter().filter(|entry| std::ptr::eq(latest[&entry.task], *entry)).collect();
+    let latest: LatestRecords = records.iter().map(|record| (&record.task, record)).collect();
+    let records: Vec<_> = records.iter().filter(|record| std::ptr::eq(latest[&record.task], *record)).collect();
     let text = current.unwrap_or_default();
     let updated = match (format, scope::split(path).1) {
         _ if path == plan_path && current.is_none() => return Ok(None),
         (Format::Project | Format::Taskmaster | Format::Ralph, _) if path == plan_path => {
-            statuses::update(path, text, &latest)?
+            json_plan::update(path, text, &latest)?
         }
-        _ if path == plan_path => marks::update(path, text, &latest)?,
-        (Format::Project, CONTEXT) => notes::context(text, &entries),
-        (Format::Project, PROGRESS_NOTES) => notes::progress(text, &entries),
-        (Format::Project, BLOCKERS) => blockers::update(text, &entries),
+        _ if path == plan_path => markdown_plan::update(path, text, &latest)?,
+        (Format::Project, CONTEXT) => notes::update_context(text, &records),
+        (Format::Project, PROGRESS_NOTES) => notes::update_progress_notes(text, &records),
+        (Format::Project, BLOCKERS) => blockers::update(text, &records),
         _ => return Ok(None),
     };
     Ok((updated != text).then_some(updated))
 }
-
-type Latest<'a> = HashMap<&'a TaskId, &'a TaskRecord>;

@@ -1,70 +1,74 @@
-//! A project's `PROGRESS-NOTES.md`, which only grows, and its `CONTEXT.md`, which says what holds now.
+//! Updates a project's `PROGRESS-NOTES.md`, a log that only grows, and its `CONTEXT.md`, which describes the tasks that
+//! have landed and are not reverted.
 
-use super::ledger::{Ledger, inline, quote};
+use super::progress_file::{ProgressFile, inline, quote};
 use super::{Progress, TaskRecord};
 
 const LANDED: &str = "Landed tasks";
 /// `CONTEXT.md` goes into every brief, so one sweeping task must not fill it.
 const MAX_PATHS_IN_CONTEXT: usize = 20;
 
-pub(super) fn progress(text: &str, entries: &[&TaskRecord]) -> String {
-    let mut ledger = Ledger::new(text, "Progress notes");
-    let records = ledger.records();
-    for entry in entries {
-        let latest = records.iter().rfind(|record| record.is_about(entry.task.as_str()));
-        if !latest.is_some_and(|record| record.has_line(&status(entry))) {
-            let blockers = entry.blockers.iter().filter(|blocker| !blocker.resolved);
-            let mut parts = vec![heading(entry), facts(entry, usize::MAX), quote("Notes", &entry.notes)];
-            parts.extend(entry.concerns.iter().map(|concern| quote("Concern", concern)));
+pub fn update_progress_notes(text: &str, records: &[&TaskRecord]) -> String {
+    let mut file = ProgressFile::new(text, "Progress notes");
+    let entries = file.entries();
+    for record in records {
+        let latest = entries.iter().rfind(|entry| entry.is_about(record.task.as_str()));
+        if !latest.is_some_and(|entry| entry.has_line(&status_line(record))) {
+            let blockers = record.blockers.iter().filter(|blocker| !blocker.resolved);
+            let mut parts = vec![heading(record), facts(record, usize::MAX), quote("Notes", &record.notes)];
+            parts.extend(record.concerns.iter().map(|concern| quote("Concern", concern)));
             parts.extend(blockers.map(|blocker| quote("Blocker", &blocker.text)));
-            ledger.append(&parts);
+            file.append(&parts);
         }
     }
-    ledger.finish()
+    file.finish()
 }
 
-pub(super) fn context(text: &str, entries: &[&TaskRecord]) -> String {
-    let mut ledger = Ledger::new(text, "Context");
-    let records = ledger.records();
-    for entry in entries {
-        let ours = records.iter().find(|record| record.is_under(LANDED) && record.is_about(entry.task.as_str()));
-        // A record that is current may since have been edited by hand.
-        if ours.is_some_and(|record| record.has_line(&status(entry))) {
+pub fn update_context(text: &str, records: &[&TaskRecord]) -> String {
+    let mut file = ProgressFile::new(text, "Context");
+    let entries = file.entries();
+    for record in records {
+        let existing = entries.iter().find(|entry| entry.is_under(LANDED) && entry.is_about(record.task.as_str()));
+        // An entry with the current status is left alone, since the user may have edited it.
+        if existing.is_some_and(|entry| entry.has_line(&status_line(record))) {
             continue;
         }
-        if let Some(stale) = ours {
-            ledger.remove(stale);
+        if let Some(stale) = existing {
+            file.remove(stale);
         }
-        if entry.status.is_done() {
-            let notes = quote("Notes", &entry.notes);
-            let context = entry.context.as_deref().unwrap_or_default();
-            ledger.add(LANDED, &[heading(entry), facts(entry, MAX_PATHS_IN_CONTEXT), notes, quote("To know", context)]);
+        if record.status.is_done() {
+            let notes = quote("Notes", &record.notes);
+            let context = record.context.as_deref().unwrap_or_default();
+            file.add_to_section(
+                LANDED,
+                &[heading(record), facts(record, MAX_PATHS_IN_CONTEXT), notes, quote("To know", context)],
+            );
         }
     }
-    ledger.finish()
+    file.finish()
 }
 
-fn heading(entry: &TaskRecord) -> String {
-    format!("### [{}] {}", inline(entry.task.as_str()), inline(&entry.title)).trim_end().to_owned()
+fn heading(record: &TaskRecord) -> String {
+    format!("### [{}] {}", inline(record.task.as_str()), inline(&record.title)).trim_end().to_owned()
 }
 
-/// The line by which a record is known to be of this very outcome.
-fn status(entry: &TaskRecord) -> String {
-    let status = match entry.status {
+/// The line with the task's status and commit. An entry that has this line is up to date.
+fn status_line(record: &TaskRecord) -> String {
+    let status = match record.status {
         Progress::Done => "completed",
         Progress::DoneWithConcerns => "completed, with concerns",
         Progress::Blocked => "blocked",
         Progress::Skipped => "skipped",
         Progress::Reverted => "reverted",
     };
-    let commit = entry.commit.as_ref().map(|commit| format!(" ({})", commit.short()));
+    let commit = record.commit.as_ref().map(|commit| format!(" ({})", commit.short()));
     format!("- **Status:** {status}{}", commit.unwrap_or_default())
 }
 
-fn facts(entry: &TaskRecord, max_paths: usize) -> String {
-    let mut lines = vec![status(entry)];
-    lines.extend(entry.finished.map(|time| format!("- **Finished:** {time:.0}")));
-    for (label, paths) in [("Created", &entry.created), ("Modified", &entry.modified), ("Deleted", &entry.deleted)] {
+fn facts(record: &TaskRecord, max_paths: usize) -> String {
+    let mut lines = vec![status_line(record)];
+    lines.extend(record.finished.map(|time| format!("- **Finished:** {time:.0}")));
+    for (label, paths) in [("Created", &record.created), ("Modified", &record.modified), ("Deleted", &record.deleted)] {
         let mut listed: Vec<_> = paths.iter().take(max_paths).map(|path| format!("`{}`", inline(path))).collect();
         listed.extend((paths.len() > max_paths).then(|| format!("and {} more", paths.len() - max_paths)));
         lines.extend((!paths.is_empty()).then(|| format!("- **{label}:** {}", listed.join(", "))));

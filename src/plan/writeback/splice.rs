@@ -1,12 +1,12 @@
-//! Changes to some spans of a text.
+//! Replaces some spans of a text, and leaves the rest byte for byte.
 
 use std::ops::Range;
 
 #[derive(Default)]
-pub(super) struct Splices(Vec<(Range<usize>, String)>);
+pub struct Splices(Vec<(Range<usize>, String)>);
 
 impl Splices {
-    /// Spans must not overlap. Insertions at one place keep their order.
+    /// Notes a replacement. Spans must not overlap. Insertions at the same offset keep the order of their calls.
     pub fn replace(&mut self, span: Range<usize>, with: impl Into<String>) {
         self.0.push((span, with.into()));
     }

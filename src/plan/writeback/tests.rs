@@ -20,7 +20,7 @@ const PLANS: [&str; 8] = [
     include_str!("../../../fixtures/plans/ralph.json"),
 ];
 
-fn entry(task: &str, status: Progress) -> TaskRecord {
+fn record_of(task: &str, status: Progress) -> TaskRecord {
     TaskRecord {
         task: task.into(),
         title: "A title".into(),
@@ -35,24 +35,24 @@ fn entry(task: &str, status: Progress) -> TaskRecord {
 
 fn blocked(task: &str, text: &str, resolved: bool) -> TaskRecord {
     let blockers = vec![Blocker { text: text.into(), required_action: Some("Set it".into()), resolved }];
-    TaskRecord { blockers, ..entry(task, Progress::Blocked) }
+    TaskRecord { blockers, ..record_of(task, Progress::Blocked) }
 }
 
-/// The updated text, having seen that a second update changes nothing.
-fn settled(format: Format, path: &str, text: &str, entries: &[TaskRecord]) -> String {
-    let new = update(format, PLAN, path, Some(text), entries).unwrap().unwrap_or(text.into());
-    assert_eq!(update(format, PLAN, path, Some(&new), entries).unwrap(), None, "{new}");
+/// The updated text. Also asserts that a second update changes nothing.
+fn updated(format: Format, path: &str, text: &str, records: &[TaskRecord]) -> String {
+    let new = update(format, PLAN, path, Some(text), records).unwrap().unwrap_or(text.into());
+    assert_eq!(update(format, PLAN, path, Some(&new), records).unwrap(), None, "{new}");
     new
 }
 
-fn book(name: &str, text: &str, entries: &[TaskRecord]) -> String {
-    settled(Format::Project, &format!(".claude/{name}"), text, entries)
+fn progress_file(name: &str, text: &str, records: &[TaskRecord]) -> String {
+    updated(Format::Project, &format!(".claude/{name}"), text, records)
 }
 
 fn mark_all(text: &str, status: Progress) -> String {
     let plan = plan::read(PLAN, text.as_bytes()).unwrap();
-    let entries: Vec<_> = plan.tasks.iter().map(|task| entry(task.id.as_str(), status)).collect();
-    settled(plan.format, PLAN, text, &entries)
+    let records: Vec<_> = plan.tasks.iter().map(|task| record_of(task.id.as_str(), status)).collect();
+    updated(plan.format, PLAN, text, &records)
 }
 
 #[test]
@@ -78,10 +78,13 @@ fn a_byte_order_mark_and_crlf_are_kept() {
             saved_on_windows(&mark_all(text, Progress::Done))
         );
     }
-    let entries = [blocked("T1", "No key", false), entry("T2", Progress::Done)];
+    let records = [blocked("T1", "No key", false), record_of("T2", Progress::Done)];
     for name in [CONTEXT, PROGRESS_NOTES, BLOCKERS] {
         let text = "# Book\n\n## Active\n\nNone.\n\n## Other\n";
-        assert_eq!(book(name, &saved_on_windows(text), &entries), saved_on_windows(&book(name, text, &entries)));
+        assert_eq!(
+            progress_file(name, &saved_on_windows(text), &records),
+            saved_on_windows(&progress_file(name, text, &records))
+        );
     }
 }
 
@@ -104,43 +107,46 @@ fn what_the_hash_covers_is_never_taken_for_a_mark() {
 
 #[test]
 fn a_parent_is_ticked_with_its_last_required_child() {
-    let done = ["2.1", "2.2"].map(|id| entry(id, Progress::Done));
+    let done = ["2.1", "2.2"].map(|id| record_of(id, Progress::Done));
     let one = KIRO.replace("[-] 2.1", "[x] 2.1");
-    assert_eq!(settled(Format::Kiro, PLAN, KIRO, &done[..1]), one);
-    assert_eq!(settled(Format::Kiro, PLAN, KIRO, &done), one.replace("[ ] 2.", "[x] 2."));
+    assert_eq!(updated(Format::Kiro, PLAN, KIRO, &done[..1]), one);
+    assert_eq!(updated(Format::Kiro, PLAN, KIRO, &done), one.replace("[ ] 2.", "[x] 2."));
 }
 
 #[test]
-fn tasks_json_changes_only_in_its_bookkeeping() {
+fn tasks_json_changes_only_in_its_progress_fields() {
     let expected = PROJECT
         .replace("\"completed_tasks\": 0", "\"completed_tasks\": 1")
         .replacen("\"pending\"", "\"completed\"", 1)
         .replace("\"completed_at\": null", "\"completed_at\": \"2026-03-04T05:06:07Z\"")
         .replace("species.\"", "species.\\n\\nWent well.\"")
         .replace("\"pending\"", "\"blocked\",\n      \"blocked_reason\": \"No key\",\n      \"notes\": \"Went well.\"");
-    let entries = [blocked("T001", "Old", true), entry("T001", Progress::Done), blocked("T002", "No key", false)];
-    assert_eq!(settled(Format::Project, PLAN, PROJECT, &entries), expected);
+    let records = [blocked("T001", "Old", true), record_of("T001", Progress::Done), blocked("T002", "No key", false)];
+    assert_eq!(updated(Format::Project, PLAN, PROJECT, &records), expected);
 }
 
 #[test]
 fn progress_notes_only_grow() {
-    let done = book(PROGRESS_NOTES, "", &[entry("T005", Progress::Done)]);
+    let done = progress_file(PROGRESS_NOTES, "", &[record_of("T005", Progress::Done)]);
     assert_eq!(
         done,
         "# Progress notes\n\n### [T005] A title\n\n- **Status:** completed (01234567)\n\
          - **Finished:** 2026-03-04T05:06:07Z\n- **Created:** `a.ts`\n\n**Notes:**\n\n> Went well.\n"
     );
-    let reverted = book(PROGRESS_NOTES, &done, &[entry("T005", Progress::Reverted)]);
+    let reverted = progress_file(PROGRESS_NOTES, &done, &[record_of("T005", Progress::Reverted)]);
     assert!(reverted.strip_prefix(&done).unwrap().contains("reverted"));
 }
 
 #[test]
 fn context_holds_what_has_landed_and_no_more() {
     let text = "# Context\n\n## Landed tasks\n\n---\n\n## Conventions\n\nTabs.\n";
-    let landed =
-        book(CONTEXT, text, &[TaskRecord { context: Some("Times are UTC.".into()), ..entry("T1", Progress::Done) }]);
+    let landed = progress_file(
+        CONTEXT,
+        text,
+        &[TaskRecord { context: Some("Times are UTC.".into()), ..record_of("T1", Progress::Done) }],
+    );
     assert!(landed.ends_with("> Times are UTC.\n\n---\n\n## Conventions\n\nTabs.\n"), "{landed}");
-    assert_eq!(book(CONTEXT, &landed, &[entry("T1", Progress::Reverted)]), text);
+    assert_eq!(progress_file(CONTEXT, &landed, &[record_of("T1", Progress::Reverted)]), text);
 }
 
 #[test]
@@ -151,13 +157,13 @@ fn a_blocker_is_numbered_and_moves_when_it_is_resolved() {
         )
     };
     let record = "\n### [B008] No key\n\n- **Severity:** blocking\n- **Blocked tasks:** T2\n\n**Required action:**\n\n> Set it\n";
-    let active = book(BLOCKERS, &layout("\n_None._\n", ""), &[blocked("T2", "No key", false)]);
+    let active = progress_file(BLOCKERS, &layout("\n_None._\n", ""), &[blocked("T2", "No key", false)]);
     assert_eq!(active, layout(record, ""));
-    assert_eq!(book(BLOCKERS, &active, &[blocked("T2", "No key", true)]), layout("", record));
+    assert_eq!(progress_file(BLOCKERS, &active, &[blocked("T2", "No key", true)]), layout("", record));
 }
 
 #[test]
-fn no_book_is_made_to_say_nothing() {
+fn no_progress_file_is_made_to_say_nothing() {
     for path in paths(Format::Project, PLAN) {
         assert_eq!(update(Format::Project, PLAN, &path, None, &[]).unwrap(), None);
     }
@@ -172,13 +178,13 @@ proptest! {
 
     #[test]
     fn an_agents_text_forges_no_heading(pieces in prop::collection::vec(PIECES, 0..12)) {
-        let said = pieces.concat();
-        let mut done = TaskRecord { title: said.clone(), notes: said.clone(), ..blocked("T1", &said, false) };
+        let agent_text = pieces.concat();
+        let mut done = TaskRecord { title: agent_text.clone(), notes: agent_text.clone(), ..blocked("T1", &agent_text, false) };
         done.status = Progress::Done;
-        done.context = Some(said.clone());
-        done.created = vec![said];
+        done.context = Some(agent_text.clone());
+        done.created = vec![agent_text];
         for (name, headings) in [(PROGRESS_NOTES, 2), (CONTEXT, 3), (BLOCKERS, 3)] {
-            let text = book(name, "", std::slice::from_ref(&done));
+            let text = progress_file(name, "", std::slice::from_ref(&done));
             let lines = text.split(['\n', '\r']).map(|line| line.trim_start_matches(['>', ' ']));
             prop_assert_eq!(lines.filter(|line| line.starts_with('#')).count(), headings, "{}", text);
         }
@@ -202,11 +208,11 @@ proptest! {
     }
 
     #[test]
-    fn any_book_keeps_its_lines(pieces in prop::collection::vec(prop_oneof![PIECES, "\n## (Active|Landed tasks)\n"], 0..12)) {
+    fn any_progress_file_keeps_its_lines(pieces in prop::collection::vec(prop_oneof![PIECES, "\n## (Active|Landed tasks)\n"], 0..12)) {
         let text = pieces.concat();
-        let entries = [blocked("T2", "No key", false), entry("T3", Progress::Done)];
+        let records = [blocked("T2", "No key", false), record_of("T3", Progress::Done)];
         for path in &paths(Format::Project, PLAN)[1..] {
-            let new = update(Format::Project, PLAN, path, Some(&text), &entries).unwrap().unwrap();
+            let new = update(Format::Project, PLAN, path, Some(&text), &records).unwrap().unwrap();
             prop_assert!(text.lines().all(|line| new.contains(line.trim())), "{}", new);
         }
     }

@@ -1,0 +1,49 @@
+//! Reads the part of a Markdown plan that comes before its first task or phase.
+
+use super::task;
+use crate::plan::Plan;
+use crate::plan::blocks::{self, Block};
+use crate::plan::layout::Layout;
+use crate::plan::text::one_line;
+use crate::plan::wording::Wording;
+
+/// A plan with no tasks yet, whose title, preamble and references come from the `opening` blocks of `text`.
+pub fn read(text: &str, opening: &[Block], layout: &Layout) -> Plan {
+    let title = opening.iter().find(|block| block.heading_level() == Some(1));
+    Plan {
+        title: one_line(title.map_or("", |title| title.content)),
+        preamble: without_banners(text, opening),
+        references: task::references(&task::mentions(opening, layout)),
+        ..Plan::default()
+    }
+}
+
+/// The text of the opening without its banners. An agent is given one task, and must not be told to do them all.
+fn without_banners(text: &str, opening: &[Block]) -> String {
+    let whole = blocks::text_of(text, opening);
+    let is_quoted = |block: &Block| text[block.span.clone()].trim_start().starts_with('>');
+    let mut kept = String::new();
+    let mut from = opening.first().map_or(0, |first| first.span.start);
+    let end = from + whole.len();
+    let mut in_banner = false;
+    for block in opening.iter().filter(|block| block.span.start < end) {
+        // A banner that is a block quote runs on to the next blank line or label.
+        in_banner = is_banner(block) || in_banner && is_quoted(block) && !block.after_gap && block.field.is_none();
+        if in_banner {
+            kept.push_str(&text[from..block.span.start]);
+            from = end - text[block.span.end.min(end)..end].trim_start_matches('\n').len();
+        }
+    }
+    kept.push_str(&text[from..end]);
+    kept.trim().to_owned()
+}
+
+/// Whether a block tells an agent to carry out the whole plan, as "For agentic workers: use this skill" does.
+fn is_banner(block: &Block) -> bool {
+    let prose = Wording::of(block.content);
+    let is_addressed = prose.opens_with("for-agentic-workers for-claude for-agents for-ai-agents for-codex");
+    let names_skill = prose.has("sub-skill subagent-driven-development executing-plans");
+    let says_to_execute = prose.has("this-plan the-plan task-by-task required 计划 計畫 計劃 任务 任務");
+    block.is_prose()
+        && (names_skill && (is_addressed || says_to_execute) || is_addressed && prose.has("skill task-by-task"))
+}

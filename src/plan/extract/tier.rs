@@ -1,0 +1,52 @@
+//! Chooses how capable a model a task needs.
+
+use crate::plan::blocks::Block;
+use crate::plan::markdown::fields;
+use crate::plan::wording::{Wording, among};
+use crate::plan::{Task, Tier, commands};
+
+/// This many bytes of each block do not count as prose. They are taken for a step's title or a label, which leaves the
+/// agent nothing to work out.
+const LABEL_BYTES: usize = 40;
+const FEW_FILES: usize = 3;
+const MANY_FILES: usize = 8;
+
+/// The tier that a word for a task's complexity stands for. `word` is in lower case.
+fn named(word: &str) -> Option<Tier> {
+    let names = [
+        ("mechanical trivial simple low easy", Tier::Mechanical),
+        ("integration moderate medium", Tier::Integration),
+        ("architecture complex high hard", Tier::Architecture),
+    ];
+    names.into_iter().find(|(words, _)| among(word, words)).map(|(_, tier)| tier)
+}
+
+/// The task's tier, and a short reason for it. A complexity that the plan states decides. Otherwise the tier follows
+/// from the number of files, and from how much of the task is given as code.
+pub fn choose(task: &Task, blocks: &[Block]) -> (Tier, String) {
+    for complexity in fields::complexity(blocks) {
+        if let Some((tier, word)) = complexity.words().next().and_then(|word| Some((named(word)?, word))) {
+            return (tier, format!("the plan says {word}"));
+        }
+    }
+    let code_bytes: usize =
+        blocks.iter().filter(|block| commands::is_source_code(block)).map(|block| block.content.len()).sum();
+    let prose_bytes: usize = blocks
+        .iter()
+        .filter(|block| block.is_prose())
+        .map(|block| block.content.len().saturating_sub(LABEL_BYTES))
+        .sum();
+    // A snippet in a page of prose leaves most of the work to the agent.
+    let is_spelled_out = code_bytes > 0 && code_bytes >= prose_bytes;
+    let files = task.files.len();
+    let file_count = if files == 1 { "1 file".to_owned() } else { format!("{files} files") };
+    let is_design = Wording::of(&task.title).opens_with("design redesign architect rearchitect re-architect");
+    match (files, is_spelled_out) {
+        (_, false) if is_design => (Tier::Architecture, "design work".to_owned()),
+        (MANY_FILES.., false) => (Tier::Architecture, format!("{file_count}, described in prose")),
+        (_, false) => (Tier::Integration, "described in prose".to_owned()),
+        (0, true) => (Tier::Integration, "it names no files".to_owned()),
+        (1..=FEW_FILES, true) => (Tier::Mechanical, format!("{file_count}, with the code spelled out")),
+        (_, true) => (Tier::Integration, format!("{file_count}, with the code spelled out")),
+    }
+}

@@ -1,0 +1,26 @@
+//! The files that a task declares. `extract::files_block` reads them from the task's text.
+
+use std::ops::Range;
+
+use super::wording::among;
+
+// SHIM: in agent/literal, replace `files::read(&blocks, &Layout::of(&blocks)).places` with
+// `files_block::find(&blocks).ranges` (re-export `extract::files_block` from plan/mod.rs), and delete this line.
+pub use super::extract::files_block::read;
+
+#[derive(Default)]
+pub struct Files {
+    pub writable: Vec<String>,
+    /// The writable paths that are gone when the task is done.
+    pub removed: Vec<String>,
+    /// Paths outside the repository that the task knowingly leaves to a person.
+    pub outside_repo: Vec<String>,
+    /// The ranges of the task's blocks that make up its Files blocks.
+    pub places: Vec<Range<usize>>,
+}
+
+/// Whether the verb of a line in a Files block implies that its file exists already.
+pub fn says_to_modify(line: &str) -> bool {
+    let verb = line.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty());
+    verb.is_some_and(|verb| among(&verb.to_lowercase(), "modify update edit change extend append delete remove 修改"))
+}

@@ -1,0 +1,99 @@
+//! Reads the line of one checkbox: its box, its id, its title and its marks.
+
+use std::ops::Range;
+
+use crate::plan::Mark;
+use crate::plan::blocks::{self, Block, Shape};
+use crate::plan::markdown::heading;
+use crate::plan::text::starts_with_digit;
+use crate::plan::wording::Wording;
+
+/// The signs that may separate an id from its title.
+const ID_PUNCTUATION: [char; 6] = ['.', ':', ')', '：', '、', '．'];
+
+pub struct Checkbox {
+    /// The index of the checkbox among the document's blocks.
+    pub index: usize,
+    pub indent: usize,
+    pub id: Option<String>,
+    pub title: String,
+    /// The status that the box, or a mark in the line, gives.
+    pub mark: Mark,
+    pub is_parallel: bool,
+    /// The byte offset in the document at which the text starts, after the box and after the star with which Kiro marks
+    /// an optional task.
+    pub text_start: usize,
+}
+
+impl Checkbox {
+    pub fn read(document: &str, index: usize, block: &Block) -> Option<Self> {
+        let is_ticked = is_tick(&document[tick_span(document, block)?]);
+        let starred = block.content.trim_start_matches('\\').strip_prefix('*');
+        let starred = starred.filter(|rest| rest.starts_with(char::is_whitespace));
+        let text = starred.unwrap_or(block.content).trim_start();
+        let (line, marks) = heading::take_marks(text);
+        // A legend such as `[ID] [P?] [Story] Description` shows the form of a task, and is no task itself.
+        if ["[ID]", "[P?]", "[Story]", "[TaskID]"].iter().any(|part| line.contains(part)) || line.is_empty() {
+            return None;
+        }
+        let (id, title) = split_id(&line).map_or((None, line.as_str()), |(id, title)| (Some(id.to_owned()), title));
+        let mark = match marks.status {
+            _ if is_ticked => Mark::Done,
+            Some(Mark::Skipped) => Mark::Skipped,
+            _ if starred.is_some() => Mark::Skipped,
+            Some(Mark::Blocked) => Mark::Blocked,
+            _ => Mark::Pending,
+        };
+        Some(Self {
+            index,
+            indent: block.indent,
+            title: without_story_label(title).replace("**", ""),
+            id,
+            mark,
+            is_parallel: marks.group.is_some(),
+            text_start: blocks::offset(document, text),
+        })
+    }
+
+    pub fn has_spec_kit_id(&self) -> bool {
+        self.id.as_deref().is_some_and(is_spec_kit_id)
+    }
+
+    /// Whether this id extends that of `whole`, as `2.1` extends `2`.
+    pub fn is_subtask_of(&self, whole: &Self) -> bool {
+        let ids = self.id.as_deref().zip(whole.id.as_deref());
+        ids.and_then(|(part, whole)| part.strip_prefix(whole)).is_some_and(|rest| rest.starts_with('.'))
+    }
+}
+
+/// Whether the text between a checkbox's brackets means that it is done.
+pub fn is_tick(inside: &str) -> bool {
+    inside.contains(['x', 'X', '✓', '✔', '✅'])
+}
+
+/// The bytes of the document between a checkbox's brackets. Gives `None` for any other block.
+pub fn tick_span(document: &str, block: &Block) -> Option<Range<usize>> {
+    let line = document.get(block.span.clone()).filter(|_| block.shape == Shape::Checkbox)?;
+    Some(block.span.start + line.find('[')? + 1..block.span.start + line.find(']')?)
+}
+
+pub fn is_spec_kit_id(id: &str) -> bool {
+    id.strip_prefix(['T', 't']).is_some_and(|rest| starts_with_digit(rest.trim_start_matches('-')))
+}
+
+/// Splits a line into the id that it starts with and the title. The number in `3 tests pass` is not an id.
+pub fn split_id(line: &str) -> Option<(&str, &str)> {
+    let after_task_word = line.get(..5).filter(|word| Wording::of(word).is("task")).map(|_| &line[5..]);
+    let (id, rest) = heading::split_id(after_task_word.unwrap_or(line).trim_start_matches(['[', '`', '*', ' ']))?;
+    let rest = rest.trim_start_matches([']', '`', '*']);
+    let is_punctuated = rest.starts_with(ID_PUNCTUATION);
+    let is_number = starts_with_digit(id) && (is_punctuated || id.contains('.') || after_task_word.is_some());
+    let title = rest.trim_start_matches(ID_PUNCTUATION).trim_start_matches([' ', '-', '—', '–']);
+    (is_number || is_spec_kit_id(id)).then_some((id, title))
+}
+
+/// The title without a leading label such as `[US1]`, which names the task's user story.
+fn without_story_label(title: &str) -> &str {
+    let story = title.strip_prefix("[US").and_then(|rest| rest.split_once(']'));
+    story.map(|(_, rest)| rest.trim_start()).filter(|rest| !rest.is_empty()).unwrap_or(title)
+}

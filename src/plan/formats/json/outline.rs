@@ -1,0 +1,31 @@
+//! Tells which format a JSON plan is in, and finds its list of tasks.
+
+use super::{Node, Object, project, ralph, taskmaster};
+use crate::error::Result;
+use crate::plan::Format;
+use crate::plan::formats::MAX_TASKS;
+
+/// A JSON plan's parts, as the file has them.
+pub struct JsonOutline<'a> {
+    pub format: Format,
+    pub root: Object<'a>,
+    pub tasks: Vec<Object<'a>>,
+}
+
+impl<'a> JsonOutline<'a> {
+    /// Gives `None` for JSON that is not a plan.
+    pub fn of(root: Node<'a>) -> Result<Option<Self>> {
+        let Some(root) = root.object() else { return Ok(None) };
+        let (format, list) = if let Some(list) = ralph::stories(&root) {
+            (Format::Ralph, list)
+        } else if let Some(list) = project::tasks(&root) {
+            (Format::Project, list)
+        } else if let Some(list) = taskmaster::tasks(&root)? {
+            (Format::Taskmaster, list)
+        } else {
+            return Ok(None);
+        };
+        let object = |node: &Node<'a>| node.object().ok_or_else(|| node.error("a task must be an object", "not `{…}`"));
+        Ok(Some(Self { format, root, tasks: list.iter().take(MAX_TASKS + 1).map(object).collect::<Result<_>>()? }))
+    }
+}
