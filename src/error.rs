@@ -1,4 +1,5 @@
-//! The one error type. `Err` means that git-sdd itself cannot go on; a failed task is a value.
+//! The one error type. An `Err` means that git-sdd itself cannot go on. A task that fails is not an error, but an
+//! ordinary outcome.
 
 use std::fmt::Display;
 use std::ops::Range;

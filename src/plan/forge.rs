@@ -27,7 +27,7 @@ fn pattern(text: &str) -> Regex {
     Regex::new(&format!("(?i-u){text}")).expect("the pattern is valid")
 }
 
-/// Breaks every reference and mention in `text`, so that a forge ignores them. [`restored`] undoes this.
+/// Breaks every reference and mention in `text`, so that a forge ignores them. `restore_references` undoes this.
 pub fn inert(text: &str) -> String {
     let text = broken(&REFERENCE, text);
     let text = broken(&MENTION, &text);
@@ -40,8 +40,8 @@ pub fn not_closing(text: &str) -> String {
     broken(&CLOSING, text).into_owned()
 }
 
-/// Does the job of [`not_closing`] for JSON, by writing the number's first digit as an escape. The JSON's value stays
-/// exactly the same.
+/// Keeps JSON from closing an issue, by writing the first digit of the issue's number as an escape. The JSON's value
+/// stays exactly the same.
 pub fn not_closing_json(json: &str) -> String {
     CLOSING.replace_all(json, |found: &Captures| format!("{}\\u003{}", &found[1], &found[2])).into_owned()
 }
@@ -50,7 +50,7 @@ pub fn closes_issue(text: &str) -> bool {
     CLOSING.is_match(text)
 }
 
-/// The text as it was before [`inert`].
+/// The text as it was before `break_references`.
 pub fn restored(text: &str) -> String {
     text.replace(BREAK, "")
 }

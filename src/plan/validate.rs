@@ -40,7 +40,7 @@ pub fn validate(source: &Source, mut draft: Draft) -> Result<Plan> {
         for wanted in &task.depends_on {
             match ids.find(wanted.as_str()) {
                 Some(meant) => dependencies.extend(meant),
-                // A finished task waits for nothing.
+                // A task that is done or skipped will not run, so its unknown dependency does no harm.
                 None if !task.mark.is_open() => {}
                 None => {
                     let message = format!("task {} depends on task {wanted}, which the plan does not have", task.id);

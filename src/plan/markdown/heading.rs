@@ -91,7 +91,7 @@ pub fn has_digit(text: &str) -> bool {
     text.contains(|c: char| c.is_ascii_digit())
 }
 
-/// The line without its marks and emphasis, and what the marks said.
+/// Splits a heading's line into its text, without marks or emphasis, and the marks that it had.
 pub fn take_marks(line: &str) -> (String, HeadingMarks) {
     let mut marks = HeadingMarks::default();
     let mut kept = String::new();

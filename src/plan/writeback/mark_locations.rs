@@ -8,7 +8,7 @@ use crate::plan::formats::{self, Draft, checklist};
 use crate::plan::markdown::{fields, heading};
 use crate::plan::{Format, Source, Task, blocks};
 
-/// A mark that says whether all of `tasks` are done.
+/// Where the plan has a checkbox or a status that says whether all of `tasks` are done.
 pub struct MarkLocation {
     pub tasks: Vec<TaskId>,
     /// The bytes of the source's text that hold the mark. They lie within one line.

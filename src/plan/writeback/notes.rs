@@ -5,7 +5,7 @@ use super::progress_file::{ProgressFile, inline, quote};
 use super::{Progress, TaskRecord};
 
 const LANDED: &str = "Landed tasks";
-/// `CONTEXT.md` goes into every brief, so one sweeping task must not fill it.
+/// `CONTEXT.md` goes into every brief, so a task that changes many files must not fill it.
 const MAX_PATHS_IN_CONTEXT: usize = 20;
 
 pub fn update_progress_notes(text: &str, records: &[&TaskRecord]) -> String {

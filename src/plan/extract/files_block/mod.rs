@@ -84,9 +84,8 @@ pub fn find(blocks: &[Block]) -> FilesBlocks {
         if !Wording::of(field.remark).opens_with(READING_VERBS) {
             entries.extend(FilesLine::read(field.value, label.content));
         }
-        // `above` is the latest outer line, and whether it has no paths. An outer line without paths, such as `-
-        // Create:`, gives its verb to the lines nested under it. The lines nested under one with paths are only
-        // comments.
+        // `above` is the latest outer line, and whether it has no paths. If it has none, as in `Create:`, it gives its
+        // verb to the lines nested under it. If it has paths, the nested lines are only comments.
         let mut above: Option<(&Block, bool)> = None;
         while let Some(line) = blocks.get(index).filter(|line| belongs_under(label, line, index == start + 1)) {
             index += 1;

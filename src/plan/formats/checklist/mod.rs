@@ -25,7 +25,7 @@ pub fn read(source: &Source) -> Option<Draft> {
     let blocks = blocks::parse(text);
     let outline = ChecklistOutline::of(text, &blocks)?;
     let first = &outline.entries[0];
-    // The document's title is no phase.
+    // A level-one heading before the first task is the document's title, and not a phase.
     let is_phase = |&index: &usize| blocks[index].heading_level() > Some(1) || index > first.checkbox.index;
     let opening = &blocks[..first.headings.iter().copied().find(is_phase).unwrap_or(first.checkbox.index)];
     let layout = extract::layout::infer(&blocks, &source.checkout);
