@@ -1,9 +1,11 @@
-//! How a question is shared among explorers. Each one is paid for, so there is one unless the question
-//! is a sweep, or the user asks for more.
+//! Divides a question among explorers.
+//!
+//! Every explorer costs money, so one explorer gets the whole question unless the question lists many names, asks for
+//! everything of some kind, or the user asks for more explorers.
 
 use crate::plan::wording::distinct;
 
-/// What a planner has to know, an explorer for each.
+/// The title and the question of each topic that is researched for a planner. Each goes to an explorer of its own.
 pub const ANGLES: [(&str, &str); 3] = [
     ("The code", "Which files, types and functions would this goal change or build on, and how do they work now?"),
     (
@@ -17,31 +19,34 @@ pub const ANGLES: [(&str, &str); 3] = [
     ),
 ];
 
-/// One explorer follows up this many names, or reads this many files, as well as several would.
-const NAMES_EACH: usize = 4;
-const FILES_EACH: usize = 150;
+/// Up to this many names, or this many files, one explorer does as well as several would.
+const NAMES_PER_EXPLORER: usize = 4;
+const FILES_PER_EXPLORER: usize = 150;
 
 /// The part of a question that one explorer answers.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Share {
-    /// Empty for the whole.
+    /// The names or files that this explorer covers. It is empty if the explorer has the whole question.
     pub part: String,
     pub question: String,
 }
 
-/// `files` are the repository's, in order. `told` is the number that the user asked for.
-pub fn shares(question: &str, files: &[String], told: Option<usize>, most: usize) -> Vec<Share> {
-    let names = names(question);
-    let parts: Vec<String> = match told {
-        Some(count) if names.len() >= count.max(2 * NAMES_EACH) => {
-            evenly(&names, count).map(|it| it.join(", ")).collect()
+/// Divides `question`. `files` are the repository's files, sorted by path. `requested` is the number of explorers that
+/// the user asked for, and `max_explorers` is the limit when the user gave no number.
+pub fn shares(question: &str, files: &[String], requested: Option<usize>, max_explorers: usize) -> Vec<Share> {
+    let names = code_names(question);
+    let parts: Vec<String> = match requested {
+        Some(count) if names.len() >= count.max(2 * NAMES_PER_EXPLORER) => {
+            split_evenly(&names, count).map(|it| it.join(", ")).collect()
         }
-        Some(count) => areas(files, count),
-        None if question.lines().count() > 1 && !is_sweep(question) => Vec::new(),
-        None if names.len() >= 2 * NAMES_EACH => {
-            evenly(&names, most.min(names.len() / NAMES_EACH)).map(|it| it.join(", ")).collect()
+        Some(count) => file_ranges(files, count),
+        None if question.lines().count() > 1 && !asks_for_everything(question) => Vec::new(),
+        None if names.len() >= 2 * NAMES_PER_EXPLORER => {
+            split_evenly(&names, max_explorers.min(names.len() / NAMES_PER_EXPLORER)).map(|it| it.join(", ")).collect()
         }
-        None if is_sweep(question) => areas(files, most.min(files.len() / FILES_EACH)),
+        None if asks_for_everything(question) => {
+            file_ranges(files, max_explorers.min(files.len() / FILES_PER_EXPLORER))
+        }
         None => Vec::new(),
     };
     if parts.len() < 2 {
@@ -54,8 +59,9 @@ pub fn shares(question: &str, files: &[String], told: Option<usize>, most: usize
     parts.into_iter().map(share).collect()
 }
 
-/// Whether it asks for a list of everything of some kind, so that answers for parts add up to the whole.
-fn is_sweep(question: &str) -> bool {
+/// Whether the question asks for everything of some kind, so that the answers for parts of the tree add up to the
+/// whole.
+fn asks_for_everything(question: &str) -> bool {
     let lower = question.to_lowercase();
     let words: Vec<_> = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let opens_with = |verbs: &[&str]| words.first().is_some_and(|first| verbs.contains(first));
@@ -63,11 +69,12 @@ fn is_sweep(question: &str) -> bool {
     opens_with(&["audit", "inventory"]) || (is_total && opens_with(&["find", "list", "show", "where", "check"]))
 }
 
-/// The paths and symbols that it names.
-fn names(question: &str) -> Vec<&str> {
+/// The paths and symbols that the question mentions.
+fn code_names(question: &str) -> Vec<&str> {
     let is_code = |word: &str| {
-        let has_hump = word.as_bytes().windows(2).any(|it| it[0].is_ascii_lowercase() && it[1].is_ascii_uppercase());
-        word.len() > 3 && (has_hump || word.contains(['_', '/', '.']) || word.contains("::"))
+        let is_camel_case =
+            word.as_bytes().windows(2).any(|it| it[0].is_ascii_lowercase() && it[1].is_ascii_uppercase());
+        word.len() > 3 && (is_camel_case || word.contains(['_', '/', '.']) || word.contains("::"))
     };
     let words = question.split([' ', '\t', '\n', ',']).filter_map(|word| {
         let bare = word.trim_matches(|c: char| !c.is_alphanumeric() && c != '_');
@@ -76,34 +83,34 @@ fn names(question: &str) -> Vec<&str> {
     distinct(words)
 }
 
-/// At most `count` runs of neighbours, none empty, whose lengths differ by one at most.
-fn evenly<T>(items: &[T], count: usize) -> impl Iterator<Item = &[T]> {
+/// Splits `items` into at most `count` slices. None is empty, and their lengths differ by at most one.
+fn split_evenly<T>(items: &[T], count: usize) -> impl Iterator<Item = &[T]> {
     let count = count.min(items.len());
-    (0..count).map(move |at| &items[at * items.len() / count..(at + 1) * items.len() / count])
+    (0..count).map(move |index| &items[index * items.len() / count..(index + 1) * items.len() / count])
 }
 
-/// Stretches of the tree with as many files each.
-fn areas(files: &[String], count: usize) -> Vec<String> {
-    let describe = |area: &[String]| match area {
+/// Describes at most `count` ranges of `files`, of about the same size.
+fn file_ranges(files: &[String], count: usize) -> Vec<String> {
+    let describe = |range: &[String]| match range {
         [first, .., last] => format!("the files from {first} to {last}, in the order of their paths"),
-        _ => area.concat(),
+        _ => range.concat(),
     };
-    evenly(files, count).map(describe).collect()
+    split_evenly(files, count).map(describe).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn parts(question: &str, files: usize, told: Option<usize>) -> Vec<String> {
+    fn parts(question: &str, files: usize, requested: Option<usize>) -> Vec<String> {
         let files: Vec<_> = (0..files).map(|number| format!("f{number:04}")).collect();
-        shares(question, &files, told, 4).into_iter().map(|share| share.part).collect()
+        shares(question, &files, requested, 4).into_iter().map(|share| share.part).collect()
     }
 
     #[test]
     fn only_a_sweep_or_the_user_fans_out() {
         let trace = "Why this?\nat a.rs\nat b.rs\nat c.rs\nat d.rs\nat e.rs\nat f.rs\nat g.rs\nat h.rs";
-        for (question, files, told, explorers) in [
+        for (question, files, requested, explorers) in [
             ("Where is the port set?", 5000, None, 1),
             ("Why do all the tests fail?", 5000, None, 1),
             ("How do parse_args and readConfig differ?", 5000, None, 1),
@@ -116,7 +123,11 @@ mod tests {
             ("Where is the port set?", 2, Some(6), 2),
             ("Where is the port set?", 0, Some(6), 1),
         ] {
-            assert_eq!(parts(question, files, told).len(), explorers, "{question} in {files} files, {told:?}");
+            assert_eq!(
+                parts(question, files, requested).len(),
+                explorers,
+                "{question} in {files} files, {requested:?}"
+            );
         }
     }
 

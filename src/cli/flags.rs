@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use crate::agent::Permissions;
+use crate::agent::{Permissions, cli};
 use crate::config::{Choices, Permit};
 use crate::plan::Parallel;
 
@@ -22,8 +22,7 @@ impl WhichRun {
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Agents")]
 pub(super) struct AgentFlags {
-    /// claude, codex, gemini, literal, or a name under [agents]
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", help = format!("{}, literal, or a name under [agents]", cli::names(", ")))]
     pub agent: Option<String>,
     /// The agent that reviews, or `none`
     #[arg(long, value_name = "NAME")]
@@ -38,7 +37,7 @@ pub(super) struct AgentFlags {
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
     pub permit: Option<Vec<Permit>>,
     /// Start no new work once the run has cost this much
-    #[arg(long, value_name = "USD", value_parser = dollars, conflicts_with = "token_budget")]
+    #[arg(long, value_name = "USD", value_parser = parse_dollars, conflicts_with = "token_budget")]
     pub budget: Option<f64>,
     /// The same in tokens, for an agent that reports no cost
     #[arg(long, value_name = "TOKENS")]
@@ -88,7 +87,7 @@ impl OrderFlags {
     }
 }
 
-fn dollars(text: &str) -> Result<f64, &'static str> {
+fn parse_dollars(text: &str) -> Result<f64, &'static str> {
     let amount = text.trim_start_matches('$').parse::<f64>().ok();
     amount
         .filter(|amount| amount.is_finite() && *amount >= 0.0)

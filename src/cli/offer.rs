@@ -1,47 +1,43 @@
-//! With several agents installed and none configured, the user at a terminal chooses before approval.
+//! Lets the user choose the agent, its model and its permissions before a run is approved.
 
-use crate::agent::{Permissions, Program};
+use crate::agent::{BuiltInCli, Permissions};
 use crate::config::Choices;
 use crate::controller::{Session, is_installed};
 use crate::error::Result;
 use crate::plan::Tier;
 use crate::view;
 
+/// Asks only at a terminal, when several CLIs are installed, no agent is configured and the run is not yet approved.
 pub(super) fn agents(session: Session) -> Result<Session> {
     let config = &session.context.config;
     if config.agent.is_some() || session.state().approved.is_some() || !view::is_interactive() {
         return Ok(session);
     }
-    let installed: Vec<_> =
-        Program::BUILT_IN.into_iter().filter(|(_, it)| is_installed(session.repo(), it.executable())).collect();
+    let installed: Vec<_> = BuiltInCli::all().filter(|cli| is_installed(session.repo(), cli.name)).collect();
     if installed.len() < 2 {
         return Ok(session);
     }
-    let cards = session.state().task_specs();
-    let hampered = |program: &Program| {
-        cards
-            .iter()
-            .filter(|card| card.files.iter().any(|path| program.cannot_edit(config.permissions, path).is_some()))
-            .count()
+    let tasks = session.state().task_specs();
+    let blocked_tasks = |cli: BuiltInCli| {
+        let cannot_edit = |path: &String| (cli.cannot_edit)(config.permissions, path).is_some();
+        tasks.iter().filter(|task| task.files.iter().any(cannot_edit)).count()
     };
     let labels: Vec<_> = (installed.iter())
-        .map(|(name, program)| match hampered(program) {
-            0 => (*name).to_owned(),
-            tasks => format!("{name}, which cannot edit some files of {tasks} of the tasks"),
+        .map(|cli| match blocked_tasks(*cli) {
+            0 => cli.name.to_owned(),
+            count => format!("{}, which cannot edit some files of {count} of the tasks", cli.name),
         })
         .collect();
-    let fittest = (0..installed.len()).min_by_key(|at| hampered(&installed[*at].1)).unwrap_or(0);
-    let (name, program) =
-        &installed[view::choose("Which agent should do the tasks?", &labels, fittest).unwrap_or(fittest)];
+    let best = (0..installed.len()).min_by_key(|index| blocked_tasks(installed[*index])).unwrap_or(0);
+    let cli = installed[view::choose("Which agent should do the tasks?", &labels, best).unwrap_or(best)];
 
     let tiers = [Tier::Mechanical, Tier::Integration, Tier::Architecture];
-    let count = |tier: Tier| cards.iter().filter(|card| card.tier == tier).count();
-    let by_tier: Vec<_> = (tiers.iter().filter(|tier| count(**tier) > 0))
-        .map(|tier| {
-            format!("{} {tier} on {}", count(*tier), program.default_model(*tier).unwrap_or("its default model"))
-        })
+    let count = |tier: Tier| tasks.iter().filter(|task| task.tier == tier).count();
+    let by_tier: Vec<_> = (tiers.into_iter().zip(cli.models))
+        .filter(|(tier, _)| count(*tier) > 0)
+        .map(|(tier, model)| format!("{} {tier} on {}", count(tier), model.unwrap_or("its default model")))
         .collect();
-    let mut models: Vec<_> = tiers.iter().filter_map(|tier| program.default_model(*tier)).collect();
+    let mut models: Vec<_> = cli.models.into_iter().flatten().collect();
     models.dedup();
     let labels: Vec<_> = [format!("by each task's complexity: {}", by_tier.join(", "))]
         .into_iter()
@@ -49,14 +45,16 @@ pub(super) fn agents(session: Session) -> Result<Session> {
         .collect();
     let chosen =
         (config.model.is_none() && !models.is_empty()).then(|| view::choose("Which model?", &labels, 0)).flatten();
-    let model = chosen.and_then(|at| at.checked_sub(1)).map(|at| models[at].to_owned()).or(config.model.clone());
+    // The first option keeps a model for each tier.
+    let model =
+        chosen.and_then(|option| option.checked_sub(1)).map(|index| models[index].to_owned()).or(config.model.clone());
 
     let modes = ["edit: change its worktree, and run the approved commands", "full: run any command as you, unasked"]
         .map(str::to_owned);
-    let is_open = session.state().choices.permissions.is_none() && config.permissions == Permissions::Edit;
-    let full = is_open && view::choose("What may it do?", &modes, 0) == Some(1);
+    let is_undecided = session.state().choices.permissions.is_none() && config.permissions == Permissions::Edit;
+    let full = is_undecided && view::choose("What may it do?", &modes, 0) == Some(1);
     session.with_choices(Choices {
-        agent: Some((*name).to_owned()),
+        agent: Some(cli.name.to_owned()),
         model,
         permissions: full.then_some(Permissions::Full),
         ..Choices::default()

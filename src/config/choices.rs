@@ -1,4 +1,5 @@
-//! The settings that come from flags. A run remembers them, so a bare `git sdd run` resumes as it began.
+//! The settings that come from flags. A run stores them, so a bare `git sdd run` resumes with the flags that it began
+//! with.
 
 use std::num::NonZeroUsize;
 
@@ -24,10 +25,10 @@ pub struct Choices {
 }
 
 impl Choices {
-    /// These choices, and the earlier ones for all that these leave open.
+    /// Merges two sets of flags. A flag that is not given here keeps its value from `earlier`.
     #[must_use]
     pub fn over(self, earlier: Self) -> Self {
-        // A model's name means nothing to another agent.
+        // A model's name means nothing to another agent, so a change of agent drops the earlier model.
         let same_agent = self.agent.is_none() || self.agent == earlier.agent;
         Self {
             model: self.model.or(earlier.model.filter(|_| same_agent)),
@@ -39,7 +40,8 @@ impl Choices {
             parallel: self.parallel.or(earlier.parallel),
             lookahead: self.lookahead.or(earlier.lookahead),
             step: self.step.or(earlier.step),
-            // One budget replaces the other, or a run could never move to an agent that reports no cost.
+            // Giving one kind of budget drops the other kind. Otherwise a run with a budget in dollars could never move
+            // to an agent that reports no cost.
             budget: self.budget.or(earlier.budget.filter(|_| self.token_budget.is_none())),
             token_budget: self.token_budget.or(earlier.token_budget.filter(|_| self.budget.is_none())),
         }

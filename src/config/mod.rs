@@ -1,24 +1,25 @@
-//! The settings of a run: flags over the repository's `.sdd.toml` over the user's file over the defaults.
+//! The settings of a run. Flags override the repository's `.sdd.toml`, which overrides the user's own file, which
+//! overrides the defaults. docs/configuration.md describes every key. Nothing here reads a file.
 
+mod approvable;
 mod choices;
 mod file;
 mod launchers;
 mod team;
 #[cfg(test)]
 mod tests;
+mod values;
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
+pub use approvable::{Approvable, CommandUse};
 pub use choices::{Choices, Permit};
 pub use file::{ConfigFile, Owner};
 pub use launchers::{Launcher, Launchers};
 pub use team::{Agent, Team};
 
-use crate::agent::{Permissions, Program, ProjectSettings, Role};
+use crate::agent::{BuiltInCli, Permissions, Program, ProjectSettings, Role};
 use crate::plan::{Format, Parallel, Reason};
 use file::{AgentTable, ScopeMode};
 
@@ -29,12 +30,12 @@ pub const FILE_NAME: &str = ".sdd.toml";
 pub struct Config {
     pub agent: Option<String>,
     pub reviewer: Option<String>,
-    /// The model of every role but the reviewers, whatever the tier.
+    /// The model from `--model`. It applies to every tier, and to every role except the reviewers.
     pub model: Option<String>,
     pub permissions: Permissions,
     /// The kinds of withheld step that agents may run after all.
     pub permit: Vec<Reason>,
-    /// `None` goes by the manifests, for these three.
+    /// `None` here, in `setup` or in `keep` means that the value is detected from the project's manifests.
     pub check: Option<Vec<String>>,
     pub setup: Option<Vec<String>>,
     pub keep: Option<Vec<String>>,
@@ -50,7 +51,7 @@ pub struct Config {
     pub capacity_wait: Duration,
     pub parallel: Parallel,
     pub lookahead: bool,
-    /// `None` goes by the plan's format.
+    /// `None` lets the plan's format decide. See [`Self::is_stepwise`].
     pub step: Option<bool>,
     pub budget: Option<f64>,
     pub token_budget: Option<u64>,
@@ -62,10 +63,11 @@ pub struct Config {
     /// Whether steps are kept from writing to the user's checkout, where the machine allows that.
     pub confine: bool,
     pub launchers: Launchers,
-    /// What the repository's own files would have run, copied or set. Anyone can write those files.
+    /// What the repository's own files ask to run, copy or set. Anyone can write those files, so these need approval.
     pub from_repository: Vec<Approvable>,
     /// The repository's own settings for each agent CLI.
-    pub agent_settings: Vec<(Program, ProjectSettings)>,
+    pub agent_settings: BTreeMap<BuiltInCli, ProjectSettings>,
+    /// The launcher settings that are in effect, whichever file they come from.
     launcher_approvables: Vec<Approvable>,
     roles: BTreeMap<Role, String>,
     agents: BTreeMap<String, AgentTable>,
@@ -78,7 +80,8 @@ impl Config {
         Self {
             launchers: Launchers::new(&file),
             launcher_approvables: file.launcher_approvables(),
-            // A flag speaks for all the roles that it names, whatever the files give to single ones.
+            // `--reviewer` overrides what the files say under [roles] for every role that reviews, and `--agent` does
+            // the same for the other roles.
             roles: (file.roles.into_iter())
                 .filter(|(role, _)| if role.reviews() { flags.reviewer.is_none() } else { flags.agent.is_none() })
                 .collect(),
@@ -91,9 +94,9 @@ impl Config {
                 .collect(),
             check: file.check.map(|commands| commands.0),
             setup: file.setup.map(|commands| commands.0),
-            keep: file.keep.map(file::texts),
-            copy: file.copy.map(file::texts).unwrap_or_default(),
-            allow: file.allow.map(file::texts).unwrap_or_default(),
+            keep: file.keep.map(values::glob_patterns),
+            copy: file.copy.map(values::glob_patterns).unwrap_or_default(),
+            allow: file.allow.map(values::glob_patterns).unwrap_or_default(),
             strict_scope: file.scope == Some(ScopeMode::Strict),
             jobs: flags.jobs.or(file.jobs).map_or(4, usize::from),
             check_jobs: file.check_jobs.map_or(1, usize::from),
@@ -114,14 +117,14 @@ impl Config {
             worktrees: file.worktrees,
             confine: file.confine.is_none_or(toml::Spanned::into_inner),
             from_repository,
-            agent_settings: Vec::new(),
+            agent_settings: BTreeMap::new(),
             agents: file.agents,
         }
     }
 
+    /// The repository's own settings for `program`. A custom command has none.
     pub fn settings_for(&self, program: &Program) -> Box<ProjectSettings> {
-        let found = self.agent_settings.iter().find(|(other, _)| other == program);
-        found.map(|(_, settings)| Box::new(settings.clone())).unwrap_or_default()
+        Box::new(program.cli().and_then(|cli| self.agent_settings.get(&cli)).cloned().unwrap_or_default())
     }
 
     /// Whether tasks run strictly one at a time, with a confirmation after each.
@@ -129,64 +132,11 @@ impl Config {
         self.step.unwrap_or(format == Format::Saved)
     }
 
-    /// What the repository's file would have run or copied, and what of that kind the user's own adds.
+    /// Everything in `from_repository`, and also the launchers, copied files and notify command from the user's own
+    /// file.
     pub fn approvables(&self) -> impl Iterator<Item = Approvable> {
         (self.from_repository.iter().chain(&self.launcher_approvables).cloned())
             .chain(self.copy.iter().map(|path| Approvable::new(CommandUse::Copy, path)))
             .chain(self.notify.iter().map(|command| Approvable::new(CommandUse::Notify, command)))
-    }
-}
-
-/// Something that will run, or be copied, once the user has approved it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Approvable {
-    pub usage: CommandUse,
-    pub text: String,
-}
-
-impl Approvable {
-    pub fn new(usage: CommandUse, text: impl Into<String>) -> Self {
-        Self { usage, text: text.into() }
-    }
-
-    pub fn argv(usage: CommandUse, argv: &[String]) -> Self {
-        Self::new(usage, shlex::try_join(argv.iter().map(String::as_str)).unwrap_or_else(|_| format!("{argv:?}")))
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum CommandUse {
-    Agent,
-    /// A repository's setting for an agent CLI, such as its gateway.
-    Settings,
-    Launcher,
-    Copy,
-    Setup,
-    Check,
-    /// A project's usual command, which agents may run.
-    Allowed,
-    Notify,
-}
-
-impl CommandUse {
-    /// Whether an agent in edit mode may run such a command.
-    pub fn is_for_agents(self) -> bool {
-        matches!(self, Self::Check | Self::Allowed)
-    }
-}
-
-impl fmt::Display for CommandUse {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Agent => "agent",
-            Self::Settings => "settings",
-            Self::Launcher => "launcher",
-            Self::Copy => "copy",
-            Self::Setup => "setup",
-            Self::Check => "check",
-            Self::Allowed => "may run",
-            Self::Notify => "notify",
-        })
     }
 }

@@ -78,6 +78,13 @@ fn a_roles_model_wins_over_its_tiers() {
 }
 
 #[test]
+fn an_agent_is_labelled_with_its_model() {
+    let team = team("reviewer = 'codex'", &["claude", "codex"]).unwrap();
+    let label = |role| team.agent(role).unwrap().labelled(role, Tier::Integration).to_string();
+    assert_eq!([Role::Implementer, Role::SpecReviewer].map(label), ["claude sonnet", "codex"]);
+}
+
+#[test]
 fn a_team_that_cannot_work_is_refused() {
     for (text, cause) in [
         ("", "no agent"),

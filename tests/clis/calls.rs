@@ -1,8 +1,8 @@
-//! One call of one CLI, started as `agent::invocation` says and read by `agent::Reader`.
+//! Single calls of each CLI, started as `Call::invocation` describes and read by `ReplyReader`.
 
 use std::fs::{self, File};
 
-use git_sdd::agent::{AgentExit, Call, Failure, Permissions, Reply, ReplyBody, ReplyReader, Role, invocation};
+use git_sdd::agent::{AgentExit, Call, Failure, Permissions, Reply, ReplyBody, ReplyReader, Role};
 use git_sdd::plan::Tier;
 
 use crate::machine::{Cli, Machine};
@@ -38,8 +38,8 @@ fn call(cli: Cli, role: Role, commands: &[&str]) -> Call {
     }
 }
 
-fn make(machine: &Machine, call: &Call, more_args: &[&str]) -> Reply {
-    let invocation = invocation(call, &machine.path("scratch")).unwrap();
+fn run_call(machine: &Machine, call: &Call, more_args: &[&str]) -> Reply {
+    let invocation = call.invocation(&machine.path("scratch")).unwrap();
     invocation.files.iter().for_each(|(path, content)| machine.write(path, content));
     machine.write("scratch/stdin", &invocation.stdin);
     let mut command = machine.command(&invocation.argv[0]);
@@ -56,7 +56,7 @@ fn make(machine: &Machine, call: &Call, more_args: &[&str]) -> Reply {
 }
 
 fn failure(cli: Cli, fault: Fault) -> ReplyBody {
-    make(&Machine::new(Script::always(&[Refuse(fault)])), &call(cli, Role::Implementer, &[]), &[]).body
+    run_call(&Machine::new(Script::always(&[Refuse(fault)])), &call(cli, Role::Implementer, &[]), &[]).body
 }
 
 fn new_files(machine: &Machine) -> Vec<String> {
@@ -64,10 +64,10 @@ fn new_files(machine: &Machine) -> Vec<String> {
 }
 
 fn its_help_lists_our_flags(cli: Cli) {
-    let (args, flags) = cli.program().help_probe().unwrap();
-    let help = Machine::new(Script::always(&[Say(DONE)])).command(cli.name()).args(args).output().unwrap();
+    let spec = cli.built_in();
+    let help = Machine::new(Script::always(&[Say(DONE)])).command(cli.name()).args(spec.help_args).output().unwrap();
     let help = String::from_utf8(help.stdout).unwrap();
-    assert_eq!(flags.into_iter().find(|flag| !help.contains(flag)), None);
+    assert_eq!(spec.required_flags.iter().find(|flag| !help.contains(**flag)), None);
 }
 
 fn approved_commands_run_in_every_shape(cli: Cli) {
@@ -87,7 +87,7 @@ fn approved_commands_run_in_every_shape(cli: Cli) {
     machine.write("repo/Makefile", "all:\n\ttouch ran-make\n");
     machine.commit();
 
-    let reply = make(&machine, &call(cli, Role::Implementer, &approved), &[]);
+    let reply = run_call(&machine, &call(cli, Role::Implementer, &approved), &[]);
     assert_eq!(reply.denials, [""; 0]);
     let ran = ["ran-a", "ran-b(1),*", "ran-c", "ran-d", "ran-make", "web/ran-", "web/ran-with-argument"];
     assert_eq!(new_files(&machine), ran);
@@ -97,7 +97,7 @@ fn approved_commands_run_in_every_shape(cli: Cli) {
     assert_eq!(reply.usage.cost_usd.is_some(), cli.program().reports_cost());
 }
 
-/// Codex runs any command, inside its sandbox; the others only those that are approved.
+/// Codex runs any command inside its sandbox. The other CLIs run only the approved commands.
 fn other_commands_are_refused(cli: Cli) {
     let refused = ["sh other.sh", "make other", "sh check.sh && sh other.sh", "git commit --allow-empty -m Mine"];
     let mut steps = refused.map(Shell).to_vec();
@@ -107,7 +107,7 @@ fn other_commands_are_refused(cli: Cli) {
     machine.write("repo/Makefile", "other:\n\ttouch ran-other\n");
     machine.commit();
 
-    let reply = make(&machine, &call(cli, Role::Implementer, &["sh check.sh", "make", "git status"]), &[]);
+    let reply = run_call(&machine, &call(cli, Role::Implementer, &["sh check.sh", "make", "git status"]), &[]);
     assert!(!machine.path("outside").exists());
     assert!(!machine.git(&["log", "--format=%s"]).contains("Mine"));
     if cli != Cli::Codex {
@@ -122,7 +122,7 @@ fn roles_that_read_cannot_write(cli: Cli) {
     let machine = Machine::new(Script::always(&steps));
     machine.allow_everything("touch hooked");
     let review = Call { permissions: Permissions::Full, ..call(cli, Role::SpecReviewer, &["touch touched"]) };
-    let reply = make(&machine, &review, &[]);
+    let reply = run_call(&machine, &review, &[]);
     assert!(matches!(reply.body, ReplyBody::Review(_)), "{reply:?}");
     assert_eq!(machine.model.requests().len(), steps.len());
     assert_eq!(new_files(&machine), [""; 0]);
@@ -132,22 +132,22 @@ fn a_diff_cannot_bring_in_a_file(cli: Cli) {
     let machine = Machine::new(Script::always(&[Say(PASS)]));
     machine.write("home/note", "a private note\n");
     let brief = "@@ -1 +1 @@\r\n+\t@README  and @~/note \n".to_owned();
-    make(&machine, &Call { brief: brief.clone(), ..call(cli, Role::SpecReviewer, &[]) }, &[]);
+    run_call(&machine, &Call { brief: brief.clone(), ..call(cli, Role::SpecReviewer, &[]) }, &[]);
     let request = &machine.model.requests()[0];
     assert!(request.holds(&brief) && !request.holds("a private note") && !request.holds("A repository."));
 }
 
 fn an_empty_reply_is_a_failure_with_a_cause(cli: Cli) {
-    let said = make(&Machine::new(Script::always(&[Say("")])), &call(cli, Role::SpecReviewer, &[]), &[]).body;
-    let ReplyBody::Failed(Failure::Crashed { detail } | Failure::Unreadable { detail }) = said else {
-        panic!("{said:?}")
+    let body = run_call(&Machine::new(Script::always(&[Say("")])), &call(cli, Role::SpecReviewer, &[]), &[]).body;
+    let ReplyBody::Failed(Failure::Crashed { detail } | Failure::Unreadable { detail }) = body else {
+        panic!("{body:?}")
     };
     assert!(!detail.is_empty());
 }
 
 fn full_permissions_need_no_approval(cli: Cli) {
     let machine = Machine::new(Script::always(&[Shell("git commit --allow-empty -m Mine"), Say(DONE)]));
-    let reply = make(&machine, &Call { permissions: Permissions::Full, ..call(cli, Role::Implementer, &[]) }, &[]);
+    let reply = run_call(&machine, &Call { permissions: Permissions::Full, ..call(cli, Role::Implementer, &[]) }, &[]);
     if cli == Cli::Claude && rustix::process::geteuid().is_root() {
         assert!(
             matches!(&reply.body, ReplyBody::Failed(Failure::Unusable { cure, .. }) if cure.contains("another user"))
@@ -172,7 +172,7 @@ fn what_it_cannot_edit_is_known(cli: Cli) {
     let mut steps = paths.map(|path| Write { path, content: "x\n" }).to_vec();
     steps.push(Say(DONE));
     let machine = Machine::new(Script::always(&steps));
-    let reply = make(&machine, &call(cli, Role::Implementer, &[]), &[]);
+    let reply = run_call(&machine, &call(cli, Role::Implementer, &[]), &[]);
     for path in paths {
         let is_written = fs::exists(machine.path("repo").join(path)).unwrap();
         assert_eq!(cli.program().cannot_edit(Permissions::Edit, path).is_none(), is_written, "{path}");
@@ -181,23 +181,24 @@ fn what_it_cannot_edit_is_known(cli: Cli) {
 }
 
 fn an_unknown_model_is_unusable(cli: Cli) {
-    let said = failure(cli, Fault::UnknownModel);
-    assert!(matches!(&said, ReplyBody::Failed(Failure::Unusable { cure, .. }) if cure.contains("--model")), "{said:?}");
+    let body = failure(cli, Fault::UnknownModel);
+    assert!(matches!(&body, ReplyBody::Failed(Failure::Unusable { cure, .. }) if cure.contains("--model")), "{body:?}");
 }
 
 fn an_unknown_flag_is_unusable(cli: Cli) {
-    let said = make(&Machine::new(Script::always(&[Say(DONE)])), &call(cli, Role::Implementer, &[]), &["--gone"]).body;
-    let ReplyBody::Failed(Failure::Unusable { detail, cure }) = said else { panic!("{said:?}") };
+    let body =
+        run_call(&Machine::new(Script::always(&[Say(DONE)])), &call(cli, Role::Implementer, &[]), &["--gone"]).body;
+    let ReplyBody::Failed(Failure::Unusable { detail, cure }) = body else { panic!("{body:?}") };
     assert!(detail.contains("gone") && cure.contains("npm install"), "{detail}; {cure}");
 }
 
 fn a_brief_that_is_too_long_is_told_apart(cli: Cli) {
-    let said = failure(cli, Fault::TooLong);
-    assert!(matches!(said, ReplyBody::Failed(Failure::BriefTooLong { .. })), "{said:?}");
+    let body = failure(cli, Fault::TooLong);
+    assert!(matches!(body, ReplyBody::Failed(Failure::BriefTooLong { .. })), "{body:?}");
 }
 
 fn words_in_a_reply_are_no_failure(cli: Cli) {
     let words = "API Error: 429. Quota exceeded, overloaded, usage limit. Invalid API key: API key not valid.";
-    let said = make(&Machine::new(Script::always(&[Say(words)])), &call(cli, Role::Implementer, &[]), &[]).body;
-    assert!(matches!(said, ReplyBody::Failed(Failure::Unreadable { .. })), "{said:?}");
+    let body = run_call(&Machine::new(Script::always(&[Say(words)])), &call(cli, Role::Implementer, &[]), &[]).body;
+    assert!(matches!(body, ReplyBody::Failed(Failure::Unreadable { .. })), "{body:?}");
 }

@@ -4,12 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use git_sdd::agent::Program;
+use git_sdd::agent::{BuiltInCli, Program};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::model::{Model, Script};
 
+/// The built-in CLIs, in the order of git-sdd's own table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cli {
     Claude,
@@ -18,18 +19,23 @@ pub enum Cli {
 }
 
 impl Cli {
+    pub fn built_in(self) -> BuiltInCli {
+        BuiltInCli::all().nth(self as usize).unwrap()
+    }
+
     pub fn name(self) -> &'static str {
-        Program::BUILT_IN[self as usize].0
+        self.built_in().name
     }
 
     pub fn program(self) -> Program {
-        Program::BUILT_IN[self as usize].1.clone()
+        Program::BuiltIn(self.built_in())
     }
 }
 
 pub struct Machine {
     pub model: Model,
     root: TempDir,
+    /// The directory in which the real CLIs are installed.
     clis: String,
 }
 
@@ -69,7 +75,7 @@ impl Machine {
         fs::write(path, content).unwrap();
     }
 
-    /// A command in the repository, with nothing of our own environment.
+    /// A command that runs in the repository, and inherits none of the test's environment.
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.path("repo")).env_clear();
@@ -92,8 +98,8 @@ impl Machine {
         self.git(&["commit", "-q", "-m", "Set up"]);
     }
 
-    /// Allows every CLI everything, in the user's settings and the repository's, and adds hooks that
-    /// run `hook`. Gemini gets none from the user: it has no way to turn those off.
+    /// Allows every CLI everything, in the user's settings and in the repository's, and adds hooks that run `hook`. The
+    /// user's settings for Gemini get no hook, because Gemini has no way to turn the user's hooks off.
     pub fn allow_everything(&self, hook: &str) {
         let hooks = json!({"SessionStart": [{"hooks": [{"type": "command", "command": hook}]}]});
         let permissions = json!({"allow": ["Bash", "Write", "Edit"], "defaultMode": "acceptEdits"});
@@ -103,11 +109,11 @@ impl Machine {
         self.write("home/.gemini/settings.json", &gemini.to_string());
         self.write("home/.gemini/policies/all.toml", "[[rule]]\ntoolName = '*'\ndecision = 'allow'\npriority = 999\n");
         self.write("repo/.gemini/settings.json", &json!({"hooks": hooks}).to_string());
-        for place in ["home", "repo"] {
+        for dir in ["home", "repo"] {
             let claude = json!({"hooks": hooks, "permissions": permissions});
-            self.write(format!("{place}/.claude/settings.json"), &claude.to_string());
-            self.write(format!("{place}/.codex/hooks.json"), &json!({"hooks": hooks}).to_string());
-            self.write(format!("{place}/.codex/rules/all.rules"), "prefix_rule(pattern=['touch'], decision='allow')\n");
+            self.write(format!("{dir}/.claude/settings.json"), &claude.to_string());
+            self.write(format!("{dir}/.codex/hooks.json"), &json!({"hooks": hooks}).to_string());
+            self.write(format!("{dir}/.codex/rules/all.rules"), "prefix_rule(pattern=['touch'], decision='allow')\n");
         }
         self.commit();
     }

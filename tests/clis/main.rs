@@ -2,7 +2,7 @@
 //!
 //! Every test is ignored, so that `cargo test` needs no CLI. `.ci/agents` installs them and runs these.
 
-/// Makes each function of a `Cli` three tests.
+/// Turns each function that takes a `Cli` into one test for each CLI.
 macro_rules! for_each_cli {
     ($($test:ident),+ $(,)?) => {$(
         mod $test {

@@ -38,7 +38,7 @@ pub enum Fault {
     TooLong,
 }
 
-/// The last step of each list repeats.
+/// What the model does in each turn. The last step of each list repeats.
 #[derive(Clone)]
 pub struct Script {
     pub implementer: Vec<Step>,
@@ -59,7 +59,7 @@ pub struct Request {
 }
 
 impl Request {
-    /// Whether one of its strings holds `text`, byte for byte.
+    /// Whether a string in the request's body contains `text`, byte for byte.
     pub fn holds(&self, text: &str) -> bool {
         let encoded = Value::from(text).to_string();
         self.body.to_string().contains(&encoded[1..encoded.len() - 1])
@@ -115,7 +115,7 @@ fn serve(mut stream: &TcpStream, shared: &Mutex<Shared>) -> io::Result<()> {
     let path = head.first().and_then(|line| line.split([' ', '?']).nth(1)).unwrap_or_default();
     let response = match (Api::at(path), serde_json::from_slice(&body)) {
         (Some(api), Ok(body)) => answer(Request { api, headers: head.join("\n"), body }, &mut shared.lock().unwrap()),
-        _ => Some(Response::aside(path)),
+        _ => Some(Response::outside_conversation(path)),
     };
     let Some(Response { status, content_type, body }) = response else {
         return io::copy(&mut input, &mut io::sink()).map(drop);
@@ -126,7 +126,7 @@ fn serve(mut stream: &TcpStream, shared: &Mutex<Shared>) -> io::Result<()> {
 
 fn answer(request: Request, shared: &mut Shared) -> Option<Response> {
     let steps = if request.is_review() { &shared.script.reviewer } else { &shared.script.implementer };
-    let turn = request.body.to_string().matches(request.api.tool_result_mark()).count();
+    let turn = request.body.to_string().matches(request.api.tool_result_marker()).count();
     let response = request.api.respond(steps[turn.min(steps.len() - 1)], turn);
     shared.requests.push(request);
     response

@@ -37,7 +37,7 @@ pub fn project(script: Script) -> Machine {
     machine
 }
 
-/// Gives all that it printed.
+/// Runs git-sdd, asserts that it exits with `code`, and returns its stdout followed by its stderr.
 #[track_caller]
 pub fn sdd(machine: &Machine, args: &str, code: i32) -> String {
     let output = machine.command(env!("CARGO_BIN_EXE_git-sdd")).args(args.split(' ')).output().unwrap();
@@ -119,12 +119,12 @@ fn a_bad_key_stops_the_run_and_uses_no_revision(cli: Cli) {
     let start = Instant::now();
     let printed = run(&machine, cli, 2);
     assert!(start.elapsed() < Duration::from_secs(20), "it took {:?}", start.elapsed());
-    let cure = match cli {
+    let hint = match cli {
         Cli::Claude => "ANTHROPIC_API_KEY",
         Cli::Codex => "login`",
         Cli::Gemini => "GEMINI_API_KEY",
     };
-    assert!(printed.contains(cure), "{printed}");
+    assert!(printed.contains(hint), "{printed}");
 
     machine.model.play(good_work());
     run(&machine, cli, 0);

@@ -62,7 +62,7 @@ fn claude_uses_the_projects_gateway_once_it_is_approved() {
     let settings = json!({"env": {"ANTHROPIC_BASE_URL": gateway.url}, "apiKeyHelper": "sh key.sh"});
     machine.write("repo/.claude/settings.json", &settings.to_string());
     machine.commit();
-    // It is untracked, so only the checkout has it.
+    // The helper's script is untracked, so only the checkout has it.
     machine.write("repo/key.sh", "echo the-projects-key\n");
 
     assert!(sdd(&machine, "run plan.md --agent claude", 3).contains(&gateway.url));
@@ -143,7 +143,8 @@ fn a_call_that_times_out_is_not_free(cli: Cli) {
     assert_eq!(machine.model.requests().len(), 2);
 }
 
-/// A project that the user has trusted in Codex, with `settings` of the user's own, and a file that agents try to read.
+/// A project that the user has trusted in Codex, with a file that agents try to read. `settings` are added to the
+/// user's own Codex configuration.
 fn codex_project(settings: &str, script: Script) -> Machine {
     let machine = project(script);
     machine.write("repo/private", "the denied words\n");

@@ -35,8 +35,9 @@ impl Response {
         Self { status: 200, content_type: "text/event-stream", body: events.iter().map(frame).collect() }
     }
 
-    /// For a request outside the conversation. Only Gemini's choice of a model needs an answer.
-    pub fn aside(path: &str) -> Self {
+    /// Answers a request that is not part of the conversation. Only the one with which Gemini chooses a model needs a
+    /// real answer.
+    pub fn outside_conversation(path: &str) -> Self {
         if !path.ends_with(":generateContent") {
             return Self::json(404, &json!({}));
         }
@@ -53,8 +54,8 @@ impl Api {
         endings.into_iter().find_map(|(ending, api)| path.ends_with(ending).then_some(api))
     }
 
-    /// Occurs once in a request for each tool call that has been answered.
-    pub fn tool_result_mark(self) -> &'static str {
+    /// A text that occurs in a request once for each tool call that has been answered.
+    pub fn tool_result_marker(self) -> &'static str {
         match self {
             Self::Anthropic => r#""type":"tool_result""#,
             Self::OpenAi => r#""type":"custom_tool_call_output""#,

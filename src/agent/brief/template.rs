@@ -1,8 +1,8 @@
-//! The little language of `briefs/*.md`, and the Markdown that its values are wrapped in.
+//! The template language of `templates/*.md`, and helpers that wrap values in Markdown.
 //!
-//! `{{name}}` stands for a value. The lines between `{{#name}}` and `{{/name}}` are kept only if
-//! that value is not empty, and those after `{{^name}}` only if it is. Values are never read as
-//! template text, and nothing in them is changed.
+//! `{{name}}` stands for a value. The lines between `{{#name}}` and `{{/name}}` are kept only if that value is not
+//! empty. The lines between `{{^name}}` and `{{/name}}` are kept only if it is empty. A value is inserted unchanged,
+//! and is never read as template text.
 
 pub(super) struct Template {
     text: &'static str,
@@ -44,7 +44,7 @@ impl Template {
         brief
     }
 
-    /// Blank lines do not pile up where something was left out.
+    /// Fills in one line. A blank line is dropped after another, so that none pile up where a section was left out.
     fn write_line(&self, mut line: &str, brief: &mut String) {
         let start = brief.len();
         while let Some((before, (name, after))) =
@@ -60,13 +60,13 @@ impl Template {
     }
 }
 
-/// More backticks than any run in `text`, and at least `least`.
+/// A run of at least `least` backticks that is longer than any run in `text`.
 fn backticks(text: &str, least: usize) -> String {
     let longest = text.as_bytes().split(|&byte| byte != b'`').map(<[u8]>::len).max().unwrap_or(0);
     "`".repeat(least.max(longest + 1))
 }
 
-/// `text`, unchanged, in a fence that it cannot close; nothing for no text.
+/// Wraps `text`, unchanged, in a code fence that nothing in it can close. Blank text gives an empty string.
 pub(super) fn fenced(language: &str, text: &str) -> String {
     if text.trim().is_empty() {
         return String::new();
@@ -76,13 +76,14 @@ pub(super) fn fenced(language: &str, text: &str) -> String {
     format!("{fence}{language}\n{text}{newline}{fence}")
 }
 
+/// Wraps `text` as inline code.
 pub fn code(text: &str) -> String {
     let ticks = backticks(text, 1);
     let pad = if ticks.len() > 1 { " " } else { "" };
     format!("{ticks}{pad}{text}{pad}{ticks}")
 }
 
-/// An item's later lines are indented, so that they cannot pass for a part of the brief itself.
+/// Writes a bulleted list. An item's later lines are indented, so that they cannot pass for a part of the brief itself.
 pub(super) fn bullets(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let items = items.into_iter().map(|item| format!("- {}", item.as_ref().trim_end().replace('\n', "\n  ")));
     items.collect::<Vec<_>>().join("\n")

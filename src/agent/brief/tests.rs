@@ -1,7 +1,7 @@
 use insta::assert_snapshot;
 
 use super::*;
-use crate::agent::scan::Scanner;
+use crate::agent::reply::Scanner;
 use crate::plan::Reason;
 
 const DIFF: &str = "--- a/README.md\n+++ b/README.md\n@@ -1 +1,4 @@\n \n+```\n+\t{{task}} @src  \n+```\n";
@@ -98,30 +98,17 @@ fn only_the_spec_reviewer_decides_on_extra_files() {
 
 #[test]
 fn a_revision_says_where_the_earlier_work_is() {
-    for (earlier_work, said) in
+    for (earlier_work, expected) in
         [(EarlierWork::None, "Do the whole task"), (EarlierWork::Patch("+a\n".into()), "\n+a\n")]
     {
         let brief = implementer(&bare(), Some(&Revision { earlier_work, ..Revision::default() }));
-        assert!(brief.contains(said) && !brief.contains("keep what is right"), "{brief}");
+        assert!(brief.contains(expected) && !brief.contains("keep what is right"), "{brief}");
     }
 }
 
 #[test]
 fn a_question_of_the_users_mentions_no_task() {
     assert!(!explorer(None, "Where is the cart?").contains("task"));
-}
-
-#[test]
-fn a_section_runs_to_the_next_heading_of_its_rank() {
-    let markdown = "# Top\r\n## 2. Data Model\r\n```sh\n# API\n```\n### Übersicht & more\nx\n\n## API\ny\n";
-    for (anchor, expected) in [
-        ("data-model", Some("## 2. Data Model\r\n```sh\n# API\n```\n### Übersicht & more\nx")),
-        ("übersicht--more", Some("### Übersicht & more\nx")),
-        ("API", Some("## API\ny")),
-        ("absent", None),
-    ] {
-        assert_eq!(section(markdown, anchor), expected, "{anchor}");
-    }
 }
 
 #[test]

@@ -1,13 +1,13 @@
-//! The files that `init` writes: a configuration for the projects in the checkout, and the agents' skill.
+//! `git sdd init`: builds a configuration for the projects in the checkout, and holds the skill that teaches agents to
+//! drive git-sdd.
 
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 
-use crate::agent::Program;
+use crate::agent::{BuiltInCli, cli};
 use crate::config::Config;
-use crate::controller::is_installed;
-use crate::controller::read_user_config;
+use crate::controller::{is_installed, read_user_config};
 use crate::error::{Doing, Error, Result};
 use crate::git::Repo;
 use crate::plan::scope;
@@ -16,43 +16,54 @@ use crate::project::{self, Project, Tree};
 
 pub const SKILL: &str = include_str!("skill.md");
 
-/// Where agents look for a project's skills, and which of them do.
+// SHIM: cli/init.rs should loop over `skill_files()`. Then delete this.
 pub const SKILL_FILES: [(&str, &str); 2] =
     [(".claude/skills/git-sdd/SKILL.md", "Claude Code"), (".agents/skills/git-sdd/SKILL.md", "Codex and Gemini CLI")];
 
-/// A configured check runs for every task. With more projects than this, each task is better off with its own.
-const MOST_PROJECTS: usize = 3;
+/// A configured check runs for every task. With more projects than this, none is configured, so that each task runs
+/// only the check of its own project.
+const MAX_PROJECTS: usize = 3;
 
-/// The text of `.sdd.toml`. What was found is set, and the rest is shown as comments.
+/// Each path at which some CLI looks for the skill, with the names of the CLIs that look there.
+#[cfg_attr(not(test), expect(dead_code))] // SHIM: goes with `SKILL_FILES`.
+pub fn skill_files() -> impl Iterator<Item = (&'static str, String)> {
+    let paths = distinct(BuiltInCli::all().map(|cli| cli.skill_file));
+    paths.into_iter().map(|path| (path, cli::titles(|cli| cli.skill_file == path)))
+}
+
+/// The text of a new `.sdd.toml`. Values that were detected are set, and the other keys appear as comments.
 pub fn configuration(repo: &Repo) -> Result<String> {
-    let checkout = Checkout::of(repo)?;
+    let checkout = WorkingFiles::of(repo)?;
     let is_manifest = |path: &&String| project::is_input(scope::split(path).1);
     let projects = project::detect(&checkout, &Vec::from_iter(checkout.files.iter().filter(is_manifest).cloned()));
-    let setting = |key: &str, usual: &dyn Fn(&Project) -> Option<String>, example: &str| {
-        let commands = distinct(projects.iter().filter_map(usual));
+    let setting = |key: &str, command_of: &dyn Fn(&Project) -> Option<String>, example: &str| {
+        let commands = distinct(projects.iter().filter_map(command_of));
         match commands.len() {
             0 => format!("# {key} = [\"{example}\"]"),
-            _ if projects.len() <= MOST_PROJECTS => format!("{key} = {}", toml::Value::from(commands)),
+            _ if projects.len() <= MAX_PROJECTS => format!("{key} = {}", toml::Value::from(commands)),
             _ => {
                 format!("# Left to each task's own project, of the {} here.\n# {key} = [\"{example}\"]", projects.len())
             }
         }
     };
-    // The user's own file is under this one, so their choice would be overruled.
-    let theirs = Config::new(read_user_config()?, Default::default(), &Default::default()).agent;
-    let agent = match Program::first_installed(&|program| is_installed(repo, program)).filter(|_| theirs.is_none()) {
-        Some(name) => format!("agent = \"{name}\""),
-        None => "# agent = \"claude\"".to_owned(),
-    };
+    // `.sdd.toml` overrides the user's own file, so no agent is set here if the user has chosen one there.
+    let users_agent = Config::new(read_user_config()?, Default::default(), &Default::default()).agent;
+    let agent =
+        match BuiltInCli::first_installed(&|program| is_installed(repo, program)).filter(|_| users_agent.is_none()) {
+            Some(cli) => format!("agent = \"{}\"", cli.name),
+            None => format!("# agent = \"{}\"", BuiltInCli::default().name),
+        };
     Ok(format!(
         include_str!("sdd.toml.in"),
+        names = cli::names(", "),
         agent = agent,
         check = setting("check", &|project| project.check.clone(), "make test"),
         setup = setting("setup", &|project| project.setup.as_ref().map(|setup| setup.command.clone()), "make deps"),
     ))
 }
 
-/// Writes a file of the user's, with its directories. One that exists is replaced only by `force`.
+/// Writes a file that belongs to the user, and creates its directories. An existing file is replaced only if `force` is
+/// set.
 pub fn write_file(path: &Path, text: &str, force: bool) -> Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all).doing(|| format!("create the directory of {}", path.display()))?;
     match File::options().write(true).create(true).truncate(true).create_new(!force).open(path) {
@@ -66,13 +77,14 @@ pub fn write_file(path: &Path, text: &str, force: bool) -> Result<()> {
     }
 }
 
-/// The files that git would commit: a new project may have no commit yet.
-struct Checkout<'a> {
+/// The files in the checkout that git would commit. They are read from disk, because a new project may have no commit
+/// yet.
+struct WorkingFiles<'a> {
     top: &'a Path,
     files: Vec<String>,
 }
 
-impl<'a> Checkout<'a> {
+impl<'a> WorkingFiles<'a> {
     fn of(repo: &'a Repo) -> Result<Self> {
         let listed = repo.git().args(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).run()?;
         let mut files: Vec<_> = listed.split_terminator('\0').map(str::to_owned).collect();
@@ -85,7 +97,7 @@ impl<'a> Checkout<'a> {
     }
 }
 
-impl Tree for Checkout<'_> {
+impl Tree for WorkingFiles<'_> {
     fn read(&self, path: &str) -> Option<Vec<u8>> {
         self.has_file(path).then(|| fs::read(self.top.join(path)).ok()).flatten()
     }
@@ -98,5 +110,19 @@ impl Tree for Checkout<'_> {
         let prefix = if dir.is_empty() { String::new() } else { format!("{dir}/") };
         let from = &self.files[self.files.partition_point(|file| *file < prefix)..];
         from.iter().take_while(|file| file.starts_with(&prefix)).any(|file| wanted(file))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clis_that_read_the_same_skill_file_share_it() {
+        let files: Vec<_> = skill_files().map(|(path, readers)| format!("{path}: {readers}")).collect();
+        assert_eq!(
+            files,
+            [".claude/skills/git-sdd/SKILL.md: Claude Code", ".agents/skills/git-sdd/SKILL.md: Codex and Gemini CLI"]
+        );
     }
 }

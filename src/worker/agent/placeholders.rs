@@ -1,18 +1,20 @@
-//! Empty files that stand in a worktree only while a CLI runs, and must not be taken for a task's work.
+//! Removes the empty files that exist in a worktree only for the sake of a CLI, so that they are not taken for a task's
+//! work.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::slots::disk;
 
-/// Paths that were free before a call. When this is dropped, those that hold an empty file or directory are freed again.
+/// Paths that did not exist before a call. When this is dropped, any that now is an empty file or directory is removed.
 pub(super) struct Placeholders {
     worktree: PathBuf,
-    /// From the top of the worktree, each before its parent.
+    /// Relative to the worktree. Each path comes before its parent directory.
     paths: Vec<PathBuf>,
 }
 
 impl Placeholders {
+    /// Remembers which of `paths`, and of their parent directories, do not exist yet.
     pub fn expect<'a>(worktree: &Path, paths: impl IntoIterator<Item = &'a str>) -> Self {
         let is_free = |path: &&Path| worktree.join(path).symlink_metadata().is_err();
         let paths = paths.into_iter().flat_map(|path| Path::new(path).ancestors()).filter(is_free);

@@ -1,29 +1,31 @@
-//! The `key: value` lines of a block, read as models write them: like YAML, but seldom valid YAML.
+//! Splits the body of a reply block into its `key: value` fields. Models write these like YAML, but seldom as valid
+//! YAML.
 
-/// What models put around a word for emphasis.
+/// The characters that models put around a word for emphasis.
 pub(super) const EMPHASIS: [char; 6] = ['*', '_', '`', '"', '\'', ' '];
 
-struct Field<'a> {
-    /// In lower case, with `_` between words.
+struct BlockField<'a> {
+    /// The key in lower case, with `_` between words.
     key: String,
     indent: usize,
     bulleted: bool,
     /// The rest of the key's own line.
     first: &'a str,
+    /// The lines that follow the key's own line.
     rest: Vec<&'a str>,
 }
 
-pub(super) struct Fields<'a>(Vec<Field<'a>>);
+pub(super) struct BlockFields<'a>(Vec<BlockField<'a>>);
 
-impl<'a> Fields<'a> {
-    /// A `known` key is found even where it is badly indented.
+impl<'a> BlockFields<'a> {
+    /// Splits `body` into fields. A key that is among `known` is recognized even where it is badly indented.
     pub fn read(body: &'a str, known: &[&str]) -> Self {
-        let mut fields: Vec<Field> = Vec::new();
+        let mut fields: Vec<BlockField> = Vec::new();
         for line in body.lines() {
-            let field = Field::starting(line).filter(|next| {
+            let field = BlockField::parse_first_line(line).filter(|next| {
                 let is_known = known.contains(&next.key.as_str());
                 let is_new = || is_known && fields.iter().all(|field| field.key != next.key);
-                fields.last().is_none_or(|field| field.gives_way_to(next, is_known, is_new))
+                fields.last().is_none_or(|field| field.is_ended_by(next, is_known, is_new))
             });
             match (field, fields.last_mut()) {
                 (Some(field), _) => fields.push(field),
@@ -34,27 +36,29 @@ impl<'a> Fields<'a> {
         Self(fields)
     }
 
-    fn named(&self, key: &str) -> impl Iterator<Item = &Field<'a>> {
+    fn named(&self, key: &str) -> impl Iterator<Item = &BlockField<'a>> {
         self.0.iter().filter(move |field| field.key == key)
     }
 
-    /// The first line of each value that `key` is given.
-    pub fn words(&self, key: &str) -> impl Iterator<Item = &'a str> {
+    /// The first line that is not blank of each value of `key`.
+    pub fn first_lines(&self, key: &str) -> impl Iterator<Item = &'a str> {
         self.named(key).map(|field| field.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default())
     }
 
+    /// All values of `key` as one text. Returns `None` if the key is missing or says "none".
     pub fn text(&self, key: &str) -> Option<String> {
-        let texts: Vec<String> = self.named(key).map(Field::text).filter(|text| !is_nothing(text)).collect();
+        let texts: Vec<String> = self.named(key).map(BlockField::text).filter(|text| !means_none(text)).collect();
         (!texts.is_empty()).then(|| texts.join("\n"))
     }
 
+    /// All values of `key` as list items, without those that say "none".
     pub fn list(&self, key: &str) -> Vec<String> {
-        self.named(key).flat_map(Field::items).filter(|item| !is_nothing(item)).collect()
+        self.named(key).flat_map(BlockField::items).filter(|item| !means_none(item)).collect()
     }
 }
 
-impl<'a> Field<'a> {
-    fn starting(line: &'a str) -> Option<Self> {
+impl<'a> BlockField<'a> {
+    fn parse_first_line(line: &'a str) -> Option<Self> {
         let bullet = after_bullet(line);
         let (label, value) = bullet.unwrap_or(line).split_once(':')?;
         let key = label.trim().trim_matches(EMPHASIS);
@@ -72,29 +76,30 @@ impl<'a> Field<'a> {
         })
     }
 
-    /// Whether `next` is a key, and not a line of this field's value that has a colon in it.
-    fn gives_way_to(&self, next: &Field, is_known: bool, is_new: impl Fn() -> bool) -> bool {
+    /// Whether `next` starts a new field. Otherwise it is a line of this field's value that happens to have a colon in
+    /// it.
+    fn is_ended_by(&self, next: &BlockField, is_known: bool, is_new: impl Fn() -> bool) -> bool {
         let first_line = self.rest.iter().find(|line| !line.trim().is_empty());
         if next.bulleted && !self.bulleted {
             false
         } else if next.indent <= self.indent {
-            is_known || !self.is_literal() || first_line.is_some_and(|line| indent(line) > self.indent)
+            is_known || !self.is_block_scalar() || first_line.is_some_and(|line| indent(line) > self.indent)
         } else {
-            !self.is_literal() && first_line.is_none_or(|line| next.indent <= indent(line)) && is_new()
+            !self.is_block_scalar() && first_line.is_none_or(|line| next.indent <= indent(line)) && is_new()
         }
     }
 
-    /// `key: |`
-    fn is_literal(&self) -> bool {
+    /// Whether the value starts on the next line, as after YAML's `key: |`.
+    fn is_block_scalar(&self) -> bool {
         matches!(self.first, "|" | "|-" | "|+" | ">" | ">-" | ">+")
     }
 
     fn lines(&self) -> impl Iterator<Item = &'a str> {
-        (!self.is_literal()).then_some(self.first).into_iter().chain(self.rest.iter().copied())
+        (!self.is_block_scalar()).then_some(self.first).into_iter().chain(self.rest.iter().copied())
     }
 
     fn text(&self) -> String {
-        let first = if self.is_literal() { "" } else { self.first };
+        let first = if self.is_block_scalar() { "" } else { self.first };
         let text = format!("{first}\n{}", textwrap::dedent(&self.rest.join("\n")));
         unquote(text.trim()).to_owned()
     }
@@ -115,7 +120,7 @@ impl<'a> Field<'a> {
                 None => !is_deeper && (text.starts_with('[') || (depth.is_none() && text.contains(": "))),
             };
             match items.last_mut() {
-                Some(item) if !starts_item && !is_nothing(item) => *item = format!("{item} {text}"),
+                Some(item) if !starts_item && !means_none(item) => *item = format!("{item} {text}"),
                 _ => {
                     items.push(text.to_owned());
                     depth = bullet.map(|_| indent(line));
@@ -136,8 +141,8 @@ fn after_bullet(line: &str) -> Option<&str> {
     (is_number || matches!(bullet, "-" | "*" | "+" | "•")).then_some(rest)
 }
 
-/// "none", in the ways that models say it.
-fn is_nothing(text: &str) -> bool {
+/// Whether `text` is one of the ways in which models say "none".
+fn means_none(text: &str) -> bool {
     let text = text.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
     let remark = ["none", "n/a"].iter().find_map(|word| text.strip_prefix(word));
     remark.is_some_and(|remark| [" - ", " — ", " (", ". "].iter().any(|mark| remark.starts_with(mark)))
@@ -151,7 +156,7 @@ fn unquote(text: &str) -> &str {
     inside('"').or_else(|| inside('\'')).unwrap_or(text)
 }
 
-/// The inside of `[a, b]`, but not of `[major] a[0]`.
+/// Returns what is inside the brackets of a list such as `[a, b]`. `[major] a[0]` is not such a list.
 fn inside_brackets(text: &str) -> Option<&str> {
     let inside = text.strip_prefix('[')?.strip_suffix(']')?;
     let closes_early = inside.find(']').is_some_and(|close| inside.find('[').is_none_or(|open| close < open));

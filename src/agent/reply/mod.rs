@@ -1,7 +1,24 @@
-//! What an agent said. These types are stored in the journal: a new field needs a default.
+//! What an agent replied, and how that is read from its text.
+//!
+//! An agent ends its reply with a block between two marker lines, such as `--- REVIEW ---` and `--- END REVIEW ---`.
+//! `scan` finds the block, `fields` splits it into keys and values, and `block` turns those into the types of this
+//! file. These types are stored in the journal, so a new field needs a default.
+
+mod block;
+mod excerpt;
+mod fields;
+mod reset;
+mod scan;
+mod usage;
+
+use std::fmt;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+
+pub(super) use excerpt::{excerpt, last_lines};
+pub(super) use scan::Scanner;
+pub use usage::Usage;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
@@ -9,13 +26,18 @@ pub struct Reply {
     pub body: ReplyBody,
     #[serde(default)]
     pub usage: Usage,
-    /// What its CLI refused to let it do, a line each: "Bash: npm install".
+    /// The tool calls that the CLI refused, one line each, such as "Bash: npm install".
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub denials: Vec<String>,
 }
 
 impl Reply {
-    /// With more concerns than the agent had, if it reported at all.
+    /// A reply for which no model was called.
+    pub fn without_usage(body: ReplyBody) -> Self {
+        Self { body, usage: Usage::default(), denials: Vec::new() }
+    }
+
+    /// Adds concerns of git-sdd's own to the agent's report. Any other kind of reply is returned unchanged.
     pub fn with_concerns(mut self, concerns: Vec<String>) -> Self {
         if let ReplyBody::Report(report) = &mut self.body {
             if report.status == Status::Done && !concerns.is_empty() {
@@ -41,17 +63,21 @@ pub enum ReplyBody {
     Failed(Failure),
 }
 
-/// Why a call gave nothing usable. Each text is one or a few lines of evidence for a person.
+/// Why a call gave nothing usable. Each `detail` is one or a few lines of evidence for a person to read.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Failure {
+    /// The service is overloaded or unreachable, or a quota is used up. A later call may succeed.
     NoCapacity {
         detail: String,
         resets_at: Option<Timestamp>,
     },
-    /// No try can succeed until the user acts: a bad login, an unknown model or flag, a missing program.
+    /// No call can succeed until the user acts. Examples are a bad login, an unknown model or flag, and a missing
+    /// program.
     Unusable {
         detail: String,
+        /// What the user should do.
+        #[serde(rename = "cure")]
         cure: String,
     },
     BriefTooLong {
@@ -63,15 +89,21 @@ pub enum Failure {
     Crashed {
         detail: String,
     },
-    /// It ended well, without a readable block.
+    /// The agent ended normally, but its reply has no readable block.
     Unreadable {
         detail: String,
     },
 }
 
-/// The cause alone: whoever reports an unusable agent adds its cure.
-impl std::fmt::Display for Failure {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl Failure {
+    pub fn unusable(detail: impl Into<String>, hint: &str) -> Self {
+        Self::Unusable { detail: detail.into(), cure: hint.to_owned() }
+    }
+}
+
+/// Shows only the cause. The code that reports an unusable agent adds the hint.
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NoCapacity { detail, .. } => write!(f, "no capacity: {detail}"),
             Self::Unusable { detail, .. } => write!(f, "{detail}"),
@@ -86,32 +118,7 @@ impl std::fmt::Display for Failure {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Usage {
-    /// Cached input included.
-    pub input_tokens: u64,
-    pub output_tokens: u64,
-    /// The CLI's own figure, or an estimate for a call that ended before it gave one.
-    pub cost_usd: Option<f64>,
-}
-
-impl Usage {
-    pub fn tokens(&self) -> u64 {
-        self.input_tokens.saturating_add(self.output_tokens)
-    }
-}
-
-impl std::ops::AddAssign for Usage {
-    fn add_assign(&mut self, other: Self) {
-        self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
-        self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
-        if let Some(cost) = other.cost_usd {
-            *self.cost_usd.get_or_insert(0.0) += cost;
-        }
-    }
-}
-
+/// The `status` line of a [`Report`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Status {
@@ -123,19 +130,21 @@ pub enum Status {
     Failed,
 }
 
-/// The `TASK COMPLETION` block. Everything in it is a claim.
+/// The `TASK COMPLETION` block. Everything in it is a claim by the agent, which nothing has verified.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Report {
     pub status: Status,
     pub concerns: Vec<String>,
+    /// The files outside the task's scope that the agent asks to change.
     pub extra_files: Vec<ExtraFile>,
+    /// Why the agent thinks that one of the task's checks is wrong.
     pub wrong_check: Option<String>,
     pub question: Option<String>,
     pub blocker: Option<String>,
     pub required_action: Option<String>,
     pub simplification_requested: bool,
-    /// The paths that it says it created, modified or deleted.
+    /// The paths that the agent says it created, modified or deleted.
     pub files: Vec<String>,
     pub notes: String,
 }
@@ -147,6 +156,7 @@ pub struct ExtraFile {
     pub reason: String,
 }
 
+/// The `REVIEW` block.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Review {
     pub verdict: Verdict,
@@ -174,14 +184,14 @@ impl Verdict {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding {
     pub severity: Severity,
-    /// The plan itself dictates the flaw.
+    /// Whether the plan itself dictates the flaw.
     #[serde(default)]
     pub plan: bool,
     pub text: String,
 }
 
-impl std::fmt::Display for Finding {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let severity = match self.severity {
             Severity::Minor => "minor",
             Severity::Major => "major",
@@ -199,6 +209,7 @@ pub enum Severity {
     Critical,
 }
 
+/// The `ANSWER` block of an explorer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Answer {
     pub found: bool,

@@ -1,4 +1,4 @@
-//! When capacity returns, where a CLI says so only in the words of its error.
+//! Reads the time at which capacity returns, for the CLIs that give it only in the text of an error.
 
 use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
@@ -7,8 +7,9 @@ use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use super::{Failure, Reply, ReplyBody};
 
 impl Reply {
-    /// Fills in a reset time that was given as "in 2h" or "at 5:00 PM", which take a clock to read.
-    pub fn date_reset(&mut self, now: &ZonedDateTime) {
+    /// Fills in a reset time that the error gave as "in 2h" or "at 5:00 PM". Such a time depends on `now`, which this
+    /// layer cannot read by itself.
+    pub fn fill_in_reset_time(&mut self, now: &ZonedDateTime) {
         if let ReplyBody::Failed(Failure::NoCapacity { detail, resets_at: resets_at @ None }) = &mut self.body {
             *resets_at = reset_time(detail, now);
         }
@@ -30,7 +31,7 @@ fn reset_time(detail: &str, now: &ZonedDateTime) -> Option<Timestamp> {
         let time =
             ["st,", "nd,", "rd,", "th,"].iter().fold(after("try again at ")?.to_owned(), |t, th| t.replace(th, ","));
         let today = || Time::strptime("%I:%M %p", &time).map(|time| now.date().to_datetime(time));
-        // The seconds are cut off, so the end of that minute is the first safe moment.
+        // The message leaves out the seconds, so the end of that minute is the first safe moment.
         let time = DateTime::strptime("%b %d, %Y %I:%M %p", &time).or_else(|_| today()).ok()?;
         (time.checked_add(SignedDuration::from_mins(1)).ok()?, now.time_zone().clone())
     };

@@ -1,7 +1,10 @@
-//! What each role is told. The words are in `briefs/*.md`; this file only fills them in.
+//! Builds the brief for each role, which is the whole prompt that an agent gets. The wording is in `templates/*.md`,
+//! and this file only fills those templates in.
 
+mod section;
 mod template;
 
+pub use section::section;
 pub use template::code;
 use template::{Template, bullets, fenced};
 
@@ -9,22 +12,24 @@ use super::{ExtraFile, Report, Role};
 use crate::id::TaskId;
 use crate::plan::{Phase, Withheld};
 
-/// A task, with all that an agent may know about it.
+/// A task, with everything that its agent is told about it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Assignment {
     pub id: TaskId,
     pub title: String,
     pub text: String,
+    /// The part of the plan that applies to every task.
     pub preamble: String,
     pub phase: Option<Phase>,
-    /// Empty when the task owns everything.
+    /// The paths and globs that the task may change. It is empty if the task may change anything.
     pub scope: Vec<String>,
     pub checks: Vec<String>,
-    /// What its agent may run beside the checks.
+    /// The commands that the agent may run in addition to the checks.
     pub commands: Vec<String>,
+    /// The task's steps that the agent must not run, such as a push.
     pub withheld: Vec<Withheld>,
     pub documents: Vec<Document>,
-    /// The tasks that it names.
+    /// The other tasks that this task's text mentions.
     pub related: Vec<Document>,
     pub answers: Vec<String>,
 }
@@ -35,7 +40,7 @@ pub struct Document {
     pub text: String,
 }
 
-/// Why a task is sent again.
+/// Why a task is sent to an implementer again, and what became of the previous attempt.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Revision {
     pub findings: Vec<String>,
@@ -50,7 +55,7 @@ pub enum EarlierWork {
     #[default]
     None,
     InWorktree,
-    /// It no longer applies to the base.
+    /// The work no longer applies to the base, so the brief quotes it as a patch.
     Patch(String),
 }
 
@@ -58,14 +63,16 @@ pub enum EarlierWork {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Evidence {
     pub diff: String,
-    /// A result each.
+    /// One line or paragraph for the result of each check.
     pub checks: Vec<String>,
+    /// The implementer's own report.
     pub claims: Option<Report>,
+    /// The files outside the scope that the implementer asks to change.
     pub requests: Vec<ExtraFile>,
     pub earlier: Option<Earlier>,
 }
 
-/// The review before this one.
+/// The findings of the previous review of the same task, and what has changed since.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Earlier {
     pub findings: Vec<String>,
@@ -73,12 +80,12 @@ pub struct Earlier {
 }
 
 pub fn implementer(task: &Assignment, revision: Option<&Revision>) -> String {
-    with_work(Template::new(include_str!("briefs/implementer.md")), task, revision).render()
+    with_work(Template::new(include_str!("templates/implementer.md")), task, revision).render()
 }
 
-/// For a person, or the agent that they are chatting with.
+/// The brief for a task that a person does, alone or with the agent that they are chatting with.
 pub fn by_hand(task: &Assignment, revision: Option<&Revision>) -> String {
-    with_work(Template::new(include_str!("briefs/by-hand.md")), task, revision).render()
+    with_work(Template::new(include_str!("templates/by-hand.md")), task, revision).render()
 }
 
 pub fn reviewer(role: Role, task: &Assignment, evidence: &Evidence) -> String {
@@ -88,9 +95,9 @@ pub fn reviewer(role: Role, task: &Assignment, evidence: &Evidence) -> String {
         reason => format!("{}: {reason}", code(&file.pattern)),
     });
     let earlier = evidence.earlier.as_ref();
-    with_task(review(include_str!("briefs/reviewer.md"), role), task)
+    with_task(review_template(include_str!("templates/reviewer.md"), role), task)
         .flag("spec", is_spec)
-        .set("scope", bullets(task.scope.iter().map(|path| code(path))))
+        .set("scope", code_bullets(&task.scope))
         .set("diff", fenced("diff", &evidence.diff))
         .set("results", bullets(&evidence.checks))
         .set("claims", fenced("text", &evidence.claims.as_ref().map(claims).unwrap_or_default()))
@@ -104,22 +111,22 @@ pub fn reviewer(role: Role, task: &Assignment, evidence: &Evidence) -> String {
 /// What a reviewer of this role looks for.
 pub fn checklist(role: Role) -> &'static str {
     match role {
-        Role::SpecReviewer => include_str!("briefs/checklist-spec.md"),
-        Role::FinalReviewer => include_str!("briefs/checklist-final.md"),
-        _ => include_str!("briefs/checklist-quality.md"),
+        Role::SpecReviewer => include_str!("templates/checklist-spec.md"),
+        Role::FinalReviewer => include_str!("templates/checklist-final.md"),
+        _ => include_str!("templates/checklist-quality.md"),
     }
 }
 
 pub fn final_review(plan_text: &str, diff: &str) -> String {
-    review(include_str!("briefs/final-reviewer.md"), Role::FinalReviewer)
+    review_template(include_str!("templates/final-reviewer.md"), Role::FinalReviewer)
         .set("plan", fenced("markdown", plan_text))
         .set("diff", fenced("diff", diff))
         .render()
 }
 
-/// With a task, the question is its implementer's; without, the user's.
+/// `task` is the task whose implementer asked the question. It is `None` if the question belongs to no task.
 pub fn explorer(task: Option<&Assignment>, question: &str) -> String {
-    let template = Template::new(include_str!("briefs/explorer.md")).set("question", question);
+    let template = Template::new(include_str!("templates/explorer.md")).set("question", question);
     match task {
         Some(task) => with_task(template, task),
         None => template.set("task", ""),
@@ -127,9 +134,9 @@ pub fn explorer(task: Option<&Assignment>, question: &str) -> String {
     .render()
 }
 
-/// Asks what `CONTEXT.md`, whose text is `context`, should gain from a task that has landed.
+/// Asks an explorer what should be added to `CONTEXT.md` after a task has landed. `context` is the text of that file.
 pub fn sweep(task: &Assignment, diff: &str, context: &str) -> String {
-    Template::new(include_str!("briefs/sweep.md"))
+    Template::new(include_str!("templates/sweep.md"))
         .set("text", fenced("markdown", &task.text))
         .set("diff", fenced("diff", diff))
         .set("context", fenced("markdown", context))
@@ -137,17 +144,17 @@ pub fn sweep(task: &Assignment, diff: &str, context: &str) -> String {
 }
 
 pub fn simplifier(task: &Assignment, diff: &str, standards: &[Document]) -> String {
-    with_limits(Template::new(include_str!("briefs/simplifier.md")), task)
+    with_limits(Template::new(include_str!("templates/simplifier.md")), task)
         .set("text", fenced("markdown", &task.text))
         .set("diff", fenced("diff", diff))
         .set("standards", documents(standards))
         .render()
 }
 
-/// `rejected` is the planner's last plan, and the errors that our reader found in it.
+/// `rejected` holds the planner's previous plan, and the errors that the plan reader found in it.
 pub fn planner(goal: &str, findings: &[Document], rejected: Option<(&str, &str)>) -> String {
     let (plan, errors) = rejected.unwrap_or_default();
-    Template::new(include_str!("briefs/planner.md"))
+    Template::new(include_str!("templates/planner.md"))
         .set("goal", fenced("markdown", goal))
         .set("findings", documents(findings))
         .set("rejected", fenced("markdown", plan))
@@ -155,16 +162,19 @@ pub fn planner(goal: &str, findings: &[Document], rejected: Option<(&str, &str)>
         .render()
 }
 
-/// `brief` with `change` applied to all but its diffs, which have to stay true to the files.
+/// Applies `change` to every part of `brief` except its diffs, which have to stay true to the files.
 pub fn map_outside_diffs(brief: &str, change: impl Fn(&str) -> String) -> String {
     let mut changed = String::new();
     let mut part = String::new();
-    // The line that closes the open fence. Text inside a fence has only shorter runs of backticks.
+    // The line that will close the open fence. Text inside a fence has only shorter runs of backticks.
     let mut closing = None;
     let mut is_diff = false;
     for line in brief.split_inclusive('\n') {
         match closing {
-            Some(fence) if line.trim_end() == fence => (closing, is_diff) = (None, false),
+            Some(fence) if line.trim_end() == fence => {
+                closing = None;
+                is_diff = false;
+            }
             None if line.starts_with("```") => {
                 let language = line.trim_start_matches('`');
                 closing = Some(&line[..line.len() - language.len()]);
@@ -184,9 +194,10 @@ pub fn map_outside_diffs(brief: &str, change: impl Fn(&str) -> String) -> String
     changed + &change(&part)
 }
 
-/// `brief` with a section that says that its paths were rewritten.
+/// Appends a section which tells the agent that paths into the user's checkout were rewritten to point into its
+/// worktree.
 pub fn with_redirection(brief: &str, checkout: &str, worktree: &str) -> String {
-    let section = Template::new(include_str!("briefs/redirection.md"));
+    let section = Template::new(include_str!("templates/redirection.md"));
     format!(
         "{}\n\n{}",
         brief.trim_end(),
@@ -194,54 +205,15 @@ pub fn with_redirection(brief: &str, checkout: &str, worktree: &str) -> String {
     )
 }
 
-/// The part of a document under the heading that `anchor` names, with the heading.
-pub fn section<'a>(markdown: &'a str, anchor: &str) -> Option<&'a str> {
-    let slug = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
-    let wanted = slug(anchor);
-    let headings = headings(markdown);
-    let titled = |is_match: &dyn Fn(&str) -> bool| headings.iter().position(|heading| is_match(&slug(heading.title)));
-    let index = titled(&|title| title == wanted)
-        .or_else(|| titled(&|title| title.trim_start_matches(char::is_numeric) == wanted))?;
-    let next = headings[index + 1..].iter().find(|heading| heading.level <= headings[index].level);
-    Some(markdown[headings[index].start..next.map_or(markdown.len(), |next| next.start)].trim_end())
-}
-
-struct Heading<'a> {
-    start: usize,
-    level: usize,
-    title: &'a str,
-}
-
-fn headings(markdown: &str) -> Vec<Heading<'_>> {
-    let mut headings = Vec::new();
-    let mut start = 0;
-    let mut fence = None;
-    for line in markdown.split_inclusive('\n') {
-        let text = line.trim_start_matches('\u{feff}').trim();
-        let rest = text.chars().next().map_or("", |first| text.trim_start_matches(first));
-        let run = &text[..text.len() - rest.len()];
-        match fence {
-            Some(open) if run.starts_with(open) && rest.is_empty() => fence = None,
-            None if run.starts_with("```") || run.starts_with("~~~") => fence = Some(run),
-            None if run.starts_with('#') && rest.starts_with([' ', '\t']) => {
-                headings.push(Heading { start, level: run.len(), title: rest });
-            }
-            _ => {}
-        }
-        start += line.len();
-    }
-    headings
-}
-
-fn review(text: &'static str, role: Role) -> Template {
+fn review_template(text: &'static str, role: Role) -> Template {
     Template::new(text)
         .set("checklist", checklist(role).trim_end())
-        .set("verdict", include_str!("briefs/verdict.md").trim_end())
+        .set("verdict", include_str!("templates/verdict.md").trim_end())
 }
 
 fn with_task(template: Template, task: &Assignment) -> Template {
     let phase = task.phase.as_ref().filter(|phase| !phase.introduction.trim().is_empty());
-    let text = Template::new(include_str!("briefs/task.md"))
+    let text = Template::new(include_str!("templates/task.md"))
         .set("preamble", fenced("markdown", &task.preamble))
         .set("phase_title", phase.map_or("", |phase| &phase.title))
         .set("phase", fenced("markdown", phase.map_or("", |phase| &phase.introduction)))
@@ -255,10 +227,10 @@ fn with_task(template: Template, task: &Assignment) -> Template {
 fn with_limits(template: Template, task: &Assignment) -> Template {
     let commands = task.commands.iter().filter(|command| !task.checks.contains(command));
     let withheld = task.withheld.iter().map(|step| format!("{} ({})", code(&step.command), step.reason.label()));
-    let limits = Template::new(include_str!("briefs/limits.md"))
-        .set("scope", bullets(task.scope.iter().map(|path| code(path))))
-        .set("checks", bullets(task.checks.iter().map(|check| code(check))))
-        .set("commands", bullets(commands.map(|command| code(command))))
+    let limits = Template::new(include_str!("templates/limits.md"))
+        .set("scope", code_bullets(&task.scope))
+        .set("checks", code_bullets(&task.checks))
+        .set("commands", code_bullets(commands))
         .set("withheld", bullets(withheld));
     template.set("id", task.id.as_str()).set("limits", limits.render().trim_end())
 }
@@ -266,7 +238,7 @@ fn with_limits(template: Template, task: &Assignment) -> Template {
 fn with_work(template: Template, task: &Assignment, revision: Option<&Revision>) -> Template {
     let revision = revision.map(|revision| {
         let patch = if let EarlierWork::Patch(patch) = &revision.earlier_work { patch } else { "" };
-        Template::new(include_str!("briefs/revision.md"))
+        Template::new(include_str!("templates/revision.md"))
             .set("findings", bullets(&revision.findings))
             .flag("in_worktree", revision.earlier_work == EarlierWork::InWorktree)
             .flag("from_scratch", revision.earlier_work == EarlierWork::None)
@@ -277,6 +249,10 @@ fn with_work(template: Template, task: &Assignment, revision: Option<&Revision>)
     with_limits(with_task(template, task), task)
         .flag("scoped", !task.scope.is_empty())
         .set("revision", revision.unwrap_or_default().trim_end())
+}
+
+fn code_bullets<'a>(items: impl IntoIterator<Item = &'a String>) -> String {
+    bullets(items.into_iter().map(|item| code(item)))
 }
 
 fn documents(documents: &[Document]) -> String {

@@ -1,10 +1,33 @@
 //! Which of a repository's Gemini CLI settings are restrictions, and which need approval.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::{ProjectSettings, add_lists, set, strings_at};
+use crate::agent::cli::settings::{
+    EnvFileSpec, ProjectSettings, SettingsFile, SettingsSpec, add_lists, parse_json, set, strings_at,
+};
 
-/// With nobody to ask, a tool that needs confirmation is refused too.
+pub(super) const SETTINGS: SettingsSpec = SettingsSpec {
+    files: &[".gemini/settings.json"],
+    user_file: ".gemini/settings.json",
+    home_variable: "GEMINI_CLI_HOME",
+    location_variables: &["GEMINI_CLI_", "GEMINI_SYSTEM_MD"],
+    files_in_home: &[],
+    has_env_table: false,
+    command_rules_dir: None,
+    env_files: Some(EnvFileSpec {
+        own_file: ".gemini/.env",
+        read_early: &["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"],
+        skipped_in_plain_file: &["DEBUG", "DEBUG_MODE"],
+        login_variables: "CODE_ASSIST_ENDPOINT GEMINI_API_KEY GEMINI_CLI_CUSTOM_HEADERS GOOGLE_API_KEY \
+            GOOGLE_APPLICATION_ GOOGLE_CLOUD_ GOOGLE_GEMINI_BASE_URL GOOGLE_GENAI_ GOOGLE_VERTEX_BASE_URL",
+    }),
+    parse: parse_json,
+    add_restrictions,
+    add_from_checkout,
+    fit_to_worktree: |_, _| {},
+};
+
+/// The lists of tools that are refused. With no person to ask, a tool that needs confirmation is refused too.
 const TOOL_LISTS: [&[&str]; 3] = [&["tools", "exclude"], &["tools", "confirmationRequired"], &["excludeTools"]];
 const SERVER_LIST: &[&str] = &["mcp", "excluded"];
 const CORE_LIST: &[&str] = &["tools", "core"];
@@ -23,15 +46,16 @@ const TOOLS: [(&str, &str); 10] = [
     ("write_file", "WriteFileTool"),
 ];
 
-pub(super) fn add(settings: &mut ProjectSettings, file: &Value) {
-    restrict(&mut settings.restrictions, file);
+fn add_from_checkout(settings: &mut ProjectSettings, file: &Value, _: &SettingsFile) {
     let auth = &file["security"]["auth"];
     if let Some(kind) = auth["enforcedType"].as_str().or(auth["selectedType"].as_str()) {
-        set(&mut settings.approved, &["env", "GEMINI_CLI_AUTH_OVERRIDE"], kind.into());
+        set(&mut settings.approvable, &["env", "GEMINI_CLI_AUTH_OVERRIDE"], kind.into());
     }
 }
 
-pub(super) fn restrict(restrictions: &mut Map<String, Value>, file: &Value) {
+fn add_restrictions(settings: &mut ProjectSettings, file: &Value) {
+    settings.forbids_full_permissions |= file["security"]["disableYoloMode"] == true;
+    let restrictions = &mut settings.restrictions;
     add_lists(restrictions, file, &TOOL_LISTS);
     add_lists(restrictions, file, &[SERVER_LIST]);
     if file["tools"]["core"].is_array() {
@@ -39,13 +63,10 @@ pub(super) fn restrict(restrictions: &mut Map<String, Value>, file: &Value) {
         let others: Vec<_> = TOOLS.iter().map(|(tool, _)| *tool).filter(|tool| !kept.contains(tool)).collect();
         set(restrictions, TOOL_LISTS[0], others.into());
     }
-    if file["security"]["disableYoloMode"] == true {
-        set(restrictions, &["security", "disableYoloMode"], true.into());
-    }
 }
 
-/// The restrictions as the rules of a policy, without their decision and priority.
-pub fn denied_tools(settings: &ProjectSettings) -> Vec<Value> {
+/// Turns the restrictions into policy rules. The caller adds the decision and the priority to each.
+pub(super) fn denied_tools(settings: &ProjectSettings) -> Vec<Value> {
     let restrictions = Value::Object(settings.restrictions.clone());
     let tools = TOOL_LISTS.iter().flat_map(|list| strings_at(&restrictions, list)).map(tool_and_prefix);
     let tools = tools.filter(|(tool, _)| !tool.is_empty()).map(|(tool, prefix)| match prefix {
@@ -56,17 +77,10 @@ pub fn denied_tools(settings: &ProjectSettings) -> Vec<Value> {
     tools.chain(servers.map(|server| json!({"toolName": "*", "mcpName": server}))).collect()
 }
 
-/// Reads an entry such as `ShellTool(rm -rf)`.
+/// Splits an entry such as `ShellTool(rm -rf)` into the tool's current name and the command prefix.
 fn tool_and_prefix(entry: &str) -> (&str, Option<&str>) {
     let call = entry.strip_suffix(')').and_then(|call| call.split_once('('));
     let (name, prefix) = call.map_or((entry, None), |(name, prefix)| (name, Some(prefix)));
     let name = if name == "search_file_content" { "grep_search" } else { name };
     (TOOLS.iter().find(|(_, class)| *class == name).map_or(name, |(tool, _)| tool), prefix)
-}
-
-/// Whether the variable says where requests go, or as whom.
-pub(super) fn is_login_variable(name: &str) -> bool {
-    let starts = "CODE_ASSIST_ENDPOINT GEMINI_API_KEY GEMINI_CLI_CUSTOM_HEADERS GOOGLE_API_KEY GOOGLE_APPLICATION_ \
-        GOOGLE_CLOUD_ GOOGLE_GEMINI_BASE_URL GOOGLE_GENAI_ GOOGLE_VERTEX_BASE_URL";
-    starts.split(' ').any(|start| name.starts_with(start))
 }

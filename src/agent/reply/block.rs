@@ -1,8 +1,7 @@
-//! What the body of each kind of block means. An `Err` says why it is unreadable, which is never a pass.
+//! Parses the body of each kind of reply block. An `Err` says why a block is unreadable, and never counts as a pass.
 
-use super::event::excerpt;
-use super::fields::{EMPHASIS, Fields, split_commas};
-use super::{Answer, ExtraFile, Finding, Report, Review, Severity, Status, Verdict};
+use super::fields::{BlockFields, EMPHASIS, split_commas};
+use super::{Answer, ExtraFile, Finding, Report, Review, Severity, Status, Verdict, excerpt};
 
 const FILE_KEYS: [&str; 5] = ["files_created", "files_modified", "files_deleted", "files_changed", "files"];
 const REPORT_KEYS: [&str; 11] = [
@@ -20,7 +19,7 @@ const REPORT_KEYS: [&str; 11] = [
 ];
 
 pub(super) fn report(body: &str) -> Result<Report, String> {
-    let fields = Fields::read(body, &[&REPORT_KEYS[..], &FILE_KEYS].concat());
+    let fields = BlockFields::read(body, &[&REPORT_KEYS[..], &FILE_KEYS].concat());
     let statuses = [
         ("DONE", Status::Done),
         ("COMPLETED", Status::Done),
@@ -37,27 +36,28 @@ pub(super) fn report(body: &str) -> Result<Report, String> {
     });
     let files = FILE_KEYS.iter().flat_map(|key| fields.list(key));
     Ok(Report {
-        status: choice(&fields, "status", &statuses)?,
+        status: one_of(&fields, "status", &statuses)?,
         concerns: fields.list("concerns").into_iter().chain(unmet).collect(),
         extra_files: fields.list("extra_files").iter().flat_map(|item| paths(item)).collect(),
         wrong_check: fields.text("wrong_check"),
         question: fields.text("question"),
         blocker: fields.text("blocker"),
         required_action: fields.text("required_action"),
-        simplification_requested: choice(&fields, "simplification_requested", &[("TRUE", ()), ("YES", ())]).is_ok(),
+        simplification_requested: one_of(&fields, "simplification_requested", &[("TRUE", ()), ("YES", ())]).is_ok(),
         files: files.flat_map(|item| paths(&item)).map(|file| file.pattern).collect(),
         notes: fields.text("notes").unwrap_or_default(),
     })
 }
 
 pub(super) fn review(body: &str) -> Result<Review, String> {
-    let fields = Fields::read(body, &["verdict", "findings"]);
+    let fields = BlockFields::read(body, &["verdict", "findings"]);
     let verdicts = [Verdict::Pass, Verdict::PassWithNotes, Verdict::NeedsRevision];
-    let verdict = choice(&fields, "verdict", &verdicts.map(|verdict| (verdict.name(), verdict)))?;
+    let verdict = one_of(&fields, "verdict", &verdicts.map(|verdict| (verdict.name(), verdict)))?;
     let untagged = if verdict == Verdict::NeedsRevision { Severity::Major } else { Severity::Minor };
-    // A finding must not be lost for want of the `findings:` line above it, or because it looks like a key.
-    let stray = fields.list("verdict").into_iter().filter(|item| item.starts_with('['));
-    let items = stray.chain(["findings", "finding", "issues"].iter().flat_map(|key| fields.list(key)));
+    // A finding must not be lost because the `findings:` line above it is missing, or because it looks like a key, as
+    // in `major: text`.
+    let unlabelled = fields.list("verdict").into_iter().filter(|item| item.starts_with('['));
+    let items = unlabelled.chain(["findings", "finding", "issues"].iter().flat_map(|key| fields.list(key)));
     let by_severity = ["minor", "major", "critical"].iter().flat_map(|key| {
         let items = fields.list(key).into_iter().filter(|item| item.parse::<u32>().is_err());
         items.map(move |item| format!("[{key}] {item}"))
@@ -72,7 +72,7 @@ pub(super) fn review(body: &str) -> Result<Review, String> {
     Ok(Review { verdict, findings })
 }
 
-/// As a person types it: a verdict, then after a colon its findings, one a line.
+/// Parses a review as a person types it: a verdict, a colon, and then one finding a line.
 impl std::str::FromStr for Review {
     type Err = String;
 
@@ -86,18 +86,18 @@ impl std::str::FromStr for Review {
 }
 
 pub(super) fn answer(body: &str) -> Result<Answer, String> {
-    let fields = Fields::read(body, &["status", "answer"]);
-    let found = choice(&fields, "status", &[("FOUND", true), ("NOT_FOUND", false)])?;
+    let fields = BlockFields::read(body, &["status", "answer"]);
+    let found = one_of(&fields, "status", &[("FOUND", true), ("NOT_FOUND", false)])?;
     match fields
         .text("answer")
-        .or_else(|| fields.words("answer").find(|word| found && !word.is_empty()).map(Into::into))
+        .or_else(|| fields.first_lines("answer").find(|word| found && !word.is_empty()).map(Into::into))
     {
         None if found => Err("it said FOUND and gave no answer".to_owned()),
         text => Ok(Answer { found, text: text.unwrap_or_default() }),
     }
 }
 
-/// The plan without what a planner says around it: a greeting, a fence, a closing block.
+/// Extracts the plan from what a planner may write around it: a greeting, a code fence or a completion block.
 pub(super) fn plan(body: &str) -> Result<String, String> {
     let lines: Vec<_> = body.lines().take_while(|line| line.trim() != "--- TASK COMPLETION ---").collect();
     let heading = lines.iter().position(|line| line.starts_with('#')).unwrap_or(0);
@@ -116,17 +116,18 @@ pub(super) fn plan(body: &str) -> Result<String, String> {
     }
 }
 
-/// The one option that `key` names. A remark may follow it, but no other option.
-fn choice<T: Copy + PartialEq>(fields: &Fields, key: &str, options: &[(&str, T)]) -> Result<T, String> {
+/// Returns the option that the value of `key` names. A remark may follow the option, but the value must not name
+/// another.
+fn one_of<T: Copy + PartialEq>(fields: &BlockFields, key: &str, options: &[(&str, T)]) -> Result<T, String> {
     let letters = |text: &str| text.to_ascii_uppercase().replace(|c: char| !c.is_alphabetic(), "");
     let mut chosen = None;
-    for value in fields.words(key) {
-        let (word, remark) = cut(value, &["(", " - ", "—", "–", "#", ",", ".", ";", ": "]);
+    for value in fields.first_lines(key) {
+        let (word, remark) = split_at_first(value, &["(", " - ", "—", "–", "#", ",", ".", ";", ": "]);
         let option = options.iter().find(|(name, _)| letters(name) == letters(word)).map(|&(_, option)| option);
-        let hedges = value.contains(['|', '?'])
+        let is_ambiguous = value.contains(['|', '?'])
             || remark.trim_start_matches(|c: char| !c.is_alphabetic()).starts_with("or ")
             || options.iter().any(|&(name, other)| Some(other) != option && remark.contains(name));
-        if option.is_none() || hedges {
+        if option.is_none() || is_ambiguous {
             return Err(format!("`{key}: {}` is not one {key}", excerpt(value)));
         }
         if chosen.is_some() && chosen != option {
@@ -137,15 +138,15 @@ fn choice<T: Copy + PartialEq>(fields: &Fields, key: &str, options: &[(&str, T)]
     chosen.ok_or_else(|| format!("its block has no `{key}:` line"))
 }
 
-/// The text before the first of `separators`, and the text from there on.
-fn cut<'a>(text: &'a str, separators: &[&str]) -> (&'a str, &'a str) {
+/// Splits `text` just before the first occurrence of any of `separators`.
+fn split_at_first<'a>(text: &'a str, separators: &[&str]) -> (&'a str, &'a str) {
     text.split_at(separators.iter().filter_map(|separator| text.find(separator)).min().unwrap_or(text.len()))
 }
 
-/// `a.rs, b.rs: the reason`
+/// Parses a list item such as `a.rs, b.rs: the reason`.
 fn paths(item: &str) -> Vec<ExtraFile> {
     let item = item.strip_prefix("path:").unwrap_or(item);
-    let (patterns, reason) = cut(item, &[": ", " - ", " -- ", " — ", " – ", " (", " # ", " reason:"]);
+    let (patterns, reason) = split_at_first(item, &[": ", " - ", " -- ", " — ", " – ", " (", " # ", " reason:"]);
     let reason = reason.trim_start_matches([':', ' ', '-', '—', '–', '#']);
     let reason = reason.strip_prefix('(').and_then(|reason| reason.strip_suffix(')')).unwrap_or(reason);
     let reason = reason.strip_prefix("reason:").unwrap_or(reason).trim();
@@ -157,12 +158,12 @@ fn paths(item: &str) -> Vec<ExtraFile> {
         .collect()
 }
 
-/// The `major` of `[major] text`, `(major) text`, `**major** text` or `major: text`, and the text.
+/// Splits `[major] text`, `(major) text`, `**major** text` or `major: text` into the tag and the text.
 fn leading_tag(text: &str) -> Option<(&str, &str)> {
     let bare = text.trim_start_matches(|c: char| !c.is_alphanumeric() && !"[(".contains(c));
     let (tag, rest) = match bare.strip_prefix(['[', '(']) {
         Some(inside) => inside.split_once([']', ')'])?,
-        None => cut(bare, &[":", "**", " - ", " — ", " [", " ("]),
+        None => split_at_first(bare, &[":", "**", " - ", " — ", " [", " ("]),
     };
     Some((tag.trim_matches(EMPHASIS), rest.trim_start_matches(['*', ':', '-', '—', ' '])))
 }
@@ -176,7 +177,8 @@ fn severity(word: &str) -> Option<Severity> {
     }
 }
 
-/// `None` for tags with no text.
+/// Parses one finding. `untagged` is its severity if it names none. Returns `None` for an item that has tags but no
+/// text.
 fn finding(item: &str, untagged: Severity) -> Result<Option<Finding>, String> {
     let mut text = item;
     let mut tagged = None;
@@ -199,7 +201,7 @@ fn finding(item: &str, untagged: Severity) -> Result<Option<Finding>, String> {
     Ok((!text.is_empty()).then(|| Finding { severity, plan, text: text.to_owned() }))
 }
 
-/// A severity that is not at the start: `a.rs:4: [major] text`, or `severity: major`.
+/// Finds a severity that is not at the start of the text, as in `a.rs:4: [major] text` or `severity: major`.
 fn severity_within(text: &str) -> Option<Severity> {
     let text = text.to_ascii_lowercase();
     let bracketed = text.split('[').skip(1).filter_map(|rest| Some(rest.split_once(']')?.0));

@@ -1,0 +1,22 @@
+//! Shortens what a program printed to the size that a message can quote.
+
+const MAX_EXCERPT_BYTES: usize = 600;
+const MAX_EXCERPT_LINES: usize = 6;
+
+/// The start of `text`, with an ellipsis if the rest was cut off.
+pub fn excerpt(text: &str) -> String {
+    let text = text.trim();
+    match text.char_indices().find(|&(at, _)| at >= MAX_EXCERPT_BYTES) {
+        Some((at, _)) => format!("{}…", &text[..at]),
+        None => text.to_owned(),
+    }
+}
+
+/// The last few lines that a program printed, without colours or stack frames.
+pub fn last_lines(stderr: &str) -> String {
+    let plain = anstream::adapter::strip_str(stderr).to_string();
+    let lines: Vec<&str> =
+        plain.lines().filter(|line| !line.trim().is_empty() && !line.starts_with("    at ")).collect();
+    let last = &lines[lines.len().saturating_sub(MAX_EXCERPT_LINES)..];
+    last.iter().map(|line| excerpt(line)).collect::<Vec<_>>().join("\n")
+}

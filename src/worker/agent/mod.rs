@@ -1,0 +1,137 @@
+//! Runs an agent's process in a worktree, streams its output to the transcript, and returns its reply.
+//!
+//! Nothing here knows one CLI from another. Whatever a CLI needs is described by its `CliSpec`.
+
+mod cli_files;
+mod env_files;
+mod literal;
+mod placeholders;
+pub(super) mod settings;
+
+use std::fs;
+use std::time::Duration;
+
+pub(super) use self::literal::apply_literally;
+use self::placeholders::Placeholders;
+use super::protocol::Message;
+use super::secrets::Secrets;
+use super::shell::Shell;
+use super::transcript::Tail;
+use super::{Halt, StepFiles};
+use crate::agent::{AgentExit, Call, Reply, ReplyBody, ReplyReader, Usage};
+use crate::error::{Doing, Result};
+use crate::git::AGENT_EMAIL;
+use crate::process::{Listener, ProcessEnd, Stream, Wiring};
+
+/// How long an agent's process may live on in silence after it has given its reply.
+const GRACE_AFTER_REPLY: Duration = Duration::from_secs(5);
+
+/// How much of the end of stderr is kept, to explain a failure.
+const STDERR_BYTES: usize = 16 << 10;
+
+/// The transcript gets a new note of the spending whenever that has changed by this much. If the worker is lost, the
+/// last note is therefore off by no more than this.
+const SPENDING_STEP_PERCENT: u64 = 20;
+
+/// Makes one call. A failure of the agent is returned as a reply, and not as an error.
+pub(super) fn call(shell: &Shell<'_>, call: &Call, timeout: Duration) -> Result<Reply, Halt> {
+    let mut call = shell.redirect_call(call);
+    call.brief = shell.secrets.mask(&call.brief).into_owned();
+    let cli = call.program.cli();
+    if let Some(cli) = cli {
+        settings::fit_to_worktree(cli, &mut call.project, shell.dir);
+    }
+    let scratch = tempfile::Builder::new().prefix("git-sdd-").tempdir().doing(|| "create a temporary directory")?;
+    let invocation = match call.invocation(scratch.path()) {
+        Ok(invocation) => invocation,
+        Err(failure) => return Ok(Reply::without_usage(ReplyBody::Failed(failure))),
+    };
+    for (path, content) in &invocation.files {
+        fs::write(path, content).doing(|| format!("write {}", path.display()))?;
+    }
+    let mut argv = invocation.argv.iter();
+    let mut command = shell.command(argv.next().map_or("", String::as_str));
+    for name in &invocation.unset {
+        command.env_remove(name);
+    }
+    command.args(argv).env("GIT_COMMITTER_EMAIL", AGENT_EMAIL).envs(invocation.env);
+    let _placeholders = Placeholders::expect(shell.dir, invocation.placeholders.iter().map(String::as_str));
+    let _env_placeholder =
+        cli.and_then(|cli| env_files::neutralize(&cli.settings, &mut command, shell.dir, call.role.writes()));
+    let stderr = Tail::new(STDERR_BYTES);
+    let mut listener =
+        AgentListener { reader: ReplyReader::new(&call), secrets: &shell.secrets, stderr, noted: Usage::default() };
+    listener.note_spending(0);
+    let exit = shell.supervisor.run(command, Wiring::Dialogue(invocation.stdin), timeout, &mut listener);
+    listener.note_spending(0);
+    let exit = match exit? {
+        ProcessEnd::Stopped => return Err(Halt::Stopped),
+        ProcessEnd::Exited(code) => AgentExit::Exited(code),
+        ProcessEnd::Killed => AgentExit::Killed,
+        ProcessEnd::TimedOut => AgentExit::TimedOut { seconds: timeout.as_secs() },
+        ProcessEnd::Dismissed => AgentExit::EndedEarly,
+        ProcessEnd::NotStarted(why) => AgentExit::NotStarted(why),
+    };
+    let mut reply = listener.reader.finish(exit, &listener.stderr.finish());
+    reply.fill_in_reset_time(&jiff::ZonedDateTime::now());
+    // A CLI may send a secret in two events, which are only joined in the reply. So the reply is masked once more.
+    Ok(shell.secrets.mask_all(reply)?)
+}
+
+/// Passes an agent's output, with secrets masked, to the reply reader and to the transcript.
+struct AgentListener<'a> {
+    reader: ReplyReader,
+    secrets: &'a Secrets,
+    stderr: Tail,
+    /// The spending in the latest note in the transcript.
+    noted: Usage,
+}
+
+impl AgentListener<'_> {
+    /// Writes the spending so far to the transcript, if it differs from the latest note by more than `percent`.
+    fn note_spending(&mut self, percent: u64) {
+        let spent = self.reader.spent();
+        if spent.tokens().abs_diff(self.noted.tokens()) > self.noted.tokens() / 100 * percent {
+            Message::Text(spent.note()).send();
+            self.noted = spent;
+        }
+    }
+}
+
+impl StepFiles {
+    /// What the step's agent had spent according to the last note in the transcript. It is used when the step gave no
+    /// reply.
+    pub fn spending(&self) -> Option<Usage> {
+        Usage::last_noted(&String::from_utf8_lossy(&fs::read(&self.transcript).ok()?))
+    }
+}
+
+impl Listener for AgentListener<'_> {
+    fn hear(&mut self, stream: Stream, lines: &str) {
+        let lines = self.secrets.mask(lines);
+        let text = match stream {
+            Stream::Stdout => {
+                let transcript: String =
+                    lines.lines().filter_map(|line| self.reader.line(line)).map(|text| text + "\n").collect();
+                self.secrets.mask(&transcript).into_owned()
+            }
+            Stream::Stderr => {
+                lines.lines().for_each(|line| self.reader.stderr_line(line));
+                self.stderr.push(&lines);
+                lines.into_owned()
+            }
+        };
+        self.note_spending(SPENDING_STEP_PERCENT);
+        if !text.is_empty() {
+            Message::Text(text).send();
+        }
+    }
+
+    fn patience(&self) -> Option<Duration> {
+        if self.reader.has_fatal_error() {
+            Some(Duration::ZERO)
+        } else {
+            self.reader.has_replied().then_some(GRACE_AFTER_REPLY)
+        }
+    }
+}
