@@ -132,7 +132,7 @@ impl Config {
         self.step.unwrap_or(format == Format::Saved)
     }
 
-    /// Everything in `from_repository`, and also the launchers, copied files and notify command from the user's own
+    /// Everything in `repository_approvables`, and also the launchers, copied files and notify command from the user's own
     /// file.
     pub fn approvables(&self) -> impl Iterator<Item = Approvable> {
         (self.from_repository.iter().chain(&self.launcher_approvables).cloned())

@@ -185,7 +185,7 @@ impl Verdict {
 pub struct Finding {
     pub severity: Severity,
     /// Whether the plan itself dictates the flaw.
-    #[serde(default)]
+    #[serde(default, rename = "plan")]
     pub plan: bool,
     pub text: String,
 }

@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use super::cli_files::read_text;
-// SHIM: secrets.rs should use `cli_files::variables`, and cli_files.rs should move beside `secrets::assignments`.
+// SHIM: make `cli_files` `pub(super)`, let the one caller use `cli_files::variables`, and delete this re-export.
 pub use super::cli_files::variables;
 use crate::agent::cli::{EnvFileSpec, SettingsFile, SettingsSpec};
 use crate::agent::{BuiltInCli, ProjectSettings};
