@@ -116,6 +116,26 @@ fn a_damaged_journal_is_kept_aside_and_told_of_once() {
 }
 
 #[test]
+fn the_report_draws_the_steps_that_a_repaired_journal_has_kept() {
+    let repo = Repo::new(&plan([task(1), task(2)]));
+    repo.sdd("run plan.md --yes --next").exits(0);
+    let journal = repo.read(JOURNAL);
+    let first_step = journal.split_inclusive('\n').find(|line| line.contains(r#""event":"started""#)).unwrap();
+    repo.write(JOURNAL, journal.replace(first_step, ""));
+    repo.sdd("run").exits(0).says("The damaged file is kept as");
+
+    let report = repo.sdd("report -o -").exits(0);
+    let percent = |text: &str| text.split('%').next().unwrap().parse::<f64>().unwrap();
+    let bars = report.stdout.split(r#"style="left:"#).skip(1).map(|bar| bar.split_once(";width:").unwrap());
+    let right_edges = bars.map(|(left, width)| percent(left) + percent(width));
+    // The bar that ends last ends with the axis, but for rounding.
+    assert!((right_edges.fold(0.0, f64::max) - 100.0).abs() < 0.02, "{}", report.stdout);
+    for command in ["status", "status --json", "show 1", "show 2", "diff 2", "log 2"] {
+        repo.sdd(command).exits(0);
+    }
+}
+
+#[test]
 fn a_task_that_was_redone_does_not_land_again() {
     let repo = Repo::new(&plan([task(1)]));
     repo.script("implementer", &["echo $$ >t1.txt; finish"]).run().exits(0);

@@ -1,11 +1,14 @@
 //! Every step on one axis, a row for each task. Time in which no step ran is cut out, or a night's
 //! wait for an answer would squeeze the work into a sliver.
 
+use std::collections::HashMap;
+
 use jiff::{SignedDuration, Timestamp};
 use maud::{Markup, html};
 
 use super::{label, link};
 use crate::agent::Role;
+use crate::id::StepId;
 use crate::run::{Purpose, RunState, Step};
 use crate::view::text::{Tone, clean};
 use crate::view::words::{duration, list, spent, stage};
@@ -17,7 +20,7 @@ pub fn timeline(state: &RunState, live: bool) -> Markup {
     let track = |steps: &[&Step]| {
         html! { td.track { div { @for step in steps.iter().filter(|step| !history::is_idle(step)) {
             @let (tone, result) = task_details::result(step, live);
-            @let (left, width) = (percent(starts[step.id.0 as usize - 1]), percent(length(step)));
+            @let (left, width) = (percent(starts[&step.id]), percent(length(step)));
             i.(kind(step)).failed[tone == Tone::Bad] style=(format!("left:{left:.2}%;width:{width:.2}%"))
                 title=(clean(&describe(step, result))) {}
         } } } }
@@ -49,14 +52,14 @@ fn length(step: &Step) -> SignedDuration {
 }
 
 /// Where each step starts on the axis, and the axis's length.
-fn starts(state: &RunState) -> (Vec<SignedDuration>, SignedDuration) {
-    let mut starts = Vec::new();
+fn starts(state: &RunState) -> (HashMap<StepId, SignedDuration>, SignedDuration) {
+    let mut starts = HashMap::new();
     let mut total = SignedDuration::ZERO;
     let mut covered = Timestamp::MIN;
     for step in &state.steps {
         covered = covered.max(step.started);
         let start = (total - covered.duration_since(step.started)).max(SignedDuration::ZERO);
-        starts.push(start);
+        starts.insert(step.id, start);
         total = total.max(start + length(step));
         covered = covered.max(step.started.checked_add(length(step)).unwrap_or(covered));
     }
