@@ -1,4 +1,5 @@
-//! `git sdd answer`: record an answer for the controller, whether it is live or comes later.
+//! `git sdd answer`: save an answer to a question. A live controller reads it at once, and otherwise the next one
+//! does.
 
 use super::flags::WhichRun;
 use super::{Exit, refuse_agents};
@@ -13,7 +14,7 @@ use crate::view::{self, words};
 /// With no answer, it asks the open questions at a terminal, and shows them elsewhere.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd answer q2 retry -m \"The key is in .env now\"")]
-pub(super) struct Args {
+pub(super) struct AnswerArgs {
     /// The question's id, or its task's; it may be left out when only one is open
     question: Option<String>,
     /// One of the question's options
@@ -25,19 +26,19 @@ pub(super) struct Args {
     which: WhichRun,
 }
 
-pub(super) fn execute(args: Args) -> Result<Exit> {
+pub(super) fn execute(args: AnswerArgs) -> Result<Exit> {
     refuse_agents()?;
     let (records, state) = view_run(&Repo::discover()?, args.which.name())?;
-    let (mut questions, option) = meant(&state, &args)?;
-    let takes_it = |question: &&Question| question.respond(option, args.message.as_deref()).is_ok();
-    if questions.iter().any(takes_it) {
-        questions.retain(takes_it);
+    let (mut questions, option) = select_questions(&state, &args)?;
+    let accepts_answer = |question: &&Question| question.respond(option, args.message.as_deref()).is_ok();
+    if questions.iter().any(accepts_answer) {
+        questions.retain(accepts_answer);
     }
     let has_answer = option.is_some() || args.message.is_some();
     let can_ask = view::is_interactive() && questions.iter().any(|question| !question.options().is_empty());
     match questions[..] {
         _ if !has_answer && can_ask => {
-            if view::ask(&records, &questions.iter().map(|question| question.id).collect::<Vec<_>>())? == 0 {
+            if view::ask_questions(&records, &questions.iter().map(|question| question.id).collect::<Vec<_>>())? == 0 {
                 return Ok(Exit::Done);
             }
         }
@@ -46,15 +47,16 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
             return Ok(Exit::Done);
         }
         [question] => records.post(&question.respond(option, args.message.as_deref())?)?,
-        [] => return Err(Error::usage("no question is open").hint(open_ones(&state))),
-        _ => return Err(Error::usage("several questions are open, so name one").hint(open_ones(&state))),
+        [] => return Err(Error::usage("no question is open").hint(open_questions_hint(&state))),
+        _ => return Err(Error::usage("several questions are open, so name one").hint(open_questions_hint(&state))),
     }
     view::say(&view::answered(&records.read()?, records.is_live()));
     Ok(Exit::Done)
 }
 
-/// The questions that the arguments may mean, and the option that they give.
-fn meant<'a>(state: &'a RunState, args: &'a Args) -> Result<(Vec<&'a Question>, Option<&'a str>)> {
+/// Returns the questions that the arguments may refer to, and the option that they choose. A lone argument is the
+/// option unless it looks like the id of a question or a task.
+fn select_questions<'a>(state: &'a RunState, args: &'a AnswerArgs) -> Result<(Vec<&'a Question>, Option<&'a str>)> {
     let Some(word) = args.question.as_deref() else { return Ok((state.questions.iter().collect(), None)) };
     let task = state.find(word).ok();
     let by_id = state.questions.iter().find(|question| question.id.to_string().eq_ignore_ascii_case(word));
@@ -62,11 +64,11 @@ fn meant<'a>(state: &'a RunState, args: &'a Args) -> Result<(Vec<&'a Question>, 
     match by_id.or_else(|| state.question_for(task?)) {
         Some(question) => Ok((vec![question], args.option.as_deref())),
         None if args.option.is_none() && !is_an_id => Ok((state.questions.iter().collect(), Some(word))),
-        None => Err(Error::usage(format!("`{word}` names no open question")).hint(open_ones(state))),
+        None => Err(Error::usage(format!("`{word}` names no open question")).hint(open_questions_hint(state))),
     }
 }
 
-fn open_ones(state: &RunState) -> String {
+fn open_questions_hint(state: &RunState) -> String {
     let name = |question: &Question| match &question.task {
         Some(task) => format!("{} ({}, task {task})", question.id, question.kind.name()),
         None => format!("{} ({})", question.id, question.kind.name()),

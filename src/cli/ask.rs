@@ -1,9 +1,10 @@
 //! `git sdd ask`: a read-only answer from the repository.
 
+use super::Exit;
 use super::commit_checker::until_signal;
-use super::{Exit, read_only_agents};
+use super::read_only_agents::ReadOnlyAgentFlags;
 use crate::agent::{Role, survey};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::view::{self, text::clean, words};
 
@@ -12,7 +13,7 @@ use crate::view::{self, text::clean, words};
 /// One explorer answers. A sweep over many files or symbols is shared among several.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd ask \"Where are sessions expired?\"")]
-pub(super) struct Args {
+pub(super) struct AskArgs {
     /// What you want to know
     #[arg(required = true)]
     question: Vec<String>,
@@ -23,36 +24,36 @@ pub(super) struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    panel: read_only_agents::Flags,
+    agents: ReadOnlyAgentFlags,
 }
 
-pub(super) fn execute(args: Args) -> Result<Exit> {
+pub(super) fn execute(args: AskArgs) -> Result<Exit> {
     let question = args.question.join(" ");
     if question.trim().is_empty() {
         return Err(
             Error::usage("the question is empty").hint("Say what you want to know: git sdd ask \"What is this?\"")
         );
     }
-    let panel = args.panel.convene(Repo::discover()?, Role::Explorer)?;
-    let files = panel.context.repo.paths(&panel.head)?;
-    let shares = survey::shares(question.trim(), &files, args.explorers.map(usize::from), panel.context.config.jobs);
+    let agents = args.agents.prepare(Repo::discover()?, Role::Explorer)?;
+    let files = agents.context.repo.paths(&agents.head)?;
+    let shares = survey::shares(question.trim(), &files, args.explorers.map(usize::from), agents.context.config.jobs);
     view::narrate(&format!(
         "Asking {} ({})",
         words::count(shares.len(), "explorer"),
-        clean(&panel.label(Role::Explorer)?)
+        clean(&agents.label(Role::Explorer)?)
     ));
-    until_signal(&panel.cancel, async {
-        let answers = panel.explore(&Vec::from_iter(shares.iter().map(|share| share.question.clone()))).await?;
+    until_signal(&agents.cancel, async {
+        let answers = agents.explore(&Vec::from_iter(shares.iter().map(|share| share.question.clone()))).await?;
         if let [Err(why)] = &answers[..] {
             return Err(Error::failure(format!("the explorer gave no answer: {why}"))
                 .hint("Ask again, or try another --agent."));
         }
         if args.json {
-            view::say(&view::answers_json(&shares, &answers, panel.usage()));
+            view::say(&view::answers_json(&shares, &answers, agents.usage()));
         } else {
             view::say(&view::answers(&shares, &answers));
-            view::narrate(&view::cost(panel.usage()));
+            view::narrate(&view::cost(agents.usage()));
         }
-        Ok(if answers.iter().all(Result::is_ok) { Exit::Done } else { Exit::With(ErrorKind::Failure) })
+        Ok(Exit::failure_unless(answers.iter().all(Result::is_ok)))
     })
 }

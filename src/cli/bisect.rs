@@ -5,7 +5,7 @@ use std::path::Path;
 use super::Exit;
 use super::commit_checker::{context, with_bench};
 use super::flags::WhichRun;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::ops::{self, Found};
 use crate::project::Tree;
@@ -21,7 +21,7 @@ use crate::worker::redirect;
 /// are red by the plan's design are skipped. It exits 1 if the base already fails or the tip passes.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd bisect -- cargo test --test checkout")]
-pub(super) struct Args {
+pub(super) struct BisectArgs {
     #[command(flatten)]
     which: WhichRun,
     /// Print the task and its commit as JSON
@@ -35,24 +35,25 @@ pub(super) struct Args {
     command: Vec<String>,
 }
 
-pub(super) fn execute(args: Args) -> Result<Exit> {
+pub(super) fn execute(args: BisectArgs) -> Result<Exit> {
     let repo = Repo::discover()?;
     let (_, state) = view_run(&repo, args.which.name())?;
     let command = with_users_files(&repo, &state, &shell_command(&repo, &state, args.command)?)?;
-    with_bench(&context(repo, &state)?, args.yes, async |bench| {
-        let tell = |point: &_, verdict: &_| view::narrate(&view::tried(point, verdict));
-        let found = ops::bisect(bench, &state, &command, &tell).await?;
+    with_bench(&context(repo, &state)?, args.yes, async |checker| {
+        let on_verdict = |point: &_, verdict: &_| view::narrate(&view::bisect_progress(point, verdict));
+        let found = ops::bisect(checker, &state, &command, &on_verdict).await?;
         if args.json {
-            view::narrate(&view::found(&state, &found));
-            view::say(&view::found_json(&found));
+            view::narrate(&view::bisect_result(&state, &found));
+            view::say(&view::bisect_result_json(&found));
         } else {
-            view::say(&view::found(&state, &found));
+            view::say(&view::bisect_result(&state, &found));
         }
-        Ok(if matches!(found, Found::Culprit { .. }) { Exit::Done } else { Exit::With(ErrorKind::Failure) })
+        Ok(Exit::failure_unless(matches!(found, Found::Culprit { .. })))
     })
 }
 
-/// A file that was written for this search is in no checkpoint, so its full path has to go on leading to the checkout.
+/// Keeps the command's absolute paths to uncommitted files pointing into the user's checkout. Other paths into the
+/// checkout are redirected to the slot, but a file that was written for this search is in no checkpoint.
 fn with_users_files(repo: &Repo, state: &RunState, command: &str) -> Result<String> {
     let top = &repo.location().top;
     let trees = [repo.files(&state.base)?, repo.files(&state.tip)?];
@@ -66,13 +67,13 @@ fn shell_command(repo: &Repo, state: &RunState, mut argv: Vec<String>) -> Result
         [only] if only.contains(char::is_whitespace) => return Ok(only.clone()),
         _ => {}
     }
-    // A script that was written for this search is in no checkpoint, and so in no slot.
+    // A script that was written for this search is in no checkpoint, and so in no slot. It needs its absolute path.
     if let Some(script) =
         std::path::absolute(Path::new(&argv[0])).ok().filter(|it| argv[0].contains('/') && it.is_file())
         && let Some(within) = script.strip_prefix(&repo.location().top).ok().and_then(Path::to_str)
     {
-        let is_ours = repo.files(&state.tip)?.exists(within) || repo.would_ignore(within);
-        argv[0] = if is_ours { format!("./{within}") } else { script.display().to_string() };
+        let is_in_slot = repo.files(&state.tip)?.exists(within) || repo.would_ignore(within);
+        argv[0] = if is_in_slot { format!("./{within}") } else { script.display().to_string() };
     }
     shlex::try_join(argv.iter().map(String::as_str)).map_err(|cause| Error::usage(format!("bad command: {cause}")))
 }

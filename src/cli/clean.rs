@@ -17,7 +17,7 @@ use crate::view;
 /// checked out always stays, and so does everything on a remote.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd clean --run auth --dry-run")]
-pub(super) struct Args {
+pub(super) struct CleanArgs {
     #[command(flatten)]
     which: WhichRun,
     /// Show what would go, and remove nothing
@@ -28,17 +28,17 @@ pub(super) struct Args {
     force: bool,
 }
 
-pub(super) fn execute(args: Args) -> Result<Exit> {
+pub(super) fn execute(args: CleanArgs) -> Result<Exit> {
     refuse_agents()?;
     let repo = Repo::discover()?;
     let config = read_config(&repo, &Choices::default())?;
     let context = StepContext::new(repo, config)?;
     let StepContext { repo, pool, .. } = &context;
     let name = kept_run(repo, args.which.name())?;
-    let view = || name.as_ref().map(|name| view_run(repo, Some(name.as_str()))).transpose();
-    let _lock = view()?.filter(|_| !args.dry_run).map(|(records, _)| records.lock()).transpose()?;
-    // Until the lock was ours, the run could still change.
-    let run = view()?;
+    let read_run = || name.as_ref().map(|name| view_run(repo, Some(name.as_str()))).transpose();
+    let _lock = read_run()?.filter(|_| !args.dry_run).map(|(records, _)| records.lock()).transpose()?;
+    // The run is read again, because it could still change until the lock was taken.
+    let run = read_run()?;
     let mut leftovers = Leftovers::find(repo, pool, run.as_ref())?;
     if !args.dry_run {
         if let Some((_, state)) = run.as_ref().filter(|_| !leftovers.losses.is_empty() && !args.force) {
@@ -51,6 +51,6 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
         }
         leftovers.remove(&context, run.as_ref(), args.force)?;
     }
-    view::say(&view::leftovers(&leftovers, args.dry_run));
+    view::say(&view::cleaned(&leftovers, args.dry_run));
     Ok(Exit::Done)
 }

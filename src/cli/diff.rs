@@ -9,7 +9,7 @@ use crate::git::{FilePatch, Repo};
 use crate::run::RunState;
 use crate::run::job::Work;
 use crate::store::view_run;
-use crate::view::{self, history, words};
+use crate::view::{self, steps, words};
 
 /// Show a task's own change
 ///
@@ -17,12 +17,12 @@ use crate::view::{self, history, words};
 /// a patch for `git apply`.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd diff 3 --attempt 1..2")]
-pub(super) struct Args {
+pub(super) struct DiffArgs {
     /// The task's id
     task: String,
     /// The change that attempt N left, or what changed from attempt N to attempt M
     #[arg(long, value_name = "N|N..M")]
-    attempt: Option<Attempts>,
+    attempt: Option<AttemptRange>,
     /// Only the files, and how much each changed
     #[arg(long)]
     stat: bool,
@@ -31,12 +31,12 @@ pub(super) struct Args {
 }
 
 #[derive(Clone, Copy)]
-enum Attempts {
+enum AttemptRange {
     One(u32),
     Between(u32, u32),
 }
 
-impl FromStr for Attempts {
+impl FromStr for AttemptRange {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
@@ -48,20 +48,24 @@ impl FromStr for Attempts {
     }
 }
 
-pub(super) fn execute(args: Args) -> Result<Exit> {
+pub(super) fn execute(args: DiffArgs) -> Result<Exit> {
     let repo = Repo::discover()?;
     let (_, state) = view_run(&repo, args.which.name())?;
     let task = state.find(&args.task)?;
     let files = match args.attempt {
         None => {
-            let (from, to) = history::change(&state, task).ok_or_else(|| {
+            let (from, to) = steps::change(&state, task).ok_or_else(|| {
                 Error::usage(format!("task {} has no change: nothing has run for it here", state.task_spec(task).id))
                     .hint("`git sdd status` shows which tasks have one.")
             })?;
             repo.patches(from, to)?
         }
-        Some(Attempts::One(number)) => attempt(&state, task, number).and_then(|it| repo.patches(&it.base, &it.rev))?,
-        Some(Attempts::Between(from, to)) => between(&repo, attempt(&state, task, from)?, attempt(&state, task, to)?)?,
+        Some(AttemptRange::One(number)) => {
+            attempt(&state, task, number).and_then(|it| repo.patches(&it.base, &it.rev))?
+        }
+        Some(AttemptRange::Between(from, to)) => {
+            between(&repo, attempt(&state, task, from)?, attempt(&state, task, to)?)?
+        }
     };
     if files.is_empty() {
         view::narrate("No file differs.");
@@ -76,8 +80,8 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
 }
 
 fn attempt(state: &RunState, task: usize, wanted: u32) -> Result<&Work> {
-    history::works(state, task).find(|(number, _)| *number == wanted).map(|(_, work)| work).ok_or_else(|| {
-        let mut known: Vec<_> = history::works(state, task).map(|(number, _)| number).collect();
+    steps::snapshots(state, task).find(|(number, _)| *number == wanted).map(|(_, work)| work).ok_or_else(|| {
+        let mut known: Vec<_> = steps::snapshots(state, task).map(|(number, _)| number).collect();
         known.dedup();
         Error::usage(format!("task {} has no attempt {wanted} with a change", state.task_spec(task).id)).hint(
             match known[..] {
@@ -88,7 +92,8 @@ fn attempt(state: &RunState, task: usize, wanted: u32) -> Result<&Work> {
     })
 }
 
-/// Other tasks may have landed between the two, and their files are left out.
+/// The difference between two attempts. Other tasks may have landed in between, so only the files that one of the
+/// attempts changed are included.
 fn between(repo: &Repo, from: &Work, to: &Work) -> Result<Vec<FilePatch>> {
     let mut files = repo.patches(&from.rev, &to.rev)?;
     files.retain(|file| file.paths().any(|path| from.paths.contains(path) || to.paths.contains(path)));

@@ -1,7 +1,7 @@
 //! `git sdd doctor`: find what would stop a run.
 
 use super::Exit;
-use crate::error::{ErrorKind, Result};
+use crate::error::Result;
 use crate::ops::doctor::{self, Level};
 use crate::view;
 
@@ -11,14 +11,14 @@ use crate::view;
 /// tokens, and runs none of the repository's commands.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd doctor")]
-pub(super) struct Args {
+pub(super) struct DoctorArgs {
     /// Print the findings as JSON
     #[arg(long)]
     json: bool,
 }
 
-pub(super) fn execute(args: Args) -> Result<Exit> {
-    let seen = doctor::examine();
-    view::say(&if args.json { view::diagnosis_json(&seen) } else { view::diagnosis(&seen) });
-    Ok(if seen.iter().any(|it| it.level == Level::Fault) { Exit::With(ErrorKind::Failure) } else { Exit::Done })
+pub(super) fn execute(args: DoctorArgs) -> Result<Exit> {
+    let findings = doctor::examine();
+    view::say(&if args.json { view::diagnosis_json(&findings) } else { view::diagnosis(&findings) });
+    Ok(Exit::failure_unless(findings.iter().all(|it| it.level != Level::Fault)))
 }

@@ -12,7 +12,7 @@ use crate::view::{self, text::clean};
 /// git sdd works without one. The file shows what it found, and is the place to say otherwise.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd init\n  git sdd init --skill")]
-pub(super) struct Args {
+pub(super) struct InitArgs {
     /// Write instead the skill that teaches Claude Code, Codex and Gemini CLI to drive git sdd
     #[arg(long)]
     skill: bool,
@@ -21,7 +21,7 @@ pub(super) struct Args {
     force: bool,
 }
 
-pub(super) fn execute(args: Args) -> Result<Exit> {
+pub(super) fn execute(args: InitArgs) -> Result<Exit> {
     let repo = Repo::discover()?;
     let top = &repo.location().top;
     if args.skill {

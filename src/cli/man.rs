@@ -2,26 +2,24 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::CommandFactory;
-
-use super::{Cli, Exit};
+use super::Exit;
 use crate::error::{Doing, Result};
 use crate::process;
-use crate::view::{self, text::clean, words::quoted};
+use crate::view::{self, text::clean, words::shell_quoted};
 
 /// Install the manual pages, so that `git sdd --help` works
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd man\n  git sdd man --dir ~/.local/share/man")]
-pub(super) struct Args {
+pub(super) struct ManArgs {
     /// Where manuals are, above man1; default: share/man beside the directory that git-sdd is in
     #[arg(long)]
     dir: Option<PathBuf>,
 }
 
-pub(super) fn execute(args: Args) -> Result<Exit> {
+pub(super) fn execute(args: ManArgs, command: clap::Command) -> Result<Exit> {
     let root = args.dir.map_or_else(beside_program, std::path::absolute).doing(|| "find the manuals' directory")?;
     let section = root.join("man1");
-    let pages = std::fs::create_dir_all(&section).and_then(|()| install(&section));
+    let pages = std::fs::create_dir_all(&section).and_then(|()| install(command, &section));
     let pages = pages
         .doing(|| format!("write in {}", section.display()))
         .map_err(|error| error.hint("Name a directory that you can write: git sdd man --dir ~/.local/share/man"))?;
@@ -30,25 +28,28 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
         Ok(_) => "`git sdd --help` opens the first.".to_owned(),
         Err(_) if which::which("man").is_err() => "Install `man` to read them, or use `git sdd help`.".to_owned(),
         Err(_) => {
-            let root = clean(&quoted(&root.display().to_string()));
+            let root = clean(&shell_quoted(&root.display().to_string()));
             format!("`man` does not look there. Add this to your shell's profile:\n  export MANPATH={root}:$MANPATH")
         }
     });
     Ok(Exit::Done)
 }
 
-/// `man` looks beside each directory on PATH, so a link there counts, and not where it leads.
+/// The `share/man` directory beside the program's directory. `man` searches beside each directory on PATH, so a
+/// symbolic link on PATH is not resolved.
 fn beside_program() -> std::io::Result<PathBuf> {
     let program = which::which("git-sdd").or_else(|_| std::env::current_exe())?;
     Ok(program.ancestors().nth(2).unwrap_or(Path::new("/")).join("share/man"))
 }
 
-fn install(section: &Path) -> std::io::Result<usize> {
-    let mut command = Cli::command().disable_help_subcommand(true);
+/// Writes a page for `command` and for each of its subcommands, and returns how many that makes.
+fn install(command: clap::Command, section: &Path) -> std::io::Result<usize> {
+    let mut command = command.disable_help_subcommand(true);
     command.build();
     let pages: Vec<_> = command.get_subcommands().chain([&command]).cloned().collect();
     for page in &pages {
-        // As plain help text, the lines of an example would be run into one paragraph.
+        // The example gets a section of its own. As ordinary help text, its lines would be joined into one
+        // paragraph.
         let example = page.get_after_help().map(ToString::to_string).unwrap_or_default();
         let page = page.clone().after_help(None::<&str>);
         let man =

@@ -31,7 +31,7 @@ pub(super) struct Args {
 }
 
 impl Args {
-    /// For the `--merge` of another command.
+    /// The arguments for the `--merge` flag of `run` and `do`.
     pub fn approving(yes: bool) -> Self {
         Self { yes, ..Self::default() }
     }
@@ -49,9 +49,9 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
 }
 
 pub(super) fn merge(context: &StepContext, store: &mut RunStore, args: &Args, show: &dyn Fn(&str)) -> Result<Exit> {
-    with_bench(context, args.yes, async |bench| {
-        let tell = |checked: &_| view::narrate(&view::checked(checked));
-        let merged = ops::merge(bench, store, args.into.as_deref(), args.force, &tell).await?;
+    with_bench(context, args.yes, async |checker| {
+        let on_checked = |checked: &_| view::narrate(&view::checked(checked));
+        let merged = ops::merge(checker, store, args.into.as_deref(), args.force, &on_checked).await?;
         show(&view::merged(&store.state, &merged));
         Ok(Exit::Done)
     })

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use super::Exit;
 use super::commit_checker::until_signal;
-use super::{Exit, read_only_agents};
+use super::read_only_agents::ReadOnlyAgentFlags;
 use crate::agent::Role;
 use crate::error::Result;
 use crate::git::Repo;
@@ -16,7 +17,7 @@ use crate::view::{self, text::clean};
 /// until you have read it and typed `git sdd run`.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd plan \"Let users sign in with a passkey\" -o docs/plans/passkeys.md")]
-pub(super) struct Args {
+pub(super) struct PlanArgs {
     /// What is to be built, or a file that says so
     #[arg(required = true, value_name = "GOAL|FILE")]
     goal: Vec<String>,
@@ -30,25 +31,25 @@ pub(super) struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    panel: read_only_agents::Flags,
+    agents: ReadOnlyAgentFlags,
 }
 
-pub(super) fn execute(args: Args) -> Result<Exit> {
+pub(super) fn execute(args: PlanArgs) -> Result<Exit> {
     let repo = Repo::discover()?;
-    let commission = PlanRequest::new(&repo, &args.goal.join(" "), args.output, args.force)?;
-    let panel = args.panel.convene(repo, Role::Planner)?;
-    let tell = |line: &str| view::narrate(&clean(line));
-    until_signal(&panel.cancel, async {
-        if let Ok(explorer) = panel.label(Role::Explorer) {
-            tell(&format!("Exploring the repository ({explorer})"));
+    let request = PlanRequest::new(&repo, &args.goal.join(" "), args.output, args.force)?;
+    let agents = args.agents.prepare(repo, Role::Planner)?;
+    let report_progress = |line: &str| view::narrate(&clean(line));
+    until_signal(&agents.cancel, async {
+        if let Ok(explorer) = agents.label(Role::Explorer) {
+            report_progress(&format!("Exploring the repository ({explorer})"));
         }
-        let findings = panel.research(&commission.goal).await?;
-        tell(&format!("Writing the plan ({})", panel.label(Role::Planner)?));
-        let refused = |why: &str| tell(&format!("The planner is asked again: {why}"));
-        let drafted = panel.draft(&commission.goal, &findings, &commission.shown(), &refused).await?;
-        let plan = commission.deliver(&panel.context.repo, drafted)?;
+        let findings = agents.research(&request.goal).await?;
+        report_progress(&format!("Writing the plan ({})", agents.label(Role::Planner)?));
+        let refused = |why: &str| report_progress(&format!("The planner is asked again: {why}"));
+        let drafted = agents.draft(&request.goal, &findings, &request.display_path(), &refused).await?;
+        let plan = request.save(&agents.context.repo, drafted)?;
         let show = if args.json { view::planned_json } else { view::planned };
-        view::say(&show(&plan, &commission.shown(), panel.usage()));
+        view::say(&show(&plan, &request.display_path(), agents.usage()));
         Ok(Exit::Done)
     })
 }

@@ -8,7 +8,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
 use crate::ops::{Opened, Proposal};
 use crate::store::RunStore;
-use crate::view;
+use crate::view::{self, PullRequestText};
 use crate::worker;
 
 /// Push the run branch and open a pull request
@@ -17,7 +17,7 @@ use crate::worker;
 /// summary as its body. Without `gh`, the branch is pushed and the body is printed.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd pr --draft")]
-pub(super) struct Args {
+pub(super) struct PrArgs {
     #[command(flatten)]
     which: WhichRun,
     /// The branch that is to get it; default: the one that the run started from
@@ -34,11 +34,11 @@ pub(super) struct Args {
     yes: bool,
 }
 
-pub(super) fn execute(args: Args) -> Result<Exit> {
+pub(super) fn execute(args: PrArgs) -> Result<Exit> {
     refuse_agents()?;
     let repo = Repo::discover()?;
     let mut store = RunStore::open_kept(&repo, args.which.name())?;
-    // This also makes `check_timeout` the limit for git and `gh`.
+    // Making the context also sets `check_timeout` as the time limit for git and `gh`.
     let StepContext { repo, config, .. } = context(repo, &store.state)?;
     let proposal = Proposal::new(&repo, &store.state, args.base.as_deref(), args.force)?;
     view::narrate(&view::proposal(&store.state, &proposal));
@@ -47,12 +47,12 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
             .hint("To give it, run this again with --yes."));
     }
     proposal.push(&repo, &mut store)?;
-    let (title, body) = view::pull_request(&store.state);
+    let PullRequestText { title, body } = view::pull_request(&store.state);
     let mut opened = proposal.open(&repo, &store.state, &title, &body, args.draft)?;
-    if let Opened::At(said) | Opened::Refused(said) = &mut opened {
-        *said = worker::mask_all(repo.location(), &config.copy, std::mem::take(said))?;
+    if let Opened::At(output) | Opened::Refused(output) = &mut opened {
+        *output = worker::mask_all(repo.location(), &config.copy, std::mem::take(output))?;
     }
     view::narrate(&view::pushed(&store.state, &proposal, &opened));
     view::say(&view::text::clean(if let Opened::At(address) = &opened { address } else { &body }));
-    Ok(if matches!(opened, Opened::Refused(_)) { Exit::With(ErrorKind::Failure) } else { Exit::Done })
+    Ok(Exit::failure_unless(!matches!(opened, Opened::Refused(_))))
 }

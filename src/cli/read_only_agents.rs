@@ -1,4 +1,4 @@
-//! What `ask` and `plan` share: the choice of an agent, and approval before it starts.
+//! What `ask` and `plan` share: the flags that choose an agent, and the approval that is needed before it starts.
 
 use super::{refuse_agents, trust};
 use crate::agent::Role;
@@ -9,7 +9,7 @@ use crate::ops::ReadOnlyAgents;
 use crate::view::{self, text::clean, words};
 
 #[derive(clap::Args)]
-pub(super) struct Flags {
+pub(super) struct ReadOnlyAgentFlags {
     /// claude, codex, gemini, or a name under [agents]
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
@@ -21,19 +21,21 @@ pub(super) struct Flags {
     yes: bool,
 }
 
-impl Flags {
-    /// `role` is the one that the command cannot do without.
-    pub fn convene(self, repo: Repo, role: Role) -> Result<ReadOnlyAgents> {
+impl ReadOnlyAgentFlags {
+    /// Prepares the agents, gets the repository's commands approved, and warns of uncommitted changes. Fails if no
+    /// agent can take the `required` role.
+    pub fn prepare(self, repo: Repo, required: Role) -> Result<ReadOnlyAgents> {
         refuse_agents()?;
-        let panel = ReadOnlyAgents::new(repo, &Choices { agent: self.agent, model: self.model, ..Choices::default() })?;
-        panel.agent(role)?;
-        trust::require(&panel.context.repo, &panel.context.config.from_repository, self.yes)?;
-        let mut unseen = panel.context.repo.uncommitted()?;
+        let agents =
+            ReadOnlyAgents::new(repo, &Choices { agent: self.agent, model: self.model, ..Choices::default() })?;
+        agents.agent(required)?;
+        trust::require(&agents.context.repo, &agents.context.config.from_repository, self.yes)?;
+        let mut unseen = agents.context.repo.uncommitted()?;
         unseen.retain(|path| path != FILE_NAME);
         if !unseen.is_empty() {
-            let unseen = clean(&words::some(&unseen, 8));
+            let unseen = clean(&words::list_some(&unseen, 8));
             view::narrate(&format!("Agents read HEAD, and will not see your uncommitted changes to {unseen}"));
         }
-        Ok(panel)
+        Ok(agents)
     }
 }

@@ -15,7 +15,7 @@ use crate::store::{RunStore, Target, view_run};
 /// task's earlier work in place. For a fresh start, `git sdd revert` the task first.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd redo 3 -m \"Use the existing retry helper\"")]
-pub(super) struct Args {
+pub(super) struct RedoArgs {
     /// The task's id
     task: String,
     /// A note for the agent and the reviewers
@@ -33,19 +33,19 @@ pub(super) struct Args {
     agents: AgentFlags,
 }
 
-pub(super) fn execute(args: Args) -> Result<Exit> {
+pub(super) fn execute(args: RedoArgs) -> Result<Exit> {
     refuse_agents()?;
     let repo = Repo::discover()?;
     let target = Target::of(&view_run(&repo, args.which.name())?.1);
     let session = || Session::of_file(Repo::open(repo.location())?, target.clone(), args.agents.clone().choices());
 
-    // A task is not opened again unless it could also run.
+    // The task is reopened only if it could then run, so the agents and git's identity are checked first.
     let mut preview = session()?;
     preview.resolve_team()?;
     repo.author()?;
     let id = preview.state().task_spec(preview.state().find(&args.task)?).id.to_string();
     let mut store = RunStore::open(&repo, Some(target.name.as_str()))?;
-    // A task that the plan has gained since has never run.
+    // If the task was added to the plan since the last run, it has never run and there is nothing to reopen.
     if let Ok(task) = store.state.find(&id) {
         ops::reopen(&mut store, task, args.message.as_deref())?;
     }

@@ -7,12 +7,12 @@ use super::flags::WhichRun;
 use super::{Exit, show, status};
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::view::{self, text::clean};
+use crate::view::{self, ObservedRun, text::clean};
 
 /// Write a run as one HTML file, to attach to a review
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd report -o /tmp/auth.html")]
-pub(super) struct Args {
+pub(super) struct ReportArgs {
     /// The file to write, or - for stdout; default: sdd-<run>.html
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -23,9 +23,9 @@ pub(super) struct Args {
     which: WhichRun,
 }
 
-pub(super) fn execute(args: Args) -> Result<Exit> {
+pub(super) fn execute(args: ReportArgs) -> Result<Exit> {
     let repo = Repo::discover()?;
-    let (state, live) = status::read(&repo, args.which.name())?;
+    let ObservedRun { state, live } = status::read(&repo, args.which.name())?;
     let changes = (0..state.tasks.len()).map(|task| show::files(&repo, &state, task)).collect::<Result<Vec<_>>>()?;
     let page = view::report(&state, live, &changes);
     let path = args.output.unwrap_or_else(|| format!("sdd-{}.html", state.name).into());

@@ -15,7 +15,7 @@ use crate::view;
 /// then fails. History is not rewritten, and `git sdd redo` brings the task back.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd revert 3")]
-pub(super) struct Args {
+pub(super) struct RevertArgs {
     /// The task's id
     task: String,
     #[command(flatten)]
@@ -25,7 +25,7 @@ pub(super) struct Args {
     yes: bool,
 }
 
-pub(super) fn execute(args: Args) -> Result<Exit> {
+pub(super) fn execute(args: RevertArgs) -> Result<Exit> {
     refuse_agents()?;
     let repo = Repo::discover()?;
     if args.which.name().is_none() {
@@ -33,8 +33,8 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     }
     let mut store = RunStore::open(&repo, args.which.name())?;
     let task = store.state.find(&args.task)?;
-    with_bench(&context(repo, &store.state)?, args.yes, async |bench| {
-        Ok(match ops::revert(bench, &mut store, task).await? {
+    with_bench(&context(repo, &store.state)?, args.yes, async |checker| {
+        Ok(match ops::revert(checker, &mut store, task).await? {
             Reverted::By(commit) => {
                 view::say(&view::reverted(&store.state, task, &commit));
                 Exit::Done

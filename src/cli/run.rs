@@ -17,7 +17,7 @@ use crate::view;
 /// flags under Agents and Order.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd run docs/plans/auth.md --reviewer codex")]
-pub(super) struct Args {
+pub(super) struct RunArgs {
     /// A plan's file, or the id of one task to run
     #[arg(value_name = "PLAN|TASK")]
     what: Option<String>,
@@ -48,7 +48,7 @@ pub(super) struct Args {
     order: OrderFlags,
 }
 
-pub(super) fn execute(mut args: Args) -> Result<Exit> {
+pub(super) fn execute(mut args: RunArgs) -> Result<Exit> {
     let repo = Repo::discover()?;
     let target = match args.what.take() {
         Some(what) if names_a_file(&what) => Target::of_plan(&repo, Path::new(&what), args.name.as_deref())?,
@@ -79,7 +79,8 @@ pub(super) fn execute(mut args: Args) -> Result<Exit> {
     launch.run(&mut session, args.merge.then(|| merge::Args::approving(args.yes)))
 }
 
-/// A path that does not exist is still a path, and gets a path's error. `1.2` is a task.
+/// Whether the argument is a plan's path and not a task's id. A missing file counts if its name looks like a path,
+/// so that the user gets the error for a missing file. `1.2` is a task's id.
 fn names_a_file(what: &str) -> bool {
     let has_extension = Path::new(what)
         .extension()

@@ -1,32 +1,32 @@
-//! `git sdd show`: a task's card, verdicts and evidence.
+//! `git sdd show`: show one task with its verdicts and evidence.
 
 use super::flags::WhichRun;
 use super::{Exit, status};
 use crate::error::Result;
 use crate::git::{FilePatch, Repo};
 use crate::run::RunState;
-use crate::view::{self, TaskDetails, history};
+use crate::view::{self, ObservedRun, TaskDetails, steps};
 
 /// Show a task: its card, files, checks, verdicts, attempts and cost
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd show 3")]
-pub(super) struct Args {
+pub(super) struct ShowArgs {
     /// The task's id
     task: String,
     #[command(flatten)]
     which: WhichRun,
 }
 
-pub(super) fn execute(args: Args) -> Result<Exit> {
+pub(super) fn execute(args: ShowArgs) -> Result<Exit> {
     let repo = Repo::discover()?;
-    let (state, live) = status::read(&repo, args.which.name())?;
+    let ObservedRun { state, live } = status::read(&repo, args.which.name())?;
     let task = state.find(&args.task)?;
     let files = &files(&repo, &state, task)?;
     view::page(&repo, &view::show(&TaskDetails { state: &state, task, live, files }));
     Ok(Exit::Done)
 }
 
-/// The task's change; none if it has not begun.
+/// The files that the task changed. There are none if the task has not begun.
 pub(super) fn files(repo: &Repo, state: &RunState, task: usize) -> Result<Vec<FilePatch>> {
-    history::change(state, task).map_or(Ok(Vec::new()), |(from, to)| repo.patches(from, to))
+    steps::change(state, task).map_or(Ok(Vec::new()), |(from, to)| repo.patches(from, to))
 }

@@ -6,14 +6,13 @@ use super::Exit;
 use super::flags::WhichRun;
 use crate::error::Result;
 use crate::git::Repo;
-use crate::run::RunState;
 use crate::store::{run_names, view_run};
-use crate::view;
+use crate::view::{self, ObservedRun};
 
 /// Show where a run stands
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd status --run auth")]
-pub(super) struct Args {
+pub(super) struct StatusArgs {
     #[command(flatten)]
     which: WhichRun,
     /// List every run, the latest first
@@ -24,7 +23,7 @@ pub(super) struct Args {
     json: bool,
 }
 
-pub(super) fn execute(args: Args) -> Result<Exit> {
+pub(super) fn execute(args: StatusArgs) -> Result<Exit> {
     let repo = Repo::discover()?;
     view::say(&if args.all {
         let mut runs = Vec::new();
@@ -37,14 +36,14 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
         }
         if args.json { view::runs_json(&runs) } else { view::runs(&runs) }
     } else {
-        let (state, live) = read(&repo, args.which.name())?;
+        let ObservedRun { state, live } = read(&repo, args.which.name())?;
         if args.json { view::status_json(&state, live) } else { view::status(&state, live) }
     });
     Ok(Exit::Done)
 }
 
-/// The run as of now, and whether a controller has it.
-pub(super) fn read(repo: &Repo, name: Option<&str>) -> Result<(RunState, bool)> {
+/// Reads a run. If it is live, its elapsed time is advanced from the last event to now.
+pub(super) fn read(repo: &Repo, name: Option<&str>) -> Result<ObservedRun> {
     let (records, mut state) = view_run(repo, name)?;
     let live = records.is_live();
     if live && state.ending.is_none() {
@@ -52,5 +51,5 @@ pub(super) fn read(repo: &Repo, name: Option<&str>) -> Result<(RunState, bool)> 
         state.elapsed = state.elapsed + now.duration_since(state.updated);
         state.updated = now;
     }
-    Ok((state, live))
+    Ok(ObservedRun { state, live })
 }

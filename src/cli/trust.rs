@@ -1,5 +1,5 @@
-//! Approval outside a run. A repository's file and its commits may come from anyone, so no command of
-//! theirs runs before the user has seen it.
+//! Asks for the approval of commands outside a run. A repository's configuration and commits may come from anyone,
+//! so no command that they name runs before the user has seen it.
 
 use crate::config::Approvable;
 use crate::error::{Error, ErrorKind, Result};

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use super::Exit;
 use super::commit_checker::{context, with_bench};
 use super::flags::WhichRun;
-use crate::error::{ErrorKind, Result};
+use crate::error::Result;
 use crate::git::Repo;
 use crate::ops;
 use crate::store::view_run;
@@ -17,7 +17,7 @@ use crate::view;
 /// result counts. It exits 1 if one fails that the commit does not list as red.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd verify --jobs 4")]
-pub(super) struct Args {
+pub(super) struct VerifyArgs {
     #[command(flatten)]
     which: WhichRun,
     /// How many checkpoints to check at once; default: `check_jobs`, as suites may share ports
@@ -28,14 +28,14 @@ pub(super) struct Args {
     yes: bool,
 }
 
-pub(super) fn execute(args: Args) -> Result<Exit> {
+pub(super) fn execute(args: VerifyArgs) -> Result<Exit> {
     let repo = Repo::discover()?;
     let (_, state) = view_run(&repo, args.which.name())?;
     let context = context(repo, &state)?;
     let jobs = args.jobs.map_or(context.config.check_jobs, usize::from);
-    with_bench(&context, args.yes, async |bench| {
-        let all = ops::verify(bench, &state, jobs, &|checked| view::say(&view::checked(checked))).await?;
+    with_bench(&context, args.yes, async |checker| {
+        let all = ops::verify(checker, &state, jobs, &|checked| view::say(&view::checked(checked))).await?;
         view::say(&view::verified(&state, &all));
-        Ok(if all.iter().all(ops::CheckedCommit::holds) { Exit::Done } else { Exit::With(ErrorKind::Failure) })
+        Ok(Exit::failure_unless(all.iter().all(ops::CheckedCommit::holds)))
     })
 }

@@ -1,4 +1,4 @@
-//! Finding the first checkpoint at which a command fails.
+//! The work of `git sdd bisect`: a binary search for the first checkpoint at which a command fails.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +13,7 @@ use crate::run::{Commit, RunState, Trailers};
 /// With this exit code a command says that it cannot judge a commit, as under `git bisect run`.
 const SKIP: i32 = 125;
 
-/// A place on the run branch at which the command can be tried.
+/// A commit of the run branch at which the command can be tried.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Point {
     Base(Rev),
@@ -26,19 +26,20 @@ pub enum Point {
 pub enum Verdict {
     Good,
     Bad(CheckResult),
-    /// Why it cannot be judged.
+    /// The commit cannot be judged, for the given reason.
     Skipped(String),
 }
 
 pub enum Found {
-    /// Any of the `skipped` points, which come just before it, may be the true cause.
+    /// The command first fails at `point`. The `skipped` points come just before it, and any of them may be the
+    /// true cause.
     Culprit {
         point: Point,
         failure: CheckResult,
         skipped: Vec<Point>,
     },
     BaseFails(CheckResult),
-    /// It passes at the last point that can be judged. The `skipped` ones follow that.
+    /// The command passes at the last point that could be judged. The `skipped` points come after that one.
     TipPasses {
         skipped: Vec<Point>,
     },
@@ -61,77 +62,94 @@ impl Point {
     }
 }
 
-/// `command` is the user's own, so it needs no approval. `tell` hears of each point that is tried.
+/// Searches the run's checkpoints, and calls `on_verdict` for each point that it tries. The user has just typed
+/// `command`, so it needs no approval.
 pub async fn bisect(
-    bench: &CommitChecker<'_>,
+    checker: &CommitChecker<'_>,
     state: &RunState,
     command: &str,
-    tell: &dyn Fn(&Point, &Verdict),
+    on_verdict: &dyn Fn(&Point, &Verdict),
 ) -> Result<Found> {
-    let mut commits = commits(bench.repo(), state)?;
+    let mut commits = commits(checker.repo(), state)?;
     commits.retain(|commit| !commit.is_inseparable());
     if commits.is_empty() {
         return Err(Error::usage(format!("the run `{}` has no checkpoint to search", state.name)));
     }
     let points = points(&commits, &state.tip);
-    let paths = run_paths(bench.repo(), state)?;
+    let paths = run_paths(checker.repo(), state)?;
     let setups: Vec<_> =
-        points.iter().map(|(point, _)| Trial { at: point.rev(), paths: paths.clone(), checks: &[] }).collect();
-    bench.admit(state, &setups)?;
+        points.iter().map(|it| Trial { at: it.point.rev(), paths: paths.clone(), checks: &[] }).collect();
+    checker.admit(state, &setups)?;
     let checks = [Check::command(command)];
     let judge = async |at: usize| {
-        let (point, red_by_design) = &points[at];
+        let SearchPoint { point, red_by_design } = &points[at];
         let verdict = if *red_by_design {
             Verdict::Skipped("red by the plan's design".into())
         } else {
-            verdict(bench.run(state, &Trial { at: point.rev(), paths: paths.clone(), checks: &checks }).await?, point)?
+            verdict(
+                checker.run(state, &Trial { at: point.rev(), paths: paths.clone(), checks: &checks }).await?,
+                point,
+            )?
         };
-        tell(point, &verdict);
+        on_verdict(point, &verdict);
         Ok(verdict)
     };
-    let between = |from: usize, to: usize| points[from..to].iter().map(|(point, _)| point.clone()).collect();
+    let between = |from: usize, to: usize| points[from..to].iter().map(|it| it.point.clone()).collect();
     Ok(match search(points.len(), judge).await? {
-        Bounds { bad: Some((0, failure)), .. } => Found::BaseFails(failure),
-        Bounds { good, bad: Some((bad, failure)) } => {
+        SearchBounds { bad: Some((0, failure)), .. } => Found::BaseFails(failure),
+        SearchBounds { good, bad: Some((bad, failure)) } => {
             let skipped = between(good.map_or(0, |good| good + 1), bad);
-            Found::Culprit { point: points[bad].0.clone(), failure, skipped }
+            Found::Culprit { point: points[bad].point.clone(), failure, skipped }
         }
-        Bounds { good: Some(good), bad: None } => Found::TipPasses { skipped: between(good + 1, points.len()) },
-        Bounds { good: None, bad: None } => Found::NothingJudged,
+        SearchBounds { good: Some(good), bad: None } => Found::TipPasses { skipped: between(good + 1, points.len()) },
+        SearchBounds { good: None, bad: None } => Found::NothingJudged,
     })
 }
 
-/// From the base to the tip, each with whether it is red by the plan's design: from a task that ends on
-/// a failing test, for as long as what that turned red stays so.
-fn points(commits: &[Commit], tip: &Rev) -> Vec<(Point, bool)> {
+/// A point in the order of the search.
+struct SearchPoint {
+    point: Point,
+    /// Whether the plan intends checks to fail here. That starts with a task that ends on a failing test, and lasts
+    /// for as long as any check that this task turned red stays red.
+    red_by_design: bool,
+}
+
+/// The points to search, from the run's base to its tip.
+fn points(commits: &[Commit], tip: &Rev) -> Vec<SearchPoint> {
+    let ordinary = |point| SearchPoint { point, red_by_design: false };
     let mut points = Vec::new();
     let mut last = None;
-    let (mut designed, mut red_before): (BTreeSet<&Check>, &[Check]) = Default::default();
+    let mut meant_to_fail: BTreeSet<&Check> = BTreeSet::new();
+    let mut red_before: &[Check] = &[];
     for commit in commits {
         match last.replace(&commit.rev) {
-            None => points.push((Point::Base(commit.parent.clone()), false)),
-            Some(last) if *last != commit.parent => points.push((Point::Foreign(commit.parent.clone()), false)),
+            None => points.push(ordinary(Point::Base(commit.parent.clone()))),
+            Some(last) if *last != commit.parent => points.push(ordinary(Point::Foreign(commit.parent.clone()))),
             Some(_) => {}
         }
         if commit.trailers != Trailers::Books {
             let (_, red) = commit.trailers.checks();
-            designed.retain(|check| red.contains(check));
-            designed.extend(red.iter().filter(|check| ends_red(&commit.trailers) && !red_before.contains(check)));
-            points.push((Point::Ours(Box::new(commit.clone())), !designed.is_empty()));
+            meant_to_fail.retain(|check| red.contains(check));
+            meant_to_fail.extend(red.iter().filter(|check| ends_red(&commit.trailers) && !red_before.contains(check)));
+            points.push(SearchPoint {
+                point: Point::Ours(Box::new(commit.clone())),
+                red_by_design: !meant_to_fail.is_empty(),
+            });
             red_before = red;
         }
     }
-    points.extend((last != Some(tip)).then(|| (Point::Foreign(tip.clone()), false)));
+    points.extend((last != Some(tip)).then(|| ordinary(Point::Foreign(tip.clone()))));
     points
 }
 
-/// `results` are those of any `setup` command that failed, and then the command's.
+/// Judges one point. `results` holds the results of any `setup` commands that failed, followed by the result of the
+/// user's command.
 fn verdict(mut results: Vec<CheckResult>, point: &Point) -> Result<Verdict> {
     let result = results.pop().ok_or_else(|| Error::failure("the command gave no result"))?;
-    let stop = |cure: &str| {
+    let stop = |hint: &str| {
         let at = point.rev().commit.short();
         let what = result.summary();
-        Err(Error::failure(format!("the search stops at {at}: {what}\n{}", result.output).trim_end()).hint(cure))
+        Err(Error::failure(format!("the search stops at {at}: {what}\n{}", result.output).trim_end()).hint(hint))
     };
     match (result.end, results.first()) {
         (CheckEnd::Passed, _) => Ok(Verdict::Good),
@@ -147,30 +165,32 @@ fn verdict(mut results: Vec<CheckResult>, point: &Point) -> Result<Verdict> {
     }
 }
 
-/// The nearest points known to be good and bad. All between them were skipped.
+/// The indexes of the last point known to be good and of the first known to be bad. Every point between the two was
+/// skipped.
 #[derive(Debug)]
-struct Bounds {
+struct SearchBounds {
     good: Option<usize>,
     bad: Option<(usize, CheckResult)>,
 }
 
-/// Tries the two ends, and then halves what lies between. No point is tried twice.
-async fn search(points: usize, judge: impl AsyncFn(usize) -> Result<Verdict>) -> Result<Bounds> {
-    let (mut open, mut bounds): (Vec<_>, _) = ((0..points).collect(), Bounds { good: None, bad: None });
-    while !open.is_empty() {
-        let place = match bounds {
-            Bounds { bad: None, .. } => open.len() - 1,
-            Bounds { good: None, .. } => 0,
-            _ => open.len() / 2,
+/// Tries the last point, then the first, and then halves the range between them. No point is tried twice.
+async fn search(points: usize, judge: impl AsyncFn(usize) -> Result<Verdict>) -> Result<SearchBounds> {
+    let mut untried: Vec<_> = (0..points).collect();
+    let mut bounds = SearchBounds { good: None, bad: None };
+    while !untried.is_empty() {
+        let index = match bounds {
+            SearchBounds { bad: None, .. } => untried.len() - 1,
+            SearchBounds { good: None, .. } => 0,
+            _ => untried.len() / 2,
         };
-        let at = open.remove(place);
+        let at = untried.remove(index);
         match judge(at).await? {
             Verdict::Good => {
-                open.drain(..place);
+                untried.drain(..index);
                 bounds.good = Some(at);
             }
             Verdict::Bad(failure) => {
-                open.truncate(place);
+                untried.truncate(index);
                 bounds.bad = Some((at, failure));
             }
             Verdict::Skipped(_) => {}
@@ -190,7 +210,7 @@ mod tests {
     #[test]
     fn the_search_finds_the_border_in_few_tries() {
         let long = "g".repeat(700) + &"b".repeat(324);
-        for (line, good, bad, most_tries) in [
+        for (history, good, bad, most_tries) in [
             ("ggbb", Some(1), Some(2), 4),
             ("bbbb", None, Some(0), 2),
             ("gbgg", Some(3), None, 1),
@@ -210,15 +230,15 @@ mod tests {
             let tries = Cell::new(0);
             let judge = async |at: usize| {
                 tries.set(tries.get() + 1);
-                Ok(match line.as_bytes()[at] {
+                Ok(match history.as_bytes()[at] {
                     b'g' => Verdict::Good,
                     b'b' => Verdict::Bad(failure.clone()),
                     _ => Verdict::Skipped(String::new()),
                 })
             };
-            let bounds = search(line.len(), judge).now_or_never().unwrap().unwrap();
-            assert_eq!((bounds.good, bounds.bad.map(|(at, _)| at)), (good, bad), "{line}");
-            assert!(tries.get() <= most_tries, "{line}: {} tries", tries.get());
+            let bounds = search(history.len(), judge).now_or_never().unwrap().unwrap();
+            assert_eq!((bounds.good, bounds.bad.map(|(at, _)| at)), (good, bad), "{history}");
+            assert!(tries.get() <= most_tries, "{history}: {} tries", tries.get());
         }
     }
 }

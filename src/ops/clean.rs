@@ -1,10 +1,10 @@
-//! Removing what a run has left, and the slots that nobody uses.
+//! The work of `git sdd clean`: finds and removes what a run has left, and the slots that are not in use.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::losses::{self, Loss, Merges};
+use super::losses::{self, Loss, MergeStatus};
 use crate::controller::{StepContext, is_here};
 use crate::error::{Doing, Error, Result};
 use crate::git::{Original, RESCUED, Repo, Worktree, rescued_as};
@@ -12,54 +12,65 @@ use crate::id::{ObjectId, Rev};
 use crate::process::StepToken;
 use crate::run::RunState;
 use crate::slots::{Lease, Pool, disk};
-use crate::store::RunCommits;
-use crate::store::RunFiles;
+use crate::store::{RunCommits, RunFiles};
 use crate::worker;
 
-/// A directory, and the bytes that it takes on disk.
-pub type Space = (PathBuf, u64);
+/// A directory and its size on disk.
+pub struct Space {
+    pub path: PathBuf,
+    pub bytes: u64,
+}
 
-/// All that would go. Listing it changes nothing.
+/// The worktree of a manual task, with changes that the person has not submitted.
+struct DirtyWorktree {
+    dir: PathBuf,
+    branch: String,
+    /// The revision at which the person took the task.
+    base: Rev,
+}
+
+/// Everything that `clean` would remove, and what it would keep. Finding it changes nothing.
 #[derive(Default)]
 pub struct Leftovers {
     pub worktrees: Vec<Space>,
     pub branches: Vec<(String, ObjectId)>,
-    /// Those that keep the attempts.
+    /// The refs that keep the run's attempts.
     pub refs: Vec<(String, ObjectId)>,
     pub records: Option<Space>,
     pub slots: Vec<Space>,
-    /// The branches that stay, each with where it is checked out.
+    /// The branches that are kept because they are checked out, each with the directory of its checkout.
     pub in_use: Vec<(String, PathBuf)>,
     /// The work that would be lost.
     pub losses: Vec<Loss>,
-    /// The commits that hold the run as a squash, each with the last of the run's that it holds. They are remembered.
+    /// The squash commits that contain the run's work, each with the last commit of the run that it contains. They
+    /// are recorded before the run is removed, so that its tasks still count as done.
     pub squashes: Vec<(Original, Rev)>,
     /// How many refs stay under [`RESCUED`].
     pub rescued: usize,
-    /// The worktrees that were only renamed, since git cannot store all that they hold.
+    /// The worktrees that were renamed and not removed, because git cannot store all of their contents.
     pub set_aside: Vec<PathBuf>,
-    /// What a person has made by hand, and the name that it is rescued under.
-    handiwork: Vec<(String, ObjectId)>,
-    /// The worktrees that hold a person's work, each with its branch and the commit that it was lent at.
-    unfinished: Vec<(PathBuf, String, Rev)>,
+    /// Commits that a person made for a manual task, each with the name under which it will be rescued.
+    manual_commits: Vec<(String, ObjectId)>,
+    /// The worktrees of manual tasks that hold work which has to be saved first.
+    dirty_worktrees: Vec<DirtyWorktree>,
 }
 
 impl Leftovers {
     pub fn find(repo: &Repo, pool: &Pool, run: Option<&(RunFiles, RunState)>) -> Result<Self> {
         let mut slots = pool.idle()?;
-        slots.retain(|slot| may_go(slot, run.map(|(_, state)| state)));
-        let mut found = Self { slots: slots.iter().map(|slot| space(slot.path())).collect(), ..Self::default() };
+        slots.retain(|slot| is_removable(slot, run.map(|(_, state)| state)));
+        let mut found = Self { slots: slots.iter().map(|slot| measure(slot.path())).collect(), ..Self::default() };
         found.rescued = repo.refs(RESCUED)?.len();
         let Some((records, state)) = run else { return Ok(found) };
         found.add_worktrees(repo, state)?;
         found.add_refs(repo, state)?;
-        found.rescued += found.handiwork.len() + found.unfinished.len();
+        found.rescued += found.manual_commits.len() + found.dirty_worktrees.len();
         let has_journal = records.plan().is_some();
-        found.records = has_journal.then(|| space(records.dir()));
-        // Where the branch was deleted, the journal is the last thing that knows its commits.
+        found.records = has_journal.then(|| measure(records.dir()));
+        // If the user has deleted the run branch, the journal is the last record of its commits.
         let has_branch = found.branches.iter().any(|(branch, _)| *branch == state.name.branch());
         if has_branch || (has_journal && state.begun && repo.has(&state.tip)) {
-            let merges = Merges::find(&RunCommits::new(repo, state), state, &state.tip)?;
+            let merges = MergeStatus::find(&RunCommits::new(repo, state), state, &state.tip)?;
             found.losses.extend(merges.loss(state));
             found.losses.extend(losses::unwritten(repo, state)?);
             found.squashes = merges.squashes;
@@ -76,34 +87,41 @@ impl Leftovers {
                 return Err(Error::usage("this worktree is one of those that would be removed")
                     .hint("Run `git sdd clean` in your own checkout."));
             }
-            let task = state.task_specs().iter().position(|card| state.name.task_branch(&card.id) == branch);
-            let lent_at = task.and_then(|task| state.tasks[task].manual.as_ref()).map_or(&state.tip, |(_, base)| base);
-            if has_work(repo, &dir, lent_at)? {
-                self.losses
-                    .push(Loss::ByHand { task: task.map(|task| state.task_spec(task).id.clone()), dir: dir.clone() });
-                self.unfinished.push((dir.clone(), branch.clone(), lent_at.clone()));
+            let task = state.task_specs().iter().position(|spec| state.name.task_branch(&spec.id) == branch);
+            let base = task.and_then(|task| state.tasks[task].manual.as_ref()).map_or(&state.tip, |(_, base)| base);
+            if has_work(repo, &dir, base)? {
+                self.losses.push(Loss::ManualWork {
+                    task: task.map(|task| state.task_spec(task).id.clone()),
+                    dir: dir.clone(),
+                });
+                self.dirty_worktrees.push(DirtyWorktree {
+                    dir: dir.clone(),
+                    branch: branch.clone(),
+                    base: base.clone(),
+                });
             }
             let head = repo.head_of(&Worktree::of_person(repo.location(), &dir), "HEAD")?;
             let tip = repo.resolve(&format!("refs/heads/{branch}"))?;
-            let left = tip.filter(|tip| tip.tree != lent_at.tree && Some(tip) != head.as_ref());
-            self.handiwork.extend(left.map(|tip| (format!("{}/by-hand-branch", &branch["sdd/".len()..]), tip.commit)));
-            self.worktrees.push(space(&dir));
+            let abandoned = tip.filter(|tip| tip.tree != base.tree && Some(tip) != head.as_ref());
+            self.manual_commits
+                .extend(abandoned.map(|tip| (format!("{}/by-hand-branch", &branch["sdd/".len()..]), tip.commit)));
+            self.worktrees.push(measure(&dir));
         }
         Ok(())
     }
 
     fn add_refs(&mut self, repo: &Repo, state: &RunState) -> Result<()> {
         let commits = RunCommits::new(repo, state);
-        let lent: Vec<_> = repo.manual_worktrees().into_iter().map(|(branch, _)| branch).collect();
+        let manual_branches: Vec<_> = repo.manual_worktrees().into_iter().map(|(branch, _)| branch).collect();
         for (name, commit) in repo.refs(&format!("refs/heads/sdd/{}/", state.name))? {
             let branch = name.trim_start_matches("refs/heads/").to_owned();
-            let goes = |top: &PathBuf| self.worktrees.iter().any(|(dir, _)| dir == top);
-            if let Some(top) = repo.checked_out_at(&branch)?.filter(|top| !goes(top)) {
+            let is_removed = |top: &PathBuf| self.worktrees.iter().any(|dir| dir.path == *top);
+            if let Some(top) = repo.checked_out_at(&branch)?.filter(|top| !is_removed(top)) {
                 self.in_use.push((branch, top));
                 continue;
             }
             if branch != state.name.branch()
-                && !lent.contains(&branch)
+                && !manual_branches.contains(&branch)
                 && let Some(tip) = repo.resolve(&name)?
             {
                 self.losses.extend(losses::on_task_branch(repo, state, &commits, &branch, &tip)?);
@@ -113,26 +131,28 @@ impl Leftovers {
         self.refs = repo.refs(&state.name.refs())?;
         for (name, commit) in &self.refs {
             if name.rsplit('/').next().is_some_and(|last| last.starts_with("by-hand-")) {
-                self.handiwork.push((name["refs/sdd/".len()..].to_owned(), commit.clone()));
+                self.manual_commits.push((name["refs/sdd/".len()..].to_owned(), commit.clone()));
             }
         }
         Ok(())
     }
 
     pub fn is_empty(&self) -> bool {
-        self.spaces().next().is_none() && self.branches.is_empty() && self.refs.is_empty()
+        self.dirs().next().is_none() && self.branches.is_empty() && self.refs.is_empty()
     }
 
     pub fn bytes(&self) -> u64 {
-        self.spaces().map(|(_, bytes)| bytes).sum()
+        self.dirs().map(|dir| dir.bytes).sum()
     }
 
-    fn spaces(&self) -> impl Iterator<Item = &Space> {
+    fn dirs(&self) -> impl Iterator<Item = &Space> {
         self.worktrees.iter().chain(&self.records).chain(&self.slots)
     }
 
-    /// The records go last, so that a `clean` that is cut short can be repeated.
-    /// Without `force`, a commit of the user's that is merged only as a copy stays reachable, too.
+    /// Removes everything that was found. The run's records are removed last, so that an interrupted `clean` can be
+    /// repeated.
+    ///
+    /// Without `force`, a commit of the user's stays reachable even if a copy of it has been merged.
     pub fn remove(&mut self, context: &StepContext, run: Option<&(RunFiles, RunState)>, force: bool) -> Result<()> {
         let StepContext { repo, pool, .. } = context;
         if let Some((_, state)) = run {
@@ -142,24 +162,25 @@ impl Leftovers {
                 self.rescued += commits.rescue(&self.branches)?.len();
             }
         }
-        self.handiwork.iter().try_for_each(|(name, commit)| repo.set_ref(&rescued_as(name, commit), commit))?;
-        for (dir, branch, lent_at) in &self.unfinished {
+        self.manual_commits.iter().try_for_each(|(name, commit)| repo.set_ref(&rescued_as(name, commit), commit))?;
+        for DirtyWorktree { dir, branch, base } in &self.dirty_worktrees {
             let keep_as = format!("{RESCUED}{}/by-hand-{}", &branch["sdd/".len()..], &StepToken::unique().0[..8]);
-            self.set_aside.extend(worker::close_directory(repo, dir, &context.environment(lent_at, &[])?, &keep_as)?);
+            self.set_aside.extend(worker::close_directory(repo, dir, &context.environment(base, &[])?, &keep_as)?);
         }
-        for (dir, _) in &self.worktrees {
-            repo.unregister(&Worktree::of_person(repo.location(), dir))?;
-            remove(dir)?;
+        for dir in &self.worktrees {
+            repo.unregister(&Worktree::of_person(repo.location(), &dir.path))?;
+            remove(&dir.path)?;
         }
-        pool.clear(|slot| may_go(slot, run.map(|(_, state)| state)))?;
+        pool.clear(|slot| is_removable(slot, run.map(|(_, state)| state)))?;
         let branches = self.branches.iter().map(|(branch, commit)| (format!("refs/heads/{branch}"), commit.clone()));
         repo.delete_refs(self.refs.iter().cloned().chain(branches))?;
         run.map_or(Ok(()), |(records, _)| remove(records.dir()))
     }
 }
 
-/// A slot stays if it holds the only copy of another run's work, which that run's next step saves.
-fn may_go(slot: &Lease, run: Option<&RunState>) -> bool {
+/// Whether an idle slot may be removed. It is kept if it holds the only copy of another run's work, which that
+/// run's next step will save.
+fn is_removable(slot: &Lease, run: Option<&RunState>) -> bool {
     slot.unsaved_work().is_none_or(|keep_as| run.is_some_and(|state| keep_as.starts_with(&state.name.refs())))
 }
 
@@ -167,20 +188,21 @@ fn remove(dir: &Path) -> Result<()> {
     disk::remove(dir).doing(|| format!("remove {}", dir.display()))
 }
 
-/// Commits count, even once the directory is gone. Files that git cannot read may hold anything.
-fn has_work(repo: &Repo, dir: &Path, lent_at: &Rev) -> Result<bool> {
+/// Whether a person has changed anything in the worktree since `base`. Commits count even if the directory is gone.
+/// If `git status` fails, the directory is assumed to hold work.
+fn has_work(repo: &Repo, dir: &Path, base: &Rev) -> Result<bool> {
     let worktree = Worktree::of_person(repo.location(), dir);
     let status =
         worktree.git().args(["--no-optional-locks", "status", "--porcelain", "--untracked-files=normal", "--ignored"]);
-    let has_committed = repo.head_of(&worktree, "HEAD")?.is_some_and(|head| head.tree != lent_at.tree);
+    let has_committed = repo.head_of(&worktree, "HEAD")?.is_some_and(|head| head.tree != base.tree);
     Ok(has_committed || (dir.exists() && !status.run().is_ok_and(|changes| changes.is_empty())))
 }
 
-fn space(dir: &Path) -> Space {
-    (dir.to_owned(), bytes_under(dir))
+fn measure(dir: &Path) -> Space {
+    Space { path: dir.to_owned(), bytes: bytes_under(dir) }
 }
 
-/// A file with several links counts for its share.
+/// The disk space under `path`. The size of a file with several hard links is divided among the links.
 fn bytes_under(path: &Path) -> u64 {
     const BLOCK_BYTES: u64 = 512;
     match path.symlink_metadata() {

@@ -1,4 +1,4 @@
-//! The work that only a run keeps, and that `clean` would lose with it.
+//! Finds the work that exists only in a run, and that `clean` would therefore lose by removing the run.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -14,14 +14,14 @@ use crate::store::RunCommits;
 
 pub enum Loss {
     /// Files or commits in a worktree from `next`.
-    ByHand { task: Option<TaskId>, dir: PathBuf },
-    /// Commits of the run branch that no destination has, in words.
+    ManualWork { task: Option<TaskId>, dir: PathBuf },
+    /// Commits of the run branch that were not merged anywhere. `what` describes them for the user.
     Unmerged { branch: String, what: Vec<String> },
-    /// Commits of the user's on a task's branch.
+    /// Commits that the user made on a task's branch.
     OnTaskBranch { branch: String, commits: Vec<ObjectId> },
-    /// The attempts of tasks that have not landed.
+    /// Attempts at the named tasks, which have not landed.
     Unfinished(Vec<String>),
-    /// Statuses and notes that only the journal has.
+    /// Statuses and notes that are in the journal, but not yet in the plan's files with these paths.
     Unwritten(Vec<String>),
 }
 
@@ -29,7 +29,7 @@ impl Loss {
     /// The command that keeps the work.
     pub fn remedy(&self, run: &RunName) -> String {
         match self {
-            Self::ByHand { .. } => format!("git sdd submit --run {run}"),
+            Self::ManualWork { .. } => format!("git sdd submit --run {run}"),
             Self::Unmerged { .. } | Self::Unwritten(_) => format!("git sdd merge --run {run}"),
             Self::OnTaskBranch { branch, .. } => format!("git branch NAME {branch}"),
             Self::Unfinished(_) => format!("git sdd run --run {run}"),
@@ -40,8 +40,8 @@ impl Loss {
 impl fmt::Display for Loss {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::ByHand { task: Some(task), dir } => write!(f, "your work on task {task} in {}", dir.display()),
-            Self::ByHand { task: None, dir } => write!(f, "your work in {}", dir.display()),
+            Self::ManualWork { task: Some(task), dir } => write!(f, "your work on task {task} in {}", dir.display()),
+            Self::ManualWork { task: None, dir } => write!(f, "your work in {}", dir.display()),
             Self::Unmerged { branch, what } => write!(f, "what is not merged of {branch}: {}", what.join("; ")),
             Self::OnTaskBranch { branch, commits } => {
                 let commits: Vec<_> = commits.iter().map(ObjectId::short).collect();
@@ -53,15 +53,15 @@ impl fmt::Display for Loss {
     }
 }
 
-/// What a run's destinations have of it.
-pub(super) struct Merges {
-    /// The run's own commits that none of them has.
+/// How much of a run has reached its destinations, which are the branches that it may have been merged into.
+pub(super) struct MergeStatus {
+    /// The run's own commits that no destination has.
     pub missing: Vec<Original>,
-    /// Their commits that hold some of the run's, each with the last one that it holds.
+    /// The destinations' squash commits, each with the last commit of the run that it contains.
     pub squashes: Vec<(Original, Rev)>,
 }
 
-impl Merges {
+impl MergeStatus {
     pub fn find(commits: &RunCommits<'_>, state: &RunState, tip: &Rev) -> Result<Self> {
         let own = commits.compare(tip, &state.base)?.missing;
         let mut merges = Self { missing: own.into_iter().map(|it| it.commit).collect(), squashes: Vec::new() };
@@ -88,7 +88,7 @@ impl Merges {
     }
 }
 
-/// What the user has committed on a task's branch, and neither the run branch nor any destination has.
+/// The commits that the user made on a task's branch, and that neither the run branch nor any destination has.
 pub(super) fn on_task_branch(
     repo: &Repo,
     state: &RunState,
@@ -99,26 +99,28 @@ pub(super) fn on_task_branch(
     if !repo.was_moved_by_user(branch, &tip.commit)? {
         return Ok(None);
     }
-    let mut users = commits.only_kept_by_run(&[&tip.commit])?;
+    let mut by_user = commits.only_kept_by_run(&[&tip.commit])?;
     let on_run_branch = repo.has(&state.tip).then(|| state.tip.clone());
     for other in commits.destinations()?.into_iter().chain(on_run_branch) {
         let missing = commits.compare(tip, &other)?.missing;
-        users.retain(|commit| missing.iter().any(|it| it.commit.rev == commit.rev));
+        by_user.retain(|commit| missing.iter().any(|it| it.commit.rev == commit.rev));
     }
-    let commits: Vec<_> = users.into_iter().map(|commit| commit.rev.commit).collect();
+    let commits: Vec<_> = by_user.into_iter().map(|commit| commit.rev.commit).collect();
     Ok((!commits.is_empty()).then(|| Loss::OnTaskBranch { branch: branch.to_owned(), commits }))
 }
 
-/// The tasks that are still open, or gone from the plan, and have an attempt that changed a file.
-/// `unsaved` are the refs that the work in idle slots is still to be saved under.
+/// Finds the tasks that have an attempt which changed a file, and that are still open or left the plan without
+/// landing.
+///
+/// An idle slot may hold work that is not under a ref yet. `unsaved` names the refs that such work will get.
 pub(super) fn unfinished(repo: &Repo, state: &RunState, unsaved: &[String]) -> Result<Option<Loss>> {
     let prefix = state.name.refs();
     let settled = (0..state.tasks.len()).filter(|task| state.is_settled(*task)).map(|task| &state.task_spec(task).id);
     let removed = state.landings.keys().filter(|id| state.index_of(id).is_none());
-    let over: BTreeSet<_> = settled.chain(removed).map(TaskId::slug).collect();
+    let finished: BTreeSet<_> = settled.chain(removed).map(TaskId::slug).collect();
     let open_slug = |name: &str| {
         let (slug, last) = name.strip_prefix(&prefix)?.split_once('/')?;
-        (last.starts_with("attempt-") && !over.contains(slug)).then(|| slug.to_owned())
+        (last.starts_with("attempt-") && !finished.contains(slug)).then(|| slug.to_owned())
     };
     let changes_a_file =
         |commit: &ObjectId| repo.original(commit).is_some_and(|attempt| attempt.rev.tree != attempt.parent().tree);
@@ -127,7 +129,7 @@ pub(super) fn unfinished(repo: &Repo, state: &RunState, unsaved: &[String]) -> R
         slugs.extend(open_slug(&name).filter(|_| changes_a_file(&commit)));
     }
     // A task that has left the plan is known only by the name of its refs.
-    let id_of = |slug: &String| state.task_specs().iter().map(|card| &card.id).find(|id| id.slug() == *slug);
+    let id_of = |slug: &String| state.task_specs().iter().map(|spec| &spec.id).find(|id| id.slug() == *slug);
     let names: Vec<_> = slugs.iter().map(|slug| id_of(slug).map_or_else(|| slug.clone(), |id| tasks([id]))).collect();
     Ok((!names.is_empty()).then_some(Loss::Unfinished(names)))
 }

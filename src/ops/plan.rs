@@ -1,4 +1,5 @@
-//! What `plan` is asked for and where its result goes. Both are settled before any agent is paid for.
+//! The input and the output file of `git sdd plan`. Both are validated before any agent is started, so that a
+//! typing mistake costs no tokens.
 
 use std::fs::File;
 use std::io::Read;
@@ -13,7 +14,7 @@ use crate::plan::{self, Plan, Source};
 use crate::process::StepToken;
 use crate::store::write_whole;
 
-const USUAL_DIR: &str = "docs/plans";
+const DEFAULT_DIR: &str = "docs/plans";
 
 pub struct PlanRequest {
     pub goal: String,
@@ -24,10 +25,13 @@ pub struct PlanRequest {
 impl PlanRequest {
     /// `typed` is a goal, or the path of a specification.
     pub fn new(repo: &Repo, typed: &str, output: Option<PathBuf>, force: bool) -> Result<Self> {
-        let (typed, file) = (typed.trim(), Path::new(typed.trim()));
+        let typed = typed.trim();
+        let file = Path::new(typed);
         let is_meant_as_path = !typed.contains(char::is_whitespace) && plan::path::is_document(typed);
         let (goal, name) = match file.is_file() || is_meant_as_path {
-            true => (specification(file)?, RunName::of_words(&file.file_stem().unwrap_or_default().to_string_lossy())),
+            true => {
+                (read_specification(file)?, RunName::of_words(&file.file_stem().unwrap_or_default().to_string_lossy()))
+            }
             false => (typed.to_owned(), RunName::of_words(typed)),
         };
         if goal.trim().is_empty() {
@@ -37,10 +41,10 @@ impl PlanRequest {
         }
         let is_taken = |path: &Path| path.symlink_metadata().is_ok();
         let output = output.unwrap_or_else(|| {
-            let place = |name: &str| repo.location().top.join(format!("{USUAL_DIR}/{name}.md"));
+            let path_for = |name: &str| repo.location().top.join(format!("{DEFAULT_DIR}/{name}.md"));
             let is_spec = |path: &Path| file.canonicalize().is_ok_and(|spec| spec == path);
-            let mut places = crate::store::naming::numbered(name).map(|name| place(name.as_str()));
-            places.find(|path| !is_taken(path) || (force && !is_spec(path))).unwrap_or_default()
+            let mut paths = crate::store::naming::numbered(name).map(|name| path_for(name.as_str()));
+            paths.find(|path| !is_taken(path) || (force && !is_spec(path))).unwrap_or_default()
         });
         if output.is_dir() || output.as_os_str().as_encoded_bytes().ends_with(b"/") {
             return Err(Error::usage(format!("{} is a directory", output.display())).hint("Name a file in it."));
@@ -52,14 +56,15 @@ impl PlanRequest {
         Ok(Self { goal, output, force })
     }
 
-    /// The plan's path, as it can be typed here.
-    pub fn shown(&self) -> String {
+    /// The plan's path, relative to the current directory if it is under it.
+    pub fn display_path(&self) -> String {
         let here = std::env::current_dir().unwrap_or_default();
         self.output.strip_prefix(here).unwrap_or(&self.output).display().to_string()
     }
 
-    /// Writes a plan that was accepted. Any other has been paid for too, so it is kept out of the way.
-    pub fn deliver(&self, repo: &Repo, Drafted { text, plan }: Drafted) -> Result<Plan> {
+    /// Writes the plan to the output file. If the draft is not a valid plan or cannot be written there, it is saved
+    /// in git-sdd's own directory, because the user has paid for it.
+    pub fn save(&self, repo: &Repo, Drafted { text, plan }: Drafted) -> Result<Plan> {
         let refused = |error: Error| Error::failure(format!("the planner wrote no plan that can be run: {error}"));
         let written = plan.map_err(refused).and_then(|plan| write_file(&self.output, &text, self.force).map(|()| plan));
         written.or_else(|error| {
@@ -73,7 +78,7 @@ impl PlanRequest {
     }
 }
 
-fn specification(path: &Path) -> Result<String> {
+fn read_specification(path: &Path) -> Result<String> {
     let name = path.display().to_string();
     let mut bytes = Vec::new();
     File::open(path).and_then(|file| file.take(plan::MAX_BYTES as u64 + 1).read_to_end(&mut bytes)).map_err(

@@ -1,17 +1,17 @@
-//! A search for the checkpoint that broke a command: each try, and the answer.
+//! Renders `git sdd bisect`: a line for each commit that is tried, and then the result.
 
 use serde_json::json;
 
-use super::card;
-use super::recheck::{OUTPUT_LINES, commit};
+use super::checked_commit::{OUTPUT_LINES, commit};
+use super::task_spec;
 use super::text::{Text, bad, bold, dim, good};
 use super::text_builder::TextBuilder;
-use super::words::{command, quoted};
+use super::words::{suggest_for_task, suggest_redo_with_note};
 use crate::ops::{Found, Point, Verdict};
 use crate::run::job::{CheckEnd, CheckResult};
 use crate::run::{RunState, Trailers};
 
-fn point(point: &Point) -> Text {
+fn describe(point: &Point) -> Text {
     match point {
         Point::Ours(ours) => commit(ours),
         Point::Base(rev) => dim(rev.commit.short()) + " the run's base",
@@ -19,95 +19,91 @@ fn point(point: &Point) -> Text {
     }
 }
 
-pub fn tried(at: &Point, verdict: &Verdict) -> String {
-    let mut sheet = TextBuilder::default();
+pub fn bisect_progress(point: &Point, verdict: &Verdict) -> String {
+    let mut out = TextBuilder::default();
     match verdict {
-        Verdict::Good => sheet.item(good("good "), point(at)),
-        Verdict::Bad(_) => sheet.item(bad("bad  "), point(at)),
-        Verdict::Skipped(why) => sheet.item(dim("skip "), point(at) + dim(format!(" ({why})"))),
+        Verdict::Good => out.item(good("good "), describe(point)),
+        Verdict::Bad(_) => out.item(bad("bad  "), describe(point)),
+        Verdict::Skipped(why) => out.item(dim("skip "), describe(point) + dim(format!(" ({why})"))),
     }
-    sheet.fitted()
+    out.fitted()
 }
 
-pub fn found(state: &RunState, found: &Found) -> String {
-    let mut sheet = TextBuilder::default();
+pub fn bisect_result(state: &RunState, found: &Found) -> String {
+    let mut out = TextBuilder::default();
     match found {
-        Found::Culprit { point, failure, skipped } => culprit(&mut sheet, state, point, failure, skipped),
+        Found::Culprit { point, failure, skipped } => add_culprit(&mut out, state, point, failure, skipped),
         Found::BaseFails(failure) => {
-            sheet.line(bold("The command already fails on the run's base, so no task is to blame."));
-            add_failure(&mut sheet, failure);
+            out.line(bold("The command already fails on the run's base, so no task is to blame."));
+            add_failure(&mut out, failure);
             if failure.end == CheckEnd::CouldNotStart {
-                sheet.line(
+                out.line(
                     "It runs at the top of a slot, which has only the commit's files. Name any other by its full path.",
                 );
             }
         }
         Found::TipPasses { skipped } if skipped.is_empty() => {
-            sheet.line(bold(format!(
+            out.line(bold(format!(
                 "The command passes on the tip of {}: there is nothing to find.",
                 state.name.branch()
             )));
         }
         Found::TipPasses { skipped } => {
-            sheet.line(bold("The command passes on the last checkpoint that could be judged."));
-            sheet.field("skipped", skipped.iter().map(point));
+            out.line(bold("The command passes on the last checkpoint that could be judged."));
+            out.field("skipped", skipped.iter().map(describe));
         }
-        Found::NothingJudged => sheet.line(bold("Every checkpoint was skipped, and so was the base.")),
+        Found::NothingJudged => out.line(bold("Every checkpoint was skipped, and so was the base.")),
     }
-    format!("\n{}", sheet.fitted())
+    format!("\n{}", out.fitted())
 }
 
-fn culprit(sheet: &mut TextBuilder, state: &RunState, at: &Point, failure: &CheckResult, skipped: &[Point]) {
-    let task = at.task().and_then(|id| state.index_of(id));
-    let is_revert = matches!(at, Point::Ours(commit) if matches!(commit.trailers, Trailers::Reverts { .. }));
+fn add_culprit(out: &mut TextBuilder, state: &RunState, point: &Point, failure: &CheckResult, skipped: &[Point]) {
+    let task = point.task().and_then(|id| state.index_of(id));
+    let is_revert = matches!(point, Point::Ours(commit) if matches!(commit.trailers, Trailers::Reverts { .. }));
     match task {
         Some(task) => {
-            sheet.line(bold(if is_revert { "It first fails at the revert of" } else { "It first fails at" }));
-            sheet.line(card::title(state.task_spec(task)));
-            sheet.field("commit", [point(at)]);
-            sheet.field("scope", (!state.task_spec(task).text.is_empty()).then(|| card::scope(state.task_spec(task))));
-            card::facts(sheet, state, task, false);
+            out.line(bold(if is_revert { "It first fails at the revert of" } else { "It first fails at" }));
+            let spec = state.task_spec(task);
+            out.line(task_spec::title(spec));
+            out.field("commit", [describe(point)]);
+            out.field("scope", (!spec.text.is_empty()).then(|| task_spec::scope(spec)));
+            task_spec::add_facts(out, state, task, false);
         }
         None => {
-            sheet.line(bold("It first fails at ") + point(at));
-            sheet.line("The cause is that commit or one just before it, which `git bisect` can tell apart.");
+            out.line(bold("It first fails at ") + describe(point));
+            out.line("The cause is that commit or one just before it, which `git bisect` can tell apart.");
         }
     }
-    sheet.gap();
-    add_failure(sheet, failure);
-    if !skipped.is_empty() {
-        sheet.heading("It may have begun earlier, as these could not be judged");
-        skipped.iter().for_each(|skipped| sheet.item("  ", point(skipped)));
-    }
+    out.gap();
+    add_failure(out, failure);
+    out.section("It may have begun earlier, as these could not be judged", "  ", skipped.iter().map(describe));
     if let Some(task) = task.filter(|_| !is_revert) {
-        let offer = |verb: &str, rest: &str, purpose: &str| {
-            (command(state, format!("{verb} {}{rest}", quoted(state.task_spec(task).id.as_str()))), purpose.to_owned())
-        };
-        sheet.heading("Next");
-        sheet.offers(&[
-            offer("diff", "", "read its change"),
-            offer("redo", " -m NOTE", "have it mended"),
-            offer("revert", "", "undo it"),
+        let id = &state.task_spec(task).id;
+        out.heading("Next");
+        out.suggestions([
+            suggest_for_task(state, "diff", id, "read its change"),
+            suggest_redo_with_note(state, id, "have it mended"),
+            suggest_for_task(state, "revert", id, "undo it"),
         ]);
     }
 }
 
-fn add_failure(sheet: &mut TextBuilder, failure: &CheckResult) {
-    sheet.line(failure.summary());
-    sheet.output("  ", &failure.output, OUTPUT_LINES);
+fn add_failure(out: &mut TextBuilder, failure: &CheckResult) {
+    out.line(failure.summary());
+    out.output("  ", &failure.output, OUTPUT_LINES);
 }
 
-pub fn found_json(found: &Found) -> String {
-    let place = |point: &Point| json!({"task": point.task(), "commit": point.rev().commit});
-    let nobody = |reason| json!({"task": null, "commit": null, "reason": reason});
+pub fn bisect_result_json(found: &Found) -> String {
+    let point_json = |point: &Point| json!({"task": point.task(), "commit": point.rev().commit});
+    let no_culprit = |reason| json!({"task": null, "commit": null, "reason": reason});
     let (mut answer, skipped) = match found {
-        Found::Culprit { point, skipped, .. } => (place(point), &skipped[..]),
-        Found::BaseFails(_) => (nobody("base_fails"), &[][..]),
-        Found::TipPasses { skipped } => (nobody("tip_passes"), &skipped[..]),
-        Found::NothingJudged => (nobody("all_skipped"), &[][..]),
+        Found::Culprit { point, skipped, .. } => (point_json(point), &skipped[..]),
+        Found::BaseFails(_) => (no_culprit("base_fails"), &[][..]),
+        Found::TipPasses { skipped } => (no_culprit("tip_passes"), &skipped[..]),
+        Found::NothingJudged => (no_culprit("all_skipped"), &[][..]),
     };
     if !skipped.is_empty() {
-        answer["skipped"] = skipped.iter().map(place).collect();
+        answer["skipped"] = skipped.iter().map(point_json).collect();
     }
     answer.to_string()
 }

@@ -1,4 +1,4 @@
-//! What `doctor` found, each finding with its cure.
+//! Renders `git sdd doctor`: each finding, with a hint on how to fix it.
 
 use serde_json::json;
 
@@ -8,25 +8,25 @@ use super::text_builder::TextBuilder;
 use super::words::{count, sentence};
 use crate::ops::doctor::{Level, Observation};
 
-pub fn diagnosis(seen: &[Observation]) -> String {
-    let mut sheet = TextBuilder::default();
-    let width = seen.iter().map(|it| it.topic.len()).max().unwrap_or(0) + 2;
-    for Observation { topic, level, text, cure } in seen {
-        let sign = match level {
+pub fn diagnosis(findings: &[Observation]) -> String {
+    let mut out = TextBuilder::default();
+    let width = findings.iter().map(|it| it.topic.len()).max().unwrap_or(0) + 2;
+    for finding in findings {
+        let sign = match finding.level {
             Level::Fine => good("✓ "),
             Level::Note => warn("! "),
             Level::Fault => bad("✗ "),
         };
-        sheet.item(sign + dim(topic).padded(width), text);
-        cure.iter().for_each(|cure| sheet.item(" ".repeat(width + 2), dim(sentence(cure))));
+        out.item(sign + dim(finding.topic).padded(width), &finding.text);
+        finding.cure.iter().for_each(|hint| out.item(" ".repeat(width + 2), dim(sentence(hint))));
     }
-    sheet.heading(match seen.iter().filter(|it| it.level == Level::Fault).count() {
+    out.heading(match findings.iter().filter(|it| it.level == Level::Fault).count() {
         0 => "Nothing here would stop a run.".to_owned(),
         faults => format!("{} would stop a run.", count(faults, "finding")),
     });
-    sheet.fitted()
+    out.fitted()
 }
 
-pub fn diagnosis_json(seen: &[Observation]) -> String {
-    json::encode(&json!({ "findings": seen }))
+pub fn diagnosis_json(findings: &[Observation]) -> String {
+    json::encode(&json!({ "findings": findings }))
 }

@@ -1,4 +1,4 @@
-//! An error, with its place in the user's file and its cure.
+//! Renders an error with its hint and, where it has one, its position in the user's file.
 
 use miette::{GraphicalReportHandler, GraphicalTheme};
 

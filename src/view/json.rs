@@ -1,22 +1,23 @@
-//! The JSON that scripts read. docs/json.md describes it; a field may be added, and never changed.
+//! The JSON that scripts read, as docs/json.md describes it. Fields may be added, but existing ones never change.
 
 use jiff::SignedDuration;
 use serde_json::{Value, json};
 
-use super::history;
-use super::question::Wording;
-use super::text::{is_hazard, plain};
+use super::question::QuestionText;
+use super::steps;
+use super::text::is_unsafe_char;
 use super::words::stage;
 use crate::agent::{ReplyBody, Usage};
 use crate::plan::Check;
-use crate::run::{Question, RunState, Step};
+use crate::run::{RunState, Step};
 
-const VERSION: u32 = 1;
+pub const VERSION: u32 = 1;
 
-/// One line, which reads back exactly and still cannot command a terminal.
+/// Encodes `value` as one line. Characters that could control a terminal are escaped, so the line is safe to print
+/// and still parses to the same value.
 pub fn encode(value: &Value) -> String {
     value.to_string().chars().fold(String::new(), |mut line, c| {
-        if is_hazard(c) {
+        if is_unsafe_char(c) {
             line += &format!("\\u{:04x}", u32::from(c));
         } else {
             line.push(c)
@@ -25,27 +26,27 @@ pub fn encode(value: &Value) -> String {
     })
 }
 
-/// The plan as understood.
+/// The plan as git-sdd has understood it, for `run --dry-run --json`.
 pub fn overview_json(state: &RunState) -> String {
-    let tasks = state.task_specs().iter().enumerate().map(|(task, card)| {
+    let tasks = state.task_specs().iter().enumerate().map(|(task, spec)| {
         json!({
-            "id": card.id,
-            "title": card.title,
+            "id": spec.id,
+            "title": spec.title,
             "status": state.task_status(task, false),
-            "files": card.files,
-            "scope": card.scope.listed(),
-            "checks": card.checks.iter().filter_map(Check::shell).collect::<Vec<_>>(),
-            "needs": card.needs.iter().map(|need| &need.task).collect::<Vec<_>>(),
-            "tier": card.tier,
-            "tier_reason": card.tier_reason,
-            "need_reasons": card.needs,
-            "phase": card.phase,
-            "group": card.group,
-            "criteria": card.checks,
-            "commands": card.commands,
-            "withheld": card.withheld,
-            "manual": card.manual,
-            "message": card.message,
+            "files": spec.files,
+            "scope": spec.scope.listed(),
+            "checks": spec.checks.iter().filter_map(Check::shell).collect::<Vec<_>>(),
+            "needs": spec.needs.iter().map(|need| &need.task).collect::<Vec<_>>(),
+            "tier": spec.tier,
+            "tier_reason": spec.tier_reason,
+            "need_reasons": spec.needs,
+            "phase": spec.phase,
+            "group": spec.group,
+            "criteria": spec.checks,
+            "commands": spec.commands,
+            "withheld": spec.withheld,
+            "manual": spec.manual,
+            "message": spec.message,
         })
     });
     encode(&json!({
@@ -61,18 +62,7 @@ pub fn overview_json(state: &RunState) -> String {
     }))
 }
 
-/// `live` says whether a controller has the run.
-pub fn status_json(state: &RunState, live: bool) -> String {
-    encode(&status(state, live))
-}
-
-/// Each run, with whether a controller has it.
-pub fn runs_json(runs: &[(RunState, bool)]) -> String {
-    let runs: Value = runs.iter().map(|(state, live)| status(state, *live)).collect();
-    encode(&json!({ "version": VERSION, "runs": runs }))
-}
-
-fn status(state: &RunState, live: bool) -> Value {
+pub fn status(state: &RunState, live: bool) -> Value {
     json!({
         "version": VERSION,
         "run": state.name,
@@ -83,21 +73,21 @@ fn status(state: &RunState, live: bool) -> Value {
         "seconds": seconds(state.elapsed),
         "usage": usage(state.usage),
         "wasted": usage(state.wasted()),
-        "tasks": (0..state.tasks.len()).map(|place| task(state, place, live)).collect::<Value>(),
+        "tasks": (0..state.tasks.len()).map(|index| task(state, index, live)).collect::<Value>(),
         "calls": calls(state.steps.iter().filter(|step| step.task.is_none())),
         "final_review": state.final_review,
-        "questions": state.questions.iter().map(|open| question(state, open)).collect::<Value>(),
+        "questions": questions(state),
     })
 }
 
 fn task(state: &RunState, task: usize, live: bool) -> Value {
-    let card = state.task_spec(task);
-    let mut value = merged(json!({ "id": card.id, "title": card.title }), outcome(state, task, live));
-    value["calls"] = calls(history::steps(state, task).into_iter());
+    let spec = state.task_spec(task);
+    let mut value = concat(json!({ "id": spec.id, "title": spec.title }), outcome(state, task, live));
+    value["calls"] = calls(steps::of_task(state, task).into_iter());
     value
 }
 
-/// What has become of a task so far.
+/// The task's status, commit, concerns and cost so far.
 pub fn outcome(state: &RunState, task: usize, live: bool) -> Value {
     let landed = state.checkpoint(task);
     let checkpoint = landed.map(|(_, checkpoint)| checkpoint.clone()).unwrap_or_default();
@@ -108,13 +98,13 @@ pub fn outcome(state: &RunState, task: usize, live: bool) -> Value {
         "concerns": checkpoint.concerns,
         "notes": checkpoint.notes,
         "unjudged": checkpoint.unjudged.iter().map(Check::to_string).collect::<Vec<_>>(),
-        "seconds": seconds(history::time(state, task)),
+        "seconds": seconds(steps::time(state, task)),
         "usage": usage(state.task_usage(task)),
     })
 }
 
-/// The fields of both objects.
-pub fn merged(mut first: Value, second: Value) -> Value {
+/// Combines the fields of two JSON objects.
+pub fn concat(mut first: Value, second: Value) -> Value {
     if let (Value::Object(first), Value::Object(second)) = (&mut first, second) {
         first.extend(second);
     }
@@ -125,18 +115,18 @@ fn calls<'a>(steps: impl Iterator<Item = &'a Step>) -> Value {
     steps.filter(|it| it.purpose.role().is_some()).map(step).collect()
 }
 
-/// A step as far as it has come.
+/// Describes a step. The fields about its result are present only once the step has finished.
 pub fn step(step: &Step) -> Value {
     let mut value = json!({
         "step": step.id,
-        "stage": stage(&step.purpose).0,
+        "stage": stage(&step.purpose).key,
         "attempt": step.attempt,
         "agent": step.agent,
     });
-    if let Some(close) = history::close(step) {
-        value["result"] = close.result.into();
-        value["detail"] = close.detail.into();
-        value["seconds"] = history::took(step).map(seconds).into();
+    if let Some(result) = steps::result(step) {
+        value["result"] = result.key.into();
+        value["detail"] = result.detail.into();
+        value["seconds"] = steps::took(step).map(seconds).into();
     }
     if let Some(reply) = step.reply() {
         value["usage"] = usage(reply.usage);
@@ -147,20 +137,13 @@ pub fn step(step: &Step) -> Value {
     value
 }
 
-pub fn question(state: &RunState, question: &Question) -> Value {
-    let wording = Wording::new(state, question);
-    let options = wording.outcomes().iter().map(|(choice, outcome)| {
-        json!({ "key": choice.key(), "label": outcome, "recommended": wording.recommended == Some(*choice) })
-    });
-    json!({
-        "id": question.id.to_string(),
-        "kind": question.kind.name(),
-        "task": question.task,
-        "text": plain(&wording.matter().render(None)).trim_end(),
-        "options": options.collect::<Value>(),
-        "reason": wording.reason,
-        "command": wording.command(),
-    })
+/// Encodes `fields` together with the run's name, state and open questions, for `next` and `submit`.
+pub fn encode_with_run(fields: Value, state: &RunState) -> String {
+    encode(&concat(fields, json!({ "run": state.name, "state": state.status(false), "questions": questions(state) })))
+}
+
+fn questions(state: &RunState) -> Value {
+    state.questions.iter().map(|question| QuestionText::new(state, question).json()).collect()
 }
 
 pub fn usage(usage: Usage) -> Value {

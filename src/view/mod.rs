@@ -1,54 +1,71 @@
-//! Everything that a user sees. Screens are functions from a run's state to styled text; only
-//! `terminal`, `prompt` and `watch` touch the terminal.
+//! Renders everything that the user sees.
+//!
+//! A screen is a function from plain data, usually a run's state, to styled text. A file that is named after a
+//! command holds that command's screens, and the other files hold what several commands share. Only `terminal`,
+//! `prompt` and `live` write to the terminal or read from it.
+//!
+//! Throughout this module, `task: usize` is a task's index in the plan, and `live: bool` says whether a controller
+//! is working on the run right now.
 
+mod answer;
+mod ask;
 mod attention;
 mod bisect;
-mod card;
-mod changes;
+mod checked_commit;
+mod clean;
+mod diff;
 mod doctor;
 mod error;
-pub mod history;
 mod json;
-mod leftovers;
-mod manual;
+mod live;
+mod log;
 mod merge;
-mod news;
+mod next;
 mod overview;
-mod panel;
-mod patch;
+mod plan;
 mod pr;
 mod prompt;
 mod question;
-mod recheck;
 mod report;
+mod revert;
 mod show;
+mod spec_changes;
 mod status;
+pub mod steps;
+mod submit;
 mod summary;
 mod task_details;
+mod task_spec;
 mod terminal;
 pub mod text;
 mod text_builder;
-mod watch;
+mod verify;
 pub mod words;
 
-pub use bisect::{found, found_json, tried};
+pub use answer::{answered, questions};
+pub use ask::{answers, answers_json, cost};
+pub use bisect::{bisect_progress, bisect_result, bisect_result_json};
+pub use checked_commit::checked;
+pub use clean::cleaned;
+pub use diff::{diff, stat};
 pub use doctor::{diagnosis, diagnosis_json};
 pub use error::error;
-pub use json::{overview_json, runs_json, status_json};
-pub use leftovers::leftovers;
-pub use manual::{given_back, handout, handout_json, keepsake, submission, submission_json, verdict, way_back};
+pub use json::overview_json;
+pub use live::{Mode, ask_questions, watch};
+pub use log::{step_closing, step_opening, transcript};
 pub use merge::merged;
+pub use next::{given_back, handout, handout_json, keepsake, way_back};
 pub use overview::{Overview, approvables, overview};
-pub use panel::{answers, answers_json, cost, planned, planned_json};
-pub use patch::{diff, stat};
-pub use pr::{proposal, pull_request, pushed};
+pub use plan::{planned, planned_json};
+pub use pr::{PullRequestText, proposal, pull_request, pushed};
 pub use prompt::{choose, confirm, is_interactive};
 pub use question::question;
-pub use recheck::{checked, revert_refused, reverted, verified};
 pub use report::{REPORT_OPENING, report};
-pub use show::{show, step_closing, step_opening, transcript};
-pub use status::{runs, status};
-pub use summary::{answered, next_steps, questions, summary};
+pub use revert::{revert_refused, reverted};
+pub use show::show;
+pub use status::{ObservedRun, runs, runs_json, status, status_json};
+pub use submit::{submission, submission_json, verdict};
+pub use summary::{next_steps, summary};
 pub use task_details::TaskDetails;
-pub use terminal::{is_piped, narrate, page, pipe, say, stream};
-pub use watch::{Mode, ask, watch};
+pub use terminal::{is_piped, narrate, page, pipe, say, try_print_stdout};
+pub use verify::verified;

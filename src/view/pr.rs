@@ -1,9 +1,7 @@
-//! A run as a pull request: what will be pushed, and the text that reviewers get.
+//! Renders `git sdd pr`: what will be pushed, and the title and body of the pull request.
 
-use std::fmt::Write;
-
-use super::attention;
-use super::merge::{add_absent, add_books, by_status};
+use super::attention::{self, TopicItem};
+use super::merge::{add_unlanded, add_writeback, by_status};
 use super::summary::totals;
 use super::text::{bold, clean, one_line, warn};
 use super::text_builder::TextBuilder;
@@ -12,40 +10,45 @@ use crate::ops::{Opened, Proposal};
 use crate::plan::forge;
 use crate::run::RunState;
 
-/// GitHub takes 65,536 characters.
+/// GitHub limits the body of a pull request to 65,536 characters.
 const MAX_BODY_BYTES: usize = 60_000;
 
 pub fn proposal(state: &RunState, proposal: &Proposal) -> String {
-    let mut sheet = TextBuilder::default();
+    let mut out = TextBuilder::default();
     let new = count(proposal.commits, "new commit");
     let base = proposal.base.as_deref().unwrap_or("the default branch");
-    sheet.line(bold(format!(
+    out.line(bold(format!(
         "This pushes {} ({new}) to {}, for a pull request into {base}.",
         state.name.branch(),
         proposal.remote
     )));
-    add_books(&mut sheet, state, &proposal.books);
-    add_absent(&mut sheet, state);
-    sheet.fitted()
+    add_writeback(&mut out, state, &proposal.books);
+    add_unlanded(&mut out, state);
+    out.fitted()
 }
 
 pub fn pushed(state: &RunState, proposal: &Proposal, opened: &Opened) -> String {
-    let mut sheet = TextBuilder::default();
-    sheet.line(bold(format!("Pushed {} to {}.", state.name.branch(), proposal.remote)));
+    let mut out = TextBuilder::default();
+    out.line(bold(format!("Pushed {} to {}.", state.name.branch(), proposal.remote)));
     match opened {
         Opened::At(_) => {}
-        Opened::NoGh => sheet.line("`gh` is not installed, so open the pull request yourself, with this body:"),
-        Opened::Refused(said) => {
-            sheet.line(warn("`gh` could not open the pull request:"));
-            sheet.output("  ", said, 10);
-            sheet.line("Mend that and run `git sdd pr` again, or open it yourself, with this body:");
+        Opened::NoGh => out.line("`gh` is not installed, so open the pull request yourself, with this body:"),
+        Opened::Refused(output) => {
+            out.line(warn("`gh` could not open the pull request:"));
+            out.output("  ", output, 10);
+            out.line("Mend that and run `git sdd pr` again, or open it yourself, with this body:");
         }
     }
-    sheet.fitted()
+    out.fitted()
 }
 
-/// Its title, and its body in Markdown.
-pub fn pull_request(state: &RunState) -> (String, String) {
+pub struct PullRequestText {
+    pub title: String,
+    /// The body, in Markdown.
+    pub body: String,
+}
+
+pub fn pull_request(state: &RunState) -> PullRequestText {
     let progress = escaped(&format!("The plan `{}`: {}.", state.plan, words::progress(state)));
     let mut body = format!("{progress} {}", totals(state)).trim_end().to_owned() + "\n";
     let mut section = |title: &str, items: Vec<String>| {
@@ -55,29 +58,31 @@ pub fn pull_request(state: &RunState) -> (String, String) {
         }
     };
     section("Still to do", by_status(state, |task| !state.is_settled(task)));
-    for topic in attention::of_the_work(state) {
-        let item = |(task, text): (Option<_>, String)| task.map_or(String::new(), |id| format!("task {id}: ")) + &text;
+    for topic in attention::publishable_topics(state) {
+        let item = |TopicItem { task, text }| task.map_or(String::new(), |id| format!("task {id}: ")) + &text;
         section(topic.title, topic.items.into_iter().map(item).collect());
     }
     let landed = (0..state.tasks.len()).filter_map(|task| Some((state.task_spec(task), state.checkpoint(task)?)));
-    let landed = landed.map(|(card, (commit, checkpoint))| {
+    let landed = landed.map(|(spec, (commit, checkpoint))| {
         let checks = count(checkpoint.checks.len(), "check");
-        format!("{} task {}: {} ({checks})", commit.rev.commit.short(), card.id, card.title)
+        format!("{} task {}: {} ({checks})", commit.rev.commit.short(), spec.id, spec.title)
     });
     section("Checkpoints", landed.collect());
     if body.len() > MAX_BODY_BYTES {
         body.truncate(body.as_bytes()[..MAX_BODY_BYTES].iter().rposition(|byte| *byte == b'\n').unwrap_or(0));
         body += "\n\nThe rest is too long for this page, and is in the commits' trailers.\n";
     }
-    let _ = writeln!(body, "\nEach task is one commit. `{}` runs their checks again.", command(state, "verify"));
+    body += &format!("\nEach task is one commit. `{}` runs their checks again.\n", command(state, "verify"));
     let title = Some(forge::inert(&one_line(&clean(&state.spec.title)))).filter(|title| !title.is_empty());
-    (title.unwrap_or_else(|| state.name.to_string()), body)
+    PullRequestText { title: title.unwrap_or_else(|| state.name.to_string()), body }
 }
 
-/// Agents wrote much of it, so outside code it gets no markup, and it closes no issue and mentions nobody.
+/// Makes `text` safe for the body of a pull request. Agents wrote much of that text, so it must not produce any
+/// markup other than code spans, close an issue or mention anybody.
 fn escaped(text: &str) -> String {
     let text = one_line(&clean(text));
-    // A bare link would swallow a backtick that touches it, and turn the spans after it inside out.
+    // A bare link swallows a backtick that touches it. The remaining backticks would then pair up differently, and
+    // text that was taken for code would be rendered as Markdown.
     let is_link = |word: &str| word.contains("://") || word.contains("www.");
     let mut before_spans = text.rsplit_once('`').map_or("", |(before, _)| before).split('`').step_by(2);
     let touches_link = before_spans.any(|prose| prose.rsplit(' ').next().is_some_and(is_link));
@@ -89,7 +94,7 @@ fn escaped(text: &str) -> String {
         _ => forge::not_closing(piece),
     });
     let safe = safe.collect::<Vec<_>>().join("`");
-    // These would open a heading, a quotation, a list or a quick action.
+    // At the start of a line, these characters open a heading, a quotation, a list or a GitLab quick action.
     if safe.starts_with(['#', '>', '-', '+', '/']) { format!("\\{safe}") } else { safe }
 }
 
@@ -101,7 +106,7 @@ fn escaped_prose(text: &str) -> String {
         let is_markup = match c {
             '`' | '\\' | '<' | '[' | '*' | '~' | '$' => true,
             '_' => !(text[..at].ends_with(char::is_alphanumeric) && is_before_word()),
-            // A forge looks for references after it has read `&#35;` as `#`.
+            // A forge decodes `&#35;` to `#` before it looks for references to issues.
             '&' => is_before_word() || text[at + 1..].starts_with('#'),
             _ => false,
         };

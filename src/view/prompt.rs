@@ -1,4 +1,4 @@
-//! Reads what the user types. Nothing is read ahead, so a pager or `ssh` that runs later gets its keys.
+//! Reads what the user types. Nothing is read ahead, so that a pager or `ssh` that runs later still gets its input.
 
 use std::io;
 use std::time::Duration;
@@ -6,30 +6,30 @@ use std::time::Duration;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::termios::{QueueSelector, tcflush};
 
-use super::terminal::{self, invite, narrate};
-use super::text::{Text, accent, bold, good, plain};
+use super::terminal::{self, narrate, print_prompt};
+use super::text::{Text, accent, bold, good, strip_styles};
 use super::text_builder::TextBuilder;
 
-/// Whether a person can be asked: they see stderr, and type on stdin.
+/// Whether a person can be asked, which needs a terminal on both stdin and stderr.
 pub fn is_interactive() -> bool {
     terminal::is_foreground(io::stdin()) && terminal::window(io::stderr()).is_some()
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Typed {
-    /// Trimmed. Lines that were pasted together are one.
+pub enum UserInput {
+    /// The trimmed input. Several lines that were pasted at once arrive as one value.
     Line(String),
     End,
 }
 
-/// Shows `prompt`. What was typed before it was not meant for it, and is dropped.
+/// Shows `prompt`, and discards any input that was typed before it, which cannot have been meant as an answer.
 pub fn open(prompt: &Text) {
     let _ = tcflush(io::stdin(), QueueSelector::IFlush);
-    invite(prompt);
+    print_prompt(prompt);
 }
 
-/// What has been entered by now.
-pub fn typed() -> Option<Typed> {
+/// Returns the input that has been entered so far, without waiting for more.
+pub fn poll_input() -> Option<UserInput> {
     let stdin = io::stdin();
     let mut entered = Vec::new();
     while poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&Timespec::default())).is_ok_and(|ready| ready > 0) {
@@ -38,38 +38,34 @@ pub fn typed() -> Option<Typed> {
             Ok(length @ 1..) => entered.extend(&line[..length]),
             _ if entered.is_empty() => {
                 narrate("\n");
-                return Some(Typed::End);
+                return Some(UserInput::End);
             }
             _ => break,
         }
     }
-    (!entered.is_empty()).then(|| Typed::Line(String::from_utf8_lossy(&entered).trim().to_owned()))
+    (!entered.is_empty()).then(|| UserInput::Line(String::from_utf8_lossy(&entered).trim().to_owned()))
 }
 
-/// Returns when a line is entered, `patience` is over, or a signal comes that we outlive.
-pub fn wait(patience: Option<Duration>) {
-    let patience = patience.and_then(|patience| Timespec::try_from(patience).ok());
-    let _ = poll(&mut [PollFd::new(&io::stdin(), PollFlags::IN)], patience.as_ref());
+/// Blocks until a line is entered, `timeout` has passed, or a signal is handled.
+pub fn wait(timeout: Option<Duration>) {
+    let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout).ok());
+    let _ = poll(&mut [PollFd::new(&io::stdin(), PollFlags::IN)], timeout.as_ref());
 }
 
-fn ask(prompt: &Text) -> Option<String> {
-    line(prompt).map(|line| line.to_lowercase())
-}
-
-/// `None` at the end of the input.
+/// Shows `prompt` and waits for a line. Returns `None` at the end of the input.
 pub fn line(prompt: &Text) -> Option<String> {
     open(prompt);
     wait(None);
-    match typed()? {
-        Typed::Line(line) => Some(line),
-        Typed::End => None,
+    match poll_input()? {
+        UserInput::Line(line) => Some(line),
+        UserInput::End => None,
     }
 }
 
-/// Only a typed yes is a yes.
+/// Asks a question that takes yes or no. An empty line, the end of the input and a missing terminal all mean no.
 pub fn confirm(prompt: &str) -> bool {
     while is_interactive() {
-        match ask(&(bold(plain(prompt).trim_end()) + " [y/N] ")).as_deref() {
+        match line(&(bold(strip_styles(prompt).trim_end()) + " [y/N] ")).map(|line| line.to_lowercase()).as_deref() {
             Some("y" | "yes") => return true,
             None | Some("" | "n" | "no") => break,
             Some(_) => narrate("Type y or n."),
@@ -78,20 +74,21 @@ pub fn confirm(prompt: &str) -> bool {
     false
 }
 
-/// The place of the option that the user picks. Enter alone takes the recommended one.
+/// Returns the index of the option that the user picks, or `None` if nobody can be asked. An empty line picks the
+/// recommended option.
 pub fn choose(prompt: &str, options: &[String], recommended: usize) -> Option<usize> {
     if !is_interactive() {
         return None;
     }
-    let mut sheet = TextBuilder::default();
-    sheet.heading(plain(prompt));
+    let mut out = TextBuilder::default();
+    out.heading(strip_styles(prompt));
     for (at, option) in options.iter().enumerate() {
         let advice = good(if at == recommended { " (recommended)" } else { "" });
-        sheet.item(accent(format!("  {}  ", at + 1)), Text::from(plain(option)) + advice);
+        out.item(accent(format!("  {}  ", at + 1)), Text::from(strip_styles(option)) + advice);
     }
-    narrate(&sheet.fitted());
+    narrate(&out.fitted());
     loop {
-        let line = ask(&bold(format!("Type 1 to {} [{}]: ", options.len(), recommended + 1)))?;
+        let line = line(&bold(format!("Type 1 to {} [{}]: ", options.len(), recommended + 1)))?;
         match (line.as_str(), line.parse::<usize>()) {
             ("", _) => return Some(recommended),
             (_, Ok(number)) if (1..=options.len()).contains(&number) => return Some(number - 1),

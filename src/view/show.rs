@@ -1,72 +1,42 @@
-//! One task on the screen: its card and evidence, and its steps' briefs and transcripts.
+//! Renders `git sdd show`: one task with its results, its attempts and its text in the plan.
 
-use super::question::Wording;
-use super::task_details::{self, TaskDetails};
-use super::text::{Text, bold, dim, printed, warn};
+use super::question::QuestionText;
+use super::task_details::{Remark, TaskDetails};
+use super::task_spec;
+use super::text::dim;
 use super::text_builder::TextBuilder;
-use super::words::{command, duration, list, quoted, stage};
-use super::{card, history};
-use crate::run::Step;
+use super::words::suggest_for_task;
 
 const OUTPUT_LINES: usize = 15;
 
-pub fn show(dossier: &TaskDetails) -> String {
-    let state = dossier.state;
-    let task = dossier.task;
-    let mut sheet = TextBuilder::default();
-    let card = state.task_spec(task);
-    sheet.line(card::title(card));
-    card::facts(&mut sheet, state, task, dossier.live);
-    for (label, remarks) in dossier.facts() {
-        sheet.field(label, remarks.into_iter().map(|(tone, text)| tone.paint(text)));
+pub fn show(details: &TaskDetails) -> String {
+    let TaskDetails { state, task, live, files } = *details;
+    let mut out = TextBuilder::default();
+    let spec = state.task_spec(task);
+    out.line(task_spec::title(spec));
+    task_spec::add_facts(&mut out, state, task, live);
+    for (label, remarks) in details.facts() {
+        out.field(label, remarks.iter().map(Remark::paint));
     }
-    for (attempt, acts) in dossier.attempts() {
-        sheet.heading(format!("Attempt {attempt}"));
-        for act in acts {
-            let lead = Text::from(format!("  {:<17}", act.stage));
-            sheet.item(lead, act.result.0.paint(act.result.1) + dim(format!("  {}", act.effort)));
-            act.evidence.iter().for_each(|finding| sheet.finding("    ", finding, OUTPUT_LINES));
+    for (attempt, steps) in details.attempts() {
+        out.heading(format!("Attempt {attempt}"));
+        for step in steps {
+            out.item(format!("  {:<17}", step.stage), step.result.paint() + dim(format!("  {}", step.effort)));
+            step.evidence.iter().for_each(|finding| out.finding("    ", finding, OUTPUT_LINES));
         }
     }
-    if dossier.knows_the_plan() {
-        sheet.heading("The plan says");
-        sheet.verbatim("  ", card.text.trim_end());
+    if details.has_plan_text() {
+        out.heading("The plan says");
+        out.verbatim("  ", spec.text.trim_end());
     }
-    sheet.gap();
-    let offer =
-        |verb: &str, what: &str| (command(state, format!("{verb} {}", quoted(card.id.as_str()))), what.to_owned());
-    let diff = (!dossier.files.is_empty()).then(|| offer("diff", "its change"));
-    let log = (!state.tasks[task].steps.is_empty()).then(|| offer("log", "briefs and transcripts"));
-    sheet.offers(&diff.into_iter().chain(log).collect::<Vec<_>>());
+    out.gap();
+    let diff = (!files.is_empty()).then(|| suggest_for_task(state, "diff", &spec.id, "its change"));
+    let log = (!state.tasks[task].steps.is_empty())
+        .then(|| suggest_for_task(state, "log", &spec.id, "briefs and transcripts"));
+    out.suggestions(diff.into_iter().chain(log));
     if let Some(question) = state.question_for(task) {
-        sheet.gap();
-        sheet.append(Wording::new(state, question).sheet());
+        out.gap();
+        out.append(QuestionText::new(state, question).layout());
     }
-    sheet.fitted()
-}
-
-/// What comes before a step's transcript in a log.
-pub fn step_opening(step: &Step, brief: Option<&str>) -> String {
-    let attempt = step.task.as_ref().map(|_| format!("attempt {}", step.attempt));
-    let facts = list(attempt.into_iter().chain([stage(&step.purpose).1.to_owned()]).chain(step.agent.clone()));
-    let mut sheet = TextBuilder::default();
-    sheet.line(warn(format!("step {}", step.id)) + " " + bold(facts));
-    if let Some(brief) = brief {
-        brief.trim().lines().for_each(|line| sheet.verbatim(dim("  > "), dim(line)));
-        sheet.gap();
-    }
-    sheet.fitted()
-}
-
-/// Whole lines of a transcript.
-pub fn transcript(text: &str) -> String {
-    let mut sheet = TextBuilder::default();
-    printed(text).lines().for_each(|line| sheet.verbatim("    ", line));
-    sheet.render(None)
-}
-
-pub fn step_closing(step: &Step, live: bool) -> String {
-    let (tone, result) = task_details::result(step, live);
-    let took = history::took(step).map(|took| format!(" after {}", duration(took))).unwrap_or_default();
-    format!("  {}\n\n", tone.paint(format!("= {result}")) + dim(took))
+    out.fitted()
 }

@@ -1,57 +1,76 @@
-//! Where a run stands, task by task; and where all runs do.
+//! Renders `git sdd status`: a table of one run's tasks, or of all runs.
+
+use serde_json::json;
 
 use super::text::{Text, bold, dim};
 use super::text_builder::TextBuilder;
-use super::words::{self, duration, look, moment, sign, stage};
-use super::{history, summary};
+use super::words::{self, duration, local_time, sign, stage, status_style};
+use super::{json, steps, summary};
 use crate::run::{RunState, TaskStatus};
 
-/// `live` says whether a controller has the run.
+/// A run's state, and whether a controller is working on it.
+pub struct ObservedRun {
+    pub state: RunState,
+    pub live: bool,
+}
+
 pub fn status(state: &RunState, live: bool) -> String {
-    let mut sheet = TextBuilder::default();
-    sheet.table((0..state.tasks.len()).map(|task| row(state, task, live)).collect(), 1);
-    summary::add(&mut sheet, state, live);
-    sheet.fitted()
+    let mut out = TextBuilder::default();
+    out.table((0..state.tasks.len()).map(|task| row(state, task, live)).collect(), 1);
+    summary::add(&mut out, state, live);
+    out.fitted()
 }
 
 fn row(state: &RunState, task: usize, live: bool) -> Vec<Text> {
-    let card = state.task_spec(task);
-    let progress = &state.tasks[task];
+    let spec = state.task_spec(task);
+    let task_state = &state.tasks[task];
     let status = state.task_status(task, live);
-    let (_, name, tone) = look(status);
+    let style = status_style(status);
     let name = match (state.running_for(Some(task)).next(), status) {
-        (Some(step), TaskStatus::Running) => stage(&step.purpose).1,
+        (Some(step), TaskStatus::Running) => stage(&step.purpose).label,
         (_, TaskStatus::DoneWithConcerns) => "concerns",
-        _ => name,
+        _ => style.name,
     };
     let usage = state.task_usage(task);
     let cell = |text: Option<String>| dim(text.unwrap_or_default());
     vec![
-        sign(status) + " " + card.id.as_str(),
-        Text::from(&card.title),
-        tone.paint(if progress.attempt > 1 { format!("{name} #{}", progress.attempt) } else { name.to_owned() }),
+        sign(status) + " " + spec.id.as_str(),
+        Text::from(&spec.title),
+        style.tone.paint(if task_state.attempt > 1 {
+            format!("{name} #{}", task_state.attempt)
+        } else {
+            name.to_owned()
+        }),
         cell(state.checkpoint(task).map(|(commit, _)| commit.rev.commit.short().to_owned())),
-        cell((!progress.steps.is_empty()).then(|| duration(history::time(state, task)))),
+        cell((!task_state.steps.is_empty()).then(|| duration(steps::time(state, task)))),
         cell((usage.tokens() > 0).then(|| words::tokens(usage.tokens()))),
         cell(usage.cost_usd.map(words::dollars)),
     ]
 }
 
-/// Each run, with whether a controller has it.
-pub fn runs(runs: &[(RunState, bool)]) -> String {
-    let rows = runs.iter().map(|(state, live)| {
+pub fn runs(runs: &[ObservedRun]) -> String {
+    let rows = runs.iter().map(|ObservedRun { state, live }| {
         vec![
             bold(&state.name),
             state.status(*live).to_string().into(),
             words::progress(state).into(),
-            dim(if state.steps.is_empty() { String::new() } else { moment(state.updated) }),
+            dim(if state.steps.is_empty() { String::new() } else { local_time(state.updated) }),
             dim(&state.plan),
         ]
     });
-    let mut sheet = TextBuilder::default();
-    sheet.table(rows.collect(), 4);
+    let mut out = TextBuilder::default();
+    out.table(rows.collect(), 4);
     if runs.is_empty() {
-        sheet.line("There is no run in this repository. Start one with `git sdd run PLAN`.");
+        out.line("There is no run in this repository. Start one with `git sdd run PLAN`.");
     }
-    sheet.fitted()
+    out.fitted()
+}
+
+pub fn status_json(state: &RunState, live: bool) -> String {
+    json::encode(&json::status(state, live))
+}
+
+pub fn runs_json(runs: &[ObservedRun]) -> String {
+    let runs: Vec<_> = runs.iter().map(|run| json::status(&run.state, run.live)).collect();
+    json::encode(&json!({ "version": json::VERSION, "runs": runs }))
 }

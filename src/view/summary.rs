@@ -1,81 +1,57 @@
-//! The last word of a run: what needs the user's eye, what it took, and what to type next.
+//! Renders the summary that ends a run: what the user should look at, what the run cost, and what to type next.
 
-use super::attention;
-use super::question::Wording;
+use super::attention::{self, TopicItem};
+use super::question::QuestionText;
 use super::text::{Text, bold, dim};
 use super::text_builder::TextBuilder;
-use super::words::{self, command, duration, list, spent};
+use super::words::{self, Suggestion, duration, suggest, usage_parts, with_usage};
 use crate::run::{Implementer, RunEnd, RunState, RunStatus, Step};
 
 pub fn summary(state: &RunState) -> String {
-    let mut sheet = TextBuilder::default();
-    sheet.line("");
-    add(&mut sheet, state, false);
-    sheet.fitted()
+    let mut out = TextBuilder::default();
+    out.line("");
+    add(&mut out, state, false);
+    out.fitted()
 }
 
-/// `live` says whether a controller has the run.
-pub fn add(sheet: &mut TextBuilder, state: &RunState, live: bool) {
+pub fn add(out: &mut TextBuilder, state: &RunState, live: bool) {
     for topic in attention::topics(state) {
-        sheet.heading(topic.title);
-        for (task, text) in topic.items {
-            sheet.item("  - ", task.map_or(Text::default(), |task| dim(format!("task {task}: "))) + text);
+        out.heading(topic.title);
+        for TopicItem { task, text } in topic.items {
+            out.item("  - ", task.map_or(Text::default(), |task| dim(format!("task {task}: "))) + text);
         }
     }
-    sheet.gap();
-    sheet.line(bold(headline(state, live)));
+    out.gap();
+    out.line(bold(headline(state, live)));
     let totals = totals(state);
     if !totals.is_empty() {
-        sheet.line(totals);
+        out.line(totals);
     }
-    add_questions(sheet, state);
-    add_next(sheet, state, live);
+    add_questions(out, state);
+    add_next(out, state, live);
 }
 
-/// The end of the summary alone, for a command that has said the rest.
+/// Only the suggested commands, for a command that prints its own result.
 pub fn next_steps(state: &RunState) -> String {
-    let mut sheet = TextBuilder::default();
-    sheet.line("");
-    add_next(&mut sheet, state, false);
-    sheet.fitted()
+    let mut out = TextBuilder::default();
+    out.line("");
+    add_next(&mut out, state, false);
+    out.fitted()
 }
 
-fn add_next(sheet: &mut TextBuilder, state: &RunState, live: bool) {
-    let offers = next(state, live);
-    if !offers.is_empty() {
-        sheet.heading(if state.questions.is_empty() { "Next" } else { "Then" });
-        sheet.offers(&offers);
+fn add_next(out: &mut TextBuilder, state: &RunState, live: bool) {
+    let next = suggestions(state, live);
+    if !next.is_empty() {
+        out.heading(if state.questions.is_empty() { "Next" } else { "Then" });
+        out.suggestions(next);
     }
 }
 
-fn add_questions(sheet: &mut TextBuilder, state: &RunState) {
+pub fn add_questions(out: &mut TextBuilder, state: &RunState) {
     for question in &state.questions {
-        sheet.gap();
-        sheet.append(Wording::new(state, question).sheet());
+        out.gap();
+        out.append(QuestionText::new(state, question).layout());
     }
-}
-
-/// The open questions in full.
-pub fn questions(state: &RunState) -> String {
-    let mut sheet = TextBuilder::default();
-    add_questions(&mut sheet, state);
-    if state.questions.is_empty() {
-        sheet.line(format!("The run {} has no open question.", state.name));
-    }
-    sheet.fitted()
-}
-
-/// What follows an answer. `live` says whether a controller has the run.
-pub fn answered(state: &RunState, live: bool) -> String {
-    let mut sheet = TextBuilder::default();
-    sheet.line(if live { "The answer is saved, and the live run takes it up." } else { "The answer is saved." });
-    let open = (!state.questions.is_empty())
-        .then(|| format!("{} still open", words::count(state.questions.len(), "question")));
-    let open = open.map(|open| (command(state, "answer"), open));
-    let way_on = if state.out().next().is_some() { "submit" } else { "run" };
-    let resume = (!live).then(|| (command(state, way_on), "go on with it".to_owned()));
-    sheet.offers(&open.into_iter().chain(resume).collect::<Vec<_>>());
-    sheet.fitted()
 }
 
 pub fn headline(state: &RunState, live: bool) -> String {
@@ -94,45 +70,52 @@ pub fn headline(state: &RunState, live: bool) -> String {
     format!("The run {} {how}: {}{branch}{pushed}{merged}.", state.name, words::progress(state))
 }
 
-/// Time, tokens and cost; empty if no step is on record.
+/// A sentence on the run's time, tokens and cost. It is empty if no step is recorded.
 pub fn totals(state: &RunState) -> String {
     if state.steps.is_empty() {
         return String::new();
     }
-    let mut text = format!("It has taken {}", list([duration(state.elapsed)].into_iter().chain(spent(state.usage))));
+    let mut text = format!("It has taken {}", with_usage([duration(state.elapsed)], state.usage));
     let mut usages = state.steps.iter().filter_map(|step| Some(step.reply()?.usage));
     if usages.any(|usage| usage.tokens() > 0 && usage.cost_usd.is_none()) {
         text +=
             if state.usage.cost_usd.is_some() { " (some calls reported no cost)" } else { " (no cost was reported)" };
     }
-    let wasted = spent(state.wasted());
+    let wasted = usage_parts(state.wasted());
     if !wasted.is_empty() {
         text += &format!("; work that had to be redone wasted {}", wasted.join(" and "));
     }
     text + "."
 }
 
-fn next(state: &RunState, live: bool) -> Vec<(String, String)> {
-    let offer = |words: &str, purpose: &str| (command(state, words), purpose.to_owned());
+fn suggestions(state: &RunState, live: bool) -> Vec<Suggestion> {
     match state.status(live) {
         _ if live || state.questions.iter().any(|question| question.options().is_empty()) => Vec::new(),
         RunStatus::Done if !(0..state.tasks.len()).any(|task| state.checkpoint(task).is_some()) => Vec::new(),
         _ if state.is_cleaned => Vec::new(),
-        RunStatus::Done if state.merged_into().is_some() => vec![offer("clean", "remove its branches and records")],
+        RunStatus::Done if state.merged_into().is_some() => {
+            vec![suggest(state, "clean", "remove its branches and records")]
+        }
         RunStatus::Done => {
             let force = if state.turned_red().is_empty() { "" } else { " --force" };
             vec![
-                offer("report", "read it all in one page"),
-                offer(
-                    &format!("merge{force}"),
+                suggest(state, "report", "read it all in one page"),
+                suggest(
+                    state,
+                    format!("merge{force}"),
                     &format!("bring it to {}", state.from.as_deref().unwrap_or("your branch")),
                 ),
             ]
         }
-        _ if state.out().next().is_some() => super::manual::offers(state),
+        _ if state.out().next().is_some() => manual_suggestions(state),
         _ if state.steps.iter().rev().find_map(Step::hands) == Some(Implementer::Person) => {
-            vec![offer("next", "take the next task"), offer("run", "leave the rest to agents")]
+            vec![suggest(state, "next", "take the next task"), suggest(state, "run", "leave the rest to agents")]
         }
-        _ => vec![offer("run", "go on from here")],
+        _ => vec![suggest(state, "run", "go on from here")],
     }
+}
+
+/// The commands for a person who is doing a task by hand.
+pub fn manual_suggestions(state: &RunState) -> Vec<Suggestion> {
+    vec![suggest(state, "submit", "hand it in"), suggest(state, "next --give-back", "leave it to an agent")]
 }

@@ -1,126 +1,145 @@
-//! All that is known of one task, for `show` and for the report. Git alone gives the facts; the
-//! attempts need the journal.
+//! Gathers all that is known about one task, for `show` and for the report to lay out. The facts of a landed task
+//! come from git alone, so they are also there in a clone. The attempts come from the journal.
 
-use super::text::{Tone, one_line};
-use super::words::{self, duration, list, look, spent, stage};
-use super::{card, history, patch};
+use super::text::{Text, Tone, one_line};
+use super::words::{self, StatusStyle, duration, list, stage, status_style, usage_parts, with_usage};
+use super::{diff, steps, task_spec};
 use crate::agent::ReplyBody;
 use crate::git::FilePatch;
 use crate::plan::Check;
 use crate::run::job::{CheckEnd, Outcome};
 use crate::run::{Checkpoint, Purpose, RunState, Step, Trailers};
 
-pub type Remark = (Tone, String);
+/// A short text with its tone, which the terminal and the report each style in their own way.
+pub struct Remark {
+    pub tone: Tone,
+    pub text: String,
+}
+
+impl Tone {
+    pub fn remark(self, text: impl Into<String>) -> Remark {
+        Remark { tone: self, text: text.into() }
+    }
+}
+
+impl Remark {
+    pub fn paint(&self) -> Text {
+        self.tone.paint(&self.text)
+    }
+}
 
 pub struct TaskDetails<'a> {
     pub state: &'a RunState,
     pub task: usize,
-    /// Whether a controller has the run.
     pub live: bool,
-    /// Its change: the checkpoint's, or else the last attempt's.
+    /// The files that the task changed, in its work in progress, its checkpoint or its last attempt.
     pub files: &'a [FilePatch],
 }
 
 /// One step of an attempt.
-pub struct Act {
+pub struct StepDetails {
     pub stage: &'static str,
     pub result: Remark,
-    /// Its time, agent, tokens and cost.
+    /// The step's time, agent, tokens and cost.
     pub effort: String,
-    /// Findings: a line each, and then perhaps a program's output.
+    /// The step's findings. Each is one line, which may be followed by a program's output.
     pub evidence: Vec<String>,
 }
 
 impl TaskDetails<'_> {
     fn checkpoint(&self) -> Option<&Checkpoint> {
-        match &history::commit(self.state, self.task)?.trailers {
+        match &steps::commit(self.state, self.task)?.trailers {
             Trailers::Task(checkpoint) => Some(checkpoint),
             _ => None,
         }
     }
 
-    /// Labels and their remarks, of which there may be none.
+    /// The facts about the task, each as a label and its remarks. A label may have no remarks.
     pub fn facts(&self) -> Vec<(&'static str, Vec<Remark>)> {
         let state = self.state;
-        let card = self.state.task_spec(self.task);
+        let spec = state.task_spec(self.task);
         let checkpoint = self.checkpoint().cloned().unwrap_or_default();
-        let all = |tone: Tone, texts: &[String]| texts.iter().map(|text| (tone, text.clone())).collect();
-        let commit = history::commit(state, self.task).map(|it| format!("{} {}", it.rev.commit.short(), it.subject));
-        let time = (!state.tasks[self.task].steps.is_empty()).then(|| duration(history::time(state, self.task)));
-        let effort = list(time.into_iter().chain(spent(state.task_usage(self.task))));
+        let all = |tone: Tone, texts: &[String]| texts.iter().map(|text| tone.remark(text)).collect();
+        let commit = steps::commit(state, self.task).map(|it| format!("{} {}", it.rev.commit.short(), it.subject));
+        let time = (!state.tasks[self.task].steps.is_empty()).then(|| duration(steps::time(state, self.task)));
+        let effort = with_usage(time, state.task_usage(self.task));
         vec![
             ("status", vec![self.status()]),
             ("commit", all(Tone::Plain, commit.as_slice())),
-            ("scope", all(Tone::Plain, self.knows_the_plan().then(|| card::scope(card)).as_slice())),
+            ("scope", all(Tone::Plain, self.has_plan_text().then(|| task_spec::scope(spec)).as_slice())),
             ("changed", self.changed()),
             ("checks", self.checks()),
             ("reviews", self.reviews()),
             ("concerns", all(Tone::Warn, &checkpoint.concerns)),
             ("notes", all(Tone::Plain, &checkpoint.notes)),
-            ("by hand", card.left_to_do().map(|step| (Tone::Warn, step.to_owned())).collect()),
+            ("by hand", spec.left_to_do().map(|step| Tone::Warn.remark(step)).collect()),
             ("agent", all(Tone::Plain, self.checkpoint().map(|it| it.agent.clone()).as_slice())),
             ("took", all(Tone::Plain, Some(effort).filter(|effort| !effort.is_empty()).as_slice())),
         ]
     }
 
-    /// A card that was made from a checkpoint's trailers has no text, and no scope.
-    pub fn knows_the_plan(&self) -> bool {
+    /// Whether the plan's text and scope for the task are known. They are not if the task's spec was rebuilt from
+    /// the trailers of its checkpoint.
+    pub fn has_plan_text(&self) -> bool {
         !self.state.task_spec(self.task).text.is_empty()
     }
 
     fn status(&self) -> Remark {
-        let (_, name, tone) = look(self.state.task_status(self.task, self.live));
+        let StatusStyle { name, tone, .. } = status_style(self.state.task_status(self.task, self.live));
         let is_reworded = self.checkpoint().is_some_and(|it| it.hash != self.state.task_spec(self.task).hash);
-        (tone, format!("{name}{}", if is_reworded { "; its text has changed since it landed" } else { "" }))
+        tone.remark(format!("{name}{}", if is_reworded { "; its text has changed since it landed" } else { "" }))
     }
 
-    fn strays<'a>(&self, paths: impl IntoIterator<Item = &'a String>) -> Vec<&'a String> {
+    fn outside_scope<'a>(&self, paths: impl IntoIterator<Item = &'a String>) -> Vec<&'a String> {
         let scope = self.state.task_spec(self.task).scope.matcher();
-        paths.into_iter().filter(|path| self.knows_the_plan() && !scope.owns(path)).collect()
+        paths.into_iter().filter(|path| self.has_plan_text() && !scope.owns(path)).collect()
     }
 
     fn changed(&self) -> Vec<Remark> {
-        let strays = self.strays(self.files.iter().flat_map(FilePatch::paths));
+        let outside_scope = self.outside_scope(self.files.iter().flat_map(FilePatch::paths));
         let remarks = self.files.iter().map(|file| {
-            let text = format!("{} ({})", patch::name(file), patch::amount(file));
-            match file.paths().any(|path| strays.contains(&path)) {
-                true => (Tone::Warn, format!("{text}, outside its scope")),
-                false => (Tone::Plain, text),
+            let text = format!("{} ({})", diff::name(file), diff::amount(file));
+            match file.paths().any(|path| outside_scope.contains(&path)) {
+                true => Tone::Warn.remark(format!("{text}, outside its scope")),
+                false => Tone::Plain.remark(text),
             }
         });
         let is_empty = self.files.is_empty() && self.checkpoint().is_some();
-        remarks.chain(is_empty.then(|| (Tone::Dim, "nothing".to_owned()))).collect()
+        remarks.chain(is_empty.then(|| Tone::Dim.remark("nothing"))).collect()
     }
 
     fn checks(&self) -> Vec<Remark> {
         let Some(checkpoint) = self.checkpoint() else { return self.checks_so_far() };
-        let ran = checkpoint.checks.iter().map(|check| match check {
-            Check::Fails { .. } => (Tone::Good, format!("✓ {check}")),
-            _ if checkpoint.red.contains(check) => (Tone::Bad, format!("✗ {check}  # fails")),
-            _ => (Tone::Good, format!("✓ {check}")),
+        let ran = checkpoint.checks.iter().map(|check| {
+            if checkpoint.red.contains(check) && !matches!(check, Check::Fails { .. }) {
+                Tone::Bad.remark(format!("✗ {check}  # fails"))
+            } else {
+                Tone::Good.remark(format!("✓ {check}"))
+            }
         });
-        let none = checkpoint.checks.is_empty().then(|| (Tone::Warn, "none ran, so it is unverified".to_owned()));
-        let unjudged = checkpoint.unjudged.iter().map(|check| (Tone::Warn, format!("? {check}  # for you to judge")));
+        let none = checkpoint.checks.is_empty().then(|| Tone::Warn.remark("none ran, so it is unverified"));
+        let unjudged =
+            checkpoint.unjudged.iter().map(|check| Tone::Warn.remark(format!("? {check}  # for you to judge")));
         ran.chain(none).chain(unjudged).collect()
     }
 
     fn checks_so_far(&self) -> Vec<Remark> {
-        let progress = &self.state.tasks[self.task];
-        let project = progress.current.checked.iter().flat_map(|suite| &suite.project);
+        let task_state = &self.state.tasks[self.task];
+        let project = task_state.current.checked.iter().flat_map(|suite| &suite.project);
         let checks = self.state.task_spec(self.task).checks.iter().chain(project);
         let remarks =
-            checks.map(|check| match progress.work.as_ref().and_then(|it| self.state.result(&it.rev.tree, check)) {
-                Some(result) if result.end == CheckEnd::Passed => (Tone::Good, format!("✓ {check}")),
-                Some(result) if result.end.is_failure() => (Tone::Bad, format!("✗ {}", result.summary())),
-                _ => (Tone::Plain, format!("· {check}")),
+            checks.map(|check| match task_state.work.as_ref().and_then(|it| self.state.result(&it.rev.tree, check)) {
+                Some(result) if result.end == CheckEnd::Passed => Tone::Good.remark(format!("✓ {check}")),
+                Some(result) if result.end.is_failure() => Tone::Bad.remark(format!("✗ {}", result.summary())),
+                _ => Tone::Plain.remark(format!("· {check}")),
             });
         remarks.collect()
     }
 
     fn reviews(&self) -> Vec<Remark> {
-        let verdict = |text: String| (if text.contains(" PASS by ") { Tone::Good } else { Tone::Warn }, text);
+        let verdict = |text: String| (if text.contains(" PASS by ") { Tone::Good } else { Tone::Warn }).remark(text);
         match self.checkpoint() {
-            Some(checkpoint) if checkpoint.reviews.is_empty() => vec![(Tone::Warn, "no model reviewed it".to_owned())],
+            Some(checkpoint) if checkpoint.reviews.is_empty() => vec![Tone::Warn.remark("no model reviewed it")],
             Some(checkpoint) => checkpoint.reviews.iter().cloned().map(verdict).collect(),
             None => (self.state.tasks[self.task].current.reviews.iter())
                 .map(|(role, (review, by))| verdict(format!("{role} {} by {by}", review.verdict.name())))
@@ -128,17 +147,19 @@ impl TaskDetails<'_> {
         }
     }
 
-    /// Each attempt's number and steps.
-    pub fn attempts(&self) -> Vec<(u32, Vec<Act>)> {
-        let steps = history::steps(self.state, self.task);
+    /// The number of each attempt, with its steps.
+    pub fn attempts(&self) -> Vec<(u32, Vec<StepDetails>)> {
+        let steps = steps::of_task(self.state, self.task);
         let attempts = steps.chunk_by(|a, b| a.attempt == b.attempt);
-        let acts = |steps: &[&Step]| steps.iter().filter(|it| !history::is_idle(it)).map(|it| self.act(it)).collect();
-        attempts.map(|steps| (steps[0].attempt, acts(steps))).collect()
+        let details = |steps: &[&Step]| {
+            steps.iter().filter(|it| !steps::had_nothing_to_check(it)).map(|it| self.step_details(it)).collect()
+        };
+        attempts.map(|steps| (steps[0].attempt, details(steps))).collect()
     }
 
-    fn act(&self, step: &Step) -> Act {
-        Act {
-            stage: stage(&step.purpose).1,
+    fn step_details(&self, step: &Step) -> StepDetails {
+        StepDetails {
+            stage: stage(&step.purpose).label,
             result: result(step, self.live),
             effort: effort(step),
             evidence: self.evidence(step),
@@ -146,14 +167,17 @@ impl TaskDetails<'_> {
     }
 
     fn evidence(&self, step: &Step) -> Vec<String> {
-        let failures = history::results(step).iter().filter(|it| it.end.is_failure() && step.purpose != Purpose::Prove);
-        let mut evidence: Vec<_> = failures.map(|it| format!("{}\n{}", it.summary(), it.output)).collect();
+        let failures = steps::results(step).iter().filter(|it| it.end.is_failure() && step.purpose != Purpose::Prove);
+        let mut evidence: Vec<_> = failures.map(steps::as_finding).collect();
         if !matches!(step.finished, Some((_, Outcome::Checked { .. }))) {
-            evidence.extend(history::close(step).map(|close| close.detail).filter(|detail| !detail.is_empty()));
+            evidence.extend(steps::result(step).map(|result| result.detail).filter(|detail| !detail.is_empty()));
         }
         if let Some((_, Outcome::Edited { work, flaws, .. })) = &step.finished {
-            let strays = self.strays(work.iter().flat_map(|work| &work.paths));
-            evidence.extend((!strays.is_empty()).then(|| format!("outside its scope: {}", words::some(&strays, 10))));
+            let outside_scope = self.outside_scope(work.iter().flat_map(|work| &work.paths));
+            evidence.extend(
+                (!outside_scope.is_empty())
+                    .then(|| format!("outside its scope: {}", words::list_some(&outside_scope, 10))),
+            );
             evidence.extend(flaws.iter().cloned());
         }
         let Some(reply) = step.reply() else { return evidence };
@@ -175,16 +199,16 @@ impl TaskDetails<'_> {
 
 /// How the step ended, in a word or two.
 pub fn result(step: &Step, live: bool) -> Remark {
-    match history::close(step) {
-        Some(close) => (if close.is_good { Tone::Good } else { Tone::Bad }, close.result.replace('_', " ")),
-        None if live => (Tone::Accent, "running".to_owned()),
-        None => (Tone::Bad, "interrupted".to_owned()),
+    match steps::result(step) {
+        Some(result) => (if result.is_good { Tone::Good } else { Tone::Bad }).remark(result.key.replace('_', " ")),
+        None if live => Tone::Accent.remark("running"),
+        None => Tone::Bad.remark("interrupted"),
     }
 }
 
 /// The step's time, agent, tokens and cost.
 pub fn effort(step: &Step) -> String {
-    let usage = step.reply().map(|reply| spent(reply.usage)).unwrap_or_default();
+    let usage = step.reply().map(|reply| usage_parts(reply.usage)).unwrap_or_default();
     let wasted = step.wasted.then(|| "redone".to_owned());
-    list(history::took(step).map(duration).into_iter().chain(step.agent.clone()).chain(usage).chain(wasted))
+    list(steps::took(step).map(duration).into_iter().chain(step.agent.clone()).chain(usage).chain(wasted))
 }

@@ -1,6 +1,6 @@
-//! The ways out: stdout, stderr, the pager, and the live lines at the foot of the window.
+//! Writes to stdout, to stderr and to the pager, and redraws the status area at the bottom of the window.
 //!
-//! A reader that has gone away is no error, so nothing here fails or panics on a closed pipe.
+//! It is not an error if the reader goes away, so nothing here fails or panics on a closed pipe.
 
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
@@ -11,13 +11,13 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use anstream::stream::RawStream;
 use anstream::{AutoStream, ColorChoice};
 
-use super::text::{Text, plain};
+use super::text::{Text, strip_styles};
 use crate::git::{Git, Repo};
 
-/// The lines that [`draw`] left above the cursor.
-static LIVE: Mutex<Vec<Text>> = Mutex::new(Vec::new());
+/// The lines of the status area that [`draw`] left above the cursor.
+static STATUS_AREA: Mutex<Vec<Text>> = Mutex::new(Vec::new());
 
-/// What `color.ui` says, unless `NO_COLOR` has spoken.
+/// Whether to use colour. `NO_COLOR` takes precedence over git's `color.ui`.
 static COLOUR: LazyLock<ColorChoice> = LazyLock::new(|| {
     if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
         return ColorChoice::Never;
@@ -43,12 +43,17 @@ pub fn window(stream: impl AsFd) -> Option<Window> {
     Some(Window { columns: or(size.ws_col, 80), rows: or(size.ws_row, 24) })
 }
 
-/// Whether stderr is a terminal whose lines can be redrawn, and ours to draw on.
+pub fn columns(stream: impl AsFd) -> Option<usize> {
+    Some(window(stream)?.columns)
+}
+
+/// Whether stderr is a terminal that can redraw lines, with this process in its foreground.
 pub fn can_draw() -> bool {
     is_foreground(io::stderr()) && std::env::var_os("TERM").is_some_and(|term| term != "dumb")
 }
 
-/// A job in the background must neither read its terminal nor draw over the shell's prompt.
+/// Whether this process is in the foreground of the terminal behind `stream`. A background job must neither read
+/// from the terminal nor draw over the shell's prompt.
 pub fn is_foreground(stream: impl AsFd) -> bool {
     rustix::termios::tcgetpgrp(stream).is_ok_and(|group| group == rustix::process::getpgrp())
 }
@@ -60,9 +65,9 @@ fn is_coloured(stream: &impl RawStream) -> bool {
     }
 }
 
-/// `text` as `stream` should get it.
+/// Returns `text`, without its styles if `stream` takes no colour.
 fn styled_for(stream: &impl RawStream, text: &str) -> String {
-    if !text.contains('\x1b') || is_coloured(stream) { text.to_owned() } else { plain(text) }
+    if !text.contains('\x1b') || is_coloured(stream) { text.to_owned() } else { strip_styles(text) }
 }
 
 fn whole_lines(mut text: String) -> String {
@@ -72,61 +77,62 @@ fn whole_lines(mut text: String) -> String {
     text
 }
 
-/// Whether anybody still reads.
+/// Writes and flushes `bytes`. Returns false if that fails, as it does when the reader has gone away.
 fn write(mut stream: impl Write, bytes: &[u8]) -> bool {
     stream.write_all(bytes).and_then(|()| stream.flush()).is_ok()
 }
 
-/// An answer, on stdout.
+/// Prints a command's result on stdout.
 pub fn say(text: &str) {
-    stream(text);
+    try_print_stdout(text);
 }
 
-/// As `say`, for an answer that has no end of its own. Says whether anybody still reads.
-pub fn stream(text: &str) -> bool {
+/// Prints a part of an open-ended result on stdout. Returns false once the reader has gone away.
+pub fn try_print_stdout(text: &str) -> bool {
     if io::stdout().is_terminal() {
         draw(&[], Vec::new());
     }
     write(io::stdout(), whole_lines(styled_for(&io::stdout(), text)).as_bytes())
 }
 
-/// Whether stdout leads to a program or a file, and not to a person's eyes.
+/// Whether stdout is a pipe or a file, and the user has not forced colour on it.
 pub fn is_piped() -> bool {
     !io::stdout().is_terminal() && !is_coloured(&io::stdout())
 }
 
-/// Exactly these bytes, for a stdout that [`is_piped`].
+/// Writes `bytes` to stdout unchanged, for a program to read.
 pub fn pipe(bytes: &[u8]) {
     write(io::stdout(), bytes);
 }
 
-/// Narration, on stderr.
+/// Prints progress or a diagnostic on stderr.
 pub fn narrate(text: &str) {
     draw(&[text.to_owned()], Vec::new());
 }
 
-/// On stderr, leaving the cursor at the end of the text.
-pub fn invite(text: &Text) {
+/// Prints a prompt on stderr, and leaves the cursor at its end.
+pub fn print_prompt(text: &Text) {
     draw(&[], Vec::new());
     write(io::stderr(), styled_for(&io::stderr(), text.as_str()).as_bytes());
 }
 
-/// Replaces the live lines on stderr by `lasting` text and the `live` lines under it, in one write.
-pub fn draw(lasting: &[String], live: Vec<Text>) {
-    let mut drawn = LIVE.lock().unwrap_or_else(PoisonError::into_inner);
-    if lasting.is_empty() && *drawn == live {
+/// Erases the status area on stderr, prints the `permanent` text, and draws `status_area` under it. All of that is
+/// one write, so that the window does not flicker.
+pub fn draw(permanent: &[String], status_area: Vec<Text>) {
+    let mut drawn = STATUS_AREA.lock().unwrap_or_else(PoisonError::into_inner);
+    if permanent.is_empty() && *drawn == status_area {
         return;
     }
     let mut frame = String::new();
     if let Some(window) = window(io::stderr()).filter(|_| !drawn.is_empty()) {
-        // A window that has been narrowed since has folded the lines.
+        // If the window has been narrowed since the lines were drawn, each of them may now take several rows.
         let rows: usize = drawn.iter().map(|line| line.width().div_ceil(window.columns).max(1)).sum();
         frame = format!("\r\x1b[{rows}A\x1b[J");
     }
-    frame.extend(lasting.iter().map(|text| whole_lines(styled_for(&io::stderr(), text))));
-    frame.extend(live.iter().map(|line| styled_for(&io::stderr(), line.as_str()) + "\n"));
+    frame.extend(permanent.iter().map(|text| whole_lines(styled_for(&io::stderr(), text))));
+    frame.extend(status_area.iter().map(|line| styled_for(&io::stderr(), line.as_str()) + "\n"));
     write(io::stderr(), frame.as_bytes());
-    *drawn = live;
+    *drawn = status_area;
 }
 
 /// Rewrites the line above the cursor, and leaves what the user is typing alone.
@@ -135,7 +141,7 @@ pub fn redraw_line_above(line: &Text) {
     write(io::stderr(), format!("\x1b7\x1b[A\r{line}\x1b[K\x1b8").as_bytes());
 }
 
-/// A long answer: through git's pager at a terminal, and else on stdout.
+/// Prints a long result, through git's pager if stdout is a terminal.
 pub fn page(repo: &Repo, text: &str) {
     let pager = io::stdout().is_terminal().then(|| repo.git().args(["var", "GIT_PAGER"]).run().ok()).flatten();
     let Some(pager) = pager.filter(|pager| !matches!(pager.as_str(), "" | "cat")) else { return say(text) };
@@ -145,12 +151,13 @@ pub fn page(repo: &Repo, text: &str) {
         command.env(name, std::env::var_os(name).unwrap_or_else(|| value.into()));
     }
     let Ok(mut child) = command.spawn() else { return say(text) };
-    // Ctrl-C is the pager's: if it ended us, the shell and the pager would share the terminal.
+    // Only the pager may act on Ctrl-C. If it ended this process, the shell would take the terminal back while the
+    // pager still uses it.
     let _ = crate::process::stop_on(&[signal_hook::consts::SIGINT]);
     if let Some(input) = child.stdin.take() {
         write(input, whole_lines(styled_for(&io::stdout(), text)).as_bytes());
     }
-    // The shell's codes for a pager that is not installed.
+    // The shell exits with 126 or 127 if it cannot start the pager.
     if child.wait().is_ok_and(|status| matches!(status.code(), Some(126 | 127))) {
         say(text);
     }

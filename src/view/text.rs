@@ -1,20 +1,22 @@
-//! Text that is safe to print. Plans, agents and checks write what they like, so all that they wrote
-//! becomes a [`Text`] by way of [`clean`], and the only escape sequences in one are our own styles.
+//! Styled text that is safe to print.
+//!
+//! Plans, agents and checks can write anything, including escape sequences. Every way to make a [`Text`] sanitizes
+//! its input, so the only escape sequences in a `Text` are the styles of this module.
 
 use std::fmt::{self, Display};
 use std::ops::Add;
 
 use anstyle::{AnsiColor, Style};
 
-/// `text` with every character that could command a terminal or reorder a line spelled out, as a
-/// pager spells them. Dropping them would hide a part of a command from the person who approves it.
+/// Spells out each character that could control a terminal or reorder a line, in the notation of a pager. Dropping
+/// such characters would hide a part of a command from the person who approves it.
 pub fn clean(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     let mut chars = text.chars().peekable();
     while let Some(c) = chars.next() {
         match c {
             '\r' if chars.peek() == Some(&'\n') => {}
-            _ if !is_hazard(c) => safe.push(c),
+            _ if !is_unsafe_char(c) => safe.push(c),
             _ if c.is_ascii() => safe.extend(['^', char::from(c as u8 ^ 0x40)]),
             _ => safe += &format!("<U+{:04X}>", u32::from(c)),
         }
@@ -22,24 +24,25 @@ pub fn clean(text: &str) -> String {
     safe
 }
 
-pub(super) fn is_hazard(c: char) -> bool {
+pub(super) fn is_unsafe_char(c: char) -> bool {
     let reorders = matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     reorders || (c.is_control() && !matches!(c, '\n' | '\t'))
 }
 
-/// `text` without its styles: a screen for a file, or for another program.
-pub fn plain(text: &str) -> String {
+/// Removes the styles from `text`, for output that goes to a file or to another program.
+pub fn strip_styles(text: &str) -> String {
     anstream::adapter::strip_str(text).to_string()
 }
 
-/// What a program printed, without its colours, and with a progress bar as it last stood.
-pub(super) fn printed(output: &str) -> String {
-    let output = plain(output);
+/// A program's output as a terminal would finally show it, but without colours. Of a line that was redrawn with
+/// carriage returns, such as a progress bar, only the last version is kept.
+pub(super) fn as_displayed(output: &str) -> String {
+    let output = strip_styles(output);
     let lines = output.split('\n').map(|line| line.trim_end().rsplit('\r').next().unwrap_or_default());
     lines.collect::<Vec<_>>().join("\n")
 }
 
-/// `text` with a single space for each run of white space.
+/// Replaces each run of white space in `text` by a single space.
 pub(super) fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
@@ -50,7 +53,7 @@ pub struct Text(String);
 impl Text {
     pub fn styled(style: Style, text: impl Display) -> Self {
         let text = clean(&text.to_string());
-        // A pager forgets the style at the end of each line.
+        // Each line is styled separately, because a pager resets the style at the end of a line.
         let paint = |line: &str| if line.is_empty() { String::new() } else { format!("{style}{line}{style:#}") };
         Self(text.split('\n').map(paint).collect::<Vec<_>>().join("\n"))
     }
@@ -67,14 +70,14 @@ impl Text {
         console::measure_text_width(&self.0)
     }
 
-    /// At least `width` columns wide.
+    /// Pads the text with spaces to at least `width` columns.
     #[must_use]
     pub fn padded(self, width: usize) -> Self {
         let missing = width.saturating_sub(self.width());
         self + " ".repeat(missing)
     }
 
-    /// One line, at most `width` columns wide.
+    /// Joins the text into one line, and shortens it to at most `width` columns.
     #[must_use]
     pub fn cut(self, width: usize) -> Self {
         let line = Self(self.0.replace(['\n', '\t'], " "));
@@ -103,7 +106,7 @@ impl Display for Text {
     }
 }
 
-/// What a piece of text means to its reader, on a screen or in the report.
+/// What a piece of text means to its reader. It selects a colour in the terminal, and a CSS class in the report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {
     Plain,
@@ -147,7 +150,7 @@ pub fn bad(text: impl Display) -> Text {
     Text::styled(AnsiColor::Red.on_default(), text)
 }
 
-/// For what the user may type, and what is under way.
+/// The style of commands that the user may type, and of work in progress.
 pub fn accent(text: impl Display) -> Text {
     Text::styled(AnsiColor::Cyan.on_default(), text)
 }
@@ -165,13 +168,13 @@ mod tests {
             ("a\u{202e}b\u{9b}2J\x7f", "a<U+202E>b<U+009B>2J^?"),
         ] {
             assert_eq!(clean(text), shown);
-            assert_eq!(plain((bold(text) + text).as_str()), shown.repeat(2));
+            assert_eq!(strip_styles((bold(text) + text).as_str()), shown.repeat(2));
         }
     }
 
     #[test]
     fn a_programs_output_reads_as_it_looked() {
-        assert_eq!(printed("\x1b[31mred\x1b[0m\r\n 10%\r100%\r\n\tdone\n"), "red\n100%\n\tdone\n");
+        assert_eq!(as_displayed("\x1b[31mred\x1b[0m\r\n 10%\r100%\r\n\tdone\n"), "red\n100%\n\tdone\n");
     }
 
     #[test]
@@ -179,7 +182,7 @@ mod tests {
         for (text, width, cut) in
             [("abcd", 4, "abcd"), ("abcde", 4, "abc…"), ("计划计划", 6, "计划…"), ("a\nb", 9, "a b")]
         {
-            assert_eq!(plain(bold(text).cut(width).as_str()), cut);
+            assert_eq!(strip_styles(bold(text).cut(width).as_str()), cut);
         }
     }
 }

@@ -1,33 +1,34 @@
-//! A screen before it has a width: rows whose bodies wrap under themselves.
+//! Builds a screen as a list of rows, and wraps the rows to a width only when they are rendered. Each row has a
+//! prefix and a body, and the wrapped lines of a body are indented to where the body starts.
 
 use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
 
 use super::terminal;
-use super::text::{Text, accent, bold, dim, printed};
-use super::words::count;
+use super::text::{Text, accent, as_displayed, bold, dim};
+use super::words::{Suggestion, count};
 
 /// Longer lines of prose are hard to read, however wide the window.
 const WIDEST_PROSE: usize = 120;
-/// A minified file in an error message must not push all else off the screen.
+/// Lines of a program's output are cut to this width, so that a minified file in an error message does not push
+/// everything else off the screen.
 const WIDEST_OUTPUT: usize = 240;
 const LABEL_WIDTH: usize = 10;
 
 #[derive(Clone, Debug, Default)]
-pub struct TextBuilder(Vec<Row>);
+pub struct TextBuilder(Vec<TextRow>);
 
-#[derive(Clone, Debug, Default)]
-struct Row {
-    lead: Text,
+#[derive(Clone, Debug)]
+struct TextRow {
+    prefix: Text,
     body: Text,
-    flow: Flow,
+    flow: RowFlow,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-enum Flow {
-    #[default]
+#[derive(Clone, Copy, Debug)]
+enum RowFlow {
     Wrap,
-    /// A break would change what is copied, or what is approved.
-    Whole,
+    /// The row is never wrapped, because a line break would change a command that the user copies or approves.
+    Verbatim,
 }
 
 impl TextBuilder {
@@ -35,16 +36,17 @@ impl TextBuilder {
         self.item("", body);
     }
 
-    pub fn item(&mut self, lead: impl Into<Text>, body: impl Into<Text>) {
-        self.0.push(Row { lead: lead.into(), body: body.into(), flow: Flow::Wrap });
+    pub fn item(&mut self, prefix: impl Into<Text>, body: impl Into<Text>) {
+        self.0.push(TextRow { prefix: prefix.into(), body: body.into(), flow: RowFlow::Wrap });
     }
 
-    /// A row that is never broken: a command, or a program's output.
-    pub fn verbatim(&mut self, lead: impl Into<Text>, body: impl Into<Text>) {
-        self.0.push(Row { lead: lead.into(), body: body.into(), flow: Flow::Whole });
+    /// Adds a row that is never wrapped, such as a command or a program's output.
+    pub fn verbatim(&mut self, prefix: impl Into<Text>, body: impl Into<Text>) {
+        self.0.push(TextRow { prefix: prefix.into(), body: body.into(), flow: RowFlow::Verbatim });
     }
 
-    /// Rows of cells. In a narrow window the `elastic` column gives way, and a column of nothing takes no room.
+    /// Adds a table. If stdout's window is too narrow, the column with the index `elastic` is shortened. A column
+    /// whose cells are all empty is left out.
     pub fn table(&mut self, rows: Vec<Vec<Text>>, elastic: usize) {
         const NARROWEST: usize = 12;
         let rows: Vec<Vec<_>> =
@@ -52,8 +54,10 @@ impl TextBuilder {
         let widest = |column: usize| rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
         let mut widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(widest).collect();
         let whole: usize = widths.iter().filter(|width| **width > 0).map(|width| width + 2).sum();
-        if let (Some(window), Some(width)) = (terminal::window(std::io::stdout()), widths.get_mut(elastic)) {
-            *width = width.saturating_sub(whole.saturating_sub(window.columns + 2)).max(NARROWEST.min(*width));
+        if let Some(columns) = terminal::columns(std::io::stdout())
+            && let Some(width) = widths.get_mut(elastic)
+        {
+            *width = width.saturating_sub(whole.saturating_sub(columns + 2)).max(NARROWEST.min(*width));
         }
         for row in rows {
             let cells = row.into_iter().zip(&widths).filter(|(_, width)| **width > 0);
@@ -61,9 +65,9 @@ impl TextBuilder {
         }
     }
 
-    /// One empty line, unless there is one or nothing has been said yet.
+    /// Adds an empty line, except at the very start or after another empty line.
     pub fn gap(&mut self) {
-        if self.0.last().is_some_and(|row| row.lead.width() + row.body.width() > 0) {
+        if self.0.last().is_some_and(|row| row.prefix.width() + row.body.width() > 0) {
             self.line("");
         }
     }
@@ -73,26 +77,41 @@ impl TextBuilder {
         self.line(bold(title.as_ref()));
     }
 
-    /// A label and a row for each value; nothing if there is none.
-    pub fn field<T: Into<Text>>(&mut self, label: &str, values: impl IntoIterator<Item = T>) {
-        self.labelled(label, values, Flow::Wrap);
-    }
-
-    /// As `field`, for commands.
-    pub fn commands<T: Into<Text>>(&mut self, label: &str, values: impl IntoIterator<Item = T>) {
-        self.labelled(label, values, Flow::Whole);
-    }
-
-    fn labelled<T: Into<Text>>(&mut self, label: &str, values: impl IntoIterator<Item = T>, flow: Flow) {
-        for (at, value) in values.into_iter().enumerate() {
-            let label = dim(if at == 0 { label } else { "" }).padded(LABEL_WIDTH - 1);
-            self.0.push(Row { lead: Text::from("  ") + label + " ", body: value.into(), flow });
+    /// Adds a heading, and a row that starts with `prefix` for each item. Adds nothing if there are no items.
+    pub fn section<T: Into<Text>>(
+        &mut self,
+        title: &str,
+        prefix: impl Into<Text> + Clone,
+        items: impl IntoIterator<Item = T>,
+    ) {
+        for (at, item) in items.into_iter().enumerate() {
+            if at == 0 {
+                self.heading(title);
+            }
+            self.item(prefix.clone(), item);
         }
     }
 
-    /// The last `most` lines of what a program printed.
+    /// Adds a row for each value, with `label` before the first. Adds nothing if there are no values.
+    pub fn field<T: Into<Text>>(&mut self, label: &str, values: impl IntoIterator<Item = T>) {
+        self.labelled(label, values, RowFlow::Wrap);
+    }
+
+    /// Like `field`, but the values are never wrapped.
+    pub fn commands<T: Into<Text>>(&mut self, label: &str, values: impl IntoIterator<Item = T>) {
+        self.labelled(label, values, RowFlow::Verbatim);
+    }
+
+    fn labelled<T: Into<Text>>(&mut self, label: &str, values: impl IntoIterator<Item = T>, flow: RowFlow) {
+        for (at, value) in values.into_iter().enumerate() {
+            let label = dim(if at == 0 { label } else { "" }).padded(LABEL_WIDTH - 1);
+            self.0.push(TextRow { prefix: Text::from("  ") + label + " ", body: value.into(), flow });
+        }
+    }
+
+    /// Adds the last `most` lines of a program's output.
     pub fn output(&mut self, indent: &str, output: &str, most: usize) {
-        let output = printed(output);
+        let output = as_displayed(output);
         let lines: Vec<_> = output.trim_end().lines().collect();
         let (left_out, shown) = lines.split_at(lines.len().saturating_sub(most));
         let bar = || Text::from(indent) + dim("│ ");
@@ -102,14 +121,14 @@ impl TextBuilder {
         shown.iter().for_each(|line| self.verbatim(bar(), Text::from(line.replace('\t', "    ")).cut(WIDEST_OUTPUT)));
     }
 
-    /// A finding's first line, and the end of the output that follows it.
+    /// Adds a finding's first line, and the last `most` lines of the output that follows that line.
     pub fn finding(&mut self, indent: &str, finding: &str, most: usize) {
         let (first, output) = finding.split_once('\n').unwrap_or((finding, ""));
         self.item(format!("{indent}- "), first.trim_end());
         self.output(&format!("{indent}  "), output, most);
     }
 
-    /// The first `most` findings, which share `lines` of output.
+    /// Adds the first `most` findings. About `lines` lines of output are divided among them.
     pub fn findings(&mut self, findings: &[String], most: usize, lines: usize) {
         let (shown, rest) = findings.split_at(findings.len().min(most));
         shown.iter().for_each(|finding| self.finding("  ", finding, lines.div_ceil(shown.len())));
@@ -118,11 +137,12 @@ impl TextBuilder {
         }
     }
 
-    /// What the user may type next, each with what it does.
-    pub fn offers(&mut self, offers: &[(String, String)]) {
-        let width = offers.iter().map(|(command, _)| Text::from(command).width()).max().unwrap_or(0);
-        for (command, purpose) in offers {
-            // As a comment, the purpose does no harm when the whole line is pasted.
+    /// Adds commands that the user may type next, each with its purpose.
+    pub fn suggestions(&mut self, suggestions: impl IntoIterator<Item = Suggestion>) {
+        let suggestions = Vec::from_iter(suggestions);
+        let width = suggestions.iter().map(|it| Text::from(&it.command).width()).max().unwrap_or(0);
+        for Suggestion { command, purpose } in suggestions {
+            // The purpose is a shell comment, so that the whole line can be pasted.
             self.verbatim("  ", accent(command).padded(width) + dim(format!("  # {purpose}")));
         }
     }
@@ -131,21 +151,21 @@ impl TextBuilder {
         self.0.extend(other.0);
     }
 
-    /// For stdout: as wide as its terminal, and unbroken if it has none.
+    /// Renders the rows for stdout. They are wrapped to its terminal's width, or not at all if it is no terminal.
     pub fn fitted(&self) -> String {
-        self.render(terminal::window(std::io::stdout()).map(|window| window.columns))
+        self.render(terminal::columns(std::io::stdout()))
     }
 
     pub fn render(&self, columns: Option<usize>) -> String {
         let mut text = String::new();
-        for Row { lead, body, flow } in &self.0 {
+        for TextRow { prefix, body, flow } in &self.0 {
             let body = match (flow, columns) {
-                (Flow::Wrap, Some(columns)) => wrap(body, columns.min(WIDEST_PROSE).saturating_sub(lead.width())),
+                (RowFlow::Wrap, Some(columns)) => wrap(body, columns.min(WIDEST_PROSE).saturating_sub(prefix.width())),
                 _ => body.to_string(),
             };
-            let hanging = " ".repeat(lead.width());
+            let hanging = " ".repeat(prefix.width());
             for (at, line) in body.split('\n').enumerate() {
-                text.push_str(format!("{}{line}", if at == 0 { lead.as_str() } else { &hanging }).trim_end());
+                text.push_str(format!("{}{line}", if at == 0 { prefix.as_str() } else { &hanging }).trim_end());
                 text.push('\n');
             }
         }

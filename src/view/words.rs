@@ -1,4 +1,5 @@
-//! The small phrases that every screen shares: amounts, times, lists and the names of stages.
+//! Formats the short phrases that many screens share: amounts, times, lists, commands, and the names of stages and
+//! statuses.
 
 use std::fmt::Display;
 
@@ -19,8 +20,8 @@ pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
-/// The first `most` of `items`, and how many more there are.
-pub fn some(items: &[impl Display], most: usize) -> String {
+/// Lists the first `most` of `items`, and says how many more there are. A single further item is listed too.
+pub fn list_some(items: &[impl Display], most: usize) -> String {
     match items.split_at_checked(most) {
         Some((first, rest)) if rest.len() > 1 => format!("{} and {} more", list(first), rest.len()),
         _ => list(items),
@@ -37,7 +38,7 @@ pub fn tasks(ids: &[impl Display]) -> String {
     format!("task{} {}", if ids.len() == 1 { "" } else { "s" }, list(ids))
 }
 
-/// `text` with a capital and a full stop.
+/// Starts `text` with a capital, and ends it with a full stop unless it has a closing mark already.
 pub fn sentence(text: &str) -> String {
     let mut chars = text.trim().chars();
     let first: String = chars.next().into_iter().flat_map(char::to_uppercase).collect();
@@ -53,8 +54,8 @@ pub fn duration(time: SignedDuration) -> String {
     }
 }
 
-/// On the user's own clock.
-pub fn moment(at: Timestamp) -> String {
+/// Formats a moment in the user's time zone.
+pub fn local_time(at: Timestamp) -> String {
     at.to_zoned_datetime(TimeZone::system()).strftime("%H:%M %Z on %-d %b").to_string()
 }
 
@@ -70,18 +71,55 @@ pub fn dollars(cost: f64) -> String {
     if cost > 0.0 && cost < 0.005 { format!("${cost:.4}") } else { format!("${cost:.2}") }
 }
 
-/// The tokens and the cost, as far as the agents reported them.
-pub fn spent(usage: Usage) -> Vec<String> {
+/// The number of tokens and the cost. Each is left out if the agents did not report it.
+pub fn usage_parts(usage: Usage) -> Vec<String> {
     (usage.tokens() > 0).then(|| tokens(usage.tokens())).into_iter().chain(usage.cost_usd.map(dollars)).collect()
 }
 
-/// A command on this run, which still means this run when another has started since.
-pub fn command(state: &RunState, words: impl Display) -> String {
-    format!("git sdd {words} --run {}", state.name)
+/// Lists `facts`, followed by the tokens and the cost of `usage`.
+pub fn with_usage(facts: impl IntoIterator<Item = String>, usage: Usage) -> String {
+    list(facts.into_iter().chain(usage_parts(usage)))
 }
 
-/// `word` as a shell has to be given it.
-pub fn quoted(word: &str) -> String {
+/// The plan's title, or the run's name if the plan has none.
+pub fn run_title(state: &RunState) -> &str {
+    if state.spec.title.is_empty() { state.name.as_str() } else { &state.spec.title }
+}
+
+/// A `git sdd` command line for this run. It names the run, so that it still works after another run has started.
+pub fn command(state: &RunState, args: impl Display) -> String {
+    format!("git sdd {args} --run {}", state.name)
+}
+
+/// A command that the user may type next.
+pub struct Suggestion {
+    pub command: String,
+    pub purpose: String,
+}
+
+impl Suggestion {
+    pub fn new(command: String, purpose: &str) -> Self {
+        Self { command, purpose: purpose.to_owned() }
+    }
+}
+
+/// Suggests `git sdd ARGS` for this run.
+pub fn suggest(state: &RunState, args: impl Display, purpose: &str) -> Suggestion {
+    Suggestion::new(command(state, args), purpose)
+}
+
+/// Suggests `git sdd VERB TASK` for this run.
+pub fn suggest_for_task(state: &RunState, verb: &str, task: &TaskId, purpose: &str) -> Suggestion {
+    suggest(state, format!("{verb} {}", shell_quoted(task.as_str())), purpose)
+}
+
+/// Suggests `git sdd redo TASK -m NOTE` for this run.
+pub fn suggest_redo_with_note(state: &RunState, task: &TaskId, purpose: &str) -> Suggestion {
+    suggest(state, format!("redo {} -m NOTE", shell_quoted(task.as_str())), purpose)
+}
+
+/// Quotes `word` for a shell, if it needs quoting.
+pub fn shell_quoted(word: &str) -> String {
     shlex::try_quote(word).map_or_else(|_| word.to_owned(), Into::into)
 }
 
@@ -95,9 +133,16 @@ pub fn progress(state: &RunState) -> String {
     list([format!("{done} of {} done", count(statuses.len(), "task"))].into_iter().chain(others))
 }
 
-/// What a step is called: its name in JSON, and what it is doing.
-pub fn stage(purpose: &Purpose) -> (&'static str, &'static str) {
-    match purpose {
+/// The names of a kind of step.
+pub struct StageName {
+    /// The value of `stage` in JSON.
+    pub key: &'static str,
+    /// The name for people.
+    pub label: &'static str,
+}
+
+pub fn stage(purpose: &Purpose) -> StageName {
+    let (key, label) = match purpose {
         Purpose::TryMessages => ("try_messages", "trying messages"),
         Purpose::Baseline { .. } => ("baseline", "project check"),
         Purpose::Implement { .. } => ("implement", "implementing"),
@@ -113,12 +158,20 @@ pub fn stage(purpose: &Purpose) -> (&'static str, &'static str) {
         Purpose::Review { .. } => ("quality_review", "quality review"),
         Purpose::Sweep => ("sweep", "updating context"),
         Purpose::FinalReview => ("final_review", "final review"),
-    }
+    };
+    StageName { key, label }
 }
 
-/// A status's sign, its name for people, and its colour. The signs differ, for screens without colour.
-pub fn look(status: TaskStatus) -> (&'static str, &'static str, Tone) {
-    match status {
+/// How a task's status is shown.
+pub struct StatusStyle {
+    /// A symbol that gives the status at a glance, even on a screen without colour.
+    pub sign: &'static str,
+    pub name: &'static str,
+    pub tone: Tone,
+}
+
+pub fn status_style(status: TaskStatus) -> StatusStyle {
+    let (sign, name, tone) = match status {
         TaskStatus::Pending => ("·", "pending", Tone::Dim),
         TaskStatus::Running => ("▸", "running", Tone::Accent),
         TaskStatus::Done => ("✓", "done", Tone::Good),
@@ -128,12 +181,13 @@ pub fn look(status: TaskStatus) -> (&'static str, &'static str, Tone) {
         TaskStatus::Rejected => ("✗", "rejected", Tone::Bad),
         TaskStatus::Skipped => ("-", "skipped", Tone::Dim),
         TaskStatus::Reverted => ("↶", "reverted", Tone::Dim),
-    }
+    };
+    StatusStyle { sign, name, tone }
 }
 
 pub fn sign(status: TaskStatus) -> Text {
-    let (sign, _, tone) = look(status);
-    tone.paint(sign)
+    let style = status_style(status);
+    style.tone.paint(style.sign)
 }
 
 #[cfg(test)]
@@ -149,6 +203,6 @@ mod tests {
             assert_eq!(tokens(number), text);
         }
         assert_eq!([dollars(0.0012), dollars(1.5)], ["$0.0012", "$1.50"]);
-        assert_eq!([some(&[1, 2, 3], 2), some(&[1, 2, 3, 4], 2)], ["1, 2, 3", "1, 2 and 2 more"]);
+        assert_eq!([list_some(&[1, 2, 3], 2), list_some(&[1, 2, 3, 4], 2)], ["1, 2, 3", "1, 2 and 2 more"]);
     }
 }

@@ -1,9 +1,8 @@
 //! `git sdd completions`: a script that completes both `git-sdd` and `git sdd`.
 
-use clap::CommandFactory;
 use clap_complete::aot::{Bash, Fish, Zsh, generate};
 
-use super::{Cli, Exit};
+use super::Exit;
 use crate::error::Result;
 use crate::view;
 
@@ -15,30 +14,30 @@ const PROGRAM: &str = "git-sdd";
   git sdd completions bash >~/.local/share/bash-completion/completions/git-sdd
   git sdd completions zsh >\"$fpath[1]/_git-sdd\"
   git sdd completions fish >~/.config/fish/conf.d/git-sdd.fish")]
-pub(super) struct Args {
+pub(super) struct CompletionsArgs {
     /// Your shell
-    shell: Shell,
+    shell: CompletionShell,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Shell {
+enum CompletionShell {
     Bash,
     Zsh,
     Fish,
 }
 
-pub(super) fn execute(args: Args) -> Result<Exit> {
-    let mut command = Cli::command();
+pub(super) fn execute(args: CompletionsArgs, mut command: clap::Command) -> Result<Exit> {
     let mut script = Vec::new();
     match args.shell {
-        Shell::Bash => {
-            // The generator spells a hyphen in the name in two ways, and then finds no subcommand.
+        CompletionShell::Bash => {
+            // The name has no hyphen, because the generator escapes a hyphen in two different ways, and its script
+            // then matches no subcommand.
             generate(Bash, &mut command, "gitsdd", &mut script);
             script.extend(include_bytes!("shim.bash"));
         }
-        // Zsh's completion of git looks for this one by itself.
-        Shell::Zsh => generate(Zsh, &mut command, PROGRAM, &mut script),
-        Shell::Fish => {
+        // Zsh needs no shim, because its completion for git looks for `_git-sdd` by itself.
+        CompletionShell::Zsh => generate(Zsh, &mut command, PROGRAM, &mut script),
+        CompletionShell::Fish => {
             generate(Fish, &mut command, PROGRAM, &mut script);
             script.extend(include_bytes!("shim.fish"));
         }

@@ -16,9 +16,9 @@ const CONFIG: &str = include_str!("sdd.toml");
 /// Watch a sample run in a scratch repository; it needs no account and no network
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd demo")]
-pub(super) struct Args {}
+pub(super) struct DemoArgs {}
 
-pub(super) fn execute(Args {}: Args) -> Result<Exit> {
+pub(super) fn execute(DemoArgs {}: DemoArgs) -> Result<Exit> {
     let scratch =
         tempfile::Builder::new().prefix("git-sdd-demo-").tempdir().doing(|| "create a scratch directory")?.keep();
     let shop = scratch.join("shop");
@@ -41,7 +41,7 @@ pub(super) fn execute(Args {}: Args) -> Result<Exit> {
          the plan. Tasks 2 to 4 are a parallel group, and the code of task 4 has a bug that its own test finds.\n\n",
     );
     let git_sdd = std::env::current_exe().doing(|| "find the git-sdd program")?;
-    // Exit 3: the rejected task is a question.
+    // The run exits with 3, because it ends with a question about the rejected task.
     run(&shop, Command::new(git_sdd).args(["run", "shop.md", "--yes"]), 3)?;
     view::say("\nThe checkpoints, one for each task that passed its gates:\n\n");
     let format = "--format=%C(auto)%h %s%n%w(0,4,4)%(trailers:key=Sdd-Task,key=Sdd-Check,key=Sdd-Review)";
@@ -55,7 +55,8 @@ pub(super) fn execute(Args {}: Args) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-/// The user's own settings, such as signing, hooks or a launcher, have no part in a demonstration.
+/// Runs `command` in the scratch repository, and fails unless it exits with `expected`. The user's own settings,
+/// such as signing, hooks or a launcher, are switched off.
 fn run(shop: &Path, command: &mut Command, expected: i32) -> Result<()> {
     forget_repository(command);
     command.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1").env("XDG_CONFIG_HOME", shop);

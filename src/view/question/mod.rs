@@ -1,189 +1,123 @@
-//! The shape of every question.
+//! Renders a question for the terminal and as JSON.
 //!
-//! Its reader was interrupted. So a question says where the run stands, what happened and the evidence;
-//! offers each option by its outcome, one recommended with the reason; and ends with the command to type.
+//! Whoever reads a question has been called away from other work. So every question says where the run stands, what
+//! happened, and what the evidence is. It then lists each option with its outcome, recommends one with a reason, and
+//! ends with the command to type.
+//!
+//! To add a kind of question, write a function for it in `kinds`. To add an option, give its outcome in `outcomes`.
+//! Neither compiles without that, and both forms of output follow from it.
 
+mod composer;
 mod kinds;
+mod outcomes;
 
-use super::text::{Text, accent, dim, good};
+use serde_json::{Value, json};
+
+use super::text::{Text, accent, dim, good, strip_styles};
 use super::text_builder::TextBuilder;
-use super::words::{self, command, quoted};
-use crate::id::TaskId;
-use crate::run::job::CheckResult;
-use crate::run::{Choice, Dependency, Question, QuestionKind, RunState};
-
-/// How much evidence leaves the whole question on one screen: items, and lines of output among them.
-const ITEMS: usize = 4;
-const OUTPUT_LINES: usize = 5;
+use super::words::{self, command};
+use crate::run::{Choice, Question, RunState};
+use composer::Composer;
+use kinds::{Advice, KindText, OnRetry};
 
 /// The whole question, for stdout.
 pub fn question(state: &RunState, question: &Question) -> String {
-    Wording::new(state, question).sheet().fitted()
+    QuestionText::new(state, question).layout().fitted()
 }
 
-pub struct Wording<'a> {
-    state: &'a RunState,
-    question: &'a Question,
-    /// What happened, in a sentence.
-    pub headline: String,
-    evidence: TextBuilder,
-    /// What each option leads to.
-    outcomes: Vec<(Choice, String)>,
-    /// `None` where the way on is no option: an answer in words, or another budget.
-    pub recommended: Option<Choice>,
-    pub reason: String,
+/// Everything that is said about one question.
+pub struct QuestionText<'a> {
+    composer: Composer<'a>,
+    kind: KindText,
 }
 
-impl<'a> Wording<'a> {
+impl<'a> QuestionText<'a> {
     pub fn new(state: &'a RunState, question: &'a Question) -> Self {
-        let (headline, evidence, outcomes, reason) = Default::default();
-        let mut it = Self { state, question, headline, evidence, outcomes, recommended: None, reason };
-        it.compose();
-        it
+        let mut composer = Composer { state, question, evidence: TextBuilder::default() };
+        Self { kind: composer.kind_text(), composer }
     }
 
-    /// A budget that would last to the end, at the rate so far.
-    fn higher_budget(&self) -> String {
-        let state = self.state;
-        let tasks = self.state.tasks.len();
-        let landed = (0..tasks).filter(|task| state.checkpoint(*task).is_some()).count().max(1);
-        let left = (0..tasks).filter(|task| !state.is_settled(*task)).count().max(1);
-        let growth = (landed + left) as f64 / landed as f64;
-        match state.choices.budget {
-            Some(_) => format!("run --budget {}", (state.usage.cost_usd.unwrap_or(0.0) * growth).floor() + 1.0),
-            None => format!("run --token-budget {}", (state.usage.tokens() as f64 * growth).floor() + 1.0),
-        }
+    pub fn headline(&self) -> &str {
+        &self.kind.headline
     }
 
-    fn place(&self) -> Option<usize> {
-        self.state.index_of(self.question.task.as_ref()?)
+    /// Each of the question's options, with what choosing it leads to.
+    fn outcomes(&self) -> Vec<(Choice, String)> {
+        let options = self.composer.question.options().iter();
+        options.filter_map(|choice| Some((*choice, self.composer.outcome(&self.kind, *choice)?))).collect()
     }
 
-    /// "3 (Add the cart)".
-    fn named(&self, task: &TaskId) -> String {
-        self.state
-            .index_of(task)
-            .map_or(task.to_string(), |place| format!("{task} ({})", self.state.task_spec(place).title))
-    }
-
-    fn subject(&self) -> String {
-        self.question.task.as_ref().map_or("The run".to_owned(), |task| format!("Task {}", self.named(task)))
-    }
-
-    /// Who makes the task's next attempt, to open a sentence.
-    fn reviser(&self) -> &'static str {
-        let is_out = self.place().is_some_and(|task| self.state.tasks[task].manual.is_some());
-        if is_out { "Whoever has the task" } else { "A fresh agent" }
-    }
-
-    fn fact(&mut self, text: impl AsRef<str>) {
-        self.evidence.item("  ", text);
-    }
-
-    /// Names a command that shows more, about `task` if there is one.
-    fn look_at(&mut self, verb: &str, task: Option<&TaskId>, purpose: &str) {
-        let task = task.map(|task| format!(" {}", quoted(task.as_str()))).unwrap_or_default();
-        self.evidence.offers(&[(command(self.state, format!("{verb}{task}")), purpose.to_owned())]);
-    }
-
-    fn findings(&mut self, findings: &[String]) {
-        self.evidence.findings(findings, ITEMS, OUTPUT_LINES);
-    }
-
-    fn failures(&mut self, failed: &[CheckResult]) {
-        self.findings(&failed.iter().map(|it| format!("{}\n{}", it.summary(), it.output)).collect::<Vec<_>>());
-    }
-
-    fn offer(&mut self, choice: Choice, outcome: impl Into<String>) {
-        if self.question.options().contains(&choice) {
-            self.outcomes.push((choice, outcome.into()));
-        }
-    }
-
-    fn offer_skip(&mut self) {
-        let cards = self.state.task_specs().iter();
-        let names_it = |need: &Dependency| need.stated && Some(&need.task) == self.question.task.as_ref();
-        let dependents: Vec<_> = cards.filter(|card| card.needs.iter().any(names_it)).map(|card| &card.id).collect();
-        self.offer(
-            Choice::Skip,
-            match dependents.as_slice() {
-                [] => "The run goes on without this task.".to_owned(),
-                ids => format!("The run goes on without this task, and asks before {}.", words::tasks(ids)),
-            },
-        );
-    }
-
-    fn recommend(&mut self, choice: Choice, reason: &str) {
-        self.recommended = Some(choice);
-        self.reason = reason.to_owned();
-    }
-
-    pub fn outcomes(&self) -> &[(Choice, String)] {
-        &self.outcomes
-    }
-
-    /// Whether words that come with this choice reach an agent.
+    /// Whether a note that comes with `choice` reaches an agent.
     pub fn takes_note(&self, choice: Choice) -> bool {
-        let briefs_an_agent = matches!(
-            self.question.kind,
-            QuestionKind::Blocked { .. }
-                | QuestionKind::Held
-                | QuestionKind::Denied { .. }
-                | QuestionKind::Revisions { .. }
-                | QuestionKind::Check { .. }
-                | QuestionKind::PlanFlaw { .. }
-        );
-        choice == Choice::Deny || (choice == Choice::Retry && briefs_an_agent)
-    }
-
-    /// The command that gives the recommended answer.
-    pub fn command(&self) -> String {
-        let id = self.question.id;
-        command(
-            self.state,
-            match (&self.question.kind, self.recommended) {
-                (QuestionKind::Budget, _) => self.higher_budget(),
-                (QuestionKind::Revisions { .. } | QuestionKind::PlanFlaw { .. }, Some(choice)) => {
-                    format!("answer {id} {choice} -m \"NOTE\"")
-                }
-                (_, Some(choice)) => format!("answer {id} {choice}"),
-                (_, None) => format!("answer {id} -m \"ANSWER\""),
-            },
-        )
-    }
-
-    /// What happened, and the evidence.
-    pub fn matter(&self) -> TextBuilder {
-        let mut sheet = TextBuilder::default();
-        sheet.heading(&self.headline);
-        sheet.append(self.evidence.clone());
-        sheet
-    }
-
-    pub fn sheet(&self) -> TextBuilder {
-        let state = self.state;
-        let mut sheet = TextBuilder::default();
-        sheet.line(dim(format!(
-            "Question {} of the run {}: {}.",
-            self.question.id,
-            state.name,
-            words::progress(state)
-        )));
-        sheet.append(self.matter());
-        sheet.gap();
-        let width = self.outcomes.iter().map(|(choice, _)| choice.key().len()).max().unwrap_or(0);
-        for (choice, outcome) in &self.outcomes {
-            sheet.item(Text::from("  ") + accent(choice).padded(width + 2), outcome);
+        use Choice::*;
+        match choice {
+            Retry => matches!(self.kind.on_retry, OnRetry::WithNote(_)),
+            Deny => true,
+            Approve | Skip | Accept | Waive | Grant | Continue | Wait | SelfReview | Push => false,
         }
-        sheet.gap();
-        let advice = match (&self.question.kind, self.recommended) {
-            (_, Some(choice)) => choice.key(),
-            (QuestionKind::Budget, _) => "run again with a higher budget",
-            _ => "answer it",
+    }
+
+    /// Whether the user may type an answer in their own words, in place of an option.
+    pub fn takes_free_text(&self) -> bool {
+        matches!(self.kind.advice, Advice::AnswerInWords)
+    }
+
+    /// The command that follows the advice.
+    fn command(&self) -> String {
+        let id = self.composer.question.id;
+        let args = match self.kind.advice {
+            Advice::Choose(choice) => format!("answer {id} {choice}"),
+            Advice::ChooseWithNote(choice) => format!("answer {id} {choice} -m \"NOTE\""),
+            Advice::AnswerInWords => format!("answer {id} -m \"ANSWER\""),
+            Advice::RaiseBudget => self.composer.run_with_higher_budget(),
         };
-        sheet.line(good(format!("Recommended: {advice}")) + format!(", {}.", self.reason));
-        sheet.verbatim("  ", accent(self.command()));
-        sheet
+        command(self.composer.state, args)
+    }
+
+    /// The headline and the evidence, without the options.
+    pub fn description(&self) -> TextBuilder {
+        let mut out = TextBuilder::default();
+        out.heading(self.headline());
+        out.append(self.composer.evidence.clone());
+        out
+    }
+
+    /// The whole question, for the terminal.
+    pub fn layout(&self) -> TextBuilder {
+        let Composer { state, question, .. } = self.composer;
+        let mut out = TextBuilder::default();
+        out.line(dim(format!("Question {} of the run {}: {}.", question.id, state.name, words::progress(state))));
+        out.append(self.description());
+        out.gap();
+        let width = question.options().iter().map(|choice| choice.key().len()).max().unwrap_or(0);
+        for (choice, outcome) in self.outcomes() {
+            out.item(Text::from("  ") + accent(choice).padded(width + 2), outcome);
+        }
+        out.gap();
+        let advice = match self.kind.advice {
+            Advice::Choose(choice) | Advice::ChooseWithNote(choice) => choice.key(),
+            Advice::AnswerInWords => "answer it",
+            Advice::RaiseBudget => "run again with a higher budget",
+        };
+        out.line(good(format!("Recommended: {advice}")) + format!(", {}.", self.kind.reason));
+        out.verbatim("  ", accent(self.command()));
+        out
+    }
+
+    pub fn json(&self) -> Value {
+        let question = self.composer.question;
+        let options = self.outcomes().into_iter().map(|(choice, outcome)| {
+            json!({ "key": choice.key(), "label": outcome, "recommended": self.kind.advice.choice() == Some(choice) })
+        });
+        json!({
+            "id": question.id.to_string(),
+            "kind": question.kind.name(),
+            "task": question.task,
+            "text": strip_styles(&self.description().render(None)).trim_end(),
+            "options": options.collect::<Value>(),
+            "reason": self.kind.reason,
+            "command": self.command(),
+        })
     }
 }
 

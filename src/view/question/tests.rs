@@ -6,9 +6,10 @@ use crate::config::{Choices, Config};
 use crate::id::{QuestionId, Rev, StepId};
 use crate::plan::Tier;
 use crate::plan::{self, Check};
-use crate::run::job::{CheckEnd, Outcome, Work};
-use crate::run::{Checkpoint, Commit, Event, Implementer, JournalEntry, Purpose, RunSpec, Suite, Trailers};
-use crate::view::text::plain;
+use crate::run::job::{CheckEnd, CheckResult, Outcome, Work};
+use crate::run::{
+    Checkpoint, Commit, Event, Implementer, JournalEntry, Purpose, QuestionKind, RunSpec, Suite, Trailers,
+};
 
 const PLAN: &str = "# Shop\n\n### Task 1: Add the cart\n\nA cart.\n\n### Task 2: Price the cart\n\nA sum.\n\n\
                     ### Task 3: Check out\n\n**Depends on:** Task 2\n\nA till.\n";
@@ -17,11 +18,11 @@ const PLAN: &str = "# Shop\n\n### Task 1: Add the cart\n\nA cart.\n\n### Task 2:
 fn state() -> RunState {
     let choices = Choices { budget: Some(2.0), ..Choices::default() };
     let config = Config::new(Default::default(), Default::default(), &choices);
-    let agenda = RunSpec::new(&plan::read("shop.md", PLAN.as_bytes()).unwrap(), "shop.md", &config, Vec::new());
+    let spec = RunSpec::new(&plan::read("shop.md", PLAN.as_bytes()).unwrap(), "shop.md", &config, Vec::new());
     let rev = Rev { commit: "1a2b3c4d5e".into(), tree: "tree".into() };
     let work = Work { base: Rev::default(), rev: rev.clone(), paths: vec!["src/cart.rs".into(), "src/lib.rs".into()] };
     let usage = Usage { input_tokens: 40_000, output_tokens: 2_000, cost_usd: Some(0.7) };
-    let reply = |said| Reply { body: said, usage, denials: Vec::new() };
+    let reply = |body| Reply { body, usage, denials: Vec::new() };
     let edited =
         Outcome::Edited { reply: reply(ReplyBody::Report(Box::default())), work: Some(work), flaws: Vec::new() };
     let implement =
@@ -32,9 +33,9 @@ fn state() -> RunState {
         let agent = Some("claude sonnet".into());
         [Event::Started { step, task, purpose, agent, suite: Suite::default() }, Event::Finished { step, outcome }]
     };
-    let stamp = Trailers::Task(Checkpoint {
+    let trailers = Trailers::Task(Checkpoint {
         task: "1".into(),
-        hash: agenda.tasks[0].hash.clone(),
+        hash: spec.tasks[0].hash.clone(),
         with_concerns: true,
         checks: vec![Check::command("cargo test")],
         concerns: vec!["the old API is deprecated".into()],
@@ -44,13 +45,13 @@ fn state() -> RunState {
     let subject = "Add the cart".into();
     let plan = "shop.md".to_owned();
     let origin = crate::run::PlanOrigin { run: "shop".into(), plan: plan.clone(), ..Default::default() };
-    let commit = Commit { rev, parent: Rev::default(), at, subject, origin, trailers: stamp, squash: None };
+    let commit = Commit { rev, parent: Rev::default(), at, subject, origin, trailers, squash: None };
     let overloaded =
         ReplyBody::Failed(Failure::NoCapacity { detail: "claude: 529 Overloaded".into(), resets_at: None });
     let events = [
         Event::Opened { run: "shop".into(), source: plan.clone(), plan, plan_id: "".into(), head: Rev::default() },
         Event::Chose { choices },
-        Event::Planned { agenda: Box::new(agenda) },
+        Event::Planned { agenda: Box::new(spec) },
     ]
     .into_iter()
     .chain(step(1, "1", implement.clone(), edited.clone()))
@@ -105,7 +106,7 @@ fn questions() -> Vec<(&'static str, Question)> {
         ("step", None, QuestionKind::Step { landed: "1".into() }),
         ("budget", None, QuestionKind::Budget),
     ]
-    .map(|(name, task, ask)| (name, Question { id: QuestionId(4), task: task.map(Into::into), kind: ask }))
+    .map(|(name, task, kind)| (name, Question { id: QuestionId(4), task: task.map(Into::into), kind }))
     .into()
 }
 
@@ -113,7 +114,7 @@ fn questions() -> Vec<(&'static str, Question)> {
 fn every_question_reads_as_its_snapshot() {
     let state = state();
     let shown = questions().into_iter().map(|(name, question)| {
-        format!("=== {name}\n{}", plain(&Wording::new(&state, &question).sheet().render(Some(80))))
+        format!("=== {name}\n{}", strip_styles(&QuestionText::new(&state, &question).layout().render(Some(80))))
     });
     insta::assert_snapshot!("questions", shown.collect::<Vec<_>>().join("\n"));
 }
@@ -121,14 +122,18 @@ fn every_question_reads_as_its_snapshot() {
 #[test]
 fn every_question_offers_its_options_and_fits_a_small_window() {
     let state = state();
-    for (name, question) in questions() {
-        let wording = Wording::new(&state, &question);
-        let offered: Vec<_> = wording.outcomes().iter().map(|(choice, _)| *choice).collect();
+    let held = Question { id: QuestionId(4), task: Some("2".into()), kind: QuestionKind::Held };
+    for (name, question) in questions().into_iter().chain([("held", held)]) {
+        let question_text = QuestionText::new(&state, &question);
+        let offered: Vec<_> = question_text.outcomes().iter().map(|(choice, _)| *choice).collect();
         assert_eq!(offered, question.options(), "{name}");
-        assert!(wording.recommended.is_none_or(|choice| offered.contains(&choice) && choice != Choice::Push), "{name}");
-        let text = plain(&wording.sheet().render(Some(80)));
-        // The prompt takes two more.
+        assert!(
+            question_text.kind.advice.choice().is_none_or(|choice| offered.contains(&choice) && choice != Choice::Push),
+            "{name}"
+        );
+        let text = strip_styles(&question_text.layout().render(Some(80)));
+        // The prompt takes the last two of the 24 lines.
         assert!(text.lines().count() <= 22 && text.lines().all(|line| line.len() <= 80), "{name}:\n{text}");
-        assert!(text.trim_end().ends_with(&wording.command()), "{name}");
+        assert!(text.trim_end().ends_with(&question_text.command()), "{name}");
     }
 }

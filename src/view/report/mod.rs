@@ -1,30 +1,34 @@
-//! A run as one HTML file, with no script and nothing to fetch. maud escapes all that goes into it.
+//! Renders `git sdd report`: a run as one HTML file that has no script and fetches nothing. maud escapes all the
+//! text that goes into the page.
 
 mod graph;
+mod markup;
 mod timeline;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::patch::{self, Kind};
-use super::question::Wording;
+use super::diff::{self, DiffLineKind};
+use super::question::QuestionText;
 use super::task_details::{Remark, TaskDetails};
-use super::text::{Tone, clean, plain, printed};
-use super::words::{count, look};
+use super::text::{as_displayed, clean, strip_styles};
+use super::words::{count, run_title, status_style};
 use super::{attention, summary};
 use crate::git::FilePatch;
 use crate::run::RunState;
+use markup::{class, label, link};
 
-/// How every report starts, and no other file.
+/// The first bytes of every report, by which `git sdd report` recognises a file that it may overwrite.
 pub const REPORT_OPENING: &str = r#"<!DOCTYPE html><html lang="en" data-generator="git-sdd">"#;
 
-/// A lockfile's thousands of lines would make the page too heavy to attach.
+/// The diff of one file is cut off after this many lines. A lockfile could otherwise make the page too large to
+/// attach to a review.
 const MOST_LINES: usize = 1500;
 /// Longer diffs start folded.
 const MOST_OPEN_LINES: usize = 150;
 
-/// `changes` holds each task's change.
+/// `changes` holds the changed files of each task, in the plan's order.
 pub fn report(state: &RunState, live: bool, changes: &[Vec<FilePatch>]) -> String {
-    let title = clean(if state.spec.title.is_empty() { state.name.as_str() } else { &state.spec.title });
+    let title = clean(run_title(state));
     let page = html! {
         (DOCTYPE)
         html lang="en" data-generator="git-sdd" {
@@ -39,7 +43,7 @@ pub fn report(state: &RunState, live: bool, changes: &[Vec<FilePatch>]) -> Strin
                 h1 { (title) }
                 p { (clean(&summary::headline(state, live))) " " (summary::totals(state)) }
                 p.dim { "Plan " code { (clean(&state.plan)) } ", from commit " code { (state.base.commit.short()) } }
-                (needs_an_eye(state))
+                (topics_and_questions(state))
                 h2 { "Task graph" }
                 (graph::graph(state, live))
                 @if !state.steps.is_empty() {
@@ -56,17 +60,17 @@ pub fn report(state: &RunState, live: bool, changes: &[Vec<FilePatch>]) -> Strin
     page.into_string() + "\n"
 }
 
-fn needs_an_eye(state: &RunState) -> Markup {
+fn topics_and_questions(state: &RunState) -> Markup {
     html! {
         @for topic in attention::topics(state) {
             aside {
                 h3 { (topic.title) }
-                ul { @for (task, text) in &topic.items {
+                ul { @for item in &topic.items {
                     li {
-                        @if let Some(task) = task.as_ref().and_then(|id| state.index_of(id)) {
+                        @if let Some(task) = item.task.as_ref().and_then(|id| state.index_of(id)) {
                             a href=(link(task)) { "Task " (clean(state.task_spec(task).id.as_str())) } ": "
                         }
-                        (clean(text))
+                        (clean(&item.text))
                     }
                 } }
             }
@@ -74,91 +78,71 @@ fn needs_an_eye(state: &RunState) -> Markup {
         @for question in &state.questions {
             aside {
                 h3 { "Question " (question.id) " is open" }
-                pre { (plain(&Wording::new(state, question).matter().render(None))) }
+                pre { (strip_styles(&QuestionText::new(state, question).description().render(None))) }
             }
         }
     }
 }
 
-fn link(task: usize) -> String {
-    format!("#task-{task}")
-}
-
-/// "3 Add the cart".
-fn label(state: &RunState, task: usize) -> String {
-    clean(&format!("{} {}", state.task_spec(task).id, state.task_spec(task).title))
-}
-
-fn class(tone: Tone) -> &'static str {
-    match tone {
-        Tone::Plain => "plain",
-        Tone::Dim => "dim",
-        Tone::Good => "good",
-        Tone::Warn => "warn",
-        Tone::Bad => "bad",
-        Tone::Accent => "accent",
-    }
-}
-
-fn remark((tone, text): &Remark) -> Markup {
+fn remark(Remark { tone, text }: &Remark) -> Markup {
     html! { span class=(class(*tone)) { (clean(text)) } }
 }
 
-fn section(dossier: &TaskDetails) -> Markup {
-    let state = dossier.state;
-    let task = dossier.task;
-    let (sign, _, tone) = look(state.task_status(task, dossier.live));
-    let attempts = dossier.attempts();
+fn section(details: &TaskDetails) -> Markup {
+    let TaskDetails { state, task, live, files } = *details;
+    let style = status_style(state.task_status(task, live));
+    let attempts = details.attempts();
     html! {
         section id=(link(task)[1..]) {
-            h3 { (remark(&(tone, sign.to_owned()))) " " (label(state, task)) }
-            dl { @for (label, remarks) in dossier.facts().iter().filter(|(_, remarks)| !remarks.is_empty()) {
+            h3 { (remark(&style.tone.remark(style.sign))) " " (label(state, task)) }
+            dl { @for (label, remarks) in details.facts().iter().filter(|(_, remarks)| !remarks.is_empty()) {
                 dt { (label) }
                 dd { @for one in remarks { div { (remark(one)) } } }
             } }
-            @if dossier.knows_the_plan() {
+            @if details.has_plan_text() {
                 details { summary { "What the plan says" } pre { (clean(&state.task_spec(task).text)) } }
             }
             @if !attempts.is_empty() {
                 details open[attempts.len() > 1] {
                     summary { (count(attempts.len(), "attempt")) }
-                    table { @for (attempt, acts) in &attempts { @for (at, act) in acts.iter().enumerate() {
+                    table { @for (attempt, steps) in &attempts { @for (at, step) in steps.iter().enumerate() {
                         tr {
                             td.dim { @if at == 0 { "#" (attempt) } }
-                            td { (act.stage) }
+                            td { (step.stage) }
                             td {
-                                (remark(&act.result)) " " span.dim { (clean(&act.effort)) }
-                                @for finding in &act.evidence { pre { (clean(printed(finding).trim_end())) } }
+                                (remark(&step.result)) " " span.dim { (clean(&step.effort)) }
+                                @for finding in &step.evidence { pre { (clean(as_displayed(finding).trim_end())) } }
                             }
                         }
                     } } }
                 }
             }
-            @for file in dossier.files { (diff(file)) }
+            @for file in files { (file_diff(file)) }
         }
     }
 }
 
-fn diff(file: &FilePatch) -> Markup {
-    let mut lines = patch::lines(file);
-    // The summary says what a header would, unless there is nothing else: a new mode, a binary file.
-    if lines.iter().any(|line| line.kind == Kind::Hunk) {
-        lines.retain(|line| line.kind != Kind::Header || line.pieces[0].1.contains(" mode "));
+fn file_diff(file: &FilePatch) -> Markup {
+    let mut lines = diff::lines(file);
+    // The `summary` element already names the file, so git's header lines are dropped, except for a change of mode.
+    // A patch without hunks, such as that of a binary file, has nothing else to show and keeps them all.
+    if lines.iter().any(|line| line.kind == DiffLineKind::Hunk) {
+        lines.retain(|line| line.kind != DiffLineKind::Header || line.spans[0].text.contains(" mode "));
     }
     let (shown, rest) = lines.split_at(lines.len().min(MOST_LINES));
     let class = |kind| match kind {
-        Kind::Header | Kind::Hunk => Some("dim"),
-        Kind::Context => None,
-        Kind::Removed => Some("removed"),
-        Kind::Added => Some("added"),
+        DiffLineKind::Header | DiffLineKind::Hunk => Some("dim"),
+        DiffLineKind::Context => None,
+        DiffLineKind::Removed => Some("removed"),
+        DiffLineKind::Added => Some("added"),
     };
     html! {
         details.diff open[lines.len() <= MOST_OPEN_LINES] {
-            summary { code { (clean(&patch::name(file))) } " " span.dim { (patch::amount(file)) } }
+            summary { code { (clean(&diff::name(file))) } " " span.dim { (diff::amount(file)) } }
             div.lines {
                 @for line in shown {
-                    div class=[class(line.kind)] { @for (is_changed, piece) in &line.pieces {
-                        @if *is_changed { mark { (clean(piece)) } } @else { (clean(piece)) }
+                    div class=[class(line.kind)] { @for span in &line.spans {
+                        @if span.is_changed { mark { (clean(&span.text)) } } @else { (clean(&span.text)) }
                     } }
                 }
                 @if !rest.is_empty() { div.warn { (count(rest.len(), "more line")) " left out: see `git sdd diff`" } }

@@ -1,44 +1,55 @@
-//! Every step on one axis, a row for each task. Time in which no step ran is cut out, or a night's
-//! wait for an answer would squeeze the work into a sliver.
+//! Draws every step on one time axis, with a row for each task. Time in which no step ran is cut out of the axis.
+//! Otherwise one night spent waiting for an answer would leave the steps too narrow to see.
 
 use std::collections::HashMap;
 
 use jiff::{SignedDuration, Timestamp};
 use maud::{Markup, html};
 
-use super::{label, link};
+use super::markup::{label, link};
 use crate::agent::Role;
 use crate::id::StepId;
 use crate::run::{Purpose, RunState, Step};
 use crate::view::text::{Tone, clean};
-use crate::view::words::{duration, list, spent, stage};
-use crate::view::{history, task_details};
+use crate::view::words::{duration, stage, with_usage};
+use crate::view::{steps, task_details};
+
+/// The CSS class and the name of each kind of bar.
+const LEGEND: [(&str, &str); 5] = [
+    ("write", "implementing"),
+    ("check", "checks"),
+    ("review", "reviews"),
+    ("other", "other"),
+    ("other failed", "did not pass"),
+];
 
 pub fn timeline(state: &RunState, live: bool) -> Markup {
-    let (starts, total) = starts(state);
+    let TimeAxis { starts, total } = axis(state);
     let percent = |time: SignedDuration| 100.0 * time.as_secs_f64() / total.as_secs_f64().max(f64::EPSILON);
     let track = |steps: &[&Step]| {
-        html! { td.track { div { @for step in steps.iter().filter(|step| !history::is_idle(step)) {
-            @let (tone, result) = task_details::result(step, live);
-            @let (left, width) = (percent(starts[&step.id]), percent(length(step)));
-            i.(kind(step)).failed[tone == Tone::Bad] style=(format!("left:{left:.2}%;width:{width:.2}%"))
-                title=(clean(&describe(step, result))) {}
+        html! { td.track { div { @for step in steps.iter().filter(|step| !steps::had_nothing_to_check(step)) {
+            @let result = task_details::result(step, live);
+            @let left = percent(starts[&step.id]);
+            @let width = percent(length(step));
+            i.(bar_class(step)).failed[result.tone == Tone::Bad] style=(format!("left:{left:.2}%;width:{width:.2}%"))
+                title=(clean(&describe(step, &result.text))) {}
         } } } }
     };
-    let own: Vec<_> = state.steps.iter().filter(|step| step.task.is_none() && !history::is_idle(step)).collect();
+    let run_steps: Vec<_> =
+        state.steps.iter().filter(|step| step.task.is_none() && !steps::had_nothing_to_check(step)).collect();
     html! {
         table.timeline {
-            @if !own.is_empty() { tr { td.dim { "The run" } (track(&own)) td {} } }
+            @if !run_steps.is_empty() { tr { td.dim { "The run" } (track(&run_steps)) td {} } }
             @for task in (0..state.tasks.len()).filter(|task| !state.tasks[*task].steps.is_empty()) {
                 tr {
                     td { a href=(link(task)) { (label(state, task)) } }
-                    (track(&history::steps(state, task)))
-                    td.dim { (list([duration(history::time(state, task))].into_iter().chain(spent(state.task_usage(task))))) }
+                    (track(&steps::of_task(state, task)))
+                    td.dim { (with_usage([duration(steps::time(state, task))], state.task_usage(task))) }
                 }
             }
         }
         p.legend.dim {
-            @for (kind, name) in [("write", "implementing"), ("check", "checks"), ("review", "reviews"), ("other", "other"), ("other failed", "did not pass")] {
+            @for (kind, name) in LEGEND {
                 i class=(kind) {} (name) " "
             }
             "· The axis spans " (duration(total)) ", without the time in which no step ran."
@@ -46,13 +57,18 @@ pub fn timeline(state: &RunState, live: bool) -> Markup {
     }
 }
 
-/// A step that was interrupted has no known end.
+/// The length of the step's bar. It is zero for a step that is running or was interrupted.
 fn length(step: &Step) -> SignedDuration {
-    history::took(step).unwrap_or_default().max(SignedDuration::ZERO)
+    steps::took(step).unwrap_or_default().max(SignedDuration::ZERO)
 }
 
-/// Where each step starts on the axis, and the axis's length.
-fn starts(state: &RunState) -> (HashMap<StepId, SignedDuration>, SignedDuration) {
+struct TimeAxis {
+    /// Where each step starts. The ids have gaps if the journal has lost lines.
+    starts: HashMap<StepId, SignedDuration>,
+    total: SignedDuration,
+}
+
+fn axis(state: &RunState) -> TimeAxis {
     let mut starts = HashMap::new();
     let mut total = SignedDuration::ZERO;
     let mut covered = Timestamp::MIN;
@@ -63,10 +79,10 @@ fn starts(state: &RunState) -> (HashMap<StepId, SignedDuration>, SignedDuration)
         total = total.max(start + length(step));
         covered = covered.max(step.started.checked_add(length(step)).unwrap_or(covered));
     }
-    (starts, total)
+    TimeAxis { starts, total }
 }
 
-fn kind(step: &Step) -> &'static str {
+fn bar_class(step: &Step) -> &'static str {
     match &step.purpose {
         Purpose::Implement { .. } | Purpose::Simplify => "write",
         Purpose::Review { role: Role::SpecReviewer } => "review upper",
@@ -77,6 +93,6 @@ fn kind(step: &Step) -> &'static str {
     }
 }
 
-fn describe(step: &Step, result: String) -> String {
-    format!("{}: {result} ({})", stage(&step.purpose).1, task_details::effort(step))
+fn describe(step: &Step, result: &str) -> String {
+    format!("{}: {result} ({})", stage(&step.purpose).label, task_details::effort(step))
 }

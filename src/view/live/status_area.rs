@@ -1,4 +1,5 @@
-//! The live lines: where the run stands, and a line for each task that is under way or comes next.
+//! Renders the status area at the bottom of the window: a headline for the run, and a line for each task that is in
+//! progress or comes next.
 
 use std::collections::HashMap;
 
@@ -7,21 +8,21 @@ use jiff::{SignedDuration, Timestamp};
 use crate::id::StepId;
 use crate::run::{Purpose, RunState, Step};
 use crate::view::terminal::Window;
-use crate::view::text::{Text, accent, bold, dim, one_line, printed, warn};
-use crate::view::words::{self, count, moment, sign, spent, stage};
+use crate::view::text::{Text, accent, as_displayed, bold, dim, one_line, warn};
+use crate::view::words::{self, count, local_time, sign, stage, usage_parts};
 
 /// How many of the tasks that have not begun are listed.
 const UPCOMING: usize = 3;
 const STAGE_WIDTH: usize = 16;
 
-pub struct Board<'a> {
+pub struct StatusArea<'a> {
     pub state: &'a RunState,
     pub activity: &'a HashMap<StepId, String>,
     pub resumes: Option<Timestamp>,
     pub now: Timestamp,
 }
 
-impl Board<'_> {
+impl StatusArea<'_> {
     pub fn headline(&self) -> Text {
         let state = self.state;
         let mut facts = vec![words::progress(state)];
@@ -30,20 +31,21 @@ impl Board<'_> {
         facts.extend((at_work > 0).then(|| format!("{at_work} at work")));
         facts.extend((!state.questions.is_empty()).then(|| count(state.questions.len(), "open question")));
         facts.push(clock(state.elapsed + self.now.duration_since(state.updated)));
-        facts.extend(spent(state.usage));
+        facts.extend(usage_parts(state.usage));
         bold(&state.name) + format!(": {}", facts.join(", "))
     }
 
-    /// They fit the window, with a row for the cursor; no line reaches the last column, where terminals differ.
+    /// The lines of the status area. They fit into `window` with one row left for the cursor. No line reaches the
+    /// last column, because terminals differ in whether they wrap there.
     pub fn lines(&self, window: Window) -> Vec<Text> {
         let state = self.state;
         let mut lines = vec![Text::default(), self.headline()];
         if let Some(resumes) = self.resumes {
             let left = clock(resumes.duration_since(self.now) + SignedDuration::from_millis(999));
-            lines.push(warn(format!("… No capacity: trying again in {left}, at {}", moment(resumes))));
+            lines.push(warn(format!("… No capacity: trying again in {left}, at {}", local_time(resumes))));
         }
-        let own: Vec<_> = state.running_for(None).collect();
-        lines.extend((!own.is_empty()).then(|| accent("▸ ") + self.doing(&own)));
+        let run_steps: Vec<_> = state.running_for(None).collect();
+        lines.extend((!run_steps.is_empty()).then(|| accent("▸ ") + self.activity_of(&run_steps)));
 
         let mut open: Vec<_> = (0..state.tasks.len()).filter(|task| !state.is_settled(*task)).collect();
         let is_begun = |task: &usize| state.tasks[*task].active || state.question_for(*task).is_some();
@@ -53,7 +55,7 @@ impl Board<'_> {
             open.split_at(open.len().min(room).min(open.iter().filter(|it| is_begun(it)).count() + UPCOMING));
         let name = |task: usize| Text::from(format!("{} {}", state.task_spec(task).id, state.task_spec(task).title));
         let width =
-            state.task_specs().iter().map(|card| card.id.as_str().len() + 1 + card.title.len()).max().unwrap_or(0);
+            state.task_specs().iter().map(|spec| spec.id.as_str().len() + 1 + spec.title.len()).max().unwrap_or(0);
         let width = width.min(window.columns * 3 / 8);
         lines.extend(shown.iter().map(|task| {
             sign(state.task_status(*task, true)) + " " + name(*task).cut(width).padded(width + 2) + self.task(*task)
@@ -65,36 +67,36 @@ impl Board<'_> {
 
     fn task(&self, task: usize) -> Text {
         let state = self.state;
-        let progress = &self.state.tasks[task];
+        let task_state = &state.tasks[task];
         let running: Vec<_> = state.running_for(Some(task)).collect();
         match state.question_for(task) {
-            _ if !running.is_empty() => self.doing(&running),
+            _ if !running.is_empty() => self.activity_of(&running),
             Some(question) => warn(format!("waits for you: git sdd answer {}", question.id)),
-            None if progress.awaiting_capacity => warn("waits for capacity"),
-            None if progress.manual.is_some() => dim("is being done by hand"),
-            None if progress.active => dim("waits for its turn"),
+            None if task_state.awaiting_capacity => warn("waits for capacity"),
+            None if task_state.manual.is_some() => dim("is being done by hand"),
+            None if task_state.active => dim("waits for its turn"),
             None => Text::default(),
         }
     }
 
-    /// The stage, its time, and the latest line of the steps that run together.
-    fn doing(&self, steps: &[&Step]) -> Text {
+    /// Describes steps that run together by their stage, their time so far, and the latest line of output.
+    fn activity_of(&self, steps: &[&Step]) -> Text {
         let first = steps[0];
         let stage = if matches!(first.purpose, Purpose::Review { .. }) && steps.len() > 1 {
             "reviewing"
         } else {
-            stage(&first.purpose).1
+            stage(&first.purpose).label
         };
         let stage = if first.attempt > 1 { format!("{stage} #{}", first.attempt) } else { stage.to_owned() };
         let latest = steps.iter().find_map(|step| self.activity.get(&step.id)).or(first.agent.as_ref());
-        let latest = latest.map(|line| one_line(&printed(line))).unwrap_or_default();
+        let latest = latest.map(|line| one_line(&as_displayed(line))).unwrap_or_default();
         accent(stage).padded(STAGE_WIDTH)
             + format!(" {:>5}  ", clock(self.now.duration_since(first.started)))
             + dim(latest)
     }
 }
 
-/// Whole seconds, so that the board changes once a second.
+/// Formats a time in whole seconds, so that the status area changes only once a second.
 fn clock(time: SignedDuration) -> String {
     match time.as_secs().max(0) {
         seconds @ ..3600 => format!("{}:{:02}", seconds / 60, seconds % 60),

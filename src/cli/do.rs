@@ -1,4 +1,4 @@
-//! `git sdd do`: tasks that are typed, with no plan.
+//! `git sdd do`: carry out tasks that are typed on the command line, without a plan.
 
 use clap::{ArgMatches, FromArgMatches};
 
@@ -18,9 +18,9 @@ use crate::worker;
 /// files run side by side, and the others in order.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd do \"Add a --quiet flag\" --own 'src/**' --check \"cargo test quiet\"")]
-pub(super) struct Args {
+pub(super) struct DoArgs {
     #[command(flatten)]
-    words: Words,
+    task_args: TaskArgs,
     /// Approve the project's commands; it answers no other question
     #[arg(short, long)]
     yes: bool,
@@ -34,24 +34,24 @@ pub(super) struct Args {
     agents: AgentFlags,
 }
 
-pub(super) fn execute(args: Args) -> Result<Exit> {
+pub(super) fn execute(args: DoArgs) -> Result<Exit> {
     refuse_agents()?;
     let repo = Repo::discover()?;
-    let mut requests = args.words.requests(&repo)?;
+    let mut requests = args.task_args.requests(&repo)?;
     // A task's text becomes a commit's subject, and the shell may have expanded a variable in it.
     for request in &mut requests {
         request.text = worker::mask_all(repo.location(), &[], std::mem::take(&mut request.text))?;
     }
     let session = Session::of_requests(repo, &requests, args.agents.choices())?;
     let mut session = if args.yes { session } else { offer::agents(session)? };
-    // The user has just typed the tasks and their checks, so only the project's commands can be news to them.
+    // The user has just typed the tasks and their checks, so only the project's commands can need approval.
     let yes = args.yes || trust::unapproved(session.repo().location(), &session.state().spec.commands).is_empty();
     let launch = Launch { yes, json: args.json, wanted: Wanted::Tasks(Vec::new()) };
     launch.run(&mut session, args.merge.then(|| merge::Args::approving(args.yes)))
 }
 
 #[derive(clap::Args)]
-struct Declared {
+struct DeclaredTaskArgs {
     /// What to do, in quotes
     #[arg(required = true)]
     text: Vec<String>,
@@ -64,37 +64,37 @@ struct Declared {
 }
 
 #[derive(Clone)]
-enum Word {
+enum TaskArg {
     Text(String),
     Own(String),
     Check(String),
 }
 
-/// The values of [`Declared`] in the order in which they were typed, which a derived parser forgets.
-struct Words(Vec<Word>);
+/// The values of [`DeclaredTaskArgs`] in the order in which they were typed. A derived parser loses that order.
+struct TaskArgs(Vec<TaskArg>);
 
-impl Words {
+impl TaskArgs {
     fn requests(mut self, repo: &Repo) -> Result<Vec<TypedTask>> {
         self.refuse_unquoted()?;
-        self.0 = self.dealt_out()?;
+        self.0 = self.grouped_by_task()?;
         let top = &repo.location().top;
         let here = std::env::current_dir().unwrap_or_default();
         let within = here.strip_prefix(top).map(|within| within.display().to_string()).unwrap_or_default();
         let mut requests: Vec<TypedTask> = Vec::new();
-        for word in self.0 {
-            match (word, requests.last_mut()) {
-                (Word::Text(text), _) => requests.push(TypedTask { text, ..TypedTask::default() }),
-                (Word::Own(value) | Word::Check(value), _) if value.trim().is_empty() => {
+        for arg in self.0 {
+            match (arg, requests.last_mut()) {
+                (TaskArg::Text(text), _) => requests.push(TypedTask { text, ..TypedTask::default() }),
+                (TaskArg::Own(value) | TaskArg::Check(value), _) if value.trim().is_empty() => {
                     return Err(
                         Error::usage("--own and --check cannot be empty").hint("Give a value, or leave it out.")
                     );
                 }
-                (Word::Own(glob), Some(request)) => request.own.push(
+                (TaskArg::Own(glob), Some(request)) => request.own.push(
                     (glob.strip_prefix(&format!("{}/", top.display())))
                         .map_or_else(|| path::join(&within, &glob), str::to_owned),
                 ),
-                (Word::Check(command), Some(request)) => request.checks.push(command),
-                (Word::Own(value) | Word::Check(value), None) => {
+                (TaskArg::Check(command), Some(request)) => request.checks.push(command),
+                (TaskArg::Own(value) | TaskArg::Check(value), None) => {
                     return Err(Error::usage(format!("`{value}` comes before the first of several tasks"))
                         .hint("Put each --own and --check after the task that it belongs to."));
                 }
@@ -103,20 +103,22 @@ impl Words {
         Ok(requests)
     }
 
-    /// The words with each flag behind its task. Flags that all follow the tasks are dealt
-    /// out: one to each in turn, or a single one to all.
-    fn dealt_out(&self) -> Result<Vec<Word>> {
-        let texts: Vec<_> = self.0.iter().filter(|word| matches!(word, Word::Text(_))).collect();
-        if texts.len() > 1 && !self.0[..texts.len()].iter().all(|word| matches!(word, Word::Text(_))) {
+    /// Returns the arguments with each flag directly after its task.
+    ///
+    /// If all the flags follow all the tasks, they are distributed: a flag that is given once applies to every
+    /// task, and a flag that is given once for each task is matched up in order.
+    fn grouped_by_task(&self) -> Result<Vec<TaskArg>> {
+        let texts: Vec<_> = self.0.iter().filter(|arg| matches!(arg, TaskArg::Text(_))).collect();
+        if texts.len() > 1 && !self.0[..texts.len()].iter().all(|arg| matches!(arg, TaskArg::Text(_))) {
             return Ok(self.0.clone());
         }
         let mut tasks: Vec<_> = texts.iter().map(|text| vec![(*text).clone()]).collect();
-        let owns = self.0.iter().filter(|word| matches!(word, Word::Own(_))).collect::<Vec<_>>();
-        for flags in [owns, self.0.iter().filter(|word| matches!(word, Word::Check(_))).collect()] {
-            for (place, task) in tasks.iter_mut().enumerate() {
+        let owns = self.0.iter().filter(|arg| matches!(arg, TaskArg::Own(_))).collect::<Vec<_>>();
+        for flags in [owns, self.0.iter().filter(|arg| matches!(arg, TaskArg::Check(_))).collect()] {
+            for (index, task) in tasks.iter_mut().enumerate() {
                 match flags.len() {
                     count if count <= 1 || texts.len() == 1 => task.extend(flags.iter().copied().cloned()),
-                    count if count == texts.len() => task.push(flags[place].clone()),
+                    count if count == texts.len() => task.push(flags[index].clone()),
                     _ => {
                         return Err(Error::usage("it is not clear which task each --own and --check is for")
                             .hint("Put each one right after the task that it belongs to."));
@@ -127,16 +129,17 @@ impl Words {
         Ok(tasks.concat())
     }
 
-    /// A shell splits what is not quoted, and each piece would be given to an agent as a task.
+    /// Refuses arguments that look like an unquoted sentence or glob. The shell splits or expands those, and each
+    /// piece would be given to an agent as a task.
     fn refuse_unquoted(&self) -> Result<()> {
         let is_word = |text: &str| text.is_ascii() && !text.contains(' ');
         for pair in self.0.windows(2) {
             match pair {
-                [Word::Own(_), Word::Text(text)] if std::path::Path::new(text).exists() => {
+                [TaskArg::Own(_), TaskArg::Text(text)] if std::path::Path::new(text).exists() => {
                     return Err(Error::usage(format!("`{text}` is a path, and not a task"))
                         .hint("Quote a glob, as in --own 'src/*.rs', and give each path an --own of its own."));
                 }
-                [Word::Text(first), Word::Text(second)] if is_word(first) && is_word(second) => {
+                [TaskArg::Text(first), TaskArg::Text(second)] if is_word(first) && is_word(second) => {
                     return Err(Error::usage(format!("`{first}` and `{second}` would be two tasks"))
                         .hint("Put each task in quotes: git sdd do \"Add a --quiet flag\"."));
                 }
@@ -147,30 +150,30 @@ impl Words {
     }
 }
 
-impl FromArgMatches for Words {
+impl FromArgMatches for TaskArgs {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let Declared { text, own, check } = Declared::from_arg_matches(matches)?;
-        let placed = |id, values: Vec<String>, word: fn(String) -> Word| {
-            matches.indices_of(id).into_iter().flatten().zip(values.into_iter().map(word))
+        let DeclaredTaskArgs { text, own, check } = DeclaredTaskArgs::from_arg_matches(matches)?;
+        let indexed = |id, values: Vec<String>, arg: fn(String) -> TaskArg| {
+            matches.indices_of(id).into_iter().flatten().zip(values.into_iter().map(arg))
         };
-        let mut words: Vec<_> = (placed("text", text, Word::Text).chain(placed("own", own, Word::Own)))
-            .chain(placed("check", check, Word::Check))
+        let mut task_args: Vec<_> = (indexed("text", text, TaskArg::Text).chain(indexed("own", own, TaskArg::Own)))
+            .chain(indexed("check", check, TaskArg::Check))
             .collect();
-        words.sort_by_key(|(place, _)| *place);
-        Ok(Self(words.into_iter().map(|(_, word)| word).collect()))
+        task_args.sort_by_key(|(index, _)| *index);
+        Ok(Self(task_args.into_iter().map(|(_, arg)| arg).collect()))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        Self::from_arg_matches(matches).map(|words| *self = words)
+        Self::from_arg_matches(matches).map(|task_args| *self = task_args)
     }
 }
 
-impl clap::Args for Words {
+impl clap::Args for TaskArgs {
     fn augment_args(command: clap::Command) -> clap::Command {
-        Declared::augment_args(command)
+        DeclaredTaskArgs::augment_args(command)
     }
 
     fn augment_args_for_update(command: clap::Command) -> clap::Command {
-        Declared::augment_args_for_update(command)
+        DeclaredTaskArgs::augment_args_for_update(command)
     }
 }

@@ -1,0 +1,42 @@
+//! Renders `git sdd ask`: the answer of each explorer, and what the answers cost.
+
+use serde_json::json;
+
+use super::json;
+use super::text::{bad, dim, warn};
+use super::text_builder::TextBuilder;
+use super::words::{list, usage_parts};
+use crate::agent::survey::Share;
+use crate::agent::{Answer, Usage};
+
+pub fn answers(shares: &[Share], answers: &[Result<Answer, String>]) -> String {
+    let mut out = TextBuilder::default();
+    for (share, answer) in shares.iter().zip(answers) {
+        if !share.part.is_empty() {
+            out.heading(format!("For {}", share.part));
+        }
+        match answer {
+            Ok(answer) if answer.found => {}
+            Ok(_) => out.line(warn("The repository does not settle this.")),
+            Err(why) => out.line(bad(format!("No answer: {why}"))),
+        }
+        // An answer may contain code, which wrapping would change.
+        answer.iter().flat_map(|answer| answer.text.lines()).for_each(|line| out.verbatim("", line));
+    }
+    out.fitted()
+}
+
+pub fn answers_json(shares: &[Share], answers: &[Result<Answer, String>], usage: Usage) -> String {
+    let parts = shares.iter().zip(answers).map(|(share, answer)| {
+        let (found, text) = answer.as_ref().map_or((false, None), |answer| (answer.found, Some(&answer.text)));
+        let part = Some(&share.part).filter(|part| !part.is_empty());
+        json!({ "part": part, "found": found, "answer": text, "error": answer.as_ref().err() })
+    });
+    json::encode(&json!({ "answers": parts.collect::<Vec<_>>(), "usage": json::usage(usage) }))
+}
+
+/// Says what the agents used. It is empty if they reported no usage.
+pub fn cost(usage: Usage) -> String {
+    let usage_parts = usage_parts(usage);
+    if usage_parts.is_empty() { String::new() } else { dim(format!("It took {}.", list(usage_parts))).to_string() }
+}

@@ -1,0 +1,151 @@
+//! Shows a run while a controller works on it: prints updates, keeps the status area at the bottom of the window,
+//! and asks the run's questions.
+
+mod questions;
+mod status_area;
+mod updates;
+
+use std::collections::HashMap;
+use std::io;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+
+use super::terminal::{self, say};
+use crate::controller::Observer;
+use crate::id::StepId;
+use crate::run::{Event, JournalEntry, RunState};
+use crate::store::RunFiles;
+use questions::QuestionPrompter;
+pub use questions::ask_questions;
+use status_area::StatusArea;
+use updates::{RunUpdate, UpdateTracker};
+
+/// The shortest time between two redraws. Agents that reply at once cause thousands of events a second.
+const REDRAW_INTERVAL: Duration = Duration::from_millis(80);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// One JSON object a line, on stdout.
+    Json,
+    /// Text on stderr, with a status area if stderr is a terminal.
+    Human,
+}
+
+/// Makes the observer that shows a run. With `ask_in_place`, it also asks the run's questions at the terminal.
+pub fn watch(mode: Mode, records: RunFiles, ask_in_place: bool) -> Box<dyn Observer> {
+    Box::new(LiveView {
+        mode,
+        tracker: UpdateTracker::default(),
+        prompter: ask_in_place.then(|| QuestionPrompter::new(records)),
+        pending: Vec::new(),
+        activity: HashMap::new(),
+        last_drawn: None,
+    })
+}
+
+struct LiveView {
+    mode: Mode,
+    tracker: UpdateTracker,
+    prompter: Option<QuestionPrompter>,
+    /// Rendered updates that are printed with the next redraw, or when the open prompt closes.
+    pending: Vec<String>,
+    /// The latest line of output of each running step.
+    activity: HashMap<StepId, String>,
+    last_drawn: Option<Instant>,
+}
+
+impl LiveView {
+    fn has_status_area(&self) -> bool {
+        self.mode == Mode::Human && terminal::can_draw()
+    }
+
+    fn is_prompting(&self) -> bool {
+        self.prompter.as_ref().is_some_and(QuestionPrompter::is_prompting)
+    }
+
+    fn report(&mut self, state: &RunState, update: &RunUpdate, at: Timestamp) {
+        match (self.mode, update) {
+            (Mode::Json, _) => say(&update.json(state, at)),
+            (_, RunUpdate::Asked(question))
+                if self.prompter.as_ref().is_some_and(|prompter| prompter.will_ask(question)) => {}
+            _ => {
+                let text = update.layout(state, self.has_status_area()).render(terminal::columns(io::stderr()));
+                self.pending.extend(Some(text).filter(|text| !text.is_empty()));
+            }
+        }
+    }
+
+    /// Prints the pending updates, and erases the status area.
+    fn flush(&mut self) {
+        terminal::draw(&std::mem::take(&mut self.pending), Vec::new());
+    }
+
+    fn redraw(&mut self, state: &RunState, resumes: Option<Timestamp>) {
+        let window = terminal::window(io::stderr()).filter(|_| self.has_status_area());
+        let Some(window) = window else {
+            if !self.is_prompting() {
+                self.flush();
+            }
+            return;
+        };
+        if self.last_drawn.is_some_and(|at| at.elapsed() < REDRAW_INTERVAL) {
+            return;
+        }
+        self.last_drawn = Some(Instant::now());
+        let status_area = StatusArea { state, activity: &self.activity, resumes, now: Timestamp::now() };
+        match self.prompter.as_mut().filter(|prompter| prompter.is_prompting()) {
+            Some(prompter) => prompter.update_status_line(status_area.headline().cut(window.columns - 1)),
+            None => terminal::draw(&std::mem::take(&mut self.pending), status_area.lines(window)),
+        }
+    }
+}
+
+impl Observer for LiveView {
+    fn event(&mut self, state: &RunState, entry: &JournalEntry) {
+        // `UpdateTracker::event` has the match over every event. These two also affect what is on the screen.
+        if let Event::Finished { step, .. } = &entry.event {
+            self.activity.remove(step);
+        }
+        let has_stopped = matches!(entry.event, Event::Stopped { .. });
+        if let Some(prompter) = &mut self.prompter {
+            prompter.drop_prompt_unless(|id| !has_stopped && state.questions.iter().any(|open| open.id == id));
+        }
+        for update in self.tracker.event(state, &entry.event) {
+            self.report(state, &update, entry.at);
+        }
+        if has_stopped {
+            self.flush();
+        } else if state.begun {
+            self.redraw(state, self.tracker.pause());
+        }
+    }
+
+    fn activity(&mut self, step: StepId, line: &str) {
+        if !line.trim().is_empty() {
+            self.activity.insert(step, line.to_owned());
+        }
+    }
+
+    fn tick(&mut self, state: &RunState, resumes: Option<Timestamp>) {
+        if let Some(update) = self.tracker.tick(resumes) {
+            self.report(state, &update, Timestamp::now());
+        }
+        if self.prompter.as_ref().is_some_and(|prompter| prompter.next(state).is_some() && !prompter.is_prompting()) {
+            self.flush();
+        }
+        self.prompter.iter_mut().for_each(|prompter| prompter.poll(state));
+        self.redraw(state, resumes);
+    }
+
+    fn is_attended(&self, state: &RunState) -> bool {
+        self.prompter.as_ref().is_some_and(|prompter| prompter.is_attended(state))
+    }
+}
+
+impl Drop for LiveView {
+    fn drop(&mut self) {
+        self.prompter.iter_mut().for_each(|prompter| prompter.drop_prompt_unless(|_| false));
+        self.flush();
+    }
+}

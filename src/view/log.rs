@@ -1,0 +1,35 @@
+//! Renders `git sdd log`: the brief and the transcript of each step.
+
+use super::steps;
+use super::task_details::{self, Remark};
+use super::text::{as_displayed, bold, dim, warn};
+use super::text_builder::TextBuilder;
+use super::words::{duration, list, stage};
+use crate::run::Step;
+
+/// The heading of a step, followed by its brief.
+pub fn step_opening(step: &Step, brief: Option<&str>) -> String {
+    let attempt = step.task.as_ref().map(|_| format!("attempt {}", step.attempt));
+    let facts = list(attempt.into_iter().chain([stage(&step.purpose).label.to_owned()]).chain(step.agent.clone()));
+    let mut out = TextBuilder::default();
+    out.line(warn(format!("step {}", step.id)) + " " + bold(facts));
+    if let Some(brief) = brief {
+        brief.trim().lines().for_each(|line| out.verbatim(dim("  > "), dim(line)));
+        out.gap();
+    }
+    out.fitted()
+}
+
+/// Indents a part of a transcript. `text` has to consist of whole lines.
+pub fn transcript(text: &str) -> String {
+    let mut out = TextBuilder::default();
+    as_displayed(text).lines().for_each(|line| out.verbatim("    ", line));
+    out.render(None)
+}
+
+/// The line after a step's transcript, which says how the step ended.
+pub fn step_closing(step: &Step, live: bool) -> String {
+    let Remark { tone, text } = task_details::result(step, live);
+    let took = steps::took(step).map(|took| format!(" after {}", duration(took))).unwrap_or_default();
+    format!("  {}\n\n", tone.paint(format!("= {text}")) + dim(took))
+}

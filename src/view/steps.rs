@@ -1,0 +1,200 @@
+//! Derives facts from the recorded steps of a task: its attempts, its changes, its time, and how each step ended.
+//! Several screens share these facts. Nothing here lays out text.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::text::one_line;
+use crate::agent::{Failure, ReplyBody, Status, Verdict};
+use crate::id::Rev;
+use crate::plan::Check;
+use crate::run::job::{CheckEnd, CheckResult, Outcome, Work};
+use crate::run::{Commit, Implementer, Landing, Purpose, RunState, Step};
+
+/// The task's steps, in order.
+///
+/// The `literal` agent may try a task before the configured agent does. If such a try called no model and was
+/// replaced by another attempt, its steps are left out, because it cost the user nothing.
+pub fn of_task(state: &RunState, task: usize) -> Vec<&Step> {
+    let all: Vec<_> = state.tasks[task].steps.iter().map(|step| state.step(*step)).collect();
+    let attempts: Vec<_> = all.chunk_by(|_, next| !is_attempt(next)).collect();
+    let is_replaced = |at: usize| {
+        let is_free = attempts[at].iter().all(|step| is_literal_first(step) || step.purpose.role().is_none());
+        is_literal_first(attempts[at][0]) && is_free && at + 1 < attempts.len()
+    };
+    (0..attempts.len()).filter(|at| !is_replaced(*at)).flat_map(|at| attempts[at]).copied().collect()
+}
+
+pub fn is_attempt(step: &Step) -> bool {
+    matches!(step.purpose, Purpose::Implement { .. })
+}
+
+pub fn is_literal_first(step: &Step) -> bool {
+    matches!(step.purpose, Purpose::Implement { by: Implementer::LiteralFirst, .. })
+}
+
+/// Whether this is a check step that had no check to run. Such steps are not shown.
+pub fn had_nothing_to_check(step: &Step) -> bool {
+    step.purpose.runs_checks() && step.purpose != Purpose::Prove && step.suite.is_empty() && results(step).is_empty()
+}
+
+/// Each snapshot that the task's steps made, with the number of its attempt. The latest comes first.
+pub fn snapshots(state: &RunState, task: usize) -> impl Iterator<Item = (u32, &Work)> {
+    of_task(state, task).into_iter().rev().filter_map(|step| match &step.finished.as_ref()?.1 {
+        Outcome::Edited { work, .. } | Outcome::Checked { work, .. } | Outcome::Hooked { work, .. } => {
+            Some((step.attempt, work.as_ref()?))
+        }
+        Outcome::Carried(work) => Some((step.attempt, work)),
+        _ => None,
+    })
+}
+
+/// The task's latest checkpoint, even if it has been reverted or reworded since.
+pub fn commit(state: &RunState, task: usize) -> Option<&Commit> {
+    match state.landings.get(&state.task_spec(task).id)? {
+        Landing::Landed(commit) => Some(commit),
+        Landing::Reverted { checkpoint, .. } => checkpoint.as_deref(),
+    }
+}
+
+/// The two revisions between which the task's change lies. The change is the work in progress if there is any,
+/// otherwise the checkpoint, and otherwise the last attempt.
+pub fn change(state: &RunState, task: usize) -> Option<(&Rev, &Rev)> {
+    let in_progress = state.tasks[task].work.as_ref();
+    let last = snapshots(state, task).next().map(|(_, work)| work);
+    match (in_progress, commit(state, task)) {
+        (None, Some(commit)) => Some((&commit.parent, &commit.rev)),
+        _ => in_progress.or(last).map(|work| (&work.base, &work.rev)),
+    }
+}
+
+/// How long the step took. Returns `None` for a step that is still running or was interrupted. If a step died with
+/// its controller, its end is recorded only when the run resumes, so that time would be misleading.
+pub fn took(step: &Step) -> Option<SignedDuration> {
+    let (end, _) = step.finished.as_ref().filter(|(_, outcome)| *outcome != Outcome::Interrupted)?;
+    Some(end.duration_since(step.started))
+}
+
+/// The time during which at least one of the task's steps was running. Time spent waiting for a person or for other
+/// tasks does not count.
+pub fn time(state: &RunState, task: usize) -> SignedDuration {
+    let mut total = SignedDuration::ZERO;
+    let mut covered = Timestamp::MIN;
+    for step in state.tasks[task].steps.iter().map(|step| state.step(*step)) {
+        let end = match &step.finished {
+            Some((_, Outcome::Interrupted)) => continue,
+            Some((end, _)) => *end,
+            None => state.updated,
+        };
+        if end > covered {
+            total += end.duration_since(step.started.max(covered));
+            covered = end;
+        }
+    }
+    total
+}
+
+/// How a step ended.
+pub struct StepResult {
+    /// The value of `result` in JSON.
+    pub key: &'static str,
+    pub is_good: bool,
+    pub detail: String,
+}
+
+impl StepResult {
+    fn good(key: &'static str) -> Self {
+        Self { key, is_good: true, detail: String::new() }
+    }
+
+    fn bad(key: &'static str, detail: &str) -> Self {
+        Self { key, is_good: false, detail: one_line(detail) }
+    }
+}
+
+/// Returns `None` for a step that has not finished.
+pub fn result(step: &Step) -> Option<StepResult> {
+    // This step runs a new test without the code under test, to prove that the test can fail.
+    let should_fail = step.purpose == Purpose::Prove;
+    Some(match &step.finished.as_ref()?.1 {
+        Outcome::Edited { reply, .. } | Outcome::Consulted(reply) => reply_result(&reply.body),
+        Outcome::Checked { results, .. } => match results.iter().find(|result| result.end.is_failure()) {
+            Some(failure) => StepResult { is_good: should_fail, ..StepResult::bad("failed", &failure.summary()) },
+            None => StepResult { is_good: !should_fail || results.is_empty(), ..StepResult::good("passed") },
+        },
+        Outcome::Hooked { refusal: Some(refusal), .. } => StepResult::bad("refused", refusal),
+        Outcome::Tried(refusals) if refusals.iter().any(Option::is_some) => StepResult::bad("refused", ""),
+        Outcome::Ready | Outcome::Hooked { .. } | Outcome::Tried(_) | Outcome::Carried(_) => StepResult::good("done"),
+        Outcome::Conflict(paths) => StepResult::bad("conflict", &paths.join(", ")),
+        Outcome::Tampered(changes) => StepResult::bad("tampered", &changes.join("; ")),
+        Outcome::Interrupted => StepResult::bad("interrupted", ""),
+        Outcome::Lost(detail) => StepResult::bad("lost", detail),
+    })
+}
+
+fn reply_result(body: &ReplyBody) -> StepResult {
+    match body {
+        ReplyBody::Report(report) => match report.status {
+            Status::Done => StepResult::good("done"),
+            Status::DoneWithConcerns => StepResult::good("done_with_concerns"),
+            Status::NeedsContext => StepResult::bad("needs_context", report.question.as_deref().unwrap_or_default()),
+            Status::Blocked => StepResult::bad("blocked", report.blocker.as_deref().unwrap_or_default()),
+            Status::Failed => StepResult::bad("failed", report.blocker.as_deref().unwrap_or_default()),
+        },
+        ReplyBody::Review(review) => match review.verdict {
+            Verdict::Pass => StepResult::good("pass"),
+            Verdict::PassWithNotes => StepResult::good("pass_with_notes"),
+            Verdict::NeedsRevision => StepResult::bad("needs_revision", ""),
+        },
+        ReplyBody::Answer(answer) if answer.found => StepResult::good("found"),
+        ReplyBody::Answer(_) => StepResult::bad("not_found", ""),
+        ReplyBody::Plan(_) => StepResult::good("done"),
+        ReplyBody::Failed(Failure::NoCapacity { detail, .. }) => StepResult::bad("no_capacity", detail),
+        ReplyBody::Failed(failure) => StepResult::bad("no_reply", &failure.to_string()),
+    }
+}
+
+/// The results of the checks that the step ran.
+pub fn results(step: &Step) -> &[CheckResult] {
+    match &step.finished {
+        Some((_, Outcome::Checked { results, .. })) => results,
+        _ => &[],
+    }
+}
+
+/// A failed check as a finding: a line that sums it up, followed by its output.
+pub fn as_finding(failure: &CheckResult) -> String {
+    format!("{}\n{}", failure.summary(), failure.output)
+}
+
+/// How a task did on its own checks in one step.
+pub struct CriteriaScore<'a> {
+    pub passed: usize,
+    /// How many of the checks a program can judge.
+    pub judged: usize,
+    /// The results that are failures, or that only a person can judge.
+    pub not_passed: Vec<&'a CheckResult>,
+}
+
+/// Counts the task's own checks in a step that ran checks. A check without a result counts as passed, because the
+/// step skips only checks that are known to pass on its tree.
+pub fn criteria<'a>(state: &RunState, step: &'a Step) -> CriteriaScore<'a> {
+    // If the plan lists the same check for several criteria, the check runs once and counts once for each.
+    let listed =
+        step.task.as_ref().and_then(|id| state.index_of(id)).map_or(&[][..], |task| &state.task_spec(task).checks);
+    let times = |check: &Check| listed.iter().filter(|it| *it == check).count().max(1);
+    let not_passed =
+        results(step).iter().filter(|it| it.end != CheckEnd::Passed && !step.suite.project.contains(&it.check));
+    let not_passed: Vec<_> = not_passed.collect();
+    let own = |end: fn(CheckEnd) -> bool| -> usize {
+        not_passed
+            .iter()
+            .filter(|it| end(it.end) && step.suite.own.contains(&it.check))
+            .map(|it| times(&it.check))
+            .sum()
+    };
+    let judged = step.suite.own.iter().map(times).sum::<usize>().saturating_sub(own(|end| end == CheckEnd::Unjudged));
+    // A failure outside the task's own checks is taken for a failed `setup` command, after which no check ran.
+    let ran = not_passed.iter().all(|it| step.suite.own.contains(&it.check));
+    let passed = if ran { judged.saturating_sub(own(CheckEnd::is_failure)) } else { 0 };
+    CriteriaScore { passed, judged, not_passed }
+}
