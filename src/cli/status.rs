@@ -48,7 +48,7 @@ pub(super) fn read(repo: &Repo, name: Option<&str>) -> Result<ObservedRun> {
     let live = records.is_live();
     if live && state.ending.is_none() {
         let now = Timestamp::now().max(state.updated);
-        state.elapsed = state.elapsed + now.duration_since(state.updated);
+        state.elapsed += now.duration_since(state.updated);
         state.updated = now;
     }
     Ok(ObservedRun { state, live })
