@@ -74,6 +74,10 @@ text_id! {
     /// A short hash of some text, to tell whether it has changed.
     Digest
 }
+text_id! {
+    /// Who did a step, for people to read: an agent and its model, such as "claude sonnet", or "literal" or "by hand".
+    AgentLabel
+}
 number_id! {
     /// The number of a step, counted over its whole run.
     StepId, ""

@@ -7,7 +7,6 @@ mod allow;
 pub mod brief;
 mod call;
 pub mod cli;
-mod label;
 pub mod literal;
 mod program;
 mod reader;
@@ -17,7 +16,6 @@ pub mod survey;
 
 pub use call::Call;
 pub use cli::{BuiltInCli, Invocation, ProjectSettings};
-pub use label::AgentLabel;
 pub use program::Program;
 pub use reader::{AgentExit, ReplyReader};
 pub use reply::{

@@ -46,15 +46,3 @@ impl Program {
         (self.cli()?.cannot_edit)(permissions, path)
     }
 }
-
-// SHIM: delete this block. view/overview.rs should match `(Program::BuiltIn(cli), Permissions::Edit) if
-// cli.sandboxes_commands`, and view/question/kinds.rs should call `agent::cli::denial_hint(denials)`.
-impl Program {
-    #[allow(non_upper_case_globals)]
-    pub const Codex: &Self = &Self::BuiltIn(BuiltInCli(1));
-    pub const BUILT_IN: [(&str, Self); 0] = [];
-
-    pub fn denial_cure(&self, denials: &[String]) -> &'static str {
-        super::cli::denial_hint(denials)
-    }
-}

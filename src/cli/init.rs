@@ -1,10 +1,11 @@
 //! `git sdd init`: write a configuration, or the skill that teaches an agent to drive git-sdd.
 
 use super::Exit;
+use crate::agent::cli;
 use crate::config::FILE_NAME;
 use crate::error::Result;
 use crate::git::Repo;
-use crate::ops::init::{self, SKILL, SKILL_FILES};
+use crate::ops::init::{self, SKILL};
 use crate::view::{self, text::clean};
 
 /// Write a short .sdd.toml for this project
@@ -12,20 +13,19 @@ use crate::view::{self, text::clean};
 /// git sdd works without one. The file shows what it found, and is the place to say otherwise.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd init\n  git sdd init --skill")]
-pub(super) struct Args {
-    /// Write instead the skill that teaches Claude Code, Codex and Gemini CLI to drive git sdd
-    #[arg(long)]
+pub(super) struct InitArgs {
+    #[arg(long, help = format!("Write instead the skill that teaches {} to drive git sdd", cli::titles(|_| true)))]
     skill: bool,
     /// Overwrite what is there
     #[arg(short, long)]
     force: bool,
 }
 
-pub(super) fn execute(args: Args) -> Result<Exit> {
+pub(super) fn execute(args: InitArgs) -> Result<Exit> {
     let repo = Repo::discover()?;
     let top = &repo.location().top;
     if args.skill {
-        for (path, readers) in SKILL_FILES {
+        for (path, readers) in init::skill_files() {
             if !std::fs::read(top.join(path)).is_ok_and(|there| there == SKILL.as_bytes()) {
                 init::write_file(&top.join(path), SKILL, args.force)?;
             }

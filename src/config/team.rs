@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use super::Config;
 use super::file::ModelKey;
-use crate::agent::{AgentLabel, BuiltInCli, Program, Role, cli};
+use crate::agent::{BuiltInCli, Program, Role, cli};
 use crate::error::{Error, Result};
+use crate::id::AgentLabel;
 use crate::plan::Tier;
 
 const LITERAL: &str = "literal";
@@ -36,13 +37,8 @@ impl Agent {
     }
 
     /// The agent's name together with the model that it uses for this role and tier.
-    pub fn labelled(&self, role: Role, tier: Tier) -> AgentLabel {
-        AgentLabel::new(&self.name, self.model(role, tier).as_deref())
-    }
-
-    // SHIM: switch the callers to `labelled`, and delete this.
-    pub fn label(&self, role: Role, tier: Tier) -> String {
-        self.labelled(role, tier).into()
+    pub fn label(&self, role: Role, tier: Tier) -> AgentLabel {
+        self.model(role, tier).map_or_else(|| self.name.clone(), |model| format!("{} {model}", self.name)).into()
     }
 }
 

@@ -78,9 +78,9 @@ fn a_roles_model_wins_over_its_tiers() {
 }
 
 #[test]
-fn an_agent_is_labelled_with_its_model() {
+fn an_agent_is_label_with_its_model() {
     let team = team("reviewer = 'codex'", &["claude", "codex"]).unwrap();
-    let label = |role| team.agent(role).unwrap().labelled(role, Tier::Integration).to_string();
+    let label = |role| team.agent(role).unwrap().label(role, Tier::Integration).to_string();
     assert_eq!([Role::Implementer, Role::SpecReviewer].map(label), ["claude sonnet", "codex"]);
 }
 

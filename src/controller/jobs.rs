@@ -7,7 +7,7 @@ use super::{Session, call_variables};
 use crate::agent::{Call, Failure, Reply, ReplyBody, Role, Usage, brief, literal};
 use crate::config::Team;
 use crate::error::{Error, Result};
-use crate::id::{Rev, StepId};
+use crate::id::{AgentLabel, Rev, StepId};
 use crate::plan::{Check, Tier};
 use crate::project::Tree;
 use crate::run::job::{Editor, Job, JobKind, Outcome, Work};
@@ -15,7 +15,7 @@ use crate::run::{CheckPlan, Implementer, Purpose, Suite};
 
 pub(super) struct PreparedStep {
     /// The agent and its model, where there is one.
-    pub agent: Option<String>,
+    pub agent: Option<AgentLabel>,
     pub suite: Suite,
     pub execution: Execution,
 }
@@ -105,7 +105,7 @@ impl JobBuilder<'_> {
         let spec = session.state().task_spec(task);
         let editor = Editor::Literal { text: spec.text.clone(), files: spec.files.clone() };
         let prepared = self.job(base, JobKind::Edit { editor, base: base.clone(), scope: spec.scope.clone() })?;
-        Ok(PreparedStep { agent: Some("literal".to_owned()), ..prepared })
+        Ok(PreparedStep { agent: Some("literal".into()), ..prepared })
     }
 
     fn edit(&self, task: usize, at: &Rev, base: &Rev, role: Role, tier: Tier, brief: String) -> Result<PreparedStep> {
@@ -125,7 +125,7 @@ impl JobBuilder<'_> {
         Ok(PreparedStep { agent: Some(agent), ..self.job(at, JobKind::Consult(call))? })
     }
 
-    fn call(&self, role: Role, tier: Tier, brief: String) -> Result<(Call, String)> {
+    fn call(&self, role: Role, tier: Tier, brief: String) -> Result<(Call, AgentLabel)> {
         let state = self.session.state();
         let agent = self.team.agent(role).ok_or_else(|| Error::usage(format!("no agent serves as {role}")))?;
         let task = self.task.map(|task| state.task_spec(task).id.as_str()).unwrap_or_default();

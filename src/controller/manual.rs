@@ -125,7 +125,7 @@ impl Session {
         store::write_whole(&self.store.files.brief(step), &self.brief_by_hand(task, &base)?)?;
         let purpose = Purpose::Implement { by: Implementer::Person, tier: spec.tier, base, early: false };
         let reply = Reply { body: ReplyBody::Report(Box::new(report)), usage: Usage::default(), denials: Vec::new() };
-        self.store.start_step(Some(task), purpose, Some(AGENT.to_owned()), Suite::default())?;
+        self.store.start_step(Some(task), purpose, Some(AGENT.into()), Suite::default())?;
         self.store.finish_step(step, Outcome::Edited { reply, work: Some(work), flaws })?;
         self.store.sync().map(|()| true)
     }

@@ -5,12 +5,12 @@ use std::cell::Cell;
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::brief::{self, Document};
-use crate::agent::{Answer, Failure, ReplyBody, Role, Usage, survey};
+use crate::agent::{Answer, Failure, ReplyBody, Role, Usage, cli, survey};
 use crate::config::{Agent, Choices, Team};
 use crate::controller::{StepContext, call_variables, is_installed, read_config};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
-use crate::id::Rev;
+use crate::id::{AgentLabel, Rev};
 use crate::plan::Tier;
 use crate::plan::{self, Plan};
 use crate::run::job::{JobKind, Outcome};
@@ -48,9 +48,10 @@ impl ReadOnlyAgents {
 
     pub fn agent(&self, role: Role) -> Result<&Agent> {
         self.team.agent(role).ok_or_else(|| {
-            Error::usage(format!("no agent can be started as the {role}")).hint(
-                "Install claude, codex or gemini, or name another with --agent. `git sdd doctor` says what is missing.",
-            )
+            Error::usage(format!("no agent can be started as the {role}")).hint(format!(
+                "Install {}, or name another with --agent. `git sdd doctor` says what is missing.",
+                cli::names(" or ")
+            ))
         })
     }
 
@@ -115,7 +116,7 @@ impl ReadOnlyAgents {
     }
 
     /// The agent and its model, for people.
-    pub fn label(&self, role: Role) -> Result<String> {
+    pub fn label(&self, role: Role) -> Result<AgentLabel> {
         Ok(self.agent(role)?.label(role, tier(role)))
     }
 

@@ -8,13 +8,13 @@ use std::fmt;
 use super::job::Work;
 use super::{Implementer, SELF_REVIEW, Suite};
 use crate::agent::{Failure, Reply, ReplyBody, Report, Review, Role};
-use crate::id::Rev;
+use crate::id::{AgentLabel, Rev};
 
 /// What is known of an attempt from the moment when its implementer starts.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Attempt {
     pub by: Implementer,
-    pub agent: String,
+    pub agent: AgentLabel,
     /// The commit that the implementer started from. The work may be carried to another base later.
     pub(super) started_on: Rev,
     /// Only an inferred order let the attempt start: the plan lists tasks before it that had not landed.
@@ -205,7 +205,7 @@ pub struct ReviewGate {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Reviewer {
-    Agent(String),
+    Agent(AgentLabel),
     /// The person who did the task.
     Implementer,
 }

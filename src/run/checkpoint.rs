@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Fingerprint;
 use super::job::{CheckEnd, CheckResult};
-use crate::id::{Digest, PlanId, Rev, RunName, TaskId};
+use crate::id::{AgentLabel, Digest, PlanId, Rev, RunName, TaskId};
 use crate::plan::Check;
 use crate::plan::forge;
 
@@ -91,7 +91,7 @@ pub struct Checkpoint {
     pub unjudged: Vec<Check>,
     /// A line for each verdict; none if there was no reviewer.
     pub reviews: Vec<String>,
-    pub agent: String,
+    pub agent: AgentLabel,
     /// The gates that the user lifted.
     pub waived: Vec<String>,
     pub concerns: Vec<String>,
@@ -218,7 +218,7 @@ impl Trailers {
                 add("Review", "none");
             }
             checkpoint.reviews.iter().for_each(|review| add("Review", review));
-            add("Agent", &checkpoint.agent);
+            add("Agent", checkpoint.agent.as_str());
             checkpoint.waived.iter().for_each(|gate| add("Waived", &forge::inert(gate)));
             checkpoint.concerns.iter().for_each(|concern| add("Concern", &forge::inert(concern)));
             checkpoint.notes.iter().for_each(|note| add("Note", &forge::inert(note)));
@@ -270,7 +270,7 @@ impl Trailers {
                 red: checks("Red"),
                 unjudged: checks("Unjudged"),
                 reviews: all("Review").filter(|value| *value != "none").map(str::to_owned).collect(),
-                agent: all("Agent").next().unwrap_or_default().to_owned(),
+                agent: all("Agent").next().unwrap_or_default().into(),
                 waived: texts("Waived"),
                 concerns: texts("Concern"),
                 notes: texts("Note"),

@@ -44,7 +44,7 @@ impl RunState {
         let mut checkpoint = Checkpoint {
             task: spec.id.clone(),
             hash: spec.hash.clone(),
-            agent: submission.attempt.agent.to_string(),
+            agent: submission.attempt.agent.clone(),
             ..Checkpoint::default()
         };
         if let Some(report) = submission.report() {

@@ -9,7 +9,7 @@ use super::{Commit, Question, Response, RunSpec};
 use crate::agent::Usage;
 use crate::agent::{Review, Role};
 use crate::config::Choices;
-use crate::id::{Digest, ObjectId, PlanId, QuestionId, Rev, RunName, StepId, TaskId};
+use crate::id::{AgentLabel, Digest, ObjectId, PlanId, QuestionId, Rev, RunName, StepId, TaskId};
 use crate::plan::Tier;
 use crate::plan::{Check, TypedTask};
 use crate::run::job::Outcome;
@@ -72,7 +72,7 @@ pub enum Event {
         purpose: Purpose,
         /// The agent and its model, where there is one.
         #[serde(default, skip_serializing_if = "Option::is_none")]
-        agent: Option<String>,
+        agent: Option<AgentLabel>,
         #[serde(default, skip_serializing_if = "Suite::is_empty")]
         suite: Suite,
     },

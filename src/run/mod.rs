@@ -49,7 +49,7 @@ pub use event::{Decision, Event, Implementer, JournalEntry, Purpose, RunEnd, Sui
 pub use fingerprint::Fingerprint;
 pub use identity::EarlierPlan;
 pub use landing::Landing;
-pub use question::{Choice, Question, QuestionKind, Response};
+pub use question::{Choice, Effect, Question, QuestionKind, Response};
 pub use rules::{Reviewers, Rules};
 pub use selection::name_tasks;
 pub use spec::{Dependency, RunSpec, TaskSpec};

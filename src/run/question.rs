@@ -1,7 +1,8 @@
 //! The questions that a run can ask: their kinds, their options, and what each answer does.
 //!
 //! To add a kind, add a variant to [`QuestionKind`] and raise it in `gates.rs` or `decide.rs`. The compiler then asks
-//! for its row in the two tables here, and for its wording in `view/question/`.
+//! for its row in the two tables here and for its wording in `view/question/kinds.rs`, and for what each new
+//! [`Effect`] does and says.
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
@@ -103,14 +104,16 @@ pub(super) enum Blocks {
     Everything,
 }
 
-/// What an answer does to the facts. `apply/answers.rs` carries it out.
+/// What an answer does. `apply/answers.rs` carries it out, and `view/question/outcomes.rs` tells the user of it.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Effect<'a> {
+pub enum Effect<'a> {
     Approve,
     Skip,
     /// The task goes to an implementer, with any work so far.
     Requeue,
-    RunWithoutDependency,
+    /// The task runs although the plan marks it as blocked.
+    RunAnyway,
+    RunWithoutDependency(&'a TaskId),
     AcknowledgeTampering {
         skip: bool,
     },
@@ -125,8 +128,10 @@ pub(super) enum Effect<'a> {
     ReviewAgain,
     /// The implementer is told to mend what a reviewer called a flaw in the plan.
     InsistOnRevision,
-    WaiveReview,
-    CheckTipAgain,
+    AcceptWithoutReview,
+    AcceptPlanFlaw,
+    RecheckStart,
+    RecheckEnd,
     AcceptRedStart,
     AcceptRedEnd,
     WaitForCapacity,
@@ -179,7 +184,7 @@ impl QuestionKind {
 
 impl Question {
     /// Every answer that the question takes, with its effect. `None` stands for an answer in words alone.
-    pub(super) fn answers(&self) -> Vec<(Option<Choice>, Effect<'_>)> {
+    pub fn answers(&self) -> Vec<(Option<Choice>, Effect<'_>)> {
         use Effect::*;
         let option = |choice, effect| (Some(choice), effect);
         let retry = |effect| option(Choice::Retry, effect);
@@ -187,10 +192,9 @@ impl Question {
         let mut answers = match &self.kind {
             QuestionKind::Approval => vec![option(Choice::Approve, Approve)],
             QuestionKind::Context { .. } => vec![(None, Requeue), skip],
-            QuestionKind::Blocked { .. } | QuestionKind::Denied { .. } | QuestionKind::Held => {
-                vec![retry(Requeue), skip]
-            }
-            QuestionKind::Orphan { .. } => vec![retry(RunWithoutDependency), skip],
+            QuestionKind::Blocked { .. } | QuestionKind::Denied { .. } => vec![retry(Requeue), skip],
+            QuestionKind::Held => vec![retry(RunAnyway), skip],
+            QuestionKind::Orphan { of } => vec![retry(RunWithoutDependency(of)), skip],
             QuestionKind::Tampered { .. } => vec![
                 retry(AcknowledgeTampering { skip: false }),
                 option(Choice::Skip, AcknowledgeTampering { skip: true }),
@@ -203,10 +207,14 @@ impl Question {
             QuestionKind::Scope { paths, .. } => {
                 vec![option(Choice::Grant, GrantPaths(paths)), option(Choice::Deny, DenyPaths(paths))]
             }
-            QuestionKind::NoVerdict { .. } => vec![retry(ReviewAgain), option(Choice::Accept, WaiveReview), skip],
-            QuestionKind::PlanFlaw { .. } => vec![retry(InsistOnRevision), option(Choice::Accept, WaiveReview), skip],
-            QuestionKind::RedAtStart { .. } => vec![retry(CheckTipAgain), option(Choice::Continue, AcceptRedStart)],
-            QuestionKind::RedAtEnd { .. } => vec![retry(CheckTipAgain), option(Choice::Continue, AcceptRedEnd)],
+            QuestionKind::NoVerdict { .. } => {
+                vec![retry(ReviewAgain), option(Choice::Accept, AcceptWithoutReview), skip]
+            }
+            QuestionKind::PlanFlaw { .. } => {
+                vec![retry(InsistOnRevision), option(Choice::Accept, AcceptPlanFlaw), skip]
+            }
+            QuestionKind::RedAtStart { .. } => vec![retry(RecheckStart), option(Choice::Continue, AcceptRedStart)],
+            QuestionKind::RedAtEnd { .. } => vec![retry(RecheckEnd), option(Choice::Continue, AcceptRedEnd)],
             QuestionKind::Capacity => vec![
                 option(Choice::Wait, WaitForCapacity),
                 option(Choice::SelfReview, SelfReview),

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::agent::{Reply, Role, Usage};
 use crate::config::Choices;
-use crate::id::{Digest, ObjectId, PlanId, QuestionId, Rev, RunName, StepId, TaskId};
+use crate::id::{AgentLabel, Digest, ObjectId, PlanId, QuestionId, Rev, RunName, StepId, TaskId};
 use crate::plan::{Check, Mark, TypedTask};
 use crate::run::job::{CheckResult, Outcome};
 
@@ -121,7 +121,7 @@ pub struct Shortage {
     pub resets_at: Option<Timestamp>,
     pub role: Role,
     /// With its model.
-    pub agent: String,
+    pub agent: AgentLabel,
     pub detail: String,
     pub(super) push: bool,
 }
@@ -132,7 +132,7 @@ pub struct Step {
     pub task: Option<TaskId>,
     pub attempt: u32,
     pub purpose: Purpose,
-    pub agent: Option<String>,
+    pub agent: Option<AgentLabel>,
     pub suite: Suite,
     pub started: Timestamp,
     pub finished: Option<(Timestamp, Outcome)>,

@@ -10,7 +10,7 @@ use super::{Comparison, RunCommits, RunFiles, branch, reconcile};
 use crate::config::Choices;
 use crate::error::Result;
 use crate::git::{Location, Repo, Worktree};
-use crate::id::{Digest, QuestionId, Rev, RunName, StepId};
+use crate::id::{AgentLabel, Digest, QuestionId, Rev, RunName, StepId};
 use crate::plan::TypedTask;
 use crate::run::job::Outcome;
 use crate::run::{
@@ -132,7 +132,7 @@ impl RunStore {
         &mut self,
         task: Option<usize>,
         purpose: Purpose,
-        agent: Option<String>,
+        agent: Option<AgentLabel>,
         suite: Suite,
     ) -> Result<JournalEntry> {
         let task = task.map(|task| self.state.task_spec(task).id.clone());

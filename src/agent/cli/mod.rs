@@ -28,8 +28,7 @@ const CLIS: &[CliSpec] = &[claude::CLI, codex::CLI, gemini::CLI];
 /// One of the built-in CLIs. It dereferences to that CLI's [`CliSpec`], and is serialized as its name.
 /// The default is the first CLI in the table.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-// SHIM: make the field private once `Program::Codex` is gone.
-pub struct BuiltInCli(pub(super) usize);
+pub struct BuiltInCli(usize);
 
 impl BuiltInCli {
     pub fn all() -> impl Iterator<Item = Self> {

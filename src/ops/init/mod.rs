@@ -16,16 +16,11 @@ use crate::project::{self, Project, Tree};
 
 pub const SKILL: &str = include_str!("skill.md");
 
-// SHIM: cli/init.rs should loop over `skill_files()`. Then delete this.
-pub const SKILL_FILES: [(&str, &str); 2] =
-    [(".claude/skills/git-sdd/SKILL.md", "Claude Code"), (".agents/skills/git-sdd/SKILL.md", "Codex and Gemini CLI")];
-
 /// A configured check runs for every task. With more projects than this, none is configured, so that each task runs
 /// only the check of its own project.
 const MAX_PROJECTS: usize = 3;
 
 /// Each path at which some CLI looks for the skill, with the names of the CLIs that look there.
-#[cfg_attr(not(test), expect(dead_code))] // SHIM: goes with `SKILL_FILES`.
 pub fn skill_files() -> impl Iterator<Item = (&'static str, String)> {
     let paths = distinct(BuiltInCli::all().map(|cli| cli.skill_file));
     paths.into_iter().map(|path| (path, cli::titles(|cli| cli.skill_file == path)))

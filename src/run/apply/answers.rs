@@ -28,7 +28,9 @@ impl RunState {
             Effect::Approve => self.approve(),
             Effect::Skip => self.skip(index),
             Effect::Requeue => task.advance(Transition::Requeue),
-            Effect::RunWithoutDependency => task.exceptions.without_dependency = true,
+            // Any answer about a task lifts the plan's mark.
+            Effect::RunAnyway => {}
+            Effect::RunWithoutDependency(_) => task.exceptions.without_dependency = true,
             Effect::AcknowledgeTampering { skip } => {
                 self.tampered = None;
                 self.skip(index.filter(|_| skip));
@@ -59,8 +61,8 @@ impl RunState {
             }
             Effect::ReviewAgain => task.update_gates(|it| it.reviews.failures.clear()),
             Effect::InsistOnRevision => task.insist(),
-            Effect::WaiveReview => task.update_gates(|it| it.reviews.waived = true),
-            Effect::CheckTipAgain => self.tip_checked = false,
+            Effect::AcceptWithoutReview | Effect::AcceptPlanFlaw => task.update_gates(|it| it.reviews.waived = true),
+            Effect::RecheckStart | Effect::RecheckEnd => self.tip_checked = false,
             Effect::AcceptRedStart => self.red_at_start = Some(self.red.clone()),
             Effect::AcceptRedEnd => self.red_end_accepted = true,
             Effect::WaitForCapacity => self.capacity_waits = Some(0),
