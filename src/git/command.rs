@@ -9,50 +9,13 @@ use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
 use crate::error::{Doing, Error, Result};
-use crate::process::{Limit, Overdue, Since, stall_time};
-
-/// The variables that tie a process to one repository: `git rev-parse --local-env-vars` but for
-/// [`SETTINGS`], and what git leaves behind when it runs an alias, a hook or `rebase --exec`.
-const REPOSITORY: [&str; 22] = [
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_COMMON_DIR",
-    "GIT_CONFIG",
-    "GIT_DIR",
-    "GIT_GRAFT_FILE",
-    "GIT_IMPLICIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_INTERNAL_SUPER_PREFIX",
-    "GIT_NO_REPLACE_OBJECTS",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_PREFIX",
-    "GIT_REPLACE_REF_BASE",
-    "GIT_SHALLOW_FILE",
-    "GIT_WORK_TREE",
-    "GIT_CHERRY_PICK_HELP",
-    "GIT_GLOB_PATHSPECS",
-    "GIT_ICASE_PATHSPECS",
-    "GIT_LITERAL_PATHSPECS",
-    "GIT_NAMESPACE",
-    "GIT_NOGLOB_PATHSPECS",
-    "GIT_QUARANTINE_PATH",
-    "GIT_REFLOG_ACTION",
-];
-
-/// How the user called git: `git -c` and `--exec-path`. These hold for our own git commands only.
-const SETTINGS: [&str; 3] = ["GIT_CONFIG_PARAMETERS", "GIT_CONFIG_COUNT", "GIT_EXEC_PATH"];
+use crate::process::{Limit, Overdue, REPOSITORY_VARIABLES, Since, stall_time};
 
 /// A step that is asked to stop still saves its work.
 pub(super) const STOPPING_GRACE: Duration = Duration::from_secs(4);
 
-const STALL_CURE: &str = "See why the filter, merge driver, hook, file system monitor or remote that git waited for \
+const STALL_HINT: &str = "See why the filter, merge driver, hook, file system monitor or remote that git waited for \
     hangs, or raise `check_timeout`. Then run again.";
-
-/// Keeps git's own variables from a program that is not ours, which would work on the user's checkout with them.
-pub fn forget_repository(command: &mut Command) {
-    for name in REPOSITORY.iter().chain(&SETTINGS) {
-        command.env_remove(name);
-    }
-}
 
 #[must_use]
 pub struct Git {
@@ -60,21 +23,23 @@ pub struct Git {
     input: Option<Vec<u8>>,
     stdin: Option<File>,
     stdout: Option<File>,
-    /// With the cure for a git that outlasts it.
-    limit: Option<(Limit, &'static str)>,
+    limit: Limit,
+    /// The hint of the error for a git that exceeds `limit`.
+    overdue_hint: &'static str,
 }
 
 impl Git {
     /// In the directory, and with the variables, that git-sdd was started with.
     pub(super) fn as_invoked() -> Self {
-        Self { command: Command::new("git"), input: None, stdin: None, stdout: None, limit: None }
+        let limit = Limit { time: stall_time(), since: Since::LastProgress, grace: Some(STOPPING_GRACE) };
+        Self { command: Command::new("git"), input: None, stdin: None, stdout: None, limit, overdue_hint: STALL_HINT }
     }
 
     /// In whichever repository holds `dir`.
     pub fn at(dir: &Path) -> Self {
         let mut git = Self::as_invoked();
         git.command.current_dir(dir);
-        for name in REPOSITORY {
+        for name in REPOSITORY_VARIABLES {
             git.command.env_remove(name);
         }
         git
@@ -125,8 +90,9 @@ impl Git {
 
     /// Bounds the whole time, whatever progress is made. Past `limit` git is ended with all that it started,
     /// and the error gives `cure`.
-    pub(super) fn within(mut self, limit: Limit, cure: &'static str) -> Self {
-        self.limit = Some((limit, cure));
+    pub(super) fn within(mut self, time: Duration, grace: Duration, hint: &'static str) -> Self {
+        self.limit = Limit { time, since: Since::Start, grace: Some(grace) };
+        self.overdue_hint = hint;
         self
     }
 
@@ -158,9 +124,7 @@ impl Git {
             if self.input.is_some() { Stdio::piped() } else { self.stdin.take().map_or_else(Stdio::null, Stdio::from) };
         let stdout = self.stdout.take().map_or_else(Stdio::piped, Stdio::from);
         self.command.stdin(stdin).stdout(stdout).stderr(Stdio::piped());
-        let stalled = Limit { time: stall_time(), grace: STOPPING_GRACE };
-        let (limit, since) = self.limit.map_or((stalled, Since::LastProgress), |(limit, _)| (limit, Since::Start));
-        let ended = limit.run(since, &mut self.command, self.input.as_deref().unwrap_or_default());
+        let ended = self.limit.run(&mut self.command, self.input.as_deref().unwrap_or_default());
         tracing::debug!(args = ?self.command.get_args().collect::<Vec<_>>(), took = ?started.elapsed(), "git");
         match ended {
             Err(error) if error.kind() == io::ErrorKind::NotFound && which::which("git").is_err() => {
@@ -171,15 +135,15 @@ impl Git {
     }
 
     fn too_slow(&self, overdue: &Overdue) -> Error {
-        let (what, cure) = match self.limit {
-            Some((_, cure)) => ("had not finished after", cure),
-            None => ("made no progress for", STALL_CURE),
+        let what = match self.limit.since {
+            Since::Start => "had not finished after",
+            Since::LastProgress => "made no progress for",
         };
         let mut message = format!("`git {}` {what} {} s", self.subcommand(), overdue.after.as_secs());
         if !overdue.waited_for.is_empty() {
             message += &format!(", while it waited for `{}`", overdue.waited_for.join("`, `"));
         }
-        Error::failure(message).hint(cure)
+        Error::failure(message).hint(self.overdue_hint)
     }
 
     fn subcommand(&self) -> String {
@@ -208,8 +172,10 @@ mod tests {
     #[test]
     fn every_variable_that_git_calls_local_is_kept_from_children() {
         let local = Git::at(Path::new("/")).args(["rev-parse", "--local-env-vars"]).run().unwrap();
-        let missed: Vec<_> =
-            local.lines().filter(|name| !REPOSITORY.contains(name) && !SETTINGS.contains(name)).collect();
+        let mut child = Command::new("true");
+        crate::process::forget_repository(&mut child);
+        let is_removed = |name: &str| child.get_envs().any(|(key, value)| key == name && value.is_none());
+        let missed: Vec<_> = local.lines().filter(|name| !is_removed(name)).collect();
         assert!(local.contains("GIT_DIR") && missed.is_empty(), "{missed:?}");
     }
 }

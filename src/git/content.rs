@@ -5,7 +5,7 @@ use std::path::Path;
 use git2::FileMode;
 use git2::build::TreeUpdateBuilder;
 
-use super::{Repo, object_id};
+use super::repo::{Repo, object_id};
 use crate::error::{Doing, Result};
 use crate::id::{ObjectId, Rev};
 

@@ -17,11 +17,11 @@ use signal_hook::consts::SIGHUP;
 
 use super::Repo;
 use super::command::failure;
-use super::copies::{Version, version};
+use super::same_change::{FileVersion, version};
 use crate::atomic;
 use crate::error::{Doing, Error, ErrorKind, Result};
 use crate::id::Rev;
-use crate::process::{Limit, stall_time};
+use crate::process::stall_time;
 
 /// In the checkout's own git directory.
 const NOTE: &str = "sdd-merge";
@@ -40,6 +40,15 @@ struct Note {
     to: Rev,
     /// For each path that differs between the two, in order: how its file was before git started.
     stamps: Vec<FileStamp>,
+}
+
+/// A file that an unfinished `git merge` wrote or deleted.
+struct WrittenFile {
+    path: Vec<u8>,
+    /// What the commit before the merge has at the path.
+    version: Option<FileVersion>,
+    /// Whether the file was on disk before the merge.
+    existed: bool,
 }
 
 /// The checkout has moved.
@@ -118,14 +127,14 @@ impl Repo {
             // A file that the user has committed since is theirs, whoever wrote it.
             let is_taken_over = version(&committed, &path) != version(&before, &path);
             if now != *earlier && !is_taken_over && (now.is_none() || self.was_written_by_git(note, &path)?) {
-                written.push((version(&before, &path), earlier.is_some(), path));
+                written.push(WrittenFile { version: version(&before, &path), existed: earlier.is_some(), path });
             }
         }
         if written.is_empty() {
             return Ok(());
         }
         // Removing comes first, since on a full disk that makes the room to write.
-        for (.., path) in &written {
+        for WrittenFile { path, .. } in &written {
             let file = self.in_checkout(path);
             if stamp(&file).is_some() {
                 fs::remove_file(&file).doing(|| format!("remove {}", file.display()))?;
@@ -133,15 +142,15 @@ impl Repo {
             let mut parents = file.ancestors().skip(1).take_while(|dir| *dir != self.location.top);
             let _ = parents.try_for_each(fs::remove_dir);
         }
-        let limit = Limit { time: stall_time(), grace: RESTORE_GRACE };
-        let git = || self.git().unhooked().within(limit, "See whether a filter hangs.");
-        let entries = written.iter().flat_map(|(version, _, path)| {
-            let (id, mode) = version.unwrap_or((before.id(), 0));
-            [format!("{mode:o} {id}\t").as_bytes(), path, b"\0"].concat()
+        let git = || self.git().unhooked().within(stall_time(), RESTORE_GRACE, "See whether a filter hangs.");
+        let entries = written.iter().flat_map(|file| {
+            // Mode 0 removes the path from the index, and any valid id will do beside it.
+            let FileVersion { id, mode } = file.version.unwrap_or(FileVersion { id: before.id(), mode: 0 });
+            [format!("{mode:o} {id}\t").as_bytes(), &file.path, b"\0"].concat()
         });
         git().args(["update-index", "-z", "--index-info"]).input(Vec::from_iter(entries)).run()?;
-        let restored = written.iter().filter(|(version, existed, _)| version.is_some() && *existed);
-        let restored = bstr::join("\0", restored.map(|(.., path)| path));
+        let restored = written.iter().filter(|file| file.version.is_some() && file.existed);
+        let restored = bstr::join("\0", restored.map(|file| &file.path));
         git().args(["checkout-index", "--force", "--index", "-z", "--stdin"]).input(restored).run().map(drop)
     }
 
@@ -150,7 +159,8 @@ impl Repo {
         let file = self.in_checkout(path);
         let link = file.read_link().map(|target| target.into_os_string().into_encoded_bytes());
         let found = link.or_else(|_| fs::read(&file)).doing(|| format!("read {}", file.display()))?;
-        let stored = |version: Version| self.inner.find_blob(version.filter(|(_, mode)| *mode != SUBMODULE)?.0).ok();
+        let stored =
+            |version: Option<FileVersion>| self.inner.find_blob(version.filter(|file| file.mode != SUBMODULE)?.id).ok();
         for rev in [&note.to, &note.from] {
             let Some(blob) = stored(version(&self.find_tree(&rev.tree)?, path)) else { continue };
             // Filters and line ends cost processes, so they are asked only if the stored bytes do not match.

@@ -1,65 +1,84 @@
-//! What history says: the commits that carry our trailers, and how commits are related.
+//! Listing the commits that one branch has and another lacks, and writing copies of them.
 
-use std::collections::{BinaryHeap, HashSet};
+use std::sync::LazyLock;
 
 use jiff::Timestamp;
 
-use super::replay::original;
-use super::{Repo, optional, rev};
+use super::repo::{Repo, optional, rev};
 use crate::error::{Doing, Result};
 use crate::id::{ObjectId, Rev};
-use crate::run::{Commit, PlanOrigin, Trailers};
+use crate::run::{Commit, PlanOrigin, SquashCommit, Trailers};
 
-/// How far back a search with no end of its own looks for checkpoints.
-const SEARCH_DEPTH: usize = 20_000;
+/// Any commit, ours or not, with what a copy of it keeps.
+#[derive(Clone, Debug)]
+pub struct Original {
+    pub rev: Rev,
+    pub parents: Vec<Rev>,
+    pub message: String,
+    pub authorship: Authorship,
+    /// Its committer's time is not its author's, as after an amend or a rebase.
+    pub is_rewritten: bool,
+    /// What its trailers say, if it has ours.
+    pub stamped: Option<Commit>,
+}
 
-impl Repo {
-    /// Our commits that `tip` reaches and `since` does not, oldest first. A squash gives those that it stands for.
-    pub fn stamped(&self, tip: &ObjectId, since: Option<&ObjectId>) -> Result<Vec<Commit>> {
-        let tip = self.oid(tip)?;
-        let since = since.map(|since| self.oid(since)).transpose()?;
-        let search = || {
-            Ok::<Vec<_>, git2::Error>(match since {
-                Some(since) => {
-                    let mut walk = self.inner.revwalk()?;
-                    walk.set_sorting(git2::Sort::TOPOLOGICAL)?;
-                    walk.push(tip)?;
-                    walk.hide(since)?;
-                    walk.collect::<Result<_, _>>()?
-                }
-                None => self.latest(tip)?,
-            })
-        };
-        let records = self.squash_records()?;
-        let mut found = Vec::new();
-        let mut seen = HashSet::new();
-        for id in search().doing(|| "read the history")?.into_iter().rev() {
-            let commit = self.inner.find_commit(id).doing(|| "read the history")?;
-            let mut recorded = Vec::new();
-            for record in records.iter().filter(|record| record.authored == commit.author().when().seconds()) {
-                recorded.extend(self.checkpoints_in(&original(&commit), record)?);
-            }
-            if recorded.is_empty() {
-                found.extend(stamped(&commit).map_or_else(|| squashed(&commit), |commit| vec![commit]));
-            }
-            // The record of a run's second squash reaches the checkpoints of its first, too.
-            found.extend(recorded.into_iter().filter(|checkpoint| seen.insert(checkpoint.rev.commit.clone())));
-        }
-        Ok(found)
+/// It survives a rebase, an amend and a cherry-pick.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Authorship {
+    pub(super) name: String,
+    pub(super) email: String,
+    pub(super) seconds: i64,
+    pub(super) zone: String,
+}
+
+impl Original {
+    pub fn subject(&self) -> &str {
+        self.message.lines().next().unwrap_or_default()
     }
 
-    /// Newest first. libgit2's own sorted walk reads all of history before it gives the first commit.
-    fn latest(&self, tip: git2::Oid) -> Result<Vec<git2::Oid>, git2::Error> {
-        let mut queue = BinaryHeap::from([(0, tip)]);
-        let mut seen = HashSet::new();
-        let mut ids = Vec::new();
-        while let Some((_, id)) = queue.pop().filter(|_| ids.len() < SEARCH_DEPTH) {
-            ids.push(id);
-            for parent in self.inner.find_commit(id)?.parents().filter(|parent| seen.insert(parent.id())) {
-                queue.push((parent.time().seconds(), parent.id()));
-            }
-        }
-        Ok(ids)
+    /// The first parent. That of a first commit has no id.
+    pub fn parent(&self) -> &Rev {
+        static NONE: LazyLock<Rev> = LazyLock::new(Rev::default);
+        self.parents.first().unwrap_or(&NONE)
+    }
+
+    /// The message without our trailers, which a replay writes anew.
+    pub fn words(&self) -> String {
+        self.message.lines().filter(|line| !line.starts_with("Sdd-")).collect::<Vec<_>>().join("\n")
+    }
+
+    pub(super) fn as_squash(&self) -> SquashCommit {
+        SquashCommit { rev: self.rev.clone(), parent: self.parent().clone() }
+    }
+}
+
+impl Repo {
+    /// The commits that `tip` reaches and none of `others` does, oldest first.
+    pub fn only_in(&self, tip: &Rev, others: &[&Rev]) -> Result<Vec<Original>> {
+        self.walk(&[&tip.commit], others.iter().map(|other| &other.commit))
+    }
+
+    /// As [`Self::only_in`], for several tips. Of `hidden`, those that are gone or are no commits are passed over.
+    pub fn walk<'a>(
+        &self,
+        tips: &[&ObjectId],
+        hidden: impl IntoIterator<Item = &'a ObjectId>,
+    ) -> Result<Vec<Original>> {
+        let tips: Vec<_> = tips.iter().map(|tip| self.oid(tip)).collect::<Result<_>>()?;
+        let peeled = |id| self.inner.find_object(self.oid(id).ok()?, None).ok()?.peel_to_commit().ok();
+        let list = || {
+            let mut walk = self.inner.revwalk()?;
+            walk.set_sorting(git2::Sort::TOPOLOGICAL | git2::Sort::REVERSE)?;
+            tips.into_iter().try_for_each(|tip| walk.push(tip))?;
+            hidden.into_iter().filter_map(peeled).try_for_each(|other| walk.hide(other.id()))?;
+            walk.map(|id| Ok(original(&self.inner.find_commit(id?)?))).collect::<Result<_, git2::Error>>()
+        };
+        list().doing(|| "read the history")
+    }
+
+    /// `None` if git has pruned the commit.
+    pub fn original(&self, id: &ObjectId) -> Option<Original> {
+        self.find_commit(id).ok().as_ref().map(original)
     }
 
     /// The commit, if it is one of ours.
@@ -79,25 +98,39 @@ impl Repo {
     }
 }
 
+pub(super) fn original(commit: &git2::Commit<'_>) -> Original {
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    let author = commit.author();
+    let when = author.when();
+    let minutes = when.offset_minutes().abs();
+    Original {
+        rev: rev(commit),
+        parents: commit.parents().map(|parent| rev(&parent)).collect(),
+        message: text(commit.message_bytes()),
+        authorship: Authorship {
+            name: text(author.name_bytes()),
+            email: text(author.email_bytes()),
+            seconds: when.seconds(),
+            zone: format!("{}{:02}{:02}", when.sign(), minutes / 60, minutes % 60),
+        },
+        is_rewritten: commit.time().seconds() != when.seconds(),
+        stamped: stamped(commit),
+    }
+}
+
+/// Reads the commit as one that git-sdd made. Returns `None` if its message lacks our trailers.
 pub(super) fn stamped(commit: &git2::Commit<'_>) -> Option<Commit> {
     Trailers::read(&String::from_utf8_lossy(commit.message_bytes())).map(|trailers| with_trailers(commit, trailers))
 }
 
-/// The commits of ours whose trailers a squash has kept in its message.
-fn squashed(commit: &git2::Commit<'_>) -> Vec<Commit> {
-    let kept = Trailers::read_squashed(&String::from_utf8_lossy(commit.message_bytes()));
-    let squashed = |trailers| Commit { squash: Some(original(commit).as_squash()), ..with_trailers(commit, trailers) };
-    kept.into_iter().map(squashed).collect()
-}
-
-fn with_trailers(commit: &git2::Commit<'_>, (origin, stamp): (PlanOrigin, Trailers)) -> Commit {
+pub(super) fn with_trailers(commit: &git2::Commit<'_>, (origin, trailers): (PlanOrigin, Trailers)) -> Commit {
     Commit {
         rev: rev(commit),
         parent: commit.parent(0).map(|parent| rev(&parent)).unwrap_or_default(),
         at: Timestamp::from_second(commit.time().seconds()).unwrap_or_default(),
         subject: String::from_utf8_lossy(commit.message_bytes()).lines().next().unwrap_or_default().to_owned(),
         origin,
-        trailers: stamp,
+        trailers,
         squash: None,
     }
 }

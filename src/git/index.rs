@@ -11,7 +11,7 @@ use super::command::{STOPPING_GRACE, failure};
 use super::{Git, Ignore, Worktree};
 use crate::error::{Doing, Result};
 use crate::id::ObjectId;
-use crate::process::{LEAST_TIME, Limit};
+use crate::process::LEAST_TIME;
 
 /// The index stays one file that can be linked, and is never trusted over the files.
 const SETTINGS: [&str; 6] = [
@@ -93,18 +93,22 @@ impl GitIndex {
     pub fn stage(&self, present: &[BString], gone: &[BString], time: Duration) -> Result<Staged> {
         self.for_paths(&["update-index", "--force-remove"], gone)?;
         let mut refused = BTreeMap::new();
-        self.add(present, Limit { time: time.max(LEAST_TIME), grace: STOPPING_GRACE }, &mut refused)?;
+        self.add(present, time.max(LEAST_TIME), &mut refused)?;
         // A partial clone lacks the blobs outside its cone, and would fetch them to see that they exist.
         Ok(Staged { tree: self.git().args(["write-tree", "--missing-ok"]).run()?.into(), refused })
     }
 
     /// Git adds none if it refuses one, so then each half is tried by itself.
-    fn add(&self, paths: &[BString], limit: Limit, refused: &mut BTreeMap<BString, String>) -> Result<()> {
+    fn add(&self, paths: &[BString], time: Duration, refused: &mut BTreeMap<BString, String>) -> Result<()> {
         if paths.is_empty() {
             return Ok(());
         }
         let git = self.git().env("LANGUAGE", "en").args(["update-index", "--add", "--replace", "-z", "--stdin"]);
-        let git = git.within(limit, "See whether a clean filter hangs, or raise `check_timeout`. Then run again.");
+        let git = git.within(
+            time,
+            STOPPING_GRACE,
+            "See whether a clean filter hangs, or raise `check_timeout`. Then run again.",
+        );
         let output = git.input(bstr::join("\0", paths)).output()?;
         let said = output.stderr.trim_ascii().to_str_lossy();
         let is_refusal = output.status.code() == Some(128) && !CANNOT_WRITE.iter().any(|words| said.contains(words));
@@ -112,7 +116,7 @@ impl GitIndex {
             _ if output.status.success() => {}
             _ if !is_refusal => return Err(failure("update-index", &output)),
             [path] => drop(refused.insert(path.clone(), said.into_owned())),
-            _ => paths.chunks(paths.len().div_ceil(2)).try_for_each(|half| self.add(half, limit, refused))?,
+            _ => paths.chunks(paths.len().div_ceil(2)).try_for_each(|half| self.add(half, time, refused))?,
         }
         Ok(())
     }

@@ -7,7 +7,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::{Conventions, Git, Location, Repo, create_private_dir, object_id};
+use super::repo::{Location, Repo, create_private_dir, object_id};
+use super::{Conventions, Git};
 use crate::atomic;
 use crate::error::{Doing, Error, Result};
 use crate::id::{Digest, Rev};
@@ -76,7 +77,11 @@ impl Mirror {
     /// The latest commits that it has with all their files.
     pub fn held(&self) -> Result<Vec<Rev>> {
         let refs = self.0.refs(HELD)?;
-        Ok(refs.iter().filter_map(|(_, commit)| self.0.find_commit(commit).ok()).map(|it| super::rev(&it)).collect())
+        Ok(refs
+            .iter()
+            .filter_map(|(_, commit)| self.0.find_commit(commit).ok())
+            .map(|it| super::repo::rev(&it))
+            .collect())
     }
 
     /// Notes that `commits` are here with all their files. History ends at any whose parent is not among them.

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
+use super::history::Authorship;
 use super::{Git, Repo};
 use crate::error::{Error, Result};
 use crate::id::{ObjectId, Rev};
-use crate::process::Limit;
 
 /// Time enough to type a passphrase or touch a key.
-const SIGNING: Limit = Limit { time: Duration::from_secs(5 * 60), grace: Duration::ZERO };
+const SIGNING_TIME: Duration = Duration::from_secs(5 * 60);
 
 /// The user, as git knew them in their own checkout before any agent ran: agents do run `git config user.name`.
 #[derive(Clone, Debug)]
@@ -39,7 +39,16 @@ impl Repo {
         Ok(Rev { commit: self.commit_tree(author, tree, parent).input(message).run()?.into(), tree: tree.clone() })
     }
 
-    pub(super) fn commit_tree(&self, author: &Author, tree: &ObjectId, parent: &ObjectId) -> Git {
+    /// As [`Self::commit`], with the user as the committer only.
+    pub fn copy(&self, by: &Author, of: &Authorship, tree: &ObjectId, parent: &ObjectId, message: &str) -> Result<Rev> {
+        let git = (self.commit_tree(by, tree, parent))
+            .env("GIT_AUTHOR_NAME", &of.name)
+            .env("GIT_AUTHOR_EMAIL", &of.email)
+            .env("GIT_AUTHOR_DATE", format!("@{} {}", of.seconds, of.zone));
+        Ok(Rev { commit: git.input(message).run()?.into(), tree: tree.clone() })
+    }
+
+    fn commit_tree(&self, author: &Author, tree: &ObjectId, parent: &ObjectId) -> Git {
         let git = author.identity.iter().fold(self.git(), Git::setting).args([
             "commit-tree",
             tree.as_str(),
@@ -48,7 +57,7 @@ impl Repo {
         ]);
         // `commit-tree` ignores `commit.gpgsign`.
         if author.signs {
-            git.arg("-S").within(SIGNING, "See why git's signing program hangs. Then run again.")
+            git.arg("-S").within(SIGNING_TIME, Duration::ZERO, "See why git's signing program hangs. Then run again.")
         } else {
             git
         }

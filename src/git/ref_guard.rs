@@ -6,10 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use git2::{Oid, Repository};
 use serde::{Deserialize, Serialize};
 
+use super::Worktree;
 use super::reflog::{Trail, is_agent, moves};
 use super::refs::head_branch;
+use super::repo::{Repo, object_id};
 use super::worktree::own_branch;
-use super::{Repo, Worktree, object_id};
 use crate::error::Result;
 use crate::id::ObjectId;
 

@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use git2::{Oid, Repository, Signature};
 
 use super::refs::REFLOG_MESSAGE;
-use super::{Repo, object_id};
+use super::repo::{Repo, object_id};
 use crate::id::ObjectId;
 
 /// An agent's `GIT_COMMITTER_EMAIL`. It is in no checkpoint, since those are made anew from the files.

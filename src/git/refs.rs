@@ -2,8 +2,8 @@
 
 use git2::{ErrorCode, Oid};
 
-use super::writing::Writing;
-use super::{Repo, object_id, optional, rev};
+use super::repo::{Repo, object_id, optional, rev};
+use super::write_lock::Writing;
 use crate::error::{Doing, Result};
 use crate::id::{ObjectId, Rev};
 

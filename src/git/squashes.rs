@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashMap};
 use bstr::{BString, ByteSlice};
 use git2::{Oid, Tree};
 
-use super::copies::{Edits, Version, version};
+use super::same_change::{FileEdit, FileVersion, version};
 use super::{Original, Repo};
 use crate::error::Result;
 use crate::id::Rev;
@@ -70,7 +70,7 @@ fn named_in_message(commits: &[Sought<'_>], candidate: &Original) -> usize {
 struct Search<'a> {
     repo: &'a Repo,
     commits: &'a [Sought<'a>],
-    edits: Vec<Edits>,
+    edits: Vec<Vec<FileEdit>>,
     /// For each commit and each of its edits, the lines whose number it changes, as places in `lines`.
     changed_lines: Vec<Vec<Vec<usize>>>,
     /// Every line that some commit adds or removes, with its place.
@@ -86,7 +86,7 @@ impl<'a> Search<'a> {
         let mut changed_lines = Vec::new();
         for (sought, edits) in commits.iter().zip(&edits) {
             let tree = repo.find_tree(&sought.commit.rev.tree)?;
-            let mut of_edit = |(path, before): &(Vec<u8>, Version)| {
+            let mut of_edit = |FileEdit { path, before }: &FileEdit| {
                 let mut balance = HashMap::new();
                 for (side, sign) in [(*before, -1), (version(&tree, path), 1)] {
                     for_each_line(repo, side, |line| *balance.entry(BString::from(line)).or_insert(0) += sign);
@@ -97,7 +97,7 @@ impl<'a> Search<'a> {
                     *lines.entry(line).or_insert(next)
                 }))
             };
-            changed_lines.push(edits.0.iter().map(&mut of_edit).collect());
+            changed_lines.push(edits.iter().map(&mut of_edit).collect());
         }
         Ok(Self { repo, commits, edits, changed_lines, lines, counts: HashMap::new() })
     }
@@ -125,8 +125,8 @@ impl<'a> Search<'a> {
         let old = repo.find_tree(&candidate.parent().tree)?;
         let new = repo.find_tree(&candidate.rev.tree)?;
         for commit in start..self.commits.len() {
-            for edit in 0..self.edits[commit].0.len() {
-                let path = &self.edits[commit].0[edit].0;
+            for edit in 0..self.edits[commit].len() {
+                let path = &self.edits[commit][edit].path;
                 if !touched.contains(path) {
                     continue;
                 }
@@ -160,8 +160,8 @@ impl<'a> Search<'a> {
     fn has_most_lines(&mut self, commit: usize, theirs: &Tree<'_>, ours: &Tree<'_>) -> bool {
         let mut held = 0;
         let mut all = 0;
-        for edit in 0..self.edits[commit].0.len() {
-            let (path, before) = &self.edits[commit].0[edit];
+        for edit in 0..self.edits[commit].len() {
+            let FileEdit { path, before } = &self.edits[commit][edit];
             let sides = [*before, version(ours, path), version(theirs, path)];
             let [before, ours, theirs] = self.counted(sides);
             let direction = |side, line| self.count(side, line).cmp(&self.count(before, line));
@@ -177,11 +177,11 @@ impl<'a> Search<'a> {
     }
 
     /// Makes [`Self::count`] ready for these versions.
-    fn counted<const N: usize>(&mut self, sides: [Version; N]) -> [Version; N] {
-        for (blob, mode) in sides.into_iter().flatten() {
-            self.counts.entry(blob).or_insert_with(|| {
+    fn counted<const N: usize>(&mut self, sides: [Option<FileVersion>; N]) -> [Option<FileVersion>; N] {
+        for file in sides.into_iter().flatten() {
+            self.counts.entry(file.id).or_insert_with(|| {
                 let mut counts = HashMap::new();
-                for_each_line(self.repo, Some((blob, mode)), |line| {
+                for_each_line(self.repo, Some(file), |line| {
                     if let Some(place) = self.lines.get(line.as_bstr()) {
                         *counts.entry(*place).or_insert(0) += 1;
                     }
@@ -192,14 +192,14 @@ impl<'a> Search<'a> {
         sides
     }
 
-    fn count(&self, side: Version, line: usize) -> usize {
-        side.and_then(|(blob, _)| self.counts[&blob].get(&line).copied()).unwrap_or(0)
+    fn count(&self, side: Option<FileVersion>, line: usize) -> usize {
+        side.and_then(|file| self.counts[&file.id].get(&line).copied()).unwrap_or(0)
     }
 }
 
 /// Blank lines and lone brackets are in every change, so they say nothing. A binary file has no lines.
-fn for_each_line(repo: &Repo, side: Version, each: impl FnMut(&[u8])) {
-    let blob = side.and_then(|(blob, _)| repo.inner.find_blob(blob).ok()).filter(|blob| !blob.is_binary());
+fn for_each_line(repo: &Repo, side: Option<FileVersion>, each: impl FnMut(&[u8])) {
+    let blob = side.and_then(|file| repo.inner.find_blob(file.id).ok()).filter(|blob| !blob.is_binary());
     let says_something = |line: &&[u8]| line.iter().any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii());
     blob.iter().flat_map(|blob| blob.content().lines()).filter(says_something).for_each(each);
 }

@@ -7,9 +7,10 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::Worktree;
 use super::reflog::{Move, Trail, moves};
+use super::repo::{Repo, object_id};
 use super::worktree::own_branch;
-use super::{Repo, Worktree, object_id};
 use crate::error::Result;
 use crate::id::ObjectId;
 

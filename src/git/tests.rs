@@ -1,8 +1,11 @@
 use std::fs;
 
+use git2::Repository;
 use tempfile::TempDir;
 
+use super::repo::object_id;
 use super::*;
+use crate::id::Rev;
 
 fn scratch() -> (TempDir, Repo) {
     let dir = tempfile::tempdir().unwrap();

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use git2::{FileMode, ObjectType, Oid, Signature, Tree, TreeEntry};
 
-use super::{GitIndex, Repo, object_id};
+use super::GitIndex;
+use super::repo::{Repo, object_id};
 use crate::error::{Doing, Error, Result};
 use crate::id::{ObjectId, Rev};
 use crate::run::job::Work;

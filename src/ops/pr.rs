@@ -7,11 +7,10 @@ use std::time::Duration;
 use super::writeback::{Book, Books};
 use super::{append, commits, ensure_presentable};
 use crate::error::{Doing, Error, Result};
-use crate::git::{Repo, forget_repository};
-use crate::process::{Limit, Since, stall_time};
+use crate::git::Repo;
+use crate::process::{Limit, Since, forget_repository, stall_time};
 use crate::run::{Commit, RunState};
-use crate::store::branch;
-use crate::store::{RunCommits, RunStore};
+use crate::store::{RunCommits, RunStore, branch};
 
 /// The most that `gh` gets for its few requests. A shorter `check_timeout` holds instead.
 const GH_TIME: Duration = Duration::from_secs(2 * 60);
@@ -70,8 +69,8 @@ impl Proposal {
         gh.args(["pr", "create", "--head", &state.name.branch(), "--title", title, "--body", body]);
         gh.args(self.base.iter().flat_map(|base| ["--base", base])).args(draft.then_some("--draft"));
         gh.current_dir(&repo.location().top).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let limit = Limit { time: GH_TIME.min(stall_time()), grace: Duration::ZERO };
-        let ended = match limit.run(Since::Start, &mut gh, &[]) {
+        let limit = Limit { time: GH_TIME.min(stall_time()), since: Since::Start, grace: Some(Duration::ZERO) };
+        let ended = match limit.run(&mut gh, &[]) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Opened::NoGh),
             ended => ended.doing(|| "start gh")?,
         };

@@ -6,14 +6,14 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus};
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, waitpgid};
+use rustix::process::{Pid, WaitOptions, kill_process_group, test_kill_process_group, waitpgid};
 
-use super::wait_until;
+use super::terminate::Termination;
+use super::{tree, wait_until};
 
-/// Between SIGTERM and SIGKILL: an engine's client has to tell its server.
-const GRACE: Duration = Duration::from_secs(4);
-
-const PAUSE: Duration = Duration::from_millis(1);
+/// The grace period is long because a container engine's client has to tell its server to stop the container.
+const TERMINATION: Termination =
+    Termination { send: kill_process_group, grace: Duration::from_secs(4), give_up_after: Duration::from_secs(8) };
 
 pub struct Group(pub Child);
 
@@ -29,7 +29,7 @@ impl Group {
 
     /// Waits for it to end by itself, for at most `patience`.
     pub fn wait(&mut self, patience: Duration) -> Option<ExitStatus> {
-        wait_until(patience, PAUSE, || self.status().is_some());
+        wait_until(patience, Duration::from_millis(1), || self.status().is_some());
         self.status()
     }
 }
@@ -40,12 +40,9 @@ impl Drop for Group {
             return;
         }
         let group = Pid::from_child(&self.0);
-        // A supervisor adopts the members whose parent has gone, so it can wait for them all.
-        let is_empty = || waitpgid(group, WaitOptions::NOHANG).is_err();
-        for signal in [Signal::TERM, Signal::KILL] {
-            if kill_process_group(group, signal).is_err() || wait_until(GRACE, PAUSE, is_empty) {
-                return;
-            }
-        }
+        // A supervisor adopts the members whose parent has died, so it can wait for them all. There is no point in
+        // waiting for a group that this process may not signal.
+        let is_alive = || tree::reap(|| waitpgid(group, WaitOptions::NOHANG)) && test_kill_process_group(group).is_ok();
+        TERMINATION.run(vec![group], || Vec::from_iter(is_alive().then_some(group)));
     }
 }

@@ -2,10 +2,9 @@
 //! work stay bounded: of a flood, only the end is heard.
 
 use std::io::{self, PipeReader, Read};
+use std::time::Duration;
 
 use bstr::ByteSlice;
-
-use super::{Listener, Stream};
 
 /// The longest line that is heard whole, and how much of a flood's end.
 const KEPT_BYTES: usize = 4 << 20;
@@ -18,6 +17,23 @@ const LINE_COST: usize = 128;
 
 /// The most lines that are heard at once.
 const KEPT_LINES: usize = 50_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+/// Receives what a program prints.
+pub trait Listener {
+    /// One or more whole lines.
+    fn hear(&mut self, stream: Stream, lines: &str);
+
+    /// Once the program has said all that is wanted of it: how long it may be silent before it is ended.
+    fn patience(&self) -> Option<Duration> {
+        None
+    }
+}
 
 pub(super) struct Output {
     stream: Stream,

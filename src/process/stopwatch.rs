@@ -6,6 +6,11 @@
 
 use std::time::{Duration, Instant};
 
+use rustix::event::Timespec;
+
+/// How often a silent program's time-out, and a request to stop, are looked at.
+pub(super) const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
+
 /// The most that one gap between two readings counts for.
 const LONGEST_GAP: Duration = Duration::from_millis(250);
 

@@ -3,19 +3,18 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::process::Child;
-use std::thread;
+use std::sync::RwLock;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process};
+use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, WaitStatus, getpid, kill_process, wait, waitid};
 
 use super::table::{self, Process};
-use super::{STEP_VARIABLE, StepToken, Stopwatch};
+use super::terminate::Termination;
+use super::{STEP_VARIABLE, StepToken};
 
-/// Between SIGTERM and SIGKILL. The agent CLIs clean up within a second.
-const GRACE: Duration = Duration::from_secs(2);
-
-/// After this, what is left is stuck in the kernel.
-const GIVE_UP: Duration = Duration::from_secs(7);
+/// The agent CLIs clean up within a second of SIGTERM.
+const TERMINATION: Termination =
+    Termination { send: kill_process, grace: Duration::from_secs(2), give_up_after: Duration::from_secs(7) };
 
 /// Counters of what a git and the processes under it have done so far.
 #[derive(Default)]
@@ -48,53 +47,13 @@ pub(super) fn names_under(variable: &str, token: &StepToken, child: &Child) -> V
 
 /// Ends the processes that carry `token`, and all under them: those of a step whose worker was killed.
 pub fn sweep(token: &StepToken) {
-    end_marked(STEP_VARIABLE, token);
+    end(STEP_VARIABLE, token, None);
 }
 
-pub(super) fn end_marked(variable: &str, token: &StepToken) {
-    end(|| family(variable, token, None));
-}
-
-pub(super) fn end_descendants(token: &StepToken) {
-    end(|| family(STEP_VARIABLE, token, Some(getpid())));
-}
-
-/// Collects the children that have died, and says whether any is still alive.
-pub(super) fn reap() -> bool {
-    loop {
-        match rustix::process::wait(WaitOptions::NOHANG) {
-            Ok(Some(_)) => {}
-            Ok(None) => return true,
-            Err(_) => return false,
-        }
-    }
-}
-
-/// Where orphans come to us, having no child is having no descendant.
-pub(super) fn may_have_descendants() -> bool {
-    reap() || !cfg!(target_os = "linux")
-}
-
-fn end(find: impl Fn() -> Vec<Process>) {
-    let mut waited = Stopwatch::start();
-    let mut asked = HashSet::new();
-    let mut pause = Duration::from_millis(1);
-    loop {
-        let alive = find();
-        if alive.is_empty() || waited.elapsed() > GIVE_UP {
-            return;
-        }
-        for Process { pid, .. } in alive {
-            // A failure means that it has gone meanwhile.
-            if waited.elapsed() > GRACE {
-                let _ = kill_process(pid, Signal::KILL);
-            } else if asked.insert(pid) {
-                let _ = kill_process(pid, Signal::TERM);
-            }
-        }
-        thread::sleep(pause);
-        pause = (pause * 2).min(Duration::from_millis(50));
-    }
+/// Ends the processes that [`family`] finds, and any that they start in the meantime.
+pub(super) fn end(variable: &str, token: &StepToken, root: Option<Pid>) {
+    let find = || family(variable, token, root).iter().map(|process| process.pid).collect();
+    TERMINATION.run(find(), find);
 }
 
 /// The processes that are marked with `token` or are children of `root`, with their descendants.
@@ -114,6 +73,31 @@ fn family(variable: &str, token: &StepToken, root: Option<Pid>) -> Vec<Process> 
         if family.len() == known {
             others.retain(|process| family.contains(&process.pid));
             return others;
+        }
+    }
+}
+
+/// Reaps the dead children that `wait` reports, and returns whether a live one remains. `wait` must not block.
+pub(super) fn reap<T>(wait: impl Fn() -> rustix::io::Result<Option<T>>) -> bool {
+    loop {
+        match wait() {
+            Ok(Some(_)) => {}
+            Ok(None) => return true,
+            Err(_) => return false,
+        }
+    }
+}
+
+/// Held for reading by whoever waits for a child of their own, whose status [`reap_until`] would otherwise take.
+pub(super) static REAPING: RwLock<()> = RwLock::new(());
+
+/// Reaps adopted orphans meanwhile: a script that waits for a daemon to go would wait for ever on its zombie.
+pub(super) fn reap_until(child: Pid) -> Option<WaitStatus> {
+    loop {
+        rustix::io::retry_on_intr(|| waitid(WaitId::All, WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)).ok()?;
+        let _alone = REAPING.write();
+        if let Some((_, status)) = wait(WaitOptions::NOHANG).ok()?.filter(|(pid, _)| *pid == child) {
+            return Some(status);
         }
     }
 }

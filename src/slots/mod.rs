@@ -11,9 +11,9 @@ mod installed;
 mod inventory;
 mod keep;
 mod occupancy;
-pub mod places;
 mod pool;
 mod state;
+pub mod user_dirs;
 
 use std::path::{Path, PathBuf};
 
@@ -26,6 +26,8 @@ pub use keep::Keep;
 pub use occupancy::Occupancy;
 pub use pool::{Lease, Pool};
 pub use state::Editing;
+// SHIM: say `user_dirs` in worker/launch/host.rs and controller/step_context.rs.
+pub use user_dirs as places;
 
 use crate::git::{Location, Worktree};
 

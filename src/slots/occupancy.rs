@@ -8,6 +8,9 @@ use crate::error::{Doing, Result};
 use crate::git::{Location, Repo};
 use crate::process::{StepToken, sweep};
 
+/// The lock file that a controller holds for as long as it has leased the slot.
+pub(super) const LEASE: &str = "lease";
+
 /// Held by a worker for as long as it is there.
 const PRESENCE: &str = "presence";
 
@@ -64,7 +67,7 @@ impl Occupancy {
             let _ = fs::remove_file(token);
         }
         drop((presence, door));
-        match slot.try_lock("lease")? {
+        match slot.try_lock(LEASE)? {
             Some(_lease) => slot.vacate(repo).map(drop),
             None => Ok(()),
         }

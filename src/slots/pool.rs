@@ -2,16 +2,17 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::occupancy::Held;
+use super::occupancy::{Held, LEASE};
 use super::state::{Condition, State};
 use super::{Slot, disk};
 use crate::error::{Doing, Result};
 use crate::git::{Location, create_private_dir};
 use crate::id::Digest;
+use crate::process::wait_until;
 
 /// How long the end of the program waits for deletions. What is left is deleted by the next run.
 const LAST_DELETIONS: Duration = Duration::from_secs(1);
@@ -79,7 +80,7 @@ impl Pool {
     /// Deletes the slots that are not in use and that `may_go`, and waits until that is done.
     pub fn clear(&self, may_go: impl Fn(&Lease) -> bool) -> Result<()> {
         self.idle()?.into_iter().filter(may_go).try_for_each(Lease::discard)?;
-        for deletion in self.0.deleting.lock().unwrap_or_else(PoisonError::into_inner).drain(..) {
+        for deletion in self.0.deletions().drain(..) {
             let _ = deletion.join();
         }
         // These go only if they are empty.
@@ -102,7 +103,7 @@ impl Pool {
     fn try_lease(&self, number: u32) -> Result<Option<Lease>> {
         let slot = self.slot(number);
         create_private_dir(&slot.private)?;
-        let Some(lock) = slot.try_lock("lease")? else { return Ok(None) };
+        let Some(lock) = slot.try_lock(LEASE)? else { return Ok(None) };
         // A killed controller's worker may still be saving its work.
         Ok(slot.vacate(&self.0.repo)?.then(|| Lease { slot, pool: self.clone(), _lock: lock }))
     }
@@ -115,7 +116,7 @@ impl Pool {
     }
 
     fn empty_trash(&self) {
-        let mut deleting = self.0.deleting.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut deleting = self.0.deletions();
         deleting.retain(|deletion| !deletion.is_finished());
         if deleting.is_empty() {
             let trash = fs::read_dir(self.slot(0).trash()).into_iter().flatten().flatten();
@@ -132,13 +133,15 @@ fn delete_in_background(dir: PathBuf) -> JoinHandle<()> {
     })
 }
 
+impl Shared {
+    fn deletions(&self) -> MutexGuard<'_, Vec<JoinHandle<()>>> {
+        self.deleting.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 impl Drop for Shared {
     fn drop(&mut self) {
-        let started = Instant::now();
-        let deleting = self.deleting.get_mut().unwrap_or_else(PoisonError::into_inner);
-        while !deleting.iter().all(JoinHandle::is_finished) && started.elapsed() < LAST_DELETIONS {
-            thread::sleep(Duration::from_millis(2));
-        }
+        wait_until(LAST_DELETIONS, Duration::from_millis(2), || self.deletions().iter().all(JoinHandle::is_finished));
     }
 }
 
@@ -165,7 +168,7 @@ impl Lease {
             State::forget(&self.slot).doing(|| format!("discard {}", self.path().display()))?;
             for dir in [self.path(), &self.slot.caches()] {
                 let aside = disk::set_aside(dir, &self.slot.trash())?;
-                self.pool.0.deleting.lock().unwrap_or_else(PoisonError::into_inner).push(delete_in_background(aside));
+                self.pool.0.deletions().push(delete_in_background(aside));
             }
         }
         Ok(())

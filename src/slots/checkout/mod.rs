@@ -161,18 +161,23 @@ impl<'a> SlotCheckout<'a> {
     }
 
     /// Records `paths` as tracked, and as they are now.
-    fn restamp(&mut self, paths: &[&[u8]]) -> Result<()> {
+    fn restamp(&mut self, paths: &[impl AsRef<[u8]>]) -> Result<()> {
         if paths.is_empty() {
             return Ok(());
         }
         let dir = self.dir();
-        self.inventory()?.refresh(dir, paths.iter().copied());
+        self.inventory()?.refresh(dir, paths.iter().map(AsRef::as_ref));
         // A lockfile that `setup` wrote may have been committed since.
         for path in paths {
-            self.state.installed.roots.remove(&*path.to_str_lossy());
+            self.state.installed.roots.remove(&*path.as_ref().to_str_lossy());
         }
-        self.keep.set_installed(self.state.installed.roots.keys());
+        self.keep_installed();
         self.save_inventory()
+    }
+
+    /// Makes the kept paths follow a change to the installed paths.
+    fn keep_installed(&mut self) {
+        self.keep.set_installed(self.state.installed.roots.keys());
     }
 
     fn inventory(&mut self) -> Result<&mut Inventory> {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fs;
 
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 
 use super::{SlotCheckout, decides_layout};
 use crate::error::{Doing, Error, Result};
@@ -70,7 +70,7 @@ impl SlotCheckout<'_> {
     }
 
     /// Whether the worktree is registered, and no other program has touched its HEAD or begun an operation in it.
-    pub fn is_attached(&self) -> bool {
+    fn is_attached(&self) -> bool {
         self.registration() == self.state.registration
     }
 
@@ -108,11 +108,11 @@ impl SlotCheckout<'_> {
         if !differing.is_empty() {
             self.mark(Condition::Unknown)?;
             self.index.check_out(Some(&self.state.tree), tree)?;
-            self.restamp(&differing.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
+            self.restamp(&differing)?;
             if is_sparse {
                 // Git has also removed the files that an earlier task added outside the cone.
                 let changes = self.survey(None)?.ok_or_else(gone)?;
-                self.restamp(&changes.deleted.iter().map(|path| path.as_bytes()).collect::<Vec<_>>())?;
+                self.restamp(&changes.deleted)?;
             }
             self.state.tree = tree.clone();
             self.state.index = self.index_stamp();
@@ -142,7 +142,7 @@ impl SlotCheckout<'_> {
         }
         self.state.tree = tree.clone();
         self.state.index = self.index_stamp();
-        self.keep.set_installed(self.state.installed.roots.keys());
+        self.keep_installed();
         self.save_inventory()
     }
 

@@ -68,7 +68,7 @@ impl SlotCheckout<'_> {
             self.rewrite(changes, staged, tree)?;
         }
         let added = changes.added.iter().filter(|path| staged.contains(*path));
-        self.restamp(&tracked().chain(added).map(|path| path.as_bytes()).collect::<Vec<_>>())
+        self.restamp(&tracked().chain(added).collect::<Vec<_>>())
     }
 
     /// Deletes what is new and neither staged nor kept, and the directories that this or a staged deletion leaves empty.

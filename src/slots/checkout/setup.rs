@@ -55,14 +55,14 @@ impl SlotCheckout<'_> {
         }
         roots.extend(spared);
         self.mark(Condition::Unknown)?;
-        self.restamp(&open_dirs.iter().map(|dir| dir.as_bytes()).collect::<Vec<_>>())?;
+        self.restamp(&open_dirs)?;
         let dir = self.dir();
         let roots = self.roots(&roots);
         self.state.stamped_at = self.clock()?;
         let installed = &mut self.state.installed;
         installed.record(dir, roots.into_iter(), self.state.stamped_at);
         installed.done.extend(succeeded.iter().copied().cloned());
-        self.keep.set_installed(installed.roots.keys());
+        self.keep_installed();
         self.mark(Condition::Used)
     }
 
@@ -90,7 +90,7 @@ impl SlotCheckout<'_> {
                 disk::remove(&path).doing(|| format!("remove {}", path.display()))?;
             }
         }
-        self.keep.set_installed(self.state.installed.roots.keys());
+        self.keep_installed();
         Ok(())
     }
 }

@@ -11,11 +11,19 @@ use super::{Original, Repo};
 use crate::error::{Doing, Result};
 use crate::id::{ObjectId, Rev};
 
-/// What a tree has at one path: an object and its mode, or nothing.
-pub(super) type Version = Option<(Oid, i32)>;
+/// What a tree has at one path: a file, a symbolic link or a submodule.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct FileVersion {
+    pub id: Oid,
+    pub mode: i32,
+}
 
-/// Each path that a commit changes, with what the path held before.
-pub(super) struct Edits(pub Vec<(Vec<u8>, Version)>);
+/// A commit's change to one path.
+pub(super) struct FileEdit {
+    pub path: Vec<u8>,
+    /// What the commit's parent has at the path.
+    pub before: Option<FileVersion>,
+}
 
 impl Repo {
     /// Whether the two commits make the same change, each to its own parent.
@@ -47,13 +55,10 @@ impl Repo {
         self.differing_paths(&self.tree_or_empty(parent)?, &commit.rev.tree)
     }
 
-    pub(super) fn edits(&self, commit: &Original) -> Result<Edits> {
+    pub(super) fn edits(&self, commit: &Original) -> Result<Vec<FileEdit>> {
         let before = self.find_tree(&self.tree_or_empty(commit.parent())?)?;
-        let with_version = |path: Vec<u8>| {
-            let version = version(&before, &path);
-            (path, version)
-        };
-        Ok(Edits(self.paths_of(commit)?.into_iter().map(with_version).collect()))
+        let edit = |path: Vec<u8>| FileEdit { before: version(&before, &path), path };
+        Ok(self.paths_of(commit)?.into_iter().map(edit).collect())
     }
 
     /// A first commit has no parent, and adds all of its files.
@@ -61,15 +66,14 @@ impl Repo {
         if *rev != Rev::default() {
             return Ok(rev.tree.clone());
         }
-        let empty = self.inner.treebuilder(None).and_then(|tree| tree.write());
-        empty.map(super::object_id).doing(|| "write an empty tree")
+        self.empty_tree().doing(|| "write an empty tree")
     }
 
     /// Every edit is followed through to `last`. The net change alone would not show a revert, which `holder` may lack.
-    pub(super) fn has_edits(&self, holder: &Rev, edits: &[Edits], last: &Rev) -> Result<bool> {
+    pub(super) fn has_edits(&self, holder: &Rev, edits: &[Vec<FileEdit>], last: &Rev) -> Result<bool> {
         let theirs = self.find_tree(&holder.tree)?;
         let ours = self.find_tree(&last.tree)?;
-        for (path, before) in edits.iter().rev().flat_map(|edits| &edits.0) {
+        for FileEdit { path, before } in edits.iter().rev().flatten() {
             let has_edit = self.has_edit(version(&theirs, path), *before, version(&ours, path));
             if !has_edit.doing(|| format!("compare the versions of {}", String::from_utf8_lossy(path)))? {
                 return Ok(false);
@@ -79,19 +83,24 @@ impl Repo {
     }
 
     /// Whether merging the edit from `before` to `after` into `theirs` would change nothing.
-    fn has_edit(&self, theirs: Version, before: Version, after: Version) -> Result<bool, git2::Error> {
+    fn has_edit(
+        &self,
+        theirs: Option<FileVersion>,
+        before: Option<FileVersion>,
+        after: Option<FileVersion>,
+    ) -> Result<bool, git2::Error> {
         if theirs == after || before == after {
             return Ok(true);
         }
         let (Some(theirs), Some(before), Some(after)) = (theirs, before, after) else { return Ok(false) };
-        if after.1 != before.1 && after.1 != theirs.1 {
+        if after.mode != before.mode && after.mode != theirs.mode {
             return Ok(false);
         }
-        if after.0 == before.0 || after.0 == theirs.0 {
+        if after.id == before.id || after.id == theirs.id {
             return Ok(true);
         }
         // A submodule has no blob, and a partial clone may lack one.
-        let [Ok(theirs), Ok(before), Ok(after)] = [theirs, before, after].map(|(id, _)| self.inner.find_blob(id))
+        let [Ok(theirs), Ok(before), Ok(after)] = [theirs, before, after].map(|file| self.inner.find_blob(file.id))
         else {
             return Ok(false);
         };
@@ -109,7 +118,7 @@ impl Repo {
 }
 
 /// A directory at the path counts as nothing: its files have paths of their own.
-pub(super) fn version(tree: &Tree<'_>, path: &[u8]) -> Version {
+pub(super) fn version(tree: &Tree<'_>, path: &[u8]) -> Option<FileVersion> {
     let entry = tree.get_path(Path::new(OsStr::from_bytes(path))).ok()?;
-    (entry.kind() != Some(ObjectType::Tree)).then(|| (entry.id(), entry.filemode()))
+    (entry.kind() != Some(ObjectType::Tree)).then(|| FileVersion { id: entry.id(), mode: entry.filemode() })
 }

@@ -5,11 +5,11 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use super::{STEP_VARIABLE, StepToken, Stopwatch, sweep};
+use super::{Limit, Since, forget_repository};
 use crate::error::{Doing, Error, Result};
-use crate::git::forget_repository;
 
-const PATIENCE: Duration = Duration::from_secs(10);
+/// A request to stop does not shorten the limit, because `notify` has to report a run that was interrupted.
+const LIMIT: Limit = Limit { time: Duration::from_secs(10), since: Since::Start, grace: None };
 const MAX_HEARD_BYTES: u64 = 1 << 20;
 
 /// Hands `text` to a shell command.
@@ -48,18 +48,10 @@ pub fn hear(program: &str, args: &[&str]) -> Result<String> {
 }
 
 fn finish(name: &str, command: &mut Command) -> Result<()> {
-    let token = StepToken::unique();
-    forget_repository(command.env(STEP_VARIABLE, &token.0));
-    let mut child = command.spawn().doing(|| format!("start `{name}`"))?;
-    let mut waited = Stopwatch::start();
-    while waited.elapsed() < PATIENCE {
-        match child.try_wait().doing(|| format!("wait for `{name}`"))? {
-            Some(status) if status.success() => return Ok(()),
-            Some(status) => return Err(Error::failure(format!("`{name}` ended with {status}"))),
-            None => std::thread::sleep(Duration::from_millis(5)),
-        }
+    forget_repository(command);
+    match LIMIT.run(command, &[]).doing(|| format!("start `{name}`"))? {
+        Ok(output) if output.status.success() => Ok(()),
+        Ok(output) => Err(Error::failure(format!("`{name}` ended with {}", output.status))),
+        Err(_) => Err(Error::failure(format!("`{name}` took more than {} seconds", LIMIT.time.as_secs()))),
     }
-    sweep(&token);
-    child.kill().and_then(|()| child.wait()).doing(|| format!("end `{name}`"))?;
-    Err(Error::failure(format!("`{name}` took more than {} seconds", PATIENCE.as_secs())))
 }

@@ -1,0 +1,69 @@
+//! What history says: the commits that carry our trailers, and how commits are related.
+
+use std::collections::{BinaryHeap, HashSet};
+
+use super::Repo;
+use super::history::{original, stamped, with_trailers};
+use crate::error::{Doing, Result};
+use crate::id::ObjectId;
+use crate::run::{Commit, Trailers};
+
+/// How far back a search with no end of its own looks for checkpoints.
+const SEARCH_DEPTH: usize = 20_000;
+
+impl Repo {
+    /// Our commits that `tip` reaches and `since` does not, oldest first. A squash gives those that it stands for.
+    pub fn stamped(&self, tip: &ObjectId, since: Option<&ObjectId>) -> Result<Vec<Commit>> {
+        let tip = self.oid(tip)?;
+        let since = since.map(|since| self.oid(since)).transpose()?;
+        let search = || {
+            Ok::<Vec<_>, git2::Error>(match since {
+                Some(since) => {
+                    let mut walk = self.inner.revwalk()?;
+                    walk.set_sorting(git2::Sort::TOPOLOGICAL)?;
+                    walk.push(tip)?;
+                    walk.hide(since)?;
+                    walk.collect::<Result<_, _>>()?
+                }
+                None => self.latest(tip)?,
+            })
+        };
+        let records = self.squash_records()?;
+        let mut found = Vec::new();
+        let mut seen = HashSet::new();
+        for id in search().doing(|| "read the history")?.into_iter().rev() {
+            let commit = self.inner.find_commit(id).doing(|| "read the history")?;
+            let mut recorded = Vec::new();
+            for record in records.iter().filter(|record| record.authored == commit.author().when().seconds()) {
+                recorded.extend(self.checkpoints_in(&original(&commit), record)?);
+            }
+            if recorded.is_empty() {
+                found.extend(stamped(&commit).map_or_else(|| squashed(&commit), |commit| vec![commit]));
+            }
+            // The record of a run's second squash reaches the checkpoints of its first, too.
+            found.extend(recorded.into_iter().filter(|checkpoint| seen.insert(checkpoint.rev.commit.clone())));
+        }
+        Ok(found)
+    }
+
+    /// Newest first. libgit2's own sorted walk reads all of history before it gives the first commit.
+    fn latest(&self, tip: git2::Oid) -> Result<Vec<git2::Oid>, git2::Error> {
+        let mut queue = BinaryHeap::from([(0, tip)]);
+        let mut seen = HashSet::new();
+        let mut ids = Vec::new();
+        while let Some((_, id)) = queue.pop().filter(|_| ids.len() < SEARCH_DEPTH) {
+            ids.push(id);
+            for parent in self.inner.find_commit(id)?.parents().filter(|parent| seen.insert(parent.id())) {
+                queue.push((parent.time().seconds(), parent.id()));
+            }
+        }
+        Ok(ids)
+    }
+}
+
+/// The commits of ours whose trailers a squash has kept in its message.
+fn squashed(commit: &git2::Commit<'_>) -> Vec<Commit> {
+    let kept = Trailers::read_squashed(&String::from_utf8_lossy(commit.message_bytes()));
+    let squashed = |trailers| Commit { squash: Some(original(commit).as_squash()), ..with_trailers(commit, trailers) };
+    kept.into_iter().map(squashed).collect()
+}

@@ -1,0 +1,153 @@
+//! Adds and removes the worktrees that git-sdd makes, and moves their HEAD. No files are checked out here: that is
+//! the job of [`super::GitIndex`].
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use git2::{Repository, WorktreeAddOptions};
+
+use super::refs::REFLOG_MESSAGE;
+use super::repo::{Repo, optional};
+use super::worktree::{LOCK_REASON, Worktree, is_slot};
+use super::write_lock::Writing;
+use crate::error::{Doing, Result};
+use crate::id::ObjectId;
+
+/// Exists only while a worktree is being added. No run can have this name.
+const EMPTY_BRANCH: &str = "refs/heads/sdd/+empty";
+
+/// In a checkout's git directory.
+pub const SPARSE_PATTERNS: &str = "info/sparse-checkout";
+
+#[derive(Clone, Copy)]
+pub struct Head<'a> {
+    /// Without `refs/heads/`. `None` is a detached HEAD.
+    pub branch: Option<&'a str>,
+    pub commit: &'a ObjectId,
+}
+
+impl Repo {
+    /// Makes `worktree` anew and locked, with HEAD at `head`. Of its files, only `.git` is touched, which must not be a directory.
+    pub fn register(&self, worktree: &Worktree, head: Head<'_>) -> Result<()> {
+        self.unregister(worktree)?;
+        self.make_way_for(head)?;
+        let writing = self.writing()?;
+        self.add_without_checkout(&writing, worktree)?;
+        self.inherit_setup(worktree).doing(|| format!("set up the worktree {}", worktree.dir.display()))?;
+        self.put_head(&writing, worktree, head)
+    }
+
+    /// Moves HEAD, and the branch if there is one. The files stay as they are.
+    pub fn move_head(&self, worktree: &Worktree, head: Head<'_>) -> Result<()> {
+        self.make_way_for(head)?;
+        self.put_head(&self.writing()?, worktree, head)
+    }
+
+    fn make_way_for(&self, head: Head<'_>) -> Result<()> {
+        head.branch.map_or(Ok(()), |branch| self.rescue_task_branch(branch, Some(head.commit)))
+    }
+
+    /// Makes git forget `worktree`. Its files stay.
+    pub fn unregister(&self, worktree: &Worktree) -> Result<()> {
+        if worktree.git_dir.symlink_metadata().is_err() {
+            return Ok(());
+        }
+        if is_slot(&worktree.git_dir) {
+            // Its reflog is the only record of them.
+            self.undo_commits_of(worktree)?;
+        }
+        let _writing = self.writing()?;
+        // A git that lists the worktrees dies on one that is half removed.
+        let aside = self.scratch_dir()?;
+        fs::rename(&worktree.git_dir, &aside)
+            .and_then(|()| fs::remove_dir_all(&aside))
+            .doing(|| format!("remove {}", worktree.git_dir.display()))
+    }
+
+    /// git2 insists on a new directory and on a checkout. So it is given a scratch directory and a
+    /// branch with no files, and the result is then pointed at the real directory.
+    fn add_without_checkout(&self, writing: &Writing<'_>, worktree: &Worktree) -> Result<()> {
+        let doing = || format!("add the worktree {}", worktree.dir.display());
+        let empty = self.plain_commit(&self.empty_tree().doing(doing)?, None)?;
+        self.put_ref(writing, EMPTY_BRANCH, self.oid(&empty.commit)?)?;
+        let scratch = self.scratch_dir()?;
+        let added = self.inner.find_reference(EMPTY_BRANCH).and_then(|branch| {
+            let mut options = WorktreeAddOptions::new();
+            let name = worktree.git_dir.file_name().unwrap_or_default().to_string_lossy();
+            self.inner.worktree(&name, &scratch, Some(options.lock(true).reference(Some(&branch))))
+        });
+        // Deleting it through git2 alone would rewrite all of `packed-refs`.
+        for dir in ["", "logs"] {
+            let _ = fs::remove_file(self.location.common_dir.join(dir).join(EMPTY_BRANCH));
+        }
+        self.remove_ref(writing, EMPTY_BRANCH)?;
+        added.doing(doing)?;
+        let dot_git = worktree.dir.join(".git");
+        let line = |start: &str, path: &Path| [start.as_bytes(), path.as_os_str().as_encoded_bytes(), b"\n"].concat();
+        // An index with no files must not be taken for that of a finished checkout.
+        let _ = fs::remove_file(worktree.git_dir.join("index"));
+        fs::write(&dot_git, line("gitdir: ", &worktree.git_dir))
+            .and_then(|()| fs::write(worktree.git_dir.join("gitdir"), line("", &dot_git)))
+            .and_then(|()| fs::remove_dir_all(&scratch))
+            .doing(doing)
+    }
+
+    /// Gives a new worktree what git keeps for the user's checkout alone.
+    fn inherit_setup(&self, worktree: &Worktree) -> io::Result<()> {
+        let theirs = &self.location.git_dir;
+        let ours = &worktree.git_dir;
+        if theirs.join("git-crypt").is_dir() {
+            std::os::unix::fs::symlink(theirs.join("git-crypt"), ours.join("git-crypt"))?;
+        }
+        if theirs.join(SPARSE_PATTERNS).is_file() {
+            fs::create_dir(ours.join("info"))?;
+            fs::copy(theirs.join(SPARSE_PATTERNS), ours.join(SPARSE_PATTERNS))?;
+        }
+        if theirs.join("config.worktree").is_file() {
+            fs::copy(theirs.join("config.worktree"), ours.join("config.worktree"))?;
+            let mut config = git2::Config::open(&ours.join("config.worktree")).map_err(io::Error::other)?;
+            for key in ["core.worktree", "core.bare"] {
+                optional(config.remove(key)).map_err(io::Error::other)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn put_head(&self, writing: &Writing<'_>, worktree: &Worktree, head: Head<'_>) -> Result<()> {
+        let commit = self.oid(head.commit)?;
+        let branch = match head.branch {
+            // A branch that the user has checked out is never moved under them.
+            Some(branch) if self.checked_out_at(branch)?.is_none() => Some(format!("refs/heads/{branch}")),
+            _ => None,
+        };
+        if let Some(branch) = &branch {
+            self.put_ref(writing, branch, commit)?;
+        }
+        let put = || {
+            let inner = Repository::open(&worktree.git_dir)?;
+            inner.reference_ensure_log("HEAD")?;
+            let current = inner.find_reference("HEAD")?;
+            match &branch {
+                Some(branch) if current.symbolic_target()? == Some(branch) => Ok(()),
+                Some(branch) => inner.reference_symbolic("HEAD", branch, true, REFLOG_MESSAGE).map(drop),
+                None => inner.reference("HEAD", commit, true, REFLOG_MESSAGE).map(drop),
+            }
+        };
+        let doing = || format!("set HEAD in {}", worktree.dir.display());
+        writing.retrying("HEAD", put).doing(doing)?;
+        let reason = format!("{LOCK_REASON}{}", head.branch.unwrap_or("a detached HEAD"));
+        if fs::read_to_string(worktree.git_dir.join("locked")).ok().as_ref() != Some(&reason) {
+            fs::write(worktree.git_dir.join("locked"), reason).doing(doing)?;
+        }
+        Ok(())
+    }
+
+    /// A path that is free, for the holder of the write lock.
+    fn scratch_dir(&self) -> Result<PathBuf> {
+        let scratch = self.sdd_dir().join("worktree");
+        if scratch.symlink_metadata().is_ok() {
+            fs::remove_dir_all(&scratch).doing(|| format!("remove {}", scratch.display()))?;
+        }
+        Ok(scratch)
+    }
+}

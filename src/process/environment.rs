@@ -1,0 +1,40 @@
+//! The environment variables that git exports to its subcommands, aliases and hooks, and that children must not inherit.
+
+use std::process::Command;
+
+/// The variables that tie a process to one repository: `git rev-parse --local-env-vars` but for
+/// [`INVOCATION_VARIABLES`], and what git leaves behind when it runs an alias, a hook or `rebase --exec`.
+pub const REPOSITORY_VARIABLES: [&str; 22] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_INTERNAL_SUPER_PREFIX",
+    "GIT_NO_REPLACE_OBJECTS",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_REPLACE_REF_BASE",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+    "GIT_CHERRY_PICK_HELP",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_ICASE_PATHSPECS",
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_NAMESPACE",
+    "GIT_NOGLOB_PATHSPECS",
+    "GIT_QUARANTINE_PATH",
+    "GIT_REFLOG_ACTION",
+];
+
+/// How the user called git: `git -c` and `--exec-path`. These hold for our own git commands only.
+const INVOCATION_VARIABLES: [&str; 3] = ["GIT_CONFIG_PARAMETERS", "GIT_CONFIG_COUNT", "GIT_EXEC_PATH"];
+
+/// Keeps git's own variables from a program that is not ours, which would work on the user's checkout with them.
+pub fn forget_repository(command: &mut Command) {
+    for name in REPOSITORY_VARIABLES.iter().chain(&INVOCATION_VARIABLES) {
+        command.env_remove(name);
+    }
+}
