@@ -1,4 +1,5 @@
-//! The one way to replace a file: a reader, or the next process after a crash, finds the old content or the new.
+//! The one way to replace a file. A reader, or the next process after a crash, finds either the old content or the new
+//! content, and never a part of either.
 
 use std::fs::{File, Permissions};
 use std::io::{self, Write};
@@ -10,22 +11,25 @@ use tempfile::NamedTempFile;
 /// The mode of a file that only its owner can read.
 pub const PRIVATE: u32 = 0o600;
 
+/// Creates or replaces the file at `path`. Its directory must exist.
 pub fn write(path: &Path, content: &[u8], mode: u32) -> io::Result<()> {
-    draft(path, content, mode)?.persist(path)?;
+    write_temporary(path, content, mode)?.persist(path)?;
     Ok(())
 }
 
-/// As [`write`], for a private file that nobody may find unlocked. The lock lasts as long as the handle.
+/// Writes a private file like [`write()`], and locks it before it appears at `path`, so that no other process can find
+/// it unlocked. The lock lasts as long as the returned handle.
 pub fn write_locked(path: &Path, content: &[u8]) -> io::Result<File> {
-    let draft = draft(path, content, PRIVATE)?;
-    draft.as_file().lock()?;
-    Ok(draft.persist(path)?)
+    let temporary = write_temporary(path, content, PRIVATE)?;
+    temporary.as_file().lock()?;
+    Ok(temporary.persist(path)?)
 }
 
-fn draft(path: &Path, content: &[u8], mode: u32) -> io::Result<NamedTempFile> {
-    let mut draft = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    draft.write_all(content)?;
-    draft.as_file().set_permissions(Permissions::from_mode(mode))?;
-    draft.as_file().sync_all()?;
-    Ok(draft)
+/// Writes `content` through to the disk, in a temporary file beside `path`. A rename cannot cross file systems.
+fn write_temporary(path: &Path, content: &[u8], mode: u32) -> io::Result<NamedTempFile> {
+    let mut temporary = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    temporary.write_all(content)?;
+    temporary.as_file().set_permissions(Permissions::from_mode(mode))?;
+    temporary.as_file().sync_all()?;
+    Ok(temporary)
 }

@@ -1,4 +1,4 @@
-//! Tells the user's `notify` command when a question waits and when the run ends.
+//! Runs the user's `notify` command when a question is asked and when the run ends.
 
 use std::path::PathBuf;
 use std::thread::{self, JoinHandle};
@@ -14,10 +14,12 @@ use crate::run::{Event, JournalEntry, RunEnd, RunState};
 use crate::store::trust;
 use crate::view;
 
-/// Passes everything on to the observer that draws the run.
+/// An observer that runs the `notify` command, and forwards every call to the observer that draws the run.
 pub(super) struct Notifier {
     inner: Box<dyn Observer>,
+    /// `None` if no command is configured, or if it comes from the repository and the user has not approved it.
     command: Option<String>,
+    /// The top of the user's checkout, where the command runs.
     top: PathBuf,
     sending: Vec<JoinHandle<Result<()>>>,
 }
@@ -35,18 +37,19 @@ impl Notifier {
         Self { inner, command: config.notify.clone().filter(may_run), top: repo.top.clone(), sending: Vec::new() }
     }
 
-    /// A slow command must not hold up the run.
-    fn send(&mut self, state: &RunState, occasion: &'static str, text: &str) {
+    /// Runs the command on a thread of its own, so that a slow command does not delay the run.
+    fn send(&mut self, state: &RunState, event_name: &'static str, text: &str) {
         if let Some(command) = self.command.clone() {
             let top = self.top.clone();
             let text = anstream::adapter::strip_str(text).to_string();
             let run = state.name.to_string();
             self.sending.push(thread::spawn(move || {
-                process::tell(&command, &top, &[("SDD_RUN", &run), ("SDD_EVENT", occasion)], &text)
+                process::tell(&command, &top, &[("SDD_RUN", &run), ("SDD_EVENT", event_name)], &text)
             }));
         }
     }
 
+    /// Reports the end of the run, waits for all of the commands, and prints their failures.
     pub fn finish(mut self, state: &RunState, ending: &Result<RunEnd>) {
         let cause = match ending {
             Err(error) => format!("The run stopped: {error}\n"),

@@ -1,5 +1,5 @@
-//! What decides, beside a commit, how its files are checked out and staged. A worker elsewhere is
-//! told all of that, or the repository is refused.
+//! The settings, attributes and ignore rules that decide how a commit's files are checked out and staged. A worker on
+//! another machine is sent all of them. If the repository needs something that cannot be sent, it is refused.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -11,8 +11,9 @@ use super::{Repo, Settings, submodules};
 use crate::error::{Error, Result};
 use crate::id::Rev;
 
-/// With git's defaults, which are sent too: the worker's own configuration may have others.
-const CARRIED: [(&str, &str); 5] = [
+/// The keys that are sent to a worker, each with git's default. A default is sent too, because the worker's own
+/// configuration may set another value.
+const SENT_SETTINGS: [(&str, &str); 5] = [
     ("core.autocrlf", "false"),
     ("core.eol", "native"),
     ("core.safecrlf", "warn"),
@@ -20,34 +21,35 @@ const CARRIED: [(&str, &str); 5] = [
     ("core.sparsecheckout", "false"),
 ];
 
-/// On unless the file system cannot do it.
-const ABILITIES: [&str; 2] = ["core.filemode", "core.symlinks"];
+/// The keys that git turns on unless the file system lacks the feature.
+const FILE_SYSTEM_ABILITIES: [&str; 2] = ["core.filemode", "core.symlinks"];
 
+/// Everything outside a commit that a worker needs to produce the same files as the user's checkout would.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Conventions {
     pub(super) object_format: String,
     pub(super) settings: Vec<(String, String)>,
-    /// Those of [`ABILITIES`] that are on.
+    /// The keys of [`FILE_SYSTEM_ABILITIES`] that are on.
     pub(super) abilities: Vec<String>,
-    /// The user's own attributes, which yield to the tree's.
+    /// The user's global attributes file, which the tree's `.gitattributes` files override.
     pub(super) attributes: Vec<u8>,
-    /// `info/attributes`, which override the tree's.
+    /// The repository's `info/attributes`, which overrides the tree's `.gitattributes` files.
     pub(super) overrides: Vec<u8>,
-    /// The user's own ignore rules, then the repository's: the later wins.
+    /// The user's global ignore rules, followed by `info/exclude`. A later rule wins.
     pub(super) excludes: Vec<u8>,
 }
 
 impl Repo {
-    /// Fails if a worker could not give `at` the files that it would have here.
+    /// Collects the configuration. Fails if a worker could not check out `at` with the same result as this machine.
     pub fn conventions(&self, at: &Rev) -> Result<Conventions> {
         let settings = self.settings()?;
         let read = |file: Option<PathBuf>| file.and_then(|file| fs::read(file).ok()).unwrap_or_default();
         let info = |name: &str| read(Some(self.location.common_dir.join("info").join(name)));
         let (able, unable): (Vec<_>, _) =
-            ABILITIES.into_iter().partition(|key| settings.get(key).is_none() || settings.is_on(key));
-        let values = (CARRIED.into_iter().map(|(key, default)| (key, settings.get(key).unwrap_or(default))))
+            FILE_SYSTEM_ABILITIES.into_iter().partition(|key| settings.get(key).is_none() || settings.is_on(key));
+        let values = (SENT_SETTINGS.into_iter().map(|(key, default)| (key, settings.get(key).unwrap_or(default))))
             .chain(unable.into_iter().map(|key| (key, "false")));
-        let conventions = Conventions {
+        let config = Conventions {
             object_format: self.inner.object_format().str().to_owned(),
             settings: values.map(|(key, value)| (key.to_owned(), value.to_owned())).collect(),
             abilities: able.into_iter().map(str::to_owned).collect(),
@@ -55,14 +57,15 @@ impl Repo {
             overrides: info("attributes"),
             excludes: [read(self.users_file(&settings, "core.excludesfile", "ignore")?), info("exclude")].join(&b'\n'),
         };
-        match self.obstacle(&settings, &conventions, at)? {
-            None => Ok(conventions),
-            Some(obstacle) => Err(Error::usage(format!("a launcher's worker cannot reproduce {obstacle}"))
+        match self.unsupported_feature(&settings, &config, at)? {
+            None => Ok(config),
+            Some(feature) => Err(Error::usage(format!("a launcher's worker cannot reproduce {feature}"))
                 .hint("Run this repository's steps on this machine: set its launchers to [] in .sdd.toml.")),
         }
     }
 
-    fn obstacle(&self, settings: &Settings, conventions: &Conventions, at: &Rev) -> Result<Option<String>> {
+    /// Describes the first feature of this repository that a worker cannot reproduce, if there is one.
+    fn unsupported_feature(&self, settings: &Settings, config: &Conventions, at: &Rev) -> Result<Option<String>> {
         let is_promisor = |key: &str| key.starts_with("remote.") && key.ends_with(".promisor") && settings.is_on(key);
         if settings.is_on("core.sparsecheckout") {
             return Ok(Some("a sparse checkout".to_owned()));
@@ -76,10 +79,11 @@ impl Repo {
         if let Some(path) = submodules::initialised(&self.location.top) {
             return Ok(Some(format!("the submodule `{path}`")));
         }
-        Ok(self.filter_in_use(settings, conventions, at)?.map(|name| format!("the files of the filter `{name}`")))
+        Ok(self.filter_in_use(settings, config, at)?.map(|name| format!("the files of the filter `{name}`")))
     }
 
-    /// A filter that is configured here, and that any attribute names. It may apply to no file yet.
+    /// The name of a filter that is configured in `settings` and named by any attribute, even if no file matches that
+    /// attribute yet.
     pub(super) fn filter_in_use(&self, settings: &Settings, rules: &Conventions, at: &Rev) -> Result<Option<String>> {
         let configured = settings.iter().filter_map(|(key, _)| Some(key.strip_prefix("filter.")?.rsplit_once('.')?.0));
         let configured: Vec<_> = configured.collect();
@@ -96,7 +100,7 @@ impl Repo {
         Ok(configured.into_iter().find(|name| named.contains(&name.as_bytes())).map(str::to_owned))
     }
 
-    /// The file that `key` names, or else the one that git reads in the user's configuration directory.
+    /// The file that `key` names, or else the file `usual` in the user's git configuration directory.
     fn users_file(&self, settings: &Settings, key: &str, usual: &str) -> Result<Option<PathBuf>> {
         if settings.get(key).is_some() {
             return Ok(Some(self.location.top.join(self.git().args(["config", "--type=path", key]).run()?)));

@@ -1,4 +1,4 @@
-//! What history says: the commits that carry our trailers, and how commits are related.
+//! Finds the commits that git-sdd made in a branch's history, by their trailers and through squash merges.
 
 use std::collections::{BinaryHeap, HashSet};
 
@@ -8,11 +8,12 @@ use crate::error::{Doing, Result};
 use crate::id::ObjectId;
 use crate::run::{Commit, Trailers};
 
-/// How far back a search with no end of its own looks for checkpoints.
+/// How many commits are searched when the caller gives no commit to stop at.
 const SEARCH_DEPTH: usize = 20_000;
 
 impl Repo {
-    /// Our commits that `tip` reaches and `since` does not, oldest first. A squash gives those that it stands for.
+    /// The commits made by git-sdd that `tip` reaches and `since` does not, oldest first. A squash commit is replaced
+    /// by the commits that were squashed into it.
     pub fn stamped(&self, tip: &ObjectId, since: Option<&ObjectId>) -> Result<Vec<Commit>> {
         let tip = self.oid(tip)?;
         let since = since.map(|since| self.oid(since)).transpose()?;
@@ -25,7 +26,7 @@ impl Repo {
                     walk.hide(since)?;
                     walk.collect::<Result<_, _>>()?
                 }
-                None => self.latest(tip)?,
+                None => self.latest_commits(tip)?,
             })
         };
         let records = self.squash_records()?;
@@ -46,8 +47,9 @@ impl Repo {
         Ok(found)
     }
 
-    /// Newest first. libgit2's own sorted walk reads all of history before it gives the first commit.
-    fn latest(&self, tip: git2::Oid) -> Result<Vec<git2::Oid>, git2::Error> {
+    /// Up to [`SEARCH_DEPTH`] commits from `tip`, newest first. libgit2's own sorted walk would read all of history
+    /// before it returned the first commit.
+    fn latest_commits(&self, tip: git2::Oid) -> Result<Vec<git2::Oid>, git2::Error> {
         let mut queue = BinaryHeap::from([(0, tip)]);
         let mut seen = HashSet::new();
         let mut ids = Vec::new();
@@ -61,7 +63,7 @@ impl Repo {
     }
 }
 
-/// The commits of ours whose trailers a squash has kept in its message.
+/// One commit for each set of our trailers that a squash has kept in its message.
 fn squashed(commit: &git2::Commit<'_>) -> Vec<Commit> {
     let kept = Trailers::read_squashed(&String::from_utf8_lossy(commit.message_bytes()));
     let squashed = |trailers| Commit { squash: Some(original(commit).as_squash()), ..with_trailers(commit, trailers) };

@@ -1,5 +1,5 @@
-//! The one way to run the `git` binary. Almost any git command can wait on a filter, a merge driver, a file
-//! system monitor or a promisor remote, so every one is ended once it has stalled.
+//! The one way to run the `git` binary. Almost any git command can wait on a filter, a merge driver, a file system
+//! monitor or a promisor remote, so every command is ended once it stops making progress.
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -11,12 +11,13 @@ use std::time::{Duration, Instant};
 use crate::error::{Doing, Error, Result};
 use crate::process::{Limit, Overdue, REPOSITORY_VARIABLES, Since, stall_time};
 
-/// A step that is asked to stop still saves its work.
+/// How long git may continue after a request to stop. A step that is stopping still needs git to save its work.
 pub(super) const STOPPING_GRACE: Duration = Duration::from_secs(4);
 
 const STALL_HINT: &str = "See why the filter, merge driver, hook, file system monitor or remote that git waited for \
     hangs, or raise `check_timeout`. Then run again.";
 
+/// A builder for one git command.
 #[must_use]
 pub struct Git {
     command: Command,
@@ -29,15 +30,15 @@ pub struct Git {
 }
 
 impl Git {
-    /// In the directory, and with the variables, that git-sdd was started with.
-    pub(super) fn as_invoked() -> Self {
+    /// Git in the directory, and with the environment, that git-sdd was started with.
+    pub(super) fn with_inherited_env() -> Self {
         let limit = Limit { time: stall_time(), since: Since::LastProgress, grace: Some(STOPPING_GRACE) };
         Self { command: Command::new("git"), input: None, stdin: None, stdout: None, limit, overdue_hint: STALL_HINT }
     }
 
-    /// In whichever repository holds `dir`.
+    /// Git in whichever repository contains `dir`, regardless of inherited `GIT_*` variables.
     pub fn at(dir: &Path) -> Self {
-        let mut git = Self::as_invoked();
+        let mut git = Self::with_inherited_env();
         git.command.current_dir(dir);
         for name in REPOSITORY_VARIABLES {
             git.command.env_remove(name);
@@ -55,12 +56,12 @@ impl Git {
         self
     }
 
-    /// A `-c` setting. It must come before the subcommand.
+    /// Adds a `-c` setting. Call this before adding the subcommand.
     pub fn setting(self, assignment: impl AsRef<OsStr>) -> Self {
         self.arg("-c").arg(assignment)
     }
 
-    /// Runs no hook and no file system monitor. It must come before the subcommand.
+    /// Turns off hooks and the file system monitor. Call this before adding the subcommand.
     pub fn unhooked(self) -> Self {
         self.setting("core.hooksPath=/dev/null").setting("core.fsmonitor=false")
     }
@@ -70,44 +71,44 @@ impl Git {
         self
     }
 
-    /// What it reads on stdin; otherwise nothing.
+    /// Sets what git reads on stdin. By default it reads nothing.
     pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
         self.input = Some(bytes.into());
         self
     }
 
-    /// As [`Self::input`], for more than memory should hold.
+    /// Makes `file` git's stdin.
     pub(super) fn input_from(mut self, file: File) -> Self {
         self.stdin = Some(file);
         self
     }
 
-    /// Its stdout goes there, and is not given back.
+    /// Sends git's stdout to `file` instead of returning it.
     pub(super) fn output_to(mut self, file: File) -> Self {
         self.stdout = Some(file);
         self
     }
 
-    /// Bounds the whole time, whatever progress is made. Past `limit` git is ended with all that it started,
-    /// and the error gives `cure`.
+    /// Limits the command's whole time, whatever progress it makes. After `time`, or `grace` after a request to stop,
+    /// git is ended along with every process that it started, and the error carries `hint`.
     pub(super) fn within(mut self, time: Duration, grace: Duration, hint: &'static str) -> Self {
         self.limit = Limit { time, since: Since::Start, grace: Some(grace) };
         self.overdue_hint = hint;
         self
     }
 
-    /// Its stdout without the final newline. Failure is an error that holds its stderr.
+    /// Runs git, and returns its stdout without the final newline. If git fails, the error holds its stderr.
     pub fn run(self) -> Result<String> {
         let stdout = self.bytes()?;
         Ok(String::from_utf8_lossy(stdout.strip_suffix(b"\n").unwrap_or(&stdout)).into_owned())
     }
 
-    /// Its stdout exactly. Failure is an error that holds its stderr.
+    /// Runs git, and returns its stdout unchanged. If git fails, the error holds its stderr.
     pub fn bytes(self) -> Result<Vec<u8>> {
         self.accepting(&[0])
     }
 
-    /// Its stdout, for a command that gives an answer by exiting with one of `codes`.
+    /// Like [`Self::bytes`], but each exit code in `codes` counts as success.
     pub fn accepting(self, codes: &[i32]) -> Result<Vec<u8>> {
         let name = self.subcommand();
         let output = self.output()?;
@@ -117,7 +118,7 @@ impl Git {
         Err(failure(&name, &output))
     }
 
-    /// How it ended and what it printed. Only a git that cannot be run, or outlasts its limit, is an error.
+    /// Runs git, and returns its status and output. It is an error only if git cannot be run or exceeds its limit.
     pub fn output(mut self) -> Result<Output> {
         let started = Instant::now();
         let stdin =
@@ -130,11 +131,11 @@ impl Git {
             Err(error) if error.kind() == io::ErrorKind::NotFound && which::which("git").is_err() => {
                 Err(Error::usage("git is not on PATH").hint("install git 2.39 or later"))
             }
-            ended => ended.doing(|| "start git")?.map_err(|overdue| self.too_slow(&overdue)),
+            ended => ended.doing(|| "start git")?.map_err(|overdue| self.overdue_error(&overdue)),
         }
     }
 
-    fn too_slow(&self, overdue: &Overdue) -> Error {
+    fn overdue_error(&self, overdue: &Overdue) -> Error {
         let what = match self.limit.since {
             Since::Start => "had not finished after",
             Since::LastProgress => "made no progress for",
@@ -160,8 +161,8 @@ impl Git {
 }
 
 pub(super) fn failure(subcommand: &str, output: &Output) -> Error {
-    let said = String::from_utf8_lossy(&output.stderr);
-    let cause = if said.trim().is_empty() { output.status.to_string() } else { said.trim().to_owned() };
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    let cause = if stderr.trim().is_empty() { output.status.to_string() } else { stderr.trim().to_owned() };
     Error::failure(format!("`git {subcommand}` failed: {cause}"))
 }
 

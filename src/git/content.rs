@@ -1,4 +1,4 @@
-//! Editing a commit's files without a checkout, through the filters that a checkout would apply.
+//! Edits a commit's files without a checkout, applying the filters that a checkout would apply.
 
 use std::path::Path;
 
@@ -9,13 +9,14 @@ use super::repo::{Repo, object_id};
 use crate::error::{Doing, Result};
 use crate::id::{ObjectId, Rev};
 
-/// A file of a commit, or the place for a new one.
+/// A file that was read from a commit, or a new file to add to one.
 pub struct Content {
     path: String,
     mode: FileMode,
-    /// As a checkout would have it.
+    /// The content as it would be in a checkout, after filters and line-end conversion.
     pub bytes: Vec<u8>,
-    /// It was committed in a form that staging would now change, as with CRLF under `autocrlf`.
+    /// Whether to store the bytes without filters. This is set for a file that was committed in a form that staging
+    /// would now change, such as CRLF under `autocrlf`.
     verbatim: bool,
 }
 
@@ -26,7 +27,7 @@ impl Content {
 }
 
 impl Repo {
-    /// `None` unless the commit has a regular file at `path`.
+    /// Reads a file of the commit `at`. Returns `None` unless there is a regular file at `path`.
     pub fn content(&self, at: &Rev, path: &str) -> Result<Option<Content>> {
         let Ok(entry) = self.find_tree(&at.tree)?.get_path(Path::new(path)) else { return Ok(None) };
         let mut modes = [FileMode::Blob, FileMode::BlobExecutable].into_iter();
@@ -35,21 +36,21 @@ impl Repo {
         let bytes = self.git().args(["cat-file", "--filters", &format!("--path={path}"), blob.as_str()]).bytes()?;
         let mut content = Content { mode, bytes, ..Content::new(path) };
         let is_unfiltered = self.inner.find_blob(entry.id()).is_ok_and(|stored| stored.content() == content.bytes);
-        content.verbatim = is_unfiltered && self.store(&content)? != blob;
+        content.verbatim = is_unfiltered && self.write_blob(&content)? != blob;
         Ok(Some(content))
     }
 
-    /// The tree of `at` with these files in it.
+    /// Writes a tree that is the tree of `at` with `files` added or replaced.
     pub fn tree_with(&self, at: &Rev, files: &[Content]) -> Result<ObjectId> {
         let mut update = TreeUpdateBuilder::new();
         for file in files {
-            let blob = self.oid(&self.store(file)?)?;
+            let blob = self.oid(&self.write_blob(file)?)?;
             update.upsert(file.path.as_str(), blob, file.mode).doing(|| format!("add {} to a tree", file.path))?;
         }
         update.create_updated(&self.inner, &self.find_tree(&at.tree)?).map(object_id).doing(|| "write a tree")
     }
 
-    fn store(&self, file: &Content) -> Result<ObjectId> {
+    fn write_blob(&self, file: &Content) -> Result<ObjectId> {
         let filters = if file.verbatim { "--no-filters".to_owned() } else { format!("--path={}", file.path) };
         Ok(self.git().args(["hash-object", "-w", "--stdin", &filters]).input(file.bytes.clone()).run()?.into())
     }

@@ -6,7 +6,7 @@ use super::Repo;
 use crate::error::{Doing, Result};
 use crate::id::Rev;
 
-/// Far more than any agent can read. Past it, the text is not even made.
+/// If the changed files are larger than this in total, no diff is made. It is far more than any agent can read.
 const MAX_BYTES: u64 = 64 << 20;
 
 impl Repo {
@@ -21,7 +21,8 @@ impl Repo {
         }
         let mut options = DiffOptions::new();
         options.disable_pathspec_match(true).include_typechange(true);
-        // A name that is not UTF-8 cannot be asked for, and must not drop out of the diff.
+        // A name that is not UTF-8 cannot be given as a pathspec. Rather than lose that file, the diff then covers
+        // every path.
         if !paths.iter().any(|path| path.contains(char::REPLACEMENT_CHARACTER)) {
             for path in paths {
                 options.pathspec(path).doing(|| format!("select {path}"))?;

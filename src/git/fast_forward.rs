@@ -1,7 +1,8 @@
-//! Moving the user's checkout forward, wholly or not at all.
+//! Fast-forwards the user's checkout, either completely or not at all.
 //!
-//! `git merge` writes file after file, and leaves them there when it is interrupted or the disk fills. So a
-//! note of what is about to happen goes to disk first, and whoever finds it puts back what git had written.
+//! `git merge` writes one file after another, and leaves them there if it is interrupted or the disk fills. So a record
+//! of the merge is written to disk first. If the merge does not finish, this process or the next one that finds the
+//! record restores the files that git had written.
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -23,23 +24,26 @@ use crate::error::{Doing, Error, ErrorKind, Result};
 use crate::id::Rev;
 use crate::process::stall_time;
 
-/// In the checkout's own git directory.
-const NOTE: &str = "sdd-merge";
-/// Putting files back is the answer to a signal, so the signal must not end it.
+/// The name of the [`MergeRecord`]'s file, in the checkout's own git directory.
+const RECORD_FILE: &str = "sdd-merge";
+/// Files are often restored because of a signal, so git gets a long time to do that after a request to stop.
 const RESTORE_GRACE: Duration = Duration::from_secs(60);
-/// Git takes each lock within this time of its start, so a lock that is younger is another git's.
+/// `git merge` takes its locks within this time of its start, so a lock that was made later belongs to another git.
 const LOCKING_TIME: Duration = Duration::from_secs(60);
+/// The mode of a submodule in a tree.
 const SUBMODULE: i32 = 0o160_000;
 
-/// The inode, size and change time of a file, or nothing if there is no file.
-type FileStamp = Option<(u64, u64, i64, i64)>;
+/// A file's inode, size and change time (seconds and nanoseconds), or `None` if there is no file.
+type FileSignature = Option<(u64, u64, i64, i64)>;
 
+/// What is needed to undo a merge that did not finish.
 #[derive(Serialize, Deserialize)]
-struct Note {
+struct MergeRecord {
     from: Rev,
     to: Rev,
-    /// For each path that differs between the two, in order: how its file was before git started.
-    stamps: Vec<FileStamp>,
+    /// The signature of each file before git started, in the order of the paths that differ between the two commits.
+    #[serde(rename = "stamps")]
+    signatures: Vec<FileSignature>,
 }
 
 /// A file that an unfinished `git merge` wrote or deleted.
@@ -51,9 +55,9 @@ struct WrittenFile {
     existed: bool,
 }
 
-/// The checkout has moved.
+/// The result of a fast-forward that moved the checkout.
 pub struct Moved {
-    /// Why `git merge` did not end well all the same, as when a `post-merge` hook hangs.
+    /// Why `git merge` failed even though the checkout moved, as when a `post-merge` hook hangs.
     pub trouble: Option<String>,
 }
 
@@ -61,22 +65,22 @@ impl Repo {
     /// Moves the checkout from `from` to `to`, unless that would overwrite a file that is changed, untracked or ignored.
     pub fn fast_forward(&self, from: &Rev, to: &Rev) -> Result<Moved> {
         let paths = self.differing_paths(&from.tree, &to.tree)?;
-        let stamps = paths.iter().map(|path| stamp(&self.in_checkout(path))).collect();
-        let note = Note { from: from.clone(), to: to.clone(), stamps };
-        let held = self.write_note(&note).doing(|| format!("write {}", self.note_path().display()));
-        let held = held.map_err(|error| error.hint("Nothing has changed."))?;
+        let signatures = paths.iter().map(|path| file_signature(&self.in_checkout(path))).collect();
+        let record = MergeRecord { from: from.clone(), to: to.clone(), signatures };
+        let locked_record = self.write_record(&record).doing(|| format!("write {}", self.record_path().display()));
+        let locked_record = locked_record.map_err(|error| error.hint("Nothing has changed."))?;
         let merge = ["merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash"];
         let git = self.git().env("GIT_REFLOG_ACTION", "sdd merge").args(merge).arg(to.commit.as_str());
-        // A terminal that is closed ends git, and git-sdd has to outlive that to put the files back.
+        // Closing the terminal ends git. git-sdd has to survive that signal to restore the files.
         signal_hook::flag::register(SIGHUP, Arc::default()).doing(|| "handle signals")?;
-        // As git's stdin, the note stays locked for as long as git lives, even if git-sdd is killed.
-        let ended = git.input_from(held).output().and_then(|output| match output.status.code() {
+        // The record's file is git's stdin, so it stays locked for as long as git lives, even if git-sdd is killed.
+        let ended = git.input_from(locked_record).output().and_then(|output| match output.status.code() {
             Some(0) => Ok(()),
             Some(_) => Err(failure("merge", &output)),
             None => Err(Error::failure("`git merge` was interrupted").hint("Run `git sdd merge` again.")),
         });
         let has_moved = self.head()?.as_ref() == Some(to);
-        if let Err(mut error) = self.settle(&note) {
+        if let Err(mut error) = self.recover(&record) {
             error.message = ended.err().iter().chain([&error]).map(ToString::to_string).collect::<Vec<_>>().join("\n");
             return Err(error);
         }
@@ -90,53 +94,59 @@ impl Repo {
         }
     }
 
-    /// Puts back what a fast-forward had written when git-sdd was killed, or could not put back itself.
+    /// Restores the files of an earlier fast-forward that did not finish, if git-sdd was killed then or failed to
+    /// restore them.
     pub fn undo_broken_fast_forward(&self) -> Result<()> {
-        let Ok(file) = File::open(self.note_path()) else { return Ok(()) };
+        let Ok(file) = File::open(self.record_path()) else { return Ok(()) };
         if file.try_lock().is_err() {
             return Err(Error::new(ErrorKind::TryLater, "an earlier `git sdd merge` is still writing this checkout")
                 .hint("Wait until its `git merge` has ended."));
         }
         match serde_json::from_reader(io::BufReader::new(file)) {
-            Ok(note) => self.settle(&note),
-            // The note is whole before git starts, so nothing was done on the word of this one.
-            Err(_) => self.remove_note(),
+            Ok(record) => self.recover(&record),
+            // The record is complete before git starts, so a damaged record means that git never ran.
+            Err(_) => self.remove_record(),
         }
     }
 
-    fn settle(&self, note: &Note) -> Result<()> {
-        if let Some(head) = self.head()?.filter(|head| *head != note.to && self.has(&note.from) && self.has(&note.to)) {
-            // Nobody can have committed past a lock that stayed.
-            if head == note.from {
+    /// Undoes the merge unless it reached its target, then deletes the record.
+    fn recover(&self, record: &MergeRecord) -> Result<()> {
+        if let Some(head) =
+            self.head()?.filter(|head| *head != record.to && self.has(&record.from) && self.has(&record.to))
+        {
+            // If HEAD has moved, somebody has committed since the merge, so its locks are gone already.
+            if head == record.from {
                 self.remove_stale_locks();
             }
-            self.put_back_files(note, &head).map_err(|cause| {
+            self.restore_files(record, &head).map_err(|cause| {
                 Error::failure(format!("the checkout is half written, and could not be put back: {cause}"))
                     .hint("No file of yours is lost. Mend that, and `git sdd merge` starts by putting the files back.")
             })?;
         }
-        self.remove_note()
+        self.remove_record()
     }
 
-    fn put_back_files(&self, note: &Note, head: &Rev) -> Result<()> {
-        let before = self.find_tree(&note.from.tree)?;
+    fn restore_files(&self, record: &MergeRecord, head: &Rev) -> Result<()> {
+        let before = self.find_tree(&record.from.tree)?;
         let committed = self.find_tree(&head.tree)?;
         let mut written = Vec::new();
-        for (path, earlier) in self.differing_paths(&note.from.tree, &note.to.tree)?.into_iter().zip(&note.stamps) {
-            let now = stamp(&self.in_checkout(&path));
-            // A file that the user has committed since is theirs, whoever wrote it.
+        for (path, earlier) in
+            self.differing_paths(&record.from.tree, &record.to.tree)?.into_iter().zip(&record.signatures)
+        {
+            let now = file_signature(&self.in_checkout(&path));
+            // A file that the user has committed since the merge is left alone, whoever wrote it.
             let is_taken_over = version(&committed, &path) != version(&before, &path);
-            if now != *earlier && !is_taken_over && (now.is_none() || self.was_written_by_git(note, &path)?) {
+            if now != *earlier && !is_taken_over && (now.is_none() || self.was_written_by_git(record, &path)?) {
                 written.push(WrittenFile { version: version(&before, &path), existed: earlier.is_some(), path });
             }
         }
         if written.is_empty() {
             return Ok(());
         }
-        // Removing comes first, since on a full disk that makes the room to write.
+        // All the files are removed first, because on a full disk that makes room to write.
         for WrittenFile { path, .. } in &written {
             let file = self.in_checkout(path);
-            if stamp(&file).is_some() {
+            if file_signature(&file).is_some() {
                 fs::remove_file(&file).doing(|| format!("remove {}", file.display()))?;
             }
             let mut parents = file.ancestors().skip(1).take_while(|dir| *dir != self.location.top);
@@ -154,16 +164,18 @@ impl Repo {
         git().args(["checkout-index", "--force", "--index", "-z", "--stdin"]).input(restored).run().map(drop)
     }
 
-    /// Whether the file is one of the two commits' versions, or the start of one. Any other is an edit of the user's.
-    fn was_written_by_git(&self, note: &Note, path: &[u8]) -> Result<bool> {
+    /// Whether the file on disk matches its version in one of the two commits, or the start of that version. Any other
+    /// content is the user's edit.
+    fn was_written_by_git(&self, record: &MergeRecord, path: &[u8]) -> Result<bool> {
         let file = self.in_checkout(path);
         let link = file.read_link().map(|target| target.into_os_string().into_encoded_bytes());
         let found = link.or_else(|_| fs::read(&file)).doing(|| format!("read {}", file.display()))?;
         let stored =
             |version: Option<FileVersion>| self.inner.find_blob(version.filter(|file| file.mode != SUBMODULE)?.id).ok();
-        for rev in [&note.to, &note.from] {
+        for rev in [&record.to, &record.from] {
             let Some(blob) = stored(version(&self.find_tree(&rev.tree)?, path)) else { continue };
-            // Filters and line ends cost processes, so they are asked only if the stored bytes do not match.
+            // Applying filters and line-end conversion starts processes, so it is done only if the stored bytes do not
+            // match.
             let filtered = || self.content(rev, &String::from_utf8_lossy(path));
             if blob.content().starts_with(&found) || filtered()?.is_some_and(|it| it.bytes.starts_with(&found)) {
                 return Ok(true);
@@ -172,9 +184,9 @@ impl Repo {
         Ok(false)
     }
 
-    /// A `git merge` that was killed leaves its locks, and they stop every later git command.
+    /// Removes the lock files that a killed `git merge` left, which would block every later git command.
     fn remove_stale_locks(&self) {
-        let Ok(started) = self.note_path().metadata().and_then(|note| note.modified()) else { return };
+        let Ok(started) = self.record_path().metadata().and_then(|record| record.modified()) else { return };
         let own = ["index.lock", "HEAD.lock", "ORIG_HEAD.lock"].map(|name| self.location.git_dir.join(name));
         let branch = self.current_branch().ok().flatten();
         let shared = branch.map(|branch| self.location.common_dir.join(format!("refs/heads/{branch}.lock")));
@@ -183,7 +195,8 @@ impl Repo {
             let Some(made_at) = made(&lock).filter(|at| (started..started + LOCKING_TIME).contains(at)) else {
                 continue;
             };
-            // An editor that watches the repository takes a lock only for an instant.
+            // An editor that watches the repository holds a lock only briefly, so a lock that outlasts this pause is
+            // stale.
             std::thread::sleep(Duration::from_secs(1));
             if made(&lock) == Some(made_at) {
                 let _ = fs::remove_file(lock);
@@ -191,17 +204,17 @@ impl Repo {
         }
     }
 
-    /// Gives the note's file, locked.
-    fn write_note(&self, note: &Note) -> io::Result<File> {
-        atomic::write_locked(&self.note_path(), &serde_json::to_vec(note)?)
+    /// Writes the record, and returns its file with a lock on it.
+    fn write_record(&self, record: &MergeRecord) -> io::Result<File> {
+        atomic::write_locked(&self.record_path(), &serde_json::to_vec(record)?)
     }
 
-    fn remove_note(&self) -> Result<()> {
-        fs::remove_file(self.note_path()).doing(|| format!("remove {}", self.note_path().display()))
+    fn remove_record(&self) -> Result<()> {
+        fs::remove_file(self.record_path()).doing(|| format!("remove {}", self.record_path().display()))
     }
 
-    fn note_path(&self) -> PathBuf {
-        self.location.git_dir.join(NOTE)
+    fn record_path(&self) -> PathBuf {
+        self.location.git_dir.join(RECORD_FILE)
     }
 
     fn in_checkout(&self, path: &[u8]) -> PathBuf {
@@ -209,7 +222,7 @@ impl Repo {
     }
 }
 
-fn stamp(file: &Path) -> FileStamp {
+fn file_signature(file: &Path) -> FileSignature {
     let found = file.symlink_metadata().ok().filter(|found| !found.is_dir())?;
     Some((found.ino(), found.len(), found.ctime(), found.ctime_nsec()))
 }

@@ -1,4 +1,5 @@
-//! Listing the commits that one branch has and another lacks, and writing copies of them.
+//! Reads commits into plain values, and answers how they are related: which commits one branch has and another lacks,
+//! merge bases and ancestry.
 
 use std::sync::LazyLock;
 
@@ -9,20 +10,20 @@ use crate::error::{Doing, Result};
 use crate::id::{ObjectId, Rev};
 use crate::run::{Commit, PlanOrigin, SquashCommit, Trailers};
 
-/// Any commit, ours or not, with what a copy of it keeps.
+/// Any commit, whether git-sdd made it or not, with everything that is needed to copy it.
 #[derive(Clone, Debug)]
 pub struct Original {
     pub rev: Rev,
     pub parents: Vec<Rev>,
     pub message: String,
     pub authorship: Authorship,
-    /// Its committer's time is not its author's, as after an amend or a rebase.
+    /// Whether the committer's time differs from the author's, as it does after an amend or a rebase.
     pub is_rewritten: bool,
-    /// What its trailers say, if it has ours.
+    /// The commit as its `Sdd-` trailers describe it, if it has them.
     pub stamped: Option<Commit>,
 }
 
-/// It survives a rebase, an amend and a cherry-pick.
+/// A commit's author and author time. Both survive a rebase, an amend and a cherry-pick.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Authorship {
     pub(super) name: String,
@@ -36,7 +37,7 @@ impl Original {
         self.message.lines().next().unwrap_or_default()
     }
 
-    /// The first parent. That of a first commit has no id.
+    /// The first parent. For a root commit this is the default `Rev`, whose ids are empty.
     pub fn parent(&self) -> &Rev {
         static NONE: LazyLock<Rev> = LazyLock::new(Rev::default);
         self.parents.first().unwrap_or(&NONE)
@@ -58,7 +59,8 @@ impl Repo {
         self.walk(&[&tip.commit], others.iter().map(|other| &other.commit))
     }
 
-    /// As [`Self::only_in`], for several tips. Of `hidden`, those that are gone or are no commits are passed over.
+    /// The commits that any of `tips` reaches and none of `hidden` does, oldest first. An id in `hidden` is ignored if
+    /// its object is gone or is not a commit.
     pub fn walk<'a>(
         &self,
         tips: &[&ObjectId],
@@ -81,7 +83,7 @@ impl Repo {
         self.find_commit(id).ok().as_ref().map(original)
     }
 
-    /// The commit, if it is one of ours.
+    /// Reads the commit `id`, if git-sdd made it.
     pub fn stamped_commit(&self, id: &ObjectId) -> Result<Option<Commit>> {
         Ok(stamped(&self.find_commit(id)?))
     }
@@ -92,7 +94,7 @@ impl Repo {
         Ok(base.doing(|| format!("find the merge base of {} and {}", a.short(), b.short()))?.as_ref().map(rev))
     }
 
-    /// A commit counts as its own ancestor, and one that is gone as nobody's.
+    /// A commit counts as its own ancestor. A commit that git has pruned is not an ancestor of any other.
     pub fn is_ancestor(&self, ancestor: &ObjectId, of: &ObjectId) -> Result<bool> {
         Ok(ancestor == of || self.merge_base(ancestor, of)?.is_some_and(|base| base.commit == *ancestor))
     }

@@ -1,4 +1,4 @@
-//! Where the repository's hooks are.
+//! Finds the repository's hooks. The worker runs them, not this module.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -14,12 +14,14 @@ pub const COMMIT_HOOKS: [&str; 3] = ["pre-commit", "prepare-commit-msg", "commit
 
 pub const HOOKS_PATH: &str = "core.hookspath";
 
-/// Among the hooks of `setup`, a link to the directory in a slot that it made `core.hooksPath`.
+/// The name of a symbolic link in the directory of `setup`'s hooks. It points to the directory in a slot that `setup`
+/// chose as `core.hooksPath`.
 pub const SETUP_HOOKS_PATH: &str = "hooks-path";
 
 impl Repo {
-    /// A relative `core.hooksPath` is taken from the user's checkout: husky's directory is ignored,
-    /// so no other worktree has it, and a task must not be able to edit the hooks that judge it.
+    /// The directory of the user's hooks. A relative `core.hooksPath` is resolved against the user's checkout, for two
+    /// reasons: husky's directory is ignored, so no other worktree has it, and a task must not be able to edit the
+    /// hooks that check it.
     pub fn hooks_dir(&self, settings: &Settings) -> Result<PathBuf> {
         Ok(match settings.get(HOOKS_PATH) {
             None => self.default_hooks_dir(),
@@ -34,8 +36,9 @@ impl Repo {
         self.location.common_dir.join("hooks")
     }
 
-    /// Whether `file`, such as a hook in the user's checkout, has followed their HEAD since that was
-    /// at `earlier`: it is just as they have committed it, or went away with the commit that had it.
+    /// Whether the user's own commits explain the present state of `file`, such as a hook in their checkout. That is so
+    /// if the file matches HEAD, or if it is absent both from disk and from HEAD while the commit `earlier` had it. A
+    /// HEAD that an agent committed explains nothing.
     pub fn is_as_committed(&self, file: &Path, earlier: Option<&ObjectId>) -> bool {
         let compare = || {
             let head = self.inner.head().ok()?.peel_to_commit().ok().filter(|head| !is_agent(&head.committer()))?;
@@ -51,7 +54,7 @@ impl Repo {
         compare().unwrap_or(false)
     }
 
-    /// Whether the user has any, or `setup` has installed one for the slots.
+    /// Whether the user has a commit hook, or `setup` has installed one for the slots.
     pub fn has_commit_hooks(&self) -> Result<bool> {
         let users = self.hooks_dir(&self.settings()?)?;
         let is_kept = |name: &str| self.location.setup_hooks_dir().join(name).symlink_metadata().is_ok();

@@ -1,4 +1,4 @@
-//! The rule by which git ignores a path.
+//! The rule by which git ignores a path, as `git check-ignore` reports it.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -7,13 +7,13 @@ use bstr::ByteSlice;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Ignore {
-    /// The file that it stands in: from the top if that is in the tree.
+    /// The file that contains the rule. For a file in the tree, the path is relative to the top.
     pub source: String,
     pub pattern: String,
 }
 
 impl Ignore {
-    /// Each ignored path in what `git check-ignore -v -z` printed.
+    /// Parses the output of `git check-ignore -v -z` into the ignored paths, each with its rule.
     pub(super) fn parse(listed: &[u8]) -> BTreeMap<&[u8], Self> {
         let fields: Vec<_> = listed.split_str("\0").collect();
         let text = |field: &[u8]| field.to_str_lossy().into_owned();
@@ -23,13 +23,14 @@ impl Ignore {
             .collect()
     }
 
-    /// Whether it stands in a `.gitignore` of the tree. Any other, as in `info/exclude`, is this machine's alone.
+    /// Whether the rule is in a `.gitignore` of the tree. Any other rule, such as one in `info/exclude`, exists only on
+    /// this machine.
     pub fn is_in_tree(&self) -> bool {
         let source = Path::new(&self.source);
         source.is_relative() && source.ends_with(".gitignore")
     }
 
-    /// Whether a `.gitignore` with this content has it.
+    /// Whether this rule is a line of `rules`, the content of a `.gitignore`.
     pub fn is_among(&self, rules: &[u8]) -> bool {
         rules
             .to_str_lossy()

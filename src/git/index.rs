@@ -1,5 +1,5 @@
-//! Checkout and staging, by the `git` binary, against an index that no agent knows of. No command
-//! here looks at a file that it is not given, so none costs a walk of the tree.
+//! Checks out and stages files with the `git` binary, using a private index that no agent knows of. Commands here are
+//! given the paths to work on, so none of them has to walk the worktree.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,9 +11,10 @@ use super::command::{STOPPING_GRACE, failure};
 use super::{Git, Ignore, Worktree};
 use crate::error::{Doing, Result};
 use crate::id::ObjectId;
-use crate::process::LEAST_TIME;
+use crate::process::MIN_GIT_TIME;
 
-/// The index stays one file that can be linked, and is never trusted over the files.
+/// These keep the index a single file that can be hard-linked, make git check each file's full metadata, and check out
+/// in parallel.
 const SETTINGS: [&str; 6] = [
     "core.splitIndex=false",
     "core.untrackedCache=false",
@@ -23,13 +24,13 @@ const SETTINGS: [&str; 6] = [
     "checkout.workers=0",
 ];
 
-/// How git says that the fault is the disk's or the index's, and no file's.
+/// Phrases in git's errors that blame the disk or the index, and not a file that was being added.
 const CANNOT_WRITE: [&str; 6] =
     ["No space left", "quota exceeded", "insert into database", "write error", ".lock'", "index file"];
 
 pub struct Staged {
     pub tree: ObjectId,
-    /// The files that git would not take, such as for their encoding or line ends, each with its words.
+    /// The files that git refused to add, for example for their encoding or line ends, each with git's message.
     pub refused: BTreeMap<BString, String>,
 }
 
@@ -62,7 +63,7 @@ impl GitIndex {
         self.git().args(["read-tree", tree.as_str()]).run().map(drop)
     }
 
-    /// Writes the files that differ between the two trees, or without `from`, all of them.
+    /// Writes the files that differ between the two trees. Without `from`, writes every file of `to`.
     pub fn check_out(&self, from: Option<&ObjectId>, to: &ObjectId) -> Result<()> {
         if from.is_none() {
             self.remove()?;
@@ -81,7 +82,8 @@ impl GitIndex {
         if paths.is_empty() {
             return Ok(BTreeMap::new());
         }
-        // Without the `./`, a colon would start a pathspec's magic. With a closing slash, `dir/*` would match `dir`.
+        // Without the `./`, a leading colon would start pathspec magic. With a trailing slash, `dir/*` would match
+        // `dir`.
         let spelt = |path: &BString| [b"./", path.strip_suffix(b"/").unwrap_or(path)].concat();
         let git = self.git().env("GIT_FLUSH", "0").args(["check-ignore", "--no-index", "-v", "-z", "--stdin"]);
         let listed = git.input(bstr::join("\0", paths.iter().map(spelt))).accepting(&[0, 1])?;
@@ -89,16 +91,18 @@ impl GitIndex {
         Ok(paths.iter().filter_map(|path| Some((path.clone(), rules.remove(&*spelt(path))?))).collect())
     }
 
-    /// Records the files `present` as they are and forgets those `gone`. Their clean filters have `time` to answer.
+    /// Adds the files in `present` to the index, removes those in `gone`, and writes the tree. `time` limits each `git
+    /// update-index` that adds files, since it may run clean filters.
     pub fn stage(&self, present: &[BString], gone: &[BString], time: Duration) -> Result<Staged> {
         self.for_paths(&["update-index", "--force-remove"], gone)?;
         let mut refused = BTreeMap::new();
-        self.add(present, time.max(LEAST_TIME), &mut refused)?;
+        self.add(present, time.max(MIN_GIT_TIME), &mut refused)?;
         // A partial clone lacks the blobs outside its cone, and would fetch them to see that they exist.
         Ok(Staged { tree: self.git().args(["write-tree", "--missing-ok"]).run()?.into(), refused })
     }
 
-    /// Git adds none if it refuses one, so then each half is tried by itself.
+    /// Adds `paths`, and collects in `refused` those that git rejects. Git adds nothing if it rejects one file, so each
+    /// half of the list is then tried separately.
     fn add(&self, paths: &[BString], time: Duration, refused: &mut BTreeMap<BString, String>) -> Result<()> {
         if paths.is_empty() {
             return Ok(());
@@ -110,12 +114,12 @@ impl GitIndex {
             "See whether a clean filter hangs, or raise `check_timeout`. Then run again.",
         );
         let output = git.input(bstr::join("\0", paths)).output()?;
-        let said = output.stderr.trim_ascii().to_str_lossy();
-        let is_refusal = output.status.code() == Some(128) && !CANNOT_WRITE.iter().any(|words| said.contains(words));
+        let stderr = output.stderr.trim_ascii().to_str_lossy();
+        let is_refusal = output.status.code() == Some(128) && !CANNOT_WRITE.iter().any(|words| stderr.contains(words));
         match paths {
             _ if output.status.success() => {}
             _ if !is_refusal => return Err(failure("update-index", &output)),
-            [path] => drop(refused.insert(path.clone(), said.into_owned())),
+            [path] => drop(refused.insert(path.clone(), stderr.into_owned())),
             _ => paths.chunks(paths.len().div_ceil(2)).try_for_each(|half| self.add(half, time, refused))?,
         }
         Ok(())
@@ -123,12 +127,12 @@ impl GitIndex {
 
     /// What `git ls-files` prints with `options`.
     pub fn list(&self, options: &[&str]) -> Result<Vec<BString>> {
-        listed(self.git().args(["ls-files", "-z"]).args(options))
+        list_paths(self.git().args(["ls-files", "-z"]).args(options))
     }
 
-    /// The paths that it has and `tree` lacks.
+    /// The paths that the index has and `tree` lacks.
     pub fn additions(&self, tree: &ObjectId) -> Result<Vec<BString>> {
-        listed(self.git().args(["diff-index", "--cached", "-z", "--name-only", "--diff-filter=A", tree.as_str()]))
+        list_paths(self.git().args(["diff-index", "--cached", "-z", "--name-only", "--diff-filter=A", tree.as_str()]))
     }
 
     fn remove(&self) -> Result<()> {
@@ -151,6 +155,6 @@ fn remove_file(path: &Path) -> Result<()> {
     }
 }
 
-fn listed(git: Git) -> Result<Vec<BString>> {
+fn list_paths(git: Git) -> Result<Vec<BString>> {
     Ok(git.bytes()?.split_str("\0").filter(|path| !path.is_empty()).map(BString::from).collect())
 }

@@ -1,34 +1,39 @@
-//! The worktrees that are lent to a person. Each names the checkout that lent it, so that a command
-//! typed there still reads the user's own plan and configuration, which the task must not choose.
+//! Manual worktrees, in which a person does a task by hand. Each records the user's checkout from which it was made. A
+//! git-sdd command typed in the worktree reads the plan and the configuration from that checkout, because the task's
+//! own changes must not decide them.
 
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::worktree::own_branch;
+use super::worktree::assigned_branch;
 use super::{Location, Repo, Worktree};
 use crate::error::{Doing, Result};
 use crate::id::Rev;
 
-/// In the worktree's git directory.
-const LENDER: &str = "sdd-lender";
+/// The file in a manual worktree's git directory that holds the [`Location`] of the user's checkout.
+const ORIGIN_FILE: &str = "sdd-lender";
 
 impl Repo {
+    /// Marks `worktree` as a manual worktree that was made from this checkout.
     pub fn lend(&self, worktree: &Worktree) -> Result<()> {
         let doing = || format!("set up the worktree {}", worktree.dir.display());
-        fs::write(worktree.git_dir.join(LENDER), serde_json::to_vec(&self.location).doing(doing)?).doing(doing)
+        fs::write(worktree.git_dir.join(ORIGIN_FILE), serde_json::to_vec(&self.location).doing(doing)?).doing(doing)
     }
 
-    /// The branch and the directory of each, whether its files are still there or not.
+    /// The branch and the directory of each manual worktree, even if its files have been deleted.
     pub fn manual_worktrees(&self) -> Vec<(String, PathBuf)> {
         let describe = |git_dir: PathBuf| {
             let dot_git = fs::read(git_dir.join("gitdir")).ok()?;
-            Some((own_branch(&git_dir)?, Path::new(OsStr::from_bytes(dot_git.trim_ascii_end())).parent()?.to_owned()))
+            Some((
+                assigned_branch(&git_dir)?,
+                Path::new(OsStr::from_bytes(dot_git.trim_ascii_end())).parent()?.to_owned(),
+            ))
         };
         self.linked_git_dirs()
             .into_iter()
-            .filter(|git_dir| git_dir.join(LENDER).exists())
+            .filter(|git_dir| git_dir.join(ORIGIN_FILE).exists())
             .filter_map(describe)
             .collect()
     }
@@ -42,13 +47,14 @@ impl Repo {
     }
 }
 
-pub(super) fn lender(git_dir: &Path) -> Result<Option<Location>> {
-    let Ok(written) = fs::read(git_dir.join(LENDER)) else { return Ok(None) };
+/// The checkout from which the worktree at `git_dir` was made, or `None` if that is not a manual worktree.
+pub(super) fn origin_checkout(git_dir: &Path) -> Result<Option<Location>> {
+    let Ok(written) = fs::read(git_dir.join(ORIGIN_FILE)) else { return Ok(None) };
     let is_sound = |it: &Location| it.top.is_dir() && it.git_dir.is_dir() && git_dir.starts_with(&it.common_dir);
-    if let Some(lender) = serde_json::from_slice(&written).ok().filter(is_sound) {
-        return Ok(Some(lender));
+    if let Some(origin) = serde_json::from_slice(&written).ok().filter(is_sound) {
+        return Ok(Some(origin));
     }
-    // The file is damaged. The repository's main checkout is the likely lender, and is the user's own in any case.
+    // The file is damaged. The repository's main checkout is the likely origin, and belongs to the user in any case.
     let common_dir = git_dir.ancestors().nth(2).unwrap_or(git_dir).to_owned();
     let main = git2::Repository::open(&common_dir).doing(|| "find this worktree's checkout")?;
     let top = main.workdir().ok_or("the record of it is damaged").doing(|| "find this worktree's checkout")?;

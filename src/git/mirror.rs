@@ -1,5 +1,5 @@
-//! A worker's own repository: the commits that it was sent, without their history, under the
-//! conventions of the repository that they came from.
+//! The repository of a worker on another machine. It has the commits that the worker was sent, without their history,
+//! and the checkout configuration of the repository that they came from.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -13,19 +13,20 @@ use crate::atomic;
 use crate::error::{Doing, Error, Result};
 use crate::id::{Digest, Rev};
 
-/// A ref for each commit that is known to be whole, named by the time when it was last used.
-const HELD: &str = "refs/sdd/held/";
+/// The prefix of the refs that mark commits as complete, meaning that all their files are here. Each ref's name starts
+/// with the time when its commit was last used.
+const COMPLETE_REFS: &str = "refs/sdd/held/";
 
-/// Enough for the tasks in flight. Each costs the controller a look at its tree.
-const MOST_HELD: usize = 32;
+/// This is enough for the tasks in flight. The controller reads the tree of each such commit whenever it builds a pack.
+const MAX_COMPLETE_REFS: usize = 32;
 
-/// Stands for the user's own attributes, in the git directory.
+/// The mirror's copy of the user's global attributes file, relative to the git directory.
 const ATTRIBUTES: &str = "info/users-attributes";
 
 pub struct Mirror(pub Repo);
 
 impl Location {
-    /// Tells this repository from others, also from one at the same path on another machine.
+    /// A digest that distinguishes this repository from others, even from one at the same path on another machine.
     pub fn identity(&self) -> Result<Digest> {
         let found = self.common_dir.metadata().doing(|| format!("read {}", self.common_dir.display()))?;
         Ok(Digest::of([format!("{:?}", (&self.common_dir, found.ino(), found.created().ok()))]))
@@ -33,32 +34,34 @@ impl Location {
 }
 
 impl Mirror {
-    /// Finds or makes the mirror of the repository `key` under `root`. Other conventions get another mirror.
-    pub fn open(root: &Path, key: &Digest, conventions: &Conventions) -> Result<Self> {
-        let Conventions { object_format, settings, abilities, attributes, overrides, excludes: _ } = conventions;
+    /// Opens or creates the mirror of the repository `key` under `root`. Each checkout configuration gets a separate
+    /// mirror, unless only the ignore rules differ.
+    pub fn open(root: &Path, key: &Digest, checkout_config: &Conventions) -> Result<Self> {
+        let Conventions { object_format, settings, abilities, attributes, overrides, excludes: _ } = checkout_config;
         let fixed = format!("{:?}", (key, object_format, settings, abilities, attributes, overrides));
         create_private_dir(root).map_err(|error| error.hint("Give the worker a HOME that it can write."))?;
         let top = root.canonicalize().doing(|| format!("read {}", root.display()))?.join(Digest::of([fixed]).as_str());
         let git_dir = top.join(".git");
         if !git_dir.exists() {
-            create(&top, conventions)?;
+            create(&top, checkout_config)?;
         }
         let mirror = Self(Repo::open(&Location { top, common_dir: git_dir.clone(), git_dir })?);
-        mirror.conform(conventions).map(|()| mirror)
+        mirror.apply_config(checkout_config).map(|()| mirror)
     }
 
-    /// For every job, since an agent may have changed any of this, and nobody looks here.
-    fn conform(&self, conventions: &Conventions) -> Result<()> {
+    /// Writes the checkout configuration into the mirror. This runs for every job, because an agent may have changed it
+    /// and nothing else guards the mirror.
+    fn apply_config(&self, checkout_config: &Conventions) -> Result<()> {
         let git_dir = &self.0.location.git_dir;
         let _lock = self.lock()?;
         create_private_dir(&git_dir.join("info"))?;
-        replace(&git_dir.join("info/exclude"), &conventions.excludes)?;
-        replace(&git_dir.join("info/attributes"), &conventions.overrides)?;
-        replace(&git_dir.join(ATTRIBUTES), &conventions.attributes)?;
+        write_if_changed(&git_dir.join("info/exclude"), &checkout_config.excludes)?;
+        write_if_changed(&git_dir.join("info/attributes"), &checkout_config.overrides)?;
+        write_if_changed(&git_dir.join(ATTRIBUTES), &checkout_config.attributes)?;
         let attributes = git_dir.join(ATTRIBUTES).display().to_string();
         let own = [("core.attributesfile", &*attributes), ("core.excludesfile", "/dev/null"), ("gc.auto", "0")];
-        let carried = conventions.settings.iter().map(|(key, value)| (key.as_str(), value.as_str()));
-        let abilities = conventions.abilities.iter().map(|key| (key.as_str(), "true"));
+        let carried = checkout_config.settings.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+        let abilities = checkout_config.abilities.iter().map(|key| (key.as_str(), "true"));
         let set = || {
             let mut config = git2::Config::open(&git_dir.join("config"))?;
             let found = config.snapshot()?;
@@ -74,9 +77,9 @@ impl Mirror {
         lock.and_then(|lock| lock.lock().map(|()| lock)).doing(|| "lock the worker's repository")
     }
 
-    /// The latest commits that it has with all their files.
+    /// The most recently used commits that the mirror has with all their files.
     pub fn held(&self) -> Result<Vec<Rev>> {
-        let refs = self.0.refs(HELD)?;
+        let refs = self.0.refs(COMPLETE_REFS)?;
         Ok(refs
             .iter()
             .filter_map(|(_, commit)| self.0.find_commit(commit).ok())
@@ -84,45 +87,46 @@ impl Mirror {
             .collect())
     }
 
-    /// Notes that `commits` are here with all their files. History ends at any whose parent is not among them.
+    /// Records that `commits` are here with all their files. A commit with a parent that is not among them becomes a
+    /// shallow boundary.
     pub fn hold(&self, commits: &[&Rev]) -> Result<()> {
         let repo = &self.0;
         let _lock = self.lock()?;
         let shallow = repo.location.git_dir.join("shallow");
         let listed = fs::read_to_string(&shallow).unwrap_or_default();
-        let mut ends: BTreeSet<_> = listed.lines().collect();
+        let mut boundary: BTreeSet<_> = listed.lines().collect();
         for rev in commits {
             let is_here = |parent| commits.iter().any(|rev| rev.commit == object_id(parent));
             if !repo.find_commit(&rev.commit)?.parent_ids().all(is_here) {
-                ends.insert(rev.commit.as_str());
+                boundary.insert(rev.commit.as_str());
             }
         }
-        replace(&shallow, ends.iter().flat_map(|commit| [commit, "\n"]).collect::<String>().as_bytes())?;
+        write_if_changed(&shallow, boundary.iter().flat_map(|commit| [commit, "\n"]).collect::<String>().as_bytes())?;
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis();
         let (same, others): (Vec<_>, Vec<_>) =
-            repo.refs(HELD)?.into_iter().partition(|(_, held)| commits.iter().any(|rev| rev.commit == *held));
-        let oldest = &others[..(others.len() + commits.len()).saturating_sub(MOST_HELD)];
+            repo.refs(COMPLETE_REFS)?.into_iter().partition(|(_, held)| commits.iter().any(|rev| rev.commit == *held));
+        let oldest = &others[..(others.len() + commits.len()).saturating_sub(MAX_COMPLETE_REFS)];
         same.iter().chain(oldest).try_for_each(|(name, _)| repo.delete_ref(name))?;
-        commits.iter().try_for_each(|rev| repo.set_ref(&format!("{HELD}{now}-{}", rev.commit), &rev.commit))
+        commits.iter().try_for_each(|rev| repo.set_ref(&format!("{COMPLETE_REFS}{now}-{}", rev.commit), &rev.commit))
     }
 
     /// Fails if this machine's own configuration would filter the files of `at`.
-    pub fn refuse_filters(&self, conventions: &Conventions, at: &Rev) -> Result<()> {
-        self.0.filter_in_use(&self.0.settings()?, conventions, at)?.map_or(Ok(()), |name| {
+    pub fn refuse_filters(&self, checkout_config: &Conventions, at: &Rev) -> Result<()> {
+        self.0.filter_in_use(&self.0.settings()?, checkout_config, at)?.map_or(Ok(()), |name| {
             Err(Error::usage(format!("its git has the filter `{name}`, which yours has not, and would change files"))
                 .hint(format!("Remove `filter.{name}` from git's configuration there.")))
         })
     }
 }
 
-/// Workers may start together, so it is made aside and then moved into place.
-fn create(top: &Path, conventions: &Conventions) -> Result<()> {
+/// Creates the mirror in a temporary directory and renames that to `top`, because several workers may start at once.
+fn create(top: &Path, checkout_config: &Conventions) -> Result<()> {
     let doing = || format!("create {}", top.display());
     let draft = tempfile::Builder::new().prefix("new-").tempdir_in(top.parent().unwrap_or(top)).doing(doing)?;
-    let format = format!("--object-format={}", conventions.object_format);
+    let format = format!("--object-format={}", checkout_config.object_format);
     Git::at(draft.path()).args(["init", "--quiet", "--template=", &format]).run()?;
     let config = git2::Config::open(&draft.path().join(".git/config")).doing(doing)?;
-    if let Some(key) = conventions.abilities.iter().find(|key| config.get_bool(key).is_ok_and(|is_on| !is_on)) {
+    if let Some(key) = checkout_config.abilities.iter().find(|key| config.get_bool(key).is_ok_and(|is_on| !is_on)) {
         return Err(Error::usage(format!("the file system of {} cannot do what `{key}` asks", top.display()))
             .hint("Set XDG_CACHE_HOME there to a directory on another."));
     }
@@ -131,8 +135,8 @@ fn create(top: &Path, conventions: &Conventions) -> Result<()> {
         .doing(doing)
 }
 
-/// A git that is reading the file finds the old content or the new.
-fn replace(path: &Path, content: &[u8]) -> Result<()> {
+/// Replaces the file atomically, since a git may be reading it.
+fn write_if_changed(path: &Path, content: &[u8]) -> Result<()> {
     if fs::read(path).unwrap_or_default() == content {
         return Ok(());
     }

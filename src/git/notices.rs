@@ -9,23 +9,24 @@ use crate::error::{Doing, Result};
 use crate::id::Digest;
 
 impl Repo {
-    /// Leaves a line for a controller to show. It waits on disk, since the controller may be dead.
+    /// Leaves a one-line notice for any controller to show. It is written to disk, because no controller may be
+    /// running.
     pub fn notify(&self, notice: &str) -> Result<()> {
-        self.leave_notice(&self.notices(), notice)
+        self.append_notice(&self.notices_file(), notice)
     }
 
-    /// As [`Self::notify`], for the controller of one run alone: the run that `branch` belongs to.
+    /// Leaves a notice that is shown only by the controller of the run that `branch` belongs to.
     pub fn notify_run(&self, branch: &str, notice: &str) -> Result<()> {
-        self.leave_notice(&self.notices_of_run(branch), notice)
+        self.append_notice(&self.run_notices_file(branch), notice)
     }
 
-    /// The notices for any controller, and those for the run that `branch` belongs to.
+    /// Removes and returns the notices for any controller, and those for the run that `branch` belongs to.
     pub fn take_notices(&self, branch: &str) -> Result<Vec<String>> {
-        Ok([self.take_lines(&self.notices())?, self.take_lines(&self.notices_of_run(branch))?].concat())
+        Ok([self.take_lines(&self.notices_file())?, self.take_lines(&self.run_notices_file(branch))?].concat())
     }
 
-    fn leave_notice(&self, file: &Path, notice: &str) -> Result<()> {
-        let _writing = self.writing()?;
+    fn append_notice(&self, file: &Path, notice: &str) -> Result<()> {
+        let _write_lock = self.write_lock()?;
         let line = notice.replace('\n', " ") + "\n";
         let file = File::options().create(true).append(true).open(file);
         file.and_then(|mut file| file.write_all(line.as_bytes())).doing(|| "leave a notice")
@@ -35,7 +36,7 @@ impl Repo {
         if !file.exists() {
             return Ok(Vec::new());
         }
-        let _writing = self.writing()?;
+        let _write_lock = self.write_lock()?;
         match fs::read(file).and_then(|lines| fs::remove_file(file).map(|()| lines)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
             lines => {
@@ -44,12 +45,12 @@ impl Repo {
         }
     }
 
-    fn notices_of_run(&self, branch: &str) -> PathBuf {
+    fn run_notices_file(&self, branch: &str) -> PathBuf {
         let run = branch.rsplit_once('/').map_or(branch, |(run, _)| run);
         self.sdd_dir().join(format!("notices-{}", Digest::of([run])))
     }
 
-    fn notices(&self) -> PathBuf {
+    fn notices_file(&self) -> PathBuf {
         self.sdd_dir().join("notices")
     }
 }

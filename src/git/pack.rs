@@ -1,4 +1,4 @@
-//! Packs of objects between a repository and a worker's mirror of it. No history travels, and no ref.
+//! Packs of objects that travel between a repository and a worker's mirror of it. They carry no history and no refs.
 
 use std::fs::{self, File};
 use std::io::Seek;
@@ -7,7 +7,7 @@ use super::{Git, Repo};
 use crate::error::{Doing, Result};
 use crate::id::{ObjectId, Rev};
 
-/// A smaller pack is kept as loose objects, or every step would leave a pack for git to search.
+/// A pack below this size is stored as loose objects. Otherwise every step would leave another pack for git to search.
 const LOOSE_BYTES: u64 = 256 << 10;
 
 /// A pack in a temporary file that has no name.
@@ -23,7 +23,7 @@ impl Pack {
         self.0.rewind().map(|()| self.0).doing(|| "read a pack")
     }
 
-    /// What `revisions` selects, in the words of `git pack-objects --revs`.
+    /// Packs the objects that `revisions` selects, in the syntax of `git pack-objects --revs`.
     fn of(git: Git, revisions: String) -> Result<Self> {
         let pack = Self::empty()?;
         let git = git.args(["pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset"]);
@@ -33,17 +33,17 @@ impl Pack {
 }
 
 impl Repo {
-    /// `commits` with their files and without their parents, less all that is in `held`.
-    /// `None` if that leaves nothing.
-    pub fn pack_commits(&self, commits: &[&Rev], held: &[Rev]) -> Result<Option<Pack>> {
-        let lacking = commits.iter().filter(|rev| !held.contains(rev));
+    /// Packs `commits` with their files and without their parents, leaving out what the receiver has in `known`.
+    /// Returns `None` if the receiver has all of the commits.
+    pub fn pack_commits(&self, commits: &[&Rev], known: &[Rev]) -> Result<Option<Pack>> {
+        let lacking = commits.iter().filter(|rev| !known.contains(rev));
         let wanted: String = lacking.map(|rev| format!("--shallow {0}\n{0}\n", rev.commit)).collect();
-        (!wanted.is_empty()).then(|| Pack::of(self.git(), wanted + &self.except(held))).transpose()
+        (!wanted.is_empty()).then(|| Pack::of(self.git(), wanted + &self.exclusions(known))).transpose()
     }
 
-    /// `tree`, less all that is in `held`.
-    pub fn pack_tree(&self, tree: &ObjectId, held: &Rev) -> Result<Pack> {
-        Pack::of(self.git(), self.only(tree, held)?)
+    /// Packs `tree`, leaving out what the receiver has in `known`.
+    pub fn pack_tree(&self, tree: &ObjectId, known: &Rev) -> Result<Pack> {
+        Pack::of(self.git(), self.tree_revisions(tree, known)?)
     }
 
     /// Stores every object of a pack that is trusted.
@@ -53,9 +53,9 @@ impl Repo {
         self.git().args(command).input_from(pack.rewound()?).run().map(drop)
     }
 
-    /// Stores `tree`, and nothing else, from a pack that may hold anything. It fails, with nothing
-    /// stored, if an object is malformed or a part of the tree is neither in the pack nor here.
-    pub fn admit_tree(&self, pack: Pack, tree: &ObjectId, held: &Rev) -> Result<()> {
+    /// Stores `tree`, and nothing else, from an untrusted pack. Fails without storing anything if an object is
+    /// malformed, or if a part of the tree is neither in the pack nor in this repository.
+    pub fn admit_tree(&self, pack: Pack, tree: &ObjectId, known: &Rev) -> Result<()> {
         let quarantine = tempfile::Builder::new().prefix("git-sdd-").tempdir().doing(|| "create a quarantine")?;
         let info = quarantine.path().join("info");
         let objects = self.location.common_dir.join("objects");
@@ -65,16 +65,17 @@ impl Repo {
             .doing(|| "create a quarantine")?;
         let git = || self.git().env("GIT_OBJECT_DIRECTORY", quarantine.path());
         git().args(["index-pack", "--strict", "--stdin"]).input_from(pack.rewound()?).run()?;
-        self.unpack(Pack::of(git(), self.only(tree, held)?)?)
+        self.unpack(Pack::of(git(), self.tree_revisions(tree, known)?)?)
     }
 
-    fn only(&self, tree: &ObjectId, held: &Rev) -> Result<String> {
-        Ok(format!("{}^{{tree}}\n{}", self.oid(tree)?, self.except([held])))
+    fn tree_revisions(&self, tree: &ObjectId, known: &Rev) -> Result<String> {
+        Ok(format!("{}^{{tree}}\n{}", self.oid(tree)?, self.exclusions([known])))
     }
 
-    /// Trees stand for their commits: git would take a commit to mean its history, too.
-    fn except<'a>(&self, held: impl IntoIterator<Item = &'a Rev>) -> String {
-        let known = held.into_iter().filter_map(|rev| self.find_tree(&rev.tree).ok());
-        known.map(|tree| format!("^{}\n", tree.id())).collect()
+    /// The lines that exclude the files of `known` from a pack. They name trees, because git would take a commit to
+    /// mean its history too.
+    fn exclusions<'a>(&self, known: impl IntoIterator<Item = &'a Rev>) -> String {
+        let trees = known.into_iter().filter_map(|rev| self.find_tree(&rev.tree).ok());
+        trees.map(|tree| format!("^{}\n", tree.id())).collect()
     }
 }

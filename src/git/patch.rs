@@ -12,19 +12,20 @@ pub struct FilePatch {
     pub renamed_from: Option<String>,
     /// The lines added and removed; `None` for a binary file.
     pub lines: Option<(usize, usize)>,
-    /// As `git diff` prints it.
+    /// The patch as `git diff` prints it.
     pub text: Vec<u8>,
 }
 
 impl FilePatch {
-    /// Both ends of a rename.
+    /// The file's path, preceded by its old path if it was renamed.
     pub fn paths(&self) -> impl Iterator<Item = &String> {
         self.renamed_from.iter().chain([&self.path])
     }
 }
 
 impl Repo {
-    /// A `from` with no tree is the start of history, or the edge of a shallow clone.
+    /// The patch of each file that differs. The default `Rev` as `from` stands for the missing parent of a root commit,
+    /// or of the oldest commit in a shallow clone.
     pub fn patches(&self, from: &Rev, to: &Rev) -> Result<Vec<FilePatch>> {
         let old = (*from != Rev::default()).then(|| self.find_tree(&from.tree)).transpose()?;
         let new = self.find_tree(&to.tree)?;

@@ -1,4 +1,4 @@
-//! What is done in the user's name: commits with their identity and signature, and pushes.
+//! What git-sdd does in the user's name: commits with the user's identity and signature, and pushes.
 
 use std::time::Duration;
 
@@ -10,16 +10,17 @@ use crate::id::{ObjectId, Rev};
 /// Time enough to type a passphrase or touch a key.
 const SIGNING_TIME: Duration = Duration::from_secs(5 * 60);
 
-/// The user, as git knew them in their own checkout before any agent ran: agents do run `git config user.name`.
+/// The user's identity and signing preference. They are read from the user's checkout before any agent runs, because
+/// agents do run `git config user.name`.
 #[derive(Clone, Debug)]
 pub struct Author {
-    /// `-c` settings.
+    /// The `-c` settings that give the author's and the committer's name and email address.
     identity: Vec<String>,
     signs: bool,
 }
 
 impl Repo {
-    /// Fails, with the cure, if git would refuse to commit.
+    /// Reads the user's identity. Fails with a hint if git has none to commit with.
     pub fn author(&self) -> Result<Author> {
         let mut identity = Vec::new();
         for (variable, role) in [("GIT_AUTHOR_IDENT", "author"), ("GIT_COMMITTER_IDENT", "committer")] {
@@ -34,12 +35,12 @@ impl Repo {
         Ok(Author { identity, signs: self.settings()?.is_on("commit.gpgsign") })
     }
 
-    /// A commit that no ref keeps yet. It runs no hook.
+    /// Writes a commit as the user. It runs no hook, and moves no ref.
     pub fn commit(&self, author: &Author, tree: &ObjectId, parent: &ObjectId, message: &str) -> Result<Rev> {
         Ok(Rev { commit: self.commit_tree(author, tree, parent).input(message).run()?.into(), tree: tree.clone() })
     }
 
-    /// As [`Self::commit`], with the user as the committer only.
+    /// Like [`Self::commit`], but keeps the author `of` another commit. The user is only the committer.
     pub fn copy(&self, by: &Author, of: &Authorship, tree: &ObjectId, parent: &ObjectId, message: &str) -> Result<Rev> {
         let git = (self.commit_tree(by, tree, parent))
             .env("GIT_AUTHOR_NAME", &of.name)
@@ -78,7 +79,7 @@ impl Repo {
         }
     }
 
-    /// Never forces.
+    /// Pushes `branch` to the branch of the same name on `remote`. It never forces the push.
     pub fn push(&self, remote: &str, branch: &str) -> Result<()> {
         let refspec = format!("refs/heads/{branch}:refs/heads/{branch}");
         self.git().args(["push", "--quiet", "--", remote, &refspec]).run().map(drop)

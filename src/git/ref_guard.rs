@@ -1,5 +1,5 @@
-//! Taking back what an agent did to branches and tags, which all worktrees share. What the user
-//! did stays. Where nothing says who it was, as after a deletion, the old value is rescued.
+//! Undoes what an agent did to branches and tags, which all worktrees share. The user's own changes stay. When there is
+//! no evidence of who made a change, as after a deletion, the old value is kept under a rescue ref.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,10 +7,10 @@ use git2::{Oid, Repository};
 use serde::{Deserialize, Serialize};
 
 use super::Worktree;
-use super::reflog::{Trail, is_agent, moves};
+use super::reflog::{HeadMoves, is_agent, read_reflog};
 use super::refs::head_branch;
 use super::repo::{Repo, object_id};
-use super::worktree::own_branch;
+use super::worktree::assigned_branch;
 use crate::error::Result;
 use crate::id::ObjectId;
 
@@ -26,71 +26,74 @@ fn is_run_branch(name: &str) -> bool {
 }
 
 impl Repo {
-    /// As they would be without the agents that are at work.
+    /// The branches and tags as they would be without the moves of the agents that are running now.
     pub fn tips(&self) -> Result<Tips> {
         let mut tips = self.branches_and_tags()?;
         let run_branches: Vec<_> = tips.keys().filter(|name| is_run_branch(name)).cloned().collect();
         for name in &run_branches {
-            // Git adds to a log that exists, whatever `core.logAllRefUpdates` says.
+            // Git appends to a reflog that exists, whatever `core.logAllRefUpdates` says.
             if !self.inner.reference_has_log(name).unwrap_or(true) {
                 let _ = self.inner.reference_ensure_log(name);
             }
         }
-        let trail = Trail::of(self.slot_git_dirs());
+        let head_moves = HeadMoves::of(self.slot_git_dirs());
         for name in self.branches_in_slots(None).into_iter().chain(run_branches) {
             if let Some(tip) = tips.remove(&name) {
-                tips.extend(self.rightful(&name, &tip, None, &trail)?.map(|tip| (name, tip)));
+                tips.extend(self.tip_without_agents(&name, &tip, None, &head_moves)?.map(|tip| (name, tip)));
             }
         }
         Ok(Tips(tips))
     }
 
-    /// Sets right the branches and tags that have changed since `before`, once the programs in `worktree` have ended.
+    /// Undoes a step's changes to branches and tags since `before`, or rescues their old values. Call it once the
+    /// programs in `worktree` have ended.
     pub fn tidy_tips(&self, before: &Tips, worktree: &Worktree) -> Result<()> {
         let now = self.branches_and_tags()?;
         if now == before.0 {
             return Ok(());
         }
-        let trail = Trail::of([&worktree.git_dir]);
-        let neighbours = self.branches_in_slots(Some(worktree));
+        let head_moves = HeadMoves::of([&worktree.git_dir]);
+        let in_other_slots = self.branches_in_slots(Some(worktree));
         let names: BTreeSet<_> = before.0.keys().chain(now.keys()).collect();
         for name in names {
             let old = before.0.get(name);
             let tip = now.get(name);
-            // A neighbour's turn comes when its own step ends.
-            if old == tip || neighbours.contains(name) && !is_run_branch(name) {
+            // A branch that another slot is using is checked when that slot's step ends.
+            if old == tip || in_other_slots.contains(name) && !is_run_branch(name) {
                 continue;
             }
             let tip = match tip {
-                Some(tip) if name.starts_with(BRANCHES) => self.rewind(name, tip, old, &trail)?,
+                Some(tip) if name.starts_with(BRANCHES) => self.rewind(name, tip, old, &head_moves)?,
                 tip => tip.cloned(),
             };
             if let Some(old) = old.filter(|old| Some(*old) != tip.as_ref()) {
-                self.account_for(name, old, tip.as_ref())?;
+                self.rescue_old_tip(name, old, tip.as_ref())?;
             }
         }
         Ok(())
     }
 
-    /// Rewinds what agents have done to the branches of runs, even while they are at work.
+    /// Undoes agents' moves of the runs' branches. It is safe to call while agents are running.
     pub fn undo_agent_commits(&self) -> Result<()> {
-        let trail = Trail::of(self.slot_git_dirs());
+        let head_moves = HeadMoves::of(self.slot_git_dirs());
         let mut branches = self.refs(OUR_BRANCHES)?.into_iter().filter(|(name, _)| is_run_branch(name));
-        branches.try_for_each(|(name, tip)| self.rewind(&name, &tip, None, &trail).map(drop))
+        branches.try_for_each(|(name, tip)| self.rewind(&name, &tip, None, &head_moves).map(drop))
     }
 
     /// Rewinds the branches that were moved while `worktree` had them checked out.
     pub(super) fn undo_commits_of(&self, worktree: &Worktree) -> Result<()> {
-        let trail = Trail::of([&worktree.git_dir]);
-        if trail.is_empty() {
+        let head_moves = HeadMoves::of([&worktree.git_dir]);
+        if head_moves.is_empty() {
             return Ok(());
         }
-        let neighbours = self.branches_in_slots(Some(worktree));
+        let in_other_slots = self.branches_in_slots(Some(worktree));
         for (name, tip) in self.refs(BRANCHES)? {
-            // Only `tidy_tips` knows whether a branch that an agent made has replaced one of the user's.
-            if trail.was_at(self.oid(&tip)?)
-                && !neighbours.contains(&name)
-                && let Some(target) = self.rightful(&name, &tip, None, &trail)?.filter(|target| *target != tip)
+            // A branch that an agent created is left alone here. Only a snapshot from before the step can show whether
+            // it replaced a branch of the user's.
+            if head_moves.was_at(self.oid(&tip)?)
+                && !in_other_slots.contains(&name)
+                && let Some(target) =
+                    self.tip_without_agents(&name, &tip, None, &head_moves)?.filter(|target| *target != tip)
             {
                 self.swap_ref(&name, Some(&tip), &target)?;
             }
@@ -102,18 +105,24 @@ impl Repo {
         Ok(self.refs(BRANCHES)?.into_iter().chain(self.refs("refs/tags/")?).collect())
     }
 
-    /// Those that slots were given, or are on.
+    /// The full names of the branches that slots were assigned or have checked out, leaving out the slot `except`.
     fn branches_in_slots(&self, except: Option<&Worktree>) -> BTreeSet<String> {
         let git_dirs = self.slot_git_dirs().filter(|git_dir| except.is_none_or(|it| it.git_dir != *git_dir));
         let branches = git_dirs.flat_map(|git_dir| {
-            [own_branch(&git_dir), Repository::open(&git_dir).and_then(|slot| head_branch(&slot)).ok().flatten()]
+            [assigned_branch(&git_dir), Repository::open(&git_dir).and_then(|slot| head_branch(&slot)).ok().flatten()]
         });
         branches.flatten().map(|branch| format!("{BRANCHES}{branch}")).collect()
     }
 
-    /// Puts the branch in its rightful place, and gives that.
-    fn rewind(&self, name: &str, tip: &ObjectId, old: Option<&ObjectId>, trail: &Trail) -> Result<Option<ObjectId>> {
-        let target = self.rightful(name, tip, old, trail)?;
+    /// Moves the branch to where it would be without agents, or deletes it if an agent created it. Returns its new tip.
+    fn rewind(
+        &self,
+        name: &str,
+        tip: &ObjectId,
+        old: Option<&ObjectId>,
+        head_moves: &HeadMoves,
+    ) -> Result<Option<ObjectId>> {
+        let target = self.tip_without_agents(name, tip, old, head_moves)?;
         let branch = name.trim_start_matches(BRANCHES);
         match &target {
             None if self.checked_out_at(branch)?.is_some() => return Ok(Some(tip.clone())),
@@ -132,27 +141,35 @@ impl Repo {
         Ok(target)
     }
 
-    /// Where the branch would be without the latest moves, as far as agents made them. `None` if one made the branch.
-    /// `old` is where it was before the step, if that is known.
-    fn rightful(&self, name: &str, tip: &ObjectId, old: Option<&ObjectId>, trail: &Trail) -> Result<Option<ObjectId>> {
+    /// Where the branch would be if its latest moves were undone, back to the last one that did not come from a step.
+    /// Returns `None` if an agent created the branch. `old` is the tip before the step, if that is known.
+    fn tip_without_agents(
+        &self,
+        name: &str,
+        tip: &ObjectId,
+        old: Option<&ObjectId>,
+        head_moves: &HeadMoves,
+    ) -> Result<Option<ObjectId>> {
         let mut target = self.oid(tip)?;
-        for step in moves(&self.inner, name) {
-            if step.new != target {
+        for entry in read_reflog(&self.inner, name) {
+            if entry.new != target {
                 break;
             }
-            // The files of the user's checkout have followed a move that was made there.
-            let is_stray = trail.has(&step) || step.is_agents && !moves(&self.inner, "HEAD").contains(&step);
-            if !is_stray {
+            // An agent's move that was made in the user's checkout is not undone, because the files there have followed
+            // it.
+            let is_from_step =
+                head_moves.has(&entry) || entry.is_by_agent && !read_reflog(&self.inner, "HEAD").contains(&entry);
+            if !is_from_step {
                 return Ok(Some(object_id(target)));
             }
             // A renamed branch brings along the log of another.
-            if step.old.is_zero() || step.message.starts_with("Branch: renamed") {
+            if entry.old.is_zero() || entry.message.starts_with("Branch: renamed") {
                 return Ok(old.cloned());
             }
-            target = step.old;
+            target = entry.old;
         }
-        // The log says no more, so only the commits can.
-        let below = self.below_agents_commits(target).map(object_id);
+        // The reflog has no more evidence, so the commits' committers have to decide.
+        let below = self.skip_agent_commits(target).map(object_id);
         Ok(match (below, old) {
             (Some(below), _) if below == object_id(target) => Some(below),
             (Some(below), Some(old)) if is_run_branch(name) && self.is_ancestor(old, &below)? => Some(below),
@@ -160,17 +177,20 @@ impl Repo {
         })
     }
 
-    fn below_agents_commits(&self, mut tip: Oid) -> Option<Oid> {
+    /// The first commit from `tip`, following first parents, that no agent committed.
+    fn skip_agent_commits(&self, mut tip: Oid) -> Option<Oid> {
         while let Some(commit) = self.inner.find_commit(tip).ok().filter(|commit| is_agent(&commit.committer())) {
             tip = commit.parent_id(0).ok()?;
         }
         Some(tip)
     }
 
-    /// Sees to it that `old`, which `name` no longer points to, is not lost in silence.
-    fn account_for(&self, name: &str, old: &ObjectId, tip: Option<&ObjectId>) -> Result<()> {
+    /// Deals with `old`, which the ref `name` no longer points to. If an agent may have caused that, the commit is kept
+    /// under a rescue ref and the user gets a notice.
+    fn rescue_old_tip(&self, name: &str, old: &ObjectId, tip: Option<&ObjectId>) -> Result<()> {
         if name.starts_with(OUR_BRANCHES) {
-            // The journal knows where a run's branch was, and git-sdd deletes the branches of tasks that have not landed.
+            // Of our own branches, only the deleted branch of a landed task is restored. The journal records where a
+            // run's branch was, and git-sdd itself deletes the branches of tasks that have not landed.
             return if tip.is_none() && self.is_landed_on(name, old)? {
                 self.swap_ref(name, None, old).map(drop)
             } else {
@@ -183,25 +203,25 @@ impl Repo {
             Some(branch) => ("branch", branch, "branch -f"),
             None => ("tag", short.trim_start_matches("tags/"), "tag -f"),
         };
-        let log = moves(&self.inner, name);
-        let what = match (tip, log.iter().position(|step| step.old == oid)) {
+        let log = read_reflog(&self.inner, name);
+        let what = match (tip, log.iter().position(|entry| entry.old == oid)) {
             (None, _) => "was deleted during a step",
             (Some(_), Some(since)) => {
-                let is_undone = |place: usize| log[..place].iter().any(|later| later.new == log[place].old);
-                if !(0..=since).any(|place| log[place].is_agents && !is_undone(place)) {
+                let is_undone = |index: usize| log[..index].iter().any(|later| later.new == log[index].old);
+                if !(0..=since).any(|index| log[index].is_by_agent && !is_undone(index)) {
                     return Ok(());
                 }
                 "was moved by an agent, in a way that is not safe to undo"
             }
-            (Some(tip), None) if kind == "branch" && self.is_ancestor(old, tip)? => return Ok(()),
+            (Some(tip), None) if name.starts_with(BRANCHES) && self.is_ancestor(old, tip)? => return Ok(()),
             (Some(_), None) => "was moved during a step",
         };
-        self.rescue_and_tell(short, old, |kept| {
+        self.rescue_with_notice(short, old, |kept| {
             format!("The {kind} {own_name} {what}. If you want it back: `git {option} {own_name} {kept}`.")
         })
     }
 
-    /// Whether `name` is the branch of the task that `commit` landed, in a run that is still there.
+    /// Whether `commit` is the checkpoint of the task whose branch is `name`, and is still on its run's branch.
     fn is_landed_on(&self, name: &str, commit: &ObjectId) -> Result<bool> {
         let Some(commit) = self.stamped_commit(commit).ok().flatten() else { return Ok(false) };
         let is_its_own =

@@ -1,22 +1,23 @@
-//! Reading and writing refs.
+//! Reads and writes refs. Every write takes the write lock.
 
 use git2::{ErrorCode, Oid};
 
 use super::repo::{Repo, object_id, optional, rev};
-use super::write_lock::Writing;
+use super::write_lock::WriteLock;
 use crate::error::{Doing, Result};
 use crate::id::{ObjectId, Rev};
 
+/// The message of the reflog entries that git-sdd writes, by which they are recognised later.
 pub(super) const REFLOG_MESSAGE: &str = "git-sdd";
 
 impl Repo {
-    /// `None` before the first commit.
+    /// The commit at HEAD, or `None` before the first commit.
     pub fn head(&self) -> Result<Option<Rev>> {
         let commit = optional(self.inner.head().and_then(|head| head.peel_to_commit())).doing(|| "read HEAD")?;
         Ok(commit.as_ref().map(rev))
     }
 
-    /// Without `refs/heads/`. `None` if HEAD is detached.
+    /// The name of the checked-out branch without `refs/heads/`, or `None` if HEAD is detached.
     pub fn current_branch(&self) -> Result<Option<String>> {
         head_branch(&self.inner).doing(|| "read HEAD")
     }
@@ -29,7 +30,7 @@ impl Repo {
         }
     }
 
-    /// The tip of the branch's upstream. To git2 a branch that has none is an error.
+    /// The tip of the branch's upstream. Errors give `None`, because git2 reports a missing upstream as one.
     pub fn upstream_of(&self, branch: &str) -> Option<Rev> {
         self.resolve(&format!("{branch}@{{upstream}}")).ok().flatten()
     }
@@ -51,14 +52,15 @@ impl Repo {
     }
 
     pub fn set_ref(&self, name: &str, target: &ObjectId) -> Result<()> {
-        self.put_ref(&self.writing()?, name, self.oid(target)?)
+        self.put_ref(&self.write_lock()?, name, self.oid(target)?)
     }
 
-    /// Moves `name` to `new` only if it is at `old`, or, for `None`, does not exist. Says whether it did.
+    /// Moves `name` to `new` only if it is at `old`, or, when `old` is `None`, only if it does not exist. Returns
+    /// whether the ref was written.
     pub fn swap_ref(&self, name: &str, old: Option<&ObjectId>, new: &ObjectId) -> Result<bool> {
         let old = old.map(|old| self.oid(old)).transpose()?;
         let new = self.oid(new)?;
-        let swapped = self.writing()?.retrying(name, || match old {
+        let swapped = self.write_lock()?.retrying(name, || match old {
             Some(old) => self.inner.reference_matching(name, new, true, old, REFLOG_MESSAGE),
             None => self.inner.reference(name, new, false, REFLOG_MESSAGE),
         });
@@ -70,44 +72,49 @@ impl Repo {
         }
     }
 
-    /// Packs the refs, as `git gc` would. It only saves time, so a failure is none.
+    /// Packs the refs, as `git gc` would. That only saves time, so a failure is logged and ignored.
     pub fn pack_refs(&self) {
-        let packed =
-            self.writing().and_then(|writing| writing.run(|| self.git().unhooked().args(["pack-refs", "--all"])));
+        let packed = self
+            .write_lock()
+            .and_then(|write_lock| write_lock.run(|| self.git().unhooked().args(["pack-refs", "--all"])));
         if let Err(error) = packed {
             tracing::debug!(%error, "the refs stay loose");
         }
     }
 
-    /// A ref that does not exist is no error.
+    /// Deletes the ref, if it exists.
     pub fn delete_ref(&self, name: &str) -> Result<()> {
-        self.remove_ref(&self.writing()?, name)
+        self.remove_ref(&self.write_lock()?, name)
     }
 
-    /// Deletes each ref if it still has the value given. If one has moved, none is deleted, and that is an error.
-    /// A ref that is gone already is no error. It is one transaction: one by one, each would rewrite `packed-refs`.
+    /// Deletes the refs, provided that each still has the given value. If one has moved, none is deleted and this
+    /// fails. A ref that is already gone is skipped.
+    ///
+    /// This is one transaction, because each separate deletion would rewrite `packed-refs`.
     pub fn delete_refs(&self, refs: impl IntoIterator<Item = (String, ObjectId)>) -> Result<()> {
         let present = refs.into_iter().filter(|(name, _)| self.inner.find_reference(name).is_ok());
         let commands: String = present.map(|(name, old)| format!("delete {name} {old}\n")).collect();
-        self.writing()?.run(|| self.git().unhooked().args(["update-ref", "--no-deref", "--stdin"]).input(&*commands))
+        self.write_lock()?.run(|| self.git().unhooked().args(["update-ref", "--no-deref", "--stdin"]).input(&*commands))
     }
 
-    pub(super) fn put_ref(&self, writing: &Writing<'_>, name: &str, target: Oid) -> Result<()> {
+    /// Like [`Self::set_ref`], for a caller that holds the write lock.
+    pub(super) fn put_ref(&self, write_lock: &WriteLock<'_>, name: &str, target: Oid) -> Result<()> {
         if self.inner.refname_to_id(name).is_ok_and(|current| current == target) {
             return Ok(());
         }
-        let written = writing.retrying(name, || self.inner.reference(name, target, true, REFLOG_MESSAGE));
+        let written = write_lock.retrying(name, || self.inner.reference(name, target, true, REFLOG_MESSAGE));
         written.map(drop).doing(|| format!("write {name}"))
     }
 
-    pub(super) fn remove_ref(&self, writing: &Writing<'_>, name: &str) -> Result<()> {
+    /// Like [`Self::delete_ref`], for a caller that holds the write lock.
+    pub(super) fn remove_ref(&self, write_lock: &WriteLock<'_>, name: &str) -> Result<()> {
         let removed =
-            writing.retrying(name, || optional(self.inner.find_reference(name).and_then(|mut it| it.delete())));
+            write_lock.retrying(name, || optional(self.inner.find_reference(name).and_then(|mut it| it.delete())));
         removed.map(drop).doing(|| format!("delete {name}"))
     }
 }
 
-/// The branch that a worktree is on, born or not.
+/// The branch that a worktree is on, even if that branch has no commit yet.
 pub(super) fn head_branch(worktree: &git2::Repository) -> Result<Option<String>, git2::Error> {
     let head = worktree.find_reference("HEAD")?;
     Ok(head.symbolic_target()?.and_then(|name| name.strip_prefix("refs/heads/")).map(str::to_owned))

@@ -9,41 +9,43 @@ use git2::{Repository, WorktreeAddOptions};
 use super::refs::REFLOG_MESSAGE;
 use super::repo::{Repo, optional};
 use super::worktree::{LOCK_REASON, Worktree, is_slot};
-use super::write_lock::Writing;
+use super::write_lock::WriteLock;
 use crate::error::{Doing, Result};
 use crate::id::ObjectId;
 
-/// Exists only while a worktree is being added. No run can have this name.
+/// A temporary branch that exists only while a worktree is being added. No run can have this name.
 const EMPTY_BRANCH: &str = "refs/heads/sdd/+empty";
 
-/// In a checkout's git directory.
+/// The file of sparse-checkout patterns, relative to a checkout's git directory.
 pub const SPARSE_PATTERNS: &str = "info/sparse-checkout";
 
+/// Where a worktree's HEAD should point.
 #[derive(Clone, Copy)]
 pub struct Head<'a> {
-    /// Without `refs/heads/`. `None` is a detached HEAD.
+    /// The branch's name without `refs/heads/`, or `None` for a detached HEAD.
     pub branch: Option<&'a str>,
     pub commit: &'a ObjectId,
 }
 
 impl Repo {
-    /// Makes `worktree` anew and locked, with HEAD at `head`. Of its files, only `.git` is touched, which must not be a directory.
+    /// Registers `worktree` afresh and locks it, with HEAD at `head`. The only file written in its directory is `.git`,
+    /// which must not be a directory.
     pub fn register(&self, worktree: &Worktree, head: Head<'_>) -> Result<()> {
         self.unregister(worktree)?;
-        self.make_way_for(head)?;
-        let writing = self.writing()?;
-        self.add_without_checkout(&writing, worktree)?;
+        self.rescue_before_moving(head)?;
+        let write_lock = self.write_lock()?;
+        self.add_without_checkout(&write_lock, worktree)?;
         self.inherit_setup(worktree).doing(|| format!("set up the worktree {}", worktree.dir.display()))?;
-        self.put_head(&writing, worktree, head)
+        self.put_head(&write_lock, worktree, head)
     }
 
     /// Moves HEAD, and the branch if there is one. The files stay as they are.
     pub fn move_head(&self, worktree: &Worktree, head: Head<'_>) -> Result<()> {
-        self.make_way_for(head)?;
-        self.put_head(&self.writing()?, worktree, head)
+        self.rescue_before_moving(head)?;
+        self.put_head(&self.write_lock()?, worktree, head)
     }
 
-    fn make_way_for(&self, head: Head<'_>) -> Result<()> {
+    fn rescue_before_moving(&self, head: Head<'_>) -> Result<()> {
         head.branch.map_or(Ok(()), |branch| self.rescue_task_branch(branch, Some(head.commit)))
     }
 
@@ -53,34 +55,35 @@ impl Repo {
             return Ok(());
         }
         if is_slot(&worktree.git_dir) {
-            // Its reflog is the only record of them.
+            // The worktree's HEAD reflog is about to be deleted, and it is the only record of which branches were moved
+            // from this slot.
             self.undo_commits_of(worktree)?;
         }
-        let _writing = self.writing()?;
-        // A git that lists the worktrees dies on one that is half removed.
+        let _write_lock = self.write_lock()?;
+        // The directory is renamed first, because a git that lists the worktrees dies on one that is half removed.
         let aside = self.scratch_dir()?;
         fs::rename(&worktree.git_dir, &aside)
             .and_then(|()| fs::remove_dir_all(&aside))
             .doing(|| format!("remove {}", worktree.git_dir.display()))
     }
 
-    /// git2 insists on a new directory and on a checkout. So it is given a scratch directory and a
-    /// branch with no files, and the result is then pointed at the real directory.
-    fn add_without_checkout(&self, writing: &Writing<'_>, worktree: &Worktree) -> Result<()> {
+    /// Adds the worktree without writing its files. git2 insists on a new directory and on a checkout, so it is given a
+    /// scratch directory and a branch with no files. The result is then pointed at the real directory.
+    fn add_without_checkout(&self, write_lock: &WriteLock<'_>, worktree: &Worktree) -> Result<()> {
         let doing = || format!("add the worktree {}", worktree.dir.display());
         let empty = self.plain_commit(&self.empty_tree().doing(doing)?, None)?;
-        self.put_ref(writing, EMPTY_BRANCH, self.oid(&empty.commit)?)?;
+        self.put_ref(write_lock, EMPTY_BRANCH, self.oid(&empty.commit)?)?;
         let scratch = self.scratch_dir()?;
         let added = self.inner.find_reference(EMPTY_BRANCH).and_then(|branch| {
             let mut options = WorktreeAddOptions::new();
             let name = worktree.git_dir.file_name().unwrap_or_default().to_string_lossy();
             self.inner.worktree(&name, &scratch, Some(options.lock(true).reference(Some(&branch))))
         });
-        // Deleting it through git2 alone would rewrite all of `packed-refs`.
+        // Deleting the branch through git2 alone would rewrite all of `packed-refs`.
         for dir in ["", "logs"] {
             let _ = fs::remove_file(self.location.common_dir.join(dir).join(EMPTY_BRANCH));
         }
-        self.remove_ref(writing, EMPTY_BRANCH)?;
+        self.remove_ref(write_lock, EMPTY_BRANCH)?;
         added.doing(doing)?;
         let dot_git = worktree.dir.join(".git");
         let line = |start: &str, path: &Path| [start.as_bytes(), path.as_os_str().as_encoded_bytes(), b"\n"].concat();
@@ -92,19 +95,20 @@ impl Repo {
             .doing(doing)
     }
 
-    /// Gives a new worktree what git keeps for the user's checkout alone.
+    /// Gives a new worktree the state that git keeps for each checkout separately: git-crypt's keys, the
+    /// sparse-checkout patterns and `config.worktree`.
     fn inherit_setup(&self, worktree: &Worktree) -> io::Result<()> {
-        let theirs = &self.location.git_dir;
+        let users = &self.location.git_dir;
         let ours = &worktree.git_dir;
-        if theirs.join("git-crypt").is_dir() {
-            std::os::unix::fs::symlink(theirs.join("git-crypt"), ours.join("git-crypt"))?;
+        if users.join("git-crypt").is_dir() {
+            std::os::unix::fs::symlink(users.join("git-crypt"), ours.join("git-crypt"))?;
         }
-        if theirs.join(SPARSE_PATTERNS).is_file() {
+        if users.join(SPARSE_PATTERNS).is_file() {
             fs::create_dir(ours.join("info"))?;
-            fs::copy(theirs.join(SPARSE_PATTERNS), ours.join(SPARSE_PATTERNS))?;
+            fs::copy(users.join(SPARSE_PATTERNS), ours.join(SPARSE_PATTERNS))?;
         }
-        if theirs.join("config.worktree").is_file() {
-            fs::copy(theirs.join("config.worktree"), ours.join("config.worktree"))?;
+        if users.join("config.worktree").is_file() {
+            fs::copy(users.join("config.worktree"), ours.join("config.worktree"))?;
             let mut config = git2::Config::open(&ours.join("config.worktree")).map_err(io::Error::other)?;
             for key in ["core.worktree", "core.bare"] {
                 optional(config.remove(key)).map_err(io::Error::other)?;
@@ -113,7 +117,7 @@ impl Repo {
         Ok(())
     }
 
-    fn put_head(&self, writing: &Writing<'_>, worktree: &Worktree, head: Head<'_>) -> Result<()> {
+    fn put_head(&self, write_lock: &WriteLock<'_>, worktree: &Worktree, head: Head<'_>) -> Result<()> {
         let commit = self.oid(head.commit)?;
         let branch = match head.branch {
             // A branch that the user has checked out is never moved under them.
@@ -121,7 +125,7 @@ impl Repo {
             _ => None,
         };
         if let Some(branch) = &branch {
-            self.put_ref(writing, branch, commit)?;
+            self.put_ref(write_lock, branch, commit)?;
         }
         let put = || {
             let inner = Repository::open(&worktree.git_dir)?;
@@ -134,7 +138,7 @@ impl Repo {
             }
         };
         let doing = || format!("set HEAD in {}", worktree.dir.display());
-        writing.retrying("HEAD", put).doing(doing)?;
+        write_lock.retrying("HEAD", put).doing(doing)?;
         let reason = format!("{LOCK_REASON}{}", head.branch.unwrap_or("a detached HEAD"));
         if fs::read_to_string(worktree.git_dir.join("locked")).ok().as_ref() != Some(&reason) {
             fs::write(worktree.git_dir.join("locked"), reason).doing(doing)?;
@@ -142,7 +146,7 @@ impl Repo {
         Ok(())
     }
 
-    /// A path that is free, for the holder of the write lock.
+    /// Returns a scratch path at which nothing exists. Only the holder of the write lock may use it.
     fn scratch_dir(&self) -> Result<PathBuf> {
         let scratch = self.sdd_dir().join("worktree");
         if scratch.symlink_metadata().is_ok() {

@@ -29,12 +29,13 @@ impl Location {
         self.common_dir.join("sdd")
     }
 
-    /// Holds a directory for each slot, with what is known about its files.
+    /// The directory that has a subdirectory for each slot, with the slot's locks and recorded state.
     pub fn slots_dir(&self) -> PathBuf {
         self.sdd_dir().join("slots")
     }
 
-    /// Holds the hooks that `setup` installed with paths into a slot. They gate tasks, and the user's git never runs them.
+    /// The directory of the hooks that `setup` installed with paths into a slot. They run on tasks' commits, and the
+    /// user's git never runs them.
     pub fn setup_hooks_dir(&self) -> PathBuf {
         self.sdd_dir().join("setup-hooks")
     }
@@ -43,7 +44,8 @@ impl Location {
     pub fn git(&self) -> Git {
         let git = Git::at(&self.top);
         let dot_git = self.top.join(".git");
-        // Git hands these two on to hooks, so they are set only where it could not find its way without them.
+        // Git passes these two variables on to hooks, so they are set only if git could not find the repository without
+        // them.
         if dot_git == self.git_dir || dot_git.is_file() {
             git
         } else {
@@ -57,6 +59,7 @@ pub fn create_private_dir(dir: &Path) -> Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(dir).doing(|| format!("create {}", dir.display()))
 }
 
+/// An open repository. Another thread opens one of its own from the [`Location`].
 pub struct Repo {
     pub(super) inner: Repository,
     pub(super) location: Location,

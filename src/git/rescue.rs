@@ -1,20 +1,26 @@
-//! What may be the user's and would otherwise be lost, and the notices that tell them of such things.
+//! Keeps objects that may be the user's under rescue refs, when they would otherwise be lost.
 
 use super::Repo;
 use crate::error::Result;
 use crate::id::ObjectId;
 
-/// Git-sdd never deletes a ref under this.
+/// The prefix of the rescue refs. git-sdd never deletes one.
 pub const RESCUED: &str = "refs/sdd-rescued/";
 
-/// The ref that keeps `target`, which was known as `name`.
+/// The name of the rescue ref for `target`, which used to be known as `name`.
 pub fn rescued_as(name: &str, target: &ObjectId) -> String {
     format!("{RESCUED}{name}-{}", target.short())
 }
 
 impl Repo {
-    /// Steps that run side by side miss the same things, and only the first tells of each.
-    pub(super) fn rescue_and_tell(&self, name: &str, target: &ObjectId, notice: impl Fn(&str) -> String) -> Result<()> {
+    /// Keeps `target` under a rescue ref, and leaves the notice that `notice` makes from that ref's name. Parallel
+    /// steps detect the same loss, so only the step that creates the ref leaves the notice.
+    pub(super) fn rescue_with_notice(
+        &self,
+        name: &str,
+        target: &ObjectId,
+        notice: impl Fn(&str) -> String,
+    ) -> Result<()> {
         let kept = rescued_as(name, target);
         if self.inner.find_object(self.oid(target)?, None).is_err() {
             self.notify(&format!("{name} is gone, and git has pruned {target}, which it pointed to."))

@@ -1,4 +1,4 @@
-//! Recognising a commit's change on another branch, by its content.
+//! Recognises a commit's change on another branch by its content, as after a rebase or a cherry-pick.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -34,7 +34,7 @@ impl Repo {
         Ok(self.holds(&a.rev, &[b])? && self.holds(&b.rev, &[a])?)
     }
 
-    /// Whether the files of `holder` have all that `commits` changed.
+    /// Whether the files of `holder` contain every change that `commits` made. `commits` are oldest first.
     pub fn holds(&self, holder: &Rev, commits: &[&Original]) -> Result<bool> {
         let Some(last) = commits.last() else { return Ok(true) };
         let edits: Vec<_> = commits.iter().map(|commit| self.edits(commit)).collect::<Result<_>>()?;
@@ -61,7 +61,7 @@ impl Repo {
         Ok(self.paths_of(commit)?.into_iter().map(edit).collect())
     }
 
-    /// A first commit has no parent, and adds all of its files.
+    /// The tree of `rev`, or the empty tree for the missing parent of a root commit.
     fn tree_or_empty(&self, rev: &Rev) -> Result<ObjectId> {
         if *rev != Rev::default() {
             return Ok(rev.tree.clone());
@@ -69,7 +69,8 @@ impl Repo {
         self.empty_tree().doing(|| "write an empty tree")
     }
 
-    /// Every edit is followed through to `last`. The net change alone would not show a revert, which `holder` may lack.
+    /// Whether `holder` contains, for each edit, the change from the file before that edit to the file in `last`.
+    /// Comparing only the net change of all the commits would hide a revert, which `holder` may lack.
     pub(super) fn has_edits(&self, holder: &Rev, edits: &[Vec<FileEdit>], last: &Rev) -> Result<bool> {
         let theirs = self.find_tree(&holder.tree)?;
         let ours = self.find_tree(&last.tree)?;
@@ -117,7 +118,7 @@ impl Repo {
     }
 }
 
-/// A directory at the path counts as nothing: its files have paths of their own.
+/// What `tree` has at `path`. A directory counts as nothing, because its files have paths of their own.
 pub(super) fn version(tree: &Tree<'_>, path: &[u8]) -> Option<FileVersion> {
     let entry = tree.get_path(Path::new(OsStr::from_bytes(path))).ok()?;
     (entry.kind() != Some(ObjectType::Tree)).then(|| FileVersion { id: entry.id(), mode: entry.filemode() })

@@ -1,5 +1,5 @@
-//! Git's configuration, as the `git` binary sees it in the user's checkout: libgit2 misses
-//! `git -c` and some conditional includes.
+//! Git's configuration, as the `git` binary sees it in the user's checkout. libgit2 is not used to read it, because it
+//! misses `git -c` and some conditional includes.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -31,7 +31,7 @@ impl ConfigEntry {
 }
 
 impl Settings {
-    /// The value that counts: the last.
+    /// The last value of `key`, which is the one that git uses.
     pub fn get(&self, key: &str) -> Option<&str> {
         self.values.get(key)?.last().map(String::as_str)
     }
@@ -44,7 +44,7 @@ impl Settings {
         self.get(key).is_some_and(|value| git2::Config::parse_bool(value).unwrap_or(false))
     }
 
-    /// Those of the command line are not among them.
+    /// The entries that come from files. Those from the command line are left out.
     pub fn assignments(&self) -> &[ConfigEntry] {
         &self.assignments
     }
@@ -68,7 +68,7 @@ impl Repo {
         Ok(settings)
     }
 
-    /// Replaces one value in its file by `value`, or removes it.
+    /// Replaces the entry `old` in its file with `value`, or removes the entry if `value` is `None`.
     pub fn reassign(&self, old: &ConfigEntry, value: Option<&str>) -> Result<()> {
         let git = self.git().args(["config", "--fixed-value", "--file"]).arg(&old.file);
         let git = match value {

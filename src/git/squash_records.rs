@@ -1,7 +1,7 @@
-//! What is remembered of a squash merge, so that its tasks stay done once the run's branch is gone.
+//! Records squash merges, so that their tasks still count as done once the run's branch is gone.
 //!
-//! A record is one ref, `refs/sdd-merged/<run>/<author time>-<squash commit>`, which points to the last
-//! commit that the squash holds. The checkpoints under it keep each task's hash and change.
+//! A record is one ref, `refs/sdd-merged/<run>/<author time>-<squash commit>`, which points to the last commit that was
+//! squashed. That keeps the checkpoints reachable, with each task's hash and change.
 
 use super::{Original, Repo, Sought};
 use crate::error::{Error, Result};
@@ -19,12 +19,12 @@ pub(super) struct SquashRecord {
 }
 
 impl Repo {
-    /// Remembers that `squash` holds the run's commits up to `last`.
+    /// Records that `squash` contains the run's commits up to `last`.
     pub fn record_squash(&self, run: &RunName, squash: &Original, last: &Rev) -> Result<()> {
         self.set_ref(&format!("{MERGED}{run}/{}-{}", squash.authorship.seconds, squash.rev.commit), &last.commit)
     }
 
-    /// The last commit of each squash of the run that is on record.
+    /// The last squashed commit of each of the run's recorded squashes.
     pub fn recorded_as_squashed(&self, run: &RunName) -> Result<Vec<ObjectId>> {
         Ok(self.squash_records()?.into_iter().filter(|record| record.run == *run).map(|record| record.last).collect())
     }
@@ -38,7 +38,7 @@ impl Repo {
         Ok(self.refs(MERGED)?.into_iter().filter_map(parse).collect())
     }
 
-    /// The checkpoints that `commit` stands for, if it is the record's squash or a rebased copy of that.
+    /// The checkpoints that were squashed into `commit`, if it is the record's squash commit or a rebased copy of that.
     pub(super) fn checkpoints_in(&self, commit: &Original, record: &SquashRecord) -> Result<Vec<Commit>> {
         let Some(last) = self.resolve(record.last.as_str())? else { return Ok(Vec::new()) };
         let mut originals = self.only_in(&last, &[&commit.rev])?;
@@ -46,7 +46,7 @@ impl Repo {
             it.stamped.as_ref().is_some_and(|it| it.origin.run == record.run && it.trailers != Trailers::Books)
         });
         let held = Vec::from_iter(originals.iter().map(|commit| Sought { commit, may_differ: true }));
-        // A later commit has the change too, so a copy of the squash is one that brings it.
+        // Every later commit contains the change too, so a copy of the squash must be the commit that introduces it.
         let brings_them = || Ok::<_, Error>(self.squashes(&held, &[commit])?.iter().any(|it| it.count == held.len()));
         if commit.rev.commit != record.squash && !brings_them()? {
             return Ok(Vec::new());

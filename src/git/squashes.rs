@@ -1,7 +1,8 @@
-//! Finding the commits of another branch that hold several of a run's commits at once.
+//! Finds squash merges: commits on another branch that contain several of a run's commits at once.
 //!
-//! A squash seldom has a run's change to the letter: a reviewer's suggestion or a resolved conflict is in it too. So a
-//! checkpoint counts as held if most of its lines are. A commit of the user's has to be there whole.
+//! A squash seldom has exactly the run's change, because a reviewer's suggestion or a resolved conflict is in it too.
+//! So a checkpoint counts as contained if most of its lines are. A commit that the user made has to be contained in
+//! full.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -17,28 +18,31 @@ use crate::run::Trailers;
 /// How many of a checkpoint's changed lines a squash has to have.
 const ENOUGH_PERCENT: usize = 80;
 
-/// A commit that a squash may hold.
+/// A commit that may have been squashed.
 #[derive(Clone, Copy)]
 pub struct Sought<'a> {
     pub commit: &'a Original,
-    /// It is as git-sdd made it, so an edit of it on the other branch is the user's later word.
+    /// Whether a close match is enough. This is set for a commit that is as git-sdd made it, since a difference on the
+    /// other branch is then the user's later edit.
     pub may_differ: bool,
 }
 
+/// A commit that was found to be a squash.
 pub struct Squash<'a> {
     pub commit: &'a Original,
-    /// How many commits it holds, from the first that no earlier squash holds.
+    /// How many commits it contains, counted from the first one that no earlier squash contains.
     pub count: usize,
 }
 
 impl Repo {
-    /// Those of `candidates` that hold the first few of `commits`, then the next few, and so on. Both are oldest first.
+    /// Finds the candidate that contains the first few of `commits`, then the one that contains the next few, and so
+    /// on. Both lists are oldest first.
     pub fn squashes<'a>(&self, commits: &[Sought<'_>], candidates: &[&'a Original]) -> Result<Vec<Squash<'a>>> {
         let mut found = Vec::new();
         if commits.is_empty() || candidates.is_empty() {
             return Ok(found);
         }
-        let mut search = Search::new(self, commits)?;
+        let mut search = SquashSearch::new(self, commits)?;
         let mut start = 0;
         for candidate in candidates {
             let end = named_in_message(commits, candidate).max(search.held_by(candidate, start)?);
@@ -60,32 +64,34 @@ fn named_in_message(commits: &[Sought<'_>], candidate: &Original) -> usize {
         return 0;
     }
     let mut kept = Trailers::read_squashed(&candidate.message).into_iter();
-    let is_named = |sought: &&Sought<'_>| {
-        let Some(commit) = sought.commit.stamped.as_ref().filter(|_| sought.may_differ) else { return false };
-        kept.any(|(origin, stamp)| origin == commit.origin && stamp.does_the_same(&commit.trailers))
+    let is_named = |member: &&Sought<'_>| {
+        let Some(commit) = member.commit.stamped.as_ref().filter(|_| member.may_differ) else { return false };
+        kept.any(|(origin, trailers)| origin == commit.origin && trailers.does_the_same(&commit.trailers))
     };
     commits.iter().take_while(is_named).count()
 }
 
-struct Search<'a> {
+/// The changes of the commits that are being looked for, with a cache of line counts.
+struct SquashSearch<'a> {
     repo: &'a Repo,
     commits: &'a [Sought<'a>],
+    /// The edits of each commit.
     edits: Vec<Vec<FileEdit>>,
-    /// For each commit and each of its edits, the lines whose number it changes, as places in `lines`.
+    /// For each edit of each commit, the lines whose number of occurrences the edit changes, as ids from `lines`.
     changed_lines: Vec<Vec<Vec<usize>>>,
-    /// Every line that some commit adds or removes, with its place.
+    /// Every line that some commit adds or removes, with an id for it.
     lines: HashMap<BString, usize>,
-    /// How often each of those lines is in a blob.
+    /// For each blob seen so far, how often each of those lines occurs in it.
     counts: HashMap<Oid, HashMap<usize, usize>>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> SquashSearch<'a> {
     fn new(repo: &'a Repo, commits: &'a [Sought<'a>]) -> Result<Self> {
-        let edits: Vec<_> = commits.iter().map(|sought| repo.edits(sought.commit)).collect::<Result<_>>()?;
+        let edits: Vec<_> = commits.iter().map(|member| repo.edits(member.commit)).collect::<Result<_>>()?;
         let mut lines = HashMap::new();
         let mut changed_lines = Vec::new();
-        for (sought, edits) in commits.iter().zip(&edits) {
-            let tree = repo.find_tree(&sought.commit.rev.tree)?;
+        for (member, edits) in commits.iter().zip(&edits) {
+            let tree = repo.find_tree(&member.commit.rev.tree)?;
             let mut of_edit = |FileEdit { path, before }: &FileEdit| {
                 let mut balance = HashMap::new();
                 for (side, sign) in [(*before, -1), (version(&tree, path), 1)] {
@@ -102,7 +108,7 @@ impl<'a> Search<'a> {
         Ok(Self { repo, commits, edits, changed_lines, lines, counts: HashMap::new() })
     }
 
-    /// The end of the longest row of commits from `start` that `candidate` brings to its branch.
+    /// The exclusive end of the longest sequence of commits from `start` that `candidate` introduces to its branch.
     fn held_by(&mut self, candidate: &Original, start: usize) -> Result<usize> {
         if candidate.parents.is_empty() {
             return Ok(start);
@@ -110,14 +116,16 @@ impl<'a> Search<'a> {
         let Some(first_brought) = self.first_brought(candidate, start)? else { return Ok(start) };
         for end in (first_brought + 1..=self.commits.len()).rev() {
             if self.holds(&candidate.rev, start, end)? {
-                // A commit from before a task lacks its files too, and does not hold its revert for that.
+                // If the parent matches too, the candidate did not introduce the change. For example, a commit from
+                // before a task lacks the task's files, but does not therefore contain the task's revert.
                 return Ok(if self.holds(candidate.parent(), start, end)? { start } else { end });
             }
         }
         Ok(start)
     }
 
-    /// The first commit from `start` of whose change `candidate` makes any part. This rules out most candidates cheaply.
+    /// The first commit from `start` whose change `candidate` makes at least in part. This rules out most candidates
+    /// cheaply.
     fn first_brought(&mut self, candidate: &Original, start: usize) -> Result<Option<usize>> {
         let repo = self.repo;
         let touched: BTreeSet<_> =
@@ -131,7 +139,7 @@ impl<'a> Search<'a> {
                     continue;
                 }
                 let sides = [version(&old, path), version(&new, path)];
-                let [old, new] = self.counted(sides);
+                let [old, new] = self.prepare_counts(sides);
                 let lines = &self.changed_lines[commit][edit];
                 if lines.is_empty() || lines.iter().any(|line| self.count(old, *line) != self.count(new, *line)) {
                     return Ok(Some(commit));
@@ -141,6 +149,7 @@ impl<'a> Search<'a> {
         Ok(None)
     }
 
+    /// Whether the files of `holder` contain the changes of the commits in `start..end`.
     fn holds(&mut self, holder: &Rev, start: usize, end: usize) -> Result<bool> {
         let repo = self.repo;
         let last = &self.commits[end - 1].commit.rev;
@@ -156,14 +165,15 @@ impl<'a> Search<'a> {
         Ok(true)
     }
 
-    /// Of the lines that the commit changed and that `ours` still has so: whether `theirs` has most, and some in each file.
+    /// Whether `theirs` has most of the commit's line changes, and at least one in each file where it differs from
+    /// `ours`. Only the changes that survive in `ours` are counted.
     fn has_most_lines(&mut self, commit: usize, theirs: &Tree<'_>, ours: &Tree<'_>) -> bool {
         let mut held = 0;
         let mut all = 0;
         for edit in 0..self.edits[commit].len() {
             let FileEdit { path, before } = &self.edits[commit][edit];
             let sides = [*before, version(ours, path), version(theirs, path)];
-            let [before, ours, theirs] = self.counted(sides);
+            let [before, ours, theirs] = self.prepare_counts(sides);
             let direction = |side, line| self.count(side, line).cmp(&self.count(before, line));
             let lasting = self.changed_lines[commit][edit].iter().filter(|line| direction(ours, **line).is_ne());
             let alike = lasting.clone().filter(|line| direction(theirs, **line) == direction(ours, **line)).count();
@@ -176,14 +186,14 @@ impl<'a> Search<'a> {
         held * 100 >= all * ENOUGH_PERCENT
     }
 
-    /// Makes [`Self::count`] ready for these versions.
-    fn counted<const N: usize>(&mut self, sides: [Option<FileVersion>; N]) -> [Option<FileVersion>; N] {
+    /// Counts the lines of these versions for [`Self::count`], and returns the versions unchanged.
+    fn prepare_counts<const N: usize>(&mut self, sides: [Option<FileVersion>; N]) -> [Option<FileVersion>; N] {
         for file in sides.into_iter().flatten() {
             self.counts.entry(file.id).or_insert_with(|| {
                 let mut counts = HashMap::new();
                 for_each_line(self.repo, Some(file), |line| {
-                    if let Some(place) = self.lines.get(line.as_bstr()) {
-                        *counts.entry(*place).or_insert(0) += 1;
+                    if let Some(index) = self.lines.get(line.as_bstr()) {
+                        *counts.entry(*index).or_insert(0) += 1;
                     }
                 });
                 counts
@@ -197,9 +207,10 @@ impl<'a> Search<'a> {
     }
 }
 
-/// Blank lines and lone brackets are in every change, so they say nothing. A binary file has no lines.
+/// Calls `each` with the significant lines of a file. Blank lines and lone brackets are skipped, because every change
+/// has them. A binary file has no lines.
 fn for_each_line(repo: &Repo, side: Option<FileVersion>, each: impl FnMut(&[u8])) {
     let blob = side.and_then(|file| repo.inner.find_blob(file.id).ok()).filter(|blob| !blob.is_binary());
-    let says_something = |line: &&[u8]| line.iter().any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii());
-    blob.iter().flat_map(|blob| blob.content().lines()).filter(says_something).for_each(each);
+    let is_significant = |line: &&[u8]| line.iter().any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii());
+    blob.iter().flat_map(|blob| blob.content().lines()).filter(is_significant).for_each(each);
 }

@@ -1,5 +1,5 @@
-//! Submodules in a worktree of ours. Each is a clone that borrows its objects from the user's own,
-//! so it needs no network, and only those that the user has initialised are there.
+//! Checks out submodules in a worktree that git-sdd made. Each is a repository that borrows its objects from the user's
+//! copy of the submodule, so no network is needed. Only the submodules that the user has initialised are checked out.
 
 use std::path::Path;
 
@@ -16,24 +16,25 @@ impl Repo {
         Ok(entry.is_ok_and(|entry| entry.filemode() == i32::from(FileMode::Commit)))
     }
 
-    /// Fills the empty submodule directories of a fresh checkout of `tree`. One whose commit the user has not fetched stays empty.
+    /// Fills the empty submodule directories of a fresh checkout of `tree`. A submodule stays empty if the user has not
+    /// fetched its commit.
     pub fn fill_submodules(&self, worktree: &Worktree, tree: &ObjectId) -> Result<()> {
         fill(&self.find_tree(tree)?, &self.location.top, &worktree.dir)
     }
 }
 
-fn fill(tree: &git2::Tree<'_>, theirs: &Path, ours: &Path) -> Result<()> {
-    for path in listed(ours) {
+fn fill(tree: &git2::Tree<'_>, users: &Path, ours: &Path) -> Result<()> {
+    for path in submodule_paths(ours) {
         let Ok(entry) = tree.get_path(Path::new(&path)) else { continue };
-        let theirs = theirs.join(&path);
+        let users = users.join(&path);
         let ours = ours.join(&path);
-        let Ok(module) = Repository::open(&theirs) else { continue };
+        let Ok(module) = Repository::open(&users) else { continue };
         let Ok(commit) = module.find_commit(entry.id()) else { continue };
         // A sparse checkout has no directory for a submodule outside its cone.
         if !ours.is_dir() {
             continue;
         }
-        // Made by hand, since `git clone` will not borrow from a shallow repository.
+        // The repository is set up step by step, because `git clone` will not borrow objects from a shallow repository.
         let git = || Git::at(&ours).unhooked();
         git()
             .args(["init", "--quiet", "--template="])
@@ -51,18 +52,18 @@ fn fill(tree: &git2::Tree<'_>, theirs: &Path, ours: &Path) -> Result<()> {
             .args(["checkout", "--quiet", "--no-recurse-submodules", "--detach"])
             .arg(commit.id().to_string())
             .run()?;
-        fill(&commit.tree().doing(|| format!("read the submodule {path}"))?, &theirs, &ours)?;
+        fill(&commit.tree().doing(|| format!("read the submodule {path}"))?, &users, &ours)?;
     }
     Ok(())
 }
 
-/// A submodule that the checkout at `top` has filled, as a worktree of ours would.
+/// The path of any one submodule that is initialised in the checkout at `top`.
 pub(super) fn initialised(top: &Path) -> Option<String> {
-    listed(top).into_iter().find(|path| Repository::open(top.join(path)).is_ok())
+    submodule_paths(top).into_iter().find(|path| Repository::open(top.join(path)).is_ok())
 }
 
 /// The paths in the `.gitmodules` of the checkout at `top`.
-fn listed(top: &Path) -> Vec<String> {
+fn submodule_paths(top: &Path) -> Vec<String> {
     let mut paths = Vec::new();
     let file = top.join(".gitmodules");
     if file.is_file()

@@ -1,8 +1,8 @@
-//! Moving a task's branch without losing a commit that the user has made on it.
+//! Moves a task's branch without losing a commit that the user has made on it.
 
 use std::cell::LazyCell;
 
-use super::reflog::{is_agent, moves};
+use super::reflog::{is_agent, read_reflog};
 use super::refs::REFLOG_MESSAGE;
 use super::work::is_snapshot;
 use super::{Original, Repo};
@@ -30,20 +30,22 @@ impl Repo {
         if users.is_empty() || self.checked_out_at(branch)?.is_some() {
             return Ok(());
         }
-        // The refs of an agent's attempts go with the run, so they keep nothing. `clean` rescues work done by hand.
+        // The refs of an agent's attempts are deleted with the run, so they do not count as keeping a commit. The refs
+        // of manual work do count, because `clean` rescues them.
         let is_attempt = |other: &str| other.starts_with("refs/sdd/") && !other.contains("/by-hand-");
         let lost = self.kept_only_by(&[&tip], |other| other == name || is_attempt(other))?;
         users.retain(|users| lost.iter().any(|it| it.rev == users.rev));
         if users.is_empty() {
             return Ok(());
         }
-        self.rescue_and_tell(branch.trim_start_matches("sdd/"), &tip, |kept| {
+        self.rescue_with_notice(branch.trim_start_matches("sdd/"), &tip, |kept| {
             format!("{branch} had commits of yours, and the run needs that branch. They are kept as {kept}.")
         })
     }
 
-    /// The commits that may be the user's, and that `branch` has at `tip` but neither `next` nor the run's branch has.
-    /// Even where git-sdd has put the branch, it may be built on a commit that the user has since rewritten.
+    /// The commits that may be the user's, and that `tip` reaches but neither `next` nor the run's branch does. There
+    /// can be some even if git-sdd itself set the branch, since the tip may be built on a commit that the user has
+    /// since rewritten.
     fn commits_left_behind(&self, branch: &str, tip: &ObjectId, next: Option<&ObjectId>) -> Result<Vec<Original>> {
         let run_branch = format!("{}/main", branch.rsplit_once('/').map_or(branch, |(run, _)| run));
         let run_tip = self.resolve(&format!("refs/heads/{run_branch}"))?.map(|tip| tip.commit);
@@ -52,14 +54,14 @@ impl Repo {
             return Ok(commits);
         }
         let by_agents: Vec<_> =
-            moves(&self.inner, &format!("refs/heads/{branch}")).into_iter().filter(|it| it.is_agents).collect();
+            read_reflog(&self.inner, &format!("refs/heads/{branch}")).into_iter().filter(|it| it.is_by_agent).collect();
         let by_hand = LazyCell::new(|| self.commits_made_on(&run_branch));
         commits.retain(|it| match self.find_commit(&it.rev.commit) {
             _ if it.stamped.is_some() => by_hand.contains(&it.rev.commit),
             Ok(commit) => {
                 !is_snapshot(&commit)
                     && !is_agent(&commit.committer())
-                    && !by_agents.iter().any(|step| step.new == commit.id())
+                    && !by_agents.iter().any(|entry| entry.new == commit.id())
             }
             Err(_) => false,
         });
@@ -72,15 +74,16 @@ impl Repo {
         if is_snapshot(&commit) || is_agent(&commit.committer()) {
             return Ok(false);
         }
-        let last = moves(&self.inner, &format!("refs/heads/{branch}")).into_iter().next();
-        Ok(!last.is_some_and(|last| last.new == commit.id() && (last.message == REFLOG_MESSAGE || last.is_agents)))
+        let last = read_reflog(&self.inner, &format!("refs/heads/{branch}")).into_iter().next();
+        Ok(!last.is_some_and(|last| last.new == commit.id() && (last.message == REFLOG_MESSAGE || last.is_by_agent)))
     }
 
-    /// The commits under `tips` that no ref would reach once the refs that are `going` are gone, without our snapshots.
-    pub fn kept_only_by(&self, tips: &[&ObjectId], going: impl Fn(&str) -> bool) -> Result<Vec<Original>> {
+    /// The commits that `tips` reach and that no ref would reach once the refs matching `is_deleted` are gone.
+    /// git-sdd's snapshot commits are left out.
+    pub fn kept_only_by(&self, tips: &[&ObjectId], is_deleted: impl Fn(&str) -> bool) -> Result<Vec<Original>> {
         let refs = self.refs("refs/")?;
-        let staying = refs.iter().filter(|(name, _)| !going(name)).map(|(_, target)| target);
-        let mut commits = self.walk(tips, staying)?;
+        let remaining = refs.iter().filter(|(name, _)| !is_deleted(name)).map(|(_, target)| target);
+        let mut commits = self.walk(tips, remaining)?;
         commits.retain(|it| !self.find_commit(&it.rev.commit).is_ok_and(|commit| is_snapshot(&commit)));
         Ok(commits)
     }

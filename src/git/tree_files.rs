@@ -1,4 +1,4 @@
-//! A commit's files, read without a checkout.
+//! Reads a commit's files without a checkout, and says which paths the user's checkout ignores or has changed.
 
 use std::path::Path;
 
@@ -19,7 +19,7 @@ impl Repo {
         Ok(TreeFiles { repo: &self.inner, tree: self.find_tree(&rev.tree)? })
     }
 
-    /// Whether the object database has the commit and its tree. A power cut can take recent ones.
+    /// Whether the object database has the commit and its tree. Recent objects can be lost in a power cut.
     pub fn has(&self, rev: &Rev) -> bool {
         self.find_commit(&rev.commit).is_ok() && self.find_tree(&rev.tree).is_ok()
     }
@@ -34,8 +34,8 @@ impl Repo {
         if paths.is_empty() {
             return Ok(Vec::new());
         }
-        // Git gives up at a path behind a link; what it found until then still holds. It would search the
-        // whole index for each path, so HEAD says what is tracked.
+        // Git stops at a path behind a symbolic link, but its output up to there is valid, so the exit status is not
+        // checked. With the index, git would search all of it for each path, so HEAD decides what is tracked instead.
         let git = self.git().unhooked().args(["check-ignore", "--no-index", "-v", "-z", "--stdin"]);
         let found = git.input(paths.join("\0")).output()?;
         let head = self.head()?;

@@ -1,4 +1,5 @@
-//! A task's change as a plain commit: unsigned, unhooked, and by git-sdd. Only a checkpoint is the user's.
+//! Compares, merges and edits trees, and stores a task's work as a snapshot commit. A snapshot is unsigned, runs no
+//! hook and has git-sdd as its author. Only a checkpoint is committed as the user.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -12,27 +13,28 @@ use crate::run::job::Work;
 
 const SNAPSHOT_EMAIL: &str = "git-sdd@localhost";
 
-/// Each path that differs between two trees, with what the second has there.
+/// Each path that differs between two trees, with the object that the second tree has there, if any.
 type Differences = BTreeMap<Vec<u8>, Option<Oid>>;
 
 pub enum TreeMerge {
     Clean(ObjectId),
+    /// The paths that conflict.
     Conflict(Vec<String>),
 }
 
 impl Repo {
-    /// Every path that differs, in order. A rename gives both ends.
+    /// Every path that differs between two commits, in order. A rename gives both the old and the new path.
     pub fn changed_paths(&self, from: &Rev, to: &Rev) -> Result<Vec<String>> {
         let paths = self.differing_paths(&from.tree, &to.tree)?;
         Ok(paths.iter().map(|path| String::from_utf8_lossy(path).into_owned()).collect())
     }
 
-    /// The same for two trees, as the file system spells the paths.
+    /// Like [`Self::changed_paths`], for two trees and with each path as its exact bytes.
     pub fn differing_paths(&self, from: &ObjectId, to: &ObjectId) -> Result<Vec<Vec<u8>>> {
         Ok(self.differences(from, to)?.into_keys().collect())
     }
 
-    /// The size of each file that `to` has, and `from` lacks or has otherwise.
+    /// The size in `to` of each file that is new or changed since `from`.
     pub fn new_sizes(&self, from: &ObjectId, to: &ObjectId) -> Result<BTreeMap<Vec<u8>, u64>> {
         let objects = self.inner.odb().doing(|| "open the object database")?;
         let size = |(path, blob): (_, Option<Oid>)| Some((path, objects.read_header(blob?).ok()?.0 as u64));
@@ -46,7 +48,7 @@ impl Repo {
         Ok(Work { paths: self.changed_paths(base, &rev)?, base: base.clone(), rev })
     }
 
-    /// `work` with `paths` back as its base has them.
+    /// Commits a copy of `work` in which `paths` are restored from its base, and keeps that under the ref `keep_as`.
     pub fn without(&self, work: &Work, paths: &[String], keep_as: &str) -> Result<Work> {
         let differing = self.differing_paths(&work.base.tree, &work.rev.tree)?;
         let unwanted: HashSet<&str> = paths.iter().map(String::as_str).collect();
@@ -57,14 +59,14 @@ impl Repo {
             .collect();
         let tree = self.find_tree(&work.rev.tree)?;
         let base = self.find_tree(&work.base.tree)?;
-        let tree = self.put_back(Some(&tree), Some(&base), &unwanted).doing(|| "restore paths in a tree")?;
+        let tree = self.restore_paths(Some(&tree), Some(&base), &unwanted).doing(|| "restore paths in a tree")?;
         self.work(&work.base, &object_id(tree), keep_as)
     }
 
-    /// The tree of `onto` with the change from `from` to `to`, or the paths that conflict.
-    /// Merge drivers apply as the attributes in `index`'s worktree say.
+    /// Applies the change between `from` and `to` to the tree of `onto`. Merge drivers apply according to the
+    /// attributes in the worktree of `index`.
     pub fn merge_trees(&self, index: &GitIndex, from: &Rev, to: &Rev, onto: &Rev) -> Result<TreeMerge> {
-        // Git 2.39 cannot be told the merge base, so it is given a history that has no other.
+        // Git 2.39 has no option for the merge base, so it is given a small history with only one possible base.
         let base = self.plain_commit(&from.tree, None)?.commit;
         let ours = self.plain_commit(&onto.tree, Some(&base))?;
         let theirs = self.plain_commit(&to.tree, Some(&base))?;
@@ -82,7 +84,7 @@ impl Repo {
         }
     }
 
-    /// A commit that no ref keeps.
+    /// Writes a snapshot commit, and moves no ref.
     pub fn plain_commit(&self, tree: &ObjectId, parent: Option<&ObjectId>) -> Result<Rev> {
         let parent = parent.map(|parent| self.find_commit(parent)).transpose()?;
         let files = self.find_tree(tree)?;
@@ -99,7 +101,8 @@ impl Repo {
         Ok(found)
     }
 
-    /// Opens only the subtrees that differ, where libgit2's own diff visits every file.
+    /// Adds the differences under `dir` to `found`. This opens only the subtrees that differ, whereas libgit2's own
+    /// diff visits every file.
     fn compare(
         &self,
         old: Option<&Tree<'_>>,
@@ -133,8 +136,14 @@ impl Repo {
         Ok(())
     }
 
-    /// `tree` with each of `paths` as `base` has it. Where a file and a directory claim one name, the base's wins.
-    fn put_back(&self, tree: Option<&Tree<'_>>, base: Option<&Tree<'_>>, paths: &[&[u8]]) -> Result<Oid, git2::Error> {
+    /// Writes a copy of `tree` in which each of `paths` is as in `base`. If a file and a directory need the same name,
+    /// the one from `base` wins.
+    fn restore_paths(
+        &self,
+        tree: Option<&Tree<'_>>,
+        base: Option<&Tree<'_>>,
+        paths: &[&[u8]],
+    ) -> Result<Oid, git2::Error> {
         let mut leaves = Vec::new();
         let mut below: BTreeMap<&[u8], Vec<&[u8]>> = BTreeMap::new();
         for path in paths {
@@ -147,7 +156,7 @@ impl Repo {
         for (name, paths) in below {
             let ours = self.subtree(tree.and_then(|tree| tree.get_name_bytes(name)).as_ref())?;
             let theirs = self.subtree(base.and_then(|base| base.get_name_bytes(name)).as_ref())?;
-            let restored = self.put_back(ours.as_ref(), theirs.as_ref(), &paths)?;
+            let restored = self.restore_paths(ours.as_ref(), theirs.as_ref(), &paths)?;
             if !self.inner.find_tree(restored)?.is_empty() {
                 builder.insert(name, restored, FileMode::Tree.into())?;
             } else if ours.is_some() {

@@ -1,4 +1,4 @@
-//! Worktrees: the user's, which are only looked at, and ours, which are registered without a checkout.
+//! Names the worktrees that git-sdd makes, and inspects the user's own. Nothing here changes a worktree.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,7 +14,8 @@ use crate::id::Digest;
 /// What the name of a slot's worktree starts with.
 const SLOT_PREFIX: &str = "sdd-slot-";
 
-/// What `git worktree list` shows for a worktree of ours, before the name of its own branch.
+/// The start of the lock reason of a worktree that git-sdd made, which `git worktree list` shows. The name of the
+/// worktree's assigned branch follows it.
 pub(super) const LOCK_REASON: &str = "git-sdd is working on ";
 
 /// A worktree that git-sdd makes, registered or not.
@@ -29,12 +30,13 @@ impl Worktree {
         Self::named(repo, &format!("{SLOT_PREFIX}{number}"), dir)
     }
 
-    /// One for a person to work in. It counts as the user's.
+    /// A manual worktree, for a person to work in. Unlike a slot, it is treated as one of the user's checkouts.
     pub fn of_person(repo: &Location, dir: &Path) -> Self {
         Self::named(repo, &format!("sdd-{}", Digest::of([dir.as_os_str().as_encoded_bytes()])), dir)
     }
 
-    /// The `git` binary in this worktree, whatever its `.git` says, and with no hooks.
+    /// The `git` binary in this worktree, with no hooks. It ignores the worktree's `.git` file, which an agent may have
+    /// changed.
     pub fn git(&self) -> Git {
         Git::at(&self.dir)
             .env("GIT_DIR", &self.git_dir)
@@ -82,7 +84,7 @@ impl Repo {
     pub fn checked_out_at(&self, branch: &str) -> Result<Option<PathBuf>> {
         let linked = self.linked_git_dirs().into_iter().filter(|git_dir| !is_slot(git_dir));
         for git_dir in std::iter::once(self.location.common_dir.clone()).chain(linked) {
-            // One that cannot be opened is half made or half removed, and holds nobody's files.
+            // A worktree that cannot be opened is half made or half removed, so nobody is working in it.
             let Ok(worktree) = Repository::open(&git_dir) else { continue };
             let names_it = |file: &&str| {
                 fs::read_to_string(git_dir.join(file))
@@ -106,7 +108,7 @@ pub(super) fn is_slot(git_dir: &Path) -> bool {
     git_dir.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(SLOT_PREFIX.as_bytes()))
 }
 
-/// The branch that the worktree was given, wherever its HEAD has been taken since.
-pub(super) fn own_branch(git_dir: &Path) -> Option<String> {
+/// The branch that git-sdd assigned to the worktree, even if its HEAD has moved since.
+pub(super) fn assigned_branch(git_dir: &Path) -> Option<String> {
     fs::read_to_string(git_dir.join("locked")).ok()?.strip_prefix(LOCK_REASON).map(str::to_owned)
 }

@@ -1,4 +1,4 @@
-//! Pushing a run's branch, and opening a pull request for it through `gh`.
+//! `git sdd pr`: pushes a run's branch, and opens a pull request for it through `gh`.
 
 use std::io::ErrorKind;
 use std::process::{Command, Stdio};
@@ -12,25 +12,29 @@ use crate::process::{Limit, Since, forget_repository, stall_time};
 use crate::run::{Commit, RunState};
 use crate::store::{RunCommits, RunStore, branch};
 
-/// The most that `gh` gets for its few requests. A shorter `check_timeout` holds instead.
+/// The time limit for `gh`, which makes only a few requests. If `check_timeout` is shorter, that applies instead.
 const GH_TIME: Duration = Duration::from_secs(2 * 60);
 
-/// All that a push would do. Making one changes nothing.
+/// What `git sdd pr` is about to do. Building this moves no ref and pushes nothing.
 pub struct Proposal {
     pub remote: String,
-    /// The branch that is asked to take it; `None` leaves that to `gh`.
+    /// The branch that the pull request targets. `None` lets `gh` choose.
     pub base: Option<String>,
     /// How many commits the remote is not known to have.
     pub commits: usize,
+    /// The files in which the run's progress is written back before the push.
     pub books: Vec<Book>,
-    bookkeeping: Option<Commit>,
+    /// The commit that changes those files, if any needs changing. It joins the run's branch just before the push.
+    writeback_commit: Option<Commit>,
 }
 
+/// The result of `gh pr create`.
 pub enum Opened {
-    /// What `gh` says of the pull request, new or not: its address.
+    /// The pull request was created, or existed already. This holds the output of `gh`, which includes the URL.
     At(String),
+    /// `gh` is not installed.
     NoGh,
-    /// What `gh` says is wrong.
+    /// `gh` failed or timed out, for this reason.
     Refused(String),
 }
 
@@ -44,23 +48,23 @@ impl Proposal {
         if !force {
             RunCommits::ensure_publishable(repo, state)?;
         }
-        let Books { commit: bookkeeping, done: books, .. } = Books::commit(repo, state, &[])?;
-        let tip = bookkeeping.as_ref().map_or(&state.tip, |commit| &commit.rev);
-        if bookkeeping.is_some() {
+        let Books { commit: writeback_commit, done: books, .. } = Books::commit(repo, state, &[])?;
+        let tip = writeback_commit.as_ref().map_or(&state.tip, |commit| &commit.rev);
+        if writeback_commit.is_some() {
             branch::ensure_free(repo, &state.name.branch())?;
         }
-        let theirs = repo.refs(&format!("refs/remotes/{remote}/"))?;
-        let theirs: Vec<_> =
-            theirs.iter().filter_map(|(name, _)| repo.resolve(name).transpose()).collect::<Result<_>>()?;
-        let commits = repo.only_in(tip, &Vec::from_iter(&theirs))?.len();
-        Ok(Self { remote, base: base.map(str::to_owned).or(state.from.clone()), commits, books, bookkeeping })
+        let remote_refs = repo.refs(&format!("refs/remotes/{remote}/"))?;
+        let remote_tips: Vec<_> =
+            remote_refs.iter().filter_map(|(name, _)| repo.resolve(name).transpose()).collect::<Result<_>>()?;
+        let commits = repo.only_in(tip, &Vec::from_iter(&remote_tips))?.len();
+        Ok(Self { remote, base: base.map(str::to_owned).or(state.from.clone()), commits, books, writeback_commit })
     }
 
     pub fn push(&self, repo: &Repo, store: &mut RunStore) -> Result<()> {
         let branch = store.state.name.branch();
-        self.bookkeeping.iter().try_for_each(|commit| append(repo, store, commit))?;
-        let cure = "git-sdd never forces a push. Once git can push the branch, run `git sdd pr` again.";
-        repo.push(&self.remote, &branch).map_err(|error| error.hint(cure))
+        self.writeback_commit.iter().try_for_each(|commit| append(repo, store, commit))?;
+        let hint = "git-sdd never forces a push. Once git can push the branch, run `git sdd pr` again.";
+        repo.push(&self.remote, &branch).map_err(|error| error.hint(hint))
     }
 
     pub fn open(&self, repo: &Repo, state: &RunState, title: &str, body: &str, draft: bool) -> Result<Opened> {
@@ -83,9 +87,9 @@ impl Proposal {
         let text = |bytes| String::from_utf8_lossy(bytes).trim().to_owned();
         Ok(match text(&output.stderr) {
             _ if output.status.success() => Opened::At(text(&output.stdout)),
-            // The push has brought that one up to date.
-            said if said.contains("already exists") => Opened::At(said),
-            said => Opened::Refused(said),
+            // A pull request for the branch exists, and the push has updated it.
+            stderr if stderr.contains("already exists") => Opened::At(stderr),
+            stderr => Opened::Refused(stderr),
         })
     }
 }

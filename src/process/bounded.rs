@@ -1,7 +1,8 @@
-//! Waiting for a program of the user's, or for a git that may start one, with a bound on the wait.
+//! The one way to run a command to its end within a time limit. It serves git, `gh`, the `notify` command and probes,
+//! and works on any thread.
 //!
-//! The program stays in our process group, where it can ask for a passphrase at the terminal. The calling
-//! thread does all the work, so a quick program costs no more than it would without the bound.
+//! The command stays in our process group, where it can ask for a passphrase at the terminal. The calling thread does
+//! all the work, so a quick command costs no more than it would without a limit.
 
 use std::io;
 use std::process::{Command, Output};
@@ -9,23 +10,24 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use super::pipes::Pipes;
-use super::signals::Deferral;
+use super::signals::SignalDeferral;
 use super::tree::{self, Activity};
 use super::{StepToken, Stopwatch};
 
-/// Marks the program and all that it starts.
-const VARIABLE: &str = "SDD_WAIT";
+/// The environment variable that marks the command and every process that it starts.
+const WAIT_VARIABLE: &str = "SDD_WAIT";
 
-/// How often the progress of a slow program is measured. Each time reads the whole process table.
+/// How often the progress of a slow command is measured. Each measurement reads the whole process table.
 const SAMPLE_EVERY: Duration = Duration::from_secs(2);
 
-/// What git's helpers have to write for that to be progress. A loop that only logs "still waiting" writes less.
+/// How many bytes the programs under git have to write for that to count as progress. A loop that only logs "still
+/// waiting" writes fewer.
 const PROGRESS_BYTES: u64 = 16 << 10;
 
 /// The least time that git is given, however short `check_timeout` is.
-pub const LEAST_TIME: Duration = Duration::from_secs(8);
+pub const MIN_GIT_TIME: Duration = Duration::from_secs(8);
 
-/// The first value holds in a command that reads no configuration.
+/// The initial value applies in a subcommand that reads no configuration.
 static STALL_SECONDS: AtomicU64 = AtomicU64::new(5 * 60);
 
 /// How long a git may make no progress before it is ended.
@@ -35,9 +37,10 @@ pub fn stall_time() -> Duration {
 
 /// Sets [`stall_time`] for this whole process.
 pub fn set_stall_time(check_timeout: Duration) {
-    STALL_SECONDS.store(check_timeout.max(LEAST_TIME).as_secs(), Ordering::Relaxed);
+    STALL_SECONDS.store(check_timeout.max(MIN_GIT_TIME).as_secs(), Ordering::Relaxed);
 }
 
+/// How long a command may run.
 #[derive(Clone, Copy)]
 pub struct Limit {
     pub time: Duration,
@@ -51,49 +54,53 @@ pub struct Limit {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Since {
     Start,
-    /// The last time that git did any work, or that a program under it stored data, as a download does.
+    /// The last time that git did any work, or that a program under git wrote data, as a download does.
     LastProgress,
 }
 
-/// A program had to be ended, with all that it had started.
+/// A command exceeded its limit, and was ended along with every process that it had started.
 pub struct Overdue {
+    /// The time from the command's start, or from its last progress, until it was ended.
     pub after: Duration,
-    /// The names of the programs that were running under it.
+    /// The names of the programs that were running under the command.
     pub waited_for: Vec<String>,
 }
 
 impl Limit {
-    /// Runs `command`, gives `input` to a piped stdin, and collects the outputs that are piped.
-    /// What a program leaves running when it ends by itself stays, such as a shared `ssh` connection.
+    /// Runs `command`, writes `input` to its stdin if that is piped, and collects the outputs that are piped. The outer
+    /// error means that the command could not be run at all.
+    ///
+    /// Processes that the command leaves behind when it exits by itself keep running, such as a shared `ssh`
+    /// connection. They are ended only if the command fails while this process is stopping.
     pub fn run(self, command: &mut Command, input: &[u8]) -> io::Result<Result<Output, Overdue>> {
         let token = StepToken::unique();
-        let deferral = self.grace.map(|_| Deferral::begin()).transpose()?;
-        let is_stopping = || deferral.as_ref().is_some_and(Deferral::is_stopping);
+        let deferral = self.grace.map(|_| SignalDeferral::begin()).transpose()?;
+        let is_stopping = || deferral.as_ref().is_some_and(SignalDeferral::is_stopping);
         let _own_child = tree::REAPING.read();
-        let mut child = command.env(VARIABLE, &token.0).spawn()?;
+        let mut child = command.env(WAIT_VARIABLE, &token.0).spawn()?;
         let mut pipes = Pipes::of(&mut child, input)?;
         let mut clock = Stopwatch::start();
-        let mut progress = Progress::default();
+        let mut progress = ProgressMeter::default();
         let mut asked_to_stop_at = None;
         loop {
             pipes.exchange()?;
-            // The pipes cannot say that the program has ended: a child in the background may hold them open.
+            // End of file on the pipes is no sign of an exit, because a background child may hold them open.
             if let Some(status) = child.try_wait()? {
                 if is_stopping() && !status.success() {
-                    tree::end(VARIABLE, &token, None);
+                    tree::end(WAIT_VARIABLE, &token, None);
                 }
                 let [stdout, stderr] = pipes.finish()?;
                 return Ok(Ok(Output { status, stdout, stderr }));
             }
             let now = clock.elapsed();
             if self.since == Since::LastProgress && now >= progress.sampled_at + SAMPLE_EVERY {
-                progress.sample(now, tree::activity(VARIABLE, &token), pipes.stderr_total);
+                progress.sample(now, tree::activity(WAIT_VARIABLE, &token), pipes.stderr_total);
             }
             let is_out_of_grace =
                 is_stopping() && self.grace.is_some_and(|grace| now >= *asked_to_stop_at.get_or_insert(now) + grace);
             if is_out_of_grace || now - progress.made_at >= self.time {
-                let waited_for = tree::names_under(VARIABLE, &token, &child);
-                tree::end(VARIABLE, &token, None);
+                let waited_for = tree::names_under(WAIT_VARIABLE, &token, &child);
+                tree::end(WAIT_VARIABLE, &token, None);
                 child.kill().and_then(|()| child.wait())?;
                 return Ok(Err(Overdue { after: now - progress.made_at, waited_for }));
             }
@@ -101,17 +108,18 @@ impl Limit {
     }
 }
 
+/// Tracks when a command last made progress. Times are counted from the command's start.
 #[derive(Default)]
-struct Progress {
+struct ProgressMeter {
     sampled_at: Duration,
     made_at: Duration,
     /// The counters at `made_at`.
     activity: Activity,
 }
 
-impl Progress {
+impl ProgressMeter {
     fn sample(&mut self, now: Duration, mut activity: Activity, printed: u64) {
-        // What a program prints for us to read is no work.
+        // Messages on stderr do not count as progress.
         activity.written = activity.written.saturating_sub(printed);
         if activity.of_git != self.activity.of_git || activity.written >= self.activity.written + PROGRESS_BYTES {
             self.made_at = now;

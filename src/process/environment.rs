@@ -2,8 +2,8 @@
 
 use std::process::Command;
 
-/// The variables that tie a process to one repository: `git rev-parse --local-env-vars` but for
-/// [`INVOCATION_VARIABLES`], and what git leaves behind when it runs an alias, a hook or `rebase --exec`.
+/// The variables that tie a process to one repository. They are those that `git rev-parse --local-env-vars` lists,
+/// except for the ones in `INVOCATION_VARIABLES`, and those that git exports to an alias, a hook or `rebase --exec`.
 pub const REPOSITORY_VARIABLES: [&str; 22] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
@@ -29,10 +29,11 @@ pub const REPOSITORY_VARIABLES: [&str; 22] = [
     "GIT_REFLOG_ACTION",
 ];
 
-/// How the user called git: `git -c` and `--exec-path`. These hold for our own git commands only.
+/// The variables that carry the user's `git -c` and `--exec-path` options. Only our own git commands inherit them.
 const INVOCATION_VARIABLES: [&str; 3] = ["GIT_CONFIG_PARAMETERS", "GIT_CONFIG_COUNT", "GIT_EXEC_PATH"];
 
-/// Keeps git's own variables from a program that is not ours, which would work on the user's checkout with them.
+/// Removes git's variables from the environment of another program. If it inherited them, its git commands would work
+/// on the user's checkout, whatever its directory.
 pub fn forget_repository(command: &mut Command) {
     for name in REPOSITORY_VARIABLES.iter().chain(&INVOCATION_VARIABLES) {
         command.env_remove(name);

@@ -1,5 +1,7 @@
-//! A program that is ended with its process group, unless it has succeeded. What it leaves on purpose
-//! stays, such as the connection that several `ssh` commands share, and that connection's proxy.
+//! A long-lived child in a process group of its own, such as a launcher.
+//!
+//! Dropping the handle ends the whole group, unless the child has exited with success. In that case, what it left
+//! running stays, such as the connection that several `ssh` commands share and that connection's proxy.
 
 use std::io;
 use std::os::unix::process::CommandExt;
@@ -22,14 +24,14 @@ impl Group {
         command.process_group(0).spawn().map(Self)
     }
 
-    /// How it ended, if it has.
+    /// The child's exit status, if it has exited.
     pub fn status(&mut self) -> Option<ExitStatus> {
         self.0.try_wait().ok().flatten()
     }
 
-    /// Waits for it to end by itself, for at most `patience`.
-    pub fn wait(&mut self, patience: Duration) -> Option<ExitStatus> {
-        wait_until(patience, Duration::from_millis(1), || self.status().is_some());
+    /// Waits up to `timeout` for the child to exit by itself.
+    pub fn wait(&mut self, timeout: Duration) -> Option<ExitStatus> {
+        wait_until(timeout, Duration::from_millis(1), || self.status().is_some());
         self.status()
     }
 }

@@ -32,7 +32,7 @@ mod terminate;
 mod token;
 mod tree;
 
-pub use bounded::{LEAST_TIME, Limit, Overdue, Since, set_stall_time, stall_time};
+pub use bounded::{Limit, MIN_GIT_TIME, Overdue, Since, set_stall_time, stall_time};
 pub use environment::{REPOSITORY_VARIABLES, forget_repository};
 pub use group::Group;
 pub use output::{Listener, Stream};

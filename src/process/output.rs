@@ -1,21 +1,21 @@
-//! One output of a program, cut into lines. However much it prints, the memory and the listener's
-//! work stay bounded: of a flood, only the end is heard.
+//! Reads one output of a supervised program, and passes it to a listener in whole lines. Memory and the listener's work
+//! stay bounded however much the program prints: of a flood of output, the listener gets only the end.
 
 use std::io::{self, PipeReader, Read};
 use std::time::Duration;
 
 use bstr::ByteSlice;
 
-/// The longest line that is heard whole, and how much of a flood's end.
+/// The longest line that is sure to be passed on whole. It is also how much is kept of the end of a flood.
 const KEPT_BYTES: usize = 4 << 20;
 
-/// How much is passed on as it comes. Past this, lines wait for a pause.
+/// How much output is passed on as soon as it arrives. Beyond this, lines are passed on only when the program pauses.
 const LIVE_BYTES: usize = 32 << 20;
 
-/// What a line costs its listener beside its bytes, so that a flood of empty lines is one too.
+/// What each line adds to the cost beyond its bytes, so that a stream of empty lines counts as a flood too.
 const LINE_COST: usize = 128;
 
-/// The most lines that are heard at once.
+/// The most lines that are passed on in one call. Earlier lines are dropped.
 const KEPT_LINES: usize = 50_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,26 +26,29 @@ pub enum Stream {
 
 /// Receives what a program prints.
 pub trait Listener {
-    /// One or more whole lines.
+    /// Receives one or more whole lines.
     fn hear(&mut self, stream: Stream, lines: &str);
 
-    /// Once the program has said all that is wanted of it: how long it may be silent before it is ended.
+    /// Returns `Some` once the program has printed its result. The program is then ended if it stays silent for this
+    /// long.
     fn patience(&self) -> Option<Duration> {
         None
     }
 }
 
-pub(super) struct Output {
+pub(super) struct OutputReader {
     stream: Stream,
     pipe: Option<PipeReader>,
-    unheard: Vec<u8>,
+    /// Bytes that have been read and not yet passed on.
+    pending: Vec<u8>,
+    /// A measure of the listener's work so far, to compare with [`LIVE_BYTES`].
     cost: usize,
 }
 
-impl Output {
+impl OutputReader {
     pub fn new(stream: Stream, pipe: PipeReader) -> io::Result<Self> {
         rustix::io::ioctl_fionbio(&pipe, true)?;
-        Ok(Self { stream, pipe: Some(pipe), unheard: Vec::new(), cost: 0 })
+        Ok(Self { stream, pipe: Some(pipe), pending: Vec::new(), cost: 0 })
     }
 
     pub fn pipe(&self) -> Option<&PipeReader> {
@@ -56,7 +59,7 @@ impl Output {
         self.pipe.is_some()
     }
 
-    /// Takes what the pipe holds now, and says whether that was anything.
+    /// Reads one chunk from the pipe without blocking, and returns whether there was any.
     pub fn read(&mut self, listener: &mut dyn Listener) -> io::Result<bool> {
         let Some(pipe) = &mut self.pipe else { return Ok(false) };
         let mut chunk = [0; 64 << 10];
@@ -69,44 +72,45 @@ impl Output {
         if length == 0 {
             self.pipe = None;
         }
-        self.unheard.extend_from_slice(&chunk[..length]);
-        if self.unheard.len() > 2 * KEPT_BYTES {
-            self.unheard.drain(..self.unheard.len() - KEPT_BYTES);
+        self.pending.extend_from_slice(&chunk[..length]);
+        if self.pending.len() > 2 * KEPT_BYTES {
+            self.pending.drain(..self.pending.len() - KEPT_BYTES);
         }
         self.cost = self.cost.saturating_add(length);
         if self.cost < LIVE_BYTES && chunk[..length].find_byte(b'\n').is_some() {
-            self.catch_up(listener);
+            self.flush_lines(listener);
         }
         Ok(length > 0)
     }
 
-    /// Passes on the whole lines that have not been heard yet.
-    pub fn catch_up(&mut self, listener: &mut dyn Listener) {
-        let Some(last) = self.unheard.rfind_byte(b'\n') else { return };
+    /// Passes on the whole lines that are pending.
+    pub fn flush_lines(&mut self, listener: &mut dyn Listener) {
+        let Some(last) = self.pending.rfind_byte(b'\n') else { return };
         let mut start = 0;
         let mut lines = 1;
-        for newline in self.unheard[..last].rfind_iter("\n") {
+        for newline in self.pending[..last].rfind_iter("\n") {
             if lines == KEPT_LINES {
                 start = newline + 1;
                 break;
             }
             lines += 1;
         }
-        listener.hear(self.stream, &String::from_utf8_lossy(&self.unheard[start..=last]));
+        listener.hear(self.stream, &String::from_utf8_lossy(&self.pending[start..=last]));
         self.cost = self.cost.saturating_add(lines * LINE_COST);
-        self.unheard.drain(..=last);
+        self.pending.drain(..=last);
     }
 
-    /// Passes on the rest, once the writers are gone. One that could not be ended does not hold this up.
+    /// Passes on the remaining output, once the writers have been ended. The number of reads is bounded, in case a
+    /// writer could not be killed.
     pub fn finish(&mut self, listener: &mut dyn Listener) {
         for _ in 0..64 {
             if !self.read(listener).unwrap_or(false) {
                 break;
             }
         }
-        if self.unheard.last().is_some_and(|&byte| byte != b'\n') {
-            self.unheard.push(b'\n');
+        if self.pending.last().is_some_and(|&byte| byte != b'\n') {
+            self.pending.push(b'\n');
         }
-        self.catch_up(listener);
+        self.flush_lines(listener);
     }
 }

@@ -13,15 +13,15 @@ use super::table;
 /// How much of the end of stderr is kept.
 const STDERR_BYTES: usize = 1 << 20;
 
-/// Our ends of a program's pipes, none of which blocks. A pipe that has been closed is `None`.
+/// Our ends of a program's pipes, all non-blocking. A pipe that has been closed is `None`.
 pub(super) struct Pipes<'a> {
     stdin: Option<io::PipeWriter>,
     unwritten: &'a [u8],
-    /// Stdout and stderr, each with what it has given.
+    /// The pipes for stdout and stderr, each with the bytes read from it so far.
     outputs: [(Option<io::PipeReader>, Vec<u8>); 2],
     /// How many bytes the program has printed on stderr, including those that were not kept.
     pub stderr_total: u64,
-    /// Readable once the program has ended, where the system has such a descriptor.
+    /// Becomes readable when the program exits. Not every system has such a descriptor.
     exit: Option<OwnedFd>,
 }
 
@@ -37,7 +37,7 @@ impl<'a> Pipes<'a> {
             unwritten: input,
             outputs: [(unblocked(child.stdout.take())?, Vec::new()), (unblocked(child.stderr.take())?, Vec::new())],
             stderr_total: 0,
-            exit: table::exit_notice(child),
+            exit: table::exit_descriptor(child),
         })
     }
 
@@ -49,7 +49,8 @@ impl<'a> Pipes<'a> {
         let awaited = readers.chain(writer).chain(exit);
         let mut polled: Vec<_> = awaited.map(|(fd, flags)| PollFd::from_borrowed_fd(fd, flags)).collect();
         if polled.is_empty() {
-            // A program that has closed its pipes is about to end.
+            // There is nothing to poll. A program that has closed its pipes is usually about to exit, so the pause is
+            // short.
             std::thread::sleep(Duration::from_micros(200));
             return Ok(());
         }
@@ -58,7 +59,7 @@ impl<'a> Pipes<'a> {
             match stdin.write(self.unwritten) {
                 Ok(length) => self.unwritten = &self.unwritten[length..],
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
-                // A program that stops reading has failed, and says why itself.
+                // A program that stops reading has failed, and its own error says more than a broken pipe would.
                 Err(_) => self.unwritten = &[],
             }
             self.stdin.take_if(|_| self.unwritten.is_empty());
@@ -67,7 +68,8 @@ impl<'a> Pipes<'a> {
     }
 
     fn read(&mut self) -> io::Result<()> {
-        /// The most that a pipe can hold. A flood must not keep us from looking at the time.
+        /// The most that a pipe can hold. Reading stops there, so that endless output cannot keep the caller from
+        /// checking its time limit.
         const AT_ONCE: u64 = 1 << 20;
         let stderr_before = self.outputs[1].1.len();
         for (open, bytes) in &mut self.outputs {
@@ -83,7 +85,7 @@ impl<'a> Pipes<'a> {
         Ok(())
     }
 
-    /// Stdout and stderr, once the program has ended.
+    /// Returns all of stdout and the end of stderr. Call it once the program has exited.
     pub fn finish(mut self) -> io::Result<[Vec<u8>; 2]> {
         self.read()?;
         Ok(self.outputs.map(|(_, bytes)| bytes))

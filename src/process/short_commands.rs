@@ -1,4 +1,5 @@
-//! Short exchanges with a program of the user's, which is not let linger.
+//! Runs small commands outside any step, for ten seconds at most: the user's `notify` command, and probes such as an
+//! agent CLI's `--help`.
 
 use std::io::{Read, Seek, Write};
 use std::path::Path;
@@ -10,12 +11,12 @@ use crate::error::{Doing, Error, Result};
 
 /// A request to stop does not shorten the limit, because `notify` has to report a run that was interrupted.
 const LIMIT: Limit = Limit { time: Duration::from_secs(10), since: Since::Start, grace: None };
-const MAX_HEARD_BYTES: u64 = 1 << 20;
+const MAX_OUTPUT_BYTES: u64 = 1 << 20;
 
-/// Hands `text` to a shell command.
+/// Runs a shell command in `dir` with `text` on its stdin, and discards its output.
 pub fn tell(command: &str, dir: &Path, env: &[(&str, &str)], text: &str) -> Result<()> {
     let prepare = || {
-        // A file, where a pipe would block on a command that never reads it.
+        // Unlike a pipe, a file holds all of the text even if the command reads it late or never.
         let mut input = tempfile::tempfile()?;
         input.write_all(text.as_bytes())?;
         input.rewind().map(|()| input)
@@ -23,10 +24,11 @@ pub fn tell(command: &str, dir: &Path, env: &[(&str, &str)], text: &str) -> Resu
     let mut shell = Command::new("sh");
     shell.args(["-c", command]).current_dir(dir).envs(env.iter().copied());
     shell.stdin(prepare().doing(|| format!("start `{command}`"))?).stdout(Stdio::null()).stderr(Stdio::null());
-    finish(command, &mut shell)
+    run_to_success(command, &mut shell)
 }
 
-/// What a program prints, on both outputs. It runs in an empty directory, away from any project's settings.
+/// Runs a program, and returns what it printed on stdout and stderr together. It runs in an empty directory, so that no
+/// project's settings affect it.
 pub fn hear(program: &str, args: &[&str]) -> Result<String> {
     let name = format!("{program} {}", args.join(" "));
     let prepare = || {
@@ -38,16 +40,16 @@ pub fn hear(program: &str, args: &[&str]) -> Result<String> {
         std::io::Result::Ok((dir, output, command))
     };
     let (_dir, mut output, mut command) = prepare().doing(|| format!("start `{name}`"))?;
-    finish(&name, &mut command)?;
-    let mut heard = Vec::new();
+    run_to_success(&name, &mut command)?;
+    let mut printed = Vec::new();
     output
         .rewind()
-        .and_then(|()| output.take(MAX_HEARD_BYTES).read_to_end(&mut heard))
+        .and_then(|()| output.take(MAX_OUTPUT_BYTES).read_to_end(&mut printed))
         .doing(|| format!("hear `{name}`"))?;
-    Ok(String::from_utf8_lossy(&heard).into_owned())
+    Ok(String::from_utf8_lossy(&printed).into_owned())
 }
 
-fn finish(name: &str, command: &mut Command) -> Result<()> {
+fn run_to_success(name: &str, command: &mut Command) -> Result<()> {
     forget_repository(command);
     match LIMIT.run(command, &[]).doing(|| format!("start `{name}`"))? {
         Ok(output) if output.status.success() => Ok(()),

@@ -1,7 +1,7 @@
 //! What SIGINT and SIGTERM do to this process.
 //!
-//! A controller or a worker takes them as a request to stop. Any other command dies of them, but not before
-//! it has ended a program that it is waiting for.
+//! A controller or a worker treats them as a request to stop. Any other subcommand dies of them, but first ends the git
+//! or `gh` command that it is waiting for.
 
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -17,13 +17,14 @@ const SIGNALS: [i32; 2] = [SIGINT, SIGTERM];
 /// Whether this process has been asked to stop.
 pub(super) static STOP: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
-static POLICY: LazyLock<Mutex<Policy>> = LazyLock::new(Mutex::default);
+static POLICY: LazyLock<Mutex<SignalPolicy>> = LazyLock::new(Mutex::default);
 
 #[derive(Default)]
-struct Policy {
+struct SignalPolicy {
     has_handlers: bool,
     /// The signals that are a request to stop, and do not end the process.
-    requests: Vec<i32>,
+    stop_signals: Vec<i32>,
+    /// How many [`SignalDeferral`]s are alive.
     deferrals: usize,
     /// Read by the handlers: whether each of [`SIGNALS`] ends the process at once.
     is_fatal: [Arc<AtomicBool>; 2],
@@ -31,16 +32,16 @@ struct Policy {
     received: Arc<AtomicUsize>,
 }
 
-impl Policy {
+impl SignalPolicy {
     fn get() -> MutexGuard<'static, Self> {
         POLICY.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Makes the handlers act as the fields now say.
+    /// Updates the flags that the handlers read, and installs the handlers on the first call.
     fn apply(&mut self) -> io::Result<()> {
         let has_handlers = std::mem::replace(&mut self.has_handlers, true);
         for (signal, is_fatal) in SIGNALS.into_iter().zip(&self.is_fatal) {
-            is_fatal.store(self.deferrals == 0 && !self.requests.contains(&signal), Ordering::SeqCst);
+            is_fatal.store(self.deferrals == 0 && !self.stop_signals.contains(&signal), Ordering::SeqCst);
             if !has_handlers {
                 flag::register_usize(signal, Arc::clone(&self.received), signal as usize)?;
                 flag::register_conditional_default(signal, Arc::clone(is_fatal))?;
@@ -50,49 +51,50 @@ impl Policy {
     }
 }
 
-/// From now on, takes each of `signals` as a request to stop. Call it before adding any other handler.
+/// Treats each of `signals` as a request to stop from now on. Call this before adding any other handler.
 pub fn stop_on(signals: &[i32]) -> Result<()> {
     STOP.store(false, Ordering::Relaxed);
     let register = |&signal| flag::register(signal, Arc::clone(&STOP)).map(drop);
-    signals.iter().try_for_each(register).and_then(|()| set_requests(signals)).doing(|| "handle signals")
+    signals.iter().try_for_each(register).and_then(|()| set_stop_signals(signals)).doing(|| "handle signals")
 }
 
 /// Lets SIGINT and SIGTERM end this process again, after a controller has listened for them.
 pub fn die_on_signals() -> Result<()> {
-    set_requests(&[]).doing(|| "handle signals")
+    set_stop_signals(&[]).doing(|| "handle signals")
 }
 
-fn set_requests(signals: &[i32]) -> io::Result<()> {
-    let mut policy = Policy::get();
-    policy.requests = signals.to_vec();
+fn set_stop_signals(signals: &[i32]) -> io::Result<()> {
+    let mut policy = SignalPolicy::get();
+    policy.stop_signals = signals.to_vec();
     policy.received.store(0, Ordering::SeqCst);
     policy.apply()
 }
 
-/// While this lives, a signal that would end the process waits. It ends the process when this is dropped.
-pub(super) struct Deferral(Arc<AtomicUsize>);
+/// Postpones fatal signals. If one arrives, it ends the process when the last deferral is dropped.
+pub(super) struct SignalDeferral(Arc<AtomicUsize>);
 
-impl Deferral {
+impl SignalDeferral {
     pub fn begin() -> io::Result<Self> {
-        let mut policy = Policy::get();
+        let mut policy = SignalPolicy::get();
         policy.deferrals += 1;
         policy.apply()?;
         Ok(Self(Arc::clone(&policy.received)))
     }
 
+    /// Whether this process has been asked to stop, or has a fatal signal pending.
     pub fn is_stopping(&self) -> bool {
         STOP.load(Ordering::Relaxed) || self.0.load(Ordering::SeqCst) != 0
     }
 }
 
-impl Drop for Deferral {
+impl Drop for SignalDeferral {
     fn drop(&mut self) {
-        let mut policy = Policy::get();
+        let mut policy = SignalPolicy::get();
         policy.deferrals -= 1;
         // The handlers are in place, so this cannot fail.
         let _ = policy.apply();
         let signal = self.0.load(Ordering::SeqCst) as i32;
-        if signal != 0 && policy.deferrals == 0 && !policy.requests.contains(&signal) {
+        if signal != 0 && policy.deferrals == 0 && !policy.stop_signals.contains(&signal) {
             let _ = low_level::emulate_default_handler(signal);
         }
     }

@@ -1,14 +1,14 @@
-//! The clock for every time-out. It leaves out the time in which nothing could run: a stopped process, a
-//! sleeping laptop, a paused virtual machine, or a write to a pipe whose reader is stopped.
+//! The clock for every time-out. It does not count time in which nothing could run: a stopped process, a sleeping
+//! laptop, a paused virtual machine, or a write to a pipe whose reader is stopped.
 //!
-//! No system clock leaves out all of these. But a loop that looks at the time several times a second
-//! sees each of them as one long gap between two looks.
+//! No system clock excludes all of these. But a loop that reads the time several times a second sees each of them as
+//! one long gap between two readings, and can discount that gap.
 
 use std::time::{Duration, Instant};
 
 use rustix::event::Timespec;
 
-/// How often a silent program's time-out, and a request to stop, are looked at.
+/// The longest wait for a silent program before its time limit and the request to stop are checked again.
 pub(super) const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
 
 /// The most that one gap between two readings counts for.
@@ -33,11 +33,11 @@ impl Stopwatch {
     }
 }
 
-/// Looks every `pause` whether a condition holds, for at most `patience`. Says whether it came to hold.
-pub fn wait_until(patience: Duration, pause: Duration, mut holds: impl FnMut() -> bool) -> bool {
+/// Tests `condition` every `pause`, for `timeout` at most. Returns whether it became true.
+pub fn wait_until(timeout: Duration, pause: Duration, mut condition: impl FnMut() -> bool) -> bool {
     let mut waited = Stopwatch::start();
-    while !holds() {
-        if waited.elapsed() >= patience {
+    while !condition() {
+        if waited.elapsed() >= timeout {
             return false;
         }
         std::thread::sleep(pause);
@@ -57,7 +57,7 @@ mod tests {
     }
 
     #[test]
-    fn a_wait_lasts_for_all_of_its_patience() {
+    fn a_wait_lasts_for_all_of_its_timeout() {
         let started = Instant::now();
         assert!(!wait_until(2 * LONGEST_GAP, Duration::from_millis(5), || false));
         assert!(started.elapsed() >= 2 * LONGEST_GAP);

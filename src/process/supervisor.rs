@@ -13,45 +13,48 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, WaitOptions, WaitStatus, getpid, wait};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use super::output::{Listener, Output, Stream};
+use super::output::{Listener, OutputReader, Stream};
 use super::signals::{STOP, stop_on};
 use super::stopwatch::{Stopwatch, TICK};
 use super::{STEP_VARIABLE, StepToken, table, tree};
 use crate::error::{Doing, Result};
 
+/// How a supervised program ended.
 #[derive(Debug, PartialEq, Eq)]
 pub enum ProcessEnd {
     Exited(i32),
-    /// By a signal that we did not send.
+    /// A signal that the supervisor did not send killed the program.
     Killed,
     TimedOut,
-    /// We ended it after it had said all that was wanted.
+    /// The supervisor ended the program, which had printed its result but did not exit.
     Dismissed,
-    /// We ended it because the step was asked to stop.
+    /// The step was asked to stop.
     Stopped,
+    /// The program could not be started, for this reason.
     NotStarted(String),
 }
 
-/// What a program reads, and how its two outputs are heard.
+/// What a program gets on stdin, and how its two outputs reach the listener.
 pub enum Wiring {
-    /// It reads this text, and its outputs stay apart.
+    /// The program reads this text, and its stdout and stderr stay separate.
     Dialogue(String),
-    /// It reads nothing, and both outputs are heard as stdout, in the order printed.
+    /// The program reads nothing, and both outputs arrive as stdout, in the order in which they were printed.
     Log,
 }
 
-/// This process as the parent of all that it starts, orphans included. It reaps every child, so
-/// only a process that does nothing else may be one.
+/// Makes this process the parent of everything that it starts, orphans included. A supervisor reaps every child of the
+/// process, so only a worker, which does nothing else, may have one.
 #[derive(Clone)]
 pub struct Supervisor {
     token: StepToken,
 }
 
 impl Supervisor {
-    /// Leaves the terminal's session, so that Ctrl-C reaches the controller alone, and takes a signal as a request to stop.
+    /// Makes this process a supervisor. It leaves the terminal's session, so that Ctrl-C reaches only the controller,
+    /// and treats SIGTERM, SIGINT and SIGHUP as a request to stop.
     pub fn assume(token: StepToken) -> Result<Self> {
         stop_on(&[SIGTERM, SIGINT, SIGHUP])?;
-        // This fails only for the leader of a process group, which is apart from the controller already.
+        // This fails only for the leader of a process group, which is outside the controller's group already.
         let _ = rustix::process::setsid();
         table::adopt_orphans().doing(|| "become the parent of orphaned processes")?;
         Ok(Self { token })
@@ -74,7 +77,7 @@ impl Supervisor {
         tree::end(STEP_VARIABLE, &self.token, Some(getpid()));
     }
 
-    /// Ends and reaps what has outlived its parent. With nothing left, that is one system call.
+    /// Ends and reaps the processes that have outlived their parents. If there are none, this costs one system call.
     pub fn end_stragglers(&self) {
         let reap = || tree::reap(|| wait(WaitOptions::NOHANG));
         // Only on Linux does this process adopt orphans, so only there does having no child mean having no descendant.
@@ -95,22 +98,23 @@ impl Supervisor {
         if self.is_stopping() {
             return Ok(ProcessEnd::Stopped);
         }
-        let mut running = match Running::start(command, wiring) {
+        let mut running = match RunningProgram::start(command, wiring) {
             Ok(running) => running,
             Err(error) => return Ok(ProcessEnd::NotStarted(error.to_string())),
         };
-        let cut_short = self.watch(&mut running, timeout, listener);
+        let cut_short = self.stream_output(&mut running, timeout, listener);
         if !matches!(cut_short, Ok(None)) {
             self.end_descendants();
         }
-        // Only a process that the kernel cannot kill makes this wait. A suspension uses up only one of the tries.
+        // This waits only for a process that the kernel cannot kill. The second is split into four waits, so that a
+        // suspension of this process uses up only one of them.
         let status = (0..4).find_map(|_| running.status.recv_timeout(Duration::from_millis(250)).ok());
         self.end_stragglers();
         for output in &mut running.outputs {
             output.finish(listener);
         }
         let exited = || match status.and_then(WaitStatus::exit_status) {
-            // A shutdown signals every process at once, and is no fault of this one.
+            // A system shutdown signals every process at once, so a death by signal is not this program's fault.
             None | Some(129..) if self.is_stopping() => ProcessEnd::Stopped,
             None => ProcessEnd::Killed,
             Some(code) => ProcessEnd::Exited(code),
@@ -118,17 +122,18 @@ impl Supervisor {
         Ok(cut_short.doing(|| "read a program's output")?.unwrap_or_else(exited))
     }
 
-    /// Passes on output until the program exits, or gives the reason to end it.
-    fn watch(
+    /// Passes output to `listener` until the program exits, which gives `None`, or until there is a reason to end the
+    /// program, which is returned.
+    fn stream_output(
         &self,
-        running: &mut Running,
+        running: &mut RunningProgram,
         timeout: Duration,
         listener: &mut dyn Listener,
     ) -> io::Result<Option<ProcessEnd>> {
         let mut running_for = Stopwatch::start();
         let mut silent_for = Stopwatch::start();
         loop {
-            let (has_exited, readable) = running.wait_for_news()?;
+            let (has_exited, readable) = running.poll_pipes()?;
             if has_exited {
                 return Ok(None);
             }
@@ -137,13 +142,13 @@ impl Supervisor {
                     output.read(listener)?;
                     silent_for = Stopwatch::start();
                 } else if !readable.contains(&true) {
-                    output.catch_up(listener);
+                    output.flush_lines(listener);
                 }
             }
             let is_late = running_for.elapsed() >= timeout;
             let silence = silent_for.elapsed();
             match listener.patience() {
-                Some(patience) if is_late || self.is_stopping() || silence >= patience => {
+                Some(idle_timeout) if is_late || self.is_stopping() || silence >= idle_timeout => {
                     return Ok(Some(ProcessEnd::Dismissed));
                 }
                 None if self.is_stopping() => return Ok(Some(ProcessEnd::Stopped)),
@@ -154,21 +159,21 @@ impl Supervisor {
     }
 }
 
-struct Running {
-    outputs: Vec<Output>,
-    /// Closed when the program exits. Its outputs cannot say so: a child may hold them open.
+struct RunningProgram {
+    outputs: Vec<OutputReader>,
+    /// Reaches end of file when the program exits. The outputs cannot show that, because a child may hold them open.
     exit: PipeReader,
     status: mpsc::Receiver<WaitStatus>,
 }
 
-impl Running {
+impl RunningProgram {
     fn start(mut command: Command, wiring: Wiring) -> io::Result<Self> {
         let (stdout, stdout_end) = io::pipe()?;
-        let mut outputs = vec![Output::new(Stream::Stdout, stdout)?];
+        let mut outputs = vec![OutputReader::new(Stream::Stdout, stdout)?];
         let input = match wiring {
             Wiring::Dialogue(input) => {
                 let (stderr, stderr_end) = io::pipe()?;
-                outputs.push(Output::new(Stream::Stderr, stderr)?);
+                outputs.push(OutputReader::new(Stream::Stderr, stderr)?);
                 command.stdin(Stdio::piped()).stderr(stderr_end);
                 input
             }
@@ -178,10 +183,10 @@ impl Running {
             }
         };
         let (exit, exit_end) = io::pipe()?;
-        // In a group of its own, a script's `kill 0` does not reach its supervisor.
+        // The program gets its own process group, so that a script's `kill 0` does not reach the supervisor.
         let mut child = command.stdout(stdout_end).process_group(0).spawn()?;
         if let Some(mut stdin) = child.stdin.take() {
-            // If the input is never read, this ends with the last process that could have read it.
+            // If the input is never read, this thread ends when the last process that holds the pipe does.
             thread::spawn(move || stdin.write_all(input.as_bytes()));
         }
         let pid = Pid::from_child(&child);
@@ -195,9 +200,9 @@ impl Running {
         Ok(Self { outputs, exit, status })
     }
 
-    /// Whether the program has exited, and which of the open outputs can be read.
-    fn wait_for_news(&self) -> io::Result<(bool, Vec<bool>)> {
-        let pipes = std::iter::once(&self.exit).chain(self.outputs.iter().filter_map(Output::pipe));
+    /// Waits up to one tick. Returns whether the program has exited, and which of the open outputs can be read.
+    fn poll_pipes(&self) -> io::Result<(bool, Vec<bool>)> {
+        let pipes = std::iter::once(&self.exit).chain(self.outputs.iter().filter_map(OutputReader::pipe));
         let mut polled: Vec<_> = pipes.map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
         rustix::io::retry_on_intr(|| poll(&mut polled, Some(&TICK)))?;
         let mut ready = polled.iter().map(|pipe| !pipe.revents().is_empty());

@@ -1,10 +1,10 @@
-//! The system's table of processes: `/proc` on Linux, and `ps` elsewhere.
+//! Reads the system's table of processes: from `/proc` on Linux, and from `ps` elsewhere.
 
 use std::path::PathBuf;
 
 use rustix::process::Pid;
 
-pub(super) use self::system::{adopt_orphans, exit_notice, processes};
+pub(super) use self::system::{adopt_orphans, exit_descriptor, processes};
 
 /// A live process. Zombies are not listed.
 pub(super) struct Process {
@@ -12,7 +12,7 @@ pub(super) struct Process {
     pub parent: Option<Pid>,
     /// The program's file name.
     pub name: String,
-    /// Its environment has the entry that was asked for.
+    /// Whether its environment contains the `NAME=value` entry that was passed to [`processes`].
     pub is_marked: bool,
     /// The processor time that it has used, in the system's own unit.
     pub cpu: u64,
@@ -22,8 +22,8 @@ pub(super) struct Process {
 const GIT_READERS: [&str; 9] =
     ["sdd", "log", "show", "diff", "blame", "grep", "cat-file", "fsmonitor--daemon", "credential-cache--daemon"];
 
-/// Whether a git that could hold the lock of a ref is running in, or was pointed at, one of `dirs`.
-/// A git whose directory cannot be learnt counts.
+/// Whether a git that could hold the lock of a ref is running in one of `dirs`, or names one in its arguments or
+/// environment. A git whose working directory cannot be read is assumed to be in `dirs`.
 pub fn is_git_running_in(dirs: &[PathBuf]) -> bool {
     let may_write = |git: &Process| {
         let arguments = system::arguments(git.pid);
@@ -35,7 +35,7 @@ pub fn is_git_running_in(dirs: &[PathBuf]) -> bool {
 }
 
 impl Process {
-    /// The bytes that it and its ended children have read and written, where the system counts them.
+    /// The bytes read and the bytes written by the process and its reaped children, if the system counts them.
     pub fn transferred(&self) -> Option<(u64, u64)> {
         let counters = std::fs::read_to_string(format!("/proc/{}/io", self.pid.as_raw_nonzero())).ok()?;
         let counter = |name| counters.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok());
@@ -59,7 +59,7 @@ mod system {
         Ok(rustix::process::set_child_subreaper(Some(getpid()))?)
     }
 
-    pub fn exit_notice(child: &Child) -> Option<OwnedFd> {
+    pub fn exit_descriptor(child: &Child) -> Option<OwnedFd> {
         pidfd_open(Pid::from_child(child), PidfdFlags::empty()).ok()
     }
 
@@ -67,7 +67,7 @@ mod system {
         let describe = |entry: fs::DirEntry| {
             let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
             let stat = fs::read(entry.path().join("stat")).ok()?;
-            // The name before the last parenthesis may hold anything.
+            // The program's name is in parentheses and may contain any character, so the split is at the last one.
             let (start, rest) = stat.rsplit_once_str(")")?;
             let fields: Vec<_> = rest.to_str().ok()?.split_whitespace().collect();
             let ticks = |field: usize| fields.get(field)?.parse::<u64>().ok();
@@ -115,7 +115,7 @@ mod system {
         Ok(())
     }
 
-    pub fn exit_notice(_: &Child) -> Option<OwnedFd> {
+    pub fn exit_descriptor(_: &Child) -> Option<OwnedFd> {
         None
     }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::id::Digest;
 
-/// Set for every process of a step, to its [`StepToken`].
+/// The environment variable that holds the [`StepToken`] in every process of a step.
 pub const STEP_VARIABLE: &str = "SDD_STEP";
 
 /// Marks the processes of one step, so that they can be found when their supervisor is gone.

@@ -1,5 +1,5 @@
-//! Finding and ending the processes of a step. Agents start their tools in new sessions, so a
-//! process group is not enough: they are found by descent, and by the token in their environment.
+//! Finds, ends and reaps the processes under a step or a bounded command. Agents start their tools in new sessions, so
+//! a process group is not enough. Processes are found by parentage, and by a token in their environment.
 
 use std::collections::{BTreeSet, HashSet};
 use std::process::Child;
@@ -19,15 +19,15 @@ const TERMINATION: Termination =
 /// Counters of what a git and the processes under it have done so far.
 #[derive(Default)]
 pub(super) struct Activity {
-    /// It changes whenever a git among them computes, reads or writes.
+    /// A sum that changes whenever a git among the processes computes, reads or writes.
     pub of_git: u64,
-    /// The bytes that all of them have written.
+    /// The bytes that all of the processes have written.
     pub written: u64,
 }
 
 pub(super) fn activity(variable: &str, token: &StepToken) -> Activity {
     let mut activity = Activity::default();
-    for process in family(variable, token, None) {
+    for process in marked_tree(variable, token, None) {
         let transferred = process.transferred();
         let (read, written) = transferred.unwrap_or_default();
         activity.written += written;
@@ -39,39 +39,40 @@ pub(super) fn activity(variable: &str, token: &StepToken) -> Activity {
     activity
 }
 
-/// The names of the marked programs, but for `child` itself.
+/// The names of the programs in the tree that `token` marks, except for `child` itself.
 pub(super) fn names_under(variable: &str, token: &StepToken, child: &Child) -> Vec<String> {
-    let others = family(variable, token, None).into_iter().filter(|process| process.pid != Pid::from_child(child));
+    let others = marked_tree(variable, token, None).into_iter().filter(|process| process.pid != Pid::from_child(child));
     others.map(|process| process.name).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
-/// Ends the processes that carry `token`, and all under them: those of a step whose worker was killed.
+/// Ends the processes that carry a step's `token`, and their descendants. This cleans up after a killed worker.
 pub fn sweep(token: &StepToken) {
     end(STEP_VARIABLE, token, None);
 }
 
-/// Ends the processes that [`family`] finds, and any that they start in the meantime.
+/// Ends the processes that [`marked_tree`] finds, and any that they start in the meantime.
 pub(super) fn end(variable: &str, token: &StepToken, root: Option<Pid>) {
-    let find = || family(variable, token, root).iter().map(|process| process.pid).collect();
+    let find = || marked_tree(variable, token, root).iter().map(|process| process.pid).collect();
     TERMINATION.run(find(), find);
 }
 
-/// The processes that are marked with `token` or are children of `root`, with their descendants.
-fn family(variable: &str, token: &StepToken, root: Option<Pid>) -> Vec<Process> {
+/// The processes that have `token` in `variable` or are children of `root`, with their descendants. This process is
+/// never among them.
+fn marked_tree(variable: &str, token: &StepToken, root: Option<Pid>) -> Vec<Process> {
     let mut others = table::processes(&format!("{variable}={}", token.0));
     others.retain(|process| process.pid != getpid());
-    let mut family: HashSet<Pid> = HashSet::new();
+    let mut members: HashSet<Pid> = HashSet::new();
     loop {
-        let known = family.len();
+        let known = members.len();
         for process in &others {
             if process.is_marked
-                || process.parent.is_some_and(|parent| Some(parent) == root || family.contains(&parent))
+                || process.parent.is_some_and(|parent| Some(parent) == root || members.contains(&parent))
             {
-                family.insert(process.pid);
+                members.insert(process.pid);
             }
         }
-        if family.len() == known {
-            others.retain(|process| family.contains(&process.pid));
+        if members.len() == known {
+            others.retain(|process| members.contains(&process.pid));
             return others;
         }
     }
@@ -88,10 +89,12 @@ pub(super) fn reap<T>(wait: impl Fn() -> rustix::io::Result<Option<T>>) -> bool 
     }
 }
 
-/// Held for reading by whoever waits for a child of their own, whose status [`reap_until`] would otherwise take.
+/// A thread that waits for a child of its own holds this for reading. Otherwise [`reap_until`] could reap that child
+/// and take its exit status.
 pub(super) static REAPING: RwLock<()> = RwLock::new(());
 
-/// Reaps adopted orphans meanwhile: a script that waits for a daemon to go would wait for ever on its zombie.
+/// Waits for `child` to exit, and reaps adopted orphans in the meantime. If they stayed as zombies, a script that waits
+/// for a daemon to disappear would wait for ever.
 pub(super) fn reap_until(child: Pid) -> Option<WaitStatus> {
     loop {
         rustix::io::retry_on_intr(|| waitid(WaitId::All, WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)).ok()?;

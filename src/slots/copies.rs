@@ -1,4 +1,4 @@
-//! The `copy` files: untracked files of the user's checkout that every worktree is given.
+//! The files that the `copy` key names: untracked files of the user's checkout, which are copied into every worktree.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -11,18 +11,18 @@ use super::disk;
 use crate::error::{Doing, Error, Result};
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Copies(Vec<Copy>);
+pub struct Copies(Vec<CopiedFile>);
 
 #[derive(Serialize, Deserialize)]
-struct Copy {
+struct CopiedFile {
     path: String,
     content: Vec<u8>,
     mode: u32,
 }
 
 impl Copies {
-    /// Reads `paths` from the checkout at `top`. One that is missing is left out, since a shared
-    /// configuration may name a file that not everyone has. One that is no file of the checkout is an error.
+    /// Reads `paths` from the checkout at `top`. A missing file is skipped, because a shared configuration may name a
+    /// file that not everyone has. A path that leads outside the checkout, or is not a regular file, is an error.
     pub fn read(top: &Path, paths: &[String]) -> Result<Self> {
         let mut copies = Vec::new();
         for path in paths {
@@ -45,7 +45,7 @@ impl Copies {
             }
             let content = fs::read(&real).doing(reading)?;
             let mode = found.permissions().mode() & 0o777;
-            copies.push(Copy { path: path.clone(), content, mode });
+            copies.push(CopiedFile { path: path.clone(), content, mode });
         }
         Ok(Self(copies))
     }
@@ -55,9 +55,10 @@ impl Copies {
         self.0.iter().map(|copy| (copy.path.as_str(), copy.content.as_slice()))
     }
 
-    /// Puts the files in `dir`. One that is there already keeps its time, which builds may watch.
+    /// Writes the files into `dir`. A file that already has the right content is left alone, because a build may watch
+    /// its modification time.
     pub fn write_to(&self, dir: &Path) -> Result<()> {
-        for Copy { path, content, mode } in &self.0 {
+        for CopiedFile { path, content, mode } in &self.0 {
             let write = || {
                 let target = disk::inside(dir, Path::new(path))?;
                 let may_be_same =

@@ -1,4 +1,5 @@
-//! Writing and deleting in a directory where an agent has been, and may have left links and odd modes.
+//! Writes and deletes files in a directory where an agent has run, and may have left symbolic links and odd
+//! permissions. It also has two helpers for git-sdd's own files.
 
 use std::ffi::OsStr;
 use std::fs::{self, File, Permissions};
@@ -9,13 +10,15 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::atomic;
 use crate::error::{Doing, Result};
+use crate::process::StepToken;
 
-/// `path`, as git spells it, under `root`. A directory's closing slash is dropped, since it would follow a link.
+/// Joins `path`, in git's bytes, to `root`. A directory's trailing slash is dropped, because with it the system would
+/// follow a symbolic link.
 pub fn join(root: &Path, path: &[u8]) -> PathBuf {
     root.join(OsStr::from_bytes(path.strip_suffix(b"/").unwrap_or(path)))
 }
 
-/// `path` under `root`, unless it leads out of it: by `..`, or through a link.
+/// Joins `path` to `root`. Fails if the path is absolute, contains `..` or `.git`, or passes through a symbolic link.
 pub fn inside(root: &Path, path: &Path) -> io::Result<PathBuf> {
     let mut full = root.to_owned();
     for component in path.components() {
@@ -29,18 +32,18 @@ pub fn inside(root: &Path, path: &Path) -> io::Result<PathBuf> {
     Ok(full)
 }
 
-/// Makes `path` a new file, with its directories, whatever was there.
+/// Deletes whatever is at `path`, and creates a new file there with any missing parents. This is not atomic.
 pub fn replace(path: &Path, content: &[u8], mode: u32) -> io::Result<()> {
     remove(path)?;
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     File::options().write(true).create_new(true).mode(mode).open(path)?.write_all(content)
 }
 
-/// Deletes whatever is at `path`, read-only directories too. Nothing there is no error.
+/// Deletes whatever is at `path`, including read-only directories. It is not an error if nothing is there.
 pub fn remove(path: &Path) -> io::Result<()> {
     let removed = path.symlink_metadata().and_then(|found| {
         if found.is_dir() {
-            fs::remove_dir_all(path).or_else(|_| open_up(path).and_then(|()| fs::remove_dir_all(path)))
+            fs::remove_dir_all(path).or_else(|_| make_writable(path).and_then(|()| fs::remove_dir_all(path)))
         } else {
             fs::remove_file(path)
         }
@@ -51,20 +54,20 @@ pub fn remove(path: &Path) -> io::Result<()> {
     }
 }
 
-fn open_up(dir: &Path) -> io::Result<()> {
+fn make_writable(dir: &Path) -> io::Result<()> {
     fs::set_permissions(dir, Permissions::from_mode(0o700))?;
     for entry in fs::read_dir(dir)? {
         let entry = entry?;
         if entry.file_type()?.is_dir() {
-            open_up(&entry.path())?;
+            make_writable(&entry.path())?;
         }
     }
     Ok(())
 }
 
-/// Moves `dir` into `trash`, and gives its new path.
-pub(super) fn set_aside(dir: &Path, trash: &Path) -> Result<PathBuf> {
-    let aside = trash.join(crate::process::StepToken::unique().0);
+/// Moves `dir` into `trash`, if it exists, and returns its new path.
+pub(super) fn move_to_trash(dir: &Path, trash: &Path) -> Result<PathBuf> {
+    let aside = trash.join(StepToken::unique().0);
     if dir.symlink_metadata().is_ok() {
         fs::create_dir_all(trash)
             .and_then(|()| fs::rename(dir, &aside))
@@ -73,12 +76,12 @@ pub(super) fn set_aside(dir: &Path, trash: &Path) -> Result<PathBuf> {
     Ok(aside)
 }
 
-/// Writes a file of ours so that a reader finds all of it or what was there before.
+/// Replaces one of git-sdd's private files atomically.
 pub fn write_whole(path: &Path, content: &[u8]) -> Result<()> {
     atomic::write(path, content, atomic::PRIVATE).doing(|| format!("write {}", path.display()))
 }
 
-/// Opens a file of ours to lock it.
+/// Opens or creates one of git-sdd's lock files, without locking it.
 pub fn lock_file(path: &Path) -> Result<File> {
     let opened = File::options().create(true).read(true).append(true).mode(0o600).open(path);
     opened.doing(|| format!("open {}", path.display()))

@@ -1,4 +1,4 @@
-//! Which untracked paths stay in a worktree: caches, copied files and installed dependencies.
+//! Decides which untracked paths stay in a worktree between steps: caches, copied files and installed dependencies.
 
 use std::collections::HashSet;
 
@@ -11,15 +11,19 @@ use crate::run::job::Environment;
 
 #[derive(Clone)]
 pub struct Keep {
+    /// The `keep` patterns.
     globs: GlobSet,
+    /// The `copy` paths.
     copies: HashSet<BString>,
-    /// The `copy` paths that the user has no file for. What turns up there is not theirs, and does not stay.
+    /// The `copy` paths for which the user has no file. A file that appears at one is not the user's, so it is not
+    /// kept.
     absent: HashSet<BString>,
+    /// The topmost paths that `setup` has installed.
     installed: HashSet<BString>,
 }
 
-/// The kept paths that a task names, and so may add to its commit.
-pub struct Named {
+/// The kept paths that a task's scope names explicitly, which the task may therefore add to its commit.
+pub struct NamedKeptPaths {
     /// Each pattern up to its first wildcard.
     stems: Vec<String>,
     matcher: ScopeMatcher,
@@ -28,20 +32,20 @@ pub struct Named {
 impl Keep {
     pub fn new(environment: &Environment) -> Result<Self> {
         let glob = |pattern: &String| {
-            let pattern = plain(pattern.trim_end_matches("/**")).trim_start_matches('/');
+            let pattern = normalize(pattern.trim_end_matches("/**")).trim_start_matches('/');
             GlobBuilder::new(pattern).literal_separator(true).build()
         };
         let globs = environment.keep.iter().map(glob).collect::<Result<Vec<_>, _>>().and_then(GlobSet::new);
         Ok(Self {
             globs: globs.map_err(|error| Error::usage(format!("`keep` is not valid: {error}")))?,
-            copies: environment.copy.iter().map(|path| plain(path).into()).collect(),
+            copies: environment.copy.iter().map(|path| normalize(path).into()).collect(),
             absent: HashSet::new(),
             installed: HashSet::new(),
         })
     }
 
     pub(super) fn set_absent(&mut self, copies: &[&str]) {
-        self.absent = copies.iter().map(|path| plain(path).into()).collect();
+        self.absent = copies.iter().map(|path| normalize(path).into()).collect();
     }
 
     pub(super) fn set_installed<'a>(&mut self, roots: impl Iterator<Item = &'a String>) {
@@ -53,7 +57,7 @@ impl Keep {
     }
 
     /// Whether `path` is a `copy` file that the user has.
-    pub(super) fn is_given(&self, path: &[u8]) -> bool {
+    pub(super) fn is_copied_in(&self, path: &[u8]) -> bool {
         self.is_copy(path) && !self.absent.contains(path.as_bstr())
     }
 
@@ -61,23 +65,25 @@ impl Keep {
     pub fn covers(&self, path: &[u8]) -> bool {
         let path = path.strip_suffix(b"/").unwrap_or(path);
         let mut levels = path.find_iter("/").map(|slash| &path[..slash]).chain([path]);
-        self.is_given(path)
+        self.is_copied_in(path)
             || levels.any(|level| {
                 self.installed.contains(level.as_bstr()) || self.globs.is_match_candidate(&Candidate::from_bytes(level))
             })
     }
 
-    /// A pattern names a kept path only if it lies in one itself: `src/**` does not name `src/node_modules`.
-    pub fn named_by(&self, scope: &Scope) -> Named {
+    /// The kept paths that `scope` names. A pattern counts only if it lies inside a kept path itself, so `src/**` does
+    /// not name `src/node_modules`.
+    pub fn named_by(&self, scope: &Scope) -> NamedKeptPaths {
         let stem = |pattern: &str| pattern.split(['*', '?', '[', '{']).next().unwrap_or_default().to_owned();
         let patterns: Vec<_> = scope.own().filter(|pattern| self.covers(stem(pattern).as_bytes())).cloned().collect();
         let stems = patterns.iter().map(|pattern| stem(pattern)).collect();
-        Named { stems, matcher: Scope { patterns, ..Scope::default() }.matcher() }
+        NamedKeptPaths { stems, matcher: Scope { patterns, ..Scope::default() }.matcher() }
     }
 }
 
-impl Named {
-    /// For a directory, which ends in a slash: whether it may hold a named file.
+impl NamedKeptPaths {
+    /// Whether the file at `path` is named. For a directory, which ends in a slash, whether it may contain a named
+    /// file.
     pub fn includes(&self, path: &[u8]) -> bool {
         if path.ends_with(b"/") {
             self.stems.iter().any(|stem| stem.as_bytes().starts_with(path) || path.starts_with(stem.as_bytes()))
@@ -87,6 +93,6 @@ impl Named {
     }
 }
 
-fn plain(path: &str) -> &str {
+fn normalize(path: &str) -> &str {
     path.trim_start_matches("./").trim_end_matches('/')
 }

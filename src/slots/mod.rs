@@ -1,8 +1,8 @@
-//! Slots: directories at stable paths that stay warm from one task to the next, so that only the
-//! difference is checked out and builds stay incremental.
+//! Slots are the directories in which steps run. Each has a stable path and keeps its files from one task to the next,
+//! so that only the difference is checked out and builds stay incremental.
 //!
-//! The controller holds a [`Lease`] for a task's life, and each step's worker an [`Occupancy`].
-//! Both are file locks, so neither outlives its process.
+//! The controller holds a [`Lease`] for a task's life, and each step's worker holds an [`Occupancy`]. Both are file
+//! locks, so neither outlives its process. The worker changes the slot's files through a [`SlotCheckout`].
 
 mod checkout;
 mod copies;
@@ -35,9 +35,9 @@ use crate::git::{Location, Worktree};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Slot {
     number: u32,
-    /// The files.
+    /// The directory of the checked-out files.
     dir: PathBuf,
-    /// What we know about them, and the locks. It is in the git directory, away from agents.
+    /// The directory of the slot's state, index, inventory and locks. It is in the git directory, away from agents.
     private: PathBuf,
 }
 
@@ -46,7 +46,8 @@ impl Slot {
         &self.dir
     }
 
-    /// Holds what the slot's programs write to caches that they look for in the user's checkout. It may not exist.
+    /// The directory that receives what the slot's programs write to caches that they expect in the user's checkout. It
+    /// may not exist.
     pub fn caches(&self) -> PathBuf {
         self.dir.with_extension("caches")
     }

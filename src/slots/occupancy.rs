@@ -1,4 +1,5 @@
-//! Which workers are in a slot. Read-only steps may be there together; any other is alone.
+//! The file locks that say which workers are in a slot. Read-only steps may share a slot, and any other step has it
+//! alone.
 
 use std::fs::{self, File, TryLockError};
 use std::path::PathBuf;
@@ -9,45 +10,53 @@ use crate::git::{Location, Repo};
 use crate::process::{StepToken, sweep};
 
 /// The lock file that a controller holds for as long as it has leased the slot.
-pub(super) const LEASE: &str = "lease";
+pub(super) const LEASE_LOCK: &str = "lease";
 
-/// Held by a worker for as long as it is there.
-const PRESENCE: &str = "presence";
+/// The lock file that a worker holds while it is in the slot. Read-only steps hold it shared.
+const PRESENCE_LOCK: &str = "presence";
 
-/// Held by a worker for as long as no other may come in.
-const DOOR: &str = "door";
+/// The lock file that a worker holds for as long as no other worker may enter the slot.
+const ENTRY_LOCK: &str = "door";
 
-/// Holds an empty file named by the token of each step whose processes may be alive.
+/// The directory with an empty file for each step whose processes may be alive. Each file is named by the step's token.
 const TOKENS: &str = "tokens";
 
-/// A worker's stay in a slot.
+/// The locks that a worker holds while it is in a slot.
 pub struct Occupancy {
     slot: Slot,
-    presence: File,
-    door: File,
+    presence_lock: File,
+    entry_lock: File,
     token: Option<PathBuf>,
 }
 
 impl Occupancy {
-    /// Waits for the door. Then [`Self::is_alone`] and [`Self::wait_until_alone`] say who else is there.
+    /// Waits for the entry lock. Other workers may still be in the slot: see [`Self::is_alone`] and
+    /// [`Self::wait_until_alone`].
     pub fn enter(slot: &Slot) -> Result<Self> {
-        let door = disk::lock_file(&slot.private.join(DOOR))?;
-        door.lock().doing(|| "lock a slot")?;
-        Ok(Self { slot: slot.clone(), presence: disk::lock_file(&slot.private.join(PRESENCE))?, door, token: None })
+        let entry_lock = disk::lock_file(&slot.private.join(ENTRY_LOCK))?;
+        entry_lock.lock().doing(|| "lock a slot")?;
+        Ok(Self {
+            slot: slot.clone(),
+            presence_lock: disk::lock_file(&slot.private.join(PRESENCE_LOCK))?,
+            entry_lock,
+            token: None,
+        })
     }
 
+    /// Takes the slot exclusively if no other worker is in it, and returns whether that succeeded.
     pub fn is_alone(&self) -> Result<bool> {
-        is_taken(self.presence.try_lock())
+        is_acquired(self.presence_lock.try_lock())
     }
 
-    /// Also ends whatever a killed worker left running.
+    /// Waits until no other worker is in the slot, then ends any process that a killed worker left running.
     pub fn wait_until_alone(&self) -> Result<()> {
-        self.presence.lock().doing(|| "lock a slot")?;
-        self.slot.end_leftovers();
+        self.presence_lock.lock().doing(|| "lock a slot")?;
+        self.slot.end_leftover_processes();
         Ok(())
     }
 
-    /// Notes that processes marked with `token` are about to run here.
+    /// Records that processes marked with `token` are about to run here, so that they can be ended if this worker is
+    /// killed.
     pub fn sign_in(&mut self, token: &StepToken) -> Result<()> {
         let file = self.token.insert(self.slot.private.join(TOKENS).join(&token.0));
         fs::create_dir_all(self.slot.private.join(TOKENS))
@@ -57,28 +66,30 @@ impl Occupancy {
 
     /// Lets other read-only steps in.
     pub fn share(&self) -> Result<()> {
-        self.presence.lock_shared().and_then(|()| self.door.unlock()).doing(|| "share a slot")
+        self.presence_lock.lock_shared().and_then(|()| self.entry_lock.unlock()).doing(|| "share a slot")
     }
 
-    /// Leaves once its processes have ended. If the controller has died, this does what dropping its lease would have.
+    /// Leaves the slot. Call it once the step's processes have ended. If the controller has died, this also releases
+    /// the slot, as dropping the controller's lease would have done.
     pub fn leave(self, repo: &Location) -> Result<()> {
-        let Self { slot, presence, door, token } = self;
+        let Self { slot, presence_lock, entry_lock, token } = self;
         if let Some(token) = token {
             let _ = fs::remove_file(token);
         }
-        drop((presence, door));
-        match slot.try_lock(LEASE)? {
-            Some(_lease) => slot.vacate(repo).map(drop),
+        drop((presence_lock, entry_lock));
+        match slot.try_lock(LEASE_LOCK)? {
+            Some(_lease) => slot.release(repo).map(drop),
             None => Ok(()),
         }
     }
 }
 
 impl Slot {
-    /// Ends any process left in the slot and unregisters its worktree, unless a worker is there. Says whether it did.
-    pub(super) fn vacate(&self, repo: &Location) -> Result<bool> {
-        let Some(_presence) = self.try_lock(PRESENCE)? else { return Ok(false) };
-        self.end_leftovers();
+    /// Ends any process left in the slot and unregisters its worktree. If a worker is still in the slot, this does
+    /// nothing and returns `false`.
+    pub(super) fn release(&self, repo: &Location) -> Result<bool> {
+        let Some(_presence_lock) = self.try_lock(PRESENCE_LOCK)? else { return Ok(false) };
+        self.end_leftover_processes();
         let worktree = self.worktree(repo);
         if worktree.git_dir.exists() {
             Repo::open(repo)?.unregister(&worktree)?;
@@ -86,12 +97,12 @@ impl Slot {
         Ok(true)
     }
 
-    pub(super) fn try_lock(&self, name: &str) -> Result<Option<Held>> {
+    pub(super) fn try_lock(&self, name: &str) -> Result<Option<SlotLock>> {
         let file = disk::lock_file(&self.private.join(name))?;
-        Ok(is_taken(file.try_lock())?.then(|| Held(file)))
+        Ok(is_acquired(file.try_lock())?.then(|| SlotLock(file)))
     }
 
-    fn end_leftovers(&self) {
+    fn end_leftover_processes(&self) {
         for entry in fs::read_dir(self.private.join(TOKENS)).into_iter().flatten().flatten() {
             sweep(&StepToken(entry.file_name().to_string_lossy().into_owned()));
             let _ = fs::remove_file(entry.path());
@@ -99,16 +110,17 @@ impl Slot {
     }
 }
 
-/// A lock that is given up when dropped, even if a child that is being started still shares its file.
-pub(super) struct Held(File);
+/// A file lock that is unlocked explicitly when dropped. Closing the file would not be enough, because a child that is
+/// being started may still share its descriptor.
+pub(super) struct SlotLock(File);
 
-impl Drop for Held {
+impl Drop for SlotLock {
     fn drop(&mut self) {
         let _ = self.0.unlock();
     }
 }
 
-fn is_taken(attempt: Result<(), TryLockError>) -> Result<bool> {
+fn is_acquired(attempt: Result<(), TryLockError>) -> Result<bool> {
     match attempt {
         Err(TryLockError::WouldBlock) => Ok(false),
         attempt => attempt.map(|()| true).doing(|| "lock a slot"),

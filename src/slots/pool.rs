@@ -1,4 +1,4 @@
-//! Leasing slots, across runs and processes.
+//! Leases slots, so that no two tasks use the same one, even in different runs or processes.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,36 +6,37 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use super::occupancy::{Held, LEASE};
-use super::state::{Condition, State};
+use super::occupancy::{LEASE_LOCK, SlotLock};
+use super::state::{Condition, SlotState};
 use super::{Slot, disk};
 use crate::error::{Doing, Result};
 use crate::git::{Location, create_private_dir};
 use crate::id::Digest;
 use crate::process::wait_until;
 
-/// How long the end of the program waits for deletions. What is left is deleted by the next run.
+/// How long dropping the pool waits for background deletions. The next run deletes what is left.
 const LAST_DELETIONS: Duration = Duration::from_secs(1);
 
 /// The slots of one repository.
 #[derive(Clone)]
-pub struct Pool(Arc<Shared>);
+pub struct Pool(Arc<PoolInner>);
 
-struct Shared {
+struct PoolInner {
     repo: Location,
     dir: PathBuf,
     deleting: Mutex<Vec<JoinHandle<()>>>,
 }
 
-/// The sole right to run steps in a slot. Dropping it unregisters the worktree and leaves the files warm.
+/// The exclusive right to run steps in a slot. Dropping it unregisters the worktree, and leaves the files for the next
+/// lease.
 pub struct Lease {
     slot: Slot,
     pool: Pool,
-    _lock: Held,
+    _lock: SlotLock,
 }
 
 impl Pool {
-    /// Creates nothing. `root` holds the slots of all repositories.
+    /// Computes the pool's paths, and creates nothing on disk. `root` contains the slots of all repositories.
     pub fn new(repo: &Location, root: &Path) -> Self {
         // Every worktree of a repository shares its slots, so the name comes from what they have in common.
         let named = repo.common_dir.ancestors().filter_map(Path::file_name).find(|name| *name != ".git");
@@ -44,7 +45,7 @@ impl Pool {
         let name = name.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
         let hash = Digest::of([repo.common_dir.as_os_str().as_encoded_bytes()]);
         let dir = repo.top.join(root).join(format!("{name}-{}", &hash.as_str()[..12]));
-        Self(Arc::new(Shared { repo: repo.clone(), dir, deleting: Mutex::default() }))
+        Self(Arc::new(PoolInner { repo: repo.clone(), dir, deleting: Mutex::default() }))
     }
 
     /// The directory that holds this repository's slots.
@@ -52,13 +53,13 @@ impl Pool {
         &self.0.dir
     }
 
-    /// The lowest free slot, a warm one if there is any.
+    /// Leases the lowest free slot that has files already. Failing that, it leases the lowest free slot or a new one.
     pub fn lease(&self) -> Result<Lease> {
         create_private_dir(self.dir())
             .map_err(|error| error.hint("set `worktrees` to a directory that you can write"))?;
         let mut free = self.free()?;
         if !free.is_empty() {
-            let warm = free.iter().position(|lease| State::exists(&lease.slot));
+            let warm = free.iter().position(|lease| SlotState::exists(&lease.slot));
             return Ok(free.swap_remove(warm.unwrap_or(0)));
         }
         let mut number = 0;
@@ -77,21 +78,22 @@ impl Pool {
         Ok(free)
     }
 
-    /// Deletes the slots that are not in use and that `may_go`, and waits until that is done.
+    /// Deletes the idle slots that `may_go` accepts, and waits for the deletions to finish.
     pub fn clear(&self, may_go: impl Fn(&Lease) -> bool) -> Result<()> {
         self.idle()?.into_iter().filter(may_go).try_for_each(Lease::discard)?;
         for deletion in self.0.deletions().drain(..) {
             let _ = deletion.join();
         }
-        // These go only if they are empty.
+        // These two directories are removed only if they are empty.
         let _ = fs::remove_dir(self.slot(0).trash());
         if fs::remove_dir(self.dir()).is_ok() {
-            // The `setup` of the next slot installs them again.
+            // No slot is left for these hooks to point into. The next slot's `setup` installs them again.
             let _ = disk::remove(&self.0.repo.setup_hooks_dir());
         }
         Ok(())
     }
 
+    /// Leases every known slot that is not in use, lowest first.
     fn free(&self) -> Result<Vec<Lease>> {
         self.empty_trash();
         let known = fs::read_dir(self.0.repo.slots_dir()).into_iter().flatten().flatten();
@@ -103,9 +105,9 @@ impl Pool {
     fn try_lease(&self, number: u32) -> Result<Option<Lease>> {
         let slot = self.slot(number);
         create_private_dir(&slot.private)?;
-        let Some(lock) = slot.try_lock(LEASE)? else { return Ok(None) };
+        let Some(lock) = slot.try_lock(LEASE_LOCK)? else { return Ok(None) };
         // A killed controller's worker may still be saving its work.
-        Ok(slot.vacate(&self.0.repo)?.then(|| Lease { slot, pool: self.clone(), _lock: lock }))
+        Ok(slot.release(&self.0.repo)?.then(|| Lease { slot, pool: self.clone(), _lock: lock }))
     }
 
     fn slot(&self, number: u32) -> Slot {
@@ -133,13 +135,13 @@ fn delete_in_background(dir: PathBuf) -> JoinHandle<()> {
     })
 }
 
-impl Shared {
+impl PoolInner {
     fn deletions(&self) -> MutexGuard<'_, Vec<JoinHandle<()>>> {
         self.deleting.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Drop for Shared {
+impl Drop for PoolInner {
     fn drop(&mut self) {
         wait_until(LAST_DELETIONS, Duration::from_millis(2), || self.deletions().iter().all(JoinHandle::is_finished));
     }
@@ -154,20 +156,21 @@ impl Lease {
         self.slot.clone()
     }
 
-    /// If the slot holds work whose worker was killed: the ref that the next step here will save it under.
+    /// If the slot has work that a killed worker did not save, the ref under which the next step here will save it.
     pub fn unsaved_work(&self) -> Option<String> {
-        match State::load(&self.slot).condition {
+        match SlotState::load(&self.slot).condition {
             Condition::Editing(editing) => Some(editing.keep_as),
             Condition::Unknown | Condition::Clean | Condition::Used => None,
         }
     }
 
-    /// Deletes the worktree and its directory. If a worker is still there, the next step to come restores it instead.
+    /// Deletes the worktree and its directory. If a worker is still in the slot, nothing is deleted, and the next step
+    /// restores the files instead.
     pub fn discard(self) -> Result<()> {
-        if self.slot.vacate(&self.pool.0.repo)? {
-            State::forget(&self.slot).doing(|| format!("discard {}", self.path().display()))?;
+        if self.slot.release(&self.pool.0.repo)? {
+            SlotState::forget(&self.slot).doing(|| format!("discard {}", self.path().display()))?;
             for dir in [self.path(), &self.slot.caches()] {
-                let aside = disk::set_aside(dir, &self.slot.trash())?;
+                let aside = disk::move_to_trash(dir, &self.slot.trash())?;
                 self.pool.0.deletions().push(delete_in_background(aside));
             }
         }
@@ -177,7 +180,7 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        if let Err(error) = self.slot.vacate(&self.pool.0.repo) {
+        if let Err(error) = self.slot.release(&self.pool.0.repo) {
             tracing::debug!(%error, "left for the slot's next lease to unregister");
         }
     }

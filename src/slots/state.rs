@@ -1,4 +1,5 @@
-//! What is known about a slot's files between steps. If it is missing or unreadable, the slot is rebuilt.
+//! The record of a slot's files that is kept between steps. If the record is missing or unreadable, the slot is
+//! rebuilt.
 
 use std::path::PathBuf;
 use std::{fs, io};
@@ -17,21 +18,22 @@ use crate::run::job::Environment;
 const FILE: &str = "state.json";
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct State {
+pub(super) struct SlotState {
     /// Where the files are. The `worktrees` key may have changed since.
     pub dir: PathBuf,
     pub condition: Condition,
-    /// What the index and the inventory describe.
+    /// The tree that the index and the inventory describe.
     pub tree: ObjectId,
-    /// Of the settings that decide how a tree is written out. `None` if the files must be written afresh.
+    /// A digest of the git settings that affect a checkout. `None` if the files must be checked out afresh.
     pub layout: Option<Digest>,
-    /// Of the `keep` and `copy` lists that the last clean-up spared.
+    /// A digest of the `keep` and `copy` lists that the last clean-up spared.
     pub spared: Digest,
-    /// Of our index, which shares its file with the agent's until git replaces that one.
+    /// A hash of our index file's metadata. The worktree's own index is a hard link to that file until git replaces it,
+    /// so an agent could change our index.
     pub index: Stamp,
-    /// Of the worktree's git directory, as we left it.
+    /// A hash of the metadata in the worktree's git directory, as git-sdd left it.
     pub registration: Stamp,
-    /// The file system's time when files were last stamped.
+    /// The file system's time, in seconds and nanoseconds, when files' metadata was last recorded.
     pub stamped_at: (i64, i64),
     pub installed: Installed,
 }
@@ -39,30 +41,32 @@ pub(super) struct State {
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Condition {
-    /// Nothing is known: it is new, or we died while changing it.
+    /// Nothing is known: the slot is new, or git-sdd died or failed while changing it.
     #[default]
     Unknown,
-    /// The files are the tree's.
+    /// The files match the recorded tree.
     Clean,
     /// Other programs have run. The inventory shows what they changed.
     Used,
-    /// As `Used`, and the changes are work that no ref keeps yet.
+    /// Like `Used`, but the changes are an agent's work that has not been saved under a ref yet.
     Editing(Box<Editing>),
 }
 
-/// What it takes to snapshot an editor's work, should its own worker not live to.
+/// What another worker needs in order to snapshot an agent's edits, if the agent's own worker dies first.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Editing {
     pub base: Rev,
+    /// The ref under which to save the work.
     pub keep_as: String,
     pub scope: Scope,
     pub environment: Environment,
-    /// The editor had finished, and git could not store its files. With the digest of what it was asked.
+    /// Set if the agent had finished but git could not store its files. It holds a digest of the agent's request, and
+    /// the agent's reply.
     #[serde(default)]
     pub finished: Option<(Digest, Reply)>,
 }
 
-impl State {
+impl SlotState {
     pub fn exists(slot: &Slot) -> bool {
         slot.private.join(FILE).exists() && slot.dir.exists()
     }
@@ -77,7 +81,7 @@ impl State {
         disk::write_whole(&slot.private.join(FILE), &serde_json::to_vec(self).doing(|| "record a slot's state")?)
     }
 
-    /// Deletes all that describes the slot's files.
+    /// Deletes the slot's state, index and inventory.
     pub fn forget(slot: &Slot) -> io::Result<()> {
         [FILE, "index", "inventory"].into_iter().try_for_each(|name| disk::remove(&slot.private.join(name)))
     }

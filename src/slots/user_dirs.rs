@@ -1,14 +1,16 @@
-//! The user's directories, as the XDG convention has them.
+//! The user's directories, according to the XDG convention.
 
 use std::path::PathBuf;
 
 use crate::error::{Error, Result};
 
-/// Where slots are, unless `worktrees` says otherwise.
+/// git-sdd's cache directory. The slots are in it, unless the `worktrees` key names another directory.
 pub fn cache() -> Result<PathBuf> {
     Ok(base_dir("XDG_CACHE_HOME", ".cache")?.join("git-sdd"))
 }
 
+/// The directory that the environment `variable` names, if that is absolute, or else `under_home` in the home
+/// directory.
 pub fn base_dir(variable: &str, under_home: &str) -> Result<PathBuf> {
     match std::env::var_os(variable).map(PathBuf::from).filter(|dir| dir.is_absolute()) {
         Some(dir) => Ok(dir),

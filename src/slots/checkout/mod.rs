@@ -1,5 +1,6 @@
-//! A slot's files, as the worker that occupies it sees them: brought to a tree, handed to another
-//! program, surveyed, staged and put back.
+//! A slot's files, as the worker in the slot manages them. In a step, the files are brought to a tree (`prepare`),
+//! dependencies are installed (`setup`), and another program runs. Its changes are then found in one walk, and are
+//! staged or undone (`settle`).
 
 mod prepare;
 mod settle;
@@ -14,7 +15,7 @@ use std::time::{Duration, Instant, SystemTime};
 use bstr::{BString, ByteSlice};
 
 use super::inventory::{Inventory, Stamp};
-use super::state::{Condition, State};
+use super::state::{Condition, SlotState};
 use super::{Changes, Editing, Keep, Slot, disk};
 use crate::error::{Doing, Error, Result};
 use crate::git::{GitIndex, Repo, Worktree};
@@ -22,7 +23,7 @@ use crate::id::{Digest, ObjectId};
 use crate::plan::scope::Scope;
 use crate::run::job::Environment;
 
-/// The coarsest file times in use are two seconds apart.
+/// The coarsest resolution of file times in use is two seconds.
 const LONGEST_TICK: Duration = Duration::from_millis(2100);
 
 pub struct SlotCheckout<'a> {
@@ -30,9 +31,9 @@ pub struct SlotCheckout<'a> {
     slot: &'a Slot,
     worktree: Worktree,
     index: GitIndex,
-    state: State,
+    state: SlotState,
     keep: Keep,
-    /// Of the lists that `keep` was made from.
+    /// A digest of the lists that `keep` was made from.
     spared: Digest,
     /// Read when it is first needed.
     inventory: Option<Inventory>,
@@ -40,10 +41,10 @@ pub struct SlotCheckout<'a> {
 }
 
 impl<'a> SlotCheckout<'a> {
-    /// Reads what is known of the slot, and changes nothing.
+    /// Reads the slot's recorded state, and changes nothing.
     pub fn open(repo: &'a Repo, slot: &'a Slot, environment: &Environment) -> Result<Self> {
         let worktree = slot.worktree(repo.location());
-        let state = State::load(slot);
+        let state = SlotState::load(slot);
         let mut keep = Keep::new(environment)?;
         keep.set_installed(state.installed.roots.keys());
         let copies = environment.copy.iter().map(String::as_str);
@@ -75,7 +76,7 @@ impl<'a> SlotCheckout<'a> {
         &self.state.tree
     }
 
-    /// The work of an editor whose worker did not snapshot it.
+    /// An agent's edits that have not been saved in a snapshot, if there are any.
     pub fn unsaved(&self) -> Option<&Editing> {
         match &self.state.condition {
             Condition::Editing(editing) => Some(editing),
@@ -83,32 +84,34 @@ impl<'a> SlotCheckout<'a> {
         }
     }
 
-    /// To be called before any other program runs here.
+    /// Readies the slot for another program, and must be called before one runs here. Pass `editing` if the program's
+    /// changes are work that has to be saved.
     pub fn hand_over(&mut self, editing: Option<Editing>) -> Result<()> {
-        let agents_index = self.worktree.git_dir.join("index");
-        // A copy would be newer than the files, and so hide from git an edit made in the same second.
-        disk::remove(&agents_index)
+        let worktree_index = self.worktree.git_dir.join("index");
+        // A hard link keeps the index's modification time. A copy would be newer than the files, and git would then
+        // miss an edit made in the same second as the checkout.
+        disk::remove(&worktree_index)
             .and_then(|()| {
-                fs::hard_link(self.index.file(), &agents_index)
-                    .or_else(|_| fs::copy(self.index.file(), &agents_index).map(drop))
+                fs::hard_link(self.index.file(), &worktree_index)
+                    .or_else(|_| fs::copy(self.index.file(), &worktree_index).map(drop))
             })
-            .doing(|| format!("write {}", agents_index.display()))?;
-        self.mark(editing.map_or(Condition::Used, |editing| Condition::Editing(Box::new(editing))))?;
-        // Until the file system's clock has moved on, an edit could leave a file's stamp as it is.
+            .doing(|| format!("write {}", worktree_index.display()))?;
+        self.save_condition(editing.map_or(Condition::Used, |editing| Condition::Editing(Box::new(editing))))?;
+        // Until the file system's clock has ticked, an edit could leave a file's metadata unchanged and go unnoticed.
         let started = Instant::now();
-        while self.clock()? == self.state.stamped_at && started.elapsed() < LONGEST_TICK {
+        while self.file_system_time()? == self.state.stamped_at && started.elapsed() < LONGEST_TICK {
             thread::sleep(Duration::from_micros(500));
         }
         Ok(())
     }
 
-    /// Records anew what is known of an editor's work that no ref keeps yet.
+    /// Replaces the record of an agent's unsaved work.
     pub fn leave_unsaved(&mut self, editing: Editing) -> Result<()> {
-        self.mark(Condition::Editing(Box::new(editing)))
+        self.save_condition(Condition::Editing(Box::new(editing)))
     }
 
-    /// What other programs have done, in one walk. Kept paths are passed over unless `scope` names
-    /// them. `None` means that the worktree itself is gone.
+    /// Finds, in one walk, what other programs have changed. Kept paths are skipped unless `scope` names them. Returns
+    /// `None` if the worktree itself has been deleted or emptied.
     pub fn survey(&mut self, scope: Option<&Scope>) -> Result<Option<Changes>> {
         let dir = self.dir();
         let Some(top) = dir.symlink_metadata().ok().filter(fs::Metadata::is_dir) else { return Ok(None) };
@@ -128,13 +131,14 @@ impl<'a> SlotCheckout<'a> {
         let lost = changes.deleted.iter().filter(is_visible).count();
         let looks_empty = has_no_files || lost > 0 && lost == inventory.paths().filter(is_visible).count();
         let is_unlinked = !dir.join(".git").exists();
-        // Only an editor has reason to delete files. Under any other program, half a deletion is one too.
+        // Only an agent that edits has a reason to delete files. After any other program, a partial deletion of the
+        // worktree counts as a full one.
         let is_gone = if may_delete { has_no_files && is_unlinked } else { looks_empty || is_unlinked };
         let was_emptied = is_gone && !changes.deleted.is_empty();
         Ok((!was_emptied).then_some(changes))
     }
 
-    /// The submodule that `path` is, or is in. It ends in a slash.
+    /// The directory of the submodule that is or contains `path`, with a trailing slash.
     pub fn submodule_at<'p>(&mut self, path: &'p [u8]) -> Result<Option<&'p [u8]>> {
         for dir in path.find_iter("/").map(|slash| &path[..=slash]) {
             if !self.inventory()?.contains(dir) {
@@ -149,19 +153,19 @@ impl<'a> SlotCheckout<'a> {
         Ok(None)
     }
 
-    /// Gives up on the files: the next step rebuilds the slot.
+    /// Marks the files as unusable, so that the next step rebuilds the slot.
     pub fn abandon(&mut self) -> Result<()> {
         self.was_deleted = true;
-        self.mark(Condition::Unknown)
+        self.save_condition(Condition::Unknown)
     }
 
-    /// Whether this worker has given up on the files.
+    /// Whether this worker has called [`Self::abandon`].
     pub fn was_deleted(&self) -> bool {
         self.was_deleted
     }
 
-    /// Records `paths` as tracked, and as they are now.
-    fn restamp(&mut self, paths: &[impl AsRef<[u8]>]) -> Result<()> {
+    /// Records `paths` in the inventory as tracked files, with their current metadata.
+    fn refresh_inventory(&mut self, paths: &[impl AsRef<[u8]>]) -> Result<()> {
         if paths.is_empty() {
             return Ok(());
         }
@@ -191,20 +195,20 @@ impl<'a> SlotCheckout<'a> {
     }
 
     fn save_inventory(&mut self) -> Result<()> {
-        self.state.stamped_at = self.clock()?;
+        self.state.stamped_at = self.file_system_time()?;
         let file = self.slot.private.join("inventory");
         let encoded = self.inventory()?.encode();
-        // The slot is marked unknown meanwhile, so a torn file is never read.
+        // The slot's condition is `Unknown` during this write, so a half-written file is never read.
         disk::replace(&file, &encoded, 0o600).doing(|| format!("write {}", file.display()))
     }
 
-    fn mark(&mut self, condition: Condition) -> Result<()> {
+    fn save_condition(&mut self, condition: Condition) -> Result<()> {
         self.state.condition = condition;
         self.state.save(self.slot)
     }
 
     /// The time that the slot's file system would give a file now.
-    fn clock(&self) -> Result<(i64, i64)> {
+    fn file_system_time(&self) -> Result<(i64, i64)> {
         let read = || {
             let top = File::open(self.dir())?;
             top.set_modified(SystemTime::now())?;
@@ -217,6 +221,7 @@ impl<'a> SlotCheckout<'a> {
         self.index.file().metadata().map(|file| Stamp::of_linked(&file)).unwrap_or_default()
     }
 
+    /// Whether our index is as git-sdd last left it.
     fn is_index_ours(&self) -> bool {
         self.index_stamp() == self.state.index
     }
@@ -227,6 +232,6 @@ fn is_dir(path: &[u8]) -> bool {
 }
 
 /// Whether a change to `path` can change how other files are written out.
-fn decides_layout(path: &[u8]) -> bool {
+fn affects_checkout(path: &[u8]) -> bool {
     matches!(path.rsplit_str("/").next(), Some(b".gitattributes" | b".gitmodules"))
 }

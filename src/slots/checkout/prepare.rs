@@ -1,11 +1,12 @@
-//! Bringing a slot to a commit by the cheapest safe way: as it is, by the difference, or afresh.
+//! Brings a slot's files to a tree in the cheapest safe way: by leaving them as they are, by checking out the
+//! difference, or by a fresh checkout.
 
 use std::collections::HashSet;
 use std::fs;
 
 use bstr::BString;
 
-use super::{SlotCheckout, decides_layout};
+use super::{SlotCheckout, affects_checkout};
 use crate::error::{Doing, Error, Result};
 use crate::git::{Head, SPARSE_PATTERNS, Settings};
 use crate::id::{Digest, ObjectId};
@@ -14,8 +15,8 @@ use crate::slots::installed::Installed;
 use crate::slots::inventory::{Inventory, Stamp};
 use crate::slots::state::Condition;
 
-/// The starts of the keys that decide how a tree is written out.
-const LAYOUT_KEYS: [&str; 7] = [
+/// The prefixes of the git configuration keys that affect how a tree is checked out.
+const CHECKOUT_KEYS: [&str; 7] = [
     "core.autocrlf",
     "core.eol",
     "core.sparsecheckout",
@@ -26,7 +27,7 @@ const LAYOUT_KEYS: [&str; 7] = [
 ];
 
 impl SlotCheckout<'_> {
-    /// Makes the files those of `tree`, beside what is kept, and puts HEAD at `head`.
+    /// Makes the files match `tree`, apart from the kept paths, and puts HEAD at `head`.
     pub fn prepare(&mut self, tree: &ObjectId, head: Head<'_>, settings: &Settings) -> Result<()> {
         let layout = self.layout(settings);
         let kept = match self.update(tree, head, &layout, settings.is_on("core.sparsecheckout")) {
@@ -41,25 +42,27 @@ impl SlotCheckout<'_> {
         self.rebuild(tree, head, &kept)?;
         self.state.layout = Some(layout);
         self.state.spared = self.spared.clone();
-        self.mark(Condition::Clean)
+        self.save_condition(Condition::Clean)
     }
 
-    /// Puts HEAD at `head`. If anything in the worktree's git directory is not as we left it, that is made anew.
+    /// Puts HEAD at `head`. If another program has changed the worktree's git directory, the worktree is registered
+    /// afresh.
     pub fn attach(&mut self, head: Head<'_>) -> Result<()> {
         if self.is_attached() {
             self.repo.move_head(&self.worktree, head)?;
         } else {
             disk::remove(&self.dir().join(".git")).doing(|| format!("restore {}", self.dir().display()))?;
             self.repo.register(&self.worktree, head)?;
-            self.keep_modules_nearby().doing(|| format!("set up {}", self.dir().display()))?;
+            self.link_modules_dir().doing(|| format!("set up {}", self.dir().display()))?;
         }
         self.state.registration = self.registration();
         Ok(())
     }
 
-    /// `git rm` and `git mv` rename a submodule's git directory into the worktree's `modules`. A rename cannot cross
-    /// mounts, and a confined program has the git directory on another mount than the slot.
-    fn keep_modules_nearby(&self) -> std::io::Result<()> {
+    /// Makes `modules` in the worktree's git directory a link to a directory beside the slot. `git rm` and `git mv`
+    /// rename a submodule's git directory into `modules`. A rename cannot cross mounts, and a confined program has the
+    /// git directory on a different mount from the slot.
+    fn link_modules_dir(&self) -> std::io::Result<()> {
         if !self.repo.location().top.join(".gitmodules").exists() {
             return Ok(());
         }
@@ -74,7 +77,8 @@ impl SlotCheckout<'_> {
         self.registration() == self.state.registration
     }
 
-    /// Changes only what differs. If that will not do, gives the kept paths to carry into a fresh checkout.
+    /// Checks out only what differs, and returns `None`. If a fresh checkout is needed instead, returns the kept paths
+    /// to move into it. An error means that nothing in the slot can be reused.
     fn update(
         &mut self,
         tree: &ObjectId,
@@ -86,7 +90,8 @@ impl SlotCheckout<'_> {
         if self.state.condition == Condition::Unknown || !self.dir().symlink_metadata().is_ok_and(|top| top.is_dir()) {
             return Err(gone());
         }
-        // Between two leases anything may have happened, such as a cleaner of old cache files.
+        // Anything may have touched the files between two leases, such as a program that deletes old cache files. A new
+        // lease finds the worktree unregistered, so it always scans them.
         let is_clean =
             self.state.condition == Condition::Clean && self.state.spared == self.spared && self.is_attached();
         let changes = if is_clean { None } else { Some(self.survey(None)?.ok_or_else(gone)?) };
@@ -100,19 +105,20 @@ impl SlotCheckout<'_> {
         let differing = self.repo.differing_paths(&self.state.tree, tree)?;
         let mut is_afresh = self.state.layout.as_ref() != Some(layout) || !self.is_index_ours();
         for path in &differing {
-            is_afresh = is_afresh || decides_layout(path) || self.submodule_at(&[path, &b"/"[..]].concat())?.is_some();
+            is_afresh =
+                is_afresh || affects_checkout(path) || self.submodule_at(&[path, &b"/"[..]].concat())?.is_some();
         }
         if is_afresh {
             return Ok(Some(self.survey(None)?.ok_or_else(gone)?.spared));
         }
         if !differing.is_empty() {
-            self.mark(Condition::Unknown)?;
+            self.save_condition(Condition::Unknown)?;
             self.index.check_out(Some(&self.state.tree), tree)?;
-            self.restamp(&differing)?;
+            self.refresh_inventory(&differing)?;
             if is_sparse {
                 // Git has also removed the files that an earlier task added outside the cone.
                 let changes = self.survey(None)?.ok_or_else(gone)?;
-                self.restamp(&changes.deleted)?;
+                self.refresh_inventory(&changes.deleted)?;
             }
             self.state.tree = tree.clone();
             self.state.index = self.index_stamp();
@@ -121,10 +127,11 @@ impl SlotCheckout<'_> {
         self.state.save(self.slot).map(|()| None)
     }
 
+    /// Checks out `tree` into a new directory, and moves the `kept` paths over from the old one.
     fn rebuild(&mut self, tree: &ObjectId, head: Head<'_>, kept: &[BString]) -> Result<()> {
         let dir = self.dir();
-        self.mark(Condition::Unknown)?;
-        let old = disk::set_aside(dir, &self.slot.trash())?;
+        self.save_condition(Condition::Unknown)?;
+        let old = disk::move_to_trash(dir, &self.slot.trash())?;
         fs::create_dir_all(dir).doing(|| format!("create {}", dir.display()))?;
         self.attach(head)?;
 
@@ -132,12 +139,12 @@ impl SlotCheckout<'_> {
         self.repo.fill_submodules(&self.worktree, tree)?;
         self.inventory = Some(Inventory::take(dir).doing(|| format!("read {}", dir.display()))?);
         for path in kept {
-            // One that cannot be moved is a cache to fill again, or an installation that will be found missing.
-            if let Ok(place) = disk::inside(dir, &disk::join("".as_ref(), path))
-                && place.symlink_metadata().is_err()
+            // A failed move does no harm: a cache fills again, and a missing installation is detected later.
+            if let Ok(target) = disk::inside(dir, &disk::join("".as_ref(), path))
+                && target.symlink_metadata().is_err()
             {
-                let _ = place.parent().map(fs::create_dir_all);
-                let _ = fs::rename(disk::join(&old, path), place);
+                let _ = target.parent().map(fs::create_dir_all);
+                let _ = fs::rename(disk::join(&old, path), target);
             }
         }
         self.state.tree = tree.clone();
@@ -146,19 +153,21 @@ impl SlotCheckout<'_> {
         self.save_inventory()
     }
 
+    /// A digest of everything outside the tree that affects how it is checked out.
     fn layout(&self, settings: &Settings) -> Digest {
         let location = self.repo.location();
-        let keys = settings.iter().filter(|(key, _)| LAYOUT_KEYS.iter().any(|start| key.starts_with(start)));
+        let keys = settings.iter().filter(|(key, _)| CHECKOUT_KEYS.iter().any(|start| key.starts_with(start)));
         let files = [location.git_dir.join(SPARSE_PATTERNS), location.common_dir.join("info/attributes")];
         let files = files.map(|file| fs::read(file).unwrap_or_default());
         Digest::of(keys.map(|(key, values)| format!("{key}={values:?}").into_bytes()).chain(files))
     }
 
+    /// A hash of the metadata of the worktree's git directory and of its `.git` file.
     fn registration(&self) -> Stamp {
         let git_dir = &self.worktree.git_dir;
         let mut paths: Vec<_> =
             fs::read_dir(git_dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-        // Each step is given these anew.
+        // Each step gets new copies of these two files.
         paths.retain(|path| !path.ends_with("index") && !path.ends_with("COMMIT_EDITMSG"));
         paths.sort();
         paths.extend([git_dir.join("logs/HEAD"), git_dir.join(SPARSE_PATTERNS), self.dir().join(".git")]);

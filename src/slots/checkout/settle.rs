@@ -1,5 +1,4 @@
-//! After another program has run: staging some of its changes and undoing the rest, so that the
-//! files are again what a checkout would give.
+//! Stages some of a program's changes and undoes the rest, so that the files again match a fresh checkout.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File, Permissions};
@@ -10,7 +9,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use bstr::{BString, ByteSlice};
 
-use super::{SlotCheckout, decides_layout, is_dir};
+use super::{SlotCheckout, affects_checkout, is_dir};
 use crate::error::{Doing, Result};
 use crate::git::Staged;
 use crate::id::ObjectId;
@@ -18,7 +17,8 @@ use crate::slots::state::Condition;
 use crate::slots::{Changes, disk};
 
 impl SlotCheckout<'_> {
-    /// The tree that has the files `present` as they are, and lacks those `gone`. [`Self::settle`] must follow.
+    /// Stages the files in `present`, removes those in `gone` from the index, and writes the tree. The caller must then
+    /// reset the other changes.
     pub fn stage(&mut self, present: &[BString], gone: &[BString], time: Duration) -> Result<Staged> {
         if present.is_empty() && gone.is_empty() {
             return Ok(Staged { tree: self.state.tree.clone(), refused: BTreeMap::new() });
@@ -36,7 +36,8 @@ impl SlotCheckout<'_> {
         Ok(staged)
     }
 
-    /// Undoes all of `changes` but the paths `staged`, which gave `tree`. If that fails, the next step rebuilds the slot.
+    /// Undoes all of `changes` except for the paths in `staged`, and records `tree`, which staging them gave. If
+    /// undoing fails, the next step rebuilds the slot.
     pub fn settle(&mut self, changes: &Changes, staged: &HashSet<BString>, tree: ObjectId) -> Result<()> {
         for root in changes.spared.iter().map(|root| root.trim_end_with(|c| c == '/')) {
             if self.state.installed.is_impostor(&root.to_str_lossy()) {
@@ -44,21 +45,21 @@ impl SlotCheckout<'_> {
             }
         }
         if !changes.is_empty() {
-            self.mark(Condition::Unknown)?;
-            if let Err(error) = self.put_back(changes, staged, &tree) {
+            self.save_condition(Condition::Unknown)?;
+            if let Err(error) = self.undo_unstaged(changes, staged, &tree) {
                 tracing::debug!(%error, "the slot will be rebuilt");
                 return Ok(());
             }
         }
         self.state.tree = tree;
         self.state.spared = self.spared.clone();
-        self.mark(Condition::Clean)
+        self.save_condition(Condition::Clean)
     }
 
-    fn put_back(&mut self, changes: &Changes, staged: &HashSet<BString>, tree: &ObjectId) -> Result<()> {
-        self.wipe(changes, staged)?;
+    fn undo_unstaged(&mut self, changes: &Changes, staged: &HashSet<BString>, tree: &ObjectId) -> Result<()> {
+        self.delete_unstaged(changes, staged)?;
         let tracked = || changes.modified.iter().chain(&changes.deleted);
-        let mut needs_rebuild = !self.is_index_ours() || staged.iter().any(|path| decides_layout(path));
+        let mut needs_rebuild = !self.is_index_ours() || staged.iter().any(|path| affects_checkout(path));
         for path in tracked() {
             needs_rebuild = needs_rebuild || self.submodule_at(path)?.is_some();
         }
@@ -68,11 +69,12 @@ impl SlotCheckout<'_> {
             self.rewrite(changes, staged, tree)?;
         }
         let added = changes.added.iter().filter(|path| staged.contains(*path));
-        self.restamp(&tracked().chain(added).collect::<Vec<_>>())
+        self.refresh_inventory(&tracked().chain(added).collect::<Vec<_>>())
     }
 
-    /// Deletes what is new and neither staged nor kept, and the directories that this or a staged deletion leaves empty.
-    fn wipe(&self, changes: &Changes, staged: &HashSet<BString>) -> Result<()> {
+    /// Deletes the new paths that are neither staged nor kept. It also deletes the directories that become empty
+    /// through this or through a staged deletion.
+    fn delete_unstaged(&self, changes: &Changes, staged: &HashSet<BString>) -> Result<()> {
         for path in changes.added.iter().rev().filter(|path| !staged.contains(*path) && !self.keep.covers(path)) {
             if is_dir(path) {
                 let _ = fs::remove_dir(disk::join(self.dir(), path));
@@ -88,7 +90,8 @@ impl SlotCheckout<'_> {
         Ok(())
     }
 
-    /// Checks out the tracked files whose changes were not staged, and those that git did not store as they were written.
+    /// Checks out again the tracked files whose changes were not staged, and the staged files that git converted while
+    /// storing them.
     fn rewrite(&mut self, changes: &Changes, staged: &HashSet<BString>, tree: &ObjectId) -> Result<()> {
         let sizes = self.repo.new_sizes(&self.state.tree, tree)?;
         let is_as_stored = |path: &BString| {
@@ -97,7 +100,7 @@ impl SlotCheckout<'_> {
         };
         let present = changes.modified.iter().chain(changes.added.iter().filter(|path| staged.contains(*path)));
         let mut paths: Vec<BString> = present.filter(|path| !is_as_stored(path)).cloned().collect();
-        // Git skips a file that its index says is up to date.
+        // The files are removed first, because git skips a file that its index says is up to date.
         paths.iter().try_for_each(|path| self.remove(path))?;
         paths.extend(changes.deleted.iter().filter(|path| !is_dir(path) && !staged.contains(*path)).cloned());
         self.index.restore(&paths)?;
@@ -111,8 +114,9 @@ impl SlotCheckout<'_> {
     }
 }
 
-/// Drops what git does not record and a later step would trip on: a read-only mode, and the old time
-/// of a file that was moved into place, which makes a warm build take it for one that it has compiled.
+/// Resets two properties of a file that git does not record, and that would mislead a later step. One is a read-only
+/// mode. The other is the old modification time of a file that was moved into place, which makes an incremental build
+/// treat the file as already compiled.
 fn normalize(path: &Path) -> io::Result<()> {
     let file = path.symlink_metadata()?;
     if !file.is_file() {

@@ -1,4 +1,4 @@
-//! Which `setup` commands a slot still needs, and taking what they make as its installed dependencies.
+//! Decides which `setup` commands a slot still needs, and records the files that they create as installed dependencies.
 
 use bstr::{BString, ByteSlice};
 
@@ -11,11 +11,15 @@ use crate::slots::state::Condition;
 use crate::slots::{Changes, disk};
 
 impl SlotCheckout<'_> {
-    /// Those of `wanted` that must run, with the way cleared for them. With `verify`, installed files
-    /// that have changed are deleted, and then all must.
+    /// Returns the commands in `wanted` that have to run, and deletes unrecorded dependencies that would be in their
+    /// way.
+    ///
+    /// The installed files are verified if `verify` is set or any command is due. If they have changed, they are
+    /// deleted, and every command has to run.
     pub fn setups_due<'s>(&mut self, wanted: &'s [Setup], verify: bool) -> Result<Vec<&'s Setup>> {
         let due = |installed: &Installed| wanted.iter().filter(|it| !installed.done.contains(it)).collect::<Vec<_>>();
-        // What is there will be taken as installed once a command has run, so then it is always verified.
+        // After a command has run, everything present is recorded as installed, so the files are always verified before
+        // that.
         if (verify || !due(&self.state.installed).is_empty()) && !self.state.installed.is_intact(self.dir()) {
             let Installed { mut roots, .. } = std::mem::take(&mut self.state.installed);
             self.state.installed.roots.extend(roots.clone().into_iter().filter(|(root, _)| is_cache(root)));
@@ -24,24 +28,25 @@ impl SlotCheckout<'_> {
         }
         let due = due(&self.state.installed);
         if !due.is_empty() {
-            // An agent may have made `node_modules` before there was a command to.
+            // An agent may have created `node_modules` before any `setup` command existed for it.
             let spared = self.survey(None)?.unwrap_or_default().spared;
             let mut unknown = self.roots(&spared);
             unknown.retain(|root| !is_cache(root) && !self.state.installed.roots.contains_key(root));
             self.delete_untracked(unknown.into_iter())?;
         }
-        // Should a command not finish, what an earlier run of it installed cannot be counted on.
+        // If a command fails to finish, what an earlier run of it installed can no longer be trusted.
         self.state.installed.done.retain(|old| due.iter().all(|new| new.command != old.command));
         Ok(due)
     }
 
-    /// Takes what is new since [`Self::setups_due`] as installed; `succeeded` need not run again.
+    /// Records the files that are new since [`Self::setups_due`] as installed, and the commands in `succeeded` as done.
     pub fn adopt(&mut self, succeeded: &[&Setup], head: Head<'_>) -> Result<()> {
         let gone =
             || Error::failure("a `setup` command deleted its worktree").hint("mend `setup` in the configuration");
         let Changes { mut added, spared, .. } = self.survey(None)?.ok_or_else(gone)?;
         self.attach(head)?;
-        // Python trusts its bytecode for any source of the same size and second.
+        // Bytecode is not kept, because Python would reuse it for any source file with the same size and modification
+        // second.
         added.retain(|path| !path.contains_str("__pycache__/"));
         let ignored = self.index.ignored(&added)?;
         let mut roots = Vec::<BString>::new();
@@ -54,27 +59,29 @@ impl SlotCheckout<'_> {
             if is_dir(&path) && !ignored.contains_key(&path) { open_dirs.push(path) } else { roots.push(path) }
         }
         roots.extend(spared);
-        self.mark(Condition::Unknown)?;
-        self.restamp(&open_dirs)?;
+        self.save_condition(Condition::Unknown)?;
+        self.refresh_inventory(&open_dirs)?;
         let dir = self.dir();
         let roots = self.roots(&roots);
-        self.state.stamped_at = self.clock()?;
+        self.state.stamped_at = self.file_system_time()?;
         let installed = &mut self.state.installed;
         installed.record(dir, roots.into_iter(), self.state.stamped_at);
         installed.done.extend(succeeded.iter().copied().cloned());
         self.keep_installed();
-        self.mark(Condition::Used)
+        self.save_condition(Condition::Used)
     }
 
-    /// Where there is no `setup`, takes the dependencies that a check or a hook has put among the `kept` paths as installed.
+    /// Records as installed the dependencies that a check or a hook has put among the `kept` paths. This applies only
+    /// if no `setup` command has run.
     pub fn adopt_dependencies(&mut self, kept: &[BString]) {
         let dir = self.dir();
         let roots = self.roots(kept);
         self.state.installed.admit(dir, roots);
     }
 
+    /// Converts `paths` to the form in which installed paths are recorded, leaving out the `copy` files.
     fn roots(&self, paths: &[BString]) -> Vec<String> {
-        let paths = paths.iter().filter(|path| !self.keep.is_given(path));
+        let paths = paths.iter().filter(|path| !self.keep.is_copied_in(path));
         paths.map(|path| path.to_str_lossy().trim_end_matches('/').to_owned()).collect()
     }
 
@@ -82,7 +89,7 @@ impl SlotCheckout<'_> {
         let dir = self.dir();
         for root in roots {
             let inventory = self.inventory()?;
-            // It may have been committed since it was installed.
+            // The path may have been committed since it was installed.
             if !inventory.contains(root.as_bytes())
                 && !inventory.contains(format!("{root}/").as_bytes())
                 && let Ok(path) = disk::inside(dir, root.as_ref())

@@ -1,7 +1,7 @@
-//! A list of a slot's tracked files with a stamp of each. One walk against it shows all that another
-//! program did, where `git status` and `git clean` take a walk each and can be misled by the index.
+//! A list of a slot's tracked files, with a hash of each file's metadata. One walk against the list shows everything
+//! that another program changed. `git status` and `git clean` would take a walk each, and can be misled by the index.
 //!
-//! Paths are from the top, and a directory's ends in a slash, so that all below it follows it in byte order.
+//! Paths are relative to the top. A directory's path ends in a slash, so in byte order its contents follow it directly.
 
 use std::collections::BTreeMap;
 use std::fs::{self, Metadata, Permissions};
@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::disk;
 
-/// Changes whenever a file does: no program can set a ctime.
+/// A hash of file metadata. A file's hash changes whenever the file does, because no program can set a ctime.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct Stamp(pub u64);
 
@@ -31,7 +31,8 @@ impl Stamp {
         Self::of([Self::of_linked(file).0.cast_signed(), file.ctime(), file.ctime_nsec()])
     }
 
-    /// For a file with other names, whose ctime changes when those come and go.
+    /// Leaves out the ctime. This is for a file with hard links, whose ctime changes whenever a link is added or
+    /// removed.
     pub fn of_linked(file: &Metadata) -> Self {
         Self::of([
             file.mode().into(),
@@ -42,30 +43,30 @@ impl Stamp {
         ])
     }
 
-    /// A directory's is its mode, which can be set again from it.
+    /// For a directory the value is its mode, unhashed, so that the mode can be restored from it.
     fn of_entry(entry: &Metadata) -> Self {
         if entry.is_dir() { Self(entry.mode().into()) } else { Self::of_file(entry) }
     }
 }
 
-struct Entry {
+struct InventoryEntry {
     path: BString,
     stamp: Stamp,
 }
 
-/// In byte order.
+/// The entries, sorted by path in byte order.
 #[derive(Default)]
-pub(super) struct Inventory(Vec<Entry>);
+pub(super) struct Inventory(Vec<InventoryEntry>);
 
 /// How the files differ from the inventory. Each list is in byte order.
 #[derive(Debug, Default)]
 pub struct Changes {
     pub modified: Vec<BString>,
-    /// With directories. A nested `.git` is listed as a file is.
+    /// Includes directories. A nested `.git` is listed like a file, without its contents.
     pub added: Vec<BString>,
-    /// With directories.
+    /// Includes directories.
     pub deleted: Vec<BString>,
-    /// The topmost untracked paths that were not looked into.
+    /// The topmost untracked paths that the walk was told to skip.
     pub spared: Vec<BString>,
 }
 
@@ -75,16 +76,15 @@ impl Changes {
     }
 }
 
-/// What a walk finds.
 #[derive(Default)]
-struct Found {
-    modified: Vec<Entry>,
-    added: Vec<Entry>,
+struct WalkResult {
+    modified: Vec<InventoryEntry>,
+    added: Vec<InventoryEntry>,
     deleted: Vec<BString>,
     spared: Vec<BString>,
 }
 
-impl Found {
+impl WalkResult {
     fn and(mut self, mut other: Self) -> Self {
         self.modified.append(&mut other.modified);
         self.added.append(&mut other.added);
@@ -94,18 +94,18 @@ impl Found {
     }
 }
 
-/// Says which untracked paths a walk leaves alone.
-type Spare<'a> = &'a (dyn Fn(&[u8]) -> bool + Sync);
+/// Decides which untracked paths a walk skips.
+type IsSpared<'a> = &'a (dyn Fn(&[u8]) -> bool + Sync);
 
 impl Inventory {
-    /// Everything under `root`.
+    /// Lists everything under `root`.
     pub fn take(root: &Path) -> io::Result<Self> {
         let mut entries = walk(root, b"", &[], &|_| false)?.added;
         entries.par_sort_unstable_by(|a, b| a.path.cmp(&b.path));
         Ok(Self(entries))
     }
 
-    /// Each entry is its stamp, its path and a zero byte.
+    /// Encodes each entry as its hash, its path and a zero byte, and appends a checksum.
     pub fn encode(&self) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(self.0.iter().map(|entry| entry.path.len() + 9).sum());
         for entry in &self.0 {
@@ -126,7 +126,7 @@ impl Inventory {
         while !bytes.is_empty() {
             let (stamp, rest) = bytes.split_first_chunk()?;
             let end = rest.find_byte(0)?;
-            entries.push(Entry { path: rest[..end].into(), stamp: Stamp(u64::from_le_bytes(*stamp)) });
+            entries.push(InventoryEntry { path: rest[..end].into(), stamp: Stamp(u64::from_le_bytes(*stamp)) });
             bytes = &rest[end + 1..];
         }
         Some(Self(entries))
@@ -144,16 +144,18 @@ impl Inventory {
         self.0.binary_search_by(|entry| entry.path.as_bytes().cmp(path)).is_ok()
     }
 
-    /// Whether the directory `dir` looks as a submodule does, checked out or not.
+    /// Whether the directory `dir` looks like a submodule: it has a `.git`, or is empty as an uninitialised submodule
+    /// is.
     pub fn is_repository_or_empty(&self, dir: &[u8]) -> bool {
         let next = self.0.get(self.0.partition_point(|entry| entry.path.as_bytes() <= dir));
         !next.is_some_and(|entry| entry.path.starts_with(dir)) || self.contains(&[dir, b".git"].concat())
     }
 
-    /// Walks `root`. Directories get their modes back on the way, so that they can be read and mended.
-    pub fn compare(&self, root: &Path, spare: Spare<'_>) -> io::Result<Changes> {
-        let Found { modified, added, deleted, spared } = walk(root, b"", &self.0, spare)?;
-        let paths = |entries: Vec<Entry>| entries.into_iter().map(|entry| entry.path).collect();
+    /// Compares the files under `root` with the inventory. The walk restores the modes of directories, so that they can
+    /// be read and their files can be replaced.
+    pub fn compare(&self, root: &Path, spare: IsSpared<'_>) -> io::Result<Changes> {
+        let WalkResult { modified, added, deleted, spared } = walk(root, b"", &self.0, spare)?;
+        let paths = |entries: Vec<InventoryEntry>| entries.into_iter().map(|entry| entry.path).collect();
         let mut changes = Changes { modified: paths(modified), added: paths(added), deleted, spared };
         for list in [&mut changes.modified, &mut changes.added, &mut changes.deleted, &mut changes.spared] {
             list.sort_unstable();
@@ -166,7 +168,7 @@ impl Inventory {
         let mut now: BTreeMap<BString, Option<Stamp>> = BTreeMap::new();
         for path in paths {
             let path = path.strip_suffix(b"/").unwrap_or(path);
-            // Below anything but a real directory there is nothing, wherever a link may lead.
+            // Nothing counts as existing below a file or a symbolic link, wherever the link leads.
             let mut is_reachable = true;
             for level in path.find_iter("/").map(|slash| &path[..slash]).chain([path]) {
                 let as_dir = BString::from([level, b"/"].concat());
@@ -184,15 +186,15 @@ impl Inventory {
         for (path, stamp) in now {
             self.0.extend(std::iter::from_fn(|| old.next_if(|entry| entry.path < path)));
             old.next_if(|entry| entry.path == path);
-            self.0.extend(stamp.map(|stamp| Entry { path, stamp }));
+            self.0.extend(stamp.map(|stamp| InventoryEntry { path, stamp }));
         }
         self.0.extend(old);
     }
 }
 
 /// Compares the directory `dir` with `known`, the entries that were below it.
-fn walk(root: &Path, dir: &[u8], mut known: &[Entry], spare: Spare<'_>) -> io::Result<Found> {
-    let mut found = Found::default();
+fn walk(root: &Path, dir: &[u8], mut known: &[InventoryEntry], spare: IsSpared<'_>) -> io::Result<WalkResult> {
+    let mut found = WalkResult::default();
     let mut subdirectories = Vec::new();
     for entry in list(root, dir)? {
         let passed = known.iter().take_while(|it| it.path < entry.path).count();
@@ -222,11 +224,11 @@ fn walk(root: &Path, dir: &[u8], mut known: &[Entry], spare: Spare<'_>) -> io::R
     }
     found.deleted.extend(known.iter().map(|it| it.path.clone()));
     let below = subdirectories.into_par_iter().map(|(dir, known)| walk(root, &dir, known, spare));
-    Ok(found.and(below.try_reduce(Found::default, |a, b| Ok(a.and(b)))?))
+    Ok(found.and(below.try_reduce(WalkResult::default, |a, b| Ok(a.and(b)))?))
 }
 
 /// What `dir` holds, in byte order.
-fn list(root: &Path, dir: &[u8]) -> io::Result<Vec<Entry>> {
+fn list(root: &Path, dir: &[u8]) -> io::Result<Vec<InventoryEntry>> {
     let mut entries = Vec::new();
     for entry in fs::read_dir(disk::join(root, dir))? {
         let entry = entry?;
@@ -235,12 +237,12 @@ fn list(root: &Path, dir: &[u8]) -> io::Result<Vec<Entry>> {
             // This looks the name up in the open directory, not by its whole path.
             let found = entry.metadata()?;
             let slash: &[u8] = if found.is_dir() { b"/" } else { b"" };
-            entries.push(Entry {
+            entries.push(InventoryEntry {
                 path: [dir, name.as_encoded_bytes(), slash].concat().into(),
                 stamp: Stamp::of_entry(&found),
             });
         } else if !dir.is_empty() {
-            entries.push(Entry { path: [dir, b".git"].concat().into(), stamp: Stamp::default() });
+            entries.push(InventoryEntry { path: [dir, b".git"].concat().into(), stamp: Stamp::default() });
         }
     }
     entries.sort_unstable_by(|a, b| a.path.cmp(&b.path));

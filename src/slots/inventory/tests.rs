@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 use super::*;
 
 #[derive(Clone, Debug)]
-enum Act {
+enum FileAction {
     Write,
     Link,
     MakeDir,
@@ -15,14 +15,20 @@ enum Act {
 }
 
 /// Names that sort on both sides of the slash.
-fn acts() -> impl Strategy<Value = Vec<(Act, String)>> {
-    let act = prop::sample::select(vec![Act::Write, Act::Write, Act::Link, Act::MakeDir, Act::Remove]);
+fn actions() -> impl Strategy<Value = Vec<(FileAction, String)>> {
+    let action = prop::sample::select(vec![
+        FileAction::Write,
+        FileAction::Write,
+        FileAction::Link,
+        FileAction::MakeDir,
+        FileAction::Remove,
+    ]);
     let path = prop::collection::vec(prop::sample::select(vec!["a", "a.b", "a0", "b"]), 1..4);
-    prop::collection::vec((act, path.prop_map(|names| names.join("/"))), 0..12)
+    prop::collection::vec((action, path.prop_map(|names| names.join("/"))), 0..12)
 }
 
-fn perform(root: &Path, acts: &[(Act, String)], content: &str) {
-    for (act, path) in acts {
+fn perform(root: &Path, actions: &[(FileAction, String)], content: &str) {
+    for (action, path) in actions {
         for (slash, _) in path.match_indices('/') {
             let above = root.join(&path[..slash]);
             if above.is_symlink() || !above.is_dir() {
@@ -32,11 +38,11 @@ fn perform(root: &Path, acts: &[(Act, String)], content: &str) {
         }
         let path = root.join(path);
         disk::remove(&path).unwrap();
-        match act {
-            Act::Write => fs::write(path, content).unwrap(),
-            Act::Link => symlink(format!("b{}", "/.".repeat(content.len())), path).unwrap(),
-            Act::MakeDir => fs::create_dir(path).unwrap(),
-            Act::Remove => {}
+        match action {
+            FileAction::Write => fs::write(path, content).unwrap(),
+            FileAction::Link => symlink(format!("b{}", "/.".repeat(content.len())), path).unwrap(),
+            FileAction::MakeDir => fs::create_dir(path).unwrap(),
+            FileAction::Remove => {}
         }
     }
 }
@@ -49,7 +55,7 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn a_walk_finds_every_change_and_a_refresh_records_it(first in acts(), second in acts()) {
+    fn a_walk_finds_every_change_and_a_refresh_records_it(first in actions(), second in actions()) {
         let dir = tempfile::tempdir().unwrap();
         perform(dir.path(), &first, "old");
         let mut inventory = Inventory::decode(&Inventory::take(dir.path()).unwrap().encode()).unwrap();
@@ -58,7 +64,8 @@ proptest! {
         let after = stamps(&Inventory::take(dir.path()).unwrap());
 
         let changes = inventory.compare(dir.path(), &|_| false).unwrap();
-        let (old, new): (BTreeSet<_>, BTreeSet<_>) = (before.keys().cloned().collect(), after.keys().cloned().collect());
+        let old: BTreeSet<_> = before.keys().cloned().collect();
+        let new: BTreeSet<_> = after.keys().cloned().collect();
         prop_assert_eq!(&changes.added, &Vec::from_iter(&new - &old));
         prop_assert_eq!(&changes.deleted, &Vec::from_iter(&old - &new));
         prop_assert_eq!(&changes.modified, &Vec::from_iter((&old & &new).into_iter().filter(|it| before[it] != after[it])));
@@ -72,10 +79,10 @@ proptest! {
 #[test]
 fn only_untracked_paths_are_spared() {
     let dir = tempfile::tempdir().unwrap();
-    perform(dir.path(), &[(Act::Write, "vendor/tracked".into())], "old");
+    perform(dir.path(), &[(FileAction::Write, "vendor/tracked".into())], "old");
     let inventory = Inventory::take(dir.path()).unwrap();
     let paths = ["vendor/tracked", "vendor/new", "target/debug/app"];
-    perform(dir.path(), &paths.map(|path| (Act::Write, path.to_owned())), "longer");
+    perform(dir.path(), &paths.map(|path| (FileAction::Write, path.to_owned())), "longer");
     let changes = inventory.compare(dir.path(), &|_| true).unwrap();
     assert_eq!(changes.modified, ["vendor/tracked"]);
     assert_eq!(changes.spared, ["target/", "vendor/new"]);
