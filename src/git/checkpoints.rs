@@ -3,7 +3,7 @@
 use std::collections::{BinaryHeap, HashSet};
 
 use super::Repo;
-use super::history::{original, stamped, with_trailers};
+use super::history::{read_commit, read_sdd_commit, with_trailers};
 use crate::error::{Doing, Result};
 use crate::id::ObjectId;
 use crate::run::{Commit, Trailers};
@@ -36,10 +36,10 @@ impl Repo {
             let commit = self.inner.find_commit(id).doing(|| "read the history")?;
             let mut recorded = Vec::new();
             for record in records.iter().filter(|record| record.authored == commit.author().when().seconds()) {
-                recorded.extend(self.checkpoints_in(&original(&commit), record)?);
+                recorded.extend(self.checkpoints_in(&read_commit(&commit), record)?);
             }
             if recorded.is_empty() {
-                found.extend(stamped(&commit).map_or_else(|| squashed(&commit), |commit| vec![commit]));
+                found.extend(read_sdd_commit(&commit).map_or_else(|| squashed(&commit), |commit| vec![commit]));
             }
             // The record of a run's second squash reaches the checkpoints of its first, too.
             found.extend(recorded.into_iter().filter(|checkpoint| seen.insert(checkpoint.rev.commit.clone())));
@@ -66,6 +66,7 @@ impl Repo {
 /// One commit for each set of our trailers that a squash has kept in its message.
 fn squashed(commit: &git2::Commit<'_>) -> Vec<Commit> {
     let kept = Trailers::read_squashed(&String::from_utf8_lossy(commit.message_bytes()));
-    let squashed = |trailers| Commit { squash: Some(original(commit).as_squash()), ..with_trailers(commit, trailers) };
+    let squashed =
+        |trailers| Commit { squash: Some(read_commit(commit).as_squash()), ..with_trailers(commit, trailers) };
     kept.into_iter().map(squashed).collect()
 }

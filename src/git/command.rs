@@ -21,9 +21,7 @@ const STALL_HINT: &str = "See why the filter, merge driver, hook, file system mo
 #[must_use]
 pub struct Git {
     command: Command,
-    input: Option<Vec<u8>>,
-    stdin: Option<File>,
-    stdout: Option<File>,
+    input: Vec<u8>,
     limit: Limit,
     /// The hint of the error for a git that exceeds `limit`.
     overdue_hint: &'static str,
@@ -33,7 +31,9 @@ impl Git {
     /// Git in the directory, and with the environment, that git-sdd was started with.
     pub(super) fn with_inherited_env() -> Self {
         let limit = Limit { time: stall_time(), since: Since::LastProgress, grace: Some(STOPPING_GRACE) };
-        Self { command: Command::new("git"), input: None, stdin: None, stdout: None, limit, overdue_hint: STALL_HINT }
+        let mut command = Command::new("git");
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        Self { command, input: Vec::new(), limit, overdue_hint: STALL_HINT }
     }
 
     /// Git in whichever repository contains `dir`, regardless of inherited `GIT_*` variables.
@@ -73,19 +73,20 @@ impl Git {
 
     /// Sets what git reads on stdin. By default it reads nothing.
     pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
-        self.input = Some(bytes.into());
+        self.command.stdin(Stdio::piped());
+        self.input = bytes.into();
         self
     }
 
     /// Makes `file` git's stdin.
     pub(super) fn input_from(mut self, file: File) -> Self {
-        self.stdin = Some(file);
+        self.command.stdin(file);
         self
     }
 
     /// Sends git's stdout to `file` instead of returning it.
     pub(super) fn output_to(mut self, file: File) -> Self {
-        self.stdout = Some(file);
+        self.command.stdout(file);
         self
     }
 
@@ -121,28 +122,24 @@ impl Git {
     /// Runs git, and returns its status and output. It is an error only if git cannot be run or exceeds its limit.
     pub fn output(mut self) -> Result<Output> {
         let started = Instant::now();
-        let stdin =
-            if self.input.is_some() { Stdio::piped() } else { self.stdin.take().map_or_else(Stdio::null, Stdio::from) };
-        let stdout = self.stdout.take().map_or_else(Stdio::piped, Stdio::from);
-        self.command.stdin(stdin).stdout(stdout).stderr(Stdio::piped());
-        let ended = self.limit.run(&mut self.command, self.input.as_deref().unwrap_or_default());
+        let ended = self.limit.run(&mut self.command, &self.input);
         tracing::debug!(args = ?self.command.get_args().collect::<Vec<_>>(), took = ?started.elapsed(), "git");
         match ended {
             Err(error) if error.kind() == io::ErrorKind::NotFound && which::which("git").is_err() => {
                 Err(Error::usage("git is not on PATH").hint("install git 2.39 or later"))
             }
-            ended => ended.doing(|| "start git")?.map_err(|overdue| self.overdue_error(&overdue)),
+            ended => ended.doing(|| "start git")?.map_err(|overdue| self.overdue_error(overdue)),
         }
     }
 
-    fn overdue_error(&self, overdue: &Overdue) -> Error {
+    fn overdue_error(&self, overdue: Overdue) -> Error {
         let what = match self.limit.since {
             Since::Start => "had not finished after",
             Since::LastProgress => "made no progress for",
         };
         let mut message = format!("`git {}` {what} {} s", self.subcommand(), overdue.after.as_secs());
         if !overdue.waited_for.is_empty() {
-            message += &format!(", while it waited for `{}`", overdue.waited_for.join("`, `"));
+            message += &format!(", while it waited for `{}`", Vec::from_iter(overdue.waited_for).join("`, `"));
         }
         Error::failure(message).hint(self.overdue_hint)
     }

@@ -73,19 +73,19 @@ impl Repo {
             walk.set_sorting(git2::Sort::TOPOLOGICAL | git2::Sort::REVERSE)?;
             tips.into_iter().try_for_each(|tip| walk.push(tip))?;
             hidden.into_iter().filter_map(peeled).try_for_each(|other| walk.hide(other.id()))?;
-            walk.map(|id| Ok(original(&self.inner.find_commit(id?)?))).collect::<Result<_, git2::Error>>()
+            walk.map(|id| Ok(read_commit(&self.inner.find_commit(id?)?))).collect::<Result<_, git2::Error>>()
         };
         list().doing(|| "read the history")
     }
 
     /// `None` if git has pruned the commit.
     pub fn original(&self, id: &ObjectId) -> Option<Original> {
-        self.find_commit(id).ok().as_ref().map(original)
+        self.find_commit(id).ok().as_ref().map(read_commit)
     }
 
     /// Reads the commit `id`, if git-sdd made it.
     pub fn stamped_commit(&self, id: &ObjectId) -> Result<Option<Commit>> {
-        Ok(stamped(&self.find_commit(id)?))
+        Ok(read_sdd_commit(&self.find_commit(id)?))
     }
 
     pub fn merge_base(&self, a: &ObjectId, b: &ObjectId) -> Result<Option<Rev>> {
@@ -100,7 +100,7 @@ impl Repo {
     }
 }
 
-pub(super) fn original(commit: &git2::Commit<'_>) -> Original {
+pub(super) fn read_commit(commit: &git2::Commit<'_>) -> Original {
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     let author = commit.author();
     let when = author.when();
@@ -116,12 +116,12 @@ pub(super) fn original(commit: &git2::Commit<'_>) -> Original {
             zone: format!("{}{:02}{:02}", when.sign(), minutes / 60, minutes % 60),
         },
         is_rewritten: commit.time().seconds() != when.seconds(),
-        stamped: stamped(commit),
+        stamped: read_sdd_commit(commit),
     }
 }
 
 /// Reads the commit as one that git-sdd made. Returns `None` if its message lacks our trailers.
-pub(super) fn stamped(commit: &git2::Commit<'_>) -> Option<Commit> {
+pub(super) fn read_sdd_commit(commit: &git2::Commit<'_>) -> Option<Commit> {
     Trailers::read(&String::from_utf8_lossy(commit.message_bytes())).map(|trailers| with_trailers(commit, trailers))
 }
 

@@ -8,7 +8,7 @@
 //!
 //! - Opening and running git: `repo`, `discover`, `command`, `settings`, `hooks`.
 //! - Refs: `refs`, `write_lock`, `reflog`, `task_branches`.
-//! - Files and changes: `tree_files`, `content`, `ignore`, `work`, `diff`, `patch`.
+//! - Files and changes: `tree_files`, `content`, `ignore`, `work`, `diff`.
 //! - History: `history`, `checkpoints`, `same_change`, `squashes`, `squash_records`.
 //! - Worktrees: `worktree`, `registration`, `manual_worktrees`, `index`, `submodules`.
 //! - Undoing what an agent did to the shared repository: `ref_guard`, `stash`, `rescue`, `notices`.
@@ -30,7 +30,6 @@ mod manual_worktrees;
 mod mirror;
 mod notices;
 mod pack;
-mod patch;
 mod publish;
 mod ref_guard;
 mod reflog;
@@ -53,13 +52,13 @@ mod write_lock;
 pub use checkout_config::Conventions;
 pub use command::Git;
 pub use content::Content;
+pub use diff::FilePatch;
 pub use history::Original;
 pub use hooks::{COMMIT_HOOKS, HOOKS_PATH, SETUP_HOOKS_PATH, is_hook};
 pub use ignore::Ignore;
 pub use index::{GitIndex, Staged};
 pub use mirror::Mirror;
 pub use pack::Pack;
-pub use patch::FilePatch;
 pub use publish::Author;
 pub use ref_guard::Tips;
 pub use reflog::AGENT_EMAIL;

@@ -13,7 +13,7 @@ use crate::error::Result;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Settings {
     values: BTreeMap<String, Vec<String>>,
-    assignments: Vec<ConfigEntry>,
+    entries: Vec<ConfigEntry>,
 }
 
 /// A value that a file gives to a key.
@@ -46,7 +46,7 @@ impl Settings {
 
     /// The entries that come from files. Those from the command line are left out.
     pub fn assignments(&self) -> &[ConfigEntry] {
-        &self.assignments
+        &self.entries
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &[String])> {
@@ -62,7 +62,7 @@ impl Repo {
             let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
             settings.values.entry(key.to_owned()).or_default().push(value.to_owned());
             if let Some(file) = origin.strip_prefix("file:").map(|file| self.location.top.join(file)) {
-                settings.assignments.push(ConfigEntry { file, key: key.to_owned(), value: value.to_owned() });
+                settings.entries.push(ConfigEntry { file, key: key.to_owned(), value: value.to_owned() });
             }
         }
         Ok(settings)

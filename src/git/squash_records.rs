@@ -41,17 +41,17 @@ impl Repo {
     /// The checkpoints that were squashed into `commit`, if it is the record's squash commit or a rebased copy of that.
     pub(super) fn checkpoints_in(&self, commit: &Original, record: &SquashRecord) -> Result<Vec<Commit>> {
         let Some(last) = self.resolve(record.last.as_str())? else { return Ok(Vec::new()) };
-        let mut originals = self.only_in(&last, &[&commit.rev])?;
-        originals.retain(|it| {
+        let mut commits = self.only_in(&last, &[&commit.rev])?;
+        commits.retain(|it| {
             it.stamped.as_ref().is_some_and(|it| it.origin.run == record.run && it.trailers != Trailers::Books)
         });
-        let held = Vec::from_iter(originals.iter().map(|commit| Sought { commit, may_differ: true }));
+        let held = Vec::from_iter(commits.iter().map(|commit| Sought { commit, may_differ: true }));
         // Every later commit contains the change too, so a copy of the squash must be the commit that introduces it.
         let brings_them = || Ok::<_, Error>(self.squashes(&held, &[commit])?.iter().any(|it| it.count == held.len()));
         if commit.rev.commit != record.squash && !brings_them()? {
             return Ok(Vec::new());
         }
-        let checkpoints = originals.into_iter().filter_map(|original| original.stamped);
+        let checkpoints = commits.into_iter().filter_map(|commit| commit.stamped);
         Ok(checkpoints.map(|checkpoint| Commit { squash: Some(commit.as_squash()), ..checkpoint }).collect())
     }
 }

@@ -21,7 +21,7 @@ fn commit(repo: &Repo, files: &str) -> Rev {
     for (path, content) in files.split_whitespace().map(|file| file.split_once('=').unwrap()) {
         update.upsert(path, repo.inner.blob(content.as_bytes()).unwrap(), git2::FileMode::Blob).unwrap();
     }
-    let empty = repo.inner.find_tree(repo.inner.treebuilder(None).unwrap().write().unwrap()).unwrap();
+    let empty = repo.find_tree(&repo.empty_tree().unwrap()).unwrap();
     repo.plain_commit(&object_id(update.create_updated(&repo.inner, &empty).unwrap()), None).unwrap()
 }
 

@@ -58,6 +58,15 @@ impl Repo {
         };
         take().doing(|| format!("lock {}", path.display()))
     }
+
+    /// The directories in which a git that works on this repository may run: the git directory and each worktree.
+    fn directories(&self) -> Vec<PathBuf> {
+        let common_dir = &self.location.common_dir;
+        let named = self.linked_git_dirs().into_iter().filter_map(|dir| fs::read_to_string(dir.join("gitdir")).ok());
+        let dot_gits = named.map(|path| PathBuf::from(path.trim_end())).chain([common_dir.clone()]);
+        let tops = dot_gits.filter(|path| path.ends_with(".git")).filter_map(|path| Some(path.parent()?.to_owned()));
+        tops.chain([common_dir.clone(), self.location.top.clone()]).collect()
+    }
 }
 
 impl WriteLock<'_> {
@@ -122,17 +131,6 @@ impl WriteLock<'_> {
         let is_idle = wait_until(LOCK_WAIT, 10 * PAUSE, || !is_git_running_in(&dirs));
         let stale: Vec<_> = unchanged().filter(|(lock, _)| is_idle || forgotten.contains(lock)).collect();
         (is_idle || !stale.is_empty()) && stale.iter().all(|(lock, _)| fs::remove_file(lock).is_ok())
-    }
-}
-
-impl Repo {
-    /// The directories in which a git that works on this repository may run: the git directory and each worktree.
-    fn directories(&self) -> Vec<PathBuf> {
-        let common_dir = &self.location.common_dir;
-        let named = self.linked_git_dirs().into_iter().filter_map(|dir| fs::read_to_string(dir.join("gitdir")).ok());
-        let dot_gits = named.map(|path| PathBuf::from(path.trim_end())).chain([common_dir.clone()]);
-        let tops = dot_gits.filter(|path| path.ends_with(".git")).filter_map(|path| Some(path.parent()?.to_owned()));
-        tops.chain([common_dir.clone(), self.location.top.clone()]).collect()
     }
 }
 

@@ -22,9 +22,9 @@ pub struct Proposal {
     pub base: Option<String>,
     /// How many commits the remote is not known to have.
     pub commits: usize,
-    /// The files in which the run's progress is written back before the push.
+    /// The outcome for each file that the run's progress is written back to.
     pub books: Vec<Book>,
-    /// The commit that changes those files, if any needs changing. It joins the run's branch just before the push.
+    /// The commit that changes those files, if one is needed. It joins the run's branch just before the push.
     writeback_commit: Option<Commit>,
 }
 

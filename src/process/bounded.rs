@@ -4,15 +4,18 @@
 //! The command stays in our process group, where it can ask for a passphrase at the terminal. The calling thread does
 //! all the work, so a quick command costs no more than it would without a limit.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::process::{Command, Output};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use rustix::process::Pid;
+
 use super::pipes::Pipes;
 use super::signals::SignalDeferral;
-use super::tree::{self, Activity};
-use super::{StepToken, Stopwatch};
+use super::table::Process;
+use super::{StepToken, Stopwatch, tree};
 
 /// The environment variable that marks the command and every process that it starts.
 const WAIT_VARIABLE: &str = "SDD_WAIT";
@@ -63,7 +66,7 @@ pub struct Overdue {
     /// The time from the command's start, or from its last progress, until it was ended.
     pub after: Duration,
     /// The names of the programs that were running under the command.
-    pub waited_for: Vec<String>,
+    pub waited_for: BTreeSet<String>,
 }
 
 impl Limit {
@@ -82,6 +85,7 @@ impl Limit {
         let mut clock = Stopwatch::start();
         let mut progress = ProgressMeter::default();
         let mut asked_to_stop_at = None;
+        let processes = || tree::marked_tree(WAIT_VARIABLE, &token, None);
         loop {
             pipes.exchange()?;
             // End of file on the pipes is no sign of an exit, because a background child may hold them open.
@@ -94,12 +98,13 @@ impl Limit {
             }
             let now = clock.elapsed();
             if self.since == Since::LastProgress && now >= progress.sampled_at + SAMPLE_EVERY {
-                progress.sample(now, tree::activity(WAIT_VARIABLE, &token), pipes.stderr_total);
+                progress.sample(now, processes(), pipes.stderr_total);
             }
             let is_out_of_grace =
                 is_stopping() && self.grace.is_some_and(|grace| now >= *asked_to_stop_at.get_or_insert(now) + grace);
             if is_out_of_grace || now - progress.made_at >= self.time {
-                let waited_for = tree::names_under(WAIT_VARIABLE, &token, &child);
+                let others = processes().into_iter().filter(|process| process.pid != Pid::from_child(&child));
+                let waited_for = others.map(|process| process.name).collect();
                 tree::end(WAIT_VARIABLE, &token, None);
                 child.kill().and_then(|()| child.wait())?;
                 return Ok(Err(Overdue { after: now - progress.made_at, waited_for }));
@@ -113,18 +118,47 @@ impl Limit {
 struct ProgressMeter {
     sampled_at: Duration,
     made_at: Duration,
-    /// The counters at `made_at`.
-    activity: Activity,
+    /// As of `made_at`, a sum that changes whenever a git among the processes computes, reads or writes.
+    git_work: u64,
+    /// As of `made_at`, the bytes that all of the processes have written.
+    written: u64,
 }
 
 impl ProgressMeter {
-    fn sample(&mut self, now: Duration, mut activity: Activity, printed: u64) {
+    /// Measures the command's `processes`, which have so far printed `stderr_bytes` on stderr.
+    fn sample(&mut self, now: Duration, processes: Vec<Process>, stderr_bytes: u64) {
+        let mut git_work = 0;
+        let mut written = 0;
+        for process in processes {
+            let transferred = process.transferred();
+            let (bytes_read, bytes_written) = transferred.unwrap_or_default();
+            written += bytes_written;
+            // Where the system counts no bytes, processor time is the only sign of a download.
+            if process.name == "git" || transferred.is_none() {
+                git_work += process.cpu + bytes_read + bytes_written;
+            }
+        }
         // Messages on stderr do not count as progress.
-        activity.written = activity.written.saturating_sub(printed);
-        if activity.of_git != self.activity.of_git || activity.written >= self.activity.written + PROGRESS_BYTES {
+        written = written.saturating_sub(stderr_bytes);
+        if git_work != self.git_work || written >= self.written + PROGRESS_BYTES {
             self.made_at = now;
-            self.activity = activity;
+            self.git_work = git_work;
+            self.written = written;
         }
         self.sampled_at = now;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_overdue_command_is_ended_from_any_thread() {
+        let limit = Limit { time: Duration::from_secs(1), since: Since::Start, grace: None };
+        let run = move || limit.run(Command::new("sh").args(["-c", "sleep 60; true"]), &[]).unwrap();
+        let overdue = std::thread::spawn(run).join().unwrap().unwrap_err();
+        assert!(overdue.after >= limit.time);
+        assert_eq!(Vec::from_iter(overdue.waited_for), ["sleep"]);
     }
 }

@@ -55,10 +55,6 @@ impl OutputReader {
         self.pipe.as_ref()
     }
 
-    pub fn is_open(&self) -> bool {
-        self.pipe.is_some()
-    }
-
     /// Reads one chunk from the pipe without blocking, and returns whether there was any.
     pub fn read(&mut self, listener: &mut dyn Listener) -> io::Result<bool> {
         let Some(pipe) = &mut self.pipe else { return Ok(false) };

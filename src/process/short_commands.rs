@@ -57,3 +57,15 @@ fn run_to_success(name: &str, command: &mut Command) -> Result<()> {
         Err(_) => Err(Error::failure(format!("`{name}` took more than {} seconds", LIMIT.time.as_secs()))),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_outputs_are_captured_and_a_failure_names_its_command() {
+        assert_eq!(hear("sh", &["-c", "echo out; echo err >&2"]).unwrap(), "out\nerr\n");
+        let failure = tell("read code; exit $code", Path::new("/"), &[], "3\n").unwrap_err();
+        assert_eq!(failure.message, "`read code; exit $code` ended with exit status: 3");
+    }
+}

@@ -137,7 +137,9 @@ impl Supervisor {
             if has_exited {
                 return Ok(None);
             }
-            for (output, is_readable) in running.outputs.iter_mut().filter(|output| output.is_open()).zip(&readable) {
+            for (output, is_readable) in
+                running.outputs.iter_mut().filter(|output| output.pipe().is_some()).zip(&readable)
+            {
                 if *is_readable {
                     output.read(listener)?;
                     silent_for = Stopwatch::start();

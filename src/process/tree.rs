@@ -1,8 +1,7 @@
 //! Finds, ends and reaps the processes under a step or a bounded command. Agents start their tools in new sessions, so
 //! a process group is not enough. Processes are found by parentage, and by a token in their environment.
 
-use std::collections::{BTreeSet, HashSet};
-use std::process::Child;
+use std::collections::HashSet;
 use std::sync::RwLock;
 use std::time::Duration;
 
@@ -15,35 +14,6 @@ use super::{STEP_VARIABLE, StepToken};
 /// The agent CLIs clean up within a second of SIGTERM.
 const TERMINATION: Termination =
     Termination { send: kill_process, grace: Duration::from_secs(2), give_up_after: Duration::from_secs(7) };
-
-/// Counters of what a git and the processes under it have done so far.
-#[derive(Default)]
-pub(super) struct Activity {
-    /// A sum that changes whenever a git among the processes computes, reads or writes.
-    pub of_git: u64,
-    /// The bytes that all of the processes have written.
-    pub written: u64,
-}
-
-pub(super) fn activity(variable: &str, token: &StepToken) -> Activity {
-    let mut activity = Activity::default();
-    for process in marked_tree(variable, token, None) {
-        let transferred = process.transferred();
-        let (read, written) = transferred.unwrap_or_default();
-        activity.written += written;
-        // Where the system counts no bytes, processor time is the only sign of a download.
-        if process.name == "git" || transferred.is_none() {
-            activity.of_git += process.cpu + read + written;
-        }
-    }
-    activity
-}
-
-/// The names of the programs in the tree that `token` marks, except for `child` itself.
-pub(super) fn names_under(variable: &str, token: &StepToken, child: &Child) -> Vec<String> {
-    let others = marked_tree(variable, token, None).into_iter().filter(|process| process.pid != Pid::from_child(child));
-    others.map(|process| process.name).collect::<BTreeSet<_>>().into_iter().collect()
-}
 
 /// Ends the processes that carry a step's `token`, and their descendants. This cleans up after a killed worker.
 pub fn sweep(token: &StepToken) {
@@ -58,7 +28,7 @@ pub(super) fn end(variable: &str, token: &StepToken, root: Option<Pid>) {
 
 /// The processes that have `token` in `variable` or are children of `root`, with their descendants. This process is
 /// never among them.
-fn marked_tree(variable: &str, token: &StepToken, root: Option<Pid>) -> Vec<Process> {
+pub(super) fn marked_tree(variable: &str, token: &StepToken, root: Option<Pid>) -> Vec<Process> {
     let mut others = table::processes(&format!("{variable}={}", token.0));
     others.retain(|process| process.pid != getpid());
     let mut members: HashSet<Pid> = HashSet::new();

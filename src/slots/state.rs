@@ -34,7 +34,8 @@ pub(super) struct SlotState {
     /// A hash of the metadata in the worktree's git directory, as git-sdd left it.
     pub registration: Stamp,
     /// The file system's time, in seconds and nanoseconds, when files' metadata was last recorded.
-    pub stamped_at: (i64, i64),
+    #[serde(rename = "stamped_at")]
+    pub recorded_at: (i64, i64),
     pub installed: Installed,
 }
 

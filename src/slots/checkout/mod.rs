@@ -1,9 +1,9 @@
 //! A slot's files, as the worker in the slot manages them. In a step, the files are brought to a tree (`prepare`),
 //! dependencies are installed (`setup`), and another program runs. Its changes are then found in one walk, and are
-//! staged or undone (`settle`).
+//! staged or undone (`reset`).
 
 mod prepare;
-mod settle;
+mod reset;
 mod setup;
 
 use std::fs::{self, File, Permissions};
@@ -37,7 +37,7 @@ pub struct SlotCheckout<'a> {
     spared: Digest,
     /// Read when it is first needed.
     inventory: Option<Inventory>,
-    was_deleted: bool,
+    is_abandoned: bool,
 }
 
 impl<'a> SlotCheckout<'a> {
@@ -52,7 +52,7 @@ impl<'a> SlotCheckout<'a> {
         keep.set_absent(&absent);
         let spared = Digest::of([environment.keep.join("\0"), given.join("\0")]);
         let index = GitIndex::new(&worktree, slot.private.join("index"));
-        Ok(Self { repo, slot, worktree, index, state, keep, spared, inventory: None, was_deleted: false })
+        Ok(Self { repo, slot, worktree, index, state, keep, spared, inventory: None, is_abandoned: false })
     }
 
     pub fn dir(&self) -> &'a Path {
@@ -99,7 +99,7 @@ impl<'a> SlotCheckout<'a> {
         self.save_condition(editing.map_or(Condition::Used, |editing| Condition::Editing(Box::new(editing))))?;
         // Until the file system's clock has ticked, an edit could leave a file's metadata unchanged and go unnoticed.
         let started = Instant::now();
-        while self.file_system_time()? == self.state.stamped_at && started.elapsed() < LONGEST_TICK {
+        while self.file_system_time()? == self.state.recorded_at && started.elapsed() < LONGEST_TICK {
             thread::sleep(Duration::from_micros(500));
         }
         Ok(())
@@ -155,13 +155,13 @@ impl<'a> SlotCheckout<'a> {
 
     /// Marks the files as unusable, so that the next step rebuilds the slot.
     pub fn abandon(&mut self) -> Result<()> {
-        self.was_deleted = true;
+        self.is_abandoned = true;
         self.save_condition(Condition::Unknown)
     }
 
     /// Whether this worker has called [`Self::abandon`].
     pub fn was_deleted(&self) -> bool {
-        self.was_deleted
+        self.is_abandoned
     }
 
     /// Records `paths` in the inventory as tracked files, with their current metadata.
@@ -195,7 +195,7 @@ impl<'a> SlotCheckout<'a> {
     }
 
     fn save_inventory(&mut self) -> Result<()> {
-        self.state.stamped_at = self.file_system_time()?;
+        self.state.recorded_at = self.file_system_time()?;
         let file = self.slot.private.join("inventory");
         let encoded = self.inventory()?.encode();
         // The slot's condition is `Unknown` during this write, so a half-written file is never read.
@@ -217,13 +217,13 @@ impl<'a> SlotCheckout<'a> {
         read().map(|top| (top.ctime(), top.ctime_nsec())).doing(|| format!("touch {}", self.dir().display()))
     }
 
-    fn index_stamp(&self) -> Stamp {
+    fn index_hash(&self) -> Stamp {
         self.index.file().metadata().map(|file| Stamp::of_linked(&file)).unwrap_or_default()
     }
 
     /// Whether our index is as git-sdd last left it.
     fn is_index_ours(&self) -> bool {
-        self.index_stamp() == self.state.index
+        self.index_hash() == self.state.index
     }
 }
 

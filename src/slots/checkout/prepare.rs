@@ -121,7 +121,7 @@ impl SlotCheckout<'_> {
                 self.refresh_inventory(&changes.deleted)?;
             }
             self.state.tree = tree.clone();
-            self.state.index = self.index_stamp();
+            self.state.index = self.index_hash();
             self.state.condition = Condition::Clean;
         }
         self.state.save(self.slot).map(|()| None)
@@ -148,7 +148,7 @@ impl SlotCheckout<'_> {
             }
         }
         self.state.tree = tree.clone();
-        self.state.index = self.index_stamp();
+        self.state.index = self.index_hash();
         self.keep_installed();
         self.save_inventory()
     }
@@ -171,7 +171,7 @@ impl SlotCheckout<'_> {
         paths.retain(|path| !path.ends_with("index") && !path.ends_with("COMMIT_EDITMSG"));
         paths.sort();
         paths.extend([git_dir.join("logs/HEAD"), git_dir.join(SPARSE_PATTERNS), self.dir().join(".git")]);
-        let stamp = |path: &std::path::PathBuf| path.symlink_metadata().ok().map(|found| Stamp::of_file(&found));
-        Stamp::of(paths.iter().map(|path| (path, stamp(path))).collect::<Vec<_>>())
+        let hash = |path: &std::path::PathBuf| path.symlink_metadata().ok().map(|found| Stamp::of_file(&found));
+        Stamp::of(paths.iter().map(|path| (path, hash(path))).collect::<Vec<_>>())
     }
 }

@@ -3,7 +3,7 @@
 use bstr::{BString, ByteSlice};
 
 use super::{SlotCheckout, is_dir};
-use crate::error::{Doing, Error, Result};
+use crate::error::{Error, Result};
 use crate::git::Head;
 use crate::project::Setup;
 use crate::slots::installed::{Installed, is_cache};
@@ -63,9 +63,9 @@ impl SlotCheckout<'_> {
         self.refresh_inventory(&open_dirs)?;
         let dir = self.dir();
         let roots = self.roots(&roots);
-        self.state.stamped_at = self.file_system_time()?;
+        self.state.recorded_at = self.file_system_time()?;
         let installed = &mut self.state.installed;
-        installed.record(dir, roots.into_iter(), self.state.stamped_at);
+        installed.record(dir, roots.into_iter(), self.state.recorded_at);
         installed.done.extend(succeeded.iter().copied().cloned());
         self.keep_installed();
         self.save_condition(Condition::Used)
@@ -92,9 +92,9 @@ impl SlotCheckout<'_> {
             // The path may have been committed since it was installed.
             if !inventory.contains(root.as_bytes())
                 && !inventory.contains(format!("{root}/").as_bytes())
-                && let Ok(path) = disk::inside(dir, root.as_ref())
+                && disk::inside(dir, root.as_ref()).is_ok()
             {
-                disk::remove(&path).doing(|| format!("remove {}", path.display()))?;
+                self.remove(root.as_bytes())?;
             }
         }
         self.keep_installed();

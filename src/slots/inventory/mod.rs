@@ -51,7 +51,7 @@ impl Stamp {
 
 struct InventoryEntry {
     path: BString,
-    stamp: Stamp,
+    hash: Stamp,
 }
 
 /// The entries, sorted by path in byte order.
@@ -109,7 +109,7 @@ impl Inventory {
     pub fn encode(&self) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(self.0.iter().map(|entry| entry.path.len() + 9).sum());
         for entry in &self.0 {
-            bytes.extend_from_slice(&entry.stamp.0.to_le_bytes());
+            bytes.extend_from_slice(&entry.hash.0.to_le_bytes());
             bytes.extend_from_slice(&entry.path);
             bytes.push(0);
         }
@@ -124,9 +124,9 @@ impl Inventory {
         let (mut bytes, _) = encoded.split_last_chunk().filter(is_sound)?;
         let mut entries = Vec::new();
         while !bytes.is_empty() {
-            let (stamp, rest) = bytes.split_first_chunk()?;
+            let (hash, rest) = bytes.split_first_chunk()?;
             let end = rest.find_byte(0)?;
-            entries.push(InventoryEntry { path: rest[..end].into(), stamp: Stamp(u64::from_le_bytes(*stamp)) });
+            entries.push(InventoryEntry { path: rest[..end].into(), hash: Stamp(u64::from_le_bytes(*hash)) });
             bytes = &rest[end + 1..];
         }
         Some(Self(entries))
@@ -174,19 +174,19 @@ impl Inventory {
                 let as_dir = BString::from([level, b"/"].concat());
                 if !now.contains_key(&as_dir) {
                     let found = is_reachable.then(|| disk::join(root, level).symlink_metadata().ok()).flatten();
-                    let stamp_if = |is_dir| found.as_ref().filter(|it| it.is_dir() == is_dir).map(Stamp::of_entry);
-                    now.insert(level.into(), stamp_if(false));
-                    now.insert(as_dir.clone(), stamp_if(true));
+                    let hash_if = |is_dir| found.as_ref().filter(|it| it.is_dir() == is_dir).map(Stamp::of_entry);
+                    now.insert(level.into(), hash_if(false));
+                    now.insert(as_dir.clone(), hash_if(true));
                 }
                 is_reachable = now[&as_dir].is_some();
             }
         }
         let mut old = std::mem::take(&mut self.0).into_iter().peekable();
         self.0.reserve(old.len() + now.len());
-        for (path, stamp) in now {
+        for (path, hash) in now {
             self.0.extend(std::iter::from_fn(|| old.next_if(|entry| entry.path < path)));
             old.next_if(|entry| entry.path == path);
-            self.0.extend(stamp.map(|stamp| InventoryEntry { path, stamp }));
+            self.0.extend(hash.map(|hash| InventoryEntry { path, hash }));
         }
         self.0.extend(old);
     }
@@ -200,7 +200,7 @@ fn walk(root: &Path, dir: &[u8], mut known: &[InventoryEntry], spare: IsSpared<'
         let passed = known.iter().take_while(|it| it.path < entry.path).count();
         found.deleted.extend(known[..passed].iter().map(|it| it.path.clone()));
         known = &known[passed..];
-        let was = known.first().filter(|it| it.path == entry.path).map(|it| it.stamp);
+        let was = known.first().filter(|it| it.path == entry.path).map(|it| it.hash);
         known = &known[usize::from(was.is_some())..];
         if was.is_none() && spare(&entry.path) {
             found.spared.push(entry.path);
@@ -208,8 +208,8 @@ fn walk(root: &Path, dir: &[u8], mut known: &[InventoryEntry], spare: IsSpared<'
         }
         let is_dir = entry.path.ends_with(b"/");
         if is_dir {
-            let mode = was.map_or(entry.stamp.0 | 0o700, |was| was.0);
-            if mode != entry.stamp.0 {
+            let mode = was.map_or(entry.hash.0 | 0o700, |was| was.0);
+            if mode != entry.hash.0 {
                 fs::set_permissions(disk::join(root, &entry.path), Permissions::from_mode(mode as u32))?;
             }
             let (below, rest) = known.split_at(known.partition_point(|it| it.path.starts_with(&entry.path)));
@@ -218,7 +218,7 @@ fn walk(root: &Path, dir: &[u8], mut known: &[InventoryEntry], spare: IsSpared<'
         }
         match was {
             None => found.added.push(entry),
-            Some(was) if was != entry.stamp && !is_dir => found.modified.push(entry),
+            Some(was) if was != entry.hash && !is_dir => found.modified.push(entry),
             Some(_) => {}
         }
     }
@@ -239,10 +239,10 @@ fn list(root: &Path, dir: &[u8]) -> io::Result<Vec<InventoryEntry>> {
             let slash: &[u8] = if found.is_dir() { b"/" } else { b"" };
             entries.push(InventoryEntry {
                 path: [dir, name.as_encoded_bytes(), slash].concat().into(),
-                stamp: Stamp::of_entry(&found),
+                hash: Stamp::of_entry(&found),
             });
         } else if !dir.is_empty() {
-            entries.push(InventoryEntry { path: [dir, b".git"].concat().into(), stamp: Stamp::default() });
+            entries.push(InventoryEntry { path: [dir, b".git"].concat().into(), hash: Stamp::default() });
         }
     }
     entries.sort_unstable_by(|a, b| a.path.cmp(&b.path));

@@ -47,8 +47,8 @@ fn perform(root: &Path, actions: &[(FileAction, String)], content: &str) {
     }
 }
 
-fn stamps(inventory: &Inventory) -> BTreeMap<BString, Stamp> {
-    inventory.0.iter().map(|entry| (entry.path.clone(), entry.stamp)).collect()
+fn hashes(inventory: &Inventory) -> BTreeMap<BString, Stamp> {
+    inventory.0.iter().map(|entry| (entry.path.clone(), entry.hash)).collect()
 }
 
 proptest! {
@@ -59,9 +59,9 @@ proptest! {
         let dir = tempfile::tempdir().unwrap();
         perform(dir.path(), &first, "old");
         let mut inventory = Inventory::decode(&Inventory::take(dir.path()).unwrap().encode()).unwrap();
-        let before = stamps(&inventory);
+        let before = hashes(&inventory);
         perform(dir.path(), &second, "longer");
-        let after = stamps(&Inventory::take(dir.path()).unwrap());
+        let after = hashes(&Inventory::take(dir.path()).unwrap());
 
         let changes = inventory.compare(dir.path(), &|_| false).unwrap();
         let old: BTreeSet<_> = before.keys().cloned().collect();
@@ -72,7 +72,7 @@ proptest! {
 
         let paths = changes.added.iter().chain(&changes.deleted).chain(&changes.modified);
         inventory.refresh(dir.path(), paths.map(|path| path.as_bytes()));
-        prop_assert_eq!(Vec::from_iter(inventory.0.iter().map(|it| (it.path.clone(), it.stamp))), Vec::from_iter(after));
+        prop_assert_eq!(Vec::from_iter(inventory.0.iter().map(|it| (it.path.clone(), it.hash))), Vec::from_iter(after));
     }
 }
 

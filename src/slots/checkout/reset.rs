@@ -32,7 +32,7 @@ impl SlotCheckout<'_> {
             normalize(&disk::join(self.dir(), path)).doing(|| format!("read `{path}`"))?;
         }
         let staged = self.index.stage(present, gone, time)?;
-        self.state.index = self.index_stamp();
+        self.state.index = self.index_hash();
         Ok(staged)
     }
 
@@ -104,11 +104,11 @@ impl SlotCheckout<'_> {
         paths.iter().try_for_each(|path| self.remove(path))?;
         paths.extend(changes.deleted.iter().filter(|path| !is_dir(path) && !staged.contains(*path)).cloned());
         self.index.restore(&paths)?;
-        self.state.index = self.index_stamp();
+        self.state.index = self.index_hash();
         Ok(())
     }
 
-    fn remove(&self, path: &[u8]) -> Result<()> {
+    pub(super) fn remove(&self, path: &[u8]) -> Result<()> {
         let path = disk::join(self.dir(), path);
         disk::remove(&path).doing(|| format!("remove {}", path.display()))
     }
