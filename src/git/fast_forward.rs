@@ -18,7 +18,7 @@ use signal_hook::consts::SIGHUP;
 
 use super::Repo;
 use super::command::failure;
-use super::same_change::{FileVersion, version};
+use super::same_change::{PathVersion, version};
 use crate::atomic;
 use crate::error::{Doing, Error, ErrorKind, Result};
 use crate::id::Rev;
@@ -50,7 +50,7 @@ struct MergeRecord {
 struct WrittenFile {
     path: Vec<u8>,
     /// What the commit before the merge has at the path.
-    version: Option<FileVersion>,
+    version: Option<PathVersion>,
     /// Whether the file was on disk before the merge.
     existed: bool,
 }
@@ -155,7 +155,7 @@ impl Repo {
         let git = || self.git().unhooked().within(stall_time(), RESTORE_GRACE, "See whether a filter hangs.");
         let entries = written.iter().flat_map(|file| {
             // Mode 0 removes the path from the index, and any valid id will do beside it.
-            let FileVersion { id, mode } = file.version.unwrap_or(FileVersion { id: before.id(), mode: 0 });
+            let PathVersion { id, mode } = file.version.unwrap_or(PathVersion { id: before.id(), mode: 0 });
             [format!("{mode:o} {id}\t").as_bytes(), &file.path, b"\0"].concat()
         });
         git().args(["update-index", "-z", "--index-info"]).input(Vec::from_iter(entries)).run()?;
@@ -171,7 +171,7 @@ impl Repo {
         let link = file.read_link().map(|target| target.into_os_string().into_encoded_bytes());
         let found = link.or_else(|_| fs::read(&file)).doing(|| format!("read {}", file.display()))?;
         let stored =
-            |version: Option<FileVersion>| self.inner.find_blob(version.filter(|file| file.mode != SUBMODULE)?.id).ok();
+            |version: Option<PathVersion>| self.inner.find_blob(version.filter(|file| file.mode != SUBMODULE)?.id).ok();
         for rev in [&record.to, &record.from] {
             let Some(blob) = stored(version(&self.find_tree(&rev.tree)?, path)) else { continue };
             // Applying filters and line-end conversion starts processes, so it is done only if the stored bytes do not

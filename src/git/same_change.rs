@@ -13,7 +13,7 @@ use crate::id::{ObjectId, Rev};
 
 /// What a tree has at one path: a file, a symbolic link or a submodule.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct FileVersion {
+pub(super) struct PathVersion {
     pub id: Oid,
     pub mode: i32,
 }
@@ -22,7 +22,7 @@ pub(super) struct FileVersion {
 pub(super) struct FileEdit {
     pub path: Vec<u8>,
     /// What the commit's parent has at the path.
-    pub before: Option<FileVersion>,
+    pub before: Option<PathVersion>,
 }
 
 impl Repo {
@@ -86,9 +86,9 @@ impl Repo {
     /// Whether merging the edit from `before` to `after` into `theirs` would change nothing.
     fn has_edit(
         &self,
-        theirs: Option<FileVersion>,
-        before: Option<FileVersion>,
-        after: Option<FileVersion>,
+        theirs: Option<PathVersion>,
+        before: Option<PathVersion>,
+        after: Option<PathVersion>,
     ) -> Result<bool, git2::Error> {
         if theirs == after || before == after {
             return Ok(true);
@@ -119,7 +119,7 @@ impl Repo {
 }
 
 /// What `tree` has at `path`. A directory counts as nothing, because its files have paths of their own.
-pub(super) fn version(tree: &Tree<'_>, path: &[u8]) -> Option<FileVersion> {
+pub(super) fn version(tree: &Tree<'_>, path: &[u8]) -> Option<PathVersion> {
     let entry = tree.get_path(Path::new(OsStr::from_bytes(path))).ok()?;
-    (entry.kind() != Some(ObjectType::Tree)).then(|| FileVersion { id: entry.id(), mode: entry.filemode() })
+    (entry.kind() != Some(ObjectType::Tree)).then(|| PathVersion { id: entry.id(), mode: entry.filemode() })
 }

@@ -9,7 +9,7 @@ use std::collections::{BTreeSet, HashMap};
 use bstr::{BString, ByteSlice};
 use git2::{Oid, Tree};
 
-use super::same_change::{FileEdit, FileVersion, version};
+use super::same_change::{FileEdit, PathVersion, version};
 use super::{Original, Repo};
 use crate::error::Result;
 use crate::id::Rev;
@@ -187,7 +187,7 @@ impl<'a> SquashSearch<'a> {
     }
 
     /// Counts the lines of these versions for [`Self::count`], and returns the versions unchanged.
-    fn prepare_counts<const N: usize>(&mut self, sides: [Option<FileVersion>; N]) -> [Option<FileVersion>; N] {
+    fn prepare_counts<const N: usize>(&mut self, sides: [Option<PathVersion>; N]) -> [Option<PathVersion>; N] {
         for file in sides.into_iter().flatten() {
             self.counts.entry(file.id).or_insert_with(|| {
                 let mut counts = HashMap::new();
@@ -202,14 +202,14 @@ impl<'a> SquashSearch<'a> {
         sides
     }
 
-    fn count(&self, side: Option<FileVersion>, line: usize) -> usize {
+    fn count(&self, side: Option<PathVersion>, line: usize) -> usize {
         side.and_then(|file| self.counts[&file.id].get(&line).copied()).unwrap_or(0)
     }
 }
 
 /// Calls `each` with the significant lines of a file. Blank lines and lone brackets are skipped, because every change
 /// has them. A binary file has no lines.
-fn for_each_line(repo: &Repo, side: Option<FileVersion>, each: impl FnMut(&[u8])) {
+fn for_each_line(repo: &Repo, side: Option<PathVersion>, each: impl FnMut(&[u8])) {
     let blob = side.and_then(|file| repo.inner.find_blob(file.id).ok()).filter(|blob| !blob.is_binary());
     let is_significant = |line: &&[u8]| line.iter().any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii());
     blob.iter().flat_map(|blob| blob.content().lines()).filter(is_significant).for_each(each);
