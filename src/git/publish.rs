@@ -1,25 +1,26 @@
-//! What is done in the user's name: commits with their identity and signature, and pushes.
+//! What git-sdd does in the user's name: commits with the user's identity and signature, and pushes.
 
 use std::time::Duration;
 
+use super::history::Authorship;
 use super::{Git, Repo};
 use crate::error::{Error, Result};
 use crate::id::{ObjectId, Rev};
-use crate::process::Limit;
 
 /// Time enough to type a passphrase or touch a key.
-const SIGNING: Limit = Limit { time: Duration::from_secs(5 * 60), grace: Duration::ZERO };
+const SIGNING_TIME: Duration = Duration::from_secs(5 * 60);
 
-/// The user, as git knew them in their own checkout before any agent ran: agents do run `git config user.name`.
+/// The user's identity and signing preference. They are read from the user's checkout before any agent runs, because
+/// agents do run `git config user.name`.
 #[derive(Clone, Debug)]
 pub struct Author {
-    /// `-c` settings.
+    /// The `-c` settings that give the author's and the committer's name and email address.
     identity: Vec<String>,
     signs: bool,
 }
 
 impl Repo {
-    /// Fails, with the cure, if git would refuse to commit.
+    /// Reads the user's identity. Fails with a hint if git has none to commit with.
     pub fn author(&self) -> Result<Author> {
         let mut identity = Vec::new();
         for (variable, role) in [("GIT_AUTHOR_IDENT", "author"), ("GIT_COMMITTER_IDENT", "committer")] {
@@ -34,12 +35,21 @@ impl Repo {
         Ok(Author { identity, signs: self.settings()?.is_on("commit.gpgsign") })
     }
 
-    /// A commit that no ref keeps yet. It runs no hook.
+    /// Writes a commit as the user. It runs no hook, and moves no ref.
     pub fn commit(&self, author: &Author, tree: &ObjectId, parent: &ObjectId, message: &str) -> Result<Rev> {
         Ok(Rev { commit: self.commit_tree(author, tree, parent).input(message).run()?.into(), tree: tree.clone() })
     }
 
-    pub(super) fn commit_tree(&self, author: &Author, tree: &ObjectId, parent: &ObjectId) -> Git {
+    /// Like [`Self::commit`], but keeps the author `of` another commit. The user is only the committer.
+    pub fn copy(&self, by: &Author, of: &Authorship, tree: &ObjectId, parent: &ObjectId, message: &str) -> Result<Rev> {
+        let git = (self.commit_tree(by, tree, parent))
+            .env("GIT_AUTHOR_NAME", &of.name)
+            .env("GIT_AUTHOR_EMAIL", &of.email)
+            .env("GIT_AUTHOR_DATE", format!("@{} {}", of.seconds, of.zone));
+        Ok(Rev { commit: git.input(message).run()?.into(), tree: tree.clone() })
+    }
+
+    fn commit_tree(&self, author: &Author, tree: &ObjectId, parent: &ObjectId) -> Git {
         let git = author.identity.iter().fold(self.git(), Git::setting).args([
             "commit-tree",
             tree.as_str(),
@@ -48,7 +58,7 @@ impl Repo {
         ]);
         // `commit-tree` ignores `commit.gpgsign`.
         if author.signs {
-            git.arg("-S").within(SIGNING, "See why git's signing program hangs. Then run again.")
+            git.arg("-S").within(SIGNING_TIME, Duration::ZERO, "See why git's signing program hangs. Then run again.")
         } else {
             git
         }
@@ -69,7 +79,7 @@ impl Repo {
         }
     }
 
-    /// Never forces.
+    /// Pushes `branch` to the branch of the same name on `remote`. It never forces the push.
     pub fn push(&self, remote: &str, branch: &str) -> Result<()> {
         let refspec = format!("refs/heads/{branch}:refs/heads/{branch}");
         self.git().args(["push", "--quiet", "--", remote, &refspec]).run().map(drop)

@@ -1,24 +1,26 @@
-//! What may be the user's and would otherwise be lost, and the notices that tell them of such things.
-
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+//! Keeps objects that may be the user's under rescue refs, when they would otherwise be lost.
 
 use super::Repo;
-use crate::error::{Doing, Result};
-use crate::id::{Digest, ObjectId};
+use crate::error::Result;
+use crate::id::ObjectId;
 
-/// Git-sdd never deletes a ref under this.
+/// The prefix of the rescue refs. git-sdd never deletes one.
 pub const RESCUED: &str = "refs/sdd-rescued/";
 
-/// The ref that keeps `target`, which was known as `name`.
+/// The name of the rescue ref for `target`, which used to be known as `name`.
 pub fn rescued_as(name: &str, target: &ObjectId) -> String {
     format!("{RESCUED}{name}-{}", target.short())
 }
 
 impl Repo {
-    /// Steps that run side by side miss the same things, and only the first tells of each.
-    pub(super) fn rescue_and_tell(&self, name: &str, target: &ObjectId, notice: impl Fn(&str) -> String) -> Result<()> {
+    /// Keeps `target` under a rescue ref, and leaves the notice that `notice` makes from that ref's name. Parallel
+    /// steps detect the same loss, so only the step that creates the ref leaves the notice.
+    pub(super) fn rescue_with_notice(
+        &self,
+        name: &str,
+        target: &ObjectId,
+        notice: impl Fn(&str) -> String,
+    ) -> Result<()> {
         let kept = rescued_as(name, target);
         if self.inner.find_object(self.oid(target)?, None).is_err() {
             self.notify(&format!("{name} is gone, and git has pruned {target}, which it pointed to."))
@@ -27,49 +29,5 @@ impl Repo {
         } else {
             Ok(())
         }
-    }
-
-    /// Leaves a line for a controller to show. It waits on disk, since the controller may be dead.
-    pub fn notify(&self, notice: &str) -> Result<()> {
-        self.leave_notice(&self.notices(), notice)
-    }
-
-    /// As [`Self::notify`], for the controller of one run alone: the run that `branch` belongs to.
-    pub fn notify_run(&self, branch: &str, notice: &str) -> Result<()> {
-        self.leave_notice(&self.notices_of_run(branch), notice)
-    }
-
-    /// The notices for any controller, and those for the run that `branch` belongs to.
-    pub fn take_notices(&self, branch: &str) -> Result<Vec<String>> {
-        Ok([self.take_lines(&self.notices())?, self.take_lines(&self.notices_of_run(branch))?].concat())
-    }
-
-    fn leave_notice(&self, file: &Path, notice: &str) -> Result<()> {
-        let _writing = self.writing()?;
-        let line = notice.replace('\n', " ") + "\n";
-        let file = File::options().create(true).append(true).open(file);
-        file.and_then(|mut file| file.write_all(line.as_bytes())).doing(|| "leave a notice")
-    }
-
-    fn take_lines(&self, file: &Path) -> Result<Vec<String>> {
-        if !file.exists() {
-            return Ok(Vec::new());
-        }
-        let _writing = self.writing()?;
-        match fs::read(file).and_then(|lines| fs::remove_file(file).map(|()| lines)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-            lines => {
-                Ok(String::from_utf8_lossy(&lines.doing(|| "read the notices")?).lines().map(str::to_owned).collect())
-            }
-        }
-    }
-
-    fn notices_of_run(&self, branch: &str) -> PathBuf {
-        let run = branch.rsplit_once('/').map_or(branch, |(run, _)| run);
-        self.sdd_dir().join(format!("notices-{}", Digest::of([run])))
-    }
-
-    fn notices(&self) -> PathBuf {
-        self.sdd_dir().join("notices")
     }
 }

@@ -1,5 +1,5 @@
-//! Git's configuration, as the `git` binary sees it in the user's checkout: libgit2 misses
-//! `git -c` and some conditional includes.
+//! Git's configuration, as the `git` binary sees it in the user's checkout. libgit2 is not used to read it, because it
+//! misses `git -c` and some conditional includes.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -13,7 +13,7 @@ use crate::error::Result;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Settings {
     values: BTreeMap<String, Vec<String>>,
-    assignments: Vec<ConfigEntry>,
+    entries: Vec<ConfigEntry>,
 }
 
 /// A value that a file gives to a key.
@@ -31,7 +31,7 @@ impl ConfigEntry {
 }
 
 impl Settings {
-    /// The value that counts: the last.
+    /// The last value of `key`, which is the one that git uses.
     pub fn get(&self, key: &str) -> Option<&str> {
         self.values.get(key)?.last().map(String::as_str)
     }
@@ -44,9 +44,9 @@ impl Settings {
         self.get(key).is_some_and(|value| git2::Config::parse_bool(value).unwrap_or(false))
     }
 
-    /// Those of the command line are not among them.
+    /// The entries that come from files. Those from the command line are left out.
     pub fn assignments(&self) -> &[ConfigEntry] {
-        &self.assignments
+        &self.entries
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &[String])> {
@@ -62,13 +62,13 @@ impl Repo {
             let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
             settings.values.entry(key.to_owned()).or_default().push(value.to_owned());
             if let Some(file) = origin.strip_prefix("file:").map(|file| self.location.top.join(file)) {
-                settings.assignments.push(ConfigEntry { file, key: key.to_owned(), value: value.to_owned() });
+                settings.entries.push(ConfigEntry { file, key: key.to_owned(), value: value.to_owned() });
             }
         }
         Ok(settings)
     }
 
-    /// Replaces one value in its file by `value`, or removes it.
+    /// Replaces the entry `old` in its file with `value`, or removes the entry if `value` is `None`.
     pub fn reassign(&self, old: &ConfigEntry, value: Option<&str>) -> Result<()> {
         let git = self.git().args(["config", "--fixed-value", "--file"]).arg(&old.file);
         let git = match value {

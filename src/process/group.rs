@@ -1,19 +1,21 @@
-//! A program that is ended with its process group, unless it has succeeded. What it leaves on purpose
-//! stays, such as the connection that several `ssh` commands share, and that connection's proxy.
+//! A long-lived child in a process group of its own, such as a launcher.
+//!
+//! Dropping the handle ends the whole group, unless the child has exited with success. In that case, what it left
+//! running stays, such as the connection that several `ssh` commands share and that connection's proxy.
 
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus};
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, waitpgid};
+use rustix::process::{Pid, WaitOptions, kill_process_group, test_kill_process_group, waitpgid};
 
-use super::wait_until;
+use super::terminate::Termination;
+use super::{tree, wait_until};
 
-/// Between SIGTERM and SIGKILL: an engine's client has to tell its server.
-const GRACE: Duration = Duration::from_secs(4);
-
-const PAUSE: Duration = Duration::from_millis(1);
+/// The grace period is long because a container engine's client has to tell its server to stop the container.
+const TERMINATION: Termination =
+    Termination { send: kill_process_group, grace: Duration::from_secs(4), give_up_after: Duration::from_secs(8) };
 
 pub struct Group(pub Child);
 
@@ -22,14 +24,14 @@ impl Group {
         command.process_group(0).spawn().map(Self)
     }
 
-    /// How it ended, if it has.
+    /// The child's exit status, if it has exited.
     pub fn status(&mut self) -> Option<ExitStatus> {
         self.0.try_wait().ok().flatten()
     }
 
-    /// Waits for it to end by itself, for at most `patience`.
-    pub fn wait(&mut self, patience: Duration) -> Option<ExitStatus> {
-        wait_until(patience, PAUSE, || self.status().is_some());
+    /// Waits up to `timeout` for the child to exit by itself.
+    pub fn wait(&mut self, timeout: Duration) -> Option<ExitStatus> {
+        wait_until(timeout, Duration::from_millis(1), || self.status().is_some());
         self.status()
     }
 }
@@ -40,12 +42,9 @@ impl Drop for Group {
             return;
         }
         let group = Pid::from_child(&self.0);
-        // A supervisor adopts the members whose parent has gone, so it can wait for them all.
-        let is_empty = || waitpgid(group, WaitOptions::NOHANG).is_err();
-        for signal in [Signal::TERM, Signal::KILL] {
-            if kill_process_group(group, signal).is_err() || wait_until(GRACE, PAUSE, is_empty) {
-                return;
-            }
-        }
+        // A supervisor adopts the members whose parent has died, so it can wait for them all. There is no point in
+        // waiting for a group that this process may not signal.
+        let is_alive = || tree::reap(|| waitpgid(group, WaitOptions::NOHANG)) && test_kill_process_group(group).is_ok();
+        TERMINATION.run(vec![group], || Vec::from_iter(is_alive().then_some(group)));
     }
 }

@@ -1,68 +1,57 @@
-//! Finding and ending the processes of a step. Agents start their tools in new sessions, so a
-//! process group is not enough: they are found by descent, and by the token in their environment.
+//! Finds, ends and reaps the processes under a step or a bounded command. Agents start their tools in new sessions, so
+//! a process group is not enough. Processes are found by parentage, and by a token in their environment.
 
-use std::collections::{BTreeSet, HashSet};
-use std::process::Child;
-use std::thread;
+use std::collections::HashSet;
+use std::sync::RwLock;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process};
+use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, WaitStatus, getpid, kill_process, wait, waitid};
 
 use super::table::{self, Process};
-use super::{STEP_VARIABLE, StepToken, Stopwatch};
+use super::terminate::Termination;
+use super::{STEP_VARIABLE, StepToken};
 
-/// Between SIGTERM and SIGKILL. The agent CLIs clean up within a second.
-const GRACE: Duration = Duration::from_secs(2);
+/// The agent CLIs clean up within a second of SIGTERM.
+const TERMINATION: Termination =
+    Termination { send: kill_process, grace: Duration::from_secs(2), give_up_after: Duration::from_secs(7) };
 
-/// After this, what is left is stuck in the kernel.
-const GIVE_UP: Duration = Duration::from_secs(7);
-
-/// Counters of what a git and the processes under it have done so far.
-#[derive(Default)]
-pub(super) struct Activity {
-    /// It changes whenever a git among them computes, reads or writes.
-    pub of_git: u64,
-    /// The bytes that all of them have written.
-    pub written: u64,
+/// Ends the processes that carry a step's `token`, and their descendants. This cleans up after a killed worker.
+pub fn sweep(token: &StepToken) {
+    end(STEP_VARIABLE, token, None);
 }
 
-pub(super) fn activity(variable: &str, token: &StepToken) -> Activity {
-    let mut activity = Activity::default();
-    for process in family(variable, token, None) {
-        let transferred = process.transferred();
-        let (read, written) = transferred.unwrap_or_default();
-        activity.written += written;
-        // Where the system counts no bytes, processor time is the only sign of a download.
-        if process.name == "git" || transferred.is_none() {
-            activity.of_git += process.cpu + read + written;
+/// Ends the processes that [`marked_tree`] finds, and any that they start in the meantime.
+pub(super) fn end(variable: &str, token: &StepToken, root: Option<Pid>) {
+    let find = || marked_tree(variable, token, root).iter().map(|process| process.pid).collect();
+    TERMINATION.run(find(), find);
+}
+
+/// The processes that have `token` in `variable` or are children of `root`, with their descendants. This process is
+/// never among them.
+pub(super) fn marked_tree(variable: &str, token: &StepToken, root: Option<Pid>) -> Vec<Process> {
+    let mut others = table::processes(&format!("{variable}={}", token.0));
+    others.retain(|process| process.pid != getpid());
+    let mut members: HashSet<Pid> = HashSet::new();
+    loop {
+        let known = members.len();
+        for process in &others {
+            if process.is_marked
+                || process.parent.is_some_and(|parent| Some(parent) == root || members.contains(&parent))
+            {
+                members.insert(process.pid);
+            }
+        }
+        if members.len() == known {
+            others.retain(|process| members.contains(&process.pid));
+            return others;
         }
     }
-    activity
 }
 
-/// The names of the marked programs, but for `child` itself.
-pub(super) fn names_under(variable: &str, token: &StepToken, child: &Child) -> Vec<String> {
-    let others = family(variable, token, None).into_iter().filter(|process| process.pid != Pid::from_child(child));
-    others.map(|process| process.name).collect::<BTreeSet<_>>().into_iter().collect()
-}
-
-/// Ends the processes that carry `token`, and all under them: those of a step whose worker was killed.
-pub fn sweep(token: &StepToken) {
-    end_marked(STEP_VARIABLE, token);
-}
-
-pub(super) fn end_marked(variable: &str, token: &StepToken) {
-    end(|| family(variable, token, None));
-}
-
-pub(super) fn end_descendants(token: &StepToken) {
-    end(|| family(STEP_VARIABLE, token, Some(getpid())));
-}
-
-/// Collects the children that have died, and says whether any is still alive.
-pub(super) fn reap() -> bool {
+/// Reaps the dead children that `wait` reports, and returns whether a live one remains. `wait` must not block.
+pub(super) fn reap<T>(wait: impl Fn() -> rustix::io::Result<Option<T>>) -> bool {
     loop {
-        match rustix::process::wait(WaitOptions::NOHANG) {
+        match wait() {
             Ok(Some(_)) => {}
             Ok(None) => return true,
             Err(_) => return false,
@@ -70,50 +59,18 @@ pub(super) fn reap() -> bool {
     }
 }
 
-/// Where orphans come to us, having no child is having no descendant.
-pub(super) fn may_have_descendants() -> bool {
-    reap() || !cfg!(target_os = "linux")
-}
+/// A thread that waits for a child of its own holds this for reading. Otherwise [`reap_until`] could reap that child
+/// and take its exit status.
+pub(super) static REAPING: RwLock<()> = RwLock::new(());
 
-fn end(find: impl Fn() -> Vec<Process>) {
-    let mut waited = Stopwatch::start();
-    let mut asked = HashSet::new();
-    let mut pause = Duration::from_millis(1);
+/// Waits for `child` to exit, and reaps adopted orphans in the meantime. If they stayed as zombies, a script that waits
+/// for a daemon to disappear would wait for ever.
+pub(super) fn reap_until(child: Pid) -> Option<WaitStatus> {
     loop {
-        let alive = find();
-        if alive.is_empty() || waited.elapsed() > GIVE_UP {
-            return;
-        }
-        for Process { pid, .. } in alive {
-            // A failure means that it has gone meanwhile.
-            if waited.elapsed() > GRACE {
-                let _ = kill_process(pid, Signal::KILL);
-            } else if asked.insert(pid) {
-                let _ = kill_process(pid, Signal::TERM);
-            }
-        }
-        thread::sleep(pause);
-        pause = (pause * 2).min(Duration::from_millis(50));
-    }
-}
-
-/// The processes that are marked with `token` or are children of `root`, with their descendants.
-fn family(variable: &str, token: &StepToken, root: Option<Pid>) -> Vec<Process> {
-    let mut others = table::processes(&format!("{variable}={}", token.0));
-    others.retain(|process| process.pid != getpid());
-    let mut family: HashSet<Pid> = HashSet::new();
-    loop {
-        let known = family.len();
-        for process in &others {
-            if process.is_marked
-                || process.parent.is_some_and(|parent| Some(parent) == root || family.contains(&parent))
-            {
-                family.insert(process.pid);
-            }
-        }
-        if family.len() == known {
-            others.retain(|process| family.contains(&process.pid));
-            return others;
+        rustix::io::retry_on_intr(|| waitid(WaitId::All, WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)).ok()?;
+        let _alone = REAPING.write();
+        if let Some((_, status)) = wait(WaitOptions::NOHANG).ok()?.filter(|(pid, _)| *pid == child) {
+            return Some(status);
         }
     }
 }
