@@ -3,6 +3,10 @@
 //! The CLIs take a command apart at `&&`, `||`, `;` and `|`, and want a rule for every part. Where
 //! this module is in doubt, it allows only the whole command, exactly as it is written.
 
+use crate::plan::commands::shell::ShellLexer;
+use crate::plan::commands::shell::ShellToken::*;
+use crate::plan::wording::among;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Rule {
     pub command: String,
@@ -17,14 +21,22 @@ const LAUNCHERS: &str = "awk bash bun bundle bunx cargo command compose composer
     eval exec find fish gh git go gradle gradlew java just kubectl make mix mvn mvnw nice node nohup npm npx pdm perl php \
     pip pipenv pipx pnpm poetry python rake rm ruby run sh ssh sudo task time timeout uv uvx x xargs yarn zsh";
 
+/// The characters that end a simple command.
+const SEPARATORS: &str = "&|;\n()";
+
+/// The shell's words that may stand before a simple command, and are no part of it.
+const KEYWORDS: &str = "! { } if then elif else fi while do done";
+
 pub(super) fn rules(commands: &[String]) -> Vec<Rule> {
     let mut rules: Vec<Rule> = Vec::new();
     for command in commands.iter().map(|command| command.trim()).filter(|command| !command.is_empty()) {
         let parts = parts(command).unwrap_or_default();
         let redirects = parts.iter().any(|part| part.redirects);
         // `sh` alone, allowed for the sake of `cat script | sh`, would run whatever it is fed.
-        let allowed =
-            parts.iter().map(|part| (part, names_its_job(&part.words))).filter(|(part, open)| *open || !part.is_fed);
+        let allowed = parts
+            .iter()
+            .map(|part| (part, determines_what_runs(&part.words)))
+            .filter(|(part, open)| *open || !part.has_input);
         let by_part = allowed.map(|(part, open)| Rule { command: part.words.join(" "), open, redirects });
         for rule in by_part.chain([Rule { command: command.to_owned(), open: false, redirects }]) {
             match rules.iter_mut().find(|known| known.command == rule.command) {
@@ -36,11 +48,11 @@ pub(super) fn rules(commands: &[String]) -> Vec<Rule> {
     rules
 }
 
-fn names_its_job(words: &[&str]) -> bool {
+fn determines_what_runs(words: &[&str]) -> bool {
     words.iter().any(|word| {
         let name = word.rsplit('/').next().unwrap_or(word).trim_matches(['"', '\'']);
         let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-        let is_launcher = LAUNCHERS.split(' ').any(|launcher| launcher == name);
+        let is_launcher = among(name, LAUNCHERS);
         let is_option = word.starts_with(['-', '+']) || word.contains('=') || word.parse::<u64>().is_ok();
         !is_launcher && !is_option
     })
@@ -48,76 +60,60 @@ fn names_its_job(words: &[&str]) -> bool {
 
 /// A simple command, without its redirections.
 #[derive(Default)]
-struct Part<'a> {
+struct CommandPart<'a> {
     /// Each as it is written, quotes included.
     words: Vec<&'a str>,
     redirects: bool,
     /// Its input comes from a pipe or a file.
-    is_fed: bool,
+    has_input: bool,
 }
 
-/// `None` for a command with a here-document, a substitution or an unclosed quote.
-fn parts(command: &str) -> Option<Vec<Part<'_>>> {
+/// Splits `command` into its simple commands. Returns `None` if it has a here-document, a substitution or an unclosed
+/// quote.
+fn parts(command: &str) -> Option<Vec<CommandPart<'_>>> {
+    let mut lexer = ShellLexer::new(command);
     let mut parts = Vec::new();
-    let mut part = Part::default();
-    let mut rest = command;
+    let mut part = CommandPart::default();
+    let mut word_start = command;
+    // The next word names the file of a redirection.
     let mut is_target = false;
     loop {
-        rest = rest.trim_start_matches([' ', '\t', '\r']);
-        let after_descriptor = rest.trim_start_matches(|c: char| c.is_ascii_digit());
-        if rest.is_empty() {
-            parts.push(part);
-            parts.retain(|part| !part.words.is_empty());
-            return Some(parts);
-        } else if after_descriptor.starts_with("<<") || rest.starts_with("<(") || rest.starts_with(">(") {
+        let token_start = lexer.rest;
+        let word = &word_start[..word_start.len() - token_start.len()];
+        // The end of the command ends its last part, as a semicolon would.
+        let delimiter = match lexer.next_token().unwrap_or(Unquoted(';')) {
+            Substitution(_) | QuotedHereDocument(_) | Expansion('`') | StrayQuote(_) | MissingQuote(_) => return None,
+            Unquoted(c) if SEPARATORS.contains(c) || " \t\r<>".contains(c) => c,
+            Unquoted('#') if word.is_empty() => '#',
+            Escaped(Some('\n')) if word.is_empty() => ' ',
+            Unquoted(_) | Quoted(_) | Escaped(_) | Quote(_) | Expansion(_) => continue,
+        };
+        let redirects = matches!(delimiter, '<' | '>');
+        let is_descriptor = redirects && !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit());
+        let is_keyword = part.words.is_empty() && among(word, KEYWORDS);
+        if !word.is_empty() && !is_descriptor && !std::mem::take(&mut is_target) && !is_keyword {
+            part.words.push(word);
+        }
+        if token_start.starts_with("<<") || redirects && !is_descriptor && lexer.skip("(") {
             return None;
-        } else if let Some(next_line) = rest.strip_prefix("\\\n") {
-            rest = next_line;
-        } else if rest.starts_with('#') {
-            rest = rest.trim_start_matches(|c| c != '\n');
-        } else if after_descriptor.starts_with(['<', '>']) || rest.starts_with("&>") {
-            part.is_fed |= after_descriptor.starts_with('<');
+        } else if redirects || token_start.starts_with("&>") {
+            lexer.take_while(|c| "<>&".contains(c));
+            part.has_input |= delimiter == '<';
             part.redirects = true;
             is_target = true;
-            rest = after_descriptor.trim_start_matches(['<', '>', '&']);
-        } else if rest.starts_with(is_separator) {
-            let after = rest.trim_start_matches(|c: char| is_separator(c) || c == ' ');
-            let is_fed = rest[..rest.len() - after.len()].replace("||", "").contains('|');
-            parts.push(std::mem::replace(&mut part, Part { is_fed, ..Part::default() }));
-            rest = after;
-        } else {
-            let (word, after) = rest.split_at(word_length(rest)?);
-            let is_keyword = part.words.is_empty()
-                && ["!", "{", "}", "if", "then", "elif", "else", "fi", "while", "do", "done"].contains(&word);
-            if !std::mem::take(&mut is_target) && !is_keyword {
-                part.words.push(word);
-            }
-            rest = after;
+        } else if delimiter == '#' {
+            lexer.take_line();
+        } else if SEPARATORS.contains(delimiter) {
+            let separators = format!("{delimiter}{}", lexer.take_while(|c| SEPARATORS.contains(c) || c == ' '));
+            let has_input = separators.replace("||", "").contains('|');
+            parts.push(std::mem::replace(&mut part, CommandPart { has_input, ..CommandPart::default() }));
         }
-    }
-}
-
-fn is_separator(c: char) -> bool {
-    matches!(c, '&' | '|' | ';' | '\n' | '(' | ')')
-}
-
-fn word_length(text: &str) -> Option<usize> {
-    let mut quote = None;
-    let mut escaped = false;
-    for (at, c) in text.char_indices() {
-        match c {
-            _ if escaped => escaped = false,
-            _ if quote == Some(c) => quote = None,
-            _ if quote == Some('\'') => {}
-            '\\' => escaped = true,
-            _ if c == '`' || text[at..].starts_with("$(") => return None,
-            _ if quote.is_some() => {}
-            '\'' | '"' => quote = Some(c),
-            _ if is_separator(c) || matches!(c, ' ' | '\t' | '\r' | '<' | '>') => return Some(at),
-            _ => {}
+        if token_start.is_empty() {
+            parts.retain(|part| !part.words.is_empty());
+            return Some(parts);
         }
+        word_start = lexer.rest;
     }
-    quote.is_none().then_some(text.len())
 }
 
 #[cfg(test)]

@@ -110,7 +110,7 @@ impl<'a> Change<'a> {
         }
         let is_script = target.is_some_and(|path| content::suits(fence, path)) && !prose::says_to_run(lead, &code);
         let is_untagged_command = fence.shape == Shape::Fence { tag: "" } && prose::says_to_run(lead, &code);
-        if (commands::is_shell(fence) && !is_script) || is_untagged_command {
+        if (commands::is_shell_fence(fence) && !is_script) || is_untagged_command {
             return self.script(&code).map(|()| prose::Given::Nothing);
         }
         let opening = code.lines().next().unwrap_or("").trim();

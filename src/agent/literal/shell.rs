@@ -1,8 +1,8 @@
 //! Which of a task's commands can be left unrun without changing its result.
 
 use super::Doubt;
-use crate::plan::commands::programs::{self, Effect};
-use crate::plan::commands::shell::{self, Part};
+use crate::plan::commands::shell::arguments::has_any;
+use crate::plan::commands::shell::{self, SimpleCommand, programs};
 use crate::plan::wording::among;
 
 /// `mkdir` is among them because a file brings its directories, and git keeps no empty one.
@@ -26,7 +26,7 @@ pub(super) fn made_executable(script: &str) -> Result<Vec<String>, Doubt> {
     Ok(paths)
 }
 
-fn only_looks(part: &Part) -> bool {
+fn only_looks(part: &SimpleCommand) -> bool {
     let writes = part.words.windows(2).any(|pair| {
         pair[0].trim_start_matches(['1', '2', '&']).starts_with('>')
             && !pair[0].contains(">&")
@@ -35,7 +35,7 @@ fn only_looks(part: &Part) -> bool {
     let is_known = match &part.words[..] {
         [git, action, ..] if git == "git" => among(action, "add commit status diff log show push"),
         [program, ..] if among(program, LOOKING) => true,
-        words => matches!(programs::effect(words), Effect::Test | Effect::Check | Effect::Assertion),
+        words => programs::effect(words).gives_verdict(),
     };
-    is_known && !writes && !part.words.iter().any(|word| among(word, REWRITING_FLAGS))
+    is_known && !writes && !has_any(&part.words, REWRITING_FLAGS)
 }

@@ -1,4 +1,4 @@
-//! Reads what a plan says will come of a command.
+//! Reads from a plan's prose whether a command is expected to pass or to fail.
 
 use crate::plan::blocks::{self, Piece};
 use crate::plan::wording::{Wording, among};
@@ -7,91 +7,95 @@ use crate::plan::wording::{Wording, among};
 pub enum Expectation {
     Pass,
     Fail,
-    /// It may fail, or holds only before the work is done. Neither result proves anything.
-    Doubt,
+    /// The command may fail, or passes only before the work is done. Neither result proves anything.
+    Uncertain,
 }
 
+/// The labels of an `Expected:` line, in several languages.
 pub const LABELS: &str =
     "expected expect expects expectation 预期 預期 期望 期待 예상 기대 ожида esperado attendu erwartet";
 
 const PASSING: &str = "pass passes passed passing succeed succeeds succeeded success successful successfully green \
     ok clean cleanly compiles 通过 通過 成功 绿 綠 통과 성공 успе проход";
-const EXITING_WELL: &str = "exit-0 exits-0 exit-code-0";
-/// What takes back a "passes".
-const RESERVATIONS: &str = "may-fail might-fail will-fail still-fail now-fail newly-failing existing-failure \
+const EXITING_ZERO: &str = "exit-0 exits-0 exit-code-0";
+/// Phrases that make an expected pass uncertain.
+const CAVEATS: &str = "may-fail might-fail will-fail still-fail now-fail newly-failing existing-failure \
     existing-failures known-failures no-new-failure no-new-failures no-new-errors 0-new-failures except or-error \
     or-errors later-task later-tasks next-task until-task will-not-compile will-not-build will-not-fully";
 const FAILING: &str =
     "fail fails failed failing failure failures red 失败 失敗 실패 红 紅 пада упад провал falla falha échou";
-const WRITING_RED: &str = "write-the-failing write-a-failing write-failing add-the-failing add-a-failing add-failing \
+const WRITING_FAILING_TEST: &str = "write-the-failing write-a-failing write-failing add-the-failing add-a-failing add-failing \
     write-red add-red";
-/// What stands before "fails" when that is said of a run.
+/// Words that, just before "fails", show that it is the command that fails.
 const SUBJECTS: &str = "it they them test tests to should must will may might still all both now build suite which \
     that this";
 const NEGATIONS: &str = "no 0 zero without not never any none nothing t fix without без 无 無";
 const HEDGES: &str = "may might could possibly probably either or-fail or-fails except pre-existing preexisting \
     unrelated known flaky if acceptable 可能";
-const SYMPTOMS: &str = "cannot-find not-found not-defined no-such does-not-exist doesn-t-exist undefined unresolved \
+/// Phrases that suggest an error without saying that the command fails.
+const ERROR_SIGNS: &str = "cannot-find not-found not-defined no-such does-not-exist doesn-t-exist undefined unresolved \
     unbound non-zero nonzero exit-1 exits-1 exit-2 exit-5 exit-code-1 exit-code-2 exit-code-5 no-tests panic panics \
     does-not-compile not-compile not-pass 不存在 报错 找不到";
 
-/// From an `Expected:` line, all of which is about the result.
+/// Reads the text of an `Expected:` line, all of which is about the command's result.
 pub fn of_outcome(text: &str) -> Option<Expectation> {
     match of_sentence(first_sentence(text)) {
-        Some(Expectation::Pass) | None if Wording::of(text).has(RESERVATIONS) => Some(Expectation::Doubt),
-        said => said,
+        Some(Expectation::Pass) | None if Wording::of(text).has(CAVEATS) => Some(Expectation::Uncertain),
+        stated => stated,
     }
 }
 
 fn of_sentence(sentence: &str) -> Option<Expectation> {
     let prose = Wording::of(&blocks::without_code(sentence));
     let all = Wording::of(sentence);
-    // Quoted output counts only where the prose says nothing: it may hold any word.
-    let said = if prose.has(PASSING) || prose.has(FAILING) { &prose } else { &all };
-    let passes = place_of(said, is_passing).or(said.has(EXITING_WELL).then_some(usize::MAX));
+    // Quoted output may hold any word, so it counts only if the prose around it says neither "pass" nor "fail".
+    let wording = if prose.has(PASSING) || prose.has(FAILING) { &prose } else { &all };
+    let passes = position_of(wording, is_passing).or(wording.has(EXITING_ZERO).then_some(usize::MAX));
     let is_sure = !prose.has(HEDGES);
-    match (passes, place_of(said, is_failing)) {
+    match (passes, position_of(wording, is_failing)) {
         (None, Some(0)) if !prose.has("may") => Some(Expectation::Fail),
         (_, Some(fails)) if is_sure && passes.is_none_or(|passes| fails < passes) => Some(Expectation::Fail),
-        (Some(_), Some(fails)) if !is_about_the_run(said, fails) => Some(Expectation::Pass),
-        (_, Some(_)) => Some(Expectation::Doubt),
+        (Some(_), Some(fails)) if !is_about_the_run(wording, fails) => Some(Expectation::Pass),
+        (_, Some(_)) => Some(Expectation::Uncertain),
         (Some(_), None) => Some(Expectation::Pass),
         (None, None) => {
-            match place_of(&all, |word| word.ends_with("error") || among(word, "errors exception ошибка ошибки"))
+            match position_of(&all, |word| word.ends_with("error") || among(word, "errors exception ошибка ошибки"))
             {
                 Some(0 | 1) if is_sure && !prose.has("only") => Some(Expectation::Fail),
-                errs => (errs.is_some() || all.has(SYMPTOMS)).then_some(Expectation::Doubt),
+                errs => (errs.is_some() || all.has(ERROR_SIGNS)).then_some(Expectation::Uncertain),
             }
         }
     }
 }
 
-/// From a step's title or the words around a command, which may speak of failures for other reasons.
+/// Reads a step's title or the words around a command. This is stricter than [`of_outcome`], because such text may
+/// speak of failures for other reasons.
 pub fn of_remark(text: &str) -> Option<Expectation> {
     let prose = blocks::without_code(text);
-    let said = Wording::of(&prose);
-    let fails = place_of(&said, is_failing).is_some_and(|at| is_about_the_run(&said, at)) || said.has(WRITING_RED);
-    let passes = place_of(&said, is_passing).is_some() || said.has(EXITING_WELL);
-    if fails && (passes || said.has(HEDGES) || said.has("implement")) {
-        Some(Expectation::Doubt)
+    let wording = Wording::of(&prose);
+    let fails = position_of(&wording, is_failing).is_some_and(|at| is_about_the_run(&wording, at))
+        || wording.has(WRITING_FAILING_TEST);
+    let passes = position_of(&wording, is_passing).is_some() || wording.has(EXITING_ZERO);
+    if fails && (passes || wording.has(HEDGES) || wording.has("implement")) {
+        Some(Expectation::Uncertain)
     } else if fails {
         Some(Expectation::Fail)
-    } else if said.has("non-zero nonzero exits-1 exit-1 no-new-failure no-new-failures 0-new-failures") {
-        Some(Expectation::Doubt)
+    } else if wording.has("non-zero nonzero exits-1 exit-1 no-new-failure no-new-failures 0-new-failures") {
+        Some(Expectation::Uncertain)
     } else {
         passes.then_some(Expectation::Pass)
     }
 }
 
-/// Whether a step is one that need not hold when the task is done, whatever it expects at the time.
+/// Whether a step is optional or records a baseline. Its commands need not pass when the task is done.
 pub fn is_provisional(step: &str) -> bool {
-    let said = Wording::of(&blocks::without_code(first_sentence(step)));
-    said.has("optional optionally temporarily if-available if-installed if-you-have 可选 可選 опционально")
-        || said.has("baseline current-state before-changing before-making before-starting before-any 基线")
-            && !said.has("ci full against")
+    let wording = Wording::of(&blocks::without_code(first_sentence(step)));
+    wording.has("optional optionally temporarily if-available if-installed if-you-have 可选 可選 опционально")
+        || wording.has("baseline current-state before-changing before-making before-starting before-any 基线")
+            && !wording.has("ci full against")
 }
 
-/// Up to the first full stop that is not in a code span.
+/// The text up to the first full stop that is not in a code span.
 fn first_sentence(text: &str) -> &str {
     let end = blocks::pieces(text).into_iter().find_map(|piece| {
         let Piece::Text(prose) = piece else { return None };
@@ -112,6 +116,7 @@ fn is_failing(word: &str) -> bool {
         && !["无失败", "無失敗", "0失败", "0失敗", "紅字"].iter().any(|denial| word.contains(denial))
 }
 
+/// Whether `word` is in `vocabulary`. An entry that is not ASCII is a stem, and may match a part of the word.
 fn is_one_of(word: &str, vocabulary: &str) -> bool {
     if word.is_ascii() {
         among(word, vocabulary)
@@ -120,9 +125,9 @@ fn is_one_of(word: &str, vocabulary: &str) -> bool {
     }
 }
 
-/// The place of the first such word that nothing denies, as "no" does in "no new errors".
-fn place_of(said: &Wording, is_wanted: impl Fn(&str) -> bool) -> Option<usize> {
-    let words: Vec<&str> = said.words().collect();
+/// The index of the first word that `is_wanted` accepts and that is not negated, as "errors" is in "no new errors".
+fn position_of(wording: &Wording, is_wanted: impl Fn(&str) -> bool) -> Option<usize> {
+    let words: Vec<&str> = wording.words().collect();
     (0..words.len()).find(|&at| {
         let is_denied = || {
             words[at.saturating_sub(3)..at].iter().any(|word| among(word, NEGATIONS)) || words.get(at + 1) == Some(&"0")
@@ -131,12 +136,13 @@ fn place_of(said: &Wording, is_wanted: impl Fn(&str) -> bool) -> Option<usize> {
     })
 }
 
-/// Whether the word for failing at `place` is said of the run, unlike those of "failure handling" or "fails closed".
-fn is_about_the_run(said: &Wording, place: usize) -> bool {
-    let words: Vec<&str> = said.words().collect();
-    let word = words[place];
-    let before = &words[place.saturating_sub(3)..place];
-    let next = words.get(place + 1).copied();
+/// Whether the word for failing at `position` says that the command fails. In "failure handling" and in "fails closed",
+/// it does not.
+fn is_about_the_run(wording: &Wording, position: usize) -> bool {
+    let words: Vec<&str> = wording.words().collect();
+    let word = words[position];
+    let before = &words[position.saturating_sub(3)..position];
+    let next = words.get(position + 1).copied();
     let follows = |vocabulary: &str| before.last().is_some_and(|last| among(last, vocabulary));
     let is_counted = before.last().is_some_and(|last| last.parse::<u32>().is_ok());
     let is_watched = before
@@ -151,8 +157,8 @@ fn is_about_the_run(said: &Wording, place: usize) -> bool {
         return false;
     }
     match word {
-        "red" => place == 0 || is_watched || next.is_none() || follows("is are be goes stays"),
+        "red" => position == 0 || is_watched || next.is_none() || follows("is are be goes stays"),
         "failing" | "failure" | "failures" => is_watched || is_counted || follows("is are still pre existing known"),
-        _ => place == 0 || is_watched || is_counted || follows(SUBJECTS),
+        _ => position == 0 || is_watched || is_counted || follows(SUBJECTS),
     }
 }

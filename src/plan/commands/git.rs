@@ -1,17 +1,18 @@
-//! What a plan's own git commands say: which paths the task stages, and its commit message.
+//! Reads a plan's own git commands, to learn which paths the task stages and what its commit message is.
 
-use super::shell::Part;
+use super::shell::SimpleCommand;
 use crate::plan::wording::among;
 
 pub enum GitStep<'a> {
     /// `git add` with the paths that it names. `-A` and `.` name none.
     Add(Vec<&'a str>),
-    /// `git rm` or `git mv`: the paths that it names, and how many of the first are gone afterwards.
-    Remove(Vec<&'a str>, usize),
+    /// `git rm` or `git mv`. The first `removed_count` of its paths are gone afterwards.
+    Remove { paths: Vec<&'a str>, removed_count: usize },
+    /// `git commit`, with its message if the command spells one out.
     Commit(Option<String>),
 }
 
-pub fn step(part: &Part) -> Option<GitStep<'_>> {
+pub fn step(part: &SimpleCommand) -> Option<GitStep<'_>> {
     let words: Vec<&str> = part.words.iter().map(String::as_str).take_while(|word| !among(word, "< >")).collect();
     let (["git", "-C" | "-c", _, subcommand, arguments @ ..] | ["git", subcommand, arguments @ ..]) = words.as_slice()
     else {
@@ -22,14 +23,14 @@ pub fn step(part: &Part) -> Option<GitStep<'_>> {
     let count = paths.len();
     match *subcommand {
         "add" => Some(GitStep::Add(paths)),
-        "rm" => Some(GitStep::Remove(paths, count)),
-        "mv" => Some(GitStep::Remove(paths, count.saturating_sub(1))),
+        "rm" => Some(GitStep::Remove { paths, removed_count: count }),
+        "mv" => Some(GitStep::Remove { paths, removed_count: count.saturating_sub(1) }),
         "commit" => Some(GitStep::Commit(message(arguments, part))),
         _ => None,
     }
 }
 
-fn message(arguments: &[&str], part: &Part) -> Option<String> {
+fn message(arguments: &[&str], part: &SimpleCommand) -> Option<String> {
     let mut paragraphs = Vec::new();
     let mut arguments = arguments.iter().copied();
     while let Some(argument) = arguments.next() {

@@ -1,17 +1,18 @@
-//! Finds every push, deployment and migration that a script would make, wherever in it they stand.
+//! Finds every push, deployment and migration that a script would make, however deeply the command is nested.
 //!
-//! This module finds the simple commands, and [`outward`] judges each.
+//! This module finds the simple commands, and [`permit_rules`] judges each one.
 
-use super::outward::{self, may_take_value};
-use super::programs::{self, Effect, VALUED_OPTIONS, is_known};
-use super::shell::{self, Joint, Part};
+use super::permit_rules;
+use super::shell::arguments::{VALUED_OPTIONS, after_wrapper, is_assignment, may_take_value, unwrapped};
+use super::shell::programs::{self, is_known};
+use super::shell::{self, Connector, SimpleCommand};
 use crate::plan::wording::{among, distinct};
 use crate::plan::{Check, Reason, Task, Withheld, path};
 
-/// Scripts inside scripts are followed this far.
+/// How many levels of scripts inside scripts are followed.
 const MAX_DEPTH: usize = 8;
 
-/// How many of a command's words, or of a chain's links, are tried. It keeps the time linear.
+/// How many words of a command, or commands of an `&&` chain, are tried. The limit keeps the time linear.
 const MAX_TRIED: usize = 32;
 
 const SHELLS: &str = "sh bash zsh dash ksh fish";
@@ -21,13 +22,13 @@ const RUNNERS: &str = "sudo doas su ssh eval nohup setsid stdbuf flock chronic r
     direnv nix nix-shell doppler op aws-vault trap while until elif {";
 const CONTAINERS: &str = "docker docker-compose podman kubectl";
 
-/// What may stand between a runner's options and its command.
+/// What may come between a runner's options and the command that it runs.
 #[derive(Clone, Copy, PartialEq)]
 enum Operands {
     /// At most a number, as for `timeout`.
     None,
-    /// A host or a container, and then anything.
-    Place,
+    /// The name of a host or a container, and then anything.
+    Host,
     Any,
 }
 
@@ -40,25 +41,27 @@ pub struct Permitted {
 }
 
 impl Permitted {
-    /// Every command that a plan's text gives passes through here, whichever reader found it.
+    /// Withholds each of the task's commands that needs a permit which is not in `permit`, and allows each withheld
+    /// command whose permit is there. Every command from a plan's text passes through here, whichever reader found it.
     pub fn of(task: &Task, permit: &[Reason]) -> Self {
-        let lacking = |command: &str| needed_by(command).into_iter().find(|reason| !permit.contains(reason));
+        let missing_permit = |command: &str| needed_by(command).into_iter().find(|reason| !permit.contains(reason));
         let mut sorted = Self::default();
         for check in &task.checks {
-            let Some((command, reason)) = check.shell().and_then(|command| Some((command, lacking(command)?))) else {
+            let Some((command, reason)) = check.shell().and_then(|command| Some((command, missing_permit(command)?)))
+            else {
                 sorted.checks.push(check.clone());
                 continue;
             };
             sorted.withheld.push(Withheld { command: command.to_owned(), reason, is_check: true });
             if let Check::Command { timeout_seconds, .. } = *check {
-                let start = harmless_start(command).map(str::to_owned);
+                let start = leading_checks(command).map(str::to_owned);
                 sorted.checks.extend(start.map(|command| Check::Command { command, timeout_seconds }));
             }
         }
         let (permitted, withheld): (Vec<_>, Vec<_>) = task.withheld.iter().partition(|it| permit.contains(&it.reason));
         let mut withheld: Vec<_> = withheld.into_iter().cloned().collect();
         for command in task.commands.iter().chain(permitted.iter().map(|step| &step.command)).cloned() {
-            match lacking(&command) {
+            match missing_permit(&command) {
                 Some(reason) => withheld.push(Withheld { command, reason, is_check: false }),
                 None => sorted.commands.push(command),
             }
@@ -76,13 +79,13 @@ pub fn needed_by(script: &str) -> Vec<Reason> {
     distinct(found)
 }
 
-/// The checks that open a chain and need no permit, as `make test` does in `make test && git push`.
-fn harmless_start(script: &str) -> Option<&str> {
+/// The start of an `&&` chain, up to its last check before any command that needs a permit. For `make test && git
+/// push`, that is `make test`.
+fn leading_checks(script: &str) -> Option<&str> {
     let starts = script.match_indices("&&").take(MAX_TRIED).map(|(at, _)| script[..at].trim_end());
     let ends_in_check = |start: &&str| match &shell::parse(start)[..] {
         [only] if !only.is_compound && start.matches('(').count() == start.matches(')').count() => {
-            let last = only.parts.last().map(|last| programs::effect(&last.words));
-            matches!(last, Some(Effect::Test | Effect::Check | Effect::Assertion))
+            only.parts.last().is_some_and(|last| programs::effect(&last.words).gives_verdict())
         }
         _ => false,
     };
@@ -98,33 +101,34 @@ fn in_script(script: &str, depth: usize, found: &mut Vec<Reason>) {
             if statement.is_compound {
                 in_brackets(&part.words, depth, found);
             } else {
-                in_command(&part.words, depth, found);
+                in_command(&part.word_refs(), depth, found);
             }
             let before = at.checked_sub(1).map(|before| &statement.parts[before]);
-            for inner in substitutions(part).into_iter().chain(fed_to_shell(part, before)) {
-                in_script(&inner, depth + 1, found);
+            for inner in substitutions(part).chain(script_on_stdin(part, before).as_deref()) {
+                in_script(inner, depth + 1, found);
             }
         }
     }
 }
 
-/// The parser leaves a bracket on the word beside it, as in `a && (git push)` and `x) git push`.
+/// Searches a command of a compound statement. The parser leaves a bracket attached to the word beside it, as in `a &&
+/// (git push)` and `x) git push`, so the words are first split at the brackets.
 fn in_brackets(words: &[String], depth: usize, found: &mut Vec<Reason>) {
     for command in words.chunk_by(|word, next| !word.ends_with(')') && !next.starts_with('(')) {
-        let bare = command.iter().map(|word| word.trim_matches(['(', ')']).to_owned());
+        let bare = command.iter().map(|word| word.trim_matches(['(', ')']));
         in_command(&Vec::from_iter(bare.filter(|word| !word.is_empty())), depth, found);
     }
 }
 
-fn in_command(words: &[String], depth: usize, found: &mut Vec<Reason>) {
-    let written: Vec<&str> = words.iter().map(String::as_str).skip_while(|it| programs::is_assignment(it)).collect();
+fn in_command(words: &[&str], depth: usize, found: &mut Vec<Reason>) {
+    let written: Vec<&str> = words.iter().copied().skip_while(|word| is_assignment(word)).collect();
     if depth > MAX_DEPTH {
         return;
     }
-    if let Some(rest) = programs::after_wrapper(&written) {
+    if let Some(rest) = after_wrapper(&written) {
         return in_operands(rest, Operands::None, depth, found);
     }
-    let Some((called, arguments)) = programs::unwrapped(&written).split_first() else { return };
+    let Some((called, arguments)) = unwrapped(&written).split_first() else { return };
     let program = path::name(called);
     let after = |signs: &str| arguments.iter().position(|word| among(word, signs)).map(|at| &arguments[at + 1..]);
     let inner = match program {
@@ -143,7 +147,7 @@ fn in_command(words: &[String], depth: usize, found: &mut Vec<Reason>) {
         "git" => after("foreach"),
         // An unknown program may be a wrapper.
         _ if !is_known(called) => {
-            found.extend(outward::permit_for(called, arguments));
+            found.extend(permit_rules::permit_for(called, arguments));
             let Some(rest) = after("--") else { return };
             return in_operands(rest, Operands::None, depth, found);
         }
@@ -151,15 +155,15 @@ fn in_command(words: &[String], depth: usize, found: &mut Vec<Reason>) {
     };
     match inner {
         Some(inner) if program == "ssh" || among(program, CONTAINERS) => {
-            in_operands(inner, Operands::Place, depth, found)
+            in_operands(inner, Operands::Host, depth, found)
         }
         Some(inner) => in_operands(inner, Operands::Any, depth, found),
-        None => found.extend(outward::permit_for(called, arguments)),
+        None => found.extend(permit_rules::permit_for(called, arguments)),
     }
 }
 
-/// Follows the command that stands somewhere among a runner's `words`. No list says which options take a value,
-/// so a word after an option is tried as the command, and the search goes on unless it is a known program.
+/// Searches for the command among a runner's `words`. We have no list of the options that take a value. So a word after
+/// an option is tried as the command, and the search continues unless that word is a known program.
 fn in_operands(words: &[&str], mut operands: Operands, depth: usize, found: &mut Vec<Reason>) {
     for (at, word) in words.iter().enumerate().take(MAX_TRIED) {
         let before = at.checked_sub(1).map_or("", |before| words[before]);
@@ -170,8 +174,8 @@ fn in_operands(words: &[&str], mut operands: Operands, depth: usize, found: &mut
         if word.starts_with('-') || before.starts_with("--") && among(before, VALUED_OPTIONS) {
             continue;
         }
-        if operands == Operands::Place {
-            // After an option this is the place or the option's value, so the command is sought both ways.
+        if operands == Operands::Host {
+            // After an option, this word may be the host or the option's value, so both readings are searched.
             if may_take_value(before) && depth < MAX_DEPTH {
                 in_operands(&words[at + 1..], Operands::Any, depth + 1, found);
             } else {
@@ -182,28 +186,24 @@ fn in_operands(words: &[&str], mut operands: Operands, depth: usize, found: &mut
         if word.contains([':', '=']) || word.starts_with(|c: char| c.is_ascii_digit() || c == '$') {
             continue;
         }
-        let is_runner = among(word, RUNNERS) || among(word, SHELLS) || programs::after_wrapper(&words[at..]).is_some();
+        let is_runner = among(word, RUNNERS) || among(word, SHELLS) || after_wrapper(&words[at..]).is_some();
         if is_runner || !word.contains('/') && is_known(word) || operands == Operands::None && !may_take_value(before) {
-            return in_command(&Vec::from_iter(words[at..].iter().map(|word| (*word).to_owned())), depth + 1, found);
+            return in_command(&words[at..], depth + 1, found);
         }
-        found.extend(outward::permit_for(word, &words[at + 1..]));
+        found.extend(permit_rules::permit_for(word, &words[at + 1..]));
     }
 }
 
 /// The scripts in a command's `$(...)` and backticks.
-fn substitutions(part: &Part) -> Vec<String> {
-    let mut scripts = Vec::new();
-    if part.expands {
-        scripts.extend(part.text.split("$(").skip(1).filter_map(|rest| rest.split(')').next()));
-        scripts.extend(part.text.split('`').skip(1).step_by(2));
-    }
-    scripts.into_iter().map(str::to_owned).collect()
+fn substitutions(part: &SimpleCommand) -> impl Iterator<Item = &str> {
+    let in_backticks = part.text.split('`').skip(1).step_by(2);
+    part.substitutions().chain(in_backticks).filter(|_| part.expands)
 }
 
-/// The script that a shell reads on its stdin.
-fn fed_to_shell(part: &Part, before: Option<&Part>) -> Option<String> {
+/// The script that `part` reads on its stdin, if `part` starts a shell. `before` is the previous command.
+fn script_on_stdin(part: &SimpleCommand, before: Option<&SimpleCommand>) -> Option<String> {
     among(path::name(&part.words[0]), SHELLS).then_some(())?;
-    let echoed = before.filter(|before| part.joint == Joint::Pipe && among(&before.words[0], "echo printf"));
+    let echoed = before.filter(|before| part.connector == Connector::Pipe && among(&before.words[0], "echo printf"));
     let here_string = part.words.last().filter(|_| part.text.contains("<<<")).cloned();
     part.here_document.clone().or(here_string).or_else(|| Some(echoed?.words[1..].join(" ")))
 }
@@ -303,7 +303,7 @@ mod tests {
     }
 
     #[test]
-    fn what_only_looks_needs_no_permit() {
+    fn a_read_only_command_needs_no_permit() {
         let scripts = r#"
             grep -q 'git push' ci.sh
             echo "(git push)"
@@ -365,7 +365,7 @@ mod tests {
             ("sh -c 'npm test && git push'", None),
             ("(npm test && git push)", None),
         ] {
-            assert_eq!(harmless_start(script), start, "{script}");
+            assert_eq!(leading_checks(script), start, "{script}");
         }
     }
 }

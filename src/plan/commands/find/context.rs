@@ -1,42 +1,46 @@
-//! What a step or a list item says of the commands under it.
+//! Reads what a step's title, a paragraph or a list item says about the commands under it.
 
-use super::{Standing, fence};
+use super::occurrence::CommandRole;
 use crate::plan::blocks::{self, Block};
 use crate::plan::commands::expectation::{self, Expectation};
-use crate::plan::wording::Wording;
+use crate::plan::path;
+use crate::plan::wording::{Wording, among};
 
 pub const RUNNING: &str = "run rerun re-run execute 运行 運行 执行 執行 跑 実行 실행 запус выполн ejecut";
 pub const VERIFYING: &str = "verify verification validate validation confirm ensure check checks green gate \
     acceptance test tests build lint typecheck 验证 驗證 确认 確認 확인 провер";
-pub const WRITING: &str = "create write add append insert replace update change rewrite edit modify put paste \
+const WRITING: &str = "create write add append insert replace update change rewrite edit modify put paste \
     document content contents contain containing becomes with 创建 建立 写入 添加 新增 修改 替换";
 
 #[derive(Default)]
-pub struct Context {
+pub struct ProseContext {
     pub expectation: Option<Expectation>,
-    /// It says to run or to verify something.
+    /// The text says to run or to verify something, or speaks of tests or builds.
     pub is_imperative: bool,
-    /// It says so in so many words, and not only by speaking of tests or builds.
+    /// The text uses a verb such as "run" or "verify". Speaking of tests or builds is not enough for this.
     pub says_to_run: bool,
+    /// The text is under a label such as `Verify:`, `RED:` or `Acceptance:`.
     pub is_acceptance: bool,
-    /// It says to write a file that holds commands.
+    /// The text says to write a file that holds commands.
     pub writes_commands: bool,
+    /// The text says that the step is optional, or records a baseline.
     is_provisional: bool,
 }
 
-impl Context {
+impl ProseContext {
+    /// The context for the commands in and under `block`, which is itself nested in `outer`.
     pub fn of(block: &Block, outer: &Self) -> Self {
         let is_labelled = |labels| block.field.as_ref().is_some_and(|field| field.label.opens_with(labels));
         let is_acceptance = outer.is_acceptance || is_labelled("red green verify verification acceptance");
         let mut context = Self { is_acceptance, is_imperative: outer.is_imperative || is_acceptance, ..*outer };
         context.is_provisional |= is_labelled("optional");
         if block.is_step() || block.content.trim_end_matches('*').ends_with([':', '：']) {
-            let said = Wording::of(&blocks::without_code(block.content));
+            let wording = Wording::of(&blocks::without_code(block.content));
             context.expectation = expectation::of_remark(block.content).or(outer.expectation);
-            context.says_to_run = said.has(RUNNING) || said.has("verify verification smoke");
-            context.is_imperative |= context.says_to_run || said.has(VERIFYING) && !said.has(WRITING);
+            context.says_to_run = wording.has(RUNNING) || wording.has("verify verification smoke");
+            context.is_imperative |= context.says_to_run || wording.has(VERIFYING) && !wording.has(WRITING);
             context.is_provisional |= expectation::is_provisional(block.content);
-            context.writes_commands = fence::introduces_content(block);
+            context.writes_commands = introduces_content(block);
         }
         if is_labelled("red") {
             context.expectation = Some(Expectation::Fail);
@@ -46,11 +50,37 @@ impl Context {
         context
     }
 
-    pub fn standing(&self) -> Standing {
+    pub fn role(&self) -> CommandRole {
         match (self.is_provisional, self.is_acceptance) {
-            (true, _) => Standing::Provisional,
-            (_, true) => Standing::Verifying,
-            _ => Standing::Step,
+            (true, _) => CommandRole::Provisional,
+            (_, true) => CommandRole::Acceptance,
+            _ => CommandRole::Step,
         }
     }
+}
+
+/// Whether a path looks like that of a shell script.
+pub fn is_script(file: &str) -> bool {
+    match path::extension(file) {
+        Some(extension) => among(extension, "sh bash zsh bats ps1"),
+        None => file.split('/').any(|folder| among(folder, "bin scripts hooks .husky")) && !file.ends_with('/'),
+    }
+}
+
+/// Whether a line introduces the content of a script, a document or a CI file.
+pub fn introduces_content(block: &Block) -> bool {
+    let wording = Wording::of(&blocks::without_code(block.content));
+    let names_file = || blocks::code_spans(block.content).any(may_hold_commands);
+    let names_kind = || wording.has("readme documentation docs section usage snippet script hook workflow");
+    let introduces =
+        if wording.is_empty() { names_file() } else { wording.has(WRITING) && (names_kind() || names_file()) };
+    introduces && !wording.has(RUNNING) && !wording.has("commit stage executable verify")
+}
+
+fn may_hold_commands(written: &str) -> bool {
+    let file = path::normalise(written);
+    let is_configuration = among(path::name(&file), "Makefile Dockerfile")
+        || file.contains(".env")
+        || matches!(path::extension(&file), Some("yml" | "yaml"));
+    !file.contains(' ') && (is_script(&file) || path::is_document(&file) || is_configuration)
 }

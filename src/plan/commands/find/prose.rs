@@ -1,39 +1,38 @@
 //! Finds the commands that a line of prose says to run.
 
-use super::context::{Context, RUNNING, VERIFYING};
-use super::fence::is_script;
-use super::{Occurrence, Standing};
+use super::context::{ProseContext, RUNNING, VERIFYING, is_script};
+use super::occurrence::{CommandRole, Occurrence};
 use crate::plan::blocks::{self, Block, Piece};
 use crate::plan::commands::expectation::{self, Expectation};
-use crate::plan::commands::is_command;
+use crate::plan::commands::shell::is_command;
 use crate::plan::wording::{Wording, among, one_line};
 use crate::plan::{layout, path};
 
-/// Words before a command that say that this task does not run it.
-const DISOWNING: &str = "not never don-t no-need without instead-of avoid skip if unless e-g example such-as would \
+/// Words that, before a command, mean that this task does not run it.
+const NOT_RUNNING: &str = "not never don-t no-need without instead-of avoid skip if unless e-g example such-as would \
     later ci readme document documents documented mention mentions says 不要 无需 不需 如果";
 
-pub fn occurrences(block: &Block, context: &Context, place: usize) -> Vec<Occurrence> {
-    let occurrence = |script: &str, standing, expectation| {
+pub fn occurrences(block: &Block, context: &ProseContext, block_index: usize) -> Vec<Occurrence> {
+    let occurrence = |script: &str, role, expectation| {
         // A code span that was wrapped over lines is one line.
         let script = if script.contains('\n') { one_line(script) } else { script.to_owned() };
-        Occurrence { script, standing, expectation, directory: None, place }
+        Occurrence { script, role, expectation, directory: None, block_index }
     };
-    if let Some(decreed) = block.value_of("verify").and_then(decreed_commands) {
-        return decreed.into_iter().map(|script| occurrence(script, Standing::Decreed, None)).collect();
+    if let Some(commands) = block.value_of("verify").and_then(verify_field_commands) {
+        return commands.into_iter().map(|script| occurrence(script, CommandRole::VerifyField, None)).collect();
     }
     let run_value = block.value_of("run command 运行 執行 执行");
     if let Some(bare) = run_value.filter(|value| !value.contains('`') && is_bare_command(value)) {
-        return vec![occurrence(bare, context.standing(), context.expectation)];
+        return vec![occurrence(bare, context.role(), context.expectation)];
     }
     let labelled = run_value.filter(|value| value.starts_with('`')).and_then(|value| blocks::code_spans(value).next());
     let (commands, prose) = cut_at_commands(block.content, |code| Some(code) == labelled || is_command(code));
     let directory = commands.first().and_then(|_| layout::stated_directory(block.content));
-    let mut previous = Standing::Mentioned;
+    let mut previous = CommandRole::Mentioned;
     let mut found = Vec::new();
     for (code, around) in commands.into_iter().zip(prose.windows(2)) {
         let sentence = Sentence::around(&around[0], &around[1]);
-        previous = sentence.standing(previous, block, context);
+        previous = sentence.role(previous, block, context);
         let expectation = match block.value_of("red") {
             Some(_) => Some(Expectation::Fail),
             None => sentence.expectation().or(context.expectation),
@@ -43,7 +42,7 @@ pub fn occurrences(block: &Block, context: &Context, place: usize) -> Vec<Occurr
     found
 }
 
-/// The commands of a line, and the prose before, between and after them.
+/// Splits a line into its commands, and the pieces of prose before, between and after them.
 fn cut_at_commands(line: &str, is_wanted: impl Fn(&str) -> bool) -> (Vec<&str>, Vec<String>) {
     let mut commands = Vec::new();
     let mut prose = Vec::new();
@@ -65,7 +64,7 @@ fn cut_at_commands(line: &str, is_wanted: impl Fn(&str) -> bool) -> (Vec<&str>, 
 /// The words on either side of a command.
 struct Sentence<'a> {
     before: &'a str,
-    /// It may go on past a full stop, to an `Expected:` on the same line.
+    /// This may continue past a full stop, so that it includes an `Expected:` on the same line.
     after: &'a str,
     is_example: bool,
 }
@@ -87,36 +86,36 @@ impl<'a> Sentence<'a> {
         outcome.or_else(|| remarks.into_iter().find_map(expectation::of_remark))
     }
 
-    /// `previous` is that of the command before it on the line.
-    fn standing(&self, previous: Standing, block: &Block, context: &Context) -> Standing {
-        let lead = Wording::of(self.before);
+    /// The role of the command in this sentence. `previous` is the role of the command before it on the same line.
+    fn role(&self, previous: CommandRole, block: &Block, context: &ProseContext) -> CommandRole {
+        let intro = Wording::of(self.before);
         let tail = Wording::of(self.after);
-        if self.is_example || lead.has(DISOWNING) || lead.words().next_back() == Some("or") {
-            return Standing::Mentioned;
+        if self.is_example || intro.has(NOT_RUNNING) || intro.words().next_back() == Some("or") {
+            return CommandRole::Mentioned;
         }
         if tail.opens_with("if or when") || expectation::is_provisional(self.before) {
-            return Standing::Provisional;
+            return CommandRole::Provisional;
         }
-        if previous != Standing::Mentioned && lead.words().all(|word| among(word, "and then plus also 然後 然后 и"))
+        if previous != CommandRole::Mentioned && intro.words().all(|word| among(word, "and then plus also 然後 然后 и"))
         {
             return previous;
         }
-        let is_told = lead.has(RUNNING) || lead.opens_with(VERIFYING) || lead.has("verify confirm commit");
-        let is_criterion = context.is_acceptance && lead.words().count() <= 3;
-        let is_judged =
+        let says_to_run = intro.has(RUNNING) || intro.opens_with(VERIFYING) || intro.has("verify confirm commit");
+        let is_criterion = context.is_acceptance && intro.words().count() <= 3;
+        let states_result =
             tail.words().take(3).any(|word| among(word, "passes pass succeeds green exits exit fails clean"));
-        let comes_first = lead.words().all(|word| word == "step" || word.starts_with(char::is_numeric));
+        let comes_first = intro.words().all(|word| word == "step" || word.starts_with(char::is_numeric));
         let is_the_step = block.is_step() && (tail.is_empty() || self.after.starts_with('.'));
-        if is_told || is_criterion || is_judged || comes_first && (context.is_imperative || is_the_step) {
-            context.standing()
+        if says_to_run || is_criterion || states_result || comes_first && (context.is_imperative || is_the_step) {
+            context.role()
         } else {
-            Standing::Mentioned
+            CommandRole::Mentioned
         }
     }
 }
 
 /// The commands of a `Verify:` field that holds nothing else.
-fn decreed_commands(value: &str) -> Option<Vec<&str>> {
+fn verify_field_commands(value: &str) -> Option<Vec<&str>> {
     if !value.contains('`') {
         return is_bare_command(value).then(|| vec![value]);
     }

@@ -1,60 +1,61 @@
 //! Follows a task's `cd` commands, so that each later command can be run from the top of a worktree.
 
-use super::programs;
-use super::shell::Part;
+use super::shell::{SimpleCommand, programs};
 use crate::plan::layout::{self, Layout};
 use crate::plan::path;
 use crate::plan::scope;
 use crate::plan::wording::among;
 
+/// Options with which a command names its own directory or project.
 const LOCATING_OPTIONS: &str = "--manifest-path --prefix --filter --workspace -w --dir --directory --project --cwd -C";
 const MAKEFILE: &str = "Makefile";
 
-/// Only so many of a task's files are searched for the end of a short path, which keeps the time linear.
+/// Every command is compared with the task's files, so only this many are used. That keeps the time linear.
 const MAX_FILES_SEARCHED: usize = 64;
 
 /// The directory that a task's commands have reached.
 #[derive(Clone)]
-pub struct Place<'a> {
+pub struct WorkingDirectory<'a> {
     layout: &'a Layout,
     files: &'a [String],
-    /// From the top, or `None` outside the worktree.
+    /// The path from the top, or `None` if the directory is outside the worktree.
     directory: Option<String>,
-    /// The toolchain that has been run there.
+    /// The toolchain that was last run in this directory.
     toolchain: Option<&'static str>,
-    /// The task has said where it is, so the rest of the plan need not.
-    is_told: bool,
+    /// The task's own commands or prose have led here, so there is no need to guess from the rest of the plan.
+    is_explicit: bool,
 }
 
-impl<'a> Place<'a> {
+impl<'a> WorkingDirectory<'a> {
     pub fn new(layout: &'a Layout, files: &'a [String]) -> Self {
         let files = &files[..files.len().min(MAX_FILES_SEARCHED)];
-        Self { layout, files, directory: Some(String::new()), toolchain: None, is_told: false }
+        Self { layout, files, directory: Some(String::new()), toolchain: None, is_explicit: false }
     }
 
     pub fn directory(&self) -> Option<&str> {
         self.directory.as_deref()
     }
 
-    /// Moves to a directory that the prose names, if the plan has it.
-    pub fn suggest(&mut self, directory: &str) {
+    /// Moves to a directory that the prose names, provided that the plan has files in it.
+    pub fn move_if_known(&mut self, directory: &str) {
         let directory = self.layout.localise(directory);
         if self.layout.knows(&directory) {
-            self.arrive(Some(directory));
+            self.move_to(Some(directory));
         }
     }
 
     pub fn return_to_top(&mut self) {
-        self.arrive(Some(String::new()));
+        self.move_to(Some(String::new()));
     }
 
-    fn arrive(&mut self, directory: Option<String>) {
+    fn move_to(&mut self, directory: Option<String>) {
         self.directory = directory;
         self.toolchain = None;
-        self.is_told = true;
+        self.is_explicit = true;
     }
 
-    /// Follows `cd target`. Authors write each line as if from the top, unless it plainly goes on from the last.
+    /// Follows `cd target`. Authors usually write each line as if it started at the top. So a `cd` that opens a line is
+    /// taken from the top, unless it plainly continues from the current directory.
     pub fn change(&mut self, target: &str, opens_line: bool) {
         let is_top = target.contains("--show-toplevel")
             || target.starts_with(['$', '<'])
@@ -76,23 +77,25 @@ impl<'a> Place<'a> {
             if goes_on { onward } else { Some(layout::without_worktree(&target).to_owned()) }
         };
         let is_inside = |reached: &String| !path::is_outside(reached) && reached.len() < 1024;
-        self.arrive(reached.filter(is_inside).map(|reached| reached.trim_end_matches('/').to_owned()));
+        self.move_to(reached.filter(is_inside).map(|reached| reached.trim_end_matches('/').to_owned()));
     }
 
-    /// Takes note of a command that is known to run here.
-    pub fn note(&mut self, part: &Part) {
+    /// Records the toolchain of a command that is known to run in this directory.
+    pub fn record_toolchain(&mut self, part: &SimpleCommand) {
         self.toolchain = programs::toolchain_of(&part.words).or(self.toolchain);
     }
 
-    /// Moves to where `part` makes sense, if it makes none here: a `cd` was forgotten, or not undone.
-    pub fn settle(&mut self, part: &Part) {
-        if let Some(better) = self.directory.as_deref().and_then(|here| self.better_than(here, part)) {
-            self.arrive(Some(better.to_owned()));
+    /// Moves to the directory in which `part` makes sense, if it makes no sense in the current one. That happens when
+    /// the author forgot a `cd`, or forgot to undo one.
+    pub fn move_to_suit(&mut self, part: &SimpleCommand) {
+        if let Some(better) = self.directory.as_deref().and_then(|here| self.better_directory(here, part)) {
+            self.move_to(Some(better.to_owned()));
         }
-        self.note(part);
+        self.record_toolchain(part);
     }
 
-    fn better_than(&self, here: &str, part: &Part) -> Option<&'a str> {
+    /// A directory that suits `part` better than `here`, judged by the paths that it names and then by its toolchain.
+    fn better_directory(&self, here: &str, part: &SimpleCommand) -> Option<&'a str> {
         let is_path = |word: &String| path::is_possible(word) && !path::is_outside(word) && word.contains(['/', '.']);
         let named = part.words.iter().map(|word| path::normalise(word)).filter(is_path);
         let makefile = (part.words[0] == "make" && self.layout.knows(MAKEFILE)).then(|| MAKEFILE.to_owned());
@@ -106,28 +109,30 @@ impl<'a> Place<'a> {
             self.layout.knows(found) || (self.layout.knows(top) || path::is_within(here, top)) && !knows_here(top)
         };
         let toolchain = programs::toolchain_of(&part.words);
-        let says_where = part.words.iter().any(|word| among(word.split('=').next().unwrap_or(word), LOCATING_OPTIONS));
+        let names_directory =
+            part.words.iter().any(|word| among(word.split('=').next().unwrap_or(word), LOCATING_OPTIONS));
         let runs_files = toolchain.is_some() || among(&part.words[0], "sh bash bats");
-        let start = paths.iter().filter(|found| !self.layout.knows(found)).find_map(|found| self.start_of(found));
-        if start.is_some() && runs_files && !says_where {
+        let start =
+            paths.iter().filter(|found| !self.layout.knows(found)).find_map(|found| self.base_directory_of(found));
+        if start.is_some() && runs_files && !names_directory {
             return start;
         }
         if paths.iter().any(starts_at_top) {
             return (!here.is_empty()).then_some("");
         }
         let changes_toolchain = toolchain.zip(self.toolchain).is_some_and(|(new, old)| new != old);
-        let is_free = toolchain.is_some() && (changes_toolchain || !self.is_told);
+        let may_move = toolchain.is_some() && (changes_toolchain || !self.is_explicit);
         let names_top = paths.iter().any(|found| found.split('/').next().is_some_and(|top| self.layout.knows(top)));
-        is_free.then(|| self.usual_directory(toolchain).filter(|_| !says_where && !names_top).unwrap_or(""))
+        may_move.then(|| self.usual_directory(toolchain).filter(|_| !names_directory && !names_top).unwrap_or(""))
     }
 
-    /// The directory from which `short` leads to one of the task's test files.
-    fn start_of(&self, short: &str) -> Option<&'a str> {
+    /// The directory from which the relative path `short` leads to one of the task's test files.
+    fn base_directory_of(&self, short: &str) -> Option<&'a str> {
         let mut tests = self.files.iter().filter(|file| scope::is_test_file(file));
         tests.find_map(|file| file.strip_suffix(short)?.strip_suffix('/'))
     }
 
-    /// Where the rest of the plan runs a toolchain, if most of the task's files lie there.
+    /// The directory in which the rest of the plan runs `toolchain`, provided that most of the task's files are in it.
     fn usual_directory(&self, toolchain: Option<&str>) -> Option<&'a str> {
         let habits = self
             .layout
@@ -141,7 +146,7 @@ impl<'a> Place<'a> {
         directories.find(holds_the_task).map(String::as_str)
     }
 
-    /// A path in a command as one from the top.
+    /// Turns a word of a command into a path from the top. Returns `None` unless it can be a path in the worktree.
     pub fn resolve(&self, written: &str) -> Option<String> {
         let found = path::normalise(written);
         if path::is_absolute(&found) {
@@ -152,10 +157,10 @@ impl<'a> Place<'a> {
         (path::is_possible(&joined) && !path::is_outside(&joined)).then_some(joined)
     }
 
-    /// Whether a command names something outside the worktree.
-    pub fn is_left_by(&self, part: &Part) -> bool {
+    /// Whether a command runs outside the worktree, or names a path outside it.
+    pub fn reaches_outside(&self, part: &SimpleCommand) -> bool {
         let Some(directory) = &self.directory else { return true };
-        // A pattern that starts with a slash is no path.
+        // For these programs, a word that starts with a slash may be a pattern and not a path.
         let takes_patterns = part.words.first().is_some_and(|program| among(program, "grep rg sed awk echo"));
         let values = part
             .words

@@ -1,6 +1,6 @@
-//! Says what a project's own script or target does, from its name alone.
+//! Guesses what a project's own script or target does, from its name alone.
 
-use super::programs::Effect::{self, Check, Harmless, Test, Withheld};
+use super::effect::Effect::{self, Check, Harmless, Test, Withheld};
 use crate::plan::Reason::{self, Deletion, Deployment, Migration, Push, Server};
 use crate::plan::path;
 use crate::plan::wording::{Wording, among};
@@ -15,14 +15,14 @@ pub fn words_of(name: &str) -> Wording {
     Wording::of(&spaced)
 }
 
-/// A script of a package, or a target of a task runner, by its name.
+/// Judges a script in a package's manifest, or a target of a task runner, by its name.
 pub fn of_target(name: &str) -> Effect {
     let name = words_of(name);
     let builds = name.has("build compile assemble");
     match of_name(&name) {
         Withheld(_) if builds && !name.has("deploy publish push serve start watch") => Check,
         Harmless if builds || name.is("ci all") => Check,
-        // `test:deploy` may as well be a deployment for testing as a test of one.
+        // `test:deploy` could be a test of the deployment, but it could also deploy to a test system.
         Test | Check if name.has("deploy publish") => Withheld(Deployment),
         effect => effect,
     }
@@ -50,6 +50,7 @@ fn of_name(name: &Wording) -> Effect {
     }
 }
 
+/// The reason to withhold a command of this name, if one of its words gives a reason.
 pub fn danger(name: &Wording) -> Option<Reason> {
     let dangers = [
         ("migrate seed db-push db-reset db-drop db-setup db-rollback ecto", Migration),
@@ -61,7 +62,7 @@ pub fn danger(name: &Wording) -> Option<Reason> {
     dangers.into_iter().find(|(words, _)| name.has(words)).map(|(_, reason)| reason)
 }
 
-/// A script in the repository, by its name and its folder.
+/// Judges a script file in the repository by its name, its folder and its arguments.
 pub fn of_script(script: &str, arguments: &[&str]) -> Effect {
     let file = path::name(script);
     let stem = Wording::of(file.rsplit_once('.').map_or(file, |(stem, _)| stem));

@@ -1,74 +1,14 @@
-//! Says what a simple command does, from its words alone.
+//! Says what a simple command does, from its words alone. The tables here list the programs that git-sdd knows.
 
+use super::arguments::{after_options, has_any, is_assignment, package_manager_operands, program, unwrapped};
+use super::effect::Effect::{self, Assertion, Check, Harmless, Test, Unknown, Withheld};
 use super::names::{danger, of_script, of_target};
+use super::parser;
+use crate::plan::Reason::{self, Commit, Deletion, Deployment, Migration, Outside, Push, Server};
+use crate::plan::path;
 use crate::plan::wording::{Wording, among};
-use crate::plan::{Reason, path};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effect {
-    /// It runs tests.
-    Test,
-    /// It builds, lints or checks types.
-    Check,
-    /// It only answers yes or no, as `test -f` does. That makes a check only where the plan says so.
-    Assertion,
-    /// A known program that installs, generates, formats or looks.
-    Harmless,
-    Unknown,
-    Withheld(Reason),
-}
-
-use Effect::{Assertion, Check, Harmless, Test, Unknown, Withheld};
-use Reason::{Commit, Deletion, Deployment, Migration, Outside, Push, Server};
-
-/// Commands that run the rest of their line.
-const WRAPPERS: &[&str] = &[
-    "npx",
-    "bunx",
-    "uvx",
-    "pnpx",
-    "pnpm exec",
-    "pnpm dlx",
-    "npm exec",
-    "yarn exec",
-    "yarn dlx",
-    "bun x",
-    "uv run",
-    "uv tool run",
-    "poetry run",
-    "pipenv run",
-    "pdm run",
-    "pipx run",
-    "rye run",
-    "conda run",
-    "bundle exec",
-    "opam exec",
-    "mise exec",
-    "coverage run",
-    "time",
-    "timeout",
-    "env",
-    "cross-env",
-    "dotenv",
-    "xvfb-run",
-    "xcrun",
-    "xargs",
-    "nice",
-    "command",
-    "exec",
-    "fvm",
-    "rtk",
-    "then",
-    "do",
-    "else",
-    "if",
-    "!",
-];
-/// Options that take the next word as their value, in wrappers and before a subcommand.
-pub(super) const VALUED_OPTIONS: &str = "--with --python --project --directory --extra --group --package --from \
-    --filter --prefix --dir --cwd --workspace --env-file --manifest-path --file -C -F -f -p -w -n -x -pl --tests";
-
-/// Programs, their subcommands (`*` for any), and what those do. The first row that fits counts.
+/// Each row has programs, their subcommands (`*` for any), and what those do. The first row that matches is used.
 #[rustfmt::skip]
 const PROGRAMS: &[(&str, &str, Effect)] = &[
     ("pytest py.test unittest tox nox jest mocha ava tap tape uvu jasmine rspec phpunit pest bats ctest busted", "*", Test),
@@ -113,26 +53,28 @@ const PROGRAMS: &[(&str, &str, Effect)] = &[
     ("cargo go gem pipx rustup", "install", Withheld(Outside)),
 ];
 
-/// Tools whose subcommand says what they do in the usual words: `dev`, `deploy`, `publish`.
-pub(super) const TOOLS: &str = "cargo go dotnet swift dart flutter mix deno zig stack cabal sbt bazel forge dune ng next nuxt \
+/// Tools whose subcommands have the usual meanings, such as `dev`, `deploy` and `publish`.
+pub const TOOLS: &str = "cargo go dotnet swift dart flutter mix deno zig stack cabal sbt bazel forge dune ng next nuxt \
     nuxi vite astro ruff biome manage.py django-admin artisan rails flask fastapi mkdocs hugo jekyll webpack expo \
     tauri prisma drizzle-kit alembic playwright uv poetry pdm pipenv pip pip3 bundle gem opam pod hatch cmake meson \
     xcodebuild xcodegen convex supabase shadcn pre-commit";
 const FORMATTERS: &str = "prettier black isort rustfmt gofmt ocamlformat clang-format swiftformat";
 const UTILITIES: &str = "ls cat head tail wc grep rg find tree diff echo printf mkdir touch cp mv ln chmod sed awk \
     jq sort du file stat which pwd sleep tar unzip curl wget rsync source export cd pushd popd sqlite3";
-pub(super) const TASK_RUNNERS: &str = "make just task rake gradle gradlew gradlew.bat mvn mvnw turbo nx mage";
-/// The runners that never give a word after the first target to that target.
+pub const TASK_RUNNERS: &str = "make just task rake gradle gradlew gradlew.bat mvn mvnw turbo nx mage";
+/// The task runners that take every operand for a target. Others may pass later operands to the first target.
 const MANY_TARGETS: &str = "make gradle gradlew mvn mvnw";
-pub(super) const PACKAGE_MANAGERS: &str = "npm pnpm yarn bun composer";
+pub const PACKAGE_MANAGERS: &str = "npm pnpm yarn bun composer";
+/// Programs that check nothing unless they are given a file.
 const NEED_FILES: &str = "sh bash zsh node php bats shellcheck py_compile yamllint hadolint markdownlint stylelint";
-pub(super) const INTERPRETERS: &str = "sh bash zsh node tsx ts-node python ruby php perl pwsh lua";
+pub const INTERPRETERS: &str = "sh bash zsh node tsx ts-node python ruby php perl pwsh lua";
 
-pub fn effect(words: &[String]) -> Effect {
-    let words: Vec<&str> = words.iter().map(String::as_str).collect();
+/// What the simple command with these `words` does.
+pub fn effect(words: &[impl AsRef<str>]) -> Effect {
+    let words: Vec<&str> = words.iter().map(AsRef::as_ref).collect();
     let Some((&called, arguments)) = unwrapped(&words).split_first() else { return Harmless };
     let effect = match (of_program(called, arguments), arguments.iter().position(|word| *word == "--")) {
-        // A wrapper that we do not know must not hide a danger.
+        // An unknown program may be a wrapper, so the command after its `--` is examined for a reason to withhold it.
         (Unknown, Some(at)) => {
             match unwrapped(&arguments[at + 1..]).split_first().map(|(inner, rest)| of_program(inner, rest)) {
                 Some(Withheld(reason)) => Withheld(reason),
@@ -143,7 +85,7 @@ pub fn effect(words: &[String]) -> Effect {
     };
     let lacks_files =
         among(program(called), NEED_FILES) && arguments.iter().all(|word| word.starts_with('-') && *word != "--test");
-    let has = |options: &str| arguments.iter().any(|word| among(word, options));
+    let has = |wanted| has_any(arguments, wanted);
     let watches = has("--watch --watchAll --watch=true --ui --headed --debug-brk --looponfail --serve")
         || has("-w") && among(program(called), "tsc dune vitest mocha");
     match effect {
@@ -152,7 +94,7 @@ pub fn effect(words: &[String]) -> Effect {
         Harmless | Unknown if has("--prod --production") && !has("install ci") => Withheld(Deployment),
         _ if has("--global") => Withheld(Outside),
         Test | Check if lacks_files => Harmless,
-        // These make a run do something else than judge, or need what only its author has.
+        // With these options a tool rewrites or lists things instead of checking them, or needs the author's machine.
         Test | Check
             if has(
                 "--fix --write --update --update-snapshots --updateSnapshot --snapshot-update --auto-promote --help \
@@ -165,17 +107,17 @@ pub fn effect(words: &[String]) -> Effect {
     }
 }
 
-pub(super) fn is_known(program: &str) -> bool {
-    effect(&[program.to_owned()]) != Unknown
+pub fn is_known(program: &str) -> bool {
+    effect(&[program]) != Unknown
 }
 
 /// The first reason to withhold any command of a script.
 pub fn danger_in(script: &str) -> Option<Reason> {
-    let mut parts = super::shell::parse(script).into_iter().flat_map(|statement| statement.parts);
+    let mut parts = parser::parse(script).into_iter().flat_map(|statement| statement.parts);
     parts.find_map(|part| if let Withheld(reason) = effect(&part.words) { Some(reason) } else { None })
 }
 
-/// The language whose project a command looks for in its directory.
+/// The toolchain of a command, such as `node` or `rust`. A toolchain expects its project in the current directory.
 pub fn toolchain_of(words: &[String]) -> Option<&'static str> {
     let toolchains = [
         ("node", "npm npx pnpm yarn bun bunx node ng tsc vitest jest"),
@@ -192,60 +134,11 @@ pub fn toolchain_of(words: &[String]) -> Option<&'static str> {
     toolchains.into_iter().find(|(_, programs)| among(name, programs)).map(|(toolchain, _)| toolchain)
 }
 
-/// The program's name without its folder or version: `eslint` for `node_modules/.bin/eslint`.
-pub(super) fn program(called: &str) -> &str {
-    let name = path::name(called).split('@').next().unwrap_or(called).trim_end_matches(".exe").trim_end_matches(".cmd");
-    if name == "py" || name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') == "python" {
-        "python"
-    } else {
-        name
-    }
-}
-
-pub fn is_assignment(word: &str) -> bool {
-    word.split_once('=')
-        .is_some_and(|(name, _)| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
-}
-
-/// What follows the wrapper that `words` start with.
-pub(super) fn after_wrapper<'a>(words: &'a [&'a str]) -> Option<&'a [&'a str]> {
-    WRAPPERS.iter().find_map(|wrapper| {
-        let (start, rest) = words.split_at_checked(wrapper.split(' ').count())?;
-        wrapper.split(' ').eq(start.iter().copied()).then_some(rest)
-    })
-}
-
-/// The command under its variables and wrappers.
-pub(super) fn unwrapped<'a>(mut words: &'a [&'a str]) -> &'a [&'a str] {
-    loop {
-        words = match (words, after_wrapper(words)) {
-            ([first, rest @ ..], _) if is_assignment(first) => rest,
-            (["timeout", ..], _) => after_options(&words[1..]).get(1..).unwrap_or_default(),
-            (_, Some(rest)) => after_options(rest),
-            ([first, "-m", rest @ ..] | [first, _, "-m", rest @ ..], _)
-                if program(first) == "python" && words[1].starts_with('-') =>
-            {
-                rest
-            }
-            _ => return words,
-        };
-    }
-}
-
-pub(super) fn after_options<'a>(mut words: &'a [&'a str]) -> &'a [&'a str] {
-    while let [option, rest @ ..] = words
-        && option.starts_with(['-', '+'])
-    {
-        words = if among(option, VALUED_OPTIONS) { rest.get(1..).unwrap_or_default() } else { rest };
-    }
-    words
-}
-
 fn of_program(called: &str, arguments: &[&str]) -> Effect {
     let name = program(called);
     let operands = after_options(arguments);
     let subcommand = operands.first().copied().unwrap_or("");
-    let has = |options: &str| arguments.iter().any(|word| among(word, options));
+    let has = |wanted| has_any(arguments, wanted);
     match name {
         "git" => return of_git(arguments),
         "docker" if subcommand == "compose" => return of_program("docker-compose", &operands[1..]),
@@ -327,7 +220,8 @@ fn of_git(mut operands: &[&str]) -> Effect {
     }
 }
 
-/// A download is harmless. A local address needs the server that nobody starts, and sending data changes the world.
+/// Judges an HTTP client. A download is harmless. A request to a local address needs a server, which nobody starts, and
+/// a request that sends data may change something outside the worktree.
 fn of_request(arguments: &[&str]) -> Effect {
     if arguments.iter().any(|word| ["localhost", "127.0.0.1", "0.0.0.0"].iter().any(|host| word.contains(host))) {
         Withheld(Server)
@@ -342,9 +236,7 @@ fn of_request(arguments: &[&str]) -> Effect {
 }
 
 fn of_package_manager(name: &str, arguments: &[&str]) -> Effect {
-    // For pnpm, `-w` takes no value.
-    let arguments = if name == "pnpm" { arguments.strip_prefix(&["-w"]).unwrap_or(arguments) } else { arguments };
-    match after_options(arguments) {
+    match package_manager_operands(name, arguments) {
         [] => Harmless,
         ["workspace", _, rest @ ..] if name == "yarn" => of_package_manager("npm", rest),
         ["t"] => Test,
@@ -375,13 +267,14 @@ fn of_package_manager(name: &str, arguments: &[&str]) -> Effect {
 }
 
 /// The words that the task runner `name` may take for targets.
-pub(super) fn targets<'a>(name: &str, mut arguments: &'a [&'a str]) -> Vec<&'a str> {
+pub fn targets<'a>(name: &str, mut arguments: &'a [&'a str]) -> Vec<&'a str> {
     let mut targets = Vec::new();
     while let [target, rest @ ..] = after_options(arguments) {
         if !is_assignment(target) && !among(target, "run run-many affected clean") && target.parse::<u32>().is_err() {
             targets.push(*target);
         }
-        // What follows a target of `nx` is a project, and what follows `--` or is a path is given to the target.
+        // The word after a target of `nx` is a project. For most other runners, a path or a `--` after a target starts
+        // that target's own arguments.
         let is_for_target = |word: &&str| *word == "--" || word.contains('/');
         if (name == "nx" || !among(name, MANY_TARGETS) && rest.first().is_some_and(is_for_target))
             && !targets.is_empty()
@@ -393,7 +286,7 @@ pub(super) fn targets<'a>(name: &str, mut arguments: &'a [&'a str]) -> Vec<&'a s
     targets
 }
 
-/// `make lint test`: as bad as its worst target, and a check only if all are.
+/// Judges a command such as `make lint test`. It is withheld if any target is, and is a check only if all targets are.
 fn of_targets(name: &str, arguments: &[&str]) -> Effect {
     let is_plain_make = name == "make" && after_options(arguments).is_empty();
     let effect = |target| if name.starts_with("mvn") && target == "package" { Check } else { of_target(target) };
@@ -417,7 +310,7 @@ fn of_interpreter(name: &str, arguments: &[&str]) -> Effect {
         _ if arguments.contains(&"--test") && among(name, "node tsx") => Test,
         _ if is_shell && has("-n") || name == "node" && has("-c --check") || name == "php" && has("-l") => Check,
         Some([script, ..]) if is_shell && has("-c -lc -ec") => {
-            // The quotes inside run out, so this ends.
+            // This recursion ends, because the inner script is shorter than the command that quotes it.
             danger_in(script).map_or(Harmless, Withheld)
         }
         _ if has("-c -e -p --eval -") => Harmless,

@@ -1,14 +1,17 @@
-//! Says whether one simple command is known to push, deploy or migrate.
+//! Says whether one simple command is known to push, deploy or migrate, and so needs the user's permit.
 //!
-//! A check that is withheld lets broken work land, so a command that is in doubt needs no permit.
+//! These rules are narrower than those of `shell::programs`, because they also apply to checks. A check that is
+//! withheld lets broken work land, so a command needs a permit only if we are sure of what it does.
 
-use super::names;
-use super::programs::{self, Effect, INTERPRETERS, PACKAGE_MANAGERS, TASK_RUNNERS, TOOLS, after_options};
+use super::shell::arguments::{after_options, has_any, may_take_value, package_manager_operands, program};
+use super::shell::programs::{self, INTERPRETERS, PACKAGE_MANAGERS, TASK_RUNNERS, TOOLS};
+use super::shell::{Effect, names};
 use crate::plan::Reason::{self, Deployment, Migration, Push};
 use crate::plan::path;
 use crate::plan::wording::{Wording, among};
 
-/// Programs, and the verbs with which they change something outside the worktree. The first row that fits counts.
+/// Each row has programs, the verbs with which they change something outside the worktree, and the permit that this
+/// needs. The first row that matches is used.
 #[rustfmt::skip]
 const VERBS: &[(&str, &str, Reason)] = &[
     ("docker podman docker-compose hg jj", "push", Push),
@@ -30,30 +33,30 @@ const VERBS: &[(&str, &str, Reason)] = &[
     ("redis-cli", "set del flushall flushdb", Migration),
 ];
 
-/// After one of these verbs, a word such as `apply` is only a name.
-const LOOKING_VERBS: &str =
+/// Verbs that change nothing. After one of these, a word such as `apply` is only the name of something.
+const READ_ONLY_VERBS: &str =
     "get describe list ls show view status diff plan template lint test wait build can config plugin tool";
 
-const LOOKING_OPTIONS: &str = "--dry-run --dryrun --dry-run=client --dry-run=server --dry-run=true --check \
+const READ_ONLY_OPTIONS: &str = "--dry-run --dryrun --dry-run=client --dry-run=server --dry-run=true --check \
     --syntax-check --list-tasks --sql --plan --help";
 
-/// A script or target with one of these words in its name examines what the rest of the name says.
-const LOOKING_NAMES: &str = "test tests spec e2e check checks lint verify validate status plan diff dry local";
+/// A script or a target with one of these words in its name only examines something, as `test:deploy` does.
+const READ_ONLY_NAMES: &str = "test tests spec e2e check checks lint verify validate status plan diff dry local";
 
+/// The first words of SQL statements that may change a database. `i` stands for psql's `\i`, which runs a file.
 const CHANGING_STATEMENTS: &str = "create alter drop insert update delete truncate grant revoke source i";
 
-/// The permit that the program `called` needs for `arguments`. Wrappers have been taken off.
+/// The permit that the program `called` needs to run with `arguments`. The caller has already removed any wrappers.
 pub fn permit_for(called: &str, arguments: &[&str]) -> Option<Reason> {
-    let words: Vec<String> = [&called].into_iter().chain(arguments).map(|word| (*word).to_owned()).collect();
-    let effect = programs::effect(&words);
-    let program = programs::program(called);
-    // A task runner whose first target is a check may be asked for more.
+    let effect = programs::effect(&[&[called], arguments].concat());
+    let program = program(called);
+    // A task runner whose first target is a check may have further targets, as in `just test deploy`.
     let has_more = among(program, TASK_RUNNERS) && programs::targets(program, arguments).len() > 1;
-    let is_check = matches!(effect, Effect::Test | Effect::Check | Effect::Assertion) && !has_more;
-    if is_check || only_looks(program, arguments) {
+    let is_check = effect.gives_verdict() && !has_more;
+    if is_check || is_read_only(program, arguments) {
         return None;
     }
-    let has = |wanted: &str| arguments.iter().any(|word| among(word, wanted));
+    let has = |wanted| has_any(arguments, wanted);
     let operands = after_options(arguments);
     match program {
         "git" => (effect == Effect::Withheld(Push)).then_some(Push),
@@ -75,7 +78,7 @@ pub fn permit_for(called: &str, arguments: &[&str]) -> Option<Reason> {
                 arguments.iter().position(|word| path::is_file(word) || word.contains('/') || *word == "artisan")?;
             of_tool(arguments[script], &arguments[script + 1..])
         }
-        // Many tools have these subcommands, at times after the name of a stage: `cap production deploy`.
+        // Many tools have these subcommands, sometimes after the name of a stage, as in `cap production deploy`.
         _ if effect == Effect::Unknown && !is_tool(program) => {
             operands.iter().take(2).filter(|word| among(word, "deploy publish migrate")).find_map(|word| of_name(word))
         }
@@ -89,9 +92,9 @@ fn is_tool(program: &str) -> bool {
     among(program, TOOLS) || among(program, "knex sequelize") || VERBS.iter().any(|(tools, ..)| among(program, tools))
 }
 
-/// A known tool by its verb, and a script by its name and its first argument.
+/// Judges a known tool by its verb, and any other script by its name and its first argument.
 fn of_tool(called: &str, arguments: &[&str]) -> Option<Reason> {
-    let program = programs::program(called);
+    let program = program(called);
     let mut rows = VERBS.iter().filter(|(tools, ..)| among(program, tools)).peekable();
     if rows.peek().is_some() {
         let found = rows.find(|(_, verbs, _)| has_verb(arguments, verbs)).map(|(.., reason)| *reason);
@@ -106,16 +109,14 @@ fn of_tool(called: &str, arguments: &[&str]) -> Option<Reason> {
         return of_name(subcommand?);
     }
     let stem = program.rsplit_once('.').map_or(program, |(stem, _)| stem);
-    if is_test_file(called) || names::words_of(stem).has(LOOKING_NAMES) && of_name(stem).is_none() {
+    if is_test_file(called) || names::words_of(stem).has(READ_ONLY_NAMES) && of_name(stem).is_none() {
         return None;
     }
     of_name(stem).or_else(|| of_name(subcommand.filter(|word| !path::is_file(word))?))
 }
 
 fn of_package_manager(program: &str, arguments: &[&str]) -> Option<Reason> {
-    // For pnpm, `-w` takes no value.
-    let arguments = if program == "pnpm" { arguments.strip_prefix(&["-w"]).unwrap_or(arguments) } else { arguments };
-    match after_options(arguments) {
+    match package_manager_operands(program, arguments) {
         ["workspace", _, rest @ ..] | ["run" | "run-script" | "npm", rest @ ..] => {
             after_options(rest).split_first().and_then(|(script, rest)| of_script_or_tool(script, rest))
         }
@@ -132,16 +133,17 @@ fn of_script_or_tool(name: &str, arguments: &[&str]) -> Option<Reason> {
     }
 }
 
-/// A script, a target or a subcommand, by its name.
+/// Judges a script, a target or a subcommand by its name.
 fn of_name(name: &str) -> Option<Reason> {
     let name = names::words_of(name);
     let words: Vec<&str> = name.words().collect();
     words.split(|word| *word == "and").find_map(|words| {
         let action = Wording::of(&words.join(" "));
-        // These words are nouns too, as in `release-notes`, unless the name ends with them or says where to.
+        // Words such as `release` and `push` are also nouns, as in `release-notes`. They count as verbs only at the end
+        // of the name, or just before a destination, as in `release-to-prod`.
         let object = words.iter().rposition(|word| !among(word, "to prod production staging image patch minor major"));
         let ends_in = |verbs: &str| object.is_some_and(|at| among(words[at], verbs));
-        if action.has(LOOKING_NAMES) || ends_in("build") {
+        if action.has(READ_ONLY_NAMES) || ends_in("build") {
             None
         } else if action.has("migrate db-push db-reset db-drop db-setup db-rollback db-seed") || ends_in("seed") {
             Some(Migration)
@@ -165,25 +167,21 @@ fn has_verb(arguments: &[&str], verbs: &str) -> bool {
             is_found_after_option |= is_one_of(word, verbs);
         } else if is_one_of(word, verbs) {
             return true;
-        } else if is_one_of(word, LOOKING_VERBS) {
+        } else if is_one_of(word, READ_ONLY_VERBS) {
             return false;
         }
     }
     is_found_after_option
 }
 
-pub fn may_take_value(word: &str) -> bool {
-    word.starts_with('-') && word != "--" && !word.contains('=')
-}
-
-fn only_looks(program: &str, arguments: &[&str]) -> bool {
-    let has = |wanted: &str| arguments.iter().any(|word| among(word, wanted));
+fn is_read_only(program: &str, arguments: &[&str]) -> bool {
+    let has = |wanted| has_any(arguments, wanted);
     match program {
-        // npm keeps an option for itself, and runs the script all the same.
+        // Without `--`, npm takes an option such as `--dry-run` for itself, and still runs the script.
         "npm" if has("run run-script") && !has("--") => false,
         "git" | "make" if has("-n") => true,
         // With a value after it, `--version` says what to deploy.
-        _ => has(LOOKING_OPTIONS) || arguments.last().is_some_and(|last| among(last, "--version -h")),
+        _ => has(READ_ONLY_OPTIONS) || arguments.last().is_some_and(|last| among(last, "--version -h")),
     }
 }
 
@@ -191,27 +189,29 @@ fn is_test_file(file: &str) -> bool {
     path::parent(file).split('/').any(|folder| among(folder, "test tests spec __tests__"))
 }
 
-/// Whether the last place that a copy names is on another machine.
+/// Whether a command that copies files names another machine after its first path, and so uploads.
 fn ends_at_remote(arguments: &[&str]) -> bool {
-    let places = arguments.iter().filter(|word| !word.starts_with('-') && !among(word, "s3 cp sync"));
-    places.skip(1).any(|place| place.split('/').next().is_some_and(|start| start.contains(':')))
+    let locations = arguments.iter().filter(|word| !word.starts_with('-') && !among(word, "s3 cp sync"));
+    locations.skip(1).any(|location| location.split('/').next().is_some_and(|start| start.contains(':')))
 }
 
-/// For `gh api`, which posts as soon as it is given a field.
+/// Whether a `gh api` command changes something. It sends a POST by default as soon as it is given a field.
 fn sends_request(arguments: &[&str]) -> bool {
-    let said = Wording::of(&arguments.iter().filter(|word| !word.contains('/')).copied().collect::<Vec<_>>().join(" "));
-    let has_field = arguments.iter().any(|word| among(word, "-f -F --field --raw-field --input"));
-    said.has("post put patch delete xpost xput xpatch xdelete mutation") || has_field && !said.has("get graphql")
+    let wording =
+        Wording::of(&arguments.iter().filter(|word| !word.contains('/')).copied().collect::<Vec<_>>().join(" "));
+    let has_field = has_any(arguments, "-f -F --field --raw-field --input");
+    wording.has("post put patch delete xpost xput xpatch xdelete mutation") || has_field && !wording.has("get graphql")
 }
 
-/// Without a query among its arguments, a client runs a file or its input.
+/// Whether `psql` or `mysql` may change the database. Without a query among its arguments, the client runs a file or
+/// its stdin, which we cannot see and so take for a change.
 fn changes_database(arguments: &[&str]) -> bool {
     let is_query_option = |word: &str| {
         among(word, "--command --execute")
             || !word.starts_with("--") && word.starts_with('-') && word.ends_with(['c', 'e'])
     };
     let queries: Vec<_> = arguments.windows(2).filter(|pair| is_query_option(pair[0])).map(|pair| pair[1]).collect();
-    if queries.is_empty() || arguments.iter().any(|word| among(word, "-f --file <")) {
+    if queries.is_empty() || has_any(arguments, "-f --file <") {
         return !arguments
             .iter()
             .any(|word| among(word, "-l -lqt --list") || is_test_file(word) && word.ends_with(".sql"));

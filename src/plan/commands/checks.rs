@@ -1,0 +1,92 @@
+//! Chooses a task's checks from its commands, by whether the plan expects each command to pass or to fail.
+//!
+//! A run is called green if it is expected to pass, and red if it is expected to fail.
+
+use std::collections::HashSet;
+
+use super::collector::{CheckCandidate, TaskCommands};
+use super::expectation::{self, Expectation};
+use super::find::is_source_code;
+use crate::plan::Check;
+use crate::plan::blocks::{self, Block, Shape};
+use crate::plan::wording::{Wording, distinct};
+
+/// Fills in `sorted.checks` and `sorted.proof`. Every green run becomes a check. A red run becomes a check that must
+/// fail only if it is the task's last test and no work follows it.
+pub fn choose(sorted: &mut TaskCommands, candidates: &[CheckCandidate], blocks: &[Block]) {
+    let is_green = |run: &&CheckCandidate| matches!(run.expectation, None | Some(Expectation::Pass));
+    let mut green: Vec<&CheckCandidate> = candidates.iter().filter(is_green).collect();
+    let last_test = candidates.iter().rfind(|run| run.is_test).or(candidates.last());
+    let mut fails = None;
+    if let Some(red) = last_test.filter(|run| run.expectation == Some(Expectation::Fail)) {
+        match after_failure(&blocks[red.block_index..]) {
+            AfterFailure::Nothing => {
+                // An earlier run of the same suite was green only because the new test was not there yet.
+                green.retain(|run| {
+                    run.block_index > red.block_index
+                        || !red.command.starts_with(run.command.split(" -").next().unwrap_or(""))
+                });
+                green.retain(|run| run.command != red.command);
+                fails = Some(Check::Fails { command: red.command.clone() });
+            }
+            AfterFailure::Passes if red.is_test => green.push(red),
+            AfterFailure::Passes | AfterFailure::Work => {}
+        }
+    }
+    let passing: HashSet<&str> = green.iter().map(|run| run.command.as_str()).collect();
+    // A test proves that it was written first if its first run is red and the same command is later green.
+    let is_proof = |run: &&CheckCandidate| {
+        run.is_test && run.expectation == Some(Expectation::Fail) && passing.contains(run.command.as_str())
+    };
+    let first_run = |red: &&CheckCandidate| {
+        candidates
+            .iter()
+            .find(|run| run.command == red.command)
+            .is_some_and(|first| first.block_index == red.block_index)
+    };
+    sorted.proof = candidates.iter().find(is_proof).filter(first_run).map(|run| run.command.clone());
+    sorted.checks = distinct(green.iter().map(|run| Check::command(&run.command)).chain(fails));
+}
+
+/// What a task does after a run that is meant to fail.
+enum AfterFailure {
+    /// The task at most commits, so it ends with a failing test.
+    Nothing,
+    /// The task goes on working, and does not say that the test then passes.
+    Work,
+    /// The task says that the test then passes, without spelling the command out again.
+    Passes,
+}
+
+/// Reads what follows a red run. The first of `blocks` is the block that holds the run.
+fn after_failure(blocks: &[Block]) -> AfterFailure {
+    let mut after_failure = AfterFailure::Nothing;
+    let mut is_past_the_step = false;
+    for (at, block) in blocks.iter().enumerate().filter(|(_, block)| block.shape != Shape::Ignored) {
+        if block.is_fence() {
+            after_failure = if is_source_code(block) { AfterFailure::Work } else { after_failure };
+            continue;
+        }
+        let wording = Wording::of(&blocks::without_code(block.content));
+        if block.value_of("green").is_some() {
+            let opening = Wording::of(&wording.words().take(12).collect::<Vec<_>>().join(" "));
+            let is_not_yet = opening.has("later deferred until once-task after-task fail failures collects collected");
+            return if is_not_yet { AfterFailure::Work } else { AfterFailure::Passes };
+        }
+        if wording.has("task next later until") || wording.has("commit 提交") && !wording.has("implement") {
+            continue;
+        }
+        let opens_step = at > 0 && block.is_step();
+        is_past_the_step |= opens_step;
+        let is_green = expectation::of_remark(block.content) == Some(Expectation::Pass);
+        if is_past_the_step && is_green && wording.has("run rerun test tests again it expected 测试 測試") {
+            return AfterFailure::Passes;
+        }
+        let says_to_work = wording.has("implement then-fix make-it make-them 实现 實作")
+            || at > 0 && wording.opens_with("then now write add create fix");
+        if opens_step || says_to_work {
+            after_failure = AfterFailure::Work;
+        }
+    }
+    after_failure
+}

@@ -1,0 +1,26 @@
+//! The kinds of thing that a command does.
+
+use crate::plan::Reason;
+
+/// What a simple command does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// Runs tests.
+    Test,
+    /// Builds, lints or checks types.
+    Check,
+    /// Only answers yes or no, as `test -f` does. Such a command is a check only where the plan says so.
+    Assertion,
+    /// Installs, generates, formats or reads, by a program that we know.
+    Harmless,
+    Unknown,
+    /// Does something that neither an agent nor a check may do unasked.
+    Withheld(Reason),
+}
+
+impl Effect {
+    /// Whether the command's exit status says if the code is good.
+    pub fn gives_verdict(self) -> bool {
+        matches!(self, Self::Test | Self::Check | Self::Assertion)
+    }
+}
