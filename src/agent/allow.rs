@@ -1,7 +1,7 @@
-//! From approved shell commands to the rules that let a CLI run them.
+//! Turns approved shell commands into the rules that let an agent's CLI run them.
 //!
-//! The CLIs take a command apart at `&&`, `||`, `;` and `|`, and want a rule for every part. Where
-//! this module is in doubt, it allows only the whole command, exactly as it is written.
+//! The CLIs split a command at `&&`, `||`, `;` and `|`, and want a rule for every part. If this module is not sure how
+//! a command splits, it allows only the whole command, exactly as it is written.
 
 use crate::plan::commands::shell::ShellLexer;
 use crate::plan::commands::shell::ShellToken::*;
@@ -10,7 +10,7 @@ use crate::plan::wording::among;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Rule {
     pub command: String,
-    /// Further arguments may follow. They may not where they would choose what runs.
+    /// Further arguments may follow. This is false if they could choose what runs, as they could after `npm run`.
     pub open: bool,
     /// The approved command redirects input or output.
     pub redirects: bool,
@@ -32,7 +32,8 @@ pub(super) fn rules(commands: &[String]) -> Vec<Rule> {
     for command in commands.iter().map(|command| command.trim()).filter(|command| !command.is_empty()) {
         let parts = parts(command).unwrap_or_default();
         let redirects = parts.iter().any(|part| part.redirects);
-        // `sh` alone, allowed for the sake of `cat script | sh`, would run whatever it is fed.
+        // A launcher that reads a pipe or a file gets no rule of its own. If `sh` were allowed for the sake of `cat
+        // script | sh`, the agent could pipe anything into it.
         let allowed = parts
             .iter()
             .map(|part| (part, determines_what_runs(&part.words)))
@@ -48,6 +49,7 @@ pub(super) fn rules(commands: &[String]) -> Vec<Rule> {
     rules
 }
 
+/// Whether some word is neither a launcher nor an option, so that further arguments cannot choose what runs.
 fn determines_what_runs(words: &[&str]) -> bool {
     words.iter().any(|word| {
         let name = word.rsplit('/').next().unwrap_or(word).trim_matches(['"', '\'']);
@@ -61,10 +63,10 @@ fn determines_what_runs(words: &[&str]) -> bool {
 /// A simple command, without its redirections.
 #[derive(Default)]
 struct CommandPart<'a> {
-    /// Each as it is written, quotes included.
+    /// Each word as it is written, with its quotes.
     words: Vec<&'a str>,
     redirects: bool,
-    /// Its input comes from a pipe or a file.
+    /// The command's input comes from a pipe or a file.
     has_input: bool,
 }
 

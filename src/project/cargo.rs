@@ -1,33 +1,42 @@
 //! Cargo packages and workspaces. They need no setup: Cargo fetches what it lacks.
 
-use super::Project;
-use super::project_dir::{ProjectDir, Toml};
+use super::detected::Project;
+use super::ecosystem::CacheKind::*;
+use super::ecosystem::Ecosystem;
+use super::project_dir::{ProjectDir, TomlDocument};
 use crate::plan::scope;
+
+pub(super) const ECOSYSTEM: Ecosystem = Ecosystem {
+    detect,
+    extra_inputs: &[],
+    typical_manifest: None,
+    caches: &[(Rebuilt, &["target"]), (KeptIfIgnored, &["target"])],
+};
 
 const MANIFEST: &str = "Cargo.toml";
 const COMMANDS: [&str; 6] = ["cargo build", "cargo check", "cargo test", "cargo clippy", "cargo fmt", "cargo add"];
 
-pub(super) fn detect(sites: &[ProjectDir]) -> Vec<Project> {
-    let manifests: Vec<_> = sites.iter().filter_map(|site| Some((site, site.toml(MANIFEST)?))).collect();
-    // Cargo takes every package under a workspace for a member, or for a mistake, unless it is excluded.
-    let is_member = |site: &ProjectDir| {
+fn detect(dirs: &[ProjectDir], _paths: &[String]) -> Vec<Project> {
+    let manifests: Vec<_> = dirs.iter().filter_map(|location| Some((location, location.toml(MANIFEST)?))).collect();
+    // To Cargo, a package under a workspace is either a member or an error, unless the workspace excludes it.
+    let is_member = |location: &ProjectDir| {
         manifests.iter().filter(|(_, manifest)| manifest.has("workspace")).any(|(root, manifest)| {
             let excluded = manifest.strings("workspace.exclude");
             let is_excluded = |dir: &str| excluded.iter().any(|path| path.trim_end_matches(['/', '*']) == dir);
-            root.relative(&site.dir).is_some_and(|dir| !scope::lineage(dir).any(is_excluded))
+            root.relative(&location.dir).is_some_and(|dir| !scope::lineage(dir).any(is_excluded))
         })
     };
-    let roots = manifests.iter().filter(|(site, manifest)| manifest.has("workspace") || !is_member(site));
-    roots.map(|(site, manifest)| project(site, manifest)).collect()
+    let roots = manifests.iter().filter(|(location, manifest)| manifest.has("workspace") || !is_member(location));
+    roots.map(|(location, manifest)| project(location, manifest)).collect()
 }
 
-fn project(site: &ProjectDir, manifest: &Toml) -> Project {
+fn project(location: &ProjectDir, manifest: &TomlDocument) -> Project {
     let members = manifest.strings("workspace.members");
-    let is_sources = |path: &str| path.ends_with(".rs");
+    let is_source = |path: &str| path.ends_with(".rs");
     let mut named = members.iter().filter(|member| !member.contains('*') && *member != ".");
-    let can_build =
-        named.all(|member| site.child(member.trim_end_matches('/')).any_file(is_sources)) && site.any_file(is_sources);
+    let can_build = named.all(|member| location.child(member.trim_end_matches('/')).any_file(is_source))
+        && location.any_file(is_source);
     // Without the flag, a workspace whose root is a package tests that package alone.
     let check = if manifest.has("package") && !members.is_empty() { "cargo test --workspace" } else { "cargo test" };
-    Project { keep: site.paths(&["target"]), ..site.project(MANIFEST, can_build.then_some(check), &COMMANDS) }
+    Project { keep: location.paths(&["target"]), ..location.project(MANIFEST, can_build.then_some(check), &COMMANDS) }
 }

@@ -1,9 +1,22 @@
-//! How to install and test a repository that has no configuration, read from its manifests.
+//! Works out from a repository's manifests how to install and test it, when it has no configuration that says so.
 //!
-//! A guess must never stop good work: where a command would fail only because the project is young,
-//! with no sources or no tests yet, there is no command.
+//! A guess must never stop good work. So if a command would fail only because the project has no sources or no tests
+//! yet, that command is not offered.
+//!
+//! # Adding an ecosystem
+//!
+//! 1. Write one file like `go.rs`, with an [`Ecosystem`] that says how its projects are detected and what its caches
+//!    are called. If `caches.rs` lists some of those caches, move them to the new file.
+//! 2. Declare the file below, and add it to [`ECOSYSTEMS`].
+//! 3. Make sure that `LOCKFILES` in `plan/scope/kind.rs` has its manifest and lockfiles; a dozen are there already.
+//!    That table cannot live here, because a task's scope needs it and `plan` may not import `project`.
+//!
+//! Which commands in a plan's own text are checks is decided apart from this, in `plan/commands/shell/programs.rs`.
 
+mod caches;
 mod cargo;
+mod detected;
+mod ecosystem;
 mod go;
 mod node;
 mod predict;
@@ -14,54 +27,33 @@ mod tests;
 
 use std::collections::BTreeSet;
 
+#[allow(unused_imports)] // SHIM: delete this line once controller/step_context.rs calls `default_keep`.
+pub use caches::{default_keep, is_litter};
+pub use detected::{Project, Setup};
+pub use ecosystem::CacheKind;
+use ecosystem::Ecosystem;
 pub use predict::predict;
-use project_dir::ProjectDir;
+use project_dir::{ProjectDir, is_foreign};
 
 use crate::id::Digest;
 use crate::plan::scope;
-use serde::{Deserialize, Serialize};
+pub use crate::plan::scope::tree::Tree;
 
-/// The files of a commit. Paths are from the top, and `""` is the top.
-pub trait Tree {
-    fn read(&self, path: &str) -> Option<Vec<u8>>;
+/// Projects in the same directory are listed in this order.
+const ECOSYSTEMS: &[Ecosystem] = &[cargo::ECOSYSTEM, node::ECOSYSTEM, python::ECOSYSTEM, go::ECOSYSTEM];
 
-    fn exists(&self, path: &str) -> bool;
-
-    /// Whether `wanted` accepts the whole path of some file at any depth under `dir`.
-    fn any_file(&self, dir: &str, wanted: &dyn Fn(&str) -> bool) -> bool;
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Project {
-    pub dir: String,
-    /// The path of the file that it was known by.
-    pub manifest: String,
-    pub setup: Option<Setup>,
-    /// Like every command here, it runs from the top.
-    pub check: Option<String>,
-    /// Globs, from the top, of its caches.
-    pub keep: Vec<String>,
-    /// Directories, from the top, to put first on PATH.
-    pub bins: Vec<String>,
-    /// Its usual build, test, format and install commands, for agents.
-    pub commands: Vec<String>,
-}
-
-/// The projects at the top and above `paths`, outermost first.
+/// The projects at the top and in the directories above `paths`, outermost first.
 pub fn detect(tree: &dyn Tree, paths: &[String]) -> Vec<Project> {
-    let sites = sites(tree, paths);
-    let mut projects = cargo::detect(&sites);
-    projects.extend(node::detect(&sites));
-    projects.extend(python::detect(&sites, paths));
-    projects.extend(sites.iter().filter_map(go::detect));
+    let dirs = dirs_above(tree, paths);
+    let mut projects: Vec<_> = ECOSYSTEMS.iter().flat_map(|ecosystem| (ecosystem.detect)(&dirs, paths)).collect();
     projects.sort_by(|a, b| a.dir.cmp(&b.dir));
     projects
 }
 
-/// Of the manifests and lockfiles at the top and above `paths`.
+/// A digest of the manifests and lockfiles at the top and in the directories above `paths`.
 pub fn inputs(tree: &dyn Tree, paths: &[String]) -> Digest {
     let names: Vec<_> = input_names().collect();
-    Digest::of(sites(tree, paths).iter().flat_map(|site| site.contents(&names)))
+    Digest::of(dirs_above(tree, paths).iter().flat_map(|dir| dir.contents(&names)))
 }
 
 /// Whether a file of this name may make its directory a project.
@@ -70,43 +62,12 @@ pub fn is_input(name: &str) -> bool {
 }
 
 fn input_names() -> impl Iterator<Item = &'static str> {
-    scope::dependency_files().chain(python::INPUTS)
+    scope::dependency_files().chain(ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.extra_inputs).copied())
 }
 
-/// Whether a tool dropped the file in passing, so that it is never part of anyone's work.
-pub fn is_litter(path: &str) -> bool {
-    const NAMES: [&str; 9] = [
-        "__pycache__",
-        ".pytest_cache",
-        ".mypy_cache",
-        ".ruff_cache",
-        ".hypothesis",
-        ".tox",
-        ".coverage",
-        ".eslintcache",
-        ".DS_Store",
-    ];
-    const ENDINGS: [&str; 3] = [".egg-info", ".pyc", ".tsbuildinfo"];
-    path.split('/').any(|name| NAMES.contains(&name) || ENDINGS.iter().any(|end| name.ends_with(end)))
-}
-
-fn sites<'a>(tree: &'a dyn Tree, paths: &[String]) -> Vec<ProjectDir<'a>> {
+/// The directories that may hold a project for `paths`: the top, each path itself, and those between.
+fn dirs_above<'a>(tree: &'a dyn Tree, paths: &[String]) -> Vec<ProjectDir<'a>> {
     let paths = paths.iter().map(|path| path.trim_start_matches("./").trim_end_matches('/'));
     let dirs: BTreeSet<_> = paths.flat_map(scope::lineage).chain([""]).collect();
     dirs.into_iter().filter(|dir| *dir != "." && !is_foreign(dir)).map(|dir| ProjectDir::new(tree, dir)).collect()
-}
-
-/// Whether the path lies among samples or other people's code, whose manifests and tests are not the repository's.
-fn is_foreign(path: &str) -> bool {
-    const NAMES: [&str; 8] =
-        ["node_modules", "vendor", "third_party", "fixtures", "__fixtures__", "testdata", "template", "templates"];
-    path.split('/').any(|name| NAMES.contains(&name))
-}
-
-/// A command that installs dependencies.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Setup {
-    pub command: String,
-    /// Of the manifests and lockfiles that it reads. It runs again when this changes.
-    pub inputs: Digest,
 }

@@ -2,11 +2,32 @@
 
 use serde_json::Value;
 
-use super::Project;
-use super::project_dir::{Members, ProjectDir};
+use super::detected::Project;
+use super::ecosystem::CacheKind::*;
+use super::ecosystem::{Ecosystem, TypicalManifest};
+use super::project_dir::{ProjectDir, WorkspaceMembers};
 use crate::plan::scope;
+use crate::plan::wording::among;
 
-pub(super) const MANIFEST: &str = "package.json";
+pub(super) const ECOSYSTEM: Ecosystem = Ecosystem {
+    detect,
+    extra_inputs: &[],
+    typical_manifest: Some(TypicalManifest {
+        name: MANIFEST,
+        text: r#"{"scripts": {"test": "jest", "build": "tsc", "typecheck": "tsc", "lint": "eslint"},
+            "devDependencies": {"jest": "*"}}"#,
+    }),
+    caches: &[
+        (Byproduct, &[".eslintcache", "*.tsbuildinfo"]),
+        (Volatile, &[".next", ".nuxt", ".parcel-cache", ".svelte-kit", ".turbo", ".vite", ".vite-temp", ".vitest"]),
+        (Rebuilt, &["*.tsbuildinfo"]),
+        (Dependencies, &["node_modules", "bower_components"]),
+        (AlwaysKept, &["node_modules"]),
+    ],
+};
+
+const MANIFEST: &str = "package.json";
+/// The files that an install reads.
 const INPUTS: [&str; 10] = [
     MANIFEST,
     "package-lock.json",
@@ -24,7 +45,7 @@ const BUILD_SCRIPTS: [&str; 3] = ["typecheck", "type-check", "build"];
 const STYLE_SCRIPTS: [&str; 4] = ["lint", "check", "format", "fmt"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Manager {
+enum PackageManager {
     Npm,
     Pnpm,
     YarnClassic,
@@ -32,21 +53,21 @@ enum Manager {
     Bun,
 }
 
-struct Package<'a> {
-    site: &'a ProjectDir<'a>,
+struct NodePackage<'a> {
+    location: &'a ProjectDir<'a>,
     json: Value,
     workspaces: Vec<String>,
 }
 
-pub(super) fn detect<'a>(sites: &'a [ProjectDir<'a>]) -> Vec<Project> {
-    let packages: Vec<_> = sites.iter().filter_map(Package::read).collect();
+fn detect(dirs: &[ProjectDir], _paths: &[String]) -> Vec<Project> {
+    let packages: Vec<_> = dirs.iter().filter_map(NodePackage::read).collect();
     let mut projects = Vec::new();
     for root in packages.iter().filter(|package| !packages.iter().any(|other| other.has_member(package))) {
         let manager = root.manager();
-        let project = root.installed(manager);
+        let project = root.root_project(manager);
         let is_checked = project.check.is_some();
         projects.push(project);
-        // A workspace installs for its members, and tests for them unless it has no way to.
+        // The root installs for its members. Its check also covers them, so they keep their own only if it has none.
         let members = packages.iter().filter(|member| root.has_member(member));
         projects.extend(members.map(|member| {
             let project = member.project(manager);
@@ -56,94 +77,97 @@ pub(super) fn detect<'a>(sites: &'a [ProjectDir<'a>]) -> Vec<Project> {
     projects
 }
 
-impl<'a> Package<'a> {
-    fn read(site: &'a ProjectDir<'a>) -> Option<Self> {
-        let json: Value = serde_json::from_str(&site.text(MANIFEST)?).unwrap_or_default();
+impl<'a> NodePackage<'a> {
+    fn read(location: &'a ProjectDir<'a>) -> Option<Self> {
+        let json: Value = serde_json::from_str(&location.text(MANIFEST)?).unwrap_or_default();
         let listed = json["workspaces"].as_array().or(json["workspaces"]["packages"].as_array());
-        let workspaces = match site.text("pnpm-workspace.yaml") {
+        let workspaces = match location.text("pnpm-workspace.yaml") {
             Some(yaml) => pnpm_packages(&yaml),
             None => listed.into_iter().flatten().filter_map(|glob| glob.as_str().map(String::from)).collect(),
         };
-        Some(Self { site, json, workspaces })
+        Some(Self { location, json, workspaces })
     }
 
     fn has_member(&self, other: &Self) -> bool {
-        let dir = self.site.relative(&other.site.dir).filter(|dir| !dir.is_empty() && !self.workspaces.is_empty());
-        dir.is_some_and(|dir| Members::new(&self.workspaces).has(dir))
+        let dir =
+            self.location.relative(&other.location.dir).filter(|dir| !dir.is_empty() && !self.workspaces.is_empty());
+        dir.is_some_and(|dir| WorkspaceMembers::new(&self.workspaces).has(dir))
     }
 
-    fn manager(&self) -> Manager {
-        let has = |name| self.site.has(name);
+    fn manager(&self) -> PackageManager {
+        let has = |name| self.location.has(name);
         match self.json["packageManager"].as_str().and_then(|named| named.split_once('@')) {
-            Some(("npm", _)) => Manager::Npm,
-            Some(("pnpm", _)) => Manager::Pnpm,
-            Some(("bun", _)) => Manager::Bun,
-            Some(("yarn", version)) if version.starts_with("1.") => Manager::YarnClassic,
-            Some(("yarn", _)) => Manager::Yarn,
-            _ if has("pnpm-lock.yaml") || has("pnpm-workspace.yaml") => Manager::Pnpm,
-            // Of two lockfiles, npm's is the one whose tool is surely installed.
-            _ if has("package-lock.json") => Manager::Npm,
-            _ if has(".yarnrc.yml") => Manager::Yarn,
-            _ if has("yarn.lock") => Manager::YarnClassic,
-            _ if has("bun.lock") || has("bun.lockb") => Manager::Bun,
-            _ => Manager::Npm,
+            Some(("npm", _)) => PackageManager::Npm,
+            Some(("pnpm", _)) => PackageManager::Pnpm,
+            Some(("bun", _)) => PackageManager::Bun,
+            Some(("yarn", version)) if version.starts_with("1.") => PackageManager::YarnClassic,
+            Some(("yarn", _)) => PackageManager::Yarn,
+            _ if has("pnpm-lock.yaml") || has("pnpm-workspace.yaml") => PackageManager::Pnpm,
+            // If there are several lockfiles, npm's is preferred to those below, because npm is surely installed.
+            _ if has("package-lock.json") => PackageManager::Npm,
+            _ if has(".yarnrc.yml") => PackageManager::Yarn,
+            _ if has("yarn.lock") => PackageManager::YarnClassic,
+            _ if has("bun.lock") || has("bun.lockb") => PackageManager::Bun,
+            _ => PackageManager::Npm,
         }
     }
 
-    fn installed(&self, manager: Manager) -> Project {
-        let site = self.site;
+    /// The project of a package that is no workspace's member, and so has its own setup and caches.
+    fn root_project(&self, manager: PackageManager) -> Project {
+        let location = self.location;
         let install = match manager {
-            Manager::Npm => "npm install --no-save --no-audit --no-fund",
-            Manager::Pnpm if site.has("pnpm-lock.yaml") => "pnpm install --no-frozen-lockfile",
-            Manager::Pnpm => "pnpm install --no-lockfile",
-            Manager::YarnClassic => "yarn install --pure-lockfile",
-            Manager::Yarn => "yarn install --no-immutable",
-            Manager::Bun => "bun install --no-save",
+            PackageManager::Npm => "npm install --no-save --no-audit --no-fund",
+            PackageManager::Pnpm if location.has("pnpm-lock.yaml") => "pnpm install --no-frozen-lockfile",
+            PackageManager::Pnpm => "pnpm install --no-lockfile",
+            PackageManager::YarnClassic => "yarn install --pure-lockfile",
+            PackageManager::Yarn => "yarn install --no-immutable",
+            PackageManager::Bun => "bun install --no-save",
         };
-        // These would write to the hooks and the configuration that a slot shares with the user's checkout.
+        // On install, these tools write git hooks and git configuration, which a slot shares with the user's checkout.
         let hooks = [("husky", "HUSKY=0 "), ("simple-git-hooks", "SKIP_INSTALL_SIMPLE_GIT_HOOKS=1 ")];
         let hooks = hooks.into_iter().filter(|(tool, _)| self.json["devDependencies"][tool].is_string());
         let install: String = hooks.map(|(_, off)| off).chain([install]).collect();
         let has_any = |key: &str| self.json[key].as_object().is_some_and(|listed| !listed.is_empty());
         let is_needed = !self.workspaces.is_empty()
             || ["dependencies", "devDependencies", "optionalDependencies"].into_iter().any(has_any);
-        let mut inputs = site.members(&self.workspaces, MANIFEST);
+        let mut inputs = location.members(&self.workspaces, MANIFEST);
         inputs.extend(INPUTS.map(String::from));
         let mut keep = vec![if self.workspaces.is_empty() { "node_modules" } else { "**/node_modules" }];
-        if manager == Manager::Yarn {
+        if manager == PackageManager::Yarn {
             keep.extend([".pnp.*", ".yarn/cache", ".yarn/unplugged", ".yarn/install-state.gz"]);
         }
         Project {
-            setup: is_needed.then(|| site.setup(&install, &inputs)),
-            keep: site.paths(&keep),
+            setup: is_needed.then(|| location.setup(&install, &inputs)),
+            keep: location.paths(&keep),
             ..self.project(manager)
         }
     }
 
-    fn project(&self, manager: Manager) -> Project {
+    fn project(&self, manager: PackageManager) -> Project {
         let tool = match manager {
-            Manager::Npm => "npm",
-            Manager::Pnpm => "pnpm",
-            Manager::YarnClassic | Manager::Yarn => "yarn",
-            Manager::Bun => "bun",
+            PackageManager::Npm => "npm",
+            PackageManager::Pnpm => "pnpm",
+            PackageManager::YarnClassic | PackageManager::Yarn => "yarn",
+            PackageManager::Bun => "bun",
         };
         // `bun test` is Bun's own runner, not the script.
         let run = |name: &str| match name {
-            "test" if manager != Manager::Bun => format!("{tool} test"),
+            "test" if manager != PackageManager::Bun => format!("{tool} test"),
             _ => format!("{tool} run {name}"),
         };
         let scripts = [&TEST_SCRIPTS[..], &BUILD_SCRIPTS, &STYLE_SCRIPTS].concat();
         let mut commands: Vec<_> = scripts.into_iter().filter(|name| self.script(name).is_some()).map(run).collect();
         commands.push(format!("{tool} install"));
-        commands.extend((manager != Manager::Npm).then(|| format!("{tool} add")));
+        commands.extend((manager != PackageManager::Npm).then(|| format!("{tool} add")));
         let check = self.checking_script().map(run);
         Project {
-            bins: self.site.paths(&["node_modules/.bin"]),
-            ..self.site.project(MANIFEST, check.as_deref(), &commands)
+            bins: self.location.paths(&["node_modules/.bin"]),
+            ..self.location.project(MANIFEST, check.as_deref(), &commands)
         }
     }
 
-    /// The words of a script and of those that it runs, unless it is a placeholder or never ends.
+    /// The words of the script `name`, and of the scripts that it runs. Returns `None` if the script is missing, is
+    /// npm's placeholder, or watches files and so never ends.
     fn script(&self, name: &str) -> Option<Vec<&str>> {
         let words_of = |name: &str| {
             let script = self.json["scripts"][name].as_str()?;
@@ -153,32 +177,34 @@ impl<'a> Package<'a> {
         let mut words = words_of(name).filter(|words| !words.is_empty())?;
         let runs = words.windows(2).filter(|pair| matches!(pair[0], "run" | "pnpm" | "yarn"));
         words.extend(runs.filter_map(|pair| words_of(pair[1])).flatten().collect::<Vec<_>>());
-        let says = |wanted: &[&str]| words.iter().any(|word| wanted.contains(word));
-        let watches_unasked = words.starts_with(&["ng", "test"]) || words.starts_with(&["karma", "start"]);
-        let watches = says(&["--watch", "--watchAll", "watch", "--ui", "nodemon"])
-            || (watches_unasked && !says(&["--watch=false", "--no-watch", "--single-run"]));
+        let has_word = |wanted| words.iter().any(|word| among(word, wanted));
+        let watches_by_default = words.starts_with(&["ng", "test"]) || words.starts_with(&["karma", "start"]);
+        let watches = has_word("--watch --watchAll watch --ui nodemon")
+            || (watches_by_default && !has_word("--watch=false --no-watch --single-run"));
         (!watches).then_some(words)
     }
 
+    /// The script to use as the check: a test script if it has tests to run, or else a build script if there are
+    /// sources.
     fn checking_script(&self) -> Option<&'static str> {
         let test = TEST_SCRIPTS.into_iter().find_map(|name| Some((name, self.script(name)?)));
         test.filter(|(_, words)| self.has_tests_for(words)).map(|(name, _)| name).or_else(|| {
             let build = BUILD_SCRIPTS.into_iter().find(|name| self.script(name).is_some());
-            build.filter(|_| self.site.any_file(|path| is_source(path) && !scope::is_configuration(path)))
+            build.filter(|_| self.location.any_file(|path| is_source(path) && !scope::is_configuration(path)))
         })
     }
 
     /// Whether a test script has anything to run yet; most runners fail when they find nothing.
     fn has_tests_for(&self, words: &[&str]) -> bool {
-        let says = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&scope::split(word).1));
-        if says(&["vitest", "jest", "jest.js", "react-scripts", "playwright", "bun", "turbo", "-r", "--workspaces"]) {
+        let has_word = |wanted| words.iter().any(|word| among(scope::split(word).1, wanted));
+        if has_word("vitest jest jest.js react-scripts playwright bun turbo -r --workspaces") {
             let is_suite = |path: &str| [".test.", ".spec.", "__tests__/"].iter().any(|part| path.contains(part));
-            self.site.any_file(|path| is_suite(path) && is_source(path))
-        } else if says(&["mocha", "ava", "tap", "jasmine", "--test"]) {
-            self.site.any_file(|path| is_source(path) && scope::is_test_file(path))
+            self.location.any_file(|path| is_suite(path) && is_source(path))
+        } else if has_word("mocha ava tap jasmine --test") {
+            self.location.any_file(|path| is_source(path) && scope::is_test_file(path))
         } else if let ["node" | "tsx" | "sh" | "bash", file] = words {
             let file = file.trim_start_matches("./");
-            !file.contains('.') || self.site.has(file)
+            !file.contains('.') || self.location.has(file)
         } else {
             true
         }
@@ -186,11 +212,11 @@ impl<'a> Package<'a> {
 }
 
 fn is_source(path: &str) -> bool {
-    const EXTENSIONS: [&str; 11] = ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte", "astro"];
-    path.rsplit_once('.').is_some_and(|(_, extension)| EXTENSIONS.contains(&extension))
+    path.rsplit_once('.')
+        .is_some_and(|(_, extension)| among(extension, "js jsx mjs cjs ts tsx mts cts vue svelte astro"))
 }
 
-/// The list under `packages:`, in block or flow style.
+/// Reads the list under `packages:` in `pnpm-workspace.yaml`, in YAML's block or flow style.
 fn pnpm_packages(yaml: &str) -> Vec<String> {
     let mut lines = yaml.lines().map(|line| line.split('#').next().unwrap_or(line));
     let first = lines.find_map(|line| line.strip_prefix("packages:"));

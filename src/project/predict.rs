@@ -1,16 +1,17 @@
-//! The projects that a repository will have once a plan's files exist, for approval.
+//! Predicts the projects that a repository will have once a plan's files exist, so that the user can approve their
+//! commands before the run starts.
 
 use std::cell::RefCell;
 
-use super::{Project, Tree, detect, node, python};
+use super::{ECOSYSTEMS, Project, Tree, detect};
 use crate::plan::Plan;
 use crate::plan::scope;
 use crate::plan::wording::distinct;
 
-/// How far down manifests are sought for a plan that names no files: `web/` and `apps/web/`.
+/// How many directories deep manifests are looked for when a plan declares no files. Two reaches `apps/web/`.
 const MAX_DEPTH: usize = 2;
 
-/// All that the fields of [`Project`] may hold in the course of a run, each once.
+/// Every value that these fields of [`Project`] may have during a run, without duplicates.
 #[derive(Debug, Default)]
 pub struct Prediction {
     pub setups: Vec<String>,
@@ -19,15 +20,15 @@ pub struct Prediction {
     pub commands: Vec<String>,
 }
 
-/// What [`detect`] finds now, then whatever else it would find if the plan's files existed. A manifest
-/// that is still to be written is taken to be an ordinary one.
+/// Gathers what [`detect`] finds now, and what it would find if the plan's files existed. A manifest that is still to
+/// be written is taken to be a typical one.
 pub fn predict(tree: &dyn Tree, plan: &Plan) -> Prediction {
     let mut paths = plan.whereabouts();
     if plan.tasks.iter().all(|task| task.declared().is_empty()) {
-        paths.extend(upper_manifests(tree));
+        paths.extend(shallow_manifests(tree));
     }
     let planned = paths.iter().map(String::as_str).filter(|path| !tree.exists(path)).collect();
-    let projects = [detect(tree, &paths), detect(&Planned { tree, planned }, &paths)].concat();
+    let projects = [detect(tree, &paths), detect(&PlannedTree { tree, planned }, &paths)].concat();
     let all = |field: fn(&Project) -> Vec<String>| distinct(projects.iter().flat_map(field));
     Prediction {
         setups: all(|project| project.setup.iter().map(|setup| setup.command.clone()).collect()),
@@ -37,7 +38,7 @@ pub fn predict(tree: &dyn Tree, plan: &Plan) -> Prediction {
     }
 }
 
-fn upper_manifests(tree: &dyn Tree) -> Vec<String> {
+fn shallow_manifests(tree: &dyn Tree) -> Vec<String> {
     let found = RefCell::new(Vec::new());
     tree.any_file("", &|path| {
         if path.matches('/').count() <= MAX_DEPTH && scope::is_manifest(path) {
@@ -48,25 +49,20 @@ fn upper_manifests(tree: &dyn Tree) -> Vec<String> {
     found.into_inner()
 }
 
-struct Planned<'a> {
+/// A tree with the files added that a plan will create.
+struct PlannedTree<'a> {
     tree: &'a dyn Tree,
     planned: Vec<&'a str>,
 }
 
-impl Tree for Planned<'_> {
+impl Tree for PlannedTree<'_> {
     fn read(&self, path: &str) -> Option<Vec<u8>> {
         if !self.planned.contains(&path) {
             return self.tree.read(path);
         }
-        let ordinary = match scope::split(path).1 {
-            node::MANIFEST => {
-                r#"{"scripts": {"test": "jest", "build": "tsc", "typecheck": "tsc", "lint": "eslint"},
-                    "devDependencies": {"jest": "*"}}"#
-            }
-            python::PYPROJECT => "[build-system]\n[project.optional-dependencies]\ndev = []",
-            _ => "",
-        };
-        Some(ordinary.into())
+        let mut manifests = ECOSYSTEMS.iter().flat_map(|ecosystem| &ecosystem.typical_manifest);
+        let typical = manifests.find(|manifest| manifest.name == scope::split(path).1);
+        Some(typical.map_or("", |manifest| manifest.text).into())
     }
 
     fn exists(&self, path: &str) -> bool {

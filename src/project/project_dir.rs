@@ -1,11 +1,13 @@
-//! A directory that may hold a project, and the spelling of its paths and commands from the top.
+//! A directory that may hold a project. It reads the files in it, and rewrites paths and commands that are relative to
+//! it so that they work from the top of the repository.
 
 use std::cell::RefCell;
 
-use super::{Project, Tree, is_foreign};
+use super::Tree;
+use super::detected::{Project, Setup};
 use crate::id::Digest;
 use crate::plan::scope::{self, Scope, ScopeMatcher};
-use crate::project::Setup;
+use crate::plan::wording::among;
 
 #[derive(Clone)]
 pub(super) struct ProjectDir<'a> {
@@ -26,7 +28,7 @@ impl<'a> ProjectDir<'a> {
         scope::join(&self.dir, name)
     }
 
-    /// `path` as seen from here, if it lies under here.
+    /// `path` relative to this directory, if it lies under this directory.
     pub fn relative<'p>(&self, path: &'p str) -> Option<&'p str> {
         if self.dir.is_empty() { Some(path) } else { path.strip_prefix(&self.dir)?.strip_prefix('/') }
     }
@@ -40,17 +42,18 @@ impl<'a> ProjectDir<'a> {
         Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
     }
 
-    /// A manifest that does not parse reads as empty; its own tool will say what is wrong.
-    pub fn toml(&self, name: &str) -> Option<Toml> {
-        Some(Toml(self.text(name)?.parse().unwrap_or_default()))
+    /// A manifest that does not parse is read as empty, because its own tool will say what is wrong with it.
+    pub fn toml(&self, name: &str) -> Option<TomlDocument> {
+        Some(TomlDocument(self.text(name)?.parse().unwrap_or_default()))
     }
 
-    /// `wanted` sees paths relative to here.
+    /// Whether `wanted` accepts some file under this directory, samples and other people's code aside. `wanted` is
+    /// given paths relative to this directory.
     pub fn any_file(&self, wanted: impl Fn(&str) -> bool) -> bool {
         self.tree.any_file(&self.dir, &|path| self.relative(path).is_some_and(|path| wanted(path) && !is_foreign(path)))
     }
 
-    /// The manifests of a workspace's members, relative to here.
+    /// The manifests of a workspace's members, relative to this directory.
     pub fn members(&self, globs: &[String], manifest: &str) -> Vec<String> {
         let mut found = Vec::new();
         for glob in globs.iter().filter(|glob| !glob.starts_with('!')) {
@@ -59,7 +62,7 @@ impl<'a> ProjectDir<'a> {
                 found.push(scope::join(glob, manifest));
                 continue;
             };
-            let members = Members::new(&[glob.to_owned()]);
+            let members = WorkspaceMembers::new(&[glob.to_owned()]);
             let seen = RefCell::new(&mut found);
             self.tree.any_file(self.path(scope::split(&glob[..wild]).0).trim_end_matches('/'), &|path| {
                 let member = self.relative(path).filter(|path| scope::split(path).1 == manifest);
@@ -70,12 +73,13 @@ impl<'a> ProjectDir<'a> {
         found
     }
 
-    /// The path and the bytes of each of these files that exists.
+    /// The content and then the path of each of these files that exists, as input for a digest.
     pub fn contents(&self, names: &[impl AsRef<str>]) -> Vec<Vec<u8>> {
         let paths = names.iter().map(|name| self.path(name.as_ref()));
         paths.filter_map(|path| Some([self.tree.read(&path)?, path.into_bytes()])).flatten().collect()
     }
 
+    /// `command` with a `cd` to this directory before it.
     pub fn command(&self, command: &str) -> String {
         match self.dir.as_str() {
             "" => command.to_owned(),
@@ -104,22 +108,28 @@ impl<'a> ProjectDir<'a> {
     }
 }
 
+/// Whether the path lies among samples or other people's code, whose manifests and tests are not the repository's.
+pub(super) fn is_foreign(path: &str) -> bool {
+    const NAMES: &str = "node_modules vendor third_party fixtures __fixtures__ testdata template templates";
+    path.split('/').any(|name| among(name, NAMES))
+}
+
 pub(super) fn quoted(word: &str) -> String {
     // Only a NUL cannot be quoted, and no argument can hold one.
     shlex::try_quote(word).unwrap_or_default().into_owned()
 }
 
-/// The directories that a workspace's globs take in; one that opens with `!` leaves them out.
-pub(super) struct Members {
+/// The directories that a workspace's globs include. A glob that starts with `!` excludes directories.
+pub(super) struct WorkspaceMembers {
     included: ScopeMatcher,
     excluded: ScopeMatcher,
 }
 
-impl Members {
+impl WorkspaceMembers {
     pub fn new(globs: &[String]) -> Self {
         let matcher = |is_excluded: bool| {
             let globs = globs.iter().filter(|glob| glob.starts_with('!') == is_excluded);
-            // A last component keeps a directory from taking in all those under it.
+            // A scope would own everything under a directory. With `/*` added, it owns only what is directly in it.
             let patterns = globs.map(|glob| format!("{}/*", glob.trim_start_matches('!'))).collect();
             Scope { patterns, ..Scope::default() }.matcher()
         };
@@ -132,11 +142,11 @@ impl Members {
     }
 }
 
-/// A TOML document, asked by dotted keys.
+/// A TOML document whose values are looked up by dotted keys, such as `tool.uv.package`.
 #[derive(Default)]
-pub(super) struct Toml(toml::Table);
+pub(super) struct TomlDocument(toml::Table);
 
-impl Toml {
+impl TomlDocument {
     pub fn get(&self, key: &str) -> Option<&toml::Value> {
         let mut keys = key.split('.');
         let first = self.0.get(keys.next()?)?;

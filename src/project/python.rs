@@ -1,14 +1,35 @@
-//! Python projects, by uv or pip. Each gets a `.venv` in the slot: an environment of the user's would
-//! import their checkout, and pass on the wrong code.
+//! Python projects, installed by uv or pip.
+//!
+//! Each project gets a `.venv` in the slot. The user's own environment would import the code in the user's checkout, so
+//! the tests would run against the wrong code.
 
-use super::Project;
-use super::project_dir::{Members, ProjectDir, Toml, quoted};
+use super::detected::Project;
+use super::ecosystem::CacheKind::*;
+use super::ecosystem::{Ecosystem, TypicalManifest};
+use super::project_dir::{ProjectDir, TomlDocument, WorkspaceMembers, quoted};
 use crate::plan::scope;
 
-pub(super) const PYPROJECT: &str = "pyproject.toml";
+pub(super) const ECOSYSTEM: Ecosystem = Ecosystem {
+    detect,
+    extra_inputs: &INPUTS,
+    typical_manifest: Some(TypicalManifest {
+        name: PYPROJECT,
+        text: "[build-system]\n[project.optional-dependencies]\ndev = []",
+    }),
+    caches: &[
+        (Byproduct, TOOL_CACHES),
+        (Byproduct, &[".hypothesis", ".tox", ".coverage", "*.egg-info", "*.pyc"]),
+        (Volatile, TOOL_CACHES),
+        (Dependencies, &[".venv", "venv"]),
+        (AlwaysKept, &[".venv"]),
+    ],
+};
+
+const TOOL_CACHES: &[&str] = &["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"];
+const PYPROJECT: &str = "pyproject.toml";
 const MANIFESTS: [&str; 5] = [PYPROJECT, "setup.py", "requirements.txt", "requirements-dev.txt", "pytest.ini"];
-/// Those that are installed come first.
-pub(super) const INPUTS: [&str; 15] = [
+/// The files that an install reads. The requirements files must come first, because [`REQUIREMENTS`] is cut from here.
+const INPUTS: [&str; 15] = [
     "requirements.txt",
     "requirements-dev.txt",
     "requirements_dev.txt",
@@ -30,28 +51,28 @@ const REQUIREMENTS: &[&str] = INPUTS.split_at(11).0;
 const DEVELOPMENT: [&str; 4] = ["dev", "test", "tests", "testing"];
 const PYTHON: &str = ".venv/bin/python";
 
-struct Python<'a> {
-    site: &'a ProjectDir<'a>,
+struct PythonProject<'a> {
+    location: &'a ProjectDir<'a>,
     manifest: &'static str,
-    pyproject: Toml,
-    /// All its inputs but the lockfile, to search for the name of a tool.
-    declared: String,
+    pyproject: TomlDocument,
+    /// The text of all the project's inputs except the lockfile. It is searched for the names of tools.
+    inputs_text: String,
 }
 
-pub(super) fn detect<'a>(sites: &'a [ProjectDir<'a>], paths: &[String]) -> Vec<Project> {
-    let found: Vec<_> = sites.iter().filter_map(Python::read).collect();
-    let roots = found.iter().filter(|python| !found.iter().any(|root| root.has_member(python.site)));
+fn detect(dirs: &[ProjectDir], paths: &[String]) -> Vec<Project> {
+    let found: Vec<_> = dirs.iter().filter_map(PythonProject::read).collect();
+    let roots = found.iter().filter(|python| !found.iter().any(|root| root.has_member(python.location)));
     roots.map(|python| python.project(paths)).collect()
 }
 
-fn manifest(site: &ProjectDir) -> Option<&'static str> {
-    // What these hold serves the project above them.
-    let is_annex = matches!(scope::split(&site.dir).1, "docs" | "doc" | "tests" | "test");
+fn manifest(location: &ProjectDir) -> Option<&'static str> {
+    // A requirements file in one of these directories belongs to the project above it.
+    let is_support_dir = matches!(scope::split(&location.dir).1, "docs" | "doc" | "tests" | "test");
     MANIFESTS.into_iter().find(|name| {
         // A module of a package may be called setup.py too.
-        !is_annex
-            && site.has(name)
-            && (*name != "setup.py" || site.text(name).is_some_and(|it| it.contains("setuptools")))
+        !is_support_dir
+            && location.has(name)
+            && (*name != "setup.py" || location.text(name).is_some_and(|it| it.contains("setuptools")))
     })
 }
 
@@ -60,13 +81,17 @@ fn is_test(path: &str) -> bool {
     stem.is_some_and(|stem| stem.starts_with("test_") || stem.ends_with("_test"))
 }
 
-impl<'a> Python<'a> {
-    fn read(site: &'a ProjectDir<'a>) -> Option<Self> {
+impl<'a> PythonProject<'a> {
+    fn read(location: &'a ProjectDir<'a>) -> Option<Self> {
         Some(Self {
-            site,
-            manifest: manifest(site)?,
-            pyproject: site.toml(PYPROJECT).unwrap_or_default(),
-            declared: INPUTS.iter().filter(|name| **name != "uv.lock").filter_map(|name| site.text(name)).collect(),
+            location,
+            manifest: manifest(location)?,
+            pyproject: location.toml(PYPROJECT).unwrap_or_default(),
+            inputs_text: INPUTS
+                .iter()
+                .filter(|name| **name != "uv.lock")
+                .filter_map(|name| location.text(name))
+                .collect(),
         })
     }
 
@@ -76,30 +101,33 @@ impl<'a> Python<'a> {
     }
 
     fn has_member(&self, other: &ProjectDir) -> bool {
-        self.site.relative(&other.dir).is_some_and(|dir| !dir.is_empty() && Members::new(&self.workspace()).has(dir))
+        self.location
+            .relative(&other.dir)
+            .is_some_and(|dir| !dir.is_empty() && WorkspaceMembers::new(&self.workspace()).has(dir))
     }
 
-    /// Whether a path under it belongs to no project further down.
-    fn holds(&self, path: &str) -> bool {
-        let mut between = scope::lineage(path).skip(1).filter(|dir| !dir.is_empty()).map(|dir| self.site.child(dir));
-        between.all(|site| manifest(&site).is_none() || self.has_member(&site))
+    /// Whether `path`, which is relative to this project, belongs to it and not to a project further down.
+    fn owns(&self, path: &str) -> bool {
+        let mut between =
+            scope::lineage(path).skip(1).filter(|dir| !dir.is_empty()).map(|dir| self.location.child(dir));
+        between.all(|location| manifest(&location).is_none() || self.has_member(&location))
     }
 
     fn uses_uv(&self) -> bool {
-        self.site.has("uv.lock") || self.pyproject.has("tool.uv")
+        self.location.has("uv.lock") || self.pyproject.has("tool.uv")
     }
 
     fn project(&self, paths: &[String]) -> Project {
-        let site = self.site;
-        let is_django = site.has("manage.py") && !self.declared.contains("pytest");
-        let is_suite = |path: &str| (is_test(path) || (is_django && path.ends_with("/tests.py"))) && self.holds(path);
-        let has_tests = site.any_file(is_suite);
-        let will_test = has_tests || paths.iter().filter_map(|path| site.relative(path)).any(is_suite);
+        let location = self.location;
+        let is_django = location.has("manage.py") && !self.inputs_text.contains("pytest");
+        let is_suite = |path: &str| (is_test(path) || (is_django && path.ends_with("/tests.py"))) && self.owns(path);
+        let has_tests = location.any_file(is_suite);
+        let will_test = has_tests || paths.iter().filter_map(|path| location.relative(path)).any(is_suite);
         let runner = if is_django { "manage.py test" } else { "-m pytest" };
         let check = format!("{PYTHON} {runner}");
 
         let tools = ["pytest", "ruff", "black", "mypy"].into_iter();
-        let tools = tools.filter(|tool| *tool == "pytest" || self.declared.contains(tool));
+        let tools = tools.filter(|tool| *tool == "pytest" || self.inputs_text.contains(tool));
         let mut commands = vec![check.clone(), format!("python {runner}")];
         if self.uses_uv() {
             commands.extend(tools.clone().map(|tool| format!("uv run {tool}")));
@@ -109,31 +137,32 @@ impl<'a> Python<'a> {
         }
         commands.extend(tools.map(String::from));
 
-        let mut inputs = site.members(&self.workspace(), PYPROJECT);
+        let mut inputs = location.members(&self.workspace(), PYPROJECT);
         inputs.extend(INPUTS.map(String::from));
         Project {
-            setup: Some(site.setup(&self.install(will_test && !is_django), &inputs)),
-            keep: site.paths(&self.installed_files()),
-            bins: site.paths(&[".venv/bin"]),
-            ..site.project(self.manifest, has_tests.then_some(&check), &commands)
+            setup: Some(location.setup(&self.install(will_test && !is_django), &inputs)),
+            keep: location.paths(&self.installed_files()),
+            bins: location.paths(&[".venv/bin"]),
+            ..location.project(self.manifest, has_tests.then_some(&check), &commands)
         }
     }
 
-    /// The environment, and what an editable install writes among the sources.
+    /// The virtual environment, and the files that an editable install writes among the sources.
     fn installed_files(&self) -> Vec<&str> {
         const VERSION_FILES: [&str; 3] = [
             "tool.setuptools_scm.version_file",
             "tool.setuptools_scm.write_to",
             "tool.hatch.build.hooks.vcs.version-file",
         ];
-        let compiles = ["maturin", "Cython", "cython", "ext_modules"].iter().any(|sign| self.declared.contains(sign));
+        let compiles =
+            ["maturin", "Cython", "cython", "ext_modules"].iter().any(|sign| self.inputs_text.contains(sign));
         let versions = VERSION_FILES.into_iter().filter_map(|key| self.pyproject.text(key));
         [".venv"].into_iter().chain(versions).chain(compiles.then_some("**/*.so")).collect()
     }
 
     fn install(&self, needs_pytest: bool) -> String {
-        if self.site.has("uv.lock") || !self.workspace().is_empty() {
-            let is_locked = self.site.text("uv.lock").is_some_and(|lock| lock.contains("name = \"pytest\""));
+        if self.location.has("uv.lock") || !self.workspace().is_empty() {
+            let is_locked = self.location.text("uv.lock").is_some_and(|lock| lock.contains("name = \"pytest\""));
             let pytest = if needs_pytest && !is_locked { " && uv pip install --python .venv pytest" } else { "" };
             return format!("{}{pytest}", self.sync());
         }
@@ -166,33 +195,33 @@ impl<'a> Python<'a> {
         DEVELOPMENT.into_iter().filter(move |name| self.pyproject.has(&format!("{table}.{name}")))
     }
 
-    /// Whether a build backend would find what the manifest promises it.
+    /// Whether the readme and the sources that a build backend needs exist yet.
     fn has_sources(&self) -> bool {
-        self.pyproject.text("project.readme").is_none_or(|readme| self.site.has(readme))
-            && self.site.any_file(|path| path.ends_with(".py") && path != "setup.py" && !scope::is_test_file(path))
+        self.pyproject.text("project.readme").is_none_or(|readme| self.location.has(readme))
+            && self.location.any_file(|path| path.ends_with(".py") && path != "setup.py" && !scope::is_test_file(path))
     }
 
     fn is_installable(&self) -> bool {
         let toml = &self.pyproject;
         let is_off = |key| toml.get(key).and_then(toml::Value::as_bool) == Some(false);
         let is_package = toml.has("build-system")
-            || self.site.text("setup.py").is_some_and(|script| script.contains("setuptools"))
-            // Left to find the packages itself, setuptools refuses any layout but this one.
-            || (toml.has("project") && self.site.child("src").any_file(|path| path.ends_with(".py")));
+            || self.location.text("setup.py").is_some_and(|script| script.contains("setuptools"))
+            // With no build system named, setuptools finds the packages itself, which is only reliable under `src`.
+            || (toml.has("project") && self.location.child("src").any_file(|path| path.ends_with(".py")));
         is_package && !is_off("tool.uv.package") && !is_off("tool.poetry.package-mode") && self.has_sources()
     }
 
     /// The arguments of `pip install`.
     fn requirements(&self) -> Vec<String> {
         let toml = &self.pyproject;
-        let files = REQUIREMENTS.iter().filter(|name| self.site.has(name));
+        let files = REQUIREMENTS.iter().filter(|name| self.location.has(name));
         let mut wanted: Vec<_> = files.flat_map(|name| ["-r", name]).map(String::from).collect();
         let mut poetry = vec!["tool.poetry.dev-dependencies".to_owned()];
         poetry.extend(DEVELOPMENT.map(|name| format!("tool.poetry.group.{name}.dependencies")));
         let extras: Vec<_> = self.development("project.optional-dependencies").collect();
         if self.is_installable() {
-            // Extras that a script computes cannot be read, and pip only warns of one that is missing.
-            let extras = if self.declared.contains("extras_require") { DEVELOPMENT.to_vec() } else { extras };
+            // Extras that `setup.py` computes cannot be read, so all are asked for. pip only warns of a missing one.
+            let extras = if self.inputs_text.contains("extras_require") { DEVELOPMENT.to_vec() } else { extras };
             let project = if extras.is_empty() { ".".to_owned() } else { format!(".[{}]", extras.join(",")) };
             wanted.extend(["-e".to_owned(), project]);
         } else {
@@ -206,13 +235,13 @@ impl<'a> Python<'a> {
         // Poetry's version syntax is not pip's, so these go by name alone.
         let tables = poetry.iter().filter_map(|key| toml.get(key)?.as_table());
         wanted.extend(tables.flat_map(toml::Table::keys).filter(|name| *name != "python").cloned());
-        // One extra may name another through the project itself, which must not come from an index.
+        // An extra may include another as `project[extra]`. That is dropped, or pip would download the project itself.
         let itself = toml.text("project.name").map(|name| format!("{name}["));
         wanted.retain(|requirement| itself.as_ref().is_none_or(|itself| !requirement.starts_with(itself)));
         wanted
     }
 
-    /// The development groups and those that they include. pip reads groups only since 25.1.
+    /// The development groups, and the groups that they include. We read them because pip does so only since 25.1.
     fn groups(&self) -> Vec<&str> {
         let mut groups: Vec<&str> = self.development("dependency-groups").collect();
         let mut next = 0;

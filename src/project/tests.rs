@@ -35,7 +35,7 @@ fn setup(files: &[&str]) -> Option<Setup> {
     detect(&Files(files), &[]).remove(0).setup
 }
 
-fn outlook(files: &[&str], body: &str) -> predict::Prediction {
+fn predicted(files: &[&str], body: &str) -> predict::Prediction {
     predict(&Files(files), &crate::plan::read("plan.md", format!("## Task 1: a\n{body}").as_bytes()).unwrap())
 }
 
@@ -145,7 +145,7 @@ fn caches_and_programs_are_named_from_the_top() {
 }
 
 #[test]
-fn what_a_plan_will_create_is_foreseen() {
+fn what_a_plan_will_create_is_predicted() {
     for (files, body, expected) in [
         (&[][..], "Files: `web/package.json`, `web/a.test.ts`", "cd web && npm test"),
         (&[VITEST, "a.ts"], "Files: `a.test.ts`", "npm run build; npm test"),
@@ -154,9 +154,9 @@ fn what_a_plan_will_create_is_foreseen() {
         (&[WEB, "web/a.test.js"], "Files: `api/a.js`\n\nRun: `cd web && npx jest`", "cd web && npm test"),
         (&[WEB, "web/a.test.js"], "Do it wherever it belongs.", "cd web && npm test"),
     ] {
-        assert_eq!(outlook(files, body).checks.join("; "), expected, "{body}");
+        assert_eq!(predicted(files, body).checks.join("; "), expected, "{body}");
     }
-    assert_eq!(outlook(&[VITEST, "a.ts"], "Files: `a.test.ts`").setups.len(), 1);
+    assert_eq!(predicted(&[VITEST, "a.ts"], "Files: `a.test.ts`").setups.len(), 1);
 }
 
 #[test]
@@ -167,7 +167,13 @@ fn inputs_are_the_dependency_files_above_the_paths() {
 }
 
 #[test]
-fn litter_is_known_at_any_depth() {
+fn a_byproduct_is_known_at_any_depth() {
     assert!(["a/__pycache__/b.pyc", "src/shop.egg-info/PKG-INFO", ".DS_Store"].into_iter().all(is_litter));
     assert!(!is_litter("src/coverage.py") && !is_litter(".coveragerc"));
+}
+
+#[test]
+fn the_default_keep_has_build_directories_only_if_they_are_ignored() {
+    assert_eq!(default_keep(|_| false), ["**/node_modules", "**/.venv"]);
+    assert_eq!(default_keep(|dir| dir.ends_with('/')), ["**/node_modules", "**/.venv", "target", ".gradle", "_build"]);
 }

@@ -1,4 +1,7 @@
-//! What `setup` has put in a slot, with fingerprints: an agent must not make a check pass by patching it.
+//! Records what `setup` has installed in a slot, with fingerprints. The fingerprints show when an agent has patched a
+//! dependency, which could make a check pass that should fail.
+//!
+//! `project` knows which names are caches and which are dependencies.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, Metadata};
@@ -10,59 +13,34 @@ use serde::{Deserialize, Serialize};
 
 use super::inventory::Stamp;
 use crate::plan::scope::split;
-use crate::project::Setup;
-
-/// Caches that tools write among the dependencies as they run.
-const CACHES: [&str; 15] = [
-    "__pycache__",
-    ".cache",
-    ".gradle",
-    ".mypy_cache",
-    ".next",
-    ".nuxt",
-    ".parcel-cache",
-    ".pytest_cache",
-    ".ruff_cache",
-    ".svelte-kit",
-    ".tmp",
-    ".turbo",
-    ".vite",
-    ".vite-temp",
-    ".vitest",
-];
-
-/// Cargo's, which rewrites whatever an earlier build left. Inside a dependency, this name is its code.
-const TARGET: &str = "target";
-
-/// Build directories: every build adds to them, and only what `setup` put there is installed.
-const BUILDS: [&str; 2] = ["build", "_build"];
-
-const DEPENDENCIES: [&str; 7] = [".venv", "Pods", "bower_components", "deps", "node_modules", "vendor", "venv"];
+use crate::project::{CacheKind, Setup};
 
 /// Seconds and nanoseconds, by the file system's clock.
 type Time = (i64, i64);
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Installed {
-    /// The commands that have succeeded.
+    /// The `setup` commands that have succeeded.
     pub done: Vec<Setup>,
-    /// The topmost paths that they made. A cache has no fingerprint.
+    /// The topmost paths that those commands made, each with its fingerprint. A cache has no fingerprint.
     pub roots: BTreeMap<String, Option<Stamp>>,
-    /// When the last of them ended.
-    pub at: Time,
+    /// When the last of those commands ended.
+    #[serde(rename = "at")]
+    finished_at: Time,
 }
 
 impl Installed {
-    /// Adds `roots`, and takes all that is under any root as it is `now`.
+    /// Adds `roots`, and fingerprints every root afresh, the earlier ones included. Roots that are gone are forgotten.
     pub fn record(&mut self, top: &Path, roots: impl Iterator<Item = String>, now: Time) {
-        self.at = now;
+        self.finished_at = now;
         let all = std::mem::take(&mut self.roots).into_keys().chain(roots).collect::<BTreeSet<_>>();
         for root in all.into_iter().filter(|root| top.join(root).symlink_metadata().is_ok()) {
             self.insert(top, root);
         }
     }
 
-    /// Adds those of `roots` that are new dependencies, unless installing is a command's job.
+    /// Adds those of `roots` that are new directories of dependencies. It adds nothing if a `setup` command has run,
+    /// because then only such a command may install dependencies.
     pub fn admit(&mut self, top: &Path, roots: Vec<String>) {
         for root in roots {
             if self.done.is_empty() && self.is_impostor(&root) {
@@ -71,11 +49,12 @@ impl Installed {
         }
     }
 
-    /// Whether `root` holds dependencies that nothing but an agent vouches for.
+    /// Whether `root` is a directory of dependencies that is not recorded here, so that an agent may have written it.
     pub fn is_impostor(&self, root: &str) -> bool {
-        DEPENDENCIES.contains(&split(root).1) && !self.roots.contains_key(root)
+        CacheKind::Dependencies.includes(split(root).1) && !self.roots.contains_key(root)
     }
 
+    /// Whether every root still has the fingerprint that was recorded.
     pub fn is_intact(&self, top: &Path) -> bool {
         self.roots.iter().all(|(root, stamp)| stamp.is_none_or(|stamp| stamp == self.fingerprint(top, root)))
     }
@@ -87,31 +66,34 @@ impl Installed {
 
     fn fingerprint(&self, top: &Path, root: &str) -> Stamp {
         let path = top.join(root);
-        let until = BUILDS.contains(&split(root).1).then_some(self.at);
-        path.symlink_metadata().ok().and_then(|found| fingerprint(&path, &found, until)).unwrap_or_default()
+        let until = CacheKind::BuildOutput.includes(split(root).1).then_some(self.finished_at);
+        path.symlink_metadata().ok().and_then(|metadata| fingerprint(&path, &metadata, until)).unwrap_or_default()
     }
 }
 
+/// Whether tools rewrite `root` as they run, so that it cannot have a fingerprint.
 pub(super) fn is_cache(root: &str) -> bool {
     let name = split(root).1;
-    CACHES.contains(&name) || name == TARGET || name.ends_with(".tsbuildinfo")
+    CacheKind::Volatile.includes(name) || CacheKind::Rebuilt.includes(name)
 }
 
-/// With `until`, of the files written by then: a new one does not count, and one that is patched goes missing.
-fn fingerprint(path: &Path, found: &Metadata, until: Option<Time>) -> Option<Stamp> {
-    if !found.is_dir() {
-        // pnpm and uv link one stored file into every slot.
-        let stamp = if found.nlink() > 1 { Stamp::of_linked(found) } else { Stamp::of_file(found) };
-        return until.is_none_or(|until| (found.mtime(), found.mtime_nsec()) <= until).then_some(stamp);
+/// Fingerprints a file, or a directory with all that is in it. With `until`, only the files written by that time count.
+/// A newer file then leaves the fingerprint as it was, while a patched file drops out and so changes it.
+fn fingerprint(path: &Path, metadata: &Metadata, until: Option<Time>) -> Option<Stamp> {
+    if !metadata.is_dir() {
+        // pnpm and uv hard-link one stored file into every slot, and each new link changes that file's ctime.
+        let stamp = if metadata.nlink() > 1 { Stamp::of_linked(metadata) } else { Stamp::of_file(metadata) };
+        return until.is_none_or(|until| (metadata.mtime(), metadata.mtime_nsec()) <= until).then_some(stamp);
     }
     let entries = fs::read_dir(path).into_iter().flatten().flatten();
     let entries: Vec<_> = entries
         .filter_map(|entry| Some((entry.file_name(), entry.metadata().ok()?)))
-        .filter(|(name, _)| !CACHES.iter().any(|cache| name == cache))
+        .filter(|(name, _)| !CacheKind::Volatile.includes(&name.to_string_lossy()))
         .collect();
     let stamps = entries
         .into_par_iter()
-        .filter_map(|(name, found)| Some(Stamp::of((&name, fingerprint(&path.join(&name), &found, until)?)).0));
-    // A sum does not depend on the order of the listing. The one tells an empty directory from none.
+        .filter_map(|(name, metadata)| Some(Stamp::of((&name, fingerprint(&path.join(&name), &metadata, until)?)).0));
+    // A sum does not depend on the order of the listing. An empty directory counts as 1, so that it differs from a
+    // missing one. With `until` it counts for nothing, because a build may have added it.
     stamps.reduce_with(u64::wrapping_add).or(until.is_none().then_some(1)).map(Stamp)
 }

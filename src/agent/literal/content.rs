@@ -1,11 +1,11 @@
-//! Whether a fenced block can be the whole of a file.
+//! Decides whether a fenced block can be the whole content of a file.
 
-use super::Doubt;
+use super::Refusal;
 use crate::plan::blocks::{Block, Shape};
 use crate::plan::path;
 use crate::plan::wording::{Wording, among};
 
-/// The tags and extensions of one language each.
+/// Each entry has the fence tags and the file extensions of one language.
 const LANGUAGES: [&str; 15] = [
     "sh bash shell zsh bats",
     "py python python3 pyi",
@@ -24,16 +24,16 @@ const LANGUAGES: [&str; 15] = [
     "diff patch",
 ];
 const COMMENT_MARKS: [&str; 7] = ["//", "#", "--", "/*", "{/*", "<!--", "(*"];
-/// What a comment says where its author left something out, or meant it for a file that has more.
+/// Phrases in a comment that show that the author left something out, or that the block is only a part of a file.
 const OMISSIONS: &str = "existing-code existing-imports rest-of unchanged omitted same-as as-before todo fixme tbd snip your-code goes-here \
     add-to add-after add-before add-this add-these append-to insert-after insert-before replace-with fill-in";
 
-/// Whether the block's tag is the file's language. A block with no tag suits any file.
-pub(super) fn suits(fence: &Block, file: &str) -> bool {
+/// Whether the block's tag is the language of `file`. A block with no tag matches any file, unless it is a diff.
+pub(super) fn matches_language(fence: &Block, file: &str) -> bool {
     let Shape::Fence { tag } = fence.shape else { return false };
     let tag = tag.to_lowercase();
     match path::extension(file).map(str::to_lowercase) {
-        _ if tag.is_empty() => !super::diff::is_one(fence),
+        _ if tag.is_empty() => !super::diff::is_diff(fence),
         Some(extension) => {
             extension == tag || LANGUAGES.iter().any(|names| among(&tag, names) && among(&extension, names))
         }
@@ -41,27 +41,29 @@ pub(super) fn suits(fence: &Block, file: &str) -> bool {
     }
 }
 
+/// The text of the comment, if `line` is one.
 fn comment(line: &str) -> Option<&str> {
     let line = line.trim();
-    let said = COMMENT_MARKS.iter().find_map(|mark| line.strip_prefix(mark))?;
-    Some(said.trim_end_matches(['*', '/', '}', '-', '>']).trim())
+    let text = COMMENT_MARKS.iter().find_map(|mark| line.strip_prefix(mark))?;
+    Some(text.trim_end_matches(['*', '/', '}', '-', '>']).trim())
 }
 
 /// The path in a first line such as `// src/cart.ts`.
 pub(super) fn caption<'a>(fence: &Block<'a>) -> Option<&'a str> {
-    let said = comment(fence.content.lines().next()?)?;
-    let said = said.strip_prefix("File:").map_or(said, str::trim);
-    Some(said).filter(|said| !said.contains(' ') && !said.starts_with('!') && path::is_file(said))
+    let text = comment(fence.content.lines().next()?)?;
+    let text = text.strip_prefix("File:").map_or(text, str::trim);
+    Some(text).filter(|text| !text.contains(' ') && !text.starts_with('!') && path::is_file(text))
 }
 
-pub(super) fn is_whole(fence: &Block, file: &str) -> Result<(), Doubt> {
+/// Refuses a block that cannot be the whole of `file`.
+pub(super) fn is_whole(fence: &Block, file: &str) -> Result<(), Refusal> {
     let code = fence.code();
     let is_document = path::is_document(file);
     let is_plain = matches!(fence.shape, Shape::Fence { tag } if among(tag, "text txt gitignore ini env dotenv"));
     let first = code.lines().find(|line| !line.trim().is_empty());
     let count = |bracket| code.matches(bracket).count();
     let second = code.lines().nth(1).unwrap_or("");
-    let flaw = if !suits(fence, file) && !is_plain {
+    let flaw = if !matches_language(fence, file) && !is_plain {
         "is in another language".to_owned()
     } else if first.is_none_or(|first| first.starts_with(char::is_whitespace)) {
         "is empty or starts indented, like a fragment".to_owned()
@@ -91,7 +93,7 @@ fn is_omission(line: &str, is_document: bool) -> bool {
     matches!(bare, "..." | "…")
         || ["{ ... }", "{...}", "(...)", "[...]", ": ...", "= ..."].iter().any(|gap| !is_document && line.contains(gap))
         || (bare.starts_with("... ") || bare.starts_with("… "))
-        || (remark.filter(|_| !(is_document && line.starts_with('#')))).is_some_and(|said| {
-            is_ellipsis(said) || Wording::of(said).has(OMISSIONS) || Wording::of(said).opens_with("existing other keep")
+        || (remark.filter(|_| !(is_document && line.starts_with('#')))).is_some_and(|text| {
+            is_ellipsis(text) || Wording::of(text).has(OMISSIONS) || Wording::of(text).opens_with("existing other keep")
         })
 }

@@ -1,8 +1,8 @@
-//! Applies a unified diff exactly: every line of a hunk must match, in one place.
+//! Applies a unified diff exactly: every line of a hunk must match the file, in exactly one place.
 //!
-//! Authors miscount, so a hunk's line numbers only choose between places that match equally.
+//! Authors often miscount lines, so a hunk's line number is used only to choose between several places that match.
 
-use super::Doubt;
+use super::Refusal;
 use crate::plan::blocks::{Block, Shape};
 
 #[derive(Default)]
@@ -16,15 +16,15 @@ pub(super) struct Patch<'a> {
 
 #[derive(Default)]
 struct Hunk<'a> {
-    /// The number of its first old line, from 1.
+    /// The number of the hunk's first line in the old file, counted from 1.
     line: Option<usize>,
     old: Vec<&'a str>,
     new: Vec<&'a str>,
-    /// Whether the file ends in a newline afterwards, if the hunk speaks of that.
+    /// Whether the new file ends in a newline, if the hunk has a `\ No newline at end of file` line.
     final_newline: Option<bool>,
 }
 
-pub(super) fn is_one(fence: &Block) -> bool {
+pub(super) fn is_diff(fence: &Block) -> bool {
     let opening = fence.content.trim_start();
     match fence.shape {
         Shape::Fence { tag: "" } => ["diff --git ", "--- a/", "--- /dev/null"].iter().any(|it| opening.starts_with(it)),
@@ -32,7 +32,7 @@ pub(super) fn is_one(fence: &Block) -> bool {
     }
 }
 
-pub(super) fn parse(diff: &str) -> Result<Vec<Patch<'_>>, Doubt> {
+pub(super) fn parse(diff: &str) -> Result<Vec<Patch<'_>>, Refusal> {
     let mut patches = Vec::new();
     let mut patch = Patch::default();
     let mut lines = diff.trim_end_matches('\n').lines().peekable();
@@ -80,14 +80,14 @@ fn is_preamble(line: &str) -> bool {
         .any(|it| line.starts_with(it))
 }
 
-/// `None` for `/dev/null`.
+/// The path in a `---` or `+++` line, or `None` for `/dev/null`.
 fn named<'a>(header: &'a str, prefix: &str) -> Option<&'a str> {
     let path = header.split('\t').next()?.trim();
     (path != "/dev/null").then(|| path.strip_prefix(prefix).unwrap_or(path))
 }
 
 impl Patch<'_> {
-    /// The new text, or `None` if the file is deleted. An error completes "the diff of this file".
+    /// Returns the new text, or `None` if the file is deleted. An error is worded to follow "the diff of FILE".
     pub fn apply(&self, old: Option<&str>) -> Result<Option<String>, &'static str> {
         let old = match old {
             Some(_) if self.creates => return Err("creates it, and it exists"),
@@ -102,7 +102,7 @@ impl Patch<'_> {
         let mut new = Vec::new();
         let mut copied = 0;
         for hunk in &self.hunks {
-            let start = hunk.place(&lines).ok_or("does not match it in exactly one place")?;
+            let start = hunk.locate(&lines).ok_or("does not match it in exactly one place")?;
             new.extend(lines.get(copied..start).ok_or("has hunks out of order")?);
             new.extend(&hunk.new);
             copied = start + hunk.old.len();
@@ -111,19 +111,21 @@ impl Patch<'_> {
         if self.deletes {
             return if new.is_empty() { Ok(None) } else { Err("deletes it without listing all its lines") };
         }
-        let said = self.hunks.last().and_then(|hunk| hunk.final_newline);
-        let ends_line = said.unwrap_or(old.is_empty() || old.ends_with('\n')) && !new.is_empty();
+        let stated = self.hunks.last().and_then(|hunk| hunk.final_newline);
+        let ends_line = stated.unwrap_or(old.is_empty() || old.ends_with('\n')) && !new.is_empty();
         let new: Vec<&str> = new.into_iter().copied().chain(ends_line.then_some("")).collect();
         Ok(Some(new.join(newline)))
     }
 }
 
 impl Hunk<'_> {
-    fn place(&self, lines: &[&str]) -> Option<usize> {
+    /// The index in `lines` at which the hunk applies.
+    fn locate(&self, lines: &[&str]) -> Option<usize> {
         if self.old.is_empty() {
             return lines.is_empty().then_some(0);
         }
-        let places = || lines.windows(self.old.len()).enumerate().filter(|(_, it)| *it == self.old).map(|(at, _)| at);
-        super::only(places()).or_else(|| places().find(|at| Some(at + 1) == self.line))
+        let matching_starts =
+            || lines.windows(self.old.len()).enumerate().filter(|(_, it)| *it == self.old).map(|(at, _)| at);
+        super::only(matching_starts()).or_else(|| matching_starts().find(|at| Some(at + 1) == self.line))
     }
 }

@@ -1,6 +1,6 @@
-//! What the words around a task's blocks ask for.
+//! Reads the words around a task's fenced blocks, to find out whether they ask for more than the blocks hold.
 
-use super::Doubt;
+use super::Refusal;
 use crate::plan::blocks::{self, Block, Piece};
 use crate::plan::wording::{Wording, among, one_line};
 use crate::plan::{commands, path};
@@ -8,51 +8,51 @@ use crate::plan::{commands, path};
 const CREATING: &str = "create write add implement define put save";
 const CHANGING: &str = "update modify change edit replace rewrite overwrite apply patch fix remove delete insert append \
     extend rename set";
-/// Work that no block does.
+/// Verbs for work that no block can do.
 const OTHER_WORK: &str = "move copy install register import export wire generate regenerate download scaffold adjust \
     adapt fill repeat document refactor configure bump include port extract merge keep preserve handle support enable \
     translate convert swap substitute do";
-/// What comes before the verb of an instruction.
+/// Words that may come before the verb of an instruction.
 const OPENINGS: &str =
     "step then now next also and finally first please optionally additionally you must should need to we";
-/// Words that make a block a sample, or a part of the work.
+/// Words that show that a block is only a sample, or only a part of the work.
 const HEDGES: &str = "something-like for-example e-g example skeleton sketch outline pseudocode pseudo-code roughly \
     similar similarly likewise as-needed if-needed if-necessary and-so-on etc placeholder excerpt snippet partial \
     starting-point at-the-end at-the-top to-the-end to-the-top";
-/// Words that add a demand, whatever their verb.
-const AFTERTHOUGHTS: &str = "also too as-well additionally in-addition remember forget make-sure be-sure ensure";
-const MORE: &str = "it asks for more than its blocks hold";
+/// Words that add a demand, whatever verb comes with them.
+const EXTRA_DEMANDS: &str = "also too as-well additionally in-addition remember forget make-sure be-sure ensure";
+const ASKS_FOR_MORE: &str = "it asks for more than its blocks hold";
 /// Fields that describe a task and ask for nothing.
 const DESCRIBING: &str = "status complexity depends-on dependencies independent parallel-group verify commit \
     commit-message expected expected-output consumes produces interfaces";
 
-/// What the block after some prose turned out to be.
+/// What the fenced block after some prose does to the task's files.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Given {
+pub(super) enum BlockEffect {
     Nothing,
     NewFile,
     Replacement,
     Diff,
 }
 
-/// Refuses a line that asks for anything but what is `given` after it.
-pub(super) fn asks_no_more(block: &Block, given: Given) -> Result<(), Doubt> {
+/// Refuses a line of prose that asks for anything beyond `effect`, which is what the block after the line does.
+pub(super) fn asks_no_more(block: &Block, effect: BlockEffect) -> Result<(), Refusal> {
     if block.value_of(DESCRIBING).is_some() {
         return Ok(());
     }
-    let doubt = |why: &str| Err(format!("{why}: {:?}", one_line(block.content).chars().take(120).collect::<String>()));
+    let refuse = |why: &str| Err(format!("{why}: {:?}", one_line(block.content).chars().take(120).collect::<String>()));
     let prose = blocks::without_code(block.content);
     let prose = prose.split_whitespace().filter(|word| !is_file_name(word)).collect::<Vec<_>>().join(" ");
     if prose.chars().any(|c| c.is_alphabetic() && c > '\u{24f}') {
-        return doubt("it can only judge instructions in English");
+        return refuse("it can only judge instructions in English");
     }
-    let said = Wording::of(&prose);
-    let is_hedged = said.has(HEDGES) || (given == Given::NewFile && said.has("existing"));
-    if is_hedged && given != Given::Nothing && given != Given::Diff {
-        return doubt("a block may be only a sample or a part");
+    let wording = Wording::of(&prose);
+    let is_hedged = wording.has(HEDGES) || (effect == BlockEffect::NewFile && wording.has("existing"));
+    if is_hedged && effect != BlockEffect::Nothing && effect != BlockEffect::Diff {
+        return refuse("a block may be only a sample or a part");
     }
-    if said.has(AFTERTHOUGHTS) && !said.has("pass passes fail fails") {
-        return doubt(MORE);
+    if wording.has(EXTRA_DEMANDS) && !wording.has("pass passes fail fails") {
+        return refuse(ASKS_FOR_MORE);
     }
     let clauses = prose.replace(" and ", ",").replace(" then ", ",").replace(". ", ",");
     let mut instructions = 0;
@@ -60,16 +60,16 @@ pub(super) fn asks_no_more(block: &Block, given: Given) -> Result<(), Doubt> {
         let clause = Wording::of(clause);
         let is_opening = |word: &&str| Wording::of(word).is(OPENINGS) || word.starts_with(|c: char| c.is_ascii_digit());
         let verb = Wording::of(clause.words().find(|word| !is_opening(word)).unwrap_or(""));
-        let is_met = match given {
+        let is_met = match effect {
             _ if verb.is(OTHER_WORK) => clause.has("not"),
             _ if !verb.is(CREATING) && !verb.is(CHANGING) => continue,
-            Given::Nothing => false,
-            Given::NewFile => verb.is(CREATING),
-            Given::Replacement | Given::Diff => true,
+            BlockEffect::Nothing => false,
+            BlockEffect::NewFile => verb.is(CREATING),
+            BlockEffect::Replacement | BlockEffect::Diff => true,
         };
         instructions += 1;
-        if !is_met || (instructions > 1 && given == Given::NewFile) {
-            return doubt(MORE);
+        if !is_met || (instructions > 1 && effect == BlockEffect::NewFile) {
+            return refuse(ASKS_FOR_MORE);
         }
     }
     Ok(())
@@ -86,43 +86,45 @@ pub(super) fn commands<'a>(block: &Block<'a>) -> impl Iterator<Item = &'a str> {
 }
 
 /// Whether a shell block is to be run rather than saved.
-pub(super) fn says_to_run(lead: &[&Block], code: &str) -> bool {
-    let said = lead.last().map(|block| Wording::of(&blocks::without_code(block.content)));
-    let is_told = said.is_some_and(|it| it.has("run commit verify check executable") && !it.has("create write"));
-    !code.starts_with("#!") && (is_told || ["git ", "chmod ", "cat >", "cat <<"].iter().any(|it| code.starts_with(it)))
+pub(super) fn says_to_run(intro: &[&Block], code: &str) -> bool {
+    let wording = intro.last().map(|block| Wording::of(&blocks::without_code(block.content)));
+    let is_instructed =
+        wording.is_some_and(|it| it.has("run commit verify check executable") && !it.has("create write"));
+    !code.starts_with("#!")
+        && (is_instructed || ["git ", "chmod ", "cat >", "cat <<"].iter().any(|it| code.starts_with(it)))
 }
 
 pub(super) fn wants_executable(block: &Block) -> bool {
     block.is_prose() && Wording::of(block.content).has("executable")
 }
 
-/// Whether a line has `replace`, `overwrite` or `rewrite`, with nothing less than the file for its object.
+/// Whether a line says to replace, overwrite or rewrite a whole file, and not only a part of it.
 pub(super) fn says_to_replace_all(block: &Block) -> bool {
     const WHOLE: &str = "all entire entirely whole full complete completely";
     let spelled = blocks::pieces(block.content).into_iter().map(|piece| match piece {
         Piece::Text(text) => text.split(' ').map(|word| if is_file_name(word) { "file" } else { word }).collect(),
         Piece::Code(code) => vec![if path::is_file(code) { "file" } else { "code" }],
     });
-    let said = Wording::of(&spelled.flatten().collect::<Vec<_>>().join(" "));
-    let mut words = said.words().skip_while(|word| !among(word, "replace overwrite rewrite"));
+    let wording = Wording::of(&spelled.flatten().collect::<Vec<_>>().join(" "));
+    let mut words = wording.words().skip_while(|word| !among(word, "replace overwrite rewrite"));
     let Some(verb) = words.next() else { return false };
     let object: Vec<_> = words.take_while(|word| !among(word, "with as to")).collect();
     let has = |wanted| object.iter().any(|word| among(word, wanted));
     let is_bare =
         |word: &&str| among(word, WHOLE) || among(word, "the this its it of in existing file content contents");
-    let is_of_file = has("file content contents") || (has("all") && has("it") && !said.has("code"));
+    let is_of_file = has("file content contents") || (has("all") && has("it") && !wording.has("code"));
     object.iter().all(is_bare)
         && is_of_file
         && (verb != "rewrite" || has(WHOLE))
-        && !said.has("not never don-t except but keep keeping")
+        && !wording.has("not never don-t except but keep keeping")
 }
 
 fn is_file_name(word: &str) -> bool {
     path::is_file(word.trim_end_matches(['*', ':', ',']))
 }
 
-/// Whether `written` is the path, or its last components.
-pub(super) fn is_spelling(written: &str, file: &str) -> bool {
+/// Whether `written` is the path `file`, or its last components.
+pub(super) fn is_suffix_of(written: &str, file: &str) -> bool {
     file.strip_suffix(&path::normalise(written)).is_some_and(|above| above.is_empty() || above.ends_with('/'))
 }
 
@@ -133,7 +135,7 @@ fn words<'a>(block: &Block<'a>) -> impl Iterator<Item = &'a str> {
 }
 
 pub(super) fn names(block: &Block, file: &str) -> bool {
-    words(block).any(|word| is_spelling(word, file))
+    words(block).any(|word| is_suffix_of(word, file))
 }
 
 pub(super) fn names_some_file(block: &Block) -> bool {

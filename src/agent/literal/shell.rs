@@ -1,16 +1,16 @@
-//! Which of a task's commands can be left unrun without changing its result.
+//! Decides whether a task's commands can be left unrun without changing the task's result.
 
-use super::Doubt;
+use super::Refusal;
 use crate::plan::commands::shell::arguments::has_any;
 use crate::plan::commands::shell::{self, SimpleCommand, programs};
 use crate::plan::wording::among;
 
-/// `mkdir` is among them because a file brings its directories, and git keeps no empty one.
-const LOOKING: &str = "cd ls cat grep rg head tail wc echo pwd diff tree mkdir true";
+/// `mkdir` counts as read-only because writing a file creates its directories, and git stores no empty directory.
+const READ_ONLY_PROGRAMS: &str = "cd ls cat grep rg head tail wc echo pwd diff tree mkdir true";
 const REWRITING_FLAGS: &str = "--fix --write -u --update --update-snapshots --updateSnapshot --snapshot-update --init";
 
-/// The files that the script makes executable, provided that it changes nothing else.
-pub(super) fn made_executable(script: &str) -> Result<Vec<String>, Doubt> {
+/// The files that `script` makes executable. Refuses a script that may change anything else.
+pub(super) fn made_executable(script: &str) -> Result<Vec<String>, Refusal> {
     let mut paths = Vec::new();
     for statement in shell::parse(script) {
         for part in &statement.parts {
@@ -18,7 +18,7 @@ pub(super) fn made_executable(script: &str) -> Result<Vec<String>, Doubt> {
                 [chmod, mode, files @ ..] if chmod == "chmod" && among(mode, "+x u+x a+x 755 0755") => {
                     paths.extend_from_slice(files);
                 }
-                _ if !statement.is_compound && only_looks(part) => {}
+                _ if !statement.is_compound && is_read_only(part) => {}
                 _ => return Err(format!("the command `{}` may change files", part.text.lines().next().unwrap_or(""))),
             }
         }
@@ -26,7 +26,7 @@ pub(super) fn made_executable(script: &str) -> Result<Vec<String>, Doubt> {
     Ok(paths)
 }
 
-fn only_looks(part: &SimpleCommand) -> bool {
+fn is_read_only(part: &SimpleCommand) -> bool {
     let writes = part.words.windows(2).any(|pair| {
         pair[0].trim_start_matches(['1', '2', '&']).starts_with('>')
             && !pair[0].contains(">&")
@@ -34,7 +34,7 @@ fn only_looks(part: &SimpleCommand) -> bool {
     });
     let is_known = match &part.words[..] {
         [git, action, ..] if git == "git" => among(action, "add commit status diff log show push"),
-        [program, ..] if among(program, LOOKING) => true,
+        [program, ..] if among(program, READ_ONLY_PROGRAMS) => true,
         words => programs::effect(words).gives_verdict(),
     };
     is_known && !writes && !has_any(&part.words, REWRITING_FLAGS)

@@ -4,7 +4,7 @@ use proptest::test_runner::RngSeed;
 use super::*;
 
 /// Applies a task in which `~` stands for a fence. Every file named `old.*` exists.
-fn applied(files: &str, body: &str) -> Result<String, Doubt> {
+fn applied(files: &str, body: &str) -> Result<String, Refusal> {
     let files: Vec<_> = files.split_whitespace().map(String::from).collect();
     let listed: String = files.iter().map(|path| format!("- `{path}`\n")).collect();
     let text = format!("### Task 1: Add a part\n\n**Files:**\n{listed}\n{}\n", body.replace('~', "```"));
@@ -12,7 +12,7 @@ fn applied(files: &str, body: &str) -> Result<String, Doubt> {
         "old.bat" => Some(b"a\r\nb\r\n".to_vec()),
         _ => path.starts_with("old.").then(|| b"a\nb\na\nc\n".to_vec()),
     };
-    let shown = |write: Write| {
+    let shown = |write: FileWrite| {
         let content = write.content.map_or("gone".to_owned(), |content| String::from_utf8(content).unwrap());
         format!("{}{}={content}", write.path, if write.executable { "*" } else { "" })
     };
@@ -52,8 +52,8 @@ fn a_change_that_is_spelled_out_is_applied() {
 }
 
 #[test]
-fn a_doubt_is_named() {
-    for (files, body, doubt) in [
+fn a_refusal_gives_its_reason() {
+    for (files, body, refusal) in [
         ("", "~\n1\n~", "declares no files"),
         ("db/TIMESTAMP_a.rb", "~ruby\n1\n~", "is a pattern"),
         ("a.py", "", "no block gives"),
@@ -91,7 +91,7 @@ fn a_doubt_is_named() {
         ("a.js", "~diff\n@@ -1 +1 @@\n-a\n+b\n~", "does not exist"),
     ] {
         let found = applied(files, body);
-        assert!(found.as_ref().is_err_and(|found| found.contains(doubt)), "{body}: {found:?}");
+        assert!(found.as_ref().is_err_and(|found| found.contains(refusal)), "{body}: {found:?}");
     }
 }
 

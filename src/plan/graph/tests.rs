@@ -7,9 +7,9 @@ use crate::plan::Task;
 /// Tasks numbered from 1. Each is words, then perhaps `|` and its text: a word is a file, `@group`,
 /// `>dependency` or `~mention`.
 fn plan(tasks: &[impl AsRef<str>]) -> Plan {
-    let task = |(place, sketch): (usize, &str)| {
+    let task = |(index, sketch): (usize, &str)| {
         let (words, text) = sketch.split_once('|').unwrap_or((sketch, ""));
-        let mut task = Task { id: (place + 1).to_string().into(), text: text.into(), ..Task::default() };
+        let mut task = Task { id: (index + 1).to_string().into(), text: text.into(), ..Task::default() };
         for word in words.split_whitespace() {
             match word.split_at(1) {
                 ("@", group) => task.group = Some(group.into()),
@@ -27,12 +27,12 @@ fn scopes(plan: &Plan) -> Vec<Scope> {
     plan.tasks.iter().map(|task| Scope::new(&task.files, &[], "plan.md")).collect()
 }
 
-fn ordered(plan: &Plan, parallel: Parallel) -> Order {
+fn ordered(plan: &Plan, parallel: Parallel) -> TaskOrder {
     order(plan, &scopes(plan), parallel)
 }
 
 /// Each task's needs as digits, or `-`.
-fn needs(order: &Order) -> String {
+fn needs(order: &TaskOrder) -> String {
     let digits = |edges: &Vec<Edge>| edges.iter().map(|edge| (edge.on + 1).to_string()).collect::<String>();
     order.needs.iter().map(|edges| format!("{:-<1}", digits(edges))).collect::<Vec<_>>().join(" ")
 }
@@ -115,7 +115,7 @@ fn a_large_group_has_few_edges() {
     assert!(order.needs.iter().flatten().map(|edge| edge.on).eq(0..1000));
 }
 
-fn waits_for(order: &Order, task: usize, other: usize) -> bool {
+fn waits_for(order: &TaskOrder, task: usize, other: usize) -> bool {
     order.needs[task].iter().any(|edge| edge.on == other || waits_for(order, edge.on, other))
 }
 

@@ -1,8 +1,11 @@
-//! What a path's name says of the file: a manifest, a test, configuration.
+//! Tells from a file's path whether it is a manifest, a lockfile, a test or configuration.
 
-use super::pattern::{Name, normal};
-use super::{join, lineage, split};
+use super::components::{canonical, join, lineage, split};
+use super::pattern::NamePattern;
+use crate::plan::wording::among;
 
+/// Each manifest, with the lockfiles that a task owns if it owns the manifest. The table is here and not in `project`
+/// because `plan` may not import `project`. It also covers ecosystems that `project` cannot detect.
 const LOCKFILES: [(&str, &[&str]); 12] = [
     ("Cargo.toml", &["Cargo.lock"]),
     ("package.json", &["package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"]),
@@ -18,17 +21,20 @@ const LOCKFILES: [(&str, &[&str]); 12] = [
     ("flake.nix", &["flake.lock"]),
 ];
 
-/// The lockfiles of the manifests that `pattern` matches by name. A workspace keeps its lockfile in
-/// any directory above a member; a glob such as `*.json` is too weak a sign of one to reach up there.
+/// The lockfiles of the manifests whose names `pattern` matches.
+///
+/// A workspace may keep its lockfile in any directory above a member, so a pattern that names a manifest exactly gets
+/// the lockfiles of all those directories. A glob such as `*.json` is weaker evidence of a manifest, and gets only the
+/// lockfiles in its own directory.
 pub(super) fn lockfiles(pattern: &str) -> Vec<String> {
-    let path = normal(pattern);
+    let path = canonical(pattern);
     let (dir, written) = split(&path);
     if !written.contains(char::is_alphabetic) {
         return Vec::new();
     }
-    let name = Name::parse(written);
+    let name = NamePattern::parse(written);
     let mut found = Vec::new();
-    for (manifest, locks) in LOCKFILES.into_iter().filter(|(manifest, _)| name.admits(manifest)) {
+    for (manifest, locks) in LOCKFILES.into_iter().filter(|(manifest, _)| name.could_match(manifest)) {
         let dirs = lineage(dir).take(if written == manifest { usize::MAX } else { 1 });
         found.extend(dirs.flat_map(|dir| locks.iter().map(|lock| join(dir, lock))));
     }
@@ -65,12 +71,11 @@ pub fn is_test_file(path: &str) -> bool {
 
 /// Whether the file holds settings rather than code.
 pub fn is_configuration(path: &str) -> bool {
-    const EXTENSIONS: [&str; 12] =
-        ["json", "jsonc", "json5", "toml", "yaml", "yml", "ini", "cfg", "conf", "properties", "lock", "lockb"];
+    const EXTENSIONS: &str = "json jsonc json5 toml yaml yml ini cfg conf properties lock lockb";
     let name = split(path).1;
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
     name.starts_with('.')
-        || EXTENSIONS.contains(&extension)
+        || among(extension, EXTENSIONS)
         || stem.ends_with(".config")
         || matches!(name, "Dockerfile" | "Procfile" | "go.sum")
         || is_manifest(path)

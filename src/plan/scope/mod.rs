@@ -1,21 +1,29 @@
-//! The paths that a task owns.
+//! A task's scope: the paths that it owns, and so may change.
+//!
+//! Everything here works on the spelling of paths, and never looks at the repository's files.
 
+mod components;
 mod index;
 mod kind;
 mod pattern;
 #[cfg(test)]
 mod tests;
+// SHIM: declare `mod tree; pub use tree::Tree;` in plan/mod.rs instead, and re-export `plan::Tree` in project/mod.rs.
+#[path = "../tree.rs"]
+pub mod tree;
 
 use std::collections::HashSet;
 
 use globset::{Glob, GlobSet};
 use serde::{Deserialize, Serialize};
 
+use components::canonical;
+pub use components::{join, lineage, split};
 pub use index::ScopeIndex;
 pub use kind::{dependency_files, is_configuration, is_lockfile, is_manifest, is_test_file};
-use pattern::{Pattern, normal};
+use pattern::Pattern;
 
-const CONFIGURATION: &str = ".sdd.toml";
+const CONFIG_FILE: &str = ".sdd.toml";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Scope {
@@ -26,16 +34,17 @@ pub struct Scope {
     pub lockfiles: Vec<String>,
     /// The task declares nothing, so it owns every path that is not guarded.
     pub everything: bool,
-    /// Globs that every task owns. They make no two tasks overlap.
+    /// Globs that every task owns. They do not count when two scopes are compared for overlap.
     pub shared: Vec<String>,
     /// Paths that are owned only when a pattern names them exactly: the plan and `.sdd.toml`.
     pub guarded: Vec<String>,
 }
 
 impl Scope {
+    /// The scope of a task that declares the paths `declared`. `allow` has the globs that every task owns.
     pub fn new(declared: &[String], allow: &[String], plan_path: &str) -> Self {
         let mut seen = HashSet::new();
-        let mut is_new = |pattern: &String| seen.insert(normal(pattern));
+        let mut is_new = |pattern: &String| seen.insert(canonical(pattern));
         let patterns: Vec<_> = declared.iter().filter(|pattern| is_new(pattern)).cloned().collect();
         let lockfiles = patterns.iter().flat_map(|pattern| kind::lockfiles(pattern)).filter(&mut is_new).collect();
         Self {
@@ -43,7 +52,7 @@ impl Scope {
             patterns,
             lockfiles,
             shared: allow.to_vec(),
-            guarded: [plan_path, CONFIGURATION].into_iter().filter(|path| !path.is_empty()).map(normal).collect(),
+            guarded: [plan_path, CONFIG_FILE].into_iter().filter(|path| !path.is_empty()).map(canonical).collect(),
         }
     }
 
@@ -55,44 +64,44 @@ impl Scope {
             everything: self.everything,
             plain: patterns.iter().filter_map(Pattern::plain).collect(),
             globs: GlobSet::new(globs).unwrap_or_default(),
-            barred: self.guarded.iter().filter(|path| !self.names(path)).map(|path| normal(path)).collect(),
-            guarded: self.guarded.iter().map(|path| normal(path)).collect(),
+            forbidden: self.guarded.iter().filter(|path| !self.names(path)).map(|path| canonical(path)).collect(),
+            guarded: self.guarded.iter().map(|path| canonical(path)).collect(),
         }
     }
 
-    /// Whether a pattern is exactly this path.
+    /// Whether one of the scope's patterns is exactly this path.
     pub fn names(&self, path: &str) -> bool {
-        let path = normal(path);
-        self.written().any(|pattern| normal(pattern) == path)
+        let path = canonical(path);
+        self.written().any(|pattern| canonical(pattern) == path)
     }
 
-    /// Whether some path could belong to both, `shared` aside. It errs toward yes.
+    /// Whether some path could belong to both scopes, ignoring `shared`. When in doubt, the answer is yes.
     pub fn overlaps(&self, other: &Self) -> bool {
         let mut index = ScopeIndex::default();
         index.insert(self.own(), 0);
         self.everything || other.everything || !index.overlapping(other.own()).is_empty()
     }
 
-    /// Whether `other` owns all that this does. It errs toward no.
+    /// Whether `other` owns every path that this scope owns. When in doubt, the answer is no.
     pub fn is_within(&self, other: &Self) -> bool {
         if self == other {
             return true;
         }
         let matcher = other.matcher();
         let is_owned = |pattern: &String| {
-            // A plain path is owned with all that lies under it.
+            // A plain path may be a directory, so `other` must also own whatever lies under it.
             let is_plain = is_one_file(pattern.trim_end_matches('/'));
             other.names(pattern) || is_plain && matcher.owns(pattern) && matcher.owns(&format!("{pattern}/a/b"))
         };
         (other.everything || !self.everything) && self.written().all(is_owned)
     }
 
-    /// All that it owns, for people and JSON.
+    /// All the scope's patterns, as they are shown to people and in JSON.
     pub fn listed(&self) -> Vec<String> {
         if self.everything { vec!["**".to_owned()] } else { self.written().cloned().collect() }
     }
 
-    /// The patterns that are the task's alone.
+    /// The task's own patterns and their lockfiles, without the `shared` globs.
     pub fn own(&self) -> impl Iterator<Item = &String> + Clone {
         self.patterns.iter().chain(&self.lockfiles)
     }
@@ -102,32 +111,32 @@ impl Scope {
     }
 }
 
-/// A scope compiled, to ask about many paths.
+/// A compiled [`Scope`], for testing many paths.
 #[derive(Clone, Debug)]
 pub struct ScopeMatcher {
     everything: bool,
-    /// Most patterns are plain paths, and a lookup spares them the compiling of a regex.
+    /// The patterns with no wildcard. Most patterns are such, and looking them up avoids compiling a regex.
     plain: HashSet<String>,
     globs: GlobSet,
     guarded: Vec<String>,
     /// The guarded paths that the scope does not name.
-    barred: Vec<String>,
+    forbidden: Vec<String>,
 }
 
 impl ScopeMatcher {
     pub fn owns(&self, path: &str) -> bool {
-        let path = normal(path);
-        !self.barred.contains(&path)
+        let path = canonical(path);
+        !self.forbidden.contains(&path)
             && (self.everything || lineage(&path).any(|above| self.plain.contains(above)) || self.globs.is_match(&path))
     }
 
-    /// Whether the path is one that only its exact name can own.
+    /// Whether a scope can own this path only by naming it exactly.
     pub fn guards(&self, path: &str) -> bool {
-        self.guarded.contains(&normal(path))
+        self.guarded.contains(&canonical(path))
     }
 }
 
-/// Says what is wrong with a pattern, if anything is.
+/// Checks a pattern. The error is a clause that says what is wrong with it.
 pub fn validate(glob: &str) -> Result<(), String> {
     if glob.trim().is_empty() {
         return Err("it is empty".to_owned());
@@ -148,19 +157,4 @@ pub fn validate(glob: &str) -> Result<(), String> {
 /// Whether a pattern can only be one file, as far as its spelling shows.
 pub fn is_one_file(pattern: &str) -> bool {
     !pattern.ends_with('/') && matches!(&Pattern::parse(pattern)[..], [one] if one.plain().is_some())
-}
-
-/// The path, then each directory above it, down to `""` for the top.
-pub fn lineage(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(path), |path| (!path.is_empty()).then(|| split(path).0))
-}
-
-/// A path's directory, `""` at the top, and its name.
-pub fn split(path: &str) -> (&str, &str) {
-    path.rsplit_once('/').unwrap_or(("", path))
-}
-
-/// The inverse of [`split`].
-pub fn join(dir: &str, name: &str) -> String {
-    if dir.is_empty() { name.to_owned() } else { format!("{dir}/{name}") }
 }

@@ -1,24 +1,25 @@
-//! One pattern of a scope: which of its characters are wild, and whether two can match one path.
+//! One pattern of a scope: which of its characters are wildcards, and whether two patterns can match the same path.
 //!
-//! Plans write real paths, so what a shell would read as a class is mostly a name (`[id]`), and what
-//! it would read as a name is sometimes a blank to fill in (`TIMESTAMP_x.rb`).
+//! Plans write real paths and not shell globs. So `[id]`, which a shell would read as a class of characters, is usually
+//! part of a name. And `TIMESTAMP_x.rb`, which a shell would read as a name, has a placeholder in it.
 
 use globset::{Glob, GlobBuilder};
-use unicode_normalization::UnicodeNormalization;
 
+use super::components::{canonical, split};
 use crate::plan::path::{expand_braces, with_wildcards};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Pattern {
     segments: Vec<Segment>,
-    below: Below,
+    descendants: Descendants,
 }
 
-/// What a pattern says of the paths under those that it matches.
+/// Whether a pattern also owns the paths under those that it matches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Below {
+enum Descendants {
     Nothing,
-    /// They are owned, but the name looks like a file's: only another pattern can show that there are any.
+    /// The pattern owns them, but its name looks like a file's. We assume that nothing lies under it, unless another
+    /// pattern names something there.
     Unlikely,
     Everything,
 }
@@ -27,24 +28,19 @@ enum Below {
 enum Segment {
     /// `**`
     Directories,
-    Name(Name),
+    Name(NamePattern),
 }
 
+/// The pattern for one component of a path.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Name {
+pub(super) struct NamePattern {
     glob: String,
-    /// The text before, between and after its wildcards. Never empty.
+    /// The text before, between and after the wildcards. There is always at least one entry.
     fixed: Vec<String>,
 }
 
-/// The one spelling of a path: NFC, with no `.` and no empty component.
-pub(super) fn normal(path: &str) -> String {
-    let path = path.split('/').filter(|name| !matches!(*name, "" | ".")).collect::<Vec<_>>().join("/");
-    if path.is_ascii() { path } else { path.nfc().collect() }
-}
-
 impl Pattern {
-    /// One pattern for each alternative of the braces; none if they are too many.
+    /// Gives one pattern for each alternative of the braces in `text`, or none if there are too many alternatives.
     pub fn parse(text: &str) -> Vec<Self> {
         let is_choice = |rest: &str| rest.split_once('}').is_some_and(|(inside, _)| inside.contains(','));
         expand_braces(text)
@@ -55,26 +51,26 @@ impl Pattern {
     }
 
     fn single(text: &str) -> Self {
-        let path = normal(text);
+        let path = canonical(text);
         let mut segments: Vec<_> = (with_wildcards(&path).split('/').filter(|name| !name.is_empty()))
             .map(|name| match name {
                 "**" => Segment::Directories,
-                _ => Segment::Name(Name::parse(name)),
+                _ => Segment::Name(NamePattern::parse(name)),
             })
             .collect();
         segments.dedup_by(|a, b| *a == Segment::Directories && a == b);
-        let name = super::split(&path).1;
+        let name = split(&path).1;
         let has_extension = name.trim_start_matches('.').contains('.');
-        let below = if segments.pop_if(|last| *last == Segment::Directories).is_some() || text.ends_with('/') {
-            Below::Everything
+        let descendants = if segments.pop_if(|last| *last == Segment::Directories).is_some() || text.ends_with('/') {
+            Descendants::Everything
         } else if name.ends_with(['*', '?']) || has_extension && name.contains(['*', '?']) {
-            Below::Nothing
+            Descendants::Nothing
         } else if has_extension {
-            Below::Unlikely
+            Descendants::Unlikely
         } else {
-            Below::Everything
+            Descendants::Everything
         };
-        Self { segments, below }
+        Self { segments, descendants }
     }
 
     /// The leading components that hold no wildcard.
@@ -82,18 +78,18 @@ impl Pattern {
         self.segments.iter().map_while(Segment::plain).collect::<Vec<_>>().join("/")
     }
 
-    /// The path that it is, if it holds no wildcard.
+    /// The pattern as a path, if it has no wildcard.
     pub fn plain(&self) -> Option<String> {
         self.segments.iter().all(|segment| segment.plain().is_some()).then(|| self.root())
     }
 
-    /// The globs that match what it owns, unless it is plain.
+    /// The globs that match what the pattern owns. A plain pattern needs none.
     pub fn globs(&self) -> Vec<Result<Glob, globset::Error>> {
         if self.plain().is_some() {
             return Vec::new();
         }
         let itself = self.segments.iter().map(Segment::glob).collect::<Vec<_>>().join("/");
-        let under = (self.below != Below::Nothing).then(|| format!("{itself}/**"));
+        let under = (self.descendants != Descendants::Nothing).then(|| format!("{itself}/**"));
         let build = |glob: String| GlobBuilder::new(&glob).literal_separator(true).backslash_escape(false).build();
         under.into_iter().chain([itself]).map(build).collect()
     }
@@ -101,7 +97,7 @@ impl Pattern {
     pub fn overlaps(&self, other: &Self) -> bool {
         let ours = &self.segments;
         let theirs = &other.segments;
-        // Each state is how many segments of each have matched the same path so far.
+        // A state `(i, j)` means that our first `i` segments and their first `j` segments can match the same path.
         let mut states = vec![(0, 0)];
         let mut next = 0;
         while let Some(&(i, j)) = states.get(next) {
@@ -113,10 +109,10 @@ impl Pattern {
             };
             match (ours.get(i), theirs.get(j)) {
                 (None, None) => return true,
-                (None, Some(_)) if self.below == Below::Everything => return true,
-                (Some(_), None) if other.below == Below::Everything => return true,
+                (None, Some(_)) if self.descendants == Descendants::Everything => return true,
+                (Some(_), None) if other.descendants == Descendants::Everything => return true,
                 (Some(Segment::Name(a)), Some(Segment::Name(b))) if a.overlaps(b) => {
-                    if self.holds_all_after(i) || other.holds_all_after(j) {
+                    if self.owns_all_under(i) || other.owns_all_under(j) {
                         return true;
                     }
                     reach((i + 1, j + 1));
@@ -131,8 +127,9 @@ impl Pattern {
         false
     }
 
-    fn holds_all_after(&self, segment: usize) -> bool {
-        segment + 1 == self.segments.len() && self.below != Below::Nothing
+    /// Whether `segment` is the last one, and the pattern owns the paths under it.
+    fn owns_all_under(&self, segment: usize) -> bool {
+        segment + 1 == self.segments.len() && self.descendants != Descendants::Nothing
     }
 }
 
@@ -152,7 +149,7 @@ impl Segment {
     }
 }
 
-impl Name {
+impl NamePattern {
     pub fn parse(text: &str) -> Self {
         if !text.contains(['*', '?', '[']) {
             return Self { glob: globset::escape(text), fixed: vec![text.to_owned()] };
@@ -189,13 +186,13 @@ impl Name {
         (self.fixed.len() == 1).then(|| self.fixed[0].as_str())
     }
 
-    /// The fixed text at its start and at its end.
+    /// The fixed text at the start and at the end of the name.
     fn ends(&self) -> (&str, &str) {
         (&self.fixed[0], &self.fixed[self.fixed.len() - 1])
     }
 
-    /// Whether it could match `name`, every wildcard taken for a star.
-    pub fn admits(&self, name: &str) -> bool {
+    /// Whether the pattern could match `name`, if every wildcard is taken for a `*`.
+    pub fn could_match(&self, name: &str) -> bool {
         let [first, middle @ .., last] = &self.fixed[..] else { return self.plain() == Some(name) };
         let inner = name.strip_prefix(first.as_str()).and_then(|rest| rest.strip_suffix(last.as_str()));
         inner.and_then(|inner| middle.iter().try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))).is_some()
@@ -203,18 +200,19 @@ impl Name {
 
     fn overlaps(&self, other: &Self) -> bool {
         match (self.plain(), other.plain()) {
-            (Some(name), _) => other.admits(name),
-            (_, Some(name)) => self.admits(name),
+            (Some(name), _) => other.could_match(name),
+            (_, Some(name)) => self.could_match(name),
             (None, None) => {
-                let (a, y) = self.ends();
-                let (b, z) = other.ends();
-                (a.starts_with(b) || b.starts_with(a)) && (y.ends_with(z) || z.ends_with(y))
+                let (our_start, our_end) = self.ends();
+                let (their_start, their_end) = other.ends();
+                (our_start.starts_with(their_start) || their_start.starts_with(our_start))
+                    && (our_end.ends_with(their_end) || their_end.ends_with(our_end))
             }
         }
     }
 }
 
-/// The square brackets that open `text`, if they are a class of characters.
+/// The square brackets at the start of `text`, if they are a class of characters and not part of a name.
 fn class(text: &str, follows_wildcard: bool) -> Option<&str> {
     let whole = &text[..=text.find(']')?];
     let inner = &whole[1..whole.len() - 1];

@@ -1,0 +1,39 @@
+//! Recognises caches by name. Each ecosystem's file lists its own caches, and the table here lists all others.
+
+use super::ECOSYSTEMS;
+use super::ecosystem::CacheKind::{self, *};
+use super::ecosystem::CacheTable;
+
+/// The caches that belong to no supported ecosystem.
+const OTHER_CACHES: CacheTable = &[
+    (Byproduct, &[".DS_Store"]),
+    (Volatile, &[".cache", ".gradle", ".tmp"]),
+    (BuildOutput, &["build", "_build"]),
+    (Dependencies, &["Pods", "deps", "vendor"]),
+    (KeptIfIgnored, &[".gradle", "_build"]),
+];
+
+impl CacheKind {
+    /// Whether a file or a directory called `name` is of this kind.
+    pub fn includes(self, name: &str) -> bool {
+        self.names().any(|known| known.strip_prefix('*').map_or(*known == name, |ending| name.ends_with(ending)))
+    }
+
+    fn names(self) -> impl Iterator<Item = &'static &'static str> {
+        let rows = ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.caches).chain(OTHER_CACHES);
+        rows.filter(move |(kind, _)| *kind == self).flat_map(|(_, names)| *names)
+    }
+}
+
+/// Whether a tool left the file behind as it ran, so that it is never part of anyone's work.
+pub fn is_litter(path: &str) -> bool {
+    path.split('/').any(|name| Byproduct.includes(name))
+}
+
+/// The globs that a slot keeps between tasks, whichever projects are detected. `is_ignored` says whether the
+/// repository ignores a directory, whose name it is given with a closing slash.
+#[allow(dead_code)] // SHIM: delete this line once controller/step_context.rs calls this function.
+pub fn default_keep(is_ignored: impl Fn(&str) -> bool) -> Vec<String> {
+    let ignored = KeptIfIgnored.names().filter(|name| is_ignored(&format!("{name}/"))).map(ToString::to_string);
+    AlwaysKept.names().map(|name| format!("**/{name}")).chain(ignored).collect()
+}
