@@ -11,8 +11,8 @@ use crate::plan::Check;
 use crate::plan::blocks::{self, Block, Shape};
 use crate::plan::wording::{Wording, distinct};
 
-/// Fills in `sorted.checks` and `sorted.proof`. Every green run becomes a check. A red run becomes a check that must
-/// fail only if it is the task's last test and no work follows it.
+/// Fills in `sorted.checks` and `sorted.proof`. Green runs become checks. A red run becomes a check that must fail only
+/// if it is the task's last test and no work follows it.
 pub fn choose(sorted: &mut TaskCommands, candidates: &[CheckCandidate], blocks: &[Block]) {
     let is_green = |run: &&CheckCandidate| matches!(run.expectation, None | Some(Expectation::Pass));
     let mut green: Vec<&CheckCandidate> = candidates.iter().filter(is_green).collect();
@@ -38,13 +38,13 @@ pub fn choose(sorted: &mut TaskCommands, candidates: &[CheckCandidate], blocks: 
     let is_proof = |run: &&CheckCandidate| {
         run.is_test && run.expectation == Some(Expectation::Fail) && passing.contains(run.command.as_str())
     };
-    let first_run = |red: &&CheckCandidate| {
+    let is_first_run = |red: &&CheckCandidate| {
         candidates
             .iter()
             .find(|run| run.command == red.command)
             .is_some_and(|first| first.block_index == red.block_index)
     };
-    sorted.proof = candidates.iter().find(is_proof).filter(first_run).map(|run| run.command.clone());
+    sorted.proof = candidates.iter().find(is_proof).filter(is_first_run).map(|run| run.command.clone());
     sorted.checks = distinct(green.iter().map(|run| Check::command(&run.command)).chain(fails));
 }
 

@@ -9,7 +9,7 @@ use super::expectation::{self, Expectation};
 use super::find::{CommandRole, Occurrence};
 use super::git::{self, GitStep};
 use super::shell::arguments::is_assignment;
-use super::shell::{self, Connector, Effect, SimpleCommand, Statement, programs};
+use super::shell::{self, CommandEffect, Connector, SimpleCommand, Statement, programs};
 use super::working_directory::WorkingDirectory;
 use crate::plan::files::Files;
 use crate::plan::layout::Layout;
@@ -198,7 +198,7 @@ impl<'a> CommandCollector<'a> {
     fn part(&mut self, part: &SimpleCommand, line: &mut RebuiltLine) {
         self.record_git_step(part);
         let effect = self.effect(part);
-        if let Effect::Withheld(reason) = effect {
+        if let CommandEffect::Withheld(reason) = effect {
             line.is_incomplete = true;
             line.follows_withheld = true;
             return self.withhold(&part.text, reason);
@@ -230,16 +230,16 @@ impl<'a> CommandCollector<'a> {
     }
 
     /// What `part` does, given where it runs and how it is joined to the other commands.
-    fn effect(&mut self, part: &SimpleCommand) -> Effect {
+    fn effect(&mut self, part: &SimpleCommand) -> CommandEffect {
         let substituted_danger = part.substitutions().find_map(programs::danger_in);
-        match substituted_danger.map_or_else(|| programs::effect(&part.words), Effect::Withheld) {
-            Effect::Withheld(Reason::Deletion) if self.removes_own_files(part) => Effect::Harmless,
-            Effect::Withheld(reason) => Effect::Withheld(reason),
-            _ if part.in_background => Effect::Withheld(Reason::Server),
-            _ if self.cwd.reaches_outside(part) => Effect::Withheld(Reason::Outside),
+        match substituted_danger.map_or_else(|| programs::effect(&part.words), CommandEffect::Withheld) {
+            CommandEffect::Withheld(Reason::Deletion) if self.removes_own_files(part) => CommandEffect::Harmless,
+            withheld @ CommandEffect::Withheld(_) => withheld,
+            _ if part.in_background => CommandEffect::Withheld(Reason::Server),
+            _ if self.cwd.reaches_outside(part) => CommandEffect::Withheld(Reason::Outside),
             // Text from elsewhere that is piped into a shell could do anything.
             _ if part.connector == Connector::Pipe && among(&part.words[0], "sh bash zsh") => {
-                Effect::Withheld(Reason::Outside)
+                CommandEffect::Withheld(Reason::Outside)
             }
             effect => effect,
         }
@@ -281,7 +281,7 @@ impl<'a> CommandCollector<'a> {
     /// too much for the agent to be allowed to run it whole.
     fn compound(&mut self, parts: &[SimpleCommand]) {
         for part in parts {
-            if let Effect::Withheld(reason) = programs::effect(&part.words) {
+            if let CommandEffect::Withheld(reason) = programs::effect(&part.words) {
                 let keywords = ["if ", "then ", "do ", "else "];
                 self.withhold(keywords.iter().fold(&part.text, |text, word| text.trim_start_matches(word)), reason);
             }
@@ -304,9 +304,9 @@ impl<'a> CommandCollector<'a> {
         if line.text.is_empty() {
             return;
         }
-        let gives_verdict = |effect: &Effect| match effect {
-            Effect::Test | Effect::Check => true,
-            Effect::Assertion => {
+        let gives_verdict = |effect: &CommandEffect| match effect {
+            CommandEffect::Test | CommandEffect::Check => true,
+            CommandEffect::Assertion => {
                 let names_own_file = line.paths.iter().any(|found| self.declared.contains(found.as_str()));
                 let is_wanted = match occurrence.expectation {
                     Some(Expectation::Fail) => false,
@@ -315,7 +315,7 @@ impl<'a> CommandCollector<'a> {
                 };
                 names_own_file && is_wanted
             }
-            Effect::Harmless | Effect::Unknown | Effect::Withheld(_) => false,
+            CommandEffect::Harmless | CommandEffect::Unknown | CommandEffect::Withheld(_) => false,
         };
         if line.is_incomplete || line.cannot_be_check || !line.effects.iter().all(gives_verdict) {
             return self.sorted.commands.push(line.text);
@@ -327,7 +327,7 @@ impl<'a> CommandCollector<'a> {
             _ if needs_server || is_provisional => Some(Expectation::Uncertain),
             stated => stated,
         };
-        let is_test = line.effects.contains(&Effect::Test);
+        let is_test = line.effects.contains(&CommandEffect::Test);
         self.candidates.push(CheckCandidate {
             command: line.text,
             is_test,
@@ -344,7 +344,7 @@ struct RebuiltLine {
     text: String,
     /// The directory that `text` has changed to so far.
     directory: String,
-    effects: Vec<Effect>,
+    effects: Vec<CommandEffect>,
     paths: Vec<String>,
     /// A command was left out, so the rest may not work alone.
     is_incomplete: bool,

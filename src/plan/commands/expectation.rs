@@ -108,16 +108,16 @@ fn first_sentence(text: &str) -> &str {
 }
 
 fn is_passing(word: &str) -> bool {
-    is_one_of(word, PASSING)
+    matches_word_or_stem(word, PASSING)
 }
 
 fn is_failing(word: &str) -> bool {
-    is_one_of(word, FAILING)
+    matches_word_or_stem(word, FAILING)
         && !["无失败", "無失敗", "0失败", "0失敗", "紅字"].iter().any(|denial| word.contains(denial))
 }
 
 /// Whether `word` is in `vocabulary`. An entry that is not ASCII is a stem, and may match a part of the word.
-fn is_one_of(word: &str, vocabulary: &str) -> bool {
+fn matches_word_or_stem(word: &str, vocabulary: &str) -> bool {
     if word.is_ascii() {
         among(word, vocabulary)
     } else {

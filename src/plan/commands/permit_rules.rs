@@ -5,7 +5,7 @@
 
 use super::shell::arguments::{after_options, has_any, may_take_value, package_manager_operands, program};
 use super::shell::programs::{self, INTERPRETERS, PACKAGE_MANAGERS, TASK_RUNNERS, TOOLS};
-use super::shell::{Effect, names};
+use super::shell::{CommandEffect, names};
 use crate::plan::Reason::{self, Deployment, Migration, Push};
 use crate::plan::path;
 use crate::plan::wording::{Wording, among};
@@ -59,7 +59,7 @@ pub fn permit_for(called: &str, arguments: &[&str]) -> Option<Reason> {
     let has = |wanted| has_any(arguments, wanted);
     let operands = after_options(arguments);
     match program {
-        "git" => (effect == Effect::Withheld(Push)).then_some(Push),
+        "git" => (effect == CommandEffect::Withheld(Push)).then_some(Push),
         "docker" | "podman" | "docker-compose" if has("--push") => Some(Push),
         "gh" | "glab" if has("api") => sends_request(arguments).then_some(Push),
         "gh" | "glab" if operands.first().is_some_and(|noun| among(noun, "release workflow")) => {
@@ -72,18 +72,18 @@ pub fn permit_for(called: &str, arguments: &[&str]) -> Option<Reason> {
         "psql" | "mysql" => changes_database(arguments).then_some(Migration),
         _ if among(program, PACKAGE_MANAGERS) => of_package_manager(program, arguments),
         _ if among(program, TASK_RUNNERS) => programs::targets(program, arguments).into_iter().find_map(of_name),
-        _ if among(program, INTERPRETERS) && effect == Effect::Harmless && has("-c -e -p --eval") => None,
+        _ if among(program, INTERPRETERS) && effect == CommandEffect::Harmless && has("-c -e -p --eval") => None,
         _ if among(program, INTERPRETERS) => {
             let script =
                 arguments.iter().position(|word| path::is_file(word) || word.contains('/') || *word == "artisan")?;
             of_tool(arguments[script], &arguments[script + 1..])
         }
         // Many tools have these subcommands, sometimes after the name of a stage, as in `cap production deploy`.
-        _ if effect == Effect::Unknown && !is_tool(program) => {
+        _ if effect == CommandEffect::Unknown && !is_tool(program) => {
             operands.iter().take(2).filter(|word| among(word, "deploy publish migrate")).find_map(|word| of_name(word))
         }
         _ if is_tool(program) || called.contains('/') && !programs::is_known(program) => of_tool(called, arguments),
-        _ if matches!(effect, Effect::Withheld(Deployment | Migration)) => of_name(operands.first()?),
+        _ if matches!(effect, CommandEffect::Withheld(Deployment | Migration)) => of_name(operands.first()?),
         _ => None,
     }
 }
@@ -160,14 +160,15 @@ fn of_name(name: &str) -> Option<Reason> {
 /// Whether the command's verb is one of `verbs`. A word after an option may be that option's value, as in
 /// `kubectl -n preview apply`, so it counts only if no other word is a verb.
 fn has_verb(arguments: &[&str], verbs: &str) -> bool {
-    let is_one_of = |word: &str, verbs: &str| word.split(['-', ':']).next().is_some_and(|start| among(start, verbs));
+    let starts_with_verb =
+        |word: &str, verbs: &str| word.split(['-', ':']).next().is_some_and(|start| among(start, verbs));
     let mut is_found_after_option = false;
     for (at, word) in arguments.iter().enumerate() {
         if at > 0 && may_take_value(arguments[at - 1]) {
-            is_found_after_option |= is_one_of(word, verbs);
-        } else if is_one_of(word, verbs) {
+            is_found_after_option |= starts_with_verb(word, verbs);
+        } else if starts_with_verb(word, verbs) {
             return true;
-        } else if is_one_of(word, READ_ONLY_VERBS) {
+        } else if starts_with_verb(word, READ_ONLY_VERBS) {
             return false;
         }
     }

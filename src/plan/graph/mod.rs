@@ -19,7 +19,6 @@ use edge::overlaps;
 pub use edge::{Edge, Why};
 pub use references::named_tasks;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct TaskOrder {
     /// For each task, the tasks that it directly waits for. An edge that follows from other edges is left out, unless
     /// the plan states it.

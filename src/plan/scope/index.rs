@@ -7,14 +7,13 @@ use super::components::lineage;
 use super::pattern::Pattern;
 
 /// Patterns with their latest owners. An owner is a number that the caller chooses, such as a task's index.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct ScopeIndex<'a> {
     /// The key is a pattern's leading components that have no wildcard. Two patterns can overlap only if their keys are
     /// equal, or one key is a directory above the other.
     roots: BTreeMap<String, Vec<OwnedPattern<'a>>>,
 }
 
-#[derive(Debug)]
 struct OwnedPattern<'a> {
     pattern: Pattern,
     written: &'a str,

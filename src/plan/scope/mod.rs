@@ -75,13 +75,6 @@ impl Scope {
         self.written().any(|pattern| canonical(pattern) == path)
     }
 
-    /// Whether some path could belong to both scopes, ignoring `shared`. When in doubt, the answer is yes.
-    pub fn overlaps(&self, other: &Self) -> bool {
-        let mut index = ScopeIndex::default();
-        index.insert(self.own(), 0);
-        self.everything || other.everything || !index.overlapping(other.own()).is_empty()
-    }
-
     /// Whether `other` owns every path that this scope owns. When in doubt, the answer is no.
     pub fn is_within(&self, other: &Self) -> bool {
         if self == other {

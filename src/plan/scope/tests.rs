@@ -3,6 +3,15 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 
+impl Scope {
+    /// Whether some path could belong to both scopes, ignoring `shared`. When in doubt, the answer is yes.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let mut index = ScopeIndex::default();
+        index.insert(self.own(), 0);
+        self.everything || other.everything || !index.overlapping(other.own()).is_empty()
+    }
+}
+
 fn scope(patterns: &str) -> Scope {
     Scope::new(&patterns.split_whitespace().map(String::from).collect::<Vec<_>>(), &[], "docs/plan.md")
 }

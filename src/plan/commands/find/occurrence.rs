@@ -3,7 +3,6 @@
 use crate::plan::commands::expectation::Expectation;
 
 /// One fence or code span of commands.
-#[derive(Debug)]
 pub struct Occurrence {
     pub script: String,
     pub role: CommandRole,

@@ -4,7 +4,7 @@ use crate::plan::Reason;
 
 /// What a simple command does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effect {
+pub enum CommandEffect {
     /// Runs tests.
     Test,
     /// Builds, lints or checks types.
@@ -18,7 +18,7 @@ pub enum Effect {
     Withheld(Reason),
 }
 
-impl Effect {
+impl CommandEffect {
     /// Whether the command's exit status says if the code is good.
     pub fn gives_verdict(self) -> bool {
         matches!(self, Self::Test | Self::Check | Self::Assertion)

@@ -4,7 +4,6 @@
 //! The lexer does not know where a word or a command ends, because its two users disagree on purpose. The parser
 //! beside it makes the best of whatever a plan's author wrote, while `agent::allow` gives up on anything unusual.
 
-#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ShellToken<'a> {
     /// A character outside quotes, which may be an operator, a blank or the start of a comment.
     Unquoted(char),

@@ -10,7 +10,7 @@ mod parser;
 pub mod programs;
 mod recognise;
 
-pub use effect::Effect;
+pub use effect::CommandEffect;
 pub use lexer::{ShellLexer, ShellToken};
 pub use parser::{Connector, SimpleCommand, Statement, parse};
 pub use recognise::{directory_of, is_command};

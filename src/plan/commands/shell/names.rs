@@ -1,6 +1,6 @@
 //! Guesses what a project's own script or target does, from its name alone.
 
-use super::effect::Effect::{self, Check, Harmless, Test, Withheld};
+use super::effect::CommandEffect::{self, Check, Harmless, Test, Withheld};
 use crate::plan::Reason::{self, Deletion, Deployment, Migration, Push, Server};
 use crate::plan::path;
 use crate::plan::wording::{Wording, among};
@@ -16,7 +16,7 @@ pub fn words_of(name: &str) -> Wording {
 }
 
 /// Judges a script in a package's manifest, or a target of a task runner, by its name.
-pub fn of_target(name: &str) -> Effect {
+pub fn of_target(name: &str) -> CommandEffect {
     let name = words_of(name);
     let builds = name.has("build compile assemble");
     match of_name(&name) {
@@ -28,7 +28,7 @@ pub fn of_target(name: &str) -> Effect {
     }
 }
 
-fn of_name(name: &Wording) -> Effect {
+fn of_name(name: &Wording) -> CommandEffect {
     let tests = "test tests spec e2e unittest";
     let checks = "check checks lint typecheck type-check tsc verify validate vet clippy analyze";
     let is_named =
@@ -63,7 +63,7 @@ pub fn danger(name: &Wording) -> Option<Reason> {
 }
 
 /// Judges a script file in the repository by its name, its folder and its arguments.
-pub fn of_script(script: &str, arguments: &[&str]) -> Effect {
+pub fn of_script(script: &str, arguments: &[&str]) -> CommandEffect {
     let file = path::name(script);
     let stem = Wording::of(file.rsplit_once('.').map_or(file, |(stem, _)| stem));
     let is_among_tests = path::parent(script).split('/').any(|folder| among(folder, "test tests spec"));

@@ -2,11 +2,12 @@
 //!
 //! Scripts in plans hold prose, placeholders and Windows paths, so the parser accepts any text and never fails.
 
-use super::lexer::{ShellLexer, ShellToken, bare_delimiter};
+use super::lexer::ShellToken::{self, *};
+use super::lexer::{ShellLexer, bare_delimiter};
 use crate::plan::wording::among;
 
 /// One line of a script, or one whole loop, conditional or function.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Statement {
     pub parts: Vec<SimpleCommand>,
     /// The comment after the statement, or else the one on the line above.
@@ -18,7 +19,7 @@ pub struct Statement {
 }
 
 /// One program with its arguments. It has at least one word.
-#[derive(Clone, Debug, Default)]
+#[derive(Default)]
 pub struct SimpleCommand {
     /// The operator that joins this command to the one before it.
     pub connector: Connector,
@@ -44,7 +45,7 @@ impl SimpleCommand {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Connector {
     /// A semicolon, a single `&` or the start of a line.
     #[default]
@@ -103,36 +104,36 @@ impl ScriptParser<'_> {
 
     fn token(&mut self, token: ShellToken) {
         match token {
-            ShellToken::Unquoted(c) => self.unquoted(c),
-            ShellToken::Quoted(c) => self.push(c),
-            ShellToken::Escaped(None) => {}
-            ShellToken::Escaped(Some('\n')) => self.space(),
+            Unquoted(c) => self.unquoted(c),
+            Quoted(c) => self.push(c),
+            Escaped(None) => {}
+            Escaped(Some('\n')) => self.space(),
             // Inside a word, a backslash before a letter is the separator of a Windows path.
-            ShellToken::Escaped(Some(c)) if self.word.is_some() && (c.is_alphanumeric() || c == '_') => {
+            Escaped(Some(c)) if self.word.is_some() && (c.is_alphanumeric() || c == '_') => {
                 self.push('/');
                 self.push(c);
             }
-            ShellToken::Escaped(Some(c)) => {
+            Escaped(Some(c)) => {
                 self.part.text.push('\\');
                 self.push(c);
             }
-            ShellToken::Quote(c) | ShellToken::MissingQuote(c) => {
+            Quote(c) | MissingQuote(c) => {
                 self.part.text.push(c);
                 self.word.get_or_insert_default();
             }
-            ShellToken::StrayQuote(c) => {
+            StrayQuote(c) => {
                 self.statement.is_compound = true;
                 self.push(c);
             }
-            ShellToken::Expansion(c) => {
+            Expansion(c) => {
                 self.part.expands = true;
                 self.push(c);
             }
-            ShellToken::Substitution(text) => {
+            Substitution(text) => {
                 self.part.expands = true;
                 text.chars().for_each(|c| self.push(c));
             }
-            ShellToken::QuotedHereDocument(text) => {
+            QuotedHereDocument(text) => {
                 self.part.text.push('…');
                 self.word.get_or_insert_default().push_str(&text);
             }

@@ -1,7 +1,7 @@
 //! Says what a simple command does, from its words alone. The tables here list the programs that git-sdd knows.
 
 use super::arguments::{after_options, has_any, is_assignment, package_manager_operands, program, unwrapped};
-use super::effect::Effect::{self, Assertion, Check, Harmless, Test, Unknown, Withheld};
+use super::effect::CommandEffect::{self, Assertion, Check, Harmless, Test, Unknown, Withheld};
 use super::names::{danger, of_script, of_target};
 use super::parser;
 use crate::plan::Reason::{self, Commit, Deletion, Deployment, Migration, Outside, Push, Server};
@@ -10,7 +10,7 @@ use crate::plan::wording::{Wording, among};
 
 /// Each row has programs, their subcommands (`*` for any), and what those do. The first row that matches is used.
 #[rustfmt::skip]
-const PROGRAMS: &[(&str, &str, Effect)] = &[
+const PROGRAMS: &[(&str, &str, CommandEffect)] = &[
     ("pytest py.test unittest tox nox jest mocha ava tap tape uvu jasmine rspec phpunit pest bats ctest busted", "*", Test),
     ("vitest", "watch dev", Withheld(Server)),
     ("vitest", "*", Test),
@@ -70,7 +70,7 @@ const NEED_FILES: &str = "sh bash zsh node php bats shellcheck py_compile yamlli
 pub const INTERPRETERS: &str = "sh bash zsh node tsx ts-node python ruby php perl pwsh lua";
 
 /// What the simple command with these `words` does.
-pub fn effect(words: &[impl AsRef<str>]) -> Effect {
+pub fn effect(words: &[impl AsRef<str>]) -> CommandEffect {
     let words: Vec<&str> = words.iter().map(AsRef::as_ref).collect();
     let Some((&called, arguments)) = unwrapped(&words).split_first() else { return Harmless };
     let effect = match (of_program(called, arguments), arguments.iter().position(|word| *word == "--")) {
@@ -134,7 +134,7 @@ pub fn toolchain_of(words: &[String]) -> Option<&'static str> {
     toolchains.into_iter().find(|(_, programs)| among(name, programs)).map(|(toolchain, _)| toolchain)
 }
 
-fn of_program(called: &str, arguments: &[&str]) -> Effect {
+fn of_program(called: &str, arguments: &[&str]) -> CommandEffect {
     let name = program(called);
     let operands = after_options(arguments);
     let subcommand = operands.first().copied().unwrap_or("");
@@ -163,7 +163,7 @@ fn of_program(called: &str, arguments: &[&str]) -> Effect {
         "curl" | "wget" | "http" | "Invoke-WebRequest" | "Invoke-RestMethod" => return of_request(arguments),
         _ => {}
     }
-    let fits = |(programs, subcommands, _): &&(&str, &str, Effect)| {
+    let fits = |(programs, subcommands, _): &&(&str, &str, CommandEffect)| {
         among(name, programs) && (*subcommands == "*" || among(subcommand, subcommands))
     };
     if let Some((_, _, effect)) = PROGRAMS.iter().find(fits) {
@@ -193,7 +193,7 @@ fn of_program(called: &str, arguments: &[&str]) -> Effect {
     }
 }
 
-fn of_git(mut operands: &[&str]) -> Effect {
+fn of_git(mut operands: &[&str]) -> CommandEffect {
     while let [option, rest @ ..] = operands
         && option.starts_with('-')
     {
@@ -222,7 +222,7 @@ fn of_git(mut operands: &[&str]) -> Effect {
 
 /// Judges an HTTP client. A download is harmless. A request to a local address needs a server, which nobody starts, and
 /// a request that sends data may change something outside the worktree.
-fn of_request(arguments: &[&str]) -> Effect {
+fn of_request(arguments: &[&str]) -> CommandEffect {
     if arguments.iter().any(|word| ["localhost", "127.0.0.1", "0.0.0.0"].iter().any(|host| word.contains(host))) {
         Withheld(Server)
     } else if arguments
@@ -235,7 +235,7 @@ fn of_request(arguments: &[&str]) -> Effect {
     }
 }
 
-fn of_package_manager(name: &str, arguments: &[&str]) -> Effect {
+fn of_package_manager(name: &str, arguments: &[&str]) -> CommandEffect {
     match package_manager_operands(name, arguments) {
         [] => Harmless,
         ["workspace", _, rest @ ..] if name == "yarn" => of_package_manager("npm", rest),
@@ -287,7 +287,7 @@ pub fn targets<'a>(name: &str, mut arguments: &'a [&'a str]) -> Vec<&'a str> {
 }
 
 /// Judges a command such as `make lint test`. It is withheld if any target is, and is a check only if all targets are.
-fn of_targets(name: &str, arguments: &[&str]) -> Effect {
+fn of_targets(name: &str, arguments: &[&str]) -> CommandEffect {
     let is_plain_make = name == "make" && after_options(arguments).is_empty();
     let effect = |target| if name.starts_with("mvn") && target == "package" { Check } else { of_target(target) };
     let certain = if among(name, MANY_TARGETS) { usize::MAX } else { 1 };
@@ -302,7 +302,7 @@ fn of_targets(name: &str, arguments: &[&str]) -> Effect {
     }
 }
 
-fn of_interpreter(name: &str, arguments: &[&str]) -> Effect {
+fn of_interpreter(name: &str, arguments: &[&str]) -> CommandEffect {
     let options = || arguments.iter().take_while(|word| word.starts_with('-'));
     let has = |wanted: &str| options().any(|word| among(word, wanted));
     let is_shell = name.ends_with("sh");

@@ -1,7 +1,7 @@
 //! Recognises a command in a piece of text, and the directory that the command starts in.
 
 use super::arguments::is_assignment;
-use super::effect::Effect;
+use super::effect::CommandEffect;
 use super::{parser, programs};
 use crate::plan::path;
 use crate::plan::wording::among;
@@ -17,7 +17,8 @@ pub fn is_command(code: &str) -> bool {
         _ if statement.is_compound || program.contains("::") => false,
         None if is_path => program.starts_with("./") && path::extension(program).is_none_or(|found| found == "sh"),
         None => {
-            statement.parts.len() > 1 && effect != Effect::Unknown || matches!(effect, Effect::Test | Effect::Check)
+            statement.parts.len() > 1 && effect != CommandEffect::Unknown
+                || matches!(effect, CommandEffect::Test | CommandEffect::Check)
         }
         Some(next) if among(next, "= : > ->") || program == "test" && !next.starts_with(['-', '!']) => false,
         Some(_) if is_path => {
@@ -26,7 +27,7 @@ pub fn is_command(code: &str) -> bool {
                 || program.ends_with(".sh")
                 || program.contains("Scripts/")
         }
-        Some(_) => effect != Effect::Unknown || program == ".",
+        Some(_) => effect != CommandEffect::Unknown || program == ".",
     }
 }
 
