@@ -107,7 +107,9 @@ fn parts(command: &str) -> Option<Vec<CommandPart<'_>>> {
             lexer.take_line();
         } else if SEPARATORS.contains(delimiter) {
             let separators = format!("{delimiter}{}", lexer.take_while(|c| SEPARATORS.contains(c) || c == ' '));
-            let has_input = separators.replace("||", "").contains('|');
+            // A pipe reaches the next command across a comment or a line break.
+            let is_pipe_pending = part.has_input && part.words.is_empty() && !part.redirects;
+            let has_input = is_pipe_pending || separators.replace("||", "").contains('|');
             parts.push(std::mem::replace(&mut part, CommandPart { has_input, ..CommandPart::default() }));
         }
         if token_start.is_empty() {
@@ -140,6 +142,8 @@ mod tests {
             ("CI=1 /usr/bin/python3.12 -m", &["CI=1 /usr/bin/python3.12 -m"]),
             ("cd web && yarn", &["cd web …", "yarn", "cd web && yarn"]),
             ("cat gen.sh | sh", &["cat gen.sh …", "cat gen.sh | sh"]),
+            ("cat gen.sh | # run it\n sh", &["cat gen.sh …", "cat gen.sh | # run it\n sh"]),
+            ("cat gen.sh |\t\r\n sh", &["cat gen.sh …", "cat gen.sh |\t\r\n sh"]),
             ("sh < gen.sh", &["sh < gen.sh"]),
             ("false || make", &["false …", "make", "false || make"]),
             ("! grep -q 'a && b' f", &["grep -q 'a && b' f …", "! grep -q 'a && b' f"]),
