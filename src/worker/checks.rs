@@ -1,4 +1,5 @@
-//! Running one check, of any kind.
+//! Runs one check or `setup` command and turns the way that it ended into a [`CheckResult`]. Whether a failure counts
+//! against the task is decided elsewhere.
 
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
@@ -13,47 +14,50 @@ use signal_hook::consts::{
 
 use super::Halt;
 use super::secrets::assignments;
-use super::shell::{Logged, Shell};
+use super::shell::{LoggedRun, Shell};
 use crate::plan::Check;
 use crate::process::ProcessEnd;
 use crate::project::Setup;
 use crate::run::job::{CheckEnd, CheckResult};
 use crate::slots::Copies;
 
+/// How long a server has to answer.
 const SERVER_SECONDS: &str = "20";
 
-/// How curl says that it found no such host, or nothing listening there.
+/// The exit codes with which curl reports an unknown host and a refused connection.
 const CURL_NO_SERVER: [i32; 2] = [6, 7];
 
-/// The signals that come from outside a program. A shell reports one as 128 plus its number.
+/// The signals that are sent to a program from outside, unlike those of a crash. A shell reports a signal as the exit
+/// code 128 plus its number.
 const SENT_SIGNALS: [i32; 11] =
     [SIGALRM, SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ];
 
-pub(super) fn time_for(check: &Check, default: Duration) -> Duration {
+pub fn timeout_of(check: &Check, default: Duration) -> Duration {
     match check {
         Check::Command { timeout_seconds: Some(seconds), .. } => Duration::from_secs(*seconds),
         _ => default,
     }
 }
 
-pub(super) fn run(shell: &Shell<'_>, copies: &Copies, check: &Check, timeout: Duration) -> Result<CheckResult, Halt> {
+pub fn run(shell: &Shell<'_>, copies: &Copies, check: &Check, timeout: Duration) -> Result<CheckResult, Halt> {
     let started = Instant::now();
-    let timeout = time_for(check, timeout);
+    let timeout = timeout_of(check, timeout);
     if check.shell().is_none() {
         shell.note(&format!("$ {check}"));
     }
     let verdict =
-        |holds: bool, otherwise: String| (if holds { CheckEnd::Passed } else { CheckEnd::Failed(None) }, otherwise);
+        |passed: bool, otherwise: String| (if passed { CheckEnd::Passed } else { CheckEnd::Failed(None) }, otherwise);
     let (end, output) = match check {
         Check::Command { command, .. } => {
-            let Logged { ending, output } = shell.script(command, timeout)?;
-            (end_of(&ending), output)
+            let LoggedRun { end, output } = shell.script(command, timeout)?;
+            (check_end(&end), output)
         }
         Check::Fails { command } => {
-            // Without a further command, bash would become the test, and could not say which signal ended it.
-            let Logged { ending, output } = shell.script(&format!("{command}\nexit"), timeout)?;
-            match end_of(&ending) {
-                _ if was_killed(&ending, &output) => (
+            // Given a single command, bash replaces itself with that command. The `exit` keeps bash alive, so that its
+            // exit code tells which signal ended the test.
+            let LoggedRun { end, output } = shell.script(&format!("{command}\nexit"), timeout)?;
+            match check_end(&end) {
+                _ if was_killed(&end, &output) => (
                     CheckEnd::Failed(None),
                     format!("{output}\na signal ended it, which is not the failure that the task asks for"),
                 ),
@@ -66,7 +70,9 @@ pub(super) fn run(shell: &Shell<'_>, copies: &Copies, check: &Check, timeout: Du
         }
         Check::FileExists { target } => verdict(shell.dir.join(target).exists(), format!("{target} does not exist")),
         Check::FileContains { target, pattern } => match fs::read(shell.dir.join(target)) {
-            Ok(content) => verdict(holds_pattern(&content, pattern), format!("nothing in {target} matches {pattern}")),
+            Ok(content) => {
+                verdict(matches_pattern(&content, pattern), format!("nothing in {target} matches {pattern}"))
+            }
             Err(error) => verdict(false, format!("{target} cannot be read: {error}")),
         },
         Check::EnvVarSet { variable } => verdict(
@@ -74,20 +80,20 @@ pub(super) fn run(shell: &Shell<'_>, copies: &Copies, check: &Check, timeout: Du
             format!("{variable} is set neither in the environment nor in a `copy` file"),
         ),
         Check::ServerResponds { method, url, expected_status } => {
-            ask_server(shell, method, url, *expected_status, timeout)?
+            probe_server(shell, method, url, *expected_status, timeout)?
         }
         Check::ManualVerify { .. } => (CheckEnd::Unjudged, String::new()),
     };
-    Ok(result(shell, check, end, &output, started))
+    Ok(check_result(shell, check, end, &output, started))
 }
 
-pub(super) fn run_setup(shell: &Shell<'_>, setup: &Setup, timeout: Duration) -> Result<CheckResult, Halt> {
+pub fn run_setup(shell: &Shell<'_>, setup: &Setup, timeout: Duration) -> Result<CheckResult, Halt> {
     let started = Instant::now();
-    let Logged { ending, output } = shell.setup(&setup.command, timeout)?;
-    Ok(result(shell, &Check::command(&setup.command), end_of(&ending), &output, started))
+    let LoggedRun { end, output } = shell.setup(&setup.command, timeout)?;
+    Ok(check_result(shell, &Check::command(&setup.command), check_end(&end), &output, started))
 }
 
-fn result(shell: &Shell<'_>, check: &Check, end: CheckEnd, output: &str, started: Instant) -> CheckResult {
+fn check_result(shell: &Shell<'_>, check: &Check, end: CheckEnd, output: &str, started: Instant) -> CheckResult {
     let output = if end == CheckEnd::Passed {
         String::new()
     } else {
@@ -104,30 +110,31 @@ fn result(shell: &Shell<'_>, check: &Check, end: CheckEnd, output: &str, started
     }
 }
 
-/// For a check that has to fail: whether it was ended from outside, as by the out-of-memory killer, and so never gave its
-/// verdict. A test that crashes, as on a failed `assert` in C, has failed.
-fn was_killed(ending: &ProcessEnd, output: &str) -> bool {
-    /// How make, Cargo, Go, Node and Jest, which exit with a code of their own, say so of a program that they ran.
+/// Whether a check that has to fail was killed from outside, for example by the out-of-memory killer, and so never
+/// reached a verdict. A test that crashes, as on a failed `assert` in C, was not killed: it has failed.
+fn was_killed(end: &ProcessEnd, output: &str) -> bool {
+    /// How make, Cargo, Go, Node and Jest report that a child was killed. Their own exit codes do not show it.
     static REPORTED: LazyLock<Regex> = LazyLock::new(|| {
         let make = r"^g?make.*: \*\*\* .*\] (Killed|Terminated|Hangup|Interrupt|Error (129|130|137|143))$";
         let others = r"\(signal: \d+, SIG(KILL|TERM|HUP|INT)|^signal: (killed|terminated|hangup|interrupt)$";
         let node = r"^ +signal: 'SIG(KILL|TERM|HUP|INT)'$|terminated by another process: signal=SIG(KILL|TERM|HUP|INT)";
         Regex::new(&format!("(?m){make}|{others}|{node}")).expect("the pattern is valid")
     });
-    // Vitest and pytest-xdist say only that a worker is gone. One that crashed has printed why.
-    let says = |texts: &[&str]| texts.iter().any(|text| output.contains(text));
+    // Vitest and pytest-xdist report only that a test process is gone. If that process crashed, it has printed a fatal
+    // error too.
+    let output_has = |texts: &[&str]| texts.iter().any(|text| output.contains(text));
     let lost_worker =
-        says(&["Error: Worker exited unexpectedly", "' crashed while running ", "node down: Not properly"])
-            && !says(&["Fatal Python error", "FATAL ERROR"]);
-    match ending {
+        output_has(&["Error: Worker exited unexpectedly", "' crashed while running ", "node down: Not properly"])
+            && !output_has(&["Fatal Python error", "FATAL ERROR"]);
+    match end {
         ProcessEnd::Exited(0) => false,
         ProcessEnd::Exited(code) => SENT_SIGNALS.contains(&(code - 128)) || REPORTED.is_match(output) || lost_worker,
-        ending => matches!(ending, ProcessEnd::Killed),
+        end => matches!(end, ProcessEnd::Killed),
     }
 }
 
-fn end_of(ending: &ProcessEnd) -> CheckEnd {
-    match ending {
+fn check_end(end: &ProcessEnd) -> CheckEnd {
+    match end {
         ProcessEnd::Exited(0) => CheckEnd::Passed,
         ProcessEnd::Exited(126 | 127) | ProcessEnd::NotStarted(_) => CheckEnd::CouldNotStart,
         ProcessEnd::Exited(code) => CheckEnd::Failed(Some(*code)),
@@ -136,8 +143,8 @@ fn end_of(ending: &ProcessEnd) -> CheckEnd {
     }
 }
 
-/// Plans write both regular expressions and plain code here, such as `main()`.
-fn holds_pattern(content: &[u8], pattern: &str) -> bool {
+/// Plans give both regular expressions and literal code such as `main()` as patterns, so either reading may match.
+fn matches_pattern(content: &[u8], pattern: &str) -> bool {
     content.contains_str(pattern)
         || RegexBuilder::new(pattern).multi_line(true).crlf(true).build().is_ok_and(|regex| regex.is_match(content))
 }
@@ -149,7 +156,7 @@ fn is_set(variable: &str, copies: &Copies) -> bool {
         || copies.iter().any(|(_, content)| sets_it(content))
 }
 
-fn ask_server(
+fn probe_server(
     shell: &Shell<'_>,
     method: &str,
     url: &str,
@@ -172,8 +179,8 @@ fn ask_server(
         "HEAD" => curl.arg("--head"),
         method => curl.args(["--request", method]),
     };
-    let Logged { ending, output } = shell.log(curl, timeout)?;
-    Ok(match ending {
+    let LoggedRun { end, output } = shell.run_logged(curl, timeout)?;
+    Ok(match end {
         ProcessEnd::Exited(0) if output == expected.to_string() => (CheckEnd::Passed, output),
         ProcessEnd::Exited(0) => (CheckEnd::Failed(None), format!("{url} answered {output}, not {expected}")),
         ProcessEnd::Exited(code) if CURL_NO_SERVER.contains(&code) => {
@@ -183,6 +190,6 @@ fn ask_server(
             (CheckEnd::Failed(None), format!("{url} gave no answer: curl exited with code {code}"))
         }
         ProcessEnd::NotStarted(_) => (CheckEnd::Unjudged, "curl is not installed".to_owned()),
-        ending => (end_of(&ending), output),
+        end => (check_end(&end), output),
     })
 }

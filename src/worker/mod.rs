@@ -1,55 +1,67 @@
-//! Steps: a [`Job`](crate::run::job::Job) goes in and an [`Outcome`](crate::run::job::Outcome) comes out.
+//! Runs steps: a [`Job`](crate::run::job::Job) goes in and an [`Outcome`](crate::run::job::Outcome) comes out. Nothing
+//! here decides which step comes next or what an outcome means for a task.
 //!
-//! Each step runs in a process of its own, the [`worker`], which is the parent of all that the step
-//! starts. It outlives a killed controller just long enough to end them and to save their work.
+//! Each step runs in one slot and in a process of its own, the *worker*. The worker is the parent of every program that
+//! the step starts. If the controller is killed, the worker lives just long enough to end those programs and to save
+//! their work.
+//!
+//! | Process | Code that it runs |
+//! |---|---|
+//! | the controller, or any other command that the user types | [`client`] |
+//! | `git-sdd worker` | [`serve`], which calls [`step`], [`setup`], [`agent`], [`checks`] and [`shell`] |
+//! | `git-sdd worker confine`, which becomes one of a step's programs | [`confine`] |
+//! | the two ends of a launcher | [`remote`]; the far end starts its worker through [`client`] too |
+//!
+//! The client and the worker talk through [`protocol`] and [`receipt`]. Both use [`guard`], [`redirect`], [`secrets`]
+//! and [`selection`], because the client cleans up after a dead worker and takes the snapshots of manual worktrees.
 
 mod agent;
-mod checkout_git;
-mod checkout_watch;
 mod checks;
-mod code_settings;
+mod client;
 mod confine;
-mod directory;
-mod errand;
-mod hooks;
-pub mod launch;
+mod guard;
 mod protocol;
 mod receipt;
 pub mod redirect;
-mod runner;
+pub mod remote;
+mod secret_sources;
 mod secrets;
+mod selection;
 pub mod serve;
 mod setup;
 mod shell;
-mod snapshot;
-mod tamper;
-mod trace;
-mod transcript;
-mod vigil;
+mod step;
+mod tail;
 
 use std::path::PathBuf;
 
 pub use agent::settings::with_agent_settings;
+pub use client::WorkerClient;
+pub use client::manual_worktree::{close_directory, is_open_directory, open_directory, snapshot_directory};
+pub use client::mask::{mask, mask_all};
+pub use client::recover::recover;
 pub use confine::obstacle as confinement_obstacle;
-pub use directory::{close_directory, is_open_directory, open_directory, snapshot_directory};
-pub use receipt::recover;
-pub use runner::WorkerClient;
-pub use secrets::{mask, mask_all};
+// SHIM: write `remote` for `launch` in cli/mod.rs and controller/step_context.rs, and delete this.
+pub use remote as launch;
+// SHIM: write `tail` for `transcript` in agent.rs, and delete this.
+use tail as transcript;
 
 use crate::error::Error;
 
-/// Where a step leaves its traces. Missing directories are created.
+/// The files that a step leaves behind. Their directories are created if they are missing.
 #[derive(Clone, Debug)]
 pub struct StepFiles {
-    /// What its programs printed, secrets masked.
+    /// What the step's programs printed, with secrets masked.
     pub transcript: PathBuf,
-    /// Its outcome, for [`recover`].
+    /// The step's outcome, which the client reads after a crash.
     pub receipt: PathBuf,
 }
 
-/// Why a step ends before its errand is done.
+/// Why a step ends before its job is done.
 enum Halt {
+    /// The worker was asked to stop.
     Stopped,
+    /// A hook, or a git setting that runs code, has changed. Each string describes one change.
     Tampered(Vec<String>),
     Failed(Error),
 }

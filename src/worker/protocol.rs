@@ -1,83 +1,63 @@
-//! All that passes between the controller and a worker: one [`Request`] on its stdin, then
-//! [`Message`]s on its stdout, each a line of JSON. Closing its stdin asks it to stop.
+//! The protocol between a client and a worker. The client writes one [`WorkerRequest`] to the worker's stdin, and the
+//! worker writes messages to its stdout. Each is one line of JSON. Closing the worker's stdin asks it to stop.
 
 use std::io::{self, Write};
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::confine;
 use crate::config::Launcher;
 use crate::error::{Doing, Error, Result};
 use crate::git::Location;
-use crate::process::{STEP_VARIABLE, StepToken};
+use crate::process::StepToken;
 use crate::run::job::{Environment, Job, Outcome};
 use crate::slots::Slot;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-#[derive(Serialize, Deserialize)]
-pub struct Request {
-    version: String,
-    pub token: StepToken,
-    pub repo: Location,
-    pub receipt: Option<PathBuf>,
-    pub order: Order,
-}
+/// How long a worker has to end its programs and save their work once it is asked to stop.
+pub const STOPPING_TIME: Duration = Duration::from_secs(10);
+
+/// How long a client waits for a stopping worker before it kills the step's processes.
+pub const KILL_AFTER: Duration = STOPPING_TIME.saturating_add(Duration::from_secs(5));
+
+/// The variable in which a relay passes the path of the user's checkout. A host that inherits the relay's variables
+/// most likely shares its files too, and then has to protect that checkout.
+pub const ORIGIN_VARIABLE: &str = "SDD_ORIGIN";
 
 #[derive(Serialize, Deserialize)]
+pub struct WorkerRequest {
+    pub version: String,
+    pub token: StepToken,
+    pub repo: Location,
+    /// Where the worker saves its outcome before it reports it.
+    pub receipt: Option<PathBuf>,
+    pub mode: WorkerMode,
+}
+
+/// What a worker is started for.
+#[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Order {
-    Step {
-        job: Box<Job>,
-        slot: Slot,
-    },
-    /// Have the job done behind a launcher.
-    Launch {
-        job: Box<Job>,
-        launcher: Launcher,
-    },
-    /// Run `setup` in a person's own worktree. Gives [`Outcome::CheckedCommit`].
-    Furnish {
-        dir: PathBuf,
-        environment: Environment,
-    },
+pub enum WorkerMode {
+    /// Perform the job in a slot of this machine.
+    Step { job: Box<Job>, slot: Slot },
+    /// Send the job through a launcher, and validate what comes back.
+    Relay { job: Box<Job>, launcher: Launcher },
+    /// Run the `setup` commands in a manual worktree. The outcome is [`Outcome::Checked`], with the commands that failed.
+    ManualSetup { dir: PathBuf, environment: Environment },
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Message {
-    /// Whole lines for the transcript.
+    /// Whole lines for the transcript, with secrets masked.
     Text(String),
-    /// The last message.
+    /// The worker's last message.
     Done(Box<Result<Outcome>>),
 }
 
-impl Request {
-    pub fn new(repo: &Location, mut order: Order, receipt: Option<PathBuf>) -> Self {
-        // The machine is tried here, once for all the workers that this process starts.
-        match &mut order {
-            Order::Step { job, .. } => job.environment.confine = confine::is_possible(&job.environment),
-            Order::Furnish { environment, .. } => environment.confine = confine::is_possible(environment),
-            Order::Launch { .. } => {}
-        }
-        Self { version: VERSION.to_owned(), token: StepToken::unique(), repo: repo.clone(), receipt, order }
-    }
-
-    /// The command that starts a worker for this request.
-    pub fn worker(&self) -> Result<Command> {
-        let mut command = Command::new(own_program()?);
-        command.arg0("git-sdd").arg("worker").env(STEP_VARIABLE, &self.token.0);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped());
-        Ok(command)
-    }
-
-    pub fn encode(&self) -> Result<Vec<u8>> {
-        line(self).doing(|| "write a job for its worker")
-    }
-
+impl WorkerRequest {
     pub fn decode(line: &str) -> Result<Self> {
         #[derive(Deserialize)]
         struct Versioned {
@@ -94,26 +74,28 @@ impl Request {
 }
 
 impl Message {
-    /// Failure means that the controller is gone, which the worker learns from its stdin.
+    /// Writes the message to stdout. A failed write is ignored: it means that the client is gone, and the worker learns
+    /// that when its stdin closes.
     pub fn send(&self) {
-        if let Ok(line) = line(self) {
+        if let Ok(line) = json_line(self) {
             let _ = io::stdout().write_all(&line);
         }
     }
 
-    /// `None` for a line that a dying worker left unfinished.
+    /// Returns `None` for a line that a dying worker left unfinished.
     pub fn decode(line: &str) -> Option<Self> {
         serde_json::from_str(line).ok()
     }
 }
 
+/// The path by which this program starts another copy of itself.
 pub fn own_program() -> Result<PathBuf> {
     // This link leads to the running program even after an upgrade has replaced its file.
     let program = if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() };
     program.doing(|| "find the git-sdd program")
 }
 
-pub fn line(value: &impl Serialize) -> serde_json::Result<Vec<u8>> {
+pub fn json_line(value: &impl Serialize) -> serde_json::Result<Vec<u8>> {
     let mut line = serde_json::to_vec(value)?;
     line.push(b'\n');
     Ok(line)

@@ -1,25 +1,22 @@
-//! `git-sdd worker`: the process that performs one step.
+//! The entry point of `git-sdd worker`. It reads one request, carries it out within a time limit, and reports the
+//! outcome.
 
 use std::io;
 use std::process::ExitCode;
 use std::thread;
 use std::time::Duration;
 
-use super::checks::time_for;
-use super::launch::relay;
-use super::protocol::{Message, Order, Request};
+use super::protocol::{Message, STOPPING_TIME, WorkerMode, WorkerRequest};
 use super::receipt::Receipt;
-use super::secrets::Secrets;
-use super::{Halt, confine, directory, errand, vigil};
+use super::remote::relay;
+use super::{Halt, checks, confine, guard, secret_sources, setup, step};
 use crate::error::{Doing, Error, Result};
-use crate::git::Repo;
+use crate::git::{COMMIT_HOOKS, Repo};
 use crate::process::{Stopwatch, Supervisor, set_stall_time, wait_until};
-use crate::run::job::{Environment, JobKind, Outcome};
+use crate::run::job::{Environment, Job, JobKind, Outcome};
 
-/// How long a worker has to end its programs and save their work once it is asked to stop.
-pub(super) const STOPPING_TIME: Duration = Duration::from_secs(10);
-
-/// For all of a step that has no time-out of its own: checkout, filters, merge drivers, waiting for a lock.
+/// The time allowed for all the parts of a step that have no time-out of their own: checkouts, filters, merge drivers,
+/// and waiting for locks.
 const GIT_TIME: Duration = Duration::from_secs(60 * 60);
 
 const TICK: Duration = Duration::from_millis(100);
@@ -30,31 +27,33 @@ pub fn main() -> ExitCode {
         return confine::main(args);
     }
     let mut line = String::new();
-    let done = io::stdin().read_line(&mut line).doing(|| "read a job").and_then(|_| serve(&Request::decode(&line)?));
+    let done =
+        io::stdin().read_line(&mut line).doing(|| "read a job").and_then(|_| serve(&WorkerRequest::decode(&line)?));
     let code = if done.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     Message::Done(Box::new(done)).send();
     code
 }
 
-fn serve(request: &Request) -> Result<Outcome> {
+fn serve(request: &WorkerRequest) -> Result<Outcome> {
     let supervisor = Supervisor::assume(request.token.clone())?;
     let receipt = request.receipt.as_ref().map(|path| Receipt::open(path, &request.token)).transpose()?;
     stop_when_stdin_closes(supervisor.clone());
-    let allowed = time_allowed(&request.order);
-    let is_relay = matches!(request.order, Order::Launch { .. });
-    // A relay's time starts only when its job leaves the engine's queue.
-    end_if_stuck(supervisor.clone(), if is_relay { Duration::MAX } else { allowed });
-    set_stall_time(match &request.order {
-        Order::Furnish { environment, .. } => environment.setup_timeout,
-        Order::Step { job, .. } | Order::Launch { job, .. } => job.environment.setup_timeout,
-    });
-    let repo = Repo::open(&request.repo)?;
-    let done = match &request.order {
-        Order::Step { job, slot } => errand::perform(&repo, job, slot, &supervisor),
-        Order::Launch { job, launcher } => Ok(relay::perform(&repo, job, launcher, allowed, &supervisor)?),
-        Order::Furnish { dir, environment } => directory::furnish(&repo, dir, environment, &supervisor),
+    let (job, environment) = match &request.mode {
+        WorkerMode::Step { job, .. } | WorkerMode::Relay { job, .. } => (Some(&**job), &job.environment),
+        WorkerMode::ManualSetup { environment, .. } => (None, environment),
     };
-    // What a launcher has detached, such as a shared connection, serves other steps too.
+    let allowed = time_allowed(job, environment);
+    let is_relay = matches!(request.mode, WorkerMode::Relay { .. });
+    // A relay keeps its own time, which starts only when the job leaves the launcher's queue.
+    end_if_stuck(supervisor.clone(), if is_relay { Duration::MAX } else { allowed });
+    set_stall_time(environment.setup_timeout);
+    let repo = Repo::open(&request.repo)?;
+    let done = match &request.mode {
+        WorkerMode::Step { job, slot } => step::perform(&repo, job, slot, &supervisor),
+        WorkerMode::Relay { job, launcher } => Ok(relay::perform(&repo, job, launcher, allowed, &supervisor)?),
+        WorkerMode::ManualSetup { dir, .. } => setup::run_in_manual_worktree(&repo, dir, environment, &supervisor),
+    };
+    // A launcher may leave a process behind on purpose, such as an ssh connection that other steps share.
     if !is_relay {
         supervisor.end_stragglers();
     }
@@ -62,10 +61,12 @@ fn serve(request: &Request) -> Result<Outcome> {
         Ok(outcome) => outcome,
         Err(Halt::Stopped) => Outcome::Interrupted,
         Err(Halt::Tampered(changes)) => Outcome::Tampered(changes),
-        Err(Halt::Failed(error)) => return Err(Secrets::at(&request.repo, &[], None)?.mask_error(error)),
+        Err(Halt::Failed(error)) => {
+            return Err(secret_sources::for_checkout(&request.repo, &[], None)?.mask_error(error));
+        }
     };
     receipt.map_or(Ok(()), |receipt| receipt.write(&outcome))?;
-    vigil::forget(&request.repo, &request.token);
+    guard::finish(&request.repo, &request.token);
     Ok(outcome)
 }
 
@@ -76,13 +77,16 @@ fn stop_when_stdin_closes(supervisor: Supervisor) {
     });
 }
 
-/// Our own git commands can hang too, in a filter or on the network. The slot's state says what is left to save.
+/// Starts a thread that ends the worker once it has run for longer than `allowed`, or has been too slow to stop. This
+/// is needed because our own git commands can hang too, in a filter or on the network. The slot's saved state tells the
+/// next step what is left to rescue.
 fn end_if_stuck(supervisor: Supervisor, allowed: Duration) {
     thread::spawn(move || {
         let mut running_for = Stopwatch::start();
         while !supervisor.is_stopping() && running_for.elapsed() < allowed {
             thread::sleep(TICK);
-            // While the controller is suspended, the step blocks in a write that holds this lock. That time must not count.
+            // While the controller is suspended, the step blocks in a write and holds this lock. Waiting for the lock
+            // keeps that time from being counted.
             drop(io::stdout().lock());
         }
         let done = if supervisor.is_stopping() {
@@ -92,7 +96,7 @@ fn end_if_stuck(supervisor: Supervisor, allowed: Duration) {
             Err(Error::failure("git did not finish within an hour")
                 .hint("see whether a filter or a merge driver hangs"))
         };
-        // Holding stdout keeps the main thread from reporting the death of its git as an error.
+        // While this thread holds stdout, the main thread cannot report the death of its git command as an error.
         let _stdout = io::stdout().lock();
         supervisor.end_descendants();
         Message::Done(Box::new(done)).send();
@@ -100,21 +104,18 @@ fn end_if_stuck(supervisor: Supervisor, allowed: Duration) {
     });
 }
 
-fn time_allowed(order: &Order) -> Duration {
-    let for_setup = |environment: &Environment| vec![environment.setup_timeout; environment.setup.len()];
-    let mut times = vec![GIT_TIME];
-    match order {
-        Order::Furnish { environment, .. } => times.extend(for_setup(environment)),
-        Order::Step { job, .. } | Order::Launch { job, .. } => {
-            times.extend(for_setup(&job.environment));
-            times.extend(match &job.kind {
-                JobKind::Check { own, project, .. } => {
-                    own.iter().chain(project).map(|it| time_for(it, job.timeout)).collect()
-                }
-                JobKind::TryMessages(messages) => vec![job.timeout; messages.len()],
-                _ => vec![job.timeout; crate::git::COMMIT_HOOKS.len()],
-            });
+/// The longest that a worker may take: the sum of the time-outs of all the programs that it may run, and time for git.
+fn time_allowed(job: Option<&Job>, environment: &Environment) -> Duration {
+    let for_setup = vec![environment.setup_timeout; environment.setup.len()];
+    let for_job = job.into_iter().flat_map(|job| match &job.kind {
+        JobKind::Check { own, project, .. } => {
+            own.iter().chain(project).map(|check| checks::timeout_of(check, job.timeout)).collect()
         }
-    }
-    times.into_iter().fold(Duration::ZERO, Duration::saturating_add)
+        JobKind::TryMessages(messages) => vec![job.timeout; messages.len()],
+        // No job of these kinds runs more programs than there are commit hooks.
+        JobKind::Warm | JobKind::Edit { .. } | JobKind::Consult(_) | JobKind::Hooks { .. } | JobKind::Carry { .. } => {
+            vec![job.timeout; COMMIT_HOOKS.len()]
+        }
+    });
+    for_job.chain(for_setup).fold(GIT_TIME, Duration::saturating_add)
 }

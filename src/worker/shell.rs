@@ -1,4 +1,5 @@
-//! How a step starts other programs in a worktree, and what it does with their output.
+//! Starts a step's programs in its worktree, with the right variables and confinement, and sends their output to the
+//! transcript with secrets masked.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -6,27 +7,30 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use super::Halt;
 use super::confine::Confinement;
-use super::launch::relay::ORIGIN_VARIABLE;
-use super::protocol::Message;
+use super::guard::git_trace;
+use super::protocol::{Message, ORIGIN_VARIABLE};
+use super::redirect::{Finder, Redirect};
 use super::secrets::Secrets;
-use super::transcript::Tail;
-use super::{Halt, trace};
+use super::tail::Tail;
 use crate::agent::Call;
-use crate::git::forget_repository;
+use crate::error::Result;
+use crate::git::{Repo, forget_repository};
 use crate::plan::path::TOP;
 use crate::process::{Listener, ProcessEnd, Stream, Supervisor, Wiring};
 use crate::run::job::Environment;
-use crate::worker::redirect::{Finder, Redirect};
 
 /// How much of a failed command's output is kept for the next agent.
 const OUTPUT_BYTES: usize = 12 << 10;
 
-/// With these, worktrees would share a build or an environment, and one task's tests would run another's code.
-const SHARED_PLACES: [&str; 5] =
+/// The variables that are removed because they would make all worktrees share one build directory or environment. One
+/// task's tests could then run another task's code.
+const SHARED_BUILD_VARIABLES: [&str; 5] =
     ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR", "UV_PROJECT_ENVIRONMENT", "VIRTUAL_ENV"];
 
-/// The variables that override a build directory which the user's Cargo configuration gives to all projects.
+/// The user's Cargo configuration may give one build directory to all projects. These are the variables that have to be
+/// set to override it.
 static SHARED_BY_CARGO: LazyLock<Vec<&str>> = LazyLock::new(|| {
     let home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
     let config =
@@ -36,31 +40,48 @@ static SHARED_BY_CARGO: LazyLock<Vec<&str>> = LazyLock::new(|| {
     overrides.into_iter().filter(|(key, _)| is_set(key)).map(|(_, variable)| variable).collect()
 });
 
-pub(super) struct Shell<'a> {
+/// All that is needed to start programs in one worktree.
+pub struct Shell<'a> {
     pub supervisor: &'a Supervisor,
+    /// The worktree.
     pub dir: &'a Path,
     /// The user's checkout.
-    pub top: &'a Path,
-    pub environment: &'a Environment,
+    top: &'a Path,
+    environment: &'a Environment,
     pub confinement: Confinement,
-    /// Where git logs the commands that the step's programs give it.
-    pub trace: PathBuf,
+    /// The file in which git logs the commands that the step's programs run.
+    trace: PathBuf,
     pub secrets: Secrets,
 }
 
-/// How a command ended, and the end of what it printed, secrets masked.
-pub(super) struct Logged {
-    pub ending: ProcessEnd,
+/// How a command ended, and the last part of its output with secrets masked.
+pub struct LoggedRun {
+    pub end: ProcessEnd,
     pub output: String,
 }
 
-impl Shell<'_> {
+impl<'a> Shell<'a> {
+    /// A shell for the worktree `dir`. `caches` is a directory that no other worktree uses.
+    pub fn new(
+        repo: &'a Repo,
+        environment: &'a Environment,
+        dir: &'a Path,
+        caches: &Path,
+        secrets: Secrets,
+        supervisor: &'a Supervisor,
+    ) -> Result<Self> {
+        let confinement = Confinement::new(repo, environment, dir, caches)?;
+        let trace = git_trace::begin(repo.location(), supervisor.token())?;
+        Ok(Self { supervisor, dir, top: &repo.location().top, environment, confinement, trace, secrets })
+    }
+
     /// Adds a line of our own to the transcript.
     pub fn note(&self, text: &str) {
         Message::Text(format!("{}\n", self.secrets.mask(text))).send();
     }
 
-    /// `program`, to be run in the worktree.
+    /// Builds the command that runs `program` in the worktree. Variables that point into the user's checkout are
+    /// redirected to the worktree.
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(self.locate(program));
         let redirect = self.redirect();
@@ -71,7 +92,7 @@ impl Shell<'_> {
         command.env(TOP.trim_start_matches('$'), self.dir).env_remove(ORIGIN_VARIABLE);
         forget_repository(&mut command);
         command.current_dir(self.dir).env("PWD", self.dir).env_remove("OLDPWD");
-        for name in SHARED_PLACES {
+        for name in SHARED_BUILD_VARIABLES {
             command.env_remove(name);
         }
         for name in SHARED_BY_CARGO.iter() {
@@ -83,16 +104,18 @@ impl Shell<'_> {
         }
         let users_venv = env::var_os("VIRTUAL_ENV").map(|venv| Path::new(&venv).join("bin"));
         let inherited = listed_in(&command, "PATH").into_iter().filter(|dir| Some(dir) != users_venv.as_ref());
-        // A directory with a colon in its name cannot be listed, so the variable then stays as it was.
+        // A directory with a colon in its name cannot be listed in `PATH`. In that case `PATH` stays as it was.
         command.envs(env::join_paths(bins.into_iter().chain(inherited)).map(|list| ("PATH", list)));
-        let mut places = listed_in(&command, "PATH");
-        places.extend(env::vars_os().map(|(_, value)| PathBuf::from(value)).filter(|it| it.starts_with(self.top)));
-        self.import_from_worktree(&mut command, places);
-        command.env(trace::VARIABLE, &self.trace);
+        let mut python_candidates = listed_in(&command, "PATH");
+        python_candidates
+            .extend(env::vars_os().map(|(_, value)| PathBuf::from(value)).filter(|it| it.starts_with(self.top)));
+        self.import_from_worktree(&mut command, python_candidates);
+        command.env(git_trace::VARIABLE, &self.trace);
         self.confinement.apply(command)
     }
 
-    /// `call` with the paths into the user's checkout, in its brief and its commands, sent to the worktree.
+    /// Returns `call` with the paths into the user's checkout redirected to the worktree, both in its brief and in its
+    /// commands.
     pub fn redirect_call(&self, call: &Call) -> Call {
         let redirect = self.redirect();
         let commands = call.commands.iter().map(|command| redirect.command(command)).collect();
@@ -101,31 +124,32 @@ impl Shell<'_> {
 
     fn redirect(&self) -> Redirect<'_> {
         let finder = match &self.environment.origin {
-            Some(origin) => Finder::new(&origin.top).knowing(origin.spellings.clone()),
+            Some(origin) => Finder::new(&origin.top).with_spellings(origin.spellings.clone()),
             None => Finder::new(self.top),
         };
         Redirect { finder, worktree: self.dir }
     }
 
-    /// Runs a check.
-    pub fn script(&self, script: &str, timeout: Duration) -> Result<Logged, Halt> {
+    /// Runs the command of a check.
+    pub fn script(&self, script: &str, timeout: Duration) -> Result<LoggedRun, Halt> {
         self.bash(script, &self.redirect().script(script), timeout)
     }
 
     /// Runs a `setup` command.
-    pub fn setup(&self, script: &str, timeout: Duration) -> Result<Logged, Halt> {
+    pub fn setup(&self, script: &str, timeout: Duration) -> Result<LoggedRun, Halt> {
         self.bash(script, &self.redirect().setup(script), timeout)
     }
 
-    fn bash(&self, written: &str, redirected: &str, timeout: Duration) -> Result<Logged, Halt> {
+    fn bash(&self, written: &str, redirected: &str, timeout: Duration) -> Result<LoggedRun, Halt> {
         self.note(&format!("$ {written}"));
         let mut bash = self.command("bash");
         bash.args(["-o", "pipefail", "-c", redirected]);
         self.import_from_worktree(&mut bash, self.redirect().paths_in_checkout(written));
-        self.log(bash, timeout)
+        self.run_logged(bash, timeout)
     }
 
-    /// Has Python import the worktree's sources, where one of `paths` is in an environment that imports the user's.
+    /// Makes Python import the worktree's sources if one of `paths` lies in an environment that would import the
+    /// user's.
     fn import_from_worktree(&self, command: &mut Command, paths: Vec<PathBuf>) {
         let sources = self.redirect().python_sources(&paths);
         if !sources.is_empty() {
@@ -134,29 +158,30 @@ impl Shell<'_> {
         }
     }
 
-    /// Runs a command that nobody talks to.
-    pub fn log(&self, mut command: Command, timeout: Duration) -> Result<Logged, Halt> {
+    /// Runs a command that takes no input, and copies its output to the transcript.
+    pub fn run_logged(&self, mut command: Command, timeout: Duration) -> Result<LoggedRun, Halt> {
         command.env("CI", "true");
-        let mut log = Log { secrets: &self.secrets, tail: Tail::new(OUTPUT_BYTES) };
-        let ending = self.supervisor.run(command, Wiring::Log, timeout, &mut log)?;
-        match &ending {
+        let mut collector = OutputCollector { secrets: &self.secrets, tail: Tail::new(OUTPUT_BYTES) };
+        let end = self.supervisor.run(command, Wiring::Log, timeout, &mut collector)?;
+        match &end {
             ProcessEnd::Stopped => return Err(Halt::Stopped),
-            ProcessEnd::NotStarted(why) => log.hear(Stream::Stderr, &format!("it could not be started: {why}\n")),
+            ProcessEnd::NotStarted(why) => collector.hear(Stream::Stderr, &format!("it could not be started: {why}\n")),
             ProcessEnd::TimedOut => {
-                log.hear(Stream::Stderr, &format!("it was ended after {}\n", humantime::format_duration(timeout)))
+                collector.hear(Stream::Stderr, &format!("it was ended after {}\n", humantime::format_duration(timeout)))
             }
-            ProcessEnd::Killed => log.hear(Stream::Stderr, "it was killed by a signal\n"),
+            ProcessEnd::Killed => collector.hear(Stream::Stderr, "it was killed by a signal\n"),
             ProcessEnd::Exited(_) | ProcessEnd::Dismissed => {}
         }
-        let mut output = log.tail.finish().trim_end().to_owned();
-        if let Some(hint) = self.confinement.hint(&output).filter(|_| ending != ProcessEnd::Exited(0)) {
+        let mut output = collector.tail.finish().trim_end().to_owned();
+        if let Some(hint) = self.confinement.hint(&output).filter(|_| end != ProcessEnd::Exited(0)) {
             self.note(hint);
             output = format!("{output}\n{hint}");
         }
-        Ok(Logged { ending, output })
+        Ok(LoggedRun { end, output })
     }
 
-    /// Never from the worktree if it is anywhere else: a task could put its own reviewer in `node_modules/.bin`.
+    /// Finds `program` in the user's checkout or on the user's `PATH`. The worktree is only the last resort, since a
+    /// task could put its own reviewer in `node_modules/.bin`.
     fn locate(&self, program: &str) -> PathBuf {
         let found = if program.contains('/') {
             Some(self.top.join(program)).filter(|it| it.exists())
@@ -167,18 +192,18 @@ impl Shell<'_> {
     }
 }
 
-/// The directories of a variable such as `PATH` that `command` would get.
+/// The directories that `command` would find listed in a variable such as `PATH`.
 fn listed_in(command: &Command, variable: &str) -> Vec<PathBuf> {
     let changed = command.get_envs().find(|(name, _)| *name == variable).and_then(|(_, list)| Some(list?.to_owned()));
     changed.or_else(|| env::var_os(variable)).map(|list| env::split_paths(&list).collect()).unwrap_or_default()
 }
 
-struct Log<'a> {
+struct OutputCollector<'a> {
     secrets: &'a Secrets,
     tail: Tail,
 }
 
-impl Listener for Log<'_> {
+impl Listener for OutputCollector<'_> {
     fn hear(&mut self, _: Stream, lines: &str) {
         let text = self.secrets.mask(&anstream::adapter::strip_str(lines).to_string()).into_owned();
         self.tail.push(&text);

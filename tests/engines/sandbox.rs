@@ -1,10 +1,10 @@
-//! The bubblewrap script of `docs/launchers.md`, exactly as it stands there.
+//! Tests the bubblewrap script of `docs/launchers.md`, exactly as it stands there.
 
 use std::fs;
 
 use crate::kit::{Repo, plan, task};
 
-/// Installs the script, and gives the setting that uses it.
+/// Installs the script, and returns the setting that uses it.
 pub fn install(repo: &Repo) -> &'static str {
     let page = include_str!("../../docs/launchers.md");
     let script = page.split("```sh\n").find(|block| block.starts_with("#!/bin/sh")).unwrap().split("```").next();
@@ -13,7 +13,7 @@ pub fn install(repo: &Repo) -> &'static str {
     "launcher = ['sdd-sandbox']"
 }
 
-/// Configures an agent that needs no file of this machine's, and no reviewer.
+/// Configures no reviewer, and an agent that is an inline shell command, so that it needs no file from this machine.
 pub fn configure(repo: &Repo, settings: &str, agent: &str) {
     let reply = r"printf '%s\n' '--- TASK COMPLETION ---' 'status: DONE' '--- END COMPLETION ---'";
     let table = format!("[agents.inline]\ncommand = ['sh', '-c', '''{agent}; {reply}; ''']");

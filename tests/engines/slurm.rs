@@ -1,4 +1,5 @@
-//! The cluster has the nodes `one` and `two`, each with two CPUs and a scratch disk of its own.
+//! Runs plans through `srun`. The cluster has the nodes `one` and `two`, each with two CPUs and a scratch disk of its
+//! own.
 
 use std::path::PathBuf;
 use std::{env, fs};
@@ -11,7 +12,7 @@ fn cluster(file: &str) -> PathBuf {
     PathBuf::from(env::var_os("SLURM_CONF").expect("run this through .ci/engines")).with_file_name(file)
 }
 
-/// Lets `repo`'s commands reach the cluster, and gives the setting that sends its steps there.
+/// Lets `repo`'s commands reach the cluster, and returns the setting that sends its steps there.
 pub fn connect(repo: &mut Repo) -> String {
     repo.env.push(("SLURM_CONF".into(), cluster("slurm.conf").display().to_string()));
     until(|| repo.sh("sinfo --noheader --states idle --format %D") == "2");
@@ -27,16 +28,15 @@ fn on_cluster(plan: &str, settings: &str) -> Repo {
 
 /// Three groups of four. Each task's file holds all the files of the groups before it.
 fn twelve_tasks() -> String {
-    plan(
-        (0..12)
-            .map(|at| task_with(at + 1, &format!("[PARALLEL_GROUP: g{}]", at / 4), &[&format!("t{}.txt", at + 1)], "")),
-    )
+    plan((0..12).map(|index| {
+        task_with(index + 1, &format!("[PARALLEL_GROUP: g{}]", index / 4), &[&format!("t{}.txt", index + 1)], "")
+    }))
 }
 
 const BUILD_ON_EARLIER: &str = r#"echo "$SDD_TASK" >"t$SDD_TASK.txt"
     for n in $(seq $(((SDD_TASK - 1) / 4 * 4))); do cat "t$n.txt" >>"t$SDD_TASK.txt"; done; finish"#;
 
-/// No agent goes on before one has been on each node.
+/// Makes each agent wait until an agent has started on both nodes.
 const MEET: &str = "mark $SLURMD_NODENAME; await one; await two";
 
 fn assert_same_as_local(repo: &Repo) {
@@ -84,7 +84,7 @@ fn they_land_when_a_node_dies_in_the_middle() {
 #[ignore = "needs Slurm"]
 fn check_jobs_spreads_the_checks() {
     let meet = ": >$ROOT/$SLURMD_NODENAME; until [ -e $ROOT/one ] && [ -e $ROOT/two ]; do sleep 0.05; done";
-    // The check of the run's start finds no task's file, and waits for nobody.
+    // The check at the start of the run finds no task's file, and so does not wait.
     let settings = format!("agent_launcher = []\ncheck_jobs = 4\ncheck = 'if ls t?.txt; then {meet}; fi'");
     let repo = on_cluster(&plan((1..=4).map(grouped)), &format!("{settings}\ncheck_timeout = '30s'\nrevisions = 0"));
     repo.run().exits(0);

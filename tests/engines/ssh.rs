@@ -1,4 +1,5 @@
-//! A real `ssh` whose server is its own child, with keys and a home that the test makes.
+//! Runs a plan through a real `ssh`. Its server is a child process of the client, with keys and a home directory that
+//! the test creates.
 
 use crate::kit::{Repo, grouped, plan};
 use crate::sandbox::configure;

@@ -1,7 +1,7 @@
-//! The caches that tools keep in the main checkout even when they run in a linked worktree, as Turborepo does.
+//! Finds the caches that tools keep in the main checkout even when they run in a linked worktree, as Turborepo does.
 //!
-//! A confined program can write at each of these paths, but not to the user's files. So the tool works, and a task cannot
-//! leave a result there that the user's next build would trust.
+//! A confined program can write at each of these paths, but its writes do not reach the user's files. So the tool
+//! works, and a task cannot leave a result there that the user's next build would trust.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -9,7 +9,8 @@ use std::path::Path;
 
 use crate::git::Repo;
 
-/// The files that show a tool to be in use, and its cache, whether git ignores that or not.
+/// Pairs of a file that shows that a tool is in use, and that tool's cache. These caches count whether or not git
+/// ignores them.
 const KNOWN: [(&str, &str); 5] = [
     ("turbo.json", ".turbo"),
     ("turbo.jsonc", ".turbo"),
@@ -18,7 +19,7 @@ const KNOWN: [(&str, &str); 5] = [
     ("lerna.json", "node_modules/.cache"),
 ];
 
-/// Many ignore files name these, but their tools keep them in the directory that they run in.
+/// Many ignore files name these caches, but their tools keep them in the directory in which they run.
 const NEVER_SHARED: [&str; 8] = [
     ".eslintcache",
     ".mypy_cache",
@@ -30,16 +31,17 @@ const NEVER_SHARED: [&str; 8] = [
     ".stylelintcache",
 ];
 
-/// Whether only one tool reads `cache`. Such a tool must not find the user's state there, such as their daemon's address.
-/// Any other cache may hold what a step needs, such as a downloaded model.
-pub(super) fn is_of_one_tool(cache: &str) -> bool {
+/// Whether only one tool reads `cache`. Such a cache is hidden from a step, because the tool must not find the user's
+/// state there, such as the address of the user's daemon. Any other cache stays readable, because it may hold something
+/// that the step needs, such as a downloaded model.
+pub fn is_private_to_one_tool(cache: &str) -> bool {
     KNOWN.iter().any(|(_, known)| *known == cache && !known.ends_with("/.cache"))
 }
 
-/// The paths, from the top of `checkout`, none of which is under another.
-pub(super) fn shared_in(checkout: &Repo) -> Vec<String> {
+/// The shared caches of `checkout`, as paths from its top. None of them lies under another.
+pub fn shared_in(checkout: &Repo) -> Vec<String> {
     let top = &checkout.location().top;
-    let known = KNOWN.iter().filter(|(sign, _)| top.join(sign).exists()).map(|(_, cache)| (*cache).to_owned());
+    let known = KNOWN.iter().filter(|(marker, _)| top.join(marker).exists()).map(|(_, cache)| (*cache).to_owned());
     let rules = [top.join(".gitignore"), checkout.location().common_dir.join("info/exclude")];
     let rules = rules.map(|file| fs::read_to_string(file).unwrap_or_default());
     let ignored = rules.iter().flat_map(|rules| rules.lines()).filter_map(plain_path);
@@ -54,7 +56,7 @@ pub(super) fn shared_in(checkout: &Repo) -> Vec<String> {
     caches
 }
 
-/// The path that a line of an ignore file names, unless it is a glob or no pattern.
+/// The path that a line of an ignore file names. Returns `None` for a glob, a comment or a negation.
 fn plain_path(line: &str) -> Option<&str> {
     let path =
         line.trim_end().trim_start_matches("**/").trim_end_matches("/**").trim_end_matches("/*").trim_matches('/');
@@ -62,20 +64,22 @@ fn plain_path(line: &str) -> Option<&str> {
     (is_plain && path.split('/').all(|name| !matches!(name, "" | "." | ".."))).then_some(path)
 }
 
-/// The caches that an ignored `path` is or holds: a known tool's, or a hidden one that is named as a cache.
+/// The caches at or under the ignored `path`: those of known tools, and hidden paths with `cache` in their names.
 fn caches_at(top: &Path, path: &str) -> Vec<String> {
     let is_hidden = path.split('/').any(|name| name.starts_with('.'));
     if is_hidden && path.to_ascii_lowercase().contains("cache") && !NEVER_SHARED.contains(&path) {
         return vec![path.to_owned()];
     }
-    let known =
-        KNOWN.iter().map(|(_, cache)| *cache).filter(|it| is_of_one_tool(it) && Path::new(it).starts_with(path));
+    let known = KNOWN
+        .iter()
+        .map(|(_, cache)| *cache)
+        .filter(|it| is_private_to_one_tool(it) && Path::new(it).starts_with(path));
     let within = [Some(".cache"), is_hidden.then_some("cache")].into_iter().flatten();
     let existing = within.map(|name| format!("{path}/{name}")).filter(|it| top.join(it).is_dir());
     known.map(str::to_owned).chain(existing).collect()
 }
 
-/// Whether `path` is a directory or is free, with nothing but real directories above it.
+/// Whether `path` is a directory or does not exist, and has no link or file among its ancestors.
 fn can_be_replaced(top: &Path, path: &str) -> bool {
     let mut above = Path::new(path).ancestors();
     above.all(|above| top.join(above).symlink_metadata().ok().is_none_or(|found| found.is_dir()))

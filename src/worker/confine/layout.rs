@@ -1,18 +1,20 @@
-//! Which directories a confined program may not write, and which places inside them it still may.
+//! Works out which directories a confined program may not write, and which paths inside them stay writable.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use super::{Mount, caches};
+use super::caches;
+use super::mount::Mount;
 use crate::error::Result;
 use crate::git::Repo;
 
-/// Every program needs these, also where a checkout lies above them.
-const SYSTEM_PLACES: [&str; 5] = ["/dev", "/proc", "/run", "/tmp", "/var/tmp"];
+/// Every program needs to write in these directories, even if a checkout contains them.
+const SYSTEM_DIRS: [&str; 5] = ["/dev", "/proc", "/run", "/tmp", "/var/tmp"];
 
-/// The variables that name a place where tools keep their own files, beside those with `CACHE` in their name.
-const TOOL_PLACES: [&str; 14] = [
+/// The variables that name a directory in which tools keep their own files. Any variable with `CACHE` in its name
+/// counts too.
+const TOOL_DIR_VARIABLES: [&str; 14] = [
     "CARGO_HOME",
     "CLAUDE_CONFIG_DIR",
     "CODEX_HOME",
@@ -29,11 +31,12 @@ const TOOL_PLACES: [&str; 14] = [
     "XDG_STATE_HOME",
 ];
 
-/// What tools write in a home directory, beside the directories whose names start with a dot.
+/// The entries of a home directory that tools write, besides the directories whose names start with a dot.
 const TOOLS_IN_HOME: [&str; 3] = [".claude.json", "go", "snap"];
 
-/// The main checkout's own files in the git directory that all worktrees share. The user's git can still replace one,
-/// which ends the mount on it. But git only appends to the log, and does not move HEAD if it cannot.
+/// The files that belong to the main checkout, in the git directory that all worktrees share. The user's git can still
+/// replace HEAD or the index, which ends the mount on that file. But git only appends to the log, and refuses to move
+/// HEAD if it cannot write the log.
 const CHECKOUT_STATE: [&str; 3] = ["HEAD", "index", "logs/HEAD"];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,28 +45,31 @@ enum Access {
     Write,
 }
 
-/// By real path. A path sorts before those under it, and the deepest one above a file decides.
+/// The access for each real path. The rule on a file's deepest listed ancestor applies to the file. The map's order
+/// puts each path before the paths under it.
 #[derive(Default)]
-struct Rules(BTreeMap<PathBuf, Access>);
+struct AccessRules(BTreeMap<PathBuf, Access>);
 
-pub(super) fn mounts(users: &Repo, repo: &Repo, dir: &Path, own_caches: &Path) -> Result<Vec<Mount>> {
+/// The mounts for a program that works in `dir`, a worktree of `repo`. `users` is the user's own repository, which
+/// differs from `repo` behind a launcher.
+pub fn mounts(users: &Repo, repo: &Repo, dir: &Path, own_caches: &Path) -> Result<Vec<Mount>> {
     let checkouts = users.users_checkouts();
-    let homes = [env::home_dir().unwrap_or_default(), env::temp_dir()].map(|home| home.canonicalize().ok());
-    let mut rules = Rules::default();
+    let home = env::home_dir().unwrap_or_default().canonicalize().ok();
+    let temporary = env::temp_dir().canonicalize().ok();
+    let mut rules = AccessRules::default();
     for checkout in &checkouts {
         let top = &checkout.location().top;
         rules.set(top, Access::Read);
-        for place in tool_places().filter(|place| is_untracked_in(checkout, place)) {
-            rules.set(&place, Access::Write);
+        for tool_dir in tool_dirs().filter(|tool_dir| is_untracked_in(checkout, tool_dir)) {
+            rules.set(&tool_dir, Access::Write);
         }
-        let [home, temporary] = &homes;
         if let Some(home) = home.as_ref().filter(|home| home.starts_with(top)) {
-            rules.open_home(checkout, home)?;
+            rules.allow_tools_in_home(checkout, home)?;
         } else if temporary.as_ref() == Some(top) {
-            rules.open_home(checkout, top)?;
+            rules.allow_tools_in_home(checkout, top)?;
         }
     }
-    // Files are renamed between a slot and its neighbours, so all of them have to be on one mount.
+    // Files are renamed between a slot and its sibling directories, which works only if they are all on one mount.
     let slots = dir.parent().filter(|slots| own_caches.starts_with(slots));
     for needed in [slots.unwrap_or(dir), &users.location().common_dir, &repo.location().common_dir] {
         rules.set(needed, Access::Write);
@@ -81,7 +87,7 @@ pub(super) fn mounts(users: &Repo, repo: &Repo, dir: &Path, own_caches: &Path) -
         let read_only = shared.filter(|(path, _)| rules.access(path) == Access::Read);
         mounts.extend(read_only.map(|(path, cache)| {
             let own = own_caches.join(&cache);
-            if path.exists() && !caches::is_of_one_tool(&cache) {
+            if path.exists() && !caches::is_private_to_one_tool(&cache) {
                 Mount::Layered { path, scratch: own }
             } else {
                 Mount::Replaced { path, by: own }
@@ -91,8 +97,8 @@ pub(super) fn mounts(users: &Repo, repo: &Repo, dir: &Path, own_caches: &Path) -
     Ok(mounts)
 }
 
-impl Rules {
-    /// A path that does not exist cannot be mounted, and holds nothing.
+impl AccessRules {
+    /// Ignores a path that does not exist, since it cannot be mounted and holds nothing to protect.
     fn set(&mut self, path: &Path, access: Access) {
         self.0.extend(path.canonicalize().map(|real| (real, access)));
     }
@@ -101,9 +107,10 @@ impl Rules {
         path.ancestors().find_map(|above| self.0.get(above).copied()).unwrap_or(Access::Write)
     }
 
-    /// For a checkout that holds the home directory, as one of dotfiles does. Tools have to make and fill their own
-    /// directories there, so only the tracked files and the user's other entries are read-only.
-    fn open_home(&mut self, checkout: &Repo, home: &Path) -> Result<()> {
+    /// Sets the rules for a checkout that contains the home directory, as a repository of dotfiles does. Tools have to
+    /// create and fill their own directories there. So the home stays writable, and only the tracked files and the
+    /// user's other entries are read-only.
+    fn allow_tools_in_home(&mut self, checkout: &Repo, home: &Path) -> Result<()> {
         self.set(home, Access::Write);
         for entry in fs::read_dir(home).into_iter().flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
@@ -122,7 +129,7 @@ impl Rules {
         Ok(())
     }
 
-    /// A mount for each rule that differs from what holds above it.
+    /// A mount for each rule that differs from the access that its parent directory has.
     fn mounts(&self) -> Vec<Mount> {
         let needed = self
             .0
@@ -136,13 +143,14 @@ impl Rules {
     }
 }
 
-fn tool_places() -> impl Iterator<Item = PathBuf> {
-    let is_tool_place = |name: &str| TOOL_PLACES.contains(&name) || name.to_ascii_uppercase().contains("CACHE");
-    let named = env::vars_os().filter(move |(name, _)| name.to_str().is_some_and(is_tool_place));
-    let places = named.map(|(_, value)| PathBuf::from(value)).chain(SYSTEM_PLACES.map(PathBuf::from));
-    places.filter(|place| place.is_absolute() && place.is_dir()).filter_map(|place| place.canonicalize().ok())
+fn tool_dirs() -> impl Iterator<Item = PathBuf> {
+    let names_tool_dir = |name: &str| TOOL_DIR_VARIABLES.contains(&name) || name.to_ascii_uppercase().contains("CACHE");
+    let named = env::vars_os().filter(move |(name, _)| name.to_str().is_some_and(names_tool_dir));
+    let dirs = named.map(|(_, value)| PathBuf::from(value)).chain(SYSTEM_DIRS.map(PathBuf::from));
+    dirs.filter(|tool_dir| tool_dir.is_absolute() && tool_dir.is_dir())
+        .filter_map(|tool_dir| tool_dir.canonicalize().ok())
 }
 
-fn is_untracked_in(checkout: &Repo, place: &Path) -> bool {
-    place.strip_prefix(&checkout.location().top).is_ok_and(|within| !checkout.tracks(&within.to_string_lossy()))
+fn is_untracked_in(checkout: &Repo, tool_dir: &Path) -> bool {
+    tool_dir.strip_prefix(&checkout.location().top).is_ok_and(|within| !checkout.tracks(&within.to_string_lossy()))
 }

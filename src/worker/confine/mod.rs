@@ -1,11 +1,12 @@
-//! Keeping a step's programs from writing to the user's checkout.
+//! Keeps a step's programs from writing to the user's checkout.
 //!
 //! Each program is started through `git-sdd worker confine`, which makes a mount namespace in which the checkout is
-//! read-only, and then becomes the program. The worker itself stays outside, so it sees the files as they really are.
-//! This guards against mistakes, such as a followed absolute path. It is no sandbox.
+//! read-only, and then replaces itself with the program. The worker stays outside the namespace, so it sees the files
+//! as they really are. This guards against mistakes, such as an agent following an absolute path. It is not a sandbox.
 
 mod caches;
 mod layout;
+mod mount;
 #[cfg(target_os = "linux")]
 mod namespace;
 #[cfg(target_os = "linux")]
@@ -19,17 +20,17 @@ use std::process::{Command, ExitCode, Stdio};
 use std::sync::LazyLock;
 use std::{env, io};
 
-use serde::{Deserialize, Serialize};
-
+use self::mount::Mount;
 use super::protocol::own_program;
 use crate::error::{Doing, Result};
 use crate::git::Repo;
 use crate::run::job::Environment;
 
 /// The argument after `worker` that selects [`main`].
-pub(super) const ARGUMENT: &str = "confine";
+pub const ARGUMENT: &str = "confine";
 
-/// What programs print when they meet the read-only checkout, or the user namespace that an ordinary user needs for it.
+/// What programs print when they fail because of the read-only checkout, or because of the user namespace that
+/// confinement needs unless it runs as root.
 const SYMPTOMS: [&str; 13] = [
     "Read-only file system",
     "read-only file system",
@@ -50,34 +51,16 @@ const HINT: &str = "git-sdd runs steps where your checkout is read-only, and whe
                     rootless containers do not work. If this command needs one of those, set `confine = false` in your \
                     own git-sdd/config.toml.";
 
-/// One difference between the machine's files and those that a confined program sees.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-enum Mount {
-    /// With all that is under it, but for what a deeper mount says.
-    ReadOnly(PathBuf),
-    Writable(PathBuf),
-    /// The writable directory `by` appears at `path`, which need not exist if it is in a read-only directory.
-    Replaced {
-        path: PathBuf,
-        by: PathBuf,
-    },
-    /// The directory's files can be read, and what the program writes there lasts only as long as the program. Where the
-    /// kernel grants no overlay, it stays read-only. `scratch` is a free path.
-    Layered {
-        path: PathBuf,
-        scratch: PathBuf,
-    },
-}
-
-/// How a step's programs see the files. By default they see them as they are.
+/// The mounts under which a step's programs run. The default has none, and confines nothing.
 #[derive(Default)]
-pub(super) struct Confinement {
+pub struct Confinement {
     mounts: RefCell<Vec<Mount>>,
     wrapper: PathBuf,
 }
 
 impl Confinement {
-    /// For programs that work in `dir`, a worktree of `repo`. `caches` is a directory that `dir` has to itself.
+    /// Plans the mounts for programs that work in `dir`, a worktree of `repo`. `caches` is a directory that no other
+    /// worktree uses.
     pub fn new(repo: &Repo, environment: &Environment, dir: &Path, caches: &Path) -> Result<Self> {
         match users_repo(repo, environment).filter(|_| environment.confine) {
             Some(users) => {
@@ -91,7 +74,7 @@ impl Confinement {
         !self.mounts.borrow().is_empty()
     }
 
-    /// The programs that `run` starts find the directory `by` in place of the one at `path`.
+    /// Calls `run`. The programs that it starts see the directory `by` in place of the directory at `path`.
     pub fn replacing<T>(&self, path: &Path, by: &Path, run: impl FnOnce() -> T) -> T {
         let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         self.mounts.borrow_mut().push(Mount::Replaced { path, by: by.to_owned() });
@@ -100,15 +83,18 @@ impl Confinement {
         done
     }
 
-    /// The same program, directory and variables as `command`, confined. Arguments can still be added.
+    /// Returns a command that runs the same program confined, in the same directory and with the same variables. The
+    /// caller can still add arguments.
     pub fn apply(&self, command: Command) -> Command {
-        // A missing program is left to fail in `spawn`, where callers tell it from one that ran and failed.
+        // A missing program is not wrapped. It then fails in `spawn`, which is how callers tell it from a program that
+        // ran and failed.
         if !self.is_on() || !can_be_found(&command) {
             return command;
         }
         let mut confined = wrapper(&self.wrapper, &self.mounts.borrow());
         confined.arg(command.get_program()).args(command.get_args());
-        // The directory that is rebuilt to hold a missing cache is another file system than its subdirectories.
+        // To mount a cache that does not exist, its parent is rebuilt in memory. That parent is then on a different
+        // file system from its subdirectories, and git would stop there when it looks for the repository.
         if self.mounts.borrow().iter().any(|mount| matches!(mount, Mount::Replaced { path, .. } if !path.exists())) {
             confined.env("GIT_DISCOVERY_ACROSS_FILESYSTEM", "true");
         }
@@ -124,27 +110,28 @@ impl Confinement {
         confined
     }
 
-    /// What to tell the user, if a failed command's `output` suggests that being confined is the cause.
+    /// A hint for the user, if the `output` of a failed command suggests that confinement caused the failure.
     pub fn hint(&self, output: &str) -> Option<&'static str> {
         (self.is_on() && SYMPTOMS.iter().any(|symptom| output.contains(symptom))).then_some(HINT)
     }
 }
 
-/// The user's own repository, if a worker for `repo` can see it. Behind a launcher, `repo` is only a mirror.
-pub(super) fn users_repo(repo: &Repo, environment: &Environment) -> Option<Repo> {
+/// The user's own repository, if this worker can see it. Behind a launcher, `repo` is only a mirror of it.
+pub fn users_repo(repo: &Repo, environment: &Environment) -> Option<Repo> {
     match &environment.origin {
         Some(origin) => Repo::of_checkout(&origin.top),
         None => Repo::open(repo.location()).ok(),
     }
 }
 
-/// Whether a step is to be confined, has a checkout here to be kept from, and can be on this machine.
-pub(super) fn is_possible(environment: &Environment) -> bool {
+/// Whether a step will be confined: confinement is turned on, the user's checkout is on this machine, and the machine
+/// allows it.
+pub fn is_possible(environment: &Environment) -> bool {
     environment.confine && environment.origin.as_ref().is_none_or(|origin| origin.top.exists()) && obstacle().is_none()
 }
 
-/// Why no step can be confined on this machine, if none can. Only a trial tells: Ubuntu, for one, grants a user
-/// namespace and then refuses every mount in it.
+/// The reason why this machine cannot confine a program, or `None` if it can. Only a trial shows that: Ubuntu, for
+/// example, grants a user namespace and then refuses every mount in it.
 pub fn obstacle() -> Option<&'static str> {
     static OBSTACLE: LazyLock<Option<String>> = LazyLock::new(|| {
         let trial = own_program().and_then(|program| {
@@ -160,8 +147,9 @@ pub fn obstacle() -> Option<&'static str> {
     OBSTACLE.as_deref()
 }
 
-/// `git-sdd worker confine MOUNT... -- [PROGRAM ARGUMENT...]`. It exits as a shell does when it cannot run a program.
-pub(super) fn main(mut args: impl Iterator<Item = OsString>) -> ExitCode {
+/// The entry point of `git-sdd worker confine MOUNT... -- [PROGRAM ARGUMENT...]`. If it cannot run the program, it
+/// exits with 126 or 127, as a shell does.
+pub fn main(mut args: impl Iterator<Item = OsString>) -> ExitCode {
     let mounts = args.by_ref().take_while(|arg| arg != "--");
     let mounts: io::Result<Vec<Mount>> =
         mounts.map(|arg| Ok(serde_json::from_slice(arg.as_encoded_bytes())?)).collect();

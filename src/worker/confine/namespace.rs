@@ -1,4 +1,5 @@
-//! Putting this process in a mount namespace of its own. It must have one thread.
+//! Puts this process in a mount namespace of its own, and makes the mounts there. The process must have only one
+//! thread.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{CString, OsString};
@@ -15,16 +16,17 @@ use rustix::mount::{self, MountFlags, MountPropagationFlags};
 use rustix::process::{getegid, geteuid};
 use rustix::thread::UnshareFlags;
 
-use super::{Mount, ssh};
+use super::mount::Mount;
+use super::ssh;
 
-/// A directory with more entries is not rebuilt to make room for a cache: each entry would cost a mount.
-const MOST_ENTRIES: usize = 1000;
+/// A directory with more entries than this is not rebuilt to hold a missing cache, since each entry would cost a mount.
+const MAX_ENTRIES: usize = 1000;
 
-pub(super) fn enter(mounts: &[Mount]) -> io::Result<()> {
+pub fn enter(mounts: &[Mount]) -> io::Result<()> {
     let dir = env::current_dir()?;
     unshare().map_err(|error| failed("make a mount namespace", &error))?;
     arrange(mounts).map_err(|error| failed("make the checkout read-only", &error))?;
-    // The working directory is still on the mount that it was entered by.
+    // The working directory still refers to the old mount, so it has to be entered again.
     env::set_current_dir(dir)
 }
 
@@ -34,7 +36,7 @@ fn failed(doing: &str, error: &io::Error) -> io::Error {
 
 #[expect(deprecated, reason = "it is unsound only with the flag that unshares file descriptors")]
 fn unshare() -> io::Result<()> {
-    // Root needs no user namespace, in which it would lose its rights over other users' files.
+    // Root needs no user namespace, and inside one would lose its rights over other users' files.
     let needs_user_namespace = rustix::thread::unshare(UnshareFlags::NEWNS).is_err();
     if needs_user_namespace {
         let user = geteuid().as_raw();
@@ -44,7 +46,7 @@ fn unshare() -> io::Result<()> {
         fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
         fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
     }
-    // The machine's later mounts still arrive here, and ours do not go there.
+    // Mounts that the machine makes later still appear in this namespace, but ours do not appear outside it.
     mount::mount_change("/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)?;
     if needs_user_namespace { ssh::copy_included_files() } else { Ok(()) }
 }
@@ -65,7 +67,7 @@ fn arrange(mounts: &[Mount]) -> io::Result<()> {
     for (_, by) in &replaced {
         fs::create_dir_all(by)?;
     }
-    make_room(replaced.iter().map(|(path, _)| *path))?;
+    create_mount_points(replaced.iter().map(|(path, _)| *path))?;
     for path in is_read_only.keys() {
         unless_gone(mount::mount_bind_recursive(*path, *path))?;
     }
@@ -73,7 +75,7 @@ fn arrange(mounts: &[Mount]) -> io::Result<()> {
         unless_gone(mount::mount_bind(by, path))?;
         is_read_only.insert(path, false);
     }
-    // The read-only flag belongs to one mount, so each that lies under a checkout needs its own.
+    // The read-only flag applies to one mount only, so every mount under a checkout needs its own.
     for point in mount_points()? {
         if point.ancestors().find_map(|above| is_read_only.get(above)) == Some(&true) {
             unless_gone(make_read_only(&point))?;
@@ -86,17 +88,20 @@ fn arrange(mounts: &[Mount]) -> io::Result<()> {
 fn layer(dir: &Path, scratch: &Path) -> io::Result<()> {
     fs::create_dir_all(scratch)?;
     mount::mount("git-sdd", scratch, "tmpfs", MountFlags::empty(), c"mode=755")?;
-    let [upper, work] = ["upper", "work"].map(|name| scratch.join(name));
+    let upper = scratch.join("upper");
+    let work = scratch.join("work");
     fs::create_dir(&upper)?;
     fs::create_dir(&work)?;
-    // A path may hold the commas and colons that separate the options.
+    // The directories are named by file descriptor, because a path may hold the commas and colons that separate the
+    // options.
     let opened = [File::open(dir)?, File::open(upper)?, File::open(work)?];
     let [lower, upper, work] = opened.each_ref().map(|dir| format!("/proc/self/fd/{}", dir.as_raw_fd()));
     let options = CString::new(format!("userxattr,lowerdir={lower},upperdir={upper},workdir={work}"))?;
     Ok(mount::mount("git-sdd", dir, "overlay", MountFlags::empty(), options.as_c_str())?)
 }
 
-/// The user may delete a path at any time, and what we cannot reach, the program cannot write.
+/// Ignores the failure to mount a path that is gone or unreachable. The user may delete a path at any time, and the
+/// program cannot write to a path that we cannot reach.
 fn unless_gone(mounted: Result<(), Errno>) -> io::Result<()> {
     match mounted {
         Err(Errno::NOENT | Errno::ACCESS | Errno::NOTCONN | Errno::STALE) => Ok(()),
@@ -105,7 +110,7 @@ fn unless_gone(mounted: Result<(), Errno>) -> io::Result<()> {
 }
 
 /// Makes each of `paths` a directory in this namespace, without creating one among the user's files.
-fn make_room<'a>(paths: impl Iterator<Item = &'a Path>) -> io::Result<()> {
+fn create_mount_points<'a>(paths: impl Iterator<Item = &'a Path>) -> io::Result<()> {
     let mut missing: BTreeMap<&Path, Vec<&Path>> = BTreeMap::new();
     for path in paths.filter(|path| !path.exists()) {
         if let Some(existing) = path.ancestors().find(|above| above.exists()) {
@@ -113,8 +118,8 @@ fn make_room<'a>(paths: impl Iterator<Item = &'a Path>) -> io::Result<()> {
         }
     }
     for (dir, paths) in missing {
-        let entries: Vec<_> = fs::read_dir(dir)?.take(MOST_ENTRIES + 1).collect::<io::Result<_>>()?;
-        if entries.len() <= MOST_ENTRIES {
+        let entries: Vec<_> = fs::read_dir(dir)?.take(MAX_ENTRIES + 1).collect::<io::Result<_>>()?;
+        if entries.len() <= MAX_ENTRIES {
             rebuild_in_memory(dir, &entries)?;
             paths.into_iter().try_for_each(fs::create_dir_all)?;
         }

@@ -1,7 +1,8 @@
-//! Keeping `ssh` usable in a user namespace, as a `setup` with private dependencies needs it.
+//! Keeps `ssh` usable in a user namespace. A `setup` that fetches private dependencies needs it.
 //!
-//! There root's files seem to belong to nobody, and `ssh` refuses to start if it includes a file that is neither root's
-//! nor the user's. Many distributions ship one. So the included files are covered with copies of the user's own.
+//! In a user namespace, root's files seem to belong to `nobody`. `ssh` refuses to start if its configuration includes a
+//! file that belongs to neither root nor the user, and many distributions ship such an include. So the included files
+//! are covered with copies that the user owns.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -12,10 +13,10 @@ use crate::slots::disk;
 
 const INCLUDED: &str = "/etc/ssh/ssh_config.d";
 
-/// Ends a cycle of includes.
-const MOST_COPIES: usize = 64;
+/// This limit ends a cycle of includes.
+const MAX_COPIES: usize = 64;
 
-pub(super) fn copy_included_files() -> io::Result<()> {
+pub fn copy_included_files() -> io::Result<()> {
     let dir = Path::new(INCLUDED);
     let copies = copies(dir);
     if !copies.is_empty() {
@@ -27,7 +28,7 @@ pub(super) fn copy_included_files() -> io::Result<()> {
     Ok(())
 }
 
-/// The path and content of each file that is to be in `dir`. A file that one of them includes gets a copy there too.
+/// The path and content of each copy to put in `dir`. A file that is included from elsewhere gets a copy in `dir` too.
 fn copies(dir: &Path) -> Vec<(PathBuf, String)> {
     let entries = fs::read_dir(dir).into_iter().flatten().flatten();
     let mut pending: Vec<_> = entries.map(|entry| (entry.path(), entry.path())).collect();
@@ -38,7 +39,7 @@ fn copies(dir: &Path) -> Vec<(PathBuf, String)> {
         let mut content = String::new();
         for line in text.lines() {
             match line.split_whitespace().collect::<Vec<_>>()[..] {
-                [word, path] if word.eq_ignore_ascii_case("include") && is_file(path) && nested < MOST_COPIES => {
+                [word, path] if word.eq_ignore_ascii_case("include") && is_file(path) && nested < MAX_COPIES => {
                     nested += 1;
                     let copy = dir.join(format!(".included-{nested}"));
                     content += &format!("Include {}\n", copy.display());

@@ -10,8 +10,9 @@ use regex::Regex;
 
 use crate::plan::path::{MAX_BYTES, TOP};
 
-/// Stands in a command for the user's checkout itself, and so is never sent to the worktree.
-pub(super) const USERS: &str = "$SDD_CHECKOUT";
+/// The variable that stands for the user's checkout itself in a command. A path that starts with it is never
+/// redirected.
+pub(super) const USERS_CHECKOUT: &str = "$SDD_CHECKOUT";
 
 /// No file system takes a longer name.
 const MAX_NAME_BYTES: usize = 255;
@@ -19,28 +20,31 @@ const MAX_NAME_BYTES: usize = 255;
 /// How many words a name with spaces in it may have.
 const MAX_NAME_WORDS: usize = 12;
 
+/// Finds the paths that lead into one checkout.
 #[derive(Clone)]
 pub struct Finder {
     pub(super) top: PathBuf,
-    /// The main checkout, if `top` is a linked worktree. A plan that was written there names that one.
+    /// The main checkout, if `top` is a linked worktree. A plan that was written in the main checkout has paths into
+    /// it.
     main: Option<PathBuf>,
-    /// What a path may start with other than a slash, each with the real path that it stands for. Longest first.
+    /// The prefixes other than a slash that a path may start with, longest first, each with the real path that it
+    /// stands for.
     starts: Vec<(String, PathBuf)>,
-    /// The checkout holds the home directory, as a repository of dotfiles does.
+    /// Whether the checkout contains the home directory, as a repository of dotfiles does.
     pub(super) holds_home: bool,
 }
 
-/// A path into the checkout.
+/// A path in a text that leads into the checkout.
 pub(super) struct Mention {
-    /// Of the checkout that the path leads into.
+    /// The top of the checkout that the path leads into.
     pub top: PathBuf,
-    /// The start of the path, as far as it takes to get inside the checkout.
+    /// Where the first part of the path is in the text: just enough of the path to get inside the checkout.
     pub span: Range<usize>,
     /// Where `span` leads, from the top. It is empty unless a link leads to something below the top.
     pub entry: PathBuf,
     /// Where the whole path leads, from the top.
     pub path: PathBuf,
-    /// It starts with [`USERS`].
+    /// Whether the path starts with [`USERS_CHECKOUT`].
     pub is_pinned: bool,
 }
 
@@ -58,7 +62,7 @@ impl Finder {
 
     pub(super) fn with_home(top: &Path, home: Option<&Path>) -> Self {
         let home = home.map(|home| home.canonicalize().unwrap_or_else(|_| home.to_owned()));
-        let mut starts = Vec::from([TOP, USERS].map(|name| (name.to_owned(), top.to_owned())));
+        let mut starts = Vec::from([TOP, USERS_CHECKOUT].map(|name| (name.to_owned(), top.to_owned())));
         if let Some(home) = &home {
             let by_name = format!("~{}", home.file_name().unwrap_or_default().display());
             let spellings = ["~", "$HOME", "${HOME}", "\"$HOME\"", "\"${HOME}\"", &by_name];
@@ -66,23 +70,25 @@ impl Finder {
         }
         let holds_home = |dir: &Path| home.as_ref().is_some_and(|home| home.starts_with(dir));
         let main = main_checkout(top).filter(|main| !holds_home(main));
-        Self { top: top.to_owned(), main, starts: Vec::new(), holds_home: holds_home(top) }.knowing(starts)
+        Self { top: top.to_owned(), main, starts: Vec::new(), holds_home: holds_home(top) }.with_spellings(starts)
     }
 
-    /// Also takes these spellings, which were resolved on the machine that has the checkout.
-    pub fn knowing(mut self, spellings: Vec<(String, PathBuf)>) -> Self {
+    /// Adds path prefixes that were resolved on the machine that has the checkout.
+    pub fn with_spellings(mut self, spellings: Vec<(String, PathBuf)>) -> Self {
         self.starts.splice(..0, spellings);
         self.starts.sort_by_key(|(spelling, _)| std::cmp::Reverse(spelling.len()));
         self
     }
 
-    /// How `text` spells its way into the checkout, for [`Self::knowing`].
+    /// The prefixes by which the paths in `text` get into the checkout, each with its real path. Another machine passes
+    /// them to [`Self::with_spellings`].
     pub fn spellings(&self, text: &str) -> Vec<(String, PathBuf)> {
         let mentions = self.mentions(text).into_iter();
         mentions.map(|mention| (text[mention.span].to_owned(), joined(&self.top, &mention.entry))).collect()
     }
 
-    /// In order. A path into `.git` is none, since a worktree has no such directory.
+    /// The paths in `text` that lead into the checkout, in order. Paths into `.git` are left out, since a worktree has
+    /// no such directory.
     pub(super) fn mentions(&self, text: &str) -> Vec<Mention> {
         let mut mentions = Vec::new();
         let mut next = 0;
@@ -96,7 +102,7 @@ impl Finder {
                     mentions.push(mention);
                 }
             } else if text[at..].starts_with('/') {
-                // The rest of another path is no path of its own.
+                // This path leads elsewhere. Skip it, so that its later slashes are not taken for the start of a path.
                 next = text[at..].find(ends_name).map_or(text.len(), |length| at + length);
             }
         }
@@ -107,8 +113,8 @@ impl Finder {
         let own = self.mention_of(&self.top, text, at);
         let Some(main) = &self.main else { return own };
         let Some(own) = own else { return self.mention_of(main, text, at) };
-        // Our variables stand for either checkout.
-        let is_variable = [TOP, USERS].iter().any(|name| text[at..].starts_with(name));
+        // Our variables may stand for either checkout. They mean the main one if only that one has the file.
+        let is_variable = [TOP, USERS_CHECKOUT].iter().any(|name| text[at..].starts_with(name));
         let is_only_in_main = is_variable && !own.users_path().exists() && main.join(&own.path).exists();
         Some(if is_only_in_main { Mention { top: main.clone(), ..own } } else { own })
     }
@@ -125,7 +131,7 @@ impl Finder {
             match Self::follow(top, entry.clone(), rest) {
                 Ok(path) if path.components().any(|name| name == Component::Normal(".git".as_ref())) => return None,
                 Ok(path) => {
-                    let is_pinned = text[at..].starts_with(USERS);
+                    let is_pinned = text[at..].starts_with(USERS_CHECKOUT);
                     let span = at..text.len() - rest.len();
                     return Some(Mention { top: top.to_owned(), span, entry, path, is_pinned });
                 }
@@ -134,7 +140,8 @@ impl Finder {
         }
     }
 
-    /// Where `rest` leads from `path`, from the top. If a `..` leaves the checkout, the error is the text after it.
+    /// Follows the text `rest` from `path`, and returns where it leads. Both paths are relative to `top`. If a `..`
+    /// leaves the checkout, the error holds the text after that `..`.
     fn follow<'a>(top: &Path, mut path: PathBuf, mut rest: &'a str) -> Result<PathBuf, &'a str> {
         loop {
             let names = names(rest.strip_prefix(['"', '\'']).unwrap_or(rest));
@@ -152,20 +159,22 @@ impl Finder {
 
     /// The directory that `text` starts from, and the text that follows.
     fn start<'a>(&self, before: &str, text: &'a str) -> Option<(PathBuf, &'a str)> {
-        // A lone `~` or `$HOME` is a sign or a value more often than it is a place to work in.
+        // A lone `~` or `$HOME` is more often a symbol or a value than a directory to work in.
         let is_entered = before.ends_with("cd ") || before.ends_with("-C ");
         let known = self.starts.iter().find_map(|(spelling, dir)| {
             let rest = text.strip_prefix(spelling.as_str())?;
-            let may_stand_alone = is_entered || [TOP, USERS].contains(&spelling.as_str()) || spelling.contains('/');
+            let may_stand_alone =
+                is_entered || [TOP, USERS_CHECKOUT].contains(&spelling.as_str()) || spelling.contains('/');
             (rest.starts_with('/') || may_stand_alone && is_past_name(rest)).then(|| (dir.clone(), rest))
         });
-        // The links in these lead to wherever the process that follows them is, or writes.
+        // Where the links under these directories lead depends on the process that follows them, so they are not
+        // resolved here.
         let is_special = text.starts_with("/dev/") || text.starts_with("/proc/");
         let is_absolute = text.starts_with('/') && (!is_special || text.starts_with(&*self.top.to_string_lossy()));
         known.or_else(|| is_absolute.then(|| (PathBuf::from("/"), text)))
     }
 
-    /// The real path of `name` in `dir`. The way to the checkout is known even on a machine that lacks it.
+    /// The real path of `name` in `dir`. The checkout and its ancestors resolve even on a machine that lacks them.
     fn enter(&self, dir: &Path, name: &str) -> Option<PathBuf> {
         let path = dir.join(name);
         if self.top.starts_with(&path) { Some(path) } else { path.canonicalize().ok() }
@@ -180,14 +189,14 @@ fn main_checkout(top: &Path) -> Option<PathBuf> {
     worktrees.ancestors().nth(2).map(Path::to_owned)
 }
 
-/// As [`Path::join`], with no closing slash for an empty `within`.
+/// Like [`Path::join`], but adds no trailing slash if `within` is empty.
 pub(super) fn joined(dir: &Path, within: &Path) -> PathBuf {
     dir.components().chain(within.components()).collect()
 }
 
-/// Whether a path can start after this text, rather than go on from it.
+/// Whether a path can start right after the text `before`, as opposed to continuing a word or a path that ends there.
 fn may_start_path(before: &str) -> bool {
-    // Looking further back would make the time quadratic in a long word.
+    // Looking further back would take quadratic time on a long word.
     let before = &before[before.floor_char_boundary(before.len().saturating_sub(32))..];
     let before_slashes = before.trim_end_matches('/');
     if before_slashes.ends_with(':') {
@@ -198,13 +207,13 @@ fn may_start_path(before: &str) -> bool {
     let is_in_word = |c: char| c.is_ascii_alphanumeric() || "_-.+~%*})]".contains(c);
     let before_word = before.trim_end_matches(is_in_word);
     let word = &before[before_word.len()..];
-    // `-I/path` and `${DIR:-/path}`.
+    // A path may directly follow an option or a dash, as in `-I/path` and `${DIR:-/path}`.
     let is_option = word.strip_prefix('-').is_some_and(|name| name.chars().all(|c| c.is_ascii_alphabetic()));
     word.is_empty() || is_option && !before_word.ends_with('/')
 }
 
-/// Whether `after` is surely a part of the pattern that `grep` looks for, and so is text and names no file.
-/// In doubt it is not, since a check that reads the user's file would pass broken work.
+/// Whether `after` is certainly a part of the pattern that `grep` looks for, and so names no file. In doubt the answer
+/// is no, because a check that is not redirected reads the user's file and could pass broken work.
 fn is_in_pattern(before: &str, after: &str) -> bool {
     const MAX_COMMAND_BYTES: usize = 256;
     /// A `grep` with options that take no value, and then the start of its pattern.
@@ -227,7 +236,7 @@ fn ends_name(c: char) -> bool {
     c.is_whitespace() || "\"'`:;,&|<>()[]{}=*?!\\$#".contains(c) || !c.is_ascii() && !c.is_alphanumeric()
 }
 
-/// Whether a name may end where `rest` starts. A full stop may be the sentence's.
+/// Whether a name may end where `rest` starts. A full stop there may be the end of a sentence.
 fn is_past_name(rest: &str) -> bool {
     rest.starts_with('/') || rest.trim_start_matches('.').chars().next().is_none_or(ends_name)
 }

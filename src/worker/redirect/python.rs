@@ -1,5 +1,6 @@
-//! A Python environment with an editable install imports the user's sources, wherever it is run.
-//! `PYTHONPATH` is searched first, so the worktree's directories can be put before those.
+//! Makes Python import the worktree's sources. An environment with an editable install imports the user's sources
+//! wherever it is run. `PYTHONPATH` is searched first, so listing the worktree's directories there overrides the
+//! install.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -8,7 +9,8 @@ use std::path::{Path, PathBuf};
 use super::Redirect;
 
 impl Redirect<'_> {
-    /// The worktree's directories for those of the checkout that the environments around `paths` import from.
+    /// Finds the Python environments that contain `paths`, and the directories of the checkout that they import from.
+    /// Returns the matching directories of the worktree.
     pub fn python_sources(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
         let is_environment = |dir: &&Path| dir.join("pyvenv.cfg").exists() || dir.join("conda-meta").exists();
         let around = paths.iter().filter(|path| path.is_absolute() && !path.starts_with(self.worktree));
@@ -21,7 +23,8 @@ impl Redirect<'_> {
         sources.into_iter().collect()
     }
 
-    /// A `.pth` file lists directories to import from, and a finder of setuptools lists the packages themselves.
+    /// The worktree's source directories that one file in `site-packages` refers to. A `.pth` file lists directories to
+    /// import from. A setuptools finder lists the packages themselves, so their parents are taken.
     fn sources_in(&self, file: &Path) -> Vec<PathBuf> {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         let is_finder = name.starts_with("__editable__") && name.ends_with("_finder.py");

@@ -7,13 +7,14 @@ enum Quote {
     Double,
 }
 
-/// The quotes that are open at a place in a script, for each shell that reads it: `sh -c '...'` has two.
+/// The quote that is open at a position in a script, for each shell that reads that position, outermost first. Inside
+/// `sh -c '...'` there are two shells.
 pub(super) struct Quoting(Vec<Quote>);
 
 impl Quoting {
-    /// At the end of `script`.
+    /// The quoting at the end of `script`.
     pub fn after(script: &str) -> Self {
-        // Each quote and bracket that is open, with where it stands.
+        // Each quote and bracket that is open, with its offset.
         let mut open: Vec<(char, usize)> = Vec::new();
         let mut chars = script.char_indices();
         while let Some((at, c)) = chars.next() {
@@ -39,12 +40,12 @@ impl Quoting {
         Self(quotes)
     }
 
-    /// What to write here for the program to get `text` as it is.
+    /// What to write at this position so that the program receives `text` unchanged.
     pub fn literal(&self, text: &str) -> String {
         escape_for(&self.0, text.to_owned())
     }
 
-    /// What to write here for the program to get the output of `command`.
+    /// What to write at this position so that the program receives the output of `command`.
     pub fn output_of(&self, command: &str) -> String {
         let Some((innermost, outer)) = self.0.split_last() else { return String::new() };
         let written = match innermost {
@@ -56,7 +57,7 @@ impl Quoting {
     }
 }
 
-/// `text` as one word, outside any quotes.
+/// Quotes `text` as one word, for a position outside any quotes.
 pub(super) fn word(text: &str) -> String {
     escape_for(&[Quote::None], text.to_owned())
 }

@@ -42,8 +42,8 @@ impl Machine {
 
     /// `text` with `%H`, `%C` and `%W` standing for the home, the checkout and the worktree.
     fn fill(&self, text: &str) -> String {
-        let places = [("%H", &self.home), ("%C", &self.top), ("%W", &self.worktree)];
-        places.iter().fold(text.to_owned(), |text, (name, dir)| text.replace(name, dir.to_str().unwrap()))
+        let dirs = [("%H", &self.home), ("%C", &self.top), ("%W", &self.worktree)];
+        dirs.iter().fold(text.to_owned(), |text, (name, dir)| text.replace(name, dir.to_str().unwrap()))
     }
 }
 
@@ -66,7 +66,7 @@ fn every_spelling_leads_to_the_worktree() {
         ("编辑%C/src/a.txt。", "编辑%W/src/a.txt。"),
         ("$SDD_TOP/build/app ~/repo/build $SDD_CHECKOUT/src", "%C/build/app ~/repo/build %C/src"),
     ] {
-        assert_eq!(machine.redirect().plain(&machine.fill(written)), machine.fill(expected));
+        assert_eq!(machine.redirect().plain_text(&machine.fill(written)), machine.fill(expected));
     }
 }
 
@@ -84,7 +84,7 @@ fn other_paths_stay() {
         "~ $HOME HEAD~/repo $SDD_TOPIC",
     ] {
         let written = machine.fill(written);
-        assert_eq!(machine.redirect().plain(&written), written);
+        assert_eq!(machine.redirect().plain_text(&written), written);
     }
 }
 
@@ -146,7 +146,7 @@ fn a_checkout_that_is_the_home_keeps_what_is_not_committed() {
 #[test]
 fn a_machine_without_the_checkout_goes_by_the_spellings_that_it_is_told() {
     let spellings = vec![("~/shop".to_owned(), "/no/such/shop".into())];
-    let finder = Finder::with_home("/no/such/shop".as_ref(), None).knowing(spellings);
+    let finder = Finder::with_home("/no/such/shop".as_ref(), None).with_spellings(spellings);
     let redirect = Redirect { finder, worktree: "/slot".as_ref() };
     assert_eq!(redirect.script("cat ~/shop/a /no/such/shop/b ~/shopping"), "cat /slot/a /slot/b ~/shopping");
 }

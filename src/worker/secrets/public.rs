@@ -1,6 +1,6 @@
-//! Finding the values that a commit holds already, which are therefore no secrets.
+//! Finds the values that a commit already holds, which are therefore not secrets.
 //!
-//! A search of a whole tree is slow, so its answer is kept, and for the next tree only the files that differ are read.
+//! Searching a whole tree is slow. So the result is cached, and for the next tree only the files that differ are read.
 
 use std::fs;
 
@@ -16,11 +16,11 @@ use crate::slots::disk;
 const FILE: &str = "public-values";
 
 /// With more changed files than this, `git grep` on the whole tree is used again.
-const MOST_CHANGES: usize = 2000;
+const MAX_CHANGES: usize = 2000;
 
-/// The result of the last search. It holds no value.
+/// The result of the last search. The values themselves are never written to disk, only their digest.
 #[derive(Serialize, Deserialize)]
-struct Search {
+struct CachedSearch {
     values: Digest,
     tree: ObjectId,
     /// For each value, a file that holds it in its content or its name.
@@ -31,14 +31,14 @@ struct Search {
 pub fn find(repo: &Repo, rev: &Rev, values: &[String]) -> Result<Vec<bool>> {
     let dir = repo.location().sdd_dir();
     let digest = Digest::of(values);
-    let last = fs::read(dir.join(FILE)).ok().and_then(|saved| serde_json::from_slice::<Search>(&saved).ok());
+    let last = fs::read(dir.join(FILE)).ok().and_then(|saved| serde_json::from_slice::<CachedSearch>(&saved).ok());
     let last = last.filter(|last| last.values == digest && last.holders.len() == values.len());
     let holders = match last.and_then(|last| update(repo, rev, values, last)) {
         Some(holders) => holders,
         None => search(repo, rev, values)?,
     };
     let are_public = holders.iter().map(Option::is_some).collect();
-    let saved = serde_json::to_vec(&Search { values: digest, tree: rev.tree.clone(), holders });
+    let saved = serde_json::to_vec(&CachedSearch { values: digest, tree: rev.tree.clone(), holders });
     let saved = saved.doing(|| "record a search")?;
     if let Err(error) = create_private_dir(&dir).and_then(|()| disk::write_whole(&dir.join(FILE), &saved)) {
         tracing::debug!(%error, "the next step searches again");
@@ -46,9 +46,10 @@ pub fn find(repo: &Repo, rev: &Rev, values: &[String]) -> Result<Vec<bool>> {
     Ok(are_public)
 }
 
-/// The holders in `rev`, from those in another tree. `None` if that takes a whole search.
-fn update(repo: &Repo, rev: &Rev, values: &[String], last: Search) -> Option<Vec<Option<String>>> {
-    let changed = repo.differing_paths(&last.tree, &rev.tree).ok().filter(|paths| paths.len() <= MOST_CHANGES)?;
+/// Updates the holders from the last search by reading the files that differ in `rev`. Returns `None` if the whole tree
+/// has to be searched again.
+fn update(repo: &Repo, rev: &Rev, values: &[String], last: CachedSearch) -> Option<Vec<Option<String>>> {
+    let changed = repo.differing_paths(&last.tree, &rev.tree).ok().filter(|paths| paths.len() <= MAX_CHANGES)?;
     let files = repo.files(rev).ok()?;
     let mut holders = last.holders;
     for path in &changed {
@@ -67,7 +68,7 @@ fn update(repo: &Repo, rev: &Rev, values: &[String], last: Search) -> Option<Vec
 
 fn search(repo: &Repo, rev: &Rev, values: &[String]) -> Result<Vec<Option<String>>> {
     let options = ["--no-color", "--no-line-number", "--no-column", "--fixed-strings", "--text", "--null"];
-    // On stdin, the values stay out of the list of processes.
+    // The values go on stdin, so that they do not show in the list of processes.
     let grep = repo.git().arg("grep").args(options).args(["--only-matching", "-f", "-", rev.tree.as_str()]);
     let found = grep.input(values.join("\n")).accepting(&[0, 1])?;
     let found = found.to_str_lossy();

@@ -1,30 +1,32 @@
-//! Telling the secrets of a `copy` file from its settings, by a key's name and a value's look.
+//! Tells the secrets in a `copy` file from its ordinary settings, by the name of each key and the look of its value.
 
 use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-/// Each secret, and the key that it stands under. That is empty for a line of a key file.
-pub type Found = BTreeMap<String, String>;
+/// Maps each secret to its key. The key is empty for a line that assigns nothing, such as a line of a PEM file.
+pub type FoundSecrets = BTreeMap<String, String>;
 
-/// A key that holds one of these names a secret.
+/// A key that contains one of these names a secret.
 const SECRET_KEYS: [&str; 10] =
     ["key", "secret", "token", "pass", "pw", "credential", "auth", "private", "salt", "webhook"];
 
-/// A key that ends in one of these words names a setting, whatever else it holds.
+/// A key that ends in one of these words names a setting, whatever else it contains.
 const SETTING_KEYS: &str = "adapter addr address algorithm app audience author backend branch bucket color currency \
     database db description dir directory domain driver email enabled encoding endpoint engine env environment file format \
     from host hostname hosts interval issuer lang language length level limit locale mode model module name namespace \
     origin origins path port prefix project provider queue region root schema size stage table theme timeout timezone \
     title topic ttl type tz uri url user username version zone";
 
-pub(super) const SHORTEST_UNDER_SECRET_KEY: usize = 6;
+/// The length of the shortest value that is masked when its key names a secret.
+pub const SHORTEST_UNDER_SECRET_KEY: usize = 6;
+/// The length of the shortest value that is masked under any other key.
 const SHORTEST: usize = 10;
 
 /// A line of a key file, such as PEM, is at least this long.
 const SHORTEST_LINE: usize = 16;
 
-/// Values that ordinary code and prose hold as well.
+/// Values that are never masked, because ordinary code and prose contain them too.
 const COMMON: [&str; 14] = [
     "authorized_user",
     "changeme",
@@ -42,15 +44,15 @@ const COMMON: [&str; 14] = [
     "service_account",
 ];
 
-/// What a key says of its value.
+/// What a key's name says about its value.
 #[derive(Clone, Copy, PartialEq)]
-enum Sort {
+enum KeyKind {
     Secret,
     Unclear,
     Setting,
 }
 
-impl Sort {
+impl KeyKind {
     fn of(key: &str) -> Self {
         let lower = key.to_ascii_lowercase();
         let ends_in = |word: &str| {
@@ -59,7 +61,7 @@ impl Sort {
             !before.ends_with(char::is_alphabetic)
                 || before.ends_with(char::is_lowercase) && word.starts_with(char::is_uppercase)
         };
-        // A webhook's address is all that it takes to use it.
+        // A webhook's URL is a secret, because anyone who has it can use the webhook.
         if SETTING_KEYS.split(' ').any(ends_in) && !lower.contains("webhook") {
             Self::Setting
         } else if SECRET_KEYS.iter().any(|word| lower.contains(word)) {
@@ -69,15 +71,15 @@ impl Sort {
         }
     }
 
-    fn hides(self, value: &str) -> bool {
+    fn marks_as_secret(self, value: &str) -> bool {
         let is_plain = COMMON.iter().any(|word| value.eq_ignore_ascii_case(word))
             || value.starts_with("-----")
             || value.contains('\0');
-        let is_place = is_local(value) || value.starts_with("./") || value.contains("://");
+        let is_location = is_local(value) || value.starts_with("./") || value.contains("://");
         !is_plain
             && match self {
                 Self::Secret => value.len() >= SHORTEST_UNDER_SECRET_KEY,
-                Self::Unclear if !is_place => value.len() >= SHORTEST,
+                Self::Unclear if !is_location => value.len() >= SHORTEST,
                 Self::Unclear | Self::Setting => value.len() >= SHORTEST && looks_random(value),
             }
     }
@@ -100,7 +102,7 @@ fn assignment(line: &str) -> Option<(&str, &str)> {
     Some((key, value))
 }
 
-/// A comment after the value may hold quotes of its own.
+/// Returns `text` up to its closing quote. A comment after the value may contain quotes of its own.
 fn up_to_closing(quote: char, text: &str) -> &str {
     let is_before_comment =
         |&at: &usize| !text[..at].ends_with('\\') && text[at + 1..].trim_start().starts_with(['#', ';']);
@@ -108,24 +110,27 @@ fn up_to_closing(quote: char, text: &str) -> &str {
     closing.map_or(text, |at| &text[..at])
 }
 
-pub fn find(text: &str, found: &mut Found) {
+/// Adds the secrets in `text`, the content of a `copy` file.
+pub fn find(text: &str, found: &mut FoundSecrets) {
     let text = text.trim_start_matches('\u{feff}');
     if let Ok(json @ (Value::Object(_) | Value::Array(_))) = serde_json::from_str(text) {
         return find_in_json("", &json, found);
     }
     for line in text.lines().map(str::trim) {
         match assignment(line) {
-            // Base64 ends in `=` without assigning anything.
-            Some((key, value)) if !value.trim_matches(['=', '"']).is_empty() => add(key, Sort::of(key), value, found),
-            _ if is_key_material(line) => add("", Sort::Secret, line.trim_matches(['"', '\'', ',']), found),
-            _ => add("", Sort::Setting, line, found),
+            // A line of base64 may end in `=` without being an assignment.
+            Some((key, value)) if !value.trim_matches(['=', '"']).is_empty() => {
+                add(key, KeyKind::of(key), value, found)
+            }
+            _ if is_key_material(line) => add("", KeyKind::Secret, line.trim_matches(['"', '\'', ',']), found),
+            _ => add("", KeyKind::Setting, line, found),
         }
     }
 }
 
-fn find_in_json(key: &str, json: &Value, found: &mut Found) {
+fn find_in_json(key: &str, json: &Value, found: &mut FoundSecrets) {
     match json {
-        Value::String(text) => add(key, Sort::of(key), text, found),
+        Value::String(text) => add(key, KeyKind::of(key), text, found),
         Value::Array(items) => items.iter().for_each(|item| find_in_json(key, item, found)),
         Value::Object(fields) => fields.iter().for_each(|(key, field)| find_in_json(key, field, found)),
         _ => {}
@@ -137,66 +142,69 @@ fn is_key_material(line: &str) -> bool {
     line.len() >= SHORTEST_LINE && !is_name && !line.contains(char::is_whitespace) && !line.starts_with(['#', '['])
 }
 
-fn add(key: &str, sort: Sort, value: &str, found: &mut Found) {
-    // Output is masked a line at a time, and a key in an env file has its line ends spelt out.
+fn add(key: &str, kind: KeyKind, value: &str, found: &mut FoundSecrets) {
+    // Output is masked one line at a time, so each line of a value is a secret of its own. In an env file, the line
+    // breaks of a private key are written as `\n`.
     for line in value.lines().flat_map(|line| line.split("\\n")).map(str::trim) {
-        for (_, secret) in parts(sort, line).into_iter().filter(|(sort, part)| sort.hides(part)) {
+        for (_, secret) in parts(kind, line).into_iter().filter(|(kind, part)| kind.marks_as_secret(part)) {
             found.entry(secret.to_owned()).or_insert_with(|| key.to_owned());
         }
     }
 }
 
 /// Adds a value that is known to be a secret, with those of its parts that could be used alone.
-pub(super) fn add_secret(key: &str, value: &str, found: &mut Found) {
-    add(key, Sort::Secret, value, found);
+pub fn add_secret(key: &str, value: &str, found: &mut FoundSecrets) {
+    add(key, KeyKind::Secret, value, found);
 }
 
 /// Adds a password whole, unless it is too short or too common to be told from other text.
-pub(super) fn add_word(key: &str, password: &str, found: &mut Found) {
-    if Sort::Secret.hides(password) && !password.contains('\n') {
+pub fn add_password(key: &str, password: &str, found: &mut FoundSecrets) {
+    if KeyKind::Secret.marks_as_secret(password) && !password.contains('\n') {
         found.entry(password.to_owned()).or_insert_with(|| key.to_owned());
     }
 }
 
-/// `value` itself, and whatever in it could be used alone.
-fn parts(sort: Sort, value: &str) -> Vec<(Sort, &str)> {
-    let mut parts = vec![(sort, value)];
+/// `value` itself, and each part of it that could be used alone, such as the password in a URL.
+fn parts(kind: KeyKind, value: &str) -> Vec<(KeyKind, &str)> {
+    let mut parts = vec![(kind, value)];
     for item in value.split(',').map(|item| item.trim_matches([' ', '"', '\'', '[', ']'])) {
-        parts.push((sort, item));
+        parts.push((kind, item));
         let login = item.split_once("://").and_then(|(_, address)| address.rsplit_once('@')?.0.split_once(':'));
-        parts.extend(login.map(|(_, password)| (Sort::Secret, password)).filter(|(_, it)| !it.contains('/')));
+        parts.extend(login.map(|(_, password)| (KeyKind::Secret, password)).filter(|(_, it)| !it.contains('/')));
         for word in item.split([' ', '\t', ';', '&', '?', '"', '\'', '{', '}']) {
             // A field of a query or a connection string has a name of its own.
-            parts.extend(word.split_once('=').map(|(name, field)| (Sort::of(name), field)));
-            // A word of a passphrase is no secret, but the token after `Bearer` is.
+            parts.extend(word.split_once('=').map(|(name, field)| (KeyKind::of(name), field)));
+            // One word of a passphrase is not a secret, but the token after `Bearer` is.
             let is_word = word.len() < SHORTEST_LINE && word.chars().all(char::is_alphabetic);
-            parts.extend((sort == Sort::Secret && !is_word && !item.starts_with("-----")).then_some((sort, word)));
-            parts.extend(word.split(['/', ':', '@', '=']).map(|piece| (Sort::Setting, piece)));
+            parts.extend((kind == KeyKind::Secret && !is_word && !item.starts_with("-----")).then_some((kind, word)));
+            parts.extend(word.split(['/', ':', '@', '=']).map(|piece| (KeyKind::Setting, piece)));
         }
     }
     parts
 }
 
-/// Whether it holds a run of letters and digits that no person would have made up.
-pub(super) fn looks_random(value: &str) -> bool {
+/// Whether `value` holds a run of letters and digits that no person would have made up.
+pub fn looks_random(value: &str) -> bool {
     value.as_bytes().split(|byte| !byte.is_ascii_alphanumeric()).any(|run| {
-        let turns = |is: fn(&u8) -> bool| run.windows(2).filter(|pair| is(&pair[0]) != is(&pair[1])).count();
-        let is_mixed = turns(u8::is_ascii_uppercase) * 5 >= run.len() * 2 || run.iter().all(u8::is_ascii_hexdigit);
-        run.len() >= 8 && turns(u8::is_ascii_digit) >= 3 || run.len() >= 16 && is_mixed || run.len() >= 32
+        let transitions = |is: fn(&u8) -> bool| run.windows(2).filter(|pair| is(&pair[0]) != is(&pair[1])).count();
+        let is_mixed =
+            transitions(u8::is_ascii_uppercase) * 5 >= run.len() * 2 || run.iter().all(u8::is_ascii_hexdigit);
+        run.len() >= 8 && transitions(u8::is_ascii_digit) >= 3 || run.len() >= 16 && is_mixed || run.len() >= 32
     })
 }
 
-/// Whether it is a generated key or a password, and no name made of words and numbers such as `gpt-4o-mini`.
-pub(super) fn looks_generated(value: &str) -> bool {
+/// Whether `value` looks like a generated key or a password, and not like a name made of words and numbers, such as
+/// `gpt-4o-mini`.
+pub fn looks_generated(value: &str) -> bool {
     let is_uuid = value.len() == 36 && value.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
     let is_api_key = value.starts_with("sk-") || value.starts_with("sk_");
     let has_symbol = value.contains(['!', '#', '$', '%', '^', '&']) && !value.contains([' ', '/', '{']);
     // A short key has few digits, but changes case more often than a name does, or is longer than a word.
     let is_short_key = value.split(|c: char| !c.is_ascii_alphanumeric()).any(|run| {
         let pairs = run.as_bytes().windows(2);
-        let turns = pairs.filter(|pair| pair[0].is_ascii_uppercase() != pair[1].is_ascii_uppercase()).count();
+        let transitions = pairs.filter(|pair| pair[0].is_ascii_uppercase() != pair[1].is_ascii_uppercase()).count();
         run.contains(|c: char| c.is_ascii_digit())
-            && (run.len() >= 12 && turns * 3 >= run.len() || run.len() >= 20 && turns == 0)
+            && (run.len() >= 12 && transitions * 3 >= run.len() || run.len() >= 20 && transitions == 0)
     });
     let is_number = !value.contains(char::is_alphabetic);
     value.len() >= SHORTEST
@@ -213,7 +221,7 @@ mod tests {
     use super::*;
 
     fn secrets(text: &str) -> Vec<String> {
-        let mut found = Found::new();
+        let mut found = FoundSecrets::new();
         find(text, &mut found);
         found.into_keys().collect()
     }

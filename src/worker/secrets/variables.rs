@@ -1,12 +1,12 @@
-//! Telling which environment variables are secrets. The rule is stricter than that of a `copy` file, since most
-//! variables are settings: the name has to say so, or the value has to hold a password under a name of its own, as
-//! a URL, a connection string or a header does.
+//! Tells which environment variables hold secrets. Most variables are settings, so this asks for more evidence than the
+//! rule for a `copy` file does. Either the variable's name has to say that it is a secret, or its value has to contain
+//! a marked password, as a URL, a connection string or a header does.
 
 use std::path::Path;
 
 use serde_json::Value;
 
-use super::values::{self, Found, looks_generated, looks_random};
+use super::values::{self, FoundSecrets, looks_generated, looks_random};
 use crate::plan::wording::among;
 
 /// A word that ends in one of these names a secret, as `PGPASSWORD` does.
@@ -19,13 +19,13 @@ const SECRET_WORDS: &str = "authorization creds pass pw pwd";
 /// These name a secret or a setting, so the value decides.
 const DOUBTFUL_WORDS: &str = "auth bearer cookie jwt key keys passwords pat salt secrets tokens webhook";
 
-/// After one of these, `KEY` is a secret.
+/// After one of these words, `KEY` names a secret.
 const SECRET_KEYS: &str = "access account admin api app auth deploy encryption license master private secret signing";
 
-/// After one of these, `KEY` is none.
+/// After one of these words, `KEY` does not name a secret.
 const PLAIN_KEYS: &str = "cache config foreign gpg host idempotency partition routing sort";
 
-/// A name that ends in one of these describes a secret and holds none, as `TOKEN_URL` does.
+/// A name that ends in one of these describes a secret without holding it, as `TOKEN_URL` does.
 const DESCRIPTIONS: &str = "algorithm arn audience backend cmd command dir directory domain email endpoint file filename \
     fingerprint format helper host id ids issuer length location method mode name path policy prefix provider region \
     scope scopes sock socket source store ttl type uri url user username version";
@@ -33,28 +33,31 @@ const DESCRIPTIONS: &str = "algorithm arn audience backend cmd command dir direc
 /// These may follow a name without changing what it says, as in `DB_PASSWORD_STAGING`.
 const STAGES: &str = "dev development live prod production stage staging test";
 
-/// A placeholder is one of these words or of [`FILLERS`], or several of which one is from this list.
+/// A value is a placeholder if all its words come from this list or from [`FILLERS`]. If it has several words, at least
+/// one of them must come from this list.
 const PLACEHOLDERS: &str = "change changeit changeme dummy empty example fake invalid mock no none not placeholder \
     redacted replace sample test testing todo unset unused your";
 
 const FILLERS: &str = "123 1234 12345 123456 12345678 a access admin api dev false here ignore key local me minioadmin \
     mysql needed ollama pass password real required root secret set sk token true used";
 
+/// A value with one of these extensions is the path of a file that holds a secret, and not the secret itself.
 const KEY_FILES: [&str; 12] =
     [".asc", ".crt", ".env", ".gpg", ".jks", ".json", ".key", ".p12", ".pem", ".txt", ".yaml", ".yml"];
 
-/// What a variable's name says of its value.
+/// What a variable's name says about its value.
 #[derive(Clone, Copy, PartialEq)]
-enum Name {
+enum NameKind {
     Secret,
+    /// The name may be that of a secret, so the look of the value decides.
     Doubtful,
-    /// It says that the value is no secret.
+    /// The name says that the value is not a secret.
     Setting,
-    /// It says nothing.
+    /// The name says nothing either way.
     Plain,
 }
 
-impl Name {
+impl NameKind {
     fn of(name: &str) -> Self {
         let words = words(name);
         let mut words: Vec<&str> = words.iter().map(String::as_str).collect();
@@ -64,7 +67,8 @@ impl Name {
         let is_key_of = |kinds| words.windows(2).any(|pair| among(pair[0], kinds) && pair[1].starts_with("key"));
         let is_public = words.iter().take_while(|word| !is_secret(word)).any(|word| among(word, "public publishable"));
         match words[..] {
-            // A webhook's address, like Vault's secret id, is all that it takes to use it.
+            // A webhook's URL and Vault's secret id are each enough to gain access, although they end like
+            // descriptions.
             [.., "webhook", "url"] | [.., "secret", "id"] => Self::Doubtful,
             [.., last] if among(last, DESCRIPTIONS) => Self::Setting,
             [.., last] if is_secret(last) => Self::Secret,
@@ -75,12 +79,13 @@ impl Name {
         }
     }
 
-    /// For a field of something that holds secrets, where a name that says nothing leaves it to the value.
+    /// Classifies a field of a document or list that holds secrets. There, a name that says nothing leaves the decision
+    /// to the value.
     fn among_secrets(name: &str) -> Self {
-        Some(Self::of(name)).filter(|said| *said != Self::Plain).unwrap_or(Self::Doubtful)
+        Some(Self::of(name)).filter(|kind| *kind != Self::Plain).unwrap_or(Self::Doubtful)
     }
 
-    fn hides(self, value: &str) -> bool {
+    fn marks_as_secret(self, value: &str) -> bool {
         let is_possible = match self {
             Self::Setting | Self::Plain => false,
             _ if value.contains("://") => looks_random(value),
@@ -92,21 +97,21 @@ impl Name {
 }
 
 /// Adds the secrets that the variable `name` holds.
-pub fn find(name: &str, value: &str, found: &mut Found) {
+pub fn find(name: &str, value: &str, found: &mut FoundSecrets) {
     let value = value.trim();
     for password in passwords_in_urls(value).chain(passwords_in_fields(value)).filter(|it| !is_placeholder(it)) {
-        values::add_word(name, password, found);
-        values::add_word(name, &percent_decoded(password), found);
+        values::add_password(name, password, found);
+        values::add_password(name, &percent_decoded(password), found);
     }
     for credential in credentials_in_headers(name, value) {
         values::add_secret(name, credential, found);
     }
-    let said = Name::of(name);
+    let kind = NameKind::of(name);
     match serde_json::from_str(value) {
-        Ok(json @ (Value::Object(_) | Value::Array(_))) if matches!(said, Name::Secret | Name::Doubtful) => {
-            find_in_json(name, said, &json, found)
+        Ok(json @ (Value::Object(_) | Value::Array(_))) if matches!(kind, NameKind::Secret | NameKind::Doubtful) => {
+            find_in_json(name, kind, &json, found)
         }
-        _ if said.hides(value) => values::add_secret(name, value, found),
+        _ if kind.marks_as_secret(value) => values::add_secret(name, value, found),
         _ => {}
     }
 }
@@ -115,10 +120,12 @@ pub fn find(name: &str, value: &str, found: &mut Found) {
 fn passwords_in_fields(value: &str) -> impl Iterator<Item = &str> {
     let fields = value.split([';', '&', '?', ',', ' ', '\n']).filter_map(|field| field.split_once('='));
     let fields = fields.map(|(name, field)| (name, field.trim_matches(['"', '\''])));
-    // `LS_COLORS` has hundreds of fields, and their length is quicker to judge than their names.
+    // The length is tested first because it is cheaper than the name, and `LS_COLORS` has hundreds of fields.
     let fields = fields.filter(|(_, field)| field.len() >= values::SHORTEST_UNDER_SECRET_KEY);
-    // An exported shell function assigns variables to other variables.
-    fields.filter(|(name, field)| !field.starts_with('$') && Name::of(name).hides(field)).map(|(_, field)| field)
+    // A value that starts with `$` is a reference to another variable, as in an exported shell function.
+    fields
+        .filter(|(name, field)| !field.starts_with('$') && NameKind::of(name).marks_as_secret(field))
+        .map(|(_, field)| field)
 }
 
 /// The credentials in a variable that lists HTTP headers, and in an `Authorization` header anywhere.
@@ -126,22 +133,22 @@ fn credentials_in_headers<'a>(variable: &str, value: &'a str) -> impl Iterator<I
     let lists_headers = words(variable).last().is_some_and(|last| among(last, "header headers"));
     let headers = value.split(['\n', ',']).filter_map(|header| header.split_once([':', '=']));
     headers.filter_map(move |(name, field)| {
-        let said = match Name::of(name) {
-            _ if !lists_headers && !name.eq_ignore_ascii_case("authorization") => Name::Plain,
-            Name::Doubtful => Name::Secret,
-            _ => Name::among_secrets(name),
+        let kind = match NameKind::of(name) {
+            _ if !lists_headers && !name.eq_ignore_ascii_case("authorization") => NameKind::Plain,
+            NameKind::Doubtful => NameKind::Secret,
+            _ => NameKind::among_secrets(name),
         };
-        Some(field.trim()).filter(|field| said.hides(field))
+        Some(field.trim()).filter(|field| kind.marks_as_secret(field))
     })
 }
 
 /// In a credentials document, such as a service account's, each field has a name of its own.
-fn find_in_json(variable: &str, said: Name, json: &Value, found: &mut Found) {
+fn find_in_json(variable: &str, kind: NameKind, json: &Value, found: &mut FoundSecrets) {
     match json {
-        Value::String(text) if said.hides(text) => values::add_secret(variable, text, found),
-        Value::Array(items) => items.iter().for_each(|item| find_in_json(variable, said, item, found)),
+        Value::String(text) if kind.marks_as_secret(text) => values::add_secret(variable, text, found),
+        Value::Array(items) => items.iter().for_each(|item| find_in_json(variable, kind, item, found)),
         Value::Object(fields) => {
-            fields.iter().for_each(|(name, field)| find_in_json(variable, Name::among_secrets(name), field, found));
+            fields.iter().for_each(|(name, field)| find_in_json(variable, NameKind::among_secrets(name), field, found));
         }
         _ => {}
     }
@@ -157,7 +164,7 @@ fn passwords_in_urls(value: &str) -> impl Iterator<Item = &str> {
             // This is a port and a path, as in `host:4873/@scope`.
             Some((_, rest)) if rest.split_once('/').is_some_and(|(port, _)| port.parse::<u16>().is_ok()) => None,
             Some((user, _)) if user.contains('/') => None,
-            // Forges take a token in the place of the user.
+            // Git hosts accept a token in place of the user name.
             Some((token, "" | "x-oauth-basic")) => Some(token).filter(|token| looks_random(token)),
             Some((user, password)) => Some(password).filter(|password| *password != user),
             None => Some(login).filter(|token| token.len() >= 20 && !token.contains('/') && looks_random(token)),
@@ -187,7 +194,7 @@ fn is_placeholder(value: &str) -> bool {
 }
 
 fn is_path(value: &str) -> bool {
-    let is_spelled_so = value.chars().all(|c| c.is_alphanumeric() || " ./_-~@:+".contains(c));
+    let has_path_characters = value.chars().all(|c| c.is_alphanumeric() || " ./_-~@:+".contains(c));
     let Some(below_root) = value.strip_prefix('/') else {
         let is_relative = ["~/", "./", "../"].iter().any(|start| value.starts_with(start));
         let is_file = KEY_FILES.iter().any(|extension| value.ends_with(extension));
@@ -195,7 +202,7 @@ fn is_path(value: &str) -> bool {
         // Base64 has slashes too, but two in five of its characters are capitals.
         let is_worded = !looks_generated(value) && value.matches(char::is_uppercase).count() * 5 < value.len();
         let is_in_folder = value.contains('/') && !value.contains(['@', ':', ' ']) && (has_extension || is_worded);
-        return is_spelled_so && (is_relative || is_file || is_in_folder)
+        return has_path_characters && (is_relative || is_file || is_in_folder)
             || value.contains('/') && Path::new(value).exists();
     };
     // One base64 secret in 64 begins with a slash.
@@ -207,10 +214,10 @@ fn is_path(value: &str) -> bool {
         && value.chars().all(|c| c.is_ascii_alphanumeric() || "/+=".contains(c))
         && below_root.split('/').any(is_scrambled);
     let first = below_root.split('/').next().unwrap_or_default();
-    !first.is_empty() && Path::new("/").join(first).exists() || is_spelled_so && !is_base64
+    !first.is_empty() && Path::new("/").join(first).exists() || has_path_characters && !is_base64
 }
 
-/// In lower case. `npm_config__authToken` has four.
+/// Splits a name into lower-case words. `npm_config__authToken` has four.
 fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     let mut previous = ' ';
@@ -230,7 +237,7 @@ mod tests {
 
     fn secrets(assignment: &str) -> Vec<String> {
         let (name, value) = assignment.split_once('=').unwrap();
-        let mut found = Found::new();
+        let mut found = FoundSecrets::new();
         find(name, value, &mut found);
         found.into_keys().collect()
     }

@@ -1,4 +1,4 @@
-//! The git commands that a step's programs ran, as git itself logs them. Nothing else records who changed a setting.
+//! Reads git's own log of the git commands that a step's programs ran. Nothing else records who changed a setting.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -13,8 +13,8 @@ use crate::error::Result;
 use crate::git::{Location, create_private_dir};
 use crate::process::StepToken;
 
-/// Names the file to which every git appends its arguments.
-pub(super) const VARIABLE: &str = "GIT_TRACE2";
+/// The variable that names the file to which every git process appends its arguments.
+pub const VARIABLE: &str = "GIT_TRACE2";
 
 /// The options of `git` and of `git config` that take the next word.
 const OPTIONS_WITH_VALUE: [&str; 12] = [
@@ -32,31 +32,33 @@ const OPTIONS_WITH_VALUE: [&str; 12] = [
     "--work-tree",
 ];
 
-/// The value for [`VARIABLE`].
-pub(super) fn begin(repo: &Location, token: &StepToken) -> Result<PathBuf> {
+/// Creates the directory for the step's log, and returns the path to put in [`VARIABLE`].
+pub fn begin(repo: &Location, token: &StepToken) -> Result<PathBuf> {
     let path = path(repo, token);
     path.parent().map_or(Ok(()), create_private_dir).map(|()| path)
 }
 
-/// A `git config` command that changes a key. Many more only read one.
+/// A `git config` command that changes a key, as opposed to one that only reads it.
 #[derive(Debug, PartialEq)]
-pub(super) struct ConfigWrite {
+pub struct ConfigWrite {
     key: String,
     /// `None` if the command removes the key.
     value: Option<String>,
 }
 
 impl ConfigWrite {
-    pub fn is_of(&self, key: &str) -> bool {
+    pub fn is_for_key(&self, key: &str) -> bool {
         self.key.eq_ignore_ascii_case(key)
     }
 
-    /// The trace is read by lines, so only the first line of a value is known.
-    pub fn gives(&self, key: &str, value: Option<&str>) -> bool {
-        self.is_of(key) && self.value.as_deref() == value.and_then(|value| value.split('\n').next())
+    /// Whether the command gives `key` this value, or removes the key if `value` is `None`. The log is read line by
+    /// line, so only the first line of a value is compared.
+    pub fn sets(&self, key: &str, value: Option<&str>) -> bool {
+        self.is_for_key(key) && self.value.as_deref() == value.and_then(|value| value.split('\n').next())
     }
 
     fn parse(command: &str) -> Option<Self> {
+        // A value of several lines leaves its quote open at the end of the first line.
         let words = shlex::split(command).or_else(|| shlex::split(&format!("{command}'")))?;
         let mut words = words.iter().map(String::as_str).skip(1);
         let mut options = Vec::new();
@@ -79,12 +81,12 @@ impl ConfigWrite {
     }
 }
 
-pub(super) fn config_writes(repo: &Location, token: &StepToken) -> Vec<ConfigWrite> {
+pub fn config_writes(repo: &Location, token: &StepToken) -> Vec<ConfigWrite> {
     events(repo, token).filter_map(|event| ConfigWrite::parse(event.strip_prefix("start ")?)).collect()
 }
 
-/// The worktree and the subcommand of each git that ran in one, without repeats.
-pub(super) fn commands(repo: &Location, token: &StepToken) -> BTreeSet<(PathBuf, String)> {
+/// The worktree and the subcommand of each git command that ran inside a worktree, without repeats.
+pub fn commands(repo: &Location, token: &StepToken) -> BTreeSet<(PathBuf, String)> {
     let mut commands = BTreeSet::new();
     let mut worktree = None;
     for event in events(repo, token) {
@@ -98,19 +100,19 @@ pub(super) fn commands(repo: &Location, token: &StepToken) -> BTreeSet<(PathBuf,
     commands
 }
 
-/// When the step's first git started, where the file system tells.
-pub(super) fn began(repo: &Location, token: &StepToken) -> Option<SystemTime> {
+/// When the step's first git command started, if the file system records when a file was created.
+pub fn started_at(repo: &Location, token: &StepToken) -> Option<SystemTime> {
     path(repo, token).metadata().and_then(|log| log.created()).ok()
 }
 
-/// Each line of the log, without the time and the place in git's source that it starts with.
+/// Each line of the log, without its prefix of a time and a location in git's source.
 fn events(repo: &Location, token: &StepToken) -> impl Iterator<Item = String> {
     static PREFIX: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^[0-9:.]+ [!-~]+ +").expect("the pattern is valid"));
     let lines = File::open(path(repo, token)).into_iter().flat_map(|log| BufReader::new(log).split(b'\n'));
     lines.map_while(|line| line.ok()).map(|line| PREFIX.replace(&String::from_utf8_lossy(&line), "").into_owned())
 }
 
-pub(super) fn forget(repo: &Location, token: &StepToken) {
+pub fn remove(repo: &Location, token: &StepToken) {
     let _ = fs::remove_file(path(repo, token));
 }
 

@@ -1,9 +1,9 @@
-//! Which of git's settings run code, judged by key and value.
+//! Tells from a git setting's key and value whether the setting makes git run code.
 
 /// Sections in which every key names a program, or more configuration.
 const CODE_SECTIONS: [&str; 4] = ["filter", "hook", "include", "includeif"];
 
-/// The last parts of the other keys that do.
+/// A key in any other section names a program if it ends in one of these.
 const CODE_VARIABLES: [&str; 21] = [
     "askpass",
     "clean",
@@ -28,10 +28,10 @@ const CODE_VARIABLES: [&str; 21] = [
     "uploadpack",
 ];
 
-/// Sections in which `path` is a program's.
+/// Sections in which the key `path` names a program.
 const TOOL_SECTIONS: [&str; 5] = ["browser", "difftool", "lfs", "man", "mergetool"];
 
-/// What `git lfs install` sets.
+/// The values that `git lfs install` sets under `filter.lfs`.
 const LFS_SETTINGS: [&str; 6] = [
     "git-lfs clean -- %f",
     "git-lfs smudge -- %f",
@@ -41,7 +41,7 @@ const LFS_SETTINGS: [&str; 6] = [
     "true",
 ];
 
-/// Editors and pagers that people choose. With only options after it, such a name runs nothing that a step wrote.
+/// Common editors and pagers. Followed only by options, such a name cannot run anything that a step wrote.
 const USUAL_VIEWERS: [&str; 19] = [
     "bat",
     "cat",
@@ -113,7 +113,8 @@ const PLAIN_SUBCOMMANDS: [&str; 32] = [
     "worktree",
 ];
 
-/// The other usual subcommands, with the starts of their options that name a program. Git accepts abbreviations.
+/// The other common subcommands, each with its options that name a program. Only the start of an option is given,
+/// because git accepts abbreviations.
 const PROGRAM_OPTIONS: [(&str, &[&str]); 8] = [
     ("rebase", &["--e", "-x"]),
     ("fetch", &["--upl"]),
@@ -125,7 +126,7 @@ const PROGRAM_OPTIONS: [(&str, &[&str]); 8] = [
     ("clone", &["--upl", "--co", "--te", "-u", "-c"]),
 ];
 
-pub(super) fn runs_code(key: &str, value: &str) -> bool {
+pub fn runs_code(key: &str, value: &str) -> bool {
     let section = key.split('.').next().unwrap_or(key);
     let variable = key.rsplit('.').next().unwrap_or(key);
     match (section, variable) {
@@ -137,7 +138,7 @@ pub(super) fn runs_code(key: &str, value: &str) -> bool {
         ("submodule", "update") => value.starts_with('!'),
         ("remote", "url" | "pushurl") => value.starts_with("ext::"),
         ("remote", "vcs") | ("protocol", "allow") => true,
-        // It runs nothing, but it would point the user's next command at a slot.
+        // This setting runs no code, but it could point the user's next git command at a slot.
         ("core", "worktree") => true,
         (_, "path") if TOOL_SECTIONS.contains(&section) => true,
         _ => {
@@ -147,12 +148,14 @@ pub(super) fn runs_code(key: &str, value: &str) -> bool {
     }
 }
 
-/// Whether git runs only its own code once this key is gone. Without a filter, say, it would commit other content.
-pub(super) fn is_safe_to_remove(key: &str) -> bool {
+/// Whether removing this key is harmless, because git then falls back on its own code. Removing a filter, for example,
+/// is not harmless: git would commit different content.
+pub fn is_safe_to_remove(key: &str) -> bool {
     !["filter.", "hook.", "include", "core.hookspath", "core.worktree"].iter().any(|start| key.starts_with(start))
 }
 
-/// Whether an alias only abbreviates one of git's own commands. An alias cannot hide such a command.
+/// Whether an alias only abbreviates one of git's built-in commands. Git ignores an alias that has the name of a
+/// built-in command, so the abbreviated command is always git's own.
 fn is_plain_alias(value: &str) -> bool {
     let words = shlex::split(value).unwrap_or_default();
     let Some((subcommand, arguments)) = words.split_first() else { return false };

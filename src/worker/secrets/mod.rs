@@ -1,6 +1,6 @@
-//! The secret values of the environment and of the `copy` files: masking them, and finding them in files.
+//! Finds the secret values in variables and in `copy` files, masks them in text, and detects them in files.
 //!
-//! A value that the repository holds already is no secret. Finding that out means reading a whole tree, so it is
+//! A value that the repository already holds is not a secret. Finding that out means reading a whole tree, so it is
 //! done only once a value has turned up somewhere.
 
 mod public;
@@ -18,61 +18,61 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use self::values::Found;
-pub(super) use self::values::assignments;
-use super::agent::settings;
+use self::values::FoundSecrets;
+pub use self::values::assignments;
 use crate::error::{Doing, Error, Result};
 use crate::git::{Location, Repo};
 use crate::id::Rev;
-use crate::run::job::{CheckResult, Environment, Job, Outcome};
+use crate::run::job::{CheckResult, Outcome};
 use crate::slots::{Copies, disk};
 
 const MASK: &str = "[secret]";
 
-pub(super) struct Secrets {
-    candidates: Matcher,
+pub struct Secrets {
+    /// Every value that looks like a secret.
+    candidates: SecretMatcher,
     repo: Location,
-    /// The commit whose values are public; `None` is the HEAD of the user's checkout.
+    /// The commit whose values are public. `None` stands for the HEAD of the user's checkout.
     rev: Option<Rev>,
-    /// The candidates that the commit does not hold; `None` if git could not say.
-    confirmed: OnceCell<Option<Matcher>>,
+    /// The candidates that the commit does not hold. The inner value is `None` if the search of the commit failed.
+    confirmed: OnceCell<Option<SecretMatcher>>,
 }
 
 impl Secrets {
-    /// The secrets of this process's variables, of those that the agent CLIs' settings add, and of `copies`.
-    pub fn gather(repo: &Location, copies: &Copies, rev: Option<&Rev>) -> Result<Self> {
-        let mut found = Found::new();
+    /// Finds the secrets in `copies` and in `variables`, which are pairs of a name and a value. A value that the commit
+    /// `rev` holds is public. Without `rev`, the HEAD of the user's checkout decides.
+    pub fn new(
+        repo: &Location,
+        copies: &Copies,
+        variables: impl Iterator<Item = (String, String)>,
+        rev: Option<&Rev>,
+    ) -> Result<Self> {
+        let mut found = FoundSecrets::new();
         copies.iter().for_each(|(_, content)| values::find(&content.to_str_lossy(), &mut found));
-        let inherited =
-            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-        for (name, value) in inherited.chain(settings::variables(repo)) {
+        for (name, value) in variables {
             variables::find(&name, &value, &mut found);
         }
-        Ok(Self { candidates: Matcher::new(found)?, repo: repo.clone(), rev: rev.cloned(), confirmed: OnceCell::new() })
-    }
-
-    /// The secrets of a step. What it starts from is public, but for the task's own earlier work.
-    pub fn of_job(repo: &Location, copies: &Copies, job: &Job) -> Result<Self> {
-        Self::gather(repo, copies, Some(job.base().unwrap_or(&job.at)))
-    }
-
-    /// The same outside a step. `copy` names the `copy` files.
-    pub fn at(repo: &Location, copy: &[String], rev: Option<&Rev>) -> Result<Self> {
-        Self::gather(repo, &Copies::read(&repo.top, copy)?, rev)
+        Ok(Self {
+            candidates: SecretMatcher::new(found)?,
+            repo: repo.clone(),
+            rev: rev.cloned(),
+            confirmed: OnceCell::new(),
+        })
     }
 
     pub fn is_empty(&self) -> bool {
         self.candidates.found.is_empty()
     }
 
-    /// The key of one that `bytes` hold.
-    pub fn key_among(&self, bytes: &[u8]) -> Option<&str> {
-        self.candidates.key_among(bytes).and_then(|_| self.confirmed().key_among(bytes))
+    /// If `bytes` hold a secret, returns the key or variable that the secret belongs to.
+    pub fn key_in_bytes(&self, bytes: &[u8]) -> Option<&str> {
+        self.candidates.key_in_bytes(bytes).and_then(|_| self.confirmed().key_in_bytes(bytes))
     }
 
-    /// The key of one that the file `path` in `dir` holds: in its name, its content, or its target if it is a link.
-    pub fn key_in(&self, dir: &Path, path: &[u8]) -> Option<&str> {
-        self.candidates.key_in(dir, path).and_then(|_| self.confirmed().key_in(dir, path))
+    /// Like [`Self::key_in_bytes`], for the file `path` in `dir`. It searches the path, and the file's content or the
+    /// link's target.
+    pub fn key_in_file(&self, dir: &Path, path: &[u8]) -> Option<&str> {
+        self.candidates.key_in_file(dir, path).and_then(|_| self.confirmed().key_in_file(dir, path))
     }
 
     pub fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
@@ -91,7 +91,8 @@ impl Secrets {
         masked.doing(|| "mask the secrets in a reply")
     }
 
-    /// Masks all that other programs said in `outcome`. Commands and commits stay, since they are looked up later.
+    /// Masks all the output of other programs in `outcome`. Commands and commit ids stay as they are, since they are
+    /// looked up later.
     pub fn mask_outcome(&self, outcome: Outcome) -> Result<Outcome> {
         Ok(match outcome {
             Outcome::Edited { reply, work, flaws } => {
@@ -102,13 +103,22 @@ impl Secrets {
                 Outcome::Checked { results: results.into_iter().map(mask).collect(), work, restored }
             }
             Outcome::Consulted(_) | Outcome::Tampered(_) | Outcome::Lost(_) => self.mask_all(outcome)?,
-            // Hooks run on this machine, where they are masked as they speak.
+            // Hooks never run behind a launcher, so their output was masked as it was read.
             Outcome::Hooked { .. } | Outcome::Tried(_) => outcome,
             Outcome::Ready | Outcome::Carried(_) | Outcome::Conflict(_) | Outcome::Interrupted => outcome,
         })
     }
 
-    /// An error may quote a filter or a launcher.
+    /// The finding about a file that was left out of a snapshot because it holds the secret of `key`.
+    pub fn leak_finding(&self, path: &str, key: &str) -> String {
+        let which = if key.is_empty() { String::new() } else { format!(" (`{key}`)") };
+        let finding = format!(
+            "`{path}` held a secret value{which}, so its change was left out. Read the value at run time instead."
+        );
+        self.mask(&finding).into_owned()
+    }
+
+    /// Masks an error's message, which may quote the output of a filter or a launcher.
     pub fn mask_error(&self, mut error: Error) -> Error {
         error.message = self.mask(&error.message).into_owned();
         error
@@ -123,34 +133,35 @@ impl Secrets {
         }
     }
 
-    /// If git cannot say what is public, every candidate is a secret.
-    fn confirmed(&self) -> &Matcher {
+    /// The candidates that really are secrets. If git cannot say which are public, they all count as secrets.
+    fn confirmed(&self) -> &SecretMatcher {
         let confirm = || self.confirm().inspect_err(|error| tracing::debug!(%error, "no value is public")).ok();
         self.confirmed.get_or_init(confirm).as_ref().unwrap_or(&self.candidates)
     }
 
-    fn confirm(&self) -> Result<Matcher> {
+    fn confirm(&self) -> Result<SecretMatcher> {
         let repo = Repo::open(&self.repo)?;
         let rev = self.rev.clone().map_or_else(|| repo.head(), |rev| Ok(Some(rev)))?;
         let rev = rev.ok_or_else(|| Error::failure("the repository has no commit"))?;
         let values: Vec<_> = self.candidates.found.iter().map(|(value, _)| value.clone()).collect();
         let judged = self.candidates.found.iter().zip(public::find(&repo, &rev, &values)?);
-        Matcher::new(judged.filter(|(_, is_public)| !is_public).map(|(found, _)| found.clone()).collect())
+        SecretMatcher::new(judged.filter(|(_, is_public)| !is_public).map(|(found, _)| found.clone()).collect())
     }
 }
 
 /// Searches for a fixed set of values.
-struct Matcher {
+struct SecretMatcher {
     /// Each value, and its key.
     found: Vec<(String, String)>,
-    /// For masking: the longest match wins, and a value is also known as JSON would spell it.
+    /// The searcher for masking. The longest match wins, and each value also matches in its JSON-escaped spelling.
     masker: Option<AhoCorasick>,
-    /// For files, which may be larger than memory: only a searcher that takes the first match can read a stream.
+    /// The searcher for files, which may be larger than memory. It is separate because only a searcher that takes the
+    /// first match can read a stream.
     finder: OnceCell<Option<AhoCorasick>>,
 }
 
-impl Matcher {
-    fn new(found: Found) -> Result<Self> {
+impl SecretMatcher {
+    fn new(found: FoundSecrets) -> Result<Self> {
         let in_json = found.keys().map(|value| Value::from(value.as_str()).to_string());
         let spellings = in_json.map(|quoted| quoted[1..quoted.len() - 1].to_owned()).chain(found.keys().cloned());
         let build = || AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(spellings);
@@ -167,15 +178,15 @@ impl Matcher {
         masker.replace_all(text, &vec![MASK; masker.patterns_len()]).into()
     }
 
-    fn key_among(&self, bytes: &[u8]) -> Option<&str> {
+    fn key_in_bytes(&self, bytes: &[u8]) -> Option<&str> {
         Some(&self.found[self.finder()?.find(bytes)?.pattern().as_usize()].1)
     }
 
-    fn key_in(&self, dir: &Path, path: &[u8]) -> Option<&str> {
+    fn key_in_file(&self, dir: &Path, path: &[u8]) -> Option<&str> {
         let finder = self.finder()?;
         let file = disk::join(dir, path);
-        self.key_among(path).or_else(|| match file.read_link() {
-            Ok(target) => self.key_among(target.as_os_str().as_encoded_bytes()),
+        self.key_in_bytes(path).or_else(|| match file.read_link() {
+            Ok(target) => self.key_in_bytes(target.as_os_str().as_encoded_bytes()),
             Err(_) if file.is_file() => {
                 let first = finder.stream_find_iter(File::open(&file).ok()?).next()?.ok()?;
                 Some(&self.found[first.pattern().as_usize()].1)
@@ -190,28 +201,19 @@ impl Matcher {
     }
 }
 
-/// `text` without secrets, for a record that no worker writes.
-pub fn mask(repo: &Location, environment: &Environment, text: &str) -> Result<String> {
-    mask_all(repo, &environment.copy, text.to_owned())
-}
-
-/// The same for every string in `data`. `copy` names the `copy` files.
-pub fn mask_all<T: Serialize + DeserializeOwned>(repo: &Location, copy: &[String], data: T) -> Result<T> {
-    Secrets::at(repo, copy, None)?.mask_all(data)
-}
-
-/// The value of the setting `name` as it may be shown and journalled, whether or not the repository holds it.
-pub(super) fn conceal(name: &str, value: &str) -> String {
-    let mut found = Found::new();
+/// Masks the secrets in the value of the setting `name`, so that it can be shown and journalled. They are masked even
+/// if the repository holds them.
+pub fn conceal(name: &str, value: &str) -> String {
+    let mut found = FoundSecrets::new();
     variables::find(name, value, &mut found);
-    // A command may spell out a key. An address is what the user has to judge, so it stays.
+    // A command may contain a literal key. URLs and paths stay visible, because they are what the user has to judge.
     let words = value.split_whitespace().map(|word| word.trim_matches(['"', '\'', ';']));
     for word in words.filter(|word| !word.contains("://") && !word.starts_with(['/', '.', '~'])) {
         if values::looks_random(word) {
-            values::add_word(name, word, &mut found);
+            values::add_password(name, word, &mut found);
         }
     }
-    Matcher::new(found).map_or_else(|_| MASK.to_owned(), |matcher| matcher.mask(value).into_owned())
+    SecretMatcher::new(found).map_or_else(|_| MASK.to_owned(), |matcher| matcher.mask(value).into_owned())
 }
 
 #[cfg(test)]
@@ -221,7 +223,7 @@ mod tests {
     #[test]
     fn the_longest_value_is_masked_also_as_json_spells_it() {
         let secrets =
-            Matcher::new(["abc123", "abc123-long", "quo\"te"].map(|value| (value.into(), "KEY".into())).into())
+            SecretMatcher::new(["abc123", "abc123-long", "quo\"te"].map(|value| (value.into(), "KEY".into())).into())
                 .unwrap();
         assert_eq!(secrets.mask(r#"abc123-long, abc123, "quo\"te""#), r#"[secret], [secret], "[secret]""#);
     }

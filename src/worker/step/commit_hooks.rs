@@ -1,30 +1,31 @@
-//! The repository's commit hooks, run as `git commit` would run them.
+//! Runs the repository's commit hooks as `git commit` would run them.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::Halt;
-use super::errand::{Dependencies, Step};
-use super::setup::SlotHooks;
-use super::shell::Logged;
-use super::snapshot::{Change, Wanted};
+use super::slot_step::{DependencyTrust, SlotStep};
 use crate::error::{Doing, Result};
 use crate::git::{COMMIT_HOOKS, GitIndex, Head, is_hook};
 use crate::id::Rev;
 use crate::process::ProcessEnd;
 use crate::run::job::Outcome;
 use crate::slots::disk;
+use crate::worker::Halt;
+use crate::worker::guard::SlotHooks;
+use crate::worker::selection::{PathChange, SnapshotRules};
+use crate::worker::shell::LoggedRun;
 
-impl Step<'_> {
+impl SlotStep<'_> {
+    /// Runs the hooks in order until one refuses, and snapshots their changes to the files.
     pub fn run_hooks(&mut self, base: &Rev, message: &str) -> Result<Outcome, Halt> {
-        self.set_up_quietly(Dependencies::Verified)?;
+        self.set_up_ignoring_failures(DependencyTrust::Verified)?;
         self.checkout.attach(Head { commit: &base.commit, ..self.head() })?;
         self.checkout.hand_over(None)?;
         self.write_message(message)?;
         let hooks = self.commit_hooks()?;
-        let refusal = self.watched(|step| {
+        let refusal = self.guarded(|step| {
             for (hook, dir) in &hooks {
                 if let Some(output) = step.run_hook(hook, dir)? {
                     return Ok(Some(format!("{hook}: {output}")));
@@ -32,46 +33,49 @@ impl Step<'_> {
             }
             Ok(None)
         })?;
-        let left = fs::read(self.message_file()).map(|left| String::from_utf8_lossy(&left).into_owned());
-        let message = left
+        let rewritten = fs::read(self.message_file()).map(|rewritten| String::from_utf8_lossy(&rewritten).into_owned());
+        let message = rewritten
             .ok()
-            .filter(|left| left.trim_end() != message.trim_end())
-            .map_or_else(|| message.to_owned(), |left| self.shell.secrets.mask(&left).into_owned());
+            .filter(|rewritten| rewritten.trim_end() != message.trim_end())
+            .map_or_else(|| message.to_owned(), |rewritten| self.shell.secrets.mask(&rewritten).into_owned());
         // As with `git commit`, a new file counts only if a hook has staged it.
         let worktree = self.checkout.worktree();
         let staged =
             GitIndex::new(worktree, worktree.git_dir.join("index")).additions(&self.job.at.tree).unwrap_or_default();
         let staged: HashSet<String> = staged.iter().map(ToString::to_string).collect();
-        let is_taken = |path: &str, change| change != Change::Added || staged.contains(path);
-        let work = self.snapshot(&Wanted::some(base, None, &is_taken))?.work;
+        let is_taken = |path: &str, change| change != PathChange::Added || staged.contains(path);
+        let work = self.snapshot(&SnapshotRules::filtered(base, None, &is_taken))?.work;
         Ok(self.unless_deleted(Outcome::Hooked { refusal, message, work }))
     }
 
+    /// Shows each of `messages` to the `commit-msg` hook.
     pub fn try_messages(&mut self, messages: &[String]) -> Result<Outcome, Halt> {
-        self.set_up_quietly(Dependencies::Verified)?;
+        self.set_up_ignoring_failures(DependencyTrust::Verified)?;
         let Some((hook, dir)) = self.commit_hooks()?.into_iter().find(|(hook, _)| *hook == "commit-msg") else {
             return Ok(Outcome::Tried(vec![None; messages.len()]));
         };
         self.checkout.hand_over(None)?;
-        let refusals = self.watched(|step| {
+        let refusals = self.guarded(|step| {
             let refusal = |message: &String| {
                 step.write_message(message).map_err(Halt::from).and_then(|()| step.run_hook(hook, &dir))
             };
             messages.iter().map(refusal).collect()
         })?;
-        // Looking at the files is what shows that they are gone.
-        self.snapshot(&Wanted::some(&self.job.at, None, &|_, _| false))?;
+        // This snapshot takes nothing. It is made because only a survey of the files shows that the worktree was
+        // deleted.
+        self.snapshot(&SnapshotRules::filtered(&self.job.at, None, &|_, _| false))?;
         Ok(self.unless_deleted(Outcome::Tried(refusals)))
     }
 
-    /// Each hook to run, with its directory. The user's own goes before one of `setup`, which a task can change.
+    /// Each hook to run, with its directory. The user's own hook is preferred to one that `setup` installed, since a
+    /// task can change what `setup` installs.
     fn commit_hooks(&self) -> Result<Vec<(&'static str, PathBuf)>> {
         let dirs = [self.repo.hooks_dir(&self.settings)?, SlotHooks::of(self.repo).install_in(self.slot)?];
         let find = |hook: &'static str| Some((hook, dirs.iter().find(|dir| is_hook(&dir.join(hook)))?.clone()));
         Ok(COMMIT_HOOKS.into_iter().filter_map(find).collect())
     }
 
-    /// Gives the hook's output if it refuses.
+    /// Returns the hook's output if the hook refuses the commit.
     fn run_hook(&self, hook: &str, dir: &Path) -> Result<Option<String>, Halt> {
         let mut hooks_path = OsString::from("core.hooksPath=");
         hooks_path.push(dir);
@@ -84,12 +88,12 @@ impl Step<'_> {
         };
         git.env("GIT_INDEX_FILE", self.checkout.worktree().git_dir.join("index")).env("GIT_EDITOR", ":");
         self.shell.note(&format!("$ {hook}"));
-        Ok(match self.shell.log(git, self.job.timeout)? {
-            Logged { ending: ProcessEnd::Exited(0), .. } => None,
-            Logged { ending: ProcessEnd::Exited(code), output } if output.is_empty() => {
+        Ok(match self.shell.run_logged(git, self.job.timeout)? {
+            LoggedRun { end: ProcessEnd::Exited(0), .. } => None,
+            LoggedRun { end: ProcessEnd::Exited(code), output } if output.is_empty() => {
                 Some(format!("it exited with code {code}"))
             }
-            Logged { output, .. } => Some(output),
+            LoggedRun { output, .. } => Some(output),
         })
     }
 

@@ -1,27 +1,26 @@
-//! From what a host claims to an outcome. Of code, only a tree is taken: the commit, its paths and
-//! its ref are made here.
+//! Validates the result that a host sends back, and turns it into an outcome. The host is not trusted: the only code
+//! that is taken from it is a tree. The commit, its list of paths and its ref are made here.
 
-use super::wire::Claim;
+use super::wire::HostResult;
 use crate::error::{Error, Result};
 use crate::git::{Pack, Repo};
 use crate::id::ObjectId;
 use crate::plan::Check;
-use crate::project::Setup;
-use crate::project::Tree;
+use crate::project::{Setup, Tree};
 use crate::run::job::{CheckResult, Job, JobKind, Outcome, Work};
 use crate::slots::Keep;
 use crate::worker::secrets::Secrets;
-use crate::worker::snapshot::leak;
 
+/// Fails if the result does not fit `job`, or changes a file that the job may not change.
 pub fn accept(
     repo: &Repo,
     job: &Job,
-    Claim { outcome, tree }: Claim,
+    HostResult { outcome, tree }: HostResult,
     pack: Pack,
     secrets: &Secrets,
 ) -> Result<Outcome> {
-    let snapshot = || tree.map(|tree| take(repo, job, &tree, pack, secrets)).transpose().map(Option::unzip);
-    // A host may lack our variables and the `copy` files, and then cannot know their secrets.
+    let snapshot = || tree.map(|tree| import_work(repo, job, &tree, pack, secrets)).transpose().map(Option::unzip);
+    // The host may lack our variables and the `copy` files, and then could not mask their secrets.
     Ok(match (&job.kind, secrets.mask_outcome(outcome)?) {
         (JobKind::Edit { .. }, Outcome::Edited { reply, mut flaws, .. }) => {
             let (work, leaks) = snapshot()?;
@@ -29,7 +28,7 @@ pub fn accept(
             Outcome::Edited { reply, work, flaws }
         }
         (JobKind::Check { own, project, .. }, Outcome::Checked { results, restored, .. }) => {
-            if !are_for(&results, &job.environment.setup, own, project) {
+            if !match_request(&results, &job.environment.setup, own, project) {
                 return Err(Error::failure("they are not the results of the checks that were asked for"));
             }
             Outcome::Checked { results, work: snapshot()?.0, restored }
@@ -40,16 +39,27 @@ pub fn accept(
         ),
         (JobKind::Consult(_), outcome @ Outcome::Consulted(_))
         | (_, outcome @ (Outcome::Interrupted | Outcome::Lost(_))) => outcome,
-        _ => return Err(Error::failure("it is the outcome of another kind of step")),
+        // This list is spelled out so that a new kind of job has to say which outcome it accepts.
+        (
+            JobKind::Warm
+            | JobKind::Edit { .. }
+            | JobKind::Consult(_)
+            | JobKind::Check { .. }
+            | JobKind::Hooks { .. }
+            | JobKind::TryMessages(_)
+            | JobKind::Carry { .. },
+            _,
+        ) => return Err(Error::failure("it is the outcome of another kind of step")),
     })
 }
 
-/// Whether these are any failed `setup` commands, then all of `own`, then all of `project` unless one of `own` failed.
-fn are_for(results: &[CheckResult], setup: &[Setup], own: &[Check], project: &[Check]) -> bool {
+/// Whether `results` are for exactly these commands, in order: any `setup` commands that failed, then all of `own`,
+/// then all of `project` unless one of `own` failed.
+fn match_request(results: &[CheckResult], setup: &[Setup], own: &[Check], project: &[Check]) -> bool {
     let is_failed_setup = |result: &&CheckResult| {
         result.end.is_failure() && setup.iter().any(|it| result.check == Check::command(&it.command))
     };
-    // A check may be the very command that `setup` is.
+    // A check may have the same command as a `setup`, so each possible number of leading `setup` results is tried.
     (0..=results.iter().take_while(is_failed_setup).count()).any(|setups| {
         let results = &results[setups..];
         let has_failed = results.iter().take(own.len()).any(|result| result.end.is_failure());
@@ -57,8 +67,9 @@ fn are_for(results: &[CheckResult], setup: &[Setup], own: &[Check], project: &[C
     })
 }
 
-/// The job's work, and a finding for each file that was left out of it.
-fn take(repo: &Repo, job: &Job, tree: &ObjectId, pack: Pack, secrets: &Secrets) -> Result<(Work, Vec<String>)> {
+/// Stores `tree` and commits it as the job's work. Also returns a finding for each file that was left out because it
+/// holds a secret.
+fn import_work(repo: &Repo, job: &Job, tree: &ObjectId, pack: Pack, secrets: &Secrets) -> Result<(Work, Vec<String>)> {
     let base = job.base().ok_or_else(|| Error::failure("the step was not to change any file"))?;
     repo.admit_tree(pack, tree, &job.at)?;
     let keep = Keep::new(&job.environment)?;
@@ -69,7 +80,7 @@ fn take(repo: &Repo, job: &Job, tree: &ObjectId, pack: Pack, secrets: &Secrets) 
     let changed = repo.differing_paths(&job.at.tree, tree)?;
     for path in changed.iter().map(|path| String::from_utf8_lossy(path)) {
         let refuse = |why: &str| Err(Error::failure(format!("it changes `{path}`, {why}")));
-        // Git has looked for this only in the trees that were new to it.
+        // Git checked for such names only in the trees that it did not have already.
         if path.split('/').any(|name| name.eq_ignore_ascii_case(".git")) {
             return refuse("which is git's own");
         }
@@ -88,18 +99,18 @@ fn take(repo: &Repo, job: &Job, tree: &ObjectId, pack: Pack, secrets: &Secrets) 
     Ok((repo.work(base, &change.rev.tree, &job.keep_as)?, flaws))
 }
 
-/// The files that `work` changes, and that hold a secret, each with its finding.
+/// The path of each file that `work` changes and that holds a secret, with the finding about it.
 fn leaks(repo: &Repo, work: &Work, secrets: &Secrets) -> Result<Vec<(String, String)>> {
     if secrets.is_empty() {
         return Ok(Vec::new());
     }
     let files = repo.files(&work.rev)?;
-    let judge = |path: &String| {
+    let find_leak = |path: &String| {
         let content = files.read(path)?;
-        let key = secrets.key_among(path.as_bytes()).or_else(|| secrets.key_among(&content))?;
-        Some((path.clone(), leak(secrets, path, key)))
+        let key = secrets.key_in_bytes(path.as_bytes()).or_else(|| secrets.key_in_bytes(&content))?;
+        Some((path.clone(), secrets.leak_finding(path, key)))
     };
-    Ok(work.paths.iter().filter_map(judge).collect())
+    Ok(work.paths.iter().filter_map(find_leak).collect())
 }
 
 #[cfg(test)]
@@ -132,7 +143,7 @@ mod tests {
             ("ab", "p", "abpx", false),
         ] {
             let given: Vec<_> = results.chars().map(result).collect();
-            assert_eq!(are_for(&given, &setup, &checks(own), &checks(project)), expected, "{results}");
+            assert_eq!(match_request(&given, &setup, &checks(own), &checks(project)), expected, "{results}");
         }
     }
 }

@@ -1,5 +1,5 @@
-//! Looking after what all worktrees share while other programs run in one: branches, tags, the stash,
-//! hooks and configuration. How these were is kept on disk, in case the worker does not live to compare.
+//! Guards the branches, tags, stash, hooks and settings while a step's programs run. Their earlier state is saved on
+//! disk, so that the client can make the comparison if the worker is killed.
 
 use std::fs;
 use std::path::PathBuf;
@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::code_settings::runs_code;
-use super::tamper::{HookSnapshot, Values};
-use super::{checkout_git, setup, trace};
+use super::hook_snapshot::{HookSnapshot, SettingValues};
+use super::{checkout_git, git_trace, setup_record};
 use crate::error::{Doing, Result};
 use crate::git::{Location, Repo, Settings, Stash, Tips, Worktree, create_private_dir};
 use crate::id::ObjectId;
@@ -16,40 +16,44 @@ use crate::process::StepToken;
 use crate::run::job::{Job, Outcome};
 use crate::slots::disk;
 
+/// The directory of the saved guards, each in a file named after its step's token.
 const DIRECTORY: &str = "vigils";
 
 const DAMAGED: &str = "the record of them from before the step is damaged, so a change cannot be ruled out";
 
 /// The sections of git's configuration that run no code, but change what the user's own commands do.
-const TOLD_SECTIONS: [&str; 9] = ["author", "commit", "committer", "core", "gpg", "merge", "pull", "push", "user"];
+const REPORTED_SECTIONS: [&str; 9] = ["author", "commit", "committer", "core", "gpg", "merge", "pull", "push", "user"];
 
+/// The state of the repository before a step's programs run.
 #[derive(Serialize, Deserialize)]
-pub(super) struct RepoGuard {
-    watch: HookSnapshot,
+pub struct RepoGuard {
+    #[serde(rename = "watch")]
+    hooks: HookSnapshot,
     tips: Tips,
     stash: Stash,
+    /// The keys and values of the settings whose changes the user is told about.
     settings: Vec<(String, String)>,
     is_bare: bool,
     worktree: Worktree,
     /// The files that the step started with.
     tree: ObjectId,
-    /// What the refs of the step's task start with.
+    /// The prefix of the refs of the step's task.
     refs: String,
 }
 
 impl RepoGuard {
     pub fn begin(
         repo: &Repo,
-        watch: &HookSnapshot,
+        hooks: &HookSnapshot,
         settings: &Settings,
         worktree: &Worktree,
         job: &Job,
     ) -> Result<Self> {
         Ok(Self {
-            watch: watch.clone(),
+            hooks: hooks.clone(),
             tips: repo.tips()?,
             stash: repo.stash(),
-            settings: told(settings),
+            settings: reportable_settings(settings),
             is_bare: settings.is_on("core.bare"),
             worktree: worktree.clone(),
             tree: job.at.tree.clone(),
@@ -63,27 +67,28 @@ impl RepoGuard {
         disk::write_whole(&path, &serde_json::to_vec(self).doing(|| "record the state of the repository")?)
     }
 
-    /// Sets right what it can, and gives a line for each change to what runs code.
-    pub fn end(&self, repo: &Repo, values: Values, is_stopping: &dyn Fn() -> bool) -> Result<Vec<String>> {
-        // First, since a hook is judged by the user's HEAD.
+    /// Repairs what it can, and returns a description of each change to a hook or to a setting that runs code.
+    pub fn end(&self, repo: &Repo, values: SettingValues, is_stopping: &dyn Fn() -> bool) -> Result<Vec<String>> {
+        // The refs are repaired first, because a changed hook is compared with the user's HEAD.
         let tidied = repo.tidy_tips(&self.tips, &self.worktree);
         let settings = repo.settings();
         if let Ok(settings) = &settings {
             self.tidy_settings(repo, settings)?;
         }
-        let changes = self.watch.changes(repo, settings.ok().as_ref(), values, is_stopping)?;
+        let changes = self.hooks.changes(repo, settings.ok().as_ref(), values, is_stopping)?;
         let tidied = tidied.and_then(|()| repo.tidy_stash(&self.stash, &self.worktree, &self.tree, &self.refs));
         if changes.is_empty() { tidied.map(|()| changes) } else { Ok(changes) }
     }
 
     fn tidy_settings(&self, repo: &Repo, settings: &Settings) -> Result<()> {
-        // No git command works in a checkout that is called bare, so nobody wants that.
+        // Git commands that need a work tree fail in a checkout that is marked as bare, so nobody wants that change.
         if settings.is_on("core.bare") && !self.is_bare {
             repo.git().args(["config", "--local", "--replace-all", "core.bare", "false"]).run()?;
             repo.notify("The git setting core.bare was turned on during a step. It is off again.")?;
         }
-        let now = told(settings);
-        // An alias that runs code may pass for the user's own, so they are at least told of it.
+        let now = reportable_settings(settings);
+        // A step's alias may be mistaken for one that the user set, and so escape the check for tampering. The user is
+        // at least told of any alias that runs code.
         let matters = |key: &str| {
             let mut values = self.settings.iter().chain(&now).filter(|(other, _)| other == key);
             !key.starts_with("alias.") || values.any(|(_, value)| runs_code(key, value))
@@ -98,38 +103,41 @@ impl RepoGuard {
     }
 }
 
-fn told(settings: &Settings) -> Vec<(String, String)> {
-    let is_told = |key: &str| key.split_once('.').is_some_and(|(section, _)| TOLD_SECTIONS.contains(&section));
+fn reportable_settings(settings: &Settings) -> Vec<(String, String)> {
+    let is_in_reported_section =
+        |key: &str| key.split_once('.').is_some_and(|(section, _)| REPORTED_SECTIONS.contains(&section));
     let all = settings.iter().filter_map(|(key, values)| Some((key.to_owned(), values.last()?.clone())));
-    let is_worth_telling = |(key, value): &(String, String)| {
-        key.starts_with("alias.") || is_told(key) && key != "core.bare" && !runs_code(key, value)
+    let is_reportable = |(key, value): &(String, String)| {
+        key.starts_with("alias.") || is_in_reported_section(key) && key != "core.bare" && !runs_code(key, value)
     };
-    all.filter(is_worth_telling).collect()
+    all.filter(is_reportable).collect()
 }
 
-/// For a worker whose outcome is safe.
-pub(super) fn forget(repo: &Location, token: &StepToken) {
-    if let Err(error) = checkout_git::tell_of_changes(repo, token) {
+/// Reports the step's git commands in the user's checkouts, and deletes the step's saved guard and git log. Call it
+/// only once the step's outcome can no longer be lost.
+pub fn finish(repo: &Location, token: &StepToken) {
+    if let Err(error) = checkout_git::report_changes(repo, token) {
         tracing::debug!(%error, "could not tell of git commands in the checkout");
     }
     let _ = fs::remove_file(path(repo, token));
-    trace::forget(repo, token);
+    git_trace::remove(repo, token);
 }
 
-/// Whether any step's programs are running, or have left changes that are still to be looked at.
-pub(super) fn is_any_kept(repo: &Location) -> bool {
-    fs::read_dir(repo.sdd_dir().join(DIRECTORY)).is_ok_and(|mut vigils| vigils.next().is_some())
+/// Whether any step has a saved guard. That step's programs are running, or their changes have not been examined yet.
+pub fn is_any_step_guarded(repo: &Location) -> bool {
+    fs::read_dir(repo.sdd_dir().join(DIRECTORY)).is_ok_and(|mut files| files.next().is_some())
 }
 
-/// Ends the vigil that a dead worker has left, if any. Gives the step's outcome if that finds tampering.
-pub(super) fn take_over(repo: &Location, token: &StepToken) -> Result<Option<Outcome>> {
-    setup::repair_after_crashes(repo)?;
+/// Does the work of a guard that an ended worker left behind, if there is one. Returns [`Outcome::Tampered`] if the
+/// guard finds tampering.
+pub fn finish_after_worker(repo: &Location, token: &StepToken) -> Result<Option<Outcome>> {
+    setup_record::repair_after_crashes(repo)?;
     let changes = match fs::read(path(repo, token)).map(|saved| serde_json::from_slice::<RepoGuard>(&saved)) {
-        Ok(Ok(vigil)) => vigil.end(&Repo::open(repo)?, Values::Hidden, &|| false)?,
+        Ok(Ok(guard)) => guard.end(&Repo::open(repo)?, SettingValues::Hidden, &|| false)?,
         Ok(Err(_)) => vec![DAMAGED.to_owned()],
         Err(_) => Vec::new(),
     };
-    forget(repo, token);
+    finish(repo, token);
     Ok((!changes.is_empty()).then_some(Outcome::Tampered(changes)))
 }
 

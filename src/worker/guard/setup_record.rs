@@ -1,6 +1,8 @@
-//! What the hooks and settings were before a `setup`, so that those which it points at its worktree can be put back.
+//! Records the hooks and settings before a `setup`, so that any that `setup` points at its own worktree can be put
+//! back.
 //!
-//! The record is on disk, and locked while its worker lives. Any later step repairs after one whose worker was killed.
+//! The record is on disk, and is locked while its worker lives. If the worker is killed, a later step finds the record
+//! unlocked and makes the repair.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -8,27 +10,29 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::hook_files::{HookFile, HookFiles, SlotHooks, names};
+use super::code_settings::runs_code;
+use super::code_sources::{self, CodeSource};
+use super::hook_files::{HookFile, HookFiles, SlotHooks, mentions};
 use super::hooks_dir::HooksDir;
+use super::setup_log;
 use crate::error::{Doing, Result};
 use crate::git::{ConfigEntry, HOOKS_PATH, Location, Repo, Settings, create_private_dir};
 use crate::process::{StepToken, sweep};
 use crate::slots::disk;
-use crate::worker::code_settings::runs_code;
-use crate::worker::tamper::{self, Subject};
 
-/// In the directory of a record.
+/// The file, in a record's directory, that holds the earlier state.
 const BEFORE: &str = "before.json";
+/// The file, in a record's directory, that the worker keeps locked.
 const ALIVE: &str = "alive";
 
-pub(super) struct Record {
+pub struct SetupRecord {
     dir: PathBuf,
-    before: Before,
+    before: StateBeforeSetup,
     _alive: File,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Before {
+struct StateBeforeSetup {
     worktree: PathBuf,
     directory: HooksDir,
     hooks_dirs: Vec<PathBuf>,
@@ -36,19 +40,26 @@ struct Before {
     settings: Vec<ConfigEntry>,
 }
 
-impl Record {
+impl SetupRecord {
     pub fn open(repo: &Repo, worktree: &Path, token: &StepToken) -> Result<Self> {
         let records = records_dir(repo.location());
         let dir = records.join(&token.0);
         let _lock = lock_records(repo.location())?;
         let settings = repo.settings()?;
-        let hooks_dirs = tamper::hooks_dirs(repo, &settings)?;
+        let hooks_dirs = code_sources::hooks_dirs(repo, &settings)?;
         let hooks = read_hooks(&hooks_dirs);
         let directory = HooksDir::read(repo);
-        let mut before =
-            Before { worktree: worktree.to_owned(), directory, hooks_dirs, hooks, settings: code_in(&settings) };
-        for other in fs::read_dir(&records).into_iter().flatten().flatten().filter_map(|it| Before::load(&it.path())) {
-            before.look_past(other, &repo.location().top);
+        let mut before = StateBeforeSetup {
+            worktree: worktree.to_owned(),
+            directory,
+            hooks_dirs,
+            hooks,
+            settings: code_settings_in(&settings),
+        };
+        for other in
+            fs::read_dir(&records).into_iter().flatten().flatten().filter_map(|it| StateBeforeSetup::load(&it.path()))
+        {
+            before.discount_concurrent_setup(other, &repo.location().top);
         }
         create_private_dir(&dir)?;
         let alive = disk::lock_file(&dir.join(ALIVE))?;
@@ -57,12 +68,12 @@ impl Record {
         Ok(Self { dir, before, _alive: alive })
     }
 
-    /// A free path, which goes with the record.
+    /// An unused path, which is deleted with the record.
     pub fn draft_dir(&self) -> PathBuf {
         self.dir.join("hooks")
     }
 
-    /// Puts back what now names the worktree.
+    /// Puts back the hooks and settings that now depend on the worktree, and deletes the record.
     pub fn close(self, repo: &Repo) -> Result<()> {
         let _lock = lock_records(repo.location())?;
         self.before.restore(repo)?;
@@ -71,7 +82,7 @@ impl Record {
 }
 
 /// Closes the records whose workers are dead.
-pub(in crate::worker) fn repair_after_crashes(location: &Location) -> Result<()> {
+pub fn repair_after_crashes(location: &Location) -> Result<()> {
     let records: Vec<_> = fs::read_dir(records_dir(location)).into_iter().flatten().flatten().collect();
     for record in records {
         let _lock = lock_records(location)?;
@@ -79,7 +90,7 @@ pub(in crate::worker) fn repair_after_crashes(location: &Location) -> Result<()>
         if File::open(dir.join(ALIVE)).is_ok_and(|alive| alive.try_lock().is_err()) {
             continue;
         }
-        if let Some(before) = Before::load(&dir) {
+        if let Some(before) = StateBeforeSetup::load(&dir) {
             sweep(&StepToken(record.file_name().to_string_lossy().into_owned()));
             before.restore(&Repo::open(location)?)?;
         }
@@ -88,36 +99,37 @@ pub(in crate::worker) fn repair_after_crashes(location: &Location) -> Result<()>
     Ok(())
 }
 
-impl Before {
+impl StateBeforeSetup {
     fn load(dir: &Path) -> Option<Self> {
         serde_json::from_slice(&fs::read(dir.join(BEFORE)).ok()?).ok()
     }
 
-    /// Where a `setup` that is still running has put its own paths, takes what was there before that one.
-    fn look_past(&mut self, other: Self, top: &Path) {
+    /// `other` is the record of a `setup` that is still running, whose changes must not be recorded as the user's.
+    /// Wherever this state points at the other worktree, it takes the value from `other` instead.
+    fn discount_concurrent_setup(&mut self, other: Self, top: &Path) {
         if !self.directory.is_same_directory(&other.directory) {
             self.hooks.clone_from(&other.hooks);
         }
         self.directory = other.directory;
-        let taken: Vec<_> = self.hooks.extract_if(.., |_, file| file.names(&other.worktree)).collect();
+        let taken: Vec<_> = self.hooks.extract_if(.., |_, file| file.mentions(&other.worktree)).collect();
         self.hooks.extend(other.hooks.into_iter().filter(|(path, _)| taken.iter().any(|(it, _)| it == path)));
-        let taken: Vec<_> = self.settings.extract_if(.., |it| needs(it, &other.worktree, top)).collect();
+        let taken: Vec<_> = self.settings.extract_if(.., |it| depends_on_worktree(it, &other.worktree, top)).collect();
         self.settings.extend(other.settings.into_iter().filter(|old| taken.iter().any(|it| it.is_same_key(old))));
     }
 
     fn restore(&self, repo: &Repo) -> Result<()> {
         let touched = self.directory.restore(repo, &self.worktree)?;
         let mut restored = self.restore_hooks(repo)?;
-        restored.extend(touched.into_iter().map(Subject::Hook).filter(|it| self.is_unchanged(it)));
+        restored.extend(touched.into_iter().map(CodeSource::Hook).filter(|it| self.is_unchanged(it)));
         restored.extend(self.restore_settings(repo)?);
-        tamper::credit(repo, restored)
+        setup_log::credit(repo, restored)
     }
 
-    fn restore_hooks(&self, repo: &Repo) -> Result<Vec<Subject>> {
+    fn restore_hooks(&self, repo: &Repo) -> Result<Vec<CodeSource>> {
         let mut restored = Vec::new();
         for (path, file) in read_hooks(&self.hooks_dirs) {
             let earlier = self.hooks.get(&path);
-            if earlier == Some(&file) || !file.names(&self.worktree) {
+            if earlier == Some(&file) || !file.mentions(&self.worktree) {
                 continue;
             }
             let name = path.file_name().unwrap_or_default().into();
@@ -126,60 +138,62 @@ impl Before {
                 Some(earlier) => earlier.write(&path)?,
                 None => disk::remove(&path).doing(|| format!("remove {}", path.display()))?,
             }
-            restored.push(Subject::Hook(path));
+            restored.push(CodeSource::Hook(path));
         }
         Ok(restored)
     }
 
-    /// A program that had no earlier value, such as a merge driver, is pointed at the user's checkout instead.
-    fn restore_settings(&self, repo: &Repo) -> Result<Vec<Subject>> {
-        // A configuration that cannot be read is reported as tampering.
+    /// Puts back the settings that now depend on the worktree. A setting that had no earlier value, such as a new merge
+    /// driver, is pointed at the user's checkout instead.
+    fn restore_settings(&self, repo: &Repo) -> Result<Vec<CodeSource>> {
+        // If the configuration cannot be read, the guard reports that as tampering.
         let settings = repo.settings().unwrap_or_default();
-        let now = code_in(&settings);
+        let now = code_settings_in(&settings);
         let top = &repo.location().top;
         let mut restored = Vec::new();
-        for new in now.iter().filter(|it| needs(it, &self.worktree, top) && !self.settings.contains(it)) {
+        for new in now.iter().filter(|it| depends_on_worktree(it, &self.worktree, top) && !self.settings.contains(it)) {
             let earlier = self.settings.iter().rfind(|old| old.is_same_key(new) && !now.contains(old));
             let mut value = earlier.map(|old| old.value.clone());
             if new.key == HOOKS_PATH {
                 let path = self.worktree.join(&new.value);
-                // A relative path that this worktree lacks too is not the work of its `setup`.
-                if !names(new.value.as_bytes(), &self.worktree) && !path.is_dir() {
+                // If this worktree lacks the relative path too, then its `setup` did not set it.
+                if !mentions(new.value.as_bytes(), &self.worktree) && !path.is_dir() {
                     continue;
                 }
                 SlotHooks::of(repo).keep_path(&path, &self.worktree)?;
-                // Its hooks are no longer git's, and those of the earlier directory are again.
-                let mut dirs = tamper::hooks_dirs(repo, &settings)?;
+                // Putting the setting back makes the hooks of the new directory disappear, and those of the earlier
+                // directory reappear. Neither change is tampering.
+                let mut dirs = code_sources::hooks_dirs(repo, &settings)?;
                 dirs.retain(|dir| *dir != repo.default_hooks_dir());
-                restored.extend(tamper::hooks_in(&dirs).map(Subject::Hook));
-                restored.extend(self.hooks.keys().cloned().map(Subject::Hook).filter(|it| self.is_unchanged(it)));
+                restored.extend(code_sources::hooks_in(&dirs).map(CodeSource::Hook));
+                restored.extend(self.hooks.keys().cloned().map(CodeSource::Hook).filter(|it| self.is_unchanged(it)));
             } else if value.is_none() {
                 value = Some(new.value.replace(&*self.worktree.to_string_lossy(), &top.to_string_lossy()));
             }
             repo.reassign(new, value.as_deref())?;
-            restored.push(Subject::Setting(new.key.clone()));
+            restored.push(CodeSource::Setting(new.key.clone()));
         }
         Ok(restored)
     }
 
-    fn is_unchanged(&self, subject: &Subject) -> bool {
-        matches!(subject, Subject::Hook(path) if HookFile::read(path).as_ref() == self.hooks.get(path))
+    fn is_unchanged(&self, source: &CodeSource) -> bool {
+        matches!(source, CodeSource::Hook(path) if HookFile::read(path).as_ref() == self.hooks.get(path))
     }
 }
 
 /// Whether a setting works only with the files of `worktree`, and not in the checkout at `top`. Husky's relative
-/// `core.hooksPath` is such a one: where its directory is missing, git runs no hook at all.
-fn needs(setting: &ConfigEntry, worktree: &Path, top: &Path) -> bool {
+/// `core.hooksPath` is an example: in a checkout that lacks that directory, git runs no hook at all.
+fn depends_on_worktree(setting: &ConfigEntry, worktree: &Path, top: &Path) -> bool {
     let is_relative_hooks_path = setting.key == HOOKS_PATH && !setting.value.starts_with(['/', '~', '%']);
-    names(setting.value.as_bytes(), worktree) || is_relative_hooks_path && !top.join(&setting.value).is_dir()
+    mentions(setting.value.as_bytes(), worktree) || is_relative_hooks_path && !top.join(&setting.value).is_dir()
 }
 
 fn read_hooks(dirs: &[PathBuf]) -> BTreeMap<PathBuf, HookFile> {
-    tamper::hooks_in(dirs).filter_map(|path| HookFile::read(&path).map(|file| (path, file))).collect()
+    code_sources::hooks_in(dirs).filter_map(|path| HookFile::read(&path).map(|file| (path, file))).collect()
 }
 
-/// With the harmless values of keys that can run code, since `setup` may replace those too.
-fn code_in(settings: &Settings) -> Vec<ConfigEntry> {
+/// The settings whose keys can run code. Those with harmless values are included, since `setup` may replace them too.
+fn code_settings_in(settings: &Settings) -> Vec<ConfigEntry> {
     settings.assignments().iter().filter(|it| runs_code(&it.key, "!/a/program")).cloned().collect()
 }
 

@@ -1,8 +1,8 @@
-//! All that passes through a launcher, as lines of JSON. Closing the host's stdin asks it to stop.
+//! The protocol between a relay and a host, as lines of JSON. Closing the host's stdin asks it to stop.
 //!
 //! ```text
-//! host:  Hello           Holds          Text… Pack… Done
-//! relay:       Dispatch        Pack… Go
+//! host:  Hello            Has          Text… Pack… Done
+//! relay:       RemoteJob      Pack… Go
 //! ```
 
 use std::io::{self, BufRead, Read, Write};
@@ -17,27 +17,28 @@ use crate::git::{Conventions, Pack};
 use crate::id::{Digest, ObjectId, Rev};
 use crate::run::job::{Job, Outcome};
 use crate::slots::Copies;
-use crate::worker::protocol::line;
+use crate::worker::protocol::json_line;
 
 /// How often the host says hello.
 pub const HEARTBEAT: Duration = Duration::from_secs(2);
 
-const PIECE_BYTES: u64 = 48 << 10;
+/// How much of a pack one message carries.
+const CHUNK_BYTES: u64 = 48 << 10;
 
-/// A longer line is read in parts, none of which is a message.
+/// A longer line is read in parts, none of which parses as a message.
 const LONGEST_LINE: u64 = 64 << 20;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ToHost {
-    Dispatch(Box<Dispatch>),
-    Pack(Piece),
-    /// The pack is whole, or there is none.
+    RemoteJob(Box<RemoteJob>),
+    Pack(PackChunk),
+    /// The whole pack has been sent, or no pack is needed.
     Go,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Dispatch {
+pub struct RemoteJob {
     /// Jobs share a mirror and slots only if they have the same key.
     pub key: Digest,
     pub conventions: Conventions,
@@ -48,35 +49,35 @@ pub struct Dispatch {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FromHost {
-    /// With its version, and spelt the same in all versions. It is repeated, as the heartbeat, and
-    /// for an engine that attaches to the host's output late.
+    /// Carries the host's version, and must be spelled the same in every version. It is repeated as a heartbeat, which
+    /// also serves a launcher that attaches to the host's output late.
     Hello(String),
-    /// The commits that it need not be sent.
-    Holds(Vec<Rev>),
+    /// The commits that the host has already, and need not be sent.
+    Has(Vec<Rev>),
     /// Whole lines for the transcript.
     Text(String),
-    Pack(Piece),
-    Done(Box<Result<Claim>>),
+    Pack(PackChunk),
+    Done(Box<Result<HostResult>>),
 }
 
-/// What a host says has come of a job.
+/// A host's report of a job, which has not been validated yet.
 #[derive(Serialize, Deserialize)]
-pub struct Claim {
+pub struct HostResult {
     pub outcome: Outcome,
     /// The tree of the step's snapshot, if it made one. The pack holds what is new in it.
     pub tree: Option<ObjectId>,
 }
 
-/// A part of a pack, in base64: engines pass lines of text best.
+/// A part of a git pack. It is in base64 because launchers pass lines of text most reliably.
 #[derive(Serialize, Deserialize)]
-pub struct Piece(String);
+pub struct PackChunk(String);
 
-impl Piece {
-    /// Gives `send` the whole of `pack`.
+impl PackChunk {
+    /// Calls `send` with each chunk of `pack` in turn.
     pub fn split(pack: Pack, mut send: impl FnMut(Self) -> io::Result<()>) -> Result<()> {
         let mut file = pack.rewound()?;
         let mut bytes = Vec::new();
-        while (&mut file).take(PIECE_BYTES).read_to_end(&mut bytes).doing(|| "read a pack")? > 0 {
+        while (&mut file).take(CHUNK_BYTES).read_to_end(&mut bytes).doing(|| "read a pack")? > 0 {
             send(Self(BASE64_STANDARD.encode(&bytes))).doing(|| "send a pack")?;
             bytes.clear();
         }
@@ -89,7 +90,7 @@ impl Piece {
 }
 
 pub fn send(mut to: impl Write, message: &impl Serialize) -> io::Result<()> {
-    to.write_all(&line(message)?)
+    to.write_all(&json_line(message)?)
 }
 
 /// The next line, or `None` at the end.
@@ -98,7 +99,7 @@ pub fn read_line(from: impl BufRead) -> Option<Vec<u8>> {
     from.take(LONGEST_LINE).read_until(b'\n', &mut line).is_ok_and(|length| length > 0).then_some(line)
 }
 
-/// `None` for a line that is no message, such as one of a login banner.
+/// Returns `None` for a line that is not a message, such as a line of a login banner.
 pub fn decode<T: DeserializeOwned>(line: &[u8]) -> Option<T> {
     serde_json::from_slice(line).ok()
 }

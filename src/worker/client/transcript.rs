@@ -1,4 +1,4 @@
-//! A step's transcript file. Of one that grows too long, the start and the end are kept.
+//! Writes a step's transcript to its file. If the transcript grows too long, only its start and its end are kept.
 
 use std::fs::File;
 use std::io::Write;
@@ -7,26 +7,27 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Doing, Result};
 use crate::git::create_private_dir;
+use crate::worker::tail::Tail;
 
 const HEAD_BYTES: usize = 4 << 20;
 const TAIL_BYTES: usize = 256 << 10;
 
-pub(super) struct Transcript {
+pub struct Transcript {
     path: PathBuf,
-    /// Created with the first text, since many steps print nothing.
+    /// The file is created when the first text arrives, since many steps print nothing.
     file: Option<File>,
-    room: usize,
+    head_bytes_left: usize,
     tail: Tail,
 }
 
 impl Transcript {
     pub fn new(path: &Path) -> Self {
-        Self { path: path.to_owned(), file: None, room: HEAD_BYTES, tail: Tail::new(TAIL_BYTES) }
+        Self { path: path.to_owned(), file: None, head_bytes_left: HEAD_BYTES, tail: Tail::new(TAIL_BYTES) }
     }
 
     pub fn add(&mut self, text: &str) -> Result<()> {
-        let (head, rest) = text.split_at(boundary_before(text, self.room));
-        self.room = if rest.is_empty() { self.room - head.len() } else { 0 };
+        let (head, rest) = text.split_at(text.floor_char_boundary(self.head_bytes_left));
+        self.head_bytes_left = if rest.is_empty() { self.head_bytes_left - head.len() } else { 0 };
         self.tail.push(rest);
         self.write(head)
     }
@@ -52,43 +53,6 @@ impl Transcript {
         };
         write().doing(|| format!("write {}", self.path.display()))
     }
-}
-
-/// The end of a text that comes in pieces.
-pub(super) struct Tail {
-    text: String,
-    limit: usize,
-    is_cut: bool,
-}
-
-impl Tail {
-    pub fn new(limit: usize) -> Self {
-        Self { text: String::new(), limit, is_cut: false }
-    }
-
-    pub fn push(&mut self, text: &str) {
-        self.text.push_str(text);
-        if self.text.len() > 2 * self.limit {
-            self.cut();
-        }
-    }
-
-    /// It says so if anything is missing.
-    pub fn finish(mut self) -> String {
-        self.cut();
-        if self.is_cut { format!("[earlier output is left out]\n{}", self.text) } else { self.text }
-    }
-
-    fn cut(&mut self) {
-        let start = boundary_before(&self.text, self.text.len().saturating_sub(self.limit));
-        self.is_cut |= start > 0;
-        self.text.drain(..start);
-    }
-}
-
-/// The last place, at or before the byte `at`, where `text` can be cut.
-pub(super) fn boundary_before(text: &str, at: usize) -> usize {
-    (0..=at.min(text.len())).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0)
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Hooks as values, and the place for those that `setup` installed but that work only in a slot.
+//! Reads and writes hooks, and stores the hooks that `setup` installed but that work only inside a slot.
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -20,17 +20,17 @@ use crate::slots::{Slot, disk};
 const ANY_SLOT: &str = "any-slot";
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(super) enum HookFile {
+pub enum HookFile {
     File { content: Vec<u8>, mode: u32 },
     Link(PathBuf),
 }
 
-/// By path within a directory.
+/// Hooks, by their paths within a directory.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct HookFiles(pub BTreeMap<PathBuf, HookFile>);
+pub struct HookFiles(pub BTreeMap<PathBuf, HookFile>);
 
 impl HookFile {
-    /// `None` for a directory, or a file that cannot be read.
+    /// Returns `None` for a directory, or for a file that cannot be read.
     pub fn read(path: &Path) -> Option<Self> {
         let found = path.symlink_metadata().ok()?;
         if found.is_symlink() {
@@ -40,7 +40,10 @@ impl HookFile {
         Some(Self::File { content, mode: found.permissions().mode() & 0o777 })
     }
 
-    /// A git that is running finds the old hook or the new.
+    /// Replaces the hook atomically, so that a git command that is running finds either the old hook or the new.
+    ///
+    /// This does not use [`crate::atomic`], because the temporary file's name has to end in `.sample`. Under any other
+    /// name, the guard of a concurrent step would take that file for a hook, and report tampering.
     pub fn write(&self, path: &Path) -> Result<()> {
         let draft = path.with_file_name(format!(".{}.sample", StepToken::unique().0));
         let write = || {
@@ -57,20 +60,22 @@ impl HookFile {
         write().doing(|| format!("write the hook {}", path.display()))
     }
 
-    pub fn names(&self, dir: &Path) -> bool {
-        names(self.text(), dir)
+    /// Whether the hook's content, or its target if it is a link, holds a path to the worktree `dir`.
+    pub fn mentions(&self, dir: &Path) -> bool {
+        mentions(self.text(), dir)
     }
 
-    /// With each mention of the worktree `from` made one of its neighbour `to`.
-    fn moved(&self, from: &Path, to: &Path) -> Self {
-        let text = mention_of(from).replace_all(self.text(), NoExpand(last_two(to).as_os_str().as_bytes()));
+    /// Returns the hook with each path to the worktree `from` changed to lead to its sibling `to`.
+    fn relocated(&self, from: &Path, to: &Path) -> Self {
+        let text =
+            mention_pattern(from).replace_all(self.text(), NoExpand(identifying_suffix(to).as_os_str().as_bytes()));
         match self {
             Self::File { mode, .. } => Self::File { content: text.into_owned(), mode: *mode },
             Self::Link(_) => Self::Link(OsStr::from_bytes(&text).into()),
         }
     }
 
-    /// For a hook that is to be moved out of `dir`, from where a relative link starts.
+    /// Makes a link that leads out of `dir` absolute, so that it still works once the hook is moved out of `dir`.
     pub fn anchored(self, dir: &Path) -> Self {
         match self {
             Self::Link(target) if target.starts_with("..") => Self::Link(dir.join(target)),
@@ -87,7 +92,7 @@ impl HookFile {
 }
 
 impl HookFiles {
-    /// All under `dir` but git's samples.
+    /// Reads every file under `dir`, except for git's samples.
     pub fn read_all(dir: &Path) -> Self {
         let mut files = BTreeMap::new();
         let mut pending = vec![PathBuf::new()];
@@ -109,11 +114,11 @@ impl HookFiles {
     }
 }
 
-/// The hooks that `setup` installed with paths into its slot. They gate tasks in every slot, and the user's git never
-/// runs them.
-pub(in crate::worker) struct SlotHooks {
+/// The store for hooks that `setup` installed with paths into its own slot. These hooks check the tasks in every slot,
+/// but the user's git never runs them.
+pub struct SlotHooks {
     dir: PathBuf,
-    /// Where `setup` meant them to be.
+    /// The repository's hooks directory, where `setup` put the hooks.
     shared: PathBuf,
     slots: PathBuf,
 }
@@ -124,26 +129,27 @@ impl SlotHooks {
         Self { dir: location.setup_hooks_dir(), shared: repo.default_hooks_dir(), slots: location.slots_dir() }
     }
 
-    /// Adds the `hooks` that were installed from `worktree`. Those of a person's worktree would work in no slot.
+    /// Stores the `hooks` that were installed from `worktree`. Hooks from a manual worktree are not stored, since they
+    /// would work in no slot.
     pub(super) fn keep(&self, hooks: &HookFiles, worktree: &Path) -> Result<()> {
         if !worktree.file_name().is_some_and(|number| self.slots.join(number).exists()) {
             return Ok(());
         }
         let any_slot = worktree.with_file_name(ANY_SLOT);
-        let portable = |file: &HookFile| file.moved(worktree, &any_slot).anchored(&self.shared);
+        let portable = |file: &HookFile| file.relocated(worktree, &any_slot).anchored(&self.shared);
         hooks.0.iter().try_for_each(|(name, file)| portable(file).write(&self.dir.join(name)))
     }
 
-    /// Notes that `setup` made `path`, in `worktree`, the directory of hooks.
+    /// Records that `setup` made `path`, which lies in `worktree`, the hooks directory.
     pub(super) fn keep_path(&self, path: &Path, worktree: &Path) -> Result<()> {
         self.keep(&HookFiles([(SETUP_HOOKS_PATH.into(), HookFile::Link(path.into()))].into()), worktree)
     }
 
-    /// A directory in which git finds these hooks, with paths into `slot`.
+    /// Returns a directory that holds these hooks, with their paths changed to lead into `slot`.
     pub fn install_in(&self, slot: &Slot) -> Result<PathBuf> {
         let mut hooks = HookFiles::read_all(&self.dir);
         let any_slot = slot.path().with_file_name(ANY_SLOT);
-        hooks.0.values_mut().for_each(|file| *file = file.moved(&any_slot, slot.path()));
+        hooks.0.values_mut().for_each(|file| *file = file.relocated(&any_slot, slot.path()));
         if let Some(HookFile::Link(path)) = hooks.0.get(Path::new(SETUP_HOOKS_PATH)) {
             return Ok(path.clone());
         }
@@ -153,17 +159,18 @@ impl SlotHooks {
     }
 }
 
-/// Whether `text` holds a path to the worktree `dir`, however its start is spelt: from `/`, `$HOME` or `..`.
-pub(super) fn names(text: &[u8], dir: &Path) -> bool {
-    text.contains_str(last_two(dir).as_os_str().as_bytes()) && mention_of(dir).is_match(text)
+/// Whether `text` holds a path to the worktree `dir`, whether that path starts from `/`, `$HOME` or `..`.
+pub fn mentions(text: &[u8], dir: &Path) -> bool {
+    text.contains_str(identifying_suffix(dir).as_os_str().as_bytes()) && mention_pattern(dir).is_match(text)
 }
 
-fn mention_of(dir: &Path) -> Regex {
-    let pattern = format!(r"{}(?-u:\b)", regex::escape(&last_two(dir).to_string_lossy()));
+fn mention_pattern(dir: &Path) -> Regex {
+    let pattern = format!(r"{}(?-u:\b)", regex::escape(&identifying_suffix(dir).to_string_lossy()));
     Regex::new(&pattern).expect("an escaped path is a valid pattern")
 }
 
-/// These tell a worktree from all others, since the first holds a hash of its repository's path.
-fn last_two(dir: &Path) -> &Path {
+/// The last two components of `dir`. They tell a worktree from all others, since the first of them holds a hash of the
+/// repository's path.
+fn identifying_suffix(dir: &Path) -> &Path {
     dir.ancestors().nth(2).and_then(|above| dir.strip_prefix(above).ok()).unwrap_or(dir)
 }

@@ -1,0 +1,124 @@
+//! The state of a step in its slot, and the operations that several kinds of job share.
+
+use crate::error::Result;
+use crate::git::{Head, Repo, Settings};
+use crate::process::Supervisor;
+use crate::run::job::{CheckResult, Environment, Job, Outcome};
+use crate::slots::{Copies, Slot, SlotCheckout};
+use crate::worker::guard::{HookSnapshot, RepoGuard, SettingValues};
+use crate::worker::shell::Shell;
+use crate::worker::{Halt, secret_sources, setup};
+
+/// A step that is in progress in a slot.
+pub struct SlotStep<'a> {
+    pub repo: &'a Repo,
+    pub job: &'a Job,
+    pub slot: &'a Slot,
+    pub checkout: SlotCheckout<'a>,
+    pub shell: Shell<'a>,
+    /// Git's settings as of the start of the step, or of its latest `setup`.
+    pub settings: Settings,
+    pub copies: Copies,
+    hooks: HookSnapshot,
+}
+
+/// How far a step trusts the dependencies that it finds installed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum DependencyTrust {
+    Trusted,
+    /// Installed files that have changed are deleted, and `setup` runs again.
+    Verified,
+}
+
+impl<'a> SlotStep<'a> {
+    pub fn open(
+        repo: &'a Repo,
+        job: &'a Job,
+        slot: &'a Slot,
+        environment: &'a Environment,
+        supervisor: &'a Supervisor,
+    ) -> Result<Self> {
+        let (hooks, settings) = HookSnapshot::begin(repo, supervisor.token())?;
+        let copies = Copies::read(&repo.location().top, &environment.copy)?;
+        let secrets = secret_sources::for_job(repo.location(), &copies, job)?;
+        let shell = Shell::new(repo, environment, slot.path(), &slot.caches(), secrets, supervisor)?;
+        let checkout = SlotCheckout::open(repo, slot, environment)?;
+        Ok(Self { repo, job, slot, checkout, shell, settings, copies, hooks })
+    }
+
+    pub fn head(&self) -> Head<'a> {
+        Head { branch: self.job.branch.as_deref(), commit: &self.job.at.commit }
+    }
+
+    /// Makes the slot hold the job's commit and the `copy` files.
+    pub fn prepare(&mut self) -> Result<()> {
+        self.checkout.prepare(&self.job.at.tree, self.head(), &self.settings)?;
+        self.copies.write_to(self.shell.dir)
+    }
+
+    /// Runs the `setup` commands that are due and returns those that failed, or `None` if none was due. Their changes
+    /// to tracked files are not undone.
+    pub fn set_up(&mut self, trust: DependencyTrust) -> Result<Option<Vec<CheckResult>>, Halt> {
+        let Environment { setup, setup_timeout, .. } = &self.job.environment;
+        let due = self.checkout.setups_due(setup, trust == DependencyTrust::Verified)?;
+        if due.is_empty() {
+            return Ok(None);
+        }
+        // A `copy` file may have been deleted with a directory that was cleared for the commands.
+        self.copies.write_to(self.shell.dir)?;
+        self.checkout.hand_over(None)?;
+        let (mut results, settings) = setup::run(self.repo, &self.shell, &due, *setup_timeout)?;
+        self.settings = settings;
+        // If another step has planted a hook in the meantime, this step must end before it runs that hook.
+        let is_stopping = || self.shell.supervisor.is_stopping();
+        self.halt_if_tampered(self.hooks.changes(
+            self.repo,
+            Some(&self.settings),
+            SettingValues::Shown,
+            &is_stopping,
+        )?)?;
+        let succeeded: Vec<_> =
+            due.into_iter().zip(&results).filter(|(_, it)| !it.end.is_failure()).map(|(it, _)| it).collect();
+        self.checkout.adopt(&succeeded, self.head())?;
+        results.retain(|result| result.end.is_failure());
+        Ok(Some(results))
+    }
+
+    /// Like [`Self::set_up`], but only notes a failure in the transcript, and then restores the commit's files.
+    pub fn set_up_ignoring_failures(&mut self, trust: DependencyTrust) -> Result<(), Halt> {
+        if let Some(failures) = self.set_up(trust)? {
+            for failure in failures {
+                self.shell.note(&format!("The setup command `{}` failed. Going on without it.", failure.check));
+            }
+            self.prepare()?;
+        }
+        Ok(())
+    }
+
+    /// Calls `run`, which starts other programs, under a [`RepoGuard`]. Tampering that the guard finds outranks the
+    /// result of `run`.
+    pub fn guarded<T>(&self, run: impl FnOnce(&Self) -> Result<T, Halt>) -> Result<T, Halt> {
+        let supervisor = self.shell.supervisor;
+        let guard = RepoGuard::begin(self.repo, &self.hooks, &self.settings, self.checkout.worktree(), self.job)?;
+        guard.save(self.repo, supervisor.token())?;
+        let done = run(self);
+        let changes = guard.end(self.repo, SettingValues::Shown, &|| supervisor.is_stopping())?;
+        self.halt_if_tampered(changes).and(done)
+    }
+
+    fn halt_if_tampered(&self, changes: Vec<String>) -> Result<(), Halt> {
+        if changes.is_empty() {
+            return Ok(());
+        }
+        Err(Halt::Tampered(changes.iter().map(|change| self.shell.secrets.mask(change).into_owned()).collect()))
+    }
+
+    /// Returns `outcome`, unless the worktree was deleted during the step. The result of a check or hook that had no
+    /// files means nothing, so the step then counts as lost and is tried again.
+    pub fn unless_deleted(&self, outcome: Outcome) -> Outcome {
+        if self.checkout.was_deleted() {
+            return Outcome::Lost(format!("its worktree {} was deleted while it ran", self.shell.dir.display()));
+        }
+        outcome
+    }
+}
