@@ -3,6 +3,7 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::thread;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -38,7 +39,6 @@ pub struct WorkerRequest {
 
 /// What a worker is started for.
 #[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
 pub enum WorkerMode {
     /// Perform the job in a slot of this machine.
     Step { job: Box<Job>, slot: Slot },
@@ -49,7 +49,6 @@ pub enum WorkerMode {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
 pub enum Message {
     /// Whole lines for the transcript, with secrets masked.
     Text(String),
@@ -77,15 +76,16 @@ impl Message {
     /// Writes the message to stdout. A failed write is ignored: it means that the client is gone, and the worker learns
     /// that when its stdin closes.
     pub fn send(&self) {
-        if let Ok(line) = json_line(self) {
-            let _ = io::stdout().write_all(&line);
-        }
+        let _ = write_line(io::stdout(), self);
     }
+}
 
-    /// Returns `None` for a line that a dying worker left unfinished.
-    pub fn decode(line: &str) -> Option<Self> {
-        serde_json::from_str(line).ok()
-    }
+/// Calls `stop` on another thread once stdin closes, which is how a worker and a host are both asked to stop.
+pub fn when_stdin_closes(stop: impl FnOnce() + Send + 'static) {
+    thread::spawn(move || {
+        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        stop();
+    });
 }
 
 /// The path by which this program starts another copy of itself.
@@ -95,8 +95,9 @@ pub fn own_program() -> Result<PathBuf> {
     program.doing(|| "find the git-sdd program")
 }
 
-pub fn json_line(value: &impl Serialize) -> serde_json::Result<Vec<u8>> {
-    let mut line = serde_json::to_vec(value)?;
+/// Writes `message` as one line of JSON. It is a single write, so that the messages of two threads cannot mix.
+pub fn write_line(mut to: impl Write, message: &impl Serialize) -> io::Result<()> {
+    let mut line = serde_json::to_vec(message)?;
     line.push(b'\n');
-    Ok(line)
+    to.write_all(&line)
 }

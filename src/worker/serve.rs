@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::thread;
 use std::time::Duration;
 
-use super::protocol::{Message, STOPPING_TIME, WorkerMode, WorkerRequest};
+use super::protocol::{Message, STOPPING_TIME, WorkerMode, WorkerRequest, when_stdin_closes};
 use super::receipt::Receipt;
 use super::remote::relay;
 use super::{Halt, checks, confine, guard, secret_sources, setup, step};
@@ -37,7 +37,8 @@ pub fn main() -> ExitCode {
 fn serve(request: &WorkerRequest) -> Result<Outcome> {
     let supervisor = Supervisor::assume(request.token.clone())?;
     let receipt = request.receipt.as_ref().map(|path| Receipt::open(path, &request.token)).transpose()?;
-    stop_when_stdin_closes(supervisor.clone());
+    let trigger = supervisor.clone();
+    when_stdin_closes(move || trigger.stop());
     let (job, environment) = match &request.mode {
         WorkerMode::Step { job, .. } | WorkerMode::Relay { job, .. } => (Some(&**job), &job.environment),
         WorkerMode::ManualSetup { environment, .. } => (None, environment),
@@ -68,13 +69,6 @@ fn serve(request: &WorkerRequest) -> Result<Outcome> {
     receipt.map_or(Ok(()), |receipt| receipt.write(&outcome))?;
     guard::finish(&request.repo, &request.token);
     Ok(outcome)
-}
-
-fn stop_when_stdin_closes(supervisor: Supervisor) {
-    thread::spawn(move || {
-        let _ = io::copy(&mut io::stdin(), &mut io::sink());
-        supervisor.stop();
-    });
 }
 
 /// Starts a thread that ends the worker once it has run for longer than `allowed`, or has been too slow to stop. This

@@ -20,7 +20,7 @@ use crate::run::job::{CheckResult, Environment, Outcome, Work};
 use crate::slots::{Copies, Keep, disk};
 use crate::worker::protocol::WorkerMode;
 use crate::worker::secret_sources;
-use crate::worker::selection::{FoundChanges, PathChange, SnapshotRules};
+use crate::worker::selection::{FoundChanges, PathChange, Selection, SnapshotRules};
 
 /// Makes `dir` a worktree of `branch` at the commit `at`, writes the `copy` files into it, and runs `setup` there.
 /// Returns the `setup` commands that failed. A worktree that is already open is left as it is.
@@ -92,18 +92,16 @@ fn commit_everything(
     environment: &Environment,
     keep_as: &str,
 ) -> Result<bool> {
-    let keep = &Keep::new(environment)?;
-    let scope = Scope::default();
+    let keep = Keep::new(environment)?;
     let index = GitIndex::new(worktree, worktree.git_dir.join("sdd-index"));
     index.read(&head.tree)?;
-    let rules = SnapshotRules::all(head, &scope);
-    let mut found = find_changes(repo, worktree, &index, &rules, keep, &scope)?;
+    let mut untracked = Vec::new();
     let mut is_all_kept = true;
     for path in index.list(&["--others"])? {
         match path.ends_with(b"/") {
             _ if keep.covers(&path) || is_litter(&path.to_str_lossy()) => {}
             true => is_all_kept = false,
-            false => found.forced.push(path),
+            false => untracked.push(path),
         }
     }
     let entries = index.list(&["--stage"])?;
@@ -111,9 +109,9 @@ fn commit_everything(
     for (_, path) in entries.iter().filter_map(|entry| entry.strip_prefix(b"160000 ")?.split_once_str("\t")) {
         is_all_kept &= is_untouched_submodule(&disk::join(&worktree.dir, path))?;
     }
-    let secrets = secret_sources::for_checkout(repo.location(), &environment.copy, Some(head))?;
-    let selection = rules
-        .select(found, &worktree.dir, keep, &secrets, |present, gone| index.stage(present, gone, Duration::MAX))?;
+    // The directory is about to be deleted, so git gets as long as it needs to store the files.
+    let unhurried = Environment { setup_timeout: Duration::MAX, ..environment.clone() };
+    let selection = stage_changes(repo, worktree, &index, head, &Scope::default(), &unhurried, untracked)?;
     repo.work(head, &selection.tree, keep_as)?;
     Ok(is_all_kept && selection.flaws.is_empty())
 }
@@ -147,40 +145,33 @@ pub fn snapshot_directory(
     let scratch = tempfile::tempdir_in(&worktree.git_dir).doing(|| "create a temporary directory")?;
     let index = GitIndex::new(&worktree, scratch.path().join("index"));
     index.read(&base.tree)?;
-    let rules = SnapshotRules::all(base, scope);
-    let keep = Keep::new(environment)?;
-    let found = find_changes(repo, &worktree, &index, &rules, &keep, scope)?;
-    let secrets = secret_sources::for_checkout(repo.location(), &environment.copy, Some(base))?;
-    let selection = rules
-        .select(found, dir, &keep, &secrets, |present, gone| index.stage(present, gone, environment.setup_timeout))?;
+    let selection = stage_changes(repo, &worktree, &index, base, scope, environment, Vec::new())?;
     Ok((repo.work(base, &selection.tree, keep_as)?, selection.flaws))
 }
 
-/// Lists the worktree's changes. Unlike a slot, a manual worktree has no inventory, so git compares every file with
-/// `index`, which holds the base.
-fn find_changes(
+/// Stages the worktree's changes in `index`, which holds `base`. Unlike a slot, a manual worktree has no inventory, so
+/// git compares every file with the index. `forced` are new files to take even if the rules would pass them over.
+fn stage_changes(
     repo: &Repo,
     worktree: &Worktree,
     index: &GitIndex,
-    rules: &SnapshotRules<'_>,
-    keep: &Keep,
+    base: &Rev,
     scope: &Scope,
-) -> Result<FoundChanges> {
+    environment: &Environment,
+    forced: Vec<BString>,
+) -> Result<Selection> {
+    let rules = SnapshotRules::all(base, scope);
+    let keep = &Keep::new(environment)?;
     let mut outside_cone = HashSet::new();
     if repo.settings()?.is_on("core.sparsecheckout") {
         let listed = GitIndex::new(worktree, worktree.git_dir.join("index")).list(&["-t"])?;
         outside_cone.extend(listed.iter().filter_map(|line| line.strip_prefix(b"S ")).map(BString::from));
     }
     let deleted: HashSet<BString> = index.list(&["--deleted"])?.into_iter().collect();
-    let mut changes: Vec<_> = index
-        .list(&["--modified"])?
-        .into_iter()
-        .filter(|path| !outside_cone.contains(path))
-        .map(|path| {
-            let change = if deleted.contains(&path) { PathChange::Deleted } else { PathChange::Modified };
-            (path, change)
-        })
-        .collect();
+    let tracked = index.list(&["--modified"])?.into_iter().filter(|path| !outside_cone.contains(path)).map(|path| {
+        let change = if deleted.contains(&path) { PathChange::Deleted } else { PathChange::Modified };
+        (path, change)
+    });
     let named = keep.named_by(scope);
     let is_file = |path: &&String| disk::inside(&worktree.dir, path.as_ref()).is_ok_and(|file| file.is_file());
     let declared: Vec<_> = scope.own().filter(is_file).map(|path| BString::from(path.as_str())).collect();
@@ -189,10 +180,9 @@ fn find_changes(
     let ignored = index.ignored(&declared).unwrap_or_default();
     let hidden = ignored.into_iter().filter(|(_, rule)| !rule.is_in_tree()).map(|(path, _)| path);
     let added = index.list(&["--others", "--exclude-standard"])?.into_iter().chain(hidden);
-    changes
-        .extend(added.filter(|path| !keep.covers(path) || named.includes(path)).map(|path| (path, PathChange::Added)));
-    let mut found = FoundChanges::default();
-    for (path, change) in changes {
+    let added = added.filter(|path| !keep.covers(path) || named.includes(path)).map(|path| (path, PathChange::Added));
+    let mut found = FoundChanges { forced, ..FoundChanges::default() };
+    for (path, change) in tracked.chain(added) {
         if change == PathChange::Deleted || !disk::join(&worktree.dir, &path).join(".git").exists() {
             found.paths.push((path, change));
         } else if rules.takes(keep, &path, change) {
@@ -200,5 +190,7 @@ fn find_changes(
             found.flaws.push(format!("`{name}` is a git repository of its own, so its changes were left out."));
         }
     }
-    Ok(found)
+    let secrets = secret_sources::for_checkout(repo.location(), &environment.copy, Some(base))?;
+    let stage = |present: &_, gone: &_| index.stage(present, gone, environment.setup_timeout);
+    rules.select(found, &worktree.dir, keep, &secrets, stage)
 }

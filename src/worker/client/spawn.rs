@@ -12,7 +12,7 @@ use crate::error::{Doing, Error, Result};
 use crate::git::Location;
 use crate::process::{STEP_VARIABLE, StepToken, Stopwatch, sweep};
 use crate::run::job::Outcome;
-use crate::worker::protocol::{KILL_AFTER, Message, VERSION, WorkerMode, WorkerRequest, json_line, own_program};
+use crate::worker::protocol::{KILL_AFTER, Message, VERSION, WorkerMode, WorkerRequest, own_program, write_line};
 use crate::worker::tail::Tail;
 use crate::worker::{confine, guard};
 
@@ -44,7 +44,8 @@ pub async fn run_worker(
     }
     let request =
         WorkerRequest { version: VERSION.to_owned(), token: StepToken::unique(), repo: repo.clone(), receipt, mode };
-    let line = json_line(&request).doing(|| "write a job for its worker")?;
+    let mut line = Vec::new();
+    write_line(&mut line, &request).doing(|| "write a job for its worker")?;
     let mut command = Command::new(own_program()?);
     command.arg0("git-sdd").arg("worker").env(STEP_VARIABLE, &request.token.0);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -89,10 +90,11 @@ async fn read_messages(stdout: ChildStdout, mut on_text: impl FnMut(String)) -> 
     let mut lines = BufReader::new(stdout).lines();
     let mut done = None;
     while let Ok(Some(line)) = lines.next_line().await {
-        match Message::decode(&line) {
-            Some(Message::Text(text)) => on_text(text),
-            Some(Message::Done(outcome)) => done = Some(*outcome),
-            None => {}
+        match serde_json::from_str(&line) {
+            Ok(Message::Text(text)) => on_text(text),
+            Ok(Message::Done(outcome)) => done = Some(*outcome),
+            // A dying worker may leave a line unfinished.
+            Err(_) => {}
         }
     }
     done

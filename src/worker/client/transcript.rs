@@ -41,17 +41,15 @@ impl Transcript {
         if text.is_empty() {
             return Ok(());
         }
-        if self.file.is_none() {
-            self.path.parent().map_or(Ok(()), create_private_dir)?;
-        }
-        let mut write = || {
-            let file = match self.file.take() {
-                Some(file) => file,
-                None => File::options().create(true).append(true).mode(0o600).open(&self.path)?,
-            };
-            self.file.insert(file).write_all(text.as_bytes())
+        let writing = || format!("write {}", self.path.display());
+        let file = match self.file.take() {
+            Some(file) => file,
+            None => {
+                self.path.parent().map_or(Ok(()), create_private_dir)?;
+                File::options().create(true).append(true).mode(0o600).open(&self.path).doing(writing)?
+            }
         };
-        write().doing(|| format!("write {}", self.path.display()))
+        self.file.insert(file).write_all(text.as_bytes()).doing(writing)
     }
 }
 

@@ -18,6 +18,7 @@ use rustix::thread::UnshareFlags;
 
 use super::mount::Mount;
 use super::ssh;
+use crate::slots::disk;
 
 /// A directory with more entries than this is not rebuilt to hold a missing cache, since each entry would cost a mount.
 const MAX_ENTRIES: usize = 1000;
@@ -48,7 +49,24 @@ fn unshare() -> io::Result<()> {
     }
     // Mounts that the machine makes later still appear in this namespace, but ours do not appear outside it.
     mount::mount_change("/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)?;
-    if needs_user_namespace { ssh::copy_included_files() } else { Ok(()) }
+    if needs_user_namespace { cover_ssh_includes() } else { Ok(()) }
+}
+
+fn cover_ssh_includes() -> io::Result<()> {
+    let dir = Path::new(ssh::INCLUDED_DIR);
+    let copies = ssh::copies(dir);
+    if !copies.is_empty() {
+        mount_tmpfs(dir)?;
+    }
+    for (path, content) in copies {
+        disk::replace(&path, content.as_bytes(), 0o644)?;
+    }
+    Ok(())
+}
+
+/// Covers `dir` with an empty directory in memory.
+fn mount_tmpfs(dir: &Path) -> Result<(), Errno> {
+    mount::mount("git-sdd", dir, "tmpfs", MountFlags::empty(), c"mode=755")
 }
 
 fn arrange(mounts: &[Mount]) -> io::Result<()> {
@@ -87,7 +105,7 @@ fn arrange(mounts: &[Mount]) -> io::Result<()> {
 /// Covers `dir` with an overlay that keeps its changes in memory.
 fn layer(dir: &Path, scratch: &Path) -> io::Result<()> {
     fs::create_dir_all(scratch)?;
-    mount::mount("git-sdd", scratch, "tmpfs", MountFlags::empty(), c"mode=755")?;
+    mount_tmpfs(scratch)?;
     let upper = scratch.join("upper");
     let work = scratch.join("work");
     fs::create_dir(&upper)?;
@@ -131,7 +149,7 @@ fn create_mount_points<'a>(paths: impl Iterator<Item = &'a Path>) -> io::Result<
 fn rebuild_in_memory(dir: &Path, entries: &[fs::DirEntry]) -> io::Result<()> {
     let covered = rustix::fs::open(dir, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
     let real = PathBuf::from(format!("/proc/self/fd/{}", covered.as_raw_fd()));
-    mount::mount("git-sdd", dir, "tmpfs", MountFlags::empty(), c"mode=755")?;
+    mount_tmpfs(dir)?;
     for entry in entries {
         let source = real.join(entry.file_name());
         let target = entry.path();

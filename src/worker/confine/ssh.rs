@@ -4,32 +4,16 @@
 //! file that belongs to neither root nor the user, and many distributions ship such an include. So the included files
 //! are covered with copies that the user owns.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
-use rustix::mount::{self, MountFlags};
-
-use crate::slots::disk;
-
-const INCLUDED: &str = "/etc/ssh/ssh_config.d";
+pub const INCLUDED_DIR: &str = "/etc/ssh/ssh_config.d";
 
 /// This limit ends a cycle of includes.
 const MAX_COPIES: usize = 64;
 
-pub fn copy_included_files() -> io::Result<()> {
-    let dir = Path::new(INCLUDED);
-    let copies = copies(dir);
-    if !copies.is_empty() {
-        mount::mount("git-sdd", dir, "tmpfs", MountFlags::empty(), c"mode=755")?;
-    }
-    for (path, content) in copies {
-        disk::replace(&path, content.as_bytes(), 0o644)?;
-    }
-    Ok(())
-}
-
 /// The path and content of each copy to put in `dir`. A file that is included from elsewhere gets a copy in `dir` too.
-fn copies(dir: &Path) -> Vec<(PathBuf, String)> {
+pub fn copies(dir: &Path) -> Vec<(PathBuf, String)> {
     let entries = fs::read_dir(dir).into_iter().flatten().flatten();
     let mut pending: Vec<_> = entries.map(|entry| (entry.path(), entry.path())).collect();
     let mut copies = Vec::new();

@@ -51,16 +51,15 @@ impl From<String> for CodeSource {
 pub type CodeState = BTreeMap<CodeSource, String>;
 
 /// The directories whose files git runs as hooks, or would without `core.hooksPath`.
-pub fn hooks_dirs(repo: &Repo, settings: &Settings) -> Result<Vec<PathBuf>> {
+pub fn hooks_dirs(repo: &Repo, settings: &Settings) -> Result<BTreeSet<PathBuf>> {
     let active = repo.hooks_dir(settings)?;
     // Husky's hooks in `.husky/_` only call the scripts beside that directory.
     let called = active.parent().filter(|_| active.ends_with("_")).map(Path::to_owned);
-    let dirs: BTreeSet<_> = [repo.default_hooks_dir(), active].into_iter().chain(called).collect();
-    Ok(dirs.into_iter().collect())
+    Ok([repo.default_hooks_dir(), active].into_iter().chain(called).collect())
 }
 
 /// The entries of `dirs`, except for git's samples.
-pub fn hooks_in(dirs: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
+pub fn hooks_in(dirs: &BTreeSet<PathBuf>) -> impl Iterator<Item = PathBuf> {
     let entries = dirs.iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
     entries.filter(|hook| hook.extension().is_none_or(|extension| extension != "sample"))
 }

@@ -109,7 +109,7 @@ pub fn started_at(repo: &Location, token: &StepToken) -> Option<SystemTime> {
 fn events(repo: &Location, token: &StepToken) -> impl Iterator<Item = String> {
     static PREFIX: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^[0-9:.]+ [!-~]+ +").expect("the pattern is valid"));
     let lines = File::open(path(repo, token)).into_iter().flat_map(|log| BufReader::new(log).split(b'\n'));
-    lines.map_while(|line| line.ok()).map(|line| PREFIX.replace(&String::from_utf8_lossy(&line), "").into_owned())
+    lines.map_while(Result::ok).map(|line| PREFIX.replace(&String::from_utf8_lossy(&line), "").into_owned())
 }
 
 pub fn remove(repo: &Location, token: &StepToken) {

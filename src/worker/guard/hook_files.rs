@@ -131,7 +131,7 @@ impl SlotHooks {
 
     /// Stores the `hooks` that were installed from `worktree`. Hooks from a manual worktree are not stored, since they
     /// would work in no slot.
-    pub(super) fn keep(&self, hooks: &HookFiles, worktree: &Path) -> Result<()> {
+    pub fn keep(&self, hooks: &HookFiles, worktree: &Path) -> Result<()> {
         if !worktree.file_name().is_some_and(|number| self.slots.join(number).exists()) {
             return Ok(());
         }
@@ -141,7 +141,7 @@ impl SlotHooks {
     }
 
     /// Records that `setup` made `path`, which lies in `worktree`, the hooks directory.
-    pub(super) fn keep_path(&self, path: &Path, worktree: &Path) -> Result<()> {
+    pub fn keep_path(&self, path: &Path, worktree: &Path) -> Result<()> {
         self.keep(&HookFiles([(SETUP_HOOKS_PATH.into(), HookFile::Link(path.into()))].into()), worktree)
     }
 
@@ -154,9 +154,14 @@ impl SlotHooks {
             return Ok(path.clone());
         }
         let dir = slot.caches().join(".git-hooks");
-        disk::remove(&dir).doing(|| format!("remove {}", dir.display()))?;
+        remove(&dir)?;
         hooks.write_to(&dir).map(|()| dir)
     }
+}
+
+/// Removes a hook, or a directory with all that it holds.
+pub fn remove(path: &Path) -> Result<()> {
+    disk::remove(path).doing(|| format!("remove {}", path.display()))
 }
 
 /// Whether `text` holds a path to the worktree `dir`, whether that path starts from `/`, `$HOME` or `..`.

@@ -35,7 +35,6 @@ pub struct HookSnapshot {
     /// The length of the setup log. Only later entries can explain a change.
     #[serde(rename = "ledger_start")]
     log_start: u64,
-    #[serde(default)]
     aliases: Option<AliasEvidence>,
 }
 

@@ -7,21 +7,20 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::hook_files::{HookFile, HookFiles, SlotHooks};
+use super::hook_files::{HookFile, HookFiles, SlotHooks, remove};
 use crate::error::{Doing, Result};
 use crate::git::Repo;
-use crate::slots::disk;
 
 /// The hooks directory as it was before a `setup`.
 #[derive(Serialize, Deserialize)]
 pub struct HooksDir {
-    identity: DirIdentity,
+    pub identity: DirIdentity,
     /// Empty if the directory is a link, since we must not write to the link's target.
     files: HookFiles,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
-enum DirIdentity {
+pub enum DirIdentity {
     Missing,
     Link(PathBuf),
     /// The time of creation is needed because a new directory often gets the inode of one that was just removed.
@@ -48,10 +47,6 @@ impl HooksDir {
         Self { identity: DirIdentity::of(&dir), files }
     }
 
-    pub fn is_same_directory(&self, other: &Self) -> bool {
-        self.identity == other.identity
-    }
-
     /// Puts the user's hooks back after a `setup` in `worktree`. Returns the paths of the hooks that this added,
     /// replaced or removed.
     pub fn restore(&self, repo: &Repo, worktree: &Path) -> Result<Vec<PathBuf>> {
@@ -62,7 +57,7 @@ impl HooksDir {
         if is_replaced && [&now, &self.identity].iter().any(|it| matches!(it, DirIdentity::Link(_))) {
             touched.extend(HookFiles::read_all(&dir).0.into_keys());
             keep_for_slots(repo, worktree)?;
-            disk::remove(&dir).doing(|| format!("remove {}", dir.display()))?;
+            remove(&dir)?;
             match &self.identity {
                 DirIdentity::Link(target) => HookFile::Link(target.clone()).write(&dir)?,
                 _ => fs::create_dir_all(&dir).doing(|| format!("create {}", dir.display()))?,

@@ -4,7 +4,7 @@
 //! The record is on disk, and is locked while its worker lives. If the worker is killed, a later step finds the record
 //! unlocked and makes the repair.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::code_settings::runs_code;
 use super::code_sources::{self, CodeSource};
-use super::hook_files::{HookFile, HookFiles, SlotHooks, mentions};
+use super::hook_files::{HookFile, HookFiles, SlotHooks, mentions, remove};
 use super::hooks_dir::HooksDir;
 use super::setup_log;
 use crate::error::{Doing, Result};
@@ -35,7 +35,7 @@ pub struct SetupRecord {
 struct StateBeforeSetup {
     worktree: PathBuf,
     directory: HooksDir,
-    hooks_dirs: Vec<PathBuf>,
+    hooks_dirs: BTreeSet<PathBuf>,
     hooks: BTreeMap<PathBuf, HookFile>,
     settings: Vec<ConfigEntry>,
 }
@@ -77,7 +77,7 @@ impl SetupRecord {
     pub fn close(self, repo: &Repo) -> Result<()> {
         let _lock = lock_records(repo.location())?;
         self.before.restore(repo)?;
-        disk::remove(&self.dir).doing(|| format!("remove {}", self.dir.display()))
+        remove(&self.dir)
     }
 }
 
@@ -94,7 +94,7 @@ pub fn repair_after_crashes(location: &Location) -> Result<()> {
             sweep(&StepToken(record.file_name().to_string_lossy().into_owned()));
             before.restore(&Repo::open(location)?)?;
         }
-        disk::remove(&dir).doing(|| format!("remove {}", dir.display()))?;
+        remove(&dir)?;
     }
     Ok(())
 }
@@ -107,7 +107,7 @@ impl StateBeforeSetup {
     /// `other` is the record of a `setup` that is still running, whose changes must not be recorded as the user's.
     /// Wherever this state points at the other worktree, it takes the value from `other` instead.
     fn discount_concurrent_setup(&mut self, other: Self, top: &Path) {
-        if !self.directory.is_same_directory(&other.directory) {
+        if self.directory.identity != other.directory.identity {
             self.hooks.clone_from(&other.hooks);
         }
         self.directory = other.directory;
@@ -136,7 +136,7 @@ impl StateBeforeSetup {
             SlotHooks::of(repo).keep(&HookFiles([(name, file)].into()), &self.worktree)?;
             match earlier {
                 Some(earlier) => earlier.write(&path)?,
-                None => disk::remove(&path).doing(|| format!("remove {}", path.display()))?,
+                None => remove(&path)?,
             }
             restored.push(CodeSource::Hook(path));
         }
@@ -164,7 +164,7 @@ impl StateBeforeSetup {
                 // Putting the setting back makes the hooks of the new directory disappear, and those of the earlier
                 // directory reappear. Neither change is tampering.
                 let mut dirs = code_sources::hooks_dirs(repo, &settings)?;
-                dirs.retain(|dir| *dir != repo.default_hooks_dir());
+                dirs.remove(&repo.default_hooks_dir());
                 restored.extend(code_sources::hooks_in(&dirs).map(CodeSource::Hook));
                 restored.extend(self.hooks.keys().cloned().map(CodeSource::Hook).filter(|it| self.is_unchanged(it)));
             } else if value.is_none() {
@@ -188,7 +188,7 @@ fn depends_on_worktree(setting: &ConfigEntry, worktree: &Path, top: &Path) -> bo
     mentions(setting.value.as_bytes(), worktree) || is_relative_hooks_path && !top.join(&setting.value).is_dir()
 }
 
-fn read_hooks(dirs: &[PathBuf]) -> BTreeMap<PathBuf, HookFile> {
+fn read_hooks(dirs: &BTreeSet<PathBuf>) -> BTreeMap<PathBuf, HookFile> {
     code_sources::hooks_in(dirs).filter_map(|path| HookFile::read(&path).map(|file| (path, file))).collect()
 }
 
@@ -202,7 +202,8 @@ fn records_dir(location: &Location) -> PathBuf {
 }
 
 fn lock_records(location: &Location) -> Result<File> {
-    create_private_dir(&location.sdd_dir())?;
-    let lock = disk::lock_file(&location.sdd_dir().join("setups.lock"))?;
+    let dir = location.sdd_dir();
+    create_private_dir(&dir)?;
+    let lock = disk::lock_file(&dir.join("setups.lock"))?;
     lock.lock().doing(|| "lock the records of `setup`").map(|()| lock)
 }

@@ -12,7 +12,7 @@ use crate::plan::path::{MAX_BYTES, TOP};
 
 /// The variable that stands for the user's checkout itself in a command. A path that starts with it is never
 /// redirected.
-pub(super) const USERS_CHECKOUT: &str = "$SDD_CHECKOUT";
+pub const USERS_CHECKOUT: &str = "$SDD_CHECKOUT";
 
 /// No file system takes a longer name.
 const MAX_NAME_BYTES: usize = 255;
@@ -35,7 +35,7 @@ pub struct Finder {
 }
 
 /// A path in a text that leads into the checkout.
-pub(super) struct Mention {
+pub struct Mention {
     /// The top of the checkout that the path leads into.
     pub top: PathBuf,
     /// Where the first part of the path is in the text: just enough of the path to get inside the checkout.
@@ -190,7 +190,7 @@ fn main_checkout(top: &Path) -> Option<PathBuf> {
 }
 
 /// Like [`Path::join`], but adds no trailing slash if `within` is empty.
-pub(super) fn joined(dir: &Path, within: &Path) -> PathBuf {
+pub fn joined(dir: &Path, within: &Path) -> PathBuf {
     dir.components().chain(within.components()).collect()
 }
 

@@ -9,7 +9,7 @@ enum Quote {
 
 /// The quote that is open at a position in a script, for each shell that reads that position, outermost first. Inside
 /// `sh -c '...'` there are two shells.
-pub(super) struct Quoting(Vec<Quote>);
+pub struct Quoting(Vec<Quote>);
 
 impl Quoting {
     /// The quoting at the end of `script`.
@@ -58,7 +58,7 @@ impl Quoting {
 }
 
 /// Quotes `text` as one word, for a position outside any quotes.
-pub(super) fn word(text: &str) -> String {
+pub fn word(text: &str) -> String {
     escape_for(&[Quote::None], text.to_owned())
 }
 

@@ -11,7 +11,7 @@ use super::wire::{self, FromHost, PackChunk, ToHost};
 use crate::error::{Doing, Error, Result};
 use crate::git::Pack;
 use crate::process::Group;
-use crate::worker::protocol::Message;
+use crate::worker::protocol::{Message, write_line};
 use crate::worker::tail::Tail;
 
 /// How long to wait for a message before the relay checks whether it was asked to stop.
@@ -60,7 +60,7 @@ impl Connection {
         let (outbox, outgoing) = mpsc::channel();
         let (lines, inbox) = mpsc::sync_channel(BACKLOG);
         thread::spawn(move || write(stdin, &outgoing));
-        read(stdout, lines.clone(), wire::decode);
+        read(stdout, lines.clone(), |line| serde_json::from_slice(line).ok());
         read(stderr, lines, |_| None);
         Ok(Self { launcher, outbox: Some(outbox), inbox, other_output: Tail::new(2000), has_ended: false })
     }
@@ -104,11 +104,13 @@ impl Connection {
 
 fn write(stdin: ChildStdin, outgoing: &Receiver<Outgoing>) -> Result<()> {
     outgoing.iter().try_for_each(|item| match item {
-        Outgoing::Message(message) => wire::send(&stdin, &message).doing(|| "write to the launcher"),
-        Outgoing::Pack(pack) => PackChunk::split(pack, |chunk| wire::send(&stdin, &ToHost::Pack(chunk))),
+        Outgoing::Message(message) => write_line(&stdin, &message).doing(|| "write to the launcher"),
+        Outgoing::Pack(pack) => PackChunk::split(pack, |chunk| write_line(&stdin, &ToHost::Pack(chunk))),
     })
 }
 
+/// Passes on the lines of `output` from a new thread. A line for which `decode` gives `None`, such as a line of a login
+/// banner, is not a message.
 fn read(output: impl Read + Send + 'static, lines: SyncSender<LauncherLine>, decode: fn(&[u8]) -> Option<FromHost>) {
     thread::spawn(move || {
         let mut output = BufReader::new(output);

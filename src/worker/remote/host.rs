@@ -14,7 +14,7 @@ use crate::process::StepToken;
 use crate::run::job::{CheckoutOrigin, Job};
 use crate::slots::{Pool, places};
 use crate::worker::client::spawn::run_worker_blocking;
-use crate::worker::protocol::{ORIGIN_VARIABLE, VERSION, WorkerMode};
+use crate::worker::protocol::{ORIGIN_VARIABLE, VERSION, WorkerMode, when_stdin_closes, write_line};
 
 pub fn main() -> ExitCode {
     let hello = || send_to_relay(&FromHost::Hello(VERSION.to_owned()));
@@ -55,13 +55,11 @@ fn serve() -> Result<HostResult> {
     // Without an origin, this machine has only the mirror, which holds nothing of the user's to protect.
     job.environment.confine &= job.environment.origin.is_some();
     let lease = Pool::new(location, &root.join("slots")).lease()?;
+    let cancel = CancellationToken::new();
+    let trigger = cancel.clone();
+    when_stdin_closes(move || trigger.cancel());
     let mode = WorkerMode::Step { job: Box::new(job.clone()), slot: lease.slot() };
-    let outcome = run_worker_blocking(
-        location,
-        mode,
-        |text| drop(send_to_relay(&FromHost::Text(text))),
-        cancel_when_stdin_closes(),
-    )?;
+    let outcome = run_worker_blocking(location, mode, |text| drop(send_to_relay(&FromHost::Text(text))), cancel)?;
     let made = repo.resolve(&job.keep_as)?;
     if let Some(made) = &made {
         PackChunk::split(repo.pack_tree(&made.tree, &job.at)?, |chunk| send_to_relay(&FromHost::Pack(chunk)))?;
@@ -90,20 +88,10 @@ fn fetch(mirror: &Mirror, job: &Job) -> Result<()> {
     mirror.hold(&job.commits())
 }
 
-fn cancel_when_stdin_closes() -> CancellationToken {
-    let cancel = CancellationToken::new();
-    let guard = cancel.clone().drop_guard();
-    thread::spawn(move || {
-        let _ = io::copy(&mut io::stdin(), &mut io::sink());
-        drop(guard);
-    });
-    cancel
-}
-
 fn send_to_relay(message: &FromHost) -> io::Result<()> {
-    wire::send(io::stdout(), message)
+    write_line(io::stdout(), message)
 }
 
 fn receive_from_relay() -> Option<ToHost> {
-    wire::decode(&wire::read_line(io::stdin().lock())?)
+    serde_json::from_slice(&wire::read_line(io::stdin().lock())?).ok()
 }

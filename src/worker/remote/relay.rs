@@ -71,11 +71,10 @@ pub fn perform(
                     .unwrap_or_else(|error| Outcome::Lost(format!("its worker's result was refused: {error}"))),
                 Err(mut error) => {
                     error.message = format!("the worker behind `{}` failed: {error}", launcher.program);
-                    error.message = secrets.mask(&error.message).into_owned();
                     // Only a usage error ends the run. After any other error the step is tried again, since another
                     // machine may have the disk space or the memory that this one lacked.
                     if error.kind == ErrorKind::Usage && !supervisor.is_stopping() {
-                        return Err(error);
+                        return Err(secrets.mask_error(error));
                     }
                     Outcome::Lost(error.message)
                 }

@@ -9,7 +9,6 @@ use std::io::{self, BufRead, Read, Write};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Doing, Result};
@@ -17,7 +16,6 @@ use crate::git::{Conventions, Pack};
 use crate::id::{Digest, ObjectId, Rev};
 use crate::run::job::{Job, Outcome};
 use crate::slots::Copies;
-use crate::worker::protocol::json_line;
 
 /// How often the host says hello.
 pub const HEARTBEAT: Duration = Duration::from_secs(2);
@@ -29,7 +27,6 @@ const CHUNK_BYTES: u64 = 48 << 10;
 const LONGEST_LINE: u64 = 64 << 20;
 
 #[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
 pub enum ToHost {
     RemoteJob(Box<RemoteJob>),
     Pack(PackChunk),
@@ -89,17 +86,8 @@ impl PackChunk {
     }
 }
 
-pub fn send(mut to: impl Write, message: &impl Serialize) -> io::Result<()> {
-    to.write_all(&json_line(message)?)
-}
-
 /// The next line, or `None` at the end.
 pub fn read_line(from: impl BufRead) -> Option<Vec<u8>> {
     let mut line = Vec::new();
     from.take(LONGEST_LINE).read_until(b'\n', &mut line).is_ok_and(|length| length > 0).then_some(line)
-}
-
-/// Returns `None` for a line that is not a message, such as a line of a login banner.
-pub fn decode<T: DeserializeOwned>(line: &[u8]) -> Option<T> {
-    serde_json::from_slice(line).ok()
 }

@@ -6,7 +6,6 @@ mod slot_step;
 mod snapshot;
 
 use self::slot_step::{DependencyTrust, SlotStep};
-use self::snapshot::Snapshot;
 use super::guard::CheckoutMonitor;
 use super::selection::{PathChange, SnapshotRules};
 use super::{Halt, agent, checks};
@@ -97,8 +96,7 @@ impl SlotStep<'_> {
             PathChange::Modified | PathChange::Deleted => matcher.as_ref().is_some_and(|matcher| matcher.owns(path)),
         };
         let base = take.map_or(&self.job.at, |take| &take.base);
-        let Snapshot { work, restored, .. } =
-            self.snapshot(&SnapshotRules::filtered(base, take.map(|take| &take.scope), &is_taken))?;
-        Ok(self.unless_deleted(Outcome::Checked { results, work, restored }))
+        let snapshot = self.snapshot(&SnapshotRules::filtered(base, take.map(|take| &take.scope), &is_taken))?;
+        Ok(self.unless_deleted(Outcome::Checked { results, work: snapshot.work, restored: snapshot.restored }))
     }
 }

@@ -72,7 +72,7 @@ impl SlotStep<'_> {
         let base = self.repo.files(rules.base)?;
         let mut first_lost_by_rule = BTreeMap::new();
         for (path, rule) in &ignored {
-            let is_in_base = || base.read(&rule.source).is_some_and(|rules| rule.is_among(&rules));
+            let is_in_base = || base.read(&rule.source).is_some_and(|ignore_file| rule.is_among(&ignore_file));
             let is_concern =
                 if rule.is_in_tree() { rules.names(path) && !is_in_base() } else { owned.owns(&path.to_str_lossy()) };
             if is_concern {
