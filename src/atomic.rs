@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use tempfile::NamedTempFile;
+use tempfile::{Builder, NamedTempFile};
 
 /// The mode of a file that only its owner can read.
 pub const PRIVATE: u32 = 0o600;
@@ -27,9 +27,22 @@ pub fn write_locked(path: &Path, content: &[u8]) -> io::Result<File> {
 
 /// Writes `content` through to the disk, in a temporary file beside `path`. A rename cannot cross file systems.
 fn write_temporary(path: &Path, content: &[u8], mode: u32) -> io::Result<NamedTempFile> {
-    let mut temporary = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    let mut temporary = builder().tempfile_in(path.parent().unwrap_or(path))?;
     temporary.write_all(content)?;
     temporary.as_file().set_permissions(Permissions::from_mode(mode))?;
     temporary.as_file().sync_all()?;
     Ok(temporary)
+}
+
+/// As [`write()`], for a symbolic link to `target`.
+pub fn symlink(path: &Path, target: &Path) -> io::Result<()> {
+    let link = |temporary: &Path| std::os::unix::fs::symlink(target, temporary);
+    Ok(builder().make_in(path.parent().unwrap_or(path), link)?.persist(path)?)
+}
+
+/// Among the hooks, the guard of a concurrent step would take a temporary file with any other suffix for a new hook.
+fn builder() -> Builder<'static, 'static> {
+    let mut builder = Builder::new();
+    builder.suffix(".sample");
+    builder
 }

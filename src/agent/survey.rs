@@ -3,7 +3,7 @@
 //! Every explorer costs money, so one explorer gets the whole question unless the question lists many names, asks for
 //! everything of some kind, or the user asks for more explorers.
 
-use crate::plan::wording::distinct;
+use crate::distinct::distinct;
 
 /// The title and the question of each topic that is researched for a planner. Each goes to an explorer of its own.
 pub const ANGLES: [(&str, &str); 3] = [

@@ -8,7 +8,7 @@ use super::flags::WhichRun;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::ops::{self, Found};
-use crate::project::Tree;
+use crate::plan::Tree;
 use crate::run::RunState;
 use crate::store::view_run;
 use crate::view;

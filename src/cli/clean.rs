@@ -7,7 +7,7 @@ use crate::controller::{StepContext, read_config};
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::ops::Leftovers;
-use crate::plan::wording::distinct;
+use crate::distinct::distinct;
 use crate::store::{kept_run, view_run};
 use crate::view;
 

@@ -125,7 +125,7 @@ pub fn main() -> ExitCode {
     // The hidden commands bypass clap. A worker starts for every step, and should not pay for building the parser.
     let hidden = match std::env::args_os().nth(1).unwrap_or_default().to_str() {
         Some("worker") => Some(worker::serve::main as fn() -> ExitCode),
-        Some(worker::launch::HOST_COMMAND) => Some(worker::launch::host::main as _),
+        Some(worker::remote::HOST_COMMAND) => Some(worker::remote::host::main as _),
         _ => None,
     };
     if let Some(main) = hidden {

@@ -6,7 +6,7 @@ use super::{Exit, refuse_agents};
 use crate::controller::StepContext;
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
-use crate::ops::{Opened, Proposal};
+use crate::ops::{PullRequestOutcome, Proposal};
 use crate::store::RunStore;
 use crate::view::{self, PullRequestText};
 use crate::worker;
@@ -49,10 +49,10 @@ pub(super) fn execute(args: PrArgs) -> Result<Exit> {
     proposal.push(&repo, &mut store)?;
     let PullRequestText { title, body } = view::pull_request(&store.state);
     let mut opened = proposal.open(&repo, &store.state, &title, &body, args.draft)?;
-    if let Opened::At(output) | Opened::Refused(output) = &mut opened {
+    if let PullRequestOutcome::At(output) | PullRequestOutcome::Refused(output) = &mut opened {
         *output = worker::mask_all(repo.location(), &config.copy, std::mem::take(output))?;
     }
     view::narrate(&view::pushed(&store.state, &proposal, &opened));
-    view::say(&view::text::clean(if let Opened::At(address) = &opened { address } else { &body }));
-    Ok(Exit::failure_unless(!matches!(opened, Opened::Refused(_))))
+    view::say(&view::text::clean(if let PullRequestOutcome::At(address) = &opened { address } else { &body }));
+    Ok(Exit::failure_unless(!matches!(opened, PullRequestOutcome::Refused(_))))
 }

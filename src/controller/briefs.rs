@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::id::Rev;
 use crate::plan::graph;
 use crate::plan::scope;
-use crate::plan::wording::distinct;
+use crate::distinct::distinct;
 use crate::run::job::{CheckResult, Work};
 
 /// For a patch that only reminds an implementer of earlier work. A reviewer's is never cut.

@@ -9,9 +9,9 @@ use crate::error::Result;
 use crate::id::Rev;
 use crate::plan::Format;
 use crate::plan::scope;
-use crate::plan::wording::distinct;
+use crate::distinct::distinct;
 use crate::plan::writeback;
-use crate::project::Tree;
+use crate::plan::Tree;
 
 const MAX_BYTES: usize = 256 * 1024;
 const STANDARDS: [&str; 2] = ["ARCHITECTURE.md", "DECISIONS.md"];

@@ -9,7 +9,7 @@ use crate::config::Team;
 use crate::error::{Error, Result};
 use crate::id::{AgentLabel, Rev, StepId};
 use crate::plan::{Check, Tier};
-use crate::project::Tree;
+use crate::plan::Tree;
 use crate::run::job::{Editor, Job, JobKind, Outcome, Work};
 use crate::run::{CheckPlan, Implementer, Purpose, Suite};
 

@@ -9,7 +9,7 @@ use crate::config::{Approvable, Choices, CommandUse, Team};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
 use crate::id::RunName;
-use crate::plan::wording::distinct;
+use crate::distinct::distinct;
 use crate::plan::{self, Plan};
 use crate::project;
 use crate::run::{Rules, RunSpec, RunState};

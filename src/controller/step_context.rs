@@ -14,19 +14,14 @@ use crate::git::Repo;
 use crate::id::{ObjectId, Rev};
 use crate::plan::Check;
 use crate::plan::Tier;
-use crate::plan::wording::distinct;
+use crate::distinct::distinct;
 use crate::process::set_stall_time;
 use crate::project::Setup;
-use crate::project::{self, Project, Tree};
+use crate::project::{self, Project};
 use crate::run::job::{Environment, Job, JobKind};
-use crate::slots::places::{self, base_dir, home};
+use crate::slots::user_dirs::{self, base_dir, home};
 use crate::slots::{Copies, Pool};
-use crate::worker::{WorkerClient, launch, with_agent_settings};
-
-/// Caches that nobody commits, wherever they lie.
-const USUAL_KEEP: [&str; 2] = ["**/node_modules", "**/.venv"];
-/// Names that are caches only where the repository ignores them.
-const KEEP_IF_IGNORED: [&str; 3] = ["target/", ".gradle/", "_build/"];
+use crate::worker::{WorkerClient, remote, with_agent_settings};
 
 type Detected = HashMap<(ObjectId, Vec<String>), Rc<[Project]>>;
 
@@ -46,7 +41,7 @@ impl StepContext {
         set_stall_time(config.check_timeout);
         let root = match &config.worktrees {
             Some(dir) => dir.strip_prefix("~/").map_or(Ok(dir.into()), |rest| Ok::<_, Error>(home()?.join(rest)))?,
-            None => places::cache()?,
+            None => user_dirs::cache()?,
         };
         let top = &repo.location().top;
         let climbs = root.components().any(|part| part == std::path::Component::ParentDir);
@@ -55,8 +50,7 @@ impl StepContext {
                 .hint("Name a directory outside it: tools in a worktree would find the checkout's files above them."));
         }
         Copies::read(top, &config.copy)?;
-        let ignored = KEEP_IF_IGNORED.iter().filter(|dir| repo.would_ignore(dir)).map(|dir| dir.trim_end_matches('/'));
-        let keep = USUAL_KEEP.into_iter().chain(ignored).map(str::to_owned).collect();
+        let keep = project::default_keep(|dir| repo.would_ignore(dir));
         let pool = Pool::new(repo.location(), &root);
         let runner = WorkerClient::new(repo.location(), &config.launchers);
         Ok(Self { repo, config, pool, runner, keep, detected: RefCell::default() })
@@ -65,7 +59,7 @@ impl StepContext {
     /// Refuses a launcher that is missing, or whose worker could not reproduce a checkout of `at`.
     pub fn check_launchers(&self, at: &Rev) -> Result<()> {
         let mut launchers = self.config.launchers.iter();
-        launchers.try_for_each(|launcher| launch::locate(launcher, &self.repo.location().top).map(drop))?;
+        launchers.try_for_each(|launcher| remote::locate(launcher, &self.repo.location().top).map(drop))?;
         self.config.launchers.iter().next().map_or(Ok(()), |_| self.repo.conventions(at).map(drop))
     }
 
@@ -115,13 +109,7 @@ impl StepContext {
         let before = self.projects(base, paths)?;
         let now = self.projects(at, paths)?;
         let files = self.repo.files(at)?;
-        // Deleting a project's tests, or its test script, must not take its gate away.
-        let ungated = |old: &&Project| {
-            files.exists(&old.manifest)
-                && !now.iter().any(|new| new.check.is_some() && old.dir.starts_with(&new.dir) && same_kind(old, new))
-        };
-        let commands = now.iter().chain(before.iter().filter(ungated)).filter_map(|project| project.check.as_ref());
-        Ok(distinct(commands.map(Check::command)))
+        Ok(project::check_commands(&before, &now, &files).into_iter().map(Check::command).collect())
     }
 
     /// The usual build, test and format commands of the projects above `paths`.
@@ -152,10 +140,6 @@ impl StepContext {
             .join("git-sdd")
             .join(self.pool.dir().file_name().unwrap_or_default()))
     }
-}
-
-fn same_kind(a: &Project, b: &Project) -> bool {
-    a.dir == b.dir || Path::new(&a.manifest).file_name() == Path::new(&b.manifest).file_name()
 }
 
 /// What an agent's environment says of its call. The run and the task are empty for a call outside any run.

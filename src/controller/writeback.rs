@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::git::Repo;
 use crate::id::Digest;
 use crate::plan::writeback::{self, Blocker, Progress, TaskRecord};
-use crate::project::Tree;
+use crate::plan::Tree;
 use crate::run::{Purpose, RunState, Step, TaskStatus};
 
 /// Each book as the user's checkout has it now. One that is missing has a digest too.

@@ -71,8 +71,5 @@ pub use stash::Stash;
 pub use work::TreeMerge;
 pub use worktree::Worktree;
 
-// SHIM: import it from `crate::process` in worker/shell.rs, worker/launch/relay.rs and cli/demo/mod.rs.
-pub use crate::process::forget_repository;
-
 #[cfg(test)]
 mod tests;

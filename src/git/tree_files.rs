@@ -7,7 +7,7 @@ use git2::{ObjectType, Repository, TreeWalkMode, TreeWalkResult};
 use super::{Ignore, Repo};
 use crate::error::Result;
 use crate::id::Rev;
-use crate::project;
+use crate::plan::Tree;
 
 pub struct TreeFiles<'a> {
     repo: &'a Repository,
@@ -40,7 +40,7 @@ impl Repo {
         let found = git.input(paths.join("\0")).output()?;
         let head = self.head()?;
         let tracked = head.map(|head| self.files(&head)).transpose()?;
-        let is_new = |path: &str| !tracked.as_ref().is_some_and(|files| project::Tree::exists(files, path));
+        let is_new = |path: &str| !tracked.as_ref().is_some_and(|files| files.exists(path));
         let ignored = Ignore::parse(&found.stdout).into_iter();
         let ignored = ignored.map(|(path, rule)| (String::from_utf8_lossy(path).into_owned(), rule));
         Ok(ignored.filter(|(path, _)| is_new(path)).collect())
@@ -59,7 +59,7 @@ impl Repo {
     }
 }
 
-impl project::Tree for TreeFiles<'_> {
+impl Tree for TreeFiles<'_> {
     fn read(&self, path: &str) -> Option<Vec<u8>> {
         let entry = self.tree.get_path(Path::new(path)).ok()?;
         Some(self.repo.find_blob(entry.id()).ok()?.content().to_vec())

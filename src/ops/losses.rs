@@ -8,7 +8,7 @@ use super::{tasks, writeback};
 use crate::error::Result;
 use crate::git::{Original, Repo};
 use crate::id::{ObjectId, Rev, RunName, TaskId};
-use crate::plan::wording::distinct;
+use crate::distinct::distinct;
 use crate::run::{RunState, Trailers};
 use crate::store::RunCommits;
 

@@ -24,7 +24,7 @@ pub use clean::{Leftovers, Space};
 pub use commit_checker::{CheckedCommit, CommitChecker};
 pub use merge::{Merged, merge};
 pub use plan::PlanRequest;
-pub use pr::{Opened, Proposal};
+pub use pr::{PullRequestOutcome, Proposal};
 pub use read_only_agents::{Drafted, ReadOnlyAgents};
 pub use revert::{Cause, Refusal, Reverted, revert};
 pub use verify::verify;

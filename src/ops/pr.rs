@@ -29,7 +29,7 @@ pub struct Proposal {
 }
 
 /// The result of `gh pr create`.
-pub enum Opened {
+pub enum PullRequestOutcome {
     /// The pull request was created, or existed already. This holds the output of `gh`, which includes the URL.
     At(String),
     /// `gh` is not installed.
@@ -67,7 +67,7 @@ impl Proposal {
         repo.push(&self.remote, &branch).map_err(|error| error.hint(hint))
     }
 
-    pub fn open(&self, repo: &Repo, state: &RunState, title: &str, body: &str, draft: bool) -> Result<Opened> {
+    pub fn open(&self, repo: &Repo, state: &RunState, title: &str, body: &str, draft: bool) -> Result<PullRequestOutcome> {
         let mut gh = Command::new("gh");
         forget_repository(&mut gh);
         gh.args(["pr", "create", "--head", &state.name.branch(), "--title", title, "--body", body]);
@@ -75,21 +75,21 @@ impl Proposal {
         gh.current_dir(&repo.location().top).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let limit = Limit { time: GH_TIME.min(stall_time()), since: Since::Start, grace: Some(Duration::ZERO) };
         let ended = match limit.run(&mut gh, &[]) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Opened::NoGh),
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(PullRequestOutcome::NoGh),
             ended => ended.doing(|| "start gh")?,
         };
         let Ok(output) = ended else {
-            return Ok(Opened::Refused(format!(
+            return Ok(PullRequestOutcome::Refused(format!(
                 "`gh pr create` had not finished after {} s. See whether `gh auth status` answers, then run `git sdd pr` again.",
                 limit.time.as_secs()
             )));
         };
         let text = |bytes| String::from_utf8_lossy(bytes).trim().to_owned();
         Ok(match text(&output.stderr) {
-            _ if output.status.success() => Opened::At(text(&output.stdout)),
+            _ if output.status.success() => PullRequestOutcome::At(text(&output.stdout)),
             // A pull request for the branch exists, and the push has updated it.
-            stderr if stderr.contains("already exists") => Opened::At(stderr),
-            stderr => Opened::Refused(stderr),
+            stderr if stderr.contains("already exists") => PullRequestOutcome::At(stderr),
+            stderr => PullRequestOutcome::Refused(stderr),
         })
     }
 }

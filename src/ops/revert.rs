@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::git::TreeMerge;
 use crate::id::{Rev, TaskId};
 use crate::plan::Check;
-use crate::plan::wording::distinct;
+use crate::distinct::distinct;
 use crate::run::job::{CheckEnd, CheckResult};
 use crate::run::{CheckSummary, Commit, RunState, Trailers};
 use crate::store::RunStore;

@@ -1,9 +1,10 @@
 //! Makes a plan from tasks that were typed on the command line, as with `git sdd do`.
 
 use super::markdown::heading::UNNAMED_GROUP;
-use super::text::one_line;
+use crate::text::one_line;
 use super::validate::{PathFault, path_fault};
-use super::{Check, Plan, Task, TypedTask, distinct, path};
+use super::{Check, Plan, Task, TypedTask, path};
+use crate::distinct::distinct;
 use crate::error::{Error, Result};
 use crate::id::Digest;
 

@@ -4,10 +4,6 @@ use std::ops::Range;
 
 use super::wording::among;
 
-// SHIM: in agent/literal, replace `files::read(&blocks, &Layout::of(&blocks)).places` with
-// `files_block::find(&blocks).ranges` (re-export `extract::files_block` from plan/mod.rs), and delete this line.
-pub use super::extract::files_block::read;
-
 #[derive(Default)]
 pub struct Files {
     pub writable: Vec<String>,

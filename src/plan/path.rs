@@ -1,7 +1,7 @@
 //! Reads paths as plans write them: with line ranges, braces, placeholders and backslashes. It works on the text alone,
 //! and never looks at the file system.
 
-use super::text::{composed, starts_with_digit};
+use crate::text::{composed, starts_with_digit};
 use super::wording::among;
 
 /// Braces that would make more paths than this stay a glob.

@@ -1,6 +1,7 @@
 //! The paths that tell which projects of a repository a plan works in, and so which setup commands it needs.
 
-use super::{Check, Plan, Task, commands, distinct};
+use super::{Check, Plan, Task, commands};
+use crate::distinct::distinct;
 
 impl Plan {
     /// The project paths of all the tasks.

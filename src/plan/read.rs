@@ -1,7 +1,8 @@
 //! Turns the bytes of a plan file into a validated [`Plan`].
 
 use super::validate::{refuse_oversized, validate};
-use super::{Plan, Source, UserCheckout, distinct, formats, path};
+use super::{Plan, Source, UserCheckout, formats, path};
+use crate::distinct::distinct;
 use crate::error::{Error, Result};
 
 const SMALLEST_PLAN: &str = "the smallest plan is a heading for each task, and what to do under it:

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::formats::{Draft, MAX_TASKS};
-use super::{Plan, Source, Task, blocks, distinct, path, scope};
+use super::{Plan, Source, Task, blocks, path, scope};
+use crate::distinct::distinct;
 use crate::error::{Error, Result};
 use crate::id::TaskId;
 

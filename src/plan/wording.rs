@@ -3,10 +3,6 @@
 //! A *vocabulary* is a string of entries with spaces between them, such as `"verify check by-hand"`. A hyphen joins the
 //! words of an entry that is a phrase.
 
-// SHIM: import these from `plan::distinct` and `plan::text`, and delete these lines.
-pub use super::distinct::distinct;
-pub use super::text::{composed, one_line};
-
 /// Whether `word` is exactly one of the entries of `vocabulary`.
 pub fn among(word: &str, vocabulary: &str) -> bool {
     // A substring search is much quicker than splitting the vocabulary, and rules out nearly every word.

@@ -27,11 +27,11 @@ pub enum Stream {
 /// Receives what a program prints.
 pub trait Listener {
     /// Receives one or more whole lines.
-    fn hear(&mut self, stream: Stream, lines: &str);
+    fn on_lines(&mut self, stream: Stream, lines: &str);
 
     /// Returns `Some` once the program has printed its result. The program is then ended if it stays silent for this
     /// long.
-    fn patience(&self) -> Option<Duration> {
+    fn idle_timeout(&self) -> Option<Duration> {
         None
     }
 }
@@ -91,7 +91,7 @@ impl OutputReader {
             }
             lines += 1;
         }
-        listener.hear(self.stream, &String::from_utf8_lossy(&self.pending[start..=last]));
+        listener.on_lines(self.stream, &String::from_utf8_lossy(&self.pending[start..=last]));
         self.cost = self.cost.saturating_add(lines * LINE_COST);
         self.pending.drain(..=last);
     }

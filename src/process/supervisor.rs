@@ -37,9 +37,9 @@ pub enum ProcessEnd {
 /// What a program gets on stdin, and how its two outputs reach the listener.
 pub enum Wiring {
     /// The program reads this text, and its stdout and stderr stay separate.
-    Dialogue(String),
+    WithInput(String),
     /// The program reads nothing, and both outputs arrive as stdout, in the order in which they were printed.
-    Log,
+    MergedOutput,
 }
 
 /// Makes this process the parent of everything that it starts, orphans included. A supervisor reaps every child of the
@@ -149,7 +149,7 @@ impl Supervisor {
             }
             let is_late = running_for.elapsed() >= timeout;
             let silence = silent_for.elapsed();
-            match listener.patience() {
+            match listener.idle_timeout() {
                 Some(idle_timeout) if is_late || self.is_stopping() || silence >= idle_timeout => {
                     return Ok(Some(ProcessEnd::Dismissed));
                 }
@@ -173,13 +173,13 @@ impl RunningProgram {
         let (stdout, stdout_end) = io::pipe()?;
         let mut outputs = vec![OutputReader::new(Stream::Stdout, stdout)?];
         let input = match wiring {
-            Wiring::Dialogue(input) => {
+            Wiring::WithInput(input) => {
                 let (stderr, stderr_end) = io::pipe()?;
                 outputs.push(OutputReader::new(Stream::Stderr, stderr)?);
                 command.stdin(Stdio::piped()).stderr(stderr_end);
                 input
             }
-            Wiring::Log => {
+            Wiring::MergedOutput => {
                 command.stdin(Stdio::null()).stderr(stdout_end.try_clone()?);
                 String::new()
             }

@@ -32,7 +32,6 @@ pub fn is_litter(path: &str) -> bool {
 
 /// The globs that a slot keeps between tasks, whichever projects are detected. `is_ignored` says whether the
 /// repository ignores a directory, whose name it is given with a closing slash.
-#[allow(dead_code)] // SHIM: delete this line once controller/step_context.rs calls this function.
 pub fn default_keep(is_ignored: impl Fn(&str) -> bool) -> Vec<String> {
     let ignored = KeptIfIgnored.names().filter(|name| is_ignored(&format!("{name}/"))).map(ToString::to_string);
     AlwaysKept.names().map(|name| format!("**/{name}")).chain(ignored).collect()

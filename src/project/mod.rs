@@ -27,7 +27,6 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-#[allow(unused_imports)] // SHIM: delete this line once controller/step_context.rs calls `default_keep`.
 pub use caches::{default_keep, is_litter};
 pub use detected::{Project, Setup};
 pub use ecosystem::CacheKind;
@@ -35,9 +34,10 @@ use ecosystem::Ecosystem;
 pub use predict::predict;
 use project_dir::{ProjectDir, is_foreign};
 
+use crate::distinct::distinct;
 use crate::id::Digest;
 use crate::plan::scope;
-pub use crate::plan::scope::tree::Tree;
+use crate::plan::Tree;
 
 /// Projects in the same directory are listed in this order.
 const ECOSYSTEMS: &[Ecosystem] = &[cargo::ECOSYSTEM, node::ECOSYSTEM, python::ECOSYSTEM, go::ECOSYSTEM];
@@ -48,6 +48,17 @@ pub fn detect(tree: &dyn Tree, paths: &[String]) -> Vec<Project> {
     let mut projects: Vec<_> = ECOSYSTEMS.iter().flat_map(|ecosystem| (ecosystem.detect)(&dirs, paths)).collect();
     projects.sort_by(|a, b| a.dir.cmp(&b.dir));
     projects
+}
+
+/// The project check for a change after which the files are `tree`. `before` and `now` are the projects on both sides.
+pub fn check_commands<'a>(before: &'a [Project], now: &'a [Project], tree: &dyn Tree) -> Vec<&'a String> {
+    let covers = |new: &Project, old: &Project| {
+        let is_same_kind = new.dir == old.dir || scope::split(&new.manifest).1 == scope::split(&old.manifest).1;
+        new.check.is_some() && old.dir.starts_with(&new.dir) && is_same_kind
+    };
+    // Deleting a project's tests, or its test script, must not take its check away.
+    let lost_its_check = |old: &&Project| tree.exists(&old.manifest) && !now.iter().any(|new| covers(new, old));
+    distinct(now.iter().chain(before.iter().filter(lost_its_check)).filter_map(|project| project.check.as_ref()))
 }
 
 /// A digest of the manifests and lockfiles at the top and in the directories above `paths`.

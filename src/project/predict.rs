@@ -3,10 +3,11 @@
 
 use std::cell::RefCell;
 
-use super::{ECOSYSTEMS, Project, Tree, detect};
+use super::{ECOSYSTEMS, Project, detect};
+use crate::plan::Tree;
 use crate::plan::Plan;
 use crate::plan::scope;
-use crate::plan::wording::distinct;
+use crate::distinct::distinct;
 
 /// How many directories deep manifests are looked for when a plan declares no files. Two reaches `apps/web/`.
 const MAX_DEPTH: usize = 2;

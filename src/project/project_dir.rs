@@ -3,7 +3,7 @@
 
 use std::cell::RefCell;
 
-use super::Tree;
+use crate::plan::Tree;
 use super::detected::{Project, Setup};
 use crate::id::Digest;
 use crate::plan::scope::{self, Scope, ScopeMatcher};

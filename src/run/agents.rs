@@ -1,7 +1,7 @@
 //! What an agent's call is given: how capable a model, and which commands it may run.
 
 use super::{Purpose, RunState};
-use crate::plan::wording::distinct;
+use crate::distinct::distinct;
 use crate::plan::{Check, Tier};
 
 impl RunState {

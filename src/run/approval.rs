@@ -4,7 +4,7 @@ use super::{RunSpec, RunState, TaskSpec};
 use crate::agent::ReplyBody;
 use crate::config::{Approvable, CommandUse};
 use crate::plan::Format;
-use crate::plan::wording::distinct;
+use crate::distinct::distinct;
 
 impl RunSpec {
     /// Every command that approving the run approves.

@@ -4,7 +4,7 @@
 use super::job::{CheckEnd, CheckResult, JobKind, Take, Work};
 use super::{Landing, RunState, Suite};
 use crate::id::{ObjectId, Rev};
-use crate::plan::wording::distinct;
+use crate::distinct::distinct;
 use crate::plan::{Check, scope};
 
 /// What a step that runs checks has to do.

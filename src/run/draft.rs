@@ -5,7 +5,7 @@ use super::job::{CheckEnd, checkout_notice};
 use super::{Candidate, CheckSummary, Checkpoint, REVIEWERS, RunState, SELF_REVIEW, red_concern, waiver};
 use crate::agent::{Role, Severity, Status, Verdict};
 use crate::id::ObjectId;
-use crate::plan::wording::distinct;
+use crate::distinct::distinct;
 
 /// All that the commit of a checkpoint is made from.
 pub struct CheckpointDraft {

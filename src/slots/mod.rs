@@ -26,9 +26,6 @@ pub use keep::Keep;
 pub use occupancy::Occupancy;
 pub use pool::{Lease, Pool};
 pub use state::Editing;
-// SHIM: say `user_dirs` in worker/launch/host.rs and controller/step_context.rs.
-pub use user_dirs as places;
-
 use crate::git::{Location, Worktree};
 
 /// Where one slot is.

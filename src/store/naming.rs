@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::id::{PlanId, RunName};
 use crate::plan::Plan;
-use crate::plan::wording::distinct;
+use crate::distinct::distinct;
 use crate::run::{Commit, EarlierPlan, Fingerprint, Landing, RunState};
 
 /// The run that a plan belongs to.

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::id::RunName;
 use crate::plan::{self, Plan};
-use crate::project::Tree;
+use crate::plan::Tree;
 use crate::run::{Commit, EarlierPlan, Landing, RunState};
 use crate::worker::redirect;
 

@@ -5,7 +5,7 @@ use super::text_builder::TextBuilder;
 use super::words::{count, list_some};
 use crate::git::RESCUED;
 use crate::ops::{Leftovers, Space};
-use crate::plan::wording::distinct;
+use crate::distinct::distinct;
 
 const BRANCHES_NAMED: usize = 6;
 

@@ -6,7 +6,7 @@ use super::summary::totals;
 use super::text::{bold, clean, one_line, warn};
 use super::text_builder::TextBuilder;
 use super::words::{self, command, count};
-use crate::ops::{Opened, Proposal};
+use crate::ops::{PullRequestOutcome, Proposal};
 use crate::plan::forge;
 use crate::run::RunState;
 
@@ -27,13 +27,13 @@ pub fn proposal(state: &RunState, proposal: &Proposal) -> String {
     out.fitted()
 }
 
-pub fn pushed(state: &RunState, proposal: &Proposal, opened: &Opened) -> String {
+pub fn pushed(state: &RunState, proposal: &Proposal, opened: &PullRequestOutcome) -> String {
     let mut out = TextBuilder::default();
     out.line(bold(format!("Pushed {} to {}.", state.name.branch(), proposal.remote)));
     match opened {
-        Opened::At(_) => {}
-        Opened::NoGh => out.line("`gh` is not installed, so open the pull request yourself, with this body:"),
-        Opened::Refused(output) => {
+        PullRequestOutcome::At(_) => {}
+        PullRequestOutcome::NoGh => out.line("`gh` is not installed, so open the pull request yourself, with this body:"),
+        PullRequestOutcome::Refused(output) => {
             out.line(warn("`gh` could not open the pull request:"));
             out.output("  ", output, 10);
             out.line("Mend that and run `git sdd pr` again, or open it yourself, with this body:");

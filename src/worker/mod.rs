@@ -41,10 +41,6 @@ pub use client::manual_worktree::{close_directory, is_open_directory, open_direc
 pub use client::mask::{mask, mask_all};
 pub use client::recover::recover;
 pub use confine::obstacle as confinement_obstacle;
-// SHIM: write `remote` for `launch` in cli/mod.rs and controller/step_context.rs, and delete this.
-pub use remote as launch;
-// SHIM: write `tail` for `transcript` in agent.rs, and delete this.
-use tail as transcript;
 
 use crate::error::Error;
 

@@ -1,7 +1,7 @@
 //! Collects the secrets that a step could reveal: those of the `copy` files, of this process's variables, and of the
 //! variables that the agent CLIs' settings add. This is kept apart from [`super::secrets`], which knows of no agent.
 
-use super::agent::settings;
+use super::agent::cli_files;
 use super::secrets::Secrets;
 use crate::error::Result;
 use crate::git::Location;
@@ -23,5 +23,5 @@ pub fn for_checkout(repo: &Location, copy: &[String], rev: Option<&Rev>) -> Resu
 fn gather(repo: &Location, copies: &Copies, rev: Option<&Rev>) -> Result<Secrets> {
     let inherited =
         std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    Secrets::new(repo, copies, inherited.chain(settings::variables(repo)), rev)
+    Secrets::new(repo, copies, inherited.chain(cli_files::variables(repo)), rev)
 }

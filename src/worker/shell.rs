@@ -16,7 +16,8 @@ use super::secrets::Secrets;
 use super::tail::Tail;
 use crate::agent::Call;
 use crate::error::Result;
-use crate::git::{Repo, forget_repository};
+use crate::git::{Repo};
+use crate::process::forget_repository;
 use crate::plan::path::TOP;
 use crate::process::{Listener, ProcessEnd, Stream, Supervisor, Wiring};
 use crate::run::job::Environment;
@@ -162,14 +163,14 @@ impl<'a> Shell<'a> {
     pub fn run_logged(&self, mut command: Command, timeout: Duration) -> Result<LoggedRun, Halt> {
         command.env("CI", "true");
         let mut collector = OutputCollector { secrets: &self.secrets, tail: Tail::new(OUTPUT_BYTES) };
-        let end = self.supervisor.run(command, Wiring::Log, timeout, &mut collector)?;
+        let end = self.supervisor.run(command, Wiring::MergedOutput, timeout, &mut collector)?;
         match &end {
             ProcessEnd::Stopped => return Err(Halt::Stopped),
-            ProcessEnd::NotStarted(why) => collector.hear(Stream::Stderr, &format!("it could not be started: {why}\n")),
+            ProcessEnd::NotStarted(why) => collector.on_lines(Stream::Stderr, &format!("it could not be started: {why}\n")),
             ProcessEnd::TimedOut => {
-                collector.hear(Stream::Stderr, &format!("it was ended after {}\n", humantime::format_duration(timeout)))
+                collector.on_lines(Stream::Stderr, &format!("it was ended after {}\n", humantime::format_duration(timeout)))
             }
-            ProcessEnd::Killed => collector.hear(Stream::Stderr, "it was killed by a signal\n"),
+            ProcessEnd::Killed => collector.on_lines(Stream::Stderr, "it was killed by a signal\n"),
             ProcessEnd::Exited(_) | ProcessEnd::Dismissed => {}
         }
         let mut output = collector.tail.finish().trim_end().to_owned();
@@ -204,7 +205,7 @@ struct OutputCollector<'a> {
 }
 
 impl Listener for OutputCollector<'_> {
-    fn hear(&mut self, _: Stream, lines: &str) {
+    fn on_lines(&mut self, _: Stream, lines: &str) {
         let text = self.secrets.mask(&anstream::adapter::strip_str(lines).to_string()).into_owned();
         self.tail.push(&text);
         Message::Text(text).send();

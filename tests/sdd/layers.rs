@@ -8,8 +8,8 @@ use syn::visit::{self, Visit};
 use syn::{Item, UseTree};
 
 /// A module imports only from those before it.
-const ORDER: [&str; 17] = [
-    "error",
+const ORDER: [&str; 19] = [
+    "distinct", "text", "error",
     "id",
     "plan",
     "project",

@@ -2,7 +2,8 @@
 
 use super::Refusal;
 use crate::plan::blocks::{self, Block, Piece};
-use crate::plan::wording::{Wording, among, one_line};
+use crate::plan::wording::{Wording, among};
+use crate::text::one_line;
 use crate::plan::{commands, path};
 
 const CREATING: &str = "create write add implement define put save";

@@ -7,10 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::prose::{self, BlockEffect};
 use super::{Refusal, content, diff, only, shell};
 use crate::plan::blocks::{self, Block, Shape};
-use crate::plan::layout::Layout;
 use crate::plan::scope;
 use crate::plan::wording::Wording;
-use crate::plan::{commands, files};
+use crate::plan::{commands, files, files_block};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FileWrite {
@@ -31,7 +30,7 @@ pub fn apply(text: &str, files: &[String], read: &dyn Fn(&str) -> Option<Vec<u8>
         return Err(format!("{pattern} is a pattern, not the name of one file"));
     }
     let blocks = blocks::parse(text);
-    let listings = files::read(&blocks, &Layout::of(&blocks)).places;
+    let listings = files_block::find(&blocks).ranges;
     let is_listing = |at: usize| listings.iter().any(|listing| listing.contains(&at));
     let (listed, body): (Vec<_>, Vec<_>) = blocks.iter().enumerate().skip(1).partition(|(at, _)| is_listing(*at));
     let listed: Vec<_> = listed.into_iter().map(|(_, block)| block).collect();

@@ -7,7 +7,7 @@ use std::process::Command;
 use super::Exit;
 use crate::config::FILE_NAME;
 use crate::error::{Doing, Error, Result};
-use crate::git::forget_repository;
+use crate::process::forget_repository;
 use crate::view;
 
 const PLAN: &str = include_str!("plan.md");

@@ -11,8 +11,9 @@ use crate::controller::{is_installed, read_user_config};
 use crate::error::{Doing, Error, Result};
 use crate::git::Repo;
 use crate::plan::scope;
-use crate::plan::wording::distinct;
-use crate::project::{self, Project, Tree};
+use crate::distinct::distinct;
+use crate::project::{self, Project};
+use crate::plan::Tree;
 
 pub const SKILL: &str = include_str!("skill.md");
 

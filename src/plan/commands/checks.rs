@@ -9,7 +9,8 @@ use super::expectation::{self, Expectation};
 use super::find::is_source_code;
 use crate::plan::Check;
 use crate::plan::blocks::{self, Block, Shape};
-use crate::plan::wording::{Wording, distinct};
+use crate::plan::wording::{Wording};
+use crate::distinct::distinct;
 
 /// Fills in `sorted.checks` and `sorted.proof`. Green runs become checks. A red run becomes a check that must fail only
 /// if it is the task's last test and no work follows it.

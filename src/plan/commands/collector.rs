@@ -13,7 +13,9 @@ use super::shell::{self, CommandEffect, Connector, SimpleCommand, Statement, pro
 use super::working_directory::WorkingDirectory;
 use crate::plan::files::Files;
 use crate::plan::layout::Layout;
-use crate::plan::wording::{Wording, among, composed, distinct};
+use crate::plan::wording::{Wording, among};
+use crate::text::composed;
+use crate::distinct::distinct;
 use crate::plan::{Check, Reason, UserCheckout, Withheld, path};
 
 /// Programs that only trim or format the output. At the end of a pipeline they would hide a check's exit status.

@@ -29,7 +29,7 @@ use super::Check;
 use super::blocks::Block;
 use super::files::Files;
 use super::layout::Layout;
-use super::wording::distinct;
+use crate::distinct::distinct;
 
 /// Reads the commands of one task. `blocks` are the task's Markdown, and `files` are the paths that it declares.
 pub fn read(blocks: &[Block], files: &Files, layout: &Layout) -> TaskCommands {

@@ -6,7 +6,8 @@ use super::permit_rules;
 use super::shell::arguments::{VALUED_OPTIONS, after_wrapper, is_assignment, may_take_value, unwrapped};
 use super::shell::programs::{self, is_known};
 use super::shell::{self, Connector, SimpleCommand};
-use crate::plan::wording::{among, distinct};
+use crate::plan::wording::{among};
+use crate::distinct::distinct;
 use crate::plan::{Check, Reason, Task, Withheld, path};
 
 /// How many levels of scripts inside scripts are followed.

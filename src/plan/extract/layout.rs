@@ -18,13 +18,6 @@ const USUAL_AT_THE_TOP: &str = "src lib app apps tests test docs packages crates
 /// The most roots and directories of each kind that a layout keeps, because every command is compared with all of them.
 pub const MAX_KEPT: usize = 16;
 
-// SHIM: delete this with the shim in plan/files.rs.
-impl Layout {
-    pub fn of(blocks: &[Block]) -> Self {
-        infer(blocks, &UserCheckout::default())
-    }
-}
-
 /// The layout that the `blocks` of a whole plan imply.
 pub fn infer(blocks: &[Block], checkout: &UserCheckout) -> Layout {
     let mut layout = Layout { checkout: checkout.clone(), ..Layout::default() };

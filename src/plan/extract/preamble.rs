@@ -4,7 +4,7 @@ use super::task;
 use crate::plan::Plan;
 use crate::plan::blocks::{self, Block};
 use crate::plan::layout::Layout;
-use crate::plan::text::one_line;
+use crate::text::one_line;
 use crate::plan::wording::Wording;
 
 /// A plan with no tasks yet, whose title, preamble and references come from the `opening` blocks of `text`.

@@ -7,9 +7,10 @@ use crate::id::TaskId;
 use crate::plan::blocks::{self, Block, Piece};
 use crate::plan::layout::Layout;
 use crate::plan::markdown::{fields, hash};
-use crate::plan::text::one_line;
+use crate::text::one_line;
 use crate::plan::wording::Wording;
-use crate::plan::{Task, commands, distinct, path};
+use crate::plan::{Task, commands, path};
+use crate::distinct::distinct;
 
 pub const MANUAL_WORDS: &str =
     "manual manually by-hand visually in-the-browser in-a-browser 手动 手動 手測 手测 수동 вручную";

@@ -4,9 +4,10 @@
 use super::blocks::{self, Block};
 use super::heading::{self, UNNAMED_GROUP, has_digit};
 use crate::id::TaskId;
-use crate::plan::text::{one_line, starts_with_digit};
+use crate::text::{one_line, starts_with_digit};
 use crate::plan::wording::{Wording, among};
-use crate::plan::{Mark, distinct};
+use crate::plan::{Mark};
+use crate::distinct::distinct;
 
 pub const STATUS: &str = "status 状态 狀態";
 const DEPENDENCIES: &str = "depends-on depends dependencies dependency blocked-by 依赖 依賴";

@@ -1,7 +1,7 @@
 //! Reads a task's heading: its id, its title, and marks such as `[P]` or `(DONE)` around them.
 
 use crate::plan::Mark;
-use crate::plan::text::one_line;
+use crate::text::one_line;
 use crate::plan::wording::{Wording, among};
 
 const TASK_WORDS: &str = "task 任务 任務 タスク 태스크 작업 задача задание tarea tarefa tâche aufgabe";

@@ -8,10 +8,6 @@ mod kind;
 mod pattern;
 #[cfg(test)]
 mod tests;
-// SHIM: declare `mod tree; pub use tree::Tree;` in plan/mod.rs instead, and re-export `plan::Tree` in project/mod.rs.
-#[path = "../tree.rs"]
-pub mod tree;
-
 use std::collections::HashSet;
 
 use globset::{Glob, GlobSet};

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::splice::Splices;
 use crate::plan::blocks;
-use crate::plan::text::one_line;
+use crate::text::one_line;
 use crate::plan::wording::Wording;
 
 /// A file's text, with the changes that [`ProgressFile::finish`] will make to it.

@@ -2,7 +2,7 @@
 //!
 //! Nothing here knows one CLI from another. Whatever a CLI needs is described by its `CliSpec`.
 
-mod cli_files;
+pub(super) mod cli_files;
 mod env_files;
 mod literal;
 mod placeholders;
@@ -16,7 +16,7 @@ use self::placeholders::Placeholders;
 use super::protocol::Message;
 use super::secrets::Secrets;
 use super::shell::Shell;
-use super::transcript::Tail;
+use super::tail::Tail;
 use super::{Halt, StepFiles};
 use crate::agent::{AgentExit, Call, Reply, ReplyBody, ReplyReader, Usage};
 use crate::error::{Doing, Result};
@@ -62,7 +62,7 @@ pub(super) fn call(shell: &Shell<'_>, call: &Call, timeout: Duration) -> Result<
     let mut listener =
         AgentListener { reader: ReplyReader::new(&call), secrets: &shell.secrets, stderr, noted: Usage::default() };
     listener.note_spending(0);
-    let exit = shell.supervisor.run(command, Wiring::Dialogue(invocation.stdin), timeout, &mut listener);
+    let exit = shell.supervisor.run(command, Wiring::WithInput(invocation.stdin), timeout, &mut listener);
     listener.note_spending(0);
     let exit = match exit? {
         ProcessEnd::Stopped => return Err(Halt::Stopped),
@@ -107,7 +107,7 @@ impl StepFiles {
 }
 
 impl Listener for AgentListener<'_> {
-    fn hear(&mut self, stream: Stream, lines: &str) {
+    fn on_lines(&mut self, stream: Stream, lines: &str) {
         let lines = self.secrets.mask(lines);
         let text = match stream {
             Stream::Stdout => {
@@ -127,7 +127,7 @@ impl Listener for AgentListener<'_> {
         }
     }
 
-    fn patience(&self) -> Option<Duration> {
+    fn idle_timeout(&self) -> Option<Duration> {
         if self.reader.has_fatal_error() {
             Some(Duration::ZERO)
         } else {

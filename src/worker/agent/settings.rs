@@ -6,14 +6,12 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use super::cli_files::read_text;
-// SHIM later
-pub use super::cli_files::variables;
 use crate::agent::cli::{EnvFileSpec, SettingsFile, SettingsSpec};
 use crate::agent::{BuiltInCli, ProjectSettings};
 use crate::config::{Approvable, CommandUse, Config, Team};
 use crate::git::{Location, Repo};
 use crate::id::Digest;
-use crate::project::Tree;
+use crate::plan::Tree;
 use crate::worker::secrets::{assignments, conceal};
 
 /// Adds the repository's settings for each CLI to `config`.

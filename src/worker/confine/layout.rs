@@ -6,6 +6,7 @@ use std::{env, fs};
 
 use super::caches;
 use super::mount::Mount;
+use crate::agent::BuiltInCli;
 use crate::error::Result;
 use crate::git::Repo;
 
@@ -13,12 +14,9 @@ use crate::git::Repo;
 const SYSTEM_DIRS: [&str; 5] = ["/dev", "/proc", "/run", "/tmp", "/var/tmp"];
 
 /// The variables that name a directory in which tools keep their own files. Any variable with `CACHE` in its name
-/// counts too.
-const TOOL_DIR_VARIABLES: [&str; 14] = [
+/// counts too, as does the one for each agent CLI's home.
+const TOOL_DIR_VARIABLES: [&str; 11] = [
     "CARGO_HOME",
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
-    "GEMINI_CLI_HOME",
     "GOPATH",
     "GRADLE_USER_HOME",
     "PNPM_HOME",
@@ -31,8 +29,8 @@ const TOOL_DIR_VARIABLES: [&str; 14] = [
     "XDG_STATE_HOME",
 ];
 
-/// The entries of a home directory that tools write, besides the directories whose names start with a dot.
-const TOOLS_IN_HOME: [&str; 3] = [".claude.json", "go", "snap"];
+/// The entries of a home directory that tools write, besides the agent CLIs' files and the directories whose names start with a dot.
+const TOOLS_IN_HOME: [&str; 2] = ["go", "snap"];
 
 /// The files that belong to the main checkout, in the git directory that all worktrees share. The user's git can still
 /// replace HEAD or the index, which ends the mount on that file. But git only appends to the log, and refuses to move
@@ -116,7 +114,8 @@ impl AccessRules {
             let name = entry.file_name().to_string_lossy().into_owned();
             let is_users =
                 entry.file_type().is_ok_and(|kind| kind.is_file() || kind.is_dir() && !name.starts_with('.'));
-            if is_users && !TOOLS_IN_HOME.iter().any(|tool| *tool == name) {
+            let mut of_tools = BuiltInCli::all().flat_map(|cli| cli.settings.files_in_home).chain(&TOOLS_IN_HOME);
+            if is_users && !of_tools.any(|tool| *tool == name) {
                 self.0.entry(entry.path()).or_insert(Access::Read);
             }
         }
@@ -144,7 +143,7 @@ impl AccessRules {
 }
 
 fn tool_dirs() -> impl Iterator<Item = PathBuf> {
-    let names_tool_dir = |name: &str| TOOL_DIR_VARIABLES.contains(&name) || name.to_ascii_uppercase().contains("CACHE");
+    let names_tool_dir = |name: &str| TOOL_DIR_VARIABLES.contains(&name) || BuiltInCli::all().any(|cli| cli.settings.home_variable == name) || name.to_ascii_uppercase().contains("CACHE");
     let named = env::vars_os().filter(move |(name, _)| name.to_str().is_some_and(names_tool_dir));
     let dirs = named.map(|(_, value)| PathBuf::from(value)).chain(SYSTEM_DIRS.map(PathBuf::from));
     dirs.filter(|tool_dir| tool_dir.is_absolute() && tool_dir.is_dir())

@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::{PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use regex::bytes::{NoExpand, Regex};
 use serde::{Deserialize, Serialize};
 
+use crate::atomic;
 use crate::error::{Doing, Result};
 use crate::git::{Repo, SETUP_HOOKS_PATH};
-use crate::process::StepToken;
 use crate::slots::{Slot, disk};
 
 /// Stands for the slot's number in a hook that is kept for all slots.
@@ -41,21 +41,13 @@ impl HookFile {
     }
 
     /// Replaces the hook atomically, so that a git command that is running finds either the old hook or the new.
-    ///
-    /// This does not use [`crate::atomic`], because the temporary file's name has to end in `.sample`. Under any other
-    /// name, the guard of a concurrent step would take that file for a hook, and report tampering.
     pub fn write(&self, path: &Path) -> Result<()> {
-        let draft = path.with_file_name(format!(".{}.sample", StepToken::unique().0));
         let write = || {
             path.parent().map_or(Ok(()), fs::create_dir_all)?;
             match self {
-                Self::Link(target) => symlink(target, &draft)?,
-                Self::File { content, mode } => {
-                    fs::write(&draft, content)?;
-                    fs::set_permissions(&draft, fs::Permissions::from_mode(*mode))?;
-                }
+                Self::Link(target) => atomic::symlink(path, target),
+                Self::File { content, mode } => atomic::write(path, content, *mode),
             }
-            fs::rename(&draft, path)
         };
         write().doing(|| format!("write the hook {}", path.display()))
     }

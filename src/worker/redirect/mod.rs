@@ -15,6 +15,7 @@ pub use find::Finder;
 use find::{Mention, USERS_CHECKOUT, joined};
 use quote::Quoting;
 
+use crate::agent::BuiltInCli;
 use crate::agent::brief;
 use crate::git::Git;
 use crate::plan::UserCheckout;
@@ -25,10 +26,14 @@ use crate::plan::wording::among;
 /// after it.
 const SEARCH_PATHS: [&str; 4] = ["PATH", "PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH"];
 
-/// The prefixes of the variables that locate the user's own settings and logins. These are never redirected, because a
+/// Whether the variable locates the user's own settings or logins. Such a variable is never redirected, because a
 /// task must not be able to configure git or its own reviewer.
-const SETTINGS: [&str; 6] =
-    ["XDG_", "GIT_CONFIG", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_", "GEMINI_SYSTEM_MD"];
+fn locates_settings(variable: &str) -> bool {
+    let of_clis = BuiltInCli::all().flat_map(|cli| {
+        cli.settings.location_variables.iter().copied().chain([cli.settings.home_variable])
+    });
+    of_clis.chain(["XDG_", "GIT_CONFIG"]).any(|start| variable.starts_with(start))
+}
 
 /// Describes the checkout at `top` to the plan reader, which uses it to rewrite the paths in a plan's commands.
 pub fn checkout(top: &Path) -> UserCheckout {
@@ -117,7 +122,7 @@ impl Redirect<'_> {
 
     /// The value that the variable has in the worktree.
     pub fn variable(&self, name: &str, value: &str) -> String {
-        if matches!(name, "HOME" | "TMPDIR") || SETTINGS.iter().any(|start| name.starts_with(start)) {
+        if matches!(name, "HOME" | "TMPDIR") || locates_settings(name) {
             return value.to_owned();
         }
         // If the checkout is a home directory, even a tracked directory holds the user's own programs and data. So only

@@ -12,7 +12,7 @@ use crate::error::{Doing, Error, Result};
 use crate::git::{Mirror, Pack};
 use crate::process::StepToken;
 use crate::run::job::{CheckoutOrigin, Job};
-use crate::slots::{Pool, places};
+use crate::slots::{Pool, user_dirs};
 use crate::worker::client::spawn::run_worker_blocking;
 use crate::worker::protocol::{ORIGIN_VARIABLE, VERSION, WorkerMode, when_stdin_closes, write_line};
 
@@ -37,7 +37,7 @@ fn serve() -> Result<HostResult> {
             .hint("A launcher has to forward stdin, as `docker run -i` does, and must not give it a terminal."));
     };
     let RemoteJob { key, conventions, copies, job } = *remote_job;
-    let root = places::cache()?.join("worker");
+    let root = user_dirs::cache()?.join("worker");
     let mirror = Mirror::open(&root.join("repositories"), &key, &conventions)?;
     let repo = &mirror.0;
     let location = repo.location();

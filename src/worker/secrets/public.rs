@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Doing, Result};
 use crate::git::{Repo, create_private_dir};
 use crate::id::{Digest, ObjectId, Rev};
-use crate::project::Tree;
+use crate::plan::Tree;
 use crate::slots::disk;
 
 const FILE: &str = "public-values";

@@ -8,7 +8,7 @@ use super::slot_step::SlotStep;
 use crate::error::Result;
 use crate::git::Ignore;
 use crate::plan::scope::Scope;
-use crate::project::Tree;
+use crate::plan::Tree;
 use crate::run::job::Work;
 use crate::slots::Changes;
 use crate::worker::selection::{FoundChanges, PathChange, Selection, SnapshotRules};

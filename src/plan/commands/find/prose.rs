@@ -5,7 +5,8 @@ use super::occurrence::{CommandRole, Occurrence};
 use crate::plan::blocks::{self, Block, Piece};
 use crate::plan::commands::expectation::{self, Expectation};
 use crate::plan::commands::shell::is_command;
-use crate::plan::wording::{Wording, among, one_line};
+use crate::plan::wording::{Wording, among};
+use crate::text::one_line;
 use crate::plan::{layout, path};
 
 /// Words that, before a command, mean that this task does not run it.

@@ -12,7 +12,8 @@ use crate::plan::blocks::{Block, Shape};
 use crate::plan::files::Files;
 use crate::plan::layout::{self, Layout};
 use crate::plan::wording::{Wording, among};
-use crate::plan::{distinct, path};
+use crate::plan::{path};
+use crate::distinct::distinct;
 
 const FILE_WORDS: &str = "files file 文件 檔案 档案 ファイル 파일 файлы файл archivos arquivos fichiers dateien";
 /// The words that may stand beside "files" in the block's label.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::plan::Mark;
 use crate::plan::blocks::{self, Block, Shape};
 use crate::plan::markdown::heading;
-use crate::plan::text::starts_with_digit;
+use crate::text::starts_with_digit;
 use crate::plan::wording::Wording;
 
 /// The signs that may separate an id from its title.

@@ -15,9 +15,10 @@ use crate::id::TaskId;
 use crate::plan::blocks::{self, Block};
 use crate::plan::extract::{self, preamble};
 use crate::plan::layout::Layout;
-use crate::plan::text::one_line;
+use crate::text::one_line;
 use crate::plan::wording::Wording;
-use crate::plan::{Format, Phase, Plan, Source, Task, distinct, path};
+use crate::plan::{Format, Phase, Plan, Source, Task, path};
+use crate::distinct::distinct;
 
 /// The plan, if the document has checkboxes that are tasks.
 pub fn read(source: &Source) -> Option<Draft> {

@@ -12,9 +12,10 @@ use crate::id::TaskId;
 use crate::plan::blocks::{self, Block, Shape};
 use crate::plan::extract::{self, files_block, preamble};
 use crate::plan::markdown::{fields, heading};
-use crate::plan::text::one_line;
+use crate::text::one_line;
 use crate::plan::wording::Wording;
-use crate::plan::{Phase, Plan, Source, distinct, layout};
+use crate::plan::{Phase, Plan, Source, layout};
+use crate::distinct::distinct;
 
 /// The plan, if it has headings such as `Task 3: Title`.
 pub fn read(source: &Source) -> Option<Draft> {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use crate::plan::blocks::{Block, Shape};
 use crate::plan::extract::files_block;
 use crate::plan::markdown::heading::{self, TaskHeading};
-use crate::plan::text::starts_with_digit;
+use crate::text::starts_with_digit;
 use crate::plan::wording::Wording;
 
 /// The parts of a document, each as a range of its blocks.
