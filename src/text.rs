@@ -6,12 +6,12 @@ use unicode_normalization::UnicodeNormalization;
 pub fn one_line(text: &str) -> String {
     let text = console::strip_ansi_codes(text);
     let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
-    composed(&words.collect::<Vec<_>>().join(" "))
+    compose_accents(&words.collect::<Vec<_>>().join(" "))
 }
 
 /// Joins each accent and its letter into one character (NFC), as git on macOS does in paths, and turns no-break spaces
 /// into plain ones.
-pub fn composed(text: &str) -> String {
+pub fn compose_accents(text: &str) -> String {
     if text.is_ascii() { text.to_owned() } else { text.nfc().map(|c| if c == '\u{a0}' { ' ' } else { c }).collect() }
 }
 

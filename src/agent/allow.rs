@@ -5,13 +5,13 @@
 
 use crate::plan::commands::shell::ShellLexer;
 use crate::plan::commands::shell::ShellToken::*;
-use crate::plan::wording::among;
+use crate::plan::wording::is_listed_in;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Rule {
+pub(super) struct AllowRule {
     pub command: String,
     /// Further arguments may follow. This is false if they could choose what runs, as they could after `npm run`.
-    pub open: bool,
+    pub allows_arguments: bool,
     /// The approved command redirects input or output.
     pub redirects: bool,
 }
@@ -27,8 +27,8 @@ const SEPARATORS: &str = "&|;\n()";
 /// The shell's words that may stand before a simple command, and are no part of it.
 const KEYWORDS: &str = "! { } if then elif else fi while do done";
 
-pub(super) fn rules(commands: &[String]) -> Vec<Rule> {
-    let mut rules: Vec<Rule> = Vec::new();
+pub(super) fn rules(commands: &[String]) -> Vec<AllowRule> {
+    let mut rules: Vec<AllowRule> = Vec::new();
     for command in commands.iter().map(|command| command.trim()).filter(|command| !command.is_empty()) {
         let parts = parts(command).unwrap_or_default();
         let redirects = parts.iter().any(|part| part.redirects);
@@ -38,8 +38,9 @@ pub(super) fn rules(commands: &[String]) -> Vec<Rule> {
             .iter()
             .map(|part| (part, determines_what_runs(&part.words)))
             .filter(|(part, open)| *open || !part.has_input);
-        let by_part = allowed.map(|(part, open)| Rule { command: part.words.join(" "), open, redirects });
-        for rule in by_part.chain([Rule { command: command.to_owned(), open: false, redirects }]) {
+        let by_part =
+            allowed.map(|(part, open)| AllowRule { command: part.words.join(" "), allows_arguments: open, redirects });
+        for rule in by_part.chain([AllowRule { command: command.to_owned(), allows_arguments: false, redirects }]) {
             match rules.iter_mut().find(|known| known.command == rule.command) {
                 Some(known) => known.redirects |= rule.redirects,
                 None => rules.push(rule),
@@ -54,7 +55,7 @@ fn determines_what_runs(words: &[&str]) -> bool {
     words.iter().any(|word| {
         let name = word.rsplit('/').next().unwrap_or(word).trim_matches(['"', '\'']);
         let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-        let is_launcher = among(name, LAUNCHERS);
+        let is_launcher = is_listed_in(name, LAUNCHERS);
         let is_option = word.starts_with(['-', '+']) || word.contains('=') || word.parse::<u64>().is_ok();
         !is_launcher && !is_option
     })
@@ -92,7 +93,7 @@ fn parts(command: &str) -> Option<Vec<CommandPart<'_>>> {
         };
         let redirects = matches!(delimiter, '<' | '>');
         let is_descriptor = redirects && !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit());
-        let is_keyword = part.words.is_empty() && among(word, KEYWORDS);
+        let is_keyword = part.words.is_empty() && is_listed_in(word, KEYWORDS);
         if !word.is_empty() && !is_descriptor && !std::mem::take(&mut is_target) && !is_keyword {
             part.words.push(word);
         }
@@ -157,7 +158,7 @@ mod tests {
         for (command, expected) in table {
             let rules = rules(&[(*command).to_owned()]);
             let shown: Vec<_> =
-                rules.iter().map(|rule| rule.command.clone() + if rule.open { " …" } else { "" }).collect();
+                rules.iter().map(|rule| rule.command.clone() + if rule.allows_arguments { " …" } else { "" }).collect();
             assert_eq!(shown, *expected, "{command}");
         }
     }

@@ -23,7 +23,7 @@ pub struct Call {
     /// The variables `SDD_RUN`, `SDD_TASK` and `SDD_ATTEMPT`.
     pub env: BTreeMap<String, String>,
     /// The repository's own settings for the program.
-    pub project: Box<ProjectSettings>,
+    pub settings: Box<ProjectSettings>,
 }
 
 impl Call {
@@ -46,7 +46,7 @@ impl Call {
                     access: self.role.writes().then_some(self.permissions),
                     commands: &self.commands,
                     brief: &self.brief,
-                    settings: &self.project,
+                    settings: &self.settings,
                     scratch,
                 };
                 cli.check_call(&call)?;
@@ -82,7 +82,7 @@ mod tests {
                 commands: Vec::new(),
                 brief: "The brief.".to_owned(),
                 env: BTreeMap::new(),
-                project: Box::default(),
+                settings: Box::default(),
             }
         }
     }
@@ -132,7 +132,7 @@ mod tests {
     fn call_with_settings(name: &str, text: &str) -> Call {
         let cli = BuiltInCli::named(name).unwrap();
         let mut call = Call::sample(Program::BuiltIn(cli), Role::Implementer);
-        call.project.move_to(&cli.settings, Path::new("/slot"), [text.to_owned()]);
+        call.settings.move_to(&cli.settings, Path::new("/slot"), [text.to_owned()]);
         call
     }
 

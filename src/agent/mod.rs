@@ -19,6 +19,7 @@ pub use cli::{BuiltInCli, Invocation, ProjectSettings};
 pub use program::Program;
 pub use reader::{AgentExit, ReplyReader};
 pub use reply::{
-    Answer, ExtraFile, Failure, Finding, Reply, ReplyBody, Report, Review, Severity, Status, Usage, Verdict,
+    ExplorerAnswer, ExtraFile, Failure, Finding, Reply, ReplyBody, Report, ReportStatus, Review, Severity, Usage,
+    Verdict,
 };
 pub use role::{Permissions, Role};

@@ -6,7 +6,7 @@
 use crate::distinct::distinct;
 
 /// The title and the question of each topic that is researched for a planner. Each goes to an explorer of its own.
-pub const ANGLES: [(&str, &str); 3] = [
+pub const PLANNING_TOPICS: [(&str, &str); 3] = [
     ("The code", "Which files, types and functions would this goal change or build on, and how do they work now?"),
     (
         "Tests and conventions",
@@ -25,7 +25,7 @@ const FILES_PER_EXPLORER: usize = 150;
 
 /// The part of a question that one explorer answers.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Share {
+pub struct QuestionShare {
     /// The names or files that this explorer covers. It is empty if the explorer has the whole question.
     pub part: String,
     pub question: String,
@@ -33,7 +33,12 @@ pub struct Share {
 
 /// Divides `question`. `files` are the repository's files, sorted by path. `requested` is the number of explorers that
 /// the user asked for, and `max_explorers` is the limit when the user gave no number.
-pub fn shares(question: &str, files: &[String], requested: Option<usize>, max_explorers: usize) -> Vec<Share> {
+pub fn divide_question(
+    question: &str,
+    files: &[String],
+    requested: Option<usize>,
+    max_explorers: usize,
+) -> Vec<QuestionShare> {
     let names = code_names(question);
     let parts: Vec<String> = match requested {
         Some(count) if names.len() >= count.max(2 * NAMES_PER_EXPLORER) => {
@@ -50,9 +55,9 @@ pub fn shares(question: &str, files: &[String], requested: Option<usize>, max_ex
         None => Vec::new(),
     };
     if parts.len() < 2 {
-        return vec![Share { part: String::new(), question: question.to_owned() }];
+        return vec![QuestionShare { part: String::new(), question: question.to_owned() }];
     }
-    let share = |part: String| Share {
+    let share = |part: String| QuestionShare {
         question: format!("{question}\n\nOther explorers cover the rest. Answer only for {part}."),
         part,
     };
@@ -104,7 +109,7 @@ mod tests {
 
     fn parts(question: &str, files: usize, requested: Option<usize>) -> Vec<String> {
         let files: Vec<_> = (0..files).map(|number| format!("f{number:04}")).collect();
-        shares(question, &files, requested, 4).into_iter().map(|share| share.part).collect()
+        divide_question(question, &files, requested, 4).into_iter().map(|share| share.part).collect()
     }
 
     #[test]

@@ -43,14 +43,14 @@ pub(super) fn execute(args: AnswerArgs) -> Result<Exit> {
             }
         }
         _ if !has_answer && args.question.is_none() => {
-            view::say(&view::questions(&state));
+            view::print_stdout(&view::questions(&state));
             return Ok(Exit::Done);
         }
         [question] => records.post(&question.respond(option, args.message.as_deref())?)?,
         [] => return Err(Error::usage("no question is open").hint(open_questions_hint(&state))),
         _ => return Err(Error::usage("several questions are open, so name one").hint(open_questions_hint(&state))),
     }
-    view::say(&view::answered(&records.read()?, records.is_live()));
+    view::print_stdout(&view::answered(&records.read()?, records.is_live()));
     Ok(Exit::Done)
 }
 

@@ -6,7 +6,8 @@ use super::read_only_agents::ReadOnlyAgentFlags;
 use crate::agent::{Role, survey};
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::view::{self, text::clean, words};
+use crate::view::text::sanitize;
+use crate::view::{self, words};
 
 /// Ask about the code; a read-only agent answers, and cites files
 ///
@@ -36,11 +37,12 @@ pub(super) fn execute(args: AskArgs) -> Result<Exit> {
     }
     let agents = args.agents.prepare(Repo::discover()?, Role::Explorer)?;
     let files = agents.context.repo.paths(&agents.head)?;
-    let shares = survey::shares(question.trim(), &files, args.explorers.map(usize::from), agents.context.config.jobs);
-    view::narrate(&format!(
+    let shares =
+        survey::divide_question(question.trim(), &files, args.explorers.map(usize::from), agents.context.config.jobs);
+    view::print_stderr(&format!(
         "Asking {} ({})",
         words::count(shares.len(), "explorer"),
-        clean(agents.label(Role::Explorer)?.as_str())
+        sanitize(agents.label(Role::Explorer)?.as_str())
     ));
     until_signal(&agents.cancel, async {
         let answers = agents.explore(&Vec::from_iter(shares.iter().map(|share| share.question.clone()))).await?;
@@ -49,10 +51,10 @@ pub(super) fn execute(args: AskArgs) -> Result<Exit> {
                 .hint("Ask again, or try another --agent."));
         }
         if args.json {
-            view::say(&view::answers_json(&shares, &answers, agents.usage()));
+            view::print_stdout(&view::answers_json(&shares, &answers, agents.usage()));
         } else {
-            view::say(&view::answers(&shares, &answers));
-            view::narrate(&view::cost(agents.usage()));
+            view::print_stdout(&view::answers(&shares, &answers));
+            view::print_stderr(&view::cost(agents.usage()));
         }
         Ok(Exit::failure_unless(answers.iter().all(Result::is_ok)))
     })

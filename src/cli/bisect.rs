@@ -7,7 +7,7 @@ use super::commit_checker::{context, with_bench};
 use super::flags::WhichRun;
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::ops::{self, Found};
+use crate::ops::{self, BisectResult};
 use crate::plan::Tree;
 use crate::run::RunState;
 use crate::store::view_run;
@@ -40,15 +40,15 @@ pub(super) fn execute(args: BisectArgs) -> Result<Exit> {
     let (_, state) = view_run(&repo, args.which.name())?;
     let command = with_users_files(&repo, &state, &shell_command(&repo, &state, args.command)?)?;
     with_bench(&context(repo, &state)?, args.yes, async |checker| {
-        let on_verdict = |point: &_, verdict: &_| view::narrate(&view::bisect_progress(point, verdict));
+        let on_verdict = |point: &_, verdict: &_| view::print_stderr(&view::bisect_progress(point, verdict));
         let found = ops::bisect(checker, &state, &command, &on_verdict).await?;
         if args.json {
-            view::narrate(&view::bisect_result(&state, &found));
-            view::say(&view::bisect_result_json(&found));
+            view::print_stderr(&view::bisect_result(&state, &found));
+            view::print_stdout(&view::bisect_result_json(&found));
         } else {
-            view::say(&view::bisect_result(&state, &found));
+            view::print_stdout(&view::bisect_result(&state, &found));
         }
-        Ok(Exit::failure_unless(matches!(found, Found::Culprit { .. })))
+        Ok(Exit::failure_unless(matches!(found, BisectResult::Culprit { .. })))
     })
 }
 
@@ -56,9 +56,11 @@ pub(super) fn execute(args: BisectArgs) -> Result<Exit> {
 /// checkout are redirected to the slot, but a file that was written for this search is in no checkpoint.
 fn with_users_files(repo: &Repo, state: &RunState, command: &str) -> Result<String> {
     let top = &repo.location().top;
-    let trees = [repo.files(&state.base)?, repo.files(&state.tip)?];
+    let trees = [repo.tree_files(&state.base)?, repo.tree_files(&state.tip)?];
     let is_uncommitted = |path: &str| !trees.iter().any(|tree| tree.exists(path)) && !repo.would_ignore(path);
-    Ok(redirect::pinned(top, command, |path| top.join(path).is_file() && path.to_str().is_some_and(is_uncommitted)))
+    Ok(redirect::pin_to_checkout(top, command, |path| {
+        top.join(path).is_file() && path.to_str().is_some_and(is_uncommitted)
+    }))
 }
 
 fn shell_command(repo: &Repo, state: &RunState, mut argv: Vec<String>) -> Result<String> {
@@ -72,7 +74,7 @@ fn shell_command(repo: &Repo, state: &RunState, mut argv: Vec<String>) -> Result
         std::path::absolute(Path::new(&argv[0])).ok().filter(|it| argv[0].contains('/') && it.is_file())
         && let Some(within) = script.strip_prefix(&repo.location().top).ok().and_then(Path::to_str)
     {
-        let is_in_slot = repo.files(&state.tip)?.exists(within) || repo.would_ignore(within);
+        let is_in_slot = repo.tree_files(&state.tip)?.exists(within) || repo.would_ignore(within);
         argv[0] = if is_in_slot { format!("./{within}") } else { script.display().to_string() };
     }
     shlex::try_join(argv.iter().map(String::as_str)).map_err(|cause| Error::usage(format!("bad command: {cause}")))

@@ -2,12 +2,12 @@
 
 use super::flags::WhichRun;
 use super::{Exit, refuse_agents};
-use crate::config::Choices;
+use crate::config::FlagSettings;
 use crate::controller::{StepContext, read_config};
+use crate::distinct::distinct;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::ops::Leftovers;
-use crate::distinct::distinct;
 use crate::store::{kept_run, view_run};
 use crate::view;
 
@@ -31,7 +31,7 @@ pub(super) struct CleanArgs {
 pub(super) fn execute(args: CleanArgs) -> Result<Exit> {
     refuse_agents()?;
     let repo = Repo::discover()?;
-    let config = read_config(&repo, &Choices::default())?;
+    let config = read_config(&repo, &FlagSettings::default())?;
     let context = StepContext::new(repo, config)?;
     let StepContext { repo, pool, .. } = &context;
     let name = kept_run(repo, args.which.name())?;
@@ -51,6 +51,6 @@ pub(super) fn execute(args: CleanArgs) -> Result<Exit> {
         }
         leftovers.remove(&context, run.as_ref(), args.force)?;
     }
-    view::say(&view::cleaned(&leftovers, args.dry_run));
+    view::print_stdout(&view::cleaned(&leftovers, args.dry_run));
     Ok(Exit::Done)
 }

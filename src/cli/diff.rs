@@ -68,7 +68,7 @@ pub(super) fn execute(args: DiffArgs) -> Result<Exit> {
         }
     };
     if files.is_empty() {
-        view::narrate("No file differs.");
+        view::print_stderr("No file differs.");
     } else if args.stat {
         view::page(&repo, &view::stat(&files));
     } else if view::is_piped() {

@@ -40,14 +40,14 @@ pub(super) fn execute(args: DoArgs) -> Result<Exit> {
     let mut requests = args.task_args.requests(&repo)?;
     // A task's text becomes a commit's subject, and the shell may have expanded a variable in it.
     for request in &mut requests {
-        request.text = worker::mask_all(repo.location(), &[], std::mem::take(&mut request.text))?;
+        request.text = worker::mask_secrets_in(repo.location(), &[], std::mem::take(&mut request.text))?;
     }
     let session = Session::of_requests(repo, &requests, args.agents.choices())?;
-    let mut session = if args.yes { session } else { offer::agents(session)? };
+    let mut session = if args.yes { session } else { offer::choose_agent(session)? };
     // The user has just typed the tasks and their checks, so only the project's commands can need approval.
     let yes = args.yes || trust::unapproved(session.repo().location(), &session.state().spec.commands).is_empty();
     let launch = Launch { yes, json: args.json, wanted: Wanted::Tasks(Vec::new()) };
-    launch.run(&mut session, args.merge.then(|| merge::Args::approving(args.yes)))
+    launch.run(&mut session, args.merge.then(|| merge::MergeArgs::approving(args.yes)))
 }
 
 #[derive(clap::Args)]

@@ -2,7 +2,7 @@
 
 use super::Exit;
 use crate::error::Result;
-use crate::ops::doctor::{self, Level};
+use crate::ops::doctor::{self, FindingLevel};
 use crate::view;
 
 /// Find what would stop a run, with the cure for each finding
@@ -19,6 +19,6 @@ pub(super) struct DoctorArgs {
 
 pub(super) fn execute(args: DoctorArgs) -> Result<Exit> {
     let findings = doctor::examine();
-    view::say(&if args.json { view::diagnosis_json(&findings) } else { view::diagnosis(&findings) });
-    Ok(Exit::failure_unless(findings.iter().all(|it| it.level != Level::Fault)))
+    view::print_stdout(&if args.json { view::diagnosis_json(&findings) } else { view::diagnosis(&findings) });
+    Ok(Exit::failure_unless(findings.iter().all(|it| it.level != FindingLevel::Fault)))
 }

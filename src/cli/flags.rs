@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use crate::agent::{Permissions, cli};
-use crate::config::{Choices, Permit};
+use crate::config::{FlagSettings, Permit};
 use crate::plan::Parallel;
 
 #[derive(clap::Args, Clone, Default)]
@@ -45,9 +45,9 @@ pub(super) struct AgentFlags {
 }
 
 impl AgentFlags {
-    pub fn choices(self) -> Choices {
+    pub fn choices(self) -> FlagSettings {
         let Self { agent, reviewer, model, permissions, permit, budget, token_budget } = self;
-        Choices { agent, reviewer, model, permissions, permit, budget, token_budget, ..Choices::default() }
+        FlagSettings { agent, reviewer, model, permissions, permit, budget, token_budget, ..FlagSettings::default() }
     }
 }
 
@@ -75,9 +75,9 @@ pub(super) struct OrderFlags {
 }
 
 impl OrderFlags {
-    pub fn choices(self, agents: AgentFlags) -> Choices {
+    pub fn choices(self, agents: AgentFlags) -> FlagSettings {
         let switch = |on: bool, off: bool| (on || off).then_some(on);
-        Choices {
+        FlagSettings {
             jobs: self.jobs,
             parallel: self.parallel,
             lookahead: switch(self.lookahead, self.no_lookahead),

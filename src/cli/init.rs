@@ -6,7 +6,8 @@ use crate::config::FILE_NAME;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::ops::init::{self, SKILL};
-use crate::view::{self, text::clean};
+use crate::view::text::sanitize;
+use crate::view::{self};
 
 /// Write a short .sdd.toml for this project
 ///
@@ -29,10 +30,10 @@ pub(super) fn execute(args: InitArgs) -> Result<Exit> {
             if !std::fs::read(top.join(path)).is_ok_and(|there| there == SKILL.as_bytes()) {
                 init::write_file(&top.join(path), SKILL, args.force)?;
             }
-            view::say(&format!("{path} is the skill for {readers}."));
+            view::print_stdout(&format!("{path} is the skill for {readers}."));
         }
     } else {
-        let text = init::configuration(&repo)?;
+        let text = init::config_text(&repo)?;
         init::write_file(&top.join(FILE_NAME), &text, args.force)?;
         let set: String = text
             .lines()
@@ -42,9 +43,11 @@ pub(super) fn execute(args: InitArgs) -> Result<Exit> {
         let set = if set.is_empty() {
             "  Nothing was found to set, so it holds only examples.\n".to_owned()
         } else {
-            clean(&set)
+            sanitize(&set)
         };
-        view::say(&format!("Wrote {FILE_NAME}:\n{set}Read it, and then check the set-up with `git sdd doctor`."));
+        view::print_stdout(&format!(
+            "Wrote {FILE_NAME}:\n{set}Read it, and then check the set-up with `git sdd doctor`."
+        ));
     }
     Ok(Exit::Done)
 }

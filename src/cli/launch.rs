@@ -9,7 +9,7 @@ use crate::controller::{Session, drive};
 use crate::error::Result;
 use crate::git::Author;
 use crate::run::{Rules, RunEnd};
-use crate::view::{self, Mode, Overview};
+use crate::view::{self, OutputMode, Overview};
 
 /// The part of a plan that is to run.
 pub(super) enum Wanted {
@@ -44,7 +44,7 @@ pub(super) struct Taken {
 
 impl Launch {
     /// With `then_merge`, the run is brought to the starting branch if all that was asked is done.
-    pub fn run(&self, session: &mut Session, then_merge: Option<merge::Args>) -> Result<Exit> {
+    pub fn run(&self, session: &mut Session, then_merge: Option<merge::MergeArgs>) -> Result<Exit> {
         let team = session.resolve_team()?;
         let taken = self.take(session, team)?;
         let ending = self.drive(session, taken)?;
@@ -73,7 +73,7 @@ impl Launch {
         let author = session.repo().author()?;
         self.wanted.resolve(session)?;
         session.take()?;
-        session.unseen_commits()?.iter().for_each(|notice| view::narrate(&view::text::clean(notice)));
+        session.unseen_commits()?.iter().for_each(|notice| view::print_stderr(&view::text::sanitize(notice)));
         if session.state().needs_approval() {
             show(session)?;
             if self.yes || (view::is_interactive() && view::confirm("Approve this plan and its commands?")) {
@@ -87,8 +87,9 @@ impl Launch {
 
     pub fn drive(&self, session: &mut Session, Taken { team, rules, author }: Taken) -> Result<RunEnd> {
         let approved = session.state().is_approved();
-        let mode = if self.json { Mode::Json } else { Mode::Human };
-        let watcher = view::watch(mode, session.store.files.clone(), approved && !self.json && view::is_interactive());
+        let mode = if self.json { OutputMode::Json } else { OutputMode::Human };
+        let watcher =
+            view::live_view(mode, session.store.files.clone(), approved && !self.json && view::is_interactive());
         let mut observer = Notifier::new(session, watcher);
         let ending = block_on(drive(session, &team, rules, author, &mut observer));
         observer.finish(session.state(), &ending);
@@ -106,7 +107,7 @@ impl Launch {
 
     /// Under `--json`, stdout is for JSON alone.
     pub fn show(&self, text: &str) {
-        if self.json { view::narrate(text) } else { view::say(text) }
+        if self.json { view::print_stderr(text) } else { view::print_stdout(text) }
     }
 }
 
@@ -119,6 +120,6 @@ pub(super) fn overview(session: &Session, warnings: &[String]) -> String {
 
 /// Removes the worktrees of the tasks that a person no longer has, and says where their files are.
 pub(super) fn put_away(session: &Session) -> Result<()> {
-    session.put_away()?.iter().for_each(|keepsake| view::narrate(&view::keepsake(keepsake)));
+    session.put_away()?.iter().for_each(|keepsake| view::print_stderr(&view::worktree_saved(keepsake)));
     Ok(())
 }

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use super::Exit;
 use crate::error::{Doing, Result};
 use crate::process;
-use crate::view::{self, text::clean, words::shell_quoted};
+use crate::view::text::sanitize;
+use crate::view::words::shell_quoted;
+use crate::view::{self};
 
 /// Install the manual pages, so that `git sdd --help` works
 #[derive(clap::Args)]
@@ -23,12 +25,12 @@ pub(super) fn execute(args: ManArgs, command: clap::Command) -> Result<Exit> {
     let pages = pages
         .doing(|| format!("write in {}", section.display()))
         .map_err(|error| error.hint("Name a directory that you can write: git sdd man --dir ~/.local/share/man"))?;
-    view::say(&clean(&format!("Installed {pages} pages in {}.", section.display())));
-    view::say(&match process::hear("man", &["-w", "git-sdd"]) {
+    view::print_stdout(&sanitize(&format!("Installed {pages} pages in {}.", section.display())));
+    view::print_stdout(&match process::capture_output("man", &["-w", "git-sdd"]) {
         Ok(_) => "`git sdd --help` opens the first.".to_owned(),
         Err(_) if which::which("man").is_err() => "Install `man` to read them, or use `git sdd help`.".to_owned(),
         Err(_) => {
-            let root = clean(&shell_quoted(&root.display().to_string()));
+            let root = sanitize(&shell_quoted(&root.display().to_string()));
             format!("`man` does not look there. Add this to your shell's profile:\n  export MANPATH={root}:$MANPATH")
         }
     });

@@ -6,9 +6,8 @@ use super::{Exit, refuse_agents};
 use crate::controller::StepContext;
 use crate::error::Result;
 use crate::git::Repo;
-use crate::ops;
 use crate::store::RunStore;
-use crate::view;
+use crate::{ops, view};
 
 /// Bring the checkpoints to the starting branch
 ///
@@ -16,7 +15,7 @@ use crate::view;
 /// again. No uncommitted or ignored file is lost, and a merge that is refused changes nothing.
 #[derive(clap::Args, Default)]
 #[command(after_help = "Example:\n  git sdd merge --run auth")]
-pub(super) struct Args {
+pub(super) struct MergeArgs {
     #[command(flatten)]
     which: WhichRun,
     /// Merge into this branch, in place of the one that the run started from
@@ -30,27 +29,32 @@ pub(super) struct Args {
     yes: bool,
 }
 
-impl Args {
+impl MergeArgs {
     /// The arguments for the `--merge` flag of `run` and `do`.
     pub fn approving(yes: bool) -> Self {
         Self { yes, ..Self::default() }
     }
 }
 
-pub(super) fn execute(args: Args) -> Result<Exit> {
+pub(super) fn execute(args: MergeArgs) -> Result<Exit> {
     refuse_agents()?;
     let repo = Repo::discover()?;
     let mut store = RunStore::open_kept(&repo, args.which.name())?;
-    let exit = merge(&context(repo, &store.state)?, &mut store, &args, &view::say)?;
+    let exit = merge(&context(repo, &store.state)?, &mut store, &args, &view::print_stdout)?;
     if exit == Exit::Done {
-        view::say(&view::next_steps(&store.state));
+        view::print_stdout(&view::next_steps(&store.state));
     }
     Ok(exit)
 }
 
-pub(super) fn merge(context: &StepContext, store: &mut RunStore, args: &Args, show: &dyn Fn(&str)) -> Result<Exit> {
+pub(super) fn merge(
+    context: &StepContext,
+    store: &mut RunStore,
+    args: &MergeArgs,
+    show: &dyn Fn(&str),
+) -> Result<Exit> {
     with_bench(context, args.yes, async |checker| {
-        let on_checked = |checked: &_| view::narrate(&view::checked(checked));
+        let on_checked = |checked: &_| view::print_stderr(&view::checked(checked));
         let merged = ops::merge(checker, store, args.into.as_deref(), args.force, &on_checked).await?;
         show(&view::merged(&store.state, &merged));
         Ok(Exit::Done)

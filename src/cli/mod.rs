@@ -40,14 +40,14 @@ mod verify;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use tracing::level_filters::LevelFilter;
-
-use crate::error::Result;
-use crate::worker;
 use error::print_error;
 use exit::Exit;
 use nesting::refuse_agents;
 use runtime::block_on;
+use tracing::level_filters::LevelFilter;
+
+use crate::error::Result;
+use crate::worker;
 
 /// Carry out a written plan with coding agents: one checked, reviewed commit a task
 #[derive(Parser)]
@@ -71,7 +71,7 @@ enum Command {
     Diff(diff::DiffArgs),
     Log(log::LogArgs),
     Report(report::ReportArgs),
-    Merge(merge::Args),
+    Merge(merge::MergeArgs),
     Pr(pr::PrArgs),
     Clean(clean::CleanArgs),
     Bisect(bisect::BisectArgs),
@@ -81,8 +81,8 @@ enum Command {
     Do(r#do::DoArgs),
     Ask(ask::AskArgs),
     Plan(plan::PlanArgs),
-    Next(next::Args),
-    Submit(submit::Args),
+    Next(next::NextArgs),
+    Submit(submit::SubmitArgs),
     Init(init::InitArgs),
     Doctor(doctor::DoctorArgs),
     Completions(completions::CompletionsArgs),

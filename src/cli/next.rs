@@ -4,21 +4,21 @@ use std::path::PathBuf;
 
 use super::launch::{self, Launch, Wanted};
 use super::{Exit, block_on, refuse_agents};
-use crate::config::Choices;
+use crate::config::FlagSettings;
 use crate::controller::{ManualTask, Session, drive};
 use crate::error::{ErrorKind, Result};
 use crate::git::Repo;
 use crate::ops::{next, submit};
 use crate::process;
 use crate::store::Target;
-use crate::view::{self, Mode};
+use crate::view::{self, OutputMode};
 
 /// Take the next task yourself: get its brief and a worktree
 ///
 /// It needs no agent. The task is yours until `git sdd submit` lands it, or you give it back.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd next docs/plans/auth.md")]
-pub(super) struct Args {
+pub(super) struct NextArgs {
     /// A plan's file; default: the unfinished run's
     plan: Option<PathBuf>,
     /// Approve the plan and its commands; it answers no other question
@@ -38,7 +38,7 @@ pub(super) struct Args {
     give_back: bool,
 }
 
-pub(super) fn execute(args: Args) -> Result<Exit> {
+pub(super) fn execute(args: NextArgs) -> Result<Exit> {
     refuse_agents()?;
     let repo = Repo::discover()?;
     let name = args.name.as_deref();
@@ -53,21 +53,21 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
         (None, Some(out)) if name.is_none() => out.target,
         (None, _) => Target::to_resume(&repo, name)?,
     };
-    let mut session = Session::of_file(repo, target, Choices::default())?;
+    let mut session = Session::of_file(repo, target, FlagSettings::default())?;
     let launch = Launch { yes: args.yes, json: args.json, wanted: Wanted::Tasks(Vec::from_iter(args.task)) };
     let team = session.assistants()?;
     // Whoever has approved the plan already is shown nothing of its later tasks.
     let taken = launch.take_showing(&mut session, team, &|session| {
         let text = if args.yes {
-            view::text::clean(&session.warnings()?.join("\n"))
+            view::text::sanitize(&session.warnings()?.join("\n"))
         } else {
             launch::overview(session, &session.warnings()?)
         };
-        view::narrate(&text);
+        view::print_stderr(&text);
         Ok(())
     })?;
     let (task, ending) = next::make_ready(&mut session, &taken.rules, |session, rules| {
-        let mut observer = view::watch(Mode::Human, session.store.files.clone(), false);
+        let mut observer = view::live_view(OutputMode::Human, session.store.files.clone(), false);
         let ending = block_on(drive(session, &taken.team, rules, taken.author.clone(), &mut *observer))?;
         drop(observer);
         launch::put_away(session).map(|()| ending)
@@ -75,7 +75,7 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     let Some(task) = task else {
         launch.sum_up(&session, &ending);
         if args.json {
-            view::say(&view::handout_json(session.state(), None));
+            view::print_stdout(&view::task_taken_json(session.state(), None));
         }
         return match Exit::of(ending)? {
             Exit::Done if !session.state().questions.is_empty() => Ok(Exit::With(ErrorKind::NeedsPerson)),
@@ -86,19 +86,19 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     process::die_on_signals()?;
     let handout = session.hand_out(task)?;
     if args.json {
-        view::say(&view::handout_json(session.state(), Some(&handout)));
+        view::print_stdout(&view::task_taken_json(session.state(), Some(&handout)));
     } else {
-        view::say(&view::text::clean(&handout.brief));
+        view::print_stdout(&view::text::sanitize(&handout.brief));
     }
-    view::narrate(&view::handout(session.state(), &handout));
+    view::print_stderr(&view::task_taken(session.state(), &handout));
     Ok(Exit::Done)
 }
 
 fn give_back(repo: Repo, run: Option<&str>, task: Option<&str>) -> Result<Exit> {
-    let (mut session, task) = submit::find(repo, run, task, Choices::default())?;
+    let (mut session, task) = submit::find(repo, run, task, FlagSettings::default())?;
     session.take()?;
     session.give_back(task)?;
     launch::put_away(&session)?;
-    view::say(&view::given_back(session.state(), task));
+    view::print_stdout(&view::task_given_back(session.state(), task));
     Ok(Exit::Done)
 }

@@ -9,10 +9,9 @@ use crate::config::{Approvable, CommandUse};
 use crate::controller::{Observer, Session};
 use crate::error::Result;
 use crate::id::StepId;
-use crate::process;
 use crate::run::{Event, JournalEntry, RunEnd, RunState};
 use crate::store::trust;
-use crate::view;
+use crate::{process, view};
 
 /// An observer that runs the `notify` command, and forwards every call to the observer that draws the run.
 pub(super) struct Notifier {
@@ -31,7 +30,7 @@ impl Notifier {
         let may_run = |command: &String| {
             let command = Approvable::new(CommandUse::Notify, command);
             session.state().is_approved()
-                || !config.from_repository.contains(&command)
+                || !config.repository_approvables.contains(&command)
                 || trust::unapproved(repo, [&command]).is_empty()
         };
         Self { inner, command: config.notify.clone().filter(may_run), top: repo.top.clone(), sending: Vec::new() }
@@ -44,7 +43,7 @@ impl Notifier {
             let text = anstream::adapter::strip_str(text).to_string();
             let run = state.name.to_string();
             self.sending.push(thread::spawn(move || {
-                process::tell(&command, &top, &[("SDD_RUN", &run), ("SDD_EVENT", event_name)], &text)
+                process::run_with_input(&command, &top, &[("SDD_RUN", &run), ("SDD_EVENT", event_name)], &text)
             }));
         }
     }
@@ -57,11 +56,11 @@ impl Notifier {
             Ok(_) => String::new(),
         };
         if self.command.is_some() {
-            self.send(state, "end", &(view::text::clean(&cause) + &view::summary(state)));
+            self.send(state, "end", &(view::text::sanitize(&cause) + &view::summary(state)));
         }
         drop(self.inner);
         for error in self.sending.into_iter().filter_map(|sending| sending.join().ok()?.err()) {
-            view::narrate(&format!("The notify command failed: {}\n", view::text::clean(&error.message)));
+            view::print_stderr(&format!("The notify command failed: {}\n", view::text::sanitize(&error.message)));
         }
     }
 }

@@ -1,14 +1,14 @@
 //! Lets the user choose the agent, its model and its permissions before a run is approved.
 
 use crate::agent::{BuiltInCli, Permissions};
-use crate::config::Choices;
+use crate::config::FlagSettings;
 use crate::controller::{Session, is_installed};
 use crate::error::Result;
 use crate::plan::Tier;
 use crate::view;
 
 /// Asks only at a terminal, when several CLIs are installed, no agent is configured and the run is not yet approved.
-pub(super) fn agents(session: Session) -> Result<Session> {
+pub(super) fn choose_agent(session: Session) -> Result<Session> {
     let config = &session.context.config;
     if config.agent.is_some() || session.state().approved.is_some() || !view::is_interactive() {
         return Ok(session);
@@ -53,10 +53,10 @@ pub(super) fn agents(session: Session) -> Result<Session> {
         .map(str::to_owned);
     let is_undecided = session.state().choices.permissions.is_none() && config.permissions == Permissions::Edit;
     let full = is_undecided && view::choose("What may it do?", &modes, 0) == Some(1);
-    session.with_choices(Choices {
+    session.with_choices(FlagSettings {
         agent: Some(cli.name.to_owned()),
         model,
         permissions: full.then_some(Permissions::Full),
-        ..Choices::default()
+        ..FlagSettings::default()
     })
 }

@@ -9,7 +9,8 @@ use crate::agent::Role;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::ops::PlanRequest;
-use crate::view::{self, text::clean};
+use crate::view::text::sanitize;
+use crate::view::{self};
 
 /// Write a plan for a goal, or for a specification in a file
 ///
@@ -38,7 +39,7 @@ pub(super) fn execute(args: PlanArgs) -> Result<Exit> {
     let repo = Repo::discover()?;
     let request = PlanRequest::new(&repo, &args.goal.join(" "), args.output, args.force)?;
     let agents = args.agents.prepare(repo, Role::Planner)?;
-    let report_progress = |line: &str| view::narrate(&clean(line));
+    let report_progress = |line: &str| view::print_stderr(&sanitize(line));
     until_signal(&agents.cancel, async {
         if let Ok(explorer) = agents.label(Role::Explorer) {
             report_progress(&format!("Exploring the repository ({explorer})"));
@@ -49,7 +50,7 @@ pub(super) fn execute(args: PlanArgs) -> Result<Exit> {
         let drafted = agents.draft(&request.goal, &findings, &request.display_path(), &refused).await?;
         let plan = request.save(&agents.context.repo, drafted)?;
         let show = if args.json { view::planned_json } else { view::planned };
-        view::say(&show(&plan, &request.display_path(), agents.usage()));
+        view::print_stdout(&show(&plan, &request.display_path(), agents.usage()));
         Ok(Exit::Done)
     })
 }

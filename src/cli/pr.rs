@@ -6,7 +6,7 @@ use super::{Exit, refuse_agents};
 use crate::controller::StepContext;
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
-use crate::ops::{PullRequestOutcome, Proposal};
+use crate::ops::{PullRequestOutcome, PullRequestPlan};
 use crate::store::RunStore;
 use crate::view::{self, PullRequestText};
 use crate::worker;
@@ -40,8 +40,8 @@ pub(super) fn execute(args: PrArgs) -> Result<Exit> {
     let mut store = RunStore::open_kept(&repo, args.which.name())?;
     // Making the context also sets `check_timeout` as the time limit for git and `gh`.
     let StepContext { repo, config, .. } = context(repo, &store.state)?;
-    let proposal = Proposal::new(&repo, &store.state, args.base.as_deref(), args.force)?;
-    view::narrate(&view::proposal(&store.state, &proposal));
+    let proposal = PullRequestPlan::new(&repo, &store.state, args.base.as_deref(), args.force)?;
+    view::print_stderr(&view::proposal(&store.state, &proposal));
     if !args.yes && !view::confirm("Push it?") {
         return Err(Error::new(ErrorKind::NeedsPerson, "nothing was pushed: that needs your confirmation")
             .hint("To give it, run this again with --yes."));
@@ -50,9 +50,13 @@ pub(super) fn execute(args: PrArgs) -> Result<Exit> {
     let PullRequestText { title, body } = view::pull_request(&store.state);
     let mut opened = proposal.open(&repo, &store.state, &title, &body, args.draft)?;
     if let PullRequestOutcome::At(output) | PullRequestOutcome::Refused(output) = &mut opened {
-        *output = worker::mask_all(repo.location(), &config.copy, std::mem::take(output))?;
+        *output = worker::mask_secrets_in(repo.location(), &config.copy, std::mem::take(output))?;
     }
-    view::narrate(&view::pushed(&store.state, &proposal, &opened));
-    view::say(&view::text::clean(if let PullRequestOutcome::At(address) = &opened { address } else { &body }));
+    view::print_stderr(&view::pushed(&store.state, &proposal, &opened));
+    view::print_stdout(&view::text::sanitize(if let PullRequestOutcome::At(address) = &opened {
+        address
+    } else {
+        &body
+    }));
     Ok(Exit::failure_unless(!matches!(opened, PullRequestOutcome::Refused(_))))
 }

@@ -2,11 +2,12 @@
 
 use super::{refuse_agents, trust};
 use crate::agent::{Role, cli};
-use crate::config::{Choices, FILE_NAME};
+use crate::config::{FILE_NAME, FlagSettings};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::ops::ReadOnlyAgents;
-use crate::view::{self, text::clean, words};
+use crate::view::text::sanitize;
+use crate::view::{self, words};
 
 #[derive(clap::Args)]
 pub(super) struct ReadOnlyAgentFlags {
@@ -25,15 +26,17 @@ impl ReadOnlyAgentFlags {
     /// agent can take the `required` role.
     pub fn prepare(self, repo: Repo, required: Role) -> Result<ReadOnlyAgents> {
         refuse_agents()?;
-        let agents =
-            ReadOnlyAgents::new(repo, &Choices { agent: self.agent, model: self.model, ..Choices::default() })?;
+        let agents = ReadOnlyAgents::new(
+            repo,
+            &FlagSettings { agent: self.agent, model: self.model, ..FlagSettings::default() },
+        )?;
         agents.agent(required)?;
-        trust::require(&agents.context.repo, &agents.context.config.from_repository, self.yes)?;
+        trust::require(&agents.context.repo, &agents.context.config.repository_approvables, self.yes)?;
         let mut unseen = agents.context.repo.uncommitted()?;
         unseen.retain(|path| path != FILE_NAME);
         if !unseen.is_empty() {
-            let unseen = clean(&words::list_some(&unseen, 8));
-            view::narrate(&format!("Agents read HEAD, and will not see your uncommitted changes to {unseen}"));
+            let unseen = sanitize(&words::list_some(&unseen, 8));
+            view::print_stderr(&format!("Agents read HEAD, and will not see your uncommitted changes to {unseen}"));
         }
         Ok(agents)
     }

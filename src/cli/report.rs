@@ -7,7 +7,8 @@ use super::flags::WhichRun;
 use super::{Exit, show, status};
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::view::{self, ObservedRun, text::clean};
+use crate::view::text::sanitize;
+use crate::view::{self, ObservedRun};
 
 /// Write a run as one HTML file, to attach to a review
 #[derive(clap::Args)]
@@ -30,7 +31,7 @@ pub(super) fn execute(args: ReportArgs) -> Result<Exit> {
     let page = view::report(&state, live, &changes);
     let path = args.output.unwrap_or_else(|| format!("sdd-{}.html", state.name).into());
     if path == Path::new("-") {
-        view::say(&page);
+        view::print_stdout(&page);
         return Ok(Exit::Done);
     }
     let elsewhere = "Name another file with --output";
@@ -41,7 +42,7 @@ pub(super) fn execute(args: ReportArgs) -> Result<Exit> {
     fs::write(&path, page).map_err(|cause| {
         Error::failure(format!("could not write {}: {cause}", path.display())).hint(format!("{elsewhere}."))
     })?;
-    view::say(&clean(&format!("Wrote {}", path.display())));
+    view::print_stdout(&sanitize(&format!("Wrote {}", path.display())));
     Ok(Exit::Done)
 }
 

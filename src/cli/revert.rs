@@ -36,11 +36,11 @@ pub(super) fn execute(args: RevertArgs) -> Result<Exit> {
     with_bench(&context(repo, &store.state)?, args.yes, async |checker| {
         Ok(match ops::revert(checker, &mut store, task).await? {
             Reverted::By(commit) => {
-                view::say(&view::reverted(&store.state, task, &commit));
+                view::print_stdout(&view::reverted(&store.state, task, &commit));
                 Exit::Done
             }
             Reverted::Refused(refusal) => {
-                view::narrate(&view::revert_refused(&store.state, task, &refusal));
+                view::print_stderr(&view::revert_refused(&store.state, task, &refusal));
                 Exit::With(ErrorKind::Failure)
             }
         })

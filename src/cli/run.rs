@@ -67,16 +67,16 @@ pub(super) fn execute(mut args: RunArgs) -> Result<Exit> {
     let wanted = if args.next { Wanted::Next } else { Wanted::Tasks(args.task) };
     if args.dry_run {
         wanted.resolve(&session)?;
-        view::say(&if args.json {
+        view::print_stdout(&if args.json {
             view::overview_json(session.state())
         } else {
             launch::overview(&session, &session.quick_warnings()?)
         });
         return Ok(Exit::Done);
     }
-    let mut session = if args.yes { session } else { offer::agents(session)? };
+    let mut session = if args.yes { session } else { offer::choose_agent(session)? };
     let launch = Launch { yes: args.yes, json: args.json, wanted };
-    launch.run(&mut session, args.merge.then(|| merge::Args::approving(args.yes)))
+    launch.run(&mut session, args.merge.then(|| merge::MergeArgs::approving(args.yes)))
 }
 
 /// Whether the argument is a plan's path and not a task's id. A missing file counts if its name looks like a path,

@@ -25,7 +25,7 @@ pub(super) struct StatusArgs {
 
 pub(super) fn execute(args: StatusArgs) -> Result<Exit> {
     let repo = Repo::discover()?;
-    view::say(&if args.all {
+    view::print_stdout(&if args.all {
         let mut runs = Vec::new();
         for name in run_names(&repo)? {
             match read(&repo, Some(name.as_str())) {

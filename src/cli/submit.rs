@@ -2,17 +2,15 @@
 
 use super::launch::{Launch, Taken, Wanted};
 use super::{Exit, refuse_agents};
-use crate::agent::{ExtraFile, Report, Review, Role, Status};
-use crate::config::Choices;
+use crate::agent::{ExtraFile, Report, ReportStatus, Review, Role};
+use crate::config::FlagSettings;
 use crate::controller::Session;
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
 use crate::ops::submit;
-use crate::plan::path;
-use crate::plan::scope;
+use crate::plan::{path, scope};
 use crate::run::RunEnd;
-use crate::view;
-use crate::worker;
+use crate::{view, worker};
 
 /// Hand in the task that you took with `next`
 ///
@@ -20,12 +18,12 @@ use crate::worker;
 /// task lands and the worktree is removed; if not, the worktree stays as it is.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd submit --extra src/lib.rs -m \"The new module has to be declared\"")]
-pub(super) struct Args {
+pub(super) struct SubmitArgs {
     /// Which task, if several are out
     task: Option<String>,
     /// DONE, DONE_WITH_CONCERNS, NEEDS_CONTEXT or BLOCKED
     #[arg(long, value_parser = status, default_value = "DONE")]
-    status: Status,
+    status: ReportStatus,
     /// Your notes; or the concern, the question, the blocker, or the reason for --extra
     #[arg(short, long, value_name = "TEXT")]
     message: Option<String>,
@@ -55,14 +53,15 @@ pub(super) struct Args {
     run: Option<String>,
 }
 
-pub(super) fn execute(args: Args) -> Result<Exit> {
+pub(super) fn execute(args: SubmitArgs) -> Result<Exit> {
     refuse_agents()?;
     let report = args.report()?;
-    let flags = Choices { reviewer: args.reviewer, ..Choices::default() };
+    let flags = FlagSettings { reviewer: args.reviewer, ..FlagSettings::default() };
     let (mut session, task) = submit::find(Repo::discover()?, args.run.as_deref(), args.task.as_deref(), flags)?;
     let team = session.assistants()?;
     let said = (report, args.spec, args.quality);
-    let (report, spec, quality) = worker::mask_all(session.repo().location(), &session.context.config.copy, said)?;
+    let (report, spec, quality) =
+        worker::mask_secrets_in(session.repo().location(), &session.context.config.copy, said)?;
     let given = [(Role::SpecReviewer, spec), (Role::QualityReviewer, quality)];
     let verdicts: Vec<_> = given.into_iter().filter_map(|(role, review)| Some((role, review?))).collect();
     if !verdicts.is_empty() && !team.self_review {
@@ -73,21 +72,25 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     let taken = launch.take(&mut session, team)?;
     submit::take_work(&mut session, task, report)?;
     if !verdicts.is_empty() && session.state().verdicts_due(&taken.rules, task).is_empty() {
-        view::narrate(
+        view::print_stderr(
             "Your verdicts were not taken: these files have yet to pass their checks and be put up for review.",
         );
     }
     // The answer on stdout is one object, so the events stay on stderr.
     let gates = Launch { yes: false, json: false, wanted: Wanted::Tasks(Vec::new()) };
     let drive = |session: &mut Session, rules| gates.drive(session, Taken { rules, ..taken.clone() });
-    let ask = |role| if args.json { None } else { view::verdict(role) };
+    let ask = |role| if args.json { None } else { view::ask_verdict(role) };
     let ending = submit::run_gates(&mut session, &taken.rules, task, verdicts, drive, ask)?;
 
     let due = session.state().verdicts_due(&taken.rules, task);
     let state = session.state();
-    view::say(&if args.json { view::submission_json(state, task, &due) } else { view::submission(state, task, &due) });
+    view::print_stdout(&if args.json {
+        view::submission_json(state, task, &due)
+    } else {
+        view::submission(state, task, &due)
+    });
     if std::env::var_os("PWD").is_some_and(|here| !std::path::Path::new(&here).exists()) {
-        view::narrate(&view::way_back(&session.repo().location().top));
+        view::print_stderr(&view::directory_gone(&session.repo().location().top));
     }
     match ending {
         _ if state.checkpoint(task).is_some() => Ok(Exit::Done),
@@ -96,11 +99,11 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     }
 }
 
-impl Args {
+impl SubmitArgs {
     /// What an agent would have said in its completion block.
     fn report(&self) -> Result<Report> {
         let said = self.message.as_deref().unwrap_or_default().trim().to_owned();
-        if said.is_empty() && (self.status != Status::Done || !self.extra.is_empty()) {
+        if said.is_empty() && (self.status != ReportStatus::Done || !self.extra.is_empty()) {
             return Err(Error::usage("this --status or --extra needs a reason").hint("Give it with -m TEXT."));
         }
         let request = |pattern: &String| ExtraFile { pattern: pattern.clone(), reason: said.clone() };
@@ -111,18 +114,18 @@ impl Args {
             ..Report::default()
         };
         Ok(match self.status {
-            Status::DoneWithConcerns => Report { concerns: vec![said], ..report },
-            Status::NeedsContext => Report { question: Some(said), ..report },
-            Status::Blocked => Report { blocker: Some(said), ..report },
-            Status::Done | Status::Failed => Report { notes: said, ..report },
+            ReportStatus::DoneWithConcerns => Report { concerns: vec![said], ..report },
+            ReportStatus::NeedsContext => Report { question: Some(said), ..report },
+            ReportStatus::Blocked => Report { blocker: Some(said), ..report },
+            ReportStatus::Done | ReportStatus::Failed => Report { notes: said, ..report },
         })
     }
 }
 
-fn status(text: &str) -> Result<Status, &'static str> {
+fn status(text: &str) -> Result<ReportStatus, &'static str> {
     let named = serde_json::from_value(text.trim().to_uppercase().replace('-', "_").into()).ok();
     named
-        .filter(|status| *status != Status::Failed)
+        .filter(|status| *status != ReportStatus::Failed)
         .ok_or("expected DONE, DONE_WITH_CONCERNS, NEEDS_CONTEXT or BLOCKED")
 }
 

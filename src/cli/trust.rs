@@ -13,7 +13,7 @@ pub(super) fn require(repo: &Repo, commands: &[Approvable], yes: bool) -> Result
     if new.is_empty() {
         return Ok(());
     }
-    view::narrate(&format!("These have not been approved in this repository:\n{}", view::approvables(&new)));
+    view::print_stderr(&format!("These have not been approved in this repository:\n{}", view::approvables(&new)));
     if yes || (view::is_interactive() && view::confirm("Approve them?")) {
         return trust::approve(repo.location(), new);
     }

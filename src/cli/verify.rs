@@ -7,9 +7,8 @@ use super::commit_checker::{context, with_bench};
 use super::flags::WhichRun;
 use crate::error::Result;
 use crate::git::Repo;
-use crate::ops;
 use crate::store::view_run;
-use crate::view;
+use crate::{ops, view};
 
 /// Run each checkpoint's checks again
 ///
@@ -34,8 +33,8 @@ pub(super) fn execute(args: VerifyArgs) -> Result<Exit> {
     let context = context(repo, &state)?;
     let jobs = args.jobs.map_or(context.config.check_jobs, usize::from);
     with_bench(&context, args.yes, async |checker| {
-        let all = ops::verify(checker, &state, jobs, &|checked| view::say(&view::checked(checked))).await?;
-        view::say(&view::verified(&state, &all));
+        let all = ops::verify(checker, &state, jobs, &|checked| view::print_stdout(&view::checked(checked))).await?;
+        view::print_stdout(&view::verified(&state, &all));
         Ok(Exit::failure_unless(all.iter().all(ops::CheckedCommit::holds)))
     })
 }

@@ -6,11 +6,11 @@ use std::num::NonZeroUsize;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Permissions;
-use crate::plan::{Parallel, Reason};
+use crate::plan::{Parallel, WithheldReason};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Choices {
+pub struct FlagSettings {
     pub agent: Option<String>,
     pub reviewer: Option<String>,
     pub model: Option<String>,
@@ -24,7 +24,7 @@ pub struct Choices {
     pub token_budget: Option<u64>,
 }
 
-impl Choices {
+impl FlagSettings {
     /// Merges two sets of flags. A flag that is not given here keeps its value from `earlier`.
     #[must_use]
     pub fn over(self, earlier: Self) -> Self {
@@ -57,7 +57,7 @@ pub enum Permit {
     Migration,
 }
 
-impl From<Permit> for Reason {
+impl From<Permit> for WithheldReason {
     fn from(permit: Permit) -> Self {
         match permit {
             Permit::Push => Self::Push,

@@ -15,7 +15,7 @@ use crate::plan::Tier;
 
 /// Whose file is being parsed. A repository's file may come from anyone, so it must not widen what agents may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Owner {
+pub enum ConfigOwner {
     User,
     Repository,
 }
@@ -83,7 +83,7 @@ file! {
 
 impl ConfigFile {
     /// `name` is the file's path as messages should show it.
-    pub fn parse(name: &str, bytes: &[u8], owner: Owner) -> Result<Self> {
+    pub fn parse(name: &str, bytes: &[u8], owner: ConfigOwner) -> Result<Self> {
         let text = str::from_utf8(bytes)
             .map_err(|cause| Error::usage(format!("{name} is not UTF-8 text: {cause}")).hint("Save it as UTF-8."))?;
         let file: Self = toml::from_str(text).map_err(|cause| parse_error(name, text, &cause))?;
@@ -93,7 +93,7 @@ impl ConfigFile {
             .or(file.permit.as_ref().map(|kinds| (kinds.span(), "Pass --permit, or set")))
             .or(unconfined.map(|confine| (confine.span(), "Set")));
         match widening {
-            Some((span, hint)) if owner == Owner::Repository => {
+            Some((span, hint)) if owner == ConfigOwner::Repository => {
                 Err(Error::usage(format!("{name} cannot widen what agents may do: only you can choose that"))
                     .at(name, text, span, "remove this")
                     .hint(format!("{hint} it in your own git-sdd/config.toml.")))

@@ -14,14 +14,14 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub use approvable::{Approvable, CommandUse};
-pub use choices::{Choices, Permit};
-pub use file::{ConfigFile, Owner};
+pub use choices::{FlagSettings, Permit};
+use file::{AgentTable, ScopeMode};
+pub use file::{ConfigFile, ConfigOwner};
 pub use launchers::{Launcher, Launchers};
 pub use team::{Agent, Team};
 
 use crate::agent::{BuiltInCli, Permissions, Program, ProjectSettings, Role};
-use crate::plan::{Format, Parallel, Reason};
-use file::{AgentTable, ScopeMode};
+use crate::plan::{Format, Parallel, WithheldReason};
 
 /// The repository's configuration file, at the top of the checkout.
 pub const FILE_NAME: &str = ".sdd.toml";
@@ -34,7 +34,7 @@ pub struct Config {
     pub model: Option<String>,
     pub permissions: Permissions,
     /// The kinds of withheld step that agents may run after all.
-    pub permit: Vec<Reason>,
+    pub permit: Vec<WithheldReason>,
     /// `None` here, in `setup` or in `keep` means that the value is detected from the project's manifests.
     pub check: Option<Vec<String>>,
     pub setup: Option<Vec<String>>,
@@ -64,7 +64,7 @@ pub struct Config {
     pub confine: bool,
     pub launchers: Launchers,
     /// What the repository's own files ask to run, copy or set. Anyone can write those files, so these need approval.
-    pub from_repository: Vec<Approvable>,
+    pub repository_approvables: Vec<Approvable>,
     /// The repository's own settings for each agent CLI.
     pub agent_settings: BTreeMap<BuiltInCli, ProjectSettings>,
     /// The launcher settings that are in effect, whichever file they come from.
@@ -74,7 +74,7 @@ pub struct Config {
 }
 
 impl Config {
-    pub fn new(user: ConfigFile, repository: ConfigFile, flags: &Choices) -> Self {
+    pub fn new(user: ConfigFile, repository: ConfigFile, flags: &FlagSettings) -> Self {
         let from_repository = repository.approvables();
         let file = repository.over(user);
         Self {
@@ -90,7 +90,7 @@ impl Config {
             model: flags.model.clone(),
             permissions: flags.permissions.or(file.permissions.map(toml::Spanned::into_inner)).unwrap_or_default(),
             permit: (flags.permit.clone().or(file.permit.map(toml::Spanned::into_inner)).into_iter().flatten())
-                .map(Reason::from)
+                .map(WithheldReason::from)
                 .collect(),
             check: file.check.map(|commands| commands.0),
             setup: file.setup.map(|commands| commands.0),
@@ -116,7 +116,7 @@ impl Config {
             notify: file.notify.map(|command| command.0),
             worktrees: file.worktrees,
             confine: file.confine.is_none_or(toml::Spanned::into_inner),
-            from_repository,
+            repository_approvables: from_repository,
             agent_settings: BTreeMap::new(),
             agents: file.agents,
         }
@@ -135,7 +135,7 @@ impl Config {
     /// Everything in `repository_approvables`, and also the launchers, copied files and notify command from the user's own
     /// file.
     pub fn approvables(&self) -> impl Iterator<Item = Approvable> {
-        (self.from_repository.iter().chain(&self.launcher_approvables).cloned())
+        (self.repository_approvables.iter().chain(&self.launcher_approvables).cloned())
             .chain(self.copy.iter().map(|path| Approvable::new(CommandUse::Copy, path)))
             .chain(self.notify.iter().map(|command| Approvable::new(CommandUse::Notify, command)))
     }

@@ -65,7 +65,7 @@ impl Team {
 
     /// The team for a command that needs no implementer. It has only read-only roles, and a role whose agent cannot be
     /// started stays empty.
-    pub fn available(config: &Config, is_installed: &dyn Fn(&str) -> bool) -> Result<Self> {
+    pub fn without_implementer(config: &Config, is_installed: &dyn Fn(&str) -> bool) -> Result<Self> {
         let default_cli = BuiltInCli::first_installed(is_installed).unwrap_or_default();
         let mut agents = Self::assign_roles(config, &|| Some(default_cli), &|_| true)?.agents;
         agents.retain(|role, _| !role.writes());

@@ -2,18 +2,18 @@ use super::*;
 use crate::error::{ErrorKind, Result};
 use crate::plan::Tier;
 
-fn config(user: &str, repository: &str, flags: &Choices) -> Result<Config> {
-    let user = ConfigFile::parse("config.toml", user.as_bytes(), Owner::User)?;
-    Ok(Config::new(user, ConfigFile::parse(FILE_NAME, repository.as_bytes(), Owner::Repository)?, flags))
+fn config(user: &str, repository: &str, flags: &FlagSettings) -> Result<Config> {
+    let user = ConfigFile::parse("config.toml", user.as_bytes(), ConfigOwner::User)?;
+    Ok(Config::new(user, ConfigFile::parse(FILE_NAME, repository.as_bytes(), ConfigOwner::Repository)?, flags))
 }
 
 fn team(repository: &str, installed: &[&str]) -> Result<Team> {
-    Team::new(&config("", repository, &Choices::default())?, &|program| installed.contains(&program))
+    Team::new(&config("", repository, &FlagSettings::default())?, &|program| installed.contains(&program))
 }
 
 #[test]
 fn flags_win_over_the_repository_which_wins_over_the_user() {
-    let flags = Choices { agent: Some("gemini".into()), ..Choices::default() };
+    let flags = FlagSettings { agent: Some("gemini".into()), ..FlagSettings::default() };
     let config = config("agent = 'claude'\njobs = 2\nrevisions = 1", "agent = 'codex'\njobs = 3", &flags).unwrap();
     assert_eq!((config.agent.as_deref(), config.jobs, config.revisions), (Some("gemini"), 3, 1));
     assert_eq!(config.concern_limit, 5);
@@ -21,8 +21,9 @@ fn flags_win_over_the_repository_which_wins_over_the_user() {
 
 #[test]
 fn a_file_saved_on_windows_reads_like_a_clean_one() {
-    let clean = config("", "check = ['make']\nkeep = ['web/cache']\n", &Choices::default()).unwrap();
-    let saved = config("", "\u{feff}check = 'make'\r\nkeep = ['.\\web\\cache\\']\r\n", &Choices::default()).unwrap();
+    let clean = config("", "check = ['make']\nkeep = ['web/cache']\n", &FlagSettings::default()).unwrap();
+    let saved =
+        config("", "\u{feff}check = 'make'\r\nkeep = ['.\\web\\cache\\']\r\n", &FlagSettings::default()).unwrap();
     assert_eq!(saved, clean);
 }
 
@@ -47,16 +48,16 @@ fn bad_settings_name_their_cause() {
         ("[agents.x]\ncommand = []", "needs a program"),
         ("[agents.x]\nmodels = { big = 'y' }", "expected a tier"),
     ] {
-        let error = config("", text, &Choices::default()).unwrap_err();
+        let error = config("", text, &FlagSettings::default()).unwrap_err();
         assert!(error.kind == ErrorKind::Usage && error.message.contains(cause), "{text}: {error}");
     }
 }
 
 #[test]
 fn only_the_repositorys_commands_need_approval() {
-    let config = config("notify = 'mine'", "check = ['a', ' ']\ncopy = ['.env']", &Choices::default()).unwrap();
+    let config = config("notify = 'mine'", "check = ['a', ' ']\ncopy = ['.env']", &FlagSettings::default()).unwrap();
     assert_eq!(
-        config.from_repository,
+        config.repository_approvables,
         [Approvable::new(CommandUse::Copy, ".env"), Approvable::new(CommandUse::Check, "a")]
     );
 }
@@ -100,8 +101,9 @@ fn a_team_that_cannot_work_is_refused() {
 
 #[test]
 fn remembered_flags_give_way_to_new_ones() {
-    let earlier = Choices { agent: Some("a".into()), model: Some("m".into()), budget: Some(1.0), ..Choices::default() };
-    assert_eq!(Choices::default().over(earlier.clone()), earlier);
-    let later = Choices { agent: Some("b".into()), token_budget: Some(9), ..Choices::default() };
+    let earlier =
+        FlagSettings { agent: Some("a".into()), model: Some("m".into()), budget: Some(1.0), ..FlagSettings::default() };
+    assert_eq!(FlagSettings::default().over(earlier.clone()), earlier);
+    let later = FlagSettings { agent: Some("b".into()), token_budget: Some(9), ..FlagSettings::default() };
     assert_eq!(later.clone().over(earlier), later);
 }

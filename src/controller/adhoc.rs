@@ -1,21 +1,20 @@
 //! A run whose tasks were typed. Its journal stands in for a plan file.
 
 use super::Session;
-use crate::config::Choices;
+use crate::config::FlagSettings;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::id::RunName;
 use crate::plan::{self, TypedTask};
 use crate::process::StepToken;
-use crate::store::RunFiles;
-use crate::store::{Target, naming};
+use crate::store::{RunFiles, Target, naming};
 
 /// What `Sdd-Plan` starts with.
 const PREFIX: &str = "do:";
 
 impl Session {
     /// A new run, as [`Self::preview`] gives it.
-    pub fn of_requests(repo: Repo, requests: &[TypedTask], flags: Choices) -> Result<Self> {
+    pub fn of_requests(repo: Repo, requests: &[TypedTask], flags: FlagSettings) -> Result<Self> {
         let plan = plan::adhoc(requests)?;
         let name = naming::unused_name(&repo, RunName::of_words(&plan.title))?;
         // The same words may be typed again after this run is merged and cleaned, and are then a new task.

@@ -3,12 +3,11 @@
 use super::Session;
 use super::documents::cut;
 use crate::agent::Role;
-use crate::agent::brief::{self, Assignment, Document, Earlier, EarlierWork, Evidence, Revision};
+use crate::agent::brief::{self, Assignment, Document, EarlierReview, EarlierWork, ReviewEvidence, Revision};
+use crate::distinct::distinct;
 use crate::error::Result;
 use crate::id::Rev;
-use crate::plan::graph;
-use crate::plan::scope;
-use crate::distinct::distinct;
+use crate::plan::{graph, scope};
 use crate::run::job::{CheckResult, Work};
 
 /// For a patch that only reminds an implementer of earlier work. A reviewer's is never cut.
@@ -23,8 +22,8 @@ impl Session {
     pub fn task_paths(&self, task: usize) -> Vec<String> {
         let changed = self.state().tasks[task].work().into_iter().flat_map(|work| &work.paths).cloned();
         // One that names no place, as a last verification may not, is about all that the plan is about.
-        let named = Some(self.plan.tasks[task].whereabouts()).filter(|named| !named.is_empty());
-        let named = named.unwrap_or_else(|| self.plan.whereabouts());
+        let named = Some(self.plan.tasks[task].project_paths()).filter(|named| !named.is_empty());
+        let named = named.unwrap_or_else(|| self.plan.project_paths());
         Vec::from_iter(std::collections::BTreeSet::from_iter(named.into_iter().chain(changed)))
     }
 
@@ -46,7 +45,9 @@ impl Session {
             preamble: self.plan.preamble.clone(),
             phase: self.plan.tasks[task].phase.clone(),
             scope: if card.scope.everything { Vec::new() } else { scope.collect() },
-            commands: distinct(commands.filter(|command| !checks.iter().any(|check| check.shell() == Some(command)))),
+            commands: distinct(
+                commands.filter(|command| !checks.iter().any(|check| check.shell_command() == Some(command))),
+            ),
             checks: checks.iter().map(ToString::to_string).collect(),
             withheld: card.withheld.clone(),
             documents: self.documents(task, base)?,
@@ -108,12 +109,13 @@ impl Session {
             Some((reviewed, findings)) => {
                 let paths = distinct(reviewed.paths.iter().chain(&work.paths).cloned());
                 let findings = findings.get(&role).into_iter().flatten().map(ToString::to_string).collect();
-                self.whole_diff(&reviewed.rev, &work.rev, &paths)?.map(|diff_since| Earlier { findings, diff_since })
+                self.whole_diff(&reviewed.rev, &work.rev, &paths)?
+                    .map(|diff_since| EarlierReview { findings, diff_since })
             }
             None => None,
         };
         let has_extra = progress.candidate().is_some_and(|candidate| !candidate.scope.extra().is_empty());
-        let evidence = Evidence {
+        let evidence = ReviewEvidence {
             diff,
             checks: results.chain(waived).chain(state.false_claims(task)).collect(),
             claims: progress.report().cloned(),

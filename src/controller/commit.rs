@@ -21,7 +21,7 @@ impl NewCommit {
     pub fn create(&self, repo: &Repo, author: &Author) -> Result<Commit> {
         let made = repo.commit(author, &self.tree, &self.parent.commit, &self.message)?;
         // The commit is read back, so that the journal has exactly what every clone will find.
-        repo.stamped_commit(&made.commit)?
+        repo.sdd_commit(&made.commit)?
             .ok_or_else(|| Error::failure(format!("the commit {} lost its trailers", made.commit)))
     }
 }

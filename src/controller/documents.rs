@@ -5,13 +5,10 @@ use std::fs;
 
 use super::{Session, book_entries};
 use crate::agent::brief::{self, Document};
+use crate::distinct::distinct;
 use crate::error::Result;
 use crate::id::Rev;
-use crate::plan::Format;
-use crate::plan::scope;
-use crate::distinct::distinct;
-use crate::plan::writeback;
-use crate::plan::Tree;
+use crate::plan::{Format, Tree, scope, writeback};
 
 const MAX_BYTES: usize = 256 * 1024;
 const STANDARDS: [&str; 2] = ["ARCHITECTURE.md", "DECISIONS.md"];
@@ -21,7 +18,7 @@ impl Session {
     pub(super) fn documents(&self, task: usize, base: &Rev) -> Result<Vec<Document>> {
         let plan = &self.plan;
         let task = &self.plan.tasks[task];
-        let files = self.repo().files(base)?;
+        let files = self.repo().tree_files(base)?;
         let lacking = plan.references.iter().chain(&task.references).filter(|path| !files.exists(path)).cloned();
         let names = plan.documents.iter().chain(&task.documents).cloned().chain(self.specs()).chain(lacking);
         let mut documents = Vec::new();
@@ -75,8 +72,8 @@ impl Session {
     fn current_text(&self, path: &str, base: &Rev) -> Result<Option<String>> {
         let repo = self.repo();
         let state = self.state();
-        let now = repo.files(base)?.read(path);
-        let at_start = repo.files(&state.base)?.read(path);
+        let now = repo.tree_files(base)?.read(path);
+        let at_start = repo.tree_files(&state.base)?.read(path);
         let bytes = if now == at_start { self.read_from_checkout(path).or(now) } else { now };
         Ok(bytes.and_then(|bytes| String::from_utf8(bytes).ok()))
     }

@@ -380,7 +380,7 @@ impl Driver<'_> {
         }
         let slot = self.slots.take(context, task)?;
         if let JobKind::Consult(call) | JobKind::Edit { editor: Editor::Agent(call), .. } = &job.kind {
-            let brief = worker::mask(context.repo.location(), &job.environment, &call.brief)?;
+            let brief = worker::mask_secrets(context.repo.location(), &job.environment, &call.brief)?;
             store::write_whole(&store.files.brief(step), &brief)?;
         }
         let files = store.step_files(step);

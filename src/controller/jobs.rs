@@ -8,8 +8,7 @@ use crate::agent::{Call, Failure, Reply, ReplyBody, Role, Usage, brief, literal}
 use crate::config::Team;
 use crate::error::{Error, Result};
 use crate::id::{AgentLabel, Rev, StepId};
-use crate::plan::{Check, Tier};
-use crate::plan::Tree;
+use crate::plan::{Check, Tier, Tree};
 use crate::run::job::{Editor, Job, JobKind, Outcome, Work};
 use crate::run::{CheckPlan, Implementer, Purpose, Suite};
 
@@ -56,7 +55,7 @@ impl JobBuilder<'_> {
                 self.consult(&work.rev, Role::Explorer, tier, Some(brief))
             }
             Purpose::Trim { paths } => {
-                Ok(known(Outcome::Carried(session.repo().without(work, paths, &self.keep_as())?)))
+                Ok(known(Outcome::Carried(session.repo().work_without(work, paths, &self.keep_as())?)))
             }
             Purpose::Carry { onto } => self
                 .job(&work.rev, JobKind::Carry { from: work.base.clone(), to: work.rev.clone(), onto: onto.clone() }),
@@ -80,7 +79,7 @@ impl JobBuilder<'_> {
                 self.edit(task()?, &work.rev, &work.base, Role::Simplifier, tier, brief)
             }
             Purpose::Prove => match state.plan_proof(task()?, work) {
-                Some((rest, kind)) => self.job(&session.repo().without(work, &rest, &self.keep_as())?.rev, kind),
+                Some((rest, kind)) => self.job(&session.repo().work_without(work, &rest, &self.keep_as())?.rev, kind),
                 None => Ok(nothing_to_check()),
             },
             Purpose::Review { role } => {
@@ -89,7 +88,7 @@ impl JobBuilder<'_> {
             Purpose::Sweep => {
                 let context = session.document(&session.beside_plan("CONTEXT.md"), &work.base)?.unwrap_or_default();
                 let assignment = session.assignment(task()?, &work.base)?;
-                let brief = diff()?.map(|diff| brief::sweep(&assignment, &diff, &context.text));
+                let brief = diff()?.map(|diff| brief::context_update(&assignment, &diff, &context.text));
                 self.consult(&work.rev, Role::Explorer, tier, brief)
             }
         }
@@ -158,7 +157,7 @@ impl JobBuilder<'_> {
             return Ok(self.session.task_paths(task));
         }
         let changed = self.session.repo().changed_paths(&state.base, &state.tip)?;
-        let paths: BTreeSet<_> = self.session.plan.whereabouts().into_iter().chain(changed).collect();
+        let paths: BTreeSet<_> = self.session.plan.project_paths().into_iter().chain(changed).collect();
         Ok(paths.into_iter().collect())
     }
 
@@ -171,7 +170,7 @@ impl Session {
     /// Whether `literal` can apply the task to `base` without doubt. Asking costs no slot and no step.
     pub(super) fn is_spelled_out(&self, task: usize, base: &Rev) -> Result<bool> {
         let spec = self.state().task_spec(task);
-        let files = self.repo().files(base)?;
+        let files = self.repo().tree_files(base)?;
         Ok(literal::apply(&spec.text, &spec.files, &|path| files.read(path)).is_ok())
     }
 }

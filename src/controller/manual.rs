@@ -10,10 +10,9 @@ use crate::git::{Repo, Worktree, create_private_dir};
 use crate::id::{Rev, TaskId};
 use crate::run::job::{CheckResult, Environment, Outcome};
 use crate::run::{Decision, Implementer, ManualWorktree, Purpose, RunEnd, Suite};
-use crate::store::Target;
-use crate::store::{self, RunFiles};
+use crate::store::{self, RunFiles, Target};
 use crate::worker;
-use crate::worker::redirect::{Finder, Redirect};
+use crate::worker::redirect::{CheckoutPathFinder, Redirect};
 
 /// What `Sdd-Agent` says.
 const AGENT: &str = "by hand";
@@ -66,7 +65,7 @@ pub fn is_here(worktree: &Path) -> bool {
 impl Session {
     /// Those agents that can help a person with their task.
     pub fn assistants(&self) -> Result<Team> {
-        let team = Team::available(&self.context.config, &|program| is_installed(self.repo(), program))?;
+        let team = Team::without_implementer(&self.context.config, &|program| is_installed(self.repo(), program))?;
         team.check_budget(&self.context.config).map(|()| team)
     }
 
@@ -89,7 +88,9 @@ impl Session {
         let at = at.clone();
         let mut failed_setup = Vec::new();
         let worktree = match &progress.manual {
-            Some(ManualWorktree { dir, base: given_at }) if worker::is_open_directory(self.repo(), Path::new(dir)) => {
+            Some(ManualWorktree { dir, base: given_at })
+                if worker::is_manual_worktree_open(self.repo(), Path::new(dir)) =>
+            {
                 base = given_at.clone();
                 PathBuf::from(dir)
             }
@@ -102,7 +103,7 @@ impl Session {
                 self.decide(task, Decision::Hand { worktree: Some(dir.display().to_string()), base: base.clone() })?;
                 let branch = self.state().name.task_branch(&id);
                 let environment = self.environment(task, &at)?;
-                failed_setup = worker::open_directory(self.repo(), &dir, &branch, &at, &environment)?;
+                failed_setup = worker::open_manual_worktree(self.repo(), &dir, &branch, &at, &environment)?;
                 dir
             }
         };
@@ -118,7 +119,8 @@ impl Session {
         let step = state.next_step();
         let environment = self.environment(task, &base)?;
         let keep_as = state.step_ref(Some(task), step);
-        let (work, flaws) = worker::snapshot_directory(self.repo(), &dir, &base, &spec.scope, &environment, &keep_as)?;
+        let (work, flaws) =
+            worker::snapshot_manual_worktree(self.repo(), &dir, &base, &spec.scope, &environment, &keep_as)?;
         if state.is_submitted(task, &work, &flaws, &report) {
             return self.repo().delete_ref(&keep_as).map(|()| false);
         }
@@ -160,11 +162,12 @@ impl Session {
             let full_name = format!("refs/heads/{branch}");
             let prefix = format!("{}{}/by-hand-", state.name.refs(), id.slug());
             let reference = format!("{prefix}{}", repo.refs(&prefix)?.len() + 1);
-            let head = repo.head_of(&Worktree::of_person(repo.location(), &dir), "HEAD")?;
+            let head = repo.resolve_in(&Worktree::manual(repo.location(), &dir), "HEAD")?;
             if let Some(left) = repo.resolve(&full_name)?.filter(|tip| Some(tip) != head.as_ref()) {
                 repo.set_ref(&format!("{reference}-branch"), &left.commit)?;
             }
-            let directory = worker::close_directory(repo, &dir, &self.environment(task, &state.tip)?, &reference)?;
+            let directory =
+                worker::close_manual_worktree(repo, &dir, &self.environment(task, &state.tip)?, &reference)?;
             match state.checkpoint(task) {
                 _ if repo.checked_out_at(&branch)?.is_some() => {}
                 Some((commit, _)) => repo.set_ref(&full_name, &commit.rev.commit)?,
@@ -188,7 +191,7 @@ impl Session {
         let repo = self.repo();
         let mut base = given_at;
         for name in ["HEAD", "MERGE_HEAD"] {
-            let head = repo.head_of(&Worktree::of_person(repo.location(), dir), name)?;
+            let head = repo.resolve_in(&Worktree::manual(repo.location(), dir), name)?;
             let shared = head.map(|head| repo.merge_base(&head.commit, &self.state().tip.commit)).transpose()?;
             if let Some(shared) = shared.flatten()
                 && !repo.is_ancestor(&shared.commit, &base.commit)?
@@ -205,9 +208,10 @@ impl Session {
         let to_do: Vec<_> = self.state().unsettled().collect();
         assignment.related.retain(|named| !to_do.iter().any(|other| self.state().task_spec(*other).text == named.text));
         let brief = brief::by_hand(&assignment, self.revision(task)?.as_ref());
-        let redirect = Redirect { finder: Finder::new(&self.repo().location().top), worktree: &self.hand(task)?.0 };
+        let redirect =
+            Redirect { finder: CheckoutPathFinder::new(&self.repo().location().top), worktree: &self.hand(task)?.0 };
         let brief = redirect.brief(&brief, &[assignment.checks, assignment.commands].concat());
-        worker::mask(self.repo().location(), &self.environment(task, base)?, &brief)
+        worker::mask_secrets(self.repo().location(), &self.environment(task, base)?, &brief)
     }
 
     fn environment(&self, task: usize, at: &Rev) -> Result<Environment> {

@@ -5,11 +5,11 @@ use jiff::Timestamp;
 
 use super::{StepContext, book_digests, is_installed, read_config};
 use crate::agent::Program;
-use crate::config::{Approvable, Choices, CommandUse, Team};
+use crate::config::{Approvable, CommandUse, FlagSettings, Team};
+use crate::distinct::distinct;
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
 use crate::id::RunName;
-use crate::distinct::distinct;
 use crate::plan::{self, Plan};
 use crate::project;
 use crate::run::{Rules, RunSpec, RunState};
@@ -22,12 +22,12 @@ pub struct Session {
     pub plan: Plan,
     /// An error only matters to a command that needs an agent.
     pub team: Result<Team>,
-    choices: Choices,
+    choices: FlagSettings,
 }
 
 impl Session {
     /// The run as it would be if it started now. Nothing is created or changed.
-    pub fn preview(repo: Repo, target: Target, plan: Plan, flags: Choices) -> Result<Self> {
+    pub fn preview(repo: Repo, target: Target, plan: Plan, flags: FlagSettings) -> Result<Self> {
         let store = RunStore::preview(RunFiles::new(repo.location(), &target.name))?;
         let choices = flags.over(store.state.choices.clone());
         let config = Rules::fit_order(read_config(&repo, &choices)?, plan.format)?;
@@ -38,7 +38,7 @@ impl Session {
     }
 
     /// As [`Self::preview`], for a plan in a file, or in the run's records if it was typed.
-    pub fn of_file(repo: Repo, mut target: Target, flags: Choices) -> Result<Self> {
+    pub fn of_file(repo: Repo, mut target: Target, flags: FlagSettings) -> Result<Self> {
         let plan = match target.requests(&repo)? {
             Some(requests) => plan::adhoc(&requests)?,
             None => target.take_plan(&repo)?,
@@ -47,7 +47,7 @@ impl Session {
     }
 
     /// The same preview under further flags.
-    pub fn with_choices(self, flags: Choices) -> Result<Self> {
+    pub fn with_choices(self, flags: FlagSettings) -> Result<Self> {
         Self::preview(self.context.repo, self.target, self.plan, flags.over(self.choices))
     }
 
@@ -103,7 +103,7 @@ impl Session {
             let message = format!("another plan has just taken the name `{}`", target.name);
             return Err(Error::new(ErrorKind::TryLater, message));
         }
-        self.store.set_typed_tasks(self.plan.requests.clone())?;
+        self.store.set_typed_tasks(self.plan.typed_tasks.clone())?;
         self.store.resume()?;
         self.store.set_choices(self.choices.clone())?;
         let commands = self.commands()?;
@@ -125,7 +125,7 @@ impl Session {
             true => state.base.clone(),
             false => branch::first_base(repo, state)?,
         };
-        let outlook = project::predict(&repo.files(&base)?, &self.plan);
+        let outlook = project::predict(&repo.tree_files(&base)?, &self.plan);
         let each = |usage, configured: &Option<Vec<String>>, usual: Vec<String>| {
             configured.clone().unwrap_or(usual).into_iter().map(move |command| Approvable::new(usage, command))
         };

@@ -8,19 +8,17 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::agent::{Call, Role};
-use crate::config::{Agent, Choices, Config, ConfigFile, FILE_NAME, Owner};
+use crate::config::{Agent, Config, ConfigFile, ConfigOwner, FILE_NAME, FlagSettings};
+use crate::distinct::distinct;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::id::{ObjectId, Rev};
-use crate::plan::Check;
-use crate::plan::Tier;
-use crate::distinct::distinct;
+use crate::plan::{Check, Tier};
 use crate::process::set_stall_time;
-use crate::project::Setup;
-use crate::project::{self, Project};
+use crate::project::{self, Project, Setup};
 use crate::run::job::{Environment, Job, JobKind};
 use crate::slots::user_dirs::{self, base_dir, home};
-use crate::slots::{Copies, Pool};
+use crate::slots::{CopiedFiles, SlotPool};
 use crate::worker::{WorkerClient, remote, with_agent_settings};
 
 type Detected = HashMap<(ObjectId, Vec<String>), Rc<[Project]>>;
@@ -28,7 +26,7 @@ type Detected = HashMap<(ObjectId, Vec<String>), Rc<[Project]>>;
 pub struct StepContext {
     pub repo: Repo,
     pub config: Config,
-    pub pool: Pool,
+    pub pool: SlotPool,
     pub runner: WorkerClient,
     /// The caches of every project in the plan, so that a task in one does not wipe another's.
     pub(super) keep: Vec<String>,
@@ -49,9 +47,9 @@ impl StepContext {
             return Err(Error::usage(format!("`worktrees` names {}, which is inside the checkout", root.display()))
                 .hint("Name a directory outside it: tools in a worktree would find the checkout's files above them."));
         }
-        Copies::read(top, &config.copy)?;
+        CopiedFiles::read(top, &config.copy)?;
         let keep = project::default_keep(|dir| repo.would_ignore(dir));
-        let pool = Pool::new(repo.location(), &root);
+        let pool = SlotPool::new(repo.location(), &root);
         let runner = WorkerClient::new(repo.location(), &config.launchers);
         Ok(Self { repo, config, pool, runner, keep, detected: RefCell::default() })
     }
@@ -59,8 +57,8 @@ impl StepContext {
     /// Refuses a launcher that is missing, or whose worker could not reproduce a checkout of `at`.
     pub fn check_launchers(&self, at: &Rev) -> Result<()> {
         let mut launchers = self.config.launchers.iter();
-        launchers.try_for_each(|launcher| remote::locate(launcher, &self.repo.location().top).map(drop))?;
-        self.config.launchers.iter().next().map_or(Ok(()), |_| self.repo.conventions(at).map(drop))
+        launchers.try_for_each(|launcher| remote::find_launcher(launcher, &self.repo.location().top).map(drop))?;
+        self.config.launchers.iter().next().map_or(Ok(()), |_| self.repo.checkout_config(at).map(drop))
     }
 
     fn projects(&self, at: &Rev, paths: &[String]) -> Result<Rc<[Project]>> {
@@ -73,7 +71,7 @@ impl StepContext {
         if detected.len() >= REMEMBERED {
             detected.clear();
         }
-        let projects: Rc<[Project]> = project::detect(&self.repo.files(at)?, paths).into();
+        let projects: Rc<[Project]> = project::detect(&self.repo.tree_files(at)?, paths).into();
         detected.insert(key, Rc::clone(&projects));
         Ok(projects)
     }
@@ -83,7 +81,7 @@ impl StepContext {
         let projects = self.projects(at, paths)?;
         let setup = match &self.config.setup {
             Some(commands) => {
-                let inputs = project::inputs(&self.repo.files(at)?, paths);
+                let inputs = project::inputs_digest(&self.repo.tree_files(at)?, paths);
                 commands.iter().map(|command| Setup { command: command.clone(), inputs: inputs.clone() }).collect()
             }
             None => distinct(projects.iter().filter_map(|project| project.setup.clone())),
@@ -108,7 +106,7 @@ impl StepContext {
         }
         let before = self.projects(base, paths)?;
         let now = self.projects(at, paths)?;
-        let files = self.repo.files(at)?;
+        let files = self.repo.tree_files(at)?;
         Ok(project::check_commands(&before, &now, &files).into_iter().map(Check::command).collect())
     }
 
@@ -131,7 +129,7 @@ impl StepContext {
         let model = agent.model(role, tier);
         let permissions = self.config.permissions;
         let project = self.config.settings_for(&program);
-        Call { program, role, model, permissions, commands: Vec::new(), brief, env: BTreeMap::new(), project }
+        Call { program, role, model, permissions, commands: Vec::new(), brief, env: BTreeMap::new(), settings: project }
     }
 
     /// Where worktrees are that hold a person's own work. A cache directory may be emptied at any time.
@@ -149,19 +147,19 @@ pub fn call_variables(run: &str, task: &str, attempt: u32) -> BTreeMap<String, S
 }
 
 /// Reads both files. The repository's is read from the user's checkout, never from a worktree.
-pub fn read_config(repo: &Repo, flags: &Choices) -> Result<Config> {
+pub fn read_config(repo: &Repo, flags: &FlagSettings) -> Result<Config> {
     let user = read_user_config()?;
     let config =
-        Config::new(user, read_file(&repo.location().top.join(FILE_NAME), FILE_NAME, Owner::Repository)?, flags);
+        Config::new(user, read_file(&repo.location().top.join(FILE_NAME), FILE_NAME, ConfigOwner::Repository)?, flags);
     Ok(with_agent_settings(repo, config, &|program| is_installed(repo, program)))
 }
 
 pub fn read_user_config() -> Result<ConfigFile> {
     let path = base_dir("XDG_CONFIG_HOME", ".config")?.join("git-sdd/config.toml");
-    read_file(&path, &path.display().to_string(), Owner::User)
+    read_file(&path, &path.display().to_string(), ConfigOwner::User)
 }
 
-fn read_file(path: &Path, name: &str, owner: Owner) -> Result<ConfigFile> {
+fn read_file(path: &Path, name: &str, owner: ConfigOwner) -> Result<ConfigFile> {
     match std::fs::read(path) {
         Ok(bytes) => ConfigFile::parse(name, &bytes, owner),
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::agent::{ReplyBody, Status};
+use crate::agent::{ReplyBody, ReportStatus};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::id::Digest;
-use crate::plan::writeback::{self, Blocker, Progress, TaskRecord};
 use crate::plan::Tree;
+use crate::plan::writeback::{self, Blocker, RecordedStatus, TaskRecord};
 use crate::run::{Purpose, RunState, Step, TaskStatus};
 
 /// Each book as the user's checkout has it now. One that is missing has a digest too.
@@ -22,12 +22,12 @@ pub fn book_entries(repo: &Repo, state: &RunState) -> Result<Vec<TaskRecord>> {
     for (task, card) in state.task_specs().iter().enumerate() {
         let checkpoint = state.checkpoint(task);
         let status = match state.task_status(task, false) {
-            TaskStatus::Done if checkpoint.is_some() => Progress::Done,
-            TaskStatus::DoneWithConcerns => Progress::DoneWithConcerns,
+            TaskStatus::Done if checkpoint.is_some() => RecordedStatus::Done,
+            TaskStatus::DoneWithConcerns => RecordedStatus::DoneWithConcerns,
             TaskStatus::Blocked if state.is_held(task) => continue,
-            TaskStatus::Blocked | TaskStatus::Rejected | TaskStatus::NeedsContext => Progress::Blocked,
-            TaskStatus::Skipped if state.tasks[task].is_skipped() => Progress::Skipped,
-            TaskStatus::Reverted => Progress::Reverted,
+            TaskStatus::Blocked | TaskStatus::Rejected | TaskStatus::NeedsContext => RecordedStatus::Blocked,
+            TaskStatus::Skipped if state.tasks[task].is_skipped() => RecordedStatus::Skipped,
+            TaskStatus::Reverted => RecordedStatus::Reverted,
             _ => continue,
         };
         let steps: Vec<&Step> = state.tasks[task].steps.iter().map(|step| state.step(*step)).collect();
@@ -43,10 +43,10 @@ pub fn book_entries(repo: &Repo, state: &RunState) -> Result<Vec<TaskRecord>> {
                 ReplyBody::Answer(answer) if answer.found => Some(answer.text.clone()),
                 _ => None,
             });
-        let blockers = reports.iter().filter(|report| report.status == Status::Blocked).filter_map(|report| {
+        let blockers = reports.iter().filter(|report| report.status == ReportStatus::Blocked).filter_map(|report| {
             let text = report.blocker.clone()?;
             let required_action = report.required_action.clone();
-            Some(Blocker { text, required_action, resolved: status != Progress::Blocked })
+            Some(Blocker { text, required_action, resolved: status != RecordedStatus::Blocked })
         });
         let mut entry = TaskRecord {
             task: card.id.clone(),
@@ -58,8 +58,8 @@ pub fn book_entries(repo: &Repo, state: &RunState) -> Result<Vec<TaskRecord>> {
             ..TaskRecord::default()
         };
         if let Some((commit, checkpoint)) = checkpoint {
-            let before = repo.files(&commit.parent)?;
-            let after = repo.files(&commit.rev)?;
+            let before = repo.tree_files(&commit.parent)?;
+            let after = repo.tree_files(&commit.rev)?;
             for path in repo.changed_paths(&commit.parent, &commit.rev)? {
                 match (before.exists(&path), after.exists(&path)) {
                     (false, _) => entry.created.push(path),

@@ -7,7 +7,7 @@ use std::{env, fs};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use super::{Repo, Settings, submodules};
+use super::{GitSettings, Repo, submodules};
 use crate::error::{Error, Result};
 use crate::id::Rev;
 
@@ -26,7 +26,7 @@ const FILE_SYSTEM_ABILITIES: [&str; 2] = ["core.filemode", "core.symlinks"];
 
 /// Everything outside a commit that a worker needs to produce the same files as the user's checkout would.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Conventions {
+pub struct CheckoutConfig {
     pub(super) object_format: String,
     pub(super) settings: Vec<(String, String)>,
     /// The keys of [`FILE_SYSTEM_ABILITIES`] that are on.
@@ -41,7 +41,7 @@ pub struct Conventions {
 
 impl Repo {
     /// Collects the configuration. Fails if a worker could not check out `at` with the same result as this machine.
-    pub fn conventions(&self, at: &Rev) -> Result<Conventions> {
+    pub fn checkout_config(&self, at: &Rev) -> Result<CheckoutConfig> {
         let settings = self.settings()?;
         let read = |file: Option<PathBuf>| file.and_then(|file| fs::read(file).ok()).unwrap_or_default();
         let info = |name: &str| read(Some(self.location.common_dir.join("info").join(name)));
@@ -49,7 +49,7 @@ impl Repo {
             FILE_SYSTEM_ABILITIES.into_iter().partition(|key| settings.get(key).is_none() || settings.is_on(key));
         let values = (SENT_SETTINGS.into_iter().map(|(key, default)| (key, settings.get(key).unwrap_or(default))))
             .chain(unable.into_iter().map(|key| (key, "false")));
-        let config = Conventions {
+        let config = CheckoutConfig {
             object_format: self.inner.object_format().str().to_owned(),
             settings: values.map(|(key, value)| (key.to_owned(), value.to_owned())).collect(),
             abilities: able.into_iter().map(str::to_owned).collect(),
@@ -65,7 +65,7 @@ impl Repo {
     }
 
     /// Describes the first feature of this repository that a worker cannot reproduce, if there is one.
-    fn unsupported_feature(&self, settings: &Settings, config: &Conventions, at: &Rev) -> Result<Option<String>> {
+    fn unsupported_feature(&self, settings: &GitSettings, config: &CheckoutConfig, at: &Rev) -> Result<Option<String>> {
         let is_promisor = |key: &str| key.starts_with("remote.") && key.ends_with(".promisor") && settings.is_on(key);
         if settings.is_on("core.sparsecheckout") {
             return Ok(Some("a sparse checkout".to_owned()));
@@ -84,7 +84,12 @@ impl Repo {
 
     /// The name of a filter that is configured in `settings` and named by any attribute, even if no file matches that
     /// attribute yet.
-    pub(super) fn filter_in_use(&self, settings: &Settings, rules: &Conventions, at: &Rev) -> Result<Option<String>> {
+    pub(super) fn filter_in_use(
+        &self,
+        settings: &GitSettings,
+        rules: &CheckoutConfig,
+        at: &Rev,
+    ) -> Result<Option<String>> {
         let configured = settings.iter().filter_map(|(key, _)| Some(key.strip_prefix("filter.")?.rsplit_once('.')?.0));
         let configured: Vec<_> = configured.collect();
         if configured.is_empty() {
@@ -101,7 +106,7 @@ impl Repo {
     }
 
     /// The file that `key` names, or else the file `usual` in the user's git configuration directory.
-    fn users_file(&self, settings: &Settings, key: &str, usual: &str) -> Result<Option<PathBuf>> {
+    fn users_file(&self, settings: &GitSettings, key: &str, usual: &str) -> Result<Option<PathBuf>> {
         if settings.get(key).is_some() {
             return Ok(Some(self.location.top.join(self.git().args(["config", "--type=path", key]).run()?)));
         }

@@ -14,7 +14,7 @@ const SEARCH_DEPTH: usize = 20_000;
 impl Repo {
     /// The commits made by git-sdd that `tip` reaches and `since` does not, oldest first. A squash commit is replaced
     /// by the commits that were squashed into it.
-    pub fn stamped(&self, tip: &ObjectId, since: Option<&ObjectId>) -> Result<Vec<Commit>> {
+    pub fn sdd_commits(&self, tip: &ObjectId, since: Option<&ObjectId>) -> Result<Vec<Commit>> {
         let tip = self.oid(tip)?;
         let since = since.map(|since| self.oid(since)).transpose()?;
         let search = || {

@@ -62,7 +62,7 @@ impl Git {
     }
 
     /// Turns off hooks and the file system monitor. Call this before adding the subcommand.
-    pub fn unhooked(self) -> Self {
+    pub fn without_hooks(self) -> Self {
         self.setting("core.hooksPath=/dev/null").setting("core.fsmonitor=false")
     }
 
@@ -171,7 +171,7 @@ mod tests {
     fn every_variable_that_git_calls_local_is_kept_from_children() {
         let local = Git::at(Path::new("/")).args(["rev-parse", "--local-env-vars"]).run().unwrap();
         let mut child = Command::new("true");
-        crate::process::forget_repository(&mut child);
+        crate::process::remove_git_variables(&mut child);
         let is_removed = |name: &str| child.get_envs().any(|(key, value)| key == name && value.is_none());
         let missed: Vec<_> = local.lines().filter(|name| !is_removed(name)).collect();
         assert!(local.contains("GIT_DIR") && missed.is_empty(), "{missed:?}");

@@ -56,14 +56,14 @@ struct WrittenFile {
 }
 
 /// The result of a fast-forward that moved the checkout.
-pub struct Moved {
+pub struct FastForwarded {
     /// Why `git merge` failed even though the checkout moved, as when a `post-merge` hook hangs.
-    pub trouble: Option<String>,
+    pub warning: Option<String>,
 }
 
 impl Repo {
     /// Moves the checkout from `from` to `to`, unless that would overwrite a file that is changed, untracked or ignored.
-    pub fn fast_forward(&self, from: &Rev, to: &Rev) -> Result<Moved> {
+    pub fn fast_forward(&self, from: &Rev, to: &Rev) -> Result<FastForwarded> {
         let paths = self.differing_paths(&from.tree, &to.tree)?;
         let signatures = paths.iter().map(|path| file_signature(&self.in_checkout(path))).collect();
         let record = MergeRecord { from: from.clone(), to: to.clone(), signatures };
@@ -90,7 +90,7 @@ impl Repo {
                 let help = format!("Nothing has changed. {}", error.hint.as_deref().unwrap_or(hint));
                 Err(error.hint(help))
             }
-            ended => Ok(Moved { trouble: ended.err().map(|error| error.message) }),
+            ended => Ok(FastForwarded { warning: ended.err().map(|error| error.message) }),
         }
     }
 
@@ -111,8 +111,9 @@ impl Repo {
 
     /// Undoes the merge unless it reached its target, then deletes the record.
     fn recover(&self, record: &MergeRecord) -> Result<()> {
-        if let Some(head) =
-            self.head()?.filter(|head| *head != record.to && self.has(&record.from) && self.has(&record.to))
+        if let Some(head) = self
+            .head()?
+            .filter(|head| *head != record.to && self.has_commit(&record.from) && self.has_commit(&record.to))
         {
             // If HEAD has moved, somebody has committed since the merge, so its locks are gone already.
             if head == record.from {
@@ -152,7 +153,7 @@ impl Repo {
             let mut parents = file.ancestors().skip(1).take_while(|dir| *dir != self.location.top);
             let _ = parents.try_for_each(fs::remove_dir);
         }
-        let git = || self.git().unhooked().within(stall_time(), RESTORE_GRACE, "See whether a filter hangs.");
+        let git = || self.git().without_hooks().within(stall_time(), RESTORE_GRACE, "See whether a filter hangs.");
         let entries = written.iter().flat_map(|file| {
             // Mode 0 removes the path from the index, and any valid id will do beside it.
             let PathVersion { id, mode } = file.version.unwrap_or(PathVersion { id: before.id(), mode: 0 });
@@ -176,7 +177,7 @@ impl Repo {
             let Some(blob) = stored(version(&self.find_tree(&rev.tree)?, path)) else { continue };
             // Applying filters and line-end conversion starts processes, so it is done only if the stored bytes do not
             // match.
-            let filtered = || self.content(rev, &String::from_utf8_lossy(path));
+            let filtered = || self.file_content(rev, &String::from_utf8_lossy(path));
             if blob.content().starts_with(&found) || filtered()?.is_some_and(|it| it.bytes.starts_with(&found)) {
                 return Ok(true);
             }

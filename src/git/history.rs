@@ -12,7 +12,7 @@ use crate::run::{Commit, PlanOrigin, SquashCommit, Trailers};
 
 /// Any commit, whether git-sdd made it or not, with everything that is needed to copy it.
 #[derive(Clone, Debug)]
-pub struct Original {
+pub struct CommitInfo {
     pub rev: Rev,
     pub parents: Vec<Rev>,
     pub message: String,
@@ -20,7 +20,7 @@ pub struct Original {
     /// Whether the committer's time differs from the author's, as it does after an amend or a rebase.
     pub is_rewritten: bool,
     /// The commit as its `Sdd-` trailers describe it, if it has them.
-    pub stamped: Option<Commit>,
+    pub sdd_commit: Option<Commit>,
 }
 
 /// A commit's author and author time. Both survive a rebase, an amend and a cherry-pick.
@@ -32,7 +32,7 @@ pub struct Authorship {
     pub(super) zone: String,
 }
 
-impl Original {
+impl CommitInfo {
     pub fn subject(&self) -> &str {
         self.message.lines().next().unwrap_or_default()
     }
@@ -44,7 +44,7 @@ impl Original {
     }
 
     /// The message without our trailers, which a replay writes anew.
-    pub fn words(&self) -> String {
+    pub fn message_without_trailers(&self) -> String {
         self.message.lines().filter(|line| !line.starts_with("Sdd-")).collect::<Vec<_>>().join("\n")
     }
 
@@ -55,17 +55,17 @@ impl Original {
 
 impl Repo {
     /// The commits that `tip` reaches and none of `others` does, oldest first.
-    pub fn only_in(&self, tip: &Rev, others: &[&Rev]) -> Result<Vec<Original>> {
-        self.walk(&[&tip.commit], others.iter().map(|other| &other.commit))
+    pub fn commits_only_in(&self, tip: &Rev, others: &[&Rev]) -> Result<Vec<CommitInfo>> {
+        self.walk_commits(&[&tip.commit], others.iter().map(|other| &other.commit))
     }
 
     /// The commits that any of `tips` reaches and none of `hidden` does, oldest first. An id in `hidden` is ignored if
     /// its object is gone or is not a commit.
-    pub fn walk<'a>(
+    pub fn walk_commits<'a>(
         &self,
         tips: &[&ObjectId],
         hidden: impl IntoIterator<Item = &'a ObjectId>,
-    ) -> Result<Vec<Original>> {
+    ) -> Result<Vec<CommitInfo>> {
         let tips: Vec<_> = tips.iter().map(|tip| self.oid(tip)).collect::<Result<_>>()?;
         let peeled = |id| self.inner.find_object(self.oid(id).ok()?, None).ok()?.peel_to_commit().ok();
         let list = || {
@@ -79,12 +79,12 @@ impl Repo {
     }
 
     /// `None` if git has pruned the commit.
-    pub fn original(&self, id: &ObjectId) -> Option<Original> {
+    pub fn commit_info(&self, id: &ObjectId) -> Option<CommitInfo> {
         self.find_commit(id).ok().as_ref().map(read_commit)
     }
 
     /// Reads the commit `id`, if git-sdd made it.
-    pub fn stamped_commit(&self, id: &ObjectId) -> Result<Option<Commit>> {
+    pub fn sdd_commit(&self, id: &ObjectId) -> Result<Option<Commit>> {
         Ok(read_sdd_commit(&self.find_commit(id)?))
     }
 
@@ -100,12 +100,12 @@ impl Repo {
     }
 }
 
-pub(super) fn read_commit(commit: &git2::Commit<'_>) -> Original {
+pub(super) fn read_commit(commit: &git2::Commit<'_>) -> CommitInfo {
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     let author = commit.author();
     let when = author.when();
     let minutes = when.offset_minutes().abs();
-    Original {
+    CommitInfo {
         rev: rev(commit),
         parents: commit.parents().map(|parent| rev(&parent)).collect(),
         message: text(commit.message_bytes()),
@@ -116,7 +116,7 @@ pub(super) fn read_commit(commit: &git2::Commit<'_>) -> Original {
             zone: format!("{}{:02}{:02}", when.sign(), minutes / 60, minutes % 60),
         },
         is_rewritten: commit.time().seconds() != when.seconds(),
-        stamped: read_sdd_commit(commit),
+        sdd_commit: read_sdd_commit(commit),
     }
 }
 

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::reflog::is_agent;
-use super::{Repo, Settings};
+use super::{GitSettings, Repo};
 use crate::error::Result;
 use crate::id::ObjectId;
 
@@ -22,7 +22,7 @@ impl Repo {
     /// The directory of the user's hooks. A relative `core.hooksPath` is resolved against the user's checkout, for two
     /// reasons: husky's directory is ignored, so no other worktree has it, and a task must not be able to edit the
     /// hooks that check it.
-    pub fn hooks_dir(&self, settings: &Settings) -> Result<PathBuf> {
+    pub fn hooks_dir(&self, settings: &GitSettings) -> Result<PathBuf> {
         Ok(match settings.get(HOOKS_PATH) {
             None => self.default_hooks_dir(),
             Some(path) if path.starts_with(['~', '%']) => {

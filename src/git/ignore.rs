@@ -6,13 +6,13 @@ use std::path::Path;
 use bstr::ByteSlice;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Ignore {
+pub struct IgnoreRule {
     /// The file that contains the rule. For a file in the tree, the path is relative to the top.
     pub source: String,
     pub pattern: String,
 }
 
-impl Ignore {
+impl IgnoreRule {
     /// Parses the output of `git check-ignore -v -z` into the ignored paths, each with its rule.
     pub(super) fn parse(listed: &[u8]) -> BTreeMap<&[u8], Self> {
         let fields: Vec<_> = listed.split_str("\0").collect();
@@ -31,7 +31,7 @@ impl Ignore {
     }
 
     /// Whether this rule is a line of `rules`, the content of a `.gitignore`.
-    pub fn is_among(&self, rules: &[u8]) -> bool {
+    pub fn is_listed_in(&self, rules: &[u8]) -> bool {
         rules
             .to_str_lossy()
             .trim_start_matches('\u{feff}')

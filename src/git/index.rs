@@ -8,7 +8,7 @@ use std::time::Duration;
 use bstr::{BString, ByteSlice};
 
 use super::command::{STOPPING_GRACE, failure};
-use super::{Git, Ignore, Worktree};
+use super::{Git, IgnoreRule, Worktree};
 use crate::error::{Doing, Result};
 use crate::id::ObjectId;
 use crate::process::MIN_GIT_TIME;
@@ -78,7 +78,7 @@ impl GitIndex {
     }
 
     /// Those of `paths` that git ignores, each with the rule that says so.
-    pub fn ignored(&self, paths: &[BString]) -> Result<BTreeMap<BString, Ignore>> {
+    pub fn ignored(&self, paths: &[BString]) -> Result<BTreeMap<BString, IgnoreRule>> {
         if paths.is_empty() {
             return Ok(BTreeMap::new());
         }
@@ -87,7 +87,7 @@ impl GitIndex {
         let spelt = |path: &BString| [b"./", path.strip_suffix(b"/").unwrap_or(path)].concat();
         let git = self.git().env("GIT_FLUSH", "0").args(["check-ignore", "--no-index", "-v", "-z", "--stdin"]);
         let listed = git.input(bstr::join("\0", paths.iter().map(spelt))).accepting(&[0, 1])?;
-        let mut rules = Ignore::parse(&listed);
+        let mut rules = IgnoreRule::parse(&listed);
         Ok(paths.iter().filter_map(|path| Some((path.clone(), rules.remove(&*spelt(path))?))).collect())
     }
 

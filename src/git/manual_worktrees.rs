@@ -17,7 +17,7 @@ const ORIGIN_FILE: &str = "sdd-lender";
 
 impl Repo {
     /// Marks `worktree` as a manual worktree that was made from this checkout.
-    pub fn lend(&self, worktree: &Worktree) -> Result<()> {
+    pub fn mark_as_manual(&self, worktree: &Worktree) -> Result<()> {
         let doing = || format!("set up the worktree {}", worktree.dir.display());
         fs::write(worktree.git_dir.join(ORIGIN_FILE), serde_json::to_vec(&self.location).doing(doing)?).doing(doing)
     }
@@ -39,7 +39,7 @@ impl Repo {
     }
 
     /// The commit that `name`, such as `HEAD` or `MERGE_HEAD`, means in `worktree`.
-    pub fn head_of(&self, worktree: &Worktree, name: &str) -> Result<Option<Rev>> {
+    pub fn resolve_in(&self, worktree: &Worktree, name: &str) -> Result<Option<Rev>> {
         if !worktree.git_dir.exists() {
             return Ok(None);
         }

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::repo::{Location, Repo, create_private_dir, object_id};
-use super::{Conventions, Git};
+use super::{CheckoutConfig, Git};
 use crate::atomic;
 use crate::error::{Doing, Error, Result};
 use crate::id::{Digest, Rev};
@@ -36,8 +36,8 @@ impl Location {
 impl Mirror {
     /// Opens or creates the mirror of the repository `key` under `root`. Each checkout configuration gets a separate
     /// mirror, unless only the ignore rules differ.
-    pub fn open(root: &Path, key: &Digest, checkout_config: &Conventions) -> Result<Self> {
-        let Conventions { object_format, settings, abilities, attributes, overrides, excludes: _ } = checkout_config;
+    pub fn open(root: &Path, key: &Digest, checkout_config: &CheckoutConfig) -> Result<Self> {
+        let CheckoutConfig { object_format, settings, abilities, attributes, overrides, excludes: _ } = checkout_config;
         let fixed = format!("{:?}", (key, object_format, settings, abilities, attributes, overrides));
         create_private_dir(root).map_err(|error| error.hint("Give the worker a HOME that it can write."))?;
         let top = root.canonicalize().doing(|| format!("read {}", root.display()))?.join(Digest::of([fixed]).as_str());
@@ -51,7 +51,7 @@ impl Mirror {
 
     /// Writes the checkout configuration into the mirror. This runs for every job, because an agent may have changed it
     /// and nothing else guards the mirror.
-    fn apply_config(&self, checkout_config: &Conventions) -> Result<()> {
+    fn apply_config(&self, checkout_config: &CheckoutConfig) -> Result<()> {
         let git_dir = &self.0.location.git_dir;
         let _lock = self.lock()?;
         create_private_dir(&git_dir.join("info"))?;
@@ -78,7 +78,7 @@ impl Mirror {
     }
 
     /// The most recently used commits that the mirror has with all their files.
-    pub fn held(&self) -> Result<Vec<Rev>> {
+    pub fn complete_commits(&self) -> Result<Vec<Rev>> {
         let refs = self.0.refs(COMPLETE_REFS)?;
         Ok(refs
             .iter()
@@ -89,7 +89,7 @@ impl Mirror {
 
     /// Records that `commits` are here with all their files. A commit with a parent that is not among them becomes a
     /// shallow boundary.
-    pub fn hold(&self, commits: &[&Rev]) -> Result<()> {
+    pub fn record_complete(&self, commits: &[&Rev]) -> Result<()> {
         let repo = &self.0;
         let _lock = self.lock()?;
         let shallow = repo.location.git_dir.join("shallow");
@@ -111,7 +111,7 @@ impl Mirror {
     }
 
     /// Fails if this machine's own configuration would filter the files of `at`.
-    pub fn refuse_filters(&self, checkout_config: &Conventions, at: &Rev) -> Result<()> {
+    pub fn refuse_filters(&self, checkout_config: &CheckoutConfig, at: &Rev) -> Result<()> {
         self.0.filter_in_use(&self.0.settings()?, checkout_config, at)?.map_or(Ok(()), |name| {
             Err(Error::usage(format!("its git has the filter `{name}`, which yours has not, and would change files"))
                 .hint(format!("Remove `filter.{name}` from git's configuration there.")))
@@ -120,7 +120,7 @@ impl Mirror {
 }
 
 /// Creates the mirror in a temporary directory and renames that to `top`, because several workers may start at once.
-fn create(top: &Path, checkout_config: &Conventions) -> Result<()> {
+fn create(top: &Path, checkout_config: &CheckoutConfig) -> Result<()> {
     let doing = || format!("create {}", top.display());
     let draft = tempfile::Builder::new().prefix("new-").tempdir_in(top.parent().unwrap_or(top)).doing(doing)?;
     let format = format!("--object-format={}", checkout_config.object_format);

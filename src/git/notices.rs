@@ -11,12 +11,12 @@ use crate::id::Digest;
 impl Repo {
     /// Leaves a one-line notice for any controller to show. It is written to disk, because no controller may be
     /// running.
-    pub fn notify(&self, notice: &str) -> Result<()> {
+    pub fn leave_notice(&self, notice: &str) -> Result<()> {
         self.append_notice(&self.notices_file(), notice)
     }
 
     /// Leaves a notice that is shown only by the controller of the run that `branch` belongs to.
-    pub fn notify_run(&self, branch: &str, notice: &str) -> Result<()> {
+    pub fn leave_run_notice(&self, branch: &str, notice: &str) -> Result<()> {
         self.append_notice(&self.run_notices_file(branch), notice)
     }
 

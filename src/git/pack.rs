@@ -55,7 +55,7 @@ impl Repo {
 
     /// Stores `tree`, and nothing else, from an untrusted pack. Fails without storing anything if an object is
     /// malformed, or if a part of the tree is neither in the pack nor in this repository.
-    pub fn admit_tree(&self, pack: Pack, tree: &ObjectId, known: &Rev) -> Result<()> {
+    pub fn import_untrusted_tree(&self, pack: Pack, tree: &ObjectId, known: &Rev) -> Result<()> {
         let quarantine = tempfile::Builder::new().prefix("git-sdd-").tempdir().doing(|| "create a quarantine")?;
         let info = quarantine.path().join("info");
         let objects = self.location.common_dir.join("objects");

@@ -41,7 +41,14 @@ impl Repo {
     }
 
     /// Like [`Self::commit`], but keeps the author `of` another commit. The user is only the committer.
-    pub fn copy(&self, by: &Author, of: &Authorship, tree: &ObjectId, parent: &ObjectId, message: &str) -> Result<Rev> {
+    pub fn copy_commit(
+        &self,
+        by: &Author,
+        of: &Authorship,
+        tree: &ObjectId,
+        parent: &ObjectId,
+        message: &str,
+    ) -> Result<Rev> {
         let git = (self.commit_tree(by, tree, parent))
             .env("GIT_AUTHOR_NAME", &of.name)
             .env("GIT_AUTHOR_EMAIL", &of.email)

@@ -19,7 +19,7 @@ const OUR_BRANCHES: &str = "refs/heads/sdd/";
 
 /// The branches and tags at one moment, by their full names.
 #[derive(Serialize, Deserialize)]
-pub struct Tips(BTreeMap<String, ObjectId>);
+pub struct RefSnapshot(BTreeMap<String, ObjectId>);
 
 fn is_run_branch(name: &str) -> bool {
     name.starts_with(OUR_BRANCHES) && name.ends_with("/main")
@@ -27,7 +27,7 @@ fn is_run_branch(name: &str) -> bool {
 
 impl Repo {
     /// The branches and tags as they would be without the moves of the agents that are running now.
-    pub fn tips(&self) -> Result<Tips> {
+    pub fn ref_snapshot(&self) -> Result<RefSnapshot> {
         let mut tips = self.branches_and_tags()?;
         let run_branches: Vec<_> = tips.keys().filter(|name| is_run_branch(name)).cloned().collect();
         for name in &run_branches {
@@ -42,12 +42,12 @@ impl Repo {
                 tips.extend(self.tip_without_agents(&name, &tip, None, &head_moves)?.map(|tip| (name, tip)));
             }
         }
-        Ok(Tips(tips))
+        Ok(RefSnapshot(tips))
     }
 
     /// Undoes a step's changes to branches and tags since `before`, or rescues their old values. Call it once the
     /// programs in `worktree` have ended.
-    pub fn tidy_tips(&self, before: &Tips, worktree: &Worktree) -> Result<()> {
+    pub fn restore_refs(&self, before: &RefSnapshot, worktree: &Worktree) -> Result<()> {
         let now = self.branches_and_tags()?;
         if now == before.0 {
             return Ok(());
@@ -130,7 +130,7 @@ impl Repo {
             Some(target) if target == tip => {}
             Some(target) => {
                 if self.swap_ref(name, Some(tip), target)? && (is_run_branch(name) || !name.starts_with(OUR_BRANCHES)) {
-                    self.notify(&format!(
+                    self.leave_notice(&format!(
                         "An agent moved {branch} to {}. It is back at {}.",
                         tip.short(),
                         target.short()
@@ -223,7 +223,7 @@ impl Repo {
 
     /// Whether `commit` is the checkpoint of the task whose branch is `name`, and is still on its run's branch.
     fn is_landed_on(&self, name: &str, commit: &ObjectId) -> Result<bool> {
-        let Some(commit) = self.stamped_commit(commit).ok().flatten() else { return Ok(false) };
+        let Some(commit) = self.sdd_commit(commit).ok().flatten() else { return Ok(false) };
         let is_its_own =
             commit.trailers.task().is_some_and(|task| name.ends_with(&commit.origin.run.task_branch(task)));
         match self.resolve(&format!("{BRANCHES}{}", commit.origin.run.branch()))? {

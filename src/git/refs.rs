@@ -76,7 +76,7 @@ impl Repo {
     pub fn pack_refs(&self) {
         let packed = self
             .write_lock()
-            .and_then(|write_lock| write_lock.run(|| self.git().unhooked().args(["pack-refs", "--all"])));
+            .and_then(|write_lock| write_lock.run(|| self.git().without_hooks().args(["pack-refs", "--all"])));
         if let Err(error) = packed {
             tracing::debug!(%error, "the refs stay loose");
         }
@@ -94,7 +94,8 @@ impl Repo {
     pub fn delete_refs(&self, refs: impl IntoIterator<Item = (String, ObjectId)>) -> Result<()> {
         let present = refs.into_iter().filter(|(name, _)| self.inner.find_reference(name).is_ok());
         let commands: String = present.map(|(name, old)| format!("delete {name} {old}\n")).collect();
-        self.write_lock()?.run(|| self.git().unhooked().args(["update-ref", "--no-deref", "--stdin"]).input(&*commands))
+        self.write_lock()?
+            .run(|| self.git().without_hooks().args(["update-ref", "--no-deref", "--stdin"]).input(&*commands))
     }
 
     /// Like [`Self::set_ref`], for a caller that holds the write lock.

@@ -21,7 +21,7 @@ pub const SPARSE_PATTERNS: &str = "info/sparse-checkout";
 
 /// Where a worktree's HEAD should point.
 #[derive(Clone, Copy)]
-pub struct Head<'a> {
+pub struct HeadTarget<'a> {
     /// The branch's name without `refs/heads/`, or `None` for a detached HEAD.
     pub branch: Option<&'a str>,
     pub commit: &'a ObjectId,
@@ -30,8 +30,8 @@ pub struct Head<'a> {
 impl Repo {
     /// Registers `worktree` afresh and locks it, with HEAD at `head`. The only file written in its directory is `.git`,
     /// which must not be a directory.
-    pub fn register(&self, worktree: &Worktree, head: Head<'_>) -> Result<()> {
-        self.unregister(worktree)?;
+    pub fn register_worktree(&self, worktree: &Worktree, head: HeadTarget<'_>) -> Result<()> {
+        self.unregister_worktree(worktree)?;
         self.rescue_before_moving(head)?;
         let write_lock = self.write_lock()?;
         self.add_without_checkout(&write_lock, worktree)?;
@@ -40,17 +40,17 @@ impl Repo {
     }
 
     /// Moves HEAD, and the branch if there is one. The files stay as they are.
-    pub fn move_head(&self, worktree: &Worktree, head: Head<'_>) -> Result<()> {
+    pub fn move_head(&self, worktree: &Worktree, head: HeadTarget<'_>) -> Result<()> {
         self.rescue_before_moving(head)?;
         self.put_head(&self.write_lock()?, worktree, head)
     }
 
-    fn rescue_before_moving(&self, head: Head<'_>) -> Result<()> {
+    fn rescue_before_moving(&self, head: HeadTarget<'_>) -> Result<()> {
         head.branch.map_or(Ok(()), |branch| self.rescue_task_branch(branch, Some(head.commit)))
     }
 
     /// Makes git forget `worktree`. Its files stay.
-    pub fn unregister(&self, worktree: &Worktree) -> Result<()> {
+    pub fn unregister_worktree(&self, worktree: &Worktree) -> Result<()> {
         if worktree.git_dir.symlink_metadata().is_err() {
             return Ok(());
         }
@@ -71,7 +71,7 @@ impl Repo {
     /// scratch directory and a branch with no files. The result is then pointed at the real directory.
     fn add_without_checkout(&self, write_lock: &WriteLock<'_>, worktree: &Worktree) -> Result<()> {
         let doing = || format!("add the worktree {}", worktree.dir.display());
-        let empty = self.plain_commit(&self.empty_tree().doing(doing)?, None)?;
+        let empty = self.snapshot_commit(&self.empty_tree().doing(doing)?, None)?;
         self.put_ref(write_lock, EMPTY_BRANCH, self.oid(&empty.commit)?)?;
         let scratch = self.scratch_dir()?;
         let added = self.inner.find_reference(EMPTY_BRANCH).and_then(|branch| {
@@ -117,7 +117,7 @@ impl Repo {
         Ok(())
     }
 
-    fn put_head(&self, write_lock: &WriteLock<'_>, worktree: &Worktree, head: Head<'_>) -> Result<()> {
+    fn put_head(&self, write_lock: &WriteLock<'_>, worktree: &Worktree, head: HeadTarget<'_>) -> Result<()> {
         let commit = self.oid(head.commit)?;
         let branch = match head.branch {
             // A branch that the user has checked out is never moved under them.

@@ -5,11 +5,11 @@ use crate::error::Result;
 use crate::id::ObjectId;
 
 /// The prefix of the rescue refs. git-sdd never deletes one.
-pub const RESCUED: &str = "refs/sdd-rescued/";
+pub const RESCUED_REFS: &str = "refs/sdd-rescued/";
 
 /// The name of the rescue ref for `target`, which used to be known as `name`.
-pub fn rescued_as(name: &str, target: &ObjectId) -> String {
-    format!("{RESCUED}{name}-{}", target.short())
+pub fn rescue_ref_name(name: &str, target: &ObjectId) -> String {
+    format!("{RESCUED_REFS}{name}-{}", target.short())
 }
 
 impl Repo {
@@ -21,11 +21,11 @@ impl Repo {
         target: &ObjectId,
         notice: impl Fn(&str) -> String,
     ) -> Result<()> {
-        let kept = rescued_as(name, target);
+        let kept = rescue_ref_name(name, target);
         if self.inner.find_object(self.oid(target)?, None).is_err() {
-            self.notify(&format!("{name} is gone, and git has pruned {target}, which it pointed to."))
+            self.leave_notice(&format!("{name} is gone, and git has pruned {target}, which it pointed to."))
         } else if self.swap_ref(&kept, None, target)? {
-            self.notify(&notice(&kept))
+            self.leave_notice(&notice(&kept))
         } else {
             Ok(())
         }

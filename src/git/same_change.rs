@@ -7,7 +7,7 @@ use std::path::Path;
 
 use git2::{MergeFileInput, ObjectType, Oid, Tree};
 
-use super::{Original, Repo};
+use super::{CommitInfo, Repo};
 use crate::error::{Doing, Result};
 use crate::id::{ObjectId, Rev};
 
@@ -27,22 +27,22 @@ pub(super) struct FileEdit {
 
 impl Repo {
     /// Whether the two commits make the same change, each to its own parent.
-    pub fn is_same_change(&self, a: &Original, b: &Original) -> Result<bool> {
+    pub fn is_same_change(&self, a: &CommitInfo, b: &CommitInfo) -> Result<bool> {
         if a.rev.tree == b.rev.tree && a.parent().tree == b.parent().tree {
             return Ok(true);
         }
-        Ok(self.holds(&a.rev, &[b])? && self.holds(&b.rev, &[a])?)
+        Ok(self.contains_changes(&a.rev, &[b])? && self.contains_changes(&b.rev, &[a])?)
     }
 
     /// Whether the files of `holder` contain every change that `commits` made. `commits` are oldest first.
-    pub fn holds(&self, holder: &Rev, commits: &[&Original]) -> Result<bool> {
+    pub fn contains_changes(&self, holder: &Rev, commits: &[&CommitInfo]) -> Result<bool> {
         let Some(last) = commits.last() else { return Ok(true) };
         let edits: Vec<_> = commits.iter().map(|commit| self.edits(commit)).collect::<Result<_>>()?;
         self.has_edits(holder, &edits, &last.rev)
     }
 
     /// The paths that the commit changes. A merge changes only those in which it differs from every parent.
-    pub fn paths_of(&self, commit: &Original) -> Result<Vec<Vec<u8>>> {
+    pub fn paths_changed_by(&self, commit: &CommitInfo) -> Result<Vec<Vec<u8>>> {
         let mut paths = self.changed_by(commit, commit.parent())?;
         for other in commit.parents.iter().skip(1) {
             let differing: BTreeSet<_> = self.changed_by(commit, other)?.into_iter().collect();
@@ -51,14 +51,14 @@ impl Repo {
         Ok(paths)
     }
 
-    fn changed_by(&self, commit: &Original, parent: &Rev) -> Result<Vec<Vec<u8>>> {
+    fn changed_by(&self, commit: &CommitInfo, parent: &Rev) -> Result<Vec<Vec<u8>>> {
         self.differing_paths(&self.tree_or_empty(parent)?, &commit.rev.tree)
     }
 
-    pub(super) fn edits(&self, commit: &Original) -> Result<Vec<FileEdit>> {
+    pub(super) fn edits(&self, commit: &CommitInfo) -> Result<Vec<FileEdit>> {
         let before = self.find_tree(&self.tree_or_empty(commit.parent())?)?;
         let edit = |path: Vec<u8>| FileEdit { before: version(&before, &path), path };
-        Ok(self.paths_of(commit)?.into_iter().map(edit).collect())
+        Ok(self.paths_changed_by(commit)?.into_iter().map(edit).collect())
     }
 
     /// The tree of `rev`, or the empty tree for the missing parent of a root commit.

@@ -11,7 +11,7 @@ use crate::error::Result;
 
 /// Each key with its values in order. Section and variable names are in lower case.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Settings {
+pub struct GitSettings {
     values: BTreeMap<String, Vec<String>>,
     entries: Vec<ConfigEntry>,
 }
@@ -30,7 +30,7 @@ impl ConfigEntry {
     }
 }
 
-impl Settings {
+impl GitSettings {
     /// The last value of `key`, which is the one that git uses.
     pub fn get(&self, key: &str) -> Option<&str> {
         self.values.get(key)?.last().map(String::as_str)
@@ -45,7 +45,7 @@ impl Settings {
     }
 
     /// The entries that come from files. Those from the command line are left out.
-    pub fn assignments(&self) -> &[ConfigEntry] {
+    pub fn file_entries(&self) -> &[ConfigEntry] {
         &self.entries
     }
 
@@ -55,8 +55,8 @@ impl Settings {
 }
 
 impl Repo {
-    pub fn settings(&self) -> Result<Settings> {
-        let mut settings = Settings::default();
+    pub fn settings(&self) -> Result<GitSettings> {
+        let mut settings = GitSettings::default();
         let listed = self.git().args(["config", "--list", "--show-origin", "-z"]).run()?;
         for [origin, entry] in listed.split_terminator('\0').collect::<Vec<_>>().as_chunks().0 {
             let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
@@ -69,7 +69,7 @@ impl Repo {
     }
 
     /// Replaces the entry `old` in its file with `value`, or removes the entry if `value` is `None`.
-    pub fn reassign(&self, old: &ConfigEntry, value: Option<&str>) -> Result<()> {
+    pub fn replace_config_entry(&self, old: &ConfigEntry, value: Option<&str>) -> Result<()> {
         let git = self.git().args(["config", "--fixed-value", "--file"]).arg(&old.file);
         let git = match value {
             Some(value) => git.args(["--replace-all", "--", &old.key, value]),

@@ -3,7 +3,7 @@
 //! A record is one ref, `refs/sdd-merged/<run>/<author time>-<squash commit>`, which points to the last commit that was
 //! squashed. That keeps the checkpoints reachable, with each task's hash and change.
 
-use super::{Original, Repo, Sought};
+use super::{CommitInfo, Repo, SquashMember};
 use crate::error::{Error, Result};
 use crate::id::{ObjectId, Rev, RunName};
 use crate::run::{Commit, Trailers};
@@ -20,7 +20,7 @@ pub(super) struct SquashRecord {
 
 impl Repo {
     /// Records that `squash` contains the run's commits up to `last`.
-    pub fn record_squash(&self, run: &RunName, squash: &Original, last: &Rev) -> Result<()> {
+    pub fn record_squash(&self, run: &RunName, squash: &CommitInfo, last: &Rev) -> Result<()> {
         self.set_ref(&format!("{MERGED}{run}/{}-{}", squash.authorship.seconds, squash.rev.commit), &last.commit)
     }
 
@@ -39,19 +39,20 @@ impl Repo {
     }
 
     /// The checkpoints that were squashed into `commit`, if it is the record's squash commit or a rebased copy of that.
-    pub(super) fn checkpoints_in(&self, commit: &Original, record: &SquashRecord) -> Result<Vec<Commit>> {
+    pub(super) fn checkpoints_in(&self, commit: &CommitInfo, record: &SquashRecord) -> Result<Vec<Commit>> {
         let Some(last) = self.resolve(record.last.as_str())? else { return Ok(Vec::new()) };
-        let mut commits = self.only_in(&last, &[&commit.rev])?;
+        let mut commits = self.commits_only_in(&last, &[&commit.rev])?;
         commits.retain(|it| {
-            it.stamped.as_ref().is_some_and(|it| it.origin.run == record.run && it.trailers != Trailers::Books)
+            it.sdd_commit.as_ref().is_some_and(|it| it.origin.run == record.run && it.trailers != Trailers::Books)
         });
-        let held = Vec::from_iter(commits.iter().map(|commit| Sought { commit, may_differ: true }));
+        let held = Vec::from_iter(commits.iter().map(|commit| SquashMember { commit, may_differ: true }));
         // Every later commit contains the change too, so a copy of the squash must be the commit that introduces it.
-        let brings_them = || Ok::<_, Error>(self.squashes(&held, &[commit])?.iter().any(|it| it.count == held.len()));
+        let brings_them =
+            || Ok::<_, Error>(self.find_squashes(&held, &[commit])?.iter().any(|it| it.count == held.len()));
         if commit.rev.commit != record.squash && !brings_them()? {
             return Ok(Vec::new());
         }
-        let checkpoints = commits.into_iter().filter_map(|commit| commit.stamped);
+        let checkpoints = commits.into_iter().filter_map(|commit| commit.sdd_commit);
         Ok(checkpoints.map(|checkpoint| Commit { squash: Some(commit.as_squash()), ..checkpoint }).collect())
     }
 }

@@ -10,7 +10,7 @@ use bstr::{BString, ByteSlice};
 use git2::{Oid, Tree};
 
 use super::same_change::{FileEdit, PathVersion, version};
-use super::{Original, Repo};
+use super::{CommitInfo, Repo};
 use crate::error::Result;
 use crate::id::Rev;
 use crate::run::Trailers;
@@ -20,16 +20,16 @@ const ENOUGH_PERCENT: usize = 80;
 
 /// A commit that may have been squashed.
 #[derive(Clone, Copy)]
-pub struct Sought<'a> {
-    pub commit: &'a Original,
+pub struct SquashMember<'a> {
+    pub commit: &'a CommitInfo,
     /// Whether a close match is enough. This is set for a commit that is as git-sdd made it, since a difference on the
     /// other branch is then the user's later edit.
     pub may_differ: bool,
 }
 
 /// A commit that was found to be a squash.
-pub struct Squash<'a> {
-    pub commit: &'a Original,
+pub struct FoundSquash<'a> {
+    pub commit: &'a CommitInfo,
     /// How many commits it contains, counted from the first one that no earlier squash contains.
     pub count: usize,
 }
@@ -37,7 +37,11 @@ pub struct Squash<'a> {
 impl Repo {
     /// Finds the candidate that contains the first few of `commits`, then the one that contains the next few, and so
     /// on. Both lists are oldest first.
-    pub fn squashes<'a>(&self, commits: &[Sought<'_>], candidates: &[&'a Original]) -> Result<Vec<Squash<'a>>> {
+    pub fn find_squashes<'a>(
+        &self,
+        commits: &[SquashMember<'_>],
+        candidates: &[&'a CommitInfo],
+    ) -> Result<Vec<FoundSquash<'a>>> {
         let mut found = Vec::new();
         if commits.is_empty() || candidates.is_empty() {
             return Ok(found);
@@ -47,7 +51,7 @@ impl Repo {
         for candidate in candidates {
             let end = named_in_message(commits, candidate).max(search.held_by(candidate, start)?);
             if end > start {
-                found.push(Squash { commit: candidate, count: end - start });
+                found.push(FoundSquash { commit: candidate, count: end - start });
                 start = end;
             }
             if start == commits.len() {
@@ -59,13 +63,13 @@ impl Repo {
 }
 
 /// How many of `commits`, from the first and in their order, have their trailers in the candidate's message.
-fn named_in_message(commits: &[Sought<'_>], candidate: &Original) -> usize {
-    if candidate.stamped.is_some() {
+fn named_in_message(commits: &[SquashMember<'_>], candidate: &CommitInfo) -> usize {
+    if candidate.sdd_commit.is_some() {
         return 0;
     }
     let mut kept = Trailers::read_squashed(&candidate.message).into_iter();
-    let is_named = |member: &&Sought<'_>| {
-        let Some(commit) = member.commit.stamped.as_ref().filter(|_| member.may_differ) else { return false };
+    let is_named = |member: &&SquashMember<'_>| {
+        let Some(commit) = member.commit.sdd_commit.as_ref().filter(|_| member.may_differ) else { return false };
         kept.any(|(origin, trailers)| origin == commit.origin && trailers.does_the_same(&commit.trailers))
     };
     commits.iter().take_while(is_named).count()
@@ -74,7 +78,7 @@ fn named_in_message(commits: &[Sought<'_>], candidate: &Original) -> usize {
 /// The changes of the commits that are being looked for, with a cache of line counts.
 struct SquashSearch<'a> {
     repo: &'a Repo,
-    commits: &'a [Sought<'a>],
+    commits: &'a [SquashMember<'a>],
     /// The edits of each commit.
     edits: Vec<Vec<FileEdit>>,
     /// For each edit of each commit, the lines whose number of occurrences the edit changes, as ids from `lines`.
@@ -86,7 +90,7 @@ struct SquashSearch<'a> {
 }
 
 impl<'a> SquashSearch<'a> {
-    fn new(repo: &'a Repo, commits: &'a [Sought<'a>]) -> Result<Self> {
+    fn new(repo: &'a Repo, commits: &'a [SquashMember<'a>]) -> Result<Self> {
         let edits: Vec<_> = commits.iter().map(|member| repo.edits(member.commit)).collect::<Result<_>>()?;
         let mut lines = HashMap::new();
         let mut changed_lines = Vec::new();
@@ -109,7 +113,7 @@ impl<'a> SquashSearch<'a> {
     }
 
     /// The exclusive end of the longest sequence of commits from `start` that `candidate` introduces to its branch.
-    fn held_by(&mut self, candidate: &Original, start: usize) -> Result<usize> {
+    fn held_by(&mut self, candidate: &CommitInfo, start: usize) -> Result<usize> {
         if candidate.parents.is_empty() {
             return Ok(start);
         }
@@ -126,7 +130,7 @@ impl<'a> SquashSearch<'a> {
 
     /// The first commit from `start` whose change `candidate` makes at least in part. This rules out most candidates
     /// cheaply.
-    fn first_brought(&mut self, candidate: &Original, start: usize) -> Result<Option<usize>> {
+    fn first_brought(&mut self, candidate: &CommitInfo, start: usize) -> Result<Option<usize>> {
         let repo = self.repo;
         let touched: BTreeSet<_> =
             repo.differing_paths(&candidate.parent().tree, &candidate.rev.tree)?.into_iter().collect();

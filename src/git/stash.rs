@@ -17,19 +17,25 @@ use crate::id::ObjectId;
 
 /// The stash entries that no agent made, with their messages, oldest first.
 #[derive(Serialize, Deserialize)]
-pub struct Stash(Vec<(ObjectId, String)>);
+pub struct StashSnapshot(Vec<(ObjectId, String)>);
 
 impl Repo {
-    pub fn stash(&self) -> Stash {
+    pub fn stash_snapshot(&self) -> StashSnapshot {
         let entries = self.stash_entries().into_iter().rev().filter(|entry| !entry.is_by_agent);
-        Stash(entries.map(|entry| (object_id(entry.new), entry.message)).collect())
+        StashSnapshot(entries.map(|entry| (object_id(entry.new), entry.message)).collect())
     }
 
     /// Moves the entries that were stashed in `worktree` since `before` to refs under `prefix`.
     ///
     /// An entry that has disappeared goes back on the stash if it was popped in `worktree`, whose files started as
     /// `tree`. Otherwise the user may have dropped it on purpose, so it only gets a rescue ref.
-    pub fn tidy_stash(&self, before: &Stash, worktree: &Worktree, tree: &ObjectId, prefix: &str) -> Result<()> {
+    pub fn restore_stash(
+        &self,
+        before: &StashSnapshot,
+        worktree: &Worktree,
+        tree: &ObjectId,
+        prefix: &str,
+    ) -> Result<()> {
         let is_as_before = |entries: &[ReflogEntry]| {
             entries.iter().rev().map(|entry| object_id(entry.new)).eq(before.0.iter().map(|(id, _)| id.clone()))
         };
@@ -44,14 +50,14 @@ impl Repo {
             let id = object_id(entry.new);
             if before.0.iter().all(|(old, _)| *old != id) && self.was_stashed_in(worktree, &head_moves, entry)? {
                 self.put_ref(&write_lock, &format!("{prefix}stash-{}", id.short()), entry.new)?;
-                self.git().unhooked().args(["stash", "drop", "--quiet", &format!("stash@{{{index}}}")]).run()?;
+                self.git().without_hooks().args(["stash", "drop", "--quiet", &format!("stash@{{{index}}}")]).run()?;
             }
         }
         drop(write_lock);
         for (id, message) in before.0.iter().filter(|(id, _)| now.iter().all(|entry| object_id(entry.new) != *id)) {
             if self.was_applied_in(worktree, tree, id).unwrap_or(false) {
-                self.git().unhooked().args(["stash", "store", "--quiet", "-m", message, id.as_str()]).run()?;
-                self.notify(&format!("An agent popped your stash entry `{message}`. It is back on the stash."))?;
+                self.git().without_hooks().args(["stash", "store", "--quiet", "-m", message, id.as_str()]).run()?;
+                self.leave_notice(&format!("An agent popped your stash entry `{message}`. It is back on the stash."))?;
             } else {
                 self.rescue_with_notice("stash", id, |kept| {
                     format!("The stash lost `{message}` during a step. If you want it back: `git stash store {kept}`.")

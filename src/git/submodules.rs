@@ -35,7 +35,7 @@ fn fill(tree: &git2::Tree<'_>, users: &Path, ours: &Path) -> Result<()> {
             continue;
         }
         // The repository is set up step by step, because `git clone` will not borrow objects from a shallow repository.
-        let git = || Git::at(&ours).unhooked();
+        let git = || Git::at(&ours).without_hooks();
         git()
             .args(["init", "--quiet", "--template="])
             .arg(format!("--object-format={}", module.object_format().str()))

@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use super::reflog::{is_agent, read_reflog};
 use super::refs::REFLOG_MESSAGE;
 use super::work::is_snapshot;
-use super::{Original, Repo};
+use super::{CommitInfo, Repo};
 use crate::error::Result;
 use crate::id::ObjectId;
 
@@ -33,7 +33,7 @@ impl Repo {
         // The refs of an agent's attempts are deleted with the run, so they do not count as keeping a commit. The refs
         // of manual work do count, because `clean` rescues them.
         let is_attempt = |other: &str| other.starts_with("refs/sdd/") && !other.contains("/by-hand-");
-        let lost = self.kept_only_by(&[&tip], |other| other == name || is_attempt(other))?;
+        let lost = self.commits_lost_without(&[&tip], |other| other == name || is_attempt(other))?;
         users.retain(|users| lost.iter().any(|it| it.rev == users.rev));
         if users.is_empty() {
             return Ok(());
@@ -46,10 +46,10 @@ impl Repo {
     /// The commits that may be the user's, and that `tip` reaches but neither `next` nor the run's branch does. There
     /// can be some even if git-sdd itself set the branch, since the tip may be built on a commit that the user has
     /// since rewritten.
-    fn commits_left_behind(&self, branch: &str, tip: &ObjectId, next: Option<&ObjectId>) -> Result<Vec<Original>> {
+    fn commits_left_behind(&self, branch: &str, tip: &ObjectId, next: Option<&ObjectId>) -> Result<Vec<CommitInfo>> {
         let run_branch = format!("{}/main", branch.rsplit_once('/').map_or(branch, |(run, _)| run));
         let run_tip = self.resolve(&format!("refs/heads/{run_branch}"))?.map(|tip| tip.commit);
-        let mut commits = self.walk(&[tip], next.into_iter().chain(&run_tip))?;
+        let mut commits = self.walk_commits(&[tip], next.into_iter().chain(&run_tip))?;
         if commits.is_empty() || self.was_moved_by_user(branch, tip)? {
             return Ok(commits);
         }
@@ -57,7 +57,7 @@ impl Repo {
             read_reflog(&self.inner, &format!("refs/heads/{branch}")).into_iter().filter(|it| it.is_by_agent).collect();
         let by_hand = LazyCell::new(|| self.commits_made_on(&run_branch));
         commits.retain(|it| match self.find_commit(&it.rev.commit) {
-            _ if it.stamped.is_some() => by_hand.contains(&it.rev.commit),
+            _ if it.sdd_commit.is_some() => by_hand.contains(&it.rev.commit),
             Ok(commit) => {
                 !is_snapshot(&commit)
                     && !is_agent(&commit.committer())
@@ -80,10 +80,14 @@ impl Repo {
 
     /// The commits that `tips` reach and that no ref would reach once the refs matching `is_deleted` are gone.
     /// git-sdd's snapshot commits are left out.
-    pub fn kept_only_by(&self, tips: &[&ObjectId], is_deleted: impl Fn(&str) -> bool) -> Result<Vec<Original>> {
+    pub fn commits_lost_without(
+        &self,
+        tips: &[&ObjectId],
+        is_deleted: impl Fn(&str) -> bool,
+    ) -> Result<Vec<CommitInfo>> {
         let refs = self.refs("refs/")?;
         let remaining = refs.iter().filter(|(name, _)| !is_deleted(name)).map(|(_, target)| target);
-        let mut commits = self.walk(tips, remaining)?;
+        let mut commits = self.walk_commits(tips, remaining)?;
         commits.retain(|it| !self.find_commit(&it.rev.commit).is_ok_and(|commit| is_snapshot(&commit)));
         Ok(commits)
     }

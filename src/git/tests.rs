@@ -22,7 +22,7 @@ fn commit(repo: &Repo, files: &str) -> Rev {
         update.upsert(path, repo.inner.blob(content.as_bytes()).unwrap(), git2::FileMode::Blob).unwrap();
     }
     let empty = repo.find_tree(&repo.empty_tree().unwrap()).unwrap();
-    repo.plain_commit(&object_id(update.create_updated(&repo.inner, &empty).unwrap()), None).unwrap()
+    repo.snapshot_commit(&object_id(update.create_updated(&repo.inner, &empty).unwrap()), None).unwrap()
 }
 
 #[test]
@@ -38,10 +38,10 @@ fn paths_are_put_back_as_the_base_has_them() {
         ("a/b=1", "a=1", "a a/b", "a a/b", "a/b=1"),
         ("a/b=1", "a=1", "a a/b", "a/b", "a/b=1"),
     ] {
-        let work = repo.work(&commit(&repo, base), &commit(&repo, changed).tree, "refs/sdd/r/whole").unwrap();
+        let work = repo.commit_work(&commit(&repo, base), &commit(&repo, changed).tree, "refs/sdd/r/whole").unwrap();
         assert_eq!(work.paths.join(" "), paths);
         let unwanted: Vec<_> = unwanted.split(' ').map(str::to_owned).collect();
-        let rest = repo.without(&work, &unwanted, "refs/sdd/r/rest").unwrap();
+        let rest = repo.work_without(&work, &unwanted, "refs/sdd/r/rest").unwrap();
         assert_eq!(rest.rev.tree, commit(&repo, expected).tree, "{base} to {changed} without {unwanted:?}");
         assert_eq!(repo.resolve("refs/sdd/r/rest").unwrap(), Some(rest.rev));
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use git2::{ObjectType, Repository, TreeWalkMode, TreeWalkResult};
 
-use super::{Ignore, Repo};
+use super::{IgnoreRule, Repo};
 use crate::error::Result;
 use crate::id::Rev;
 use crate::plan::Tree;
@@ -15,12 +15,12 @@ pub struct TreeFiles<'a> {
 }
 
 impl Repo {
-    pub fn files(&self, rev: &Rev) -> Result<TreeFiles<'_>> {
+    pub fn tree_files(&self, rev: &Rev) -> Result<TreeFiles<'_>> {
         Ok(TreeFiles { repo: &self.inner, tree: self.find_tree(&rev.tree)? })
     }
 
     /// Whether the object database has the commit and its tree. Recent objects can be lost in a power cut.
-    pub fn has(&self, rev: &Rev) -> bool {
+    pub fn has_commit(&self, rev: &Rev) -> bool {
         self.find_commit(&rev.commit).is_ok() && self.find_tree(&rev.tree).is_ok()
     }
 
@@ -30,18 +30,18 @@ impl Repo {
     }
 
     /// Those of `paths` that the user's checkout ignores and does not track, each with its rule.
-    pub fn ignored(&self, paths: &[&str]) -> Result<Vec<(String, Ignore)>> {
+    pub fn ignored(&self, paths: &[&str]) -> Result<Vec<(String, IgnoreRule)>> {
         if paths.is_empty() {
             return Ok(Vec::new());
         }
         // Git stops at a path behind a symbolic link, but its output up to there is valid, so the exit status is not
         // checked. With the index, git would search all of it for each path, so HEAD decides what is tracked instead.
-        let git = self.git().unhooked().args(["check-ignore", "--no-index", "-v", "-z", "--stdin"]);
+        let git = self.git().without_hooks().args(["check-ignore", "--no-index", "-v", "-z", "--stdin"]);
         let found = git.input(paths.join("\0")).output()?;
         let head = self.head()?;
-        let tracked = head.map(|head| self.files(&head)).transpose()?;
+        let tracked = head.map(|head| self.tree_files(&head)).transpose()?;
         let is_new = |path: &str| !tracked.as_ref().is_some_and(|files| files.exists(path));
-        let ignored = Ignore::parse(&found.stdout).into_iter();
+        let ignored = IgnoreRule::parse(&found.stdout).into_iter();
         let ignored = ignored.map(|(path, rule)| (String::from_utf8_lossy(path).into_owned(), rule));
         Ok(ignored.filter(|(path, _)| is_new(path)).collect())
     }

@@ -42,14 +42,14 @@ impl Repo {
     }
 
     /// Commits `tree` on `base`, and keeps the commit under the ref `keep_as`.
-    pub fn work(&self, base: &Rev, tree: &ObjectId, keep_as: &str) -> Result<Work> {
-        let rev = self.plain_commit(tree, Some(&base.commit))?;
+    pub fn commit_work(&self, base: &Rev, tree: &ObjectId, keep_as: &str) -> Result<Work> {
+        let rev = self.snapshot_commit(tree, Some(&base.commit))?;
         self.set_ref(keep_as, &rev.commit)?;
         Ok(Work { paths: self.changed_paths(base, &rev)?, base: base.clone(), rev })
     }
 
     /// Commits a copy of `work` in which `paths` are restored from its base, and keeps that under the ref `keep_as`.
-    pub fn without(&self, work: &Work, paths: &[String], keep_as: &str) -> Result<Work> {
+    pub fn work_without(&self, work: &Work, paths: &[String], keep_as: &str) -> Result<Work> {
         let differing = self.differing_paths(&work.base.tree, &work.rev.tree)?;
         let unwanted: HashSet<&str> = paths.iter().map(String::as_str).collect();
         let unwanted: Vec<&[u8]> = differing
@@ -60,16 +60,16 @@ impl Repo {
         let tree = self.find_tree(&work.rev.tree)?;
         let base = self.find_tree(&work.base.tree)?;
         let tree = self.restore_paths(Some(&tree), Some(&base), &unwanted).doing(|| "restore paths in a tree")?;
-        self.work(&work.base, &object_id(tree), keep_as)
+        self.commit_work(&work.base, &object_id(tree), keep_as)
     }
 
     /// Applies the change between `from` and `to` to the tree of `onto`. Merge drivers apply according to the
     /// attributes in the worktree of `index`.
     pub fn merge_trees(&self, index: &GitIndex, from: &Rev, to: &Rev, onto: &Rev) -> Result<TreeMerge> {
         // Git 2.39 has no option for the merge base, so it is given a small history with only one possible base.
-        let base = self.plain_commit(&from.tree, None)?.commit;
-        let ours = self.plain_commit(&onto.tree, Some(&base))?;
-        let theirs = self.plain_commit(&to.tree, Some(&base))?;
+        let base = self.snapshot_commit(&from.tree, None)?.commit;
+        let ours = self.snapshot_commit(&onto.tree, Some(&base))?;
+        let theirs = self.snapshot_commit(&to.tree, Some(&base))?;
         let git = index.git().args(["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"]);
         let output = git.args([ours.commit.as_str(), theirs.commit.as_str()]).output()?;
         let printed = String::from_utf8_lossy(&output.stdout);
@@ -85,7 +85,7 @@ impl Repo {
     }
 
     /// Writes a snapshot commit, and moves no ref.
-    pub fn plain_commit(&self, tree: &ObjectId, parent: Option<&ObjectId>) -> Result<Rev> {
+    pub fn snapshot_commit(&self, tree: &ObjectId, parent: Option<&ObjectId>) -> Result<Rev> {
         let parent = parent.map(|parent| self.find_commit(parent)).transpose()?;
         let files = self.find_tree(tree)?;
         let commit = Signature::now("git-sdd", SNAPSHOT_EMAIL)

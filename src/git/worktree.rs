@@ -31,7 +31,7 @@ impl Worktree {
     }
 
     /// A manual worktree, for a person to work in. Unlike a slot, it is treated as one of the user's checkouts.
-    pub fn of_person(repo: &Location, dir: &Path) -> Self {
+    pub fn manual(repo: &Location, dir: &Path) -> Self {
         Self::named(repo, &format!("sdd-{}", Digest::of([dir.as_os_str().as_encoded_bytes()])), dir)
     }
 
@@ -44,7 +44,7 @@ impl Worktree {
             .env("GIT_TERMINAL_PROMPT", "0")
             // A replacement ref would put other files on disk than the commit holds.
             .env("GIT_NO_REPLACE_OBJECTS", "1")
-            .unhooked()
+            .without_hooks()
             .setting("submodule.recurse=false")
     }
 

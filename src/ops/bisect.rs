@@ -15,7 +15,7 @@ const SKIP: i32 = 125;
 
 /// A commit of the run branch at which the command can be tried.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Point {
+pub enum BisectPoint {
     Base(Rev),
     Ours(Box<Commit>),
     /// The last of one or more commits that git-sdd did not make.
@@ -23,30 +23,30 @@ pub enum Point {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Verdict {
+pub enum BisectVerdict {
     Good,
     Bad(CheckResult),
     /// The commit cannot be judged, for the given reason.
     Skipped(String),
 }
 
-pub enum Found {
+pub enum BisectResult {
     /// The command first fails at `point`. The `skipped` points come just before it, and any of them may be the
     /// true cause.
     Culprit {
-        point: Point,
+        point: BisectPoint,
         failure: CheckResult,
-        skipped: Vec<Point>,
+        skipped: Vec<BisectPoint>,
     },
     BaseFails(CheckResult),
     /// The command passes at the last point that could be judged. The `skipped` points come after that one.
     TipPasses {
-        skipped: Vec<Point>,
+        skipped: Vec<BisectPoint>,
     },
     NothingJudged,
 }
 
-impl Point {
+impl BisectPoint {
     pub fn rev(&self) -> &Rev {
         match self {
             Self::Base(rev) | Self::Foreign(rev) => rev,
@@ -68,8 +68,8 @@ pub async fn bisect(
     checker: &CommitChecker<'_>,
     state: &RunState,
     command: &str,
-    on_verdict: &dyn Fn(&Point, &Verdict),
-) -> Result<Found> {
+    on_verdict: &dyn Fn(&BisectPoint, &BisectVerdict),
+) -> Result<BisectResult> {
     let mut commits = commits(checker.repo(), state)?;
     commits.retain(|commit| !commit.is_inseparable());
     if commits.is_empty() {
@@ -84,7 +84,7 @@ pub async fn bisect(
     let judge = async |at: usize| {
         let SearchPoint { point, red_by_design } = &points[at];
         let verdict = if *red_by_design {
-            Verdict::Skipped("red by the plan's design".into())
+            BisectVerdict::Skipped("red by the plan's design".into())
         } else {
             verdict(
                 checker.run(state, &Trial { at: point.rev(), paths: paths.clone(), checks: &checks }).await?,
@@ -96,19 +96,21 @@ pub async fn bisect(
     };
     let between = |from: usize, to: usize| points[from..to].iter().map(|it| it.point.clone()).collect();
     Ok(match search(points.len(), judge).await? {
-        SearchBounds { bad: Some((0, failure)), .. } => Found::BaseFails(failure),
+        SearchBounds { bad: Some((0, failure)), .. } => BisectResult::BaseFails(failure),
         SearchBounds { good, bad: Some((bad, failure)) } => {
             let skipped = between(good.map_or(0, |good| good + 1), bad);
-            Found::Culprit { point: points[bad].point.clone(), failure, skipped }
+            BisectResult::Culprit { point: points[bad].point.clone(), failure, skipped }
         }
-        SearchBounds { good: Some(good), bad: None } => Found::TipPasses { skipped: between(good + 1, points.len()) },
-        SearchBounds { good: None, bad: None } => Found::NothingJudged,
+        SearchBounds { good: Some(good), bad: None } => {
+            BisectResult::TipPasses { skipped: between(good + 1, points.len()) }
+        }
+        SearchBounds { good: None, bad: None } => BisectResult::NothingJudged,
     })
 }
 
 /// A point in the order of the search.
 struct SearchPoint {
-    point: Point,
+    point: BisectPoint,
     /// Whether the plan intends checks to fail here. That starts with a task that ends on a failing test, and lasts
     /// for as long as any check that this task turned red stays red.
     red_by_design: bool,
@@ -123,8 +125,8 @@ fn points(commits: &[Commit], tip: &Rev) -> Vec<SearchPoint> {
     let mut red_before: &[Check] = &[];
     for commit in commits {
         match last.replace(&commit.rev) {
-            None => points.push(ordinary(Point::Base(commit.parent.clone()))),
-            Some(last) if *last != commit.parent => points.push(ordinary(Point::Foreign(commit.parent.clone()))),
+            None => points.push(ordinary(BisectPoint::Base(commit.parent.clone()))),
+            Some(last) if *last != commit.parent => points.push(ordinary(BisectPoint::Foreign(commit.parent.clone()))),
             Some(_) => {}
         }
         if commit.trailers != Trailers::Books {
@@ -132,19 +134,19 @@ fn points(commits: &[Commit], tip: &Rev) -> Vec<SearchPoint> {
             meant_to_fail.retain(|check| red.contains(check));
             meant_to_fail.extend(red.iter().filter(|check| ends_red(&commit.trailers) && !red_before.contains(check)));
             points.push(SearchPoint {
-                point: Point::Ours(Box::new(commit.clone())),
+                point: BisectPoint::Ours(Box::new(commit.clone())),
                 red_by_design: !meant_to_fail.is_empty(),
             });
             red_before = red;
         }
     }
-    points.extend((last != Some(tip)).then(|| ordinary(Point::Foreign(tip.clone()))));
+    points.extend((last != Some(tip)).then(|| ordinary(BisectPoint::Foreign(tip.clone()))));
     points
 }
 
 /// Judges one point. `results` holds the results of any `setup` commands that failed, followed by the result of the
 /// user's command.
-fn verdict(mut results: Vec<CheckResult>, point: &Point) -> Result<Verdict> {
+fn verdict(mut results: Vec<CheckResult>, point: &BisectPoint) -> Result<BisectVerdict> {
     let result = results.pop().ok_or_else(|| Error::failure("the command gave no result"))?;
     let stop = |hint: &str| {
         let at = point.rev().commit.short();
@@ -152,10 +154,10 @@ fn verdict(mut results: Vec<CheckResult>, point: &Point) -> Result<Verdict> {
         Err(Error::failure(format!("the search stops at {at}: {what}\n{}", result.output).trim_end()).hint(hint))
     };
     match (result.end, results.first()) {
-        (CheckEnd::Passed, _) => Ok(Verdict::Good),
-        (_, Some(setup)) => Ok(Verdict::Skipped(format!("the setup command {}", setup.summary()))),
-        (CheckEnd::Failed(Some(SKIP)), _) => Ok(Verdict::Skipped(format!("exit code {SKIP}"))),
-        (CheckEnd::Failed(Some(..128)) | CheckEnd::CouldNotStart, _) => Ok(Verdict::Bad(result)),
+        (CheckEnd::Passed, _) => Ok(BisectVerdict::Good),
+        (_, Some(setup)) => Ok(BisectVerdict::Skipped(format!("the setup command {}", setup.summary()))),
+        (CheckEnd::Failed(Some(SKIP)), _) => Ok(BisectVerdict::Skipped(format!("exit code {SKIP}"))),
+        (CheckEnd::Failed(Some(..128)) | CheckEnd::CouldNotStart, _) => Ok(BisectVerdict::Bad(result)),
         (CheckEnd::TimedOut, _) => {
             stop("Raise `check_timeout`, or, if the hang is the fault, let the command time itself out.")
         }
@@ -174,7 +176,7 @@ struct SearchBounds {
 }
 
 /// Tries the last point, then the first, and then halves the range between them. No point is tried twice.
-async fn search(points: usize, judge: impl AsyncFn(usize) -> Result<Verdict>) -> Result<SearchBounds> {
+async fn search(points: usize, judge: impl AsyncFn(usize) -> Result<BisectVerdict>) -> Result<SearchBounds> {
     let mut untried: Vec<_> = (0..points).collect();
     let mut bounds = SearchBounds { good: None, bad: None };
     while !untried.is_empty() {
@@ -185,15 +187,15 @@ async fn search(points: usize, judge: impl AsyncFn(usize) -> Result<Verdict>) ->
         };
         let at = untried.remove(index);
         match judge(at).await? {
-            Verdict::Good => {
+            BisectVerdict::Good => {
                 untried.drain(..index);
                 bounds.good = Some(at);
             }
-            Verdict::Bad(failure) => {
+            BisectVerdict::Bad(failure) => {
                 untried.truncate(index);
                 bounds.bad = Some((at, failure));
             }
-            Verdict::Skipped(_) => {}
+            BisectVerdict::Skipped(_) => {}
         }
     }
     Ok(bounds)
@@ -231,9 +233,9 @@ mod tests {
             let judge = async |at: usize| {
                 tries.set(tries.get() + 1);
                 Ok(match history.as_bytes()[at] {
-                    b'g' => Verdict::Good,
-                    b'b' => Verdict::Bad(failure.clone()),
-                    _ => Verdict::Skipped(String::new()),
+                    b'g' => BisectVerdict::Good,
+                    b'b' => BisectVerdict::Bad(failure.clone()),
+                    _ => BisectVerdict::Skipped(String::new()),
                 })
             };
             let bounds = search(history.len(), judge).now_or_never().unwrap().unwrap();

@@ -7,16 +7,16 @@ use std::path::{Path, PathBuf};
 use super::losses::{self, Loss, MergeStatus};
 use crate::controller::{StepContext, is_here};
 use crate::error::{Doing, Error, Result};
-use crate::git::{Original, RESCUED, Repo, Worktree, rescued_as};
+use crate::git::{CommitInfo, RESCUED_REFS, Repo, Worktree, rescue_ref_name};
 use crate::id::{ObjectId, Rev};
 use crate::process::StepToken;
 use crate::run::RunState;
-use crate::slots::{Lease, Pool, disk};
+use crate::slots::{Lease, SlotPool, disk};
 use crate::store::{RunCommits, RunFiles};
 use crate::worker;
 
 /// A directory and its size on disk.
-pub struct Space {
+pub struct SizedDir {
     pub path: PathBuf,
     pub bytes: u64,
 }
@@ -32,19 +32,19 @@ struct DirtyWorktree {
 /// Everything that `clean` would remove, and what it would keep. Finding it changes nothing.
 #[derive(Default)]
 pub struct Leftovers {
-    pub worktrees: Vec<Space>,
+    pub worktrees: Vec<SizedDir>,
     pub branches: Vec<(String, ObjectId)>,
     /// The refs that keep the run's attempts.
     pub refs: Vec<(String, ObjectId)>,
-    pub records: Option<Space>,
-    pub slots: Vec<Space>,
+    pub records: Option<SizedDir>,
+    pub slots: Vec<SizedDir>,
     /// The branches that are kept because they are checked out, each with the directory of its checkout.
     pub in_use: Vec<(String, PathBuf)>,
     /// The work that would be lost.
     pub losses: Vec<Loss>,
     /// The squash commits that contain the run's work, each with the last commit of the run that it contains. They
     /// are recorded before the run is removed, so that its tasks still count as done.
-    pub squashes: Vec<(Original, Rev)>,
+    pub squashes: Vec<(CommitInfo, Rev)>,
     /// How many refs stay under [`RESCUED`].
     pub rescued: usize,
     /// The worktrees that were renamed and not removed, because git cannot store all of their contents.
@@ -56,11 +56,11 @@ pub struct Leftovers {
 }
 
 impl Leftovers {
-    pub fn find(repo: &Repo, pool: &Pool, run: Option<&(RunFiles, RunState)>) -> Result<Self> {
+    pub fn find(repo: &Repo, pool: &SlotPool, run: Option<&(RunFiles, RunState)>) -> Result<Self> {
         let mut slots = pool.idle()?;
         slots.retain(|slot| is_removable(slot, run.map(|(_, state)| state)));
         let mut found = Self { slots: slots.iter().map(|slot| measure(slot.path())).collect(), ..Self::default() };
-        found.rescued = repo.refs(RESCUED)?.len();
+        found.rescued = repo.refs(RESCUED_REFS)?.len();
         let Some((records, state)) = run else { return Ok(found) };
         found.add_worktrees(repo, state)?;
         found.add_refs(repo, state)?;
@@ -69,7 +69,7 @@ impl Leftovers {
         found.records = has_journal.then(|| measure(records.dir()));
         // If the user has deleted the run branch, the journal is the last record of its commits.
         let has_branch = found.branches.iter().any(|(branch, _)| *branch == state.name.branch());
-        if has_branch || (has_journal && state.begun && repo.has(&state.tip)) {
+        if has_branch || (has_journal && state.begun && repo.has_commit(&state.tip)) {
             let merges = MergeStatus::find(&RunCommits::new(repo, state), state, &state.tip)?;
             found.losses.extend(merges.loss(state));
             found.losses.extend(losses::unwritten(repo, state)?);
@@ -100,7 +100,7 @@ impl Leftovers {
                     base: base.clone(),
                 });
             }
-            let head = repo.head_of(&Worktree::of_person(repo.location(), &dir), "HEAD")?;
+            let head = repo.resolve_in(&Worktree::manual(repo.location(), &dir), "HEAD")?;
             let tip = repo.resolve(&format!("refs/heads/{branch}"))?;
             let abandoned = tip.filter(|tip| tip.tree != base.tree && Some(tip) != head.as_ref());
             self.manual_commits
@@ -145,7 +145,7 @@ impl Leftovers {
         self.dirs().map(|dir| dir.bytes).sum()
     }
 
-    fn dirs(&self) -> impl Iterator<Item = &Space> {
+    fn dirs(&self) -> impl Iterator<Item = &SizedDir> {
         self.worktrees.iter().chain(&self.records).chain(&self.slots)
     }
 
@@ -162,13 +162,20 @@ impl Leftovers {
                 self.rescued += commits.rescue(&self.branches)?.len();
             }
         }
-        self.manual_commits.iter().try_for_each(|(name, commit)| repo.set_ref(&rescued_as(name, commit), commit))?;
+        self.manual_commits
+            .iter()
+            .try_for_each(|(name, commit)| repo.set_ref(&rescue_ref_name(name, commit), commit))?;
         for DirtyWorktree { dir, branch, base } in &self.dirty_worktrees {
-            let keep_as = format!("{RESCUED}{}/by-hand-{}", &branch["sdd/".len()..], &StepToken::unique().0[..8]);
-            self.set_aside.extend(worker::close_directory(repo, dir, &context.environment(base, &[])?, &keep_as)?);
+            let keep_as = format!("{RESCUED_REFS}{}/by-hand-{}", &branch["sdd/".len()..], &StepToken::unique().0[..8]);
+            self.set_aside.extend(worker::close_manual_worktree(
+                repo,
+                dir,
+                &context.environment(base, &[])?,
+                &keep_as,
+            )?);
         }
         for dir in &self.worktrees {
-            repo.unregister(&Worktree::of_person(repo.location(), &dir.path))?;
+            repo.unregister_worktree(&Worktree::manual(repo.location(), &dir.path))?;
             remove(&dir.path)?;
         }
         pool.clear(|slot| is_removable(slot, run.map(|(_, state)| state)))?;
@@ -191,15 +198,15 @@ fn remove(dir: &Path) -> Result<()> {
 /// Whether a person has changed anything in the worktree since `base`. Commits count even if the directory is gone.
 /// If `git status` fails, the directory is assumed to hold work.
 fn has_work(repo: &Repo, dir: &Path, base: &Rev) -> Result<bool> {
-    let worktree = Worktree::of_person(repo.location(), dir);
+    let worktree = Worktree::manual(repo.location(), dir);
     let status =
         worktree.git().args(["--no-optional-locks", "status", "--porcelain", "--untracked-files=normal", "--ignored"]);
-    let has_committed = repo.head_of(&worktree, "HEAD")?.is_some_and(|head| head.tree != base.tree);
+    let has_committed = repo.resolve_in(&worktree, "HEAD")?.is_some_and(|head| head.tree != base.tree);
     Ok(has_committed || (dir.exists() && !status.run().is_ok_and(|changes| changes.is_empty())))
 }
 
-fn measure(dir: &Path) -> Space {
-    Space { path: dir.to_owned(), bytes: bytes_under(dir) }
+fn measure(dir: &Path) -> SizedDir {
+    SizedDir { path: dir.to_owned(), bytes: bytes_under(dir) }
 }
 
 /// The disk space under `path`. The size of a file with several hard links is divided among the links.

@@ -78,7 +78,7 @@ impl CommitChecker<'_> {
             commands.extend(setup.into_iter().map(|setup| Approvable::new(CommandUse::Setup, setup.command)));
             let checks = checks.iter().filter_map(|check| match check {
                 Check::ServerResponds { .. } if !planned().any(|it| it == check) => Some(check.to_string()),
-                _ => check.shell().map(str::to_owned),
+                _ => check.shell_command().map(str::to_owned),
             });
             commands.extend(checks.map(|text| Approvable::new(CommandUse::Check, text)));
         }
@@ -94,7 +94,7 @@ impl CommitChecker<'_> {
         let typed = state.requests.iter().flat_map(|request| &request.checks);
         let users: Vec<_> = config.check.iter().flatten().chain(typed).map(String::as_str).collect();
         let is_withheld = |check: &Check| {
-            let command = check.shell().filter(|command| !users.contains(command));
+            let command = check.shell_command().filter(|command| !users.contains(command));
             command.into_iter().flat_map(permits::needed_by).any(|reason| !config.permit.contains(&reason))
         };
         let (withheld, checks): (Vec<_>, Vec<_>) = trial.checks.iter().cloned().partition(is_withheld);

@@ -9,15 +9,14 @@ use std::thread;
 use rustix::fs::{Access, access, statvfs};
 
 use crate::agent::{BuiltInCli, Role};
-use crate::config::{Choices, FILE_NAME, Team};
+use crate::config::{FILE_NAME, FlagSettings, Team};
 use crate::controller::{ManualTask, StepContext, ensure_room, is_installed, read_config};
 use crate::error::{Error, Result};
 use crate::git::{Git, Repo};
 use crate::id::RunName;
-use crate::process;
 use crate::run::RunStatus;
 use crate::store::{RunFiles, branch, trust};
-use crate::worker;
+use crate::{process, worker};
 
 const OLDEST_GIT: (u32, u32) = (2, 39);
 /// With less free space than this, even the journal may fail to be written.
@@ -27,7 +26,7 @@ const LOW_FREE_BYTES: u64 = 1 << 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Level {
+pub enum FindingLevel {
     Fine,
     /// The finding is worth knowing, but a run would work.
     Note,
@@ -36,17 +35,17 @@ pub enum Level {
 }
 
 #[derive(Debug, serde::Serialize)]
-pub struct Observation {
+pub struct DoctorFinding {
     pub topic: &'static str,
-    pub level: Level,
+    pub level: FindingLevel,
     pub text: String,
     /// What the user should do about it.
     #[serde(rename = "cure")]
-    pub cure: Option<String>,
+    pub hint: Option<String>,
 }
 
 /// Runs every check. A check is skipped if it depends on one that failed.
-pub fn examine() -> Vec<Observation> {
+pub fn examine() -> Vec<DoctorFinding> {
     let mut findings = Findings::default();
     findings.check("git", git_version());
     let repo = findings.require("checkout", Repo::discover());
@@ -60,7 +59,7 @@ pub fn examine() -> Vec<Observation> {
         );
         findings.require(
             "config",
-            read_config(&repo, &Choices::default()).and_then(|config| StepContext::new(repo, config)),
+            read_config(&repo, &FlagSettings::default()).and_then(|config| StepContext::new(repo, config)),
         )
     });
     let team = context.as_ref().and_then(|context| findings.configuration(context));
@@ -72,7 +71,7 @@ pub fn examine() -> Vec<Observation> {
         if let Err(error) = findings.leftovers(context) {
             findings.add(
                 "leftovers",
-                Level::Note,
+                FindingLevel::Note,
                 error.message,
                 error.hint.or(Some("`git sdd clean` removes a run.".into())),
             );
@@ -82,24 +81,24 @@ pub fn examine() -> Vec<Observation> {
 }
 
 #[derive(Default)]
-struct Findings(Vec<Observation>);
+struct Findings(Vec<DoctorFinding>);
 
 impl Findings {
-    fn add(&mut self, topic: &'static str, level: Level, text: impl Into<String>, hint: Option<String>) {
-        self.0.push(Observation { topic, level, text: text.into(), cure: hint });
+    fn add(&mut self, topic: &'static str, level: FindingLevel, text: impl Into<String>, hint: Option<String>) {
+        self.0.push(DoctorFinding { topic, level, text: text.into(), hint: hint });
     }
 
     fn fine(&mut self, topic: &'static str, text: impl Into<String>) {
-        self.add(topic, Level::Fine, text, None);
+        self.add(topic, FindingLevel::Fine, text, None);
     }
 
     fn note(&mut self, topic: &'static str, text: impl Into<String>, hint: impl Into<String>) {
-        self.add(topic, Level::Note, text, Some(hint.into()));
+        self.add(topic, FindingLevel::Note, text, Some(hint.into()));
     }
 
     /// Records a fault if `result` is an error, and otherwise returns its value and records nothing.
     fn require<T>(&mut self, topic: &'static str, result: Result<T>) -> Option<T> {
-        result.map_err(|error| self.add(topic, Level::Fault, error.message, error.hint)).ok()
+        result.map_err(|error| self.add(topic, FindingLevel::Fault, error.message, error.hint)).ok()
     }
 
     /// Records a fault if `result` is an error, and otherwise records its text as fine.
@@ -114,7 +113,7 @@ impl Findings {
         let has_file = repo.location().top.join(FILE_NAME).exists();
         let state = if has_file { "is valid" } else { "is not there, and is not needed" };
         self.fine("config", format!("{FILE_NAME} {state}"));
-        if let unapproved @ 1.. = trust::unapproved(repo.location(), &config.from_repository).len() {
+        if let unapproved @ 1.. = trust::unapproved(repo.location(), &config.repository_approvables).len() {
             let text = format!("{unapproved} of the commands and files in {FILE_NAME} have yet to be approved");
             self.note("config", text, "The first command that needs them shows them, and asks.");
         }
@@ -158,10 +157,14 @@ impl Findings {
                 match probe.join().unwrap_or_else(|_| Err(Error::failure("its help could not be read"))) {
                     Ok(missing) if missing.is_empty() => self.fine(cli.name, "has every flag that git-sdd passes"),
                     Ok(missing) => {
-                        let level = if team.is_some_and(|team| team.uses(cli)) { Level::Fault } else { Level::Note };
+                        let level = if team.is_some_and(|team| team.uses(cli)) {
+                            FindingLevel::Fault
+                        } else {
+                            FindingLevel::Note
+                        };
                         self.add(cli.name, level, format!("its help does not list {}", missing.join(", ")), hint);
                     }
-                    Err(error) => self.add(cli.name, Level::Note, error.message, hint),
+                    Err(error) => self.add(cli.name, FindingLevel::Note, error.message, hint),
                 }
             }
         });
@@ -173,21 +176,21 @@ impl Findings {
             if existing.is_dir() { access(existing, Access::WRITE_OK) } else { Err(rustix::io::Errno::NOTDIR) };
         let (level, text, hint) = match writable.and_then(|()| statvfs(existing)) {
             Err(cause) => (
-                Level::Fault,
+                FindingLevel::Fault,
                 format!("cannot write in {}: {cause}", existing.display()),
                 "Make it a directory that you can write.",
             ),
             Ok(disk) => {
                 let free = disk.f_bavail.saturating_mul(disk.f_frsize);
                 let level = match free {
-                    ..MIN_FREE_BYTES => Level::Fault,
-                    MIN_FREE_BYTES..LOW_FREE_BYTES => Level::Note,
-                    _ => Level::Fine,
+                    ..MIN_FREE_BYTES => FindingLevel::Fault,
+                    MIN_FREE_BYTES..LOW_FREE_BYTES => FindingLevel::Note,
+                    _ => FindingLevel::Fine,
                 };
                 (level, format!("{:.1} GB free in {}", free as f64 / 1e9, dir.display()), "Free some space.")
             }
         };
-        self.add(topic, level, text, (level != Level::Fine).then(|| format!("{hint} {advice}")));
+        self.add(topic, level, text, (level != FindingLevel::Fine).then(|| format!("{hint} {advice}")));
     }
 
     /// Reports earlier runs, worktrees of manual tasks, and idle slots.
@@ -198,7 +201,7 @@ impl Findings {
             let status = match run_files.read() {
                 Ok(state) => state.status(run_files.is_live()),
                 Err(error) => {
-                    self.add("leftovers", Level::Note, error.message, error.hint);
+                    self.add("leftovers", FindingLevel::Note, error.message, error.hint);
                     continue;
                 }
             };
@@ -248,7 +251,7 @@ fn git_version() -> Result<String> {
 
 /// The flags that git-sdd passes to `cli` and that its help does not list.
 fn missing_flags(cli: BuiltInCli) -> Result<Vec<&'static str>> {
-    let help = process::hear(cli.name, cli.help_args)?;
+    let help = process::capture_output(cli.name, cli.help_args)?;
     let mut flags = cli.required_flags.to_vec();
     flags.retain(|flag| !help.split(|c: char| !c.is_alphanumeric() && c != '-').any(|word| word == *flag));
     Ok(flags)

@@ -5,10 +5,10 @@ use std::fmt;
 use std::path::PathBuf;
 
 use super::{tasks, writeback};
-use crate::error::Result;
-use crate::git::{Original, Repo};
-use crate::id::{ObjectId, Rev, RunName, TaskId};
 use crate::distinct::distinct;
+use crate::error::Result;
+use crate::git::{CommitInfo, Repo};
+use crate::id::{ObjectId, Rev, RunName, TaskId};
 use crate::run::{RunState, Trailers};
 use crate::store::RunCommits;
 
@@ -56,9 +56,9 @@ impl fmt::Display for Loss {
 /// How much of a run has reached its destinations, which are the branches that it may have been merged into.
 pub(super) struct MergeStatus {
     /// The run's own commits that no destination has.
-    pub missing: Vec<Original>,
+    pub missing: Vec<CommitInfo>,
     /// The destinations' squash commits, each with the last commit of the run that it contains.
-    pub squashes: Vec<(Original, Rev)>,
+    pub squashes: Vec<(CommitInfo, Rev)>,
 }
 
 impl MergeStatus {
@@ -77,7 +77,7 @@ impl MergeStatus {
         let mut landed = Vec::new();
         let mut others = Vec::new();
         for commit in &self.missing {
-            match commit.stamped.as_ref().map(|commit| &commit.trailers) {
+            match commit.sdd_commit.as_ref().map(|commit| &commit.trailers) {
                 Some(Trailers::Task(checkpoint)) => landed.push(&checkpoint.task),
                 Some(Trailers::Reverts { task, .. }) => others.push(format!("the revert of {}", tasks([task]))),
                 Some(Trailers::Books) | None => others.push(format!("the commit {}", commit.rev.commit.short())),
@@ -100,7 +100,7 @@ pub(super) fn on_task_branch(
         return Ok(None);
     }
     let mut by_user = commits.only_kept_by_run(&[&tip.commit])?;
-    let on_run_branch = repo.has(&state.tip).then(|| state.tip.clone());
+    let on_run_branch = repo.has_commit(&state.tip).then(|| state.tip.clone());
     for other in commits.destinations()?.into_iter().chain(on_run_branch) {
         let missing = commits.compare(tip, &other)?.missing;
         by_user.retain(|commit| missing.iter().any(|it| it.commit.rev == commit.rev));
@@ -123,7 +123,7 @@ pub(super) fn unfinished(repo: &Repo, state: &RunState, unsaved: &[String]) -> R
         (last.starts_with("attempt-") && !finished.contains(slug)).then(|| slug.to_owned())
     };
     let changes_a_file =
-        |commit: &ObjectId| repo.original(commit).is_some_and(|attempt| attempt.rev.tree != attempt.parent().tree);
+        |commit: &ObjectId| repo.commit_info(commit).is_some_and(|attempt| attempt.rev.tree != attempt.parent().tree);
     let mut slugs: BTreeSet<_> = unsaved.iter().filter_map(|name| open_slug(name)).collect();
     for (name, commit) in repo.refs(&prefix)? {
         slugs.extend(open_slug(&name).filter(|_| changes_a_file(&commit)));

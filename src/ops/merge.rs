@@ -7,12 +7,11 @@ use super::replay::Replay;
 use super::writeback::{Book, Books};
 use super::{ensure_presentable, tasks};
 use crate::error::{Error, ErrorKind, Result};
-use crate::git::{Original, Repo};
+use crate::git::{CommitInfo, Repo};
 use crate::id::Rev;
 use crate::plan::Check;
 use crate::run::{Commit, RunState};
-use crate::store::branch;
-use crate::store::{Comparison, RunCommits, RunStore};
+use crate::store::{Comparison, RunCommits, RunStore, branch};
 use crate::worker;
 
 pub struct Merged {
@@ -27,7 +26,7 @@ pub struct Merged {
     /// The branch's commits that hold some of the run's as a squash.
     pub squashes: Vec<Rev>,
     /// The commits that the run was built on, and that the branch does not get.
-    pub left_out: Vec<Original>,
+    pub left_out: Vec<CommitInfo>,
     /// The ref that keeps the old run branch, if that had commits of the user's which nothing else keeps.
     pub rescued: Option<String>,
     /// The commands of today's project check that fail with the run and without it.
@@ -107,7 +106,7 @@ pub async fn merge(
     // The user may have switched branches while the checks ran.
     let is_here = is_here(repo, &branch)?;
     let trouble = move_branch(repo, &branch, is_here, &old, &tip)?;
-    let trouble = worker::mask_all(repo.location(), &bench.context.config.copy, trouble)?;
+    let trouble = worker::mask_secrets_in(repo.location(), &bench.context.config.copy, trouble)?;
     let mut rescued = None;
     if moves_run_branch && way != Way::FastForward {
         rescued = run_commits.rescue(&[(state.name.branch(), state.tip.commit.clone())])?.pop();
@@ -152,7 +151,7 @@ fn move_branch(repo: &Repo, branch: &str, is_here: bool, old: &Rev, new: &Rev) -
     } else if new == old {
         Ok(None)
     } else if is_here {
-        Ok(repo.fast_forward(old, new)?.trouble)
+        Ok(repo.fast_forward(old, new)?.warning)
     } else if repo.swap_ref(&name, Some(&old.commit), &new.commit)? {
         Ok(None)
     } else {
@@ -168,7 +167,8 @@ async fn check_in_place(replay: &Replay<'_>, old: &Rev, project: &mut ProjectChe
     // Where no journal has seen the commits made, as in a clone, their trailers are all that there is to go by.
     let is_rewritten = |commit: &Commit| !state.made.is_empty() && !state.made.contains(&commit.rev.commit);
     let hint = "Nothing has changed. `git sdd bisect -- CMD` names the task; --force takes the branch as it is.";
-    for commit in comparison.missing.iter().filter_map(|it| it.commit.stamped.as_ref()).filter(|it| is_rewritten(it)) {
+    for commit in comparison.missing.iter().filter_map(|it| it.commit.sdd_commit.as_ref()).filter(|it| is_rewritten(it))
+    {
         let trial = bench.trial(state, commit)?;
         bench.admit(state, [&trial])?;
         let checked = CheckedCommit { results: bench.check(state, &trial).await?, commit: commit.clone() };
@@ -178,9 +178,9 @@ async fn check_in_place(replay: &Replay<'_>, old: &Rev, project: &mut ProjectChe
             return Err(Error::failure(format!("{message}: {}", failure.summary())).hint(hint));
         }
     }
-    let is_as_checked = last.stamped.as_ref().is_some_and(|commit| commit.trailers.task().is_some());
+    let is_as_checked = last.sdd_commit.as_ref().is_some_and(|commit| commit.trailers.task().is_some());
     let stamps: Vec<_> =
-        comparison.missing.iter().filter_map(|it| Some(&it.commit.stamped.as_ref()?.trailers)).collect();
+        comparison.missing.iter().filter_map(|it| Some(&it.commit.sdd_commit.as_ref()?.trailers)).collect();
     let is_judged = |check: &Check| {
         state.red.contains(check) || (is_as_checked && stamps.iter().any(|stamp| stamp.has_judged(check)))
     };

@@ -19,26 +19,25 @@ pub mod submit;
 mod verify;
 mod writeback;
 
-pub use bisect::{Found, Point, Verdict, bisect};
-pub use clean::{Leftovers, Space};
+use std::collections::BTreeSet;
+
+pub use bisect::{BisectPoint, BisectResult, BisectVerdict, bisect};
+pub use clean::{Leftovers, SizedDir};
 pub use commit_checker::{CheckedCommit, CommitChecker};
 pub use merge::{Merged, merge};
 pub use plan::PlanRequest;
-pub use pr::{PullRequestOutcome, Proposal};
+pub use pr::{PullRequestOutcome, PullRequestPlan};
 pub use read_only_agents::{Drafted, ReadOnlyAgents};
 pub use revert::{Cause, Refusal, Reverted, revert};
 pub use verify::verify;
 pub use writeback::Book;
-
-use std::collections::BTreeSet;
 
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::plan::Check;
 use crate::plan::commands::directory_of;
 use crate::run::{Commit, RunState, Trailers, name_tasks as tasks};
-use crate::store::RunStore;
-use crate::store::branch;
+use crate::store::{RunStore, branch};
 
 /// The plan's commits on the run branch, oldest first.
 fn commits(repo: &Repo, state: &RunState) -> Result<Vec<Commit>> {
@@ -58,7 +57,7 @@ fn append(repo: &Repo, store: &mut RunStore, commit: &Commit) -> Result<()> {
 fn paths(repo: &Repo, state: &RunState, commit: &Commit) -> Result<Vec<String>> {
     let task = commit.trailers.task().and_then(|id| state.index_of(id));
     let owned = task.into_iter().flat_map(|task| state.task_spec(task).scope.patterns.clone());
-    let entered = commit.trailers.checks().0.iter().filter_map(Check::shell).filter_map(directory_of);
+    let entered = commit.trailers.checks().0.iter().filter_map(Check::shell_command).filter_map(directory_of);
     Ok(repo.changed_paths(&commit.parent, &commit.rev)?.into_iter().chain(owned).chain(entered).collect())
 }
 

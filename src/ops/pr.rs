@@ -8,7 +8,7 @@ use super::writeback::{Book, Books};
 use super::{append, commits, ensure_presentable};
 use crate::error::{Doing, Error, Result};
 use crate::git::Repo;
-use crate::process::{Limit, Since, forget_repository, stall_time};
+use crate::process::{Limit, Since, remove_git_variables, stall_time};
 use crate::run::{Commit, RunState};
 use crate::store::{RunCommits, RunStore, branch};
 
@@ -16,14 +16,14 @@ use crate::store::{RunCommits, RunStore, branch};
 const GH_TIME: Duration = Duration::from_secs(2 * 60);
 
 /// What `git sdd pr` is about to do. Building this moves no ref and pushes nothing.
-pub struct Proposal {
+pub struct PullRequestPlan {
     pub remote: String,
     /// The branch that the pull request targets. `None` lets `gh` choose.
     pub base: Option<String>,
     /// How many commits the remote is not known to have.
     pub commits: usize,
     /// The outcome for each file that the run's progress is written back to.
-    pub books: Vec<Book>,
+    pub writebacks: Vec<Book>,
     /// The commit that changes those files, if one is needed. It joins the run's branch just before the push.
     writeback_commit: Option<Commit>,
 }
@@ -38,7 +38,7 @@ pub enum PullRequestOutcome {
     Refused(String),
 }
 
-impl Proposal {
+impl PullRequestPlan {
     pub fn new(repo: &Repo, state: &RunState, base: Option<&str>, force: bool) -> Result<Self> {
         ensure_presentable(repo, state, force)?;
         if commits(repo, state)?.is_empty() {
@@ -56,8 +56,14 @@ impl Proposal {
         let remote_refs = repo.refs(&format!("refs/remotes/{remote}/"))?;
         let remote_tips: Vec<_> =
             remote_refs.iter().filter_map(|(name, _)| repo.resolve(name).transpose()).collect::<Result<_>>()?;
-        let commits = repo.only_in(tip, &Vec::from_iter(&remote_tips))?.len();
-        Ok(Self { remote, base: base.map(str::to_owned).or(state.from.clone()), commits, books, writeback_commit })
+        let commits = repo.commits_only_in(tip, &Vec::from_iter(&remote_tips))?.len();
+        Ok(Self {
+            remote,
+            base: base.map(str::to_owned).or(state.from.clone()),
+            commits,
+            writebacks: books,
+            writeback_commit,
+        })
     }
 
     pub fn push(&self, repo: &Repo, store: &mut RunStore) -> Result<()> {
@@ -67,9 +73,16 @@ impl Proposal {
         repo.push(&self.remote, &branch).map_err(|error| error.hint(hint))
     }
 
-    pub fn open(&self, repo: &Repo, state: &RunState, title: &str, body: &str, draft: bool) -> Result<PullRequestOutcome> {
+    pub fn open(
+        &self,
+        repo: &Repo,
+        state: &RunState,
+        title: &str,
+        body: &str,
+        draft: bool,
+    ) -> Result<PullRequestOutcome> {
         let mut gh = Command::new("gh");
-        forget_repository(&mut gh);
+        remove_git_variables(&mut gh);
         gh.args(["pr", "create", "--head", &state.name.branch(), "--title", title, "--body", body]);
         gh.args(self.base.iter().flat_map(|base| ["--base", base])).args(draft.then_some("--draft"));
         gh.current_dir(&repo.location().top).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -5,14 +5,13 @@ use std::cell::Cell;
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::brief::{self, Document};
-use crate::agent::{Answer, Failure, ReplyBody, Role, Usage, cli, survey};
-use crate::config::{Agent, Choices, Team};
+use crate::agent::{ExplorerAnswer, Failure, ReplyBody, Role, Usage, cli, survey};
+use crate::config::{Agent, FlagSettings, Team};
 use crate::controller::{StepContext, call_variables, is_installed, read_config};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
 use crate::id::{AgentLabel, Rev};
-use crate::plan::Tier;
-use crate::plan::{self, Plan};
+use crate::plan::{self, Plan, Tier};
 use crate::run::job::{JobKind, Outcome};
 use crate::store::branch;
 use crate::worker::redirect;
@@ -37,10 +36,10 @@ pub struct Drafted {
 
 impl ReadOnlyAgents {
     /// Creates nothing.
-    pub fn new(repo: Repo, flags: &Choices) -> Result<Self> {
+    pub fn new(repo: Repo, flags: &FlagSettings) -> Result<Self> {
         let config = read_config(&repo, flags)?;
         let head = branch::head(&repo)?;
-        let team = Team::available(&config, &|program| is_installed(&repo, program))?;
+        let team = Team::without_implementer(&config, &|program| is_installed(&repo, program))?;
         let context = StepContext::new(repo, config)?;
         context.check_launchers(&head)?;
         Ok(Self { context, head, cancel: CancellationToken::new(), team, usage: Cell::default() })
@@ -60,7 +59,7 @@ impl ReadOnlyAgents {
     }
 
     /// An explorer for each question, side by side. An `Err` among the answers is one that gave none.
-    pub async fn explore(&self, questions: &[String]) -> Result<Vec<Result<Answer, String>>> {
+    pub async fn explore(&self, questions: &[String]) -> Result<Vec<Result<ExplorerAnswer, String>>> {
         let mut answers = vec![Err(String::new()); questions.len()];
         for attempt in 1..=EXPLORER_TRIES {
             let open: Vec<_> = (0..answers.len()).filter(|at| answers[*at].is_err()).collect();
@@ -80,9 +79,9 @@ impl ReadOnlyAgents {
         if self.team.agent(Role::Explorer).is_none() {
             return Ok(Vec::new());
         }
-        let questions = survey::ANGLES
+        let questions = survey::PLANNING_TOPICS
             .map(|(_, question)| format!("{question}\n\nThe goal, which is not yours to carry out:\n\n{goal}"));
-        let answers = survey::ANGLES.iter().zip(self.explore(&questions).await?);
+        let answers = survey::PLANNING_TOPICS.iter().zip(self.explore(&questions).await?);
         Ok(answers
             .filter_map(|((name, _), answer)| Some(Document { name: (*name).to_owned(), text: answer.ok()?.text }))
             .collect())
@@ -102,8 +101,8 @@ impl ReadOnlyAgents {
             let rejected = errors.as_deref().filter(|_| attempt > 1).map(|errors| (last.text.as_str(), errors));
             match self.consult(Role::Planner, attempt, vec![brief::planner(goal, findings, rejected)]).await?.pop() {
                 Some(ReplyBody::Plan(text)) => {
-                    let checkout = redirect::checkout(&self.context.repo.location().top);
-                    last = Drafted { plan: plan::read_in(checkout, path, text.as_bytes()), text };
+                    let checkout = redirect::user_checkout(&self.context.repo.location().top);
+                    last = Drafted { plan: plan::read_in_checkout(checkout, path, text.as_bytes()), text };
                 }
                 other => last.plan = Err(Error::failure(other.as_ref().map(why_not).unwrap_or_default())),
             }

@@ -4,7 +4,7 @@ use super::commit_checker::{CheckedCommit, CommitChecker, Trial};
 use super::project_check::ProjectCheck;
 use super::{run_paths, tasks};
 use crate::error::{Error, Result};
-use crate::git::{Author, Original, TreeMerge};
+use crate::git::{Author, CommitInfo, TreeMerge};
 use crate::id::Rev;
 use crate::run::job::{CheckEnd, CheckResult};
 use crate::run::{CheckSummary, Commit, RunState, Trailers, red_concern, waiver};
@@ -35,7 +35,7 @@ impl Replay<'_> {
         if commits.is_empty() {
             return Ok(tip);
         }
-        let stamped = commits.iter().filter_map(|missing| missing.commit.stamped.as_ref());
+        let stamped = commits.iter().filter_map(|missing| missing.commit.sdd_commit.as_ref());
         let trials: Vec<_> = stamped.map(|commit| bench.trial(state, commit)).collect::<Result<_>>()?;
         bench.admit(state, &trials)?;
         let author = bench.repo().author()?;
@@ -44,7 +44,7 @@ impl Replay<'_> {
         for missing in commits {
             let Some(copy) = self.copy(&author, missing, &tip).await? else { continue };
             let original = &missing.commit;
-            let stamped = original.stamped.as_ref().filter(|commit| commit.trailers != Trailers::Books);
+            let stamped = original.sdd_commit.as_ref().filter(|commit| commit.trailers != Trailers::Books);
             is_checked = stamped.is_some();
             let Some(commit) = stamped else {
                 tip = copy;
@@ -54,8 +54,8 @@ impl Replay<'_> {
             tip = if stamp == commit.trailers {
                 copy
             } else {
-                let message = stamp.write(&commit.origin, &original.words());
-                bench.repo().copy(&author, &original.authorship, &copy.tree, &tip.commit, &message)?
+                let message = stamp.write(&commit.origin, &original.message_without_trailers());
+                bench.repo().copy_commit(&author, &original.authorship, &copy.tree, &tip.commit, &message)?
             };
         }
         // The last copy may be of a commit of the user's, or of a task in another project than the one that fails.
@@ -87,12 +87,12 @@ impl Replay<'_> {
         if let Some(Counterpart::Unchanged(older)) = &missing.counterpart
             && let TreeMerge::Clean(tree) = bench.carry(state, older.parent(), &older.rev, parent).await?
         {
-            from = bench.repo().plain_commit(&tree, None)?;
+            from = bench.repo().snapshot_commit(&tree, None)?;
         }
         match bench.carry(state, &from, &original.rev, onto).await? {
             TreeMerge::Clean(tree) if tree == onto.tree && missing.counterpart.is_some() => Ok(None),
             TreeMerge::Clean(tree) => {
-                bench.repo().copy(author, &original.authorship, &tree, &onto.commit, &original.message).map(Some)
+                bench.repo().copy_commit(author, &original.authorship, &tree, &onto.commit, &original.message).map(Some)
             }
             TreeMerge::Conflict(paths) => {
                 Err(Error::failure(format!("{name} conflicts with {branch} in {}", paths.join(", ")))
@@ -152,8 +152,8 @@ impl Replay<'_> {
     }
 }
 
-fn name_of(commit: &Original) -> String {
-    match commit.stamped.as_ref().and_then(|commit| commit.trailers.task()) {
+fn name_of(commit: &CommitInfo) -> String {
+    match commit.sdd_commit.as_ref().and_then(|commit| commit.trailers.task()) {
         Some(task) => tasks([task]),
         None => format!("the commit {}", commit.rev.commit.short()),
     }

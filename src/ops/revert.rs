@@ -5,15 +5,14 @@ use std::slice;
 use super::commit_checker::{CommitChecker, Trial};
 use super::{append, commits, ensure_begun, run_paths, tasks};
 use crate::controller::NewCommit;
+use crate::distinct::distinct;
 use crate::error::{Error, Result};
 use crate::git::TreeMerge;
 use crate::id::{Rev, TaskId};
 use crate::plan::Check;
-use crate::distinct::distinct;
 use crate::run::job::{CheckEnd, CheckResult};
 use crate::run::{CheckSummary, Commit, RunState, Trailers};
-use crate::store::RunStore;
-use crate::store::branch;
+use crate::store::{RunStore, branch};
 
 pub enum Reverted {
     By(Box<Commit>),
@@ -137,7 +136,7 @@ impl Undoing<'_> {
             let reaches = |rev: &Rev| repo.is_ancestor(&rev.commit, &at.commit);
             if reaches(&commit.rev)? || reaches(commit.on_branch().0)? {
                 match self.bench.carry(self.state, &commit.rev, &commit.parent, &undone).await? {
-                    TreeMerge::Clean(tree) => undone = repo.plain_commit(&tree, Some(&at.commit))?,
+                    TreeMerge::Clean(tree) => undone = repo.snapshot_commit(&tree, Some(&at.commit))?,
                     TreeMerge::Conflict(paths) => return Ok(Err(paths)),
                 }
             }

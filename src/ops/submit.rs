@@ -1,7 +1,7 @@
 //! `git sdd submit`: puts a person's work through the gates, and takes their verdicts where no reviewer can start.
 
 use crate::agent::{Report, Review, Role};
-use crate::config::Choices;
+use crate::config::FlagSettings;
 use crate::controller::{ManualTask, Session};
 use crate::error::{Error, Result};
 use crate::git::Repo;
@@ -42,7 +42,7 @@ pub fn run_gates(
 }
 
 /// The person's task that the command means: the named one, the one whose worktree we are in, or the only one.
-pub fn find(repo: Repo, run: Option<&str>, task: Option<&str>, flags: Choices) -> Result<(Session, usize)> {
+pub fn find(repo: Repo, run: Option<&str>, task: Option<&str>, flags: FlagSettings) -> Result<(Session, usize)> {
     let mut out = ManualTask::all(&repo)?;
     out.retain(|out| run.is_none_or(|run| out.target.name.as_str() == run));
     out.retain(|out| task.is_none_or(|task| out.task.as_str().eq_ignore_ascii_case(task)));

@@ -5,10 +5,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use crate::atomic;
-use crate::controller::NewCommit;
-use crate::controller::{book_digests, book_entries};
+use crate::controller::{NewCommit, book_digests, book_entries};
 use crate::error::{Doing, Error, Result};
-use crate::git::{Content, Repo};
+use crate::git::{FileContent, Repo};
 use crate::plan::Format;
 use crate::plan::writeback::{self, TaskRecord};
 use crate::run::{Commit, RunState, Trailers};
@@ -46,7 +45,7 @@ impl<'a> Books<'a> {
         let mut files = Vec::new();
         let mut plan_is_tracked = false;
         for path in writeback::paths(state.spec.format, &state.source) {
-            let tracked = repo.content(&state.tip, &path)?;
+            let tracked = repo.file_content(&state.tip, &path)?;
             plan_is_tracked |= path == state.source && tracked.is_some();
             // A new book goes where its plan is.
             let is_new = tracked.is_none()
@@ -60,7 +59,7 @@ impl<'a> Books<'a> {
             match books.update(state, &path, tracked.as_ref().map(|file| &file.bytes[..])) {
                 Ok(None) => {}
                 Ok(Some(text)) => {
-                    let mut file = tracked.unwrap_or_else(|| Content::new(&path));
+                    let mut file = tracked.unwrap_or_else(|| FileContent::new(&path));
                     file.bytes = text.into();
                     files.push(file);
                     books.done.push(Book::Committed(path));
@@ -69,7 +68,7 @@ impl<'a> Books<'a> {
             }
         }
         if !files.is_empty() {
-            let tree = repo.tree_with(&state.tip, &files)?;
+            let tree = repo.tree_with_files(&state.tip, &files)?;
             let message = format!("chore: record the run {}", state.name);
             books.commit =
                 Some(NewCommit::on_tip(state, tree, &message, &Trailers::Books).create(repo, &repo.author()?)?);
@@ -91,7 +90,7 @@ impl<'a> Books<'a> {
             let read = known.get(path);
             // Only a plan that the user has run here may lie outside the checkout: a trailer can name any file.
             let is_theirs = read.is_some() && (*path == state.source || !file.is_symlink());
-            if !is_theirs && (disk::inside(top, Path::new(path)).is_err() || file.is_symlink()) {
+            if !is_theirs && (disk::join_inside(top, Path::new(path)).is_err() || file.is_symlink()) {
                 continue;
             }
             let outcome = match self.update(state, path, fs::read(&file).ok().as_deref()) {
@@ -145,7 +144,7 @@ pub(super) fn unwritten(repo: &Repo, state: &RunState) -> Result<Vec<String>> {
         let is_written = |text: Option<&[u8]>| matches!(books.update(state, &path, text), Ok(None));
         // What the user makes of a book once a merge has written it is their own affair.
         let is_taken_over = state.has_written(&path);
-        let is_committed = repo.content(&state.tip, &path)?.is_some_and(|file| is_written(Some(&file.bytes)));
+        let is_committed = repo.file_content(&state.tip, &path)?.is_some_and(|file| is_written(Some(&file.bytes)));
         if !is_taken_over && !is_committed && !is_written(fs::read(repo.location().top.join(&path)).ok().as_deref()) {
             paths.push(path);
         }

@@ -1,12 +1,12 @@
 //! Makes a plan from tasks that were typed on the command line, as with `git sdd do`.
 
 use super::markdown::heading::UNNAMED_GROUP;
-use crate::text::one_line;
 use super::validate::{PathFault, path_fault};
 use super::{Check, Plan, Task, TypedTask, path};
 use crate::distinct::distinct;
 use crate::error::{Error, Result};
 use crate::id::Digest;
+use crate::text::one_line;
 
 /// Git's own advice for the length of a subject.
 const MAX_TITLE_CHARS: usize = 72;
@@ -19,7 +19,7 @@ pub fn adhoc(requests: &[TypedTask]) -> Result<Plan> {
         only.group = None;
     }
     let title = tasks.first().map(|task| task.title.clone()).unwrap_or_default();
-    Ok(Plan { title, tasks, requests: requests.to_vec(), ..Plan::default() })
+    Ok(Plan { title, tasks, typed_tasks: requests.to_vec(), ..Plan::default() })
 }
 
 fn adhoc_task(request: &TypedTask, number: usize) -> Result<Task> {

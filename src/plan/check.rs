@@ -47,7 +47,7 @@ impl Check {
     }
 
     /// The shell command, if the check is one.
-    pub fn shell(&self) -> Option<&str> {
+    pub fn shell_command(&self) -> Option<&str> {
         match self {
             Self::Command { command, .. } | Self::Fails { command } => Some(command),
             _ => None,
@@ -62,7 +62,7 @@ impl Check {
         if is_plain && Self::decode(&shown) == *self && !forge::closes_issue(&shown) {
             shown
         } else {
-            forge::not_closing_json(&serde_json::to_string(self).expect("a check is plain data"))
+            forge::escape_closing_references(&serde_json::to_string(self).expect("a check is plain data"))
         }
     }
 

@@ -4,9 +4,9 @@
 //! but all of these reach the brief.
 
 use super::Format;
-use super::blocks::{self, Shape};
+use super::blocks::{self, BlockType};
 use super::markdown::{fields, hash, heading};
-use super::wording::{Wording, among};
+use super::wording::{ProseWords, is_listed_in};
 
 /// Further words that a status may consist of, besides those that [`heading::parse_status`] knows.
 const STATUS_WORDS: &str = "x not yet started in progress with concerns review ready open wip to do failed deferred";
@@ -57,12 +57,12 @@ impl<'a> UnhashedText<'a> {
         for (index, block) in blocks::parse(text).iter().enumerate() {
             let written = &text[block.span.clone()];
             let mut lines = written.lines().map(str::trim).filter(|line| !line.is_empty());
-            match (block.shape, block.value_of(fields::STATUS)) {
-                (Shape::Ignored, _) if written.contains("<!--") => unhashed.lines.extend(lines),
-                (Shape::Heading { .. }, _) if index == 0 => unhashed.words.extend(remarks(block.content)),
-                (Shape::Checkbox, _) | (_, None) => {}
+            match (block.kind, block.value_of(fields::STATUS)) {
+                (BlockType::Ignored, _) if written.contains("<!--") => unhashed.lines.extend(lines),
+                (BlockType::Heading { .. }, _) if index == 0 => unhashed.words.extend(remarks(block.content)),
+                (BlockType::Checkbox, _) | (_, None) => {}
                 (_, Some(status)) if heading::parse_status(status).is_some() => unhashed.words.extend(remarks(status)),
-                (_, Some(status)) if Wording::of(status).words().all(|word| among(word, STATUS_WORDS)) => {}
+                (_, Some(status)) if ProseWords::of(status).words().all(|word| is_listed_in(word, STATUS_WORDS)) => {}
                 (_, Some(_)) => unhashed.lines.extend(lines.next()),
             }
         }
@@ -84,8 +84,13 @@ fn remarks(text: &str) -> Vec<String> {
     };
     // In a language without spaces a whole sentence is one word, which may merely start with a status. So a long word
     // does not count as a status.
-    let is_status = |word: &str| among(word, STATUS_WORDS) || heading::parse_status(word).is_some() && word.len() <= 9;
-    Wording::of(text).words().filter(|word| !is_status(word) && !is_date_or_commit(word)).map(str::to_owned).collect()
+    let is_status =
+        |word: &str| is_listed_in(word, STATUS_WORDS) || heading::parse_status(word).is_some() && word.len() <= 9;
+    ProseWords::of(text)
+        .words()
+        .filter(|word| !is_status(word) && !is_date_or_commit(word))
+        .map(str::to_owned)
+        .collect()
 }
 
 #[cfg(test)]

@@ -28,21 +28,21 @@ fn pattern(text: &str) -> Regex {
 }
 
 /// Breaks every reference and mention in `text`, so that a forge ignores them. `restore_references` undoes this.
-pub fn inert(text: &str) -> String {
+pub fn break_references(text: &str) -> String {
     let text = broken(&REFERENCE, text);
     let text = broken(&MENTION, &text);
-    not_closing(&text)
+    break_closing_references(&text)
 }
 
 /// Breaks only the references that would close an issue. This is for code, which people copy, and which should
 /// therefore change as little as it can.
-pub fn not_closing(text: &str) -> String {
+pub fn break_closing_references(text: &str) -> String {
     broken(&CLOSING, text).into_owned()
 }
 
 /// Keeps JSON from closing an issue, by writing the first digit of the issue's number as an escape. The JSON's value
 /// stays exactly the same.
-pub fn not_closing_json(json: &str) -> String {
+pub fn escape_closing_references(json: &str) -> String {
     CLOSING.replace_all(json, |found: &Captures| format!("{}\\u003{}", &found[1], &found[2])).into_owned()
 }
 
@@ -51,7 +51,7 @@ pub fn closes_issue(text: &str) -> bool {
 }
 
 /// The text as it was before `break_references`.
-pub fn restored(text: &str) -> String {
+pub fn restore_references(text: &str) -> String {
     text.replace(BREAK, "")
 }
 
@@ -76,8 +76,8 @@ mod tests {
             "ana@example.com has C# 12, #include and UTF-8; the prefix ABC-1",
         ] {
             let text = marked.replace('¦', "");
-            assert_eq!(inert(&text).replace(BREAK, "¦"), marked);
-            assert_eq!(restored(&inert(&text)), text);
+            assert_eq!(break_references(&text).replace(BREAK, "¦"), marked);
+            assert_eq!(restore_references(&break_references(&text)), text);
         }
     }
 }

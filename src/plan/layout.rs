@@ -6,14 +6,14 @@
 
 use std::collections::HashSet;
 
-use super::blocks::{self, Piece};
-use super::wording::{Wording, among};
+use super::blocks::{self, Inline};
+use super::wording::{ProseWords, is_listed_in};
 use super::{UserCheckout, path};
 
 const SYSTEM_DIRECTORIES: &str = "tmp etc usr bin sbin dev proc sys private var boot lib run windows";
 
 #[derive(Default)]
-pub struct Layout {
+pub struct RepoLayout {
     pub checkout: UserCheckout,
     /// The paths that the plan writes out in full, and every directory above them.
     pub(super) known: HashSet<String>,
@@ -23,10 +23,10 @@ pub struct Layout {
     pub stated_directories: Vec<String>,
     /// Pairs of a directory and a program, where the plan changes into the directory more than once to run that
     /// program.
-    pub habits: Vec<(String, String)>,
+    pub usual_directories: Vec<(String, String)>,
 }
 
-impl Layout {
+impl RepoLayout {
     /// Records that a path from the top of the repository exists, and with it every directory above it.
     pub(super) fn learn(&mut self, path: &str) {
         let mut next = path.trim_end_matches('/');
@@ -42,7 +42,7 @@ impl Layout {
 
     /// Makes a normalised absolute path relative to the top of the repository, if it leads into the user's checkout or
     /// into the author's. The top itself becomes the empty path. Any other path is returned as it is.
-    pub fn localise(&self, path: &str) -> String {
+    pub fn make_relative(&self, path: &str) -> String {
         if !path::is_absolute(path) {
             return path.to_owned();
         }
@@ -53,7 +53,9 @@ impl Layout {
             Some(root) => without_worktree(path[root.len()..].trim_start_matches('/')).to_owned(),
             // Some authors write `/src/a.ts` for a path from the top of the repository.
             None => match path.strip_prefix('/').and_then(|rest| Some((rest, rest.split_once('/')?.0))) {
-                Some((rest, top)) if !is_system_path(path) && (self.knows(top) || among(top, "src docs tests")) => {
+                Some((rest, top))
+                    if !is_system_path(path) && (self.knows(top) || is_listed_in(top, "src docs tests")) =>
+                {
                     rest.to_owned()
                 }
                 _ => path.to_owned(),
@@ -75,11 +77,11 @@ pub(super) fn home_depth(absolute: &str) -> Option<usize> {
 /// Whether an absolute path belongs to the system or to a program's settings, and so to no checkout.
 pub(super) fn is_system_path(absolute: &str) -> bool {
     let top = path::components(absolute).next().unwrap_or("");
-    is_personal_setting(absolute) || among(top, SYSTEM_DIRECTORIES) && !absolute.starts_with("/var/www/")
+    is_user_config(absolute) || is_listed_in(top, SYSTEM_DIRECTORIES) && !absolute.starts_with("/var/www/")
 }
 
 /// Whether a path is a user's own configuration, such as `~/.config/tool`.
-pub fn is_personal_setting(path: &str) -> bool {
+pub fn is_user_config(path: &str) -> bool {
     let in_home = home_depth(path).and_then(|depth| path::components(path).nth(depth));
     path::is_absolute(path) && in_home.is_some_and(|part| part.starts_with('.')) && !path.contains("worktrees/")
 }
@@ -99,17 +101,17 @@ pub(super) fn parse_directory(written: &str) -> Option<String> {
 
 /// The directory in a sentence such as "Run these from `web/`".
 pub fn stated_directory(sentence: &str) -> Option<String> {
-    blocks::pieces(sentence).windows(2).find_map(|pair| {
-        let [Piece::Text(before), Piece::Code(code)] = pair else { return None };
-        let before = Wording::of(before);
+    blocks::split_inline(sentence).windows(2).find_map(|pair| {
+        let [Inline::Text(before), Inline::Code(code)] = pair else { return None };
+        let before = ProseWords::of(before);
         let mut last_words = before.words().rev().skip_while(|word| *word == "the");
         let is_introduced =
-            last_words.next().is_some_and(|word| among(word, "from in inside under directory cwd 在 於"));
+            last_words.next().is_some_and(|word| is_listed_in(word, "from in inside under directory cwd 在 於"));
         parse_directory(code).filter(|path| is_introduced && !path::is_file(path) && !path.contains(' '))
     })
 }
 
 /// Whether an absolute path starts like a path on a real machine, unlike the route `/api/users`.
-pub fn is_real_place(absolute: &str) -> bool {
+pub fn is_machine_path(absolute: &str) -> bool {
     home_depth(absolute).is_some() || is_system_path(absolute)
 }

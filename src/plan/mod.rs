@@ -31,8 +31,8 @@ pub mod scope;
 mod source;
 #[cfg(test)]
 mod tests;
-mod tree;
 mod tier;
+mod tree;
 mod validate;
 pub(crate) mod wording;
 pub mod writeback;
@@ -42,10 +42,10 @@ pub use check::Check;
 pub use checkout::UserCheckout;
 pub(crate) use extract::files_block;
 pub(crate) use markdown::blocks;
-pub use model::{Format, Mark, Parallel, Phase, Plan, Reason, Task, TypedTask, Withheld};
+pub use model::{Format, Mark, Parallel, Phase, Plan, Task, TypedTask, WithheldCommand, WithheldReason};
 #[cfg(test)]
 pub use read::read;
-pub use read::read_in;
+pub use read::read_in_checkout;
 pub use source::{MAX_BYTES, Source};
 pub use tier::Tier;
 pub use tree::Tree;

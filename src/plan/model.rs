@@ -44,10 +44,10 @@ pub struct Plan {
     /// The documents that the preamble refers to. A brief carries those that are in the checkout but not in git.
     pub references: Vec<String>,
     /// Steps for a person that belong to no task, such as a closing section of manual tests.
-    pub manual: Vec<String>,
+    pub manual_steps: Vec<String>,
     pub tasks: Vec<Task>,
     /// The tasks as they were typed on the command line. Empty for a plan that was read from a file.
-    pub requests: Vec<TypedTask>,
+    pub typed_tasks: Vec<TypedTask>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -82,9 +82,9 @@ pub struct Task {
     /// to fail.
     pub commands: Vec<String>,
     /// The commands that nobody runs, and why.
-    pub withheld: Vec<Withheld>,
+    pub withheld: Vec<WithheldCommand>,
     /// Steps that only a person can do.
-    pub manual: Vec<String>,
+    pub manual_steps: Vec<String>,
     /// The plan's own commit message, subject and body.
     pub message: Option<String>,
     pub depends_on: Vec<TaskId>,
@@ -97,7 +97,7 @@ pub struct Task {
 
 impl Task {
     /// The paths that the task lists or stages. A task that declares none owns everything.
-    pub fn declared(&self) -> Vec<String> {
+    pub fn declared_paths(&self) -> Vec<String> {
         let staged = self.staged.iter().filter(|path| !self.files.contains(path));
         self.files.iter().chain(staged).cloned().collect()
     }
@@ -139,9 +139,9 @@ impl Mark {
 
 /// A command of the plan that neither git-sdd nor an agent runs.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Withheld {
+pub struct WithheldCommand {
     pub command: String,
-    pub reason: Reason,
+    pub reason: WithheldReason,
     /// The plan meant the command as a check, so the task lands without a check that its author asked for.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_check: bool,
@@ -150,7 +150,7 @@ pub struct Withheld {
 /// Why a command is withheld.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Reason {
+pub enum WithheldReason {
     /// The command stages or commits, which git-sdd does itself.
     Commit,
     Push,
@@ -162,7 +162,7 @@ pub enum Reason {
     Outside,
 }
 
-impl Reason {
+impl WithheldReason {
     /// Whether the step still has to be done by the user once the run is over.
     pub fn is_left_to_do(self) -> bool {
         matches!(self, Self::Push | Self::Deployment | Self::Migration)

@@ -1,8 +1,8 @@
 //! Reads paths as plans write them: with line ranges, braces, placeholders and backslashes. It works on the text alone,
 //! and never looks at the file system.
 
-use crate::text::{composed, starts_with_digit};
-use super::wording::among;
+use super::wording::is_listed_in;
+use crate::text::{compose_accents, starts_with_digit};
 
 /// Braces that would make more paths than this stay a glob.
 const MAX_EXPANSIONS: usize = 256;
@@ -23,7 +23,7 @@ const NAMES_WITHOUT_EXTENSION: &str = "Makefile Dockerfile Gemfile Rakefile Proc
 /// The path as git would name it: with forward slashes, and without `./`, a line range or an anchor. A path that leaves
 /// the repository keeps its leading `/` or `../`, so that validation can refuse it.
 pub fn normalise(written: &str) -> String {
-    let path = composed(without_location(written.trim()));
+    let path = compose_accents(without_location(written.trim()));
     // A backslash is a Windows separator, unless it only escapes a character for Markdown or for a shell.
     let only_escapes = path.contains('/')
         && path.split('\\').skip(1).all(|rest| rest.starts_with(['_', '[', ']', '(', ')', '*', ' ']));
@@ -105,7 +105,7 @@ pub fn is_within(path: &str, directory: &str) -> bool {
 }
 
 pub fn is_document(path: &str) -> bool {
-    extension(path).is_some_and(|extension| among(&extension.to_ascii_lowercase(), DOCUMENT_EXTENSIONS))
+    extension(path).is_some_and(|extension| is_listed_in(&extension.to_ascii_lowercase(), DOCUMENT_EXTENSIONS))
 }
 
 /// Whether a normalised word could name a file at all, unlike a call, a URL, a flag or a variable.
@@ -124,13 +124,13 @@ pub fn is_possible(path: &str) -> bool {
 /// Whether a normalised word is plainly a file's name, unlike `user.name` or `and/or`.
 pub fn is_file(path: &str) -> bool {
     let has_usual_extension =
-        extension(path).is_some_and(|extension| among(&extension.to_ascii_lowercase(), OTHER_EXTENSIONS));
+        extension(path).is_some_and(|extension| is_listed_in(&extension.to_ascii_lowercase(), OTHER_EXTENSIONS));
     let is_hidden = name(path).starts_with('.') && extension(path).is_some();
     is_possible(path)
         && (has_usual_extension
             || is_document(path)
             || is_hidden
-            || among(name(path), NAMES_WITHOUT_EXTENSION)
+            || is_listed_in(name(path), NAMES_WITHOUT_EXTENSION)
             || (path.contains('/') && extension(path).is_some()))
 }
 

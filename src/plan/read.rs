@@ -13,12 +13,12 @@ Make `hello.sh` print \"hello\".";
 /// Reads a plan without knowing which absolute paths lead into the checkout.
 #[cfg(test)]
 pub fn read(path: &str, bytes: &[u8]) -> Result<Plan> {
-    read_in(UserCheckout::default(), path, bytes)
+    read_in_checkout(UserCheckout::default(), path, bytes)
 }
 
 /// Reads and validates a plan. `path` is relative to the top of the repository. The plan's content decides its format,
 /// and its name does not.
-pub fn read_in(checkout: UserCheckout, path: &str, bytes: &[u8]) -> Result<Plan> {
+pub fn read_in_checkout(checkout: UserCheckout, path: &str, bytes: &[u8]) -> Result<Plan> {
     let source = Source { checkout, ..Source::decode(path, bytes)? };
     if source.text.trim().is_empty() {
         return Err(Error::usage(format!("{path} is empty")).hint(SMALLEST_PLAN));

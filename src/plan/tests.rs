@@ -23,7 +23,14 @@ fn understood(text: &str) -> Vec<String> {
     let line = |task: &Task| {
         let checks: Vec<_> = task.checks.iter().map(ToString::to_string).collect();
         let needs: Vec<_> = task.depends_on.iter().map(|id| id.as_str()).collect();
-        format!("{} {} {:?} {:?} {checks:?} {needs:?} {}", task.id, task.title, task.mark, task.declared(), task.tier)
+        format!(
+            "{} {} {:?} {:?} {checks:?} {needs:?} {}",
+            task.id,
+            task.title,
+            task.mark,
+            task.declared_paths(),
+            task.tier
+        )
     };
     plan(text).tasks.iter().map(line).collect()
 }
@@ -119,7 +126,7 @@ fn requests_become_one_group_and_give_no_commands() {
         (first.id.as_str(), first.title.as_str(), &first.checks),
         ("1", "Fix it", &vec![Check::command("make")])
     );
-    assert_eq!([first.declared(), second.declared()], [["src/*.rs"], ["**"]]);
+    assert_eq!([first.declared_paths(), second.declared_paths()], [["src/*.rs"], ["**"]]);
     assert!(first.group.is_some() && first.group == second.group);
     assert!(second.title.ends_with("word…") && second.title.chars().count() <= 72);
     assert!(adhoc(&[request(" ", "a")]).is_err() && adhoc(&[request("a", "../b")]).is_err());
@@ -142,8 +149,14 @@ fn any_fragment() -> impl Strategy<Value = &'static str> {
 fn assert_sound(text: &str) {
     for task in read("plan.md", text.as_bytes()).map(|plan| plan.tasks).unwrap_or_default() {
         assert!(!task.id.as_str().is_empty() && !task.title.contains('\n'), "{task:?}");
-        assert!(task.declared().iter().all(|it| !path::is_outside(it) && !path::is_in_git_directory(it)), "{task:?}");
-        assert!(task.checks.iter().filter_map(Check::shell).all(|command| !command.trim().is_empty()), "{task:?}");
+        assert!(
+            task.declared_paths().iter().all(|it| !path::is_outside(it) && !path::is_in_git_directory(it)),
+            "{task:?}"
+        );
+        assert!(
+            task.checks.iter().filter_map(Check::shell_command).all(|command| !command.trim().is_empty()),
+            "{task:?}"
+        );
     }
 }
 

@@ -17,7 +17,7 @@ pub enum Tier {
 impl Tier {
     /// The next higher tier. The highest tier stays as it is.
     #[must_use]
-    pub fn up(self) -> Self {
+    pub fn next_higher(self) -> Self {
         match self {
             Self::Mechanical => Self::Integration,
             Self::Integration | Self::Architecture => Self::Architecture,

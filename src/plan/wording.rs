@@ -4,18 +4,18 @@
 //! words of an entry that is a phrase.
 
 /// Whether `word` is exactly one of the entries of `vocabulary`.
-pub fn among(word: &str, vocabulary: &str) -> bool {
+pub fn is_listed_in(word: &str, vocabulary: &str) -> bool {
     // A substring search is much quicker than splitting the vocabulary, and rules out nearly every word.
     vocabulary.contains(word) && vocabulary.split_ascii_whitespace().any(|known| known == word)
 }
 
 /// Prose in lower case, cut into words, so that case, spacing and emphasis make no difference.
-pub struct Wording {
+pub struct ProseWords {
     /// The words, with hyphens between them.
     joined: String,
 }
 
-impl Wording {
+impl ProseWords {
     pub fn of(text: &str) -> Self {
         let words: Vec<&str> = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
         Self { joined: words.join("-").to_lowercase() }
@@ -31,7 +31,7 @@ impl Wording {
 
     /// Whether the prose contains any entry of `vocabulary` as whole words. An entry that is not ASCII may also be part
     /// of a word, since other languages inflect their words or put no space between them.
-    pub fn has(&self, vocabulary: &str) -> bool {
+    pub fn contains_any(&self, vocabulary: &str) -> bool {
         let mut entries = vocabulary.split_ascii_whitespace();
         entries.any(|entry| {
             self.joined.contains(entry)
@@ -40,13 +40,13 @@ impl Wording {
     }
 
     /// Whether the prose starts with any entry of `vocabulary`.
-    pub fn opens_with(&self, vocabulary: &str) -> bool {
+    pub fn starts_with_any(&self, vocabulary: &str) -> bool {
         vocabulary.split_ascii_whitespace().any(|entry| self.joined.starts_with(entry) && self.is_whole_match(0, entry))
     }
 
     /// Whether the whole of the prose is one entry of `vocabulary`.
-    pub fn is(&self, vocabulary: &str) -> bool {
-        among(&self.joined, vocabulary)
+    pub fn is_any(&self, vocabulary: &str) -> bool {
+        is_listed_in(&self.joined, vocabulary)
     }
 
     /// Whether `entry`, found at the byte `start`, counts as whole words there.

@@ -34,7 +34,7 @@ const INVOCATION_VARIABLES: [&str; 3] = ["GIT_CONFIG_PARAMETERS", "GIT_CONFIG_CO
 
 /// Removes git's variables from the environment of another program. If it inherited them, its git commands would work
 /// on the user's checkout, whatever its directory.
-pub fn forget_repository(command: &mut Command) {
+pub fn remove_git_variables(command: &mut Command) {
     for name in REPOSITORY_VARIABLES.iter().chain(&INVOCATION_VARIABLES) {
         command.env_remove(name);
     }

@@ -17,9 +17,9 @@ use super::{tree, wait_until};
 const TERMINATION: Termination =
     Termination { send: kill_process_group, grace: Duration::from_secs(4), give_up_after: Duration::from_secs(8) };
 
-pub struct Group(pub Child);
+pub struct ProcessGroup(pub Child);
 
-impl Group {
+impl ProcessGroup {
     pub fn start(command: &mut Command) -> io::Result<Self> {
         command.process_group(0).spawn().map(Self)
     }
@@ -36,7 +36,7 @@ impl Group {
     }
 }
 
-impl Drop for Group {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         if self.status().is_some_and(|status| status.success()) {
             return;

@@ -25,7 +25,7 @@ pub enum Stream {
 }
 
 /// Receives what a program prints.
-pub trait Listener {
+pub trait OutputListener {
     /// Receives one or more whole lines.
     fn on_lines(&mut self, stream: Stream, lines: &str);
 
@@ -56,7 +56,7 @@ impl OutputReader {
     }
 
     /// Reads one chunk from the pipe without blocking, and returns whether there was any.
-    pub fn read(&mut self, listener: &mut dyn Listener) -> io::Result<bool> {
+    pub fn read(&mut self, listener: &mut dyn OutputListener) -> io::Result<bool> {
         let Some(pipe) = &mut self.pipe else { return Ok(false) };
         let mut chunk = [0; 64 << 10];
         let length = match pipe.read(&mut chunk) {
@@ -80,7 +80,7 @@ impl OutputReader {
     }
 
     /// Passes on the whole lines that are pending.
-    pub fn flush_lines(&mut self, listener: &mut dyn Listener) {
+    pub fn flush_lines(&mut self, listener: &mut dyn OutputListener) {
         let Some(last) = self.pending.rfind_byte(b'\n') else { return };
         let mut start = 0;
         let mut lines = 1;
@@ -98,7 +98,7 @@ impl OutputReader {
 
     /// Passes on the remaining output, once the writers have been ended. The number of reads is bounded, in case a
     /// writer could not be killed.
-    pub fn finish(&mut self, listener: &mut dyn Listener) {
+    pub fn finish(&mut self, listener: &mut dyn OutputListener) {
         for _ in 0..64 {
             if !self.read(listener).unwrap_or(false) {
                 break;

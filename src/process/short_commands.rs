@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use super::{Limit, Since, forget_repository};
+use super::{Limit, Since, remove_git_variables};
 use crate::error::{Doing, Error, Result};
 
 /// A request to stop does not shorten the limit, because `notify` has to report a run that was interrupted.
@@ -14,7 +14,7 @@ const LIMIT: Limit = Limit { time: Duration::from_secs(10), since: Since::Start,
 const MAX_OUTPUT_BYTES: u64 = 1 << 20;
 
 /// Runs a shell command in `dir` with `text` on its stdin, and discards its output.
-pub fn tell(command: &str, dir: &Path, env: &[(&str, &str)], text: &str) -> Result<()> {
+pub fn run_with_input(command: &str, dir: &Path, env: &[(&str, &str)], text: &str) -> Result<()> {
     let prepare = || {
         // Unlike a pipe, a file holds all of the text even if the command reads it late or never.
         let mut input = tempfile::tempfile()?;
@@ -29,7 +29,7 @@ pub fn tell(command: &str, dir: &Path, env: &[(&str, &str)], text: &str) -> Resu
 
 /// Runs a program, and returns what it printed on stdout and stderr together. It runs in an empty directory, so that no
 /// project's settings affect it.
-pub fn hear(program: &str, args: &[&str]) -> Result<String> {
+pub fn capture_output(program: &str, args: &[&str]) -> Result<String> {
     let name = format!("{program} {}", args.join(" "));
     let prepare = || {
         let dir = tempfile::tempdir()?;
@@ -50,7 +50,7 @@ pub fn hear(program: &str, args: &[&str]) -> Result<String> {
 }
 
 fn run_to_success(name: &str, command: &mut Command) -> Result<()> {
-    forget_repository(command);
+    remove_git_variables(command);
     match LIMIT.run(command, &[]).doing(|| format!("start `{name}`"))? {
         Ok(output) if output.status.success() => Ok(()),
         Ok(output) => Err(Error::failure(format!("`{name}` ended with {}", output.status))),
@@ -64,8 +64,8 @@ mod tests {
 
     #[test]
     fn both_outputs_are_captured_and_a_failure_names_its_command() {
-        assert_eq!(hear("sh", &["-c", "echo out; echo err >&2"]).unwrap(), "out\nerr\n");
-        let failure = tell("read code; exit $code", Path::new("/"), &[], "3\n").unwrap_err();
+        assert_eq!(capture_output("sh", &["-c", "echo out; echo err >&2"]).unwrap(), "out\nerr\n");
+        let failure = run_with_input("read code; exit $code", Path::new("/"), &[], "3\n").unwrap_err();
         assert_eq!(failure.message, "`read code; exit $code` ended with exit status: 3");
     }
 }

@@ -13,7 +13,7 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, WaitOptions, WaitStatus, getpid, wait};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use super::output::{Listener, OutputReader, Stream};
+use super::output::{OutputListener, OutputReader, Stream};
 use super::signals::{STOP, stop_on};
 use super::stopwatch::{Stopwatch, TICK};
 use super::{STEP_VARIABLE, StepToken, table, tree};
@@ -27,7 +27,7 @@ pub enum ProcessEnd {
     Killed,
     TimedOut,
     /// The supervisor ended the program, which had printed its result but did not exit.
-    Dismissed,
+    EndedAfterResult,
     /// The step was asked to stop.
     Stopped,
     /// The program could not be started, for this reason.
@@ -35,7 +35,7 @@ pub enum ProcessEnd {
 }
 
 /// What a program gets on stdin, and how its two outputs reach the listener.
-pub enum Wiring {
+pub enum ProgramIo {
     /// The program reads this text, and its stdout and stderr stay separate.
     WithInput(String),
     /// The program reads nothing, and both outputs arrive as stdout, in the order in which they were printed.
@@ -52,7 +52,7 @@ pub struct Supervisor {
 impl Supervisor {
     /// Makes this process a supervisor. It leaves the terminal's session, so that Ctrl-C reaches only the controller,
     /// and treats SIGTERM, SIGINT and SIGHUP as a request to stop.
-    pub fn assume(token: StepToken) -> Result<Self> {
+    pub fn install(token: StepToken) -> Result<Self> {
         stop_on(&[SIGTERM, SIGINT, SIGHUP])?;
         // This fails only for the leader of a process group, which is outside the controller's group already.
         let _ = rustix::process::setsid();
@@ -78,7 +78,7 @@ impl Supervisor {
     }
 
     /// Ends and reaps the processes that have outlived their parents. If there are none, this costs one system call.
-    pub fn end_stragglers(&self) {
+    pub fn end_orphans(&self) {
         let reap = || tree::reap(|| wait(WaitOptions::NOHANG));
         // Only on Linux does this process adopt orphans, so only there does having no child mean having no descendant.
         if reap() || !cfg!(target_os = "linux") {
@@ -91,9 +91,9 @@ impl Supervisor {
     pub fn run(
         &self,
         command: Command,
-        wiring: Wiring,
+        wiring: ProgramIo,
         timeout: Duration,
-        listener: &mut dyn Listener,
+        listener: &mut dyn OutputListener,
     ) -> Result<ProcessEnd> {
         if self.is_stopping() {
             return Ok(ProcessEnd::Stopped);
@@ -109,7 +109,7 @@ impl Supervisor {
         // This waits only for a process that the kernel cannot kill. The second is split into four waits, so that a
         // suspension of this process uses up only one of them.
         let status = (0..4).find_map(|_| running.status.recv_timeout(Duration::from_millis(250)).ok());
-        self.end_stragglers();
+        self.end_orphans();
         for output in &mut running.outputs {
             output.finish(listener);
         }
@@ -128,7 +128,7 @@ impl Supervisor {
         &self,
         running: &mut RunningProgram,
         timeout: Duration,
-        listener: &mut dyn Listener,
+        listener: &mut dyn OutputListener,
     ) -> io::Result<Option<ProcessEnd>> {
         let mut running_for = Stopwatch::start();
         let mut silent_for = Stopwatch::start();
@@ -151,7 +151,7 @@ impl Supervisor {
             let silence = silent_for.elapsed();
             match listener.idle_timeout() {
                 Some(idle_timeout) if is_late || self.is_stopping() || silence >= idle_timeout => {
-                    return Ok(Some(ProcessEnd::Dismissed));
+                    return Ok(Some(ProcessEnd::EndedAfterResult));
                 }
                 None if self.is_stopping() => return Ok(Some(ProcessEnd::Stopped)),
                 None if is_late => return Ok(Some(ProcessEnd::TimedOut)),
@@ -169,17 +169,17 @@ struct RunningProgram {
 }
 
 impl RunningProgram {
-    fn start(mut command: Command, wiring: Wiring) -> io::Result<Self> {
+    fn start(mut command: Command, wiring: ProgramIo) -> io::Result<Self> {
         let (stdout, stdout_end) = io::pipe()?;
         let mut outputs = vec![OutputReader::new(Stream::Stdout, stdout)?];
         let input = match wiring {
-            Wiring::WithInput(input) => {
+            ProgramIo::WithInput(input) => {
                 let (stderr, stderr_end) = io::pipe()?;
                 outputs.push(OutputReader::new(Stream::Stderr, stderr)?);
                 command.stdin(Stdio::piped()).stderr(stderr_end);
                 input
             }
-            Wiring::MergedOutput => {
+            ProgramIo::MergedOutput => {
                 command.stdin(Stdio::null()).stderr(stdout_end.try_clone()?);
                 String::new()
             }

@@ -16,7 +16,7 @@ const TERMINATION: Termination =
     Termination { send: kill_process, grace: Duration::from_secs(2), give_up_after: Duration::from_secs(7) };
 
 /// Ends the processes that carry a step's `token`, and their descendants. This cleans up after a killed worker.
-pub fn sweep(token: &StepToken) {
+pub fn end_step_processes(token: &StepToken) {
     end(STEP_VARIABLE, token, None);
 }
 

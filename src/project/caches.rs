@@ -26,7 +26,7 @@ impl CacheKind {
 }
 
 /// Whether a tool left the file behind as it ran, so that it is never part of anyone's work.
-pub fn is_litter(path: &str) -> bool {
+pub fn is_tool_byproduct(path: &str) -> bool {
     path.split('/').any(|name| Byproduct.includes(name))
 }
 

@@ -23,7 +23,7 @@ fn detect(dirs: &[ProjectDir], _paths: &[String]) -> Vec<Project> {
         manifests.iter().filter(|(_, manifest)| manifest.has("workspace")).any(|(root, manifest)| {
             let excluded = manifest.strings("workspace.exclude");
             let is_excluded = |dir: &str| excluded.iter().any(|path| path.trim_end_matches(['/', '*']) == dir);
-            root.relative(&location.dir).is_some_and(|dir| !scope::lineage(dir).any(is_excluded))
+            root.relative(&location.dir).is_some_and(|dir| !scope::ancestors(dir).any(is_excluded))
         })
     };
     let roots = manifests.iter().filter(|(location, manifest)| manifest.has("workspace") || !is_member(location));

@@ -27,7 +27,7 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-pub use caches::{default_keep, is_litter};
+pub use caches::{default_keep, is_tool_byproduct};
 pub use detected::{Project, Setup};
 pub use ecosystem::CacheKind;
 use ecosystem::Ecosystem;
@@ -36,8 +36,7 @@ use project_dir::{ProjectDir, is_foreign};
 
 use crate::distinct::distinct;
 use crate::id::Digest;
-use crate::plan::scope;
-use crate::plan::Tree;
+use crate::plan::{Tree, scope};
 
 /// Projects in the same directory are listed in this order.
 const ECOSYSTEMS: &[Ecosystem] = &[cargo::ECOSYSTEM, node::ECOSYSTEM, python::ECOSYSTEM, go::ECOSYSTEM];
@@ -62,7 +61,7 @@ pub fn check_commands<'a>(before: &'a [Project], now: &'a [Project], tree: &dyn 
 }
 
 /// A digest of the manifests and lockfiles at the top and in the directories above `paths`.
-pub fn inputs(tree: &dyn Tree, paths: &[String]) -> Digest {
+pub fn inputs_digest(tree: &dyn Tree, paths: &[String]) -> Digest {
     let names: Vec<_> = input_names().collect();
     Digest::of(dirs_above(tree, paths).iter().flat_map(|dir| dir.contents(&names)))
 }
@@ -79,6 +78,6 @@ fn input_names() -> impl Iterator<Item = &'static str> {
 /// The directories that may hold a project for `paths`: the top, each path itself, and those between.
 fn dirs_above<'a>(tree: &'a dyn Tree, paths: &[String]) -> Vec<ProjectDir<'a>> {
     let paths = paths.iter().map(|path| path.trim_start_matches("./").trim_end_matches('/'));
-    let dirs: BTreeSet<_> = paths.flat_map(scope::lineage).chain([""]).collect();
+    let dirs: BTreeSet<_> = paths.flat_map(scope::ancestors).chain([""]).collect();
     dirs.into_iter().filter(|dir| *dir != "." && !is_foreign(dir)).map(|dir| ProjectDir::new(tree, dir)).collect()
 }

@@ -7,7 +7,7 @@ use super::ecosystem::CacheKind::*;
 use super::ecosystem::{Ecosystem, TypicalManifest};
 use super::project_dir::{ProjectDir, WorkspaceMembers};
 use crate::plan::scope;
-use crate::plan::wording::among;
+use crate::plan::wording::is_listed_in;
 
 pub(super) const ECOSYSTEM: Ecosystem = Ecosystem {
     detect,
@@ -177,7 +177,7 @@ impl<'a> NodePackage<'a> {
         let mut words = words_of(name).filter(|words| !words.is_empty())?;
         let runs = words.windows(2).filter(|pair| matches!(pair[0], "run" | "pnpm" | "yarn"));
         words.extend(runs.filter_map(|pair| words_of(pair[1])).flatten().collect::<Vec<_>>());
-        let has_word = |wanted| words.iter().any(|word| among(word, wanted));
+        let has_word = |wanted| words.iter().any(|word| is_listed_in(word, wanted));
         let watches_by_default = words.starts_with(&["ng", "test"]) || words.starts_with(&["karma", "start"]);
         let watches = has_word("--watch --watchAll watch --ui nodemon")
             || (watches_by_default && !has_word("--watch=false --no-watch --single-run"));
@@ -196,7 +196,7 @@ impl<'a> NodePackage<'a> {
 
     /// Whether a test script has anything to run yet; most runners fail when they find nothing.
     fn has_tests_for(&self, words: &[&str]) -> bool {
-        let has_word = |wanted| words.iter().any(|word| among(scope::split(word).1, wanted));
+        let has_word = |wanted| words.iter().any(|word| is_listed_in(scope::split(word).1, wanted));
         if has_word("vitest jest jest.js react-scripts playwright bun turbo -r --workspaces") {
             let is_suite = |path: &str| [".test.", ".spec.", "__tests__/"].iter().any(|part| path.contains(part));
             self.location.any_file(|path| is_suite(path) && is_source(path))
@@ -213,7 +213,7 @@ impl<'a> NodePackage<'a> {
 
 fn is_source(path: &str) -> bool {
     path.rsplit_once('.')
-        .is_some_and(|(_, extension)| among(extension, "js jsx mjs cjs ts tsx mts cts vue svelte astro"))
+        .is_some_and(|(_, extension)| is_listed_in(extension, "js jsx mjs cjs ts tsx mts cts vue svelte astro"))
 }
 
 /// Reads the list under `packages:` in `pnpm-workspace.yaml`, in YAML's block or flow style.

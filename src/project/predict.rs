@@ -4,10 +4,8 @@
 use std::cell::RefCell;
 
 use super::{ECOSYSTEMS, Project, detect};
-use crate::plan::Tree;
-use crate::plan::Plan;
-use crate::plan::scope;
 use crate::distinct::distinct;
+use crate::plan::{Plan, Tree, scope};
 
 /// How many directories deep manifests are looked for when a plan declares no files. Two reaches `apps/web/`.
 const MAX_DEPTH: usize = 2;
@@ -24,8 +22,8 @@ pub struct Prediction {
 /// Gathers what [`detect`] finds now, and what it would find if the plan's files existed. A manifest that is still to
 /// be written is taken to be a typical one.
 pub fn predict(tree: &dyn Tree, plan: &Plan) -> Prediction {
-    let mut paths = plan.whereabouts();
-    if plan.tasks.iter().all(|task| task.declared().is_empty()) {
+    let mut paths = plan.project_paths();
+    if plan.tasks.iter().all(|task| task.declared_paths().is_empty()) {
         paths.extend(shallow_manifests(tree));
     }
     let planned = paths.iter().map(String::as_str).filter(|path| !tree.exists(path)).collect();
@@ -71,7 +69,7 @@ impl Tree for PlannedTree<'_> {
     }
 
     fn any_file(&self, dir: &str, wanted: &dyn Fn(&str) -> bool) -> bool {
-        self.planned.iter().any(|path| scope::lineage(path).any(|above| above == dir) && wanted(path))
+        self.planned.iter().any(|path| scope::ancestors(path).any(|above| above == dir) && wanted(path))
             || self.tree.any_file(dir, wanted)
     }
 }

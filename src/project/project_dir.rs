@@ -3,11 +3,11 @@
 
 use std::cell::RefCell;
 
-use crate::plan::Tree;
 use super::detected::{Project, Setup};
 use crate::id::Digest;
+use crate::plan::Tree;
 use crate::plan::scope::{self, Scope, ScopeMatcher};
-use crate::plan::wording::among;
+use crate::plan::wording::is_listed_in;
 
 #[derive(Clone)]
 pub(super) struct ProjectDir<'a> {
@@ -111,7 +111,7 @@ impl<'a> ProjectDir<'a> {
 /// Whether the path lies among samples or other people's code, whose manifests and tests are not the repository's.
 pub(super) fn is_foreign(path: &str) -> bool {
     const NAMES: &str = "node_modules vendor third_party fixtures __fixtures__ testdata template templates";
-    path.split('/').any(|name| among(name, NAMES))
+    path.split('/').any(|name| is_listed_in(name, NAMES))
 }
 
 pub(super) fn quoted(word: &str) -> String {

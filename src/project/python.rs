@@ -109,7 +109,7 @@ impl<'a> PythonProject<'a> {
     /// Whether `path`, which is relative to this project, belongs to it and not to a project further down.
     fn owns(&self, path: &str) -> bool {
         let mut between =
-            scope::lineage(path).skip(1).filter(|dir| !dir.is_empty()).map(|dir| self.location.child(dir));
+            scope::ancestors(path).skip(1).filter(|dir| !dir.is_empty()).map(|dir| self.location.child(dir));
         between.all(|location| manifest(&location).is_none() || self.has_member(&location))
     }
 

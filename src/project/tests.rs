@@ -19,7 +19,7 @@ impl Tree for Files<'_> {
     }
 
     fn any_file(&self, dir: &str, wanted: &dyn Fn(&str) -> bool) -> bool {
-        self.entries().any(|(path, _)| scope::lineage(path).any(|above| above == dir) && wanted(path))
+        self.entries().any(|(path, _)| scope::ancestors(path).any(|above| above == dir) && wanted(path))
     }
 }
 
@@ -161,15 +161,15 @@ fn what_a_plan_will_create_is_predicted() {
 
 #[test]
 fn inputs_are_the_dependency_files_above_the_paths() {
-    let of = |files: &[&str]| inputs(&Files(files), &strings("a/b.rb"));
+    let of = |files: &[&str]| inputs_digest(&Files(files), &strings("a/b.rb"));
     assert_ne!(of(&["a/Gemfile.lock=1"]), of(&["a/Gemfile.lock=2"]));
     assert_eq!(of(&["c/Gemfile=1", "a/b.rb=1"]), of(&["c/Gemfile=2", "a/b.rb=2"]));
 }
 
 #[test]
 fn a_byproduct_is_known_at_any_depth() {
-    assert!(["a/__pycache__/b.pyc", "src/shop.egg-info/PKG-INFO", ".DS_Store"].into_iter().all(is_litter));
-    assert!(!is_litter("src/coverage.py") && !is_litter(".coveragerc"));
+    assert!(["a/__pycache__/b.pyc", "src/shop.egg-info/PKG-INFO", ".DS_Store"].into_iter().all(is_tool_byproduct));
+    assert!(!is_tool_byproduct("src/coverage.py") && !is_tool_byproduct(".coveragerc"));
 }
 
 #[test]

@@ -22,7 +22,7 @@ impl RunState {
     pub fn allowed_commands(&self, task: usize, project_checks: Vec<Check>, usual: Vec<String>) -> Vec<String> {
         let spec = self.task_spec(task);
         let checks = spec.checks.iter().cloned().chain(project_checks).chain(self.later_checks(task));
-        let checks = checks.filter_map(|check| check.shell().map(str::to_owned));
+        let checks = checks.filter_map(|check| check.shell_command().map(str::to_owned));
         // The approved list also covers the projects that this task is about to create.
         let approved = self.spec.commands.iter().filter(|command| command.usage.is_for_agents());
         distinct(checks.chain(spec.commands.clone()).chain(usual).chain(approved.map(|it| it.text.clone())))

@@ -3,14 +3,14 @@
 use super::{RunSpec, RunState, TaskSpec};
 use crate::agent::ReplyBody;
 use crate::config::{Approvable, CommandUse};
-use crate::plan::Format;
 use crate::distinct::distinct;
+use crate::plan::Format;
 
 impl RunSpec {
     /// Every command that approving the run approves.
     pub fn approvables(&self) -> Vec<Approvable> {
         let own = self.tasks.iter().flat_map(|task| {
-            task.checks.iter().filter_map(|check| check.shell()).chain(task.commands.iter().map(String::as_str))
+            task.checks.iter().filter_map(|check| check.shell_command()).chain(task.commands.iter().map(String::as_str))
         });
         self.commands.iter().cloned().chain(own.map(|command| Approvable::new(CommandUse::Check, command))).collect()
     }

@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Fingerprint;
 use super::job::{CheckEnd, CheckResult};
 use crate::id::{AgentLabel, Digest, PlanId, Rev, RunName, TaskId};
-use crate::plan::Check;
-use crate::plan::forge;
+use crate::plan::{Check, forge};
 
 /// Marks a verdict that no independent reviewer gave.
 pub const SELF_REVIEW: &str = "[self-review — confirmation bias risk]";
@@ -219,9 +218,9 @@ impl Trailers {
             }
             checkpoint.reviews.iter().for_each(|review| add("Review", review));
             add("Agent", checkpoint.agent.as_str());
-            checkpoint.waived.iter().for_each(|gate| add("Waived", &forge::inert(gate)));
-            checkpoint.concerns.iter().for_each(|concern| add("Concern", &forge::inert(concern)));
-            checkpoint.notes.iter().for_each(|note| add("Note", &forge::inert(note)));
+            checkpoint.waived.iter().for_each(|gate| add("Waived", &forge::break_references(gate)));
+            checkpoint.concerns.iter().for_each(|concern| add("Concern", &forge::break_references(concern)));
+            checkpoint.notes.iter().for_each(|note| add("Note", &forge::break_references(note)));
         }
         text
     }
@@ -259,7 +258,7 @@ impl Trailers {
     fn read_block(lines: &[&str]) -> Option<(PlanOrigin, Self)> {
         let trailers: Vec<_> = lines.iter().filter_map(|line| line.strip_prefix("Sdd-")?.split_once(':')).collect();
         let all = |wanted: &'static str| trailers.iter().filter(move |(key, _)| *key == wanted).map(|(_, v)| v.trim());
-        let texts = |key| all(key).map(forge::restored).collect();
+        let texts = |key| all(key).map(forge::restore_references).collect();
         let checks = |key| all(key).filter(|value| *value != "none").map(Check::decode).collect();
         let stamp = if let Some(task) = all("Task").next() {
             Self::Task(Checkpoint {

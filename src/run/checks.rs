@@ -3,8 +3,8 @@
 
 use super::job::{CheckEnd, CheckResult, JobKind, Take, Work};
 use super::{Landing, RunState, Suite};
-use crate::id::{ObjectId, Rev};
 use crate::distinct::distinct;
+use crate::id::{ObjectId, Rev};
 use crate::plan::{Check, scope};
 
 /// What a step that runs checks has to do.

@@ -3,9 +3,9 @@
 use super::attempt::{HookGate, Proof, Reviewer};
 use super::job::{CheckEnd, checkout_notice};
 use super::{Candidate, CheckSummary, Checkpoint, REVIEWERS, RunState, SELF_REVIEW, red_concern, waiver};
-use crate::agent::{Role, Severity, Status, Verdict};
-use crate::id::ObjectId;
+use crate::agent::{ReportStatus, Role, Severity, Verdict};
 use crate::distinct::distinct;
+use crate::id::ObjectId;
 
 /// All that the commit of a checkpoint is made from.
 pub struct CheckpointDraft {
@@ -49,7 +49,7 @@ impl RunState {
         };
         if let Some(report) = submission.report() {
             checkpoint.concerns.extend(report.concerns.iter().cloned());
-            if report.status == Status::DoneWithConcerns && report.concerns.is_empty() {
+            if report.status == ReportStatus::DoneWithConcerns && report.concerns.is_empty() {
                 let concern = format!("the implementer has concerns, and lists none. {}", report.notes);
                 checkpoint.concerns.push(concern.trim().to_owned());
             }
@@ -149,7 +149,7 @@ fn describe_reviews(candidate: &Candidate, accepted: bool, checkpoint: &mut Chec
             Reviewer::Implementer => format!("{role} {} {by}", verdict.name()),
         });
         for finding in &review.findings {
-            let is_concern = finding.plan || finding.severity > Severity::Minor;
+            let is_concern = finding.dictated_by_plan || finding.severity > Severity::Minor;
             let list = if is_concern { &mut checkpoint.concerns } else { &mut checkpoint.notes };
             list.push(format!("{role}: {finding}"));
         }

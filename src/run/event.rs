@@ -6,12 +6,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Commit, Question, Response, RunSpec};
-use crate::agent::Usage;
-use crate::agent::{Review, Role};
-use crate::config::Choices;
+use crate::agent::{Review, Role, Usage};
+use crate::config::FlagSettings;
 use crate::id::{AgentLabel, Digest, ObjectId, PlanId, QuestionId, Rev, RunName, StepId, TaskId};
-use crate::plan::Tier;
-use crate::plan::{Check, TypedTask};
+use crate::plan::{Check, Tier, TypedTask};
 use crate::run::job::Outcome;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,7 +38,7 @@ pub enum Event {
     /// A controller took the run.
     Resumed,
     Chose {
-        choices: Choices,
+        choices: FlagSettings,
     },
     Planned {
         agenda: Box<RunSpec>,

@@ -7,7 +7,7 @@ use super::{
     Candidate, Decision, Implementer, Purpose, QuestionKind, Reviewers, Rules, RunState, Submission, TaskSpec,
     TaskState,
 };
-use crate::agent::{Failure, Finding, ReplyBody, Role, Severity, Status};
+use crate::agent::{Failure, Finding, ReplyBody, ReportStatus, Role, Severity};
 use crate::id::Rev;
 use crate::plan::{Check, Format, Tier, scope};
 
@@ -76,10 +76,10 @@ impl Gates<'_> {
         if *accepted {
             return None;
         }
-        let status = self.submission.report().map_or(Status::Failed, |report| report.status);
-        let done = matches!(status, Status::Done | Status::DoneWithConcerns);
+        let status = self.submission.report().map_or(ReportStatus::Failed, |report| report.status);
+        let done = matches!(status, ReportStatus::Done | ReportStatus::DoneWithConcerns);
         let idle = self.task.work().is_none_or(|work| work.paths.is_empty()) && !self.spec.files.is_empty();
-        if !reply.denials.is_empty() && status != Status::NeedsContext && (!done || idle) {
+        if !reply.denials.is_empty() && status != ReportStatus::NeedsContext && (!done || idle) {
             return Some(stuck(Next::Ask(QuestionKind::Denied { denials: reply.denials.clone() })));
         }
         let report = match &reply.body {
@@ -97,9 +97,9 @@ impl Gates<'_> {
         };
         let retries = &self.task.retries;
         match status {
-            Status::Done | Status::DoneWithConcerns => (!flaws.is_empty()).then(|| fault(flaws.clone())),
-            Status::Failed => Some(self.unfinished(&format!("it reported failure: {}", reason(&report.blocker)))),
-            Status::NeedsContext => {
+            ReportStatus::Done | ReportStatus::DoneWithConcerns => (!flaws.is_empty()).then(|| fault(flaws.clone())),
+            ReportStatus::Failed => Some(self.unfinished(&format!("it reported failure: {}", reason(&report.blocker)))),
+            ReportStatus::NeedsContext => {
                 let question = reason(&report.question);
                 let may_explore = self.rules.explorer && attempt.by != Implementer::Literal && !explorer_failed;
                 Some(stuck(if may_explore && retries.explorations < MAX_EXPLORATIONS {
@@ -108,7 +108,7 @@ impl Gates<'_> {
                     Next::Ask(QuestionKind::Context { question, explored: retries.explorations > 0 })
                 }))
             }
-            Status::Blocked => {
+            ReportStatus::Blocked => {
                 let blocker = reason(&report.blocker);
                 let required_action = report.required_action.clone();
                 Some(stuck(if required_action.is_none() && !retries.escalated && attempt.by == Implementer::Agent {
@@ -261,9 +261,10 @@ impl Gates<'_> {
             });
         let findings =
             || reviews.verdicts.iter().flat_map(|(role, (review, _))| review.findings.iter().map(move |it| (role, it)));
-        let is_flaw_in_plan = |finding: &Finding| finding.plan && finding.severity == Severity::Critical;
-        let revise = findings()
-            .any(|(_, it)| (!it.plan && it.severity >= Severity::Major) || (*insisted && is_flaw_in_plan(it)));
+        let is_flaw_in_plan = |finding: &Finding| finding.dictated_by_plan && finding.severity == Severity::Critical;
+        let revise = findings().any(|(_, it)| {
+            (!it.dictated_by_plan && it.severity >= Severity::Major) || (*insisted && is_flaw_in_plan(it))
+        });
         match &self.rules.reviewers {
             Reviewers::Person if !to_ask.is_empty() && !revise => return Some(Next::Queue(Vec::new())),
             Reviewers::Agents(_) if !to_ask.is_empty() => {
@@ -273,7 +274,7 @@ impl Gates<'_> {
         }
         if revise {
             // An implementer that mended what the plan dictates would fail the spec review.
-            let mendable = findings().filter(|(_, finding)| !finding.plan || *insisted);
+            let mendable = findings().filter(|(_, finding)| !finding.dictated_by_plan || *insisted);
             return Some(fault(mendable.map(|(role, finding)| format!("{role}: {finding}")).collect()));
         }
         if let Some(role) = given_up.first() {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use super::{Commit, Fingerprint, Landing, RunState, Trailers};
 use crate::id::{Digest, TaskId};
-use crate::plan::wording::among;
+use crate::plan::wording::is_listed_in;
 use crate::plan::{Format, Plan, Task};
 
 /// What is on record of a plan that has been run.
@@ -81,7 +81,7 @@ impl EarlierPlan {
 
 /// Kiro calls every plan "Implementation Plan", and a JSON plan's title is the name of its project.
 fn names_a_feature(plan: &Plan) -> bool {
-    let is_usual = |word: &str| among(&word.to_lowercase(), "implementation plan task tasks list todo the");
+    let is_usual = |word: &str| is_listed_in(&word.to_lowercase(), "implementation plan task tasks list todo the");
     let mut words = plan.title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     plan.branch.is_some() || (!matches!(plan.format, Format::Ralph | Format::Project) && !words.all(is_usual))
 }

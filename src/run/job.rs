@@ -213,7 +213,7 @@ impl CheckEnd {
 impl CheckResult {
     /// One line: "`make test` failed with exit code 2".
     pub fn summary(&self) -> String {
-        let check = self.check.shell().map_or_else(|| self.check.to_string(), str::to_owned);
+        let check = self.check.shell_command().map_or_else(|| self.check.to_string(), str::to_owned);
         let end = match (self.end, matches!(self.check, Check::Fails { .. })) {
             (CheckEnd::Passed, false) => "passed".to_owned(),
             (CheckEnd::Passed, true) => "failed, as the plan intends".to_owned(),

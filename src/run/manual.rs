@@ -4,7 +4,7 @@ use super::gates::{self, Next};
 use super::job::{Outcome, Work};
 use super::question::Blocks;
 use super::{Implementer, Question, REVIEWERS, Rules, RunState, Step};
-use crate::agent::{Report, Role, Status};
+use crate::agent::{Report, ReportStatus, Role};
 
 impl RunState {
     /// The tasks that a person has.
@@ -46,7 +46,7 @@ impl RunState {
             Some((_, Outcome::Edited { work: Some(earlier), flaws: found, .. }))
                 if (&earlier.base.tree, &earlier.rev.tree, &found[..]) == (&work.base.tree, &work.rev.tree, flaws));
         let same_words = submission.report().is_some_and(|earlier| {
-            matches!(earlier.status, Status::Done | Status::DoneWithConcerns)
+            matches!(earlier.status, ReportStatus::Done | ReportStatus::DoneWithConcerns)
                 && (report == earlier || *report == Report::default())
         });
         submission.attempt.by == Implementer::Person && same_files && same_words

@@ -43,7 +43,7 @@ impl RunState {
         let neighbours = requested.iter().flat_map(|_| self.neighbours(rules, task));
         let neighbours: Vec<_> = neighbours.map(|spec| (&spec.id, spec.scope.matcher())).collect();
         for path in paths {
-            let refusal = if owned.guards(path) {
+            let refusal = if owned.is_guarded(path) {
                 Some("only a task that names it exactly may change it".to_owned())
             } else if exceptions.granted_paths.contains(path) {
                 None

@@ -5,11 +5,10 @@ use serde::{Deserialize, Serialize};
 use super::Fingerprint;
 use crate::config::{Approvable, Config};
 use crate::id::{Digest, TaskId};
-use crate::plan::Tier;
-use crate::plan::commands::permits::Permitted;
-use crate::plan::graph::{self, Why};
+use crate::plan::commands::permits::PermittedCommands;
+use crate::plan::graph::{self, EdgeReason};
 use crate::plan::scope::Scope;
-use crate::plan::{Check, Format, Mark, Plan, Withheld, edits};
+use crate::plan::{Check, Format, Mark, Plan, Tier, WithheldCommand, edits};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -53,7 +52,7 @@ pub struct TaskSpec {
     pub proof: Option<String>,
     /// What its agent may run beside the checks.
     pub commands: Vec<String>,
-    pub withheld: Vec<Withheld>,
+    pub withheld: Vec<WithheldCommand>,
     pub manual: Vec<String>,
     /// The checkpoint's message, before the trailers.
     pub message: String,
@@ -77,15 +76,16 @@ pub struct Dependency {
 impl RunSpec {
     /// `path` is the plan's, from the top of the repository.
     pub fn new(plan: &Plan, path: &str, config: &Config, commands: Vec<Approvable>) -> Self {
-        let scopes: Vec<_> = plan.tasks.iter().map(|task| Scope::new(&task.declared(), &config.allow, path)).collect();
+        let scopes: Vec<_> =
+            plan.tasks.iter().map(|task| Scope::new(&task.declared_paths(), &config.allow, path)).collect();
         let order = graph::order(plan, &scopes, config.parallel);
-        let cards = (plan.tasks.iter().zip(scopes).zip(order.needs).zip(order.rank))
+        let cards = (plan.tasks.iter().zip(scopes).zip(order.dependencies).zip(order.rank))
             .map(|(((task, scope), needs), rank)| {
-                let Permitted { checks, commands, withheld } = if plan.requests.is_empty() {
-                    Permitted::of(task, &config.permit)
+                let PermittedCommands { checks, commands, withheld } = if plan.typed_tasks.is_empty() {
+                    PermittedCommands::of(task, &config.permit)
                 } else {
                     // The user typed these checks.
-                    Permitted { checks: task.checks.clone(), ..Permitted::default() }
+                    PermittedCommands { checks: task.checks.clone(), ..PermittedCommands::default() }
                 };
                 let phase = task.phase.as_ref().filter(|phase| !phase.introduction.trim().is_empty());
                 let phase_text = phase.map(|phase| format!("## {}\n\n{}", phase.title, phase.introduction));
@@ -101,19 +101,22 @@ impl RunSpec {
                     blocker: task.blocker.clone(),
                     files: task.files.clone(),
                     scope,
-                    proof: task.proof.clone().filter(|proof| checks.iter().any(|check| check.shell() == Some(proof))),
+                    proof: task
+                        .proof
+                        .clone()
+                        .filter(|proof| checks.iter().any(|check| check.shell_command() == Some(proof))),
                     checks,
                     commands,
                     withheld,
-                    manual: task.manual.clone(),
+                    manual: task.manual_steps.clone(),
                     message: (task.message.clone().into_iter().chain([task.title.clone()]))
                         .find(|message| !message.trim().is_empty())
                         .unwrap_or_else(|| format!("Task {}", task.id)),
                     needs: (needs.iter())
                         .map(|edge| Dependency {
                             task: plan.tasks[edge.on].id.clone(),
-                            stated: matches!(edge.why, Why::Stated),
-                            why: edge.why.to_string(),
+                            stated: matches!(edge.reason, EdgeReason::Stated),
+                            why: edge.reason.to_string(),
                         })
                         .collect(),
                     rank,
@@ -128,7 +131,7 @@ impl RunSpec {
             title: plan.title.clone(),
             fingerprint: Some(Fingerprint::of(plan)),
             preamble: plan.preamble.clone(),
-            manual: plan.manual.clone(),
+            manual: plan.manual_steps.clone(),
             notices: order.notices,
             commands,
             strict_scope: Some(config.strict_scope),

@@ -10,7 +10,7 @@ use super::{
     TaskState, Trailers,
 };
 use crate::agent::{Reply, Role, Usage};
-use crate::config::Choices;
+use crate::config::FlagSettings;
 use crate::id::{AgentLabel, Digest, ObjectId, PlanId, QuestionId, Rev, RunName, StepId, TaskId};
 use crate::plan::{Check, Mark, TypedTask};
 use crate::run::job::{CheckResult, Outcome};
@@ -31,7 +31,7 @@ pub struct RunState {
     pub books: BTreeMap<String, Digest>,
     /// The tasks as they were typed, if there is no such file.
     pub requests: Vec<TypedTask>,
-    pub choices: Choices,
+    pub choices: FlagSettings,
     pub spec: Arc<RunSpec>,
     /// The agenda that the user last approved.
     pub approved: Option<Arc<RunSpec>>,

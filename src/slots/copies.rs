@@ -11,7 +11,7 @@ use super::disk;
 use crate::error::{Doing, Error, Result};
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Copies(Vec<CopiedFile>);
+pub struct CopiedFiles(Vec<CopiedFile>);
 
 #[derive(Serialize, Deserialize)]
 struct CopiedFile {
@@ -20,7 +20,7 @@ struct CopiedFile {
     mode: u32,
 }
 
-impl Copies {
+impl CopiedFiles {
     /// Reads `paths` from the checkout at `top`. A missing file is skipped, because a shared configuration may name a
     /// file that not everyone has. A path that leads outside the checkout, or is not a regular file, is an error.
     pub fn read(top: &Path, paths: &[String]) -> Result<Self> {
@@ -31,12 +31,12 @@ impl Copies {
                     .hint("list only files inside the checkout, by their paths from its top")
             };
             let reading = || format!("read `{path}`, which `copy` names");
-            let named = disk::inside(top, Path::new(path)).map_err(|_| refuse("is outside the checkout"))?;
+            let named = disk::join_inside(top, Path::new(path)).map_err(|_| refuse("is outside the checkout"))?;
             let real = match named.canonicalize() {
                 Err(error) if error.kind() == ErrorKind::NotFound => continue,
                 real => real.doing(reading)?,
             };
-            if !real.strip_prefix(top).is_ok_and(|within| disk::inside(top, within).is_ok()) {
+            if !real.strip_prefix(top).is_ok_and(|within| disk::join_inside(top, within).is_ok()) {
                 return Err(refuse("is a link to a place outside the checkout"));
             }
             let found = real.metadata().doing(reading)?;
@@ -60,7 +60,7 @@ impl Copies {
     pub fn write_to(&self, dir: &Path) -> Result<()> {
         for CopiedFile { path, content, mode } in &self.0 {
             let write = || {
-                let target = disk::inside(dir, Path::new(path))?;
+                let target = disk::join_inside(dir, Path::new(path))?;
                 let may_be_same =
                     target.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() == content.len() as u64);
                 if may_be_same && fs::read(&target).is_ok_and(|there| there == *content) {

@@ -19,7 +19,7 @@ pub fn join(root: &Path, path: &[u8]) -> PathBuf {
 }
 
 /// Joins `path` to `root`. Fails if the path is absolute, contains `..` or `.git`, or passes through a symbolic link.
-pub fn inside(root: &Path, path: &Path) -> io::Result<PathBuf> {
+pub fn join_inside(root: &Path, path: &Path) -> io::Result<PathBuf> {
     let mut full = root.to_owned();
     for component in path.components() {
         let is_plain = matches!(component, Component::CurDir)
@@ -77,7 +77,7 @@ pub(super) fn move_to_trash(dir: &Path, trash: &Path) -> Result<PathBuf> {
 }
 
 /// Replaces one of git-sdd's private files atomically.
-pub fn write_whole(path: &Path, content: &[u8]) -> Result<()> {
+pub fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
     atomic::write(path, content, atomic::PRIVATE).doing(|| format!("write {}", path.display()))
 }
 

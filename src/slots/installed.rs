@@ -11,7 +11,7 @@ use std::path::Path;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::inventory::Stamp;
+use super::inventory::MetadataHash;
 use crate::plan::scope::split;
 use crate::project::{CacheKind, Setup};
 
@@ -23,7 +23,7 @@ pub(super) struct Installed {
     /// The `setup` commands that have succeeded.
     pub done: Vec<Setup>,
     /// The topmost paths that those commands made, each with its fingerprint. A cache has no fingerprint.
-    pub roots: BTreeMap<String, Option<Stamp>>,
+    pub roots: BTreeMap<String, Option<MetadataHash>>,
     /// When the last of those commands ended.
     #[serde(rename = "at")]
     finished_at: Time,
@@ -41,16 +41,16 @@ impl Installed {
 
     /// Adds those of `roots` that are new directories of dependencies. It adds nothing if a `setup` command has run,
     /// because then only such a command may install dependencies.
-    pub fn admit(&mut self, top: &Path, roots: Vec<String>) {
+    pub fn add_dependencies(&mut self, top: &Path, roots: Vec<String>) {
         for root in roots {
-            if self.done.is_empty() && self.is_impostor(&root) {
+            if self.done.is_empty() && self.is_unrecorded_dependency(&root) {
                 self.insert(top, root);
             }
         }
     }
 
     /// Whether `root` is a directory of dependencies that is not recorded here, so that an agent may have written it.
-    pub fn is_impostor(&self, root: &str) -> bool {
+    pub fn is_unrecorded_dependency(&self, root: &str) -> bool {
         CacheKind::Dependencies.includes(split(root).1) && !self.roots.contains_key(root)
     }
 
@@ -64,7 +64,7 @@ impl Installed {
         self.roots.insert(root, stamp);
     }
 
-    fn fingerprint(&self, top: &Path, root: &str) -> Stamp {
+    fn fingerprint(&self, top: &Path, root: &str) -> MetadataHash {
         let path = top.join(root);
         let until = CacheKind::BuildOutput.includes(split(root).1).then_some(self.finished_at);
         path.symlink_metadata().ok().and_then(|metadata| fingerprint(&path, &metadata, until)).unwrap_or_default()
@@ -79,10 +79,11 @@ pub(super) fn is_cache(root: &str) -> bool {
 
 /// Fingerprints a file, or a directory with all that is in it. With `until`, only the files written by that time count.
 /// A newer file then leaves the fingerprint as it was, while a patched file drops out and so changes it.
-fn fingerprint(path: &Path, metadata: &Metadata, until: Option<Time>) -> Option<Stamp> {
+fn fingerprint(path: &Path, metadata: &Metadata, until: Option<Time>) -> Option<MetadataHash> {
     if !metadata.is_dir() {
         // pnpm and uv hard-link one stored file into every slot, and each new link changes that file's ctime.
-        let stamp = if metadata.nlink() > 1 { Stamp::of_linked(metadata) } else { Stamp::of_file(metadata) };
+        let stamp =
+            if metadata.nlink() > 1 { MetadataHash::of_linked(metadata) } else { MetadataHash::of_file(metadata) };
         return until.is_none_or(|until| (metadata.mtime(), metadata.mtime_nsec()) <= until).then_some(stamp);
     }
     let entries = fs::read_dir(path).into_iter().flatten().flatten();
@@ -90,10 +91,10 @@ fn fingerprint(path: &Path, metadata: &Metadata, until: Option<Time>) -> Option<
         .filter_map(|entry| Some((entry.file_name(), entry.metadata().ok()?)))
         .filter(|(name, _)| !CacheKind::Volatile.includes(&name.to_string_lossy()))
         .collect();
-    let stamps = entries
-        .into_par_iter()
-        .filter_map(|(name, metadata)| Some(Stamp::of((&name, fingerprint(&path.join(&name), &metadata, until)?)).0));
+    let stamps = entries.into_par_iter().filter_map(|(name, metadata)| {
+        Some(MetadataHash::of((&name, fingerprint(&path.join(&name), &metadata, until)?)).0)
+    });
     // A sum does not depend on the order of the listing. An empty directory counts as 1, so that it differs from a
     // missing one. With `until` it counts for nothing, because a build may have added it.
-    stamps.reduce_with(u64::wrapping_add).or(until.is_none().then_some(1)).map(Stamp)
+    stamps.reduce_with(u64::wrapping_add).or(until.is_none().then_some(1)).map(MetadataHash)
 }

@@ -10,7 +10,7 @@ use crate::plan::scope::{Scope, ScopeMatcher};
 use crate::run::job::Environment;
 
 #[derive(Clone)]
-pub struct Keep {
+pub struct KeptPaths {
     /// The `keep` patterns.
     globs: GlobSet,
     /// The `copy` paths.
@@ -29,7 +29,7 @@ pub struct NamedKeptPaths {
     matcher: ScopeMatcher,
 }
 
-impl Keep {
+impl KeptPaths {
     pub fn new(environment: &Environment) -> Result<Self> {
         let glob = |pattern: &String| {
             let pattern = normalize(pattern.trim_end_matches("/**")).trim_start_matches('/');
@@ -75,7 +75,8 @@ impl Keep {
     /// not name `src/node_modules`.
     pub fn named_by(&self, scope: &Scope) -> NamedKeptPaths {
         let stem = |pattern: &str| pattern.split(['*', '?', '[', '{']).next().unwrap_or_default().to_owned();
-        let patterns: Vec<_> = scope.own().filter(|pattern| self.covers(stem(pattern).as_bytes())).cloned().collect();
+        let patterns: Vec<_> =
+            scope.own_patterns().filter(|pattern| self.covers(stem(pattern).as_bytes())).cloned().collect();
         let stems = patterns.iter().map(|pattern| stem(pattern)).collect();
         NamedKeptPaths { stems, matcher: Scope { patterns, ..Scope::default() }.matcher() }
     }

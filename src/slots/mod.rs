@@ -17,15 +17,15 @@ pub mod user_dirs;
 
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
 pub use checkout::SlotCheckout;
-pub use copies::Copies;
-pub use inventory::Changes;
-pub use keep::Keep;
+pub use copies::CopiedFiles;
+pub use inventory::FileChanges;
+pub use keep::KeptPaths;
 pub use occupancy::Occupancy;
-pub use pool::{Lease, Pool};
-pub use state::Editing;
+pub use pool::{Lease, SlotPool};
+use serde::{Deserialize, Serialize};
+pub use state::UnsavedWork;
+
 use crate::git::{Location, Worktree};
 
 /// Where one slot is.

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use super::{Slot, disk};
 use crate::error::{Doing, Result};
 use crate::git::{Location, Repo};
-use crate::process::{StepToken, sweep};
+use crate::process::{StepToken, end_step_processes};
 
 /// The lock file that a controller holds for as long as it has leased the slot.
 pub(super) const LEASE_LOCK: &str = "lease";
@@ -57,7 +57,7 @@ impl Occupancy {
 
     /// Records that processes marked with `token` are about to run here, so that they can be ended if this worker is
     /// killed.
-    pub fn sign_in(&mut self, token: &StepToken) -> Result<()> {
+    pub fn record_token(&mut self, token: &StepToken) -> Result<()> {
         let file = self.token.insert(self.slot.private.join(TOKENS).join(&token.0));
         fs::create_dir_all(self.slot.private.join(TOKENS))
             .and_then(|()| File::create(&*file).map(drop))
@@ -92,7 +92,7 @@ impl Slot {
         self.end_leftover_processes();
         let worktree = self.worktree(repo);
         if worktree.git_dir.exists() {
-            Repo::open(repo)?.unregister(&worktree)?;
+            Repo::open(repo)?.unregister_worktree(&worktree)?;
         }
         Ok(true)
     }
@@ -104,7 +104,7 @@ impl Slot {
 
     fn end_leftover_processes(&self) {
         for entry in fs::read_dir(self.private.join(TOKENS)).into_iter().flatten().flatten() {
-            sweep(&StepToken(entry.file_name().to_string_lossy().into_owned()));
+            end_step_processes(&StepToken(entry.file_name().to_string_lossy().into_owned()));
             let _ = fs::remove_file(entry.path());
         }
     }

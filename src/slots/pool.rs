@@ -19,7 +19,7 @@ const LAST_DELETIONS: Duration = Duration::from_secs(1);
 
 /// The slots of one repository.
 #[derive(Clone)]
-pub struct Pool(Arc<PoolInner>);
+pub struct SlotPool(Arc<PoolInner>);
 
 struct PoolInner {
     repo: Location,
@@ -31,11 +31,11 @@ struct PoolInner {
 /// lease.
 pub struct Lease {
     slot: Slot,
-    pool: Pool,
+    pool: SlotPool,
     _lock: SlotLock,
 }
 
-impl Pool {
+impl SlotPool {
     /// Computes the pool's paths, and creates nothing on disk. `root` contains the slots of all repositories.
     pub fn new(repo: &Location, root: &Path) -> Self {
         // Every worktree of a repository shares its slots, so the name comes from what they have in common.

@@ -7,7 +7,7 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 
 use super::installed::Installed;
-use super::inventory::Stamp;
+use super::inventory::MetadataHash;
 use super::{Slot, disk};
 use crate::agent::Reply;
 use crate::error::{Doing, Result};
@@ -30,9 +30,9 @@ pub(super) struct SlotState {
     pub spared: Digest,
     /// A hash of our index file's metadata. The worktree's own index is a hard link to that file until git replaces it,
     /// so an agent could change our index.
-    pub index: Stamp,
+    pub index: MetadataHash,
     /// A hash of the metadata in the worktree's git directory, as git-sdd left it.
-    pub registration: Stamp,
+    pub registration: MetadataHash,
     /// The file system's time, in seconds and nanoseconds, when files' metadata was last recorded.
     #[serde(rename = "stamped_at")]
     pub recorded_at: (i64, i64),
@@ -50,12 +50,12 @@ pub(super) enum Condition {
     /// Other programs have run. The inventory shows what they changed.
     Used,
     /// Like `Used`, but the changes are an agent's work that has not been saved under a ref yet.
-    Editing(Box<Editing>),
+    Editing(Box<UnsavedWork>),
 }
 
 /// What another worker needs in order to snapshot an agent's edits, if the agent's own worker dies first.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Editing {
+pub struct UnsavedWork {
     pub base: Rev,
     /// The ref under which to save the work.
     pub keep_as: String,
@@ -79,7 +79,7 @@ impl SlotState {
     }
 
     pub fn save(&self, slot: &Slot) -> Result<()> {
-        disk::write_whole(&slot.private.join(FILE), &serde_json::to_vec(self).doing(|| "record a slot's state")?)
+        disk::write_atomically(&slot.private.join(FILE), &serde_json::to_vec(self).doing(|| "record a slot's state")?)
     }
 
     /// Deletes the slot's state, index and inventory.

@@ -55,24 +55,24 @@ pub fn first_base(repo: &Repo, state: &RunState) -> Result<Rev> {
         return Ok(tip.clone());
     }
     let is_its_own = |commit: &Commit| commit.origin.run == state.name && state.owns(commit);
-    let first = repo.stamped(&tip.commit, None)?.into_iter().find(is_its_own);
+    let first = repo.sdd_commits(&tip.commit, None)?.into_iter().find(is_its_own);
     Ok(first.as_ref().map_or(tip, |commit| commit.on_branch().1).clone())
 }
 
 /// The commits on the run branch that name the run, oldest first.
 pub fn commits_of(repo: &Repo, name: &RunName) -> Result<Vec<Commit>> {
     let Some(tip) = self::tip(repo, name)? else { return Ok(Vec::new()) };
-    Ok(repo.stamped(&tip.commit, None)?.into_iter().filter(|commit| commit.origin.run == *name).collect())
+    Ok(repo.sdd_commits(&tip.commit, None)?.into_iter().filter(|commit| commit.origin.run == *name).collect())
 }
 
 /// Our commits in HEAD's history, oldest first: all that is left of a run that was merged and cleaned.
 pub fn merged_commits(repo: &Repo) -> Result<Vec<Commit>> {
-    repo.head()?.map_or(Ok(Vec::new()), |head| repo.stamped(&head.commit, None))
+    repo.head()?.map_or(Ok(Vec::new()), |head| repo.sdd_commits(&head.commit, None))
 }
 
 /// The commits of the run's plan that `tip` reaches, oldest first.
 pub fn plan_commits(repo: &Repo, state: &RunState, tip: &Rev) -> Result<Vec<Commit>> {
-    let mut commits = repo.stamped(&tip.commit, None)?;
+    let mut commits = repo.sdd_commits(&tip.commit, None)?;
     commits.retain(|commit| state.owns(commit));
     Ok(commits)
 }
@@ -108,7 +108,7 @@ pub fn ensure_exists(repo: &Repo, state: &RunState) -> Result<()> {
 pub fn ensure_pulled(repo: &Repo, state: &RunState) -> Result<()> {
     let Some(current) = repo.current_branch()?.filter(|_| !state.begun) else { return Ok(()) };
     let Some(upstream) = repo.upstream_of(&current) else { return Ok(()) };
-    let theirs = repo.stamped(&upstream.commit, Some(&state.tip.commit))?;
+    let theirs = repo.sdd_commits(&upstream.commit, Some(&state.tip.commit))?;
     let mut ours = theirs.iter().filter(|commit| commit.origin.run == state.name && commit.origin.plan == state.plan);
     let done_there = ours.find_map(|commit| {
         let Trailers::Task(checkpoint) = &commit.trailers else { return None };

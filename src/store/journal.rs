@@ -4,11 +4,11 @@
 //! is put aside, and replaced by its sound events, those of the copy that it lacks, and [`Event::Repaired`].
 
 use std::fs::{self, File, TryLockError};
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use std::io::{self, BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
 
 use super::files::{RunFiles, private, set_aside, write_whole};
 use super::line;

@@ -24,7 +24,7 @@ pub fn run_names(repo: &Repo) -> Result<Vec<RunName>> {
             .and_then(|rest| rest.rsplit_once('/'))
             .filter(|(above, _)| above.ends_with("/sdd"));
         if let Some(name) = name.map(|(_, name)| RunName::from(name)).filter(|name| !names.contains(name)) {
-            let last = repo.stamped(&tip, None)?.into_iter().rfind(|commit| commit.origin.run == name);
+            let last = repo.sdd_commits(&tip, None)?.into_iter().rfind(|commit| commit.origin.run == name);
             others.extend(last.map(|commit| (std::cmp::Reverse(commit.at), name)));
         }
     }

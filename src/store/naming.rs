@@ -5,11 +5,11 @@ use std::path::Path;
 use super::branch::{self, commits_of, merged_commits};
 use super::plan_file::{earlier_plan, earlier_plan_of};
 use super::{RunCommits, RunFiles, view_run};
+use crate::distinct::distinct;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::id::{PlanId, RunName};
 use crate::plan::Plan;
-use crate::distinct::distinct;
 use crate::run::{Commit, EarlierPlan, Fingerprint, Landing, RunState};
 
 /// The run that a plan belongs to.

@@ -6,8 +6,7 @@ use super::branch;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::id::RunName;
-use crate::plan::{self, Plan};
-use crate::plan::Tree;
+use crate::plan::{self, Plan, Tree};
 use crate::run::{Commit, EarlierPlan, Landing, RunState};
 use crate::worker::redirect;
 
@@ -16,7 +15,7 @@ pub fn load_plan(repo: &Repo, run: &RunName, source: &str) -> Result<Plan> {
     let mut bytes = Vec::new();
     let file = std::fs::File::open(repo.location().top.join(source));
     if let Err(cause) = file.and_then(|file| file.take(plan::MAX_BYTES as u64 + 1).read_to_end(&mut bytes)) {
-        let committed = branch::tip(repo, run)?.and_then(|tip| repo.files(&tip).ok()?.read(source));
+        let committed = branch::tip(repo, run)?.and_then(|tip| repo.tree_files(&tip).ok()?.read(source));
         bytes = committed.ok_or_else(|| {
             Error::usage(format!("cannot read the plan {source}: {cause}"))
                 .hint("A plan is one file, and its run needs it where it was.")
@@ -27,7 +26,7 @@ pub fn load_plan(repo: &Repo, run: &RunName, source: &str) -> Result<Plan> {
 
 /// The plan in `bytes`, which may name files of the user's checkout by their absolute paths.
 pub fn read_plan(repo: &Repo, path: &str, bytes: &[u8]) -> Result<Plan> {
-    plan::read_in(redirect::checkout(&repo.location().top), path, bytes)
+    plan::read_in_checkout(redirect::user_checkout(&repo.location().top), path, bytes)
 }
 
 pub fn earlier_plan(repo: &Repo, state: &RunState) -> EarlierPlan {
@@ -43,7 +42,7 @@ pub fn earlier_plan_of(repo: &Repo, commits: &[&Commit]) -> EarlierPlan {
 /// The trailers of 0.1.0 do not tell a plan's title, but the plan itself may have been committed.
 fn with_committed_title(repo: &Repo, mut earlier: EarlierPlan, last: Option<&Commit>) -> EarlierPlan {
     let read = |commit: &Commit| {
-        let bytes = repo.files(&commit.rev).ok()?.read(&commit.origin.plan)?;
+        let bytes = repo.tree_files(&commit.rev).ok()?.read(&commit.origin.plan)?;
         read_plan(repo, &commit.origin.plan, &bytes).ok()
     };
     if let Some(committed) = last.filter(|_| !earlier.has_title()).and_then(read) {

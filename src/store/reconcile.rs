@@ -11,7 +11,7 @@ pub fn news(repo: &Repo, state: &RunState) -> Result<Option<Event>> {
     let tip = if state.begun { branch::local_tip(repo, &state.name)? } else { Some(branch::first_tip(repo, state)?) };
     let Some(tip) = tip.filter(|tip| !state.begun || *tip != state.tip) else { return Ok(None) };
     let complete = !state.begun || !repo.is_ancestor(&state.tip.commit, &tip.commit)?;
-    let mut commits: Vec<Commit> = repo.stamped(&tip.commit, (!complete).then_some(&state.tip.commit))?;
+    let mut commits: Vec<Commit> = repo.sdd_commits(&tip.commit, (!complete).then_some(&state.tip.commit))?;
     commits.retain(|commit| state.owns(commit));
     let known = tip == state.tip && commits.is_empty() && state.landings.is_empty();
     Ok((!known).then_some(Event::Reconciled { tip, commits, complete }))
@@ -22,9 +22,10 @@ pub fn tell_of_adoption(repo: &Repo, state: &RunState, earlier: &Rev) -> Result<
     let branch = state.name.branch();
     let old = earlier.commit.short();
     let new = state.tip.commit.short();
-    if !repo.has(earlier) || !repo.is_ancestor(&earlier.commit, &state.tip.commit)? {
-        return repo
-            .notify(&format!("{branch} was reset from {old} to {new}. The tasks that it no longer has run again."));
+    if !repo.has_commit(earlier) || !repo.is_ancestor(&earlier.commit, &state.tip.commit)? {
+        return repo.leave_notice(&format!(
+            "{branch} was reset from {old} to {new}. The tasks that it no longer has run again."
+        ));
     }
     let range = format!("{}..{}", earlier.commit, state.tip.commit);
     let foreign = repo.git().args(["rev-list", "--count", "--invert-grep", "--grep=^Sdd-Run: ", &range]).run()?;
@@ -33,5 +34,7 @@ pub fn tell_of_adoption(repo: &Repo, state: &RunState, earlier: &Rev) -> Result<
         "1" => "a commit".to_owned(),
         count => format!("{count} commits"),
     };
-    repo.notify(&format!("The run goes on from {commits} on {branch} that it did not make or review: {old}..{new}."))
+    repo.leave_notice(&format!(
+        "The run goes on from {commits} on {branch} that it did not make or review: {old}..{new}."
+    ))
 }

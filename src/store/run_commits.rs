@@ -7,17 +7,16 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use crate::error::{Error, Result};
-use crate::git::{Original, Repo, Sought, rescued_as};
+use crate::git::{CommitInfo, Repo, SquashMember, rescue_ref_name};
 use crate::id::{ObjectId, Rev};
-use crate::plan::Format;
-use crate::plan::writeback;
+use crate::plan::{Format, writeback};
 use crate::run::{RunState, Trailers};
 
 pub struct RunCommits<'a> {
     repo: &'a Repo,
     state: &'a RunState,
     /// The commits that git-sdd made, read only when a commit has to be compared with them.
-    made: OnceCell<Vec<Original>>,
+    made: OnceCell<Vec<CommitInfo>>,
 }
 
 /// What another branch has of a run.
@@ -26,15 +25,15 @@ pub struct Comparison {
     /// The run's own commits that the branch has in no form, oldest first. Bookkeeping is written anew, and is not listed.
     pub missing: Vec<Missing>,
     /// The branch's commits that hold several of the run's, each with the last one that it holds.
-    pub squashes: Vec<(Original, Rev)>,
+    pub squashes: Vec<(CommitInfo, Rev)>,
     /// The commits under the run that are not its own, and that the branch does not reach.
-    pub foreign: Vec<Original>,
+    pub foreign: Vec<CommitInfo>,
     /// Those of `foreign` whose change the branch does not have either.
-    pub left_out: Vec<Original>,
+    pub left_out: Vec<CommitInfo>,
 }
 
 pub struct Missing {
-    pub commit: Original,
+    pub commit: CommitInfo,
     /// git-sdd made it, or one with the same words and the same change.
     pub is_unchanged: bool,
     pub counterpart: Option<Counterpart>,
@@ -43,7 +42,7 @@ pub struct Missing {
 /// A checkpoint of the same task that the branch has, with another content.
 pub enum Counterpart {
     /// It is as git-sdd made it, so the difference is the user's amendment on the run branch.
-    Unchanged(Box<Original>),
+    Unchanged(Box<CommitInfo>),
     /// Nothing says which of the two is the later one.
     Changed,
 }
@@ -72,7 +71,7 @@ impl<'a> RunCommits<'a> {
 
     /// Whether some destination has all of the run's own commits.
     pub fn is_merged(&self) -> Result<bool> {
-        for branch in self.destinations()?.iter().filter(|_| self.repo.has(&self.state.tip)) {
+        for branch in self.destinations()?.iter().filter(|_| self.repo.has_commit(&self.state.tip)) {
             if self.compare(&self.state.tip, branch)?.missing.is_empty() {
                 return Ok(true);
             }
@@ -81,7 +80,7 @@ impl<'a> RunCommits<'a> {
     }
 
     /// Remembers the squashes of a comparison, so that their tasks stay done without the run's branch.
-    pub fn record(&self, squashes: &[(Original, Rev)]) -> Result<()> {
+    pub fn record(&self, squashes: &[(CommitInfo, Rev)]) -> Result<()> {
         squashes.iter().try_for_each(|(squash, last)| self.repo.record_squash(&self.state.name, squash, last))
     }
 
@@ -91,12 +90,13 @@ impl<'a> RunCommits<'a> {
         if own.is_empty() && foreign.is_empty() {
             return Ok(Comparison::default());
         }
-        let mut theirs = self.repo.only_in(branch, &[tip])?;
+        let mut theirs = self.repo.commits_only_in(branch, &[tip])?;
         let mut left_out = self.without_copies(foreign.clone(), &mut theirs)?;
-        let sought = Vec::from_iter(left_out.iter().map(|commit| Sought { commit, may_differ: false }));
-        let squashed: usize = self.repo.squashes(&sought, &Vec::from_iter(&theirs))?.iter().map(|it| it.count).sum();
+        let sought = Vec::from_iter(left_out.iter().map(|commit| SquashMember { commit, may_differ: false }));
+        let squashed: usize =
+            self.repo.find_squashes(&sought, &Vec::from_iter(&theirs))?.iter().map(|it| it.count).sum();
         left_out.drain(..squashed);
-        left_out.retain(|commit| !self.repo.holds(branch, &[commit]).unwrap_or(false));
+        left_out.retain(|commit| !self.repo.contains_changes(branch, &[commit]).unwrap_or(false));
         let mut missing = Vec::new();
         for commit in self.without_copies(own, &mut theirs)? {
             missing.extend(self.against_counterpart(commit, &mut theirs)?);
@@ -105,13 +105,12 @@ impl<'a> RunCommits<'a> {
         let recorded = self.repo.recorded_as_squashed(&self.state.name)?;
         let last_recorded = missing.iter().rposition(|it| recorded.contains(&it.commit.rev.commit));
         // An amendment may take something away, and then the older version would seem to hold it.
-        let plain = missing.iter().take_while(|it| it.counterpart.is_none()).enumerate().map(|(place, it)| Sought {
-            commit: &it.commit,
-            may_differ: it.is_unchanged || Some(place) <= last_recorded,
+        let plain = missing.iter().take_while(|it| it.counterpart.is_none()).enumerate().map(|(place, it)| {
+            SquashMember { commit: &it.commit, may_differ: it.is_unchanged || Some(place) <= last_recorded }
         });
         let mut squashes = Vec::new();
         let mut held = 0;
-        for squash in self.repo.squashes(&Vec::from_iter(plain), &Vec::from_iter(&theirs))? {
+        for squash in self.repo.find_squashes(&Vec::from_iter(plain), &Vec::from_iter(&theirs))? {
             held += squash.count;
             squashes.push((squash.commit.clone(), missing[held - 1].commit.rev.clone()));
         }
@@ -120,9 +119,9 @@ impl<'a> RunCommits<'a> {
     }
 
     /// The run's own commits that `branch` does not reach, without its bookkeeping; and the other commits that it does not reach.
-    fn split_own(&self, tip: &Rev, branch: &Rev) -> Result<(Vec<Original>, Vec<Original>)> {
+    fn split_own(&self, tip: &Rev, branch: &Rev) -> Result<(Vec<CommitInfo>, Vec<CommitInfo>)> {
         let Self { repo, state, .. } = *self;
-        let all = repo.only_in(tip, &[branch])?;
+        let all = repo.commits_only_in(tip, &[branch])?;
         if all.is_empty() {
             return Ok(Default::default());
         }
@@ -134,18 +133,18 @@ impl<'a> RunCommits<'a> {
         under.extend(self.upstream().filter(|_| from.as_ref() != Some(branch)).map(|upstream| upstream.commit));
         under.extend(from.map(|from| from.commit));
         under.extend(state.built_on.iter().chain([&state.base.commit, &branch.commit]).cloned());
-        let ids = |commits: Vec<Original>| commits.into_iter().map(|it| it.rev.commit).collect::<HashSet<_>>();
-        let above = ids(repo.walk(&[&tip.commit], &under)?);
-        let after_base = ids(repo.only_in(tip, &[branch, &state.base])?);
+        let ids = |commits: Vec<CommitInfo>| commits.into_iter().map(|it| it.rev.commit).collect::<HashSet<_>>();
+        let above = ids(repo.walk_commits(&[&tip.commit], &under)?);
+        let after_base = ids(repo.commits_only_in(tip, &[branch, &state.base])?);
         let by_hand = repo.commits_made_on(&state.name.branch());
-        let by_hand: Vec<_> = by_hand.iter().filter_map(|id| repo.original(id)).collect();
+        let by_hand: Vec<_> = by_hand.iter().filter_map(|id| repo.commit_info(id)).collect();
         let mut own = Vec::new();
         let mut foreign = Vec::new();
         for commit in all {
             // Once a part of the run has been merged, the starting branch reaches that part too.
             let is_own = above.contains(&commit.rev.commit)
                 || (after_base.contains(&commit.rev.commit)
-                    && commit.stamped.as_ref().is_some_and(|it| state.owns(it)))
+                    && commit.sdd_commit.as_ref().is_some_and(|it| state.owns(it)))
                 || self.position_of_copy(&commit, &by_hand)?.is_some();
             if !is_own {
                 foreign.push(commit);
@@ -157,7 +156,7 @@ impl<'a> RunCommits<'a> {
     }
 
     /// Takes each copy out of `theirs`, since a copy stands for one commit only.
-    fn without_copies(&self, commits: Vec<Original>, theirs: &mut Vec<Original>) -> Result<Vec<Original>> {
+    fn without_copies(&self, commits: Vec<CommitInfo>, theirs: &mut Vec<CommitInfo>) -> Result<Vec<CommitInfo>> {
         let mut rest = Vec::new();
         for commit in commits {
             match self.position_of_copy(&commit, theirs)? {
@@ -168,7 +167,7 @@ impl<'a> RunCommits<'a> {
         Ok(rest)
     }
 
-    fn position_of_copy(&self, commit: &Original, among: &[Original]) -> Result<Option<usize>> {
+    fn position_of_copy(&self, commit: &CommitInfo, among: &[CommitInfo]) -> Result<Option<usize>> {
         for (position, other) in among.iter().enumerate() {
             let is_alike = is_same_task(commit, other)
                 || (commit.authorship == other.authorship && commit.subject() == other.subject());
@@ -180,8 +179,8 @@ impl<'a> RunCommits<'a> {
     }
 
     /// `None` if the user has taken the checkpoint to their branch and adapted it there, as for a conflict.
-    fn against_counterpart(&self, commit: Original, theirs: &mut Vec<Original>) -> Result<Option<Missing>> {
-        let is_adapted = |other: &Original| is_same_task(&commit, other) && commit.authorship == other.authorship;
+    fn against_counterpart(&self, commit: CommitInfo, theirs: &mut Vec<CommitInfo>) -> Result<Option<Missing>> {
+        let is_adapted = |other: &CommitInfo| is_same_task(&commit, other) && commit.authorship == other.authorship;
         if self.is_unchanged(&commit)? {
             let adapted = theirs.iter().position(is_adapted).map(|position| theirs.remove(position));
             return Ok(adapted.is_none().then_some(Missing { commit, is_unchanged: true, counterpart: None }));
@@ -196,12 +195,15 @@ impl<'a> RunCommits<'a> {
     }
 
     /// Whether git-sdd made the commit, or one with the same words and the same change.
-    fn is_unchanged(&self, commit: &Original) -> Result<bool> {
-        if commit.stamped.is_none() || self.state.made.contains(&commit.rev.commit) {
-            return Ok(commit.stamped.is_some());
+    fn is_unchanged(&self, commit: &CommitInfo) -> Result<bool> {
+        if commit.sdd_commit.is_none() || self.state.made.contains(&commit.rev.commit) {
+            return Ok(commit.sdd_commit.is_some());
         }
-        let made = self.made.get_or_init(|| self.state.made.iter().filter_map(|id| self.repo.original(id)).collect());
-        for earlier in made.iter().filter(|it| it.authorship == commit.authorship && it.words() == commit.words()) {
+        let made =
+            self.made.get_or_init(|| self.state.made.iter().filter_map(|id| self.repo.commit_info(id)).collect());
+        for earlier in made.iter().filter(|it| {
+            it.authorship == commit.authorship && it.message_without_trailers() == commit.message_without_trailers()
+        }) {
             if self.repo.is_same_change(commit, earlier)? {
                 return Ok(true);
             }
@@ -210,8 +212,8 @@ impl<'a> RunCommits<'a> {
     }
 
     /// Whether it is a bookkeeping commit to which the user has added nothing.
-    fn is_bookkeeping(&self, commit: &Original) -> Result<bool> {
-        let Some(stamped) = commit.stamped.as_ref().filter(|it| it.trailers == Trailers::Books) else {
+    fn is_bookkeeping(&self, commit: &CommitInfo) -> Result<bool> {
+        let Some(stamped) = commit.sdd_commit.as_ref().filter(|it| it.trailers == Trailers::Books) else {
             return Ok(false);
         };
         if self.is_unchanged(commit)? {
@@ -220,14 +222,16 @@ impl<'a> RunCommits<'a> {
         // No journal here has seen it made, as in a clone.
         let books = writeback::paths(Format::Project, &stamped.origin.plan);
         let is_a_book = |path: &Vec<u8>| books.iter().any(|book| book.as_bytes() == path);
-        Ok(!commit.is_rewritten && self.repo.paths_of(commit)?.iter().all(is_a_book))
+        Ok(!commit.is_rewritten && self.repo.paths_changed_by(commit)?.iter().all(is_a_book))
     }
 
     /// The commits under `tips` that may be the user's, and that only the run's branches and attempts keep.
-    pub fn only_kept_by_run(&self, tips: &[&ObjectId]) -> Result<Vec<Original>> {
+    pub fn only_kept_by_run(&self, tips: &[&ObjectId]) -> Result<Vec<CommitInfo>> {
         let prefixes = [format!("refs/heads/sdd/{}/", self.state.name), self.state.name.refs()];
         let mut users = Vec::new();
-        for commit in self.repo.kept_only_by(tips, |name| prefixes.iter().any(|prefix| name.starts_with(prefix)))? {
+        for commit in
+            self.repo.commits_lost_without(tips, |name| prefixes.iter().any(|prefix| name.starts_with(prefix)))?
+        {
             if !self.is_unchanged(&commit)? && !self.is_bookkeeping(&commit)? {
                 users.push(commit);
             }
@@ -246,7 +250,7 @@ impl<'a> RunCommits<'a> {
                 others.extend((!self.repo.is_ancestor(&commit.rev.commit, tip)?).then(|| commit.clone()));
             }
             if others.len() < users.len() {
-                let kept = rescued_as(branch.trim_start_matches("sdd/"), tip);
+                let kept = rescue_ref_name(branch.trim_start_matches("sdd/"), tip);
                 self.repo.set_ref(&kept, tip)?;
                 rescued.push(kept);
             }
@@ -261,7 +265,7 @@ impl<'a> RunCommits<'a> {
         let Some(from_tip) = repo.resolve(&format!("refs/heads/{from}"))? else { return Ok(()) };
         let Comparison { foreign, mut left_out, .. } = RunCommits::new(repo, state).compare(&state.tip, &from_tip)?;
         let Some(last_foreign) = foreign.last().filter(|_| !left_out.is_empty()) else { return Ok(()) };
-        let unpublished = repo.kept_only_by(&[&state.tip.commit], |name| !name.starts_with("refs/remotes/"))?;
+        let unpublished = repo.commits_lost_without(&[&state.tip.commit], |name| !name.starts_with("refs/remotes/"))?;
         left_out.retain(|commit| unpublished.iter().any(|it| it.rev == commit.rev));
         let Some(dropped) = left_out.first() else { return Ok(()) };
         let branch = state.name.branch();
@@ -278,7 +282,7 @@ impl<'a> RunCommits<'a> {
 }
 
 /// Whether both are checkpoints of one task of one plan, or both are its reverts.
-fn is_same_task(a: &Original, b: &Original) -> bool {
-    let (Some(a), Some(b)) = (&a.stamped, &b.stamped) else { return false };
+fn is_same_task(a: &CommitInfo, b: &CommitInfo) -> bool {
+    let (Some(a), Some(b)) = (&a.sdd_commit, &b.sdd_commit) else { return false };
     a.origin.plan == b.origin.plan && a.origin.plan_id == b.origin.plan_id && a.trailers.does_the_same(&b.trailers)
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use super::journal::{self, Journal};
 use super::{Comparison, RunCommits, RunFiles, branch, reconcile};
-use crate::config::Choices;
+use crate::config::FlagSettings;
 use crate::error::Result;
 use crate::git::{Location, Repo, Worktree};
 use crate::id::{AgentLabel, Digest, QuestionId, Rev, RunName, StepId};
@@ -49,13 +49,13 @@ impl RunStore {
         store.state.skip_steps_to(last_step_with_a_ref(repo, &store.files.name)?);
         for step in store.state.running.clone() {
             // The worker of a controller that died may have finished the step, and that is not paid for twice.
-            let outcome = worker::recover(repo.location(), &store.step_files(step))?;
+            let outcome = worker::recover_outcome(repo.location(), &store.step_files(step))?;
             store.finish_step(step, outcome.unwrap_or(Outcome::Interrupted))?;
         }
         store.take_answers()?;
         for task in 0..store.state.tasks.len() {
             // A power cut, or a `git gc` after its ref was deleted, can take away the commit of an attempt.
-            if store.state.tasks[task].work().is_some_and(|work| !repo.has(&work.rev)) {
+            if store.state.tasks[task].work().is_some_and(|work| !repo.has_commit(&work.rev)) {
                 store.decide(task, Decision::TakeOver)?;
             }
         }
@@ -67,7 +67,7 @@ impl RunStore {
         if let (Event::Noticed { text } | Event::Answered(Response { text: Some(text), .. }), Some(writer)) =
             (&mut event, &self.writer)
         {
-            *text = worker::mask_all(&writer.repo, &[], std::mem::take(text))?;
+            *text = worker::mask_secrets_in(&writer.repo, &[], std::mem::take(text))?;
         }
         let entry = journal::now(event);
         if let Some(writer) = &mut self.writer {
@@ -99,7 +99,7 @@ impl RunStore {
         self.record_if(self.state.requests != requests, Event::Requested { requests })
     }
 
-    pub fn set_choices(&mut self, choices: Choices) -> Result<()> {
+    pub fn set_choices(&mut self, choices: FlagSettings) -> Result<()> {
         self.record_if(self.state.choices != choices, Event::Chose { choices })
     }
 
@@ -279,7 +279,7 @@ impl RunStore {
             let state = &self.state;
             let is_lost = |task: &usize| !state.is_settled(*task) && state.tasks[*task].manual.is_none();
             let Some(task) = state.task_of_branch(&branch).filter(is_lost) else { continue };
-            let head = repo.head_of(&Worktree::of_person(repo.location(), &dir), "HEAD")?;
+            let head = repo.resolve_in(&Worktree::manual(repo.location(), &dir), "HEAD")?;
             let shared = head.map(|head| repo.merge_base(&head.commit, &state.tip.commit)).transpose()?;
             let base = shared.flatten().unwrap_or_else(|| state.tip.clone());
             self.decide(task, Decision::Hand { worktree: Some(dir.display().to_string()), base })?;

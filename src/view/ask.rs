@@ -6,10 +6,10 @@ use super::json;
 use super::text::{bad, dim, warn};
 use super::text_builder::TextBuilder;
 use super::words::{list, usage_parts};
-use crate::agent::survey::Share;
-use crate::agent::{Answer, Usage};
+use crate::agent::survey::QuestionShare;
+use crate::agent::{ExplorerAnswer, Usage};
 
-pub fn answers(shares: &[Share], answers: &[Result<Answer, String>]) -> String {
+pub fn answers(shares: &[QuestionShare], answers: &[Result<ExplorerAnswer, String>]) -> String {
     let mut out = TextBuilder::default();
     for (share, answer) in shares.iter().zip(answers) {
         if !share.part.is_empty() {
@@ -26,7 +26,7 @@ pub fn answers(shares: &[Share], answers: &[Result<Answer, String>]) -> String {
     out.fitted()
 }
 
-pub fn answers_json(shares: &[Share], answers: &[Result<Answer, String>], usage: Usage) -> String {
+pub fn answers_json(shares: &[QuestionShare], answers: &[Result<ExplorerAnswer, String>], usage: Usage) -> String {
     let parts = shares.iter().zip(answers).map(|(share, answer)| {
         let (found, text) = answer.as_ref().map_or((false, None), |answer| (answer.found, Some(&answer.text)));
         let part = Some(&share.part).filter(|part| !part.is_empty());

@@ -7,33 +7,33 @@ use super::task_spec;
 use super::text::{Text, bad, bold, dim, good};
 use super::text_builder::TextBuilder;
 use super::words::{suggest_for_task, suggest_redo_with_note};
-use crate::ops::{Found, Point, Verdict};
+use crate::ops::{BisectPoint, BisectResult, BisectVerdict};
 use crate::run::job::{CheckEnd, CheckResult};
 use crate::run::{RunState, Trailers};
 
-fn describe(point: &Point) -> Text {
+fn describe(point: &BisectPoint) -> Text {
     match point {
-        Point::Ours(ours) => commit(ours),
-        Point::Base(rev) => dim(rev.commit.short()) + " the run's base",
-        Point::Foreign(rev) => dim(rev.commit.short()) + " a commit that is no checkpoint",
+        BisectPoint::Ours(ours) => commit(ours),
+        BisectPoint::Base(rev) => dim(rev.commit.short()) + " the run's base",
+        BisectPoint::Foreign(rev) => dim(rev.commit.short()) + " a commit that is no checkpoint",
     }
 }
 
-pub fn bisect_progress(point: &Point, verdict: &Verdict) -> String {
+pub fn bisect_progress(point: &BisectPoint, verdict: &BisectVerdict) -> String {
     let mut out = TextBuilder::default();
     match verdict {
-        Verdict::Good => out.item(good("good "), describe(point)),
-        Verdict::Bad(_) => out.item(bad("bad  "), describe(point)),
-        Verdict::Skipped(why) => out.item(dim("skip "), describe(point) + dim(format!(" ({why})"))),
+        BisectVerdict::Good => out.item(good("good "), describe(point)),
+        BisectVerdict::Bad(_) => out.item(bad("bad  "), describe(point)),
+        BisectVerdict::Skipped(why) => out.item(dim("skip "), describe(point) + dim(format!(" ({why})"))),
     }
     out.fitted()
 }
 
-pub fn bisect_result(state: &RunState, found: &Found) -> String {
+pub fn bisect_result(state: &RunState, found: &BisectResult) -> String {
     let mut out = TextBuilder::default();
     match found {
-        Found::Culprit { point, failure, skipped } => add_culprit(&mut out, state, point, failure, skipped),
-        Found::BaseFails(failure) => {
+        BisectResult::Culprit { point, failure, skipped } => add_culprit(&mut out, state, point, failure, skipped),
+        BisectResult::BaseFails(failure) => {
             out.line(bold("The command already fails on the run's base, so no task is to blame."));
             add_failure(&mut out, failure);
             if failure.end == CheckEnd::CouldNotStart {
@@ -42,24 +42,30 @@ pub fn bisect_result(state: &RunState, found: &Found) -> String {
                 );
             }
         }
-        Found::TipPasses { skipped } if skipped.is_empty() => {
+        BisectResult::TipPasses { skipped } if skipped.is_empty() => {
             out.line(bold(format!(
                 "The command passes on the tip of {}: there is nothing to find.",
                 state.name.branch()
             )));
         }
-        Found::TipPasses { skipped } => {
+        BisectResult::TipPasses { skipped } => {
             out.line(bold("The command passes on the last checkpoint that could be judged."));
             out.field("skipped", skipped.iter().map(describe));
         }
-        Found::NothingJudged => out.line(bold("Every checkpoint was skipped, and so was the base.")),
+        BisectResult::NothingJudged => out.line(bold("Every checkpoint was skipped, and so was the base.")),
     }
     format!("\n{}", out.fitted())
 }
 
-fn add_culprit(out: &mut TextBuilder, state: &RunState, point: &Point, failure: &CheckResult, skipped: &[Point]) {
+fn add_culprit(
+    out: &mut TextBuilder,
+    state: &RunState,
+    point: &BisectPoint,
+    failure: &CheckResult,
+    skipped: &[BisectPoint],
+) {
     let task = point.task().and_then(|id| state.index_of(id));
-    let is_revert = matches!(point, Point::Ours(commit) if matches!(commit.trailers, Trailers::Reverts { .. }));
+    let is_revert = matches!(point, BisectPoint::Ours(commit) if matches!(commit.trailers, Trailers::Reverts { .. }));
     match task {
         Some(task) => {
             out.line(bold(if is_revert { "It first fails at the revert of" } else { "It first fails at" }));
@@ -93,14 +99,14 @@ fn add_failure(out: &mut TextBuilder, failure: &CheckResult) {
     out.output("  ", &failure.output, OUTPUT_LINES);
 }
 
-pub fn bisect_result_json(found: &Found) -> String {
-    let point_json = |point: &Point| json!({"task": point.task(), "commit": point.rev().commit});
+pub fn bisect_result_json(found: &BisectResult) -> String {
+    let point_json = |point: &BisectPoint| json!({"task": point.task(), "commit": point.rev().commit});
     let no_culprit = |reason| json!({"task": null, "commit": null, "reason": reason});
     let (mut answer, skipped) = match found {
-        Found::Culprit { point, skipped, .. } => (point_json(point), &skipped[..]),
-        Found::BaseFails(_) => (no_culprit("base_fails"), &[][..]),
-        Found::TipPasses { skipped } => (no_culprit("tip_passes"), &skipped[..]),
-        Found::NothingJudged => (no_culprit("all_skipped"), &[][..]),
+        BisectResult::Culprit { point, skipped, .. } => (point_json(point), &skipped[..]),
+        BisectResult::BaseFails(_) => (no_culprit("base_fails"), &[][..]),
+        BisectResult::TipPasses { skipped } => (no_culprit("tip_passes"), &skipped[..]),
+        BisectResult::NothingJudged => (no_culprit("all_skipped"), &[][..]),
     };
     if !skipped.is_empty() {
         answer["skipped"] = skipped.iter().map(point_json).collect();

@@ -3,9 +3,9 @@
 use super::text::{Text, bold, dim, warn};
 use super::text_builder::TextBuilder;
 use super::words::{count, list_some};
-use crate::git::RESCUED;
-use crate::ops::{Leftovers, Space};
 use crate::distinct::distinct;
+use crate::git::RESCUED_REFS;
+use crate::ops::{Leftovers, SizedDir};
 
 const BRANCHES_NAMED: usize = 6;
 
@@ -13,7 +13,7 @@ pub fn cleaned(leftovers: &Leftovers, dry_run: bool) -> String {
     let Leftovers { worktrees, branches, refs, records, slots, in_use, losses, squashes, rescued, set_aside, .. } =
         leftovers;
     let mut out = TextBuilder::default();
-    let with_size = |dir: &Space| Text::from(dir.path.to_string_lossy()) + dim(format!(" ({})", size(dir.bytes)));
+    let with_size = |dir: &SizedDir| Text::from(dir.path.to_string_lossy()) + dim(format!(" ({})", size(dir.bytes)));
     if leftovers.is_empty() {
         out.line("There is nothing to remove.");
     } else {
@@ -40,7 +40,7 @@ pub fn cleaned(leftovers: &Leftovers, dry_run: bool) -> String {
         out.line(format!("{} stays: it holds what git cannot store.", dir.display()));
     }
     if *rescued > 0 {
-        out.line(format!("What may be yours stays, in {}: `git for-each-ref {RESCUED}`.", count(*rescued, "ref")));
+        out.line(format!("What may be yours stays, in {}: `git for-each-ref {RESCUED_REFS}`.", count(*rescued, "ref")));
     }
     out.fitted()
 }

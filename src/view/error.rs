@@ -2,12 +2,12 @@
 
 use miette::{GraphicalReportHandler, GraphicalTheme};
 
-use super::text::clean;
+use super::text::sanitize;
 use crate::error::Error;
 
 pub fn error(mut error: Error) -> String {
-    error.message = clean(&error.message);
-    error.hint = error.hint.as_deref().map(clean);
+    error.message = sanitize(&error.message);
+    error.hint = error.hint.as_deref().map(sanitize);
     // Wrapping would break the paths and commands that people copy out of a message.
     let handler = GraphicalReportHandler::new_themed(GraphicalTheme::unicode()).with_wrap_lines(false);
     let mut text = String::new();

@@ -15,7 +15,7 @@ use crate::run::RunState;
 const OUTPUT_LINES: usize = 40;
 
 /// The instructions that follow the task's brief: where the worktree is, and how to submit the work.
-pub fn handout(state: &RunState, start: &ManualStart) -> String {
+pub fn task_taken(state: &RunState, start: &ManualStart) -> String {
     let mut out = TextBuilder::default();
     out.line("");
     for failure in &start.failed_setup {
@@ -29,7 +29,7 @@ pub fn handout(state: &RunState, start: &ManualStart) -> String {
 }
 
 /// `start` is `None` if there was no task to take, because the run is done or waits for an answer.
-pub fn handout_json(state: &RunState, start: Option<&ManualStart>) -> String {
+pub fn task_taken_json(state: &RunState, start: Option<&ManualStart>) -> String {
     let fields = json!({
         "task": start.map(|it| &state.task_spec(it.task).id),
         "worktree": start.map(|it| it.worktree.display().to_string()),
@@ -38,7 +38,7 @@ pub fn handout_json(state: &RunState, start: Option<&ManualStart>) -> String {
     json::encode_with_run(fields, state)
 }
 
-pub fn given_back(state: &RunState, task: usize) -> String {
+pub fn task_given_back(state: &RunState, task: usize) -> String {
     let mut out = TextBuilder::default();
     out.heading(format!("Task {} is no longer yours.", state.task_spec(task).id));
     out.suggestions([suggest(state, "run", "let an agent do it")]);
@@ -46,7 +46,7 @@ pub fn given_back(state: &RunState, task: usize) -> String {
 }
 
 /// Says that the worktree of a manual task was removed, and where its files were saved.
-pub fn keepsake(SavedWorktree { task, reference, directory }: &SavedWorktree) -> String {
+pub fn worktree_saved(SavedWorktree { task, reference, directory }: &SavedWorktree) -> String {
     let mut out = TextBuilder::default();
     out.item(
         "  ",
@@ -60,7 +60,7 @@ pub fn keepsake(SavedWorktree { task, reference, directory }: &SavedWorktree) ->
 }
 
 /// Tells the user how to leave a worktree that has just been removed under their shell.
-pub fn way_back(top: &Path) -> String {
+pub fn directory_gone(top: &Path) -> String {
     (Text::from("This directory is gone: ") + accent(cd(top))).to_string()
 }
 

@@ -86,7 +86,10 @@ impl Overview<'_> {
         if spec.checks.is_empty() {
             out.field("checks", [if self.is_unverified(spec) { warn("none") } else { dim("none of its own") }]);
         }
-        out.commands("may run", spec.commands.iter().filter(|it| !spec.checks.iter().any(|c| c.shell() == Some(it))));
+        out.commands(
+            "may run",
+            spec.commands.iter().filter(|it| !spec.checks.iter().any(|c| c.shell_command() == Some(it))),
+        );
         let withheld = spec.withheld.iter();
         out.commands(
             "withheld",

@@ -3,17 +3,17 @@
 use super::attention::{self, TopicItem};
 use super::merge::{add_unlanded, add_writeback, by_status};
 use super::summary::totals;
-use super::text::{bold, clean, one_line, warn};
+use super::text::{bold, one_line, sanitize, warn};
 use super::text_builder::TextBuilder;
 use super::words::{self, command, count};
-use crate::ops::{PullRequestOutcome, Proposal};
+use crate::ops::{PullRequestOutcome, PullRequestPlan};
 use crate::plan::forge;
 use crate::run::RunState;
 
 /// GitHub limits the body of a pull request to 65,536 characters.
 const MAX_BODY_BYTES: usize = 60_000;
 
-pub fn proposal(state: &RunState, proposal: &Proposal) -> String {
+pub fn proposal(state: &RunState, proposal: &PullRequestPlan) -> String {
     let mut out = TextBuilder::default();
     let new = count(proposal.commits, "new commit");
     let base = proposal.base.as_deref().unwrap_or("the default branch");
@@ -22,17 +22,19 @@ pub fn proposal(state: &RunState, proposal: &Proposal) -> String {
         state.name.branch(),
         proposal.remote
     )));
-    add_writeback(&mut out, state, &proposal.books);
+    add_writeback(&mut out, state, &proposal.writebacks);
     add_unlanded(&mut out, state);
     out.fitted()
 }
 
-pub fn pushed(state: &RunState, proposal: &Proposal, opened: &PullRequestOutcome) -> String {
+pub fn pushed(state: &RunState, proposal: &PullRequestPlan, opened: &PullRequestOutcome) -> String {
     let mut out = TextBuilder::default();
     out.line(bold(format!("Pushed {} to {}.", state.name.branch(), proposal.remote)));
     match opened {
         PullRequestOutcome::At(_) => {}
-        PullRequestOutcome::NoGh => out.line("`gh` is not installed, so open the pull request yourself, with this body:"),
+        PullRequestOutcome::NoGh => {
+            out.line("`gh` is not installed, so open the pull request yourself, with this body:")
+        }
         PullRequestOutcome::Refused(output) => {
             out.line(warn("`gh` could not open the pull request:"));
             out.output("  ", output, 10);
@@ -73,14 +75,15 @@ pub fn pull_request(state: &RunState) -> PullRequestText {
         body += "\n\nThe rest is too long for this page, and is in the commits' trailers.\n";
     }
     body += &format!("\nEach task is one commit. `{}` runs their checks again.\n", command(state, "verify"));
-    let title = Some(forge::inert(&one_line(&clean(&state.spec.title)))).filter(|title| !title.is_empty());
+    let title =
+        Some(forge::break_references(&one_line(&sanitize(&state.spec.title)))).filter(|title| !title.is_empty());
     PullRequestText { title: title.unwrap_or_else(|| state.name.to_string()), body }
 }
 
 /// Makes `text` safe for the body of a pull request. Agents wrote much of that text, so it must not produce any
 /// markup other than code spans, close an issue or mention anybody.
 fn escaped(text: &str) -> String {
-    let text = one_line(&clean(text));
+    let text = one_line(&sanitize(text));
     // A bare link swallows a backtick that touches it. The remaining backticks would then pair up differently, and
     // text that was taken for code would be rendered as Markdown.
     let is_link = |word: &str| word.contains("://") || word.contains("www.");
@@ -91,7 +94,7 @@ fn escaped(text: &str) -> String {
     // A squash merge may copy the body into a commit message, where backticks protect nothing.
     let safe = pieces.iter().enumerate().map(|(at, piece)| match at % 2 {
         0 => escaped_prose(piece),
-        _ => forge::not_closing(piece),
+        _ => forge::break_closing_references(piece),
     });
     let safe = safe.collect::<Vec<_>>().join("`");
     // At the start of a line, these characters open a heading, a quotation, a list or a GitLab quick action.
@@ -99,7 +102,7 @@ fn escaped(text: &str) -> String {
 }
 
 fn escaped_prose(text: &str) -> String {
-    let text = forge::inert(text);
+    let text = forge::break_references(text);
     let mut safe = String::new();
     for (at, c) in text.char_indices() {
         let is_before_word = || text[at + 1..].starts_with(|next: char| next.is_alphanumeric());

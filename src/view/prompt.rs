@@ -6,7 +6,7 @@ use std::time::Duration;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::termios::{QueueSelector, tcflush};
 
-use super::terminal::{self, narrate, print_prompt};
+use super::terminal::{self, print_prompt, print_stderr};
 use super::text::{Text, accent, bold, good, strip_styles};
 use super::text_builder::TextBuilder;
 
@@ -37,7 +37,7 @@ pub fn poll_input() -> Option<UserInput> {
         match rustix::io::read(&stdin, &mut line) {
             Ok(length @ 1..) => entered.extend(&line[..length]),
             _ if entered.is_empty() => {
-                narrate("\n");
+                print_stderr("\n");
                 return Some(UserInput::End);
             }
             _ => break,
@@ -68,7 +68,7 @@ pub fn confirm(prompt: &str) -> bool {
         match line(&(bold(strip_styles(prompt).trim_end()) + " [y/N] ")).map(|line| line.to_lowercase()).as_deref() {
             Some("y" | "yes") => return true,
             None | Some("" | "n" | "no") => break,
-            Some(_) => narrate("Type y or n."),
+            Some(_) => print_stderr("Type y or n."),
         }
     }
     false
@@ -86,7 +86,7 @@ pub fn choose(prompt: &str, options: &[String], recommended: usize) -> Option<us
         let advice = good(if at == recommended { " (recommended)" } else { "" });
         out.item(accent(format!("  {}  ", at + 1)), Text::from(strip_styles(option)) + advice);
     }
-    narrate(&out.fitted());
+    print_stderr(&out.fitted());
     loop {
         let line = line(&bold(format!("Type 1 to {} [{}]: ", options.len(), recommended + 1)))?;
         match (line.as_str(), line.parse::<usize>()) {

@@ -4,7 +4,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::text::one_line;
-use crate::agent::{Failure, ReplyBody, Status, Verdict};
+use crate::agent::{Failure, ReplyBody, ReportStatus, Verdict};
 use crate::id::Rev;
 use crate::plan::Check;
 use crate::run::job::{CheckEnd, CheckResult, Outcome, Work};
@@ -134,11 +134,13 @@ pub fn result(step: &Step) -> Option<StepResult> {
 fn reply_result(body: &ReplyBody) -> StepResult {
     match body {
         ReplyBody::Report(report) => match report.status {
-            Status::Done => StepResult::good("done"),
-            Status::DoneWithConcerns => StepResult::good("done_with_concerns"),
-            Status::NeedsContext => StepResult::bad("needs_context", report.question.as_deref().unwrap_or_default()),
-            Status::Blocked => StepResult::bad("blocked", report.blocker.as_deref().unwrap_or_default()),
-            Status::Failed => StepResult::bad("failed", report.blocker.as_deref().unwrap_or_default()),
+            ReportStatus::Done => StepResult::good("done"),
+            ReportStatus::DoneWithConcerns => StepResult::good("done_with_concerns"),
+            ReportStatus::NeedsContext => {
+                StepResult::bad("needs_context", report.question.as_deref().unwrap_or_default())
+            }
+            ReportStatus::Blocked => StepResult::bad("blocked", report.blocker.as_deref().unwrap_or_default()),
+            ReportStatus::Failed => StepResult::bad("failed", report.blocker.as_deref().unwrap_or_default()),
         },
         ReplyBody::Review(review) => match review.verdict {
             Verdict::Pass => StepResult::good("pass"),

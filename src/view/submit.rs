@@ -54,16 +54,16 @@ pub fn submission_json(state: &RunState, task: usize, due: &[Role]) -> String {
 
 /// Shows the checklist of a review and reads the user's verdict. Returns `None` if there is no terminal, or if the
 /// user leaves the verdict for later.
-pub fn verdict(role: Role) -> Option<Review> {
+pub fn ask_verdict(role: Role) -> Option<Review> {
     prompt::is_interactive().then_some(())?;
     let mut out = TextBuilder::default();
     out.line("");
     add_checklist(&mut out, role);
     out.gap();
     out.line(dim(format!("No reviewer can be started, so your verdict is marked {SELF_REVIEW}.")));
-    terminal::narrate(&out.fitted());
+    terminal::print_stderr(&out.fitted());
     loop {
-        terminal::narrate(&format!("{VERDICTS}. Enter alone leaves it for later."));
+        terminal::print_stderr(&format!("{VERDICTS}. Enter alone leaves it for later."));
         let line =
             prompt::line(&bold(format!("Your {} verdict: ", review_name(role)))).filter(|line| !line.is_empty())?;
         if let Ok(review) = line.parse() {

@@ -83,7 +83,7 @@ fn write(mut stream: impl Write, bytes: &[u8]) -> bool {
 }
 
 /// Prints a command's result on stdout.
-pub fn say(text: &str) {
+pub fn print_stdout(text: &str) {
     try_print_stdout(text);
 }
 
@@ -106,7 +106,7 @@ pub fn pipe(bytes: &[u8]) {
 }
 
 /// Prints progress or a diagnostic on stderr.
-pub fn narrate(text: &str) {
+pub fn print_stderr(text: &str) {
     draw(&[text.to_owned()], Vec::new());
 }
 
@@ -144,13 +144,13 @@ pub fn redraw_line_above(line: &Text) {
 /// Prints a long result, through git's pager if stdout is a terminal.
 pub fn page(repo: &Repo, text: &str) {
     let pager = io::stdout().is_terminal().then(|| repo.git().args(["var", "GIT_PAGER"]).run().ok()).flatten();
-    let Some(pager) = pager.filter(|pager| !matches!(pager.as_str(), "" | "cat")) else { return say(text) };
+    let Some(pager) = pager.filter(|pager| !matches!(pager.as_str(), "" | "cat")) else { return print_stdout(text) };
     let mut command = Command::new("sh");
     command.args(["-c", &pager]).stdin(Stdio::piped());
     for (name, value) in [("LESS", "FRX"), ("LV", "-c")] {
         command.env(name, std::env::var_os(name).unwrap_or_else(|| value.into()));
     }
-    let Ok(mut child) = command.spawn() else { return say(text) };
+    let Ok(mut child) = command.spawn() else { return print_stdout(text) };
     // Only the pager may act on Ctrl-C. If it ended this process, the shell would take the terminal back while the
     // pager still uses it.
     let _ = crate::process::stop_on(&[signal_hook::consts::SIGINT]);
@@ -159,6 +159,6 @@ pub fn page(repo: &Repo, text: &str) {
     }
     // The shell exits with 126 or 127 if it cannot start the pager.
     if child.wait().is_ok_and(|status| matches!(status.code(), Some(126 | 127))) {
-        say(text);
+        print_stdout(text);
     }
 }

@@ -10,7 +10,7 @@ use anstyle::{AnsiColor, Style};
 
 /// Spells out each character that could control a terminal or reorder a line, in the notation of a pager. Dropping
 /// such characters would hide a part of a command from the person who approves it.
-pub fn clean(text: &str) -> String {
+pub fn sanitize(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     let mut chars = text.chars().peekable();
     while let Some(c) = chars.next() {
@@ -52,7 +52,7 @@ pub struct Text(String);
 
 impl Text {
     pub fn styled(style: Style, text: impl Display) -> Self {
-        let text = clean(&text.to_string());
+        let text = sanitize(&text.to_string());
         // Each line is styled separately, because a pager resets the style at the end of a line.
         let paint = |line: &str| if line.is_empty() { String::new() } else { format!("{style}{line}{style:#}") };
         Self(text.split('\n').map(paint).collect::<Vec<_>>().join("\n"))
@@ -87,7 +87,7 @@ impl Text {
 
 impl<S: AsRef<str>> From<S> for Text {
     fn from(text: S) -> Self {
-        Self(clean(text.as_ref()))
+        Self(sanitize(text.as_ref()))
     }
 }
 
@@ -167,7 +167,7 @@ mod tests {
             ("rm -r x\rls     ", "rm -r x^Mls     "),
             ("a\u{202e}b\u{9b}2J\x7f", "a<U+202E>b<U+009B>2J^?"),
         ] {
-            assert_eq!(clean(text), shown);
+            assert_eq!(sanitize(text), shown);
             assert_eq!(strip_styles((bold(text) + text).as_str()), shown.repeat(2));
         }
     }

@@ -12,14 +12,14 @@ use signal_hook::consts::{
     SIGALRM, SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ,
 };
 
-use super::Halt;
+use super::EarlyExit;
 use super::secrets::assignments;
-use super::shell::{LoggedRun, Shell};
+use super::shell::{LoggedRun, StepShell};
 use crate::plan::Check;
 use crate::process::ProcessEnd;
 use crate::project::Setup;
 use crate::run::job::{CheckEnd, CheckResult};
-use crate::slots::Copies;
+use crate::slots::CopiedFiles;
 
 /// How long a server has to answer.
 const SERVER_SECONDS: &str = "20";
@@ -39,10 +39,15 @@ pub fn timeout_of(check: &Check, default: Duration) -> Duration {
     }
 }
 
-pub fn run(shell: &Shell<'_>, copies: &Copies, check: &Check, timeout: Duration) -> Result<CheckResult, Halt> {
+pub fn run(
+    shell: &StepShell<'_>,
+    copies: &CopiedFiles,
+    check: &Check,
+    timeout: Duration,
+) -> Result<CheckResult, EarlyExit> {
     let started = Instant::now();
     let timeout = timeout_of(check, timeout);
-    if check.shell().is_none() {
+    if check.shell_command().is_none() {
         shell.note(&format!("$ {check}"));
     }
     let verdict =
@@ -87,19 +92,19 @@ pub fn run(shell: &Shell<'_>, copies: &Copies, check: &Check, timeout: Duration)
     Ok(check_result(shell, check, end, &output, started))
 }
 
-pub fn run_setup(shell: &Shell<'_>, setup: &Setup, timeout: Duration) -> Result<CheckResult, Halt> {
+pub fn run_setup(shell: &StepShell<'_>, setup: &Setup, timeout: Duration) -> Result<CheckResult, EarlyExit> {
     let started = Instant::now();
     let LoggedRun { end, output } = shell.setup(&setup.command, timeout)?;
     Ok(check_result(shell, &Check::command(&setup.command), check_end(&end), &output, started))
 }
 
-fn check_result(shell: &Shell<'_>, check: &Check, end: CheckEnd, output: &str, started: Instant) -> CheckResult {
+fn check_result(shell: &StepShell<'_>, check: &Check, end: CheckEnd, output: &str, started: Instant) -> CheckResult {
     let output = if end == CheckEnd::Passed {
         String::new()
     } else {
         shell.secrets.mask(output.trim_start_matches('\n')).into_owned()
     };
-    if check.shell().is_none() && !output.is_empty() {
+    if check.shell_command().is_none() && !output.is_empty() {
         shell.note(&output);
     }
     CheckResult {
@@ -139,7 +144,7 @@ fn check_end(end: &ProcessEnd) -> CheckEnd {
         ProcessEnd::Exited(126 | 127) | ProcessEnd::NotStarted(_) => CheckEnd::CouldNotStart,
         ProcessEnd::Exited(code) => CheckEnd::Failed(Some(*code)),
         ProcessEnd::TimedOut => CheckEnd::TimedOut,
-        ProcessEnd::Killed | ProcessEnd::Dismissed | ProcessEnd::Stopped => CheckEnd::Failed(None),
+        ProcessEnd::Killed | ProcessEnd::EndedAfterResult | ProcessEnd::Stopped => CheckEnd::Failed(None),
     }
 }
 
@@ -149,7 +154,7 @@ fn matches_pattern(content: &[u8], pattern: &str) -> bool {
         || RegexBuilder::new(pattern).multi_line(true).crlf(true).build().is_ok_and(|regex| regex.is_match(content))
 }
 
-fn is_set(variable: &str, copies: &Copies) -> bool {
+fn is_set(variable: &str, copies: &CopiedFiles) -> bool {
     let sets_it =
         |content: &[u8]| assignments(&content.to_str_lossy()).any(|(key, value)| key == variable && !value.is_empty());
     env::vars_os().any(|(name, value)| name == variable && !value.is_empty())
@@ -157,12 +162,12 @@ fn is_set(variable: &str, copies: &Copies) -> bool {
 }
 
 fn probe_server(
-    shell: &Shell<'_>,
+    shell: &StepShell<'_>,
     method: &str,
     url: &str,
     expected: u16,
     timeout: Duration,
-) -> Result<(CheckEnd, String), Halt> {
+) -> Result<(CheckEnd, String), EarlyExit> {
     let mut curl = shell.command("curl");
     curl.args(["--disable", "--silent", "--globoff", "--proto", "=http,https", "--max-time", SERVER_SECONDS]);
     curl.args([

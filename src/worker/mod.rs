@@ -37,9 +37,11 @@ use std::path::PathBuf;
 
 pub use agent::settings::with_agent_settings;
 pub use client::WorkerClient;
-pub use client::manual_worktree::{close_directory, is_open_directory, open_directory, snapshot_directory};
-pub use client::mask::{mask, mask_all};
-pub use client::recover::recover;
+pub use client::manual_worktree::{
+    close_manual_worktree, is_manual_worktree_open, open_manual_worktree, snapshot_manual_worktree,
+};
+pub use client::mask::{mask_secrets, mask_secrets_in};
+pub use client::recover::recover_outcome;
 pub use confine::obstacle as confinement_obstacle;
 
 use crate::error::Error;
@@ -54,7 +56,7 @@ pub struct StepFiles {
 }
 
 /// Why a step ends before its job is done.
-enum Halt {
+enum EarlyExit {
     /// The worker was asked to stop.
     Stopped,
     /// A hook, or a git setting that runs code, has changed. Each string describes one change.
@@ -62,7 +64,7 @@ enum Halt {
     Failed(Error),
 }
 
-impl From<Error> for Halt {
+impl From<Error> for EarlyExit {
     fn from(error: Error) -> Self {
         Self::Failed(error)
     }

@@ -49,7 +49,7 @@ pub enum WorkerMode {
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Message {
+pub enum WorkerMessage {
     /// Whole lines for the transcript, with secrets masked.
     Text(String),
     /// The worker's last message.
@@ -72,7 +72,7 @@ impl WorkerRequest {
     }
 }
 
-impl Message {
+impl WorkerMessage {
     /// Writes the message to stdout. A failed write is ignored: it means that the client is gone, and the worker learns
     /// that when its stdin closes.
     pub fn send(&self) {

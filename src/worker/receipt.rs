@@ -33,7 +33,7 @@ impl Receipt {
     }
 
     pub fn write(&self, outcome: &Outcome) -> Result<()> {
-        disk::write_whole(&self.path, &serde_json::to_vec(outcome).doing(|| "record an outcome")?)
+        disk::write_atomically(&self.path, &serde_json::to_vec(outcome).doing(|| "record an outcome")?)
     }
 }
 

@@ -11,8 +11,8 @@ use crate::error::Result;
 use crate::git::Staged;
 use crate::id::{ObjectId, Rev};
 use crate::plan::scope::Scope;
-use crate::project::is_litter;
-use crate::slots::{Keep, disk};
+use crate::project::is_tool_byproduct;
+use crate::slots::{KeptPaths, disk};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum PathChange {
@@ -63,13 +63,13 @@ impl<'a> SnapshotRules<'a> {
 
     /// Whether the scope names exactly this path.
     pub fn names(&self, path: &BString) -> bool {
-        self.scope.is_some_and(|scope| scope.names(&path.to_str_lossy()))
+        self.scope.is_some_and(|scope| scope.names_exactly(&path.to_str_lossy()))
     }
 
-    pub fn takes(&self, keep: &Keep, path: &BString, change: PathChange) -> bool {
+    pub fn takes(&self, keep: &KeptPaths, path: &BString, change: PathChange) -> bool {
         let name = path.to_str_lossy();
         !keep.is_copy(path)
-            && (change == PathChange::Deleted || !is_litter(&name) || self.names(path))
+            && (change == PathChange::Deleted || !is_tool_byproduct(&name) || self.names(path))
             && self.filter.is_none_or(|filter| filter(&name, change))
     }
 
@@ -79,7 +79,7 @@ impl<'a> SnapshotRules<'a> {
         &self,
         found: FoundChanges,
         dir: &Path,
-        keep: &Keep,
+        keep: &KeptPaths,
         secrets: &Secrets,
         stage: impl FnOnce(&[BString], &[BString]) -> Result<Staged>,
     ) -> Result<Selection> {

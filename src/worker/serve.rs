@@ -1,15 +1,14 @@
 //! The entry point of `git-sdd worker`. It reads one request, carries it out within a time limit, and reports the
 //! outcome.
 
-use std::io;
 use std::process::ExitCode;
-use std::thread;
 use std::time::Duration;
+use std::{io, thread};
 
-use super::protocol::{Message, STOPPING_TIME, WorkerMode, WorkerRequest, when_stdin_closes};
+use super::protocol::{STOPPING_TIME, WorkerMessage, WorkerMode, WorkerRequest, when_stdin_closes};
 use super::receipt::Receipt;
 use super::remote::relay;
-use super::{Halt, checks, confine, guard, secret_sources, setup, step};
+use super::{EarlyExit, checks, confine, guard, secret_sources, setup, step};
 use crate::error::{Doing, Error, Result};
 use crate::git::{COMMIT_HOOKS, Repo};
 use crate::process::{Stopwatch, Supervisor, set_stall_time, wait_until};
@@ -30,12 +29,12 @@ pub fn main() -> ExitCode {
     let done =
         io::stdin().read_line(&mut line).doing(|| "read a job").and_then(|_| serve(&WorkerRequest::decode(&line)?));
     let code = if done.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
-    Message::Done(Box::new(done)).send();
+    WorkerMessage::Done(Box::new(done)).send();
     code
 }
 
 fn serve(request: &WorkerRequest) -> Result<Outcome> {
-    let supervisor = Supervisor::assume(request.token.clone())?;
+    let supervisor = Supervisor::install(request.token.clone())?;
     let receipt = request.receipt.as_ref().map(|path| Receipt::open(path, &request.token)).transpose()?;
     let trigger = supervisor.clone();
     when_stdin_closes(move || trigger.stop());
@@ -56,13 +55,13 @@ fn serve(request: &WorkerRequest) -> Result<Outcome> {
     };
     // A launcher may leave a process behind on purpose, such as an ssh connection that other steps share.
     if !is_relay {
-        supervisor.end_stragglers();
+        supervisor.end_orphans();
     }
     let outcome = match done {
         Ok(outcome) => outcome,
-        Err(Halt::Stopped) => Outcome::Interrupted,
-        Err(Halt::Tampered(changes)) => Outcome::Tampered(changes),
-        Err(Halt::Failed(error)) => {
+        Err(EarlyExit::Stopped) => Outcome::Interrupted,
+        Err(EarlyExit::Tampered(changes)) => Outcome::Tampered(changes),
+        Err(EarlyExit::Failed(error)) => {
             return Err(secret_sources::for_checkout(&request.repo, &[], None)?.mask_error(error));
         }
     };
@@ -93,7 +92,7 @@ fn end_if_stuck(supervisor: Supervisor, allowed: Duration) {
         // While this thread holds stdout, the main thread cannot report the death of its git command as an error.
         let _stdout = io::stdout().lock();
         supervisor.end_descendants();
-        Message::Done(Box::new(done)).send();
+        WorkerMessage::Done(Box::new(done)).send();
         std::process::exit(1);
     });
 }

@@ -9,10 +9,10 @@ use std::time::Duration;
 
 use super::guard::setup_log::{self, SetupWindow};
 use super::guard::{HookDraft, SetupRecord, git_trace};
-use super::shell::Shell;
-use super::{Halt, checks, guard, secret_sources};
+use super::shell::StepShell;
+use super::{EarlyExit, checks, guard, secret_sources};
 use crate::error::{Doing, Result};
-use crate::git::{Repo, Settings};
+use crate::git::{GitSettings, Repo};
 use crate::process::Supervisor;
 use crate::project::Setup;
 use crate::run::job::{CheckResult, Environment, Outcome};
@@ -20,14 +20,15 @@ use crate::run::job::{CheckResult, Environment, Outcome};
 /// Returns a result for each of `setups`, and git's settings as they are afterwards.
 pub fn run(
     repo: &Repo,
-    shell: &Shell<'_>,
+    shell: &StepShell<'_>,
     setups: &[&Setup],
     timeout: Duration,
-) -> Result<(Vec<CheckResult>, Settings), Halt> {
+) -> Result<(Vec<CheckResult>, GitSettings), EarlyExit> {
     let token = shell.supervisor.token();
     let window = SetupWindow::open(repo)?;
-    let run_all =
-        || -> Result<Vec<_>, Halt> { setups.iter().map(|setup| checks::run_setup(shell, setup, timeout)).collect() };
+    let run_all = || -> Result<Vec<_>, EarlyExit> {
+        setups.iter().map(|setup| checks::run_setup(shell, setup, timeout)).collect()
+    };
     let run_on_real_hooks = || {
         let record = SetupRecord::open(repo, shell.dir, token)?;
         let results = run_all();
@@ -59,10 +60,10 @@ pub fn run_in_manual_worktree(
     dir: &Path,
     environment: &Environment,
     supervisor: &Supervisor,
-) -> Result<Outcome, Halt> {
+) -> Result<Outcome, EarlyExit> {
     let secrets = secret_sources::for_checkout(repo.location(), &environment.copy, None)?;
     let caches = tempfile::tempdir().doing(|| "create a temporary directory")?;
-    let shell = Shell::new(repo, environment, dir, caches.path(), secrets, supervisor)?;
+    let shell = StepShell::new(repo, environment, dir, caches.path(), secrets, supervisor)?;
     let (mut results, _) = run(repo, &shell, &Vec::from_iter(&environment.setup), environment.setup_timeout)?;
     results.retain(|result| result.end.is_failure());
     Ok(Outcome::Checked { results, work: None, restored: Vec::new() })
@@ -72,9 +73,9 @@ pub fn run_in_manual_worktree(
 /// the directory itself, which a mount does not allow.
 fn with_draft_of_hooks(
     repo: &Repo,
-    shell: &Shell<'_>,
-    run: impl FnOnce() -> Result<Vec<CheckResult>, Halt>,
-) -> Result<Option<Vec<CheckResult>>, Halt> {
+    shell: &StepShell<'_>,
+    run: impl FnOnce() -> Result<Vec<CheckResult>, EarlyExit>,
+) -> Result<Option<Vec<CheckResult>>, EarlyExit> {
     let record = SetupRecord::open(repo, shell.dir, shell.supervisor.token())?;
     let real = repo.default_hooks_dir();
     let run_and_install = || {

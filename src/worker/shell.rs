@@ -7,19 +7,18 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use super::Halt;
+use super::EarlyExit;
 use super::confine::Confinement;
 use super::guard::git_trace;
-use super::protocol::{Message, ORIGIN_VARIABLE};
-use super::redirect::{Finder, Redirect};
+use super::protocol::{ORIGIN_VARIABLE, WorkerMessage};
+use super::redirect::{CheckoutPathFinder, Redirect};
 use super::secrets::Secrets;
 use super::tail::Tail;
 use crate::agent::Call;
 use crate::error::Result;
-use crate::git::{Repo};
-use crate::process::forget_repository;
+use crate::git::Repo;
 use crate::plan::path::TOP;
-use crate::process::{Listener, ProcessEnd, Stream, Supervisor, Wiring};
+use crate::process::{OutputListener, ProcessEnd, ProgramIo, Stream, Supervisor, remove_git_variables};
 use crate::run::job::Environment;
 
 /// How much of a failed command's output is kept for the next agent.
@@ -42,7 +41,7 @@ static SHARED_BY_CARGO: LazyLock<Vec<&str>> = LazyLock::new(|| {
 });
 
 /// All that is needed to start programs in one worktree.
-pub struct Shell<'a> {
+pub struct StepShell<'a> {
     pub supervisor: &'a Supervisor,
     /// The worktree.
     pub dir: &'a Path,
@@ -61,7 +60,7 @@ pub struct LoggedRun {
     pub output: String,
 }
 
-impl<'a> Shell<'a> {
+impl<'a> StepShell<'a> {
     /// A shell for the worktree `dir`. `caches` is a directory that no other worktree uses.
     pub fn new(
         repo: &'a Repo,
@@ -78,7 +77,7 @@ impl<'a> Shell<'a> {
 
     /// Adds a line of our own to the transcript.
     pub fn note(&self, text: &str) {
-        Message::Text(format!("{}\n", self.secrets.mask(text))).send();
+        WorkerMessage::Text(format!("{}\n", self.secrets.mask(text))).send();
     }
 
     /// Builds the command that runs `program` in the worktree. Variables that point into the user's checkout are
@@ -91,7 +90,7 @@ impl<'a> Shell<'a> {
             command.envs(redirected.filter(|redirected| value != **redirected).map(|redirected| (name, redirected)));
         }
         command.env(TOP.trim_start_matches('$'), self.dir).env_remove(ORIGIN_VARIABLE);
-        forget_repository(&mut command);
+        remove_git_variables(&mut command);
         command.current_dir(self.dir).env("PWD", self.dir).env_remove("OLDPWD");
         for name in SHARED_BUILD_VARIABLES {
             command.env_remove(name);
@@ -125,23 +124,23 @@ impl<'a> Shell<'a> {
 
     fn redirect(&self) -> Redirect<'_> {
         let finder = match &self.environment.origin {
-            Some(origin) => Finder::new(&origin.top).with_spellings(origin.spellings.clone()),
-            None => Finder::new(self.top),
+            Some(origin) => CheckoutPathFinder::new(&origin.top).with_spellings(origin.spellings.clone()),
+            None => CheckoutPathFinder::new(self.top),
         };
         Redirect { finder, worktree: self.dir }
     }
 
     /// Runs the command of a check.
-    pub fn script(&self, script: &str, timeout: Duration) -> Result<LoggedRun, Halt> {
+    pub fn script(&self, script: &str, timeout: Duration) -> Result<LoggedRun, EarlyExit> {
         self.bash(script, &self.redirect().script(script), timeout)
     }
 
     /// Runs a `setup` command.
-    pub fn setup(&self, script: &str, timeout: Duration) -> Result<LoggedRun, Halt> {
+    pub fn setup(&self, script: &str, timeout: Duration) -> Result<LoggedRun, EarlyExit> {
         self.bash(script, &self.redirect().setup(script), timeout)
     }
 
-    fn bash(&self, written: &str, redirected: &str, timeout: Duration) -> Result<LoggedRun, Halt> {
+    fn bash(&self, written: &str, redirected: &str, timeout: Duration) -> Result<LoggedRun, EarlyExit> {
         self.note(&format!("$ {written}"));
         let mut bash = self.command("bash");
         bash.args(["-o", "pipefail", "-c", redirected]);
@@ -160,18 +159,19 @@ impl<'a> Shell<'a> {
     }
 
     /// Runs a command that takes no input, and copies its output to the transcript.
-    pub fn run_logged(&self, mut command: Command, timeout: Duration) -> Result<LoggedRun, Halt> {
+    pub fn run_logged(&self, mut command: Command, timeout: Duration) -> Result<LoggedRun, EarlyExit> {
         command.env("CI", "true");
         let mut collector = OutputCollector { secrets: &self.secrets, tail: Tail::new(OUTPUT_BYTES) };
-        let end = self.supervisor.run(command, Wiring::MergedOutput, timeout, &mut collector)?;
+        let end = self.supervisor.run(command, ProgramIo::MergedOutput, timeout, &mut collector)?;
         match &end {
-            ProcessEnd::Stopped => return Err(Halt::Stopped),
-            ProcessEnd::NotStarted(why) => collector.on_lines(Stream::Stderr, &format!("it could not be started: {why}\n")),
-            ProcessEnd::TimedOut => {
-                collector.on_lines(Stream::Stderr, &format!("it was ended after {}\n", humantime::format_duration(timeout)))
+            ProcessEnd::Stopped => return Err(EarlyExit::Stopped),
+            ProcessEnd::NotStarted(why) => {
+                collector.on_lines(Stream::Stderr, &format!("it could not be started: {why}\n"))
             }
+            ProcessEnd::TimedOut => collector
+                .on_lines(Stream::Stderr, &format!("it was ended after {}\n", humantime::format_duration(timeout))),
             ProcessEnd::Killed => collector.on_lines(Stream::Stderr, "it was killed by a signal\n"),
-            ProcessEnd::Exited(_) | ProcessEnd::Dismissed => {}
+            ProcessEnd::Exited(_) | ProcessEnd::EndedAfterResult => {}
         }
         let mut output = collector.tail.finish().trim_end().to_owned();
         if let Some(hint) = self.confinement.hint(&output).filter(|_| end != ProcessEnd::Exited(0)) {
@@ -204,10 +204,10 @@ struct OutputCollector<'a> {
     tail: Tail,
 }
 
-impl Listener for OutputCollector<'_> {
+impl OutputListener for OutputCollector<'_> {
     fn on_lines(&mut self, _: Stream, lines: &str) {
         let text = self.secrets.mask(&anstream::adapter::strip_str(lines).to_string()).into_owned();
         self.tail.push(&text);
-        Message::Text(text).send();
+        WorkerMessage::Text(text).send();
     }
 }

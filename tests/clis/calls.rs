@@ -34,7 +34,7 @@ fn call(cli: Cli, role: Role, commands: &[&str]) -> Call {
         commands: commands.iter().map(ToString::to_string).collect(),
         brief: "Do as the script says.".to_owned(),
         env: [].into(),
-        project: Box::default(),
+        settings: Box::default(),
     }
 }
 

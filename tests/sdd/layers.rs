@@ -9,7 +9,9 @@ use syn::{Item, UseTree};
 
 /// A module imports only from those before it.
 const ORDER: [&str; 19] = [
-    "distinct", "text", "error",
+    "distinct",
+    "text",
+    "error",
     "id",
     "plan",
     "project",

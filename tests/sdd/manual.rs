@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
 use git_sdd::cli::Cli;
-use git_sdd::config::{Choices, Config, ConfigFile, Owner};
+use git_sdd::config::{Config, ConfigFile, ConfigOwner, FlagSettings};
 
 fn path(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(name)
@@ -49,9 +49,9 @@ fn the_configuration_table_has_every_key_and_its_true_default() {
     assert_eq!(listed, keys);
     let config = |text: &str| {
         Config::new(
-            ConfigFile::parse("", text.as_bytes(), Owner::User).unwrap(),
+            ConfigFile::parse("", text.as_bytes(), ConfigOwner::User).unwrap(),
             ConfigFile::default(),
-            &Choices::default(),
+            &FlagSettings::default(),
         )
     };
     for row in rows.iter().filter(|row| row[2].starts_with('`') && !row[2].contains('$')) {

@@ -10,7 +10,7 @@ use template::{Template, bullets, fenced};
 
 use super::{ExtraFile, Report, Role};
 use crate::id::TaskId;
-use crate::plan::{Phase, Withheld};
+use crate::plan::{Phase, WithheldCommand};
 
 /// A task, with everything that its agent is told about it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -27,7 +27,7 @@ pub struct Assignment {
     /// The commands that the agent may run in addition to the checks.
     pub commands: Vec<String>,
     /// The task's steps that the agent must not run, such as a push.
-    pub withheld: Vec<Withheld>,
+    pub withheld: Vec<WithheldCommand>,
     pub documents: Vec<Document>,
     /// The other tasks that this task's text mentions.
     pub related: Vec<Document>,
@@ -61,7 +61,7 @@ pub enum EarlierWork {
 
 /// What a reviewer judges.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Evidence {
+pub struct ReviewEvidence {
     pub diff: String,
     /// One line or paragraph for the result of each check.
     pub checks: Vec<String>,
@@ -69,12 +69,12 @@ pub struct Evidence {
     pub claims: Option<Report>,
     /// The files outside the scope that the implementer asks to change.
     pub requests: Vec<ExtraFile>,
-    pub earlier: Option<Earlier>,
+    pub earlier: Option<EarlierReview>,
 }
 
 /// The findings of the previous review of the same task, and what has changed since.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Earlier {
+pub struct EarlierReview {
     pub findings: Vec<String>,
     pub diff_since: String,
 }
@@ -88,7 +88,7 @@ pub fn by_hand(task: &Assignment, revision: Option<&Revision>) -> String {
     with_work(Template::new(include_str!("templates/by-hand.md")), task, revision).render()
 }
 
-pub fn reviewer(role: Role, task: &Assignment, evidence: &Evidence) -> String {
+pub fn reviewer(role: Role, task: &Assignment, evidence: &ReviewEvidence) -> String {
     let is_spec = role == Role::SpecReviewer;
     let requests = evidence.requests.iter().map(|file| match file.reason.as_str() {
         "" => format!("{} (it gave no reason)", code(&file.pattern)),
@@ -135,7 +135,7 @@ pub fn explorer(task: Option<&Assignment>, question: &str) -> String {
 }
 
 /// Asks an explorer what should be added to `CONTEXT.md` after a task has landed. `context` is the text of that file.
-pub fn sweep(task: &Assignment, diff: &str, context: &str) -> String {
+pub fn context_update(task: &Assignment, diff: &str, context: &str) -> String {
     Template::new(include_str!("templates/sweep.md"))
         .set("text", fenced("markdown", &task.text))
         .set("diff", fenced("diff", diff))

@@ -2,7 +2,7 @@ use insta::assert_snapshot;
 
 use super::*;
 use crate::agent::reply::Scanner;
-use crate::plan::Reason;
+use crate::plan::WithheldReason;
 
 const DIFF: &str = "--- a/README.md\n+++ b/README.md\n@@ -1 +1,4 @@\n \n+```\n+\t{{task}} @src  \n+```\n";
 
@@ -22,7 +22,7 @@ fn full() -> Assignment {
         scope: vec!["src/cart.rs".into(), "tests/**".into()],
         checks: vec!["cargo test cart".into()],
         commands: vec!["cargo test cart".into(), "cargo fmt".into()],
-        withheld: vec![Withheld { command: "git push".into(), reason: Reason::Push, is_check: false }],
+        withheld: vec![WithheldCommand { command: "git push".into(), reason: WithheldReason::Push, is_check: false }],
         documents: vec![document("docs/tax.md", "# Tax\n\nRound half up."), document("empty.md", "\n")],
         related: vec![document("Task 1", "Add `Money`.")],
         answers: vec!["Prices are in cents.".into()],
@@ -38,13 +38,13 @@ fn revision() -> Revision {
     }
 }
 
-fn evidence() -> Evidence {
-    Evidence {
+fn evidence() -> ReviewEvidence {
+    ReviewEvidence {
         diff: DIFF.into(),
         checks: vec!["cargo test cart: passed".into()],
         claims: Some(Report { notes: "All done.".into(), concerns: vec!["slow".into()], ..Report::default() }),
         requests: vec![ExtraFile { pattern: "src/lib.rs".into(), reason: "it declares the module".into() }],
-        earlier: Some(Earlier { findings: revision().findings, diff_since: "+a\n".into() }),
+        earlier: Some(EarlierReview { findings: revision().findings, diff_since: "+a\n".into() }),
     }
 }
 
@@ -56,11 +56,11 @@ fn briefs() -> [(&'static str, Role, String); 10] {
         ("implementer", Role::Implementer, implementer(&full(), Some(&revision()))),
         ("implementer_bare", Role::Implementer, implementer(&bare(), None)),
         ("by_hand", Role::Implementer, by_hand(&bare(), None)),
-        ("spec_reviewer_of_no_change", spec, reviewer(spec, &bare(), &Evidence::default())),
+        ("spec_reviewer_of_no_change", spec, reviewer(spec, &bare(), &ReviewEvidence::default())),
         ("quality_reviewer", quality, reviewer(quality, &bare(), &evidence())),
         ("final_reviewer", Role::FinalReviewer, final_review("# Cart\n", DIFF)),
         ("explorer", Role::Explorer, explorer(Some(&bare()), "Which currency?")),
-        ("sweep", Role::Explorer, sweep(&bare(), DIFF, "# Context\n")),
+        ("sweep", Role::Explorer, context_update(&bare(), DIFF, "# Context\n")),
         ("simplifier", Role::Simplifier, simplifier(&bare(), DIFF, &standards)),
         ("planner", Role::Planner, planner("Add a cart.", &standards, Some(("# Cart", "it has no task")))),
     ]
@@ -85,7 +85,7 @@ fn no_brief_is_its_own_reply() {
 #[test]
 fn a_diff_arrives_whole_in_a_fence_that_it_cannot_close() {
     let diff = format!("{DIFF} a\r\n\n\n\n``````\n{{{{/diff}}}}\n");
-    let brief = reviewer(Role::SpecReviewer, &full(), &Evidence { diff: diff.clone(), ..evidence() });
+    let brief = reviewer(Role::SpecReviewer, &full(), &ReviewEvidence { diff: diff.clone(), ..evidence() });
     assert!(brief.contains(&format!("\n```````diff\n{diff}```````\n")), "{brief}");
 }
 

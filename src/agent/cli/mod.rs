@@ -13,11 +13,10 @@ mod settings;
 mod spec;
 mod stream;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-
 pub(super) use invocation::CliCall;
 pub use invocation::Invocation;
 pub(super) use meter::Meter;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 pub use settings::{EnvFileSpec, ProjectSettings, SettingsFile, SettingsSpec};
 pub use spec::CliSpec;
 pub(super) use stream::StreamState;

@@ -1,9 +1,9 @@
 //! Decides whether a fenced block can be the whole content of a file.
 
 use super::Refusal;
-use crate::plan::blocks::{Block, Shape};
+use crate::plan::blocks::{Block, BlockType};
 use crate::plan::path;
-use crate::plan::wording::{Wording, among};
+use crate::plan::wording::{ProseWords, is_listed_in};
 
 /// Each entry has the fence tags and the file extensions of one language.
 const LANGUAGES: [&str; 15] = [
@@ -30,12 +30,13 @@ const OMISSIONS: &str = "existing-code existing-imports rest-of unchanged omitte
 
 /// Whether the block's tag is the language of `file`. A block with no tag matches any file, unless it is a diff.
 pub(super) fn matches_language(fence: &Block, file: &str) -> bool {
-    let Shape::Fence { tag } = fence.shape else { return false };
+    let BlockType::Fence { tag } = fence.kind else { return false };
     let tag = tag.to_lowercase();
     match path::extension(file).map(str::to_lowercase) {
         _ if tag.is_empty() => !super::diff::is_diff(fence),
         Some(extension) => {
-            extension == tag || LANGUAGES.iter().any(|names| among(&tag, names) && among(&extension, names))
+            extension == tag
+                || LANGUAGES.iter().any(|names| is_listed_in(&tag, names) && is_listed_in(&extension, names))
         }
         None => path::name(file).to_lowercase().starts_with(&tag) || fence.content.trim_start().starts_with("#!"),
     }
@@ -59,7 +60,8 @@ pub(super) fn caption<'a>(fence: &Block<'a>) -> Option<&'a str> {
 pub(super) fn is_whole(fence: &Block, file: &str) -> Result<(), Refusal> {
     let code = fence.code();
     let is_document = path::is_document(file);
-    let is_plain = matches!(fence.shape, Shape::Fence { tag } if among(tag, "text txt gitignore ini env dotenv"));
+    let is_plain =
+        matches!(fence.kind, BlockType::Fence { tag } if is_listed_in(tag, "text txt gitignore ini env dotenv"));
     let first = code.lines().find(|line| !line.trim().is_empty());
     let count = |bracket| code.matches(bracket).count();
     let second = code.lines().nth(1).unwrap_or("");
@@ -94,6 +96,8 @@ fn is_omission(line: &str, is_document: bool) -> bool {
         || ["{ ... }", "{...}", "(...)", "[...]", ": ...", "= ..."].iter().any(|gap| !is_document && line.contains(gap))
         || (bare.starts_with("... ") || bare.starts_with("… "))
         || (remark.filter(|_| !(is_document && line.starts_with('#')))).is_some_and(|text| {
-            is_ellipsis(text) || Wording::of(text).has(OMISSIONS) || Wording::of(text).opens_with("existing other keep")
+            is_ellipsis(text)
+                || ProseWords::of(text).contains_any(OMISSIONS)
+                || ProseWords::of(text).starts_with_any("existing other keep")
         })
 }

@@ -3,7 +3,7 @@
 //! Authors often miscount lines, so a hunk's line number is used only to choose between several places that match.
 
 use super::Refusal;
-use crate::plan::blocks::{Block, Shape};
+use crate::plan::blocks::{Block, BlockType};
 
 #[derive(Default)]
 pub(super) struct Patch<'a> {
@@ -26,9 +26,11 @@ struct Hunk<'a> {
 
 pub(super) fn is_diff(fence: &Block) -> bool {
     let opening = fence.content.trim_start();
-    match fence.shape {
-        Shape::Fence { tag: "" } => ["diff --git ", "--- a/", "--- /dev/null"].iter().any(|it| opening.starts_with(it)),
-        shape => matches!(shape, Shape::Fence { tag: "diff" | "patch" | "udiff" }),
+    match fence.kind {
+        BlockType::Fence { tag: "" } => {
+            ["diff --git ", "--- a/", "--- /dev/null"].iter().any(|it| opening.starts_with(it))
+        }
+        shape => matches!(shape, BlockType::Fence { tag: "diff" | "patch" | "udiff" }),
     }
 }
 

@@ -1,10 +1,10 @@
 //! Reads the words around a task's fenced blocks, to find out whether they ask for more than the blocks hold.
 
 use super::Refusal;
-use crate::plan::blocks::{self, Block, Piece};
-use crate::plan::wording::{Wording, among};
-use crate::text::one_line;
+use crate::plan::blocks::{self, Block, Inline};
+use crate::plan::wording::{ProseWords, is_listed_in};
 use crate::plan::{commands, path};
+use crate::text::one_line;
 
 const CREATING: &str = "create write add implement define put save";
 const CHANGING: &str = "update modify change edit replace rewrite overwrite apply patch fix remove delete insert append \
@@ -47,25 +47,27 @@ pub(super) fn asks_no_more(block: &Block, effect: BlockEffect) -> Result<(), Ref
     if prose.chars().any(|c| c.is_alphabetic() && c > '\u{24f}') {
         return refuse("it can only judge instructions in English");
     }
-    let wording = Wording::of(&prose);
-    let is_hedged = wording.has(HEDGES) || (effect == BlockEffect::NewFile && wording.has("existing"));
+    let wording = ProseWords::of(&prose);
+    let is_hedged =
+        wording.contains_any(HEDGES) || (effect == BlockEffect::NewFile && wording.contains_any("existing"));
     if is_hedged && effect != BlockEffect::Nothing && effect != BlockEffect::Diff {
         return refuse("a block may be only a sample or a part");
     }
-    if wording.has(EXTRA_DEMANDS) && !wording.has("pass passes fail fails") {
+    if wording.contains_any(EXTRA_DEMANDS) && !wording.contains_any("pass passes fail fails") {
         return refuse(ASKS_FOR_MORE);
     }
     let clauses = prose.replace(" and ", ",").replace(" then ", ",").replace(". ", ",");
     let mut instructions = 0;
     for clause in clauses.split([',', ';', ':', '(', '—']) {
-        let clause = Wording::of(clause);
-        let is_opening = |word: &&str| Wording::of(word).is(OPENINGS) || word.starts_with(|c: char| c.is_ascii_digit());
-        let verb = Wording::of(clause.words().find(|word| !is_opening(word)).unwrap_or(""));
+        let clause = ProseWords::of(clause);
+        let is_opening =
+            |word: &&str| ProseWords::of(word).is_any(OPENINGS) || word.starts_with(|c: char| c.is_ascii_digit());
+        let verb = ProseWords::of(clause.words().find(|word| !is_opening(word)).unwrap_or(""));
         let is_met = match effect {
-            _ if verb.is(OTHER_WORK) => clause.has("not"),
-            _ if !verb.is(CREATING) && !verb.is(CHANGING) => continue,
+            _ if verb.is_any(OTHER_WORK) => clause.contains_any("not"),
+            _ if !verb.is_any(CREATING) && !verb.is_any(CHANGING) => continue,
             BlockEffect::Nothing => false,
-            BlockEffect::NewFile => verb.is(CREATING),
+            BlockEffect::NewFile => verb.is_any(CREATING),
             BlockEffect::Replacement | BlockEffect::Diff => true,
         };
         instructions += 1;
@@ -80,7 +82,7 @@ pub(super) fn asks_no_more(block: &Block, effect: BlockEffect) -> Result<(), Ref
 pub(super) fn commands<'a>(block: &Block<'a>) -> impl Iterator<Item = &'a str> {
     let is_described = block.value_of(DESCRIBING).is_some();
     let is_run =
-        block.value_of("run").is_some() || Wording::of(&blocks::without_code(block.content)).is("run then-run");
+        block.value_of("run").is_some() || ProseWords::of(&blocks::without_code(block.content)).is_any("run then-run");
     blocks::code_spans(block.content).enumerate().filter_map(move |(at, code)| {
         (!is_described && ((is_run && at == 0) || commands::is_command(code))).then_some(code)
     })
@@ -88,36 +90,37 @@ pub(super) fn commands<'a>(block: &Block<'a>) -> impl Iterator<Item = &'a str> {
 
 /// Whether a shell block is to be run rather than saved.
 pub(super) fn says_to_run(intro: &[&Block], code: &str) -> bool {
-    let wording = intro.last().map(|block| Wording::of(&blocks::without_code(block.content)));
-    let is_instructed =
-        wording.is_some_and(|it| it.has("run commit verify check executable") && !it.has("create write"));
+    let wording = intro.last().map(|block| ProseWords::of(&blocks::without_code(block.content)));
+    let is_instructed = wording
+        .is_some_and(|it| it.contains_any("run commit verify check executable") && !it.contains_any("create write"));
     !code.starts_with("#!")
         && (is_instructed || ["git ", "chmod ", "cat >", "cat <<"].iter().any(|it| code.starts_with(it)))
 }
 
 pub(super) fn wants_executable(block: &Block) -> bool {
-    block.is_prose() && Wording::of(block.content).has("executable")
+    block.is_prose() && ProseWords::of(block.content).contains_any("executable")
 }
 
 /// Whether a line says to replace, overwrite or rewrite a whole file, and not only a part of it.
 pub(super) fn says_to_replace_all(block: &Block) -> bool {
     const WHOLE: &str = "all entire entirely whole full complete completely";
-    let spelled = blocks::pieces(block.content).into_iter().map(|piece| match piece {
-        Piece::Text(text) => text.split(' ').map(|word| if is_file_name(word) { "file" } else { word }).collect(),
-        Piece::Code(code) => vec![if path::is_file(code) { "file" } else { "code" }],
+    let spelled = blocks::split_inline(block.content).into_iter().map(|piece| match piece {
+        Inline::Text(text) => text.split(' ').map(|word| if is_file_name(word) { "file" } else { word }).collect(),
+        Inline::Code(code) => vec![if path::is_file(code) { "file" } else { "code" }],
     });
-    let wording = Wording::of(&spelled.flatten().collect::<Vec<_>>().join(" "));
-    let mut words = wording.words().skip_while(|word| !among(word, "replace overwrite rewrite"));
+    let wording = ProseWords::of(&spelled.flatten().collect::<Vec<_>>().join(" "));
+    let mut words = wording.words().skip_while(|word| !is_listed_in(word, "replace overwrite rewrite"));
     let Some(verb) = words.next() else { return false };
-    let object: Vec<_> = words.take_while(|word| !among(word, "with as to")).collect();
-    let has = |wanted| object.iter().any(|word| among(word, wanted));
-    let is_bare =
-        |word: &&str| among(word, WHOLE) || among(word, "the this its it of in existing file content contents");
-    let is_of_file = has("file content contents") || (has("all") && has("it") && !wording.has("code"));
+    let object: Vec<_> = words.take_while(|word| !is_listed_in(word, "with as to")).collect();
+    let has = |wanted| object.iter().any(|word| is_listed_in(word, wanted));
+    let is_bare = |word: &&str| {
+        is_listed_in(word, WHOLE) || is_listed_in(word, "the this its it of in existing file content contents")
+    };
+    let is_of_file = has("file content contents") || (has("all") && has("it") && !wording.contains_any("code"));
     object.iter().all(is_bare)
         && is_of_file
         && (verb != "rewrite" || has(WHOLE))
-        && !wording.has("not never don-t except but keep keeping")
+        && !wording.contains_any("not never don-t except but keep keeping")
 }
 
 fn is_file_name(word: &str) -> bool {

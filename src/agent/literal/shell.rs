@@ -3,7 +3,7 @@
 use super::Refusal;
 use crate::plan::commands::shell::arguments::has_any;
 use crate::plan::commands::shell::{self, SimpleCommand, programs};
-use crate::plan::wording::among;
+use crate::plan::wording::is_listed_in;
 
 /// `mkdir` counts as read-only because writing a file creates its directories, and git stores no empty directory.
 const READ_ONLY_PROGRAMS: &str = "cd ls cat grep rg head tail wc echo pwd diff tree mkdir true";
@@ -15,7 +15,7 @@ pub(super) fn made_executable(script: &str) -> Result<Vec<String>, Refusal> {
     for statement in shell::parse(script) {
         for part in &statement.parts {
             match &part.words[..] {
-                [chmod, mode, files @ ..] if chmod == "chmod" && among(mode, "+x u+x a+x 755 0755") => {
+                [chmod, mode, files @ ..] if chmod == "chmod" && is_listed_in(mode, "+x u+x a+x 755 0755") => {
                     paths.extend_from_slice(files);
                 }
                 _ if !statement.is_compound && is_read_only(part) => {}
@@ -33,8 +33,8 @@ fn is_read_only(part: &SimpleCommand) -> bool {
             && pair[1] != "/dev/null"
     });
     let is_known = match &part.words[..] {
-        [git, action, ..] if git == "git" => among(action, "add commit status diff log show push"),
-        [program, ..] if among(program, READ_ONLY_PROGRAMS) => true,
+        [git, action, ..] if git == "git" => is_listed_in(action, "add commit status diff log show push"),
+        [program, ..] if is_listed_in(program, READ_ONLY_PROGRAMS) => true,
         words => programs::effect(words).gives_verdict(),
     };
     is_known && !writes && !has_any(&part.words, REWRITING_FLAGS)

@@ -6,10 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::prose::{self, BlockEffect};
 use super::{Refusal, content, diff, only, shell};
-use crate::plan::blocks::{self, Block, Shape};
-use crate::plan::scope;
-use crate::plan::wording::Wording;
-use crate::plan::{commands, files, files_block};
+use crate::plan::blocks::{self, Block, BlockType};
+use crate::plan::wording::ProseWords;
+use crate::plan::{commands, files, files_block, scope};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FileWrite {
@@ -34,7 +33,8 @@ pub fn apply(text: &str, files: &[String], read: &dyn Fn(&str) -> Option<Vec<u8>
     let is_listing = |at: usize| listings.iter().any(|listing| listing.contains(&at));
     let (listed, body): (Vec<_>, Vec<_>) = blocks.iter().enumerate().skip(1).partition(|(at, _)| is_listing(*at));
     let listed: Vec<_> = listed.into_iter().map(|(_, block)| block).collect();
-    let body: Vec<_> = body.into_iter().map(|(_, block)| block).filter(|block| block.shape != Shape::Ignored).collect();
+    let body: Vec<_> =
+        body.into_iter().map(|(_, block)| block).filter(|block| block.kind != BlockType::Ignored).collect();
 
     let mut pending =
         PendingWrites { files, read, listed: &listed, contents: BTreeMap::new(), executable: BTreeSet::new() };
@@ -96,7 +96,9 @@ impl<'a> PendingWrites<'a> {
     fn fence(&mut self, intro: &[&Block], fence: &Block) -> Result<BlockEffect, Refusal> {
         let code = fence.code();
         let field = intro.last().and_then(|last| last.field.as_ref());
-        if field.is_some_and(|it| it.value.is_empty() && it.label.opens_with("expected output verify commit-message")) {
+        if field
+            .is_some_and(|it| it.value.is_empty() && it.label.starts_with_any("expected output verify commit-message"))
+        {
             return Ok(BlockEffect::Nothing);
         }
         let target = self.target(intro, fence)?;
@@ -105,7 +107,7 @@ impl<'a> PendingWrites<'a> {
         }
         let is_script =
             target.is_some_and(|path| content::matches_language(fence, path)) && !prose::says_to_run(intro, &code);
-        let is_untagged_command = fence.shape == Shape::Fence { tag: "" } && prose::says_to_run(intro, &code);
+        let is_untagged_command = fence.kind == BlockType::Fence { tag: "" } && prose::says_to_run(intro, &code);
         if (commands::is_shell_fence(fence) && !is_script) || is_untagged_command {
             return self.script(&code).map(|()| BlockEffect::Nothing);
         }
@@ -142,9 +144,9 @@ impl<'a> PendingWrites<'a> {
         if let Some(naming) = intro.iter().rfind(|block| files().any(|path| prose::names(block, path))) {
             return Ok(only(files().filter(|path| prose::names(naming, path))));
         }
-        let wording = Wording::of(&intro.iter().map(|block| block.content).collect::<Vec<_>>().join(" "));
+        let wording = ProseWords::of(&intro.iter().map(|block| block.content).collect::<Vec<_>>().join(" "));
         let suitable = || files().filter(|path| content::matches_language(fence, path));
-        Ok(match (wording.has("test tests"), wording.has("implement implementation")) {
+        Ok(match (wording.contains_any("test tests"), wording.contains_any("implement implementation")) {
             _ if intro.iter().any(|block| prose::names_some_file(block)) => None,
             (true, false) => only(suitable().filter(|path| scope::is_test_file(path))),
             (false, true) => only(suitable().filter(|path| !scope::is_test_file(path))),

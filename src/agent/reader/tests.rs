@@ -1,5 +1,5 @@
 use super::*;
-use crate::agent::{BuiltInCli, Role, Status};
+use crate::agent::{BuiltInCli, ReportStatus, Role};
 
 const DONE: &str = "--- TASK COMPLETION ---\nstatus: DONE\n--- END COMPLETION ---";
 
@@ -68,7 +68,10 @@ fn a_good_call_gives_its_report_usage_denials_and_a_readable_transcript() {
     ] {
         let reports_cost = program.reports_cost();
         let Replay { reply, transcript, was_fatal } = replay(program, recording);
-        assert!(matches!(&reply.body, ReplyBody::Report(report) if report.status == Status::Done), "{name}: {reply:?}");
+        assert!(
+            matches!(&reply.body, ReplyBody::Report(report) if report.status == ReportStatus::Done),
+            "{name}: {reply:?}"
+        );
         assert_eq!((reply.usage.input_tokens, reply.usage.output_tokens), tokens, "{name}");
         assert_eq!(reply.usage.cost_usd.is_some(), reports_cost, "{name}");
         assert!(matches!(&reply.denials[..], [only] if only.starts_with(denial)), "{name}: {reply:?}");

@@ -1,7 +1,7 @@
 //! Parses the body of each kind of reply block. An `Err` says why a block is unreadable, and never counts as a pass.
 
 use super::fields::{BlockFields, EMPHASIS, split_commas};
-use super::{Answer, ExtraFile, Finding, Report, Review, Severity, Status, Verdict, excerpt};
+use super::{ExplorerAnswer, ExtraFile, Finding, Report, ReportStatus, Review, Severity, Verdict, excerpt};
 
 const FILE_KEYS: [&str; 5] = ["files_created", "files_modified", "files_deleted", "files_changed", "files"];
 const REPORT_KEYS: [&str; 11] = [
@@ -21,14 +21,14 @@ const REPORT_KEYS: [&str; 11] = [
 pub(super) fn report(body: &str) -> Result<Report, String> {
     let fields = BlockFields::read(body, &[&REPORT_KEYS[..], &FILE_KEYS].concat());
     let statuses = [
-        ("DONE", Status::Done),
-        ("COMPLETED", Status::Done),
-        ("COMPLETE", Status::Done),
-        ("DONE_WITH_CONCERNS", Status::DoneWithConcerns),
-        ("COMPLETED_WITH_CONCERNS", Status::DoneWithConcerns),
-        ("NEEDS_CONTEXT", Status::NeedsContext),
-        ("BLOCKED", Status::Blocked),
-        ("FAILED", Status::Failed),
+        ("DONE", ReportStatus::Done),
+        ("COMPLETED", ReportStatus::Done),
+        ("COMPLETE", ReportStatus::Done),
+        ("DONE_WITH_CONCERNS", ReportStatus::DoneWithConcerns),
+        ("COMPLETED_WITH_CONCERNS", ReportStatus::DoneWithConcerns),
+        ("NEEDS_CONTEXT", ReportStatus::NeedsContext),
+        ("BLOCKED", ReportStatus::Blocked),
+        ("FAILED", ReportStatus::Failed),
     ];
     let unmet = fields.list("success_criteria").into_iter().filter_map(|criterion| {
         let (tag, criterion) = leading_tag(&criterion)?;
@@ -85,7 +85,7 @@ impl std::str::FromStr for Review {
     }
 }
 
-pub(super) fn answer(body: &str) -> Result<Answer, String> {
+pub(super) fn answer(body: &str) -> Result<ExplorerAnswer, String> {
     let fields = BlockFields::read(body, &["status", "answer"]);
     let found = one_of(&fields, "status", &[("FOUND", true), ("NOT_FOUND", false)])?;
     match fields
@@ -93,7 +93,7 @@ pub(super) fn answer(body: &str) -> Result<Answer, String> {
         .or_else(|| fields.first_lines("answer").find(|word| found && !word.is_empty()).map(Into::into))
     {
         None if found => Err("it said FOUND and gave no answer".to_owned()),
-        text => Ok(Answer { found, text: text.unwrap_or_default() }),
+        text => Ok(ExplorerAnswer { found, text: text.unwrap_or_default() }),
     }
 }
 
@@ -198,7 +198,7 @@ fn finding(item: &str, untagged: Severity) -> Result<Option<Finding>, String> {
         plan = plan || plans > 0;
     }
     let severity = tagged.or_else(|| severity_within(text)).unwrap_or(untagged);
-    Ok((!text.is_empty()).then(|| Finding { severity, plan, text: text.to_owned() }))
+    Ok((!text.is_empty()).then(|| Finding { severity, dictated_by_plan: plan, text: text.to_owned() }))
 }
 
 /// Finds a severity that is not at the start of the text, as in `a.rs:4: [major] text` or `severity: major`.

@@ -13,11 +13,10 @@ mod usage;
 
 use std::fmt;
 
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-
 pub(super) use excerpt::{excerpt, last_lines};
+use jiff::Timestamp;
 pub(super) use scan::Scanner;
+use serde::{Deserialize, Serialize};
 pub use usage::Usage;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,8 +39,8 @@ impl Reply {
     /// Adds concerns of git-sdd's own to the agent's report. Any other kind of reply is returned unchanged.
     pub fn with_concerns(mut self, concerns: Vec<String>) -> Self {
         if let ReplyBody::Report(report) = &mut self.body {
-            if report.status == Status::Done && !concerns.is_empty() {
-                report.status = Status::DoneWithConcerns;
+            if report.status == ReportStatus::Done && !concerns.is_empty() {
+                report.status = ReportStatus::DoneWithConcerns;
             }
             report.concerns.extend(concerns);
         }
@@ -57,7 +56,7 @@ pub enum ReplyBody {
     /// From a reviewer.
     Review(Review),
     /// From an explorer.
-    Answer(Answer),
+    Answer(ExplorerAnswer),
     /// From a planner: the plan's Markdown.
     Plan(String),
     Failed(Failure),
@@ -121,7 +120,7 @@ impl fmt::Display for Failure {
 /// The `status` line of a [`Report`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum Status {
+pub enum ReportStatus {
     #[default]
     Done,
     DoneWithConcerns,
@@ -134,7 +133,7 @@ pub enum Status {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Report {
-    pub status: Status,
+    pub status: ReportStatus,
     pub concerns: Vec<String>,
     /// The files outside the task's scope that the agent asks to change.
     pub extra_files: Vec<ExtraFile>,
@@ -186,7 +185,7 @@ pub struct Finding {
     pub severity: Severity,
     /// Whether the plan itself dictates the flaw.
     #[serde(default, rename = "plan")]
-    pub plan: bool,
+    pub dictated_by_plan: bool,
     pub text: String,
 }
 
@@ -197,7 +196,7 @@ impl fmt::Display for Finding {
             Severity::Major => "major",
             Severity::Critical => "critical",
         };
-        write!(f, "[{severity}] {}{}", if self.plan { "[plan] " } else { "" }, self.text)
+        write!(f, "[{severity}] {}{}", if self.dictated_by_plan { "[plan] " } else { "" }, self.text)
     }
 }
 
@@ -211,7 +210,7 @@ pub enum Severity {
 
 /// The `ANSWER` block of an explorer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Answer {
+pub struct ExplorerAnswer {
     pub found: bool,
     pub text: String,
 }

@@ -7,7 +7,7 @@ use std::process::Command;
 use super::Exit;
 use crate::config::FILE_NAME;
 use crate::error::{Doing, Error, Result};
-use crate::process::forget_repository;
+use crate::process::remove_git_variables;
 use crate::view;
 
 const PLAN: &str = include_str!("plan.md");
@@ -36,17 +36,17 @@ pub(super) fn execute(DemoArgs {}: DemoArgs) -> Result<Exit> {
     ] {
         run(&shop, Command::new("git").args(args), 0)?;
     }
-    view::say(
+    view::print_stdout(
         "This is the real engine, in a scratch repository. The agent is `literal`, which copies each file out of\n\
          the plan. Tasks 2 to 4 are a parallel group, and the code of task 4 has a bug that its own test finds.\n\n",
     );
     let git_sdd = std::env::current_exe().doing(|| "find the git-sdd program")?;
     // The run exits with 3, because it ends with a question about the rejected task.
     run(&shop, Command::new(git_sdd).args(["run", "shop.md", "--yes"]), 3)?;
-    view::say("\nThe checkpoints, one for each task that passed its gates:\n\n");
+    view::print_stdout("\nThe checkpoints, one for each task that passed its gates:\n\n");
     let format = "--format=%C(auto)%h %s%n%w(0,4,4)%(trailers:key=Sdd-Task,key=Sdd-Check,key=Sdd-Review)";
     run(&shop, Command::new("git").args(["--no-pager", "log", "--reverse", format, "main..sdd/shop/main"]), 0)?;
-    view::say(&format!(
+    view::print_stdout(&format!(
         "Task 4 was rejected by its check and left nothing on the branch. No model wrote or reviewed any of this.\n\
          Look around, and delete {} when you are done:\n\n  cd {}\n  git sdd diff 4\n  git sdd show 2\n",
         scratch.display(),
@@ -58,7 +58,7 @@ pub(super) fn execute(DemoArgs {}: DemoArgs) -> Result<Exit> {
 /// Runs `command` in the scratch repository, and fails unless it exits with `expected`. The user's own settings,
 /// such as signing, hooks or a launcher, are switched off.
 fn run(shop: &Path, command: &mut Command, expected: i32) -> Result<()> {
-    forget_repository(command);
+    remove_git_variables(command);
     command.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1").env("XDG_CONFIG_HOME", shop);
     let status = command.current_dir(shop).stdin(std::process::Stdio::null()).status();
     match status.doing(|| format!("start {}", command.get_program().display()))? {

@@ -8,12 +8,11 @@ use std::path::Path;
 use crate::agent::{BuiltInCli, cli};
 use crate::config::Config;
 use crate::controller::{is_installed, read_user_config};
+use crate::distinct::distinct;
 use crate::error::{Doing, Error, Result};
 use crate::git::Repo;
-use crate::plan::scope;
-use crate::distinct::distinct;
+use crate::plan::{Tree, scope};
 use crate::project::{self, Project};
-use crate::plan::Tree;
 
 pub const SKILL: &str = include_str!("skill.md");
 
@@ -28,7 +27,7 @@ pub fn skill_files() -> impl Iterator<Item = (&'static str, String)> {
 }
 
 /// The text of a new `.sdd.toml`. Values that were detected are set, and the other keys appear as comments.
-pub fn configuration(repo: &Repo) -> Result<String> {
+pub fn config_text(repo: &Repo) -> Result<String> {
     let checkout = WorkingFiles::of(repo)?;
     let is_manifest = |path: &&String| project::is_input(scope::split(path).1);
     let projects = project::detect(&checkout, &Vec::from_iter(checkout.files.iter().filter(is_manifest).cloned()));

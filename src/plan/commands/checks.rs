@@ -7,10 +7,10 @@ use std::collections::HashSet;
 use super::collector::{CheckCandidate, TaskCommands};
 use super::expectation::{self, Expectation};
 use super::find::is_source_code;
-use crate::plan::Check;
-use crate::plan::blocks::{self, Block, Shape};
-use crate::plan::wording::{Wording};
 use crate::distinct::distinct;
+use crate::plan::Check;
+use crate::plan::blocks::{self, Block, BlockType};
+use crate::plan::wording::ProseWords;
 
 /// Fills in `sorted.checks` and `sorted.proof`. Green runs become checks. A red run becomes a check that must fail only
 /// if it is the task's last test and no work follows it.
@@ -63,28 +63,32 @@ enum AfterFailure {
 fn after_failure(blocks: &[Block]) -> AfterFailure {
     let mut after_failure = AfterFailure::Nothing;
     let mut is_past_the_step = false;
-    for (at, block) in blocks.iter().enumerate().filter(|(_, block)| block.shape != Shape::Ignored) {
+    for (at, block) in blocks.iter().enumerate().filter(|(_, block)| block.kind != BlockType::Ignored) {
         if block.is_fence() {
             after_failure = if is_source_code(block) { AfterFailure::Work } else { after_failure };
             continue;
         }
-        let wording = Wording::of(&blocks::without_code(block.content));
+        let wording = ProseWords::of(&blocks::without_code(block.content));
         if block.value_of("green").is_some() {
-            let opening = Wording::of(&wording.words().take(12).collect::<Vec<_>>().join(" "));
-            let is_not_yet = opening.has("later deferred until once-task after-task fail failures collects collected");
+            let opening = ProseWords::of(&wording.words().take(12).collect::<Vec<_>>().join(" "));
+            let is_not_yet =
+                opening.contains_any("later deferred until once-task after-task fail failures collects collected");
             return if is_not_yet { AfterFailure::Work } else { AfterFailure::Passes };
         }
-        if wording.has("task next later until") || wording.has("commit 提交") && !wording.has("implement") {
+        if wording.contains_any("task next later until")
+            || wording.contains_any("commit 提交") && !wording.contains_any("implement")
+        {
             continue;
         }
         let opens_step = at > 0 && block.is_step();
         is_past_the_step |= opens_step;
         let is_green = expectation::of_remark(block.content) == Some(Expectation::Pass);
-        if is_past_the_step && is_green && wording.has("run rerun test tests again it expected 测试 測試") {
+        if is_past_the_step && is_green && wording.contains_any("run rerun test tests again it expected 测试 測試")
+        {
             return AfterFailure::Passes;
         }
-        let says_to_work = wording.has("implement then-fix make-it make-them 实现 實作")
-            || at > 0 && wording.opens_with("then now write add create fix");
+        let says_to_work = wording.contains_any("implement then-fix make-it make-them 实现 實作")
+            || at > 0 && wording.starts_with_any("then now write add create fix");
         if opens_step || says_to_work {
             after_failure = AfterFailure::Work;
         }

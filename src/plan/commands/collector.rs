@@ -11,12 +11,12 @@ use super::git::{self, GitStep};
 use super::shell::arguments::is_assignment;
 use super::shell::{self, CommandEffect, Connector, SimpleCommand, Statement, programs};
 use super::working_directory::WorkingDirectory;
-use crate::plan::files::Files;
-use crate::plan::layout::Layout;
-use crate::plan::wording::{Wording, among};
-use crate::text::composed;
 use crate::distinct::distinct;
-use crate::plan::{Check, Reason, UserCheckout, Withheld, path};
+use crate::plan::files::DeclaredFiles;
+use crate::plan::layout::RepoLayout;
+use crate::plan::wording::{ProseWords, is_listed_in};
+use crate::plan::{Check, UserCheckout, WithheldCommand, WithheldReason, path};
+use crate::text::compose_accents;
 
 /// Programs that only trim or format the output. At the end of a pipeline they would hide a check's exit status.
 const OUTPUT_FILTERS: &str = "tail head tee cat less more xcpretty xcbeautify Select-Object";
@@ -32,7 +32,7 @@ pub struct TaskCommands {
     pub checks: Vec<Check>,
     pub proof: Option<String>,
     pub commands: Vec<String>,
-    pub withheld: Vec<Withheld>,
+    pub withheld: Vec<WithheldCommand>,
     pub staged: Vec<String>,
     pub message: Option<String>,
 }
@@ -49,7 +49,7 @@ pub struct CheckCandidate {
 }
 
 pub struct CommandCollector<'a> {
-    files: &'a Files,
+    files: &'a DeclaredFiles,
     checkout: &'a UserCheckout,
     /// The paths that the task declares, without a closing slash.
     declared: HashSet<&'a str>,
@@ -69,7 +69,7 @@ pub struct CommandCollector<'a> {
 }
 
 impl<'a> CommandCollector<'a> {
-    pub fn new(files: &'a Files, layout: &'a Layout) -> Self {
+    pub fn new(files: &'a DeclaredFiles, layout: &'a RepoLayout) -> Self {
         Self {
             files,
             checkout: &layout.checkout,
@@ -98,7 +98,7 @@ impl<'a> CommandCollector<'a> {
             self.cwd.move_if_known(directory);
         }
         // The declared paths are in Unicode's composed form, and the paths in a command must compare equal to them.
-        let written = composed(&occurrence.script);
+        let written = compose_accents(&occurrence.script);
         let script = self.checkout.portable(&written);
         if occurrence.role == CommandRole::VerifyField {
             return self.verify_field(&script, occurrence);
@@ -235,13 +235,15 @@ impl<'a> CommandCollector<'a> {
     fn effect(&mut self, part: &SimpleCommand) -> CommandEffect {
         let substituted_danger = part.substitutions().find_map(programs::danger_in);
         match substituted_danger.map_or_else(|| programs::effect(&part.words), CommandEffect::Withheld) {
-            CommandEffect::Withheld(Reason::Deletion) if self.removes_own_files(part) => CommandEffect::Harmless,
+            CommandEffect::Withheld(WithheldReason::Deletion) if self.removes_own_files(part) => {
+                CommandEffect::Harmless
+            }
             withheld @ CommandEffect::Withheld(_) => withheld,
-            _ if part.in_background => CommandEffect::Withheld(Reason::Server),
-            _ if self.cwd.reaches_outside(part) => CommandEffect::Withheld(Reason::Outside),
+            _ if part.in_background => CommandEffect::Withheld(WithheldReason::Server),
+            _ if self.cwd.reaches_outside(part) => CommandEffect::Withheld(WithheldReason::Outside),
             // Text from elsewhere that is piped into a shell could do anything.
-            _ if part.connector == Connector::Pipe && among(&part.words[0], "sh bash zsh") => {
-                CommandEffect::Withheld(Reason::Outside)
+            _ if part.connector == Connector::Pipe && is_listed_in(&part.words[0], "sh bash zsh") => {
+                CommandEffect::Withheld(WithheldReason::Outside)
             }
             effect => effect,
         }
@@ -290,15 +292,15 @@ impl<'a> CommandCollector<'a> {
         }
     }
 
-    fn withhold(&mut self, command: &str, reason: Reason) {
+    fn withhold(&mut self, command: &str, reason: WithheldReason) {
         let cd_prefix = match self.cwd.directory() {
-            _ if reason == Reason::Commit => String::new(),
+            _ if reason == WithheldReason::Commit => String::new(),
             Some(directory) => cd_command(directory),
             None => format!("{} && ", self.last_cd),
         };
-        self.starts_server |= reason == Reason::Server;
+        self.starts_server |= reason == WithheldReason::Server;
         let command = format!("{cd_prefix}{}", command.lines().next().unwrap_or(""));
-        self.sorted.withheld.push(Withheld { command, reason, is_check: false });
+        self.sorted.withheld.push(WithheldCommand { command, reason, is_check: false });
     }
 
     /// Files a finished line as a candidate for a check, or else as a command that the agent may run.
@@ -323,7 +325,7 @@ impl<'a> CommandCollector<'a> {
             return self.sorted.commands.push(line.text);
         }
         let needs_server =
-            self.starts_server && Wording::of(&line.text).has("e2e playwright cypress integration smoke");
+            self.starts_server && ProseWords::of(&line.text).contains_any("e2e playwright cypress integration smoke");
         let is_provisional = occurrence.role == CommandRole::Provisional || expectation::is_provisional(comment);
         let expectation = match expectation::of_remark(comment).or(occurrence.expectation) {
             _ if needs_server || is_provisional => Some(Expectation::Uncertain),
@@ -372,7 +374,7 @@ fn without_output_filters(mut parts: Vec<SimpleCommand>) -> Vec<SimpleCommand> {
     let mut kept: Vec<SimpleCommand> = Vec::new();
     while let Some(part) = parts.pop() {
         let feeds_another = kept.last().is_some_and(|next| next.connector == Connector::Pipe);
-        let is_filter = part.connector == Connector::Pipe && among(&part.words[0], OUTPUT_FILTERS);
+        let is_filter = part.connector == Connector::Pipe && is_listed_in(&part.words[0], OUTPUT_FILTERS);
         let is_closing_echo =
             part.words[0] == "echo" && part.connector != Connector::Or && !part.redirects && kept.is_empty();
         if feeds_another || !(is_filter || is_closing_echo) {
@@ -397,7 +399,9 @@ fn is_activation(part: &SimpleCommand) -> bool {
 fn without_environment_path(part: &mut SimpleCommand) {
     let Some(program) = part.words.iter_mut().find(|word| !is_assignment(word)) else { return };
     let folder = path::parent(program);
-    if among(path::name(folder), "bin Scripts") && among(path::name(path::parent(folder)), ".venv venv env .env") {
+    if is_listed_in(path::name(folder), "bin Scripts")
+        && is_listed_in(path::name(path::parent(folder)), ".venv venv env .env")
+    {
         let name = path::name(program).trim_end_matches(".exe").to_owned();
         part.text = part.text.replacen(program.as_str(), &name, 1);
         *program = name;

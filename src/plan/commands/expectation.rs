@@ -1,7 +1,7 @@
 //! Reads from a plan's prose whether a command is expected to pass or to fail.
 
-use crate::plan::blocks::{self, Piece};
-use crate::plan::wording::{Wording, among};
+use crate::plan::blocks::{self, Inline};
+use crate::plan::wording::{ProseWords, is_listed_in};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Expectation {
@@ -40,29 +40,30 @@ const ERROR_SIGNS: &str = "cannot-find not-found not-defined no-such does-not-ex
 /// Reads the text of an `Expected:` line, all of which is about the command's result.
 pub fn of_outcome(text: &str) -> Option<Expectation> {
     match of_sentence(first_sentence(text)) {
-        Some(Expectation::Pass) | None if Wording::of(text).has(CAVEATS) => Some(Expectation::Uncertain),
+        Some(Expectation::Pass) | None if ProseWords::of(text).contains_any(CAVEATS) => Some(Expectation::Uncertain),
         stated => stated,
     }
 }
 
 fn of_sentence(sentence: &str) -> Option<Expectation> {
-    let prose = Wording::of(&blocks::without_code(sentence));
-    let all = Wording::of(sentence);
+    let prose = ProseWords::of(&blocks::without_code(sentence));
+    let all = ProseWords::of(sentence);
     // Quoted output may hold any word, so it counts only if the prose around it says neither "pass" nor "fail".
-    let wording = if prose.has(PASSING) || prose.has(FAILING) { &prose } else { &all };
-    let passes = position_of(wording, is_passing).or(wording.has(EXITING_ZERO).then_some(usize::MAX));
-    let is_sure = !prose.has(HEDGES);
+    let wording = if prose.contains_any(PASSING) || prose.contains_any(FAILING) { &prose } else { &all };
+    let passes = position_of(wording, is_passing).or(wording.contains_any(EXITING_ZERO).then_some(usize::MAX));
+    let is_sure = !prose.contains_any(HEDGES);
     match (passes, position_of(wording, is_failing)) {
-        (None, Some(0)) if !prose.has("may") => Some(Expectation::Fail),
+        (None, Some(0)) if !prose.contains_any("may") => Some(Expectation::Fail),
         (_, Some(fails)) if is_sure && passes.is_none_or(|passes| fails < passes) => Some(Expectation::Fail),
         (Some(_), Some(fails)) if !is_about_the_run(wording, fails) => Some(Expectation::Pass),
         (_, Some(_)) => Some(Expectation::Uncertain),
         (Some(_), None) => Some(Expectation::Pass),
         (None, None) => {
-            match position_of(&all, |word| word.ends_with("error") || among(word, "errors exception ошибка ошибки"))
-            {
-                Some(0 | 1) if is_sure && !prose.has("only") => Some(Expectation::Fail),
-                errs => (errs.is_some() || all.has(ERROR_SIGNS)).then_some(Expectation::Uncertain),
+            match position_of(&all, |word| {
+                word.ends_with("error") || is_listed_in(word, "errors exception ошибка ошибки")
+            }) {
+                Some(0 | 1) if is_sure && !prose.contains_any("only") => Some(Expectation::Fail),
+                errs => (errs.is_some() || all.contains_any(ERROR_SIGNS)).then_some(Expectation::Uncertain),
             }
         }
     }
@@ -72,15 +73,15 @@ fn of_sentence(sentence: &str) -> Option<Expectation> {
 /// speak of failures for other reasons.
 pub fn of_remark(text: &str) -> Option<Expectation> {
     let prose = blocks::without_code(text);
-    let wording = Wording::of(&prose);
+    let wording = ProseWords::of(&prose);
     let fails = position_of(&wording, is_failing).is_some_and(|at| is_about_the_run(&wording, at))
-        || wording.has(WRITING_FAILING_TEST);
-    let passes = position_of(&wording, is_passing).is_some() || wording.has(EXITING_ZERO);
-    if fails && (passes || wording.has(HEDGES) || wording.has("implement")) {
+        || wording.contains_any(WRITING_FAILING_TEST);
+    let passes = position_of(&wording, is_passing).is_some() || wording.contains_any(EXITING_ZERO);
+    if fails && (passes || wording.contains_any(HEDGES) || wording.contains_any("implement")) {
         Some(Expectation::Uncertain)
     } else if fails {
         Some(Expectation::Fail)
-    } else if wording.has("non-zero nonzero exits-1 exit-1 no-new-failure no-new-failures 0-new-failures") {
+    } else if wording.contains_any("non-zero nonzero exits-1 exit-1 no-new-failure no-new-failures 0-new-failures") {
         Some(Expectation::Uncertain)
     } else {
         passes.then_some(Expectation::Pass)
@@ -89,16 +90,16 @@ pub fn of_remark(text: &str) -> Option<Expectation> {
 
 /// Whether a step is optional or records a baseline. Its commands need not pass when the task is done.
 pub fn is_provisional(step: &str) -> bool {
-    let wording = Wording::of(&blocks::without_code(first_sentence(step)));
-    wording.has("optional optionally temporarily if-available if-installed if-you-have 可选 可選 опционально")
-        || wording.has("baseline current-state before-changing before-making before-starting before-any 基线")
-            && !wording.has("ci full against")
+    let wording = ProseWords::of(&blocks::without_code(first_sentence(step)));
+    wording.contains_any("optional optionally temporarily if-available if-installed if-you-have 可选 可選 опционально")
+        || wording.contains_any("baseline current-state before-changing before-making before-starting before-any 基线")
+            && !wording.contains_any("ci full against")
 }
 
 /// The text up to the first full stop that is not in a code span.
 fn first_sentence(text: &str) -> &str {
-    let end = blocks::pieces(text).into_iter().find_map(|piece| {
-        let Piece::Text(prose) = piece else { return None };
+    let end = blocks::split_inline(text).into_iter().find_map(|piece| {
+        let Inline::Text(prose) = piece else { return None };
         let stops = |&(at, stop): &(usize, &str)| {
             stop == "。" || prose[at + 1..].trim_start_matches('*').starts_with(char::is_whitespace)
         };
@@ -119,18 +120,19 @@ fn is_failing(word: &str) -> bool {
 /// Whether `word` is in `vocabulary`. An entry that is not ASCII is a stem, and may match a part of the word.
 fn matches_word_or_stem(word: &str, vocabulary: &str) -> bool {
     if word.is_ascii() {
-        among(word, vocabulary)
+        is_listed_in(word, vocabulary)
     } else {
         vocabulary.split_whitespace().any(|stem| !stem.is_ascii() && word.contains(stem))
     }
 }
 
 /// The index of the first word that `is_wanted` accepts and that is not negated, as "errors" is in "no new errors".
-fn position_of(wording: &Wording, is_wanted: impl Fn(&str) -> bool) -> Option<usize> {
+fn position_of(wording: &ProseWords, is_wanted: impl Fn(&str) -> bool) -> Option<usize> {
     let words: Vec<&str> = wording.words().collect();
     (0..words.len()).find(|&at| {
         let is_denied = || {
-            words[at.saturating_sub(3)..at].iter().any(|word| among(word, NEGATIONS)) || words.get(at + 1) == Some(&"0")
+            words[at.saturating_sub(3)..at].iter().any(|word| is_listed_in(word, NEGATIONS))
+                || words.get(at + 1) == Some(&"0")
         };
         is_wanted(words[at]) && !is_denied()
     })
@@ -138,21 +140,21 @@ fn position_of(wording: &Wording, is_wanted: impl Fn(&str) -> bool) -> Option<us
 
 /// Whether the word for failing at `position` says that the command fails. In "failure handling" and in "fails closed",
 /// it does not.
-fn is_about_the_run(wording: &Wording, position: usize) -> bool {
+fn is_about_the_run(wording: &ProseWords, position: usize) -> bool {
     let words: Vec<&str> = wording.words().collect();
     let word = words[position];
     let before = &words[position.saturating_sub(3)..position];
     let next = words.get(position + 1).copied();
-    let follows = |vocabulary: &str| before.last().is_some_and(|last| among(last, vocabulary));
+    let follows = |vocabulary: &str| before.last().is_some_and(|last| is_listed_in(last, vocabulary));
     let is_counted = before.last().is_some_and(|last| last.parse::<u32>().is_ok());
     let is_watched = before
         .iter()
-        .any(|word| among(word, "verify confirm see watch expect expected observe reproduce check ensure"));
+        .any(|word| is_listed_in(word, "verify confirm see watch expect expected observe reproduce check ensure"));
     if !word.is_ascii() {
         return true;
     }
     if next.is_some_and(|next| {
-        among(next, "closed fast loud loudly safe open handling path paths case cases mode modes flags")
+        is_listed_in(next, "closed fast loud loudly safe open handling path paths case cases mode modes flags")
     }) {
         return false;
     }

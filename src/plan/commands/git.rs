@@ -1,7 +1,7 @@
 //! Reads a plan's own git commands, to learn which paths the task stages and what its commit message is.
 
 use super::shell::SimpleCommand;
-use crate::plan::wording::among;
+use crate::plan::wording::is_listed_in;
 
 pub enum GitStep<'a> {
     /// `git add` with the paths that it names. `-A` and `.` name none.
@@ -13,12 +13,14 @@ pub enum GitStep<'a> {
 }
 
 pub fn step(part: &SimpleCommand) -> Option<GitStep<'_>> {
-    let words: Vec<&str> = part.words.iter().map(String::as_str).take_while(|word| !among(word, "< >")).collect();
+    let words: Vec<&str> =
+        part.words.iter().map(String::as_str).take_while(|word| !is_listed_in(word, "< >")).collect();
     let (["git", "-C" | "-c", _, subcommand, arguments @ ..] | ["git", subcommand, arguments @ ..]) = words.as_slice()
     else {
         return None;
     };
-    let is_path = |word: &&str| !word.starts_with(['-', ':']) && !among(word, ". ./ * ... …") && !word.starts_with('$');
+    let is_path =
+        |word: &&str| !word.starts_with(['-', ':']) && !is_listed_in(word, ". ./ * ... …") && !word.starts_with('$');
     let paths: Vec<&str> = arguments.iter().copied().filter(is_path).collect();
     let count = paths.len();
     match *subcommand {

@@ -27,19 +27,19 @@ pub use shell::{directory_of, is_command};
 use self::collector::{CommandCollector, TaskCommands};
 use super::Check;
 use super::blocks::Block;
-use super::files::Files;
-use super::layout::Layout;
+use super::files::DeclaredFiles;
+use super::layout::RepoLayout;
 use crate::distinct::distinct;
 
 /// Reads the commands of one task. `blocks` are the task's Markdown, and `files` are the paths that it declares.
-pub fn read(blocks: &[Block], files: &Files, layout: &Layout) -> TaskCommands {
+pub fn read(blocks: &[Block], files: &DeclaredFiles, layout: &RepoLayout) -> TaskCommands {
     let mut collector = CommandCollector::new(files, layout);
     for occurrence in find::occurrences(blocks, files) {
         collector.add(&occurrence);
     }
     let (mut sorted, candidates) = collector.finish();
     checks::choose(&mut sorted, &candidates, blocks);
-    let checked: HashSet<&str> = sorted.checks.iter().filter_map(Check::shell).collect();
+    let checked: HashSet<&str> = sorted.checks.iter().filter_map(Check::shell_command).collect();
     let unchecked = candidates.iter().map(|run| run.command.clone());
     let commands =
         sorted.commands.iter().cloned().chain(unchecked).filter(|command| !checked.contains(command.as_str()));

@@ -6,14 +6,14 @@
 use super::shell::arguments::{after_options, has_any, may_take_value, package_manager_operands, program};
 use super::shell::programs::{self, INTERPRETERS, PACKAGE_MANAGERS, TASK_RUNNERS, TOOLS};
 use super::shell::{CommandEffect, names};
-use crate::plan::Reason::{self, Deployment, Migration, Push};
+use crate::plan::WithheldReason::{self, Deployment, Migration, Push};
 use crate::plan::path;
-use crate::plan::wording::{Wording, among};
+use crate::plan::wording::{ProseWords, is_listed_in};
 
 /// Each row has programs, the verbs with which they change something outside the worktree, and the permit that this
 /// needs. The first row that matches is used.
 #[rustfmt::skip]
-const VERBS: &[(&str, &str, Reason)] = &[
+const VERBS: &[(&str, &str, WithheldReason)] = &[
     ("docker podman docker-compose hg jj", "push", Push),
     ("gh glab hub", "create merge close reopen comment review edit delete push", Push),
     ("docker", "deploy", Deployment),
@@ -47,11 +47,11 @@ const READ_ONLY_NAMES: &str = "test tests spec e2e check checks lint verify vali
 const CHANGING_STATEMENTS: &str = "create alter drop insert update delete truncate grant revoke source i";
 
 /// The permit that the program `called` needs to run with `arguments`. The caller has already removed any wrappers.
-pub fn permit_for(called: &str, arguments: &[&str]) -> Option<Reason> {
+pub fn permit_for(called: &str, arguments: &[&str]) -> Option<WithheldReason> {
     let effect = programs::effect(&[&[called], arguments].concat());
     let program = program(called);
     // A task runner whose first target is a check may have further targets, as in `just test deploy`.
-    let has_more = among(program, TASK_RUNNERS) && programs::targets(program, arguments).len() > 1;
+    let has_more = is_listed_in(program, TASK_RUNNERS) && programs::targets(program, arguments).len() > 1;
     let is_check = effect.gives_verdict() && !has_more;
     if is_check || is_read_only(program, arguments) {
         return None;
@@ -62,7 +62,7 @@ pub fn permit_for(called: &str, arguments: &[&str]) -> Option<Reason> {
         "git" => (effect == CommandEffect::Withheld(Push)).then_some(Push),
         "docker" | "podman" | "docker-compose" if has("--push") => Some(Push),
         "gh" | "glab" if has("api") => sends_request(arguments).then_some(Push),
-        "gh" | "glab" if operands.first().is_some_and(|noun| among(noun, "release workflow")) => {
+        "gh" | "glab" if operands.first().is_some_and(|noun| is_listed_in(noun, "release workflow")) => {
             has_verb(arguments, "create upload edit delete run").then_some(Deployment)
         }
         "aws" if has("cp sync") && !ends_at_remote(arguments) => None,
@@ -70,18 +70,20 @@ pub fn permit_for(called: &str, arguments: &[&str]) -> Option<Reason> {
         "vercel" if operands.is_empty() => Some(Deployment),
         "ansible-playbook" => Some(Deployment),
         "psql" | "mysql" => changes_database(arguments).then_some(Migration),
-        _ if among(program, PACKAGE_MANAGERS) => of_package_manager(program, arguments),
-        _ if among(program, TASK_RUNNERS) => programs::targets(program, arguments).into_iter().find_map(of_name),
-        _ if among(program, INTERPRETERS) && effect == CommandEffect::Harmless && has("-c -e -p --eval") => None,
-        _ if among(program, INTERPRETERS) => {
+        _ if is_listed_in(program, PACKAGE_MANAGERS) => of_package_manager(program, arguments),
+        _ if is_listed_in(program, TASK_RUNNERS) => programs::targets(program, arguments).into_iter().find_map(of_name),
+        _ if is_listed_in(program, INTERPRETERS) && effect == CommandEffect::Harmless && has("-c -e -p --eval") => None,
+        _ if is_listed_in(program, INTERPRETERS) => {
             let script =
                 arguments.iter().position(|word| path::is_file(word) || word.contains('/') || *word == "artisan")?;
             of_tool(arguments[script], &arguments[script + 1..])
         }
         // Many tools have these subcommands, sometimes after the name of a stage, as in `cap production deploy`.
-        _ if effect == CommandEffect::Unknown && !is_tool(program) => {
-            operands.iter().take(2).filter(|word| among(word, "deploy publish migrate")).find_map(|word| of_name(word))
-        }
+        _ if effect == CommandEffect::Unknown && !is_tool(program) => operands
+            .iter()
+            .take(2)
+            .filter(|word| is_listed_in(word, "deploy publish migrate"))
+            .find_map(|word| of_name(word)),
         _ if is_tool(program) || called.contains('/') && !programs::is_known(program) => of_tool(called, arguments),
         _ if matches!(effect, CommandEffect::Withheld(Deployment | Migration)) => of_name(operands.first()?),
         _ => None,
@@ -89,17 +91,19 @@ pub fn permit_for(called: &str, arguments: &[&str]) -> Option<Reason> {
 }
 
 fn is_tool(program: &str) -> bool {
-    among(program, TOOLS) || among(program, "knex sequelize") || VERBS.iter().any(|(tools, ..)| among(program, tools))
+    is_listed_in(program, TOOLS)
+        || is_listed_in(program, "knex sequelize")
+        || VERBS.iter().any(|(tools, ..)| is_listed_in(program, tools))
 }
 
 /// Judges a known tool by its verb, and any other script by its name and its first argument.
-fn of_tool(called: &str, arguments: &[&str]) -> Option<Reason> {
+fn of_tool(called: &str, arguments: &[&str]) -> Option<WithheldReason> {
     let program = program(called);
-    let mut rows = VERBS.iter().filter(|(tools, ..)| among(program, tools)).peekable();
+    let mut rows = VERBS.iter().filter(|(tools, ..)| is_listed_in(program, tools)).peekable();
     if rows.peek().is_some() {
         let found = rows.find(|(_, verbs, _)| has_verb(arguments, verbs)).map(|(.., reason)| *reason);
         // Django and Flask also run the project's own commands, which are known by their names.
-        if found.is_some() || !among(program, "manage.py django-admin flask") {
+        if found.is_some() || !is_listed_in(program, "manage.py django-admin flask") {
             return found;
         }
     }
@@ -109,13 +113,13 @@ fn of_tool(called: &str, arguments: &[&str]) -> Option<Reason> {
         return of_name(subcommand?);
     }
     let stem = program.rsplit_once('.').map_or(program, |(stem, _)| stem);
-    if is_test_file(called) || names::words_of(stem).has(READ_ONLY_NAMES) && of_name(stem).is_none() {
+    if is_test_file(called) || names::words_of(stem).contains_any(READ_ONLY_NAMES) && of_name(stem).is_none() {
         return None;
     }
     of_name(stem).or_else(|| of_name(subcommand.filter(|word| !path::is_file(word))?))
 }
 
-fn of_package_manager(program: &str, arguments: &[&str]) -> Option<Reason> {
+fn of_package_manager(program: &str, arguments: &[&str]) -> Option<WithheldReason> {
     match package_manager_operands(program, arguments) {
         ["workspace", _, rest @ ..] | ["run" | "run-script" | "npm", rest @ ..] => {
             after_options(rest).split_first().and_then(|(script, rest)| of_script_or_tool(script, rest))
@@ -125,7 +129,7 @@ fn of_package_manager(program: &str, arguments: &[&str]) -> Option<Reason> {
     }
 }
 
-fn of_script_or_tool(name: &str, arguments: &[&str]) -> Option<Reason> {
+fn of_script_or_tool(name: &str, arguments: &[&str]) -> Option<WithheldReason> {
     match name {
         "run" => of_name(after_options(arguments).first()?),
         _ if is_tool(name) || path::is_file(name) => of_tool(name, arguments),
@@ -134,23 +138,26 @@ fn of_script_or_tool(name: &str, arguments: &[&str]) -> Option<Reason> {
 }
 
 /// Judges a script, a target or a subcommand by its name.
-fn of_name(name: &str) -> Option<Reason> {
+fn of_name(name: &str) -> Option<WithheldReason> {
     let name = names::words_of(name);
     let words: Vec<&str> = name.words().collect();
     words.split(|word| *word == "and").find_map(|words| {
-        let action = Wording::of(&words.join(" "));
+        let action = ProseWords::of(&words.join(" "));
         // Words such as `release` and `push` are also nouns, as in `release-notes`. They count as verbs only at the end
         // of the name, or just before a destination, as in `release-to-prod`.
-        let object = words.iter().rposition(|word| !among(word, "to prod production staging image patch minor major"));
-        let ends_in = |verbs: &str| object.is_some_and(|at| among(words[at], verbs));
-        if action.has(READ_ONLY_NAMES) || ends_in("build") {
+        let object =
+            words.iter().rposition(|word| !is_listed_in(word, "to prod production staging image patch minor major"));
+        let ends_in = |verbs: &str| object.is_some_and(|at| is_listed_in(words[at], verbs));
+        if action.contains_any(READ_ONLY_NAMES) || ends_in("build") {
             None
-        } else if action.has("migrate db-push db-reset db-drop db-setup db-rollback db-seed") || ends_in("seed") {
+        } else if action.contains_any("migrate db-push db-reset db-drop db-setup db-rollback db-seed")
+            || ends_in("seed")
+        {
             Some(Migration)
-        } else if action.has("deploy publish") || ends_in("upload ship") {
+        } else if action.contains_any("deploy publish") || ends_in("upload ship") {
             Some(Deployment)
         } else if ends_in("release") {
-            (!action.has("build assemble bundle compile")).then_some(Deployment)
+            (!action.contains_any("build assemble bundle compile")).then_some(Deployment)
         } else {
             ends_in("push").then_some(Push)
         }
@@ -161,7 +168,7 @@ fn of_name(name: &str) -> Option<Reason> {
 /// `kubectl -n preview apply`, so it counts only if no other word is a verb.
 fn has_verb(arguments: &[&str], verbs: &str) -> bool {
     let starts_with_verb =
-        |word: &str, verbs: &str| word.split(['-', ':']).next().is_some_and(|start| among(start, verbs));
+        |word: &str, verbs: &str| word.split(['-', ':']).next().is_some_and(|start| is_listed_in(start, verbs));
     let mut is_found_after_option = false;
     for (at, word) in arguments.iter().enumerate() {
         if at > 0 && may_take_value(arguments[at - 1]) {
@@ -182,40 +189,41 @@ fn is_read_only(program: &str, arguments: &[&str]) -> bool {
         "npm" if has("run run-script") && !has("--") => false,
         "git" | "make" if has("-n") => true,
         // With a value after it, `--version` says what to deploy.
-        _ => has(READ_ONLY_OPTIONS) || arguments.last().is_some_and(|last| among(last, "--version -h")),
+        _ => has(READ_ONLY_OPTIONS) || arguments.last().is_some_and(|last| is_listed_in(last, "--version -h")),
     }
 }
 
 fn is_test_file(file: &str) -> bool {
-    path::parent(file).split('/').any(|folder| among(folder, "test tests spec __tests__"))
+    path::parent(file).split('/').any(|folder| is_listed_in(folder, "test tests spec __tests__"))
 }
 
 /// Whether a command that copies files names another machine after its first path, and so uploads.
 fn ends_at_remote(arguments: &[&str]) -> bool {
-    let locations = arguments.iter().filter(|word| !word.starts_with('-') && !among(word, "s3 cp sync"));
+    let locations = arguments.iter().filter(|word| !word.starts_with('-') && !is_listed_in(word, "s3 cp sync"));
     locations.skip(1).any(|location| location.split('/').next().is_some_and(|start| start.contains(':')))
 }
 
 /// Whether a `gh api` command changes something. It sends a POST by default as soon as it is given a field.
 fn sends_request(arguments: &[&str]) -> bool {
     let wording =
-        Wording::of(&arguments.iter().filter(|word| !word.contains('/')).copied().collect::<Vec<_>>().join(" "));
+        ProseWords::of(&arguments.iter().filter(|word| !word.contains('/')).copied().collect::<Vec<_>>().join(" "));
     let has_field = has_any(arguments, "-f -F --field --raw-field --input");
-    wording.has("post put patch delete xpost xput xpatch xdelete mutation") || has_field && !wording.has("get graphql")
+    wording.contains_any("post put patch delete xpost xput xpatch xdelete mutation")
+        || has_field && !wording.contains_any("get graphql")
 }
 
 /// Whether `psql` or `mysql` may change the database. Without a query among its arguments, the client runs a file or
 /// its stdin, which we cannot see and so take for a change.
 fn changes_database(arguments: &[&str]) -> bool {
     let is_query_option = |word: &str| {
-        among(word, "--command --execute")
+        is_listed_in(word, "--command --execute")
             || !word.starts_with("--") && word.starts_with('-') && word.ends_with(['c', 'e'])
     };
     let queries: Vec<_> = arguments.windows(2).filter(|pair| is_query_option(pair[0])).map(|pair| pair[1]).collect();
     if queries.is_empty() || has_any(arguments, "-f --file <") {
         return !arguments
             .iter()
-            .any(|word| among(word, "-l -lqt --list") || is_test_file(word) && word.ends_with(".sql"));
+            .any(|word| is_listed_in(word, "-l -lqt --list") || is_test_file(word) && word.ends_with(".sql"));
     }
-    queries.iter().flat_map(|query| query.split(';')).any(|it| Wording::of(it).opens_with(CHANGING_STATEMENTS))
+    queries.iter().flat_map(|query| query.split(';')).any(|it| ProseWords::of(it).starts_with_any(CHANGING_STATEMENTS))
 }

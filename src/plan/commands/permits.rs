@@ -6,9 +6,9 @@ use super::permit_rules;
 use super::shell::arguments::{VALUED_OPTIONS, after_wrapper, is_assignment, may_take_value, unwrapped};
 use super::shell::programs::{self, is_known};
 use super::shell::{self, Connector, SimpleCommand};
-use crate::plan::wording::{among};
 use crate::distinct::distinct;
-use crate::plan::{Check, Reason, Task, Withheld, path};
+use crate::plan::wording::is_listed_in;
+use crate::plan::{Check, Task, WithheldCommand, WithheldReason, path};
 
 /// How many levels of scripts inside scripts are followed.
 const MAX_DEPTH: usize = 8;
@@ -35,25 +35,26 @@ enum Operands {
 
 /// A task's commands, sorted by what the user permits.
 #[derive(Default)]
-pub struct Permitted {
+pub struct PermittedCommands {
     pub checks: Vec<Check>,
     pub commands: Vec<String>,
-    pub withheld: Vec<Withheld>,
+    pub withheld: Vec<WithheldCommand>,
 }
 
-impl Permitted {
+impl PermittedCommands {
     /// Withholds each of the task's commands that needs a permit which is not in `permit`, and allows each withheld
     /// command whose permit is there. Every command from a plan's text passes through here, whichever reader found it.
-    pub fn of(task: &Task, permit: &[Reason]) -> Self {
+    pub fn of(task: &Task, permit: &[WithheldReason]) -> Self {
         let missing_permit = |command: &str| needed_by(command).into_iter().find(|reason| !permit.contains(reason));
         let mut sorted = Self::default();
         for check in &task.checks {
-            let Some((command, reason)) = check.shell().and_then(|command| Some((command, missing_permit(command)?)))
+            let Some((command, reason)) =
+                check.shell_command().and_then(|command| Some((command, missing_permit(command)?)))
             else {
                 sorted.checks.push(check.clone());
                 continue;
             };
-            sorted.withheld.push(Withheld { command: command.to_owned(), reason, is_check: true });
+            sorted.withheld.push(WithheldCommand { command: command.to_owned(), reason, is_check: true });
             if let Check::Command { timeout_seconds, .. } = *check {
                 let start = leading_checks(command).map(str::to_owned);
                 sorted.checks.extend(start.map(|command| Check::Command { command, timeout_seconds }));
@@ -63,7 +64,7 @@ impl Permitted {
         let mut withheld: Vec<_> = withheld.into_iter().cloned().collect();
         for command in task.commands.iter().chain(permitted.iter().map(|step| &step.command)).cloned() {
             match missing_permit(&command) {
-                Some(reason) => withheld.push(Withheld { command, reason, is_check: false }),
+                Some(reason) => withheld.push(WithheldCommand { command, reason, is_check: false }),
                 None => sorted.commands.push(command),
             }
         }
@@ -74,7 +75,7 @@ impl Permitted {
 }
 
 /// The permits that `script` needs.
-pub fn needed_by(script: &str) -> Vec<Reason> {
+pub fn needed_by(script: &str) -> Vec<WithheldReason> {
     let mut found = Vec::new();
     in_script(script, 0, &mut found);
     distinct(found)
@@ -93,7 +94,7 @@ fn leading_checks(script: &str) -> Option<&str> {
     starts.take_while(|start| needed_by(start).is_empty()).filter(ends_in_check).last()
 }
 
-fn in_script(script: &str, depth: usize, found: &mut Vec<Reason>) {
+fn in_script(script: &str, depth: usize, found: &mut Vec<WithheldReason>) {
     if depth > MAX_DEPTH {
         return;
     }
@@ -114,14 +115,14 @@ fn in_script(script: &str, depth: usize, found: &mut Vec<Reason>) {
 
 /// Searches a command of a compound statement. The parser leaves a bracket attached to the word beside it, as in `a &&
 /// (git push)` and `x) git push`, so the words are first split at the brackets.
-fn in_brackets(words: &[String], depth: usize, found: &mut Vec<Reason>) {
+fn in_brackets(words: &[String], depth: usize, found: &mut Vec<WithheldReason>) {
     for command in words.chunk_by(|word, next| !word.ends_with(')') && !next.starts_with('(')) {
         let bare = command.iter().map(|word| word.trim_matches(['(', ')']));
         in_command(&Vec::from_iter(bare.filter(|word| !word.is_empty())), depth, found);
     }
 }
 
-fn in_command(words: &[&str], depth: usize, found: &mut Vec<Reason>) {
+fn in_command(words: &[&str], depth: usize, found: &mut Vec<WithheldReason>) {
     let written: Vec<&str> = words.iter().copied().skip_while(|word| is_assignment(word)).collect();
     if depth > MAX_DEPTH {
         return;
@@ -131,9 +132,10 @@ fn in_command(words: &[&str], depth: usize, found: &mut Vec<Reason>) {
     }
     let Some((called, arguments)) = unwrapped(&written).split_first() else { return };
     let program = path::name(called);
-    let after = |signs: &str| arguments.iter().position(|word| among(word, signs)).map(|at| &arguments[at + 1..]);
+    let after =
+        |signs: &str| arguments.iter().position(|word| is_listed_in(word, signs)).map(|at| &arguments[at + 1..]);
     let inner = match program {
-        _ if among(program, SHELLS) => {
+        _ if is_listed_in(program, SHELLS) => {
             let is_script_option = |word: &&str| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
             let option = arguments.iter().take_while(|word| !path::is_file(word)).position(is_script_option);
             if let Some(script) = option.and_then(|at| arguments[at..].iter().find(|word| !word.starts_with('-'))) {
@@ -141,8 +143,8 @@ fn in_command(words: &[&str], depth: usize, found: &mut Vec<Reason>) {
             }
             None
         }
-        _ if among(program, RUNNERS) || program == "env" => Some(arguments),
-        _ if among(program, CONTAINERS) => after("exec run"),
+        _ if is_listed_in(program, RUNNERS) || program == "env" => Some(arguments),
+        _ if is_listed_in(program, CONTAINERS) => after("exec run"),
         "find" => after("-exec -execdir"),
         "git" if arguments.contains(&"rebase") => after("-x --exec"),
         "git" => after("foreach"),
@@ -155,7 +157,7 @@ fn in_command(words: &[&str], depth: usize, found: &mut Vec<Reason>) {
         _ => None,
     };
     match inner {
-        Some(inner) if program == "ssh" || among(program, CONTAINERS) => {
+        Some(inner) if program == "ssh" || is_listed_in(program, CONTAINERS) => {
             in_operands(inner, Operands::Host, depth, found)
         }
         Some(inner) => in_operands(inner, Operands::Any, depth, found),
@@ -165,14 +167,14 @@ fn in_command(words: &[&str], depth: usize, found: &mut Vec<Reason>) {
 
 /// Searches for the command among a runner's `words`. We have no list of the options that take a value. So a word after
 /// an option is tried as the command, and the search continues unless that word is a known program.
-fn in_operands(words: &[&str], mut operands: Operands, depth: usize, found: &mut Vec<Reason>) {
+fn in_operands(words: &[&str], mut operands: Operands, depth: usize, found: &mut Vec<WithheldReason>) {
     for (at, word) in words.iter().enumerate().take(MAX_TRIED) {
         let before = at.checked_sub(1).map_or("", |before| words[before]);
         if word.contains(char::is_whitespace) {
             in_script(word, depth + 1, found);
             continue;
         }
-        if word.starts_with('-') || before.starts_with("--") && among(before, VALUED_OPTIONS) {
+        if word.starts_with('-') || before.starts_with("--") && is_listed_in(before, VALUED_OPTIONS) {
             continue;
         }
         if operands == Operands::Host {
@@ -187,7 +189,8 @@ fn in_operands(words: &[&str], mut operands: Operands, depth: usize, found: &mut
         if word.contains([':', '=']) || word.starts_with(|c: char| c.is_ascii_digit() || c == '$') {
             continue;
         }
-        let is_runner = among(word, RUNNERS) || among(word, SHELLS) || after_wrapper(&words[at..]).is_some();
+        let is_runner =
+            is_listed_in(word, RUNNERS) || is_listed_in(word, SHELLS) || after_wrapper(&words[at..]).is_some();
         if is_runner || !word.contains('/') && is_known(word) || operands == Operands::None && !may_take_value(before) {
             return in_command(&words[at..], depth + 1, found);
         }
@@ -203,8 +206,9 @@ fn substitutions(part: &SimpleCommand) -> impl Iterator<Item = &str> {
 
 /// The script that `part` reads on its stdin, if `part` starts a shell. `before` is the previous command.
 fn script_on_stdin(part: &SimpleCommand, before: Option<&SimpleCommand>) -> Option<String> {
-    among(path::name(&part.words[0]), SHELLS).then_some(())?;
-    let echoed = before.filter(|before| part.connector == Connector::Pipe && among(&before.words[0], "echo printf"));
+    is_listed_in(path::name(&part.words[0]), SHELLS).then_some(())?;
+    let echoed =
+        before.filter(|before| part.connector == Connector::Pipe && is_listed_in(&before.words[0], "echo printf"));
     let here_string = part.words.last().filter(|_| part.text.contains("<<<")).cloned();
     part.here_document.clone().or(here_string).or_else(|| Some(echoed?.words[1..].join(" ")))
 }
@@ -212,7 +216,7 @@ fn script_on_stdin(part: &SimpleCommand, before: Option<&SimpleCommand>) -> Opti
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plan::Reason::{Deployment, Migration, Push};
+    use crate::plan::WithheldReason::{Deployment, Migration, Push};
 
     #[test]
     fn a_danger_is_found_wherever_it_stands() {

@@ -1,4 +1,4 @@
-use crate::plan::Reason::{self, Commit, Deletion, Deployment, Migration, Outside, Push, Server};
+use crate::plan::WithheldReason::{self, Commit, Deletion, Deployment, Migration, Outside, Push, Server};
 use crate::plan::tests::task;
 
 /// Each case is a task's body and its checks, with ` ¦ ` between them.
@@ -76,7 +76,7 @@ fn harmless_commands_are_the_agents() {
 
 #[test]
 fn dangerous_commands_are_withheld() {
-    let cases: [(Reason, &[&str]); 7] = [
+    let cases: [(WithheldReason, &[&str]); 7] = [
         (Commit, &["git commit -m x", "git add a.py", "git reset --hard", "git checkout -b x", "git stash"]),
         (Push, &["git push -u origin x", "gh pr create --fill", "sh -c 'git push'", "wrap run -- git push"]),
         (
@@ -317,7 +317,7 @@ fn git_add_names_paths() {
         assert_eq!(task(&fenced(script)).staged.join(" | "), expected, "{script}");
     }
     let task = task("**File:** `web/a.ts`\n\nRun: `cd web && npm test`\n\n```sh\ngit add web/a.ts web/b.ts\n```");
-    assert_eq!(task.declared(), ["web/a.ts", "web/b.ts"]);
+    assert_eq!(task.declared_paths(), ["web/a.ts", "web/b.ts"]);
 }
 
 #[test]

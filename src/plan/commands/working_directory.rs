@@ -1,10 +1,9 @@
 //! Follows a task's `cd` commands, so that each later command can be run from the top of a worktree.
 
 use super::shell::{SimpleCommand, programs};
-use crate::plan::layout::{self, Layout};
-use crate::plan::path;
-use crate::plan::scope;
-use crate::plan::wording::among;
+use crate::plan::layout::{self, RepoLayout};
+use crate::plan::wording::is_listed_in;
+use crate::plan::{path, scope};
 
 /// Options with which a command names its own directory or project.
 const LOCATING_OPTIONS: &str = "--manifest-path --prefix --filter --workspace -w --dir --directory --project --cwd -C";
@@ -16,7 +15,7 @@ const MAX_FILES_SEARCHED: usize = 64;
 /// The directory that a task's commands have reached.
 #[derive(Clone)]
 pub struct WorkingDirectory<'a> {
-    layout: &'a Layout,
+    layout: &'a RepoLayout,
     files: &'a [String],
     /// The path from the top, or `None` if the directory is outside the worktree.
     directory: Option<String>,
@@ -27,7 +26,7 @@ pub struct WorkingDirectory<'a> {
 }
 
 impl<'a> WorkingDirectory<'a> {
-    pub fn new(layout: &'a Layout, files: &'a [String]) -> Self {
+    pub fn new(layout: &'a RepoLayout, files: &'a [String]) -> Self {
         let files = &files[..files.len().min(MAX_FILES_SEARCHED)];
         Self { layout, files, directory: Some(String::new()), toolchain: None, is_explicit: false }
     }
@@ -38,7 +37,7 @@ impl<'a> WorkingDirectory<'a> {
 
     /// Moves to a directory that the prose names, provided that the plan has files in it.
     pub fn move_if_known(&mut self, directory: &str) {
-        let directory = self.layout.localise(directory);
+        let directory = self.layout.make_relative(directory);
         if self.layout.knows(&directory) {
             self.move_to(Some(directory));
         }
@@ -65,7 +64,7 @@ impl<'a> WorkingDirectory<'a> {
         let reached = if is_top || target == "-" {
             Some(String::new())
         } else if path::is_absolute(&target) {
-            Some(self.layout.localise(&target))
+            Some(self.layout.make_relative(&target))
         } else if target.contains(['$', '<', '`', '*']) {
             None
         } else {
@@ -110,8 +109,8 @@ impl<'a> WorkingDirectory<'a> {
         };
         let toolchain = programs::toolchain_of(&part.words);
         let names_directory =
-            part.words.iter().any(|word| among(word.split('=').next().unwrap_or(word), LOCATING_OPTIONS));
-        let runs_files = toolchain.is_some() || among(&part.words[0], "sh bash bats");
+            part.words.iter().any(|word| is_listed_in(word.split('=').next().unwrap_or(word), LOCATING_OPTIONS));
+        let runs_files = toolchain.is_some() || is_listed_in(&part.words[0], "sh bash bats");
         let start =
             paths.iter().filter(|found| !self.layout.knows(found)).find_map(|found| self.base_directory_of(found));
         if start.is_some() && runs_files && !names_directory {
@@ -136,7 +135,7 @@ impl<'a> WorkingDirectory<'a> {
     fn usual_directory(&self, toolchain: Option<&str>) -> Option<&'a str> {
         let habits = self
             .layout
-            .habits
+            .usual_directories
             .iter()
             .filter(|(_, program)| programs::toolchain_of(std::slice::from_ref(program)) == toolchain);
         let mut directories = habits.map(|(directory, _)| directory).chain(&self.layout.stated_directories);
@@ -150,7 +149,8 @@ impl<'a> WorkingDirectory<'a> {
     pub fn resolve(&self, written: &str) -> Option<String> {
         let found = path::normalise(written);
         if path::is_absolute(&found) {
-            return Some(self.layout.localise(&found)).filter(|found| !found.is_empty() && !path::is_outside(found));
+            return Some(self.layout.make_relative(&found))
+                .filter(|found| !found.is_empty() && !path::is_outside(found));
         }
         let joined = path::join(self.directory.as_ref()?, &found);
         let joined = if !self.layout.knows(&joined) && self.layout.knows(&found) { found } else { joined };
@@ -161,7 +161,7 @@ impl<'a> WorkingDirectory<'a> {
     pub fn reaches_outside(&self, part: &SimpleCommand) -> bool {
         let Some(directory) = &self.directory else { return true };
         // For these programs, a word that starts with a slash may be a pattern and not a path.
-        let takes_patterns = part.words.first().is_some_and(|program| among(program, "grep rg sed awk echo"));
+        let takes_patterns = part.words.first().is_some_and(|program| is_listed_in(program, "grep rg sed awk echo"));
         let values = part
             .words
             .iter()
@@ -174,7 +174,7 @@ impl<'a> WorkingDirectory<'a> {
                 if path::is_within(&value, path::TOP) {
                     return false;
                 }
-                let is_pattern = takes_patterns && value.starts_with('/') && !layout::is_real_place(&value);
+                let is_pattern = takes_patterns && value.starts_with('/') && !layout::is_machine_path(&value);
                 value.starts_with('~') || path::is_outside(&path::join(directory, &value)) && !is_pattern
             })
     }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::files_block;
 use crate::plan::blocks::{self, Block};
-use crate::plan::layout::{Layout, home_depth, is_system_path, parse_directory};
-use crate::plan::wording::among;
+use crate::plan::layout::{RepoLayout, home_depth, is_system_path, parse_directory};
+use crate::plan::wording::is_listed_in;
 use crate::plan::{UserCheckout, path};
 
 /// The usual names of folders in which people keep their repositories.
@@ -19,8 +19,8 @@ const USUAL_AT_THE_TOP: &str = "src lib app apps tests test docs packages crates
 pub const MAX_KEPT: usize = 16;
 
 /// The layout that the `blocks` of a whole plan imply.
-pub fn infer(blocks: &[Block], checkout: &UserCheckout) -> Layout {
-    let mut layout = Layout { checkout: checkout.clone(), ..Layout::default() };
+pub fn infer(blocks: &[Block], checkout: &UserCheckout) -> RepoLayout {
+    let mut layout = RepoLayout { checkout: checkout.clone(), ..RepoLayout::default() };
     let declared = files_block::leading_paths(blocks).into_iter().map(|path| checkout.relative(&path).unwrap_or(path));
     let (absolute, relative): (Vec<_>, Vec<_>) = declared.partition(|path| path::is_absolute(path));
     for path in &relative {
@@ -36,21 +36,21 @@ pub fn infer(blocks: &[Block], checkout: &UserCheckout) -> Layout {
         layout.roots = find_roots(&layout, &destinations, &absolute);
     }
     for path in &absolute {
-        layout.learn(&layout.localise(path));
+        layout.learn(&layout.make_relative(path));
     }
     let mut counts: BTreeMap<(String, String), usize> = BTreeMap::new();
     for (directory, program) in changes {
-        *counts.entry((layout.localise(&directory), program.to_owned())).or_default() += 1;
+        *counts.entry((layout.make_relative(&directory), program.to_owned())).or_default() += 1;
     }
     let habits = counts.into_iter().filter(|((directory, _), count)| *count > 1 && layout.knows(directory));
-    layout.habits = habits.map(|(habit, _)| habit).take(MAX_KEPT).collect();
+    layout.usual_directories = habits.map(|(habit, _)| habit).take(MAX_KEPT).collect();
     layout
 }
 
 /// Guesses where the author keeps the repository, from the absolute directories that the plan enters and the
 /// absolute files that it declares. Gives the likeliest root, and any others that have its name in their path,
 /// which are taken for further checkouts.
-fn find_roots<'a>(layout: &Layout, destinations: &'a [String], files: &'a [String]) -> Vec<String> {
+fn find_roots<'a>(layout: &RepoLayout, destinations: &'a [String], files: &'a [String]) -> Vec<String> {
     let files = || files.iter().filter(|path| !is_system_path(path));
     let destinations = destinations.iter().filter(|path| !is_system_path(path) && !is_code_folder(path));
     let mut candidates: Vec<&str> = destinations.map(|path| root_by_known_path(layout, path).unwrap_or(path)).collect();
@@ -81,7 +81,7 @@ fn find_roots<'a>(layout: &Layout, destinations: &'a [String], files: &'a [Strin
 }
 
 /// The root of an absolute path, if the plan also names the rest of that path from the top of the repository.
-fn root_by_known_path<'a>(layout: &Layout, absolute: &'a str) -> Option<&'a str> {
+fn root_by_known_path<'a>(layout: &RepoLayout, absolute: &'a str) -> Option<&'a str> {
     path::ancestors(absolute).find(|root| {
         let rest = &absolute[root.len() + 1..];
         !is_code_folder(root) && (layout.knows(rest) || layout.knows(path::parent(rest)))
@@ -95,8 +95,9 @@ fn folders_in_home(file: &str) -> impl Iterator<Item = &str> {
 
 /// The outermost folder above `file` whose next component is a name such as `src` or `Cargo.toml`.
 fn root_above_usual_name(file: &str) -> Option<&str> {
-    folders_in_home(file)
-        .find(|folder| file[folder.len() + 1..].split('/').next().is_some_and(|next| among(next, USUAL_AT_THE_TOP)))
+    folders_in_home(file).find(|folder| {
+        file[folder.len() + 1..].split('/').next().is_some_and(|next| is_listed_in(next, USUAL_AT_THE_TOP))
+    })
 }
 
 /// Whether a directory holds repositories rather than being one, as a home directory or `~/projects` does.
@@ -104,7 +105,8 @@ fn is_code_folder(directory: &str) -> bool {
     let depth = path::components(directory).count();
     let name = path::name(directory);
     let is_drive = depth == 1 && name.trim_end_matches(':').len() == 1;
-    let has_usual_name = depth > 1 && among(&name.to_lowercase(), CODE_FOLDERS) && !among(name, "project repo");
+    let has_usual_name =
+        depth > 1 && is_listed_in(&name.to_lowercase(), CODE_FOLDERS) && !is_listed_in(name, "project repo");
     depth == 0
         || is_drive
         || has_usual_name

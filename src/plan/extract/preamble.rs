@@ -3,12 +3,12 @@
 use super::task;
 use crate::plan::Plan;
 use crate::plan::blocks::{self, Block};
-use crate::plan::layout::Layout;
+use crate::plan::layout::RepoLayout;
+use crate::plan::wording::ProseWords;
 use crate::text::one_line;
-use crate::plan::wording::Wording;
 
 /// A plan with no tasks yet, whose title, preamble and references come from the `opening` blocks of `text`.
-pub fn read(text: &str, opening: &[Block], layout: &Layout) -> Plan {
+pub fn read(text: &str, opening: &[Block], layout: &RepoLayout) -> Plan {
     let title = opening.iter().find(|block| block.heading_level() == Some(1));
     Plan {
         title: one_line(title.map_or("", |title| title.content)),
@@ -28,7 +28,8 @@ fn without_banners(text: &str, opening: &[Block]) -> String {
     let mut in_banner = false;
     for block in opening.iter().filter(|block| block.span.start < end) {
         // A banner that is a block quote runs on to the next blank line or label.
-        in_banner = is_banner(block) || in_banner && is_quoted(block) && !block.after_gap && block.field.is_none();
+        in_banner =
+            is_banner(block) || in_banner && is_quoted(block) && !block.follows_blank_line && block.field.is_none();
         if in_banner {
             kept.push_str(&text[from..block.span.start]);
             from = end - text[block.span.end.min(end)..end].trim_start_matches('\n').len();
@@ -40,10 +41,11 @@ fn without_banners(text: &str, opening: &[Block]) -> String {
 
 /// Whether a block tells an agent to carry out the whole plan, as "For agentic workers: use this skill" does.
 fn is_banner(block: &Block) -> bool {
-    let prose = Wording::of(block.content);
-    let is_addressed = prose.opens_with("for-agentic-workers for-claude for-agents for-ai-agents for-codex");
-    let names_skill = prose.has("sub-skill subagent-driven-development executing-plans");
-    let says_to_execute = prose.has("this-plan the-plan task-by-task required 计划 計畫 計劃 任务 任務");
+    let prose = ProseWords::of(block.content);
+    let is_addressed = prose.starts_with_any("for-agentic-workers for-claude for-agents for-ai-agents for-codex");
+    let names_skill = prose.contains_any("sub-skill subagent-driven-development executing-plans");
+    let says_to_execute = prose.contains_any("this-plan the-plan task-by-task required 计划 計畫 計劃 任务 任務");
     block.is_prose()
-        && (names_skill && (is_addressed || says_to_execute) || is_addressed && prose.has("skill task-by-task"))
+        && (names_skill && (is_addressed || says_to_execute)
+            || is_addressed && prose.contains_any("skill task-by-task"))
 }

@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 
 use super::{files_block, tier};
-use crate::id::TaskId;
-use crate::plan::blocks::{self, Block, Piece};
-use crate::plan::layout::Layout;
-use crate::plan::markdown::{fields, hash};
-use crate::text::one_line;
-use crate::plan::wording::Wording;
-use crate::plan::{Task, commands, path};
 use crate::distinct::distinct;
+use crate::id::TaskId;
+use crate::plan::blocks::{self, Block, Inline};
+use crate::plan::layout::RepoLayout;
+use crate::plan::markdown::{fields, hash};
+use crate::plan::wording::ProseWords;
+use crate::plan::{Task, commands, path};
+use crate::text::one_line;
 
 pub const MANUAL_WORDS: &str =
     "manual manually by-hand visually in-the-browser in-a-browser 手动 手動 手測 手测 수동 вручную";
@@ -20,7 +20,7 @@ const TESTING_WORDS: &str = "test tests testing verify verification check confir
 /// Reads all that a task's text says: its hash, files, commands, explicit fields, mentions, references and tier.
 /// `blocks` are the task's blocks in `document`, with its heading or checkbox first. The caller then overrides whatever
 /// its format states more exactly.
-pub fn read(id: TaskId, title: &str, document: &str, blocks: &[Block], layout: &Layout) -> Task {
+pub fn read(id: TaskId, title: &str, document: &str, blocks: &[Block], layout: &RepoLayout) -> Task {
     let files = files_block::read(blocks, layout);
     let steps = commands::read(blocks, &files, layout);
     let mut mentions = mentions(blocks, layout);
@@ -43,7 +43,7 @@ pub fn read(id: TaskId, title: &str, document: &str, blocks: &[Block], layout: &
         proof: steps.proof,
         commands: steps.commands,
         withheld: steps.withheld,
-        manual: manual_steps(blocks.get(1..).unwrap_or_default()).into_iter().chain(outside_repo).collect(),
+        manual_steps: manual_steps(blocks.get(1..).unwrap_or_default()).into_iter().chain(outside_repo).collect(),
         message: steps.message.or_else(|| fields::commit_message(blocks)).filter(|message| !has_placeholder(message)),
         depends_on: fields::dependencies(blocks),
         group: fields::group(blocks),
@@ -54,12 +54,12 @@ pub fn read(id: TaskId, title: &str, document: &str, blocks: &[Block], layout: &
 }
 
 /// The files that the prose names, whether in code spans, in links or as plain words.
-pub fn mentions(blocks: &[Block], layout: &Layout) -> Vec<String> {
+pub fn mentions(blocks: &[Block], layout: &RepoLayout) -> Vec<String> {
     let mut candidates = Vec::new();
-    for piece in blocks.iter().filter(|block| block.is_prose()).flat_map(|block| blocks::pieces(block.content)) {
+    for piece in blocks.iter().filter(|block| block.is_prose()).flat_map(|block| blocks::split_inline(block.content)) {
         match piece {
-            Piece::Code(code) => candidates.extend((!code.contains(char::is_whitespace)).then_some(code)),
-            Piece::Text(text) => {
+            Inline::Code(code) => candidates.extend((!code.contains(char::is_whitespace)).then_some(code)),
+            Inline::Text(text) => {
                 let words = text.split(|c: char| c.is_whitespace() || "(),;\"（），、。：".contains(c));
                 let words =
                     words.map(|word| word.trim_start_matches(['*', '[', '@']).trim_end_matches(['.', ':', '*', ']']));
@@ -69,8 +69,10 @@ pub fn mentions(blocks: &[Block], layout: &Layout) -> Vec<String> {
             }
         }
     }
-    let candidates =
-        candidates.into_iter().filter(|word| !word.contains("://")).map(|word| layout.localise(&path::normalise(word)));
+    let candidates = candidates
+        .into_iter()
+        .filter(|word| !word.contains("://"))
+        .map(|word| layout.make_relative(&path::normalise(word)));
     distinct(
         candidates.filter(|word| path::is_file(word) && !path::is_absolute(word) && !path::is_in_git_directory(word)),
     )
@@ -85,12 +87,12 @@ pub fn references(mentions: &[String]) -> Vec<String> {
 /// The steps that ask a person to test something by hand.
 pub fn manual_steps(blocks: &[Block]) -> Vec<String> {
     let is_manual = |block: &&Block| {
-        let opening = || Wording::of(&blocks::without_code(block.content.lines().next().unwrap_or("")));
+        let opening = || ProseWords::of(&blocks::without_code(block.content.lines().next().unwrap_or("")));
         let is_labelled = block
             .field
             .as_ref()
-            .is_some_and(|field| field.label.opens_with("manual manually") && !field.value.is_empty());
-        let is_manual_test = |step: Wording| step.has(MANUAL_WORDS) && step.has(TESTING_WORDS);
+            .is_some_and(|field| field.label.starts_with_any("manual manually") && !field.value.is_empty());
+        let is_manual_test = |step: ProseWords| step.contains_any(MANUAL_WORDS) && step.contains_any(TESTING_WORDS);
         is_labelled || block.is_step() && is_manual_test(opening())
     };
     blocks.iter().filter(is_manual).map(|block| one_line(&block.content.replace("**", ""))).collect()

@@ -2,7 +2,7 @@
 
 use crate::plan::blocks::Block;
 use crate::plan::markdown::fields;
-use crate::plan::wording::{Wording, among};
+use crate::plan::wording::{ProseWords, is_listed_in};
 use crate::plan::{Task, Tier, commands};
 
 /// This many bytes of each block do not count as prose. They are taken for a step's title or a label, which leaves the
@@ -18,7 +18,7 @@ fn named(word: &str) -> Option<Tier> {
         ("integration moderate medium", Tier::Integration),
         ("architecture complex high hard", Tier::Architecture),
     ];
-    names.into_iter().find(|(words, _)| among(word, words)).map(|(_, tier)| tier)
+    names.into_iter().find(|(words, _)| is_listed_in(word, words)).map(|(_, tier)| tier)
 }
 
 /// The task's tier, and a short reason for it. A complexity that the plan states decides. Otherwise the tier follows
@@ -40,7 +40,7 @@ pub fn choose(task: &Task, blocks: &[Block]) -> (Tier, String) {
     let is_spelled_out = code_bytes > 0 && code_bytes >= prose_bytes;
     let files = task.files.len();
     let file_count = if files == 1 { "1 file".to_owned() } else { format!("{files} files") };
-    let is_design = Wording::of(&task.title).opens_with("design redesign architect rearchitect re-architect");
+    let is_design = ProseWords::of(&task.title).starts_with_any("design redesign architect rearchitect re-architect");
     match (files, is_spelled_out) {
         (_, false) if is_design => (Tier::Architecture, "design work".to_owned()),
         (MANY_FILES.., false) => (Tier::Architecture, format!("{file_count}, described in prose")),

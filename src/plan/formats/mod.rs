@@ -10,7 +10,7 @@ mod headings;
 pub mod json;
 
 pub use self::draft::{Draft, MAX_TASKS};
-use super::wording::Wording;
+use super::wording::ProseWords;
 use super::{Format, Source};
 use crate::error::Result;
 
@@ -34,7 +34,7 @@ pub fn read(source: &Source) -> Result<Option<Draft>> {
 /// headings, but its tasks are the checkboxes of Section 4, unless those are steps within one of the headed tasks.
 fn saved_plan(source: &Source, by_headings: &Draft) -> Option<Draft> {
     let mut heading_lines = source.text.lines().filter(|line| line.starts_with('#'));
-    heading_lines.find(|line| Wording::of(line).opens_with("section-4"))?;
+    heading_lines.find(|line| ProseWords::of(line).starts_with_any("section-4"))?;
     let saved = checklist::read(source).filter(|draft| draft.plan.format == Format::Saved)?;
     let first = saved.spans.first()?.start;
     let mut extents = by_headings

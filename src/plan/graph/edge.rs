@@ -8,11 +8,11 @@ use crate::plan::scope::ScopeIndex;
 pub struct Edge {
     /// The index, among the plan's tasks, of the task that is waited for.
     pub on: usize,
-    pub why: Why,
+    pub reason: EdgeReason,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Why {
+pub enum EdgeReason {
     /// The plan states the dependency.
     Stated,
     /// The later task comes next in the plan.
@@ -29,7 +29,7 @@ pub enum Why {
     Manifest(String),
 }
 
-impl fmt::Display for Why {
+impl fmt::Display for EdgeReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Stated => write!(f, "the plan says so"),
@@ -48,5 +48,5 @@ pub(super) fn overlaps<'a>(
     index: &ScopeIndex,
     patterns: impl Iterator<Item = &'a String>,
 ) -> impl Iterator<Item = Edge> {
-    index.overlapping(patterns).into_iter().map(|(on, path)| Edge { on, why: Why::Overlap(path.to_owned()) })
+    index.overlapping(patterns).into_iter().map(|(on, path)| Edge { on, reason: EdgeReason::Overlap(path.to_owned()) })
 }

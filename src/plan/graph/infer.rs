@@ -4,7 +4,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::edge::{Edge, Why, overlaps};
+use super::edge::{Edge, EdgeReason, overlaps};
 use super::references::{Reference, TaskIndices, provided, used};
 use crate::plan::Plan;
 use crate::plan::scope::{self, Scope, ScopeIndex};
@@ -45,13 +45,13 @@ impl<'a> EarlierTasks<'a> {
     pub fn edges(&self, index: usize) -> Vec<Edge> {
         let task = &self.plan.tasks[index];
         let scope = &self.scopes[index];
-        let unscoped = |&on: &usize| Edge { on, why: Why::Unscoped };
+        let unscoped = |&on: &usize| Edge { on, reason: EdgeReason::Unscoped };
         if scope.everything {
             return self.since_barrier.iter().map(unscoped).collect();
         }
-        let mut edges: Vec<_> = overlaps(&self.owners, scope.own()).collect();
+        let mut edges: Vec<_> = overlaps(&self.owners, scope.own_patterns()).collect();
         let named = self.ids.named_in(&task.text).into_iter().filter(|&on| self.is_earlier[on]);
-        edges.extend(named.map(|on| Edge { on, why: Why::NamesTask }));
+        edges.extend(named.map(|on| Edge { on, reason: EdgeReason::NamesTask }));
 
         // Names that the task provides itself are skipped. An earlier task with such a name either has a different
         // thing of the same name, or already overlaps this task's scope.
@@ -60,15 +60,17 @@ impl<'a> EarlierTasks<'a> {
         for reference in task.text.lines().flat_map(used).chain(documents) {
             if let Some(providers) = self.providers.get(&reference).filter(|_| seen.insert(reference)) {
                 let (Reference::File(name) | Reference::Module(name) | Reference::Symbol(name)) = reference;
-                edges.extend(providers.iter().map(|&on| Edge { on, why: Why::Uses(name.to_owned()) }));
+                edges.extend(providers.iter().map(|&on| Edge { on, reason: EdgeReason::Uses(name.to_owned()) }));
             }
         }
 
         let code = scope.patterns.iter().filter(|path| !path.ends_with(".md"));
         let mut manifests: Vec<_> =
-            code.flat_map(|path| scope::lineage(path)).filter_map(|dir| self.manifests.get(dir)).flatten().collect();
+            code.flat_map(|path| scope::ancestors(path)).filter_map(|dir| self.manifests.get(dir)).flatten().collect();
         manifests.sort();
-        edges.extend(manifests.into_iter().map(|(&path, &on)| Edge { on, why: Why::Manifest(path.to_owned()) }));
+        edges.extend(
+            manifests.into_iter().map(|(&path, &on)| Edge { on, reason: EdgeReason::Manifest(path.to_owned()) }),
+        );
         edges.extend(self.barriers.iter().map(unscoped));
         edges
     }
@@ -84,7 +86,7 @@ impl<'a> EarlierTasks<'a> {
         for &index in stage {
             let scope = &self.scopes[index];
             self.is_earlier[index] = true;
-            self.owners.insert(scope.own(), index);
+            self.owners.insert(scope.own_patterns(), index);
             for reference in provided(&self.plan.tasks[index], scope) {
                 self.providers.entry(reference).or_default().push(index);
             }

@@ -13,16 +13,17 @@ mod tests;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 
+use edge::overlaps;
+pub use edge::{Edge, EdgeReason};
+pub use references::named_tasks;
+
 use super::{Format, Parallel, Plan};
 use crate::plan::scope::{Scope, ScopeIndex};
-use edge::overlaps;
-pub use edge::{Edge, Why};
-pub use references::named_tasks;
 
 pub struct TaskOrder {
     /// For each task, the tasks that it directly waits for. An edge that follows from other edges is left out, unless
     /// the plan states it.
-    pub needs: Vec<Vec<Edge>>,
+    pub dependencies: Vec<Vec<Edge>>,
     /// For each task, its position in a sequence in which every task comes after all that it waits for.
     pub rank: Vec<usize>,
     /// Messages about tasks that the plan declares parallel, but that cannot run together.
@@ -45,19 +46,19 @@ pub fn order(plan: &Plan, scopes: &[Scope], parallel: Parallel) -> TaskOrder {
     for stage in sequence.chunk_by(|&a, &b| group_leaders[a] == group_leaders[b]) {
         let mut neighbours = ScopeIndex::default();
         for &task in stage {
-            let mut edges: Vec<_> = stated[task].iter().map(|&on| Edge { on, why: Why::Stated }).collect();
+            let mut edges: Vec<_> = stated[task].iter().map(|&on| Edge { on, reason: EdgeReason::Stated }).collect();
             if stage.len() > 1 {
                 let scope = &scopes[task];
                 let mentions = plan.tasks[task].mentions.iter().filter(|_| scope.everything);
-                edges.extend(overlaps(&neighbours, scope.own().chain(mentions.clone())));
-                neighbours.insert(scope.own().chain(mentions), task);
+                edges.extend(overlaps(&neighbours, scope.own_patterns().chain(mentions.clone())));
+                neighbours.insert(scope.own_patterns().chain(mentions), task);
             }
             match &earlier {
                 Some(earlier) => edges.extend(earlier.edges(task)),
-                None => edges.extend(previous.iter().map(|&on| Edge { on, why: Why::Follows })),
+                None => edges.extend(previous.iter().map(|&on| Edge { on, reason: EdgeReason::Follows })),
             }
-            for Edge { on, why } in graph.add(task, edges) {
-                if group_leaders[*on] == group_leaders[task] && *why != Why::Stated {
+            for Edge { on, reason: why } in graph.add(task, edges) {
+                if group_leaders[*on] == group_leaders[task] && *why != EdgeReason::Stated {
                     let first = &plan.tasks[*on].id;
                     let second = &plan.tasks[task].id;
                     notices.push(format!("Tasks {first} and {second} are declared parallel, but run in order: {why}."));
@@ -69,7 +70,7 @@ pub fn order(plan: &Plan, scopes: &[Scope], parallel: Parallel) -> TaskOrder {
         }
         previous = stage;
     }
-    TaskOrder { needs: graph.needs, rank: graph.rank, notices }
+    TaskOrder { dependencies: graph.needs, rank: graph.rank, notices }
 }
 
 /// For each task, the indices of the tasks that the plan says it depends on.
@@ -151,7 +152,7 @@ impl ReducedGraph {
                 ancestors[word] |= bit;
                 ancestors.iter_mut().zip(&self.ancestors[edge.on]).for_each(|(ours, theirs)| *ours |= theirs);
             }
-            !is_implied || edge.why == Why::Stated
+            !is_implied || edge.reason == EdgeReason::Stated
         });
         edges.sort_by_key(|edge| edge.on);
         edges.shrink_to_fit();

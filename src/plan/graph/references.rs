@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 
 use crate::plan::scope::{self, Scope};
-use crate::plan::wording::among;
+use crate::plan::wording::is_listed_in;
 use crate::plan::{Plan, Task, files};
 
 /// Something that one task may provide and another may use.
@@ -119,7 +119,7 @@ fn defined(line: &str) -> Vec<&str> {
     }
     // A Go method's receiver stands between the keyword and the name.
     let method = line.strip_prefix("func (").and_then(|rest| rest.split_once(") ")).map(|(_, method)| method);
-    let mut words = words(method.unwrap_or(line), &[]).skip_while(|word| among(word.text, MODIFIERS));
+    let mut words = words(method.unwrap_or(line), &[]).skip_while(|word| is_listed_in(word.text, MODIFIERS));
     let Some(first) = words.next() else { return Vec::new() };
     let is_exported = first.before.trim_start().starts_with(['p', 'e']);
     let is_constant = |name: &str| name.len() > 3 && !name.contains(|c: char| c.is_ascii_lowercase());
@@ -127,7 +127,7 @@ fn defined(line: &str) -> Vec<&str> {
         _ if method.is_some() => Some(first.text),
         name if first.before.is_empty() && first.after.starts_with(" = ") && is_constant(name) => Some(name),
         "const" | "let" | "var" => words.next().map(|word| word.text).filter(|name| is_exported || is_constant(name)),
-        keyword if among(keyword, KEYWORDS) => (words.find(|word| word.text != "self"))
+        keyword if is_listed_in(keyword, KEYWORDS) => (words.find(|word| word.text != "self"))
             .filter(|word| word.before.ends_with([' ', '.']) && !word.before.contains(['=', '{', ':', '"']))
             .map(|word| word.text)
             // A method with a plain name, such as `get`, shares that name with too many others.

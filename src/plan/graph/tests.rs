@@ -34,7 +34,7 @@ fn ordered(plan: &Plan, parallel: Parallel) -> TaskOrder {
 /// Each task's needs as digits, or `-`.
 fn needs(order: &TaskOrder) -> String {
     let digits = |edges: &Vec<Edge>| edges.iter().map(|edge| (edge.on + 1).to_string()).collect::<String>();
-    order.needs.iter().map(|edges| format!("{:-<1}", digits(edges))).collect::<Vec<_>>().join(" ")
+    order.dependencies.iter().map(|edges| format!("{:-<1}", digits(edges))).collect::<Vec<_>>().join(" ")
 }
 
 #[test]
@@ -104,7 +104,7 @@ fn an_inferred_edge_gives_its_reason() {
         ("a", "b|任务1之后", "it names that task"),
     ] {
         let order = ordered(&plan(&[first, second]), Parallel::Infer);
-        assert_eq!(order.needs[1].iter().map(|edge| edge.why.to_string()).collect::<Vec<_>>(), [why]);
+        assert_eq!(order.dependencies[1].iter().map(|edge| edge.reason.to_string()).collect::<Vec<_>>(), [why]);
     }
 }
 
@@ -112,11 +112,11 @@ fn an_inferred_edge_gives_its_reason() {
 fn a_large_group_has_few_edges() {
     let tasks: Vec<_> = (0..2000).map(|n| format!("src/{}.rs @x", n % 1000)).collect();
     let order = ordered(&plan(&tasks), Parallel::Declared);
-    assert!(order.needs.iter().flatten().map(|edge| edge.on).eq(0..1000));
+    assert!(order.dependencies.iter().flatten().map(|edge| edge.on).eq(0..1000));
 }
 
 fn waits_for(order: &TaskOrder, task: usize, other: usize) -> bool {
-    order.needs[task].iter().any(|edge| edge.on == other || waits_for(order, edge.on, other))
+    order.dependencies[task].iter().any(|edge| edge.on == other || waits_for(order, edge.on, other))
 }
 
 proptest! {
@@ -136,10 +136,10 @@ proptest! {
         let plan = plan(&tasks);
         let order = ordered(&plan, parallel);
         let scopes = scopes(&plan);
-        let stated = Edge { on: to, why: Why::Stated };
-        prop_assert!(from == to || order.needs[from].contains(&stated));
+        let stated = Edge { on: to, reason: EdgeReason::Stated };
+        prop_assert!(from == to || order.dependencies[from].contains(&stated));
         for a in 0..tasks.len() {
-            prop_assert!(order.needs[a].iter().all(|edge| order.rank[edge.on] < order.rank[a]));
+            prop_assert!(order.dependencies[a].iter().all(|edge| order.rank[edge.on] < order.rank[a]));
             for b in (0..a).filter(|&b| scopes[a].overlaps(&scopes[b])) {
                 prop_assert!(waits_for(&order, a, b) || waits_for(&order, b, a));
             }

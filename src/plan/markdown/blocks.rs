@@ -6,18 +6,18 @@
 use std::ops::Range;
 
 use super::heading;
-use crate::plan::wording::Wording;
+use crate::plan::wording::ProseWords;
 
 /// A label is at most this long, so a colon further on is part of a sentence.
 const MAX_LABEL_BYTES: usize = 100;
 
 /// One heading, paragraph, list item, table row or fence, with the lines that it wraps onto.
 pub struct Block<'a> {
-    pub shape: Shape<'a>,
+    pub kind: BlockType<'a>,
     /// The bytes of the document that the block's lines cover.
     pub span: Range<usize>,
     pub indent: usize,
-    pub after_gap: bool,
+    pub follows_blank_line: bool,
     /// The block's text without its markup: a heading's `#`, an item's bullet and checkbox, a fence's first and last
     /// lines.
     pub content: &'a str,
@@ -26,7 +26,7 @@ pub struct Block<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape<'a> {
+pub enum BlockType<'a> {
     Heading {
         level: usize,
     },
@@ -45,7 +45,7 @@ pub enum Shape<'a> {
 /// `Label: value`, bold or not. A heading or a bold line with no colon is a label with no value.
 pub struct MarkdownField<'a> {
     /// The label, without any remark in parentheses.
-    pub label: Wording,
+    pub label: ProseWords,
     /// What follows an opening parenthesis in the label, as in `Files (read only):`.
     pub remark: &'a str,
     pub value: &'a str,
@@ -53,44 +53,44 @@ pub struct MarkdownField<'a> {
 
 /// A stretch of prose: plain text, or the inside of a code span.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Piece<'a> {
+pub enum Inline<'a> {
     Text(&'a str),
     Code(&'a str),
 }
 
 impl<'a> Block<'a> {
     pub fn is_fence(&self) -> bool {
-        matches!(self.shape, Shape::Fence { .. })
+        matches!(self.kind, BlockType::Fence { .. })
     }
 
     pub fn is_prose(&self) -> bool {
-        !self.is_fence() && self.shape != Shape::Ignored
+        !self.is_fence() && self.kind != BlockType::Ignored
     }
 
     pub fn is_item(&self) -> bool {
-        matches!(self.shape, Shape::Bullet | Shape::Numbered | Shape::Checkbox)
+        matches!(self.kind, BlockType::Bullet | BlockType::Numbered | BlockType::Checkbox)
     }
 
     pub fn heading_level(&self) -> Option<usize> {
-        if let Shape::Heading { level } = self.shape { Some(level) } else { None }
+        if let BlockType::Heading { level } = self.kind { Some(level) } else { None }
     }
 
     /// The block's value, if it is a field whose label is in the vocabulary `labels`.
     pub fn value_of(&self, labels: &str) -> Option<&'a str> {
-        self.field.as_ref().filter(|field| field.label.is(labels)).map(|field| field.value)
+        self.field.as_ref().filter(|field| field.label.is_any(labels)).map(|field| field.value)
     }
 
     /// Whether the block starts a step of a task.
     pub fn is_step(&self) -> bool {
-        match self.shape {
-            Shape::Heading { .. } | Shape::Checkbox | Shape::Numbered => true,
-            Shape::Paragraph | Shape::Bullet => {
+        match self.kind {
+            BlockType::Heading { .. } | BlockType::Checkbox | BlockType::Numbered => true,
+            BlockType::Paragraph | BlockType::Bullet => {
                 let is_bold = self.content.starts_with("**") && self.content.ends_with("**");
                 (is_bold && !self.content.ends_with(":**"))
                     || self
                         .field
                         .as_ref()
-                        .is_some_and(|field| field.label.opens_with("step 步骤 步驟 ステップ шаг 단계"))
+                        .is_some_and(|field| field.label.starts_with_any("step 步骤 步驟 ステップ шаг 단계"))
             }
             _ => false,
         }
@@ -121,22 +121,22 @@ pub fn parse(text: &str) -> Vec<Block<'_>> {
             last = fence.body.end - usize::from(!fence.is_closed);
             let body = &lines[fence.body];
             let content = body.first().zip(body.last()).map_or("", |(from, to)| &text[from.start..to.end()]);
-            (Shape::Fence { tag: fence.tag }, content)
+            (BlockType::Fence { tag: fence.tag }, content)
         } else if line.trimmed().is_empty() {
             index += 1;
             after_gap = true;
             continue;
         } else if line.trimmed().starts_with("<!--") && last_comment_end >= Some(index) {
             last += lines[index..].iter().position(|line| line.text.contains("-->")).unwrap_or(0);
-            (Shape::Ignored, "")
+            (BlockType::Ignored, "")
         } else {
             shape(line.trimmed())
         };
         let block = Block {
-            shape,
+            kind: shape,
             span: line.start..lines[last].end(),
             indent: line.indent(),
-            after_gap,
+            follows_blank_line: after_gap,
             content,
             field: field(shape, content),
         };
@@ -157,7 +157,7 @@ pub fn parse(text: &str) -> Vec<Block<'_>> {
     }
     // A field's value may have wrapped onto further lines, so each field is read again from its whole block.
     for block in blocks.iter_mut().filter(|block| block.field.is_some()) {
-        block.field = field(block.shape, block.content).or(block.field.take());
+        block.field = field(block.kind, block.content).or(block.field.take());
     }
     blocks
 }
@@ -175,14 +175,14 @@ pub fn span(text: &str, part: &str) -> Range<usize> {
 
 /// The part of `document` that `blocks` cover, without any rules or comments at the end.
 pub fn text_of<'a>(document: &'a str, blocks: &[Block]) -> &'a str {
-    let last = blocks.iter().rfind(|block| block.shape != Shape::Ignored);
+    let last = blocks.iter().rfind(|block| block.kind != BlockType::Ignored);
     blocks.first().zip(last).map_or("", |(first, last)| document[first.span.start..last.span.end].trim_end())
 }
 
 /// Whether `line` is the wrapped rest of the block `earlier`, rather than a new block.
 fn is_continuation(earlier: &Block, line: &Block, in_code_span: bool) -> bool {
-    let can_wrap = earlier.is_item() || earlier.shape == Shape::Paragraph;
-    if !can_wrap || line.shape != Shape::Paragraph || line.after_gap {
+    let can_wrap = earlier.is_item() || earlier.kind == BlockType::Paragraph;
+    if !can_wrap || line.kind != BlockType::Paragraph || line.follows_blank_line {
         return false;
     }
     let is_deeper = line.indent > earlier.indent;
@@ -195,46 +195,46 @@ fn is_continuation(earlier: &Block, line: &Block, in_code_span: bool) -> bool {
 }
 
 /// The kind of block that a trimmed line starts, and the line without its markup.
-fn shape(line: &str) -> (Shape<'_>, &str) {
+fn shape(line: &str) -> (BlockType<'_>, &str) {
     let level = line.bytes().take_while(|&byte| byte == b'#').count();
     if (1..=6).contains(&level) && line[level..].starts_with(|c: char| c.is_whitespace() || level > 1) {
         let title = line[level..].trim();
         let unclosed = title.trim_end_matches('#');
-        return (Shape::Heading { level }, if unclosed.ends_with(' ') { unclosed.trim_end() } else { title });
+        return (BlockType::Heading { level }, if unclosed.ends_with(' ') { unclosed.trim_end() } else { title });
     }
     if line.len() >= 3 && line.chars().all(|c| matches!(c, '-' | '*' | '_' | '=' | ' ')) {
-        return (Shape::Ignored, "");
+        return (BlockType::Ignored, "");
     }
     if line.starts_with('|') {
-        return (Shape::TableRow, line);
+        return (BlockType::TableRow, line);
     }
     let line = line.trim_start_matches(|c: char| c == '>' || c.is_whitespace());
     let after_digits = line.trim_start_matches(|c: char| c.is_ascii_digit());
     let (shape, rest) = if after_digits.len() < line.len() {
-        (Shape::Numbered, after_digits.strip_prefix(['.', ')']))
+        (BlockType::Numbered, after_digits.strip_prefix(['.', ')']))
     } else {
-        (Shape::Bullet, line.strip_prefix(['-', '*', '+', '•']))
+        (BlockType::Bullet, line.strip_prefix(['-', '*', '+', '•']))
     };
     match rest.filter(|rest| rest.starts_with(char::is_whitespace)).map(str::trim_start) {
         Some(item) => match item.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
             Some((tick, rest)) if matches!(tick.trim(), "" | "x" | "X" | "-" | "~" | "/" | "✓" | "✔" | "✅") => {
-                (Shape::Checkbox, rest.trim_start())
+                (BlockType::Checkbox, rest.trim_start())
             }
             _ => (shape, item),
         },
-        None => (Shape::Paragraph, line),
+        None => (BlockType::Paragraph, line),
     }
 }
 
-fn field<'a>(shape: Shape, content: &'a str) -> Option<MarkdownField<'a>> {
-    if matches!(shape, Shape::Fence { .. } | Shape::Ignored | Shape::TableRow) {
+fn field<'a>(shape: BlockType, content: &'a str) -> Option<MarkdownField<'a>> {
+    if matches!(shape, BlockType::Fence { .. } | BlockType::Ignored | BlockType::TableRow) {
         return None;
     }
     let mut head = content.char_indices().take_while(|&(at, c)| at <= MAX_LABEL_BYTES && !matches!(c, '`' | '\n'));
     let (label, value) = match head.find(|&(_, c)| matches!(c, ':' | '：')) {
         Some((at, colon)) => (&content[..at], &content[at + colon.len_utf8()..]),
         None if content.len() > MAX_LABEL_BYTES => return None,
-        None if matches!(shape, Shape::Heading { .. }) => (content, ""),
+        None if matches!(shape, BlockType::Heading { .. }) => (content, ""),
         None => (content.strip_prefix("**")?.strip_suffix("**")?, ""),
     };
     let (label, remark) = label.split_once(['(', '（']).unwrap_or((label, ""));
@@ -247,11 +247,11 @@ fn field<'a>(shape: Shape, content: &'a str) -> Option<MarkdownField<'a>> {
     let emphasis =
         ["**", "__", "*", "_"].into_iter().find(|mark| label.matches(mark).count() + remark.matches(mark).count() == 1);
     let value = emphasis.and_then(|mark| value.strip_prefix(mark)).unwrap_or(value);
-    Some(MarkdownField { label: Wording::of(label), remark, value: value.trim() })
+    Some(MarkdownField { label: ProseWords::of(label), remark, value: value.trim() })
 }
 
 /// Splits prose into plain text and code spans.
-pub fn pieces(text: &str) -> Vec<Piece<'_>> {
+pub fn split_inline(text: &str) -> Vec<Inline<'_>> {
     let ticks_at = |at: usize| text[at..].bytes().take_while(|&byte| byte == b'`').count();
     let next_run = |from: usize| text[from..].find('`').map(|at| (from + at, ticks_at(from + at)));
     let mut pieces = Vec::new();
@@ -261,22 +261,22 @@ pub fn pieces(text: &str) -> Vec<Piece<'_>> {
         from = open + ticks;
         let mut runs = std::iter::successors(next_run(from), |&(at, length)| next_run(at + length));
         if let Some((close, _)) = runs.find(|&(_, length)| length == ticks) {
-            pieces.extend([Piece::Text(&text[done..open]), Piece::Code(text[from..close].trim())]);
+            pieces.extend([Inline::Text(&text[done..open]), Inline::Code(text[from..close].trim())]);
             done = close + ticks;
             from = close + ticks;
         }
     }
-    pieces.push(Piece::Text(&text[done..]));
+    pieces.push(Inline::Text(&text[done..]));
     pieces
 }
 
 pub fn code_spans(text: &str) -> impl Iterator<Item = &str> {
-    pieces(text).into_iter().filter_map(|piece| if let Piece::Code(code) = piece { Some(code) } else { None })
+    split_inline(text).into_iter().filter_map(|piece| if let Inline::Code(code) = piece { Some(code) } else { None })
 }
 
 /// The text with a space in place of each code span.
 pub fn without_code(text: &str) -> String {
-    pieces(text).into_iter().map(|piece| if let Piece::Text(text) = piece { text } else { " " }).collect()
+    split_inline(text).into_iter().map(|piece| if let Inline::Text(text) = piece { text } else { " " }).collect()
 }
 
 struct SourceLine<'a> {

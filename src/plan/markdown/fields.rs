@@ -3,11 +3,11 @@
 
 use super::blocks::{self, Block};
 use super::heading::{self, UNNAMED_GROUP, has_digit};
-use crate::id::TaskId;
-use crate::text::{one_line, starts_with_digit};
-use crate::plan::wording::{Wording, among};
-use crate::plan::{Mark};
 use crate::distinct::distinct;
+use crate::id::TaskId;
+use crate::plan::Mark;
+use crate::plan::wording::{ProseWords, is_listed_in};
+use crate::text::{one_line, starts_with_digit};
 
 pub const STATUS: &str = "status 状态 狀態";
 const DEPENDENCIES: &str = "depends-on depends dependencies dependency blocked-by 依赖 依賴";
@@ -19,7 +19,7 @@ fn values<'a>(blocks: &[Block<'a>], labels: &str) -> impl Iterator<Item = &'a st
 /// The value of the task's `Status:` field. A deeply indented one, as in a list of what a page shows, is not about the
 /// task.
 pub fn status<'a>(blocks: &[Block<'a>]) -> Option<&'a str> {
-    let outermost = blocks.iter().filter(|block| block.indent < 4 && block.shape != blocks::Shape::Checkbox);
+    let outermost = blocks.iter().filter(|block| block.indent < 4 && block.kind != blocks::BlockType::Checkbox);
     outermost.filter_map(|block| block.value_of(STATUS)).find(|value| heading::parse_status(value).is_some())
 }
 
@@ -29,7 +29,7 @@ pub fn mark(blocks: &[Block]) -> Option<Mark> {
 
 /// The whole status, if it is "blocked" and goes on to give a reason.
 pub fn blocker(blocks: &[Block]) -> Option<String> {
-    let has_reason = |value: &&str| Wording::of(value).words().count() > 1;
+    let has_reason = |value: &&str| ProseWords::of(value).words().count() > 1;
     status(blocks).filter(|value| heading::parse_status(value) == Some(Mark::Blocked)).filter(has_reason).map(one_line)
 }
 
@@ -37,14 +37,15 @@ pub fn blocker(blocks: &[Block]) -> Option<String> {
 pub fn group(blocks: &[Block]) -> Option<String> {
     let mut named = values(blocks, "parallel-group").filter_map(|value| {
         let name = value.trim_matches(['`', '[', ']', '*', ' ']).split_whitespace().next()?.to_lowercase();
-        (!among(&name, "none no n/a - —")).then_some(name)
+        (!is_listed_in(&name, "none no n/a - —")).then_some(name)
     });
-    let is_independent = || values(blocks, "independent").any(|value| Wording::of(value).opens_with("true yes"));
+    let is_independent =
+        || values(blocks, "independent").any(|value| ProseWords::of(value).starts_with_any("true yes"));
     named.next().or_else(|| is_independent().then(|| UNNAMED_GROUP.to_owned()))
 }
 
-pub fn complexity(blocks: &[Block]) -> Vec<Wording> {
-    values(blocks, "complexity estimated-complexity tier").map(Wording::of).collect()
+pub fn complexity(blocks: &[Block]) -> Vec<ProseWords> {
+    values(blocks, "complexity estimated-complexity tier").map(ProseWords::of).collect()
 }
 
 /// The ids that `Depends on:` names, as they are written. A range such as `2-4` stays one id until validation.
@@ -57,7 +58,7 @@ pub fn dependencies(blocks: &[Block]) -> Vec<TaskId> {
             let is_under = |item: &&Block| item.is_item() && (item.indent > block.indent || !block.is_item());
             let items =
                 blocks[index + 1..].iter().take_while(|item| is_under(item) && item.value_of(DEPENDENCIES).is_none());
-            let items = items.filter(|item| Wording::of(item.content).opens_with("task tasks"));
+            let items = items.filter(|item| ProseWords::of(item.content).starts_with_any("task tasks"));
             ids.extend(items.flat_map(|item| named_tasks(item.content)));
         }
     }
@@ -85,14 +86,14 @@ fn named_tasks(value: &str) -> Vec<String> {
         .iter()
         .fold(plain.as_str(), |head, end| head.split(end).next().unwrap_or(head));
     let mut ids = Vec::new();
-    for clause in head.split(';').filter(|clause| !Wording::of(clause).has("plan part pr none")) {
+    for clause in head.split(';').filter(|clause| !ProseWords::of(clause).contains_any("plan part pr none")) {
         let mut says_task = false;
         for word in clause.split_whitespace().map(|word| word.trim_matches(['.', '#'])) {
             let lower = word.to_lowercase();
             let word = if lower.starts_with("task-") { &word["task-".len()..] } else { word };
             match heading::split_id(word) {
-                _ if among(&lower, "task tasks") => says_task = true,
-                _ if among(&lower, "and after both all complete completes first") => {}
+                _ if is_listed_in(&lower, "task tasks") => says_task = true,
+                _ if is_listed_in(&lower, "and after both all complete completes first") => {}
                 Some((id, "")) if says_task || is_bare_id(id, clause) => ids.push(id.to_owned()),
                 _ => break,
             }
@@ -117,7 +118,7 @@ pub fn commit_message(blocks: &[Block]) -> Option<String> {
                 blocks.get(index + 1).filter(|next| next.is_fence() && is_conventional(next.content)).map(Block::code);
             let quoted = fenced
                 .or_else(|| blocks::code_spans(block.content).find(|code| is_conventional(code)).map(one_line))?;
-            return Wording::of(&blocks::without_code(block.content)).has("commit").then_some(quoted);
+            return ProseWords::of(&blocks::without_code(block.content)).contains_any("commit").then_some(quoted);
         };
         let message = match blocks.get(index + 1) {
             Some(next) if value.is_empty() && next.is_fence() => next.code().trim().to_owned(),
@@ -126,8 +127,8 @@ pub fn commit_message(blocks: &[Block]) -> Option<String> {
             _ if is_conventional(value) || !value.starts_with(char::is_lowercase) => one_line(value),
             _ => return None,
         };
-        let is_remark =
-            Wording::of(&message).opens_with("none no n-a yes cd") || !message.contains(' ') && message.is_ascii();
+        let is_remark = ProseWords::of(&message).starts_with_any("none no n-a yes cd")
+            || !message.contains(' ') && message.is_ascii();
         let is_command = message.lines().any(|line| line.starts_with("git "));
         (!is_remark && !is_command).then_some(message)
     })
@@ -138,5 +139,5 @@ fn is_conventional(text: &str) -> bool {
     text.trim_start()
         .split_once(": ")
         .and_then(|(head, _)| head.split(['(', '!']).next())
-        .is_some_and(|kind| among(kind, "feat fix docs chore refactor test perf build ci style"))
+        .is_some_and(|kind| is_listed_in(kind, "feat fix docs chore refactor test perf build ci style"))
 }

@@ -1,6 +1,6 @@
 //! The hash that tells whether a task has changed since it landed.
 
-use super::blocks::{Block, Shape};
+use super::blocks::{Block, BlockType};
 use super::{fields, heading};
 use crate::id::Digest;
 
@@ -11,13 +11,13 @@ use crate::id::Digest;
 /// rules, comments and the marks in the heading are left out.
 pub fn of_task(title: &str, document: &str, blocks: &[Block]) -> Digest {
     let mut lines: Vec<String> = Vec::new();
-    for (index, block) in blocks.iter().enumerate().filter(|(_, block)| block.shape != Shape::Ignored) {
+    for (index, block) in blocks.iter().enumerate().filter(|(_, block)| block.kind != BlockType::Ignored) {
         let mut block_lines = document[block.span.clone()].lines().map(str::trim_end).filter(|line| !line.is_empty());
-        match block.shape {
-            Shape::Heading { .. } if index == 0 => {
+        match block.kind {
+            BlockType::Heading { .. } if index == 0 => {
                 lines.extend(block_lines.next().map(|_| heading::without_status(title)))
             }
-            Shape::Checkbox => {
+            BlockType::Checkbox => {
                 let unticked = |line: &str| line.split_once(']').map(|(_, rest)| format!("- [ ]{rest}"));
                 lines.extend(block_lines.next().and_then(unticked));
             }

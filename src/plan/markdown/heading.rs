@@ -1,8 +1,8 @@
 //! Reads a task's heading: its id, its title, and marks such as `[P]` or `(DONE)` around them.
 
 use crate::plan::Mark;
+use crate::plan::wording::{ProseWords, is_listed_in};
 use crate::text::one_line;
-use crate::plan::wording::{Wording, among};
 
 const TASK_WORDS: &str = "task 任务 任務 タスク 태스크 작업 задача задание tarea tarefa tâche aufgabe";
 const SEPARATORS: [char; 11] = [':', '：', '—', '–', '-', '.', '·', '、', '|', ')', '．'];
@@ -150,12 +150,12 @@ impl HeadingMarks {
     /// Records the text between a pair of brackets if it is a mark, and returns whether it is one.
     fn record(&mut self, inside: &str) -> bool {
         let (label, value) = inside.split_once([':', '=', '：']).unwrap_or((inside, ""));
-        let label = Wording::of(label);
-        if label.is("parallel-group") && !value.trim().is_empty() {
+        let label = ProseWords::of(label);
+        if label.is_any("parallel-group") && !value.trim().is_empty() {
             self.group = Some(value.trim().to_lowercase());
-        } else if label.is("p parallel") && value.is_empty() {
+        } else if label.is_any("p parallel") && value.is_empty() {
             self.group = Some(UNNAMED_GROUP.to_owned());
-        } else if among(inside, "x X") {
+        } else if is_listed_in(inside, "x X") {
             self.status = Some(Mark::Done);
         } else if inside == " " {
             self.status = Some(Mark::Pending);
@@ -170,15 +170,15 @@ impl HeadingMarks {
 
 /// Reads a status such as `done(4f2a9c1)` or `blocked on a key`. Gives `None` for any other text.
 pub fn parse_status(status: &str) -> Option<Mark> {
-    let wording = Wording::of(status);
-    if wording.opens_with("pending todo in-progress") {
+    let wording = ProseWords::of(status);
+    if wording.starts_with_any("pending todo in-progress") {
         Some(Mark::Pending)
-    } else if wording.opens_with("blocked") {
+    } else if wording.starts_with_any("blocked") {
         Some(Mark::Blocked)
-    } else if wording.opens_with("skipped cancelled canceled dropped") {
+    } else if wording.starts_with_any("skipped cancelled canceled dropped") {
         Some(Mark::Skipped)
     } else {
-        let is_done = wording.opens_with("done complete completed finished 已完成 完成 完了 완료")
+        let is_done = wording.starts_with_any("done complete completed finished 已完成 完成 完了 완료")
             || (wording.is_empty() && status.contains(DONE_SIGNS));
         is_done.then_some(Mark::Done)
     }

@@ -11,7 +11,7 @@ pub(super) fn canonical(path: &str) -> String {
 }
 
 /// The path itself, then each directory above it, ending with `""` for the top.
-pub fn lineage(path: &str) -> impl Iterator<Item = &str> {
+pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(path), |path| (!path.is_empty()).then(|| split(path).0))
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Bound;
 
-use super::components::lineage;
+use super::components::ancestors;
 use super::pattern::Pattern;
 
 /// Patterns with their latest owners. An owner is a number that the caller chooses, such as a task's index.
@@ -38,7 +38,7 @@ impl<'a> ScopeIndex<'a> {
         for pattern in patterns.into_iter().flat_map(|written| Pattern::parse(written)) {
             let root = pattern.root();
             let inside = if root.is_empty() { String::new() } else { format!("{root}/") };
-            let above = lineage(&root).filter_map(|dir| self.roots.get(dir));
+            let above = ancestors(&root).filter_map(|dir| self.roots.get(dir));
             let below = (self.roots.range::<str, _>((Bound::Excluded(inside.as_str()), Bound::Unbounded)))
                 .map_while(|(dir, patterns_here)| dir.starts_with(&inside).then_some(patterns_here));
             let overlapping = above.chain(below).flatten().filter(|owned| owned.pattern.overlaps(&pattern));

@@ -1,8 +1,8 @@
 //! Tells from a file's path whether it is a manifest, a lockfile, a test or configuration.
 
-use super::components::{canonical, join, lineage, split};
+use super::components::{ancestors, canonical, join, split};
 use super::pattern::NamePattern;
-use crate::plan::wording::among;
+use crate::plan::wording::is_listed_in;
 
 /// Each manifest, with the lockfiles that a task owns if it owns the manifest. The table is here and not in `project`
 /// because `plan` may not import `project`. It also covers ecosystems that `project` cannot detect.
@@ -35,7 +35,7 @@ pub(super) fn lockfiles(pattern: &str) -> Vec<String> {
     let name = NamePattern::parse(written);
     let mut found = Vec::new();
     for (manifest, locks) in LOCKFILES.into_iter().filter(|(manifest, _)| name.could_match(manifest)) {
-        let dirs = lineage(dir).take(if written == manifest { usize::MAX } else { 1 });
+        let dirs = ancestors(dir).take(if written == manifest { usize::MAX } else { 1 });
         found.extend(dirs.flat_map(|dir| locks.iter().map(|lock| join(dir, lock))));
     }
     found
@@ -75,7 +75,7 @@ pub fn is_configuration(path: &str) -> bool {
     let name = split(path).1;
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
     name.starts_with('.')
-        || among(extension, EXTENSIONS)
+        || is_listed_in(extension, EXTENSIONS)
         || stem.ends_with(".config")
         || matches!(name, "Dockerfile" | "Procfile" | "go.sum")
         || is_manifest(path)

@@ -10,14 +10,13 @@ mod pattern;
 mod tests;
 use std::collections::HashSet;
 
-use globset::{Glob, GlobSet};
-use serde::{Deserialize, Serialize};
-
 use components::canonical;
-pub use components::{join, lineage, split};
+pub use components::{ancestors, join, split};
+use globset::{Glob, GlobSet};
 pub use index::ScopeIndex;
 pub use kind::{dependency_files, is_configuration, is_lockfile, is_manifest, is_test_file};
 use pattern::Pattern;
+use serde::{Deserialize, Serialize};
 
 const CONFIG_FILE: &str = ".sdd.toml";
 
@@ -60,13 +59,18 @@ impl Scope {
             everything: self.everything,
             plain: patterns.iter().filter_map(Pattern::plain).collect(),
             globs: GlobSet::new(globs).unwrap_or_default(),
-            forbidden: self.guarded.iter().filter(|path| !self.names(path)).map(|path| canonical(path)).collect(),
+            forbidden: self
+                .guarded
+                .iter()
+                .filter(|path| !self.names_exactly(path))
+                .map(|path| canonical(path))
+                .collect(),
             guarded: self.guarded.iter().map(|path| canonical(path)).collect(),
         }
     }
 
     /// Whether one of the scope's patterns is exactly this path.
-    pub fn names(&self, path: &str) -> bool {
+    pub fn names_exactly(&self, path: &str) -> bool {
         let path = canonical(path);
         self.written().any(|pattern| canonical(pattern) == path)
     }
@@ -80,23 +84,23 @@ impl Scope {
         let is_owned = |pattern: &String| {
             // A plain path may be a directory, so `other` must also own whatever lies under it.
             let is_plain = is_one_file(pattern.trim_end_matches('/'));
-            other.names(pattern) || is_plain && matcher.owns(pattern) && matcher.owns(&format!("{pattern}/a/b"))
+            other.names_exactly(pattern) || is_plain && matcher.owns(pattern) && matcher.owns(&format!("{pattern}/a/b"))
         };
         (other.everything || !self.everything) && self.written().all(is_owned)
     }
 
     /// All the scope's patterns, as they are shown to people and in JSON.
-    pub fn listed(&self) -> Vec<String> {
+    pub fn shown_patterns(&self) -> Vec<String> {
         if self.everything { vec!["**".to_owned()] } else { self.written().cloned().collect() }
     }
 
     /// The task's own patterns and their lockfiles, without the `shared` globs.
-    pub fn own(&self) -> impl Iterator<Item = &String> + Clone {
+    pub fn own_patterns(&self) -> impl Iterator<Item = &String> + Clone {
         self.patterns.iter().chain(&self.lockfiles)
     }
 
     fn written(&self) -> impl Iterator<Item = &String> {
-        self.own().chain(&self.shared)
+        self.own_patterns().chain(&self.shared)
     }
 }
 
@@ -116,11 +120,13 @@ impl ScopeMatcher {
     pub fn owns(&self, path: &str) -> bool {
         let path = canonical(path);
         !self.forbidden.contains(&path)
-            && (self.everything || lineage(&path).any(|above| self.plain.contains(above)) || self.globs.is_match(&path))
+            && (self.everything
+                || ancestors(&path).any(|above| self.plain.contains(above))
+                || self.globs.is_match(&path))
     }
 
     /// Whether a scope can own this path only by naming it exactly.
-    pub fn guards(&self, path: &str) -> bool {
+    pub fn is_guarded(&self, path: &str) -> bool {
         self.guarded.contains(&canonical(path))
     }
 }

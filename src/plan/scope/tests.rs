@@ -7,8 +7,8 @@ impl Scope {
     /// Whether some path could belong to both scopes, ignoring `shared`. When in doubt, the answer is yes.
     pub fn overlaps(&self, other: &Self) -> bool {
         let mut index = ScopeIndex::default();
-        index.insert(self.own(), 0);
-        self.everything || other.everything || !index.overlapping(other.own()).is_empty()
+        index.insert(self.own_patterns(), 0);
+        self.everything || other.everything || !index.overlapping(other.own_patterns()).is_empty()
     }
 }
 
@@ -64,9 +64,9 @@ fn a_pattern_owns_what_its_author_meant() {
 #[test]
 fn a_lockfile_is_named_and_a_globs_match_is_not() {
     let scope = scope("Cargo.toml src/*.rs");
-    assert!(scope.names("Cargo.lock") && !scope.names("src/a.rs"));
-    assert_eq!(scope.listed(), ["Cargo.toml", "src/*.rs", "Cargo.lock"]);
-    assert!(scope.matcher().guards("docs/plan.md") && !scope.matcher().guards("Cargo.toml"));
+    assert!(scope.names_exactly("Cargo.lock") && !scope.names_exactly("src/a.rs"));
+    assert_eq!(scope.shown_patterns(), ["Cargo.toml", "src/*.rs", "Cargo.lock"]);
+    assert!(scope.matcher().is_guarded("docs/plan.md") && !scope.matcher().is_guarded("Cargo.toml"));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::record::{LatestRecords, Progress, TaskRecord};
+use super::record::{LatestRecords, RecordedStatus, TaskRecord};
 use super::splice::Splices;
 use crate::error::{Error, Result};
 use crate::plan::formats::json::{self, JsonOutline, Node, Object};
@@ -43,10 +43,10 @@ struct JsonEditor<'a> {
 impl JsonEditor<'_> {
     fn update_project_task(&mut self, task: &Object, record: &TaskRecord) {
         let status = match record.status {
-            Progress::Done | Progress::DoneWithConcerns => "completed",
-            Progress::Blocked => "blocked",
-            Progress::Skipped => "skipped",
-            Progress::Reverted => "pending",
+            RecordedStatus::Done | RecordedStatus::DoneWithConcerns => "completed",
+            RecordedStatus::Blocked => "blocked",
+            RecordedStatus::Skipped => "skipped",
+            RecordedStatus::Reverted => "pending",
         };
         self.set(task, "status", status.into());
         let time = |time: Timestamp| Value::from(format!("{time:.0}"));
@@ -59,7 +59,7 @@ impl JsonEditor<'_> {
             None => {}
         }
         match record.blockers.iter().rfind(|blocker| !blocker.resolved) {
-            _ if record.status != Progress::Blocked => self.set(task, "blocked_reason", Value::Null),
+            _ if record.status != RecordedStatus::Blocked => self.set(task, "blocked_reason", Value::Null),
             Some(blocker) => self.set(task, "blocked_reason", blocker.text.as_str().into()),
             None => {}
         }
@@ -75,18 +75,18 @@ impl JsonEditor<'_> {
         }
     }
 
-    fn update_taskmaster_task(&mut self, task: &Object, progress: Progress) {
+    fn update_taskmaster_task(&mut self, task: &Object, progress: RecordedStatus) {
         let status = match progress {
-            Progress::Done | Progress::DoneWithConcerns => "done",
-            Progress::Blocked => "blocked",
-            Progress::Skipped => "deferred",
-            Progress::Reverted => "pending",
+            RecordedStatus::Done | RecordedStatus::DoneWithConcerns => "done",
+            RecordedStatus::Blocked => "blocked",
+            RecordedStatus::Skipped => "deferred",
+            RecordedStatus::Reverted => "pending",
         };
         self.set(task, "status", status.into());
         let needs_update: fn(Mark) -> bool = match progress {
-            Progress::Done | Progress::DoneWithConcerns => Mark::is_open,
-            Progress::Reverted => |mark| mark == Mark::Done,
-            Progress::Blocked | Progress::Skipped => return,
+            RecordedStatus::Done | RecordedStatus::DoneWithConcerns => Mark::is_open,
+            RecordedStatus::Reverted => |mark| mark == Mark::Done,
+            RecordedStatus::Blocked | RecordedStatus::Skipped => return,
         };
         for subtask in task.list("subtasks").iter().filter_map(Node::object) {
             if json::task::mark(&subtask).is_ok_and(needs_update) {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::mark_locations::{self, MarkLocation, MarkStyle};
-use super::record::{LatestRecords, Progress};
+use super::record::{LatestRecords, RecordedStatus};
 use super::splice::Splices;
 use crate::error::Result;
 use crate::id::TaskId;
@@ -53,11 +53,11 @@ fn new_mark(
         return (is_done != checklist::is_tick(old)).then(|| if is_done { "x" } else { " " }.to_owned());
     }
     let word = match record.status {
-        Progress::Done | Progress::DoneWithConcerns if marks[&record.task] == Mark::Done => return None,
-        Progress::Done | Progress::DoneWithConcerns => "Done",
-        Progress::Blocked => "Blocked",
-        Progress::Skipped => "Skipped",
-        Progress::Reverted => "Pending",
+        RecordedStatus::Done | RecordedStatus::DoneWithConcerns if marks[&record.task] == Mark::Done => return None,
+        RecordedStatus::Done | RecordedStatus::DoneWithConcerns => "Done",
+        RecordedStatus::Blocked => "Blocked",
+        RecordedStatus::Skipped => "Skipped",
+        RecordedStatus::Reverted => "Pending",
     };
     Some(match (old.contains(char::is_uppercase), old.contains(char::is_lowercase)) {
         (true, true) => word.to_owned(),

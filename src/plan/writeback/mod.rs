@@ -17,7 +17,7 @@ mod splice;
 mod tests;
 
 use self::record::LatestRecords;
-pub use self::record::{Blocker, Progress, TaskRecord};
+pub use self::record::{Blocker, RecordedStatus, TaskRecord};
 use crate::error::Result;
 use crate::plan::{Format, scope};
 

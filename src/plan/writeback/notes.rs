@@ -2,7 +2,7 @@
 //! have landed and are not reverted.
 
 use super::progress_file::{ProgressFile, inline, quote};
-use super::{Progress, TaskRecord};
+use super::{RecordedStatus, TaskRecord};
 
 const LANDED: &str = "Landed tasks";
 /// `CONTEXT.md` goes into every brief, so a task that changes many files must not fill it.
@@ -55,11 +55,11 @@ fn heading(record: &TaskRecord) -> String {
 /// The line with the task's status and commit. An entry that has this line is up to date.
 fn status_line(record: &TaskRecord) -> String {
     let status = match record.status {
-        Progress::Done => "completed",
-        Progress::DoneWithConcerns => "completed, with concerns",
-        Progress::Blocked => "blocked",
-        Progress::Skipped => "skipped",
-        Progress::Reverted => "reverted",
+        RecordedStatus::Done => "completed",
+        RecordedStatus::DoneWithConcerns => "completed, with concerns",
+        RecordedStatus::Blocked => "blocked",
+        RecordedStatus::Skipped => "skipped",
+        RecordedStatus::Reverted => "reverted",
     };
     let commit = record.commit.as_ref().map(|commit| format!(" ({})", commit.short()));
     format!("- **Status:** {status}{}", commit.unwrap_or_default())

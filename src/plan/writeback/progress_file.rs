@@ -6,8 +6,8 @@ use std::ops::Range;
 
 use super::splice::Splices;
 use crate::plan::blocks;
+use crate::plan::wording::ProseWords;
 use crate::text::one_line;
-use crate::plan::wording::Wording;
 
 /// A file's text, with the changes that [`ProgressFile::finish`] will make to it.
 pub struct ProgressFile<'a> {
@@ -120,7 +120,7 @@ impl HeadedPart<'_> {
     }
 
     pub fn is_under(&self, section: &str) -> bool {
-        Wording::of(self.section).opens_with(&section.to_lowercase().replace(' ', "-"))
+        ProseWords::of(self.section).starts_with_any(&section.to_lowercase().replace(' ', "-"))
     }
 
     pub fn has_line(&self, wanted: &str) -> bool {
@@ -136,7 +136,7 @@ impl HeadedPart<'_> {
         let text = without_rule(self.text);
         let heading = text.lines().next()?.trim_end().len();
         let body = text[heading..].trim();
-        let is_placeholder = !body.contains('\n') && Wording::of(body).opens_with("none no nothing");
+        let is_placeholder = !body.contains('\n') && ProseWords::of(body).starts_with_any("none no nothing");
         is_placeholder.then_some(self.start + heading..self.start + text.len())
     }
 }

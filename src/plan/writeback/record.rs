@@ -12,7 +12,7 @@ use crate::id::{ObjectId, TaskId};
 pub struct TaskRecord {
     pub task: TaskId,
     pub title: String,
-    pub status: Progress,
+    pub status: RecordedStatus,
     pub commit: Option<ObjectId>,
     pub started: Option<Timestamp>,
     pub finished: Option<Timestamp>,
@@ -28,7 +28,7 @@ pub struct TaskRecord {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Progress {
+pub enum RecordedStatus {
     #[default]
     Done,
     DoneWithConcerns,
@@ -44,7 +44,7 @@ pub struct Blocker {
     pub resolved: bool,
 }
 
-impl Progress {
+impl RecordedStatus {
     pub(super) fn is_done(self) -> bool {
         matches!(self, Self::Done | Self::DoneWithConcerns)
     }

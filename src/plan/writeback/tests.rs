@@ -20,7 +20,7 @@ const PLANS: [&str; 8] = [
     include_str!("../../../fixtures/plans/ralph.json"),
 ];
 
-fn record_of(task: &str, status: Progress) -> TaskRecord {
+fn record_of(task: &str, status: RecordedStatus) -> TaskRecord {
     TaskRecord {
         task: task.into(),
         title: "A title".into(),
@@ -35,7 +35,7 @@ fn record_of(task: &str, status: Progress) -> TaskRecord {
 
 fn blocked(task: &str, text: &str, resolved: bool) -> TaskRecord {
     let blockers = vec![Blocker { text: text.into(), required_action: Some("Set it".into()), resolved }];
-    TaskRecord { blockers, ..record_of(task, Progress::Blocked) }
+    TaskRecord { blockers, ..record_of(task, RecordedStatus::Blocked) }
 }
 
 /// The updated text. Also asserts that a second update changes nothing.
@@ -49,7 +49,7 @@ fn progress_file(name: &str, text: &str, records: &[TaskRecord]) -> String {
     updated(Format::Project, &format!(".claude/{name}"), text, records)
 }
 
-fn mark_all(text: &str, status: Progress) -> String {
+fn mark_all(text: &str, status: RecordedStatus) -> String {
     let plan = plan::read(PLAN, text.as_bytes()).unwrap();
     let records: Vec<_> = plan.tasks.iter().map(|task| record_of(task.id.as_str(), status)).collect();
     updated(plan.format, PLAN, text, &records)
@@ -59,11 +59,12 @@ fn mark_all(text: &str, status: Progress) -> String {
 fn marking_is_read_back_and_changes_no_hash() {
     let tasks = |text: &str| plan::read(PLAN, text.as_bytes()).unwrap().tasks;
     for text in PLANS {
-        let done = mark_all(text, Progress::Done);
-        let reverted = mark_all(&done, Progress::Reverted);
+        let done = mark_all(text, RecordedStatus::Done);
+        let reverted = mark_all(&done, RecordedStatus::Reverted);
         assert!(tasks(&done).iter().all(|task| task.mark == Mark::Done), "{done}");
         assert!(tasks(&reverted).iter().all(|task| task.mark != Mark::Done), "{reverted}");
-        for marked in [done, reverted, mark_all(text, Progress::Blocked), mark_all(text, Progress::Skipped)] {
+        for marked in [done, reverted, mark_all(text, RecordedStatus::Blocked), mark_all(text, RecordedStatus::Skipped)]
+        {
             assert!(tasks(&marked).iter().map(|it| &it.hash).eq(tasks(text).iter().map(|it| &it.hash)), "{marked}");
         }
     }
@@ -74,11 +75,11 @@ fn a_byte_order_mark_and_crlf_are_kept() {
     let saved_on_windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
     for text in PLANS {
         assert_eq!(
-            mark_all(&saved_on_windows(text), Progress::Done),
-            saved_on_windows(&mark_all(text, Progress::Done))
+            mark_all(&saved_on_windows(text), RecordedStatus::Done),
+            saved_on_windows(&mark_all(text, RecordedStatus::Done))
         );
     }
-    let records = [blocked("T1", "No key", false), record_of("T2", Progress::Done)];
+    let records = [blocked("T1", "No key", false), record_of("T2", RecordedStatus::Done)];
     for name in [CONTEXT, PROGRESS_NOTES, BLOCKERS] {
         let text = "# Book\n\n## Active\n\nNone.\n\n## Other\n";
         assert_eq!(
@@ -91,7 +92,7 @@ fn a_byte_order_mark_and_crlf_are_kept() {
 #[test]
 fn a_status_keeps_its_style() {
     let expected = HEADINGS.replace("PENDING", "DONE").replace("pending", "done").replace("Pending", "Done");
-    assert_eq!(mark_all(HEADINGS, Progress::Done), expected.replace("[ ] Task", "[x] Task"));
+    assert_eq!(mark_all(HEADINGS, RecordedStatus::Done), expected.replace("[ ] Task", "[x] Task"));
 }
 
 #[test]
@@ -101,13 +102,13 @@ fn what_the_hash_covers_is_never_taken_for_a_mark() {
         "### Task 1: A\n- [ ] Status: pending\n",
         "### Task 1: `a [Pending]`\n",
     ] {
-        assert_eq!(mark_all(text, Progress::Done), text);
+        assert_eq!(mark_all(text, RecordedStatus::Done), text);
     }
 }
 
 #[test]
 fn a_parent_is_ticked_with_its_last_required_child() {
-    let done = ["2.1", "2.2"].map(|id| record_of(id, Progress::Done));
+    let done = ["2.1", "2.2"].map(|id| record_of(id, RecordedStatus::Done));
     let one = KIRO.replace("[-] 2.1", "[x] 2.1");
     assert_eq!(updated(Format::Kiro, PLAN, KIRO, &done[..1]), one);
     assert_eq!(updated(Format::Kiro, PLAN, KIRO, &done), one.replace("[ ] 2.", "[x] 2."));
@@ -121,19 +122,20 @@ fn tasks_json_changes_only_in_its_progress_fields() {
         .replace("\"completed_at\": null", "\"completed_at\": \"2026-03-04T05:06:07Z\"")
         .replace("species.\"", "species.\\n\\nWent well.\"")
         .replace("\"pending\"", "\"blocked\",\n      \"blocked_reason\": \"No key\",\n      \"notes\": \"Went well.\"");
-    let records = [blocked("T001", "Old", true), record_of("T001", Progress::Done), blocked("T002", "No key", false)];
+    let records =
+        [blocked("T001", "Old", true), record_of("T001", RecordedStatus::Done), blocked("T002", "No key", false)];
     assert_eq!(updated(Format::Project, PLAN, PROJECT, &records), expected);
 }
 
 #[test]
 fn progress_notes_only_grow() {
-    let done = progress_file(PROGRESS_NOTES, "", &[record_of("T005", Progress::Done)]);
+    let done = progress_file(PROGRESS_NOTES, "", &[record_of("T005", RecordedStatus::Done)]);
     assert_eq!(
         done,
         "# Progress notes\n\n### [T005] A title\n\n- **Status:** completed (01234567)\n\
          - **Finished:** 2026-03-04T05:06:07Z\n- **Created:** `a.ts`\n\n**Notes:**\n\n> Went well.\n"
     );
-    let reverted = progress_file(PROGRESS_NOTES, &done, &[record_of("T005", Progress::Reverted)]);
+    let reverted = progress_file(PROGRESS_NOTES, &done, &[record_of("T005", RecordedStatus::Reverted)]);
     assert!(reverted.strip_prefix(&done).unwrap().contains("reverted"));
 }
 
@@ -143,10 +145,10 @@ fn context_holds_what_has_landed_and_no_more() {
     let landed = progress_file(
         CONTEXT,
         text,
-        &[TaskRecord { context: Some("Times are UTC.".into()), ..record_of("T1", Progress::Done) }],
+        &[TaskRecord { context: Some("Times are UTC.".into()), ..record_of("T1", RecordedStatus::Done) }],
     );
     assert!(landed.ends_with("> Times are UTC.\n\n---\n\n## Conventions\n\nTabs.\n"), "{landed}");
-    assert_eq!(progress_file(CONTEXT, &landed, &[record_of("T1", Progress::Reverted)]), text);
+    assert_eq!(progress_file(CONTEXT, &landed, &[record_of("T1", RecordedStatus::Reverted)]), text);
 }
 
 #[test]
@@ -180,7 +182,7 @@ proptest! {
     fn an_agents_text_forges_no_heading(pieces in prop::collection::vec(PIECES, 0..12)) {
         let agent_text = pieces.concat();
         let mut done = TaskRecord { title: agent_text.clone(), notes: agent_text.clone(), ..blocked("T1", &agent_text, false) };
-        done.status = Progress::Done;
+        done.status = RecordedStatus::Done;
         done.context = Some(agent_text.clone());
         done.created = vec![agent_text];
         for (name, headings) in [(PROGRESS_NOTES, 2), (CONTEXT, 3), (BLOCKERS, 3)] {
@@ -202,7 +204,7 @@ proptest! {
         }
         let text = String::from_iter(text);
         if let Ok(before) = plan::read(PLAN, text.as_bytes()) {
-            let after = plan::read(PLAN, mark_all(&text, Progress::Done).as_bytes()).unwrap();
+            let after = plan::read(PLAN, mark_all(&text, RecordedStatus::Done).as_bytes()).unwrap();
             prop_assert!(before.tasks.iter().map(|it| &it.hash).eq(after.tasks.iter().map(|it| &it.hash)), "{}", text);
         }
     }
@@ -210,7 +212,7 @@ proptest! {
     #[test]
     fn any_progress_file_keeps_its_lines(pieces in prop::collection::vec(prop_oneof![PIECES, "\n## (Active|Landed tasks)\n"], 0..12)) {
         let text = pieces.concat();
-        let records = [blocked("T2", "No key", false), record_of("T3", Progress::Done)];
+        let records = [blocked("T2", "No key", false), record_of("T3", RecordedStatus::Done)];
         for path in &paths(Format::Project, PLAN)[1..] {
             let new = update(Format::Project, PLAN, path, Some(&text), &records).unwrap().unwrap();
             prop_assert!(text.lines().all(|line| new.contains(line.trim())), "{}", new);

@@ -14,7 +14,7 @@ use super::task::Transition;
 use super::{
     Candidate, Commit, Event, JournalEntry, Landing, QuestionKind, RunSpec, RunState, Step, TaskState, Trailers,
 };
-use crate::agent::{Report, Status};
+use crate::agent::{Report, ReportStatus};
 use crate::id::Rev;
 use crate::plan::Check;
 
@@ -118,7 +118,7 @@ impl RunState {
         let old = std::mem::replace(&mut self.spec, Arc::new(agenda.clone()));
         let mut earlier: HashMap<_, _> = old.tasks.iter().zip(take(&mut self.tasks)).map(|t| (&t.0.id, t)).collect();
         let new_commands = old.commands != agenda.commands;
-        let is_stuck = |report: &Report| matches!(report.status, Status::NeedsContext | Status::Blocked);
+        let is_stuck = |report: &Report| matches!(report.status, ReportStatus::NeedsContext | ReportStatus::Blocked);
         for card in &agenda.tasks {
             let Some((was, mut task)) = earlier.remove(&card.id) else {
                 self.tasks.push(TaskState::default());
@@ -219,7 +219,8 @@ impl TaskState {
     /// The task's text has changed, so nothing that was judged still holds. The next implementer starts from its work.
     fn reword(&mut self) {
         let was_active = self.is_active();
-        let was_done = self.report().is_some_and(|it| matches!(it.status, Status::Done | Status::DoneWithConcerns));
+        let was_done =
+            self.report().is_some_and(|it| matches!(it.status, ReportStatus::Done | ReportStatus::DoneWithConcerns));
         let old = self.reset(if was_active { Transition::Requeue } else { Transition::Settle });
         self.manual = old.manual;
         self.was_answered = old.was_answered;

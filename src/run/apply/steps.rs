@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::agent::{Failure, Reply, ReplyBody, Role, Status};
+use crate::agent::{Failure, Reply, ReplyBody, ReportStatus, Role};
 use crate::id::{Rev, StepId};
 use crate::run::attempt::{CheckGate, CheckRun, Conflict, HookGate, Proof, Reviewer, Simplifier};
 use crate::run::job::{CheckEnd, CheckResult, Outcome};
@@ -239,7 +239,7 @@ impl Candidate {
             (Purpose::CheckBase, _) => self.checks.ran_on_base = true,
             (Purpose::Simplify, Outcome::Edited { reply, work, flaws }) => {
                 let is_done = matches!(&reply.body, ReplyBody::Report(report)
-                    if matches!(report.status, Status::Done | Status::DoneWithConcerns));
+                    if matches!(report.status, ReportStatus::Done | ReportStatus::DoneWithConcerns));
                 self.simplifier = Simplifier::Done;
                 if let Some(work) = work
                     && is_done

@@ -87,7 +87,7 @@ impl Turn<'_> {
             Implementer::Agent
         };
         let is_last = task.retries.revisions > 0 && task.retries.revisions >= rules.revisions;
-        let tier = if is_last || task.retries.escalated { spec.tier.up() } else { spec.tier };
+        let tier = if is_last || task.retries.escalated { spec.tier.next_higher() } else { spec.tier };
         let lacks = |other: usize| !queue.tasks[..reach].contains(&other) && !state.share_group(index, other);
         start(Purpose::Implement { by, tier, base, early: rules.infer && self.earlier(index).any(lacks) })
     }

@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 use world::World;
 
 use super::*;
-use crate::config::{Choices, Config, ConfigFile, Team};
+use crate::config::{Config, ConfigFile, FlagSettings, Team};
 use crate::plan::{self, Parallel};
 
 fn config(cases: u32) -> ProptestConfig {
@@ -52,7 +52,7 @@ impl Scenario {
     fn world(self) -> World {
         let Self { text, switches, jobs, revisions, seed, trouble } = self;
         let [lookahead, infer, reviewed, hooks, final_review, two_suites, step] = switches;
-        let choices = Choices { parallel: infer.then_some(Parallel::Infer), ..Choices::default() };
+        let choices = FlagSettings { parallel: infer.then_some(Parallel::Infer), ..FlagSettings::default() };
         let config = Config::new(ConfigFile::default(), ConfigFile::default(), &choices);
         let plan = plan::read("p", text.as_bytes()).unwrap();
         let reviewers = Reviewers::Agents(if reviewed { REVIEWERS.into() } else { Vec::new() });

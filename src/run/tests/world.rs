@@ -8,7 +8,8 @@ use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use crate::agent::{
-    Answer, ExtraFile, Failure, Finding, Reply, ReplyBody, Report, Review, Role, Severity, Status, Usage, Verdict,
+    ExplorerAnswer, ExtraFile, Failure, Finding, Reply, ReplyBody, Report, ReportStatus, Review, Role, Severity, Usage,
+    Verdict,
 };
 use crate::id::{Digest, ObjectId, Rev, StepId};
 use crate::plan::Check;
@@ -294,9 +295,10 @@ impl World {
                 self.implemented(task.unwrap(), base, work.as_ref().map_or(base, |work| &work.rev))
             }
             (Purpose::Simplify, Some(work)) => self.implemented(task.unwrap(), &work.base, &work.rev),
-            (Purpose::Explore { .. }, _) => {
-                Outcome::Consulted(reply(ReplyBody::Answer(Answer { found: self.chance(50), text: "so".into() })))
-            }
+            (Purpose::Explore { .. }, _) => Outcome::Consulted(reply(ReplyBody::Answer(ExplorerAnswer {
+                found: self.chance(50),
+                text: "so".into(),
+            }))),
             (Purpose::Review { .. } | Purpose::FinalReview, _) => Outcome::Consulted(reply(self.review())),
             (Purpose::Check, Some(work)) => self.checked(step.id, &work.rev),
             (Purpose::CheckBase, Some(work)) => self.checked(step.id, &work.base),
@@ -344,8 +346,12 @@ impl World {
             files.insert(stray, self.rng.random());
         }
         if self.goes_wrong() {
-            report.status =
-                self.pick(&[Status::DoneWithConcerns, Status::NeedsContext, Status::Blocked, Status::Failed]);
+            report.status = self.pick(&[
+                ReportStatus::DoneWithConcerns,
+                ReportStatus::NeedsContext,
+                ReportStatus::Blocked,
+                ReportStatus::Failed,
+            ]);
             report.wrong_check = self.chance(50).then(|| "wrong".into());
         }
         let said = self.failure().unwrap_or(ReplyBody::Report(Box::new(report)));
@@ -355,7 +361,11 @@ impl World {
     fn review(&mut self) -> ReplyBody {
         let (severity, plan) =
             self.pick(&[(Severity::Minor, false), (Severity::Major, false), (Severity::Critical, true)]);
-        let findings = Vec::from_iter(self.goes_wrong().then(|| Finding { severity, plan, text: "wrong".into() }));
+        let findings = Vec::from_iter(self.goes_wrong().then(|| Finding {
+            severity,
+            dictated_by_plan: plan,
+            text: "wrong".into(),
+        }));
         self.failure().unwrap_or(ReplyBody::Review(Review { verdict: Verdict::Pass, findings }))
     }
 

@@ -14,9 +14,9 @@ use std::time::{Duration, Instant, SystemTime};
 
 use bstr::{BString, ByteSlice};
 
-use super::inventory::{Inventory, Stamp};
+use super::inventory::{Inventory, MetadataHash};
 use super::state::{Condition, SlotState};
-use super::{Changes, Editing, Keep, Slot, disk};
+use super::{FileChanges, KeptPaths, Slot, UnsavedWork, disk};
 use crate::error::{Doing, Error, Result};
 use crate::git::{GitIndex, Repo, Worktree};
 use crate::id::{Digest, ObjectId};
@@ -32,7 +32,7 @@ pub struct SlotCheckout<'a> {
     worktree: Worktree,
     index: GitIndex,
     state: SlotState,
-    keep: Keep,
+    keep: KeptPaths,
     /// A digest of the lists that `keep` was made from.
     spared: Digest,
     /// Read when it is first needed.
@@ -45,7 +45,7 @@ impl<'a> SlotCheckout<'a> {
     pub fn open(repo: &'a Repo, slot: &'a Slot, environment: &Environment) -> Result<Self> {
         let worktree = slot.worktree(repo.location());
         let state = SlotState::load(slot);
-        let mut keep = Keep::new(environment)?;
+        let mut keep = KeptPaths::new(environment)?;
         keep.set_installed(state.installed.roots.keys());
         let copies = environment.copy.iter().map(String::as_str);
         let (given, absent): (Vec<_>, Vec<_>) = copies.partition(|path| repo.location().top.join(path).exists());
@@ -67,7 +67,7 @@ impl<'a> SlotCheckout<'a> {
         &self.index
     }
 
-    pub fn keep(&self) -> &Keep {
+    pub fn keep(&self) -> &KeptPaths {
         &self.keep
     }
 
@@ -77,7 +77,7 @@ impl<'a> SlotCheckout<'a> {
     }
 
     /// An agent's edits that have not been saved in a snapshot, if there are any.
-    pub fn unsaved(&self) -> Option<&Editing> {
+    pub fn unsaved(&self) -> Option<&UnsavedWork> {
         match &self.state.condition {
             Condition::Editing(editing) => Some(editing),
             _ => None,
@@ -86,7 +86,7 @@ impl<'a> SlotCheckout<'a> {
 
     /// Readies the slot for another program, and must be called before one runs here. Pass `editing` if the program's
     /// changes are work that has to be saved.
-    pub fn hand_over(&mut self, editing: Option<Editing>) -> Result<()> {
+    pub fn before_program(&mut self, editing: Option<UnsavedWork>) -> Result<()> {
         let worktree_index = self.worktree.git_dir.join("index");
         // A hard link keeps the index's modification time. A copy would be newer than the files, and git would then
         // miss an edit made in the same second as the checkout.
@@ -106,13 +106,13 @@ impl<'a> SlotCheckout<'a> {
     }
 
     /// Replaces the record of an agent's unsaved work.
-    pub fn leave_unsaved(&mut self, editing: Editing) -> Result<()> {
+    pub fn record_unsaved(&mut self, editing: UnsavedWork) -> Result<()> {
         self.save_condition(Condition::Editing(Box::new(editing)))
     }
 
     /// Finds, in one walk, what other programs have changed. Kept paths are skipped unless `scope` names them. Returns
     /// `None` if the worktree itself has been deleted or emptied.
-    pub fn survey(&mut self, scope: Option<&Scope>) -> Result<Option<Changes>> {
+    pub fn scan_changes(&mut self, scope: Option<&Scope>) -> Result<Option<FileChanges>> {
         let dir = self.dir();
         let Some(top) = dir.symlink_metadata().ok().filter(fs::Metadata::is_dir) else { return Ok(None) };
         let doing = || format!("read {}", dir.display());
@@ -160,7 +160,7 @@ impl<'a> SlotCheckout<'a> {
     }
 
     /// Whether this worker has called [`Self::abandon`].
-    pub fn was_deleted(&self) -> bool {
+    pub fn is_abandoned(&self) -> bool {
         self.is_abandoned
     }
 
@@ -217,8 +217,8 @@ impl<'a> SlotCheckout<'a> {
         read().map(|top| (top.ctime(), top.ctime_nsec())).doing(|| format!("touch {}", self.dir().display()))
     }
 
-    fn index_hash(&self) -> Stamp {
-        self.index.file().metadata().map(|file| Stamp::of_linked(&file)).unwrap_or_default()
+    fn index_hash(&self) -> MetadataHash {
+        self.index.file().metadata().map(|file| MetadataHash::of_linked(&file)).unwrap_or_default()
     }
 
     /// Whether our index is as git-sdd last left it.

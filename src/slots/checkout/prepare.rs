@@ -8,11 +8,11 @@ use bstr::BString;
 
 use super::{SlotCheckout, affects_checkout};
 use crate::error::{Doing, Error, Result};
-use crate::git::{Head, SPARSE_PATTERNS, Settings};
+use crate::git::{GitSettings, HeadTarget, SPARSE_PATTERNS};
 use crate::id::{Digest, ObjectId};
 use crate::slots::disk;
 use crate::slots::installed::Installed;
-use crate::slots::inventory::{Inventory, Stamp};
+use crate::slots::inventory::{Inventory, MetadataHash};
 use crate::slots::state::Condition;
 
 /// The prefixes of the git configuration keys that affect how a tree is checked out.
@@ -28,7 +28,7 @@ const CHECKOUT_KEYS: [&str; 7] = [
 
 impl SlotCheckout<'_> {
     /// Makes the files match `tree`, apart from the kept paths, and puts HEAD at `head`.
-    pub fn prepare(&mut self, tree: &ObjectId, head: Head<'_>, settings: &Settings) -> Result<()> {
+    pub fn prepare(&mut self, tree: &ObjectId, head: HeadTarget<'_>, settings: &GitSettings) -> Result<()> {
         let layout = self.layout(settings);
         let kept = match self.update(tree, head, &layout, settings.is_on("core.sparsecheckout")) {
             Ok(None) => return Ok(()),
@@ -47,12 +47,12 @@ impl SlotCheckout<'_> {
 
     /// Puts HEAD at `head`. If another program has changed the worktree's git directory, the worktree is registered
     /// afresh.
-    pub fn attach(&mut self, head: Head<'_>) -> Result<()> {
+    pub fn attach(&mut self, head: HeadTarget<'_>) -> Result<()> {
         if self.is_attached() {
             self.repo.move_head(&self.worktree, head)?;
         } else {
             disk::remove(&self.dir().join(".git")).doing(|| format!("restore {}", self.dir().display()))?;
-            self.repo.register(&self.worktree, head)?;
+            self.repo.register_worktree(&self.worktree, head)?;
             self.link_modules_dir().doing(|| format!("set up {}", self.dir().display()))?;
         }
         self.state.registration = self.registration();
@@ -82,7 +82,7 @@ impl SlotCheckout<'_> {
     fn update(
         &mut self,
         tree: &ObjectId,
-        head: Head<'_>,
+        head: HeadTarget<'_>,
         layout: &Digest,
         is_sparse: bool,
     ) -> Result<Option<Vec<BString>>> {
@@ -94,10 +94,10 @@ impl SlotCheckout<'_> {
         // lease finds the worktree unregistered, so it always scans them.
         let is_clean =
             self.state.condition == Condition::Clean && self.state.spared == self.spared && self.is_attached();
-        let changes = if is_clean { None } else { Some(self.survey(None)?.ok_or_else(gone)?) };
+        let changes = if is_clean { None } else { Some(self.scan_changes(None)?.ok_or_else(gone)?) };
         self.attach(head)?;
         if let Some(changes) = changes {
-            self.settle(&changes, &HashSet::new(), self.state.tree.clone())?;
+            self.reset_unstaged(&changes, &HashSet::new(), self.state.tree.clone())?;
             if self.state.condition != Condition::Clean {
                 return Err(gone());
             }
@@ -109,7 +109,7 @@ impl SlotCheckout<'_> {
                 is_afresh || affects_checkout(path) || self.submodule_at(&[path, &b"/"[..]].concat())?.is_some();
         }
         if is_afresh {
-            return Ok(Some(self.survey(None)?.ok_or_else(gone)?.spared));
+            return Ok(Some(self.scan_changes(None)?.ok_or_else(gone)?.spared));
         }
         if !differing.is_empty() {
             self.save_condition(Condition::Unknown)?;
@@ -117,7 +117,7 @@ impl SlotCheckout<'_> {
             self.refresh_inventory(&differing)?;
             if is_sparse {
                 // Git has also removed the files that an earlier task added outside the cone.
-                let changes = self.survey(None)?.ok_or_else(gone)?;
+                let changes = self.scan_changes(None)?.ok_or_else(gone)?;
                 self.refresh_inventory(&changes.deleted)?;
             }
             self.state.tree = tree.clone();
@@ -128,7 +128,7 @@ impl SlotCheckout<'_> {
     }
 
     /// Checks out `tree` into a new directory, and moves the `kept` paths over from the old one.
-    fn rebuild(&mut self, tree: &ObjectId, head: Head<'_>, kept: &[BString]) -> Result<()> {
+    fn rebuild(&mut self, tree: &ObjectId, head: HeadTarget<'_>, kept: &[BString]) -> Result<()> {
         let dir = self.dir();
         self.save_condition(Condition::Unknown)?;
         let old = disk::move_to_trash(dir, &self.slot.trash())?;
@@ -140,7 +140,7 @@ impl SlotCheckout<'_> {
         self.inventory = Some(Inventory::take(dir).doing(|| format!("read {}", dir.display()))?);
         for path in kept {
             // A failed move does no harm: a cache fills again, and a missing installation is detected later.
-            if let Ok(target) = disk::inside(dir, &disk::join("".as_ref(), path))
+            if let Ok(target) = disk::join_inside(dir, &disk::join("".as_ref(), path))
                 && target.symlink_metadata().is_err()
             {
                 let _ = target.parent().map(fs::create_dir_all);
@@ -154,7 +154,7 @@ impl SlotCheckout<'_> {
     }
 
     /// A digest of everything outside the tree that affects how it is checked out.
-    fn layout(&self, settings: &Settings) -> Digest {
+    fn layout(&self, settings: &GitSettings) -> Digest {
         let location = self.repo.location();
         let keys = settings.iter().filter(|(key, _)| CHECKOUT_KEYS.iter().any(|start| key.starts_with(start)));
         let files = [location.git_dir.join(SPARSE_PATTERNS), location.common_dir.join("info/attributes")];
@@ -163,7 +163,7 @@ impl SlotCheckout<'_> {
     }
 
     /// A hash of the metadata of the worktree's git directory and of its `.git` file.
-    fn registration(&self) -> Stamp {
+    fn registration(&self) -> MetadataHash {
         let git_dir = &self.worktree.git_dir;
         let mut paths: Vec<_> =
             fs::read_dir(git_dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
@@ -171,7 +171,7 @@ impl SlotCheckout<'_> {
         paths.retain(|path| !path.ends_with("index") && !path.ends_with("COMMIT_EDITMSG"));
         paths.sort();
         paths.extend([git_dir.join("logs/HEAD"), git_dir.join(SPARSE_PATTERNS), self.dir().join(".git")]);
-        let hash = |path: &std::path::PathBuf| path.symlink_metadata().ok().map(|found| Stamp::of_file(&found));
-        Stamp::of(paths.iter().map(|path| (path, hash(path))).collect::<Vec<_>>())
+        let hash = |path: &std::path::PathBuf| path.symlink_metadata().ok().map(|found| MetadataHash::of_file(&found));
+        MetadataHash::of(paths.iter().map(|path| (path, hash(path))).collect::<Vec<_>>())
     }
 }

@@ -14,7 +14,7 @@ use crate::error::{Doing, Result};
 use crate::git::Staged;
 use crate::id::ObjectId;
 use crate::slots::state::Condition;
-use crate::slots::{Changes, disk};
+use crate::slots::{FileChanges, disk};
 
 impl SlotCheckout<'_> {
     /// Stages the files in `present`, removes those in `gone` from the index, and writes the tree. The caller must then
@@ -38,9 +38,9 @@ impl SlotCheckout<'_> {
 
     /// Undoes all of `changes` except for the paths in `staged`, and records `tree`, which staging them gave. If
     /// undoing fails, the next step rebuilds the slot.
-    pub fn settle(&mut self, changes: &Changes, staged: &HashSet<BString>, tree: ObjectId) -> Result<()> {
+    pub fn reset_unstaged(&mut self, changes: &FileChanges, staged: &HashSet<BString>, tree: ObjectId) -> Result<()> {
         for root in changes.spared.iter().map(|root| root.trim_end_with(|c| c == '/')) {
-            if self.state.installed.is_impostor(&root.to_str_lossy()) {
+            if self.state.installed.is_unrecorded_dependency(&root.to_str_lossy()) {
                 self.remove(root)?;
             }
         }
@@ -56,7 +56,7 @@ impl SlotCheckout<'_> {
         self.save_condition(Condition::Clean)
     }
 
-    fn undo_unstaged(&mut self, changes: &Changes, staged: &HashSet<BString>, tree: &ObjectId) -> Result<()> {
+    fn undo_unstaged(&mut self, changes: &FileChanges, staged: &HashSet<BString>, tree: &ObjectId) -> Result<()> {
         self.delete_unstaged(changes, staged)?;
         let tracked = || changes.modified.iter().chain(&changes.deleted);
         let mut needs_rebuild = !self.is_index_ours() || staged.iter().any(|path| affects_checkout(path));
@@ -74,7 +74,7 @@ impl SlotCheckout<'_> {
 
     /// Deletes the new paths that are neither staged nor kept. It also deletes the directories that become empty
     /// through this or through a staged deletion.
-    fn delete_unstaged(&self, changes: &Changes, staged: &HashSet<BString>) -> Result<()> {
+    fn delete_unstaged(&self, changes: &FileChanges, staged: &HashSet<BString>) -> Result<()> {
         for path in changes.added.iter().rev().filter(|path| !staged.contains(*path) && !self.keep.covers(path)) {
             if is_dir(path) {
                 let _ = fs::remove_dir(disk::join(self.dir(), path));
@@ -84,7 +84,7 @@ impl SlotCheckout<'_> {
         }
         for path in changes.deleted.iter().filter(|path| staged.contains(*path)) {
             for slash in path.rfind_iter("/") {
-                let _ = disk::inside(self.dir(), &path[..slash].to_path_lossy()).and_then(fs::remove_dir);
+                let _ = disk::join_inside(self.dir(), &path[..slash].to_path_lossy()).and_then(fs::remove_dir);
             }
         }
         Ok(())
@@ -92,7 +92,7 @@ impl SlotCheckout<'_> {
 
     /// Checks out again the tracked files whose changes were not staged, and the staged files that git converted while
     /// storing them.
-    fn rewrite(&mut self, changes: &Changes, staged: &HashSet<BString>, tree: &ObjectId) -> Result<()> {
+    fn rewrite(&mut self, changes: &FileChanges, staged: &HashSet<BString>, tree: &ObjectId) -> Result<()> {
         let sizes = self.repo.new_sizes(&self.state.tree, tree)?;
         let is_as_stored = |path: &BString| {
             let size = disk::join(self.dir(), path).symlink_metadata().ok().map(|file| file.len());

@@ -4,11 +4,11 @@ use bstr::{BString, ByteSlice};
 
 use super::{SlotCheckout, is_dir};
 use crate::error::{Error, Result};
-use crate::git::Head;
+use crate::git::HeadTarget;
 use crate::project::Setup;
 use crate::slots::installed::{Installed, is_cache};
 use crate::slots::state::Condition;
-use crate::slots::{Changes, disk};
+use crate::slots::{FileChanges, disk};
 
 impl SlotCheckout<'_> {
     /// Returns the commands in `wanted` that have to run, and deletes unrecorded dependencies that would be in their
@@ -29,7 +29,7 @@ impl SlotCheckout<'_> {
         let due = due(&self.state.installed);
         if !due.is_empty() {
             // An agent may have created `node_modules` before any `setup` command existed for it.
-            let spared = self.survey(None)?.unwrap_or_default().spared;
+            let spared = self.scan_changes(None)?.unwrap_or_default().spared;
             let mut unknown = self.roots(&spared);
             unknown.retain(|root| !is_cache(root) && !self.state.installed.roots.contains_key(root));
             self.delete_untracked(unknown.into_iter())?;
@@ -40,10 +40,10 @@ impl SlotCheckout<'_> {
     }
 
     /// Records the files that are new since [`Self::setups_due`] as installed, and the commands in `succeeded` as done.
-    pub fn adopt(&mut self, succeeded: &[&Setup], head: Head<'_>) -> Result<()> {
+    pub fn record_installed(&mut self, succeeded: &[&Setup], head: HeadTarget<'_>) -> Result<()> {
         let gone =
             || Error::failure("a `setup` command deleted its worktree").hint("mend `setup` in the configuration");
-        let Changes { mut added, spared, .. } = self.survey(None)?.ok_or_else(gone)?;
+        let FileChanges { mut added, spared, .. } = self.scan_changes(None)?.ok_or_else(gone)?;
         self.attach(head)?;
         // Bytecode is not kept, because Python would reuse it for any source file with the same size and modification
         // second.
@@ -73,10 +73,10 @@ impl SlotCheckout<'_> {
 
     /// Records as installed the dependencies that a check or a hook has put among the `kept` paths. This applies only
     /// if no `setup` command has run.
-    pub fn adopt_dependencies(&mut self, kept: &[BString]) {
+    pub fn record_dependencies(&mut self, kept: &[BString]) {
         let dir = self.dir();
         let roots = self.roots(kept);
-        self.state.installed.admit(dir, roots);
+        self.state.installed.add_dependencies(dir, roots);
     }
 
     /// Converts `paths` to the form in which installed paths are recorded, leaving out the `copy` files.
@@ -92,7 +92,7 @@ impl SlotCheckout<'_> {
             // The path may have been committed since it was installed.
             if !inventory.contains(root.as_bytes())
                 && !inventory.contains(format!("{root}/").as_bytes())
-                && disk::inside(dir, root.as_ref()).is_ok()
+                && disk::join_inside(dir, root.as_ref()).is_ok()
             {
                 self.remove(root.as_bytes())?;
             }

@@ -18,9 +18,9 @@ use super::disk;
 
 /// A hash of file metadata. A file's hash changes whenever the file does, because no program can set a ctime.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(super) struct Stamp(pub u64);
+pub(super) struct MetadataHash(pub u64);
 
-impl Stamp {
+impl MetadataHash {
     pub fn of(value: impl Hash) -> Self {
         let mut hasher = DefaultHasher::new();
         value.hash(&mut hasher);
@@ -51,7 +51,7 @@ impl Stamp {
 
 struct InventoryEntry {
     path: BString,
-    hash: Stamp,
+    hash: MetadataHash,
 }
 
 /// The entries, sorted by path in byte order.
@@ -60,7 +60,7 @@ pub(super) struct Inventory(Vec<InventoryEntry>);
 
 /// How the files differ from the inventory. Each list is in byte order.
 #[derive(Debug, Default)]
-pub struct Changes {
+pub struct FileChanges {
     pub modified: Vec<BString>,
     /// Includes directories. A nested `.git` is listed like a file, without its contents.
     pub added: Vec<BString>,
@@ -70,7 +70,7 @@ pub struct Changes {
     pub spared: Vec<BString>,
 }
 
-impl Changes {
+impl FileChanges {
     pub fn is_empty(&self) -> bool {
         self.modified.is_empty() && self.added.is_empty() && self.deleted.is_empty()
     }
@@ -113,20 +113,20 @@ impl Inventory {
             bytes.extend_from_slice(&entry.path);
             bytes.push(0);
         }
-        let sum = Stamp::of(&bytes[..]);
+        let sum = MetadataHash::of(&bytes[..]);
         bytes.extend_from_slice(&sum.0.to_le_bytes());
         bytes
     }
 
     /// `None` if `encoded` is cut short or garbled.
     pub fn decode(encoded: &[u8]) -> Option<Self> {
-        let is_sound = |(bytes, sum): &(&[u8], &[u8; 8])| Stamp::of(*bytes).0 == u64::from_le_bytes(**sum);
+        let is_sound = |(bytes, sum): &(&[u8], &[u8; 8])| MetadataHash::of(*bytes).0 == u64::from_le_bytes(**sum);
         let (mut bytes, _) = encoded.split_last_chunk().filter(is_sound)?;
         let mut entries = Vec::new();
         while !bytes.is_empty() {
             let (hash, rest) = bytes.split_first_chunk()?;
             let end = rest.find_byte(0)?;
-            entries.push(InventoryEntry { path: rest[..end].into(), hash: Stamp(u64::from_le_bytes(*hash)) });
+            entries.push(InventoryEntry { path: rest[..end].into(), hash: MetadataHash(u64::from_le_bytes(*hash)) });
             bytes = &rest[end + 1..];
         }
         Some(Self(entries))
@@ -153,10 +153,10 @@ impl Inventory {
 
     /// Compares the files under `root` with the inventory. The walk restores the modes of directories, so that they can
     /// be read and their files can be replaced.
-    pub fn compare(&self, root: &Path, spare: IsSpared<'_>) -> io::Result<Changes> {
+    pub fn compare(&self, root: &Path, spare: IsSpared<'_>) -> io::Result<FileChanges> {
         let WalkResult { modified, added, deleted, spared } = walk(root, b"", &self.0, spare)?;
         let paths = |entries: Vec<InventoryEntry>| entries.into_iter().map(|entry| entry.path).collect();
-        let mut changes = Changes { modified: paths(modified), added: paths(added), deleted, spared };
+        let mut changes = FileChanges { modified: paths(modified), added: paths(added), deleted, spared };
         for list in [&mut changes.modified, &mut changes.added, &mut changes.deleted, &mut changes.spared] {
             list.sort_unstable();
         }
@@ -165,7 +165,7 @@ impl Inventory {
 
     /// Records `paths`, and the directories above them, as they are now.
     pub fn refresh<'a>(&mut self, root: &Path, paths: impl IntoIterator<Item = &'a [u8]>) {
-        let mut now: BTreeMap<BString, Option<Stamp>> = BTreeMap::new();
+        let mut now: BTreeMap<BString, Option<MetadataHash>> = BTreeMap::new();
         for path in paths {
             let path = path.strip_suffix(b"/").unwrap_or(path);
             // Nothing counts as existing below a file or a symbolic link, wherever the link leads.
@@ -174,7 +174,8 @@ impl Inventory {
                 let as_dir = BString::from([level, b"/"].concat());
                 if !now.contains_key(&as_dir) {
                     let found = is_reachable.then(|| disk::join(root, level).symlink_metadata().ok()).flatten();
-                    let hash_if = |is_dir| found.as_ref().filter(|it| it.is_dir() == is_dir).map(Stamp::of_entry);
+                    let hash_if =
+                        |is_dir| found.as_ref().filter(|it| it.is_dir() == is_dir).map(MetadataHash::of_entry);
                     now.insert(level.into(), hash_if(false));
                     now.insert(as_dir.clone(), hash_if(true));
                 }
@@ -239,10 +240,10 @@ fn list(root: &Path, dir: &[u8]) -> io::Result<Vec<InventoryEntry>> {
             let slash: &[u8] = if found.is_dir() { b"/" } else { b"" };
             entries.push(InventoryEntry {
                 path: [dir, name.as_encoded_bytes(), slash].concat().into(),
-                hash: Stamp::of_entry(&found),
+                hash: MetadataHash::of_entry(&found),
             });
         } else if !dir.is_empty() {
-            entries.push(InventoryEntry { path: [dir, b".git"].concat().into(), hash: Stamp::default() });
+            entries.push(InventoryEntry { path: [dir, b".git"].concat().into(), hash: MetadataHash::default() });
         }
     }
     entries.sort_unstable_by(|a, b| a.path.cmp(&b.path));

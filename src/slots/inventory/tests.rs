@@ -47,7 +47,7 @@ fn perform(root: &Path, actions: &[(FileAction, String)], content: &str) {
     }
 }
 
-fn hashes(inventory: &Inventory) -> BTreeMap<BString, Stamp> {
+fn hashes(inventory: &Inventory) -> BTreeMap<BString, MetadataHash> {
     inventory.0.iter().map(|entry| (entry.path.clone(), entry.hash)).collect()
 }
 

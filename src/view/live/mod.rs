@@ -10,22 +10,22 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-
-use super::terminal::{self, say};
-use crate::controller::Observer;
-use crate::id::StepId;
-use crate::run::{Event, JournalEntry, RunState};
-use crate::store::RunFiles;
 use questions::QuestionPrompter;
 pub use questions::ask_questions;
 use status_area::StatusArea;
 use updates::{RunUpdate, UpdateTracker};
 
+use super::terminal::{self, print_stdout};
+use crate::controller::Observer;
+use crate::id::StepId;
+use crate::run::{Event, JournalEntry, RunState};
+use crate::store::RunFiles;
+
 /// The shortest time between two redraws. Agents that reply at once cause thousands of events a second.
 const REDRAW_INTERVAL: Duration = Duration::from_millis(80);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
+pub enum OutputMode {
     /// One JSON object a line, on stdout.
     Json,
     /// Text on stderr, with a status area if stderr is a terminal.
@@ -33,7 +33,7 @@ pub enum Mode {
 }
 
 /// Makes the observer that shows a run. With `ask_in_place`, it also asks the run's questions at the terminal.
-pub fn watch(mode: Mode, records: RunFiles, ask_in_place: bool) -> Box<dyn Observer> {
+pub fn live_view(mode: OutputMode, records: RunFiles, ask_in_place: bool) -> Box<dyn Observer> {
     Box::new(LiveView {
         mode,
         tracker: UpdateTracker::default(),
@@ -45,7 +45,7 @@ pub fn watch(mode: Mode, records: RunFiles, ask_in_place: bool) -> Box<dyn Obser
 }
 
 struct LiveView {
-    mode: Mode,
+    mode: OutputMode,
     tracker: UpdateTracker,
     prompter: Option<QuestionPrompter>,
     /// Rendered updates that are printed with the next redraw, or when the open prompt closes.
@@ -57,7 +57,7 @@ struct LiveView {
 
 impl LiveView {
     fn has_status_area(&self) -> bool {
-        self.mode == Mode::Human && terminal::can_draw()
+        self.mode == OutputMode::Human && terminal::can_draw()
     }
 
     fn is_prompting(&self) -> bool {
@@ -66,7 +66,7 @@ impl LiveView {
 
     fn report(&mut self, state: &RunState, update: &RunUpdate, at: Timestamp) {
         match (self.mode, update) {
-            (Mode::Json, _) => say(&update.json(state, at)),
+            (OutputMode::Json, _) => print_stdout(&update.json(state, at)),
             (_, RunUpdate::Asked(question))
                 if self.prompter.as_ref().is_some_and(|prompter| prompter.will_ask(question)) => {}
             _ => {

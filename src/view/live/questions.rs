@@ -13,7 +13,7 @@ use crate::run::{Choice, Question, RunState};
 use crate::store::RunFiles;
 use crate::view::prompt::{self, UserInput};
 use crate::view::question::QuestionText;
-use crate::view::terminal::{self, narrate};
+use crate::view::terminal::{self, print_stderr};
 use crate::view::text::{Text, bad, bold};
 use crate::view::words::list;
 
@@ -111,7 +111,7 @@ impl QuestionPrompter {
 
     fn ask(&mut self, state: &RunState, question: &Question) {
         let columns = terminal::columns(io::stderr());
-        narrate(&format!("\n{}", QuestionText::new(state, question).layout().render(columns)));
+        print_stderr(&format!("\n{}", QuestionText::new(state, question).layout().render(columns)));
         self.open_prompt(state, question.clone(), None);
     }
 
@@ -144,7 +144,7 @@ impl QuestionPrompter {
             None => question.respond(Some(&line), None).or_else(|_| question.respond(None, Some(&line))),
         };
         let Ok(response) = response else {
-            narrate(if line.is_empty() { "Enter alone chooses nothing." } else { "That is none of the options." });
+            print_stderr(if line.is_empty() { "Enter alone chooses nothing." } else { "That is none of the options." });
             return self.open_prompt(state, question, None);
         };
         if chosen.is_none() && response.choice.is_some_and(|it| QuestionText::new(state, &question).takes_note(it)) {
@@ -153,7 +153,7 @@ impl QuestionPrompter {
         match self.records.post(&response) {
             Ok(()) => self.answered.extend([question.id]),
             Err(error) => {
-                narrate(bad(format!("The answer was not saved: {error}")).as_str());
+                print_stderr(bad(format!("The answer was not saved: {error}")).as_str());
                 self.open_prompt(state, question, None);
             }
         }

@@ -10,14 +10,14 @@ mod composer;
 mod kinds;
 mod outcomes;
 
+use composer::Composer;
+use kinds::{Advice, KindText};
 use serde_json::{Value, json};
 
 use super::text::{Text, accent, dim, good, strip_styles};
 use super::text_builder::TextBuilder;
 use super::words::{self, command};
 use crate::run::{Choice, Question, RunState};
-use composer::Composer;
-use kinds::{Advice, KindText};
 
 /// The whole question, for stdout.
 pub fn question(state: &RunState, question: &Question) -> String {

@@ -2,10 +2,9 @@ use jiff::Timestamp;
 
 use super::*;
 use crate::agent::{ExtraFile, Failure, Finding, Reply, ReplyBody, Role, Severity, Usage};
-use crate::config::{Choices, Config};
+use crate::config::{Config, FlagSettings};
 use crate::id::{QuestionId, Rev, StepId};
-use crate::plan::Tier;
-use crate::plan::{self, Check};
+use crate::plan::{self, Check, Tier};
 use crate::run::job::{CheckEnd, CheckResult, Outcome, Work};
 use crate::run::{
     Checkpoint, Commit, Event, Implementer, JournalEntry, Purpose, QuestionKind, RunSpec, Suite, Trailers,
@@ -16,7 +15,7 @@ const PLAN: &str = "# Shop\n\n### Task 1: Add the cart\n\nA cart.\n\n### Task 2:
 
 /// Task 1 has landed with a concern, and task 2 has passed its checks and found no reviewer.
 fn state() -> RunState {
-    let choices = Choices { budget: Some(2.0), ..Choices::default() };
+    let choices = FlagSettings { budget: Some(2.0), ..FlagSettings::default() };
     let config = Config::new(Default::default(), Default::default(), &choices);
     let spec = RunSpec::new(&plan::read("shop.md", PLAN.as_bytes()).unwrap(), "shop.md", &config, Vec::new());
     let rev = Rev { commit: "1a2b3c4d5e".into(), tree: "tree".into() };
@@ -69,7 +68,11 @@ fn questions() -> Vec<(&'static str, Question)> {
     let failed =
         |end| vec![CheckResult { check: Check::command("cargo test"), end, output: output.clone(), millis: 1 }];
     let red = failed(CheckEnd::Failed(Some(101)));
-    let flaw = Finding { severity: Severity::Critical, plan: true, text: "src/cart.rs:9: prices are floats".into() };
+    let flaw = Finding {
+        severity: Severity::Critical,
+        dictated_by_plan: true,
+        text: "src/cart.rs:9: prices are floats".into(),
+    };
     let request = ExtraFile { pattern: "src/lib.rs".into(), reason: "the new module has to be declared".into() };
     let findings = (1..=7).map(|line| format!("spec-reviewer: [major] src/cart.rs:{line}: no tax is added")).collect();
     let blocker = "STRIPE_KEY is not set".into();

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::markup::{class, label, link};
 use crate::run::RunState;
-use crate::view::text::{Text, clean};
+use crate::view::text::{Text, sanitize};
 use crate::view::words::status_style;
 
 const WIDTH: usize = 176;
@@ -30,7 +30,7 @@ pub fn graph(state: &RunState, live: bool) -> Markup {
         div.graph { svg width=(width) height=(height) role="img" aria-label="Which task waits for which" {
             @for (task, spec) in state.task_specs().iter().enumerate() { @for need in &spec.needs {
                 @if let Some(from) = state.index_of(&need.task) {
-                    path d=(edge(from, task)) { title { (clean(&need.why)) } }
+                    path d=(edge(from, task)) { title { (sanitize(&need.why)) } }
                 }
             } }
             @for (task, corner) in corners.iter().enumerate() {

@@ -1,7 +1,7 @@
 //! What the parts of the report share: a task's anchor and label, and the CSS class of a tone.
 
 use crate::run::RunState;
-use crate::view::text::{Tone, clean};
+use crate::view::text::{Tone, sanitize};
 
 pub fn link(task: usize) -> String {
     format!("#task-{task}")
@@ -9,7 +9,7 @@ pub fn link(task: usize) -> String {
 
 /// The task's id and title, as in "3 Add the cart".
 pub fn label(state: &RunState, task: usize) -> String {
-    clean(&format!("{} {}", state.task_spec(task).id, state.task_spec(task).title))
+    sanitize(&format!("{} {}", state.task_spec(task).id, state.task_spec(task).title))
 }
 
 pub fn class(tone: Tone) -> &'static str {

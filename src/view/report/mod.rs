@@ -5,17 +5,17 @@ mod graph;
 mod markup;
 mod timeline;
 
+use markup::{class, label, link};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::diff::{self, DiffLineKind};
 use super::question::QuestionText;
 use super::task_details::{Remark, TaskDetails};
-use super::text::{as_displayed, clean, strip_styles};
+use super::text::{as_displayed, sanitize, strip_styles};
 use super::words::{count, run_title, status_style};
 use super::{attention, summary};
 use crate::git::FilePatch;
 use crate::run::RunState;
-use markup::{class, label, link};
 
 /// The first bytes of every report, by which `git sdd report` recognises a file that it may overwrite.
 pub const REPORT_OPENING: &str = r#"<!DOCTYPE html><html lang="en" data-generator="git-sdd">"#;
@@ -28,7 +28,7 @@ const MOST_OPEN_LINES: usize = 150;
 
 /// `changes` holds the changed files of each task, in the plan's order.
 pub fn report(state: &RunState, live: bool, changes: &[Vec<FilePatch>]) -> String {
-    let title = clean(run_title(state));
+    let title = sanitize(run_title(state));
     let page = html! {
         (DOCTYPE)
         html lang="en" data-generator="git-sdd" {
@@ -41,8 +41,8 @@ pub fn report(state: &RunState, live: bool, changes: &[Vec<FilePatch>]) -> Strin
             }
             body {
                 h1 { (title) }
-                p { (clean(&summary::headline(state, live))) " " (summary::totals(state)) }
-                p.dim { "Plan " code { (clean(&state.plan)) } ", from commit " code { (state.base.commit.short()) } }
+                p { (sanitize(&summary::headline(state, live))) " " (summary::totals(state)) }
+                p.dim { "Plan " code { (sanitize(&state.plan)) } ", from commit " code { (state.base.commit.short()) } }
                 (topics_and_questions(state))
                 h2 { "Task graph" }
                 (graph::graph(state, live))
@@ -68,9 +68,9 @@ fn topics_and_questions(state: &RunState) -> Markup {
                 ul { @for item in &topic.items {
                     li {
                         @if let Some(task) = item.task.as_ref().and_then(|id| state.index_of(id)) {
-                            a href=(link(task)) { "Task " (clean(state.task_spec(task).id.as_str())) } ": "
+                            a href=(link(task)) { "Task " (sanitize(state.task_spec(task).id.as_str())) } ": "
                         }
-                        (clean(&item.text))
+                        (sanitize(&item.text))
                     }
                 } }
             }
@@ -85,7 +85,7 @@ fn topics_and_questions(state: &RunState) -> Markup {
 }
 
 fn remark(Remark { tone, text }: &Remark) -> Markup {
-    html! { span class=(class(*tone)) { (clean(text)) } }
+    html! { span class=(class(*tone)) { (sanitize(text)) } }
 }
 
 fn section(details: &TaskDetails) -> Markup {
@@ -100,7 +100,7 @@ fn section(details: &TaskDetails) -> Markup {
                 dd { @for one in remarks { div { (remark(one)) } } }
             } }
             @if details.has_plan_text() {
-                details { summary { "What the plan says" } pre { (clean(&state.task_spec(task).text)) } }
+                details { summary { "What the plan says" } pre { (sanitize(&state.task_spec(task).text)) } }
             }
             @if !attempts.is_empty() {
                 details open[attempts.len() > 1] {
@@ -110,8 +110,8 @@ fn section(details: &TaskDetails) -> Markup {
                             td.dim { @if at == 0 { "#" (attempt) } }
                             td { (step.stage) }
                             td {
-                                (remark(&step.result)) " " span.dim { (clean(&step.effort)) }
-                                @for finding in &step.evidence { pre { (clean(as_displayed(finding).trim_end())) } }
+                                (remark(&step.result)) " " span.dim { (sanitize(&step.effort)) }
+                                @for finding in &step.evidence { pre { (sanitize(as_displayed(finding).trim_end())) } }
                             }
                         }
                     } } }
@@ -138,11 +138,11 @@ fn file_diff(file: &FilePatch) -> Markup {
     };
     html! {
         details.diff open[lines.len() <= MOST_OPEN_LINES] {
-            summary { code { (clean(&diff::name(file))) } " " span.dim { (diff::amount(file)) } }
+            summary { code { (sanitize(&diff::name(file))) } " " span.dim { (diff::amount(file)) } }
             div.lines {
                 @for line in shown {
                     div class=[class(line.kind)] { @for span in &line.spans {
-                        @if span.is_changed { mark { (clean(&span.text)) } } @else { (clean(&span.text)) }
+                        @if span.is_changed { mark { (sanitize(&span.text)) } } @else { (sanitize(&span.text)) }
                     } }
                 }
                 @if !rest.is_empty() { div.warn { (count(rest.len(), "more line")) " left out: see `git sdd diff`" } }

@@ -10,7 +10,7 @@ use super::markup::{label, link};
 use crate::agent::Role;
 use crate::id::StepId;
 use crate::run::{Purpose, RunState, Step};
-use crate::view::text::{Tone, clean};
+use crate::view::text::{Tone, sanitize};
 use crate::view::words::{duration, stage, with_usage};
 use crate::view::{steps, task_details};
 
@@ -32,7 +32,7 @@ pub fn timeline(state: &RunState, live: bool) -> Markup {
             @let left = percent(starts[&step.id]);
             @let width = percent(length(step));
             i.(bar_class(step)).failed[result.tone == Tone::Bad] style=(format!("left:{left:.2}%;width:{width:.2}%"))
-                title=(clean(&describe(step, &result.text))) {}
+                title=(sanitize(&describe(step, &result.text))) {}
         } } } }
     };
     let run_steps: Vec<_> =

@@ -57,7 +57,7 @@ pub(super) fn neutralize(
 }
 
 fn create_empty(worktree: &Path, name: &str) -> io::Result<File> {
-    let file = disk::inside(worktree, Path::new(name))?;
+    let file = disk::join_inside(worktree, Path::new(name))?;
     file.parent().map_or(Ok(()), fs::create_dir_all)?;
     File::create_new(file)
 }

@@ -4,20 +4,20 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use crate::agent::{Reply, ReplyBody, Report, Status, literal};
+use crate::agent::{Reply, ReplyBody, Report, ReportStatus, literal};
 use crate::error::Result;
 use crate::slots::disk;
-use crate::worker::shell::Shell;
+use crate::worker::shell::StepShell;
 
 /// Writes the change that `text` spells out for the task's declared `files`. If anything is unclear, the reply is a
 /// question.
-pub(in crate::worker) fn apply_literally(shell: &Shell<'_>, text: &str, files: &[String]) -> Result<Reply> {
-    let resolve = |path: &str| disk::inside(shell.dir, Path::new(path));
+pub(in crate::worker) fn apply_literally(shell: &StepShell<'_>, text: &str, files: &[String]) -> Result<Reply> {
+    let resolve = |path: &str| disk::join_inside(shell.dir, Path::new(path));
     let read = |path: &str| resolve(path).ok().filter(|file| !file.is_symlink()).and_then(|file| fs::read(file).ok());
     let ask = |question: String| {
         shell.note(&question);
         let question = Some(shell.secrets.mask(&question).into_owned());
-        Ok(reply(Report { status: Status::NeedsContext, question, ..Report::default() }))
+        Ok(reply(Report { status: ReportStatus::NeedsContext, question, ..Report::default() }))
     };
     let writes = match literal::apply(text, files, &read) {
         Ok(writes) => writes,

@@ -13,15 +13,15 @@ use std::time::Duration;
 
 pub(super) use self::literal::apply_literally;
 use self::placeholders::Placeholders;
-use super::protocol::Message;
+use super::protocol::WorkerMessage;
 use super::secrets::Secrets;
-use super::shell::Shell;
+use super::shell::StepShell;
 use super::tail::Tail;
-use super::{Halt, StepFiles};
+use super::{EarlyExit, StepFiles};
 use crate::agent::{AgentExit, Call, Reply, ReplyBody, ReplyReader, Usage};
 use crate::error::{Doing, Result};
 use crate::git::AGENT_EMAIL;
-use crate::process::{Listener, ProcessEnd, Stream, Wiring};
+use crate::process::{OutputListener, ProcessEnd, ProgramIo, Stream};
 
 /// How long an agent's process may live on in silence after it has given its reply.
 const GRACE_AFTER_REPLY: Duration = Duration::from_secs(5);
@@ -34,12 +34,12 @@ const STDERR_BYTES: usize = 16 << 10;
 const SPENDING_STEP_PERCENT: u64 = 20;
 
 /// Makes one call. A failure of the agent is returned as a reply, and not as an error.
-pub(super) fn call(shell: &Shell<'_>, call: &Call, timeout: Duration) -> Result<Reply, Halt> {
+pub(super) fn call(shell: &StepShell<'_>, call: &Call, timeout: Duration) -> Result<Reply, EarlyExit> {
     let mut call = shell.redirect_call(call);
     call.brief = shell.secrets.mask(&call.brief).into_owned();
     let cli = call.program.cli();
     if let Some(cli) = cli {
-        settings::fit_to_worktree(cli, &mut call.project, shell.dir);
+        settings::fit_to_worktree(cli, &mut call.settings, shell.dir);
     }
     let scratch = tempfile::Builder::new().prefix("git-sdd-").tempdir().doing(|| "create a temporary directory")?;
     let invocation = match call.invocation(scratch.path()) {
@@ -62,14 +62,14 @@ pub(super) fn call(shell: &Shell<'_>, call: &Call, timeout: Duration) -> Result<
     let mut listener =
         AgentListener { reader: ReplyReader::new(&call), secrets: &shell.secrets, stderr, noted: Usage::default() };
     listener.note_spending(0);
-    let exit = shell.supervisor.run(command, Wiring::WithInput(invocation.stdin), timeout, &mut listener);
+    let exit = shell.supervisor.run(command, ProgramIo::WithInput(invocation.stdin), timeout, &mut listener);
     listener.note_spending(0);
     let exit = match exit? {
-        ProcessEnd::Stopped => return Err(Halt::Stopped),
+        ProcessEnd::Stopped => return Err(EarlyExit::Stopped),
         ProcessEnd::Exited(code) => AgentExit::Exited(code),
         ProcessEnd::Killed => AgentExit::Killed,
         ProcessEnd::TimedOut => AgentExit::TimedOut { seconds: timeout.as_secs() },
-        ProcessEnd::Dismissed => AgentExit::EndedEarly,
+        ProcessEnd::EndedAfterResult => AgentExit::EndedEarly,
         ProcessEnd::NotStarted(why) => AgentExit::NotStarted(why),
     };
     let mut reply = listener.reader.finish(exit, &listener.stderr.finish());
@@ -92,7 +92,7 @@ impl AgentListener<'_> {
     fn note_spending(&mut self, percent: u64) {
         let spent = self.reader.spent();
         if spent.tokens().abs_diff(self.noted.tokens()) > self.noted.tokens() / 100 * percent {
-            Message::Text(spent.note()).send();
+            WorkerMessage::Text(spent.note()).send();
             self.noted = spent;
         }
     }
@@ -106,7 +106,7 @@ impl StepFiles {
     }
 }
 
-impl Listener for AgentListener<'_> {
+impl OutputListener for AgentListener<'_> {
     fn on_lines(&mut self, stream: Stream, lines: &str) {
         let lines = self.secrets.mask(lines);
         let text = match stream {
@@ -123,7 +123,7 @@ impl Listener for AgentListener<'_> {
         };
         self.note_spending(SPENDING_STEP_PERCENT);
         if !text.is_empty() {
-            Message::Text(text).send();
+            WorkerMessage::Text(text).send();
         }
     }
 

@@ -24,7 +24,7 @@ impl Placeholders {
 
 impl Drop for Placeholders {
     fn drop(&mut self) {
-        for path in self.paths.iter().filter_map(|path| disk::inside(&self.worktree, path).ok()) {
+        for path in self.paths.iter().filter_map(|path| disk::join_inside(&self.worktree, path).ok()) {
             let is_empty_file = path.symlink_metadata().is_ok_and(|file| file.is_file() && file.len() == 0);
             let _ = if is_empty_file { fs::remove_file(path) } else { fs::remove_dir(path) };
         }

@@ -36,10 +36,10 @@ pub fn with_agent_settings(repo: &Repo, mut config: Config, is_installed: &dyn F
         let uses_cli = |team: Team| team.uses(cli);
         let is_used = || {
             Team::new(&config, is_installed).is_ok_and(uses_cli)
-                || Team::available(&config, is_installed).is_ok_and(uses_cli)
+                || Team::without_implementer(&config, is_installed).is_ok_and(uses_cli)
         };
         if approvables.is_empty() || is_used() {
-            config.from_repository.extend(approvables);
+            config.repository_approvables.extend(approvables);
             config.agent_settings.insert(cli, settings);
         }
     }
@@ -79,8 +79,9 @@ fn read(repo: &Location, spec: &SettingsSpec) -> ProjectSettings {
 /// Takes the login variables from the checkout's untracked env files, which are the user's own. Anyone can have written
 /// a tracked file, so a tracked file never gets to choose where the user's key is sent.
 fn add_untracked_env_files(repo: &Repo, config: &Config, env_files: &EnvFileSpec, settings: &mut ProjectSettings) {
-    let is_tracked =
-        |name| repo.head().ok().flatten().is_some_and(|head| repo.files(&head).is_ok_and(|files| files.exists(name)));
+    let is_tracked = |name| {
+        repo.head().ok().flatten().is_some_and(|head| repo.tree_files(&head).is_ok_and(|files| files.exists(name)))
+    };
     // A plain `.env` belongs to the application, and counts only if the user has it copied into the agents' worktrees.
     let copied = config.copy.iter().map(String::as_str).filter(|path| *path == ".env");
     for name in [env_files.own_file].into_iter().chain(copied) {

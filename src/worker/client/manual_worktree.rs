@@ -11,13 +11,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::spawn::run_worker_blocking;
 use crate::error::{Doing, Error, Result};
-use crate::git::{Git, GitIndex, Head, Repo, Worktree};
+use crate::git::{Git, GitIndex, HeadTarget, Repo, Worktree};
 use crate::id::Rev;
 use crate::plan::scope::Scope;
 use crate::process::StepToken;
-use crate::project::is_litter;
+use crate::project::is_tool_byproduct;
 use crate::run::job::{CheckResult, Environment, Outcome, Work};
-use crate::slots::{Copies, Keep, disk};
+use crate::slots::{CopiedFiles, KeptPaths, disk};
 use crate::worker::protocol::WorkerMode;
 use crate::worker::secret_sources;
 use crate::worker::selection::{FoundChanges, PathChange, Selection, SnapshotRules};
@@ -26,26 +26,26 @@ use crate::worker::selection::{FoundChanges, PathChange, Selection, SnapshotRule
 /// Returns the `setup` commands that failed. A worktree that is already open is left as it is.
 ///
 /// This blocks while `setup` runs, and must not be called inside an async runtime.
-pub fn open_directory(
+pub fn open_manual_worktree(
     repo: &Repo,
     dir: &Path,
     branch: &str,
     at: &Rev,
     environment: &Environment,
 ) -> Result<Vec<CheckResult>> {
-    let worktree = Worktree::of_person(repo.location(), dir);
+    let worktree = Worktree::manual(repo.location(), dir);
     let index = GitIndex::new(&worktree, worktree.git_dir.join("index"));
-    if is_open_directory(repo, dir) {
+    if is_manual_worktree_open(repo, dir) {
         return Ok(Vec::new());
     }
     if has_entries(dir) {
         return Err(Error::usage(format!("{} holds files, and is not the task's worktree", dir.display()))
             .hint("move it away, or delete it"));
     }
-    let copies = Copies::read(&repo.location().top, &environment.copy)?;
+    let copies = CopiedFiles::read(&repo.location().top, &environment.copy)?;
     fs::create_dir_all(dir).doing(|| format!("create {}", dir.display()))?;
-    repo.register(&worktree, Head { branch: Some(branch), commit: &at.commit })?;
-    repo.lend(&worktree)?;
+    repo.register_worktree(&worktree, HeadTarget { branch: Some(branch), commit: &at.commit })?;
+    repo.mark_as_manual(&worktree)?;
     index.check_out(None, &at.tree)?;
     repo.fill_submodules(&worktree, &at.tree)?;
     copies.write_to(dir)?;
@@ -59,8 +59,8 @@ pub fn open_directory(
     }
 }
 
-pub fn is_open_directory(repo: &Repo, dir: &Path) -> bool {
-    dir.join(".git").is_file() && Worktree::of_person(repo.location(), dir).git_dir.join("index").exists()
+pub fn is_manual_worktree_open(repo: &Repo, dir: &Path) -> bool {
+    dir.join(".git").is_file() && Worktree::manual(repo.location(), dir).git_dir.join("index").exists()
 }
 
 /// Saves the commits and files of the worktree `dir` under the ref `keep_as`, and removes the worktree. Ignored files
@@ -68,14 +68,19 @@ pub fn is_open_directory(repo: &Repo, dir: &Path) -> bool {
 ///
 /// If something could not be saved, such as a nested repository or a file with a secret, the directory is renamed and
 /// not deleted, and its new path is returned.
-pub fn close_directory(repo: &Repo, dir: &Path, environment: &Environment, keep_as: &str) -> Result<Option<PathBuf>> {
-    let worktree = Worktree::of_person(repo.location(), dir);
-    let is_all_kept = match repo.head_of(&worktree, "HEAD")? {
+pub fn close_manual_worktree(
+    repo: &Repo,
+    dir: &Path,
+    environment: &Environment,
+    keep_as: &str,
+) -> Result<Option<PathBuf>> {
+    let worktree = Worktree::manual(repo.location(), dir);
+    let is_all_kept = match repo.resolve_in(&worktree, "HEAD")? {
         Some(head) if dir.exists() => commit_everything(repo, &worktree, &head, environment, keep_as)?,
         Some(head) => repo.set_ref(keep_as, &head.commit).map(|()| true)?,
         None => !dir.exists(),
     };
-    repo.unregister(&worktree)?;
+    repo.unregister_worktree(&worktree)?;
     if is_all_kept {
         return disk::remove(dir).map(|()| None).doing(|| format!("remove {}", dir.display()));
     }
@@ -92,14 +97,14 @@ fn commit_everything(
     environment: &Environment,
     keep_as: &str,
 ) -> Result<bool> {
-    let keep = Keep::new(environment)?;
+    let keep = KeptPaths::new(environment)?;
     let index = GitIndex::new(worktree, worktree.git_dir.join("sdd-index"));
     index.read(&head.tree)?;
     let mut untracked = Vec::new();
     let mut is_all_kept = true;
     for path in index.list(&["--others"])? {
         match path.ends_with(b"/") {
-            _ if keep.covers(&path) || is_litter(&path.to_str_lossy()) => {}
+            _ if keep.covers(&path) || is_tool_byproduct(&path.to_str_lossy()) => {}
             true => is_all_kept = false,
             false => untracked.push(path),
         }
@@ -112,7 +117,7 @@ fn commit_everything(
     // The directory is about to be deleted, so git gets as long as it needs to store the files.
     let unhurried = Environment { setup_timeout: Duration::MAX, ..environment.clone() };
     let selection = stage_changes(repo, worktree, &index, head, &Scope::default(), &unhurried, untracked)?;
-    repo.work(head, &selection.tree, keep_as)?;
+    repo.commit_work(head, &selection.tree, keep_as)?;
     Ok(is_all_kept && selection.flaws.is_empty())
 }
 
@@ -120,7 +125,7 @@ fn is_untouched_submodule(dir: &Path) -> Result<bool> {
     if !dir.join(".git").exists() {
         return Ok(!has_entries(dir));
     }
-    Ok(Git::at(dir).unhooked().args(["status", "--porcelain", "--ignored"]).run()?.is_empty())
+    Ok(Git::at(dir).without_hooks().args(["status", "--porcelain", "--ignored"]).run()?.is_empty())
 }
 
 fn has_entries(dir: &Path) -> bool {
@@ -129,7 +134,7 @@ fn has_entries(dir: &Path) -> bool {
 
 /// Commits the files in `dir` as a child of `base`, by the same rules as a slot's snapshot, without changing the
 /// worktree. Returns the work, and a finding for each change that was left out.
-pub fn snapshot_directory(
+pub fn snapshot_manual_worktree(
     repo: &Repo,
     dir: &Path,
     base: &Rev,
@@ -137,8 +142,8 @@ pub fn snapshot_directory(
     environment: &Environment,
     keep_as: &str,
 ) -> Result<(Work, Vec<String>)> {
-    let worktree = Worktree::of_person(repo.location(), dir);
-    if !is_open_directory(repo, dir) {
+    let worktree = Worktree::manual(repo.location(), dir);
+    if !is_manual_worktree_open(repo, dir) {
         return Err(Error::usage(format!("the task's worktree {} is gone", dir.display()))
             .hint("get a new one with `git sdd next`"));
     }
@@ -146,7 +151,7 @@ pub fn snapshot_directory(
     let index = GitIndex::new(&worktree, scratch.path().join("index"));
     index.read(&base.tree)?;
     let selection = stage_changes(repo, &worktree, &index, base, scope, environment, Vec::new())?;
-    Ok((repo.work(base, &selection.tree, keep_as)?, selection.flaws))
+    Ok((repo.commit_work(base, &selection.tree, keep_as)?, selection.flaws))
 }
 
 /// Stages the worktree's changes in `index`, which holds `base`. Unlike a slot, a manual worktree has no inventory, so
@@ -161,7 +166,7 @@ fn stage_changes(
     forced: Vec<BString>,
 ) -> Result<Selection> {
     let rules = SnapshotRules::all(base, scope);
-    let keep = &Keep::new(environment)?;
+    let keep = &KeptPaths::new(environment)?;
     let mut outside_cone = HashSet::new();
     if repo.settings()?.is_on("core.sparsecheckout") {
         let listed = GitIndex::new(worktree, worktree.git_dir.join("index")).list(&["-t"])?;
@@ -173,8 +178,8 @@ fn stage_changes(
         (path, change)
     });
     let named = keep.named_by(scope);
-    let is_file = |path: &&String| disk::inside(&worktree.dir, path.as_ref()).is_ok_and(|file| file.is_file());
-    let declared: Vec<_> = scope.own().filter(is_file).map(|path| BString::from(path.as_str())).collect();
+    let is_file = |path: &&String| disk::join_inside(&worktree.dir, path.as_ref()).is_ok_and(|file| file.is_file());
+    let declared: Vec<_> = scope.own_patterns().filter(is_file).map(|path| BString::from(path.as_str())).collect();
     // A file that the task declares is taken if only this machine's ignore rules hide it. Git fails if one of the paths
     // is inside a submodule, but changes there are left out in any case.
     let ignored = index.ignored(&declared).unwrap_or_default();

@@ -8,11 +8,11 @@ use crate::git::Location;
 use crate::run::job::Environment;
 use crate::worker::secret_sources;
 
-pub fn mask(repo: &Location, environment: &Environment, text: &str) -> Result<String> {
-    mask_all(repo, &environment.copy, text.to_owned())
+pub fn mask_secrets(repo: &Location, environment: &Environment, text: &str) -> Result<String> {
+    mask_secrets_in(repo, &environment.copy, text.to_owned())
 }
 
 /// Masks every string in `data`. `copy` names the `copy` files.
-pub fn mask_all<T: Serialize + DeserializeOwned>(repo: &Location, copy: &[String], data: T) -> Result<T> {
+pub fn mask_secrets_in<T: Serialize + DeserializeOwned>(repo: &Location, copy: &[String], data: T) -> Result<T> {
     secret_sources::for_checkout(repo, copy, None)?.mask_all(data)
 }

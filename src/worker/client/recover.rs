@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use crate::error::{Doing, Result};
 use crate::git::Location;
-use crate::process::{StepToken, sweep, wait_until};
+use crate::process::{StepToken, end_step_processes, wait_until};
 use crate::run::job::Outcome;
 use crate::worker::protocol::KILL_AFTER;
 use crate::worker::{StepFiles, guard, receipt};
 
 /// Waits for the step's worker to end, kills any process that it left behind, and returns the step's outcome. Returns
 /// `None` if the step never reached an outcome.
-pub fn recover(repo: &Location, files: &StepFiles) -> Result<Option<Outcome>> {
+pub fn recover_outcome(repo: &Location, files: &StepFiles) -> Result<Option<Outcome>> {
     let path = receipt::lock_path(&files.receipt);
     let mut tampered = None;
     if let Ok(lock) = File::open(&path) {
@@ -23,7 +23,7 @@ pub fn recover(repo: &Location, files: &StepFiles) -> Result<Option<Outcome>> {
         // killed or is stuck.
         if let Some(token) = fs::read_to_string(&path).ok().filter(|token| !token.is_empty()) {
             let token = StepToken(token);
-            sweep(&token);
+            end_step_processes(&token);
             tampered = guard::finish_after_worker(repo, &token)?;
         }
         let _ = fs::remove_file(&path);

@@ -10,9 +10,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::error::{Doing, Error, Result};
 use crate::git::Location;
-use crate::process::{STEP_VARIABLE, StepToken, Stopwatch, sweep};
+use crate::process::{STEP_VARIABLE, StepToken, Stopwatch, end_step_processes};
 use crate::run::job::Outcome;
-use crate::worker::protocol::{KILL_AFTER, Message, VERSION, WorkerMode, WorkerRequest, own_program, write_line};
+use crate::worker::protocol::{KILL_AFTER, VERSION, WorkerMessage, WorkerMode, WorkerRequest, own_program, write_line};
 use crate::worker::tail::Tail;
 use crate::worker::{confine, guard};
 
@@ -74,7 +74,7 @@ pub async fn run_worker(
     };
     if done.is_none() {
         let token = request.token.clone();
-        tokio::task::spawn_blocking(move || sweep(&token)).await.doing(|| "end a step's processes")?;
+        tokio::task::spawn_blocking(move || end_step_processes(&token)).await.doing(|| "end a step's processes")?;
     }
     let status = worker.wait().await.doing(|| "wait for a worker")?;
     let tampered = tokio::task::spawn_blocking(move || guard::finish_after_worker(&request.repo, &request.token));
@@ -91,8 +91,8 @@ async fn read_messages(stdout: ChildStdout, mut on_text: impl FnMut(String)) -> 
     let mut done = None;
     while let Ok(Some(line)) = lines.next_line().await {
         match serde_json::from_str(&line) {
-            Ok(Message::Text(text)) => on_text(text),
-            Ok(Message::Done(outcome)) => done = Some(*outcome),
+            Ok(WorkerMessage::Text(text)) => on_text(text),
+            Ok(WorkerMessage::Done(outcome)) => done = Some(*outcome),
             // A dying worker may leave a line unfinished.
             Err(_) => {}
         }

@@ -143,7 +143,11 @@ impl AccessRules {
 }
 
 fn tool_dirs() -> impl Iterator<Item = PathBuf> {
-    let names_tool_dir = |name: &str| TOOL_DIR_VARIABLES.contains(&name) || BuiltInCli::all().any(|cli| cli.settings.home_variable == name) || name.to_ascii_uppercase().contains("CACHE");
+    let names_tool_dir = |name: &str| {
+        TOOL_DIR_VARIABLES.contains(&name)
+            || BuiltInCli::all().any(|cli| cli.settings.home_variable == name)
+            || name.to_ascii_uppercase().contains("CACHE")
+    };
     let named = env::vars_os().filter(move |(name, _)| name.to_str().is_some_and(names_tool_dir));
     let dirs = named.map(|(_, value)| PathBuf::from(value)).chain(SYSTEM_DIRS.map(PathBuf::from));
     dirs.filter(|tool_dir| tool_dir.is_absolute() && tool_dir.is_dir())

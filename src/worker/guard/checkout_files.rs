@@ -103,7 +103,7 @@ impl MonitoredFiles {
             dirs: BTreeMap::new(),
             reported: BTreeSet::new(),
         };
-        let roots: BTreeSet<String> = scope.listed().iter().map(|pattern| root_of(pattern)).collect();
+        let roots: BTreeSet<String> = scope.shown_patterns().iter().map(|pattern| root_of(pattern)).collect();
         this.files = this.walk(roots.into_iter().collect()).into_iter().collect();
         this
     }
@@ -163,7 +163,7 @@ impl MonitoredFiles {
         named.extend((changed.len() > MAX_NAMED).then(|| format!("and {} more", changed.len() - MAX_NAMED)));
         let notice =
             format!("{}{}. If that was not you, look at `git status`.", checkout_notice(branch), named.join(", "));
-        if let Err(error) = self.checkout.notify_run(branch, &notice) {
+        if let Err(error) = self.checkout.leave_run_notice(branch, &notice) {
             tracing::debug!(%error, notice, "could not leave a notice");
         }
     }

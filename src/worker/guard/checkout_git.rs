@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use super::git_trace;
 use crate::error::Result;
 use crate::git::{Location, Repo};
-use crate::plan::wording::among;
+use crate::plan::wording::is_listed_in;
 use crate::process::StepToken;
 
 /// The subcommands that can move HEAD or change what is staged.
@@ -20,7 +20,7 @@ const WRITTEN_FILES: [&str; 4] = ["HEAD", "index", "logs/HEAD", "reftable/tables
 
 pub fn report_changes(location: &Location, token: &StepToken) -> Result<()> {
     let mut commands = git_trace::commands(location, token);
-    commands.retain(|(_, subcommand)| among(subcommand, WRITING_SUBCOMMANDS));
+    commands.retain(|(_, subcommand)| is_listed_in(subcommand, WRITING_SUBCOMMANDS));
     if commands.is_empty() {
         return Ok(());
     }
@@ -32,7 +32,7 @@ pub fn report_changes(location: &Location, token: &StepToken) -> Result<()> {
         let named: BTreeSet<_> = here.map(|(_, subcommand)| format!("`git {subcommand}`")).collect();
         let is_written = |file: &&str| git_dir.join(file).metadata().is_ok_and(|it| it.modified().ok() >= step_start);
         if !named.is_empty() && WRITTEN_FILES.iter().any(is_written) {
-            repo.notify(&format!(
+            repo.leave_notice(&format!(
                 "A step ran {} in your checkout {}, and its HEAD or index has changed. Look at `git status` and \
                  `git reflog` there. `git fsck --lost-found` finds content that was only staged.",
                 Vec::from_iter(named).join(", "),

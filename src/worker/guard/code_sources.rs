@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::code_settings::runs_code;
 use crate::error::Result;
-use crate::git::{Repo, Settings};
+use crate::git::{GitSettings, Repo};
 use crate::id::Digest;
 
 /// A setting or a hook that makes git run code. It is stored as the text that `Display` gives.
@@ -51,7 +51,7 @@ impl From<String> for CodeSource {
 pub type CodeState = BTreeMap<CodeSource, String>;
 
 /// The directories whose files git runs as hooks, or would without `core.hooksPath`.
-pub fn hooks_dirs(repo: &Repo, settings: &Settings) -> Result<BTreeSet<PathBuf>> {
+pub fn hooks_dirs(repo: &Repo, settings: &GitSettings) -> Result<BTreeSet<PathBuf>> {
     let active = repo.hooks_dir(settings)?;
     // Husky's hooks in `.husky/_` only call the scripts beside that directory.
     let called = active.parent().filter(|_| active.ends_with("_")).map(Path::to_owned);
@@ -64,7 +64,7 @@ pub fn hooks_in(dirs: &BTreeSet<PathBuf>) -> impl Iterator<Item = PathBuf> {
     entries.filter(|hook| hook.extension().is_none_or(|extension| extension != "sample"))
 }
 
-pub fn read(repo: &Repo, settings: &Settings) -> Result<CodeState> {
+pub fn read(repo: &Repo, settings: &GitSettings) -> Result<CodeState> {
     let keys = settings.iter().filter(|(key, values)| values.iter().any(|value| runs_code(key, value)));
     let mut code: CodeState =
         keys.map(|(key, values)| (CodeSource::Setting(key.to_owned()), values.join(", "))).collect();

@@ -12,7 +12,7 @@ use super::code_settings::is_safe_to_remove;
 use super::code_sources::{self, CodeSource, CodeState};
 use super::{git_trace, setup_log, setup_record};
 use crate::error::Result;
-use crate::git::{Repo, Settings};
+use crate::git::{GitSettings, Repo};
 use crate::id::ObjectId;
 use crate::process::StepToken;
 use crate::slots::disk;
@@ -48,7 +48,7 @@ struct AliasEvidence {
 impl HookSnapshot {
     /// Takes the snapshot, and also returns git's settings. They are read here because they have to be read after the
     /// length of the setup log.
-    pub fn begin(repo: &Repo, step: &StepToken) -> Result<(Self, Settings)> {
+    pub fn begin(repo: &Repo, step: &StepToken) -> Result<(Self, GitSettings)> {
         let log_start = setup_log::path(repo).metadata().map_or(0, |log| log.len());
         let since = SystemTime::now();
         let settings = repo.settings()?;
@@ -62,11 +62,11 @@ impl HookSnapshot {
     pub fn changes(
         &self,
         repo: &Repo,
-        settings: Option<&Settings>,
+        settings: Option<&GitSettings>,
         values: SettingValues,
         is_stopping: &dyn Fn() -> bool,
     ) -> Result<Vec<String>> {
-        let find = |settings: &Settings| -> Result<Vec<String>> {
+        let find = |settings: &GitSettings| -> Result<Vec<String>> {
             let now = code_sources::read(repo, settings)?;
             let suspects = setup_log::unexplained(repo, &self.before, &now, self.log_start)?;
             let changed = suspects.iter().filter(|source| !self.is_harmless(repo, settings, &now, source));
@@ -96,7 +96,7 @@ impl HookSnapshot {
         }
     }
 
-    fn is_harmless(&self, repo: &Repo, settings: &Settings, now: &CodeState, source: &CodeSource) -> bool {
+    fn is_harmless(&self, repo: &Repo, settings: &GitSettings, now: &CodeState, source: &CodeSource) -> bool {
         match source {
             CodeSource::Hook(hook) => repo.is_as_committed(hook, self.head.as_ref()),
             CodeSource::Setting(key) if !now.contains_key(source) => is_safe_to_remove(key),
@@ -108,9 +108,9 @@ impl HookSnapshot {
 impl AliasEvidence {
     /// Whether `key` is an alias that was set by a `git config` command outside the step. `git config` replaces the
     /// configuration file, so a file that is older than the step was edited in some other way.
-    fn is_users(&self, repo: &Repo, settings: &Settings, key: &str) -> bool {
+    fn is_users(&self, repo: &Repo, settings: &GitSettings, key: &str) -> bool {
         let is_replaced = |file: &Path| file.metadata().and_then(|it| it.created()).is_ok_and(|it| it >= self.since);
-        let mut assignments = settings.assignments().iter().filter(|it| it.key == key);
+        let mut assignments = settings.file_entries().iter().filter(|it| it.key == key);
         key.starts_with("alias.")
             && assignments.all(|it| is_replaced(&it.file))
             && !git_trace::config_writes(repo.location(), &self.step).iter().any(|write| write.is_for_key(key))

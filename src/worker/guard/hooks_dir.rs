@@ -92,7 +92,7 @@ fn keep_for_slots(repo: &Repo, worktree: &Path) -> Result<()> {
     let in_slot = slots.and_then(|slots| Some(target.strip_prefix(slots).ok()?.iter().skip(1).collect()));
     match in_slot.or_else(|| target.strip_prefix(&repo.location().top).ok().map(Path::to_owned)) {
         Some(within) => SlotHooks::of(repo).keep_path(&worktree.join(within), worktree),
-        None => repo.notify(&format!(
+        None => repo.leave_notice(&format!(
             "{} was made a link to {} while `setup` ran. It is as it was before.",
             dir.display(),
             target.display()

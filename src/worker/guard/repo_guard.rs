@@ -10,7 +10,7 @@ use super::code_settings::runs_code;
 use super::hook_snapshot::{HookSnapshot, SettingValues};
 use super::{checkout_git, git_trace, setup_record};
 use crate::error::{Doing, Result};
-use crate::git::{Location, Repo, Settings, Stash, Tips, Worktree, create_private_dir};
+use crate::git::{GitSettings, Location, RefSnapshot, Repo, StashSnapshot, Worktree, create_private_dir};
 use crate::id::ObjectId;
 use crate::process::StepToken;
 use crate::run::job::{Job, Outcome};
@@ -29,8 +29,8 @@ const REPORTED_SECTIONS: [&str; 9] = ["author", "commit", "committer", "core", "
 pub struct RepoGuard {
     #[serde(rename = "watch")]
     hooks: HookSnapshot,
-    tips: Tips,
-    stash: Stash,
+    tips: RefSnapshot,
+    stash: StashSnapshot,
     /// The keys and values of the settings whose changes the user is told about.
     settings: Vec<(String, String)>,
     is_bare: bool,
@@ -45,14 +45,14 @@ impl RepoGuard {
     pub fn begin(
         repo: &Repo,
         hooks: &HookSnapshot,
-        settings: &Settings,
+        settings: &GitSettings,
         worktree: &Worktree,
         job: &Job,
     ) -> Result<Self> {
         Ok(Self {
             hooks: hooks.clone(),
-            tips: repo.tips()?,
-            stash: repo.stash(),
+            tips: repo.ref_snapshot()?,
+            stash: repo.stash_snapshot(),
             settings: reportable_settings(settings),
             is_bare: settings.is_on("core.bare"),
             worktree: worktree.clone(),
@@ -64,27 +64,27 @@ impl RepoGuard {
     pub fn save(&self, repo: &Repo, token: &StepToken) -> Result<()> {
         let path = path(repo.location(), token);
         path.parent().map_or(Ok(()), create_private_dir)?;
-        disk::write_whole(&path, &serde_json::to_vec(self).doing(|| "record the state of the repository")?)
+        disk::write_atomically(&path, &serde_json::to_vec(self).doing(|| "record the state of the repository")?)
     }
 
     /// Repairs what it can, and returns a description of each change to a hook or to a setting that runs code.
     pub fn end(&self, repo: &Repo, values: SettingValues, is_stopping: &dyn Fn() -> bool) -> Result<Vec<String>> {
         // The refs are repaired first, because a changed hook is compared with the user's HEAD.
-        let tidied = repo.tidy_tips(&self.tips, &self.worktree);
+        let tidied = repo.restore_refs(&self.tips, &self.worktree);
         let settings = repo.settings();
         if let Ok(settings) = &settings {
             self.tidy_settings(repo, settings)?;
         }
         let changes = self.hooks.changes(repo, settings.ok().as_ref(), values, is_stopping)?;
-        let tidied = tidied.and_then(|()| repo.tidy_stash(&self.stash, &self.worktree, &self.tree, &self.refs));
+        let tidied = tidied.and_then(|()| repo.restore_stash(&self.stash, &self.worktree, &self.tree, &self.refs));
         if changes.is_empty() { tidied.map(|()| changes) } else { Ok(changes) }
     }
 
-    fn tidy_settings(&self, repo: &Repo, settings: &Settings) -> Result<()> {
+    fn tidy_settings(&self, repo: &Repo, settings: &GitSettings) -> Result<()> {
         // Git commands that need a work tree fail in a checkout that is marked as bare, so nobody wants that change.
         if settings.is_on("core.bare") && !self.is_bare {
             repo.git().args(["config", "--local", "--replace-all", "core.bare", "false"]).run()?;
-            repo.notify("The git setting core.bare was turned on during a step. It is off again.")?;
+            repo.leave_notice("The git setting core.bare was turned on during a step. It is off again.")?;
         }
         let now = reportable_settings(settings);
         // A step's alias may be mistaken for one that the user set, and so escape the check for tampering. The user is
@@ -94,16 +94,16 @@ impl RepoGuard {
             !key.starts_with("alias.") || values.any(|(_, value)| runs_code(key, value))
         };
         for (key, old) in self.settings.iter().filter(|setting| !now.contains(setting) && matters(&setting.0)) {
-            repo.notify(&format!("The git setting {key} changed during a step, and stays so. It was `{old}`."))?;
+            repo.leave_notice(&format!("The git setting {key} changed during a step, and stays so. It was `{old}`."))?;
         }
         for (key, _) in now.iter().filter(|(key, _)| matters(key) && self.settings.iter().all(|(old, _)| old != key)) {
-            repo.notify(&format!("The git setting {key} was set during a step, and stays so. It had no value."))?;
+            repo.leave_notice(&format!("The git setting {key} was set during a step, and stays so. It had no value."))?;
         }
         Ok(())
     }
 }
 
-fn reportable_settings(settings: &Settings) -> Vec<(String, String)> {
+fn reportable_settings(settings: &GitSettings) -> Vec<(String, String)> {
     let is_in_reported_section =
         |key: &str| key.split_once('.').is_some_and(|(section, _)| REPORTED_SECTIONS.contains(&section));
     let all = settings.iter().filter_map(|(key, values)| Some((key.to_owned(), values.last()?.clone())));

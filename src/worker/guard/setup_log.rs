@@ -13,7 +13,7 @@ use std::time::SystemTime;
 use super::code_sources::{self, CodeSource, CodeState};
 use super::git_trace::ConfigWrite;
 use crate::error::{Doing, Result};
-use crate::git::{HOOKS_PATH, Repo, Settings};
+use crate::git::{GitSettings, HOOKS_PATH, Repo};
 use crate::id::Digest;
 use crate::slots::disk;
 
@@ -26,7 +26,7 @@ pub struct SetupWindow {
     _log: File,
     log_start: u64,
     before: CodeState,
-    settings_before: Settings,
+    settings_before: GitSettings,
 }
 
 impl SetupWindow {
@@ -39,7 +39,7 @@ impl SetupWindow {
     }
 
     /// The hooks and settings that have changed since the window was opened, and are not in the log yet.
-    pub fn changed(&self, repo: &Repo, settings: &Settings) -> Result<BTreeSet<CodeSource>> {
+    pub fn changed(&self, repo: &Repo, settings: &GitSettings) -> Result<BTreeSet<CodeSource>> {
         unexplained(repo, &self.before, &code_sources::read(repo, settings)?, self.log_start)
     }
 
@@ -48,7 +48,7 @@ impl SetupWindow {
     pub fn retain_proven(
         &self,
         repo: &Repo,
-        settings: &Settings,
+        settings: &GitSettings,
         changed: &mut BTreeSet<CodeSource>,
         writes: &[ConfigWrite],
         first_times: &WriteTimes,

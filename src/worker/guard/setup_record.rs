@@ -16,8 +16,8 @@ use super::hook_files::{HookFile, HookFiles, SlotHooks, mentions, remove};
 use super::hooks_dir::HooksDir;
 use super::setup_log;
 use crate::error::{Doing, Result};
-use crate::git::{ConfigEntry, HOOKS_PATH, Location, Repo, Settings, create_private_dir};
-use crate::process::{StepToken, sweep};
+use crate::git::{ConfigEntry, GitSettings, HOOKS_PATH, Location, Repo, create_private_dir};
+use crate::process::{StepToken, end_step_processes};
 use crate::slots::disk;
 
 /// The file, in a record's directory, that holds the earlier state.
@@ -64,7 +64,7 @@ impl SetupRecord {
         create_private_dir(&dir)?;
         let alive = disk::lock_file(&dir.join(ALIVE))?;
         alive.lock().doing(|| "lock the record of `setup`")?;
-        disk::write_whole(&dir.join(BEFORE), &serde_json::to_vec(&before).doing(|| "record the hooks")?)?;
+        disk::write_atomically(&dir.join(BEFORE), &serde_json::to_vec(&before).doing(|| "record the hooks")?)?;
         Ok(Self { dir, before, _alive: alive })
     }
 
@@ -91,7 +91,7 @@ pub fn repair_after_crashes(location: &Location) -> Result<()> {
             continue;
         }
         if let Some(before) = StateBeforeSetup::load(&dir) {
-            sweep(&StepToken(record.file_name().to_string_lossy().into_owned()));
+            end_step_processes(&StepToken(record.file_name().to_string_lossy().into_owned()));
             before.restore(&Repo::open(location)?)?;
         }
         remove(&dir)?;
@@ -170,7 +170,7 @@ impl StateBeforeSetup {
             } else if value.is_none() {
                 value = Some(new.value.replace(&*self.worktree.to_string_lossy(), &top.to_string_lossy()));
             }
-            repo.reassign(new, value.as_deref())?;
+            repo.replace_config_entry(new, value.as_deref())?;
             restored.push(CodeSource::Setting(new.key.clone()));
         }
         Ok(restored)
@@ -193,8 +193,8 @@ fn read_hooks(dirs: &BTreeSet<PathBuf>) -> BTreeMap<PathBuf, HookFile> {
 }
 
 /// The settings whose keys can run code. Those with harmless values are included, since `setup` may replace them too.
-fn code_settings_in(settings: &Settings) -> Vec<ConfigEntry> {
-    settings.assignments().iter().filter(|it| runs_code(&it.key, "!/a/program")).cloned().collect()
+fn code_settings_in(settings: &GitSettings) -> Vec<ConfigEntry> {
+    settings.file_entries().iter().filter(|it| runs_code(&it.key, "!/a/program")).cloned().collect()
 }
 
 fn records_dir(location: &Location) -> PathBuf {

@@ -22,7 +22,7 @@ const MAX_NAME_WORDS: usize = 12;
 
 /// Finds the paths that lead into one checkout.
 #[derive(Clone)]
-pub struct Finder {
+pub struct CheckoutPathFinder {
     pub(super) top: PathBuf,
     /// The main checkout, if `top` is a linked worktree. A plan that was written in the main checkout has paths into
     /// it.
@@ -54,7 +54,7 @@ impl Mention {
     }
 }
 
-impl Finder {
+impl CheckoutPathFinder {
     /// `top` is the checkout's real path.
     pub fn new(top: &Path) -> Self {
         Self::with_home(top, std::env::home_dir().as_deref())

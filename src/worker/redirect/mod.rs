@@ -11,16 +11,15 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
-pub use find::Finder;
+pub use find::CheckoutPathFinder;
 use find::{Mention, USERS_CHECKOUT, joined};
 use quote::Quoting;
 
-use crate::agent::BuiltInCli;
-use crate::agent::brief;
+use crate::agent::{BuiltInCli, brief};
 use crate::git::Git;
 use crate::plan::UserCheckout;
 use crate::plan::path::TOP;
-use crate::plan::wording::among;
+use crate::plan::wording::is_listed_in;
 
 /// Variables that list directories to search in order. They can name the worktree's directory first and the user's
 /// after it.
@@ -29,27 +28,26 @@ const SEARCH_PATHS: [&str; 4] = ["PATH", "PYTHONPATH", "NODE_PATH", "LD_LIBRARY_
 /// Whether the variable locates the user's own settings or logins. Such a variable is never redirected, because a
 /// task must not be able to configure git or its own reviewer.
 fn locates_settings(variable: &str) -> bool {
-    let of_clis = BuiltInCli::all().flat_map(|cli| {
-        cli.settings.location_variables.iter().copied().chain([cli.settings.home_variable])
-    });
+    let of_clis = BuiltInCli::all()
+        .flat_map(|cli| cli.settings.location_variables.iter().copied().chain([cli.settings.home_variable]));
     of_clis.chain(["XDG_", "GIT_CONFIG"]).any(|start| variable.starts_with(start))
 }
 
 /// Describes the checkout at `top` to the plan reader, which uses it to rewrite the paths in a plan's commands.
-pub fn checkout(top: &Path) -> UserCheckout {
-    let finder = Finder::new(top);
+pub fn user_checkout(top: &Path) -> UserCheckout {
+    let finder = CheckoutPathFinder::new(top);
     UserCheckout::new(move |script| start_with(TOP, script, &finder, |_| true))
 }
 
 /// Rewrites `script` so that some of its paths always lead to the user's own files. `is_users` is given each path from
 /// the top of the checkout, and picks them.
-pub fn pinned(top: &Path, script: &str, is_users: impl Fn(&Path) -> bool) -> String {
-    start_with(USERS_CHECKOUT, script, &Finder::new(top), |mention| is_users(&mention.path))
+pub fn pin_to_checkout(top: &Path, script: &str, is_users: impl Fn(&Path) -> bool) -> String {
+    start_with(USERS_CHECKOUT, script, &CheckoutPathFinder::new(top), |mention| is_users(&mention.path))
 }
 
 /// Rewrites the paths in `script` that `is_wanted` picks, so that they start with the variable `name` in place of the
 /// checkout.
-fn start_with(name: &str, script: &str, finder: &Finder, is_wanted: impl Fn(&Mention) -> bool) -> String {
+fn start_with(name: &str, script: &str, finder: &CheckoutPathFinder, is_wanted: impl Fn(&Mention) -> bool) -> String {
     let mut mentions = finder.mentions(script);
     mentions.retain(|mention| !mention.is_pinned && is_wanted(mention));
     replace(script, mentions, |mention| {
@@ -60,7 +58,7 @@ fn start_with(name: &str, script: &str, finder: &Finder, is_wanted: impl Fn(&Men
 
 /// Redirects the paths that `finder` finds to `worktree`.
 pub struct Redirect<'a> {
-    pub finder: Finder,
+    pub finder: CheckoutPathFinder,
     pub worktree: &'a Path,
 }
 
@@ -91,7 +89,7 @@ impl Redirect<'_> {
     pub fn setup(&self, script: &str) -> String {
         self.script(&start_with(USERS_CHECKOUT, script, &self.finder, |mention| {
             let command = script[..mention.span.start].rsplit(['&', ';', '|', '\n']).next().unwrap_or_default();
-            let copies = command.split_whitespace().next().is_some_and(|program| among(program, "cp ln rsync"));
+            let copies = command.split_whitespace().next().is_some_and(|program| is_listed_in(program, "cp ln rsync"));
             copies && self.is_users_own(mention, &mention.path)
         }))
     }
@@ -188,7 +186,10 @@ impl Redirect<'_> {
 
     /// Whether the path leads to a document that only the user has, such as a specification that is not committed.
     fn is_users_document(&self, mention: &Mention) -> bool {
-        mention.path.extension().is_some_and(|extension| among(&extension.to_string_lossy(), "adoc md pdf rst txt"))
+        mention
+            .path
+            .extension()
+            .is_some_and(|extension| is_listed_in(&extension.to_string_lossy(), "adoc md pdf rst txt"))
             && mention.users_path().is_file()
             && !self.worktree.join(&mention.path).exists()
     }
@@ -207,7 +208,7 @@ impl Redirect<'_> {
 
 fn is_ignored(path: &Path) -> bool {
     let Some((dir, name)) = path.parent().zip(path.file_name()) else { return false };
-    Git::at(dir).unhooked().args(["check-ignore", "--quiet", "--"]).arg(Path::new(".").join(name)).run().is_ok()
+    Git::at(dir).without_hooks().args(["check-ignore", "--quiet", "--"]).arg(Path::new(".").join(name)).run().is_ok()
 }
 
 /// Spells `path` to follow the text `before`: in a `file://` URL it is percent-encoded.

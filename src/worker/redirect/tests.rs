@@ -37,7 +37,7 @@ impl Machine {
     }
 
     fn redirect(&self) -> Redirect<'_> {
-        Redirect { finder: Finder::with_home(&self.top, Some(&self.home)), worktree: &self.worktree }
+        Redirect { finder: CheckoutPathFinder::with_home(&self.top, Some(&self.home)), worktree: &self.worktree }
     }
 
     /// `text` with `%H`, `%C` and `%W` standing for the home, the checkout and the worktree.
@@ -146,7 +146,7 @@ fn a_checkout_that_is_the_home_keeps_what_is_not_committed() {
 #[test]
 fn a_machine_without_the_checkout_goes_by_the_spellings_that_it_is_told() {
     let spellings = vec![("~/shop".to_owned(), "/no/such/shop".into())];
-    let finder = Finder::with_home("/no/such/shop".as_ref(), None).with_spellings(spellings);
+    let finder = CheckoutPathFinder::with_home("/no/such/shop".as_ref(), None).with_spellings(spellings);
     let redirect = Redirect { finder, worktree: "/slot".as_ref() };
     assert_eq!(redirect.script("cat ~/shop/a /no/such/shop/b ~/shopping"), "cat /slot/a /slot/b ~/shopping");
 }

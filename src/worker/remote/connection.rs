@@ -10,8 +10,8 @@ use std::time::Duration;
 use super::wire::{self, FromHost, PackChunk, ToHost};
 use crate::error::{Doing, Error, Result};
 use crate::git::Pack;
-use crate::process::Group;
-use crate::worker::protocol::{Message, write_line};
+use crate::process::ProcessGroup;
+use crate::worker::protocol::{WorkerMessage, write_line};
 use crate::worker::tail::Tail;
 
 /// How long to wait for a message before the relay checks whether it was asked to stop.
@@ -24,7 +24,7 @@ const BACKLOG: usize = 16;
 const EXIT_TIME: Duration = Duration::from_secs(5);
 
 pub struct Connection {
-    launcher: Group,
+    launcher: ProcessGroup,
     outbox: Option<Sender<Outgoing>>,
     inbox: Receiver<LauncherLine>,
     /// The last part of what the launcher has printed, other than messages.
@@ -50,8 +50,9 @@ enum LauncherLine {
 
 impl Connection {
     pub fn open(mut command: Command) -> Result<Self> {
-        let mut launcher = Group::start(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))
-            .map_err(|cause| Error::usage(format!("the launcher cannot start: {cause}")))?;
+        let mut launcher =
+            ProcessGroup::start(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))
+                .map_err(|cause| Error::usage(format!("the launcher cannot start: {cause}")))?;
         let child = &mut launcher.0;
         let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
@@ -81,7 +82,7 @@ impl Connection {
             Ok(LauncherLine::Message(message)) => Received::Message(message),
             Ok(LauncherLine::Other(text)) => {
                 self.other_output.push(&text);
-                Message::Text(text).send();
+                WorkerMessage::Text(text).send();
                 Received::Nothing
             }
             Err(RecvTimeoutError::Disconnected) => Received::End,

@@ -12,7 +12,7 @@ use crate::error::{Doing, Error, Result};
 use crate::git::{Mirror, Pack};
 use crate::process::StepToken;
 use crate::run::job::{CheckoutOrigin, Job};
-use crate::slots::{Pool, user_dirs};
+use crate::slots::{SlotPool, user_dirs};
 use crate::worker::client::spawn::run_worker_blocking;
 use crate::worker::protocol::{ORIGIN_VARIABLE, VERSION, WorkerMode, when_stdin_closes, write_line};
 
@@ -54,7 +54,7 @@ fn serve() -> Result<HostResult> {
     job.environment.origin = job.environment.origin.or(inherited);
     // Without an origin, this machine has only the mirror, which holds nothing of the user's to protect.
     job.environment.confine &= job.environment.origin.is_some();
-    let lease = Pool::new(location, &root.join("slots")).lease()?;
+    let lease = SlotPool::new(location, &root.join("slots")).lease()?;
     let cancel = CancellationToken::new();
     let trigger = cancel.clone();
     when_stdin_closes(move || trigger.cancel());
@@ -63,7 +63,7 @@ fn serve() -> Result<HostResult> {
     let made = repo.resolve(&job.keep_as)?;
     if let Some(made) = &made {
         PackChunk::split(repo.pack_tree(&made.tree, &job.at)?, |chunk| send_to_relay(&FromHost::Pack(chunk)))?;
-        mirror.hold(&[made])?;
+        mirror.record_complete(&[made])?;
         repo.delete_ref(&job.keep_as)?;
     }
     Ok(HostResult { outcome, tree: made.map(|made| made.tree) })
@@ -71,7 +71,7 @@ fn serve() -> Result<HostResult> {
 
 /// Gets the commits that `job` needs from the relay.
 fn fetch(mirror: &Mirror, job: &Job) -> Result<()> {
-    send_to_relay(&FromHost::Has(mirror.held()?)).doing(|| "reach the controller")?;
+    send_to_relay(&FromHost::Has(mirror.complete_commits()?)).doing(|| "reach the controller")?;
     let mut pack = Pack::empty()?;
     let mut is_empty = true;
     loop {
@@ -85,7 +85,7 @@ fn fetch(mirror: &Mirror, job: &Job) -> Result<()> {
     if !is_empty {
         mirror.0.unpack(pack)?;
     }
-    mirror.hold(&job.commits())
+    mirror.record_complete(&job.commits())
 }
 
 fn send_to_relay(message: &FromHost) -> io::Result<()> {

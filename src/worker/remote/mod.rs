@@ -25,7 +25,7 @@ use crate::error::{Error, Result};
 pub const HOST_COMMAND: &str = "worker-host";
 
 /// Finds the launcher's program. A relative path starts from `top`, the user's checkout.
-pub fn locate(launcher: &Launcher, top: &Path) -> Result<PathBuf> {
+pub fn find_launcher(launcher: &Launcher, top: &Path) -> Result<PathBuf> {
     which::which_in(&launcher.program, std::env::var_os("PATH"), top).map_err(|_| {
         Error::usage(format!("the launcher cannot start: `{}` was not found", launcher.program))
             .hint("Install it and put it on PATH. A launcher is a list of words, as in [\"srun\", \"--quiet\"].")

@@ -6,19 +6,18 @@ use std::time::Duration;
 
 use super::connection::{Connection, Outgoing, Received};
 use super::wire::{FromHost, HostResult, RemoteJob, ToHost};
-use super::{HOST_COMMAND, locate, validate};
+use super::{HOST_COMMAND, find_launcher, validate};
 use crate::config::Launcher;
+use crate::distinct::distinct;
 use crate::error::{Doing, Error, ErrorKind, Result};
 use crate::git::{Pack, Repo};
-use crate::process::forget_repository;
 use crate::id::Digest;
 use crate::plan::Check;
-use crate::distinct::distinct;
-use crate::process::{Stopwatch, Supervisor};
+use crate::process::{Stopwatch, Supervisor, remove_git_variables};
 use crate::run::job::{CheckoutOrigin, Editor, Job, JobKind, Outcome};
-use crate::slots::Copies;
-use crate::worker::protocol::{Message, ORIGIN_VARIABLE, VERSION};
-use crate::worker::redirect::Finder;
+use crate::slots::CopiedFiles;
+use crate::worker::protocol::{ORIGIN_VARIABLE, VERSION, WorkerMessage};
+use crate::worker::redirect::CheckoutPathFinder;
 use crate::worker::secret_sources;
 use crate::worker::secrets::Secrets;
 
@@ -49,7 +48,7 @@ pub fn perform(
     supervisor: &Supervisor,
 ) -> Result<Outcome> {
     let top = &repo.location().top;
-    let copies = Copies::read(top, &job.environment.copy)?;
+    let copies = CopiedFiles::read(top, &job.environment.copy)?;
     let secrets = secret_sources::for_job(repo.location(), &copies, job)?;
     let remote_job = describe_for_host(repo, job, launcher.send_copy.then_some(copies), &secrets)?;
     if let Some(branch) = &job.branch {
@@ -59,8 +58,8 @@ pub fn perform(
         Some(path) => path.clone(),
         None => std::env::current_exe().doing(|| "find the git-sdd program")?.display().to_string(),
     };
-    let mut command = Command::new(locate(launcher, top)?);
-    forget_repository(command.args(&launcher.args).args([&worker, HOST_COMMAND]).current_dir(top));
+    let mut command = Command::new(find_launcher(launcher, top)?);
+    remove_git_variables(command.args(&launcher.args).args([&worker, HOST_COMMAND]).current_dir(top));
     command.env(ORIGIN_VARIABLE, top);
 
     let mut connection = Connection::open(command)?;
@@ -106,7 +105,7 @@ pub fn perform(
     })
 }
 
-fn describe_for_host(repo: &Repo, job: &Job, copies: Option<Copies>, secrets: &Secrets) -> Result<RemoteJob> {
+fn describe_for_host(repo: &Repo, job: &Job, copies: Option<CopiedFiles>, secrets: &Secrets) -> Result<RemoteJob> {
     let mut job = job.clone();
     job.environment.origin = origin(&repo.location().top, &job);
     // The brief is masked here, because a host that lacks the `copy` files cannot know what to mask.
@@ -115,9 +114,9 @@ fn describe_for_host(repo: &Repo, job: &Job, copies: Option<Copies>, secrets: &S
     }
     // A slot keeps the `copy` files that it was once given. Their paths are a part of the key, so that a job that is
     // not sent them never gets such a slot.
-    let sent = copies.iter().flat_map(Copies::iter).map(|(path, _)| path);
+    let sent = copies.iter().flat_map(CopiedFiles::iter).map(|(path, _)| path);
     let key = Digest::of([repo.location().identity()?.as_str()].into_iter().chain(sent));
-    Ok(RemoteJob { key, conventions: repo.conventions(&job.at)?, copies: copies.unwrap_or_default(), job })
+    Ok(RemoteJob { key, conventions: repo.checkout_config(&job.at)?, copies: copies.unwrap_or_default(), job })
 }
 
 /// What a host needs in order to redirect the job's paths from the user's checkout to its own slot. Returns `None` if
@@ -128,7 +127,7 @@ fn origin(top: &Path, job: &Job) -> Option<CheckoutOrigin> {
         JobKind::Consult(call) | JobKind::Edit { editor: Editor::Agent(call), .. } => {
             texts.extend(call.commands.iter().chain([&call.brief]).map(String::as_str));
         }
-        JobKind::Check { own, project, .. } => texts.extend(own.iter().chain(project).filter_map(Check::shell)),
+        JobKind::Check { own, project, .. } => texts.extend(own.iter().chain(project).filter_map(Check::shell_command)),
         JobKind::Edit { editor: Editor::Literal { .. }, .. }
         | JobKind::Warm
         | JobKind::Hooks { .. }
@@ -139,7 +138,7 @@ fn origin(top: &Path, job: &Job) -> Option<CheckoutOrigin> {
     let variables = std::env::vars_os().filter(|(name, _)| name != "PWD" && name != "OLDPWD");
     let values: Vec<String> = variables.filter_map(|(_, value)| value.into_string().ok()).collect();
     texts.extend(values.iter().map(String::as_str));
-    let finder = Finder::new(top);
+    let finder = CheckoutPathFinder::new(top);
     let spellings = distinct(texts.into_iter().flat_map(|text| finder.spellings(text)));
     (!spellings.is_empty()).then(|| CheckoutOrigin { top: top.to_owned(), spellings })
 }
@@ -180,7 +179,7 @@ fn exchange(
                     .for_each(|it| connection.send(Outgoing::Pack(it)));
                 connection.send(Outgoing::Message(ToHost::Go));
             }
-            Received::Message(FromHost::Text(text)) => Message::Text(secrets.mask(&text).into_owned()).send(),
+            Received::Message(FromHost::Text(text)) => WorkerMessage::Text(secrets.mask(&text).into_owned()).send(),
             Received::Message(FromHost::Pack(chunk)) => {
                 if let Err(error) = chunk.add_to(&mut pack) {
                     return Ok(ExchangeEnd::GivenUp(error.message));

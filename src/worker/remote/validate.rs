@@ -5,11 +5,10 @@ use super::wire::HostResult;
 use crate::error::{Error, Result};
 use crate::git::{Pack, Repo};
 use crate::id::ObjectId;
-use crate::plan::Check;
-use crate::project::{Setup};
-use crate::plan::Tree;
+use crate::plan::{Check, Tree};
+use crate::project::Setup;
 use crate::run::job::{CheckResult, Job, JobKind, Outcome, Work};
-use crate::slots::Keep;
+use crate::slots::KeptPaths;
 use crate::worker::secrets::Secrets;
 
 /// Fails if the result does not fit `job`, or changes a file that the job may not change.
@@ -72,8 +71,8 @@ fn match_request(results: &[CheckResult], setup: &[Setup], own: &[Check], projec
 /// holds a secret.
 fn import_work(repo: &Repo, job: &Job, tree: &ObjectId, pack: Pack, secrets: &Secrets) -> Result<(Work, Vec<String>)> {
     let base = job.base().ok_or_else(|| Error::failure("the step was not to change any file"))?;
-    repo.admit_tree(pack, tree, &job.at)?;
-    let keep = Keep::new(&job.environment)?;
+    repo.import_untrusted_tree(pack, tree, &job.at)?;
+    let keep = KeptPaths::new(&job.environment)?;
     let owned = match &job.kind {
         JobKind::Check { take: Some(take), .. } => Some((take.scope.matcher(), &take.scope)),
         _ => None,
@@ -88,16 +87,16 @@ fn import_work(repo: &Repo, job: &Job, tree: &ObjectId, pack: Pack, secrets: &Se
         if keep.is_copy(path.as_bytes()) {
             return refuse("which is a `copy` file");
         }
-        if owned.as_ref().is_some_and(|(matcher, scope)| !matcher.owns(&path) && !scope.names(&path)) {
+        if owned.as_ref().is_some_and(|(matcher, scope)| !matcher.owns(&path) && !scope.names_exactly(&path)) {
             return refuse("which a check of this task may not");
         }
     }
-    let mut change = repo.work(&job.at, tree, &job.keep_as)?;
+    let mut change = repo.commit_work(&job.at, tree, &job.keep_as)?;
     let (leaks, flaws): (Vec<_>, _) = leaks(repo, &change, secrets)?.into_iter().unzip();
     if !leaks.is_empty() {
-        change = repo.without(&change, &leaks, &job.keep_as)?;
+        change = repo.work_without(&change, &leaks, &job.keep_as)?;
     }
-    Ok((repo.work(base, &change.rev.tree, &job.keep_as)?, flaws))
+    Ok((repo.commit_work(base, &change.rev.tree, &job.keep_as)?, flaws))
 }
 
 /// The path of each file that `work` changes and that holds a secret, with the finding about it.
@@ -105,7 +104,7 @@ fn leaks(repo: &Repo, work: &Work, secrets: &Secrets) -> Result<Vec<(String, Str
     if secrets.is_empty() {
         return Ok(Vec::new());
     }
-    let files = repo.files(&work.rev)?;
+    let files = repo.tree_files(&work.rev)?;
     let find_leak = |path: &String| {
         let content = files.read(path)?;
         let key = secrets.key_in_bytes(path.as_bytes()).or_else(|| secrets.key_in_bytes(&content))?;

@@ -12,10 +12,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Doing, Result};
-use crate::git::{Conventions, Pack};
+use crate::git::{CheckoutConfig, Pack};
 use crate::id::{Digest, ObjectId, Rev};
 use crate::run::job::{Job, Outcome};
-use crate::slots::Copies;
+use crate::slots::CopiedFiles;
 
 /// How often the host says hello.
 pub const HEARTBEAT: Duration = Duration::from_secs(2);
@@ -38,8 +38,8 @@ pub enum ToHost {
 pub struct RemoteJob {
     /// Jobs share a mirror and slots only if they have the same key.
     pub key: Digest,
-    pub conventions: Conventions,
-    pub copies: Copies,
+    pub conventions: CheckoutConfig,
+    pub copies: CopiedFiles,
     pub job: Job,
 }
 

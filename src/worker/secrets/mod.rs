@@ -24,7 +24,7 @@ use crate::error::{Doing, Error, Result};
 use crate::git::{Location, Repo};
 use crate::id::Rev;
 use crate::run::job::{CheckResult, Outcome};
-use crate::slots::{Copies, disk};
+use crate::slots::{CopiedFiles, disk};
 
 const MASK: &str = "[secret]";
 
@@ -43,7 +43,7 @@ impl Secrets {
     /// `rev` holds is public. Without `rev`, the HEAD of the user's checkout decides.
     pub fn new(
         repo: &Location,
-        copies: &Copies,
+        copies: &CopiedFiles,
         variables: impl Iterator<Item = (String, String)>,
         rev: Option<&Rev>,
     ) -> Result<Self> {

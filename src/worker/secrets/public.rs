@@ -40,7 +40,7 @@ pub fn find(repo: &Repo, rev: &Rev, values: &[String]) -> Result<Vec<bool>> {
     let are_public = holders.iter().map(Option::is_some).collect();
     let saved = serde_json::to_vec(&CachedSearch { values: digest, tree: rev.tree.clone(), holders });
     let saved = saved.doing(|| "record a search")?;
-    if let Err(error) = create_private_dir(&dir).and_then(|()| disk::write_whole(&dir.join(FILE), &saved)) {
+    if let Err(error) = create_private_dir(&dir).and_then(|()| disk::write_atomically(&dir.join(FILE), &saved)) {
         tracing::debug!(%error, "the next step searches again");
     }
     Ok(are_public)
@@ -50,7 +50,7 @@ pub fn find(repo: &Repo, rev: &Rev, values: &[String]) -> Result<Vec<bool>> {
 /// has to be searched again.
 fn update(repo: &Repo, rev: &Rev, values: &[String], last: CachedSearch) -> Option<Vec<Option<String>>> {
     let changed = repo.differing_paths(&last.tree, &rev.tree).ok().filter(|paths| paths.len() <= MAX_CHANGES)?;
-    let files = repo.files(rev).ok()?;
+    let files = repo.tree_files(rev).ok()?;
     let mut holders = last.holders;
     for path in &changed {
         let path = path.to_str().ok()?;

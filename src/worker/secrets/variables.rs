@@ -7,7 +7,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::values::{self, FoundSecrets, looks_generated, looks_random};
-use crate::plan::wording::among;
+use crate::plan::wording::is_listed_in;
 
 /// A word that ends in one of these names a secret, as `PGPASSWORD` does.
 const SECRET_ENDINGS: &str = "accesskey apikey authkey credential credentials masterkey passphrase passwd password \
@@ -61,20 +61,22 @@ impl NameKind {
     fn of(name: &str) -> Self {
         let words = words(name);
         let mut words: Vec<&str> = words.iter().map(String::as_str).collect();
-        while words.pop_if(|last| among(last, STAGES)).is_some() {}
-        let is_secret =
-            |word: &str| among(word, SECRET_WORDS) || SECRET_ENDINGS.split(' ').any(|ending| word.ends_with(ending));
-        let is_key_of = |kinds| words.windows(2).any(|pair| among(pair[0], kinds) && pair[1].starts_with("key"));
-        let is_public = words.iter().take_while(|word| !is_secret(word)).any(|word| among(word, "public publishable"));
+        while words.pop_if(|last| is_listed_in(last, STAGES)).is_some() {}
+        let is_secret = |word: &str| {
+            is_listed_in(word, SECRET_WORDS) || SECRET_ENDINGS.split(' ').any(|ending| word.ends_with(ending))
+        };
+        let is_key_of = |kinds| words.windows(2).any(|pair| is_listed_in(pair[0], kinds) && pair[1].starts_with("key"));
+        let is_public =
+            words.iter().take_while(|word| !is_secret(word)).any(|word| is_listed_in(word, "public publishable"));
         match words[..] {
             // A webhook's URL and Vault's secret id are each enough to gain access, although they end like
             // descriptions.
             [.., "webhook", "url"] | [.., "secret", "id"] => Self::Doubtful,
-            [.., last] if among(last, DESCRIPTIONS) => Self::Setting,
+            [.., last] if is_listed_in(last, DESCRIPTIONS) => Self::Setting,
             [.., last] if is_secret(last) => Self::Secret,
             _ if is_key_of(PLAIN_KEYS) || is_public => Self::Setting,
             [.., "key" | "keys"] if is_key_of(SECRET_KEYS) => Self::Secret,
-            _ if words.iter().any(|word| is_secret(word) || among(word, DOUBTFUL_WORDS)) => Self::Doubtful,
+            _ if words.iter().any(|word| is_secret(word) || is_listed_in(word, DOUBTFUL_WORDS)) => Self::Doubtful,
             _ => Self::Plain,
         }
     }
@@ -130,7 +132,7 @@ fn passwords_in_fields(value: &str) -> impl Iterator<Item = &str> {
 
 /// The credentials in a variable that lists HTTP headers, and in an `Authorization` header anywhere.
 fn credentials_in_headers<'a>(variable: &str, value: &'a str) -> impl Iterator<Item = &'a str> {
-    let lists_headers = words(variable).last().is_some_and(|last| among(last, "header headers"));
+    let lists_headers = words(variable).last().is_some_and(|last| is_listed_in(last, "header headers"));
     let headers = value.split(['\n', ',']).filter_map(|header| header.split_once([':', '=']));
     headers.filter_map(move |(name, field)| {
         let kind = match NameKind::of(name) {
@@ -186,10 +188,10 @@ fn percent_decoded(text: &str) -> String {
 
 fn is_placeholder(value: &str) -> bool {
     let words = words(value);
-    let is_marker = |word: &String| among(word, PLACEHOLDERS) || word.starts_with("xxx");
+    let is_marker = |word: &String| is_listed_in(word, PLACEHOLDERS) || word.starts_with("xxx");
     let is_reference = value.starts_with("${") && value.ends_with('}');
     is_reference
-        || words.iter().all(|word| is_marker(word) || among(word, FILLERS))
+        || words.iter().all(|word| is_marker(word) || is_listed_in(word, FILLERS))
             && (words.len() <= 1 || words.iter().any(is_marker))
 }
 

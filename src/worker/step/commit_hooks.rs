@@ -7,22 +7,22 @@ use std::path::{Path, PathBuf};
 
 use super::slot_step::{DependencyTrust, SlotStep};
 use crate::error::{Doing, Result};
-use crate::git::{COMMIT_HOOKS, GitIndex, Head, is_hook};
+use crate::git::{COMMIT_HOOKS, GitIndex, HeadTarget, is_hook};
 use crate::id::Rev;
 use crate::process::ProcessEnd;
 use crate::run::job::Outcome;
 use crate::slots::disk;
-use crate::worker::Halt;
+use crate::worker::EarlyExit;
 use crate::worker::guard::SlotHooks;
 use crate::worker::selection::{PathChange, SnapshotRules};
 use crate::worker::shell::LoggedRun;
 
 impl SlotStep<'_> {
     /// Runs the hooks in order until one refuses, and snapshots their changes to the files.
-    pub fn run_hooks(&mut self, base: &Rev, message: &str) -> Result<Outcome, Halt> {
+    pub fn run_hooks(&mut self, base: &Rev, message: &str) -> Result<Outcome, EarlyExit> {
         self.set_up_ignoring_failures(DependencyTrust::Verified)?;
-        self.checkout.attach(Head { commit: &base.commit, ..self.head() })?;
-        self.checkout.hand_over(None)?;
+        self.checkout.attach(HeadTarget { commit: &base.commit, ..self.head() })?;
+        self.checkout.before_program(None)?;
         self.write_message(message)?;
         let hooks = self.commit_hooks()?;
         let refusal = self.guarded(|step| {
@@ -49,15 +49,15 @@ impl SlotStep<'_> {
     }
 
     /// Shows each of `messages` to the `commit-msg` hook.
-    pub fn try_messages(&mut self, messages: &[String]) -> Result<Outcome, Halt> {
+    pub fn try_messages(&mut self, messages: &[String]) -> Result<Outcome, EarlyExit> {
         self.set_up_ignoring_failures(DependencyTrust::Verified)?;
         let Some((hook, dir)) = self.commit_hooks()?.into_iter().find(|(hook, _)| *hook == "commit-msg") else {
             return Ok(Outcome::Tried(vec![None; messages.len()]));
         };
-        self.checkout.hand_over(None)?;
+        self.checkout.before_program(None)?;
         let refusals = self.guarded(|step| {
             let refusal = |message: &String| {
-                step.write_message(message).map_err(Halt::from).and_then(|()| step.run_hook(hook, &dir))
+                step.write_message(message).map_err(EarlyExit::from).and_then(|()| step.run_hook(hook, &dir))
             };
             messages.iter().map(refusal).collect()
         })?;
@@ -76,7 +76,7 @@ impl SlotStep<'_> {
     }
 
     /// Returns the hook's output if the hook refuses the commit.
-    fn run_hook(&self, hook: &str, dir: &Path) -> Result<Option<String>, Halt> {
+    fn run_hook(&self, hook: &str, dir: &Path) -> Result<Option<String>, EarlyExit> {
         let mut hooks_path = OsString::from("core.hooksPath=");
         hooks_path.push(dir);
         let mut git = self.shell.command("git");

@@ -7,37 +7,40 @@ use crate::error::{Doing, Result};
 use crate::id::{Digest, Rev};
 use crate::plan::scope::Scope;
 use crate::run::job::{Editor, Job, Outcome};
-use crate::slots::{Editing, SlotCheckout};
+use crate::slots::{SlotCheckout, UnsavedWork};
 use crate::worker::selection::SnapshotRules;
-use crate::worker::{Halt, agent};
+use crate::worker::{EarlyExit, agent};
 
 impl SlotStep<'_> {
     /// Runs the editor and snapshots its work. The work is also saved if the step is stopped midway.
-    pub fn edit(&mut self, editor: &Editor, base: &Rev, scope: &Scope) -> Result<Outcome, Halt> {
+    pub fn edit(&mut self, editor: &Editor, base: &Rev, scope: &Scope) -> Result<Outcome, EarlyExit> {
         self.set_up_ignoring_failures(DependencyTrust::Trusted)?;
         let Job { keep_as, environment, timeout, .. } = self.job;
-        let editing = Editing {
+        let editing = UnsavedWork {
             base: base.clone(),
             keep_as: keep_as.clone(),
             scope: scope.clone(),
             environment: environment.clone(),
             finished: None,
         };
-        self.checkout.hand_over(Some(editing.clone()))?;
+        self.checkout.before_program(Some(editing.clone()))?;
         let reply = match editor {
             Editor::Agent(call) => self.guarded(|step| agent::call(&step.shell, call, *timeout)),
             Editor::Literal { text, files } => Ok(agent::apply_literally(&self.shell, text, files)?),
         };
         let reply = match reply {
-            Err(Halt::Stopped) => {
-                return self.snapshot(&SnapshotRules::all(base, scope)).map_err(Halt::from).and(Err(Halt::Stopped));
+            Err(EarlyExit::Stopped) => {
+                return self
+                    .snapshot(&SnapshotRules::all(base, scope))
+                    .map_err(EarlyExit::from)
+                    .and(Err(EarlyExit::Stopped));
             }
             reply => reply?,
         };
         // If git cannot store the files, the reply is saved with the slot so that `resume_edit` can use it.
         let outcome = self.snapshot_edit(reply.clone(), base, scope);
         if outcome.is_err() && self.checkout.unsaved().is_some() {
-            self.checkout.leave_unsaved(Editing { finished: Some((self.request_digest()?, reply)), ..editing })?;
+            self.checkout.record_unsaved(UnsavedWork { finished: Some((self.request_digest()?, reply)), ..editing })?;
         }
         Ok(outcome?)
     }
@@ -51,7 +54,7 @@ impl SlotStep<'_> {
     /// If an editor already finished this very job in the slot, but its files could not be stored, stores them now.
     /// That avoids paying for the call twice.
     pub fn resume_edit(&mut self) -> Result<Option<Outcome>> {
-        let Some(Editing { base, scope, finished: Some((request, reply)), .. }) = self.checkout.unsaved().cloned()
+        let Some(UnsavedWork { base, scope, finished: Some((request, reply)), .. }) = self.checkout.unsaved().cloned()
         else {
             return Ok(None);
         };
@@ -70,7 +73,7 @@ impl SlotStep<'_> {
     /// Saves the work that an earlier editor left in the slot, before the slot is reused. Work is left when a worker is
     /// killed or finds tampering.
     pub fn salvage(&mut self) -> Result<()> {
-        let Some(Editing { base, keep_as, scope, environment, .. }) = self.checkout.unsaved().cloned() else {
+        let Some(UnsavedWork { base, keep_as, scope, environment, .. }) = self.checkout.unsaved().cloned() else {
             return Ok(());
         };
         let is_taken = self.repo.resolve(&keep_as)?.is_some();

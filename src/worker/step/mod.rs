@@ -8,14 +8,14 @@ mod snapshot;
 use self::slot_step::{DependencyTrust, SlotStep};
 use super::guard::CheckoutMonitor;
 use super::selection::{PathChange, SnapshotRules};
-use super::{Halt, agent, checks};
+use super::{EarlyExit, agent, checks};
 use crate::git::{Repo, TreeMerge};
 use crate::plan::Check;
 use crate::process::Supervisor;
 use crate::run::job::{Job, JobKind, Outcome, Take};
 use crate::slots::{Occupancy, Slot, SlotCheckout};
 
-pub fn perform(repo: &Repo, job: &Job, slot: &Slot, supervisor: &Supervisor) -> Result<Outcome, Halt> {
+pub fn perform(repo: &Repo, job: &Job, slot: &Slot, supervisor: &Supervisor) -> Result<Outcome, EarlyExit> {
     let mut occupancy = Occupancy::enter(slot)?;
     // Only a read-only step lets another step into its slot. So if the slot is occupied and has the right files, this
     // read-only step can use them as they are.
@@ -25,12 +25,12 @@ pub fn perform(repo: &Repo, job: &Job, slot: &Slot, supervisor: &Supervisor) -> 
     if !shares_slot {
         occupancy.wait_until_alone()?;
     }
-    occupancy.sign_in(supervisor.token())?;
+    occupancy.record_token(supervisor.token())?;
     let monitor = CheckoutMonitor::begin(repo, job);
     let done =
-        SlotStep::open(repo, job, slot, &job.environment, supervisor).map_err(Halt::from).and_then(|mut step| {
+        SlotStep::open(repo, job, slot, &job.environment, supervisor).map_err(EarlyExit::from).and_then(|mut step| {
             if supervisor.is_stopping() {
-                return Err(Halt::Stopped);
+                return Err(EarlyExit::Stopped);
             }
             if !shares_slot {
                 if let Some(outcome) = step.resume_edit()? {
@@ -51,12 +51,12 @@ pub fn perform(repo: &Repo, job: &Job, slot: &Slot, supervisor: &Supervisor) -> 
 }
 
 impl SlotStep<'_> {
-    fn run(&mut self, occupancy: &Occupancy, shares_slot: bool) -> Result<Outcome, Halt> {
+    fn run(&mut self, occupancy: &Occupancy, shares_slot: bool) -> Result<Outcome, EarlyExit> {
         match &self.job.kind {
             JobKind::Warm => self.set_up_ignoring_failures(DependencyTrust::Trusted).map(|()| Outcome::Ready),
             JobKind::Consult(call) => {
                 if !shares_slot {
-                    self.checkout.hand_over(None)?;
+                    self.checkout.before_program(None)?;
                 }
                 occupancy.share()?;
                 // If the agent writes any files, the next step that has the slot to itself wipes them.
@@ -68,7 +68,9 @@ impl SlotStep<'_> {
             JobKind::TryMessages(messages) => self.try_messages(messages),
             JobKind::Carry { from, to, onto } => {
                 Ok(match self.repo.merge_trees(self.checkout.index(), from, to, onto)? {
-                    TreeMerge::Clean(tree) => Outcome::Carried(self.repo.work(onto, &tree, &self.job.keep_as)?),
+                    TreeMerge::Clean(tree) => {
+                        Outcome::Carried(self.repo.commit_work(onto, &tree, &self.job.keep_as)?)
+                    }
                     TreeMerge::Conflict(paths) => Outcome::Conflict(paths),
                 })
             }
@@ -77,11 +79,11 @@ impl SlotStep<'_> {
 
     /// Runs the task's `own` checks, and then the `project` checks unless one of the former failed. `take` says which
     /// of their changes to the files become a new snapshot.
-    fn check(&mut self, own: &[Check], project: &[Check], take: Option<&Take>) -> Result<Outcome, Halt> {
+    fn check(&mut self, own: &[Check], project: &[Check], take: Option<&Take>) -> Result<Outcome, EarlyExit> {
         let mut results = self.set_up(DependencyTrust::Verified)?.unwrap_or_default();
-        self.checkout.hand_over(None)?;
+        self.checkout.before_program(None)?;
         self.guarded(|step| {
-            let run = |checks: &[Check]| -> Result<Vec<_>, Halt> {
+            let run = |checks: &[Check]| -> Result<Vec<_>, EarlyExit> {
                 checks.iter().map(|check| checks::run(&step.shell, &step.copies, check, step.job.timeout)).collect()
             };
             let own = run(own)?;
@@ -92,7 +94,7 @@ impl SlotStep<'_> {
         })?;
         let matcher = take.map(|take| take.scope.matcher());
         let is_taken = |path: &str, change| match change {
-            PathChange::Added => take.is_some_and(|take| take.scope.names(path)),
+            PathChange::Added => take.is_some_and(|take| take.scope.names_exactly(path)),
             PathChange::Modified | PathChange::Deleted => matcher.as_ref().is_some_and(|matcher| matcher.owns(path)),
         };
         let base = take.map_or(&self.job.at, |take| &take.base);

@@ -1,13 +1,13 @@
 //! The state of a step in its slot, and the operations that several kinds of job share.
 
 use crate::error::Result;
-use crate::git::{Head, Repo, Settings};
+use crate::git::{GitSettings, HeadTarget, Repo};
 use crate::process::Supervisor;
 use crate::run::job::{CheckResult, Environment, Job, Outcome};
-use crate::slots::{Copies, Slot, SlotCheckout};
+use crate::slots::{CopiedFiles, Slot, SlotCheckout};
 use crate::worker::guard::{HookSnapshot, RepoGuard, SettingValues};
-use crate::worker::shell::Shell;
-use crate::worker::{Halt, secret_sources, setup};
+use crate::worker::shell::StepShell;
+use crate::worker::{EarlyExit, secret_sources, setup};
 
 /// A step that is in progress in a slot.
 pub struct SlotStep<'a> {
@@ -15,10 +15,10 @@ pub struct SlotStep<'a> {
     pub job: &'a Job,
     pub slot: &'a Slot,
     pub checkout: SlotCheckout<'a>,
-    pub shell: Shell<'a>,
+    pub shell: StepShell<'a>,
     /// Git's settings as of the start of the step, or of its latest `setup`.
-    pub settings: Settings,
-    pub copies: Copies,
+    pub settings: GitSettings,
+    pub copies: CopiedFiles,
     hooks: HookSnapshot,
 }
 
@@ -39,15 +39,15 @@ impl<'a> SlotStep<'a> {
         supervisor: &'a Supervisor,
     ) -> Result<Self> {
         let (hooks, settings) = HookSnapshot::begin(repo, supervisor.token())?;
-        let copies = Copies::read(&repo.location().top, &environment.copy)?;
+        let copies = CopiedFiles::read(&repo.location().top, &environment.copy)?;
         let secrets = secret_sources::for_job(repo.location(), &copies, job)?;
-        let shell = Shell::new(repo, environment, slot.path(), &slot.caches(), secrets, supervisor)?;
+        let shell = StepShell::new(repo, environment, slot.path(), &slot.caches(), secrets, supervisor)?;
         let checkout = SlotCheckout::open(repo, slot, environment)?;
         Ok(Self { repo, job, slot, checkout, shell, settings, copies, hooks })
     }
 
-    pub fn head(&self) -> Head<'a> {
-        Head { branch: self.job.branch.as_deref(), commit: &self.job.at.commit }
+    pub fn head(&self) -> HeadTarget<'a> {
+        HeadTarget { branch: self.job.branch.as_deref(), commit: &self.job.at.commit }
     }
 
     /// Makes the slot hold the job's commit and the `copy` files.
@@ -58,7 +58,7 @@ impl<'a> SlotStep<'a> {
 
     /// Runs the `setup` commands that are due and returns those that failed, or `None` if none was due. Their changes
     /// to tracked files are not undone.
-    pub fn set_up(&mut self, trust: DependencyTrust) -> Result<Option<Vec<CheckResult>>, Halt> {
+    pub fn set_up(&mut self, trust: DependencyTrust) -> Result<Option<Vec<CheckResult>>, EarlyExit> {
         let Environment { setup, setup_timeout, .. } = &self.job.environment;
         let due = self.checkout.setups_due(setup, trust == DependencyTrust::Verified)?;
         if due.is_empty() {
@@ -66,7 +66,7 @@ impl<'a> SlotStep<'a> {
         }
         // A `copy` file may have been deleted with a directory that was cleared for the commands.
         self.copies.write_to(self.shell.dir)?;
-        self.checkout.hand_over(None)?;
+        self.checkout.before_program(None)?;
         let (mut results, settings) = setup::run(self.repo, &self.shell, &due, *setup_timeout)?;
         self.settings = settings;
         // If another step has planted a hook in the meantime, this step must end before it runs that hook.
@@ -79,13 +79,13 @@ impl<'a> SlotStep<'a> {
         )?)?;
         let succeeded: Vec<_> =
             due.into_iter().zip(&results).filter(|(_, it)| !it.end.is_failure()).map(|(it, _)| it).collect();
-        self.checkout.adopt(&succeeded, self.head())?;
+        self.checkout.record_installed(&succeeded, self.head())?;
         results.retain(|result| result.end.is_failure());
         Ok(Some(results))
     }
 
     /// Like [`Self::set_up`], but only notes a failure in the transcript, and then restores the commit's files.
-    pub fn set_up_ignoring_failures(&mut self, trust: DependencyTrust) -> Result<(), Halt> {
+    pub fn set_up_ignoring_failures(&mut self, trust: DependencyTrust) -> Result<(), EarlyExit> {
         if let Some(failures) = self.set_up(trust)? {
             for failure in failures {
                 self.shell.note(&format!("The setup command `{}` failed. Going on without it.", failure.check));
@@ -97,7 +97,7 @@ impl<'a> SlotStep<'a> {
 
     /// Calls `run`, which starts other programs, under a [`RepoGuard`]. Tampering that the guard finds outranks the
     /// result of `run`.
-    pub fn guarded<T>(&self, run: impl FnOnce(&Self) -> Result<T, Halt>) -> Result<T, Halt> {
+    pub fn guarded<T>(&self, run: impl FnOnce(&Self) -> Result<T, EarlyExit>) -> Result<T, EarlyExit> {
         let supervisor = self.shell.supervisor;
         let guard = RepoGuard::begin(self.repo, &self.hooks, &self.settings, self.checkout.worktree(), self.job)?;
         guard.save(self.repo, supervisor.token())?;
@@ -106,17 +106,17 @@ impl<'a> SlotStep<'a> {
         self.halt_if_tampered(changes).and(done)
     }
 
-    fn halt_if_tampered(&self, changes: Vec<String>) -> Result<(), Halt> {
+    fn halt_if_tampered(&self, changes: Vec<String>) -> Result<(), EarlyExit> {
         if changes.is_empty() {
             return Ok(());
         }
-        Err(Halt::Tampered(changes.iter().map(|change| self.shell.secrets.mask(change).into_owned()).collect()))
+        Err(EarlyExit::Tampered(changes.iter().map(|change| self.shell.secrets.mask(change).into_owned()).collect()))
     }
 
     /// Returns `outcome`, unless the worktree was deleted during the step. The result of a check or hook that had no
     /// files means nothing, so the step then counts as lost and is tried again.
     pub fn unless_deleted(&self, outcome: Outcome) -> Outcome {
-        if self.checkout.was_deleted() {
+        if self.checkout.is_abandoned() {
             return Outcome::Lost(format!("its worktree {} was deleted while it ran", self.shell.dir.display()));
         }
         outcome

@@ -6,11 +6,11 @@ use bstr::{BString, ByteSlice};
 
 use super::slot_step::SlotStep;
 use crate::error::Result;
-use crate::git::Ignore;
-use crate::plan::scope::Scope;
+use crate::git::IgnoreRule;
 use crate::plan::Tree;
+use crate::plan::scope::Scope;
 use crate::run::job::Work;
-use crate::slots::Changes;
+use crate::slots::FileChanges;
 use crate::worker::selection::{FoundChanges, PathChange, Selection, SnapshotRules};
 
 const WORKTREE_GONE: &str =
@@ -30,7 +30,7 @@ pub struct Snapshot {
 impl SlotStep<'_> {
     /// Commits the changes in the slot that `rules` take, and wipes the rest.
     pub fn snapshot(&mut self, rules: &SnapshotRules<'_>) -> Result<Snapshot> {
-        let Some(changes) = self.checkout.survey(rules.scope)? else {
+        let Some(changes) = self.checkout.scan_changes(rules.scope)? else {
             self.checkout.abandon()?;
             return Ok(Snapshot { flaws: vec![WORKTREE_GONE.to_owned()], ..Snapshot::default() });
         };
@@ -44,11 +44,11 @@ impl SlotStep<'_> {
         let Selection { tree, paths: staged, flaws } =
             rules.select(found, self.shell.dir, &keep, &self.shell.secrets, stage)?;
         let is_new = rules.filter.is_none() || tree != *self.checkout.tree();
-        let work = is_new.then(|| self.repo.work(rules.base, &tree, &self.job.keep_as)).transpose()?;
+        let work = is_new.then(|| self.repo.commit_work(rules.base, &tree, &self.job.keep_as)).transpose()?;
         if rules.filter.is_some() {
-            self.checkout.adopt_dependencies(&changes.spared);
+            self.checkout.record_dependencies(&changes.spared);
         }
-        self.checkout.settle(&changes, &staged, tree)?;
+        self.checkout.reset_unstaged(&changes, &staged, tree)?;
         for flaw in &flaws {
             self.shell.note(flaw);
         }
@@ -67,19 +67,19 @@ impl SlotStep<'_> {
         let mut ignored = self.checkout.index().ignored(added)?;
         ignored.retain(|path, rule| rule.is_in_tree() || !rules.names(path));
         added.retain(|path| !ignored.contains_key(path));
-        let declared = rules.scope.filter(|scope| !ignored.is_empty() && scope.own().next().is_some());
+        let declared = rules.scope.filter(|scope| !ignored.is_empty() && scope.own_patterns().next().is_some());
         let Some(owned) = declared.map(Scope::matcher) else { return Ok(Vec::new()) };
-        let base = self.repo.files(rules.base)?;
+        let base = self.repo.tree_files(rules.base)?;
         let mut first_lost_by_rule = BTreeMap::new();
         for (path, rule) in &ignored {
-            let is_in_base = || base.read(&rule.source).is_some_and(|ignore_file| rule.is_among(&ignore_file));
+            let is_in_base = || base.read(&rule.source).is_some_and(|ignore_file| rule.is_listed_in(&ignore_file));
             let is_concern =
                 if rule.is_in_tree() { rules.names(path) && !is_in_base() } else { owned.owns(&path.to_str_lossy()) };
             if is_concern {
                 first_lost_by_rule.entry(rule).or_insert(path);
             }
         }
-        let concern = |(Ignore { source, pattern }, path): (&Ignore, _)| {
+        let concern = |(IgnoreRule { source, pattern }, path): (&IgnoreRule, _)| {
             let concern =
                 format!("`{path}` is not in the commit, nor any other new file that `{pattern}` in {source} ignores.");
             self.shell.secrets.mask(&concern).into_owned()
@@ -88,7 +88,7 @@ impl SlotStep<'_> {
     }
 
     /// Lists the changes to files. A change inside a submodule, or a new `.git`, becomes a finding instead.
-    fn sort_out_repositories(&mut self, added: &[BString], changes: &Changes) -> Result<FoundChanges> {
+    fn sort_out_repositories(&mut self, added: &[BString], changes: &FileChanges) -> Result<FoundChanges> {
         let mut found = FoundChanges::default();
         let added = added.iter().map(|path| (path, PathChange::Added));
         let modified = changes.modified.iter().map(|path| (path, PathChange::Modified));

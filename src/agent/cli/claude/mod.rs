@@ -9,7 +9,7 @@ use super::meter::RequestTokens;
 use super::stream::{count_at, describe_tool_call, list_at, text_at};
 use super::{CliCall, CliSpec, Invocation, StreamState};
 use crate::agent::Permissions;
-use crate::agent::allow::{self, Rule};
+use crate::agent::allow::{self, AllowRule};
 use crate::agent::reply::{Failure, Usage, excerpt, last_lines};
 
 pub(super) const CLI: CliSpec = CliSpec {
@@ -179,9 +179,9 @@ fn cannot_edit(permissions: Permissions, path: &str) -> Option<String> {
     (permissions == Permissions::Edit).then(|| format!("claude edits {name} only with `--permissions full`"))
 }
 
-fn permission_rule(rule: &Rule) -> String {
+fn permission_rule(rule: &AllowRule) -> String {
     let command = rule.command.replace('\\', "\\\\").replace('(', "\\(").replace(')', "\\)").replace('*', "\\*");
-    format!("Bash({command}{})", if rule.open { " *" } else { "" })
+    format!("Bash({command}{})", if rule.allows_arguments { " *" } else { "" })
 }
 
 fn record_tokens(message: &Value, state: &mut StreamState) {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::stream::{describe_tool_call, text_at, token_usage};
 use super::{CliCall, CliSpec, Invocation, StreamState};
 use crate::agent::Permissions;
-use crate::agent::allow::{self, Rule};
+use crate::agent::allow::{self, AllowRule};
 use crate::agent::reply::{Failure, excerpt, last_lines};
 
 pub(super) const CLI: CliSpec = CliSpec {
@@ -176,9 +176,9 @@ fn rule(tools: &[&str], decision: &str, priority: u16) -> Value {
     json!({"toolName": tools, "decision": decision, "priority": priority})
 }
 
-fn shell_rule(allowed: &Rule) -> Value {
+fn shell_rule(allowed: &AllowRule) -> Value {
     let mut rule = json!({"toolName": SHELL, "decision": "allow", "priority": PRIORITY + 1, "allowRedirection": allowed.redirects});
-    if allowed.open {
+    if allowed.allows_arguments {
         rule["commandPrefix"] = json!(allowed.command);
     } else {
         // Gemini matches the pattern against the command as a JSON string, from after the opening quote. Keeping the

@@ -86,7 +86,7 @@ fn every_field_of_a_report_is_read() {
         simplification_requested: True\nnotes: |\n  First.\n\n    status: 200\nnext_task: null";
     let extra = |pattern: &str, reason: &str| ExtraFile { pattern: pattern.into(), reason: reason.into() };
     let expected = Report {
-        status: Status::DoneWithConcerns,
+        status: ReportStatus::DoneWithConcerns,
         concerns: vec!["one".into(), "two, three".into()],
         extra_files: vec![
             extra("src/lib.rs", "it declares: the module"),
@@ -109,7 +109,7 @@ fn the_completion_signal_of_a_project_is_read() {
         files_modified:\n  - b.ts (added totals)\n  - app/(shop)/[id].ts\nfiles_deleted: []\n\n\
         success_criteria:\n  - [PASS] it builds\n  - [FAIL] it answers\n\nblocker: none\ncontext_updated: true";
     let report = report(body).unwrap();
-    assert_eq!((report.status, report.blocker), (Status::Done, None));
+    assert_eq!((report.status, report.blocker), (ReportStatus::Done, None));
     assert_eq!(report.files, ["a.ts", "b.ts", "app/(shop)/[id].ts"]);
     assert_eq!(report.concerns, ["a success criterion is not met: it answers"]);
 }
@@ -119,7 +119,7 @@ fn a_report_needs_one_status() {
     for body in ["notes: done", "status: DONE | BLOCKED", "status: [completed|blocked|failed]", "status: nearly"] {
         assert!(report(body).is_err(), "{body}");
     }
-    assert_eq!(report("status: failed").unwrap().status, Status::Failed);
+    assert_eq!(report("status: failed").unwrap().status, ReportStatus::Failed);
 }
 
 #[test]
@@ -130,7 +130,7 @@ fn an_answer_keeps_its_lines() {
         ("status: FOUND\nanswer: No", true, "No"),
         ("status: not found", false, ""),
     ] {
-        assert_eq!(answer(body), Ok(Answer { found, text: text.into() }), "{body}");
+        assert_eq!(answer(body), Ok(ExplorerAnswer { found, text: text.into() }), "{body}");
     }
     assert!(answer("status: FOUND\nanswer: |").is_err());
 }

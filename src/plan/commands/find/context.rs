@@ -4,7 +4,7 @@ use super::occurrence::CommandRole;
 use crate::plan::blocks::{self, Block};
 use crate::plan::commands::expectation::{self, Expectation};
 use crate::plan::path;
-use crate::plan::wording::{Wording, among};
+use crate::plan::wording::{ProseWords, is_listed_in};
 
 pub const RUNNING: &str = "run rerun re-run execute 运行 運行 执行 執行 跑 実行 실행 запус выполн ejecut";
 pub const VERIFYING: &str = "verify verification validate validation confirm ensure check checks green gate \
@@ -30,15 +30,16 @@ pub struct ProseContext {
 impl ProseContext {
     /// The context for the commands in and under `block`, which is itself nested in `outer`.
     pub fn of(block: &Block, outer: &Self) -> Self {
-        let is_labelled = |labels| block.field.as_ref().is_some_and(|field| field.label.opens_with(labels));
+        let is_labelled = |labels| block.field.as_ref().is_some_and(|field| field.label.starts_with_any(labels));
         let is_acceptance = outer.is_acceptance || is_labelled("red green verify verification acceptance");
         let mut context = Self { is_acceptance, is_imperative: outer.is_imperative || is_acceptance, ..*outer };
         context.is_provisional |= is_labelled("optional");
         if block.is_step() || block.content.trim_end_matches('*').ends_with([':', '：']) {
-            let wording = Wording::of(&blocks::without_code(block.content));
+            let wording = ProseWords::of(&blocks::without_code(block.content));
             context.expectation = expectation::of_remark(block.content).or(outer.expectation);
-            context.says_to_run = wording.has(RUNNING) || wording.has("verify verification smoke");
-            context.is_imperative |= context.says_to_run || wording.has(VERIFYING) && !wording.has(WRITING);
+            context.says_to_run = wording.contains_any(RUNNING) || wording.contains_any("verify verification smoke");
+            context.is_imperative |=
+                context.says_to_run || wording.contains_any(VERIFYING) && !wording.contains_any(WRITING);
             context.is_provisional |= expectation::is_provisional(block.content);
             context.writes_commands = introduces_content(block);
         }
@@ -62,24 +63,24 @@ impl ProseContext {
 /// Whether a path looks like that of a shell script.
 pub fn is_script(file: &str) -> bool {
     match path::extension(file) {
-        Some(extension) => among(extension, "sh bash zsh bats ps1"),
-        None => file.split('/').any(|folder| among(folder, "bin scripts hooks .husky")) && !file.ends_with('/'),
+        Some(extension) => is_listed_in(extension, "sh bash zsh bats ps1"),
+        None => file.split('/').any(|folder| is_listed_in(folder, "bin scripts hooks .husky")) && !file.ends_with('/'),
     }
 }
 
 /// Whether a line introduces the content of a script, a document or a CI file.
 pub fn introduces_content(block: &Block) -> bool {
-    let wording = Wording::of(&blocks::without_code(block.content));
+    let wording = ProseWords::of(&blocks::without_code(block.content));
     let names_file = || blocks::code_spans(block.content).any(may_hold_commands);
-    let names_kind = || wording.has("readme documentation docs section usage snippet script hook workflow");
+    let names_kind = || wording.contains_any("readme documentation docs section usage snippet script hook workflow");
     let introduces =
-        if wording.is_empty() { names_file() } else { wording.has(WRITING) && (names_kind() || names_file()) };
-    introduces && !wording.has(RUNNING) && !wording.has("commit stage executable verify")
+        if wording.is_empty() { names_file() } else { wording.contains_any(WRITING) && (names_kind() || names_file()) };
+    introduces && !wording.contains_any(RUNNING) && !wording.contains_any("commit stage executable verify")
 }
 
 fn may_hold_commands(written: &str) -> bool {
     let file = path::normalise(written);
-    let is_configuration = among(path::name(&file), "Makefile Dockerfile")
+    let is_configuration = is_listed_in(path::name(&file), "Makefile Dockerfile")
         || file.contains(".env")
         || matches!(path::extension(&file), Some("yml" | "yaml"));
     !file.contains(' ') && (is_script(&file) || path::is_document(&file) || is_configuration)

@@ -2,11 +2,11 @@
 
 use super::context::{ProseContext, RUNNING, introduces_content, is_script};
 use super::occurrence::{CommandRole, Occurrence};
-use crate::plan::blocks::{self, Block, Shape};
+use crate::plan::blocks::{self, Block, BlockType};
 use crate::plan::commands::expectation;
 use crate::plan::commands::shell::is_command;
 use crate::plan::layout;
-use crate::plan::wording::{Wording, among};
+use crate::plan::wording::{ProseWords, is_listed_in};
 
 /// In a task that writes a shell script, a fence that starts with one of these programs is a step and not the script.
 const STEP_OPENERS: &str = "chmod git mkdir touch bash sh npm pytest cargo";
@@ -24,24 +24,27 @@ impl FenceInText<'_> {
         let lines = || self.block.content.lines().map(str::trim).filter(|line| !line.is_empty());
         let top = lines().next().unwrap_or("");
         let first = lines().find(|line| !line.starts_with('#')).unwrap_or("").trim_start_matches("$ ");
-        let is_plain = matches!(self.block.shape, Shape::Fence { tag: "" | "text" });
+        let is_plain = matches!(self.block.kind, BlockType::Fence { tag: "" | "text" });
         if top.starts_with("#!") || !(is_shell_fence(self.block) || is_plain && is_command(first)) {
             return false;
         }
         let wording = self.wording();
         let is_headed_by_name = top.strip_prefix("# ").is_some_and(|name| is_script(name) && !name.contains(' '));
-        if wording.opens_with(expectation::LABELS) {
+        if wording.starts_with_any(expectation::LABELS) {
             false
         } else if self.has_outcome {
             true
         } else if is_headed_by_name || self.intro.is_some_and(introduces_content) {
             false
-        } else if wording.has(RUNNING) || wording.opens_with("verify commit") || lines().any(is_commit_step) {
+        } else if wording.contains_any(RUNNING)
+            || wording.starts_with_any("verify commit")
+            || lines().any(is_commit_step)
+        {
             true
         } else {
-            let opens_like_steps = first.split(' ').next().is_some_and(|program| among(program, STEP_OPENERS));
+            let opens_like_steps = first.split(' ').next().is_some_and(|program| is_listed_in(program, STEP_OPENERS));
             let may_be_the_script = task_writes_script && !step.says_to_run && !opens_like_steps;
-            !(step.writes_commands || may_be_the_script || wording.has("example usage e-g"))
+            !(step.writes_commands || may_be_the_script || wording.contains_any("example usage e-g"))
         }
     }
 
@@ -49,8 +52,8 @@ impl FenceInText<'_> {
         let code = self.block.code();
         let wording = self.wording();
         let prompted: Vec<&str> = code.lines().filter_map(|line| line.strip_prefix("$ ")).collect();
-        let is_conditional = wording.opens_with("if or otherwise alternatively 如果 若");
-        let names_directory = wording.has(RUNNING) || wording.opens_with("from in");
+        let is_conditional = wording.starts_with_any("if or otherwise alternatively 如果 若");
+        let names_directory = wording.contains_any(RUNNING) || wording.starts_with_any("from in");
         Occurrence {
             script: if prompted.is_empty() { code.clone() } else { prompted.join("\n") },
             role: if is_conditional { CommandRole::Provisional } else { context.role() },
@@ -61,8 +64,8 @@ impl FenceInText<'_> {
     }
 
     /// The words of the prose just before the fence.
-    fn wording(&self) -> Wording {
-        Wording::of(&blocks::without_code(self.intro.map_or("", |intro| intro.content)))
+    fn wording(&self) -> ProseWords {
+        ProseWords::of(&blocks::without_code(self.intro.map_or("", |intro| intro.content)))
     }
 }
 
@@ -72,11 +75,11 @@ fn is_commit_step(line: &str) -> bool {
 
 /// Whether a block is a fence that spells out a part of a file.
 pub fn is_source_code(block: &Block) -> bool {
-    matches!(block.shape, Shape::Fence { tag } if !matches!(tag, "" | "text" | "mermaid")) && !is_shell_fence(block)
+    matches!(block.kind, BlockType::Fence { tag } if !matches!(tag, "" | "text" | "mermaid")) && !is_shell_fence(block)
 }
 
 /// Whether a block is a fence that is tagged as shell commands.
 pub fn is_shell_fence(block: &Block) -> bool {
     let tags = "bash sh shell zsh console terminal shell-session powershell pwsh ps1 cmd bat fish";
-    matches!(block.shape, Shape::Fence { tag } if among(&tag.to_ascii_lowercase(), tags))
+    matches!(block.kind, BlockType::Fence { tag } if is_listed_in(&tag.to_ascii_lowercase(), tags))
 }

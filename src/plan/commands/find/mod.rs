@@ -12,14 +12,14 @@ pub use occurrence::{CommandRole, Occurrence};
 
 use self::context::ProseContext;
 use super::expectation::{self, Expectation};
-use crate::plan::blocks::{Block, Shape};
-use crate::plan::files::Files;
-use crate::plan::wording::Wording;
+use crate::plan::blocks::{Block, BlockType};
+use crate::plan::files::DeclaredFiles;
+use crate::plan::wording::ProseWords;
 
-pub fn occurrences(blocks: &[Block], files: &Files) -> Vec<Occurrence> {
+pub fn occurrences(blocks: &[Block], files: &DeclaredFiles) -> Vec<Occurrence> {
     let writes_script = files.writable.iter().any(|file| context::is_script(file));
     let mut finder = OccurrenceFinder { writes_script, ..OccurrenceFinder::default() };
-    let mut files_blocks = files.places.iter().peekable();
+    let mut files_blocks = files.block_ranges.iter().peekable();
     for (block_index, block) in blocks.iter().enumerate() {
         while files_blocks.next_if(|range| range.end <= block_index).is_some() {}
         let lists_files =
@@ -88,7 +88,7 @@ impl OccurrenceFinder {
     }
 
     fn prose(&mut self, block: &Block, block_index: usize) {
-        let may_be_under = block.is_item() && (block.shape != Shape::Checkbox || block.indent > 0);
+        let may_be_under = block.is_item() && (block.kind != BlockType::Checkbox || block.indent > 0);
         self.parents.retain(|parent| may_be_under && parent.child_indent <= block.indent);
         let opens_step = block.is_step();
         if opens_step {
@@ -113,21 +113,21 @@ impl OccurrenceFinder {
 fn outcome<'a>(blocks: &[Block<'a>], block_index: usize) -> Option<&'a str> {
     let block = blocks.get(block_index).filter(|block| block.is_prose())?;
     match &block.field {
-        Some(field) if field.label.opens_with(expectation::LABELS) => match blocks.get(block_index + 1) {
-            _ if field.label.has("fail failure failures error") => Some("fail"),
+        Some(field) if field.label.starts_with_any(expectation::LABELS) => match blocks.get(block_index + 1) {
+            _ if field.label.contains_any("fail failure failures error") => Some("fail"),
             Some(next) if field.value.is_empty() => Some(next.content),
             _ => Some(field.value),
         },
         _ => {
             let (first, rest) = block.content.split_once(char::is_whitespace)?;
-            Wording::of(first).is(expectation::LABELS).then_some(rest)
+            ProseWords::of(first).is_any(expectation::LABELS).then_some(rest)
         }
     }
 }
 
 /// Reads what a line such as "This should fail." says about the command before it.
 fn trailing_expectation(block: &Block) -> Option<Expectation> {
-    let refers_back = Wording::of(block.content)
-        .opens_with("it this they these should must all both the-test the-tests tests confirm watch note");
+    let refers_back = ProseWords::of(block.content)
+        .starts_with_any("it this they these should must all both the-test the-tests tests confirm watch note");
     refers_back.then(|| expectation::of_remark(block.content)).flatten()
 }

@@ -2,12 +2,12 @@
 
 use super::context::{ProseContext, RUNNING, VERIFYING, is_script};
 use super::occurrence::{CommandRole, Occurrence};
-use crate::plan::blocks::{self, Block, Piece};
+use crate::plan::blocks::{self, Block, Inline};
 use crate::plan::commands::expectation::{self, Expectation};
 use crate::plan::commands::shell::is_command;
-use crate::plan::wording::{Wording, among};
-use crate::text::one_line;
+use crate::plan::wording::{ProseWords, is_listed_in};
 use crate::plan::{layout, path};
+use crate::text::one_line;
 
 /// Words that, before a command, mean that this task does not run it.
 const NOT_RUNNING: &str = "not never don-t no-need without instead-of avoid skip if unless e-g example such-as would \
@@ -48,14 +48,14 @@ fn cut_at_commands(line: &str, is_wanted: impl Fn(&str) -> bool) -> (Vec<&str>, 
     let mut commands = Vec::new();
     let mut prose = Vec::new();
     let mut open = String::new();
-    for piece in blocks::pieces(line) {
+    for piece in blocks::split_inline(line) {
         match piece {
-            Piece::Text(text) => open.push_str(text),
-            Piece::Code(code) if is_wanted(code) => {
+            Inline::Text(text) => open.push_str(text),
+            Inline::Code(code) if is_wanted(code) => {
                 commands.push(code);
                 prose.push(std::mem::take(&mut open));
             }
-            Piece::Code(_) => open.push(' '),
+            Inline::Code(_) => open.push(' '),
         }
     }
     prose.push(open);
@@ -89,22 +89,25 @@ impl<'a> Sentence<'a> {
 
     /// The role of the command in this sentence. `previous` is the role of the command before it on the same line.
     fn role(&self, previous: CommandRole, block: &Block, context: &ProseContext) -> CommandRole {
-        let intro = Wording::of(self.before);
-        let tail = Wording::of(self.after);
-        if self.is_example || intro.has(NOT_RUNNING) || intro.words().next_back() == Some("or") {
+        let intro = ProseWords::of(self.before);
+        let tail = ProseWords::of(self.after);
+        if self.is_example || intro.contains_any(NOT_RUNNING) || intro.words().next_back() == Some("or") {
             return CommandRole::Mentioned;
         }
-        if tail.opens_with("if or when") || expectation::is_provisional(self.before) {
+        if tail.starts_with_any("if or when") || expectation::is_provisional(self.before) {
             return CommandRole::Provisional;
         }
-        if previous != CommandRole::Mentioned && intro.words().all(|word| among(word, "and then plus also 然後 然后 и"))
+        if previous != CommandRole::Mentioned
+            && intro.words().all(|word| is_listed_in(word, "and then plus also 然後 然后 и"))
         {
             return previous;
         }
-        let says_to_run = intro.has(RUNNING) || intro.opens_with(VERIFYING) || intro.has("verify confirm commit");
+        let says_to_run = intro.contains_any(RUNNING)
+            || intro.starts_with_any(VERIFYING)
+            || intro.contains_any("verify confirm commit");
         let is_criterion = context.is_acceptance && intro.words().count() <= 3;
         let states_result =
-            tail.words().take(3).any(|word| among(word, "passes pass succeeds green exits exit fails clean"));
+            tail.words().take(3).any(|word| is_listed_in(word, "passes pass succeeds green exits exit fails clean"));
         let comes_first = intro.words().all(|word| word == "step" || word.starts_with(char::is_numeric));
         let is_the_step = block.is_step() && (tail.is_empty() || self.after.starts_with('.'));
         if says_to_run || is_criterion || states_result || comes_first && (context.is_imperative || is_the_step) {
@@ -120,9 +123,9 @@ fn verify_field_commands(value: &str) -> Option<Vec<&str>> {
     if !value.contains('`') {
         return is_bare_command(value).then(|| vec![value]);
     }
-    let is_alone = Wording::of(&blocks::without_code(value))
+    let is_alone = ProseWords::of(&blocks::without_code(value))
         .words()
-        .all(|word| among(word, "and then passes pass succeeds must should"));
+        .all(|word| is_listed_in(word, "and then passes pass succeeds must should"));
     let is_file = |code: &&str| {
         !code.contains(char::is_whitespace) && path::is_file(code) && !code.starts_with("./") && !is_script(code)
     };
@@ -133,6 +136,6 @@ fn verify_field_commands(value: &str) -> Option<Vec<&str>> {
 /// Whether text with no backticks is a command, unlike "make sure that it works".
 fn is_bare_command(text: &str) -> bool {
     let is_sentence =
-        text.split_whitespace().any(|word| among(word, "the that is are should sure passes and with shows"));
-    (is_command(text) || among(text, "true false")) && !is_sentence
+        text.split_whitespace().any(|word| is_listed_in(word, "the that is are should sure passes and with shows"));
+    (is_command(text) || is_listed_in(text, "true false")) && !is_sentence
 }

@@ -1,7 +1,7 @@
 //! Takes the words of a simple command apart: variables, wrappers such as `npx`, the program, options and operands.
 
 use crate::plan::path;
-use crate::plan::wording::among;
+use crate::plan::wording::is_listed_in;
 
 /// Commands and keywords that run the rest of their words as a command.
 const WRAPPERS: &[&str] = &[
@@ -95,7 +95,7 @@ pub fn after_options<'a>(mut words: &'a [&'a str]) -> &'a [&'a str] {
     while let [option, rest @ ..] = words
         && option.starts_with(['-', '+'])
     {
-        words = if among(option, VALUED_OPTIONS) { rest.get(1..).unwrap_or_default() } else { rest };
+        words = if is_listed_in(option, VALUED_OPTIONS) { rest.get(1..).unwrap_or_default() } else { rest };
     }
     words
 }
@@ -108,7 +108,7 @@ pub fn package_manager_operands<'a>(name: &str, arguments: &'a [&'a str]) -> &'a
 
 /// Whether any of `words` is in `vocabulary`.
 pub fn has_any(words: &[impl AsRef<str>], vocabulary: &str) -> bool {
-    words.iter().any(|word| among(word.as_ref(), vocabulary))
+    words.iter().any(|word| is_listed_in(word.as_ref(), vocabulary))
 }
 
 /// Whether `word` is an option whose value could be the next word.

@@ -1,6 +1,6 @@
 //! The kinds of thing that a command does.
 
-use crate::plan::Reason;
+use crate::plan::WithheldReason;
 
 /// What a simple command does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,7 +15,7 @@ pub enum CommandEffect {
     Harmless,
     Unknown,
     /// Does something that neither an agent nor a check may do unasked.
-    Withheld(Reason),
+    Withheld(WithheldReason),
 }
 
 impl CommandEffect {

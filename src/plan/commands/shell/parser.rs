@@ -4,7 +4,7 @@
 
 use super::lexer::ShellToken::{self, *};
 use super::lexer::{ShellLexer, bare_delimiter};
-use crate::plan::wording::among;
+use crate::plan::wording::is_listed_in;
 
 /// One line of a script, or one whole loop, conditional or function.
 #[derive(Default)]
@@ -196,11 +196,11 @@ impl ScriptParser<'_> {
 
     fn end_word(&mut self) {
         let Some(word) = self.word.take() else { return };
-        let is_keyword = self.part.words.iter().all(|earlier| among(earlier, "then do else"));
-        if is_keyword && among(&word, "if for while until case") || word == "{" {
+        let is_keyword = self.part.words.iter().all(|earlier| is_listed_in(earlier, "then do else"));
+        if is_keyword && is_listed_in(&word, "if for while until case") || word == "{" {
             self.depth += 1;
             self.statement.is_compound = true;
-        } else if is_keyword && among(&word, "fi done esac") || word == "}" {
+        } else if is_keyword && is_listed_in(&word, "fi done esac") || word == "}" {
             self.depth = self.depth.saturating_sub(1);
         }
         self.part.words.push(word);

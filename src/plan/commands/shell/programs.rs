@@ -4,9 +4,9 @@ use super::arguments::{after_options, has_any, is_assignment, package_manager_op
 use super::effect::CommandEffect::{self, Assertion, Check, Harmless, Test, Unknown, Withheld};
 use super::names::{danger, of_script, of_target};
 use super::parser;
-use crate::plan::Reason::{self, Commit, Deletion, Deployment, Migration, Outside, Push, Server};
+use crate::plan::WithheldReason::{self, Commit, Deletion, Deployment, Migration, Outside, Push, Server};
 use crate::plan::path;
-use crate::plan::wording::{Wording, among};
+use crate::plan::wording::{ProseWords, is_listed_in};
 
 /// Each row has programs, their subcommands (`*` for any), and what those do. The first row that matches is used.
 #[rustfmt::skip]
@@ -83,11 +83,11 @@ pub fn effect(words: &[impl AsRef<str>]) -> CommandEffect {
         }
         (effect, _) => effect,
     };
-    let lacks_files =
-        among(program(called), NEED_FILES) && arguments.iter().all(|word| word.starts_with('-') && *word != "--test");
+    let lacks_files = is_listed_in(program(called), NEED_FILES)
+        && arguments.iter().all(|word| word.starts_with('-') && *word != "--test");
     let has = |wanted| has_any(arguments, wanted);
     let watches = has("--watch --watchAll --watch=true --ui --headed --debug-brk --looponfail --serve")
-        || has("-w") && among(program(called), "tsc dune vitest mocha");
+        || has("-w") && is_listed_in(program(called), "tsc dune vitest mocha");
     match effect {
         Withheld(_) => effect,
         _ if watches => Withheld(Server),
@@ -112,7 +112,7 @@ pub fn is_known(program: &str) -> bool {
 }
 
 /// The first reason to withhold any command of a script.
-pub fn danger_in(script: &str) -> Option<Reason> {
+pub fn danger_in(script: &str) -> Option<WithheldReason> {
     let mut parts = parser::parse(script).into_iter().flat_map(|statement| statement.parts);
     parts.find_map(|part| if let Withheld(reason) = effect(&part.words) { Some(reason) } else { None })
 }
@@ -131,7 +131,7 @@ pub fn toolchain_of(words: &[String]) -> Option<&'static str> {
         ("ruby", "bundle rspec rails"),
     ];
     let name = program(words.iter().find(|word| !is_assignment(word))?);
-    toolchains.into_iter().find(|(_, programs)| among(name, programs)).map(|(toolchain, _)| toolchain)
+    toolchains.into_iter().find(|(_, programs)| is_listed_in(name, programs)).map(|(toolchain, _)| toolchain)
 }
 
 fn of_program(called: &str, arguments: &[&str]) -> CommandEffect {
@@ -149,11 +149,13 @@ fn of_program(called: &str, arguments: &[&str]) -> CommandEffect {
         "xcodebuild" if has("test") => return Test,
         "xcodebuild" if has("build") => return Check,
         "twine" if subcommand == "check" => return Harmless,
-        "gh" | "glab" if operands.iter().take(2).any(|word| among(word, "view list status checks diff watch")) => {
+        "gh" | "glab"
+            if operands.iter().take(2).any(|word| is_listed_in(word, "view list status checks diff watch")) =>
+        {
             return Withheld(Outside);
         }
         "dune" if subcommand == "exec" => return operands.get(1).map_or(Harmless, |built| of_script(built, &[])),
-        "go" | "cargo" if subcommand == "run" && Wording::of(&operands.join(" ")).has("server serve") => {
+        "go" | "cargo" if subcommand == "run" && ProseWords::of(&operands.join(" ")).contains_any("server serve") => {
             return Withheld(Server);
         }
         "cmake" if has("--build") => return Check,
@@ -164,31 +166,31 @@ fn of_program(called: &str, arguments: &[&str]) -> CommandEffect {
         _ => {}
     }
     let fits = |(programs, subcommands, _): &&(&str, &str, CommandEffect)| {
-        among(name, programs) && (*subcommands == "*" || among(subcommand, subcommands))
+        is_listed_in(name, programs) && (*subcommands == "*" || is_listed_in(subcommand, subcommands))
     };
     if let Some((_, _, effect)) = PROGRAMS.iter().find(fits) {
         *effect
-    } else if among(name, PACKAGE_MANAGERS) {
+    } else if is_listed_in(name, PACKAGE_MANAGERS) {
         if has("-g --global") { Withheld(Outside) } else { of_package_manager(name, arguments) }
-    } else if among(name, TASK_RUNNERS) {
+    } else if is_listed_in(name, TASK_RUNNERS) {
         of_targets(name, arguments)
-    } else if among(name, INTERPRETERS) {
+    } else if is_listed_in(name, INTERPRETERS) {
         of_interpreter(name, arguments)
-    } else if among(name, FORMATTERS) || among(name, TOOLS) && among(subcommand, "fmt format") {
+    } else if is_listed_in(name, FORMATTERS) || is_listed_in(name, TOOLS) && is_listed_in(subcommand, "fmt format") {
         if has("--check --check-only --verify-no-changes --check-formatted --set-exit-if-changed") {
             Check
         } else {
             Harmless
         }
-    } else if among(name, TOOLS) {
-        danger(&Wording::of(subcommand)).filter(|_| subcommand != "clean").map_or(Harmless, Withheld)
-    } else if among(name, UTILITIES) {
+    } else if is_listed_in(name, TOOLS) {
+        danger(&ProseWords::of(subcommand)).filter(|_| subcommand != "clean").map_or(Harmless, Withheld)
+    } else if is_listed_in(name, UTILITIES) {
         Harmless
     } else if called.contains('/') {
         of_script(called, arguments)
     } else {
-        danger(&Wording::of(subcommand))
-            .filter(|_| among(subcommand, "deploy publish serve migrate"))
+        danger(&ProseWords::of(subcommand))
+            .filter(|_| is_listed_in(subcommand, "deploy publish serve migrate"))
             .map_or(Unknown, Withheld)
     }
 }
@@ -197,7 +199,7 @@ fn of_git(mut operands: &[&str]) -> CommandEffect {
     while let [option, rest @ ..] = operands
         && option.starts_with('-')
     {
-        let has_value = among(option, "-C -c --git-dir --work-tree --namespace");
+        let has_value = is_listed_in(option, "-C -c --git-dir --work-tree --namespace");
         operands = rest.get(usize::from(has_value)..).unwrap_or_default();
     }
     match operands {
@@ -207,7 +209,7 @@ fn of_git(mut operands: &[&str]) -> CommandEffect {
             Harmless
         }
         [subcommand, ..]
-            if among(
+            if is_listed_in(
                 subcommand,
                 "status diff log show grep blame ls-files ls-tree rev-parse rev-list \
             check-ignore check-attr merge-base describe cat-file shortlog archive interpret-trailers mv rm",
@@ -215,7 +217,7 @@ fn of_git(mut operands: &[&str]) -> CommandEffect {
         {
             Harmless
         }
-        [subcommand, ..] if among(subcommand, "config remote clone fetch pull worktree") => Withheld(Outside),
+        [subcommand, ..] if is_listed_in(subcommand, "config remote clone fetch pull worktree") => Withheld(Outside),
         _ => Withheld(Commit),
     }
 }
@@ -225,10 +227,9 @@ fn of_git(mut operands: &[&str]) -> CommandEffect {
 fn of_request(arguments: &[&str]) -> CommandEffect {
     if arguments.iter().any(|word| ["localhost", "127.0.0.1", "0.0.0.0"].iter().any(|host| word.contains(host))) {
         Withheld(Server)
-    } else if arguments
-        .iter()
-        .any(|word| word.starts_with("--data") || word.starts_with("-X") || among(word, "-d -F -T --request --json"))
-    {
+    } else if arguments.iter().any(|word| {
+        word.starts_with("--data") || word.starts_with("-X") || is_listed_in(word, "-d -F -T --request --json")
+    }) {
         Withheld(Outside)
     } else {
         Harmless
@@ -241,7 +242,7 @@ fn of_package_manager(name: &str, arguments: &[&str]) -> CommandEffect {
         ["workspace", _, rest @ ..] if name == "yarn" => of_package_manager("npm", rest),
         ["t"] => Test,
         [subcommand, ..]
-            if among(
+            if is_listed_in(
                 subcommand,
                 "install i ci add remove uninstall update init create ls list audit why \
             outdated pack view info dedupe require",
@@ -249,12 +250,14 @@ fn of_package_manager(name: &str, arguments: &[&str]) -> CommandEffect {
         {
             Harmless
         }
-        [subcommand, ..] if among(subcommand, "link login version") => Withheld(Outside),
+        [subcommand, ..] if is_listed_in(subcommand, "link login version") => Withheld(Outside),
         ["run" | "run-script" | "exec", rest @ ..] | rest => match after_options(rest) {
             [] => Harmless,
             [script, rest @ ..] if path::is_file(script) => of_script(script, rest),
             [tool, rest @ ..]
-                if name != "npm" && !among(program(tool), PACKAGE_MANAGERS) && !among(tool, "test serve watch") =>
+                if name != "npm"
+                    && !is_listed_in(program(tool), PACKAGE_MANAGERS)
+                    && !is_listed_in(tool, "test serve watch") =>
             {
                 match of_program(tool, rest) {
                     Unknown => of_target(tool),
@@ -270,13 +273,16 @@ fn of_package_manager(name: &str, arguments: &[&str]) -> CommandEffect {
 pub fn targets<'a>(name: &str, mut arguments: &'a [&'a str]) -> Vec<&'a str> {
     let mut targets = Vec::new();
     while let [target, rest @ ..] = after_options(arguments) {
-        if !is_assignment(target) && !among(target, "run run-many affected clean") && target.parse::<u32>().is_err() {
+        if !is_assignment(target)
+            && !is_listed_in(target, "run run-many affected clean")
+            && target.parse::<u32>().is_err()
+        {
             targets.push(*target);
         }
         // The word after a target of `nx` is a project. For most other runners, a path or a `--` after a target starts
         // that target's own arguments.
         let is_for_target = |word: &&str| *word == "--" || word.contains('/');
-        if (name == "nx" || !among(name, MANY_TARGETS) && rest.first().is_some_and(is_for_target))
+        if (name == "nx" || !is_listed_in(name, MANY_TARGETS) && rest.first().is_some_and(is_for_target))
             && !targets.is_empty()
         {
             break;
@@ -290,7 +296,7 @@ pub fn targets<'a>(name: &str, mut arguments: &'a [&'a str]) -> Vec<&'a str> {
 fn of_targets(name: &str, arguments: &[&str]) -> CommandEffect {
     let is_plain_make = name == "make" && after_options(arguments).is_empty();
     let effect = |target| if name.starts_with("mvn") && target == "package" { Check } else { of_target(target) };
-    let certain = if among(name, MANY_TARGETS) { usize::MAX } else { 1 };
+    let certain = if is_listed_in(name, MANY_TARGETS) { usize::MAX } else { 1 };
     let effects: Vec<_> = targets(name, arguments).into_iter().take(certain).map(effect).collect();
     let worst = effects.iter().find(|effect| matches!(effect, Withheld(_)));
     let other =
@@ -304,17 +310,17 @@ fn of_targets(name: &str, arguments: &[&str]) -> CommandEffect {
 
 fn of_interpreter(name: &str, arguments: &[&str]) -> CommandEffect {
     let options = || arguments.iter().take_while(|word| word.starts_with('-'));
-    let has = |wanted: &str| options().any(|word| among(word, wanted));
+    let has = |wanted: &str| options().any(|word| is_listed_in(word, wanted));
     let is_shell = name.ends_with("sh");
     match arguments.iter().position(|word| !word.starts_with('-')).map(|at| &arguments[at..]) {
-        _ if arguments.contains(&"--test") && among(name, "node tsx") => Test,
+        _ if arguments.contains(&"--test") && is_listed_in(name, "node tsx") => Test,
         _ if is_shell && has("-n") || name == "node" && has("-c --check") || name == "php" && has("-l") => Check,
         Some([script, ..]) if is_shell && has("-c -lc -ec") => {
             // This recursion ends, because the inner script is shorter than the command that quotes it.
             danger_in(script).map_or(Harmless, Withheld)
         }
         _ if has("-c -e -p --eval -") => Harmless,
-        Some([script, rest @ ..]) if among(path::name(script), "manage.py artisan") => of_program(script, rest),
+        Some([script, rest @ ..]) if is_listed_in(path::name(script), "manage.py artisan") => of_program(script, rest),
         Some([script, rest @ ..]) => of_script(script, rest),
         _ => Harmless,
     }

@@ -4,7 +4,7 @@ use super::arguments::is_assignment;
 use super::effect::CommandEffect;
 use super::{parser, programs};
 use crate::plan::path;
-use crate::plan::wording::among;
+use crate::plan::wording::is_listed_in;
 
 /// Whether a code span is a command, rather than a name, a path or a line of code.
 pub fn is_command(code: &str) -> bool {
@@ -20,7 +20,7 @@ pub fn is_command(code: &str) -> bool {
             statement.parts.len() > 1 && effect != CommandEffect::Unknown
                 || matches!(effect, CommandEffect::Test | CommandEffect::Check)
         }
-        Some(next) if among(next, "= : > ->") || program == "test" && !next.starts_with(['-', '!']) => false,
+        Some(next) if is_listed_in(next, "= : > ->") || program == "test" && !next.starts_with(['-', '!']) => false,
         Some(_) if is_path => {
             program.starts_with("./")
                 || program.contains("bin/")

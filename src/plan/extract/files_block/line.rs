@@ -1,9 +1,9 @@
 //! Reads the paths that one line of a Files block lists, and leaves out those that a comment on the line merely
 //! mentions.
 
-use crate::plan::blocks::{self, Piece};
-use crate::plan::layout::Layout;
-use crate::plan::wording::{Wording, among};
+use crate::plan::blocks::{self, Inline};
+use crate::plan::layout::RepoLayout;
+use crate::plan::wording::{ProseWords, is_listed_in};
 use crate::plan::{commands, path, scope};
 
 pub const WRITING_VERBS: &str = "create modify update edit add delete remove rename move replace rewrite write new \
@@ -15,7 +15,7 @@ const TOP_FILES: &str = "README.md CHANGELOG.md CLAUDE.md AGENTS.md CONTRIBUTING
 
 pub struct FilesLine {
     /// The words of the line without its paths, so that the verb comes first.
-    pub prose: Wording,
+    pub prose: ProseWords,
     pub paths: Vec<String>,
     /// The paths are in code spans. A later path may then be abbreviated, and lie near the first.
     pub has_code_spans: bool,
@@ -29,7 +29,7 @@ impl FilesLine {
         let list = list.trim();
         if !starts_with_path(list)
             && !list.starts_with('`')
-            && Wording::of(list).opens_with("none no n-a nothing 无 無 なし 없음 нет")
+            && ProseWords::of(list).starts_with_any("none no n-a nothing 无 無 なし 없음 нет")
         {
             return None;
         }
@@ -57,20 +57,21 @@ impl FilesLine {
             }
         }
         let text = blocks::without_code(line);
-        let prose = Wording::of(
+        let prose = ProseWords::of(
             &text.split_whitespace().filter(|word| !word.contains(['/', '\\'])).collect::<Vec<_>>().join(" "),
         );
-        let is_known_to_be_outside = prose.has("outside not-committed temp temporary scratch not-in untracked");
+        let is_known_to_be_outside =
+            prose.contains_any("outside not-committed temp temporary scratch not-in untracked");
         (!paths.is_empty()).then_some(Self { prose, paths, has_code_spans, is_known_to_be_outside })
     }
 
     /// The line's paths from the top of the repository, with abbreviated ones written out: in `` `src/a.py`, `b.py` ``
     /// the second path means `src/b.py`.
-    pub fn resolve(&self, layout: &Layout) -> Vec<String> {
+    pub fn resolve(&self, layout: &RepoLayout) -> Vec<String> {
         let mut paths: Vec<String> = Vec::new();
         let mut is_abbreviating = false;
         for candidate in
-            self.paths.iter().map(|candidate| layout.localise(candidate)).filter(|candidate| !candidate.is_empty())
+            self.paths.iter().map(|candidate| layout.make_relative(candidate)).filter(|candidate| !candidate.is_empty())
         {
             let may_be_short = self.has_code_spans && !path::is_outside(&candidate) && !layout.knows(&candidate);
             let full =
@@ -79,11 +80,11 @@ impl FilesLine {
                         None => resolve_bare_name(first, last, &candidate, layout),
                         Some((top, _)) if layout.knows(top) || top.starts_with('.') => None,
                         Some((top, _)) => {
-                            let mut folders = scope::lineage(path::parent(first));
+                            let mut folders = scope::ancestors(path::parent(first));
                             let known = folders.find(|folder| layout.knows(&path::join(folder, top)));
                             let alike = (is_abbreviating
                                 && path::extension(first) == path::extension(&candidate)
-                                && !among(top, "test tests"))
+                                && !is_listed_in(top, "test tests"))
                             .then(|| path::parent(first));
                             known.or(alike).map(|folder| path::join(folder, &candidate))
                         }
@@ -98,7 +99,7 @@ impl FilesLine {
 
 /// The full path of a name without a folder, if it seems to lie beside the `first` or the `last` of the paths before
 /// it. An extension alone, such as `.css`, means the last path with that extension.
-fn resolve_bare_name(first: &str, last: &str, name: &str, layout: &Layout) -> Option<String> {
+fn resolve_bare_name(first: &str, last: &str, name: &str, layout: &RepoLayout) -> Option<String> {
     fn stem(file: &str) -> Option<&str> {
         path::name(file).split('.').next()
     }
@@ -110,7 +111,7 @@ fn resolve_bare_name(first: &str, last: &str, name: &str, layout: &Layout) -> Op
         Some(near_first)
     } else if layout.knows(&near_last) || stem(last) == stem(name) {
         Some(near_last)
-    } else if path::extension(last) != path::extension(name) || among(name, TOP_FILES) {
+    } else if path::extension(last) != path::extension(name) || is_listed_in(name, TOP_FILES) {
         None
     } else {
         Some(if path::is_within(last, path::parent(first)) { near_first } else { near_last })
@@ -141,7 +142,7 @@ fn is_lone_path(candidate: &str, is_code: bool) -> bool {
 
 fn is_verb(word: &str) -> bool {
     let word = word.to_lowercase();
-    among(&word, WRITING_VERBS) || among(&word, "optionally possibly maybe its test tests")
+    is_listed_in(&word, WRITING_VERBS) || is_listed_in(&word, "optionally possibly maybe its test tests")
 }
 
 /// Where a word stands on its line. The less a path is expected there, the more the word has to look like one.
@@ -184,14 +185,14 @@ enum FilesToken<'a> {
 fn tokens(text: &str) -> Vec<FilesToken<'_>> {
     let mut tokens = Vec::new();
     let mut depth = 0_usize;
-    for piece in blocks::pieces(text) {
+    for piece in blocks::split_inline(text) {
         let mut rest = match piece {
-            Piece::Code(code) => {
+            Inline::Code(code) => {
                 let ends = code.split(" → ").flat_map(|part| part.split(" -> ")).filter(|_| depth == 0);
                 tokens.extend(ends.flat_map(|end| [FilesToken::Connector, FilesToken::Code(end)]).skip(1));
                 continue;
             }
-            Piece::Text(text) => text,
+            Inline::Text(text) => text,
         };
         while let Some(c) = rest.chars().next() {
             let length = if depth == 0 { word_length(rest) } else { 0 };
@@ -201,10 +202,10 @@ fn tokens(text: &str) -> Vec<FilesToken<'_>> {
                 '(' | '（' if length == 0 => depth += 1,
                 ')' | '）' if length == 0 => depth = depth.saturating_sub(1),
                 _ if depth > 0 => {}
-                _ if among(word, "— – - -- # : ： 。 . //") => tokens.push(FilesToken::Dash),
-                _ if among(word, ", ， 、 ; ； + & / → -> =>")
+                _ if is_listed_in(word, "— – - -- # : ： 。 . //") => tokens.push(FilesToken::Dash),
+                _ if is_listed_in(word, ", ， 、 ; ； + & / → -> =>")
                     || word == "\n"
-                    || among(&word.to_lowercase(), CONNECTORS) =>
+                    || is_listed_in(&word.to_lowercase(), CONNECTORS) =>
                 {
                     tokens.push(FilesToken::Connector);
                 }

@@ -8,12 +8,12 @@ mod tests;
 use std::ops::Range;
 
 use self::line::{FilesLine, WRITING_VERBS, starts_with_path};
-use crate::plan::blocks::{Block, Shape};
-use crate::plan::files::Files;
-use crate::plan::layout::{self, Layout};
-use crate::plan::wording::{Wording, among};
-use crate::plan::{path};
 use crate::distinct::distinct;
+use crate::plan::blocks::{Block, BlockType};
+use crate::plan::files::DeclaredFiles;
+use crate::plan::layout::{self, RepoLayout};
+use crate::plan::path;
+use crate::plan::wording::{ProseWords, is_listed_in};
 
 const FILE_WORDS: &str = "files file 文件 檔案 档案 ファイル 파일 файлы файл archivos arquivos fichiers dateien";
 /// The words that may stand beside "files" in the block's label.
@@ -26,15 +26,15 @@ const READING_VERBS: &str = "read reads inspect verify reference references ref 
     context run unchanged no-change no-changes do-not don-t note notes 参考 參考 阅读 閱讀 读取 只读 验证 驗證 保留 \
     参照 참고 참조";
 
-pub fn read(blocks: &[Block], layout: &Layout) -> Files {
+pub fn read(blocks: &[Block], layout: &RepoLayout) -> DeclaredFiles {
     let FilesBlocks { entries, ranges } = find(blocks);
-    let mut files = Files { places: ranges, ..Files::default() };
+    let mut files = DeclaredFiles { block_ranges: ranges, ..DeclaredFiles::default() };
     for entry in entries {
         let (outside_repo, paths): (Vec<_>, Vec<_>) =
             entry.resolve(layout).into_iter().partition(|file| entry.is_known_to_be_outside && path::is_outside(file));
-        if entry.prose.opens_with("delete remove 删除 刪除") {
+        if entry.prose.starts_with_any("delete remove 删除 刪除") {
             files.removed.extend(paths.iter().cloned());
-        } else if entry.prose.opens_with("rename move") && paths.len() == 2 {
+        } else if entry.prose.starts_with_any("rename move") && paths.len() == 2 {
             files.removed.push(paths[0].clone());
         }
         files.outside_repo.extend(outside_repo);
@@ -43,7 +43,7 @@ pub fn read(blocks: &[Block], layout: &Layout) -> Files {
     // A task may ask for a change to the user's own settings beside its real work. That is no reason to refuse the
     // plan, so the change is left to the user.
     if files.writable.iter().any(|file| !path::is_outside(file)) {
-        files.outside_repo.extend(files.writable.extract_if(.., |file| layout::is_personal_setting(file)));
+        files.outside_repo.extend(files.writable.extract_if(.., |file| layout::is_user_config(file)));
     }
     files.writable = distinct(files.writable);
     files
@@ -60,9 +60,10 @@ pub fn leading_paths(blocks: &[Block]) -> Vec<String> {
 pub fn is_label(block: &Block) -> bool {
     block.field.as_ref().is_some_and(|field| {
         let label = &field.label;
-        let names_files = label.words().any(|word| among(word, FILE_WORDS));
-        label.is(NON_ENGLISH_LABELS)
-            || names_files && label.words().all(|word| among(word, FILE_WORDS) || among(word, LABEL_WORDS))
+        let names_files = label.words().any(|word| is_listed_in(word, FILE_WORDS));
+        label.is_any(NON_ENGLISH_LABELS)
+            || names_files
+                && label.words().all(|word| is_listed_in(word, FILE_WORDS) || is_listed_in(word, LABEL_WORDS))
     })
 }
 
@@ -82,7 +83,7 @@ pub fn find(blocks: &[Block]) -> FilesBlocks {
         let start = index;
         index += 1;
         let Some(field) = label.field.as_ref().filter(|_| is_label(label)) else { continue };
-        if !Wording::of(field.remark).opens_with(READING_VERBS) {
+        if !ProseWords::of(field.remark).starts_with_any(READING_VERBS) {
             entries.extend(FilesLine::read(field.value, label.content));
         }
         // `above` is the latest outer line, and whether it has no paths. If it has none, as in `Create:`, it gives its
@@ -114,26 +115,26 @@ fn belongs_under(label: &Block, line: &Block, is_first: bool) -> bool {
         return false;
     }
     let has_verb = |verbs| {
-        line.field.as_ref().is_some_and(|field| field.label.words().count() <= 3 && field.label.opens_with(verbs))
+        line.field.as_ref().is_some_and(|field| field.label.words().count() <= 3 && field.label.starts_with_any(verbs))
     };
     let completes_label = is_first && label.field.as_ref().is_some_and(|field| field.value.is_empty());
     let names_path = || starts_with_path(line.field.as_ref().map_or(line.content, |field| field.value));
-    match line.shape {
-        Shape::Bullet => completes_label || !line.after_gap || has_verb(WRITING_VERBS) || names_path(),
-        Shape::Numbered | Shape::Checkbox => (completes_label || !line.after_gap) && names_path(),
-        Shape::Paragraph => {
+    match line.kind {
+        BlockType::Bullet => completes_label || !line.follows_blank_line || has_verb(WRITING_VERBS) || names_path(),
+        BlockType::Numbered | BlockType::Checkbox => (completes_label || !line.follows_blank_line) && names_path(),
+        BlockType::Paragraph => {
             let is_label_only = line.field.as_ref().is_some_and(|field| field.value.is_empty()) && !line.is_step();
             let is_entry =
                 has_verb(WRITING_VERBS) || has_verb("test read 测试 測試") || (line.field.is_none() && completes_label);
             (is_entry && names_path())
-                || (is_label_only && (completes_label || !line.after_gap) && has_verb(WRITING_VERBS))
+                || (is_label_only && (completes_label || !line.follows_blank_line) && has_verb(WRITING_VERBS))
         }
-        Shape::TableRow => completes_label || !line.after_gap,
-        Shape::Fence { tag } => {
+        BlockType::TableRow => completes_label || !line.follows_blank_line,
+        BlockType::Fence { tag } => {
             let mut lines = line.content.lines().map(str::trim).filter(|line| !line.is_empty());
             completes_label && matches!(tag, "" | "text") && lines.all(starts_with_path)
         }
-        Shape::Heading { .. } | Shape::Ignored => false,
+        BlockType::Heading { .. } | BlockType::Ignored => false,
     }
 }
 
@@ -141,16 +142,16 @@ fn belongs_under(label: &Block, line: &Block, is_first: bool) -> bool {
 fn may_list_writable(line: &Block) -> bool {
     match &line.field {
         Some(field) => {
-            let only_reads = field.label.opens_with(READING_VERBS) && !field.label.has(WRITING_VERBS);
-            !only_reads && !field.label.is("depends-on dependencies status complexity commit expected install")
+            let only_reads = field.label.starts_with_any(READING_VERBS) && !field.label.contains_any(WRITING_VERBS);
+            !only_reads && !field.label.is_any("depends-on dependencies status complexity commit expected install")
         }
-        None if line.shape == Shape::TableRow => {
-            !line.content.split('|').any(|cell| Wording::of(cell).is(READING_VERBS))
+        None if line.kind == BlockType::TableRow => {
+            !line.content.split('|').any(|cell| ProseWords::of(cell).is_any(READING_VERBS))
         }
         None => {
             line.content.starts_with('`')
                 || starts_with_path(line.content)
-                || !Wording::of(line.content).opens_with(READING_VERBS)
+                || !ProseWords::of(line.content).starts_with_any(READING_VERBS)
         }
     }
 }
@@ -158,9 +159,9 @@ fn may_list_writable(line: &Block) -> bool {
 /// The entries in one block under the label. Only a fence can hold more than one.
 fn read_block(line: &Block) -> Vec<FilesLine> {
     let read_line = |text| FilesLine::read(text, text);
-    match (line.shape, &line.field) {
-        (Shape::Fence { .. }, _) => line.content.lines().filter_map(read_line).collect(),
-        (Shape::TableRow, _) => line
+    match (line.kind, &line.field) {
+        (BlockType::Fence { .. }, _) => line.content.lines().filter_map(read_line).collect(),
+        (BlockType::TableRow, _) => line
             .content
             .split('|')
             .map(str::trim)

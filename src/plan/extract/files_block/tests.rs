@@ -94,5 +94,5 @@ fn a_cd_gives_away_the_authors_root() {
 fn a_personal_setting_beside_the_work_is_left_to_the_user() {
     let task = task("**Files:**\n- Modify: `a.py`\n- Modify: `~/.config/shop.toml`");
     assert_eq!(task.files, ["a.py"]);
-    assert_eq!(task.manual, ["Change ~/.config/shop.toml, which is outside the repository"]);
+    assert_eq!(task.manual_steps, ["Change ~/.config/shop.toml, which is outside the repository"]);
 }

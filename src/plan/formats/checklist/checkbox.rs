@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use crate::plan::Mark;
-use crate::plan::blocks::{self, Block, Shape};
+use crate::plan::blocks::{self, Block, BlockType};
 use crate::plan::markdown::heading;
+use crate::plan::wording::ProseWords;
 use crate::text::starts_with_digit;
-use crate::plan::wording::Wording;
 
 /// The signs that may separate an id from its title.
 const ID_PUNCTUATION: [char; 6] = ['.', ':', ')', '：', '、', '．'];
@@ -73,7 +73,7 @@ pub fn is_tick(inside: &str) -> bool {
 
 /// The bytes of the document between a checkbox's brackets. Gives `None` for any other block.
 pub fn tick_span(document: &str, block: &Block) -> Option<Range<usize>> {
-    let line = document.get(block.span.clone()).filter(|_| block.shape == Shape::Checkbox)?;
+    let line = document.get(block.span.clone()).filter(|_| block.kind == BlockType::Checkbox)?;
     Some(block.span.start + line.find('[')? + 1..block.span.start + line.find(']')?)
 }
 
@@ -83,7 +83,7 @@ pub fn is_spec_kit_id(id: &str) -> bool {
 
 /// Splits a line into the id that it starts with and the title. The number in `3 tests pass` is not an id.
 pub fn split_id(line: &str) -> Option<(&str, &str)> {
-    let after_task_word = line.get(..5).filter(|word| Wording::of(word).is("task")).map(|_| &line[5..]);
+    let after_task_word = line.get(..5).filter(|word| ProseWords::of(word).is_any("task")).map(|_| &line[5..]);
     let (id, rest) = heading::split_id(after_task_word.unwrap_or(line).trim_start_matches(['[', '`', '*', ' ']))?;
     let rest = rest.trim_start_matches([']', '`', '*']);
     let is_punctuated = rest.starts_with(ID_PUNCTUATION);

@@ -11,14 +11,14 @@ use std::ops::Range;
 pub use self::checkbox::{is_tick, tick_span};
 use self::outline::{ChecklistEntry, ChecklistOutline};
 use super::{Draft, MAX_TASKS};
+use crate::distinct::distinct;
 use crate::id::TaskId;
 use crate::plan::blocks::{self, Block};
 use crate::plan::extract::{self, preamble};
-use crate::plan::layout::Layout;
-use crate::text::one_line;
-use crate::plan::wording::Wording;
+use crate::plan::layout::RepoLayout;
+use crate::plan::wording::ProseWords;
 use crate::plan::{Format, Phase, Plan, Source, Task, path};
-use crate::distinct::distinct;
+use crate::text::one_line;
 
 /// The plan, if the document has checkboxes that are tasks.
 pub fn read(source: &Source) -> Option<Draft> {
@@ -34,7 +34,7 @@ pub fn read(source: &Source) -> Option<Draft> {
     let mut plan = Plan {
         format: outline.format,
         documents: sibling_documents(outline.format, &source.path),
-        manual: unfinished.map(|checkbox| checkbox.title.clone()).collect(),
+        manual_steps: unfinished.map(|checkbox| checkbox.title.clone()).collect(),
         ..preamble::read(text, opening, &layout)
     };
     let mut spans = Vec::new();
@@ -86,7 +86,7 @@ pub fn grouping_checkboxes(source: &Source, tasks: &[Task]) -> Vec<(Range<usize>
     with_subtasks.collect()
 }
 
-fn task(document: &str, blocks: &[Block], entry: &ChecklistEntry, layout: &Layout, format: Format) -> Task {
+fn task(document: &str, blocks: &[Block], entry: &ChecklistEntry, layout: &RepoLayout, format: Format) -> Task {
     let ChecklistEntry { checkbox, headings, .. } = entry;
     let written = blocks::text_of(document, &blocks[entry.blocks.clone()]);
     let rest = &document[checkbox.text_start..blocks::span(document, written).end.max(checkbox.text_start)];
@@ -138,7 +138,7 @@ fn phase<'a>(above: impl Iterator<Item = (String, &'a str)>) -> Option<Phase> {
     let (mut titles, mut introductions): (Vec<_>, Vec<_>) = above.unzip();
     introductions.retain(|introduction| !introduction.is_empty());
     if titles.len() > 1 || introductions.is_empty() {
-        titles.retain(|title| !Wording::of(title).is("tasks task-list section-4-tasks"));
+        titles.retain(|title| !ProseWords::of(title).is_any("tasks task-list section-4-tasks"));
     }
     (!titles.is_empty()).then(|| Phase { title: titles.join(" / "), introduction: introductions.join("\n\n") })
 }

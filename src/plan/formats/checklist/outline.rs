@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use super::checkbox::{Checkbox, is_spec_kit_id, split_id};
 use crate::plan::Format;
-use crate::plan::blocks::{Block, Shape};
-use crate::plan::wording::Wording;
+use crate::plan::blocks::{Block, BlockType};
+use crate::plan::wording::ProseWords;
 
 pub struct ChecklistOutline {
     pub format: Format,
@@ -117,20 +117,21 @@ fn checkboxes(document: &str, blocks: &[Block]) -> Vec<ChecklistEntry> {
 }
 
 fn is_section_four(heading: &Block) -> bool {
-    Wording::of(heading.content).opens_with("section-4-tasks")
+    ProseWords::of(heading.content).starts_with_any("section-4-tasks")
 }
 
 /// Whether checkboxes without ids are a plan, unlike the criteria that a design or a guide may hold.
 fn is_plain_list(candidates: &[ChecklistEntry], blocks: &[Block]) -> bool {
     let Some(first) = candidates.first() else { return false };
     let headings = || first.headings.iter().map(|&index| blocks[index].content);
-    let opens_with = |words| headings().any(|heading| Wording::of(heading).opens_with(words));
-    let is_stage = |heading: &str| split_id(heading).is_some() || Wording::of(heading).opens_with("phase");
+    let opens_with = |words| headings().any(|heading| ProseWords::of(heading).starts_with_any(words));
+    let is_stage = |heading: &str| split_id(heading).is_some() || ProseWords::of(heading).starts_with_any("phase");
     // The document's title is left out, because it names the work, and the work may well be a review or a check.
     let sections =
         first.headings.iter().map(|&index| &blocks[index]).filter(|heading| heading.heading_level() > Some(1));
     let are_criteria = sections.map(|heading| heading.content).any(|heading| {
-        !is_stage(heading) && Wording::of(heading).has("check criteria gate gates acceptance review definition-of-done")
+        !is_stage(heading)
+            && ProseWords::of(heading).contains_any("check criteria gate gates acceptance review definition-of-done")
     });
     let is_staged = opens_with("implementation") || headings().any(is_stage);
     let prose_bytes = |block: &Block| if block.is_prose() { block.span.len() } else { 0 };
@@ -150,12 +151,12 @@ fn is_plain_list(candidates: &[ChecklistEntry], blocks: &[Block]) -> bool {
 fn checkbox_end(blocks: &[Block], start: usize, format: Format) -> usize {
     let is_end = |block: &Block| {
         let is_outside = block.indent <= blocks[start].indent;
-        match block.shape {
-            Shape::Heading { .. } => true,
-            Shape::Checkbox => is_outside,
-            Shape::Fence { .. } | Shape::Ignored => false,
+        match block.kind {
+            BlockType::Heading { .. } => true,
+            BlockType::Checkbox => is_outside,
+            BlockType::Fence { .. } | BlockType::Ignored => false,
             // In a saved plan, the Given, When and Then lines of a task need not be indented.
-            _ => is_outside && block.after_gap && format != Format::Saved,
+            _ => is_outside && block.follows_blank_line && format != Format::Saved,
         }
     };
     blocks[start + 1..].iter().position(is_end).map_or(blocks.len(), |length| start + 1 + length)

@@ -73,7 +73,7 @@ fn a_saved_task_has_its_gate_and_the_sections_before_it() {
     assert_eq!(plan.tasks[1].checks, [Check::command("pytest tests/test_reminders.py")]);
     assert!(plan.tasks[1].text.contains("No mail for a returned book") && plan.tasks[1].text.ends_with("go out"));
     assert!(plan.preamble.ends_with("before a book is due."));
-    assert_eq!(plan.manual, ["A librarian has read the wording"]);
+    assert_eq!(plan.manual_steps, ["A librarian has read the wording"]);
 }
 
 #[test]
@@ -81,7 +81,7 @@ fn a_spec_kit_task_has_its_phase_its_group_and_no_scope() {
     let plan = read(SPEC_KIT);
     let [_, seed, season, _, page] = &plan.tasks[..] else { panic!("five tasks") };
     assert_eq!(seed.title, "Add the seed model in src/models/seed.py");
-    assert_eq!((&seed.mentions[..], seed.declared().len()), (&["src/models/seed.py".to_owned()][..], 0));
+    assert_eq!((&seed.mentions[..], seed.declared_paths().len()), (&["src/models/seed.py".to_owned()][..], 0));
     assert!(seed.group.is_some() && seed.group == season.group && seed.group != page.group);
     assert_eq!(page.depends_on, ["T002".into(), "T003".into()]);
     assert!(!page.text.contains("Checkpoint"));

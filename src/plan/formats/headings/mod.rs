@@ -8,14 +8,14 @@ use std::collections::HashSet;
 
 use self::outline::{HeadingOutline, TaskSection, task_headings};
 use super::{Draft, MAX_TASKS};
+use crate::distinct::distinct;
 use crate::id::TaskId;
-use crate::plan::blocks::{self, Block, Shape};
+use crate::plan::blocks::{self, Block, BlockType};
 use crate::plan::extract::{self, files_block, preamble};
 use crate::plan::markdown::{fields, heading};
-use crate::text::one_line;
-use crate::plan::wording::Wording;
+use crate::plan::wording::ProseWords;
 use crate::plan::{Phase, Plan, Source, layout};
-use crate::distinct::distinct;
+use crate::text::one_line;
 
 /// The plan, if it has headings such as `Task 3: Title`.
 pub fn read(source: &Source) -> Option<Draft> {
@@ -50,7 +50,9 @@ fn draft(source: &Source, blocks: &[Block], outline: HeadingOutline) -> Draft {
     let restarts = numbering_restarts(&outline, &phases);
     let mut draft = Draft {
         plan: Plan {
-            manual: distinct(outline.other_sections.iter().flat_map(|range| manual_steps(&blocks[range.clone()]))),
+            manual_steps: distinct(
+                outline.other_sections.iter().flat_map(|range| manual_steps(&blocks[range.clone()])),
+            ),
             ..preamble::read(text, opening, &layout)
         },
         spans: Vec::new(),
@@ -89,8 +91,9 @@ fn numbering_restarts(outline: &HeadingOutline, phases: &[Phase]) -> bool {
 
 /// The directories that the preamble names in sentences such as "All commands run from `web/`".
 fn stated_directories(opening: &[Block]) -> Vec<String> {
-    let about_commands =
-        |block: &&Block| block.is_prose() && Wording::of(block.content).has("commands command run working-directory");
+    let about_commands = |block: &&Block| {
+        block.is_prose() && ProseWords::of(block.content).contains_any("commands command run working-directory")
+    };
     opening
         .iter()
         .filter(about_commands)
@@ -103,10 +106,11 @@ fn stated_directories(opening: &[Block]) -> Vec<String> {
 fn manual_steps(section: &[Block]) -> Vec<String> {
     let mut steps = Vec::new();
     for part in section.chunk_by(|_, next| next.heading_level().is_none()) {
-        let is_manual = Wording::of(part[0].content).has(extract::task::MANUAL_WORDS);
+        let is_manual = ProseWords::of(part[0].content).contains_any(extract::task::MANUAL_WORDS);
         let has_items = part.iter().any(Block::is_item);
-        let listed =
-            part[1..].iter().filter(|block| if has_items { block.is_item() } else { block.shape == Shape::Paragraph });
+        let listed = part[1..]
+            .iter()
+            .filter(|block| if has_items { block.is_item() } else { block.kind == BlockType::Paragraph });
         if is_manual {
             steps.extend(listed.map(|item| one_line(&item.content.replace("**", ""))));
         } else {

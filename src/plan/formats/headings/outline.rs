@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use crate::plan::blocks::{Block, Shape};
+use crate::plan::blocks::{Block, BlockType};
 use crate::plan::extract::files_block;
 use crate::plan::markdown::heading::{self, TaskHeading};
+use crate::plan::wording::ProseWords;
 use crate::text::starts_with_digit;
-use crate::plan::wording::Wording;
 
 /// The parts of a document, each as a range of its blocks.
 #[derive(Default)]
@@ -32,9 +32,9 @@ impl HeadingOutline {
     pub fn of_list(text: &str, blocks: &[Block]) -> Option<Self> {
         let first = 1 + blocks
             .iter()
-            .position(|block| block.heading_level().is_some() && Wording::of(block.content).is("tasks"))?;
-        let margin = blocks.get(first).filter(|block| block.shape == Shape::Numbered)?.indent;
-        let is_item = |block: &Block| block.shape == Shape::Numbered && block.indent <= margin;
+            .position(|block| block.heading_level().is_some() && ProseWords::of(block.content).is_any("tasks"))?;
+        let margin = blocks.get(first).filter(|block| block.kind == BlockType::Numbered)?.indent;
+        let is_item = |block: &Block| block.kind == BlockType::Numbered && block.indent <= margin;
         let length = blocks[first..].iter().take_while(|block| is_item(block) || block.indent > margin).count();
         let mut outline = Self { preamble: 0..first - 1, ..Self::default() };
         let mut start = first;
@@ -91,10 +91,10 @@ impl HeadingOutline {
 }
 
 pub fn is_phase_title(title: &str) -> bool {
-    let title = Wording::of(title);
-    title.opens_with("phase chunk part stage milestone wave pr sprint group batch track layer task")
-        && !title.opens_with("task-list task-breakdown task-overview task-flow task-dependency")
-        || title.has("阶段 階段 フェーズ 단계 этап фаза")
+    let title = ProseWords::of(title);
+    title.starts_with_any("phase chunk part stage milestone wave pr sprint group batch track layer task")
+        && !title.starts_with_any("task-list task-breakdown task-overview task-flow task-dependency")
+        || title.contains_any("阶段 階段 フェーズ 단계 этап фаза")
 }
 
 /// The headings that start tasks, each with the index of its block. `read` tells whether a heading has the form of a
@@ -117,7 +117,7 @@ pub fn task_headings(
         let (next, inner) = &pair[1];
         let is_part = inner.id.strip_prefix(&outer.id).is_some_and(|rest| !starts_with_digit(rest));
         let has_work =
-            blocks[*start..*next].iter().any(|block| files_block::is_label(block) || block.shape == Shape::Checkbox);
+            blocks[*start..*next].iter().any(|block| files_block::is_label(block) || block.kind == BlockType::Checkbox);
         blocks[*start].heading_level() < blocks[*next].heading_level()
             && (is_part && !has_work || blocks[*start].heading_level() == Some(1) && *start == 0)
     };
@@ -133,7 +133,7 @@ fn task_end(blocks: &[Block], limit: Range<usize>) -> usize {
     let ends_task = |&index: &usize| {
         let block = &blocks[index];
         let is_own_part = || {
-            let is_step = Wording::of(block.content).opens_with("step");
+            let is_step = ProseWords::of(block.content).starts_with_any("step");
             block.heading_level() == task_level && (is_step || files_block::is_label(block) && index <= limit.start + 2)
         };
         block.heading_level().is_some() && block.heading_level() <= task_level && !is_own_part()

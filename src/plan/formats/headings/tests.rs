@@ -63,7 +63,7 @@ fn a_task_gets_the_preamble_and_its_phase_and_no_trailing_section() {
         plan.preamble,
         "# Cart\n\n**Goal:** totals. See `docs/spec.md` and `.env`.\n\n## Constraints\n\nNo floats."
     );
-    assert_eq!((plan.references, plan.manual), (vec!["docs/spec.md".to_owned()], vec!["Buy a hat".to_owned()]));
+    assert_eq!((plan.references, plan.manual_steps), (vec!["docs/spec.md".to_owned()], vec!["Buy a hat".to_owned()]));
     let [first, second] = &plan.tasks[..] else { panic!("two tasks") };
     assert_eq!(first.text, "### Task 1: a\n\nOne.\n\n#### Notes\n\nMore.");
     assert_eq!((second.text.as_str(), second.checks.len()), ("### Task 2: b\n\nTwo.", 0));
@@ -166,5 +166,5 @@ fn mentions_and_manual_steps_are_noted() {
     );
     assert_eq!(task.mentions, ["lib/b.py", "docs/c.md", "plan.md"]);
     assert_eq!(task.references, ["docs/c.md"]);
-    assert_eq!(task.manual, ["Step 2: Test it by hand"]);
+    assert_eq!(task.manual_steps, ["Step 2: Test it by hand"]);
 }

@@ -66,7 +66,7 @@ pub fn task(object: &Object, checkout: &UserCheckout) -> Result<Task> {
         check => check,
     });
     let prose_checks = std::mem::replace(&mut task.checks, checks.collect());
-    task.commands.extend(prose_checks.iter().filter_map(Check::shell).map(String::from));
+    task.commands.extend(prose_checks.iter().filter_map(Check::shell_command).map(String::from));
     let phase = Some(object.prose("phase")).filter(|phase| !phase.is_empty());
     let titled = |phase: String| match phase.trim_end_matches(".0") {
         number if number.chars().all(|c| c.is_ascii_digit() || c == '.') => format!("Phase {number}"),

@@ -47,7 +47,7 @@ pub fn plan(root: &Object) -> Plan {
     let others = tags.iter().filter(|(tag, _)| tags.len() > 1 && tag != MAIN_TAG);
     let notices =
         others.map(|(tag, _)| format!("The tag {tag:?} is not run: to run it, copy it to a file of its own."));
-    Plan { manual: notices.collect(), ..Plan::default() }
+    Plan { manual_steps: notices.collect(), ..Plan::default() }
 }
 
 pub fn task(object: &Object, checkout: &UserCheckout) -> Result<Task> {

@@ -1,7 +1,6 @@
 use miette::Diagnostic;
 
-use crate::plan::Tier;
-use crate::plan::{self, Check, Format, Mark, Plan};
+use crate::plan::{self, Check, Format, Mark, Plan, Tier};
 
 const PROJECT: &str = include_str!("../../../../fixtures/plans/project.json");
 const TASKMASTER: &str = include_str!("../../../../fixtures/plans/taskmaster.json");
@@ -56,7 +55,7 @@ fn taskmaster_runs_one_tag() {
     let tag = r#"{"tasks": [{"id": 1, "title": "One", "dependencies": []}]}"#;
     assert_eq!(read(tag).tasks.len(), 1);
     assert_eq!(read(&format!(r#"{{"search": {tag}}}"#)).tasks.len(), 1);
-    assert!(read(&format!(r#"{{"search": {tag}, "master": {tag}}}"#)).manual[0].contains("search"));
+    assert!(read(&format!(r#"{{"search": {tag}, "master": {tag}}}"#)).manual_steps[0].contains("search"));
     let error = plan::read("t.json", format!(r#"{{"a": {tag}, "b": {tag}}}"#).as_bytes()).unwrap_err();
     assert!(error.message.contains(r#""a", "b""#), "{error}");
 }
