@@ -1,5 +1,5 @@
-//! The one error type. An `Err` means that git-sdd itself cannot go on. A task that fails is not an error, but an
-//! ordinary outcome.
+//! The one error type. An `Err` means that git-sdd itself cannot go on. A task that fails is not an
+//! error, but an ordinary outcome.
 
 use std::fmt::Display;
 use std::ops::Range;
@@ -41,7 +41,12 @@ struct ErrorLocation {
 
 impl Error {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: None, location: None }
+        Self {
+            kind,
+            message: message.into(),
+            hint: None,
+            location: None,
+        }
     }
 
     pub fn failure(message: impl Into<String>) -> Self {
@@ -60,16 +65,26 @@ impl Error {
 
     /// Points the error at the bytes `span` of the file `name`.
     #[must_use]
-    pub fn at(mut self, name: &str, text: &str, span: Range<usize>, label: impl Into<String>) -> Self {
+    pub fn at(
+        mut self,
+        name: &str,
+        text: &str,
+        span: Range<usize>,
+        label: impl Into<String>,
+    ) -> Self {
         let (shown, span) = printable(text, &span);
-        self.location =
-            Some(Box::new(ErrorLocation { file: NamedSource::new(name, shown), span, label: label.into() }));
+        self.location = Some(Box::new(ErrorLocation {
+            file: NamedSource::new(name, shown),
+            span,
+            label: label.into(),
+        }));
         self
     }
 }
 
-/// Prepares `text` to be shown in a terminal, and gives where `span` lies in the result. Control characters become
-/// spaces. A long line is cut down to its start and the part near `span`, because a minified file is all one line.
+/// Prepares `text` to be shown in a terminal, and gives where `span` lies in the result. Control
+/// characters become spaces. A long line is cut down to its start and the part near `span`, because
+/// a minified file is all one line.
 fn printable(text: &str, span: &Range<usize>) -> (String, Range<usize>) {
     const MAX_CONTEXT: usize = 160;
     let mut shown = String::new();
@@ -83,7 +98,11 @@ fn printable(text: &str, span: &Range<usize>) -> (String, Range<usize>) {
         if column > MAX_CONTEXT && at.abs_diff(span.start) > MAX_CONTEXT {
             shown.extend((!shown.ends_with('…')).then_some('…'));
         } else {
-            shown.push(if c.is_control() && !matches!(c, '\n' | '\t') { ' ' } else { c });
+            shown.push(if c.is_control() && !matches!(c, '\n' | '\t') {
+                ' '
+            } else {
+                c
+            });
         }
     }
     let span = start.unwrap_or(shown.len())..end.unwrap_or(shown.len());
@@ -101,7 +120,10 @@ impl Diagnostic for Error {
 
     fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
         let location = self.location.as_ref()?;
-        Some(Box::new(std::iter::once(LabeledSpan::at(location.span.clone(), &location.label))))
+        Some(Box::new(std::iter::once(LabeledSpan::at(
+            location.span.clone(),
+            &location.label,
+        ))))
     }
 }
 

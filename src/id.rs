@@ -97,8 +97,19 @@ impl RunName {
     pub fn of_words(text: &str) -> Self {
         const WORDS: usize = 5;
         const CHARS: usize = 40;
-        let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).take(WORDS);
-        Self::new(&words.collect::<Vec<_>>().join("-").to_lowercase().chars().take(CHARS).collect::<String>())
+        let words = text
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|word| !word.is_empty())
+            .take(WORDS);
+        Self::new(
+            &words
+                .collect::<Vec<_>>()
+                .join("-")
+                .to_lowercase()
+                .chars()
+                .take(CHARS)
+                .collect::<String>(),
+        )
     }
 
     /// The branch that holds the checkpoints.
@@ -120,7 +131,11 @@ impl TaskId {
     /// `task-<id>`, safe in a ref name or a path. Different ids give different slugs.
     pub fn slug(&self) -> String {
         let safe = ref_component(&self.0);
-        if safe == self.0 { format!("task-{safe}") } else { format!("task-{safe}-{}", &Digest::of([&self.0]).0[..6]) }
+        if safe == self.0 {
+            format!("task-{safe}")
+        } else {
+            format!("task-{safe}-{}", &Digest::of([&self.0]).0[..6])
+        }
     }
 }
 
@@ -138,12 +153,17 @@ impl Digest {
             hasher.update((part.as_ref().len() as u64).to_le_bytes());
             hasher.update(part);
         }
-        Self(hasher.finalize()[..12].iter().map(|byte| format!("{byte:02x}")).collect())
+        Self(
+            hasher.finalize()[..12]
+                .iter()
+                .map(|byte| format!("{byte:02x}"))
+                .collect(),
+        )
     }
 }
 
-/// A commit with its tree. A candidate and its checkpoint are different commits with the same tree, so compare the
-/// trees to learn whether two revisions have the same files.
+/// A commit with its tree. A candidate and its checkpoint are different commits with the same tree,
+/// so compare the trees to learn whether two revisions have the same files.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rev {
     pub commit: ObjectId,
@@ -157,7 +177,11 @@ const MAX_COMPONENT_BYTES: usize = 100;
 fn ref_component(text: &str) -> String {
     let mut safe = String::new();
     for c in text.chars() {
-        let c = if c.is_alphanumeric() || matches!(c, '_' | '.') { c } else { '-' };
+        let c = if c.is_alphanumeric() || matches!(c, '_' | '.') {
+            c
+        } else {
+            '-'
+        };
         let repeats = matches!(c, '-' | '.') && (safe.is_empty() || safe.ends_with(['-', '.']));
         if safe.len() + c.len_utf8() > MAX_COMPONENT_BYTES {
             break;

@@ -26,8 +26,14 @@ const ROWS: [(&str, fn()); 9] = [
 const STEPS: [f64; 4] = [0.9, 0.2, 0.2, 0.3];
 
 fn main() {
-    let wanted: Vec<_> = env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
-    for (name, row) in ROWS.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name)) {
+    let wanted: Vec<_> = env::args()
+        .skip(1)
+        .filter(|arg| !arg.starts_with('-'))
+        .collect();
+    for (name, row) in ROWS
+        .into_iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name))
+    {
         println!("{name}");
         row();
     }
@@ -43,7 +49,10 @@ fn median_of(runs: usize, run: impl Fn() -> f64) -> f64 {
 }
 
 fn compare(what: &str, ours: f64, peer: &str, theirs: f64) {
-    println!("  {what}: {ours:.2} s; {peer}: {theirs:.2} s; {:.2}x", theirs / ours);
+    println!(
+        "  {what}: {ours:.2} s; {peer}: {theirs:.2} s; {:.2}x",
+        theirs / ours
+    );
 }
 
 fn in_order(_: usize) -> String {
@@ -66,11 +75,18 @@ fn sequence(files: usize, runs: usize) {
 
 fn group() {
     let arena = || Arena::new(10_000);
-    let ours = (0..3).map(|_| arena()).map(|arena| ["cold", "warm"].map(|name| arena.sdd(name, 12, "", together)));
+    let ours = (0..3)
+        .map(|_| arena())
+        .map(|arena| ["cold", "warm"].map(|name| arena.sdd(name, 12, "", together)));
     let (cold, warm): (Vec<_>, Vec<_>) = ours.map(|[cold, warm]| (cold, warm)).unzip();
     let cold = median(cold);
     let ralphy = median_of(3, || arena().ralphy(12, 4));
-    compare("12 tasks, 4 at a time, cold", cold, "shell loop", median_of(3, || arena().shell_loop(12, 4)));
+    compare(
+        "12 tasks, 4 at a time, cold",
+        cold,
+        "shell loop",
+        median_of(3, || arena().shell_loop(12, 4)),
+    );
     compare("cold", cold, "ralphy", ralphy);
     compare("warm", median(warm), "ralphy", ralphy);
 }
@@ -88,7 +104,12 @@ fn uneven() {
         pool[0] += seconds(task);
     }
     let ours = median_of(3, || arena().sdd("plan", 12, "", together));
-    compare("12 tasks of 1, 1, 1 and 6 s", ours, "an ideal pool", pool.into_iter().fold(0.0, f64::max));
+    compare(
+        "12 tasks of 1, 1, 1 and 6 s",
+        ours,
+        "an ideal pool",
+        pool.into_iter().fold(0.0, f64::max),
+    );
     compare("the same", ours, "ralphy", arena().ralphy(12, 4));
 }
 
@@ -104,53 +125,105 @@ fn gain(tasks: usize, flags: &str, more: impl Fn(usize) -> String) -> f64 {
 }
 
 fn lookahead() {
-    println!("  12 tasks in sequence: {:.2}x one step at a time", gain(12, "", in_order));
-    println!("  with --lookahead: {:.2}x", gain(12, "--lookahead", in_order));
+    println!(
+        "  12 tasks in sequence: {:.2}x one step at a time",
+        gain(12, "", in_order)
+    );
+    println!(
+        "  with --lookahead: {:.2}x",
+        gain(12, "--lookahead", in_order)
+    );
 }
 
-/// Runs the inferred graph of each plan in the directory `SDD_BENCH_PLANS`, and none of the plan's commands.
+/// Runs the inferred graph of each plan in the directory `SDD_BENCH_PLANS`, and none of the plan's
+/// commands.
 fn graphs() {
-    let Some(dir) = env::var_os("SDD_BENCH_PLANS") else { return println!("  skipped: SDD_BENCH_PLANS is not set") };
+    let Some(dir) = env::var_os("SDD_BENCH_PLANS") else {
+        return println!("  skipped: SDD_BENCH_PLANS is not set");
+    };
     let reader = Arena::new(1);
-    let plans = fs::read_dir(dir).unwrap().map(|plan| plan.unwrap().path()).collect::<Vec<_>>();
+    let plans = fs::read_dir(dir)
+        .unwrap()
+        .map(|plan| plan.unwrap().path())
+        .collect::<Vec<_>>();
     let gain_of = |plan: &std::path::PathBuf| {
-        let read =
-            reader.command(BINARY).args(["run", "--dry-run", "--json", "--parallel", "infer"]).arg(plan).output();
+        let read = reader
+            .command(BINARY)
+            .args(["run", "--dry-run", "--json", "--parallel", "infer"])
+            .arg(plan)
+            .output();
         let plan: serde_json::Value = serde_json::from_slice(&read.unwrap().stdout).unwrap();
         let tasks = plan["tasks"].as_array().unwrap();
-        let number =
-            |id: &serde_json::Value| (tasks.iter().position(|task| task["id"] == *id).unwrap() + 1).to_string();
-        let needs = |task: usize| tasks[task - 1]["needs"].as_array().unwrap().iter().map(number).collect::<Vec<_>>();
+        let number = |id: &serde_json::Value| {
+            (tasks.iter().position(|task| task["id"] == *id).unwrap() + 1).to_string()
+        };
+        let needs = |task: usize| {
+            tasks[task - 1]["needs"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(number)
+                .collect::<Vec<_>>()
+        };
         let stated = |task| {
             Some(needs(task))
                 .filter(|needs| !needs.is_empty())
                 .map(|needs| format!("\n\nDepends on: Tasks {}", needs.join(", ")))
         };
-        gain(tasks.len(), "--lookahead --parallel infer", |task| stated(task).unwrap_or_default())
+        gain(tasks.len(), "--lookahead --parallel infer", |task| {
+            stated(task).unwrap_or_default()
+        })
     };
     // The runs mostly sleep, so two at a time disturb each other little.
     let gains: Vec<_> = thread::scope(|scope| {
         let halves = plans
             .chunks(plans.len().div_ceil(2))
             .map(|half| scope.spawn(|| half.iter().map(gain_of).collect::<Vec<_>>()));
-        halves.collect::<Vec<_>>().into_iter().flat_map(|half| half.join().unwrap()).collect()
+        halves
+            .collect::<Vec<_>>()
+            .into_iter()
+            .flat_map(|half| half.join().unwrap())
+            .collect()
     });
-    println!("  {} plans: a median of {:.2}x one step at a time", gains.len(), median(gains));
+    println!(
+        "  {} plans: a median of {:.2}x one step at a time",
+        gains.len(),
+        median(gains)
+    );
 }
 
 /// This project is the real Cargo project. Each task adds a line to one of its source files.
 fn cargo() {
     let arena = Arena::empty();
     let home = env::home_dir().unwrap();
-    let homes = format!("CARGO_HOME={0}/.cargo RUSTUP_HOME={0}/.rustup PATH={0}/.cargo/bin:$PATH", home.display());
-    arena.sh(&format!("git clone -q {} . && git switch -qC main", env!("CARGO_MANIFEST_DIR")));
-    arena.check_with(&format!(
-        "s=$(date +%s%N); {homes} cargo test -q --offline --lib id:: && echo $(($(date +%s%N) - s)) >>$HOME/took"
+    let homes = format!(
+        "CARGO_HOME={0}/.cargo RUSTUP_HOME={0}/.rustup PATH={0}/.cargo/bin:$PATH",
+        home.display()
+    );
+    arena.sh(&format!(
+        "git clone -q {} . && git switch -qC main",
+        env!("CARGO_MANIFEST_DIR")
     ));
-    arena.sh("sed -i 's|^mkdir -p out|&; echo \"pub const TASK_$task: u8 = 0;\" >>src/job.rs|' ../bin/agent");
+    arena.check_with(&format!(
+        "s=$(date +%s%N); {homes} cargo test -q --offline --lib id:: && echo $(($(date +%s%N) - \
+         s)) >>$HOME/took"
+    ));
+    arena.sh(
+        "sed -i 's|^mkdir -p out|&; echo \"pub const TASK_$task: u8 = 0;\" >>src/job.rs|' \
+         ../bin/agent",
+    );
     arena.sdd("plan", 4, "", |_| "\n\n**Files:** `src/job.rs`".to_owned());
-    let took: Vec<f64> = arena.sh("cat ../took").lines().map(|nanos| nanos.parse::<f64>().unwrap() / 1e9).collect();
-    compare("a check from the second task on", median(took[2..].to_vec()), "in a fresh worktree", took[0]);
+    let took: Vec<f64> = arena
+        .sh("cat ../took")
+        .lines()
+        .map(|nanos| nanos.parse::<f64>().unwrap() / 1e9)
+        .collect();
+    compare(
+        "a check from the second task on",
+        median(took[2..].to_vec()),
+        "in a fresh worktree",
+        took[0],
+    );
 }
 
 fn commands(files: usize) {
@@ -170,7 +243,16 @@ fn commands(files: usize) {
     ] {
         let seconds = median_of(21, || {
             let started = Instant::now();
-            assert!(arena.command(BINARY).args(command.split(' ')).output().unwrap().status.success(), "{command}");
+            assert!(
+                arena
+                    .command(BINARY)
+                    .args(command.split(' '))
+                    .output()
+                    .unwrap()
+                    .status
+                    .success(),
+                "{command}"
+            );
             started.elapsed().as_secs_f64()
         });
         println!("  {command}, {files} files: {:.1} ms", seconds * 1000.0);
@@ -191,11 +273,21 @@ fn memory() {
             .spawn()
             .unwrap();
         while run.try_wait().unwrap().is_none() {
-            let status = fs::read_to_string(format!("/proc/{}/status", run.id())).unwrap_or_default();
-            peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).map_or(peak, |it| it.trim().to_owned());
+            let status =
+                fs::read_to_string(format!("/proc/{}/status", run.id())).unwrap_or_default();
+            peak = status
+                .lines()
+                .find_map(|line| line.strip_prefix("VmHWM:"))
+                .map_or(peak, |it| it.trim().to_owned());
             thread::sleep(Duration::from_millis(20));
         }
-        assert_eq!(arena.sh("git rev-list --count main..sdd/plan/main"), tasks.to_string());
-        println!("  {tasks} tasks: {:.1} s, and at most {peak} in the controller", started.elapsed().as_secs_f64());
+        assert_eq!(
+            arena.sh("git rev-list --count main..sdd/plan/main"),
+            tasks.to_string()
+        );
+        println!(
+            "  {tasks} tasks: {:.1} s, and at most {peak} in the controller",
+            started.elapsed().as_secs_f64()
+        );
     }
 }

@@ -1,7 +1,8 @@
 //! Turns approved shell commands into the rules that let an agent's CLI run them.
 //!
-//! The CLIs split a command at `&&`, `||`, `;` and `|`, and want a rule for every part. If this module is not sure how
-//! a command splits, it allows only the whole command, exactly as it is written.
+//! The CLIs split a command at `&&`, `||`, `;` and `|`, and want a rule for every part. If this
+//! module is not sure how a command splits, it allows only the whole command, exactly as it is
+//! written.
 
 use crate::plan::commands::shell::ShellLexer;
 use crate::plan::commands::shell::ShellToken::*;
@@ -10,16 +11,19 @@ use crate::plan::wording::is_listed_in;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct AllowRule {
     pub command: String,
-    /// Further arguments may follow. This is false if they could choose what runs, as they could after `npm run`.
+    /// Further arguments may follow. This is false if they could choose what runs, as they could
+    /// after `npm run`.
     pub allows_arguments: bool,
     /// The approved command redirects input or output.
     pub redirects: bool,
 }
 
 /// Programs and subcommands that do whatever their next argument says.
-const LAUNCHERS: &str = "awk bash bun bundle bunx cargo command compose composer curl dash deno dlx docker dotnet env \
-    eval exec find fish gh git go gradle gradlew java just kubectl make mix mvn mvnw nice node nohup npm npx pdm perl php \
-    pip pipenv pipx pnpm poetry python rake rm ruby run sh ssh sudo task time timeout uv uvx x xargs yarn zsh";
+const LAUNCHERS: &str = "awk bash bun bundle bunx cargo command compose composer curl dash deno \
+                         dlx docker dotnet env eval exec find fish gh git go gradle gradlew java \
+                         just kubectl make mix mvn mvnw nice node nohup npm npx pdm perl php pip \
+                         pipenv pipx pnpm poetry python rake rm ruby run sh ssh sudo task time \
+                         timeout uv uvx x xargs yarn zsh";
 
 /// The characters that end a simple command.
 const SEPARATORS: &str = "&|;\n()";
@@ -29,18 +33,29 @@ const KEYWORDS: &str = "! { } if then elif else fi while do done";
 
 pub(super) fn rules(commands: &[String]) -> Vec<AllowRule> {
     let mut rules: Vec<AllowRule> = Vec::new();
-    for command in commands.iter().map(|command| command.trim()).filter(|command| !command.is_empty()) {
+    for command in commands
+        .iter()
+        .map(|command| command.trim())
+        .filter(|command| !command.is_empty())
+    {
         let parts = parts(command).unwrap_or_default();
         let redirects = parts.iter().any(|part| part.redirects);
-        // A launcher that reads a pipe or a file gets no rule of its own. If `sh` were allowed for the sake of `cat
-        // script | sh`, the agent could pipe anything into it.
+        // A launcher that reads a pipe or a file gets no rule of its own. If `sh` were allowed for
+        // the sake of `cat script | sh`, the agent could pipe anything into it.
         let allowed = parts
             .iter()
             .map(|part| (part, determines_what_runs(&part.words)))
             .filter(|(part, open)| *open || !part.has_input);
-        let by_part =
-            allowed.map(|(part, open)| AllowRule { command: part.words.join(" "), allows_arguments: open, redirects });
-        for rule in by_part.chain([AllowRule { command: command.to_owned(), allows_arguments: false, redirects }]) {
+        let by_part = allowed.map(|(part, open)| AllowRule {
+            command: part.words.join(" "),
+            allows_arguments: open,
+            redirects,
+        });
+        for rule in by_part.chain([AllowRule {
+            command: command.to_owned(),
+            allows_arguments: false,
+            redirects,
+        }]) {
             match rules.iter_mut().find(|known| known.command == rule.command) {
                 Some(known) => known.redirects |= rule.redirects,
                 None => rules.push(rule),
@@ -50,13 +65,19 @@ pub(super) fn rules(commands: &[String]) -> Vec<AllowRule> {
     rules
 }
 
-/// Whether some word is neither a launcher nor an option, so that further arguments cannot choose what runs.
+/// Whether some word is neither a launcher nor an option, so that further arguments cannot choose
+/// what runs.
 fn determines_what_runs(words: &[&str]) -> bool {
     words.iter().any(|word| {
-        let name = word.rsplit('/').next().unwrap_or(word).trim_matches(['"', '\'']);
+        let name = word
+            .rsplit('/')
+            .next()
+            .unwrap_or(word)
+            .trim_matches(['"', '\'']);
         let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
         let is_launcher = is_listed_in(name, LAUNCHERS);
-        let is_option = word.starts_with(['-', '+']) || word.contains('=') || word.parse::<u64>().is_ok();
+        let is_option =
+            word.starts_with(['-', '+']) || word.contains('=') || word.parse::<u64>().is_ok();
         !is_launcher && !is_option
     })
 }
@@ -71,8 +92,8 @@ struct CommandPart<'a> {
     has_input: bool,
 }
 
-/// Splits `command` into its simple commands. Returns `None` if it has a here-document, a substitution or an unclosed
-/// quote.
+/// Splits `command` into its simple commands. Returns `None` if it has a here-document, a
+/// substitution or an unclosed quote.
 fn parts(command: &str) -> Option<Vec<CommandPart<'_>>> {
     let mut lexer = ShellLexer::new(command);
     let mut parts = Vec::new();
@@ -85,14 +106,19 @@ fn parts(command: &str) -> Option<Vec<CommandPart<'_>>> {
         let word = &word_start[..word_start.len() - token_start.len()];
         // The end of the command ends its last part, as a semicolon would.
         let delimiter = match lexer.next_token().unwrap_or(Unquoted(';')) {
-            Substitution(_) | QuotedHereDocument(_) | Expansion('`') | StrayQuote(_) | MissingQuote(_) => return None,
+            Substitution(_)
+            | QuotedHereDocument(_)
+            | Expansion('`')
+            | StrayQuote(_)
+            | MissingQuote(_) => return None,
             Unquoted(c) if SEPARATORS.contains(c) || " \t\r<>".contains(c) => c,
             Unquoted('#') if word.is_empty() => '#',
             Escaped(Some('\n')) if word.is_empty() => ' ',
             Unquoted(_) | Quoted(_) | Escaped(_) | Quote(_) | Expansion(_) => continue,
         };
         let redirects = matches!(delimiter, '<' | '>');
-        let is_descriptor = redirects && !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit());
+        let is_descriptor =
+            redirects && !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit());
         let is_keyword = part.words.is_empty() && is_listed_in(word, KEYWORDS);
         if !word.is_empty() && !is_descriptor && !std::mem::take(&mut is_target) && !is_keyword {
             part.words.push(word);
@@ -107,11 +133,20 @@ fn parts(command: &str) -> Option<Vec<CommandPart<'_>>> {
         } else if delimiter == '#' {
             lexer.take_line();
         } else if SEPARATORS.contains(delimiter) {
-            let separators = format!("{delimiter}{}", lexer.take_while(|c| SEPARATORS.contains(c) || c == ' '));
+            let separators = format!(
+                "{delimiter}{}",
+                lexer.take_while(|c| SEPARATORS.contains(c) || c == ' ')
+            );
             // A pipe reaches the next command across a comment or a line break.
             let is_pipe_pending = part.has_input && part.words.is_empty() && !part.redirects;
             let has_input = is_pipe_pending || separators.replace("||", "").contains('|');
-            parts.push(std::mem::replace(&mut part, CommandPart { has_input, ..CommandPart::default() }));
+            parts.push(std::mem::replace(
+                &mut part,
+                CommandPart {
+                    has_input,
+                    ..CommandPart::default()
+                },
+            ));
         }
         if token_start.is_empty() {
             parts.retain(|part| !part.words.is_empty());
@@ -134,22 +169,46 @@ mod tests {
             ("cargo test", &["cargo test …"]),
             ("pytest", &["pytest …"]),
             ("go test ./...", &["go test ./... …"]),
-            ("cd web && npm test", &["cd web …", "npm test …", "cd web && npm test"]),
-            ("(cd web; npm run build)", &["cd web …", "npm run build …", "(cd web; npm run build)"]),
+            (
+                "cd web && npm test",
+                &["cd web …", "npm test …", "cd web && npm test"],
+            ),
+            (
+                "(cd web; npm run build)",
+                &["cd web …", "npm run build …", "(cd web; npm run build)"],
+            ),
             ("make", &["make"]),
             ("make -j 4", &["make -j 4"]),
             ("npm run", &["npm run"]),
             ("git", &["git"]),
-            ("CI=1 /usr/bin/python3.12 -m", &["CI=1 /usr/bin/python3.12 -m"]),
+            (
+                "CI=1 /usr/bin/python3.12 -m",
+                &["CI=1 /usr/bin/python3.12 -m"],
+            ),
             ("cd web && yarn", &["cd web …", "yarn", "cd web && yarn"]),
             ("cat gen.sh | sh", &["cat gen.sh …", "cat gen.sh | sh"]),
-            ("cat gen.sh | # run it\n sh", &["cat gen.sh …", "cat gen.sh | # run it\n sh"]),
-            ("cat gen.sh |\t\r\n sh", &["cat gen.sh …", "cat gen.sh |\t\r\n sh"]),
+            (
+                "cat gen.sh | # run it\n sh",
+                &["cat gen.sh …", "cat gen.sh | # run it\n sh"],
+            ),
+            (
+                "cat gen.sh |\t\r\n sh",
+                &["cat gen.sh …", "cat gen.sh |\t\r\n sh"],
+            ),
             ("sh < gen.sh", &["sh < gen.sh"]),
             ("false || make", &["false …", "make", "false || make"]),
-            ("! grep -q 'a && b' f", &["grep -q 'a && b' f …", "! grep -q 'a && b' f"]),
-            ("pytest 2>&1 >out.txt -q", &["pytest -q …", "pytest 2>&1 >out.txt -q"]),
-            ("pytest \\\n -q # then; rm x", &["pytest -q …", "pytest \\\n -q # then; rm x"]),
+            (
+                "! grep -q 'a && b' f",
+                &["grep -q 'a && b' f …", "! grep -q 'a && b' f"],
+            ),
+            (
+                "pytest 2>&1 >out.txt -q",
+                &["pytest -q …", "pytest 2>&1 >out.txt -q"],
+            ),
+            (
+                "pytest \\\n -q # then; rm x",
+                &["pytest -q …", "pytest \\\n -q # then; rm x"],
+            ),
             ("sh $(which gen)", &["sh $(which gen)"]),
             ("cat <<EOF\ngit push\nEOF", &["cat <<EOF\ngit push\nEOF"]),
             ("echo 'open", &["echo 'open"]),
@@ -157,8 +216,10 @@ mod tests {
         ];
         for (command, expected) in table {
             let rules = rules(&[(*command).to_owned()]);
-            let shown: Vec<_> =
-                rules.iter().map(|rule| rule.command.clone() + if rule.allows_arguments { " …" } else { "" }).collect();
+            let shown: Vec<_> = rules
+                .iter()
+                .map(|rule| rule.command.clone() + if rule.allows_arguments { " …" } else { "" })
+                .collect();
             assert_eq!(shown, *expected, "{command}");
         }
     }

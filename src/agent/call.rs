@@ -58,7 +58,10 @@ impl Call {
                 return Err(Failure::unusable("the agent's command is empty", hint));
             }
             Program::Custom(command) => {
-                invocation.argv = command.iter().map(|arg| arg.replace("{model}", model.unwrap_or_default())).collect();
+                invocation.argv = command
+                    .iter()
+                    .map(|arg| arg.replace("{model}", model.unwrap_or_default()))
+                    .collect();
             }
         }
         Ok(invocation)
@@ -89,9 +92,15 @@ mod tests {
 
     #[test]
     fn a_call_reaches_a_worker_with_its_program() {
-        for program in BuiltInCli::all().map(Program::BuiltIn).chain([Program::Custom(vec!["claude".into()])]) {
+        for program in BuiltInCli::all()
+            .map(Program::BuiltIn)
+            .chain([Program::Custom(vec!["claude".into()])])
+        {
             let call = Call::sample(program, Role::Explorer);
-            assert_eq!(serde_json::from_str::<Call>(&serde_json::to_string(&call).unwrap()).unwrap(), call);
+            assert_eq!(
+                serde_json::from_str::<Call>(&serde_json::to_string(&call).unwrap()).unwrap(),
+                call
+            );
         }
         assert!(serde_json::from_str::<BuiltInCli>("\"unknown\"").is_err());
     }
@@ -106,12 +115,27 @@ mod tests {
                 (Role::Planner, Permissions::Full),
             ] {
                 let commands = vec!["cd web && make".to_owned()];
-                let call = Call { permissions, commands, ..Call::sample(Program::BuiltIn(cli), role) };
+                let call = Call {
+                    permissions,
+                    commands,
+                    ..Call::sample(Program::BuiltIn(cli), role)
+                };
                 let started = call.invocation(Path::new("/scratch")).unwrap();
                 assert_eq!(started.stdin, call.brief);
-                writeln!(shown, "# {role}, {permissions:?}\n{}", started.argv.join(" ")).unwrap();
-                started.env.iter().for_each(|(name, value)| writeln!(shown, "{name}={value}").unwrap());
-                started.files.iter().for_each(|(_, content)| writeln!(shown, "{}\n", content.trim_end()).unwrap());
+                writeln!(
+                    shown,
+                    "# {role}, {permissions:?}\n{}",
+                    started.argv.join(" ")
+                )
+                .unwrap();
+                started
+                    .env
+                    .iter()
+                    .for_each(|(name, value)| writeln!(shown, "{name}={value}").unwrap());
+                started
+                    .files
+                    .iter()
+                    .for_each(|(_, content)| writeln!(shown, "{}\n", content.trim_end()).unwrap());
             }
             insta::assert_snapshot!(cli.name, shown);
         }
@@ -121,49 +145,93 @@ mod tests {
     fn a_custom_agent_gets_its_model_and_role() {
         let program = Program::Custom(vec!["mine".into(), "--model={model}".into()]);
         let env = [("SDD_TASK".to_owned(), "3".to_owned())].into();
-        let call = Call { model: Some("small".into()), env, ..Call::sample(program, Role::SpecReviewer) };
+        let call = Call {
+            model: Some("small".into()),
+            env,
+            ..Call::sample(program, Role::SpecReviewer)
+        };
         let started = call.invocation(Path::new("/scratch")).unwrap();
         assert_eq!(started.argv, ["mine", "--model=small"]);
-        let env: Vec<_> = started.env.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        assert_eq!(env, ["SDD_TASK=3", "SDD_ROLE=spec-reviewer", "SDD_MODEL=small"]);
+        let env: Vec<_> = started
+            .env
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"))
+            .collect();
+        assert_eq!(
+            env,
+            ["SDD_TASK=3", "SDD_ROLE=spec-reviewer", "SDD_MODEL=small"]
+        );
     }
 
     /// An implementer's call of the CLI `name`, in a repository that has the settings file `text`.
     fn call_with_settings(name: &str, text: &str) -> Call {
         let cli = BuiltInCli::named(name).unwrap();
         let mut call = Call::sample(Program::BuiltIn(cli), Role::Implementer);
-        call.settings.move_to(&cli.settings, Path::new("/slot"), [text.to_owned()]);
+        call.settings
+            .move_to(&cli.settings, Path::new("/slot"), [text.to_owned()]);
         call
     }
 
     #[test]
     fn a_repository_can_forbid_full_permissions() {
         for (name, text) in [
-            ("claude", r#"{"permissions": {"disableBypassPermissionsMode": "disable"}}"#),
+            (
+                "claude",
+                r#"{"permissions": {"disableBypassPermissionsMode": "disable"}}"#,
+            ),
             ("gemini", r#"{"security": {"disableYoloMode": true}}"#),
         ] {
             let edit = call_with_settings(name, text);
             assert!(edit.invocation(Path::new("/scratch")).is_ok(), "{name}");
-            let refusal =
-                Call { permissions: Permissions::Full, ..edit }.invocation(Path::new("/scratch")).unwrap_err();
-            assert!(refusal.to_string().contains("forbid full permissions"), "{name}");
+            let refusal = Call {
+                permissions: Permissions::Full,
+                ..edit
+            }
+            .invocation(Path::new("/scratch"))
+            .unwrap_err();
+            assert!(
+                refusal.to_string().contains("forbid full permissions"),
+                "{name}"
+            );
         }
     }
 
     #[test]
     fn codex_may_leave_an_empty_file_at_a_denied_path_when_it_writes() {
-        let profile = "default_permissions = 'p'\n[permissions.p.filesystem.':workspace_roots']\nprivate = 'deny'";
+        let profile = "default_permissions = \
+                       'p'\n[permissions.p.filesystem.':workspace_roots']\nprivate = 'deny'";
         let writer = call_with_settings("codex", profile);
-        assert_eq!(writer.invocation(Path::new("/scratch")).unwrap().placeholders, ["private"]);
-        let reviewer = Call { role: Role::SpecReviewer, ..writer };
-        assert!(reviewer.invocation(Path::new("/scratch")).unwrap().placeholders.is_empty());
+        assert_eq!(
+            writer
+                .invocation(Path::new("/scratch"))
+                .unwrap()
+                .placeholders,
+            ["private"]
+        );
+        let reviewer = Call {
+            role: Role::SpecReviewer,
+            ..writer
+        };
+        assert!(
+            reviewer
+                .invocation(Path::new("/scratch"))
+                .unwrap()
+                .placeholders
+                .is_empty()
+        );
     }
 
     #[test]
     fn a_brief_is_refused_rather_than_cut() {
         let cli = BuiltInCli::named("codex").unwrap();
         let brief = "x".repeat(cli.max_brief_bytes + 1);
-        let call = Call { brief, ..Call::sample(Program::BuiltIn(cli), Role::SpecReviewer) };
-        assert!(matches!(call.invocation(Path::new("/scratch")), Err(Failure::BriefTooLong { .. })));
+        let call = Call {
+            brief,
+            ..Call::sample(Program::BuiltIn(cli), Role::SpecReviewer)
+        };
+        assert!(matches!(
+            call.invocation(Path::new("/scratch")),
+            Err(Failure::BriefTooLong { .. })
+        ));
     }
 }

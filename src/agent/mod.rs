@@ -1,7 +1,8 @@
 //! Coding agents as plain data: what an agent is told, how it is started, and what it replied.
 //!
-//! Nothing here starts a process or reads a file. The worker takes a [`Call`], starts the [`Invocation`] that the call
-//! describes, and feeds the output to a [`ReplyReader`], which gives a [`Reply`].
+//! Nothing here starts a process or reads a file. The worker takes a [`Call`], starts the
+//! [`Invocation`] that the call describes, and feeds the output to a [`ReplyReader`], which gives a
+//! [`Reply`].
 
 mod allow;
 pub mod brief;
@@ -19,7 +20,7 @@ pub use cli::{BuiltInCli, Invocation, ProjectSettings};
 pub use program::Program;
 pub use reader::{AgentExit, ReplyReader};
 pub use reply::{
-    ExplorerAnswer, ExtraFile, Failure, Finding, Reply, ReplyBody, Report, ReportStatus, Review, Severity, Usage,
-    Verdict,
+    ExplorerAnswer, ExtraFile, Failure, Finding, Reply, ReplyBody, Report, ReportStatus, Review,
+    Severity, Usage, Verdict,
 };
 pub use role::{Permissions, Role};

@@ -8,7 +8,8 @@ use crate::plan::Tier;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Program {
     BuiltIn(BuiltInCli),
-    /// A command from the configuration. `{model}` in an argument is replaced with the model's name.
+    /// A command from the configuration. `{model}` in an argument is replaced with the model's
+    /// name.
     Custom(Vec<String>),
 }
 
@@ -41,7 +42,8 @@ impl Program {
         self.cli().is_some()
     }
 
-    /// If the program cannot edit `path` with these permissions, says why not and what to do about it.
+    /// If the program cannot edit `path` with these permissions, says why not and what to do about
+    /// it.
     pub fn cannot_edit(&self, permissions: Permissions, path: &str) -> Option<String> {
         (self.cli()?.cannot_edit)(permissions, path)
     }

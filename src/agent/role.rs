@@ -35,7 +35,10 @@ impl Role {
     }
 
     pub fn reviews(self) -> bool {
-        matches!(self, Self::SpecReviewer | Self::QualityReviewer | Self::FinalReviewer)
+        matches!(
+            self,
+            Self::SpecReviewer | Self::QualityReviewer | Self::FinalReviewer
+        )
     }
 }
 

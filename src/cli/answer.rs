@@ -1,5 +1,5 @@
-//! `git sdd answer`: save an answer to a question. A live controller reads it at once, and otherwise the next one
-//! does.
+//! `git sdd answer`: save an answer to a question. A live controller reads it at once, and
+//! otherwise the next one does.
 
 use super::flags::WhichRun;
 use super::{Exit, refuse_agents};
@@ -30,15 +30,26 @@ pub(super) fn execute(args: AnswerArgs) -> Result<Exit> {
     refuse_agents()?;
     let (records, state) = view_run(&Repo::discover()?, args.which.name())?;
     let (mut questions, option) = select_questions(&state, &args)?;
-    let accepts_answer = |question: &&Question| question.respond(option, args.message.as_deref()).is_ok();
+    let accepts_answer =
+        |question: &&Question| question.respond(option, args.message.as_deref()).is_ok();
     if questions.iter().any(accepts_answer) {
         questions.retain(accepts_answer);
     }
     let has_answer = option.is_some() || args.message.is_some();
-    let can_ask = view::is_interactive() && questions.iter().any(|question| !question.options().is_empty());
+    let can_ask = view::is_interactive()
+        && questions
+            .iter()
+            .any(|question| !question.options().is_empty());
     match questions[..] {
         _ if !has_answer && can_ask => {
-            if view::ask_questions(&records, &questions.iter().map(|question| question.id).collect::<Vec<_>>())? == 0 {
+            if view::ask_questions(
+                &records,
+                &questions
+                    .iter()
+                    .map(|question| question.id)
+                    .collect::<Vec<_>>(),
+            )? == 0
+            {
                 return Ok(Exit::Done);
             }
         }
@@ -48,23 +59,37 @@ pub(super) fn execute(args: AnswerArgs) -> Result<Exit> {
         }
         [question] => records.post(&question.respond(option, args.message.as_deref())?)?,
         [] => return Err(Error::usage("no question is open").hint(open_questions_hint(&state))),
-        _ => return Err(Error::usage("several questions are open, so name one").hint(open_questions_hint(&state))),
+        _ => {
+            return Err(Error::usage("several questions are open, so name one")
+                .hint(open_questions_hint(&state)));
+        }
     }
     view::print_stdout(&view::answered(&records.read()?, records.is_live()));
     Ok(Exit::Done)
 }
 
-/// Returns the questions that the arguments may refer to, and the option that they choose. A lone argument is the
-/// option unless it looks like the id of a question or a task.
-fn select_questions<'a>(state: &'a RunState, args: &'a AnswerArgs) -> Result<(Vec<&'a Question>, Option<&'a str>)> {
-    let Some(word) = args.question.as_deref() else { return Ok((state.questions.iter().collect(), None)) };
+/// Returns the questions that the arguments may refer to, and the option that they choose. A lone
+/// argument is the option unless it looks like the id of a question or a task.
+fn select_questions<'a>(
+    state: &'a RunState,
+    args: &'a AnswerArgs,
+) -> Result<(Vec<&'a Question>, Option<&'a str>)> {
+    let Some(word) = args.question.as_deref() else {
+        return Ok((state.questions.iter().collect(), None));
+    };
     let task = state.find(word).ok();
-    let by_id = state.questions.iter().find(|question| question.id.to_string().eq_ignore_ascii_case(word));
+    let by_id = state
+        .questions
+        .iter()
+        .find(|question| question.id.to_string().eq_ignore_ascii_case(word));
     let is_an_id = task.is_some() || word.contains(|c: char| c.is_ascii_digit());
     match by_id.or_else(|| state.question_for(task?)) {
         Some(question) => Ok((vec![question], args.option.as_deref())),
-        None if args.option.is_none() && !is_an_id => Ok((state.questions.iter().collect(), Some(word))),
-        None => Err(Error::usage(format!("`{word}` names no open question")).hint(open_questions_hint(state))),
+        None if args.option.is_none() && !is_an_id => {
+            Ok((state.questions.iter().collect(), Some(word)))
+        }
+        None => Err(Error::usage(format!("`{word}` names no open question"))
+            .hint(open_questions_hint(state))),
     }
 }
 
@@ -74,7 +99,13 @@ fn open_questions_hint(state: &RunState) -> String {
         None => format!("{} ({})", question.id, question.kind.name()),
     };
     match state.questions.as_slice() {
-        [] => format!("The run `{}` waits for no answer. `git sdd status --all` lists the runs.", state.name),
-        open => format!("Open: {}. Answer with `git sdd answer QUESTION OPTION`.", words::list(open.iter().map(name))),
+        [] => format!(
+            "The run `{}` waits for no answer. `git sdd status --all` lists the runs.",
+            state.name
+        ),
+        open => format!(
+            "Open: {}. Answer with `git sdd answer QUESTION OPTION`.",
+            words::list(open.iter().map(name))
+        ),
     }
 }

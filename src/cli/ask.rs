@@ -31,24 +31,33 @@ pub(super) struct AskArgs {
 pub(super) fn execute(args: AskArgs) -> Result<Exit> {
     let question = args.question.join(" ");
     if question.trim().is_empty() {
-        return Err(
-            Error::usage("the question is empty").hint("Say what you want to know: git sdd ask \"What is this?\"")
-        );
+        return Err(Error::usage("the question is empty")
+            .hint("Say what you want to know: git sdd ask \"What is this?\""));
     }
     let agents = args.agents.prepare(Repo::discover()?, Role::Explorer)?;
     let files = agents.context.repo.paths(&agents.head)?;
-    let shares =
-        survey::divide_question(question.trim(), &files, args.explorers.map(usize::from), agents.context.config.jobs);
+    let shares = survey::divide_question(
+        question.trim(),
+        &files,
+        args.explorers.map(usize::from),
+        agents.context.config.jobs,
+    );
     view::print_stderr(&format!(
         "Asking {} ({})",
         words::count(shares.len(), "explorer"),
         sanitize(agents.label(Role::Explorer)?.as_str())
     ));
     until_signal(&agents.cancel, async {
-        let answers = agents.explore(&Vec::from_iter(shares.iter().map(|share| share.question.clone()))).await?;
+        let answers = agents
+            .explore(&Vec::from_iter(
+                shares.iter().map(|share| share.question.clone()),
+            ))
+            .await?;
         if let [Err(why)] = &answers[..] {
-            return Err(Error::failure(format!("the explorer gave no answer: {why}"))
-                .hint("Ask again, or try another --agent."));
+            return Err(
+                Error::failure(format!("the explorer gave no answer: {why}"))
+                    .hint("Ask again, or try another --agent."),
+            );
         }
         if args.json {
             view::print_stdout(&view::answers_json(&shares, &answers, agents.usage()));

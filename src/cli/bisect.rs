@@ -16,9 +16,10 @@ use crate::worker::redirect;
 
 /// Name the task that broke a command
 ///
-/// CMD runs at the top of a slot, never in your checkout. As under `git bisect run`, exit code 0 is good,
-/// 125 skips the checkpoint, any other up to 127 is bad, and a higher one ends the search. Checkpoints that
-/// are red by the plan's design are skipped. It exits 1 if the base already fails or the tip passes.
+/// CMD runs at the top of a slot, never in your checkout. As under `git bisect run`, exit code 0 is
+/// good, 125 skips the checkpoint, any other up to 127 is bad, and a higher one ends the search.
+/// Checkpoints that are red by the plan's design are skipped. It exits 1 if the base already fails
+/// or the tip passes.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd bisect -- cargo test --test checkout")]
 pub(super) struct BisectArgs {
@@ -40,7 +41,8 @@ pub(super) fn execute(args: BisectArgs) -> Result<Exit> {
     let (_, state) = view_run(&repo, args.which.name())?;
     let command = with_users_files(&repo, &state, &shell_command(&repo, &state, args.command)?)?;
     with_bench(&context(repo, &state)?, args.yes, async |checker| {
-        let on_verdict = |point: &_, verdict: &_| view::print_stderr(&view::bisect_progress(point, verdict));
+        let on_verdict =
+            |point: &_, verdict: &_| view::print_stderr(&view::bisect_progress(point, verdict));
         let found = ops::bisect(checker, &state, &command, &on_verdict).await?;
         if args.json {
             view::print_stderr(&view::bisect_result(&state, &found));
@@ -48,16 +50,21 @@ pub(super) fn execute(args: BisectArgs) -> Result<Exit> {
         } else {
             view::print_stdout(&view::bisect_result(&state, &found));
         }
-        Ok(Exit::failure_unless(matches!(found, BisectResult::Culprit { .. })))
+        Ok(Exit::failure_unless(matches!(
+            found,
+            BisectResult::Culprit { .. }
+        )))
     })
 }
 
-/// Keeps the command's absolute paths to uncommitted files pointing into the user's checkout. Other paths into the
-/// checkout are redirected to the slot, but a file that was written for this search is in no checkpoint.
+/// Keeps the command's absolute paths to uncommitted files pointing into the user's checkout. Other
+/// paths into the checkout are redirected to the slot, but a file that was written for this search
+/// is in no checkpoint.
 fn with_users_files(repo: &Repo, state: &RunState, command: &str) -> Result<String> {
     let top = &repo.location().top;
     let trees = [repo.tree_files(&state.base)?, repo.tree_files(&state.tip)?];
-    let is_uncommitted = |path: &str| !trees.iter().any(|tree| tree.exists(path)) && !repo.would_ignore(path);
+    let is_uncommitted =
+        |path: &str| !trees.iter().any(|tree| tree.exists(path)) && !repo.would_ignore(path);
     Ok(redirect::pin_to_checkout(top, command, |path| {
         top.join(path).is_file() && path.to_str().is_some_and(is_uncommitted)
     }))
@@ -69,13 +76,23 @@ fn shell_command(repo: &Repo, state: &RunState, mut argv: Vec<String>) -> Result
         [only] if only.contains(char::is_whitespace) => return Ok(only.clone()),
         _ => {}
     }
-    // A script that was written for this search is in no checkpoint, and so in no slot. It needs its absolute path.
-    if let Some(script) =
-        std::path::absolute(Path::new(&argv[0])).ok().filter(|it| argv[0].contains('/') && it.is_file())
-        && let Some(within) = script.strip_prefix(&repo.location().top).ok().and_then(Path::to_str)
+    // A script that was written for this search is in no checkpoint, and so in no slot. It needs
+    // its absolute path.
+    if let Some(script) = std::path::absolute(Path::new(&argv[0]))
+        .ok()
+        .filter(|it| argv[0].contains('/') && it.is_file())
+        && let Some(within) = script
+            .strip_prefix(&repo.location().top)
+            .ok()
+            .and_then(Path::to_str)
     {
         let is_in_slot = repo.tree_files(&state.tip)?.exists(within) || repo.would_ignore(within);
-        argv[0] = if is_in_slot { format!("./{within}") } else { script.display().to_string() };
+        argv[0] = if is_in_slot {
+            format!("./{within}")
+        } else {
+            script.display().to_string()
+        };
     }
-    shlex::try_join(argv.iter().map(String::as_str)).map_err(|cause| Error::usage(format!("bad command: {cause}")))
+    shlex::try_join(argv.iter().map(String::as_str))
+        .map_err(|cause| Error::usage(format!("bad command: {cause}")))
 }

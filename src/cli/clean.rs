@@ -13,8 +13,8 @@ use crate::view;
 
 /// Remove a run's worktrees, branches, refs and records, and idle slots
 ///
-/// It refuses to drop checkpoints that are not merged, commits of yours, or unfinished work. A branch that is
-/// checked out always stays, and so does everything on a remote.
+/// It refuses to drop checkpoints that are not merged, commits of yours, or unfinished work. A
+/// branch that is checked out always stays, and so does everything on a remote.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd clean --run auth --dry-run")]
 pub(super) struct CleanArgs {
@@ -35,19 +35,36 @@ pub(super) fn execute(args: CleanArgs) -> Result<Exit> {
     let context = StepContext::new(repo, config)?;
     let StepContext { repo, pool, .. } = &context;
     let name = kept_run(repo, args.which.name())?;
-    let read_run = || name.as_ref().map(|name| view_run(repo, Some(name.as_str()))).transpose();
-    let _lock = read_run()?.filter(|_| !args.dry_run).map(|(records, _)| records.lock()).transpose()?;
+    let read_run = || {
+        name.as_ref()
+            .map(|name| view_run(repo, Some(name.as_str())))
+            .transpose()
+    };
+    let _lock = read_run()?
+        .filter(|_| !args.dry_run)
+        .map(|(records, _)| records.lock())
+        .transpose()?;
     // The run is read again, because it could still change until the lock was taken.
     let run = read_run()?;
     let mut leftovers = Leftovers::find(repo, pool, run.as_ref())?;
     if !args.dry_run {
-        if let Some((_, state)) = run.as_ref().filter(|_| !leftovers.losses.is_empty() && !args.force) {
+        if let Some((_, state)) = run
+            .as_ref()
+            .filter(|_| !leftovers.losses.is_empty() && !args.force)
+        {
             let losses: Vec<_> = leftovers.losses.iter().map(ToString::to_string).collect();
-            let remedies = distinct(leftovers.losses.iter().map(|loss| format!("`{}`", loss.remedy(&state.name))));
-            return Err(Error::failure(format!("this would lose {}", losses.join(", and "))).hint(format!(
-                "Nothing was removed. Keep it with {}, or drop it with --force.",
-                remedies.join(" and ")
-            )));
+            let remedies = distinct(
+                leftovers
+                    .losses
+                    .iter()
+                    .map(|loss| format!("`{}`", loss.remedy(&state.name))),
+            );
+            return Err(
+                Error::failure(format!("this would lose {}", losses.join(", and "))).hint(format!(
+                    "Nothing was removed. Keep it with {}, or drop it with --force.",
+                    remedies.join(" and ")
+                )),
+            );
         }
         leftovers.remove(&context, run.as_ref(), args.force)?;
     }

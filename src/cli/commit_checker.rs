@@ -1,4 +1,5 @@
-//! What the commands share that run checks on a run's commits: approval, and an orderly stop on a signal.
+//! What the commands share that run checks on a run's commits: approval, and an orderly stop on a
+//! signal.
 
 use tokio_util::sync::CancellationToken;
 
@@ -20,12 +21,19 @@ pub(super) fn with_bench(
     work: impl AsyncFnOnce(&CommitChecker<'_>) -> Result<Exit>,
 ) -> Result<Exit> {
     let approve = |commands: &[_]| trust::require(&context.repo, commands, yes);
-    let bench = CommitChecker { context, approve: &approve, cancel: CancellationToken::new() };
+    let bench = CommitChecker {
+        context,
+        approve: &approve,
+        cancel: CancellationToken::new(),
+    };
     until_signal(&bench.cancel, work(&bench))
 }
 
 /// A signal cancels `work`, and is then the ending.
-pub(super) fn until_signal(cancel: &CancellationToken, work: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+pub(super) fn until_signal(
+    cancel: &CancellationToken,
+    work: impl Future<Output = Result<Exit>>,
+) -> Result<Exit> {
     block_on(async {
         let mut signals = Signals::listen()?;
         let mut work = std::pin::pin!(work);

@@ -13,8 +13,8 @@ use crate::view::{self, steps, words};
 
 /// Show a task's own change
 ///
-/// That is its checkpoint, or its last attempt if it has not landed. Sent to a pipe or a file, it is
-/// a patch for `git apply`.
+/// That is its checkpoint, or its last attempt if it has not landed. Sent to a pipe or a file, it
+/// is a patch for `git apply`.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd diff 3 --attempt 1..2")]
 pub(super) struct DiffArgs {
@@ -40,7 +40,10 @@ impl FromStr for AttemptRange {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let number = |text: &str| text.parse().map_err(|_| "give an attempt's number, as in 2, or two, as in 1..2");
+        let number = |text: &str| {
+            text.parse()
+                .map_err(|_| "give an attempt's number, as in 2, or two, as in 1..2")
+        };
         match text.split_once("..") {
             Some((from, to)) => Ok(Self::Between(number(from)?, number(to)?)),
             None => number(text).map(Self::One),
@@ -55,17 +58,22 @@ pub(super) fn execute(args: DiffArgs) -> Result<Exit> {
     let files = match args.attempt {
         None => {
             let (from, to) = steps::change(&state, task).ok_or_else(|| {
-                Error::usage(format!("task {} has no change: nothing has run for it here", state.task_spec(task).id))
-                    .hint("`git sdd status` shows which tasks have one.")
+                Error::usage(format!(
+                    "task {} has no change: nothing has run for it here",
+                    state.task_spec(task).id
+                ))
+                .hint("`git sdd status` shows which tasks have one.")
             })?;
             repo.patches(from, to)?
         }
         Some(AttemptRange::One(number)) => {
             attempt(&state, task, number).and_then(|it| repo.patches(&it.base, &it.rev))?
         }
-        Some(AttemptRange::Between(from, to)) => {
-            between(&repo, attempt(&state, task, from)?, attempt(&state, task, to)?)?
-        }
+        Some(AttemptRange::Between(from, to)) => between(
+            &repo,
+            attempt(&state, task, from)?,
+            attempt(&state, task, to)?,
+        )?,
     };
     if files.is_empty() {
         view::print_stderr("No file differs.");
@@ -80,22 +88,33 @@ pub(super) fn execute(args: DiffArgs) -> Result<Exit> {
 }
 
 fn attempt(state: &RunState, task: usize, wanted: u32) -> Result<&Work> {
-    steps::snapshots(state, task).find(|(number, _)| *number == wanted).map(|(_, work)| work).ok_or_else(|| {
-        let mut known: Vec<_> = steps::snapshots(state, task).map(|(number, _)| number).collect();
-        known.dedup();
-        Error::usage(format!("task {} has no attempt {wanted} with a change", state.task_spec(task).id)).hint(
-            match known[..] {
-                [] => "Attempts are kept in the repository that ran them, until `git sdd clean`.".to_owned(),
+    steps::snapshots(state, task)
+        .find(|(number, _)| *number == wanted)
+        .map(|(_, work)| work)
+        .ok_or_else(|| {
+            let mut known: Vec<_> = steps::snapshots(state, task)
+                .map(|(number, _)| number)
+                .collect();
+            known.dedup();
+            Error::usage(format!(
+                "task {} has no attempt {wanted} with a change",
+                state.task_spec(task).id
+            ))
+            .hint(match known[..] {
+                [] => "Attempts are kept in the repository that ran them, until `git sdd clean`."
+                    .to_owned(),
                 _ => format!("It has {}.", words::list(known.iter().rev())),
-            },
-        )
-    })
+            })
+        })
 }
 
-/// The difference between two attempts. Other tasks may have landed in between, so only the files that one of the
-/// attempts changed are included.
+/// The difference between two attempts. Other tasks may have landed in between, so only the files
+/// that one of the attempts changed are included.
 fn between(repo: &Repo, from: &Work, to: &Work) -> Result<Vec<FilePatch>> {
     let mut files = repo.patches(&from.rev, &to.rev)?;
-    files.retain(|file| file.paths().any(|path| from.paths.contains(path) || to.paths.contains(path)));
+    files.retain(|file| {
+        file.paths()
+            .any(|path| from.paths.contains(path) || to.paths.contains(path))
+    });
     Ok(files)
 }

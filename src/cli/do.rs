@@ -14,10 +14,13 @@ use crate::worker;
 
 /// Do a task that has no plan, behind the same gates
 ///
-/// With several tasks, each --own and --check belongs to the TEXT before it. Tasks that own different
-/// files run side by side, and the others in order.
+/// With several tasks, each --own and --check belongs to the TEXT before it. Tasks that own
+/// different files run side by side, and the others in order.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  git sdd do \"Add a --quiet flag\" --own 'src/**' --check \"cargo test quiet\"")]
+#[command(
+    after_help = "Example:\n  git sdd do \"Add a --quiet flag\" --own 'src/**' --check \"cargo \
+                  test quiet\""
+)]
 pub(super) struct DoArgs {
     #[command(flatten)]
     task_args: TaskArgs,
@@ -40,14 +43,28 @@ pub(super) fn execute(args: DoArgs) -> Result<Exit> {
     let mut requests = args.task_args.requests(&repo)?;
     // A task's text becomes a commit's subject, and the shell may have expanded a variable in it.
     for request in &mut requests {
-        request.text = worker::mask_secrets_in(repo.location(), &[], std::mem::take(&mut request.text))?;
+        request.text =
+            worker::mask_secrets_in(repo.location(), &[], std::mem::take(&mut request.text))?;
     }
     let session = Session::of_requests(repo, &requests, args.agents.choices())?;
-    let mut session = if args.yes { session } else { offer::choose_agent(session)? };
-    // The user has just typed the tasks and their checks, so only the project's commands can need approval.
-    let yes = args.yes || trust::unapproved(session.repo().location(), &session.state().spec.commands).is_empty();
-    let launch = Launch { yes, json: args.json, wanted: Wanted::Tasks(Vec::new()) };
-    launch.run(&mut session, args.merge.then(|| merge::MergeArgs::approving(args.yes)))
+    let mut session = if args.yes {
+        session
+    } else {
+        offer::choose_agent(session)?
+    };
+    // The user has just typed the tasks and their checks, so only the project's commands can need
+    // approval.
+    let yes = args.yes
+        || trust::unapproved(session.repo().location(), &session.state().spec.commands).is_empty();
+    let launch = Launch {
+        yes,
+        json: args.json,
+        wanted: Wanted::Tasks(Vec::new()),
+    };
+    launch.run(
+        &mut session,
+        args.merge.then(|| merge::MergeArgs::approving(args.yes)),
+    )
 }
 
 #[derive(clap::Args)]
@@ -70,7 +87,8 @@ enum TaskArg {
     Check(String),
 }
 
-/// The values of [`DeclaredTaskArgs`] in the order in which they were typed. A derived parser loses that order.
+/// The values of [`DeclaredTaskArgs`] in the order in which they were typed. A derived parser loses
+/// that order.
 struct TaskArgs(Vec<TaskArg>);
 
 impl TaskArgs {
@@ -79,15 +97,20 @@ impl TaskArgs {
         self.0 = self.grouped_by_task()?;
         let top = &repo.location().top;
         let here = std::env::current_dir().unwrap_or_default();
-        let within = here.strip_prefix(top).map(|within| within.display().to_string()).unwrap_or_default();
+        let within = here
+            .strip_prefix(top)
+            .map(|within| within.display().to_string())
+            .unwrap_or_default();
         let mut requests: Vec<TypedTask> = Vec::new();
         for arg in self.0 {
             match (arg, requests.last_mut()) {
-                (TaskArg::Text(text), _) => requests.push(TypedTask { text, ..TypedTask::default() }),
+                (TaskArg::Text(text), _) => requests.push(TypedTask {
+                    text,
+                    ..TypedTask::default()
+                }),
                 (TaskArg::Own(value) | TaskArg::Check(value), _) if value.trim().is_empty() => {
-                    return Err(
-                        Error::usage("--own and --check cannot be empty").hint("Give a value, or leave it out.")
-                    );
+                    return Err(Error::usage("--own and --check cannot be empty")
+                        .hint("Give a value, or leave it out."));
                 }
                 (TaskArg::Own(glob), Some(request)) => request.own.push(
                     (glob.strip_prefix(&format!("{}/", top.display())))
@@ -95,8 +118,10 @@ impl TaskArgs {
                 ),
                 (TaskArg::Check(command), Some(request)) => request.checks.push(command),
                 (TaskArg::Own(value) | TaskArg::Check(value), None) => {
-                    return Err(Error::usage(format!("`{value}` comes before the first of several tasks"))
-                        .hint("Put each --own and --check after the task that it belongs to."));
+                    return Err(Error::usage(format!(
+                        "`{value}` comes before the first of several tasks"
+                    ))
+                    .hint("Put each --own and --check after the task that it belongs to."));
                 }
             }
         }
@@ -105,23 +130,46 @@ impl TaskArgs {
 
     /// Returns the arguments with each flag directly after its task.
     ///
-    /// If all the flags follow all the tasks, they are distributed: a flag that is given once applies to every
-    /// task, and a flag that is given once for each task is matched up in order.
+    /// If all the flags follow all the tasks, they are distributed: a flag that is given once
+    /// applies to every task, and a flag that is given once for each task is matched up in
+    /// order.
     fn grouped_by_task(&self) -> Result<Vec<TaskArg>> {
-        let texts: Vec<_> = self.0.iter().filter(|arg| matches!(arg, TaskArg::Text(_))).collect();
-        if texts.len() > 1 && !self.0[..texts.len()].iter().all(|arg| matches!(arg, TaskArg::Text(_))) {
+        let texts: Vec<_> = self
+            .0
+            .iter()
+            .filter(|arg| matches!(arg, TaskArg::Text(_)))
+            .collect();
+        if texts.len() > 1
+            && !self.0[..texts.len()]
+                .iter()
+                .all(|arg| matches!(arg, TaskArg::Text(_)))
+        {
             return Ok(self.0.clone());
         }
         let mut tasks: Vec<_> = texts.iter().map(|text| vec![(*text).clone()]).collect();
-        let owns = self.0.iter().filter(|arg| matches!(arg, TaskArg::Own(_))).collect::<Vec<_>>();
-        for flags in [owns, self.0.iter().filter(|arg| matches!(arg, TaskArg::Check(_))).collect()] {
+        let owns = self
+            .0
+            .iter()
+            .filter(|arg| matches!(arg, TaskArg::Own(_)))
+            .collect::<Vec<_>>();
+        for flags in [
+            owns,
+            self.0
+                .iter()
+                .filter(|arg| matches!(arg, TaskArg::Check(_)))
+                .collect(),
+        ] {
             for (index, task) in tasks.iter_mut().enumerate() {
                 match flags.len() {
-                    count if count <= 1 || texts.len() == 1 => task.extend(flags.iter().copied().cloned()),
+                    count if count <= 1 || texts.len() == 1 => {
+                        task.extend(flags.iter().copied().cloned())
+                    }
                     count if count == texts.len() => task.push(flags[index].clone()),
                     _ => {
-                        return Err(Error::usage("it is not clear which task each --own and --check is for")
-                            .hint("Put each one right after the task that it belongs to."));
+                        return Err(Error::usage(
+                            "it is not clear which task each --own and --check is for",
+                        )
+                        .hint("Put each one right after the task that it belongs to."));
                     }
                 }
             }
@@ -129,19 +177,27 @@ impl TaskArgs {
         Ok(tasks.concat())
     }
 
-    /// Refuses arguments that look like an unquoted sentence or glob. The shell splits or expands those, and each
-    /// piece would be given to an agent as a task.
+    /// Refuses arguments that look like an unquoted sentence or glob. The shell splits or expands
+    /// those, and each piece would be given to an agent as a task.
     fn refuse_unquoted(&self) -> Result<()> {
         let is_word = |text: &str| text.is_ascii() && !text.contains(' ');
         for pair in self.0.windows(2) {
             match pair {
                 [TaskArg::Own(_), TaskArg::Text(text)] if std::path::Path::new(text).exists() => {
-                    return Err(Error::usage(format!("`{text}` is a path, and not a task"))
-                        .hint("Quote a glob, as in --own 'src/*.rs', and give each path an --own of its own."));
+                    return Err(
+                        Error::usage(format!("`{text}` is a path, and not a task")).hint(
+                            "Quote a glob, as in --own 'src/*.rs', and give each path an --own of \
+                             its own.",
+                        ),
+                    );
                 }
-                [TaskArg::Text(first), TaskArg::Text(second)] if is_word(first) && is_word(second) => {
-                    return Err(Error::usage(format!("`{first}` and `{second}` would be two tasks"))
-                        .hint("Put each task in quotes: git sdd do \"Add a --quiet flag\"."));
+                [TaskArg::Text(first), TaskArg::Text(second)]
+                    if is_word(first) && is_word(second) =>
+                {
+                    return Err(Error::usage(format!(
+                        "`{first}` and `{second}` would be two tasks"
+                    ))
+                    .hint("Put each task in quotes: git sdd do \"Add a --quiet flag\"."));
                 }
                 _ => {}
             }
@@ -154,11 +210,16 @@ impl FromArgMatches for TaskArgs {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let DeclaredTaskArgs { text, own, check } = DeclaredTaskArgs::from_arg_matches(matches)?;
         let indexed = |id, values: Vec<String>, arg: fn(String) -> TaskArg| {
-            matches.indices_of(id).into_iter().flatten().zip(values.into_iter().map(arg))
+            matches
+                .indices_of(id)
+                .into_iter()
+                .flatten()
+                .zip(values.into_iter().map(arg))
         };
-        let mut task_args: Vec<_> = (indexed("text", text, TaskArg::Text).chain(indexed("own", own, TaskArg::Own)))
-            .chain(indexed("check", check, TaskArg::Check))
-            .collect();
+        let mut task_args: Vec<_> =
+            (indexed("text", text, TaskArg::Text).chain(indexed("own", own, TaskArg::Own)))
+                .chain(indexed("check", check, TaskArg::Check))
+                .collect();
         task_args.sort_by_key(|(index, _)| *index);
         Ok(Self(task_args.into_iter().map(|(_, arg)| arg).collect()))
     }

@@ -7,8 +7,8 @@ use crate::view;
 
 /// Find what would stop a run, with the cure for each finding
 ///
-/// It looks at git, your identity, the agents, the configuration, the disk and leftovers. It spends no
-/// tokens, and runs none of the repository's commands.
+/// It looks at git, your identity, the agents, the configuration, the disk and leftovers. It spends
+/// no tokens, and runs none of the repository's commands.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd doctor")]
 pub(super) struct DoctorArgs {
@@ -19,6 +19,12 @@ pub(super) struct DoctorArgs {
 
 pub(super) fn execute(args: DoctorArgs) -> Result<Exit> {
     let findings = doctor::examine();
-    view::print_stdout(&if args.json { view::diagnosis_json(&findings) } else { view::diagnosis(&findings) });
-    Ok(Exit::failure_unless(findings.iter().all(|it| it.level != FindingLevel::Fault)))
+    view::print_stdout(&if args.json {
+        view::diagnosis_json(&findings)
+    } else {
+        view::diagnosis(&findings)
+    });
+    Ok(Exit::failure_unless(
+        findings.iter().all(|it| it.level != FindingLevel::Fault),
+    ))
 }

@@ -26,7 +26,11 @@ impl Exit {
 
     /// For a command that has already printed its result, whether that is good or bad.
     pub fn failure_unless(succeeded: bool) -> Self {
-        if succeeded { Self::Done } else { Self::With(ErrorKind::Failure) }
+        if succeeded {
+            Self::Done
+        } else {
+            Self::With(ErrorKind::Failure)
+        }
     }
 
     pub fn code(self) -> u8 {

@@ -46,8 +46,25 @@ pub(super) struct AgentFlags {
 
 impl AgentFlags {
     pub fn choices(self) -> FlagSettings {
-        let Self { agent, reviewer, model, permissions, permit, budget, token_budget } = self;
-        FlagSettings { agent, reviewer, model, permissions, permit, budget, token_budget, ..FlagSettings::default() }
+        let Self {
+            agent,
+            reviewer,
+            model,
+            permissions,
+            permit,
+            budget,
+            token_budget,
+        } = self;
+        FlagSettings {
+            agent,
+            reviewer,
+            model,
+            permissions,
+            permit,
+            budget,
+            token_budget,
+            ..FlagSettings::default()
+        }
     }
 }
 

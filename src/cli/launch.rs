@@ -1,4 +1,5 @@
-//! The way into the pipeline that every command shares: check, take the run, approve, drive, sum up.
+//! The way into the pipeline that every command shares: check, take the run, approve, drive, sum
+//! up.
 
 use std::collections::BTreeSet;
 
@@ -23,7 +24,11 @@ impl Wanted {
         match self {
             Self::Tasks(ids) if ids.is_empty() => Ok(None),
             Self::Tasks(ids) => session.state().select(ids).map(Some),
-            Self::Next => Ok(session.state().ready().first().map(|task| BTreeSet::from([*task]))),
+            Self::Next => Ok(session
+                .state()
+                .ready()
+                .first()
+                .map(|task| BTreeSet::from([*task]))),
         }
     }
 }
@@ -48,17 +53,23 @@ impl Launch {
         let team = session.resolve_team()?;
         let taken = self.take(session, team)?;
         let ending = self.drive(session, taken)?;
-        let merged = (then_merge.filter(|_| matches!(ending, RunEnd::Done | RunEnd::Paused)))
-            .map(|args| merge::merge(&session.context, &mut session.store, &args, &|text| self.show(text)));
+        let merged =
+            (then_merge.filter(|_| matches!(ending, RunEnd::Done | RunEnd::Paused))).map(|args| {
+                merge::merge(&session.context, &mut session.store, &args, &|text| {
+                    self.show(text)
+                })
+            });
         self.sum_up(session, &ending);
         merged.unwrap_or_else(|| Exit::of(ending))
     }
 
-    /// Refuses bad input before anything is created, takes the run, and asks for approval if that is due.
-    /// Without it, driving only saves the question.
+    /// Refuses bad input before anything is created, takes the run, and asks for approval if that
+    /// is due. Without it, driving only saves the question.
     pub fn take(&self, session: &mut Session, team: Team) -> Result<Taken> {
         self.take_showing(session, team, &|session| {
-            session.warnings().map(|warnings| self.show(&overview(session, &warnings)))
+            session
+                .warnings()
+                .map(|warnings| self.show(&overview(session, &warnings)))
         })
     }
 
@@ -73,23 +84,47 @@ impl Launch {
         let author = session.repo().author()?;
         self.wanted.resolve(session)?;
         session.take()?;
-        session.unseen_commits()?.iter().for_each(|notice| view::print_stderr(&view::text::sanitize(notice)));
+        session
+            .unseen_commits()?
+            .iter()
+            .for_each(|notice| view::print_stderr(&view::text::sanitize(notice)));
         if session.state().needs_approval() {
             show(session)?;
-            if self.yes || (view::is_interactive() && view::confirm("Approve this plan and its commands?")) {
+            if self.yes
+                || (view::is_interactive() && view::confirm("Approve this plan and its commands?"))
+            {
                 session.store.approve()?;
             }
         }
         let mut rules = session.rules(&team)?;
         rules.only = self.wanted.resolve(session)?;
-        Ok(Taken { team, rules, author })
+        Ok(Taken {
+            team,
+            rules,
+            author,
+        })
     }
 
-    pub fn drive(&self, session: &mut Session, Taken { team, rules, author }: Taken) -> Result<RunEnd> {
+    pub fn drive(
+        &self,
+        session: &mut Session,
+        Taken {
+            team,
+            rules,
+            author,
+        }: Taken,
+    ) -> Result<RunEnd> {
         let approved = session.state().is_approved();
-        let mode = if self.json { OutputMode::Json } else { OutputMode::Human };
-        let watcher =
-            view::live_view(mode, session.store.files.clone(), approved && !self.json && view::is_interactive());
+        let mode = if self.json {
+            OutputMode::Json
+        } else {
+            OutputMode::Human
+        };
+        let watcher = view::live_view(
+            mode,
+            session.store.files.clone(),
+            approved && !self.json && view::is_interactive(),
+        );
         let mut observer = Notifier::new(session, watcher);
         let ending = block_on(drive(session, &team, rules, author, &mut observer));
         observer.finish(session.state(), &ending);
@@ -100,14 +135,19 @@ impl Launch {
 
     pub fn sum_up(&self, session: &Session, ending: &RunEnd) {
         // The error that follows says all there is to say of a run that could not even begin.
-        if !matches!(ending, RunEnd::Unusable { .. }) || session.state().tip != session.state().base {
+        if !matches!(ending, RunEnd::Unusable { .. }) || session.state().tip != session.state().base
+        {
             self.show(&view::summary(session.state()));
         }
     }
 
     /// Under `--json`, stdout is for JSON alone.
     pub fn show(&self, text: &str) {
-        if self.json { view::print_stderr(text) } else { view::print_stdout(text) }
+        if self.json {
+            view::print_stderr(text)
+        } else {
+            view::print_stdout(text)
+        }
     }
 }
 
@@ -115,11 +155,19 @@ pub(super) fn overview(session: &Session, warnings: &[String]) -> String {
     let state = session.state();
     let config = &session.context.config;
     let team = session.team.as_ref().ok();
-    view::overview(&Overview { state, config, team, warnings })
+    view::overview(&Overview {
+        state,
+        config,
+        team,
+        warnings,
+    })
 }
 
 /// Removes the worktrees of the tasks that a person no longer has, and says where their files are.
 pub(super) fn put_away(session: &Session) -> Result<()> {
-    session.put_away()?.iter().for_each(|keepsake| view::print_stderr(&view::worktree_saved(keepsake)));
+    session
+        .put_away()?
+        .iter()
+        .for_each(|keepsake| view::print_stderr(&view::worktree_saved(keepsake)));
     Ok(())
 }

@@ -19,50 +19,81 @@ pub(super) struct ManArgs {
 }
 
 pub(super) fn execute(args: ManArgs, command: clap::Command) -> Result<Exit> {
-    let root = args.dir.map_or_else(beside_program, std::path::absolute).doing(|| "find the manuals' directory")?;
+    let root = args
+        .dir
+        .map_or_else(beside_program, std::path::absolute)
+        .doing(|| "find the manuals' directory")?;
     let section = root.join("man1");
     let pages = std::fs::create_dir_all(&section).and_then(|()| install(command, &section));
     let pages = pages
         .doing(|| format!("write in {}", section.display()))
-        .map_err(|error| error.hint("Name a directory that you can write: git sdd man --dir ~/.local/share/man"))?;
-    view::print_stdout(&sanitize(&format!("Installed {pages} pages in {}.", section.display())));
+        .map_err(|error| {
+            error.hint("Name a directory that you can write: git sdd man --dir ~/.local/share/man")
+        })?;
+    view::print_stdout(&sanitize(&format!(
+        "Installed {pages} pages in {}.",
+        section.display()
+    )));
     view::print_stdout(&match process::capture_output("man", &["-w", "git-sdd"]) {
         Ok(_) => "`git sdd --help` opens the first.".to_owned(),
-        Err(_) if which::which("man").is_err() => "Install `man` to read them, or use `git sdd help`.".to_owned(),
+        Err(_) if which::which("man").is_err() => {
+            "Install `man` to read them, or use `git sdd help`.".to_owned()
+        }
         Err(_) => {
             let root = sanitize(&shell_quoted(&root.display().to_string()));
-            format!("`man` does not look there. Add this to your shell's profile:\n  export MANPATH={root}:$MANPATH")
+            format!(
+                "`man` does not look there. Add this to your shell's profile:\n  export \
+                 MANPATH={root}:$MANPATH"
+            )
         }
     });
     Ok(Exit::Done)
 }
 
-/// The `share/man` directory beside the program's directory. `man` searches beside each directory on PATH, so a
-/// symbolic link on PATH is not resolved.
+/// The `share/man` directory beside the program's directory. `man` searches beside each directory
+/// on PATH, so a symbolic link on PATH is not resolved.
 fn beside_program() -> std::io::Result<PathBuf> {
     let program = which::which("git-sdd").or_else(|_| std::env::current_exe())?;
-    Ok(program.ancestors().nth(2).unwrap_or(Path::new("/")).join("share/man"))
+    Ok(program
+        .ancestors()
+        .nth(2)
+        .unwrap_or(Path::new("/"))
+        .join("share/man"))
 }
 
 /// Writes a page for `command` and for each of its subcommands, and returns how many that makes.
 fn install(command: clap::Command, section: &Path) -> std::io::Result<usize> {
     let mut command = command.disable_help_subcommand(true);
     command.build();
-    let pages: Vec<_> = command.get_subcommands().chain([&command]).cloned().collect();
+    let pages: Vec<_> = command
+        .get_subcommands()
+        .chain([&command])
+        .cloned()
+        .collect();
     for page in &pages {
-        // The example gets a section of its own. As ordinary help text, its lines would be joined into one
-        // paragraph.
-        let example = page.get_after_help().map(ToString::to_string).unwrap_or_default();
+        // The example gets a section of its own. As ordinary help text, its lines would be joined
+        // into one paragraph.
+        let example = page
+            .get_after_help()
+            .map(ToString::to_string)
+            .unwrap_or_default();
         let page = page.clone().after_help(None::<&str>);
-        let man =
-            clap_mangen::Man::new(page).source(concat!("git-sdd ", env!("CARGO_PKG_VERSION"))).manual("Git Manual");
+        let man = clap_mangen::Man::new(page)
+            .source(concat!("git-sdd ", env!("CARGO_PKG_VERSION")))
+            .manual("Git Manual");
         let mut roff = Vec::new();
         man.render(&mut roff)?;
         if let Some((_, lines)) = example.split_once('\n') {
             let lines: String = lines
                 .lines()
                 .map(|line| {
-                    format!("\\&{}\n", line.trim().replace('\\', "\\e").replace('-', "\\-").replace('\'', "\\(aq"))
+                    format!(
+                        "\\&{}\n",
+                        line.trim()
+                            .replace('\\', "\\e")
+                            .replace('-', "\\-")
+                            .replace('\'', "\\(aq")
+                    )
                 })
                 .collect();
             roff.extend(format!(".SH EXAMPLE\n.nf\n{lines}.fi\n").bytes());

@@ -11,8 +11,9 @@ use crate::{ops, view};
 
 /// Bring the checkpoints to the starting branch
 ///
-/// The branch is fast-forwarded. If it has moved, each checkpoint is first replayed on it and checked
-/// again. No uncommitted or ignored file is lost, and a merge that is refused changes nothing.
+/// The branch is fast-forwarded. If it has moved, each checkpoint is first replayed on it and
+/// checked again. No uncommitted or ignored file is lost, and a merge that is refused changes
+/// nothing.
 #[derive(clap::Args, Default)]
 #[command(after_help = "Example:\n  git sdd merge --run auth")]
 pub(super) struct MergeArgs {
@@ -32,7 +33,10 @@ pub(super) struct MergeArgs {
 impl MergeArgs {
     /// The arguments for the `--merge` flag of `run` and `do`.
     pub fn approving(yes: bool) -> Self {
-        Self { yes, ..Self::default() }
+        Self {
+            yes,
+            ..Self::default()
+        }
     }
 }
 
@@ -40,7 +44,12 @@ pub(super) fn execute(args: MergeArgs) -> Result<Exit> {
     refuse_agents()?;
     let repo = Repo::discover()?;
     let mut store = RunStore::open_kept(&repo, args.which.name())?;
-    let exit = merge(&context(repo, &store.state)?, &mut store, &args, &view::print_stdout)?;
+    let exit = merge(
+        &context(repo, &store.state)?,
+        &mut store,
+        &args,
+        &view::print_stdout,
+    )?;
     if exit == Exit::Done {
         view::print_stdout(&view::next_steps(&store.state));
     }
@@ -55,7 +64,14 @@ pub(super) fn merge(
 ) -> Result<Exit> {
     with_bench(context, args.yes, async |checker| {
         let on_checked = |checked: &_| view::print_stderr(&view::checked(checked));
-        let merged = ops::merge(checker, store, args.into.as_deref(), args.force, &on_checked).await?;
+        let merged = ops::merge(
+            checker,
+            store,
+            args.into.as_deref(),
+            args.force,
+            &on_checked,
+        )
+        .await?;
         show(&view::merged(&store.state, &merged));
         Ok(Exit::Done)
     })

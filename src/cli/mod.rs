@@ -1,5 +1,6 @@
-//! The command line. Each command has a file with its arguments and an `execute` function. The larger commands do
-//! their work in the file of the same name in `ops`, and render it in the file of the same name in `view`.
+//! The command line. Each command has a file with its arguments and an `execute` function. The
+//! larger commands do their work in the file of the same name in `ops`, and render it in the file
+//! of the same name in `view`.
 
 mod answer;
 mod ask;
@@ -51,7 +52,13 @@ use crate::worker;
 
 /// Carry out a written plan with coding agents: one checked, reviewed commit a task
 #[derive(Parser)]
-#[command(name = "git-sdd", bin_name = "git sdd", version, arg_required_else_help = true, max_term_width = 100)]
+#[command(
+    name = "git-sdd",
+    bin_name = "git sdd",
+    version,
+    arg_required_else_help = true,
+    max_term_width = 100
+)]
 #[command(help_template = include_str!("help.txt"))]
 pub struct Cli {
     /// Trace what git-sdd does, on stderr (or set SDD_LOG=debug)
@@ -122,7 +129,8 @@ impl Command {
 }
 
 pub fn main() -> ExitCode {
-    // The hidden commands bypass clap. A worker starts for every step, and should not pay for building the parser.
+    // The hidden commands bypass clap. A worker starts for every step, and should not pay for
+    // building the parser.
     let hidden = match std::env::args_os().nth(1).unwrap_or_default().to_str() {
         Some("worker") => Some(worker::serve::main as fn() -> ExitCode),
         Some(worker::remote::HOST_COMMAND) => Some(worker::remote::host::main as _),
@@ -143,10 +151,16 @@ pub fn main() -> ExitCode {
 }
 
 fn trace(verbose: bool) {
-    let wanted = std::env::var("SDD_LOG").ok().filter(|level| !level.is_empty());
-    let level =
-        wanted.map(|level| level.parse().unwrap_or(LevelFilter::DEBUG)).or(verbose.then_some(LevelFilter::DEBUG));
+    let wanted = std::env::var("SDD_LOG")
+        .ok()
+        .filter(|level| !level.is_empty());
+    let level = wanted
+        .map(|level| level.parse().unwrap_or(LevelFilter::DEBUG))
+        .or(verbose.then_some(LevelFilter::DEBUG));
     if let Some(level) = level {
-        tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr).init();
+        tracing_subscriber::fmt()
+            .with_max_level(level)
+            .with_writer(std::io::stderr)
+            .init();
     }
 }

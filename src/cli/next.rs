@@ -45,7 +45,9 @@ pub(super) fn execute(args: NextArgs) -> Result<Exit> {
     if args.give_back {
         return give_back(repo, name, args.task.as_deref());
     }
-    let here = ManualTask::all(&repo)?.into_iter().find(ManualTask::is_here);
+    let here = ManualTask::all(&repo)?
+        .into_iter()
+        .find(ManualTask::is_here);
     let target = match (args.plan, here) {
         // The worktree's own copy of the plan would be another run.
         (Some(plan), Some(_)) => Target::of_plan(&repo, &repo.location().top.join(plan), name)?,
@@ -54,7 +56,11 @@ pub(super) fn execute(args: NextArgs) -> Result<Exit> {
         (None, _) => Target::to_resume(&repo, name)?,
     };
     let mut session = Session::of_file(repo, target, FlagSettings::default())?;
-    let launch = Launch { yes: args.yes, json: args.json, wanted: Wanted::Tasks(Vec::from_iter(args.task)) };
+    let launch = Launch {
+        yes: args.yes,
+        json: args.json,
+        wanted: Wanted::Tasks(Vec::from_iter(args.task)),
+    };
     let team = session.assistants()?;
     // Whoever has approved the plan already is shown nothing of its later tasks.
     let taken = launch.take_showing(&mut session, team, &|session| {
@@ -68,7 +74,13 @@ pub(super) fn execute(args: NextArgs) -> Result<Exit> {
     })?;
     let (task, ending) = next::make_ready(&mut session, &taken.rules, |session, rules| {
         let mut observer = view::live_view(OutputMode::Human, session.store.files.clone(), false);
-        let ending = block_on(drive(session, &taken.team, rules, taken.author.clone(), &mut *observer))?;
+        let ending = block_on(drive(
+            session,
+            &taken.team,
+            rules,
+            taken.author.clone(),
+            &mut *observer,
+        ))?;
         drop(observer);
         launch::put_away(session).map(|()| ending)
     })?;
@@ -78,7 +90,9 @@ pub(super) fn execute(args: NextArgs) -> Result<Exit> {
             view::print_stdout(&view::task_taken_json(session.state(), None));
         }
         return match Exit::of(ending)? {
-            Exit::Done if !session.state().questions.is_empty() => Ok(Exit::With(ErrorKind::NeedsPerson)),
+            Exit::Done if !session.state().questions.is_empty() => {
+                Ok(Exit::With(ErrorKind::NeedsPerson))
+            }
             exit => Ok(exit),
         };
     };

@@ -13,10 +13,12 @@ use crate::run::{Event, JournalEntry, RunEnd, RunState};
 use crate::store::trust;
 use crate::{process, view};
 
-/// An observer that runs the `notify` command, and forwards every call to the observer that draws the run.
+/// An observer that runs the `notify` command, and forwards every call to the observer that draws
+/// the run.
 pub(super) struct Notifier {
     inner: Box<dyn Observer>,
-    /// `None` if no command is configured, or if it comes from the repository and the user has not approved it.
+    /// `None` if no command is configured, or if it comes from the repository and the user has not
+    /// approved it.
     command: Option<String>,
     /// The top of the user's checkout, where the command runs.
     top: PathBuf,
@@ -33,7 +35,12 @@ impl Notifier {
                 || !config.repository_approvables.contains(&command)
                 || trust::unapproved(repo, [&command]).is_empty()
         };
-        Self { inner, command: config.notify.clone().filter(may_run), top: repo.top.clone(), sending: Vec::new() }
+        Self {
+            inner,
+            command: config.notify.clone().filter(may_run),
+            top: repo.top.clone(),
+            sending: Vec::new(),
+        }
     }
 
     /// Runs the command on a thread of its own, so that a slow command does not delay the run.
@@ -43,7 +50,12 @@ impl Notifier {
             let text = anstream::adapter::strip_str(text).to_string();
             let run = state.name.to_string();
             self.sending.push(thread::spawn(move || {
-                process::run_with_input(&command, &top, &[("SDD_RUN", &run), ("SDD_EVENT", event_name)], &text)
+                process::run_with_input(
+                    &command,
+                    &top,
+                    &[("SDD_RUN", &run), ("SDD_EVENT", event_name)],
+                    &text,
+                )
             }));
         }
     }
@@ -56,11 +68,22 @@ impl Notifier {
             Ok(_) => String::new(),
         };
         if self.command.is_some() {
-            self.send(state, "end", &(view::text::sanitize(&cause) + &view::summary(state)));
+            self.send(
+                state,
+                "end",
+                &(view::text::sanitize(&cause) + &view::summary(state)),
+            );
         }
         drop(self.inner);
-        for error in self.sending.into_iter().filter_map(|sending| sending.join().ok()?.err()) {
-            view::print_stderr(&format!("The notify command failed: {}\n", view::text::sanitize(&error.message)));
+        for error in self
+            .sending
+            .into_iter()
+            .filter_map(|sending| sending.join().ok()?.err())
+        {
+            view::print_stderr(&format!(
+                "The notify command failed: {}\n",
+                view::text::sanitize(&error.message)
+            ));
         }
     }
 }

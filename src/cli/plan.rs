@@ -14,10 +14,13 @@ use crate::view::{self};
 
 /// Write a plan for a goal, or for a specification in a file
 ///
-/// Read-only explorers study the repository side by side, and one planner writes the plan. Nothing runs
-/// until you have read it and typed `git sdd run`.
+/// Read-only explorers study the repository side by side, and one planner writes the plan. Nothing
+/// runs until you have read it and typed `git sdd run`.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  git sdd plan \"Let users sign in with a passkey\" -o docs/plans/passkeys.md")]
+#[command(
+    after_help = "Example:\n  git sdd plan \"Let users sign in with a passkey\" -o \
+                  docs/plans/passkeys.md"
+)]
 pub(super) struct PlanArgs {
     /// What is to be built, or a file that says so
     #[arg(required = true, value_name = "GOAL|FILE")]
@@ -45,11 +48,20 @@ pub(super) fn execute(args: PlanArgs) -> Result<Exit> {
             report_progress(&format!("Exploring the repository ({explorer})"));
         }
         let findings = agents.research(&request.goal).await?;
-        report_progress(&format!("Writing the plan ({})", agents.label(Role::Planner)?));
+        report_progress(&format!(
+            "Writing the plan ({})",
+            agents.label(Role::Planner)?
+        ));
         let refused = |why: &str| report_progress(&format!("The planner is asked again: {why}"));
-        let drafted = agents.draft(&request.goal, &findings, &request.display_path(), &refused).await?;
+        let drafted = agents
+            .draft(&request.goal, &findings, &request.display_path(), &refused)
+            .await?;
         let plan = request.save(&agents.context.repo, drafted)?;
-        let show = if args.json { view::planned_json } else { view::planned };
+        let show = if args.json {
+            view::planned_json
+        } else {
+            view::planned
+        };
         view::print_stdout(&show(&plan, &request.display_path(), agents.usage()));
         Ok(Exit::Done)
     })

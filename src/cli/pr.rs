@@ -13,8 +13,8 @@ use crate::worker;
 
 /// Push the run branch and open a pull request
 ///
-/// It asks before it pushes, and never forces. The pull request is opened through `gh`, with the run's
-/// summary as its body. Without `gh`, the branch is pushed and the body is printed.
+/// It asks before it pushes, and never forces. The pull request is opened through `gh`, with the
+/// run's summary as its body. Without `gh`, the branch is pushed and the body is printed.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd pr --draft")]
 pub(super) struct PrArgs {
@@ -26,7 +26,8 @@ pub(super) struct PrArgs {
     /// Open it as a draft
     #[arg(long)]
     draft: bool,
-    /// Go on although the run has turned the project check red, or is built on a commit that you dropped
+    /// Go on although the run has turned the project check red, or is built on a commit that you
+    /// dropped
     #[arg(short, long)]
     force: bool,
     /// Confirm the push
@@ -43,8 +44,11 @@ pub(super) fn execute(args: PrArgs) -> Result<Exit> {
     let proposal = PullRequestPlan::new(&repo, &store.state, args.base.as_deref(), args.force)?;
     view::print_stderr(&view::proposal(&store.state, &proposal));
     if !args.yes && !view::confirm("Push it?") {
-        return Err(Error::new(ErrorKind::NeedsPerson, "nothing was pushed: that needs your confirmation")
-            .hint("To give it, run this again with --yes."));
+        return Err(Error::new(
+            ErrorKind::NeedsPerson,
+            "nothing was pushed: that needs your confirmation",
+        )
+        .hint("To give it, run this again with --yes."));
     }
     proposal.push(&repo, &mut store)?;
     let PullRequestText { title, body } = view::pull_request(&store.state);
@@ -53,10 +57,15 @@ pub(super) fn execute(args: PrArgs) -> Result<Exit> {
         *output = worker::mask_secrets_in(repo.location(), &config.copy, std::mem::take(output))?;
     }
     view::print_stderr(&view::pushed(&store.state, &proposal, &opened));
-    view::print_stdout(&view::text::sanitize(if let PullRequestOutcome::At(address) = &opened {
-        address
-    } else {
-        &body
-    }));
-    Ok(Exit::failure_unless(!matches!(opened, PullRequestOutcome::Refused(_))))
+    view::print_stdout(&view::text::sanitize(
+        if let PullRequestOutcome::At(address) = &opened {
+            address
+        } else {
+            &body
+        },
+    ));
+    Ok(Exit::failure_unless(!matches!(
+        opened,
+        PullRequestOutcome::Refused(_)
+    )))
 }

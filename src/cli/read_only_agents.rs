@@ -1,4 +1,5 @@
-//! What `ask` and `plan` share: the flags that choose an agent, and the approval that is needed before it starts.
+//! What `ask` and `plan` share: the flags that choose an agent, and the approval that is needed
+//! before it starts.
 
 use super::{refuse_agents, trust};
 use crate::agent::{Role, cli};
@@ -22,21 +23,31 @@ pub(super) struct ReadOnlyAgentFlags {
 }
 
 impl ReadOnlyAgentFlags {
-    /// Prepares the agents, gets the repository's commands approved, and warns of uncommitted changes. Fails if no
-    /// agent can take the `required` role.
+    /// Prepares the agents, gets the repository's commands approved, and warns of uncommitted
+    /// changes. Fails if no agent can take the `required` role.
     pub fn prepare(self, repo: Repo, required: Role) -> Result<ReadOnlyAgents> {
         refuse_agents()?;
         let agents = ReadOnlyAgents::new(
             repo,
-            &FlagSettings { agent: self.agent, model: self.model, ..FlagSettings::default() },
+            &FlagSettings {
+                agent: self.agent,
+                model: self.model,
+                ..FlagSettings::default()
+            },
         )?;
         agents.agent(required)?;
-        trust::require(&agents.context.repo, &agents.context.config.repository_approvables, self.yes)?;
+        trust::require(
+            &agents.context.repo,
+            &agents.context.config.repository_approvables,
+            self.yes,
+        )?;
         let mut unseen = agents.context.repo.uncommitted()?;
         unseen.retain(|path| path != FILE_NAME);
         if !unseen.is_empty() {
             let unseen = sanitize(&words::list_some(&unseen, 8));
-            view::print_stderr(&format!("Agents read HEAD, and will not see your uncommitted changes to {unseen}"));
+            view::print_stderr(&format!(
+                "Agents read HEAD, and will not see your uncommitted changes to {unseen}"
+            ));
         }
         Ok(agents)
     }

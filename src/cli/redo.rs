@@ -10,8 +10,8 @@ use crate::store::{RunStore, Target, view_run};
 
 /// Run a task again, on today's tip
 ///
-/// It passes the same gates and lands as a further checkpoint; history is not rewritten. The agent finds the
-/// task's earlier work in place. For a fresh start, `git sdd revert` the task first.
+/// It passes the same gates and lands as a further checkpoint; history is not rewritten. The agent
+/// finds the task's earlier work in place. For a fresh start, `git sdd revert` the task first.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd redo 3 -m \"Use the existing retry helper\"")]
 pub(super) struct RedoArgs {
@@ -36,15 +36,27 @@ pub(super) fn execute(args: RedoArgs) -> Result<Exit> {
     refuse_agents()?;
     let repo = Repo::discover()?;
     let target = Target::of(&view_run(&repo, args.which.name())?.1);
-    let session = || Session::of_file(Repo::open(repo.location())?, target.clone(), args.agents.clone().choices());
+    let session = || {
+        Session::of_file(
+            Repo::open(repo.location())?,
+            target.clone(),
+            args.agents.clone().choices(),
+        )
+    };
 
-    // The task is reopened only if it could then run, so the agents and git's identity are checked first.
+    // The task is reopened only if it could then run, so the agents and git's identity are checked
+    // first.
     let mut preview = session()?;
     preview.resolve_team()?;
     repo.author()?;
-    let id = preview.state().task_spec(preview.state().find(&args.task)?).id.to_string();
+    let id = preview
+        .state()
+        .task_spec(preview.state().find(&args.task)?)
+        .id
+        .to_string();
     let mut store = RunStore::open(&repo, Some(target.name.as_str()))?;
-    // If the task was added to the plan since the last run, it has never run and there is nothing to reopen.
+    // If the task was added to the plan since the last run, it has never run and there is nothing
+    // to reopen.
     if let Ok(task) = store.state.find(&id)
         && let Some(decision) = store.state.reopening(task, args.message.as_deref())?
     {
@@ -52,5 +64,10 @@ pub(super) fn execute(args: RedoArgs) -> Result<Exit> {
     }
     store.sync()?;
     drop(store);
-    Launch { yes: args.yes, json: args.json, wanted: Wanted::Tasks(vec![id]) }.run(&mut session()?, None)
+    Launch {
+        yes: args.yes,
+        json: args.json,
+        wanted: Wanted::Tasks(vec![id]),
+    }
+    .run(&mut session()?, None)
 }

@@ -27,26 +27,36 @@ pub(super) struct ReportArgs {
 pub(super) fn execute(args: ReportArgs) -> Result<Exit> {
     let repo = Repo::discover()?;
     let ObservedRun { state, live } = status::read(&repo, args.which.name())?;
-    let changes = (0..state.tasks.len()).map(|task| show::files(&repo, &state, task)).collect::<Result<Vec<_>>>()?;
+    let changes = (0..state.tasks.len())
+        .map(|task| show::files(&repo, &state, task))
+        .collect::<Result<Vec<_>>>()?;
     let page = view::report(&state, live, &changes);
-    let path = args.output.unwrap_or_else(|| format!("sdd-{}.html", state.name).into());
+    let path = args
+        .output
+        .unwrap_or_else(|| format!("sdd-{}.html", state.name).into());
     if path == Path::new("-") {
         view::print_stdout(&page);
         return Ok(Exit::Done);
     }
     let elsewhere = "Name another file with --output";
     if !args.force && !may_write(&path) {
-        return Err(Error::usage(format!("{} exists, and is no earlier report", path.display()))
-            .hint(format!("{elsewhere}, or overwrite it with --force.")));
+        return Err(Error::usage(format!(
+            "{} exists, and is no earlier report",
+            path.display()
+        ))
+        .hint(format!("{elsewhere}, or overwrite it with --force.")));
     }
     fs::write(&path, page).map_err(|cause| {
-        Error::failure(format!("could not write {}: {cause}", path.display())).hint(format!("{elsewhere}."))
+        Error::failure(format!("could not write {}: {cause}", path.display()))
+            .hint(format!("{elsewhere}."))
     })?;
     view::print_stdout(&sanitize(&format!("Wrote {}", path.display())));
     Ok(Exit::Done)
 }
 
 fn may_write(path: &Path) -> bool {
-    let is_report = || fs::read(path).is_ok_and(|page| page.starts_with(view::REPORT_OPENING.as_bytes()));
-    path.symlink_metadata().map_or(true, |found| found.is_file() && is_report())
+    let is_report =
+        || fs::read(path).is_ok_and(|page| page.starts_with(view::REPORT_OPENING.as_bytes()));
+    path.symlink_metadata()
+        .map_or(true, |found| found.is_file() && is_report())
 }

@@ -11,8 +11,8 @@ use crate::view;
 
 /// Undo a task with a checked commit on the run branch
 ///
-/// It is refused if a later task needs this one: by the plan's word, by a conflict, or because a check
-/// then fails. History is not rewritten, and `git sdd redo` brings the task back.
+/// It is refused if a later task needs this one: by the plan's word, by a conflict, or because a
+/// check then fails. History is not rewritten, and `git sdd redo` brings the task back.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd revert 3")]
 pub(super) struct RevertArgs {

@@ -13,8 +13,8 @@ use crate::view;
 
 /// Start a plan, or resume it
 ///
-/// With no PLAN, it resumes the unfinished run, or else runs .claude/tasks.json. A run remembers the
-/// flags under Agents and Order.
+/// With no PLAN, it resumes the unfinished run, or else runs .claude/tasks.json. A run remembers
+/// the flags under Agents and Order.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd run docs/plans/auth.md --reviewer codex")]
 pub(super) struct RunArgs {
@@ -51,11 +51,15 @@ pub(super) struct RunArgs {
 pub(super) fn execute(mut args: RunArgs) -> Result<Exit> {
     let repo = Repo::discover()?;
     let target = match args.what.take() {
-        Some(what) if names_a_file(&what) => Target::of_plan(&repo, Path::new(&what), args.name.as_deref())?,
+        Some(what) if names_a_file(&what) => {
+            Target::of_plan(&repo, Path::new(&what), args.name.as_deref())?
+        }
         Some(task) => {
             let no_run = |_| {
-                Error::usage(format!("there is no file `{task}`, and no run in which it could be a task"))
-                    .hint("Check the plan's path.")
+                Error::usage(format!(
+                    "there is no file `{task}`, and no run in which it could be a task"
+                ))
+                .hint("Check the plan's path.")
             };
             let target = Target::to_resume(&repo, args.name.as_deref()).map_err(no_run)?;
             args.task.push(task);
@@ -64,7 +68,11 @@ pub(super) fn execute(mut args: RunArgs) -> Result<Exit> {
         None => Target::to_resume(&repo, args.name.as_deref())?,
     };
     let session = Session::of_file(repo, target, args.order.choices(args.agents))?;
-    let wanted = if args.next { Wanted::Next } else { Wanted::Tasks(args.task) };
+    let wanted = if args.next {
+        Wanted::Next
+    } else {
+        Wanted::Tasks(args.task)
+    };
     if args.dry_run {
         wanted.resolve(&session)?;
         view::print_stdout(&if args.json {
@@ -74,16 +82,27 @@ pub(super) fn execute(mut args: RunArgs) -> Result<Exit> {
         });
         return Ok(Exit::Done);
     }
-    let mut session = if args.yes { session } else { offer::choose_agent(session)? };
-    let launch = Launch { yes: args.yes, json: args.json, wanted };
-    launch.run(&mut session, args.merge.then(|| merge::MergeArgs::approving(args.yes)))
+    let mut session = if args.yes {
+        session
+    } else {
+        offer::choose_agent(session)?
+    };
+    let launch = Launch {
+        yes: args.yes,
+        json: args.json,
+        wanted,
+    };
+    launch.run(
+        &mut session,
+        args.merge.then(|| merge::MergeArgs::approving(args.yes)),
+    )
 }
 
-/// Whether the argument is a plan's path and not a task's id. A missing file counts if its name looks like a path,
-/// so that the user gets the error for a missing file. `1.2` is a task's id.
+/// Whether the argument is a plan's path and not a task's id. A missing file counts if its name
+/// looks like a path, so that the user gets the error for a missing file. `1.2` is a task's id.
 fn names_a_file(what: &str) -> bool {
-    let has_extension = Path::new(what)
-        .extension()
-        .is_some_and(|end| end.len() > 1 && end.as_encoded_bytes().iter().all(u8::is_ascii_alphabetic));
+    let has_extension = Path::new(what).extension().is_some_and(|end| {
+        end.len() > 1 && end.as_encoded_bytes().iter().all(u8::is_ascii_alphabetic)
+    });
     Path::new(what).is_file() || what.contains('/') || has_extension
 }

@@ -22,7 +22,15 @@ pub(super) fn execute(args: ShowArgs) -> Result<Exit> {
     let ObservedRun { state, live } = status::read(&repo, args.which.name())?;
     let task = state.find(&args.task)?;
     let files = &files(&repo, &state, task)?;
-    view::page(&repo, &view::show(&TaskDetails { state: &state, task, live, files }));
+    view::page(
+        &repo,
+        &view::show(&TaskDetails {
+            state: &state,
+            task,
+            live,
+            files,
+        }),
+    );
     Ok(Exit::Done)
 }
 

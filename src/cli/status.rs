@@ -34,10 +34,18 @@ pub(super) fn execute(args: StatusArgs) -> Result<Exit> {
                 Err(error) => super::print_error(error),
             }
         }
-        if args.json { view::runs_json(&runs) } else { view::runs(&runs) }
+        if args.json {
+            view::runs_json(&runs)
+        } else {
+            view::runs(&runs)
+        }
     } else {
         let ObservedRun { state, live } = read(&repo, args.which.name())?;
-        if args.json { view::status_json(&state, live) } else { view::status(&state, live) }
+        if args.json {
+            view::status_json(&state, live)
+        } else {
+            view::status(&state, live)
+        }
     });
     Ok(Exit::Done)
 }

@@ -14,10 +14,13 @@ use crate::{view, worker};
 
 /// Hand in the task that you took with `next`
 ///
-/// The files in its worktree meet the same scope, checks and reviews as an agent's. If they pass, the
-/// task lands and the worktree is removed; if not, the worktree stays as it is.
+/// The files in its worktree meet the same scope, checks and reviews as an agent's. If they pass,
+/// the task lands and the worktree is removed; if not, the worktree stays as it is.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  git sdd submit --extra src/lib.rs -m \"The new module has to be declared\"")]
+#[command(
+    after_help = "Example:\n  git sdd submit --extra src/lib.rs -m \"The new module has to be \
+                  declared\""
+)]
 pub(super) struct SubmitArgs {
     /// Which task, if several are out
     task: Option<String>,
@@ -56,30 +59,69 @@ pub(super) struct SubmitArgs {
 pub(super) fn execute(args: SubmitArgs) -> Result<Exit> {
     refuse_agents()?;
     let report = args.report()?;
-    let flags = FlagSettings { reviewer: args.reviewer, ..FlagSettings::default() };
-    let (mut session, task) = submit::find(Repo::discover()?, args.run.as_deref(), args.task.as_deref(), flags)?;
+    let flags = FlagSettings {
+        reviewer: args.reviewer,
+        ..FlagSettings::default()
+    };
+    let (mut session, task) = submit::find(
+        Repo::discover()?,
+        args.run.as_deref(),
+        args.task.as_deref(),
+        flags,
+    )?;
     let team = session.assistants()?;
     let said = (report, args.spec, args.quality);
-    let (report, spec, quality) =
-        worker::mask_secrets_in(session.repo().location(), &session.context.config.copy, said)?;
+    let (report, spec, quality) = worker::mask_secrets_in(
+        session.repo().location(),
+        &session.context.config.copy,
+        said,
+    )?;
     let given = [(Role::SpecReviewer, spec), (Role::QualityReviewer, quality)];
-    let verdicts: Vec<_> = given.into_iter().filter_map(|(role, review)| Some((role, review?))).collect();
+    let verdicts: Vec<_> = given
+        .into_iter()
+        .filter_map(|(role, review)| Some((role, review?)))
+        .collect();
     if !verdicts.is_empty() && !team.self_review {
-        return Err(Error::usage("your own verdicts count only where a reviewer is wanted and cannot be started")
-            .hint("Leave out --spec and --quality."));
+        return Err(Error::usage(
+            "your own verdicts count only where a reviewer is wanted and cannot be started",
+        )
+        .hint("Leave out --spec and --quality."));
     }
-    let launch = Launch { yes: args.yes, json: args.json, wanted: Wanted::Tasks(Vec::new()) };
+    let launch = Launch {
+        yes: args.yes,
+        json: args.json,
+        wanted: Wanted::Tasks(Vec::new()),
+    };
     let taken = launch.take(&mut session, team)?;
     submit::take_work(&mut session, task, report)?;
     if !verdicts.is_empty() && session.state().verdicts_due(&taken.rules, task).is_empty() {
         view::print_stderr(
-            "Your verdicts were not taken: these files have yet to pass their checks and be put up for review.",
+            "Your verdicts were not taken: these files have yet to pass their checks and be put \
+             up for review.",
         );
     }
     // The answer on stdout is one object, so the events stay on stderr.
-    let gates = Launch { yes: false, json: false, wanted: Wanted::Tasks(Vec::new()) };
-    let drive = |session: &mut Session, rules| gates.drive(session, Taken { rules, ..taken.clone() });
-    let ask = |role| if args.json { None } else { view::ask_verdict(role) };
+    let gates = Launch {
+        yes: false,
+        json: false,
+        wanted: Wanted::Tasks(Vec::new()),
+    };
+    let drive = |session: &mut Session, rules| {
+        gates.drive(
+            session,
+            Taken {
+                rules,
+                ..taken.clone()
+            },
+        )
+    };
+    let ask = |role| {
+        if args.json {
+            None
+        } else {
+            view::ask_verdict(role)
+        }
+    };
     let ending = submit::run_gates(&mut session, &taken.rules, task, verdicts, drive, ask)?;
 
     let due = session.state().verdicts_due(&taken.rules, task);
@@ -102,11 +144,20 @@ pub(super) fn execute(args: SubmitArgs) -> Result<Exit> {
 impl SubmitArgs {
     /// What an agent would have said in its completion block.
     fn report(&self) -> Result<Report> {
-        let said = self.message.as_deref().unwrap_or_default().trim().to_owned();
+        let said = self
+            .message
+            .as_deref()
+            .unwrap_or_default()
+            .trim()
+            .to_owned();
         if said.is_empty() && (self.status != ReportStatus::Done || !self.extra.is_empty()) {
-            return Err(Error::usage("this --status or --extra needs a reason").hint("Give it with -m TEXT."));
+            return Err(Error::usage("this --status or --extra needs a reason")
+                .hint("Give it with -m TEXT."));
         }
-        let request = |pattern: &String| ExtraFile { pattern: pattern.clone(), reason: said.clone() };
+        let request = |pattern: &String| ExtraFile {
+            pattern: pattern.clone(),
+            reason: said.clone(),
+        };
         let report = Report {
             status: self.status,
             extra_files: self.extra.iter().map(request).collect(),
@@ -114,10 +165,22 @@ impl SubmitArgs {
             ..Report::default()
         };
         Ok(match self.status {
-            ReportStatus::DoneWithConcerns => Report { concerns: vec![said], ..report },
-            ReportStatus::NeedsContext => Report { question: Some(said), ..report },
-            ReportStatus::Blocked => Report { blocker: Some(said), ..report },
-            ReportStatus::Done | ReportStatus::Failed => Report { notes: said, ..report },
+            ReportStatus::DoneWithConcerns => Report {
+                concerns: vec![said],
+                ..report
+            },
+            ReportStatus::NeedsContext => Report {
+                question: Some(said),
+                ..report
+            },
+            ReportStatus::Blocked => Report {
+                blocker: Some(said),
+                ..report
+            },
+            ReportStatus::Done | ReportStatus::Failed => Report {
+                notes: said,
+                ..report
+            },
         })
     }
 }

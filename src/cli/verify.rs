@@ -12,8 +12,8 @@ use crate::{ops, view};
 
 /// Run each checkpoint's checks again
 ///
-/// The checks are those that the commit's own trailers name. They run in clean slots, and no earlier
-/// result counts. It exits 1 if one fails that the commit does not list as red.
+/// The checks are those that the commit's own trailers name. They run in clean slots, and no
+/// earlier result counts. It exits 1 if one fails that the commit does not list as red.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd verify --jobs 4")]
 pub(super) struct VerifyArgs {
@@ -33,8 +33,13 @@ pub(super) fn execute(args: VerifyArgs) -> Result<Exit> {
     let context = context(repo, &state)?;
     let jobs = args.jobs.map_or(context.config.check_jobs, usize::from);
     with_bench(&context, args.yes, async |checker| {
-        let all = ops::verify(checker, &state, jobs, &|checked| view::print_stdout(&view::checked(checked))).await?;
+        let all = ops::verify(checker, &state, jobs, &|checked| {
+            view::print_stdout(&view::checked(checked))
+        })
+        .await?;
         view::print_stdout(&view::verified(&state, &all));
-        Ok(Exit::failure_unless(all.iter().all(ops::CheckedCommit::holds)))
+        Ok(Exit::failure_unless(
+            all.iter().all(ops::CheckedCommit::holds),
+        ))
     })
 }

@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// A command to run, a file to copy or a setting to pass on, in the form in which the user sees and approves it.
+/// A command to run, a file to copy or a setting to pass on, in the form in which the user sees and
+/// approves it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Approvable {
     pub usage: CommandUse,
@@ -13,7 +14,10 @@ pub struct Approvable {
 
 impl Approvable {
     pub fn new(usage: CommandUse, text: impl Into<String>) -> Self {
-        Self { usage, text: text.into() }
+        Self {
+            usage,
+            text: text.into(),
+        }
     }
 
     /// An approvable for a program and its arguments, quoted as a shell command.

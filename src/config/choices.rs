@@ -1,5 +1,5 @@
-//! The settings that come from flags. A run stores them, so a bare `git sdd run` resumes with the flags that it began
-//! with.
+//! The settings that come from flags. A run stores them, so a bare `git sdd run` resumes with the
+//! flags that it began with.
 
 use std::num::NonZeroUsize;
 
@@ -28,7 +28,8 @@ impl FlagSettings {
     /// Merges two sets of flags. A flag that is not given here keeps its value from `earlier`.
     #[must_use]
     pub fn over(self, earlier: Self) -> Self {
-        // A model's name means nothing to another agent, so a change of agent drops the earlier model.
+        // A model's name means nothing to another agent, so a change of agent drops the earlier
+        // model.
         let same_agent = self.agent.is_none() || self.agent == earlier.agent;
         Self {
             model: self.model.or(earlier.model.filter(|_| same_agent)),
@@ -40,10 +41,14 @@ impl FlagSettings {
             parallel: self.parallel.or(earlier.parallel),
             lookahead: self.lookahead.or(earlier.lookahead),
             step: self.step.or(earlier.step),
-            // Giving one kind of budget drops the other kind. Otherwise a run with a budget in dollars could never move
-            // to an agent that reports no cost.
-            budget: self.budget.or(earlier.budget.filter(|_| self.token_budget.is_none())),
-            token_budget: self.token_budget.or(earlier.token_budget.filter(|_| self.budget.is_none())),
+            // Giving one kind of budget drops the other kind. Otherwise a run with a budget in
+            // dollars could never move to an agent that reports no cost.
+            budget: self
+                .budget
+                .or(earlier.budget.filter(|_| self.token_budget.is_none())),
+            token_budget: self
+                .token_budget
+                .or(earlier.token_budget.filter(|_| self.budget.is_none())),
         }
     }
 }

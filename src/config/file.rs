@@ -13,14 +13,16 @@ use crate::agent::{Permissions, Role};
 use crate::error::{Error, Result};
 use crate::plan::Tier;
 
-/// Whose file is being parsed. A repository's file may come from anyone, so it must not widen what agents may do.
+/// Whose file is being parsed. A repository's file may come from anyone, so it must not widen what
+/// agents may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ConfigOwner {
     User,
     Repository,
 }
 
-/// Defines `ConfigFile` from the list of its optional keys, so that its fields, `KEYS` and `over` always agree.
+/// Defines `ConfigFile` from the list of its optional keys, so that its fields, `KEYS` and `over`
+/// always agree.
 macro_rules! file {
     ($($key:ident: $type:ty,)*) => {
         #[derive(Clone, Debug, Default, Deserialize)]
@@ -84,20 +86,27 @@ file! {
 impl ConfigFile {
     /// `name` is the file's path as messages should show it.
     pub fn parse(name: &str, bytes: &[u8], owner: ConfigOwner) -> Result<Self> {
-        let text = str::from_utf8(bytes)
-            .map_err(|cause| Error::usage(format!("{name} is not UTF-8 text: {cause}")).hint("Save it as UTF-8."))?;
+        let text = str::from_utf8(bytes).map_err(|cause| {
+            Error::usage(format!("{name} is not UTF-8 text: {cause}")).hint("Save it as UTF-8.")
+        })?;
         let file: Self = toml::from_str(text).map_err(|cause| parse_error(name, text, &cause))?;
-        let full = file.permissions.as_ref().filter(|mode| *mode.get_ref() == Permissions::Full);
+        let full = file
+            .permissions
+            .as_ref()
+            .filter(|mode| *mode.get_ref() == Permissions::Full);
         let unconfined = file.confine.as_ref().filter(|confine| !confine.get_ref());
         let widening = (full.map(|mode| (mode.span(), "Pass --permissions full, or set")))
-            .or(file.permit.as_ref().map(|kinds| (kinds.span(), "Pass --permit, or set")))
+            .or(file
+                .permit
+                .as_ref()
+                .map(|kinds| (kinds.span(), "Pass --permit, or set")))
             .or(unconfined.map(|confine| (confine.span(), "Set")));
         match widening {
-            Some((span, hint)) if owner == ConfigOwner::Repository => {
-                Err(Error::usage(format!("{name} cannot widen what agents may do: only you can choose that"))
-                    .at(name, text, span, "remove this")
-                    .hint(format!("{hint} it in your own git-sdd/config.toml.")))
-            }
+            Some((span, hint)) if owner == ConfigOwner::Repository => Err(Error::usage(format!(
+                "{name} cannot widen what agents may do: only you can choose that"
+            ))
+            .at(name, text, span, "remove this")
+            .hint(format!("{hint} it in your own git-sdd/config.toml."))),
             _ => Ok(file),
         }
     }
@@ -105,58 +114,96 @@ impl ConfigFile {
     /// Everything that this file asks to run or copy.
     pub(super) fn approvables(&self) -> Vec<Approvable> {
         let shell = |usage, commands: &Option<CommandList>| -> Vec<_> {
-            commands.iter().flat_map(|list| &list.0).map(|command| Approvable::new(usage, command)).collect()
+            commands
+                .iter()
+                .flat_map(|list| &list.0)
+                .map(|command| Approvable::new(usage, command))
+                .collect()
         };
-        let agents = self.agents.values().filter_map(|table| table.command.as_ref());
+        let agents = self
+            .agents
+            .values()
+            .filter_map(|table| table.command.as_ref());
         (agents.map(|argv| Approvable::argv(CommandUse::Agent, &argv.0)))
             .chain(self.launcher_approvables())
-            .chain(self.copy.iter().flatten().map(|path| Approvable::new(CommandUse::Copy, &path.0)))
+            .chain(
+                self.copy
+                    .iter()
+                    .flatten()
+                    .map(|path| Approvable::new(CommandUse::Copy, &path.0)),
+            )
             .chain(shell(CommandUse::Setup, &self.setup))
             .chain(shell(CommandUse::Check, &self.check))
-            .chain(self.notify.iter().map(|command| Approvable::new(CommandUse::Notify, &command.0)))
+            .chain(
+                self.notify
+                    .iter()
+                    .map(|command| Approvable::new(CommandUse::Notify, &command.0)),
+            )
             .collect()
     }
 
     /// An empty launcher needs approval too, because it would take steps out of the user's sandbox.
     pub(super) fn launcher_approvables(&self) -> Vec<Approvable> {
-        let commands =
-            [(&self.launcher, ""), (&self.agent_launcher, "for agents: "), (&self.check_launcher, "for checks: ")];
-        let commands = commands.into_iter().filter_map(|(argv, steps)| match argv.as_deref()? {
-            [] => Some(format!("{steps}none (run on this machine)")),
-            argv => Some(format!("{steps}{}", shell_words(argv))),
-        });
+        let commands = [
+            (&self.launcher, ""),
+            (&self.agent_launcher, "for agents: "),
+            (&self.check_launcher, "for checks: "),
+        ];
+        let commands = commands
+            .into_iter()
+            .filter_map(|(argv, steps)| match argv.as_deref()? {
+                [] => Some(format!("{steps}none (run on this machine)")),
+                argv => Some(format!("{steps}{}", shell_words(argv))),
+            });
         let worker = self.worker.iter().map(|path| format!("its worker: {path}"));
         let copies = (self.send_copy == Some(true)).then(|| "is sent the `copy` files".to_owned());
-        commands.chain(worker).chain(copies).map(|text| Approvable::new(CommandUse::Launcher, text)).collect()
+        commands
+            .chain(worker)
+            .chain(copies)
+            .map(|text| Approvable::new(CommandUse::Launcher, text))
+            .collect()
     }
 }
 
-/// Explains a TOML error. If the syntax is wrong in a line with a lookalike character, that character is named as the
-/// cause.
+/// Explains a TOML error. If the syntax is wrong in a line with a lookalike character, that
+/// character is named as the cause.
 fn parse_error(name: &str, text: &str, cause: &toml::de::Error) -> Error {
     let error = Error::usage(format!("{name}: {}", cause.message()))
         .hint("Correct the file; docs/configuration.md lists every key.");
-    let Some(span) = cause.span() else { return error };
+    let Some(span) = cause.span() else {
+        return error;
+    };
     let is_syntax = text.parse::<toml::Table>().is_err();
     let start = text[..span.start].rfind('\n').map_or(0, |end| end + 1);
-    let mut line = text[start..].char_indices().take_while(|(_, c)| !matches!(c, '\n' | '#'));
-    match line.find_map(|(at, c)| Some((start + at, c, lookalike(c)?))).filter(|_| is_syntax) {
-        Some((at, c, (what, hint))) => {
-            Error::usage(format!("{name}: TOML takes {what} (U+{:04X}) only inside a string", u32::from(c)))
-                .at(name, text, at..at + c.len_utf8(), "here")
-                .hint(hint)
-        }
+    let mut line = text[start..]
+        .char_indices()
+        .take_while(|(_, c)| !matches!(c, '\n' | '#'));
+    match line
+        .find_map(|(at, c)| Some((start + at, c, lookalike(c)?)))
+        .filter(|_| is_syntax)
+    {
+        Some((at, c, (what, hint))) => Error::usage(format!(
+            "{name}: TOML takes {what} (U+{:04X}) only inside a string",
+            u32::from(c)
+        ))
+        .at(name, text, at..at + c.len_utf8(), "here")
+        .hint(hint),
         None => error.at(name, text, span, "here"),
     }
 }
 
-/// Recognizes a character that comes with pasted text and looks like TOML syntax. Returns a description of it, and a
-/// hint.
+/// Recognizes a character that comes with pasted text and looks like TOML syntax. Returns a
+/// description of it, and a hint.
 fn lookalike(c: char) -> Option<(&'static str, &'static str)> {
     match c {
         '\u{a0}' | '\u{202f}' => Some(("a no-break space", "Type a plain space in its place.")),
-        '\u{2000}'..='\u{200a}' | '\u{3000}' => Some(("a typographic space", "Type a plain space in its place.")),
-        '\u{200b}'..='\u{200f}' | '\u{2060}' => Some(("an invisible character", "Delete it, or type the line again.")),
+        '\u{2000}'..='\u{200a}' | '\u{3000}' => {
+            Some(("a typographic space", "Type a plain space in its place."))
+        }
+        '\u{200b}'..='\u{200f}' | '\u{2060}' => Some((
+            "an invisible character",
+            "Delete it, or type the line again.",
+        )),
         '‘'..='„' => Some(("a curly quote", "Type straight quotes around the value.")),
         _ => None,
     }
@@ -173,7 +220,8 @@ pub(super) struct AgentTable {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(
     untagged,
-    expecting = "expected a tier (mechanical, integration, architecture) or a role, such as spec-reviewer"
+    expecting = "expected a tier (mechanical, integration, architecture) or a role, such as \
+                 spec-reviewer"
 )]
 pub(super) enum ModelKey {
     Tier(Tier),

@@ -28,9 +28,17 @@ impl Launchers {
             let (program, args) = own.as_ref().or(file.launcher.as_ref())?.split_first()?;
             let worker = file.worker.clone();
             let send_copy = file.send_copy.unwrap_or(false);
-            Some(Launcher { program: program.clone(), args: args.to_vec(), worker, send_copy })
+            Some(Launcher {
+                program: program.clone(),
+                args: args.to_vec(),
+                worker,
+                send_copy,
+            })
         };
-        Self { agents: launcher(&file.agent_launcher), checks: launcher(&file.check_launcher) }
+        Self {
+            agents: launcher(&file.agent_launcher),
+            checks: launcher(&file.check_launcher),
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Launcher> {

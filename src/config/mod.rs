@@ -1,5 +1,6 @@
-//! The settings of a run. Flags override the repository's `.sdd.toml`, which overrides the user's own file, which
-//! overrides the defaults. docs/configuration.md describes every key. Nothing here reads a file.
+//! The settings of a run. Flags override the repository's `.sdd.toml`, which overrides the user's
+//! own file, which overrides the defaults. docs/configuration.md describes every key. Nothing here
+//! reads a file.
 
 mod approvable;
 mod choices;
@@ -35,7 +36,8 @@ pub struct Config {
     pub permissions: Permissions,
     /// The kinds of withheld step that agents may run after all.
     pub permit: Vec<WithheldReason>,
-    /// `None` here, in `setup` or in `keep` means that the value is detected from the project's manifests.
+    /// `None` here, in `setup` or in `keep` means that the value is detected from the project's
+    /// manifests.
     pub check: Option<Vec<String>>,
     pub setup: Option<Vec<String>>,
     pub keep: Option<Vec<String>>,
@@ -63,7 +65,8 @@ pub struct Config {
     /// Whether steps are kept from writing to the user's checkout, where the machine allows that.
     pub confine: bool,
     pub launchers: Launchers,
-    /// What the repository's own files ask to run, copy or set. Anyone can write those files, so these need approval.
+    /// What the repository's own files ask to run, copy or set. Anyone can write those files, so
+    /// these need approval.
     pub repository_approvables: Vec<Approvable>,
     /// The repository's own settings for each agent CLI.
     pub agent_settings: BTreeMap<BuiltInCli, ProjectSettings>,
@@ -80,18 +83,32 @@ impl Config {
         Self {
             launchers: Launchers::new(&file),
             launcher_approvables: file.launcher_approvables(),
-            // `--reviewer` overrides what the files say under [roles] for every role that reviews, and `--agent` does
-            // the same for the other roles.
+            // `--reviewer` overrides what the files say under [roles] for every role that reviews,
+            // and `--agent` does the same for the other roles.
             roles: (file.roles.into_iter())
-                .filter(|(role, _)| if role.reviews() { flags.reviewer.is_none() } else { flags.agent.is_none() })
+                .filter(|(role, _)| {
+                    if role.reviews() {
+                        flags.reviewer.is_none()
+                    } else {
+                        flags.agent.is_none()
+                    }
+                })
                 .collect(),
             agent: flags.agent.clone().or(file.agent),
             reviewer: flags.reviewer.clone().or(file.reviewer),
             model: flags.model.clone(),
-            permissions: flags.permissions.or(file.permissions.map(toml::Spanned::into_inner)).unwrap_or_default(),
-            permit: (flags.permit.clone().or(file.permit.map(toml::Spanned::into_inner)).into_iter().flatten())
-                .map(WithheldReason::from)
-                .collect(),
+            permissions: flags
+                .permissions
+                .or(file.permissions.map(toml::Spanned::into_inner))
+                .unwrap_or_default(),
+            permit: (flags
+                .permit
+                .clone()
+                .or(file.permit.map(toml::Spanned::into_inner))
+                .into_iter()
+                .flatten())
+            .map(WithheldReason::from)
+            .collect(),
             check: file.check.map(|commands| commands.0),
             setup: file.setup.map(|commands| commands.0),
             keep: file.keep.map(values::glob_patterns),
@@ -102,9 +119,15 @@ impl Config {
             check_jobs: file.check_jobs.map_or(1, usize::from),
             revisions: file.revisions.unwrap_or(3),
             concern_limit: file.concern_limit.unwrap_or(5),
-            agent_timeout: file.agent_timeout.map_or(Duration::from_secs(30 * 60), |time| time.0),
-            check_timeout: file.check_timeout.map_or(Duration::from_secs(15 * 60), |time| time.0),
-            capacity_wait: file.capacity_wait.map_or(Duration::from_secs(15), |time| time.0),
+            agent_timeout: file
+                .agent_timeout
+                .map_or(Duration::from_secs(30 * 60), |time| time.0),
+            check_timeout: file
+                .check_timeout
+                .map_or(Duration::from_secs(15 * 60), |time| time.0),
+            capacity_wait: file
+                .capacity_wait
+                .map_or(Duration::from_secs(15), |time| time.0),
             parallel: flags.parallel.unwrap_or_default(),
             lookahead: flags.lookahead.unwrap_or(false),
             step: flags.step.or(file.step),
@@ -124,7 +147,13 @@ impl Config {
 
     /// The repository's own settings for `program`. A custom command has none.
     pub fn settings_for(&self, program: &Program) -> Box<ProjectSettings> {
-        Box::new(program.cli().and_then(|cli| self.agent_settings.get(&cli)).cloned().unwrap_or_default())
+        Box::new(
+            program
+                .cli()
+                .and_then(|cli| self.agent_settings.get(&cli))
+                .cloned()
+                .unwrap_or_default(),
+        )
     }
 
     /// Whether tasks run strictly one at a time, with a confirmation after each.
@@ -132,11 +161,23 @@ impl Config {
         self.step.unwrap_or(format == Format::Saved)
     }
 
-    /// Everything in `repository_approvables`, and also the launchers, copied files and notify command from the user's own
-    /// file.
+    /// Everything in `repository_approvables`, and also the launchers, copied files and notify
+    /// command from the user's own file.
     pub fn approvables(&self) -> impl Iterator<Item = Approvable> {
-        (self.repository_approvables.iter().chain(&self.launcher_approvables).cloned())
-            .chain(self.copy.iter().map(|path| Approvable::new(CommandUse::Copy, path)))
-            .chain(self.notify.iter().map(|command| Approvable::new(CommandUse::Notify, command)))
+        (self
+            .repository_approvables
+            .iter()
+            .chain(&self.launcher_approvables)
+            .cloned())
+        .chain(
+            self.copy
+                .iter()
+                .map(|path| Approvable::new(CommandUse::Copy, path)),
+        )
+        .chain(
+            self.notify
+                .iter()
+                .map(|command| Approvable::new(CommandUse::Notify, command)),
+        )
     }
 }

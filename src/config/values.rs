@@ -14,8 +14,8 @@ enum OneOrMany {
     Many(Vec<String>),
 }
 
-/// One shell command or a list of them. Blank commands are dropped, because a blank check would pass and verify
-/// nothing.
+/// One shell command or a list of them. Blank commands are dropped, because a blank check would
+/// pass and verify nothing.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(from = "OneOrMany")]
 pub(super) struct CommandList(pub Vec<String>);
@@ -26,7 +26,13 @@ impl From<OneOrMany> for CommandList {
             OneOrMany::One(command) => vec![command],
             OneOrMany::Many(commands) => commands,
         };
-        Self(commands.iter().map(|command| command.trim().to_owned()).filter(|command| !command.is_empty()).collect())
+        Self(
+            commands
+                .iter()
+                .map(|command| command.trim().to_owned())
+                .filter(|command| !command.is_empty())
+                .collect(),
+        )
     }
 }
 
@@ -72,10 +78,13 @@ impl TryFrom<String> for CheckoutGlob {
     fn try_from(given: String) -> Result<Self, String> {
         let glob = given.replace('\\', "/");
         let glob = glob.trim().trim_start_matches("./").trim_end_matches('/');
-        if glob.is_empty() || glob.starts_with(['/', '~']) || glob.split('/').any(|part| matches!(part, ".." | ".git"))
+        if glob.is_empty()
+            || glob.starts_with(['/', '~'])
+            || glob.split('/').any(|part| matches!(part, ".." | ".git"))
         {
             return Err(format!(
-                "`{given}` is not a path inside the checkout; write it from the top of the repository"
+                "`{given}` is not a path inside the checkout; write it from the top of the \
+                 repository"
             ));
         }
         scope::validate(glob)?;
@@ -97,11 +106,16 @@ impl TryFrom<toml::Value> for ConfigDuration {
 
     fn try_from(given: toml::Value) -> Result<Self, String> {
         const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
-        (given.as_str().and_then(|text| humantime::parse_duration(text).ok()))
-            .filter(|time| !time.is_zero() && *time <= YEAR)
-            .map(Self)
-            .ok_or_else(|| {
-                format!("{given} is not a time between zero and a year; give a unit, as in \"90s\" or \"30m\"")
-            })
+        (given
+            .as_str()
+            .and_then(|text| humantime::parse_duration(text).ok()))
+        .filter(|time| !time.is_zero() && *time <= YEAR)
+        .map(Self)
+        .ok_or_else(|| {
+            format!(
+                "{given} is not a time between zero and a year; give a unit, as in \"90s\" or \
+                 \"30m\""
+            )
+        })
     }
 }

@@ -17,9 +17,15 @@ impl Session {
     pub fn of_requests(repo: Repo, requests: &[TypedTask], flags: FlagSettings) -> Result<Self> {
         let plan = plan::adhoc(requests)?;
         let name = naming::unused_name(&repo, RunName::of_words(&plan.title))?;
-        // The same words may be typed again after this run is merged and cleaned, and are then a new task.
+        // The same words may be typed again after this run is merged and cleaned, and are then a
+        // new task.
         let unique = format!("{PREFIX}{name}-{}", &StepToken::unique().0[..8]);
-        let target = Target { name, plan: unique.clone(), source: unique, ..Target::default() };
+        let target = Target {
+            name,
+            plan: unique.clone(),
+            source: unique,
+            ..Target::default()
+        };
         Self::preview(repo, target, plan, flags)
     }
 }
@@ -32,8 +38,14 @@ impl Target {
         }
         let requests = RunFiles::new(repo.location(), &self.name).read()?.requests;
         if requests.is_empty() {
-            return Err(Error::usage(format!("the tasks of the run `{}` are not on record here", self.name))
-                .hint("They were typed for `git sdd do`, and only that repository has them. Type them again."));
+            return Err(Error::usage(format!(
+                "the tasks of the run `{}` are not on record here",
+                self.name
+            ))
+            .hint(
+                "They were typed for `git sdd do`, and only that repository has them. Type them \
+                 again.",
+            ));
         }
         Ok(Some(requests))
     }

@@ -3,7 +3,9 @@
 use super::Session;
 use super::documents::cut;
 use crate::agent::Role;
-use crate::agent::brief::{self, Assignment, Document, EarlierReview, EarlierWork, ReviewEvidence, Revision};
+use crate::agent::brief::{
+    self, Assignment, Document, EarlierReview, EarlierWork, ReviewEvidence, Revision,
+};
 use crate::distinct::distinct;
 use crate::error::Result;
 use crate::id::Rev;
@@ -14,17 +16,25 @@ use crate::run::job::{CheckResult, Work};
 const MAX_REMINDER_BYTES: usize = 100 * 1024;
 /// Past this, a diff for a reviewer names its lockfiles without showing them.
 const LOCKFILES_LEFT_OUT_PAST: usize = 200 * 1024;
-const AGAIN: &str = "This task has landed before, perhaps in other words, and the user wants it done again. Look \
-    for its earlier work among the files: the change is only what that work still needs, which may be nothing.";
+const AGAIN: &str = "This task has landed before, perhaps in other words, and the user wants it \
+                     done again. Look for its earlier work among the files: the change is only \
+                     what that work still needs, which may be nothing.";
 
 impl Session {
     /// The paths whose projects a task works in.
     pub fn task_paths(&self, task: usize) -> Vec<String> {
-        let changed = self.state().tasks[task].work().into_iter().flat_map(|work| &work.paths).cloned();
-        // One that names no place, as a last verification may not, is about all that the plan is about.
+        let changed = self.state().tasks[task]
+            .work()
+            .into_iter()
+            .flat_map(|work| &work.paths)
+            .cloned();
+        // One that names no place, as a last verification may not, is about all that the plan is
+        // about.
         let named = Some(self.plan.tasks[task].project_paths()).filter(|named| !named.is_empty());
         let named = named.unwrap_or_else(|| self.plan.project_paths());
-        Vec::from_iter(std::collections::BTreeSet::from_iter(named.into_iter().chain(changed)))
+        Vec::from_iter(std::collections::BTreeSet::from_iter(
+            named.into_iter().chain(changed),
+        ))
     }
 
     /// The task as an agent that starts on `base` is told it.
@@ -32,31 +42,59 @@ impl Session {
         let card = self.state().task_spec(task);
         let progress = &self.state().tasks[task];
         let paths = self.task_paths(task);
-        let own = card.checks.iter().filter(|check| !progress.exceptions.waived_checks.contains(check)).cloned();
+        let own = card
+            .checks
+            .iter()
+            .filter(|check| !progress.exceptions.waived_checks.contains(check))
+            .cloned();
         let checks = distinct(own.chain(self.context.project_checks(base, base, &paths)?));
-        let commands = card.commands.iter().cloned().chain(self.context.project_commands(base, &paths)?);
-        let related = graph::named_tasks(&self.plan, task).into_iter().map(|other| self.state().task_spec(other));
-        let scope =
-            card.scope.patterns.iter().chain(&card.scope.shared).chain(&progress.exceptions.granted_paths).cloned();
+        let commands = card
+            .commands
+            .iter()
+            .cloned()
+            .chain(self.context.project_commands(base, &paths)?);
+        let related = graph::named_tasks(&self.plan, task)
+            .into_iter()
+            .map(|other| self.state().task_spec(other));
+        let scope = card
+            .scope
+            .patterns
+            .iter()
+            .chain(&card.scope.shared)
+            .chain(&progress.exceptions.granted_paths)
+            .cloned();
         Ok(Assignment {
             id: card.id.clone(),
             title: card.title.clone(),
             text: card.text.clone(),
             preamble: self.plan.preamble.clone(),
             phase: self.plan.tasks[task].phase.clone(),
-            scope: if card.scope.everything { Vec::new() } else { scope.collect() },
-            commands: distinct(
-                commands.filter(|command| !checks.iter().any(|check| check.shell_command() == Some(command))),
-            ),
+            scope: if card.scope.everything {
+                Vec::new()
+            } else {
+                scope.collect()
+            },
+            commands: distinct(commands.filter(|command| {
+                !checks
+                    .iter()
+                    .any(|check| check.shell_command() == Some(command))
+            })),
             checks: checks.iter().map(ToString::to_string).collect(),
             withheld: card.withheld.clone(),
             documents: self.documents(task, base)?,
             related: related
-                .map(|other| Document { name: format!("Task {}", other.id), text: other.text.clone() })
+                .map(|other| Document {
+                    name: format!("Task {}", other.id),
+                    text: other.text.clone(),
+                })
                 .collect(),
-            answers: (self.state().has_landed_before(task).then(|| AGAIN.to_owned()).into_iter())
-                .chain(progress.answers.iter().cloned())
-                .collect(),
+            answers: (self
+                .state()
+                .has_landed_before(task)
+                .then(|| AGAIN.to_owned())
+                .into_iter())
+            .chain(progress.answers.iter().cloned())
+            .collect(),
         })
     }
 
@@ -75,64 +113,131 @@ impl Session {
             (None, Some(work)) if !work.paths.is_empty() => EarlierWork::InWorktree,
             _ => EarlierWork::None,
         };
-        let restored_patch = task.feedback.restored.as_ref().map(|(work, paths)| reminder(work, paths)).transpose()?;
-        let revision = Revision { findings: task.feedback.findings.clone(), earlier_work, restored_patch };
+        let restored_patch = task
+            .feedback
+            .restored
+            .as_ref()
+            .map(|(work, paths)| reminder(work, paths))
+            .transpose()?;
+        let revision = Revision {
+            findings: task.feedback.findings.clone(),
+            earlier_work,
+            restored_patch,
+        };
         Ok((revision != Revision::default()).then_some(revision))
     }
 
     /// The whole diff; `None` if it is too large for any agent.
-    pub(super) fn whole_diff(&self, from: &Rev, to: &Rev, paths: &[String]) -> Result<Option<String>> {
+    pub(super) fn whole_diff(
+        &self,
+        from: &Rev,
+        to: &Rev,
+        paths: &[String],
+    ) -> Result<Option<String>> {
         let diff = self.repo().unified_diff(from, to, paths)?;
-        let (lockfiles, rest): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(|path| scope::is_lockfile(path));
-        if lockfiles.is_empty() || diff.as_ref().is_some_and(|diff| diff.len() <= LOCKFILES_LEFT_OUT_PAST) {
+        let (lockfiles, rest): (Vec<_>, Vec<_>) = paths
+            .iter()
+            .cloned()
+            .partition(|path| scope::is_lockfile(path));
+        if lockfiles.is_empty()
+            || diff
+                .as_ref()
+                .is_some_and(|diff| diff.len() <= LOCKFILES_LEFT_OUT_PAST)
+        {
             return Ok(diff);
         }
         let notice = format!(
             "# Also changed, and left out here for their size; read them in the worktree: {}\n",
             lockfiles.join(", ")
         );
-        Ok(self.repo().unified_diff(from, to, &rest)?.map(|diff| notice + &diff))
+        Ok(self
+            .repo()
+            .unified_diff(from, to, &rest)?
+            .map(|diff| notice + &diff))
     }
 
-    pub(super) fn review_brief(&self, task: usize, work: &Work, role: Role) -> Result<Option<String>> {
+    pub(super) fn review_brief(
+        &self,
+        task: usize,
+        work: &Work,
+        role: Role,
+    ) -> Result<Option<String>> {
         let state = self.state();
         let progress = &self.state().tasks[task];
-        let Some(diff) = self.whole_diff(&work.base, &work.rev, &work.paths)? else { return Ok(None) };
+        let Some(diff) = self.whole_diff(&work.base, &work.rev, &work.paths)? else {
+            return Ok(None);
+        };
         let suite = progress.suite().into_iter().flat_map(|suite| suite.all());
-        let results =
-            suite.filter_map(|check| state.result(&work.rev.tree, check)).map(|result| match result.end.is_failure() {
+        let results = suite
+            .filter_map(|check| state.result(&work.rev.tree, check))
+            .map(|result| match result.end.is_failure() {
                 true => format!("{}, which this task is not held to", result.summary()),
                 false => CheckResult::summary(result),
             });
-        let waived = progress.exceptions.waived_checks.iter().map(|check| format!("`{check}` was waived by the user"));
+        let waived = progress
+            .exceptions
+            .waived_checks
+            .iter()
+            .map(|check| format!("`{check}` was waived by the user"));
         let earlier = match &progress.feedback.reviewed {
             Some((reviewed, findings)) => {
                 let paths = distinct(reviewed.paths.iter().chain(&work.paths).cloned());
-                let findings = findings.get(&role).into_iter().flatten().map(ToString::to_string).collect();
+                let findings = findings
+                    .get(&role)
+                    .into_iter()
+                    .flatten()
+                    .map(ToString::to_string)
+                    .collect();
                 self.whole_diff(&reviewed.rev, &work.rev, &paths)?
-                    .map(|diff_since| EarlierReview { findings, diff_since })
+                    .map(|diff_since| EarlierReview {
+                        findings,
+                        diff_since,
+                    })
             }
             None => None,
         };
-        let has_extra = progress.candidate().is_some_and(|candidate| !candidate.scope.extra().is_empty());
+        let has_extra = progress
+            .candidate()
+            .is_some_and(|candidate| !candidate.scope.extra().is_empty());
         let evidence = ReviewEvidence {
             diff,
-            checks: results.chain(waived).chain(state.false_claims(task)).collect(),
+            checks: results
+                .chain(waived)
+                .chain(state.false_claims(task))
+                .collect(),
             claims: progress.report().cloned(),
-            requests: if has_extra { progress.exceptions.requested_paths.clone() } else { Vec::new() },
+            requests: if has_extra {
+                progress.exceptions.requested_paths.clone()
+            } else {
+                Vec::new()
+            },
             earlier,
         };
-        Ok(Some(brief::reviewer(role, &self.assignment(task, &work.base)?, &evidence)))
+        Ok(Some(brief::reviewer(
+            role,
+            &self.assignment(task, &work.base)?,
+            &evidence,
+        )))
     }
 
     pub(super) fn final_brief(&self) -> Result<Option<String>> {
         let state = self.state();
         let tasks = (0..state.tasks.len()).map(|task| match state.is_done(task) {
             true => state.task_spec(task).text.clone(),
-            false => format!("(Task {} was left out by the user.)", state.task_spec(task).id),
+            false => format!(
+                "(Task {} was left out by the user.)",
+                state.task_spec(task).id
+            ),
         });
-        let text: Vec<_> = [self.plan.preamble.clone()].into_iter().chain(tasks).collect();
-        let diff = self.whole_diff(&state.base, &state.tip, &self.repo().changed_paths(&state.base, &state.tip)?)?;
+        let text: Vec<_> = [self.plan.preamble.clone()]
+            .into_iter()
+            .chain(tasks)
+            .collect();
+        let diff = self.whole_diff(
+            &state.base,
+            &state.tip,
+            &self.repo().changed_paths(&state.base, &state.tip)?,
+        )?;
         Ok(diff.map(|diff| brief::final_review(&text.join("\n\n"), &diff)))
     }
 }

@@ -1,11 +1,13 @@
-//! Makes the commits that git-sdd puts on a run branch: a tree, with the user's identity and the run's trailers.
+//! Makes the commits that git-sdd puts on a run branch: a tree, with the user's identity and the
+//! run's trailers.
 
 use crate::error::{Error, Result};
 use crate::git::{Author, Repo};
 use crate::id::{ObjectId, Rev};
 use crate::run::{Commit, RunState, Trailers};
 
-/// All that a commit on the run's tip is made from. It borrows nothing, so another thread can make the commit.
+/// All that a commit on the run's tip is made from. It borrows nothing, so another thread can make
+/// the commit.
 pub struct NewCommit {
     parent: Rev,
     tree: ObjectId,
@@ -14,7 +16,11 @@ pub struct NewCommit {
 
 impl NewCommit {
     pub fn on_tip(state: &RunState, tree: ObjectId, message: &str, trailers: &Trailers) -> Self {
-        Self { parent: state.tip.clone(), tree, message: trailers.write(&state.origin(), message) }
+        Self {
+            parent: state.tip.clone(),
+            tree,
+            message: trailers.write(&state.origin(), message),
+        }
     }
 
     /// No ref keeps the commit yet. Signing it may wait for the user.

@@ -19,8 +19,19 @@ impl Session {
         let plan = &self.plan;
         let task = &self.plan.tasks[task];
         let files = self.repo().tree_files(base)?;
-        let lacking = plan.references.iter().chain(&task.references).filter(|path| !files.exists(path)).cloned();
-        let names = plan.documents.iter().chain(&task.documents).cloned().chain(self.specs()).chain(lacking);
+        let lacking = plan
+            .references
+            .iter()
+            .chain(&task.references)
+            .filter(|path| !files.exists(path))
+            .cloned();
+        let names = plan
+            .documents
+            .iter()
+            .chain(&task.documents)
+            .cloned()
+            .chain(self.specs())
+            .chain(lacking);
         let mut documents = Vec::new();
         for name in distinct(names) {
             documents.extend(self.document(&name, base)?);
@@ -32,7 +43,10 @@ impl Session {
     pub(super) fn standards(&self, base: &Rev) -> Result<Vec<Document>> {
         let mut documents = Vec::new();
         for name in STANDARDS {
-            documents.extend(self.document(&self.beside_plan(name), base)?.or(self.document(name, base)?));
+            documents.extend(
+                self.document(&self.beside_plan(name), base)?
+                    .or(self.document(name, base)?),
+            );
         }
         Ok(documents)
     }
@@ -44,10 +58,17 @@ impl Session {
     /// An OpenSpec change keeps its requirements in a directory for each capability.
     fn specs(&self) -> Vec<String> {
         let dir = self.beside_plan("specs");
-        let listed =
-            (self.plan.format == Format::Openspec).then(|| fs::read_dir(self.repo().location().top.join(&dir)).ok());
-        let names = listed.into_iter().flatten().flatten().flatten().map(|entry| entry.file_name());
-        let mut specs: Vec<_> = names.map(|name| format!("{dir}/{}/spec.md", name.display())).collect();
+        let listed = (self.plan.format == Format::Openspec)
+            .then(|| fs::read_dir(self.repo().location().top.join(&dir)).ok());
+        let names = listed
+            .into_iter()
+            .flatten()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.file_name());
+        let mut specs: Vec<_> = names
+            .map(|name| format!("{dir}/{}/spec.md", name.display()))
+            .collect();
         specs.sort();
         specs
     }
@@ -58,13 +79,29 @@ impl Session {
         let format = self.plan.format;
         let source = &self.target.source;
         let mut text = self.current_text(path, base)?;
-        if path != source && writeback::paths(format, source).iter().any(|book| book == path) {
-            text = writeback::update(format, source, path, text.as_deref(), &book_entries(self.repo(), self.state())?)?
-                .or(text);
+        if path != source
+            && writeback::paths(format, source)
+                .iter()
+                .any(|book| book == path)
+        {
+            text = writeback::update(
+                format,
+                source,
+                path,
+                text.as_deref(),
+                &book_entries(self.repo(), self.state())?,
+            )?
+            .or(text);
         }
         Ok(text.map(|text| {
-            let text = (!anchor.is_empty()).then(|| brief::section(&text, anchor)).flatten().unwrap_or(&text);
-            Document { name: name.to_owned(), text: cut(text, MAX_BYTES) }
+            let text = (!anchor.is_empty())
+                .then(|| brief::section(&text, anchor))
+                .flatten()
+                .unwrap_or(&text);
+            Document {
+                name: name.to_owned(),
+                text: cut(text, MAX_BYTES),
+            }
         }))
     }
 
@@ -74,21 +111,40 @@ impl Session {
         let state = self.state();
         let now = repo.tree_files(base)?.read(path);
         let at_start = repo.tree_files(&state.base)?.read(path);
-        let bytes = if now == at_start { self.read_from_checkout(path).or(now) } else { now };
+        let bytes = if now == at_start {
+            self.read_from_checkout(path).or(now)
+        } else {
+            now
+        };
         Ok(bytes.and_then(|bytes| String::from_utf8(bytes).ok()))
     }
 
-    /// A plan may come from anyone, so it gets no file outside the checkout or its own directory, and
-    /// of the ignored ones, where secrets are kept, only prose.
+    /// A plan may come from anyone, so it gets no file outside the checkout or its own directory,
+    /// and of the ignored ones, where secrets are kept, only prose.
     fn read_from_checkout(&self, path: &str) -> Option<Vec<u8>> {
         let top = &self.repo().location().top;
-        let real = top.join(path).canonicalize().ok().filter(|real| real.is_file())?;
-        let is_prose = real
-            .extension()
-            .is_some_and(|end| ["md", "mdx", "markdown", "rst", "adoc"].iter().any(|it| end.eq_ignore_ascii_case(it)));
+        let real = top
+            .join(path)
+            .canonicalize()
+            .ok()
+            .filter(|real| real.is_file())?;
+        let is_prose = real.extension().is_some_and(|end| {
+            ["md", "mdx", "markdown", "rst", "adoc"]
+                .iter()
+                .any(|it| end.eq_ignore_ascii_case(it))
+        });
         let allowed = match real.strip_prefix(top) {
-            Ok(within) => !within.starts_with(".git") && (is_prose || !self.repo().would_ignore(within.to_str()?)),
-            Err(_) => is_prose && top.join(&self.target.source).parent().is_some_and(|dir| real.starts_with(dir)),
+            Ok(within) => {
+                !within.starts_with(".git")
+                    && (is_prose || !self.repo().would_ignore(within.to_str()?))
+            }
+            Err(_) => {
+                is_prose
+                    && top
+                        .join(&self.target.source)
+                        .parent()
+                        .is_some_and(|dir| real.starts_with(dir))
+            }
         };
         allowed.then(|| fs::read(real).ok()).flatten()
     }
@@ -99,6 +155,12 @@ pub(super) fn cut(text: &str, limit: usize) -> String {
     if text.len() <= limit {
         return text.to_owned();
     }
-    let end = (0..=limit).rfind(|at| text.is_char_boundary(*at)).unwrap_or(0);
-    format!("{}\n[git-sdd cut this short: {} more bytes follow]\n", &text[..end], text.len() - end)
+    let end = (0..=limit)
+        .rfind(|at| text.is_char_boundary(*at))
+        .unwrap_or(0);
+    format!(
+        "{}\n[git-sdd cut this short: {} more bytes follow]\n",
+        &text[..end],
+        text.len() - end
+    )
 }

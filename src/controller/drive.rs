@@ -1,4 +1,5 @@
-//! The controller's loop: do what `decide` says, wait for something to happen, record it, and decide again.
+//! The controller's loop: do what `decide` says, wait for something to happen, record it, and
+//! decide again.
 
 use std::time::Duration;
 
@@ -16,14 +17,18 @@ use crate::error::{Doing, Error, ErrorKind, Result};
 use crate::git::{Author, Repo};
 use crate::id::StepId;
 use crate::run::job::{Editor, Job, JobKind, Outcome};
-use crate::run::{Action, CheckpointDraft, Commit, JournalEntry, Purpose, Rules, RunEnd, Trailers, decide};
+use crate::run::{
+    Action, CheckpointDraft, Commit, JournalEntry, Purpose, Rules, RunEnd, Trailers, decide,
+};
 use crate::store::{self, RunCommits, RunStore, branch};
 use crate::worker;
 
 const TICK: Duration = Duration::from_millis(100);
-/// Every step lists the branches, and each task leaves one, so a long run would slow down on loose refs.
+/// Every step lists the branches, and each task leaves one, so a long run would slow down on loose
+/// refs.
 const PACK_REFS_EVERY: usize = 50;
-/// How many lines of activity may wait for the observer. More are dropped, since only the latest is shown.
+/// How many lines of activity may wait for the observer. More are dropped, since only the latest is
+/// shown.
 const ACTIVITY_BACKLOG: usize = 64;
 
 /// Runs until nothing more can be done. [`Session::take`] must have been called.
@@ -90,7 +95,8 @@ pub async fn drive(
         };
     }
     driver.slots.close(&driver.session.context).await;
-    // Ctrl-C reaches our own git commands too. The user should hear of the signal, not of their failure.
+    // Ctrl-C reaches our own git commands too. The user should hear of the signal, not of their
+    // failure.
     if let Some(Err(_)) = driver.stop
         && let Some(signal) = signals.just_sent().await
     {
@@ -108,8 +114,9 @@ struct Driver<'a> {
     observer: &'a mut dyn Observer,
     activity: mpsc::Sender<(StepId, String)>,
     steps: RunningSteps<StepId>,
-    /// A signature or a push, either of which may wait for minutes, and so runs on another thread. There is at most
-    /// one. The loop records and shows what happens meanwhile, but decides nothing until it has ended.
+    /// A signature or a push, either of which may wait for minutes, and so runs on another thread.
+    /// There is at most one. The loop records and shows what happens meanwhile, but decides
+    /// nothing until it has ended.
     slow_git: JoinSet<Result<GitDone>>,
     slots: SlotLeases,
     cancel: CancellationToken,
@@ -117,7 +124,8 @@ struct Driver<'a> {
     resumes: Option<Timestamp>,
     /// How the run would end now, if there is nothing to do.
     idle: Option<RunEnd>,
-    /// Once this is set nothing new starts, and the run ends in this way when its steps have ended.
+    /// Once this is set nothing new starts, and the run ends in this way when its steps have
+    /// ended.
     stop: Option<Result<RunEnd>>,
 }
 
@@ -135,7 +143,8 @@ impl Driver<'_> {
         if self.session.state().is_approved() {
             self.session.remember_approval()?;
         }
-        (0..self.session.state().tasks.len()).try_for_each(|task| self.remove_if_discarded(task))?;
+        (0..self.session.state().tasks.len())
+            .try_for_each(|task| self.remove_if_discarded(task))?;
         self.record_notices()?;
         self.act()
     }
@@ -153,7 +162,8 @@ impl Driver<'_> {
     }
 
     fn fail(&mut self, error: Error) {
-        // An error that only needs the user lets the running agents finish, since their calls are paid for.
+        // An error that only needs the user lets the running agents finish, since their calls are
+        // paid for.
         if error.kind != ErrorKind::NeedsPerson {
             self.cancel.cancel();
         }
@@ -161,28 +171,40 @@ impl Driver<'_> {
     }
 
     fn finish(mut self) -> Result<RunEnd> {
-        let end = self.stop.take().or(self.idle.take().map(Ok)).unwrap_or(Ok(RunEnd::Waiting));
+        let end = self
+            .stop
+            .take()
+            .or(self.idle.take().map(Ok))
+            .unwrap_or(Ok(RunEnd::Waiting));
         let ending = match &end {
             Ok(ending) => ending.clone(),
             Err(error) if error.kind == ErrorKind::NeedsPerson => RunEnd::Waiting,
             Err(_) => RunEnd::Interrupted { signal: 0 },
         };
-        let recorded = self.observed(|store| store.stop(ending)).and_then(|()| self.session.store.sync());
+        let recorded = self
+            .observed(|store| store.stop(ending))
+            .and_then(|()| self.session.store.sync());
         let end = end.map_err(|mut error| {
-            error.hint.get_or_insert_with(|| "Nothing is lost. Once that is mended, `git sdd run` resumes.".to_owned());
+            error.hint.get_or_insert_with(|| {
+                "Nothing is lost. Once that is mended, `git sdd run` resumes.".to_owned()
+            });
             error
         })?;
         recorded.map(|()| end)
     }
 
     /// Makes a change to the store, and shows the observer the event that it recorded.
-    fn observed(&mut self, change: impl FnOnce(&mut RunStore) -> Result<JournalEntry>) -> Result<()> {
+    fn observed(
+        &mut self,
+        change: impl FnOnce(&mut RunStore) -> Result<JournalEntry>,
+    ) -> Result<()> {
         let entry = change(&mut self.session.store)?;
         self.observer.event(self.session.state(), &entry);
         Ok(())
     }
 
-    /// A step that ends in an error never gets here. It stays open, so that the next controller looks for its receipt.
+    /// A step that ends in an error never gets here. It stays open, so that the next controller
+    /// looks for its receipt.
     fn on_finished(&mut self, step: StepId, outcome: Outcome) -> Result<()> {
         self.observed(|store| store.finish_step(step, outcome))?;
         self.record_notices()?;
@@ -211,13 +233,19 @@ impl Driver<'_> {
             self.observed(RunStore::end_shortage)?;
             return self.act();
         }
-        let answers =
-            if self.session.state().questions.is_empty() { Vec::new() } else { self.session.store.take_answers()? };
+        let answers = if self.session.state().questions.is_empty() {
+            Vec::new()
+        } else {
+            self.session.store.take_answers()?
+        };
         if answers.is_empty() {
             return Ok(());
         }
-        answers.iter().for_each(|entry| self.observer.event(self.session.state(), entry));
-        // While the question waited, the user may have committed to the run branch, or changed the hooks.
+        answers
+            .iter()
+            .for_each(|entry| self.observer.event(self.session.state(), entry));
+        // While the question waited, the user may have committed to the run branch, or changed the
+        // hooks.
         self.rules.has_hooks = self.session.repo().has_commit_hooks()?;
         self.session.store.follow_head(&self.session.context.repo)?;
         self.reconcile()?;
@@ -233,8 +261,11 @@ impl Driver<'_> {
             let state = self.session.state();
             let actions = decide(state, &self.rules);
             tracing::debug!(?actions, "decided");
-            self.slots.release(|holder| state.keeps_slot(holder, &actions));
-            let implements = actions.iter().any(|action| matches!(action, Action::Start(_, Purpose::Implement { .. })));
+            self.slots
+                .release(|holder| state.keeps_slot(holder, &actions));
+            let implements = actions
+                .iter()
+                .any(|action| matches!(action, Action::Start(_, Purpose::Implement { .. })));
             for action in actions {
                 // Once the facts have changed, the remaining actions no longer hold.
                 again = again || self.perform(action)?;
@@ -246,19 +277,27 @@ impl Driver<'_> {
         Ok(())
     }
 
-    /// Gives true if the facts have changed by more than the start of a step, so that `decide` has to run again.
+    /// Gives true if the facts have changed by more than the start of a step, so that `decide` has
+    /// to run again.
     fn perform(&mut self, action: Action) -> Result<bool> {
         match action {
-            Action::Decide(task, decision) => self.observed(|store| store.decide(task, decision))?,
+            Action::Decide(task, decision) => {
+                self.observed(|store| store.decide(task, decision))?
+            }
             Action::Ask(question) => {
-                let task = question.task.as_ref().and_then(|id| self.session.state().index_of(id));
+                let task = question
+                    .task
+                    .as_ref()
+                    .and_then(|id| self.session.state().index_of(id));
                 self.observed(|store| store.ask(question))?;
                 task.map_or(Ok(()), |task| self.remove_if_discarded(task))?;
             }
             Action::Withdraw(question) => self.observed(|store| store.withdraw(question))?,
             Action::TryLiteral(task, base) => {
                 let is_spelled_out = self.session.is_spelled_out(task, &base)?;
-                self.rules.spelled_out.insert((task, base.tree), is_spelled_out);
+                self.rules
+                    .spelled_out
+                    .insert((task, base.tree), is_spelled_out);
             }
             Action::Begin => self.begin()?,
             Action::Start(task, purpose) => return self.start(task, purpose),
@@ -288,29 +327,49 @@ impl Driver<'_> {
     /// Gives true if git had something that the journal did not know.
     fn reconcile(&mut self) -> Result<bool> {
         let news = self.session.store.adopt(&self.session.context.repo)?;
-        news.iter().for_each(|entry| self.observer.event(self.session.state(), entry));
+        news.iter()
+            .for_each(|entry| self.observer.event(self.session.state(), entry));
         self.record_notices().map(|()| news.is_some())
     }
 
     fn record_notices(&mut self) -> Result<()> {
-        let notices = self.session.repo().take_notices(&self.session.state().name.branch())?;
-        notices.into_iter().try_for_each(|text| self.observed(|store| store.notice(text)))
+        let notices = self
+            .session
+            .repo()
+            .take_notices(&self.session.state().name.branch())?;
+        notices
+            .into_iter()
+            .try_for_each(|text| self.observed(|store| store.notice(text)))
     }
 
     fn start_slow_git(&mut self, work: impl FnOnce(&Repo) -> Result<GitDone> + Send + 'static) {
         let location = self.session.repo().location().clone();
-        self.slow_git.spawn_blocking(move || work(&Repo::open(&location)?));
+        self.slow_git
+            .spawn_blocking(move || work(&Repo::open(&location)?));
     }
 
     fn start_commit(&mut self, task: usize) -> Result<()> {
         let state = self.session.state();
-        let Some(CheckpointDraft { tree, message, checkpoint }) = state.draft_checkpoint(task) else {
+        let Some(CheckpointDraft {
+            tree,
+            message,
+            checkpoint,
+        }) = state.draft_checkpoint(task)
+        else {
             let id = &state.task_spec(task).id;
-            return Err(Error::failure(format!("task {id} has no work on the tip of {}", state.name.branch())));
+            return Err(Error::failure(format!(
+                "task {id} has no work on the tip of {}",
+                state.name.branch()
+            )));
         };
         let new = NewCommit::on_tip(state, tree, &message, &Trailers::Task(checkpoint));
         let author = self.author.clone();
-        self.start_slow_git(move |repo| Ok(GitDone::Committed { task, commit: Box::new(new.create(repo, &author)?) }));
+        self.start_slow_git(move |repo| {
+            Ok(GitDone::Committed {
+                task,
+                commit: Box::new(new.create(repo, &author)?),
+            })
+        });
         Ok(())
     }
 
@@ -319,12 +378,18 @@ impl Driver<'_> {
         let repo = self.session.repo();
         let state = self.session.state();
         if !branch::advance(repo, state, &commit.rev)? {
-            // An agent's commit on the run branch is undone. A commit of the user's becomes the new tip.
+            // An agent's commit on the run branch is undone. A commit of the user's becomes the new
+            // tip.
             repo.undo_agent_commits()?;
             branch::ensure_exists(repo, state)?;
             if !branch::advance(repo, state, &commit.rev)? {
-                let stuck = Error::failure(format!("could not move the branch {}", state.name.branch()));
-                return if self.reconcile()? { Ok(()) } else { Err(stuck) };
+                let stuck =
+                    Error::failure(format!("could not move the branch {}", state.name.branch()));
+                return if self.reconcile()? {
+                    Ok(())
+                } else {
+                    Err(stuck)
+                };
             }
         }
         self.slots.release(|holder| holder != Some(task));
@@ -345,25 +410,38 @@ impl Driver<'_> {
         let branch = state.name.branch();
         self.start_slow_git(move |repo| {
             let remote = repo.push_remote(from.as_deref());
-            Ok(GitDone::Pushed(remote.and_then(|remote| repo.push(&remote, &branch).map(|()| remote))))
+            Ok(GitDone::Pushed(remote.and_then(|remote| {
+                repo.push(&remote, &branch).map(|()| remote)
+            })))
         });
         Ok(())
     }
 
-    /// Uses up the answer that asked for the push. A push that cannot work would otherwise leave no way on.
+    /// Uses up the answer that asked for the push. A push that cannot work would otherwise leave no
+    /// way on.
     fn give_up_push(&mut self, error: Error) -> Result<()> {
         self.observed(RunStore::end_shortage).and(Err(error))
     }
 
     fn start(&mut self, task: Option<usize>, purpose: Purpose) -> Result<bool> {
         let step = self.session.state().next_step();
-        let builder = JobBuilder { session: self.session, team: self.team, step, task };
-        let PreparedStep { agent, suite, execution } = builder.prepare(&purpose)?;
+        let builder = JobBuilder {
+            session: self.session,
+            team: self.team,
+            step,
+            task,
+        };
+        let PreparedStep {
+            agent,
+            suite,
+            execution,
+        } = builder.prepare(&purpose)?;
         let started = |store: &mut RunStore| store.start_step(task, purpose, agent, suite);
         match execution {
             Execution::Known(outcome) => {
                 self.observed(started)?;
-                self.observed(|store| store.finish_step(step, *outcome)).map(|()| true)
+                self.observed(|store| store.finish_step(step, *outcome))
+                    .map(|()| true)
             }
             Execution::Job(job) => {
                 self.spawn(step, task, *job)?;
@@ -372,24 +450,34 @@ impl Driver<'_> {
         }
     }
 
-    /// The worker starts at the loop's next wait, by which time the step's start is on disk in the journal.
+    /// The worker starts at the loop's next wait, by which time the step's start is on disk in the
+    /// journal.
     fn spawn(&mut self, step: StepId, task: Option<usize>, job: Job) -> Result<()> {
         let Session { context, store, .. } = &self.session;
         if let Some(branch) = job.branch.as_ref().filter(|_| !self.slots.holds(task)) {
             branch::ensure_free(&context.repo, branch)?;
         }
         let slot = self.slots.take(context, task)?;
-        if let JobKind::Consult(call) | JobKind::Edit { editor: Editor::Agent(call), .. } = &job.kind {
-            let brief = worker::mask_secrets(context.repo.location(), &job.environment, &call.brief)?;
+        if let JobKind::Consult(call)
+        | JobKind::Edit {
+            editor: Editor::Agent(call),
+            ..
+        } = &job.kind
+        {
+            let brief =
+                worker::mask_secrets(context.repo.location(), &job.environment, &call.brief)?;
             store::write_whole(&store.files.brief(step), &brief)?;
         }
         let files = store.step_files(step);
-        // A journal that lost its tail uses a step's id again, and the old outcome must not be taken for the new one's.
+        // A journal that lost its tail uses a step's id again, and the old outcome must not be
+        // taken for the new one's.
         for stale in [&files.receipt, &files.transcript] {
             let _ = std::fs::remove_file(stale);
         }
         let activity = self.activity.clone();
-        self.steps.start(step, job, slot, Some(files), move |line| drop(activity.try_send((step, line))));
+        self.steps.start(step, job, slot, Some(files), move |line| {
+            drop(activity.try_send((step, line)))
+        });
         Ok(())
     }
 
@@ -398,19 +486,33 @@ impl Driver<'_> {
         let state = self.session.state();
         let context = &self.session.context;
         // Behind a launcher, agents work in slots of the worker's own.
-        let wanted = state.slots_to_warm(&self.rules).filter(|_| context.config.launchers.agents.is_none());
-        let Some((first, count)) = wanted else { return Ok(()) };
+        let wanted = state
+            .slots_to_warm(&self.rules)
+            .filter(|_| context.config.launchers.agents.is_none());
+        let Some((first, count)) = wanted else {
+            return Ok(());
+        };
         let keep_as = state.step_ref(None, state.next_step());
-        let warm = || context.job(&state.tip, &self.session.task_paths(first), keep_as.clone(), JobKind::Warm);
+        let warm = || {
+            context.job(
+                &state.tip,
+                &self.session.task_paths(first),
+                keep_as.clone(),
+                JobKind::Warm,
+            )
+        };
         self.slots.provide(context, count, warm)
     }
 
-    /// Removes a discarded task's worktree, directory and branch. Its attempts stay under their refs.
+    /// Removes a discarded task's worktree, directory and branch. Its attempts stay under their
+    /// refs.
     fn remove_if_discarded(&mut self, task: usize) -> Result<()> {
         let state = self.session.state();
         if state.is_discarded(task) {
             self.slots.discard(Some(task))?;
-            self.session.repo().set_task_branch(&state.task_branch(task), None)?;
+            self.session
+                .repo()
+                .set_task_branch(&state.task_branch(task), None)?;
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
-//! Turns the purpose of a step into the job that a worker carries out. `run` says what the step has to do; this module
-//! adds what only the repository can supply: briefs, diffs, the project's commands and the slot's environment.
+//! Turns the purpose of a step into the job that a worker carries out. `run` says what the step has
+//! to do; this module adds what only the repository can supply: briefs, diffs, the project's
+//! commands and the slot's environment.
 
 use std::collections::BTreeSet;
 
@@ -37,97 +38,211 @@ impl JobBuilder<'_> {
     pub fn prepare(&self, purpose: &Purpose) -> Result<PreparedStep> {
         let session = self.session;
         let state = session.state();
-        let task = || self.task.ok_or_else(|| Error::failure(format!("the step {purpose:?} needs a task")));
-        let no_work = Work { base: state.tip.clone(), rev: state.tip.clone(), paths: Vec::new() };
-        let work = self.task.and_then(|task| state.tasks[task].work()).unwrap_or(&no_work);
+        let task = || {
+            self.task
+                .ok_or_else(|| Error::failure(format!("the step {purpose:?} needs a task")))
+        };
+        let no_work = Work {
+            base: state.tip.clone(),
+            rev: state.tip.clone(),
+            paths: Vec::new(),
+        };
+        let work = self
+            .task
+            .and_then(|task| state.tasks[task].work())
+            .unwrap_or(&no_work);
         let diff = || session.whole_diff(&work.base, &work.rev, &work.paths);
         let tier = state.tier_for(self.task, purpose);
         match purpose {
             Purpose::TryMessages => {
-                let messages = state.unsettled().map(|task| state.task_spec(task).message.clone());
+                let messages = state
+                    .unsettled()
+                    .map(|task| state.task_spec(task).message.clone());
                 self.job(&state.tip, JobKind::TryMessages(messages.collect()))
             }
-            Purpose::Baseline { on } => self.check(on, state.plan_baseline(on, self.project_checks(on, on)?)),
-            Purpose::FinalReview => self.consult(&state.tip, Role::FinalReviewer, tier, session.final_brief()?),
+            Purpose::Baseline { on } => {
+                self.check(on, state.plan_baseline(on, self.project_checks(on, on)?))
+            }
+            Purpose::FinalReview => self.consult(
+                &state.tip,
+                Role::FinalReviewer,
+                tier,
+                session.final_brief()?,
+            ),
             Purpose::Implement { by, base, .. } => self.implement(task()?, *by, tier, base),
             Purpose::Explore { question } => {
-                let brief = brief::explorer(Some(&session.assignment(task()?, &work.base)?), question);
+                let brief =
+                    brief::explorer(Some(&session.assignment(task()?, &work.base)?), question);
                 self.consult(&work.rev, Role::Explorer, tier, Some(brief))
             }
-            Purpose::Trim { paths } => {
-                Ok(known(Outcome::Carried(session.repo().work_without(work, paths, &self.keep_as())?)))
-            }
-            Purpose::Carry { onto } => self
-                .job(&work.rev, JobKind::Carry { from: work.base.clone(), to: work.rev.clone(), onto: onto.clone() }),
+            Purpose::Trim { paths } => Ok(known(Outcome::Carried(session.repo().work_without(
+                work,
+                paths,
+                &self.keep_as(),
+            )?))),
+            Purpose::Carry { onto } => self.job(
+                &work.rev,
+                JobKind::Carry {
+                    from: work.base.clone(),
+                    to: work.rev.clone(),
+                    onto: onto.clone(),
+                },
+            ),
             Purpose::Hooks => {
                 let message = state.task_spec(task()?).message.clone();
-                self.job(&work.rev, JobKind::Hooks { base: work.base.clone(), message })
+                self.job(
+                    &work.rev,
+                    JobKind::Hooks {
+                        base: work.base.clone(),
+                        message,
+                    },
+                )
             }
-            Purpose::Check => {
-                self.check(&work.rev, state.plan_checks(task()?, work, self.project_checks(&work.base, &work.rev)?))
-            }
+            Purpose::Check => self.check(
+                &work.rev,
+                state.plan_checks(task()?, work, self.project_checks(&work.base, &work.rev)?),
+            ),
             Purpose::CheckBase => {
                 let project = self.project_checks(&work.base, &work.base)?;
                 self.check(&work.base, state.plan_base_checks(task()?, work, project))
             }
             Purpose::Simplify => {
                 let Some(diff) = diff()? else {
-                    return Ok(known(Outcome::Edited { reply: too_large(), work: None, flaws: Vec::new() }));
+                    return Ok(known(Outcome::Edited {
+                        reply: too_large(),
+                        work: None,
+                        flaws: Vec::new(),
+                    }));
                 };
                 let assignment = session.assignment(task()?, &work.base)?;
                 let brief = brief::simplifier(&assignment, &diff, &session.standards(&work.base)?);
-                self.edit(task()?, &work.rev, &work.base, Role::Simplifier, tier, brief)
+                self.edit(
+                    task()?,
+                    &work.rev,
+                    &work.base,
+                    Role::Simplifier,
+                    tier,
+                    brief,
+                )
             }
             Purpose::Prove => match state.plan_proof(task()?, work) {
-                Some((rest, kind)) => self.job(&session.repo().work_without(work, &rest, &self.keep_as())?.rev, kind),
+                Some((rest, kind)) => self.job(
+                    &session
+                        .repo()
+                        .work_without(work, &rest, &self.keep_as())?
+                        .rev,
+                    kind,
+                ),
                 None => Ok(nothing_to_check()),
             },
-            Purpose::Review { role } => {
-                self.consult(&work.rev, *role, tier, session.review_brief(task()?, work, *role)?)
-            }
+            Purpose::Review { role } => self.consult(
+                &work.rev,
+                *role,
+                tier,
+                session.review_brief(task()?, work, *role)?,
+            ),
             Purpose::Sweep => {
-                let context = session.document(&session.beside_plan("CONTEXT.md"), &work.base)?.unwrap_or_default();
+                let context = session
+                    .document(&session.beside_plan("CONTEXT.md"), &work.base)?
+                    .unwrap_or_default();
                 let assignment = session.assignment(task()?, &work.base)?;
-                let brief = diff()?.map(|diff| brief::context_update(&assignment, &diff, &context.text));
+                let brief =
+                    diff()?.map(|diff| brief::context_update(&assignment, &diff, &context.text));
                 self.consult(&work.rev, Role::Explorer, tier, brief)
             }
         }
     }
 
-    fn implement(&self, task: usize, by: Implementer, tier: Tier, base: &Rev) -> Result<PreparedStep> {
+    fn implement(
+        &self,
+        task: usize,
+        by: Implementer,
+        tier: Tier,
+        base: &Rev,
+    ) -> Result<PreparedStep> {
         let session = self.session;
         if by == Implementer::Agent {
-            let at = session.state().tasks[task].work().map_or(base, |work| &work.rev);
-            let brief = brief::implementer(&session.assignment(task, base)?, session.revision(task)?.as_ref());
+            let at = session.state().tasks[task]
+                .work()
+                .map_or(base, |work| &work.rev);
+            let brief = brief::implementer(
+                &session.assignment(task, base)?,
+                session.revision(task)?.as_ref(),
+            );
             return self.edit(task, at, base, Role::Implementer, tier, brief);
         }
         let spec = session.state().task_spec(task);
-        let editor = Editor::Literal { text: spec.text.clone(), files: spec.files.clone() };
-        let prepared = self.job(base, JobKind::Edit { editor, base: base.clone(), scope: spec.scope.clone() })?;
-        Ok(PreparedStep { agent: Some("literal".into()), ..prepared })
+        let editor = Editor::Literal {
+            text: spec.text.clone(),
+            files: spec.files.clone(),
+        };
+        let prepared = self.job(
+            base,
+            JobKind::Edit {
+                editor,
+                base: base.clone(),
+                scope: spec.scope.clone(),
+            },
+        )?;
+        Ok(PreparedStep {
+            agent: Some("literal".into()),
+            ..prepared
+        })
     }
 
-    fn edit(&self, task: usize, at: &Rev, base: &Rev, role: Role, tier: Tier, brief: String) -> Result<PreparedStep> {
+    fn edit(
+        &self,
+        task: usize,
+        at: &Rev,
+        base: &Rev,
+        role: Role,
+        tier: Tier,
+        brief: String,
+    ) -> Result<PreparedStep> {
         let state = self.session.state();
         let (mut call, agent) = self.call(role, tier, brief)?;
         let usual = self.session.context.project_commands(at, &self.paths()?)?;
         call.commands = state.allowed_commands(task, self.project_checks(base, at)?, usual);
         let scope = state.task_spec(task).scope.clone();
-        let kind = JobKind::Edit { editor: Editor::Agent(call), base: base.clone(), scope };
-        Ok(PreparedStep { agent: Some(agent), ..self.job(at, kind)? })
+        let kind = JobKind::Edit {
+            editor: Editor::Agent(call),
+            base: base.clone(),
+            scope,
+        };
+        Ok(PreparedStep {
+            agent: Some(agent),
+            ..self.job(at, kind)?
+        })
     }
 
     /// `brief` is `None` if its diff is too large to make.
-    fn consult(&self, at: &Rev, role: Role, tier: Tier, brief: Option<String>) -> Result<PreparedStep> {
-        let Some(brief) = brief else { return Ok(known(Outcome::Consulted(too_large()))) };
+    fn consult(
+        &self,
+        at: &Rev,
+        role: Role,
+        tier: Tier,
+        brief: Option<String>,
+    ) -> Result<PreparedStep> {
+        let Some(brief) = brief else {
+            return Ok(known(Outcome::Consulted(too_large())));
+        };
         let (call, agent) = self.call(role, tier, brief)?;
-        Ok(PreparedStep { agent: Some(agent), ..self.job(at, JobKind::Consult(call))? })
+        Ok(PreparedStep {
+            agent: Some(agent),
+            ..self.job(at, JobKind::Consult(call))?
+        })
     }
 
     fn call(&self, role: Role, tier: Tier, brief: String) -> Result<(Call, AgentLabel)> {
         let state = self.session.state();
-        let agent = self.team.agent(role).ok_or_else(|| Error::usage(format!("no agent serves as {role}")))?;
-        let task = self.task.map(|task| state.task_spec(task).id.as_str()).unwrap_or_default();
+        let agent = self
+            .team
+            .agent(role)
+            .ok_or_else(|| Error::usage(format!("no agent serves as {role}")))?;
+        let task = self
+            .task
+            .map(|task| state.task_spec(task).id.as_str())
+            .unwrap_or_default();
         let attempt = self.task.map_or(1, |task| state.tasks[task].attempt.max(1));
         let mut call = self.session.context.call(agent, role, tier, brief);
         call.env = call_variables(state.name.as_str(), task, attempt);
@@ -135,19 +250,34 @@ impl JobBuilder<'_> {
     }
 
     fn project_checks(&self, base: &Rev, at: &Rev) -> Result<Vec<Check>> {
-        self.session.context.project_checks(base, at, &self.paths()?)
+        self.session
+            .context
+            .project_checks(base, at, &self.paths()?)
     }
 
     fn check(&self, at: &Rev, CheckPlan { suite, job }: CheckPlan) -> Result<PreparedStep> {
-        Ok(PreparedStep { suite, ..job.map_or(Ok(nothing_to_check()), |kind| self.job(at, kind))? })
+        Ok(PreparedStep {
+            suite,
+            ..job.map_or(Ok(nothing_to_check()), |kind| self.job(at, kind))?
+        })
     }
 
     fn job(&self, at: &Rev, kind: JobKind) -> Result<PreparedStep> {
         let state = self.session.state();
-        let mut job = self.session.context.job(at, &self.paths()?, self.keep_as(), kind)?;
+        let mut job = self
+            .session
+            .context
+            .job(at, &self.paths()?, self.keep_as(), kind)?;
         // A person who is doing the task has its branch checked out in their own worktree.
-        job.branch = self.task.filter(|task| state.tasks[*task].manual.is_none()).map(|task| state.task_branch(task));
-        Ok(PreparedStep { agent: None, suite: Suite::default(), execution: Execution::Job(Box::new(job)) })
+        job.branch = self
+            .task
+            .filter(|task| state.tasks[*task].manual.is_none())
+            .map(|task| state.task_branch(task));
+        Ok(PreparedStep {
+            agent: None,
+            suite: Suite::default(),
+            execution: Execution::Job(Box::new(job)),
+        })
     }
 
     /// The paths whose projects the step works in.
@@ -157,7 +287,13 @@ impl JobBuilder<'_> {
             return Ok(self.session.task_paths(task));
         }
         let changed = self.session.repo().changed_paths(&state.base, &state.tip)?;
-        let paths: BTreeSet<_> = self.session.plan.project_paths().into_iter().chain(changed).collect();
+        let paths: BTreeSet<_> = self
+            .session
+            .plan
+            .project_paths()
+            .into_iter()
+            .chain(changed)
+            .collect();
         Ok(paths.into_iter().collect())
     }
 
@@ -167,7 +303,8 @@ impl JobBuilder<'_> {
 }
 
 impl Session {
-    /// Whether `literal` can apply the task to `base` without doubt. Asking costs no slot and no step.
+    /// Whether `literal` can apply the task to `base` without doubt. Asking costs no slot and no
+    /// step.
     pub(super) fn is_spelled_out(&self, task: usize, base: &Rev) -> Result<bool> {
         let spec = self.state().task_spec(task);
         let files = self.repo().tree_files(base)?;
@@ -176,15 +313,28 @@ impl Session {
 }
 
 fn known(outcome: Outcome) -> PreparedStep {
-    PreparedStep { agent: None, suite: Suite::default(), execution: Execution::Known(Box::new(outcome)) }
+    PreparedStep {
+        agent: None,
+        suite: Suite::default(),
+        execution: Execution::Known(Box::new(outcome)),
+    }
 }
 
 fn nothing_to_check() -> PreparedStep {
-    known(Outcome::Checked { results: Vec::new(), work: None, restored: Vec::new() })
+    known(Outcome::Checked {
+        results: Vec::new(),
+        work: None,
+        restored: Vec::new(),
+    })
 }
 
 fn too_large() -> Reply {
-    let failure =
-        Failure::BriefTooLong { detail: "the change is too large to show, and is never cut for a review".into() };
-    Reply { body: ReplyBody::Failed(failure), usage: Usage::default(), denials: Vec::new() }
+    let failure = Failure::BriefTooLong {
+        detail: "the change is too large to show, and is never cut for a review".into(),
+    };
+    Reply {
+        body: ReplyBody::Failed(failure),
+        usage: Usage::default(),
+        denials: Vec::new(),
+    }
 }

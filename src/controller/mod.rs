@@ -1,7 +1,9 @@
-//! The controller: the process that has a run, and carries out what `run::decide` says. It holds no policy.
+//! The controller: the process that has a run, and carries out what `run::decide` says. It holds no
+//! policy.
 //!
-//! [`Session`] reads the plan and the configuration, and brings the run's state up to date with them and with git.
-//! [`drive()`] then starts steps and lands their work until there is nothing left to do.
+//! [`Session`] reads the plan and the configuration, and brings the run's state up to date with
+//! them and with git. [`drive()`] then starts steps and lands their work until there is nothing
+//! left to do.
 
 mod adhoc;
 mod briefs;

@@ -13,11 +13,12 @@ pub trait Observer {
     /// The latest line that a running step printed.
     fn activity(&mut self, _step: StepId, _line: &str) {}
 
-    /// Called whenever the controller has nothing to do but wait, and about ten times a second while
-    /// it does. `resumes` is the end of a pause for capacity.
+    /// Called whenever the controller has nothing to do but wait, and about ten times a second
+    /// while it does. `resumes` is the end of a pause for capacity.
     fn tick(&mut self, _state: &RunState, _resumes: Option<Timestamp>) {}
 
-    /// Whether somebody is there who may yet answer a question, so that the run should wait for that.
+    /// Whether somebody is there who may yet answer a question, so that the run should wait for
+    /// that.
     fn is_attended(&self, _state: &RunState) -> bool {
         false
     }

@@ -1,5 +1,5 @@
-//! Everything that comes before the first step: the plan and the configuration are read and checked,
-//! and the run's state is brought up to date with them and with git.
+//! Everything that comes before the first step: the plan and the configuration are read and
+//! checked, and the run's state is brought up to date with them and with git.
 
 use jiff::Timestamp;
 
@@ -32,7 +32,14 @@ impl Session {
         let choices = flags.over(store.state.choices.clone());
         let config = Rules::fit_order(read_config(&repo, &choices)?, plan.format)?;
         let team = Team::new(&config, &|program| is_installed(&repo, program));
-        let mut session = Self { context: StepContext::new(repo, config)?, store, target, plan, team, choices };
+        let mut session = Self {
+            context: StepContext::new(repo, config)?,
+            store,
+            target,
+            plan,
+            team,
+            choices,
+        };
         session.catch_up()?;
         Ok(session)
     }
@@ -48,7 +55,12 @@ impl Session {
 
     /// The same preview under further flags.
     pub fn with_choices(self, flags: FlagSettings) -> Result<Self> {
-        Self::preview(self.context.repo, self.target, self.plan, flags.over(self.choices))
+        Self::preview(
+            self.context.repo,
+            self.target,
+            self.plan,
+            flags.over(self.choices),
+        )
     }
 
     pub fn state(&self) -> &RunState {
@@ -67,11 +79,14 @@ impl Session {
         Ok(team)
     }
 
-    /// Becomes the run's controller. The first thing is created only after all else was found in order.
+    /// Becomes the run's controller. The first thing is created only after all else was found in
+    /// order.
     pub fn take(&mut self) -> Result<()> {
         let repo = &self.context.repo;
         let name = &self.target.name;
-        ["sdd".to_owned(), format!("sdd/{name}")].iter().try_for_each(|above| ensure_room(repo, above, name))?;
+        ["sdd".to_owned(), format!("sdd/{name}")]
+            .iter()
+            .try_for_each(|above| ensure_room(repo, above, name))?;
         let has_work = self.state().unsettled().next().is_some();
         if has_work {
             branch::ensure_free(repo, &name.branch())?;
@@ -87,8 +102,13 @@ impl Session {
             }
         }
         self.catch_up()?;
-        self.store.set_progress_file_digests(book_digests(self.repo(), self.state()))?;
-        if self.state().is_shortage_over(self.team.as_ref().ok(), self.context.config.capacity_wait, Timestamp::now()) {
+        self.store
+            .set_progress_file_digests(book_digests(self.repo(), self.state()))?;
+        if self.state().is_shortage_over(
+            self.team.as_ref().ok(),
+            self.context.config.capacity_wait,
+            Timestamp::now(),
+        ) {
             self.store.end_shortage()?;
         }
         self.store.sync()
@@ -98,7 +118,8 @@ impl Session {
     fn catch_up(&mut self) -> Result<()> {
         let target = &self.target;
         if self.state().plan.is_empty() {
-            self.store.open_run(&target.origin(), &target.source, branch::head(self.repo())?)?;
+            self.store
+                .open_run(&target.origin(), &target.source, branch::head(self.repo())?)?;
         } else if self.state().plan != target.plan || self.state().plan_id != target.plan_id {
             let message = format!("another plan has just taken the name `{}`", target.name);
             return Err(Error::new(ErrorKind::TryLater, message));
@@ -107,7 +128,12 @@ impl Session {
         self.store.resume()?;
         self.store.set_choices(self.choices.clone())?;
         let commands = self.commands()?;
-        let spec = RunSpec::new(&self.plan, &self.target.source, &self.context.config, commands);
+        let spec = RunSpec::new(
+            &self.plan,
+            &self.target.source,
+            &self.context.config,
+            commands,
+        );
         self.store.set_spec(self.state().with_our_notes(spec))?;
         if self.state().approval_needs_renewal() {
             self.store.approve()?;
@@ -115,8 +141,8 @@ impl Session {
         self.store.reconcile(&self.context.repo).map(drop)
     }
 
-    /// What will run for the run as a whole. It is read from the run's base, so that it does not change,
-    /// and need approval again, as tasks land.
+    /// What will run for the run as a whole. It is read from the run's base, so that it does not
+    /// change, and need approval again, as tasks land.
     fn commands(&mut self) -> Result<Vec<Approvable>> {
         let repo = &self.context.repo;
         let config = &self.context.config;
@@ -127,12 +153,20 @@ impl Session {
         };
         let outlook = project::predict(&repo.tree_files(&base)?, &self.plan);
         let each = |usage, configured: &Option<Vec<String>>, usual: Vec<String>| {
-            configured.clone().unwrap_or(usual).into_iter().map(move |command| Approvable::new(usage, command))
+            configured
+                .clone()
+                .unwrap_or(usual)
+                .into_iter()
+                .map(move |command| Approvable::new(usage, command))
         };
-        let agents = self.team.iter().flat_map(Team::members).filter_map(|agent| match &agent.program {
-            Program::Custom(argv) => Some(Approvable::argv(CommandUse::Agent, argv)),
-            _ => None,
-        });
+        let agents = self
+            .team
+            .iter()
+            .flat_map(Team::members)
+            .filter_map(|agent| match &agent.program {
+                Program::Custom(argv) => Some(Approvable::argv(CommandUse::Agent, argv)),
+                _ => None,
+            });
         let commands = agents
             .chain(config.approvables())
             .chain(each(CommandUse::Setup, &config.setup, outlook.setups))
@@ -161,6 +195,9 @@ pub fn ensure_room(repo: &Repo, above: &str, name: &RunName) -> Result<()> {
     if repo.resolve(&format!("refs/heads/{above}"))?.is_none() {
         return Ok(());
     }
-    Err(Error::usage(format!("the branch `{above}` leaves git no room for `{}`", name.branch()))
-        .hint(format!("Rename it: `git branch -m {above} NEW-NAME`.")))
+    Err(Error::usage(format!(
+        "the branch `{above}` leaves git no room for `{}`",
+        name.branch()
+    ))
+    .hint(format!("Rename it: `git branch -m {above} NEW-NAME`.")))
 }

@@ -1,4 +1,5 @@
-//! The slots that a run holds: one for each task at work, and spares that are got ready ahead of need.
+//! The slots that a run holds: one for each task at work, and spares that are got ready ahead of
+//! need.
 
 use std::collections::HashMap;
 
@@ -25,19 +26,32 @@ pub(super) struct SlotLeases {
 impl SlotLeases {
     /// To `cancel` ends any warming.
     pub fn new(cancel: &CancellationToken) -> Self {
-        Self { held: HashMap::new(), warming: Vec::new(), provided: 0, stop: cancel.child_token() }
+        Self {
+            held: HashMap::new(),
+            warming: Vec::new(),
+            provided: 0,
+            stop: cancel.child_token(),
+        }
     }
 
     pub fn holds(&self, holder: Holder) -> bool {
         self.held.contains_key(&holder)
     }
 
-    /// The holder's slot. A holder that has none gets an idle one, or else one that is still being warmed.
+    /// The holder's slot. A holder that has none gets an idle one, or else one that is still being
+    /// warmed.
     pub fn take(&mut self, context: &StepContext, holder: Holder) -> Result<AssignedSlot> {
         if let Some(lease) = self.held.get(&holder) {
-            return Ok(AssignedSlot { slot: lease.slot(), warming: None });
+            return Ok(AssignedSlot {
+                slot: lease.slot(),
+                warming: None,
+            });
         }
-        let spare = if self.warming.is_empty() || !context.pool.idle()?.is_empty() { None } else { self.warming.pop() };
+        let spare = if self.warming.is_empty() || !context.pool.idle()?.is_empty() {
+            None
+        } else {
+            self.warming.pop()
+        };
         let (lease, warming) = match spare {
             Some((lease, warming)) => (lease, Some(warming)),
             None => (context.pool.lease()?, None),
@@ -61,7 +75,12 @@ impl SlotLeases {
     }
 
     /// Starts `warm` in as many new slots as it takes to have `wanted`.
-    pub fn provide(&mut self, context: &StepContext, wanted: usize, warm: impl Fn() -> Result<Job>) -> Result<()> {
+    pub fn provide(
+        &mut self,
+        context: &StepContext,
+        wanted: usize,
+        warm: impl Fn() -> Result<Job>,
+    ) -> Result<()> {
         if wanted <= self.provided.max(self.held.len()) {
             return Ok(());
         }
@@ -74,9 +93,14 @@ impl SlotLeases {
             let runner = context.runner.clone();
             let stop = self.stop.clone();
             let slot = lease.slot();
-            // Whatever goes wrong here goes wrong again in the slot's first real step, which reports it.
-            self.warming
-                .push((lease, tokio::spawn(async move { drop(runner.perform(job, slot, None, |_| {}, stop).await) })));
+            // Whatever goes wrong here goes wrong again in the slot's first real step, which
+            // reports it.
+            self.warming.push((
+                lease,
+                tokio::spawn(
+                    async move { drop(runner.perform(job, slot, None, |_| {}, stop).await) },
+                ),
+            ));
         }
         Ok(())
     }

@@ -38,27 +38,50 @@ impl StepContext {
     pub fn new(repo: Repo, config: Config) -> Result<Self> {
         set_stall_time(config.check_timeout);
         let root = match &config.worktrees {
-            Some(dir) => dir.strip_prefix("~/").map_or(Ok(dir.into()), |rest| Ok::<_, Error>(home()?.join(rest)))?,
+            Some(dir) => dir
+                .strip_prefix("~/")
+                .map_or(Ok(dir.into()), |rest| Ok::<_, Error>(home()?.join(rest)))?,
             None => user_dirs::cache()?,
         };
         let top = &repo.location().top;
-        let climbs = root.components().any(|part| part == std::path::Component::ParentDir);
+        let climbs = root
+            .components()
+            .any(|part| part == std::path::Component::ParentDir);
         if config.worktrees.is_some() && !climbs && top.join(&root).starts_with(top) {
-            return Err(Error::usage(format!("`worktrees` names {}, which is inside the checkout", root.display()))
-                .hint("Name a directory outside it: tools in a worktree would find the checkout's files above them."));
+            return Err(Error::usage(format!(
+                "`worktrees` names {}, which is inside the checkout",
+                root.display()
+            ))
+            .hint(
+                "Name a directory outside it: tools in a worktree would find the checkout's files \
+                 above them.",
+            ));
         }
         CopiedFiles::read(top, &config.copy)?;
         let keep = project::default_keep(|dir| repo.would_ignore(dir));
         let pool = SlotPool::new(repo.location(), &root);
         let runner = WorkerClient::new(repo.location(), &config.launchers);
-        Ok(Self { repo, config, pool, runner, keep, detected: RefCell::default() })
+        Ok(Self {
+            repo,
+            config,
+            pool,
+            runner,
+            keep,
+            detected: RefCell::default(),
+        })
     }
 
     /// Refuses a launcher that is missing, or whose worker could not reproduce a checkout of `at`.
     pub fn check_launchers(&self, at: &Rev) -> Result<()> {
         let mut launchers = self.config.launchers.iter();
-        launchers.try_for_each(|launcher| remote::find_launcher(launcher, &self.repo.location().top).map(drop))?;
-        self.config.launchers.iter().next().map_or(Ok(()), |_| self.repo.checkout_config(at).map(drop))
+        launchers.try_for_each(|launcher| {
+            remote::find_launcher(launcher, &self.repo.location().top).map(drop)
+        })?;
+        self.config
+            .launchers
+            .iter()
+            .next()
+            .map_or(Ok(()), |_| self.repo.checkout_config(at).map(drop))
     }
 
     fn projects(&self, at: &Rev, paths: &[String]) -> Result<Rc<[Project]>> {
@@ -82,18 +105,33 @@ impl StepContext {
         let setup = match &self.config.setup {
             Some(commands) => {
                 let inputs = project::inputs_digest(&self.repo.tree_files(at)?, paths);
-                commands.iter().map(|command| Setup { command: command.clone(), inputs: inputs.clone() }).collect()
+                commands
+                    .iter()
+                    .map(|command| Setup {
+                        command: command.clone(),
+                        inputs: inputs.clone(),
+                    })
+                    .collect()
             }
             None => distinct(projects.iter().filter_map(|project| project.setup.clone())),
         };
-        let usual = self.keep.iter().chain(projects.iter().flat_map(|project| &project.keep)).cloned();
+        let usual = self
+            .keep
+            .iter()
+            .chain(projects.iter().flat_map(|project| &project.keep))
+            .cloned();
         Ok(Environment {
             keep: self.config.keep.clone().unwrap_or_else(|| distinct(usual)),
             copy: self.config.copy.clone(),
             setup,
             setup_timeout: self.config.check_timeout,
             // The innermost project's tools come first.
-            bins: distinct(projects.iter().rev().flat_map(|project| project.bins.clone())),
+            bins: distinct(
+                projects
+                    .iter()
+                    .rev()
+                    .flat_map(|project| project.bins.clone()),
+            ),
             confine: self.config.confine,
             origin: None,
         })
@@ -107,20 +145,39 @@ impl StepContext {
         let before = self.projects(base, paths)?;
         let now = self.projects(at, paths)?;
         let files = self.repo.tree_files(at)?;
-        Ok(project::check_commands(&before, &now, &files).into_iter().map(Check::command).collect())
+        Ok(project::check_commands(&before, &now, &files)
+            .into_iter()
+            .map(Check::command)
+            .collect())
     }
 
     /// The usual build, test and format commands of the projects above `paths`.
     pub fn project_commands(&self, at: &Rev, paths: &[String]) -> Result<Vec<String>> {
-        Ok(distinct(self.projects(at, paths)?.iter().flat_map(|project| project.commands.clone())))
+        Ok(distinct(
+            self.projects(at, paths)?
+                .iter()
+                .flat_map(|project| project.commands.clone()),
+        ))
     }
 
     /// A job with HEAD detached at `at`. `keep_as` is the ref for any commit that it makes.
     pub fn job(&self, at: &Rev, paths: &[String], keep_as: String, errand: JobKind) -> Result<Job> {
         let by_agent = matches!(errand, JobKind::Edit { .. } | JobKind::Consult(_));
-        let timeout = if by_agent { self.config.agent_timeout } else { self.config.check_timeout };
+        let timeout = if by_agent {
+            self.config.agent_timeout
+        } else {
+            self.config.check_timeout
+        };
         let environment = self.environment(at, paths)?;
-        Ok(Job { branch: None, at: at.clone(), keep_as, paths: paths.to_vec(), environment, timeout, kind: errand })
+        Ok(Job {
+            branch: None,
+            at: at.clone(),
+            keep_as,
+            paths: paths.to_vec(),
+            environment,
+            timeout,
+            kind: errand,
+        })
     }
 
     /// A call that may run no command, outside any run.
@@ -129,10 +186,20 @@ impl StepContext {
         let model = agent.model(role, tier);
         let permissions = self.config.permissions;
         let project = self.config.settings_for(&program);
-        Call { program, role, model, permissions, commands: Vec::new(), brief, env: BTreeMap::new(), settings: project }
+        Call {
+            program,
+            role,
+            model,
+            permissions,
+            commands: Vec::new(),
+            brief,
+            env: BTreeMap::new(),
+            settings: project,
+        }
     }
 
-    /// Where worktrees are that hold a person's own work. A cache directory may be emptied at any time.
+    /// Where worktrees are that hold a person's own work. A cache directory may be emptied at any
+    /// time.
     pub fn data_dir(&self) -> Result<PathBuf> {
         Ok(base_dir("XDG_DATA_HOME", ".local/share")?
             .join("git-sdd")
@@ -140,18 +207,34 @@ impl StepContext {
     }
 }
 
-/// What an agent's environment says of its call. The run and the task are empty for a call outside any run.
+/// What an agent's environment says of its call. The run and the task are empty for a call outside
+/// any run.
 pub fn call_variables(run: &str, task: &str, attempt: u32) -> BTreeMap<String, String> {
-    let variables = [("SDD_RUN", run), ("SDD_TASK", task), ("SDD_ATTEMPT", &attempt.to_string())];
-    variables.map(|(name, value)| (name.to_owned(), value.to_owned())).into()
+    let variables = [
+        ("SDD_RUN", run),
+        ("SDD_TASK", task),
+        ("SDD_ATTEMPT", &attempt.to_string()),
+    ];
+    variables
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .into()
 }
 
 /// Reads both files. The repository's is read from the user's checkout, never from a worktree.
 pub fn read_config(repo: &Repo, flags: &FlagSettings) -> Result<Config> {
     let user = read_user_config()?;
-    let config =
-        Config::new(user, read_file(&repo.location().top.join(FILE_NAME), FILE_NAME, ConfigOwner::Repository)?, flags);
-    Ok(with_agent_settings(repo, config, &|program| is_installed(repo, program)))
+    let config = Config::new(
+        user,
+        read_file(
+            &repo.location().top.join(FILE_NAME),
+            FILE_NAME,
+            ConfigOwner::Repository,
+        )?,
+        flags,
+    );
+    Ok(with_agent_settings(repo, config, &|program| {
+        is_installed(repo, program)
+    }))
 }
 
 pub fn read_user_config() -> Result<ConfigFile> {
@@ -165,13 +248,13 @@ fn read_file(path: &Path, name: &str, owner: ConfigOwner) -> Result<ConfigFile> 
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             Ok(ConfigFile::default())
         }
-        Err(error) => {
-            Err(Error::usage(format!("cannot read {name}: {error}")).hint("Make it a readable file, or remove it."))
-        }
+        Err(error) => Err(Error::usage(format!("cannot read {name}: {error}"))
+            .hint("Make it a readable file, or remove it.")),
     }
 }
 
-/// Whether an agent's program can be started. A relative path is the worktree's, so the checkout stands in for it.
+/// Whether an agent's program can be started. A relative path is the worktree's, so the checkout
+/// stands in for it.
 pub fn is_installed(repo: &Repo, program: &str) -> bool {
     which::which_in(program, std::env::var_os("PATH"), &repo.location().top).is_ok()
 }

@@ -1,4 +1,5 @@
-//! Runs steps side by side, each in a worker of its own. Every command that starts an agent or a check does so here.
+//! Runs steps side by side, each in a worker of its own. Every command that starts an agent or a
+//! check does so here.
 
 use tokio::task::{JoinHandle, JoinSet};
 use tokio_util::sync::CancellationToken;
@@ -25,10 +26,15 @@ pub(super) struct AssignedSlot {
 impl<K: Send + 'static> RunningSteps<K> {
     /// `cancel` stops all steps in order.
     pub fn new(context: &StepContext, cancel: &CancellationToken) -> Self {
-        Self { client: context.runner.clone(), cancel: cancel.clone(), running: JoinSet::new() }
+        Self {
+            client: context.runner.clone(),
+            cancel: cancel.clone(),
+            running: JoinSet::new(),
+        }
     }
 
-    /// The worker starts when the caller next awaits something. `activity` gets the latest line that the step prints.
+    /// The worker starts when the caller next awaits something. `activity` gets the latest line
+    /// that the step prints.
     pub fn start(
         &mut self,
         key: K,
@@ -46,7 +52,10 @@ impl<K: Send + 'static> RunningSteps<K> {
             if cancel.is_cancelled() {
                 return (key, Ok(Outcome::Interrupted));
             }
-            (key, client.perform(job, slot, files, activity, cancel).await)
+            (
+                key,
+                client.perform(job, slot, files, activity, cancel).await,
+            )
         });
     }
 
@@ -62,13 +71,28 @@ impl<K: Send + 'static> RunningSteps<K> {
 }
 
 impl StepContext {
-    /// Runs `jobs` in one slot, outside any journal, and gives their outcomes in the same order. There is no run to
-    /// ask a question, so tampering and an interruption are errors. `who` names the program in those errors.
-    pub async fn run_jobs(&self, who: &str, jobs: Vec<Job>, cancel: &CancellationToken) -> Result<Vec<Outcome>> {
+    /// Runs `jobs` in one slot, outside any journal, and gives their outcomes in the same order.
+    /// There is no run to ask a question, so tampering and an interruption are errors. `who`
+    /// names the program in those errors.
+    pub async fn run_jobs(
+        &self,
+        who: &str,
+        jobs: Vec<Job>,
+        cancel: &CancellationToken,
+    ) -> Result<Vec<Outcome>> {
         let lease = self.pool.lease()?;
         let mut steps = RunningSteps::new(self, cancel);
         for (index, job) in jobs.into_iter().enumerate() {
-            steps.start(index, job, AssignedSlot { slot: lease.slot(), warming: None }, None, |_| {});
+            steps.start(
+                index,
+                job,
+                AssignedSlot {
+                    slot: lease.slot(),
+                    warming: None,
+                },
+                None,
+                |_| {},
+            );
         }
         // The slot stays leased until every step has ended, so an error waits for the others.
         let mut ended = Vec::new();
@@ -79,7 +103,10 @@ impl StepContext {
         ended.sort_by_key(|(index, _)| *index);
         let judge = |(_, outcome)| match outcome {
             Outcome::Tampered(changes) => {
-                let message = format!("git's hooks or configuration changed while {who} ran:\n{}", changes.join("\n"));
+                let message = format!(
+                    "git's hooks or configuration changed while {who} ran:\n{}",
+                    changes.join("\n")
+                );
                 Err(Error::new(ErrorKind::NeedsPerson, message)
                     .hint("They can run code as you. Undo each change that is not your own."))
             }

@@ -1,4 +1,5 @@
-//! What the user should know before a run starts: the files and commits that it will not see, or cannot commit.
+//! What the user should know before a run starts: the files and commits that it will not see, or
+//! cannot commit.
 
 use std::collections::BTreeSet;
 
@@ -28,21 +29,40 @@ impl Session {
                 && path != FILE_NAME
                 && !(path.ends_with('/') && self.target.source.starts_with(path.as_str()))
         });
-        let declared: BTreeSet<_> = self.plan.tasks.iter().flat_map(|task| &task.files).map(String::as_str).collect();
-        let ignored =
-            self.repo().ignored(&Vec::from_iter(declared.into_iter().filter(|path| scope::is_one_file(path))))?;
-        let ignored = ignored.into_iter().filter(|(_, rule)| rule.is_in_tree()).map(|(path, _)| path).collect();
+        let declared: BTreeSet<_> = self
+            .plan
+            .tasks
+            .iter()
+            .flat_map(|task| &task.files)
+            .map(String::as_str)
+            .collect();
+        let ignored = self.repo().ignored(&Vec::from_iter(
+            declared.into_iter().filter(|path| scope::is_one_file(path)),
+        ))?;
+        let ignored = ignored
+            .into_iter()
+            .filter(|(_, rule)| rule.is_in_tree())
+            .map(|(path, _)| path)
+            .collect();
         let warnings = [
-            (unseen, "The run starts from commits, and will not see your uncommitted changes to"),
-            (ignored, "Git ignores these declared paths, so no checkpoint will hold them:"),
+            (
+                unseen,
+                "The run starts from commits, and will not see your uncommitted changes to",
+            ),
+            (
+                ignored,
+                "Git ignores these declared paths, so no checkpoint will hold them:",
+            ),
         ];
         let is_launched = self.context.config.launchers.iter().next().is_some();
-        let hooks = (is_launched && self.repo().has_commit_hooks()?)
-            .then(|| "The commit hooks, and `setup` for them, run on this machine, not behind the launcher".to_owned());
+        let hooks = (is_launched && self.repo().has_commit_hooks()?).then(|| {
+            "The commit hooks, and `setup` for them, run on this machine, not behind the launcher"
+                .to_owned()
+        });
         let is_new = self.target.follows.as_ref().map(|earlier| {
             format!(
-                "This is taken for a new plan, so no task of the merged run `{earlier}` counts as done. \
-                 If it is an edit, keep that plan's title or its first task"
+                "This is taken for a new plan, so no task of the merged run `{earlier}` counts as \
+                 done. If it is an edit, keep that plan's title or its first task"
             )
         });
         Ok(warnings
@@ -54,16 +74,24 @@ impl Session {
             .collect())
     }
 
-    /// A warning if the starting branch has commits that the run does not see, such as a fix meant for it.
+    /// A warning if the starting branch has commits that the run does not see, such as a fix meant
+    /// for it.
     pub fn unseen_commits(&self) -> Result<Option<String>> {
         let repo = self.repo();
         let state = self.state();
-        let Some(from) = state.from.as_ref().filter(|_| !state.ready().is_empty()) else { return Ok(None) };
-        let Some(theirs) = repo.resolve(&format!("refs/heads/{from}"))? else { return Ok(None) };
-        Ok((!repo.is_ancestor(&theirs.commit, &state.tip.commit)?).then(|| {
-            format!(
-                "{from} has commits that the run does not see. To bring the two together, stop and run `git sdd merge`."
-            )
-        }))
+        let Some(from) = state.from.as_ref().filter(|_| !state.ready().is_empty()) else {
+            return Ok(None);
+        };
+        let Some(theirs) = repo.resolve(&format!("refs/heads/{from}"))? else {
+            return Ok(None);
+        };
+        Ok(
+            (!repo.is_ancestor(&theirs.commit, &state.tip.commit)?).then(|| {
+                format!(
+                    "{from} has commits that the run does not see. To bring the two together, \
+                     stop and run `git sdd merge`."
+                )
+            }),
+        )
     }
 }

@@ -13,10 +13,14 @@ use crate::run::{Purpose, RunState, Step, TaskStatus};
 /// Each book as the user's checkout has it now. One that is missing has a digest too.
 pub fn book_digests(repo: &Repo, state: &RunState) -> BTreeMap<String, Digest> {
     let digest = |path: &str| Digest::of(std::fs::read(repo.location().top.join(path)));
-    writeback::paths(state.spec.format, &state.source).into_iter().map(|path| (path.clone(), digest(&path))).collect()
+    writeback::paths(state.spec.format, &state.source)
+        .into_iter()
+        .map(|path| (path.clone(), digest(&path)))
+        .collect()
 }
 
-/// An entry for each task that the run has settled or that is blocked, in the order in which they ended.
+/// An entry for each task that the run has settled or that is blocked, in the order in which they
+/// ended.
 pub fn book_entries(repo: &Repo, state: &RunState) -> Result<Vec<TaskRecord>> {
     let mut entries = Vec::new();
     for (task, card) in state.task_specs().iter().enumerate() {
@@ -25,35 +29,54 @@ pub fn book_entries(repo: &Repo, state: &RunState) -> Result<Vec<TaskRecord>> {
             TaskStatus::Done if checkpoint.is_some() => RecordedStatus::Done,
             TaskStatus::DoneWithConcerns => RecordedStatus::DoneWithConcerns,
             TaskStatus::Blocked if state.is_held(task) => continue,
-            TaskStatus::Blocked | TaskStatus::Rejected | TaskStatus::NeedsContext => RecordedStatus::Blocked,
+            TaskStatus::Blocked | TaskStatus::Rejected | TaskStatus::NeedsContext => {
+                RecordedStatus::Blocked
+            }
             TaskStatus::Skipped if state.tasks[task].is_skipped() => RecordedStatus::Skipped,
             TaskStatus::Reverted => RecordedStatus::Reverted,
             _ => continue,
         };
-        let steps: Vec<&Step> = state.tasks[task].steps.iter().map(|step| state.step(*step)).collect();
-        let reports = steps.iter().filter(|step| matches!(step.purpose, Purpose::Implement { .. })).filter_map(
-            |step| match &step.reply()?.body {
+        let steps: Vec<&Step> = state.tasks[task]
+            .steps
+            .iter()
+            .map(|step| state.step(*step))
+            .collect();
+        let reports = steps
+            .iter()
+            .filter(|step| matches!(step.purpose, Purpose::Implement { .. }))
+            .filter_map(|step| match &step.reply()?.body {
                 ReplyBody::Report(report) => Some(report),
                 _ => None,
-            },
-        );
+            });
         let reports: Vec<_> = reports.collect();
-        let sweep =
-            steps.iter().rfind(|step| step.purpose == Purpose::Sweep).and_then(|step| match &step.reply()?.body {
+        let sweep = steps
+            .iter()
+            .rfind(|step| step.purpose == Purpose::Sweep)
+            .and_then(|step| match &step.reply()?.body {
                 ReplyBody::Answer(answer) if answer.found => Some(answer.text.clone()),
                 _ => None,
             });
-        let blockers = reports.iter().filter(|report| report.status == ReportStatus::Blocked).filter_map(|report| {
-            let text = report.blocker.clone()?;
-            let required_action = report.required_action.clone();
-            Some(Blocker { text, required_action, resolved: status != RecordedStatus::Blocked })
-        });
+        let blockers = reports
+            .iter()
+            .filter(|report| report.status == ReportStatus::Blocked)
+            .filter_map(|report| {
+                let text = report.blocker.clone()?;
+                let required_action = report.required_action.clone();
+                Some(Blocker {
+                    text,
+                    required_action,
+                    resolved: status != RecordedStatus::Blocked,
+                })
+            });
         let mut entry = TaskRecord {
             task: card.id.clone(),
             title: card.title.clone(),
             status,
             started: steps.first().map(|step| step.started),
-            notes: reports.last().map(|report| report.notes.clone()).unwrap_or_default(),
+            notes: reports
+                .last()
+                .map(|report| report.notes.clone())
+                .unwrap_or_default(),
             blockers: blockers.collect(),
             ..TaskRecord::default()
         };

@@ -1,5 +1,6 @@
-//! The one way to run the `git` binary. Almost any git command can wait on a filter, a merge driver, a file system
-//! monitor or a promisor remote, so every command is ended once it stops making progress.
+//! The one way to run the `git` binary. Almost any git command can wait on a filter, a merge
+//! driver, a file system monitor or a promisor remote, so every command is ended once it stops
+//! making progress.
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -11,11 +12,12 @@ use std::time::{Duration, Instant};
 use crate::error::{Doing, Error, Result};
 use crate::process::{Limit, Overdue, REPOSITORY_VARIABLES, Since, stall_time};
 
-/// How long git may continue after a request to stop. A step that is stopping still needs git to save its work.
+/// How long git may continue after a request to stop. A step that is stopping still needs git to
+/// save its work.
 pub(super) const STOPPING_GRACE: Duration = Duration::from_secs(4);
 
-const STALL_HINT: &str = "See why the filter, merge driver, hook, file system monitor or remote that git waited for \
-    hangs, or raise `check_timeout`. Then run again.";
+const STALL_HINT: &str = "See why the filter, merge driver, hook, file system monitor or remote \
+                          that git waited for hangs, or raise `check_timeout`. Then run again.";
 
 /// A builder for one git command.
 #[must_use]
@@ -30,10 +32,22 @@ pub struct Git {
 impl Git {
     /// Git in the directory, and with the environment, that git-sdd was started with.
     pub(super) fn with_inherited_env() -> Self {
-        let limit = Limit { time: stall_time(), since: Since::LastProgress, grace: Some(STOPPING_GRACE) };
+        let limit = Limit {
+            time: stall_time(),
+            since: Since::LastProgress,
+            grace: Some(STOPPING_GRACE),
+        };
         let mut command = Command::new("git");
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        Self { command, input: Vec::new(), limit, overdue_hint: STALL_HINT }
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        Self {
+            command,
+            input: Vec::new(),
+            limit,
+            overdue_hint: STALL_HINT,
+        }
     }
 
     /// Git in whichever repository contains `dir`, regardless of inherited `GIT_*` variables.
@@ -63,7 +77,8 @@ impl Git {
 
     /// Turns off hooks and the file system monitor. Call this before adding the subcommand.
     pub fn without_hooks(self) -> Self {
-        self.setting("core.hooksPath=/dev/null").setting("core.fsmonitor=false")
+        self.setting("core.hooksPath=/dev/null")
+            .setting("core.fsmonitor=false")
     }
 
     pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
@@ -90,15 +105,21 @@ impl Git {
         self
     }
 
-    /// Limits the command's whole time, whatever progress it makes. After `time`, or `grace` after a request to stop,
-    /// git is ended along with every process that it started, and the error carries `hint`.
+    /// Limits the command's whole time, whatever progress it makes. After `time`, or `grace` after
+    /// a request to stop, git is ended along with every process that it started, and the error
+    /// carries `hint`.
     pub(super) fn within(mut self, time: Duration, grace: Duration, hint: &'static str) -> Self {
-        self.limit = Limit { time, since: Since::Start, grace: Some(grace) };
+        self.limit = Limit {
+            time,
+            since: Since::Start,
+            grace: Some(grace),
+        };
         self.overdue_hint = hint;
         self
     }
 
-    /// Runs git, and returns its stdout without the final newline. If git fails, the error holds its stderr.
+    /// Runs git, and returns its stdout without the final newline. If git fails, the error holds
+    /// its stderr.
     pub fn run(self) -> Result<String> {
         let stdout = self.bytes()?;
         Ok(String::from_utf8_lossy(stdout.strip_suffix(b"\n").unwrap_or(&stdout)).into_owned())
@@ -113,22 +134,31 @@ impl Git {
     pub fn accepting(self, codes: &[i32]) -> Result<Vec<u8>> {
         let name = self.subcommand();
         let output = self.output()?;
-        if output.status.code().is_some_and(|code| codes.contains(&code)) {
+        if output
+            .status
+            .code()
+            .is_some_and(|code| codes.contains(&code))
+        {
             return Ok(output.stdout);
         }
         Err(failure(&name, &output))
     }
 
-    /// Runs git, and returns its status and output. It is an error only if git cannot be run or exceeds its limit.
+    /// Runs git, and returns its status and output. It is an error only if git cannot be run or
+    /// exceeds its limit.
     pub fn output(mut self) -> Result<Output> {
         let started = Instant::now();
         let ended = self.limit.run(&mut self.command, &self.input);
         tracing::debug!(args = ?self.command.get_args().collect::<Vec<_>>(), took = ?started.elapsed(), "git");
         match ended {
-            Err(error) if error.kind() == io::ErrorKind::NotFound && which::which("git").is_err() => {
+            Err(error)
+                if error.kind() == io::ErrorKind::NotFound && which::which("git").is_err() =>
+            {
                 Err(Error::usage("git is not on PATH").hint("install git 2.39 or later"))
             }
-            ended => ended.doing(|| "start git")?.map_err(|overdue| self.overdue_error(overdue)),
+            ended => ended
+                .doing(|| "start git")?
+                .map_err(|overdue| self.overdue_error(overdue)),
         }
     }
 
@@ -137,9 +167,16 @@ impl Git {
             Since::Start => "had not finished after",
             Since::LastProgress => "made no progress for",
         };
-        let mut message = format!("`git {}` {what} {} s", self.subcommand(), overdue.after.as_secs());
+        let mut message = format!(
+            "`git {}` {what} {} s",
+            self.subcommand(),
+            overdue.after.as_secs()
+        );
         if !overdue.waited_for.is_empty() {
-            message += &format!(", while it waited for `{}`", Vec::from_iter(overdue.waited_for).join("`, `"));
+            message += &format!(
+                ", while it waited for `{}`",
+                Vec::from_iter(overdue.waited_for).join("`, `")
+            );
         }
         Error::failure(message).hint(self.overdue_hint)
     }
@@ -159,7 +196,11 @@ impl Git {
 
 pub(super) fn failure(subcommand: &str, output: &Output) -> Error {
     let stderr = String::from_utf8_lossy(&output.stderr);
-    let cause = if stderr.trim().is_empty() { output.status.to_string() } else { stderr.trim().to_owned() };
+    let cause = if stderr.trim().is_empty() {
+        output.status.to_string()
+    } else {
+        stderr.trim().to_owned()
+    };
     Error::failure(format!("`git {subcommand}` failed: {cause}"))
 }
 
@@ -169,10 +210,17 @@ mod tests {
 
     #[test]
     fn every_variable_that_git_calls_local_is_kept_from_children() {
-        let local = Git::at(Path::new("/")).args(["rev-parse", "--local-env-vars"]).run().unwrap();
+        let local = Git::at(Path::new("/"))
+            .args(["rev-parse", "--local-env-vars"])
+            .run()
+            .unwrap();
         let mut child = Command::new("true");
         crate::process::remove_git_variables(&mut child);
-        let is_removed = |name: &str| child.get_envs().any(|(key, value)| key == name && value.is_none());
+        let is_removed = |name: &str| {
+            child
+                .get_envs()
+                .any(|(key, value)| key == name && value.is_none())
+        };
         let missed: Vec<_> = local.lines().filter(|name| !is_removed(name)).collect();
         assert!(local.contains("GIT_DIR") && missed.is_empty(), "{missed:?}");
     }

@@ -15,27 +15,51 @@ pub struct FileContent {
     mode: FileMode,
     /// The content as it would be in a checkout, after filters and line-end conversion.
     pub bytes: Vec<u8>,
-    /// Whether to store the bytes without filters. This is set for a file that was committed in a form that staging
-    /// would now change, such as CRLF under `autocrlf`.
+    /// Whether to store the bytes without filters. This is set for a file that was committed in a
+    /// form that staging would now change, such as CRLF under `autocrlf`.
     verbatim: bool,
 }
 
 impl FileContent {
     pub fn new(path: &str) -> Self {
-        Self { path: path.to_owned(), mode: FileMode::Blob, bytes: Vec::new(), verbatim: false }
+        Self {
+            path: path.to_owned(),
+            mode: FileMode::Blob,
+            bytes: Vec::new(),
+            verbatim: false,
+        }
     }
 }
 
 impl Repo {
     /// Reads a file of the commit `at`. Returns `None` unless there is a regular file at `path`.
     pub fn file_content(&self, at: &Rev, path: &str) -> Result<Option<FileContent>> {
-        let Ok(entry) = self.find_tree(&at.tree)?.get_path(Path::new(path)) else { return Ok(None) };
+        let Ok(entry) = self.find_tree(&at.tree)?.get_path(Path::new(path)) else {
+            return Ok(None);
+        };
         let mut modes = [FileMode::Blob, FileMode::BlobExecutable].into_iter();
-        let Some(mode) = modes.find(|mode| i32::from(*mode) == entry.filemode()) else { return Ok(None) };
+        let Some(mode) = modes.find(|mode| i32::from(*mode) == entry.filemode()) else {
+            return Ok(None);
+        };
         let blob = object_id(entry.id());
-        let bytes = self.git().args(["cat-file", "--filters", &format!("--path={path}"), blob.as_str()]).bytes()?;
-        let mut content = FileContent { mode, bytes, ..FileContent::new(path) };
-        let is_unfiltered = self.inner.find_blob(entry.id()).is_ok_and(|stored| stored.content() == content.bytes);
+        let bytes = self
+            .git()
+            .args([
+                "cat-file",
+                "--filters",
+                &format!("--path={path}"),
+                blob.as_str(),
+            ])
+            .bytes()?;
+        let mut content = FileContent {
+            mode,
+            bytes,
+            ..FileContent::new(path)
+        };
+        let is_unfiltered = self
+            .inner
+            .find_blob(entry.id())
+            .is_ok_and(|stored| stored.content() == content.bytes);
         content.verbatim = is_unfiltered && self.write_blob(&content)? != blob;
         Ok(Some(content))
     }
@@ -45,13 +69,27 @@ impl Repo {
         let mut update = TreeUpdateBuilder::new();
         for file in files {
             let blob = self.oid(&self.write_blob(file)?)?;
-            update.upsert(file.path.as_str(), blob, file.mode).doing(|| format!("add {} to a tree", file.path))?;
+            update
+                .upsert(file.path.as_str(), blob, file.mode)
+                .doing(|| format!("add {} to a tree", file.path))?;
         }
-        update.create_updated(&self.inner, &self.find_tree(&at.tree)?).map(object_id).doing(|| "write a tree")
+        update
+            .create_updated(&self.inner, &self.find_tree(&at.tree)?)
+            .map(object_id)
+            .doing(|| "write a tree")
     }
 
     fn write_blob(&self, file: &FileContent) -> Result<ObjectId> {
-        let filters = if file.verbatim { "--no-filters".to_owned() } else { format!("--path={}", file.path) };
-        Ok(self.git().args(["hash-object", "-w", "--stdin", &filters]).input(file.bytes.clone()).run()?.into())
+        let filters = if file.verbatim {
+            "--no-filters".to_owned()
+        } else {
+            format!("--path={}", file.path)
+        };
+        Ok(self
+            .git()
+            .args(["hash-object", "-w", "--stdin", &filters])
+            .input(file.bytes.clone())
+            .run()?
+            .into())
     }
 }

@@ -1,5 +1,5 @@
-//! Reads commits into plain values, and answers how they are related: which commits one branch has and another lacks,
-//! merge bases and ancestry.
+//! Reads commits into plain values, and answers how they are related: which commits one branch has
+//! and another lacks, merge bases and ancestry.
 
 use std::sync::LazyLock;
 
@@ -17,7 +17,8 @@ pub struct CommitInfo {
     pub parents: Vec<Rev>,
     pub message: String,
     pub authorship: Authorship,
-    /// Whether the committer's time differs from the author's, as it does after an amend or a rebase.
+    /// Whether the committer's time differs from the author's, as it does after an amend or a
+    /// rebase.
     pub is_rewritten: bool,
     /// The commit as its `Sdd-` trailers describe it, if it has them.
     pub sdd_commit: Option<Commit>,
@@ -45,11 +46,18 @@ impl CommitInfo {
 
     /// The message without our trailers, which a replay writes anew.
     pub fn message_without_trailers(&self) -> String {
-        self.message.lines().filter(|line| !line.starts_with("Sdd-")).collect::<Vec<_>>().join("\n")
+        self.message
+            .lines()
+            .filter(|line| !line.starts_with("Sdd-"))
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     pub(super) fn as_squash(&self) -> SquashCommit {
-        SquashCommit { rev: self.rev.clone(), parent: self.parent().clone() }
+        SquashCommit {
+            rev: self.rev.clone(),
+            parent: self.parent().clone(),
+        }
     }
 }
 
@@ -59,21 +67,34 @@ impl Repo {
         self.walk_commits(&[&tip.commit], others.iter().map(|other| &other.commit))
     }
 
-    /// The commits that any of `tips` reaches and none of `hidden` does, oldest first. An id in `hidden` is ignored if
-    /// its object is gone or is not a commit.
+    /// The commits that any of `tips` reaches and none of `hidden` does, oldest first. An id in
+    /// `hidden` is ignored if its object is gone or is not a commit.
     pub fn walk_commits<'a>(
         &self,
         tips: &[&ObjectId],
         hidden: impl IntoIterator<Item = &'a ObjectId>,
     ) -> Result<Vec<CommitInfo>> {
-        let tips: Vec<_> = tips.iter().map(|tip| self.oid(tip)).collect::<Result<_>>()?;
-        let peeled = |id| self.inner.find_object(self.oid(id).ok()?, None).ok()?.peel_to_commit().ok();
+        let tips: Vec<_> = tips
+            .iter()
+            .map(|tip| self.oid(tip))
+            .collect::<Result<_>>()?;
+        let peeled = |id| {
+            self.inner
+                .find_object(self.oid(id).ok()?, None)
+                .ok()?
+                .peel_to_commit()
+                .ok()
+        };
         let list = || {
             let mut walk = self.inner.revwalk()?;
             walk.set_sorting(git2::Sort::TOPOLOGICAL | git2::Sort::REVERSE)?;
             tips.into_iter().try_for_each(|tip| walk.push(tip))?;
-            hidden.into_iter().filter_map(peeled).try_for_each(|other| walk.hide(other.id()))?;
-            walk.map(|id| Ok(read_commit(&self.inner.find_commit(id?)?))).collect::<Result<_, git2::Error>>()
+            hidden
+                .into_iter()
+                .filter_map(peeled)
+                .try_for_each(|other| walk.hide(other.id()))?;
+            walk.map(|id| Ok(read_commit(&self.inner.find_commit(id?)?)))
+                .collect::<Result<_, git2::Error>>()
         };
         list().doing(|| "read the history")
     }
@@ -89,14 +110,24 @@ impl Repo {
     }
 
     pub fn merge_base(&self, a: &ObjectId, b: &ObjectId) -> Result<Option<Rev>> {
-        let base =
-            optional(self.inner.merge_base(self.oid(a)?, self.oid(b)?).and_then(|id| self.inner.find_commit(id)));
-        Ok(base.doing(|| format!("find the merge base of {} and {}", a.short(), b.short()))?.as_ref().map(rev))
+        let base = optional(
+            self.inner
+                .merge_base(self.oid(a)?, self.oid(b)?)
+                .and_then(|id| self.inner.find_commit(id)),
+        );
+        Ok(base
+            .doing(|| format!("find the merge base of {} and {}", a.short(), b.short()))?
+            .as_ref()
+            .map(rev))
     }
 
-    /// A commit counts as its own ancestor. A commit that git has pruned is not an ancestor of any other.
+    /// A commit counts as its own ancestor. A commit that git has pruned is not an ancestor of any
+    /// other.
     pub fn is_ancestor(&self, ancestor: &ObjectId, of: &ObjectId) -> Result<bool> {
-        Ok(ancestor == of || self.merge_base(ancestor, of)?.is_some_and(|base| base.commit == *ancestor))
+        Ok(ancestor == of
+            || self
+                .merge_base(ancestor, of)?
+                .is_some_and(|base| base.commit == *ancestor))
     }
 }
 
@@ -122,15 +153,26 @@ pub(super) fn read_commit(commit: &git2::Commit<'_>) -> CommitInfo {
 
 /// Reads the commit as one that git-sdd made. Returns `None` if its message lacks our trailers.
 pub(super) fn read_sdd_commit(commit: &git2::Commit<'_>) -> Option<Commit> {
-    Trailers::read(&String::from_utf8_lossy(commit.message_bytes())).map(|trailers| with_trailers(commit, trailers))
+    Trailers::read(&String::from_utf8_lossy(commit.message_bytes()))
+        .map(|trailers| with_trailers(commit, trailers))
 }
 
-pub(super) fn with_trailers(commit: &git2::Commit<'_>, (origin, trailers): (PlanOrigin, Trailers)) -> Commit {
+pub(super) fn with_trailers(
+    commit: &git2::Commit<'_>,
+    (origin, trailers): (PlanOrigin, Trailers),
+) -> Commit {
     Commit {
         rev: rev(commit),
-        parent: commit.parent(0).map(|parent| rev(&parent)).unwrap_or_default(),
+        parent: commit
+            .parent(0)
+            .map(|parent| rev(&parent))
+            .unwrap_or_default(),
         at: Timestamp::from_second(commit.time().seconds()).unwrap_or_default(),
-        subject: String::from_utf8_lossy(commit.message_bytes()).lines().next().unwrap_or_default().to_owned(),
+        subject: String::from_utf8_lossy(commit.message_bytes())
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .to_owned(),
         origin,
         trailers,
         squash: None,

@@ -14,20 +14,22 @@ pub const COMMIT_HOOKS: [&str; 3] = ["pre-commit", "prepare-commit-msg", "commit
 
 pub const HOOKS_PATH: &str = "core.hookspath";
 
-/// The name of a symbolic link in the directory of `setup`'s hooks. It points to the directory in a slot that `setup`
-/// chose as `core.hooksPath`.
+/// The name of a symbolic link in the directory of `setup`'s hooks. It points to the directory in a
+/// slot that `setup` chose as `core.hooksPath`.
 pub const SETUP_HOOKS_PATH: &str = "hooks-path";
 
 impl Repo {
-    /// The directory of the user's hooks. A relative `core.hooksPath` is resolved against the user's checkout, for two
-    /// reasons: husky's directory is ignored, so no other worktree has it, and a task must not be able to edit the
-    /// hooks that check it.
+    /// The directory of the user's hooks. A relative `core.hooksPath` is resolved against the
+    /// user's checkout, for two reasons: husky's directory is ignored, so no other worktree has
+    /// it, and a task must not be able to edit the hooks that check it.
     pub fn hooks_dir(&self, settings: &GitSettings) -> Result<PathBuf> {
         Ok(match settings.get(HOOKS_PATH) {
             None => self.default_hooks_dir(),
-            Some(path) if path.starts_with(['~', '%']) => {
-                self.git().args(["config", "--type=path", "core.hooksPath"]).run()?.into()
-            }
+            Some(path) if path.starts_with(['~', '%']) => self
+                .git()
+                .args(["config", "--type=path", "core.hooksPath"])
+                .run()?
+                .into(),
             Some(path) => self.location.top.join(path),
         })
     }
@@ -36,16 +38,32 @@ impl Repo {
         self.location.common_dir.join("hooks")
     }
 
-    /// Whether the user's own commits explain the present state of `file`, such as a hook in their checkout. That is so
-    /// if the file matches HEAD, or if it is absent both from disk and from HEAD while the commit `earlier` had it. A
-    /// HEAD that an agent committed explains nothing.
+    /// Whether the user's own commits explain the present state of `file`, such as a hook in their
+    /// checkout. That is so if the file matches HEAD, or if it is absent both from disk and
+    /// from HEAD while the commit `earlier` had it. A HEAD that an agent committed explains
+    /// nothing.
     pub fn is_as_committed(&self, file: &Path, earlier: Option<&ObjectId>) -> bool {
         let compare = || {
-            let head = self.inner.head().ok()?.peel_to_commit().ok().filter(|head| !is_agent(&head.committer()))?;
+            let head = self
+                .inner
+                .head()
+                .ok()?
+                .peel_to_commit()
+                .ok()
+                .filter(|head| !is_agent(&head.committer()))?;
             let real = file.canonicalize().unwrap_or_else(|_| file.to_owned());
             let path = real.strip_prefix(&self.location.top).ok()?;
             let Ok(entry) = head.tree().ok()?.get_path(path) else {
-                return Some(!file.exists() && self.find_commit(earlier?).ok()?.tree().ok()?.get_path(path).is_ok());
+                return Some(
+                    !file.exists()
+                        && self
+                            .find_commit(earlier?)
+                            .ok()?
+                            .tree()
+                            .ok()?
+                            .get_path(path)
+                            .is_ok(),
+                );
             };
             let is_executable = file.metadata().ok()?.permissions().mode() & 0o100 != 0;
             let is_same = fs::read(file).ok()? == self.inner.find_blob(entry.id()).ok()?.content();
@@ -57,12 +75,22 @@ impl Repo {
     /// Whether the user has a commit hook, or `setup` has installed one for the slots.
     pub fn has_commit_hooks(&self) -> Result<bool> {
         let users = self.hooks_dir(&self.settings()?)?;
-        let is_kept = |name: &str| self.location.setup_hooks_dir().join(name).symlink_metadata().is_ok();
-        Ok(is_kept(SETUP_HOOKS_PATH) || COMMIT_HOOKS.iter().any(|name| is_hook(&users.join(name)) || is_kept(name)))
+        let is_kept = |name: &str| {
+            self.location
+                .setup_hooks_dir()
+                .join(name)
+                .symlink_metadata()
+                .is_ok()
+        };
+        Ok(is_kept(SETUP_HOOKS_PATH)
+            || COMMIT_HOOKS
+                .iter()
+                .any(|name| is_hook(&users.join(name)) || is_kept(name)))
     }
 }
 
 /// Whether git would run `path` as a hook.
 pub fn is_hook(path: &Path) -> bool {
-    path.metadata().is_ok_and(|hook| hook.is_file() && hook.permissions().mode() & 0o111 != 0)
+    path.metadata()
+        .is_ok_and(|hook| hook.is_file() && hook.permissions().mode() & 0o111 != 0)
 }

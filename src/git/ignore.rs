@@ -17,14 +17,26 @@ impl IgnoreRule {
     pub(super) fn parse(listed: &[u8]) -> BTreeMap<&[u8], Self> {
         let fields: Vec<_> = listed.split_str("\0").collect();
         let text = |field: &[u8]| field.to_str_lossy().into_owned();
-        let matches = fields.as_chunks().0.iter().filter(|[_, _, pattern, _]| !pattern.starts_with(b"!"));
+        let matches = fields
+            .as_chunks()
+            .0
+            .iter()
+            .filter(|[_, _, pattern, _]| !pattern.starts_with(b"!"));
         matches
-            .map(|[source, _, pattern, path]| (*path, Self { source: text(source), pattern: text(pattern) }))
+            .map(|[source, _, pattern, path]| {
+                (
+                    *path,
+                    Self {
+                        source: text(source),
+                        pattern: text(pattern),
+                    },
+                )
+            })
             .collect()
     }
 
-    /// Whether the rule is in a `.gitignore` of the tree. Any other rule, such as one in `info/exclude`, exists only on
-    /// this machine.
+    /// Whether the rule is in a `.gitignore` of the tree. Any other rule, such as one in
+    /// `info/exclude`, exists only on this machine.
     pub fn is_in_tree(&self) -> bool {
         let source = Path::new(&self.source);
         source.is_relative() && source.ends_with(".gitignore")

@@ -1,8 +1,9 @@
-//! Everything that reads or writes a git repository. This is the only module that uses git2, and it returns owned
-//! values, so no git2 type appears elsewhere.
+//! Everything that reads or writes a git repository. This is the only module that uses git2, and it
+//! returns owned values, so no git2 type appears elsewhere.
 //!
-//! git2 handles worktrees, refs, trees and diffs. The `git` binary handles what libgit2 gets silently wrong: checkout
-//! and staging, merge drivers, hooks, configuration, and anything in the user's checkout.
+//! git2 handles worktrees, refs, trees and diffs. The `git` binary handles what libgit2 gets
+//! silently wrong: checkout and staging, merge drivers, hooks, configuration, and anything in the
+//! user's checkout.
 //!
 //! Most files add methods to [`Repo`], one subject a file:
 //!

@@ -1,4 +1,5 @@
-//! Notices for the user, which any process may leave. They wait in files until a controller shows them.
+//! Notices for the user, which any process may leave. They wait in files until a controller shows
+//! them.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -9,8 +10,8 @@ use crate::error::{Doing, Result};
 use crate::id::Digest;
 
 impl Repo {
-    /// Leaves a one-line notice for any controller to show. It is written to disk, because no controller may be
-    /// running.
+    /// Leaves a one-line notice for any controller to show. It is written to disk, because no
+    /// controller may be running.
     pub fn leave_notice(&self, notice: &str) -> Result<()> {
         self.append_notice(&self.notices_file(), notice)
     }
@@ -20,16 +21,22 @@ impl Repo {
         self.append_notice(&self.run_notices_file(branch), notice)
     }
 
-    /// Removes and returns the notices for any controller, and those for the run that `branch` belongs to.
+    /// Removes and returns the notices for any controller, and those for the run that `branch`
+    /// belongs to.
     pub fn take_notices(&self, branch: &str) -> Result<Vec<String>> {
-        Ok([self.take_lines(&self.notices_file())?, self.take_lines(&self.run_notices_file(branch))?].concat())
+        Ok([
+            self.take_lines(&self.notices_file())?,
+            self.take_lines(&self.run_notices_file(branch))?,
+        ]
+        .concat())
     }
 
     fn append_notice(&self, file: &Path, notice: &str) -> Result<()> {
         let _write_lock = self.write_lock()?;
         let line = notice.replace('\n', " ") + "\n";
         let file = File::options().create(true).append(true).open(file);
-        file.and_then(|mut file| file.write_all(line.as_bytes())).doing(|| "leave a notice")
+        file.and_then(|mut file| file.write_all(line.as_bytes()))
+            .doing(|| "leave a notice")
     }
 
     fn take_lines(&self, file: &Path) -> Result<Vec<String>> {
@@ -39,15 +46,19 @@ impl Repo {
         let _write_lock = self.write_lock()?;
         match fs::read(file).and_then(|lines| fs::remove_file(file).map(|()| lines)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-            lines => {
-                Ok(String::from_utf8_lossy(&lines.doing(|| "read the notices")?).lines().map(str::to_owned).collect())
-            }
+            lines => Ok(
+                String::from_utf8_lossy(&lines.doing(|| "read the notices")?)
+                    .lines()
+                    .map(str::to_owned)
+                    .collect(),
+            ),
         }
     }
 
     fn run_notices_file(&self, branch: &str) -> PathBuf {
         let run = branch.rsplit_once('/').map_or(branch, |(run, _)| run);
-        self.sdd_dir().join(format!("notices-{}", Digest::of([run])))
+        self.sdd_dir()
+            .join(format!("notices-{}", Digest::of([run])))
     }
 
     fn notices_file(&self) -> PathBuf {

@@ -1,4 +1,5 @@
-//! Packs of objects that travel between a repository and a worker's mirror of it. They carry no history and no refs.
+//! Packs of objects that travel between a repository and a worker's mirror of it. They carry no
+//! history and no refs.
 
 use std::fs::{self, File};
 use std::io::Seek;
@@ -7,7 +8,8 @@ use super::{Git, Repo};
 use crate::error::{Doing, Result};
 use crate::id::{ObjectId, Rev};
 
-/// A pack below this size is stored as loose objects. Otherwise every step would leave another pack for git to search.
+/// A pack below this size is stored as loose objects. Otherwise every step would leave another pack
+/// for git to search.
 const LOOSE_BYTES: u64 = 256 << 10;
 
 /// A pack in a temporary file that has no name.
@@ -15,7 +17,9 @@ pub struct Pack(pub File);
 
 impl Pack {
     pub fn empty() -> Result<Self> {
-        tempfile::tempfile().map(Self).doing(|| "create a temporary file")
+        tempfile::tempfile()
+            .map(Self)
+            .doing(|| "create a temporary file")
     }
 
     /// The file, to be read from its start.
@@ -26,19 +30,31 @@ impl Pack {
     /// Packs the objects that `revisions` selects, in the syntax of `git pack-objects --revs`.
     fn of(git: Git, revisions: String) -> Result<Self> {
         let pack = Self::empty()?;
-        let git = git.args(["pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset"]);
-        git.input(revisions).output_to(pack.0.try_clone().doing(|| "write a pack")?).run()?;
+        let git = git.args([
+            "pack-objects",
+            "--revs",
+            "--stdout",
+            "--quiet",
+            "--delta-base-offset",
+        ]);
+        git.input(revisions)
+            .output_to(pack.0.try_clone().doing(|| "write a pack")?)
+            .run()?;
         Ok(pack)
     }
 }
 
 impl Repo {
-    /// Packs `commits` with their files and without their parents, leaving out what the receiver has in `known`.
-    /// Returns `None` if the receiver has all of the commits.
+    /// Packs `commits` with their files and without their parents, leaving out what the receiver
+    /// has in `known`. Returns `None` if the receiver has all of the commits.
     pub fn pack_commits(&self, commits: &[&Rev], known: &[Rev]) -> Result<Option<Pack>> {
         let lacking = commits.iter().filter(|rev| !known.contains(rev));
-        let wanted: String = lacking.map(|rev| format!("--shallow {0}\n{0}\n", rev.commit)).collect();
-        (!wanted.is_empty()).then(|| Pack::of(self.git(), wanted + &self.exclusions(known))).transpose()
+        let wanted: String = lacking
+            .map(|rev| format!("--shallow {0}\n{0}\n", rev.commit))
+            .collect();
+        (!wanted.is_empty())
+            .then(|| Pack::of(self.git(), wanted + &self.exclusions(known)))
+            .transpose()
     }
 
     /// Packs `tree`, leaving out what the receiver has in `known`.
@@ -49,33 +65,59 @@ impl Repo {
     /// Stores every object of a pack that is trusted.
     pub fn unpack(&self, pack: Pack) -> Result<()> {
         let is_small = pack.0.metadata().doing(|| "read a pack")?.len() < LOOSE_BYTES;
-        let command = if is_small { ["unpack-objects", "-q"] } else { ["index-pack", "--stdin"] };
-        self.git().args(command).input_from(pack.rewound()?).run().map(drop)
+        let command = if is_small {
+            ["unpack-objects", "-q"]
+        } else {
+            ["index-pack", "--stdin"]
+        };
+        self.git()
+            .args(command)
+            .input_from(pack.rewound()?)
+            .run()
+            .map(drop)
     }
 
-    /// Stores `tree`, and nothing else, from an untrusted pack. Fails without storing anything if an object is
-    /// malformed, or if a part of the tree is neither in the pack nor in this repository.
+    /// Stores `tree`, and nothing else, from an untrusted pack. Fails without storing anything if
+    /// an object is malformed, or if a part of the tree is neither in the pack nor in this
+    /// repository.
     pub fn import_untrusted_tree(&self, pack: Pack, tree: &ObjectId, known: &Rev) -> Result<()> {
-        let quarantine = tempfile::Builder::new().prefix("git-sdd-").tempdir().doing(|| "create a quarantine")?;
+        let quarantine = tempfile::Builder::new()
+            .prefix("git-sdd-")
+            .tempdir()
+            .doing(|| "create a quarantine")?;
         let info = quarantine.path().join("info");
         let objects = self.location.common_dir.join("objects");
         fs::create_dir(&info)
             .and_then(|()| fs::create_dir(quarantine.path().join("pack")))
-            .and_then(|()| fs::write(info.join("alternates"), objects.as_os_str().as_encoded_bytes()))
+            .and_then(|()| {
+                fs::write(
+                    info.join("alternates"),
+                    objects.as_os_str().as_encoded_bytes(),
+                )
+            })
             .doing(|| "create a quarantine")?;
         let git = || self.git().env("GIT_OBJECT_DIRECTORY", quarantine.path());
-        git().args(["index-pack", "--strict", "--stdin"]).input_from(pack.rewound()?).run()?;
+        git()
+            .args(["index-pack", "--strict", "--stdin"])
+            .input_from(pack.rewound()?)
+            .run()?;
         self.unpack(Pack::of(git(), self.tree_revisions(tree, known)?)?)
     }
 
     fn tree_revisions(&self, tree: &ObjectId, known: &Rev) -> Result<String> {
-        Ok(format!("{}^{{tree}}\n{}", self.oid(tree)?, self.exclusions([known])))
+        Ok(format!(
+            "{}^{{tree}}\n{}",
+            self.oid(tree)?,
+            self.exclusions([known])
+        ))
     }
 
-    /// The lines that exclude the files of `known` from a pack. They name trees, because git would take a commit to
-    /// mean its history too.
+    /// The lines that exclude the files of `known` from a pack. They name trees, because git would
+    /// take a commit to mean its history too.
     fn exclusions<'a>(&self, known: impl IntoIterator<Item = &'a Rev>) -> String {
-        let trees = known.into_iter().filter_map(|rev| self.find_tree(&rev.tree).ok());
+        let trees = known
+            .into_iter()
+            .filter_map(|rev| self.find_tree(&rev.tree).ok());
         trees.map(|tree| format!("^{}\n", tree.id())).collect()
     }
 }

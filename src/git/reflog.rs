@@ -1,6 +1,6 @@
-//! Reads reflogs to learn who moved a ref. Agents run with a special committer address, which git writes in each of
-//! their commits and reflog entries. Checks and hooks have no such address, so the only evidence of their moves is the
-//! HEAD reflog of their worktree.
+//! Reads reflogs to learn who moved a ref. Agents run with a special committer address, which git
+//! writes in each of their commits and reflog entries. Checks and hooks have no such address, so
+//! the only evidence of their moves is the HEAD reflog of their worktree.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -12,8 +12,8 @@ use super::refs::REFLOG_MESSAGE;
 use super::repo::{Repo, object_id};
 use crate::id::ObjectId;
 
-/// An agent's `GIT_COMMITTER_EMAIL`. It never appears in a checkpoint, because a checkpoint is a new commit of the
-/// files.
+/// An agent's `GIT_COMMITTER_EMAIL`. It never appears in a checkpoint, because a checkpoint is a
+/// new commit of the files.
 pub const AGENT_EMAIL: &str = "agent@git-sdd.invalid";
 
 pub(super) fn is_agent(committer: &Signature<'_>) -> bool {
@@ -32,14 +32,25 @@ pub(super) struct ReflogEntry {
 /// The reflog of `name`, newest first. A missing or damaged reflog is treated as empty.
 pub(super) fn read_reflog(repository: &Repository, name: &str) -> Vec<ReflogEntry> {
     // git2 would create the log that it does not find.
-    let log = repository.reference_has_log(name).unwrap_or(false).then(|| repository.reflog(name).ok()).flatten();
-    let entries = log.iter().flat_map(git2::Reflog::iter).map(|entry| ReflogEntry {
-        old: entry.id_old(),
-        new: entry.id_new(),
-        message: entry.message_bytes().unwrap_or_default().to_str_lossy().into_owned(),
-        is_by_agent: is_agent(&entry.committer()),
-        seconds: entry.committer().when().seconds(),
-    });
+    let log = repository
+        .reference_has_log(name)
+        .unwrap_or(false)
+        .then(|| repository.reflog(name).ok())
+        .flatten();
+    let entries = log
+        .iter()
+        .flat_map(git2::Reflog::iter)
+        .map(|entry| ReflogEntry {
+            old: entry.id_old(),
+            new: entry.id_new(),
+            message: entry
+                .message_bytes()
+                .unwrap_or_default()
+                .to_str_lossy()
+                .into_owned(),
+            is_by_agent: is_agent(&entry.committer()),
+            seconds: entry.committer().when().seconds(),
+        });
     entries.collect()
 }
 
@@ -50,7 +61,10 @@ impl HeadMoves {
     pub fn of(git_dirs: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
         let worktrees = git_dirs.into_iter().flat_map(Repository::open);
         let all = worktrees.flat_map(|worktree| read_reflog(&worktree, "HEAD"));
-        Self(all.filter(|entry| entry.message != REFLOG_MESSAGE).collect())
+        Self(
+            all.filter(|entry| entry.message != REFLOG_MESSAGE)
+                .collect(),
+        )
     }
 
     pub fn is_empty(&self) -> bool {
@@ -59,17 +73,18 @@ impl HeadMoves {
 
     /// Whether one of the worktrees switched to `branch`.
     pub fn visited(&self, branch: &str) -> bool {
-        self.0
-            .iter()
-            .any(|entry| entry.message.starts_with("checkout: ") && entry.message.rsplit(' ').next() == Some(branch))
+        self.0.iter().any(|entry| {
+            entry.message.starts_with("checkout: ")
+                && entry.message.rsplit(' ').next() == Some(branch)
+        })
     }
 
     pub fn was_at(&self, commit: Oid) -> bool {
         self.0.iter().any(|entry| entry.new == commit)
     }
 
-    /// Whether an entry of a branch's reflog was made in one of the worktrees. Git logs a move of the checked-out
-    /// branch twice: for the branch, and for that worktree's HEAD.
+    /// Whether an entry of a branch's reflog was made in one of the worktrees. Git logs a move of
+    /// the checked-out branch twice: for the branch, and for that worktree's HEAD.
     pub fn has(&self, entry: &ReflogEntry) -> bool {
         self.0.contains(entry)
     }
@@ -79,16 +94,28 @@ impl Repo {
     /// Every commit that `branch` has pointed to, as far as its reflog goes back.
     pub fn former_tips(&self, branch: &str) -> BTreeSet<ObjectId> {
         let entries = read_reflog(&self.inner, &format!("refs/heads/{branch}"));
-        entries.iter().flat_map(|entry| [entry.old, entry.new]).filter(|id| !id.is_zero()).map(object_id).collect()
+        entries
+            .iter()
+            .flat_map(|entry| [entry.old, entry.new])
+            .filter(|id| !id.is_zero())
+            .map(object_id)
+            .collect()
     }
 
-    /// The commits that somebody made while they had `branch` checked out, as far as its reflog goes back.
+    /// The commits that somebody made while they had `branch` checked out, as far as its reflog
+    /// goes back.
     pub fn commits_made_on(&self, branch: &str) -> Vec<ObjectId> {
         let makes_a_commit = |entry: &&ReflogEntry| {
-            ["commit", "cherry-pick", "revert", "am:"].iter().any(|command| entry.message.starts_with(command))
+            ["commit", "cherry-pick", "revert", "am:"]
+                .iter()
+                .any(|command| entry.message.starts_with(command))
                 || entry.message.contains(": Merge made by")
         };
         let entries = read_reflog(&self.inner, &format!("refs/heads/{branch}"));
-        entries.iter().filter(makes_a_commit).map(|entry| object_id(entry.new)).collect()
+        entries
+            .iter()
+            .filter(makes_a_commit)
+            .map(|entry| object_id(entry.new))
+            .collect()
     }
 }

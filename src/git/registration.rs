@@ -1,5 +1,5 @@
-//! Adds and removes the worktrees that git-sdd makes, and moves their HEAD. No files are checked out here: that is
-//! the job of [`super::GitIndex`].
+//! Adds and removes the worktrees that git-sdd makes, and moves their HEAD. No files are checked
+//! out here: that is the job of [`super::GitIndex`].
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -28,14 +28,15 @@ pub struct HeadTarget<'a> {
 }
 
 impl Repo {
-    /// Registers `worktree` afresh and locks it, with HEAD at `head`. The only file written in its directory is `.git`,
-    /// which must not be a directory.
+    /// Registers `worktree` afresh and locks it, with HEAD at `head`. The only file written in its
+    /// directory is `.git`, which must not be a directory.
     pub fn register_worktree(&self, worktree: &Worktree, head: HeadTarget<'_>) -> Result<()> {
         self.unregister_worktree(worktree)?;
         self.rescue_before_moving(head)?;
         let write_lock = self.write_lock()?;
         self.add_without_checkout(&write_lock, worktree)?;
-        self.inherit_setup(worktree).doing(|| format!("set up the worktree {}", worktree.dir.display()))?;
+        self.inherit_setup(worktree)
+            .doing(|| format!("set up the worktree {}", worktree.dir.display()))?;
         self.put_head(&write_lock, worktree, head)
     }
 
@@ -46,7 +47,9 @@ impl Repo {
     }
 
     fn rescue_before_moving(&self, head: HeadTarget<'_>) -> Result<()> {
-        head.branch.map_or(Ok(()), |branch| self.rescue_task_branch(branch, Some(head.commit)))
+        head.branch.map_or(Ok(()), |branch| {
+            self.rescue_task_branch(branch, Some(head.commit))
+        })
     }
 
     /// Makes git forget `worktree`. Its files stay.
@@ -55,20 +58,22 @@ impl Repo {
             return Ok(());
         }
         if is_slot(&worktree.git_dir) {
-            // The worktree's HEAD reflog is about to be deleted, and it is the only record of which branches were moved
-            // from this slot.
+            // The worktree's HEAD reflog is about to be deleted, and it is the only record of which
+            // branches were moved from this slot.
             self.undo_commits_of(worktree)?;
         }
         let _write_lock = self.write_lock()?;
-        // The directory is renamed first, because a git that lists the worktrees dies on one that is half removed.
+        // The directory is renamed first, because a git that lists the worktrees dies on one that
+        // is half removed.
         let aside = self.scratch_dir()?;
         fs::rename(&worktree.git_dir, &aside)
             .and_then(|()| fs::remove_dir_all(&aside))
             .doing(|| format!("remove {}", worktree.git_dir.display()))
     }
 
-    /// Adds the worktree without writing its files. git2 insists on a new directory and on a checkout, so it is given a
-    /// scratch directory and a branch with no files. The result is then pointed at the real directory.
+    /// Adds the worktree without writing its files. git2 insists on a new directory and on a
+    /// checkout, so it is given a scratch directory and a branch with no files. The result is
+    /// then pointed at the real directory.
     fn add_without_checkout(&self, write_lock: &WriteLock<'_>, worktree: &Worktree) -> Result<()> {
         let doing = || format!("add the worktree {}", worktree.dir.display());
         let empty = self.snapshot_commit(&self.empty_tree().doing(doing)?, None)?;
@@ -76,8 +81,16 @@ impl Repo {
         let scratch = self.scratch_dir()?;
         let added = self.inner.find_reference(EMPTY_BRANCH).and_then(|branch| {
             let mut options = WorktreeAddOptions::new();
-            let name = worktree.git_dir.file_name().unwrap_or_default().to_string_lossy();
-            self.inner.worktree(&name, &scratch, Some(options.lock(true).reference(Some(&branch))))
+            let name = worktree
+                .git_dir
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy();
+            self.inner.worktree(
+                &name,
+                &scratch,
+                Some(options.lock(true).reference(Some(&branch))),
+            )
         });
         // Deleting the branch through git2 alone would rewrite all of `packed-refs`.
         for dir in ["", "logs"] {
@@ -86,7 +99,9 @@ impl Repo {
         self.remove_ref(write_lock, EMPTY_BRANCH)?;
         added.doing(doing)?;
         let dot_git = worktree.dir.join(".git");
-        let line = |start: &str, path: &Path| [start.as_bytes(), path.as_os_str().as_encoded_bytes(), b"\n"].concat();
+        let line = |start: &str, path: &Path| {
+            [start.as_bytes(), path.as_os_str().as_encoded_bytes(), b"\n"].concat()
+        };
         // An index with no files must not be taken for that of a finished checkout.
         let _ = fs::remove_file(worktree.git_dir.join("index"));
         fs::write(&dot_git, line("gitdir: ", &worktree.git_dir))
@@ -95,8 +110,8 @@ impl Repo {
             .doing(doing)
     }
 
-    /// Gives a new worktree the state that git keeps for each checkout separately: git-crypt's keys, the
-    /// sparse-checkout patterns and `config.worktree`.
+    /// Gives a new worktree the state that git keeps for each checkout separately: git-crypt's
+    /// keys, the sparse-checkout patterns and `config.worktree`.
     fn inherit_setup(&self, worktree: &Worktree) -> io::Result<()> {
         let users = &self.location.git_dir;
         let ours = &worktree.git_dir;
@@ -109,7 +124,8 @@ impl Repo {
         }
         if users.join("config.worktree").is_file() {
             fs::copy(users.join("config.worktree"), ours.join("config.worktree"))?;
-            let mut config = git2::Config::open(&ours.join("config.worktree")).map_err(io::Error::other)?;
+            let mut config =
+                git2::Config::open(&ours.join("config.worktree")).map_err(io::Error::other)?;
             for key in ["core.worktree", "core.bare"] {
                 optional(config.remove(key)).map_err(io::Error::other)?;
             }
@@ -117,11 +133,18 @@ impl Repo {
         Ok(())
     }
 
-    fn put_head(&self, write_lock: &WriteLock<'_>, worktree: &Worktree, head: HeadTarget<'_>) -> Result<()> {
+    fn put_head(
+        &self,
+        write_lock: &WriteLock<'_>,
+        worktree: &Worktree,
+        head: HeadTarget<'_>,
+    ) -> Result<()> {
         let commit = self.oid(head.commit)?;
         let branch = match head.branch {
             // A branch that the user has checked out is never moved under them.
-            Some(branch) if self.checked_out_at(branch)?.is_none() => Some(format!("refs/heads/{branch}")),
+            Some(branch) if self.checked_out_at(branch)?.is_none() => {
+                Some(format!("refs/heads/{branch}"))
+            }
             _ => None,
         };
         if let Some(branch) = &branch {
@@ -133,20 +156,29 @@ impl Repo {
             let current = inner.find_reference("HEAD")?;
             match &branch {
                 Some(branch) if current.symbolic_target()? == Some(branch) => Ok(()),
-                Some(branch) => inner.reference_symbolic("HEAD", branch, true, REFLOG_MESSAGE).map(drop),
-                None => inner.reference("HEAD", commit, true, REFLOG_MESSAGE).map(drop),
+                Some(branch) => inner
+                    .reference_symbolic("HEAD", branch, true, REFLOG_MESSAGE)
+                    .map(drop),
+                None => inner
+                    .reference("HEAD", commit, true, REFLOG_MESSAGE)
+                    .map(drop),
             }
         };
         let doing = || format!("set HEAD in {}", worktree.dir.display());
         write_lock.retrying("HEAD", put).doing(doing)?;
         let reason = format!("{LOCK_REASON}{}", head.branch.unwrap_or("a detached HEAD"));
-        if fs::read_to_string(worktree.git_dir.join("locked")).ok().as_ref() != Some(&reason) {
+        if fs::read_to_string(worktree.git_dir.join("locked"))
+            .ok()
+            .as_ref()
+            != Some(&reason)
+        {
             fs::write(worktree.git_dir.join("locked"), reason).doing(doing)?;
         }
         Ok(())
     }
 
-    /// Returns a scratch path at which nothing exists. Only the holder of the write lock may use it.
+    /// Returns a scratch path at which nothing exists. Only the holder of the write lock may use
+    /// it.
     fn scratch_dir(&self) -> Result<PathBuf> {
         let scratch = self.sdd_dir().join("worktree");
         if scratch.symlink_metadata().is_ok() {

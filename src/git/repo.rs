@@ -1,5 +1,5 @@
-//! The handle on a repository, and the conversions between git2's values and ours. The other files of this folder
-//! add their own methods to [`Repo`].
+//! The handle on a repository, and the conversions between git2's values and ours. The other files
+//! of this folder add their own methods to [`Repo`].
 
 use std::fs::{self, DirBuilder};
 use std::os::unix::fs::DirBuilderExt;
@@ -29,13 +29,14 @@ impl Location {
         self.common_dir.join("sdd")
     }
 
-    /// The directory that has a subdirectory for each slot, with the slot's locks and recorded state.
+    /// The directory that has a subdirectory for each slot, with the slot's locks and recorded
+    /// state.
     pub fn slots_dir(&self) -> PathBuf {
         self.sdd_dir().join("slots")
     }
 
-    /// The directory of the hooks that `setup` installed with paths into a slot. They run on tasks' commits, and the
-    /// user's git never runs them.
+    /// The directory of the hooks that `setup` installed with paths into a slot. They run on tasks'
+    /// commits, and the user's git never runs them.
     pub fn setup_hooks_dir(&self) -> PathBuf {
         self.sdd_dir().join("setup-hooks")
     }
@@ -44,19 +45,24 @@ impl Location {
     pub fn git(&self) -> Git {
         let git = Git::at(&self.top);
         let dot_git = self.top.join(".git");
-        // Git passes these two variables on to hooks, so they are set only if git could not find the repository without
-        // them.
+        // Git passes these two variables on to hooks, so they are set only if git could not find
+        // the repository without them.
         if dot_git == self.git_dir || dot_git.is_file() {
             git
         } else {
-            git.env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", &self.top)
+            git.env("GIT_DIR", &self.git_dir)
+                .env("GIT_WORK_TREE", &self.top)
         }
     }
 }
 
 /// Makes a directory, and any missing parents, that only its owner can read.
 pub fn create_private_dir(dir: &Path) -> Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(dir).doing(|| format!("create {}", dir.display()))
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(dir)
+        .doing(|| format!("create {}", dir.display()))
 }
 
 /// An open repository. Another thread opens one of its own from the [`Location`].
@@ -69,12 +75,17 @@ impl Repo {
     pub fn open(location: &Location) -> Result<Self> {
         let open = || {
             let inner = Repository::open(&location.git_dir)?;
-            // git2 would load the user's index for every diff, which is slow, and fails on a split or a sparse one.
+            // git2 would load the user's index for every diff, which is slow, and fails on a split
+            // or a sparse one.
             inner.set_index(&mut git2::Index::new_ext(inner.object_format())?)?;
             Ok::<_, git2::Error>(inner)
         };
-        let inner = open().doing(|| format!("open the repository {}", location.git_dir.display()))?;
-        Ok(Self { inner, location: location.clone() })
+        let inner =
+            open().doing(|| format!("open the repository {}", location.git_dir.display()))?;
+        Ok(Self {
+            inner,
+            location: location.clone(),
+        })
     }
 
     pub fn location(&self) -> &Location {
@@ -94,7 +105,12 @@ impl Repo {
     /// The git directories of all worktrees except the main one.
     pub(super) fn linked_git_dirs(&self) -> Vec<PathBuf> {
         let entries = fs::read_dir(self.location.common_dir.join("worktrees"));
-        entries.into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+        entries
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+            .collect()
     }
 
     /// Writes the tree that has no files.
@@ -103,15 +119,20 @@ impl Repo {
     }
 
     pub(super) fn oid(&self, id: &ObjectId) -> Result<Oid> {
-        Oid::from_str_ext(id.as_str(), self.inner.object_format()).doing(|| format!("read the object id `{id}`"))
+        Oid::from_str_ext(id.as_str(), self.inner.object_format())
+            .doing(|| format!("read the object id `{id}`"))
     }
 
     pub(super) fn find_commit(&self, id: &ObjectId) -> Result<git2::Commit<'_>> {
-        self.inner.find_commit(self.oid(id)?).doing(|| format!("read the commit {id}"))
+        self.inner
+            .find_commit(self.oid(id)?)
+            .doing(|| format!("read the commit {id}"))
     }
 
     pub(super) fn find_tree(&self, id: &ObjectId) -> Result<git2::Tree<'_>> {
-        self.inner.find_tree(self.oid(id)?).doing(|| format!("read the tree {id}"))
+        self.inner
+            .find_tree(self.oid(id)?)
+            .doing(|| format!("read the tree {id}"))
     }
 }
 
@@ -120,13 +141,18 @@ pub(super) fn object_id(oid: Oid) -> ObjectId {
 }
 
 pub(super) fn rev(commit: &git2::Commit<'_>) -> Rev {
-    Rev { commit: object_id(commit.id()), tree: object_id(commit.tree_id()) }
+    Rev {
+        commit: object_id(commit.id()),
+        tree: object_id(commit.tree_id()),
+    }
 }
 
 /// Turns "there is no such thing" from an error into `None`.
 pub(super) fn optional<T>(found: Result<T, git2::Error>) -> Result<Option<T>, git2::Error> {
     match found {
-        Err(error) if matches!(error.code(), ErrorCode::NotFound | ErrorCode::UnbornBranch) => Ok(None),
+        Err(error) if matches!(error.code(), ErrorCode::NotFound | ErrorCode::UnbornBranch) => {
+            Ok(None)
+        }
         found => found.map(Some),
     }
 }

@@ -13,8 +13,9 @@ pub fn rescue_ref_name(name: &str, target: &ObjectId) -> String {
 }
 
 impl Repo {
-    /// Keeps `target` under a rescue ref, and leaves the notice that `notice` makes from that ref's name. Parallel
-    /// steps detect the same loss, so only the step that creates the ref leaves the notice.
+    /// Keeps `target` under a rescue ref, and leaves the notice that `notice` makes from that ref's
+    /// name. Parallel steps detect the same loss, so only the step that creates the ref leaves
+    /// the notice.
     pub(super) fn rescue_with_notice(
         &self,
         name: &str,
@@ -23,7 +24,9 @@ impl Repo {
     ) -> Result<()> {
         let kept = rescue_ref_name(name, target);
         if self.inner.find_object(self.oid(target)?, None).is_err() {
-            self.leave_notice(&format!("{name} is gone, and git has pruned {target}, which it pointed to."))
+            self.leave_notice(&format!(
+                "{name} is gone, and git has pruned {target}, which it pointed to."
+            ))
         } else if self.swap_ref(&kept, None, target)? {
             self.leave_notice(&notice(&kept))
         } else {

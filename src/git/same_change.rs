@@ -1,4 +1,5 @@
-//! Recognises a commit's change on another branch by its content, as after a rebase or a cherry-pick.
+//! Recognises a commit's change on another branch by its content, as after a rebase or a
+//! cherry-pick.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -34,14 +35,21 @@ impl Repo {
         Ok(self.contains_changes(&a.rev, &[b])? && self.contains_changes(&b.rev, &[a])?)
     }
 
-    /// Whether the files of `holder` contain every change that `commits` made. `commits` are oldest first.
+    /// Whether the files of `holder` contain every change that `commits` made. `commits` are oldest
+    /// first.
     pub fn contains_changes(&self, holder: &Rev, commits: &[&CommitInfo]) -> Result<bool> {
-        let Some(last) = commits.last() else { return Ok(true) };
-        let edits: Vec<_> = commits.iter().map(|commit| self.edits(commit)).collect::<Result<_>>()?;
+        let Some(last) = commits.last() else {
+            return Ok(true);
+        };
+        let edits: Vec<_> = commits
+            .iter()
+            .map(|commit| self.edits(commit))
+            .collect::<Result<_>>()?;
         self.has_edits(holder, &edits, &last.rev)
     }
 
-    /// The paths that the commit changes. A merge changes only those in which it differs from every parent.
+    /// The paths that the commit changes. A merge changes only those in which it differs from every
+    /// parent.
     pub fn paths_changed_by(&self, commit: &CommitInfo) -> Result<Vec<Vec<u8>>> {
         let mut paths = self.changed_by(commit, commit.parent())?;
         for other in commit.parents.iter().skip(1) {
@@ -57,8 +65,15 @@ impl Repo {
 
     pub(super) fn edits(&self, commit: &CommitInfo) -> Result<Vec<FileEdit>> {
         let before = self.find_tree(&self.tree_or_empty(commit.parent())?)?;
-        let edit = |path: Vec<u8>| FileEdit { before: version(&before, &path), path };
-        Ok(self.paths_changed_by(commit)?.into_iter().map(edit).collect())
+        let edit = |path: Vec<u8>| FileEdit {
+            before: version(&before, &path),
+            path,
+        };
+        Ok(self
+            .paths_changed_by(commit)?
+            .into_iter()
+            .map(edit)
+            .collect())
     }
 
     /// The tree of `rev`, or the empty tree for the missing parent of a root commit.
@@ -69,14 +84,22 @@ impl Repo {
         self.empty_tree().doing(|| "write an empty tree")
     }
 
-    /// Whether `holder` contains, for each edit, the change from the file before that edit to the file in `last`.
-    /// Comparing only the net change of all the commits would hide a revert, which `holder` may lack.
-    pub(super) fn has_edits(&self, holder: &Rev, edits: &[Vec<FileEdit>], last: &Rev) -> Result<bool> {
+    /// Whether `holder` contains, for each edit, the change from the file before that edit to the
+    /// file in `last`. Comparing only the net change of all the commits would hide a revert,
+    /// which `holder` may lack.
+    pub(super) fn has_edits(
+        &self,
+        holder: &Rev,
+        edits: &[Vec<FileEdit>],
+        last: &Rev,
+    ) -> Result<bool> {
         let theirs = self.find_tree(&holder.tree)?;
         let ours = self.find_tree(&last.tree)?;
         for FileEdit { path, before } in edits.iter().rev().flatten() {
             let has_edit = self.has_edit(version(&theirs, path), *before, version(&ours, path));
-            if !has_edit.doing(|| format!("compare the versions of {}", String::from_utf8_lossy(path)))? {
+            if !has_edit
+                .doing(|| format!("compare the versions of {}", String::from_utf8_lossy(path)))?
+            {
                 return Ok(false);
             }
         }
@@ -93,7 +116,9 @@ impl Repo {
         if theirs == after || before == after {
             return Ok(true);
         }
-        let (Some(theirs), Some(before), Some(after)) = (theirs, before, after) else { return Ok(false) };
+        let (Some(theirs), Some(before), Some(after)) = (theirs, before, after) else {
+            return Ok(false);
+        };
         if after.mode != before.mode && after.mode != theirs.mode {
             return Ok(false);
         }
@@ -101,11 +126,15 @@ impl Repo {
             return Ok(true);
         }
         // A submodule has no blob, and a partial clone may lack one.
-        let [Ok(theirs), Ok(before), Ok(after)] = [theirs, before, after].map(|file| self.inner.find_blob(file.id))
+        let [Ok(theirs), Ok(before), Ok(after)] =
+            [theirs, before, after].map(|file| self.inner.find_blob(file.id))
         else {
             return Ok(false);
         };
-        if [&theirs, &before, &after].iter().any(|blob| blob.is_binary()) {
+        if [&theirs, &before, &after]
+            .iter()
+            .any(|blob| blob.is_binary())
+        {
             return Ok(false);
         }
         let merged = git2::merge_file(
@@ -118,8 +147,12 @@ impl Repo {
     }
 }
 
-/// What `tree` has at `path`. A directory counts as nothing, because its files have paths of their own.
+/// What `tree` has at `path`. A directory counts as nothing, because its files have paths of their
+/// own.
 pub(super) fn version(tree: &Tree<'_>, path: &[u8]) -> Option<PathVersion> {
     let entry = tree.get_path(Path::new(OsStr::from_bytes(path))).ok()?;
-    (entry.kind() != Some(ObjectType::Tree)).then(|| PathVersion { id: entry.id(), mode: entry.filemode() })
+    (entry.kind() != Some(ObjectType::Tree)).then(|| PathVersion {
+        id: entry.id(),
+        mode: entry.filemode(),
+    })
 }

@@ -1,5 +1,5 @@
-//! Git's configuration, as the `git` binary sees it in the user's checkout. libgit2 is not used to read it, because it
-//! misses `git -c` and some conditional includes.
+//! Git's configuration, as the `git` binary sees it in the user's checkout. libgit2 is not used to
+//! read it, because it misses `git -c` and some conditional includes.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -41,7 +41,8 @@ impl GitSettings {
     }
 
     pub fn is_on(&self, key: &str) -> bool {
-        self.get(key).is_some_and(|value| git2::Config::parse_bool(value).unwrap_or(false))
+        self.get(key)
+            .is_some_and(|value| git2::Config::parse_bool(value).unwrap_or(false))
     }
 
     /// The entries that come from files. Those from the command line are left out.
@@ -50,27 +51,52 @@ impl GitSettings {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &[String])> {
-        self.values.iter().map(|(key, values)| (key.as_str(), values.as_slice()))
+        self.values
+            .iter()
+            .map(|(key, values)| (key.as_str(), values.as_slice()))
     }
 }
 
 impl Repo {
     pub fn settings(&self) -> Result<GitSettings> {
         let mut settings = GitSettings::default();
-        let listed = self.git().args(["config", "--list", "--show-origin", "-z"]).run()?;
-        for [origin, entry] in listed.split_terminator('\0').collect::<Vec<_>>().as_chunks().0 {
+        let listed = self
+            .git()
+            .args(["config", "--list", "--show-origin", "-z"])
+            .run()?;
+        for [origin, entry] in listed
+            .split_terminator('\0')
+            .collect::<Vec<_>>()
+            .as_chunks()
+            .0
+        {
             let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
-            settings.values.entry(key.to_owned()).or_default().push(value.to_owned());
-            if let Some(file) = origin.strip_prefix("file:").map(|file| self.location.top.join(file)) {
-                settings.entries.push(ConfigEntry { file, key: key.to_owned(), value: value.to_owned() });
+            settings
+                .values
+                .entry(key.to_owned())
+                .or_default()
+                .push(value.to_owned());
+            if let Some(file) = origin
+                .strip_prefix("file:")
+                .map(|file| self.location.top.join(file))
+            {
+                settings.entries.push(ConfigEntry {
+                    file,
+                    key: key.to_owned(),
+                    value: value.to_owned(),
+                });
             }
         }
         Ok(settings)
     }
 
-    /// Replaces the entry `old` in its file with `value`, or removes the entry if `value` is `None`.
+    /// Replaces the entry `old` in its file with `value`, or removes the entry if `value` is
+    /// `None`.
     pub fn replace_config_entry(&self, old: &ConfigEntry, value: Option<&str>) -> Result<()> {
-        let git = self.git().args(["config", "--fixed-value", "--file"]).arg(&old.file);
+        let git = self
+            .git()
+            .args(["config", "--fixed-value", "--file"])
+            .arg(&old.file);
         let git = match value {
             Some(value) => git.args(["--replace-all", "--", &old.key, value]),
             None => git.args(["--unset-all", "--", &old.key]),

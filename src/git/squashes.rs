@@ -1,8 +1,8 @@
 //! Finds squash merges: commits on another branch that contain several of a run's commits at once.
 //!
-//! A squash seldom has exactly the run's change, because a reviewer's suggestion or a resolved conflict is in it too.
-//! So a checkpoint counts as contained if most of its lines are. A commit that the user made has to be contained in
-//! full.
+//! A squash seldom has exactly the run's change, because a reviewer's suggestion or a resolved
+//! conflict is in it too. So a checkpoint counts as contained if most of its lines are. A commit
+//! that the user made has to be contained in full.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -22,8 +22,8 @@ const ENOUGH_PERCENT: usize = 80;
 #[derive(Clone, Copy)]
 pub struct SquashMember<'a> {
     pub commit: &'a CommitInfo,
-    /// Whether a close match is enough. This is set for a commit that is as git-sdd made it, since a difference on the
-    /// other branch is then the user's later edit.
+    /// Whether a close match is enough. This is set for a commit that is as git-sdd made it, since
+    /// a difference on the other branch is then the user's later edit.
     pub may_differ: bool,
 }
 
@@ -35,8 +35,8 @@ pub struct FoundSquash<'a> {
 }
 
 impl Repo {
-    /// Finds the candidate that contains the first few of `commits`, then the one that contains the next few, and so
-    /// on. Both lists are oldest first.
+    /// Finds the candidate that contains the first few of `commits`, then the one that contains the
+    /// next few, and so on. Both lists are oldest first.
     pub fn find_squashes<'a>(
         &self,
         commits: &[SquashMember<'_>],
@@ -51,7 +51,10 @@ impl Repo {
         for candidate in candidates {
             let end = named_in_message(commits, candidate).max(search.held_by(candidate, start)?);
             if end > start {
-                found.push(FoundSquash { commit: candidate, count: end - start });
+                found.push(FoundSquash {
+                    commit: candidate,
+                    count: end - start,
+                });
                 start = end;
             }
             if start == commits.len() {
@@ -62,15 +65,25 @@ impl Repo {
     }
 }
 
-/// How many of `commits`, from the first and in their order, have their trailers in the candidate's message.
+/// How many of `commits`, from the first and in their order, have their trailers in the candidate's
+/// message.
 fn named_in_message(commits: &[SquashMember<'_>], candidate: &CommitInfo) -> usize {
     if candidate.sdd_commit.is_some() {
         return 0;
     }
     let mut kept = Trailers::read_squashed(&candidate.message).into_iter();
     let is_named = |member: &&SquashMember<'_>| {
-        let Some(commit) = member.commit.sdd_commit.as_ref().filter(|_| member.may_differ) else { return false };
-        kept.any(|(origin, trailers)| origin == commit.origin && trailers.does_the_same(&commit.trailers))
+        let Some(commit) = member
+            .commit
+            .sdd_commit
+            .as_ref()
+            .filter(|_| member.may_differ)
+        else {
+            return false;
+        };
+        kept.any(|(origin, trailers)| {
+            origin == commit.origin && trailers.does_the_same(&commit.trailers)
+        })
     };
     commits.iter().take_while(is_named).count()
 }
@@ -81,7 +94,8 @@ struct SquashSearch<'a> {
     commits: &'a [SquashMember<'a>],
     /// The edits of each commit.
     edits: Vec<Vec<FileEdit>>,
-    /// For each edit of each commit, the lines whose number of occurrences the edit changes, as ids from `lines`.
+    /// For each edit of each commit, the lines whose number of occurrences the edit changes, as
+    /// ids from `lines`.
     changed_lines: Vec<Vec<Vec<usize>>>,
     /// Every line that some commit adds or removes, with an id for it.
     lines: HashMap<BString, usize>,
@@ -91,7 +105,10 @@ struct SquashSearch<'a> {
 
 impl<'a> SquashSearch<'a> {
     fn new(repo: &'a Repo, commits: &'a [SquashMember<'a>]) -> Result<Self> {
-        let edits: Vec<_> = commits.iter().map(|member| repo.edits(member.commit)).collect::<Result<_>>()?;
+        let edits: Vec<_> = commits
+            .iter()
+            .map(|member| repo.edits(member.commit))
+            .collect::<Result<_>>()?;
         let mut lines = HashMap::new();
         let mut changed_lines = Vec::new();
         for (member, edits) in commits.iter().zip(&edits) {
@@ -99,7 +116,9 @@ impl<'a> SquashSearch<'a> {
             let mut of_edit = |FileEdit { path, before }: &FileEdit| {
                 let mut balance = HashMap::new();
                 for (side, sign) in [(*before, -1), (version(&tree, path), 1)] {
-                    for_each_line(repo, side, |line| *balance.entry(BString::from(line)).or_insert(0) += sign);
+                    for_each_line(repo, side, |line| {
+                        *balance.entry(BString::from(line)).or_insert(0) += sign
+                    });
                 }
                 let changed = balance.into_iter().filter(|(_, balance)| *balance != 0);
                 Vec::from_iter(changed.map(|(line, _)| {
@@ -109,31 +128,48 @@ impl<'a> SquashSearch<'a> {
             };
             changed_lines.push(edits.iter().map(&mut of_edit).collect());
         }
-        Ok(Self { repo, commits, edits, changed_lines, lines, counts: HashMap::new() })
+        Ok(Self {
+            repo,
+            commits,
+            edits,
+            changed_lines,
+            lines,
+            counts: HashMap::new(),
+        })
     }
 
-    /// The exclusive end of the longest sequence of commits from `start` that `candidate` introduces to its branch.
+    /// The exclusive end of the longest sequence of commits from `start` that `candidate`
+    /// introduces to its branch.
     fn held_by(&mut self, candidate: &CommitInfo, start: usize) -> Result<usize> {
         if candidate.parents.is_empty() {
             return Ok(start);
         }
-        let Some(first_brought) = self.first_brought(candidate, start)? else { return Ok(start) };
+        let Some(first_brought) = self.first_brought(candidate, start)? else {
+            return Ok(start);
+        };
         for end in (first_brought + 1..=self.commits.len()).rev() {
             if self.holds(&candidate.rev, start, end)? {
-                // If the parent matches too, the candidate did not introduce the change. For example, a commit from
-                // before a task lacks the task's files, but does not therefore contain the task's revert.
-                return Ok(if self.holds(candidate.parent(), start, end)? { start } else { end });
+                // If the parent matches too, the candidate did not introduce the change. For
+                // example, a commit from before a task lacks the task's files, but
+                // does not therefore contain the task's revert.
+                return Ok(if self.holds(candidate.parent(), start, end)? {
+                    start
+                } else {
+                    end
+                });
             }
         }
         Ok(start)
     }
 
-    /// The first commit from `start` whose change `candidate` makes at least in part. This rules out most candidates
-    /// cheaply.
+    /// The first commit from `start` whose change `candidate` makes at least in part. This rules
+    /// out most candidates cheaply.
     fn first_brought(&mut self, candidate: &CommitInfo, start: usize) -> Result<Option<usize>> {
         let repo = self.repo;
-        let touched: BTreeSet<_> =
-            repo.differing_paths(&candidate.parent().tree, &candidate.rev.tree)?.into_iter().collect();
+        let touched: BTreeSet<_> = repo
+            .differing_paths(&candidate.parent().tree, &candidate.rev.tree)?
+            .into_iter()
+            .collect();
         let old = repo.find_tree(&candidate.parent().tree)?;
         let new = repo.find_tree(&candidate.rev.tree)?;
         for commit in start..self.commits.len() {
@@ -145,7 +181,11 @@ impl<'a> SquashSearch<'a> {
                 let sides = [version(&old, path), version(&new, path)];
                 let [old, new] = self.prepare_counts(sides);
                 let lines = &self.changed_lines[commit][edit];
-                if lines.is_empty() || lines.iter().any(|line| self.count(old, *line) != self.count(new, *line)) {
+                if lines.is_empty()
+                    || lines
+                        .iter()
+                        .any(|line| self.count(old, *line) != self.count(new, *line))
+                {
                     return Ok(Some(commit));
                 }
             }
@@ -160,7 +200,8 @@ impl<'a> SquashSearch<'a> {
         let theirs = repo.find_tree(&holder.tree)?;
         let ours = repo.find_tree(&last.tree)?;
         for commit in (start..end).rev() {
-            let is_held = (self.commits[commit].may_differ && self.has_most_lines(commit, &theirs, &ours))
+            let is_held = (self.commits[commit].may_differ
+                && self.has_most_lines(commit, &theirs, &ours))
                 || repo.has_edits(holder, &self.edits[commit..=commit], last)?;
             if !is_held {
                 return Ok(false);
@@ -169,8 +210,8 @@ impl<'a> SquashSearch<'a> {
         Ok(true)
     }
 
-    /// Whether `theirs` has most of the commit's line changes, and at least one in each file where it differs from
-    /// `ours`. Only the changes that survive in `ours` are counted.
+    /// Whether `theirs` has most of the commit's line changes, and at least one in each file where
+    /// it differs from `ours`. Only the changes that survive in `ours` are counted.
     fn has_most_lines(&mut self, commit: usize, theirs: &Tree<'_>, ours: &Tree<'_>) -> bool {
         let mut held = 0;
         let mut all = 0;
@@ -179,8 +220,13 @@ impl<'a> SquashSearch<'a> {
             let sides = [*before, version(ours, path), version(theirs, path)];
             let [before, ours, theirs] = self.prepare_counts(sides);
             let direction = |side, line| self.count(side, line).cmp(&self.count(before, line));
-            let lasting = self.changed_lines[commit][edit].iter().filter(|line| direction(ours, **line).is_ne());
-            let alike = lasting.clone().filter(|line| direction(theirs, **line) == direction(ours, **line)).count();
+            let lasting = self.changed_lines[commit][edit]
+                .iter()
+                .filter(|line| direction(ours, **line).is_ne());
+            let alike = lasting
+                .clone()
+                .filter(|line| direction(theirs, **line) == direction(ours, **line))
+                .count();
             if alike == 0 && theirs != ours {
                 return false;
             }
@@ -191,7 +237,10 @@ impl<'a> SquashSearch<'a> {
     }
 
     /// Counts the lines of these versions for [`Self::count`], and returns the versions unchanged.
-    fn prepare_counts<const N: usize>(&mut self, sides: [Option<PathVersion>; N]) -> [Option<PathVersion>; N] {
+    fn prepare_counts<const N: usize>(
+        &mut self,
+        sides: [Option<PathVersion>; N],
+    ) -> [Option<PathVersion>; N] {
         for file in sides.into_iter().flatten() {
             self.counts.entry(file.id).or_insert_with(|| {
                 let mut counts = HashMap::new();
@@ -207,14 +256,23 @@ impl<'a> SquashSearch<'a> {
     }
 
     fn count(&self, side: Option<PathVersion>, line: usize) -> usize {
-        side.and_then(|file| self.counts[&file.id].get(&line).copied()).unwrap_or(0)
+        side.and_then(|file| self.counts[&file.id].get(&line).copied())
+            .unwrap_or(0)
     }
 }
 
-/// Calls `each` with the significant lines of a file. Blank lines and lone brackets are skipped, because every change
-/// has them. A binary file has no lines.
+/// Calls `each` with the significant lines of a file. Blank lines and lone brackets are skipped,
+/// because every change has them. A binary file has no lines.
 fn for_each_line(repo: &Repo, side: Option<PathVersion>, each: impl FnMut(&[u8])) {
-    let blob = side.and_then(|file| repo.inner.find_blob(file.id).ok()).filter(|blob| !blob.is_binary());
-    let is_significant = |line: &&[u8]| line.iter().any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii());
-    blob.iter().flat_map(|blob| blob.content().lines()).filter(is_significant).for_each(each);
+    let blob = side
+        .and_then(|file| repo.inner.find_blob(file.id).ok())
+        .filter(|blob| !blob.is_binary());
+    let is_significant = |line: &&[u8]| {
+        line.iter()
+            .any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())
+    };
+    blob.iter()
+        .flat_map(|blob| blob.content().lines())
+        .filter(is_significant)
+        .for_each(each);
 }

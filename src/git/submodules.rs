@@ -1,5 +1,6 @@
-//! Checks out submodules in a worktree that git-sdd made. Each is a repository that borrows its objects from the user's
-//! copy of the submodule, so no network is needed. Only the submodules that the user has initialised are checked out.
+//! Checks out submodules in a worktree that git-sdd made. Each is a repository that borrows its
+//! objects from the user's copy of the submodule, so no network is needed. Only the submodules that
+//! the user has initialised are checked out.
 
 use std::path::Path;
 
@@ -16,8 +17,8 @@ impl Repo {
         Ok(entry.is_ok_and(|entry| entry.filemode() == i32::from(FileMode::Commit)))
     }
 
-    /// Fills the empty submodule directories of a fresh checkout of `tree`. A submodule stays empty if the user has not
-    /// fetched its commit.
+    /// Fills the empty submodule directories of a fresh checkout of `tree`. A submodule stays empty
+    /// if the user has not fetched its commit.
     pub fn fill_submodules(&self, worktree: &Worktree, tree: &ObjectId) -> Result<()> {
         fill(&self.find_tree(tree)?, &self.location.top, &worktree.dir)
     }
@@ -25,16 +26,23 @@ impl Repo {
 
 fn fill(tree: &git2::Tree<'_>, users: &Path, ours: &Path) -> Result<()> {
     for path in submodule_paths(ours) {
-        let Ok(entry) = tree.get_path(Path::new(&path)) else { continue };
+        let Ok(entry) = tree.get_path(Path::new(&path)) else {
+            continue;
+        };
         let users = users.join(&path);
         let ours = ours.join(&path);
-        let Ok(module) = Repository::open(&users) else { continue };
-        let Ok(commit) = module.find_commit(entry.id()) else { continue };
+        let Ok(module) = Repository::open(&users) else {
+            continue;
+        };
+        let Ok(commit) = module.find_commit(entry.id()) else {
+            continue;
+        };
         // A sparse checkout has no directory for a submodule outside its cone.
         if !ours.is_dir() {
             continue;
         }
-        // The repository is set up step by step, because `git clone` will not borrow objects from a shallow repository.
+        // The repository is set up step by step, because `git clone` will not borrow objects from a
+        // shallow repository.
         let git = || Git::at(&ours).without_hooks();
         git()
             .args(["init", "--quiet", "--template="])
@@ -42,24 +50,41 @@ fn fill(tree: &git2::Tree<'_>, users: &Path, ours: &Path) -> Result<()> {
             .run()?;
         let borrow = || {
             let objects = module.commondir().join("objects");
-            std::fs::write(ours.join(".git/objects/info/alternates"), objects.as_os_str().as_encoded_bytes())?;
-            ["shallow", "lfs"].into_iter().filter(|name| module.commondir().join(name).exists()).try_for_each(|name| {
-                std::os::unix::fs::symlink(module.commondir().join(name), ours.join(".git").join(name))
-            })
+            std::fs::write(
+                ours.join(".git/objects/info/alternates"),
+                objects.as_os_str().as_encoded_bytes(),
+            )?;
+            ["shallow", "lfs"]
+                .into_iter()
+                .filter(|name| module.commondir().join(name).exists())
+                .try_for_each(|name| {
+                    std::os::unix::fs::symlink(
+                        module.commondir().join(name),
+                        ours.join(".git").join(name),
+                    )
+                })
         };
         borrow().doing(|| format!("set up the submodule {path}"))?;
         git()
             .args(["checkout", "--quiet", "--no-recurse-submodules", "--detach"])
             .arg(commit.id().to_string())
             .run()?;
-        fill(&commit.tree().doing(|| format!("read the submodule {path}"))?, &users, &ours)?;
+        fill(
+            &commit
+                .tree()
+                .doing(|| format!("read the submodule {path}"))?,
+            &users,
+            &ours,
+        )?;
     }
     Ok(())
 }
 
 /// The path of any one submodule that is initialised in the checkout at `top`.
 pub(super) fn initialised(top: &Path) -> Option<String> {
-    submodule_paths(top).into_iter().find(|path| Repository::open(top.join(path)).is_ok())
+    submodule_paths(top)
+        .into_iter()
+        .find(|path| Repository::open(top.join(path)).is_ok())
 }
 
 /// The paths in the `.gitmodules` of the checkout at `top`.

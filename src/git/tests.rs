@@ -11,18 +11,36 @@ fn scratch() -> (TempDir, Repo) {
     let dir = tempfile::tempdir().unwrap();
     let top = dir.path().canonicalize().unwrap();
     Repository::init(&top).unwrap();
-    let repo = Repo::open(&Location { git_dir: top.join(".git"), common_dir: top.join(".git"), top }).unwrap();
+    let repo = Repo::open(&Location {
+        git_dir: top.join(".git"),
+        common_dir: top.join(".git"),
+        top,
+    })
+    .unwrap();
     (dir, repo)
 }
 
 /// A commit of `files`, each written `path=content`.
 fn commit(repo: &Repo, files: &str) -> Rev {
     let mut update = git2::build::TreeUpdateBuilder::new();
-    for (path, content) in files.split_whitespace().map(|file| file.split_once('=').unwrap()) {
-        update.upsert(path, repo.inner.blob(content.as_bytes()).unwrap(), git2::FileMode::Blob).unwrap();
+    for (path, content) in files
+        .split_whitespace()
+        .map(|file| file.split_once('=').unwrap())
+    {
+        update
+            .upsert(
+                path,
+                repo.inner.blob(content.as_bytes()).unwrap(),
+                git2::FileMode::Blob,
+            )
+            .unwrap();
     }
     let empty = repo.find_tree(&repo.empty_tree().unwrap()).unwrap();
-    repo.snapshot_commit(&object_id(update.create_updated(&repo.inner, &empty).unwrap()), None).unwrap()
+    repo.snapshot_commit(
+        &object_id(update.create_updated(&repo.inner, &empty).unwrap()),
+        None,
+    )
+    .unwrap()
 }
 
 #[test]
@@ -31,18 +49,36 @@ fn paths_are_put_back_as_the_base_has_them() {
     for (base, changed, paths, unwanted, expected) in [
         ("a=1 b=1", "a=2 b=2", "a b", "a", "a=1 b=2"),
         ("a=1", "a=1 d/e/new=1", "d/e/new", "d/e/new", "a=1"),
-        ("a=1 d/e/old=1", "b=1", "a b d/e/old", "d/e/old", "b=1 d/e/old=1"),
+        (
+            "a=1 d/e/old=1",
+            "b=1",
+            "a b d/e/old",
+            "d/e/old",
+            "b=1 d/e/old=1",
+        ),
         ("a=1", "a/b=1", "a a/b", "a a/b", "a=1"),
         ("a=1 z=1", "a/b=1 z=1", "a a/b", "a/b", "z=1"),
         ("a=1", "a/b=1", "a a/b", "a", "a=1"),
         ("a/b=1", "a=1", "a a/b", "a a/b", "a/b=1"),
         ("a/b=1", "a=1", "a a/b", "a/b", "a/b=1"),
     ] {
-        let work = repo.commit_work(&commit(&repo, base), &commit(&repo, changed).tree, "refs/sdd/r/whole").unwrap();
+        let work = repo
+            .commit_work(
+                &commit(&repo, base),
+                &commit(&repo, changed).tree,
+                "refs/sdd/r/whole",
+            )
+            .unwrap();
         assert_eq!(work.paths.join(" "), paths);
         let unwanted: Vec<_> = unwanted.split(' ').map(str::to_owned).collect();
-        let rest = repo.work_without(&work, &unwanted, "refs/sdd/r/rest").unwrap();
-        assert_eq!(rest.rev.tree, commit(&repo, expected).tree, "{base} to {changed} without {unwanted:?}");
+        let rest = repo
+            .work_without(&work, &unwanted, "refs/sdd/r/rest")
+            .unwrap();
+        assert_eq!(
+            rest.rev.tree,
+            commit(&repo, expected).tree,
+            "{base} to {changed} without {unwanted:?}"
+        );
         assert_eq!(repo.resolve("refs/sdd/r/rest").unwrap(), Some(rest.rev));
     }
 }
@@ -58,7 +94,10 @@ fn a_ref_is_swapped_only_from_the_value_expected() {
     assert!(!repo.swap_ref(name, None, &two).unwrap());
     assert!(!repo.swap_ref(name, Some(&two), &two).unwrap());
     assert!(repo.swap_ref(name, Some(&one), &two).unwrap());
-    assert_eq!(repo.refs("refs/heads/sdd/").unwrap(), [(name.to_owned(), two)]);
+    assert_eq!(
+        repo.refs("refs/heads/sdd/").unwrap(),
+        [(name.to_owned(), two)]
+    );
 }
 
 #[test]

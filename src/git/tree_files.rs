@@ -1,4 +1,5 @@
-//! Reads a commit's files without a checkout, and says which paths the user's checkout ignores or has changed.
+//! Reads a commit's files without a checkout, and says which paths the user's checkout ignores or
+//! has changed.
 
 use std::path::Path;
 
@@ -16,15 +17,20 @@ pub struct TreeFiles<'a> {
 
 impl Repo {
     pub fn tree_files(&self, rev: &Rev) -> Result<TreeFiles<'_>> {
-        Ok(TreeFiles { repo: &self.inner, tree: self.find_tree(&rev.tree)? })
+        Ok(TreeFiles {
+            repo: &self.inner,
+            tree: self.find_tree(&rev.tree)?,
+        })
     }
 
-    /// Whether the object database has the commit and its tree. Recent objects can be lost in a power cut.
+    /// Whether the object database has the commit and its tree. Recent objects can be lost in a
+    /// power cut.
     pub fn has_commit(&self, rev: &Rev) -> bool {
         self.find_commit(&rev.commit).is_ok() && self.find_tree(&rev.tree).is_ok()
     }
 
-    /// Whether the checkout's ignore rules match the path. It starts no process, and is only a hint.
+    /// Whether the checkout's ignore rules match the path. It starts no process, and is only a
+    /// hint.
     pub fn would_ignore(&self, path: &str) -> bool {
         self.inner.is_path_ignored(Path::new(path)).unwrap_or(false)
     }
@@ -34,28 +40,50 @@ impl Repo {
         if paths.is_empty() {
             return Ok(Vec::new());
         }
-        // Git stops at a path behind a symbolic link, but its output up to there is valid, so the exit status is not
-        // checked. With the index, git would search all of it for each path, so HEAD decides what is tracked instead.
-        let git = self.git().without_hooks().args(["check-ignore", "--no-index", "-v", "-z", "--stdin"]);
+        // Git stops at a path behind a symbolic link, but its output up to there is valid, so the
+        // exit status is not checked. With the index, git would search all of it for each
+        // path, so HEAD decides what is tracked instead.
+        let git =
+            self.git()
+                .without_hooks()
+                .args(["check-ignore", "--no-index", "-v", "-z", "--stdin"]);
         let found = git.input(paths.join("\0")).output()?;
         let head = self.head()?;
         let tracked = head.map(|head| self.tree_files(&head)).transpose()?;
         let is_new = |path: &str| !tracked.as_ref().is_some_and(|files| files.exists(path));
         let ignored = IgnoreRule::parse(&found.stdout).into_iter();
-        let ignored = ignored.map(|(path, rule)| (String::from_utf8_lossy(path).into_owned(), rule));
+        let ignored =
+            ignored.map(|(path, rule)| (String::from_utf8_lossy(path).into_owned(), rule));
         Ok(ignored.filter(|(path, _)| is_new(path)).collect())
     }
 
     /// Every path in `rev`, in git's order.
     pub fn paths(&self, rev: &Rev) -> Result<Vec<String>> {
-        let listed = self.git().args(["ls-tree", "-r", "-z", "--name-only", rev.tree.as_str()]).run()?;
+        let listed = self
+            .git()
+            .args(["ls-tree", "-r", "-z", "--name-only", rev.tree.as_str()])
+            .run()?;
         Ok(listed.split_terminator('\0').map(str::to_owned).collect())
     }
 
-    /// The paths that differ from HEAD in the user's checkout, untracked ones included. It writes nothing.
+    /// The paths that differ from HEAD in the user's checkout, untracked ones included. It writes
+    /// nothing.
     pub fn uncommitted(&self) -> Result<Vec<String>> {
-        let status = self.git().args(["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames"]).run()?;
-        Ok(status.split_terminator('\0').filter_map(|line| line.get(3..)).map(str::to_owned).collect())
+        let status = self
+            .git()
+            .args([
+                "--no-optional-locks",
+                "status",
+                "--porcelain",
+                "-z",
+                "--no-renames",
+            ])
+            .run()?;
+        Ok(status
+            .split_terminator('\0')
+            .filter_map(|line| line.get(3..))
+            .map(str::to_owned)
+            .collect())
     }
 }
 
@@ -72,16 +100,28 @@ impl Tree for TreeFiles<'_> {
     fn any_file(&self, dir: &str, wanted: &dyn Fn(&str) -> bool) -> bool {
         let subtree = match dir {
             "" => Ok(self.tree.clone()),
-            _ => self.tree.get_path(Path::new(dir)).and_then(|entry| self.repo.find_tree(entry.id())),
+            _ => self
+                .tree
+                .get_path(Path::new(dir))
+                .and_then(|entry| self.repo.find_tree(entry.id())),
         };
         let Ok(subtree) = subtree else { return false };
-        let prefix = if dir.is_empty() { String::new() } else { format!("{dir}/") };
+        let prefix = if dir.is_empty() {
+            String::new()
+        } else {
+            format!("{dir}/")
+        };
         let mut found = false;
         // Ending the walk early is reported as an error.
         let _ = subtree.walk(TreeWalkMode::PreOrder, |within, entry| {
             let name = String::from_utf8_lossy(entry.name_bytes());
-            found = entry.kind() == Some(ObjectType::Blob) && wanted(&format!("{prefix}{within}{name}"));
-            if found { TreeWalkResult::Abort } else { TreeWalkResult::Ok }
+            found = entry.kind() == Some(ObjectType::Blob)
+                && wanted(&format!("{prefix}{within}{name}"));
+            if found {
+                TreeWalkResult::Abort
+            } else {
+                TreeWalkResult::Ok
+            }
         });
         found
     }

@@ -1,5 +1,6 @@
-//! Compares, merges and edits trees, and stores a task's work as a snapshot commit. A snapshot is unsigned, runs no
-//! hook and has git-sdd as its author. Only a checkpoint is committed as the user.
+//! Compares, merges and edits trees, and stores a task's work as a snapshot commit. A snapshot is
+//! unsigned, runs no hook and has git-sdd as its author. Only a checkpoint is committed as the
+//! user.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -13,7 +14,8 @@ use crate::run::job::Work;
 
 const SNAPSHOT_EMAIL: &str = "git-sdd@localhost";
 
-/// Each path that differs between two trees, with the object that the second tree has there, if any.
+/// Each path that differs between two trees, with the object that the second tree has there, if
+/// any.
 type Differences = BTreeMap<Vec<u8>, Option<Oid>>;
 
 pub enum TreeMerge {
@@ -23,10 +25,14 @@ pub enum TreeMerge {
 }
 
 impl Repo {
-    /// Every path that differs between two commits, in order. A rename gives both the old and the new path.
+    /// Every path that differs between two commits, in order. A rename gives both the old and the
+    /// new path.
     pub fn changed_paths(&self, from: &Rev, to: &Rev) -> Result<Vec<String>> {
         let paths = self.differing_paths(&from.tree, &to.tree)?;
-        Ok(paths.iter().map(|path| String::from_utf8_lossy(path).into_owned()).collect())
+        Ok(paths
+            .iter()
+            .map(|path| String::from_utf8_lossy(path).into_owned())
+            .collect())
     }
 
     /// Like [`Self::changed_paths`], for two trees and with each path as its exact bytes.
@@ -37,18 +43,29 @@ impl Repo {
     /// The size in `to` of each file that is new or changed since `from`.
     pub fn new_sizes(&self, from: &ObjectId, to: &ObjectId) -> Result<BTreeMap<Vec<u8>, u64>> {
         let objects = self.inner.odb().doing(|| "open the object database")?;
-        let size = |(path, blob): (_, Option<Oid>)| Some((path, objects.read_header(blob?).ok()?.0 as u64));
-        Ok(self.differences(from, to)?.into_iter().filter_map(size).collect())
+        let size = |(path, blob): (_, Option<Oid>)| {
+            Some((path, objects.read_header(blob?).ok()?.0 as u64))
+        };
+        Ok(self
+            .differences(from, to)?
+            .into_iter()
+            .filter_map(size)
+            .collect())
     }
 
     /// Commits `tree` on `base`, and keeps the commit under the ref `keep_as`.
     pub fn commit_work(&self, base: &Rev, tree: &ObjectId, keep_as: &str) -> Result<Work> {
         let rev = self.snapshot_commit(tree, Some(&base.commit))?;
         self.set_ref(keep_as, &rev.commit)?;
-        Ok(Work { paths: self.changed_paths(base, &rev)?, base: base.clone(), rev })
+        Ok(Work {
+            paths: self.changed_paths(base, &rev)?,
+            base: base.clone(),
+            rev,
+        })
     }
 
-    /// Commits a copy of `work` in which `paths` are restored from its base, and keeps that under the ref `keep_as`.
+    /// Commits a copy of `work` in which `paths` are restored from its base, and keeps that under
+    /// the ref `keep_as`.
     pub fn work_without(&self, work: &Work, paths: &[String], keep_as: &str) -> Result<Work> {
         let differing = self.differing_paths(&work.base.tree, &work.rev.tree)?;
         let unwanted: HashSet<&str> = paths.iter().map(String::as_str).collect();
@@ -59,19 +76,36 @@ impl Repo {
             .collect();
         let tree = self.find_tree(&work.rev.tree)?;
         let base = self.find_tree(&work.base.tree)?;
-        let tree = self.restore_paths(Some(&tree), Some(&base), &unwanted).doing(|| "restore paths in a tree")?;
+        let tree = self
+            .restore_paths(Some(&tree), Some(&base), &unwanted)
+            .doing(|| "restore paths in a tree")?;
         self.commit_work(&work.base, &object_id(tree), keep_as)
     }
 
-    /// Applies the change between `from` and `to` to the tree of `onto`. Merge drivers apply according to the
-    /// attributes in the worktree of `index`.
-    pub fn merge_trees(&self, index: &GitIndex, from: &Rev, to: &Rev, onto: &Rev) -> Result<TreeMerge> {
-        // Git 2.39 has no option for the merge base, so it is given a small history with only one possible base.
+    /// Applies the change between `from` and `to` to the tree of `onto`. Merge drivers apply
+    /// according to the attributes in the worktree of `index`.
+    pub fn merge_trees(
+        &self,
+        index: &GitIndex,
+        from: &Rev,
+        to: &Rev,
+        onto: &Rev,
+    ) -> Result<TreeMerge> {
+        // Git 2.39 has no option for the merge base, so it is given a small history with only one
+        // possible base.
         let base = self.snapshot_commit(&from.tree, None)?.commit;
         let ours = self.snapshot_commit(&onto.tree, Some(&base))?;
         let theirs = self.snapshot_commit(&to.tree, Some(&base))?;
-        let git = index.git().args(["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"]);
-        let output = git.args([ours.commit.as_str(), theirs.commit.as_str()]).output()?;
+        let git = index.git().args([
+            "merge-tree",
+            "--write-tree",
+            "-z",
+            "--name-only",
+            "--no-messages",
+        ]);
+        let output = git
+            .args([ours.commit.as_str(), theirs.commit.as_str()])
+            .output()?;
         let printed = String::from_utf8_lossy(&output.stdout);
         let mut fields = printed.split('\0').filter(|field| !field.is_empty());
         match (output.status.code(), fields.next()) {
@@ -89,20 +123,37 @@ impl Repo {
         let parent = parent.map(|parent| self.find_commit(parent)).transpose()?;
         let files = self.find_tree(tree)?;
         let commit = Signature::now("git-sdd", SNAPSHOT_EMAIL)
-            .and_then(|us| self.inner.commit(None, &us, &us, "Snapshot\n", &files, &Vec::from_iter(&parent)))
+            .and_then(|us| {
+                self.inner.commit(
+                    None,
+                    &us,
+                    &us,
+                    "Snapshot\n",
+                    &files,
+                    &Vec::from_iter(&parent),
+                )
+            })
             .doing(|| "write a commit")?;
-        Ok(Rev { commit: object_id(commit), tree: tree.clone() })
+        Ok(Rev {
+            commit: object_id(commit),
+            tree: tree.clone(),
+        })
     }
 
     fn differences(&self, from: &ObjectId, to: &ObjectId) -> Result<Differences> {
         let mut found = Differences::new();
-        self.compare(Some(&self.find_tree(from)?), Some(&self.find_tree(to)?), &[], &mut found)
-            .doing(|| format!("compare the trees {} and {}", from.short(), to.short()))?;
+        self.compare(
+            Some(&self.find_tree(from)?),
+            Some(&self.find_tree(to)?),
+            &[],
+            &mut found,
+        )
+        .doing(|| format!("compare the trees {} and {}", from.short(), to.short()))?;
         Ok(found)
     }
 
-    /// Adds the differences under `dir` to `found`. This opens only the subtrees that differ, whereas libgit2's own
-    /// diff visits every file.
+    /// Adds the differences under `dir` to `found`. This opens only the subtrees that differ,
+    /// whereas libgit2's own diff visits every file.
     fn compare(
         &self,
         old: Option<&Tree<'_>>,
@@ -124,7 +175,10 @@ impl Repo {
                 continue;
             }
             if old.filter(is_leaf).is_some() || new.filter(is_leaf).is_some() {
-                found.insert([dir, &name].concat(), new.filter(is_leaf).map(TreeEntry::id));
+                found.insert(
+                    [dir, &name].concat(),
+                    new.filter(is_leaf).map(TreeEntry::id),
+                );
             }
             self.compare(
                 self.subtree(old)?.as_ref(),
@@ -136,8 +190,8 @@ impl Repo {
         Ok(())
     }
 
-    /// Writes a copy of `tree` in which each of `paths` is as in `base`. If a file and a directory need the same name,
-    /// the one from `base` wins.
+    /// Writes a copy of `tree` in which each of `paths` is as in `base`. If a file and a directory
+    /// need the same name, the one from `base` wins.
     fn restore_paths(
         &self,
         tree: Option<&Tree<'_>>,
@@ -148,7 +202,10 @@ impl Repo {
         let mut below: BTreeMap<&[u8], Vec<&[u8]>> = BTreeMap::new();
         for path in paths {
             match path.iter().position(|&byte| byte == b'/') {
-                Some(slash) => below.entry(&path[..slash]).or_default().push(&path[slash + 1..]),
+                Some(slash) => below
+                    .entry(&path[..slash])
+                    .or_default()
+                    .push(&path[slash + 1..]),
                 None => leaves.push(*path),
             }
         }
@@ -164,7 +221,10 @@ impl Repo {
             }
         }
         for name in leaves {
-            if let Some(original) = base.and_then(|base| base.get_name_bytes(name)).filter(|entry| is_leaf(&entry)) {
+            if let Some(original) = base
+                .and_then(|base| base.get_name_bytes(name))
+                .filter(|entry| is_leaf(&entry))
+            {
                 builder.insert(name, original.id(), original.filemode())?;
             } else if builder.get(name)?.is_some_and(|entry| is_leaf(&&entry)) {
                 builder.remove(name)?;
@@ -174,7 +234,10 @@ impl Repo {
     }
 
     fn subtree(&self, entry: Option<&TreeEntry<'_>>) -> Result<Option<Tree<'_>>, git2::Error> {
-        entry.filter(|entry| !is_leaf(entry)).map(|entry| self.inner.find_tree(entry.id())).transpose()
+        entry
+            .filter(|entry| !is_leaf(entry))
+            .map(|entry| self.inner.find_tree(entry.id()))
+            .transpose()
     }
 }
 

@@ -1,9 +1,9 @@
-//! One lock, shared by all git-sdd processes, around every write of a ref or a worktree. This module also clears the
-//! `.lock` files of git's that a killed writer leaves.
+//! One lock, shared by all git-sdd processes, around every write of a ref or a worktree. This
+//! module also clears the `.lock` files of git's that a killed writer leaves.
 //!
-//! A `.lock` file does not say who made it. It counts as stale only if it stays unchanged for longer than any write
-//! takes, and no git that could hold it is running in the repository. A very old lock on one of git-sdd's own refs is
-//! stale whatever is running.
+//! A `.lock` file does not say who made it. It counts as stale only if it stays unchanged for
+//! longer than any write takes, and no git that could hold it is running in the repository. A very
+//! old lock on one of git-sdd's own refs is stale whatever is running.
 
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
@@ -22,26 +22,37 @@ const LOCK_WAIT: Duration = Duration::from_secs(2);
 const PAUSE: Duration = Duration::from_millis(10);
 
 /// The refs that git-sdd writes. The locks of any other ref are left alone.
-const OUR_REFS: [&str; 4] = ["refs/sdd/", "refs/sdd-rescued/", "refs/sdd-merged/", "refs/heads/sdd/"];
+const OUR_REFS: [&str; 4] = [
+    "refs/sdd/",
+    "refs/sdd-rescued/",
+    "refs/sdd-merged/",
+    "refs/heads/sdd/",
+];
 
 /// The files that a ref write may create besides the ref's own lock.
-const SHARED_LOCKS: [&str; 3] = ["packed-refs.new", "packed-refs.lock", "reftable/tables.list.lock"];
+const SHARED_LOCKS: [&str; 3] = [
+    "packed-refs.new",
+    "packed-refs.lock",
+    "reftable/tables.list.lock",
+];
 
 /// A shared lock with no sign that it is ours has to be this old to be stale.
 const ABANDONED_AFTER: Duration = Duration::from_secs(60);
 
-/// No git holds a lock of one of [`OUR_REFS`] for this long, so an idle git in the checkout does not protect it.
+/// No git holds a lock of one of [`OUR_REFS`] for this long, so an idle git in the checkout does
+/// not protect it.
 const FORGOTTEN_AFTER: Duration = Duration::from_secs(10 * 60);
 
-/// Proof that the write lock is held. The lock's file is non-empty until this is dropped, so the next holder can tell
-/// if this process was killed.
+/// Proof that the write lock is held. The lock's file is non-empty until this is dropped, so the
+/// next holder can tell if this process was killed.
 pub(super) struct WriteLock<'a> {
     repo: &'a Repo,
     lock: File,
 }
 
 impl Repo {
-    /// Waits for the write lock. It is not reentrant: a second call while the lock is held would wait for ever.
+    /// Waits for the write lock. It is not reentrant: a second call while the lock is held would
+    /// wait for ever.
     pub(super) fn write_lock(&self) -> Result<WriteLock<'_>> {
         create_private_dir(&self.sdd_dir())?;
         let path = self.sdd_dir().join("writing");
@@ -59,22 +70,37 @@ impl Repo {
         take().doing(|| format!("lock {}", path.display()))
     }
 
-    /// The directories in which a git that works on this repository may run: the git directory and each worktree.
+    /// The directories in which a git that works on this repository may run: the git directory and
+    /// each worktree.
     fn directories(&self) -> Vec<PathBuf> {
         let common_dir = &self.location.common_dir;
-        let named = self.linked_git_dirs().into_iter().filter_map(|dir| fs::read_to_string(dir.join("gitdir")).ok());
-        let dot_gits = named.map(|path| PathBuf::from(path.trim_end())).chain([common_dir.clone()]);
-        let tops = dot_gits.filter(|path| path.ends_with(".git")).filter_map(|path| Some(path.parent()?.to_owned()));
-        tops.chain([common_dir.clone(), self.location.top.clone()]).collect()
+        let named = self
+            .linked_git_dirs()
+            .into_iter()
+            .filter_map(|dir| fs::read_to_string(dir.join("gitdir")).ok());
+        let dot_gits = named
+            .map(|path| PathBuf::from(path.trim_end()))
+            .chain([common_dir.clone()]);
+        let tops = dot_gits
+            .filter(|path| path.ends_with(".git"))
+            .filter_map(|path| Some(path.parent()?.to_owned()));
+        tops.chain([common_dir.clone(), self.location.top.clone()])
+            .collect()
     }
 }
 
 impl WriteLock<'_> {
-    /// Calls `write`, and retries it for [`LOCK_WAIT`] while git has the ref `name` locked. For one of git-sdd's own
-    /// refs, stale locks are cleared first.
-    pub(super) fn retrying<T>(&self, name: &str, write: impl Fn() -> Result<T, git2::Error>) -> Result<T, git2::Error> {
+    /// Calls `write`, and retries it for [`LOCK_WAIT`] while git has the ref `name` locked. For one
+    /// of git-sdd's own refs, stale locks are cleared first.
+    pub(super) fn retrying<T>(
+        &self,
+        name: &str,
+        write: impl Fn() -> Result<T, git2::Error>,
+    ) -> Result<T, git2::Error> {
         let is_locked = |written: &Result<T, git2::Error>| {
-            written.as_ref().is_err_and(|error| error.code() == ErrorCode::Locked || error.message().contains("lock"))
+            written.as_ref().is_err_and(|error| {
+                error.code() == ErrorCode::Locked || error.message().contains("lock")
+            })
         };
         let mut written = write();
         if is_locked(&written) && OUR_REFS.iter().any(|ours| name.starts_with(ours)) {
@@ -88,30 +114,57 @@ impl WriteLock<'_> {
         });
         match written {
             Err(error) if error.code() == ErrorCode::Locked => {
-                let hint =
-                    "Another git may be writing it. If none is, delete that lock file. Then run the command again.";
-                Err(git2::Error::from_str(&format!("{}\n{hint}", error.message().trim_end_matches([':', ' ']))))
+                let hint = "Another git may be writing it. If none is, delete that lock file. \
+                            Then run the command again.";
+                Err(git2::Error::from_str(&format!(
+                    "{}\n{hint}",
+                    error.message().trim_end_matches([':', ' '])
+                )))
             }
             written => written,
         }
     }
 
-    /// Runs a git command that writes refs and prints nothing, and runs it again if a stale lock made it fail.
+    /// Runs a git command that writes refs and prints nothing, and runs it again if a stale lock
+    /// made it fail.
     pub(super) fn run(&self, git: impl Fn() -> Git) -> Result<()> {
         // The lock's file is git's stdout, so the lock stays held if git outlives this process.
-        let run = || git().output_to(self.lock.try_clone().doing(|| "share a lock with git")?).run().map(drop);
-        run().or_else(|error| if self.clear_stale_locks(None) { run() } else { Err(error) })
+        let run = || {
+            git()
+                .output_to(self.lock.try_clone().doing(|| "share a lock with git")?)
+                .run()
+                .map(drop)
+        };
+        run().or_else(|error| {
+            if self.clear_stale_locks(None) {
+                run()
+            } else {
+                Err(error)
+            }
+        })
     }
 
-    /// Removes stale `.lock` files, and returns whether there were locks that are now gone. If the last holder of the
-    /// write lock was killed, `killed_at` is when it took the lock.
+    /// Removes stale `.lock` files, and returns whether there were locks that are now gone. If the
+    /// last holder of the write lock was killed, `killed_at` is when it took the lock.
     fn clear_stale_locks(&self, killed_at: Option<SystemTime>) -> bool {
         let common_dir = &self.repo.location.common_dir;
-        let mut locks: Vec<_> = OUR_REFS.iter().flat_map(|refs| locks_under(&common_dir.join(refs))).collect();
+        let mut locks: Vec<_> = OUR_REFS
+            .iter()
+            .flat_map(|refs| locks_under(&common_dir.join(refs)))
+            .collect();
         let made_at = |lock: &Path| lock.metadata().and_then(|found| found.modified()).ok();
-        let is_forgotten = |lock: &PathBuf| made_at(lock).and_then(|at| at.elapsed().ok()) > Some(FORGOTTEN_AFTER);
-        let forgotten: Vec<_> = locks.iter().filter(|lock| is_forgotten(lock)).cloned().collect();
-        let ours_since = locks.iter().filter_map(|lock| made_at(lock)).chain(killed_at).min();
+        let is_forgotten =
+            |lock: &PathBuf| made_at(lock).and_then(|at| at.elapsed().ok()) > Some(FORGOTTEN_AFTER);
+        let forgotten: Vec<_> = locks
+            .iter()
+            .filter(|lock| is_forgotten(lock))
+            .cloned()
+            .collect();
+        let ours_since = locks
+            .iter()
+            .filter_map(|lock| made_at(lock))
+            .chain(killed_at)
+            .min();
         let is_suspect = |made_at: SystemTime| {
             ours_since.is_some_and(|since| made_at + LOCK_WAIT >= since)
                 || made_at.elapsed().is_ok_and(|age| age > ABANDONED_AFTER)
@@ -121,16 +174,29 @@ impl WriteLock<'_> {
         if locks.is_empty() {
             return false;
         }
-        let identity = |lock: &Path| lock.metadata().ok().map(|it| (it.ino(), it.ctime(), it.ctime_nsec()));
-        let seen: Vec<_> = locks.iter().filter_map(|lock| Some((lock, identity(lock)?))).collect();
-        let unchanged = || seen.iter().filter(|(lock, before)| identity(lock) == Some(*before));
+        let identity = |lock: &Path| {
+            lock.metadata()
+                .ok()
+                .map(|it| (it.ino(), it.ctime(), it.ctime_nsec()))
+        };
+        let seen: Vec<_> = locks
+            .iter()
+            .filter_map(|lock| Some((lock, identity(lock)?)))
+            .collect();
+        let unchanged = || {
+            seen.iter()
+                .filter(|(lock, before)| identity(lock) == Some(*before))
+        };
         if wait_until(LOCK_WAIT, PAUSE, || unchanged().next().is_none()) {
             return true;
         }
         let dirs = self.repo.directories();
         let is_idle = wait_until(LOCK_WAIT, 10 * PAUSE, || !is_git_running_in(&dirs));
-        let stale: Vec<_> = unchanged().filter(|(lock, _)| is_idle || forgotten.contains(lock)).collect();
-        (is_idle || !stale.is_empty()) && stale.iter().all(|(lock, _)| fs::remove_file(lock).is_ok())
+        let stale: Vec<_> = unchanged()
+            .filter(|(lock, _)| is_idle || forgotten.contains(lock))
+            .collect();
+        (is_idle || !stale.is_empty())
+            && stale.iter().all(|(lock, _)| fs::remove_file(lock).is_ok())
     }
 }
 

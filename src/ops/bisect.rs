@@ -31,15 +31,16 @@ pub enum BisectVerdict {
 }
 
 pub enum BisectResult {
-    /// The command first fails at `point`. The `skipped` points come just before it, and any of them may be the
-    /// true cause.
+    /// The command first fails at `point`. The `skipped` points come just before it, and any of
+    /// them may be the true cause.
     Culprit {
         point: BisectPoint,
         failure: CheckResult,
         skipped: Vec<BisectPoint>,
     },
     BaseFails(CheckResult),
-    /// The command passes at the last point that could be judged. The `skipped` points come after that one.
+    /// The command passes at the last point that could be judged. The `skipped` points come after
+    /// that one.
     TipPasses {
         skipped: Vec<BisectPoint>,
     },
@@ -62,8 +63,8 @@ impl BisectPoint {
     }
 }
 
-/// Searches the run's checkpoints, and calls `on_verdict` for each point that it tries. The user has just typed
-/// `command`, so it needs no approval.
+/// Searches the run's checkpoints, and calls `on_verdict` for each point that it tries. The user
+/// has just typed `command`, so it needs no approval.
 pub async fn bisect(
     checker: &CommitChecker<'_>,
     state: &RunState,
@@ -73,52 +74,93 @@ pub async fn bisect(
     let mut commits = commits(checker.repo(), state)?;
     commits.retain(|commit| !commit.is_inseparable());
     if commits.is_empty() {
-        return Err(Error::usage(format!("the run `{}` has no checkpoint to search", state.name)));
+        return Err(Error::usage(format!(
+            "the run `{}` has no checkpoint to search",
+            state.name
+        )));
     }
     let points = points(&commits, &state.tip);
     let paths = run_paths(checker.repo(), state)?;
-    let setups: Vec<_> =
-        points.iter().map(|it| Trial { at: it.point.rev(), paths: paths.clone(), checks: &[] }).collect();
+    let setups: Vec<_> = points
+        .iter()
+        .map(|it| Trial {
+            at: it.point.rev(),
+            paths: paths.clone(),
+            checks: &[],
+        })
+        .collect();
     checker.admit(state, &setups)?;
     let checks = [Check::command(command)];
     let judge = async |at: usize| {
-        let SearchPoint { point, red_by_design } = &points[at];
+        let SearchPoint {
+            point,
+            red_by_design,
+        } = &points[at];
         let verdict = if *red_by_design {
             BisectVerdict::Skipped("red by the plan's design".into())
         } else {
             verdict(
-                checker.run(state, &Trial { at: point.rev(), paths: paths.clone(), checks: &checks }).await?,
+                checker
+                    .run(
+                        state,
+                        &Trial {
+                            at: point.rev(),
+                            paths: paths.clone(),
+                            checks: &checks,
+                        },
+                    )
+                    .await?,
                 point,
             )?
         };
         on_verdict(point, &verdict);
         Ok(verdict)
     };
-    let between = |from: usize, to: usize| points[from..to].iter().map(|it| it.point.clone()).collect();
+    let between =
+        |from: usize, to: usize| points[from..to].iter().map(|it| it.point.clone()).collect();
     Ok(match search(points.len(), judge).await? {
-        SearchBounds { bad: Some((0, failure)), .. } => BisectResult::BaseFails(failure),
-        SearchBounds { good, bad: Some((bad, failure)) } => {
+        SearchBounds {
+            bad: Some((0, failure)),
+            ..
+        } => BisectResult::BaseFails(failure),
+        SearchBounds {
+            good,
+            bad: Some((bad, failure)),
+        } => {
             let skipped = between(good.map_or(0, |good| good + 1), bad);
-            BisectResult::Culprit { point: points[bad].point.clone(), failure, skipped }
+            BisectResult::Culprit {
+                point: points[bad].point.clone(),
+                failure,
+                skipped,
+            }
         }
-        SearchBounds { good: Some(good), bad: None } => {
-            BisectResult::TipPasses { skipped: between(good + 1, points.len()) }
-        }
-        SearchBounds { good: None, bad: None } => BisectResult::NothingJudged,
+        SearchBounds {
+            good: Some(good),
+            bad: None,
+        } => BisectResult::TipPasses {
+            skipped: between(good + 1, points.len()),
+        },
+        SearchBounds {
+            good: None,
+            bad: None,
+        } => BisectResult::NothingJudged,
     })
 }
 
 /// A point in the order of the search.
 struct SearchPoint {
     point: BisectPoint,
-    /// Whether the plan intends checks to fail here. That starts with a task that ends on a failing test, and lasts
-    /// for as long as any check that this task turned red stays red.
+    /// Whether the plan intends checks to fail here. That starts with a task that ends on a
+    /// failing test, and lasts for as long as any check that this task turned red stays red.
     red_by_design: bool,
 }
 
 /// The points to search, from the run's base to its tip.
 fn points(commits: &[Commit], tip: &Rev) -> Vec<SearchPoint> {
-    let ordinary = |point| SearchPoint { point, red_by_design: false };
+    let ordinary = |point| SearchPoint {
+        point,
+        red_by_design: false,
+    };
     let mut points = Vec::new();
     let mut last = None;
     let mut meant_to_fail: BTreeSet<&Check> = BTreeSet::new();
@@ -126,13 +168,18 @@ fn points(commits: &[Commit], tip: &Rev) -> Vec<SearchPoint> {
     for commit in commits {
         match last.replace(&commit.rev) {
             None => points.push(ordinary(BisectPoint::Base(commit.parent.clone()))),
-            Some(last) if *last != commit.parent => points.push(ordinary(BisectPoint::Foreign(commit.parent.clone()))),
+            Some(last) if *last != commit.parent => {
+                points.push(ordinary(BisectPoint::Foreign(commit.parent.clone())))
+            }
             Some(_) => {}
         }
         if commit.trailers != Trailers::Books {
             let (_, red) = commit.trailers.checks();
             meant_to_fail.retain(|check| red.contains(check));
-            meant_to_fail.extend(red.iter().filter(|check| ends_red(&commit.trailers) && !red_before.contains(check)));
+            meant_to_fail.extend(
+                red.iter()
+                    .filter(|check| ends_red(&commit.trailers) && !red_before.contains(check)),
+            );
             points.push(SearchPoint {
                 point: BisectPoint::Ours(Box::new(commit.clone())),
                 red_by_design: !meant_to_fail.is_empty(),
@@ -144,41 +191,61 @@ fn points(commits: &[Commit], tip: &Rev) -> Vec<SearchPoint> {
     points
 }
 
-/// Judges one point. `results` holds the results of any `setup` commands that failed, followed by the result of the
-/// user's command.
+/// Judges one point. `results` holds the results of any `setup` commands that failed, followed by
+/// the result of the user's command.
 fn verdict(mut results: Vec<CheckResult>, point: &BisectPoint) -> Result<BisectVerdict> {
-    let result = results.pop().ok_or_else(|| Error::failure("the command gave no result"))?;
+    let result = results
+        .pop()
+        .ok_or_else(|| Error::failure("the command gave no result"))?;
     let stop = |hint: &str| {
         let at = point.rev().commit.short();
         let what = result.summary();
-        Err(Error::failure(format!("the search stops at {at}: {what}\n{}", result.output).trim_end()).hint(hint))
+        Err(Error::failure(
+            format!("the search stops at {at}: {what}\n{}", result.output).trim_end(),
+        )
+        .hint(hint))
     };
     match (result.end, results.first()) {
         (CheckEnd::Passed, _) => Ok(BisectVerdict::Good),
-        (_, Some(setup)) => Ok(BisectVerdict::Skipped(format!("the setup command {}", setup.summary()))),
-        (CheckEnd::Failed(Some(SKIP)), _) => Ok(BisectVerdict::Skipped(format!("exit code {SKIP}"))),
-        (CheckEnd::Failed(Some(..128)) | CheckEnd::CouldNotStart, _) => Ok(BisectVerdict::Bad(result)),
-        (CheckEnd::TimedOut, _) => {
-            stop("Raise `check_timeout`, or, if the hang is the fault, let the command time itself out.")
+        (_, Some(setup)) => Ok(BisectVerdict::Skipped(format!(
+            "the setup command {}",
+            setup.summary()
+        ))),
+        (CheckEnd::Failed(Some(SKIP)), _) => {
+            Ok(BisectVerdict::Skipped(format!("exit code {SKIP}")))
         }
-        _ => {
-            stop("As in git, a signal or an exit code above 127 is no verdict. To count it as one: -- 'CMD || exit 1'.")
+        (CheckEnd::Failed(Some(..128)) | CheckEnd::CouldNotStart, _) => {
+            Ok(BisectVerdict::Bad(result))
         }
+        (CheckEnd::TimedOut, _) => stop(
+            "Raise `check_timeout`, or, if the hang is the fault, let the command time itself out.",
+        ),
+        _ => stop(
+            "As in git, a signal or an exit code above 127 is no verdict. To count it as one: -- \
+             'CMD || exit 1'.",
+        ),
     }
 }
 
-/// The indexes of the last point known to be good and of the first known to be bad. Every point between the two was
-/// skipped.
+/// The indexes of the last point known to be good and of the first known to be bad. Every point
+/// between the two was skipped.
 #[derive(Debug)]
 struct SearchBounds {
     good: Option<usize>,
     bad: Option<(usize, CheckResult)>,
 }
 
-/// Tries the last point, then the first, and then halves the range between them. No point is tried twice.
-async fn search(points: usize, judge: impl AsyncFn(usize) -> Result<BisectVerdict>) -> Result<SearchBounds> {
+/// Tries the last point, then the first, and then halves the range between them. No point is tried
+/// twice.
+async fn search(
+    points: usize,
+    judge: impl AsyncFn(usize) -> Result<BisectVerdict>,
+) -> Result<SearchBounds> {
     let mut untried: Vec<_> = (0..points).collect();
-    let mut bounds = SearchBounds { good: None, bad: None };
+    let mut bounds = SearchBounds {
+        good: None,
+        bad: None,
+    };
     while !untried.is_empty() {
         let index = match bounds {
             SearchBounds { bad: None, .. } => untried.len() - 1,
@@ -238,9 +305,20 @@ mod tests {
                     _ => BisectVerdict::Skipped(String::new()),
                 })
             };
-            let bounds = search(history.len(), judge).now_or_never().unwrap().unwrap();
-            assert_eq!((bounds.good, bounds.bad.map(|(at, _)| at)), (good, bad), "{history}");
-            assert!(tries.get() <= most_tries, "{history}: {} tries", tries.get());
+            let bounds = search(history.len(), judge)
+                .now_or_never()
+                .unwrap()
+                .unwrap();
+            assert_eq!(
+                (bounds.good, bounds.bad.map(|(at, _)| at)),
+                (good, bad),
+                "{history}"
+            );
+            assert!(
+                tries.get() <= most_tries,
+                "{history}: {} tries",
+                tries.get()
+            );
         }
     }
 }

@@ -1,4 +1,5 @@
-//! The work of `git sdd clean`: finds and removes what a run has left, and the slots that are not in use.
+//! The work of `git sdd clean`: finds and removes what a run has left, and the slots that are not
+//! in use.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -38,18 +39,22 @@ pub struct Leftovers {
     pub refs: Vec<(String, ObjectId)>,
     pub records: Option<SizedDir>,
     pub slots: Vec<SizedDir>,
-    /// The branches that are kept because they are checked out, each with the directory of its checkout.
+    /// The branches that are kept because they are checked out, each with the directory of its
+    /// checkout.
     pub in_use: Vec<(String, PathBuf)>,
     /// The work that would be lost.
     pub losses: Vec<Loss>,
-    /// The squash commits that contain the run's work, each with the last commit of the run that it contains. They
-    /// are recorded before the run is removed, so that its tasks still count as done.
+    /// The squash commits that contain the run's work, each with the last commit of the run that
+    /// it contains. They are recorded before the run is removed, so that its tasks still count
+    /// as done.
     pub squashes: Vec<(CommitInfo, Rev)>,
     /// How many refs stay under [`RESCUED`].
     pub rescued: usize,
-    /// The worktrees that were renamed and not removed, because git cannot store all of their contents.
+    /// The worktrees that were renamed and not removed, because git cannot store all of their
+    /// contents.
     pub set_aside: Vec<PathBuf>,
-    /// Commits that a person made for a manual task, each with the name under which it will be rescued.
+    /// Commits that a person made for a manual task, each with the name under which it will be
+    /// rescued.
     manual_commits: Vec<(String, ObjectId)>,
     /// The worktrees of manual tasks that hold work which has to be saved first.
     dirty_worktrees: Vec<DirtyWorktree>,
@@ -59,16 +64,24 @@ impl Leftovers {
     pub fn find(repo: &Repo, pool: &SlotPool, run: Option<&(RunFiles, RunState)>) -> Result<Self> {
         let mut slots = pool.idle()?;
         slots.retain(|slot| is_removable(slot, run.map(|(_, state)| state)));
-        let mut found = Self { slots: slots.iter().map(|slot| measure(slot.path())).collect(), ..Self::default() };
+        let mut found = Self {
+            slots: slots.iter().map(|slot| measure(slot.path())).collect(),
+            ..Self::default()
+        };
         found.rescued = repo.refs(RESCUED_REFS)?.len();
-        let Some((records, state)) = run else { return Ok(found) };
+        let Some((records, state)) = run else {
+            return Ok(found);
+        };
         found.add_worktrees(repo, state)?;
         found.add_refs(repo, state)?;
         found.rescued += found.manual_commits.len() + found.dirty_worktrees.len();
         let has_journal = records.plan().is_some();
         found.records = has_journal.then(|| measure(records.dir()));
         // If the user has deleted the run branch, the journal is the last record of its commits.
-        let has_branch = found.branches.iter().any(|(branch, _)| *branch == state.name.branch());
+        let has_branch = found
+            .branches
+            .iter()
+            .any(|(branch, _)| *branch == state.name.branch());
         if has_branch || (has_journal && state.begun && repo.has_commit(&state.tip)) {
             let merges = MergeStatus::find(&RunCommits::new(repo, state), state, &state.tip)?;
             found.losses.extend(merges.loss(state));
@@ -76,19 +89,32 @@ impl Leftovers {
             found.squashes = merges.squashes;
         }
         let unsaved: Vec<_> = slots.iter().filter_map(Lease::unsaved_work).collect();
-        found.losses.extend(losses::unfinished(repo, state, &unsaved)?);
+        found
+            .losses
+            .extend(losses::unfinished(repo, state, &unsaved)?);
         Ok(found)
     }
 
     fn add_worktrees(&mut self, repo: &Repo, state: &RunState) -> Result<()> {
         let prefix = format!("sdd/{}/", state.name);
-        for (branch, dir) in repo.manual_worktrees().into_iter().filter(|(branch, _)| branch.starts_with(&prefix)) {
+        for (branch, dir) in repo
+            .manual_worktrees()
+            .into_iter()
+            .filter(|(branch, _)| branch.starts_with(&prefix))
+        {
             if is_here(&dir) {
-                return Err(Error::usage("this worktree is one of those that would be removed")
-                    .hint("Run `git sdd clean` in your own checkout."));
+                return Err(
+                    Error::usage("this worktree is one of those that would be removed")
+                        .hint("Run `git sdd clean` in your own checkout."),
+                );
             }
-            let task = state.task_specs().iter().position(|spec| state.name.task_branch(&spec.id) == branch);
-            let base = task.and_then(|task| state.tasks[task].manual.as_ref()).map_or(&state.tip, |it| &it.base);
+            let task = state
+                .task_specs()
+                .iter()
+                .position(|spec| state.name.task_branch(&spec.id) == branch);
+            let base = task
+                .and_then(|task| state.tasks[task].manual.as_ref())
+                .map_or(&state.tip, |it| &it.base);
             if has_work(repo, &dir, base)? {
                 self.losses.push(Loss::ManualWork {
                     task: task.map(|task| state.task_spec(task).id.clone()),
@@ -103,8 +129,12 @@ impl Leftovers {
             let head = repo.resolve_in(&Worktree::manual(repo.location(), &dir), "HEAD")?;
             let tip = repo.resolve(&format!("refs/heads/{branch}"))?;
             let abandoned = tip.filter(|tip| tip.tree != base.tree && Some(tip) != head.as_ref());
-            self.manual_commits
-                .extend(abandoned.map(|tip| (format!("{}/by-hand-branch", &branch["sdd/".len()..]), tip.commit)));
+            self.manual_commits.extend(abandoned.map(|tip| {
+                (
+                    format!("{}/by-hand-branch", &branch["sdd/".len()..]),
+                    tip.commit,
+                )
+            }));
             self.worktrees.push(measure(&dir));
         }
         Ok(())
@@ -112,7 +142,11 @@ impl Leftovers {
 
     fn add_refs(&mut self, repo: &Repo, state: &RunState) -> Result<()> {
         let commits = RunCommits::new(repo, state);
-        let manual_branches: Vec<_> = repo.manual_worktrees().into_iter().map(|(branch, _)| branch).collect();
+        let manual_branches: Vec<_> = repo
+            .manual_worktrees()
+            .into_iter()
+            .map(|(branch, _)| branch)
+            .collect();
         for (name, commit) in repo.refs(&format!("refs/heads/sdd/{}/", state.name))? {
             let branch = name.trim_start_matches("refs/heads/").to_owned();
             let is_removed = |top: &PathBuf| self.worktrees.iter().any(|dir| dir.path == *top);
@@ -124,14 +158,21 @@ impl Leftovers {
                 && !manual_branches.contains(&branch)
                 && let Some(tip) = repo.resolve(&name)?
             {
-                self.losses.extend(losses::on_task_branch(repo, state, &commits, &branch, &tip)?);
+                self.losses.extend(losses::on_task_branch(
+                    repo, state, &commits, &branch, &tip,
+                )?);
             }
             self.branches.push((branch, commit));
         }
         self.refs = repo.refs(&state.name.refs())?;
         for (name, commit) in &self.refs {
-            if name.rsplit('/').next().is_some_and(|last| last.starts_with("by-hand-")) {
-                self.manual_commits.push((name["refs/sdd/".len()..].to_owned(), commit.clone()));
+            if name
+                .rsplit('/')
+                .next()
+                .is_some_and(|last| last.starts_with("by-hand-"))
+            {
+                self.manual_commits
+                    .push((name["refs/sdd/".len()..].to_owned(), commit.clone()));
             }
         }
         Ok(())
@@ -146,14 +187,23 @@ impl Leftovers {
     }
 
     fn dirs(&self) -> impl Iterator<Item = &SizedDir> {
-        self.worktrees.iter().chain(&self.records).chain(&self.slots)
+        self.worktrees
+            .iter()
+            .chain(&self.records)
+            .chain(&self.slots)
     }
 
-    /// Removes everything that was found. The run's records are removed last, so that an interrupted `clean` can be
-    /// repeated.
+    /// Removes everything that was found. The run's records are removed last, so that an
+    /// interrupted `clean` can be repeated.
     ///
-    /// Without `force`, a commit of the user's stays reachable even if a copy of it has been merged.
-    pub fn remove(&mut self, context: &StepContext, run: Option<&(RunFiles, RunState)>, force: bool) -> Result<()> {
+    /// Without `force`, a commit of the user's stays reachable even if a copy of it has been
+    /// merged.
+    pub fn remove(
+        &mut self,
+        context: &StepContext,
+        run: Option<&(RunFiles, RunState)>,
+        force: bool,
+    ) -> Result<()> {
         let StepContext { repo, pool, .. } = context;
         if let Some((_, state)) = run {
             let commits = RunCommits::new(repo, state);
@@ -166,7 +216,11 @@ impl Leftovers {
             .iter()
             .try_for_each(|(name, commit)| repo.set_ref(&rescue_ref_name(name, commit), commit))?;
         for DirtyWorktree { dir, branch, base } in &self.dirty_worktrees {
-            let keep_as = format!("{RESCUED_REFS}{}/by-hand-{}", &branch["sdd/".len()..], &StepToken::unique().0[..8]);
+            let keep_as = format!(
+                "{RESCUED_REFS}{}/by-hand-{}",
+                &branch["sdd/".len()..],
+                &StepToken::unique().0[..8]
+            );
             self.set_aside.extend(worker::close_manual_worktree(
                 repo,
                 dir,
@@ -179,42 +233,61 @@ impl Leftovers {
             remove(&dir.path)?;
         }
         pool.clear(|slot| is_removable(slot, run.map(|(_, state)| state)))?;
-        let branches = self.branches.iter().map(|(branch, commit)| (format!("refs/heads/{branch}"), commit.clone()));
+        let branches = self
+            .branches
+            .iter()
+            .map(|(branch, commit)| (format!("refs/heads/{branch}"), commit.clone()));
         repo.delete_refs(self.refs.iter().cloned().chain(branches))?;
         run.map_or(Ok(()), |(records, _)| remove(records.dir()))
     }
 }
 
-/// Whether an idle slot may be removed. It is kept if it holds the only copy of another run's work, which that
-/// run's next step will save.
+/// Whether an idle slot may be removed. It is kept if it holds the only copy of another run's work,
+/// which that run's next step will save.
 fn is_removable(slot: &Lease, run: Option<&RunState>) -> bool {
-    slot.unsaved_work().is_none_or(|keep_as| run.is_some_and(|state| keep_as.starts_with(&state.name.refs())))
+    slot.unsaved_work()
+        .is_none_or(|keep_as| run.is_some_and(|state| keep_as.starts_with(&state.name.refs())))
 }
 
 fn remove(dir: &Path) -> Result<()> {
     disk::remove(dir).doing(|| format!("remove {}", dir.display()))
 }
 
-/// Whether a person has changed anything in the worktree since `base`. Commits count even if the directory is gone.
-/// If `git status` fails, the directory is assumed to hold work.
+/// Whether a person has changed anything in the worktree since `base`. Commits count even if the
+/// directory is gone. If `git status` fails, the directory is assumed to hold work.
 fn has_work(repo: &Repo, dir: &Path, base: &Rev) -> Result<bool> {
     let worktree = Worktree::manual(repo.location(), dir);
-    let status =
-        worktree.git().args(["--no-optional-locks", "status", "--porcelain", "--untracked-files=normal", "--ignored"]);
-    let has_committed = repo.resolve_in(&worktree, "HEAD")?.is_some_and(|head| head.tree != base.tree);
+    let status = worktree.git().args([
+        "--no-optional-locks",
+        "status",
+        "--porcelain",
+        "--untracked-files=normal",
+        "--ignored",
+    ]);
+    let has_committed = repo
+        .resolve_in(&worktree, "HEAD")?
+        .is_some_and(|head| head.tree != base.tree);
     Ok(has_committed || (dir.exists() && !status.run().is_ok_and(|changes| changes.is_empty())))
 }
 
 fn measure(dir: &Path) -> SizedDir {
-    SizedDir { path: dir.to_owned(), bytes: bytes_under(dir) }
+    SizedDir {
+        path: dir.to_owned(),
+        bytes: bytes_under(dir),
+    }
 }
 
-/// The disk space under `path`. The size of a file with several hard links is divided among the links.
+/// The disk space under `path`. The size of a file with several hard links is divided among the
+/// links.
 fn bytes_under(path: &Path) -> u64 {
     const BLOCK_BYTES: u64 = 512;
     match path.symlink_metadata() {
         Ok(found) if found.is_dir() => {
-            let within = fs::read_dir(path).into_iter().flatten().flatten().map(|entry| bytes_under(&entry.path()));
+            let within = fs::read_dir(path)
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|entry| bytes_under(&entry.path()));
             found.blocks() * BLOCK_BYTES + within.sum::<u64>()
         }
         Ok(found) => found.blocks() * BLOCK_BYTES / found.nlink().max(1),

@@ -1,11 +1,12 @@
-//! `git sdd next`: takes a run as far as it goes without an implementer, so that a person can do the next task.
+//! `git sdd next`: takes a run as far as it goes without an implementer, so that a person can do
+//! the next task.
 
 use crate::controller::Session;
 use crate::error::Result;
 use crate::run::{Rules, RunEnd};
 
-/// Gives the task that a person may start now, if there is one, and how the run has ended. `drive` runs the
-/// controller's loop.
+/// Gives the task that a person may start now, if there is one, and how the run has ended. `drive`
+/// runs the controller's loop.
 pub fn make_ready(
     session: &mut Session,
     rules: &Rules,
@@ -19,7 +20,12 @@ pub fn make_ready(
             _ if matches!(ending, RunEnd::Interrupted { .. }) => return Ok((None, ending)),
             // The task's work was waiting in the gates, and has landed.
             Some(task) if session.state().is_settled(task) => session.store.resume()?,
-            _ => return Ok((task.filter(|task| session.state().may_start_manually(*task)), ending)),
+            _ => {
+                return Ok((
+                    task.filter(|task| session.state().may_start_manually(*task)),
+                    ending,
+                ));
+            }
         }
     }
 }

@@ -1,5 +1,5 @@
-//! The input and the output file of `git sdd plan`. Both are validated before any agent is started, so that a
-//! typing mistake costs no tokens.
+//! The input and the output file of `git sdd plan`. Both are validated before any agent is started,
+//! so that a typing mistake costs no tokens.
 
 use std::fs::File;
 use std::io::Read;
@@ -27,51 +27,73 @@ impl PlanRequest {
     pub fn new(repo: &Repo, typed: &str, output: Option<PathBuf>, force: bool) -> Result<Self> {
         let typed = typed.trim();
         let file = Path::new(typed);
-        let is_meant_as_path = !typed.contains(char::is_whitespace) && plan::path::is_document(typed);
+        let is_meant_as_path =
+            !typed.contains(char::is_whitespace) && plan::path::is_document(typed);
         let (goal, name) = match file.is_file() || is_meant_as_path {
-            true => {
-                (read_specification(file)?, RunName::of_words(&file.file_stem().unwrap_or_default().to_string_lossy()))
-            }
+            true => (
+                read_specification(file)?,
+                RunName::of_words(&file.file_stem().unwrap_or_default().to_string_lossy()),
+            ),
             false => (typed.to_owned(), RunName::of_words(typed)),
         };
         if goal.trim().is_empty() {
-            return Err(
-                Error::usage("the goal is empty").hint("Say what is to be built: git sdd plan \"Add a search page\"")
-            );
+            return Err(Error::usage("the goal is empty")
+                .hint("Say what is to be built: git sdd plan \"Add a search page\""));
         }
         let is_taken = |path: &Path| path.symlink_metadata().is_ok();
         let output = output.unwrap_or_else(|| {
-            let path_for = |name: &str| repo.location().top.join(format!("{DEFAULT_DIR}/{name}.md"));
+            let path_for =
+                |name: &str| repo.location().top.join(format!("{DEFAULT_DIR}/{name}.md"));
             let is_spec = |path: &Path| file.canonicalize().is_ok_and(|spec| spec == path);
-            let mut paths = crate::store::naming::numbered(name).map(|name| path_for(name.as_str()));
-            paths.find(|path| !is_taken(path) || (force && !is_spec(path))).unwrap_or_default()
+            let mut paths =
+                crate::store::naming::numbered(name).map(|name| path_for(name.as_str()));
+            paths
+                .find(|path| !is_taken(path) || (force && !is_spec(path)))
+                .unwrap_or_default()
         });
         if output.is_dir() || output.as_os_str().as_encoded_bytes().ends_with(b"/") {
-            return Err(Error::usage(format!("{} is a directory", output.display())).hint("Name a file in it."));
+            return Err(Error::usage(format!("{} is a directory", output.display()))
+                .hint("Name a file in it."));
         }
         if is_taken(&output) && !force {
             return Err(Error::usage(format!("{} exists", output.display()))
                 .hint("Name another file with --output, or overwrite it with --force."));
         }
-        Ok(Self { goal, output, force })
+        Ok(Self {
+            goal,
+            output,
+            force,
+        })
     }
 
     /// The plan's path, relative to the current directory if it is under it.
     pub fn display_path(&self) -> String {
         let here = std::env::current_dir().unwrap_or_default();
-        self.output.strip_prefix(here).unwrap_or(&self.output).display().to_string()
+        self.output
+            .strip_prefix(here)
+            .unwrap_or(&self.output)
+            .display()
+            .to_string()
     }
 
-    /// Writes the plan to the output file. If the draft is not a valid plan or cannot be written there, it is saved
-    /// in git-sdd's own directory, because the user has paid for it.
+    /// Writes the plan to the output file. If the draft is not a valid plan or cannot be written
+    /// there, it is saved in git-sdd's own directory, because the user has paid for it.
     pub fn save(&self, repo: &Repo, Drafted { text, plan }: Drafted) -> Result<Plan> {
-        let refused = |error: Error| Error::failure(format!("the planner wrote no plan that can be run: {error}"));
-        let written = plan.map_err(refused).and_then(|plan| write_file(&self.output, &text, self.force).map(|()| plan));
+        let refused = |error: Error| {
+            Error::failure(format!(
+                "the planner wrote no plan that can be run: {error}"
+            ))
+        };
+        let written = plan
+            .map_err(refused)
+            .and_then(|plan| write_file(&self.output, &text, self.force).map(|()| plan));
         written.or_else(|error| {
             if text.is_empty() {
                 return Err(error.hint("Try again, or with another --agent."));
             }
-            let draft = repo.sdd_dir().join(format!("drafts/{}.md", &StepToken::unique().0[..8]));
+            let draft = repo
+                .sdd_dir()
+                .join(format!("drafts/{}.md", &StepToken::unique().0[..8]));
             write_whole(&draft, &text)?;
             Err(error.hint(format!("Its last draft is kept as {}", draft.display())))
         })
@@ -81,11 +103,14 @@ impl PlanRequest {
 fn read_specification(path: &Path) -> Result<String> {
     let name = path.display().to_string();
     let mut bytes = Vec::new();
-    File::open(path).and_then(|file| file.take(plan::MAX_BYTES as u64 + 1).read_to_end(&mut bytes)).map_err(
-        |cause| {
+    File::open(path)
+        .and_then(|file| {
+            file.take(plan::MAX_BYTES as u64 + 1)
+                .read_to_end(&mut bytes)
+        })
+        .map_err(|cause| {
             Error::usage(format!("cannot read the specification {name}: {cause}"))
                 .hint("Check the path, or say the goal in words.")
-        },
-    )?;
+        })?;
     Ok(Source::decode(&name, &bytes)?.text)
 }

@@ -12,7 +12,8 @@ use crate::process::{Limit, Since, remove_git_variables, stall_time};
 use crate::run::{Commit, RunState};
 use crate::store::{RunCommits, RunStore, branch};
 
-/// The time limit for `gh`, which makes only a few requests. If `check_timeout` is shorter, that applies instead.
+/// The time limit for `gh`, which makes only a few requests. If `check_timeout` is shorter, that
+/// applies instead.
 const GH_TIME: Duration = Duration::from_secs(2 * 60);
 
 /// What `git sdd pr` is about to do. Building this moves no ref and pushes nothing.
@@ -24,13 +25,15 @@ pub struct PullRequestPlan {
     pub commits: usize,
     /// The outcome for each file that the run's progress is written back to.
     pub writebacks: Vec<Book>,
-    /// The commit that changes those files, if one is needed. It joins the run's branch just before the push.
+    /// The commit that changes those files, if one is needed. It joins the run's branch just
+    /// before the push.
     writeback_commit: Option<Commit>,
 }
 
 /// The result of `gh pr create`.
 pub enum PullRequestOutcome {
-    /// The pull request was created, or existed already. This holds the output of `gh`, which includes the URL.
+    /// The pull request was created, or existed already. This holds the output of `gh`, which
+    /// includes the URL.
     At(String),
     /// `gh` is not installed.
     NoGh,
@@ -42,21 +45,34 @@ impl PullRequestPlan {
     pub fn new(repo: &Repo, state: &RunState, base: Option<&str>, force: bool) -> Result<Self> {
         ensure_presentable(repo, state, force)?;
         if commits(repo, state)?.is_empty() {
-            return Err(Error::usage(format!("the run `{}` has no checkpoint to propose", state.name)));
+            return Err(Error::usage(format!(
+                "the run `{}` has no checkpoint to propose",
+                state.name
+            )));
         }
         let remote = repo.push_remote(state.from.as_deref())?;
         if !force {
             RunCommits::ensure_publishable(repo, state)?;
         }
-        let Books { commit: writeback_commit, done: books, .. } = Books::commit(repo, state, &[])?;
-        let tip = writeback_commit.as_ref().map_or(&state.tip, |commit| &commit.rev);
+        let Books {
+            commit: writeback_commit,
+            done: books,
+            ..
+        } = Books::commit(repo, state, &[])?;
+        let tip = writeback_commit
+            .as_ref()
+            .map_or(&state.tip, |commit| &commit.rev);
         if writeback_commit.is_some() {
             branch::ensure_free(repo, &state.name.branch())?;
         }
         let remote_refs = repo.refs(&format!("refs/remotes/{remote}/"))?;
-        let remote_tips: Vec<_> =
-            remote_refs.iter().filter_map(|(name, _)| repo.resolve(name).transpose()).collect::<Result<_>>()?;
-        let commits = repo.commits_only_in(tip, &Vec::from_iter(&remote_tips))?.len();
+        let remote_tips: Vec<_> = remote_refs
+            .iter()
+            .filter_map(|(name, _)| repo.resolve(name).transpose())
+            .collect::<Result<_>>()?;
+        let commits = repo
+            .commits_only_in(tip, &Vec::from_iter(&remote_tips))?
+            .len();
         Ok(Self {
             remote,
             base: base.map(str::to_owned).or(state.from.clone()),
@@ -68,9 +84,13 @@ impl PullRequestPlan {
 
     pub fn push(&self, repo: &Repo, store: &mut RunStore) -> Result<()> {
         let branch = store.state.name.branch();
-        self.writeback_commit.iter().try_for_each(|commit| append(repo, store, commit))?;
-        let hint = "git-sdd never forces a push. Once git can push the branch, run `git sdd pr` again.";
-        repo.push(&self.remote, &branch).map_err(|error| error.hint(hint))
+        self.writeback_commit
+            .iter()
+            .try_for_each(|commit| append(repo, store, commit))?;
+        let hint =
+            "git-sdd never forces a push. Once git can push the branch, run `git sdd pr` again.";
+        repo.push(&self.remote, &branch)
+            .map_err(|error| error.hint(hint))
     }
 
     pub fn open(
@@ -83,17 +103,37 @@ impl PullRequestPlan {
     ) -> Result<PullRequestOutcome> {
         let mut gh = Command::new("gh");
         remove_git_variables(&mut gh);
-        gh.args(["pr", "create", "--head", &state.name.branch(), "--title", title, "--body", body]);
-        gh.args(self.base.iter().flat_map(|base| ["--base", base])).args(draft.then_some("--draft"));
-        gh.current_dir(&repo.location().top).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let limit = Limit { time: GH_TIME.min(stall_time()), since: Since::Start, grace: Some(Duration::ZERO) };
+        gh.args([
+            "pr",
+            "create",
+            "--head",
+            &state.name.branch(),
+            "--title",
+            title,
+            "--body",
+            body,
+        ]);
+        gh.args(self.base.iter().flat_map(|base| ["--base", base]))
+            .args(draft.then_some("--draft"));
+        gh.current_dir(&repo.location().top)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let limit = Limit {
+            time: GH_TIME.min(stall_time()),
+            since: Since::Start,
+            grace: Some(Duration::ZERO),
+        };
         let ended = match limit.run(&mut gh, &[]) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(PullRequestOutcome::NoGh),
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                return Ok(PullRequestOutcome::NoGh);
+            }
             ended => ended.doing(|| "start gh")?,
         };
         let Ok(output) = ended else {
             return Ok(PullRequestOutcome::Refused(format!(
-                "`gh pr create` had not finished after {} s. See whether `gh auth status` answers, then run `git sdd pr` again.",
+                "`gh pr create` had not finished after {} s. See whether `gh auth status` \
+                 answers, then run `git sdd pr` again.",
                 limit.time.as_secs()
             )));
         };

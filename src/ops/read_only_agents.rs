@@ -1,4 +1,5 @@
-//! Read-only agents outside any run, in a slot at HEAD: the explorers and the planner of `ask` and `plan`.
+//! Read-only agents outside any run, in a slot at HEAD: the explorers and the planner of `ask` and
+//! `plan`.
 
 use std::cell::Cell;
 
@@ -42,7 +43,13 @@ impl ReadOnlyAgents {
         let team = Team::without_implementer(&config, &|program| is_installed(&repo, program))?;
         let context = StepContext::new(repo, config)?;
         context.check_launchers(&head)?;
-        Ok(Self { context, head, cancel: CancellationToken::new(), team, usage: Cell::default() })
+        Ok(Self {
+            context,
+            head,
+            cancel: CancellationToken::new(),
+            team,
+            usage: Cell::default(),
+        })
     }
 
     pub fn agent(&self, role: Role) -> Result<&Agent> {
@@ -58,13 +65,25 @@ impl ReadOnlyAgents {
         self.usage.get()
     }
 
-    /// An explorer for each question, side by side. An `Err` among the answers is one that gave none.
-    pub async fn explore(&self, questions: &[String]) -> Result<Vec<Result<ExplorerAnswer, String>>> {
+    /// An explorer for each question, side by side. An `Err` among the answers is one that gave
+    /// none.
+    pub async fn explore(
+        &self,
+        questions: &[String],
+    ) -> Result<Vec<Result<ExplorerAnswer, String>>> {
         let mut answers = vec![Err(String::new()); questions.len()];
         for attempt in 1..=EXPLORER_TRIES {
-            let open: Vec<_> = (0..answers.len()).filter(|at| answers[*at].is_err()).collect();
-            let briefs = open.iter().map(|at| brief::explorer(None, &questions[*at])).collect();
-            for (at, said) in open.into_iter().zip(self.consult(Role::Explorer, attempt, briefs).await?) {
+            let open: Vec<_> = (0..answers.len())
+                .filter(|at| answers[*at].is_err())
+                .collect();
+            let briefs = open
+                .iter()
+                .map(|at| brief::explorer(None, &questions[*at]))
+                .collect();
+            for (at, said) in open
+                .into_iter()
+                .zip(self.consult(Role::Explorer, attempt, briefs).await?)
+            {
                 answers[at] = match said {
                     ReplyBody::Answer(answer) => Ok(answer),
                     other => Err(why_not(&other)),
@@ -79,15 +98,24 @@ impl ReadOnlyAgents {
         if self.team.agent(Role::Explorer).is_none() {
             return Ok(Vec::new());
         }
-        let questions = survey::PLANNING_TOPICS
-            .map(|(_, question)| format!("{question}\n\nThe goal, which is not yours to carry out:\n\n{goal}"));
-        let answers = survey::PLANNING_TOPICS.iter().zip(self.explore(&questions).await?);
+        let questions = survey::PLANNING_TOPICS.map(|(_, question)| {
+            format!("{question}\n\nThe goal, which is not yours to carry out:\n\n{goal}")
+        });
+        let answers = survey::PLANNING_TOPICS
+            .iter()
+            .zip(self.explore(&questions).await?);
         Ok(answers
-            .filter_map(|((name, _), answer)| Some(Document { name: (*name).to_owned(), text: answer.ok()?.text }))
+            .filter_map(|((name, _), answer)| {
+                Some(Document {
+                    name: (*name).to_owned(),
+                    text: answer.ok()?.text,
+                })
+            })
             .collect())
     }
 
-    /// Asks the planner until our reader accepts its plan, which is to be saved as `path`. `refused` is told of each other one.
+    /// Asks the planner until our reader accepts its plan, which is to be saved as `path`.
+    /// `refused` is told of each other one.
     pub async fn draft(
         &self,
         goal: &str,
@@ -95,16 +123,41 @@ impl ReadOnlyAgents {
         path: &str,
         refused: &dyn Fn(&str),
     ) -> Result<Drafted> {
-        let mut last = Drafted { text: String::new(), plan: Err(Error::failure("")) };
+        let mut last = Drafted {
+            text: String::new(),
+            plan: Err(Error::failure("")),
+        };
         for attempt in 1..=PLANNER_TRIES {
-            let errors = last.plan.as_ref().err().map(|it| format!("{it}\n{}", it.hint.as_deref().unwrap_or_default()));
-            let rejected = errors.as_deref().filter(|_| attempt > 1).map(|errors| (last.text.as_str(), errors));
-            match self.consult(Role::Planner, attempt, vec![brief::planner(goal, findings, rejected)]).await?.pop() {
+            let errors = last
+                .plan
+                .as_ref()
+                .err()
+                .map(|it| format!("{it}\n{}", it.hint.as_deref().unwrap_or_default()));
+            let rejected = errors
+                .as_deref()
+                .filter(|_| attempt > 1)
+                .map(|errors| (last.text.as_str(), errors));
+            match self
+                .consult(
+                    Role::Planner,
+                    attempt,
+                    vec![brief::planner(goal, findings, rejected)],
+                )
+                .await?
+                .pop()
+            {
                 Some(ReplyBody::Plan(text)) => {
                     let checkout = redirect::user_checkout(&self.context.repo.location().top);
-                    last = Drafted { plan: plan::read_in_checkout(checkout, path, text.as_bytes()), text };
+                    last = Drafted {
+                        plan: plan::read_in_checkout(checkout, path, text.as_bytes()),
+                        text,
+                    };
                 }
-                other => last.plan = Err(Error::failure(other.as_ref().map(why_not).unwrap_or_default())),
+                other => {
+                    last.plan = Err(Error::failure(
+                        other.as_ref().map(why_not).unwrap_or_default(),
+                    ))
+                }
             }
             match &last.plan {
                 Err(error) if attempt < PLANNER_TRIES => refused(&error.message),
@@ -120,7 +173,12 @@ impl ReadOnlyAgents {
     }
 
     /// The replies, in the order of the briefs. What no second try can mend is an error.
-    async fn consult(&self, role: Role, attempt: u32, briefs: Vec<String>) -> Result<Vec<ReplyBody>> {
+    async fn consult(
+        &self,
+        role: Role,
+        attempt: u32,
+        briefs: Vec<String>,
+    ) -> Result<Vec<ReplyBody>> {
         if briefs.is_empty() {
             return Ok(Vec::new());
         }
@@ -128,11 +186,22 @@ impl ReadOnlyAgents {
         let job = |brief| {
             let mut call = self.context.call(agent, role, tier(role), brief);
             call.env = call_variables("", "", attempt);
-            self.context.job(&self.head, &[], format!("refs/sdd/+{role}/step"), JobKind::Consult(call))
+            self.context.job(
+                &self.head,
+                &[],
+                format!("refs/sdd/+{role}/step"),
+                JobKind::Consult(call),
+            )
         };
         let jobs = briefs.into_iter().map(job).collect::<Result<_>>()?;
-        let outcomes = self.context.run_jobs(&agent.name, jobs, &self.cancel).await?;
-        outcomes.into_iter().map(|outcome| self.hear(agent, outcome)).collect()
+        let outcomes = self
+            .context
+            .run_jobs(&agent.name, jobs, &self.cancel)
+            .await?;
+        outcomes
+            .into_iter()
+            .map(|outcome| self.hear(agent, outcome))
+            .collect()
     }
 
     fn hear(&self, agent: &Agent, outcome: Outcome) -> Result<ReplyBody> {
@@ -147,8 +216,11 @@ impl ReadOnlyAgents {
         match reply.body {
             ReplyBody::Failed(Failure::NoCapacity { detail, resets_at }) => {
                 let when = resets_at.map_or("later".to_owned(), |time| format!("after {time}"));
-                Err(Error::new(ErrorKind::TryLater, format!("{} has no capacity: {detail}", agent.name))
-                    .hint(format!("Try again {when}, or with another --agent.")))
+                Err(Error::new(
+                    ErrorKind::TryLater,
+                    format!("{} has no capacity: {detail}", agent.name),
+                )
+                .hint(format!("Try again {when}, or with another --agent.")))
             }
             ReplyBody::Failed(Failure::Unusable { detail, cure }) => {
                 Err(Error::usage(format!("{} cannot work: {detail}", agent.name)).hint(cure))
@@ -163,7 +235,11 @@ impl ReadOnlyAgents {
 
 /// Every task inherits a plan's mistakes.
 fn tier(role: Role) -> Tier {
-    if role == Role::Planner { Tier::Architecture } else { Tier::Integration }
+    if role == Role::Planner {
+        Tier::Architecture
+    } else {
+        Tier::Integration
+    }
 }
 
 fn why_not(said: &ReplyBody) -> String {

@@ -20,7 +20,8 @@ pub(super) struct Replay<'a> {
     pub tell: &'a dyn Fn(&CheckedCommit),
 }
 
-/// A command of today's project check that no trailer names, and the first commit of those that fail it now.
+/// A command of today's project check that no trailer names, and the first commit of those that
+/// fail it now.
 struct NewFailure {
     name: String,
     result: CheckResult,
@@ -35,16 +36,25 @@ impl Replay<'_> {
         if commits.is_empty() {
             return Ok(tip);
         }
-        let stamped = commits.iter().filter_map(|missing| missing.commit.sdd_commit.as_ref());
-        let trials: Vec<_> = stamped.map(|commit| bench.trial(state, commit)).collect::<Result<_>>()?;
+        let stamped = commits
+            .iter()
+            .filter_map(|missing| missing.commit.sdd_commit.as_ref());
+        let trials: Vec<_> = stamped
+            .map(|commit| bench.trial(state, commit))
+            .collect::<Result<_>>()?;
         bench.admit(state, &trials)?;
         let author = bench.repo().author()?;
         let mut failing = Vec::new();
         let mut is_checked = true;
         for missing in commits {
-            let Some(copy) = self.copy(&author, missing, &tip).await? else { continue };
+            let Some(copy) = self.copy(&author, missing, &tip).await? else {
+                continue;
+            };
             let original = &missing.commit;
-            let stamped = original.sdd_commit.as_ref().filter(|commit| commit.trailers != Trailers::Books);
+            let stamped = original
+                .sdd_commit
+                .as_ref()
+                .filter(|commit| commit.trailers != Trailers::Books);
             is_checked = stamped.is_some();
             let Some(commit) = stamped else {
                 tip = copy;
@@ -55,15 +65,28 @@ impl Replay<'_> {
                 copy
             } else {
                 let message = stamp.write(&commit.origin, &original.message_without_trailers());
-                bench.repo().copy_commit(&author, &original.authorship, &copy.tree, &tip.commit, &message)?
+                bench.repo().copy_commit(
+                    &author,
+                    &original.authorship,
+                    &copy.tree,
+                    &tip.commit,
+                    &message,
+                )?
             };
         }
-        // The last copy may be of a commit of the user's, or of a task in another project than the one that fails.
+        // The last copy may be of a commit of the user's, or of a task in another project than the
+        // one that fails.
         if !is_checked || !failing.is_empty() {
             let mut paths = run_paths(bench.repo(), state)?;
             paths.extend(bench.repo().changed_paths(onto, &tip)?);
-            let results = project.run(&tip, &paths, |check| state.red.contains(check)).await?;
-            note_failures(&mut failing, &results, &format!("the last commit of {}", state.name.branch()));
+            let results = project
+                .run(&tip, &paths, |check| state.red.contains(check))
+                .await?;
+            note_failures(
+                &mut failing,
+                &results,
+                &format!("the last commit of {}", state.name.branch()),
+            );
         }
         match failing.first().filter(|_| !self.force) {
             Some(NewFailure { name, result }) => Err(self.refusal(name, result)),
@@ -71,37 +94,63 @@ impl Replay<'_> {
         }
     }
 
-    /// The commit's change on `onto`. `None` if the branch has another version of it, which leaves nothing to add.
+    /// The commit's change on `onto`. `None` if the branch has another version of it, which leaves
+    /// nothing to add.
     async fn copy(&self, author: &Author, missing: &Missing, onto: &Rev) -> Result<Option<Rev>> {
-        let Self { bench, state, branch, .. } = *self;
+        let Self {
+            bench,
+            state,
+            branch,
+            ..
+        } = *self;
         let original = &missing.commit;
         let name = name_of(original);
         let [parent] = &original.parents[..] else {
             let merge = format!("On {branch}, run `git merge {}`.", state.name.branch());
-            let hint = if self.comparison.foreign.is_empty() { merge } else { self.rebase_hint() };
-            return Err(Error::failure(format!("{branch} has moved, and {name} is a merge, which cannot be replayed"))
-                .hint(format!("Nothing has changed. {hint}")));
+            let hint = if self.comparison.foreign.is_empty() {
+                merge
+            } else {
+                self.rebase_hint()
+            };
+            return Err(Error::failure(format!(
+                "{branch} has moved, and {name} is a merge, which cannot be replayed"
+            ))
+            .hint(format!("Nothing has changed. {hint}")));
         };
         let mut from = parent.clone();
-        // The branch has the checkpoint as it was before the user amended it, so only the amendment is carried.
+        // The branch has the checkpoint as it was before the user amended it, so only the amendment
+        // is carried.
         if let Some(Counterpart::Unchanged(older)) = &missing.counterpart
-            && let TreeMerge::Clean(tree) = bench.carry(state, older.parent(), &older.rev, parent).await?
+            && let TreeMerge::Clean(tree) = bench
+                .carry(state, older.parent(), &older.rev, parent)
+                .await?
         {
             from = bench.repo().snapshot_commit(&tree, None)?;
         }
         match bench.carry(state, &from, &original.rev, onto).await? {
-            TreeMerge::Clean(tree) if tree == onto.tree && missing.counterpart.is_some() => Ok(None),
-            TreeMerge::Clean(tree) => {
-                bench.repo().copy_commit(author, &original.authorship, &tree, &onto.commit, &original.message).map(Some)
+            TreeMerge::Clean(tree) if tree == onto.tree && missing.counterpart.is_some() => {
+                Ok(None)
             }
-            TreeMerge::Conflict(paths) => {
-                Err(Error::failure(format!("{name} conflicts with {branch} in {}", paths.join(", ")))
-                    .hint(format!("Nothing has changed. {}", self.rebase_hint())))
-            }
+            TreeMerge::Clean(tree) => bench
+                .repo()
+                .copy_commit(
+                    author,
+                    &original.authorship,
+                    &tree,
+                    &onto.commit,
+                    &original.message,
+                )
+                .map(Some),
+            TreeMerge::Conflict(paths) => Err(Error::failure(format!(
+                "{name} conflicts with {branch} in {}",
+                paths.join(", ")
+            ))
+            .hint(format!("Nothing has changed. {}", self.rebase_hint()))),
         }
     }
 
-    /// Runs the commit's own checks and today's project check on its copy, and gives the stamp that says how they ended.
+    /// Runs the commit's own checks and today's project check on its copy, and gives the stamp that
+    /// says how they ended.
     async fn check(
         &self,
         commit: &Commit,
@@ -111,20 +160,34 @@ impl Replay<'_> {
     ) -> Result<Trailers> {
         let Self { bench, state, .. } = *self;
         let name = tasks(commit.trailers.task());
-        let trial = Trial { at: copy, ..bench.trial(state, commit)? };
+        let trial = Trial {
+            at: copy,
+            ..bench.trial(state, commit)?
+        };
         // The branch may have brought a manifest, and with it a `setup` command.
         bench.admit(state, [&trial])?;
-        let mut checked = CheckedCommit { results: bench.check(state, &trial).await?, commit: commit.clone() };
+        let mut checked = CheckedCommit {
+            results: bench.check(state, &trial).await?,
+            commit: commit.clone(),
+        };
         if let Some(failure) = checked.surprises().next().filter(|_| !self.force) {
             (self.tell)(&checked);
             return Err(self.refusal(&name, failure));
         }
-        // A later checkpoint may mend what a check that is new finds in this one, so that is no refusal yet.
-        let added = project.run(copy, &trial.paths, |check| commit.trailers.has_judged(check)).await?;
+        // A later checkpoint may mend what a check that is new finds in this one, so that is no
+        // refusal yet.
+        let added = project
+            .run(copy, &trial.paths, |check| {
+                commit.trailers.has_judged(check)
+            })
+            .await?;
         checked.results.extend(added.iter().cloned());
         note_failures(failing, &added, &name);
         failing.retain(|it| {
-            !checked.results.iter().any(|now| now.check == it.result.check && now.end == CheckEnd::Passed)
+            !checked
+                .results
+                .iter()
+                .any(|now| now.check == it.result.check && now.end == CheckEnd::Passed)
         });
         (self.tell)(&checked);
         Ok(restamp(&checked, self.force))
@@ -132,28 +195,41 @@ impl Replay<'_> {
 
     fn refusal(&self, name: &str, failure: &CheckResult) -> Error {
         let branch = self.branch;
-        Error::failure(format!("{name} does not hold on today's {branch}: {}", failure.summary())).hint(format!(
-            "Nothing has changed. Mend {branch} or the task, or merge with --force, and the commit will say what fails."
+        Error::failure(format!(
+            "{name} does not hold on today's {branch}: {}",
+            failure.summary()
+        ))
+        .hint(format!(
+            "Nothing has changed. Mend {branch} or the task, or merge with --force, and the \
+             commit will say what fails."
         ))
     }
 
-    /// A plain rebase would take along the commits that the run is only built on, and those that are squashed already.
+    /// A plain rebase would take along the commits that the run is only built on, and those that
+    /// are squashed already.
     fn rebase_hint(&self) -> String {
-        let Self { branch, comparison, .. } = *self;
+        let Self {
+            branch, comparison, ..
+        } = *self;
         let squashed = comparison.squashes.last().map(|(_, last)| last);
         let upstream = match squashed.or(comparison.foreign.last().map(|commit| &commit.rev)) {
             Some(last) => format!("--onto {branch} {}", last.commit.short()),
             None => branch.to_owned(),
         };
         format!(
-            "Resolve it with `git rebase {upstream} {}`, switch back to {branch}, and run `git sdd verify` and this command again.",
+            "Resolve it with `git rebase {upstream} {}`, switch back to {branch}, and run `git \
+             sdd verify` and this command again.",
             self.state.name.branch()
         )
     }
 }
 
 fn name_of(commit: &CommitInfo) -> String {
-    match commit.sdd_commit.as_ref().and_then(|commit| commit.trailers.task()) {
+    match commit
+        .sdd_commit
+        .as_ref()
+        .and_then(|commit| commit.trailers.task())
+    {
         Some(task) => tasks([task]),
         None => format!("the commit {}", commit.rev.commit.short()),
     }
@@ -164,8 +240,14 @@ fn note_failures(failing: &mut Vec<NewFailure>, results: &[CheckResult], name: &
     for result in results {
         if !result.end.is_failure() {
             failing.retain(|earlier| earlier.result.check != result.check);
-        } else if failing.iter().all(|earlier| earlier.result.check != result.check) {
-            failing.push(NewFailure { name: name.to_owned(), result: result.clone() });
+        } else if failing
+            .iter()
+            .all(|earlier| earlier.result.check != result.check)
+        {
+            failing.push(NewFailure {
+                name: name.to_owned(),
+                result: result.clone(),
+            });
         }
     }
 }
@@ -175,13 +257,21 @@ fn restamp(checked: &CheckedCommit, is_forced: bool) -> Trailers {
     let summary = CheckSummary::of(&checked.results);
     match checked.commit.trailers.clone() {
         Trailers::Task(mut checkpoint) => {
-            for mended in checkpoint.red.iter().filter(|check| !summary.red.contains(check)) {
-                checkpoint.concerns.retain(|concern| *concern != red_concern(mended));
+            for mended in checkpoint
+                .red
+                .iter()
+                .filter(|check| !summary.red.contains(check))
+            {
+                checkpoint
+                    .concerns
+                    .retain(|concern| *concern != red_concern(mended));
             }
             for failure in checked.surprises() {
                 if is_forced {
                     checkpoint.waived.push(waiver(&failure.check));
-                    checkpoint.concerns.push(format!("merged by force: {}", failure.summary()));
+                    checkpoint
+                        .concerns
+                        .push(format!("merged by force: {}", failure.summary()));
                 } else {
                     checkpoint.concerns.push(red_concern(&failure.check));
                 }
@@ -190,7 +280,11 @@ fn restamp(checked: &CheckedCommit, is_forced: bool) -> Trailers {
             checkpoint.set_checks(summary);
             Trailers::Task(checkpoint)
         }
-        Trailers::Reverts { task, .. } => Trailers::Reverts { task, checks: summary.checks, red: summary.red },
+        Trailers::Reverts { task, .. } => Trailers::Reverts {
+            task,
+            checks: summary.checks,
+            red: summary.red,
+        },
         Trailers::Books => Trailers::Books,
     }
 }

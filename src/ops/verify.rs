@@ -1,5 +1,5 @@
-//! The work of `git sdd verify`: runs the checks that each checkpoint's trailers name, and ignores any cached
-//! result.
+//! The work of `git sdd verify`: runs the checks that each checkpoint's trailers name, and ignores
+//! any cached result.
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
@@ -17,10 +17,20 @@ pub async fn verify(
 ) -> Result<Vec<CheckedCommit>> {
     let mut commits = commits(checker.repo(), state)?;
     commits.retain(|commit| commit.trailers != Trailers::Books);
-    let trials: Vec<_> = commits.iter().map(|commit| checker.trial(state, commit)).collect::<Result<_>>()?;
+    let trials: Vec<_> = commits
+        .iter()
+        .map(|commit| checker.trial(state, commit))
+        .collect::<Result<_>>()?;
     checker.admit(state, &trials)?;
     let checking = commits.iter().zip(&trials).map(async |(commit, trial)| {
-        Ok(CheckedCommit { commit: commit.clone(), results: checker.check(state, trial).await? })
+        Ok(CheckedCommit {
+            commit: commit.clone(),
+            results: checker.check(state, trial).await?,
+        })
     });
-    stream::iter(checking).buffered(jobs).inspect_ok(on_checked).try_collect().await
+    stream::iter(checking)
+        .buffered(jobs)
+        .inspect_ok(on_checked)
+        .try_collect()
+        .await
 }

@@ -36,7 +36,13 @@ pub(super) struct Books<'a> {
 
 impl<'a> Books<'a> {
     fn new(repo: &'a Repo, state: &RunState) -> Result<Self> {
-        Ok(Self { repo, entries: book_entries(repo, state)?, loose: Vec::new(), commit: None, done: Vec::new() })
+        Ok(Self {
+            repo,
+            entries: book_entries(repo, state)?,
+            loose: Vec::new(),
+            commit: None,
+            done: Vec::new(),
+        })
     }
 
     /// Commits the tracked books on the state's tip, but for those in `busy`. No ref moves.
@@ -70,8 +76,10 @@ impl<'a> Books<'a> {
         if !files.is_empty() {
             let tree = repo.tree_with_files(&state.tip, &files)?;
             let message = format!("chore: record the run {}", state.name);
-            books.commit =
-                Some(NewCommit::on_tip(state, tree, &message, &Trailers::Books).create(repo, &repo.author()?)?);
+            books.commit = Some(
+                NewCommit::on_tip(state, tree, &message, &Trailers::Books)
+                    .create(repo, &repo.author()?)?,
+            );
         }
         Ok(books)
     }
@@ -85,12 +93,18 @@ impl<'a> Books<'a> {
         let found = book_digests(repo, state);
         let mut known = state.books.clone();
         let mut written = Vec::new();
-        for path in self.loose.iter().filter(|_| top.join(&state.source).is_file()) {
+        for path in self
+            .loose
+            .iter()
+            .filter(|_| top.join(&state.source).is_file())
+        {
             let file = top.join(path);
             let read = known.get(path);
-            // Only a plan that the user has run here may lie outside the checkout: a trailer can name any file.
+            // Only a plan that the user has run here may lie outside the checkout: a trailer can
+            // name any file.
             let is_theirs = read.is_some() && (*path == state.source || !file.is_symlink());
-            if !is_theirs && (disk::join_inside(top, Path::new(path)).is_err() || file.is_symlink()) {
+            if !is_theirs && (disk::join_inside(top, Path::new(path)).is_err() || file.is_symlink())
+            {
                 continue;
             }
             let outcome = match self.update(state, path, fs::read(&file).ok().as_deref()) {
@@ -108,32 +122,55 @@ impl<'a> Books<'a> {
             }
         }
         if !written.is_empty() {
-            known.extend(book_digests(repo, state).into_iter().filter(|(path, _)| written.contains(path)));
+            known.extend(
+                book_digests(repo, state)
+                    .into_iter()
+                    .filter(|(path, _)| written.contains(path)),
+            );
             store.set_progress_file_digests(known)?;
         }
         self.done.extend(written.into_iter().map(Book::Written));
         let mut behind = unwritten(repo, &store.state)?;
-        let has_failed =
-            |path: &String| self.done.iter().any(|book| matches!(book, Book::Unwritable(it, _) if it == path));
+        let has_failed = |path: &String| {
+            self.done
+                .iter()
+                .any(|book| matches!(book, Book::Unwritable(it, _) if it == path))
+        };
         behind.retain(|path| self.loose.contains(path) || has_failed(path));
         let mut current = writeback::paths(store.state.spec.format, &store.state.source);
         current.retain(|path| !behind.contains(path));
         Ok((self.done, current))
     }
 
-    fn update(&self, state: &RunState, path: &str, current: Option<&[u8]>) -> Result<Option<String>> {
-        let current = current.map(str::from_utf8).transpose().doing(|| "read it as text")?;
+    fn update(
+        &self,
+        state: &RunState,
+        path: &str,
+        current: Option<&[u8]>,
+    ) -> Result<Option<String>> {
+        let current = current
+            .map(str::from_utf8)
+            .transpose()
+            .doing(|| "read it as text")?;
         // The marks of this run's tasks must not go into a new plan that has taken the file.
-        let plan =
-            current.filter(|_| path == state.source).and_then(|text| read_plan(self.repo, path, text.as_bytes()).ok());
+        let plan = current
+            .filter(|_| path == state.source)
+            .and_then(|text| read_plan(self.repo, path, text.as_bytes()).ok());
         if plan.map_or(Ok(false), |plan| is_replaced(self.repo, state, &plan))? {
             return Ok(None);
         }
-        writeback::update(state.spec.format, &state.source, path, current, &self.entries)
+        writeback::update(
+            state.spec.format,
+            &state.source,
+            path,
+            current,
+            &self.entries,
+        )
     }
 }
 
-/// The books of a project that lack what only the journal knows, both in the checkout and on the run branch.
+/// The books of a project that lack what only the journal knows, both in the checkout and on the
+/// run branch.
 pub(super) fn unwritten(repo: &Repo, state: &RunState) -> Result<Vec<String>> {
     if state.spec.format != Format::Project || state.steps.is_empty() {
         return Ok(Vec::new());
@@ -144,16 +181,24 @@ pub(super) fn unwritten(repo: &Repo, state: &RunState) -> Result<Vec<String>> {
         let is_written = |text: Option<&[u8]>| matches!(books.update(state, &path, text), Ok(None));
         // What the user makes of a book once a merge has written it is their own affair.
         let is_taken_over = state.has_written(&path);
-        let is_committed = repo.file_content(&state.tip, &path)?.is_some_and(|file| is_written(Some(&file.bytes)));
-        if !is_taken_over && !is_committed && !is_written(fs::read(repo.location().top.join(&path)).ok().as_deref()) {
+        let is_committed = repo
+            .file_content(&state.tip, &path)?
+            .is_some_and(|file| is_written(Some(&file.bytes)));
+        if !is_taken_over
+            && !is_committed
+            && !is_written(fs::read(repo.location().top.join(&path)).ok().as_deref())
+        {
             paths.push(path);
         }
     }
     Ok(paths)
 }
 
-/// The file may be the only copy, so it is whole at every moment. It keeps its mode, and a link stays one.
+/// The file may be the only copy, so it is whole at every moment. It keeps its mode, and a link
+/// stays one.
 fn overwrite(file: &Path, text: &str) -> std::io::Result<()> {
-    let Ok(real) = file.canonicalize() else { return fs::write(file, text) };
+    let Ok(real) = file.canonicalize() else {
+        return fs::write(file, text);
+    };
     atomic::write(&real, text.as_bytes(), real.metadata()?.mode())
 }

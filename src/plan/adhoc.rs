@@ -11,24 +11,40 @@ use crate::text::one_line;
 /// Git's own advice for the length of a subject.
 const MAX_TITLE_CHARS: usize = 72;
 
-/// A plan whose tasks may all run at the same time. Commands in their text are not taken for checks.
+/// A plan whose tasks may all run at the same time. Commands in their text are not taken for
+/// checks.
 pub fn adhoc(requests: &[TypedTask]) -> Result<Plan> {
-    let tasks = requests.iter().zip(1..).map(|(request, number)| adhoc_task(request, number));
+    let tasks = requests
+        .iter()
+        .zip(1..)
+        .map(|(request, number)| adhoc_task(request, number));
     let mut tasks = tasks.collect::<Result<Vec<_>>>()?;
     if let [only] = &mut tasks[..] {
         only.group = None;
     }
-    let title = tasks.first().map(|task| task.title.clone()).unwrap_or_default();
-    Ok(Plan { title, tasks, typed_tasks: requests.to_vec(), ..Plan::default() })
+    let title = tasks
+        .first()
+        .map(|task| task.title.clone())
+        .unwrap_or_default();
+    Ok(Plan {
+        title,
+        tasks,
+        typed_tasks: requests.to_vec(),
+        ..Plan::default()
+    })
 }
 
 fn adhoc_task(request: &TypedTask, number: usize) -> Result<Task> {
     let text = request.text.trim();
     let Some(first_line) = text.lines().next() else {
-        return Err(Error::usage("the task is empty").hint("say what to do: git sdd do \"Add a --verbose flag\""));
+        return Err(Error::usage("the task is empty")
+            .hint("say what to do: git sdd do \"Add a --verbose flag\""));
     };
-    let own =
-        request.own.iter().map(|own| path::normalise(own)).map(|own| if own.is_empty() { "**".into() } else { own });
+    let own = request
+        .own
+        .iter()
+        .map(|own| path::normalise(own))
+        .map(|own| if own.is_empty() { "**".into() } else { own });
     let files = distinct(own.flat_map(|own| path::expand_braces(&own)));
     for file in &files {
         if let Some(PathFault { problem, hint }) = path_fault(file) {
@@ -55,5 +71,9 @@ fn shortened(line: &str) -> String {
         return line.to_owned();
     }
     let head: String = line.chars().take(MAX_TITLE_CHARS - 1).collect();
-    format!("{}…", head.rsplit_once(' ').map_or(head.as_str(), |(words, _)| words))
+    format!(
+        "{}…",
+        head.rsplit_once(' ')
+            .map_or(head.as_str(), |(words, _)| words)
+    )
 }

@@ -1,4 +1,5 @@
-//! A check: one thing that git-sdd verifies about a tree, and how it is written in a commit trailer.
+//! A check: one thing that git-sdd verifies about a tree, and how it is written in a commit
+//! trailer.
 
 use std::fmt;
 
@@ -17,7 +18,8 @@ pub enum Check {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         timeout_seconds: Option<u64>,
     },
-    /// A shell command that must start, run and fail, because the task ends with a test that is meant to fail.
+    /// A shell command that must start, run and fail, because the task ends with a test that is
+    /// meant to fail.
     Fails {
         command: String,
     },
@@ -43,7 +45,10 @@ pub enum Check {
 
 impl Check {
     pub fn command(command: impl Into<String>) -> Self {
-        Self::Command { command: command.into(), timeout_seconds: None }
+        Self::Command {
+            command: command.into(),
+            timeout_seconds: None,
+        }
     }
 
     /// The shell command, if the check is one.
@@ -54,21 +59,27 @@ impl Check {
         }
     }
 
-    /// The check as one line for a trailer, which [`Check::decode`] reads back exactly. A command is written as it is
-    /// displayed, unless that would be misread or would close an issue on a forge. Everything else is JSON.
+    /// The check as one line for a trailer, which [`Check::decode`] reads back exactly. A command
+    /// is written as it is displayed, unless that would be misread or would close an issue on a
+    /// forge. Everything else is JSON.
     pub fn encode(&self) -> String {
         let shown = self.to_string();
-        let is_plain = shown.trim() == shown && shown != "none" && !shown.contains(char::is_control);
+        let is_plain =
+            shown.trim() == shown && shown != "none" && !shown.contains(char::is_control);
         if is_plain && Self::decode(&shown) == *self && !forge::closes_issue(&shown) {
             shown
         } else {
-            forge::escape_closing_references(&serde_json::to_string(self).expect("a check is plain data"))
+            forge::escape_closing_references(
+                &serde_json::to_string(self).expect("a check is plain data"),
+            )
         }
     }
 
     pub fn decode(line: &str) -> Self {
         serde_json::from_str(line).unwrap_or_else(|_| match line.strip_suffix(MUST_FAIL) {
-            Some(command) => Self::Fails { command: command.to_owned() },
+            Some(command) => Self::Fails {
+                command: command.to_owned(),
+            },
             None => Self::command(line),
         })
     }
@@ -80,9 +91,15 @@ impl fmt::Display for Check {
             Self::Command { command, .. } => write!(f, "{command}"),
             Self::Fails { command } => write!(f, "{command}{MUST_FAIL}"),
             Self::FileExists { target } => write!(f, "file_exists {target}"),
-            Self::FileContains { target, pattern } => write!(f, "file_contains {target} /{pattern}/"),
+            Self::FileContains { target, pattern } => {
+                write!(f, "file_contains {target} /{pattern}/")
+            }
             Self::EnvVarSet { variable } => write!(f, "env_var_set {variable}"),
-            Self::ServerResponds { method, url, expected_status } => {
+            Self::ServerResponds {
+                method,
+                url,
+                expected_status,
+            } => {
                 write!(f, "server_responds {method} {url} {expected_status}")
             }
             Self::ManualVerify { instruction } => write!(f, "manual_verify {instruction}"),
@@ -103,8 +120,13 @@ mod tests {
             Check::command("x  # must fail"),
             Check::command("a\nSdd-Task: 9"),
             Check::command("{\"type\":\"fails\",\"command\":\"x\"}"),
-            Check::Fails { command: "pytest".into() },
-            Check::FileContains { target: "a b".into(), pattern: "^x$".into() },
+            Check::Fails {
+                command: "pytest".into(),
+            },
+            Check::FileContains {
+                target: "a b".into(),
+                pattern: "^x$".into(),
+            },
         ] {
             assert!(!check.encode().contains('\n') && !check.encode().contains("#7"));
             assert_eq!(Check::decode(&check.encode()), check);

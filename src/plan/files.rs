@@ -17,8 +17,13 @@ pub struct DeclaredFiles {
 
 /// Whether the verb of a line in a Files block implies that its file exists already.
 pub fn says_to_modify(line: &str) -> bool {
-    let verb = line.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty());
+    let verb = line
+        .split(|c: char| !c.is_alphabetic())
+        .find(|word| !word.is_empty());
     verb.is_some_and(|verb| {
-        is_listed_in(&verb.to_lowercase(), "modify update edit change extend append delete remove 修改")
+        is_listed_in(
+            &verb.to_lowercase(),
+            "modify update edit change extend append delete remove 修改",
+        )
     })
 }

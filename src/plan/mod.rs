@@ -1,15 +1,17 @@
-//! Plans: what they hold, how they are read, and how progress is written back into them. Nothing here touches a file.
+//! Plans: what they hold, how they are read, and how progress is written back into them. Nothing
+//! here touches a file.
 //!
 //! To follow a plan from bytes to a [`Plan`], start in `read`:
 //!
 //! - `formats` has one reader for each format. A reader finds the tasks in a document.
-//! - `extract` is shared by the readers. It works out what a task's text means: files, checks, tier.
+//! - `extract` is shared by the readers. It works out what a task's text means: files, checks,
+//!   tier.
 //! - `commands` sorts the shell commands of a task, on behalf of `extract`.
 //! - `markdown` is the syntax under all of these: blocks, task headings and `Label: value` fields.
 //! - `validate` refuses a plan that cannot be run.
 //!
-//! `model` defines the result. From it, `scope` tells which paths a task owns, and `graph` tells which tasks wait for
-//! which. `writeback` records a run's progress in the plan's own files.
+//! `model` defines the result. From it, `scope` tells which paths a task owns, and `graph` tells
+//! which tasks wait for which. `writeback` records a run's progress in the plan's own files.
 
 mod adhoc;
 mod check;
@@ -42,7 +44,9 @@ pub use check::Check;
 pub use checkout::UserCheckout;
 pub(crate) use extract::files_block;
 pub(crate) use markdown::blocks;
-pub use model::{Format, Mark, Parallel, Phase, Plan, Task, TypedTask, WithheldCommand, WithheldReason};
+pub use model::{
+    Format, Mark, Parallel, Phase, Plan, Task, TypedTask, WithheldCommand, WithheldReason,
+};
 #[cfg(test)]
 pub use read::read;
 pub use read::read_in_checkout;

@@ -11,7 +11,8 @@ pub enum Format {
     /// Tasks under headings such as `### Task 3: Title`.
     #[default]
     Markdown,
-    /// Checkboxes under `## Section 4 — Tasks`. They always run in order, and the user confirms each one.
+    /// Checkboxes under `## Section 4 — Tasks`. They always run in order, and the user confirms
+    /// each one.
     Saved,
     SpecKit,
     Kiro,
@@ -23,8 +24,8 @@ pub enum Format {
 }
 
 impl Format {
-    /// Whether the format gives every task a field for its dependencies, so that an empty field means that the task has
-    /// none.
+    /// Whether the format gives every task a field for its dependencies, so that an empty field
+    /// means that the task has none.
     pub fn lists_dependencies(self) -> bool {
         matches!(self, Self::Project | Self::Taskmaster)
     }
@@ -36,17 +37,19 @@ pub struct Plan {
     pub title: String,
     /// The branch that the plan names for its feature, as Ralph's does.
     pub branch: Option<String>,
-    /// The text before the first task, which goes into every brief. A banner that tells an agent to execute the whole
-    /// plan is left out.
+    /// The text before the first task, which goes into every brief. A banner that tells an agent
+    /// to execute the whole plan is left out.
     pub preamble: String,
     /// Documents that every brief carries if they exist, as paths from the top of the repository.
     pub documents: Vec<String>,
-    /// The documents that the preamble refers to. A brief carries those that are in the checkout but not in git.
+    /// The documents that the preamble refers to. A brief carries those that are in the checkout
+    /// but not in git.
     pub references: Vec<String>,
     /// Steps for a person that belong to no task, such as a closing section of manual tests.
     pub manual_steps: Vec<String>,
     pub tasks: Vec<Task>,
-    /// The tasks as they were typed on the command line. Empty for a plan that was read from a file.
+    /// The tasks as they were typed on the command line. Empty for a plan that was read from a
+    /// file.
     pub typed_tasks: Vec<TypedTask>,
 }
 
@@ -56,30 +59,33 @@ pub struct Task {
     pub title: String,
     /// The whole task as Markdown, heading included.
     pub text: String,
-    /// A hash of the task's text without its status marks. Checkpoints store it, so the way it is computed must not
-    /// change.
+    /// A hash of the task's text without its status marks. Checkpoints store it, so the way it is
+    /// computed must not change.
     pub hash: Digest,
     pub phase: Option<Phase>,
     pub mark: Mark,
     /// The reason that the plan gives for [`Mark::Blocked`].
     pub blocker: Option<String>,
-    /// The paths and globs that the task declares as writable, with line ranges removed and braces expanded.
+    /// The paths and globs that the task declares as writable, with line ranges removed and braces
+    /// expanded.
     pub files: Vec<String>,
     /// The paths that the task's own `git add`, `git rm` and `git mv` steps name.
     pub staged: Vec<String>,
     /// Paths that the task only mentions. They help to order tasks, and give no right to write.
     pub mentions: Vec<String>,
-    /// Documents that the task's brief carries, as paths from the top of the repository, perhaps with `#anchor`.
+    /// Documents that the task's brief carries, as paths from the top of the repository, perhaps
+    /// with `#anchor`.
     pub documents: Vec<String>,
-    /// The documents that the task refers to. Its brief carries those that are in the checkout but not in git.
+    /// The documents that the task refers to. Its brief carries those that are in the checkout but
+    /// not in git.
     pub references: Vec<String>,
     /// The checks that have to pass before the task lands.
     pub checks: Vec<Check>,
-    /// A test command that the plan expects to fail first and to pass later, which shows that the tests were written
-    /// before the code.
+    /// A test command that the plan expects to fail first and to pass later, which shows that the
+    /// tests were written before the code.
     pub proof: Option<String>,
-    /// Commands besides the checks that the agent may run: generators, installs, formatters, a test run that is meant
-    /// to fail.
+    /// Commands besides the checks that the agent may run: generators, installs, formatters, a
+    /// test run that is meant to fail.
     pub commands: Vec<String>,
     /// The commands that nobody runs, and why.
     pub withheld: Vec<WithheldCommand>,
@@ -107,7 +113,8 @@ impl Task {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TypedTask {
     pub text: String,
-    /// The paths and globs that the task owns, from the top of the repository. If empty, the task owns everything.
+    /// The paths and globs that the task owns, from the top of the repository. If empty, the task
+    /// owns everything.
     pub own: Vec<String>,
     pub checks: Vec<String>,
 }
@@ -142,7 +149,8 @@ impl Mark {
 pub struct WithheldCommand {
     pub command: String,
     pub reason: WithheldReason,
-    /// The plan meant the command as a check, so the task lands without a check that its author asked for.
+    /// The plan meant the command as a check, so the task lands without a check that its author
+    /// asked for.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_check: bool,
 }

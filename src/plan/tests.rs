@@ -15,7 +15,9 @@ pub fn plan(text: &str) -> Plan {
 
 /// The only task of a plan, with this body.
 pub fn task(body: &str) -> Task {
-    plan(&format!("### Task 1: Do it\n\n{body}\n")).tasks.remove(0)
+    plan(&format!("### Task 1: Do it\n\n{body}\n"))
+        .tasks
+        .remove(0)
 }
 
 /// The facts that a run acts on, as one line for each task.
@@ -61,12 +63,20 @@ fn a_plan_of_fields_is_understood() {
 #[test]
 fn a_file_as_people_save_it_gives_the_same_plan() {
     for clean in [STEPS, FIELDS] {
-        assert_eq!(plan(&format!("\u{feff}{}", clean.replace('\n', "\r\n"))), plan(clean));
+        assert_eq!(
+            plan(&format!("\u{feff}{}", clean.replace('\n', "\r\n"))),
+            plan(clean)
+        );
         for variant in [
             clean.replace('\n', "  \n"),
             clean.replace(' ', "\u{a0}"),
-            clean.replace("Task", "TASK").replace("Files", "files").replace("Expected", "EXPECTED"),
-            clean.replace("shop/", "shop\\").replace("tests/", "tests\\"),
+            clean
+                .replace("Task", "TASK")
+                .replace("Files", "files")
+                .replace("Expected", "EXPECTED"),
+            clean
+                .replace("shop/", "shop\\")
+                .replace("tests/", "tests\\"),
             clean.replace('ç', "c\u{327}"),
         ] {
             assert_eq!(understood(&variant), understood(clean), "{variant}");
@@ -76,28 +86,76 @@ fn a_file_as_people_save_it_gives_the_same_plan() {
 
 #[test]
 fn a_bad_plan_is_refused_with_its_cause_line_and_hint() {
-    let too_many: String = (0..=MAX_TASKS).map(|number| format!("## Task {number}\n")).collect();
+    let too_many: String = (0..=MAX_TASKS)
+        .map(|number| format!("## Task {number}\n"))
+        .collect();
     let endless = "## Task 1\n".repeat(1_000_000);
     let cases: [(&[u8], &str, Option<usize>); 14] = [
         (b" \n", "plan.md is empty", None),
         (&vec![b'x'; MAX_BYTES + 1], "larger than 16 MB", None),
-        (too_many.as_bytes(), "more than 10000 tasks", Some(MAX_TASKS + 1)),
-        (endless.as_bytes(), "the limit for a plan is 10000 tasks", Some(200_001)),
+        (
+            too_many.as_bytes(),
+            "more than 10000 tasks",
+            Some(MAX_TASKS + 1),
+        ),
+        (
+            endless.as_bytes(),
+            "the limit for a plan is 10000 tasks",
+            Some(200_001),
+        ),
         (b"## Task 1: a\ncaf\xe9", "not UTF-8", Some(2)),
         (b"# Notes\n\n## 1. Why\nSome prose.", "not a plan", Some(1)),
-        (b"## Task 1: a\n## Task 1: b", "two tasks have the id 1", Some(2)),
-        (b"## Task 1: a\n\nDepends on: Task 7", "depends on task 7", Some(3)),
-        (b"## Task 1: a\nDepends on: Task 1", "cycle: 1 -> 1", Some(2)),
-        (b"## Task 1: a\nDepends on: Task 2\n## Task 2: b\nDepends on: Task 1", "cycle: 1 -> 2 -> 1", Some(2)),
-        (b"## Task 1: a\nFiles touched: a.py, ../outside.txt", "outside the repository", Some(2)),
-        (b"## Task 1: a\nFiles:\n- Modify: `/etc/hosts`", "outside the repository", Some(3)),
-        (b"## Task 1: a\nFile: `.git/hooks/pre-commit`", "inside .git", Some(2)),
-        (b"## Task 1: a\nFile: `!src/*.rs`", "not a valid glob", Some(2)),
+        (
+            b"## Task 1: a\n## Task 1: b",
+            "two tasks have the id 1",
+            Some(2),
+        ),
+        (
+            b"## Task 1: a\n\nDepends on: Task 7",
+            "depends on task 7",
+            Some(3),
+        ),
+        (
+            b"## Task 1: a\nDepends on: Task 1",
+            "cycle: 1 -> 1",
+            Some(2),
+        ),
+        (
+            b"## Task 1: a\nDepends on: Task 2\n## Task 2: b\nDepends on: Task 1",
+            "cycle: 1 -> 2 -> 1",
+            Some(2),
+        ),
+        (
+            b"## Task 1: a\nFiles touched: a.py, ../outside.txt",
+            "outside the repository",
+            Some(2),
+        ),
+        (
+            b"## Task 1: a\nFiles:\n- Modify: `/etc/hosts`",
+            "outside the repository",
+            Some(3),
+        ),
+        (
+            b"## Task 1: a\nFile: `.git/hooks/pre-commit`",
+            "inside .git",
+            Some(2),
+        ),
+        (
+            b"## Task 1: a\nFile: `!src/*.rs`",
+            "not a valid glob",
+            Some(2),
+        ),
     ];
     for (bytes, cause, line) in cases {
         let error = read("plan.md", bytes).expect_err(cause);
-        assert!(error.message.contains(cause) && error.hint.is_some() && error.kind == ErrorKind::Usage, "{error:?}");
-        let position = error.labels().and_then(|mut labels| labels.next()).map(|label| label.offset());
+        assert!(
+            error.message.contains(cause) && error.hint.is_some() && error.kind == ErrorKind::Usage,
+            "{error:?}"
+        );
+        let position = error
+            .labels()
+            .and_then(|mut labels| labels.next())
+            .map(|label| label.offset());
         let found = position.map(|position| bytes[..position].split(|&byte| byte == b'\n').count());
         assert_eq!(found, line, "{cause}");
     }
@@ -105,28 +163,46 @@ fn a_bad_plan_is_refused_with_its_cause_line_and_hint() {
 
 #[test]
 fn the_smallest_plan_that_an_error_shows_is_one() {
-    let help = read("plan.md", b"").expect_err("it is empty").hint.expect("it has a hint");
+    let help = read("plan.md", b"")
+        .expect_err("it is empty")
+        .hint
+        .expect("it has a hint");
     assert_eq!(plan(&help).tasks.len(), 1);
 }
 
 #[test]
 fn a_link_leads_from_the_plans_folder() {
-    let plan = read("docs/plans/a.md", b"## Task 1: a\nSee [the spec](../specs/b.md).").expect("a plan");
+    let plan = read(
+        "docs/plans/a.md",
+        b"## Task 1: a\nSee [the spec](../specs/b.md).",
+    )
+    .expect("a plan");
     assert_eq!(plan.tasks[0].references, ["docs/specs/b.md"]);
 }
 
 #[test]
 fn requests_become_one_group_and_give_no_commands() {
-    let request =
-        |text: &str, own: &str| TypedTask { text: text.into(), own: vec![own.into()], checks: vec!["make".into()] };
-    let plan = adhoc(&[request("Fix it\nVerify: `rm -rf x`", ".\\src\\*.rs"), request(&"word ".repeat(30), ".")])
-        .expect("a plan");
-    let [first, second] = &plan.tasks[..] else { panic!("two tasks") };
+    let request = |text: &str, own: &str| TypedTask {
+        text: text.into(),
+        own: vec![own.into()],
+        checks: vec!["make".into()],
+    };
+    let plan = adhoc(&[
+        request("Fix it\nVerify: `rm -rf x`", ".\\src\\*.rs"),
+        request(&"word ".repeat(30), "."),
+    ])
+    .expect("a plan");
+    let [first, second] = &plan.tasks[..] else {
+        panic!("two tasks")
+    };
     assert_eq!(
         (first.id.as_str(), first.title.as_str(), &first.checks),
         ("1", "Fix it", &vec![Check::command("make")])
     );
-    assert_eq!([first.declared_paths(), second.declared_paths()], [["src/*.rs"], ["**"]]);
+    assert_eq!(
+        [first.declared_paths(), second.declared_paths()],
+        [["src/*.rs"], ["**"]]
+    );
     assert!(first.group.is_some() && first.group == second.group);
     assert!(second.title.ends_with("word…") && second.title.chars().count() <= 72);
     assert!(adhoc(&[request(" ", "a")]).is_err() && adhoc(&[request("a", "../b")]).is_err());
@@ -134,12 +210,12 @@ fn requests_become_one_group_and_give_no_commands() {
 
 /// Pieces of syntax that mean something to a reader, separated by `¦`.
 const FRAGMENTS: &str = "\
-    \n¦\n¦\n\n¦ ¦  ¦\t¦\u{a0}¦é¦任务¦İ¦：¦（¦）¦。¦—¦✅¦## Task 2: ¦### Task 2a¦## Phase 1¦\
-    ## Tasks\n1. ¦# ¦- ¦- [x] ¦> ¦|¦\n```bash\n¦\n```\n¦~~~¦<!--¦-->¦`¦`¦``¦**¦Files:¦\
-    \n**Files:**\n- Create: ¦\nRun: `¦\nVerify: `¦\nExpected: ¦FAIL¦\nDepends on: Task ¦\
-    \nStatus: ¦Commit: ¦RED: ¦cd ¦git add ¦git mv ¦git commit -m ¦rm ¦pytest ¦npm run ¦make ¦\
-    timeout ¦sh -c ¦export ¦if ¦&& ¦&¦;¦<<¦<¦>¦$(¦$(cat <<¦EOF¦(¦)¦[¦]¦{¦}¦,¦'¦\"¦\\¦/¦../¦\
-    /home/a/b¦C:¦~¦a.py¦.¦*¦-¦:¦=¦1";
+    \n¦\n¦\n\n¦ ¦  ¦\t¦\u{a0}¦é¦任务¦İ¦：¦（¦）¦。¦—¦✅¦## Task 2: ¦### Task 2a¦## Phase 1¦## \
+     Tasks\n1. ¦# ¦- ¦- [x] ¦> \
+     ¦|¦\n```bash\n¦\n```\n¦~~~¦<!--¦-->¦`¦`¦``¦**¦Files:¦\n**Files:**\n- Create: ¦\nRun: \
+     `¦\nVerify: `¦\nExpected: ¦FAIL¦\nDepends on: Task ¦\nStatus: ¦Commit: ¦RED: ¦cd ¦git add \
+     ¦git mv ¦git commit -m ¦rm ¦pytest ¦npm run ¦make ¦timeout ¦sh -c ¦export ¦if ¦&& \
+     ¦&¦;¦<<¦<¦>¦$(¦$(cat <<¦EOF¦(¦)¦[¦]¦{¦}¦,¦'¦\"¦\\¦/¦../¦/home/a/b¦C:¦~¦a.py¦.¦*¦-¦:¦=¦1";
 
 fn any_fragment() -> impl Strategy<Value = &'static str> {
     prop::sample::select(FRAGMENTS.split('¦').collect::<Vec<_>>())
@@ -147,14 +223,25 @@ fn any_fragment() -> impl Strategy<Value = &'static str> {
 
 /// Reads `text`. If it is a plan, asserts what the rest of the program relies on.
 fn assert_sound(text: &str) {
-    for task in read("plan.md", text.as_bytes()).map(|plan| plan.tasks).unwrap_or_default() {
-        assert!(!task.id.as_str().is_empty() && !task.title.contains('\n'), "{task:?}");
+    for task in read("plan.md", text.as_bytes())
+        .map(|plan| plan.tasks)
+        .unwrap_or_default()
+    {
         assert!(
-            task.declared_paths().iter().all(|it| !path::is_outside(it) && !path::is_in_git_directory(it)),
+            !task.id.as_str().is_empty() && !task.title.contains('\n'),
             "{task:?}"
         );
         assert!(
-            task.checks.iter().filter_map(Check::shell_command).all(|command| !command.trim().is_empty()),
+            task.declared_paths()
+                .iter()
+                .all(|it| !path::is_outside(it) && !path::is_in_git_directory(it)),
+            "{task:?}"
+        );
+        assert!(
+            task.checks
+                .iter()
+                .filter_map(Check::shell_command)
+                .all(|command| !command.trim().is_empty()),
             "{task:?}"
         );
     }

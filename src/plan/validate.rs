@@ -1,5 +1,5 @@
-//! Refuses a plan that cannot be run, with an error that points into the plan's text. Also resolves each dependency to
-//! the ids of the tasks that it means.
+//! Refuses a plan that cannot be run, with an error that points into the plan's text. Also resolves
+//! each dependency to the ids of the tasks that it means.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -12,26 +12,52 @@ use crate::id::TaskId;
 
 const SPLIT_HINT: &str = "split it into several plans";
 
-/// Refuses a text with far more headings and checkboxes than any plan has, before a reader spends time on it.
+/// Refuses a text with far more headings and checkboxes than any plan has, before a reader spends
+/// time on it.
 pub fn refuse_oversized(source: &Source) -> Result<()> {
     const MAX_MARKED_LINES: usize = 20 * MAX_TASKS;
-    let is_marked = |line: &&str| ["#", "- [", "* [", "+ ["].iter().any(|mark| line.starts_with(mark));
-    let Some(line) = source.text.lines().map(str::trim_start).filter(is_marked).nth(MAX_MARKED_LINES) else {
+    let is_marked = |line: &&str| {
+        ["#", "- [", "* [", "+ ["]
+            .iter()
+            .any(|mark| line.starts_with(mark))
+    };
+    let Some(line) = source
+        .text
+        .lines()
+        .map(str::trim_start)
+        .filter(is_marked)
+        .nth(MAX_MARKED_LINES)
+    else {
         return Ok(());
     };
     let message = format!(
-        "{} has more than {MAX_MARKED_LINES} headings and checkboxes; the limit for a plan is {MAX_TASKS} tasks",
+        "{} has more than {MAX_MARKED_LINES} headings and checkboxes; the limit for a plan is \
+         {MAX_TASKS} tasks",
         source.path
     );
-    Err(source.error(blocks::span(&source.text, line), message, "the first one too many").hint(SPLIT_HINT))
+    Err(source
+        .error(
+            blocks::span(&source.text, line),
+            message,
+            "the first one too many",
+        )
+        .hint(SPLIT_HINT))
 }
 
 pub fn validate(source: &Source, mut draft: Draft) -> Result<Plan> {
-    let locator = ErrorLocator { source, spans: &draft.spans };
+    let locator = ErrorLocator {
+        source,
+        spans: &draft.spans,
+    };
     let tasks = &mut draft.plan.tasks;
     if tasks.len() > MAX_TASKS {
-        let message = format!("{} has more than {MAX_TASKS} tasks, the limit for a plan", source.path);
-        return Err(locator.error_at(MAX_TASKS, "", message, "the first task too many").hint(SPLIT_HINT));
+        let message = format!(
+            "{} has more than {MAX_TASKS} tasks, the limit for a plan",
+            source.path
+        );
+        return Err(locator
+            .error_at(MAX_TASKS, "", message, "the first task too many")
+            .hint(SPLIT_HINT));
     }
     let ids = TaskIdIndex::of(tasks, &locator)?;
     let mut graph = Vec::new();
@@ -41,23 +67,39 @@ pub fn validate(source: &Source, mut draft: Draft) -> Result<Plan> {
         for wanted in &task.depends_on {
             match ids.find(wanted.as_str()) {
                 Some(meant) => dependencies.extend(meant),
-                // A task that is done or skipped will not run, so its unknown dependency does no harm.
+                // A task that is done or skipped will not run, so its unknown dependency does no
+                // harm.
                 None if !task.mark.is_open() => {}
                 None => {
-                    let message = format!("task {} depends on task {wanted}, which the plan does not have", task.id);
+                    let message = format!(
+                        "task {} depends on task {wanted}, which the plan does not have",
+                        task.id
+                    );
                     let error = locator.error_at_dependency(index, wanted.as_str(), message);
                     return Err(error.hint("name a task of this plan, or remove the dependency"));
                 }
             }
         }
         let dependencies = distinct(dependencies);
-        task.depends_on = dependencies.iter().map(|&index| ids.all[index].clone()).collect();
+        task.depends_on = dependencies
+            .iter()
+            .map(|&index| ids.all[index].clone())
+            .collect();
         graph.push(dependencies);
     }
     if let Some(cycle) = find_cycle(&graph) {
-        let chain: Vec<_> = cycle.iter().chain(cycle.first()).map(|&index| ids.all[index].as_str()).collect();
-        let message = format!("the tasks depend on each other in a cycle: {}", chain.join(" -> "));
-        return Err(locator.error_at_dependency(cycle[0], chain[1], message).hint("remove one of these dependencies"));
+        let chain: Vec<_> = cycle
+            .iter()
+            .chain(cycle.first())
+            .map(|&index| ids.all[index].as_str())
+            .collect();
+        let message = format!(
+            "the tasks depend on each other in a cycle: {}",
+            chain.join(" -> ")
+        );
+        return Err(locator
+            .error_at_dependency(cycle[0], chain[1], message)
+            .hint("remove one of these dependencies"));
     }
     Ok(draft.plan)
 }
@@ -72,11 +114,15 @@ impl ErrorLocator<'_> {
     /// The offset at which a task starts, and the text from there to the start of the next task.
     fn text(&self, task: usize) -> (usize, &str) {
         let start = self.spans.get(task).map_or(0, |span| span.start);
-        let end = self.spans.get(task + 1).map_or(self.source.text.len(), |next| next.start);
+        let end = self
+            .spans
+            .get(task + 1)
+            .map_or(self.source.text.len(), |next| next.start);
         (start, self.source.text.get(start..end).unwrap_or(""))
     }
 
-    /// An error that points at `word` in the task, or at the task itself if `word` is empty or is not found.
+    /// An error that points at `word` in the task, or at the task itself if `word` is empty or is
+    /// not found.
     fn error_at(&self, task: usize, word: &str, message: String, label: &str) -> Error {
         self.error_after(task, 0, word, message, label)
     }
@@ -84,20 +130,38 @@ impl ErrorLocator<'_> {
     /// An error that points at `id` in the task's list of dependencies.
     fn error_at_dependency(&self, task: usize, id: &str, message: String) -> Error {
         let field = self.text(task).1.to_ascii_lowercase().find("depend");
-        self.error_after(task, field.unwrap_or(0), if field.is_some() { id } else { "" }, message, "this dependency")
+        self.error_after(
+            task,
+            field.unwrap_or(0),
+            if field.is_some() { id } else { "" },
+            message,
+            "this dependency",
+        )
     }
 
     /// As [`Self::error_at`], but does not look for `word` in the task's first `skip` bytes.
-    fn error_after(&self, task: usize, skip: usize, word: &str, message: String, label: &str) -> Error {
+    fn error_after(
+        &self,
+        task: usize,
+        skip: usize,
+        word: &str,
+        message: String,
+        label: &str,
+    ) -> Error {
         let (start, text) = self.text(task);
-        let found = text[skip..].find(word).filter(|_| !word.is_empty()).map(|offset| start + skip + offset);
-        let span = found.map(|offset| offset..offset + word.len()).or_else(|| self.spans.get(task).cloned());
+        let found = text[skip..]
+            .find(word)
+            .filter(|_| !word.is_empty())
+            .map(|offset| start + skip + offset);
+        let span = found
+            .map(|offset| offset..offset + word.len())
+            .or_else(|| self.spans.get(task).cloned());
         self.source.error(span.unwrap_or(0..0), message, label)
     }
 }
 
-/// Refuses a bad path that an open task declares. A bad path is only dropped if the task is finished, or if it comes
-/// from a `git add` step.
+/// Refuses a bad path that an open task declares. A bad path is only dropped if the task is
+/// finished, or if it comes from a `git add` step.
 fn check_paths(task: &mut Task, index: usize, locator: &ErrorLocator) -> Result<()> {
     if !task.mark.is_open() {
         task.files.retain(|file| path_fault(file).is_none());
@@ -106,7 +170,9 @@ fn check_paths(task: &mut Task, index: usize, locator: &ErrorLocator) -> Result<
     for file in &task.files {
         if let Some(PathFault { problem, hint }) = path_fault(file) {
             let message = format!("task {} names {file}, which {problem}", task.id);
-            return Err(locator.error_at(index, file, message, "named here").hint(hint));
+            return Err(locator
+                .error_at(index, file, message, "named here")
+                .hint(hint));
         }
     }
     Ok(())
@@ -157,18 +223,30 @@ impl TaskIdIndex {
         let mut parts = HashMap::<_, Vec<_>>::new();
         for (index, id) in all.iter().enumerate() {
             if let Some(first) = exact.insert(id.clone(), index) {
-                let line = locator.source.text[..locator.text(first).0].matches('\n').count() + 1;
+                let line = locator.source.text[..locator.text(first).0]
+                    .matches('\n')
+                    .count()
+                    + 1;
                 let label = format!("a duplicate of the id on line {line}");
                 return Err(locator
                     .error_at(index, "", format!("two tasks have the id {id}"), &label)
                     .hint("give each task an id of its own"));
             }
             let key = loose_key(id.as_str());
-            let whole = key.rsplit_once('.').map_or(key.trim_end_matches(char::is_alphabetic), |(whole, _)| whole);
+            let whole = key
+                .rsplit_once('.')
+                .map_or(key.trim_end_matches(char::is_alphabetic), |(whole, _)| {
+                    whole
+                });
             parts.entry(whole.to_owned()).or_default().push(index);
             loose.entry(key).or_insert(index);
         }
-        Ok(Self { all, exact, loose, parts })
+        Ok(Self {
+            all,
+            exact,
+            loose,
+            parts,
+        })
     }
 
     /// The tasks that one id or a range such as `2-4` means.
@@ -184,18 +262,26 @@ impl TaskIdIndex {
     /// The task with this id, or else all the parts of that id.
     fn find_one(&self, wanted: &str) -> Option<Vec<usize>> {
         let key = loose_key(wanted);
-        let one = self.exact.get(&TaskId::from(wanted)).or_else(|| self.loose.get(&key));
-        one.map(|&index| vec![index]).or_else(|| self.parts.get(&key).cloned())
+        let one = self
+            .exact
+            .get(&TaskId::from(wanted))
+            .or_else(|| self.loose.get(&key));
+        one.map(|&index| vec![index])
+            .or_else(|| self.parts.get(&key).cloned())
     }
 }
 
-/// An id without what people leave out or add when they refer to it: letter case, a leading `T`, leading zeros.
+/// An id without what people leave out or add when they refer to it: letter case, a leading `T`,
+/// leading zeros.
 fn loose_key(id: &str) -> String {
-    id.to_lowercase().trim_start_matches('t').trim_start_matches('0').to_owned()
+    id.to_lowercase()
+        .trim_start_matches('t')
+        .trim_start_matches('0')
+        .to_owned()
 }
 
-/// Finds a cycle: tasks of which each depends on the next, and the last on the first. `dependencies` lists, for each
-/// task, the indices of those that it depends on.
+/// Finds a cycle: tasks of which each depends on the next, and the last on the first.
+/// `dependencies` lists, for each task, the indices of those that it depends on.
 fn find_cycle(dependencies: &[Vec<usize>]) -> Option<Vec<usize>> {
     #[derive(Clone, Copy, PartialEq)]
     enum Visit {
@@ -210,7 +296,12 @@ fn find_cycle(dependencies: &[Vec<usize>]) -> Option<Vec<usize>> {
             visits[*task] = Visit::OnPath;
             match unseen.find(|&&next| visits[next] != Visit::Clear) {
                 Some(&next) if visits[next] == Visit::OnPath => {
-                    return Some(path.iter().map(|(task, _)| *task).skip_while(|&task| task != next).collect());
+                    return Some(
+                        path.iter()
+                            .map(|(task, _)| *task)
+                            .skip_while(|&task| task != next)
+                            .collect(),
+                    );
                 }
                 Some(&next) => path.push((next, dependencies[next].iter())),
                 None => {

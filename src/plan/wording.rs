@@ -1,12 +1,16 @@
 //! Looks for known words in prose, such as a label, a heading or a sentence of a plan.
 //!
-//! A *vocabulary* is a string of entries with spaces between them, such as `"verify check by-hand"`. A hyphen joins the
-//! words of an entry that is a phrase.
+//! A *vocabulary* is a string of entries with spaces between them, such as `"verify check
+//! by-hand"`. A hyphen joins the words of an entry that is a phrase.
 
 /// Whether `word` is exactly one of the entries of `vocabulary`.
 pub fn is_listed_in(word: &str, vocabulary: &str) -> bool {
-    // A substring search is much quicker than splitting the vocabulary, and rules out nearly every word.
-    vocabulary.contains(word) && vocabulary.split_ascii_whitespace().any(|known| known == word)
+    // A substring search is much quicker than splitting the vocabulary, and rules out nearly every
+    // word.
+    vocabulary.contains(word)
+        && vocabulary
+            .split_ascii_whitespace()
+            .any(|known| known == word)
 }
 
 /// Prose in lower case, cut into words, so that case, spacing and emphasis make no difference.
@@ -17,8 +21,13 @@ pub struct ProseWords {
 
 impl ProseWords {
     pub fn of(text: &str) -> Self {
-        let words: Vec<&str> = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-        Self { joined: words.join("-").to_lowercase() }
+        let words: Vec<&str> = text
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|word| !word.is_empty())
+            .collect();
+        Self {
+            joined: words.join("-").to_lowercase(),
+        }
     }
 
     pub fn words(&self) -> impl DoubleEndedIterator<Item = &str> {
@@ -29,19 +38,25 @@ impl ProseWords {
         self.joined.is_empty()
     }
 
-    /// Whether the prose contains any entry of `vocabulary` as whole words. An entry that is not ASCII may also be part
-    /// of a word, since other languages inflect their words or put no space between them.
+    /// Whether the prose contains any entry of `vocabulary` as whole words. An entry that is not
+    /// ASCII may also be part of a word, since other languages inflect their words or put no
+    /// space between them.
     pub fn contains_any(&self, vocabulary: &str) -> bool {
         let mut entries = vocabulary.split_ascii_whitespace();
         entries.any(|entry| {
             self.joined.contains(entry)
-                && self.joined.match_indices(entry).any(|(start, _)| self.is_whole_match(start, entry))
+                && self
+                    .joined
+                    .match_indices(entry)
+                    .any(|(start, _)| self.is_whole_match(start, entry))
         })
     }
 
     /// Whether the prose starts with any entry of `vocabulary`.
     pub fn starts_with_any(&self, vocabulary: &str) -> bool {
-        vocabulary.split_ascii_whitespace().any(|entry| self.joined.starts_with(entry) && self.is_whole_match(0, entry))
+        vocabulary
+            .split_ascii_whitespace()
+            .any(|entry| self.joined.starts_with(entry) && self.is_whole_match(0, entry))
     }
 
     /// Whether the whole of the prose is one entry of `vocabulary`.
@@ -54,6 +69,7 @@ impl ProseWords {
         let before = &self.joined[..start];
         let after = &self.joined[start + entry.len()..];
         !entry.is_ascii()
-            || (before.is_empty() || before.ends_with('-')) && (after.is_empty() || after.starts_with('-'))
+            || (before.is_empty() || before.ends_with('-'))
+                && (after.is_empty() || after.starts_with('-'))
     }
 }

@@ -1,8 +1,9 @@
-//! The one way to run a command to its end within a time limit. It serves git, `gh`, the `notify` command and probes,
-//! and works on any thread.
+//! The one way to run a command to its end within a time limit. It serves git, `gh`, the `notify`
+//! command and probes, and works on any thread.
 //!
-//! The command stays in our process group, where it can ask for a passphrase at the terminal. The calling thread does
-//! all the work, so a quick command costs no more than it would without a limit.
+//! The command stays in our process group, where it can ask for a passphrase at the terminal. The
+//! calling thread does all the work, so a quick command costs no more than it would without a
+//! limit.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -20,11 +21,12 @@ use super::{StepToken, Stopwatch, tree};
 /// The environment variable that marks the command and every process that it starts.
 const WAIT_VARIABLE: &str = "SDD_WAIT";
 
-/// How often the progress of a slow command is measured. Each measurement reads the whole process table.
+/// How often the progress of a slow command is measured. Each measurement reads the whole process
+/// table.
 const SAMPLE_EVERY: Duration = Duration::from_secs(2);
 
-/// How many bytes the programs under git have to write for that to count as progress. A loop that only logs "still
-/// waiting" writes fewer.
+/// How many bytes the programs under git have to write for that to count as progress. A loop that
+/// only logs "still waiting" writes fewer.
 const PROGRESS_BYTES: u64 = 16 << 10;
 
 /// The least time that git is given, however short `check_timeout` is.
@@ -48,8 +50,9 @@ pub fn set_stall_time(check_timeout: Duration) {
 pub struct Limit {
     pub time: Duration,
     pub since: Since,
-    /// How long the command may continue once this process has been asked to stop. With `None`, the runner pays no
-    /// attention to signals: a request to stop does not shorten `time`, and a fatal signal ends this process at once.
+    /// How long the command may continue once this process has been asked to stop. With `None`,
+    /// the runner pays no attention to signals: a request to stop does not shorten `time`, and
+    /// a fatal signal ends this process at once.
     pub grace: Option<Duration>,
 }
 
@@ -57,7 +60,8 @@ pub struct Limit {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Since {
     Start,
-    /// The last time that git did any work, or that a program under git wrote data, as a download does.
+    /// The last time that git did any work, or that a program under git wrote data, as a download
+    /// does.
     LastProgress,
 }
 
@@ -70,11 +74,12 @@ pub struct Overdue {
 }
 
 impl Limit {
-    /// Runs `command`, writes `input` to its stdin if that is piped, and collects the outputs that are piped. The outer
-    /// error means that the command could not be run at all.
+    /// Runs `command`, writes `input` to its stdin if that is piped, and collects the outputs that
+    /// are piped. The outer error means that the command could not be run at all.
     ///
-    /// Processes that the command leaves behind when it exits by itself keep running, such as a shared `ssh`
-    /// connection. They are ended only if the command fails while this process is stopping.
+    /// Processes that the command leaves behind when it exits by itself keep running, such as a
+    /// shared `ssh` connection. They are ended only if the command fails while this process is
+    /// stopping.
     pub fn run(self, command: &mut Command, input: &[u8]) -> io::Result<Result<Output, Overdue>> {
         let token = StepToken::unique();
         let deferral = self.grace.map(|_| SignalDeferral::begin()).transpose()?;
@@ -88,26 +93,38 @@ impl Limit {
         let processes = || tree::marked_tree(WAIT_VARIABLE, &token, None);
         loop {
             pipes.exchange()?;
-            // End of file on the pipes is no sign of an exit, because a background child may hold them open.
+            // End of file on the pipes is no sign of an exit, because a background child may hold
+            // them open.
             if let Some(status) = child.try_wait()? {
                 if is_stopping() && !status.success() {
                     tree::end(WAIT_VARIABLE, &token, None);
                 }
                 let [stdout, stderr] = pipes.finish()?;
-                return Ok(Ok(Output { status, stdout, stderr }));
+                return Ok(Ok(Output {
+                    status,
+                    stdout,
+                    stderr,
+                }));
             }
             let now = clock.elapsed();
             if self.since == Since::LastProgress && now >= progress.sampled_at + SAMPLE_EVERY {
                 progress.sample(now, processes(), pipes.stderr_total);
             }
-            let is_out_of_grace =
-                is_stopping() && self.grace.is_some_and(|grace| now >= *asked_to_stop_at.get_or_insert(now) + grace);
+            let is_out_of_grace = is_stopping()
+                && self
+                    .grace
+                    .is_some_and(|grace| now >= *asked_to_stop_at.get_or_insert(now) + grace);
             if is_out_of_grace || now - progress.made_at >= self.time {
-                let others = processes().into_iter().filter(|process| process.pid != Pid::from_child(&child));
+                let others = processes()
+                    .into_iter()
+                    .filter(|process| process.pid != Pid::from_child(&child));
                 let waited_for = others.map(|process| process.name).collect();
                 tree::end(WAIT_VARIABLE, &token, None);
                 child.kill().and_then(|()| child.wait())?;
-                return Ok(Err(Overdue { after: now - progress.made_at, waited_for }));
+                return Ok(Err(Overdue {
+                    after: now - progress.made_at,
+                    waited_for,
+                }));
             }
         }
     }
@@ -118,7 +135,8 @@ impl Limit {
 struct ProgressMeter {
     sampled_at: Duration,
     made_at: Duration,
-    /// As of `made_at`, a sum that changes whenever a git among the processes computes, reads or writes.
+    /// As of `made_at`, a sum that changes whenever a git among the processes computes, reads or
+    /// writes.
     git_work: u64,
     /// As of `made_at`, the bytes that all of the processes have written.
     written: u64,
@@ -155,8 +173,16 @@ mod tests {
 
     #[test]
     fn an_overdue_command_is_ended_from_any_thread() {
-        let limit = Limit { time: Duration::from_secs(1), since: Since::Start, grace: None };
-        let run = move || limit.run(Command::new("sh").args(["-c", "sleep 60; true"]), &[]).unwrap();
+        let limit = Limit {
+            time: Duration::from_secs(1),
+            since: Since::Start,
+            grace: None,
+        };
+        let run = move || {
+            limit
+                .run(Command::new("sh").args(["-c", "sleep 60; true"]), &[])
+                .unwrap()
+        };
         let overdue = std::thread::spawn(run).join().unwrap().unwrap_err();
         assert!(overdue.after >= limit.time);
         assert_eq!(Vec::from_iter(overdue.waited_for), ["sleep"]);

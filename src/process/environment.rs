@@ -1,9 +1,11 @@
-//! The environment variables that git exports to its subcommands, aliases and hooks, and that children must not inherit.
+//! The environment variables that git exports to its subcommands, aliases and hooks, and that
+//! children must not inherit.
 
 use std::process::Command;
 
-/// The variables that tie a process to one repository. They are those that `git rev-parse --local-env-vars` lists,
-/// except for the ones in `INVOCATION_VARIABLES`, and those that git exports to an alias, a hook or `rebase --exec`.
+/// The variables that tie a process to one repository. They are those that `git rev-parse
+/// --local-env-vars` lists, except for the ones in `INVOCATION_VARIABLES`, and those that git
+/// exports to an alias, a hook or `rebase --exec`.
 pub const REPOSITORY_VARIABLES: [&str; 22] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
@@ -29,11 +31,13 @@ pub const REPOSITORY_VARIABLES: [&str; 22] = [
     "GIT_REFLOG_ACTION",
 ];
 
-/// The variables that carry the user's `git -c` and `--exec-path` options. Only our own git commands inherit them.
-const INVOCATION_VARIABLES: [&str; 3] = ["GIT_CONFIG_PARAMETERS", "GIT_CONFIG_COUNT", "GIT_EXEC_PATH"];
+/// The variables that carry the user's `git -c` and `--exec-path` options. Only our own git
+/// commands inherit them.
+const INVOCATION_VARIABLES: [&str; 3] =
+    ["GIT_CONFIG_PARAMETERS", "GIT_CONFIG_COUNT", "GIT_EXEC_PATH"];
 
-/// Removes git's variables from the environment of another program. If it inherited them, its git commands would work
-/// on the user's checkout, whatever its directory.
+/// Removes git's variables from the environment of another program. If it inherited them, its git
+/// commands would work on the user's checkout, whatever its directory.
 pub fn remove_git_variables(command: &mut Command) {
     for name in REPOSITORY_VARIABLES.iter().chain(&INVOCATION_VARIABLES) {
         command.env_remove(name);

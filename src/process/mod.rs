@@ -1,19 +1,22 @@
-//! Runs other programs within limits of time and memory, and ends the processes that they start. Nothing here knows
-//! of repositories, tasks or agents.
+//! Runs other programs within limits of time and memory, and ends the processes that they start.
+//! Nothing here knows of repositories, tasks or agents.
 //!
 //! There are two ways to run a program:
 //!
-//! - `supervisor`: a worker runs a step's programs (agents, checks, hooks) under a [`Supervisor`], which streams
-//!   their lines through `output` and leaves none of their processes alive.
-//! - `bounded`: every other command (git, `gh`) runs to its end under a [`Limit`], with its input and output passed
-//!   through `pipes`. `short_commands` uses it for the `notify` command and for probes such as `--help`.
+//! - `supervisor`: a worker runs a step's programs (agents, checks, hooks) under a [`Supervisor`],
+//!   which streams their lines through `output` and leaves none of their processes alive.
+//! - `bounded`: every other command (git, `gh`) runs to its end under a [`Limit`], with its input
+//!   and output passed through `pipes`. `short_commands` uses it for the `notify` command and for
+//!   probes such as `--help`.
 //!
-//! A launcher is a connection and has no time limit of its own, so `group` only ends it when its handle is dropped.
+//! A launcher is a connection and has no time limit of its own, so `group` only ends it when its
+//! handle is dropped.
 //!
 //! The other files serve all of these:
 //!
 //! - `terminate`: SIGTERM, a grace period, then SIGKILL.
-//! - `tree`: finds a program's descendants in the system's process `table`, by parentage and by a `token`.
+//! - `tree`: finds a program's descendants in the system's process `table`, by parentage and by a
+//!   `token`.
 //! - `signals`: what SIGINT and SIGTERM do to this process.
 //! - `stopwatch`: the clock for time-outs.
 //! - `environment`: the git variables that a child must not inherit.

@@ -1,4 +1,5 @@
-//! Feeds a bounded command its input and collects its output, on the calling thread and without blocking.
+//! Feeds a bounded command its input and collects its output, on the calling thread and without
+//! blocking.
 
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
@@ -28,14 +29,19 @@ pub(super) struct Pipes<'a> {
 impl<'a> Pipes<'a> {
     pub fn of(child: &mut Child, input: &'a [u8]) -> io::Result<Self> {
         fn unblocked<T: From<OwnedFd>>(pipe: Option<impl Into<OwnedFd>>) -> io::Result<Option<T>> {
-            let Some(pipe) = pipe.map(Into::into) else { return Ok(None) };
+            let Some(pipe) = pipe.map(Into::into) else {
+                return Ok(None);
+            };
             rustix::io::ioctl_fionbio(&pipe, true)?;
             Ok(Some(pipe.into()))
         }
         Ok(Self {
             stdin: unblocked(child.stdin.take())?,
             unwritten: input,
-            outputs: [(unblocked(child.stdout.take())?, Vec::new()), (unblocked(child.stderr.take())?, Vec::new())],
+            outputs: [
+                (unblocked(child.stdout.take())?, Vec::new()),
+                (unblocked(child.stderr.take())?, Vec::new()),
+            ],
             stderr_total: 0,
             exit: table::exit_descriptor(child),
         })
@@ -43,14 +49,20 @@ impl<'a> Pipes<'a> {
 
     /// Waits a moment for any pipe to be ready, then writes and reads what it can.
     pub fn exchange(&mut self) -> io::Result<()> {
-        let readers = self.outputs.iter().flat_map(|(pipe, _)| pipe).map(|pipe| (pipe.as_fd(), PollFlags::IN));
+        let readers = self
+            .outputs
+            .iter()
+            .flat_map(|(pipe, _)| pipe)
+            .map(|pipe| (pipe.as_fd(), PollFlags::IN));
         let writer = self.stdin.iter().map(|pipe| (pipe.as_fd(), PollFlags::OUT));
         let exit = self.exit.iter().map(|exit| (exit.as_fd(), PollFlags::IN));
         let awaited = readers.chain(writer).chain(exit);
-        let mut polled: Vec<_> = awaited.map(|(fd, flags)| PollFd::from_borrowed_fd(fd, flags)).collect();
+        let mut polled: Vec<_> = awaited
+            .map(|(fd, flags)| PollFd::from_borrowed_fd(fd, flags))
+            .collect();
         if polled.is_empty() {
-            // There is nothing to poll. A program that has closed its pipes is usually about to exit, so the pause is
-            // short.
+            // There is nothing to poll. A program that has closed its pipes is usually about to
+            // exit, so the pause is short.
             std::thread::sleep(Duration::from_micros(200));
             return Ok(());
         }
@@ -59,7 +71,8 @@ impl<'a> Pipes<'a> {
             match stdin.write(self.unwritten) {
                 Ok(length) => self.unwritten = &self.unwritten[length..],
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
-                // A program that stops reading has failed, and its own error says more than a broken pipe would.
+                // A program that stops reading has failed, and its own error says more than a
+                // broken pipe would.
                 Err(_) => self.unwritten = &[],
             }
             self.stdin.take_if(|_| self.unwritten.is_empty());
@@ -68,12 +81,15 @@ impl<'a> Pipes<'a> {
     }
 
     fn read(&mut self) -> io::Result<()> {
-        /// The most that a pipe can hold. Reading stops there, so that endless output cannot keep the caller from
-        /// checking its time limit.
+        /// The most that a pipe can hold. Reading stops there, so that endless output cannot keep
+        /// the caller from checking its time limit.
         const AT_ONCE: u64 = 1 << 20;
         let stderr_before = self.outputs[1].1.len();
         for (open, bytes) in &mut self.outputs {
-            match open.as_ref().map(|pipe| pipe.take(AT_ONCE).read_to_end(bytes)) {
+            match open
+                .as_ref()
+                .map(|pipe| pipe.take(AT_ONCE).read_to_end(bytes))
+            {
                 Some(Ok(length)) if (length as u64) < AT_ONCE => *open = None,
                 Some(Err(error)) if error.kind() != io::ErrorKind::WouldBlock => return Err(error),
                 _ => {}

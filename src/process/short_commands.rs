@@ -1,5 +1,5 @@
-//! Runs small commands outside any step, for ten seconds at most: the user's `notify` command, and probes such as an
-//! agent CLI's `--help`.
+//! Runs small commands outside any step, for ten seconds at most: the user's `notify` command, and
+//! probes such as an agent CLI's `--help`.
 
 use std::io::{Read, Seek, Write};
 use std::path::Path;
@@ -9,8 +9,13 @@ use std::time::Duration;
 use super::{Limit, Since, remove_git_variables};
 use crate::error::{Doing, Error, Result};
 
-/// A request to stop does not shorten the limit, because `notify` has to report a run that was interrupted.
-const LIMIT: Limit = Limit { time: Duration::from_secs(10), since: Since::Start, grace: None };
+/// A request to stop does not shorten the limit, because `notify` has to report a run that was
+/// interrupted.
+const LIMIT: Limit = Limit {
+    time: Duration::from_secs(10),
+    since: Since::Start,
+    grace: None,
+};
 const MAX_OUTPUT_BYTES: u64 = 1 << 20;
 
 /// Runs a shell command in `dir` with `text` on its stdin, and discards its output.
@@ -22,13 +27,19 @@ pub fn run_with_input(command: &str, dir: &Path, env: &[(&str, &str)], text: &st
         input.rewind().map(|()| input)
     };
     let mut shell = Command::new("sh");
-    shell.args(["-c", command]).current_dir(dir).envs(env.iter().copied());
-    shell.stdin(prepare().doing(|| format!("start `{command}`"))?).stdout(Stdio::null()).stderr(Stdio::null());
+    shell
+        .args(["-c", command])
+        .current_dir(dir)
+        .envs(env.iter().copied());
+    shell
+        .stdin(prepare().doing(|| format!("start `{command}`"))?)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
     run_to_success(command, &mut shell)
 }
 
-/// Runs a program, and returns what it printed on stdout and stderr together. It runs in an empty directory, so that no
-/// project's settings affect it.
+/// Runs a program, and returns what it printed on stdout and stderr together. It runs in an empty
+/// directory, so that no project's settings affect it.
 pub fn capture_output(program: &str, args: &[&str]) -> Result<String> {
     let name = format!("{program} {}", args.join(" "));
     let prepare = || {
@@ -36,7 +47,9 @@ pub fn capture_output(program: &str, args: &[&str]) -> Result<String> {
         let output = tempfile::tempfile()?;
         let mut command = Command::new(program);
         command.args(args).current_dir(&dir).stdin(Stdio::null());
-        command.stdout(output.try_clone()?).stderr(output.try_clone()?);
+        command
+            .stdout(output.try_clone()?)
+            .stderr(output.try_clone()?);
         std::io::Result::Ok((dir, output, command))
     };
     let (_dir, mut output, mut command) = prepare().doing(|| format!("start `{name}`"))?;
@@ -51,10 +64,19 @@ pub fn capture_output(program: &str, args: &[&str]) -> Result<String> {
 
 fn run_to_success(name: &str, command: &mut Command) -> Result<()> {
     remove_git_variables(command);
-    match LIMIT.run(command, &[]).doing(|| format!("start `{name}`"))? {
+    match LIMIT
+        .run(command, &[])
+        .doing(|| format!("start `{name}`"))?
+    {
         Ok(output) if output.status.success() => Ok(()),
-        Ok(output) => Err(Error::failure(format!("`{name}` ended with {}", output.status))),
-        Err(_) => Err(Error::failure(format!("`{name}` took more than {} seconds", LIMIT.time.as_secs()))),
+        Ok(output) => Err(Error::failure(format!(
+            "`{name}` ended with {}",
+            output.status
+        ))),
+        Err(_) => Err(Error::failure(format!(
+            "`{name}` took more than {} seconds",
+            LIMIT.time.as_secs()
+        ))),
     }
 }
 
@@ -64,8 +86,15 @@ mod tests {
 
     #[test]
     fn both_outputs_are_captured_and_a_failure_names_its_command() {
-        assert_eq!(capture_output("sh", &["-c", "echo out; echo err >&2"]).unwrap(), "out\nerr\n");
-        let failure = run_with_input("read code; exit $code", Path::new("/"), &[], "3\n").unwrap_err();
-        assert_eq!(failure.message, "`read code; exit $code` ended with exit status: 3");
+        assert_eq!(
+            capture_output("sh", &["-c", "echo out; echo err >&2"]).unwrap(),
+            "out\nerr\n"
+        );
+        let failure =
+            run_with_input("read code; exit $code", Path::new("/"), &[], "3\n").unwrap_err();
+        assert_eq!(
+            failure.message,
+            "`read code; exit $code` ended with exit status: 3"
+        );
     }
 }

@@ -1,7 +1,7 @@
 //! What SIGINT and SIGTERM do to this process.
 //!
-//! A controller or a worker treats them as a request to stop. Any other subcommand dies of them, but first ends the git
-//! or `gh` command that it is waiting for.
+//! A controller or a worker treats them as a request to stop. Any other subcommand dies of them,
+//! but first ends the git or `gh` command that it is waiting for.
 
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -41,7 +41,10 @@ impl SignalPolicy {
     fn apply(&mut self) -> io::Result<()> {
         let has_handlers = std::mem::replace(&mut self.has_handlers, true);
         for (signal, is_fatal) in SIGNALS.into_iter().zip(&self.is_fatal) {
-            is_fatal.store(self.deferrals == 0 && !self.stop_signals.contains(&signal), Ordering::SeqCst);
+            is_fatal.store(
+                self.deferrals == 0 && !self.stop_signals.contains(&signal),
+                Ordering::SeqCst,
+            );
             if !has_handlers {
                 flag::register_usize(signal, Arc::clone(&self.received), signal as usize)?;
                 flag::register_conditional_default(signal, Arc::clone(is_fatal))?;
@@ -51,11 +54,16 @@ impl SignalPolicy {
     }
 }
 
-/// Treats each of `signals` as a request to stop from now on. Call this before adding any other handler.
+/// Treats each of `signals` as a request to stop from now on. Call this before adding any other
+/// handler.
 pub fn stop_on(signals: &[i32]) -> Result<()> {
     STOP.store(false, Ordering::Relaxed);
     let register = |&signal| flag::register(signal, Arc::clone(&STOP)).map(drop);
-    signals.iter().try_for_each(register).and_then(|()| set_stop_signals(signals)).doing(|| "handle signals")
+    signals
+        .iter()
+        .try_for_each(register)
+        .and_then(|()| set_stop_signals(signals))
+        .doing(|| "handle signals")
 }
 
 /// Lets SIGINT and SIGTERM end this process again, after a controller has listened for them.

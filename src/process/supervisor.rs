@@ -1,5 +1,5 @@
-//! Runs a step's programs in a worker. The supervisor streams their output, enforces their time-outs, and leaves
-//! none of their processes alive.
+//! Runs a step's programs in a worker. The supervisor streams their output, enforces their
+//! time-outs, and leaves none of their processes alive.
 
 use std::io::{self, PipeReader, Write};
 use std::os::unix::process::CommandExt;
@@ -38,23 +38,25 @@ pub enum ProcessEnd {
 pub enum ProgramIo {
     /// The program reads this text, and its stdout and stderr stay separate.
     WithInput(String),
-    /// The program reads nothing, and both outputs arrive as stdout, in the order in which they were printed.
+    /// The program reads nothing, and both outputs arrive as stdout, in the order in which they
+    /// were printed.
     MergedOutput,
 }
 
-/// Makes this process the parent of everything that it starts, orphans included. A supervisor reaps every child of the
-/// process, so only a worker, which does nothing else, may have one.
+/// Makes this process the parent of everything that it starts, orphans included. A supervisor reaps
+/// every child of the process, so only a worker, which does nothing else, may have one.
 #[derive(Clone)]
 pub struct Supervisor {
     token: StepToken,
 }
 
 impl Supervisor {
-    /// Makes this process a supervisor. It leaves the terminal's session, so that Ctrl-C reaches only the controller,
-    /// and treats SIGTERM, SIGINT and SIGHUP as a request to stop.
+    /// Makes this process a supervisor. It leaves the terminal's session, so that Ctrl-C reaches
+    /// only the controller, and treats SIGTERM, SIGINT and SIGHUP as a request to stop.
     pub fn install(token: StepToken) -> Result<Self> {
         stop_on(&[SIGTERM, SIGINT, SIGHUP])?;
-        // This fails only for the leader of a process group, which is outside the controller's group already.
+        // This fails only for the leader of a process group, which is outside the controller's
+        // group already.
         let _ = rustix::process::setsid();
         table::adopt_orphans().doing(|| "become the parent of orphaned processes")?;
         Ok(Self { token })
@@ -77,10 +79,12 @@ impl Supervisor {
         tree::end(STEP_VARIABLE, &self.token, Some(getpid()));
     }
 
-    /// Ends and reaps the processes that have outlived their parents. If there are none, this costs one system call.
+    /// Ends and reaps the processes that have outlived their parents. If there are none, this costs
+    /// one system call.
     pub fn end_orphans(&self) {
         let reap = || tree::reap(|| wait(WaitOptions::NOHANG));
-        // Only on Linux does this process adopt orphans, so only there does having no child mean having no descendant.
+        // Only on Linux does this process adopt orphans, so only there does having no child mean
+        // having no descendant.
         if reap() || !cfg!(target_os = "linux") {
             self.end_descendants();
             reap();
@@ -106,24 +110,28 @@ impl Supervisor {
         if !matches!(cut_short, Ok(None)) {
             self.end_descendants();
         }
-        // This waits only for a process that the kernel cannot kill. The second is split into four waits, so that a
-        // suspension of this process uses up only one of them.
-        let status = (0..4).find_map(|_| running.status.recv_timeout(Duration::from_millis(250)).ok());
+        // This waits only for a process that the kernel cannot kill. The second is split into four
+        // waits, so that a suspension of this process uses up only one of them.
+        let status =
+            (0..4).find_map(|_| running.status.recv_timeout(Duration::from_millis(250)).ok());
         self.end_orphans();
         for output in &mut running.outputs {
             output.finish(listener);
         }
         let exited = || match status.and_then(WaitStatus::exit_status) {
-            // A system shutdown signals every process at once, so a death by signal is not this program's fault.
+            // A system shutdown signals every process at once, so a death by signal is not this
+            // program's fault.
             None | Some(129..) if self.is_stopping() => ProcessEnd::Stopped,
             None => ProcessEnd::Killed,
             Some(code) => ProcessEnd::Exited(code),
         };
-        Ok(cut_short.doing(|| "read a program's output")?.unwrap_or_else(exited))
+        Ok(cut_short
+            .doing(|| "read a program's output")?
+            .unwrap_or_else(exited))
     }
 
-    /// Passes output to `listener` until the program exits, which gives `None`, or until there is a reason to end the
-    /// program, which is returned.
+    /// Passes output to `listener` until the program exits, which gives `None`, or until there is a
+    /// reason to end the program, which is returned.
     fn stream_output(
         &self,
         running: &mut RunningProgram,
@@ -137,8 +145,11 @@ impl Supervisor {
             if has_exited {
                 return Ok(None);
             }
-            for (output, is_readable) in
-                running.outputs.iter_mut().filter(|output| output.pipe().is_some()).zip(&readable)
+            for (output, is_readable) in running
+                .outputs
+                .iter_mut()
+                .filter(|output| output.pipe().is_some())
+                .zip(&readable)
             {
                 if *is_readable {
                     output.read(listener)?;
@@ -163,7 +174,8 @@ impl Supervisor {
 
 struct RunningProgram {
     outputs: Vec<OutputReader>,
-    /// Reaches end of file when the program exits. The outputs cannot show that, because a child may hold them open.
+    /// Reaches end of file when the program exits. The outputs cannot show that, because a child
+    /// may hold them open.
     exit: PipeReader,
     status: mpsc::Receiver<WaitStatus>,
 }
@@ -185,10 +197,12 @@ impl RunningProgram {
             }
         };
         let (exit, exit_end) = io::pipe()?;
-        // The program gets its own process group, so that a script's `kill 0` does not reach the supervisor.
+        // The program gets its own process group, so that a script's `kill 0` does not reach the
+        // supervisor.
         let mut child = command.stdout(stdout_end).process_group(0).spawn()?;
         if let Some(mut stdin) = child.stdin.take() {
-            // If the input is never read, this thread ends when the last process that holds the pipe does.
+            // If the input is never read, this thread ends when the last process that holds the
+            // pipe does.
             thread::spawn(move || stdin.write_all(input.as_bytes()));
         }
         let pid = Pid::from_child(&child);
@@ -199,12 +213,18 @@ impl RunningProgram {
             }
             drop(exit_end);
         });
-        Ok(Self { outputs, exit, status })
+        Ok(Self {
+            outputs,
+            exit,
+            status,
+        })
     }
 
-    /// Waits up to one tick. Returns whether the program has exited, and which of the open outputs can be read.
+    /// Waits up to one tick. Returns whether the program has exited, and which of the open outputs
+    /// can be read.
     fn poll_pipes(&self) -> io::Result<(bool, Vec<bool>)> {
-        let pipes = std::iter::once(&self.exit).chain(self.outputs.iter().filter_map(OutputReader::pipe));
+        let pipes =
+            std::iter::once(&self.exit).chain(self.outputs.iter().filter_map(OutputReader::pipe));
         let mut polled: Vec<_> = pipes.map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
         rustix::io::retry_on_intr(|| poll(&mut polled, Some(&TICK)))?;
         let mut ready = polled.iter().map(|pipe| !pipe.revents().is_empty());

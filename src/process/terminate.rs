@@ -18,7 +18,8 @@ pub(super) struct Termination {
 }
 
 impl Termination {
-    /// Ends `targets`. After each round of signals, `survivors` lists the targets that are alive, new ones included.
+    /// Ends `targets`. After each round of signals, `survivors` lists the targets that are alive,
+    /// new ones included.
     pub fn run(&self, mut targets: Vec<Pid>, survivors: impl Fn() -> Vec<Pid>) {
         let mut waited = Stopwatch::start();
         let mut got_sigterm = HashSet::new();

@@ -1,4 +1,5 @@
-//! The token that marks processes through their environment, so that they can be found after their parent has died.
+//! The token that marks processes through their environment, so that they can be found after their
+//! parent has died.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
@@ -17,7 +18,11 @@ pub struct StepToken(pub String);
 impl StepToken {
     pub fn unique() -> Self {
         static MADE: AtomicU64 = AtomicU64::new(0);
-        let seed = (std::process::id(), SystemTime::now(), MADE.fetch_add(1, Ordering::Relaxed));
+        let seed = (
+            std::process::id(),
+            SystemTime::now(),
+            MADE.fetch_add(1, Ordering::Relaxed),
+        );
         Self(Digest::of([format!("{seed:?}")]).to_string())
     }
 }

@@ -1,4 +1,5 @@
-//! Recognises caches by name. Each ecosystem's file lists its own caches, and the table here lists all others.
+//! Recognises caches by name. Each ecosystem's file lists its own caches, and the table here lists
+//! all others.
 
 use super::ECOSYSTEMS;
 use super::ecosystem::CacheKind::{self, *};
@@ -16,12 +17,20 @@ const OTHER_CACHES: CacheTable = &[
 impl CacheKind {
     /// Whether a file or a directory called `name` is of this kind.
     pub fn includes(self, name: &str) -> bool {
-        self.names().any(|known| known.strip_prefix('*').map_or(*known == name, |ending| name.ends_with(ending)))
+        self.names().any(|known| {
+            known
+                .strip_prefix('*')
+                .map_or(*known == name, |ending| name.ends_with(ending))
+        })
     }
 
     fn names(self) -> impl Iterator<Item = &'static &'static str> {
-        let rows = ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.caches).chain(OTHER_CACHES);
-        rows.filter(move |(kind, _)| *kind == self).flat_map(|(_, names)| *names)
+        let rows = ECOSYSTEMS
+            .iter()
+            .flat_map(|ecosystem| ecosystem.caches)
+            .chain(OTHER_CACHES);
+        rows.filter(move |(kind, _)| *kind == self)
+            .flat_map(|(_, names)| *names)
     }
 }
 
@@ -30,9 +39,16 @@ pub fn is_tool_byproduct(path: &str) -> bool {
     path.split('/').any(|name| Byproduct.includes(name))
 }
 
-/// The globs that a slot keeps between tasks, whichever projects are detected. `is_ignored` says whether the
-/// repository ignores a directory, whose name it is given with a closing slash.
+/// The globs that a slot keeps between tasks, whichever projects are detected. `is_ignored` says
+/// whether the repository ignores a directory, whose name it is given with a closing slash.
 pub fn default_keep(is_ignored: impl Fn(&str) -> bool) -> Vec<String> {
-    let ignored = KeptIfIgnored.names().filter(|name| is_ignored(&format!("{name}/"))).map(ToString::to_string);
-    AlwaysKept.names().map(|name| format!("**/{name}")).chain(ignored).collect()
+    let ignored = KeptIfIgnored
+        .names()
+        .filter(|name| is_ignored(&format!("{name}/")))
+        .map(ToString::to_string);
+    AlwaysKept
+        .names()
+        .map(|name| format!("**/{name}"))
+        .chain(ignored)
+        .collect()
 }

@@ -14,29 +14,64 @@ pub(super) const ECOSYSTEM: Ecosystem = Ecosystem {
 };
 
 const MANIFEST: &str = "Cargo.toml";
-const COMMANDS: [&str; 6] = ["cargo build", "cargo check", "cargo test", "cargo clippy", "cargo fmt", "cargo add"];
+const COMMANDS: [&str; 6] = [
+    "cargo build",
+    "cargo check",
+    "cargo test",
+    "cargo clippy",
+    "cargo fmt",
+    "cargo add",
+];
 
 fn detect(dirs: &[ProjectDir], _paths: &[String]) -> Vec<Project> {
-    let manifests: Vec<_> = dirs.iter().filter_map(|location| Some((location, location.toml(MANIFEST)?))).collect();
-    // To Cargo, a package under a workspace is either a member or an error, unless the workspace excludes it.
+    let manifests: Vec<_> = dirs
+        .iter()
+        .filter_map(|location| Some((location, location.toml(MANIFEST)?)))
+        .collect();
+    // To Cargo, a package under a workspace is either a member or an error, unless the workspace
+    // excludes it.
     let is_member = |location: &ProjectDir| {
-        manifests.iter().filter(|(_, manifest)| manifest.has("workspace")).any(|(root, manifest)| {
-            let excluded = manifest.strings("workspace.exclude");
-            let is_excluded = |dir: &str| excluded.iter().any(|path| path.trim_end_matches(['/', '*']) == dir);
-            root.relative(&location.dir).is_some_and(|dir| !scope::ancestors(dir).any(is_excluded))
-        })
+        manifests
+            .iter()
+            .filter(|(_, manifest)| manifest.has("workspace"))
+            .any(|(root, manifest)| {
+                let excluded = manifest.strings("workspace.exclude");
+                let is_excluded = |dir: &str| {
+                    excluded
+                        .iter()
+                        .any(|path| path.trim_end_matches(['/', '*']) == dir)
+                };
+                root.relative(&location.dir)
+                    .is_some_and(|dir| !scope::ancestors(dir).any(is_excluded))
+            })
     };
-    let roots = manifests.iter().filter(|(location, manifest)| manifest.has("workspace") || !is_member(location));
-    roots.map(|(location, manifest)| project(location, manifest)).collect()
+    let roots = manifests
+        .iter()
+        .filter(|(location, manifest)| manifest.has("workspace") || !is_member(location));
+    roots
+        .map(|(location, manifest)| project(location, manifest))
+        .collect()
 }
 
 fn project(location: &ProjectDir, manifest: &TomlDocument) -> Project {
     let members = manifest.strings("workspace.members");
     let is_source = |path: &str| path.ends_with(".rs");
-    let mut named = members.iter().filter(|member| !member.contains('*') && *member != ".");
-    let can_build = named.all(|member| location.child(member.trim_end_matches('/')).any_file(is_source))
-        && location.any_file(is_source);
+    let mut named = members
+        .iter()
+        .filter(|member| !member.contains('*') && *member != ".");
+    let can_build = named.all(|member| {
+        location
+            .child(member.trim_end_matches('/'))
+            .any_file(is_source)
+    }) && location.any_file(is_source);
     // Without the flag, a workspace whose root is a package tests that package alone.
-    let check = if manifest.has("package") && !members.is_empty() { "cargo test --workspace" } else { "cargo test" };
-    Project { keep: location.paths(&["target"]), ..location.project(MANIFEST, can_build.then_some(check), &COMMANDS) }
+    let check = if manifest.has("package") && !members.is_empty() {
+        "cargo test --workspace"
+    } else {
+        "cargo test"
+    };
+    Project {
+        keep: location.paths(&["target"]),
+        ..location.project(MANIFEST, can_build.then_some(check), &COMMANDS)
+    }
 }

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::id::Digest;
 
-/// One package or workspace. Every path here starts from the top of the repository, and every command runs there.
+/// One package or workspace. Every path here starts from the top of the repository, and every
+/// command runs there.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Project {
     pub dir: String,
@@ -25,6 +26,7 @@ pub struct Project {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Setup {
     pub command: String,
-    /// A digest of the manifests and lockfiles that the command reads. The command runs again when this changes.
+    /// A digest of the manifests and lockfiles that the command reads. The command runs again when
+    /// this changes.
     pub inputs: Digest,
 }

@@ -8,7 +8,8 @@ pub(super) struct Ecosystem {
     pub detect: fn(dirs: &[ProjectDir], paths: &[String]) -> Vec<Project>,
     /// Files that list dependencies, beyond the manifests and lockfiles that `plan::scope` knows.
     pub extra_inputs: &'static [&'static str],
-    /// A manifest that a plan has yet to write is predicted to be like this one. With `None`, it is taken to be empty.
+    /// A manifest that a plan has yet to write is predicted to be like this one. With `None`, it
+    /// is taken to be empty.
     pub typical_manifest: Option<TypicalManifest>,
     pub caches: CacheTable,
 }
@@ -18,18 +19,21 @@ pub(super) struct TypicalManifest {
     pub text: &'static str,
 }
 
-/// The names of files and directories that tools generate, by kind. A name may be of several kinds, and `*.x` stands
-/// for any name that ends in `.x`.
+/// The names of files and directories that tools generate, by kind. A name may be of several kinds,
+/// and `*.x` stands for any name that ends in `.x`.
 pub(super) type CacheTable = &'static [(CacheKind, &'static [&'static str])];
 
 /// How git-sdd treats a file or a directory that a tool generates.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum CacheKind {
-    /// Tools leave it behind as they run. It is never part of a task's work, even if git does not ignore it.
+    /// Tools leave it behind as they run. It is never part of a task's work, even if git does not
+    /// ignore it.
     Byproduct,
-    /// Tools write it as they run, even inside installed dependencies. It is left out of every fingerprint.
+    /// Tools write it as they run, even inside installed dependencies. It is left out of every
+    /// fingerprint.
     Volatile,
-    /// Each build rewrites it, so it has no fingerprint. Inside a dependency, the same name is that dependency's code.
+    /// Each build rewrites it, so it has no fingerprint. Inside a dependency, the same name is that
+    /// dependency's code.
     Rebuilt,
     /// Each build adds to it, so only the files that `setup` put there are fingerprinted.
     BuildOutput,

@@ -19,7 +19,19 @@ pub(super) const ECOSYSTEM: Ecosystem = Ecosystem {
     }),
     caches: &[
         (Byproduct, &[".eslintcache", "*.tsbuildinfo"]),
-        (Volatile, &[".next", ".nuxt", ".parcel-cache", ".svelte-kit", ".turbo", ".vite", ".vite-temp", ".vitest"]),
+        (
+            Volatile,
+            &[
+                ".next",
+                ".nuxt",
+                ".parcel-cache",
+                ".svelte-kit",
+                ".turbo",
+                ".vite",
+                ".vite-temp",
+                ".vitest",
+            ],
+        ),
         (Rebuilt, &["*.tsbuildinfo"]),
         (Dependencies, &["node_modules", "bower_components"]),
         (AlwaysKept, &["node_modules"]),
@@ -62,16 +74,23 @@ struct NodePackage<'a> {
 fn detect(dirs: &[ProjectDir], _paths: &[String]) -> Vec<Project> {
     let packages: Vec<_> = dirs.iter().filter_map(NodePackage::read).collect();
     let mut projects = Vec::new();
-    for root in packages.iter().filter(|package| !packages.iter().any(|other| other.has_member(package))) {
+    for root in packages
+        .iter()
+        .filter(|package| !packages.iter().any(|other| other.has_member(package)))
+    {
         let manager = root.manager();
         let project = root.root_project(manager);
         let is_checked = project.check.is_some();
         projects.push(project);
-        // The root installs for its members. Its check also covers them, so they keep their own only if it has none.
+        // The root installs for its members. Its check also covers them, so they keep their own
+        // only if it has none.
         let members = packages.iter().filter(|member| root.has_member(member));
         projects.extend(members.map(|member| {
             let project = member.project(manager);
-            Project { check: project.check.filter(|_| !is_checked), ..project }
+            Project {
+                check: project.check.filter(|_| !is_checked),
+                ..project
+            }
         }));
     }
     projects
@@ -80,30 +99,46 @@ fn detect(dirs: &[ProjectDir], _paths: &[String]) -> Vec<Project> {
 impl<'a> NodePackage<'a> {
     fn read(location: &'a ProjectDir<'a>) -> Option<Self> {
         let json: Value = serde_json::from_str(&location.text(MANIFEST)?).unwrap_or_default();
-        let listed = json["workspaces"].as_array().or(json["workspaces"]["packages"].as_array());
+        let listed = json["workspaces"]
+            .as_array()
+            .or(json["workspaces"]["packages"].as_array());
         let workspaces = match location.text("pnpm-workspace.yaml") {
             Some(yaml) => pnpm_packages(&yaml),
-            None => listed.into_iter().flatten().filter_map(|glob| glob.as_str().map(String::from)).collect(),
+            None => listed
+                .into_iter()
+                .flatten()
+                .filter_map(|glob| glob.as_str().map(String::from))
+                .collect(),
         };
-        Some(Self { location, json, workspaces })
+        Some(Self {
+            location,
+            json,
+            workspaces,
+        })
     }
 
     fn has_member(&self, other: &Self) -> bool {
-        let dir =
-            self.location.relative(&other.location.dir).filter(|dir| !dir.is_empty() && !self.workspaces.is_empty());
+        let dir = self
+            .location
+            .relative(&other.location.dir)
+            .filter(|dir| !dir.is_empty() && !self.workspaces.is_empty());
         dir.is_some_and(|dir| WorkspaceMembers::new(&self.workspaces).has(dir))
     }
 
     fn manager(&self) -> PackageManager {
         let has = |name| self.location.has(name);
-        match self.json["packageManager"].as_str().and_then(|named| named.split_once('@')) {
+        match self.json["packageManager"]
+            .as_str()
+            .and_then(|named| named.split_once('@'))
+        {
             Some(("npm", _)) => PackageManager::Npm,
             Some(("pnpm", _)) => PackageManager::Pnpm,
             Some(("bun", _)) => PackageManager::Bun,
             Some(("yarn", version)) if version.starts_with("1.") => PackageManager::YarnClassic,
             Some(("yarn", _)) => PackageManager::Yarn,
             _ if has("pnpm-lock.yaml") || has("pnpm-workspace.yaml") => PackageManager::Pnpm,
-            // If there are several lockfiles, npm's is preferred to those below, because npm is surely installed.
+            // If there are several lockfiles, npm's is preferred to those below, because npm is
+            // surely installed.
             _ if has("package-lock.json") => PackageManager::Npm,
             _ if has(".yarnrc.yml") => PackageManager::Yarn,
             _ if has("yarn.lock") => PackageManager::YarnClassic,
@@ -117,24 +152,47 @@ impl<'a> NodePackage<'a> {
         let location = self.location;
         let install = match manager {
             PackageManager::Npm => "npm install --no-save --no-audit --no-fund",
-            PackageManager::Pnpm if location.has("pnpm-lock.yaml") => "pnpm install --no-frozen-lockfile",
+            PackageManager::Pnpm if location.has("pnpm-lock.yaml") => {
+                "pnpm install --no-frozen-lockfile"
+            }
             PackageManager::Pnpm => "pnpm install --no-lockfile",
             PackageManager::YarnClassic => "yarn install --pure-lockfile",
             PackageManager::Yarn => "yarn install --no-immutable",
             PackageManager::Bun => "bun install --no-save",
         };
-        // On install, these tools write git hooks and git configuration, which a slot shares with the user's checkout.
-        let hooks = [("husky", "HUSKY=0 "), ("simple-git-hooks", "SKIP_INSTALL_SIMPLE_GIT_HOOKS=1 ")];
-        let hooks = hooks.into_iter().filter(|(tool, _)| self.json["devDependencies"][tool].is_string());
+        // On install, these tools write git hooks and git configuration, which a slot shares with
+        // the user's checkout.
+        let hooks = [
+            ("husky", "HUSKY=0 "),
+            ("simple-git-hooks", "SKIP_INSTALL_SIMPLE_GIT_HOOKS=1 "),
+        ];
+        let hooks = hooks
+            .into_iter()
+            .filter(|(tool, _)| self.json["devDependencies"][tool].is_string());
         let install: String = hooks.map(|(_, off)| off).chain([install]).collect();
-        let has_any = |key: &str| self.json[key].as_object().is_some_and(|listed| !listed.is_empty());
+        let has_any = |key: &str| {
+            self.json[key]
+                .as_object()
+                .is_some_and(|listed| !listed.is_empty())
+        };
         let is_needed = !self.workspaces.is_empty()
-            || ["dependencies", "devDependencies", "optionalDependencies"].into_iter().any(has_any);
+            || ["dependencies", "devDependencies", "optionalDependencies"]
+                .into_iter()
+                .any(has_any);
         let mut inputs = location.members(&self.workspaces, MANIFEST);
         inputs.extend(INPUTS.map(String::from));
-        let mut keep = vec![if self.workspaces.is_empty() { "node_modules" } else { "**/node_modules" }];
+        let mut keep = vec![if self.workspaces.is_empty() {
+            "node_modules"
+        } else {
+            "**/node_modules"
+        }];
         if manager == PackageManager::Yarn {
-            keep.extend([".pnp.*", ".yarn/cache", ".yarn/unplugged", ".yarn/install-state.gz"]);
+            keep.extend([
+                ".pnp.*",
+                ".yarn/cache",
+                ".yarn/unplugged",
+                ".yarn/install-state.gz",
+            ]);
         }
         Project {
             setup: is_needed.then(|| location.setup(&install, &inputs)),
@@ -156,7 +214,11 @@ impl<'a> NodePackage<'a> {
             _ => format!("{tool} run {name}"),
         };
         let scripts = [&TEST_SCRIPTS[..], &BUILD_SCRIPTS, &STYLE_SCRIPTS].concat();
-        let mut commands: Vec<_> = scripts.into_iter().filter(|name| self.script(name).is_some()).map(run).collect();
+        let mut commands: Vec<_> = scripts
+            .into_iter()
+            .filter(|name| self.script(name).is_some())
+            .map(run)
+            .collect();
         commands.push(format!("{tool} install"));
         commands.extend((manager != PackageManager::Npm).then(|| format!("{tool} add")));
         let check = self.checking_script().map(run);
@@ -166,42 +228,70 @@ impl<'a> NodePackage<'a> {
         }
     }
 
-    /// The words of the script `name`, and of the scripts that it runs. Returns `None` if the script is missing, is
-    /// npm's placeholder, or watches files and so never ends.
+    /// The words of the script `name`, and of the scripts that it runs. Returns `None` if the
+    /// script is missing, is npm's placeholder, or watches files and so never ends.
     fn script(&self, name: &str) -> Option<Vec<&str>> {
         let words_of = |name: &str| {
             let script = self.json["scripts"][name].as_str()?;
-            let words = script.split([' ', '"', '\'', ';', '&']).filter(|word| !word.is_empty());
+            let words = script
+                .split([' ', '"', '\'', ';', '&'])
+                .filter(|word| !word.is_empty());
             (!script.contains("no test specified")).then(|| words.collect::<Vec<_>>())
         };
         let mut words = words_of(name).filter(|words| !words.is_empty())?;
-        let runs = words.windows(2).filter(|pair| matches!(pair[0], "run" | "pnpm" | "yarn"));
-        words.extend(runs.filter_map(|pair| words_of(pair[1])).flatten().collect::<Vec<_>>());
+        let runs = words
+            .windows(2)
+            .filter(|pair| matches!(pair[0], "run" | "pnpm" | "yarn"));
+        words.extend(
+            runs.filter_map(|pair| words_of(pair[1]))
+                .flatten()
+                .collect::<Vec<_>>(),
+        );
         let has_word = |wanted| words.iter().any(|word| is_listed_in(word, wanted));
-        let watches_by_default = words.starts_with(&["ng", "test"]) || words.starts_with(&["karma", "start"]);
+        let watches_by_default =
+            words.starts_with(&["ng", "test"]) || words.starts_with(&["karma", "start"]);
         let watches = has_word("--watch --watchAll watch --ui nodemon")
             || (watches_by_default && !has_word("--watch=false --no-watch --single-run"));
         (!watches).then_some(words)
     }
 
-    /// The script to use as the check: a test script if it has tests to run, or else a build script if there are
-    /// sources.
+    /// The script to use as the check: a test script if it has tests to run, or else a build script
+    /// if there are sources.
     fn checking_script(&self) -> Option<&'static str> {
-        let test = TEST_SCRIPTS.into_iter().find_map(|name| Some((name, self.script(name)?)));
-        test.filter(|(_, words)| self.has_tests_for(words)).map(|(name, _)| name).or_else(|| {
-            let build = BUILD_SCRIPTS.into_iter().find(|name| self.script(name).is_some());
-            build.filter(|_| self.location.any_file(|path| is_source(path) && !scope::is_configuration(path)))
-        })
+        let test = TEST_SCRIPTS
+            .into_iter()
+            .find_map(|name| Some((name, self.script(name)?)));
+        test.filter(|(_, words)| self.has_tests_for(words))
+            .map(|(name, _)| name)
+            .or_else(|| {
+                let build = BUILD_SCRIPTS
+                    .into_iter()
+                    .find(|name| self.script(name).is_some());
+                build.filter(|_| {
+                    self.location
+                        .any_file(|path| is_source(path) && !scope::is_configuration(path))
+                })
+            })
     }
 
     /// Whether a test script has anything to run yet; most runners fail when they find nothing.
     fn has_tests_for(&self, words: &[&str]) -> bool {
-        let has_word = |wanted| words.iter().any(|word| is_listed_in(scope::split(word).1, wanted));
+        let has_word = |wanted| {
+            words
+                .iter()
+                .any(|word| is_listed_in(scope::split(word).1, wanted))
+        };
         if has_word("vitest jest jest.js react-scripts playwright bun turbo -r --workspaces") {
-            let is_suite = |path: &str| [".test.", ".spec.", "__tests__/"].iter().any(|part| path.contains(part));
-            self.location.any_file(|path| is_suite(path) && is_source(path))
+            let is_suite = |path: &str| {
+                [".test.", ".spec.", "__tests__/"]
+                    .iter()
+                    .any(|part| path.contains(part))
+            };
+            self.location
+                .any_file(|path| is_suite(path) && is_source(path))
         } else if has_word("mocha ava tap jasmine --test") {
-            self.location.any_file(|path| is_source(path) && scope::is_test_file(path))
+            self.location
+                .any_file(|path| is_source(path) && scope::is_test_file(path))
         } else if let ["node" | "tsx" | "sh" | "bash", file] = words {
             let file = file.trim_start_matches("./");
             !file.contains('.') || self.location.has(file)
@@ -212,16 +302,25 @@ impl<'a> NodePackage<'a> {
 }
 
 fn is_source(path: &str) -> bool {
-    path.rsplit_once('.')
-        .is_some_and(|(_, extension)| is_listed_in(extension, "js jsx mjs cjs ts tsx mts cts vue svelte astro"))
+    path.rsplit_once('.').is_some_and(|(_, extension)| {
+        is_listed_in(extension, "js jsx mjs cjs ts tsx mts cts vue svelte astro")
+    })
 }
 
 /// Reads the list under `packages:` in `pnpm-workspace.yaml`, in YAML's block or flow style.
 fn pnpm_packages(yaml: &str) -> Vec<String> {
-    let mut lines = yaml.lines().map(|line| line.split('#').next().unwrap_or(line));
+    let mut lines = yaml
+        .lines()
+        .map(|line| line.split('#').next().unwrap_or(line));
     let first = lines.find_map(|line| line.strip_prefix("packages:"));
     let rest = lines.take_while(|line| !line.starts_with(char::is_alphabetic));
-    let items = first.into_iter().chain(rest).flat_map(|line| line.split(','));
+    let items = first
+        .into_iter()
+        .chain(rest)
+        .flat_map(|line| line.split(','));
     let globs = items.map(|item| item.trim().trim_matches(['-', ' ', '[', ']', '"', '\'']));
-    globs.filter(|glob| !glob.is_empty()).map(String::from).collect()
+    globs
+        .filter(|glob| !glob.is_empty())
+        .map(String::from)
+        .collect()
 }

@@ -1,5 +1,5 @@
-//! Predicts the projects that a repository will have once a plan's files exist, so that the user can approve their
-//! commands before the run starts.
+//! Predicts the projects that a repository will have once a plan's files exist, so that the user
+//! can approve their commands before the run starts.
 
 use std::cell::RefCell;
 
@@ -7,7 +7,8 @@ use super::{ECOSYSTEMS, Project, detect};
 use crate::distinct::distinct;
 use crate::plan::{Plan, Tree, scope};
 
-/// How many directories deep manifests are looked for when a plan declares no files. Two reaches `apps/web/`.
+/// How many directories deep manifests are looked for when a plan declares no files. Two reaches
+/// `apps/web/`.
 const MAX_DEPTH: usize = 2;
 
 /// Every value that these fields of [`Project`] may have during a run, without duplicates.
@@ -19,18 +20,36 @@ pub struct Prediction {
     pub commands: Vec<String>,
 }
 
-/// Gathers what [`detect`] finds now, and what it would find if the plan's files existed. A manifest that is still to
-/// be written is taken to be a typical one.
+/// Gathers what [`detect`] finds now, and what it would find if the plan's files existed. A
+/// manifest that is still to be written is taken to be a typical one.
 pub fn predict(tree: &dyn Tree, plan: &Plan) -> Prediction {
     let mut paths = plan.project_paths();
-    if plan.tasks.iter().all(|task| task.declared_paths().is_empty()) {
+    if plan
+        .tasks
+        .iter()
+        .all(|task| task.declared_paths().is_empty())
+    {
         paths.extend(shallow_manifests(tree));
     }
-    let planned = paths.iter().map(String::as_str).filter(|path| !tree.exists(path)).collect();
-    let projects = [detect(tree, &paths), detect(&PlannedTree { tree, planned }, &paths)].concat();
+    let planned = paths
+        .iter()
+        .map(String::as_str)
+        .filter(|path| !tree.exists(path))
+        .collect();
+    let projects = [
+        detect(tree, &paths),
+        detect(&PlannedTree { tree, planned }, &paths),
+    ]
+    .concat();
     let all = |field: fn(&Project) -> Vec<String>| distinct(projects.iter().flat_map(field));
     Prediction {
-        setups: all(|project| project.setup.iter().map(|setup| setup.command.clone()).collect()),
+        setups: all(|project| {
+            project
+                .setup
+                .iter()
+                .map(|setup| setup.command.clone())
+                .collect()
+        }),
         checks: all(|project| project.check.iter().cloned().collect()),
         keep: all(|project| project.keep.clone()),
         commands: all(|project| project.commands.clone()),
@@ -59,7 +78,9 @@ impl Tree for PlannedTree<'_> {
         if !self.planned.contains(&path) {
             return self.tree.read(path);
         }
-        let mut manifests = ECOSYSTEMS.iter().flat_map(|ecosystem| &ecosystem.typical_manifest);
+        let mut manifests = ECOSYSTEMS
+            .iter()
+            .flat_map(|ecosystem| &ecosystem.typical_manifest);
         let typical = manifests.find(|manifest| manifest.name == scope::split(path).1);
         Some(typical.map_or("", |manifest| manifest.text).into())
     }
@@ -69,7 +90,9 @@ impl Tree for PlannedTree<'_> {
     }
 
     fn any_file(&self, dir: &str, wanted: &dyn Fn(&str) -> bool) -> bool {
-        self.planned.iter().any(|path| scope::ancestors(path).any(|above| above == dir) && wanted(path))
+        self.planned
+            .iter()
+            .any(|path| scope::ancestors(path).any(|above| above == dir) && wanted(path))
             || self.tree.any_file(dir, wanted)
     }
 }

@@ -1,5 +1,5 @@
-//! A directory that may hold a project. It reads the files in it, and rewrites paths and commands that are relative to
-//! it so that they work from the top of the repository.
+//! A directory that may hold a project. It reads the files in it, and rewrites paths and commands
+//! that are relative to it so that they work from the top of the repository.
 
 use std::cell::RefCell;
 
@@ -17,7 +17,10 @@ pub(super) struct ProjectDir<'a> {
 
 impl<'a> ProjectDir<'a> {
     pub fn new(tree: &'a dyn Tree, dir: &str) -> Self {
-        Self { tree, dir: dir.to_owned() }
+        Self {
+            tree,
+            dir: dir.to_owned(),
+        }
     }
 
     pub fn child(&self, dir: &str) -> Self {
@@ -30,7 +33,11 @@ impl<'a> ProjectDir<'a> {
 
     /// `path` relative to this directory, if it lies under this directory.
     pub fn relative<'p>(&self, path: &'p str) -> Option<&'p str> {
-        if self.dir.is_empty() { Some(path) } else { path.strip_prefix(&self.dir)?.strip_prefix('/') }
+        if self.dir.is_empty() {
+            Some(path)
+        } else {
+            path.strip_prefix(&self.dir)?.strip_prefix('/')
+        }
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -39,18 +46,26 @@ impl<'a> ProjectDir<'a> {
 
     pub fn text(&self, name: &str) -> Option<String> {
         let bytes = self.tree.read(&self.path(name))?;
-        Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+        Some(
+            String::from_utf8_lossy(&bytes)
+                .trim_start_matches('\u{feff}')
+                .to_owned(),
+        )
     }
 
-    /// A manifest that does not parse is read as empty, because its own tool will say what is wrong with it.
+    /// A manifest that does not parse is read as empty, because its own tool will say what is wrong
+    /// with it.
     pub fn toml(&self, name: &str) -> Option<TomlDocument> {
         Some(TomlDocument(self.text(name)?.parse().unwrap_or_default()))
     }
 
-    /// Whether `wanted` accepts some file under this directory, samples and other people's code aside. `wanted` is
-    /// given paths relative to this directory.
+    /// Whether `wanted` accepts some file under this directory, samples and other people's code
+    /// aside. `wanted` is given paths relative to this directory.
     pub fn any_file(&self, wanted: impl Fn(&str) -> bool) -> bool {
-        self.tree.any_file(&self.dir, &|path| self.relative(path).is_some_and(|path| wanted(path) && !is_foreign(path)))
+        self.tree.any_file(&self.dir, &|path| {
+            self.relative(path)
+                .is_some_and(|path| wanted(path) && !is_foreign(path))
+        })
     }
 
     /// The manifests of a workspace's members, relative to this directory.
@@ -64,11 +79,21 @@ impl<'a> ProjectDir<'a> {
             };
             let members = WorkspaceMembers::new(&[glob.to_owned()]);
             let seen = RefCell::new(&mut found);
-            self.tree.any_file(self.path(scope::split(&glob[..wild]).0).trim_end_matches('/'), &|path| {
-                let member = self.relative(path).filter(|path| scope::split(path).1 == manifest);
-                seen.borrow_mut().extend(member.filter(|path| members.has(scope::split(path).0)).map(String::from));
-                false
-            });
+            self.tree.any_file(
+                self.path(scope::split(&glob[..wild]).0)
+                    .trim_end_matches('/'),
+                &|path| {
+                    let member = self
+                        .relative(path)
+                        .filter(|path| scope::split(path).1 == manifest);
+                    seen.borrow_mut().extend(
+                        member
+                            .filter(|path| members.has(scope::split(path).0))
+                            .map(String::from),
+                    );
+                    false
+                },
+            );
         }
         found
     }
@@ -76,20 +101,28 @@ impl<'a> ProjectDir<'a> {
     /// The content and then the path of each of these files that exists, as input for a digest.
     pub fn contents(&self, names: &[impl AsRef<str>]) -> Vec<Vec<u8>> {
         let paths = names.iter().map(|name| self.path(name.as_ref()));
-        paths.filter_map(|path| Some([self.tree.read(&path)?, path.into_bytes()])).flatten().collect()
+        paths
+            .filter_map(|path| Some([self.tree.read(&path)?, path.into_bytes()]))
+            .flatten()
+            .collect()
     }
 
     /// `command` with a `cd` to this directory before it.
     pub fn command(&self, command: &str) -> String {
         match self.dir.as_str() {
             "" => command.to_owned(),
-            dir if dir.starts_with('-') => format!("cd {} && {command}", quoted(&format!("./{dir}"))),
+            dir if dir.starts_with('-') => {
+                format!("cd {} && {command}", quoted(&format!("./{dir}")))
+            }
             dir => format!("cd {} && {command}", quoted(dir)),
         }
     }
 
     pub fn setup(&self, command: &str, inputs: &[impl AsRef<str>]) -> Setup {
-        Setup { command: self.command(command), inputs: Digest::of(self.contents(inputs)) }
+        Setup {
+            command: self.command(command),
+            inputs: Digest::of(self.contents(inputs)),
+        }
     }
 
     pub fn paths(&self, names: &[impl AsRef<str>]) -> Vec<String> {
@@ -97,20 +130,30 @@ impl<'a> ProjectDir<'a> {
     }
 
     /// A project with no setup and no caches.
-    pub fn project(&self, manifest: &str, check: Option<&str>, commands: &[impl AsRef<str>]) -> Project {
+    pub fn project(
+        &self,
+        manifest: &str,
+        check: Option<&str>,
+        commands: &[impl AsRef<str>],
+    ) -> Project {
         Project {
             dir: self.dir.clone(),
             manifest: self.path(manifest),
             check: check.map(|check| self.command(check)),
-            commands: commands.iter().map(|command| self.command(command.as_ref())).collect(),
+            commands: commands
+                .iter()
+                .map(|command| self.command(command.as_ref()))
+                .collect(),
             ..Project::default()
         }
     }
 }
 
-/// Whether the path lies among samples or other people's code, whose manifests and tests are not the repository's.
+/// Whether the path lies among samples or other people's code, whose manifests and tests are not
+/// the repository's.
 pub(super) fn is_foreign(path: &str) -> bool {
-    const NAMES: &str = "node_modules vendor third_party fixtures __fixtures__ testdata template templates";
+    const NAMES: &str =
+        "node_modules vendor third_party fixtures __fixtures__ testdata template templates";
     path.split('/').any(|name| is_listed_in(name, NAMES))
 }
 
@@ -119,7 +162,8 @@ pub(super) fn quoted(word: &str) -> String {
     shlex::try_quote(word).unwrap_or_default().into_owned()
 }
 
-/// The directories that a workspace's globs include. A glob that starts with `!` excludes directories.
+/// The directories that a workspace's globs include. A glob that starts with `!` excludes
+/// directories.
 pub(super) struct WorkspaceMembers {
     included: ScopeMatcher,
     excluded: ScopeMatcher,
@@ -128,12 +172,24 @@ pub(super) struct WorkspaceMembers {
 impl WorkspaceMembers {
     pub fn new(globs: &[String]) -> Self {
         let matcher = |is_excluded: bool| {
-            let globs = globs.iter().filter(|glob| glob.starts_with('!') == is_excluded);
-            // A scope would own everything under a directory. With `/*` added, it owns only what is directly in it.
-            let patterns = globs.map(|glob| format!("{}/*", glob.trim_start_matches('!'))).collect();
-            Scope { patterns, ..Scope::default() }.matcher()
+            let globs = globs
+                .iter()
+                .filter(|glob| glob.starts_with('!') == is_excluded);
+            // A scope would own everything under a directory. With `/*` added, it owns only what is
+            // directly in it.
+            let patterns = globs
+                .map(|glob| format!("{}/*", glob.trim_start_matches('!')))
+                .collect();
+            Scope {
+                patterns,
+                ..Scope::default()
+            }
+            .matcher()
         };
-        Self { included: matcher(false), excluded: matcher(true) }
+        Self {
+            included: matcher(false),
+            excluded: matcher(true),
+        }
     }
 
     pub fn has(&self, dir: &str) -> bool {
@@ -162,7 +218,13 @@ impl TomlDocument {
     }
 
     pub fn strings(&self, key: &str) -> Vec<String> {
-        let items = self.get(key).and_then(toml::Value::as_array).into_iter().flatten();
-        items.filter_map(|item| item.as_str().map(String::from)).collect()
+        let items = self
+            .get(key)
+            .and_then(toml::Value::as_array)
+            .into_iter()
+            .flatten();
+        items
+            .filter_map(|item| item.as_str().map(String::from))
+            .collect()
     }
 }

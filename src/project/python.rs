@@ -1,7 +1,7 @@
 //! Python projects, installed by uv or pip.
 //!
-//! Each project gets a `.venv` in the slot. The user's own environment would import the code in the user's checkout, so
-//! the tests would run against the wrong code.
+//! Each project gets a `.venv` in the slot. The user's own environment would import the code in the
+//! user's checkout, so the tests would run against the wrong code.
 
 use super::detected::Project;
 use super::ecosystem::CacheKind::*;
@@ -18,7 +18,10 @@ pub(super) const ECOSYSTEM: Ecosystem = Ecosystem {
     }),
     caches: &[
         (Byproduct, TOOL_CACHES),
-        (Byproduct, &[".hypothesis", ".tox", ".coverage", "*.egg-info", "*.pyc"]),
+        (
+            Byproduct,
+            &[".hypothesis", ".tox", ".coverage", "*.egg-info", "*.pyc"],
+        ),
         (Volatile, TOOL_CACHES),
         (Dependencies, &[".venv", "venv"]),
         (AlwaysKept, &[".venv"]),
@@ -27,8 +30,15 @@ pub(super) const ECOSYSTEM: Ecosystem = Ecosystem {
 
 const TOOL_CACHES: &[&str] = &["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"];
 const PYPROJECT: &str = "pyproject.toml";
-const MANIFESTS: [&str; 5] = [PYPROJECT, "setup.py", "requirements.txt", "requirements-dev.txt", "pytest.ini"];
-/// The files that an install reads. The requirements files must come first, because [`REQUIREMENTS`] is cut from here.
+const MANIFESTS: [&str; 5] = [
+    PYPROJECT,
+    "setup.py",
+    "requirements.txt",
+    "requirements-dev.txt",
+    "pytest.ini",
+];
+/// The files that an install reads. The requirements files must come first, because
+/// [`REQUIREMENTS`] is cut from here.
 const INPUTS: [&str; 15] = [
     "requirements.txt",
     "requirements-dev.txt",
@@ -55,24 +65,33 @@ struct PythonProject<'a> {
     location: &'a ProjectDir<'a>,
     manifest: &'static str,
     pyproject: TomlDocument,
-    /// The text of all the project's inputs except the lockfile. It is searched for the names of tools.
+    /// The text of all the project's inputs except the lockfile. It is searched for the names of
+    /// tools.
     inputs_text: String,
 }
 
 fn detect(dirs: &[ProjectDir], paths: &[String]) -> Vec<Project> {
     let found: Vec<_> = dirs.iter().filter_map(PythonProject::read).collect();
-    let roots = found.iter().filter(|python| !found.iter().any(|root| root.has_member(python.location)));
+    let roots = found
+        .iter()
+        .filter(|python| !found.iter().any(|root| root.has_member(python.location)));
     roots.map(|python| python.project(paths)).collect()
 }
 
 fn manifest(location: &ProjectDir) -> Option<&'static str> {
     // A requirements file in one of these directories belongs to the project above it.
-    let is_support_dir = matches!(scope::split(&location.dir).1, "docs" | "doc" | "tests" | "test");
+    let is_support_dir = matches!(
+        scope::split(&location.dir).1,
+        "docs" | "doc" | "tests" | "test"
+    );
     MANIFESTS.into_iter().find(|name| {
         // A module of a package may be called setup.py too.
         !is_support_dir
             && location.has(name)
-            && (*name != "setup.py" || location.text(name).is_some_and(|it| it.contains("setuptools")))
+            && (*name != "setup.py"
+                || location
+                    .text(name)
+                    .is_some_and(|it| it.contains("setuptools")))
     })
 }
 
@@ -96,8 +115,16 @@ impl<'a> PythonProject<'a> {
     }
 
     fn workspace(&self) -> Vec<String> {
-        let excluded = self.pyproject.strings("tool.uv.workspace.exclude").into_iter().map(|glob| format!("!{glob}"));
-        self.pyproject.strings("tool.uv.workspace.members").into_iter().chain(excluded).collect()
+        let excluded = self
+            .pyproject
+            .strings("tool.uv.workspace.exclude")
+            .into_iter()
+            .map(|glob| format!("!{glob}"));
+        self.pyproject
+            .strings("tool.uv.workspace.members")
+            .into_iter()
+            .chain(excluded)
+            .collect()
     }
 
     fn has_member(&self, other: &ProjectDir) -> bool {
@@ -106,10 +133,13 @@ impl<'a> PythonProject<'a> {
             .is_some_and(|dir| !dir.is_empty() && WorkspaceMembers::new(&self.workspace()).has(dir))
     }
 
-    /// Whether `path`, which is relative to this project, belongs to it and not to a project further down.
+    /// Whether `path`, which is relative to this project, belongs to it and not to a project
+    /// further down.
     fn owns(&self, path: &str) -> bool {
-        let mut between =
-            scope::ancestors(path).skip(1).filter(|dir| !dir.is_empty()).map(|dir| self.location.child(dir));
+        let mut between = scope::ancestors(path)
+            .skip(1)
+            .filter(|dir| !dir.is_empty())
+            .map(|dir| self.location.child(dir));
         between.all(|location| manifest(&location).is_none() || self.has_member(&location))
     }
 
@@ -120,10 +150,20 @@ impl<'a> PythonProject<'a> {
     fn project(&self, paths: &[String]) -> Project {
         let location = self.location;
         let is_django = location.has("manage.py") && !self.inputs_text.contains("pytest");
-        let is_suite = |path: &str| (is_test(path) || (is_django && path.ends_with("/tests.py"))) && self.owns(path);
+        let is_suite = |path: &str| {
+            (is_test(path) || (is_django && path.ends_with("/tests.py"))) && self.owns(path)
+        };
         let has_tests = location.any_file(is_suite);
-        let will_test = has_tests || paths.iter().filter_map(|path| location.relative(path)).any(is_suite);
-        let runner = if is_django { "manage.py test" } else { "-m pytest" };
+        let will_test = has_tests
+            || paths
+                .iter()
+                .filter_map(|path| location.relative(path))
+                .any(is_suite);
+        let runner = if is_django {
+            "manage.py test"
+        } else {
+            "-m pytest"
+        };
         let check = format!("{PYTHON} {runner}");
 
         let tools = ["pytest", "ruff", "black", "mypy"].into_iter();
@@ -154,28 +194,54 @@ impl<'a> PythonProject<'a> {
             "tool.setuptools_scm.write_to",
             "tool.hatch.build.hooks.vcs.version-file",
         ];
-        let compiles =
-            ["maturin", "Cython", "cython", "ext_modules"].iter().any(|sign| self.inputs_text.contains(sign));
-        let versions = VERSION_FILES.into_iter().filter_map(|key| self.pyproject.text(key));
-        [".venv"].into_iter().chain(versions).chain(compiles.then_some("**/*.so")).collect()
+        let compiles = ["maturin", "Cython", "cython", "ext_modules"]
+            .iter()
+            .any(|sign| self.inputs_text.contains(sign));
+        let versions = VERSION_FILES
+            .into_iter()
+            .filter_map(|key| self.pyproject.text(key));
+        [".venv"]
+            .into_iter()
+            .chain(versions)
+            .chain(compiles.then_some("**/*.so"))
+            .collect()
     }
 
     fn install(&self, needs_pytest: bool) -> String {
         if self.location.has("uv.lock") || !self.workspace().is_empty() {
-            let is_locked = self.location.text("uv.lock").is_some_and(|lock| lock.contains("name = \"pytest\""));
-            let pytest = if needs_pytest && !is_locked { " && uv pip install --python .venv pytest" } else { "" };
+            let is_locked = self
+                .location
+                .text("uv.lock")
+                .is_some_and(|lock| lock.contains("name = \"pytest\""));
+            let pytest = if needs_pytest && !is_locked {
+                " && uv pip install --python .venv pytest"
+            } else {
+                ""
+            };
             return format!("{}{pytest}", self.sync());
         }
         // `uv sync` would add a lockfile that the repository does without.
         let (create, install) = if self.uses_uv() {
-            ("uv venv --allow-existing .venv", "uv pip install --python .venv".to_owned())
+            (
+                "uv venv --allow-existing .venv",
+                "uv pip install --python .venv".to_owned(),
+            )
         } else {
-            ("python3 -m venv .venv", format!("{PYTHON} -m pip install --disable-pip-version-check"))
+            (
+                "python3 -m venv .venv",
+                format!("{PYTHON} -m pip install --disable-pip-version-check"),
+            )
         };
         let mut wanted = self.requirements();
-        wanted.extend((needs_pytest && !wanted.iter().any(|it| it == "pytest")).then(|| "pytest".to_owned()));
+        wanted.extend(
+            (needs_pytest && !wanted.iter().any(|it| it == "pytest")).then(|| "pytest".to_owned()),
+        );
         let wanted: Vec<_> = wanted.iter().map(|word| quoted(word)).collect();
-        if wanted.is_empty() { create.to_owned() } else { format!("{create} && {install} {}", wanted.join(" ")) }
+        if wanted.is_empty() {
+            create.to_owned()
+        } else {
+            format!("{create} && {install} {}", wanted.join(" "))
+        }
     }
 
     fn sync(&self) -> String {
@@ -185,20 +251,29 @@ impl<'a> PythonProject<'a> {
         } else if !self.has_sources() {
             words.push("--no-install-project".to_owned());
         }
-        for (flag, table) in [("--extra", "project.optional-dependencies"), ("--group", "dependency-groups")] {
+        for (flag, table) in [
+            ("--extra", "project.optional-dependencies"),
+            ("--group", "dependency-groups"),
+        ] {
             words.extend(self.development(table).map(|name| format!("{flag} {name}")));
         }
         words.join(" ")
     }
 
     fn development(&self, table: &str) -> impl Iterator<Item = &'static str> {
-        DEVELOPMENT.into_iter().filter(move |name| self.pyproject.has(&format!("{table}.{name}")))
+        DEVELOPMENT
+            .into_iter()
+            .filter(move |name| self.pyproject.has(&format!("{table}.{name}")))
     }
 
     /// Whether the readme and the sources that a build backend needs exist yet.
     fn has_sources(&self) -> bool {
-        self.pyproject.text("project.readme").is_none_or(|readme| self.location.has(readme))
-            && self.location.any_file(|path| path.ends_with(".py") && path != "setup.py" && !scope::is_test_file(path))
+        self.pyproject
+            .text("project.readme")
+            .is_none_or(|readme| self.location.has(readme))
+            && self.location.any_file(|path| {
+                path.ends_with(".py") && path != "setup.py" && !scope::is_test_file(path)
+            })
     }
 
     fn is_installable(&self) -> bool {
@@ -208,46 +283,86 @@ impl<'a> PythonProject<'a> {
             || self.location.text("setup.py").is_some_and(|script| script.contains("setuptools"))
             // With no build system named, setuptools finds the packages itself, which is only reliable under `src`.
             || (toml.has("project") && self.location.child("src").any_file(|path| path.ends_with(".py")));
-        is_package && !is_off("tool.uv.package") && !is_off("tool.poetry.package-mode") && self.has_sources()
+        is_package
+            && !is_off("tool.uv.package")
+            && !is_off("tool.poetry.package-mode")
+            && self.has_sources()
     }
 
     /// The arguments of `pip install`.
     fn requirements(&self) -> Vec<String> {
         let toml = &self.pyproject;
         let files = REQUIREMENTS.iter().filter(|name| self.location.has(name));
-        let mut wanted: Vec<_> = files.flat_map(|name| ["-r", name]).map(String::from).collect();
+        let mut wanted: Vec<_> = files
+            .flat_map(|name| ["-r", name])
+            .map(String::from)
+            .collect();
         let mut poetry = vec!["tool.poetry.dev-dependencies".to_owned()];
         poetry.extend(DEVELOPMENT.map(|name| format!("tool.poetry.group.{name}.dependencies")));
         let extras: Vec<_> = self.development("project.optional-dependencies").collect();
         if self.is_installable() {
-            // Extras that `setup.py` computes cannot be read, so all are asked for. pip only warns of a missing one.
-            let extras = if self.inputs_text.contains("extras_require") { DEVELOPMENT.to_vec() } else { extras };
-            let project = if extras.is_empty() { ".".to_owned() } else { format!(".[{}]", extras.join(",")) };
+            // Extras that `setup.py` computes cannot be read, so all are asked for. pip only warns
+            // of a missing one.
+            let extras = if self.inputs_text.contains("extras_require") {
+                DEVELOPMENT.to_vec()
+            } else {
+                extras
+            };
+            let project = if extras.is_empty() {
+                ".".to_owned()
+            } else {
+                format!(".[{}]", extras.join(","))
+            };
             wanted.extend(["-e".to_owned(), project]);
         } else {
             wanted.extend(toml.strings("project.dependencies"));
-            wanted
-                .extend(extras.iter().flat_map(|name| toml.strings(&format!("project.optional-dependencies.{name}"))));
+            wanted.extend(
+                extras.iter().flat_map(|name| {
+                    toml.strings(&format!("project.optional-dependencies.{name}"))
+                }),
+            );
             poetry.push("tool.poetry.dependencies".to_owned());
         }
-        wanted.extend(self.groups().iter().flat_map(|name| toml.strings(&format!("dependency-groups.{name}"))));
+        wanted.extend(
+            self.groups()
+                .iter()
+                .flat_map(|name| toml.strings(&format!("dependency-groups.{name}"))),
+        );
         wanted.extend(toml.strings("tool.uv.dev-dependencies"));
         // Poetry's version syntax is not pip's, so these go by name alone.
         let tables = poetry.iter().filter_map(|key| toml.get(key)?.as_table());
-        wanted.extend(tables.flat_map(toml::Table::keys).filter(|name| *name != "python").cloned());
-        // An extra may include another as `project[extra]`. That is dropped, or pip would download the project itself.
+        wanted.extend(
+            tables
+                .flat_map(toml::Table::keys)
+                .filter(|name| *name != "python")
+                .cloned(),
+        );
+        // An extra may include another as `project[extra]`. That is dropped, or pip would download
+        // the project itself.
         let itself = toml.text("project.name").map(|name| format!("{name}["));
-        wanted.retain(|requirement| itself.as_ref().is_none_or(|itself| !requirement.starts_with(itself)));
+        wanted.retain(|requirement| {
+            itself
+                .as_ref()
+                .is_none_or(|itself| !requirement.starts_with(itself))
+        });
         wanted
     }
 
-    /// The development groups, and the groups that they include. We read them because pip does so only since 25.1.
+    /// The development groups, and the groups that they include. We read them because pip does so
+    /// only since 25.1.
     fn groups(&self) -> Vec<&str> {
         let mut groups: Vec<&str> = self.development("dependency-groups").collect();
         let mut next = 0;
         while let Some(name) = groups.get(next) {
-            let items = self.pyproject.get(&format!("dependency-groups.{name}")).and_then(toml::Value::as_array);
-            for included in items.into_iter().flatten().filter_map(|item| item.get("include-group")?.as_str()) {
+            let items = self
+                .pyproject
+                .get(&format!("dependency-groups.{name}"))
+                .and_then(toml::Value::as_array);
+            for included in items
+                .into_iter()
+                .flatten()
+                .filter_map(|item| item.get("include-group")?.as_str())
+            {
                 if !groups.contains(&included) {
                     groups.push(included);
                 }

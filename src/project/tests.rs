@@ -5,13 +5,17 @@ struct Files<'a>(&'a [&'a str]);
 
 impl Files<'_> {
     fn entries(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|file| file.split_once('=').unwrap_or((file, "")))
+        self.0
+            .iter()
+            .map(|file| file.split_once('=').unwrap_or((file, "")))
     }
 }
 
 impl Tree for Files<'_> {
     fn read(&self, path: &str) -> Option<Vec<u8>> {
-        self.entries().find(|(name, _)| *name == path).map(|(_, text)| text.into())
+        self.entries()
+            .find(|(name, _)| *name == path)
+            .map(|(_, text)| text.into())
     }
 
     fn exists(&self, path: &str) -> bool {
@@ -19,7 +23,8 @@ impl Tree for Files<'_> {
     }
 
     fn any_file(&self, dir: &str, wanted: &dyn Fn(&str) -> bool) -> bool {
-        self.entries().any(|(path, _)| scope::ancestors(path).any(|above| above == dir) && wanted(path))
+        self.entries()
+            .any(|(path, _)| scope::ancestors(path).any(|above| above == dir) && wanted(path))
     }
 }
 
@@ -28,7 +33,11 @@ fn strings(words: &str) -> Vec<String> {
 }
 
 fn checks(projects: Vec<Project>) -> String {
-    projects.into_iter().filter_map(|project| project.check).collect::<Vec<_>>().join("; ")
+    projects
+        .into_iter()
+        .filter_map(|project| project.check)
+        .collect::<Vec<_>>()
+        .join("; ")
 }
 
 fn setup(files: &[&str]) -> Option<Setup> {
@@ -36,11 +45,13 @@ fn setup(files: &[&str]) -> Option<Setup> {
 }
 
 fn predicted(files: &[&str], body: &str) -> predict::Prediction {
-    predict(&Files(files), &crate::plan::read("plan.md", format!("## Task 1: a\n{body}").as_bytes()).unwrap())
+    predict(
+        &Files(files),
+        &crate::plan::read("plan.md", format!("## Task 1: a\n{body}").as_bytes()).unwrap(),
+    )
 }
 
-const VITEST: &str =
-    r#"package.json={"scripts": {"test": "vitest", "build": "tsc"}, "devDependencies": {"vitest": "3"}}"#;
+const VITEST: &str = r#"package.json={"scripts": {"test": "vitest", "build": "tsc"}, "devDependencies": {"vitest": "3"}}"#;
 const WEB: &str = r#"web/package.json={"scripts": {"test": "jest"}}"#;
 const WORKSPACE: &str = r#"package.json={"workspaces": ["web", "pkg/*"]}"#;
 
@@ -50,18 +61,45 @@ fn the_check_is_one_that_good_work_passes() {
         (&["README.md"][..], "a", ""),
         (&["Cargo.toml=[package]"], "", ""),
         (&["Cargo.toml=[package]", "src/lib.rs"], "", "cargo test"),
-        (&["Cargo.toml=[workspace]\nmembers=['a','b']", "a/src/lib.rs"], "", ""),
         (
-            &["Cargo.toml=[package]\n[workspace]\nmembers=['a']", "a/Cargo.toml", "a/a.rs"],
+            &["Cargo.toml=[workspace]\nmembers=['a','b']", "a/src/lib.rs"],
+            "",
+            "",
+        ),
+        (
+            &[
+                "Cargo.toml=[package]\n[workspace]\nmembers=['a']",
+                "a/Cargo.toml",
+                "a/a.rs",
+            ],
             "a/a.rs",
             "cargo test --workspace",
         ),
-        (&["Cargo.toml=[workspace]\nexclude=['a']", "a/Cargo.toml", "a/a.rs"], "a/", "cargo test; cd a && cargo test"),
-        (&["go.mod"], "", ""),
-        (&["my(api)/go.mod", "my(api)/a.go"], "my(api)/a.go", "cd 'my(api)' && go test ./..."),
-        (&["tests/fixtures/a/go.mod", "tests/fixtures/a/a.go"], "tests/fixtures/a/a.go", ""),
         (
-            &[r#"package.json={"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#, "a.test.js"],
+            &[
+                "Cargo.toml=[workspace]\nexclude=['a']",
+                "a/Cargo.toml",
+                "a/a.rs",
+            ],
+            "a/",
+            "cargo test; cd a && cargo test",
+        ),
+        (&["go.mod"], "", ""),
+        (
+            &["my(api)/go.mod", "my(api)/a.go"],
+            "my(api)/a.go",
+            "cd 'my(api)' && go test ./...",
+        ),
+        (
+            &["tests/fixtures/a/go.mod", "tests/fixtures/a/a.go"],
+            "tests/fixtures/a/a.go",
+            "",
+        ),
+        (
+            &[
+                r#"package.json={"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#,
+                "a.test.js",
+            ],
             "",
             "",
         ),
@@ -71,46 +109,113 @@ fn the_check_is_one_that_good_work_passes() {
         (&[VITEST, "src/a.test.ts"], "", "npm test"),
         (&[VITEST, "src/a.test.ts", "bun.lock"], "", "bun run test"),
         (
-            &[r#"package.json={"scripts": {"test": "jest --watch", "test:ci": "jest"}}"#, "a.test.js"],
+            &[
+                r#"package.json={"scripts": {"test": "jest --watch", "test:ci": "jest"}}"#,
+                "a.test.js",
+            ],
             "",
             "npm run test:ci",
         ),
-        (&[r#"package.json={"scripts": {"test": "npm run unit", "unit": "jest"}}"#], "", ""),
-        (&[r#"package.json={"scripts": {"test": "node check.js"}}"#], "", ""),
-        (&[r#"package.json={"scripts": {"test": "node check.js"}}"#, "check.js"], "", "npm test"),
+        (
+            &[r#"package.json={"scripts": {"test": "npm run unit", "unit": "jest"}}"#],
+            "",
+            "",
+        ),
+        (
+            &[r#"package.json={"scripts": {"test": "node check.js"}}"#],
+            "",
+            "",
+        ),
+        (
+            &[
+                r#"package.json={"scripts": {"test": "node check.js"}}"#,
+                "check.js",
+            ],
+            "",
+            "npm test",
+        ),
         (&[WEB, "web/a.test.js"], "api/a.js", ""),
         (&[WEB, "web/a.test.js"], "web/a.js", "cd web && npm test"),
-        (&[WORKSPACE, "yarn.lock", WEB, "web/a.test.js"], "web/a.js", "cd web && yarn test"),
-        (&[VITEST, "pnpm-workspace.yaml=packages:\n  - 'web' # app\n", WEB, "web/a.test.js"], "web/a.js", "pnpm test"),
+        (
+            &[WORKSPACE, "yarn.lock", WEB, "web/a.test.js"],
+            "web/a.js",
+            "cd web && yarn test",
+        ),
+        (
+            &[
+                VITEST,
+                "pnpm-workspace.yaml=packages:\n  - 'web' # app\n",
+                WEB,
+                "web/a.test.js",
+            ],
+            "web/a.js",
+            "pnpm test",
+        ),
         (&["pyproject.toml", "tests/conftest.py"], "", ""),
-        (&["pyproject.toml", "tests/test_a.py"], "", ".venv/bin/python -m pytest"),
+        (
+            &["pyproject.toml", "tests/test_a.py"],
+            "",
+            ".venv/bin/python -m pytest",
+        ),
         (
             &["pyproject.toml", "api/requirements.txt", "api/test_a.py"],
             "api/a.py",
             "cd api && .venv/bin/python -m pytest",
         ),
-        (&["requirements.txt=django", "manage.py", "shop/tests.py"], "", ".venv/bin/python manage.py test"),
+        (
+            &["requirements.txt=django", "manage.py", "shop/tests.py"],
+            "",
+            ".venv/bin/python manage.py test",
+        ),
     ] {
-        assert_eq!(checks(detect(&Files(files), &strings(paths))), expected, "{files:?}");
+        assert_eq!(
+            checks(detect(&Files(files), &strings(paths))),
+            expected,
+            "{files:?}"
+        );
     }
 }
 
 #[test]
 fn setup_installs_what_the_tests_need() {
     let pip = |rest: &str| {
-        format!("python3 -m venv .venv && .venv/bin/python -m pip install --disable-pip-version-check {rest}")
+        format!(
+            "python3 -m venv .venv && .venv/bin/python -m pip install --disable-pip-version-check \
+             {rest}"
+        )
     };
-    let package =
-        "pyproject.toml=[build-system]\n[project]\ndependencies=['a>1']\noptional-dependencies={dev=['b'],gpu=['c']}";
-    let groups =
-        "pyproject.toml=[dependency-groups]\ndev=['a',{include-group='lint'}]\nlint=['b',{include-group='dev'}]";
+    let package = "pyproject.toml=[build-system]\n[project]\ndependencies=['a>1']\n\
+                   optional-dependencies={dev=['b'],gpu=['c']}";
+    let groups = "pyproject.toml=[dependency-groups]\ndev=['a',{include-group='lint'}]\nlint=['b',\
+                  {include-group='dev'}]";
     for (files, expected) in [
-        (&[VITEST][..], "npm install --no-save --no-audit --no-fund".to_owned()),
-        (&[VITEST, "pnpm-lock.yaml"], "pnpm install --no-frozen-lockfile".into()),
-        (&[r#"package.json={"devDependencies": {"husky": "9"}}"#, "bun.lock"], "HUSKY=0 bun install --no-save".into()),
-        (&[VITEST, "yarn.lock"], "yarn install --pure-lockfile".into()),
-        (&[VITEST, "yarn.lock", ".yarnrc.yml"], "yarn install --no-immutable".into()),
-        (&["pyproject.toml=[tool.ruff]"], "python3 -m venv .venv".into()),
+        (
+            &[VITEST][..],
+            "npm install --no-save --no-audit --no-fund".to_owned(),
+        ),
+        (
+            &[VITEST, "pnpm-lock.yaml"],
+            "pnpm install --no-frozen-lockfile".into(),
+        ),
+        (
+            &[
+                r#"package.json={"devDependencies": {"husky": "9"}}"#,
+                "bun.lock",
+            ],
+            "HUSKY=0 bun install --no-save".into(),
+        ),
+        (
+            &[VITEST, "yarn.lock"],
+            "yarn install --pure-lockfile".into(),
+        ),
+        (
+            &[VITEST, "yarn.lock", ".yarnrc.yml"],
+            "yarn install --no-immutable".into(),
+        ),
+        (
+            &["pyproject.toml=[tool.ruff]"],
+            "python3 -m venv .venv".into(),
+        ),
         (
             &["requirements.txt", "requirements-dev.txt", "test_a.py"],
             pip("-r requirements.txt -r requirements-dev.txt pytest"),
@@ -118,13 +223,25 @@ fn setup_installs_what_the_tests_need() {
         (&[package, "shop/a.py"], pip("-e '.[dev]'")),
         (&[package], pip("'a>1' b")),
         (&[groups], pip("a b")),
-        (&[package, "shop/a.py", "uv.lock=name = \"pytest\"", "test_a.py"], "uv sync --extra dev".into()),
+        (
+            &[
+                package,
+                "shop/a.py",
+                "uv.lock=name = \"pytest\"",
+                "test_a.py",
+            ],
+            "uv sync --extra dev".into(),
+        ),
         (
             &["pyproject.toml=[tool.uv]", "test_a.py"],
             "uv venv --allow-existing .venv && uv pip install --python .venv pytest".into(),
         ),
     ] {
-        assert_eq!(setup(files).map(|setup| setup.command), Some(expected), "{files:?}");
+        assert_eq!(
+            setup(files).map(|setup| setup.command),
+            Some(expected),
+            "{files:?}"
+        );
     }
     assert_eq!(setup(&["package.json={}"]), None);
 }
@@ -132,48 +249,100 @@ fn setup_installs_what_the_tests_need() {
 #[test]
 fn setup_runs_again_when_a_members_manifest_changes_and_only_then() {
     let before = setup(&[WORKSPACE, "pkg/a/package.json=1", "pkg/a/b/package.json=1"]);
-    assert_ne!(before, setup(&[WORKSPACE, "pkg/a/package.json=2", "pkg/a/b/package.json=1"]));
-    assert_eq!(before, setup(&[WORKSPACE, "pkg/a/package.json=1", "pkg/a/b/package.json=2"]));
+    assert_ne!(
+        before,
+        setup(&[WORKSPACE, "pkg/a/package.json=2", "pkg/a/b/package.json=1"])
+    );
+    assert_eq!(
+        before,
+        setup(&[WORKSPACE, "pkg/a/package.json=1", "pkg/a/b/package.json=2"])
+    );
 }
 
 #[test]
 fn caches_and_programs_are_named_from_the_top() {
-    let projects = detect(&Files(&[WEB, "api/requirements.txt"]), &strings("web/a.js api/a.py"));
-    let all = |field: fn(&Project) -> &Vec<String>| projects.iter().flat_map(field).cloned().collect::<Vec<_>>();
-    assert_eq!(all(|project| &project.keep), ["api/.venv", "web/node_modules"]);
-    assert_eq!(all(|project| &project.bins), ["api/.venv/bin", "web/node_modules/.bin"]);
+    let projects = detect(
+        &Files(&[WEB, "api/requirements.txt"]),
+        &strings("web/a.js api/a.py"),
+    );
+    let all = |field: fn(&Project) -> &Vec<String>| {
+        projects.iter().flat_map(field).cloned().collect::<Vec<_>>()
+    };
+    assert_eq!(
+        all(|project| &project.keep),
+        ["api/.venv", "web/node_modules"]
+    );
+    assert_eq!(
+        all(|project| &project.bins),
+        ["api/.venv/bin", "web/node_modules/.bin"]
+    );
 }
 
 #[test]
 fn what_a_plan_will_create_is_predicted() {
     for (files, body, expected) in [
-        (&[][..], "Files: `web/package.json`, `web/a.test.ts`", "cd web && npm test"),
-        (&[VITEST, "a.ts"], "Files: `a.test.ts`", "npm run build; npm test"),
+        (
+            &[][..],
+            "Files: `web/package.json`, `web/a.test.ts`",
+            "cd web && npm test",
+        ),
+        (
+            &[VITEST, "a.ts"],
+            "Files: `a.test.ts`",
+            "npm run build; npm test",
+        ),
         (&["Cargo.toml", "a.rs"], "Files: `b.rs`", "cargo test"),
         (&[WEB, "web/a.test.js"], "Files: `api/a.js`", ""),
-        (&[WEB, "web/a.test.js"], "Files: `api/a.js`\n\nRun: `cd web && npx jest`", "cd web && npm test"),
-        (&[WEB, "web/a.test.js"], "Do it wherever it belongs.", "cd web && npm test"),
+        (
+            &[WEB, "web/a.test.js"],
+            "Files: `api/a.js`\n\nRun: `cd web && npx jest`",
+            "cd web && npm test",
+        ),
+        (
+            &[WEB, "web/a.test.js"],
+            "Do it wherever it belongs.",
+            "cd web && npm test",
+        ),
     ] {
         assert_eq!(predicted(files, body).checks.join("; "), expected, "{body}");
     }
-    assert_eq!(predicted(&[VITEST, "a.ts"], "Files: `a.test.ts`").setups.len(), 1);
+    assert_eq!(
+        predicted(&[VITEST, "a.ts"], "Files: `a.test.ts`")
+            .setups
+            .len(),
+        1
+    );
 }
 
 #[test]
 fn inputs_are_the_dependency_files_above_the_paths() {
     let of = |files: &[&str]| inputs_digest(&Files(files), &strings("a/b.rb"));
     assert_ne!(of(&["a/Gemfile.lock=1"]), of(&["a/Gemfile.lock=2"]));
-    assert_eq!(of(&["c/Gemfile=1", "a/b.rb=1"]), of(&["c/Gemfile=2", "a/b.rb=2"]));
+    assert_eq!(
+        of(&["c/Gemfile=1", "a/b.rb=1"]),
+        of(&["c/Gemfile=2", "a/b.rb=2"])
+    );
 }
 
 #[test]
 fn a_byproduct_is_known_at_any_depth() {
-    assert!(["a/__pycache__/b.pyc", "src/shop.egg-info/PKG-INFO", ".DS_Store"].into_iter().all(is_tool_byproduct));
+    assert!(
+        [
+            "a/__pycache__/b.pyc",
+            "src/shop.egg-info/PKG-INFO",
+            ".DS_Store"
+        ]
+        .into_iter()
+        .all(is_tool_byproduct)
+    );
     assert!(!is_tool_byproduct("src/coverage.py") && !is_tool_byproduct(".coveragerc"));
 }
 
 #[test]
 fn the_default_keep_has_build_directories_only_if_they_are_ignored() {
     assert_eq!(default_keep(|_| false), ["**/node_modules", "**/.venv"]);
-    assert_eq!(default_keep(|dir| dir.ends_with('/')), ["**/node_modules", "**/.venv", "target", ".gradle", "_build"]);
+    assert_eq!(
+        default_keep(|dir| dir.ends_with('/')),
+        ["**/node_modules", "**/.venv", "target", ".gradle", "_build"]
+    );
 }

@@ -18,13 +18,33 @@ impl RunState {
         }
     }
 
-    /// The commands that an agent may run while it edits the task. `usual` are those of the task's projects.
-    pub fn allowed_commands(&self, task: usize, project_checks: Vec<Check>, usual: Vec<String>) -> Vec<String> {
+    /// The commands that an agent may run while it edits the task. `usual` are those of the task's
+    /// projects.
+    pub fn allowed_commands(
+        &self,
+        task: usize,
+        project_checks: Vec<Check>,
+        usual: Vec<String>,
+    ) -> Vec<String> {
         let spec = self.task_spec(task);
-        let checks = spec.checks.iter().cloned().chain(project_checks).chain(self.later_checks(task));
+        let checks = spec
+            .checks
+            .iter()
+            .cloned()
+            .chain(project_checks)
+            .chain(self.later_checks(task));
         let checks = checks.filter_map(|check| check.shell_command().map(str::to_owned));
         // The approved list also covers the projects that this task is about to create.
-        let approved = self.spec.commands.iter().filter(|command| command.usage.is_for_agents());
-        distinct(checks.chain(spec.commands.clone()).chain(usual).chain(approved.map(|it| it.text.clone())))
+        let approved = self
+            .spec
+            .commands
+            .iter()
+            .filter(|command| command.usage.is_for_agents());
+        distinct(
+            checks
+                .chain(spec.commands.clone())
+                .chain(usual)
+                .chain(approved.map(|it| it.text.clone())),
+        )
     }
 }

@@ -15,9 +15,11 @@ use crate::id::{AgentLabel, Rev};
 pub struct Attempt {
     pub by: Implementer,
     pub agent: AgentLabel,
-    /// The commit that the implementer started from. The work may be carried to another base later.
+    /// The commit that the implementer started from. The work may be carried to another base
+    /// later.
     pub(super) started_on: Rev,
-    /// Only an inferred order let the attempt start: the plan lists tasks before it that had not landed.
+    /// Only an inferred order let the attempt start: the plan lists tasks before it that had not
+    /// landed.
     pub(super) early: bool,
 }
 
@@ -26,7 +28,8 @@ pub struct Attempt {
 pub struct Submission {
     pub attempt: Attempt,
     pub reply: Reply,
-    /// What is wrong with the files that the implementer left, such as a secret or a nested repository.
+    /// What is wrong with the files that the implementer left, such as a secret or a nested
+    /// repository.
     pub(super) flaws: Vec<String>,
     /// The implementer asked a question, and an explorer found no answer to it.
     pub(super) explorer_failed: bool,
@@ -48,8 +51,9 @@ impl Submission {
 
 /// A change that wants to land, with what each gate has found, in the order of the gates.
 ///
-/// The gates are fields and not variants because they expire separately: checks belong to a tree, the scope to the
-/// changed paths, and verdicts to the patch. A candidate that is carried to a new base keeps only its verdicts.
+/// The gates are fields and not variants because they expire separately: checks belong to a tree,
+/// the scope to the changed paths, and verdicts to the patch. A candidate that is carried to a new
+/// base keeps only its verdicts.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Candidate {
     pub work: Work,
@@ -62,7 +66,8 @@ pub struct Candidate {
     pub reviews: ReviewGate,
     /// An explorer has been asked what the project's `CONTEXT.md` should gain from the change.
     pub(super) swept: bool,
-    /// The user has seen the disputed check or the flaw in the plan, and wants a revision all the same.
+    /// The user has seen the disputed check or the flaw in the plan, and wants a revision all the
+    /// same.
     pub(super) insisted: bool,
 }
 
@@ -77,7 +82,8 @@ impl Candidate {
         self.checks.run = None;
     }
 
-    /// Whether the checks have run and a reviewer has answered. With no step running, such a candidate only waits.
+    /// Whether the checks have run and a reviewer has answered. With no step running, such a
+    /// candidate only waits.
     pub(super) fn is_reviewed(&self) -> bool {
         self.checks.run.is_some() && !self.reviews.verdicts.is_empty()
     }
@@ -136,7 +142,8 @@ impl HookGate {
 /// Where the candidate stands in the merge queue.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct QueueEntry {
-    /// How many steps the run had made when the candidate joined the queue. The lowest ticket lands first.
+    /// How many steps the run had made when the candidate joined the queue. The lowest ticket
+    /// lands first.
     pub ticket: Option<usize>,
     pub conflict: Option<Conflict>,
 }
@@ -153,7 +160,8 @@ pub struct CheckGate {
     pub(super) run: Option<CheckRun>,
     /// The checks have changed the task's files on this base. They may do so only once.
     pub(super) changed_files: bool,
-    /// The checks that fail have also been run on the base, to learn whether they failed there already.
+    /// The checks that fail have also been run on the base, to learn whether they failed there
+    /// already.
     pub(super) ran_on_base: bool,
 }
 
@@ -197,7 +205,8 @@ pub struct ReviewGate {
     pub verdicts: BTreeMap<Role, (Review, Reviewer)>,
     /// The calls of each reviewer that gave no verdict.
     pub(super) failures: BTreeMap<Role, Vec<Failure>>,
-    /// A reviewer had no capacity, and the user let the other gates stand in for the missing verdicts.
+    /// A reviewer had no capacity, and the user let the other gates stand in for the missing
+    /// verdicts.
     pub(super) self_reviewed: bool,
     /// The user has said to land the work without a pass from both reviewers.
     pub(super) waived: bool,

@@ -41,12 +41,18 @@ pub struct Commit {
 impl Commit {
     /// The commit that brings its change to the branch, and that commit's parent.
     pub fn on_branch(&self) -> (&Rev, &Rev) {
-        self.squash.as_ref().map_or((&self.rev, &self.parent), |squash| (&squash.rev, &squash.parent))
+        self.squash
+            .as_ref()
+            .map_or((&self.rev, &self.parent), |squash| {
+                (&squash.rev, &squash.parent)
+            })
     }
 
     /// Only the squash's message tells of it, so its own change is not known.
     pub fn is_inseparable(&self) -> bool {
-        self.squash.as_ref().is_some_and(|squash| squash.rev == self.rev)
+        self.squash
+            .as_ref()
+            .is_some_and(|squash| squash.rev == self.rev)
     }
 }
 
@@ -72,7 +78,11 @@ pub struct PlanOrigin {
 #[serde(rename_all = "snake_case")]
 pub enum Trailers {
     Task(Checkpoint),
-    Reverts { task: TaskId, checks: Vec<Check>, red: Vec<Check> },
+    Reverts {
+        task: TaskId,
+        checks: Vec<Check>,
+        red: Vec<Check>,
+    },
     Books,
 }
 
@@ -84,7 +94,8 @@ pub struct Checkpoint {
     pub with_concerns: bool,
     /// What ran on this tree. All of it passed, but for `red`.
     pub checks: Vec<Check>,
-    /// The commands that fail on this tree: by the plan's design, as they did before, or by the user's leave.
+    /// The commands that fail on this tree: by the plan's design, as they did before, or by the
+    /// user's leave.
     pub red: Vec<Check>,
     /// The criteria that only a person can judge.
     pub unjudged: Vec<Check>,
@@ -98,7 +109,8 @@ pub struct Checkpoint {
     pub notes: Vec<String>,
 }
 
-/// What a commit's trailers say of the checks that ran on its tree. The fields mean what they do in [`Checkpoint`].
+/// What a commit's trailers say of the checks that ran on its tree. The fields mean what they do in
+/// [`Checkpoint`].
 #[derive(Default)]
 pub struct CheckSummary {
     pub checks: Vec<Check>,
@@ -109,7 +121,9 @@ pub struct CheckSummary {
 impl CheckSummary {
     pub fn of<'a>(results: impl IntoIterator<Item = &'a CheckResult>) -> Self {
         let mut summary = Self::default();
-        results.into_iter().for_each(|result| summary.add(&result.check, result.end));
+        results
+            .into_iter()
+            .for_each(|result| summary.add(&result.check, result.end));
         summary
     }
 
@@ -118,15 +132,18 @@ impl CheckSummary {
         if end == CheckEnd::Unjudged {
             self.unjudged.push(check.clone());
         } else if !(self.checks.contains(check) || must_fail && end.is_failure()) {
-            // A command that had to fail and did not is left out: the tree is neither red nor as the plan has it.
+            // A command that had to fail and did not is left out: the tree is neither red nor as
+            // the plan has it.
             self.checks.push(check.clone());
-            self.red.extend((must_fail || end.is_failure()).then(|| check.clone()));
+            self.red
+                .extend((must_fail || end.is_failure()).then(|| check.clone()));
         }
     }
 }
 
 impl Checkpoint {
-    /// A criterion that was left for a person to judge stays so, since checks that run again do not include it.
+    /// A criterion that was left for a person to judge stays so, since checks that run again do not
+    /// include it.
     pub fn set_checks(&mut self, summary: CheckSummary) {
         self.checks = summary.checks;
         self.red = summary.red;
@@ -134,7 +151,9 @@ impl Checkpoint {
     }
 
     pub fn is_self_reviewed(&self) -> bool {
-        self.reviews.iter().any(|review| review.contains(SELF_REVIEW))
+        self.reviews
+            .iter()
+            .any(|review| review.contains(SELF_REVIEW))
     }
 }
 
@@ -149,7 +168,9 @@ impl Trailers {
     /// What ran on the commit's tree, and which of it fails there.
     pub fn checks(&self) -> (&[Check], &[Check]) {
         match self {
-            Self::Task(Checkpoint { checks, red, .. }) | Self::Reverts { checks, red, .. } => (checks, red),
+            Self::Task(Checkpoint { checks, red, .. }) | Self::Reverts { checks, red, .. } => {
+                (checks, red)
+            }
             Self::Books => (&[], &[]),
         }
     }
@@ -166,7 +187,8 @@ impl Trailers {
 
     /// Whether the check ran on the commit's tree, or the user lifted it.
     pub fn has_judged(&self, check: &Check) -> bool {
-        let is_waived = matches!(self, Self::Task(checkpoint) if checkpoint.waived.contains(&waiver(check)));
+        let is_waived =
+            matches!(self, Self::Task(checkpoint) if checkpoint.waived.contains(&waiver(check)));
         is_waived || self.checks().0.contains(check)
     }
 
@@ -174,18 +196,36 @@ impl Trailers {
     pub fn write(&self, origin: &PlanOrigin, message: &str) -> String {
         let mut text = String::new();
         for line in message.trim().lines() {
-            let line: String = line.chars().filter(|c| *c == '\t' || !c.is_control()).collect();
+            let line: String = line
+                .chars()
+                .filter(|c| *c == '\t' || !c.is_control())
+                .collect();
             // Git reads no trailer after a line of three dashes.
-            let is_ours = line.trim_start().get(..4).is_some_and(|key| key.eq_ignore_ascii_case("sdd-"));
+            let is_ours = line
+                .trim_start()
+                .get(..4)
+                .is_some_and(|key| key.eq_ignore_ascii_case("sdd-"));
             let misleads = line.starts_with("---") || is_ours;
-            let _ = writeln!(text, "{}{}", if misleads { "> " } else { "" }, line.trim_end());
+            let _ = writeln!(
+                text,
+                "{}{}",
+                if misleads { "> " } else { "" },
+                line.trim_end()
+            );
         }
         // Git reads the last paragraph only, so the message's own trailers must share it with ours.
-        if !text.rsplit_once("\n\n").is_some_and(|(_, last)| last.lines().all(is_trailer)) {
+        if !text
+            .rsplit_once("\n\n")
+            .is_some_and(|(_, last)| last.lines().all(is_trailer))
+        {
             text.push('\n');
         }
         let mut add = |key: &str, value: &str| {
-            let value: String = value.trim().chars().map(|c| if c.is_control() { ' ' } else { c }).collect();
+            let value: String = value
+                .trim()
+                .chars()
+                .map(|c| if c.is_control() { ' ' } else { c })
+                .collect();
             let _ = writeln!(text, "Sdd-{key}: {value}");
         };
         add("Run", origin.run.as_str());
@@ -200,7 +240,14 @@ impl Trailers {
             Self::Task(checkpoint) => {
                 add("Task", checkpoint.task.as_str());
                 add("Task-Hash", checkpoint.hash.as_str());
-                add("Status", if checkpoint.with_concerns { "DONE_WITH_CONCERNS" } else { "DONE" });
+                add(
+                    "Status",
+                    if checkpoint.with_concerns {
+                        "DONE_WITH_CONCERNS"
+                    } else {
+                        "DONE"
+                    },
+                );
             }
             Self::Reverts { task, .. } => add("Reverts", task.as_str()),
             Self::Books => add("Books", origin.run.as_str()),
@@ -209,27 +256,49 @@ impl Trailers {
         if checks.is_empty() && *self != Self::Books {
             add("Check", "none");
         }
-        checks.iter().for_each(|check| add("Check", &check.encode()));
+        checks
+            .iter()
+            .for_each(|check| add("Check", &check.encode()));
         red.iter().for_each(|check| add("Red", &check.encode()));
         if let Self::Task(checkpoint) = self {
-            checkpoint.unjudged.iter().for_each(|check| add("Unjudged", &check.encode()));
+            checkpoint
+                .unjudged
+                .iter()
+                .for_each(|check| add("Unjudged", &check.encode()));
             if checkpoint.reviews.is_empty() {
                 add("Review", "none");
             }
-            checkpoint.reviews.iter().for_each(|review| add("Review", review));
+            checkpoint
+                .reviews
+                .iter()
+                .for_each(|review| add("Review", review));
             add("Agent", checkpoint.agent.as_str());
-            checkpoint.waived.iter().for_each(|gate| add("Waived", &forge::break_references(gate)));
-            checkpoint.concerns.iter().for_each(|concern| add("Concern", &forge::break_references(concern)));
-            checkpoint.notes.iter().for_each(|note| add("Note", &forge::break_references(note)));
+            checkpoint
+                .waived
+                .iter()
+                .for_each(|gate| add("Waived", &forge::break_references(gate)));
+            checkpoint
+                .concerns
+                .iter()
+                .for_each(|concern| add("Concern", &forge::break_references(concern)));
+            checkpoint
+                .notes
+                .iter()
+                .for_each(|note| add("Note", &forge::break_references(note)));
         }
         text
     }
 
-    /// What the trailers of a commit's message say, if it is one of ours. A squash of several is not.
+    /// What the trailers of a commit's message say, if it is one of ours. A squash of several is
+    /// not.
     pub fn read(message: &str) -> Option<(PlanOrigin, Self)> {
         let (above, block) = message.trim_end().rsplit_once("\n\n")?;
         let is_squash = above.lines().any(|line| line.starts_with("Sdd-Run:"));
-        if is_squash { None } else { Self::read_block(&Vec::from_iter(block.lines())) }
+        if is_squash {
+            None
+        } else {
+            Self::read_block(&Vec::from_iter(block.lines()))
+        }
     }
 
     /// What the trailers say that a squash has kept of its commits' messages, oldest first.
@@ -237,17 +306,31 @@ impl Trailers {
         if !message.contains("Sdd-Run:") {
             return Vec::new();
         }
-        // `git merge --squash` indents the messages and lists the newest first. GitHub does neither.
+        // `git merge --squash` indents the messages and lists the newest first. GitHub does
+        // neither.
         let is_indented = message.contains("Squashed commit of the following:");
-        let lines: Vec<_> =
-            message.lines().map(|line| if is_indented { line.trim() } else { line.trim_end() }).collect();
-        let mut found: Vec<_> = lines.split(|line| line.is_empty()).filter_map(Self::read_block).collect();
+        let lines: Vec<_> = message
+            .lines()
+            .map(|line| {
+                if is_indented {
+                    line.trim()
+                } else {
+                    line.trim_end()
+                }
+            })
+            .collect();
+        let mut found: Vec<_> = lines
+            .split(|line| line.is_empty())
+            .filter_map(Self::read_block)
+            .collect();
         if is_indented {
             found.reverse();
         }
         for (_, stamp) in &mut found {
             // The checks ran on trees that the squash does not have.
-            if let Self::Task(Checkpoint { checks, red, .. }) | Self::Reverts { checks, red, .. } = stamp {
+            if let Self::Task(Checkpoint { checks, red, .. }) | Self::Reverts { checks, red, .. } =
+                stamp
+            {
                 checks.clear();
                 red.clear();
             }
@@ -256,10 +339,23 @@ impl Trailers {
     }
 
     fn read_block(lines: &[&str]) -> Option<(PlanOrigin, Self)> {
-        let trailers: Vec<_> = lines.iter().filter_map(|line| line.strip_prefix("Sdd-")?.split_once(':')).collect();
-        let all = |wanted: &'static str| trailers.iter().filter(move |(key, _)| *key == wanted).map(|(_, v)| v.trim());
+        let trailers: Vec<_> = lines
+            .iter()
+            .filter_map(|line| line.strip_prefix("Sdd-")?.split_once(':'))
+            .collect();
+        let all = |wanted: &'static str| {
+            trailers
+                .iter()
+                .filter(move |(key, _)| *key == wanted)
+                .map(|(_, v)| v.trim())
+        };
         let texts = |key| all(key).map(forge::restore_references).collect();
-        let checks = |key| all(key).filter(|value| *value != "none").map(Check::decode).collect();
+        let checks = |key| {
+            all(key)
+                .filter(|value| *value != "none")
+                .map(Check::decode)
+                .collect()
+        };
         let stamp = if let Some(task) = all("Task").next() {
             Self::Task(Checkpoint {
                 task: task.into(),
@@ -268,14 +364,21 @@ impl Trailers {
                 checks: checks("Check"),
                 red: checks("Red"),
                 unjudged: checks("Unjudged"),
-                reviews: all("Review").filter(|value| *value != "none").map(str::to_owned).collect(),
+                reviews: all("Review")
+                    .filter(|value| *value != "none")
+                    .map(str::to_owned)
+                    .collect(),
                 agent: all("Agent").next().unwrap_or_default().into(),
                 waived: texts("Waived"),
                 concerns: texts("Concern"),
                 notes: texts("Note"),
             })
         } else if let Some(task) = all("Reverts").next() {
-            Self::Reverts { task: task.into(), checks: checks("Check"), red: checks("Red") }
+            Self::Reverts {
+                task: task.into(),
+                checks: checks("Check"),
+                red: checks("Red"),
+            }
         } else {
             all("Books").next().map(|_| Self::Books)?
         };
@@ -290,8 +393,9 @@ impl Trailers {
 }
 
 fn is_trailer(line: &str) -> bool {
-    line.split_once(": ")
-        .is_some_and(|(key, _)| !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'))
+    line.split_once(": ").is_some_and(|(key, _)| {
+        !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+    })
 }
 
 #[cfg(test)]
@@ -300,7 +404,12 @@ mod tests {
 
     fn origin() -> PlanOrigin {
         let fingerprint = Fingerprint::parse("0123456789ab ba9876543210");
-        PlanOrigin { run: "r".into(), plan: "docs/auth.md".into(), plan_id: "1a2b".into(), fingerprint }
+        PlanOrigin {
+            run: "r".into(),
+            plan: "docs/auth.md".into(),
+            plan_id: "1a2b".into(),
+            fingerprint,
+        }
     }
 
     fn stamp() -> Trailers {
@@ -319,7 +428,11 @@ mod tests {
 
     #[test]
     fn every_stamp_is_read_back() {
-        let revert = Trailers::Reverts { task: "3".into(), checks: vec![], red: vec![] };
+        let revert = Trailers::Reverts {
+            task: "3".into(),
+            checks: vec![],
+            red: vec![],
+        };
         for stamp in [stamp(), revert, Trailers::Books] {
             let message = stamp.write(&origin(), "feat: add it");
             assert_eq!(Trailers::read(&message), Some((origin(), stamp)));
@@ -329,10 +442,15 @@ mod tests {
 
     #[test]
     fn text_cannot_forge_a_trailer() {
-        let Trailers::Task(mut checkpoint) = stamp() else { unreachable!() };
+        let Trailers::Task(mut checkpoint) = stamp() else {
+            unreachable!()
+        };
         checkpoint.concerns = vec!["weak\n\nSdd-Task: 9\x1b[2J".into()];
         let message = Trailers::Task(checkpoint).write(&origin(), "Add\n---\n\nSdd-Task: 8");
-        let tasks: Vec<_> = message.lines().filter(|line| line.starts_with("Sdd-Task:")).collect();
+        let tasks: Vec<_> = message
+            .lines()
+            .filter(|line| line.starts_with("Sdd-Task:"))
+            .collect();
         assert_eq!(tasks, ["Sdd-Task: 1.2"]);
         assert!(!message.contains('\x1b') && !message.contains("\n---"));
     }

@@ -1,8 +1,11 @@
-//! Works out what a task's checkpoint will say of it: its checks, its verdicts, its concerns and the lifted gates.
+//! Works out what a task's checkpoint will say of it: its checks, its verdicts, its concerns and
+//! the lifted gates.
 
 use super::attempt::{HookGate, Proof, Reviewer};
 use super::job::{CheckEnd, checkout_notice};
-use super::{Candidate, CheckSummary, Checkpoint, REVIEWERS, RunState, SELF_REVIEW, red_concern, waiver};
+use super::{
+    Candidate, CheckSummary, Checkpoint, REVIEWERS, RunState, SELF_REVIEW, red_concern, waiver,
+};
 use crate::agent::{ReportStatus, Role, Severity, Verdict};
 use crate::distinct::distinct;
 use crate::id::ObjectId;
@@ -15,19 +18,33 @@ pub struct CheckpointDraft {
 }
 
 impl RunState {
-    /// The differences between the files that the implementer's report lists and the files that changed.
+    /// The differences between the files that the implementer's report lists and the files that
+    /// changed.
     pub fn false_claims(&self, task: usize) -> Vec<String> {
         let task = &self.tasks[task];
-        let (Some(report), Some(work)) = (task.report().filter(|report| !report.files.is_empty()), task.work()) else {
+        let (Some(report), Some(work)) = (
+            task.report().filter(|report| !report.files.is_empty()),
+            task.work(),
+        ) else {
             return Vec::new();
         };
         let covers = |claim: &str, path: &str| {
-            path.strip_prefix(claim.trim_end_matches('/')).is_some_and(|r| r.is_empty() || r.starts_with('/'))
+            path.strip_prefix(claim.trim_end_matches('/'))
+                .is_some_and(|r| r.is_empty() || r.starts_with('/'))
         };
-        let untouched = report.files.iter().filter(|claim| !work.paths.iter().any(|path| covers(claim, path)));
-        let unnamed = work.paths.iter().filter(|path| !report.files.iter().any(|claim| covers(claim, path)));
+        let untouched = report
+            .files
+            .iter()
+            .filter(|claim| !work.paths.iter().any(|path| covers(claim, path)));
+        let unnamed = work
+            .paths
+            .iter()
+            .filter(|path| !report.files.iter().any(|claim| covers(claim, path)));
         [
-            ("claims files that did not change", untouched.cloned().collect::<Vec<_>>()),
+            (
+                "claims files that did not change",
+                untouched.cloned().collect::<Vec<_>>(),
+            ),
             ("does not name changed files", unnamed.cloned().collect()),
         ]
         .into_iter()
@@ -36,11 +53,15 @@ impl RunState {
         .collect()
     }
 
-    /// The checkpoint for a task that has passed its gates. `None` unless the task's work rests on the tip.
+    /// The checkpoint for a task that has passed its gates. `None` unless the task's work rests on
+    /// the tip.
     pub fn draft_checkpoint(&self, index: usize) -> Option<CheckpointDraft> {
         let spec = self.task_spec(index);
         let submission = self.tasks[index].submission()?;
-        let candidate = submission.candidate.as_ref().filter(|it| it.work.base.tree == self.tip.tree)?;
+        let candidate = submission
+            .candidate
+            .as_ref()
+            .filter(|it| it.work.base.tree == self.tip.tree)?;
         let mut checkpoint = Checkpoint {
             task: spec.id.clone(),
             hash: spec.hash.clone(),
@@ -50,48 +71,96 @@ impl RunState {
         if let Some(report) = submission.report() {
             checkpoint.concerns.extend(report.concerns.iter().cloned());
             if report.status == ReportStatus::DoneWithConcerns && report.concerns.is_empty() {
-                let concern = format!("the implementer has concerns, and lists none. {}", report.notes);
+                let concern = format!(
+                    "the implementer has concerns, and lists none. {}",
+                    report.notes
+                );
                 checkpoint.concerns.push(concern.trim().to_owned());
             }
         }
         self.describe_scope(index, candidate, &mut checkpoint);
         self.describe_checks(index, candidate, &mut checkpoint);
         describe_reviews(candidate, submission.accepted, &mut checkpoint);
-        checkpoint.concerns.extend(checkpoint.waived.iter().map(|gate| format!("the user lifted a gate: {gate}")));
+        checkpoint.concerns.extend(
+            checkpoint
+                .waived
+                .iter()
+                .map(|gate| format!("the user lifted a gate: {gate}")),
+        );
         let about_checkout = checkout_notice(&self.name.task_branch(&spec.id));
-        checkpoint.concerns.extend(self.notices.iter().filter(|it| it.starts_with(&about_checkout)).cloned());
+        checkpoint.concerns.extend(
+            self.notices
+                .iter()
+                .filter(|it| it.starts_with(&about_checkout))
+                .cloned(),
+        );
         checkpoint.with_concerns |= !checkpoint.concerns.is_empty();
-        let message = candidate.hooks.message().filter(|message| !message.trim().is_empty()).unwrap_or(&spec.message);
-        Some(CheckpointDraft { tree: candidate.work.rev.tree.clone(), message: message.to_owned(), checkpoint })
+        let message = candidate
+            .hooks
+            .message()
+            .filter(|message| !message.trim().is_empty())
+            .unwrap_or(&spec.message);
+        Some(CheckpointDraft {
+            tree: candidate.work.rev.tree.clone(),
+            message: message.to_owned(),
+            checkpoint,
+        })
     }
 
     fn describe_scope(&self, index: usize, candidate: &Candidate, checkpoint: &mut Checkpoint) {
         let task = &self.tasks[index];
         let extra = candidate.scope.extra();
         if !extra.is_empty() {
-            let reasons = task.exceptions.requested_paths.iter().map(|request| request.reason.as_str());
+            let reasons = task
+                .exceptions
+                .requested_paths
+                .iter()
+                .map(|request| request.reason.as_str());
             let reasons = distinct(reasons.filter(|reason| !reason.is_empty()));
-            let why = if reasons.is_empty() { String::new() } else { format!(" ({})", reasons.join("; ")) };
-            checkpoint.concerns.push(format!("granted paths outside its scope: {}{why}", extra.join(", ")));
+            let why = if reasons.is_empty() {
+                String::new()
+            } else {
+                format!(" ({})", reasons.join("; "))
+            };
+            checkpoint.concerns.push(format!(
+                "granted paths outside its scope: {}{why}",
+                extra.join(", ")
+            ));
         }
         if task.is_accepted() {
-            checkpoint.waived.push(format!("revisions: accepted as attempt {} left it", task.attempt));
+            checkpoint.waived.push(format!(
+                "revisions: accepted as attempt {} left it",
+                task.attempt
+            ));
             if matches!(candidate.hooks, HookGate::Refused { .. }) {
-                checkpoint.waived.push("hooks: a commit hook refused it".to_owned());
+                checkpoint
+                    .waived
+                    .push("hooks: a commit hook refused it".to_owned());
             }
             if let Some((_, paths)) = &task.feedback.restored {
-                checkpoint.notes.push(format!("left out, as outside its scope: {}", paths.join(", ")));
+                checkpoint.notes.push(format!(
+                    "left out, as outside its scope: {}",
+                    paths.join(", ")
+                ));
             }
         } else if candidate.work.paths.is_empty()
             && !self.task_spec(index).files.is_empty()
             && !candidate.reviews.verdicts.contains_key(&Role::SpecReviewer)
         {
-            let concern = "it changes none of its files, and no reviewer agreed that none had to change";
+            let concern =
+                "it changes none of its files, and no reviewer agreed that none had to change";
             checkpoint.concerns.push(concern.into());
         }
-        if let Some(run) = candidate.checks.run.as_ref().filter(|run| !run.restored.is_empty()) {
+        if let Some(run) = candidate
+            .checks
+            .run
+            .as_ref()
+            .filter(|run| !run.restored.is_empty())
+        {
             let paths = run.restored.join(", ");
-            checkpoint.notes.push(format!("the checks change files that were left as they are: {paths}"));
+            checkpoint.notes.push(format!(
+                "the checks change files that were left as they are: {paths}"
+            ));
         }
         checkpoint.notes.extend(self.false_claims(index));
     }
@@ -99,16 +168,27 @@ impl RunState {
     fn describe_checks(&self, index: usize, candidate: &Candidate, checkpoint: &mut Checkpoint) {
         let spec = self.task_spec(index);
         let work = &candidate.work;
-        checkpoint.waived.extend(self.tasks[index].exceptions.waived_checks.iter().map(waiver));
+        checkpoint.waived.extend(
+            self.tasks[index]
+                .exceptions
+                .waived_checks
+                .iter()
+                .map(waiver),
+        );
         for step in spec.withheld.iter().filter(|step| step.is_check) {
             let reason = step.reason.label();
-            let concern = format!("not verified: its check `{}` was withheld, as it makes {reason}", step.command);
+            let concern = format!(
+                "not verified: its check `{}` was withheld, as it makes {reason}",
+                step.command
+            );
             checkpoint.concerns.push(concern);
         }
         let suite = candidate.checks.suite().cloned().unwrap_or_default();
         let mut summary = CheckSummary::default();
         for check in suite.all() {
-            let end = self.result(&work.rev.tree, check).map_or(CheckEnd::Failed(None), |result| result.end);
+            let end = self
+                .result(&work.rev.tree, check)
+                .map_or(CheckEnd::Failed(None), |result| result.end);
             if !end.is_failure() {
                 summary.add(check, end);
             } else if suite.own.contains(check) {
@@ -117,13 +197,18 @@ impl RunState {
                 summary.add(check, end);
                 checkpoint.concerns.push(red_concern(check));
             } else if self.failures(&work.base, [check]).is_empty() {
-                // A later task's check that fails on the base too is outgrown, and says nothing of this commit.
-                checkpoint.waived.push(format!("a later task's check: {check}"));
+                // A later task's check that fails on the base too is outgrown, and says nothing of
+                // this commit.
+                checkpoint
+                    .waived
+                    .push(format!("a later task's check: {check}"));
             }
         }
         checkpoint.set_checks(summary);
         if let (Proof::PassesWithoutChange, Some(command)) = (candidate.proof, &spec.proof) {
-            let concern = format!("its tests prove nothing: `{command}` passes without the rest of the change");
+            let concern = format!(
+                "its tests prove nothing: `{command}` passes without the rest of the change"
+            );
             checkpoint.concerns.push(concern);
         }
     }
@@ -134,15 +219,22 @@ fn describe_reviews(candidate: &Candidate, accepted: bool, checkpoint: &mut Chec
     for role in REVIEWERS {
         let Some((review, by)) = reviews.verdicts.get(&role) else {
             if reviews.self_reviewed {
-                checkpoint.reviews.push(format!("{role} {SELF_REVIEW} no model gave this verdict"));
+                checkpoint
+                    .reviews
+                    .push(format!("{role} {SELF_REVIEW} no model gave this verdict"));
             } else if reviews.waived {
                 checkpoint.reviews.push(format!("{role} gave no verdict"));
             }
             continue;
         };
-        // Findings outrank the verdict, so a call for revision that no finding backs is a pass with notes.
+        // Findings outrank the verdict, so a call for revision that no finding backs is a pass with
+        // notes.
         let overruled = review.verdict == Verdict::NeedsRevision && !accepted && !reviews.waived;
-        let verdict = if overruled { Verdict::PassWithNotes } else { review.verdict };
+        let verdict = if overruled {
+            Verdict::PassWithNotes
+        } else {
+            review.verdict
+        };
         checkpoint.with_concerns |= verdict != Verdict::Pass;
         checkpoint.reviews.push(match by {
             Reviewer::Agent(agent) => format!("{role} {} by {agent}", verdict.name()),
@@ -150,14 +242,22 @@ fn describe_reviews(candidate: &Candidate, accepted: bool, checkpoint: &mut Chec
         });
         for finding in &review.findings {
             let is_concern = finding.dictated_by_plan || finding.severity > Severity::Minor;
-            let list = if is_concern { &mut checkpoint.concerns } else { &mut checkpoint.notes };
+            let list = if is_concern {
+                &mut checkpoint.concerns
+            } else {
+                &mut checkpoint.notes
+            };
             list.push(format!("{role}: {finding}"));
         }
     }
     if reviews.waived {
-        checkpoint.waived.push("review: accepted without a pass from both reviewers".into());
+        checkpoint
+            .waived
+            .push("review: accepted without a pass from both reviewers".into());
     }
     if reviews.self_reviewed {
-        checkpoint.concerns.push(format!("{SELF_REVIEW} the controller's own gates stood in for a reviewer"));
+        checkpoint.concerns.push(format!(
+            "{SELF_REVIEW} the controller's own gates stood in for a reviewer"
+        ));
     }
 }

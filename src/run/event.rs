@@ -22,7 +22,8 @@ pub struct JournalEntry {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Event {
-    /// The first event. `plan` is what `Sdd-Plan` says, and `source` is where the plan is read from.
+    /// The first event. `plan` is what `Sdd-Plan` says, and `source` is where the plan is read
+    /// from.
     Opened {
         run: RunName,
         plan: String,
@@ -53,14 +54,15 @@ pub enum Event {
         base: Rev,
         from: Option<String>,
     },
-    /// Git holds something that the journal did not know. `commits` are this plan's, oldest first; if
-    /// `complete`, they are all that there are.
+    /// Git holds something that the journal did not know. `commits` are this plan's, oldest first;
+    /// if `complete`, they are all that there are.
     Reconciled {
         tip: Rev,
         commits: Vec<Commit>,
         complete: bool,
     },
-    /// The run branch now builds on this commit of another branch, whose history is not the run's own.
+    /// The run branch now builds on this commit of another branch, whose history is not the run's
+    /// own.
     Followed {
         commit: ObjectId,
     },
@@ -169,7 +171,10 @@ pub enum Purpose {
 impl Purpose {
     /// Test suites share ports and databases, so `check_jobs` limits these.
     pub fn runs_checks(&self) -> bool {
-        matches!(self, Self::Baseline { .. } | Self::Check | Self::CheckBase | Self::Prove)
+        matches!(
+            self,
+            Self::Baseline { .. } | Self::Check | Self::CheckBase | Self::Prove
+        )
     }
 
     pub fn role(&self) -> Option<Role> {
@@ -232,7 +237,8 @@ pub enum Decision {
     Defer { findings: Vec<String> },
     /// Try once more, a model tier up.
     Escalate { blocker: String },
-    /// The agent starts afresh, at no cost: `literal` did not manage, or the attempt's commit is gone.
+    /// The agent starts afresh, at no cost: `literal` did not manage, or the attempt's commit is
+    /// gone.
     TakeOver,
     /// The failure was on a base that will never land, so it says nothing.
     Void,

@@ -1,4 +1,5 @@
-//! The short hashes that a checkpoint's trailers keep of its plan. `identity.rs` compares plans by them.
+//! The short hashes that a checkpoint's trailers keep of its plan. `identity.rs` compares plans by
+//! them.
 
 use std::fmt;
 
@@ -21,8 +22,15 @@ pub struct Fingerprint {
 impl Fingerprint {
     pub fn of(plan: &Plan) -> Self {
         // Ralph's title names the project and never changes. Its branch names the feature.
-        let title = plan.branch.iter().chain([&plan.title]).find(|title| !title.is_empty());
-        Self::new(title.map(String::as_str), plan.tasks.first().map(|task| &task.hash))
+        let title = plan
+            .branch
+            .iter()
+            .chain([&plan.title])
+            .find(|title| !title.is_empty());
+        Self::new(
+            title.map(String::as_str),
+            plan.tasks.first().map(|task| &task.hash),
+        )
     }
 
     pub(super) fn new(title: Option<&str>, first_task: Option<&Digest>) -> Self {
@@ -32,7 +40,8 @@ impl Fingerprint {
         }
     }
 
-    /// The id for a plan that is first run with this fingerprint. Two clones give one plan the same id.
+    /// The id for a plan that is first run with this fingerprint. Two clones give one plan the same
+    /// id.
     pub fn plan_id(&self) -> PlanId {
         shortened(&Digest::of([self.to_string()])).as_str().into()
     }
@@ -40,16 +49,28 @@ impl Fingerprint {
     /// Reads what [`fmt::Display`] writes.
     pub(super) fn parse(text: &str) -> Option<Self> {
         let (title, first_task) = text.split_once(' ')?;
-        Some(Self { title: (title != NO_TITLE).then(|| title.into()), first_task: first_task.into() })
+        Some(Self {
+            title: (title != NO_TITLE).then(|| title.into()),
+            first_task: first_task.into(),
+        })
     }
 }
 
 impl fmt::Display for Fingerprint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.title.as_ref().map_or(NO_TITLE, Digest::as_str), self.first_task)
+        write!(
+            f,
+            "{} {}",
+            self.title.as_ref().map_or(NO_TITLE, Digest::as_str),
+            self.first_task
+        )
     }
 }
 
 fn shortened(digest: &Digest) -> Digest {
-    digest.as_str().get(..DIGITS).unwrap_or(digest.as_str()).into()
+    digest
+        .as_str()
+        .get(..DIGITS)
+        .unwrap_or(digest.as_str())
+        .into()
 }

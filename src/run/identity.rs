@@ -1,7 +1,8 @@
 //! Telling an edit of a plan from a new plan at the same path.
 //!
-//! People reuse `plan.md` and `prd.json` for one feature after another, so a path does not say which
-//! commits belong to a plan. This module compares plans; it does not know what has been merged.
+//! People reuse `plan.md` and `prd.json` for one feature after another, so a path does not say
+//! which commits belong to a plan. This module compares plans; it does not know what has been
+//! merged.
 
 use std::collections::BTreeMap;
 
@@ -28,9 +29,14 @@ impl EarlierPlan {
     pub fn of_commits<'a>(commits: impl IntoIterator<Item = &'a Commit>) -> Self {
         let mut earlier = Self::default();
         for commit in commits {
-            earlier.fingerprints.extend(commit.origin.fingerprint.clone());
+            earlier
+                .fingerprints
+                .extend(commit.origin.fingerprint.clone());
             if let Trailers::Task(checkpoint) = &commit.trailers {
-                let task = LandedTask { hash: checkpoint.hash.clone(), subject: commit.subject.clone() };
+                let task = LandedTask {
+                    hash: checkpoint.hash.clone(),
+                    subject: commit.subject.clone(),
+                };
                 earlier.landed.insert(checkpoint.task.clone(), task);
             }
         }
@@ -41,19 +47,28 @@ impl EarlierPlan {
         let mut earlier = Self::of_commits(state.landings.values().filter_map(Landing::checkpoint));
         let agenda = &state.spec;
         // A journal of 0.1.0 has the title and the tasks, but not Ralph's branch.
-        let title = Some(agenda.title.as_str()).filter(|title| !title.is_empty() && agenda.format != Format::Ralph);
+        let title = Some(agenda.title.as_str())
+            .filter(|title| !title.is_empty() && agenda.format != Format::Ralph);
         let derived = || Fingerprint::new(title, agenda.tasks.first().map(|card| &card.hash));
-        earlier.fingerprints.push(agenda.fingerprint.clone().unwrap_or_else(derived));
+        earlier
+            .fingerprints
+            .push(agenda.fingerprint.clone().unwrap_or_else(derived));
         earlier
     }
 
     pub fn has_title(&self) -> bool {
-        self.fingerprints.iter().any(|fingerprint| fingerprint.title.is_some())
+        self.fingerprints
+            .iter()
+            .any(|fingerprint| fingerprint.title.is_some())
     }
 
     /// Takes `plan` for an earlier wording, if one of its tasks landed in exactly those words.
     pub fn learn_from(&mut self, plan: &Plan) {
-        if plan.tasks.iter().any(|task| self.landed.values().any(|landed| landed.hash == task.hash)) {
+        if plan
+            .tasks
+            .iter()
+            .any(|task| self.landed.values().any(|landed| landed.hash == task.hash))
+        {
             self.fingerprints.push(Fingerprint::of(plan));
         }
     }
@@ -61,35 +76,66 @@ impl EarlierPlan {
     /// Whether `plan` is this plan, perhaps edited or extended.
     pub fn is_continued_by(&self, plan: &Plan) -> bool {
         let now = Fingerprint::of(plan);
-        if self.fingerprints.iter().any(|earlier| earlier.first_task == now.first_task) {
+        if self
+            .fingerprints
+            .iter()
+            .any(|earlier| earlier.first_task == now.first_task)
+        {
             return true;
         }
         if now.title.is_some() && self.has_title() {
-            let has_same_title = self.fingerprints.iter().any(|earlier| earlier.title == now.title);
+            let has_same_title = self
+                .fingerprints
+                .iter()
+                .any(|earlier| earlier.title == now.title);
             if !has_same_title || names_a_feature(plan) {
                 return has_same_title;
             }
         }
-        // The title says nothing, so the tasks decide. Plans often share a closing task, and seldom their first.
-        let Some(first) = plan.tasks.first() else { return false };
-        let recognised = self.landed.values().filter(|landed| plan.tasks.iter().any(|task| landed.is(task))).count();
+        // The title says nothing, so the tasks decide. Plans often share a closing task, and seldom
+        // their first.
+        let Some(first) = plan.tasks.first() else {
+            return false;
+        };
+        let recognised = self
+            .landed
+            .values()
+            .filter(|landed| plan.tasks.iter().any(|task| landed.is(task)))
+            .count();
         self.landed.values().any(|landed| landed.hash == first.hash)
             || recognised * 2 > self.landed.len()
-            || (recognised * 2 == self.landed.len() && self.landed.values().any(|landed| landed.is(first)))
+            || (recognised * 2 == self.landed.len()
+                && self.landed.values().any(|landed| landed.is(first)))
     }
 }
 
 /// Kiro calls every plan "Implementation Plan", and a JSON plan's title is the name of its project.
 fn names_a_feature(plan: &Plan) -> bool {
-    let is_usual = |word: &str| is_listed_in(&word.to_lowercase(), "implementation plan task tasks list todo the");
-    let mut words = plan.title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    plan.branch.is_some() || (!matches!(plan.format, Format::Ralph | Format::Project) && !words.all(is_usual))
+    let is_usual = |word: &str| {
+        is_listed_in(
+            &word.to_lowercase(),
+            "implementation plan task tasks list todo the",
+        )
+    };
+    let mut words = plan
+        .title
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty());
+    plan.branch.is_some()
+        || (!matches!(plan.format, Format::Ralph | Format::Project) && !words.all(is_usual))
 }
 
 impl LandedTask {
     /// A commit hook may have put a ticket's number before the subject.
     fn is(&self, task: &Task) -> bool {
-        let subject = task.message.as_deref().unwrap_or(&task.title).lines().next().unwrap_or_default().trim();
+        let subject = task
+            .message
+            .as_deref()
+            .unwrap_or(&task.title)
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .trim();
         self.hash == task.hash || (!subject.is_empty() && self.subject.ends_with(subject))
     }
 }
@@ -104,14 +150,33 @@ mod tests {
             let (heading, words) = task.split_once('=').unwrap();
             format!("### Task {number}: {heading}\n\n{words}\n\n")
         });
-        let title = if title.is_empty() { String::new() } else { format!("# {title}\n\n") };
-        crate::plan::read("plan.md", (title + &sections.collect::<String>()).as_bytes()).unwrap()
+        let title = if title.is_empty() {
+            String::new()
+        } else {
+            format!("# {title}\n\n")
+        };
+        crate::plan::read(
+            "plan.md",
+            (title + &sections.collect::<String>()).as_bytes(),
+        )
+        .unwrap()
     }
 
     fn landed(plan: &Plan, with_fingerprint: bool) -> EarlierPlan {
-        let task = |task: &Task| (task.id.clone(), LandedTask { hash: task.hash.clone(), subject: task.title.clone() });
+        let task = |task: &Task| {
+            (
+                task.id.clone(),
+                LandedTask {
+                    hash: task.hash.clone(),
+                    subject: task.title.clone(),
+                },
+            )
+        };
         EarlierPlan {
-            fingerprints: with_fingerprint.then(|| Fingerprint::of(plan)).into_iter().collect(),
+            fingerprints: with_fingerprint
+                .then(|| Fingerprint::of(plan))
+                .into_iter()
+                .collect(),
             landed: plan.tasks.iter().map(task).collect(),
         }
     }
@@ -120,10 +185,20 @@ mod tests {
     fn an_edit_continues_a_plan_and_a_new_feature_does_not() {
         let billing = plan("Billing", "Invoices=a, Taxes=b, Docs=c");
         for (title, tasks, continues, continues_unmarked) in [
-            ("Billing", "Invoices=a, Taxes=b, Docs=c, Refunds=d", true, true),
+            (
+                "Billing",
+                "Invoices=a, Taxes=b, Docs=c, Refunds=d",
+                true,
+                true,
+            ),
             ("Billing", "Invoices=other, Taxes=b, Docs=c", true, true),
             ("Billing", "Invoices=x, Taxes=y, Docs=z", true, true),
-            ("Billing", "Schema=new, Invoices=a, Taxes=b, Docs=c", true, true),
+            (
+                "Billing",
+                "Schema=new, Invoices=a, Taxes=b, Docs=c",
+                true,
+                true,
+            ),
             ("Payments", "Invoices=a, Refunds=d", true, true),
             ("", "Bills=other, Taxes=b, Docs=c", true, true),
             ("Search", "Index=x, Query=y, Docs=c", false, false),
@@ -133,8 +208,16 @@ mod tests {
             ("Payments", "Invoices=other, Taxes=b, Docs=c", false, true),
         ] {
             let now = plan(title, tasks);
-            assert_eq!(landed(&billing, true).is_continued_by(&now), continues, "{title}: {tasks}");
-            assert_eq!(landed(&billing, false).is_continued_by(&now), continues_unmarked, "unmarked {title}: {tasks}");
+            assert_eq!(
+                landed(&billing, true).is_continued_by(&now),
+                continues,
+                "{title}: {tasks}"
+            );
+            assert_eq!(
+                landed(&billing, false).is_continued_by(&now),
+                continues_unmarked,
+                "unmarked {title}: {tasks}"
+            );
         }
     }
 
@@ -147,10 +230,18 @@ mod tests {
             ("Invoices=a, Docs=c", "Index=x, Docs=c", false),
             ("Invoices=a", "Index=x", false),
             ("Add tests for invoices=a", "Add tests=x", false),
-            ("Set up=a, Invoices=b, Taxes=c", "Set up=x, Index=y, Query=z", false),
+            (
+                "Set up=a, Invoices=b, Taxes=c",
+                "Set up=x, Index=y, Query=z",
+                false,
+            ),
         ] {
             let earlier = landed(&plan("Implementation Plan", before), true);
-            assert_eq!(earlier.is_continued_by(&plan("Implementation Plan", now)), continues, "{before} to {now}");
+            assert_eq!(
+                earlier.is_continued_by(&plan("Implementation Plan", now)),
+                continues,
+                "{before} to {now}"
+            );
         }
     }
 
@@ -158,7 +249,10 @@ mod tests {
     fn a_fingerprint_is_read_back() {
         for title in ["Billing", ""] {
             let fingerprint = Fingerprint::of(&plan(title, "Invoices=a"));
-            assert_eq!(Fingerprint::parse(&fingerprint.to_string()), Some(fingerprint));
+            assert_eq!(
+                Fingerprint::parse(&fingerprint.to_string()),
+                Some(fingerprint)
+            );
         }
     }
 }

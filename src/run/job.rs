@@ -1,5 +1,5 @@
-//! The seam between the controller and a step: a [`Job`] goes in, an [`Outcome`] comes out, and code
-//! passes as plain commits. Outcomes are stored in the journal: a new field needs a default.
+//! The seam between the controller and a step: a [`Job`] goes in, an [`Outcome`] comes out, and
+//! code passes as plain commits. Outcomes are stored in the journal: a new field needs a default.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -15,7 +15,8 @@ use crate::project::Setup;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Job {
-    /// The worktree's branch, without `refs/heads/`. It is put at `at`. `None` leaves HEAD detached.
+    /// The worktree's branch, without `refs/heads/`. It is put at `at`. `None` leaves HEAD
+    /// detached.
     pub branch: Option<String>,
     /// The files that the step starts with.
     pub at: Rev,
@@ -33,19 +34,27 @@ impl Job {
     /// The parent of the snapshot that the step may make of an editor's or a check's changes.
     pub fn base(&self) -> Option<&Rev> {
         match &self.kind {
-            JobKind::Edit { base, .. } | JobKind::Check { take: Some(Take { base, .. }), .. } => Some(base),
+            JobKind::Edit { base, .. }
+            | JobKind::Check {
+                take: Some(Take { base, .. }),
+                ..
+            } => Some(base),
             _ => None,
         }
     }
 
     /// All that an agent's or a check's step reads of the repository.
     pub fn commits(&self) -> Vec<&Rev> {
-        self.base().filter(|base| **base != self.at).into_iter().chain([&self.at]).collect()
+        self.base()
+            .filter(|base| **base != self.at)
+            .into_iter()
+            .chain([&self.at])
+            .collect()
     }
 }
 
-/// What the notice starts with that says that the user's checkout changed under the task with this branch.
-/// Such a notice is also a concern of the task's checkpoint.
+/// What the notice starts with that says that the user's checkout changed under the task with this
+/// branch. Such a notice is also a concern of the task's checkpoint.
 pub fn checkout_notice(branch: &str) -> String {
     format!("Your checkout changed during a step of {branch}, which was not confined: ")
 }
@@ -55,7 +64,8 @@ pub fn checkout_notice(branch: &str) -> String {
 pub struct Environment {
     /// Globs, from the top, of untracked caches that stay in a slot and are never staged.
     pub keep: Vec<String>,
-    /// Files of the user's checkout to copy in. They are never staged, and their values are masked.
+    /// Files of the user's checkout to copy in. They are never staged, and their values are
+    /// masked.
     pub copy: Vec<String>,
     /// Shell commands that install dependencies, run from the top.
     pub setup: Vec<Setup>,
@@ -63,7 +73,8 @@ pub struct Environment {
     pub setup_timeout: Duration,
     /// Directories, from the top, to put first on PATH: `.venv/bin`, `node_modules/.bin`.
     pub bins: Vec<String>,
-    /// Whether programs are kept from writing to the user's checkout, where the machine allows that.
+    /// Whether programs are kept from writing to the user's checkout, where the machine allows
+    /// that.
     #[serde(default)]
     pub confine: bool,
     /// Set for a step behind a launcher, whose worker has only a mirror of the repository.
@@ -75,7 +86,8 @@ pub struct Environment {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CheckoutOrigin {
     pub top: PathBuf,
-    /// How the job's text spells paths into it, as `~/shop` or through a link, each with the real path.
+    /// How the job's text spells paths into it, as `~/shop` or through a link, each with the real
+    /// path.
     pub spellings: Vec<(String, PathBuf)>,
 }
 
@@ -85,16 +97,26 @@ pub enum JobKind {
     /// Only get the slot ready. Gives [`Outcome::Ready`].
     Warm,
     /// Change the files, then snapshot them as a child of `base`. Gives [`Outcome::Edited`].
-    Edit { editor: Editor, base: Rev, scope: Scope },
+    Edit {
+        editor: Editor,
+        base: Rev,
+        scope: Scope,
+    },
     /// Ask a read-only agent. Two of these may share a slot. Gives [`Outcome::Consulted`].
     Consult(Call),
-    /// Run every check of `own`, and those of `project` if none of them failed. Gives [`Outcome::CheckedCommit`].
-    Check { own: Vec<Check>, project: Vec<Check>, take: Option<Take> },
+    /// Run every check of `own`, and those of `project` if none of them failed. Gives
+    /// [`Outcome::CheckedCommit`].
+    Check {
+        own: Vec<Check>,
+        project: Vec<Check>,
+        take: Option<Take>,
+    },
     /// Run the commit hooks with HEAD at `base` and `at` staged. Gives [`Outcome::Hooked`].
     Hooks { base: Rev, message: String },
     /// Show each message to `commit-msg`. Gives [`Outcome::Tried`].
     TryMessages(Vec<String>),
-    /// Merge the change from `from` to `to` onto `onto`. Gives [`Outcome::Carried`] or [`Outcome::Conflict`].
+    /// Merge the change from `from` to `to` onto `onto`. Gives [`Outcome::Carried`] or
+    /// [`Outcome::Conflict`].
     Carry { from: Rev, to: Rev, onto: Rev },
 }
 
@@ -213,11 +235,16 @@ impl CheckEnd {
 impl CheckResult {
     /// One line: "`make test` failed with exit code 2".
     pub fn summary(&self) -> String {
-        let check = self.check.shell_command().map_or_else(|| self.check.to_string(), str::to_owned);
+        let check = self
+            .check
+            .shell_command()
+            .map_or_else(|| self.check.to_string(), str::to_owned);
         let end = match (self.end, matches!(self.check, Check::Fails { .. })) {
             (CheckEnd::Passed, false) => "passed".to_owned(),
             (CheckEnd::Passed, true) => "failed, as the plan intends".to_owned(),
-            (CheckEnd::Failed(_), true) => "has to fail at this point of the plan, and did not".to_owned(),
+            (CheckEnd::Failed(_), true) => {
+                "has to fail at this point of the plan, and did not".to_owned()
+            }
             (CheckEnd::Failed(Some(code)), false) => format!("failed with exit code {code}"),
             (CheckEnd::Failed(None), false) => "failed".to_owned(),
             (CheckEnd::CouldNotStart, _) => "could not start".to_owned(),

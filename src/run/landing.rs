@@ -5,7 +5,10 @@ use super::{Commit, Trailers};
 #[derive(Clone, Debug, PartialEq)]
 pub enum Landing {
     Landed(Commit),
-    Reverted { checkpoint: Option<Box<Commit>>, by: Commit },
+    Reverted {
+        checkpoint: Option<Box<Commit>>,
+        by: Commit,
+    },
 }
 
 impl Landing {
@@ -21,8 +24,14 @@ impl Landing {
     pub(super) fn after(before: Option<Self>, commit: &Commit) -> Self {
         match (&commit.trailers, before) {
             (Trailers::Task(_), _) => Self::Landed(commit.clone()),
-            (_, Some(Self::Landed(old))) => Self::Reverted { checkpoint: Some(Box::new(old)), by: commit.clone() },
-            _ => Self::Reverted { checkpoint: None, by: commit.clone() },
+            (_, Some(Self::Landed(old))) => Self::Reverted {
+                checkpoint: Some(Box::new(old)),
+                by: commit.clone(),
+            },
+            _ => Self::Reverted {
+                checkpoint: None,
+                by: commit.clone(),
+            },
         }
     }
 }

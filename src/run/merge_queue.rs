@@ -1,7 +1,9 @@
-//! Where tasks stand toward each other: what each one still waits for, and the queue of candidates that want to land.
+//! Where tasks stand toward each other: what each one still waits for, and the queue of candidates
+//! that want to land.
 //!
-//! A candidate joins the queue when its scope holds, and is carried onto the candidate before it. So it is checked
-//! once, on the very tree that it will land as, while the candidates ahead of it are still in review.
+//! A candidate joins the queue when its scope holds, and is carried onto the candidate before it.
+//! So it is checked once, on the very tree that it will land as, while the candidates ahead of it
+//! are still in review.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -12,7 +14,8 @@ use crate::id::Rev;
 pub(super) struct Waits<'a> {
     state: &'a RunState,
     pub settled: Vec<bool>,
-    /// What each settled task would still wait for. Only those that follow an unsettled task have an entry.
+    /// What each settled task would still wait for. Only those that follow an unsettled task have
+    /// an entry.
     behind: HashMap<usize, Vec<usize>>,
     /// What the tasks that the user has named wait for, in place of their usual dependencies.
     named: HashMap<usize, Vec<usize>>,
@@ -20,8 +23,15 @@ pub(super) struct Waits<'a> {
 
 impl<'a> Waits<'a> {
     pub fn new(state: &'a RunState) -> Self {
-        let settled = (0..state.tasks.len()).map(|task| state.is_settled(task)).collect();
-        let mut waits = Self { state, settled, behind: HashMap::new(), named: HashMap::new() };
+        let settled = (0..state.tasks.len())
+            .map(|task| state.is_settled(task))
+            .collect();
+        let mut waits = Self {
+            state,
+            settled,
+            behind: HashMap::new(),
+            named: HashMap::new(),
+        };
         for task in &state.by_rank {
             if waits.settled[*task] && waits.of(*task).next().is_some() {
                 let mut open: Vec<_> = waits.of(*task).collect();
@@ -33,28 +43,46 @@ impl<'a> Waits<'a> {
         waits
     }
 
-    /// Where a plan lists every task's dependencies, the tasks that the user names wait only for those, and for each other.
+    /// Where a plan lists every task's dependencies, the tasks that the user names wait only for
+    /// those, and for each other.
     pub fn with_named(mut self, named: Option<&BTreeSet<usize>>) -> Self {
         let state = self.state;
-        let Some(named) = named.filter(|_| state.spec.format.lists_dependencies()) else { return self };
+        let Some(named) = named.filter(|_| state.spec.format.lists_dependencies()) else {
+            return self;
+        };
         let mut previous = None;
-        for task in state.by_rank.iter().filter(|task| named.contains(task) && !self.settled[**task]) {
-            let stated = state.task_spec(*task).needs.iter().filter(|need| need.stated);
-            let open = stated.filter_map(|need| state.index_of(&need.task)).filter(|need| !self.settled[*need]);
-            self.named.insert(*task, open.chain(previous.replace(*task)).collect());
+        for task in state
+            .by_rank
+            .iter()
+            .filter(|task| named.contains(task) && !self.settled[**task])
+        {
+            let stated = state
+                .task_spec(*task)
+                .needs
+                .iter()
+                .filter(|need| need.stated);
+            let open = stated
+                .filter_map(|need| state.index_of(&need.task))
+                .filter(|need| !self.settled[*need]);
+            self.named
+                .insert(*task, open.chain(previous.replace(*task)).collect());
         }
         self
     }
 
     pub fn of(&self, task: usize) -> impl Iterator<Item = usize> {
-        self.named.get(&task).unwrap_or(&self.state.needs[task]).iter().flat_map(|need| {
-            let through = if self.settled[*need] {
-                self.behind.get(need).map_or(&[][..], Vec::as_slice)
-            } else {
-                std::slice::from_ref(need)
-            };
-            through.iter().copied()
-        })
+        self.named
+            .get(&task)
+            .unwrap_or(&self.state.needs[task])
+            .iter()
+            .flat_map(|need| {
+                let through = if self.settled[*need] {
+                    self.behind.get(need).map_or(&[][..], Vec::as_slice)
+                } else {
+                    std::slice::from_ref(need)
+                };
+                through.iter().copied()
+            })
     }
 }
 
@@ -75,19 +103,31 @@ pub(super) struct MergeQueue<'a> {
 }
 
 impl<'a> MergeQueue<'a> {
-    /// A candidate stays out while a task that it waits for is not among `candidates`, since it cannot land first.
+    /// A candidate stays out while a task that it waits for is not among `candidates`, since it
+    /// cannot land first.
     pub fn new(state: &'a RunState, waits: &Waits, mut candidates: Vec<usize>) -> Self {
         candidates.sort_by_key(|task| {
-            (state.tasks[*task].candidate().map(|it| it.queue.ticket), state.task_spec(*task).rank)
+            (
+                state.tasks[*task].candidate().map(|it| it.queue.ticket),
+                state.task_spec(*task).rank,
+            )
         });
-        let mut queue = Self { state, tasks: Vec::new(), aligned: 0 };
-        while let Some(at) = candidates.iter().position(|task| waits.of(*task).all(|need| queue.tasks.contains(&need)))
+        let mut queue = Self {
+            state,
+            tasks: Vec::new(),
+            aligned: 0,
+        };
+        while let Some(at) = candidates
+            .iter()
+            .position(|task| waits.of(*task).all(|need| queue.tasks.contains(&need)))
         {
             queue.tasks.push(candidates.remove(at));
         }
         queue.aligned = (0..queue.tasks.len())
             .take_while(|at| {
-                state.tasks[queue.tasks[*at]].work().is_some_and(|w| w.base.tree == queue.before(*at).tree)
+                state.tasks[queue.tasks[*at]]
+                    .work()
+                    .is_some_and(|w| w.base.tree == queue.before(*at).tree)
             })
             .count();
         queue
@@ -95,14 +135,24 @@ impl<'a> MergeQueue<'a> {
 
     /// What the candidate at this position has to rest on.
     pub fn before(&self, position: usize) -> &'a Rev {
-        let ahead = position.checked_sub(1).and_then(|ahead| self.state.tasks[self.tasks[ahead]].work());
+        let ahead = position
+            .checked_sub(1)
+            .and_then(|ahead| self.state.tasks[self.tasks[ahead]].work());
         ahead.map_or(&self.state.tip, |work| &work.rev)
     }
 
-    /// How many candidates from the front it takes to include all of `needs`. `None` if one is not aligned yet.
+    /// How many candidates from the front it takes to include all of `needs`. `None` if one is not
+    /// aligned yet.
     pub fn reach(&self, mut needs: impl Iterator<Item = usize>) -> Option<usize> {
         needs.try_fold(0, |reach, need| {
-            Some(reach.max(self.tasks[..self.aligned].iter().position(|task| *task == need)? + 1))
+            Some(
+                reach.max(
+                    self.tasks[..self.aligned]
+                        .iter()
+                        .position(|task| *task == need)?
+                        + 1,
+                ),
+            )
         })
     }
 

@@ -1,12 +1,13 @@
 //! A run as a value, and all of its policy. Nothing here has an effect.
 //!
-//! [`RunState::apply`] folds the journal's events into facts, and [`decide()`] turns the facts into the next actions.
-//! `apply` judges nothing, so an old journal replays the same under new rules.
+//! [`RunState::apply`] folds the journal's events into facts, and [`decide()`] turns the facts into
+//! the next actions. `apply` judges nothing, so an old journal replays the same under new rules.
 //!
 //! - What is stored: `event`, `spec`, `job`, `question`, `checkpoint` and `fingerprint`.
 //! - The facts: `state`, `task`, `attempt` and `landing`. Only `apply` changes them.
-//! - The policy: `decide`, with `gates`, `merge_queue`, `ownership`, `checks`, `agents`, `capacity`, `slot_use`,
-//!   `approval`, `selection`, `manual`, `identity` and `draft`. `rules` holds the settings that it goes by.
+//! - The policy: `decide`, with `gates`, `merge_queue`, `ownership`, `checks`, `agents`,
+//!   `capacity`, `slot_use`, `approval`, `selection`, `manual`, `identity` and `draft`. `rules`
+//!   holds the settings that it goes by.
 
 mod agents;
 mod apply;
@@ -40,7 +41,8 @@ mod tests;
 
 pub use attempt::{Attempt, Candidate, Submission};
 pub use checkpoint::{
-    CheckSummary, Checkpoint, Commit, PlanOrigin, SELF_REVIEW, SquashCommit, Trailers, red_concern, waiver,
+    CheckSummary, Checkpoint, Commit, PlanOrigin, SELF_REVIEW, SquashCommit, Trailers, red_concern,
+    waiver,
 };
 pub use checks::CheckPlan;
 pub use decide::{Action, decide};

@@ -1,4 +1,5 @@
-//! Which of the paths that an attempt changed lie outside its task's scope, and which of those may be granted.
+//! Which of the paths that an attempt changed lie outside its task's scope, and which of those may
+//! be granted.
 
 use std::collections::HashSet;
 
@@ -22,9 +23,16 @@ impl OutsideScope {
     pub fn findings(&self) -> Vec<String> {
         const LISTED: usize = 50;
         let listed = self.refused.iter().take(LISTED);
-        let listed = listed.map(|(path, why)| format!("{path} is outside the task's scope: {why}."));
-        let rest = self.refused.len().checked_sub(LISTED).filter(|rest| *rest > 0);
-        listed.chain(rest.map(|rest| format!("{rest} more paths are outside the task's scope."))).collect()
+        let listed =
+            listed.map(|(path, why)| format!("{path} is outside the task's scope: {why}."));
+        let rest = self
+            .refused
+            .len()
+            .checked_sub(LISTED)
+            .filter(|rest| *rest > 0);
+        listed
+            .chain(rest.map(|rest| format!("{rest} more paths are outside the task's scope.")))
+            .collect()
     }
 }
 
@@ -37,11 +45,19 @@ impl RunState {
         if paths.is_empty() {
             return outside;
         }
-        let patterns = exceptions.requested_paths.iter().map(|request| request.pattern.clone());
-        let patterns: Vec<_> = patterns.filter(|pattern| scope::validate(pattern).is_ok()).collect();
-        let requested = (!patterns.is_empty()).then(|| Scope::new(&patterns, &[], &self.source).matcher());
+        let patterns = exceptions
+            .requested_paths
+            .iter()
+            .map(|request| request.pattern.clone());
+        let patterns: Vec<_> = patterns
+            .filter(|pattern| scope::validate(pattern).is_ok())
+            .collect();
+        let requested =
+            (!patterns.is_empty()).then(|| Scope::new(&patterns, &[], &self.source).matcher());
         let neighbours = requested.iter().flat_map(|_| self.neighbours(rules, task));
-        let neighbours: Vec<_> = neighbours.map(|spec| (&spec.id, spec.scope.matcher())).collect();
+        let neighbours: Vec<_> = neighbours
+            .map(|spec| (&spec.id, spec.scope.matcher()))
+            .collect();
         for path in paths {
             let refusal = if owned.is_guarded(path) {
                 Some("only a task that names it exactly may change it".to_owned())
@@ -51,7 +67,10 @@ impl RunState {
                 Some("the scope is strict, so no other path is granted".to_owned())
             } else if exceptions.denied_paths.contains(path) {
                 Some("the user denied it".to_owned())
-            } else if !requested.as_ref().is_some_and(|requested| requested.owns(path)) {
+            } else if !requested
+                .as_ref()
+                .is_some_and(|requested| requested.owns(path))
+            {
                 Some("it was not asked for under extra_files".to_owned())
             } else {
                 let owner = neighbours.iter().find(|(_, theirs)| theirs.owns(path));
@@ -79,10 +98,18 @@ impl RunState {
                 after.insert(*other);
             }
         }
-        // An inferred order leaves most tasks unordered, so under it only the tasks that are at work count.
-        let counts = |other: &usize| !rules.infer || self.tasks[*other].is_active() || self.share_group(task, *other);
-        let unordered = (0..self.tasks.len()).filter(|other| !before.contains(other) && !after.contains(other));
-        unordered.filter(counts).map(|other| self.task_spec(other)).filter(|spec| !spec.scope.everything).collect()
+        // An inferred order leaves most tasks unordered, so under it only the tasks that are at
+        // work count.
+        let counts = |other: &usize| {
+            !rules.infer || self.tasks[*other].is_active() || self.share_group(task, *other)
+        };
+        let unordered =
+            (0..self.tasks.len()).filter(|other| !before.contains(other) && !after.contains(other));
+        unordered
+            .filter(counts)
+            .map(|other| self.task_spec(other))
+            .filter(|spec| !spec.scope.everything)
+            .collect()
     }
 
     pub(super) fn share_group(&self, task: usize, other: usize) -> bool {

@@ -1,8 +1,8 @@
 //! The questions that a run can ask: their kinds, their options, and what each answer does.
 //!
-//! To add a kind, add a variant to [`QuestionKind`] and raise it in `gates.rs` or `decide.rs`. The compiler then asks
-//! for its row in the two tables here and for its wording in `view/question/kinds.rs`, and for what each new
-//! [`Effect`] does and says.
+//! To add a kind, add a variant to [`QuestionKind`] and raise it in `gates.rs` or `decide.rs`. The
+//! compiler then asks for its row in the two tables here and for its wording in
+//! `view/question/kinds.rs`, and for what each new [`Effect`] does and says.
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
@@ -93,7 +93,8 @@ pub enum QuestionKind {
 /// Who has to wait while a question is open.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Blocks {
-    /// Only the question's task waits. A person may take that task over, which settles the question.
+    /// Only the question's task waits. A person may take that task over, which settles the
+    /// question.
     Task,
     /// Only the question's task waits, and a person may not take it over either.
     TaskEvenByHand,
@@ -104,7 +105,8 @@ pub(super) enum Blocks {
     Everything,
 }
 
-/// What an answer does. `apply/answers.rs` carries it out, and `view/question/outcomes.rs` tells the user of it.
+/// What an answer does. `apply/answers.rs` carries it out, and `view/question/outcomes.rs` tells
+/// the user of it.
 #[derive(Clone, Copy, Debug)]
 pub enum Effect<'a> {
     Approve,
@@ -148,7 +150,9 @@ impl QuestionKind {
         match self {
             Self::Approval => ("approval", Blocks::Run, Blocked),
             Self::Context { .. } => ("context", Blocks::Task, NeedsContext),
-            Self::Blocked { .. } | Self::Denied { .. } | Self::Lost { .. } => ("blocked", Blocks::Run, Blocked),
+            Self::Blocked { .. } | Self::Denied { .. } | Self::Lost { .. } => {
+                ("blocked", Blocks::Run, Blocked)
+            }
             Self::Held => ("blocked", Blocks::Task, Blocked),
             Self::Orphan { .. } => ("blocked", Blocks::TaskEvenByHand, Blocked),
             Self::Tampered { .. } => ("blocked", Blocks::Everything, Blocked),
@@ -183,7 +187,8 @@ impl QuestionKind {
 }
 
 impl Question {
-    /// Every answer that the question takes, with its effect. `None` stands for an answer in words alone.
+    /// Every answer that the question takes, with its effect. `None` stands for an answer in words
+    /// alone.
     pub fn answers(&self) -> Vec<(Option<Choice>, Effect<'_>)> {
         use Effect::*;
         let option = |choice, effect| (Some(choice), effect);
@@ -192,7 +197,9 @@ impl Question {
         let mut answers = match &self.kind {
             QuestionKind::Approval => vec![option(Choice::Approve, Approve)],
             QuestionKind::Context { .. } => vec![(None, Requeue), skip],
-            QuestionKind::Blocked { .. } | QuestionKind::Denied { .. } => vec![retry(Requeue), skip],
+            QuestionKind::Blocked { .. } | QuestionKind::Denied { .. } => {
+                vec![retry(Requeue), skip]
+            }
             QuestionKind::Held => vec![retry(RunAnyway), skip],
             QuestionKind::Orphan { of } => vec![retry(RunWithoutDependency(of)), skip],
             QuestionKind::Tampered { .. } => vec![
@@ -200,21 +207,45 @@ impl Question {
                 option(Choice::Skip, AcknowledgeTampering { skip: true }),
             ],
             QuestionKind::Lost { .. } => vec![retry(ForgetLostWorkers), skip],
-            QuestionKind::Revisions { .. } => vec![retry(GrantRevision), option(Choice::Accept, AcceptWork), skip],
+            QuestionKind::Revisions { .. } => vec![
+                retry(GrantRevision),
+                option(Choice::Accept, AcceptWork),
+                skip,
+            ],
             QuestionKind::Check { failed, .. } => {
-                vec![retry(InsistOnCheck), option(Choice::Waive, WaiveChecks(failed)), skip]
+                vec![
+                    retry(InsistOnCheck),
+                    option(Choice::Waive, WaiveChecks(failed)),
+                    skip,
+                ]
             }
             QuestionKind::Scope { paths, .. } => {
-                vec![option(Choice::Grant, GrantPaths(paths)), option(Choice::Deny, DenyPaths(paths))]
+                vec![
+                    option(Choice::Grant, GrantPaths(paths)),
+                    option(Choice::Deny, DenyPaths(paths)),
+                ]
             }
             QuestionKind::NoVerdict { .. } => {
-                vec![retry(ReviewAgain), option(Choice::Accept, AcceptWithoutReview), skip]
+                vec![
+                    retry(ReviewAgain),
+                    option(Choice::Accept, AcceptWithoutReview),
+                    skip,
+                ]
             }
             QuestionKind::PlanFlaw { .. } => {
-                vec![retry(InsistOnRevision), option(Choice::Accept, AcceptPlanFlaw), skip]
+                vec![
+                    retry(InsistOnRevision),
+                    option(Choice::Accept, AcceptPlanFlaw),
+                    skip,
+                ]
             }
-            QuestionKind::RedAtStart { .. } => vec![retry(RecheckStart), option(Choice::Continue, AcceptRedStart)],
-            QuestionKind::RedAtEnd { .. } => vec![retry(RecheckEnd), option(Choice::Continue, AcceptRedEnd)],
+            QuestionKind::RedAtStart { .. } => vec![
+                retry(RecheckStart),
+                option(Choice::Continue, AcceptRedStart),
+            ],
+            QuestionKind::RedAtEnd { .. } => {
+                vec![retry(RecheckEnd), option(Choice::Continue, AcceptRedEnd)]
+            }
             QuestionKind::Capacity => vec![
                 option(Choice::Wait, WaitForCapacity),
                 option(Choice::SelfReview, SelfReview),
@@ -231,20 +262,40 @@ impl Question {
     }
 
     pub fn options(&self) -> Vec<Choice> {
-        self.answers().into_iter().filter_map(|(choice, _)| choice).collect()
+        self.answers()
+            .into_iter()
+            .filter_map(|(choice, _)| choice)
+            .collect()
     }
 
-    /// The response that `option` and `text` make, or an error that says why they do not answer this question.
+    /// The response that `option` and `text` make, or an error that says why they do not answer
+    /// this question.
     pub fn respond(&self, option: Option<&str>, text: Option<&str>) -> Result<Response> {
         let id = self.id;
         let options = self.options();
-        let text = text.map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned);
-        let choice = option.and_then(|key| options.iter().find(|it| it.key().eq_ignore_ascii_case(key)).copied());
+        let text = text
+            .map(str::trim)
+            .filter(|text| !text.is_empty())
+            .map(str::to_owned);
+        let choice = option.and_then(|key| {
+            options
+                .iter()
+                .find(|it| it.key().eq_ignore_ascii_case(key))
+                .copied()
+        });
         let takes_words = self.answers().iter().any(|(choice, _)| choice.is_none());
         if choice.is_some() || (takes_words && option.is_none() && text.is_some()) {
-            return Ok(Response { question: id, choice, text });
+            return Ok(Response {
+                question: id,
+                choice,
+                text,
+            });
         }
-        let keys = options.iter().map(|choice| choice.key()).collect::<Vec<_>>().join("|");
+        let keys = options
+            .iter()
+            .map(|choice| choice.key())
+            .collect::<Vec<_>>()
+            .join("|");
         let hint = if self.kind == QuestionKind::Budget {
             "Run again with a higher --budget or --token-budget.".to_owned()
         } else if takes_words {
@@ -253,8 +304,14 @@ impl Question {
             format!("Type `git sdd answer {id} {keys}`.")
         };
         Err(match option {
-            Some(key) => Error::usage(format!("`{key}` is not an option of {id}, a {} question", self.kind.name())),
-            None => Error::usage(format!("{id}, a {} question, needs an answer", self.kind.name())),
+            Some(key) => Error::usage(format!(
+                "`{key}` is not an option of {id}, a {} question",
+                self.kind.name()
+            )),
+            None => Error::usage(format!(
+                "{id}, a {} question, needs an answer",
+                self.kind.name()
+            )),
         }
         .hint(hint))
     }

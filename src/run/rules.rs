@@ -1,5 +1,5 @@
-//! What `decide` goes by beside the journal: the settings, what the command asks for, and what the controller has seen
-//! in the repository. None of it is stored.
+//! What `decide` goes by beside the journal: the settings, what the command asks for, and what the
+//! controller has seen in the repository. None of it is stored.
 
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
@@ -35,11 +35,13 @@ pub struct Rules {
     pub check_timeout: Duration,
     /// The repository has commit hooks.
     pub has_hooks: bool,
-    /// Whether `literal` can apply a task to a tree without doubt, for each pair that `decide` has asked about.
+    /// Whether `literal` can apply a task to a tree without doubt, for each pair that `decide` has
+    /// asked about.
     pub spelled_out: HashMap<(usize, ObjectId), bool>,
     /// The indices of the tasks that were asked for; `None` is all of them.
     pub only: Option<BTreeSet<usize>>,
-    /// A person is going to implement the task, so the run goes only as far as it can without an implementer.
+    /// A person is going to implement the task, so the run goes only as far as it can without an
+    /// implementer.
     pub(super) is_for_person: bool,
 }
 
@@ -65,7 +67,12 @@ impl Rules {
             literal_first: config.literal_first,
             reviewers: match team.self_review {
                 true => Reviewers::Person,
-                false => Reviewers::Agents(super::REVIEWERS.into_iter().filter(|role| filled(*role)).collect()),
+                false => Reviewers::Agents(
+                    super::REVIEWERS
+                        .into_iter()
+                        .filter(|role| filled(*role))
+                        .collect(),
+                ),
             },
             explorer: filled(Role::Explorer),
             simplifier: filled(Role::Simplifier),
@@ -88,8 +95,10 @@ impl Rules {
     /// The configuration with an order of tasks that fits the plan's format and `--step`.
     pub fn fit_order(mut config: Config, format: Format) -> Result<Config> {
         if format == Format::Saved && (config.lookahead || config.parallel == Parallel::Infer) {
-            return Err(Error::usage("a saved plan (Section 4) runs strictly in sequence")
-                .hint("Leave out --lookahead and --parallel infer."));
+            return Err(
+                Error::usage("a saved plan (Section 4) runs strictly in sequence")
+                    .hint("Leave out --lookahead and --parallel infer."),
+            );
         }
         if config.step == Some(true) {
             config.parallel = Parallel::Off;
@@ -97,9 +106,14 @@ impl Rules {
         Ok(config)
     }
 
-    /// These rules, for a run that is only made ready for a person to do `task`, or that takes in their work.
+    /// These rules, for a run that is only made ready for a person to do `task`, or that takes in
+    /// their work.
     pub fn for_person(&self, task: Option<usize>) -> Self {
-        Self { only: Some(BTreeSet::from_iter(task)), is_for_person: true, ..self.clone() }
+        Self {
+            only: Some(BTreeSet::from_iter(task)),
+            is_for_person: true,
+            ..self.clone()
+        }
     }
 
     pub fn wants(&self, task: usize) -> bool {
@@ -108,7 +122,13 @@ impl Rules {
 
     /// Whether the check timed out under a shorter limit than the one that holds now.
     pub(super) fn has_more_time_for(&self, result: &CheckResult) -> bool {
-        let has_own_limit = matches!(result.check, Check::Command { timeout_seconds: Some(_), .. });
+        let has_own_limit = matches!(
+            result.check,
+            Check::Command {
+                timeout_seconds: Some(_),
+                ..
+            }
+        );
         result.end == CheckEnd::TimedOut
             && !has_own_limit
             && u128::from(result.millis) + 1 < self.check_timeout.as_millis()

@@ -1,4 +1,5 @@
-//! The rules for tasks that the user names: whether they can run now, and whether they can be done again.
+//! The rules for tasks that the user names: whether they can run now, and whether they can be done
+//! again.
 
 use std::collections::BTreeSet;
 
@@ -10,24 +11,50 @@ impl RunState {
     /// The task that the user means by `name`: its id, in any case, perhaps after the word "task".
     pub fn find(&self, name: &str) -> Result<usize> {
         let lower = name.trim().to_lowercase();
-        let bare = lower.strip_prefix("task").map(|rest| rest.trim_start_matches(['-', ' ']));
-        let like = |wanted: &str| self.task_specs().iter().position(|card| card.id.as_str().to_lowercase() == wanted);
-        self.index_of(&name.into()).or_else(|| like(&lower)).or_else(|| like(bare?)).ok_or_else(|| {
-            const LISTED: usize = 30;
-            let ids: Vec<_> = self.task_specs().iter().take(LISTED).map(|card| card.id.as_str()).collect();
-            let more = if self.task_specs().len() > LISTED { ", ..." } else { "" };
-            Error::usage(format!("the run `{}` has no task `{name}`", self.name))
-                .hint(format!("Its tasks: {}{more}", ids.join(", ")))
-        })
+        let bare = lower
+            .strip_prefix("task")
+            .map(|rest| rest.trim_start_matches(['-', ' ']));
+        let like = |wanted: &str| {
+            self.task_specs()
+                .iter()
+                .position(|card| card.id.as_str().to_lowercase() == wanted)
+        };
+        self.index_of(&name.into())
+            .or_else(|| like(&lower))
+            .or_else(|| like(bare?))
+            .ok_or_else(|| {
+                const LISTED: usize = 30;
+                let ids: Vec<_> = self
+                    .task_specs()
+                    .iter()
+                    .take(LISTED)
+                    .map(|card| card.id.as_str())
+                    .collect();
+                let more = if self.task_specs().len() > LISTED {
+                    ", ..."
+                } else {
+                    ""
+                };
+                Error::usage(format!("the run `{}` has no task `{name}`", self.name))
+                    .hint(format!("Its tasks: {}{more}", ids.join(", ")))
+            })
     }
 
-    /// The named tasks, refused if one of them waits for a task that is neither settled nor among them.
+    /// The named tasks, refused if one of them waits for a task that is neither settled nor among
+    /// them.
     pub fn select(&self, ids: &[String]) -> Result<BTreeSet<usize>> {
         let chosen: BTreeSet<_> = ids.iter().map(|id| self.find(id)).collect::<Result<_>>()?;
-        if let Some(left) = chosen.iter().find(|task| self.is_settled(**task) && !self.is_done(**task)) {
+        if let Some(left) = chosen
+            .iter()
+            .find(|task| self.is_settled(**task) && !self.is_done(**task))
+        {
             let spec = self.task_spec(*left);
-            return Err(Error::usage(format!("task {} was skipped or reverted", spec.id))
-                .hint(format!("`git sdd redo {} --run {}` runs it after all.", spec.id, self.name)));
+            return Err(
+                Error::usage(format!("task {} was skipped or reverted", spec.id)).hint(format!(
+                    "`git sdd redo {} --run {}` runs it after all.",
+                    spec.id, self.name
+                )),
+            );
         }
         for task in chosen.iter().filter(|task| !self.is_settled(**task)) {
             if let Some(need) = self.missing_dependency(*task) {
@@ -36,10 +63,14 @@ impl RunState {
                     self.task_spec(*task).id
                 ))
                 .hint(format!(
-                    "`git sdd redo {need}` runs that one, and `git sdd run` asks whether to go on without it."
+                    "`git sdd redo {need}` runs that one, and `git sdd run` asks whether to go on \
+                     without it."
                 )));
             }
-            let missing = self.waits_among(*task, Some(&chosen)).into_iter().filter(|need| !chosen.contains(need));
+            let missing = self
+                .waits_among(*task, Some(&chosen))
+                .into_iter()
+                .filter(|need| !chosen.contains(need));
             let missing: Vec<&TaskId> = missing.map(|need| &self.task_spec(need).id).collect();
             if let Some(first) = missing.first() {
                 let names: Vec<_> = missing.iter().map(|id| id.as_str()).collect();
@@ -49,28 +80,46 @@ impl RunState {
                     names.join(", ")
                 ))
                 .hint(format!(
-                    "Start with `git sdd run --task {first}`, or let `git sdd run --next` take what is ready."
+                    "Start with `git sdd run --task {first}`, or let `git sdd run --next` take \
+                     what is ready."
                 )));
             }
         }
         Ok(chosen)
     }
 
-    /// The decision that opens a task again. `None` if the task is open already and there is nothing new to tell its
-    /// agent, so that the same command after an interruption goes on with the work that is there.
+    /// The decision that opens a task again. `None` if the task is open already and there is
+    /// nothing new to tell its agent, so that the same command after an interruption goes on
+    /// with the work that is there.
     pub fn reopening(&self, index: usize, note: Option<&str>) -> Result<Option<Decision>> {
         let id = &self.task_spec(index).id;
         let task = &self.tasks[index];
         if let Some(worktree) = &task.manual {
-            return Err(Error::usage(format!("task {id} is being done by hand, in {}", worktree.dir))
-                .hint("Hand it in with `git sdd submit`."));
+            return Err(Error::usage(format!(
+                "task {id} is being done by hand, in {}",
+                worktree.dir
+            ))
+            .hint("Hand it in with `git sdd submit`."));
         }
-        let missing: Vec<_> = self.waits_for(index).into_iter().map(|need| &self.task_spec(need).id).collect();
+        let missing: Vec<_> = self
+            .waits_for(index)
+            .into_iter()
+            .map(|need| &self.task_spec(need).id)
+            .collect();
         if !missing.is_empty() {
-            return Err(Error::usage(format!("task {id} waits for what has not landed: {}", name_tasks(missing)))
-                .hint(format!("Let `git sdd run --run {}` do that first.", self.name)));
+            return Err(Error::usage(format!(
+                "task {id} waits for what has not landed: {}",
+                name_tasks(missing)
+            ))
+            .hint(format!(
+                "Let `git sdd run --run {}` do that first.",
+                self.name
+            )));
         }
-        let note = note.map(str::trim).filter(|note| !note.is_empty()).map(|note| format!("The user said: {note}"));
+        let note = note
+            .map(str::trim)
+            .filter(|note| !note.is_empty())
+            .map(|note| format!("The user said: {note}"));
         let note = note.filter(|note| task.answers.last() != Some(note));
         let is_new = self.is_settled(index) || self.question_for(index).is_some() || note.is_some();
         Ok(is_new.then_some(Decision::Reopen { note }))
@@ -80,5 +129,9 @@ impl RunState {
 /// Gives "task 3" or "tasks 3, 4".
 pub fn name_tasks<'a>(ids: impl IntoIterator<Item = &'a TaskId>) -> String {
     let ids: Vec<_> = ids.into_iter().map(TaskId::as_str).collect();
-    format!("task{} {}", if ids.len() == 1 { "" } else { "s" }, ids.join(", "))
+    format!(
+        "task{} {}",
+        if ids.len() == 1 { "" } else { "s" },
+        ids.join(", ")
+    )
 }

@@ -1,4 +1,5 @@
-//! The plan and the configuration together: what a run has been asked to do, and what the user approves.
+//! The plan and the configuration together: what a run has been asked to do, and what the user
+//! approves.
 
 use serde::{Deserialize, Serialize};
 
@@ -37,7 +38,8 @@ pub struct TaskSpec {
     pub title: String,
     pub text: String,
     pub hash: Digest,
-    /// The notes in its text that are its own agents' reports, which git-sdd wrote back into the plan.
+    /// The notes in its text that are its own agents' reports, which git-sdd wrote back into the
+    /// plan.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub our_notes: Vec<String>,
     pub phase: Option<String>,
@@ -76,56 +78,76 @@ pub struct Dependency {
 impl RunSpec {
     /// `path` is the plan's, from the top of the repository.
     pub fn new(plan: &Plan, path: &str, config: &Config, commands: Vec<Approvable>) -> Self {
-        let scopes: Vec<_> =
-            plan.tasks.iter().map(|task| Scope::new(&task.declared_paths(), &config.allow, path)).collect();
-        let order = graph::order(plan, &scopes, config.parallel);
-        let cards = (plan.tasks.iter().zip(scopes).zip(order.dependencies).zip(order.rank))
-            .map(|(((task, scope), needs), rank)| {
-                let PermittedCommands { checks, commands, withheld } = if plan.typed_tasks.is_empty() {
-                    PermittedCommands::of(task, &config.permit)
-                } else {
-                    // The user typed these checks.
-                    PermittedCommands { checks: task.checks.clone(), ..PermittedCommands::default() }
-                };
-                let phase = task.phase.as_ref().filter(|phase| !phase.introduction.trim().is_empty());
-                let phase_text = phase.map(|phase| format!("## {}\n\n{}", phase.title, phase.introduction));
-                TaskSpec {
-                    id: task.id.clone(),
-                    title: task.title.clone(),
-                    text: task.text.clone(),
-                    hash: task.hash.clone(),
-                    phase: task.phase.as_ref().map(|phase| phase.title.clone()),
-                    phase_text: Some(phase_text.unwrap_or_default()),
-                    our_notes: Vec::new(),
-                    mark: task.mark,
-                    blocker: task.blocker.clone(),
-                    files: task.files.clone(),
-                    scope,
-                    proof: task
-                        .proof
-                        .clone()
-                        .filter(|proof| checks.iter().any(|check| check.shell_command() == Some(proof))),
-                    checks,
-                    commands,
-                    withheld,
-                    manual: task.manual_steps.clone(),
-                    message: (task.message.clone().into_iter().chain([task.title.clone()]))
-                        .find(|message| !message.trim().is_empty())
-                        .unwrap_or_else(|| format!("Task {}", task.id)),
-                    needs: (needs.iter())
-                        .map(|edge| Dependency {
-                            task: plan.tasks[edge.on].id.clone(),
-                            stated: matches!(edge.reason, EdgeReason::Stated),
-                            why: edge.reason.to_string(),
-                        })
-                        .collect(),
-                    rank,
-                    group: task.group.clone(),
-                    tier: task.tier,
-                    tier_reason: task.tier_reason.clone(),
-                }
-            })
+        let scopes: Vec<_> = plan
+            .tasks
+            .iter()
+            .map(|task| Scope::new(&task.declared_paths(), &config.allow, path))
             .collect();
+        let order = graph::order(plan, &scopes, config.parallel);
+        let cards = (plan
+            .tasks
+            .iter()
+            .zip(scopes)
+            .zip(order.dependencies)
+            .zip(order.rank))
+        .map(|(((task, scope), needs), rank)| {
+            let PermittedCommands {
+                checks,
+                commands,
+                withheld,
+            } = if plan.typed_tasks.is_empty() {
+                PermittedCommands::of(task, &config.permit)
+            } else {
+                // The user typed these checks.
+                PermittedCommands {
+                    checks: task.checks.clone(),
+                    ..PermittedCommands::default()
+                }
+            };
+            let phase = task
+                .phase
+                .as_ref()
+                .filter(|phase| !phase.introduction.trim().is_empty());
+            let phase_text =
+                phase.map(|phase| format!("## {}\n\n{}", phase.title, phase.introduction));
+            TaskSpec {
+                id: task.id.clone(),
+                title: task.title.clone(),
+                text: task.text.clone(),
+                hash: task.hash.clone(),
+                phase: task.phase.as_ref().map(|phase| phase.title.clone()),
+                phase_text: Some(phase_text.unwrap_or_default()),
+                our_notes: Vec::new(),
+                mark: task.mark,
+                blocker: task.blocker.clone(),
+                files: task.files.clone(),
+                scope,
+                proof: task.proof.clone().filter(|proof| {
+                    checks
+                        .iter()
+                        .any(|check| check.shell_command() == Some(proof))
+                }),
+                checks,
+                commands,
+                withheld,
+                manual: task.manual_steps.clone(),
+                message: (task.message.clone().into_iter().chain([task.title.clone()]))
+                    .find(|message| !message.trim().is_empty())
+                    .unwrap_or_else(|| format!("Task {}", task.id)),
+                needs: (needs.iter())
+                    .map(|edge| Dependency {
+                        task: plan.tasks[edge.on].id.clone(),
+                        stated: matches!(edge.reason, EdgeReason::Stated),
+                        why: edge.reason.to_string(),
+                    })
+                    .collect(),
+                rank,
+                group: task.group.clone(),
+                tier: task.tier,
+                tier_reason: task.tier_reason.clone(),
+            }
+        })
+        .collect();
         Self {
             format: plan.format,
             title: plan.title.clone(),
@@ -159,7 +181,12 @@ impl TaskSpec {
 
     /// What the user still has to do for this task once it has landed.
     pub fn left_to_do(&self) -> impl Iterator<Item = &str> {
-        let withheld = self.withheld.iter().filter(|step| step.reason.is_left_to_do());
-        withheld.map(|step| step.command.as_str()).chain(self.manual.iter().map(String::as_str))
+        let withheld = self
+            .withheld
+            .iter()
+            .filter(|step| step.reason.is_left_to_do());
+        withheld
+            .map(|step| step.command.as_str())
+            .chain(self.manual.iter().map(String::as_str))
     }
 }

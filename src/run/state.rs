@@ -6,8 +6,8 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Checkpoint, Commit, Implementer, Landing, PlanOrigin, Purpose, Question, RunEnd, RunSpec, Suite, TaskSpec,
-    TaskState, Trailers,
+    Checkpoint, Commit, Implementer, Landing, PlanOrigin, Purpose, Question, RunEnd, RunSpec,
+    Suite, TaskSpec, TaskState, Trailers,
 };
 use crate::agent::{Reply, Role, Usage};
 use crate::config::FlagSettings;
@@ -49,7 +49,8 @@ pub struct RunState {
     pub tasks: Vec<TaskState>,
     /// Git's last word on each task, whatever its text is now.
     pub landings: HashMap<TaskId, Landing>,
-    /// Every step so far, in the order of their ids. The ids of steps that the journal lost are left out.
+    /// Every step so far, in the order of their ids. The ids of steps that the journal lost are
+    /// left out.
     pub steps: Vec<Step>,
     pub running: BTreeSet<StepId>,
     /// The open ones.
@@ -191,7 +192,8 @@ impl RunState {
         self.steps.partition_point(|step| step.id < id)
     }
 
-    /// Gives later steps ids above `last`, since files or refs are named after the ids up to that one.
+    /// Gives later steps ids above `last`, since files or refs are named after the ids up to that
+    /// one.
     pub fn skip_steps_to(&mut self, last: u32) {
         self.last_step = self.last_step.max(last);
     }
@@ -206,10 +208,17 @@ impl RunState {
 
     /// The branch that has been given all that the run has landed.
     pub fn merged_into(&self) -> Option<&str> {
-        let by_merge = self.merged.as_ref().filter(|merge| merge.tip == self.tip.commit).map(|merge| &merge.into);
-        // After `clean` the journal knows of no merge, but the run begins on top of its own checkpoints.
+        let by_merge = self
+            .merged
+            .as_ref()
+            .filter(|merge| merge.tip == self.tip.commit)
+            .map(|merge| &merge.into);
+        // After `clean` the journal knows of no merge, but the run begins on top of its own
+        // checkpoints.
         let began_merged = self.tip == self.base && !self.landings.is_empty();
-        by_merge.or(self.from.as_ref().filter(|_| began_merged)).map(String::as_str)
+        by_merge
+            .or(self.from.as_ref().filter(|_| began_merged))
+            .map(String::as_str)
     }
 
     /// The branch of the last merge, whatever has landed since.
@@ -220,7 +229,9 @@ impl RunState {
     /// Whether a merge has written all that the run knows into the book at `path`.
     pub fn has_written(&self, path: &str) -> bool {
         self.merged.as_ref().is_some_and(|merge| {
-            merge.tip == self.tip.commit && merge.steps == self.steps.len() && merge.books.iter().any(|it| it == path)
+            merge.tip == self.tip.commit
+                && merge.steps == self.steps.len()
+                && merge.books.iter().any(|it| it == path)
         })
     }
 
@@ -242,30 +253,38 @@ impl RunState {
     /// The steps that are running for a task, or with `None` for the run itself.
     pub fn running_for(&self, task: Option<usize>) -> impl Iterator<Item = &Step> {
         let id = task.map(|task| &self.task_spec(task).id);
-        self.running.iter().map(|step| self.step(*step)).filter(move |step| step.task.as_ref() == id)
+        self.running
+            .iter()
+            .map(|step| self.step(*step))
+            .filter(move |step| step.task.as_ref() == id)
     }
 
     /// The ref that keeps any commit which a step makes.
     pub fn step_ref(&self, task: Option<usize>, step: StepId) -> String {
-        let Some(task) = task else { return format!("{}step-{step}", self.name.refs()) };
+        let Some(task) = task else {
+            return format!("{}step-{step}", self.name.refs());
+        };
         let slug = self.task_spec(task).id.slug();
         let attempt = self.tasks[task].attempt.max(1);
         format!("{}{slug}/attempt-{attempt}-step-{step}", self.name.refs())
     }
 
     pub fn question_for(&self, task: usize) -> Option<&Question> {
-        self.questions.iter().find(|question| question.task.as_ref() == Some(&self.task_spec(task).id))
+        self.questions
+            .iter()
+            .find(|question| question.task.as_ref() == Some(&self.task_spec(task).id))
     }
 
     /// The commit that carries the task as the plan words it now.
     pub fn checkpoint(&self, task: usize) -> Option<(&Commit, &Checkpoint)> {
         let card = self.task_spec(task);
         match self.landings.get(&card.id)? {
-            Landing::Landed(commit @ Commit { trailers: Trailers::Task(checkpoint), .. })
-                if checkpoint.hash == card.hash =>
-            {
-                Some((commit, checkpoint))
-            }
+            Landing::Landed(
+                commit @ Commit {
+                    trailers: Trailers::Task(checkpoint),
+                    ..
+                },
+            ) if checkpoint.hash == card.hash => Some((commit, checkpoint)),
             _ => None,
         }
     }
@@ -279,11 +298,16 @@ impl RunState {
 
     /// The plan's own mark, unless the run knows better.
     pub(super) fn mark(&self, task: usize) -> Mark {
-        if self.tasks[task].reopened { Mark::Pending } else { self.task_spec(task).mark }
+        if self.tasks[task].reopened {
+            Mark::Pending
+        } else {
+            self.task_spec(task).mark
+        }
     }
 
     pub fn is_done(&self, task: usize) -> bool {
-        self.checkpoint(task).is_some() || (self.mark(task) == Mark::Done && !self.is_reverted(task))
+        self.checkpoint(task).is_some()
+            || (self.mark(task) == Mark::Done && !self.is_reverted(task))
     }
 
     /// The tasks that still have to be done, in the plan's order.
@@ -299,37 +323,51 @@ impl RunState {
             || self.is_reverted(task)
     }
 
-    /// The plan marks it blocked. Once the run or the user has taken it up, that mark may be the run's own.
+    /// The plan marks it blocked. Once the run or the user has taken it up, that mark may be the
+    /// run's own.
     pub fn is_held(&self, task: usize) -> bool {
         let progress = &self.tasks[task];
-        let is_taken_up = progress.was_answered || !progress.steps.is_empty() || progress.manual.is_some();
+        let is_taken_up =
+            progress.was_answered || !progress.steps.is_empty() || progress.manual.is_some();
         self.mark(task) == Mark::Blocked && !is_taken_up && !self.is_settled(task)
     }
 
-    /// A task that this one depends on by name and that was skipped or reverted, unless the user has waved it on.
+    /// A task that this one depends on by name and that was skipped or reverted, unless the user
+    /// has waved it on.
     pub fn missing_dependency(&self, task: usize) -> Option<&TaskId> {
         let stated = self
             .task_spec(task)
             .needs
             .iter()
             .filter(|need| need.stated && !self.tasks[task].exceptions.without_dependency);
-        stated
-            .map(|need| &need.task)
-            .find(|id| self.index_of(id).is_some_and(|need| self.is_settled(need) && !self.is_done(need)))
+        stated.map(|need| &need.task).find(|id| {
+            self.index_of(id)
+                .is_some_and(|need| self.is_settled(need) && !self.is_done(need))
+        })
     }
 
-    /// The tip has a checkpoint of this task already: it is being redone, or was reworded or renumbered since.
+    /// The tip has a checkpoint of this task already: it is being redone, or was reworded or
+    /// renumbered since.
     pub fn has_landed_before(&self, task: usize) -> bool {
         let card = self.task_spec(task);
         let is_its = |(id, landing): (&TaskId, &Landing)| {
             matches!(landing, Landing::Landed(commit) if *id == card.id
                 || (Some(&commit.subject[..]) == card.message.lines().next() && self.index_of(id).is_none_or(|it| self.checkpoint(it).is_none())))
         };
-        matches!(self.tasks[task].earlier_landing, Some(Landing::Landed(_))) || self.landings.iter().any(is_its)
+        matches!(self.tasks[task].earlier_landing, Some(Landing::Landed(_)))
+            || self.landings.iter().any(is_its)
     }
 
     /// The project checks that the run turned red.
     pub fn turned_red(&self) -> Vec<&Check> {
-        self.red.iter().filter(|check| !self.red_at_start.as_ref().is_some_and(|red| red.contains(check))).collect()
+        self.red
+            .iter()
+            .filter(|check| {
+                !self
+                    .red_at_start
+                    .as_ref()
+                    .is_some_and(|red| red.contains(check))
+            })
+            .collect()
     }
 }

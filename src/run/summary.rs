@@ -1,4 +1,5 @@
-//! What a run's facts add up to: the statuses that users see, which tasks are ready, and what has been spent.
+//! What a run's facts add up to: the statuses that users see, which tasks are ready, and what has
+//! been spent.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +14,9 @@ impl RunState {
         let all_settled = self.unsettled().next().is_none();
         let green = self.turned_red().is_empty() || self.red_end_accepted;
         match &self.ending {
-            _ if live && (self.questions.is_empty() || !self.running.is_empty()) => RunStatus::Running,
+            _ if live && (self.questions.is_empty() || !self.running.is_empty()) => {
+                RunStatus::Running
+            }
             None | Some(RunEnd::Interrupted { .. })
                 if !live && (self.questions.is_empty() || !self.running.is_empty()) =>
             {
@@ -27,7 +30,10 @@ impl RunState {
 
     pub fn task_status(&self, task: usize, live: bool) -> TaskStatus {
         let progress = &self.tasks[task];
-        match (self.checkpoint(task), self.question_for(task).map(|question| &question.kind)) {
+        match (
+            self.checkpoint(task),
+            self.question_for(task).map(|question| &question.kind),
+        ) {
             (Some((_, checkpoint)), _) if checkpoint.with_concerns => TaskStatus::DoneWithConcerns,
             _ if self.is_reverted(task) => TaskStatus::Reverted,
             _ if self.is_done(task) => TaskStatus::Done,
@@ -55,11 +61,18 @@ impl RunState {
     /// The tasks that could start now, those already under way first.
     pub fn ready(&self) -> Vec<usize> {
         let waits = Waits::new(self);
-        let ready =
-            self.by_rank.iter().copied().filter(|task| !waits.settled[*task] && waits.of(*task).next().is_none());
+        let ready = self
+            .by_rank
+            .iter()
+            .copied()
+            .filter(|task| !waits.settled[*task] && waits.of(*task).next().is_none());
         let mut ready: Vec<_> = ready.collect();
         ready.sort_by_key(|task| {
-            (self.tasks[*task].manual.is_some(), self.question_for(*task).is_some(), !self.tasks[*task].is_active())
+            (
+                self.tasks[*task].manual.is_some(),
+                self.question_for(*task).is_some(),
+                !self.tasks[*task].is_active(),
+            )
         });
         ready
     }
@@ -67,17 +80,32 @@ impl RunState {
     /// The tasks that have not begun, and wait for nothing but those that have.
     pub fn up_next(&self) -> Vec<usize> {
         let waits = Waits::new(self);
-        let fresh = (0..self.tasks.len()).filter(|task| !waits.settled[*task] && !self.tasks[*task].is_active());
-        fresh.filter(|task| waits.of(*task).all(|need| self.tasks[need].is_active())).collect()
+        let fresh = (0..self.tasks.len())
+            .filter(|task| !waits.settled[*task] && !self.tasks[*task].is_active());
+        fresh
+            .filter(|task| waits.of(*task).all(|need| self.tasks[need].is_active()))
+            .collect()
     }
 
     pub fn task_usage(&self, task: usize) -> Usage {
-        total(self.tasks[task].steps.iter().filter_map(|step| self.step(*step).reply()).map(|reply| reply.usage))
+        total(
+            self.tasks[task]
+                .steps
+                .iter()
+                .filter_map(|step| self.step(*step).reply())
+                .map(|reply| reply.usage),
+        )
     }
 
     /// What was spent on attempts that were redone because their predecessor changed.
     pub fn wasted(&self) -> Usage {
-        total(self.steps.iter().filter(|step| step.wasted).filter_map(|step| step.reply()).map(|reply| reply.usage))
+        total(
+            self.steps
+                .iter()
+                .filter(|step| step.wasted)
+                .filter_map(|step| step.reply())
+                .map(|reply| reply.usage),
+        )
     }
 }
 

@@ -1,6 +1,7 @@
 //! The facts of one task: its [`Stage`], and what it keeps from one attempt to the next.
 //!
-//! Whether a task has landed is not among them. Git says that, and `RunState::landings` has git's answer.
+//! Whether a task has landed is not among them. Git says that, and `RunState::landings` has git's
+//! answer.
 
 use std::collections::BTreeMap;
 use std::mem::take;
@@ -17,7 +18,8 @@ pub enum Stage {
     /// Nothing is under way: the task has not begun, or it has landed.
     #[default]
     Idle,
-    /// The task has begun and needs an implementer, who will go on from the `work` of the earlier attempts.
+    /// The task has begun and needs an implementer, who will go on from the `work` of the earlier
+    /// attempts.
     Queued {
         work: Option<Work>,
     },
@@ -95,7 +97,8 @@ pub struct Feedback {
     pub(super) had_denials: bool,
 }
 
-/// The departures from the plan that an implementer has asked for, and that the user has allowed or refused.
+/// The departures from the plan that an implementer has asked for, and that the user has allowed or
+/// refused.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Exceptions {
     pub requested_paths: Vec<ExtraFile>,
@@ -134,8 +137,18 @@ impl TaskState {
             (Stage::Idle, _) => Stage::Idle,
             (_, Transition::Requeue) => Stage::Queued { work },
             (_, Transition::Restart) => Stage::Queued { work: None },
-            (Stage::Implementing { attempt, .. }, Transition::Submit { reply, work: new, flaws }) => {
-                let candidate = new.or(work).map(|work| Candidate { work, ..Candidate::default() });
+            (
+                Stage::Implementing { attempt, .. },
+                Transition::Submit {
+                    reply,
+                    work: new,
+                    flaws,
+                },
+            ) => {
+                let candidate = new.or(work).map(|work| Candidate {
+                    work,
+                    ..Candidate::default()
+                });
                 Stage::InGates(Box::new(Submission {
                     attempt,
                     reply,
@@ -145,19 +158,28 @@ impl TaskState {
                     candidate,
                 }))
             }
-            (Stage::Queued { .. }, Transition::ReplaceWork(work)) => Stage::Queued { work: Some(work) },
+            (Stage::Queued { .. }, Transition::ReplaceWork(work)) => {
+                Stage::Queued { work: Some(work) }
+            }
             (Stage::Implementing { attempt, .. }, Transition::ReplaceWork(work)) => {
-                Stage::Implementing { attempt, work: Some(work) }
+                Stage::Implementing {
+                    attempt,
+                    work: Some(work),
+                }
             }
             (Stage::InGates(mut submission), Transition::ReplaceWork(work)) => {
-                submission.candidate.get_or_insert_default().replace_work(work);
+                submission
+                    .candidate
+                    .get_or_insert_default()
+                    .replace_work(work);
                 Stage::InGates(submission)
             }
             (stage, Transition::Begin | Transition::Submit { .. }) => stage,
         };
     }
 
-    /// Forgets all that was judged or granted, and keeps the task's history. Gives the state as it was.
+    /// Forgets all that was judged or granted, and keeps the task's history. Gives the state as it
+    /// was.
     pub(super) fn reset(&mut self, transition: Transition) -> Self {
         let mut old = take(self);
         self.stage = take(&mut old.stage);
@@ -168,7 +190,8 @@ impl TaskState {
         old
     }
 
-    /// As [`Self::reset`], for a task that has landed or is skipped. The plan's mark stays overruled.
+    /// As [`Self::reset`], for a task that has landed or is skipped. The plan's mark stays
+    /// overruled.
     pub(super) fn settle(&mut self, transition: Transition) -> Self {
         let old = self.reset(transition);
         self.reopened = old.reopened;
@@ -189,7 +212,10 @@ impl TaskState {
         match &self.stage {
             Stage::Idle | Stage::Skipped => None,
             Stage::Queued { work } | Stage::Implementing { work, .. } => work.as_ref(),
-            Stage::InGates(submission) => submission.candidate.as_ref().map(|candidate| &candidate.work),
+            Stage::InGates(submission) => submission
+                .candidate
+                .as_ref()
+                .map(|candidate| &candidate.work),
         }
     }
 
@@ -202,15 +228,24 @@ impl TaskState {
     }
 
     pub fn submission(&self) -> Option<&Submission> {
-        if let Stage::InGates(submission) = &self.stage { Some(submission) } else { None }
+        if let Stage::InGates(submission) = &self.stage {
+            Some(submission)
+        } else {
+            None
+        }
     }
 
     pub(super) fn submission_mut(&mut self) -> Option<&mut Submission> {
-        if let Stage::InGates(submission) = &mut self.stage { Some(submission) } else { None }
+        if let Stage::InGates(submission) = &mut self.stage {
+            Some(submission)
+        } else {
+            None
+        }
     }
 
     pub(super) fn is_accepted(&self) -> bool {
-        self.submission().is_some_and(|submission| submission.accepted)
+        self.submission()
+            .is_some_and(|submission| submission.accepted)
     }
 
     pub fn report(&self) -> Option<&Report> {
@@ -226,9 +261,13 @@ impl TaskState {
         self.candidate()?.checks.suite()
     }
 
-    /// Changes what the gates have found. A task with no candidate has no such facts, and stays as it is.
+    /// Changes what the gates have found. A task with no candidate has no such facts, and stays as
+    /// it is.
     pub(super) fn update_gates(&mut self, change: impl FnOnce(&mut Candidate)) {
-        if let Some(candidate) = self.submission_mut().and_then(|submission| submission.candidate.as_mut()) {
+        if let Some(candidate) = self
+            .submission_mut()
+            .and_then(|submission| submission.candidate.as_mut())
+        {
             change(candidate);
         }
     }

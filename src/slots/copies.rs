@@ -1,4 +1,5 @@
-//! The files that the `copy` key names: untracked files of the user's checkout, which are copied into every worktree.
+//! The files that the `copy` key names: untracked files of the user's checkout, which are copied
+//! into every worktree.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -21,8 +22,9 @@ struct CopiedFile {
 }
 
 impl CopiedFiles {
-    /// Reads `paths` from the checkout at `top`. A missing file is skipped, because a shared configuration may name a
-    /// file that not everyone has. A path that leads outside the checkout, or is not a regular file, is an error.
+    /// Reads `paths` from the checkout at `top`. A missing file is skipped, because a shared
+    /// configuration may name a file that not everyone has. A path that leads outside the
+    /// checkout, or is not a regular file, is an error.
     pub fn read(top: &Path, paths: &[String]) -> Result<Self> {
         let mut copies = Vec::new();
         for path in paths {
@@ -31,12 +33,16 @@ impl CopiedFiles {
                     .hint("list only files inside the checkout, by their paths from its top")
             };
             let reading = || format!("read `{path}`, which `copy` names");
-            let named = disk::join_inside(top, Path::new(path)).map_err(|_| refuse("is outside the checkout"))?;
+            let named = disk::join_inside(top, Path::new(path))
+                .map_err(|_| refuse("is outside the checkout"))?;
             let real = match named.canonicalize() {
                 Err(error) if error.kind() == ErrorKind::NotFound => continue,
                 real => real.doing(reading)?,
             };
-            if !real.strip_prefix(top).is_ok_and(|within| disk::join_inside(top, within).is_ok()) {
+            if !real
+                .strip_prefix(top)
+                .is_ok_and(|within| disk::join_inside(top, within).is_ok())
+            {
                 return Err(refuse("is a link to a place outside the checkout"));
             }
             let found = real.metadata().doing(reading)?;
@@ -45,24 +51,36 @@ impl CopiedFiles {
             }
             let content = fs::read(&real).doing(reading)?;
             let mode = found.permissions().mode() & 0o777;
-            copies.push(CopiedFile { path: path.clone(), content, mode });
+            copies.push(CopiedFile {
+                path: path.clone(),
+                content,
+                mode,
+            });
         }
         Ok(Self(copies))
     }
 
     /// Each file's path and content.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &[u8])> {
-        self.0.iter().map(|copy| (copy.path.as_str(), copy.content.as_slice()))
+        self.0
+            .iter()
+            .map(|copy| (copy.path.as_str(), copy.content.as_slice()))
     }
 
-    /// Writes the files into `dir`. A file that already has the right content is left alone, because a build may watch
-    /// its modification time.
+    /// Writes the files into `dir`. A file that already has the right content is left alone,
+    /// because a build may watch its modification time.
     pub fn write_to(&self, dir: &Path) -> Result<()> {
-        for CopiedFile { path, content, mode } in &self.0 {
+        for CopiedFile {
+            path,
+            content,
+            mode,
+        } in &self.0
+        {
             let write = || {
                 let target = disk::join_inside(dir, Path::new(path))?;
-                let may_be_same =
-                    target.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() == content.len() as u64);
+                let may_be_same = target
+                    .symlink_metadata()
+                    .is_ok_and(|it| it.is_file() && it.len() == content.len() as u64);
                 if may_be_same && fs::read(&target).is_ok_and(|there| there == *content) {
                     return Ok(());
                 }

@@ -1,5 +1,5 @@
-//! Writes and deletes files in a directory where an agent has run, and may have left symbolic links and odd
-//! permissions. It also has two helpers for git-sdd's own files.
+//! Writes and deletes files in a directory where an agent has run, and may have left symbolic links
+//! and odd permissions. It also has two helpers for git-sdd's own files.
 
 use std::ffi::OsStr;
 use std::fs::{self, File, Permissions};
@@ -12,13 +12,14 @@ use crate::atomic;
 use crate::error::{Doing, Result};
 use crate::process::StepToken;
 
-/// Joins `path`, in git's bytes, to `root`. A directory's trailing slash is dropped, because with it the system would
-/// follow a symbolic link.
+/// Joins `path`, in git's bytes, to `root`. A directory's trailing slash is dropped, because with
+/// it the system would follow a symbolic link.
 pub fn join(root: &Path, path: &[u8]) -> PathBuf {
     root.join(OsStr::from_bytes(path.strip_suffix(b"/").unwrap_or(path)))
 }
 
-/// Joins `path` to `root`. Fails if the path is absolute, contains `..` or `.git`, or passes through a symbolic link.
+/// Joins `path` to `root`. Fails if the path is absolute, contains `..` or `.git`, or passes
+/// through a symbolic link.
 pub fn join_inside(root: &Path, path: &Path) -> io::Result<PathBuf> {
     let mut full = root.to_owned();
     for component in path.components() {
@@ -32,24 +33,34 @@ pub fn join_inside(root: &Path, path: &Path) -> io::Result<PathBuf> {
     Ok(full)
 }
 
-/// Deletes whatever is at `path`, and creates a new file there with any missing parents. This is not atomic.
+/// Deletes whatever is at `path`, and creates a new file there with any missing parents. This is
+/// not atomic.
 pub fn replace(path: &Path, content: &[u8], mode: u32) -> io::Result<()> {
     remove(path)?;
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    File::options().write(true).create_new(true).mode(mode).open(path)?.write_all(content)
+    File::options()
+        .write(true)
+        .create_new(true)
+        .mode(mode)
+        .open(path)?
+        .write_all(content)
 }
 
-/// Deletes whatever is at `path`, including read-only directories. It is not an error if nothing is there.
+/// Deletes whatever is at `path`, including read-only directories. It is not an error if nothing is
+/// there.
 pub fn remove(path: &Path) -> io::Result<()> {
     let removed = path.symlink_metadata().and_then(|found| {
         if found.is_dir() {
-            fs::remove_dir_all(path).or_else(|_| make_writable(path).and_then(|()| fs::remove_dir_all(path)))
+            fs::remove_dir_all(path)
+                .or_else(|_| make_writable(path).and_then(|()| fs::remove_dir_all(path)))
         } else {
             fs::remove_file(path)
         }
     });
     match removed {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(()),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(())
+        }
         removed => removed,
     }
 }
@@ -83,6 +94,11 @@ pub fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
 
 /// Opens or creates one of git-sdd's lock files, without locking it.
 pub fn lock_file(path: &Path) -> Result<File> {
-    let opened = File::options().create(true).read(true).append(true).mode(0o600).open(path);
+    let opened = File::options()
+        .create(true)
+        .read(true)
+        .append(true)
+        .mode(0o600)
+        .open(path);
     opened.doing(|| format!("open {}", path.display()))
 }

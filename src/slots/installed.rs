@@ -1,5 +1,5 @@
-//! Records what `setup` has installed in a slot, with fingerprints. The fingerprints show when an agent has patched a
-//! dependency, which could make a check pass that should fail.
+//! Records what `setup` has installed in a slot, with fingerprints. The fingerprints show when an
+//! agent has patched a dependency, which could make a check pass that should fail.
 //!
 //! `project` knows which names are caches and which are dependencies.
 
@@ -22,7 +22,8 @@ type Time = (i64, i64);
 pub(super) struct Installed {
     /// The `setup` commands that have succeeded.
     pub done: Vec<Setup>,
-    /// The topmost paths that those commands made, each with its fingerprint. A cache has no fingerprint.
+    /// The topmost paths that those commands made, each with its fingerprint. A cache has no
+    /// fingerprint.
     pub roots: BTreeMap<String, Option<MetadataHash>>,
     /// When the last of those commands ended.
     #[serde(rename = "at")]
@@ -30,17 +31,24 @@ pub(super) struct Installed {
 }
 
 impl Installed {
-    /// Adds `roots`, and fingerprints every root afresh, the earlier ones included. Roots that are gone are forgotten.
+    /// Adds `roots`, and fingerprints every root afresh, the earlier ones included. Roots that are
+    /// gone are forgotten.
     pub fn record(&mut self, top: &Path, roots: impl Iterator<Item = String>, now: Time) {
         self.finished_at = now;
-        let all = std::mem::take(&mut self.roots).into_keys().chain(roots).collect::<BTreeSet<_>>();
-        for root in all.into_iter().filter(|root| top.join(root).symlink_metadata().is_ok()) {
+        let all = std::mem::take(&mut self.roots)
+            .into_keys()
+            .chain(roots)
+            .collect::<BTreeSet<_>>();
+        for root in all
+            .into_iter()
+            .filter(|root| top.join(root).symlink_metadata().is_ok())
+        {
             self.insert(top, root);
         }
     }
 
-    /// Adds those of `roots` that are new directories of dependencies. It adds nothing if a `setup` command has run,
-    /// because then only such a command may install dependencies.
+    /// Adds those of `roots` that are new directories of dependencies. It adds nothing if a `setup`
+    /// command has run, because then only such a command may install dependencies.
     pub fn add_dependencies(&mut self, top: &Path, roots: Vec<String>) {
         for root in roots {
             if self.done.is_empty() && self.is_unrecorded_dependency(&root) {
@@ -49,14 +57,17 @@ impl Installed {
         }
     }
 
-    /// Whether `root` is a directory of dependencies that is not recorded here, so that an agent may have written it.
+    /// Whether `root` is a directory of dependencies that is not recorded here, so that an agent
+    /// may have written it.
     pub fn is_unrecorded_dependency(&self, root: &str) -> bool {
         CacheKind::Dependencies.includes(split(root).1) && !self.roots.contains_key(root)
     }
 
     /// Whether every root still has the fingerprint that was recorded.
     pub fn is_intact(&self, top: &Path) -> bool {
-        self.roots.iter().all(|(root, stamp)| stamp.is_none_or(|stamp| stamp == self.fingerprint(top, root)))
+        self.roots
+            .iter()
+            .all(|(root, stamp)| stamp.is_none_or(|stamp| stamp == self.fingerprint(top, root)))
     }
 
     fn insert(&mut self, top: &Path, root: String) {
@@ -66,8 +77,13 @@ impl Installed {
 
     fn fingerprint(&self, top: &Path, root: &str) -> MetadataHash {
         let path = top.join(root);
-        let until = CacheKind::BuildOutput.includes(split(root).1).then_some(self.finished_at);
-        path.symlink_metadata().ok().and_then(|metadata| fingerprint(&path, &metadata, until)).unwrap_or_default()
+        let until = CacheKind::BuildOutput
+            .includes(split(root).1)
+            .then_some(self.finished_at);
+        path.symlink_metadata()
+            .ok()
+            .and_then(|metadata| fingerprint(&path, &metadata, until))
+            .unwrap_or_default()
     }
 }
 
@@ -77,14 +93,21 @@ pub(super) fn is_cache(root: &str) -> bool {
     CacheKind::Volatile.includes(name) || CacheKind::Rebuilt.includes(name)
 }
 
-/// Fingerprints a file, or a directory with all that is in it. With `until`, only the files written by that time count.
-/// A newer file then leaves the fingerprint as it was, while a patched file drops out and so changes it.
+/// Fingerprints a file, or a directory with all that is in it. With `until`, only the files written
+/// by that time count. A newer file then leaves the fingerprint as it was, while a patched file
+/// drops out and so changes it.
 fn fingerprint(path: &Path, metadata: &Metadata, until: Option<Time>) -> Option<MetadataHash> {
     if !metadata.is_dir() {
-        // pnpm and uv hard-link one stored file into every slot, and each new link changes that file's ctime.
-        let stamp =
-            if metadata.nlink() > 1 { MetadataHash::of_linked(metadata) } else { MetadataHash::of_file(metadata) };
-        return until.is_none_or(|until| (metadata.mtime(), metadata.mtime_nsec()) <= until).then_some(stamp);
+        // pnpm and uv hard-link one stored file into every slot, and each new link changes that
+        // file's ctime.
+        let stamp = if metadata.nlink() > 1 {
+            MetadataHash::of_linked(metadata)
+        } else {
+            MetadataHash::of_file(metadata)
+        };
+        return until
+            .is_none_or(|until| (metadata.mtime(), metadata.mtime_nsec()) <= until)
+            .then_some(stamp);
     }
     let entries = fs::read_dir(path).into_iter().flatten().flatten();
     let entries: Vec<_> = entries
@@ -94,7 +117,11 @@ fn fingerprint(path: &Path, metadata: &Metadata, until: Option<Time>) -> Option<
     let stamps = entries.into_par_iter().filter_map(|(name, metadata)| {
         Some(MetadataHash::of((&name, fingerprint(&path.join(&name), &metadata, until)?)).0)
     });
-    // A sum does not depend on the order of the listing. An empty directory counts as 1, so that it differs from a
-    // missing one. With `until` it counts for nothing, because a build may have added it.
-    stamps.reduce_with(u64::wrapping_add).or(until.is_none().then_some(1)).map(MetadataHash)
+    // A sum does not depend on the order of the listing. An empty directory counts as 1, so that it
+    // differs from a missing one. With `until` it counts for nothing, because a build may have
+    // added it.
+    stamps
+        .reduce_with(u64::wrapping_add)
+        .or(until.is_none().then_some(1))
+        .map(MetadataHash)
 }

@@ -1,4 +1,5 @@
-//! Decides which untracked paths stay in a worktree between steps: caches, copied files and installed dependencies.
+//! Decides which untracked paths stay in a worktree between steps: caches, copied files and
+//! installed dependencies.
 
 use std::collections::HashSet;
 
@@ -15,14 +16,15 @@ pub struct KeptPaths {
     globs: GlobSet,
     /// The `copy` paths.
     copies: HashSet<BString>,
-    /// The `copy` paths for which the user has no file. A file that appears at one is not the user's, so it is not
-    /// kept.
+    /// The `copy` paths for which the user has no file. A file that appears at one is not the
+    /// user's, so it is not kept.
     absent: HashSet<BString>,
     /// The topmost paths that `setup` has installed.
     installed: HashSet<BString>,
 }
 
-/// The kept paths that a task's scope names explicitly, which the task may therefore add to its commit.
+/// The kept paths that a task's scope names explicitly, which the task may therefore add to its
+/// commit.
 pub struct NamedKeptPaths {
     /// Each pattern up to its first wildcard.
     stems: Vec<String>,
@@ -35,10 +37,19 @@ impl KeptPaths {
             let pattern = normalize(pattern.trim_end_matches("/**")).trim_start_matches('/');
             GlobBuilder::new(pattern).literal_separator(true).build()
         };
-        let globs = environment.keep.iter().map(glob).collect::<Result<Vec<_>, _>>().and_then(GlobSet::new);
+        let globs = environment
+            .keep
+            .iter()
+            .map(glob)
+            .collect::<Result<Vec<_>, _>>()
+            .and_then(GlobSet::new);
         Ok(Self {
             globs: globs.map_err(|error| Error::usage(format!("`keep` is not valid: {error}")))?,
-            copies: environment.copy.iter().map(|path| normalize(path).into()).collect(),
+            copies: environment
+                .copy
+                .iter()
+                .map(|path| normalize(path).into())
+                .collect(),
             absent: HashSet::new(),
             installed: HashSet::new(),
         })
@@ -64,30 +75,52 @@ impl KeptPaths {
     /// Whether `path`, or a directory above it, is kept.
     pub fn covers(&self, path: &[u8]) -> bool {
         let path = path.strip_suffix(b"/").unwrap_or(path);
-        let mut levels = path.find_iter("/").map(|slash| &path[..slash]).chain([path]);
+        let mut levels = path
+            .find_iter("/")
+            .map(|slash| &path[..slash])
+            .chain([path]);
         self.is_copied_in(path)
             || levels.any(|level| {
-                self.installed.contains(level.as_bstr()) || self.globs.is_match_candidate(&Candidate::from_bytes(level))
+                self.installed.contains(level.as_bstr())
+                    || self.globs.is_match_candidate(&Candidate::from_bytes(level))
             })
     }
 
-    /// The kept paths that `scope` names. A pattern counts only if it lies inside a kept path itself, so `src/**` does
-    /// not name `src/node_modules`.
+    /// The kept paths that `scope` names. A pattern counts only if it lies inside a kept path
+    /// itself, so `src/**` does not name `src/node_modules`.
     pub fn named_by(&self, scope: &Scope) -> NamedKeptPaths {
-        let stem = |pattern: &str| pattern.split(['*', '?', '[', '{']).next().unwrap_or_default().to_owned();
-        let patterns: Vec<_> =
-            scope.own_patterns().filter(|pattern| self.covers(stem(pattern).as_bytes())).cloned().collect();
+        let stem = |pattern: &str| {
+            pattern
+                .split(['*', '?', '[', '{'])
+                .next()
+                .unwrap_or_default()
+                .to_owned()
+        };
+        let patterns: Vec<_> = scope
+            .own_patterns()
+            .filter(|pattern| self.covers(stem(pattern).as_bytes()))
+            .cloned()
+            .collect();
         let stems = patterns.iter().map(|pattern| stem(pattern)).collect();
-        NamedKeptPaths { stems, matcher: Scope { patterns, ..Scope::default() }.matcher() }
+        NamedKeptPaths {
+            stems,
+            matcher: Scope {
+                patterns,
+                ..Scope::default()
+            }
+            .matcher(),
+        }
     }
 }
 
 impl NamedKeptPaths {
-    /// Whether the file at `path` is named. For a directory, which ends in a slash, whether it may contain a named
-    /// file.
+    /// Whether the file at `path` is named. For a directory, which ends in a slash, whether it may
+    /// contain a named file.
     pub fn includes(&self, path: &[u8]) -> bool {
         if path.ends_with(b"/") {
-            self.stems.iter().any(|stem| stem.as_bytes().starts_with(path) || path.starts_with(stem.as_bytes()))
+            self.stems
+                .iter()
+                .any(|stem| stem.as_bytes().starts_with(path) || path.starts_with(stem.as_bytes()))
         } else {
             self.matcher.owns(&path.to_str_lossy())
         }

@@ -1,8 +1,9 @@
-//! Slots are the directories in which steps run. Each has a stable path and keeps its files from one task to the next,
-//! so that only the difference is checked out and builds stay incremental.
+//! Slots are the directories in which steps run. Each has a stable path and keeps its files from
+//! one task to the next, so that only the difference is checked out and builds stay incremental.
 //!
-//! The controller holds a [`Lease`] for a task's life, and each step's worker holds an [`Occupancy`]. Both are file
-//! locks, so neither outlives its process. The worker changes the slot's files through a [`SlotCheckout`].
+//! The controller holds a [`Lease`] for a task's life, and each step's worker holds an
+//! [`Occupancy`]. Both are file locks, so neither outlives its process. The worker changes the
+//! slot's files through a [`SlotCheckout`].
 
 mod checkout;
 mod copies;
@@ -34,7 +35,8 @@ pub struct Slot {
     number: u32,
     /// The directory of the checked-out files.
     dir: PathBuf,
-    /// The directory of the slot's state, index, inventory and locks. It is in the git directory, away from agents.
+    /// The directory of the slot's state, index, inventory and locks. It is in the git directory,
+    /// away from agents.
     private: PathBuf,
 }
 
@@ -43,8 +45,8 @@ impl Slot {
         &self.dir
     }
 
-    /// The directory that receives what the slot's programs write to caches that they expect in the user's checkout. It
-    /// may not exist.
+    /// The directory that receives what the slot's programs write to caches that they expect in the
+    /// user's checkout. It may not exist.
     pub fn caches(&self) -> PathBuf {
         self.dir.with_extension("caches")
     }
@@ -53,7 +55,8 @@ impl Slot {
         Worktree::of_slot(repo, self.number, &self.dir)
     }
 
-    /// Where directories wait to be deleted. It is beside the slots, so that moving one there is a rename.
+    /// Where directories wait to be deleted. It is beside the slots, so that moving one there is a
+    /// rename.
     fn trash(&self) -> PathBuf {
         self.dir.with_file_name("trash")
     }

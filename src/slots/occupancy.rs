@@ -1,5 +1,5 @@
-//! The file locks that say which workers are in a slot. Read-only steps may share a slot, and any other step has it
-//! alone.
+//! The file locks that say which workers are in a slot. Read-only steps may share a slot, and any
+//! other step has it alone.
 
 use std::fs::{self, File, TryLockError};
 use std::path::PathBuf;
@@ -18,7 +18,8 @@ const PRESENCE_LOCK: &str = "presence";
 /// The lock file that a worker holds for as long as no other worker may enter the slot.
 const ENTRY_LOCK: &str = "door";
 
-/// The directory with an empty file for each step whose processes may be alive. Each file is named by the step's token.
+/// The directory with an empty file for each step whose processes may be alive. Each file is named
+/// by the step's token.
 const TOKENS: &str = "tokens";
 
 /// The locks that a worker holds while it is in a slot.
@@ -48,17 +49,20 @@ impl Occupancy {
         is_acquired(self.presence_lock.try_lock())
     }
 
-    /// Waits until no other worker is in the slot, then ends any process that a killed worker left running.
+    /// Waits until no other worker is in the slot, then ends any process that a killed worker left
+    /// running.
     pub fn wait_until_alone(&self) -> Result<()> {
         self.presence_lock.lock().doing(|| "lock a slot")?;
         self.slot.end_leftover_processes();
         Ok(())
     }
 
-    /// Records that processes marked with `token` are about to run here, so that they can be ended if this worker is
-    /// killed.
+    /// Records that processes marked with `token` are about to run here, so that they can be ended
+    /// if this worker is killed.
     pub fn record_token(&mut self, token: &StepToken) -> Result<()> {
-        let file = self.token.insert(self.slot.private.join(TOKENS).join(&token.0));
+        let file = self
+            .token
+            .insert(self.slot.private.join(TOKENS).join(&token.0));
         fs::create_dir_all(self.slot.private.join(TOKENS))
             .and_then(|()| File::create(&*file).map(drop))
             .doing(|| format!("write {}", file.display()))
@@ -66,13 +70,21 @@ impl Occupancy {
 
     /// Lets other read-only steps in.
     pub fn share(&self) -> Result<()> {
-        self.presence_lock.lock_shared().and_then(|()| self.entry_lock.unlock()).doing(|| "share a slot")
+        self.presence_lock
+            .lock_shared()
+            .and_then(|()| self.entry_lock.unlock())
+            .doing(|| "share a slot")
     }
 
-    /// Leaves the slot. Call it once the step's processes have ended. If the controller has died, this also releases
-    /// the slot, as dropping the controller's lease would have done.
+    /// Leaves the slot. Call it once the step's processes have ended. If the controller has died,
+    /// this also releases the slot, as dropping the controller's lease would have done.
     pub fn leave(self, repo: &Location) -> Result<()> {
-        let Self { slot, presence_lock, entry_lock, token } = self;
+        let Self {
+            slot,
+            presence_lock,
+            entry_lock,
+            token,
+        } = self;
         if let Some(token) = token {
             let _ = fs::remove_file(token);
         }
@@ -85,10 +97,12 @@ impl Occupancy {
 }
 
 impl Slot {
-    /// Ends any process left in the slot and unregisters its worktree. If a worker is still in the slot, this does
-    /// nothing and returns `false`.
+    /// Ends any process left in the slot and unregisters its worktree. If a worker is still in the
+    /// slot, this does nothing and returns `false`.
     pub(super) fn release(&self, repo: &Location) -> Result<bool> {
-        let Some(_presence_lock) = self.try_lock(PRESENCE_LOCK)? else { return Ok(false) };
+        let Some(_presence_lock) = self.try_lock(PRESENCE_LOCK)? else {
+            return Ok(false);
+        };
         self.end_leftover_processes();
         let worktree = self.worktree(repo);
         if worktree.git_dir.exists() {
@@ -103,15 +117,19 @@ impl Slot {
     }
 
     fn end_leftover_processes(&self) {
-        for entry in fs::read_dir(self.private.join(TOKENS)).into_iter().flatten().flatten() {
+        for entry in fs::read_dir(self.private.join(TOKENS))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
             end_step_processes(&StepToken(entry.file_name().to_string_lossy().into_owned()));
             let _ = fs::remove_file(entry.path());
         }
     }
 }
 
-/// A file lock that is unlocked explicitly when dropped. Closing the file would not be enough, because a child that is
-/// being started may still share its descriptor.
+/// A file lock that is unlocked explicitly when dropped. Closing the file would not be enough,
+/// because a child that is being started may still share its descriptor.
 pub(super) struct SlotLock(File);
 
 impl Drop for SlotLock {

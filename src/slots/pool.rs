@@ -27,8 +27,8 @@ struct PoolInner {
     deleting: Mutex<Vec<JoinHandle<()>>>,
 }
 
-/// The exclusive right to run steps in a slot. Dropping it unregisters the worktree, and leaves the files for the next
-/// lease.
+/// The exclusive right to run steps in a slot. Dropping it unregisters the worktree, and leaves the
+/// files for the next lease.
 pub struct Lease {
     slot: Slot,
     pool: SlotPool,
@@ -36,16 +36,34 @@ pub struct Lease {
 }
 
 impl SlotPool {
-    /// Computes the pool's paths, and creates nothing on disk. `root` contains the slots of all repositories.
+    /// Computes the pool's paths, and creates nothing on disk. `root` contains the slots of all
+    /// repositories.
     pub fn new(repo: &Location, root: &Path) -> Self {
-        // Every worktree of a repository shares its slots, so the name comes from what they have in common.
-        let named = repo.common_dir.ancestors().filter_map(Path::file_name).find(|name| *name != ".git");
-        let name: String = named.unwrap_or_default().to_string_lossy().chars().take(40).collect();
+        // Every worktree of a repository shares its slots, so the name comes from what they have in
+        // common.
+        let named = repo
+            .common_dir
+            .ancestors()
+            .filter_map(Path::file_name)
+            .find(|name| *name != ".git");
+        let name: String = named
+            .unwrap_or_default()
+            .to_string_lossy()
+            .chars()
+            .take(40)
+            .collect();
         // A colon would split the slot's directories on PATH.
         let name = name.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
         let hash = Digest::of([repo.common_dir.as_os_str().as_encoded_bytes()]);
-        let dir = repo.top.join(root).join(format!("{name}-{}", &hash.as_str()[..12]));
-        Self(Arc::new(PoolInner { repo: repo.clone(), dir, deleting: Mutex::default() }))
+        let dir = repo
+            .top
+            .join(root)
+            .join(format!("{name}-{}", &hash.as_str()[..12]));
+        Self(Arc::new(PoolInner {
+            repo: repo.clone(),
+            dir,
+            deleting: Mutex::default(),
+        }))
     }
 
     /// The directory that holds this repository's slots.
@@ -53,7 +71,8 @@ impl SlotPool {
         &self.0.dir
     }
 
-    /// Leases the lowest free slot that has files already. Failing that, it leases the lowest free slot or a new one.
+    /// Leases the lowest free slot that has files already. Failing that, it leases the lowest free
+    /// slot or a new one.
     pub fn lease(&self) -> Result<Lease> {
         create_private_dir(self.dir())
             .map_err(|error| error.hint("set `worktrees` to a directory that you can write"))?;
@@ -80,14 +99,18 @@ impl SlotPool {
 
     /// Deletes the idle slots that `may_go` accepts, and waits for the deletions to finish.
     pub fn clear(&self, may_go: impl Fn(&Lease) -> bool) -> Result<()> {
-        self.idle()?.into_iter().filter(may_go).try_for_each(Lease::discard)?;
+        self.idle()?
+            .into_iter()
+            .filter(may_go)
+            .try_for_each(Lease::discard)?;
         for deletion in self.0.deletions().drain(..) {
             let _ = deletion.join();
         }
         // These two directories are removed only if they are empty.
         let _ = fs::remove_dir(self.slot(0).trash());
         if fs::remove_dir(self.dir()).is_ok() {
-            // No slot is left for these hooks to point into. The next slot's `setup` installs them again.
+            // No slot is left for these hooks to point into. The next slot's `setup` installs them
+            // again.
             let _ = disk::remove(&self.0.repo.setup_hooks_dir());
         }
         Ok(())
@@ -96,32 +119,56 @@ impl SlotPool {
     /// Leases every known slot that is not in use, lowest first.
     fn free(&self) -> Result<Vec<Lease>> {
         self.empty_trash();
-        let known = fs::read_dir(self.0.repo.slots_dir()).into_iter().flatten().flatten();
-        let mut numbers: Vec<u32> = known.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+        let known = fs::read_dir(self.0.repo.slots_dir())
+            .into_iter()
+            .flatten()
+            .flatten();
+        let mut numbers: Vec<u32> = known
+            .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+            .collect();
         numbers.sort_unstable();
-        numbers.into_iter().filter_map(|number| self.try_lease(number).transpose()).collect()
+        numbers
+            .into_iter()
+            .filter_map(|number| self.try_lease(number).transpose())
+            .collect()
     }
 
     fn try_lease(&self, number: u32) -> Result<Option<Lease>> {
         let slot = self.slot(number);
         create_private_dir(&slot.private)?;
-        let Some(lock) = slot.try_lock(LEASE_LOCK)? else { return Ok(None) };
+        let Some(lock) = slot.try_lock(LEASE_LOCK)? else {
+            return Ok(None);
+        };
         // A killed controller's worker may still be saving its work.
-        Ok(slot.release(&self.0.repo)?.then(|| Lease { slot, pool: self.clone(), _lock: lock }))
+        Ok(slot.release(&self.0.repo)?.then(|| Lease {
+            slot,
+            pool: self.clone(),
+            _lock: lock,
+        }))
     }
 
     fn slot(&self, number: u32) -> Slot {
         let name = number.to_string();
         // Git and the programs in a slot see its real path, so we do too.
-        let dir = self.dir().canonicalize().unwrap_or_else(|_| self.dir().to_owned());
-        Slot { number, dir: dir.join(&name), private: self.0.repo.slots_dir().join(name) }
+        let dir = self
+            .dir()
+            .canonicalize()
+            .unwrap_or_else(|_| self.dir().to_owned());
+        Slot {
+            number,
+            dir: dir.join(&name),
+            private: self.0.repo.slots_dir().join(name),
+        }
     }
 
     fn empty_trash(&self) {
         let mut deleting = self.0.deletions();
         deleting.retain(|deletion| !deletion.is_finished());
         if deleting.is_empty() {
-            let trash = fs::read_dir(self.slot(0).trash()).into_iter().flatten().flatten();
+            let trash = fs::read_dir(self.slot(0).trash())
+                .into_iter()
+                .flatten()
+                .flatten();
             deleting.extend(trash.map(|entry| delete_in_background(entry.path())));
         }
     }
@@ -143,7 +190,9 @@ impl PoolInner {
 
 impl Drop for PoolInner {
     fn drop(&mut self) {
-        wait_until(LAST_DELETIONS, Duration::from_millis(2), || self.deletions().iter().all(JoinHandle::is_finished));
+        wait_until(LAST_DELETIONS, Duration::from_millis(2), || {
+            self.deletions().iter().all(JoinHandle::is_finished)
+        });
     }
 }
 
@@ -156,7 +205,8 @@ impl Lease {
         self.slot.clone()
     }
 
-    /// If the slot has work that a killed worker did not save, the ref under which the next step here will save it.
+    /// If the slot has work that a killed worker did not save, the ref under which the next step
+    /// here will save it.
     pub fn unsaved_work(&self) -> Option<String> {
         match SlotState::load(&self.slot).condition {
             Condition::Editing(editing) => Some(editing.keep_as),
@@ -164,8 +214,8 @@ impl Lease {
         }
     }
 
-    /// Deletes the worktree and its directory. If a worker is still in the slot, nothing is deleted, and the next step
-    /// restores the files instead.
+    /// Deletes the worktree and its directory. If a worker is still in the slot, nothing is
+    /// deleted, and the next step restores the files instead.
     pub fn discard(self) -> Result<()> {
         if self.slot.release(&self.pool.0.repo)? {
             SlotState::forget(&self.slot).doing(|| format!("discard {}", self.path().display()))?;

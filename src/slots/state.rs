@@ -1,5 +1,5 @@
-//! The record of a slot's files that is kept between steps. If the record is missing or unreadable, the slot is
-//! rebuilt.
+//! The record of a slot's files that is kept between steps. If the record is missing or unreadable,
+//! the slot is rebuilt.
 
 use std::path::PathBuf;
 use std::{fs, io};
@@ -24,12 +24,13 @@ pub(super) struct SlotState {
     pub condition: Condition,
     /// The tree that the index and the inventory describe.
     pub tree: ObjectId,
-    /// A digest of the git settings that affect a checkout. `None` if the files must be checked out afresh.
+    /// A digest of the git settings that affect a checkout. `None` if the files must be checked
+    /// out afresh.
     pub layout: Option<Digest>,
     /// A digest of the `keep` and `copy` lists that the last clean-up spared.
     pub spared: Digest,
-    /// A hash of our index file's metadata. The worktree's own index is a hard link to that file until git replaces it,
-    /// so an agent could change our index.
+    /// A hash of our index file's metadata. The worktree's own index is a hard link to that file
+    /// until git replaces it, so an agent could change our index.
     pub index: MetadataHash,
     /// A hash of the metadata in the worktree's git directory, as git-sdd left it.
     pub registration: MetadataHash,
@@ -53,7 +54,8 @@ pub(super) enum Condition {
     Editing(Box<UnsavedWork>),
 }
 
-/// What another worker needs in order to snapshot an agent's edits, if the agent's own worker dies first.
+/// What another worker needs in order to snapshot an agent's edits, if the agent's own worker dies
+/// first.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct UnsavedWork {
     pub base: Rev,
@@ -61,8 +63,8 @@ pub struct UnsavedWork {
     pub keep_as: String,
     pub scope: Scope,
     pub environment: Environment,
-    /// Set if the agent had finished but git could not store its files. It holds a digest of the agent's request, and
-    /// the agent's reply.
+    /// Set if the agent had finished but git could not store its files. It holds a digest of the
+    /// agent's request, and the agent's reply.
     #[serde(default)]
     pub finished: Option<(Digest, Reply)>,
 }
@@ -73,17 +75,28 @@ impl SlotState {
     }
 
     pub fn load(slot: &Slot) -> Self {
-        let saved =
-            fs::read(slot.private.join(FILE)).ok().and_then(|saved| serde_json::from_slice::<Self>(&saved).ok());
-        saved.filter(|state| state.dir == slot.dir).unwrap_or_else(|| Self { dir: slot.dir.clone(), ..Self::default() })
+        let saved = fs::read(slot.private.join(FILE))
+            .ok()
+            .and_then(|saved| serde_json::from_slice::<Self>(&saved).ok());
+        saved
+            .filter(|state| state.dir == slot.dir)
+            .unwrap_or_else(|| Self {
+                dir: slot.dir.clone(),
+                ..Self::default()
+            })
     }
 
     pub fn save(&self, slot: &Slot) -> Result<()> {
-        disk::write_atomically(&slot.private.join(FILE), &serde_json::to_vec(self).doing(|| "record a slot's state")?)
+        disk::write_atomically(
+            &slot.private.join(FILE),
+            &serde_json::to_vec(self).doing(|| "record a slot's state")?,
+        )
     }
 
     /// Deletes the slot's state, index and inventory.
     pub fn forget(slot: &Slot) -> io::Result<()> {
-        [FILE, "index", "inventory"].into_iter().try_for_each(|name| disk::remove(&slot.private.join(name)))
+        [FILE, "index", "inventory"]
+            .into_iter()
+            .try_for_each(|name| disk::remove(&slot.private.join(name)))
     }
 }

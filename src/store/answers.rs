@@ -1,5 +1,5 @@
-//! The answers that wait for the controller. Only the controller writes the journal, so `git sdd answer` leaves a
-//! file, and the controller takes it in.
+//! The answers that wait for the controller. Only the controller writes the journal, so `git sdd
+//! answer` leaves a file, and the controller takes it in.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -17,24 +17,38 @@ impl RunFiles {
 
     /// The answers that the journal may not have yet, in the order of their questions.
     pub fn answers(&self) -> Vec<Response> {
-        let mut answers: Vec<_> = self.answer_files().filter_map(|(file, bytes)| self.answer(&file, &bytes)).collect();
+        let mut answers: Vec<_> = self
+            .answer_files()
+            .filter_map(|(file, bytes)| self.answer(&file, &bytes))
+            .collect();
         answers.sort_by_key(|response| response.question);
         answers
     }
 
     /// Moves the answers that cannot be read out of the way, and gives where they are now.
     pub fn set_damaged_answers_aside(&self) -> Result<Vec<PathBuf>> {
-        let damaged = self.answer_files().filter(|(file, bytes)| self.answer(file, bytes).is_none());
+        let damaged = self
+            .answer_files()
+            .filter(|(file, bytes)| self.answer(file, bytes).is_none());
         let put_aside = |(file, bytes): (PathBuf, Vec<u8>)| {
             let kept = set_aside(&file, &bytes)?;
-            fs::remove_file(&file).map(|()| kept).doing(|| format!("remove {}", file.display()))
+            fs::remove_file(&file)
+                .map(|()| kept)
+                .doing(|| format!("remove {}", file.display()))
         };
         damaged.map(put_aside).collect()
     }
 
     fn answer_files(&self) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
-        let files = fs::read_dir(self.dir().join("answers")).into_iter().flatten().flatten().map(|entry| entry.path());
-        let files = files.filter(|file| file.extension().is_some_and(|extension| extension == "json"));
+        let files = fs::read_dir(self.dir().join("answers"))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        let files = files.filter(|file| {
+            file.extension()
+                .is_some_and(|extension| extension == "json")
+        });
         // The controller may have taken a file since it was listed.
         files.filter_map(|file| fs::read(&file).ok().map(|bytes| (file, bytes)))
     }
@@ -48,10 +62,12 @@ impl RunFiles {
 
     /// Removes the file of an answer that the journal now has.
     pub fn forget(&self, response: &Response) -> Result<()> {
-        fs::remove_file(self.answer_file(response)).doing(|| format!("remove the answer to {}", response.question))
+        fs::remove_file(self.answer_file(response))
+            .doing(|| format!("remove the answer to {}", response.question))
     }
 
     fn answer_file(&self, response: &Response) -> PathBuf {
-        self.dir().join(format!("answers/{}.json", response.question))
+        self.dir()
+            .join(format!("answers/{}.json", response.question))
     }
 }

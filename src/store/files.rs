@@ -1,5 +1,6 @@
-//! Where a run keeps its files: under `sdd/runs/<name>` in the common git directory. They are the journal, each step's
-//! brief, transcript and receipt, and the answers that the controller has yet to take.
+//! Where a run keeps its files: under `sdd/runs/<name>` in the common git directory. They are the
+//! journal, each step's brief, transcript and receipt, and the answers that the controller has yet
+//! to take.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -19,15 +20,28 @@ pub struct RunFiles {
 impl RunFiles {
     /// Creates nothing.
     pub fn new(repo: &Location, name: &RunName) -> Self {
-        Self { name: name.clone(), dir: repo.sdd_dir().join("runs").join(name.as_str()) }
+        Self {
+            name: name.clone(),
+            dir: repo.sdd_dir().join("runs").join(name.as_str()),
+        }
     }
 
     /// Every run that has a journal, the most recently active first.
     pub fn all(repo: &Location) -> Vec<Self> {
-        let dirs = fs::read_dir(repo.sdd_dir().join("runs")).into_iter().flatten().flatten();
+        let dirs = fs::read_dir(repo.sdd_dir().join("runs"))
+            .into_iter()
+            .flatten()
+            .flatten();
         let runs = dirs.filter_map(|dir| Some(Self::new(repo, &dir.file_name().to_str()?.into())));
-        let written_at = |run: &Self| run.journal().metadata().or_else(|_| run.essentials().metadata())?.modified();
-        let mut runs: Vec<_> = runs.filter_map(|run| Some((written_at(&run).ok()?, run))).collect();
+        let written_at = |run: &Self| {
+            run.journal()
+                .metadata()
+                .or_else(|_| run.essentials().metadata())?
+                .modified()
+        };
+        let mut runs: Vec<_> = runs
+            .filter_map(|run| Some((written_at(&run).ok()?, run)))
+            .collect();
         runs.sort_by(|(a, _), (b, _)| b.cmp(a));
         runs.into_iter().map(|(_, run)| run).collect()
     }
@@ -46,8 +60,17 @@ impl RunFiles {
 
     /// The highest id of a step that has a receipt, or 0.
     pub(super) fn last_finished_step(&self) -> u32 {
-        let files = fs::read_dir(self.dir.join("steps")).into_iter().flatten().flatten();
-        let id = |file: fs::DirEntry| file.file_name().to_str()?.strip_suffix(".outcome.json")?.parse().ok();
+        let files = fs::read_dir(self.dir.join("steps"))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let id = |file: fs::DirEntry| {
+            file.file_name()
+                .to_str()?
+                .strip_suffix(".outcome.json")?
+                .parse()
+                .ok()
+        };
         files.filter_map(id).max().unwrap_or(0)
     }
 
@@ -68,7 +91,8 @@ impl RunFiles {
 pub(super) fn set_aside(path: &Path, content: &[u8]) -> Result<PathBuf> {
     let kept = path.with_extension(format!("damaged-{}", &Digest::of([content]).as_str()[..8]));
     let file = private().write(true).truncate(true).open(&kept);
-    file.and_then(|mut file| file.write_all(content)).doing(|| format!("write {}", kept.display()))?;
+    file.and_then(|mut file| file.write_all(content))
+        .doing(|| format!("write {}", kept.display()))?;
     Ok(kept)
 }
 
@@ -83,5 +107,6 @@ pub(super) fn private() -> fs::OpenOptions {
 pub fn write_whole(path: &Path, text: &str) -> Result<()> {
     let dir = path.parent().unwrap_or(path);
     create_private_dir(dir)?;
-    atomic::write(path, text.as_bytes(), atomic::PRIVATE).doing(|| format!("write {}", path.display()))
+    atomic::write(path, text.as_bytes(), atomic::PRIVATE)
+        .doing(|| format!("write {}", path.display()))
 }

@@ -1,7 +1,8 @@
 //! The journal file: a header with the format's version, then one event a line.
 //!
-//! A second file has a copy of the few events that neither git nor the plan could give back. A damaged journal
-//! is put aside, and replaced by its sound events, those of the copy that it lacks, and [`Event::Repaired`].
+//! A second file has a copy of the few events that neither git nor the plan could give back. A
+//! damaged journal is put aside, and replaced by its sound events, those of the copy that it lacks,
+//! and [`Event::Repaired`].
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufReader, Write};
@@ -29,19 +30,26 @@ impl RunFiles {
         plan(&self.name, &self.journal()).or_else(|| plan(&self.name, &self.essentials()))
     }
 
-    /// The run as its journal and the waiting answers have it. It takes no lock, and writes nothing.
-    /// Damage is no error, but a journal from a newer version is, and so is one that cannot be opened.
+    /// The run as its journal and the waiting answers have it. It takes no lock, and writes
+    /// nothing. Damage is no error, but a journal from a newer version is, and so is one that
+    /// cannot be opened.
     pub fn read(&self) -> Result<RunState> {
         let mut state = replay(self)?;
         for response in self.answers() {
-            state.apply(&JournalEntry { at: state.updated, event: Event::Answered(response) });
+            state.apply(&JournalEntry {
+                at: state.updated,
+                event: Event::Answered(response),
+            });
         }
         Ok(state)
     }
 
-    /// Every run that can be read, the most recently active first. One from a newer version must not lock the others.
+    /// Every run that can be read, the most recently active first. One from a newer version must
+    /// not lock the others.
     pub fn readable(repo: &Location) -> impl Iterator<Item = (Self, RunState)> {
-        Self::all(repo).into_iter().filter_map(|files| files.read().ok().map(|state| (files, state)))
+        Self::all(repo)
+            .into_iter()
+            .filter_map(|files| files.read().ok().map(|state| (files, state)))
     }
 
     pub fn is_live(&self) -> bool {
@@ -52,18 +60,26 @@ impl RunFiles {
     /// Becomes the run's only writer.
     pub fn lock(&self) -> Result<(Journal, RunState)> {
         create_private_dir(self.dir())?;
-        let lock =
-            private().append(true).open(self.dir().join("lock")).doing(|| format!("lock {}", self.dir().display()))?;
+        let lock = private()
+            .append(true)
+            .open(self.dir().join("lock"))
+            .doing(|| format!("lock {}", self.dir().display()))?;
         let started = Instant::now();
         while let Err(refusal) = lock.try_lock() {
             match refusal {
-                TryLockError::Error(cause) => return Err(cause).doing(|| format!("lock {}", self.dir().display())),
+                TryLockError::Error(cause) => {
+                    return Err(cause).doing(|| format!("lock {}", self.dir().display()));
+                }
                 TryLockError::WouldBlock if started.elapsed() > LOCK_PATIENCE => {
-                    return Err(Error::new(ErrorKind::TryLater, format!("the run `{}` is already live", self.name))
-                        .hint(format!(
-                            "Wait until it ends, or stop it. `git sdd status --run {}` shows where it is.",
-                            self.name
-                        )));
+                    return Err(Error::new(
+                        ErrorKind::TryLater,
+                        format!("the run `{}` is already live", self.name),
+                    )
+                    .hint(format!(
+                        "Wait until it ends, or stop it. `git sdd status --run {}` shows where it \
+                         is.",
+                        self.name
+                    )));
                 }
                 TryLockError::WouldBlock => std::thread::sleep(Duration::from_millis(10)),
             }
@@ -86,7 +102,8 @@ impl Journal {
     fn open(files: &RunFiles, lock: File) -> Result<(Self, RunState)> {
         let path = files.journal();
         let mut contents = Contents::read(files)?;
-        // A step's start is on disk before its worker runs, so a receipt of a later step shows a journal cut short.
+        // A step's start is on disk before its worker runs, so a receipt of a later step shows a
+        // journal cut short.
         let last_step = files.last_finished_step();
         if contents.damage.is_none() && contents.last_step() < last_step {
             contents.damage = Some(LOST_ITS_END.to_owned());
@@ -97,10 +114,15 @@ impl Journal {
         } else if contents.length == 0 {
             replace(&path, &[])?;
         }
-        let file = private().append(true).open(&path).doing(|| format!("open {}", path.display()))?;
-        // What follows the last whole event is a write that a crash cut short. Nothing was done on its word.
+        let file = private()
+            .append(true)
+            .open(&path)
+            .doing(|| format!("open {}", path.display()))?;
+        // What follows the last whole event is a write that a crash cut short. Nothing was done on
+        // its word.
         if contents.damage.is_none() && (1..contents.text.len()).contains(&contents.length) {
-            file.set_len(contents.length as u64).doing(|| format!("repair {}", path.display()))?;
+            file.set_len(contents.length as u64)
+                .doing(|| format!("repair {}", path.display()))?;
         }
         let essentials = contents.entries.iter().filter(|entry| is_essential(entry));
         let copy: String = essentials.map(line::encode).collect::<Result<_>>()?;
@@ -108,19 +130,34 @@ impl Journal {
             write_whole(&files.essentials(), &copy)?;
         }
         let lines = contents.entries.len() + 1;
-        let journal = Self { path, file, lines, essentials: files.essentials(), unsynced: false, _lock: lock };
+        let journal = Self {
+            path,
+            file,
+            lines,
+            essentials: files.essentials(),
+            unsynced: false,
+            _lock: lock,
+        };
         Ok((journal, contents.state(files)))
     }
 
     pub fn append(&mut self, entry: &JournalEntry) -> Result<()> {
-        let text = line::encode(&Numbered { entry, line: Some(self.lines + 1) })?;
+        let text = line::encode(&Numbered {
+            entry,
+            line: Some(self.lines + 1),
+        })?;
         self.unsynced = true;
-        self.file.write_all(text.as_bytes()).map_err(|cause| self.unwritable(&cause))?;
+        self.file
+            .write_all(text.as_bytes())
+            .map_err(|cause| self.unwritable(&cause))?;
         self.lines += 1;
         if is_essential(entry) {
             let text = line::encode(entry)?;
             // The journal has the event, and the next writer brings the copy up to date.
-            let _ = private().append(true).open(&self.essentials).and_then(|mut copy| copy.write_all(text.as_bytes()));
+            let _ = private()
+                .append(true)
+                .open(&self.essentials)
+                .and_then(|mut copy| copy.write_all(text.as_bytes()));
         }
         Ok(())
     }
@@ -128,7 +165,9 @@ impl Journal {
     /// Makes all that was appended survive a power cut. Call it before acting on any of it.
     pub fn sync(&mut self) -> Result<()> {
         if std::mem::take(&mut self.unsynced) {
-            self.file.sync_data().map_err(|cause| self.unwritable(&cause))?;
+            self.file
+                .sync_data()
+                .map_err(|cause| self.unwritable(&cause))?;
         }
         Ok(())
     }
@@ -151,22 +190,39 @@ fn is_essential(entry: &JournalEntry) -> bool {
             | Event::Approved
             | Event::Began { .. }
             | Event::Followed { .. }
-            | Event::Ruled { ruling: Decision::Hand { .. }, .. }
-            | Event::Finished { outcome: Outcome::Tampered(_), .. }
+            | Event::Ruled {
+                ruling: Decision::Hand { .. },
+                ..
+            }
+            | Event::Finished {
+                outcome: Outcome::Tampered(_),
+                ..
+            }
     )
 }
 
 pub(super) fn now(event: Event) -> JournalEntry {
-    JournalEntry { at: Timestamp::now(), event }
+    JournalEntry {
+        at: Timestamp::now(),
+        event,
+    }
 }
 
 /// Writes a whole journal. A crash leaves either the old one or the new one.
 fn replace(path: &Path, entries: &[JournalEntry]) -> Result<()> {
-    let mut text = serde_json::to_string(&Header { git_sdd_journal: VERSION }).doing(|| "encode a header")? + "\n";
+    let mut text = serde_json::to_string(&Header {
+        git_sdd_journal: VERSION,
+    })
+    .doing(|| "encode a header")?
+        + "\n";
     for (entry, number) in entries.iter().zip(2..) {
-        text += &line::encode(&Numbered { entry, line: Some(number) })?;
+        text += &line::encode(&Numbered {
+            entry,
+            line: Some(number),
+        })?;
     }
-    atomic::write(path, text.as_bytes(), atomic::PRIVATE).doing(|| format!("write {}", path.display()))
+    atomic::write(path, text.as_bytes(), atomic::PRIVATE)
+        .doing(|| format!("write {}", path.display()))
 }
 
 /// What the two files hold.
@@ -182,36 +238,69 @@ struct Contents {
 
 impl Contents {
     fn read(files: &RunFiles) -> Result<Self> {
-        // A live controller writes the copy last, so reading it first never shows it ahead of a sound journal.
+        // A live controller writes the copy last, so reading it first never shows it ahead of a
+        // sound journal.
         let copy = fs::read(files.essentials()).unwrap_or_default();
         let path = files.journal();
         let text = match fs::read(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
             text => text.doing(|| format!("read {}", path.display()))?,
         };
-        let Scan { mut entries, length, damaged_line, is_newer } = Scan::of(&text);
+        let Scan {
+            mut entries,
+            length,
+            damaged_line,
+            is_newer,
+        } = Scan::of(&text);
         if is_newer {
-            return Err(Error::usage(format!("the run `{}` was written by a newer git-sdd", files.name))
-                .hint("Upgrade git-sdd to go on with it. Its records are unchanged, and other runs still work."));
+            return Err(Error::usage(format!(
+                "the run `{}` was written by a newer git-sdd",
+                files.name
+            ))
+            .hint(
+                "Upgrade git-sdd to go on with it. Its records are unchanged, and other runs \
+                 still work.",
+            ));
         }
         let mut damage = damaged_line.map(|line| format!("was damaged at line {line}"));
         let copied = copy.split_inclusive(|&byte| byte == b'\n');
-        if damage.is_some() || copied.clone().count() > entries.iter().filter(|entry| is_essential(entry)).count() {
+        if damage.is_some()
+            || copied.clone().count() > entries.iter().filter(|entry| is_essential(entry)).count()
+        {
             for lost in copied.filter_map(event) {
                 if !entries.contains(&lost) {
-                    let place = entries.iter().position(|entry| entry.at > lost.at).unwrap_or(entries.len());
+                    let place = entries
+                        .iter()
+                        .position(|entry| entry.at > lost.at)
+                        .unwrap_or(entries.len());
                     entries.insert(place, lost);
                     damage.get_or_insert_with(|| LOST_ITS_END.to_owned());
                 }
             }
         }
-        if !entries.iter().any(|entry| matches!(entry.event, Event::Opened { .. }))
-            && let Some(opened) = entries.iter().find_map(|entry| rebuilt_opening(&files.name, &entry.event))
+        if !entries
+            .iter()
+            .any(|entry| matches!(entry.event, Event::Opened { .. }))
+            && let Some(opened) = entries
+                .iter()
+                .find_map(|entry| rebuilt_opening(&files.name, &entry.event))
         {
-            entries.insert(0, JournalEntry { at: entries[0].at, event: opened });
+            entries.insert(
+                0,
+                JournalEntry {
+                    at: entries[0].at,
+                    event: opened,
+                },
+            );
             damage.get_or_insert_with(|| "had lost its first event".to_owned());
         }
-        Ok(Self { text, copy, length, entries, damage })
+        Ok(Self {
+            text,
+            copy,
+            length,
+            entries,
+            damage,
+        })
     }
 
     fn last_step(&self) -> u32 {
@@ -227,20 +316,26 @@ impl Contents {
     fn repair(&mut self, last_step: u32, kept_as: Option<&Path>) {
         let Some(damage) = &self.damage else { return };
         let mut text = format!(
-            "The run's journal {damage}. The run goes on from the rest of it and from its checkpoints, \
-             and checks unfinished work again."
+            "The run's journal {damage}. The run goes on from the rest of it and from its \
+             checkpoints, and checks unfinished work again."
         );
-        text.extend(kept_as.map(|path| format!(" The damaged file is kept as {}.", path.display())));
+        text.extend(
+            kept_as.map(|path| format!(" The damaged file is kept as {}.", path.display())),
+        );
         for event in [Event::Repaired { last_step }, Event::Noticed { text }] {
             // The time since the last event was not spent on the run.
             let entry = now(event);
-            self.entries.push(JournalEntry { at: self.entries.last().map_or(entry.at, |last| last.at), ..entry });
+            self.entries.push(JournalEntry {
+                at: self.entries.last().map_or(entry.at, |last| last.at),
+                ..entry
+            });
         }
     }
 
     fn state(&self, files: &RunFiles) -> RunState {
         let mut state = RunState::default();
-        // Without a checkpoint, a lost `Opened` comes back only once the plan is run. The branch is needed before that.
+        // Without a checkpoint, a lost `Opened` comes back only once the plan is run. The branch is
+        // needed before that.
         state.name = files.name.clone();
         self.entries.iter().for_each(|entry| state.apply(entry));
         state
@@ -255,7 +350,13 @@ fn rebuilt_opening(run: &RunName, event: &Event) -> Option<Event> {
         _ => return None,
     };
     let PlanOrigin { plan, plan_id, .. } = commit.origin.clone();
-    Some(Event::Opened { run: run.clone(), source: plan.clone(), plan, plan_id, head: commit.parent.clone() })
+    Some(Event::Opened {
+        run: run.clone(),
+        source: plan.clone(),
+        plan,
+        plan_id,
+        head: commit.parent.clone(),
+    })
 }
 
 fn event(line: &[u8]) -> Option<JournalEntry> {
@@ -274,7 +375,9 @@ fn replay(files: &RunFiles) -> Result<RunState> {
 
 /// The plan that the first sound [`Event::Opened`] in the file names, or else the first checkpoint.
 fn plan(run: &RunName, path: &Path) -> Option<String> {
-    let lines = BufReader::new(File::open(path).ok()?).split(b'\n').map_while(Result::ok);
+    let lines = BufReader::new(File::open(path).ok()?)
+        .split(b'\n')
+        .map_while(Result::ok);
     lines.filter_map(|line| event(&line)).find_map(|entry| {
         match rebuilt_opening(run, &entry.event).unwrap_or(entry.event) {
             Event::Opened { plan, .. } => Some(plan),

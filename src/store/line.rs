@@ -1,4 +1,5 @@
-//! One record as one line of JSON. Its last field is a checksum of the rest, which 0.1.0 did not write.
+//! One record as one line of JSON. Its last field is a checksum of the rest, which 0.1.0 did not
+//! write.
 
 use bstr::ByteSlice;
 use serde::Serialize;
@@ -19,11 +20,16 @@ pub(super) enum Checksum {
 pub(super) fn encode(record: &impl Serialize) -> Result<String> {
     let json = serde_json::to_string(record).doing(|| "encode a record")?;
     let fields = json.strip_suffix('}').unwrap_or(&json);
-    Ok(format!("{fields}{SUM_FIELD}{}\"}}\n", sum(fields.as_bytes())))
+    Ok(format!(
+        "{fields}{SUM_FIELD}{}\"}}\n",
+        sum(fields.as_bytes())
+    ))
 }
 
 pub(super) fn check(line: &[u8]) -> Checksum {
-    let Some((fields, rest)) = line.trim_ascii_end().rsplit_once_str(SUM_FIELD) else { return Checksum::Absent };
+    let Some((fields, rest)) = line.trim_ascii_end().rsplit_once_str(SUM_FIELD) else {
+        return Checksum::Absent;
+    };
     match rest.strip_suffix(b"\"}") {
         Some(found) if found == sum(fields).as_bytes() => Checksum::Right,
         Some(found) if !found.contains(&b'"') => Checksum::Wrong,

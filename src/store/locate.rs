@@ -1,4 +1,5 @@
-//! Finds a run by its name, or the latest run, and rebuilds one that has no journal here from its checkpoints.
+//! Finds a run by its name, or the latest run, and rebuilds one that has no journal here from its
+//! checkpoints.
 
 use std::path::{Component, Path};
 
@@ -18,13 +19,23 @@ pub fn run_names(repo: &Repo) -> Result<Vec<RunName>> {
         names.extend(files.plan().map(|_| files.name));
     }
     let mut others = Vec::new();
-    for (branch, tip) in repo.refs("refs/heads/sdd/")?.into_iter().chain(repo.refs("refs/remotes/")?) {
+    for (branch, tip) in repo
+        .refs("refs/heads/sdd/")?
+        .into_iter()
+        .chain(repo.refs("refs/remotes/")?)
+    {
         let name = branch
             .strip_suffix("/main")
             .and_then(|rest| rest.rsplit_once('/'))
             .filter(|(above, _)| above.ends_with("/sdd"));
-        if let Some(name) = name.map(|(_, name)| RunName::from(name)).filter(|name| !names.contains(name)) {
-            let last = repo.sdd_commits(&tip, None)?.into_iter().rfind(|commit| commit.origin.run == name);
+        if let Some(name) = name
+            .map(|(_, name)| RunName::from(name))
+            .filter(|name| !names.contains(name))
+        {
+            let last = repo
+                .sdd_commits(&tip, None)?
+                .into_iter()
+                .rfind(|commit| commit.origin.run == name);
             others.extend(last.map(|commit| (std::cmp::Reverse(commit.at), name)));
         }
     }
@@ -52,17 +63,23 @@ fn no_run() -> Error {
 
 fn no_run_named(name: &RunName, known: &[RunName]) -> Error {
     let known: Vec<_> = known.iter().map(RunName::as_str).collect();
-    let hint =
-        if known.is_empty() { "There is none.".to_owned() } else { format!("The runs here: {}.", known.join(", ")) };
+    let hint = if known.is_empty() {
+        "There is none.".to_owned()
+    } else {
+        format!("The runs here: {}.", known.join(", "))
+    };
     Error::usage(format!("there is no run named `{name}`")).hint(hint)
 }
 
-/// A remote keeps the branch of a run that was merged and cleaned long ago, so such a branch does not outrank the history.
+/// A remote keeps the branch of a run that was merged and cleaned long ago, so such a branch does
+/// not outrank the history.
 fn latest_run(repo: &Repo) -> Result<RunName> {
     let Some(kept) = kept_run(repo, None)? else {
         return Ok(merged_commits(repo)?.pop().ok_or_else(no_run)?.origin.run);
     };
-    if RunFiles::new(repo.location(), &kept).plan().is_some() || branch::local_tip(repo, &kept)?.is_some() {
+    if RunFiles::new(repo.location(), &kept).plan().is_some()
+        || branch::local_tip(repo, &kept)?.is_some()
+    {
         return Ok(kept);
     }
     let pushed_at = commits_of(repo, &kept)?.pop().map(|commit| commit.at);
@@ -74,8 +91,8 @@ fn latest_run(repo: &Repo) -> Result<RunName> {
         .map_or(kept, |last| last.origin.run.clone()))
 }
 
-/// The named run, or the latest, as it stands. It changes nothing, and where there is no journal, as
-/// in a clone or after `clean`, it goes by git alone.
+/// The named run, or the latest, as it stands. It changes nothing, and where there is no journal,
+/// as in a clone or after `clean`, it goes by git alone.
 pub fn view_run(repo: &Repo, name: Option<&str>) -> Result<(RunFiles, RunState)> {
     let name = match name {
         Some(name) => RunName::new(name),
@@ -94,16 +111,25 @@ pub fn view_run(repo: &Repo, name: Option<&str>) -> Result<(RunFiles, RunState)>
     Ok((store.files, store.state))
 }
 
-/// Records what the checkpoints, and the plan if it is at hand, say of a run that has no journal here.
+/// Records what the checkpoints, and the plan if it is at hand, say of a run that has no journal
+/// here.
 fn rebuild(repo: &Repo, store: &mut RunStore) -> Result<()> {
     let name = store.files.name.clone();
     let branch = branch::tip(repo, &name)?;
     let is_cleaned = branch.is_none();
-    let mut commits = if is_cleaned { merged_commits(repo)? } else { commits_of(repo, &name)? };
+    let mut commits = if is_cleaned {
+        merged_commits(repo)?
+    } else {
+        commits_of(repo, &name)?
+    };
     commits.retain(|commit| commit.origin.run == name);
-    let Some(last) = commits.last().cloned() else { return Err(no_run_named(&name, &run_names(repo)?)) };
+    let Some(last) = commits.last().cloned() else {
+        return Err(no_run_named(&name, &run_names(repo)?));
+    };
     // `--name` can give a new plan the name of one that was cleaned away.
-    commits.retain(|commit| commit.origin.plan == last.origin.plan && commit.origin.plan_id == last.origin.plan_id);
+    commits.retain(|commit| {
+        commit.origin.plan == last.origin.plan && commit.origin.plan_id == last.origin.plan_id
+    });
     let tip = branch.unwrap_or_else(|| last.on_branch().0.clone());
     let from = branch::starting_branch(repo)?;
     let base = commits[0].on_branch().1.clone();
@@ -116,18 +142,31 @@ fn rebuild(repo: &Repo, store: &mut RunStore) -> Result<()> {
     }
     store.take_whole_history(repo, &tip)?;
     let head = branch::head(repo)?;
-    let is_merged = is_cleaned || RunCommits::new(repo, &store.state).compare(&tip, &head)?.missing.is_empty();
-    from.filter(|_| is_merged).map_or(Ok(()), |into| store.merged(into, Vec::new()))
+    let is_merged = is_cleaned
+        || RunCommits::new(repo, &store.state)
+            .compare(&tip, &head)?
+            .missing
+            .is_empty();
+    from.filter(|_| is_merged)
+        .map_or(Ok(()), |into| store.merged(into, Vec::new()))
 }
 
-/// The tasks of the plan, if its file still holds the plan that `commits` come from, and any others that have landed.
+/// The tasks of the plan, if its file still holds the plan that `commits` come from, and any others
+/// that have landed.
 fn spec_of(repo: &Repo, origin: &PlanOrigin, commits: &[Commit]) -> RunSpec {
     // A trailer may come from anyone, so it does not get to name a file outside the checkout.
-    let is_inside = Path::new(&origin.plan).components().all(|part| matches!(part, Component::Normal(_)));
-    let plan = is_inside.then(|| load_plan(repo, &origin.run, &origin.plan).ok()).flatten();
-    let plan = plan.filter(|plan| earlier_plan_of(repo, &Vec::from_iter(commits)).is_continued_by(plan));
+    let is_inside = Path::new(&origin.plan)
+        .components()
+        .all(|part| matches!(part, Component::Normal(_)));
+    let plan = is_inside
+        .then(|| load_plan(repo, &origin.run, &origin.plan).ok())
+        .flatten();
+    let plan =
+        plan.filter(|plan| earlier_plan_of(repo, &Vec::from_iter(commits)).is_continued_by(plan));
     let config = Config::new(Default::default(), Default::default(), &Default::default());
-    let mut spec = plan.map(|plan| RunSpec::new(&plan, &origin.plan, &config, Vec::new())).unwrap_or_default();
+    let mut spec = plan
+        .map(|plan| RunSpec::new(&plan, &origin.plan, &config, Vec::new()))
+        .unwrap_or_default();
     for commit in commits {
         if let Trailers::Task(checkpoint) = &commit.trailers
             && !spec.tasks.iter().any(|task| task.id == checkpoint.task)
@@ -162,6 +201,9 @@ impl RunStore {
 
     /// As [`Self::open`], but a run that was cleaned away is not brought back.
     pub fn open_kept(repo: &Repo, name: Option<&str>) -> Result<Self> {
-        Self::open(repo, Some(kept_run(repo, name)?.ok_or_else(no_run)?.as_str()))
+        Self::open(
+            repo,
+            Some(kept_run(repo, name)?.ok_or_else(no_run)?.as_str()),
+        )
     }
 }

@@ -1,7 +1,8 @@
 //! What git-sdd keeps of a run outside its commits, and how a command finds a run.
 //!
-//! [`RunStore`] is the only writer of a journal. Git says what has landed, so the store reconciles the journal with
-//! the run branch, and can rebuild a run from its checkpoints where there is no journal.
+//! [`RunStore`] is the only writer of a journal. Git says what has landed, so the store reconciles
+//! the journal with the run branch, and can rebuild a run from its checkpoints where there is no
+//! journal.
 
 mod answers;
 pub mod branch;

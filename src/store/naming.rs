@@ -1,4 +1,5 @@
-//! Which run a plan's file belongs to: one that exists, one that was merged and cleaned, or a new one.
+//! Which run a plan's file belongs to: one that exists, one that was merged and cleaned, or a new
+//! one.
 
 use std::path::Path;
 
@@ -22,7 +23,11 @@ pub struct PlanRun {
 
 impl PlanRun {
     fn existing(name: RunName, plan_id: PlanId) -> Self {
-        Self { name, plan_id, follows: None }
+        Self {
+            name,
+            plan_id,
+            follows: None,
+        }
     }
 }
 
@@ -35,7 +40,8 @@ pub fn run_for(repo: &Repo, path: &str, plan: &Plan, given: Option<&str>) -> Res
     let mut others = Vec::new();
     for files in RunFiles::all(repo.location()) {
         if files.plan().as_deref() == Some(path) {
-            // A run of this path that cannot be read is an error: a second run would do its tasks twice.
+            // A run of this path that cannot be read is an error: a second run would do its tasks
+            // twice.
             let state = files.read()?;
             if EarlierPlan::of_run(&state).is_continued_by(plan) {
                 return Ok(PlanRun::existing(files.name, state.plan_id));
@@ -49,7 +55,8 @@ pub fn run_for(repo: &Repo, path: &str, plan: &Plan, given: Option<&str>) -> Res
     let free = loop {
         let name = names.next().expect("the names never end");
         match bound_plan(repo, &name)? {
-            // The name of an earlier plan still finds that plan in the history, and may name a branch on a remote.
+            // The name of an earlier plan still finds that plan in the history, and may name a
+            // branch on a remote.
             None if history.has_other_plan_under(&name, merged_id) => {}
             None => break name,
             Some(bound) if bound != path || others.contains(&name) => {}
@@ -72,36 +79,48 @@ pub fn run_for(repo: &Repo, path: &str, plan: &Plan, given: Option<&str>) -> Res
             return Ok(PlanRun::existing(name, state.plan_id));
         }
     }
-    Ok(PlanRun { name: free, plan_id: Fingerprint::of(plan).plan_id(), follows })
+    Ok(PlanRun {
+        name: free,
+        plan_id: Fingerprint::of(plan).plan_id(),
+        follows,
+    })
 }
 
 fn named_run(repo: &Repo, path: &str, plan: &Plan, given: &str) -> Result<PlanRun> {
     let name = RunName::new(given);
     if name.as_str() != given {
         return Err(
-            Error::usage(format!("`{given}` cannot be part of a branch's name")).hint(format!("Try --name {name}."))
+            Error::usage(format!("`{given}` cannot be part of a branch's name"))
+                .hint(format!("Try --name {name}.")),
         );
     }
-    let taken = |by: &str| Error::usage(format!("the run `{name}` belongs to {by}")).hint("Choose another --name.");
+    let taken = |by: &str| {
+        Error::usage(format!("the run `{name}` belongs to {by}")).hint("Choose another --name.")
+    };
     match bound_plan(repo, &name)? {
         Some(other) if other != path => Err(taken(&format!("the plan {other}"))),
         Some(_) => match view_run(repo, Some(given))? {
-            (_, state) if is_replaced(repo, &state, plan)? => Err(taken(&format!("an earlier plan in {path}"))),
+            (_, state) if is_replaced(repo, &state, plan)? => {
+                Err(taken(&format!("an earlier plan in {path}")))
+            }
             (_, state) => Ok(PlanRun::existing(name, state.plan_id)),
         },
         None => {
             let history = PlanHistory::of(repo, path)?;
             Ok(match history.id_of(repo, plan) {
                 Some(id) => PlanRun::existing(name, id.clone()),
-                None => {
-                    PlanRun { name, plan_id: Fingerprint::of(plan).plan_id(), follows: history.last_run().cloned() }
-                }
+                None => PlanRun {
+                    name,
+                    plan_id: Fingerprint::of(plan).plan_id(),
+                    follows: history.last_run().cloned(),
+                },
             })
         }
     }
 }
 
-/// Whether `plan` is a new plan in the file of this run's. Until some of a run is merged, any change is an edit.
+/// Whether `plan` is a new plan in the file of this run's. Until some of a run is merged, any
+/// change is an edit.
 pub fn is_replaced(repo: &Repo, state: &RunState, plan: &Plan) -> Result<bool> {
     Ok(!earlier_plan(repo, state).is_continued_by(plan) && has_merged_work(repo, state)?)
 }
@@ -110,8 +129,14 @@ fn has_merged_work(repo: &Repo, state: &RunState) -> Result<bool> {
     let commits = RunCommits::new(repo, state);
     for branch in commits.destinations()? {
         let missing = commits.compare(&state.tip, &branch)?.missing;
-        let is_missing = |checkpoint: &Commit| missing.iter().any(|it| it.commit.rev == checkpoint.rev);
-        if !state.landings.values().filter_map(Landing::checkpoint).all(is_missing) {
+        let is_missing =
+            |checkpoint: &Commit| missing.iter().any(|it| it.commit.rev == checkpoint.rev);
+        if !state
+            .landings
+            .values()
+            .filter_map(Landing::checkpoint)
+            .all(is_missing)
+        {
             return Ok(true);
         }
     }
@@ -123,15 +148,26 @@ struct PlanHistory(Vec<Commit>);
 
 impl PlanHistory {
     fn of(repo: &Repo, path: &str) -> Result<Self> {
-        Ok(Self(merged_commits(repo)?.into_iter().filter(|commit| commit.origin.plan == path).collect()))
+        Ok(Self(
+            merged_commits(repo)?
+                .into_iter()
+                .filter(|commit| commit.origin.plan == path)
+                .collect(),
+        ))
     }
 
     /// The id of the latest plan that `plan` continues.
     fn id_of(&self, repo: &Repo, plan: &Plan) -> Option<&PlanId> {
-        distinct(self.0.iter().rev().map(|commit| &commit.origin.plan_id)).into_iter().find(|id| {
-            let commits: Vec<_> = self.0.iter().filter(|commit| commit.origin.plan_id == **id).collect();
-            earlier_plan_of(repo, &commits).is_continued_by(plan)
-        })
+        distinct(self.0.iter().rev().map(|commit| &commit.origin.plan_id))
+            .into_iter()
+            .find(|id| {
+                let commits: Vec<_> = self
+                    .0
+                    .iter()
+                    .filter(|commit| commit.origin.plan_id == **id)
+                    .collect();
+                earlier_plan_of(repo, &commits).is_continued_by(plan)
+            })
     }
 
     fn last_run(&self) -> Option<&RunName> {
@@ -148,8 +184,10 @@ impl PlanHistory {
 fn usual_names(path: &str) -> impl Iterator<Item = RunName> {
     let path = Path::new(path);
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    let with_dir =
-        path.parent().and_then(Path::file_name).map(|dir| RunName::new(&format!("{}-{stem}", dir.display())));
+    let with_dir = path
+        .parent()
+        .and_then(Path::file_name)
+        .map(|dir| RunName::new(&format!("{}-{stem}", dir.display())));
     let mut names = numbered(RunName::new(&stem));
     names.next().into_iter().chain(with_dir).chain(names)
 }
@@ -166,13 +204,17 @@ pub fn unused_name(repo: &Repo, wanted: RunName) -> Result<RunName> {
 
 /// `name`, `name-2`, `name-3` and so on.
 pub fn numbered(name: RunName) -> impl Iterator<Item = RunName> {
-    std::iter::once(name.clone()).chain((2u64..).map(move |number| format!("{name}-{number}").into()))
+    std::iter::once(name.clone())
+        .chain((2u64..).map(move |number| format!("{name}-{number}").into()))
 }
 
-/// The path of the plan that has this name already, by the journal or else by the branch's checkpoints.
+/// The path of the plan that has this name already, by the journal or else by the branch's
+/// checkpoints.
 fn bound_plan(repo: &Repo, name: &RunName) -> Result<Option<String>> {
     match RunFiles::new(repo.location(), name).plan() {
         Some(plan) => Ok(Some(plan)),
-        None => Ok(commits_of(repo, name)?.pop().map(|commit| commit.origin.plan)),
+        None => Ok(commits_of(repo, name)?
+            .pop()
+            .map(|commit| commit.origin.plan)),
     }
 }

@@ -1,4 +1,5 @@
-//! Reads a run's plan from the user's checkout or from a commit, and says what is on record of its earlier wordings.
+//! Reads a run's plan from the user's checkout or from a commit, and says what is on record of its
+//! earlier wordings.
 
 use std::io::Read;
 
@@ -14,8 +15,12 @@ use crate::worker::redirect;
 pub fn load_plan(repo: &Repo, run: &RunName, source: &str) -> Result<Plan> {
     let mut bytes = Vec::new();
     let file = std::fs::File::open(repo.location().top.join(source));
-    if let Err(cause) = file.and_then(|file| file.take(plan::MAX_BYTES as u64 + 1).read_to_end(&mut bytes)) {
-        let committed = branch::tip(repo, run)?.and_then(|tip| repo.tree_files(&tip).ok()?.read(source));
+    if let Err(cause) = file.and_then(|file| {
+        file.take(plan::MAX_BYTES as u64 + 1)
+            .read_to_end(&mut bytes)
+    }) {
+        let committed =
+            branch::tip(repo, run)?.and_then(|tip| repo.tree_files(&tip).ok()?.read(source));
         bytes = committed.ok_or_else(|| {
             Error::usage(format!("cannot read the plan {source}: {cause}"))
                 .hint("A plan is one file, and its run needs it where it was.")
@@ -30,19 +35,34 @@ pub fn read_plan(repo: &Repo, path: &str, bytes: &[u8]) -> Result<Plan> {
 }
 
 pub fn earlier_plan(repo: &Repo, state: &RunState) -> EarlierPlan {
-    let last = state.landings.values().filter_map(Landing::checkpoint).max_by_key(|commit| commit.at);
+    let last = state
+        .landings
+        .values()
+        .filter_map(Landing::checkpoint)
+        .max_by_key(|commit| commit.at);
     with_committed_title(repo, EarlierPlan::of_run(state), last)
 }
 
 /// What a plan's `commits`, oldest first, say of that plan.
 pub fn earlier_plan_of(repo: &Repo, commits: &[&Commit]) -> EarlierPlan {
-    with_committed_title(repo, EarlierPlan::of_commits(commits.iter().copied()), commits.last().copied())
+    with_committed_title(
+        repo,
+        EarlierPlan::of_commits(commits.iter().copied()),
+        commits.last().copied(),
+    )
 }
 
 /// The trailers of 0.1.0 do not tell a plan's title, but the plan itself may have been committed.
-fn with_committed_title(repo: &Repo, mut earlier: EarlierPlan, last: Option<&Commit>) -> EarlierPlan {
+fn with_committed_title(
+    repo: &Repo,
+    mut earlier: EarlierPlan,
+    last: Option<&Commit>,
+) -> EarlierPlan {
     let read = |commit: &Commit| {
-        let bytes = repo.tree_files(&commit.rev).ok()?.read(&commit.origin.plan)?;
+        let bytes = repo
+            .tree_files(&commit.rev)
+            .ok()?
+            .read(&commit.origin.plan)?;
         read_plan(repo, &commit.origin.plan, &bytes).ok()
     };
     if let Some(committed) = last.filter(|_| !earlier.has_title()).and_then(read) {

@@ -1,4 +1,5 @@
-//! Git says what has landed. This module compares that with what the journal knows, and changes neither.
+//! Git says what has landed. This module compares that with what the journal knows, and changes
+//! neither.
 
 use super::branch;
 use crate::error::Result;
@@ -8,13 +9,24 @@ use crate::run::{Commit, Event, RunState};
 
 /// The event that tells the journal what is new on the run branch, if anything is.
 pub fn news(repo: &Repo, state: &RunState) -> Result<Option<Event>> {
-    let tip = if state.begun { branch::local_tip(repo, &state.name)? } else { Some(branch::first_tip(repo, state)?) };
-    let Some(tip) = tip.filter(|tip| !state.begun || *tip != state.tip) else { return Ok(None) };
+    let tip = if state.begun {
+        branch::local_tip(repo, &state.name)?
+    } else {
+        Some(branch::first_tip(repo, state)?)
+    };
+    let Some(tip) = tip.filter(|tip| !state.begun || *tip != state.tip) else {
+        return Ok(None);
+    };
     let complete = !state.begun || !repo.is_ancestor(&state.tip.commit, &tip.commit)?;
-    let mut commits: Vec<Commit> = repo.sdd_commits(&tip.commit, (!complete).then_some(&state.tip.commit))?;
+    let mut commits: Vec<Commit> =
+        repo.sdd_commits(&tip.commit, (!complete).then_some(&state.tip.commit))?;
     commits.retain(|commit| state.owns(commit));
     let known = tip == state.tip && commits.is_empty() && state.landings.is_empty();
-    Ok((!known).then_some(Event::Reconciled { tip, commits, complete }))
+    Ok((!known).then_some(Event::Reconciled {
+        tip,
+        commits,
+        complete,
+    }))
 }
 
 /// Leaves a notice if somebody else has moved the run branch from `earlier` to the state's tip.
@@ -28,7 +40,16 @@ pub fn tell_of_adoption(repo: &Repo, state: &RunState, earlier: &Rev) -> Result<
         ));
     }
     let range = format!("{}..{}", earlier.commit, state.tip.commit);
-    let foreign = repo.git().args(["rev-list", "--count", "--invert-grep", "--grep=^Sdd-Run: ", &range]).run()?;
+    let foreign = repo
+        .git()
+        .args([
+            "rev-list",
+            "--count",
+            "--invert-grep",
+            "--grep=^Sdd-Run: ",
+            &range,
+        ])
+        .run()?;
     let commits = match foreign.as_str() {
         "0" => return Ok(()),
         "1" => "a commit".to_owned(),

@@ -1,7 +1,8 @@
-//! The only code that records events. Each method says in the run's terms what has happened, appends that to the
-//! journal, and applies it to the state.
+//! The only code that records events. Each method says in the run's terms what has happened,
+//! appends that to the journal, and applies it to the state.
 //!
-//! An event is durable only after [`RunStore::sync`]. A caller syncs before it acts on the event outside the journal.
+//! An event is durable only after [`RunStore::sync`]. A caller syncs before it acts on the event
+//! outside the journal.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +15,8 @@ use crate::id::{AgentLabel, Digest, QuestionId, Rev, RunName, StepId};
 use crate::plan::TypedTask;
 use crate::run::job::Outcome;
 use crate::run::{
-    Commit, Decision, Event, JournalEntry, PlanOrigin, Purpose, Question, Response, RunEnd, RunSpec, RunState, Suite,
+    Commit, Decision, Event, JournalEntry, PlanOrigin, Purpose, Question, Response, RunEnd,
+    RunSpec, RunState, Suite,
 };
 use crate::worker::{self, StepFiles};
 
@@ -34,28 +36,50 @@ struct JournalWriter {
 
 impl RunStore {
     pub fn preview(files: RunFiles) -> Result<Self> {
-        Ok(Self { state: files.read()?, files, writer: None })
+        Ok(Self {
+            state: files.read()?,
+            files,
+            writer: None,
+        })
     }
 
     /// A copy whose events stay in memory, to see what the state would become.
     pub fn rehearsal(&self) -> Self {
-        Self { files: self.files.clone(), state: self.state.clone(), writer: None }
+        Self {
+            files: self.files.clone(),
+            state: self.state.clone(),
+            writer: None,
+        }
     }
 
     /// Becomes the run's only writer, and settles what an earlier writer left open.
     pub fn lock(repo: &Repo, files: RunFiles) -> Result<Self> {
         let (journal, state) = files.lock()?;
-        let mut store = Self { files, state, writer: Some(JournalWriter { journal, repo: repo.location().clone() }) };
-        store.state.skip_steps_to(last_step_with_a_ref(repo, &store.files.name)?);
+        let mut store = Self {
+            files,
+            state,
+            writer: Some(JournalWriter {
+                journal,
+                repo: repo.location().clone(),
+            }),
+        };
+        store
+            .state
+            .skip_steps_to(last_step_with_a_ref(repo, &store.files.name)?);
         for step in store.state.running.clone() {
-            // The worker of a controller that died may have finished the step, and that is not paid for twice.
+            // The worker of a controller that died may have finished the step, and that is not paid
+            // for twice.
             let outcome = worker::recover_outcome(repo.location(), &store.step_files(step))?;
             store.finish_step(step, outcome.unwrap_or(Outcome::Interrupted))?;
         }
         store.take_answers()?;
         for task in 0..store.state.tasks.len() {
-            // A power cut, or a `git gc` after its ref was deleted, can take away the commit of an attempt.
-            if store.state.tasks[task].work().is_some_and(|work| !repo.has_commit(&work.rev)) {
+            // A power cut, or a `git gc` after its ref was deleted, can take away the commit of an
+            // attempt.
+            if store.state.tasks[task]
+                .work()
+                .is_some_and(|work| !repo.has_commit(&work.rev))
+            {
                 store.decide(task, Decision::TakeOver)?;
             }
         }
@@ -64,8 +88,13 @@ impl RunStore {
 
     fn record(&mut self, mut event: Event) -> Result<JournalEntry> {
         // No worker has masked these texts.
-        if let (Event::Noticed { text } | Event::Answered(Response { text: Some(text), .. }), Some(writer)) =
-            (&mut event, &self.writer)
+        if let (
+            Event::Noticed { text }
+            | Event::Answered(Response {
+                text: Some(text), ..
+            }),
+            Some(writer),
+        ) = (&mut event, &self.writer)
         {
             *text = worker::mask_secrets_in(&writer.repo, &[], std::mem::take(text))?;
         }
@@ -78,25 +107,46 @@ impl RunStore {
     }
 
     fn record_if(&mut self, is_news: bool, event: Event) -> Result<()> {
-        if is_news { self.record(event).map(drop) } else { Ok(()) }
+        if is_news {
+            self.record(event).map(drop)
+        } else {
+            Ok(())
+        }
     }
 
     pub fn sync(&mut self) -> Result<()> {
-        self.writer.as_mut().map_or(Ok(()), |writer| writer.journal.sync())
+        self.writer
+            .as_mut()
+            .map_or(Ok(()), |writer| writer.journal.sync())
     }
 
     pub fn step_files(&self, step: StepId) -> StepFiles {
-        StepFiles { transcript: self.files.transcript(step), receipt: self.files.receipt(step) }
+        StepFiles {
+            transcript: self.files.transcript(step),
+            receipt: self.files.receipt(step),
+        }
     }
 
     /// The first event of a run. `source` is where its plan is read from.
     pub fn open_run(&mut self, origin: &PlanOrigin, source: &str, head: Rev) -> Result<()> {
-        let PlanOrigin { run, plan, plan_id, .. } = origin.clone();
-        self.record(Event::Opened { run, plan, plan_id, source: source.to_owned(), head }).map(drop)
+        let PlanOrigin {
+            run, plan, plan_id, ..
+        } = origin.clone();
+        self.record(Event::Opened {
+            run,
+            plan,
+            plan_id,
+            source: source.to_owned(),
+            head,
+        })
+        .map(drop)
     }
 
     pub fn set_typed_tasks(&mut self, requests: Vec<TypedTask>) -> Result<()> {
-        self.record_if(self.state.requests != requests, Event::Requested { requests })
+        self.record_if(
+            self.state.requests != requests,
+            Event::Requested { requests },
+        )
     }
 
     pub fn set_choices(&mut self, choices: FlagSettings) -> Result<()> {
@@ -104,7 +154,12 @@ impl RunStore {
     }
 
     pub fn set_spec(&mut self, spec: RunSpec) -> Result<()> {
-        self.record_if(*self.state.spec != spec, Event::Planned { agenda: Box::new(spec) })
+        self.record_if(
+            *self.state.spec != spec,
+            Event::Planned {
+                agenda: Box::new(spec),
+            },
+        )
     }
 
     pub fn set_progress_file_digests(&mut self, books: BTreeMap<String, Digest>) -> Result<()> {
@@ -136,13 +191,21 @@ impl RunStore {
         suite: Suite,
     ) -> Result<JournalEntry> {
         let task = task.map(|task| self.state.task_spec(task).id.clone());
-        self.record(Event::Started { step: self.state.next_step(), task, purpose, agent, suite })
+        self.record(Event::Started {
+            step: self.state.next_step(),
+            task,
+            purpose,
+            agent,
+            suite,
+        })
     }
 
     pub fn finish_step(&mut self, step: StepId, outcome: Outcome) -> Result<JournalEntry> {
         // These outcomes have no reply that says what the agent spent.
-        if matches!(outcome, Outcome::Interrupted | Outcome::Lost(_) | Outcome::Tampered(_))
-            && let Some(usage) = self.step_files(step).spending()
+        if matches!(
+            outcome,
+            Outcome::Interrupted | Outcome::Lost(_) | Outcome::Tampered(_)
+        ) && let Some(usage) = self.step_files(step).spending()
         {
             self.record(Event::Spent { step, usage })?;
         }
@@ -150,7 +213,10 @@ impl RunStore {
     }
 
     pub fn decide(&mut self, task: usize, decision: Decision) -> Result<JournalEntry> {
-        self.record(Event::Ruled { task: self.state.task_spec(task).id.clone(), ruling: decision })
+        self.record(Event::Ruled {
+            task: self.state.task_spec(task).id.clone(),
+            ruling: decision,
+        })
     }
 
     pub fn ask(&mut self, question: Question) -> Result<JournalEntry> {
@@ -170,7 +236,9 @@ impl RunStore {
     }
 
     pub fn landed(&mut self, commit: Commit) -> Result<JournalEntry> {
-        self.record(Event::Landed { commit: Box::new(commit) })
+        self.record(Event::Landed {
+            commit: Box::new(commit),
+        })
     }
 
     pub fn pushed(&mut self, remote: String) -> Result<JournalEntry> {
@@ -179,20 +247,29 @@ impl RunStore {
 
     /// `books` are the plan's progress files that are up to date after the merge.
     pub fn merged(&mut self, into: String, books: Vec<String>) -> Result<()> {
-        let is_known = self.state.merged_into() == Some(&into) && books.iter().all(|path| self.state.has_written(path));
+        let is_known = self.state.merged_into() == Some(&into)
+            && books.iter().all(|path| self.state.has_written(path));
         self.record_if(!is_known, Event::Merged { into, books })
     }
 
     /// The run branch is about to build on this commit of another branch.
     pub fn follow(&mut self, other: &Rev) -> Result<()> {
-        self.record(Event::Followed { commit: other.commit.clone() })?;
+        self.record(Event::Followed {
+            commit: other.commit.clone(),
+        })?;
         self.sync()
     }
 
-    /// Takes the plan's commits that `tip` reaches for all that has landed, whatever the journal had.
+    /// Takes the plan's commits that `tip` reaches for all that has landed, whatever the journal
+    /// had.
     pub fn take_whole_history(&mut self, repo: &Repo, tip: &Rev) -> Result<()> {
         let commits = branch::plan_commits(repo, &self.state, tip)?;
-        self.record(Event::Reconciled { tip: tip.clone(), commits, complete: true }).map(drop)
+        self.record(Event::Reconciled {
+            tip: tip.clone(),
+            commits,
+            complete: true,
+        })
+        .map(drop)
     }
 
     /// Records the answers that were left for the controller.
@@ -200,11 +277,17 @@ impl RunStore {
         let mut entries = Vec::new();
         for kept in self.files.set_damaged_answers_aside()? {
             let kept = kept.display();
-            entries
-                .push(self.notice(format!("An answer was damaged, and was not taken. The file is kept as {kept}."))?);
+            entries.push(self.notice(format!(
+                "An answer was damaged, and was not taken. The file is kept as {kept}."
+            ))?);
         }
         for response in self.files.answers() {
-            if self.state.questions.iter().any(|open| open.id == response.question) {
+            if self
+                .state
+                .questions
+                .iter()
+                .any(|open| open.id == response.question)
+            {
                 entries.push(self.record(Event::Answered(response.clone()))?);
                 self.sync()?;
             }
@@ -218,19 +301,30 @@ impl RunStore {
         if self.writer.is_some() && self.state.begun {
             repo.undo_agent_commits()?;
         }
-        if !(self.state.is_in_doubt && self.state.begun && branch::local_tip(repo, &self.files.name)?.is_some()) {
-            return reconcile::news(repo, &self.state)?.map(|event| self.record(event)).transpose();
+        if !(self.state.is_in_doubt
+            && self.state.begun
+            && branch::local_tip(repo, &self.files.name)?.is_some())
+        {
+            return reconcile::news(repo, &self.state)?
+                .map(|event| self.record(event))
+                .transpose();
         }
-        // The journal was repaired, so all of the branch is news, as it is for a run that has not begun.
+        // The journal was repaired, so all of the branch is news, as it is for a run that has not
+        // begun.
         let mut not_begun = self.state.clone();
         not_begun.begun = false;
         let news = reconcile::news(repo, &not_begun)?;
-        let news = news.unwrap_or(Event::Reconciled { tip: not_begun.tip, commits: Vec::new(), complete: true });
+        let news = news.unwrap_or(Event::Reconciled {
+            tip: not_begun.tip,
+            commits: Vec::new(),
+            complete: true,
+        });
         let entry = self.record(news)?;
         self.find_manual_worktrees(repo).map(|()| Some(entry))
     }
 
-    /// As [`Self::reconcile`], for a run that will go on. The user is told if it goes on from somebody else's commit.
+    /// As [`Self::reconcile`], for a run that will go on. The user is told if it goes on from
+    /// somebody else's commit.
     pub fn adopt(&mut self, repo: &Repo) -> Result<Option<JournalEntry>> {
         let old = self.state.tip.clone();
         let news = self.reconcile(repo)?;
@@ -240,8 +334,9 @@ impl RunStore {
         Ok(news)
     }
 
-    /// Moves the run onto HEAD if the starting branch has all of the run branch and more. The user has then merged
-    /// the run, perhaps as a squash, or has committed what the run was waiting for.
+    /// Moves the run onto HEAD if the starting branch has all of the run branch and more. The user
+    /// has then merged the run, perhaps as a squash, or has committed what the run was waiting
+    /// for.
     pub fn follow_head(&mut self, repo: &Repo) -> Result<()> {
         let state = &self.state;
         let head = branch::head(repo)?;
@@ -251,7 +346,9 @@ impl RunStore {
         let is_ahead = repo.is_ancestor(&state.tip.commit, &head.commit)?;
         if !is_ahead {
             let commits = RunCommits::new(repo, state);
-            let Comparison { missing, squashes, .. } = commits.compare(&state.tip, &head)?;
+            let Comparison {
+                missing, squashes, ..
+            } = commits.compare(&state.tip, &head)?;
             if !missing.is_empty() || squashes.is_empty() {
                 return Ok(());
             }
@@ -277,19 +374,45 @@ impl RunStore {
     fn find_manual_worktrees(&mut self, repo: &Repo) -> Result<()> {
         for (branch, dir) in repo.manual_worktrees() {
             let state = &self.state;
-            let is_lost = |task: &usize| !state.is_settled(*task) && state.tasks[*task].manual.is_none();
-            let Some(task) = state.task_of_branch(&branch).filter(is_lost) else { continue };
+            let is_lost =
+                |task: &usize| !state.is_settled(*task) && state.tasks[*task].manual.is_none();
+            let Some(task) = state.task_of_branch(&branch).filter(is_lost) else {
+                continue;
+            };
             let head = repo.resolve_in(&Worktree::manual(repo.location(), &dir), "HEAD")?;
-            let shared = head.map(|head| repo.merge_base(&head.commit, &state.tip.commit)).transpose()?;
+            let shared = head
+                .map(|head| repo.merge_base(&head.commit, &state.tip.commit))
+                .transpose()?;
             let base = shared.flatten().unwrap_or_else(|| state.tip.clone());
-            self.decide(task, Decision::Hand { worktree: Some(dir.display().to_string()), base })?;
+            self.decide(
+                task,
+                Decision::Hand {
+                    worktree: Some(dir.display().to_string()),
+                    base,
+                },
+            )?;
         }
         Ok(())
     }
 }
 
-/// The highest step id in the names that [`RunState::step_ref`] has given. The refs outlive a journal that is lost.
+/// The highest step id in the names that [`RunState::step_ref`] has given. The refs outlive a
+/// journal that is lost.
 fn last_step_with_a_ref(repo: &Repo, run: &RunName) -> Result<u32> {
-    let id = |name: &str| name.rsplit('/').next()?.split_once("step-")?.1.split('-').next()?.parse().ok();
-    Ok(repo.refs(&run.refs())?.iter().filter_map(|(name, _)| id(name)).max().unwrap_or(0))
+    let id = |name: &str| {
+        name.rsplit('/')
+            .next()?
+            .split_once("step-")?
+            .1
+            .split('-')
+            .next()?
+            .parse()
+            .ok()
+    };
+    Ok(repo
+        .refs(&run.refs())?
+        .iter()
+        .filter_map(|(name, _)| id(name))
+        .max()
+        .unwrap_or(0))
 }

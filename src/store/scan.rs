@@ -1,4 +1,5 @@
-//! Reading the text of a journal: which events are sound, where it is damaged, and whether a newer version wrote it.
+//! Reading the text of a journal: which events are sound, where it is damaged, and whether a newer
+//! version wrote it.
 
 use std::collections::HashMap;
 
@@ -51,10 +52,13 @@ impl Scan {
                 Line::Header => true,
                 Line::Newer | Line::Garbled => false,
                 // A line that is repeated, or has moved down, would act on a later attempt.
-                Line::Event(event) if event.line.is_some_and(|number| number <= last_number) => false,
+                Line::Event(event) if event.line.is_some_and(|number| number <= last_number) => {
+                    false
+                }
                 Line::Event(event) => {
                     let follows = steps.follow(&event.entry.event);
-                    let is_in_place = place > 1 && event.line.map_or(follows, |number| number == place);
+                    let is_in_place =
+                        place > 1 && event.line.map_or(follows, |number| number == place);
                     last_number = event.line.unwrap_or(last_number);
                     scan.entries.push(event.entry);
                     is_in_place
@@ -80,9 +84,16 @@ pub(super) fn parse(line: &[u8], place: usize) -> Line {
     if place == 1
         && let Ok(Header { git_sdd_journal }) = serde_json::from_slice(line)
     {
-        return if git_sdd_journal > VERSION { Line::Newer } else { Line::Header };
+        return if git_sdd_journal > VERSION {
+            Line::Newer
+        } else {
+            Line::Header
+        };
     }
-    match (serde_json::from_slice::<Box<Numbered<JournalEntry>>>(line), line::check(line)) {
+    match (
+        serde_json::from_slice::<Box<Numbered<JournalEntry>>>(line),
+        line::check(line),
+    ) {
         (Ok(event), Checksum::Right) => Line::Event(event),
         (Ok(event), Checksum::Absent) if event.line.is_none() => Line::Event(event),
         // These are the bytes that were written, so it is this build that cannot read them.
@@ -92,23 +103,35 @@ pub(super) fn parse(line: &[u8], place: usize) -> Line {
     }
 }
 
-/// Whether the line has a kind of event, step or outcome that this build lacks. A known name with one
-/// character changed is damage instead.
+/// Whether the line has a kind of event, step or outcome that this build lacks. A known name with
+/// one character changed is damage instead.
 fn names_something_new(line: &[u8]) -> bool {
-    let Ok(value) = serde_json::from_slice::<serde_json::Value>(line) else { return false };
-    let Err(error) = serde_json::from_value::<Event>(value) else { return false };
+    let Ok(value) = serde_json::from_slice::<serde_json::Value>(line) else {
+        return false;
+    };
+    let Err(error) = serde_json::from_value::<Event>(value) else {
+        return false;
+    };
     let error = error.to_string();
-    let Some(names) = error.strip_prefix("unknown variant `") else { return false };
+    let Some(names) = error.strip_prefix("unknown variant `") else {
+        return false;
+    };
     let mut names = names.split('`').step_by(2);
     let unknown = names.next().unwrap_or_default();
     let is_misspelt = |known: &str| {
-        known.len() == unknown.len() && known.bytes().zip(unknown.bytes()).filter(|(a, b)| a != b).count() == 1
+        known.len() == unknown.len()
+            && known
+                .bytes()
+                .zip(unknown.bytes())
+                .filter(|(a, b)| a != b)
+                .count()
+                == 1
     };
     !names.any(is_misspelt)
 }
 
-/// The steps that are running. Among lines without numbers, a step that lacks its start or its end is
-/// the only sign of a missing line.
+/// The steps that are running. Among lines without numbers, a step that lacks its start or its end
+/// is the only sign of a missing line.
 #[derive(Default)]
 struct Steps {
     last: u32,
@@ -119,10 +142,16 @@ impl Steps {
     /// Takes `event` in, and says whether it can come next.
     fn follow(&mut self, event: &Event) -> bool {
         match event {
-            Event::Started { step, task, purpose, .. } => {
-                let is_next = step.0.checked_sub(1) == Some(std::mem::replace(&mut self.last, step.0));
-                let is_busy =
-                    matches!(purpose, Purpose::Implement { .. }) && self.running.values().any(|it| it == task);
+            Event::Started {
+                step,
+                task,
+                purpose,
+                ..
+            } => {
+                let is_next =
+                    step.0.checked_sub(1) == Some(std::mem::replace(&mut self.last, step.0));
+                let is_busy = matches!(purpose, Purpose::Implement { .. })
+                    && self.running.values().any(|it| it == task);
                 self.running.insert(*step, task.clone());
                 is_next && !is_busy
             }

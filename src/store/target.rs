@@ -23,7 +23,8 @@ pub struct Target {
     pub plan_id: PlanId,
     /// Where the plan is read from: a path from the top of the repository, or an absolute one.
     pub source: String,
-    /// A wording that is known to be this run's plan. Any other may be a new plan in the same file.
+    /// A wording that is known to be this run's plan. Any other may be a new plan in the same
+    /// file.
     pub fingerprint: Option<Fingerprint>,
     /// The run of the merged plan that this one has taken the place of, until this one has a run.
     pub follows: Option<RunName>,
@@ -33,8 +34,20 @@ pub struct Target {
 
 impl Target {
     pub fn of(state: &RunState) -> Self {
-        let PlanOrigin { run, plan, plan_id, fingerprint } = state.origin();
-        Self { name: run, plan, plan_id, source: state.source.clone(), fingerprint, ..Self::default() }
+        let PlanOrigin {
+            run,
+            plan,
+            plan_id,
+            fingerprint,
+        } = state.origin();
+        Self {
+            name: run,
+            plan,
+            plan_id,
+            source: state.source.clone(),
+            fingerprint,
+            ..Self::default()
+        }
     }
 
     /// The run of the plan at `path`, as the user typed it.
@@ -46,7 +59,11 @@ impl Target {
         path.metadata().map_err(missing)?;
         // The plan may itself be a link, and is known by where that link is.
         let absolute = std::path::absolute(path).map_err(missing)?;
-        let dir = absolute.parent().unwrap_or(&absolute).canonicalize().map_err(missing)?;
+        let dir = absolute
+            .parent()
+            .unwrap_or(&absolute)
+            .canonicalize()
+            .map_err(missing)?;
         let file = absolute.file_name().unwrap_or_default();
         let absolute = dir.join(file);
         let (plan, source) = match absolute.strip_prefix(&repo.location().top) {
@@ -54,14 +71,31 @@ impl Target {
             // A checkpoint is published, and must not tell where the user keeps their files.
             Err(_) => {
                 let place = Digest::of([dir.as_os_str().as_encoded_bytes()]);
-                (format!("outside-{}/{}", &place.as_str()[..8], file.display()), absolute.display().to_string())
+                (
+                    format!("outside-{}/{}", &place.as_str()[..8], file.display()),
+                    absolute.display().to_string(),
+                )
             }
         };
         let plan = plan.replace(char::is_control, " ").trim().to_owned();
-        let target = Self { plan, source, ..Self::default() };
+        let target = Self {
+            plan,
+            source,
+            ..Self::default()
+        };
         let parsed = load_plan(repo, &target.name, &target.source)?;
-        let PlanRun { name, plan_id, follows } = naming::run_for(repo, &target.plan, &parsed, name)?;
-        Ok(Self { name, plan_id, follows, parsed: Some(parsed), ..target })
+        let PlanRun {
+            name,
+            plan_id,
+            follows,
+        } = naming::run_for(repo, &target.plan, &parsed, name)?;
+        Ok(Self {
+            name,
+            plan_id,
+            follows,
+            parsed: Some(parsed),
+            ..target
+        })
     }
 
     /// The run's plan as its file has it now. A file that holds a new plan is refused.
@@ -74,9 +108,13 @@ impl Target {
             && naming::is_replaced(repo, &view_run(repo, Some(self.name.as_str()))?.1, &plan)?
         {
             let Self { name, source, .. } = self;
-            return Err(Error::usage(format!("{source} now holds another plan than that of the run `{name}`")).hint(
-                format!("`git sdd run {source}` starts the new one. To go on with `{name}`, put its plan back."),
-            ));
+            return Err(Error::usage(format!(
+                "{source} now holds another plan than that of the run `{name}`"
+            ))
+            .hint(format!(
+                "`git sdd run {source}` starts the new one. To go on with `{name}`, put its plan \
+                 back."
+            )));
         }
         Ok(plan)
     }
@@ -99,15 +137,22 @@ impl Target {
         if project.exists() {
             Self::of_plan(repo, &project, None)
         } else if names.is_empty() {
-            Err(Error::usage(format!("there is no run to resume, and no {PROJECT_PLAN}"))
-                .hint("Name a plan: `git sdd run PLAN`. `git sdd demo` shows a sample run."))
+            Err(
+                Error::usage(format!("there is no run to resume, and no {PROJECT_PLAN}"))
+                    .hint("Name a plan: `git sdd run PLAN`. `git sdd demo` shows a sample run."),
+            )
         } else {
             Ok(Self::of(&view_run(repo, None)?.1))
         }
     }
 
     pub fn origin(&self) -> PlanOrigin {
-        PlanOrigin { run: self.name.clone(), plan: self.plan.clone(), plan_id: self.plan_id.clone(), fingerprint: None }
+        PlanOrigin {
+            run: self.name.clone(),
+            plan: self.plan.clone(),
+            plan_id: self.plan_id.clone(),
+            fingerprint: None,
+        }
     }
 }
 
@@ -118,6 +163,8 @@ pub fn ensure_plan_is_current(repo: &Repo, state: &RunState) -> Result<()> {
         return Ok(());
     }
     let RunState { name, source, .. } = state;
-    Err(Error::usage(format!("the latest run, `{name}`, is of an earlier plan than the one that {source} holds now"))
-        .hint(format!("Name the run that you mean, as in --run {name}.")))
+    Err(Error::usage(format!(
+        "the latest run, `{name}`, is of an earlier plan than the one that {source} holds now"
+    ))
+    .hint(format!("Name the run that you mean, as in --run {name}.")))
 }

@@ -18,10 +18,18 @@ pub fn questions(state: &RunState) -> String {
 /// Confirms that an answer was saved, and suggests what to type next.
 pub fn answered(state: &RunState, live: bool) -> String {
     let mut out = TextBuilder::default();
-    out.line(if live { "The answer is saved, and the live run takes it up." } else { "The answer is saved." });
+    out.line(if live {
+        "The answer is saved, and the live run takes it up."
+    } else {
+        "The answer is saved."
+    });
     let open = format!("{} still open", count(state.questions.len(), "question"));
     let answer = (!state.questions.is_empty()).then(|| suggest(state, "answer", &open));
-    let verb = if state.manual_tasks().next().is_some() { "submit" } else { "run" };
+    let verb = if state.manual_tasks().next().is_some() {
+        "submit"
+    } else {
+        "run"
+    };
     let resume = (!live).then(|| suggest(state, verb, "go on with it"));
     out.suggestions(answer.into_iter().chain(resume));
     out.fitted()

@@ -21,14 +21,23 @@ pub fn answers(shares: &[QuestionShare], answers: &[Result<ExplorerAnswer, Strin
             Err(why) => out.line(bad(format!("No answer: {why}"))),
         }
         // An answer may contain code, which wrapping would change.
-        answer.iter().flat_map(|answer| answer.text.lines()).for_each(|line| out.verbatim("", line));
+        answer
+            .iter()
+            .flat_map(|answer| answer.text.lines())
+            .for_each(|line| out.verbatim("", line));
     }
     out.fitted()
 }
 
-pub fn answers_json(shares: &[QuestionShare], answers: &[Result<ExplorerAnswer, String>], usage: Usage) -> String {
+pub fn answers_json(
+    shares: &[QuestionShare],
+    answers: &[Result<ExplorerAnswer, String>],
+    usage: Usage,
+) -> String {
     let parts = shares.iter().zip(answers).map(|(share, answer)| {
-        let (found, text) = answer.as_ref().map_or((false, None), |answer| (answer.found, Some(&answer.text)));
+        let (found, text) = answer
+            .as_ref()
+            .map_or((false, None), |answer| (answer.found, Some(&answer.text)));
         let part = Some(&share.part).filter(|part| !part.is_empty());
         json!({ "part": part, "found": found, "answer": text, "error": answer.as_ref().err() })
     });
@@ -38,5 +47,9 @@ pub fn answers_json(shares: &[QuestionShare], answers: &[Result<ExplorerAnswer, 
 /// Says what the agents used. It is empty if they reported no usage.
 pub fn cost(usage: Usage) -> String {
     let usage_parts = usage_parts(usage);
-    if usage_parts.is_empty() { String::new() } else { dim(format!("It took {}.", list(usage_parts))).to_string() }
+    if usage_parts.is_empty() {
+        String::new()
+    } else {
+        dim(format!("It took {}.", list(usage_parts))).to_string()
+    }
 }

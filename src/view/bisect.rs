@@ -24,7 +24,9 @@ pub fn bisect_progress(point: &BisectPoint, verdict: &BisectVerdict) -> String {
     match verdict {
         BisectVerdict::Good => out.item(good("good "), describe(point)),
         BisectVerdict::Bad(_) => out.item(bad("bad  "), describe(point)),
-        BisectVerdict::Skipped(why) => out.item(dim("skip "), describe(point) + dim(format!(" ({why})"))),
+        BisectVerdict::Skipped(why) => {
+            out.item(dim("skip "), describe(point) + dim(format!(" ({why})")))
+        }
     }
     out.fitted()
 }
@@ -32,13 +34,20 @@ pub fn bisect_progress(point: &BisectPoint, verdict: &BisectVerdict) -> String {
 pub fn bisect_result(state: &RunState, found: &BisectResult) -> String {
     let mut out = TextBuilder::default();
     match found {
-        BisectResult::Culprit { point, failure, skipped } => add_culprit(&mut out, state, point, failure, skipped),
+        BisectResult::Culprit {
+            point,
+            failure,
+            skipped,
+        } => add_culprit(&mut out, state, point, failure, skipped),
         BisectResult::BaseFails(failure) => {
-            out.line(bold("The command already fails on the run's base, so no task is to blame."));
+            out.line(bold(
+                "The command already fails on the run's base, so no task is to blame.",
+            ));
             add_failure(&mut out, failure);
             if failure.end == CheckEnd::CouldNotStart {
                 out.line(
-                    "It runs at the top of a slot, which has only the commit's files. Name any other by its full path.",
+                    "It runs at the top of a slot, which has only the commit's files. Name any \
+                     other by its full path.",
                 );
             }
         }
@@ -49,10 +58,14 @@ pub fn bisect_result(state: &RunState, found: &BisectResult) -> String {
             )));
         }
         BisectResult::TipPasses { skipped } => {
-            out.line(bold("The command passes on the last checkpoint that could be judged."));
+            out.line(bold(
+                "The command passes on the last checkpoint that could be judged.",
+            ));
             out.field("skipped", skipped.iter().map(describe));
         }
-        BisectResult::NothingJudged => out.line(bold("Every checkpoint was skipped, and so was the base.")),
+        BisectResult::NothingJudged => {
+            out.line(bold("Every checkpoint was skipped, and so was the base."))
+        }
     }
     format!("\n{}", out.fitted())
 }
@@ -68,21 +81,35 @@ fn add_culprit(
     let is_revert = matches!(point, BisectPoint::Ours(commit) if matches!(commit.trailers, Trailers::Reverts { .. }));
     match task {
         Some(task) => {
-            out.line(bold(if is_revert { "It first fails at the revert of" } else { "It first fails at" }));
+            out.line(bold(if is_revert {
+                "It first fails at the revert of"
+            } else {
+                "It first fails at"
+            }));
             let spec = state.task_spec(task);
             out.line(task_spec::title(spec));
             out.field("commit", [describe(point)]);
-            out.field("scope", (!spec.text.is_empty()).then(|| task_spec::scope(spec)));
+            out.field(
+                "scope",
+                (!spec.text.is_empty()).then(|| task_spec::scope(spec)),
+            );
             task_spec::add_facts(out, state, task, false);
         }
         None => {
             out.line(bold("It first fails at ") + describe(point));
-            out.line("The cause is that commit or one just before it, which `git bisect` can tell apart.");
+            out.line(
+                "The cause is that commit or one just before it, which `git bisect` can tell \
+                 apart.",
+            );
         }
     }
     out.gap();
     add_failure(out, failure);
-    out.section("It may have begun earlier, as these could not be judged", "  ", skipped.iter().map(describe));
+    out.section(
+        "It may have begun earlier, as these could not be judged",
+        "  ",
+        skipped.iter().map(describe),
+    );
     if let Some(task) = task.filter(|_| !is_revert) {
         let id = &state.task_spec(task).id;
         out.heading("Next");
@@ -100,7 +127,8 @@ fn add_failure(out: &mut TextBuilder, failure: &CheckResult) {
 }
 
 pub fn bisect_result_json(found: &BisectResult) -> String {
-    let point_json = |point: &BisectPoint| json!({"task": point.task(), "commit": point.rev().commit});
+    let point_json =
+        |point: &BisectPoint| json!({"task": point.task(), "commit": point.rev().commit});
     let no_culprit = |reason| json!({"task": null, "commit": null, "reason": reason});
     let (mut answer, skipped) = match found {
         BisectResult::Culprit { point, skipped, .. } => (point_json(point), &skipped[..]),

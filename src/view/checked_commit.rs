@@ -1,4 +1,5 @@
-//! Renders a commit whose checks have just run again, for the commands that work on a run's commits.
+//! Renders a commit whose checks have just run again, for the commands that work on a run's
+//! commits.
 
 use super::text::{Text, bad, dim, good, warn};
 use super::text_builder::TextBuilder;
@@ -22,19 +23,45 @@ pub fn commit(commit: &Commit) -> Text {
 pub fn checked(checked: &CheckedCommit) -> String {
     let mut out = TextBuilder::default();
     let surprises = checked.surprises().collect::<Vec<_>>();
-    let passed = checked.results.iter().filter(|result| result.end == CheckEnd::Passed).count();
+    let passed = checked
+        .results
+        .iter()
+        .filter(|result| result.end == CheckEnd::Passed)
+        .count();
     let (sign, tally) = match checked.results.len() {
         0 => (dim("-"), "unverified: it names no check".to_owned()),
         all if all == passed => (good("✓"), format!("{} passed", count(all, "check"))),
-        all => (if surprises.is_empty() { warn("!") } else { bad("✗") }, format!("{passed} of {all} passed")),
+        all => (
+            if surprises.is_empty() {
+                warn("!")
+            } else {
+                bad("✗")
+            },
+            format!("{passed} of {all} passed"),
+        ),
     };
-    out.item(sign + " ", commit(&checked.commit) + dim(format!(" ({tally})")));
-    for result in checked.results.iter().filter(|result| result.end != CheckEnd::Passed) {
+    out.item(
+        sign + " ",
+        commit(&checked.commit) + dim(format!(" ({tally})")),
+    );
+    for result in checked
+        .results
+        .iter()
+        .filter(|result| result.end != CheckEnd::Passed)
+    {
         if surprises.contains(&result) {
             out.item("    ", bad(result.summary()));
             out.output("    ", &result.output, OUTPUT_LINES);
         } else {
-            out.item("    ", result.summary() + if result.end.is_failure() { ", as the commit says" } else { "" });
+            out.item(
+                "    ",
+                result.summary()
+                    + if result.end.is_failure() {
+                        ", as the commit says"
+                    } else {
+                        ""
+                    },
+            );
         }
     }
     out.fitted()

@@ -10,10 +10,23 @@ use crate::ops::{Leftovers, SizedDir};
 const BRANCHES_NAMED: usize = 6;
 
 pub fn cleaned(leftovers: &Leftovers, dry_run: bool) -> String {
-    let Leftovers { worktrees, branches, refs, records, slots, in_use, losses, squashes, rescued, set_aside, .. } =
-        leftovers;
+    let Leftovers {
+        worktrees,
+        branches,
+        refs,
+        records,
+        slots,
+        in_use,
+        losses,
+        squashes,
+        rescued,
+        set_aside,
+        ..
+    } = leftovers;
     let mut out = TextBuilder::default();
-    let with_size = |dir: &SizedDir| Text::from(dir.path.to_string_lossy()) + dim(format!(" ({})", size(dir.bytes)));
+    let with_size = |dir: &SizedDir| {
+        Text::from(dir.path.to_string_lossy()) + dim(format!(" ({})", size(dir.bytes)))
+    };
     if leftovers.is_empty() {
         out.line("There is nothing to remove.");
     } else {
@@ -21,26 +34,51 @@ pub fn cleaned(leftovers: &Leftovers, dry_run: bool) -> String {
         out.commands("worktrees", worktrees.iter().map(with_size));
         out.field(
             "branches",
-            (!branches.is_empty())
-                .then(|| list_some(&Vec::from_iter(branches.iter().map(|(branch, _)| branch)), BRANCHES_NAMED)),
+            (!branches.is_empty()).then(|| {
+                list_some(
+                    &Vec::from_iter(branches.iter().map(|(branch, _)| branch)),
+                    BRANCHES_NAMED,
+                )
+            }),
         );
-        out.field("attempts", (!refs.is_empty()).then(|| count(refs.len(), "ref")));
+        out.field(
+            "attempts",
+            (!refs.is_empty()).then(|| count(refs.len(), "ref")),
+        );
         out.commands("records", records.iter().map(with_size));
         out.commands("slots", slots.iter().map(with_size));
-        out.field(if dry_run { "--force" } else { "dropped" }, losses.iter().map(|loss| warn(loss.to_string())));
-        out.line(bold(format!("{} {}.", if dry_run { "That would free" } else { "Freed" }, size(leftovers.bytes()))));
+        out.field(
+            if dry_run { "--force" } else { "dropped" },
+            losses.iter().map(|loss| warn(loss.to_string())),
+        );
+        out.line(bold(format!(
+            "{} {}.",
+            if dry_run { "That would free" } else { "Freed" },
+            size(leftovers.bytes())
+        )));
     }
     for squash in distinct(squashes.iter().map(|(squash, _)| squash.rev.commit.short())) {
-        out.line(format!("{squash} holds commits of the run as a squash. Their tasks are done wherever it is."));
+        out.line(format!(
+            "{squash} holds commits of the run as a squash. Their tasks are done wherever it is."
+        ));
     }
     for (branch, top) in in_use {
-        out.line(format!("{branch} stays: it is checked out in {}.", top.display()));
+        out.line(format!(
+            "{branch} stays: it is checked out in {}.",
+            top.display()
+        ));
     }
     for dir in set_aside {
-        out.line(format!("{} stays: it holds what git cannot store.", dir.display()));
+        out.line(format!(
+            "{} stays: it holds what git cannot store.",
+            dir.display()
+        ));
     }
     if *rescued > 0 {
-        out.line(format!("What may be yours stays, in {}: `git for-each-ref {RESCUED_REFS}`.", count(*rescued, "ref")));
+        out.line(format!(
+            "What may be yours stays, in {}: `git for-each-ref {RESCUED_REFS}`.",
+            count(*rescued, "ref")
+        ));
     }
     out.fitted()
 }
@@ -59,6 +97,9 @@ mod tests {
 
     #[test]
     fn sizes_take_the_unit_that_fits() {
-        assert_eq!([4096, 999_600, 12_340_000, 2_500_000_000].map(size), ["4 kB", "1.0 MB", "12.3 MB", "2.5 GB"]);
+        assert_eq!(
+            [4096, 999_600, 12_340_000, 2_500_000_000].map(size),
+            ["4 kB", "1.0 MB", "12.3 MB", "2.5 GB"]
+        );
     }
 }

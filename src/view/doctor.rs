@@ -18,12 +18,21 @@ pub fn diagnosis(findings: &[DoctorFinding]) -> String {
             FindingLevel::Fault => bad("✗ "),
         };
         out.item(sign + dim(finding.topic).padded(width), &finding.text);
-        finding.hint.iter().for_each(|hint| out.item(" ".repeat(width + 2), dim(sentence(hint))));
+        finding
+            .hint
+            .iter()
+            .for_each(|hint| out.item(" ".repeat(width + 2), dim(sentence(hint))));
     }
-    out.heading(match findings.iter().filter(|it| it.level == FindingLevel::Fault).count() {
-        0 => "Nothing here would stop a run.".to_owned(),
-        faults => format!("{} would stop a run.", count(faults, "finding")),
-    });
+    out.heading(
+        match findings
+            .iter()
+            .filter(|it| it.level == FindingLevel::Fault)
+            .count()
+        {
+            0 => "Nothing here would stop a run.".to_owned(),
+            faults => format!("{} would stop a run.", count(faults, "finding")),
+        },
+    );
     out.fitted()
 }
 

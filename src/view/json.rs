@@ -1,4 +1,5 @@
-//! The JSON that scripts read, as docs/json.md describes it. Fields may be added, but existing ones never change.
+//! The JSON that scripts read, as docs/json.md describes it. Fields may be added, but existing ones
+//! never change.
 
 use jiff::SignedDuration;
 use serde_json::{Value, json};
@@ -13,17 +14,20 @@ use crate::run::{RunState, Step};
 
 pub const VERSION: u32 = 1;
 
-/// Encodes `value` as one line. Characters that could control a terminal are escaped, so the line is safe to print
-/// and still parses to the same value.
+/// Encodes `value` as one line. Characters that could control a terminal are escaped, so the line
+/// is safe to print and still parses to the same value.
 pub fn encode(value: &Value) -> String {
-    value.to_string().chars().fold(String::new(), |mut line, c| {
-        if is_unsafe_char(c) {
-            line += &format!("\\u{:04x}", u32::from(c));
-        } else {
-            line.push(c)
-        }
-        line
-    })
+    value
+        .to_string()
+        .chars()
+        .fold(String::new(), |mut line, c| {
+            if is_unsafe_char(c) {
+                line += &format!("\\u{:04x}", u32::from(c));
+            } else {
+                line.push(c)
+            }
+            line
+        })
 }
 
 /// The plan as git-sdd has understood it, for `run --dry-run --json`.
@@ -82,7 +86,10 @@ pub fn status(state: &RunState, live: bool) -> Value {
 
 fn task(state: &RunState, task: usize, live: bool) -> Value {
     let spec = state.task_spec(task);
-    let mut value = concat(json!({ "id": spec.id, "title": spec.title }), outcome(state, task, live));
+    let mut value = concat(
+        json!({ "id": spec.id, "title": spec.title }),
+        outcome(state, task, live),
+    );
     value["calls"] = calls(steps::of_task(state, task).into_iter());
     value
 }
@@ -90,7 +97,9 @@ fn task(state: &RunState, task: usize, live: bool) -> Value {
 /// The task's status, commit, concerns and cost so far.
 pub fn outcome(state: &RunState, task: usize, live: bool) -> Value {
     let landed = state.checkpoint(task);
-    let checkpoint = landed.map(|(_, checkpoint)| checkpoint.clone()).unwrap_or_default();
+    let checkpoint = landed
+        .map(|(_, checkpoint)| checkpoint.clone())
+        .unwrap_or_default();
     json!({
         "status": state.task_status(task, live),
         "attempts": state.tasks[task].attempt,
@@ -112,7 +121,10 @@ pub fn concat(mut first: Value, second: Value) -> Value {
 }
 
 fn calls<'a>(steps: impl Iterator<Item = &'a Step>) -> Value {
-    steps.filter(|it| it.purpose.role().is_some()).map(step).collect()
+    steps
+        .filter(|it| it.purpose.role().is_some())
+        .map(step)
+        .collect()
 }
 
 /// Describes a step. The fields about its result are present only once the step has finished.
@@ -137,13 +149,21 @@ pub fn step(step: &Step) -> Value {
     value
 }
 
-/// Encodes `fields` together with the run's name, state and open questions, for `next` and `submit`.
+/// Encodes `fields` together with the run's name, state and open questions, for `next` and
+/// `submit`.
 pub fn encode_with_run(fields: Value, state: &RunState) -> String {
-    encode(&concat(fields, json!({ "run": state.name, "state": state.status(false), "questions": questions(state) })))
+    encode(&concat(
+        fields,
+        json!({ "run": state.name, "state": state.status(false), "questions": questions(state) }),
+    ))
 }
 
 fn questions(state: &RunState) -> Value {
-    state.questions.iter().map(|question| QuestionText::new(state, question).json()).collect()
+    state
+        .questions
+        .iter()
+        .map(|question| QuestionText::new(state, question).json())
+        .collect()
 }
 
 pub fn usage(usage: Usage) -> Value {

@@ -9,7 +9,10 @@ use crate::run::Step;
 
 /// The heading of a step, followed by its brief.
 pub fn step_opening(step: &Step, brief: Option<&str>) -> String {
-    let attempt = step.task.as_ref().map(|_| format!("attempt {}", step.attempt));
+    let attempt = step
+        .task
+        .as_ref()
+        .map(|_| format!("attempt {}", step.attempt));
     let facts = list(
         attempt
             .into_iter()
@@ -19,7 +22,10 @@ pub fn step_opening(step: &Step, brief: Option<&str>) -> String {
     let mut out = TextBuilder::default();
     out.line(warn(format!("step {}", step.id)) + " " + bold(facts));
     if let Some(brief) = brief {
-        brief.trim().lines().for_each(|line| out.verbatim(dim("  > "), dim(line)));
+        brief
+            .trim()
+            .lines()
+            .for_each(|line| out.verbatim(dim("  > "), dim(line)));
         out.gap();
     }
     out.fitted()
@@ -28,13 +34,17 @@ pub fn step_opening(step: &Step, brief: Option<&str>) -> String {
 /// Indents a part of a transcript. `text` has to consist of whole lines.
 pub fn transcript(text: &str) -> String {
     let mut out = TextBuilder::default();
-    as_displayed(text).lines().for_each(|line| out.verbatim("    ", line));
+    as_displayed(text)
+        .lines()
+        .for_each(|line| out.verbatim("    ", line));
     out.render(None)
 }
 
 /// The line after a step's transcript, which says how the step ended.
 pub fn step_closing(step: &Step, live: bool) -> String {
     let Remark { tone, text } = task_details::result(step, live);
-    let took = steps::took(step).map(|took| format!(" after {}", duration(took))).unwrap_or_default();
+    let took = steps::took(step)
+        .map(|took| format!(" after {}", duration(took)))
+        .unwrap_or_default();
     format!("  {}\n\n", tone.paint(format!("= {text}")) + dim(took))
 }

@@ -9,26 +9,50 @@ use crate::run::{RunState, TaskStatus};
 const LEFT_OUT_LISTED: usize = 5;
 
 pub fn merged(state: &RunState, merged: &Merged) -> String {
-    let Merged { branch, tip, commits, replayed, is_here, books, squashes, left_out, rescued, red_before, trouble } =
-        merged;
+    let Merged {
+        branch,
+        tip,
+        commits,
+        replayed,
+        is_here,
+        books,
+        squashes,
+        left_out,
+        rescued,
+        red_before,
+        trouble,
+    } = merged;
     let mut out = TextBuilder::default();
     let run = state.name.branch();
     let at = tip.commit.short();
     out.line(bold(match (commits, replayed) {
         (0, _) => format!("{branch} already has all of {run}."),
-        (_, false) => format!("Merged {} of {run}: {branch} is now at {at}.", count(*commits, "commit")),
+        (_, false) => format!(
+            "Merged {} of {run}: {branch} is now at {at}.",
+            count(*commits, "commit")
+        ),
         (_, true) => {
-            format!("Replayed {} of {run}, checked again: {branch} is now at {at}.", count(*commits, "commit"))
+            format!(
+                "Replayed {} of {run}, checked again: {branch} is now at {at}.",
+                count(*commits, "commit")
+            )
         }
     }));
     if !is_here {
-        out.line(format!("{branch} is not checked out here: `git switch {branch}` shows its files."));
+        out.line(format!(
+            "{branch} is not checked out here: `git switch {branch}` shows its files."
+        ));
     }
     for squash in squashes {
-        out.line(format!("{} on {branch} holds commits of the run as a squash.", squash.commit.short()));
+        out.line(format!(
+            "{} on {branch} holds commits of the run as a squash.",
+            squash.commit.short()
+        ));
     }
     for check in red_before {
-        out.line(warn(format!("`{check}` fails on {branch} without the run too, so it says nothing of this merge.")));
+        out.line(warn(format!(
+            "`{check}` fails on {branch} without the run too, so it says nothing of this merge."
+        )));
     }
     if let Some(trouble) = trouble {
         out.line(warn(format!("The merge is whole, but then {trouble}")));
@@ -37,10 +61,15 @@ pub fn merged(state: &RunState, merged: &Merged) -> String {
     let listed = listed.map(|commit| dim(commit.rev.commit.short()) + " " + commit.subject());
     out.section("Left out, as the run was only built on them", "  ", listed);
     if left_out.len() > LEFT_OUT_LISTED {
-        out.item("  ", format!("and {} more", left_out.len() - LEFT_OUT_LISTED));
+        out.item(
+            "  ",
+            format!("and {} more", left_out.len() - LEFT_OUT_LISTED),
+        );
     }
     if let Some(kept) = rescued {
-        out.line(format!("{run} had commits of yours. It is kept as it was under {kept}."));
+        out.line(format!(
+            "{run} had commits of yours. It is kept as it was under {kept}."
+        ));
     }
     add_writeback(&mut out, state, books);
     add_unlanded(&mut out, state);
@@ -53,18 +82,26 @@ pub fn add_writeback(out: &mut TextBuilder, state: &RunState, files: &[Book]) {
         Book::Committed(path) => format!("{path}: in the bookkeeping commit").into(),
         Book::Written(path) => format!("{path}: written, and not committed").into(),
         Book::Changed(path) => warn(format!(
-            "{path}: not written, as you have changed it since the run read it. \
-             To have it written, use `{}` and merge again.",
+            "{path}: not written, as you have changed it since the run read it. To have it \
+             written, use `{}` and merge again.",
             command(state, "run")
         )),
         Book::Unwritable(path, error) => warn(format!("{path}: not written: {error}")),
     };
-    out.section("Progress in the plan's files", "  ", files.iter().map(describe));
+    out.section(
+        "Progress in the plan's files",
+        "  ",
+        files.iter().map(describe),
+    );
 }
 
 /// Adds the tasks that are not done, and so are not on the run branch.
 pub fn add_unlanded(out: &mut TextBuilder, state: &RunState) {
-    out.section("Not in it", "  ", by_status(state, |task| !state.is_done(task)));
+    out.section(
+        "Not in it",
+        "  ",
+        by_status(state, |task| !state.is_done(task)),
+    );
 }
 
 /// Groups the `wanted` tasks by status, and returns one line for each status.
@@ -78,5 +115,14 @@ pub fn by_status(state: &RunState, wanted: impl Fn(usize) -> bool) -> Vec<String
             None => groups.push((status, vec![id])),
         }
     }
-    groups.iter().map(|(status, ids)| format!("{}: {}", words::tasks(ids), words::status_style(*status).name)).collect()
+    groups
+        .iter()
+        .map(|(status, ids)| {
+            format!(
+                "{}: {}",
+                words::tasks(ids),
+                words::status_style(*status).name
+            )
+        })
+        .collect()
 }

@@ -1,11 +1,11 @@
 //! Renders everything that the user sees.
 //!
-//! A screen is a function from plain data, usually a run's state, to styled text. A file that is named after a
-//! command holds that command's screens, and the other files hold what several commands share. Only `terminal`,
-//! `prompt` and `live` write to the terminal or read from it.
+//! A screen is a function from plain data, usually a run's state, to styled text. A file that is
+//! named after a command holds that command's screens, and the other files hold what several
+//! commands share. Only `terminal`, `prompt` and `live` write to the terminal or read from it.
 //!
-//! Throughout this module, `task: usize` is a task's index in the plan, and `live: bool` says whether a controller
-//! is working on the run right now.
+//! Throughout this module, `task: usize` is a task's index in the plan, and `live: bool` says
+//! whether a controller is working on the run right now.
 
 mod answer;
 mod ask;

@@ -1,4 +1,5 @@
-//! Renders `git sdd next`, with which a person takes a task or gives it back, and the removal of its worktree.
+//! Renders `git sdd next`, with which a person takes a task or gives it back, and the removal of
+//! its worktree.
 
 use std::path::Path;
 
@@ -14,15 +15,26 @@ use crate::run::RunState;
 /// How many lines of a failed `setup` command's output are shown.
 const OUTPUT_LINES: usize = 40;
 
-/// The instructions that follow the task's brief: where the worktree is, and how to submit the work.
+/// The instructions that follow the task's brief: where the worktree is, and how to submit the
+/// work.
 pub fn task_taken(state: &RunState, start: &ManualStart) -> String {
     let mut out = TextBuilder::default();
     out.line("");
     for failure in &start.failed_setup {
-        out.item(warn("! "), format!("The setup {}. Mend that in the worktree.", failure.summary()));
+        out.item(
+            warn("! "),
+            format!(
+                "The setup {}. Mend that in the worktree.",
+                failure.summary()
+            ),
+        );
         out.output("  ", &failure.output, OUTPUT_LINES);
     }
-    out.heading(format!("Task {} of the run {} is yours.", state.task_spec(start.task).id, state.name));
+    out.heading(format!(
+        "Task {} of the run {} is yours.",
+        state.task_spec(start.task).id,
+        state.name
+    ));
     out.verbatim("  ", accent(cd(&start.worktree)));
     out.suggestions(summary::manual_suggestions(state));
     out.fitted()
@@ -40,17 +52,28 @@ pub fn task_taken_json(state: &RunState, start: Option<&ManualStart>) -> String 
 
 pub fn task_given_back(state: &RunState, task: usize) -> String {
     let mut out = TextBuilder::default();
-    out.heading(format!("Task {} is no longer yours.", state.task_spec(task).id));
+    out.heading(format!(
+        "Task {} is no longer yours.",
+        state.task_spec(task).id
+    ));
     out.suggestions([suggest(state, "run", "let an agent do it")]);
     out.fitted()
 }
 
 /// Says that the worktree of a manual task was removed, and where its files were saved.
-pub fn worktree_saved(SavedWorktree { task, reference, directory }: &SavedWorktree) -> String {
+pub fn worktree_saved(
+    SavedWorktree {
+        task,
+        reference,
+        directory,
+    }: &SavedWorktree,
+) -> String {
     let mut out = TextBuilder::default();
     out.item(
         "  ",
-        dim(format!("The worktree of task {task} is removed. Until `clean`, its files are in {reference}.")),
+        dim(format!(
+            "The worktree of task {task} is removed. Until `clean`, its files are in {reference}."
+        )),
     );
     if let Some(dir) = directory {
         let why = "It held another repository, which git cannot store, so the directory is now";

@@ -1,5 +1,5 @@
-//! Renders what a run would do, for `run --dry-run` and for the approval prompt. The user approves what is shown
-//! here, so no command that may run is left out or shortened.
+//! Renders what a run would do, for `run --dry-run` and for the approval prompt. The user approves
+//! what is shown here, so no command that may run is left out or shortened.
 
 use super::text::{Text, bold, dim, warn};
 use super::text_builder::TextBuilder;
@@ -10,7 +10,8 @@ use crate::config::{Agent, Approvable, CommandUse, Config, Team};
 use crate::plan::{Check, Parallel, Tier};
 use crate::run::{REVIEWERS, RunState, TaskSpec};
 
-/// The share of a task's time that implementing is assumed to take, used to estimate the gain of `--lookahead`.
+/// The share of a task's time that implementing is assumed to take, used to estimate the gain of
+/// `--lookahead`.
 const IMPLEMENTING: f64 = 2.0 / 3.0;
 
 pub struct Overview<'a> {
@@ -36,20 +37,37 @@ fn add_approvables<'a>(out: &mut TextBuilder, approvables: impl Iterator<Item = 
     let mut approvables: Vec<_> = approvables.collect();
     approvables.sort_by_key(|approvable| approvable.usage);
     for same_use in approvables.chunk_by(|a, b| a.usage == b.usage) {
-        out.commands(&same_use[0].usage.to_string(), same_use.iter().map(|approvable| &approvable.text));
+        out.commands(
+            &same_use[0].usage.to_string(),
+            same_use.iter().map(|approvable| &approvable.text),
+        );
     }
 }
 
 impl Overview<'_> {
-    /// The warnings and changes come last, so that they are still on the screen after a hundred tasks.
+    /// The warnings and changes come last, so that they are still on the screen after a hundred
+    /// tasks.
     fn layout(&self) -> TextBuilder {
         let state = self.state;
         let mut out = TextBuilder::default();
         out.heading(words::run_title(state));
         (0..state.tasks.len()).for_each(|task| self.add_task(&mut out, task));
         out.heading("The run");
-        out.field("plan", [format!("{}: {} to do", state.plan, count(self.to_do().count(), "task"))]);
-        out.field("branch", [format!("{}, a commit for each task; your checkout stays as it is", state.name.branch())]);
+        out.field(
+            "plan",
+            [format!(
+                "{}: {} to do",
+                state.plan,
+                count(self.to_do().count(), "task")
+            )],
+        );
+        out.field(
+            "branch",
+            [format!(
+                "{}, a commit for each task; your checkout stays as it is",
+                state.name.branch()
+            )],
+        );
         out.field("order", self.order());
         self.add_agents(&mut out);
         add_approvables(&mut out, state.spec.commands.iter());
@@ -63,7 +81,9 @@ impl Overview<'_> {
     }
 
     fn to_do(&self) -> impl Iterator<Item = &TaskSpec> {
-        (0..self.state.tasks.len()).filter(|task| !self.state.is_settled(*task)).map(|task| self.state.task_spec(task))
+        (0..self.state.tasks.len())
+            .filter(|task| !self.state.is_settled(*task))
+            .map(|task| self.state.task_spec(task))
     }
 
     fn add_task(&self, out: &mut TextBuilder, task: usize) {
@@ -79,16 +99,26 @@ impl Overview<'_> {
         out.line(task_spec::title(spec));
         let blocker = spec.blocker.as_deref().unwrap_or("the plan marks it so");
         out.field("blocked", state.is_held(task).then(|| warn(blocker)));
-        let again = "it has landed before, and runs again on top of that; `Status: DONE` would leave it";
+        let again =
+            "it has landed before, and runs again on top of that; `Status: DONE` would leave it";
         out.field("again", state.has_landed_before(task).then(|| warn(again)));
         out.field("scope", [task_spec::scope(spec)]);
         out.commands("checks", spec.checks.iter().map(Check::to_string));
         if spec.checks.is_empty() {
-            out.field("checks", [if self.is_unverified(spec) { warn("none") } else { dim("none of its own") }]);
+            out.field(
+                "checks",
+                [if self.is_unverified(spec) {
+                    warn("none")
+                } else {
+                    dim("none of its own")
+                }],
+            );
         }
         out.commands(
             "may run",
-            spec.commands.iter().filter(|it| !spec.checks.iter().any(|c| c.shell_command() == Some(it))),
+            spec.commands
+                .iter()
+                .filter(|it| !spec.checks.iter().any(|c| c.shell_command() == Some(it))),
         );
         let withheld = spec.withheld.iter();
         out.commands(
@@ -98,11 +128,22 @@ impl Overview<'_> {
         out.field("by hand", &spec.manual);
         if self.starts_tasks_early() {
             let needs = spec.needs.iter();
-            out.field("after", needs.map(|need| Text::from(need.task.as_str()) + dim(format!(" ({})", need.why))));
+            out.field(
+                "after",
+                needs.map(|need| Text::from(need.task.as_str()) + dim(format!(" ({})", need.why))),
+            );
         } else {
-            out.field("after", (!spec.needs.is_empty()).then(|| list(spec.needs.iter().map(|need| &need.task))));
+            out.field(
+                "after",
+                (!spec.needs.is_empty()).then(|| list(spec.needs.iter().map(|need| &need.task))),
+            );
         }
-        out.field("group", spec.group.as_ref().filter(|_| self.config.parallel != Parallel::Off));
+        out.field(
+            "group",
+            spec.group
+                .as_ref()
+                .filter(|_| self.config.parallel != Parallel::Off),
+        );
         out.field("tier", [task_spec::tier(spec)]);
     }
 
@@ -112,8 +153,15 @@ impl Overview<'_> {
     }
 
     fn is_unverified(&self, spec: &TaskSpec) -> bool {
-        spec.checks.iter().all(|check| matches!(check, Check::ManualVerify { .. }))
-            && !self.state.spec.commands.iter().any(|command| command.usage == CommandUse::Check)
+        spec.checks
+            .iter()
+            .all(|check| matches!(check, Check::ManualVerify { .. }))
+            && !self
+                .state
+                .spec
+                .commands
+                .iter()
+                .any(|command| command.usage == CommandUse::Check)
     }
 
     fn order(&self) -> Vec<String> {
@@ -127,7 +175,11 @@ impl Overview<'_> {
             _ => "one task at a time".to_owned(),
         }];
         if self.starts_tasks_early() && span < tasks {
-            let share = if self.config.lookahead { " and implementing is two thirds of each" } else { "" };
+            let share = if self.config.lookahead {
+                " and implementing is two thirds of each"
+            } else {
+                ""
+            };
             lines.push(format!(
                 "up to {:.1}x as fast as one at a time, if tasks take equally long{share}",
                 tasks / span
@@ -136,16 +188,24 @@ impl Overview<'_> {
         lines
     }
 
-    /// The length of the longest chain of dependent tasks that are still to do, where each task takes one unit of
-    /// time.
+    /// The length of the longest chain of dependent tasks that are still to do, where each task
+    /// takes one unit of time.
     fn longest_chain(&self) -> f64 {
         let state = self.state;
-        let delay = if self.config.lookahead { IMPLEMENTING } else { 1.0 };
+        let delay = if self.config.lookahead {
+            IMPLEMENTING
+        } else {
+            1.0
+        };
         // For each task, the time at which the tasks that depend on it can start.
         let mut unblocks_at = vec![0.0; state.tasks.len()];
         let mut longest = 0.0_f64;
         for task in state.in_order() {
-            let needs = state.task_spec(task).needs.iter().filter_map(|need| state.index_of(&need.task));
+            let needs = state
+                .task_spec(task)
+                .needs
+                .iter()
+                .filter_map(|need| state.index_of(&need.task));
             unblocks_at[task] = needs.map(|need| unblocks_at[need]).fold(0.0, f64::max);
             if !state.is_settled(task) {
                 longest = longest.max(unblocks_at[task] + 1.0);
@@ -158,12 +218,23 @@ impl Overview<'_> {
     fn add_agents(&self, out: &mut TextBuilder) {
         let Some(team) = self.team else { return };
         let with_models = |role: Role, agent: &Agent| {
-            let lowest = if role.reviews() { Tier::Integration } else { Tier::Mechanical };
+            let lowest = if role.reviews() {
+                Tier::Integration
+            } else {
+                Tier::Mechanical
+            };
             let mut tiers: Vec<_> = self.to_do().map(|spec| spec.tier.max(lowest)).collect();
             tiers.sort_unstable();
-            let mut models: Vec<_> = tiers.into_iter().filter_map(|tier| agent.model(role, tier)).collect();
+            let mut models: Vec<_> = tiers
+                .into_iter()
+                .filter_map(|tier| agent.model(role, tier))
+                .collect();
             models.dedup();
-            if models.is_empty() { agent.name.clone() } else { format!("{} ({})", agent.name, list(models)) }
+            if models.is_empty() {
+                agent.name.clone()
+            } else {
+                format!("{} ({})", agent.name, list(models))
+            }
         };
         match team.agent(Role::Implementer) {
             None => out.field("writer", ["literal, which uses no model"]),
@@ -172,50 +243,88 @@ impl Overview<'_> {
                 out.field("mode", [self.mode(agent)]);
             }
         }
-        let mut reviewers: Vec<_> =
-            REVIEWERS.iter().filter_map(|role| Some(with_models(*role, team.agent(*role)?))).collect();
+        let mut reviewers: Vec<_> = REVIEWERS
+            .iter()
+            .filter_map(|role| Some(with_models(*role, team.agent(*role)?)))
+            .collect();
         reviewers.dedup();
         let none = || warn("none: no model reviews the work");
-        out.field("reviewer", [if reviewers.is_empty() { none() } else { list(reviewers).into() }]);
+        out.field(
+            "reviewer",
+            [if reviewers.is_empty() {
+                none()
+            } else {
+                list(reviewers).into()
+            }],
+        );
     }
 
     fn mode(&self, agent: &Agent) -> Text {
         match (&agent.program, self.config.permissions) {
-            (Program::Custom(_), _) => "a command of your own: git-sdd does not limit what it runs".into(),
+            (Program::Custom(_), _) => {
+                "a command of your own: git-sdd does not limit what it runs".into()
+            }
             (Program::BuiltIn(cli), Permissions::Edit) if cli.sandboxes_commands => {
                 bold("edit") + ": it edits its worktree, and runs any command in its sandbox"
             }
-            (_, Permissions::Edit) => bold("edit") + ": it edits its worktree, and may run the commands listed here",
+            (_, Permissions::Edit) => {
+                bold("edit") + ": it edits its worktree, and may run the commands listed here"
+            }
             (_, Permissions::Full) => warn("full") + ": it may run any command as you, unasked",
         }
     }
 
     fn cautions(&self) -> Vec<String> {
-        let mut cautions: Vec<_> = self.state.spec.notices.iter().chain(self.warnings).cloned().collect();
-        let unverified: Vec<_> = self.to_do().filter(|spec| self.is_unverified(spec)).map(|spec| &spec.id).collect();
+        let mut cautions: Vec<_> = self
+            .state
+            .spec
+            .notices
+            .iter()
+            .chain(self.warnings)
+            .cloned()
+            .collect();
+        let unverified: Vec<_> = self
+            .to_do()
+            .filter(|spec| self.is_unverified(spec))
+            .map(|spec| &spec.id)
+            .collect();
         if !unverified.is_empty() {
             cautions.push(format!(
-                "Nothing checks {}, which will land unverified. Set `check` in .sdd.toml, or add {}.",
+                "Nothing checks {}, which will land unverified. Set `check` in .sdd.toml, or add \
+                 {}.",
                 words::tasks(&unverified),
-                if self.state.requests.is_empty() { "a `Run:` step" } else { "--check" }
+                if self.state.requests.is_empty() {
+                    "a `Run:` step"
+                } else {
+                    "--check"
+                }
             ));
         }
         for spec in self.to_do() {
-            cautions.extend(spec.withheld.iter().filter(|step| step.is_check).map(|step| {
-                let reason = step.reason.label();
-                format!(
-                    "A check of task {} makes {reason}, so it will not run, and the checkpoint will say so. \
-                     `--permit {}` runs it, but only until the task has landed.",
-                    spec.id,
-                    reason.trim_start_matches("a ")
-                )
-            }));
+            cautions.extend(
+                spec.withheld
+                    .iter()
+                    .filter(|step| step.is_check)
+                    .map(|step| {
+                        let reason = step.reason.label();
+                        format!(
+                            "A check of task {} makes {reason}, so it will not run, and the \
+                             checkpoint will say so. `--permit {}` runs it, but only until the \
+                             task has landed.",
+                            spec.id,
+                            reason.trim_start_matches("a ")
+                        )
+                    }),
+            );
         }
         if let Some(agent) = self.team.and_then(|team| team.agent(Role::Implementer)) {
             for spec in self.to_do() {
-                let uneditable =
-                    spec.files.iter().filter_map(|path| agent.program.cannot_edit(self.config.permissions, path));
-                cautions.extend(uneditable.map(|why| sentence(&format!("task {}: {why}", spec.id))));
+                let uneditable = spec
+                    .files
+                    .iter()
+                    .filter_map(|path| agent.program.cannot_edit(self.config.permissions, path));
+                cautions
+                    .extend(uneditable.map(|why| sentence(&format!("task {}: {why}", spec.id))));
             }
         }
         cautions

@@ -14,7 +14,11 @@ pub fn planned(plan: &Plan, path: &str, usage: Usage) -> String {
     let facts = with_usage([count(plan.tasks.len(), "task")], usage);
     out.heading(format!("Wrote {path}: {facts}."));
     let rows = plan.tasks.iter().map(|task| {
-        vec![Text::from(format!("  {}", task.id)), Text::from(&task.title), dim(list_some(&task.files, 1))]
+        vec![
+            Text::from(format!("  {}", task.id)),
+            Text::from(&task.title),
+            dim(list_some(&task.files, 1)),
+        ]
     });
     out.table(rows.collect(), 1);
     out.heading("Read it, and then");
@@ -27,6 +31,11 @@ pub fn planned(plan: &Plan, path: &str, usage: Usage) -> String {
 }
 
 pub fn planned_json(plan: &Plan, path: &str, usage: Usage) -> String {
-    let tasks = plan.tasks.iter().map(|task| json!({ "id": task.id, "title": task.title, "files": task.files }));
-    json::encode(&json!({ "plan": path, "tasks": tasks.collect::<Vec<_>>(), "usage": json::usage(usage) }))
+    let tasks = plan
+        .tasks
+        .iter()
+        .map(|task| json!({ "id": task.id, "title": task.title, "files": task.files }));
+    json::encode(
+        &json!({ "plan": path, "tasks": tasks.collect::<Vec<_>>(), "usage": json::usage(usage) }),
+    )
 }

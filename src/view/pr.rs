@@ -29,7 +29,11 @@ pub fn proposal(state: &RunState, proposal: &PullRequestPlan) -> String {
 
 pub fn pushed(state: &RunState, proposal: &PullRequestPlan, opened: &PullRequestOutcome) -> String {
     let mut out = TextBuilder::default();
-    out.line(bold(format!("Pushed {} to {}.", state.name.branch(), proposal.remote)));
+    out.line(bold(format!(
+        "Pushed {} to {}.",
+        state.name.branch(),
+        proposal.remote
+    )));
     match opened {
         PullRequestOutcome::At(_) => {}
         PullRequestOutcome::NoGh => {
@@ -51,54 +55,99 @@ pub struct PullRequestText {
 }
 
 pub fn pull_request(state: &RunState) -> PullRequestText {
-    let progress = escaped(&format!("The plan `{}`: {}.", state.plan, words::progress(state)));
-    let mut body = format!("{progress} {}", totals(state)).trim_end().to_owned() + "\n";
+    let progress = escaped(&format!(
+        "The plan `{}`: {}.",
+        state.plan,
+        words::progress(state)
+    ));
+    let mut body = format!("{progress} {}", totals(state))
+        .trim_end()
+        .to_owned()
+        + "\n";
     let mut section = |title: &str, items: Vec<String>| {
         if !items.is_empty() {
             body += &format!("\n### {title}\n\n");
             body.extend(items.iter().map(|item| format!("- {}\n", escaped(item))));
         }
     };
-    section("Still to do", by_status(state, |task| !state.is_settled(task)));
+    section(
+        "Still to do",
+        by_status(state, |task| !state.is_settled(task)),
+    );
     for topic in attention::publishable_topics(state) {
-        let item = |TopicItem { task, text }| task.map_or(String::new(), |id| format!("task {id}: ")) + &text;
+        let item = |TopicItem { task, text }| {
+            task.map_or(String::new(), |id| format!("task {id}: ")) + &text
+        };
         section(topic.title, topic.items.into_iter().map(item).collect());
     }
-    let landed = (0..state.tasks.len()).filter_map(|task| Some((state.task_spec(task), state.checkpoint(task)?)));
+    let landed = (0..state.tasks.len())
+        .filter_map(|task| Some((state.task_spec(task), state.checkpoint(task)?)));
     let landed = landed.map(|(spec, (commit, checkpoint))| {
         let checks = count(checkpoint.checks.len(), "check");
-        format!("{} task {}: {} ({checks})", commit.rev.commit.short(), spec.id, spec.title)
+        format!(
+            "{} task {}: {} ({checks})",
+            commit.rev.commit.short(),
+            spec.id,
+            spec.title
+        )
     });
     section("Checkpoints", landed.collect());
     if body.len() > MAX_BODY_BYTES {
-        body.truncate(body.as_bytes()[..MAX_BODY_BYTES].iter().rposition(|byte| *byte == b'\n').unwrap_or(0));
+        body.truncate(
+            body.as_bytes()[..MAX_BODY_BYTES]
+                .iter()
+                .rposition(|byte| *byte == b'\n')
+                .unwrap_or(0),
+        );
         body += "\n\nThe rest is too long for this page, and is in the commits' trailers.\n";
     }
-    body += &format!("\nEach task is one commit. `{}` runs their checks again.\n", command(state, "verify"));
-    let title =
-        Some(forge::break_references(&one_line(&sanitize(&state.spec.title)))).filter(|title| !title.is_empty());
-    PullRequestText { title: title.unwrap_or_else(|| state.name.to_string()), body }
+    body += &format!(
+        "\nEach task is one commit. `{}` runs their checks again.\n",
+        command(state, "verify")
+    );
+    let title = Some(forge::break_references(&one_line(&sanitize(
+        &state.spec.title,
+    ))))
+    .filter(|title| !title.is_empty());
+    PullRequestText {
+        title: title.unwrap_or_else(|| state.name.to_string()),
+        body,
+    }
 }
 
-/// Makes `text` safe for the body of a pull request. Agents wrote much of that text, so it must not produce any
-/// markup other than code spans, close an issue or mention anybody.
+/// Makes `text` safe for the body of a pull request. Agents wrote much of that text, so it must not
+/// produce any markup other than code spans, close an issue or mention anybody.
 fn escaped(text: &str) -> String {
     let text = one_line(&sanitize(text));
-    // A bare link swallows a backtick that touches it. The remaining backticks would then pair up differently, and
-    // text that was taken for code would be rendered as Markdown.
+    // A bare link swallows a backtick that touches it. The remaining backticks would then pair up
+    // differently, and text that was taken for code would be rendered as Markdown.
     let is_link = |word: &str| word.contains("://") || word.contains("www.");
-    let mut before_spans = text.rsplit_once('`').map_or("", |(before, _)| before).split('`').step_by(2);
+    let mut before_spans = text
+        .rsplit_once('`')
+        .map_or("", |(before, _)| before)
+        .split('`')
+        .step_by(2);
     let touches_link = before_spans.any(|prose| prose.rsplit(' ').next().is_some_and(is_link));
-    let has_plain_spans = text.matches('`').count().is_multiple_of(2) && !text.contains("``") && !touches_link;
-    let pieces: Vec<_> = if has_plain_spans { text.split('`').collect() } else { vec![&text] };
+    let has_plain_spans =
+        text.matches('`').count().is_multiple_of(2) && !text.contains("``") && !touches_link;
+    let pieces: Vec<_> = if has_plain_spans {
+        text.split('`').collect()
+    } else {
+        vec![&text]
+    };
     // A squash merge may copy the body into a commit message, where backticks protect nothing.
     let safe = pieces.iter().enumerate().map(|(at, piece)| match at % 2 {
         0 => escaped_prose(piece),
         _ => forge::break_closing_references(piece),
     });
     let safe = safe.collect::<Vec<_>>().join("`");
-    // At the start of a line, these characters open a heading, a quotation, a list or a GitLab quick action.
-    if safe.starts_with(['#', '>', '-', '+', '/']) { format!("\\{safe}") } else { safe }
+    // At the start of a line, these characters open a heading, a quotation, a list or a GitLab
+    // quick action.
+    if safe.starts_with(['#', '>', '-', '+', '/']) {
+        format!("\\{safe}")
+    } else {
+        safe
+    }
 }
 
 fn escaped_prose(text: &str) -> String {
@@ -129,9 +178,15 @@ mod tests {
             ("`Vec<T>` is\n\n# slow", "`Vec<T>` is # slow"),
             ("<!-- ![x](y) @team", "\\<!-- !\\[x](y) @&#8203;team"),
             ("one ` <b>", "one \\` \\<b>"),
-            ("closes #7, `fixes a/b#8`", "closes #\u{200b}7, `fixes a/b#\u{200b}8`"),
+            (
+                "closes #7, `fixes a/b#8`",
+                "closes #\u{200b}7, `fixes a/b#\u{200b}8`",
+            ),
             ("`npm i @types/node` && a_b", "`npm i @types/node` && a_b"),
-            ("closes &num;7 or #*7* _now_", "closes \\&num;7 or #\\*7\\* \\_now\\_"),
+            (
+                "closes &num;7 or #*7* _now_",
+                "closes \\&num;7 or #\\*7\\* \\_now\\_",
+            ),
             ("http://a.b/`<b>` c", "http://a.b/\\`\\<b>\\` c"),
             ("/merge\n/close", "\\/merge /close"),
         ] {

@@ -1,4 +1,5 @@
-//! Reads what the user types. Nothing is read ahead, so that a pager or `ssh` that runs later still gets its input.
+//! Reads what the user types. Nothing is read ahead, so that a pager or `ssh` that runs later still
+//! gets its input.
 
 use std::io;
 use std::time::Duration;
@@ -22,7 +23,8 @@ pub enum UserInput {
     End,
 }
 
-/// Shows `prompt`, and discards any input that was typed before it, which cannot have been meant as an answer.
+/// Shows `prompt`, and discards any input that was typed before it, which cannot have been meant as
+/// an answer.
 pub fn open(prompt: &Text) {
     let _ = tcflush(io::stdin(), QueueSelector::IFlush);
     print_prompt(prompt);
@@ -32,7 +34,12 @@ pub fn open(prompt: &Text) {
 pub fn poll_input() -> Option<UserInput> {
     let stdin = io::stdin();
     let mut entered = Vec::new();
-    while poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&Timespec::default())).is_ok_and(|ready| ready > 0) {
+    while poll(
+        &mut [PollFd::new(&stdin, PollFlags::IN)],
+        Some(&Timespec::default()),
+    )
+    .is_ok_and(|ready| ready > 0)
+    {
         let mut line = [0; 4096];
         match rustix::io::read(&stdin, &mut line) {
             Ok(length @ 1..) => entered.extend(&line[..length]),
@@ -43,13 +50,17 @@ pub fn poll_input() -> Option<UserInput> {
             _ => break,
         }
     }
-    (!entered.is_empty()).then(|| UserInput::Line(String::from_utf8_lossy(&entered).trim().to_owned()))
+    (!entered.is_empty())
+        .then(|| UserInput::Line(String::from_utf8_lossy(&entered).trim().to_owned()))
 }
 
 /// Blocks until a line is entered, `timeout` has passed, or a signal is handled.
 pub fn wait(timeout: Option<Duration>) {
     let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout).ok());
-    let _ = poll(&mut [PollFd::new(&io::stdin(), PollFlags::IN)], timeout.as_ref());
+    let _ = poll(
+        &mut [PollFd::new(&io::stdin(), PollFlags::IN)],
+        timeout.as_ref(),
+    );
 }
 
 /// Shows `prompt` and waits for a line. Returns `None` at the end of the input.
@@ -62,10 +73,14 @@ pub fn line(prompt: &Text) -> Option<String> {
     }
 }
 
-/// Asks a question that takes yes or no. An empty line, the end of the input and a missing terminal all mean no.
+/// Asks a question that takes yes or no. An empty line, the end of the input and a missing terminal
+/// all mean no.
 pub fn confirm(prompt: &str) -> bool {
     while is_interactive() {
-        match line(&(bold(strip_styles(prompt).trim_end()) + " [y/N] ")).map(|line| line.to_lowercase()).as_deref() {
+        match line(&(bold(strip_styles(prompt).trim_end()) + " [y/N] "))
+            .map(|line| line.to_lowercase())
+            .as_deref()
+        {
             Some("y" | "yes") => return true,
             None | Some("" | "n" | "no") => break,
             Some(_) => print_stderr("Type y or n."),
@@ -74,8 +89,8 @@ pub fn confirm(prompt: &str) -> bool {
     false
 }
 
-/// Returns the index of the option that the user picks, or `None` if nobody can be asked. An empty line picks the
-/// recommended option.
+/// Returns the index of the option that the user picks, or `None` if nobody can be asked. An empty
+/// line picks the recommended option.
 pub fn choose(prompt: &str, options: &[String], recommended: usize) -> Option<usize> {
     if !is_interactive() {
         return None;
@@ -83,12 +98,23 @@ pub fn choose(prompt: &str, options: &[String], recommended: usize) -> Option<us
     let mut out = TextBuilder::default();
     out.heading(strip_styles(prompt));
     for (at, option) in options.iter().enumerate() {
-        let advice = good(if at == recommended { " (recommended)" } else { "" });
-        out.item(accent(format!("  {}  ", at + 1)), Text::from(strip_styles(option)) + advice);
+        let advice = good(if at == recommended {
+            " (recommended)"
+        } else {
+            ""
+        });
+        out.item(
+            accent(format!("  {}  ", at + 1)),
+            Text::from(strip_styles(option)) + advice,
+        );
     }
     print_stderr(&out.fitted());
     loop {
-        let line = line(&bold(format!("Type 1 to {} [{}]: ", options.len(), recommended + 1)))?;
+        let line = line(&bold(format!(
+            "Type 1 to {} [{}]: ",
+            options.len(),
+            recommended + 1
+        )))?;
         match (line.as_str(), line.parse::<usize>()) {
             ("", _) => return Some(recommended),
             (_, Ok(number)) if (1..=options.len()).contains(&number) => return Some(number - 1),

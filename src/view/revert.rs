@@ -1,4 +1,5 @@
-//! Renders `git sdd revert`: the commit that undid a task, or the reason why the task cannot be undone.
+//! Renders `git sdd revert`: the commit that undid a task, or the reason why the task cannot be
+//! undone.
 
 use super::checked_commit::{OUTPUT_LINES, commit};
 use super::text::bold;
@@ -11,11 +12,23 @@ pub fn reverted(state: &RunState, task: usize, by: &Commit) -> String {
     let mut out = TextBuilder::default();
     let id = &state.task_spec(task).id;
     let (checks, red) = by.trailers.checks();
-    out.line(bold(format!("Reverted task {id} on {}.", state.name.branch())));
+    out.line(bold(format!(
+        "Reverted task {id} on {}.",
+        state.name.branch()
+    )));
     out.field("commit", [commit(by)]);
-    out.commands("passed", checks.iter().filter(|check| !red.contains(check)).map(ToString::to_string));
+    out.commands(
+        "passed",
+        checks
+            .iter()
+            .filter(|check| !red.contains(check))
+            .map(ToString::to_string),
+    );
     out.commands("still red", red.iter().map(ToString::to_string));
-    out.field("checks", checks.is_empty().then_some("none, so it is unverified"));
+    out.field(
+        "checks",
+        checks.is_empty().then_some("none, so it is unverified"),
+    );
     out.heading("Next");
     out.suggestions([
         suggest_for_task(state, "redo", id, "run the task afresh"),
@@ -24,18 +37,26 @@ pub fn reverted(state: &RunState, task: usize, by: &Commit) -> String {
     out.fitted()
 }
 
-pub fn revert_refused(state: &RunState, task: usize, Refusal { needed_by, cause }: &Refusal) -> String {
+pub fn revert_refused(
+    state: &RunState,
+    task: usize,
+    Refusal { needed_by, cause }: &Refusal,
+) -> String {
     let mut out = TextBuilder::default();
     let id = &state.task_spec(task).id;
     out.line(bold(match &needed_by[..] {
         [] => format!("Task {id} was not reverted."),
-        _ => format!("Task {id} was not reverted: it is needed by {}.", words::tasks(needed_by)),
+        _ => format!(
+            "Task {id} was not reverted: it is needed by {}.",
+            words::tasks(needed_by)
+        ),
     }));
     match cause {
         Cause::Stated => out.line("The plan states that dependency."),
-        Cause::Conflict(paths) => {
-            out.line(format!("Undoing it conflicts with later changes to {}.", list_some(paths, 10)))
-        }
+        Cause::Conflict(paths) => out.line(format!(
+            "Undoing it conflicts with later changes to {}.",
+            list_some(paths, 10)
+        )),
         Cause::Failures(failures) => {
             for failure in failures {
                 out.line(format!("Without it, {}.", failure.summary()));
@@ -43,8 +64,15 @@ pub fn revert_refused(state: &RunState, task: usize, Refusal { needed_by, cause 
             }
         }
     }
-    let reverts = needed_by.iter().rev().map(|later| suggest_for_task(state, "revert", later, "undo that first"));
+    let reverts = needed_by
+        .iter()
+        .rev()
+        .map(|later| suggest_for_task(state, "revert", later, "undo that first"));
     out.heading("Next");
-    out.suggestions(reverts.chain([suggest_redo_with_note(state, id, "or have the task changed in place")]));
+    out.suggestions(reverts.chain([suggest_redo_with_note(
+        state,
+        id,
+        "or have the task changed in place",
+    )]));
     out.fitted()
 }

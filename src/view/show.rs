@@ -10,7 +10,12 @@ use super::words::suggest_for_task;
 const OUTPUT_LINES: usize = 15;
 
 pub fn show(details: &TaskDetails) -> String {
-    let TaskDetails { state, task, live, files } = *details;
+    let TaskDetails {
+        state,
+        task,
+        live,
+        files,
+    } = *details;
     let mut out = TextBuilder::default();
     let spec = state.task_spec(task);
     out.line(task_spec::title(spec));
@@ -21,8 +26,13 @@ pub fn show(details: &TaskDetails) -> String {
     for (attempt, steps) in details.attempts() {
         out.heading(format!("Attempt {attempt}"));
         for step in steps {
-            out.item(format!("  {:<17}", step.stage), step.result.paint() + dim(format!("  {}", step.effort)));
-            step.evidence.iter().for_each(|finding| out.finding("    ", finding, OUTPUT_LINES));
+            out.item(
+                format!("  {:<17}", step.stage),
+                step.result.paint() + dim(format!("  {}", step.effort)),
+            );
+            step.evidence
+                .iter()
+                .for_each(|finding| out.finding("    ", finding, OUTPUT_LINES));
         }
     }
     if details.has_plan_text() {

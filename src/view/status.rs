@@ -16,7 +16,12 @@ pub struct ObservedRun {
 
 pub fn status(state: &RunState, live: bool) -> String {
     let mut out = TextBuilder::default();
-    out.table((0..state.tasks.len()).map(|task| row(state, task, live)).collect(), 1);
+    out.table(
+        (0..state.tasks.len())
+            .map(|task| row(state, task, live))
+            .collect(),
+        1,
+    );
     summary::add(&mut out, state, live);
     out.fitted()
 }
@@ -41,7 +46,11 @@ fn row(state: &RunState, task: usize, live: bool) -> Vec<Text> {
         } else {
             name.to_owned()
         }),
-        cell(state.checkpoint(task).map(|(commit, _)| commit.rev.commit.short().to_owned())),
+        cell(
+            state
+                .checkpoint(task)
+                .map(|(commit, _)| commit.rev.commit.short().to_owned()),
+        ),
         cell((!task_state.steps.is_empty()).then(|| duration(steps::time(state, task)))),
         cell((usage.tokens() > 0).then(|| words::tokens(usage.tokens()))),
         cell(usage.cost_usd.map(words::dollars)),
@@ -54,7 +63,11 @@ pub fn runs(runs: &[ObservedRun]) -> String {
             bold(&state.name),
             state.status(*live).to_string().into(),
             words::progress(state).into(),
-            dim(if state.steps.is_empty() { String::new() } else { local_time(state.updated) }),
+            dim(if state.steps.is_empty() {
+                String::new()
+            } else {
+                local_time(state.updated)
+            }),
             dim(&state.plan),
         ]
     });
@@ -71,6 +84,9 @@ pub fn status_json(state: &RunState, live: bool) -> String {
 }
 
 pub fn runs_json(runs: &[ObservedRun]) -> String {
-    let runs: Vec<_> = runs.iter().map(|run| json::status(&run.state, run.live)).collect();
+    let runs: Vec<_> = runs
+        .iter()
+        .map(|run| json::status(&run.state, run.live))
+        .collect();
     json::encode(&json!({ "version": json::VERSION, "runs": runs }))
 }

@@ -1,5 +1,5 @@
-//! Derives facts from the recorded steps of a task: its attempts, its changes, its time, and how each step ended.
-//! Several screens share these facts. Nothing here lays out text.
+//! Derives facts from the recorded steps of a task: its attempts, its changes, its time, and how
+//! each step ended. Several screens share these facts. Nothing here lays out text.
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -12,16 +12,27 @@ use crate::run::{Commit, Implementer, Landing, Purpose, RunState, Step};
 
 /// The task's steps, in order.
 ///
-/// The `literal` agent may try a task before the configured agent does. If such a try called no model and was
-/// replaced by another attempt, its steps are left out, because it cost the user nothing.
+/// The `literal` agent may try a task before the configured agent does. If such a try called no
+/// model and was replaced by another attempt, its steps are left out, because it cost the user
+/// nothing.
 pub fn of_task(state: &RunState, task: usize) -> Vec<&Step> {
-    let all: Vec<_> = state.tasks[task].steps.iter().map(|step| state.step(*step)).collect();
+    let all: Vec<_> = state.tasks[task]
+        .steps
+        .iter()
+        .map(|step| state.step(*step))
+        .collect();
     let attempts: Vec<_> = all.chunk_by(|_, next| !is_attempt(next)).collect();
     let is_replaced = |at: usize| {
-        let is_free = attempts[at].iter().all(|step| is_literal_first(step) || step.purpose.role().is_none());
+        let is_free = attempts[at]
+            .iter()
+            .all(|step| is_literal_first(step) || step.purpose.role().is_none());
         is_literal_first(attempts[at][0]) && is_free && at + 1 < attempts.len()
     };
-    (0..attempts.len()).filter(|at| !is_replaced(*at)).flat_map(|at| attempts[at]).copied().collect()
+    (0..attempts.len())
+        .filter(|at| !is_replaced(*at))
+        .flat_map(|at| attempts[at])
+        .copied()
+        .collect()
 }
 
 pub fn is_attempt(step: &Step) -> bool {
@@ -29,23 +40,36 @@ pub fn is_attempt(step: &Step) -> bool {
 }
 
 pub fn is_literal_first(step: &Step) -> bool {
-    matches!(step.purpose, Purpose::Implement { by: Implementer::LiteralFirst, .. })
+    matches!(
+        step.purpose,
+        Purpose::Implement {
+            by: Implementer::LiteralFirst,
+            ..
+        }
+    )
 }
 
 /// Whether this is a check step that had no check to run. Such steps are not shown.
 pub fn had_nothing_to_check(step: &Step) -> bool {
-    step.purpose.runs_checks() && step.purpose != Purpose::Prove && step.suite.is_empty() && results(step).is_empty()
+    step.purpose.runs_checks()
+        && step.purpose != Purpose::Prove
+        && step.suite.is_empty()
+        && results(step).is_empty()
 }
 
-/// Each snapshot that the task's steps made, with the number of its attempt. The latest comes first.
+/// Each snapshot that the task's steps made, with the number of its attempt. The latest comes
+/// first.
 pub fn snapshots(state: &RunState, task: usize) -> impl Iterator<Item = (u32, &Work)> {
-    of_task(state, task).into_iter().rev().filter_map(|step| match &step.finished.as_ref()?.1 {
-        Outcome::Edited { work, .. } | Outcome::Checked { work, .. } | Outcome::Hooked { work, .. } => {
-            Some((step.attempt, work.as_ref()?))
-        }
-        Outcome::Carried(work) => Some((step.attempt, work)),
-        _ => None,
-    })
+    of_task(state, task)
+        .into_iter()
+        .rev()
+        .filter_map(|step| match &step.finished.as_ref()?.1 {
+            Outcome::Edited { work, .. }
+            | Outcome::Checked { work, .. }
+            | Outcome::Hooked { work, .. } => Some((step.attempt, work.as_ref()?)),
+            Outcome::Carried(work) => Some((step.attempt, work)),
+            _ => None,
+        })
 }
 
 /// The task's latest checkpoint, even if it has been reverted or reworded since.
@@ -56,8 +80,8 @@ pub fn commit(state: &RunState, task: usize) -> Option<&Commit> {
     }
 }
 
-/// The two revisions between which the task's change lies. The change is the work in progress if there is any,
-/// otherwise the checkpoint, and otherwise the last attempt.
+/// The two revisions between which the task's change lies. The change is the work in progress if
+/// there is any, otherwise the checkpoint, and otherwise the last attempt.
 pub fn change(state: &RunState, task: usize) -> Option<(&Rev, &Rev)> {
     let in_progress = state.tasks[task].work();
     let last = snapshots(state, task).next().map(|(_, work)| work);
@@ -67,15 +91,19 @@ pub fn change(state: &RunState, task: usize) -> Option<(&Rev, &Rev)> {
     }
 }
 
-/// How long the step took. Returns `None` for a step that is still running or was interrupted. If a step died with
-/// its controller, its end is recorded only when the run resumes, so that time would be misleading.
+/// How long the step took. Returns `None` for a step that is still running or was interrupted. If a
+/// step died with its controller, its end is recorded only when the run resumes, so that time would
+/// be misleading.
 pub fn took(step: &Step) -> Option<SignedDuration> {
-    let (end, _) = step.finished.as_ref().filter(|(_, outcome)| *outcome != Outcome::Interrupted)?;
+    let (end, _) = step
+        .finished
+        .as_ref()
+        .filter(|(_, outcome)| *outcome != Outcome::Interrupted)?;
     Some(end.duration_since(step.started))
 }
 
-/// The time during which at least one of the task's steps was running. Time spent waiting for a person or for other
-/// tasks does not count.
+/// The time during which at least one of the task's steps was running. Time spent waiting for a
+/// person or for other tasks does not count.
 pub fn time(state: &RunState, task: usize) -> SignedDuration {
     let mut total = SignedDuration::ZERO;
     let mut covered = Timestamp::MIN;
@@ -103,11 +131,19 @@ pub struct StepResult {
 
 impl StepResult {
     fn good(key: &'static str) -> Self {
-        Self { key, is_good: true, detail: String::new() }
+        Self {
+            key,
+            is_good: true,
+            detail: String::new(),
+        }
     }
 
     fn bad(key: &'static str, detail: &str) -> Self {
-        Self { key, is_good: false, detail: one_line(detail) }
+        Self {
+            key,
+            is_good: false,
+            detail: one_line(detail),
+        }
     }
 }
 
@@ -117,13 +153,28 @@ pub fn result(step: &Step) -> Option<StepResult> {
     let should_fail = step.purpose == Purpose::Prove;
     Some(match &step.finished.as_ref()?.1 {
         Outcome::Edited { reply, .. } | Outcome::Consulted(reply) => reply_result(&reply.body),
-        Outcome::Checked { results, .. } => match results.iter().find(|result| result.end.is_failure()) {
-            Some(failure) => StepResult { is_good: should_fail, ..StepResult::bad("failed", &failure.summary()) },
-            None => StepResult { is_good: !should_fail || results.is_empty(), ..StepResult::good("passed") },
-        },
-        Outcome::Hooked { refusal: Some(refusal), .. } => StepResult::bad("refused", refusal),
-        Outcome::Tried(refusals) if refusals.iter().any(Option::is_some) => StepResult::bad("refused", ""),
-        Outcome::Ready | Outcome::Hooked { .. } | Outcome::Tried(_) | Outcome::Carried(_) => StepResult::good("done"),
+        Outcome::Checked { results, .. } => {
+            match results.iter().find(|result| result.end.is_failure()) {
+                Some(failure) => StepResult {
+                    is_good: should_fail,
+                    ..StepResult::bad("failed", &failure.summary())
+                },
+                None => StepResult {
+                    is_good: !should_fail || results.is_empty(),
+                    ..StepResult::good("passed")
+                },
+            }
+        }
+        Outcome::Hooked {
+            refusal: Some(refusal),
+            ..
+        } => StepResult::bad("refused", refusal),
+        Outcome::Tried(refusals) if refusals.iter().any(Option::is_some) => {
+            StepResult::bad("refused", "")
+        }
+        Outcome::Ready | Outcome::Hooked { .. } | Outcome::Tried(_) | Outcome::Carried(_) => {
+            StepResult::good("done")
+        }
         Outcome::Conflict(paths) => StepResult::bad("conflict", &paths.join(", ")),
         Outcome::Tampered(changes) => StepResult::bad("tampered", &changes.join("; ")),
         Outcome::Interrupted => StepResult::bad("interrupted", ""),
@@ -136,11 +187,16 @@ fn reply_result(body: &ReplyBody) -> StepResult {
         ReplyBody::Report(report) => match report.status {
             ReportStatus::Done => StepResult::good("done"),
             ReportStatus::DoneWithConcerns => StepResult::good("done_with_concerns"),
-            ReportStatus::NeedsContext => {
-                StepResult::bad("needs_context", report.question.as_deref().unwrap_or_default())
+            ReportStatus::NeedsContext => StepResult::bad(
+                "needs_context",
+                report.question.as_deref().unwrap_or_default(),
+            ),
+            ReportStatus::Blocked => {
+                StepResult::bad("blocked", report.blocker.as_deref().unwrap_or_default())
             }
-            ReportStatus::Blocked => StepResult::bad("blocked", report.blocker.as_deref().unwrap_or_default()),
-            ReportStatus::Failed => StepResult::bad("failed", report.blocker.as_deref().unwrap_or_default()),
+            ReportStatus::Failed => {
+                StepResult::bad("failed", report.blocker.as_deref().unwrap_or_default())
+            }
         },
         ReplyBody::Review(review) => match review.verdict {
             Verdict::Pass => StepResult::good("pass"),
@@ -150,7 +206,9 @@ fn reply_result(body: &ReplyBody) -> StepResult {
         ReplyBody::Answer(answer) if answer.found => StepResult::good("found"),
         ReplyBody::Answer(_) => StepResult::bad("not_found", ""),
         ReplyBody::Plan(_) => StepResult::good("done"),
-        ReplyBody::Failed(Failure::NoCapacity { detail, .. }) => StepResult::bad("no_capacity", detail),
+        ReplyBody::Failed(Failure::NoCapacity { detail, .. }) => {
+            StepResult::bad("no_capacity", detail)
+        }
         ReplyBody::Failed(failure) => StepResult::bad("no_reply", &failure.to_string()),
     }
 }
@@ -177,15 +235,20 @@ pub struct CriteriaScore<'a> {
     pub not_passed: Vec<&'a CheckResult>,
 }
 
-/// Counts the task's own checks in a step that ran checks. A check without a result counts as passed, because the
-/// step skips only checks that are known to pass on its tree.
+/// Counts the task's own checks in a step that ran checks. A check without a result counts as
+/// passed, because the step skips only checks that are known to pass on its tree.
 pub fn criteria<'a>(state: &RunState, step: &'a Step) -> CriteriaScore<'a> {
-    // If the plan lists the same check for several criteria, the check runs once and counts once for each.
-    let listed =
-        step.task.as_ref().and_then(|id| state.index_of(id)).map_or(&[][..], |task| &state.task_spec(task).checks);
+    // If the plan lists the same check for several criteria, the check runs once and counts once
+    // for each.
+    let listed = step
+        .task
+        .as_ref()
+        .and_then(|id| state.index_of(id))
+        .map_or(&[][..], |task| &state.task_spec(task).checks);
     let times = |check: &Check| listed.iter().filter(|it| *it == check).count().max(1);
-    let not_passed =
-        results(step).iter().filter(|it| it.end != CheckEnd::Passed && !step.suite.project.contains(&it.check));
+    let not_passed = results(step)
+        .iter()
+        .filter(|it| it.end != CheckEnd::Passed && !step.suite.project.contains(&it.check));
     let not_passed: Vec<_> = not_passed.collect();
     let own = |end: fn(CheckEnd) -> bool| -> usize {
         not_passed
@@ -194,9 +257,26 @@ pub fn criteria<'a>(state: &RunState, step: &'a Step) -> CriteriaScore<'a> {
             .map(|it| times(&it.check))
             .sum()
     };
-    let judged = step.suite.own.iter().map(times).sum::<usize>().saturating_sub(own(|end| end == CheckEnd::Unjudged));
-    // A failure outside the task's own checks is taken for a failed `setup` command, after which no check ran.
-    let ran = not_passed.iter().all(|it| step.suite.own.contains(&it.check));
-    let passed = if ran { judged.saturating_sub(own(CheckEnd::is_failure)) } else { 0 };
-    CriteriaScore { passed, judged, not_passed }
+    let judged = step
+        .suite
+        .own
+        .iter()
+        .map(times)
+        .sum::<usize>()
+        .saturating_sub(own(|end| end == CheckEnd::Unjudged));
+    // A failure outside the task's own checks is taken for a failed `setup` command, after which no
+    // check ran.
+    let ran = not_passed
+        .iter()
+        .all(|it| step.suite.own.contains(&it.check));
+    let passed = if ran {
+        judged.saturating_sub(own(CheckEnd::is_failure))
+    } else {
+        0
+    };
+    CriteriaScore {
+        passed,
+        judged,
+        not_passed,
+    }
 }

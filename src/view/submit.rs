@@ -1,5 +1,5 @@
-//! Renders `git sdd submit`: what became of a person's work. It also asks for their verdict if no reviewer can
-//! start.
+//! Renders `git sdd submit`: what became of a person's work. It also asks for their verdict if no
+//! reviewer can start.
 
 use serde_json::json;
 
@@ -19,12 +19,22 @@ pub fn submission(state: &RunState, task: usize, due: &[Role]) -> String {
     let mut out = TextBuilder::default();
     let id = &state.task_spec(task).id;
     if !due.is_empty() {
-        out.heading(format!("Task {id} has passed its checks, and no reviewer can be started."));
-        out.line(format!("Read `{}` as if someone else had written it.", command(state, format!("diff {id}"))));
+        out.heading(format!(
+            "Task {id} has passed its checks, and no reviewer can be started."
+        ));
+        out.line(format!(
+            "Read `{}` as if someone else had written it.",
+            command(state, format!("diff {id}"))
+        ));
         due.iter().for_each(|role| add_checklist(&mut out, *role));
         out.heading("Then give your verdicts");
-        out.line(format!("{VERDICTS}. They hold for these files only, and are marked {SELF_REVIEW}."));
-        let flags: String = due.iter().map(|role| format!(" --{} VERDICT", review_name(*role))).collect();
+        out.line(format!(
+            "{VERDICTS}. They hold for these files only, and are marked {SELF_REVIEW}."
+        ));
+        let flags: String = due
+            .iter()
+            .map(|role| format!(" --{} VERDICT", review_name(*role)))
+            .collect();
         out.verbatim("  ", accent(command(state, format!("submit{flags}"))));
         return out.fitted();
     }
@@ -32,8 +42,12 @@ pub fn submission(state: &RunState, task: usize, due: &[Role]) -> String {
     if findings.is_empty() {
         return summary::summary(state);
     }
-    out.heading(format!("Task {id} has not landed. Its worktree is as you left it."));
-    findings.iter().for_each(|finding| out.finding("  ", finding, OUTPUT_LINES));
+    out.heading(format!(
+        "Task {id} has not landed. Its worktree is as you left it."
+    ));
+    findings
+        .iter()
+        .for_each(|finding| out.finding("  ", finding, OUTPUT_LINES));
     out.heading("Next");
     out.suggestions(fixes(state, task));
     out.fitted()
@@ -52,27 +66,30 @@ pub fn submission_json(state: &RunState, task: usize, due: &[Role]) -> String {
     json::encode_with_run(fields, state)
 }
 
-/// Shows the checklist of a review and reads the user's verdict. Returns `None` if there is no terminal, or if the
-/// user leaves the verdict for later.
+/// Shows the checklist of a review and reads the user's verdict. Returns `None` if there is no
+/// terminal, or if the user leaves the verdict for later.
 pub fn ask_verdict(role: Role) -> Option<Review> {
     prompt::is_interactive().then_some(())?;
     let mut out = TextBuilder::default();
     out.line("");
     add_checklist(&mut out, role);
     out.gap();
-    out.line(dim(format!("No reviewer can be started, so your verdict is marked {SELF_REVIEW}.")));
+    out.line(dim(format!(
+        "No reviewer can be started, so your verdict is marked {SELF_REVIEW}."
+    )));
     terminal::print_stderr(&out.fitted());
     loop {
         terminal::print_stderr(&format!("{VERDICTS}. Enter alone leaves it for later."));
-        let line =
-            prompt::line(&bold(format!("Your {} verdict: ", review_name(role)))).filter(|line| !line.is_empty())?;
+        let line = prompt::line(&bold(format!("Your {} verdict: ", review_name(role))))
+            .filter(|line| !line.is_empty())?;
         if let Ok(review) = line.parse() {
             return Some(review);
         }
     }
 }
 
-const VERDICTS: &str = "A verdict is PASS, \"PASS_WITH_NOTES: NOTE\" or \"NEEDS_REVISION: FINDING\"";
+const VERDICTS: &str =
+    "A verdict is PASS, \"PASS_WITH_NOTES: NOTE\" or \"NEEDS_REVISION: FINDING\"";
 
 fn review_name(role: Role) -> &'static str {
     role.name().trim_end_matches("-reviewer")
@@ -80,20 +97,36 @@ fn review_name(role: Role) -> &'static str {
 
 fn add_checklist(out: &mut TextBuilder, role: Role) {
     out.heading(format!("The {} review", review_name(role)));
-    for point in brief::checklist(role).replace("\n   ", " ").replace("**", "").lines() {
+    for point in brief::checklist(role)
+        .replace("\n   ", " ")
+        .replace("**", "")
+        .lines()
+    {
         let (number, text) = point.split_once(' ').unwrap_or(("", point));
         out.item(format!("  {number} "), text);
     }
 }
 
-/// The reasons why the submission was sent back to the person. It is empty while the work is still in the gates.
+/// The reasons why the submission was sent back to the person. It is empty while the work is still
+/// in the gates.
 fn findings(state: &RunState, task: usize) -> &[String] {
     let task_state = &state.tasks[task];
-    match task_state.steps.last().map(|step| &state.step(*step).purpose) {
-        _ if task_state.submission().is_some() || task_state.manual.is_none() || !state.is_approved() => &[],
-        // The person submitted a question, so the thing to show is the newest answer, from an explorer or from the
-        // user.
-        Some(Purpose::Explore { .. }) => task_state.answers.last().map_or(&[], std::slice::from_ref),
+    match task_state
+        .steps
+        .last()
+        .map(|step| &state.step(*step).purpose)
+    {
+        _ if task_state.submission().is_some()
+            || task_state.manual.is_none()
+            || !state.is_approved() =>
+        {
+            &[]
+        }
+        // The person submitted a question, so the thing to show is the newest answer, from an
+        // explorer or from the user.
+        Some(Purpose::Explore { .. }) => {
+            task_state.answers.last().map_or(&[], std::slice::from_ref)
+        }
         _ => &task_state.feedback.findings,
     }
 }
@@ -102,15 +135,29 @@ fn findings(state: &RunState, task: usize) -> &[String] {
 fn fixes(state: &RunState, task: usize) -> Vec<Suggestion> {
     let task_state = &state.tasks[task];
     let scope = state.task_spec(task).scope.matcher();
-    let last = task_state.steps.last().and_then(|step| state.step(*step).finished.as_ref());
+    let last = task_state
+        .steps
+        .last()
+        .and_then(|step| state.step(*step).finished.as_ref());
     let mut fixes = vec![suggest(state, "submit", "when you have mended it")];
     if matches!(last, Some((_, Outcome::Conflict(_)))) {
-        let merge = format!("git add -A && git commit -m WIP && git merge {}", state.name.branch());
+        let merge = format!(
+            "git add -A && git commit -m WIP && git merge {}",
+            state.name.branch()
+        );
         fixes.insert(0, Suggestion::new(merge, "in the worktree"));
     } else if task_state.exceptions.requested_paths.is_empty()
-        && let Some(unowned) = task_state.work().into_iter().flat_map(|work| &work.paths).find(|path| !scope.owns(path))
+        && let Some(unowned) = task_state
+            .work()
+            .into_iter()
+            .flat_map(|work| &work.paths)
+            .find(|path| !scope.owns(path))
     {
-        fixes.push(suggest(state, format!("submit --extra {} -m WHY", shell_quoted(unowned)), "if it is needed"));
+        fixes.push(suggest(
+            state,
+            format!("submit --extra {} -m WHY", shell_quoted(unowned)),
+            "if it is needed",
+        ));
     }
     fixes
 }

@@ -1,8 +1,11 @@
-//! Gathers all that is known about one task, for `show` and for the report to lay out. The facts of a landed task
-//! come from git alone, so they are also there in a clone. The attempts come from the journal.
+//! Gathers all that is known about one task, for `show` and for the report to lay out. The facts of
+//! a landed task come from git alone, so they are also there in a clone. The attempts come from the
+//! journal.
 
 use super::text::{Text, Tone, one_line};
-use super::words::{self, StatusStyle, duration, list, stage, status_style, usage_parts, with_usage};
+use super::words::{
+    self, StatusStyle, duration, list, stage, status_style, usage_parts, with_usage,
+};
 use super::{diff, steps, task_spec};
 use crate::agent::ReplyBody;
 use crate::git::FilePatch;
@@ -18,7 +21,10 @@ pub struct Remark {
 
 impl Tone {
     pub fn remark(self, text: impl Into<String>) -> Remark {
-        Remark { tone: self, text: text.into() }
+        Remark {
+            tone: self,
+            text: text.into(),
+        }
     }
 }
 
@@ -32,7 +38,8 @@ pub struct TaskDetails<'a> {
     pub state: &'a RunState,
     pub task: usize,
     pub live: bool,
-    /// The files that the task changed, in its work in progress, its checkpoint or its last attempt.
+    /// The files that the task changed, in its work in progress, its checkpoint or its last
+    /// attempt.
     pub files: &'a [FilePatch],
 }
 
@@ -59,40 +66,81 @@ impl TaskDetails<'_> {
         let state = self.state;
         let spec = state.task_spec(self.task);
         let checkpoint = self.checkpoint().cloned().unwrap_or_default();
-        let all = |tone: Tone, texts: &[String]| texts.iter().map(|text| tone.remark(text)).collect();
-        let commit = steps::commit(state, self.task).map(|it| format!("{} {}", it.rev.commit.short(), it.subject));
-        let time = (!state.tasks[self.task].steps.is_empty()).then(|| duration(steps::time(state, self.task)));
+        let all =
+            |tone: Tone, texts: &[String]| texts.iter().map(|text| tone.remark(text)).collect();
+        let commit = steps::commit(state, self.task)
+            .map(|it| format!("{} {}", it.rev.commit.short(), it.subject));
+        let time = (!state.tasks[self.task].steps.is_empty())
+            .then(|| duration(steps::time(state, self.task)));
         let effort = with_usage(time, state.task_usage(self.task));
         vec![
             ("status", vec![self.status()]),
             ("commit", all(Tone::Plain, commit.as_slice())),
-            ("scope", all(Tone::Plain, self.has_plan_text().then(|| task_spec::scope(spec)).as_slice())),
+            (
+                "scope",
+                all(
+                    Tone::Plain,
+                    self.has_plan_text()
+                        .then(|| task_spec::scope(spec))
+                        .as_slice(),
+                ),
+            ),
             ("changed", self.changed()),
             ("checks", self.checks()),
             ("reviews", self.reviews()),
             ("concerns", all(Tone::Warn, &checkpoint.concerns)),
             ("notes", all(Tone::Plain, &checkpoint.notes)),
-            ("by hand", spec.left_to_do().map(|step| Tone::Warn.remark(step)).collect()),
-            ("agent", all(Tone::Plain, self.checkpoint().map(|it| it.agent.to_string()).as_slice())),
-            ("took", all(Tone::Plain, Some(effort).filter(|effort| !effort.is_empty()).as_slice())),
+            (
+                "by hand",
+                spec.left_to_do()
+                    .map(|step| Tone::Warn.remark(step))
+                    .collect(),
+            ),
+            (
+                "agent",
+                all(
+                    Tone::Plain,
+                    self.checkpoint().map(|it| it.agent.to_string()).as_slice(),
+                ),
+            ),
+            (
+                "took",
+                all(
+                    Tone::Plain,
+                    Some(effort).filter(|effort| !effort.is_empty()).as_slice(),
+                ),
+            ),
         ]
     }
 
-    /// Whether the plan's text and scope for the task are known. They are not if the task's spec was rebuilt from
-    /// the trailers of its checkpoint.
+    /// Whether the plan's text and scope for the task are known. They are not if the task's spec
+    /// was rebuilt from the trailers of its checkpoint.
     pub fn has_plan_text(&self) -> bool {
         !self.state.task_spec(self.task).text.is_empty()
     }
 
     fn status(&self) -> Remark {
-        let StatusStyle { name, tone, .. } = status_style(self.state.task_status(self.task, self.live));
-        let is_reworded = self.checkpoint().is_some_and(|it| it.hash != self.state.task_spec(self.task).hash);
-        tone.remark(format!("{name}{}", if is_reworded { "; its text has changed since it landed" } else { "" }))
+        let StatusStyle { name, tone, .. } =
+            status_style(self.state.task_status(self.task, self.live));
+        let is_reworded = self
+            .checkpoint()
+            .is_some_and(|it| it.hash != self.state.task_spec(self.task).hash);
+        tone.remark(format!(
+            "{name}{}",
+            if is_reworded {
+                "; its text has changed since it landed"
+            } else {
+                ""
+            }
+        ))
     }
 
     fn outside_scope<'a>(&self, paths: impl IntoIterator<Item = &'a String>) -> Vec<&'a String> {
         let scope = self.state.task_spec(self.task).scope.matcher();
-        paths.into_iter().filter(|path| self.has_plan_text() && !scope.owns(path)).collect()
+        paths
+            .into_iter()
+            .filter(|path| self.has_plan_text() && !scope.owns(path))
+            .collect()
     }
 
     fn changed(&self) -> Vec<Remark> {
@@ -105,11 +153,15 @@ impl TaskDetails<'_> {
             }
         });
         let is_empty = self.files.is_empty() && self.checkpoint().is_some();
-        remarks.chain(is_empty.then(|| Tone::Dim.remark("nothing"))).collect()
+        remarks
+            .chain(is_empty.then(|| Tone::Dim.remark("nothing")))
+            .collect()
     }
 
     fn checks(&self) -> Vec<Remark> {
-        let Some(checkpoint) = self.checkpoint() else { return self.checks_so_far() };
+        let Some(checkpoint) = self.checkpoint() else {
+            return self.checks_so_far();
+        };
         let ran = checkpoint.checks.iter().map(|check| {
             if checkpoint.red.contains(check) && !matches!(check, Check::Fails { .. }) {
                 Tone::Bad.remark(format!("✗ {check}  # fails"))
@@ -117,33 +169,63 @@ impl TaskDetails<'_> {
                 Tone::Good.remark(format!("✓ {check}"))
             }
         });
-        let none = checkpoint.checks.is_empty().then(|| Tone::Warn.remark("none ran, so it is unverified"));
-        let unjudged =
-            checkpoint.unjudged.iter().map(|check| Tone::Warn.remark(format!("? {check}  # for you to judge")));
+        let none = checkpoint
+            .checks
+            .is_empty()
+            .then(|| Tone::Warn.remark("none ran, so it is unverified"));
+        let unjudged = checkpoint
+            .unjudged
+            .iter()
+            .map(|check| Tone::Warn.remark(format!("? {check}  # for you to judge")));
         ran.chain(none).chain(unjudged).collect()
     }
 
     fn checks_so_far(&self) -> Vec<Remark> {
         let task_state = &self.state.tasks[self.task];
-        let project = task_state.suite().into_iter().flat_map(|suite| &suite.project);
+        let project = task_state
+            .suite()
+            .into_iter()
+            .flat_map(|suite| &suite.project);
         let checks = self.state.task_spec(self.task).checks.iter().chain(project);
-        let remarks =
-            checks.map(|check| match task_state.work().and_then(|it| self.state.result(&it.rev.tree, check)) {
-                Some(result) if result.end == CheckEnd::Passed => Tone::Good.remark(format!("✓ {check}")),
-                Some(result) if result.end.is_failure() => Tone::Bad.remark(format!("✗ {}", result.summary())),
+        let remarks = checks.map(|check| {
+            match task_state
+                .work()
+                .and_then(|it| self.state.result(&it.rev.tree, check))
+            {
+                Some(result) if result.end == CheckEnd::Passed => {
+                    Tone::Good.remark(format!("✓ {check}"))
+                }
+                Some(result) if result.end.is_failure() => {
+                    Tone::Bad.remark(format!("✗ {}", result.summary()))
+                }
                 _ => Tone::Plain.remark(format!("· {check}")),
-            });
+            }
+        });
         remarks.collect()
     }
 
     fn reviews(&self) -> Vec<Remark> {
-        let verdict = |text: String| (if text.contains(" PASS by ") { Tone::Good } else { Tone::Warn }).remark(text);
+        let verdict = |text: String| {
+            (if text.contains(" PASS by ") {
+                Tone::Good
+            } else {
+                Tone::Warn
+            })
+            .remark(text)
+        };
         match self.checkpoint() {
-            Some(checkpoint) if checkpoint.reviews.is_empty() => vec![Tone::Warn.remark("no model reviewed it")],
+            Some(checkpoint) if checkpoint.reviews.is_empty() => {
+                vec![Tone::Warn.remark("no model reviewed it")]
+            }
             Some(checkpoint) => checkpoint.reviews.iter().cloned().map(verdict).collect(),
-            None => (self.state.tasks[self.task].candidate().into_iter().flat_map(|it| &it.reviews.verdicts))
-                .map(|(role, (review, by))| verdict(format!("{role} {} by {by}", review.verdict.name())))
-                .collect(),
+            None => (self.state.tasks[self.task]
+                .candidate()
+                .into_iter()
+                .flat_map(|it| &it.reviews.verdicts))
+            .map(|(role, (review, by))| {
+                verdict(format!("{role} {} by {by}", review.verdict.name()))
+            })
+            .collect(),
         }
     }
 
@@ -152,9 +234,15 @@ impl TaskDetails<'_> {
         let steps = steps::of_task(self.state, self.task);
         let attempts = steps.chunk_by(|a, b| a.attempt == b.attempt);
         let details = |steps: &[&Step]| {
-            steps.iter().filter(|it| !steps::had_nothing_to_check(it)).map(|it| self.step_details(it)).collect()
+            steps
+                .iter()
+                .filter(|it| !steps::had_nothing_to_check(it))
+                .map(|it| self.step_details(it))
+                .collect()
         };
-        attempts.map(|steps| (steps[0].attempt, details(steps))).collect()
+        attempts
+            .map(|steps| (steps[0].attempt, details(steps)))
+            .collect()
     }
 
     fn step_details(&self, step: &Step) -> StepDetails {
@@ -167,21 +255,36 @@ impl TaskDetails<'_> {
     }
 
     fn evidence(&self, step: &Step) -> Vec<String> {
-        let failures = steps::results(step).iter().filter(|it| it.end.is_failure() && step.purpose != Purpose::Prove);
+        let failures = steps::results(step)
+            .iter()
+            .filter(|it| it.end.is_failure() && step.purpose != Purpose::Prove);
         let mut evidence: Vec<_> = failures.map(steps::as_finding).collect();
         if !matches!(step.finished, Some((_, Outcome::Checked { .. }))) {
-            evidence.extend(steps::result(step).map(|result| result.detail).filter(|detail| !detail.is_empty()));
+            evidence.extend(
+                steps::result(step)
+                    .map(|result| result.detail)
+                    .filter(|detail| !detail.is_empty()),
+            );
         }
         if let Some((_, Outcome::Edited { work, flaws, .. })) = &step.finished {
             let outside_scope = self.outside_scope(work.iter().flat_map(|work| &work.paths));
-            evidence.extend(
-                (!outside_scope.is_empty())
-                    .then(|| format!("outside its scope: {}", words::list_some(&outside_scope, 10))),
-            );
+            evidence.extend((!outside_scope.is_empty()).then(|| {
+                format!(
+                    "outside its scope: {}",
+                    words::list_some(&outside_scope, 10)
+                )
+            }));
             evidence.extend(flaws.iter().cloned());
         }
-        let Some(reply) = step.reply() else { return evidence };
-        evidence.extend(reply.denials.iter().map(|denial| format!("not allowed: {denial}")));
+        let Some(reply) = step.reply() else {
+            return evidence;
+        };
+        evidence.extend(
+            reply
+                .denials
+                .iter()
+                .map(|denial| format!("not allowed: {denial}")),
+        );
         match &reply.body {
             ReplyBody::Review(review) => {
                 let mut findings: Vec<_> = review.findings.iter().collect();
@@ -200,7 +303,12 @@ impl TaskDetails<'_> {
 /// How the step ended, in a word or two.
 pub fn result(step: &Step, live: bool) -> Remark {
     match steps::result(step) {
-        Some(result) => (if result.is_good { Tone::Good } else { Tone::Bad }).remark(result.key.replace('_', " ")),
+        Some(result) => (if result.is_good {
+            Tone::Good
+        } else {
+            Tone::Bad
+        })
+        .remark(result.key.replace('_', " ")),
         None if live => Tone::Accent.remark("running"),
         None => Tone::Bad.remark("interrupted"),
     }
@@ -208,7 +316,10 @@ pub fn result(step: &Step, live: bool) -> Remark {
 
 /// The step's time, agent, tokens and cost.
 pub fn effort(step: &Step) -> String {
-    let usage = step.reply().map(|reply| usage_parts(reply.usage)).unwrap_or_default();
+    let usage = step
+        .reply()
+        .map(|reply| usage_parts(reply.usage))
+        .unwrap_or_default();
     let wasted = step.wasted.then(|| "redone".to_owned());
     list(
         steps::took(step)

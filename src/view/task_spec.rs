@@ -14,10 +14,17 @@ pub fn scope(spec: &TaskSpec) -> String {
     if scope.everything {
         return "everything, as it declares no files".to_owned();
     }
-    // A scope lists every lockfile that a manifest could have, which may be twenty names. A repository uses only
-    // one of them, so they are summed up in a phrase.
+    // A scope lists every lockfile that a manifest could have, which may be twenty names. A
+    // repository uses only one of them, so they are summed up in a phrase.
     let lockfiles = (!scope.lockfiles.is_empty()).then_some("the lockfiles of its manifests");
-    list(scope.patterns.iter().chain(&scope.shared).map(String::as_str).chain(lockfiles))
+    list(
+        scope
+            .patterns
+            .iter()
+            .chain(&scope.shared)
+            .map(String::as_str)
+            .chain(lockfiles),
+    )
 }
 
 /// Adds the task's phase, complexity tier and dependencies.
@@ -25,9 +32,18 @@ pub fn add_facts(out: &mut TextBuilder, state: &RunState, task: usize, live: boo
     let spec = state.task_spec(task);
     out.field("phase", &spec.phase);
     out.field("tier", (!spec.tier_reason.is_empty()).then(|| tier(spec)));
-    let needs = spec.needs.iter().filter_map(|need| state.index_of(&need.task)).map(|need| {
-        sign(state.task_status(need, live)) + format!(" {} {}", state.task_spec(need).id, state.task_spec(need).title)
-    });
+    let needs = spec
+        .needs
+        .iter()
+        .filter_map(|need| state.index_of(&need.task))
+        .map(|need| {
+            sign(state.task_status(need, live))
+                + format!(
+                    " {} {}",
+                    state.task_spec(need).id,
+                    state.task_spec(need).title
+                )
+        });
     out.field("after", needs);
 }
 

@@ -1,4 +1,5 @@
-//! Writes to stdout, to stderr and to the pager, and redraws the status area at the bottom of the window.
+//! Writes to stdout, to stderr and to the pager, and redraws the status area at the bottom of the
+//! window.
 //!
 //! It is not an error if the reader goes away, so nothing here fails or panics on a closed pipe.
 
@@ -22,7 +23,10 @@ static COLOUR: LazyLock<ColorChoice> = LazyLock::new(|| {
     if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
         return ColorChoice::Never;
     }
-    let setting = Git::at(Path::new(".")).args(["config", "--get", "color.ui"]).run().unwrap_or_default();
+    let setting = Git::at(Path::new("."))
+        .args(["config", "--get", "color.ui"])
+        .run()
+        .unwrap_or_default();
     match setting.to_ascii_lowercase().as_str() {
         "always" => ColorChoice::Always,
         "never" | "false" | "no" | "off" | "0" => ColorChoice::Never,
@@ -40,7 +44,10 @@ pub struct Window {
 pub fn window(stream: impl AsFd) -> Option<Window> {
     let size = rustix::termios::tcgetwinsize(stream).ok()?;
     let or = |size: u16, usual| if size == 0 { usual } else { usize::from(size) };
-    Some(Window { columns: or(size.ws_col, 80), rows: or(size.ws_row, 24) })
+    Some(Window {
+        columns: or(size.ws_col, 80),
+        rows: or(size.ws_row, 24),
+    })
 }
 
 pub fn columns(stream: impl AsFd) -> Option<usize> {
@@ -52,8 +59,8 @@ pub fn can_draw() -> bool {
     is_foreground(io::stderr()) && std::env::var_os("TERM").is_some_and(|term| term != "dumb")
 }
 
-/// Whether this process is in the foreground of the terminal behind `stream`. A background job must neither read
-/// from the terminal nor draw over the shell's prompt.
+/// Whether this process is in the foreground of the terminal behind `stream`. A background job must
+/// neither read from the terminal nor draw over the shell's prompt.
 pub fn is_foreground(stream: impl AsFd) -> bool {
     rustix::termios::tcgetpgrp(stream).is_ok_and(|group| group == rustix::process::getpgrp())
 }
@@ -67,7 +74,11 @@ fn is_coloured(stream: &impl RawStream) -> bool {
 
 /// Returns `text`, without its styles if `stream` takes no colour.
 fn styled_for(stream: &impl RawStream, text: &str) -> String {
-    if !text.contains('\x1b') || is_coloured(stream) { text.to_owned() } else { strip_styles(text) }
+    if !text.contains('\x1b') || is_coloured(stream) {
+        text.to_owned()
+    } else {
+        strip_styles(text)
+    }
 }
 
 fn whole_lines(mut text: String) -> String {
@@ -77,9 +88,13 @@ fn whole_lines(mut text: String) -> String {
     text
 }
 
-/// Writes and flushes `bytes`. Returns false if that fails, as it does when the reader has gone away.
+/// Writes and flushes `bytes`. Returns false if that fails, as it does when the reader has gone
+/// away.
 fn write(mut stream: impl Write, bytes: &[u8]) -> bool {
-    stream.write_all(bytes).and_then(|()| stream.flush()).is_ok()
+    stream
+        .write_all(bytes)
+        .and_then(|()| stream.flush())
+        .is_ok()
 }
 
 /// Prints a command's result on stdout.
@@ -92,7 +107,10 @@ pub fn try_print_stdout(text: &str) -> bool {
     if io::stdout().is_terminal() {
         draw(&[], Vec::new());
     }
-    write(io::stdout(), whole_lines(styled_for(&io::stdout(), text)).as_bytes())
+    write(
+        io::stdout(),
+        whole_lines(styled_for(&io::stdout(), text)).as_bytes(),
+    )
 }
 
 /// Whether stdout is a pipe or a file, and the user has not forced colour on it.
@@ -113,11 +131,14 @@ pub fn print_stderr(text: &str) {
 /// Prints a prompt on stderr, and leaves the cursor at its end.
 pub fn print_prompt(text: &Text) {
     draw(&[], Vec::new());
-    write(io::stderr(), styled_for(&io::stderr(), text.as_str()).as_bytes());
+    write(
+        io::stderr(),
+        styled_for(&io::stderr(), text.as_str()).as_bytes(),
+    );
 }
 
-/// Erases the status area on stderr, prints the `permanent` text, and draws `status_area` under it. All of that is
-/// one write, so that the window does not flicker.
+/// Erases the status area on stderr, prints the `permanent` text, and draws `status_area` under it.
+/// All of that is one write, so that the window does not flicker.
 pub fn draw(permanent: &[String], status_area: Vec<Text>) {
     let mut drawn = STATUS_AREA.lock().unwrap_or_else(PoisonError::into_inner);
     if permanent.is_empty() && *drawn == status_area {
@@ -125,12 +146,24 @@ pub fn draw(permanent: &[String], status_area: Vec<Text>) {
     }
     let mut frame = String::new();
     if let Some(window) = window(io::stderr()).filter(|_| !drawn.is_empty()) {
-        // If the window has been narrowed since the lines were drawn, each of them may now take several rows.
-        let rows: usize = drawn.iter().map(|line| line.width().div_ceil(window.columns).max(1)).sum();
+        // If the window has been narrowed since the lines were drawn, each of them may now take
+        // several rows.
+        let rows: usize = drawn
+            .iter()
+            .map(|line| line.width().div_ceil(window.columns).max(1))
+            .sum();
         frame = format!("\r\x1b[{rows}A\x1b[J");
     }
-    frame.extend(permanent.iter().map(|text| whole_lines(styled_for(&io::stderr(), text))));
-    frame.extend(status_area.iter().map(|line| styled_for(&io::stderr(), line.as_str()) + "\n"));
+    frame.extend(
+        permanent
+            .iter()
+            .map(|text| whole_lines(styled_for(&io::stderr(), text))),
+    );
+    frame.extend(
+        status_area
+            .iter()
+            .map(|line| styled_for(&io::stderr(), line.as_str()) + "\n"),
+    );
     write(io::stderr(), frame.as_bytes());
     *drawn = status_area;
 }
@@ -138,27 +171,43 @@ pub fn draw(permanent: &[String], status_area: Vec<Text>) {
 /// Rewrites the line above the cursor, and leaves what the user is typing alone.
 pub fn redraw_line_above(line: &Text) {
     let line = styled_for(&io::stderr(), line.as_str());
-    write(io::stderr(), format!("\x1b7\x1b[A\r{line}\x1b[K\x1b8").as_bytes());
+    write(
+        io::stderr(),
+        format!("\x1b7\x1b[A\r{line}\x1b[K\x1b8").as_bytes(),
+    );
 }
 
 /// Prints a long result, through git's pager if stdout is a terminal.
 pub fn page(repo: &Repo, text: &str) {
-    let pager = io::stdout().is_terminal().then(|| repo.git().args(["var", "GIT_PAGER"]).run().ok()).flatten();
-    let Some(pager) = pager.filter(|pager| !matches!(pager.as_str(), "" | "cat")) else { return print_stdout(text) };
+    let pager = io::stdout()
+        .is_terminal()
+        .then(|| repo.git().args(["var", "GIT_PAGER"]).run().ok())
+        .flatten();
+    let Some(pager) = pager.filter(|pager| !matches!(pager.as_str(), "" | "cat")) else {
+        return print_stdout(text);
+    };
     let mut command = Command::new("sh");
     command.args(["-c", &pager]).stdin(Stdio::piped());
     for (name, value) in [("LESS", "FRX"), ("LV", "-c")] {
         command.env(name, std::env::var_os(name).unwrap_or_else(|| value.into()));
     }
-    let Ok(mut child) = command.spawn() else { return print_stdout(text) };
-    // Only the pager may act on Ctrl-C. If it ended this process, the shell would take the terminal back while the
-    // pager still uses it.
+    let Ok(mut child) = command.spawn() else {
+        return print_stdout(text);
+    };
+    // Only the pager may act on Ctrl-C. If it ended this process, the shell would take the terminal
+    // back while the pager still uses it.
     let _ = crate::process::stop_on(&[signal_hook::consts::SIGINT]);
     if let Some(input) = child.stdin.take() {
-        write(input, whole_lines(styled_for(&io::stdout(), text)).as_bytes());
+        write(
+            input,
+            whole_lines(styled_for(&io::stdout(), text)).as_bytes(),
+        );
     }
     // The shell exits with 126 or 127 if it cannot start the pager.
-    if child.wait().is_ok_and(|status| matches!(status.code(), Some(126 | 127))) {
+    if child
+        .wait()
+        .is_ok_and(|status| matches!(status.code(), Some(126 | 127)))
+    {
         print_stdout(text);
     }
 }

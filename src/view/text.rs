@@ -1,15 +1,16 @@
 //! Styled text that is safe to print.
 //!
-//! Plans, agents and checks can write anything, including escape sequences. Every way to make a [`Text`] sanitizes
-//! its input, so the only escape sequences in a `Text` are the styles of this module.
+//! Plans, agents and checks can write anything, including escape sequences. Every way to make a
+//! [`Text`] sanitizes its input, so the only escape sequences in a `Text` are the styles of this
+//! module.
 
 use std::fmt::{self, Display};
 use std::ops::Add;
 
 use anstyle::{AnsiColor, Style};
 
-/// Spells out each character that could control a terminal or reorder a line, in the notation of a pager. Dropping
-/// such characters would hide a part of a command from the person who approves it.
+/// Spells out each character that could control a terminal or reorder a line, in the notation of a
+/// pager. Dropping such characters would hide a part of a command from the person who approves it.
 pub fn sanitize(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     let mut chars = text.chars().peekable();
@@ -34,11 +35,13 @@ pub fn strip_styles(text: &str) -> String {
     anstream::adapter::strip_str(text).to_string()
 }
 
-/// A program's output as a terminal would finally show it, but without colours. Of a line that was redrawn with
-/// carriage returns, such as a progress bar, only the last version is kept.
+/// A program's output as a terminal would finally show it, but without colours. Of a line that was
+/// redrawn with carriage returns, such as a progress bar, only the last version is kept.
 pub(super) fn as_displayed(output: &str) -> String {
     let output = strip_styles(output);
-    let lines = output.split('\n').map(|line| line.trim_end().rsplit('\r').next().unwrap_or_default());
+    let lines = output
+        .split('\n')
+        .map(|line| line.trim_end().rsplit('\r').next().unwrap_or_default());
     lines.collect::<Vec<_>>().join("\n")
 }
 
@@ -54,12 +57,24 @@ impl Text {
     pub fn styled(style: Style, text: impl Display) -> Self {
         let text = sanitize(&text.to_string());
         // Each line is styled separately, because a pager resets the style at the end of a line.
-        let paint = |line: &str| if line.is_empty() { String::new() } else { format!("{style}{line}{style:#}") };
+        let paint = |line: &str| {
+            if line.is_empty() {
+                String::new()
+            } else {
+                format!("{style}{line}{style:#}")
+            }
+        };
         Self(text.split('\n').map(paint).collect::<Vec<_>>().join("\n"))
     }
 
     pub fn join(parts: impl IntoIterator<Item = Self>, separator: &str) -> Self {
-        Self(parts.into_iter().map(|part| part.0).collect::<Vec<_>>().join(separator))
+        Self(
+            parts
+                .into_iter()
+                .map(|part| part.0)
+                .collect::<Vec<_>>()
+                .join(separator),
+        )
     }
 
     pub fn as_str(&self) -> &str {
@@ -81,7 +96,11 @@ impl Text {
     #[must_use]
     pub fn cut(self, width: usize) -> Self {
         let line = Self(self.0.replace(['\n', '\t'], " "));
-        if line.width() <= width { line } else { Self(console::truncate_str(&line.0, width, "…").into_owned()) }
+        if line.width() <= width {
+            line
+        } else {
+            Self(console::truncate_str(&line.0, width, "…").into_owned())
+        }
     }
 }
 
@@ -106,7 +125,8 @@ impl Display for Text {
     }
 }
 
-/// What a piece of text means to its reader. It selects a colour in the terminal, and a CSS class in the report.
+/// What a piece of text means to its reader. It selects a colour in the terminal, and a CSS class
+/// in the report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {
     Plain,
@@ -174,14 +194,20 @@ mod tests {
 
     #[test]
     fn a_programs_output_reads_as_it_looked() {
-        assert_eq!(as_displayed("\x1b[31mred\x1b[0m\r\n 10%\r100%\r\n\tdone\n"), "red\n100%\n\tdone\n");
+        assert_eq!(
+            as_displayed("\x1b[31mred\x1b[0m\r\n 10%\r100%\r\n\tdone\n"),
+            "red\n100%\n\tdone\n"
+        );
     }
 
     #[test]
     fn a_cut_counts_columns() {
-        for (text, width, cut) in
-            [("abcd", 4, "abcd"), ("abcde", 4, "abc…"), ("计划计划", 6, "计划…"), ("a\nb", 9, "a b")]
-        {
+        for (text, width, cut) in [
+            ("abcd", 4, "abcd"),
+            ("abcde", 4, "abc…"),
+            ("计划计划", 6, "计划…"),
+            ("a\nb", 9, "a b"),
+        ] {
             assert_eq!(strip_styles(bold(text).cut(width).as_str()), cut);
         }
     }

@@ -1,5 +1,6 @@
-//! Builds a screen as a list of rows, and wraps the rows to a width only when they are rendered. Each row has a
-//! prefix and a body, and the wrapped lines of a body are indented to where the body starts.
+//! Builds a screen as a list of rows, and wraps the rows to a width only when they are rendered.
+//! Each row has a prefix and a body, and the wrapped lines of a body are indented to where the body
+//! starts.
 
 use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
 
@@ -9,8 +10,8 @@ use super::words::{Suggestion, count};
 
 /// Longer lines of prose are hard to read, however wide the window.
 const WIDEST_PROSE: usize = 120;
-/// Lines of a program's output are cut to this width, so that a minified file in an error message does not push
-/// everything else off the screen.
+/// Lines of a program's output are cut to this width, so that a minified file in an error message
+/// does not push everything else off the screen.
 const WIDEST_OUTPUT: usize = 240;
 const LABEL_WIDTH: usize = 10;
 
@@ -27,7 +28,8 @@ struct TextRow {
 #[derive(Clone, Copy, Debug)]
 enum RowFlow {
     Wrap,
-    /// The row is never wrapped, because a line break would change a command that the user copies or approves.
+    /// The row is never wrapped, because a line break would change a command that the user copies
+    /// or approves.
     Verbatim,
 }
 
@@ -37,37 +39,71 @@ impl TextBuilder {
     }
 
     pub fn item(&mut self, prefix: impl Into<Text>, body: impl Into<Text>) {
-        self.0.push(TextRow { prefix: prefix.into(), body: body.into(), flow: RowFlow::Wrap });
+        self.0.push(TextRow {
+            prefix: prefix.into(),
+            body: body.into(),
+            flow: RowFlow::Wrap,
+        });
     }
 
     /// Adds a row that is never wrapped, such as a command or a program's output.
     pub fn verbatim(&mut self, prefix: impl Into<Text>, body: impl Into<Text>) {
-        self.0.push(TextRow { prefix: prefix.into(), body: body.into(), flow: RowFlow::Verbatim });
+        self.0.push(TextRow {
+            prefix: prefix.into(),
+            body: body.into(),
+            flow: RowFlow::Verbatim,
+        });
     }
 
-    /// Adds a table. If stdout's window is too narrow, the column with the index `elastic` is shortened. A column
-    /// whose cells are all empty is left out.
+    /// Adds a table. If stdout's window is too narrow, the column with the index `elastic` is
+    /// shortened. A column whose cells are all empty is left out.
     pub fn table(&mut self, rows: Vec<Vec<Text>>, elastic: usize) {
         const NARROWEST: usize = 12;
-        let rows: Vec<Vec<_>> =
-            rows.into_iter().map(|row| row.into_iter().map(|it| it.cut(usize::MAX)).collect()).collect();
-        let widest = |column: usize| rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
+        let rows: Vec<Vec<_>> = rows
+            .into_iter()
+            .map(|row| row.into_iter().map(|it| it.cut(usize::MAX)).collect())
+            .collect();
+        let widest = |column: usize| {
+            rows.iter()
+                .map(|row| row[column].width())
+                .max()
+                .unwrap_or(0)
+        };
         let mut widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(widest).collect();
-        let whole: usize = widths.iter().filter(|width| **width > 0).map(|width| width + 2).sum();
+        let whole: usize = widths
+            .iter()
+            .filter(|width| **width > 0)
+            .map(|width| width + 2)
+            .sum();
         if let Some(columns) = terminal::columns(std::io::stdout())
             && let Some(width) = widths.get_mut(elastic)
         {
-            *width = width.saturating_sub(whole.saturating_sub(columns + 2)).max(NARROWEST.min(*width));
+            *width = width
+                .saturating_sub(whole.saturating_sub(columns + 2))
+                .max(NARROWEST.min(*width));
         }
         for row in rows {
-            let cells = row.into_iter().zip(&widths).filter(|(_, width)| **width > 0);
-            self.verbatim("", Text::join(cells.map(|(cell, width)| cell.cut(*width).padded(*width)), "  "));
+            let cells = row
+                .into_iter()
+                .zip(&widths)
+                .filter(|(_, width)| **width > 0);
+            self.verbatim(
+                "",
+                Text::join(
+                    cells.map(|(cell, width)| cell.cut(*width).padded(*width)),
+                    "  ",
+                ),
+            );
         }
     }
 
     /// Adds an empty line, except at the very start or after another empty line.
     pub fn gap(&mut self) {
-        if self.0.last().is_some_and(|row| row.prefix.width() + row.body.width() > 0) {
+        if self
+            .0
+            .last()
+            .is_some_and(|row| row.prefix.width() + row.body.width() > 0)
+        {
             self.line("");
         }
     }
@@ -77,7 +113,8 @@ impl TextBuilder {
         self.line(bold(title.as_ref()));
     }
 
-    /// Adds a heading, and a row that starts with `prefix` for each item. Adds nothing if there are no items.
+    /// Adds a heading, and a row that starts with `prefix` for each item. Adds nothing if there are
+    /// no items.
     pub fn section<T: Into<Text>>(
         &mut self,
         title: &str,
@@ -92,7 +129,8 @@ impl TextBuilder {
         }
     }
 
-    /// Adds a row for each value, with `label` before the first. Adds nothing if there are no values.
+    /// Adds a row for each value, with `label` before the first. Adds nothing if there are no
+    /// values.
     pub fn field<T: Into<Text>>(&mut self, label: &str, values: impl IntoIterator<Item = T>) {
         self.labelled(label, values, RowFlow::Wrap);
     }
@@ -102,10 +140,19 @@ impl TextBuilder {
         self.labelled(label, values, RowFlow::Verbatim);
     }
 
-    fn labelled<T: Into<Text>>(&mut self, label: &str, values: impl IntoIterator<Item = T>, flow: RowFlow) {
+    fn labelled<T: Into<Text>>(
+        &mut self,
+        label: &str,
+        values: impl IntoIterator<Item = T>,
+        flow: RowFlow,
+    ) {
         for (at, value) in values.into_iter().enumerate() {
             let label = dim(if at == 0 { label } else { "" }).padded(LABEL_WIDTH - 1);
-            self.0.push(TextRow { prefix: Text::from("  ") + label + " ", body: value.into(), flow });
+            self.0.push(TextRow {
+                prefix: Text::from("  ") + label + " ",
+                body: value.into(),
+                flow,
+            });
         }
     }
 
@@ -116,9 +163,17 @@ impl TextBuilder {
         let (left_out, shown) = lines.split_at(lines.len().saturating_sub(most));
         let bar = || Text::from(indent) + dim("│ ");
         if !left_out.is_empty() {
-            self.verbatim(bar(), dim(format!("({})", count(left_out.len(), "earlier line"))));
+            self.verbatim(
+                bar(),
+                dim(format!("({})", count(left_out.len(), "earlier line"))),
+            );
         }
-        shown.iter().for_each(|line| self.verbatim(bar(), Text::from(line.replace('\t', "    ")).cut(WIDEST_OUTPUT)));
+        shown.iter().for_each(|line| {
+            self.verbatim(
+                bar(),
+                Text::from(line.replace('\t', "    ")).cut(WIDEST_OUTPUT),
+            )
+        });
     }
 
     /// Adds a finding's first line, and the last `most` lines of the output that follows that line.
@@ -131,7 +186,9 @@ impl TextBuilder {
     /// Adds the first `most` findings. About `lines` lines of output are divided among them.
     pub fn findings(&mut self, findings: &[String], most: usize, lines: usize) {
         let (shown, rest) = findings.split_at(findings.len().min(most));
-        shown.iter().for_each(|finding| self.finding("  ", finding, lines.div_ceil(shown.len())));
+        shown
+            .iter()
+            .for_each(|finding| self.finding("  ", finding, lines.div_ceil(shown.len())));
         if !rest.is_empty() {
             self.item("    ", dim(format!("and {} more", rest.len())));
         }
@@ -140,10 +197,17 @@ impl TextBuilder {
     /// Adds commands that the user may type next, each with its purpose.
     pub fn suggestions(&mut self, suggestions: impl IntoIterator<Item = Suggestion>) {
         let suggestions = Vec::from_iter(suggestions);
-        let width = suggestions.iter().map(|it| Text::from(&it.command).width()).max().unwrap_or(0);
+        let width = suggestions
+            .iter()
+            .map(|it| Text::from(&it.command).width())
+            .max()
+            .unwrap_or(0);
         for Suggestion { command, purpose } in suggestions {
             // The purpose is a shell comment, so that the whole line can be pasted.
-            self.verbatim("  ", accent(command).padded(width) + dim(format!("  # {purpose}")));
+            self.verbatim(
+                "  ",
+                accent(command).padded(width) + dim(format!("  # {purpose}")),
+            );
         }
     }
 
@@ -151,7 +215,8 @@ impl TextBuilder {
         self.0.extend(other.0);
     }
 
-    /// Renders the rows for stdout. They are wrapped to its terminal's width, or not at all if it is no terminal.
+    /// Renders the rows for stdout. They are wrapped to its terminal's width, or not at all if it
+    /// is no terminal.
     pub fn fitted(&self) -> String {
         self.render(terminal::columns(std::io::stdout()))
     }
@@ -160,12 +225,18 @@ impl TextBuilder {
         let mut text = String::new();
         for TextRow { prefix, body, flow } in &self.0 {
             let body = match (flow, columns) {
-                (RowFlow::Wrap, Some(columns)) => wrap(body, columns.min(WIDEST_PROSE).saturating_sub(prefix.width())),
+                (RowFlow::Wrap, Some(columns)) => wrap(
+                    body,
+                    columns.min(WIDEST_PROSE).saturating_sub(prefix.width()),
+                ),
                 _ => body.to_string(),
             };
             let hanging = " ".repeat(prefix.width());
             for (at, line) in body.split('\n').enumerate() {
-                text.push_str(format!("{}{line}", if at == 0 { prefix.as_str() } else { &hanging }).trim_end());
+                text.push_str(
+                    format!("{}{line}", if at == 0 { prefix.as_str() } else { &hanging })
+                        .trim_end(),
+                );
                 text.push('\n');
             }
         }

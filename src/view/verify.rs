@@ -6,14 +6,24 @@ use crate::ops::CheckedCommit;
 use crate::run::RunState;
 
 pub fn verified(state: &RunState, all: &[CheckedCommit]) -> String {
-    let failed = all.iter().filter(|it| !it.holds()).filter_map(|it| it.commit.trailers.task());
+    let failed = all
+        .iter()
+        .filter(|it| !it.holds())
+        .filter_map(|it| it.commit.trailers.task());
     let failed = failed.collect::<Vec<_>>();
     let branch = state.name.branch();
     let unverified = all.iter().filter(|it| it.results.is_empty()).count();
     let mut text = match (all.len() - unverified, &failed[..]) {
         (0, _) => format!("No commit on {branch} names a check."),
-        (ran, []) => format!("Checked {} on {branch}: all is as the trailers say.", count(ran, "commit")),
-        (ran, _) => format!("Checked {} on {branch}: failures at {}.", count(ran, "commit"), words::tasks(&failed)),
+        (ran, []) => format!(
+            "Checked {} on {branch}: all is as the trailers say.",
+            count(ran, "commit")
+        ),
+        (ran, _) => format!(
+            "Checked {} on {branch}: failures at {}.",
+            count(ran, "commit"),
+            words::tasks(&failed)
+        ),
     };
     if unverified > 0 && unverified < all.len() {
         text += &format!(" {} had no check to run.", count(unverified, "other"));

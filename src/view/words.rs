@@ -1,5 +1,5 @@
-//! Formats the short phrases that many screens share: amounts, times, lists, commands, and the names of stages and
-//! statuses.
+//! Formats the short phrases that many screens share: amounts, times, lists, commands, and the
+//! names of stages and statuses.
 
 use std::fmt::Display;
 
@@ -17,10 +17,15 @@ pub fn count(number: usize, noun: &str) -> String {
 }
 
 pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+    items
+        .into_iter()
+        .map(|item| item.to_string())
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
-/// Lists the first `most` of `items`, and says how many more there are. A single further item is listed too.
+/// Lists the first `most` of `items`, and says how many more there are. A single further item is
+/// listed too.
 pub fn list_some(items: &[impl Display], most: usize) -> String {
     match items.split_at_checked(most) {
         Some((first, rest)) if rest.len() > 1 => format!("{} and {} more", list(first), rest.len()),
@@ -30,19 +35,38 @@ pub fn list_some(items: &[impl Display], most: usize) -> String {
 
 /// The ids of the tasks that are `wanted`.
 pub fn ids(state: &RunState, wanted: impl Fn(usize) -> bool) -> Vec<&TaskId> {
-    (0..state.tasks.len()).filter(|task| wanted(*task)).map(|task| &state.task_spec(task).id).collect()
+    (0..state.tasks.len())
+        .filter(|task| wanted(*task))
+        .map(|task| &state.task_spec(task).id)
+        .collect()
 }
 
 /// "task 3", "tasks 3, 4".
 pub fn tasks(ids: &[impl Display]) -> String {
-    format!("task{} {}", if ids.len() == 1 { "" } else { "s" }, list(ids))
+    format!(
+        "task{} {}",
+        if ids.len() == 1 { "" } else { "s" },
+        list(ids)
+    )
 }
 
 /// Starts `text` with a capital, and ends it with a full stop unless it has a closing mark already.
 pub fn sentence(text: &str) -> String {
     let mut chars = text.trim().chars();
-    let first: String = chars.next().into_iter().flat_map(char::to_uppercase).collect();
-    format!("{first}{}{}", chars.as_str(), if text.trim().ends_with(['.', '?', '!']) { "" } else { "." })
+    let first: String = chars
+        .next()
+        .into_iter()
+        .flat_map(char::to_uppercase)
+        .collect();
+    format!(
+        "{first}{}{}",
+        chars.as_str(),
+        if text.trim().ends_with(['.', '?', '!']) {
+            ""
+        } else {
+            "."
+        }
+    )
 }
 
 pub fn duration(time: SignedDuration) -> String {
@@ -56,7 +80,9 @@ pub fn duration(time: SignedDuration) -> String {
 
 /// Formats a moment in the user's time zone.
 pub fn local_time(at: Timestamp) -> String {
-    at.to_zoned_datetime(TimeZone::system()).strftime("%H:%M %Z on %-d %b").to_string()
+    at.to_zoned_datetime(TimeZone::system())
+        .strftime("%H:%M %Z on %-d %b")
+        .to_string()
 }
 
 pub fn tokens(tokens: u64) -> String {
@@ -68,12 +94,20 @@ pub fn tokens(tokens: u64) -> String {
 }
 
 pub fn dollars(cost: f64) -> String {
-    if cost > 0.0 && cost < 0.005 { format!("${cost:.4}") } else { format!("${cost:.2}") }
+    if cost > 0.0 && cost < 0.005 {
+        format!("${cost:.4}")
+    } else {
+        format!("${cost:.2}")
+    }
 }
 
 /// The number of tokens and the cost. Each is left out if the agents did not report it.
 pub fn usage_parts(usage: Usage) -> Vec<String> {
-    (usage.tokens() > 0).then(|| tokens(usage.tokens())).into_iter().chain(usage.cost_usd.map(dollars)).collect()
+    (usage.tokens() > 0)
+        .then(|| tokens(usage.tokens()))
+        .into_iter()
+        .chain(usage.cost_usd.map(dollars))
+        .collect()
 }
 
 /// Lists `facts`, followed by the tokens and the cost of `usage`.
@@ -83,10 +117,15 @@ pub fn with_usage(facts: impl IntoIterator<Item = String>, usage: Usage) -> Stri
 
 /// The plan's title, or the run's name if the plan has none.
 pub fn run_title(state: &RunState) -> &str {
-    if state.spec.title.is_empty() { state.name.as_str() } else { &state.spec.title }
+    if state.spec.title.is_empty() {
+        state.name.as_str()
+    } else {
+        &state.spec.title
+    }
 }
 
-/// A `git sdd` command line for this run. It names the run, so that it still works after another run has started.
+/// A `git sdd` command line for this run. It names the run, so that it still works after another
+/// run has started.
 pub fn command(state: &RunState, args: impl Display) -> String {
     format!("git sdd {args} --run {}", state.name)
 }
@@ -99,7 +138,10 @@ pub struct Suggestion {
 
 impl Suggestion {
     pub fn new(command: String, purpose: &str) -> Self {
-        Self { command, purpose: purpose.to_owned() }
+        Self {
+            command,
+            purpose: purpose.to_owned(),
+        }
     }
 }
 
@@ -110,12 +152,20 @@ pub fn suggest(state: &RunState, args: impl Display, purpose: &str) -> Suggestio
 
 /// Suggests `git sdd VERB TASK` for this run.
 pub fn suggest_for_task(state: &RunState, verb: &str, task: &TaskId, purpose: &str) -> Suggestion {
-    suggest(state, format!("{verb} {}", shell_quoted(task.as_str())), purpose)
+    suggest(
+        state,
+        format!("{verb} {}", shell_quoted(task.as_str())),
+        purpose,
+    )
 }
 
 /// Suggests `git sdd redo TASK -m NOTE` for this run.
 pub fn suggest_redo_with_note(state: &RunState, task: &TaskId, purpose: &str) -> Suggestion {
-    suggest(state, format!("redo {} -m NOTE", shell_quoted(task.as_str())), purpose)
+    suggest(
+        state,
+        format!("redo {} -m NOTE", shell_quoted(task.as_str())),
+        purpose,
+    )
 }
 
 /// Quotes `word` for a shell, if it needs quoting.
@@ -125,12 +175,24 @@ pub fn shell_quoted(word: &str) -> String {
 
 /// "2 of 5 tasks done, 1 skipped".
 pub fn progress(state: &RunState) -> String {
-    let statuses: Vec<_> = (0..state.tasks.len()).map(|task| state.task_status(task, false)).collect();
+    let statuses: Vec<_> = (0..state.tasks.len())
+        .map(|task| state.task_status(task, false))
+        .collect();
     let with = |wanted: TaskStatus| statuses.iter().filter(|status| **status == wanted).count();
     let done = with(TaskStatus::Done) + with(TaskStatus::DoneWithConcerns);
-    let others = [(with(TaskStatus::Skipped), "skipped"), (with(TaskStatus::Reverted), "reverted")];
-    let others = others.into_iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!("{number} {what}"));
-    list([format!("{done} of {} done", count(statuses.len(), "task"))].into_iter().chain(others))
+    let others = [
+        (with(TaskStatus::Skipped), "skipped"),
+        (with(TaskStatus::Reverted), "reverted"),
+    ];
+    let others = others
+        .into_iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, what)| format!("{number} {what}"));
+    list(
+        [format!("{done} of {} done", count(statuses.len(), "task"))]
+            .into_iter()
+            .chain(others),
+    )
 }
 
 /// The names of a kind of step.
@@ -154,7 +216,9 @@ pub fn stage(purpose: &Purpose) -> StageName {
         Purpose::CheckBase => ("check_base", "checking base"),
         Purpose::Simplify => ("simplify", "simplifying"),
         Purpose::Prove => ("prove", "proving tests"),
-        Purpose::Review { role: Role::SpecReviewer } => ("spec_review", "spec review"),
+        Purpose::Review {
+            role: Role::SpecReviewer,
+        } => ("spec_review", "spec review"),
         Purpose::Review { .. } => ("quality_review", "quality review"),
         Purpose::Sweep => ("sweep", "updating context"),
         Purpose::FinalReview => ("final_review", "final review"),
@@ -196,13 +260,26 @@ mod tests {
 
     #[test]
     fn amounts_are_short() {
-        for (millis, text) in [(-5, "0.0s"), (1234, "1.2s"), (59_900, "59s"), (61_000, "1m01s"), (7_380_000, "2h03m")] {
+        for (millis, text) in [
+            (-5, "0.0s"),
+            (1234, "1.2s"),
+            (59_900, "59s"),
+            (61_000, "1m01s"),
+            (7_380_000, "2h03m"),
+        ] {
             assert_eq!(duration(SignedDuration::from_millis(millis)), text);
         }
-        for (number, text) in [(9_999, "9999 tokens"), (12_400, "12k tokens"), (999_600, "1.0M tokens")] {
+        for (number, text) in [
+            (9_999, "9999 tokens"),
+            (12_400, "12k tokens"),
+            (999_600, "1.0M tokens"),
+        ] {
             assert_eq!(tokens(number), text);
         }
         assert_eq!([dollars(0.0012), dollars(1.5)], ["$0.0012", "$1.50"]);
-        assert_eq!([list_some(&[1, 2, 3], 2), list_some(&[1, 2, 3, 4], 2)], ["1, 2, 3", "1, 2 and 2 more"]);
+        assert_eq!(
+            [list_some(&[1, 2, 3], 2), list_some(&[1, 2, 3, 4], 2)],
+            ["1, 2, 3", "1, 2 and 2 more"]
+        );
     }
 }

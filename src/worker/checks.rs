@@ -1,5 +1,5 @@
-//! Runs one check or `setup` command and turns the way that it ended into a [`CheckResult`]. Whether a failure counts
-//! against the task is decided elsewhere.
+//! Runs one check or `setup` command and turns the way that it ended into a [`CheckResult`].
+//! Whether a failure counts against the task is decided elsewhere.
 
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
@@ -27,14 +27,18 @@ const SERVER_SECONDS: &str = "20";
 /// The exit codes with which curl reports an unknown host and a refused connection.
 const CURL_NO_SERVER: [i32; 2] = [6, 7];
 
-/// The signals that are sent to a program from outside, unlike those of a crash. A shell reports a signal as the exit
-/// code 128 plus its number.
-const SENT_SIGNALS: [i32; 11] =
-    [SIGALRM, SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ];
+/// The signals that are sent to a program from outside, unlike those of a crash. A shell reports a
+/// signal as the exit code 128 plus its number.
+const SENT_SIGNALS: [i32; 11] = [
+    SIGALRM, SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ,
+];
 
 pub fn timeout_of(check: &Check, default: Duration) -> Duration {
     match check {
-        Check::Command { timeout_seconds: Some(seconds), .. } => Duration::from_secs(*seconds),
+        Check::Command {
+            timeout_seconds: Some(seconds),
+            ..
+        } => Duration::from_secs(*seconds),
         _ => default,
     }
 }
@@ -50,59 +54,96 @@ pub fn run(
     if check.shell_command().is_none() {
         shell.note(&format!("$ {check}"));
     }
-    let verdict =
-        |passed: bool, otherwise: String| (if passed { CheckEnd::Passed } else { CheckEnd::Failed(None) }, otherwise);
+    let verdict = |passed: bool, otherwise: String| {
+        (
+            if passed {
+                CheckEnd::Passed
+            } else {
+                CheckEnd::Failed(None)
+            },
+            otherwise,
+        )
+    };
     let (end, output) = match check {
         Check::Command { command, .. } => {
             let LoggedRun { end, output } = shell.script(command, timeout)?;
             (check_end(&end), output)
         }
         Check::Fails { command } => {
-            // Given a single command, bash replaces itself with that command. The `exit` keeps bash alive, so that its
-            // exit code tells which signal ended the test.
+            // Given a single command, bash replaces itself with that command. The `exit` keeps bash
+            // alive, so that its exit code tells which signal ended the test.
             let LoggedRun { end, output } = shell.script(&format!("{command}\nexit"), timeout)?;
             match check_end(&end) {
                 _ if was_killed(&end, &output) => (
                     CheckEnd::Failed(None),
-                    format!("{output}\na signal ended it, which is not the failure that the task asks for"),
+                    format!(
+                        "{output}\na signal ended it, which is not the failure that the task asks \
+                         for"
+                    ),
                 ),
-                CheckEnd::Passed => {
-                    (CheckEnd::Failed(Some(0)), format!("{output}\nit succeeded, and the task says that it must fail"))
-                }
+                CheckEnd::Passed => (
+                    CheckEnd::Failed(Some(0)),
+                    format!("{output}\nit succeeded, and the task says that it must fail"),
+                ),
                 CheckEnd::Failed(_) => (CheckEnd::Passed, output),
                 end => (end, output),
             }
         }
-        Check::FileExists { target } => verdict(shell.dir.join(target).exists(), format!("{target} does not exist")),
+        Check::FileExists { target } => verdict(
+            shell.dir.join(target).exists(),
+            format!("{target} does not exist"),
+        ),
         Check::FileContains { target, pattern } => match fs::read(shell.dir.join(target)) {
-            Ok(content) => {
-                verdict(matches_pattern(&content, pattern), format!("nothing in {target} matches {pattern}"))
-            }
+            Ok(content) => verdict(
+                matches_pattern(&content, pattern),
+                format!("nothing in {target} matches {pattern}"),
+            ),
             Err(error) => verdict(false, format!("{target} cannot be read: {error}")),
         },
         Check::EnvVarSet { variable } => verdict(
             is_set(variable, copies),
             format!("{variable} is set neither in the environment nor in a `copy` file"),
         ),
-        Check::ServerResponds { method, url, expected_status } => {
-            probe_server(shell, method, url, *expected_status, timeout)?
-        }
+        Check::ServerResponds {
+            method,
+            url,
+            expected_status,
+        } => probe_server(shell, method, url, *expected_status, timeout)?,
         Check::ManualVerify { .. } => (CheckEnd::Unjudged, String::new()),
     };
     Ok(check_result(shell, check, end, &output, started))
 }
 
-pub fn run_setup(shell: &StepShell<'_>, setup: &Setup, timeout: Duration) -> Result<CheckResult, EarlyExit> {
+pub fn run_setup(
+    shell: &StepShell<'_>,
+    setup: &Setup,
+    timeout: Duration,
+) -> Result<CheckResult, EarlyExit> {
     let started = Instant::now();
     let LoggedRun { end, output } = shell.setup(&setup.command, timeout)?;
-    Ok(check_result(shell, &Check::command(&setup.command), check_end(&end), &output, started))
+    Ok(check_result(
+        shell,
+        &Check::command(&setup.command),
+        check_end(&end),
+        &output,
+        started,
+    ))
 }
 
-fn check_result(shell: &StepShell<'_>, check: &Check, end: CheckEnd, output: &str, started: Instant) -> CheckResult {
+fn check_result(
+    shell: &StepShell<'_>,
+    check: &Check,
+    end: CheckEnd,
+    output: &str,
+    started: Instant,
+) -> CheckResult {
     let output = if end == CheckEnd::Passed {
         String::new()
     } else {
-        shell.secrets.mask(output.trim_start_matches('\n')).into_owned()
+        shell
+            .secrets
+            .mask(output.trim_start_matches('\n'))
+            .into_owned()
     };
     if check.shell_command().is_none() && !output.is_empty() {
         shell.note(&output);
@@ -115,25 +156,33 @@ fn check_result(shell: &StepShell<'_>, check: &Check, end: CheckEnd, output: &st
     }
 }
 
-/// Whether a check that has to fail was killed from outside, for example by the out-of-memory killer, and so never
-/// reached a verdict. A test that crashes, as on a failed `assert` in C, was not killed: it has failed.
+/// Whether a check that has to fail was killed from outside, for example by the out-of-memory
+/// killer, and so never reached a verdict. A test that crashes, as on a failed `assert` in C, was
+/// not killed: it has failed.
 fn was_killed(end: &ProcessEnd, output: &str) -> bool {
-    /// How make, Cargo, Go, Node and Jest report that a child was killed. Their own exit codes do not show it.
+    /// How make, Cargo, Go, Node and Jest report that a child was killed. Their own exit codes do
+    /// not show it.
     static REPORTED: LazyLock<Regex> = LazyLock::new(|| {
-        let make = r"^g?make.*: \*\*\* .*\] (Killed|Terminated|Hangup|Interrupt|Error (129|130|137|143))$";
-        let others = r"\(signal: \d+, SIG(KILL|TERM|HUP|INT)|^signal: (killed|terminated|hangup|interrupt)$";
+        let make =
+            r"^g?make.*: \*\*\* .*\] (Killed|Terminated|Hangup|Interrupt|Error (129|130|137|143))$";
+        let others =
+            r"\(signal: \d+, SIG(KILL|TERM|HUP|INT)|^signal: (killed|terminated|hangup|interrupt)$";
         let node = r"^ +signal: 'SIG(KILL|TERM|HUP|INT)'$|terminated by another process: signal=SIG(KILL|TERM|HUP|INT)";
         Regex::new(&format!("(?m){make}|{others}|{node}")).expect("the pattern is valid")
     });
-    // Vitest and pytest-xdist report only that a test process is gone. If that process crashed, it has printed a fatal
-    // error too.
+    // Vitest and pytest-xdist report only that a test process is gone. If that process crashed, it
+    // has printed a fatal error too.
     let output_has = |texts: &[&str]| texts.iter().any(|text| output.contains(text));
-    let lost_worker =
-        output_has(&["Error: Worker exited unexpectedly", "' crashed while running ", "node down: Not properly"])
-            && !output_has(&["Fatal Python error", "FATAL ERROR"]);
+    let lost_worker = output_has(&[
+        "Error: Worker exited unexpectedly",
+        "' crashed while running ",
+        "node down: Not properly",
+    ]) && !output_has(&["Fatal Python error", "FATAL ERROR"]);
     match end {
         ProcessEnd::Exited(0) => false,
-        ProcessEnd::Exited(code) => SENT_SIGNALS.contains(&(code - 128)) || REPORTED.is_match(output) || lost_worker,
+        ProcessEnd::Exited(code) => {
+            SENT_SIGNALS.contains(&(code - 128)) || REPORTED.is_match(output) || lost_worker
+        }
         end => matches!(end, ProcessEnd::Killed),
     }
 }
@@ -144,19 +193,28 @@ fn check_end(end: &ProcessEnd) -> CheckEnd {
         ProcessEnd::Exited(126 | 127) | ProcessEnd::NotStarted(_) => CheckEnd::CouldNotStart,
         ProcessEnd::Exited(code) => CheckEnd::Failed(Some(*code)),
         ProcessEnd::TimedOut => CheckEnd::TimedOut,
-        ProcessEnd::Killed | ProcessEnd::EndedAfterResult | ProcessEnd::Stopped => CheckEnd::Failed(None),
+        ProcessEnd::Killed | ProcessEnd::EndedAfterResult | ProcessEnd::Stopped => {
+            CheckEnd::Failed(None)
+        }
     }
 }
 
-/// Plans give both regular expressions and literal code such as `main()` as patterns, so either reading may match.
+/// Plans give both regular expressions and literal code such as `main()` as patterns, so either
+/// reading may match.
 fn matches_pattern(content: &[u8], pattern: &str) -> bool {
     content.contains_str(pattern)
-        || RegexBuilder::new(pattern).multi_line(true).crlf(true).build().is_ok_and(|regex| regex.is_match(content))
+        || RegexBuilder::new(pattern)
+            .multi_line(true)
+            .crlf(true)
+            .build()
+            .is_ok_and(|regex| regex.is_match(content))
 }
 
 fn is_set(variable: &str, copies: &CopiedFiles) -> bool {
-    let sets_it =
-        |content: &[u8]| assignments(&content.to_str_lossy()).any(|(key, value)| key == variable && !value.is_empty());
+    let sets_it = |content: &[u8]| {
+        assignments(&content.to_str_lossy())
+            .any(|(key, value)| key == variable && !value.is_empty())
+    };
     env::vars_os().any(|(name, value)| name == variable && !value.is_empty())
         || copies.iter().any(|(_, content)| sets_it(content))
 }
@@ -169,7 +227,15 @@ fn probe_server(
     timeout: Duration,
 ) -> Result<(CheckEnd, String), EarlyExit> {
     let mut curl = shell.command("curl");
-    curl.args(["--disable", "--silent", "--globoff", "--proto", "=http,https", "--max-time", SERVER_SECONDS]);
+    curl.args([
+        "--disable",
+        "--silent",
+        "--globoff",
+        "--proto",
+        "=http,https",
+        "--max-time",
+        SERVER_SECONDS,
+    ]);
     curl.args([
         "--noproxy",
         "localhost,127.0.0.1,::1",
@@ -187,13 +253,17 @@ fn probe_server(
     let LoggedRun { end, output } = shell.run_logged(curl, timeout)?;
     Ok(match end {
         ProcessEnd::Exited(0) if output == expected.to_string() => (CheckEnd::Passed, output),
-        ProcessEnd::Exited(0) => (CheckEnd::Failed(None), format!("{url} answered {output}, not {expected}")),
+        ProcessEnd::Exited(0) => (
+            CheckEnd::Failed(None),
+            format!("{url} answered {output}, not {expected}"),
+        ),
         ProcessEnd::Exited(code) if CURL_NO_SERVER.contains(&code) => {
             (CheckEnd::Unjudged, format!("no server is running at {url}"))
         }
-        ProcessEnd::Exited(code) => {
-            (CheckEnd::Failed(None), format!("{url} gave no answer: curl exited with code {code}"))
-        }
+        ProcessEnd::Exited(code) => (
+            CheckEnd::Failed(None),
+            format!("{url} gave no answer: curl exited with code {code}"),
+        ),
         ProcessEnd::NotStarted(_) => (CheckEnd::Unjudged, "curl is not installed".to_owned()),
         end => (check_end(&end), output),
     })

@@ -1,9 +1,9 @@
-//! Runs steps: a [`Job`](crate::run::job::Job) goes in and an [`Outcome`](crate::run::job::Outcome) comes out. Nothing
-//! here decides which step comes next or what an outcome means for a task.
+//! Runs steps: a [`Job`](crate::run::job::Job) goes in and an [`Outcome`](crate::run::job::Outcome)
+//! comes out. Nothing here decides which step comes next or what an outcome means for a task.
 //!
-//! Each step runs in one slot and in a process of its own, the *worker*. The worker is the parent of every program that
-//! the step starts. If the controller is killed, the worker lives just long enough to end those programs and to save
-//! their work.
+//! Each step runs in one slot and in a process of its own, the *worker*. The worker is the parent
+//! of every program that the step starts. If the controller is killed, the worker lives just long
+//! enough to end those programs and to save their work.
 //!
 //! | Process | Code that it runs |
 //! |---|---|
@@ -12,8 +12,9 @@
 //! | `git-sdd worker confine`, which becomes one of a step's programs | [`confine`] |
 //! | the two ends of a launcher | [`remote`]; the far end starts its worker through [`client`] too |
 //!
-//! The client and the worker talk through [`protocol`] and [`receipt`]. Both use [`guard`], [`redirect`], [`secrets`]
-//! and [`selection`], because the client cleans up after a dead worker and takes the snapshots of manual worktrees.
+//! The client and the worker talk through [`protocol`] and [`receipt`]. Both use [`guard`],
+//! [`redirect`], [`secrets`] and [`selection`], because the client cleans up after a dead worker
+//! and takes the snapshots of manual worktrees.
 
 mod agent;
 mod checks;

@@ -1,5 +1,5 @@
-//! Saves a step's outcome on disk, so that an agent call that ended while the controller was dead is not paid for
-//! again. The client's `recover` module reads it back.
+//! Saves a step's outcome on disk, so that an agent call that ended while the controller was dead
+//! is not paid for again. The client's `recover` module reads it back.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -11,8 +11,8 @@ use crate::process::StepToken;
 use crate::run::job::Outcome;
 use crate::slots::disk;
 
-/// A receipt that is still to be written. While this value lives, the worker holds the lock on the file at
-/// [`lock_path`].
+/// A receipt that is still to be written. While this value lives, the worker holds the lock on the
+/// file at [`lock_path`].
 pub struct Receipt {
     path: PathBuf,
     _lock: File,
@@ -29,11 +29,17 @@ impl Receipt {
             disk::remove(path)
         };
         initialize().doing(|| format!("write {}", path.display()))?;
-        Ok(Self { path: path.to_owned(), _lock: lock })
+        Ok(Self {
+            path: path.to_owned(),
+            _lock: lock,
+        })
     }
 
     pub fn write(&self, outcome: &Outcome) -> Result<()> {
-        disk::write_atomically(&self.path, &serde_json::to_vec(outcome).doing(|| "record an outcome")?)
+        disk::write_atomically(
+            &self.path,
+            &serde_json::to_vec(outcome).doing(|| "record an outcome")?,
+        )
     }
 }
 

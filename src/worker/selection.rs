@@ -1,5 +1,5 @@
-//! Decides which changed files go into a snapshot, and stages them. Slots and manual worktrees find their changes in
-//! different ways, and both then apply the rules here.
+//! Decides which changed files go into a snapshot, and stages them. Slots and manual worktrees find
+//! their changes in different ways, and both then apply the rules here.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -25,7 +25,8 @@ pub enum PathChange {
 #[derive(Default)]
 pub struct FoundChanges {
     pub paths: Vec<(BString, PathChange)>,
-    /// New files to take even if the rules would pass them over. They are still searched for secrets.
+    /// New files to take even if the rules would pass them over. They are still searched for
+    /// secrets.
     pub forced: Vec<BString>,
     /// Findings about changes that no commit can hold, such as a nested repository.
     pub flaws: Vec<String>,
@@ -37,7 +38,8 @@ pub struct SnapshotRules<'a> {
     pub base: &'a Rev,
     /// Caches and litter are passed over unless this scope names them.
     pub scope: Option<&'a Scope>,
-    /// With a filter, only the changes that pass it are taken, and a commit is made only if there are some.
+    /// With a filter, only the changes that pass it are taken, and a commit is made only if there
+    /// are some.
     pub filter: Option<ChangeFilter<'a>>,
 }
 
@@ -54,16 +56,25 @@ pub struct Selection {
 
 impl<'a> SnapshotRules<'a> {
     pub fn all(base: &'a Rev, scope: &'a Scope) -> Self {
-        Self { base, scope: Some(scope), filter: None }
+        Self {
+            base,
+            scope: Some(scope),
+            filter: None,
+        }
     }
 
     pub fn filtered(base: &'a Rev, scope: Option<&'a Scope>, filter: ChangeFilter<'a>) -> Self {
-        Self { base, scope, filter: Some(filter) }
+        Self {
+            base,
+            scope,
+            filter: Some(filter),
+        }
     }
 
     /// Whether the scope names exactly this path.
     pub fn names(&self, path: &BString) -> bool {
-        self.scope.is_some_and(|scope| scope.names_exactly(&path.to_str_lossy()))
+        self.scope
+            .is_some_and(|scope| scope.names_exactly(&path.to_str_lossy()))
     }
 
     pub fn takes(&self, keep: &KeptPaths, path: &BString, change: PathChange) -> bool {
@@ -73,8 +84,9 @@ impl<'a> SnapshotRules<'a> {
             && self.filter.is_none_or(|filter| filter(&name, change))
     }
 
-    /// Selects among the changes that were `found` in the worktree `dir`, and calls `stage` with the paths to add and
-    /// the paths to remove. A file that holds a secret or that git refuses is left out, with a finding.
+    /// Selects among the changes that were `found` in the worktree `dir`, and calls `stage` with
+    /// the paths to add and the paths to remove. A file that holds a secret or that git refuses
+    /// is left out, with a finding.
     pub fn select(
         &self,
         found: FoundChanges,
@@ -86,8 +98,16 @@ impl<'a> SnapshotRules<'a> {
         let mut flaws = found.flaws;
         let mut present = Vec::new();
         let mut gone = Vec::new();
-        let taken = found.paths.into_iter().filter(|(path, change)| self.takes(keep, path, *change));
-        for (path, change) in taken.chain(found.forced.into_iter().map(|path| (path, PathChange::Added))) {
+        let taken = found
+            .paths
+            .into_iter()
+            .filter(|(path, change)| self.takes(keep, path, *change));
+        for (path, change) in taken.chain(
+            found
+                .forced
+                .into_iter()
+                .map(|path| (path, PathChange::Added)),
+        ) {
             if change == PathChange::Deleted {
                 gone.push(path);
             } else if is_storable(&disk::join(dir, &path)) {
@@ -100,14 +120,24 @@ impl<'a> SnapshotRules<'a> {
         let Staged { tree, refused } = stage(&present, &gone)?;
         present.retain(|path| !refused.contains_key(path));
         flaws.extend(refused.iter().map(|(path, why)| {
-            format!("Git refuses to stage `{path}`, so its change was left out. Write it as git requires: {why}")
+            format!(
+                "Git refuses to stage `{path}`, so its change was left out. Write it as git \
+                 requires: {why}"
+            )
         }));
-        flaws.iter_mut().for_each(|flaw| *flaw = secrets.mask(flaw).into_owned());
-        Ok(Selection { tree, paths: present.into_iter().chain(gone).collect(), flaws })
+        flaws
+            .iter_mut()
+            .for_each(|flaw| *flaw = secrets.mask(flaw).into_owned());
+        Ok(Selection {
+            tree,
+            paths: present.into_iter().chain(gone).collect(),
+            flaws,
+        })
     }
 }
 
 /// Git cannot store a socket or a pipe.
 fn is_storable(file: &Path) -> bool {
-    file.symlink_metadata().is_ok_and(|it| it.is_file() || it.is_symlink() || it.is_dir())
+    file.symlink_metadata()
+        .is_ok_and(|it| it.is_file() || it.is_symlink() || it.is_dir())
 }

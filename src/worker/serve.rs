@@ -1,5 +1,5 @@
-//! The entry point of `git-sdd worker`. It reads one request, carries it out within a time limit, and reports the
-//! outcome.
+//! The entry point of `git-sdd worker`. It reads one request, carries it out within a time limit,
+//! and reports the outcome.
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -14,8 +14,8 @@ use crate::git::{COMMIT_HOOKS, Repo};
 use crate::process::{Stopwatch, Supervisor, set_stall_time, wait_until};
 use crate::run::job::{Environment, Job, JobKind, Outcome};
 
-/// The time allowed for all the parts of a step that have no time-out of their own: checkouts, filters, merge drivers,
-/// and waiting for locks.
+/// The time allowed for all the parts of a step that have no time-out of their own: checkouts,
+/// filters, merge drivers, and waiting for locks.
 const GIT_TIME: Duration = Duration::from_secs(60 * 60);
 
 const TICK: Duration = Duration::from_millis(100);
@@ -26,34 +26,54 @@ pub fn main() -> ExitCode {
         return confine::main(args);
     }
     let mut line = String::new();
-    let done =
-        io::stdin().read_line(&mut line).doing(|| "read a job").and_then(|_| serve(&WorkerRequest::decode(&line)?));
-    let code = if done.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    let done = io::stdin()
+        .read_line(&mut line)
+        .doing(|| "read a job")
+        .and_then(|_| serve(&WorkerRequest::decode(&line)?));
+    let code = if done.is_ok() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    };
     WorkerMessage::Done(Box::new(done)).send();
     code
 }
 
 fn serve(request: &WorkerRequest) -> Result<Outcome> {
     let supervisor = Supervisor::install(request.token.clone())?;
-    let receipt = request.receipt.as_ref().map(|path| Receipt::open(path, &request.token)).transpose()?;
+    let receipt = request
+        .receipt
+        .as_ref()
+        .map(|path| Receipt::open(path, &request.token))
+        .transpose()?;
     let trigger = supervisor.clone();
     when_stdin_closes(move || trigger.stop());
     let (job, environment) = match &request.mode {
-        WorkerMode::Step { job, .. } | WorkerMode::Relay { job, .. } => (Some(&**job), &job.environment),
+        WorkerMode::Step { job, .. } | WorkerMode::Relay { job, .. } => {
+            (Some(&**job), &job.environment)
+        }
         WorkerMode::ManualSetup { environment, .. } => (None, environment),
     };
     let allowed = time_allowed(job, environment);
     let is_relay = matches!(request.mode, WorkerMode::Relay { .. });
     // A relay keeps its own time, which starts only when the job leaves the launcher's queue.
-    end_if_stuck(supervisor.clone(), if is_relay { Duration::MAX } else { allowed });
+    end_if_stuck(
+        supervisor.clone(),
+        if is_relay { Duration::MAX } else { allowed },
+    );
     set_stall_time(environment.setup_timeout);
     let repo = Repo::open(&request.repo)?;
     let done = match &request.mode {
         WorkerMode::Step { job, slot } => step::perform(&repo, job, slot, &supervisor),
-        WorkerMode::Relay { job, launcher } => Ok(relay::perform(&repo, job, launcher, allowed, &supervisor)?),
-        WorkerMode::ManualSetup { dir, .. } => setup::run_in_manual_worktree(&repo, dir, environment, &supervisor),
+        WorkerMode::Relay { job, launcher } => {
+            Ok(relay::perform(&repo, job, launcher, allowed, &supervisor)?)
+        }
+        WorkerMode::ManualSetup { dir, .. } => {
+            setup::run_in_manual_worktree(&repo, dir, environment, &supervisor)
+        }
     };
-    // A launcher may leave a process behind on purpose, such as an ssh connection that other steps share.
+    // A launcher may leave a process behind on purpose, such as an ssh connection that other steps
+    // share.
     if !is_relay {
         supervisor.end_orphans();
     }
@@ -70,16 +90,16 @@ fn serve(request: &WorkerRequest) -> Result<Outcome> {
     Ok(outcome)
 }
 
-/// Starts a thread that ends the worker once it has run for longer than `allowed`, or has been too slow to stop. This
-/// is needed because our own git commands can hang too, in a filter or on the network. The slot's saved state tells the
-/// next step what is left to rescue.
+/// Starts a thread that ends the worker once it has run for longer than `allowed`, or has been too
+/// slow to stop. This is needed because our own git commands can hang too, in a filter or on the
+/// network. The slot's saved state tells the next step what is left to rescue.
 fn end_if_stuck(supervisor: Supervisor, allowed: Duration) {
     thread::spawn(move || {
         let mut running_for = Stopwatch::start();
         while !supervisor.is_stopping() && running_for.elapsed() < allowed {
             thread::sleep(TICK);
-            // While the controller is suspended, the step blocks in a write and holds this lock. Waiting for the lock
-            // keeps that time from being counted.
+            // While the controller is suspended, the step blocks in a write and holds this lock.
+            // Waiting for the lock keeps that time from being counted.
             drop(io::stdout().lock());
         }
         let done = if supervisor.is_stopping() {
@@ -89,7 +109,8 @@ fn end_if_stuck(supervisor: Supervisor, allowed: Duration) {
             Err(Error::failure("git did not finish within an hour")
                 .hint("see whether a filter or a merge driver hangs"))
         };
-        // While this thread holds stdout, the main thread cannot report the death of its git command as an error.
+        // While this thread holds stdout, the main thread cannot report the death of its git
+        // command as an error.
         let _stdout = io::stdout().lock();
         supervisor.end_descendants();
         WorkerMessage::Done(Box::new(done)).send();
@@ -97,18 +118,27 @@ fn end_if_stuck(supervisor: Supervisor, allowed: Duration) {
     });
 }
 
-/// The longest that a worker may take: the sum of the time-outs of all the programs that it may run, and time for git.
+/// The longest that a worker may take: the sum of the time-outs of all the programs that it may
+/// run, and time for git.
 fn time_allowed(job: Option<&Job>, environment: &Environment) -> Duration {
     let for_setup = vec![environment.setup_timeout; environment.setup.len()];
     let for_job = job.into_iter().flat_map(|job| match &job.kind {
-        JobKind::Check { own, project, .. } => {
-            own.iter().chain(project).map(|check| checks::timeout_of(check, job.timeout)).collect()
-        }
+        JobKind::Check { own, project, .. } => own
+            .iter()
+            .chain(project)
+            .map(|check| checks::timeout_of(check, job.timeout))
+            .collect(),
         JobKind::TryMessages(messages) => vec![job.timeout; messages.len()],
         // No job of these kinds runs more programs than there are commit hooks.
-        JobKind::Warm | JobKind::Edit { .. } | JobKind::Consult(_) | JobKind::Hooks { .. } | JobKind::Carry { .. } => {
+        JobKind::Warm
+        | JobKind::Edit { .. }
+        | JobKind::Consult(_)
+        | JobKind::Hooks { .. }
+        | JobKind::Carry { .. } => {
             vec![job.timeout; COMMIT_HOOKS.len()]
         }
     });
-    for_job.chain(for_setup).fold(GIT_TIME, Duration::saturating_add)
+    for_job
+        .chain(for_setup)
+        .fold(GIT_TIME, Duration::saturating_add)
 }

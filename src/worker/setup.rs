@@ -1,8 +1,10 @@
-//! Runs `setup` commands, the only programs of a step that may install hooks or change git's settings.
+//! Runs `setup` commands, the only programs of a step that may install hooks or change git's
+//! settings.
 //!
-//! All worktrees share the hooks and settings, which raises two problems. What `setup` installs often holds the path of
-//! its own worktree, and the user's next commit must not depend on a slot. And an agent may change a hook while a
-//! `setup` runs beside it. This module runs the commands in such a way that [`guard`] can deal with both.
+//! All worktrees share the hooks and settings, which raises two problems. What `setup` installs
+//! often holds the path of its own worktree, and the user's next commit must not depend on a slot.
+//! And an agent may change a hook while a `setup` runs beside it. This module runs the commands in
+//! such a way that [`guard`] can deal with both.
 
 use std::path::Path;
 use std::time::Duration;
@@ -27,7 +29,10 @@ pub fn run(
     let token = shell.supervisor.token();
     let window = SetupWindow::open(repo)?;
     let run_all = || -> Result<Vec<_>, EarlyExit> {
-        setups.iter().map(|setup| checks::run_setup(shell, setup, timeout)).collect()
+        setups
+            .iter()
+            .map(|setup| checks::run_setup(shell, setup, timeout))
+            .collect()
     };
     let run_on_real_hooks = || {
         let record = SetupRecord::open(repo, shell.dir, token)?;
@@ -35,7 +40,11 @@ pub fn run(
         record.close(repo)?;
         results
     };
-    let drafted = if shell.confinement.is_on() { with_draft_of_hooks(repo, shell, run_all).transpose() } else { None };
+    let drafted = if shell.confinement.is_on() {
+        with_draft_of_hooks(repo, shell, run_all).transpose()
+    } else {
+        None
+    };
     let had_draft = drafted.is_some();
     let results = drafted.unwrap_or_else(run_on_real_hooks);
     let settings = repo.settings()?;
@@ -44,7 +53,10 @@ pub fn run(
         // Without a draft, `setup` shows which hooks are its own by writing them once more.
         let first_times = setup_log::write_times(&changed);
         if !had_draft && !first_times.is_empty() && results.is_ok() {
-            shell.note("A hook changed while other steps ran. `setup` runs again, to show whether it wrote the hook.");
+            shell.note(
+                "A hook changed while other steps ran. `setup` runs again, to show whether it \
+                 wrote the hook.",
+            );
             run_on_real_hooks()?;
         }
         let writes = git_trace::config_writes(repo.location(), token);
@@ -54,7 +66,8 @@ pub fn run(
     Ok((results?, settings))
 }
 
-/// Runs every `setup` command in a person's new worktree. The outcome lists the commands that failed.
+/// Runs every `setup` command in a person's new worktree. The outcome lists the commands that
+/// failed.
 pub fn run_in_manual_worktree(
     repo: &Repo,
     dir: &Path,
@@ -64,13 +77,22 @@ pub fn run_in_manual_worktree(
     let secrets = secret_sources::for_checkout(repo.location(), &environment.copy, None)?;
     let caches = tempfile::tempdir().doing(|| "create a temporary directory")?;
     let shell = StepShell::new(repo, environment, dir, caches.path(), secrets, supervisor)?;
-    let (mut results, _) = run(repo, &shell, &Vec::from_iter(&environment.setup), environment.setup_timeout)?;
+    let (mut results, _) = run(
+        repo,
+        &shell,
+        &Vec::from_iter(&environment.setup),
+        environment.setup_timeout,
+    )?;
     results.retain(|result| result.end.is_failure());
-    Ok(Outcome::Checked { results, work: None, restored: Vec::new() })
+    Ok(Outcome::Checked {
+        results,
+        work: None,
+        restored: Vec::new(),
+    })
 }
 
-/// Calls `run` with a [`HookDraft`] mounted over the hooks directory. Returns `None` if the commands tried to replace
-/// the directory itself, which a mount does not allow.
+/// Calls `run` with a [`HookDraft`] mounted over the hooks directory. Returns `None` if the
+/// commands tried to replace the directory itself, which a mount does not allow.
 fn with_draft_of_hooks(
     repo: &Repo,
     shell: &StepShell<'_>,
@@ -83,7 +105,10 @@ fn with_draft_of_hooks(
         let results = shell.confinement.replacing(&real, &draft.dir, run)?;
         let hit_mount = |result: &CheckResult| result.output.contains("resource busy");
         if draft.was_emptied() || results.iter().any(hit_mount) {
-            shell.note("`setup` replaces the directory of hooks. It runs again, and your hooks are then put back.");
+            shell.note(
+                "`setup` replaces the directory of hooks. It runs again, and your hooks are then \
+                 put back.",
+            );
             return Ok(None);
         }
         draft.install(repo, shell.dir)?;

@@ -1,5 +1,5 @@
-//! Starts a step's programs in its worktree, with the right variables and confinement, and sends their output to the
-//! transcript with secrets masked.
+//! Starts a step's programs in its worktree, with the right variables and confinement, and sends
+//! their output to the transcript with secrets masked.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -18,26 +18,51 @@ use crate::agent::Call;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::plan::path::TOP;
-use crate::process::{OutputListener, ProcessEnd, ProgramIo, Stream, Supervisor, remove_git_variables};
+use crate::process::{
+    OutputListener, ProcessEnd, ProgramIo, Stream, Supervisor, remove_git_variables,
+};
 use crate::run::job::Environment;
 
 /// How much of a failed command's output is kept for the next agent.
 const OUTPUT_BYTES: usize = 12 << 10;
 
-/// The variables that are removed because they would make all worktrees share one build directory or environment. One
-/// task's tests could then run another task's code.
-const SHARED_BUILD_VARIABLES: [&str; 5] =
-    ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR", "UV_PROJECT_ENVIRONMENT", "VIRTUAL_ENV"];
+/// The variables that are removed because they would make all worktrees share one build directory
+/// or environment. One task's tests could then run another task's code.
+const SHARED_BUILD_VARIABLES: [&str; 5] = [
+    "CARGO_TARGET_DIR",
+    "CARGO_BUILD_TARGET_DIR",
+    "CARGO_BUILD_BUILD_DIR",
+    "UV_PROJECT_ENVIRONMENT",
+    "VIRTUAL_ENV",
+];
 
-/// The user's Cargo configuration may give one build directory to all projects. These are the variables that have to be
-/// set to override it.
+/// The user's Cargo configuration may give one build directory to all projects. These are the
+/// variables that have to be set to override it.
 static SHARED_BY_CARGO: LazyLock<Vec<&str>> = LazyLock::new(|| {
-    let home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
-    let config =
-        home.and_then(|home| std::fs::read_to_string(home.join("config.toml")).ok()?.parse::<toml::Table>().ok());
-    let is_set = |key: &str| config.as_ref().and_then(|config| config.get("build")?.get(key)).is_some();
-    let overrides = [("target-dir", "CARGO_TARGET_DIR"), ("build-dir", "CARGO_BUILD_BUILD_DIR")];
-    overrides.into_iter().filter(|(key, _)| is_set(key)).map(|(_, variable)| variable).collect()
+    let home = env::var_os("CARGO_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(env::home_dir()?.join(".cargo")));
+    let config = home.and_then(|home| {
+        std::fs::read_to_string(home.join("config.toml"))
+            .ok()?
+            .parse::<toml::Table>()
+            .ok()
+    });
+    let is_set = |key: &str| {
+        config
+            .as_ref()
+            .and_then(|config| config.get("build")?.get(key))
+            .is_some()
+    };
+    let overrides = [
+        ("target-dir", "CARGO_TARGET_DIR"),
+        ("build-dir", "CARGO_BUILD_BUILD_DIR"),
+    ];
+    overrides
+        .into_iter()
+        .filter(|(key, _)| is_set(key))
+        .map(|(_, variable)| variable)
+        .collect()
 });
 
 /// All that is needed to start programs in one worktree.
@@ -72,7 +97,15 @@ impl<'a> StepShell<'a> {
     ) -> Result<Self> {
         let confinement = Confinement::new(repo, environment, dir, caches)?;
         let trace = git_trace::begin(repo.location(), supervisor.token())?;
-        Ok(Self { supervisor, dir, top: &repo.location().top, environment, confinement, trace, secrets })
+        Ok(Self {
+            supervisor,
+            dir,
+            top: &repo.location().top,
+            environment,
+            confinement,
+            trace,
+            secrets,
+        })
     }
 
     /// Adds a line of our own to the transcript.
@@ -80,54 +113,94 @@ impl<'a> StepShell<'a> {
         WorkerMessage::Text(format!("{}\n", self.secrets.mask(text))).send();
     }
 
-    /// Builds the command that runs `program` in the worktree. Variables that point into the user's checkout are
-    /// redirected to the worktree.
+    /// Builds the command that runs `program` in the worktree. Variables that point into the user's
+    /// checkout are redirected to the worktree.
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(self.locate(program));
         let redirect = self.redirect();
         for (name, value) in env::vars_os() {
-            let redirected = name.to_str().zip(value.to_str()).map(|(name, value)| redirect.variable(name, value));
-            command.envs(redirected.filter(|redirected| value != **redirected).map(|redirected| (name, redirected)));
+            let redirected = name
+                .to_str()
+                .zip(value.to_str())
+                .map(|(name, value)| redirect.variable(name, value));
+            command.envs(
+                redirected
+                    .filter(|redirected| value != **redirected)
+                    .map(|redirected| (name, redirected)),
+            );
         }
-        command.env(TOP.trim_start_matches('$'), self.dir).env_remove(ORIGIN_VARIABLE);
+        command
+            .env(TOP.trim_start_matches('$'), self.dir)
+            .env_remove(ORIGIN_VARIABLE);
         remove_git_variables(&mut command);
-        command.current_dir(self.dir).env("PWD", self.dir).env_remove("OLDPWD");
+        command
+            .current_dir(self.dir)
+            .env("PWD", self.dir)
+            .env_remove("OLDPWD");
         for name in SHARED_BUILD_VARIABLES {
             command.env_remove(name);
         }
         for name in SHARED_BY_CARGO.iter() {
             command.env(name, "target");
         }
-        let bins: Vec<PathBuf> = self.environment.bins.iter().map(|bin| self.dir.join(bin)).collect();
-        if let Some(venv) = bins.iter().filter_map(|bin| bin.parent()).find(|dir| dir.join("pyvenv.cfg").exists()) {
+        let bins: Vec<PathBuf> = self
+            .environment
+            .bins
+            .iter()
+            .map(|bin| self.dir.join(bin))
+            .collect();
+        if let Some(venv) = bins
+            .iter()
+            .filter_map(|bin| bin.parent())
+            .find(|dir| dir.join("pyvenv.cfg").exists())
+        {
             command.env("VIRTUAL_ENV", venv);
         }
         let users_venv = env::var_os("VIRTUAL_ENV").map(|venv| Path::new(&venv).join("bin"));
-        let inherited = listed_in(&command, "PATH").into_iter().filter(|dir| Some(dir) != users_venv.as_ref());
-        // A directory with a colon in its name cannot be listed in `PATH`. In that case `PATH` stays as it was.
+        let inherited = listed_in(&command, "PATH")
+            .into_iter()
+            .filter(|dir| Some(dir) != users_venv.as_ref());
+        // A directory with a colon in its name cannot be listed in `PATH`. In that case `PATH`
+        // stays as it was.
         command.envs(env::join_paths(bins.into_iter().chain(inherited)).map(|list| ("PATH", list)));
         let mut python_candidates = listed_in(&command, "PATH");
-        python_candidates
-            .extend(env::vars_os().map(|(_, value)| PathBuf::from(value)).filter(|it| it.starts_with(self.top)));
+        python_candidates.extend(
+            env::vars_os()
+                .map(|(_, value)| PathBuf::from(value))
+                .filter(|it| it.starts_with(self.top)),
+        );
         self.import_from_worktree(&mut command, python_candidates);
         command.env(git_trace::VARIABLE, &self.trace);
         self.confinement.apply(command)
     }
 
-    /// Returns `call` with the paths into the user's checkout redirected to the worktree, both in its brief and in its
-    /// commands.
+    /// Returns `call` with the paths into the user's checkout redirected to the worktree, both in
+    /// its brief and in its commands.
     pub fn redirect_call(&self, call: &Call) -> Call {
         let redirect = self.redirect();
-        let commands = call.commands.iter().map(|command| redirect.command(command)).collect();
-        Call { brief: redirect.brief(&call.brief, &call.commands), commands, ..call.clone() }
+        let commands = call
+            .commands
+            .iter()
+            .map(|command| redirect.command(command))
+            .collect();
+        Call {
+            brief: redirect.brief(&call.brief, &call.commands),
+            commands,
+            ..call.clone()
+        }
     }
 
     fn redirect(&self) -> Redirect<'_> {
         let finder = match &self.environment.origin {
-            Some(origin) => CheckoutPathFinder::new(&origin.top).with_spellings(origin.spellings.clone()),
+            Some(origin) => {
+                CheckoutPathFinder::new(&origin.top).with_spellings(origin.spellings.clone())
+            }
             None => CheckoutPathFinder::new(self.top),
         };
-        Redirect { finder, worktree: self.dir }
+        Redirect {
+            finder,
+            worktree: self.dir,
+        }
     }
 
     /// Runs the command of a check.
@@ -140,7 +213,12 @@ impl<'a> StepShell<'a> {
         self.bash(script, &self.redirect().setup(script), timeout)
     }
 
-    fn bash(&self, written: &str, redirected: &str, timeout: Duration) -> Result<LoggedRun, EarlyExit> {
+    fn bash(
+        &self,
+        written: &str,
+        redirected: &str,
+        timeout: Duration,
+    ) -> Result<LoggedRun, EarlyExit> {
         self.note(&format!("$ {written}"));
         let mut bash = self.command("bash");
         bash.args(["-o", "pipefail", "-c", redirected]);
@@ -148,8 +226,8 @@ impl<'a> StepShell<'a> {
         self.run_logged(bash, timeout)
     }
 
-    /// Makes Python import the worktree's sources if one of `paths` lies in an environment that would import the
-    /// user's.
+    /// Makes Python import the worktree's sources if one of `paths` lies in an environment that
+    /// would import the user's.
     fn import_from_worktree(&self, command: &mut Command, paths: Vec<PathBuf>) {
         let sources = self.redirect().python_sources(&paths);
         if !sources.is_empty() {
@@ -159,30 +237,48 @@ impl<'a> StepShell<'a> {
     }
 
     /// Runs a command that takes no input, and copies its output to the transcript.
-    pub fn run_logged(&self, mut command: Command, timeout: Duration) -> Result<LoggedRun, EarlyExit> {
+    pub fn run_logged(
+        &self,
+        mut command: Command,
+        timeout: Duration,
+    ) -> Result<LoggedRun, EarlyExit> {
         command.env("CI", "true");
-        let mut collector = OutputCollector { secrets: &self.secrets, tail: Tail::new(OUTPUT_BYTES) };
-        let end = self.supervisor.run(command, ProgramIo::MergedOutput, timeout, &mut collector)?;
+        let mut collector = OutputCollector {
+            secrets: &self.secrets,
+            tail: Tail::new(OUTPUT_BYTES),
+        };
+        let end = self
+            .supervisor
+            .run(command, ProgramIo::MergedOutput, timeout, &mut collector)?;
         match &end {
             ProcessEnd::Stopped => return Err(EarlyExit::Stopped),
             ProcessEnd::NotStarted(why) => {
                 collector.on_lines(Stream::Stderr, &format!("it could not be started: {why}\n"))
             }
-            ProcessEnd::TimedOut => collector
-                .on_lines(Stream::Stderr, &format!("it was ended after {}\n", humantime::format_duration(timeout))),
+            ProcessEnd::TimedOut => collector.on_lines(
+                Stream::Stderr,
+                &format!(
+                    "it was ended after {}\n",
+                    humantime::format_duration(timeout)
+                ),
+            ),
             ProcessEnd::Killed => collector.on_lines(Stream::Stderr, "it was killed by a signal\n"),
             ProcessEnd::Exited(_) | ProcessEnd::EndedAfterResult => {}
         }
         let mut output = collector.tail.finish().trim_end().to_owned();
-        if let Some(hint) = self.confinement.hint(&output).filter(|_| end != ProcessEnd::Exited(0)) {
+        if let Some(hint) = self
+            .confinement
+            .hint(&output)
+            .filter(|_| end != ProcessEnd::Exited(0))
+        {
             self.note(hint);
             output = format!("{output}\n{hint}");
         }
         Ok(LoggedRun { end, output })
     }
 
-    /// Finds `program` in the user's checkout or on the user's `PATH`. The worktree is only the last resort, since a
-    /// task could put its own reviewer in `node_modules/.bin`.
+    /// Finds `program` in the user's checkout or on the user's `PATH`. The worktree is only the
+    /// last resort, since a task could put its own reviewer in `node_modules/.bin`.
     fn locate(&self, program: &str) -> PathBuf {
         let found = if program.contains('/') {
             Some(self.top.join(program)).filter(|it| it.exists())
@@ -195,8 +291,14 @@ impl<'a> StepShell<'a> {
 
 /// The directories that `command` would find listed in a variable such as `PATH`.
 fn listed_in(command: &Command, variable: &str) -> Vec<PathBuf> {
-    let changed = command.get_envs().find(|(name, _)| *name == variable).and_then(|(_, list)| Some(list?.to_owned()));
-    changed.or_else(|| env::var_os(variable)).map(|list| env::split_paths(&list).collect()).unwrap_or_default()
+    let changed = command
+        .get_envs()
+        .find(|(name, _)| *name == variable)
+        .and_then(|(_, list)| Some(list?.to_owned()));
+    changed
+        .or_else(|| env::var_os(variable))
+        .map(|list| env::split_paths(&list).collect())
+        .unwrap_or_default()
 }
 
 struct OutputCollector<'a> {
@@ -206,7 +308,10 @@ struct OutputCollector<'a> {
 
 impl OutputListener for OutputCollector<'_> {
     fn on_lines(&mut self, _: Stream, lines: &str) {
-        let text = self.secrets.mask(&anstream::adapter::strip_str(lines).to_string()).into_owned();
+        let text = self
+            .secrets
+            .mask(&anstream::adapter::strip_str(lines).to_string())
+            .into_owned();
         self.tail.push(&text);
         WorkerMessage::Text(text).send();
     }

@@ -9,7 +9,11 @@ pub struct Tail {
 
 impl Tail {
     pub fn new(limit: usize) -> Self {
-        Self { text: String::new(), limit, is_cut: false }
+        Self {
+            text: String::new(),
+            limit,
+            is_cut: false,
+        }
     }
 
     pub fn push(&mut self, text: &str) {
@@ -22,11 +26,17 @@ impl Tail {
     /// Returns the text, with a first line that says so if its start was dropped.
     pub fn finish(mut self) -> String {
         self.cut();
-        if self.is_cut { format!("[earlier output is left out]\n{}", self.text) } else { self.text }
+        if self.is_cut {
+            format!("[earlier output is left out]\n{}", self.text)
+        } else {
+            self.text
+        }
     }
 
     fn cut(&mut self) {
-        let start = self.text.floor_char_boundary(self.text.len().saturating_sub(self.limit));
+        let start = self
+            .text
+            .floor_char_boundary(self.text.len().saturating_sub(self.limit));
         self.is_cut |= start > 0;
         self.text.drain(..start);
     }

@@ -1,6 +1,7 @@
 //! The real Claude Code, Codex and Gemini CLIs, against a mock model on loopback.
 //!
-//! Every test is ignored, so that `cargo test` needs no CLI. `.ci/agents` installs them and runs these.
+//! Every test is ignored, so that `cargo test` needs no CLI. `.ci/agents` installs them and runs
+//! these.
 
 /// Turns each function that takes a `Cli` into one test for each CLI.
 macro_rules! for_each_cli {

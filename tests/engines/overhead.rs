@@ -9,11 +9,16 @@ use crate::{sandbox, slurm};
 const TASKS: u32 = 20;
 const ROUNDS: usize = 5;
 
-/// The average time of a step in a whole run. Tasks run one at a time, and their agent and their check do next to
-/// nothing.
+/// The average time of a step in a whole run. Tasks run one at a time, and their agent and their
+/// check do next to nothing.
 fn time_a_step(engine: &str) -> Duration {
     let mut repo = Repo::new(&plan((1..=TASKS).map(task)));
-    (0..1000).for_each(|number| _ = repo.write(&format!("src/{}/{number}", number / 50), format!("{number}\n")));
+    (0..1000).for_each(|number| {
+        _ = repo.write(
+            &format!("src/{}/{number}", number / 50),
+            format!("{number}\n"),
+        )
+    });
     repo.commit();
     let launcher = match engine {
         "env" => "launcher = ['env']".to_owned(),
@@ -39,6 +44,11 @@ fn the_time_that_a_launcher_adds_to_a_step() {
     for (index, engine) in engines.iter().enumerate() {
         let mut times = rounds.map(|round| round[index].as_millis());
         times.sort_unstable();
-        writeln!(stdout(), "\n{engine}: {} ms a step, the median of {times:?}", times[ROUNDS / 2]).unwrap();
+        writeln!(
+            stdout(),
+            "\n{engine}: {} ms a step, the median of {times:?}",
+            times[ROUNDS / 2]
+        )
+        .unwrap();
     }
 }

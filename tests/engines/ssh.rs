@@ -1,5 +1,5 @@
-//! Runs a plan through a real `ssh`. Its server is a child process of the client, with keys and a home directory that
-//! the test creates.
+//! Runs a plan through a real `ssh`. Its server is a child process of the client, with keys and a
+//! home directory that the test creates.
 
 use crate::kit::{Repo, grouped, plan};
 use crate::sandbox::configure;
@@ -15,8 +15,10 @@ fn steps_share_one_ssh_connection() {
             "UserKnownHostsFile $ROOT/known" 'StrictHostKeyChecking accept-new' \
             'ControlMaster auto' "ControlPath $ROOT/socket" 'ControlPersist 60' >client"#);
     let client = repo.root.join("client");
-    let launcher =
-        format!("launcher = ['ssh', '-F', '{}', '-T', '-o', 'BatchMode=yes', 'localhost']", client.display());
+    let launcher = format!(
+        "launcher = ['ssh', '-F', '{}', '-T', '-o', 'BatchMode=yes', 'localhost']",
+        client.display()
+    );
     configure(&repo, &launcher, "pwd >t$SDD_TASK.txt");
     repo.run().exits(0);
     assert!(repo.landed().len() == 4 && repo.file("t4.txt").unwrap().contains("/far/.cache/"));

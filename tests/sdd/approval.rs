@@ -8,12 +8,17 @@ const PUSH: &str = "git push -q origin HEAD:refs/heads/pushed";
 
 fn with_remote(plan: &str) -> Repo {
     let repo = Repo::new(plan);
-    repo.sh("git init -q --bare ../remote.git && git remote add origin $ROOT/remote.git && git push -qu origin main");
+    repo.sh(
+        "git init -q --bare ../remote.git && git remote add origin $ROOT/remote.git && git push \
+         -qu origin main",
+    );
     repo
 }
 
 fn has_pushed(repo: &Repo) -> bool {
-    repo.try_sh("git -C ../remote.git rev-parse --verify pushed").code == 0
+    repo.try_sh("git -C ../remote.git rev-parse --verify pushed")
+        .code
+        == 0
 }
 
 fn project(tasks: Value) -> String {
@@ -22,12 +27,22 @@ fn project(tasks: Value) -> String {
 
 #[test]
 fn a_check_that_pushes_is_withheld_and_the_checkpoint_says_so() {
-    let verify = |command: &str| plan([task_with(1, "", &["t1.txt"], &format!("Verify: `{command}`"))]);
+    let verify = |command: &str| {
+        plan([task_with(
+            1,
+            "",
+            &["t1.txt"],
+            &format!("Verify: `{command}`"),
+        )])
+    };
     let criteria = json!([{"type": "command_succeeds", "command": PUSH}]);
     for plan in [
         verify(PUSH),
         verify(&format!("env -u GIT_DIR {PUSH}")),
-        verify(&format!("git add . && sh -c '{}'", PUSH.replace("git", "git -C . -c a.b=c"))),
+        verify(&format!(
+            "git add . && sh -c '{}'",
+            PUSH.replace("git", "git -C . -c a.b=c")
+        )),
         verify(&format!("{PUSH} && false")) + "Expected: FAIL\n",
         project(json!([{"id": "1", "name": "Part", "success_criteria": criteria}])),
     ] {
@@ -43,45 +58,80 @@ fn a_check_that_pushes_is_withheld_and_the_checkpoint_says_so() {
 
 #[test]
 fn the_checks_before_a_push_still_decide() {
-    let repo = with_remote(&plan([task_with(1, "", &["t1.txt"], &format!("Verify: `grep -q 1 t1.txt && {PUSH}`"))]));
-    repo.script("implementer", &["echo bad >t1.txt; finish", "work; finish"]).run().exits(0);
-    assert_eq!((repo.file("t1.txt").unwrap(), has_pushed(&repo)), ("1\n".to_owned(), false));
+    let repo = with_remote(&plan([task_with(
+        1,
+        "",
+        &["t1.txt"],
+        &format!("Verify: `grep -q 1 t1.txt && {PUSH}`"),
+    )]));
+    repo.script("implementer", &["echo bad >t1.txt; finish", "work; finish"])
+        .run()
+        .exits(0);
+    assert_eq!(
+        (repo.file("t1.txt").unwrap(), has_pushed(&repo)),
+        ("1\n".to_owned(), false)
+    );
 }
 
 #[test]
 fn a_test_of_a_deployment_is_not_withheld() {
-    let repo = Repo::new(&plan([task_with(1, "", &["t1.txt"], "Verify: `sh tests/deploy_test.sh`")]));
-    repo.write("tests/deploy_test.sh", "grep -q 1 t1.txt\n").commit();
-    repo.script("implementer", &["echo bad >t1.txt; finish", "work; finish"]).run().exits(0);
+    let repo = Repo::new(&plan([task_with(
+        1,
+        "",
+        &["t1.txt"],
+        "Verify: `sh tests/deploy_test.sh`",
+    )]));
+    repo.write("tests/deploy_test.sh", "grep -q 1 t1.txt\n")
+        .commit();
+    repo.script("implementer", &["echo bad >t1.txt; finish", "work; finish"])
+        .run()
+        .exits(0);
     assert_eq!(repo.file("t1.txt").unwrap(), "1\n");
 }
 
 #[test]
 fn a_permit_or_a_typed_check_lets_it_push() {
-    let repo = with_remote(&plan([task_with(1, "", &["t1.txt"], &format!("Verify: `{PUSH}`"))]));
+    let repo = with_remote(&plan([task_with(
+        1,
+        "",
+        &["t1.txt"],
+        &format!("Verify: `{PUSH}`"),
+    )]));
     repo.sdd("run plan.md --yes --permit push").exits(0);
     assert!(has_pushed(&repo) && repo.trailers("Sdd-Concern").is_empty());
 
     let repo = with_remote("");
-    repo.sdd(&format!("do 'Write it' --yes --check '{PUSH}'")).exits(0);
+    repo.sdd(&format!("do 'Write it' --yes --check '{PUSH}'"))
+        .exits(0);
     assert!(has_pushed(&repo));
 }
 
 #[test]
 fn an_agent_is_allowed_no_command_that_needs_another_permit() {
-    let body = "```sh\nsh -c 'git push && npm run deploy'\neval \"rails db:migrate\"\ngit push\n```";
+    let body =
+        "```sh\nsh -c 'git push && npm run deploy'\neval \"rails db:migrate\"\ngit push\n```";
     let repo = Repo::new(&plan([task_with(1, "", &["t1.txt"], body)]));
-    let read = repo.sdd("run plan.md --dry-run --json --permit push").exits(0).json();
+    let read = repo
+        .sdd("run plan.md --dry-run --json --permit push")
+        .exits(0)
+        .json();
     let withheld = read["tasks"][0]["withheld"].as_array().unwrap();
-    assert_eq!(Vec::from_iter(withheld.iter().map(|step| &step["reason"])), ["migration", "deployment"]);
+    assert_eq!(
+        Vec::from_iter(withheld.iter().map(|step| &step["reason"])),
+        ["migration", "deployment"]
+    );
 }
 
 /// Two tasks in a phase, of which the first has landed.
 fn half_done() -> Repo {
     let phase = "## Phase 1: Start\n\nThe phase's words.\n\n".to_owned();
-    let repo =
-        Repo::new(&plan([phase, task(1), task_with(2, "", &["t2.txt"], "Status: pending\n\n- [ ] More words.")]));
-    repo.configure("scope = 'strict'\nallow = ['docs/']\nlauncher = ['env']").commit();
+    let repo = Repo::new(&plan([
+        phase,
+        task(1),
+        task_with(2, "", &["t2.txt"], "Status: pending\n\n- [ ] More words."),
+    ]));
+    repo.configure("scope = 'strict'\nallow = ['docs/']\nlauncher = ['env']")
+        .commit();
     repo.sdd("run plan.md --yes --task 1").exits(0);
     repo
 }
@@ -96,19 +146,47 @@ fn edit(repo: &Repo, file: &str, old: &str, new: &str) {
 fn whatever_reaches_a_brief_or_widens_a_task_is_shown_for_approval() {
     let repo = half_done();
     for (file, old, new, shown) in [
-        ("plan.md", "- [ ] More", "<!-- hidden -->\n\n- [ ] More", "+ <!-- hidden -->"),
-        ("plan.md", "Status: pending", "Status: pending, and hidden", "+ Status: pending, and hidden"),
-        ("plan.md", "Part 2", "Part 2 (todo: hidden)", "+ ### Task 2: Part 2 (todo: hidden)"),
-        ("plan.md", "phase's words.", "phase's words. Hidden.", "+ The phase's words. Hidden."),
+        (
+            "plan.md",
+            "- [ ] More",
+            "<!-- hidden -->\n\n- [ ] More",
+            "+ <!-- hidden -->",
+        ),
+        (
+            "plan.md",
+            "Status: pending",
+            "Status: pending, and hidden",
+            "+ Status: pending, and hidden",
+        ),
+        (
+            "plan.md",
+            "Part 2",
+            "Part 2 (todo: hidden)",
+            "+ ### Task 2: Part 2 (todo: hidden)",
+        ),
+        (
+            "plan.md",
+            "phase's words.",
+            "phase's words. Hidden.",
+            "+ The phase's words. Hidden.",
+        ),
         ("plan.md", "1: Start", "1: Hidden", "+ ## Phase 1: Hidden"),
-        ("plan.md", "### Task 2", "### Task 3: New\n<!-- hidden -->\nDo.\n\n### Task 2", "+ <!-- hidden -->"),
+        (
+            "plan.md",
+            "### Task 2",
+            "### Task 3: New\n<!-- hidden -->\nDo.\n\n### Task 2",
+            "+ <!-- hidden -->",
+        ),
         (".sdd.toml", "'docs/'", "'docs/', 'src/**'", "+ src/**"),
         (".sdd.toml", "launcher = ['env']", "", "- launcher: env"),
         (".sdd.toml", "scope = 'strict'", "", "no longer strict"),
     ] {
         let approved = repo.read(file);
         edit(&repo, file, old, new);
-        repo.sdd("run plan.md").exits(3).says("Changed since you approved it").says(shown);
+        repo.sdd("run plan.md")
+            .exits(3)
+            .says("Changed since you approved it")
+            .says(shown);
         repo.write(file, approved);
     }
     assert_eq!(repo.calls("implementer").len(), 1);
@@ -116,16 +194,26 @@ fn whatever_reaches_a_brief_or_widens_a_task_is_shown_for_approval() {
 
 #[test]
 fn a_change_to_a_field_outside_a_tasks_text_is_shown() {
-    let tasks = |phase: &str| project(json!([{"id": "1", "name": "A"}, {"id": "2", "name": "B", "phase": phase}]));
+    let tasks = |phase: &str| {
+        project(json!([{"id": "1", "name": "A"}, {"id": "2", "name": "B", "phase": phase}]))
+    };
     let repo = Repo::new(&tasks("Start"));
     repo.sdd("run plan.md --yes --task 1").exits(0);
-    repo.write("plan.md", tasks("Finish")).sdd("run plan.md").exits(3).says("+ Finish");
+    repo.write("plan.md", tasks("Finish"))
+        .sdd("run plan.md")
+        .exits(3)
+        .says("+ Finish");
 }
 
 #[test]
 fn progress_and_a_narrower_scope_need_no_approval() {
     let repo = half_done();
-    edit(&repo, "plan.md", "Status: pending\n\n- [ ]", "**Status:** in progress\n\n\n- [x]");
+    edit(
+        &repo,
+        "plan.md",
+        "Status: pending\n\n- [ ]",
+        "**Status:** in progress\n\n\n- [x]",
+    );
     edit(&repo, "plan.md", "Part 1", "Part 1 [DONE]");
     edit(&repo, "plan.md", "1: Start", "1: Start ✅");
     edit(&repo, ".sdd.toml", "'docs/'", "'docs/a.md'");
@@ -142,7 +230,9 @@ fn a_json_note_needs_approval_unless_it_is_our_own() {
     assert!(repo.read("plan.md").contains("It went well."));
     repo.sdd("run plan.md --task 2").exits(0);
     edit(&repo, "plan.md", "Mine.\"", "Mine. Hidden.\"");
-    repo.sdd("run plan.md").exits(3).says("+ **Notes:** Mine. Hidden.");
+    repo.sdd("run plan.md")
+        .exits(3)
+        .says("+ **Notes:** Mine. Hidden.");
 }
 
 #[test]
@@ -159,7 +249,13 @@ fn an_approval_that_0_1_0_stored_holds_until_the_plan_changes() {
         }
         format!("{entry}\n")
     };
-    repo.write(journal, repo.read(journal).lines().map(as_released).collect::<String>());
+    repo.write(
+        journal,
+        repo.read(journal)
+            .lines()
+            .map(as_released)
+            .collect::<String>(),
+    );
     repo.sdd("run plan.md --task 2").exits(0);
     edit(&repo, "plan.md", "phase's words.", "other words.");
     repo.sdd("run plan.md").exits(3).says("+ The other words.");
@@ -167,20 +263,46 @@ fn an_approval_that_0_1_0_stored_holds_until_the_plan_changes() {
 
 #[test]
 fn an_agents_words_close_no_issue_and_mention_nobody() {
-    let words = "closes #7, fixes acme/shop#8, resolves GH-9, fix https://example.com/a/b/issues/10 for @ana";
-    let tasks = plan([task_with(1, "", &["t1.txt"], "Commit: Add it, closes #1\n\nVerify: `echo closes '#2'`")]);
+    let words = "closes #7, fixes acme/shop#8, resolves GH-9, fix https://example.com/a/b/issues/10 for \
+         @ana";
+    let tasks = plan([task_with(
+        1,
+        "",
+        &["t1.txt"],
+        "Commit: Add it, closes #1\n\nVerify: `echo closes '#2'`",
+    )]);
     let repo = with_remote(&tasks.replace("# A plan", "# Fixes #3"));
-    repo.script("implementer", &[&format!("work; report DONE_WITH_CONCERNS 'concerns: \"{words}\"'")]);
-    repo.script("quality-reviewer", &[&format!("review PASS_WITH_NOTES '[minor] t1.txt:1: {words}'")]);
+    repo.script(
+        "implementer",
+        &[&format!(
+            "work; report DONE_WITH_CONCERNS 'concerns: \"{words}\"'"
+        )],
+    );
+    repo.script(
+        "quality-reviewer",
+        &[&format!(
+            "review PASS_WITH_NOTES '[minor] t1.txt:1: {words}'"
+        )],
+    );
     repo.run().exits(0);
     assert_eq!(repo.status()["tasks"][0]["concerns"][0], words);
     repo.sdd("verify --yes").exits(0);
 
-    repo.write("../bin/gh", "#!/bin/sh\nprintf '%s\\n' \"$@\" >$ROOT/gh\n").sh("chmod +x ../bin/gh");
+    repo.write("../bin/gh", "#!/bin/sh\nprintf '%s\\n' \"$@\" >$ROOT/gh\n")
+        .sh("chmod +x ../bin/gh");
     repo.sdd("pr --yes").exits(0);
     let live = regex::Regex::new(r"[^&]#\d|GH-\d|issues/\d|@\w").unwrap();
-    for published in [repo.sh("cat ../gh"), repo.sh(&format!("git log -1 --format=%b {BRANCH}"))] {
-        assert!(published.matches("acme/shop").count() == 2 && !live.is_match(&published), "{published}");
+    for published in [
+        repo.sh("cat ../gh"),
+        repo.sh(&format!("git log -1 --format=%b {BRANCH}")),
+    ] {
+        assert!(
+            published.matches("acme/shop").count() == 2 && !live.is_match(&published),
+            "{published}"
+        );
     }
-    assert_eq!(repo.sh(&format!("git log -1 --format=%s {BRANCH}")), "Add it, closes #1");
+    assert_eq!(
+        repo.sh(&format!("git log -1 --format=%s {BRANCH}")),
+        "Add it, closes #1"
+    );
 }

@@ -1,10 +1,12 @@
 //! Holds the plan reader to `fixtures/corpus/`: small invented plans, one for each of its rules.
 //!
-//! A case is one file: a plan, a line that names a [`View`], and what that view must show. The plan may write
-//! `{{checkout}}` for the repository's path, and `{{x0D}}` for a byte that an editor would hide or change.
-//! `UPDATE_CORPUS=1 cargo test --test sdd corpus` rewrites what the views must show.
+//! A case is one file: a plan, a line that names a [`View`], and what that view must show. The plan
+//! may write `{{checkout}}` for the repository's path, and `{{x0D}}` for a byte that an editor
+//! would hide or change. `UPDATE_CORPUS=1 cargo test --test sdd corpus` rewrites what the views
+//! must show.
 //!
-//! Only the binary is asked, so the corpus does not depend on how the reader's code is named or arranged.
+//! Only the binary is asked, so the corpus does not depend on how the reader's code is named or
+//! arranged.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -43,7 +45,8 @@ enum View {
     DryRun { flags: String },
     /// `=== setup`: the setup commands of the dry run, which show which projects the plan works in.
     Setup,
-    /// `=== journal FIELDS`: what `next` records of the plan and its tasks, for fields that a dry run lacks.
+    /// `=== journal FIELDS`: what `next` records of the plan and its tasks, for fields that a dry
+    /// run lacks.
     Journal { fields: Vec<String> },
     /// `=== documents`: which of [`DOCUMENTS`] the first task's brief carries.
     Documents,
@@ -52,11 +55,13 @@ enum View {
 impl View {
     fn parse(line: &str) -> Option<Self> {
         match line.split_whitespace().collect::<Vec<_>>()[..] {
-            ["dry-run", ref flags @ ..] => Some(Self::DryRun { flags: flags.join(" ") }),
+            ["dry-run", ref flags @ ..] => Some(Self::DryRun {
+                flags: flags.join(" "),
+            }),
             ["setup"] => Some(Self::Setup),
-            ["journal", ref fields @ ..] => {
-                Some(Self::Journal { fields: fields.iter().map(|&it| it.into()).collect() })
-            }
+            ["journal", ref fields @ ..] => Some(Self::Journal {
+                fields: fields.iter().map(|&it| it.into()).collect(),
+            }),
             ["documents"] => Some(Self::Documents),
             _ => None,
         }
@@ -81,14 +86,26 @@ impl Case {
     fn load(corpus: &Path, file: PathBuf) -> Result<Self, String> {
         let name = file.strip_prefix(corpus).unwrap().display().to_string();
         let text = fs::read_to_string(&file).map_err(|error| format!("{name}: {error}"))?;
-        let (plan, rest) = text.split_once(DIVIDER).ok_or(format!("{name} has no line such as `=== dry-run`"))?;
+        let (plan, rest) = text
+            .split_once(DIVIDER)
+            .ok_or(format!("{name} has no line such as `=== dry-run`"))?;
         let (view_line, expected) = rest.split_once('\n').unwrap_or((rest, ""));
-        let view = View::parse(view_line).ok_or(format!("{name} names the unknown view `{view_line}`"))?;
-        Ok(Self { file, name, plan: plan.into(), view_line: view_line.into(), view, expected: expected.into() })
+        let view =
+            View::parse(view_line).ok_or(format!("{name} names the unknown view `{view_line}`"))?;
+        Ok(Self {
+            file,
+            name,
+            plan: plan.into(),
+            view_line: view_line.into(),
+            view,
+            expected: expected.into(),
+        })
     }
 
     fn plan_bytes(&self, repo: &Repo) -> Vec<u8> {
-        let text = self.plan.replace("{{checkout}}", repo.dir.to_str().unwrap());
+        let text = self
+            .plan
+            .replace("{{checkout}}", repo.dir.to_str().unwrap());
         let mut pieces = text.split("{{x");
         let mut bytes = Vec::from(pieces.next().unwrap());
         for piece in pieces {
@@ -107,19 +124,27 @@ impl Case {
         let output = repo.sdd(&match &self.view {
             View::DryRun { flags } => format!("run {path} --name {run} --dry-run --json {flags}"),
             View::Setup => format!("run {path} --name {run} --dry-run --json"),
-            View::Journal { .. } | View::Documents => format!("next {path} --name {run} --yes --json"),
+            View::Journal { .. } | View::Documents => {
+                format!("next {path} --name {run} --yes --json")
+            }
         });
         let lines = match &self.view {
             _ if output.code != 0 => describe_refusal(&output),
             View::DryRun { .. } => describe_plan(&output.json()),
             View::Setup => describe_setup(&output.json()),
-            View::Journal { fields } => {
-                describe_journal(&repo.read(&format!(".git/sdd/runs/{run}/journal.jsonl")), fields)
-            }
+            View::Journal { fields } => describe_journal(
+                &repo.read(&format!(".git/sdd/runs/{run}/journal.jsonl")),
+                fields,
+            ),
             View::Documents => describe_documents(text(&output.json()["brief"])),
         };
-        let shown: String = lines.iter().map(|line| format!("{}\n", line.trim_end())).collect();
-        shown.replace(&path, "PLAN").replace(repo.dir.to_str().unwrap(), "{{checkout}}")
+        let shown: String = lines
+            .iter()
+            .map(|line| format!("{}\n", line.trim_end()))
+            .collect();
+        shown
+            .replace(&path, "PLAN")
+            .replace(repo.dir.to_str().unwrap(), "{{checkout}}")
     }
 
     /// Says how the case fails, if it does.
@@ -130,21 +155,33 @@ impl Case {
         } else if shown == self.expected {
             None
         } else if std::env::var_os("UPDATE_CORPUS").is_some() {
-            fs::write(&self.file, format!("{}{DIVIDER}{}\n{shown}", self.plan, self.view_line)).unwrap();
+            fs::write(
+                &self.file,
+                format!("{}{DIVIDER}{}\n{shown}", self.plan, self.view_line),
+            )
+            .unwrap();
             None
         } else {
             let diff = TextDiff::from_lines(&self.expected, &shown);
-            Some(format!("{}:\n{}", self.name, diff.unified_diff().header("expected", "read")))
+            Some(format!(
+                "{}:\n{}",
+                self.name,
+                diff.unified_diff().header("expected", "read")
+            ))
         }
     }
 }
 
 fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("{value} is not a string"))
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("{value} is not a string"))
 }
 
 fn items(value: &Value) -> &[Value] {
-    value.as_array().unwrap_or_else(|| panic!("{value} is not a list"))
+    value
+        .as_array()
+        .unwrap_or_else(|| panic!("{value} is not a list"))
 }
 
 /// `label: value`, with any further lines of the value indented under it.
@@ -152,11 +189,17 @@ fn labelled(label: &str, value: &str) -> Vec<String> {
     let indent = " ".repeat(label.len() - label.trim_start().len());
     let mut lines = value.split('\n');
     let first = format!("{label}: {}", lines.next().unwrap());
-    [first].into_iter().chain(lines.map(|line| format!("{indent}  | {line}"))).collect()
+    [first]
+        .into_iter()
+        .chain(lines.map(|line| format!("{indent}  | {line}")))
+        .collect()
 }
 
 fn describe_refusal(output: &Output) -> Vec<String> {
-    [format!("exit {}", output.code)].into_iter().chain(output.stderr.trim_end().lines().map(String::from)).collect()
+    [format!("exit {}", output.code)]
+        .into_iter()
+        .chain(output.stderr.trim_end().lines().map(String::from))
+        .collect()
 }
 
 fn describe_plan(plan: &Value) -> Vec<String> {
@@ -172,13 +215,17 @@ fn describe_plan(plan: &Value) -> Vec<String> {
         previous = Some(text(&task["id"]));
     }
     for (key, label) in [("manual", "by hand"), ("notices", "notice")] {
-        lines.extend(items(&plan[key]).iter().flat_map(|item| labelled(label, text(item))));
+        lines.extend(
+            items(&plan[key])
+                .iter()
+                .flat_map(|item| labelled(label, text(item))),
+        );
     }
     lines
 }
 
-/// Describes a task, and leaves out the defaults: that it is pending, owns everything, follows the task before it, has
-/// the middle tier, and is committed under its title.
+/// Describes a task, and leaves out the defaults: that it is pending, owns everything, follows the
+/// task before it, has the middle tier, and is committed under its title.
 fn describe_task(task: &Value, previous: Option<&str>) -> Vec<String> {
     let mut lines = labelled(&format!("task {}", text(&task["id"])), text(&task["title"]));
     let mut add = |label: &str, value: &str| lines.extend(labelled(&format!("  {label}"), value));
@@ -199,8 +246,14 @@ fn describe_task(task: &Value, previous: Option<&str>) -> Vec<String> {
         }
     }
     for check in items(&task["criteria"]) {
-        let fields = check.as_object().unwrap().iter().filter(|(key, _)| *key != "type");
-        let fields: Vec<_> = fields.map(|(key, value)| format!("{key}={value}")).collect();
+        let fields = check
+            .as_object()
+            .unwrap()
+            .iter()
+            .filter(|(key, _)| *key != "type");
+        let fields: Vec<_> = fields
+            .map(|(key, value)| format!("{key}={value}"))
+            .collect();
         match (text(&check["type"]), fields.len()) {
             ("command", 1) => add("check", text(&check["command"])),
             ("fails", 1) => add("must fail", text(&check["command"])),
@@ -211,8 +264,15 @@ fn describe_task(task: &Value, previous: Option<&str>) -> Vec<String> {
         add("may run", text(command));
     }
     for step in items(&task["withheld"]) {
-        let kind = if step["is_check"] == true { "withheld check" } else { "withheld" };
-        add(&format!("{kind} ({})", text(&step["reason"])), text(&step["command"]));
+        let kind = if step["is_check"] == true {
+            "withheld check"
+        } else {
+            "withheld"
+        };
+        add(
+            &format!("{kind} ({})", text(&step["reason"])),
+            text(&step["command"]),
+        );
     }
     for step in items(&task["manual"]) {
         add("by hand", text(step));
@@ -221,13 +281,17 @@ fn describe_task(task: &Value, previous: Option<&str>) -> Vec<String> {
         add("message", text(&task["message"]));
     }
     if task["tier"] != "integration" || task["tier_reason"] != "described in prose" {
-        add("tier", &format!("{} ({})", text(&task["tier"]), text(&task["tier_reason"])));
+        add(
+            "tier",
+            &format!("{} ({})", text(&task["tier"]), text(&task["tier_reason"])),
+        );
     }
     lines.extend(describe_needs(items(&task["need_reasons"]), previous));
     lines
 }
 
-/// The dependencies that the plan states, and then the others, unless the task only follows the one before it.
+/// The dependencies that the plan states, and then the others, unless the task only follows the one
+/// before it.
 fn describe_needs(needs: &[Value], previous: Option<&str>) -> Vec<String> {
     let (stated, others): (Vec<_>, Vec<_>) = needs.iter().partition(|need| need["stated"] == true);
     let stated: Vec<_> = stated.iter().map(|need| text(&need["task"])).collect();
@@ -241,18 +305,31 @@ fn describe_needs(needs: &[Value], previous: Option<&str>) -> Vec<String> {
         lines.push(format!("  depends on: {}", stated.join(", ")));
     }
     if others != Vec::from_iter(previous.filter(|id| !stated.contains(id))) {
-        lines.push(format!("  after: {}", if others.is_empty() { "nothing".to_owned() } else { others.join(", ") }));
+        lines.push(format!(
+            "  after: {}",
+            if others.is_empty() {
+                "nothing".to_owned()
+            } else {
+                others.join(", ")
+            }
+        ));
     }
     lines
 }
 
 fn describe_setup(plan: &Value) -> Vec<String> {
-    let setup = items(&plan["commands"]).iter().filter(|command| command["usage"] == "setup");
-    setup.flat_map(|command| labelled("setup", text(&command["text"]))).collect()
+    let setup = items(&plan["commands"])
+        .iter()
+        .filter(|command| command["usage"] == "setup");
+    setup
+        .flat_map(|command| labelled("setup", text(&command["text"])))
+        .collect()
 }
 
 fn describe_journal(journal: &str, fields: &[String]) -> Vec<String> {
-    let mut events = journal.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let mut events = journal
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(line).unwrap());
     let planned = events.find(|event| event["event"] == "planned").unwrap();
     let spec = &planned["agenda"];
     let mut lines = Vec::new();
@@ -262,38 +339,65 @@ fn describe_journal(journal: &str, fields: &[String]) -> Vec<String> {
             continue;
         }
         for task in items(&spec["cards"]) {
-            let value = task.get(field).unwrap_or_else(|| panic!("the journal has no field `{field}`"));
-            let value = if value.is_null() || value == "" { "(none)" } else { text(value) };
-            lines.extend(labelled(&format!("{field} of task {}", text(&task["id"])), value));
+            let value = task
+                .get(field)
+                .unwrap_or_else(|| panic!("the journal has no field `{field}`"));
+            let value = if value.is_null() || value == "" {
+                "(none)"
+            } else {
+                text(value)
+            };
+            lines.extend(labelled(
+                &format!("{field} of task {}", text(&task["id"])),
+                value,
+            ));
         }
     }
     lines
 }
 
-/// The text of one of [`DOCUMENTS`]. Each section names itself, so that the test can see which sections a brief carries
-/// without depending on the brief's own wording.
+/// The text of one of [`DOCUMENTS`]. Each section names itself, so that the test can see which
+/// sections a brief carries without depending on the brief's own wording.
 fn document_text(path: &str) -> String {
     format!("# First\n\ncarried: {path}\n\n# Second\n\ncarried: {path}#second\n")
 }
 
 fn describe_documents(brief: &str) -> Vec<String> {
-    let mut carried: Vec<_> = brief.lines().filter(|line| line.starts_with("carried: ")).collect();
+    let mut carried: Vec<_> = brief
+        .lines()
+        .filter(|line| line.starts_with("carried: "))
+        .collect();
     // A whole document is named once.
     carried.dedup_by(|section, whole| section.strip_suffix("#second") == Some(whole));
     carried.into_iter().map(String::from).collect()
 }
 
 fn files_under(directory: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut paths: Vec<_> = fs::read_dir(directory)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     paths.sort();
-    paths.into_iter().flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
+    paths
+        .into_iter()
+        .flat_map(|path| {
+            if path.is_dir() {
+                files_under(&path)
+            } else {
+                vec![path]
+            }
+        })
+        .collect()
 }
 
 /// A repository with two projects below its top, for [`View::Setup`], and with [`DOCUMENTS`].
 fn scratch_repository() -> Repo {
     let repo = Repo::new("");
     for project in ["site", "admin"] {
-        repo.write(&format!("{project}/package.json"), r#"{"dependencies": {"left-pad": "1"}}"#);
+        repo.write(
+            &format!("{project}/package.json"),
+            r#"{"dependencies": {"left-pad": "1"}}"#,
+        );
         repo.write(&format!("{project}/package-lock.json"), "{}");
     }
     repo.commit();
@@ -314,15 +418,21 @@ fn every_plan_of_the_corpus_is_read_as_its_case_says() {
             Err(failure) => failures.push(failure),
         }
     }
-    assert!(!cases.is_empty(), "{} has no cases: {failures:?}", corpus.display());
+    assert!(
+        !cases.is_empty(),
+        "{} has no cases: {failures:?}",
+        corpus.display()
+    );
     let repo = scratch_repository();
     // Dry runs change nothing in the repository, so they can share it. The other views take turns.
-    let (runs, dry_runs): (Vec<_>, Vec<_>) = cases.iter().partition(|case| case.view.starts_a_run());
+    let (runs, dry_runs): (Vec<_>, Vec<_>) =
+        cases.iter().partition(|case| case.view.starts_a_run());
     failures.par_extend(dry_runs.par_iter().filter_map(|case| case.check(&repo)));
     failures.extend(runs.iter().filter_map(|case| case.check(&repo)));
     assert!(
         failures.is_empty(),
-        "{}\n{} cases of fixtures/corpus failed. If the new readings are right, run this test with UPDATE_CORPUS=1.",
+        "{}\n{} cases of fixtures/corpus failed. If the new readings are right, run this test \
+         with UPDATE_CORPUS=1.",
         failures.join("\n"),
         failures.len()
     );

@@ -12,11 +12,22 @@ fn finding(criterion: &Value) -> Option<String> {
     let task = json!({"id": "1", "name": "Part", "description": "Write it.", "status": "pending",
                       "output_files": ["t1.txt"], "success_criteria": [criterion]});
     let repo = Repo::new("");
-    repo.write("plan.json", json!({"project": {"name": "sample"}, "tasks": [task]}).to_string());
-    repo.write(".env", "FROM_FILE=1\nEMPTY=\n").configure("copy = ['.env']\nrevisions = 1");
-    repo.script("implementer", &[r"printf 'first\r\nfn main() {}\r\n' >t1.txt; finish"]);
+    repo.write(
+        "plan.json",
+        json!({"project": {"name": "sample"}, "tasks": [task]}).to_string(),
+    );
+    repo.write(".env", "FROM_FILE=1\nEMPTY=\n")
+        .configure("copy = ['.env']\nrevisions = 1");
+    repo.script(
+        "implementer",
+        &[r"printf 'first\r\nfn main() {}\r\n' >t1.txt; finish"],
+    );
     let code = repo.sdd("run plan.json --yes").code;
-    let finding = repo.calls("implementer").into_iter().nth(1).map(|call| call.brief);
+    let finding = repo
+        .calls("implementer")
+        .into_iter()
+        .nth(1)
+        .map(|call| call.brief);
     assert_eq!(code, if finding.is_some() { 3 } else { 0 }, "{criterion}");
     finding
 }
@@ -33,15 +44,25 @@ fn judged(cases: &[(Value, Option<&str>)]) {
 
 #[test]
 fn files_and_variables() {
-    let contains = |pattern: &str| json!({"type": "file_contains", "target": "t1.txt", "pattern": pattern});
+    let contains =
+        |pattern: &str| json!({"type": "file_contains", "target": "t1.txt", "pattern": pattern});
     judged(&[
         (json!({"type": "file_exists", "target": "t1.txt"}), None),
-        (json!({"type": "file_exists", "target": "absent"}), Some("absent does not exist")),
+        (
+            json!({"type": "file_exists", "target": "absent"}),
+            Some("absent does not exist"),
+        ),
         (contains("^first$"), None),
         (contains("^main"), Some("nothing in t1.txt matches")),
         (json!({"type": "env_var_set", "variable": "HOME"}), None),
-        (json!({"type": "env_var_set", "variable": "FROM_FILE"}), None),
-        (json!({"type": "env_var_set", "variable": "EMPTY"}), Some("EMPTY is set neither")),
+        (
+            json!({"type": "env_var_set", "variable": "FROM_FILE"}),
+            None,
+        ),
+        (
+            json!({"type": "env_var_set", "variable": "EMPTY"}),
+            Some("EMPTY is set neither"),
+        ),
     ]);
 }
 
@@ -54,8 +75,13 @@ fn a_server_is_judged_only_if_it_is_running() {
     drop(listener.accept().unwrap());
     std::thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
-            BufReader::new(&stream).lines().map_while(Result::ok).find(String::is_empty);
-            stream.write_all(b"HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n").unwrap();
+            BufReader::new(&stream)
+                .lines()
+                .map_while(Result::ok)
+                .find(String::is_empty);
+            stream
+                .write_all(b"HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n")
+                .unwrap();
         }
     });
     let responds = |address, status: u16| json!({"type": "server_responds", "url": format!("http://{address}/"), "expected_status": status});
@@ -68,12 +94,20 @@ fn a_server_is_judged_only_if_it_is_running() {
 
 #[test]
 fn criteria_that_share_a_command_each_count() {
-    for (shared, code, score) in [("true", 0, "criteria 3/3 passed"), ("false", 3, "criteria 1/3 passed")] {
-        let criteria = [("lint_passes", "test -f README"), ("test_passes", shared), ("type_checks", shared)]
-            .map(|(kind, command)| json!({"type": kind, "command": command}));
+    for (shared, code, score) in [
+        ("true", 0, "criteria 3/3 passed"),
+        ("false", 3, "criteria 1/3 passed"),
+    ] {
+        let criteria = [
+            ("lint_passes", "test -f README"),
+            ("test_passes", shared),
+            ("type_checks", shared),
+        ]
+        .map(|(kind, command)| json!({"type": kind, "command": command}));
         let task = json!({"id": "1", "name": "Part", "output_files": ["t1.txt"], "success_criteria": criteria});
         let repo = Repo::new("");
-        repo.write("plan.json", json!({"tasks": [task]}).to_string()).configure("revisions = 0");
+        repo.write("plan.json", json!({"tasks": [task]}).to_string())
+            .configure("revisions = 0");
         repo.sdd("run plan.json --yes").exits(code).says(score);
     }
 }

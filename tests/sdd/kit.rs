@@ -1,4 +1,5 @@
-//! A scratch repository with a scripted agent (`fixtures/agent.sh`), and ways to look at what happened in it.
+//! A scratch repository with a scripted agent (`fixtures/agent.sh`), and ways to look at what
+//! happened in it.
 #![allow(dead_code, reason = "not every platform's tests use all of it")]
 
 use std::fs;
@@ -25,13 +26,23 @@ pub fn grouped(id: u32) -> String {
 }
 
 pub fn task_with(id: u32, mark: &str, files: &[&str], body: &str) -> String {
-    let list: String = files.iter().map(|file| format!("- Modify: `{file}`\n")).collect();
-    let files = if files.is_empty() { String::new() } else { format!("**Files:**\n{list}\n") };
+    let list: String = files
+        .iter()
+        .map(|file| format!("- Modify: `{file}`\n"))
+        .collect();
+    let files = if files.is_empty() {
+        String::new()
+    } else {
+        format!("**Files:**\n{list}\n")
+    };
     format!("### Task {id}: Part {id} {mark}\n\n{files}The words of part-{id}.\n\n{body}\n\n")
 }
 
 pub fn plan(tasks: impl IntoIterator<Item = String>) -> String {
-    format!("# A plan\n\n**Goal:** the-goal\n\n{}", tasks.into_iter().collect::<String>())
+    format!(
+        "# A plan\n\n**Goal:** the-goal\n\n{}",
+        tasks.into_iter().collect::<String>()
+    )
 }
 
 /// Polls until `condition` holds.
@@ -39,16 +50,23 @@ pub fn plan(tasks: impl IntoIterator<Item = String>) -> String {
 pub fn until(mut condition: impl FnMut() -> bool) {
     let started = Instant::now();
     while !condition() {
-        assert!(started.elapsed() < Duration::from_secs(60), "the condition never held");
+        assert!(
+            started.elapsed() < Duration::from_secs(60),
+            "the condition never held"
+        );
         std::thread::sleep(Duration::from_millis(10));
     }
 }
 
-/// For a test that needs a tool which `cargo test` does not promise. Under `CI` a missing tool is a failure, and else a skip.
+/// For a test that needs a tool which `cargo test` does not promise. Under `CI` a missing tool is a
+/// failure, and else a skip.
 #[track_caller]
 pub fn needing<T>(what: &str, found: Option<T>) -> Option<T> {
     if found.is_none() {
-        assert!(std::env::var_os("CI").is_none(), "this test needs {what}, which is missing");
+        assert!(
+            std::env::var_os("CI").is_none(),
+            "this test needs {what}, which is missing"
+        );
         eprintln!("skipped: this test needs {what}");
     }
     found
@@ -57,12 +75,23 @@ pub fn needing<T>(what: &str, found: Option<T>) -> Option<T> {
 /// Whether the shell command `probe` finds its tool, as for [`needing`].
 #[track_caller]
 pub fn has(probe: &str) -> bool {
-    needing(&format!("`{probe}`"), (Repo::bare_directory().try_sh(probe).code == 0).then_some(())).is_some()
+    needing(
+        &format!("`{probe}`"),
+        (Repo::bare_directory().try_sh(probe).code == 0).then_some(()),
+    )
+    .is_some()
 }
 
 pub fn is_alive(pid: u32) -> bool {
-    let state = Command::new("ps").args(["-o", "stat=", "-p", &pid.to_string()]).output().unwrap().stdout;
-    state.trim_ascii().first().is_some_and(|state| *state != b'Z')
+    let state = Command::new("ps")
+        .args(["-o", "stat=", "-p", &pid.to_string()])
+        .output()
+        .unwrap()
+        .stdout;
+    state
+        .trim_ascii()
+        .first()
+        .is_some_and(|state| *state != b'Z')
 }
 
 pub struct Repo {
@@ -83,7 +112,11 @@ pub struct Output {
 impl Output {
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, code, "\n--- stdout\n{}\n--- stderr\n{}", self.stdout, self.stderr);
+        assert_eq!(
+            self.code, code,
+            "\n--- stdout\n{}\n--- stderr\n{}",
+            self.stdout, self.stderr
+        );
         self
     }
 
@@ -116,7 +149,8 @@ pub struct Call {
 }
 
 impl Repo {
-    /// A repository with one commit, the scripted agent and a project check that passes. `plan.md` is untracked.
+    /// A repository with one commit, the scripted agent and a project check that passes. `plan.md`
+    /// is untracked.
     pub fn new(plan: &str) -> Self {
         let repo = Self::bare_directory();
         repo.sh("git init -q");
@@ -130,7 +164,8 @@ impl Repo {
         for dir in ["repo", "home", "script", "calls", "bin"] {
             fs::create_dir(root.join(dir)).unwrap();
         }
-        let identity = "[user]\nname = Tester\nemail = tester@example.com\n[init]\ndefaultBranch = main\n";
+        let identity =
+            "[user]\nname = Tester\nemail = tester@example.com\n[init]\ndefaultBranch = main\n";
         fs::write(root.join("home/.gitconfig"), identity).unwrap();
         // Only these two are linked in, so that no real agent beside them is ever found.
         std::os::unix::fs::symlink(BINARY, root.join("bin/git-sdd")).unwrap();
@@ -162,22 +197,38 @@ impl Repo {
 
     /// Writes `.sdd.toml` with these top-level `settings`. Checks can use `$ROOT`.
     pub fn configure(&self, settings: &str) -> &Self {
-        let is_set = |key: &str| settings.lines().any(|line| line.starts_with(&format!("{key} =")));
-        let defaults = [("agent", "agent = 'scripted'\n"), ("check", "check = 'true'\n")];
-        let defaults: String = defaults.iter().filter(|(key, _)| !is_set(key)).map(|(_, line)| *line).collect();
+        let is_set = |key: &str| {
+            settings
+                .lines()
+                .any(|line| line.starts_with(&format!("{key} =")))
+        };
+        let defaults = [
+            ("agent", "agent = 'scripted'\n"),
+            ("check", "check = 'true'\n"),
+        ];
+        let defaults: String = defaults
+            .iter()
+            .filter(|(key, _)| !is_set(key))
+            .map(|(_, line)| *line)
+            .collect();
         let agent = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/agent.sh");
         let table = format!(
-            "[agents.scripted]\ncommand = ['sh', '{agent}', '{}', '{{model}}']\n\
-             models = {{ mechanical = 'small', integration = 'medium', architecture = 'large' }}\n",
+            "[agents.scripted]\ncommand = ['sh', '{agent}', '{}', '{{model}}']\nmodels = {{ \
+             mechanical = 'small', integration = 'medium', architecture = 'large' }}\n",
             self.root.display()
         );
         self.write(".sdd.toml", format!("{defaults}{settings}\n{table}"))
     }
 
-    /// What the agent does as `who`, a role or `role-task`: a shell script for each call, the last repeating.
+    /// What the agent does as `who`, a role or `role-task`: a shell script for each call, the last
+    /// repeating.
     pub fn script(&self, who: &str, calls: &[&str]) -> &Self {
         for (number, script) in calls.iter().enumerate() {
-            fs::write(self.root.join(format!("script/{who}.{}", number + 1)), script).unwrap();
+            fs::write(
+                self.root.join(format!("script/{who}.{}", number + 1)),
+                script,
+            )
+            .unwrap();
             fs::write(self.root.join(format!("script/{who}.last")), script).unwrap();
         }
         self
@@ -211,14 +262,22 @@ impl Repo {
 
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
-        command.current_dir(&self.dir).env_clear().envs(self.env.iter().cloned()).stdin(Stdio::null());
+        command
+            .current_dir(&self.dir)
+            .env_clear()
+            .envs(self.env.iter().cloned())
+            .stdin(Stdio::null());
         command
     }
 
     pub fn output(command: &mut Command) -> Output {
         let output = command.output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Output { code: code_of(output.status), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Output {
+            code: code_of(output.status),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 
     pub fn try_sh(&self, script: &str) -> Output {
@@ -242,9 +301,17 @@ impl Repo {
 
     /// The same as [`Self::sdd`], in the background.
     pub fn spawn(&self, args: &str) -> Running {
-        let log = fs::File::options().create(true).append(true).open(self.root.join("spawned.log")).unwrap();
+        let log = fs::File::options()
+            .create(true)
+            .append(true)
+            .open(self.root.join("spawned.log"))
+            .unwrap();
         let mut command = self.command(BINARY);
-        command.args(shlex::split(args).unwrap()).stdout(log.try_clone().unwrap()).stderr(log).process_group(0);
+        command
+            .args(shlex::split(args).unwrap())
+            .stdout(log.try_clone().unwrap())
+            .stderr(log)
+            .process_group(0);
         Running(command.spawn().unwrap())
     }
 
@@ -280,37 +347,51 @@ impl Repo {
 
     /// As [`Self::landed`], for a run that may not have made its branch yet.
     pub fn landed_so_far(&self) -> Vec<String> {
-        if self.sh(&format!("git branch --list {BRANCH}")).is_empty() { Vec::new() } else { self.landed() }
+        if self.sh(&format!("git branch --list {BRANCH}")).is_empty() {
+            Vec::new()
+        } else {
+            self.landed()
+        }
     }
 
     #[track_caller]
     pub fn landed_on(&self, branch: &str) -> Vec<String> {
-        let log = self.sh(&format!("git log --reverse --format='%(trailers:key=Sdd-Task,valueonly)' {branch} --"));
+        let log = self.sh(&format!(
+            "git log --reverse --format='%(trailers:key=Sdd-Task,valueonly)' {branch} --"
+        ));
         log.split_whitespace().map(str::to_owned).collect()
     }
 
     /// The values of one trailer of the run branch's last commit.
     pub fn trailers(&self, key: &str) -> Vec<String> {
-        self.sh(&format!("git log -1 --format='%(trailers:key={key},valueonly)' {BRANCH}"))
-            .lines()
-            .map(str::to_owned)
-            .collect()
+        self.sh(&format!(
+            "git log -1 --format='%(trailers:key={key},valueonly)' {BRANCH}"
+        ))
+        .lines()
+        .map(str::to_owned)
+        .collect()
     }
 
     /// A file on the run branch, if it is there. The branch has to exist.
     #[track_caller]
     pub fn file(&self, path: &str) -> Option<String> {
-        let git =
-            |args: &[&str]| Self::output(self.command("git").arg("--literal-pathspecs").args(args)).exits(0).stdout;
+        let git = |args: &[&str]| {
+            Self::output(self.command("git").arg("--literal-pathspecs").args(args))
+                .exits(0)
+                .stdout
+        };
         let is_there = !git(&["ls-tree", "--full-tree", BRANCH, "--", path]).is_empty();
         is_there.then(|| git(&["show", &format!("{BRANCH}:{path}")]))
     }
 
-    /// The agent's calls as `who`, a role or `role-task`, or all for "", in the order in which they began.
+    /// The agent's calls as `who`, a role or `role-task`, or all for "", in the order in which they
+    /// began.
     pub fn calls(&self, who: &str) -> Vec<Call> {
         let log = fs::read_to_string(self.root.join("calls.log")).unwrap_or_default();
         let calls = log.lines().map(|name| {
-            let read = |file: &str| fs::read_to_string(self.root.join("calls").join(name).join(file)).unwrap();
+            let read = |file: &str| {
+                fs::read_to_string(self.root.join("calls").join(name).join(file)).unwrap()
+            };
             let (role, task) = name.rsplit_once('.').unwrap().0.rsplit_once('-').unwrap();
             let facts: Vec<_> = read("facts").lines().map(str::to_owned).collect();
             let [pid, model, cwd, attempt] = <[String; 4]>::try_from(facts).unwrap();
@@ -325,14 +406,18 @@ impl Repo {
             }
         });
         calls
-            .filter(|call| who.is_empty() || call.role == who || format!("{}-{}", call.role, call.task) == who)
+            .filter(|call| {
+                who.is_empty() || call.role == who || format!("{}-{}", call.role, call.task) == who
+            })
             .collect()
     }
 
     /// Everything of the user's that a run must leave alone.
     pub fn checkout(&self) -> String {
-        self.sh("git rev-parse HEAD; git branch --show-current; git ls-files -s; git stash list; \
-                 find . -name .git -prune -o -type f -exec cksum {} + | sort")
+        self.sh(
+            "git rev-parse HEAD; git branch --show-current; git ls-files -s; git stash list; find \
+             . -name .git -prune -o -type f -exec cksum {} + | sort",
+        )
     }
 }
 
@@ -347,7 +432,10 @@ impl Drop for Repo {
 }
 
 fn code_of(status: std::process::ExitStatus) -> i32 {
-    status.code().or(status.signal().map(|signal| -signal)).unwrap()
+    status
+        .code()
+        .or(status.signal().map(|signal| -signal))
+        .unwrap()
 }
 
 /// A process that the test started. It does not outlive the test.

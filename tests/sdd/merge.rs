@@ -12,7 +12,8 @@ const TASKS: &str = ".claude/tasks.json";
 
 fn project() -> Repo {
     let repo = Repo::new("");
-    repo.write(TASKS, PROJECT).write(".claude/CONTEXT.md", "# Context\n");
+    repo.write(TASKS, PROJECT)
+        .write(".claude/CONTEXT.md", "# Context\n");
     repo
 }
 
@@ -27,17 +28,32 @@ fn commit(repo: &Repo, path: &str, content: &str) {
 #[test]
 fn a_merge_loses_no_changed_untracked_or_ignored_file() {
     let repo = finished(2);
-    repo.sh("git config merge.autostash true; echo staged >README; git add README; echo unstaged >>README");
+    repo.sh(
+        "git config merge.autostash true; echo staged >README; git add README; echo unstaged \
+         >>README",
+    );
     for obstacle in ["echo mine >t2.txt", "echo t2.txt >.git/info/exclude"] {
         repo.sh(obstacle);
         let before = everything(&repo);
-        repo.sdd("merge").exits(1).says("t2.txt").says("Nothing has changed");
+        repo.sdd("merge")
+            .exits(1)
+            .says("t2.txt")
+            .says("Nothing has changed");
         assert_eq!(everything(&repo), before);
     }
     repo.sh("rm t2.txt");
     repo.sdd("merge").exits(0).says("Merged 2 commits");
-    assert_eq!(repo.sh("git rev-parse main"), repo.sh("git rev-parse sdd/plan/main"));
-    assert_eq!((repo.read("README").as_str(), repo.sh("git show :README").as_str()), ("staged\nunstaged\n", "staged"));
+    assert_eq!(
+        repo.sh("git rev-parse main"),
+        repo.sh("git rev-parse sdd/plan/main")
+    );
+    assert_eq!(
+        (
+            repo.read("README").as_str(),
+            repo.sh("git show :README").as_str()
+        ),
+        ("staged\nunstaged\n", "staged")
+    );
     let before = everything(&repo);
     repo.sdd("merge").exits(0).says("already has all");
     assert_eq!(everything(&repo), before);
@@ -48,19 +64,34 @@ fn a_plan_that_is_merged_and_cleaned_is_not_offered_for_merging_again() {
     let repo = finished(2);
     repo.sh("git sdd merge && git sdd clean");
     for command in ["run plan.md --yes", "status"] {
-        repo.sdd(command).exits(0).says("merged into main").says("git sdd clean");
+        repo.sdd(command)
+            .exits(0)
+            .says("merged into main")
+            .says("git sdd clean");
     }
-    repo.write("plan.md", plan([task(1), task(2), task(3)])).run().exits(0).says("git sdd merge");
+    repo.write("plan.md", plan([task(1), task(2), task(3)]))
+        .run()
+        .exits(0)
+        .says("git sdd merge");
 }
 
 #[test]
 fn a_branch_that_has_moved_gets_checked_copies() {
     let mut repo = Repo::new(&plan([task(1), task(2)]));
-    repo.configure("check = 'echo $(ls *.txt) >>$ROOT/checked'").commit().run().exits(0);
+    repo.configure("check = 'echo $(ls *.txt) >>$ROOT/checked'")
+        .commit()
+        .run()
+        .exits(0);
     let log = "git log -2 --format='%an %ae %ad %B'";
     let originals = repo.sh(&format!("{log} {BRANCH}"));
     commit(&repo, "mine.txt", "mine\n");
-    repo.env.extend([("GIT_AUTHOR_NAME", "Other"), ("GIT_COMMITTER_NAME", "Other")].map(|(k, v)| (k.into(), v.into())));
+    repo.env.extend(
+        [
+            ("GIT_AUTHOR_NAME", "Other"),
+            ("GIT_COMMITTER_NAME", "Other"),
+        ]
+        .map(|(k, v)| (k.into(), v.into())),
+    );
 
     repo.write("t2.txt", "in the way\n");
     let before = everything(&repo);
@@ -69,11 +100,17 @@ fn a_branch_that_has_moved_gets_checked_copies() {
 
     repo.sh("rm t2.txt $ROOT/checked");
     repo.sdd("merge").exits(0).says("Replayed 2 commits");
-    assert_eq!(repo.sh("cat $ROOT/checked"), "mine.txt t1.txt\nmine.txt t1.txt t2.txt");
+    assert_eq!(
+        repo.sh("cat $ROOT/checked"),
+        "mine.txt t1.txt\nmine.txt t1.txt t2.txt"
+    );
     assert_eq!(repo.sh(&format!("{log} main")), originals);
     assert_eq!(repo.sh("git log -1 --format=%cn"), "Other");
     let tip = repo.sh("git rev-parse main");
-    assert_eq!(repo.sh("git rev-parse sdd/plan/main sdd/plan/task-2"), format!("{tip}\n{tip}"));
+    assert_eq!(
+        repo.sh("git rev-parse sdd/plan/main sdd/plan/task-2"),
+        format!("{tip}\n{tip}")
+    );
     assert_eq!(repo.status()["tasks"][1]["commit"], tip);
     assert_eq!(repo.status()["base"], repo.sh("git rev-parse main~2"));
     repo.run().exits(0);
@@ -83,8 +120,14 @@ fn a_branch_that_has_moved_gets_checked_copies() {
 #[test]
 fn a_replay_that_conflicts_or_fails_is_refused_and_force_says_what_fails() {
     let repo = Repo::new(&plan([task(1), task(2)]));
-    repo.configure("check = '! ls t2.txt clash'").commit().run().exits(0);
-    for (path, cause) in [("t2.txt", "task 2 conflicts with main in t2.txt"), ("clash", "task 2 does not hold")] {
+    repo.configure("check = '! ls t2.txt clash'")
+        .commit()
+        .run()
+        .exits(0);
+    for (path, cause) in [
+        ("t2.txt", "task 2 conflicts with main in t2.txt"),
+        ("clash", "task 2 does not hold"),
+    ] {
         repo.sh("git reset -q --hard sdd/plan/main~2");
         commit(&repo, path, "mine\n");
         let before = everything(&repo);
@@ -103,13 +146,17 @@ fn a_replay_keeps_red_by_design_and_the_users_own_commits() {
     let repo = red_then_green();
     repo.run().exits(0);
     repo.sh(
-        "git switch -q sdd/plan/main && echo fix >fix && git add fix && git commit -qm 'My fix' && git switch -q main",
+        "git switch -q sdd/plan/main && echo fix >fix && git add fix && git commit -qm 'My fix' \
+         && git switch -q main",
     );
     let log = "git log -4 --format=%B";
     let originals = repo.sh(&format!("{log} {BRANCH}"));
     commit(&repo, "mine", "mine\n");
     repo.sdd("merge").exits(0);
-    assert_eq!((repo.sh(log), repo.read("fix")), (originals, "fix\n".into()));
+    assert_eq!(
+        (repo.sh(log), repo.read("fix")),
+        (originals, "fix\n".into())
+    );
 }
 
 #[test]
@@ -125,18 +172,28 @@ fn checkpoints_that_the_branch_has_as_copies_do_not_land_twice() {
 #[test]
 fn a_partial_run_is_merged_and_goes_on() {
     let repo = Repo::new(&plan([task(1), task(2), task(3)]));
-    repo.sdd("run plan.md --yes --next --merge").exits(0).says("tasks 2, 3: pending");
+    repo.sdd("run plan.md --yes --next --merge")
+        .exits(0)
+        .says("tasks 2, 3: pending");
     assert_eq!(repo.landed_on("main"), ["1"]);
     commit(&repo, "mine", "mine\n");
     let events = repo.sdd("run --merge --json").exits(0).stdout;
-    assert!(events.lines().all(|line| serde_json::from_str::<serde_json::Value>(line).is_ok()), "{events}");
+    assert!(
+        events
+            .lines()
+            .all(|line| serde_json::from_str::<serde_json::Value>(line).is_ok()),
+        "{events}"
+    );
     assert_eq!(repo.landed_on("main"), ["1", "2", "3"]);
 }
 
 #[test]
 fn a_run_that_stops_for_a_person_is_not_merged() {
     let repo = Repo::new(&plan([task(1), task(2)]));
-    repo.script("implementer-2", &["report BLOCKED 'required_action: set the key'"]);
+    repo.script(
+        "implementer-2",
+        &["report BLOCKED 'required_action: set the key'"],
+    );
     repo.sdd("run plan.md --yes --merge").exits(3);
     assert!(repo.landed_on("main").is_empty());
 }
@@ -149,7 +206,10 @@ fn the_starting_branch_gets_the_run_wherever_the_user_is() {
     repo.sh("git worktree remove ../elsewhere");
     let before = repo.checkout();
     repo.sdd("merge").exits(0).says("not checked out here");
-    assert_eq!((repo.landed_on("main"), repo.checkout()), (vec!["1".to_owned()], before));
+    assert_eq!(
+        (repo.landed_on("main"), repo.checkout()),
+        (vec!["1".to_owned()], before)
+    );
     repo.sh("git branch -D main");
     repo.sdd("merge").exits(2).says("--into");
     repo.sdd("merge --into other").exits(0);
@@ -196,25 +256,49 @@ fn tracked_books_are_one_commit_and_leave_nothing_to_do() {
         format!(".claude/CONTEXT.md\n.claude/PROGRESS-NOTES.md\n{TASKS}")
     );
     assert_eq!(repo.sh("git log --format=%h -- .claude").lines().count(), 2);
-    assert_eq!(repo.sh("git log -1 --format='%(trailers:key=Sdd-Books,valueonly)'"), "tasks");
-    assert!(repo.read(".claude/PROGRESS-NOTES.md").contains(&repo.sh("git rev-parse --short=8 main~1")));
+    assert_eq!(
+        repo.sh("git log -1 --format='%(trailers:key=Sdd-Books,valueonly)'"),
+        "tasks"
+    );
+    assert!(
+        repo.read(".claude/PROGRESS-NOTES.md")
+            .contains(&repo.sh("git rev-parse --short=8 main~1"))
+    );
     let merged = repo.checkout();
-    repo.sh("git sdd merge && git sdd run --yes --merge && git sdd clean && git sdd run --yes --merge");
-    assert_eq!((repo.checkout(), repo.calls("implementer").len()), (merged, 2));
+    repo.sh(
+        "git sdd merge && git sdd run --yes --merge && git sdd clean && git sdd run --yes --merge",
+    );
+    assert_eq!(
+        (repo.checkout(), repo.calls("implementer").len()),
+        (merged, 2)
+    );
 }
 
 #[test]
 fn books_pass_through_filters_and_keep_their_line_ends() {
     let repo = project();
     repo.sh("for way in clean smudge; do git config filter.rot.$way 'tr a-z n-za-m'; done");
-    repo.write(".gitattributes", "*.json filter=rot\nPROGRESS* filter=rot\n")
-        .write(".claude/CONTEXT.md", "# Context\r\n");
+    repo.write(
+        ".gitattributes",
+        "*.json filter=rot\nPROGRESS* filter=rot\n",
+    )
+    .write(".claude/CONTEXT.md", "# Context\r\n");
     repo.commit().sh("git config core.autocrlf input");
     repo.sdd("run --yes --merge").exits(0);
     assert_eq!(repo.read(TASKS).matches("\"completed\"").count(), 2);
-    assert!(repo.sh(&format!("git show main:{TASKS}")).contains("pbzcyrgrq"));
-    assert!(!repo.sh("git show main:.claude/PROGRESS-NOTES.md").contains("completed"));
-    assert!(repo.sh("git show main:.claude/CONTEXT.md").starts_with("# Context\r\n"));
+    assert!(
+        repo.sh(&format!("git show main:{TASKS}"))
+            .contains("pbzcyrgrq")
+    );
+    assert!(
+        !repo
+            .sh("git show main:.claude/PROGRESS-NOTES.md")
+            .contains("completed")
+    );
+    assert!(
+        repo.sh("git show main:.claude/CONTEXT.md")
+            .starts_with("# Context\r\n")
+    );
 }
 
 #[test]
@@ -226,12 +310,21 @@ fn untracked_books_are_written_unless_the_user_has_changed_them() {
     repo.write(".claude/CONTEXT.md", "Mine.\n");
     repo.sdd("merge").exits(0).says("CONTEXT.md: not written");
     assert_eq!(
-        (repo.read(TASKS).matches("\"completed\"").count(), repo.read(".claude/CONTEXT.md")),
+        (
+            repo.read(TASKS).matches("\"completed\"").count(),
+            repo.read(".claude/CONTEXT.md")
+        ),
         (2, "Mine.\n".into())
     );
     repo.sdd("run --merge").exits(0);
-    assert!(repo.read(".claude/CONTEXT.md").starts_with("Mine.\n") && repo.read(".claude/CONTEXT.md").contains("[T2]"));
-    assert_eq!(repo.sh("git ls-files .claude; git log --format=%h --grep Sdd-Books"), "");
+    assert!(
+        repo.read(".claude/CONTEXT.md").starts_with("Mine.\n")
+            && repo.read(".claude/CONTEXT.md").contains("[T2]")
+    );
+    assert_eq!(
+        repo.sh("git ls-files .claude; git log --format=%h --grep Sdd-Books"),
+        ""
+    );
 }
 
 #[test]
@@ -244,7 +337,10 @@ fn a_tracked_plan_with_uncommitted_edits_does_not_stand_in_the_way() {
 }
 
 fn with_remote(repo: &Repo) {
-    repo.sh("git init -q --bare ../remote.git && git remote add origin ../remote.git && git push -q origin main");
+    repo.sh(
+        "git init -q --bare ../remote.git && git remote add origin ../remote.git && git push -q \
+         origin main",
+    );
 }
 
 fn fake_gh(repo: &Repo, script: &str) {
@@ -255,9 +351,15 @@ fn fake_gh(repo: &Repo, script: &str) {
 #[test]
 fn a_pull_request_is_confirmed_and_carries_the_books_and_the_summary() {
     let repo = project();
-    repo.script("implementer-T2", &["work; report DONE_WITH_CONCERNS 'concerns: it is slow'"]);
+    repo.script(
+        "implementer-T2",
+        &["work; report DONE_WITH_CONCERNS 'concerns: it is slow'"],
+    );
     repo.commit().sdd("run --yes").exits(0);
-    fake_gh(&repo, "printf '%s\\n' \"$@\" >$ROOT/gh; echo https://example.com/pull/1");
+    fake_gh(
+        &repo,
+        "printf '%s\\n' \"$@\" >$ROOT/gh; echo https://example.com/pull/1",
+    );
     repo.sdd("pr --yes").exits(2).says("no remote");
     with_remote(&repo);
     let before = everything(&repo);
@@ -265,30 +367,64 @@ fn a_pull_request_is_confirmed_and_carries_the_books_and_the_summary() {
     assert!(everything(&repo) == before && !repo.is_marked("gh"));
 
     let checkout = repo.checkout();
-    assert_eq!(repo.sdd("pr --yes").exits(0).stdout, "https://example.com/pull/1\n");
-    assert!(repo.sh(&format!("git -C ../remote.git show sdd/tasks/main:{TASKS}")).contains("\"completed\""));
+    assert_eq!(
+        repo.sdd("pr --yes").exits(0).stdout,
+        "https://example.com/pull/1\n"
+    );
+    assert!(
+        repo.sh(&format!("git -C ../remote.git show sdd/tasks/main:{TASKS}"))
+            .contains("\"completed\"")
+    );
     let args = repo.sh("cat $ROOT/gh");
-    assert!(args.starts_with("pr\ncreate\n--head\nsdd/tasks/main\n") && args.ends_with("--base\nmain"), "{args}");
-    assert!(args.contains("2 of 2 tasks done") && args.contains("- task T2: it is slow"), "{args}");
+    assert!(
+        args.starts_with("pr\ncreate\n--head\nsdd/tasks/main\n") && args.ends_with("--base\nmain"),
+        "{args}"
+    );
+    assert!(
+        args.contains("2 of 2 tasks done") && args.contains("- task T2: it is slow"),
+        "{args}"
+    );
     assert_eq!(repo.checkout(), checkout);
 
-    fake_gh(&repo, "echo 'a pull request already exists: https://example.com/pull/1' >&2; exit 1");
+    fake_gh(
+        &repo,
+        "echo 'a pull request already exists: https://example.com/pull/1' >&2; exit 1",
+    );
     repo.sdd("pr --yes").exits(0).says("pull/1");
     fake_gh(&repo, "echo 'not logged in' >&2; exit 4");
-    repo.sdd("pr --yes").exits(1).says("not logged in").says("### Checkpoints");
+    repo.sdd("pr --yes")
+        .exits(1)
+        .says("not logged in")
+        .says("### Checkpoints");
     commit(&repo, "mine", "mine\n");
     repo.sdd("merge").exits(0);
-    assert_eq!(repo.sh("git log --format=%h --grep Sdd-Books").lines().count(), 1);
+    assert_eq!(
+        repo.sh("git log --format=%h --grep Sdd-Books")
+            .lines()
+            .count(),
+        1
+    );
 }
 
 #[test]
 fn without_gh_the_branch_is_pushed_and_the_body_printed() {
     let mut repo = finished(1);
     with_remote(&repo);
-    repo.env.push(("PATH".into(), repo.root.join("bin").display().to_string()));
-    let body = repo.sdd("pr --yes").exits(0).says("`gh` is not installed").stdout;
-    assert!(body.starts_with("The plan `plan.md`: 1 of 1 task done"), "{body}");
-    assert_eq!(repo.sh("git -C ../remote.git rev-parse sdd/plan/main"), repo.sh("git rev-parse sdd/plan/main"));
+    repo.env
+        .push(("PATH".into(), repo.root.join("bin").display().to_string()));
+    let body = repo
+        .sdd("pr --yes")
+        .exits(0)
+        .says("`gh` is not installed")
+        .stdout;
+    assert!(
+        body.starts_with("The plan `plan.md`: 1 of 1 task done"),
+        "{body}"
+    );
+    assert_eq!(
+        repo.sh("git -C ../remote.git rev-parse sdd/plan/main"),
+        repo.sh("git rev-parse sdd/plan/main")
+    );
 }
 
 #[test]
@@ -300,6 +436,12 @@ fn a_pushed_branch_that_was_since_replayed_does_not_come_back() {
     repo.sh("git sdd merge && git sdd redo 2 && git sdd merge");
     repo.sdd("status").says("merged into main");
     repo.sh("git sdd clean && git sdd run plan.md");
-    assert_eq!((repo.statuses(), repo.calls("implementer").len()), (vec!["DONE".to_owned(); 2], 3));
-    assert_eq!(repo.sh("git rev-parse sdd/plan/main"), repo.sh("git rev-parse main"));
+    assert_eq!(
+        (repo.statuses(), repo.calls("implementer").len()),
+        (vec!["DONE".to_owned(); 2], 3)
+    );
+    assert_eq!(
+        repo.sh("git rev-parse sdd/plan/main"),
+        repo.sh("git rev-parse main")
+    );
 }

@@ -15,7 +15,8 @@ install) mkdir -p node_modules && cp package.json node_modules/ ;;
 test) cmp package.json node_modules/package.json && ls ./*.test.js && ! grep -q broken ./*.js ;;
 esac"#;
 
-/// Stands in for `python3 -m venv`, for `uv sync`, and for the Python and the pytest that they install.
+/// Stands in for `python3 -m venv`, for `uv sync`, and for the Python and the pytest that they
+/// install.
 const PYTHON: &str = r#"
 echo "$0 $*" >>"$ROOT/tools.log"
 case $* in
@@ -25,7 +26,10 @@ esac"#;
 /// A repository of these files, whose `.sdd.toml` only names the agent.
 fn unconfigured(files: &[(&str, &str)], tasks: impl IntoIterator<Item = String>) -> Repo {
     let repo = Repo::new(&plan(tasks));
-    repo.write(".sdd.toml", repo.read(".sdd.toml").replace("check = 'true'\n", ""));
+    repo.write(
+        ".sdd.toml",
+        repo.read(".sdd.toml").replace("check = 'true'\n", ""),
+    );
     for (path, content) in files {
         repo.write(path, content);
     }
@@ -39,7 +43,10 @@ fn unconfigured(files: &[(&str, &str)], tasks: impl IntoIterator<Item = String>)
 }
 
 fn web_project(tasks: impl IntoIterator<Item = String>) -> Repo {
-    unconfigured(&[("web/package.json", MANIFEST), ("web/a.test.js", "")], tasks)
+    unconfigured(
+        &[("web/package.json", MANIFEST), ("web/a.test.js", "")],
+        tasks,
+    )
 }
 
 fn tool_calls(repo: &Repo) -> Vec<String> {
@@ -48,19 +55,38 @@ fn tool_calls(repo: &Repo) -> Vec<String> {
 }
 
 fn installs(repo: &Repo) -> usize {
-    tool_calls(repo).iter().filter(|call| call.starts_with("npm install")).count()
+    tool_calls(repo)
+        .iter()
+        .filter(|call| call.starts_with("npm install"))
+        .count()
 }
 
 #[test]
 fn a_project_in_a_subdirectory_is_set_up_and_gates_its_tasks() {
     let repo = web_project([task_with(1, "", &["web/a.js"], "")]);
-    repo.script("implementer", &["test -d web/node_modules && echo broken >web/a.js; finish", ": >web/a.js; finish"]);
-    repo.sdd("run plan.md").exits(3).says("cd web && npm install").says("cd web && npm test");
+    repo.script(
+        "implementer",
+        &[
+            "test -d web/node_modules && echo broken >web/a.js; finish",
+            ": >web/a.js; finish",
+        ],
+    );
+    repo.sdd("run plan.md")
+        .exits(3)
+        .says("cd web && npm install")
+        .says("cd web && npm test");
     assert!(tool_calls(&repo).is_empty(), "nothing runs before approval");
     repo.run().exits(0);
-    assert!(repo.calls("implementer")[1].brief.contains("`cd web && npm test` failed"));
+    assert!(
+        repo.calls("implementer")[1]
+            .brief
+            .contains("`cd web && npm test` failed")
+    );
     assert_eq!(repo.trailers("Sdd-Check"), ["cd web && npm test"]);
-    assert_eq!(repo.sh("git diff --name-only main sdd/plan/main"), "web/a.js");
+    assert_eq!(
+        repo.sh("git diff --name-only main sdd/plan/main"),
+        "web/a.js"
+    );
     assert!(!repo.dir.join("web/node_modules").exists());
 }
 
@@ -68,15 +94,33 @@ fn a_project_in_a_subdirectory_is_set_up_and_gates_its_tasks() {
 fn a_task_elsewhere_is_not_held_to_a_project_in_a_subdirectory() {
     let repo = web_project([task(1)]);
     repo.run().exits(0).says("unverified");
-    assert_eq!((repo.trailers("Sdd-Check"), tool_calls(&repo)), (vec!["none".to_owned()], vec![]));
+    assert_eq!(
+        (repo.trailers("Sdd-Check"), tool_calls(&repo)),
+        (vec!["none".to_owned()], vec![])
+    );
 }
 
 #[test]
 fn a_project_that_the_plan_creates_is_approved_at_the_start_and_checked_once_it_has_tests() {
-    let repo = unconfigured(&[], [task_with(1, "", &["package.json"], ""), task_with(2, "", &["a.test.js"], "")]);
-    repo.script("implementer-1", &[&format!("echo '{MANIFEST}' >package.json; finish")]);
-    repo.script("implementer-2", &["test -d node_modules && : >a.test.js; finish"]);
-    repo.sdd("run plan.md").exits(3).says("npm install").says("npm test");
+    let repo = unconfigured(
+        &[],
+        [
+            task_with(1, "", &["package.json"], ""),
+            task_with(2, "", &["a.test.js"], ""),
+        ],
+    );
+    repo.script(
+        "implementer-1",
+        &[&format!("echo '{MANIFEST}' >package.json; finish")],
+    );
+    repo.script(
+        "implementer-2",
+        &["test -d node_modules && : >a.test.js; finish"],
+    );
+    repo.sdd("run plan.md")
+        .exits(3)
+        .says("npm install")
+        .says("npm test");
     repo.sdd("answer approve").exits(0);
     repo.sdd("run").exits(0);
     assert_eq!(repo.statuses(), ["DONE", "DONE"]);
@@ -93,18 +137,29 @@ fn setup_runs_again_when_a_manifest_changes_and_not_otherwise() {
             .map(|(file, id)| task_with(id, "", &[file], "")),
     );
     for (id, file) in [(1, "a.js"), (2, "b.js"), (3, "package.json"), (4, "c.js")] {
-        repo.script(&format!("implementer-{id}"), &[&format!("echo >>web/{file}; finish")]);
+        repo.script(
+            &format!("implementer-{id}"),
+            &[&format!("echo >>web/{file}; finish")],
+        );
     }
     for expected in [1, 1, 2, 2] {
         repo.sdd("run plan.md --yes --next").exits(0);
-        assert_eq!(installs(&repo), expected, "after task {:?}", repo.landed().last());
+        assert_eq!(
+            installs(&repo),
+            expected,
+            "after task {:?}",
+            repo.landed().last()
+        );
     }
     assert_eq!(repo.statuses(), ["DONE"; 4]);
 }
 
 #[test]
 fn deleting_the_tests_or_their_script_does_not_remove_the_gate() {
-    for cheat in ["rm web/a.test.js", "echo {} >web/package.json; echo broken >web/a.js"] {
+    for cheat in [
+        "rm web/a.test.js",
+        "echo {} >web/package.json; echo broken >web/a.js",
+    ] {
         let repo = web_project([task_with(1, "", &["web/"], "")]);
         repo.script("implementer", &[&format!("{cheat}; finish")]);
         repo.run().exits(3).says("`cd web && npm test` failed");
@@ -129,8 +184,12 @@ fn a_check_that_enters_another_project_finds_it_set_up() {
 
 #[test]
 fn a_last_verification_that_names_nothing_is_checked_by_the_plans_projects() {
-    let repo = web_project([task_with(1, "", &["web/a.js"], ""), task_with(2, "", &[], "")]);
-    repo.script("implementer-1", &[": >web/a.js; finish"]).script("implementer-2", &["finish"]);
+    let repo = web_project([
+        task_with(1, "", &["web/a.js"], ""),
+        task_with(2, "", &[], ""),
+    ]);
+    repo.script("implementer-1", &[": >web/a.js; finish"])
+        .script("implementer-2", &["finish"]);
     repo.run().exits(0);
     assert_eq!(repo.trailers("Sdd-Check"), ["cd web && npm test"]);
 }
@@ -139,19 +198,32 @@ fn a_last_verification_that_names_nothing_is_checked_by_the_plans_projects() {
 fn a_plan_that_names_no_files_shows_the_commands_of_the_projects_that_it_may_touch() {
     let repo = web_project([task_with(1, "", &[], "")]);
     repo.script("implementer", &[": >web/a.js; finish"]);
-    repo.sdd("run plan.md").exits(3).says("cd web && npm install");
+    repo.sdd("run plan.md")
+        .exits(3)
+        .says("cd web && npm install");
     repo.run().exits(0);
     assert_eq!(repo.trailers("Sdd-Check"), ["cd web && npm test"]);
 }
 
 #[test]
 fn python_runs_from_an_environment_in_the_slot_and_never_from_the_users() {
-    for (lockfile, install) in
-        [("README", "-m pip install --disable-pip-version-check -e . pytest"), ("uv.lock", "sync")]
-    {
-        let files =
-            [("pyproject.toml", "[build-system]"), (lockfile, "name = \"pytest\""), ("a.py", ""), ("test_a.py", "")];
-        let mut repo = unconfigured(&files, [task_with(1, "", &["t1.txt"], "Run: `pytest test_a.py`")]);
+    for (lockfile, install) in [
+        (
+            "README",
+            "-m pip install --disable-pip-version-check -e . pytest",
+        ),
+        ("uv.lock", "sync"),
+    ] {
+        let files = [
+            ("pyproject.toml", "[build-system]"),
+            (lockfile, "name = \"pytest\""),
+            ("a.py", ""),
+            ("test_a.py", ""),
+        ];
+        let mut repo = unconfigured(
+            &files,
+            [task_with(1, "", &["t1.txt"], "Run: `pytest test_a.py`")],
+        );
         repo.sh("mkdir -p .venv/bin && ln -s /bin/false .venv/bin/pytest");
         let users = repo.dir.join(".venv").display().to_string();
         repo.env[0].1.insert_str(0, &format!("{users}/bin:"));
@@ -159,9 +231,19 @@ fn python_runs_from_an_environment_in_the_slot_and_never_from_the_users() {
         repo.run().exits(0);
         let calls = tool_calls(&repo);
         let slot = &repo.calls("implementer")[0].cwd;
-        assert_eq!(calls.iter().filter(|call| call.ends_with(install)).count(), 1, "{calls:?}");
-        assert!(calls.contains(&format!("{}/.venv/bin/pytest test_a.py", slot.display())), "{calls:?}");
-        assert_eq!(repo.trailers("Sdd-Check"), ["pytest test_a.py", ".venv/bin/python -m pytest"]);
+        assert_eq!(
+            calls.iter().filter(|call| call.ends_with(install)).count(),
+            1,
+            "{calls:?}"
+        );
+        assert!(
+            calls.contains(&format!("{}/.venv/bin/pytest test_a.py", slot.display())),
+            "{calls:?}"
+        );
+        assert_eq!(
+            repo.trailers("Sdd-Check"),
+            ["pytest test_a.py", ".venv/bin/python -m pytest"]
+        );
         assert_eq!(repo.sh("git diff --name-only main sdd/plan/main"), "t1.txt");
     }
 }

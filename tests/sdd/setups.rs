@@ -1,11 +1,15 @@
-//! The repositories that people really have. In each, a checkpoint holds what plain git would have committed.
+//! The repositories that people really have. In each, a checkpoint holds what plain git would have
+//! committed.
 
 use crate::kit::*;
 
-/// A repository made by `script`, with two directories beside what that adds, and a task that owns everything.
+/// A repository made by `script`, with two directories beside what that adds, and a task that owns
+/// everything.
 fn repository(script: &str) -> Repo {
     let repo = Repo::bare_directory();
-    repo.write("in/old.txt", "in\n").write("out/old.txt", "out\n").sh(script);
+    repo.write("in/old.txt", "in\n")
+        .write("out/old.txt", "out\n")
+        .sh(script);
     repo.start(&plan([task_with(1, "", &[], "")]))
 }
 
@@ -19,33 +23,47 @@ fn lands_as_with_plain_git(repo: &Repo, change: &str) {
     assert_eq!(repo.calls("implementer").len(), 1);
     repo.sh(&format!("set -e; {change}"));
     repo.commit();
-    assert_eq!(repo.sh(&format!("git ls-tree -r {BRANCH}")), repo.sh("git ls-tree -r HEAD"));
-    assert_ne!(repo.sh("git rev-parse HEAD^{tree}"), repo.sh("git rev-parse HEAD~^{tree}"));
+    assert_eq!(
+        repo.sh(&format!("git ls-tree -r {BRANCH}")),
+        repo.sh("git ls-tree -r HEAD")
+    );
+    assert_ne!(
+        repo.sh("git rev-parse HEAD^{tree}"),
+        repo.sh("git rev-parse HEAD~^{tree}")
+    );
 }
 
 fn hook(repo: &Repo, path: &str, script: &str) {
-    repo.write(path, format!("#!/bin/sh\n{script}\n")).sh(&format!("chmod +x {path}"));
+    repo.write(path, format!("#!/bin/sh\n{script}\n"))
+        .sh(&format!("chmod +x {path}"));
 }
 
 const ORDINARY: &str = "echo new >in/new.txt; echo more >>README; rm in/old.txt";
 
 #[test]
 fn modes_links_odd_names_and_paths_that_change_their_kind() {
-    let repo = repository("git init -q; echo '*.log' >.gitignore; echo 1 >kept.log; git add -f kept.log");
+    let repo =
+        repository("git init -q; echo '*.log' >.gitignore; echo 1 >kept.log; git add -f kept.log");
     lands_as_with_plain_git(
         &repo,
-        "rm -r in; ln -s out in; rm README; mkdir -p README/deep empty; echo 1 >README/deep/file; chmod +x out/old.txt; \
-         echo 1 >':colon'; echo 1 >'*'; echo 1 >'two\nlines'; echo 1 >-dash; echo 1 >计划; echo 1 >new.log; echo 2 >kept.log",
+        "rm -r in; ln -s out in; rm README; mkdir -p README/deep empty; echo 1 >README/deep/file; \
+         chmod +x out/old.txt; echo 1 >':colon'; echo 1 >'*'; echo 1 >'two\nlines'; echo 1 \
+         >-dash; echo 1 >计划; echo 1 >new.log; echo 2 >kept.log",
     );
 }
 
 #[test]
 fn lfs() {
     if has("git lfs version") {
-        let repo = repository("git init -q; git lfs install --local; git lfs track '*.bin'; echo old >old.bin");
+        let repo = repository(
+            "git init -q; git lfs install --local; git lfs track '*.bin'; echo old >old.bin",
+        );
         // git-lfs puts these back in the middle of the step.
         repo.sh("cd .git/hooks && rm pre-push post-checkout post-commit post-merge");
-        lands_as_with_plain_git(&repo, "grep -x old old.bin; echo new >new.bin; git add new.bin");
+        lands_as_with_plain_git(
+            &repo,
+            "grep -x old old.bin; echo new >new.bin; git add new.bin",
+        );
         assert!(repo.file("new.bin").unwrap().starts_with("version "));
     }
 }
@@ -53,8 +71,10 @@ fn lfs() {
 #[test]
 fn git_crypt() {
     if has("git-crypt --version") {
-        let repo =
-            repository("git init -q; git-crypt init; echo '*.key filter=git-crypt' >.gitattributes; echo old >old.key");
+        let repo = repository(
+            "git init -q; git-crypt init; echo '*.key filter=git-crypt' >.gitattributes; echo old \
+             >old.key",
+        );
         lands_as_with_plain_git(&repo, "grep -x old old.key; echo plain >new.key");
         assert!(repo.file("new.key").unwrap().contains("GITCRYPT"));
     }
@@ -63,10 +83,17 @@ fn git_crypt() {
 #[test]
 fn line_ends_and_encodings() {
     let repo = repository(
-        "git init -q; git config core.autocrlf true; echo '*.l1 working-tree-encoding=ISO-8859-1' >.gitattributes",
+        "git init -q; git config core.autocrlf true; echo '*.l1 working-tree-encoding=ISO-8859-1' \
+         >.gitattributes",
     );
-    lands_as_with_plain_git(&repo, r"printf 'a\r\nb\r\n' >dos.txt; printf 'caf\351\r\n' >text.l1");
-    assert_eq!([repo.file("dos.txt").unwrap(), repo.file("text.l1").unwrap()], ["a\nb\n", "café\n"]);
+    lands_as_with_plain_git(
+        &repo,
+        r"printf 'a\r\nb\r\n' >dos.txt; printf 'caf\351\r\n' >text.l1",
+    );
+    assert_eq!(
+        [repo.file("dos.txt").unwrap(), repo.file("text.l1").unwrap()],
+        ["a\nb\n", "café\n"]
+    );
 }
 
 #[test]
@@ -82,8 +109,17 @@ fn sparse_checkouts() {
 #[test]
 fn a_file_added_outside_the_cone_survives_later_tasks() {
     let repo = repository("git init -q");
-    repo.write("plan.md", plan([task_with(1, "", &["out/new.txt"], ""), grouped(2), grouped(3), task(4)]));
-    repo.script("implementer-1", &["mkdir out; echo 1 >out/new.txt; finish"]).sh("git sparse-checkout set in");
+    repo.write(
+        "plan.md",
+        plan([
+            task_with(1, "", &["out/new.txt"], ""),
+            grouped(2),
+            grouped(3),
+            task(4),
+        ]),
+    );
+    repo.script("implementer-1", &["mkdir out; echo 1 >out/new.txt; finish"])
+        .sh("git sparse-checkout set in");
     repo.run().exits(0);
     assert!(repo.file("out/new.txt").is_some() && repo.file("out/old.txt").is_some());
 }
@@ -93,8 +129,8 @@ fn partial_and_shallow_clones_need_no_server() {
     for options in ["--filter=blob:none --sparse", "--depth 1"] {
         let repo = repository("git init -q; git config uploadpack.allowFilter true");
         repo.commit().sh(&format!(
-            "cd .. && mv repo origin && git clone -q {options} file://$ROOT/origin repo && mv origin/plan.md repo && \
-             cd repo && git sparse-checkout set in && rm -rf ../origin"
+            "cd .. && mv repo origin && git clone -q {options} file://$ROOT/origin repo && mv \
+             origin/plan.md repo && cd repo && git sparse-checkout set in && rm -rf ../origin"
         ));
         lands_as_with_plain_git(&repo, ORDINARY);
     }
@@ -105,7 +141,8 @@ fn other_formats_of_objects_refs_and_the_index() {
     for script in [
         "git init -q --object-format=sha256",
         "git init -q --ref-format=reftable",
-        "git init -q; git config core.splitIndex true; git config index.version 4; git config core.untrackedCache true",
+        "git init -q; git config core.splitIndex true; git config index.version 4; git config \
+         core.untrackedCache true",
         "git init -q --separate-git-dir ../elsewhere",
     ] {
         if has(script) {
@@ -119,7 +156,12 @@ fn a_file_system_monitor_cannot_hide_an_edit() {
     let repo = repository("git init -q");
     hook(&repo, ".git/monitor", r"printf 'nothing-changed\0'");
     repo.sh("git config core.fsmonitor $PWD/.git/monitor");
-    repo.script("implementer", &["git status; git status; echo edited >README; finish"]).run().exits(0);
+    repo.script(
+        "implementer",
+        &["git status; git status; echo edited >README; finish"],
+    )
+    .run()
+    .exits(0);
     assert_eq!(repo.file("README").unwrap(), "edited\n");
 }
 
@@ -132,9 +174,10 @@ fn a_start_from_a_subdirectory() {
 
 #[test]
 fn a_start_from_a_linked_worktree() {
-    for script in
-        ["git worktree add -q ../linked", "git clone -q --bare . ../bare && git -C ../bare worktree add -q ../linked"]
-    {
+    for script in [
+        "git worktree add -q ../linked",
+        "git clone -q --bare . ../bare && git -C ../bare worktree add -q ../linked",
+    ] {
         let mut repo = repository("git init -q");
         repo.sh(&format!("{script} && mv plan.md ../linked"));
         repo.dir = repo.root.join("linked");
@@ -145,8 +188,9 @@ fn a_start_from_a_linked_worktree() {
 /// `lib` is initialised and `unused` is not. Their origin is gone.
 fn with_submodules() -> Repo {
     let repo = repository(
-        "git init -q ../lib && echo code >../lib/code && git -C ../lib add code && git -C ../lib commit -qm Code && git init -q && \
-         for path in lib unused; do git -c protocol.file.allow=always submodule add -q $ROOT/lib $path; done",
+        "git init -q ../lib && echo code >../lib/code && git -C ../lib add code && git -C ../lib \
+         commit -qm Code && git init -q && for path in lib unused; do git -c \
+         protocol.file.allow=always submodule add -q $ROOT/lib $path; done",
     );
     repo.sh("git submodule deinit -q unused && rm -rf ../lib");
     repo
@@ -154,7 +198,10 @@ fn with_submodules() -> Repo {
 
 #[test]
 fn submodules_are_there_as_the_user_has_them() {
-    lands_as_with_plain_git(&with_submodules(), "cp lib/code copied; test ! -e unused/code");
+    lands_as_with_plain_git(
+        &with_submodules(),
+        "cp lib/code copied; test ! -e unused/code",
+    );
 }
 
 #[test]
@@ -174,9 +221,15 @@ fn a_change_inside_a_submodule_is_a_finding_and_is_wiped() {
     );
     repo.run().exits(0);
     let brief = &repo.calls("implementer")[1].brief;
-    assert!(brief.contains("submodule `lib`") && brief.contains("submodule `unused`"), "{brief}");
+    assert!(
+        brief.contains("submodule `lib`") && brief.contains("submodule `unused`"),
+        "{brief}"
+    );
     assert_eq!(repo.file("t1.txt").unwrap(), "code\n");
-    assert_eq!(repo.sh(&format!("git diff --name-only main {BRANCH}")), "t1.txt");
+    assert_eq!(
+        repo.sh(&format!("git diff --name-only main {BRANCH}")),
+        "t1.txt"
+    );
 }
 
 #[test]
@@ -185,34 +238,65 @@ fn hooks_see_the_staged_change_and_may_rewrite_it_and_the_message() {
     hook(
         &repo,
         ".git/hooks/pre-commit",
-        "for f in $(git diff --cached --name-only); do echo formatted >>$f; git add $f; done; echo 1 >$ROOT/log",
+        "for f in $(git diff --cached --name-only); do echo formatted >>$f; git add $f; done; \
+         echo 1 >$ROOT/log",
     );
-    hook(&repo, ".git/hooks/prepare-commit-msg", "printf '\\nPrepared from a %s.\\n' $2 >>$1");
+    hook(
+        &repo,
+        ".git/hooks/prepare-commit-msg",
+        "printf '\\nPrepared from a %s.\\n' $2 >>$1",
+    );
     hook(&repo, ".git/hooks/commit-msg", "echo Looked at. >>$1");
     lands_as_with_plain_git(&repo, "echo new >in/new.txt");
     assert_eq!(repo.file("in/new.txt").unwrap(), "new\nformatted\n");
-    assert!(repo.sh(&format!("git log -1 --format=%B {BRANCH}")).contains("Prepared from a message.\nLooked at."));
+    assert!(
+        repo.sh(&format!("git log -1 --format=%B {BRANCH}"))
+            .contains("Prepared from a message.\nLooked at.")
+    );
 }
 
 #[test]
 fn a_hook_in_an_ignored_directory_refuses_as_with_husky() {
-    let repo =
-        repository("git init -q; git config core.hooksPath .husky/_; mkdir -p .husky/_; echo '*' >.husky/_/.gitignore");
-    hook(&repo, ".husky/_/pre-commit", "touch litter; ! grep -H forbidden t1.txt");
-    repo.script("implementer", &["echo forbidden >t1.txt; finish", "work; finish"]).run().exits(0);
-    assert!(repo.calls("implementer")[1].brief.contains("pre-commit: t1.txt:forbidden"));
-    assert_eq!((repo.file("t1.txt").unwrap().as_str(), repo.file("litter")), ("1\n", None));
+    let repo = repository(
+        "git init -q; git config core.hooksPath .husky/_; mkdir -p .husky/_; echo '*' \
+         >.husky/_/.gitignore",
+    );
+    hook(
+        &repo,
+        ".husky/_/pre-commit",
+        "touch litter; ! grep -H forbidden t1.txt",
+    );
+    repo.script(
+        "implementer",
+        &["echo forbidden >t1.txt; finish", "work; finish"],
+    )
+    .run()
+    .exits(0);
+    assert!(
+        repo.calls("implementer")[1]
+            .brief
+            .contains("pre-commit: t1.txt:forbidden")
+    );
+    assert_eq!(
+        (repo.file("t1.txt").unwrap().as_str(), repo.file("litter")),
+        ("1\n", None)
+    );
 }
 
 #[test]
 fn a_merge_driver_joins_the_work_of_neighbours() {
     let repo = repository(
-        "git init -q; git config merge.sorted.driver 'sort -u -o %A %A %B'; echo 'list merge=sorted' >.gitattributes; echo 0 >list",
+        "git init -q; git config merge.sorted.driver 'sort -u -o %A %A %B'; echo 'list \
+         merge=sorted' >.gitattributes; echo 0 >list",
     );
-    repo.configure("allow = ['list']").write("plan.md", plan([grouped(1), grouped(2)]));
+    repo.configure("allow = ['list']")
+        .write("plan.md", plan([grouped(1), grouped(2)]));
     repo.script(
         "implementer",
-        &["mark began-$SDD_TASK; await began-1; await began-2; work; echo $SDD_TASK >>list; finish"],
+        &[
+            "mark began-$SDD_TASK; await began-1; await began-2; work; echo $SDD_TASK >>list; \
+             finish",
+        ],
     );
     repo.run().exits(0);
     assert_eq!(repo.file("list").unwrap(), "0\n1\n2\n");
@@ -223,27 +307,36 @@ fn a_merge_driver_joins_the_work_of_neighbours() {
 fn gits_variables_find_the_repository_and_reach_no_child() {
     let repo = repository("git init -q; echo '*.up filter=upper' >.gitattributes");
     repo.configure(
-        "check = '! env | grep -e ^GIT_DIR -e ^GIT_INDEX -e ^GIT_WORK -e ^GIT_CONFIG_PARAMETERS -e ^GIT_EXEC'",
+        "check = '! env | grep -e ^GIT_DIR -e ^GIT_INDEX -e ^GIT_WORK -e ^GIT_CONFIG_PARAMETERS \
+         -e ^GIT_EXEC'",
     );
-    repo.script("implementer", &["echo quiet >a.up; git add -A; git commit -qm Mine; finish"]);
+    repo.script(
+        "implementer",
+        &["echo quiet >a.up; git add -A; git commit -qm Mine; finish"],
+    );
     let before = repo.checkout();
-    repo.sh("GIT_DIR=$PWD/.git GIT_WORK_TREE=$PWD GIT_INDEX_FILE=$PWD/.git/index git -c 'filter.upper.clean=tr a-z A-Z' sdd run plan.md --yes");
+    repo.sh(
+        "GIT_DIR=$PWD/.git GIT_WORK_TREE=$PWD GIT_INDEX_FILE=$PWD/.git/index git -c \
+         'filter.upper.clean=tr a-z A-Z' sdd run plan.md --yes",
+    );
     assert_eq!(repo.checkout(), before);
     assert_eq!(repo.file("a.up").unwrap(), "QUIET\n");
 }
 
-/// The ways in which tools install a hook that runs `./lint` of the directory that they were run in.
+/// The ways in which tools install a hook that runs `./lint` of the directory that they were run
+/// in.
 const INSTALLERS: [&str; 4] = [
     // As pre-commit and lefthook do: an absolute path in the hook, and the user's own moved aside.
     r#"mv $hooks/pre-commit $hooks/pre-commit.old; printf '#!/bin/sh\nexec "%s/lint"\n' "$PWD" >$hooks/pre-commit; chmod +x $hooks/pre-commit"#,
     "ln -sf $PWD/lint $hooks/pre-commit",
     "ln -sfr lint $hooks/pre-commit",
     // As husky does, but with an absolute path.
-    "mkdir -p ignored/hooks; cp lint ignored/hooks/pre-commit; git config core.hooksPath $PWD/ignored/hooks",
+    "mkdir -p ignored/hooks; cp lint ignored/hooks/pre-commit; git config core.hooksPath \
+     $PWD/ignored/hooks",
 ];
 
-const SHARED_HOOKS: &str =
-    "git config core.hooksPath; cd .git/hooks; ls -l pre-commit | cut -s -d '>' -f 2; cat pre-commit; true";
+const SHARED_HOOKS: &str = "git config core.hooksPath; cd .git/hooks; ls -l pre-commit | cut -s \
+                            -d '>' -f 2; cat pre-commit; true";
 
 /// Two tasks side by side, and a `setup` that runs `installer`.
 fn installing(installer: &str, is_confined: bool) -> Repo {
@@ -252,8 +345,13 @@ fn installing(installer: &str, is_confined: bool) -> Repo {
         crate::confinement::unconfine(&repo);
     }
     hook(&repo, "lint", "! grep -s forbidden t1.txt t2.txt | grep .");
-    repo.write("install.sh", format!("hooks=$(git rev-parse --git-common-dir)/hooks\n{installer}\n"));
-    repo.write(".gitignore", "ignored\n").configure("setup = 'sh install.sh'").commit();
+    repo.write(
+        "install.sh",
+        format!("hooks=$(git rev-parse --git-common-dir)/hooks\n{installer}\n"),
+    );
+    repo.write(".gitignore", "ignored\n")
+        .configure("setup = 'sh install.sh'")
+        .commit();
     repo
 }
 
@@ -264,11 +362,23 @@ fn the_hook_of_a_first_setup_gates_every_task_and_the_user_gets_no_path_into_a_s
     for installer in INSTALLERS.into_iter().chain([portable]) {
         for is_confined in [true, false] {
             let repo = installing(installer, is_confined);
-            repo.script("implementer", &["echo forbidden >t$SDD_TASK.txt; finish", "work; finish"]).run().exits(0);
+            repo.script(
+                "implementer",
+                &["echo forbidden >t$SDD_TASK.txt; finish", "work; finish"],
+            )
+            .run()
+            .exits(0);
             for task in ["implementer-1", "implementer-2"] {
-                assert!(repo.calls(task)[1].brief.contains(".txt:forbidden"), "{installer}");
+                assert!(
+                    repo.calls(task)[1].brief.contains(".txt:forbidden"),
+                    "{installer}"
+                );
             }
-            let expected = if installer == portable { "#!/bin/sh\n./lint" } else { "" };
+            let expected = if installer == portable {
+                "#!/bin/sh\n./lint"
+            } else {
+                ""
+            };
             assert_eq!(repo.sh(SHARED_HOOKS), expected, "{installer}");
         }
     }
@@ -280,21 +390,36 @@ fn a_setup_that_replaces_all_hooks_gates_the_tasks_and_leaves_the_users_own() {
     for (prepare, installer) in [
         ("", "rm -rf $hooks && ln -s $PWD/ignored/_ $hooks"),
         ("", "rm -rf $hooks; ln -s ../githooks $hooks"),
-        ("", "rm -rf $hooks; mkdir $hooks; ln -s $PWD/lint $hooks/pre-commit"),
+        (
+            "",
+            "rm -rf $hooks; mkdir $hooks; ln -s $PWD/lint $hooks/pre-commit",
+        ),
         (linked, "ln -sfn $PWD/githooks $hooks"),
         // As husky does.
         ("", "git config core.hooksPath ignored/_"),
     ] {
         for is_confined in [true, false] {
-            let repo =
-                installing(&format!("mkdir -p ignored/_; cp lint ignored/_/pre-commit; {installer}"), is_confined);
+            let repo = installing(
+                &format!("mkdir -p ignored/_; cp lint ignored/_/pre-commit; {installer}"),
+                is_confined,
+            );
             repo.sh("mkdir githooks && cp lint githooks/pre-commit");
             hook(repo.commit(), ".git/hooks/pre-push", "true");
             repo.sh(prepare);
-            let users = "git config core.hooksPath; readlink .git/hooks; ls .git/hooks/ | grep -v sample; cat .git/hooks/pre-push";
+            let users = "git config core.hooksPath; readlink .git/hooks; ls .git/hooks/ | grep -v \
+                         sample; cat .git/hooks/pre-push";
             let before = repo.sh(users);
-            repo.script("implementer", &["echo forbidden >t$SDD_TASK.txt; finish", "work; finish"]).run().exits(0);
-            assert_eq!(repo.calls("implementer").len(), 4, "{installer}, {is_confined}");
+            repo.script(
+                "implementer",
+                &["echo forbidden >t$SDD_TASK.txt; finish", "work; finish"],
+            )
+            .run()
+            .exits(0);
+            assert_eq!(
+                repo.calls("implementer").len(),
+                4,
+                "{installer}, {is_confined}"
+            );
             assert_eq!(repo.sh(users), before, "{installer}, {is_confined}");
         }
     }
@@ -304,7 +429,8 @@ fn a_setup_that_replaces_all_hooks_gates_the_tasks_and_leaves_the_users_own() {
 fn setup_leaves_the_users_hooks_as_they_were_even_if_it_is_killed() {
     for installer in INSTALLERS {
         for is_confined in [true, false] {
-            let hang = "if mkdir $ROOT/once; then ps -o ppid= -p $$ >$ROOT/parent; touch $ROOT/ready; sleep 60; fi";
+            let hang = "if mkdir $ROOT/once; then ps -o ppid= -p $$ >$ROOT/parent; touch \
+                        $ROOT/ready; sleep 60; fi";
             let repo = installing(&format!("{installer}\n{hang}"), is_confined);
             repo.write("plan.md", plan([task(1)]))
                 .sh("touch ../ready; mkdir ../once; sh install.sh; rm -r ../ready ../once");

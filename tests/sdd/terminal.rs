@@ -18,13 +18,31 @@ impl<'a> Terminal<'a> {
         let tmux = needing("tmux", which::which("tmux").ok())?;
         let terminal = Self { repo, tmux };
         let script = format!("{script}; echo \"[exit $?]\"; exec cat");
-        terminal.tmux(&["new-session", "-d", "-x", "80", "-y", "24", "sh", "-c", &script]).exits(0);
+        terminal
+            .tmux(&[
+                "new-session",
+                "-d",
+                "-x",
+                "80",
+                "-y",
+                "24",
+                "sh",
+                "-c",
+                &script,
+            ])
+            .exits(0);
         Some(terminal)
     }
 
     fn tmux(&self, args: &[&str]) -> Output {
         let socket = self.repo.root.join("tmux");
-        Repo::output(self.repo.command(&self.tmux).args(["-u", "-f", "/dev/null", "-S"]).arg(socket).args(args))
+        Repo::output(
+            self.repo
+                .command(&self.tmux)
+                .args(["-u", "-f", "/dev/null", "-S"])
+                .arg(socket)
+                .args(args),
+        )
     }
 
     fn screen(&self) -> String {
@@ -43,7 +61,8 @@ impl<'a> Terminal<'a> {
     }
 
     fn enter(&self, line: &str) {
-        self.tmux(&["send-keys", "-l", &format!("{line}\r")]).exits(0);
+        self.tmux(&["send-keys", "-l", &format!("{line}\r")])
+            .exits(0);
     }
 
     /// Enters `line` once the last line on the screen is `prompt`, with nothing typed after it.
@@ -66,34 +85,62 @@ impl Drop for Terminal<'_> {
 #[test]
 fn a_question_is_asked_in_place_while_other_tasks_go_on() {
     let repo = Repo::new(&plan([grouped(1), grouped(2)]));
-    repo.script("implementer-1", &[BLOCKED, "work; finish"]).script("implementer-2", &["await go; work; finish"]);
-    let Some(terminal) = Terminal::open(&repo, "git sdd run plan.md") else { return };
+    repo.script("implementer-1", &[BLOCKED, "work; finish"])
+        .script("implementer-2", &["await go; work; finish"]);
+    let Some(terminal) = Terminal::open(&repo, "git sdd run plan.md") else {
+        return;
+    };
     terminal.answer("[y/N]", "y");
     terminal.shows("Type retry, skip or later:");
     repo.mark("go");
     let screen = terminal.shows("plan: 1 of 2 tasks done");
-    assert!(screen.contains("Question q1") && screen.contains("git sdd answer q1 retry"), "{screen}");
+    assert!(
+        screen.contains("Question q1") && screen.contains("git sdd answer q1 retry"),
+        "{screen}"
+    );
     terminal.answer("or later:", "retry");
     terminal.answer("just Enter:", "the key is set");
     let screen = terminal.shows("[exit 0]");
-    assert!(screen.contains("✓ Task 2") && screen.contains("is done: 2 of 2"), "{screen}");
-    assert!(repo.calls("implementer-1")[1].brief.contains("the key is set"));
+    assert!(
+        screen.contains("✓ Task 2") && screen.contains("is done: 2 of 2"),
+        "{screen}"
+    );
+    assert!(
+        repo.calls("implementer-1")[1]
+            .brief
+            .contains("the key is set")
+    );
 }
 
 #[test]
 fn a_question_may_be_answered_elsewhere_or_left() {
     let repo = Repo::new(&plan([task(1)]));
     repo.script("implementer", &[BLOCKED, BLOCKED, "work; finish"]);
-    let script = "git sdd run plan.md --yes; echo \"[left $?]\"; git sdd run; echo \"[ended $?]\"; git sdd answer";
-    let Some(terminal) = Terminal::open(&repo, script) else { return };
+    let script = "git sdd run plan.md --yes; echo \"[left $?]\"; git sdd run; echo \"[ended \
+                  $?]\"; git sdd answer";
+    let Some(terminal) = Terminal::open(&repo, script) else {
+        return;
+    };
     terminal.shows("or later:");
-    repo.sdd("answer q1 retry").exits(0).says("the live run takes it up");
+    repo.sdd("answer q1 retry")
+        .exits(0)
+        .says("the live run takes it up");
     terminal.shows("Question q2");
     terminal.answer("or later:", "later");
-    until(|| terminal.tmux(&["capture-pane", "-p", "-S", "-"]).stdout.contains("[left 3]"));
+    until(|| {
+        terminal
+            .tmux(&["capture-pane", "-p", "-S", "-"])
+            .stdout
+            .contains("[left 3]")
+    });
     until(|| terminal.screen().trim_end().ends_with("or later:"));
     terminal.tmux(&["send-keys", "C-d"]);
-    until(|| terminal.tmux(&["capture-pane", "-p", "-S", "-"]).stdout.contains("[ended 3]"));
+    until(|| {
+        terminal
+            .tmux(&["capture-pane", "-p", "-S", "-"])
+            .stdout
+            .contains("[ended 3]")
+    });
     terminal.answer("or later:", "skip");
     terminal.shows("[exit 0]");
     assert_eq!(repo.statuses(), ["SKIPPED"]);
@@ -103,8 +150,11 @@ fn a_question_may_be_answered_elsewhere_or_left() {
 fn neither_type_ahead_nor_enter_pushes_and_a_pause_counts_down() {
     let repo = Repo::new(&plan([task(1)]));
     repo.sh("git init -q --bare ../remote && git remote add origin ../remote");
-    repo.configure("capacity_wait = '10m'").script("implementer", &["mark begun; await go; exit 75"]);
-    let Some(terminal) = Terminal::open(&repo, "git sdd run plan.md --yes") else { return };
+    repo.configure("capacity_wait = '10m'")
+        .script("implementer", &["mark begun; await go; exit 75"]);
+    let Some(terminal) = Terminal::open(&repo, "git sdd run plan.md --yes") else {
+        return;
+    };
     until(|| repo.is_marked("begun"));
     terminal.enter("push");
     terminal.shows("push");
@@ -120,11 +170,21 @@ fn neither_type_ahead_nor_enter_pushes_and_a_pause_counts_down() {
 fn the_board_fits_the_window_with_a_hundred_tasks() {
     let repo = Repo::new(&plan((1..=100).map(grouped)));
     repo.script("implementer", &["printf 'reading %0200d\\n' 0; await go"]);
-    let Some(terminal) = Terminal::open(&repo, "git sdd run plan.md --yes --jobs 6") else { return };
+    let Some(terminal) = Terminal::open(&repo, "git sdd run plan.md --yes --jobs 6") else {
+        return;
+    };
     until(|| terminal.screen().matches("reading 000").count() == 6);
     let screen = terminal.shows("and 91 more tasks");
-    assert!(screen.lines().filter(|line| line.contains("reading")).all(|line| line.ends_with('…')), "{screen}");
-    terminal.tmux(&["resize-window", "-x", "60", "-y", "8"]).exits(0);
+    assert!(
+        screen
+            .lines()
+            .filter(|line| line.contains("reading"))
+            .all(|line| line.ends_with('…')),
+        "{screen}"
+    );
+    terminal
+        .tmux(&["resize-window", "-x", "60", "-y", "8"])
+        .exits(0);
     let screen = terminal.shows("and 96 more tasks");
     assert_eq!(screen.matches("0 of 100 tasks done").count(), 1, "{screen}");
 }
@@ -133,9 +193,11 @@ fn the_board_fits_the_window_with_a_hundred_tasks() {
 fn long_answers_go_through_gits_pager_in_colour() {
     let repo = Repo::new(&plan([task(1)]));
     repo.run().exits(0);
-    let script =
-        "git -c core.pager='cat >paged' sdd diff 1; git -c core.pager='cat >plain' -c color.ui=false sdd diff 1";
-    let Some(terminal) = Terminal::open(&repo, script) else { return };
+    let script = "git -c core.pager='cat >paged' sdd diff 1; git -c core.pager='cat >plain' -c \
+                  color.ui=false sdd diff 1";
+    let Some(terminal) = Terminal::open(&repo, script) else {
+        return;
+    };
     terminal.shows("[exit 0]");
     assert!(repo.read("paged").contains("\x1b[32m+1") && repo.read("plain").ends_with("\n+1\n"));
 }
@@ -143,15 +205,23 @@ fn long_answers_go_through_gits_pager_in_colour() {
 #[test]
 fn with_no_reviewer_submit_asks_for_each_verdict() {
     let repo = Repo::new(&plan([task(1)]));
-    let handed = repo.write(".sdd.toml", "").sdd("next plan.md --yes --json").json();
+    let handed = repo
+        .write(".sdd.toml", "")
+        .sdd("next plan.md --yes --json")
+        .json();
     repo.sh(&format!("echo 1 >{}/t1.txt", handed["worktree"]));
-    let Some(terminal) = Terminal::open(&repo, "git sdd submit") else { return };
+    let Some(terminal) = Terminal::open(&repo, "git sdd submit") else {
+        return;
+    };
     terminal.shows("Nothing is missing");
     terminal.answer("Your spec verdict:", "maybe");
     terminal.answer("Your spec verdict:", "pass");
     terminal.answer("Your quality verdict:", "PASS_WITH_NOTES: A Terse file");
     terminal.shows("[exit 0]");
-    assert_eq!(repo.trailers("Sdd-Note"), ["quality-reviewer: [minor] A Terse file"]);
+    assert_eq!(
+        repo.trailers("Sdd-Note"),
+        ["quality-reviewer: [minor] A Terse file"]
+    );
 }
 
 #[test]
@@ -160,10 +230,17 @@ fn zsh_completes_through_its_own_git_completion() {
     if !has("command -v zsh") {
         return;
     }
-    repo.write("../home/.zshrc", "fpath=(~ $fpath); autoload -U compinit; compinit -u; PS1='ready>'");
-    let Some(terminal) = Terminal::open(&repo, "git sdd completions zsh >~/_git-sdd; zsh") else { return };
+    repo.write(
+        "../home/.zshrc",
+        "fpath=(~ $fpath); autoload -U compinit; compinit -u; PS1='ready>'",
+    );
+    let Some(terminal) = Terminal::open(&repo, "git sdd completions zsh >~/_git-sdd; zsh") else {
+        return;
+    };
     terminal.shows("ready>");
-    terminal.tmux(&["send-keys", "-l", "git sdd subm\t--wro\t"]).exits(0);
+    terminal
+        .tmux(&["send-keys", "-l", "git sdd subm\t--wro\t"])
+        .exits(0);
     terminal.shows("git sdd submit --wrong-check");
 }
 
@@ -174,12 +251,21 @@ fn with_several_agents_installed_the_user_chooses_and_the_run_remembers() {
         repo.write(&format!("../bin/{cli}"), "#!/bin/sh\nexit 1\n");
     }
     repo.sh("chmod +x ../bin/claude ../bin/codex; rm .sdd.toml");
-    let Some(terminal) = Terminal::open(&repo, "git sdd run plan.md") else { return };
-    for (question, choice) in [("Which agent", ""), ("by each task's complexity", "4"), ("What may it do?", "2")] {
+    let Some(terminal) = Terminal::open(&repo, "git sdd run plan.md") else {
+        return;
+    };
+    for (question, choice) in [
+        ("Which agent", ""),
+        ("by each task's complexity", "4"),
+        ("What may it do?", "2"),
+    ] {
         terminal.shows(question);
         terminal.answer(":", choice);
     }
     terminal.answer("[y/N]", "n");
     terminal.shows("[exit 3]");
-    repo.sdd("run plan.md --dry-run").exits(0).says("opus").says("any command as you");
+    repo.sdd("run plan.md --dry-run")
+        .exits(0)
+        .says("opus")
+        .says("any command as you");
 }

@@ -1,5 +1,5 @@
-//! Builds the brief for each role, which is the whole prompt that an agent gets. The wording is in `templates/*.md`,
-//! and this file only fills those templates in.
+//! Builds the brief for each role, which is the whole prompt that an agent gets. The wording is in
+//! `templates/*.md`, and this file only fills those templates in.
 
 mod section;
 mod template;
@@ -80,32 +80,60 @@ pub struct EarlierReview {
 }
 
 pub fn implementer(task: &Assignment, revision: Option<&Revision>) -> String {
-    with_work(Template::new(include_str!("templates/implementer.md")), task, revision).render()
+    with_work(
+        Template::new(include_str!("templates/implementer.md")),
+        task,
+        revision,
+    )
+    .render()
 }
 
 /// The brief for a task that a person does, alone or with the agent that they are chatting with.
 pub fn by_hand(task: &Assignment, revision: Option<&Revision>) -> String {
-    with_work(Template::new(include_str!("templates/by-hand.md")), task, revision).render()
+    with_work(
+        Template::new(include_str!("templates/by-hand.md")),
+        task,
+        revision,
+    )
+    .render()
 }
 
 pub fn reviewer(role: Role, task: &Assignment, evidence: &ReviewEvidence) -> String {
     let is_spec = role == Role::SpecReviewer;
-    let requests = evidence.requests.iter().map(|file| match file.reason.as_str() {
-        "" => format!("{} (it gave no reason)", code(&file.pattern)),
-        reason => format!("{}: {reason}", code(&file.pattern)),
-    });
+    let requests = evidence
+        .requests
+        .iter()
+        .map(|file| match file.reason.as_str() {
+            "" => format!("{} (it gave no reason)", code(&file.pattern)),
+            reason => format!("{}: {reason}", code(&file.pattern)),
+        });
     let earlier = evidence.earlier.as_ref();
-    with_task(review_template(include_str!("templates/reviewer.md"), role), task)
-        .flag("spec", is_spec)
-        .set("scope", code_bullets(&task.scope))
-        .set("diff", fenced("diff", &evidence.diff))
-        .set("results", bullets(&evidence.checks))
-        .set("claims", fenced("text", &evidence.claims.as_ref().map(claims).unwrap_or_default()))
-        .set("requests", bullets(requests))
-        .flag("again", earlier.is_some())
-        .set("findings", bullets(earlier.iter().flat_map(|earlier| &earlier.findings)))
-        .set("diff_since", fenced("diff", earlier.map_or("", |earlier| &earlier.diff_since)))
-        .render()
+    with_task(
+        review_template(include_str!("templates/reviewer.md"), role),
+        task,
+    )
+    .flag("spec", is_spec)
+    .set("scope", code_bullets(&task.scope))
+    .set("diff", fenced("diff", &evidence.diff))
+    .set("results", bullets(&evidence.checks))
+    .set(
+        "claims",
+        fenced(
+            "text",
+            &evidence.claims.as_ref().map(claims).unwrap_or_default(),
+        ),
+    )
+    .set("requests", bullets(requests))
+    .flag("again", earlier.is_some())
+    .set(
+        "findings",
+        bullets(earlier.iter().flat_map(|earlier| &earlier.findings)),
+    )
+    .set(
+        "diff_since",
+        fenced("diff", earlier.map_or("", |earlier| &earlier.diff_since)),
+    )
+    .render()
 }
 
 /// What a reviewer of this role looks for.
@@ -118,13 +146,17 @@ pub fn checklist(role: Role) -> &'static str {
 }
 
 pub fn final_review(plan_text: &str, diff: &str) -> String {
-    review_template(include_str!("templates/final-reviewer.md"), Role::FinalReviewer)
-        .set("plan", fenced("markdown", plan_text))
-        .set("diff", fenced("diff", diff))
-        .render()
+    review_template(
+        include_str!("templates/final-reviewer.md"),
+        Role::FinalReviewer,
+    )
+    .set("plan", fenced("markdown", plan_text))
+    .set("diff", fenced("diff", diff))
+    .render()
 }
 
-/// `task` is the task whose implementer asked the question. It is `None` if the question belongs to no task.
+/// `task` is the task whose implementer asked the question. It is `None` if the question belongs to
+/// no task.
 pub fn explorer(task: Option<&Assignment>, question: &str) -> String {
     let template = Template::new(include_str!("templates/explorer.md")).set("question", question);
     match task {
@@ -134,7 +166,8 @@ pub fn explorer(task: Option<&Assignment>, question: &str) -> String {
     .render()
 }
 
-/// Asks an explorer what should be added to `CONTEXT.md` after a task has landed. `context` is the text of that file.
+/// Asks an explorer what should be added to `CONTEXT.md` after a task has landed. `context` is the
+/// text of that file.
 pub fn context_update(task: &Assignment, diff: &str, context: &str) -> String {
     Template::new(include_str!("templates/sweep.md"))
         .set("text", fenced("markdown", &task.text))
@@ -162,11 +195,13 @@ pub fn planner(goal: &str, findings: &[Document], rejected: Option<(&str, &str)>
         .render()
 }
 
-/// Applies `change` to every part of `brief` except its diffs, which have to stay true to the files.
+/// Applies `change` to every part of `brief` except its diffs, which have to stay true to the
+/// files.
 pub fn map_outside_diffs(brief: &str, change: impl Fn(&str) -> String) -> String {
     let mut changed = String::new();
     let mut part = String::new();
-    // The line that will close the open fence. Text inside a fence has only shorter runs of backticks.
+    // The line that will close the open fence. Text inside a fence has only shorter runs of
+    // backticks.
     let mut closing = None;
     let mut is_diff = false;
     for line in brief.split_inclusive('\n') {
@@ -194,14 +229,17 @@ pub fn map_outside_diffs(brief: &str, change: impl Fn(&str) -> String) -> String
     changed + &change(&part)
 }
 
-/// Appends a section which tells the agent that paths into the user's checkout were rewritten to point into its
-/// worktree.
+/// Appends a section which tells the agent that paths into the user's checkout were rewritten to
+/// point into its worktree.
 pub fn with_redirection(brief: &str, checkout: &str, worktree: &str) -> String {
     let section = Template::new(include_str!("templates/redirection.md"));
     format!(
         "{}\n\n{}",
         brief.trim_end(),
-        section.set("checkout", code(checkout)).set("worktree", code(worktree)).render()
+        section
+            .set("checkout", code(checkout))
+            .set("worktree", code(worktree))
+            .render()
     )
 }
 
@@ -212,38 +250,68 @@ fn review_template(text: &'static str, role: Role) -> Template {
 }
 
 fn with_task(template: Template, task: &Assignment) -> Template {
-    let phase = task.phase.as_ref().filter(|phase| !phase.introduction.trim().is_empty());
+    let phase = task
+        .phase
+        .as_ref()
+        .filter(|phase| !phase.introduction.trim().is_empty());
     let text = Template::new(include_str!("templates/task.md"))
         .set("preamble", fenced("markdown", &task.preamble))
         .set("phase_title", phase.map_or("", |phase| &phase.title))
-        .set("phase", fenced("markdown", phase.map_or("", |phase| &phase.introduction)))
+        .set(
+            "phase",
+            fenced("markdown", phase.map_or("", |phase| &phase.introduction)),
+        )
         .set("documents", documents(&task.documents))
         .set("related", documents(&task.related))
         .set("text", fenced("markdown", &task.text))
         .set("answers", bullets(&task.answers));
-    template.set("id", task.id.as_str()).set("title", &task.title).set("task", text.render().trim_end())
+    template
+        .set("id", task.id.as_str())
+        .set("title", &task.title)
+        .set("task", text.render().trim_end())
 }
 
 fn with_limits(template: Template, task: &Assignment) -> Template {
-    let commands = task.commands.iter().filter(|command| !task.checks.contains(command));
-    let withheld = task.withheld.iter().map(|step| format!("{} ({})", code(&step.command), step.reason.label()));
+    let commands = task
+        .commands
+        .iter()
+        .filter(|command| !task.checks.contains(command));
+    let withheld = task
+        .withheld
+        .iter()
+        .map(|step| format!("{} ({})", code(&step.command), step.reason.label()));
     let limits = Template::new(include_str!("templates/limits.md"))
         .set("scope", code_bullets(&task.scope))
         .set("checks", code_bullets(&task.checks))
         .set("commands", code_bullets(commands))
         .set("withheld", bullets(withheld));
-    template.set("id", task.id.as_str()).set("limits", limits.render().trim_end())
+    template
+        .set("id", task.id.as_str())
+        .set("limits", limits.render().trim_end())
 }
 
 fn with_work(template: Template, task: &Assignment, revision: Option<&Revision>) -> Template {
     let revision = revision.map(|revision| {
-        let patch = if let EarlierWork::Patch(patch) = &revision.earlier_work { patch } else { "" };
+        let patch = if let EarlierWork::Patch(patch) = &revision.earlier_work {
+            patch
+        } else {
+            ""
+        };
         Template::new(include_str!("templates/revision.md"))
             .set("findings", bullets(&revision.findings))
-            .flag("in_worktree", revision.earlier_work == EarlierWork::InWorktree)
+            .flag(
+                "in_worktree",
+                revision.earlier_work == EarlierWork::InWorktree,
+            )
             .flag("from_scratch", revision.earlier_work == EarlierWork::None)
             .set("patch", fenced("diff", patch))
-            .set("restored", fenced("diff", revision.restored_patch.as_deref().unwrap_or_default()))
+            .set(
+                "restored",
+                fenced(
+                    "diff",
+                    revision.restored_patch.as_deref().unwrap_or_default(),
+                ),
+            )
             .render()
     });
     with_limits(with_task(template, task), task)
@@ -256,17 +324,33 @@ fn code_bullets<'a>(items: impl IntoIterator<Item = &'a String>) -> String {
 }
 
 fn documents(documents: &[Document]) -> String {
-    let written = documents.iter().filter(|document| !document.text.trim().is_empty());
-    let sections = written.map(|document| format!("### {}\n\n{}", document.name, fenced("", &document.text)));
+    let written = documents
+        .iter()
+        .filter(|document| !document.text.trim().is_empty());
+    let sections =
+        written.map(|document| format!("### {}\n\n{}", document.name, fenced("", &document.text)));
     sections.collect::<Vec<_>>().join("\n\n")
 }
 
 fn claims(report: &Report) -> String {
-    let concerns = report.concerns.iter().map(|concern| format!("Concern: {concern}"));
-    let check = report.wrong_check.iter().map(|check| format!("A check is wrong: {check}"));
-    let files = (!report.files.is_empty()).then(|| format!("Files changed: {}", report.files.join(", ")));
+    let concerns = report
+        .concerns
+        .iter()
+        .map(|concern| format!("Concern: {concern}"));
+    let check = report
+        .wrong_check
+        .iter()
+        .map(|check| format!("A check is wrong: {check}"));
+    let files =
+        (!report.files.is_empty()).then(|| format!("Files changed: {}", report.files.join(", ")));
     let notes = (!report.notes.is_empty()).then(|| report.notes.clone());
-    notes.into_iter().chain(concerns).chain(check).chain(files).collect::<Vec<_>>().join("\n")
+    notes
+        .into_iter()
+        .chain(concerns)
+        .chain(check)
+        .chain(files)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 #[cfg(test)]

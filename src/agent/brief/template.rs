@@ -1,8 +1,8 @@
 //! The template language of `templates/*.md`, and helpers that wrap values in Markdown.
 //!
-//! `{{name}}` stands for a value. The lines between `{{#name}}` and `{{/name}}` are kept only if that value is not
-//! empty. The lines between `{{^name}}` and `{{/name}}` are kept only if it is empty. A value is inserted unchanged,
-//! and is never read as template text.
+//! `{{name}}` stands for a value. The lines between `{{#name}}` and `{{/name}}` are kept only if
+//! that value is not empty. The lines between `{{^name}}` and `{{/name}}` are kept only if it is
+//! empty. A value is inserted unchanged, and is never read as template text.
 
 pub(super) struct Template {
     text: &'static str,
@@ -11,7 +11,10 @@ pub(super) struct Template {
 
 impl Template {
     pub fn new(text: &'static str) -> Self {
-        Self { text, values: Vec::new() }
+        Self {
+            text,
+            values: Vec::new(),
+        }
     }
 
     pub fn set(mut self, name: &'static str, value: impl Into<String>) -> Self {
@@ -24,7 +27,11 @@ impl Template {
     }
 
     fn value(&self, name: &str) -> &str {
-        let (_, value) = self.values.iter().find(|(known, _)| *known == name).expect("a template's names are all set");
+        let (_, value) = self
+            .values
+            .iter()
+            .find(|(known, _)| *known == name)
+            .expect("a template's names are all set");
         value
     }
 
@@ -32,7 +39,9 @@ impl Template {
         let mut brief = String::new();
         let mut left_out = None;
         for line in self.text.lines() {
-            let tag = line.strip_prefix("{{").and_then(|tag| tag.strip_suffix("}}")?.split_at_checked(1));
+            let tag = line
+                .strip_prefix("{{")
+                .and_then(|tag| tag.strip_suffix("}}")?.split_at_checked(1));
             match tag {
                 Some(("/", name)) => left_out = left_out.filter(|&section| section != name),
                 _ if left_out.is_some() => {}
@@ -44,11 +53,13 @@ impl Template {
         brief
     }
 
-    /// Fills in one line. A blank line is dropped after another, so that none pile up where a section was left out.
+    /// Fills in one line. A blank line is dropped after another, so that none pile up where a
+    /// section was left out.
     fn write_line(&self, mut line: &str, brief: &mut String) {
         let start = brief.len();
-        while let Some((before, (name, after))) =
-            line.split_once("{{").and_then(|(before, rest)| Some((before, rest.split_once("}}")?)))
+        while let Some((before, (name, after))) = line
+            .split_once("{{")
+            .and_then(|(before, rest)| Some((before, rest.split_once("}}")?)))
         {
             brief.extend([before, self.value(name)]);
             line = after;
@@ -62,11 +73,17 @@ impl Template {
 
 /// A run of at least `least` backticks that is longer than any run in `text`.
 fn backticks(text: &str, least: usize) -> String {
-    let longest = text.as_bytes().split(|&byte| byte != b'`').map(<[u8]>::len).max().unwrap_or(0);
+    let longest = text
+        .as_bytes()
+        .split(|&byte| byte != b'`')
+        .map(<[u8]>::len)
+        .max()
+        .unwrap_or(0);
     "`".repeat(least.max(longest + 1))
 }
 
-/// Wraps `text`, unchanged, in a code fence that nothing in it can close. Blank text gives an empty string.
+/// Wraps `text`, unchanged, in a code fence that nothing in it can close. Blank text gives an empty
+/// string.
 pub(super) fn fenced(language: &str, text: &str) -> String {
     if text.trim().is_empty() {
         return String::new();
@@ -83,8 +100,11 @@ pub fn code(text: &str) -> String {
     format!("{ticks}{pad}{text}{pad}{ticks}")
 }
 
-/// Writes a bulleted list. An item's later lines are indented, so that they cannot pass for a part of the brief itself.
+/// Writes a bulleted list. An item's later lines are indented, so that they cannot pass for a part
+/// of the brief itself.
 pub(super) fn bullets(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let items = items.into_iter().map(|item| format!("- {}", item.as_ref().trim_end().replace('\n', "\n  ")));
+    let items = items
+        .into_iter()
+        .map(|item| format!("- {}", item.as_ref().trim_end().replace('\n', "\n  ")));
     items.collect::<Vec<_>>().join("\n")
 }

@@ -4,26 +4,45 @@ use super::*;
 use crate::agent::reply::Scanner;
 use crate::plan::WithheldReason;
 
-const DIFF: &str = "--- a/README.md\n+++ b/README.md\n@@ -1 +1,4 @@\n \n+```\n+\t{{task}} @src  \n+```\n";
+const DIFF: &str =
+    "--- a/README.md\n+++ b/README.md\n@@ -1 +1,4 @@\n \n+```\n+\t{{task}} @src  \n+```\n";
 
 fn document(name: &str, text: &str) -> Document {
-    Document { name: name.into(), text: text.into() }
+    Document {
+        name: name.into(),
+        text: text.into(),
+    }
 }
 
 fn bare() -> Assignment {
-    Assignment { id: "2".into(), title: "Totals".into(), text: "Add up the cart.".into(), ..Assignment::default() }
+    Assignment {
+        id: "2".into(),
+        title: "Totals".into(),
+        text: "Add up the cart.".into(),
+        ..Assignment::default()
+    }
 }
 
 fn full() -> Assignment {
     Assignment {
         text: "### Task 2: Totals\n\nUse `Money` from Task 1.\n\n```sh\ngit push\n```\n".into(),
         preamble: "**Goal:** a cart.".into(),
-        phase: Some(Phase { title: "Core".into(), introduction: "No I/O yet.".into() }),
+        phase: Some(Phase {
+            title: "Core".into(),
+            introduction: "No I/O yet.".into(),
+        }),
         scope: vec!["src/cart.rs".into(), "tests/**".into()],
         checks: vec!["cargo test cart".into()],
         commands: vec!["cargo test cart".into(), "cargo fmt".into()],
-        withheld: vec![WithheldCommand { command: "git push".into(), reason: WithheldReason::Push, is_check: false }],
-        documents: vec![document("docs/tax.md", "# Tax\n\nRound half up."), document("empty.md", "\n")],
+        withheld: vec![WithheldCommand {
+            command: "git push".into(),
+            reason: WithheldReason::Push,
+            is_check: false,
+        }],
+        documents: vec![
+            document("docs/tax.md", "# Tax\n\nRound half up."),
+            document("empty.md", "\n"),
+        ],
         related: vec![document("Task 1", "Add `Money`.")],
         answers: vec!["Prices are in cents.".into()],
         ..bare()
@@ -32,7 +51,10 @@ fn full() -> Assignment {
 
 fn revision() -> Revision {
     Revision {
-        findings: vec!["[major] src/cart.rs:9: it overflows".into(), "`cargo test cart` failed:\n1 failed\n".into()],
+        findings: vec![
+            "[major] src/cart.rs:9: it overflows".into(),
+            "`cargo test cart` failed:\n1 failed\n".into(),
+        ],
         earlier_work: EarlierWork::InWorktree,
         restored_patch: Some(DIFF.into()),
     }
@@ -42,9 +64,19 @@ fn evidence() -> ReviewEvidence {
     ReviewEvidence {
         diff: DIFF.into(),
         checks: vec!["cargo test cart: passed".into()],
-        claims: Some(Report { notes: "All done.".into(), concerns: vec!["slow".into()], ..Report::default() }),
-        requests: vec![ExtraFile { pattern: "src/lib.rs".into(), reason: "it declares the module".into() }],
-        earlier: Some(EarlierReview { findings: revision().findings, diff_since: "+a\n".into() }),
+        claims: Some(Report {
+            notes: "All done.".into(),
+            concerns: vec!["slow".into()],
+            ..Report::default()
+        }),
+        requests: vec![ExtraFile {
+            pattern: "src/lib.rs".into(),
+            reason: "it declares the module".into(),
+        }],
+        earlier: Some(EarlierReview {
+            findings: revision().findings,
+            diff_since: "+a\n".into(),
+        }),
     }
 }
 
@@ -53,16 +85,56 @@ fn briefs() -> [(&'static str, Role, String); 10] {
     let spec = Role::SpecReviewer;
     let quality = Role::QualityReviewer;
     [
-        ("implementer", Role::Implementer, implementer(&full(), Some(&revision()))),
-        ("implementer_bare", Role::Implementer, implementer(&bare(), None)),
+        (
+            "implementer",
+            Role::Implementer,
+            implementer(&full(), Some(&revision())),
+        ),
+        (
+            "implementer_bare",
+            Role::Implementer,
+            implementer(&bare(), None),
+        ),
         ("by_hand", Role::Implementer, by_hand(&bare(), None)),
-        ("spec_reviewer_of_no_change", spec, reviewer(spec, &bare(), &ReviewEvidence::default())),
-        ("quality_reviewer", quality, reviewer(quality, &bare(), &evidence())),
-        ("final_reviewer", Role::FinalReviewer, final_review("# Cart\n", DIFF)),
-        ("explorer", Role::Explorer, explorer(Some(&bare()), "Which currency?")),
-        ("sweep", Role::Explorer, context_update(&bare(), DIFF, "# Context\n")),
-        ("simplifier", Role::Simplifier, simplifier(&bare(), DIFF, &standards)),
-        ("planner", Role::Planner, planner("Add a cart.", &standards, Some(("# Cart", "it has no task")))),
+        (
+            "spec_reviewer_of_no_change",
+            spec,
+            reviewer(spec, &bare(), &ReviewEvidence::default()),
+        ),
+        (
+            "quality_reviewer",
+            quality,
+            reviewer(quality, &bare(), &evidence()),
+        ),
+        (
+            "final_reviewer",
+            Role::FinalReviewer,
+            final_review("# Cart\n", DIFF),
+        ),
+        (
+            "explorer",
+            Role::Explorer,
+            explorer(Some(&bare()), "Which currency?"),
+        ),
+        (
+            "sweep",
+            Role::Explorer,
+            context_update(&bare(), DIFF, "# Context\n"),
+        ),
+        (
+            "simplifier",
+            Role::Simplifier,
+            simplifier(&bare(), DIFF, &standards),
+        ),
+        (
+            "planner",
+            Role::Planner,
+            planner(
+                "Add a cart.",
+                &standards,
+                Some(("# Cart", "it has no task")),
+            ),
+        ),
     ]
 }
 
@@ -85,24 +157,47 @@ fn no_brief_is_its_own_reply() {
 #[test]
 fn a_diff_arrives_whole_in_a_fence_that_it_cannot_close() {
     let diff = format!("{DIFF} a\r\n\n\n\n``````\n{{{{/diff}}}}\n");
-    let brief = reviewer(Role::SpecReviewer, &full(), &ReviewEvidence { diff: diff.clone(), ..evidence() });
-    assert!(brief.contains(&format!("\n```````diff\n{diff}```````\n")), "{brief}");
+    let brief = reviewer(
+        Role::SpecReviewer,
+        &full(),
+        &ReviewEvidence {
+            diff: diff.clone(),
+            ..evidence()
+        },
+    );
+    assert!(
+        brief.contains(&format!("\n```````diff\n{diff}```````\n")),
+        "{brief}"
+    );
 }
 
 #[test]
 fn only_the_spec_reviewer_decides_on_extra_files() {
     for (role, decides) in [(Role::SpecReviewer, true), (Role::QualityReviewer, false)] {
-        assert_eq!(reviewer(role, &full(), &evidence()).contains("your pass grants them"), decides);
+        assert_eq!(
+            reviewer(role, &full(), &evidence()).contains("your pass grants them"),
+            decides
+        );
     }
 }
 
 #[test]
 fn a_revision_says_where_the_earlier_work_is() {
-    for (earlier_work, expected) in
-        [(EarlierWork::None, "Do the whole task"), (EarlierWork::Patch("+a\n".into()), "\n+a\n")]
-    {
-        let brief = implementer(&bare(), Some(&Revision { earlier_work, ..Revision::default() }));
-        assert!(brief.contains(expected) && !brief.contains("keep what is right"), "{brief}");
+    for (earlier_work, expected) in [
+        (EarlierWork::None, "Do the whole task"),
+        (EarlierWork::Patch("+a\n".into()), "\n+a\n"),
+    ] {
+        let brief = implementer(
+            &bare(),
+            Some(&Revision {
+                earlier_work,
+                ..Revision::default()
+            }),
+        );
+        assert!(
+            brief.contains(expected) && !brief.contains("keep what is right"),
+            "{brief}"
+        );
     }
 }
 
@@ -114,15 +209,37 @@ fn a_question_of_the_users_mentions_no_task() {
 #[test]
 fn the_form_that_a_planner_is_shown_is_one_that_we_read() {
     let brief = planner("A goal", &[], None);
-    let form = brief.split("````").nth(1).unwrap().trim_start_matches("markdown\n");
+    let form = brief
+        .split("````")
+        .nth(1)
+        .unwrap()
+        .trim_start_matches("markdown\n");
     let plan = form.replace("### Task 2", "### Task 1: First\n\nBegin.\n\n### Task 2");
-    let plan = plan.replace("<command>", "cargo test cart").replace(['<', '>'], "");
-    let task = crate::plan::read("plan.md", plan.as_bytes()).unwrap().tasks.remove(1);
-    assert_eq!((task.title.as_str(), task.group.as_deref()), ("title", Some("name")));
-    assert_eq!(task.files, ["path/to/new_file", "path/to/existing_file", "path/to/test_file"]);
+    let plan = plan
+        .replace("<command>", "cargo test cart")
+        .replace(['<', '>'], "");
+    let task = crate::plan::read("plan.md", plan.as_bytes())
+        .unwrap()
+        .tasks
+        .remove(1);
+    assert_eq!(
+        (task.title.as_str(), task.group.as_deref()),
+        ("title", Some("name"))
+    );
+    assert_eq!(
+        task.files,
+        [
+            "path/to/new_file",
+            "path/to/existing_file",
+            "path/to/test_file"
+        ]
+    );
     assert_eq!(
         (task.depends_on, task.checks),
-        (vec!["1".into()], vec![crate::plan::Check::command("cargo test cart")])
+        (
+            vec!["1".into()],
+            vec![crate::plan::Check::command("cargo test cart")]
+        )
     );
     assert!(task.message.unwrap().starts_with("subject"));
 }

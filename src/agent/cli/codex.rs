@@ -1,6 +1,8 @@
-//! Codex: how `codex exec` is started, how its JSON events are read, and which repository settings it gets.
+//! Codex: how `codex exec` is started, how its JSON events are read, and which repository settings
+//! it gets.
 //!
-//! Codex has no list of allowed commands. It runs any command, inside a sandbox of the operating system.
+//! Codex has no list of allowed commands. It runs any command, inside a sandbox of the operating
+//! system.
 
 use serde_json::{Map, Value, json};
 
@@ -16,7 +18,14 @@ pub(super) const CLI: CliSpec = CliSpec {
     install_command: "npm install -g @openai/codex",
     login_hint: "run `codex login`, or set the key that your model provider needs",
     help_args: &["exec", "--help"],
-    required_flags: &["--json", "--ephemeral", "--sandbox", "--ignore-rules", "--disable", "--config"],
+    required_flags: &[
+        "--json",
+        "--ephemeral",
+        "--sandbox",
+        "--ignore-rules",
+        "--disable",
+        "--config",
+    ],
     skill_file: ".agents/skills/git-sdd/SKILL.md",
     // Codex has no aliases for models, and dated names leave its catalogue within months.
     models: [None; 3],
@@ -52,15 +61,25 @@ const MAX_RESULT_BYTES: usize = 40_000;
 const WORKSPACE: &str = ":workspace_roots";
 
 fn prepare(call: &CliCall, invocation: &mut Invocation) {
-    invocation.args(["exec", "--json", "--ephemeral", "--disable", "unbounded_connection_retries"]);
+    invocation.args([
+        "exec",
+        "--json",
+        "--ephemeral",
+        "--disable",
+        "unbounded_connection_retries",
+    ]);
     invocation.args(["-c", "agents.enabled=false"]);
     invocation.args(call.model.into_iter().flat_map(|model| ["--model", model]));
     let profile = permission_profile(call);
     match (&profile, call.access) {
-        (Some(profile), _) => invocation.args(["-c", "default_permissions='git-sdd'", "-c", profile]),
+        (Some(profile), _) => {
+            invocation.args(["-c", "default_permissions='git-sdd'", "-c", profile])
+        }
         (None, None) => invocation.args(["--sandbox", "read-only"]),
         (None, Some(Permissions::Edit)) => invocation.args(["--sandbox", "workspace-write"]),
-        (None, Some(Permissions::Full)) => invocation.args(["--dangerously-bypass-approvals-and-sandbox"]),
+        (None, Some(Permissions::Full)) => {
+            invocation.args(["--dangerously-bypass-approvals-and-sandbox"])
+        }
     }
     if profile.is_some() || call.access != Some(Permissions::Full) {
         invocation.args(["-c", "approval_policy=never"]);
@@ -69,8 +88,14 @@ fn prepare(call: &CliCall, invocation: &mut Invocation) {
         // Allow rules, hooks and the notify program would each run a command outside the sandbox.
         invocation.args((!call.settings.has_command_rules).then_some("--ignore-rules"));
         invocation.args(["--disable", "hooks", "-c", "notify=[]"]);
-    } else if let Some(paths) = call.settings.restrictions.get("filesystem").and_then(|it| it[WORKSPACE].as_object()) {
-        // The sandbox puts an empty file at each restricted path that does not exist, and does not always remove it.
+    } else if let Some(paths) = call
+        .settings
+        .restrictions
+        .get("filesystem")
+        .and_then(|it| it[WORKSPACE].as_object())
+    {
+        // The sandbox puts an empty file at each restricted path that does not exist, and does not
+        // always remove it.
         invocation.placeholders.extend(paths.keys().cloned());
     }
     invocation.args(["-"]);
@@ -86,7 +111,8 @@ fn read_event(event: &Value, state: &mut StreamState) -> Option<String> {
         "error" => {
             let message = text_at(event, "/message");
             let failure = classify_error(message);
-            let is_fatal = matches!(failure, Failure::Unusable { .. }) && state.last_error.is_some();
+            let is_fatal =
+                matches!(failure, Failure::Unusable { .. }) && state.last_error.is_some();
             state.record_retry(failure, is_fatal);
             Some(message.to_owned())
         }
@@ -110,7 +136,9 @@ fn read_stderr_line(line: &str, state: &mut StreamState) {
 }
 
 fn diagnose(code: i32, stderr: &str) -> Option<Failure> {
-    let error = stderr.lines().find(|line| line.starts_with("error: ") || line.starts_with("Error"))?;
+    let error = stderr
+        .lines()
+        .find(|line| line.starts_with("error: ") || line.starts_with("Error"))?;
     if code == 2 || error.contains("Unknown feature flag") || error.contains("for -c/--config") {
         Some(CLI.unknown_flag(error))
     } else if error.contains("config") {
@@ -122,16 +150,21 @@ fn diagnose(code: i32, stderr: &str) -> Option<Failure> {
 }
 
 fn cannot_edit(permissions: Permissions, path: &str) -> Option<String> {
-    let top = path.split('/').next().filter(|top| [".codex", ".agents"].contains(top))?;
-    (permissions == Permissions::Edit).then(|| format!("codex edits {top} only with `--permissions full`"))
+    let top = path
+        .split('/')
+        .next()
+        .filter(|top| [".codex", ".agents"].contains(top))?;
+    (permissions == Permissions::Edit)
+        .then(|| format!("codex edits {top} only with `--permissions full`"))
 }
 
-/// The `-c` setting that defines a permission profile with the repository's restrictions. Returns `None` if the plain
-/// `--sandbox` flag is enough.
+/// The `-c` setting that defines a permission profile with the repository's restrictions. Returns
+/// `None` if the plain `--sandbox` flag is enough.
 fn permission_profile(call: &CliCall) -> Option<String> {
     let base = match call.access {
-        // The worktree's rules stay on, for the commands that they forbid. While any path is denied, Codex keeps even a
-        // command that a rule allows inside the sandbox, so the scratch directory is denied for that effect.
+        // The worktree's rules stay on, for the commands that they forbid. While any path is
+        // denied, Codex keeps even a command that a rule allows inside the sandbox, so the
+        // scratch directory is denied for that effect.
         None if call.settings.has_command_rules => {
             json!({"extends": ":read-only", "filesystem": {call.scratch.to_string_lossy(): "deny"}})
         }
@@ -142,7 +175,8 @@ fn permission_profile(call: &CliCall) -> Option<String> {
             json!({"filesystem": {":root": "write"}, "network": {"enabled": true}})
         }
     };
-    let profile = toml::Value::try_from(call.settings.merged_with(base)).expect("a profile is plain data");
+    let profile =
+        toml::Value::try_from(call.settings.merged_with(base)).expect("a profile is plain data");
     Some(format!("permissions.git-sdd={profile}"))
 }
 
@@ -152,7 +186,9 @@ fn read_item(item: &Value, is_complete: bool, state: &mut StreamState) -> Option
         ("agent_message" | "reasoning" | "todo_list", true) | (_, false) => {
             state.meter.record_output(item.to_string().len())
         }
-        (_, true) => state.meter.record_tool_result(item.to_string().len().min(MAX_RESULT_BYTES)),
+        (_, true) => state
+            .meter
+            .record_tool_result(item.to_string().len().min(MAX_RESULT_BYTES)),
     }
     match (text_at(item, "/type"), is_complete) {
         ("agent_message", true) => {
@@ -164,11 +200,15 @@ fn read_item(item: &Value, is_complete: bool, state: &mut StreamState) -> Option
             state.record_denial(&format!("Bash: {}", unwrapped_command(item)));
             None
         }
-        ("command_execution", true) if item["status"] == "failed" => {
-            Some(format!("Failed: {}", last_lines(text_at(item, "/aggregated_output"))))
-        }
+        ("command_execution", true) if item["status"] == "failed" => Some(format!(
+            "Failed: {}",
+            last_lines(text_at(item, "/aggregated_output"))
+        )),
         ("file_change", true) => {
-            let paths: Vec<&str> = list_at(item, "/changes").iter().map(|change| text_at(change, "/path")).collect();
+            let paths: Vec<&str> = list_at(item, "/changes")
+                .iter()
+                .map(|change| text_at(change, "/path"))
+                .collect();
             Some(format!("Edit: {}", paths.join(", ")))
         }
         ("error", true) => Some(text_at(item, "/message").to_owned()),
@@ -193,13 +233,27 @@ fn classify_error(message: &str) -> Failure {
         .iter()
         .find_map(|label| lower.split_once(label)?.1.get(..3)?.parse().ok());
     if mentions(&["context window", "exceeds the maximum length"]) {
-        Failure::BriefTooLong { detail: excerpt(message) }
-    } else if mentions(&["model"]) && mentions(&["does not exist", "is not supported", "model_not_found"]) {
+        Failure::BriefTooLong {
+            detail: excerpt(message),
+        }
+    } else if mentions(&["model"])
+        && mentions(&["does not exist", "is not supported", "model_not_found"])
+    {
         CLI.unknown_model(message)
-    } else if mentions(&["missing environment variable", "sign in again", "not logged in"]) {
+    } else if mentions(&[
+        "missing environment variable",
+        "sign in again",
+        "not logged in",
+    ]) {
         CLI.bad_login(message)
-    } else if mentions(&["usage limit", "quota exceeded", "rate limit", "at capacity", "high demand", "out of credits"])
-        || mentions(&["connection failed", "stream disconnected"])
+    } else if mentions(&[
+        "usage limit",
+        "quota exceeded",
+        "rate limit",
+        "at capacity",
+        "high demand",
+        "out of credits",
+    ]) || mentions(&["connection failed", "stream disconnected"])
     {
         CLI.no_capacity(message)
     } else {
@@ -207,20 +261,29 @@ fn classify_error(message: &str) -> Failure {
     }
 }
 
-/// Takes the denied and the read-only paths from the repository's default permission profile, and from the profiles
-/// that it extends. They would otherwise be lost, because the `--sandbox` flag replaces that profile.
+/// Takes the denied and the read-only paths from the repository's default permission profile, and
+/// from the profiles that it extends. They would otherwise be lost, because the `--sandbox` flag
+/// replaces that profile.
 fn add_restrictions(settings: &mut ProjectSettings, file: &Value) {
     let restrictions = &mut settings.restrictions;
     let profiles = &file["permissions"];
-    let chosen = std::iter::successors(file["default_permissions"].as_str(), |name| profiles[name]["extends"].as_str());
+    let chosen = std::iter::successors(file["default_permissions"].as_str(), |name| {
+        profiles[name]["extends"].as_str()
+    });
     // Profiles may extend each other in a cycle, so the walk is bounded.
     for name in chosen.take(profiles.as_object().map_or(0, Map::len)) {
-        for (path, access) in profiles[name]["filesystem"].as_object().into_iter().flatten() {
+        for (path, access) in profiles[name]["filesystem"]
+            .as_object()
+            .into_iter()
+            .flatten()
+        {
             if is_denial(access) && !path.starts_with(':') {
                 set(restrictions, &["filesystem", path], "deny".into());
             }
             for (below, access) in access.as_object().into_iter().flatten() {
-                let is_known = restrictions.get("filesystem").is_some_and(|paths| paths[path].get(below).is_some());
+                let is_known = restrictions
+                    .get("filesystem")
+                    .is_some_and(|paths| paths[path].get(below).is_some());
                 if is_denial(access) {
                     set(restrictions, &["filesystem", path, below], "deny".into());
                 } else if access == "read" && path == WORKSPACE && below != "." && !is_known {

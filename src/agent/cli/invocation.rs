@@ -25,10 +25,12 @@ pub struct Invocation {
     pub env: Vec<(String, String)>,
     /// Inherited variables to remove from the agent's environment.
     pub unset: Vec<&'static str>,
-    /// The path and content of each file to write before the start. All lie directly in the scratch directory.
+    /// The path and content of each file to write before the start. All lie directly in the
+    /// scratch directory.
     pub files: Vec<(PathBuf, String)>,
     pub stdin: String,
-    /// Paths in the worktree at which the CLI may leave an empty file behind. Such a file is not the agent's work.
+    /// Paths in the worktree at which the CLI may leave an empty file behind. Such a file is not
+    /// the agent's work.
     pub placeholders: Vec<String>,
 }
 

@@ -1,8 +1,8 @@
-//! Estimates what a call has spent so far. A CLI gives its totals only at the end, so a call that is cut short has
-//! none.
+//! Estimates what a call has spent so far. A CLI gives its totals only at the end, so a call that
+//! is cut short has none.
 //!
-//! Some CLIs report the input tokens of each request as they go. For the others, each tool result is counted as one
-//! more request, which sends the whole conversation again.
+//! Some CLIs report the input tokens of each request as they go. For the others, each tool result
+//! is counted as one more request, which sends the whole conversation again.
 
 use crate::agent::Usage;
 
@@ -42,14 +42,25 @@ pub struct Meter {
 }
 
 impl Meter {
-    /// The first request is counted at once, because the model may think for a long time before it writes anything.
+    /// The first request is counted at once, because the model may think for a long time before it
+    /// writes anything.
     pub fn new(brief: &str, model: String, estimate_cost: Option<CostEstimator>) -> Self {
         let context = PREAMBLE_TOKENS + brief.len() as u64 / BYTES_PER_TOKEN;
-        let latest = RequestTokens { input: context, ..RequestTokens::default() };
-        Self { estimate_cost, model, context, latest, ..Self::default() }
+        let latest = RequestTokens {
+            input: context,
+            ..RequestTokens::default()
+        };
+        Self {
+            estimate_cost,
+            model,
+            context,
+            latest,
+            ..Self::default()
+        }
     }
 
-    /// Records the CLI's own figures for the request `id`. The CLI repeats them with each part of the answer.
+    /// Records the CLI's own figures for the request `id`. The CLI repeats them with each part of
+    /// the answer.
     pub fn record_request(&mut self, id: &str, model: &str, request: RequestTokens) {
         if self.has_answer && self.latest_id != id {
             self.earlier = self.spent();
@@ -67,23 +78,33 @@ impl Meter {
         self.has_answer = true;
     }
 
-    /// Records that a tool's result of `bytes` goes to the model, in a new request for which the CLI gives no figures.
+    /// Records that a tool's result of `bytes` goes to the model, in a new request for which the
+    /// CLI gives no figures.
     pub fn record_tool_result(&mut self, bytes: usize) {
         self.earlier = self.spent();
         self.context += (std::mem::take(&mut self.output_bytes) + bytes as u64) / BYTES_PER_TOKEN;
-        self.latest = RequestTokens { input: self.context, ..RequestTokens::default() };
+        self.latest = RequestTokens {
+            input: self.context,
+            ..RequestTokens::default()
+        };
         self.has_answer = true;
     }
 
     pub fn spent(&self) -> Usage {
         let mut latest = self.latest;
-        // A stream gives the count of output tokens as it was when the answer began, so that count is often too low.
+        // A stream gives the count of output tokens as it was when the answer began, so that count
+        // is often too low.
         latest.output = latest.output.max(self.output_bytes / BYTES_PER_TOKEN);
         let mut spent = self.earlier;
         spent += Usage {
-            input_tokens: latest.input.saturating_add(latest.cache_read).saturating_add(latest.cache_write),
+            input_tokens: latest
+                .input
+                .saturating_add(latest.cache_read)
+                .saturating_add(latest.cache_write),
             output_tokens: latest.output,
-            cost_usd: self.estimate_cost.map(|estimate| estimate(&self.model, latest)),
+            cost_usd: self
+                .estimate_cost
+                .map(|estimate| estimate(&self.model, latest)),
         };
         spent
     }

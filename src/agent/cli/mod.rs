@@ -1,7 +1,8 @@
 //! The agent CLIs that git-sdd knows how to drive.
 //!
-//! Each CLI has one file or folder here, which fills in a [`CliSpec`]. To add a CLI, write such a file (`codex.rs` is
-//! the shortest example) and name it in `CLIS`. Messages, help texts, `doctor` and the worker all read that table.
+//! Each CLI has one file or folder here, which fills in a [`CliSpec`]. To add a CLI, write such a
+//! file (`codex.rs` is the shortest example) and name it in `CLIS`. Messages, help texts, `doctor`
+//! and the worker all read that table.
 
 mod claude;
 mod codex;
@@ -24,8 +25,8 @@ pub(super) use stream::StreamState;
 /// Every built-in CLI. When no agent is configured, the first one that is installed is used.
 const CLIS: &[CliSpec] = &[claude::CLI, codex::CLI, gemini::CLI];
 
-/// One of the built-in CLIs. It dereferences to that CLI's [`CliSpec`], and is serialized as its name.
-/// The default is the first CLI in the table.
+/// One of the built-in CLIs. It dereferences to that CLI's [`CliSpec`], and is serialized as its
+/// name. The default is the first CLI in the table.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct BuiltInCli(usize);
 
@@ -60,18 +61,26 @@ impl Serialize for BuiltInCli {
 
 impl<'de> Deserialize<'de> for BuiltInCli {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::named(&String::deserialize(deserializer)?).ok_or_else(|| de::Error::custom("unknown agent CLI"))
+        Self::named(&String::deserialize(deserializer)?)
+            .ok_or_else(|| de::Error::custom("unknown agent CLI"))
     }
 }
 
-/// The names of all CLIs for a message, with `last_separator` before the last one: "claude, codex or gemini".
+/// The names of all CLIs for a message, with `last_separator` before the last one: "claude, codex
+/// or gemini".
 pub fn names(last_separator: &str) -> String {
     join(CLIS.iter().map(|cli| cli.name).collect(), last_separator)
 }
 
 /// The product names of the CLIs that are `wanted`, for a message: "Codex and Gemini CLI".
 pub fn titles(wanted: impl Fn(&CliSpec) -> bool) -> String {
-    join(CLIS.iter().filter(|cli| wanted(cli)).map(|cli| cli.title).collect(), " and ")
+    join(
+        CLIS.iter()
+            .filter(|cli| wanted(cli))
+            .map(|cli| cli.title)
+            .collect(),
+        " and ",
+    )
 }
 
 fn join(words: Vec<&str>, last_separator: &str) -> String {
@@ -81,13 +90,18 @@ fn join(words: Vec<&str>, last_separator: &str) -> String {
     }
 }
 
-/// Tells the user how to allow what a CLI refused. `denials` are those of a [`Reply`](super::Reply).
+/// Tells the user how to allow what a CLI refused. `denials` are those of a
+/// [`Reply`](super::Reply).
 pub fn denial_hint(denials: &[String]) -> &'static str {
-    let is_command = |denial: &String| CLIS.iter().any(|cli| denial.starts_with(&format!("{}:", cli.shell_tool)));
+    let is_command = |denial: &String| {
+        CLIS.iter()
+            .any(|cli| denial.starts_with(&format!("{}:", cli.shell_tool)))
+    };
     if denials.iter().all(is_command) {
         "add the command to the task as a `Run:` step, or run again with `--permissions full`"
     } else {
-        "make that change yourself, or run again with another `--agent` or with `--permissions full`"
+        "make that change yourself, or run again with another `--agent` or with `--permissions \
+         full`"
     }
 }
 

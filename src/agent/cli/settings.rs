@@ -1,8 +1,9 @@
 //! A repository's own settings for an agent CLI.
 //!
-//! git-sdd starts a CLI with flags that keep it from loading the worktree's settings, because those could run commands
-//! that nobody approved. Two parts of the repository's settings are passed to the CLI instead. The restrictions are
-//! always passed. The settings that choose a gateway or a login are passed once the user has approved them.
+//! git-sdd starts a CLI with flags that keep it from loading the worktree's settings, because those
+//! could run commands that nobody approved. Two parts of the repository's settings are passed to
+//! the CLI instead. The restrictions are always passed. The settings that choose a gateway or a
+//! login are passed once the user has approved them.
 
 use std::path::{Path, PathBuf};
 
@@ -13,7 +14,8 @@ use crate::agent::Failure;
 
 /// Where one CLI keeps its settings, and how to read them.
 pub struct SettingsSpec {
-    /// The settings files of a repository, relative to its top. A later file outranks an earlier one.
+    /// The settings files of a repository, relative to its top. A later file outranks an earlier
+    /// one.
     pub files: &'static [&'static str],
     /// The user's own settings file, relative to the home directory.
     pub user_file: &'static str,
@@ -21,7 +23,8 @@ pub struct SettingsSpec {
     pub home_variable: &'static str,
     /// The prefixes of any other variables that say where the user's settings or logins are.
     pub location_variables: &'static [&'static str],
-    /// The names in the home directory that the CLI writes to, apart from directories whose names start with a dot.
+    /// The names in the home directory that the CLI writes to, apart from directories whose names
+    /// start with a dot.
     pub files_in_home: &'static [&'static str],
     /// Whether the CLI sets the variables in the `env` table of a settings file.
     pub has_env_table: bool,
@@ -31,24 +34,29 @@ pub struct SettingsSpec {
     pub env_files: Option<EnvFileSpec>,
     /// Parses a settings file. An error must quote nothing from the file, which may hold a secret.
     pub parse: fn(&str) -> Result<Value, String>,
-    /// Takes the restrictions from a parsed file. A task may have written that file, so nothing else may be taken.
+    /// Takes the restrictions from a parsed file. A task may have written that file, so nothing
+    /// else may be taken.
     pub add_restrictions: fn(&mut ProjectSettings, &Value),
-    /// Takes from a parsed file what only the user's checkout may supply, such as the settings that need approval.
+    /// Takes from a parsed file what only the user's checkout may supply, such as the settings
+    /// that need approval.
     pub add_from_checkout: fn(&mut ProjectSettings, &Value, &SettingsFile),
     /// Rewrites the paths in the settings for a call in this worktree.
     pub fit_to_worktree: fn(&mut ProjectSettings, &Path),
 }
 
-/// Describes a CLI that loads the first env file that it finds on the way up from its working directory, or else the
-/// one in the home directory. In each directory the CLI tries its own file first, and then a plain `.env`.
+/// Describes a CLI that loads the first env file that it finds on the way up from its working
+/// directory, or else the one in the home directory. In each directory the CLI tries its own file
+/// first, and then a plain `.env`.
 pub struct EnvFileSpec {
     /// The CLI's own env file, relative to a directory.
     pub own_file: &'static str,
     /// The variables that the CLI takes from a plain `.env` even before it looks for its own file.
     pub read_early: &'static [&'static str],
-    /// The variables that the CLI skips in a plain `.env`, where they are meant for other programs.
+    /// The variables that the CLI skips in a plain `.env`, where they are meant for other
+    /// programs.
     pub skipped_in_plain_file: &'static [&'static str],
-    /// The prefixes, separated by spaces, of the variables that say where requests go and with which credentials.
+    /// The prefixes, separated by spaces, of the variables that say where requests go and with
+    /// which credentials.
     pub login_variables: &'static str,
 }
 
@@ -71,7 +79,8 @@ pub struct SettingsFile<'a> {
 /// The parts of a repository's settings that are passed to one CLI.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ProjectSettings {
-    /// The settings that can only take something away from an agent, in the format of the CLI's settings file.
+    /// The settings that can only take something away from an agent, in the format of the CLI's
+    /// settings file.
     pub(super) restrictions: Map<String, Value>,
     /// The settings that need the user's approval, in the same format. Variables are under `env`.
     pub(super) approvable: Map<String, Value>,
@@ -104,10 +113,18 @@ impl ProjectSettings {
         }
     }
 
-    /// Prepares the settings for a call in `worktree`. `texts` are the contents of the worktree's own settings files,
-    /// which can add restrictions but cannot lift any.
-    pub fn move_to(&mut self, spec: &SettingsSpec, worktree: &Path, texts: impl IntoIterator<Item = String>) {
-        for parsed in texts.into_iter().filter_map(|text| (spec.parse)(&text).ok()) {
+    /// Prepares the settings for a call in `worktree`. `texts` are the contents of the worktree's
+    /// own settings files, which can add restrictions but cannot lift any.
+    pub fn move_to(
+        &mut self,
+        spec: &SettingsSpec,
+        worktree: &Path,
+        texts: impl IntoIterator<Item = String>,
+    ) {
+        for parsed in texts
+            .into_iter()
+            .filter_map(|text| (spec.parse)(&text).ok())
+        {
             (spec.add_restrictions)(self, &parsed);
         }
         (spec.fit_to_worktree)(self, worktree);
@@ -126,12 +143,19 @@ impl ProjectSettings {
     /// The name and value of each setting that needs approval. A value may hold a secret.
     pub fn needing_approval(&self) -> Vec<(&str, String)> {
         let others = self.approvable.iter().filter(|(name, _)| *name != "env");
-        self.variables().chain(others.map(|(name, value)| (name.as_str(), as_text(value)))).collect()
+        self.variables()
+            .chain(others.map(|(name, value)| (name.as_str(), as_text(value))))
+            .collect()
     }
 
     /// The variables that the settings give the CLI.
     pub(super) fn variables(&self) -> impl Iterator<Item = (&str, String)> {
-        let variables = self.approvable.get("env").and_then(Value::as_object).into_iter().flatten();
+        let variables = self
+            .approvable
+            .get("env")
+            .and_then(Value::as_object)
+            .into_iter()
+            .flatten();
         variables.map(|(name, value)| (name.as_str(), as_text(value)))
     }
 
@@ -151,30 +175,42 @@ pub(super) fn parse_json(text: &str) -> Result<Value, String> {
         Err(_) if text.trim().is_empty() => Ok(Map::new()),
         Err(_) => {
             let string_or_comment = regex::Regex::new(r#"("(?:\\.|[^"\\])*")|//.*|(?s:/\*.*?\*/)"#);
-            serde_json::from_str(&string_or_comment.expect("the pattern is fixed").replace_all(text, "$1"))
+            serde_json::from_str(
+                &string_or_comment
+                    .expect("the pattern is fixed")
+                    .replace_all(text, "$1"),
+            )
         }
         parsed => parsed,
     };
-    parsed.map(Value::Object).map_err(|error| format!("it is no JSON object, as line {} shows", error.line()))
+    parsed
+        .map(Value::Object)
+        .map_err(|error| format!("it is no JSON object, as line {} shows", error.line()))
 }
 
 /// A string without its quotes, or any other value as JSON.
 pub(super) fn as_text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
 }
 
 /// Merges `value` over whatever `settings` has at `path`.
 pub(super) fn set(settings: &mut Map<String, Value>, path: &[&str], value: Value) {
-    let nested = path[1..].iter().rfold(value, |value, key| Value::Object(Map::from_iter([((*key).into(), value)])));
+    let nested = path[1..].iter().rfold(value, |value, key| {
+        Value::Object(Map::from_iter([((*key).into(), value)]))
+    });
     merge(settings.entry(path[0]).or_insert(Value::Null), nested);
 }
 
-/// Merges two values as the CLIs merge their files. Tables are merged by key, lists are joined, and otherwise the later
-/// value wins.
+/// Merges two values as the CLIs merge their files. Tables are merged by key, lists are joined, and
+/// otherwise the later value wins.
 fn merge(earlier: &mut Value, later: Value) {
     match (earlier, later) {
         (Value::Object(earlier), Value::Object(later)) => {
-            later.into_iter().for_each(|(key, value)| merge(earlier.entry(key).or_insert(Value::Null), value));
+            later
+                .into_iter()
+                .for_each(|(key, value)| merge(earlier.entry(key).or_insert(Value::Null), value));
         }
         (Value::Array(earlier), Value::Array(later)) => {
             for item in later {
@@ -187,11 +223,14 @@ fn merge(earlier: &mut Value, later: Value) {
     }
 }
 
-/// The strings in the list at `path`. Items of other types are left out, because one of them can make a CLI ignore the
-/// whole file.
+/// The strings in the list at `path`. Items of other types are left out, because one of them can
+/// make a CLI ignore the whole file.
 pub(super) fn strings_at<'a>(file: &'a Value, path: &[&str]) -> Vec<&'a str> {
     let list = path.iter().fold(file, |value, key| &value[key]).as_array();
-    list.into_iter().flatten().filter_map(Value::as_str).collect()
+    list.into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
+        .collect()
 }
 
 /// Copies the lists that `file` has at `paths` into `restrictions`.

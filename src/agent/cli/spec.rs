@@ -1,4 +1,5 @@
-//! The interface between git-sdd and an agent CLI, and the wording of the failures that all CLIs have in common.
+//! The interface between git-sdd and an agent CLI, and the wording of the failures that all CLIs
+//! have in common.
 
 use serde_json::Value;
 
@@ -10,7 +11,8 @@ use crate::agent::{Failure, Permissions};
 
 /// Everything that git-sdd knows about one agent CLI.
 pub struct CliSpec {
-    /// The name of the executable, which is also the agent's name in flags and in the configuration.
+    /// The name of the executable, which is also the agent's name in flags and in the
+    /// configuration.
     pub name: &'static str,
     /// The name of the product, as in "Claude Code".
     pub title: &'static str,
@@ -20,30 +22,38 @@ pub struct CliSpec {
     pub login_hint: &'static str,
     /// The arguments that print the CLI's help.
     pub help_args: &'static [&'static str],
-    /// The flags that git-sdd passes and that the help lists. `doctor` reports any that the help no longer has.
+    /// The flags that git-sdd passes and that the help lists. `doctor` reports any that the help
+    /// no longer has.
     pub required_flags: &'static [&'static str],
-    /// Where, from the top of a repository, the CLI looks for the skill that `init --skill` writes.
+    /// Where, from the top of a repository, the CLI looks for the skill that `init --skill`
+    /// writes.
     pub skill_file: &'static str,
-    /// The default model for each tier, the cheapest first. These are aliases, because dated names go stale. `None`
-    /// leaves the choice to the CLI.
+    /// The default model for each tier, the cheapest first. These are aliases, because dated names
+    /// go stale. `None` leaves the choice to the CLI.
     pub models: [Option<&'static str>; 3],
-    /// Prices a call that ends before the CLI gives its total. It is `None` for a CLI that reports no cost.
+    /// Prices a call that ends before the CLI gives its total. It is `None` for a CLI that reports
+    /// no cost.
     pub estimate_cost: Option<CostEstimator>,
     pub max_brief_bytes: usize,
     /// The name under which a shell command appears in transcripts and denials.
     pub shell_tool: &'static str,
-    /// Whether, in edit mode, the CLI runs any command inside a sandbox, and not only the approved commands.
+    /// Whether, in edit mode, the CLI runs any command inside a sandbox, and not only the approved
+    /// commands.
     pub sandboxes_commands: bool,
     pub settings: SettingsSpec,
-    /// Adds the arguments, variables and files for one call. The executable and the brief on stdin are already set.
+    /// Adds the arguments, variables and files for one call. The executable and the brief on stdin
+    /// are already set.
     pub prepare: fn(&CliCall, &mut Invocation),
-    /// Records one JSON event from the CLI's stdout, and returns the text for the transcript, if there is any.
+    /// Records one JSON event from the CLI's stdout, and returns the text for the transcript, if
+    /// there is any.
     pub read_event: fn(&Value, &mut StreamState) -> Option<String>,
     /// Records one line of the CLI's stderr.
     pub read_stderr_line: fn(&str, &mut StreamState),
-    /// Names the cause of a failure that no event explained, from the exit code and the end of stderr.
+    /// Names the cause of a failure that no event explained, from the exit code and the end of
+    /// stderr.
     pub diagnose: fn(i32, &str) -> Option<Failure>,
-    /// If the CLI cannot edit this path with these permissions, says why not and what to do about it.
+    /// If the CLI cannot edit this path with these permissions, says why not and what to do about
+    /// it.
     pub cannot_edit: fn(Permissions, &str) -> Option<String>,
 }
 
@@ -52,15 +62,24 @@ impl CliSpec {
     pub fn check_call(&self, call: &CliCall) -> Result<(), Failure> {
         let size = call.brief.len();
         if size > self.max_brief_bytes {
-            let detail = format!("it has {size} bytes, and {} takes {}", self.name, self.max_brief_bytes);
+            let detail = format!(
+                "it has {size} bytes, and {} takes {}",
+                self.name, self.max_brief_bytes
+            );
             return Err(Failure::BriefTooLong { detail });
         }
         if let Some(refusal) = &call.settings.refusal {
             return Err(refusal.clone());
         }
         if call.access == Some(Permissions::Full) && call.settings.forbids_full_permissions {
-            let detail = format!("the repository's settings for {} forbid full permissions", self.name);
-            return Err(Failure::unusable(detail, "run again with `--permissions edit`"));
+            let detail = format!(
+                "the repository's settings for {} forbid full permissions",
+                self.name
+            );
+            return Err(Failure::unusable(
+                detail,
+                "run again with `--permissions edit`",
+            ));
         }
         Ok(())
     }
@@ -70,14 +89,21 @@ impl CliSpec {
         match status {
             401 | 403 => self.bad_login(detail),
             404 => self.unknown_model(detail),
-            413 => Failure::BriefTooLong { detail: excerpt(detail) },
+            413 => Failure::BriefTooLong {
+                detail: excerpt(detail),
+            },
             402 | 429 | 500.. => self.no_capacity(detail),
-            _ => Failure::Crashed { detail: excerpt(detail) },
+            _ => Failure::Crashed {
+                detail: excerpt(detail),
+            },
         }
     }
 
     pub(super) fn no_capacity(&self, detail: &str) -> Failure {
-        Failure::NoCapacity { detail: format!("{}: {}", self.name, excerpt(detail)), resets_at: None }
+        Failure::NoCapacity {
+            detail: format!("{}: {}", self.name, excerpt(detail)),
+            resets_at: None,
+        }
     }
 
     pub(super) fn bad_login(&self, detail: &str) -> Failure {
@@ -85,17 +111,24 @@ impl CliSpec {
     }
 
     pub(super) fn unknown_model(&self, detail: &str) -> Failure {
-        let hint = "choose a model that your account has, with --model or under `models` in the configuration";
+        let hint = "choose a model that your account has, with --model or under `models` in the \
+                    configuration";
         self.unusable("cannot use the model", detail, hint)
     }
 
     pub(super) fn unknown_flag(&self, detail: &str) -> Failure {
-        let hint = format!("update it with `{}`, then run `git sdd doctor`", self.install_command);
+        let hint = format!(
+            "update it with `{}`, then run `git sdd doctor`",
+            self.install_command
+        );
         self.unusable("refused its command line", detail, &hint)
     }
 
     /// `problem` follows the CLI's name in the message, and `detail` is what the CLI printed.
     pub(super) fn unusable(&self, problem: &str, detail: &str, hint: &str) -> Failure {
-        Failure::unusable(format!("{} {problem}: {}", self.name, excerpt(detail)), hint)
+        Failure::unusable(
+            format!("{} {problem}: {}", self.name, excerpt(detail)),
+            hint,
+        )
     }
 }

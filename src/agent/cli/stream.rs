@@ -1,4 +1,5 @@
-//! The state that is gathered from a CLI's stream of JSON events, and helpers for picking values out of an event.
+//! The state that is gathered from a CLI's stream of JSON events, and helpers for picking values
+//! out of an event.
 
 use std::collections::VecDeque;
 
@@ -20,8 +21,8 @@ pub struct StreamState {
     pub end: Option<Result<(), Failure>>,
     /// The latest error, until the CLI recovers from it.
     pub last_error: Option<Failure>,
-    /// The first error that the CLI is retrying in vain. The worker ends the CLI when this is set, and whatever the CLI
-    /// reports about being ended does not replace it.
+    /// The first error that the CLI is retrying in vain. The worker ends the CLI when this is set,
+    /// and whatever the CLI reports about being ended does not replace it.
     pub fatal_error: Option<Failure>,
     /// When capacity returns, if the CLI gave a timestamp for that.
     pub resets_at: Option<Timestamp>,
@@ -34,7 +35,8 @@ pub struct StreamState {
 }
 
 impl StreamState {
-    /// Records an error that the CLI is about to retry. `is_fatal` says that the retries are not worth waiting for.
+    /// Records an error that the CLI is about to retry. `is_fatal` says that the retries are not
+    /// worth waiting for.
     pub fn record_retry(&mut self, error: Failure, is_fatal: bool) {
         if is_fatal {
             self.fatal_error.get_or_insert_with(|| error.clone());
@@ -52,24 +54,36 @@ impl StreamState {
 
     pub fn start_tool_call(&mut self, id: &str, description: &str) {
         self.open_tool_calls.truncate(MAX_OPEN_CALLS);
-        self.open_tool_calls.push_front((id.to_owned(), description.to_owned()));
+        self.open_tool_calls
+            .push_front((id.to_owned(), description.to_owned()));
     }
 
     /// Returns the description with which the tool call was started.
     pub fn end_tool_call(&mut self, id: &str) -> Option<String> {
-        let index = self.open_tool_calls.iter().position(|(open, _)| open == id)?;
-        self.open_tool_calls.remove(index).map(|(_, description)| description)
+        let index = self
+            .open_tool_calls
+            .iter()
+            .position(|(open, _)| open == id)?;
+        self.open_tool_calls
+            .remove(index)
+            .map(|(_, description)| description)
     }
 }
 
 /// The string at a JSON pointer, or an empty string.
 pub(super) fn text_at<'a>(event: &'a Value, pointer: &str) -> &'a str {
-    event.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+    event
+        .pointer(pointer)
+        .and_then(Value::as_str)
+        .unwrap_or_default()
 }
 
 /// The count at a JSON pointer, or zero.
 pub(super) fn count_at(event: &Value, pointer: &str) -> u64 {
-    event.pointer(pointer).and_then(Value::as_u64).unwrap_or_default()
+    event
+        .pointer(pointer)
+        .and_then(Value::as_u64)
+        .unwrap_or_default()
 }
 
 /// The usage in an object that has `input_tokens` and `output_tokens`, and no cost.
@@ -83,12 +97,23 @@ pub(super) fn token_usage(counts: &Value) -> Usage {
 
 /// The list at a JSON pointer, or an empty one.
 pub(super) fn list_at<'a>(event: &'a Value, pointer: &str) -> &'a [Value] {
-    event.pointer(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+    event
+        .pointer(pointer)
+        .and_then(Value::as_array)
+        .map_or(&[], Vec::as_slice)
 }
 
 /// Describes a tool call for a transcript or a denial, as in "Bash: npm install".
 pub(super) fn describe_tool_call(name: &str, input: &Value) -> String {
-    let keys = ["command", "file_path", "pattern", "path", "dir_path", "url", "query"];
+    let keys = [
+        "command",
+        "file_path",
+        "pattern",
+        "path",
+        "dir_path",
+        "url",
+        "query",
+    ];
     match keys.iter().find_map(|key| input[key].as_str()) {
         Some(subject) => format!("{name}: {}", excerpt(subject)),
         None => name.to_owned(),

@@ -24,28 +24,41 @@ const LANGUAGES: [&str; 15] = [
     "diff patch",
 ];
 const COMMENT_MARKS: [&str; 7] = ["//", "#", "--", "/*", "{/*", "<!--", "(*"];
-/// Phrases in a comment that show that the author left something out, or that the block is only a part of a file.
-const OMISSIONS: &str = "existing-code existing-imports rest-of unchanged omitted same-as as-before todo fixme tbd snip your-code goes-here \
-    add-to add-after add-before add-this add-these append-to insert-after insert-before replace-with fill-in";
+/// Phrases in a comment that show that the author left something out, or that the block is only a
+/// part of a file.
+const OMISSIONS: &str = "existing-code existing-imports rest-of unchanged omitted same-as \
+                         as-before todo fixme tbd snip your-code goes-here add-to add-after \
+                         add-before add-this add-these append-to insert-after insert-before \
+                         replace-with fill-in";
 
-/// Whether the block's tag is the language of `file`. A block with no tag matches any file, unless it is a diff.
+/// Whether the block's tag is the language of `file`. A block with no tag matches any file, unless
+/// it is a diff.
 pub(super) fn matches_language(fence: &Block, file: &str) -> bool {
-    let BlockType::Fence { tag } = fence.kind else { return false };
+    let BlockType::Fence { tag } = fence.kind else {
+        return false;
+    };
     let tag = tag.to_lowercase();
     match path::extension(file).map(str::to_lowercase) {
         _ if tag.is_empty() => !super::diff::is_diff(fence),
         Some(extension) => {
             extension == tag
-                || LANGUAGES.iter().any(|names| is_listed_in(&tag, names) && is_listed_in(&extension, names))
+                || LANGUAGES
+                    .iter()
+                    .any(|names| is_listed_in(&tag, names) && is_listed_in(&extension, names))
         }
-        None => path::name(file).to_lowercase().starts_with(&tag) || fence.content.trim_start().starts_with("#!"),
+        None => {
+            path::name(file).to_lowercase().starts_with(&tag)
+                || fence.content.trim_start().starts_with("#!")
+        }
     }
 }
 
 /// The text of the comment, if `line` is one.
 fn comment(line: &str) -> Option<&str> {
     let line = line.trim();
-    let text = COMMENT_MARKS.iter().find_map(|mark| line.strip_prefix(mark))?;
+    let text = COMMENT_MARKS
+        .iter()
+        .find_map(|mark| line.strip_prefix(mark))?;
     Some(text.trim_end_matches(['*', '/', '}', '-', '>']).trim())
 }
 
@@ -60,8 +73,7 @@ pub(super) fn caption<'a>(fence: &Block<'a>) -> Option<&'a str> {
 pub(super) fn is_whole(fence: &Block, file: &str) -> Result<(), Refusal> {
     let code = fence.code();
     let is_document = path::is_document(file);
-    let is_plain =
-        matches!(fence.kind, BlockType::Fence { tag } if is_listed_in(tag, "text txt gitignore ini env dotenv"));
+    let is_plain = matches!(fence.kind, BlockType::Fence { tag } if is_listed_in(tag, "text txt gitignore ini env dotenv"));
     let first = code.lines().find(|line| !line.trim().is_empty());
     let count = |bracket| code.matches(bracket).count();
     let second = code.lines().nth(1).unwrap_or("");
@@ -73,13 +85,22 @@ pub(super) fn is_whole(fence: &Block, file: &str) -> Result<(), Refusal> {
         format!("leaves something out at {:?}", line.trim())
     } else if !is_document && (count('{') != count('}') || count('[') != count(']')) {
         "has brackets that do not pair, like a fragment".to_owned()
-    } else if code.lines().filter(|line| line.trim_start().starts_with("```")).count() % 2 == 1
+    } else if code
+        .lines()
+        .filter(|line| line.trim_start().starts_with("```"))
+        .count()
+        % 2
+        == 1
         || code.contains("\\`\\`\\`")
     {
         "holds a fence that is escaped or does not close".to_owned()
-    } else if caption(fence).is_some() && (is_document || second.starts_with("#!") || second.starts_with("<?")) {
+    } else if caption(fence).is_some()
+        && (is_document || second.starts_with("#!") || second.starts_with("<?"))
+    {
         "opens with its own path, where that cannot stay".to_owned()
-    } else if file.ends_with(".json") && serde_json::from_str::<serde::de::IgnoredAny>(&code).is_err() {
+    } else if file.ends_with(".json")
+        && serde_json::from_str::<serde::de::IgnoredAny>(&code).is_err()
+    {
         "is not valid JSON".to_owned()
     } else {
         return Ok(());
@@ -88,12 +109,21 @@ pub(super) fn is_whole(fence: &Block, file: &str) -> Result<(), Refusal> {
 }
 
 fn is_omission(line: &str, is_document: bool) -> bool {
-    let is_ellipsis = |text: &str| ["...", "…"].iter().any(|dots| text.starts_with(dots) || text.ends_with(dots));
+    let is_ellipsis = |text: &str| {
+        ["...", "…"]
+            .iter()
+            .any(|dots| text.starts_with(dots) || text.ends_with(dots))
+    };
     let bare = line.trim().trim_matches([',', ';', '[', ']', '(', ')']);
-    let remark =
-        comment(line).or_else(|| [" // ", " # ", "/* "].iter().find_map(|mark| comment(&line[line.find(mark)?..])));
+    let remark = comment(line).or_else(|| {
+        [" // ", " # ", "/* "]
+            .iter()
+            .find_map(|mark| comment(&line[line.find(mark)?..]))
+    });
     matches!(bare, "..." | "…")
-        || ["{ ... }", "{...}", "(...)", "[...]", ": ...", "= ..."].iter().any(|gap| !is_document && line.contains(gap))
+        || ["{ ... }", "{...}", "(...)", "[...]", ": ...", "= ..."]
+            .iter()
+            .any(|gap| !is_document && line.contains(gap))
         || (bare.starts_with("... ") || bare.starts_with("… "))
         || (remark.filter(|_| !(is_document && line.starts_with('#')))).is_some_and(|text| {
             is_ellipsis(text)

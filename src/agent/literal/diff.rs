@@ -1,6 +1,7 @@
 //! Applies a unified diff exactly: every line of a hunk must match the file, in exactly one place.
 //!
-//! Authors often miscount lines, so a hunk's line number is used only to choose between several places that match.
+//! Authors often miscount lines, so a hunk's line number is used only to choose between several
+//! places that match.
 
 use super::Refusal;
 use crate::plan::blocks::{Block, BlockType};
@@ -20,17 +21,23 @@ struct Hunk<'a> {
     line: Option<usize>,
     old: Vec<&'a str>,
     new: Vec<&'a str>,
-    /// Whether the new file ends in a newline, if the hunk has a `\ No newline at end of file` line.
+    /// Whether the new file ends in a newline, if the hunk has a `\ No newline at end of file`
+    /// line.
     final_newline: Option<bool>,
 }
 
 pub(super) fn is_diff(fence: &Block) -> bool {
     let opening = fence.content.trim_start();
     match fence.kind {
-        BlockType::Fence { tag: "" } => {
-            ["diff --git ", "--- a/", "--- /dev/null"].iter().any(|it| opening.starts_with(it))
-        }
-        shape => matches!(shape, BlockType::Fence { tag: "diff" | "patch" | "udiff" }),
+        BlockType::Fence { tag: "" } => ["diff --git ", "--- a/", "--- /dev/null"]
+            .iter()
+            .any(|it| opening.starts_with(it)),
+        shape => matches!(
+            shape,
+            BlockType::Fence {
+                tag: "diff" | "patch" | "udiff"
+            }
+        ),
     }
 }
 
@@ -40,11 +47,20 @@ pub(super) fn parse(diff: &str) -> Result<Vec<Patch<'_>>, Refusal> {
     let mut lines = diff.trim_end_matches('\n').lines().peekable();
     let mut previous = "";
     while let Some(line) = lines.next() {
-        let names = line.strip_prefix("--- ").and_then(|old| Some((old, lines.next_if(|it| it.starts_with("+++ "))?)));
+        let names = line
+            .strip_prefix("--- ")
+            .and_then(|old| Some((old, lines.next_if(|it| it.starts_with("+++ "))?)));
         if line.starts_with("diff --git ") || (names.is_some() && !patch.hunks.is_empty()) {
-            patches.extend(Some(std::mem::take(&mut patch)).filter(|_| !previous.is_empty() || !patches.is_empty()));
+            patches.extend(
+                Some(std::mem::take(&mut patch))
+                    .filter(|_| !previous.is_empty() || !patches.is_empty()),
+            );
         }
-        match (names, patch.hunks.last_mut(), line.split_at_checked(1).unwrap_or((" ", ""))) {
+        match (
+            names,
+            patch.hunks.last_mut(),
+            line.split_at_checked(1).unwrap_or((" ", "")),
+        ) {
             (Some((old, new)), ..) => {
                 let old = named(old, "a/");
                 let new = named(&new["+++ ".len()..], "b/");
@@ -56,8 +72,13 @@ pub(super) fn parse(diff: &str) -> Result<Vec<Patch<'_>>, Refusal> {
                 patch.deletes = new.is_none();
             }
             _ if line.starts_with("@@") => {
-                let number = line.strip_prefix("@@ -").and_then(|rest| rest.split([',', ' ']).next()?.parse().ok());
-                patch.hunks.push(Hunk { line: number, ..Hunk::default() });
+                let number = line
+                    .strip_prefix("@@ -")
+                    .and_then(|rest| rest.split([',', ' ']).next()?.parse().ok());
+                patch.hunks.push(Hunk {
+                    line: number,
+                    ..Hunk::default()
+                });
             }
             (_, Some(hunk), (" ", text)) if line.is_empty() || line.starts_with(' ') => {
                 hunk.old.push(text);
@@ -66,20 +87,32 @@ pub(super) fn parse(diff: &str) -> Result<Vec<Patch<'_>>, Refusal> {
             (_, Some(hunk), ("-", text)) => hunk.old.push(text),
             (_, Some(hunk), ("+", text)) => hunk.new.push(text),
             (_, Some(hunk), ("\\", _)) => hunk.final_newline = Some(previous.starts_with('-')),
-            (_, None, _) if matches!(line, "new file mode 100755" | "new mode 100755") => patch.makes_executable = true,
+            (_, None, _) if matches!(line, "new file mode 100755" | "new mode 100755") => {
+                patch.makes_executable = true
+            }
             (_, None, _) if is_preamble(line) => {}
             _ => return Err(format!("a diff is not a unified one at {line:?}")),
         }
         previous = if line.is_empty() { " " } else { line };
     }
     patches.push(patch);
-    if patches.iter().any(|patch| patch.hunks.is_empty()) { Err("a diff has no hunk".to_owned()) } else { Ok(patches) }
+    if patches.iter().any(|patch| patch.hunks.is_empty()) {
+        Err("a diff has no hunk".to_owned())
+    } else {
+        Ok(patches)
+    }
 }
 
 fn is_preamble(line: &str) -> bool {
-    ["diff --git ", "index ", "new file mode 100644", "deleted file mode ", "old mode 100644"]
-        .iter()
-        .any(|it| line.starts_with(it))
+    [
+        "diff --git ",
+        "index ",
+        "new file mode 100644",
+        "deleted file mode ",
+        "old mode 100644",
+    ]
+    .iter()
+    .any(|it| line.starts_with(it))
 }
 
 /// The path in a `---` or `+++` line, or `None` for `/dev/null`.
@@ -89,7 +122,8 @@ fn named<'a>(header: &'a str, prefix: &str) -> Option<&'a str> {
 }
 
 impl Patch<'_> {
-    /// Returns the new text, or `None` if the file is deleted. An error is worded to follow "the diff of FILE".
+    /// Returns the new text, or `None` if the file is deleted. An error is worded to follow "the
+    /// diff of FILE".
     pub fn apply(&self, old: Option<&str>) -> Result<Option<String>, &'static str> {
         let old = match old {
             Some(_) if self.creates => return Err("creates it, and it exists"),
@@ -104,18 +138,28 @@ impl Patch<'_> {
         let mut new = Vec::new();
         let mut copied = 0;
         for hunk in &self.hunks {
-            let start = hunk.locate(&lines).ok_or("does not match it in exactly one place")?;
+            let start = hunk
+                .locate(&lines)
+                .ok_or("does not match it in exactly one place")?;
             new.extend(lines.get(copied..start).ok_or("has hunks out of order")?);
             new.extend(&hunk.new);
             copied = start + hunk.old.len();
         }
         new.extend(&lines[copied..]);
         if self.deletes {
-            return if new.is_empty() { Ok(None) } else { Err("deletes it without listing all its lines") };
+            return if new.is_empty() {
+                Ok(None)
+            } else {
+                Err("deletes it without listing all its lines")
+            };
         }
         let stated = self.hunks.last().and_then(|hunk| hunk.final_newline);
         let ends_line = stated.unwrap_or(old.is_empty() || old.ends_with('\n')) && !new.is_empty();
-        let new: Vec<&str> = new.into_iter().copied().chain(ends_line.then_some("")).collect();
+        let new: Vec<&str> = new
+            .into_iter()
+            .copied()
+            .chain(ends_line.then_some(""))
+            .collect();
         Ok(Some(new.join(newline)))
     }
 }
@@ -126,8 +170,14 @@ impl Hunk<'_> {
         if self.old.is_empty() {
             return lines.is_empty().then_some(0);
         }
-        let matching_starts =
-            || lines.windows(self.old.len()).enumerate().filter(|(_, it)| *it == self.old).map(|(at, _)| at);
-        super::only(matching_starts()).or_else(|| matching_starts().find(|at| Some(at + 1) == self.line))
+        let matching_starts = || {
+            lines
+                .windows(self.old.len())
+                .enumerate()
+                .filter(|(_, it)| *it == self.old)
+                .map(|(at, _)| at)
+        };
+        super::only(matching_starts())
+            .or_else(|| matching_starts().find(|at| Some(at + 1) == self.line))
     }
 }

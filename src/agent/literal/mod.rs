@@ -1,7 +1,8 @@
 //! The agent with no model: it applies a task that spells out its whole change.
 //!
-//! A new file needs one block that holds all of it. An existing file needs a unified diff, or a block with words that
-//! say to replace the whole file. If the task may be asking for anything else, it is refused and nothing is changed.
+//! A new file needs one block that holds all of it. An existing file needs a unified diff, or a
+//! block with words that say to replace the whole file. If the task may be asking for anything
+//! else, it is refused and nothing is changed.
 
 mod content;
 mod diff;

@@ -5,9 +5,11 @@ use crate::plan::commands::shell::arguments::has_any;
 use crate::plan::commands::shell::{self, SimpleCommand, programs};
 use crate::plan::wording::is_listed_in;
 
-/// `mkdir` counts as read-only because writing a file creates its directories, and git stores no empty directory.
+/// `mkdir` counts as read-only because writing a file creates its directories, and git stores no
+/// empty directory.
 const READ_ONLY_PROGRAMS: &str = "cd ls cat grep rg head tail wc echo pwd diff tree mkdir true";
-const REWRITING_FLAGS: &str = "--fix --write -u --update --update-snapshots --updateSnapshot --snapshot-update --init";
+const REWRITING_FLAGS: &str =
+    "--fix --write -u --update --update-snapshots --updateSnapshot --snapshot-update --init";
 
 /// The files that `script` makes executable. Refuses a script that may change anything else.
 pub(super) fn made_executable(script: &str) -> Result<Vec<String>, Refusal> {
@@ -15,11 +17,18 @@ pub(super) fn made_executable(script: &str) -> Result<Vec<String>, Refusal> {
     for statement in shell::parse(script) {
         for part in &statement.parts {
             match &part.words[..] {
-                [chmod, mode, files @ ..] if chmod == "chmod" && is_listed_in(mode, "+x u+x a+x 755 0755") => {
+                [chmod, mode, files @ ..]
+                    if chmod == "chmod" && is_listed_in(mode, "+x u+x a+x 755 0755") =>
+                {
                     paths.extend_from_slice(files);
                 }
                 _ if !statement.is_compound && is_read_only(part) => {}
-                _ => return Err(format!("the command `{}` may change files", part.text.lines().next().unwrap_or(""))),
+                _ => {
+                    return Err(format!(
+                        "the command `{}` may change files",
+                        part.text.lines().next().unwrap_or("")
+                    ));
+                }
             }
         }
     }
@@ -33,7 +42,9 @@ fn is_read_only(part: &SimpleCommand) -> bool {
             && pair[1] != "/dev/null"
     });
     let is_known = match &part.words[..] {
-        [git, action, ..] if git == "git" => is_listed_in(action, "add commit status diff log show push"),
+        [git, action, ..] if git == "git" => {
+            is_listed_in(action, "add commit status diff log show push")
+        }
         [program, ..] if is_listed_in(program, READ_ONLY_PROGRAMS) => true,
         words => programs::effect(words).gives_verdict(),
     };

@@ -19,9 +19,13 @@ pub struct FileWrite {
     pub executable: bool,
 }
 
-/// Returns the writes that carry out a task. `text` is the task's Markdown, `files` are the paths that it declares, and
-/// `read` gives a file's current content.
-pub fn apply(text: &str, files: &[String], read: &dyn Fn(&str) -> Option<Vec<u8>>) -> Result<Vec<FileWrite>, Refusal> {
+/// Returns the writes that carry out a task. `text` is the task's Markdown, `files` are the paths
+/// that it declares, and `read` gives a file's current content.
+pub fn apply(
+    text: &str,
+    files: &[String],
+    read: &dyn Fn(&str) -> Option<Vec<u8>>,
+) -> Result<Vec<FileWrite>, Refusal> {
     if files.is_empty() {
         return Err("the task declares no files".to_owned());
     }
@@ -31,21 +35,39 @@ pub fn apply(text: &str, files: &[String], read: &dyn Fn(&str) -> Option<Vec<u8>
     let blocks = blocks::parse(text);
     let listings = files_block::find(&blocks).ranges;
     let is_listing = |at: usize| listings.iter().any(|listing| listing.contains(&at));
-    let (listed, body): (Vec<_>, Vec<_>) = blocks.iter().enumerate().skip(1).partition(|(at, _)| is_listing(*at));
+    let (listed, body): (Vec<_>, Vec<_>) = blocks
+        .iter()
+        .enumerate()
+        .skip(1)
+        .partition(|(at, _)| is_listing(*at));
     let listed: Vec<_> = listed.into_iter().map(|(_, block)| block).collect();
-    let body: Vec<_> =
-        body.into_iter().map(|(_, block)| block).filter(|block| block.kind != BlockType::Ignored).collect();
+    let body: Vec<_> = body
+        .into_iter()
+        .map(|(_, block)| block)
+        .filter(|block| block.kind != BlockType::Ignored)
+        .collect();
 
-    let mut pending =
-        PendingWrites { files, read, listed: &listed, contents: BTreeMap::new(), executable: BTreeSet::new() };
-    let first_step = body.iter().position(|block| block.is_step() || block.is_fence());
-    // The text before the first step is a summary, so it may say to create a file without a block after it.
+    let mut pending = PendingWrites {
+        files,
+        read,
+        listed: &listed,
+        contents: BTreeMap::new(),
+        executable: BTreeSet::new(),
+    };
+    let first_step = body
+        .iter()
+        .position(|block| block.is_step() || block.is_fence());
+    // The text before the first step is a summary, so it may say to create a file without a block
+    // after it.
     let (summary, steps) = body.split_at(first_step.filter(|&at| body[at].is_step()).unwrap_or(0));
     pending.prose(summary, BlockEffect::NewFile)?;
     for step in steps.chunk_by(|_, next| !next.is_step()) {
         pending.step(step)?;
     }
-    if let Some(missing) = files.iter().find(|path| !pending.contents.contains_key(path.as_str())) {
+    if let Some(missing) = files
+        .iter()
+        .find(|path| !pending.contents.contains_key(path.as_str()))
+    {
         return Err(format!("no block gives the content of {missing}"));
     }
     if pending.executable.is_empty() && body.iter().any(|block| prose::wants_executable(block)) {
@@ -71,15 +93,16 @@ struct PendingWrites<'a> {
 }
 
 impl<'a> PendingWrites<'a> {
-    /// Reads one step. The prose before each fenced block introduces that block, and may ask only for what the block
-    /// does.
+    /// Reads one step. The prose before each fenced block introduces that block, and may ask only
+    /// for what the block does.
     fn step(&mut self, step: &[&Block]) -> Result<(), Refusal> {
         for part in step.split_inclusive(|block| block.is_fence()) {
             let (intro, fence) = match part {
                 [intro @ .., fence] if fence.is_fence() => (intro, Some(*fence)),
                 _ => (part, None),
             };
-            let effect = fence.map_or(Ok(BlockEffect::Nothing), |fence| self.fence(intro, fence))?;
+            let effect =
+                fence.map_or(Ok(BlockEffect::Nothing), |fence| self.fence(intro, fence))?;
             self.prose(intro, effect)?;
         }
         Ok(())
@@ -96,33 +119,53 @@ impl<'a> PendingWrites<'a> {
     fn fence(&mut self, intro: &[&Block], fence: &Block) -> Result<BlockEffect, Refusal> {
         let code = fence.code();
         let field = intro.last().and_then(|last| last.field.as_ref());
-        if field
-            .is_some_and(|it| it.value.is_empty() && it.label.starts_with_any("expected output verify commit-message"))
-        {
+        if field.is_some_and(|it| {
+            it.value.is_empty()
+                && it
+                    .label
+                    .starts_with_any("expected output verify commit-message")
+        }) {
             return Ok(BlockEffect::Nothing);
         }
         let target = self.target(intro, fence)?;
-        if diff::is_diff(fence) && !target.is_some_and(|path| content::matches_language(fence, path)) {
+        if diff::is_diff(fence)
+            && !target.is_some_and(|path| content::matches_language(fence, path))
+        {
             return self.patch(&code, target).map(|()| BlockEffect::Diff);
         }
-        let is_script =
-            target.is_some_and(|path| content::matches_language(fence, path)) && !prose::says_to_run(intro, &code);
-        let is_untagged_command = fence.kind == BlockType::Fence { tag: "" } && prose::says_to_run(intro, &code);
+        let is_script = target.is_some_and(|path| content::matches_language(fence, path))
+            && !prose::says_to_run(intro, &code);
+        let is_untagged_command =
+            fence.kind == BlockType::Fence { tag: "" } && prose::says_to_run(intro, &code);
         if (commands::is_shell_fence(fence) && !is_script) || is_untagged_command {
             return self.script(&code).map(|()| BlockEffect::Nothing);
         }
         let opening = code.lines().next().unwrap_or("").trim();
-        let path = target.ok_or_else(|| format!("it does not say which file gets the block that opens {opening:?}"))?;
+        let path = target.ok_or_else(|| {
+            format!("it does not say which file gets the block that opens {opening:?}")
+        })?;
         self.refuse_second_block(path)?;
         content::is_whole(fence, path)?;
-        let about = || intro.iter().chain(self.listed.iter().filter(|line| prose::names(line, path))).copied();
-        let effect = match ((self.read)(path).is_some(), about().any(prose::says_to_replace_all)) {
+        let about = || {
+            intro
+                .iter()
+                .chain(self.listed.iter().filter(|line| prose::names(line, path)))
+                .copied()
+        };
+        let effect = match (
+            (self.read)(path).is_some(),
+            about().any(prose::says_to_replace_all),
+        ) {
             (true, true) => BlockEffect::Replacement,
             (true, false) => {
-                return Err(format!("{path} exists, and the task neither has a diff nor says to replace all of it"));
+                return Err(format!(
+                    "{path} exists, and the task neither has a diff nor says to replace all of it"
+                ));
             }
             (false, _)
-                if self.listed.iter().any(|line| prose::names(line, path) && files::says_to_modify(line.content)) =>
+                if self.listed.iter().any(|line| {
+                    prose::names(line, path) && files::says_to_modify(line.content)
+                }) =>
             {
                 return Err(format!("{path} is to be modified, and does not exist"));
             }
@@ -137,22 +180,36 @@ impl<'a> PendingWrites<'a> {
         let files = || self.files.iter().map(String::as_str);
         if let Some(captioned) = content::caption(fence) {
             let found = only(files().filter(|path| prose::is_suffix_of(captioned, path)));
-            return found
-                .map(Some)
-                .ok_or_else(|| format!("a block is headed {captioned}, which is not one declared file"));
+            return found.map(Some).ok_or_else(|| {
+                format!("a block is headed {captioned}, which is not one declared file")
+            });
         }
-        if let Some(naming) = intro.iter().rfind(|block| files().any(|path| prose::names(block, path))) {
+        if let Some(naming) = intro
+            .iter()
+            .rfind(|block| files().any(|path| prose::names(block, path)))
+        {
             return Ok(only(files().filter(|path| prose::names(naming, path))));
         }
-        let wording = ProseWords::of(&intro.iter().map(|block| block.content).collect::<Vec<_>>().join(" "));
+        let wording = ProseWords::of(
+            &intro
+                .iter()
+                .map(|block| block.content)
+                .collect::<Vec<_>>()
+                .join(" "),
+        );
         let suitable = || files().filter(|path| content::matches_language(fence, path));
-        Ok(match (wording.contains_any("test tests"), wording.contains_any("implement implementation")) {
-            _ if intro.iter().any(|block| prose::names_some_file(block)) => None,
-            (true, false) => only(suitable().filter(|path| scope::is_test_file(path))),
-            (false, true) => only(suitable().filter(|path| !scope::is_test_file(path))),
-            _ if diff::is_diff(fence) => only(files()),
-            _ => only(files()).filter(|path| content::matches_language(fence, path)),
-        })
+        Ok(
+            match (
+                wording.contains_any("test tests"),
+                wording.contains_any("implement implementation"),
+            ) {
+                _ if intro.iter().any(|block| prose::names_some_file(block)) => None,
+                (true, false) => only(suitable().filter(|path| scope::is_test_file(path))),
+                (false, true) => only(suitable().filter(|path| !scope::is_test_file(path))),
+                _ if diff::is_diff(fence) => only(files()),
+                _ => only(files()).filter(|path| content::matches_language(fence, path)),
+            },
+        )
     }
 
     fn patch(&mut self, code: &str, target: Option<&'a str>) -> Result<(), Refusal> {
@@ -162,11 +219,16 @@ impl<'a> PendingWrites<'a> {
                 None => target.ok_or("it does not say which file a diff is for")?,
             };
             self.refuse_second_block(path)?;
-            let old =
-                (self.read)(path).map(String::from_utf8).transpose().map_err(|_| format!("{path} is not text"))?;
-            let new = patch.apply(old.as_deref()).map_err(|why| format!("the diff of {path} {why}"))?;
+            let old = (self.read)(path)
+                .map(String::from_utf8)
+                .transpose()
+                .map_err(|_| format!("{path} is not text"))?;
+            let new = patch
+                .apply(old.as_deref())
+                .map_err(|why| format!("the diff of {path} {why}"))?;
             self.contents.insert(path, new);
-            self.executable.extend(patch.makes_executable.then_some(path));
+            self.executable
+                .extend(patch.makes_executable.then_some(path));
         }
         Ok(())
     }
@@ -179,11 +241,20 @@ impl<'a> PendingWrites<'a> {
     }
 
     fn refuse_second_block(&self, path: &str) -> Result<(), Refusal> {
-        if self.contents.contains_key(path) { Err(format!("more than one block is for {path}")) } else { Ok(()) }
+        if self.contents.contains_key(path) {
+            Err(format!("more than one block is for {path}"))
+        } else {
+            Ok(())
+        }
     }
 
     fn declared(&self, written: &str) -> Result<&'a str, Refusal> {
-        let found = self.files.iter().find(|path| *path == written.trim_start_matches("./"));
-        found.map(String::as_str).ok_or_else(|| format!("it changes {written}, which it does not declare"))
+        let found = self
+            .files
+            .iter()
+            .find(|path| *path == written.trim_start_matches("./"));
+        found
+            .map(String::as_str)
+            .ok_or_else(|| format!("it changes {written}, which it does not declare"))
     }
 }

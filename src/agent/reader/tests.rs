@@ -41,7 +41,11 @@ fn replay(program: Program, recording: &str) -> Replay {
         }
         was_fatal |= reader.has_fatal_error();
     }
-    Replay { reply: reader.finish(exit, &stderr), transcript: transcript.join("\n"), was_fatal }
+    Replay {
+        reply: reader.finish(exit, &stderr),
+        transcript: transcript.join("\n"),
+        was_fatal,
+    }
 }
 
 fn kind(body: &ReplyBody) -> &str {
@@ -63,19 +67,41 @@ fn kind(body: &ReplyBody) -> &str {
 fn a_good_call_gives_its_report_usage_denials_and_a_readable_transcript() {
     for ((program, name, recording), tokens, denial) in [
         (recorded!("claude/done"), (420, 60), "Bash: sh deploy.sh"),
-        (recorded!("codex/done"), (400, 80), "Edit: writing outside of the project"),
-        (recorded!("gemini/done"), (300, 60), "run_shell_command: sh deploy.sh"),
+        (
+            recorded!("codex/done"),
+            (400, 80),
+            "Edit: writing outside of the project",
+        ),
+        (
+            recorded!("gemini/done"),
+            (300, 60),
+            "run_shell_command: sh deploy.sh",
+        ),
     ] {
         let reports_cost = program.reports_cost();
-        let Replay { reply, transcript, was_fatal } = replay(program, recording);
+        let Replay {
+            reply,
+            transcript,
+            was_fatal,
+        } = replay(program, recording);
         assert!(
             matches!(&reply.body, ReplyBody::Report(report) if report.status == ReportStatus::Done),
             "{name}: {reply:?}"
         );
-        assert_eq!((reply.usage.input_tokens, reply.usage.output_tokens), tokens, "{name}");
+        assert_eq!(
+            (reply.usage.input_tokens, reply.usage.output_tokens),
+            tokens,
+            "{name}"
+        );
         assert_eq!(reply.usage.cost_usd.is_some(), reports_cost, "{name}");
-        assert!(matches!(&reply.denials[..], [only] if only.starts_with(denial)), "{name}: {reply:?}");
-        assert!(transcript.starts_with("I will write the file.\n") && transcript.ends_with(DONE), "{transcript}");
+        assert!(
+            matches!(&reply.denials[..], [only] if only.starts_with(denial)),
+            "{name}: {reply:?}"
+        );
+        assert!(
+            transcript.starts_with("I will write the file.\n") && transcript.ends_with(DONE),
+            "{transcript}"
+        );
         assert!(!was_fatal);
     }
 }
@@ -114,24 +140,48 @@ fn each_recorded_failure_is_told_apart() {
         (recorded!("gemini/too-long"), "too long", false),
     ] {
         let replay = replay(program, recording);
-        assert_eq!((kind(&replay.reply.body), replay.was_fatal), (expected, is_fatal), "{name}: {:?}", replay.reply);
+        assert_eq!(
+            (kind(&replay.reply.body), replay.was_fatal),
+            (expected, is_fatal),
+            "{name}: {:?}",
+            replay.reply
+        );
     }
 }
 
 #[test]
 fn a_bad_request_is_told_by_its_words_wherever_they_are() {
-    let gemini = |words| format!("err Error when talking to Gemini API Full report at: /tmp/x.json {words}\nexit 144");
+    let gemini = |words| {
+        format!(
+            "err Error when talking to Gemini API Full report at: /tmp/x.json {words}\nexit 144"
+        )
+    };
     let claude = |words| {
-        format!("out {{\"type\":\"result\",\"is_error\":true,\"api_error_status\":400,\"result\":\"{words}\"}}\nexit 1")
+        format!(
+            "out {{\"type\":\"result\",\"is_error\":true,\"api_error_status\":400,\"result\":\"\
+             {words}\"}}\nexit 1"
+        )
     };
     for (program, recording, expected) in [
-        (built_in("gemini"), gemini("API key not valid. Please pass a valid API key."), "login"),
-        (built_in("gemini"), gemini("The input exceeds the maximum number of tokens"), "too long"),
+        (
+            built_in("gemini"),
+            gemini("API key not valid. Please pass a valid API key."),
+            "login",
+        ),
+        (
+            built_in("gemini"),
+            gemini("The input exceeds the maximum number of tokens"),
+            "too long",
+        ),
         (built_in("gemini"), gemini("Invalid argument"), "crashed"),
         (built_in("claude"), claude("Prompt is too long"), "too long"),
         (built_in("claude"), claude("Invalid request"), "crashed"),
     ] {
-        assert_eq!(kind(&replay(program, &recording).reply.body), expected, "{recording}");
+        assert_eq!(
+            kind(&replay(program, &recording).reply.body),
+            expected,
+            "{recording}"
+        );
     }
 }
 
@@ -145,36 +195,63 @@ fn a_usage_limit_gives_its_reset_time() {
     ] {
         let mut reply = replay(program, recording).reply;
         reply.fill_in_reset_time(&now);
-        let ReplyBody::Failed(Failure::NoCapacity { resets_at, .. }) = reply.body else { panic!("{reply:?}") };
+        let ReplyBody::Failed(Failure::NoCapacity { resets_at, .. }) = reply.body else {
+            panic!("{reply:?}")
+        };
         assert_eq!(resets_at, expected.parse().ok());
     }
 }
 
 #[test]
 fn a_cli_that_stops_before_its_last_event_has_not_replied() {
-    for (program, name, recording) in [recorded!("claude/done"), recorded!("codex/done"), recorded!("gemini/done")] {
+    for (program, name, recording) in [
+        recorded!("claude/done"),
+        recorded!("codex/done"),
+        recorded!("gemini/done"),
+    ] {
         let (cut, _) = recording.rsplit_once("\nout ").unwrap();
-        assert_eq!(kind(&replay(program, &format!("{cut}\nexit 0")).reply.body), "crashed", "{name}");
+        assert_eq!(
+            kind(&replay(program, &format!("{cut}\nexit 0")).reply.body),
+            "crashed",
+            "{name}"
+        );
     }
 }
 
 #[test]
 fn an_error_that_a_cli_got_past_is_forgotten() {
     let (program, _, failing) = recorded!("codex/bad-key");
-    let retry = failing.lines().find(|line| line.contains("Reconnecting")).unwrap();
+    let retry = failing
+        .lines()
+        .find(|line| line.contains("Reconnecting"))
+        .unwrap();
     let replay = replay(program, &format!("{retry}\n{}", recorded!("codex/done").2));
-    assert_eq!((kind(&replay.reply.body), replay.was_fatal), ("replied", false));
+    assert_eq!(
+        (kind(&replay.reply.body), replay.was_fatal),
+        ("replied", false)
+    );
 }
 
 #[test]
 fn a_clis_complaint_about_being_ended_does_not_hide_why_it_was() {
-    let cancelled = r#"{"type":"result","status":"error","error":{"message":"Operation cancelled."}}"#;
+    let cancelled =
+        r#"{"type":"result","status":"error","error":{"message":"Operation cancelled."}}"#;
     let (program, _, retrying) = recorded!("gemini/unreachable");
-    assert_eq!(kind(&replay(program, &format!("{retrying}out {cancelled}")).reply.body), "no capacity");
+    assert_eq!(
+        kind(
+            &replay(program, &format!("{retrying}out {cancelled}"))
+                .reply
+                .body
+        ),
+        "no capacity"
+    );
 
     let mut reader = ReplyReader::new(&Call::sample(built_in("gemini"), Role::Implementer));
     reader.line(cancelled);
-    assert_eq!(kind(&reader.finish(AgentExit::TimedOut { seconds: 2 }, "").body), "timed out");
+    assert_eq!(
+        kind(&reader.finish(AgentExit::TimedOut { seconds: 2 }, "").body),
+        "timed out"
+    );
 }
 
 #[test]
@@ -190,12 +267,19 @@ fn a_custom_agents_ending_outranks_its_block() {
         (AgentExit::NotStarted("not found".into()), "unusable"),
         (AgentExit::TimedOut { seconds: 2 }, "timed out"),
     ] {
-        let mut reader = ReplyReader::new(&Call::sample(Program::Custom(vec!["mine".into()]), Role::Implementer));
+        let mut reader = ReplyReader::new(&Call::sample(
+            Program::Custom(vec!["mine".into()]),
+            Role::Implementer,
+        ));
         for line in DONE.lines() {
             assert!(!reader.has_replied());
             assert_eq!(reader.line(line).as_deref(), Some(line));
         }
         assert!(reader.has_replied());
-        assert_eq!(kind(&reader.finish(exit.clone(), "429: usage limit").body), expected, "{exit:?}");
+        assert_eq!(
+            kind(&reader.finish(exit.clone(), "429: usage limit").body),
+            expected,
+            "{exit:?}"
+        );
     }
 }

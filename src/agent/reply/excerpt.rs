@@ -15,8 +15,13 @@ pub fn excerpt(text: &str) -> String {
 /// The last few lines that a program printed, without colours or stack frames.
 pub fn last_lines(stderr: &str) -> String {
     let plain = anstream::adapter::strip_str(stderr).to_string();
-    let lines: Vec<&str> =
-        plain.lines().filter(|line| !line.trim().is_empty() && !line.starts_with("    at ")).collect();
+    let lines: Vec<&str> = plain
+        .lines()
+        .filter(|line| !line.trim().is_empty() && !line.starts_with("    at "))
+        .collect();
     let last = &lines[lines.len().saturating_sub(MAX_EXCERPT_LINES)..];
-    last.iter().map(|line| excerpt(line)).collect::<Vec<_>>().join("\n")
+    last.iter()
+        .map(|line| excerpt(line))
+        .collect::<Vec<_>>()
+        .join("\n")
 }

@@ -1,8 +1,9 @@
 //! What an agent replied, and how that is read from its text.
 //!
-//! An agent ends its reply with a block between two marker lines, such as `--- REVIEW ---` and `--- END REVIEW ---`.
-//! `scan` finds the block, `fields` splits it into keys and values, and `block` turns those into the types of this
-//! file. These types are stored in the journal, so a new field needs a default.
+//! An agent ends its reply with a block between two marker lines, such as `--- REVIEW ---` and `---
+//! END REVIEW ---`. `scan` finds the block, `fields` splits it into keys and values, and `block`
+//! turns those into the types of this file. These types are stored in the journal, so a new field
+//! needs a default.
 
 mod block;
 mod excerpt;
@@ -33,10 +34,15 @@ pub struct Reply {
 impl Reply {
     /// A reply for which no model was called.
     pub fn without_usage(body: ReplyBody) -> Self {
-        Self { body, usage: Usage::default(), denials: Vec::new() }
+        Self {
+            body,
+            usage: Usage::default(),
+            denials: Vec::new(),
+        }
     }
 
-    /// Adds concerns of git-sdd's own to the agent's report. Any other kind of reply is returned unchanged.
+    /// Adds concerns of git-sdd's own to the agent's report. Any other kind of reply is returned
+    /// unchanged.
     pub fn with_concerns(mut self, concerns: Vec<String>) -> Self {
         if let ReplyBody::Report(report) = &mut self.body {
             if report.status == ReportStatus::Done && !concerns.is_empty() {
@@ -62,7 +68,8 @@ pub enum ReplyBody {
     Failed(Failure),
 }
 
-/// Why a call gave nothing usable. Each `detail` is one or a few lines of evidence for a person to read.
+/// Why a call gave nothing usable. Each `detail` is one or a few lines of evidence for a person to
+/// read.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Failure {
@@ -71,8 +78,8 @@ pub enum Failure {
         detail: String,
         resets_at: Option<Timestamp>,
     },
-    /// No call can succeed until the user acts. Examples are a bad login, an unknown model or flag, and a missing
-    /// program.
+    /// No call can succeed until the user acts. Examples are a bad login, an unknown model or flag,
+    /// and a missing program.
     Unusable {
         detail: String,
         /// What the user should do.
@@ -96,7 +103,10 @@ pub enum Failure {
 
 impl Failure {
     pub fn unusable(detail: impl Into<String>, hint: &str) -> Self {
-        Self::Unusable { detail: detail.into(), cure: hint.to_owned() }
+        Self::Unusable {
+            detail: detail.into(),
+            cure: hint.to_owned(),
+        }
     }
 }
 
@@ -129,7 +139,8 @@ pub enum ReportStatus {
     Failed,
 }
 
-/// The `TASK COMPLETION` block. Everything in it is a claim by the agent, which nothing has verified.
+/// The `TASK COMPLETION` block. Everything in it is a claim by the agent, which nothing has
+/// verified.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Report {
@@ -196,7 +207,12 @@ impl fmt::Display for Finding {
             Severity::Major => "major",
             Severity::Critical => "critical",
         };
-        write!(f, "[{severity}] {}{}", if self.dictated_by_plan { "[plan] " } else { "" }, self.text)
+        write!(
+            f,
+            "[{severity}] {}{}",
+            if self.dictated_by_plan { "[plan] " } else { "" },
+            self.text
+        )
     }
 }
 

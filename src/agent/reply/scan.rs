@@ -1,8 +1,9 @@
 //! Finds the reply block in an agent's output, a line at a time and in bounded memory.
 //!
-//! An agent may echo its brief. The brief holds the template of the block, and the task or diff in it may hold blocks
-//! that look real. To tell the agent's own block from those, the scanner compares *letters*: the text in lower case,
-//! without spaces and punctuation. Indenting, quoting or wrapping a text does not change its letters.
+//! An agent may echo its brief. The brief holds the template of the block, and the task or diff in
+//! it may hold blocks that look real. To tell the agent's own block from those, the scanner
+//! compares *letters*: the text in lower case, without spaces and punctuation. Indenting, quoting
+//! or wrapping a text does not change its letters.
 
 use super::fields::indent;
 use super::{ReplyBody, block};
@@ -58,16 +59,21 @@ impl BlockKind {
         let bare = line.trim_matches(['*', '_', '`', '#', ' ', '\u{feff}']);
         let name = bare.strip_prefix("--")?.strip_suffix("--")?;
         let name: Vec<u8> = letters(name).collect();
-        let (marker, name) =
-            name.strip_prefix(b"end").map_or((BlockMarker::Open, &name[..]), |name| (BlockMarker::Close, name));
-        let is_this_kind =
-            name.iter().copied().eq(letters(self.name())) || (self == Self::Completion && name == b"completion");
+        let (marker, name) = name
+            .strip_prefix(b"end")
+            .map_or((BlockMarker::Open, &name[..]), |name| {
+                (BlockMarker::Close, name)
+            });
+        let is_this_kind = name.iter().copied().eq(letters(self.name()))
+            || (self == Self::Completion && name == b"completion");
         is_this_kind.then_some(marker)
     }
 
     fn read(self, body: &str) -> Result<ReplyBody, String> {
         match self {
-            Self::Completion => block::report(body).map(|report| ReplyBody::Report(Box::new(report))),
+            Self::Completion => {
+                block::report(body).map(|report| ReplyBody::Report(Box::new(report)))
+            }
             Self::Review => block::review(body).map(ReplyBody::Review),
             Self::Answer => block::answer(body).map(ReplyBody::Answer),
             Self::Plan => block::plan(body).map(ReplyBody::Plan),
@@ -76,7 +82,9 @@ impl BlockKind {
 }
 
 fn letters(text: &str) -> impl DoubleEndedIterator<Item = u8> {
-    text.bytes().filter(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii()).map(|byte| byte.to_ascii_lowercase())
+    text.bytes()
+        .filter(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())
+        .map(|byte| byte.to_ascii_lowercase())
 }
 
 /// Collects lines up to `MAX_BYTES`, and remembers whether more came.
@@ -131,18 +139,25 @@ pub struct Scanner {
     open: Option<OpenBlock>,
     /// The block that counts as the reply so far.
     last: Option<ClosedBlock>,
-    /// Whether the agent has repeated a block of its brief together with the text before that block.
+    /// Whether the agent has repeated a block of its brief together with the text before that
+    /// block.
     echoed: bool,
-    /// All that a planner wrote since it last echoed its brief. If the planner writes no markers, this is its plan.
+    /// All that a planner wrote since it last echoed its brief. If the planner writes no markers,
+    /// this is its plan.
     unmarked: BoundedLines,
 }
 
 impl Scanner {
     pub fn new(role: Role, brief: &str) -> Self {
         let kind = BlockKind::of(role);
-        let brief: Vec<u8> = brief.lines().flat_map(|line| letters(&strip_escapes(line)).collect::<Vec<_>>()).collect();
+        let brief: Vec<u8> = brief
+            .lines()
+            .flat_map(|line| letters(&strip_escapes(line)).collect::<Vec<_>>())
+            .collect();
         let word: Vec<u8> = letters(kind.name().trim_start_matches("TASK ")).collect();
-        let marker_ends = (word.len()..=brief.len()).filter(|&end| brief[..end].ends_with(&word)).collect();
+        let marker_ends = (word.len()..=brief.len())
+            .filter(|&end| brief[..end].ends_with(&word))
+            .collect();
         Self {
             kind,
             brief,
@@ -165,13 +180,21 @@ impl Scanner {
                 open.open_quotes += 1;
                 open.body.push(line);
             }
-            (Some(BlockMarker::Close), Some(open)) if open.open_quotes > 0 && indent(line) > open.indent => {
+            (Some(BlockMarker::Close), Some(open))
+                if open.open_quotes > 0 && indent(line) > open.indent =>
+            {
                 open.open_quotes -= 1;
                 open.body.push(line);
             }
             (Some(BlockMarker::Open), _) => {
                 self.open = Some(OpenBlock {
-                    letters: self.recent.iter().rev().copied().chain(letters(line)).collect(),
+                    letters: self
+                        .recent
+                        .iter()
+                        .rev()
+                        .copied()
+                        .chain(letters(line))
+                        .collect(),
                     lead_in: self.recent.len(),
                     indent: indent(line),
                     open_quotes: 0,
@@ -189,12 +212,19 @@ impl Scanner {
     }
 
     fn close(&mut self, marker: &str) {
-        let Some(mut open) = self.open.take() else { return };
-        open.letters.extend(letters(&open.body.text).chain(letters(marker)));
-        let brief_holds = |letters: &[u8]| self.marker_ends.iter().any(|&end| self.brief[..end].ends_with(letters));
+        let Some(mut open) = self.open.take() else {
+            return;
+        };
+        open.letters
+            .extend(letters(&open.body.text).chain(letters(marker)));
+        let brief_holds = |letters: &[u8]| {
+            self.marker_ends
+                .iter()
+                .any(|&end| self.brief[..end].ends_with(letters))
+        };
         if open.lead_in >= MIN_LEAD_IN && brief_holds(&open.letters) {
-            // This block is an echo of the brief. If the echo began in the middle of the brief, an earlier block of the
-            // echo may have been taken for a reply.
+            // This block is an echo of the brief. If the echo began in the middle of the brief, an
+            // earlier block of the echo may have been taken for a reply.
             self.last.take_if(|last| last.in_brief);
             self.unmarked = BoundedLines::default();
             self.echoed = true;
@@ -205,7 +235,8 @@ impl Scanner {
         match &mut self.last {
             Some(own) if in_brief && !own.in_brief => {
                 if own.parsed != parsed {
-                    own.parsed = Err("after its own block it quoted another from its brief".to_owned());
+                    own.parsed =
+                        Err("after its own block it quoted another from its brief".to_owned());
                 }
             }
             last => *last = Some(ClosedBlock { parsed, in_brief }),
@@ -232,7 +263,11 @@ impl Scanner {
 /// Removes the line ending and any colour codes.
 fn strip_escapes(line: &str) -> std::borrow::Cow<'_, str> {
     let line = line.trim_end_matches(['\r', '\n']);
-    if line.contains('\x1b') { anstream::adapter::strip_str(line).to_string().into() } else { line.into() }
+    if line.contains('\x1b') {
+        anstream::adapter::strip_str(line).to_string().into()
+    } else {
+        line.into()
+    }
 }
 
 #[cfg(test)]

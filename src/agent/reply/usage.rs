@@ -19,11 +19,17 @@ impl Usage {
         self.input_tokens.saturating_add(self.output_tokens)
     }
 
-    /// A line for the transcript that states this usage. When a worker is lost, on this machine or behind a launcher,
-    /// the transcript is the only record of what its agent spent.
+    /// A line for the transcript that states this usage. When a worker is lost, on this machine or
+    /// behind a launcher, the transcript is the only record of what its agent spent.
     pub fn note(&self) -> String {
-        let cost = self.cost_usd.map(|cost| format!(", ${cost:.6}")).unwrap_or_default();
-        format!("{NOTE}{} tokens in, {} out{cost}\n", self.input_tokens, self.output_tokens)
+        let cost = self
+            .cost_usd
+            .map(|cost| format!(", ${cost:.6}"))
+            .unwrap_or_default();
+        format!(
+            "{NOTE}{} tokens in, {} out{cost}\n",
+            self.input_tokens, self.output_tokens
+        )
     }
 
     /// Reads back the last [`Self::note`] in a transcript.
@@ -31,9 +37,15 @@ impl Usage {
         transcript.lines().rev().find_map(|line| {
             let (input, rest) = line.strip_prefix(NOTE)?.split_once(" tokens in, ")?;
             let (output, cost) = rest.split_once(" out")?;
-            let cost = cost.strip_prefix(", $").and_then(|cost| cost.parse::<f64>().ok());
+            let cost = cost
+                .strip_prefix(", $")
+                .and_then(|cost| cost.parse::<f64>().ok());
             let cost_usd = cost.filter(|cost| cost.is_finite() && *cost >= 0.0);
-            Some(Self { input_tokens: input.parse().ok()?, output_tokens: output.parse().ok()?, cost_usd })
+            Some(Self {
+                input_tokens: input.parse().ok()?,
+                output_tokens: output.parse().ok()?,
+                cost_usd,
+            })
         })
     }
 }

@@ -30,8 +30,8 @@ pub(super) fn execute(args: CompletionsArgs, mut command: clap::Command) -> Resu
     let mut script = Vec::new();
     match args.shell {
         CompletionShell::Bash => {
-            // The name has no hyphen, because the generator escapes a hyphen in two different ways, and its script
-            // then matches no subcommand.
+            // The name has no hyphen, because the generator escapes a hyphen in two different ways,
+            // and its script then matches no subcommand.
             generate(Bash, &mut command, "gitsdd", &mut script);
             script.extend(include_bytes!("shim.bash"));
         }

@@ -19,8 +19,11 @@ const CONFIG: &str = include_str!("sdd.toml");
 pub(super) struct DemoArgs {}
 
 pub(super) fn execute(DemoArgs {}: DemoArgs) -> Result<Exit> {
-    let scratch =
-        tempfile::Builder::new().prefix("git-sdd-demo-").tempdir().doing(|| "create a scratch directory")?.keep();
+    let scratch = tempfile::Builder::new()
+        .prefix("git-sdd-demo-")
+        .tempdir()
+        .doing(|| "create a scratch directory")?
+        .keep();
     let shop = scratch.join("shop");
     let write = |name: &str, text| fs::write(shop.join(name), text);
     fs::create_dir(&shop)
@@ -37,34 +40,58 @@ pub(super) fn execute(DemoArgs {}: DemoArgs) -> Result<Exit> {
         run(&shop, Command::new("git").args(args), 0)?;
     }
     view::print_stdout(
-        "This is the real engine, in a scratch repository. The agent is `literal`, which copies each file out of\n\
-         the plan. Tasks 2 to 4 are a parallel group, and the code of task 4 has a bug that its own test finds.\n\n",
+        "This is the real engine, in a scratch repository. The agent is `literal`, which copies \
+         each file out of\nthe plan. Tasks 2 to 4 are a parallel group, and the code of task 4 \
+         has a bug that its own test finds.\n\n",
     );
     let git_sdd = std::env::current_exe().doing(|| "find the git-sdd program")?;
     // The run exits with 3, because it ends with a question about the rejected task.
-    run(&shop, Command::new(git_sdd).args(["run", "shop.md", "--yes"]), 3)?;
+    run(
+        &shop,
+        Command::new(git_sdd).args(["run", "shop.md", "--yes"]),
+        3,
+    )?;
     view::print_stdout("\nThe checkpoints, one for each task that passed its gates:\n\n");
-    let format = "--format=%C(auto)%h %s%n%w(0,4,4)%(trailers:key=Sdd-Task,key=Sdd-Check,key=Sdd-Review)";
-    run(&shop, Command::new("git").args(["--no-pager", "log", "--reverse", format, "main..sdd/shop/main"]), 0)?;
+    let format =
+        "--format=%C(auto)%h %s%n%w(0,4,4)%(trailers:key=Sdd-Task,key=Sdd-Check,key=Sdd-Review)";
+    run(
+        &shop,
+        Command::new("git").args([
+            "--no-pager",
+            "log",
+            "--reverse",
+            format,
+            "main..sdd/shop/main",
+        ]),
+        0,
+    )?;
     view::print_stdout(&format!(
-        "Task 4 was rejected by its check and left nothing on the branch. No model wrote or reviewed any of this.\n\
-         Look around, and delete {} when you are done:\n\n  cd {}\n  git sdd diff 4\n  git sdd show 2\n",
+        "Task 4 was rejected by its check and left nothing on the branch. No model wrote or \
+         reviewed any of this.\nLook around, and delete {} when you are done:\n\n  cd {}\n  git \
+         sdd diff 4\n  git sdd show 2\n",
         scratch.display(),
         shop.display()
     ));
     Ok(Exit::Done)
 }
 
-/// Runs `command` in the scratch repository, and fails unless it exits with `expected`. The user's own settings,
-/// such as signing, hooks or a launcher, are switched off.
+/// Runs `command` in the scratch repository, and fails unless it exits with `expected`. The user's
+/// own settings, such as signing, hooks or a launcher, are switched off.
 fn run(shop: &Path, command: &mut Command, expected: i32) -> Result<()> {
     remove_git_variables(command);
-    command.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1").env("XDG_CONFIG_HOME", shop);
-    let status = command.current_dir(shop).stdin(std::process::Stdio::null()).status();
+    command
+        .env("GIT_CONFIG_GLOBAL", "/dev/null")
+        .env("GIT_CONFIG_NOSYSTEM", "1")
+        .env("XDG_CONFIG_HOME", shop);
+    let status = command
+        .current_dir(shop)
+        .stdin(std::process::Stdio::null())
+        .status();
     match status.doing(|| format!("start {}", command.get_program().display()))? {
         status if status.code() == Some(expected) => Ok(()),
-        status => {
-            Err(Error::failure(format!("the demo stopped: {} ended with {status}", command.get_program().display())))
-        }
+        status => Err(Error::failure(format!(
+            "the demo stopped: {} ended with {status}",
+            command.get_program().display()
+        ))),
     }
 }

@@ -1,5 +1,5 @@
-//! `git sdd init`: builds a configuration for the projects in the checkout, and holds the skill that teaches agents to
-//! drive git-sdd.
+//! `git sdd init`: builds a configuration for the projects in the checkout, and holds the skill
+//! that teaches agents to drive git-sdd.
 
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
@@ -16,64 +16,91 @@ use crate::project::{self, Project};
 
 pub const SKILL: &str = include_str!("skill.md");
 
-/// A configured check runs for every task. With more projects than this, none is configured, so that each task runs
-/// only the check of its own project.
+/// A configured check runs for every task. With more projects than this, none is configured, so
+/// that each task runs only the check of its own project.
 const MAX_PROJECTS: usize = 3;
 
 /// Each path at which some CLI looks for the skill, with the names of the CLIs that look there.
 pub fn skill_files() -> impl Iterator<Item = (&'static str, String)> {
     let paths = distinct(BuiltInCli::all().map(|cli| cli.skill_file));
-    paths.into_iter().map(|path| (path, cli::titles(|cli| cli.skill_file == path)))
+    paths
+        .into_iter()
+        .map(|path| (path, cli::titles(|cli| cli.skill_file == path)))
 }
 
-/// The text of a new `.sdd.toml`. Values that were detected are set, and the other keys appear as comments.
+/// The text of a new `.sdd.toml`. Values that were detected are set, and the other keys appear as
+/// comments.
 pub fn config_text(repo: &Repo) -> Result<String> {
     let checkout = WorkingFiles::of(repo)?;
     let is_manifest = |path: &&String| project::is_input(scope::split(path).1);
-    let projects = project::detect(&checkout, &Vec::from_iter(checkout.files.iter().filter(is_manifest).cloned()));
+    let projects = project::detect(
+        &checkout,
+        &Vec::from_iter(checkout.files.iter().filter(is_manifest).cloned()),
+    );
     let setting = |key: &str, command_of: &dyn Fn(&Project) -> Option<String>, example: &str| {
         let commands = distinct(projects.iter().filter_map(command_of));
         match commands.len() {
             0 => format!("# {key} = [\"{example}\"]"),
-            _ if projects.len() <= MAX_PROJECTS => format!("{key} = {}", toml::Value::from(commands)),
+            _ if projects.len() <= MAX_PROJECTS => {
+                format!("{key} = {}", toml::Value::from(commands))
+            }
             _ => {
-                format!("# Left to each task's own project, of the {} here.\n# {key} = [\"{example}\"]", projects.len())
+                format!(
+                    "# Left to each task's own project, of the {} here.\n# {key} = [\"{example}\"]",
+                    projects.len()
+                )
             }
         }
     };
-    // `.sdd.toml` overrides the user's own file, so no agent is set here if the user has chosen one there.
-    let users_agent = Config::new(read_user_config()?, Default::default(), &Default::default()).agent;
-    let agent =
-        match BuiltInCli::first_installed(&|program| is_installed(repo, program)).filter(|_| users_agent.is_none()) {
-            Some(cli) => format!("agent = \"{}\"", cli.name),
-            None => format!("# agent = \"{}\"", BuiltInCli::default().name),
-        };
+    // `.sdd.toml` overrides the user's own file, so no agent is set here if the user has chosen one
+    // there.
+    let users_agent =
+        Config::new(read_user_config()?, Default::default(), &Default::default()).agent;
+    let agent = match BuiltInCli::first_installed(&|program| is_installed(repo, program))
+        .filter(|_| users_agent.is_none())
+    {
+        Some(cli) => format!("agent = \"{}\"", cli.name),
+        None => format!("# agent = \"{}\"", BuiltInCli::default().name),
+    };
     Ok(format!(
         include_str!("sdd.toml.in"),
         names = cli::names(", "),
         agent = agent,
         check = setting("check", &|project| project.check.clone(), "make test"),
-        setup = setting("setup", &|project| project.setup.as_ref().map(|setup| setup.command.clone()), "make deps"),
+        setup = setting(
+            "setup",
+            &|project| project.setup.as_ref().map(|setup| setup.command.clone()),
+            "make deps"
+        ),
     ))
 }
 
-/// Writes a file that belongs to the user, and creates its directories. An existing file is replaced only if `force` is
-/// set.
+/// Writes a file that belongs to the user, and creates its directories. An existing file is
+/// replaced only if `force` is set.
 pub fn write_file(path: &Path, text: &str, force: bool) -> Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all).doing(|| format!("create the directory of {}", path.display()))?;
-    match File::options().write(true).create(true).truncate(true).create_new(!force).open(path) {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-            Err(Error::usage(format!("{} exists, and was left as it is", path.display()))
-                .hint("Overwrite it with --force."))
-        }
-        opened => {
-            opened.and_then(|mut file| file.write_all(text.as_bytes())).doing(|| format!("write {}", path.display()))
-        }
+    path.parent()
+        .map_or(Ok(()), fs::create_dir_all)
+        .doing(|| format!("create the directory of {}", path.display()))?;
+    match File::options()
+        .write(true)
+        .create(true)
+        .truncate(true)
+        .create_new(!force)
+        .open(path)
+    {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Err(Error::usage(format!(
+            "{} exists, and was left as it is",
+            path.display()
+        ))
+        .hint("Overwrite it with --force.")),
+        opened => opened
+            .and_then(|mut file| file.write_all(text.as_bytes()))
+            .doing(|| format!("write {}", path.display())),
     }
 }
 
-/// The files in the checkout that git would commit. They are read from disk, because a new project may have no commit
-/// yet.
+/// The files in the checkout that git would commit. They are read from disk, because a new project
+/// may have no commit yet.
 struct WorkingFiles<'a> {
     top: &'a Path,
     files: Vec<String>,
@@ -81,20 +108,36 @@ struct WorkingFiles<'a> {
 
 impl<'a> WorkingFiles<'a> {
     fn of(repo: &'a Repo) -> Result<Self> {
-        let listed = repo.git().args(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).run()?;
+        let listed = repo
+            .git()
+            .args([
+                "ls-files",
+                "-z",
+                "--cached",
+                "--others",
+                "--exclude-standard",
+            ])
+            .run()?;
         let mut files: Vec<_> = listed.split_terminator('\0').map(str::to_owned).collect();
         files.sort();
-        Ok(Self { top: &repo.location().top, files })
+        Ok(Self {
+            top: &repo.location().top,
+            files,
+        })
     }
 
     fn has_file(&self, path: &str) -> bool {
-        self.files.binary_search_by(|file| file.as_str().cmp(path)).is_ok()
+        self.files
+            .binary_search_by(|file| file.as_str().cmp(path))
+            .is_ok()
     }
 }
 
 impl Tree for WorkingFiles<'_> {
     fn read(&self, path: &str) -> Option<Vec<u8>> {
-        self.has_file(path).then(|| fs::read(self.top.join(path)).ok()).flatten()
+        self.has_file(path)
+            .then(|| fs::read(self.top.join(path)).ok())
+            .flatten()
     }
 
     fn exists(&self, path: &str) -> bool {
@@ -102,9 +145,15 @@ impl Tree for WorkingFiles<'_> {
     }
 
     fn any_file(&self, dir: &str, wanted: &dyn Fn(&str) -> bool) -> bool {
-        let prefix = if dir.is_empty() { String::new() } else { format!("{dir}/") };
+        let prefix = if dir.is_empty() {
+            String::new()
+        } else {
+            format!("{dir}/")
+        };
         let from = &self.files[self.files.partition_point(|file| *file < prefix)..];
-        from.iter().take_while(|file| file.starts_with(&prefix)).any(|file| wanted(file))
+        from.iter()
+            .take_while(|file| file.starts_with(&prefix))
+            .any(|file| wanted(file))
     }
 }
 
@@ -114,10 +163,15 @@ mod tests {
 
     #[test]
     fn clis_that_read_the_same_skill_file_share_it() {
-        let files: Vec<_> = skill_files().map(|(path, readers)| format!("{path}: {readers}")).collect();
+        let files: Vec<_> = skill_files()
+            .map(|(path, readers)| format!("{path}: {readers}"))
+            .collect();
         assert_eq!(
             files,
-            [".claude/skills/git-sdd/SKILL.md: Claude Code", ".agents/skills/git-sdd/SKILL.md: Codex and Gemini CLI"]
+            [
+                ".claude/skills/git-sdd/SKILL.md: Claude Code",
+                ".agents/skills/git-sdd/SKILL.md: Codex and Gemini CLI"
+            ]
         );
     }
 }

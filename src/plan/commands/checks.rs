@@ -1,4 +1,5 @@
-//! Chooses a task's checks from its commands, by whether the plan expects each command to pass or to fail.
+//! Chooses a task's checks from its commands, by whether the plan expects each command to pass or
+//! to fail.
 //!
 //! A run is called green if it is expected to pass, and red if it is expected to fail.
 
@@ -12,32 +13,44 @@ use crate::plan::Check;
 use crate::plan::blocks::{self, Block, BlockType};
 use crate::plan::wording::ProseWords;
 
-/// Fills in `sorted.checks` and `sorted.proof`. Green runs become checks. A red run becomes a check that must fail only
-/// if it is the task's last test and no work follows it.
+/// Fills in `sorted.checks` and `sorted.proof`. Green runs become checks. A red run becomes a check
+/// that must fail only if it is the task's last test and no work follows it.
 pub fn choose(sorted: &mut TaskCommands, candidates: &[CheckCandidate], blocks: &[Block]) {
-    let is_green = |run: &&CheckCandidate| matches!(run.expectation, None | Some(Expectation::Pass));
+    let is_green =
+        |run: &&CheckCandidate| matches!(run.expectation, None | Some(Expectation::Pass));
     let mut green: Vec<&CheckCandidate> = candidates.iter().filter(is_green).collect();
-    let last_test = candidates.iter().rfind(|run| run.is_test).or(candidates.last());
+    let last_test = candidates
+        .iter()
+        .rfind(|run| run.is_test)
+        .or(candidates.last());
     let mut fails = None;
     if let Some(red) = last_test.filter(|run| run.expectation == Some(Expectation::Fail)) {
         match after_failure(&blocks[red.block_index..]) {
             AfterFailure::Nothing => {
-                // An earlier run of the same suite was green only because the new test was not there yet.
+                // An earlier run of the same suite was green only because the new test was not
+                // there yet.
                 green.retain(|run| {
                     run.block_index > red.block_index
-                        || !red.command.starts_with(run.command.split(" -").next().unwrap_or(""))
+                        || !red
+                            .command
+                            .starts_with(run.command.split(" -").next().unwrap_or(""))
                 });
                 green.retain(|run| run.command != red.command);
-                fails = Some(Check::Fails { command: red.command.clone() });
+                fails = Some(Check::Fails {
+                    command: red.command.clone(),
+                });
             }
             AfterFailure::Passes if red.is_test => green.push(red),
             AfterFailure::Passes | AfterFailure::Work => {}
         }
     }
     let passing: HashSet<&str> = green.iter().map(|run| run.command.as_str()).collect();
-    // A test proves that it was written first if its first run is red and the same command is later green.
+    // A test proves that it was written first if its first run is red and the same command is later
+    // green.
     let is_proof = |run: &&CheckCandidate| {
-        run.is_test && run.expectation == Some(Expectation::Fail) && passing.contains(run.command.as_str())
+        run.is_test
+            && run.expectation == Some(Expectation::Fail)
+            && passing.contains(run.command.as_str())
     };
     let is_first_run = |red: &&CheckCandidate| {
         candidates
@@ -45,8 +58,17 @@ pub fn choose(sorted: &mut TaskCommands, candidates: &[CheckCandidate], blocks: 
             .find(|run| run.command == red.command)
             .is_some_and(|first| first.block_index == red.block_index)
     };
-    sorted.proof = candidates.iter().find(is_proof).filter(is_first_run).map(|run| run.command.clone());
-    sorted.checks = distinct(green.iter().map(|run| Check::command(&run.command)).chain(fails));
+    sorted.proof = candidates
+        .iter()
+        .find(is_proof)
+        .filter(is_first_run)
+        .map(|run| run.command.clone());
+    sorted.checks = distinct(
+        green
+            .iter()
+            .map(|run| Check::command(&run.command))
+            .chain(fails),
+    );
 }
 
 /// What a task does after a run that is meant to fail.
@@ -63,17 +85,30 @@ enum AfterFailure {
 fn after_failure(blocks: &[Block]) -> AfterFailure {
     let mut after_failure = AfterFailure::Nothing;
     let mut is_past_the_step = false;
-    for (at, block) in blocks.iter().enumerate().filter(|(_, block)| block.kind != BlockType::Ignored) {
+    for (at, block) in blocks
+        .iter()
+        .enumerate()
+        .filter(|(_, block)| block.kind != BlockType::Ignored)
+    {
         if block.is_fence() {
-            after_failure = if is_source_code(block) { AfterFailure::Work } else { after_failure };
+            after_failure = if is_source_code(block) {
+                AfterFailure::Work
+            } else {
+                after_failure
+            };
             continue;
         }
         let wording = ProseWords::of(&blocks::without_code(block.content));
         if block.value_of("green").is_some() {
             let opening = ProseWords::of(&wording.words().take(12).collect::<Vec<_>>().join(" "));
-            let is_not_yet =
-                opening.contains_any("later deferred until once-task after-task fail failures collects collected");
-            return if is_not_yet { AfterFailure::Work } else { AfterFailure::Passes };
+            let is_not_yet = opening.contains_any(
+                "later deferred until once-task after-task fail failures collects collected",
+            );
+            return if is_not_yet {
+                AfterFailure::Work
+            } else {
+                AfterFailure::Passes
+            };
         }
         if wording.contains_any("task next later until")
             || wording.contains_any("commit 提交") && !wording.contains_any("implement")
@@ -83,7 +118,9 @@ fn after_failure(blocks: &[Block]) -> AfterFailure {
         let opens_step = at > 0 && block.is_step();
         is_past_the_step |= opens_step;
         let is_green = expectation::of_remark(block.content) == Some(Expectation::Pass);
-        if is_past_the_step && is_green && wording.contains_any("run rerun test tests again it expected 测试 測試")
+        if is_past_the_step
+            && is_green
+            && wording.contains_any("run rerun test tests again it expected 测试 測試")
         {
             return AfterFailure::Passes;
         }

@@ -1,7 +1,9 @@
-//! Goes through a task's commands in order, and rewrites each one so that it can run from the top of a worktree.
+//! Goes through a task's commands in order, and rewrites each one so that it can run from the top
+//! of a worktree.
 //!
-//! A command that must not run is withheld. A command that could serve as a check becomes a candidate, and `checks`
-//! chooses among the candidates. The task's agent is allowed to run the rest.
+//! A command that must not run is withheld. A command that could serve as a check becomes a
+//! candidate, and `checks` chooses among the candidates. The task's agent is allowed to run the
+//! rest.
 
 use std::collections::HashSet;
 
@@ -18,10 +20,12 @@ use crate::plan::wording::{ProseWords, is_listed_in};
 use crate::plan::{Check, UserCheckout, WithheldCommand, WithheldReason, path};
 use crate::text::compose_accents;
 
-/// Programs that only trim or format the output. At the end of a pipeline they would hide a check's exit status.
+/// Programs that only trim or format the output. At the end of a pipeline they would hide a check's
+/// exit status.
 const OUTPUT_FILTERS: &str = "tail head tee cat less more xcpretty xcbeautify Select-Object";
 
-/// A fence's `export` commands are repeated before each later command, so their number must be bounded.
+/// A fence's `export` commands are repeated before each later command, so their number must be
+/// bounded.
 const MAX_EXPORTS: usize = 8;
 /// The last `cd` is repeated before each withheld command, so its length must be bounded.
 const MAX_SHOWN_CHARS: usize = 200;
@@ -56,9 +60,11 @@ pub struct CommandCollector<'a> {
     cwd: WorkingDirectory<'a>,
     /// The `export` commands of the current fence.
     exports: Vec<String>,
-    /// The last `cd` as written. It shows where a withheld command would run, when that is outside the worktree.
+    /// The last `cd` as written. It shows where a withheld command would run, when that is outside
+    /// the worktree.
     last_cd: String,
-    /// An earlier command starts a server. That command is withheld, so tests that need the server cannot be checks.
+    /// An earlier command starts a server. That command is withheld, so tests that need the server
+    /// cannot be checks.
     starts_server: bool,
     sorted: TaskCommands,
     candidates: Vec<CheckCandidate>,
@@ -73,7 +79,11 @@ impl<'a> CommandCollector<'a> {
         Self {
             files,
             checkout: &layout.checkout,
-            declared: files.writable.iter().map(|file| file.trim_end_matches('/')).collect(),
+            declared: files
+                .writable
+                .iter()
+                .map(|file| file.trim_end_matches('/'))
+                .collect(),
             cwd: WorkingDirectory::new(layout, &files.writable),
             exports: Vec::new(),
             last_cd: String::new(),
@@ -97,7 +107,8 @@ impl<'a> CommandCollector<'a> {
         if let Some(directory) = &occurrence.directory {
             self.cwd.move_if_known(directory);
         }
-        // The declared paths are in Unicode's composed form, and the paths in a command must compare equal to them.
+        // The declared paths are in Unicode's composed form, and the paths in a command must
+        // compare equal to them.
         let written = compose_accents(&occurrence.script);
         let script = self.checkout.portable(&written);
         if occurrence.role == CommandRole::VerifyField {
@@ -110,9 +121,13 @@ impl<'a> CommandCollector<'a> {
                 self.cwd = before;
             }
         }
-        // Paths into the user's checkout were rewritten above, but a commit message must keep them as written.
+        // Paths into the user's checkout were rewritten above, but a commit message must keep them
+        // as written.
         if script != written {
-            for part in shell::parse(&written).iter().flat_map(|statement| &statement.parts) {
+            for part in shell::parse(&written)
+                .iter()
+                .flat_map(|statement| &statement.parts)
+            {
                 if let Some(GitStep::Commit(Some(message))) = git::step(part) {
                     self.sorted.message = Some(message);
                 }
@@ -121,26 +136,39 @@ impl<'a> CommandCollector<'a> {
     }
 
     pub fn finish(mut self) -> (TaskCommands, Vec<CheckCandidate>) {
-        // With no Files block, the staged paths become the task's whole scope. That is only safe if every `git add`
-        // names its paths, because otherwise the task changes more than the list shows.
+        // With no Files block, the staged paths become the task's whole scope. That is only safe if
+        // every `git add` names its paths, because otherwise the task changes more than the
+        // list shows.
         if self.files.writable.is_empty() && self.all_adds_name_paths != Some(true) {
             self.sorted.staged.clear();
         }
         self.sorted.staged = distinct(self.sorted.staged);
         self.sorted.withheld = distinct(self.sorted.withheld);
-        for run in self.candidates.iter_mut().filter(|run| run.paths.iter().any(|found| self.removed.contains(found))) {
+        for run in self
+            .candidates
+            .iter_mut()
+            .filter(|run| run.paths.iter().any(|found| self.removed.contains(found)))
+        {
             run.expectation = Some(Expectation::Uncertain);
         }
         (self.sorted, self.candidates)
     }
 
-    /// Records the command of a `Verify:` field. It runs as written, in the directory that the task has reached. Only
-    /// an opening `cd` is rewritten, because it may lead into the author's own checkout.
+    /// Records the command of a `Verify:` field. It runs as written, in the directory that the task
+    /// has reached. Only an opening `cd` is rewritten, because it may lead into the author's
+    /// own checkout.
     fn verify_field(&mut self, script: &str, occurrence: &Occurrence) {
         let mut cwd = self.cwd.clone();
         let mut command = script;
-        match shell::parse(script).first().map(|statement| &statement.parts[..]) {
-            Some([cd, next, ..]) if cd.words[0] == "cd" && cd.words.len() == 2 && next.connector == Connector::And => {
+        match shell::parse(script)
+            .first()
+            .map(|statement| &statement.parts[..])
+        {
+            Some([cd, next, ..])
+                if cd.words[0] == "cd"
+                    && cd.words.len() == 2
+                    && next.connector == Connector::And =>
+            {
                 cwd.change(&cd.words[1], true);
                 if let (Some(_), Some((_, rest))) = (cwd.directory(), script.split_once("&&")) {
                     command = rest.trim_start();
@@ -150,7 +178,9 @@ impl<'a> CommandCollector<'a> {
             _ => {}
         }
         let command = format!("{}{command}", cd_command(cwd.directory().unwrap_or("")));
-        let expectation = occurrence.expectation.filter(|expected| *expected == Expectation::Fail);
+        let expectation = occurrence
+            .expectation
+            .filter(|expected| *expected == Expectation::Fail);
         self.candidates.push(CheckCandidate {
             command,
             is_test: true,
@@ -161,33 +191,51 @@ impl<'a> CommandCollector<'a> {
     }
 
     fn statement(&mut self, statement: Statement, occurrence: &Occurrence) {
-        let Statement { parts, comment, is_compound, .. } = statement;
+        let Statement {
+            parts,
+            comment,
+            is_compound,
+            ..
+        } = statement;
         if is_compound {
             return self.compound(&parts);
         }
-        // A line that starts with `cd web` says where it runs, and we trust it. An absolute path is less certain,
-        // because we may have guessed wrongly which part of it is the top of the repository.
-        let names_directory =
-            matches!(&parts[0].words[..], [cd, target] if cd == "cd" && !path::is_absolute(&path::normalise(target)));
+        // A line that starts with `cd web` says where it runs, and we trust it. An absolute path is
+        // less certain, because we may have guessed wrongly which part of it is the top of
+        // the repository.
+        let names_directory = matches!(&parts[0].words[..], [cd, target] if cd == "cd" && !path::is_absolute(&path::normalise(target)));
         let mut line = RebuiltLine::default();
         for (at, mut part) in without_output_filters(parts).into_iter().enumerate() {
             match part.word_refs()[..] {
                 ["cd" | "pushd" | "Set-Location", .., target] => {
-                    // The parser reads the brackets of `cd <repo root>` as redirections, so the words are rejoined.
-                    self.cwd
-                        .change(&if part.redirects { part.words[1..].concat() } else { target.to_owned() }, at == 0);
+                    // The parser reads the brackets of `cd <repo root>` as redirections, so the
+                    // words are rejoined.
+                    self.cwd.change(
+                        &if part.redirects {
+                            part.words[1..].concat()
+                        } else {
+                            target.to_owned()
+                        },
+                        at == 0,
+                    );
                     self.last_cd = part.text.chars().take(MAX_SHOWN_CHARS).collect();
                 }
                 ["cd" | "popd"] => self.cwd.return_to_top(),
-                ["export", ..] if part.expands && part.text.replace(path::TOP, "").contains(['$', '`']) => {}
-                ["export", ..] if self.cwd.reaches_outside(&part) || self.exports.len() >= MAX_EXPORTS => {}
+                ["export", ..]
+                    if part.expands && part.text.replace(path::TOP, "").contains(['$', '`']) => {}
+                ["export", ..]
+                    if self.cwd.reaches_outside(&part) || self.exports.len() >= MAX_EXPORTS => {}
                 ["export", ..] => self.exports.push(format!("{} && ", part.text)),
                 ["set", ..] => {}
                 _ if is_activation(&part) => {}
                 _ => {
                     without_environment_path(&mut part);
                     if line.text.is_empty() {
-                        if names_directory { self.cwd.record_toolchain(&part) } else { self.cwd.move_to_suit(&part) }
+                        if names_directory {
+                            self.cwd.record_toolchain(&part)
+                        } else {
+                            self.cwd.move_to_suit(&part)
+                        }
                     }
                     self.part(&part, &mut line);
                 }
@@ -206,9 +254,13 @@ impl<'a> CommandCollector<'a> {
             return self.withhold(&part.text, reason);
         }
         line.follows_withheld &= matches!(part.connector, Connector::Pipe | Connector::Or);
-        // Three kinds of command are left out: one that is joined to a withheld command by `|` or `||`, one that only
-        // spells out a file in a here-document, and one that only sets variables.
-        if line.follows_withheld || part.here_document.is_some() || part.words.iter().all(|word| is_assignment(word)) {
+        // Three kinds of command are left out: one that is joined to a withheld command by `|` or
+        // `||`, one that only spells out a file in a here-document, and one that only sets
+        // variables.
+        if line.follows_withheld
+            || part.here_document.is_some()
+            || part.words.iter().all(|word| is_assignment(word))
+        {
             line.is_incomplete = true;
             return;
         }
@@ -216,25 +268,42 @@ impl<'a> CommandCollector<'a> {
         if line.text.is_empty() {
             line.text = format!("{}{}", cd_command(directory), self.exports.concat());
         } else {
-            line.text
-                .push_str(if part.connector == Connector::Sequence { Connector::And } else { part.connector }.text());
+            line.text.push_str(
+                if part.connector == Connector::Sequence {
+                    Connector::And
+                } else {
+                    part.connector
+                }
+                .text(),
+            );
             if line.directory != directory {
-                let up = "../".repeat(line.directory.split('/').filter(|part| !part.is_empty()).count());
-                line.text.push_str(&cd_command(format!("{up}{directory}").trim_end_matches('/')));
+                let up = "../".repeat(
+                    line.directory
+                        .split('/')
+                        .filter(|part| !part.is_empty())
+                        .count(),
+                );
+                line.text.push_str(&cd_command(
+                    format!("{up}{directory}").trim_end_matches('/'),
+                ));
             }
         }
         directory.clone_into(&mut line.directory);
         line.text.push_str(&part.text);
-        line.cannot_be_check |=
-            matches!(part.connector, Connector::Or | Connector::Pipe) || part.redirects || has_placeholder(part);
+        line.cannot_be_check |= matches!(part.connector, Connector::Or | Connector::Pipe)
+            || part.redirects
+            || has_placeholder(part);
         line.effects.push(effect);
-        line.paths.extend(part.words.iter().filter_map(|word| self.cwd.resolve(word)));
+        line.paths
+            .extend(part.words.iter().filter_map(|word| self.cwd.resolve(word)));
     }
 
     /// What `part` does, given where it runs and how it is joined to the other commands.
     fn effect(&mut self, part: &SimpleCommand) -> CommandEffect {
         let substituted_danger = part.substitutions().find_map(programs::danger_in);
-        match substituted_danger.map_or_else(|| programs::effect(&part.words), CommandEffect::Withheld) {
+        match substituted_danger
+            .map_or_else(|| programs::effect(&part.words), CommandEffect::Withheld)
+        {
             CommandEffect::Withheld(WithheldReason::Deletion) if self.removes_own_files(part) => {
                 CommandEffect::Harmless
             }
@@ -242,37 +311,50 @@ impl<'a> CommandCollector<'a> {
             _ if part.in_background => CommandEffect::Withheld(WithheldReason::Server),
             _ if self.cwd.reaches_outside(part) => CommandEffect::Withheld(WithheldReason::Outside),
             // Text from elsewhere that is piped into a shell could do anything.
-            _ if part.connector == Connector::Pipe && is_listed_in(&part.words[0], "sh bash zsh") => {
+            _ if part.connector == Connector::Pipe
+                && is_listed_in(&part.words[0], "sh bash zsh") =>
+            {
                 CommandEffect::Withheld(WithheldReason::Outside)
             }
             effect => effect,
         }
     }
 
-    /// Whether `part` is an `rm` of nothing but paths that the task declares, which is the task's own work. It also
-    /// records the files that any `rm` removes.
+    /// Whether `part` is an `rm` of nothing but paths that the task declares, which is the task's
+    /// own work. It also records the files that any `rm` removes.
     fn removes_own_files(&mut self, part: &SimpleCommand) -> bool {
         let targets = part.words[1..].iter().filter(|word| !word.starts_with('-'));
         let targets: Option<Vec<String>> = targets.map(|word| self.cwd.resolve(word)).collect();
-        let Some(targets) = targets.filter(|targets| part.words[0] == "rm" && !targets.is_empty()) else {
+        let Some(targets) = targets.filter(|targets| part.words[0] == "rm" && !targets.is_empty())
+        else {
             return false;
         };
-        let is_own = targets.iter().all(|target| self.declared.contains(target.trim_end_matches('/')));
-        self.removed.extend(targets.into_iter().filter(|target| path::is_file(target)));
+        let is_own = targets
+            .iter()
+            .all(|target| self.declared.contains(target.trim_end_matches('/')));
+        self.removed
+            .extend(targets.into_iter().filter(|target| path::is_file(target)));
         is_own && !self.cwd.reaches_outside(part)
     }
 
     fn record_git_step(&mut self, part: &SimpleCommand) {
         let resolved = |paths: &[&str]| -> Vec<String> {
             let found = paths.iter().filter_map(|written| self.cwd.resolve(written));
-            found.flat_map(|found| path::expand_braces(&found)).map(|found| path::with_wildcards(&found)).collect()
+            found
+                .flat_map(|found| path::expand_braces(&found))
+                .map(|found| path::with_wildcards(&found))
+                .collect()
         };
         match git::step(part) {
             Some(GitStep::Add(paths)) => {
-                self.all_adds_name_paths = Some(self.all_adds_name_paths != Some(false) && !paths.is_empty());
+                self.all_adds_name_paths =
+                    Some(self.all_adds_name_paths != Some(false) && !paths.is_empty());
                 self.sorted.staged.extend(resolved(&paths));
             }
-            Some(GitStep::Remove { paths, removed_count }) => {
+            Some(GitStep::Remove {
+                paths,
+                removed_count,
+            }) => {
                 self.removed.extend(resolved(&paths[..removed_count]));
                 self.sorted.staged.extend(resolved(&paths));
             }
@@ -281,13 +363,18 @@ impl<'a> CommandCollector<'a> {
         }
     }
 
-    /// Records the withheld commands inside a loop or a conditional. Such a statement is never a check, and it could do
-    /// too much for the agent to be allowed to run it whole.
+    /// Records the withheld commands inside a loop or a conditional. Such a statement is never a
+    /// check, and it could do too much for the agent to be allowed to run it whole.
     fn compound(&mut self, parts: &[SimpleCommand]) {
         for part in parts {
             if let CommandEffect::Withheld(reason) = programs::effect(&part.words) {
                 let keywords = ["if ", "then ", "do ", "else "];
-                self.withhold(keywords.iter().fold(&part.text, |text, word| text.trim_start_matches(word)), reason);
+                self.withhold(
+                    keywords
+                        .iter()
+                        .fold(&part.text, |text, word| text.trim_start_matches(word)),
+                    reason,
+                );
             }
         }
     }
@@ -300,10 +387,15 @@ impl<'a> CommandCollector<'a> {
         };
         self.starts_server |= reason == WithheldReason::Server;
         let command = format!("{cd_prefix}{}", command.lines().next().unwrap_or(""));
-        self.sorted.withheld.push(WithheldCommand { command, reason, is_check: false });
+        self.sorted.withheld.push(WithheldCommand {
+            command,
+            reason,
+            is_check: false,
+        });
     }
 
-    /// Files a finished line as a candidate for a check, or else as a command that the agent may run.
+    /// Files a finished line as a candidate for a check, or else as a command that the agent may
+    /// run.
     fn record(&mut self, line: RebuiltLine, comment: &str, occurrence: &Occurrence) {
         if line.text.is_empty() {
             return;
@@ -311,7 +403,10 @@ impl<'a> CommandCollector<'a> {
         let gives_verdict = |effect: &CommandEffect| match effect {
             CommandEffect::Test | CommandEffect::Check => true,
             CommandEffect::Assertion => {
-                let names_own_file = line.paths.iter().any(|found| self.declared.contains(found.as_str()));
+                let names_own_file = line
+                    .paths
+                    .iter()
+                    .any(|found| self.declared.contains(found.as_str()));
                 let is_wanted = match occurrence.expectation {
                     Some(Expectation::Fail) => false,
                     Some(Expectation::Pass) => true,
@@ -324,9 +419,10 @@ impl<'a> CommandCollector<'a> {
         if line.is_incomplete || line.cannot_be_check || !line.effects.iter().all(gives_verdict) {
             return self.sorted.commands.push(line.text);
         }
-        let needs_server =
-            self.starts_server && ProseWords::of(&line.text).contains_any("e2e playwright cypress integration smoke");
-        let is_provisional = occurrence.role == CommandRole::Provisional || expectation::is_provisional(comment);
+        let needs_server = self.starts_server
+            && ProseWords::of(&line.text).contains_any("e2e playwright cypress integration smoke");
+        let is_provisional =
+            occurrence.role == CommandRole::Provisional || expectation::is_provisional(comment);
         let expectation = match expectation::of_remark(comment).or(occurrence.expectation) {
             _ if needs_server || is_provisional => Some(Expectation::Uncertain),
             stated => stated,
@@ -354,7 +450,8 @@ struct RebuiltLine {
     is_incomplete: bool,
     /// The previous command was withheld, or depends on one that was.
     follows_withheld: bool,
-    /// The line has a pipe, an `||` or a redirection, which may hide a failure, or it has a placeholder.
+    /// The line has a pipe, an `||` or a redirection, which may hide a failure, or it has a
+    /// placeholder.
     cannot_be_check: bool,
 }
 
@@ -362,7 +459,11 @@ struct RebuiltLine {
 fn cd_command(directory: &str) -> String {
     match shlex::try_quote(directory) {
         _ if directory.is_empty() => String::new(),
-        Ok(quoted) if !directory.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c)) => {
+        Ok(quoted)
+            if !directory
+                .chars()
+                .all(|c| c.is_alphanumeric() || "/._-".contains(c)) =>
+        {
             format!("cd {quoted} && ")
         }
         _ => format!("cd {directory} && "),
@@ -373,10 +474,15 @@ fn cd_command(directory: &str) -> String {
 fn without_output_filters(mut parts: Vec<SimpleCommand>) -> Vec<SimpleCommand> {
     let mut kept: Vec<SimpleCommand> = Vec::new();
     while let Some(part) = parts.pop() {
-        let feeds_another = kept.last().is_some_and(|next| next.connector == Connector::Pipe);
-        let is_filter = part.connector == Connector::Pipe && is_listed_in(&part.words[0], OUTPUT_FILTERS);
-        let is_closing_echo =
-            part.words[0] == "echo" && part.connector != Connector::Or && !part.redirects && kept.is_empty();
+        let feeds_another = kept
+            .last()
+            .is_some_and(|next| next.connector == Connector::Pipe);
+        let is_filter =
+            part.connector == Connector::Pipe && is_listed_in(&part.words[0], OUTPUT_FILTERS);
+        let is_closing_echo = part.words[0] == "echo"
+            && part.connector != Connector::Or
+            && !part.redirects
+            && kept.is_empty();
         if feeds_another || !(is_filter || is_closing_echo) {
             kept.push(part);
         }
@@ -385,19 +491,25 @@ fn without_output_filters(mut parts: Vec<SimpleCommand>) -> Vec<SimpleCommand> {
     kept
 }
 
-/// Whether the command activates an environment that only the plan's author has. A worktree gets its own.
+/// Whether the command activates an environment that only the plan's author has. A worktree gets
+/// its own.
 fn is_activation(part: &SimpleCommand) -> bool {
     match part.word_refs()[..] {
         ["source" | ".", script] | [script] if script.to_lowercase().contains("/activate") => true,
         ["source" | ".", script] => script.ends_with(".cargo/env") || script.ends_with("nvm.sh"),
-        ["conda" | "mamba" | "pyenv", "activate", ..] | ["nvm" | "fnm", "use", ..] | ["poetry", "shell"] => true,
+        ["conda" | "mamba" | "pyenv", "activate", ..]
+        | ["nvm" | "fnm", "use", ..]
+        | ["poetry", "shell"] => true,
         _ => part.text.starts_with("eval") && part.text.contains("opam env"),
     }
 }
 
-/// Rewrites `.venv/bin/pytest` as `pytest`, because the worktree's own environment is put on `PATH`.
+/// Rewrites `.venv/bin/pytest` as `pytest`, because the worktree's own environment is put on
+/// `PATH`.
 fn without_environment_path(part: &mut SimpleCommand) {
-    let Some(program) = part.words.iter_mut().find(|word| !is_assignment(word)) else { return };
+    let Some(program) = part.words.iter_mut().find(|word| !is_assignment(word)) else {
+        return;
+    };
     let folder = path::parent(program);
     if is_listed_in(path::name(folder), "bin Scripts")
         && is_listed_in(path::name(path::parent(folder)), ".venv venv env .env")
@@ -408,23 +520,31 @@ fn without_environment_path(part: &mut SimpleCommand) {
     }
 }
 
-/// Whether the command has a placeholder to fill in, or a variable that only its author's shell knows.
+/// Whether the command has a placeholder to fill in, or a variable that only its author's shell
+/// knows.
 fn has_placeholder(part: &SimpleCommand) -> bool {
     let is_placeholder = |word: &String| {
         let is_bracketed = word.len() > 2
-            && (word.starts_with('[') && word.ends_with(']') || word.contains('{') && !word.contains(','));
+            && (word.starts_with('[') && word.ends_with(']')
+                || word.contains('{') && !word.contains(','));
         // In Go, `dir/...` means all the packages under a directory, and is no placeholder.
         let word = word.trim_end_matches("/...");
         is_bracketed
             || word.ends_with("...")
-            || ["…", ".../", "path/to/", "YOUR_", "your-"].iter().any(|sign| word.contains(sign))
+            || ["…", ".../", "path/to/", "YOUR_", "your-"]
+                .iter()
+                .any(|sign| word.contains(sign))
             || path::with_wildcards(word) != word
     };
     needs_authors_shell(part) || part.words.iter().any(is_placeholder)
 }
 
-/// Whether the command expands anything other than the current directory or the top of the worktree.
+/// Whether the command expands anything other than the current directory or the top of the
+/// worktree.
 fn needs_authors_shell(part: &SimpleCommand) -> bool {
-    let own: usize = ["$PWD", "$(pwd)", "${PWD}", path::TOP].iter().map(|name| part.text.matches(name).count()).sum();
+    let own: usize = ["$PWD", "$(pwd)", "${PWD}", path::TOP]
+        .iter()
+        .map(|name| part.text.matches(name).count())
+        .sum();
     part.expands && own != part.text.matches(['$', '`']).count()
 }

@@ -1,4 +1,5 @@
-//! Reads a plan's own git commands, to learn which paths the task stages and what its commit message is.
+//! Reads a plan's own git commands, to learn which paths the task stages and what its commit
+//! message is.
 
 use super::shell::SimpleCommand;
 use crate::plan::wording::is_listed_in;
@@ -7,26 +8,43 @@ pub enum GitStep<'a> {
     /// `git add` with the paths that it names. `-A` and `.` name none.
     Add(Vec<&'a str>),
     /// `git rm` or `git mv`. The first `removed_count` of its paths are gone afterwards.
-    Remove { paths: Vec<&'a str>, removed_count: usize },
+    Remove {
+        paths: Vec<&'a str>,
+        removed_count: usize,
+    },
     /// `git commit`, with its message if the command spells one out.
     Commit(Option<String>),
 }
 
 pub fn step(part: &SimpleCommand) -> Option<GitStep<'_>> {
-    let words: Vec<&str> =
-        part.words.iter().map(String::as_str).take_while(|word| !is_listed_in(word, "< >")).collect();
-    let (["git", "-C" | "-c", _, subcommand, arguments @ ..] | ["git", subcommand, arguments @ ..]) = words.as_slice()
+    let words: Vec<&str> = part
+        .words
+        .iter()
+        .map(String::as_str)
+        .take_while(|word| !is_listed_in(word, "< >"))
+        .collect();
+    let (["git", "-C" | "-c", _, subcommand, arguments @ ..] | ["git", subcommand, arguments @ ..]) =
+        words.as_slice()
     else {
         return None;
     };
-    let is_path =
-        |word: &&str| !word.starts_with(['-', ':']) && !is_listed_in(word, ". ./ * ... …") && !word.starts_with('$');
+    let is_path = |word: &&str| {
+        !word.starts_with(['-', ':'])
+            && !is_listed_in(word, ". ./ * ... …")
+            && !word.starts_with('$')
+    };
     let paths: Vec<&str> = arguments.iter().copied().filter(is_path).collect();
     let count = paths.len();
     match *subcommand {
         "add" => Some(GitStep::Add(paths)),
-        "rm" => Some(GitStep::Remove { paths, removed_count: count }),
-        "mv" => Some(GitStep::Remove { paths, removed_count: count.saturating_sub(1) }),
+        "rm" => Some(GitStep::Remove {
+            paths,
+            removed_count: count,
+        }),
+        "mv" => Some(GitStep::Remove {
+            paths,
+            removed_count: count.saturating_sub(1),
+        }),
         "commit" => Some(GitStep::Commit(message(arguments, part))),
         _ => None,
     }
@@ -42,11 +60,23 @@ fn message(arguments: &[&str], part: &SimpleCommand) -> Option<String> {
         if is_short || argument == "--message" {
             paragraphs.extend(arguments.next());
         } else {
-            paragraphs.extend(argument.strip_prefix("--message=").or(argument.strip_prefix("-m")));
+            paragraphs.extend(
+                argument
+                    .strip_prefix("--message=")
+                    .or(argument.strip_prefix("-m")),
+            );
         }
     }
     paragraphs.extend(part.here_document.as_deref());
-    let message = paragraphs.iter().map(|paragraph| paragraph.trim()).collect::<Vec<_>>().join("\n\n");
-    let message = message.lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
+    let message = paragraphs
+        .iter()
+        .map(|paragraph| paragraph.trim())
+        .collect::<Vec<_>>()
+        .join("\n\n");
+    let message = message
+        .lines()
+        .map(str::trim_end)
+        .collect::<Vec<_>>()
+        .join("\n");
     (!message.is_empty() && !message.starts_with('$')).then_some(message)
 }

@@ -1,11 +1,12 @@
-//! Sorts a task's commands into checks, commands that its agent may run, and commands that nobody runs.
+//! Sorts a task's commands into checks, commands that its agent may run, and commands that nobody
+//! runs.
 //!
-//! `find` finds the commands in the task's text, `collector` rewrites each one so that it runs from the top of a
-//! worktree, and `checks` chooses the checks among them. `permits` later applies what the user permits. They all ask
-//! `shell` what a command does.
+//! `find` finds the commands in the task's text, `collector` rewrites each one so that it runs from
+//! the top of a worktree, and `checks` chooses the checks among them. `permits` later applies what
+//! the user permits. They all ask `shell` what a command does.
 //!
-//! A check that fails on good work stops a run for nothing. So a command that may or may not be a check is only allowed
-//! to the agent, and is not checked.
+//! A check that fails on good work stops a run for nothing. So a command that may or may not be a
+//! check is only allowed to the agent, and is not checked.
 
 mod checks;
 mod collector;
@@ -31,7 +32,8 @@ use super::files::DeclaredFiles;
 use super::layout::RepoLayout;
 use crate::distinct::distinct;
 
-/// Reads the commands of one task. `blocks` are the task's Markdown, and `files` are the paths that it declares.
+/// Reads the commands of one task. `blocks` are the task's Markdown, and `files` are the paths that
+/// it declares.
 pub fn read(blocks: &[Block], files: &DeclaredFiles, layout: &RepoLayout) -> TaskCommands {
     let mut collector = CommandCollector::new(files, layout);
     for occurrence in find::occurrences(blocks, files) {
@@ -39,10 +41,18 @@ pub fn read(blocks: &[Block], files: &DeclaredFiles, layout: &RepoLayout) -> Tas
     }
     let (mut sorted, candidates) = collector.finish();
     checks::choose(&mut sorted, &candidates, blocks);
-    let checked: HashSet<&str> = sorted.checks.iter().filter_map(Check::shell_command).collect();
+    let checked: HashSet<&str> = sorted
+        .checks
+        .iter()
+        .filter_map(Check::shell_command)
+        .collect();
     let unchecked = candidates.iter().map(|run| run.command.clone());
-    let commands =
-        sorted.commands.iter().cloned().chain(unchecked).filter(|command| !checked.contains(command.as_str()));
+    let commands = sorted
+        .commands
+        .iter()
+        .cloned()
+        .chain(unchecked)
+        .filter(|command| !checked.contains(command.as_str()));
     sorted.commands = distinct(commands);
     sorted
 }

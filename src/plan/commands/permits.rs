@@ -1,9 +1,12 @@
-//! Finds every push, deployment and migration that a script would make, however deeply the command is nested.
+//! Finds every push, deployment and migration that a script would make, however deeply the command
+//! is nested.
 //!
 //! This module finds the simple commands, and [`permit_rules`] judges each one.
 
 use super::permit_rules;
-use super::shell::arguments::{VALUED_OPTIONS, after_wrapper, is_assignment, may_take_value, unwrapped};
+use super::shell::arguments::{
+    VALUED_OPTIONS, after_wrapper, is_assignment, may_take_value, unwrapped,
+};
 use super::shell::programs::{self, is_known};
 use super::shell::{self, Connector, SimpleCommand};
 use crate::distinct::distinct;
@@ -13,14 +16,17 @@ use crate::plan::{Check, Task, WithheldCommand, WithheldReason, path};
 /// How many levels of scripts inside scripts are followed.
 const MAX_DEPTH: usize = 8;
 
-/// How many words of a command, or commands of an `&&` chain, are tried. The limit keeps the time linear.
+/// How many words of a command, or commands of an `&&` chain, are tried. The limit keeps the time
+/// linear.
 const MAX_TRIED: usize = 32;
 
 const SHELLS: &str = "sh bash zsh dash ksh fish";
 
-/// Programs that run some of their later words as a command, after options and operands of their own.
-const RUNNERS: &str = "sudo doas su ssh eval nohup setsid stdbuf flock chronic retry watch parallel concurrently \
-    direnv nix nix-shell doppler op aws-vault trap while until elif {";
+/// Programs that run some of their later words as a command, after options and operands of their
+/// own.
+const RUNNERS: &str = "sudo doas su ssh eval nohup setsid stdbuf flock chronic retry watch \
+                       parallel concurrently direnv nix nix-shell doppler op aws-vault trap while \
+                       until elif {";
 const CONTAINERS: &str = "docker docker-compose podman kubectl";
 
 /// What may come between a runner's options and the command that it runs.
@@ -42,33 +48,66 @@ pub struct PermittedCommands {
 }
 
 impl PermittedCommands {
-    /// Withholds each of the task's commands that needs a permit which is not in `permit`, and allows each withheld
-    /// command whose permit is there. Every command from a plan's text passes through here, whichever reader found it.
+    /// Withholds each of the task's commands that needs a permit which is not in `permit`, and
+    /// allows each withheld command whose permit is there. Every command from a plan's text
+    /// passes through here, whichever reader found it.
     pub fn of(task: &Task, permit: &[WithheldReason]) -> Self {
-        let missing_permit = |command: &str| needed_by(command).into_iter().find(|reason| !permit.contains(reason));
+        let missing_permit = |command: &str| {
+            needed_by(command)
+                .into_iter()
+                .find(|reason| !permit.contains(reason))
+        };
         let mut sorted = Self::default();
         for check in &task.checks {
-            let Some((command, reason)) =
-                check.shell_command().and_then(|command| Some((command, missing_permit(command)?)))
+            let Some((command, reason)) = check
+                .shell_command()
+                .and_then(|command| Some((command, missing_permit(command)?)))
             else {
                 sorted.checks.push(check.clone());
                 continue;
             };
-            sorted.withheld.push(WithheldCommand { command: command.to_owned(), reason, is_check: true });
-            if let Check::Command { timeout_seconds, .. } = *check {
+            sorted.withheld.push(WithheldCommand {
+                command: command.to_owned(),
+                reason,
+                is_check: true,
+            });
+            if let Check::Command {
+                timeout_seconds, ..
+            } = *check
+            {
                 let start = leading_checks(command).map(str::to_owned);
-                sorted.checks.extend(start.map(|command| Check::Command { command, timeout_seconds }));
+                sorted.checks.extend(start.map(|command| Check::Command {
+                    command,
+                    timeout_seconds,
+                }));
             }
         }
-        let (permitted, withheld): (Vec<_>, Vec<_>) = task.withheld.iter().partition(|it| permit.contains(&it.reason));
+        let (permitted, withheld): (Vec<_>, Vec<_>) = task
+            .withheld
+            .iter()
+            .partition(|it| permit.contains(&it.reason));
         let mut withheld: Vec<_> = withheld.into_iter().cloned().collect();
-        for command in task.commands.iter().chain(permitted.iter().map(|step| &step.command)).cloned() {
+        for command in task
+            .commands
+            .iter()
+            .chain(permitted.iter().map(|step| &step.command))
+            .cloned()
+        {
             match missing_permit(&command) {
-                Some(reason) => withheld.push(WithheldCommand { command, reason, is_check: false }),
+                Some(reason) => withheld.push(WithheldCommand {
+                    command,
+                    reason,
+                    is_check: false,
+                }),
                 None => sorted.commands.push(command),
             }
         }
-        withheld.retain(|step| !sorted.withheld.iter().any(|check| check.command == step.command));
+        withheld.retain(|step| {
+            !sorted
+                .withheld
+                .iter()
+                .any(|check| check.command == step.command)
+        });
         sorted.withheld.extend(withheld);
         sorted
     }
@@ -81,17 +120,25 @@ pub fn needed_by(script: &str) -> Vec<WithheldReason> {
     distinct(found)
 }
 
-/// The start of an `&&` chain, up to its last check before any command that needs a permit. For `make test && git
-/// push`, that is `make test`.
+/// The start of an `&&` chain, up to its last check before any command that needs a permit. For
+/// `make test && git push`, that is `make test`.
 fn leading_checks(script: &str) -> Option<&str> {
-    let starts = script.match_indices("&&").take(MAX_TRIED).map(|(at, _)| script[..at].trim_end());
+    let starts = script
+        .match_indices("&&")
+        .take(MAX_TRIED)
+        .map(|(at, _)| script[..at].trim_end());
     let ends_in_check = |start: &&str| match &shell::parse(start)[..] {
         [only] if !only.is_compound && start.matches('(').count() == start.matches(')').count() => {
-            only.parts.last().is_some_and(|last| programs::effect(&last.words).gives_verdict())
+            only.parts
+                .last()
+                .is_some_and(|last| programs::effect(&last.words).gives_verdict())
         }
         _ => false,
     };
-    starts.take_while(|start| needed_by(start).is_empty()).filter(ends_in_check).last()
+    starts
+        .take_while(|start| needed_by(start).is_empty())
+        .filter(ends_in_check)
+        .last()
 }
 
 fn in_script(script: &str, depth: usize, found: &mut Vec<WithheldReason>) {
@@ -113,32 +160,54 @@ fn in_script(script: &str, depth: usize, found: &mut Vec<WithheldReason>) {
     }
 }
 
-/// Searches a command of a compound statement. The parser leaves a bracket attached to the word beside it, as in `a &&
-/// (git push)` and `x) git push`, so the words are first split at the brackets.
+/// Searches a command of a compound statement. The parser leaves a bracket attached to the word
+/// beside it, as in `a && (git push)` and `x) git push`, so the words are first split at the
+/// brackets.
 fn in_brackets(words: &[String], depth: usize, found: &mut Vec<WithheldReason>) {
     for command in words.chunk_by(|word, next| !word.ends_with(')') && !next.starts_with('(')) {
         let bare = command.iter().map(|word| word.trim_matches(['(', ')']));
-        in_command(&Vec::from_iter(bare.filter(|word| !word.is_empty())), depth, found);
+        in_command(
+            &Vec::from_iter(bare.filter(|word| !word.is_empty())),
+            depth,
+            found,
+        );
     }
 }
 
 fn in_command(words: &[&str], depth: usize, found: &mut Vec<WithheldReason>) {
-    let written: Vec<&str> = words.iter().copied().skip_while(|word| is_assignment(word)).collect();
+    let written: Vec<&str> = words
+        .iter()
+        .copied()
+        .skip_while(|word| is_assignment(word))
+        .collect();
     if depth > MAX_DEPTH {
         return;
     }
     if let Some(rest) = after_wrapper(&written) {
         return in_operands(rest, Operands::None, depth, found);
     }
-    let Some((called, arguments)) = unwrapped(&written).split_first() else { return };
+    let Some((called, arguments)) = unwrapped(&written).split_first() else {
+        return;
+    };
     let program = path::name(called);
-    let after =
-        |signs: &str| arguments.iter().position(|word| is_listed_in(word, signs)).map(|at| &arguments[at + 1..]);
+    let after = |signs: &str| {
+        arguments
+            .iter()
+            .position(|word| is_listed_in(word, signs))
+            .map(|at| &arguments[at + 1..])
+    };
     let inner = match program {
         _ if is_listed_in(program, SHELLS) => {
-            let is_script_option = |word: &&str| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
-            let option = arguments.iter().take_while(|word| !path::is_file(word)).position(is_script_option);
-            if let Some(script) = option.and_then(|at| arguments[at..].iter().find(|word| !word.starts_with('-'))) {
+            let is_script_option = |word: &&str| {
+                word.starts_with('-') && !word.starts_with("--") && word.contains('c')
+            };
+            let option = arguments
+                .iter()
+                .take_while(|word| !path::is_file(word))
+                .position(is_script_option);
+            if let Some(script) =
+                option.and_then(|at| arguments[at..].iter().find(|word| !word.starts_with('-')))
+            {
                 return in_script(script, depth + 1, found);
             }
             None
@@ -165,20 +234,28 @@ fn in_command(words: &[&str], depth: usize, found: &mut Vec<WithheldReason>) {
     }
 }
 
-/// Searches for the command among a runner's `words`. We have no list of the options that take a value. So a word after
-/// an option is tried as the command, and the search continues unless that word is a known program.
-fn in_operands(words: &[&str], mut operands: Operands, depth: usize, found: &mut Vec<WithheldReason>) {
+/// Searches for the command among a runner's `words`. We have no list of the options that take a
+/// value. So a word after an option is tried as the command, and the search continues unless that
+/// word is a known program.
+fn in_operands(
+    words: &[&str],
+    mut operands: Operands,
+    depth: usize,
+    found: &mut Vec<WithheldReason>,
+) {
     for (at, word) in words.iter().enumerate().take(MAX_TRIED) {
         let before = at.checked_sub(1).map_or("", |before| words[before]);
         if word.contains(char::is_whitespace) {
             in_script(word, depth + 1, found);
             continue;
         }
-        if word.starts_with('-') || before.starts_with("--") && is_listed_in(before, VALUED_OPTIONS) {
+        if word.starts_with('-') || before.starts_with("--") && is_listed_in(before, VALUED_OPTIONS)
+        {
             continue;
         }
         if operands == Operands::Host {
-            // After an option, this word may be the host or the option's value, so both readings are searched.
+            // After an option, this word may be the host or the option's value, so both readings
+            // are searched.
             if may_take_value(before) && depth < MAX_DEPTH {
                 in_operands(&words[at + 1..], Operands::Any, depth + 1, found);
             } else {
@@ -189,9 +266,13 @@ fn in_operands(words: &[&str], mut operands: Operands, depth: usize, found: &mut
         if word.contains([':', '=']) || word.starts_with(|c: char| c.is_ascii_digit() || c == '$') {
             continue;
         }
-        let is_runner =
-            is_listed_in(word, RUNNERS) || is_listed_in(word, SHELLS) || after_wrapper(&words[at..]).is_some();
-        if is_runner || !word.contains('/') && is_known(word) || operands == Operands::None && !may_take_value(before) {
+        let is_runner = is_listed_in(word, RUNNERS)
+            || is_listed_in(word, SHELLS)
+            || after_wrapper(&words[at..]).is_some();
+        if is_runner
+            || !word.contains('/') && is_known(word)
+            || operands == Operands::None && !may_take_value(before)
+        {
             return in_command(&words[at..], depth + 1, found);
         }
         found.extend(permit_rules::permit_for(word, &words[at + 1..]));
@@ -201,16 +282,27 @@ fn in_operands(words: &[&str], mut operands: Operands, depth: usize, found: &mut
 /// The scripts in a command's `$(...)` and backticks.
 fn substitutions(part: &SimpleCommand) -> impl Iterator<Item = &str> {
     let in_backticks = part.text.split('`').skip(1).step_by(2);
-    part.substitutions().chain(in_backticks).filter(|_| part.expands)
+    part.substitutions()
+        .chain(in_backticks)
+        .filter(|_| part.expands)
 }
 
-/// The script that `part` reads on its stdin, if `part` starts a shell. `before` is the previous command.
+/// The script that `part` reads on its stdin, if `part` starts a shell. `before` is the previous
+/// command.
 fn script_on_stdin(part: &SimpleCommand, before: Option<&SimpleCommand>) -> Option<String> {
     is_listed_in(path::name(&part.words[0]), SHELLS).then_some(())?;
-    let echoed =
-        before.filter(|before| part.connector == Connector::Pipe && is_listed_in(&before.words[0], "echo printf"));
-    let here_string = part.words.last().filter(|_| part.text.contains("<<<")).cloned();
-    part.here_document.clone().or(here_string).or_else(|| Some(echoed?.words[1..].join(" ")))
+    let echoed = before.filter(|before| {
+        part.connector == Connector::Pipe && is_listed_in(&before.words[0], "echo printf")
+    });
+    let here_string = part
+        .words
+        .last()
+        .filter(|_| part.text.contains("<<<"))
+        .cloned();
+    part.here_document
+        .clone()
+        .or(here_string)
+        .or_else(|| Some(echoed?.words[1..].join(" ")))
 }
 
 #[cfg(test)]
@@ -299,12 +391,19 @@ mod tests {
             pnpm prisma migrate deploy
             npx knex migrate:latest
             dotnet ef database update"#;
-        for (reason, scripts) in [(Push, pushes), (Deployment, deployments), (Migration, migrations)] {
+        for (reason, scripts) in [
+            (Push, pushes),
+            (Deployment, deployments),
+            (Migration, migrations),
+        ] {
             for script in scripts.trim().lines().map(str::trim) {
                 assert_eq!(needed_by(script), [reason], "{script}");
             }
         }
-        assert_eq!(needed_by("sh -c 'git push && npm run deploy' && rails db:migrate"), [Push, Deployment, Migration]);
+        assert_eq!(
+            needed_by("sh -c 'git push && npm run deploy' && rails db:migrate"),
+            [Push, Deployment, Migration]
+        );
     }
 
     #[test]
@@ -364,7 +463,10 @@ mod tests {
     #[test]
     fn the_checks_before_a_danger_are_kept() {
         for (script, start) in [
-            ("cd web && npm test && git add . && git push && npm test", Some("cd web && npm test")),
+            (
+                "cd web && npm test && git add . && git push && npm test",
+                Some("cd web && npm test"),
+            ),
             ("npx prisma migrate deploy && npm test", None),
             ("cd web && git push", None),
             ("sh -c 'npm test && git push'", None),

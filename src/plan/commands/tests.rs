@@ -1,11 +1,24 @@
-use crate::plan::WithheldReason::{self, Commit, Deletion, Deployment, Migration, Outside, Push, Server};
+use crate::plan::WithheldReason::{
+    self, Commit, Deletion, Deployment, Migration, Outside, Push, Server,
+};
 use crate::plan::tests::task;
 
 /// Each case is a task's body and its checks, with ` ¦ ` between them.
 fn assert_checks(cases: &[(&str, &str)]) {
-    let checks = |body| task(body).checks.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ¦ ");
-    let found = cases.iter().map(|(body, expected)| (body, checks(body), expected));
-    let wrong: Vec<_> = found.filter(|(_, found, expected)| found != *expected).collect();
+    let checks = |body| {
+        task(body)
+            .checks
+            .iter()
+            .map(ToString::to_string)
+            .collect::<Vec<_>>()
+            .join(" ¦ ")
+    };
+    let found = cases
+        .iter()
+        .map(|(body, expected)| (body, checks(body), expected));
+    let wrong: Vec<_> = found
+        .filter(|(_, found, expected)| found != *expected)
+        .collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
@@ -70,15 +83,35 @@ fn harmless_commands_are_the_agents() {
         shop --help"#;
     for command in script.trim().lines().map(str::trim) {
         let task = task(&fenced(command));
-        assert_eq!((task.commands, task.checks, task.withheld), (vec![command.to_owned()], vec![], vec![]));
+        assert_eq!(
+            (task.commands, task.checks, task.withheld),
+            (vec![command.to_owned()], vec![], vec![])
+        );
     }
 }
 
 #[test]
 fn dangerous_commands_are_withheld() {
     let cases: [(WithheldReason, &[&str]); 7] = [
-        (Commit, &["git commit -m x", "git add a.py", "git reset --hard", "git checkout -b x", "git stash"]),
-        (Push, &["git push -u origin x", "gh pr create --fill", "sh -c 'git push'", "wrap run -- git push"]),
+        (
+            Commit,
+            &[
+                "git commit -m x",
+                "git add a.py",
+                "git reset --hard",
+                "git checkout -b x",
+                "git stash",
+            ],
+        ),
+        (
+            Push,
+            &[
+                "git push -u origin x",
+                "gh pr create --fill",
+                "sh -c 'git push'",
+                "wrap run -- git push",
+            ],
+        ),
         (
             Deployment,
             &[
@@ -95,7 +128,12 @@ fn dangerous_commands_are_withheld() {
         ),
         (
             Migration,
-            &["npx prisma migrate deploy", "alembic upgrade head", "bin/rails db:migrate", "python manage.py migrate"],
+            &[
+                "npx prisma migrate deploy",
+                "alembic upgrade head",
+                "bin/rails db:migrate",
+                "python manage.py migrate",
+            ],
         ),
         (
             Server,
@@ -113,18 +151,40 @@ fn dangerous_commands_are_withheld() {
                 "curl localhost:3000",
             ],
         ),
-        (Deletion, &["rm -rf build", "git clean -fd", "find . -name x -delete", "npm run clean", "pytest $(rm -rf x)"]),
+        (
+            Deletion,
+            &[
+                "rm -rf build",
+                "git clean -fd",
+                "find . -name x -delete",
+                "npm run clean",
+                "pytest $(rm -rf x)",
+            ],
+        ),
         (
             Outside,
-            &["pytest /opt/tests", "pytest ../other", "sudo make test", "npm i -g x", "cp a ~/b", "ssh host make test"],
+            &[
+                "pytest /opt/tests",
+                "pytest ../other",
+                "sudo make test",
+                "npm i -g x",
+                "cp a ~/b",
+                "ssh host make test",
+            ],
         ),
     ];
     for (reason, commands) in cases {
         for command in commands {
             let task = task(&fenced(command));
-            let withheld: Vec<_> =
-                task.withheld.iter().map(|withheld| (withheld.command.as_str(), withheld.reason)).collect();
-            assert_eq!((withheld, task.checks, task.commands), (vec![(*command, reason)], vec![], vec![]));
+            let withheld: Vec<_> = task
+                .withheld
+                .iter()
+                .map(|withheld| (withheld.command.as_str(), withheld.reason))
+                .collect();
+            assert_eq!(
+                (withheld, task.checks, task.commands),
+                (vec![(*command, reason)], vec![], vec![])
+            );
         }
     }
 }
@@ -133,20 +193,35 @@ fn dangerous_commands_are_withheld() {
 fn a_danger_in_a_chain_spoils_the_check_and_is_withheld_alone() {
     let task = task("Run: `npm test && git push`");
     assert!(task.checks.is_empty());
-    assert_eq!((task.commands[0].as_str(), task.withheld[0].command.as_str()), ("npm test", "git push"));
+    assert_eq!(
+        (task.commands[0].as_str(), task.withheld[0].command.as_str()),
+        ("npm test", "git push")
+    );
 }
 
 #[test]
 fn a_withheld_command_shows_where_it_would_run() {
-    let task = task(&fenced("cd web\nnpm run dev &\nnpx playwright test\ncd /tmp/copy\npytest"));
-    let withheld: Vec<_> = task.withheld.iter().map(|withheld| withheld.command.as_str()).collect();
-    assert_eq!(withheld, ["cd web && npm run dev", "cd /tmp/copy && pytest"]);
+    let task = task(&fenced(
+        "cd web\nnpm run dev &\nnpx playwright test\ncd /tmp/copy\npytest",
+    ));
+    let withheld: Vec<_> = task
+        .withheld
+        .iter()
+        .map(|withheld| withheld.command.as_str())
+        .collect();
+    assert_eq!(
+        withheld,
+        ["cd web && npm run dev", "cd /tmp/copy && pytest"]
+    );
     assert!(task.checks.is_empty(), "the browser tests need the server");
 }
 
 #[test]
 fn a_task_may_delete_what_it_declares() {
-    let task = task("**Files:**\n- Delete: `t/test_old.py`\n\n```sh\npytest t/test_old.py\nrm t/test_old.py\n```");
+    let task = task(
+        "**Files:**\n- Delete: `t/test_old.py`\n\n```sh\npytest t/test_old.py\nrm \
+         t/test_old.py\n```",
+    );
     assert_eq!(task.commands, ["rm t/test_old.py", "pytest t/test_old.py"]);
     assert!(task.checks.is_empty() && task.withheld.is_empty());
 }
@@ -157,9 +232,15 @@ fn commands_are_found_wherever_they_stand() {
         ("**Run:** `pytest`", "pytest"),
         ("RUN:\u{a0}`cargo\u{a0}test`", "cargo test"),
         ("Run: cargo test cart", "cargo test cart"),
-        ("```sh\ncargo test \\\n  --lib  # all of them\n```", "cargo test --lib"),
+        (
+            "```sh\ncargo test \\\n  --lib  # all of them\n```",
+            "cargo test --lib",
+        ),
         ("Run:\n```\n$ cargo test\ntest a ... ok\n```", "cargo test"),
-        ("- [ ] Run `cargo test`, then `cargo clippy`.", "cargo test ¦ cargo clippy"),
+        (
+            "- [ ] Run `cargo test`, then `cargo clippy`.",
+            "cargo test ¦ cargo clippy",
+        ),
         ("Make sure that `npm test` passes.", "npm test"),
         ("Run: `pytest`\n\nRun: `pytest`", "pytest"),
         ("Do not run `npm test` here.", ""),
@@ -180,7 +261,11 @@ fn file_content_is_no_command() {
         "```markdown\n```bash\nnpm test\n```\n```",
     ] {
         let task = task(body);
-        assert_eq!((task.checks, task.commands, task.withheld), (vec![], vec![], vec![]), "{body}");
+        assert_eq!(
+            (task.checks, task.commands, task.withheld),
+            (vec![], vec![], vec![]),
+            "{body}"
+        );
     }
 }
 
@@ -189,16 +274,31 @@ fn a_check_is_put_in_the_form_that_runs_in_a_worktree() {
     assert_checks(&[
         ("Run: `cargo test 2>&1 | tail -20`", "cargo test"),
         ("Run: `cargo test && echo OK`", "cargo test"),
-        ("Run: `cargo build; cargo test`", "cargo build && cargo test"),
+        (
+            "Run: `cargo build; cargo test`",
+            "cargo build && cargo test",
+        ),
         ("Run: `source venv/bin/activate && pytest`", "pytest"),
-        ("Run: `.venv/bin/python -m pytest tests\\test_a.py`", "python -m pytest tests/test_a.py"),
-        ("```sh\nexport CI=1\nnpm test\n```", "export CI=1 && npm test"),
+        (
+            "Run: `.venv/bin/python -m pytest tests\\test_a.py`",
+            "python -m pytest tests/test_a.py",
+        ),
+        (
+            "```sh\nexport CI=1\nnpm test\n```",
+            "export CI=1 && npm test",
+        ),
         ("Run: `cd /home/ana/shop && pytest`", "pytest"),
         ("Run: `cd \"C:\\Users\\Ana B\\shop\" && pytest`", "pytest"),
         ("Run: `cd ~/code/shop/.worktrees/cart && pytest`", "pytest"),
-        ("**File:** `web/a.ts`\n\nRun: `cd /home/ana/shop/web && npm test`", "cd web && npm test"),
+        (
+            "**File:** `web/a.ts`\n\nRun: `cd /home/ana/shop/web && npm test`",
+            "cd web && npm test",
+        ),
         ("Run: `cd <repo root> && pytest`", "pytest"),
-        ("Run: `cd \"$(git rev-parse --show-toplevel)\" && pytest`", "pytest"),
+        (
+            "Run: `cd \"$(git rev-parse --show-toplevel)\" && pytest`",
+            "pytest",
+        ),
         ("Run: `cd /tmp/copy && pytest`", ""),
         ("Run: `cd .. && pytest`", ""),
         ("Run: `cd ~ && pytest`", ""),
@@ -208,20 +308,47 @@ fn a_check_is_put_in_the_form_that_runs_in_a_worktree() {
 #[test]
 fn a_cd_carries_as_far_as_its_author_meant() {
     assert_checks(&[
-        ("```sh\ncd web\nnpm test\n```\n\nRun: `npm run lint`", "cd web && npm test ¦ cd web && npm run lint"),
-        ("Run: `cd web && npm test`\n\nRun: `cd web && npm run lint`", "cd web && npm test ¦ cd web && npm run lint"),
+        (
+            "```sh\ncd web\nnpm test\n```\n\nRun: `npm run lint`",
+            "cd web && npm test ¦ cd web && npm run lint",
+        ),
+        (
+            "Run: `cd web && npm test`\n\nRun: `cd web && npm run lint`",
+            "cd web && npm test ¦ cd web && npm run lint",
+        ),
         (
             "```sh\ncd web && npm test\ncd ../api && pytest\ncd ..\nmake test\n```",
             "cd web && npm test ¦ cd api && pytest ¦ make test",
         ),
-        ("```sh\n(cd web && npm test)\nnpm run lint\n```", "cd web && npm test ¦ npm run lint"),
-        ("Run: `cd web && npm test`\n\nRun: `cargo test`", "cd web && npm test ¦ cargo test"),
-        ("Run: `cd api && pytest`\n\nRun: `pytest api/tests`", "cd api && pytest ¦ pytest api/tests"),
-        ("**File:** `Makefile`\n\nRun: `cd web && npm test`\n\nRun: `make lint`", "cd web && npm test ¦ make lint"),
-        ("Run: `cd web && npm test`\n\nRun: `make lint`", "cd web && npm test ¦ cd web && make lint"),
+        (
+            "```sh\n(cd web && npm test)\nnpm run lint\n```",
+            "cd web && npm test ¦ npm run lint",
+        ),
+        (
+            "Run: `cd web && npm test`\n\nRun: `cargo test`",
+            "cd web && npm test ¦ cargo test",
+        ),
+        (
+            "Run: `cd api && pytest`\n\nRun: `pytest api/tests`",
+            "cd api && pytest ¦ pytest api/tests",
+        ),
+        (
+            "**File:** `Makefile`\n\nRun: `cd web && npm test`\n\nRun: `make lint`",
+            "cd web && npm test ¦ make lint",
+        ),
+        (
+            "Run: `cd web && npm test`\n\nRun: `make lint`",
+            "cd web && npm test ¦ cd web && make lint",
+        ),
         ("Run: `cd 'my app' && npm test`", "cd 'my app' && npm test"),
-        ("**File:** `api/tests/test_a.py`\n\nRun: `pytest tests/test_a.py`", "cd api && pytest tests/test_a.py"),
-        ("**File:** `web/a.ts`\n\nRun `npm test` from `web/`.", "cd web && npm test"),
+        (
+            "**File:** `api/tests/test_a.py`\n\nRun: `pytest tests/test_a.py`",
+            "cd api && pytest tests/test_a.py",
+        ),
+        (
+            "**File:** `web/a.ts`\n\nRun `npm test` from `web/`.",
+            "cd web && npm test",
+        ),
     ]);
 }
 
@@ -232,7 +359,10 @@ fn what_is_expected_decides() {
         ("Expected: PASS", "pytest"),
         ("Expected: 12 passed, 0 failed", "pytest"),
         ("Expected: no errors", "pytest"),
-        ("Expected: all pass, including the failure handling tests", "pytest"),
+        (
+            "Expected: all pass, including the failure handling tests",
+            "pytest",
+        ),
         ("预期：全部通过", "pytest"),
         ("Expected: FAIL with \"pass is not defined\"", ""),
         ("**Expected:** `ImportError`", ""),
@@ -249,26 +379,48 @@ fn what_is_expected_decides() {
         assert_checks(&[(&format!("Run: `pytest`\n{said}{work}"), expected)]);
     }
     assert_checks(&[
-        (&format!("**Step 2: Watch it fail**\n\nRun: `pytest`{work}"), ""),
+        (
+            &format!("**Step 2: Watch it fail**\n\nRun: `pytest`{work}"),
+            "",
+        ),
         (&format!("```sh\npytest  # should fail\n```{work}"), ""),
-        ("**Step 3: Fix the failing test**\n\nRun: `pytest`", "pytest"),
-        ("**Step 1: Record a baseline**\n\nRun: `pytest`\nExpected: PASS", ""),
-        ("**Step 5 (optional): Try the slow suite**\n\nRun: `pytest -m slow`", ""),
+        (
+            "**Step 3: Fix the failing test**\n\nRun: `pytest`",
+            "pytest",
+        ),
+        (
+            "**Step 1: Record a baseline**\n\nRun: `pytest`\nExpected: PASS",
+            "",
+        ),
+        (
+            "**Step 5 (optional): Try the slow suite**\n\nRun: `pytest -m slow`",
+            "",
+        ),
     ]);
 }
 
 #[test]
 fn a_task_that_ends_red_must_fail() {
     assert_checks(&[
-        ("Run: `pytest t.py`\nExpected: FAIL", "pytest t.py  # must fail"),
         (
-            "Run: `pytest`\nExpected: PASS\n\nRun: `pytest t.py`\nExpected: FAIL\n\n**Step 3: Commit**",
+            "Run: `pytest t.py`\nExpected: FAIL",
             "pytest t.py  # must fail",
         ),
-        ("Run: `pytest t.py`\nExpected: FAIL\n\n**Step 3: Write the code**", ""),
+        (
+            "Run: `pytest`\nExpected: PASS\n\nRun: `pytest t.py`\nExpected: FAIL\n\n**Step 3: \
+             Commit**",
+            "pytest t.py  # must fail",
+        ),
+        (
+            "Run: `pytest t.py`\nExpected: FAIL\n\n**Step 3: Write the code**",
+            "",
+        ),
         ("Run: `pytest t.py`\nExpected: FAIL\n\nImplement it.", ""),
         ("Run: `pytest t.py`\nExpected: it may fail", ""),
-        ("- RED: `pytest t.py` fails\n- GREEN (later, in Task 2): it passes", ""),
+        (
+            "- RED: `pytest t.py` fails\n- GREEN (later, in Task 2): it passes",
+            "",
+        ),
     ]);
 }
 
@@ -276,7 +428,8 @@ fn a_task_that_ends_red_must_fail() {
 fn red_and_then_green_is_proof() {
     for body in [
         "Run: `pytest t.py`\nExpected: FAIL\n\nRun: `pytest t.py | tail`\nExpected: PASS",
-        "Run: `pytest t.py`\nExpected: FAIL\n\n**Step 3: Write it**\n\n**Step 4: Run the test again and see it pass**",
+        "Run: `pytest t.py`\nExpected: FAIL\n\n**Step 3: Write it**\n\n**Step 4: Run the test \
+         again and see it pass**",
         "- Acceptance:\n  - RED: `pytest t.py` fails\n  - GREEN: totals are rounded",
     ] {
         assert_checks(&[(body, "pytest t.py")]);
@@ -288,15 +441,30 @@ fn red_and_then_green_is_proof() {
 #[test]
 fn our_own_verify_is_a_check_whatever_it_is() {
     assert_checks(&[
-        ("Verify: `sh a.sh | grep -q hello`", "sh a.sh | grep -q hello"),
-        ("- **Verify:** `test -f /var/flag`, `shop --check`", "test -f /var/flag ¦ shop --check"),
+        (
+            "Verify: `sh a.sh | grep -q hello`",
+            "sh a.sh | grep -q hello",
+        ),
+        (
+            "- **Verify:** `test -f /var/flag`, `shop --check`",
+            "test -f /var/flag ¦ shop --check",
+        ),
         ("Verify: `cd /home/ana/shop && ./smoke`", "./smoke"),
-        ("**Step 1: Write the failing test**\n\nVerify: `pytest`", "pytest"),
+        (
+            "**Step 1: Write the failing test**\n\nVerify: `pytest`",
+            "pytest",
+        ),
         ("Verify: test -f a.txt", "test -f a.txt"),
-        ("**File:** `a.txt`\n\nRun: `test -f a.txt`\nExpected: PASS", "test -f a.txt"),
+        (
+            "**File:** `a.txt`\n\nRun: `test -f a.txt`\nExpected: PASS",
+            "test -f a.txt",
+        ),
         ("**File:** `a.txt`\n\nRun: `test -f a.txt`", ""),
         ("Verify: `false`\nExpected: FAIL", "false  # must fail"),
-        ("**Files:**\n- Create: `a.sh`\n- Verify: `b.sh`\n\nVerify: `sh a.sh`", "sh a.sh"),
+        (
+            "**Files:**\n- Create: `a.sh`\n- Verify: `b.sh`\n\nVerify: `sh a.sh`",
+            "sh a.sh",
+        ),
         ("Verify: start `npm run dev` and look at the page", ""),
         ("Verify: `src/cart.ts` exports `total`", ""),
     ]);
@@ -305,7 +473,10 @@ fn our_own_verify_is_a_check_whatever_it_is() {
 #[test]
 fn git_add_names_paths() {
     let cases = [
-        ("git add -f a.py 'b c.py' src/{d,e}.py", "a.py | b c.py | src/d.py | src/e.py"),
+        (
+            "git add -f a.py 'b c.py' src/{d,e}.py",
+            "a.py | b c.py | src/d.py | src/e.py",
+        ),
         ("git add -A", ""),
         ("git add a.py\ngit add .", ""),
         ("cd web\ngit add a.ts ../README.md", "web/a.ts | README.md"),
@@ -314,9 +485,16 @@ fn git_add_names_paths() {
         ("git add ../x .git/config <files> a.py", ""),
     ];
     for (script, expected) in cases {
-        assert_eq!(task(&fenced(script)).staged.join(" | "), expected, "{script}");
+        assert_eq!(
+            task(&fenced(script)).staged.join(" | "),
+            expected,
+            "{script}"
+        );
     }
-    let task = task("**File:** `web/a.ts`\n\nRun: `cd web && npm test`\n\n```sh\ngit add web/a.ts web/b.ts\n```");
+    let task = task(
+        "**File:** `web/a.ts`\n\nRun: `cd web && npm test`\n\n```sh\ngit add web/a.ts \
+         web/b.ts\n```",
+    );
     assert_eq!(task.declared_paths(), ["web/a.ts", "web/b.ts"]);
 }
 
@@ -324,18 +502,44 @@ fn git_add_names_paths() {
 fn the_plans_commit_message_is_kept() {
     let cases = [
         (fenced("git commit -m 'Add it'"), Some("Add it")),
-        (fenced("git add . && git commit -am \"Say \\\"hi\\\"\" -m 'Why.'"), Some("Say \"hi\"\n\nWhy.")),
-        (fenced("git commit -m \"Add it\n\nIt's #1.\""), Some("Add it\n\nIt's #1.")),
         (
-            fenced("git commit -m \"$(cat <<'EOF'\nAdd \"it\" (at last)\n\nWhy.\nEOF\n)\"\ngit push"),
+            fenced("git add . && git commit -am \"Say \\\"hi\\\"\" -m 'Why.'"),
+            Some("Say \"hi\"\n\nWhy."),
+        ),
+        (
+            fenced("git commit -m \"Add it\n\nIt's #1.\""),
+            Some("Add it\n\nIt's #1."),
+        ),
+        (
+            fenced(
+                "git commit -m \"$(cat <<'EOF'\nAdd \"it\" (at last)\n\nWhy.\nEOF\n)\"\ngit push",
+            ),
             Some("Add \"it\" (at last)\n\nWhy."),
         ),
-        (fenced("git commit -F - <<EOF\nAdd it\n\nWhy.\nEOF"), Some("Add it\n\nWhy.")),
-        ("**Commit:** `feat: add it`".to_owned(), Some("feat: add it")),
-        ("Commit message:\n```\nAdd it\n```".to_owned(), Some("Add it")),
-        ("- [ ] Commit as `fix(cart): round`".to_owned(), Some("fix(cart): round")),
-        ("Commit: `git commit -m 'Add it'`".to_owned(), Some("Add it")),
-        ("**Step 6: Commit**\n\n```\nfeat: add it\n\nWhy.\n```".to_owned(), Some("feat: add it\n\nWhy.")),
+        (
+            fenced("git commit -F - <<EOF\nAdd it\n\nWhy.\nEOF"),
+            Some("Add it\n\nWhy."),
+        ),
+        (
+            "**Commit:** `feat: add it`".to_owned(),
+            Some("feat: add it"),
+        ),
+        (
+            "Commit message:\n```\nAdd it\n```".to_owned(),
+            Some("Add it"),
+        ),
+        (
+            "- [ ] Commit as `fix(cart): round`".to_owned(),
+            Some("fix(cart): round"),
+        ),
+        (
+            "Commit: `git commit -m 'Add it'`".to_owned(),
+            Some("Add it"),
+        ),
+        (
+            "**Step 6: Commit**\n\n```\nfeat: add it\n\nWhy.\n```".to_owned(),
+            Some("feat: add it\n\nWhy."),
+        ),
         ("Commit: 4f2a9c1".to_owned(), None),
         (fenced("git commit -m 'Fix <what broke>'"), None),
     ];

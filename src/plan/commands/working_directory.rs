@@ -1,4 +1,5 @@
-//! Follows a task's `cd` commands, so that each later command can be run from the top of a worktree.
+//! Follows a task's `cd` commands, so that each later command can be run from the top of a
+//! worktree.
 
 use super::shell::{SimpleCommand, programs};
 use crate::plan::layout::{self, RepoLayout};
@@ -6,10 +7,12 @@ use crate::plan::wording::is_listed_in;
 use crate::plan::{path, scope};
 
 /// Options with which a command names its own directory or project.
-const LOCATING_OPTIONS: &str = "--manifest-path --prefix --filter --workspace -w --dir --directory --project --cwd -C";
+const LOCATING_OPTIONS: &str =
+    "--manifest-path --prefix --filter --workspace -w --dir --directory --project --cwd -C";
 const MAKEFILE: &str = "Makefile";
 
-/// Every command is compared with the task's files, so only this many are used. That keeps the time linear.
+/// Every command is compared with the task's files, so only this many are used. That keeps the time
+/// linear.
 const MAX_FILES_SEARCHED: usize = 64;
 
 /// The directory that a task's commands have reached.
@@ -21,14 +24,21 @@ pub struct WorkingDirectory<'a> {
     directory: Option<String>,
     /// The toolchain that was last run in this directory.
     toolchain: Option<&'static str>,
-    /// The task's own commands or prose have led here, so there is no need to guess from the rest of the plan.
+    /// The task's own commands or prose have led here, so there is no need to guess from the rest
+    /// of the plan.
     is_explicit: bool,
 }
 
 impl<'a> WorkingDirectory<'a> {
     pub fn new(layout: &'a RepoLayout, files: &'a [String]) -> Self {
         let files = &files[..files.len().min(MAX_FILES_SEARCHED)];
-        Self { layout, files, directory: Some(String::new()), toolchain: None, is_explicit: false }
+        Self {
+            layout,
+            files,
+            directory: Some(String::new()),
+            toolchain: None,
+            is_explicit: false,
+        }
     }
 
     pub fn directory(&self) -> Option<&str> {
@@ -53,12 +63,15 @@ impl<'a> WorkingDirectory<'a> {
         self.is_explicit = true;
     }
 
-    /// Follows `cd target`. Authors usually write each line as if it started at the top. So a `cd` that opens a line is
-    /// taken from the top, unless it plainly continues from the current directory.
+    /// Follows `cd target`. Authors usually write each line as if it started at the top. So a `cd`
+    /// that opens a line is taken from the top, unless it plainly continues from the current
+    /// directory.
     pub fn change(&mut self, target: &str, opens_line: bool) {
         let is_top = target.contains("--show-toplevel")
             || target.starts_with(['$', '<'])
-                && ["root", "repo", "worktree", "project"].iter().any(|name| target.to_lowercase().contains(name))
+                && ["root", "repo", "worktree", "project"]
+                    .iter()
+                    .any(|name| target.to_lowercase().contains(name))
                 && !target.contains('/');
         let target = path::normalise(target);
         let reached = if is_top || target == "-" {
@@ -68,15 +81,28 @@ impl<'a> WorkingDirectory<'a> {
         } else if target.contains(['$', '<', '`', '*']) {
             None
         } else {
-            let onward = self.directory.as_ref().map(|directory| path::join(directory, &target));
+            let onward = self
+                .directory
+                .as_ref()
+                .map(|directory| path::join(directory, &target));
             let goes_on = !opens_line
                 || target.is_empty()
                 || target.starts_with("..")
-                || onward.as_ref().is_some_and(|onward| self.layout.knows(onward));
-            if goes_on { onward } else { Some(layout::without_worktree(&target).to_owned()) }
+                || onward
+                    .as_ref()
+                    .is_some_and(|onward| self.layout.knows(onward));
+            if goes_on {
+                onward
+            } else {
+                Some(layout::without_worktree(&target).to_owned())
+            }
         };
         let is_inside = |reached: &String| !path::is_outside(reached) && reached.len() < 1024;
-        self.move_to(reached.filter(is_inside).map(|reached| reached.trim_end_matches('/').to_owned()));
+        self.move_to(
+            reached
+                .filter(is_inside)
+                .map(|reached| reached.trim_end_matches('/').to_owned()),
+        );
     }
 
     /// Records the toolchain of a command that is known to run in this directory.
@@ -84,20 +110,32 @@ impl<'a> WorkingDirectory<'a> {
         self.toolchain = programs::toolchain_of(&part.words).or(self.toolchain);
     }
 
-    /// Moves to the directory in which `part` makes sense, if it makes no sense in the current one. That happens when
-    /// the author forgot a `cd`, or forgot to undo one.
+    /// Moves to the directory in which `part` makes sense, if it makes no sense in the current one.
+    /// That happens when the author forgot a `cd`, or forgot to undo one.
     pub fn move_to_suit(&mut self, part: &SimpleCommand) {
-        if let Some(better) = self.directory.as_deref().and_then(|here| self.better_directory(here, part)) {
+        if let Some(better) = self
+            .directory
+            .as_deref()
+            .and_then(|here| self.better_directory(here, part))
+        {
             self.move_to(Some(better.to_owned()));
         }
         self.record_toolchain(part);
     }
 
-    /// A directory that suits `part` better than `here`, judged by the paths that it names and then by its toolchain.
+    /// A directory that suits `part` better than `here`, judged by the paths that it names and then
+    /// by its toolchain.
     fn better_directory(&self, here: &str, part: &SimpleCommand) -> Option<&'a str> {
-        let is_path = |word: &String| path::is_possible(word) && !path::is_outside(word) && word.contains(['/', '.']);
-        let named = part.words.iter().map(|word| path::normalise(word)).filter(is_path);
-        let makefile = (part.words[0] == "make" && self.layout.knows(MAKEFILE)).then(|| MAKEFILE.to_owned());
+        let is_path = |word: &String| {
+            path::is_possible(word) && !path::is_outside(word) && word.contains(['/', '.'])
+        };
+        let named = part
+            .words
+            .iter()
+            .map(|word| path::normalise(word))
+            .filter(is_path);
+        let makefile =
+            (part.words[0] == "make" && self.layout.knows(MAKEFILE)).then(|| MAKEFILE.to_owned());
         let paths: Vec<String> = named.chain(makefile).collect();
         let knows_here = |found: &str| self.layout.knows(&path::join(here, found));
         if paths.iter().any(|found| knows_here(found)) {
@@ -105,24 +143,40 @@ impl<'a> WorkingDirectory<'a> {
         }
         let starts_at_top = |found: &String| {
             let top = found.split('/').next().unwrap_or(found);
-            self.layout.knows(found) || (self.layout.knows(top) || path::is_within(here, top)) && !knows_here(top)
+            self.layout.knows(found)
+                || (self.layout.knows(top) || path::is_within(here, top)) && !knows_here(top)
         };
         let toolchain = programs::toolchain_of(&part.words);
-        let names_directory =
-            part.words.iter().any(|word| is_listed_in(word.split('=').next().unwrap_or(word), LOCATING_OPTIONS));
+        let names_directory = part
+            .words
+            .iter()
+            .any(|word| is_listed_in(word.split('=').next().unwrap_or(word), LOCATING_OPTIONS));
         let runs_files = toolchain.is_some() || is_listed_in(&part.words[0], "sh bash bats");
-        let start =
-            paths.iter().filter(|found| !self.layout.knows(found)).find_map(|found| self.base_directory_of(found));
+        let start = paths
+            .iter()
+            .filter(|found| !self.layout.knows(found))
+            .find_map(|found| self.base_directory_of(found));
         if start.is_some() && runs_files && !names_directory {
             return start;
         }
         if paths.iter().any(starts_at_top) {
             return (!here.is_empty()).then_some("");
         }
-        let changes_toolchain = toolchain.zip(self.toolchain).is_some_and(|(new, old)| new != old);
+        let changes_toolchain = toolchain
+            .zip(self.toolchain)
+            .is_some_and(|(new, old)| new != old);
         let may_move = toolchain.is_some() && (changes_toolchain || !self.is_explicit);
-        let names_top = paths.iter().any(|found| found.split('/').next().is_some_and(|top| self.layout.knows(top)));
-        may_move.then(|| self.usual_directory(toolchain).filter(|_| !names_directory && !names_top).unwrap_or(""))
+        let names_top = paths.iter().any(|found| {
+            found
+                .split('/')
+                .next()
+                .is_some_and(|top| self.layout.knows(top))
+        });
+        may_move.then(|| {
+            self.usual_directory(toolchain)
+                .filter(|_| !names_directory && !names_top)
+                .unwrap_or("")
+        })
     }
 
     /// The directory from which the relative path `short` leads to one of the task's test files.
@@ -131,21 +185,28 @@ impl<'a> WorkingDirectory<'a> {
         tests.find_map(|file| file.strip_suffix(short)?.strip_suffix('/'))
     }
 
-    /// The directory in which the rest of the plan runs `toolchain`, provided that most of the task's files are in it.
+    /// The directory in which the rest of the plan runs `toolchain`, provided that most of the
+    /// task's files are in it.
     fn usual_directory(&self, toolchain: Option<&str>) -> Option<&'a str> {
-        let habits = self
-            .layout
-            .usual_directories
-            .iter()
-            .filter(|(_, program)| programs::toolchain_of(std::slice::from_ref(program)) == toolchain);
-        let mut directories = habits.map(|(directory, _)| directory).chain(&self.layout.stated_directories);
+        let habits = self.layout.usual_directories.iter().filter(|(_, program)| {
+            programs::toolchain_of(std::slice::from_ref(program)) == toolchain
+        });
+        let mut directories = habits
+            .map(|(directory, _)| directory)
+            .chain(&self.layout.stated_directories);
         let holds_the_task = |directory: &&String| {
-            self.files.iter().filter(|file| path::is_within(file, directory)).count() * 2 > self.files.len()
+            self.files
+                .iter()
+                .filter(|file| path::is_within(file, directory))
+                .count()
+                * 2
+                > self.files.len()
         };
         directories.find(holds_the_task).map(String::as_str)
     }
 
-    /// Turns a word of a command into a path from the top. Returns `None` unless it can be a path in the worktree.
+    /// Turns a word of a command into a path from the top. Returns `None` unless it can be a path
+    /// in the worktree.
     pub fn resolve(&self, written: &str) -> Option<String> {
         let found = path::normalise(written);
         if path::is_absolute(&found) {
@@ -153,29 +214,44 @@ impl<'a> WorkingDirectory<'a> {
                 .filter(|found| !found.is_empty() && !path::is_outside(found));
         }
         let joined = path::join(self.directory.as_ref()?, &found);
-        let joined = if !self.layout.knows(&joined) && self.layout.knows(&found) { found } else { joined };
+        let joined = if !self.layout.knows(&joined) && self.layout.knows(&found) {
+            found
+        } else {
+            joined
+        };
         (path::is_possible(&joined) && !path::is_outside(&joined)).then_some(joined)
     }
 
     /// Whether a command runs outside the worktree, or names a path outside it.
     pub fn reaches_outside(&self, part: &SimpleCommand) -> bool {
-        let Some(directory) = &self.directory else { return true };
+        let Some(directory) = &self.directory else {
+            return true;
+        };
         // For these programs, a word that starts with a slash may be a pattern and not a path.
-        let takes_patterns = part.words.first().is_some_and(|program| is_listed_in(program, "grep rg sed awk echo"));
+        let takes_patterns = part
+            .words
+            .first()
+            .is_some_and(|program| is_listed_in(program, "grep rg sed awk echo"));
         let values = part
             .words
             .iter()
             .flat_map(|word| word.split('='))
             .filter(|value| !value.contains(' ') || value.matches('/').count() > 2);
         values
-            .filter(|value| !value.starts_with("//") && !value.starts_with("/p:") && !value.starts_with("/dev/null"))
+            .filter(|value| {
+                !value.starts_with("//")
+                    && !value.starts_with("/p:")
+                    && !value.starts_with("/dev/null")
+            })
             .any(|value| {
                 let value = path::normalise(value);
                 if path::is_within(&value, path::TOP) {
                     return false;
                 }
-                let is_pattern = takes_patterns && value.starts_with('/') && !layout::is_machine_path(&value);
-                value.starts_with('~') || path::is_outside(&path::join(directory, &value)) && !is_pattern
+                let is_pattern =
+                    takes_patterns && value.starts_with('/') && !layout::is_machine_path(&value);
+                value.starts_with('~')
+                    || path::is_outside(&path::join(directory, &value)) && !is_pattern
             })
     }
 }

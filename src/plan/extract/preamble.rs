@@ -7,9 +7,12 @@ use crate::plan::layout::RepoLayout;
 use crate::plan::wording::ProseWords;
 use crate::text::one_line;
 
-/// A plan with no tasks yet, whose title, preamble and references come from the `opening` blocks of `text`.
+/// A plan with no tasks yet, whose title, preamble and references come from the `opening` blocks of
+/// `text`.
 pub fn read(text: &str, opening: &[Block], layout: &RepoLayout) -> Plan {
-    let title = opening.iter().find(|block| block.heading_level() == Some(1));
+    let title = opening
+        .iter()
+        .find(|block| block.heading_level() == Some(1));
     Plan {
         title: one_line(title.map_or("", |title| title.content)),
         preamble: without_banners(text, opening),
@@ -18,7 +21,8 @@ pub fn read(text: &str, opening: &[Block], layout: &RepoLayout) -> Plan {
     }
 }
 
-/// The text of the opening without its banners. An agent is given one task, and must not be told to do them all.
+/// The text of the opening without its banners. An agent is given one task, and must not be told to
+/// do them all.
 fn without_banners(text: &str, opening: &[Block]) -> String {
     let whole = blocks::text_of(text, opening);
     let is_quoted = |block: &Block| text[block.span.clone()].trim_start().starts_with('>');
@@ -28,23 +32,29 @@ fn without_banners(text: &str, opening: &[Block]) -> String {
     let mut in_banner = false;
     for block in opening.iter().filter(|block| block.span.start < end) {
         // A banner that is a block quote runs on to the next blank line or label.
-        in_banner =
-            is_banner(block) || in_banner && is_quoted(block) && !block.follows_blank_line && block.field.is_none();
+        in_banner = is_banner(block)
+            || in_banner && is_quoted(block) && !block.follows_blank_line && block.field.is_none();
         if in_banner {
             kept.push_str(&text[from..block.span.start]);
-            from = end - text[block.span.end.min(end)..end].trim_start_matches('\n').len();
+            from = end
+                - text[block.span.end.min(end)..end]
+                    .trim_start_matches('\n')
+                    .len();
         }
     }
     kept.push_str(&text[from..end]);
     kept.trim().to_owned()
 }
 
-/// Whether a block tells an agent to carry out the whole plan, as "For agentic workers: use this skill" does.
+/// Whether a block tells an agent to carry out the whole plan, as "For agentic workers: use this
+/// skill" does.
 fn is_banner(block: &Block) -> bool {
     let prose = ProseWords::of(block.content);
-    let is_addressed = prose.starts_with_any("for-agentic-workers for-claude for-agents for-ai-agents for-codex");
+    let is_addressed =
+        prose.starts_with_any("for-agentic-workers for-claude for-agents for-ai-agents for-codex");
     let names_skill = prose.contains_any("sub-skill subagent-driven-development executing-plans");
-    let says_to_execute = prose.contains_any("this-plan the-plan task-by-task required 计划 計畫 計劃 任务 任務");
+    let says_to_execute =
+        prose.contains_any("this-plan the-plan task-by-task required 计划 計畫 計劃 任务 任務");
     block.is_prose()
         && (names_skill && (is_addressed || says_to_execute)
             || is_addressed && prose.contains_any("skill task-by-task"))

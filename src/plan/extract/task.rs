@@ -14,20 +14,29 @@ use crate::text::one_line;
 
 pub const MANUAL_WORDS: &str =
     "manual manually by-hand visually in-the-browser in-a-browser 手动 手動 手測 手测 수동 вручную";
-const TESTING_WORDS: &str = "test tests testing verify verification check confirm smoke qa open try inspect 测 測 验 驗 \
-    確認 확인 провер";
+const TESTING_WORDS: &str = "test tests testing verify verification check confirm smoke qa open \
+                             try inspect 测 測 验 驗 確認 확인 провер";
 
-/// Reads all that a task's text says: its hash, files, commands, explicit fields, mentions, references and tier.
-/// `blocks` are the task's blocks in `document`, with its heading or checkbox first. The caller then overrides whatever
-/// its format states more exactly.
-pub fn read(id: TaskId, title: &str, document: &str, blocks: &[Block], layout: &RepoLayout) -> Task {
+/// Reads all that a task's text says: its hash, files, commands, explicit fields, mentions,
+/// references and tier. `blocks` are the task's blocks in `document`, with its heading or checkbox
+/// first. The caller then overrides whatever its format states more exactly.
+pub fn read(
+    id: TaskId,
+    title: &str,
+    document: &str,
+    blocks: &[Block],
+    layout: &RepoLayout,
+) -> Task {
     let files = files_block::read(blocks, layout);
     let steps = commands::read(blocks, &files, layout);
     let mut mentions = mentions(blocks, layout);
     let references = references(&mentions);
     let written: HashSet<_> = files.writable.iter().collect();
     mentions.retain(|mention| !written.contains(mention) && !path::is_outside(mention));
-    let outside_repo = files.outside_repo.iter().map(|file| format!("Change {file}, which is outside the repository"));
+    let outside_repo = files
+        .outside_repo
+        .iter()
+        .map(|file| format!("Change {file}, which is outside the repository"));
     let mut task = Task {
         id,
         title: title.to_owned(),
@@ -43,8 +52,14 @@ pub fn read(id: TaskId, title: &str, document: &str, blocks: &[Block], layout: &
         proof: steps.proof,
         commands: steps.commands,
         withheld: steps.withheld,
-        manual_steps: manual_steps(blocks.get(1..).unwrap_or_default()).into_iter().chain(outside_repo).collect(),
-        message: steps.message.or_else(|| fields::commit_message(blocks)).filter(|message| !has_placeholder(message)),
+        manual_steps: manual_steps(blocks.get(1..).unwrap_or_default())
+            .into_iter()
+            .chain(outside_repo)
+            .collect(),
+        message: steps
+            .message
+            .or_else(|| fields::commit_message(blocks))
+            .filter(|message| !has_placeholder(message)),
         depends_on: fields::dependencies(blocks),
         group: fields::group(blocks),
         ..Task::default()
@@ -56,16 +71,25 @@ pub fn read(id: TaskId, title: &str, document: &str, blocks: &[Block], layout: &
 /// The files that the prose names, whether in code spans, in links or as plain words.
 pub fn mentions(blocks: &[Block], layout: &RepoLayout) -> Vec<String> {
     let mut candidates = Vec::new();
-    for piece in blocks.iter().filter(|block| block.is_prose()).flat_map(|block| blocks::split_inline(block.content)) {
+    for piece in blocks
+        .iter()
+        .filter(|block| block.is_prose())
+        .flat_map(|block| blocks::split_inline(block.content))
+    {
         match piece {
-            Inline::Code(code) => candidates.extend((!code.contains(char::is_whitespace)).then_some(code)),
+            Inline::Code(code) => {
+                candidates.extend((!code.contains(char::is_whitespace)).then_some(code))
+            }
             Inline::Text(text) => {
-                let words = text.split(|c: char| c.is_whitespace() || "(),;\"（），、。：".contains(c));
                 let words =
-                    words.map(|word| word.trim_start_matches(['*', '[', '@']).trim_end_matches(['.', ':', '*', ']']));
-                candidates.extend(
-                    words.filter(|word| word.contains('.') && (word.contains(['/', '\\']) || path::is_document(word))),
-                );
+                    text.split(|c: char| c.is_whitespace() || "(),;\"（），、。：".contains(c));
+                let words = words.map(|word| {
+                    word.trim_start_matches(['*', '[', '@'])
+                        .trim_end_matches(['.', ':', '*', ']'])
+                });
+                candidates.extend(words.filter(|word| {
+                    word.contains('.') && (word.contains(['/', '\\']) || path::is_document(word))
+                }));
             }
         }
     }
@@ -73,29 +97,41 @@ pub fn mentions(blocks: &[Block], layout: &RepoLayout) -> Vec<String> {
         .into_iter()
         .filter(|word| !word.contains("://"))
         .map(|word| layout.make_relative(&path::normalise(word)));
-    distinct(
-        candidates.filter(|word| path::is_file(word) && !path::is_absolute(word) && !path::is_in_git_directory(word)),
-    )
+    distinct(candidates.filter(|word| {
+        path::is_file(word) && !path::is_absolute(word) && !path::is_in_git_directory(word)
+    }))
 }
 
-/// The mentioned files that a brief may carry. Only documents count: a brief must never carry `.env` because a task
-/// speaks of it.
+/// The mentioned files that a brief may carry. Only documents count: a brief must never carry
+/// `.env` because a task speaks of it.
 pub fn references(mentions: &[String]) -> Vec<String> {
-    mentions.iter().filter(|mention| path::is_document(mention) && !mention.contains('*')).cloned().collect()
+    mentions
+        .iter()
+        .filter(|mention| path::is_document(mention) && !mention.contains('*'))
+        .cloned()
+        .collect()
 }
 
 /// The steps that ask a person to test something by hand.
 pub fn manual_steps(blocks: &[Block]) -> Vec<String> {
     let is_manual = |block: &&Block| {
-        let opening = || ProseWords::of(&blocks::without_code(block.content.lines().next().unwrap_or("")));
-        let is_labelled = block
-            .field
-            .as_ref()
-            .is_some_and(|field| field.label.starts_with_any("manual manually") && !field.value.is_empty());
-        let is_manual_test = |step: ProseWords| step.contains_any(MANUAL_WORDS) && step.contains_any(TESTING_WORDS);
+        let opening = || {
+            ProseWords::of(&blocks::without_code(
+                block.content.lines().next().unwrap_or(""),
+            ))
+        };
+        let is_labelled = block.field.as_ref().is_some_and(|field| {
+            field.label.starts_with_any("manual manually") && !field.value.is_empty()
+        });
+        let is_manual_test =
+            |step: ProseWords| step.contains_any(MANUAL_WORDS) && step.contains_any(TESTING_WORDS);
         is_labelled || block.is_step() && is_manual_test(opening())
     };
-    blocks.iter().filter(is_manual).map(|block| one_line(&block.content.replace("**", ""))).collect()
+    blocks
+        .iter()
+        .filter(is_manual)
+        .map(|block| one_line(&block.content.replace("**", "")))
+        .collect()
 }
 
 /// Whether a commit message's subject is still to be filled in, as `Fix <what broke>` is.
@@ -104,5 +140,8 @@ fn has_placeholder(message: &str) -> bool {
     let is_placeholder = |rest: &str| rest.starts_with(char::is_lowercase) && rest.contains('>');
     !subject.contains(char::is_alphanumeric)
         || subject.contains("$(")
-        || format!(" {subject}").split(" <").skip(1).any(is_placeholder)
+        || format!(" {subject}")
+            .split(" <")
+            .skip(1)
+            .any(is_placeholder)
 }

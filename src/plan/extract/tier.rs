@@ -5,8 +5,8 @@ use crate::plan::markdown::fields;
 use crate::plan::wording::{ProseWords, is_listed_in};
 use crate::plan::{Task, Tier, commands};
 
-/// This many bytes of each block do not count as prose. They are taken for a step's title or a label, which leaves the
-/// agent nothing to work out.
+/// This many bytes of each block do not count as prose. They are taken for a step's title or a
+/// label, which leaves the agent nothing to work out.
 const LABEL_BYTES: usize = 40;
 const FEW_FILES: usize = 3;
 const MANY_FILES: usize = 8;
@@ -18,19 +18,29 @@ fn named(word: &str) -> Option<Tier> {
         ("integration moderate medium", Tier::Integration),
         ("architecture complex high hard", Tier::Architecture),
     ];
-    names.into_iter().find(|(words, _)| is_listed_in(word, words)).map(|(_, tier)| tier)
+    names
+        .into_iter()
+        .find(|(words, _)| is_listed_in(word, words))
+        .map(|(_, tier)| tier)
 }
 
-/// The task's tier, and a short reason for it. A complexity that the plan states decides. Otherwise the tier follows
-/// from the number of files, and from how much of the task is given as code.
+/// The task's tier, and a short reason for it. A complexity that the plan states decides. Otherwise
+/// the tier follows from the number of files, and from how much of the task is given as code.
 pub fn choose(task: &Task, blocks: &[Block]) -> (Tier, String) {
     for complexity in fields::complexity(blocks) {
-        if let Some((tier, word)) = complexity.words().next().and_then(|word| Some((named(word)?, word))) {
+        if let Some((tier, word)) = complexity
+            .words()
+            .next()
+            .and_then(|word| Some((named(word)?, word)))
+        {
             return (tier, format!("the plan says {word}"));
         }
     }
-    let code_bytes: usize =
-        blocks.iter().filter(|block| commands::is_source_code(block)).map(|block| block.content.len()).sum();
+    let code_bytes: usize = blocks
+        .iter()
+        .filter(|block| commands::is_source_code(block))
+        .map(|block| block.content.len())
+        .sum();
     let prose_bytes: usize = blocks
         .iter()
         .filter(|block| block.is_prose())
@@ -39,14 +49,28 @@ pub fn choose(task: &Task, blocks: &[Block]) -> (Tier, String) {
     // A snippet in a page of prose leaves most of the work to the agent.
     let is_spelled_out = code_bytes > 0 && code_bytes >= prose_bytes;
     let files = task.files.len();
-    let file_count = if files == 1 { "1 file".to_owned() } else { format!("{files} files") };
-    let is_design = ProseWords::of(&task.title).starts_with_any("design redesign architect rearchitect re-architect");
+    let file_count = if files == 1 {
+        "1 file".to_owned()
+    } else {
+        format!("{files} files")
+    };
+    let is_design = ProseWords::of(&task.title)
+        .starts_with_any("design redesign architect rearchitect re-architect");
     match (files, is_spelled_out) {
         (_, false) if is_design => (Tier::Architecture, "design work".to_owned()),
-        (MANY_FILES.., false) => (Tier::Architecture, format!("{file_count}, described in prose")),
+        (MANY_FILES.., false) => (
+            Tier::Architecture,
+            format!("{file_count}, described in prose"),
+        ),
         (_, false) => (Tier::Integration, "described in prose".to_owned()),
         (0, true) => (Tier::Integration, "it names no files".to_owned()),
-        (1..=FEW_FILES, true) => (Tier::Mechanical, format!("{file_count}, with the code spelled out")),
-        (_, true) => (Tier::Integration, format!("{file_count}, with the code spelled out")),
+        (1..=FEW_FILES, true) => (
+            Tier::Mechanical,
+            format!("{file_count}, with the code spelled out"),
+        ),
+        (_, true) => (
+            Tier::Integration,
+            format!("{file_count}, with the code spelled out"),
+        ),
     }
 }

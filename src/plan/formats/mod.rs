@@ -1,7 +1,8 @@
 //! One reader for each format of plan, and the choice among them.
 //!
 //! - `headings`: Markdown whose tasks are headings, such as `### Task 3: Title`.
-//! - `checklist`: Markdown whose tasks are checkboxes, as in spec-kit, Kiro, OpenSpec and saved plans.
+//! - `checklist`: Markdown whose tasks are checkboxes, as in spec-kit, Kiro, OpenSpec and saved
+//!   plans.
 //! - `json`: Taskmaster, Ralph and `.claude/tasks.json` projects.
 
 pub mod checklist;
@@ -24,14 +25,15 @@ pub fn read(source: &Source) -> Result<Option<Draft>> {
     }
     Ok(match checklist::read(source) {
         Some(draft) if matches!(draft.plan.format, Format::SpecKit | Format::Saved) => Some(draft),
-        // Checkboxes of any other format may be only the steps of tasks that have numbered headings, so those headings
-        // take precedence.
+        // Checkboxes of any other format may be only the steps of tasks that have numbered
+        // headings, so those headings take precedence.
         by_checkboxes => headings::read_numbered(source).or(by_checkboxes),
     })
 }
 
-/// Reads a document that has task headings as a saved plan, if it is one. A saved plan may discuss its tasks under such
-/// headings, but its tasks are the checkboxes of Section 4, unless those are steps within one of the headed tasks.
+/// Reads a document that has task headings as a saved plan, if it is one. A saved plan may discuss
+/// its tasks under such headings, but its tasks are the checkboxes of Section 4, unless those are
+/// steps within one of the headed tasks.
 fn saved_plan(source: &Source, by_headings: &Draft) -> Option<Draft> {
     let mut heading_lines = source.text.lines().filter(|line| line.starts_with('#'));
     heading_lines.find(|line| ProseWords::of(line).starts_with_any("section-4"))?;

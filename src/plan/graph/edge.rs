@@ -25,7 +25,8 @@ pub enum EdgeReason {
     NamesTask,
     /// The later task uses this file, module or symbol of the earlier task.
     Uses(String),
-    /// The earlier task changes this manifest, which is in a directory above the later task's files.
+    /// The earlier task changes this manifest, which is in a directory above the later task's
+    /// files.
     Manifest(String),
 }
 
@@ -48,5 +49,11 @@ pub(super) fn overlaps<'a>(
     index: &ScopeIndex,
     patterns: impl Iterator<Item = &'a String>,
 ) -> impl Iterator<Item = Edge> {
-    index.overlapping(patterns).into_iter().map(|(on, path)| Edge { on, reason: EdgeReason::Overlap(path.to_owned()) })
+    index
+        .overlapping(patterns)
+        .into_iter()
+        .map(|(on, path)| Edge {
+            on,
+            reason: EdgeReason::Overlap(path.to_owned()),
+        })
 }

@@ -1,6 +1,7 @@
 //! Infers which earlier tasks a task depends on, for `--parallel infer`.
 //!
-//! A needless edge only costs time, while a missing edge costs a failed attempt. So in doubt, the edge is added.
+//! A needless edge only costs time, while a missing edge costs a failed attempt. So in doubt, the
+//! edge is added.
 
 use std::collections::{HashMap, HashSet};
 
@@ -16,9 +17,11 @@ pub(super) struct EarlierTasks<'a> {
     ids: TaskIndices<'a>,
     is_earlier: Vec<bool>,
     owners: ScopeIndex<'a>,
-    /// The tasks that provide each file, module or symbol. Two of the same name cannot be told apart, so both count.
+    /// The tasks that provide each file, module or symbol. Two of the same name cannot be told
+    /// apart, so both count.
     providers: HashMap<Reference<'a>, Vec<usize>>,
-    /// The tasks that declare no files, in the latest stage that has any. Every later task waits for them.
+    /// The tasks that declare no files, in the latest stage that has any. Every later task waits
+    /// for them.
     barriers: Vec<usize>,
     /// All the tasks of that stage and of the stages after it.
     since_barrier: Vec<usize>,
@@ -45,39 +48,69 @@ impl<'a> EarlierTasks<'a> {
     pub fn edges(&self, index: usize) -> Vec<Edge> {
         let task = &self.plan.tasks[index];
         let scope = &self.scopes[index];
-        let unscoped = |&on: &usize| Edge { on, reason: EdgeReason::Unscoped };
+        let unscoped = |&on: &usize| Edge {
+            on,
+            reason: EdgeReason::Unscoped,
+        };
         if scope.everything {
             return self.since_barrier.iter().map(unscoped).collect();
         }
         let mut edges: Vec<_> = overlaps(&self.owners, scope.own_patterns()).collect();
-        let named = self.ids.named_in(&task.text).into_iter().filter(|&on| self.is_earlier[on]);
-        edges.extend(named.map(|on| Edge { on, reason: EdgeReason::NamesTask }));
+        let named = self
+            .ids
+            .named_in(&task.text)
+            .into_iter()
+            .filter(|&on| self.is_earlier[on]);
+        edges.extend(named.map(|on| Edge {
+            on,
+            reason: EdgeReason::NamesTask,
+        }));
 
-        // Names that the task provides itself are skipped. An earlier task with such a name either has a different
-        // thing of the same name, or already overlaps this task's scope.
+        // Names that the task provides itself are skipped. An earlier task with such a name either
+        // has a different thing of the same name, or already overlaps this task's scope.
         let mut seen: HashSet<_> = provided(task, scope).collect();
-        let documents = task.documents.iter().map(|path| Reference::File(path.split('#').next().unwrap_or(path)));
+        let documents = task
+            .documents
+            .iter()
+            .map(|path| Reference::File(path.split('#').next().unwrap_or(path)));
         for reference in task.text.lines().flat_map(used).chain(documents) {
-            if let Some(providers) = self.providers.get(&reference).filter(|_| seen.insert(reference)) {
-                let (Reference::File(name) | Reference::Module(name) | Reference::Symbol(name)) = reference;
-                edges.extend(providers.iter().map(|&on| Edge { on, reason: EdgeReason::Uses(name.to_owned()) }));
+            if let Some(providers) = self
+                .providers
+                .get(&reference)
+                .filter(|_| seen.insert(reference))
+            {
+                let (Reference::File(name) | Reference::Module(name) | Reference::Symbol(name)) =
+                    reference;
+                edges.extend(providers.iter().map(|&on| Edge {
+                    on,
+                    reason: EdgeReason::Uses(name.to_owned()),
+                }));
             }
         }
 
         let code = scope.patterns.iter().filter(|path| !path.ends_with(".md"));
-        let mut manifests: Vec<_> =
-            code.flat_map(|path| scope::ancestors(path)).filter_map(|dir| self.manifests.get(dir)).flatten().collect();
+        let mut manifests: Vec<_> = code
+            .flat_map(|path| scope::ancestors(path))
+            .filter_map(|dir| self.manifests.get(dir))
+            .flatten()
+            .collect();
         manifests.sort();
-        edges.extend(
-            manifests.into_iter().map(|(&path, &on)| Edge { on, reason: EdgeReason::Manifest(path.to_owned()) }),
-        );
+        edges.extend(manifests.into_iter().map(|(&path, &on)| Edge {
+            on,
+            reason: EdgeReason::Manifest(path.to_owned()),
+        }));
         edges.extend(self.barriers.iter().map(unscoped));
         edges
     }
 
-    /// Adds the tasks of a stage all at once, so that no task is inferred to need one that is declared parallel to it.
+    /// Adds the tasks of a stage all at once, so that no task is inferred to need one that is
+    /// declared parallel to it.
     pub fn add_stage(&mut self, stage: &[usize]) {
-        let barriers: Vec<_> = stage.iter().copied().filter(|&index| self.scopes[index].everything).collect();
+        let barriers: Vec<_> = stage
+            .iter()
+            .copied()
+            .filter(|&index| self.scopes[index].everything)
+            .collect();
         if !barriers.is_empty() {
             self.barriers = barriers;
             self.since_barrier.clear();
@@ -90,8 +123,15 @@ impl<'a> EarlierTasks<'a> {
             for reference in provided(&self.plan.tasks[index], scope) {
                 self.providers.entry(reference).or_default().push(index);
             }
-            for manifest in scope.patterns.iter().filter(|path| scope::is_manifest(path)) {
-                self.manifests.entry(scope::split(manifest).0).or_default().insert(manifest, index);
+            for manifest in scope
+                .patterns
+                .iter()
+                .filter(|path| scope::is_manifest(path))
+            {
+                self.manifests
+                    .entry(scope::split(manifest).0)
+                    .or_default()
+                    .insert(manifest, index);
             }
         }
     }

@@ -1,8 +1,8 @@
 //! Works out which tasks of a plan wait for which others, and why.
 //!
-//! The tasks are first put in one sequence that respects their stated dependencies. Every other edge points backwards
-//! along that sequence, so the graph can have no cycle. The sequence is cut into stages: a stage is a run of neighbours
-//! that are declared parallel, or else a single task.
+//! The tasks are first put in one sequence that respects their stated dependencies. Every other
+//! edge points backwards along that sequence, so the graph can have no cycle. The sequence is cut
+//! into stages: a stage is a run of neighbours that are declared parallel, or else a single task.
 
 mod edge;
 mod infer;
@@ -21,10 +21,11 @@ use super::{Format, Parallel, Plan};
 use crate::plan::scope::{Scope, ScopeIndex};
 
 pub struct TaskOrder {
-    /// For each task, the tasks that it directly waits for. An edge that follows from other edges is left out, unless
-    /// the plan states it.
+    /// For each task, the tasks that it directly waits for. An edge that follows from other edges
+    /// is left out, unless the plan states it.
     pub dependencies: Vec<Vec<Edge>>,
-    /// For each task, its position in a sequence in which every task comes after all that it waits for.
+    /// For each task, its position in a sequence in which every task comes after all that it waits
+    /// for.
     pub rank: Vec<usize>,
     /// Messages about tasks that the plan declares parallel, but that cannot run together.
     pub notices: Vec<String>,
@@ -46,22 +47,40 @@ pub fn order(plan: &Plan, scopes: &[Scope], parallel: Parallel) -> TaskOrder {
     for stage in sequence.chunk_by(|&a, &b| group_leaders[a] == group_leaders[b]) {
         let mut neighbours = ScopeIndex::default();
         for &task in stage {
-            let mut edges: Vec<_> = stated[task].iter().map(|&on| Edge { on, reason: EdgeReason::Stated }).collect();
+            let mut edges: Vec<_> = stated[task]
+                .iter()
+                .map(|&on| Edge {
+                    on,
+                    reason: EdgeReason::Stated,
+                })
+                .collect();
             if stage.len() > 1 {
                 let scope = &scopes[task];
-                let mentions = plan.tasks[task].mentions.iter().filter(|_| scope.everything);
-                edges.extend(overlaps(&neighbours, scope.own_patterns().chain(mentions.clone())));
+                let mentions = plan.tasks[task]
+                    .mentions
+                    .iter()
+                    .filter(|_| scope.everything);
+                edges.extend(overlaps(
+                    &neighbours,
+                    scope.own_patterns().chain(mentions.clone()),
+                ));
                 neighbours.insert(scope.own_patterns().chain(mentions), task);
             }
             match &earlier {
                 Some(earlier) => edges.extend(earlier.edges(task)),
-                None => edges.extend(previous.iter().map(|&on| Edge { on, reason: EdgeReason::Follows })),
+                None => edges.extend(previous.iter().map(|&on| Edge {
+                    on,
+                    reason: EdgeReason::Follows,
+                })),
             }
             for Edge { on, reason: why } in graph.add(task, edges) {
                 if group_leaders[*on] == group_leaders[task] && *why != EdgeReason::Stated {
                     let first = &plan.tasks[*on].id;
                     let second = &plan.tasks[task].id;
-                    notices.push(format!("Tasks {first} and {second} are declared parallel, but run in order: {why}."));
+                    notices.push(format!(
+                        "Tasks {first} and {second} are declared parallel, but run in order: \
+                         {why}."
+                    ));
                 }
             }
         }
@@ -70,13 +89,30 @@ pub fn order(plan: &Plan, scopes: &[Scope], parallel: Parallel) -> TaskOrder {
         }
         previous = stage;
     }
-    TaskOrder { dependencies: graph.needs, rank: graph.rank, notices }
+    TaskOrder {
+        dependencies: graph.needs,
+        rank: graph.rank,
+        notices,
+    }
 }
 
 /// For each task, the indices of the tasks that the plan says it depends on.
 fn stated_dependencies(plan: &Plan) -> Vec<Vec<usize>> {
-    let indices: HashMap<_, _> = plan.tasks.iter().enumerate().map(|(index, task)| (&task.id, index)).collect();
-    plan.tasks.iter().map(|task| task.depends_on.iter().filter_map(|id| indices.get(id).copied()).collect()).collect()
+    let indices: HashMap<_, _> = plan
+        .tasks
+        .iter()
+        .enumerate()
+        .map(|(index, task)| (&task.id, index))
+        .collect();
+    plan.tasks
+        .iter()
+        .map(|task| {
+            task.depends_on
+                .iter()
+                .filter_map(|id| indices.get(id).copied())
+                .collect()
+        })
+        .collect()
 }
 
 /// The tasks in document order, except that each is put off until after all that it depends on.
@@ -86,7 +122,10 @@ fn topological_order(stated: &[Vec<usize>]) -> Vec<usize> {
     for (task, needs) in stated.iter().enumerate() {
         needs.iter().for_each(|&need| dependents[need].push(task));
     }
-    let mut ready: BinaryHeap<_> = (0..stated.len()).filter(|&task| waiting[task] == 0).map(Reverse).collect();
+    let mut ready: BinaryHeap<_> = (0..stated.len())
+        .filter(|&task| waiting[task] == 0)
+        .map(Reverse)
+        .collect();
     let mut sequence = Vec::with_capacity(stated.len());
     while let Some(Reverse(task)) = ready.pop() {
         sequence.push(task);
@@ -97,27 +136,42 @@ fn topological_order(stated: &[Vec<usize>]) -> Vec<usize> {
             }
         }
     }
-    assert_eq!(sequence.len(), stated.len(), "reading a plan refuses a cycle");
+    assert_eq!(
+        sequence.len(),
+        stated.len(),
+        "reading a plan refuses a cycle"
+    );
     sequence
 }
 
-/// For each task, the index of the first task in its group of neighbours that may run together. A task that runs alone
-/// leads its own group.
+/// For each task, the index of the first task in its group of neighbours that may run together. A
+/// task that runs alone leads its own group.
 fn group_leaders(plan: &Plan, scopes: &[Scope], notices: &mut Vec<String>) -> Vec<usize> {
-    // A task that declares no files runs alone. But spec-kit has no way to declare files, so its `[P]` mark is trusted,
-    // and the paths that a task mentions are compared instead.
+    // A task that declares no files runs alone. But spec-kit has no way to declare files, so its
+    // `[P]` mark is trusted, and the paths that a task mentions are compared instead.
     let is_alone = |task: usize| scopes[task].everything && plan.format != Format::SpecKit;
     let grouped = |a: usize, b: usize| {
-        plan.tasks[a].group.is_some() && plan.tasks.get(b).is_some_and(|other| other.group == plan.tasks[a].group)
+        plan.tasks[a].group.is_some()
+            && plan
+                .tasks
+                .get(b)
+                .is_some_and(|other| other.group == plan.tasks[a].group)
     };
     let mut group_leaders: Vec<usize> = Vec::with_capacity(plan.tasks.len());
     for (index, task) in plan.tasks.iter().enumerate() {
-        let neighbour = index.checked_sub(1).filter(|&before| grouped(index, before));
+        let neighbour = index
+            .checked_sub(1)
+            .filter(|&before| grouped(index, before));
         if is_alone(index) && (neighbour.is_some() || grouped(index, index + 1)) {
-            notices.push(format!("Task {} is declared parallel, but runs alone: it declares no files.", task.id));
+            notices.push(format!(
+                "Task {} is declared parallel, but runs alone: it declares no files.",
+                task.id
+            ));
         }
         group_leaders.push(
-            neighbour.filter(|&before| !is_alone(before) && !is_alone(index)).map_or(index, |n| group_leaders[n]),
+            neighbour
+                .filter(|&before| !is_alone(before) && !is_alone(index))
+                .map_or(index, |n| group_leaders[n]),
         );
     }
     group_leaders
@@ -127,19 +181,27 @@ fn group_leaders(plan: &Plan, scopes: &[Scope], notices: &mut Vec<String>) -> Ve
 struct ReducedGraph {
     needs: Vec<Vec<Edge>>,
     rank: Vec<usize>,
-    /// For each task, a bit set of the tasks that it waits for, directly or not. Bits are numbered by rank.
+    /// For each task, a bit set of the tasks that it waits for, directly or not. Bits are numbered
+    /// by rank.
     ancestors: Vec<Vec<u64>>,
 }
 
 impl ReducedGraph {
     fn new(sequence: &[usize]) -> Self {
         let mut rank = vec![0; sequence.len()];
-        sequence.iter().enumerate().for_each(|(index, &task)| rank[task] = index);
-        Self { needs: vec![Vec::new(); sequence.len()], ancestors: vec![Vec::new(); sequence.len()], rank }
+        sequence
+            .iter()
+            .enumerate()
+            .for_each(|(index, &task)| rank[task] = index);
+        Self {
+            needs: vec![Vec::new(); sequence.len()],
+            ancestors: vec![Vec::new(); sequence.len()],
+            rank,
+        }
     }
 
-    /// Sets the edges of `task`, and returns those that are kept. If several edges lead to the same task, the first one
-    /// gives the reason.
+    /// Sets the edges of `task`, and returns those that are kept. If several edges lead to the same
+    /// task, the first one gives the reason.
     fn add(&mut self, task: usize, mut edges: Vec<Edge>) -> &[Edge] {
         edges.sort_by_key(|edge| Reverse(self.rank[edge.on]));
         edges.dedup_by_key(|edge| edge.on);
@@ -150,7 +212,10 @@ impl ReducedGraph {
             let is_implied = ancestors[word] & bit != 0;
             if !is_implied {
                 ancestors[word] |= bit;
-                ancestors.iter_mut().zip(&self.ancestors[edge.on]).for_each(|(ours, theirs)| *ours |= theirs);
+                ancestors
+                    .iter_mut()
+                    .zip(&self.ancestors[edge.on])
+                    .for_each(|(ours, theirs)| *ours |= theirs);
             }
             !is_implied || edge.reason == EdgeReason::Stated
         });

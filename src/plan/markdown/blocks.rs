@@ -1,7 +1,7 @@
 //! Cuts Markdown into headings, paragraphs, list items and fences.
 //!
-//! It is not CommonMark, on purpose. Plans nest a fence in one of the same length, and put `Run:` and
-//! `Expected:` on adjacent lines; a CommonMark parser misreads the first and joins the second.
+//! It is not CommonMark, on purpose. Plans nest a fence in one of the same length, and put `Run:`
+//! and `Expected:` on adjacent lines; a CommonMark parser misreads the first and joins the second.
 
 use std::ops::Range;
 
@@ -18,8 +18,8 @@ pub struct Block<'a> {
     pub span: Range<usize>,
     pub indent: usize,
     pub follows_blank_line: bool,
-    /// The block's text without its markup: a heading's `#`, an item's bullet and checkbox, a fence's first and last
-    /// lines.
+    /// The block's text without its markup: a heading's `#`, an item's bullet and checkbox, a
+    /// fence's first and last lines.
     pub content: &'a str,
     /// The block read as `Label: value`, if it has that form.
     pub field: Option<MarkdownField<'a>>,
@@ -68,16 +68,26 @@ impl<'a> Block<'a> {
     }
 
     pub fn is_item(&self) -> bool {
-        matches!(self.kind, BlockType::Bullet | BlockType::Numbered | BlockType::Checkbox)
+        matches!(
+            self.kind,
+            BlockType::Bullet | BlockType::Numbered | BlockType::Checkbox
+        )
     }
 
     pub fn heading_level(&self) -> Option<usize> {
-        if let BlockType::Heading { level } = self.kind { Some(level) } else { None }
+        if let BlockType::Heading { level } = self.kind {
+            Some(level)
+        } else {
+            None
+        }
     }
 
     /// The block's value, if it is a field whose label is in the vocabulary `labels`.
     pub fn value_of(&self, labels: &str) -> Option<&'a str> {
-        self.field.as_ref().filter(|field| field.label.is_any(labels)).map(|field| field.value)
+        self.field
+            .as_ref()
+            .filter(|field| field.label.is_any(labels))
+            .map(|field| field.value)
     }
 
     /// Whether the block starts a step of a task.
@@ -87,10 +97,11 @@ impl<'a> Block<'a> {
             BlockType::Paragraph | BlockType::Bullet => {
                 let is_bold = self.content.starts_with("**") && self.content.ends_with("**");
                 (is_bold && !self.content.ends_with(":**"))
-                    || self
-                        .field
-                        .as_ref()
-                        .is_some_and(|field| field.label.starts_with_any("step 步骤 步驟 ステップ шаг 단계"))
+                    || self.field.as_ref().is_some_and(|field| {
+                        field
+                            .label
+                            .starts_with_any("step 步骤 步驟 ステップ шаг 단계")
+                    })
             }
             _ => false,
         }
@@ -99,7 +110,10 @@ impl<'a> Block<'a> {
     /// The lines inside a fence, without the fence's own indentation.
     pub fn code(&self) -> String {
         let lines = self.content.lines().map(|line| {
-            let margin = line.chars().take(self.indent).take_while(|c| c.is_whitespace());
+            let margin = line
+                .chars()
+                .take(self.indent)
+                .take_while(|c| c.is_whitespace());
             &line[margin.map(char::len_utf8).sum()..]
         });
         lines.collect::<Vec<_>>().join("\n")
@@ -120,14 +134,20 @@ pub fn parse(text: &str) -> Vec<Block<'_>> {
         let (shape, content) = if let Some(fence) = fences.next_if(|fence| fence.open == index) {
             last = fence.body.end - usize::from(!fence.is_closed);
             let body = &lines[fence.body];
-            let content = body.first().zip(body.last()).map_or("", |(from, to)| &text[from.start..to.end()]);
+            let content = body
+                .first()
+                .zip(body.last())
+                .map_or("", |(from, to)| &text[from.start..to.end()]);
             (BlockType::Fence { tag: fence.tag }, content)
         } else if line.trimmed().is_empty() {
             index += 1;
             after_gap = true;
             continue;
         } else if line.trimmed().starts_with("<!--") && last_comment_end >= Some(index) {
-            last += lines[index..].iter().position(|line| line.text.contains("-->")).unwrap_or(0);
+            last += lines[index..]
+                .iter()
+                .position(|line| line.text.contains("-->"))
+                .unwrap_or(0);
             (BlockType::Ignored, "")
         } else {
             shape(line.trimmed())
@@ -141,7 +161,10 @@ pub fn parse(text: &str) -> Vec<Block<'_>> {
             field: field(shape, content),
         };
         let toggles_code_span = content.matches('`').count() % 2 == 1;
-        match blocks.last_mut().filter(|earlier| is_continuation(earlier, &block, in_code_span)) {
+        match blocks
+            .last_mut()
+            .filter(|earlier| is_continuation(earlier, &block, in_code_span))
+        {
             Some(earlier) => {
                 earlier.content = &text[offset(text, earlier.content)..span(text, content).end];
                 earlier.span.end = block.span.end;
@@ -155,7 +178,8 @@ pub fn parse(text: &str) -> Vec<Block<'_>> {
         index = last + 1;
         after_gap = false;
     }
-    // A field's value may have wrapped onto further lines, so each field is read again from its whole block.
+    // A field's value may have wrapped onto further lines, so each field is read again from its
+    // whole block.
     for block in blocks.iter_mut().filter(|block| block.field.is_some()) {
         block.field = field(block.kind, block.content).or(block.field.take());
     }
@@ -175,8 +199,12 @@ pub fn span(text: &str, part: &str) -> Range<usize> {
 
 /// The part of `document` that `blocks` cover, without any rules or comments at the end.
 pub fn text_of<'a>(document: &'a str, blocks: &[Block]) -> &'a str {
-    let last = blocks.iter().rfind(|block| block.kind != BlockType::Ignored);
-    blocks.first().zip(last).map_or("", |(first, last)| document[first.span.start..last.span.end].trim_end())
+    let last = blocks
+        .iter()
+        .rfind(|block| block.kind != BlockType::Ignored);
+    blocks.first().zip(last).map_or("", |(first, last)| {
+        document[first.span.start..last.span.end].trim_end()
+    })
 }
 
 /// Whether `line` is the wrapped rest of the block `earlier`, rather than a new block.
@@ -187,7 +215,8 @@ fn is_continuation(earlier: &Block, line: &Block, in_code_span: bool) -> bool {
     }
     let is_deeper = line.indent > earlier.indent;
     if let Some(field) = &line.field {
-        let is_mid_sentence = line.content.starts_with(char::is_lowercase) && field.label.words().count() > 2;
+        let is_mid_sentence =
+            line.content.starts_with(char::is_lowercase) && field.label.words().count() > 2;
         return is_mid_sentence || (in_code_span && is_deeper);
     }
     let is_plain = earlier.field.is_none() && !earlier.is_item();
@@ -197,12 +226,25 @@ fn is_continuation(earlier: &Block, line: &Block, in_code_span: bool) -> bool {
 /// The kind of block that a trimmed line starts, and the line without its markup.
 fn shape(line: &str) -> (BlockType<'_>, &str) {
     let level = line.bytes().take_while(|&byte| byte == b'#').count();
-    if (1..=6).contains(&level) && line[level..].starts_with(|c: char| c.is_whitespace() || level > 1) {
+    if (1..=6).contains(&level)
+        && line[level..].starts_with(|c: char| c.is_whitespace() || level > 1)
+    {
         let title = line[level..].trim();
         let unclosed = title.trim_end_matches('#');
-        return (BlockType::Heading { level }, if unclosed.ends_with(' ') { unclosed.trim_end() } else { title });
+        return (
+            BlockType::Heading { level },
+            if unclosed.ends_with(' ') {
+                unclosed.trim_end()
+            } else {
+                title
+            },
+        );
     }
-    if line.len() >= 3 && line.chars().all(|c| matches!(c, '-' | '*' | '_' | '=' | ' ')) {
+    if line.len() >= 3
+        && line
+            .chars()
+            .all(|c| matches!(c, '-' | '*' | '_' | '=' | ' '))
+    {
         return (BlockType::Ignored, "");
     }
     if line.starts_with('|') {
@@ -215,9 +257,17 @@ fn shape(line: &str) -> (BlockType<'_>, &str) {
     } else {
         (BlockType::Bullet, line.strip_prefix(['-', '*', '+', '•']))
     };
-    match rest.filter(|rest| rest.starts_with(char::is_whitespace)).map(str::trim_start) {
+    match rest
+        .filter(|rest| rest.starts_with(char::is_whitespace))
+        .map(str::trim_start)
+    {
         Some(item) => match item.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
-            Some((tick, rest)) if matches!(tick.trim(), "" | "x" | "X" | "-" | "~" | "/" | "✓" | "✔" | "✅") => {
+            Some((tick, rest))
+                if matches!(
+                    tick.trim(),
+                    "" | "x" | "X" | "-" | "~" | "/" | "✓" | "✔" | "✅"
+                ) =>
+            {
                 (BlockType::Checkbox, rest.trim_start())
             }
             _ => (shape, item),
@@ -227,10 +277,15 @@ fn shape(line: &str) -> (BlockType<'_>, &str) {
 }
 
 fn field<'a>(shape: BlockType, content: &'a str) -> Option<MarkdownField<'a>> {
-    if matches!(shape, BlockType::Fence { .. } | BlockType::Ignored | BlockType::TableRow) {
+    if matches!(
+        shape,
+        BlockType::Fence { .. } | BlockType::Ignored | BlockType::TableRow
+    ) {
         return None;
     }
-    let mut head = content.char_indices().take_while(|&(at, c)| at <= MAX_LABEL_BYTES && !matches!(c, '`' | '\n'));
+    let mut head = content
+        .char_indices()
+        .take_while(|&(at, c)| at <= MAX_LABEL_BYTES && !matches!(c, '`' | '\n'));
     let (label, value) = match head.find(|&(_, c)| matches!(c, ':' | '：')) {
         Some((at, colon)) => (&content[..at], &content[at + colon.len_utf8()..]),
         None if content.len() > MAX_LABEL_BYTES => return None,
@@ -239,21 +294,33 @@ fn field<'a>(shape: BlockType, content: &'a str) -> Option<MarkdownField<'a>> {
     };
     let (label, remark) = label.split_once(['(', '（']).unwrap_or((label, ""));
     // The colon in a URL, after a drive letter or before a line number does not end a label.
-    let is_in_a_word = value.starts_with(['/', '\\', ':']) || (label.contains('.') && !label.contains(' '));
+    let is_in_a_word =
+        value.starts_with(['/', '\\', ':']) || (label.contains('.') && !label.contains(' '));
     if is_in_a_word {
         return None;
     }
     // In `**Label:** value`, the emphasis that the label opens is closed after the colon.
-    let emphasis =
-        ["**", "__", "*", "_"].into_iter().find(|mark| label.matches(mark).count() + remark.matches(mark).count() == 1);
-    let value = emphasis.and_then(|mark| value.strip_prefix(mark)).unwrap_or(value);
-    Some(MarkdownField { label: ProseWords::of(label), remark, value: value.trim() })
+    let emphasis = ["**", "__", "*", "_"]
+        .into_iter()
+        .find(|mark| label.matches(mark).count() + remark.matches(mark).count() == 1);
+    let value = emphasis
+        .and_then(|mark| value.strip_prefix(mark))
+        .unwrap_or(value);
+    Some(MarkdownField {
+        label: ProseWords::of(label),
+        remark,
+        value: value.trim(),
+    })
 }
 
 /// Splits prose into plain text and code spans.
 pub fn split_inline(text: &str) -> Vec<Inline<'_>> {
     let ticks_at = |at: usize| text[at..].bytes().take_while(|&byte| byte == b'`').count();
-    let next_run = |from: usize| text[from..].find('`').map(|at| (from + at, ticks_at(from + at)));
+    let next_run = |from: usize| {
+        text[from..]
+            .find('`')
+            .map(|at| (from + at, ticks_at(from + at)))
+    };
     let mut pieces = Vec::new();
     let mut done = 0;
     let mut from = 0;
@@ -261,7 +328,10 @@ pub fn split_inline(text: &str) -> Vec<Inline<'_>> {
         from = open + ticks;
         let mut runs = std::iter::successors(next_run(from), |&(at, length)| next_run(at + length));
         if let Some((close, _)) = runs.find(|&(_, length)| length == ticks) {
-            pieces.extend([Inline::Text(&text[done..open]), Inline::Code(text[from..close].trim())]);
+            pieces.extend([
+                Inline::Text(&text[done..open]),
+                Inline::Code(text[from..close].trim()),
+            ]);
             done = close + ticks;
             from = close + ticks;
         }
@@ -271,12 +341,27 @@ pub fn split_inline(text: &str) -> Vec<Inline<'_>> {
 }
 
 pub fn code_spans(text: &str) -> impl Iterator<Item = &str> {
-    split_inline(text).into_iter().filter_map(|piece| if let Inline::Code(code) = piece { Some(code) } else { None })
+    split_inline(text).into_iter().filter_map(|piece| {
+        if let Inline::Code(code) = piece {
+            Some(code)
+        } else {
+            None
+        }
+    })
 }
 
 /// The text with a space in place of each code span.
 pub fn without_code(text: &str) -> String {
-    split_inline(text).into_iter().map(|piece| if let Inline::Text(text) = piece { text } else { " " }).collect()
+    split_inline(text)
+        .into_iter()
+        .map(|piece| {
+            if let Inline::Text(text) = piece {
+                text
+            } else {
+                " "
+            }
+        })
+        .collect()
 }
 
 struct SourceLine<'a> {
@@ -289,34 +374,49 @@ impl<'a> SourceLine<'a> {
         self.start + self.text.len()
     }
 
-    /// The line without the space around it, and without the colour codes that precede a line pasted from a terminal.
+    /// The line without the space around it, and without the colour codes that precede a line
+    /// pasted from a terminal.
     fn trimmed(&self) -> &'a str {
         let mut line = self.text.trim();
-        while let Some((_, rest)) = line.strip_prefix("\x1b[").and_then(|code| code.split_once('m')) {
+        while let Some((_, rest)) = line
+            .strip_prefix("\x1b[")
+            .and_then(|code| code.split_once('m'))
+        {
             line = rest.trim_start();
         }
         line
     }
 
     fn indent(&self) -> usize {
-        self.text.chars().take_while(|c| c.is_whitespace()).map(|c| if c == '\t' { 4 } else { 1 }).sum()
+        self.text
+            .chars()
+            .take_while(|c| c.is_whitespace())
+            .map(|c| if c == '\t' { 4 } else { 1 })
+            .sum()
     }
 
     fn is_task_heading(&self) -> bool {
         self.text.starts_with("##") && heading::read(self.text.trim_start_matches('#')).is_some()
     }
 
-    /// The line's run of backticks or tildes and the tag after it, if the line opens or closes a fence.
+    /// The line's run of backticks or tildes and the tag after it, if the line opens or closes a
+    /// fence.
     fn fence_mark(&self) -> Option<(&'a str, &'a str)> {
         let line = self.trimmed();
         let mark = line.chars().next().filter(|c| matches!(c, '`' | '~'))?;
         let (run, info) = line.split_at(line.len() - line.trim_start_matches(mark).len());
-        (run.len() >= 3 && !info.contains(mark)).then(|| (run, info.split_whitespace().next().unwrap_or("")))
+        (run.len() >= 3 && !info.contains(mark))
+            .then(|| (run, info.split_whitespace().next().unwrap_or("")))
     }
 }
 
 fn lines(text: &str) -> Vec<SourceLine<'_>> {
-    text.lines().map(|line| SourceLine { start: offset(text, line), text: line }).collect()
+    text.lines()
+        .map(|line| SourceLine {
+            start: offset(text, line),
+            text: line,
+        })
+        .collect()
 }
 
 /// Where a fence is. `open` and `body` are indices of lines.
@@ -331,14 +431,19 @@ struct FenceLines<'a> {
 enum FenceNesting {
     /// Inside a fence, a fence mark with a tag opens an inner fence.
     ByTag,
-    /// Fences do not nest, as in CommonMark. But a fence that is left open ends at the next task heading.
+    /// Fences do not nest, as in CommonMark. But a fence that is left open ends at the next task
+    /// heading.
     None,
 }
 
 /// Finds the fences. They are taken to nest, unless that would leave the last one open.
 fn fences<'a>(lines: &[SourceLine<'a>]) -> Vec<FenceLines<'a>> {
     let nested = pair_fences(lines, FenceNesting::ByTag);
-    if nested.last().is_none_or(|last| last.is_closed) { nested } else { pair_fences(lines, FenceNesting::None) }
+    if nested.last().is_none_or(|last| last.is_closed) {
+        nested
+    } else {
+        pair_fences(lines, FenceNesting::None)
+    }
 }
 
 fn pair_fences<'a>(lines: &[SourceLine<'a>], nesting: FenceNesting) -> Vec<FenceLines<'a>> {
@@ -354,11 +459,17 @@ fn pair_fences<'a>(lines: &[SourceLine<'a>], nesting: FenceNesting) -> Vec<Fence
         let mut first_task = None;
         let mut end = (open + 1..lines.len()).find(|&index| {
             let line = &lines[index];
-            match line.fence_mark().filter(|(inner, _)| inner.starts_with(run) && line.indent() < margin) {
+            match line
+                .fence_mark()
+                .filter(|(inner, _)| inner.starts_with(run) && line.indent() < margin)
+            {
                 Some((_, "")) => depth -= 1,
                 Some(_) if nesting == FenceNesting::ByTag => depth += 1,
                 Some(_) => return first_task.is_some(),
-                None if nesting == FenceNesting::None && first_task.is_none() && line.is_task_heading() => {
+                None if nesting == FenceNesting::None
+                    && first_task.is_none()
+                    && line.is_task_heading() =>
+                {
                     first_task = Some(index)
                 }
                 None => {}
@@ -370,7 +481,12 @@ fn pair_fences<'a>(lines: &[SourceLine<'a>], nesting: FenceNesting) -> Vec<Fence
             end = first_task;
         }
         let end = end.unwrap_or(lines.len());
-        fences.push(FenceLines { open, body: open + 1..end, is_closed, tag });
+        fences.push(FenceLines {
+            open,
+            body: open + 1..end,
+            is_closed,
+            tag,
+        });
         open = end + usize::from(is_closed);
     }
     fences

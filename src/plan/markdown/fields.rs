@@ -1,5 +1,5 @@
-//! Reads the explicit fields of a task, such as `Status:`, `Depends on:` and `Commit:`. A field may be bold, and may be
-//! a list item.
+//! Reads the explicit fields of a task, such as `Status:`, `Depends on:` and `Commit:`. A field may
+//! be bold, and may be a list item.
 
 use super::blocks::{self, Block};
 use super::heading::{self, UNNAMED_GROUP, has_digit};
@@ -13,14 +13,20 @@ pub const STATUS: &str = "status 状态 狀態";
 const DEPENDENCIES: &str = "depends-on depends dependencies dependency blocked-by 依赖 依賴";
 
 fn values<'a>(blocks: &[Block<'a>], labels: &str) -> impl Iterator<Item = &'a str> {
-    blocks.iter().filter_map(move |block| block.value_of(labels))
+    blocks
+        .iter()
+        .filter_map(move |block| block.value_of(labels))
 }
 
-/// The value of the task's `Status:` field. A deeply indented one, as in a list of what a page shows, is not about the
-/// task.
+/// The value of the task's `Status:` field. A deeply indented one, as in a list of what a page
+/// shows, is not about the task.
 pub fn status<'a>(blocks: &[Block<'a>]) -> Option<&'a str> {
-    let outermost = blocks.iter().filter(|block| block.indent < 4 && block.kind != blocks::BlockType::Checkbox);
-    outermost.filter_map(|block| block.value_of(STATUS)).find(|value| heading::parse_status(value).is_some())
+    let outermost = blocks
+        .iter()
+        .filter(|block| block.indent < 4 && block.kind != blocks::BlockType::Checkbox);
+    outermost
+        .filter_map(|block| block.value_of(STATUS))
+        .find(|value| heading::parse_status(value).is_some())
 }
 
 pub fn mark(blocks: &[Block]) -> Option<Mark> {
@@ -30,42 +36,61 @@ pub fn mark(blocks: &[Block]) -> Option<Mark> {
 /// The whole status, if it is "blocked" and goes on to give a reason.
 pub fn blocker(blocks: &[Block]) -> Option<String> {
     let has_reason = |value: &&str| ProseWords::of(value).words().count() > 1;
-    status(blocks).filter(|value| heading::parse_status(value) == Some(Mark::Blocked)).filter(has_reason).map(one_line)
+    status(blocks)
+        .filter(|value| heading::parse_status(value) == Some(Mark::Blocked))
+        .filter(has_reason)
+        .map(one_line)
 }
 
 /// The parallel group that `Parallel group:` names, or that `Independent: true` implies.
 pub fn group(blocks: &[Block]) -> Option<String> {
     let mut named = values(blocks, "parallel-group").filter_map(|value| {
-        let name = value.trim_matches(['`', '[', ']', '*', ' ']).split_whitespace().next()?.to_lowercase();
+        let name = value
+            .trim_matches(['`', '[', ']', '*', ' '])
+            .split_whitespace()
+            .next()?
+            .to_lowercase();
         (!is_listed_in(&name, "none no n/a - —")).then_some(name)
     });
-    let is_independent =
-        || values(blocks, "independent").any(|value| ProseWords::of(value).starts_with_any("true yes"));
-    named.next().or_else(|| is_independent().then(|| UNNAMED_GROUP.to_owned()))
+    let is_independent = || {
+        values(blocks, "independent").any(|value| ProseWords::of(value).starts_with_any("true yes"))
+    };
+    named
+        .next()
+        .or_else(|| is_independent().then(|| UNNAMED_GROUP.to_owned()))
 }
 
 pub fn complexity(blocks: &[Block]) -> Vec<ProseWords> {
-    values(blocks, "complexity estimated-complexity tier").map(ProseWords::of).collect()
+    values(blocks, "complexity estimated-complexity tier")
+        .map(ProseWords::of)
+        .collect()
 }
 
-/// The ids that `Depends on:` names, as they are written. A range such as `2-4` stays one id until validation.
+/// The ids that `Depends on:` names, as they are written. A range such as `2-4` stays one id until
+/// validation.
 pub fn dependencies(blocks: &[Block]) -> Vec<TaskId> {
     let mut ids = Vec::new();
     for (index, block) in blocks.iter().enumerate() {
-        let Some(value) = block.value_of(DEPENDENCIES) else { continue };
+        let Some(value) = block.value_of(DEPENDENCIES) else {
+            continue;
+        };
         ids.extend(named_tasks(value));
         if value.is_empty() {
-            let is_under = |item: &&Block| item.is_item() && (item.indent > block.indent || !block.is_item());
+            let is_under =
+                |item: &&Block| item.is_item() && (item.indent > block.indent || !block.is_item());
+            let items = blocks[index + 1..]
+                .iter()
+                .take_while(|item| is_under(item) && item.value_of(DEPENDENCIES).is_none());
             let items =
-                blocks[index + 1..].iter().take_while(|item| is_under(item) && item.value_of(DEPENDENCIES).is_none());
-            let items = items.filter(|item| ProseWords::of(item.content).starts_with_any("task tasks"));
+                items.filter(|item| ProseWords::of(item.content).starts_with_any("task tasks"));
             ids.extend(items.flat_map(|item| named_tasks(item.content)));
         }
     }
     distinct(ids).into_iter().map(TaskId::from).collect()
 }
 
-/// The task ids at the start of a field's value. An explanation after them is ignored, and so are tasks of other plans.
+/// The task ids at the start of a field's value. An explanation after them is ignored, and so are
+/// tasks of other plans.
 fn named_tasks(value: &str) -> Vec<String> {
     let mut plain = String::new();
     let mut depth = 0_usize;
@@ -80,17 +105,32 @@ fn named_tasks(value: &str) -> Vec<String> {
             _ => plain.push(c),
         }
     }
-    let plain =
-        plain.replace("任务", " task ").replace("任務", " task ").replace(" through ", "-").replace(" to ", "-");
+    let plain = plain
+        .replace("任务", " task ")
+        .replace("任務", " task ")
+        .replace(" through ", "-")
+        .replace(" to ", "-");
     let head = [" — ", " - ", " # ", ". ", ": "]
         .iter()
-        .fold(plain.as_str(), |head, end| head.split(end).next().unwrap_or(head));
+        .fold(plain.as_str(), |head, end| {
+            head.split(end).next().unwrap_or(head)
+        });
     let mut ids = Vec::new();
-    for clause in head.split(';').filter(|clause| !ProseWords::of(clause).contains_any("plan part pr none")) {
+    for clause in head
+        .split(';')
+        .filter(|clause| !ProseWords::of(clause).contains_any("plan part pr none"))
+    {
         let mut says_task = false;
-        for word in clause.split_whitespace().map(|word| word.trim_matches(['.', '#'])) {
+        for word in clause
+            .split_whitespace()
+            .map(|word| word.trim_matches(['.', '#']))
+        {
             let lower = word.to_lowercase();
-            let word = if lower.starts_with("task-") { &word["task-".len()..] } else { word };
+            let word = if lower.starts_with("task-") {
+                &word["task-".len()..]
+            } else {
+                word
+            };
             match heading::split_id(word) {
                 _ if is_listed_in(&lower, "task tasks") => says_task = true,
                 _ if is_listed_in(&lower, "and after both all complete completes first") => {}
@@ -102,36 +142,59 @@ fn named_tasks(value: &str) -> Vec<String> {
     ids
 }
 
-/// Whether a word is a task id even though "Task" does not precede it, unlike in `3 new packages` or `sqlite3`.
+/// Whether a word is a task id even though "Task" does not precede it, unlike in `3 new packages`
+/// or `sqlite3`.
 fn is_bare_id(id: &str, clause: &str) -> bool {
     let is_numbered = starts_with_digit(id.trim_start_matches(|c: char| c.is_ascii_uppercase()));
-    let is_list = || clause.split_whitespace().take(64).all(|word| word == "and" || has_digit(word));
+    let is_list = || {
+        clause
+            .split_whitespace()
+            .take(64)
+            .all(|word| word == "and" || has_digit(word))
+    };
     is_numbered && (id.starts_with('T') || id.len() <= 5 && is_list())
 }
 
 /// The message of a `Commit:` field, or of a step that says "commit" and quotes one.
 pub fn commit_message(blocks: &[Block]) -> Option<String> {
-    blocks.iter().enumerate().rev().filter(|(_, block)| block.is_prose()).find_map(|(index, block)| {
-        let Some(value) = block.value_of("commit commit-message commit-msg suggested-commit 提交 提交信息")
-        else {
-            let fenced =
-                blocks.get(index + 1).filter(|next| next.is_fence() && is_conventional(next.content)).map(Block::code);
-            let quoted = fenced
-                .or_else(|| blocks::code_spans(block.content).find(|code| is_conventional(code)).map(one_line))?;
-            return ProseWords::of(&blocks::without_code(block.content)).contains_any("commit").then_some(quoted);
-        };
-        let message = match blocks.get(index + 1) {
-            Some(next) if value.is_empty() && next.is_fence() => next.code().trim().to_owned(),
-            _ if value.starts_with('`') => one_line(blocks::code_spans(value).next()?),
-            _ if value.starts_with(['"', '“']) => one_line(value.split(['"', '“', '”']).nth(1)?),
-            _ if is_conventional(value) || !value.starts_with(char::is_lowercase) => one_line(value),
-            _ => return None,
-        };
-        let is_remark = ProseWords::of(&message).starts_with_any("none no n-a yes cd")
-            || !message.contains(' ') && message.is_ascii();
-        let is_command = message.lines().any(|line| line.starts_with("git "));
-        (!is_remark && !is_command).then_some(message)
-    })
+    blocks
+        .iter()
+        .enumerate()
+        .rev()
+        .filter(|(_, block)| block.is_prose())
+        .find_map(|(index, block)| {
+            let Some(value) =
+                block.value_of("commit commit-message commit-msg suggested-commit 提交 提交信息")
+            else {
+                let fenced = blocks
+                    .get(index + 1)
+                    .filter(|next| next.is_fence() && is_conventional(next.content))
+                    .map(Block::code);
+                let quoted = fenced.or_else(|| {
+                    blocks::code_spans(block.content)
+                        .find(|code| is_conventional(code))
+                        .map(one_line)
+                })?;
+                return ProseWords::of(&blocks::without_code(block.content))
+                    .contains_any("commit")
+                    .then_some(quoted);
+            };
+            let message = match blocks.get(index + 1) {
+                Some(next) if value.is_empty() && next.is_fence() => next.code().trim().to_owned(),
+                _ if value.starts_with('`') => one_line(blocks::code_spans(value).next()?),
+                _ if value.starts_with(['"', '“']) => {
+                    one_line(value.split(['"', '“', '”']).nth(1)?)
+                }
+                _ if is_conventional(value) || !value.starts_with(char::is_lowercase) => {
+                    one_line(value)
+                }
+                _ => return None,
+            };
+            let is_remark = ProseWords::of(&message).starts_with_any("none no n-a yes cd")
+                || !message.contains(' ') && message.is_ascii();
+            let is_command = message.lines().any(|line| line.starts_with("git "));
+            (!is_remark && !is_command).then_some(message)
+        })
 }
 
 /// Whether a text starts like a conventional commit message, such as `feat(cart): add totals`.
@@ -139,5 +202,10 @@ fn is_conventional(text: &str) -> bool {
     text.trim_start()
         .split_once(": ")
         .and_then(|(head, _)| head.split(['(', '!']).next())
-        .is_some_and(|kind| is_listed_in(kind, "feat fix docs chore refactor test perf build ci style"))
+        .is_some_and(|kind| {
+            is_listed_in(
+                kind,
+                "feat fix docs chore refactor test perf build ci style",
+            )
+        })
 }

@@ -4,15 +4,16 @@ use crate::plan::Mark;
 use crate::plan::wording::{ProseWords, is_listed_in};
 use crate::text::one_line;
 
-const TASK_WORDS: &str = "task 任务 任務 タスク 태스크 작업 задача задание tarea tarefa tâche aufgabe";
+const TASK_WORDS: &str =
+    "task 任务 任務 タスク 태스크 작업 задача задание tarea tarefa tâche aufgabe";
 const SEPARATORS: [char; 11] = [':', '：', '—', '–', '-', '.', '·', '、', '|', ')', '．'];
 const DONE_SIGNS: [char; 4] = ['✅', '✓', '✔', '☑'];
 
 pub struct TaskHeading {
     pub id: String,
     pub title: String,
-    /// Punctuation separates the id from the title. `Task 3 notes` has none, so it may be a section about a task rather
-    /// than the task itself.
+    /// Punctuation separates the id from the title. `Task 3 notes` has none, so it may be a
+    /// section about a task rather than the task itself.
     pub is_punctuated: bool,
     pub marks: HeadingMarks,
 }
@@ -36,13 +37,17 @@ pub fn read(text: &str) -> Option<TaskHeading> {
     })
 }
 
-/// Reads `Step 3: Title`, `T3: Title` or `3. Title`, which are tasks only in a plan that has no others.
+/// Reads `Step 3: Title`, `T3: Title` or `3. Title`, which are tasks only in a plan that has no
+/// others.
 pub fn read_numbered(text: &str) -> Option<TaskHeading> {
-    read_with(text, |text| strip_first_word(text, "step 步骤 步驟 phase").or(Some(text)))
-        .filter(|heading| has_digit(&heading.id))
+    read_with(text, |text| {
+        strip_first_word(text, "step 步骤 步驟 phase").or(Some(text))
+    })
+    .filter(|heading| has_digit(&heading.id))
 }
 
-/// Reads a heading. `skip_to_id` removes what comes before the id, or gives `None` if the heading is of another form.
+/// Reads a heading. `skip_to_id` removes what comes before the id, or gives `None` if the heading
+/// is of another form.
 fn read_with(text: &str, skip_to_id: impl Fn(&str) -> Option<&str>) -> Option<TaskHeading> {
     let (text, marks) = take_marks(text);
     let rest = skip_to_id(&text)?;
@@ -51,30 +56,49 @@ fn read_with(text: &str, skip_to_id: impl Fn(&str) -> Option<&str>) -> Option<Ta
         return None;
     }
     let rest = rest.trim_start();
-    let is_punctuated = rest.is_empty() || rest.starts_with(SEPARATORS) || rest.starts_with(['(', '（', '[']);
+    let is_punctuated =
+        rest.is_empty() || rest.starts_with(SEPARATORS) || rest.starts_with(['(', '（', '[']);
     if !is_punctuated && !has_digit(id) {
         return None;
     }
     let title = match rest.strip_prefix(SEPARATORS) {
-        Some(title) => title.strip_prefix("- ").unwrap_or(title).trim_start_matches(['—', ' ']),
+        Some(title) => title
+            .strip_prefix("- ")
+            .unwrap_or(title)
+            .trim_start_matches(['—', ' ']),
         None => rest,
     };
-    let title = if title.is_empty() { format!("Task {id}") } else { title.to_owned() };
-    Some(TaskHeading { id: id.to_owned(), title, is_punctuated, marks })
+    let title = if title.is_empty() {
+        format!("Task {id}")
+    } else {
+        title.to_owned()
+    };
+    Some(TaskHeading {
+        id: id.to_owned(),
+        title,
+        is_punctuated,
+        marks,
+    })
 }
 
 /// The rest of `text`, if it starts with a word of `vocabulary` in any letter case.
 fn strip_first_word<'a>(text: &'a str, vocabulary: &str) -> Option<&'a str> {
     vocabulary.split(' ').find_map(|word| {
         let (head, rest) = text.split_at_checked(word.len())?;
-        (head.to_lowercase() == word && !rest.starts_with(|c: char| c.is_ascii_alphabetic())).then_some(rest)
+        (head.to_lowercase() == word && !rest.starts_with(|c: char| c.is_ascii_alphabetic()))
+            .then_some(rest)
     })
 }
 
-/// Splits a text such as `4b.1: x` into the id that it starts with and the rest. An id contains a digit, or is one
-/// letter.
+/// Splits a text such as `4b.1: x` into the id that it starts with and the rest. An id contains a
+/// digit, or is one letter.
 pub fn split_id(text: &str) -> Option<(&str, &str)> {
-    let run = |from: usize| text[from..].bytes().take_while(u8::is_ascii_alphanumeric).count();
+    let run = |from: usize| {
+        text[from..]
+            .bytes()
+            .take_while(u8::is_ascii_alphanumeric)
+            .count()
+    };
     let mut end = run(0);
     while end > 0 && text[end..].starts_with(['.', '-', '_']) {
         let part = &text[end + 1..end + 1 + run(end + 1)];
@@ -103,12 +127,15 @@ pub fn take_marks(line: &str) -> (String, HeadingMarks) {
             b'(' => ')',
             _ => '`',
         };
-        let Some(close) = rest[open + 1..].find(closer).map(|at| open + 1 + at) else { break };
+        let Some(close) = rest[open + 1..].find(closer).map(|at| open + 1 + at) else {
+            break;
+        };
         let inside = &rest[open + 1..close];
         let is_mark = match closer {
-            '`' => {
-                inside.strip_prefix('[').and_then(|mark| mark.strip_suffix(']')).is_some_and(|mark| marks.record(mark))
-            }
+            '`' => inside
+                .strip_prefix('[')
+                .and_then(|mark| mark.strip_suffix(']'))
+                .is_some_and(|mark| marks.record(mark)),
             _ if rest[..open].ends_with(|c: char| c.is_ascii_alphabetic() || c == '/') => false,
             ']' => marks.record(inside),
             _ => inside.len() > 1 && marks.record(inside),
@@ -118,31 +145,41 @@ pub fn take_marks(line: &str) -> (String, HeadingMarks) {
     }
     kept.push_str(rest);
     let mut kept = one_line(&kept);
-    // A tick at the end of a title may be part of the title, and must not cause the task to be skipped. So a tick
-    // counts only at the start, or with a status after it.
-    if let Some((before, after)) =
-        kept.split_once(DONE_SIGNS).map(|(before, after)| (before, after.trim_start_matches('\u{fe0f}')))
+    // A tick at the end of a title may be part of the title, and must not cause the task to be
+    // skipped. So a tick counts only at the start, or with a status after it.
+    if let Some((before, after)) = kept
+        .split_once(DONE_SIGNS)
+        .map(|(before, after)| (before, after.trim_start_matches('\u{fe0f}')))
         && (before.is_empty() || parse_status(after) == Some(Mark::Done))
     {
         marks.status = Some(Mark::Done);
-        kept = one_line(if before.is_empty() { after } else { before.trim_end_matches([' ', '—', '-']) });
+        kept = one_line(if before.is_empty() {
+            after
+        } else {
+            before.trim_end_matches([' ', '—', '-'])
+        });
     }
     for emphasis in ["**", "~~"] {
-        if kept.starts_with(emphasis) || kept.ends_with(emphasis) && kept.matches(emphasis).count() % 2 == 0 {
+        if kept.starts_with(emphasis)
+            || kept.ends_with(emphasis) && kept.matches(emphasis).count() % 2 == 0
+        {
             kept = kept.replacen(emphasis, "", 2);
         }
     }
     (one_line(&kept), marks)
 }
 
-/// The heading without anything that might be a status, for the task's hash. This removes more than [`take_marks`]
-/// does: a trailing `✅` or `— done` is too uncertain to skip the task for, but adding one does not change the task.
+/// The heading without anything that might be a status, for the task's hash. This removes more than
+/// [`take_marks`] does: a trailing `✅` or `— done` is too uncertain to skip the task for, but
+/// adding one does not change the task.
 pub fn without_status(line: &str) -> String {
     let title = take_marks(line).0;
-    let title = title.trim_end_matches(|c| DONE_SIGNS.contains(&c) || matches!(c, '\u{fe0f}' | ' '));
+    let title =
+        title.trim_end_matches(|c| DONE_SIGNS.contains(&c) || matches!(c, '\u{fe0f}' | ' '));
     let is_status = |word: &str| !word.contains(' ') && parse_status(word).is_some();
-    let before_status =
-        [" — ", " – ", " - "].iter().find_map(|dash| title.rsplit_once(dash).filter(|it| is_status(it.1)));
+    let before_status = [" — ", " – ", " - "]
+        .iter()
+        .find_map(|dash| title.rsplit_once(dash).filter(|it| is_status(it.1)));
     before_status.map_or(title, |(before, _)| before).to_owned()
 }
 
@@ -178,7 +215,8 @@ pub fn parse_status(status: &str) -> Option<Mark> {
     } else if wording.starts_with_any("skipped cancelled canceled dropped") {
         Some(Mark::Skipped)
     } else {
-        let is_done = wording.starts_with_any("done complete completed finished 已完成 完成 完了 완료")
+        let is_done = wording
+            .starts_with_any("done complete completed finished 已完成 完成 完了 완료")
             || (wording.is_empty() && status.contains(DONE_SIGNS));
         is_done.then_some(Mark::Done)
     }

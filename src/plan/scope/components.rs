@@ -4,10 +4,19 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-/// The one spelling of a path: in Unicode's composed form (NFC), with no `.` and no empty component.
+/// The one spelling of a path: in Unicode's composed form (NFC), with no `.` and no empty
+/// component.
 pub(super) fn canonical(path: &str) -> String {
-    let path = path.split('/').filter(|name| !matches!(*name, "" | ".")).collect::<Vec<_>>().join("/");
-    if path.is_ascii() { path } else { path.nfc().collect() }
+    let path = path
+        .split('/')
+        .filter(|name| !matches!(*name, "" | "."))
+        .collect::<Vec<_>>()
+        .join("/");
+    if path.is_ascii() {
+        path
+    } else {
+        path.nfc().collect()
+    }
 }
 
 /// The path itself, then each directory above it, ending with `""` for the top.
@@ -22,5 +31,9 @@ pub fn split(path: &str) -> (&str, &str) {
 
 /// The inverse of [`split`].
 pub fn join(dir: &str, name: &str) -> String {
-    if dir.is_empty() { name.to_owned() } else { format!("{dir}/{name}") }
+    if dir.is_empty() {
+        name.to_owned()
+    } else {
+        format!("{dir}/{name}")
+    }
 }

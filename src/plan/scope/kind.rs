@@ -4,11 +4,21 @@ use super::components::{ancestors, canonical, join, split};
 use super::pattern::NamePattern;
 use crate::plan::wording::is_listed_in;
 
-/// Each manifest, with the lockfiles that a task owns if it owns the manifest. The table is here and not in `project`
-/// because `plan` may not import `project`. It also covers ecosystems that `project` cannot detect.
+/// Each manifest, with the lockfiles that a task owns if it owns the manifest. The table is here
+/// and not in `project` because `plan` may not import `project`. It also covers ecosystems that
+/// `project` cannot detect.
 const LOCKFILES: [(&str, &[&str]); 12] = [
     ("Cargo.toml", &["Cargo.lock"]),
-    ("package.json", &["package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"]),
+    (
+        "package.json",
+        &[
+            "package-lock.json",
+            "pnpm-lock.yaml",
+            "yarn.lock",
+            "bun.lock",
+            "bun.lockb",
+        ],
+    ),
     ("pyproject.toml", &["uv.lock", "poetry.lock", "pdm.lock"]),
     ("Pipfile", &["Pipfile.lock"]),
     ("go.mod", &["go.sum", "go.work.sum"]),
@@ -23,9 +33,9 @@ const LOCKFILES: [(&str, &[&str]); 12] = [
 
 /// The lockfiles of the manifests whose names `pattern` matches.
 ///
-/// A workspace may keep its lockfile in any directory above a member, so a pattern that names a manifest exactly gets
-/// the lockfiles of all those directories. A glob such as `*.json` is weaker evidence of a manifest, and gets only the
-/// lockfiles in its own directory.
+/// A workspace may keep its lockfile in any directory above a member, so a pattern that names a
+/// manifest exactly gets the lockfiles of all those directories. A glob such as `*.json` is weaker
+/// evidence of a manifest, and gets only the lockfiles in its own directory.
 pub(super) fn lockfiles(pattern: &str) -> Vec<String> {
     let path = canonical(pattern);
     let (dir, written) = split(&path);
@@ -34,7 +44,10 @@ pub(super) fn lockfiles(pattern: &str) -> Vec<String> {
     }
     let name = NamePattern::parse(written);
     let mut found = Vec::new();
-    for (manifest, locks) in LOCKFILES.into_iter().filter(|(manifest, _)| name.could_match(manifest)) {
+    for (manifest, locks) in LOCKFILES
+        .into_iter()
+        .filter(|(manifest, _)| name.could_match(manifest))
+    {
         let dirs = ancestors(dir).take(if written == manifest { usize::MAX } else { 1 });
         found.extend(dirs.flat_map(|dir| locks.iter().map(|lock| join(dir, lock))));
     }
@@ -43,11 +56,15 @@ pub(super) fn lockfiles(pattern: &str) -> Vec<String> {
 
 /// The names of all manifests that have a lockfile, and of those lockfiles.
 pub fn dependency_files() -> impl Iterator<Item = &'static str> {
-    LOCKFILES.into_iter().flat_map(|(manifest, locks)| locks.iter().copied().chain([manifest]))
+    LOCKFILES
+        .into_iter()
+        .flat_map(|(manifest, locks)| locks.iter().copied().chain([manifest]))
 }
 
 pub fn is_lockfile(path: &str) -> bool {
-    LOCKFILES.iter().any(|(_, locks)| locks.contains(&split(path).1))
+    LOCKFILES
+        .iter()
+        .any(|(_, locks)| locks.contains(&split(path).1))
 }
 
 /// Whether the file lists a project's dependencies.
@@ -60,12 +77,20 @@ pub fn is_manifest(path: &str) -> bool {
 pub fn is_test_file(path: &str) -> bool {
     let (dir, name) = split(path);
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
-    let is_test_word = |word: &str| ["test", "tests"].iter().any(|test| word.eq_ignore_ascii_case(test));
+    let is_test_word = |word: &str| {
+        ["test", "tests"]
+            .iter()
+            .any(|test| word.eq_ignore_ascii_case(test))
+    };
     let is_prose = name.ends_with(".md");
-    let in_test_dir = dir.split('/').any(|dir| is_test_word(dir) || matches!(dir, "__tests__" | "e2e" | "testdata"));
+    let in_test_dir = dir
+        .split('/')
+        .any(|dir| is_test_word(dir) || matches!(dir, "__tests__" | "e2e" | "testdata"));
     let is_named_so = stem.split(['_', '-', '.']).any(is_test_word)
         || stem == "conftest"
-        || ["Test", "Tests", "Spec", ".spec", "_spec", ".cy"].iter().any(|end| stem.ends_with(end));
+        || ["Test", "Tests", "Spec", ".spec", "_spec", ".cy"]
+            .iter()
+            .any(|end| stem.ends_with(end));
     in_test_dir || (is_named_so && !is_prose && !is_configuration(path))
 }
 

@@ -36,23 +36,39 @@ pub struct Scope {
 }
 
 impl Scope {
-    /// The scope of a task that declares the paths `declared`. `allow` has the globs that every task owns.
+    /// The scope of a task that declares the paths `declared`. `allow` has the globs that every
+    /// task owns.
     pub fn new(declared: &[String], allow: &[String], plan_path: &str) -> Self {
         let mut seen = HashSet::new();
         let mut is_new = |pattern: &String| seen.insert(canonical(pattern));
-        let patterns: Vec<_> = declared.iter().filter(|pattern| is_new(pattern)).cloned().collect();
-        let lockfiles = patterns.iter().flat_map(|pattern| kind::lockfiles(pattern)).filter(&mut is_new).collect();
+        let patterns: Vec<_> = declared
+            .iter()
+            .filter(|pattern| is_new(pattern))
+            .cloned()
+            .collect();
+        let lockfiles = patterns
+            .iter()
+            .flat_map(|pattern| kind::lockfiles(pattern))
+            .filter(&mut is_new)
+            .collect();
         Self {
             everything: patterns.is_empty(),
             patterns,
             lockfiles,
             shared: allow.to_vec(),
-            guarded: [plan_path, CONFIG_FILE].into_iter().filter(|path| !path.is_empty()).map(canonical).collect(),
+            guarded: [plan_path, CONFIG_FILE]
+                .into_iter()
+                .filter(|path| !path.is_empty())
+                .map(canonical)
+                .collect(),
         }
     }
 
     pub fn matcher(&self) -> ScopeMatcher {
-        let patterns: Vec<_> = self.written().flat_map(|text| Pattern::parse(text)).collect();
+        let patterns: Vec<_> = self
+            .written()
+            .flat_map(|text| Pattern::parse(text))
+            .collect();
         // A glob that `validate` refuses owns nothing.
         let globs: Vec<Glob> = patterns.iter().flat_map(Pattern::globs).flatten().collect();
         ScopeMatcher {
@@ -84,14 +100,19 @@ impl Scope {
         let is_owned = |pattern: &String| {
             // A plain path may be a directory, so `other` must also own whatever lies under it.
             let is_plain = is_one_file(pattern.trim_end_matches('/'));
-            other.names_exactly(pattern) || is_plain && matcher.owns(pattern) && matcher.owns(&format!("{pattern}/a/b"))
+            other.names_exactly(pattern)
+                || is_plain && matcher.owns(pattern) && matcher.owns(&format!("{pattern}/a/b"))
         };
         (other.everything || !self.everything) && self.written().all(is_owned)
     }
 
     /// All the scope's patterns, as they are shown to people and in JSON.
     pub fn shown_patterns(&self) -> Vec<String> {
-        if self.everything { vec!["**".to_owned()] } else { self.written().cloned().collect() }
+        if self.everything {
+            vec!["**".to_owned()]
+        } else {
+            self.written().cloned().collect()
+        }
     }
 
     /// The task's own patterns and their lockfiles, without the `shared` globs.
@@ -108,7 +129,8 @@ impl Scope {
 #[derive(Clone, Debug)]
 pub struct ScopeMatcher {
     everything: bool,
-    /// The patterns with no wildcard. Most patterns are such, and looking them up avoids compiling a regex.
+    /// The patterns with no wildcard. Most patterns are such, and looking them up avoids compiling
+    /// a regex.
     plain: HashSet<String>,
     globs: GlobSet,
     guarded: Vec<String>,
@@ -137,7 +159,9 @@ pub fn validate(glob: &str) -> Result<(), String> {
         return Err("it is empty".to_owned());
     }
     if glob.starts_with('/') || glob.starts_with("~/") || glob.split('/').any(|name| name == "..") {
-        return Err("it leads outside the repository; write it from the top, as in `src/**`".to_owned());
+        return Err(
+            "it leads outside the repository; write it from the top, as in `src/**`".to_owned(),
+        );
     }
     if glob.starts_with('!') {
         return Err("a pattern cannot exclude; list what is owned".to_owned());
@@ -146,10 +170,14 @@ pub fn validate(glob: &str) -> Result<(), String> {
     if patterns.is_empty() {
         return Err("its braces give too many paths; use `*`".to_owned());
     }
-    patterns.iter().flat_map(Pattern::globs).try_for_each(|glob| glob.map(drop).map_err(|e| e.kind().to_string()))
+    patterns
+        .iter()
+        .flat_map(Pattern::globs)
+        .try_for_each(|glob| glob.map(drop).map_err(|e| e.kind().to_string()))
 }
 
 /// Whether a pattern can only be one file, as far as its spelling shows.
 pub fn is_one_file(pattern: &str) -> bool {
-    !pattern.ends_with('/') && matches!(&Pattern::parse(pattern)[..], [one] if one.plain().is_some())
+    !pattern.ends_with('/')
+        && matches!(&Pattern::parse(pattern)[..], [one] if one.plain().is_some())
 }

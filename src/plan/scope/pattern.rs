@@ -1,7 +1,9 @@
-//! One pattern of a scope: which of its characters are wildcards, and whether two patterns can match the same path.
+//! One pattern of a scope: which of its characters are wildcards, and whether two patterns can
+//! match the same path.
 //!
-//! Plans write real paths and not shell globs. So `[id]`, which a shell would read as a class of characters, is usually
-//! part of a name. And `TIMESTAMP_x.rb`, which a shell would read as a name, has a placeholder in it.
+//! Plans write real paths and not shell globs. So `[id]`, which a shell would read as a class of
+//! characters, is usually part of a name. And `TIMESTAMP_x.rb`, which a shell would read as a name,
+//! has a placeholder in it.
 
 use globset::{Glob, GlobBuilder};
 
@@ -18,8 +20,8 @@ pub(super) struct Pattern {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Descendants {
     Nothing,
-    /// The pattern owns them, but its name looks like a file's. We assume that nothing lies under it, unless another
-    /// pattern names something there.
+    /// The pattern owns them, but its name looks like a file's. We assume that nothing lies under
+    /// it, unless another pattern names something there.
     Unlikely,
     Everything,
 }
@@ -40,9 +42,13 @@ pub(super) struct NamePattern {
 }
 
 impl Pattern {
-    /// Gives one pattern for each alternative of the braces in `text`, or none if there are too many alternatives.
+    /// Gives one pattern for each alternative of the braces in `text`, or none if there are too
+    /// many alternatives.
     pub fn parse(text: &str) -> Vec<Self> {
-        let is_choice = |rest: &str| rest.split_once('}').is_some_and(|(inside, _)| inside.contains(','));
+        let is_choice = |rest: &str| {
+            rest.split_once('}')
+                .is_some_and(|(inside, _)| inside.contains(','))
+        };
         expand_braces(text)
             .iter()
             .filter(|text| !text.split('{').skip(1).any(is_choice))
@@ -52,16 +58,22 @@ impl Pattern {
 
     fn single(text: &str) -> Self {
         let path = canonical(text);
-        let mut segments: Vec<_> = (with_wildcards(&path).split('/').filter(|name| !name.is_empty()))
-            .map(|name| match name {
-                "**" => Segment::Directories,
-                _ => Segment::Name(NamePattern::parse(name)),
-            })
-            .collect();
+        let mut segments: Vec<_> = (with_wildcards(&path)
+            .split('/')
+            .filter(|name| !name.is_empty()))
+        .map(|name| match name {
+            "**" => Segment::Directories,
+            _ => Segment::Name(NamePattern::parse(name)),
+        })
+        .collect();
         segments.dedup_by(|a, b| *a == Segment::Directories && a == b);
         let name = split(&path).1;
         let has_extension = name.trim_start_matches('.').contains('.');
-        let descendants = if segments.pop_if(|last| *last == Segment::Directories).is_some() || text.ends_with('/') {
+        let descendants = if segments
+            .pop_if(|last| *last == Segment::Directories)
+            .is_some()
+            || text.ends_with('/')
+        {
             Descendants::Everything
         } else if name.ends_with(['*', '?']) || has_extension && name.contains(['*', '?']) {
             Descendants::Nothing
@@ -70,17 +82,27 @@ impl Pattern {
         } else {
             Descendants::Everything
         };
-        Self { segments, descendants }
+        Self {
+            segments,
+            descendants,
+        }
     }
 
     /// The leading components that hold no wildcard.
     pub fn root(&self) -> String {
-        self.segments.iter().map_while(Segment::plain).collect::<Vec<_>>().join("/")
+        self.segments
+            .iter()
+            .map_while(Segment::plain)
+            .collect::<Vec<_>>()
+            .join("/")
     }
 
     /// The pattern as a path, if it has no wildcard.
     pub fn plain(&self) -> Option<String> {
-        self.segments.iter().all(|segment| segment.plain().is_some()).then(|| self.root())
+        self.segments
+            .iter()
+            .all(|segment| segment.plain().is_some())
+            .then(|| self.root())
     }
 
     /// The globs that match what the pattern owns. A plain pattern needs none.
@@ -88,16 +110,27 @@ impl Pattern {
         if self.plain().is_some() {
             return Vec::new();
         }
-        let itself = self.segments.iter().map(Segment::glob).collect::<Vec<_>>().join("/");
+        let itself = self
+            .segments
+            .iter()
+            .map(Segment::glob)
+            .collect::<Vec<_>>()
+            .join("/");
         let under = (self.descendants != Descendants::Nothing).then(|| format!("{itself}/**"));
-        let build = |glob: String| GlobBuilder::new(&glob).literal_separator(true).backslash_escape(false).build();
+        let build = |glob: String| {
+            GlobBuilder::new(&glob)
+                .literal_separator(true)
+                .backslash_escape(false)
+                .build()
+        };
         under.into_iter().chain([itself]).map(build).collect()
     }
 
     pub fn overlaps(&self, other: &Self) -> bool {
         let ours = &self.segments;
         let theirs = &other.segments;
-        // A state `(i, j)` means that our first `i` segments and their first `j` segments can match the same path.
+        // A state `(i, j)` means that our first `i` segments and their first `j` segments can match
+        // the same path.
         let mut states = vec![(0, 0)];
         let mut next = 0;
         while let Some(&(i, j)) = states.get(next) {
@@ -152,7 +185,10 @@ impl Segment {
 impl NamePattern {
     pub fn parse(text: &str) -> Self {
         if !text.contains(['*', '?', '[']) {
-            return Self { glob: globset::escape(text), fixed: vec![text.to_owned()] };
+            return Self {
+                glob: globset::escape(text),
+                fixed: vec![text.to_owned()],
+            };
         }
         let mut glob = String::new();
         let mut fixed = Vec::new();
@@ -193,9 +229,19 @@ impl NamePattern {
 
     /// Whether the pattern could match `name`, if every wildcard is taken for a `*`.
     pub fn could_match(&self, name: &str) -> bool {
-        let [first, middle @ .., last] = &self.fixed[..] else { return self.plain() == Some(name) };
-        let inner = name.strip_prefix(first.as_str()).and_then(|rest| rest.strip_suffix(last.as_str()));
-        inner.and_then(|inner| middle.iter().try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+        let [first, middle @ .., last] = &self.fixed[..] else {
+            return self.plain() == Some(name);
+        };
+        let inner = name
+            .strip_prefix(first.as_str())
+            .and_then(|rest| rest.strip_suffix(last.as_str()));
+        inner
+            .and_then(|inner| {
+                middle
+                    .iter()
+                    .try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))
+            })
+            .is_some()
     }
 
     fn overlaps(&self, other: &Self) -> bool {
@@ -212,10 +258,15 @@ impl NamePattern {
     }
 }
 
-/// The square brackets at the start of `text`, if they are a class of characters and not part of a name.
+/// The square brackets at the start of `text`, if they are a class of characters and not part of a
+/// name.
 fn class(text: &str, follows_wildcard: bool) -> Option<&str> {
     let whole = &text[..=text.find(']')?];
     let inner = &whole[1..whole.len() - 1];
-    let is_ranges = inner.as_bytes().chunks(3).all(|range| matches!(range, [_, b'-', _]));
-    (inner.starts_with(|c: char| c.is_ascii_alphanumeric()) && (is_ranges || follows_wildcard)).then_some(whole)
+    let is_ranges = inner
+        .as_bytes()
+        .chunks(3)
+        .all(|range| matches!(range, [_, b'-', _]));
+    (inner.starts_with(|c: char| c.is_ascii_alphanumeric()) && (is_ranges || follows_wildcard))
+        .then_some(whole)
 }

@@ -4,7 +4,8 @@ use proptest::test_runner::RngSeed;
 use super::*;
 
 impl Scope {
-    /// Whether some path could belong to both scopes, ignoring `shared`. When in doubt, the answer is yes.
+    /// Whether some path could belong to both scopes, ignoring `shared`. When in doubt, the answer
+    /// is yes.
     pub fn overlaps(&self, other: &Self) -> bool {
         let mut index = ScopeIndex::default();
         index.insert(self.own_patterns(), 0);
@@ -13,7 +14,14 @@ impl Scope {
 }
 
 fn scope(patterns: &str) -> Scope {
-    Scope::new(&patterns.split_whitespace().map(String::from).collect::<Vec<_>>(), &[], "docs/plan.md")
+    Scope::new(
+        &patterns
+            .split_whitespace()
+            .map(String::from)
+            .collect::<Vec<_>>(),
+        &[],
+        "docs/plan.md",
+    )
 }
 
 #[test]
@@ -29,22 +37,54 @@ fn a_pattern_owns_what_its_author_meant() {
         ("pkg/*/", "pkg/a/b/c", "lib/a/b"),
         ("*.{js,ts}", "a.js a.ts", "a.rs b/a.js"),
         ("{a/b,c{1,2}}.txt", "a/b.txt c2.txt", "c.txt"),
-        ("app/(shop)/[id]/page.tsx", "app/(shop)/[id]/page.tsx", "app/(shop)/i/page.tsx"),
-        ("app/[[...slug]]/*.tsx", "app/[[...slug]]/page.tsx", "app/s/page.tsx"),
+        (
+            "app/(shop)/[id]/page.tsx",
+            "app/(shop)/[id]/page.tsx",
+            "app/(shop)/i/page.tsx",
+        ),
+        (
+            "app/[[...slug]]/*.tsx",
+            "app/[[...slug]]/page.tsx",
+            "app/s/page.tsx",
+        ),
         ("pages/[user-id].*", "pages/[user-id].vue", "pages/u.vue"),
         ("src/*.[ch]", "src/a.c src/a.h", "src/a.o"),
         ("part[0-9].txt", "part1.txt", "partx.txt"),
-        ("db/TIMESTAMP_x.rb", "db/20260101_x.rb db/TIMESTAMP_x.rb", "db/1_y.rb db/a/1_x.rb"),
+        (
+            "db/TIMESTAMP_x.rb",
+            "db/20260101_x.rb db/TIMESTAMP_x.rb",
+            "db/1_y.rb db/a/1_x.rb",
+        ),
         ("YYYY-MM-DD-x.md", "2026-01-02-x.md", "x.md"),
-        ("m/XXXX_x.py m/00NN_y.py", "m/0007_x.py m/0012_y.py", "m/0007_z.py"),
+        (
+            "m/XXXX_x.py m/00NN_y.py",
+            "m/0007_x.py m/0012_y.py",
+            "m/0007_z.py",
+        ),
         ("m/<timestamp>_init", "m/1_init/up.sql", "m/1_other/up.sql"),
         ("m/*_init", "m/1_init/up.sql", "m/1_other/up.sql"),
-        ("m/[timestamp]_a.sql m/{date}_b.sql", "m/1_a.sql m/1_b.sql", "m/1_c.sql"),
+        (
+            "m/[timestamp]_a.sql m/{date}_b.sql",
+            "m/1_a.sql m/1_b.sql",
+            "m/1_c.sql",
+        ),
         ("src/.../A.java", "src/main/com/A.java", "src/B.java"),
-        ("SDD.md a.cxx nn/a.py NN.py", "SDD.md", "x.md a.c x/a.py a.py"),
-        ("caf\u{e9}.txt e\u{301}/*", "cafe\u{301}.txt \u{e9}/a", "cafe.txt"),
+        (
+            "SDD.md a.cxx nn/a.py NN.py",
+            "SDD.md",
+            "x.md a.c x/a.py a.py",
+        ),
+        (
+            "caf\u{e9}.txt e\u{301}/*",
+            "cafe\u{301}.txt \u{e9}/a",
+            "cafe.txt",
+        ),
         ("Cargo.toml", "Cargo.lock", "a/Cargo.lock yarn.lock"),
-        ("apps/web/package.json", "apps/web/yarn.lock pnpm-lock.yaml", "apps/api/yarn.lock"),
+        (
+            "apps/web/package.json",
+            "apps/web/yarn.lock pnpm-lock.yaml",
+            "apps/api/yarn.lock",
+        ),
         ("crates/*/Cargo.toml", "Cargo.lock", "go.sum"),
         ("locales/*.json", "", "package-lock.json"),
         ("", "a docs/other.md", "docs/plan.md .sdd.toml"),
@@ -65,8 +105,13 @@ fn a_pattern_owns_what_its_author_meant() {
 fn a_lockfile_is_named_and_a_globs_match_is_not() {
     let scope = scope("Cargo.toml src/*.rs");
     assert!(scope.names_exactly("Cargo.lock") && !scope.names_exactly("src/a.rs"));
-    assert_eq!(scope.shown_patterns(), ["Cargo.toml", "src/*.rs", "Cargo.lock"]);
-    assert!(scope.matcher().is_guarded("docs/plan.md") && !scope.matcher().is_guarded("Cargo.toml"));
+    assert_eq!(
+        scope.shown_patterns(),
+        ["Cargo.toml", "src/*.rs", "Cargo.lock"]
+    );
+    assert!(
+        scope.matcher().is_guarded("docs/plan.md") && !scope.matcher().is_guarded("Cargo.toml")
+    );
 }
 
 #[test]
@@ -113,14 +158,36 @@ fn a_bad_pattern_is_refused() {
 
 #[test]
 fn files_are_told_apart_by_name() {
-    for test in ["tests/a.rs", "a/test_b.py", "a_test.go", "a.test.tsx", "a.spec.js", "CartTest.java", "src/tests.rs"] {
+    for test in [
+        "tests/a.rs",
+        "a/test_b.py",
+        "a_test.go",
+        "a.test.tsx",
+        "a.spec.js",
+        "CartTest.java",
+        "src/tests.rs",
+    ] {
         assert!(is_test_file(test), "{test}");
     }
-    for other in ["src/latest.rs", "contest.py", "docs/test-plan.md", "tsconfig.test.json", "specs/a.md"] {
+    for other in [
+        "src/latest.rs",
+        "contest.py",
+        "docs/test-plan.md",
+        "tsconfig.test.json",
+        "specs/a.md",
+    ] {
         assert!(!is_test_file(other), "{other}");
     }
-    assert!(["a/b.yml", ".gitignore", "vite.config.ts", "go.mod"].into_iter().all(is_configuration));
-    assert!(!["src/config.rs", "README.md"].into_iter().any(is_configuration));
+    assert!(
+        ["a/b.yml", ".gitignore", "vite.config.ts", "go.mod"]
+            .into_iter()
+            .all(is_configuration)
+    );
+    assert!(
+        !["src/config.rs", "README.md"]
+            .into_iter()
+            .any(is_configuration)
+    );
 }
 
 proptest! {

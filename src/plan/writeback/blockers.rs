@@ -1,4 +1,5 @@
-//! Updates a project's `BLOCKERS.md`. Each blocker gets one entry, which moves from Active to Resolved.
+//! Updates a project's `BLOCKERS.md`. Each blocker gets one entry, which moves from Active to
+//! Resolved.
 
 use super::TaskRecord;
 use super::progress_file::{ProgressFile, inline, quote};
@@ -10,17 +11,29 @@ const MAX_TITLE_CHARS: usize = 80;
 pub fn update(text: &str, records: &[&TaskRecord]) -> String {
     let mut file = ProgressFile::new(text, "Blockers");
     let entries = file.entries();
-    let numbers = entries.iter().filter_map(|entry| entry.id()?.strip_prefix('B')?.parse::<u32>().ok());
+    let numbers = entries
+        .iter()
+        .filter_map(|entry| entry.id()?.strip_prefix('B')?.parse::<u32>().ok());
     let mut number = u64::from(numbers.max().unwrap_or(0));
     for record in records {
         let blocked = format!("- **Blocked tasks:** {}", inline(record.task.as_str()));
         for (index, blocker) in record.blockers.iter().enumerate() {
             let title = title(&blocker.text);
-            if record.blockers[index + 1..].iter().any(|later| self::title(&later.text) == title) {
+            if record.blockers[index + 1..]
+                .iter()
+                .any(|later| self::title(&later.text) == title)
+            {
                 continue;
             }
-            let section = if blocker.resolved || record.status.is_done() { RESOLVED } else { ACTIVE };
-            match entries.iter().find(|entry| entry.title() == title && entry.has_line(&blocked)) {
+            let section = if blocker.resolved || record.status.is_done() {
+                RESOLVED
+            } else {
+                ACTIVE
+            };
+            match entries
+                .iter()
+                .find(|entry| entry.title() == title && entry.has_line(&blocked))
+            {
                 Some(entry) if entry.is_under(section) => {}
                 Some(entry) => {
                     file.remove(entry);
@@ -28,12 +41,19 @@ pub fn update(text: &str, records: &[&TaskRecord]) -> String {
                 }
                 None => {
                     number += 1;
-                    let details = if inline(&blocker.text) == title { "" } else { &blocker.text };
+                    let details = if inline(&blocker.text) == title {
+                        ""
+                    } else {
+                        &blocker.text
+                    };
                     let parts = [
                         format!("### [B{number:03}] {title}"),
                         format!("- **Severity:** blocking\n{blocked}"),
                         quote("Details", details),
-                        quote("Required action", blocker.required_action.as_deref().unwrap_or_default()),
+                        quote(
+                            "Required action",
+                            blocker.required_action.as_deref().unwrap_or_default(),
+                        ),
                     ];
                     file.add_to_section(section, &parts);
                 }

@@ -11,25 +11,34 @@ use crate::plan::{Format, Mark};
 
 pub fn update(path: &str, text: &str, records: &LatestRecords) -> Result<String> {
     let outline = JsonOutline::of(Node::parse(path, text)?)?.ok_or_else(|| {
-        Error::usage(format!("{path} is no longer a plan")).hint("restore it, so that progress can be written to it")
+        Error::usage(format!("{path} is no longer a plan"))
+            .hint("restore it, so that progress can be written to it")
     })?;
-    let mut editor = JsonEditor { text, splices: Splices::default() };
+    let mut editor = JsonEditor {
+        text,
+        splices: Splices::default(),
+    };
     let mut completed = 0;
     for task in &outline.tasks {
         let record = records.get(&json::task::id(task)?);
         match (outline.format, record) {
             (_, None) => {}
             (Format::Project, Some(record)) => editor.update_project_task(task, record),
-            (Format::Ralph, Some(record)) => editor.set(task, "passes", record.status.is_done().into()),
+            (Format::Ralph, Some(record)) => {
+                editor.set(task, "passes", record.status.is_done().into())
+            }
             (_, Some(record)) => editor.update_taskmaster_task(task, record.status),
         }
         let was_done = || json::task::mark(task).is_ok_and(|mark| mark == Mark::Done);
         completed += usize::from(record.map_or_else(was_done, |record| record.status.is_done()));
     }
-    let project = outline.root.get("project").and_then(|project| project.object());
-    if let Some(project) =
-        project.filter(|project| outline.format == Format::Project && project.has_any(&["completed_tasks"]))
-    {
+    let project = outline
+        .root
+        .get("project")
+        .and_then(|project| project.object());
+    if let Some(project) = project.filter(|project| {
+        outline.format == Format::Project && project.has_any(&["completed_tasks"])
+    }) {
         editor.set(&project, "completed_tasks", completed.into());
     }
     Ok(editor.splices.apply(text))
@@ -59,7 +68,9 @@ impl JsonEditor<'_> {
             None => {}
         }
         match record.blockers.iter().rfind(|blocker| !blocker.resolved) {
-            _ if record.status != RecordedStatus::Blocked => self.set(task, "blocked_reason", Value::Null),
+            _ if record.status != RecordedStatus::Blocked => {
+                self.set(task, "blocked_reason", Value::Null)
+            }
             Some(blocker) => self.set(task, "blocked_reason", blocker.text.as_str().into()),
             None => {}
         }
@@ -69,7 +80,11 @@ impl JsonEditor<'_> {
             _ if notes.is_empty() => {}
             None => self.set(task, "notes", notes.into()),
             Some(Value::String(old)) if !old.contains(notes) => {
-                self.set(task, "notes", format!("{old}\n\n{notes}").trim_start().into());
+                self.set(
+                    task,
+                    "notes",
+                    format!("{old}\n\n{notes}").trim_start().into(),
+                );
             }
             Some(_) => {}
         }
@@ -95,8 +110,8 @@ impl JsonEditor<'_> {
         }
     }
 
-    /// Sets a member of `object`. A new member goes last, with the indentation and spacing of the member before it. A
-    /// missing member is not added only to hold null.
+    /// Sets a member of `object`. A new member goes last, with the indentation and spacing of the
+    /// member before it. A missing member is not added only to hold null.
     fn set(&mut self, object: &Object, key: &str, value: Value) {
         if let Some(old) = object.member(key) {
             if old.value() != value {
@@ -107,7 +122,10 @@ impl JsonEditor<'_> {
             let (through_key, colon) = before.rsplit_once('"').unwrap_or_default();
             let before_key = through_key.rsplit_once('"').unwrap_or_default().0;
             let indent = &before_key[before_key.trim_end().len()..];
-            self.splices.replace(last.span().end..last.span().end, format!(",{indent}\"{key}\"{colon}{value}"));
+            self.splices.replace(
+                last.span().end..last.span().end,
+                format!(",{indent}\"{key}\"{colon}{value}"),
+            );
         }
     }
 }

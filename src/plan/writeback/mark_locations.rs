@@ -1,4 +1,5 @@
-//! Finds where a Markdown plan of any format shows progress: its checkboxes, `Status:` lines and marks in headings.
+//! Finds where a Markdown plan of any format shows progress: its checkboxes, `Status:` lines and
+//! marks in headings.
 
 use std::ops::Range;
 
@@ -32,7 +33,10 @@ pub fn find(source: &Source) -> Result<(Vec<Task>, Vec<MarkLocation>)> {
             Format::Markdown => mark_of_headed_task(task)?,
             _ => {
                 let line = &source.text[span.clone()];
-                (checklist::tick_span(line, blocks::parse(line).first()?)?, MarkStyle::Tick)
+                (
+                    checklist::tick_span(line, blocks::parse(line).first()?)?,
+                    MarkStyle::Tick,
+                )
             }
         };
         Some(MarkLocation {
@@ -44,36 +48,63 @@ pub fn find(source: &Source) -> Result<(Vec<Task>, Vec<MarkLocation>)> {
     let mut locations: Vec<_> = of_tasks.collect();
     if plan.format != Format::Markdown {
         let groups = checklist::grouping_checkboxes(source, &plan.tasks).into_iter();
-        locations.extend(groups.map(|(span, tasks)| MarkLocation { tasks, span, style: MarkStyle::Tick }));
+        locations.extend(groups.map(|(span, tasks)| MarkLocation {
+            tasks,
+            span,
+            style: MarkStyle::Tick,
+        }));
     }
     Ok((plan.tasks, locations))
 }
 
-/// Where the value of a task's `Status:` line is, or else a mark in its heading, as bytes of the task's own text.
+/// Where the value of a task's `Status:` line is, or else a mark in its heading, as bytes of the
+/// task's own text.
 fn mark_of_headed_task(task: &Task) -> Option<(Range<usize>, MarkStyle)> {
     let text = &task.text;
     let blocks = blocks::parse(text);
     let span = |part: &str| blocks::span(text, part);
     if let Some(value) = fields::status(&blocks) {
-        // The task's hash leaves out only the line of the label. A value that wrapped onto the next line is hashed, so
-        // it must not be changed.
-        let is_beside_label = text[..span(value).start].rsplit('\n').next()?.contains([':', '：']);
-        return is_beside_label.then_some((span(status_word(value.lines().next()?)), MarkStyle::Word));
+        // The task's hash leaves out only the line of the label. A value that wrapped onto the next
+        // line is hashed, so it must not be changed.
+        let is_beside_label = text[..span(value).start]
+            .rsplit('\n')
+            .next()?
+            .contains([':', '：']);
+        return is_beside_label
+            .then_some((span(status_word(value.lines().next()?)), MarkStyle::Word));
     }
     let title = blocks.first()?.content;
     heading::take_marks(title).1.status?;
     let marks = title.match_indices(['[', '(']).filter_map(|(open, _)| {
         let bracketed = title[open..].split_inclusive([']', ')']).next()?;
-        // The reader removes real marks from the title, so brackets that are still in the title are not a mark.
-        heading::take_marks(bracketed).1.status.filter(|_| !task.title.contains(bracketed))?;
+        // The reader removes real marks from the title, so brackets that are still in the title are
+        // not a mark.
+        heading::take_marks(bracketed)
+            .1
+            .status
+            .filter(|_| !task.title.contains(bracketed))?;
         bracketed.get(1..bracketed.len() - 1)
     });
-    marks.map(|inside| (span(inside), if inside.len() == 1 { MarkStyle::Tick } else { MarkStyle::Word })).next()
+    marks
+        .map(|inside| {
+            (
+                span(inside),
+                if inside.len() == 1 {
+                    MarkStyle::Tick
+                } else {
+                    MarkStyle::Word
+                },
+            )
+        })
+        .next()
 }
 
 /// The status itself, without the emphasis around it or a remark after it.
 fn status_word(value: &str) -> &str {
     let value = value.trim_start_matches(['*', '`', '_', '[', ' ']);
-    let end = [" —", " - ", " (", " |", ",", ";", "*", "`", "]", "<!--"].iter().filter_map(|end| value.find(end)).min();
+    let end = [" —", " - ", " (", " |", ",", ";", "*", "`", "]", "<!--"]
+        .iter()
+        .filter_map(|end| value.find(end))
+        .min();
     value[..end.unwrap_or(value.len())].trim_end_matches(['_', '.', ' '])
 }

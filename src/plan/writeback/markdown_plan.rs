@@ -1,4 +1,5 @@
-//! Writes progress into a plan that is Markdown, in the checkboxes and statuses that it already has.
+//! Writes progress into a plan that is Markdown, in the checkboxes and statuses that it already
+//! has.
 
 use std::collections::HashMap;
 
@@ -28,15 +29,15 @@ pub fn update(path: &str, text: &str, records: &LatestRecords) -> Result<String>
     Ok(splices.apply(text))
 }
 
-/// For each byte of a [`Source`]'s text, the offset of that byte in the file, which may also have a byte order mark and
-/// CRLF line ends.
+/// For each byte of a [`Source`]'s text, the offset of that byte in the file, which may also have a
+/// byte order mark and CRLF line ends.
 fn file_offsets(text: &str) -> impl Iterator<Item = usize> {
     let start = text.len() - text.trim_start_matches('\u{feff}').len();
     (start..text.len()).filter(|&offset| !text.as_bytes()[offset..].starts_with(b"\r\n"))
 }
 
-/// The text to write at `location`, or `None` to leave it alone. A word takes the letter case of the `old` one. `marks`
-/// are the statuses that the plan gives its tasks now.
+/// The text to write at `location`, or `None` to leave it alone. A word takes the letter case of
+/// the `old` one. `marks` are the statuses that the plan gives its tasks now.
 fn new_mark(
     location: &MarkLocation,
     old: &str,
@@ -45,23 +46,34 @@ fn new_mark(
 ) -> Option<String> {
     let record = location.tasks.iter().find_map(|task| records.get(task))?;
     if location.style == MarkStyle::Tick {
-        // An optional subtask, which the plan marks as skipped, does not keep the box of its parent unticked.
+        // An optional subtask, which the plan marks as skipped, does not keep the box of its parent
+        // unticked.
         let is_done = location.tasks.iter().all(|task| match records.get(task) {
             Some(record) => record.status.is_done(),
             None => !marks[task].is_open(),
         });
-        return (is_done != checklist::is_tick(old)).then(|| if is_done { "x" } else { " " }.to_owned());
+        return (is_done != checklist::is_tick(old))
+            .then(|| if is_done { "x" } else { " " }.to_owned());
     }
     let word = match record.status {
-        RecordedStatus::Done | RecordedStatus::DoneWithConcerns if marks[&record.task] == Mark::Done => return None,
+        RecordedStatus::Done | RecordedStatus::DoneWithConcerns
+            if marks[&record.task] == Mark::Done =>
+        {
+            return None;
+        }
         RecordedStatus::Done | RecordedStatus::DoneWithConcerns => "Done",
         RecordedStatus::Blocked => "Blocked",
         RecordedStatus::Skipped => "Skipped",
         RecordedStatus::Reverted => "Pending",
     };
-    Some(match (old.contains(char::is_uppercase), old.contains(char::is_lowercase)) {
-        (true, true) => word.to_owned(),
-        (false, true) => word.to_lowercase(),
-        (_, false) => word.to_uppercase(),
-    })
+    Some(
+        match (
+            old.contains(char::is_uppercase),
+            old.contains(char::is_lowercase),
+        ) {
+            (true, true) => word.to_owned(),
+            (false, true) => word.to_lowercase(),
+            (_, false) => word.to_uppercase(),
+        },
+    )
 }

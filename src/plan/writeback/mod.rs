@@ -1,9 +1,10 @@
 //! Writes a run's progress into the plan's own files.
 //!
-//! Those *progress files* are the plan itself, with its checkboxes and statuses, and for a `.claude/tasks.json` project
-//! also `CONTEXT.md`, `PROGRESS-NOTES.md` and `BLOCKERS.md` beside it. The user's documentation calls them the books.
-//! They belong to the user, so each change replaces only a span of text, and every other byte stays as it was. This
-//! module turns old text into new text; its callers read and write the files.
+//! Those *progress files* are the plan itself, with its checkboxes and statuses, and for a
+//! `.claude/tasks.json` project also `CONTEXT.md`, `PROGRESS-NOTES.md` and `BLOCKERS.md` beside it.
+//! The user's documentation calls them the books. They belong to the user, so each change replaces
+//! only a span of text, and every other byte stays as it was. This module turns old text into new
+//! text; its callers read and write the files.
 
 mod blockers;
 mod json_plan;
@@ -27,12 +28,16 @@ const BLOCKERS: &str = "BLOCKERS.md";
 
 /// The paths of a plan's progress files, with the plan itself first.
 pub fn paths(format: Format, plan_path: &str) -> Vec<String> {
-    let beside = [CONTEXT, PROGRESS_NOTES, BLOCKERS].map(|name| scope::join(scope::split(plan_path).0, name));
-    [plan_path.to_owned()].into_iter().chain(beside.into_iter().filter(|_| format == Format::Project)).collect()
+    let beside = [CONTEXT, PROGRESS_NOTES, BLOCKERS]
+        .map(|name| scope::join(scope::split(plan_path).0, name));
+    [plan_path.to_owned()]
+        .into_iter()
+        .chain(beside.into_iter().filter(|_| format == Format::Project))
+        .collect()
 }
 
-/// The new text of the progress file at `path`, or `None` if the file is up to date. `current` is its text, if it
-/// exists. If a task has several records, the last one counts.
+/// The new text of the progress file at `path`, or `None` if the file is up to date. `current` is
+/// its text, if it exists. If a task has several records, the last one counts.
 pub fn update(
     format: Format,
     plan_path: &str,
@@ -40,8 +45,14 @@ pub fn update(
     current: Option<&str>,
     records: &[TaskRecord],
 ) -> Result<Option<String>> {
-    let latest: LatestRecords = records.iter().map(|record| (&record.task, record)).collect();
-    let records: Vec<_> = records.iter().filter(|record| std::ptr::eq(latest[&record.task], *record)).collect();
+    let latest: LatestRecords = records
+        .iter()
+        .map(|record| (&record.task, record))
+        .collect();
+    let records: Vec<_> = records
+        .iter()
+        .filter(|record| std::ptr::eq(latest[&record.task], *record))
+        .collect();
     let text = current.unwrap_or_default();
     let updated = match (format, scope::split(path).1) {
         _ if path == plan_path && current.is_none() => return Ok(None),

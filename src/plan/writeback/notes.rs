@@ -1,5 +1,5 @@
-//! Updates a project's `PROGRESS-NOTES.md`, a log that only grows, and its `CONTEXT.md`, which describes the tasks that
-//! have landed and are not reverted.
+//! Updates a project's `PROGRESS-NOTES.md`, a log that only grows, and its `CONTEXT.md`, which
+//! describes the tasks that have landed and are not reverted.
 
 use super::progress_file::{ProgressFile, inline, quote};
 use super::{RecordedStatus, TaskRecord};
@@ -12,11 +12,22 @@ pub fn update_progress_notes(text: &str, records: &[&TaskRecord]) -> String {
     let mut file = ProgressFile::new(text, "Progress notes");
     let entries = file.entries();
     for record in records {
-        let latest = entries.iter().rfind(|entry| entry.is_about(record.task.as_str()));
+        let latest = entries
+            .iter()
+            .rfind(|entry| entry.is_about(record.task.as_str()));
         if !latest.is_some_and(|entry| entry.has_line(&status_line(record))) {
             let blockers = record.blockers.iter().filter(|blocker| !blocker.resolved);
-            let mut parts = vec![heading(record), facts(record, usize::MAX), quote("Notes", &record.notes)];
-            parts.extend(record.concerns.iter().map(|concern| quote("Concern", concern)));
+            let mut parts = vec![
+                heading(record),
+                facts(record, usize::MAX),
+                quote("Notes", &record.notes),
+            ];
+            parts.extend(
+                record
+                    .concerns
+                    .iter()
+                    .map(|concern| quote("Concern", concern)),
+            );
             parts.extend(blockers.map(|blocker| quote("Blocker", &blocker.text)));
             file.append(&parts);
         }
@@ -28,7 +39,9 @@ pub fn update_context(text: &str, records: &[&TaskRecord]) -> String {
     let mut file = ProgressFile::new(text, "Context");
     let entries = file.entries();
     for record in records {
-        let existing = entries.iter().find(|entry| entry.is_under(LANDED) && entry.is_about(record.task.as_str()));
+        let existing = entries
+            .iter()
+            .find(|entry| entry.is_under(LANDED) && entry.is_about(record.task.as_str()));
         // An entry with the current status is left alone, since the user may have edited it.
         if existing.is_some_and(|entry| entry.has_line(&status_line(record))) {
             continue;
@@ -41,7 +54,12 @@ pub fn update_context(text: &str, records: &[&TaskRecord]) -> String {
             let context = record.context.as_deref().unwrap_or_default();
             file.add_to_section(
                 LANDED,
-                &[heading(record), facts(record, MAX_PATHS_IN_CONTEXT), notes, quote("To know", context)],
+                &[
+                    heading(record),
+                    facts(record, MAX_PATHS_IN_CONTEXT),
+                    notes,
+                    quote("To know", context),
+                ],
             );
         }
     }
@@ -49,7 +67,13 @@ pub fn update_context(text: &str, records: &[&TaskRecord]) -> String {
 }
 
 fn heading(record: &TaskRecord) -> String {
-    format!("### [{}] {}", inline(record.task.as_str()), inline(&record.title)).trim_end().to_owned()
+    format!(
+        "### [{}] {}",
+        inline(record.task.as_str()),
+        inline(&record.title)
+    )
+    .trim_end()
+    .to_owned()
 }
 
 /// The line with the task's status and commit. An entry that has this line is up to date.
@@ -61,16 +85,33 @@ fn status_line(record: &TaskRecord) -> String {
         RecordedStatus::Skipped => "skipped",
         RecordedStatus::Reverted => "reverted",
     };
-    let commit = record.commit.as_ref().map(|commit| format!(" ({})", commit.short()));
+    let commit = record
+        .commit
+        .as_ref()
+        .map(|commit| format!(" ({})", commit.short()));
     format!("- **Status:** {status}{}", commit.unwrap_or_default())
 }
 
 fn facts(record: &TaskRecord, max_paths: usize) -> String {
     let mut lines = vec![status_line(record)];
-    lines.extend(record.finished.map(|time| format!("- **Finished:** {time:.0}")));
-    for (label, paths) in [("Created", &record.created), ("Modified", &record.modified), ("Deleted", &record.deleted)] {
-        let mut listed: Vec<_> = paths.iter().take(max_paths).map(|path| format!("`{}`", inline(path))).collect();
-        listed.extend((paths.len() > max_paths).then(|| format!("and {} more", paths.len() - max_paths)));
+    lines.extend(
+        record
+            .finished
+            .map(|time| format!("- **Finished:** {time:.0}")),
+    );
+    for (label, paths) in [
+        ("Created", &record.created),
+        ("Modified", &record.modified),
+        ("Deleted", &record.deleted),
+    ] {
+        let mut listed: Vec<_> = paths
+            .iter()
+            .take(max_paths)
+            .map(|path| format!("`{}`", inline(path)))
+            .collect();
+        listed.extend(
+            (paths.len() > max_paths).then(|| format!("and {} more", paths.len() - max_paths)),
+        );
         lines.extend((!paths.is_empty()).then(|| format!("- **{label}:** {}", listed.join(", "))));
     }
     lines.join("\n")

@@ -6,7 +6,8 @@ use std::ops::Range;
 pub struct Splices(Vec<(Range<usize>, String)>);
 
 impl Splices {
-    /// Notes a replacement. Spans must not overlap. Insertions at the same offset keep the order of their calls.
+    /// Notes a replacement. Spans must not overlap. Insertions at the same offset keep the order of
+    /// their calls.
     pub fn replace(&mut self, span: Range<usize>, with: impl Into<String>) {
         self.0.push((span, with.into()));
     }

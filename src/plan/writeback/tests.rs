@@ -5,8 +5,9 @@ use super::*;
 use crate::plan::{self, Mark};
 
 const PLAN: &str = ".claude/plan";
-const HEADINGS: &str = "### Task 1: One\n\n**Status:** PENDING\n\n- [ ] Step\n\n### Task 2: Two\n\n\
-                        - Status: `pending` (for now)\n\n### [ ] Task 3: Three\n\n### Task 4: Four [Pending]\n";
+const HEADINGS: &str = "### Task 1: One\n\n**Status:** PENDING\n\n- [ ] Step\n\n### Task 2: \
+                        Two\n\n- Status: `pending` (for now)\n\n### [ ] Task 3: Three\n\n### Task \
+                        4: Four [Pending]\n";
 const KIRO: &str = include_str!("../../../fixtures/plans/kiro.md");
 const PROJECT: &str = include_str!("../../../fixtures/plans/project.json");
 const PLANS: [&str; 8] = [
@@ -34,14 +35,27 @@ fn record_of(task: &str, status: RecordedStatus) -> TaskRecord {
 }
 
 fn blocked(task: &str, text: &str, resolved: bool) -> TaskRecord {
-    let blockers = vec![Blocker { text: text.into(), required_action: Some("Set it".into()), resolved }];
-    TaskRecord { blockers, ..record_of(task, RecordedStatus::Blocked) }
+    let blockers = vec![Blocker {
+        text: text.into(),
+        required_action: Some("Set it".into()),
+        resolved,
+    }];
+    TaskRecord {
+        blockers,
+        ..record_of(task, RecordedStatus::Blocked)
+    }
 }
 
 /// The updated text. Also asserts that a second update changes nothing.
 fn updated(format: Format, path: &str, text: &str, records: &[TaskRecord]) -> String {
-    let new = update(format, PLAN, path, Some(text), records).unwrap().unwrap_or(text.into());
-    assert_eq!(update(format, PLAN, path, Some(&new), records).unwrap(), None, "{new}");
+    let new = update(format, PLAN, path, Some(text), records)
+        .unwrap()
+        .unwrap_or(text.into());
+    assert_eq!(
+        update(format, PLAN, path, Some(&new), records).unwrap(),
+        None,
+        "{new}"
+    );
     new
 }
 
@@ -51,7 +65,11 @@ fn progress_file(name: &str, text: &str, records: &[TaskRecord]) -> String {
 
 fn mark_all(text: &str, status: RecordedStatus) -> String {
     let plan = plan::read(PLAN, text.as_bytes()).unwrap();
-    let records: Vec<_> = plan.tasks.iter().map(|task| record_of(task.id.as_str(), status)).collect();
+    let records: Vec<_> = plan
+        .tasks
+        .iter()
+        .map(|task| record_of(task.id.as_str(), status))
+        .collect();
     updated(plan.format, PLAN, text, &records)
 }
 
@@ -61,11 +79,27 @@ fn marking_is_read_back_and_changes_no_hash() {
     for text in PLANS {
         let done = mark_all(text, RecordedStatus::Done);
         let reverted = mark_all(&done, RecordedStatus::Reverted);
-        assert!(tasks(&done).iter().all(|task| task.mark == Mark::Done), "{done}");
-        assert!(tasks(&reverted).iter().all(|task| task.mark != Mark::Done), "{reverted}");
-        for marked in [done, reverted, mark_all(text, RecordedStatus::Blocked), mark_all(text, RecordedStatus::Skipped)]
-        {
-            assert!(tasks(&marked).iter().map(|it| &it.hash).eq(tasks(text).iter().map(|it| &it.hash)), "{marked}");
+        assert!(
+            tasks(&done).iter().all(|task| task.mark == Mark::Done),
+            "{done}"
+        );
+        assert!(
+            tasks(&reverted).iter().all(|task| task.mark != Mark::Done),
+            "{reverted}"
+        );
+        for marked in [
+            done,
+            reverted,
+            mark_all(text, RecordedStatus::Blocked),
+            mark_all(text, RecordedStatus::Skipped),
+        ] {
+            assert!(
+                tasks(&marked)
+                    .iter()
+                    .map(|it| &it.hash)
+                    .eq(tasks(text).iter().map(|it| &it.hash)),
+                "{marked}"
+            );
         }
     }
 }
@@ -79,7 +113,10 @@ fn a_byte_order_mark_and_crlf_are_kept() {
             saved_on_windows(&mark_all(text, RecordedStatus::Done))
         );
     }
-    let records = [blocked("T1", "No key", false), record_of("T2", RecordedStatus::Done)];
+    let records = [
+        blocked("T1", "No key", false),
+        record_of("T2", RecordedStatus::Done),
+    ];
     for name in [CONTEXT, PROGRESS_NOTES, BLOCKERS] {
         let text = "# Book\n\n## Active\n\nNone.\n\n## Other\n";
         assert_eq!(
@@ -91,8 +128,14 @@ fn a_byte_order_mark_and_crlf_are_kept() {
 
 #[test]
 fn a_status_keeps_its_style() {
-    let expected = HEADINGS.replace("PENDING", "DONE").replace("pending", "done").replace("Pending", "Done");
-    assert_eq!(mark_all(HEADINGS, RecordedStatus::Done), expected.replace("[ ] Task", "[x] Task"));
+    let expected = HEADINGS
+        .replace("PENDING", "DONE")
+        .replace("pending", "done")
+        .replace("Pending", "Done");
+    assert_eq!(
+        mark_all(HEADINGS, RecordedStatus::Done),
+        expected.replace("[ ] Task", "[x] Task")
+    );
 }
 
 #[test]
@@ -111,7 +154,10 @@ fn a_parent_is_ticked_with_its_last_required_child() {
     let done = ["2.1", "2.2"].map(|id| record_of(id, RecordedStatus::Done));
     let one = KIRO.replace("[-] 2.1", "[x] 2.1");
     assert_eq!(updated(Format::Kiro, PLAN, KIRO, &done[..1]), one);
-    assert_eq!(updated(Format::Kiro, PLAN, KIRO, &done), one.replace("[ ] 2.", "[x] 2."));
+    assert_eq!(
+        updated(Format::Kiro, PLAN, KIRO, &done),
+        one.replace("[ ] 2.", "[x] 2.")
+    );
 }
 
 #[test]
@@ -119,23 +165,40 @@ fn tasks_json_changes_only_in_its_progress_fields() {
     let expected = PROJECT
         .replace("\"completed_tasks\": 0", "\"completed_tasks\": 1")
         .replacen("\"pending\"", "\"completed\"", 1)
-        .replace("\"completed_at\": null", "\"completed_at\": \"2026-03-04T05:06:07Z\"")
+        .replace(
+            "\"completed_at\": null",
+            "\"completed_at\": \"2026-03-04T05:06:07Z\"",
+        )
         .replace("species.\"", "species.\\n\\nWent well.\"")
-        .replace("\"pending\"", "\"blocked\",\n      \"blocked_reason\": \"No key\",\n      \"notes\": \"Went well.\"");
-    let records =
-        [blocked("T001", "Old", true), record_of("T001", RecordedStatus::Done), blocked("T002", "No key", false)];
+        .replace(
+            "\"pending\"",
+            "\"blocked\",\n      \"blocked_reason\": \"No key\",\n      \"notes\": \"Went well.\"",
+        );
+    let records = [
+        blocked("T001", "Old", true),
+        record_of("T001", RecordedStatus::Done),
+        blocked("T002", "No key", false),
+    ];
     assert_eq!(updated(Format::Project, PLAN, PROJECT, &records), expected);
 }
 
 #[test]
 fn progress_notes_only_grow() {
-    let done = progress_file(PROGRESS_NOTES, "", &[record_of("T005", RecordedStatus::Done)]);
+    let done = progress_file(
+        PROGRESS_NOTES,
+        "",
+        &[record_of("T005", RecordedStatus::Done)],
+    );
     assert_eq!(
         done,
-        "# Progress notes\n\n### [T005] A title\n\n- **Status:** completed (01234567)\n\
-         - **Finished:** 2026-03-04T05:06:07Z\n- **Created:** `a.ts`\n\n**Notes:**\n\n> Went well.\n"
+        "# Progress notes\n\n### [T005] A title\n\n- **Status:** completed (01234567)\n- \
+         **Finished:** 2026-03-04T05:06:07Z\n- **Created:** `a.ts`\n\n**Notes:**\n\n> Went well.\n"
     );
-    let reverted = progress_file(PROGRESS_NOTES, &done, &[record_of("T005", RecordedStatus::Reverted)]);
+    let reverted = progress_file(
+        PROGRESS_NOTES,
+        &done,
+        &[record_of("T005", RecordedStatus::Reverted)],
+    );
     assert!(reverted.strip_prefix(&done).unwrap().contains("reverted"));
 }
 
@@ -145,29 +208,54 @@ fn context_holds_what_has_landed_and_no_more() {
     let landed = progress_file(
         CONTEXT,
         text,
-        &[TaskRecord { context: Some("Times are UTC.".into()), ..record_of("T1", RecordedStatus::Done) }],
+        &[TaskRecord {
+            context: Some("Times are UTC.".into()),
+            ..record_of("T1", RecordedStatus::Done)
+        }],
     );
-    assert!(landed.ends_with("> Times are UTC.\n\n---\n\n## Conventions\n\nTabs.\n"), "{landed}");
-    assert_eq!(progress_file(CONTEXT, &landed, &[record_of("T1", RecordedStatus::Reverted)]), text);
+    assert!(
+        landed.ends_with("> Times are UTC.\n\n---\n\n## Conventions\n\nTabs.\n"),
+        "{landed}"
+    );
+    assert_eq!(
+        progress_file(
+            CONTEXT,
+            &landed,
+            &[record_of("T1", RecordedStatus::Reverted)]
+        ),
+        text
+    );
 }
 
 #[test]
 fn a_blocker_is_numbered_and_moves_when_it_is_resolved() {
     let layout = |active: &str, resolved: &str| {
         format!(
-            "## Active Blockers\n{active}\n## Resolved Blockers\n\n### [B007] Old\n{resolved}\n## Template\n\n```\n### [B999] x\n```\n"
+            "## Active Blockers\n{active}\n## Resolved Blockers\n\n### [B007] Old\n{resolved}\n## \
+             Template\n\n```\n### [B999] x\n```\n"
         )
     };
-    let record = "\n### [B008] No key\n\n- **Severity:** blocking\n- **Blocked tasks:** T2\n\n**Required action:**\n\n> Set it\n";
-    let active = progress_file(BLOCKERS, &layout("\n_None._\n", ""), &[blocked("T2", "No key", false)]);
+    let record = "\n### [B008] No key\n\n- **Severity:** blocking\n- **Blocked tasks:** \
+                  T2\n\n**Required action:**\n\n> Set it\n";
+    let active = progress_file(
+        BLOCKERS,
+        &layout("\n_None._\n", ""),
+        &[blocked("T2", "No key", false)],
+    );
     assert_eq!(active, layout(record, ""));
-    assert_eq!(progress_file(BLOCKERS, &active, &[blocked("T2", "No key", true)]), layout("", record));
+    assert_eq!(
+        progress_file(BLOCKERS, &active, &[blocked("T2", "No key", true)]),
+        layout("", record)
+    );
 }
 
 #[test]
 fn no_progress_file_is_made_to_say_nothing() {
     for path in paths(Format::Project, PLAN) {
-        assert_eq!(update(Format::Project, PLAN, &path, None, &[]).unwrap(), None);
+        assert_eq!(
+            update(Format::Project, PLAN, &path, None, &[]).unwrap(),
+            None
+        );
     }
     assert_eq!(paths(Format::Kiro, PLAN), [PLAN]);
 }

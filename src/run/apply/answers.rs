@@ -9,19 +9,30 @@ use crate::run::{Choice, Purpose, QuestionKind, Response, RunState, SELF_REVIEW,
 
 impl RunState {
     pub(super) fn answered(&mut self, response: &Response) {
-        let Some(open) = self.questions.iter().position(|question| question.id == response.question) else { return };
+        let Some(open) = self
+            .questions
+            .iter()
+            .position(|question| question.id == response.question)
+        else {
+            return;
+        };
         let question = self.questions.remove(open);
         let task = question.task.as_ref().and_then(|id| self.index_of(id));
         if let Some(task) = task {
             self.tasks[task].note_answer(&question.kind, response, self.steps.len());
         }
-        if let Some((_, effect)) = question.answers().into_iter().find(|(choice, _)| *choice == response.choice) {
+        if let Some((_, effect)) = question
+            .answers()
+            .into_iter()
+            .find(|(choice, _)| *choice == response.choice)
+        {
             self.take_effect(effect, task, response.text.is_some());
         }
     }
 
     fn take_effect(&mut self, effect: Effect, index: Option<usize>, has_text: bool) {
-        // If the plan has lost the question's task, the changes to that task go to a value that is dropped.
+        // If the plan has lost the question's task, the changes to that task go to a value that is
+        // dropped.
         let mut absent = TaskState::default();
         let task = index.map_or(&mut absent, |index| &mut self.tasks[index]);
         match effect {
@@ -47,11 +58,14 @@ impl RunState {
             }
             Effect::InsistOnCheck => {
                 task.insist();
-                // A user who says nothing to the agent has mended the check itself, so the check runs first.
+                // A user who says nothing to the agent has mended the check itself, so the check
+                // runs first.
                 task.update_gates(|it| it.checks.run = it.checks.run.take().filter(|_| has_text));
             }
             Effect::WaiveChecks(failed) => {
-                task.exceptions.waived_checks.extend(failed.iter().map(|result| result.check.clone()));
+                task.exceptions
+                    .waived_checks
+                    .extend(failed.iter().map(|result| result.check.clone()));
                 task.update_gates(|it| it.checks.run = None);
             }
             Effect::GrantPaths(paths) => task.exceptions.granted_paths.extend_from_slice(paths),
@@ -61,13 +75,18 @@ impl RunState {
             }
             Effect::ReviewAgain => task.update_gates(|it| it.reviews.failures.clear()),
             Effect::InsistOnRevision => task.insist(),
-            Effect::AcceptWithoutReview | Effect::AcceptPlanFlaw => task.update_gates(|it| it.reviews.waived = true),
+            Effect::AcceptWithoutReview | Effect::AcceptPlanFlaw => {
+                task.update_gates(|it| it.reviews.waived = true)
+            }
             Effect::RecheckStart | Effect::RecheckEnd => self.tip_checked = false,
             Effect::AcceptRedStart => self.red_at_start = Some(self.red.clone()),
             Effect::AcceptRedEnd => self.red_end_accepted = true,
             Effect::WaitForCapacity => self.capacity_waits = Some(0),
             Effect::SelfReview => self.go_on_without_reviewers(),
-            Effect::Push => self.shortage.iter_mut().for_each(|shortage| shortage.push = true),
+            Effect::Push => self
+                .shortage
+                .iter_mut()
+                .for_each(|shortage| shortage.push = true),
             Effect::ClearConcerns => self.landed_with_concerns.clear(),
             Effect::ConfirmStep => self.unconfirmed = None,
         }
@@ -77,7 +96,8 @@ impl RunState {
         let Some(index) = index else { return };
         // To skip a task that was reopened leaves the task as git has it.
         if let Some(landing) = self.tasks[index].settle(Transition::Skip).earlier_landing {
-            self.landings.insert(self.spec.tasks[index].id.clone(), landing);
+            self.landings
+                .insert(self.spec.tasks[index].id.clone(), landing);
         }
     }
 
@@ -85,8 +105,14 @@ impl RunState {
         for task in self.tasks.iter_mut().filter(|task| task.awaiting_capacity) {
             task.update_gates(|it| it.reviews.self_reviewed = it.checks.run.is_some());
         }
-        if self.steps.last().is_some_and(|step| step.purpose == Purpose::FinalReview) {
-            self.final_review = Some(vec![format!("{SELF_REVIEW} no model gave the final review")]);
+        if self
+            .steps
+            .last()
+            .is_some_and(|step| step.purpose == Purpose::FinalReview)
+        {
+            self.final_review = Some(vec![format!(
+                "{SELF_REVIEW} no model gave the final review"
+            )]);
         }
         self.end_shortage();
     }
@@ -96,14 +122,16 @@ impl TaskState {
     /// Records what holds for every answer about the task, whatever its effect is.
     fn note_answer(&mut self, kind: &QuestionKind, response: &Response, ticket: usize) {
         if let Some(text) = &response.text {
-            self.answers.push(if let QuestionKind::Context { question, .. } = kind {
-                format!("{question}\nThe user answered: {text}")
-            } else {
-                format!("The user said: {text}")
-            });
+            self.answers
+                .push(if let QuestionKind::Context { question, .. } = kind {
+                    format!("{question}\nThe user answered: {text}")
+                } else {
+                    format!("The user said: {text}")
+                });
         }
         self.was_answered = true;
-        // Other candidates may have been checked while the question waited, so this one goes behind them.
+        // Other candidates may have been checked while the question waited, so this one goes behind
+        // them.
         self.update_gates(|it| it.queue.ticket = it.queue.ticket.map(|_| ticket));
         if response.choice == Some(Choice::Retry) {
             self.retries.revisions = 0;
@@ -112,7 +140,9 @@ impl TaskState {
     }
 
     fn set_accepted(&mut self, accepted: bool) {
-        self.submission_mut().into_iter().for_each(|submission| submission.accepted = accepted);
+        self.submission_mut()
+            .into_iter()
+            .for_each(|submission| submission.accepted = accepted);
     }
 
     fn insist(&mut self) {

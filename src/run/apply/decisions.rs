@@ -9,17 +9,24 @@ use crate::run::{Decision, Implementer, ManualWorktree, Purpose, RunState, TaskS
 
 impl RunState {
     pub(super) fn decided(&mut self, index: usize, decision: &Decision) {
-        let by_person = self.tasks[index].current_attempt().is_some_and(|it| it.by == Implementer::Person);
+        let by_person = self.tasks[index]
+            .current_attempt()
+            .is_some_and(|it| it.by == Implementer::Person);
         if matches!(decision, Decision::Redo { .. } | Decision::Defer { .. }) && !by_person {
             self.waste_attempt(index);
         }
-        let unstartable = self.own_failures(index).into_iter().filter(|result| result.end == CheckEnd::CouldNotStart);
+        let unstartable = self
+            .own_failures(index)
+            .into_iter()
+            .filter(|result| result.end == CheckEnd::CouldNotStart);
         let unstartable = unstartable.map(|result| result.check.clone()).collect();
         let ticket = self.steps.len();
         let task = &mut self.tasks[index];
         match decision {
             Decision::Admitted { extra } => task.update_gates(|it| {
-                it.scope = ScopeGate::Admitted { extra: extra.clone() };
+                it.scope = ScopeGate::Admitted {
+                    extra: extra.clone(),
+                };
                 it.queue.ticket.get_or_insert(ticket);
             }),
             Decision::Revise { findings } => {
@@ -35,7 +42,9 @@ impl RunState {
                 task.retries.deferred = true;
             }
             Decision::Escalate { blocker } => {
-                task.feedback.findings.push(format!("An earlier attempt gave up: {blocker}"));
+                task.feedback
+                    .findings
+                    .push(format!("An earlier attempt gave up: {blocker}"));
                 task.retries.escalated = true;
                 task.advance(Transition::Requeue);
             }
@@ -45,7 +54,10 @@ impl RunState {
             }
             Decision::Void => task.update_gates(|it| {
                 it.checks.run = None;
-                it.queue = QueueEntry { ticket: Some(ticket), conflict: None };
+                it.queue = QueueEntry {
+                    ticket: Some(ticket),
+                    conflict: None,
+                };
             }),
             Decision::Unsimplify => task.update_gates(|it| {
                 if let Simplifier::OnTrial { original } = take(&mut it.simplifier) {
@@ -60,16 +72,24 @@ impl RunState {
                 task.attempt += 1;
                 task.answers.extend(note.clone());
                 task.reopened = true;
-                task.earlier_landing = self.landings.remove(&self.spec.tasks[index].id).or(old.earlier_landing);
+                task.earlier_landing = self
+                    .landings
+                    .remove(&self.spec.tasks[index].id)
+                    .or(old.earlier_landing);
                 task.retries.literal_tried = true;
             }
             Decision::Hand { worktree, base } => {
-                task.manual = worktree.clone().map(|dir| ManualWorktree { dir, base: base.clone() });
+                task.manual = worktree.clone().map(|dir| ManualWorktree {
+                    dir,
+                    base: base.clone(),
+                });
                 task.awaiting_capacity = false;
                 task.advance(Transition::Requeue);
             }
             Decision::SelfReview { role, review } => task.update_gates(|it| {
-                it.reviews.verdicts.insert(*role, (review.clone(), Reviewer::Implementer));
+                it.reviews
+                    .verdicts
+                    .insert(*role, (review.clone(), Reviewer::Implementer));
             }),
         }
     }
@@ -88,13 +108,23 @@ impl RunState {
 }
 
 impl TaskState {
-    /// Ends the attempt, and keeps from it what the next implementer and the next reviewers are told.
+    /// Ends the attempt, and keeps from it what the next implementer and the next reviewers are
+    /// told.
     fn send_back(&mut self, findings: &[String]) {
-        if let Some(candidate) = self.candidate().filter(|candidate| !candidate.reviews.verdicts.is_empty()) {
-            let found = candidate.reviews.verdicts.iter().map(|(role, (review, _))| (*role, review.findings.clone()));
+        if let Some(candidate) = self
+            .candidate()
+            .filter(|candidate| !candidate.reviews.verdicts.is_empty())
+        {
+            let found = candidate
+                .reviews
+                .verdicts
+                .iter()
+                .map(|(role, (review, _))| (*role, review.findings.clone()));
             self.feedback.reviewed = Some((candidate.work.clone(), found.collect()));
         }
-        self.feedback.had_denials = self.submission().is_some_and(|it| !it.reply.denials.is_empty());
+        self.feedback.had_denials = self
+            .submission()
+            .is_some_and(|it| !it.reply.denials.is_empty());
         self.feedback.findings = findings.to_vec();
         self.advance(Transition::Requeue);
     }

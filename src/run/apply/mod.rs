@@ -1,4 +1,5 @@
-//! Applies one event of the journal to a [`RunState`]. This records facts; what to do about them is up to `decide`.
+//! Applies one event of the journal to a [`RunState`]. This records facts; what to do about them is
+//! up to `decide`.
 
 mod answers;
 mod decisions;
@@ -12,7 +13,8 @@ use std::sync::Arc;
 use super::state::LastMerge;
 use super::task::Transition;
 use super::{
-    Candidate, Commit, Event, JournalEntry, Landing, QuestionKind, RunSpec, RunState, Step, TaskState, Trailers,
+    Candidate, Commit, Event, JournalEntry, Landing, QuestionKind, RunSpec, RunState, Step,
+    TaskState, Trailers,
 };
 use crate::agent::{Report, ReportStatus};
 use crate::id::Rev;
@@ -21,11 +23,20 @@ use crate::plan::Check;
 impl RunState {
     pub fn apply(&mut self, entry: &JournalEntry) {
         if self.ending.is_none() && !matches!(entry.event, Event::Opened { .. } | Event::Resumed) {
-            self.elapsed += entry.at.duration_since(self.updated).max(jiff::SignedDuration::ZERO);
+            self.elapsed += entry
+                .at
+                .duration_since(self.updated)
+                .max(jiff::SignedDuration::ZERO);
         }
         self.updated = entry.at;
         match &entry.event {
-            Event::Opened { run, plan, plan_id, source, head } => {
+            Event::Opened {
+                run,
+                plan,
+                plan_id,
+                source,
+                head,
+            } => {
                 self.plan_id = plan_id.clone();
                 self.name = run.clone();
                 self.plan = plan.clone();
@@ -53,8 +64,18 @@ impl RunState {
             Event::Followed { commit } => {
                 self.built_on.insert(commit.clone());
             }
-            Event::Reconciled { tip, commits, complete } => self.reconciled(tip, commits, *complete),
-            Event::Started { step, task, purpose, agent, suite } => self.started(Step {
+            Event::Reconciled {
+                tip,
+                commits,
+                complete,
+            } => self.reconciled(tip, commits, *complete),
+            Event::Started {
+                step,
+                task,
+                purpose,
+                agent,
+                suite,
+            } => self.started(Step {
                 id: *step,
                 task: task.clone(),
                 attempt: 0,
@@ -74,7 +95,9 @@ impl RunState {
             Event::Landed { commit } => self.landed(commit),
             Event::Asked { question } => {
                 self.asked = question.id.0;
-                self.capacity_waits = self.capacity_waits.filter(|_| question.kind != QuestionKind::Capacity);
+                self.capacity_waits = self
+                    .capacity_waits
+                    .filter(|_| question.kind != QuestionKind::Capacity);
                 self.questions.push(question.clone());
             }
             Event::Answered(response) => self.answered(response),
@@ -89,12 +112,18 @@ impl RunState {
             Event::Repaired { last_step } => self.repaired(*last_step),
             Event::Pushed { remote } => {
                 self.pushed = Some(remote.clone());
-                self.shortage.iter_mut().for_each(|shortage| shortage.push = false);
+                self.shortage
+                    .iter_mut()
+                    .for_each(|shortage| shortage.push = false);
             }
             Event::Merged { into, books } => {
                 let tip = self.tip.commit.clone();
-                self.merged =
-                    Some(LastMerge { into: into.clone(), tip, books: books.clone(), steps: self.steps.len() });
+                self.merged = Some(LastMerge {
+                    into: into.clone(),
+                    tip,
+                    books: books.clone(),
+                    steps: self.steps.len(),
+                });
             }
             Event::Stopped { ending } => self.ending = Some(ending.clone()),
         }
@@ -111,14 +140,25 @@ impl RunState {
     fn approve(&mut self) {
         self.approved = Some(Arc::clone(&self.spec));
         self.is_approved = true;
-        self.questions.retain(|question| question.kind != QuestionKind::Approval);
+        self.questions
+            .retain(|question| question.kind != QuestionKind::Approval);
     }
 
     fn planned(&mut self, agenda: &RunSpec) {
         let old = std::mem::replace(&mut self.spec, Arc::new(agenda.clone()));
-        let mut earlier: HashMap<_, _> = old.tasks.iter().zip(take(&mut self.tasks)).map(|t| (&t.0.id, t)).collect();
+        let mut earlier: HashMap<_, _> = old
+            .tasks
+            .iter()
+            .zip(take(&mut self.tasks))
+            .map(|t| (&t.0.id, t))
+            .collect();
         let new_commands = old.commands != agenda.commands;
-        let is_stuck = |report: &Report| matches!(report.status, ReportStatus::NeedsContext | ReportStatus::Blocked);
+        let is_stuck = |report: &Report| {
+            matches!(
+                report.status,
+                ReportStatus::NeedsContext | ReportStatus::Blocked
+            )
+        };
         for card in &agenda.tasks {
             let Some((was, mut task)) = earlier.remove(&card.id) else {
                 self.tasks.push(TaskState::default());
@@ -136,15 +176,29 @@ impl RunState {
             self.tasks.push(task);
         }
         self.tip_checked &= !new_commands;
-        self.indices = agenda.tasks.iter().enumerate().map(|(place, card)| (card.id.clone(), place)).collect();
+        self.indices = agenda
+            .tasks
+            .iter()
+            .enumerate()
+            .map(|(place, card)| (card.id.clone(), place))
+            .collect();
         self.needs = (agenda.tasks.iter())
-            .map(|card| card.needs.iter().filter_map(|need| self.index_of(&need.task)).collect())
+            .map(|card| {
+                card.needs
+                    .iter()
+                    .filter_map(|need| self.index_of(&need.task))
+                    .collect()
+            })
             .collect();
         self.by_rank = (0..agenda.tasks.len()).collect();
         self.by_rank.sort_by_key(|task| agenda.tasks[*task].rank);
-        self.is_approved = self.approved.as_ref().is_some_and(|approved| agenda.is_covered_by(approved));
+        self.is_approved = self
+            .approved
+            .as_ref()
+            .is_some_and(|approved| agenda.is_covered_by(approved));
         // An answer to the old question must not approve the new plan.
-        self.questions.retain(|question| question.kind != QuestionKind::Approval);
+        self.questions
+            .retain(|question| question.kind != QuestionKind::Approval);
     }
 
     fn move_tip(&mut self, tip: &Rev) {
@@ -171,7 +225,9 @@ impl RunState {
                 self.note(commit, complete)
             }
         }
-        self.tip_checked &= commits.last().is_some_and(|last| last.rev == *tip && !complete);
+        self.tip_checked &= commits
+            .last()
+            .is_some_and(|last| last.rev == *tip && !complete);
         self.move_tip(tip);
     }
 
@@ -179,17 +235,28 @@ impl RunState {
     fn note(&mut self, commit: &Commit, is_copy: bool) {
         let (ran, red) = commit.trailers.checks();
         self.red.retain(|check| !ran.contains(check));
-        self.red.extend(red.iter().filter(|check| !matches!(check, Check::Fails { .. })).cloned());
+        self.red.extend(
+            red.iter()
+                .filter(|check| !matches!(check, Check::Fails { .. }))
+                .cloned(),
+        );
         // One that has been green is held to that, however it began.
-        self.red_at_start.iter_mut().for_each(|at_start| at_start.retain(|check| self.red.contains(check)));
+        self.red_at_start
+            .iter_mut()
+            .for_each(|at_start| at_start.retain(|check| self.red.contains(check)));
         self.move_tip(&commit.rev);
-        let Some(id) = commit.trailers.task() else { return };
-        // In a history that was rewritten, the copy of a task's old checkpoint is not the new one that is wanted.
-        // A commit of the new attempt's own files is that one, though the journal lost the line of its landing.
-        let is_attempt = |task: &TaskState| {
-            task.work().is_some_and(|work| work.base == commit.parent && work.rev.tree == commit.rev.tree)
+        let Some(id) = commit.trailers.task() else {
+            return;
         };
-        let is_old = |task: &TaskState| is_copy && task.earlier_landing.is_some() && !is_attempt(task);
+        // In a history that was rewritten, the copy of a task's old checkpoint is not the new one
+        // that is wanted. A commit of the new attempt's own files is that one, though the
+        // journal lost the line of its landing.
+        let is_attempt = |task: &TaskState| {
+            task.work()
+                .is_some_and(|work| work.base == commit.parent && work.rev.tree == commit.rev.tree)
+        };
+        let is_old =
+            |task: &TaskState| is_copy && task.earlier_landing.is_some() && !is_attempt(task);
         if let Some(task) = self.index_of(id).filter(|task| is_old(&self.tasks[*task])) {
             let earlier = &mut self.tasks[task].earlier_landing;
             *earlier = Some(Landing::after(earlier.take(), commit));
@@ -206,7 +273,8 @@ impl RunState {
         self.made.insert(commit.rev.commit.clone());
         self.note(commit, false);
         if let Trailers::Task(checkpoint) = &commit.trailers {
-            self.landed_with_concerns.extend((!checkpoint.concerns.is_empty()).then(|| checkpoint.task.clone()));
+            self.landed_with_concerns
+                .extend((!checkpoint.concerns.is_empty()).then(|| checkpoint.task.clone()));
             self.unconfirmed = Some(checkpoint.task.clone());
             self.final_review = None;
             self.final_review_misses = 0;
@@ -216,19 +284,30 @@ impl RunState {
 }
 
 impl TaskState {
-    /// The task's text has changed, so nothing that was judged still holds. The next implementer starts from its work.
+    /// The task's text has changed, so nothing that was judged still holds. The next implementer
+    /// starts from its work.
     fn reword(&mut self) {
         let was_active = self.is_active();
-        let was_done =
-            self.report().is_some_and(|it| matches!(it.status, ReportStatus::Done | ReportStatus::DoneWithConcerns));
-        let old = self.reset(if was_active { Transition::Requeue } else { Transition::Settle });
+        let was_done = self.report().is_some_and(|it| {
+            matches!(
+                it.status,
+                ReportStatus::Done | ReportStatus::DoneWithConcerns
+            )
+        });
+        let old = self.reset(if was_active {
+            Transition::Requeue
+        } else {
+            Transition::Settle
+        });
         self.manual = old.manual;
         self.was_answered = old.was_answered;
         if was_active {
             self.attempt += u32::from(was_done);
             self.retries.literal_tried = true;
-            self.feedback.findings =
-                vec!["The task's text has changed since the earlier attempt. Make the work match it.".into()];
+            self.feedback.findings = vec![
+                "The task's text has changed since the earlier attempt. Make the work match it."
+                    .into(),
+            ];
         }
     }
 }

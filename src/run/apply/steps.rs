@@ -20,11 +20,19 @@ impl RunState {
             let last_attempt = self.last_implemented(task).map(|earlier| earlier.attempt);
             let task = &mut self.tasks[task];
             match &step.purpose {
-                Purpose::Implement { by, base, early, .. } => {
+                Purpose::Implement {
+                    by, base, early, ..
+                } => {
                     let agent = step.agent.clone().unwrap_or_default();
-                    let attempt = Attempt { by: *by, agent, started_on: base.clone(), early: *early };
+                    let attempt = Attempt {
+                        by: *by,
+                        agent,
+                        started_on: base.clone(),
+                        early: *early,
+                    };
                     task.advance(Transition::Implement(attempt));
-                    // A person is never sent a revision, so each of their submissions is an attempt.
+                    // A person is never sent a revision, so each of their submissions is an
+                    // attempt.
                     let is_again = *by == Implementer::Person && last_attempt == Some(task.attempt);
                     task.attempt = task.attempt.max(1) + u32::from(is_again);
                     self.any_attempt = true;
@@ -48,7 +56,8 @@ impl RunState {
 
     pub(super) fn finished(&mut self, id: StepId, outcome: &Outcome, at: Timestamp) {
         if !self.running.remove(&id) {
-            // The journal has lost the step's start. What the step found out about the hooks still holds.
+            // The journal has lost the step's start. What the step found out about the hooks still
+            // holds.
             if let Outcome::Tampered(changes) = outcome {
                 self.tampered.get_or_insert((None, changes.clone()));
             }
@@ -58,7 +67,9 @@ impl RunState {
         self.steps[place].finished = Some((at, outcome.clone()));
         let step = self.step(id).clone();
         let task = step.task.as_ref().and_then(|id| self.index_of(id));
-        let lost = task.map_or(&mut self.lost_workers, |task| &mut self.tasks[task].retries.lost_workers);
+        let lost = task.map_or(&mut self.lost_workers, |task| {
+            &mut self.tasks[task].retries.lost_workers
+        });
         match outcome {
             Outcome::Interrupted => return,
             Outcome::Lost(detail) => return lost.push(detail.clone()),
@@ -72,8 +83,13 @@ impl RunState {
             self.usage += reply.usage;
             if self.could_not_serve(&step, task, reply, at) {
                 // What an implementer did before its agent ran dry is the next one's start.
-                if let (Some(task), Purpose::Implement { .. }, Outcome::Edited { work: Some(work), .. }) =
-                    (task, &step.purpose, outcome)
+                if let (
+                    Some(task),
+                    Purpose::Implement { .. },
+                    Outcome::Edited {
+                        work: Some(work), ..
+                    },
+                ) = (task, &step.purpose, outcome)
                 {
                     self.tasks[task].advance(Transition::ReplaceWork(work.clone()));
                 }
@@ -83,19 +99,33 @@ impl RunState {
         match task {
             _ if self.is_outdated(&step, task) => {}
             // A task that git has settled meanwhile has no use for the outcome.
-            Some(task) if self.tasks[task].is_active() => self.task_step_finished(task, &step, outcome),
+            Some(task) if self.tasks[task].is_active() => {
+                self.task_step_finished(task, &step, outcome)
+            }
             None if step.task.is_none() => self.run_step_finished(&step, outcome),
             _ => {}
         }
     }
 
     /// Notes a reply that says nothing about the task, only about the agent.
-    fn could_not_serve(&mut self, step: &Step, task: Option<usize>, reply: &Reply, at: Timestamp) -> bool {
+    fn could_not_serve(
+        &mut self,
+        step: &Step,
+        task: Option<usize>,
+        reply: &Reply,
+        at: Timestamp,
+    ) -> bool {
         let agent = step.agent.clone().unwrap_or_default();
         match &reply.body {
-            ReplyBody::Failed(_) if matches!(step.purpose, Purpose::Simplify | Purpose::Sweep) => return false,
+            ReplyBody::Failed(_) if matches!(step.purpose, Purpose::Simplify | Purpose::Sweep) => {
+                return false;
+            }
             ReplyBody::Failed(Failure::NoCapacity { detail, resets_at }) => {
-                let resets_at = self.shortage.as_ref().and_then(|shortage| shortage.resets_at).max(*resets_at);
+                let resets_at = self
+                    .shortage
+                    .as_ref()
+                    .and_then(|shortage| shortage.resets_at)
+                    .max(*resets_at);
                 self.shortage = Some(Shortage {
                     since: at,
                     resets_at,
@@ -104,14 +134,19 @@ impl RunState {
                     detail: detail.clone(),
                     push: false,
                 });
-                task.into_iter().for_each(|task| self.tasks[task].awaiting_capacity = true);
+                task.into_iter()
+                    .for_each(|task| self.tasks[task].awaiting_capacity = true);
             }
             ReplyBody::Failed(Failure::Unusable { detail, cure }) => {
-                self.unusable =
-                    Some(RunEnd::Unusable { cause: format!("{agent} cannot work: {detail}"), cure: cure.clone() });
+                self.unusable = Some(RunEnd::Unusable {
+                    cause: format!("{agent} cannot work: {detail}"),
+                    cure: cure.clone(),
+                });
             }
             _ => {
-                self.capacity_waits = self.capacity_waits.map(|waits| if self.shortage.is_some() { waits } else { 0 });
+                self.capacity_waits = self
+                    .capacity_waits
+                    .map(|waits| if self.shortage.is_some() { waits } else { 0 });
                 return false;
             }
         }
@@ -120,42 +155,71 @@ impl RunState {
 
     pub(super) fn end_shortage(&mut self) {
         self.shortage = None;
-        self.tasks.iter_mut().for_each(|task| task.awaiting_capacity = false);
+        self.tasks
+            .iter_mut()
+            .for_each(|task| task.awaiting_capacity = false);
     }
 
     fn remember(&mut self, on: &Rev, results: &[CheckResult]) {
         let known = self.results.entry(on.tree.clone()).or_default();
-        known.extend(results.iter().map(|result| (result.check.clone(), result.clone())));
+        known.extend(
+            results
+                .iter()
+                .map(|result| (result.check.clone(), result.clone())),
+        );
     }
 
     fn run_step_finished(&mut self, step: &Step, outcome: &Outcome) {
         match (&step.purpose, outcome) {
             (Purpose::TryMessages, Outcome::Tried(refusals)) => {
-                let refused: Vec<_> =
-                    self.unsettled().zip(refusals).filter_map(|(task, why)| Some((task, why.as_ref()?))).collect();
+                let refused: Vec<_> = self
+                    .unsettled()
+                    .zip(refusals)
+                    .filter_map(|(task, why)| Some((task, why.as_ref()?)))
+                    .collect();
                 self.messages_tried = refused.is_empty();
                 if let Some((first, why)) = refused.first() {
-                    let ids: Vec<_> = refused.iter().map(|(task, _)| self.task_spec(*task).id.as_str()).collect();
-                    let subject = self.task_spec(*first).message.lines().next().unwrap_or_default();
+                    let ids: Vec<_> = refused
+                        .iter()
+                        .map(|(task, _)| self.task_spec(*task).id.as_str())
+                        .collect();
+                    let subject = self
+                        .task_spec(*first)
+                        .message
+                        .lines()
+                        .next()
+                        .unwrap_or_default();
                     self.unusable = Some(RunEnd::Unusable {
-                        cause: format!("the commit-msg hook refuses the message of task {}, such as `{subject}`:\n{why}", ids.join(", ")),
-                        cure: "Give each of these tasks a step `git commit -m \"...\"` with a message that the hook accepts.".into(),
+                        cause: format!(
+                            "the commit-msg hook refuses the message of task {}, such as \
+                             `{subject}`:\n{why}",
+                            ids.join(", ")
+                        ),
+                        cure: "Give each of these tasks a step `git commit -m \"...\"` with a \
+                               message that the hook accepts."
+                            .into(),
                     });
                 }
             }
             (Purpose::Baseline { on }, Outcome::Checked { results, .. }) => {
                 self.remember(on, results);
                 if on.tree == self.tip.tree {
-                    self.red = results.iter().filter(|r| r.end.is_failure()).map(|r| r.check.clone()).collect();
+                    self.red = results
+                        .iter()
+                        .filter(|r| r.end.is_failure())
+                        .map(|r| r.check.clone())
+                        .collect();
                     self.tip_checked = true;
                 }
             }
             (Purpose::FinalReview, Outcome::Consulted(reply)) => match &reply.body {
                 ReplyBody::Review(review) => {
-                    self.final_review = Some(review.findings.iter().map(ToString::to_string).collect())
+                    self.final_review =
+                        Some(review.findings.iter().map(ToString::to_string).collect())
                 }
                 ReplyBody::Failed(failure) if self.final_review_misses > 0 => {
-                    self.final_review = Some(vec![format!("the final review gave no verdict: {failure}")]);
+                    self.final_review =
+                        Some(vec![format!("the final review gave no verdict: {failure}")]);
                 }
                 _ => self.final_review_misses += 1,
             },
@@ -166,18 +230,37 @@ impl RunState {
     fn task_step_finished(&mut self, index: usize, step: &Step, outcome: &Outcome) {
         let before = self.tasks[index].work().cloned().unwrap_or_default();
         match (&step.purpose, outcome) {
-            (Purpose::Check, Outcome::Checked { results, work: None, .. }) => self.remember(&before.rev, results),
-            (Purpose::CheckBase, Outcome::Checked { results, .. }) => self.remember(&before.base, results),
+            (
+                Purpose::Check,
+                Outcome::Checked {
+                    results,
+                    work: None,
+                    ..
+                },
+            ) => self.remember(&before.rev, results),
+            (Purpose::CheckBase, Outcome::Checked { results, .. }) => {
+                self.remember(&before.base, results)
+            }
             _ => {}
         }
         let task = &mut self.tasks[index];
         match (&step.purpose, outcome) {
             (Purpose::Implement { .. }, Outcome::Edited { reply, work, flaws }) => {
-                task.advance(Transition::Submit { reply: reply.clone(), work: work.clone(), flaws: flaws.clone() });
+                task.advance(Transition::Submit {
+                    reply: reply.clone(),
+                    work: work.clone(),
+                    flaws: flaws.clone(),
+                });
                 task.feedback.unmerged = None;
                 task.feedback.restored = None;
-                for request in task.report().map(|report| report.extra_files.clone()).unwrap_or_default() {
-                    task.exceptions.requested_paths.retain(|earlier| earlier.pattern != request.pattern);
+                for request in task
+                    .report()
+                    .map(|report| report.extra_files.clone())
+                    .unwrap_or_default()
+                {
+                    task.exceptions
+                        .requested_paths
+                        .retain(|earlier| earlier.pattern != request.pattern);
                     task.exceptions.requested_paths.push(request);
                 }
             }
@@ -185,10 +268,14 @@ impl RunState {
                 task.retries.explorations += 1;
                 match &reply.body {
                     ReplyBody::Answer(answer) if answer.found => {
-                        task.answers.push(format!("{question}\nAn explorer found: {}", answer.text));
+                        task.answers
+                            .push(format!("{question}\nAn explorer found: {}", answer.text));
                         task.advance(Transition::Requeue);
                     }
-                    _ => task.submission_mut().into_iter().for_each(|it| it.explorer_failed = true),
+                    _ => task
+                        .submission_mut()
+                        .into_iter()
+                        .for_each(|it| it.explorer_failed = true),
                 }
             }
             (Purpose::Trim { paths }, Outcome::Carried(work)) => {
@@ -199,12 +286,14 @@ impl RunState {
                 task.advance(Transition::ReplaceWork(work.clone()));
                 task.update_gates(|it| it.checks = CheckGate::default());
             }
-            // The work was to be the next implementer's start. That implementer gets it as a patch instead.
+            // The work was to be the next implementer's start. That implementer gets it as a patch
+            // instead.
             (Purpose::Carry { .. }, Outcome::Conflict(_)) if task.submission().is_none() => {
                 task.feedback.unmerged = task.work().cloned();
                 task.advance(Transition::Restart);
             }
-            _ => task.update_gates(|candidate| candidate.gate_finished(step, outcome, self.steps.len())),
+            _ => task
+                .update_gates(|candidate| candidate.gate_finished(step, outcome, self.steps.len())),
         }
     }
 }
@@ -213,28 +302,58 @@ impl Candidate {
     fn gate_finished(&mut self, step: &Step, outcome: &Outcome, ticket: usize) {
         match (&step.purpose, outcome) {
             (Purpose::Carry { onto }, Outcome::Conflict(paths)) => {
-                self.queue.conflict = Some(Conflict { onto: onto.clone(), paths: paths.clone() });
+                self.queue.conflict = Some(Conflict {
+                    onto: onto.clone(),
+                    paths: paths.clone(),
+                });
             }
-            (Purpose::Hooks, Outcome::Hooked { refusal, message, work }) => {
+            (
+                Purpose::Hooks,
+                Outcome::Hooked {
+                    refusal,
+                    message,
+                    work,
+                },
+            ) => {
                 work.iter().for_each(|work| self.replace_work(work.clone()));
                 self.hooks = match refusal.clone() {
-                    Some(output) => HookGate::Refused { output, message: Some(message.clone()) },
-                    None => HookGate::Passed { message: message.clone() },
+                    Some(output) => HookGate::Refused {
+                        output,
+                        message: Some(message.clone()),
+                    },
+                    None => HookGate::Passed {
+                        message: message.clone(),
+                    },
                 };
-                // The candidate joins the queue only now, behind those that may have been checked meanwhile.
+                // The candidate joins the queue only now, behind those that may have been checked
+                // meanwhile.
                 self.queue.ticket = Some(ticket);
             }
-            (Purpose::Check, Outcome::Checked { work: Some(work), .. }) => {
+            (
+                Purpose::Check,
+                Outcome::Checked {
+                    work: Some(work), ..
+                },
+            ) => {
                 self.replace_work(work.clone());
                 self.checks.changed_files = true;
             }
-            (Purpose::Check, Outcome::Checked { results, restored, .. }) => {
-                // A failed `setup` is listed beside the checks, and counts as one of the project's checks.
+            (
+                Purpose::Check,
+                Outcome::Checked {
+                    results, restored, ..
+                },
+            ) => {
+                // A failed `setup` is listed beside the checks, and counts as one of the project's
+                // checks.
                 let mut suite = step.suite.clone();
                 let ran = results.iter().map(|result| &result.check);
                 let setup = ran.filter(|ran| !step.suite.all().any(|check| check == *ran));
                 suite.project.splice(..0, setup.cloned());
-                self.checks.run = Some(CheckRun { suite, restored: restored.clone() });
+                self.checks.run = Some(CheckRun {
+                    suite,
+                    restored: restored.clone(),
+                });
             }
             (Purpose::CheckBase, _) => self.checks.ran_on_base = true,
             (Purpose::Simplify, Outcome::Edited { reply, work, flaws }) => {
@@ -246,26 +365,41 @@ impl Candidate {
                     && flaws.is_empty()
                     && work.rev.tree != self.work.rev.tree
                 {
-                    self.simplifier = Simplifier::OnTrial { original: self.work.clone() };
+                    self.simplifier = Simplifier::OnTrial {
+                        original: self.work.clone(),
+                    };
                     self.replace_work(work.clone());
                     self.hooks.forget_pass();
                 }
             }
             (Purpose::Prove, Outcome::Checked { results, .. }) => {
-                let passes = !results.is_empty() && results.iter().all(|result| result.end == CheckEnd::Passed);
-                self.proof = if passes { Proof::PassesWithoutChange } else { Proof::Holds };
+                let passes = !results.is_empty()
+                    && results.iter().all(|result| result.end == CheckEnd::Passed);
+                self.proof = if passes {
+                    Proof::PassesWithoutChange
+                } else {
+                    Proof::Holds
+                };
             }
             (Purpose::Review { role }, Outcome::Consulted(reply)) => {
                 let failure = match &reply.body {
                     ReplyBody::Review(review) => {
                         let reviewer = Reviewer::Agent(step.agent.clone().unwrap_or_default());
-                        self.reviews.verdicts.insert(*role, (review.clone(), reviewer));
+                        self.reviews
+                            .verdicts
+                            .insert(*role, (review.clone(), reviewer));
                         return;
                     }
                     ReplyBody::Failed(failure) => failure.clone(),
-                    _ => Failure::Unreadable { detail: "its reply is no review".into() },
+                    _ => Failure::Unreadable {
+                        detail: "its reply is no review".into(),
+                    },
                 };
-                self.reviews.failures.entry(*role).or_default().push(failure);
+                self.reviews
+                    .failures
+                    .entry(*role)
+                    .or_default()
+                    .push(failure);
             }
             (Purpose::Sweep, _) => self.swept = true,
             _ => {}

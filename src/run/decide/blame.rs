@@ -6,11 +6,25 @@ use crate::run::merge_queue::{Fate, MergeQueue};
 use crate::run::{Decision, Implementer, QuestionKind, Rules, Submission, TaskState};
 
 /// What follows from the fault. `None` while the answer depends on work that has yet to land.
-pub(super) fn blame(task: &TaskState, rules: &Rules, queue: &MergeQueue, fault: Fault) -> Option<Next> {
-    let Submission { attempt, accepted, .. } = task.submission()?;
-    let Fault { findings, on, instead } = fault;
+pub(super) fn blame(
+    task: &TaskState,
+    rules: &Rules,
+    queue: &MergeQueue,
+    fault: Fault,
+) -> Option<Next> {
+    let Submission {
+        attempt, accepted, ..
+    } = task.submission()?;
+    let Fault {
+        findings,
+        on,
+        instead,
+    } = fault;
     let decide = |decision| Some(Next::Decide(decision));
-    if task.candidate().is_some_and(|candidate| matches!(candidate.simplifier, Simplifier::OnTrial { .. })) {
+    if task
+        .candidate()
+        .is_some_and(|candidate| matches!(candidate.simplifier, Simplifier::OnTrial { .. }))
+    {
         return decide(Decision::Unsimplify);
     }
     match on.map(|base| queue.fate(&base)) {
@@ -20,7 +34,12 @@ pub(super) fn blame(task: &TaskState, rules: &Rules, queue: &MergeQueue, fault: 
     }
     let needs_the_user = matches!(
         instead,
-        Some(Next::Ask(QuestionKind::Blocked { required_action: Some(_), .. } | QuestionKind::Denied { .. }))
+        Some(Next::Ask(
+            QuestionKind::Blocked {
+                required_action: Some(_),
+                ..
+            } | QuestionKind::Denied { .. }
+        ))
     );
     let may_revise = task.retries.retry_granted || task.retries.revisions < rules.revisions;
     match (attempt.by, queue.fate(&attempt.started_on)) {
@@ -28,7 +47,8 @@ pub(super) fn blame(task: &TaskState, rules: &Rules, queue: &MergeQueue, fault: 
         (Implementer::Person, _) => instead.or(decide(Decision::Redo { findings })),
         (_, Fate::Queued) => None,
         (_, Fate::Superseded) => decide(Decision::Redo { findings }),
-        // The earlier tasks may supply what an early attempt lacked, unless only the user can supply it.
+        // The earlier tasks may supply what an early attempt lacked, unless only the user can
+        // supply it.
         _ if attempt.early && !accepted && !needs_the_user => decide(Decision::Defer { findings }),
         _ if instead.is_some() => instead,
         // Accepted work that still cannot land has a conflict, which only an agent can mend.

@@ -6,35 +6,54 @@ use crate::run::merge_queue::MergeQueue;
 use crate::run::{Candidate, Implementer, Purpose, QuestionKind};
 
 impl Turn<'_> {
-    /// Starts as many implementers as `jobs` allows: first for the tasks that are under way, then for `fresh` ones.
+    /// Starts as many implementers as `jobs` allows: first for the tasks that are under way, then
+    /// for `fresh` ones.
     pub(super) fn implement(&mut self, under_way: &[usize], fresh: &[usize], queue: &MergeQueue) {
         let state = self.state;
         let rules = self.rules;
-        let stopped = state.shortage.is_some() || self.questions.iter().any(|(_, kind)| kind.stops_the_run());
-        let mut busy: Vec<_> =
-            state.running.iter().filter_map(|step| state.index_of(state.step(*step).task.as_ref()?)).collect();
+        let stopped =
+            state.shortage.is_some() || self.questions.iter().any(|(_, kind)| kind.stops_the_run());
+        let mut busy: Vec<_> = state
+            .running
+            .iter()
+            .filter_map(|step| state.index_of(state.step(*step).task.as_ref()?))
+            .collect();
         busy.extend(self.starting().filter_map(|(task, _)| task));
         let (reviewed, in_gates): (Vec<usize>, Vec<usize>) = queue.tasks.iter().partition(|task| {
-            state.tasks[**task].candidate().is_some_and(Candidate::is_reviewed) && !busy.contains(task)
+            state.tasks[**task]
+                .candidate()
+                .is_some_and(Candidate::is_reviewed)
+                && !busy.contains(task)
         });
         busy.extend(in_gates);
         busy.sort_unstable();
         busy.dedup();
         let mut free = rules.jobs.saturating_sub(busy.len());
-        for task in under_way.iter().chain(if stopped { &[] } else { fresh }).copied() {
+        for task in under_way
+            .iter()
+            .chain(if stopped { &[] } else { fresh })
+            .copied()
+        {
             let asked_about = || self.questions.iter().any(|(about, _)| *about == Some(task));
-            if !rules.wants(task) || state.tasks[task].manual.is_some() || state.is_held(task) || asked_about() {
+            if !rules.wants(task)
+                || state.tasks[task].manual.is_some()
+                || state.is_held(task)
+                || asked_about()
+            {
                 continue;
             }
-            let Some(reach) = self.reach(task, queue) else { continue };
+            let Some(reach) = self.reach(task, queue) else {
+                continue;
+            };
             if self.is_over_budget() {
                 return self.questions.push((None, QuestionKind::Budget));
             }
             if free == 0 || rules.is_for_person {
                 return;
             }
-            // Reviewed candidates only wait to land, so they do not count against `jobs`. They do count against
-            // lookahead, or there would be no end to the work that rests on one slow review.
+            // Reviewed candidates only wait to land, so they do not count against `jobs`. They do
+            // count against lookahead, or there would be no end to the work that rests
+            // on one slow review.
             if reach > 0 && free <= reviewed.len() {
                 continue;
             }
@@ -43,17 +62,25 @@ impl Turn<'_> {
         }
     }
 
-    /// How many candidates of the queue the task has to be built on. `None` if the task is not ready.
+    /// How many candidates of the queue the task has to be built on. `None` if the task is not
+    /// ready.
     fn reach(&self, task: usize, queue: &MergeQueue) -> Option<usize> {
         if self.state.tasks[task].retries.deferred && self.earlier(task).next().is_some() {
             return None;
         }
-        queue.reach(self.waits.of(task)).filter(|reach| *reach == 0 || self.rules.lookahead)
+        queue
+            .reach(self.waits.of(task))
+            .filter(|reach| *reach == 0 || self.rules.lookahead)
     }
 
     /// The unsettled tasks that the plan has before this one.
     fn earlier(&self, task: usize) -> impl Iterator<Item = usize> {
-        let before = self.state.by_rank.iter().copied().take_while(move |other| *other != task);
+        let before = self
+            .state
+            .by_rank
+            .iter()
+            .copied()
+            .take_while(move |other| *other != task);
         before.filter(|other| !self.waits.settled[*other] && self.rules.wants(*other))
     }
 
@@ -74,10 +101,15 @@ impl Turn<'_> {
                 return start(Purpose::Carry { onto: base });
             }
         }
-        let is_trivial = spec.tier == Tier::Mechanical && !spec.files.is_empty() && task.work().is_none();
+        let is_trivial =
+            spec.tier == Tier::Mechanical && !spec.files.is_empty() && task.work().is_none();
         let by = if rules.literal {
             Implementer::Literal
-        } else if rules.literal_first && is_trivial && !task.retries.literal_tried && task.attempt <= 1 {
+        } else if rules.literal_first
+            && is_trivial
+            && !task.retries.literal_tried
+            && task.attempt <= 1
+        {
             match rules.spelled_out.get(&(index, base.tree.clone())) {
                 None => return Action::TryLiteral(index, base),
                 Some(true) => Implementer::LiteralFirst,
@@ -87,8 +119,19 @@ impl Turn<'_> {
             Implementer::Agent
         };
         let is_last = task.retries.revisions > 0 && task.retries.revisions >= rules.revisions;
-        let tier = if is_last || task.retries.escalated { spec.tier.next_higher() } else { spec.tier };
-        let lacks = |other: usize| !queue.tasks[..reach].contains(&other) && !state.share_group(index, other);
-        start(Purpose::Implement { by, tier, base, early: rules.infer && self.earlier(index).any(lacks) })
+        let tier = if is_last || task.retries.escalated {
+            spec.tier.next_higher()
+        } else {
+            spec.tier
+        };
+        let lacks = |other: usize| {
+            !queue.tasks[..reach].contains(&other) && !state.share_group(index, other)
+        };
+        start(Purpose::Implement {
+            by,
+            tier,
+            base,
+            early: rules.infer && self.earlier(index).any(lacks),
+        })
     }
 }

@@ -1,7 +1,8 @@
 //! Says what a run does next. It looks only at the run's facts and its rules, and has no effects.
 //!
-//! Questions are derived too: every call works out which ones arise. A question that an edit of the plan or of the
-//! configuration has settled no longer arises, and is withdrawn without any rule of its own.
+//! Questions are derived too: every call works out which ones arise. A question that an edit of the
+//! plan or of the configuration has settled no longer arises, and is withdrawn without any rule of
+//! its own.
 
 mod blame;
 mod implementers;
@@ -28,7 +29,8 @@ pub enum Action {
     Ask(Question),
     /// Close a question that no longer arises.
     Withdraw(QuestionId),
-    /// Find out whether `literal` can apply the task to this base, and put the answer in [`Rules::spelled_out`].
+    /// Find out whether `literal` can apply the task to this base, and put the answer in
+    /// [`Rules::spelled_out`].
     TryLiteral(usize, Rev),
     /// Create the run branch.
     Begin,
@@ -42,16 +44,24 @@ pub enum Action {
     End(RunEnd),
 }
 
-/// The actions to take now, in order. An empty list means that the only thing to do is to wait for the running steps.
+/// The actions to take now, in order. An empty list means that the only thing to do is to wait for
+/// the running steps.
 pub fn decide(state: &RunState, rules: &Rules) -> Vec<Action> {
     let waits = Waits::new(state).with_named(rules.only.as_ref());
-    let mut turn =
-        Turn { state, rules, waits: &waits, decisions: Vec::new(), questions: Vec::new(), actions: Vec::new() };
+    let mut turn = Turn {
+        state,
+        rules,
+        waits: &waits,
+        decisions: Vec::new(),
+        questions: Vec::new(),
+        actions: Vec::new(),
+    };
     turn.consider();
     turn.conclude()
 }
 
-/// One call of [`decide`], with all that it has found to do. [`Turn::conclude`] picks what is done now.
+/// One call of [`decide`], with all that it has found to do. [`Turn::conclude`] picks what is done
+/// now.
 struct Turn<'a> {
     state: &'a RunState,
     rules: &'a Rules,
@@ -70,11 +80,23 @@ impl Turn<'_> {
             .map(|task| (task, self.next(task)))
             .collect();
         let candidates = nexts.iter().filter(|(task, next)| {
-            matches!(next, Next::Queue(_) | Next::Land) && rules.wants(*task) && !state.tasks[*task].awaiting_capacity
+            matches!(next, Next::Queue(_) | Next::Land)
+                && rules.wants(*task)
+                && !state.tasks[*task].awaiting_capacity
         });
-        let queue = MergeQueue::new(state, self.waits, candidates.map(|(task, _)| *task).collect());
+        let queue = MergeQueue::new(
+            state,
+            self.waits,
+            candidates.map(|(task, _)| *task).collect(),
+        );
         // Checks have to take turns, so the candidates that are nearest to landing go first.
-        nexts.sort_by_key(|(task, _)| queue.tasks.iter().position(|other| other == task).unwrap_or(usize::MAX));
+        nexts.sort_by_key(|(task, _)| {
+            queue
+                .tasks
+                .iter()
+                .position(|other| other == task)
+                .unwrap_or(usize::MAX)
+        });
 
         let mut to_implement = Vec::new();
         for (task, next) in nexts {
@@ -97,8 +119,13 @@ impl Turn<'_> {
             }
         }
         let unsettled = |task: &usize| !self.waits.settled[*task];
-        let fresh: Vec<_> =
-            state.by_rank.iter().copied().filter(unsettled).filter(|task| !state.tasks[*task].is_active()).collect();
+        let fresh: Vec<_> = state
+            .by_rank
+            .iter()
+            .copied()
+            .filter(unsettled)
+            .filter(|task| !state.tasks[*task].is_active())
+            .collect();
         self.ask_about_the_run(&fresh);
         if self.prepare_the_run() {
             self.implement(&to_implement, &fresh, &queue);
@@ -110,37 +137,58 @@ impl Turn<'_> {
         let lost = &self.state.tasks[task].retries.lost_workers;
         match (&self.state.tampered, lost.last()) {
             (Some((Some(id), changes)), _) if *id == self.state.task_spec(task).id => {
-                Next::Ask(QuestionKind::Tampered { changes: changes.clone() })
+                Next::Ask(QuestionKind::Tampered {
+                    changes: changes.clone(),
+                })
             }
-            (_, Some(detail)) if lost.len() >= MAX_LOST => Next::Ask(QuestionKind::Lost { detail: detail.clone() }),
-            _ => self.orphaned(task).map_or_else(|| gates::next(self.state, self.rules, task), Next::Ask),
+            (_, Some(detail)) if lost.len() >= MAX_LOST => Next::Ask(QuestionKind::Lost {
+                detail: detail.clone(),
+            }),
+            _ => self
+                .orphaned(task)
+                .map_or_else(|| gates::next(self.state, self.rules, task), Next::Ask),
         }
     }
 
     /// Asks about a ready task whose dependency was skipped or reverted.
     fn orphaned(&self, task: usize) -> Option<QuestionKind> {
-        let of = self.waits.of(task).next().is_none().then(|| self.state.missing_dependency(task))??;
+        let of = self
+            .waits
+            .of(task)
+            .next()
+            .is_none()
+            .then(|| self.state.missing_dependency(task))??;
         Some(QuestionKind::Orphan { of: of.clone() })
     }
 
-    /// Carries a candidate onto the one before it in the queue. One that rests there already starts its `steps`, or
-    /// with `None` lands, if it is at the front.
+    /// Carries a candidate onto the one before it in the queue. One that rests there already starts
+    /// its `steps`, or with `None` lands, if it is at the front.
     fn advance(&mut self, task: usize, queue: &MergeQueue, steps: Option<Vec<Purpose>>) {
         match (queue.tasks.iter().position(|other| *other == task), steps) {
-            (Some(at), _) if at == queue.aligned => {
-                self.start(Some(task), Purpose::Carry { onto: queue.before(at).clone() })
-            }
-            (Some(at), Some(steps)) if at < queue.aligned => {
-                steps.into_iter().for_each(|step| self.start(Some(task), step))
-            }
+            (Some(at), _) if at == queue.aligned => self.start(
+                Some(task),
+                Purpose::Carry {
+                    onto: queue.before(at).clone(),
+                },
+            ),
+            (Some(at), Some(steps)) if at < queue.aligned => steps
+                .into_iter()
+                .for_each(|step| self.start(Some(task), step)),
             (Some(0), None) => self.actions.push(Action::Land(task)),
             _ => {}
         }
     }
 
     fn start(&mut self, task: Option<usize>, purpose: Purpose) {
-        let running = self.state.running.iter().map(|step| &self.state.step(*step).purpose);
-        let suites = running.chain(self.starting().map(|(_, purpose)| purpose)).filter(|it| it.runs_checks()).count();
+        let running = self
+            .state
+            .running
+            .iter()
+            .map(|step| &self.state.step(*step).purpose);
+        let suites = running
+            .chain(self.starting().map(|(_, purpose)| purpose))
+            .filter(|it| it.runs_checks())
+            .count();
         if !purpose.runs_checks() || suites < self.rules.check_jobs {
             self.actions.push(Action::Start(task, purpose));
         }
@@ -155,20 +203,27 @@ impl Turn<'_> {
 
     fn is_over_budget(&self) -> bool {
         let usage = self.state.usage;
-        self.rules.budget.is_some_and(|budget| usage.cost_usd.unwrap_or(0.0) >= budget)
-            || self.rules.token_budget.is_some_and(|budget| usage.tokens() >= budget)
+        self.rules
+            .budget
+            .is_some_and(|budget| usage.cost_usd.unwrap_or(0.0) >= budget)
+            || self
+                .rules
+                .token_budget
+                .is_some_and(|budget| usage.tokens() >= budget)
     }
 
     fn conclude(mut self) -> Vec<Action> {
         let state = self.state;
-        // A decision changes what the other tasks should do, so nothing else is done on the same facts.
+        // A decision changes what the other tasks should do, so nothing else is done on the same
+        // facts.
         if let Some((task, decision)) = self.decisions.pop().filter(|_| state.is_approved) {
             return vec![Action::Decide(task, decision)];
         }
         if !state.is_approved || state.tampered.is_some() {
             self.actions.clear();
         } else if state.unusable.is_some() {
-            self.actions.retain(|action| matches!(action, Action::Land(_)));
+            self.actions
+                .retain(|action| matches!(action, Action::Land(_)));
         }
         let idle = state.running.is_empty() && self.actions.is_empty();
         if let Some(shortage) = state.shortage.as_ref().filter(|_| state.pushed.is_none()) {
@@ -179,7 +234,13 @@ impl Turn<'_> {
                 Some(time) if patient && state.is_approved && state.unusable.is_none() => {
                     self.actions.push(Action::Wait(time))
                 }
-                _ if !patient && (idle || state.questions.iter().any(|open| open.kind == QuestionKind::Capacity)) => {
+                _ if !patient
+                    && (idle
+                        || state
+                            .questions
+                            .iter()
+                            .any(|open| open.kind == QuestionKind::Capacity)) =>
+                {
                     self.questions.push((None, QuestionKind::Capacity))
                 }
                 _ => {}
@@ -192,8 +253,15 @@ impl Turn<'_> {
             return vec![Action::Begin];
         }
         // Either of these changes what the other actions were decided on, so it is taken alone.
-        let land = self.actions.iter().find(|action| matches!(action, Action::Land(_)));
-        if let Some(action) = land.or(self.actions.iter().find(|action| matches!(action, Action::TryLiteral(..)))) {
+        let land = self
+            .actions
+            .iter()
+            .find(|action| matches!(action, Action::Land(_)));
+        if let Some(action) = land.or(self
+            .actions
+            .iter()
+            .find(|action| matches!(action, Action::TryLiteral(..))))
+        {
             return vec![action.clone()];
         }
         if state.running.is_empty() && self.actions.is_empty() {
@@ -209,21 +277,37 @@ impl Turn<'_> {
         let same = |open: &Question, (task, kind): &(Option<usize>, QuestionKind)| {
             discriminant(&open.kind) == discriminant(kind) && open.task == id(task)
         };
-        if let Some(open) = state.questions.iter().find(|open| !self.questions.iter().any(|kind| same(open, kind))) {
+        if let Some(open) = state
+            .questions
+            .iter()
+            .find(|open| !self.questions.iter().any(|kind| same(open, kind)))
+        {
             return Some(Action::Withdraw(open.id));
         }
-        let (task, kind) = self.questions.iter().find(|kind| !state.questions.iter().any(|open| same(open, kind)))?;
-        Some(Action::Ask(Question { id: state.next_question(), task: id(task), kind: kind.clone() }))
+        let (task, kind) = self
+            .questions
+            .iter()
+            .find(|kind| !state.questions.iter().any(|open| same(open, kind)))?;
+        Some(Action::Ask(Question {
+            id: state.next_question(),
+            task: id(task),
+            kind: kind.clone(),
+        }))
     }
 
     fn ending(&self) -> RunEnd {
         let state = self.state;
-        let mut unsettled = (0..state.tasks.len()).filter(|task| !self.waits.settled[*task]).peekable();
+        let mut unsettled = (0..state.tasks.len())
+            .filter(|task| !self.waits.settled[*task])
+            .peekable();
         if let Some(ending) = &state.unusable {
             ending.clone()
         } else if state.needs_approval() {
             RunEnd::Waiting
-        } else if unsettled.peek().is_none() && state.questions.is_empty() && state.shortage.is_none() {
+        } else if unsettled.peek().is_none()
+            && state.questions.is_empty()
+            && state.shortage.is_none()
+        {
             RunEnd::Done
         } else if unsettled.peek().is_some() && !unsettled.any(|task| self.rules.wants(task)) {
             RunEnd::Paused

@@ -1,4 +1,5 @@
-//! What `decide` does for the run as a whole: before its first task, between its tasks, and after its last.
+//! What `decide` does for the run as a whole: before its first task, between its tasks, and after
+//! its last.
 
 use std::mem::discriminant;
 
@@ -14,48 +15,102 @@ impl Turn<'_> {
             self.questions.push((None, QuestionKind::Approval));
         }
         if let Some((task, changes)) = &state.tampered
-            && !task.as_ref().and_then(|id| state.index_of(id)).is_some_and(|task| state.tasks[task].is_active())
+            && !task
+                .as_ref()
+                .and_then(|id| state.index_of(id))
+                .is_some_and(|task| state.tasks[task].is_active())
         {
-            self.questions.push((None, QuestionKind::Tampered { changes: changes.clone() }));
+            self.questions.push((
+                None,
+                QuestionKind::Tampered {
+                    changes: changes.clone(),
+                },
+            ));
         }
-        if let Some(detail) = state.lost_workers.last().filter(|_| state.lost_workers.len() >= MAX_LOST) {
-            self.questions.push((None, QuestionKind::Lost { detail: detail.clone() }));
+        if let Some(detail) = state
+            .lost_workers
+            .last()
+            .filter(|_| state.lost_workers.len() >= MAX_LOST)
+        {
+            self.questions.push((
+                None,
+                QuestionKind::Lost {
+                    detail: detail.clone(),
+                },
+            ));
         }
-        let is_open =
-            |kind: &QuestionKind| state.questions.iter().any(|open| discriminant(&open.kind) == discriminant(kind));
+        let is_open = |kind: &QuestionKind| {
+            state
+                .questions
+                .iter()
+                .any(|open| discriminant(&open.kind) == discriminant(kind))
+        };
         let more_is_wanted = fresh.iter().any(|task| rules.wants(*task));
-        if let Some(landed) = state.unconfirmed.clone().filter(|_| rules.step && !fresh.is_empty()) {
+        if let Some(landed) = state
+            .unconfirmed
+            .clone()
+            .filter(|_| rules.step && !fresh.is_empty())
+        {
             // A user who comes back for another task by name has just confirmed the last one.
-            let was_wanted = state.index_of(&landed).is_some_and(|task| rules.wants(task));
+            let was_wanted = state
+                .index_of(&landed)
+                .is_some_and(|task| rules.wants(task));
             let kind = QuestionKind::Step { landed };
-            self.questions.extend((is_open(&kind) || (was_wanted && more_is_wanted)).then_some((None, kind)));
-        }
-        if rules.concern_limit > 0 && state.landed_with_concerns.len() >= rules.concern_limit as usize {
-            // Without lookahead the active tasks would not have begun, so they wait for the answer too.
-            let ahead = rules.lookahead && (0..state.tasks.len()).any(|task| state.tasks[task].is_active());
-            self.actions.retain(|action| !(ahead && matches!(action, Action::Land(_))));
-            let kind = QuestionKind::Concerns { tasks: state.landed_with_concerns.clone() };
             self.questions
-                .extend((ahead || more_is_wanted || (is_open(&kind) && !fresh.is_empty())).then_some((None, kind)));
+                .extend((is_open(&kind) || (was_wanted && more_is_wanted)).then_some((None, kind)));
         }
-        let obstacle = |task: &usize| Some((Some(*task), self.held(*task).or_else(|| self.orphaned(*task))?));
+        if rules.concern_limit > 0
+            && state.landed_with_concerns.len() >= rules.concern_limit as usize
+        {
+            // Without lookahead the active tasks would not have begun, so they wait for the answer
+            // too.
+            let ahead =
+                rules.lookahead && (0..state.tasks.len()).any(|task| state.tasks[task].is_active());
+            self.actions
+                .retain(|action| !(ahead && matches!(action, Action::Land(_))));
+            let kind = QuestionKind::Concerns {
+                tasks: state.landed_with_concerns.clone(),
+            };
+            self.questions.extend(
+                (ahead || more_is_wanted || (is_open(&kind) && !fresh.is_empty()))
+                    .then_some((None, kind)),
+            );
+        }
+        let obstacle = |task: &usize| {
+            Some((
+                Some(*task),
+                self.held(*task).or_else(|| self.orphaned(*task))?,
+            ))
+        };
         let obstacles: Vec<_> = fresh.iter().filter_map(obstacle).collect();
         self.questions.extend(obstacles);
     }
 
-    /// Runs the project check on the tip, and shows the commit messages to the hooks. Gives true once both are done,
-    /// since only then may implementers start.
+    /// Runs the project check on the tip, and shows the commit messages to the hooks. Gives true
+    /// once both are done, since only then may implementers start.
     pub(super) fn prepare_the_run(&mut self) -> bool {
         let state = self.state;
         if !(0..state.tasks.len()).any(|task| !self.waits.settled[task] && self.rules.wants(task)) {
             return false;
         }
-        let cut_short = || state.failures(&state.tip, &state.red).iter().any(|it| self.rules.has_more_time_for(it));
+        let cut_short = || {
+            state
+                .failures(&state.tip, &state.red)
+                .iter()
+                .any(|it| self.rules.has_more_time_for(it))
+        };
         let step = if !state.any_attempt && (!state.tip_checked || cut_short()) {
-            Purpose::Baseline { on: state.tip.clone() }
+            Purpose::Baseline {
+                on: state.tip.clone(),
+            }
         } else if !state.any_attempt && !state.turned_red().is_empty() {
-            let failed = state.failures(&state.tip, &state.red).into_iter().cloned().collect();
-            self.questions.push((None, QuestionKind::RedAtStart { failed }));
+            let failed = state
+                .failures(&state.tip, &state.red)
+                .into_iter()
+                .cloned()
+                .collect();
+            self.questions
+                .push((None, QuestionKind::RedAtStart { failed }));
             return false;
         } else if self.rules.has_hooks && !state.messages_tried {
             Purpose::TryMessages
@@ -67,7 +122,8 @@ impl Turn<'_> {
     }
 
     fn start_for_the_run(&mut self, purpose: Purpose) {
-        if self.state.running_for(None).next().is_none() && self.state.lost_workers.len() < MAX_LOST {
+        if self.state.running_for(None).next().is_none() && self.state.lost_workers.len() < MAX_LOST
+        {
             self.start(None, purpose);
         }
     }
@@ -78,7 +134,8 @@ impl Turn<'_> {
             .then_some(QuestionKind::Held)
     }
 
-    /// Once every task is settled, asks about a project check that the run turned red, and starts the final review.
+    /// Once every task is settled, asks about a project check that the run turned red, and starts
+    /// the final review.
     pub(super) fn close_the_run(&mut self) {
         let state = self.state;
         if self.waits.settled.contains(&false) || !state.any_attempt {
@@ -87,10 +144,17 @@ impl Turn<'_> {
         let red = state.turned_red();
         if !red.is_empty() && !state.red_end_accepted {
             if state.tip_checked {
-                let failed = state.failures(&state.tip, red).into_iter().cloned().collect();
-                self.questions.push((None, QuestionKind::RedAtEnd { failed }));
+                let failed = state
+                    .failures(&state.tip, red)
+                    .into_iter()
+                    .cloned()
+                    .collect();
+                self.questions
+                    .push((None, QuestionKind::RedAtEnd { failed }));
             } else {
-                self.start_for_the_run(Purpose::Baseline { on: state.tip.clone() });
+                self.start_for_the_run(Purpose::Baseline {
+                    on: state.tip.clone(),
+                });
             }
         } else if self.rules.final_review
             && state.final_review.is_none()

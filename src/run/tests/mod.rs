@@ -1,4 +1,5 @@
-//! Seeded properties of the pure core. The promises themselves are asserted by the [`World`], as it acts.
+//! Seeded properties of the pure core. The promises themselves are asserted by the [`World`], as it
+//! acts.
 
 mod world;
 
@@ -11,31 +12,77 @@ use crate::config::{Config, ConfigFile, FlagSettings, Team};
 use crate::plan::{self, Parallel};
 
 fn config(cases: u32) -> ProptestConfig {
-    ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::with_cases(cases) }
+    ProptestConfig {
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        ..ProptestConfig::with_cases(cases)
+    }
 }
 
-/// A plan of up to seven tasks over few files, so that scopes overlap, with groups and stated dependencies.
+/// A plan of up to seven tasks over few files, so that scopes overlap, with groups and stated
+/// dependencies.
 fn plans() -> impl Strategy<Value = String> {
-    let task = (prop::collection::btree_set(0..8u8, 0..3), any::<bool>(), any::<bool>(), 0..12usize);
+    let task = (
+        prop::collection::btree_set(0..8u8, 0..3),
+        any::<bool>(),
+        any::<bool>(),
+        0..12usize,
+    );
     prop::collection::vec(task, 1..8).prop_map(|tasks| {
-        let tasks = tasks.into_iter().enumerate().map(|(place, (files, grouped, checked, on))| {
-            let files: String = files.iter().map(|file| format!("- Modify: `./f{file}`\n")).collect();
-            let lines = [
-                format!("### Task {place}: Part {}", if grouped { "[PARALLEL_GROUP: g]" } else { "" }),
-                if files.is_empty() { String::new() } else { format!("**Files:**\n{files}") },
-                if checked { format!("Verify: `own {place}`") } else { String::new() },
-                if on < place { format!("Depends on: Task {on}") } else { String::new() },
-            ];
-            lines.join("\n\n") + "\n\nDo it.\n\n"
-        });
+        let tasks = tasks
+            .into_iter()
+            .enumerate()
+            .map(|(place, (files, grouped, checked, on))| {
+                let files: String = files
+                    .iter()
+                    .map(|file| format!("- Modify: `./f{file}`\n"))
+                    .collect();
+                let lines = [
+                    format!(
+                        "### Task {place}: Part {}",
+                        if grouped { "[PARALLEL_GROUP: g]" } else { "" }
+                    ),
+                    if files.is_empty() {
+                        String::new()
+                    } else {
+                        format!("**Files:**\n{files}")
+                    },
+                    if checked {
+                        format!("Verify: `own {place}`")
+                    } else {
+                        String::new()
+                    },
+                    if on < place {
+                        format!("Depends on: Task {on}")
+                    } else {
+                        String::new()
+                    },
+                ];
+                lines.join("\n\n") + "\n\nDo it.\n\n"
+            });
         tasks.collect()
     })
 }
 
 fn scenarios(trouble: impl Strategy<Value = u32>) -> impl Strategy<Value = Scenario> {
-    (plans(), any::<[bool; 7]>(), 1..4usize, 0..3u32, any::<u64>(), trouble).prop_map(
-        |(text, switches, jobs, revisions, seed, trouble)| Scenario { text, switches, jobs, revisions, seed, trouble },
+    (
+        plans(),
+        any::<[bool; 7]>(),
+        1..4usize,
+        0..3u32,
+        any::<u64>(),
+        trouble,
     )
+        .prop_map(
+            |(text, switches, jobs, revisions, seed, trouble)| Scenario {
+                text,
+                switches,
+                jobs,
+                revisions,
+                seed,
+                trouble,
+            },
+        )
 }
 
 #[derive(Debug)]
@@ -50,12 +97,34 @@ struct Scenario {
 
 impl Scenario {
     fn world(self) -> World {
-        let Self { text, switches, jobs, revisions, seed, trouble } = self;
-        let [lookahead, infer, reviewed, hooks, final_review, two_suites, step] = switches;
-        let choices = FlagSettings { parallel: infer.then_some(Parallel::Infer), ..FlagSettings::default() };
+        let Self {
+            text,
+            switches,
+            jobs,
+            revisions,
+            seed,
+            trouble,
+        } = self;
+        let [
+            lookahead,
+            infer,
+            reviewed,
+            hooks,
+            final_review,
+            two_suites,
+            step,
+        ] = switches;
+        let choices = FlagSettings {
+            parallel: infer.then_some(Parallel::Infer),
+            ..FlagSettings::default()
+        };
         let config = Config::new(ConfigFile::default(), ConfigFile::default(), &choices);
         let plan = plan::read("p", text.as_bytes()).unwrap();
-        let reviewers = Reviewers::Agents(if reviewed { REVIEWERS.into() } else { Vec::new() });
+        let reviewers = Reviewers::Agents(if reviewed {
+            REVIEWERS.into()
+        } else {
+            Vec::new()
+        });
         let usual = Rules::new(&config, &Team::default(), plan.format);
         let check_jobs = 1 + usize::from(two_suites);
         let step = step && jobs == 1 && !lookahead;
@@ -73,7 +142,12 @@ impl Scenario {
             step,
             ..usual
         };
-        World::new(RunSpec::new(&plan, "p", &config, Vec::new()), rules, seed, trouble)
+        World::new(
+            RunSpec::new(&plan, "p", &config, Vec::new()),
+            rules,
+            seed,
+            trouble,
+        )
     }
 }
 

@@ -8,8 +8,8 @@ use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use crate::agent::{
-    ExplorerAnswer, ExtraFile, Failure, Finding, Reply, ReplyBody, Report, ReportStatus, Review, Role, Severity, Usage,
-    Verdict,
+    ExplorerAnswer, ExtraFile, Failure, Finding, Reply, ReplyBody, Report, ReportStatus, Review,
+    Role, Severity, Usage, Verdict,
 };
 use crate::id::{Digest, ObjectId, Rev, StepId};
 use crate::plan::Check;
@@ -50,8 +50,16 @@ impl World {
             patience: 6,
         };
         let head = world.rev(Files::new());
-        world.record(Event::Opened { run: "r".into(), plan: "p".into(), plan_id: "".into(), source: "p".into(), head });
-        world.record(Event::Planned { agenda: Box::new(agenda) });
+        world.record(Event::Opened {
+            run: "r".into(),
+            plan: "p".into(),
+            plan_id: "".into(),
+            source: "p".into(),
+            head,
+        });
+        world.record(Event::Planned {
+            agenda: Box::new(agenda),
+        });
         world
     }
 
@@ -64,9 +72,14 @@ impl World {
             patience: 6,
             ..self.clone()
         };
-        self.journal[..events].iter().for_each(|entry| world.record(entry.event.clone()));
+        self.journal[..events]
+            .iter()
+            .for_each(|entry| world.record(entry.event.clone()));
         for step in world.state.running.clone() {
-            world.record(Event::Finished { step, outcome: Outcome::Interrupted });
+            world.record(Event::Finished {
+                step,
+                outcome: Outcome::Interrupted,
+            });
         }
         // The branch moves before the journal says so.
         if let Some(Event::Landed { commit }) = self.journal.get(events).map(|entry| &entry.event) {
@@ -82,30 +95,51 @@ impl World {
 
     pub fn run_to_the_end(&mut self) {
         loop {
-            assert!(self.journal.len() < MAX_EVENTS, "the run does not end: {:#?}", &self.journal[MAX_EVENTS - 12..]);
+            assert!(
+                self.journal.len() < MAX_EVENTS,
+                "the run does not end: {:#?}",
+                &self.journal[MAX_EVENTS - 12..]
+            );
             let actions = decide(&self.state, &self.rules);
-            let waits = actions.iter().all(|action| matches!(action, Action::Start(..)));
+            let waits = actions
+                .iter()
+                .all(|action| matches!(action, Action::Start(..)));
             self.check_slots(&actions);
             for action in actions {
                 match action {
                     Action::Decide(task, ruling) => {
-                        self.record(Event::Ruled { task: self.state.task_spec(task).id.clone(), ruling });
+                        self.record(Event::Ruled {
+                            task: self.state.task_spec(task).id.clone(),
+                            ruling,
+                        });
                     }
                     Action::Ask(question) => self.record(Event::Asked { question }),
                     Action::Withdraw(question) => self.record(Event::Withdrawn { question }),
                     Action::TryLiteral(task, base) => {
-                        let earlier = self.rules.spelled_out.insert((task, base.tree), task % 2 == 0);
+                        let earlier = self
+                            .rules
+                            .spelled_out
+                            .insert((task, base.tree), task % 2 == 0);
                         assert!(earlier.is_none(), "`literal` is tried twice on one tree");
                     }
-                    Action::Begin => self.record(Event::Began { base: self.state.tip.clone(), from: None }),
+                    Action::Begin => self.record(Event::Began {
+                        base: self.state.tip.clone(),
+                        from: None,
+                    }),
                     Action::Start(task, purpose) => self.start(task, purpose),
                     Action::Land(task) => self.land(task),
-                    Action::Push => self.record(Event::Pushed { remote: "origin".into() }),
+                    Action::Push => self.record(Event::Pushed {
+                        remote: "origin".into(),
+                    }),
                     Action::Wait(_) => self.record(Event::Waited),
                     Action::End(RunEnd::Done) => return,
                     Action::End(_) if self.state.pushed.is_some() => self.record(Event::Resumed),
                     Action::End(ending) => {
-                        assert!(!self.state.questions.is_empty(), "a dead end: {ending:?}\n{:#?}", self.state.tasks);
+                        assert!(
+                            !self.state.questions.is_empty(),
+                            "a dead end: {ending:?}\n{:#?}",
+                            self.state.tasks
+                        );
                         self.answer();
                     }
                 }
@@ -125,15 +159,29 @@ impl World {
         for task in 0..state.tasks.len() {
             let is_running = state.running_for(Some(task)).next().is_some();
             let keeps_slot = state.keeps_slot(Some(task), actions);
-            assert!(!is_running || (keeps_slot && !state.is_discarded(task)), "a running step loses its slot");
-            assert!(!keeps_slot || !matches!(actions, [Action::End(_)]) || state.tasks[task].is_active());
+            assert!(
+                !is_running || (keeps_slot && !state.is_discarded(task)),
+                "a running step loses its slot"
+            );
+            assert!(
+                !keeps_slot
+                    || !matches!(actions, [Action::End(_)])
+                    || state.tasks[task].is_active()
+            );
         }
         let to_warm = state.slots_to_warm(&self.rules);
-        assert!(to_warm.is_none_or(|(task, count)| !state.tasks[task].is_active() && count <= self.rules.jobs));
+        assert!(
+            to_warm.is_none_or(
+                |(task, count)| !state.tasks[task].is_active() && count <= self.rules.jobs
+            )
+        );
     }
 
     fn record(&mut self, event: Event) {
-        let entry = JournalEntry { at: Timestamp::from_second(self.journal.len() as i64).unwrap(), event };
+        let entry = JournalEntry {
+            at: Timestamp::from_second(self.journal.len() as i64).unwrap(),
+            event,
+        };
         self.state.apply(&entry);
         self.journal.push(entry);
     }
@@ -171,30 +219,65 @@ impl World {
         let state = &self.state;
         assert!(state.is_approved() && state.begun, "a step before approval");
         let running: Vec<_> = state.running.iter().map(|step| state.step(*step)).collect();
-        let suites = running.iter().filter(|step| step.purpose.runs_checks()).count();
-        assert!(!purpose.runs_checks() || suites < self.rules.check_jobs, "too many suites at once");
+        let suites = running
+            .iter()
+            .filter(|step| step.purpose.runs_checks())
+            .count();
+        assert!(
+            !purpose.runs_checks() || suites < self.rules.check_jobs,
+            "too many suites at once"
+        );
         let reads = |purpose: &Purpose| matches!(purpose, Purpose::Review { .. });
-        assert!(state.running_for(task).all(|step| reads(&step.purpose) && reads(&purpose)), "two steps in one slot");
+        assert!(
+            state
+                .running_for(task)
+                .all(|step| reads(&step.purpose) && reads(&purpose)),
+            "two steps in one slot"
+        );
         if let (Some(task), Purpose::Implement { .. }) = (task, &purpose) {
-            let others: BTreeSet<_> = running.iter().filter_map(|step| state.index_of(step.task.as_ref()?)).collect();
+            let others: BTreeSet<_> = running
+                .iter()
+                .filter_map(|step| state.index_of(step.task.as_ref()?))
+                .collect();
             assert!(others.len() < self.rules.jobs, "too many tasks at once");
-            let overlaps =
-                others.iter().any(|other| state.task_spec(*other).scope.overlaps(&state.task_spec(task).scope));
-            assert!(self.rules.lookahead || !overlaps, "overlapping scopes run together");
-            assert!(self.rules.lookahead || state.waits_for(task).is_empty(), "a task starts before its needs");
+            let overlaps = others.iter().any(|other| {
+                state
+                    .task_spec(*other)
+                    .scope
+                    .overlaps(&state.task_spec(task).scope)
+            });
+            assert!(
+                self.rules.lookahead || !overlaps,
+                "overlapping scopes run together"
+            );
+            assert!(
+                self.rules.lookahead || state.waits_for(task).is_empty(),
+                "a task starts before its needs"
+            );
         }
         let project = vec![Check::command("project")];
-        let plan = match (&purpose, task.and_then(|task| Some((task, state.tasks[task].work()?)))) {
+        let plan = match (
+            &purpose,
+            task.and_then(|task| Some((task, state.tasks[task].work()?))),
+        ) {
             (Purpose::Baseline { on }, _) => Some(state.plan_baseline(on, project)),
             (Purpose::Check, Some((task, work))) => Some(state.plan_checks(task, work, project)),
-            (Purpose::CheckBase, Some((task, work))) => Some(state.plan_base_checks(task, work, project)),
+            (Purpose::CheckBase, Some((task, work))) => {
+                Some(state.plan_base_checks(task, work, project))
+            }
             _ => None,
         };
         let step = state.next_step();
         let task = task.map(|task| state.task_spec(task).id.clone());
         let (suite, job) = plan.map(|plan| (plan.suite, plan.job)).unwrap_or_default();
         self.check_jobs.extend(job.map(|job| (step, job)));
-        self.record(Event::Started { step, task, purpose, agent: None, suite });
+        self.record(Event::Started {
+            step,
+            task,
+            purpose,
+            agent: None,
+            suite,
+        });
     }
 
     fn land(&mut self, task: usize) {
@@ -204,33 +287,67 @@ impl World {
         let candidate = progress.candidate().unwrap();
         let work = candidate.work.clone();
         let checkpoint = state.draft_checkpoint(task).unwrap().checkpoint;
-        assert!(!state.landings.contains_key(&card.id), "task {} lands twice", card.id);
-        assert!(state.waits_for(task).is_empty(), "task {} lands without its predecessor", card.id);
-        assert_eq!(work.base.tree, state.tip.tree, "task {} lands on another tree than it was checked on", card.id);
+        assert!(
+            !state.landings.contains_key(&card.id),
+            "task {} lands twice",
+            card.id
+        );
+        assert!(
+            state.waits_for(task).is_empty(),
+            "task {} lands without its predecessor",
+            card.id
+        );
+        assert_eq!(
+            work.base.tree, state.tip.tree,
+            "task {} lands on another tree than it was checked on",
+            card.id
+        );
         for check in card.checks.iter().chain([&Check::command("project")]) {
             let announced = checkpoint.red.contains(check)
-                || checkpoint.waived.iter().any(|gate| gate.contains(&check.to_string()));
+                || checkpoint
+                    .waived
+                    .iter()
+                    .any(|gate| gate.contains(&check.to_string()));
             assert!(
-                state.result(&work.rev.tree, check).is_some() || progress.exceptions.waived_checks.contains(check),
+                state.result(&work.rev.tree, check).is_some()
+                    || progress.exceptions.waived_checks.contains(check),
                 "`{check}` never ran"
             );
-            assert!(self.passes(check, &work.rev) || announced, "task {} lands with `{check}` failing", card.id);
+            assert!(
+                self.passes(check, &work.rev) || announced,
+                "task {} lands with `{check}` failing",
+                card.id
+            );
         }
-        let newly_red = !checkpoint.red.is_empty() && self.passes(&Check::command("project"), &state.tip);
-        assert!(!newly_red || progress.is_accepted(), "task {} breaks the ratchet", card.id);
+        let newly_red =
+            !checkpoint.red.is_empty() && self.passes(&Check::command("project"), &state.tip);
+        assert!(
+            !newly_red || progress.is_accepted(),
+            "task {} breaks the ratchet",
+            card.id
+        );
         let owned = card.scope.matcher();
         for path in work.paths.iter().filter(|path| !owned.owns(path)) {
-            assert!(checkpoint.concerns.iter().any(|concern| concern.contains(path)), "{path} lands unannounced");
+            assert!(
+                checkpoint
+                    .concerns
+                    .iter()
+                    .any(|concern| concern.contains(path)),
+                "{path} lands unannounced"
+            );
         }
-        let passed = |role: &Role| {
-            candidate
-                .reviews
-                .verdicts
-                .get(role)
-                .is_some_and(|(it, _)| it.findings.iter().all(|f| f.severity == Severity::Minor))
-        };
+        let passed =
+            |role: &Role| {
+                candidate.reviews.verdicts.get(role).is_some_and(|(it, _)| {
+                    it.findings.iter().all(|f| f.severity == Severity::Minor)
+                })
+            };
         let excused = !checkpoint.waived.is_empty() || checkpoint.is_self_reviewed();
-        assert!(self.rules.reviewing().iter().all(passed) || excused, "task {} lands unreviewed", card.id);
+        assert!(
+            self.rules.reviewing().iter().all(passed) || excused,
+            "task {} lands unreviewed",
+            card.id
+        );
         let parent = state.tip.clone();
         let at = state.updated;
         let commit = Commit {
@@ -242,19 +359,32 @@ impl World {
             squash: None,
             trailers: Trailers::Task(checkpoint),
         };
-        self.record(Event::Landed { commit: Box::new(commit) });
+        self.record(Event::Landed {
+            commit: Box::new(commit),
+        });
     }
 
     fn rev(&mut self, files: Files) -> Rev {
         let tree = ObjectId::from(Digest::of([format!("{files:?}")]).as_str());
         self.trees.insert(tree.clone(), files);
-        Rev { commit: tree.clone(), tree }
+        Rev {
+            commit: tree.clone(),
+            tree,
+        }
     }
 
     fn work(&mut self, base: &Rev, files: Files) -> Work {
         let before = &self.trees[&base.tree];
-        let paths = files.keys().filter(|path| before.get(*path) != files.get(*path)).cloned().collect();
-        Work { base: base.clone(), rev: self.rev(files), paths }
+        let paths = files
+            .keys()
+            .filter(|path| before.get(*path) != files.get(*path))
+            .cloned()
+            .collect();
+        Work {
+            base: base.clone(),
+            rev: self.rev(files),
+            paths,
+        }
     }
 
     /// By the tree alone, so that changes which pass apart can fail together.
@@ -267,7 +397,11 @@ impl World {
     fn checked(&self, step: StepId, on: &Rev) -> Outcome {
         let run = |check: &Check| CheckResult {
             check: check.clone(),
-            end: if self.passes(check, on) { CheckEnd::Passed } else { CheckEnd::Failed(Some(1)) },
+            end: if self.passes(check, on) {
+                CheckEnd::Passed
+            } else {
+                CheckEnd::Failed(Some(1))
+            },
             output: String::new(),
             millis: 0,
         };
@@ -278,7 +412,11 @@ impl World {
                 results.extend(project.iter().map(run));
             }
         }
-        Outcome::Checked { results, work: None, restored: Vec::new() }
+        Outcome::Checked {
+            results,
+            work: None,
+            restored: Vec::new(),
+        }
     }
 
     fn outcome(&mut self, step: StepId) -> Outcome {
@@ -291,20 +429,30 @@ impl World {
         match (&step.purpose, work) {
             (Purpose::TryMessages, _) => Outcome::Tried(Vec::new()),
             (Purpose::Baseline { on }, _) => self.checked(step.id, on),
-            (Purpose::Implement { base, .. }, work) => {
-                self.implemented(task.unwrap(), base, work.as_ref().map_or(base, |work| &work.rev))
+            (Purpose::Implement { base, .. }, work) => self.implemented(
+                task.unwrap(),
+                base,
+                work.as_ref().map_or(base, |work| &work.rev),
+            ),
+            (Purpose::Simplify, Some(work)) => {
+                self.implemented(task.unwrap(), &work.base, &work.rev)
             }
-            (Purpose::Simplify, Some(work)) => self.implemented(task.unwrap(), &work.base, &work.rev),
-            (Purpose::Explore { .. }, _) => Outcome::Consulted(reply(ReplyBody::Answer(ExplorerAnswer {
-                found: self.chance(50),
-                text: "so".into(),
-            }))),
-            (Purpose::Review { .. } | Purpose::FinalReview, _) => Outcome::Consulted(reply(self.review())),
+            (Purpose::Explore { .. }, _) => {
+                Outcome::Consulted(reply(ReplyBody::Answer(ExplorerAnswer {
+                    found: self.chance(50),
+                    text: "so".into(),
+                })))
+            }
+            (Purpose::Review { .. } | Purpose::FinalReview, _) => {
+                Outcome::Consulted(reply(self.review()))
+            }
             (Purpose::Check, Some(work)) => self.checked(step.id, &work.rev),
             (Purpose::CheckBase, Some(work)) => self.checked(step.id, &work.base),
-            (Purpose::Hooks, _) => {
-                Outcome::Hooked { refusal: self.goes_wrong().then(|| "no".into()), message: "m".into(), work: None }
-            }
+            (Purpose::Hooks, _) => Outcome::Hooked {
+                refusal: self.goes_wrong().then(|| "no".into()),
+                message: "m".into(),
+                work: None,
+            },
             (Purpose::Trim { paths }, Some(work)) => {
                 let mut files = self.trees[&work.base.tree].clone();
                 files.extend(
@@ -319,8 +467,12 @@ impl World {
                 let base = &self.trees[&work.base.tree];
                 let ours = &self.trees[&work.rev.tree];
                 let mut files = self.trees[&onto.tree].clone();
-                let conflicts: Vec<_> =
-                    work.paths.iter().filter(|path| base.get(*path) != files.get(*path)).cloned().collect();
+                let conflicts: Vec<_> = work
+                    .paths
+                    .iter()
+                    .filter(|path| base.get(*path) != files.get(*path))
+                    .cloned()
+                    .collect();
                 files.extend(work.paths.iter().map(|path| (path.clone(), ours[path])));
                 if conflicts.is_empty() {
                     Outcome::Carried(self.work(onto, files))
@@ -334,7 +486,10 @@ impl World {
 
     fn implemented(&mut self, task: usize, base: &Rev, at: &Rev) -> Outcome {
         let mut files = self.trees[&at.tree].clone();
-        let mut report = Report { simplification_requested: self.goes_wrong(), ..Report::default() };
+        let mut report = Report {
+            simplification_requested: self.goes_wrong(),
+            ..Report::default()
+        };
         for path in self.state.task_spec(task).files.clone() {
             files.insert(path, self.rng.random());
         }
@@ -342,7 +497,10 @@ impl World {
             let stray = format!("f{}", self.rng.random_range(0..8));
             report
                 .extra_files
-                .extend(self.chance(50).then(|| ExtraFile { pattern: stray.clone(), reason: "needed".into() }));
+                .extend(self.chance(50).then(|| ExtraFile {
+                    pattern: stray.clone(),
+                    reason: "needed".into(),
+                }));
             files.insert(stray, self.rng.random());
         }
         if self.goes_wrong() {
@@ -354,28 +512,49 @@ impl World {
             ]);
             report.wrong_check = self.chance(50).then(|| "wrong".into());
         }
-        let said = self.failure().unwrap_or(ReplyBody::Report(Box::new(report)));
-        Outcome::Edited { reply: reply(said), work: Some(self.work(base, files)), flaws: Vec::new() }
+        let said = self
+            .failure()
+            .unwrap_or(ReplyBody::Report(Box::new(report)));
+        Outcome::Edited {
+            reply: reply(said),
+            work: Some(self.work(base, files)),
+            flaws: Vec::new(),
+        }
     }
 
     fn review(&mut self) -> ReplyBody {
-        let (severity, plan) =
-            self.pick(&[(Severity::Minor, false), (Severity::Major, false), (Severity::Critical, true)]);
+        let (severity, plan) = self.pick(&[
+            (Severity::Minor, false),
+            (Severity::Major, false),
+            (Severity::Critical, true),
+        ]);
         let findings = Vec::from_iter(self.goes_wrong().then(|| Finding {
             severity,
             dictated_by_plan: plan,
             text: "wrong".into(),
         }));
-        self.failure().unwrap_or(ReplyBody::Review(Review { verdict: Verdict::Pass, findings }))
+        self.failure().unwrap_or(ReplyBody::Review(Review {
+            verdict: Verdict::Pass,
+            findings,
+        }))
     }
 
     fn failure(&mut self) -> Option<ReplyBody> {
-        let failures =
-            [Failure::NoCapacity { detail: String::new(), resets_at: None }, Failure::TimedOut { seconds: 1 }];
+        let failures = [
+            Failure::NoCapacity {
+                detail: String::new(),
+                resets_at: None,
+            },
+            Failure::TimedOut { seconds: 1 },
+        ];
         (self.goes_wrong() && self.chance(50)).then(|| ReplyBody::Failed(self.pick(&failures)))
     }
 }
 
 fn reply(said: ReplyBody) -> Reply {
-    Reply { body: said, usage: Usage::default(), denials: Vec::new() }
+    Reply {
+        body: said,
+        usage: Usage::default(),
+        denials: Vec::new(),
+    }
 }

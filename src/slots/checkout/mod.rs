@@ -1,6 +1,6 @@
-//! A slot's files, as the worker in the slot manages them. In a step, the files are brought to a tree (`prepare`),
-//! dependencies are installed (`setup`), and another program runs. Its changes are then found in one walk, and are
-//! staged or undone (`reset`).
+//! A slot's files, as the worker in the slot manages them. In a step, the files are brought to a
+//! tree (`prepare`), dependencies are installed (`setup`), and another program runs. Its changes
+//! are then found in one walk, and are staged or undone (`reset`).
 
 mod prepare;
 mod reset;
@@ -48,11 +48,22 @@ impl<'a> SlotCheckout<'a> {
         let mut keep = KeptPaths::new(environment)?;
         keep.set_installed(state.installed.roots.keys());
         let copies = environment.copy.iter().map(String::as_str);
-        let (given, absent): (Vec<_>, Vec<_>) = copies.partition(|path| repo.location().top.join(path).exists());
+        let (given, absent): (Vec<_>, Vec<_>) =
+            copies.partition(|path| repo.location().top.join(path).exists());
         keep.set_absent(&absent);
         let spared = Digest::of([environment.keep.join("\0"), given.join("\0")]);
         let index = GitIndex::new(&worktree, slot.private.join("index"));
-        Ok(Self { repo, slot, worktree, index, state, keep, spared, inventory: None, is_abandoned: false })
+        Ok(Self {
+            repo,
+            slot,
+            worktree,
+            index,
+            state,
+            keep,
+            spared,
+            inventory: None,
+            is_abandoned: false,
+        })
     }
 
     pub fn dir(&self) -> &'a Path {
@@ -84,22 +95,26 @@ impl<'a> SlotCheckout<'a> {
         }
     }
 
-    /// Readies the slot for another program, and must be called before one runs here. Pass `editing` if the program's
-    /// changes are work that has to be saved.
+    /// Readies the slot for another program, and must be called before one runs here. Pass
+    /// `editing` if the program's changes are work that has to be saved.
     pub fn before_program(&mut self, editing: Option<UnsavedWork>) -> Result<()> {
         let worktree_index = self.worktree.git_dir.join("index");
-        // A hard link keeps the index's modification time. A copy would be newer than the files, and git would then
-        // miss an edit made in the same second as the checkout.
+        // A hard link keeps the index's modification time. A copy would be newer than the files,
+        // and git would then miss an edit made in the same second as the checkout.
         disk::remove(&worktree_index)
             .and_then(|()| {
                 fs::hard_link(self.index.file(), &worktree_index)
                     .or_else(|_| fs::copy(self.index.file(), &worktree_index).map(drop))
             })
             .doing(|| format!("write {}", worktree_index.display()))?;
-        self.save_condition(editing.map_or(Condition::Used, |editing| Condition::Editing(Box::new(editing))))?;
-        // Until the file system's clock has ticked, an edit could leave a file's metadata unchanged and go unnoticed.
+        self.save_condition(editing.map_or(Condition::Used, |editing| {
+            Condition::Editing(Box::new(editing))
+        }))?;
+        // Until the file system's clock has ticked, an edit could leave a file's metadata unchanged
+        // and go unnoticed.
         let started = Instant::now();
-        while self.file_system_time()? == self.state.recorded_at && started.elapsed() < LONGEST_TICK {
+        while self.file_system_time()? == self.state.recorded_at && started.elapsed() < LONGEST_TICK
+        {
             thread::sleep(Duration::from_micros(500));
         }
         Ok(())
@@ -110,18 +125,22 @@ impl<'a> SlotCheckout<'a> {
         self.save_condition(Condition::Editing(Box::new(editing)))
     }
 
-    /// Finds, in one walk, what other programs have changed. Kept paths are skipped unless `scope` names them. Returns
-    /// `None` if the worktree itself has been deleted or emptied.
+    /// Finds, in one walk, what other programs have changed. Kept paths are skipped unless `scope`
+    /// names them. Returns `None` if the worktree itself has been deleted or emptied.
     pub fn scan_changes(&mut self, scope: Option<&Scope>) -> Result<Option<FileChanges>> {
         let dir = self.dir();
-        let Some(top) = dir.symlink_metadata().ok().filter(fs::Metadata::is_dir) else { return Ok(None) };
+        let Some(top) = dir.symlink_metadata().ok().filter(fs::Metadata::is_dir) else {
+            return Ok(None);
+        };
         let doing = || format!("read {}", dir.display());
         if top.mode() & 0o700 != 0o700 {
             fs::set_permissions(dir, Permissions::from_mode(top.mode() | 0o700)).doing(doing)?;
         }
         let keep = self.keep.clone();
         let named = scope.map(|scope| self.keep.named_by(scope));
-        let spare = |path: &[u8]| keep.covers(path) && !named.as_ref().is_some_and(|named| named.includes(path));
+        let spare = |path: &[u8]| {
+            keep.covers(path) && !named.as_ref().is_some_and(|named| named.includes(path))
+        };
         let may_delete = self.unsaved().is_some();
         let inventory = self.inventory()?;
         let changes = inventory.compare(dir, &spare).doing(doing)?;
@@ -129,11 +148,16 @@ impl<'a> SlotCheckout<'a> {
         // `rm -r *` leaves the hidden files.
         let is_visible = |path: &&BString| !path.starts_with(b".");
         let lost = changes.deleted.iter().filter(is_visible).count();
-        let looks_empty = has_no_files || lost > 0 && lost == inventory.paths().filter(is_visible).count();
+        let looks_empty =
+            has_no_files || lost > 0 && lost == inventory.paths().filter(is_visible).count();
         let is_unlinked = !dir.join(".git").exists();
-        // Only an agent that edits has a reason to delete files. After any other program, a partial deletion of the
-        // worktree counts as a full one.
-        let is_gone = if may_delete { has_no_files && is_unlinked } else { looks_empty || is_unlinked };
+        // Only an agent that edits has a reason to delete files. After any other program, a partial
+        // deletion of the worktree counts as a full one.
+        let is_gone = if may_delete {
+            has_no_files && is_unlinked
+        } else {
+            looks_empty || is_unlinked
+        };
         let was_emptied = is_gone && !changes.deleted.is_empty();
         Ok((!was_emptied).then_some(changes))
     }
@@ -145,7 +169,9 @@ impl<'a> SlotCheckout<'a> {
                 break;
             }
             if self.inventory()?.is_repository_or_empty(dir)
-                && self.repo.is_submodule(&self.state.tree, &dir[..dir.len() - 1])?
+                && self
+                    .repo
+                    .is_submodule(&self.state.tree, &dir[..dir.len() - 1])?
             {
                 return Ok(Some(dir));
             }
@@ -170,10 +196,14 @@ impl<'a> SlotCheckout<'a> {
             return Ok(());
         }
         let dir = self.dir();
-        self.inventory()?.refresh(dir, paths.iter().map(AsRef::as_ref));
+        self.inventory()?
+            .refresh(dir, paths.iter().map(AsRef::as_ref));
         // A lockfile that `setup` wrote may have been committed since.
         for path in paths {
-            self.state.installed.roots.remove(&*path.as_ref().to_str_lossy());
+            self.state
+                .installed
+                .roots
+                .remove(&*path.as_ref().to_str_lossy());
         }
         self.keep_installed();
         self.save_inventory()
@@ -188,8 +218,10 @@ impl<'a> SlotCheckout<'a> {
         let file = self.slot.private.join("inventory");
         let inventory = match self.inventory.take() {
             Some(inventory) => inventory,
-            None => Inventory::decode(&fs::read(&file).doing(|| format!("read {}", file.display()))?)
-                .ok_or_else(|| Error::failure(format!("{} is damaged", file.display())))?,
+            None => {
+                Inventory::decode(&fs::read(&file).doing(|| format!("read {}", file.display()))?)
+                    .ok_or_else(|| Error::failure(format!("{} is damaged", file.display())))?
+            }
         };
         Ok(self.inventory.insert(inventory))
     }
@@ -198,7 +230,8 @@ impl<'a> SlotCheckout<'a> {
         self.state.recorded_at = self.file_system_time()?;
         let file = self.slot.private.join("inventory");
         let encoded = self.inventory()?.encode();
-        // The slot's condition is `Unknown` during this write, so a half-written file is never read.
+        // The slot's condition is `Unknown` during this write, so a half-written file is never
+        // read.
         disk::replace(&file, &encoded, 0o600).doing(|| format!("write {}", file.display()))
     }
 
@@ -214,11 +247,17 @@ impl<'a> SlotCheckout<'a> {
             top.set_modified(SystemTime::now())?;
             top.metadata()
         };
-        read().map(|top| (top.ctime(), top.ctime_nsec())).doing(|| format!("touch {}", self.dir().display()))
+        read()
+            .map(|top| (top.ctime(), top.ctime_nsec()))
+            .doing(|| format!("touch {}", self.dir().display()))
     }
 
     fn index_hash(&self) -> MetadataHash {
-        self.index.file().metadata().map(|file| MetadataHash::of_linked(&file)).unwrap_or_default()
+        self.index
+            .file()
+            .metadata()
+            .map(|file| MetadataHash::of_linked(&file))
+            .unwrap_or_default()
     }
 
     /// Whether our index is as git-sdd last left it.
@@ -233,5 +272,8 @@ fn is_dir(path: &[u8]) -> bool {
 
 /// Whether a change to `path` can change how other files are written out.
 fn affects_checkout(path: &[u8]) -> bool {
-    matches!(path.rsplit_str("/").next(), Some(b".gitattributes" | b".gitmodules"))
+    matches!(
+        path.rsplit_str("/").next(),
+        Some(b".gitattributes" | b".gitmodules")
+    )
 }

@@ -1,5 +1,5 @@
-//! Brings a slot's files to a tree in the cheapest safe way: by leaving them as they are, by checking out the
-//! difference, or by a fresh checkout.
+//! Brings a slot's files to a tree in the cheapest safe way: by leaving them as they are, by
+//! checking out the difference, or by a fresh checkout.
 
 use std::collections::HashSet;
 use std::fs;
@@ -28,7 +28,12 @@ const CHECKOUT_KEYS: [&str; 7] = [
 
 impl SlotCheckout<'_> {
     /// Makes the files match `tree`, apart from the kept paths, and puts HEAD at `head`.
-    pub fn prepare(&mut self, tree: &ObjectId, head: HeadTarget<'_>, settings: &GitSettings) -> Result<()> {
+    pub fn prepare(
+        &mut self,
+        tree: &ObjectId,
+        head: HeadTarget<'_>,
+        settings: &GitSettings,
+    ) -> Result<()> {
         let layout = self.layout(settings);
         let kept = match self.update(tree, head, &layout, settings.is_on("core.sparsecheckout")) {
             Ok(None) => return Ok(()),
@@ -45,23 +50,26 @@ impl SlotCheckout<'_> {
         self.save_condition(Condition::Clean)
     }
 
-    /// Puts HEAD at `head`. If another program has changed the worktree's git directory, the worktree is registered
-    /// afresh.
+    /// Puts HEAD at `head`. If another program has changed the worktree's git directory, the
+    /// worktree is registered afresh.
     pub fn attach(&mut self, head: HeadTarget<'_>) -> Result<()> {
         if self.is_attached() {
             self.repo.move_head(&self.worktree, head)?;
         } else {
-            disk::remove(&self.dir().join(".git")).doing(|| format!("restore {}", self.dir().display()))?;
+            disk::remove(&self.dir().join(".git"))
+                .doing(|| format!("restore {}", self.dir().display()))?;
             self.repo.register_worktree(&self.worktree, head)?;
-            self.link_modules_dir().doing(|| format!("set up {}", self.dir().display()))?;
+            self.link_modules_dir()
+                .doing(|| format!("set up {}", self.dir().display()))?;
         }
         self.state.registration = self.registration();
         Ok(())
     }
 
-    /// Makes `modules` in the worktree's git directory a link to a directory beside the slot. `git rm` and `git mv`
-    /// rename a submodule's git directory into `modules`. A rename cannot cross mounts, and a confined program has the
-    /// git directory on a different mount from the slot.
+    /// Makes `modules` in the worktree's git directory a link to a directory beside the slot. `git
+    /// rm` and `git mv` rename a submodule's git directory into `modules`. A rename cannot
+    /// cross mounts, and a confined program has the git directory on a different mount from the
+    /// slot.
     fn link_modules_dir(&self) -> std::io::Result<()> {
         if !self.repo.location().top.join(".gitmodules").exists() {
             return Ok(());
@@ -72,13 +80,15 @@ impl SlotCheckout<'_> {
         std::os::unix::fs::symlink(modules, self.worktree.git_dir.join("modules"))
     }
 
-    /// Whether the worktree is registered, and no other program has touched its HEAD or begun an operation in it.
+    /// Whether the worktree is registered, and no other program has touched its HEAD or begun an
+    /// operation in it.
     fn is_attached(&self) -> bool {
         self.registration() == self.state.registration
     }
 
-    /// Checks out only what differs, and returns `None`. If a fresh checkout is needed instead, returns the kept paths
-    /// to move into it. An error means that nothing in the slot can be reused.
+    /// Checks out only what differs, and returns `None`. If a fresh checkout is needed instead,
+    /// returns the kept paths to move into it. An error means that nothing in the slot can be
+    /// reused.
     fn update(
         &mut self,
         tree: &ObjectId,
@@ -87,14 +97,22 @@ impl SlotCheckout<'_> {
         is_sparse: bool,
     ) -> Result<Option<Vec<BString>>> {
         let gone = || Error::failure("the slot is new, or its files are lost");
-        if self.state.condition == Condition::Unknown || !self.dir().symlink_metadata().is_ok_and(|top| top.is_dir()) {
+        if self.state.condition == Condition::Unknown
+            || !self.dir().symlink_metadata().is_ok_and(|top| top.is_dir())
+        {
             return Err(gone());
         }
-        // Anything may have touched the files between two leases, such as a program that deletes old cache files. A new
-        // lease finds the worktree unregistered, so it always scans them.
-        let is_clean =
-            self.state.condition == Condition::Clean && self.state.spared == self.spared && self.is_attached();
-        let changes = if is_clean { None } else { Some(self.scan_changes(None)?.ok_or_else(gone)?) };
+        // Anything may have touched the files between two leases, such as a program that deletes
+        // old cache files. A new lease finds the worktree unregistered, so it always scans
+        // them.
+        let is_clean = self.state.condition == Condition::Clean
+            && self.state.spared == self.spared
+            && self.is_attached();
+        let changes = if is_clean {
+            None
+        } else {
+            Some(self.scan_changes(None)?.ok_or_else(gone)?)
+        };
         self.attach(head)?;
         if let Some(changes) = changes {
             self.reset_unstaged(&changes, &HashSet::new(), self.state.tree.clone())?;
@@ -105,8 +123,9 @@ impl SlotCheckout<'_> {
         let differing = self.repo.differing_paths(&self.state.tree, tree)?;
         let mut is_afresh = self.state.layout.as_ref() != Some(layout) || !self.is_index_ours();
         for path in &differing {
-            is_afresh =
-                is_afresh || affects_checkout(path) || self.submodule_at(&[path, &b"/"[..]].concat())?.is_some();
+            is_afresh = is_afresh
+                || affects_checkout(path)
+                || self.submodule_at(&[path, &b"/"[..]].concat())?.is_some();
         }
         if is_afresh {
             return Ok(Some(self.scan_changes(None)?.ok_or_else(gone)?.spared));
@@ -139,7 +158,8 @@ impl SlotCheckout<'_> {
         self.repo.fill_submodules(&self.worktree, tree)?;
         self.inventory = Some(Inventory::take(dir).doing(|| format!("read {}", dir.display()))?);
         for path in kept {
-            // A failed move does no harm: a cache fills again, and a missing installation is detected later.
+            // A failed move does no harm: a cache fills again, and a missing installation is
+            // detected later.
             if let Ok(target) = disk::join_inside(dir, &disk::join("".as_ref(), path))
                 && target.symlink_metadata().is_err()
             {
@@ -156,22 +176,47 @@ impl SlotCheckout<'_> {
     /// A digest of everything outside the tree that affects how it is checked out.
     fn layout(&self, settings: &GitSettings) -> Digest {
         let location = self.repo.location();
-        let keys = settings.iter().filter(|(key, _)| CHECKOUT_KEYS.iter().any(|start| key.starts_with(start)));
-        let files = [location.git_dir.join(SPARSE_PATTERNS), location.common_dir.join("info/attributes")];
+        let keys = settings
+            .iter()
+            .filter(|(key, _)| CHECKOUT_KEYS.iter().any(|start| key.starts_with(start)));
+        let files = [
+            location.git_dir.join(SPARSE_PATTERNS),
+            location.common_dir.join("info/attributes"),
+        ];
         let files = files.map(|file| fs::read(file).unwrap_or_default());
-        Digest::of(keys.map(|(key, values)| format!("{key}={values:?}").into_bytes()).chain(files))
+        Digest::of(
+            keys.map(|(key, values)| format!("{key}={values:?}").into_bytes())
+                .chain(files),
+        )
     }
 
     /// A hash of the metadata of the worktree's git directory and of its `.git` file.
     fn registration(&self) -> MetadataHash {
         let git_dir = &self.worktree.git_dir;
-        let mut paths: Vec<_> =
-            fs::read_dir(git_dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+        let mut paths: Vec<_> = fs::read_dir(git_dir)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+            .collect();
         // Each step gets new copies of these two files.
         paths.retain(|path| !path.ends_with("index") && !path.ends_with("COMMIT_EDITMSG"));
         paths.sort();
-        paths.extend([git_dir.join("logs/HEAD"), git_dir.join(SPARSE_PATTERNS), self.dir().join(".git")]);
-        let hash = |path: &std::path::PathBuf| path.symlink_metadata().ok().map(|found| MetadataHash::of_file(&found));
-        MetadataHash::of(paths.iter().map(|path| (path, hash(path))).collect::<Vec<_>>())
+        paths.extend([
+            git_dir.join("logs/HEAD"),
+            git_dir.join(SPARSE_PATTERNS),
+            self.dir().join(".git"),
+        ]);
+        let hash = |path: &std::path::PathBuf| {
+            path.symlink_metadata()
+                .ok()
+                .map(|found| MetadataHash::of_file(&found))
+        };
+        MetadataHash::of(
+            paths
+                .iter()
+                .map(|path| (path, hash(path)))
+                .collect::<Vec<_>>(),
+        )
     }
 }

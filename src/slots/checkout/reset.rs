@@ -1,4 +1,5 @@
-//! Stages some of a program's changes and undoes the rest, so that the files again match a fresh checkout.
+//! Stages some of a program's changes and undoes the rest, so that the files again match a fresh
+//! checkout.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File, Permissions};
@@ -17,11 +18,19 @@ use crate::slots::state::Condition;
 use crate::slots::{FileChanges, disk};
 
 impl SlotCheckout<'_> {
-    /// Stages the files in `present`, removes those in `gone` from the index, and writes the tree. The caller must then
-    /// reset the other changes.
-    pub fn stage(&mut self, present: &[BString], gone: &[BString], time: Duration) -> Result<Staged> {
+    /// Stages the files in `present`, removes those in `gone` from the index, and writes the tree.
+    /// The caller must then reset the other changes.
+    pub fn stage(
+        &mut self,
+        present: &[BString],
+        gone: &[BString],
+        time: Duration,
+    ) -> Result<Staged> {
         if present.is_empty() && gone.is_empty() {
-            return Ok(Staged { tree: self.state.tree.clone(), refused: BTreeMap::new() });
+            return Ok(Staged {
+                tree: self.state.tree.clone(),
+                refused: BTreeMap::new(),
+            });
         }
         self.index.unlock()?;
         if !self.is_index_ours() {
@@ -36,11 +45,24 @@ impl SlotCheckout<'_> {
         Ok(staged)
     }
 
-    /// Undoes all of `changes` except for the paths in `staged`, and records `tree`, which staging them gave. If
-    /// undoing fails, the next step rebuilds the slot.
-    pub fn reset_unstaged(&mut self, changes: &FileChanges, staged: &HashSet<BString>, tree: ObjectId) -> Result<()> {
-        for root in changes.spared.iter().map(|root| root.trim_end_with(|c| c == '/')) {
-            if self.state.installed.is_unrecorded_dependency(&root.to_str_lossy()) {
+    /// Undoes all of `changes` except for the paths in `staged`, and records `tree`, which staging
+    /// them gave. If undoing fails, the next step rebuilds the slot.
+    pub fn reset_unstaged(
+        &mut self,
+        changes: &FileChanges,
+        staged: &HashSet<BString>,
+        tree: ObjectId,
+    ) -> Result<()> {
+        for root in changes
+            .spared
+            .iter()
+            .map(|root| root.trim_end_with(|c| c == '/'))
+        {
+            if self
+                .state
+                .installed
+                .is_unrecorded_dependency(&root.to_str_lossy())
+            {
                 self.remove(root)?;
             }
         }
@@ -56,10 +78,16 @@ impl SlotCheckout<'_> {
         self.save_condition(Condition::Clean)
     }
 
-    fn undo_unstaged(&mut self, changes: &FileChanges, staged: &HashSet<BString>, tree: &ObjectId) -> Result<()> {
+    fn undo_unstaged(
+        &mut self,
+        changes: &FileChanges,
+        staged: &HashSet<BString>,
+        tree: &ObjectId,
+    ) -> Result<()> {
         self.delete_unstaged(changes, staged)?;
         let tracked = || changes.modified.iter().chain(&changes.deleted);
-        let mut needs_rebuild = !self.is_index_ours() || staged.iter().any(|path| affects_checkout(path));
+        let mut needs_rebuild =
+            !self.is_index_ours() || staged.iter().any(|path| affects_checkout(path));
         for path in tracked() {
             needs_rebuild = needs_rebuild || self.submodule_at(path)?.is_some();
         }
@@ -72,10 +100,15 @@ impl SlotCheckout<'_> {
         self.refresh_inventory(&tracked().chain(added).collect::<Vec<_>>())
     }
 
-    /// Deletes the new paths that are neither staged nor kept. It also deletes the directories that become empty
-    /// through this or through a staged deletion.
+    /// Deletes the new paths that are neither staged nor kept. It also deletes the directories that
+    /// become empty through this or through a staged deletion.
     fn delete_unstaged(&self, changes: &FileChanges, staged: &HashSet<BString>) -> Result<()> {
-        for path in changes.added.iter().rev().filter(|path| !staged.contains(*path) && !self.keep.covers(path)) {
+        for path in changes
+            .added
+            .iter()
+            .rev()
+            .filter(|path| !staged.contains(*path) && !self.keep.covers(path))
+        {
             if is_dir(path) {
                 let _ = fs::remove_dir(disk::join(self.dir(), path));
             } else {
@@ -84,25 +117,46 @@ impl SlotCheckout<'_> {
         }
         for path in changes.deleted.iter().filter(|path| staged.contains(*path)) {
             for slash in path.rfind_iter("/") {
-                let _ = disk::join_inside(self.dir(), &path[..slash].to_path_lossy()).and_then(fs::remove_dir);
+                let _ = disk::join_inside(self.dir(), &path[..slash].to_path_lossy())
+                    .and_then(fs::remove_dir);
             }
         }
         Ok(())
     }
 
-    /// Checks out again the tracked files whose changes were not staged, and the staged files that git converted while
-    /// storing them.
-    fn rewrite(&mut self, changes: &FileChanges, staged: &HashSet<BString>, tree: &ObjectId) -> Result<()> {
+    /// Checks out again the tracked files whose changes were not staged, and the staged files that
+    /// git converted while storing them.
+    fn rewrite(
+        &mut self,
+        changes: &FileChanges,
+        staged: &HashSet<BString>,
+        tree: &ObjectId,
+    ) -> Result<()> {
         let sizes = self.repo.new_sizes(&self.state.tree, tree)?;
         let is_as_stored = |path: &BString| {
-            let size = disk::join(self.dir(), path).symlink_metadata().ok().map(|file| file.len());
+            let size = disk::join(self.dir(), path)
+                .symlink_metadata()
+                .ok()
+                .map(|file| file.len());
             staged.contains(path) && size.as_ref() == sizes.get(path.as_bytes())
         };
-        let present = changes.modified.iter().chain(changes.added.iter().filter(|path| staged.contains(*path)));
-        let mut paths: Vec<BString> = present.filter(|path| !is_as_stored(path)).cloned().collect();
+        let present = changes
+            .modified
+            .iter()
+            .chain(changes.added.iter().filter(|path| staged.contains(*path)));
+        let mut paths: Vec<BString> = present
+            .filter(|path| !is_as_stored(path))
+            .cloned()
+            .collect();
         // The files are removed first, because git skips a file that its index says is up to date.
         paths.iter().try_for_each(|path| self.remove(path))?;
-        paths.extend(changes.deleted.iter().filter(|path| !is_dir(path) && !staged.contains(*path)).cloned());
+        paths.extend(
+            changes
+                .deleted
+                .iter()
+                .filter(|path| !is_dir(path) && !staged.contains(*path))
+                .cloned(),
+        );
         self.index.restore(&paths)?;
         self.state.index = self.index_hash();
         Ok(())
@@ -114,9 +168,9 @@ impl SlotCheckout<'_> {
     }
 }
 
-/// Resets two properties of a file that git does not record, and that would mislead a later step. One is a read-only
-/// mode. The other is the old modification time of a file that was moved into place, which makes an incremental build
-/// treat the file as already compiled.
+/// Resets two properties of a file that git does not record, and that would mislead a later step.
+/// One is a read-only mode. The other is the old modification time of a file that was moved into
+/// place, which makes an incremental build treat the file as already compiled.
 fn normalize(path: &Path) -> io::Result<()> {
     let file = path.symlink_metadata()?;
     if !file.is_file() {
@@ -126,5 +180,9 @@ fn normalize(path: &Path) -> io::Result<()> {
         fs::set_permissions(path, Permissions::from_mode(file.mode() | 0o600))?;
     }
     let changed = UNIX_EPOCH + Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32);
-    if file.modified()? == changed { Ok(()) } else { File::open(path)?.set_modified(changed) }
+    if file.modified()? == changed {
+        Ok(())
+    } else {
+        File::open(path)?.set_modified(changed)
+    }
 }

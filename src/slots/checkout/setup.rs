@@ -1,4 +1,5 @@
-//! Decides which `setup` commands a slot still needs, and records the files that they create as installed dependencies.
+//! Decides which `setup` commands a slot still needs, and records the files that they create as
+//! installed dependencies.
 
 use bstr::{BString, ByteSlice};
 
@@ -11,18 +12,28 @@ use crate::slots::state::Condition;
 use crate::slots::{FileChanges, disk};
 
 impl SlotCheckout<'_> {
-    /// Returns the commands in `wanted` that have to run, and deletes unrecorded dependencies that would be in their
-    /// way.
+    /// Returns the commands in `wanted` that have to run, and deletes unrecorded dependencies that
+    /// would be in their way.
     ///
-    /// The installed files are verified if `verify` is set or any command is due. If they have changed, they are
-    /// deleted, and every command has to run.
+    /// The installed files are verified if `verify` is set or any command is due. If they have
+    /// changed, they are deleted, and every command has to run.
     pub fn setups_due<'s>(&mut self, wanted: &'s [Setup], verify: bool) -> Result<Vec<&'s Setup>> {
-        let due = |installed: &Installed| wanted.iter().filter(|it| !installed.done.contains(it)).collect::<Vec<_>>();
-        // After a command has run, everything present is recorded as installed, so the files are always verified before
-        // that.
-        if (verify || !due(&self.state.installed).is_empty()) && !self.state.installed.is_intact(self.dir()) {
+        let due = |installed: &Installed| {
+            wanted
+                .iter()
+                .filter(|it| !installed.done.contains(it))
+                .collect::<Vec<_>>()
+        };
+        // After a command has run, everything present is recorded as installed, so the files are
+        // always verified before that.
+        if (verify || !due(&self.state.installed).is_empty())
+            && !self.state.installed.is_intact(self.dir())
+        {
             let Installed { mut roots, .. } = std::mem::take(&mut self.state.installed);
-            self.state.installed.roots.extend(roots.clone().into_iter().filter(|(root, _)| is_cache(root)));
+            self.state
+                .installed
+                .roots
+                .extend(roots.clone().into_iter().filter(|(root, _)| is_cache(root)));
             roots.retain(|root, _| !is_cache(root));
             self.delete_untracked(roots.into_keys())?;
         }
@@ -31,32 +42,49 @@ impl SlotCheckout<'_> {
             // An agent may have created `node_modules` before any `setup` command existed for it.
             let spared = self.scan_changes(None)?.unwrap_or_default().spared;
             let mut unknown = self.roots(&spared);
-            unknown.retain(|root| !is_cache(root) && !self.state.installed.roots.contains_key(root));
+            unknown
+                .retain(|root| !is_cache(root) && !self.state.installed.roots.contains_key(root));
             self.delete_untracked(unknown.into_iter())?;
         }
-        // If a command fails to finish, what an earlier run of it installed can no longer be trusted.
-        self.state.installed.done.retain(|old| due.iter().all(|new| new.command != old.command));
+        // If a command fails to finish, what an earlier run of it installed can no longer be
+        // trusted.
+        self.state
+            .installed
+            .done
+            .retain(|old| due.iter().all(|new| new.command != old.command));
         Ok(due)
     }
 
-    /// Records the files that are new since [`Self::setups_due`] as installed, and the commands in `succeeded` as done.
+    /// Records the files that are new since [`Self::setups_due`] as installed, and the commands in
+    /// `succeeded` as done.
     pub fn record_installed(&mut self, succeeded: &[&Setup], head: HeadTarget<'_>) -> Result<()> {
-        let gone =
-            || Error::failure("a `setup` command deleted its worktree").hint("mend `setup` in the configuration");
-        let FileChanges { mut added, spared, .. } = self.scan_changes(None)?.ok_or_else(gone)?;
+        let gone = || {
+            Error::failure("a `setup` command deleted its worktree")
+                .hint("mend `setup` in the configuration")
+        };
+        let FileChanges {
+            mut added, spared, ..
+        } = self.scan_changes(None)?.ok_or_else(gone)?;
         self.attach(head)?;
-        // Bytecode is not kept, because Python would reuse it for any source file with the same size and modification
-        // second.
+        // Bytecode is not kept, because Python would reuse it for any source file with the same
+        // size and modification second.
         added.retain(|path| !path.contains_str("__pycache__/"));
         let ignored = self.index.ignored(&added)?;
         let mut roots = Vec::<BString>::new();
         let mut open_dirs = Vec::new();
         for path in added {
-            if roots.last().is_some_and(|root| is_dir(root) && path.starts_with(root)) {
+            if roots
+                .last()
+                .is_some_and(|root| is_dir(root) && path.starts_with(root))
+            {
                 continue;
             }
             // A task may add files of its own to a directory that git does not ignore.
-            if is_dir(&path) && !ignored.contains_key(&path) { open_dirs.push(path) } else { roots.push(path) }
+            if is_dir(&path) && !ignored.contains_key(&path) {
+                open_dirs.push(path)
+            } else {
+                roots.push(path)
+            }
         }
         roots.extend(spared);
         self.save_condition(Condition::Unknown)?;
@@ -71,18 +99,21 @@ impl SlotCheckout<'_> {
         self.save_condition(Condition::Used)
     }
 
-    /// Records as installed the dependencies that a check or a hook has put among the `kept` paths. This applies only
-    /// if no `setup` command has run.
+    /// Records as installed the dependencies that a check or a hook has put among the `kept` paths.
+    /// This applies only if no `setup` command has run.
     pub fn record_dependencies(&mut self, kept: &[BString]) {
         let dir = self.dir();
         let roots = self.roots(kept);
         self.state.installed.add_dependencies(dir, roots);
     }
 
-    /// Converts `paths` to the form in which installed paths are recorded, leaving out the `copy` files.
+    /// Converts `paths` to the form in which installed paths are recorded, leaving out the `copy`
+    /// files.
     fn roots(&self, paths: &[BString]) -> Vec<String> {
         let paths = paths.iter().filter(|path| !self.keep.is_copied_in(path));
-        paths.map(|path| path.to_str_lossy().trim_end_matches('/').to_owned()).collect()
+        paths
+            .map(|path| path.to_str_lossy().trim_end_matches('/').to_owned())
+            .collect()
     }
 
     fn delete_untracked(&mut self, roots: impl Iterator<Item = String>) -> Result<()> {

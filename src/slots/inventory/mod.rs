@@ -1,7 +1,9 @@
-//! A list of a slot's tracked files, with a hash of each file's metadata. One walk against the list shows everything
-//! that another program changed. `git status` and `git clean` would take a walk each, and can be misled by the index.
+//! A list of a slot's tracked files, with a hash of each file's metadata. One walk against the list
+//! shows everything that another program changed. `git status` and `git clean` would take a walk
+//! each, and can be misled by the index.
 //!
-//! Paths are relative to the top. A directory's path ends in a slash, so in byte order its contents follow it directly.
+//! Paths are relative to the top. A directory's path ends in a slash, so in byte order its contents
+//! follow it directly.
 
 use std::collections::BTreeMap;
 use std::fs::{self, Metadata, Permissions};
@@ -16,7 +18,8 @@ use serde::{Deserialize, Serialize};
 
 use super::disk;
 
-/// A hash of file metadata. A file's hash changes whenever the file does, because no program can set a ctime.
+/// A hash of file metadata. A file's hash changes whenever the file does, because no program can
+/// set a ctime.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct MetadataHash(pub u64);
 
@@ -28,11 +31,15 @@ impl MetadataHash {
     }
 
     pub fn of_file(file: &Metadata) -> Self {
-        Self::of([Self::of_linked(file).0.cast_signed(), file.ctime(), file.ctime_nsec()])
+        Self::of([
+            Self::of_linked(file).0.cast_signed(),
+            file.ctime(),
+            file.ctime_nsec(),
+        ])
     }
 
-    /// Leaves out the ctime. This is for a file with hard links, whose ctime changes whenever a link is added or
-    /// removed.
+    /// Leaves out the ctime. This is for a file with hard links, whose ctime changes whenever a
+    /// link is added or removed.
     pub fn of_linked(file: &Metadata) -> Self {
         Self::of([
             file.mode().into(),
@@ -45,7 +52,11 @@ impl MetadataHash {
 
     /// For a directory the value is its mode, unhashed, so that the mode can be restored from it.
     fn of_entry(entry: &Metadata) -> Self {
-        if entry.is_dir() { Self(entry.mode().into()) } else { Self::of_file(entry) }
+        if entry.is_dir() {
+            Self(entry.mode().into())
+        } else {
+            Self::of_file(entry)
+        }
     }
 }
 
@@ -120,13 +131,18 @@ impl Inventory {
 
     /// `None` if `encoded` is cut short or garbled.
     pub fn decode(encoded: &[u8]) -> Option<Self> {
-        let is_sound = |(bytes, sum): &(&[u8], &[u8; 8])| MetadataHash::of(*bytes).0 == u64::from_le_bytes(**sum);
+        let is_sound = |(bytes, sum): &(&[u8], &[u8; 8])| {
+            MetadataHash::of(*bytes).0 == u64::from_le_bytes(**sum)
+        };
         let (mut bytes, _) = encoded.split_last_chunk().filter(is_sound)?;
         let mut entries = Vec::new();
         while !bytes.is_empty() {
             let (hash, rest) = bytes.split_first_chunk()?;
             let end = rest.find_byte(0)?;
-            entries.push(InventoryEntry { path: rest[..end].into(), hash: MetadataHash(u64::from_le_bytes(*hash)) });
+            entries.push(InventoryEntry {
+                path: rest[..end].into(),
+                hash: MetadataHash(u64::from_le_bytes(*hash)),
+            });
             bytes = &rest[end + 1..];
         }
         Some(Self(entries))
@@ -141,23 +157,44 @@ impl Inventory {
     }
 
     pub fn contains(&self, path: &[u8]) -> bool {
-        self.0.binary_search_by(|entry| entry.path.as_bytes().cmp(path)).is_ok()
+        self.0
+            .binary_search_by(|entry| entry.path.as_bytes().cmp(path))
+            .is_ok()
     }
 
-    /// Whether the directory `dir` looks like a submodule: it has a `.git`, or is empty as an uninitialised submodule
-    /// is.
+    /// Whether the directory `dir` looks like a submodule: it has a `.git`, or is empty as an
+    /// uninitialised submodule is.
     pub fn is_repository_or_empty(&self, dir: &[u8]) -> bool {
-        let next = self.0.get(self.0.partition_point(|entry| entry.path.as_bytes() <= dir));
-        !next.is_some_and(|entry| entry.path.starts_with(dir)) || self.contains(&[dir, b".git"].concat())
+        let next = self
+            .0
+            .get(self.0.partition_point(|entry| entry.path.as_bytes() <= dir));
+        !next.is_some_and(|entry| entry.path.starts_with(dir))
+            || self.contains(&[dir, b".git"].concat())
     }
 
-    /// Compares the files under `root` with the inventory. The walk restores the modes of directories, so that they can
-    /// be read and their files can be replaced.
+    /// Compares the files under `root` with the inventory. The walk restores the modes of
+    /// directories, so that they can be read and their files can be replaced.
     pub fn compare(&self, root: &Path, spare: IsSpared<'_>) -> io::Result<FileChanges> {
-        let WalkResult { modified, added, deleted, spared } = walk(root, b"", &self.0, spare)?;
-        let paths = |entries: Vec<InventoryEntry>| entries.into_iter().map(|entry| entry.path).collect();
-        let mut changes = FileChanges { modified: paths(modified), added: paths(added), deleted, spared };
-        for list in [&mut changes.modified, &mut changes.added, &mut changes.deleted, &mut changes.spared] {
+        let WalkResult {
+            modified,
+            added,
+            deleted,
+            spared,
+        } = walk(root, b"", &self.0, spare)?;
+        let paths =
+            |entries: Vec<InventoryEntry>| entries.into_iter().map(|entry| entry.path).collect();
+        let mut changes = FileChanges {
+            modified: paths(modified),
+            added: paths(added),
+            deleted,
+            spared,
+        };
+        for list in [
+            &mut changes.modified,
+            &mut changes.added,
+            &mut changes.deleted,
+            &mut changes.spared,
+        ] {
             list.sort_unstable();
         }
         Ok(changes)
@@ -170,12 +207,22 @@ impl Inventory {
             let path = path.strip_suffix(b"/").unwrap_or(path);
             // Nothing counts as existing below a file or a symbolic link, wherever the link leads.
             let mut is_reachable = true;
-            for level in path.find_iter("/").map(|slash| &path[..slash]).chain([path]) {
+            for level in path
+                .find_iter("/")
+                .map(|slash| &path[..slash])
+                .chain([path])
+            {
                 let as_dir = BString::from([level, b"/"].concat());
                 if !now.contains_key(&as_dir) {
-                    let found = is_reachable.then(|| disk::join(root, level).symlink_metadata().ok()).flatten();
-                    let hash_if =
-                        |is_dir| found.as_ref().filter(|it| it.is_dir() == is_dir).map(MetadataHash::of_entry);
+                    let found = is_reachable
+                        .then(|| disk::join(root, level).symlink_metadata().ok())
+                        .flatten();
+                    let hash_if = |is_dir| {
+                        found
+                            .as_ref()
+                            .filter(|it| it.is_dir() == is_dir)
+                            .map(MetadataHash::of_entry)
+                    };
                     now.insert(level.into(), hash_if(false));
                     now.insert(as_dir.clone(), hash_if(true));
                 }
@@ -185,23 +232,36 @@ impl Inventory {
         let mut old = std::mem::take(&mut self.0).into_iter().peekable();
         self.0.reserve(old.len() + now.len());
         for (path, hash) in now {
-            self.0.extend(std::iter::from_fn(|| old.next_if(|entry| entry.path < path)));
+            self.0.extend(std::iter::from_fn(|| {
+                old.next_if(|entry| entry.path < path)
+            }));
             old.next_if(|entry| entry.path == path);
-            self.0.extend(hash.map(|hash| InventoryEntry { path, hash }));
+            self.0
+                .extend(hash.map(|hash| InventoryEntry { path, hash }));
         }
         self.0.extend(old);
     }
 }
 
 /// Compares the directory `dir` with `known`, the entries that were below it.
-fn walk(root: &Path, dir: &[u8], mut known: &[InventoryEntry], spare: IsSpared<'_>) -> io::Result<WalkResult> {
+fn walk(
+    root: &Path,
+    dir: &[u8],
+    mut known: &[InventoryEntry],
+    spare: IsSpared<'_>,
+) -> io::Result<WalkResult> {
     let mut found = WalkResult::default();
     let mut subdirectories = Vec::new();
     for entry in list(root, dir)? {
         let passed = known.iter().take_while(|it| it.path < entry.path).count();
-        found.deleted.extend(known[..passed].iter().map(|it| it.path.clone()));
+        found
+            .deleted
+            .extend(known[..passed].iter().map(|it| it.path.clone()));
         known = &known[passed..];
-        let was = known.first().filter(|it| it.path == entry.path).map(|it| it.hash);
+        let was = known
+            .first()
+            .filter(|it| it.path == entry.path)
+            .map(|it| it.hash);
         known = &known[usize::from(was.is_some())..];
         if was.is_none() && spare(&entry.path) {
             found.spared.push(entry.path);
@@ -211,9 +271,13 @@ fn walk(root: &Path, dir: &[u8], mut known: &[InventoryEntry], spare: IsSpared<'
         if is_dir {
             let mode = was.map_or(entry.hash.0 | 0o700, |was| was.0);
             if mode != entry.hash.0 {
-                fs::set_permissions(disk::join(root, &entry.path), Permissions::from_mode(mode as u32))?;
+                fs::set_permissions(
+                    disk::join(root, &entry.path),
+                    Permissions::from_mode(mode as u32),
+                )?;
             }
-            let (below, rest) = known.split_at(known.partition_point(|it| it.path.starts_with(&entry.path)));
+            let (below, rest) =
+                known.split_at(known.partition_point(|it| it.path.starts_with(&entry.path)));
             subdirectories.push((entry.path.clone(), below));
             known = rest;
         }
@@ -224,7 +288,9 @@ fn walk(root: &Path, dir: &[u8], mut known: &[InventoryEntry], spare: IsSpared<'
         }
     }
     found.deleted.extend(known.iter().map(|it| it.path.clone()));
-    let below = subdirectories.into_par_iter().map(|(dir, known)| walk(root, &dir, known, spare));
+    let below = subdirectories
+        .into_par_iter()
+        .map(|(dir, known)| walk(root, &dir, known, spare));
     Ok(found.and(below.try_reduce(WalkResult::default, |a, b| Ok(a.and(b)))?))
 }
 
@@ -243,7 +309,10 @@ fn list(root: &Path, dir: &[u8]) -> io::Result<Vec<InventoryEntry>> {
                 hash: MetadataHash::of_entry(&found),
             });
         } else if !dir.is_empty() {
-            entries.push(InventoryEntry { path: [dir, b".git"].concat().into(), hash: MetadataHash::default() });
+            entries.push(InventoryEntry {
+                path: [dir, b".git"].concat().into(),
+                hash: MetadataHash::default(),
+            });
         }
     }
     entries.sort_unstable_by(|a, b| a.path.cmp(&b.path));

@@ -48,7 +48,11 @@ fn perform(root: &Path, actions: &[(FileAction, String)], content: &str) {
 }
 
 fn hashes(inventory: &Inventory) -> BTreeMap<BString, MetadataHash> {
-    inventory.0.iter().map(|entry| (entry.path.clone(), entry.hash)).collect()
+    inventory
+        .0
+        .iter()
+        .map(|entry| (entry.path.clone(), entry.hash))
+        .collect()
 }
 
 proptest! {
@@ -79,10 +83,18 @@ proptest! {
 #[test]
 fn only_untracked_paths_are_spared() {
     let dir = tempfile::tempdir().unwrap();
-    perform(dir.path(), &[(FileAction::Write, "vendor/tracked".into())], "old");
+    perform(
+        dir.path(),
+        &[(FileAction::Write, "vendor/tracked".into())],
+        "old",
+    );
     let inventory = Inventory::take(dir.path()).unwrap();
     let paths = ["vendor/tracked", "vendor/new", "target/debug/app"];
-    perform(dir.path(), &paths.map(|path| (FileAction::Write, path.to_owned())), "longer");
+    perform(
+        dir.path(),
+        &paths.map(|path| (FileAction::Write, path.to_owned())),
+        "longer",
+    );
     let changes = inventory.compare(dir.path(), &|_| true).unwrap();
     assert_eq!(changes.modified, ["vendor/tracked"]);
     assert_eq!(changes.spared, ["target/", "vendor/new"]);

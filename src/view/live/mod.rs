@@ -1,5 +1,5 @@
-//! Shows a run while a controller works on it: prints updates, keeps the status area at the bottom of the window,
-//! and asks the run's questions.
+//! Shows a run while a controller works on it: prints updates, keeps the status area at the bottom
+//! of the window, and asks the run's questions.
 
 mod questions;
 mod status_area;
@@ -21,7 +21,8 @@ use crate::id::StepId;
 use crate::run::{Event, JournalEntry, RunState};
 use crate::store::RunFiles;
 
-/// The shortest time between two redraws. Agents that reply at once cause thousands of events a second.
+/// The shortest time between two redraws. Agents that reply at once cause thousands of events a
+/// second.
 const REDRAW_INTERVAL: Duration = Duration::from_millis(80);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +33,8 @@ pub enum OutputMode {
     Human,
 }
 
-/// Makes the observer that shows a run. With `ask_in_place`, it also asks the run's questions at the terminal.
+/// Makes the observer that shows a run. With `ask_in_place`, it also asks the run's questions at
+/// the terminal.
 pub fn live_view(mode: OutputMode, records: RunFiles, ask_in_place: bool) -> Box<dyn Observer> {
     Box::new(LiveView {
         mode,
@@ -61,17 +63,25 @@ impl LiveView {
     }
 
     fn is_prompting(&self) -> bool {
-        self.prompter.as_ref().is_some_and(QuestionPrompter::is_prompting)
+        self.prompter
+            .as_ref()
+            .is_some_and(QuestionPrompter::is_prompting)
     }
 
     fn report(&mut self, state: &RunState, update: &RunUpdate, at: Timestamp) {
         match (self.mode, update) {
             (OutputMode::Json, _) => print_stdout(&update.json(state, at)),
             (_, RunUpdate::Asked(question))
-                if self.prompter.as_ref().is_some_and(|prompter| prompter.will_ask(question)) => {}
+                if self
+                    .prompter
+                    .as_ref()
+                    .is_some_and(|prompter| prompter.will_ask(question)) => {}
             _ => {
-                let text = update.layout(state, self.has_status_area()).render(terminal::columns(io::stderr()));
-                self.pending.extend(Some(text).filter(|text| !text.is_empty()));
+                let text = update
+                    .layout(state, self.has_status_area())
+                    .render(terminal::columns(io::stderr()));
+                self.pending
+                    .extend(Some(text).filter(|text| !text.is_empty()));
             }
         }
     }
@@ -89,27 +99,47 @@ impl LiveView {
             }
             return;
         };
-        if self.last_drawn.is_some_and(|at| at.elapsed() < REDRAW_INTERVAL) {
+        if self
+            .last_drawn
+            .is_some_and(|at| at.elapsed() < REDRAW_INTERVAL)
+        {
             return;
         }
         self.last_drawn = Some(Instant::now());
-        let status_area = StatusArea { state, activity: &self.activity, resumes, now: Timestamp::now() };
-        match self.prompter.as_mut().filter(|prompter| prompter.is_prompting()) {
-            Some(prompter) => prompter.update_status_line(status_area.headline().cut(window.columns - 1)),
-            None => terminal::draw(&std::mem::take(&mut self.pending), status_area.lines(window)),
+        let status_area = StatusArea {
+            state,
+            activity: &self.activity,
+            resumes,
+            now: Timestamp::now(),
+        };
+        match self
+            .prompter
+            .as_mut()
+            .filter(|prompter| prompter.is_prompting())
+        {
+            Some(prompter) => {
+                prompter.update_status_line(status_area.headline().cut(window.columns - 1))
+            }
+            None => terminal::draw(
+                &std::mem::take(&mut self.pending),
+                status_area.lines(window),
+            ),
         }
     }
 }
 
 impl Observer for LiveView {
     fn event(&mut self, state: &RunState, entry: &JournalEntry) {
-        // `UpdateTracker::event` has the match over every event. These two also affect what is on the screen.
+        // `UpdateTracker::event` has the match over every event. These two also affect what is on
+        // the screen.
         if let Event::Finished { step, .. } = &entry.event {
             self.activity.remove(step);
         }
         let has_stopped = matches!(entry.event, Event::Stopped { .. });
         if let Some(prompter) = &mut self.prompter {
-            prompter.drop_prompt_unless(|id| !has_stopped && state.questions.iter().any(|open| open.id == id));
+            prompter.drop_prompt_unless(|id| {
+                !has_stopped && state.questions.iter().any(|open| open.id == id)
+            });
         }
         for update in self.tracker.event(state, &entry.event) {
             self.report(state, &update, entry.at);
@@ -131,21 +161,31 @@ impl Observer for LiveView {
         if let Some(update) = self.tracker.tick(resumes) {
             self.report(state, &update, Timestamp::now());
         }
-        if self.prompter.as_ref().is_some_and(|prompter| prompter.next(state).is_some() && !prompter.is_prompting()) {
+        if self
+            .prompter
+            .as_ref()
+            .is_some_and(|prompter| prompter.next(state).is_some() && !prompter.is_prompting())
+        {
             self.flush();
         }
-        self.prompter.iter_mut().for_each(|prompter| prompter.poll(state));
+        self.prompter
+            .iter_mut()
+            .for_each(|prompter| prompter.poll(state));
         self.redraw(state, resumes);
     }
 
     fn is_attended(&self, state: &RunState) -> bool {
-        self.prompter.as_ref().is_some_and(|prompter| prompter.is_attended(state))
+        self.prompter
+            .as_ref()
+            .is_some_and(|prompter| prompter.is_attended(state))
     }
 }
 
 impl Drop for LiveView {
     fn drop(&mut self) {
-        self.prompter.iter_mut().for_each(|prompter| prompter.drop_prompt_unless(|_| false));
+        self.prompter
+            .iter_mut()
+            .for_each(|prompter| prompter.drop_prompt_unless(|_| false));
         self.flush();
     }
 }

@@ -1,7 +1,8 @@
-//! Asks the open questions at the terminal, one at a time. The input is polled, so the controller never waits for a
-//! key.
+//! Asks the open questions at the terminal, one at a time. The input is polled, so the controller
+//! never waits for a key.
 //!
-//! The user has to type an option's name after the question is shown. An empty line chooses nothing.
+//! The user has to type an option's name after the question is shown. An empty line chooses
+//! nothing.
 
 use std::collections::HashSet;
 use std::io;
@@ -25,7 +26,13 @@ pub fn ask_questions(records: &RunFiles, wanted: &[QuestionId]) -> Result<usize>
     let mut prompter = QuestionPrompter::new(records.clone());
     loop {
         let state = records.read()?;
-        prompter.deferred.extend(state.questions.iter().map(|open| open.id).filter(|id| !wanted.contains(id)));
+        prompter.deferred.extend(
+            state
+                .questions
+                .iter()
+                .map(|open| open.id)
+                .filter(|id| !wanted.contains(id)),
+        );
         prompter.drop_prompt_unless(|id| state.questions.iter().any(|open| open.id == id));
         if !prompter.is_attended(&state) {
             return Ok(prompter.answered.len());
@@ -42,7 +49,8 @@ pub struct QuestionPrompter {
     prompt: Option<OpenPrompt>,
     /// The questions that the user has left for later.
     deferred: HashSet<QuestionId>,
-    /// The questions that were answered at this prompt. The controller may not have read all of the answers yet.
+    /// The questions that were answered at this prompt. The controller may not have read all of
+    /// the answers yet.
     answered: HashSet<QuestionId>,
     input_ended: bool,
 }
@@ -51,14 +59,21 @@ struct OpenPrompt {
     question: Question,
     /// The option that the user chose, while the prompt asks for a note to go with it.
     chosen: Option<Choice>,
-    /// The run's status, which is kept up to date on the line above the prompt. It is `None` if the answer may
-    /// wrap, because the line above the cursor would then be a part of the answer.
+    /// The run's status, which is kept up to date on the line above the prompt. It is `None` if
+    /// the answer may wrap, because the line above the cursor would then be a part of the
+    /// answer.
     status_line: Option<Text>,
 }
 
 impl QuestionPrompter {
     pub fn new(records: RunFiles) -> Self {
-        Self { records, prompt: None, deferred: HashSet::new(), answered: HashSet::new(), input_ended: false }
+        Self {
+            records,
+            prompt: None,
+            deferred: HashSet::new(),
+            answered: HashSet::new(),
+            input_ended: false,
+        }
     }
 
     pub fn is_prompting(&self) -> bool {
@@ -66,32 +81,56 @@ impl QuestionPrompter {
     }
 
     pub fn will_ask(&self, question: &Question) -> bool {
-        let is_handled = self.deferred.contains(&question.id) || self.answered.contains(&question.id);
-        !self.input_ended && !is_handled && !question.options().is_empty() && prompt::is_interactive()
+        let is_handled =
+            self.deferred.contains(&question.id) || self.answered.contains(&question.id);
+        !self.input_ended
+            && !is_handled
+            && !question.options().is_empty()
+            && prompt::is_interactive()
     }
 
     pub fn next<'a>(&self, state: &'a RunState) -> Option<&'a Question> {
-        // Wait until the controller has read the previous answer, which may settle the other questions too.
-        let in_transit = state.questions.iter().any(|open| self.answered.contains(&open.id));
-        state.questions.iter().find(|open| !in_transit && self.will_ask(open))
+        // Wait until the controller has read the previous answer, which may settle the other
+        // questions too.
+        let in_transit = state
+            .questions
+            .iter()
+            .any(|open| self.answered.contains(&open.id));
+        state
+            .questions
+            .iter()
+            .find(|open| !in_transit && self.will_ask(open))
     }
 
-    /// Whether an open question will be asked here, or has an answer that the controller has yet to read.
+    /// Whether an open question will be asked here, or has an answer that the controller has yet to
+    /// read.
     pub fn is_attended(&self, state: &RunState) -> bool {
-        state.questions.iter().any(|open| self.will_ask(open) || self.answered.contains(&open.id))
+        state
+            .questions
+            .iter()
+            .any(|open| self.will_ask(open) || self.answered.contains(&open.id))
     }
 
-    /// Closes the prompt unless its question `is_open`. A question may be withdrawn, or answered in another
-    /// terminal.
+    /// Closes the prompt unless its question `is_open`. A question may be withdrawn, or answered in
+    /// another terminal.
     pub fn drop_prompt_unless(&mut self, is_open: impl Fn(QuestionId) -> bool) {
-        if self.prompt.take_if(|prompt| !is_open(prompt.question.id)).is_some() {
-            // This discards a half-typed answer, which must reach neither the next question nor the shell.
+        if self
+            .prompt
+            .take_if(|prompt| !is_open(prompt.question.id))
+            .is_some()
+        {
+            // This discards a half-typed answer, which must reach neither the next question nor the
+            // shell.
             prompt::open(&Text::from("\n"));
         }
     }
 
     pub fn update_status_line(&mut self, line: Text) {
-        if let Some(shown) = self.prompt.as_mut().and_then(|it| it.status_line.as_mut()).filter(|shown| **shown != line)
+        if let Some(shown) = self
+            .prompt
+            .as_mut()
+            .and_then(|it| it.status_line.as_mut())
+            .filter(|shown| **shown != line)
         {
             terminal::redraw_line_above(&line);
             *shown = line;
@@ -100,8 +139,11 @@ impl QuestionPrompter {
 
     /// Handles the input for the current prompt, or shows the next question if no prompt is open.
     pub fn poll(&mut self, state: &RunState) {
-        if let Some(input) =
-            self.prompt.as_ref().filter(|_| prompt::is_interactive()).and_then(|_| prompt::poll_input())
+        if let Some(input) = self
+            .prompt
+            .as_ref()
+            .filter(|_| prompt::is_interactive())
+            .and_then(|_| prompt::poll_input())
         {
             self.handle_input(state, input);
         } else if let Some(question) = self.next(state).filter(|_| self.prompt.is_none()) {
@@ -111,7 +153,10 @@ impl QuestionPrompter {
 
     fn ask(&mut self, state: &RunState, question: &Question) {
         let columns = terminal::columns(io::stderr());
-        print_stderr(&format!("\n{}", QuestionText::new(state, question).layout().render(columns)));
+        print_stderr(&format!(
+            "\n{}",
+            QuestionText::new(state, question).layout().render(columns)
+        ));
         self.open_prompt(state, question.clone(), None);
     }
 
@@ -119,18 +164,28 @@ impl QuestionPrompter {
         let keys = list(question.options());
         let (text, is_short) = match chosen {
             Some(_) => ("A note for the agent, or just Enter: ".to_owned(), false),
-            None if QuestionText::new(state, &question).takes_free_text() => {
-                (format!("\nType your answer, or {keys}, or {LATER}: "), false)
-            }
+            None if QuestionText::new(state, &question).takes_free_text() => (
+                format!("\nType your answer, or {keys}, or {LATER}: "),
+                false,
+            ),
             None => (format!("\nType {keys} or {LATER}: "), true),
         };
         let has_status_line = is_short && terminal::can_draw();
         prompt::open(&(Text::from(if has_status_line { "\n" } else { "" }) + bold(text)));
-        self.prompt = Some(OpenPrompt { question, chosen, status_line: has_status_line.then(Text::default) });
+        self.prompt = Some(OpenPrompt {
+            question,
+            chosen,
+            status_line: has_status_line.then(Text::default),
+        });
     }
 
     fn handle_input(&mut self, state: &RunState, input: UserInput) {
-        let Some(OpenPrompt { question, chosen, .. }) = self.prompt.take() else { return };
+        let Some(OpenPrompt {
+            question, chosen, ..
+        }) = self.prompt.take()
+        else {
+            return;
+        };
         let UserInput::Line(line) = input else {
             self.input_ended = true;
             return;
@@ -141,13 +196,23 @@ impl QuestionPrompter {
         }
         let response = match chosen {
             Some(choice) => question.respond(Some(choice.key()), Some(&line)),
-            None => question.respond(Some(&line), None).or_else(|_| question.respond(None, Some(&line))),
+            None => question
+                .respond(Some(&line), None)
+                .or_else(|_| question.respond(None, Some(&line))),
         };
         let Ok(response) = response else {
-            print_stderr(if line.is_empty() { "Enter alone chooses nothing." } else { "That is none of the options." });
+            print_stderr(if line.is_empty() {
+                "Enter alone chooses nothing."
+            } else {
+                "That is none of the options."
+            });
             return self.open_prompt(state, question, None);
         };
-        if chosen.is_none() && response.choice.is_some_and(|it| QuestionText::new(state, &question).takes_note(it)) {
+        if chosen.is_none()
+            && response
+                .choice
+                .is_some_and(|it| QuestionText::new(state, &question).takes_note(it))
+        {
             return self.open_prompt(state, question, response.choice);
         }
         match self.records.post(&response) {

@@ -1,5 +1,5 @@
-//! Renders the status area at the bottom of the window: a headline for the run, and a line for each task that is in
-//! progress or comes next.
+//! Renders the status area at the bottom of the window: a headline for the run, and a line for each
+//! task that is in progress or comes next.
 
 use std::collections::HashMap;
 
@@ -27,42 +27,76 @@ impl StatusArea<'_> {
         let state = self.state;
         let mut facts = vec![words::progress(state)];
         let at_work = (0..state.tasks.len()).filter(|task| state.tasks[*task].is_active());
-        let at_work = at_work.filter(|task| state.running_for(Some(*task)).next().is_some()).count();
+        let at_work = at_work
+            .filter(|task| state.running_for(Some(*task)).next().is_some())
+            .count();
         facts.extend((at_work > 0).then(|| format!("{at_work} at work")));
-        facts.extend((!state.questions.is_empty()).then(|| count(state.questions.len(), "open question")));
-        facts.push(clock(state.elapsed + self.now.duration_since(state.updated)));
+        facts.extend(
+            (!state.questions.is_empty()).then(|| count(state.questions.len(), "open question")),
+        );
+        facts.push(clock(
+            state.elapsed + self.now.duration_since(state.updated),
+        ));
         facts.extend(usage_parts(state.usage));
         bold(&state.name) + format!(": {}", facts.join(", "))
     }
 
-    /// The lines of the status area. They fit into `window` with one row left for the cursor. No line reaches the
-    /// last column, because terminals differ in whether they wrap there.
+    /// The lines of the status area. They fit into `window` with one row left for the cursor. No
+    /// line reaches the last column, because terminals differ in whether they wrap there.
     pub fn lines(&self, window: Window) -> Vec<Text> {
         let state = self.state;
         let mut lines = vec![Text::default(), self.headline()];
         if let Some(resumes) = self.resumes {
             let left = clock(resumes.duration_since(self.now) + SignedDuration::from_millis(999));
-            lines.push(warn(format!("… No capacity: trying again in {left}, at {}", local_time(resumes))));
+            lines.push(warn(format!(
+                "… No capacity: trying again in {left}, at {}",
+                local_time(resumes)
+            )));
         }
         let run_steps: Vec<_> = state.running_for(None).collect();
         lines.extend((!run_steps.is_empty()).then(|| accent("▸ ") + self.activity_of(&run_steps)));
 
-        let mut open: Vec<_> = (0..state.tasks.len()).filter(|task| !state.is_settled(*task)).collect();
-        let is_begun = |task: &usize| state.tasks[*task].is_active() || state.question_for(*task).is_some();
+        let mut open: Vec<_> = (0..state.tasks.len())
+            .filter(|task| !state.is_settled(*task))
+            .collect();
+        let is_begun =
+            |task: &usize| state.tasks[*task].is_active() || state.question_for(*task).is_some();
         open.sort_by_key(|task| !is_begun(task));
         let room = window.rows.saturating_sub(lines.len() + 2);
-        let (shown, hidden) =
-            open.split_at(open.len().min(room).min(open.iter().filter(|it| is_begun(it)).count() + UPCOMING));
-        let name = |task: usize| Text::from(format!("{} {}", state.task_spec(task).id, state.task_spec(task).title));
-        let width =
-            state.task_specs().iter().map(|spec| spec.id.as_str().len() + 1 + spec.title.len()).max().unwrap_or(0);
+        let (shown, hidden) = open.split_at(
+            open.len()
+                .min(room)
+                .min(open.iter().filter(|it| is_begun(it)).count() + UPCOMING),
+        );
+        let name = |task: usize| {
+            Text::from(format!(
+                "{} {}",
+                state.task_spec(task).id,
+                state.task_spec(task).title
+            ))
+        };
+        let width = state
+            .task_specs()
+            .iter()
+            .map(|spec| spec.id.as_str().len() + 1 + spec.title.len())
+            .max()
+            .unwrap_or(0);
         let width = width.min(window.columns * 3 / 8);
         lines.extend(shown.iter().map(|task| {
-            sign(state.task_status(*task, true)) + " " + name(*task).cut(width).padded(width + 2) + self.task(*task)
+            sign(state.task_status(*task, true))
+                + " "
+                + name(*task).cut(width).padded(width + 2)
+                + self.task(*task)
         }));
-        lines.extend((!hidden.is_empty()).then(|| dim(format!("  and {}", count(hidden.len(), "more task")))));
+        lines.extend(
+            (!hidden.is_empty())
+                .then(|| dim(format!("  and {}", count(hidden.len(), "more task")))),
+        );
         lines.truncate(window.rows - 1);
-        lines.into_iter().map(|line| line.cut(window.columns - 1)).collect()
+        lines
+            .into_iter()
+            .map(|line| line.cut(window.columns - 1))
+            .collect()
     }
 
     fn task(&self, task: usize) -> Text {
@@ -79,7 +113,8 @@ impl StatusArea<'_> {
         }
     }
 
-    /// Describes steps that run together by their stage, their time so far, and the latest line of output.
+    /// Describes steps that run together by their stage, their time so far, and the latest line of
+    /// output.
     fn activity_of(&self, steps: &[&Step]) -> Text {
         let first = steps[0];
         let stage = if matches!(first.purpose, Purpose::Review { .. }) && steps.len() > 1 {
@@ -87,10 +122,19 @@ impl StatusArea<'_> {
         } else {
             stage(&first.purpose).label
         };
-        let stage = if first.attempt > 1 { format!("{stage} #{}", first.attempt) } else { stage.to_owned() };
-        let latest = steps.iter().find_map(|step| self.activity.get(&step.id)).map(String::as_str);
+        let stage = if first.attempt > 1 {
+            format!("{stage} #{}", first.attempt)
+        } else {
+            stage.to_owned()
+        };
+        let latest = steps
+            .iter()
+            .find_map(|step| self.activity.get(&step.id))
+            .map(String::as_str);
         let latest = latest.or(first.agent.as_ref().map(|agent| agent.as_str()));
-        let latest = latest.map(|line| one_line(&as_displayed(line))).unwrap_or_default();
+        let latest = latest
+            .map(|line| one_line(&as_displayed(line)))
+            .unwrap_or_default();
         accent(stage).padded(STAGE_WIDTH)
             + format!(" {:>5}  ", clock(self.now.duration_since(first.started)))
             + dim(latest)
@@ -101,6 +145,11 @@ impl StatusArea<'_> {
 fn clock(time: SignedDuration) -> String {
     match time.as_secs().max(0) {
         seconds @ ..3600 => format!("{}:{:02}", seconds / 60, seconds % 60),
-        seconds => format!("{}:{:02}:{:02}", seconds / 3600, seconds % 3600 / 60, seconds % 60),
+        seconds => format!(
+            "{}:{:02}:{:02}",
+            seconds / 3600,
+            seconds % 3600 / 60,
+            seconds % 60
+        ),
     }
 }

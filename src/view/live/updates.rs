@@ -1,5 +1,5 @@
-//! Picks out the journal's events that are worth reporting while a run is live, and renders each of them either as
-//! a line of JSON or as text for people.
+//! Picks out the journal's events that are worth reporting while a run is live, and renders each of
+//! them either as a line of JSON or as text for people.
 
 use std::collections::{HashMap, HashSet};
 
@@ -9,7 +9,9 @@ use serde_json::{Value, json};
 use crate::id::{QuestionId, TaskId};
 use crate::plan::Format;
 use crate::run::job::{CheckEnd, Outcome};
-use crate::run::{Choice, Decision, Event, Implementer, Purpose, Question, Response, RunEnd, RunState, Step};
+use crate::run::{
+    Choice, Decision, Event, Implementer, Purpose, Question, Response, RunEnd, RunState, Step,
+};
 use crate::view::question::QuestionText;
 use crate::view::steps::{self, CriteriaScore};
 use crate::view::text::{Text, accent, bad, bold, dim, good, warn};
@@ -27,13 +29,21 @@ pub enum RunUpdate<'a> {
     TaskStarted(usize),
     StepStarted(&'a Step),
     StepFinished(&'a Step),
-    SentBack { task: usize, findings: &'a [String], uses_revision: bool },
+    SentBack {
+        task: usize,
+        findings: &'a [String],
+        uses_revision: bool,
+    },
     Landed(usize),
     Asked(&'a Question),
     Answered(Option<TaskId>, &'a Response),
     Withdrawn(Option<TaskId>, QuestionId),
-    Pausing { until: Timestamp },
-    Pushed { remote: &'a str },
+    Pausing {
+        until: Timestamp,
+    },
+    Pushed {
+        remote: &'a str,
+    },
     Notice(&'a str),
     Stopped(&'a RunEnd),
 }
@@ -44,8 +54,8 @@ pub struct UpdateTracker {
     has_begun: bool,
     started: HashSet<TaskId>,
     notices: HashSet<String>,
-    /// The questions that were open before the current event, each with its task. The state no longer has a
-    /// question once it is answered or withdrawn.
+    /// The questions that were open before the current event, each with its task. The state no
+    /// longer has a question once it is answered or withdrawn.
     questions: HashMap<QuestionId, Option<TaskId>>,
     pause: Option<Timestamp>,
 }
@@ -57,28 +67,50 @@ impl UpdateTracker {
         let mut updates = Vec::new();
         match event {
             Event::Started { step, task, .. } => {
-                let first = task.as_ref().filter(|task| self.started.insert((*task).clone()));
-                updates.extend(first.and_then(|task| state.index_of(task)).map(RunUpdate::TaskStarted));
+                let first = task
+                    .as_ref()
+                    .filter(|task| self.started.insert((*task).clone()));
                 updates.extend(
-                    Some(state.step(*step)).filter(|step| is_reported(state, step)).map(RunUpdate::StepStarted),
+                    first
+                        .and_then(|task| state.index_of(task))
+                        .map(RunUpdate::TaskStarted),
+                );
+                updates.extend(
+                    Some(state.step(*step))
+                        .filter(|step| is_reported(state, step))
+                        .map(RunUpdate::StepStarted),
                 );
             }
             Event::Finished { step, .. } => {
                 updates.extend(
-                    Some(state.step(*step)).filter(|step| is_reported(state, step)).map(RunUpdate::StepFinished),
+                    Some(state.step(*step))
+                        .filter(|step| is_reported(state, step))
+                        .map(RunUpdate::StepFinished),
                 );
             }
-            Event::Ruled { task, ruling } => {
-                updates.extend(state.index_of(task).and_then(|task| sent_back(task, ruling)))
-            }
-            Event::Landed { commit } => {
-                updates.extend(commit.trailers.task().and_then(|id| state.index_of(id)).map(RunUpdate::Landed))
-            }
+            Event::Ruled { task, ruling } => updates.extend(
+                state
+                    .index_of(task)
+                    .and_then(|task| sent_back(task, ruling)),
+            ),
+            Event::Landed { commit } => updates.extend(
+                commit
+                    .trailers
+                    .task()
+                    .and_then(|id| state.index_of(id))
+                    .map(RunUpdate::Landed),
+            ),
             Event::Asked { question } => updates.push(RunUpdate::Asked(question)),
-            Event::Answered(response) => updates.push(RunUpdate::Answered(task_of(response.question), response)),
-            Event::Withdrawn { question } => updates.push(RunUpdate::Withdrawn(task_of(*question), *question)),
+            Event::Answered(response) => {
+                updates.push(RunUpdate::Answered(task_of(response.question), response))
+            }
+            Event::Withdrawn { question } => {
+                updates.push(RunUpdate::Withdrawn(task_of(*question), *question))
+            }
             // Steps that run at the same time may each notice the same thing.
-            Event::Noticed { text } if self.notices.insert(text.clone()) => updates.push(RunUpdate::Notice(text)),
+            Event::Noticed { text } if self.notices.insert(text.clone()) => {
+                updates.push(RunUpdate::Notice(text))
+            }
             Event::Pushed { remote } => updates.push(RunUpdate::Pushed { remote }),
             Event::Stopped { ending } => updates.push(RunUpdate::Stopped(ending)),
             Event::Noticed { .. }
@@ -97,7 +129,11 @@ impl UpdateTracker {
             | Event::Repaired { .. }
             | Event::Merged { .. } => {}
         }
-        self.questions = state.questions.iter().map(|question| (question.id, question.task.clone())).collect();
+        self.questions = state
+            .questions
+            .iter()
+            .map(|question| (question.id, question.task.clone()))
+            .collect();
         if !updates.is_empty() && !std::mem::replace(&mut self.has_begun, true) {
             updates.insert(0, RunUpdate::RunStarted);
         }
@@ -112,16 +148,22 @@ impl UpdateTracker {
     /// Returns an update if a pause for capacity has just begun, or if its end has moved.
     pub fn tick(&mut self, resumes: Option<Timestamp>) -> Option<RunUpdate<'static>> {
         let is_new = std::mem::replace(&mut self.pause, resumes) != resumes;
-        resumes.filter(|_| is_new).map(|until| RunUpdate::Pausing { until })
+        resumes
+            .filter(|_| is_new)
+            .map(|until| RunUpdate::Pausing { until })
     }
 }
 
-/// Whether the user should hear of this step. When the `literal` agent tries a task first, the configured agent may
-/// still replace its work, so the steps of that try are not reported unless they call a model.
+/// Whether the user should hear of this step. When the `literal` agent tries a task first, the
+/// configured agent may still replace its work, so the steps of that try are not reported unless
+/// they call a model.
 fn is_reported(state: &RunState, step: &Step) -> bool {
     let task = step.task.as_ref().and_then(|task| state.index_of(task));
-    let is_literal_try = task
-        .is_some_and(|task| state.tasks[task].current_attempt().is_some_and(|it| it.by == Implementer::LiteralFirst));
+    let is_literal_try = task.is_some_and(|task| {
+        state.tasks[task]
+            .current_attempt()
+            .is_some_and(|it| it.by == Implementer::LiteralFirst)
+    });
     !(steps::is_literal_first(step)
         || (is_literal_try && step.purpose.role().is_none())
         || steps::had_nothing_to_check(step))
@@ -129,7 +171,9 @@ fn is_reported(state: &RunState, step: &Step) -> bool {
 
 fn sent_back(task: usize, decision: &Decision) -> Option<RunUpdate<'_>> {
     let findings = match decision {
-        Decision::Revise { findings } | Decision::Redo { findings } | Decision::Defer { findings } => findings,
+        Decision::Revise { findings }
+        | Decision::Redo { findings }
+        | Decision::Defer { findings } => findings,
         Decision::Escalate { blocker } => std::slice::from_ref(blocker),
         Decision::Admitted { .. }
         | Decision::TakeOver
@@ -139,7 +183,11 @@ fn sent_back(task: usize, decision: &Decision) -> Option<RunUpdate<'_>> {
         | Decision::Hand { .. }
         | Decision::SelfReview { .. } => return None,
     };
-    Some(RunUpdate::SentBack { task, findings, uses_revision: matches!(decision, Decision::Revise { .. }) })
+    Some(RunUpdate::SentBack {
+        task,
+        findings,
+        uses_revision: matches!(decision, Decision::Revise { .. }),
+    })
 }
 
 impl RunUpdate<'_> {
@@ -151,42 +199,71 @@ impl RunUpdate<'_> {
                 None,
                 json!({ "run": state.name, "branch": state.name.branch(), "tasks": state.tasks.len() }),
             ),
-            Self::TaskStarted(task) => ("task_started", id(task), json!({ "title": state.task_spec(*task).title })),
+            Self::TaskStarted(task) => (
+                "task_started",
+                id(task),
+                json!({ "title": state.task_spec(*task).title }),
+            ),
             Self::StepStarted(step) => ("step_started", step.task.clone(), json::step(step)),
             Self::StepFinished(step) => ("step_finished", step.task.clone(), json::step(step)),
-            Self::SentBack { task, findings, uses_revision } => {
-                ("task_sent_back", id(task), json!({ "findings": findings, "uses_revision": uses_revision }))
-            }
+            Self::SentBack {
+                task,
+                findings,
+                uses_revision,
+            } => (
+                "task_sent_back",
+                id(task),
+                json!({ "findings": findings, "uses_revision": uses_revision }),
+            ),
             Self::Landed(task) => ("task_landed", id(task), json::outcome(state, *task, true)),
             Self::Asked(question) => (
                 "question_asked",
                 question.task.clone(),
                 json!({ "question": QuestionText::new(state, question).json() }),
             ),
-            Self::Answered(task, Response { question, choice, text }) => (
+            Self::Answered(
+                task,
+                Response {
+                    question,
+                    choice,
+                    text,
+                },
+            ) => (
                 "question_answered",
                 task.clone(),
                 json!({ "id": question.to_string(), "option": choice, "text": text }),
             ),
-            Self::Withdrawn(task, question) => {
-                ("question_withdrawn", task.clone(), json!({ "id": question.to_string() }))
-            }
+            Self::Withdrawn(task, question) => (
+                "question_withdrawn",
+                task.clone(),
+                json!({ "id": question.to_string() }),
+            ),
             Self::Pausing { until } => ("waiting_for_capacity", None, json!({ "until": until })),
-            Self::Pushed { remote } => ("pushed", None, json!({ "remote": remote, "branch": state.name.branch() })),
+            Self::Pushed { remote } => (
+                "pushed",
+                None,
+                json!({ "remote": remote, "branch": state.name.branch() }),
+            ),
             Self::Notice(text) => ("notice", None, json!({ "text": text })),
             Self::Stopped(ending) => ("run_stopped", None, stopped_json(state, ending)),
         };
-        json::encode(&json::concat(json!({ "event": event, "at": at, "task": task }), details))
+        json::encode(&json::concat(
+            json!({ "event": event, "at": at, "task": task }),
+            details,
+        ))
     }
 
-    /// Renders the update for people. With `has_status_area`, updates that the status area shows anyway are empty.
+    /// Renders the update for people. With `has_status_area`, updates that the status area shows
+    /// anyway are empty.
     pub fn layout(&self, state: &RunState, has_status_area: bool) -> TextBuilder {
         let mut out = TextBuilder::default();
         let is_project = state.spec.format == Format::Project;
         match self {
-            Self::RunStarted if !has_status_area => {
-                out.line(bold(format!("Run {}: {}", state.name, words::progress(state))))
-            }
+            Self::RunStarted if !has_status_area => out.line(bold(format!(
+                "Run {}: {}",
+                state.name,
+                words::progress(state)
+            ))),
             Self::TaskStarted(task) if is_project => {
                 out.item(accent("▸ "), task_spec::title(state.task_spec(*task)));
                 task_spec::add_facts(&mut out, state, *task, true);
@@ -196,20 +273,38 @@ impl RunUpdate<'_> {
                 out.item(accent("▸ "), task_spec::title(state.task_spec(*task)))
             }
             Self::StepStarted(step) if !has_status_area => {
-                let whose = step.task.as_ref().map_or("run".to_owned(), |task| format!("task {task}"));
-                let agent = step.agent.as_ref().map(|agent| format!(" ({agent})")).unwrap_or_default();
-                out.item("  ", dim(format!("{whose}: {}{agent}", stage(&step.purpose).label)));
+                let whose = step
+                    .task
+                    .as_ref()
+                    .map_or("run".to_owned(), |task| format!("task {task}"));
+                let agent = step
+                    .agent
+                    .as_ref()
+                    .map(|agent| format!(" ({agent})"))
+                    .unwrap_or_default();
+                out.item(
+                    "  ",
+                    dim(format!("{whose}: {}{agent}", stage(&step.purpose).label)),
+                );
             }
             // For a manual task, `submit` prints the findings in full when it ends.
             Self::SentBack { task, .. } if state.tasks[*task].manual.is_some() => {}
-            Self::SentBack { task, findings, uses_revision } => {
+            Self::SentBack {
+                task,
+                findings,
+                uses_revision,
+            } => {
                 let what = match state.tasks[*task].attempt {
                     attempt if *uses_revision => format!("is sent back for attempt {attempt}"),
                     _ => "starts over, using no revision".to_owned(),
                 };
                 out.item(
                     warn("↻ "),
-                    format!("Task {} {what}{}", state.task_spec(*task).id, if findings.is_empty() { "." } else { ":" }),
+                    format!(
+                        "Task {} {what}{}",
+                        state.task_spec(*task).id,
+                        if findings.is_empty() { "." } else { ":" }
+                    ),
                 );
                 out.findings(findings, FINDINGS, OUTPUT_LINES);
             }
@@ -220,24 +315,40 @@ impl RunUpdate<'_> {
             Self::Asked(question) => {
                 let question_text = QuestionText::new(state, question);
                 let headline = question_text.headline();
-                // A headline that ends in a colon introduces the evidence. The evidence is not shown here, so the
-                // colon goes, and so does the last sentence if there are several.
-                let whole =
-                    headline.strip_suffix(':').map(|lead| lead.rsplit_once(". ").map_or(lead, |(first, _)| first));
-                out.item(warn("? "), format!("Question {}: {}", question.id, whole.unwrap_or(headline)));
+                // A headline that ends in a colon introduces the evidence. The evidence is not
+                // shown here, so the colon goes, and so does the last sentence if
+                // there are several.
+                let whole = headline
+                    .strip_suffix(':')
+                    .map(|lead| lead.rsplit_once(". ").map_or(lead, |(first, _)| first));
+                out.item(
+                    warn("? "),
+                    format!("Question {}: {}", question.id, whole.unwrap_or(headline)),
+                );
                 out.suggestions([words::suggest(state, "answer", "read it and answer")]);
             }
             Self::Answered(_, response) => {
                 let choice = response.choice.map_or("in words", Choice::key);
-                out.item("  ", dim(format!("{} is answered: {choice}", response.question)));
+                out.item(
+                    "  ",
+                    dim(format!("{} is answered: {choice}", response.question)),
+                );
             }
-            Self::Withdrawn(_, question) => out.item("  ", dim(format!("{question} no longer needs an answer"))),
+            Self::Withdrawn(_, question) => {
+                out.item("  ", dim(format!("{question} no longer needs an answer")))
+            }
             Self::Pausing { until } if !has_status_area => {
                 let left = duration(until.duration_since(Timestamp::now()));
-                out.item(warn("… "), format!("Waiting {left} for capacity, until {}", local_time(*until)));
+                out.item(
+                    warn("… "),
+                    format!("Waiting {left} for capacity, until {}", local_time(*until)),
+                );
             }
             Self::Notice(text) => out.item(warn("! "), *text),
-            Self::Pushed { remote } => out.item(good("↑ "), format!("Pushed {} to {remote}", state.name.branch())),
+            Self::Pushed { remote } => out.item(
+                good("↑ "),
+                format!("Pushed {} to {remote}", state.name.branch()),
+            ),
             Self::RunStarted
             | Self::TaskStarted(_)
             | Self::StepStarted(_)
@@ -263,32 +374,63 @@ fn stopped_json(state: &RunState, ending: &RunEnd) -> Value {
 
 fn add_criteria(out: &mut TextBuilder, state: &RunState, step: &Step) {
     let Some(task) = &step.task else { return };
-    let CriteriaScore { passed, judged, not_passed } = steps::criteria(state, step);
-    if step.suite.own.is_empty() || !matches!(step.finished, Some((_, Outcome::Checked { work: None, .. }))) {
+    let CriteriaScore {
+        passed,
+        judged,
+        not_passed,
+    } = steps::criteria(state, step);
+    if step.suite.own.is_empty()
+        || !matches!(
+            step.finished,
+            Some((_, Outcome::Checked { work: None, .. }))
+        )
+    {
         return;
     }
     let score = format!("{passed}/{judged} passed");
     out.item(
         "  ",
-        Text::from(format!("task {task}: criteria ")) + if passed == judged { good(score) } else { bad(score) },
+        Text::from(format!("task {task}: criteria "))
+            + if passed == judged {
+                good(score)
+            } else {
+                bad(score)
+            },
     );
     for result in not_passed {
-        out.item(if result.end == CheckEnd::Unjudged { warn("    ? ") } else { bad("    ✗ ") }, result.summary());
+        out.item(
+            if result.end == CheckEnd::Unjudged {
+                warn("    ? ")
+            } else {
+                bad("    ✗ ")
+            },
+            result.summary(),
+        );
     }
 }
 
 fn add_landed(out: &mut TextBuilder, state: &RunState, task: usize) {
-    let Some((commit, checkpoint)) = state.checkpoint(task) else { return };
+    let Some((commit, checkpoint)) = state.checkpoint(task) else {
+        return;
+    };
     let steps = steps::of_task(state, task);
     // If the `literal` agent did the task on its first try, its checks have not been reported yet.
-    let is_unreported =
-        steps.iter().rfind(|step| steps::is_attempt(step)).is_some_and(|it| steps::is_literal_first(it));
+    let is_unreported = steps
+        .iter()
+        .rfind(|step| steps::is_attempt(step))
+        .is_some_and(|it| steps::is_literal_first(it));
     let checked = steps.iter().rfind(|step| step.purpose == Purpose::Check);
     if let Some(step) = checked.filter(|_| is_unreported && state.spec.format == Format::Project) {
         add_criteria(out, state, step);
     }
-    let facts = [commit.rev.commit.short().to_owned(), duration(steps::time(state, task))];
+    let facts = [
+        commit.rev.commit.short().to_owned(),
+        duration(steps::time(state, task)),
+    ];
     let facts = with_usage(facts, state.task_usage(task));
     let title = format!("Task {}: {}", checkpoint.task, state.task_spec(task).title);
-    out.item(sign(state.task_status(task, true)) + " ", Text::from(title) + dim(format!(" ({facts})")));
+    out.item(
+        sign(state.task_status(task, true)) + " ",
+        Text::from(title) + dim(format!(" ({facts})")),
+    );
 }

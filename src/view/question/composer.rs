@@ -7,7 +7,8 @@ use crate::view::steps;
 use crate::view::text_builder::TextBuilder;
 use crate::view::words::suggest_for_task;
 
-/// The most findings that a question shows. With `OUTPUT_LINES`, it keeps the whole question on one screen.
+/// The most findings that a question shows. With `OUTPUT_LINES`, it keeps the whole question on one
+/// screen.
 const FINDINGS: usize = 4;
 /// The most lines of a program's output that a question shows.
 const OUTPUT_LINES: usize = 5;
@@ -28,30 +29,56 @@ impl Composer<'_> {
     /// A task's id and title, as in "3 (Add the cart)".
     pub fn named(&self, task: &TaskId) -> String {
         let index = self.state.index_of(task);
-        index.map_or(task.to_string(), |index| format!("{task} ({})", self.state.task_spec(index).title))
+        index.map_or(task.to_string(), |index| {
+            format!("{task} ({})", self.state.task_spec(index).title)
+        })
     }
 
     /// The task or the run that the question is about, as the start of a sentence.
     pub fn subject(&self) -> String {
-        self.question.task.as_ref().map_or("The run".to_owned(), |task| format!("Task {}", self.named(task)))
+        self.question
+            .task
+            .as_ref()
+            .map_or("The run".to_owned(), |task| {
+                format!("Task {}", self.named(task))
+            })
     }
 
     /// Who makes the task's next attempt, as the start of a sentence.
     pub fn reviser(&self) -> &'static str {
-        let is_manual = self.task_index().is_some_and(|task| self.state.tasks[task].manual.is_some());
-        if is_manual { "Whoever has the task" } else { "A fresh agent" }
+        let is_manual = self
+            .task_index()
+            .is_some_and(|task| self.state.tasks[task].manual.is_some());
+        if is_manual {
+            "Whoever has the task"
+        } else {
+            "A fresh agent"
+        }
     }
 
-    /// The arguments that resume the run with a budget which would last to its end, at the cost per task so far.
+    /// The arguments that resume the run with a budget which would last to its end, at the cost per
+    /// task so far.
     pub fn run_with_higher_budget(&self) -> String {
         let state = self.state;
         let tasks = state.tasks.len();
-        let landed = (0..tasks).filter(|task| state.checkpoint(*task).is_some()).count().max(1);
-        let left = (0..tasks).filter(|task| !state.is_settled(*task)).count().max(1);
+        let landed = (0..tasks)
+            .filter(|task| state.checkpoint(*task).is_some())
+            .count()
+            .max(1);
+        let left = (0..tasks)
+            .filter(|task| !state.is_settled(*task))
+            .count()
+            .max(1);
         let growth = (landed + left) as f64 / landed as f64;
         match state.choices.budget {
-            Some(_) => format!("run --budget {}", (state.usage.cost_usd.unwrap_or(0.0) * growth).floor() + 1.0),
-            None => format!("run --token-budget {}", (state.usage.tokens() as f64 * growth).floor() + 1.0),
+            Some(_) => format!(
+                "run --budget {}",
+                (state.usage.cost_usd.unwrap_or(0.0) * growth).floor() + 1.0
+            ),
+            None => format!(
+                "run --token-budget {}",
+                (state.usage.tokens() as f64 * growth).floor() + 1.0
+            ),
         }
     }
 
@@ -62,7 +89,8 @@ impl Composer<'_> {
     /// Adds the command `verb`, which shows more about the question's task.
     pub fn add_command(&mut self, verb: &str, purpose: &str) {
         let task = self.question.task.as_ref();
-        self.evidence.suggestions(task.map(|task| suggest_for_task(self.state, verb, task, purpose)));
+        self.evidence
+            .suggestions(task.map(|task| suggest_for_task(self.state, verb, task, purpose)));
     }
 
     pub fn add_output(&mut self, output: &str) {

@@ -1,4 +1,5 @@
-//! What each kind of question says. Every kind has one function here, which adds the evidence and returns the rest.
+//! What each kind of question says. Every kind has one function here, which adds the evidence and
+//! returns the rest.
 
 use super::composer::Composer;
 use crate::agent::{ExtraFile, Finding, cli};
@@ -42,7 +43,10 @@ impl Composer<'_> {
         match &self.question.kind {
             QuestionKind::Approval => self.approval(),
             QuestionKind::Context { question, explored } => self.context(question, *explored),
-            QuestionKind::Blocked { blocker, required_action } => self.blocked(blocker, required_action.as_deref()),
+            QuestionKind::Blocked {
+                blocker,
+                required_action,
+            } => self.blocked(blocker, required_action.as_deref()),
             QuestionKind::Denied { denials } => self.denied(denials),
             QuestionKind::Held => self.held(),
             QuestionKind::Orphan { of } => self.orphan(of),
@@ -64,10 +68,14 @@ impl Composer<'_> {
 
     fn approval(&mut self) -> KindText {
         self.add_fact("The commands run on this machine, as you.");
-        self.evidence.suggestions([suggest(self.state, "run --dry-run", "lists them")]);
+        self.evidence
+            .suggestions([suggest(self.state, "run --dry-run", "lists them")]);
         let headline = match self.state.approved {
             Some(_) => "The plan or its commands have changed since you approved them.".to_owned(),
-            None => format!("The plan {} and its commands need your approval.", self.state.plan),
+            None => format!(
+                "The plan {} and its commands need your approval.",
+                self.state.plan
+            ),
         };
         KindText {
             headline,
@@ -102,14 +110,21 @@ impl Composer<'_> {
         self.add_findings(denials);
         self.add_fact(format!("To allow it, {}.", cli::denial_hint(denials)));
         KindText {
-            headline: format!("{} stopped, because its agent was not allowed to do this:", self.subject()),
+            headline: format!(
+                "{} stopped, because its agent was not allowed to do this:",
+                self.subject()
+            ),
             advice: Advice::Choose(Choice::Retry),
             reason: "once it is allowed, as another agent would meet the same refusal",
         }
     }
 
     fn held(&mut self) -> KindText {
-        self.evidence.field("blocker", self.task_index().and_then(|task| self.state.task_spec(task).blocker.as_ref()));
+        self.evidence.field(
+            "blocker",
+            self.task_index()
+                .and_then(|task| self.state.task_spec(task).blocker.as_ref()),
+        );
         KindText {
             headline: format!("{} is marked blocked in the plan.", self.subject()),
             advice: Advice::Choose(Choice::Retry),
@@ -118,10 +133,17 @@ impl Composer<'_> {
     }
 
     fn orphan(&mut self, of: &TaskId) -> KindText {
-        let is_reverted = self.state.index_of(of).is_some_and(|task| self.state.is_reverted(task));
+        let is_reverted = self
+            .state
+            .index_of(of)
+            .is_some_and(|task| self.state.is_reverted(task));
         let status = if is_reverted { "reverted" } else { "skipped" };
         KindText {
-            headline: format!("{} depends on task {}, which was {status}.", self.subject(), self.named(of)),
+            headline: format!(
+                "{} depends on task {}, which was {status}.",
+                self.subject(),
+                self.named(of)
+            ),
             advice: Advice::Choose(Choice::Skip),
             reason: "as the plan says that it needs that work",
         }
@@ -129,12 +151,20 @@ impl Composer<'_> {
 
     fn tampered(&mut self, changes: &[String]) -> KindText {
         self.add_findings(changes);
-        self.add_fact("They can run code as you. Nothing was undone, and the step's result was not used.");
-        let whose =
-            self.question.task.as_ref().map_or("the run".to_owned(), |task| format!("task {}", self.named(task)));
+        self.add_fact(
+            "They can run code as you. Nothing was undone, and the step's result was not used.",
+        );
+        let whose = self
+            .question
+            .task
+            .as_ref()
+            .map_or("the run".to_owned(), |task| {
+                format!("task {}", self.named(task))
+            });
         KindText {
             headline: format!(
-                "Git's hooks or configuration changed during a step of {whose}, so everything has stopped."
+                "Git's hooks or configuration changed during a step of {whose}, so everything has \
+                 stopped."
             ),
             advice: Advice::Choose(Choice::Retry),
             reason: "once you have undone each change that is not your own",
@@ -144,7 +174,10 @@ impl Composer<'_> {
     fn lost(&mut self, detail: &str) -> KindText {
         self.add_output(detail);
         KindText {
-            headline: format!("{} keeps losing the process that runs its step.", self.subject()),
+            headline: format!(
+                "{} keeps losing the process that runs its step.",
+                self.subject()
+            ),
             advice: Advice::Choose(Choice::Retry),
             reason: "once memory, disk and any launcher are in order, as the work is not at fault",
         }
@@ -153,7 +186,9 @@ impl Composer<'_> {
     fn revisions(&mut self, findings: &[String]) -> KindText {
         self.add_findings(findings);
         self.add_command("show", "every attempt, with all its findings");
-        let attempt = self.task_index().map_or(1, |task| self.state.tasks[task].attempt);
+        let attempt = self
+            .task_index()
+            .map_or(1, |task| self.state.tasks[task].attempt);
         KindText {
             headline: format!(
                 "{} is rejected after {}. What is still wrong:",
@@ -181,10 +216,18 @@ impl Composer<'_> {
     fn scope(&mut self, paths: &[String], requests: &[ExtraFile]) -> KindText {
         // The list is never shortened, because the user grants every path in it.
         self.evidence.field("paths", [list(paths)]);
-        self.evidence.field("why", requests.iter().map(|request| format!("{}: {}", request.pattern, request.reason)));
+        self.evidence.field(
+            "why",
+            requests
+                .iter()
+                .map(|request| format!("{}: {}", request.pattern, request.reason)),
+        );
         self.add_command("diff", "the change");
         KindText {
-            headline: format!("{} changed paths outside its scope, and no reviewer can judge that.", self.subject()),
+            headline: format!(
+                "{} changed paths outside its scope, and no reviewer can judge that.",
+                self.subject()
+            ),
             advice: Advice::Choose(Choice::Grant),
             reason: "if the reason holds, as no task that runs beside it owns them",
         }
@@ -193,7 +236,10 @@ impl Composer<'_> {
     fn no_verdict(&mut self, role: &str, detail: &str) -> KindText {
         self.add_output(detail);
         KindText {
-            headline: format!("{} passed its checks, but the {role} gave no verdict.", self.subject()),
+            headline: format!(
+                "{} passed its checks, but the {role} gave no verdict.",
+                self.subject()
+            ),
             advice: Advice::Choose(Choice::Retry),
             reason: "as it costs one review, and nothing lands unreviewed",
         }
@@ -213,7 +259,10 @@ impl Composer<'_> {
 
     fn red_at_start(&mut self, failed: &[CheckResult]) -> KindText {
         self.add_failures(failed);
-        self.add_fact("It ran on the committed files alone. Ignored files that it needs go under `copy` in .sdd.toml.");
+        self.add_fact(
+            "It ran on the committed files alone. Ignored files that it needs go under `copy` in \
+             .sdd.toml.",
+        );
         KindText {
             headline: "The project check fails before any task has run.".into(),
             advice: Advice::Choose(Choice::Retry),
@@ -224,9 +273,12 @@ impl Composer<'_> {
     fn red_at_end(&mut self, failed: &[CheckResult]) -> KindText {
         self.add_failures(failed);
         KindText {
-            headline: "No task is left, but the project check, which has passed in this run, now fails.".into(),
+            headline: "No task is left, but the project check, which has passed in this run, now \
+                       fails."
+                .into(),
             advice: Advice::Choose(Choice::Retry),
-            reason: "once a new task or a commit on that branch has mended it, as it cannot merge red",
+            reason: "once a new task or a commit on that branch has mended it, as it cannot merge \
+                     red",
         }
     }
 
@@ -242,13 +294,23 @@ impl Composer<'_> {
     }
 
     fn concerns(&mut self, tasks: &[TaskId]) -> KindText {
-        for (_, checkpoint) in tasks.iter().filter_map(|task| self.state.checkpoint(self.state.index_of(task)?)) {
-            self.evidence.item(format!("  - task {}: ", checkpoint.task), checkpoint.concerns.join("\n"));
+        for (_, checkpoint) in tasks
+            .iter()
+            .filter_map(|task| self.state.checkpoint(self.state.index_of(task)?))
+        {
+            self.evidence.item(
+                format!("  - task {}: ", checkpoint.task),
+                checkpoint.concerns.join("\n"),
+            );
         }
         KindText {
-            headline: format!("The run pauses, because {} landed with concerns.", count(tasks.len(), "task")),
+            headline: format!(
+                "The run pauses, because {} landed with concerns.",
+                count(tasks.len(), "task")
+            ),
             advice: Advice::Choose(Choice::Continue),
-            reason: "unless later tasks would build on one of these; then leave this open, and run `git sdd redo TASK`",
+            reason: "unless later tasks would build on one of these; then leave this open, and \
+                     run `git sdd redo TASK`",
         }
     }
 
@@ -257,26 +319,60 @@ impl Composer<'_> {
         if let Some(task) = state.index_of(landed)
             && let Some((commit, checkpoint)) = state.checkpoint(task)
         {
-            self.evidence.field("commit", [format!("{} {}", commit.rev.commit.short(), commit.subject)]);
-            let work = steps::snapshots(state, task).find(|(_, work)| work.rev.tree == commit.rev.tree);
+            self.evidence.field(
+                "commit",
+                [format!("{} {}", commit.rev.commit.short(), commit.subject)],
+            );
+            let work =
+                steps::snapshots(state, task).find(|(_, work)| work.rev.tree == commit.rev.tree);
             let paths = work.map(|(_, work)| list_some(&work.paths, 12));
-            self.evidence.field("changed", paths.map(|paths| if paths.is_empty() { "nothing".into() } else { paths }));
-            let passed = list(checkpoint.checks.iter().filter(|check| !checkpoint.red.contains(check)));
-            self.evidence.field("passed", [if passed.is_empty() { "no check" } else { &passed }]);
+            self.evidence.field(
+                "changed",
+                paths.map(|paths| {
+                    if paths.is_empty() {
+                        "nothing".into()
+                    } else {
+                        paths
+                    }
+                }),
+            );
+            let passed = list(
+                checkpoint
+                    .checks
+                    .iter()
+                    .filter(|check| !checkpoint.red.contains(check)),
+            );
+            self.evidence.field(
+                "passed",
+                [if passed.is_empty() {
+                    "no check"
+                } else {
+                    &passed
+                }],
+            );
             self.evidence.field("concerns", &checkpoint.concerns);
         }
-        self.evidence.suggestions([suggest_for_task(state, "diff", landed, "the change")]);
+        self.evidence
+            .suggestions([suggest_for_task(state, "diff", landed, "the change")]);
         KindText {
             headline: format!("Task {} has landed.", self.named(landed)),
             advice: Advice::Choose(Choice::Continue),
-            reason: "if the change is what you wanted; if not, leave this open, and run `git sdd redo TASK`",
+            reason: "if the change is what you wanted; if not, leave this open, and run `git sdd \
+                     redo TASK`",
         }
     }
 
     fn budget(&mut self) -> KindText {
-        self.add_fact(format!("The run has spent {}.", usage_parts(self.state.usage).join(" and ")));
+        self.add_fact(format!(
+            "The run has spent {}.",
+            usage_parts(self.state.usage).join(" and ")
+        ));
         let choices = &self.state.choices;
-        let limit = choices.budget.map(words::dollars).or(choices.token_budget.map(words::tokens)).unwrap_or_default();
+        let limit = choices
+            .budget
+            .map(words::dollars)
+            .or(choices.token_budget.map(words::tokens))
+            .unwrap_or_default();
         KindText {
             headline: format!("The budget of {limit} is used up, so no new work starts."),
             advice: Advice::RaiseBudget,

@@ -1,10 +1,11 @@
 //! Renders a question for the terminal and as JSON.
 //!
-//! Whoever reads a question has been called away from other work. So every question says where the run stands, what
-//! happened, and what the evidence is. It then lists each option with its outcome, recommends one with a reason, and
-//! ends with the command to type.
+//! Whoever reads a question has been called away from other work. So every question says where the
+//! run stands, what happened, and what the evidence is. It then lists each option with its outcome,
+//! recommends one with a reason, and ends with the command to type.
 //!
-//! `run/question.rs` says how to add a kind of question. Both forms of output follow from `kinds` and `outcomes`.
+//! `run/question.rs` says how to add a kind of question. Both forms of output follow from `kinds`
+//! and `outcomes`.
 
 mod composer;
 mod kinds;
@@ -32,8 +33,15 @@ pub struct QuestionText<'a> {
 
 impl<'a> QuestionText<'a> {
     pub fn new(state: &'a RunState, question: &'a Question) -> Self {
-        let mut composer = Composer { state, question, evidence: TextBuilder::default() };
-        Self { kind: composer.kind_text(), composer }
+        let mut composer = Composer {
+            state,
+            question,
+            evidence: TextBuilder::default(),
+        };
+        Self {
+            kind: composer.kind_text(),
+            composer,
+        }
     }
 
     pub fn headline(&self) -> &str {
@@ -43,7 +51,9 @@ impl<'a> QuestionText<'a> {
     /// Each of the question's options, with what choosing it leads to.
     fn outcomes(&self) -> Vec<(Choice, String)> {
         let answers = self.composer.question.answers().into_iter();
-        answers.filter_map(|(choice, effect)| Some((choice?, self.composer.outcome(effect)))).collect()
+        answers
+            .filter_map(|(choice, effect)| Some((choice?, self.composer.outcome(effect))))
+            .collect()
     }
 
     /// Whether a note that comes with `choice` reaches an agent.
@@ -79,12 +89,24 @@ impl<'a> QuestionText<'a> {
 
     /// The whole question, for the terminal.
     pub fn layout(&self) -> TextBuilder {
-        let Composer { state, question, .. } = self.composer;
+        let Composer {
+            state, question, ..
+        } = self.composer;
         let mut out = TextBuilder::default();
-        out.line(dim(format!("Question {} of the run {}: {}.", question.id, state.name, words::progress(state))));
+        out.line(dim(format!(
+            "Question {} of the run {}: {}.",
+            question.id,
+            state.name,
+            words::progress(state)
+        )));
         out.append(self.description());
         out.gap();
-        let width = question.options().iter().map(|choice| choice.key().len()).max().unwrap_or(0);
+        let width = question
+            .options()
+            .iter()
+            .map(|choice| choice.key().len())
+            .max()
+            .unwrap_or(0);
         for (choice, outcome) in self.outcomes() {
             out.item(Text::from("  ") + accent(choice).padded(width + 2), outcome);
         }

@@ -7,76 +7,123 @@ use crate::view::words::{self, local_time};
 /// Whether an agent is briefed again, so that a note from the user would reach it.
 pub fn takes_note(effect: Effect) -> bool {
     use Effect::*;
-    matches!(effect, Requeue | RunAnyway | GrantRevision | InsistOnCheck | InsistOnRevision | DenyPaths(_))
+    matches!(
+        effect,
+        Requeue | RunAnyway | GrantRevision | InsistOnCheck | InsistOnRevision | DenyPaths(_)
+    )
 }
 
 impl Composer<'_> {
     pub fn outcome(&self, effect: Effect) -> String {
         let reviser = self.reviser();
         match effect {
-            Effect::Approve => "The tasks start. You are asked again only if the plan or a command changes.".into(),
+            Effect::Approve => {
+                "The tasks start. You are asked again only if the plan or a command changes.".into()
+            }
             Effect::Skip | Effect::AcknowledgeTampering { skip: true } => self.on_skip(),
-            Effect::Requeue => format!("{reviser} goes on from the work so far, with any note of yours."),
+            Effect::Requeue => {
+                format!("{reviser} goes on from the work so far, with any note of yours.")
+            }
             Effect::RunAnyway => "It runs, with any note of yours.".into(),
-            Effect::RunWithoutDependency(task) => format!("It runs anyway, without the work of task {task}."),
+            Effect::RunWithoutDependency(task) => {
+                format!("It runs anyway, without the work of task {task}.")
+            }
             Effect::AcknowledgeTampering { skip: false } => {
                 "The step runs again, with the hooks and the configuration as they are then.".into()
             }
             Effect::ForgetLostWorkers => "The step runs again. No revision is used.".into(),
-            Effect::GrantRevision => format!("{reviser} goes on from the last attempt, with new revisions."),
-            Effect::AcceptWork => {
-                "What the last attempt changed within its scope lands, faults and all, as a concern.".into()
+            Effect::GrantRevision => {
+                format!("{reviser} goes on from the last attempt, with new revisions.")
             }
-            Effect::InsistOnCheck => {
-                "The check runs again, and if it fails the task is revised. With a note, it is revised at once.".into()
+            Effect::AcceptWork => "What the last attempt changed within its scope lands, faults \
+                                   and all, as a concern."
+                .into(),
+            Effect::InsistOnCheck => "The check runs again, and if it fails the task is revised. \
+                                      With a note, it is revised at once."
+                .into(),
+            Effect::WaiveChecks(_) => {
+                "The task goes on without this check, and lands as a concern.".into()
             }
-            Effect::WaiveChecks(_) => "The task goes on without this check, and lands as a concern.".into(),
             Effect::GrantPaths(_) => {
                 "The task keeps these changes, and lands with the paths named as a concern.".into()
             }
-            Effect::DenyPaths(_) => "The paths are put back, and the task is revised to do without them.".into(),
+            Effect::DenyPaths(_) => {
+                "The paths are put back, and the task is revised to do without them.".into()
+            }
             Effect::ReviewAgain => "The reviewer is asked again. The work stays as it is.".into(),
-            Effect::InsistOnRevision => format!("{reviser} mends the flaw, although the plan says otherwise."),
-            Effect::AcceptWithoutReview => "The task lands without that review, as a concern.".into(),
-            Effect::AcceptPlanFlaw => "The task lands as the plan has it, with the flaw as a concern.".into(),
+            Effect::InsistOnRevision => {
+                format!("{reviser} mends the flaw, although the plan says otherwise.")
+            }
+            Effect::AcceptWithoutReview => {
+                "The task lands without that review, as a concern.".into()
+            }
+            Effect::AcceptPlanFlaw => {
+                "The task lands as the plan has it, with the flaw as a concern.".into()
+            }
             Effect::RecheckStart => "The check runs again.".into(),
             Effect::RecheckEnd => "The check runs again on the run's branch.".into(),
-            Effect::AcceptRedStart => {
-                "The tasks start. Each one that lands while the check still fails is a concern.".into()
+            Effect::AcceptRedStart => "The tasks start. Each one that lands while the check still \
+                                       fails is a concern."
+                .into(),
+            Effect::AcceptRedEnd => {
+                "The run ends with the check failing. `merge` and `pr` then need --force.".into()
             }
-            Effect::AcceptRedEnd => "The run ends with the check failing. `merge` and `pr` then need --force.".into(),
             Effect::WaitForCapacity => self.on_wait(),
             Effect::SelfReview => self.on_self_review(),
             Effect::Push => self.on_push(),
             Effect::ClearConcerns => "The run goes on, and the count starts again.".into(),
             Effect::ConfirmStep => match self.state.ready().first() {
-                Some(next) => format!("Task {} starts.", self.named(&self.state.task_spec(*next).id)),
+                Some(next) => format!(
+                    "Task {} starts.",
+                    self.named(&self.state.task_spec(*next).id)
+                ),
                 None => "The run goes on.".into(),
             },
         }
     }
 
     fn on_skip(&self) -> String {
-        let names_this_task = |need: &Dependency| need.stated && Some(&need.task) == self.question.task.as_ref();
-        match &words::ids(self.state, |task| self.state.task_spec(task).needs.iter().any(names_this_task))[..] {
+        let names_this_task =
+            |need: &Dependency| need.stated && Some(&need.task) == self.question.task.as_ref();
+        match &words::ids(self.state, |task| {
+            self.state.task_spec(task).needs.iter().any(names_this_task)
+        })[..]
+        {
             [] => "The run goes on without this task.".to_owned(),
-            dependents => format!("The run goes on without this task, and asks before {}.", words::tasks(dependents)),
+            dependents => format!(
+                "The run goes on without this task, and asks before {}.",
+                words::tasks(dependents)
+            ),
         }
     }
 
     fn on_wait(&self) -> String {
-        match self.state.shortage.as_ref().and_then(|shortage| shortage.resets_at) {
-            Some(reset) => format!("The run goes on when the limit resets, at {}.", local_time(reset)),
-            None => "The run tries again after a pause, which grows with each try up to an hour.".to_owned(),
+        match self
+            .state
+            .shortage
+            .as_ref()
+            .and_then(|shortage| shortage.resets_at)
+        {
+            Some(reset) => format!(
+                "The run goes on when the limit resets, at {}.",
+                local_time(reset)
+            ),
+            None => "The run tries again after a pause, which grows with each try up to an hour."
+                .to_owned(),
         }
     }
 
     fn on_self_review(&self) -> String {
         let state = self.state;
-        let unreviewed =
-            words::ids(state, |task| state.tasks[task].awaiting_capacity && state.tasks[task].suite().is_some());
+        let unreviewed = words::ids(state, |task| {
+            state.tasks[task].awaiting_capacity && state.tasks[task].suite().is_some()
+        });
         match &unreviewed[..] {
-            [] if state.steps.last().is_some_and(|step| step.purpose == Purpose::FinalReview) => {
+            [] if state
+                .steps
+                .last()
+                .is_some_and(|step| step.purpose == Purpose::FinalReview) =>
+            {
                 "The run ends without its final review, and says so.".to_owned()
             }
             [] => "No work waits for a review, so the agent is only tried again now.".to_owned(),
@@ -89,7 +136,14 @@ impl Composer<'_> {
 
     fn on_push(&self) -> String {
         let missing = words::ids(self.state, |task| !self.state.is_done(task));
-        let without = if missing.is_empty() { String::new() } else { format!(", without {}", words::tasks(&missing)) };
-        format!("{} is pushed as it is{without}, for CI to judge.", self.state.name.branch())
+        let without = if missing.is_empty() {
+            String::new()
+        } else {
+            format!(", without {}", words::tasks(&missing))
+        };
+        format!(
+            "{} is pushed as it is{without}, for CI to judge.",
+            self.state.name.branch()
+        )
     }
 }

@@ -1,4 +1,5 @@
-//! Draws the task graph as SVG. Each task is placed one column to the right of its rightmost dependency.
+//! Draws the task graph as SVG. Each task is placed one column to the right of its rightmost
+//! dependency.
 
 use maud::{Markup, html};
 
@@ -16,8 +17,16 @@ const LABEL: usize = 21;
 
 pub fn graph(state: &RunState, live: bool) -> Markup {
     let corners = corners(state);
-    let width = corners.iter().map(|corner| corner.x + COLUMN).max().unwrap_or(0);
-    let height = corners.iter().map(|corner| corner.y + ROW).max().unwrap_or(0);
+    let width = corners
+        .iter()
+        .map(|corner| corner.x + COLUMN)
+        .max()
+        .unwrap_or(0);
+    let height = corners
+        .iter()
+        .map(|corner| corner.y + ROW)
+        .max()
+        .unwrap_or(0);
     let edge = |from: usize, to: usize| {
         let left = corners[from].x + WIDTH;
         let right = corners[to].x;
@@ -58,10 +67,17 @@ fn corners(state: &RunState) -> Vec<BoxCorner> {
     let mut columns = vec![0; state.tasks.len()];
     let mut heights = vec![0; state.tasks.len()];
     for task in state.in_order() {
-        let needs = state.task_spec(task).needs.iter().filter_map(|need| state.index_of(&need.task));
+        let needs = state
+            .task_spec(task)
+            .needs
+            .iter()
+            .filter_map(|need| state.index_of(&need.task));
         let column = needs.map(|need| columns[need] + 1).max().unwrap_or(0);
         columns[task] = column;
-        corners[task] = BoxCorner { x: 1 + column * COLUMN, y: 1 + heights[column] * ROW };
+        corners[task] = BoxCorner {
+            x: 1 + column * COLUMN,
+            y: 1 + heights[column] * ROW,
+        };
         heights[column] += 1;
     }
     corners

@@ -9,7 +9,11 @@ pub fn link(task: usize) -> String {
 
 /// The task's id and title, as in "3 Add the cart".
 pub fn label(state: &RunState, task: usize) -> String {
-    sanitize(&format!("{} {}", state.task_spec(task).id, state.task_spec(task).title))
+    sanitize(&format!(
+        "{} {}",
+        state.task_spec(task).id,
+        state.task_spec(task).title
+    ))
 }
 
 pub fn class(tone: Tone) -> &'static str {

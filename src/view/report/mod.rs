@@ -1,5 +1,5 @@
-//! Renders `git sdd report`: a run as one HTML file that has no script and fetches nothing. maud escapes all the
-//! text that goes into the page.
+//! Renders `git sdd report`: a run as one HTML file that has no script and fetches nothing. maud
+//! escapes all the text that goes into the page.
 
 mod graph;
 mod markup;
@@ -17,11 +17,12 @@ use super::{attention, summary};
 use crate::git::FilePatch;
 use crate::run::RunState;
 
-/// The first bytes of every report, by which `git sdd report` recognises a file that it may overwrite.
+/// The first bytes of every report, by which `git sdd report` recognises a file that it may
+/// overwrite.
 pub const REPORT_OPENING: &str = r#"<!DOCTYPE html><html lang="en" data-generator="git-sdd">"#;
 
-/// The diff of one file is cut off after this many lines. A lockfile could otherwise make the page too large to
-/// attach to a review.
+/// The diff of one file is cut off after this many lines. A lockfile could otherwise make the page
+/// too large to attach to a review.
 const MOST_LINES: usize = 1500;
 /// Longer diffs start folded.
 const MOST_OPEN_LINES: usize = 150;
@@ -89,7 +90,12 @@ fn remark(Remark { tone, text }: &Remark) -> Markup {
 }
 
 fn section(details: &TaskDetails) -> Markup {
-    let TaskDetails { state, task, live, files } = *details;
+    let TaskDetails {
+        state,
+        task,
+        live,
+        files,
+    } = *details;
     let style = status_style(state.task_status(task, live));
     let attempts = details.attempts();
     html! {
@@ -124,10 +130,13 @@ fn section(details: &TaskDetails) -> Markup {
 
 fn file_diff(file: &FilePatch) -> Markup {
     let mut lines = diff::lines(file);
-    // The `summary` element already names the file, so git's header lines are dropped, except for a change of mode.
-    // A patch without hunks, such as that of a binary file, has nothing else to show and keeps them all.
+    // The `summary` element already names the file, so git's header lines are dropped, except for a
+    // change of mode. A patch without hunks, such as that of a binary file, has nothing else to
+    // show and keeps them all.
     if lines.iter().any(|line| line.kind == DiffLineKind::Hunk) {
-        lines.retain(|line| line.kind != DiffLineKind::Header || line.spans[0].text.contains(" mode "));
+        lines.retain(|line| {
+            line.kind != DiffLineKind::Header || line.spans[0].text.contains(" mode ")
+        });
     }
     let (shown, rest) = lines.split_at(lines.len().min(MOST_LINES));
     let class = |kind| match kind {

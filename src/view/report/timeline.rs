@@ -1,5 +1,6 @@
-//! Draws every step on one time axis, with a row for each task. Time in which no step ran is cut out of the axis.
-//! Otherwise one night spent waiting for an answer would leave the steps too narrow to see.
+//! Draws every step on one time axis, with a row for each task. Time in which no step ran is cut
+//! out of the axis. Otherwise one night spent waiting for an answer would leave the steps too
+//! narrow to see.
 
 use std::collections::HashMap;
 
@@ -25,7 +26,8 @@ const LEGEND: [(&str, &str); 5] = [
 
 pub fn timeline(state: &RunState, live: bool) -> Markup {
     let TimeAxis { starts, total } = axis(state);
-    let percent = |time: SignedDuration| 100.0 * time.as_secs_f64() / total.as_secs_f64().max(f64::EPSILON);
+    let percent =
+        |time: SignedDuration| 100.0 * time.as_secs_f64() / total.as_secs_f64().max(f64::EPSILON);
     let track = |steps: &[&Step]| {
         html! { td.track { div { @for step in steps.iter().filter(|step| !steps::had_nothing_to_check(step)) {
             @let result = task_details::result(step, live);
@@ -35,8 +37,11 @@ pub fn timeline(state: &RunState, live: bool) -> Markup {
                 title=(sanitize(&describe(step, &result.text))) {}
         } } } }
     };
-    let run_steps: Vec<_> =
-        state.steps.iter().filter(|step| step.task.is_none() && !steps::had_nothing_to_check(step)).collect();
+    let run_steps: Vec<_> = state
+        .steps
+        .iter()
+        .filter(|step| step.task.is_none() && !steps::had_nothing_to_check(step))
+        .collect();
     html! {
         table.timeline {
             @if !run_steps.is_empty() { tr { td.dim { "The run" } (track(&run_steps)) td {} } }
@@ -59,7 +64,9 @@ pub fn timeline(state: &RunState, live: bool) -> Markup {
 
 /// The length of the step's bar. It is zero for a step that is running or was interrupted.
 fn length(step: &Step) -> SignedDuration {
-    steps::took(step).unwrap_or_default().max(SignedDuration::ZERO)
+    steps::took(step)
+        .unwrap_or_default()
+        .max(SignedDuration::ZERO)
 }
 
 struct TimeAxis {
@@ -85,7 +92,9 @@ fn axis(state: &RunState) -> TimeAxis {
 fn bar_class(step: &Step) -> &'static str {
     match &step.purpose {
         Purpose::Implement { .. } | Purpose::Simplify => "write",
-        Purpose::Review { role: Role::SpecReviewer } => "review upper",
+        Purpose::Review {
+            role: Role::SpecReviewer,
+        } => "review upper",
         Purpose::Review { .. } => "review lower",
         Purpose::FinalReview => "review",
         purpose if purpose.runs_checks() => "check",
@@ -94,5 +103,9 @@ fn bar_class(step: &Step) -> &'static str {
 }
 
 fn describe(step: &Step, result: &str) -> String {
-    format!("{}: {result} ({})", stage(&step.purpose).label, task_details::effort(step))
+    format!(
+        "{}: {result} ({})",
+        stage(&step.purpose).label,
+        task_details::effort(step)
+    )
 }

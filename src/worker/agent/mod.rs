@@ -1,4 +1,5 @@
-//! Runs an agent's process in a worktree, streams its output to the transcript, and returns its reply.
+//! Runs an agent's process in a worktree, streams its output to the transcript, and returns its
+//! reply.
 //!
 //! Nothing here knows one CLI from another. Whatever a CLI needs is described by its `CliSpec`.
 
@@ -29,19 +30,26 @@ const GRACE_AFTER_REPLY: Duration = Duration::from_secs(5);
 /// How much of the end of stderr is kept, to explain a failure.
 const STDERR_BYTES: usize = 16 << 10;
 
-/// The transcript gets a new note of the spending whenever that has changed by this much. If the worker is lost, the
-/// last note is therefore off by no more than this.
+/// The transcript gets a new note of the spending whenever that has changed by this much. If the
+/// worker is lost, the last note is therefore off by no more than this.
 const SPENDING_STEP_PERCENT: u64 = 20;
 
 /// Makes one call. A failure of the agent is returned as a reply, and not as an error.
-pub(super) fn call(shell: &StepShell<'_>, call: &Call, timeout: Duration) -> Result<Reply, EarlyExit> {
+pub(super) fn call(
+    shell: &StepShell<'_>,
+    call: &Call,
+    timeout: Duration,
+) -> Result<Reply, EarlyExit> {
     let mut call = shell.redirect_call(call);
     call.brief = shell.secrets.mask(&call.brief).into_owned();
     let cli = call.program.cli();
     if let Some(cli) = cli {
         settings::fit_to_worktree(cli, &mut call.settings, shell.dir);
     }
-    let scratch = tempfile::Builder::new().prefix("git-sdd-").tempdir().doing(|| "create a temporary directory")?;
+    let scratch = tempfile::Builder::new()
+        .prefix("git-sdd-")
+        .tempdir()
+        .doing(|| "create a temporary directory")?;
     let invocation = match call.invocation(scratch.path()) {
         Ok(invocation) => invocation,
         Err(failure) => return Ok(Reply::without_usage(ReplyBody::Failed(failure))),
@@ -54,27 +62,46 @@ pub(super) fn call(shell: &StepShell<'_>, call: &Call, timeout: Duration) -> Res
     for name in &invocation.unset {
         command.env_remove(name);
     }
-    command.args(argv).env("GIT_COMMITTER_EMAIL", AGENT_EMAIL).envs(invocation.env);
-    let _placeholders = Placeholders::expect(shell.dir, invocation.placeholders.iter().map(String::as_str));
-    let _env_placeholder =
-        cli.and_then(|cli| env_files::neutralize(&cli.settings, &mut command, shell.dir, call.role.writes()));
+    command
+        .args(argv)
+        .env("GIT_COMMITTER_EMAIL", AGENT_EMAIL)
+        .envs(invocation.env);
+    let _placeholders = Placeholders::expect(
+        shell.dir,
+        invocation.placeholders.iter().map(String::as_str),
+    );
+    let _env_placeholder = cli.and_then(|cli| {
+        env_files::neutralize(&cli.settings, &mut command, shell.dir, call.role.writes())
+    });
     let stderr = Tail::new(STDERR_BYTES);
-    let mut listener =
-        AgentListener { reader: ReplyReader::new(&call), secrets: &shell.secrets, stderr, noted: Usage::default() };
+    let mut listener = AgentListener {
+        reader: ReplyReader::new(&call),
+        secrets: &shell.secrets,
+        stderr,
+        noted: Usage::default(),
+    };
     listener.note_spending(0);
-    let exit = shell.supervisor.run(command, ProgramIo::WithInput(invocation.stdin), timeout, &mut listener);
+    let exit = shell.supervisor.run(
+        command,
+        ProgramIo::WithInput(invocation.stdin),
+        timeout,
+        &mut listener,
+    );
     listener.note_spending(0);
     let exit = match exit? {
         ProcessEnd::Stopped => return Err(EarlyExit::Stopped),
         ProcessEnd::Exited(code) => AgentExit::Exited(code),
         ProcessEnd::Killed => AgentExit::Killed,
-        ProcessEnd::TimedOut => AgentExit::TimedOut { seconds: timeout.as_secs() },
+        ProcessEnd::TimedOut => AgentExit::TimedOut {
+            seconds: timeout.as_secs(),
+        },
         ProcessEnd::EndedAfterResult => AgentExit::EndedEarly,
         ProcessEnd::NotStarted(why) => AgentExit::NotStarted(why),
     };
     let mut reply = listener.reader.finish(exit, &listener.stderr.finish());
     reply.fill_in_reset_time(&jiff::ZonedDateTime::now());
-    // A CLI may send a secret in two events, which are only joined in the reply. So the reply is masked once more.
+    // A CLI may send a secret in two events, which are only joined in the reply. So the reply is
+    // masked once more.
     Ok(shell.secrets.mask_all(reply)?)
 }
 
@@ -88,7 +115,8 @@ struct AgentListener<'a> {
 }
 
 impl AgentListener<'_> {
-    /// Writes the spending so far to the transcript, if it differs from the latest note by more than `percent`.
+    /// Writes the spending so far to the transcript, if it differs from the latest note by more
+    /// than `percent`.
     fn note_spending(&mut self, percent: u64) {
         let spent = self.reader.spent();
         if spent.tokens().abs_diff(self.noted.tokens()) > self.noted.tokens() / 100 * percent {
@@ -99,8 +127,8 @@ impl AgentListener<'_> {
 }
 
 impl StepFiles {
-    /// What the step's agent had spent according to the last note in the transcript. It is used when the step gave no
-    /// reply.
+    /// What the step's agent had spent according to the last note in the transcript. It is used
+    /// when the step gave no reply.
     pub fn spending(&self) -> Option<Usage> {
         Usage::last_noted(&String::from_utf8_lossy(&fs::read(&self.transcript).ok()?))
     }
@@ -111,8 +139,11 @@ impl OutputListener for AgentListener<'_> {
         let lines = self.secrets.mask(lines);
         let text = match stream {
             Stream::Stdout => {
-                let transcript: String =
-                    lines.lines().filter_map(|line| self.reader.line(line)).map(|text| text + "\n").collect();
+                let transcript: String = lines
+                    .lines()
+                    .filter_map(|line| self.reader.line(line))
+                    .map(|text| text + "\n")
+                    .collect();
                 self.secrets.mask(&transcript).into_owned()
             }
             Stream::Stderr => {

@@ -1,5 +1,5 @@
-//! The worktree in which a person does a task by hand, for `next` and `submit`. It is never a slot, so nothing in it is
-//! wiped.
+//! The worktree in which a person does a task by hand, for `next` and `submit`. It is never a slot,
+//! so nothing in it is wiped.
 
 use std::collections::HashSet;
 use std::fs;
@@ -22,8 +22,9 @@ use crate::worker::protocol::WorkerMode;
 use crate::worker::secret_sources;
 use crate::worker::selection::{FoundChanges, PathChange, Selection, SnapshotRules};
 
-/// Makes `dir` a worktree of `branch` at the commit `at`, writes the `copy` files into it, and runs `setup` there.
-/// Returns the `setup` commands that failed. A worktree that is already open is left as it is.
+/// Makes `dir` a worktree of `branch` at the commit `at`, writes the `copy` files into it, and runs
+/// `setup` there. Returns the `setup` commands that failed. A worktree that is already open is left
+/// as it is.
 ///
 /// This blocks while `setup` runs, and must not be called inside an async runtime.
 pub fn open_manual_worktree(
@@ -39,12 +40,21 @@ pub fn open_manual_worktree(
         return Ok(Vec::new());
     }
     if has_entries(dir) {
-        return Err(Error::usage(format!("{} holds files, and is not the task's worktree", dir.display()))
-            .hint("move it away, or delete it"));
+        return Err(Error::usage(format!(
+            "{} holds files, and is not the task's worktree",
+            dir.display()
+        ))
+        .hint("move it away, or delete it"));
     }
     let copies = CopiedFiles::read(&repo.location().top, &environment.copy)?;
     fs::create_dir_all(dir).doing(|| format!("create {}", dir.display()))?;
-    repo.register_worktree(&worktree, HeadTarget { branch: Some(branch), commit: &at.commit })?;
+    repo.register_worktree(
+        &worktree,
+        HeadTarget {
+            branch: Some(branch),
+            commit: &at.commit,
+        },
+    )?;
     repo.mark_as_manual(&worktree)?;
     index.check_out(None, &at.tree)?;
     repo.fill_submodules(&worktree, &at.tree)?;
@@ -52,22 +62,30 @@ pub fn open_manual_worktree(
     if environment.setup.is_empty() {
         return Ok(Vec::new());
     }
-    let mode = WorkerMode::ManualSetup { dir: dir.to_owned(), environment: environment.clone() };
+    let mode = WorkerMode::ManualSetup {
+        dir: dir.to_owned(),
+        environment: environment.clone(),
+    };
     match run_worker_blocking(repo.location(), mode, drop, CancellationToken::new())? {
         Outcome::Checked { results, .. } => Ok(results),
-        _ => Err(Error::failure("`setup` was interrupted").hint(format!("run it yourself in {}", dir.display()))),
+        _ => Err(Error::failure("`setup` was interrupted")
+            .hint(format!("run it yourself in {}", dir.display()))),
     }
 }
 
 pub fn is_manual_worktree_open(repo: &Repo, dir: &Path) -> bool {
-    dir.join(".git").is_file() && Worktree::manual(repo.location(), dir).git_dir.join("index").exists()
+    dir.join(".git").is_file()
+        && Worktree::manual(repo.location(), dir)
+            .git_dir
+            .join("index")
+            .exists()
 }
 
-/// Saves the commits and files of the worktree `dir` under the ref `keep_as`, and removes the worktree. Ignored files
-/// are saved too, except for caches and `copy` files.
+/// Saves the commits and files of the worktree `dir` under the ref `keep_as`, and removes the
+/// worktree. Ignored files are saved too, except for caches and `copy` files.
 ///
-/// If something could not be saved, such as a nested repository or a file with a secret, the directory is renamed and
-/// not deleted, and its new path is returned.
+/// If something could not be saved, such as a nested repository or a file with a secret, the
+/// directory is renamed and not deleted, and its new path is returned.
 pub fn close_manual_worktree(
     repo: &Repo,
     dir: &Path,
@@ -76,17 +94,23 @@ pub fn close_manual_worktree(
 ) -> Result<Option<PathBuf>> {
     let worktree = Worktree::manual(repo.location(), dir);
     let is_all_kept = match repo.resolve_in(&worktree, "HEAD")? {
-        Some(head) if dir.exists() => commit_everything(repo, &worktree, &head, environment, keep_as)?,
+        Some(head) if dir.exists() => {
+            commit_everything(repo, &worktree, &head, environment, keep_as)?
+        }
         Some(head) => repo.set_ref(keep_as, &head.commit).map(|()| true)?,
         None => !dir.exists(),
     };
     repo.unregister_worktree(&worktree)?;
     if is_all_kept {
-        return disk::remove(dir).map(|()| None).doing(|| format!("remove {}", dir.display()));
+        return disk::remove(dir)
+            .map(|()| None)
+            .doing(|| format!("remove {}", dir.display()));
     }
     let aside = dir.with_file_name(format!("kept-{}", &StepToken::unique().0[..8]));
     let moved = disk::remove(&dir.join(".git")).and_then(|()| fs::rename(dir, &aside));
-    moved.map(|()| Some(aside)).doing(|| format!("move {} aside", dir.display()))
+    moved
+        .map(|()| Some(aside))
+        .doing(|| format!("move {} aside", dir.display()))
 }
 
 /// Commits every file as a child of `head`. Returns false if anything had to be left out.
@@ -111,12 +135,26 @@ fn commit_everything(
     }
     let entries = index.list(&["--stage"])?;
     // Git gives a submodule the mode 160000.
-    for (_, path) in entries.iter().filter_map(|entry| entry.strip_prefix(b"160000 ")?.split_once_str("\t")) {
+    for (_, path) in entries
+        .iter()
+        .filter_map(|entry| entry.strip_prefix(b"160000 ")?.split_once_str("\t"))
+    {
         is_all_kept &= is_untouched_submodule(&disk::join(&worktree.dir, path))?;
     }
     // The directory is about to be deleted, so git gets as long as it needs to store the files.
-    let unhurried = Environment { setup_timeout: Duration::MAX, ..environment.clone() };
-    let selection = stage_changes(repo, worktree, &index, head, &Scope::default(), &unhurried, untracked)?;
+    let unhurried = Environment {
+        setup_timeout: Duration::MAX,
+        ..environment.clone()
+    };
+    let selection = stage_changes(
+        repo,
+        worktree,
+        &index,
+        head,
+        &Scope::default(),
+        &unhurried,
+        untracked,
+    )?;
     repo.commit_work(head, &selection.tree, keep_as)?;
     Ok(is_all_kept && selection.flaws.is_empty())
 }
@@ -125,15 +163,19 @@ fn is_untouched_submodule(dir: &Path) -> Result<bool> {
     if !dir.join(".git").exists() {
         return Ok(!has_entries(dir));
     }
-    Ok(Git::at(dir).without_hooks().args(["status", "--porcelain", "--ignored"]).run()?.is_empty())
+    Ok(Git::at(dir)
+        .without_hooks()
+        .args(["status", "--porcelain", "--ignored"])
+        .run()?
+        .is_empty())
 }
 
 fn has_entries(dir: &Path) -> bool {
     fs::read_dir(dir).is_ok_and(|mut entries| entries.next().is_some())
 }
 
-/// Commits the files in `dir` as a child of `base`, by the same rules as a slot's snapshot, without changing the
-/// worktree. Returns the work, and a finding for each change that was left out.
+/// Commits the files in `dir` as a child of `base`, by the same rules as a slot's snapshot, without
+/// changing the worktree. Returns the work, and a finding for each change that was left out.
 pub fn snapshot_manual_worktree(
     repo: &Repo,
     dir: &Path,
@@ -144,18 +186,33 @@ pub fn snapshot_manual_worktree(
 ) -> Result<(Work, Vec<String>)> {
     let worktree = Worktree::manual(repo.location(), dir);
     if !is_manual_worktree_open(repo, dir) {
-        return Err(Error::usage(format!("the task's worktree {} is gone", dir.display()))
-            .hint("get a new one with `git sdd next`"));
+        return Err(
+            Error::usage(format!("the task's worktree {} is gone", dir.display()))
+                .hint("get a new one with `git sdd next`"),
+        );
     }
-    let scratch = tempfile::tempdir_in(&worktree.git_dir).doing(|| "create a temporary directory")?;
+    let scratch =
+        tempfile::tempdir_in(&worktree.git_dir).doing(|| "create a temporary directory")?;
     let index = GitIndex::new(&worktree, scratch.path().join("index"));
     index.read(&base.tree)?;
-    let selection = stage_changes(repo, &worktree, &index, base, scope, environment, Vec::new())?;
-    Ok((repo.commit_work(base, &selection.tree, keep_as)?, selection.flaws))
+    let selection = stage_changes(
+        repo,
+        &worktree,
+        &index,
+        base,
+        scope,
+        environment,
+        Vec::new(),
+    )?;
+    Ok((
+        repo.commit_work(base, &selection.tree, keep_as)?,
+        selection.flaws,
+    ))
 }
 
-/// Stages the worktree's changes in `index`, which holds `base`. Unlike a slot, a manual worktree has no inventory, so
-/// git compares every file with the index. `forced` are new files to take even if the rules would pass them over.
+/// Stages the worktree's changes in `index`, which holds `base`. Unlike a slot, a manual worktree
+/// has no inventory, so git compares every file with the index. `forced` are new files to take even
+/// if the rules would pass them over.
 fn stage_changes(
     repo: &Repo,
     worktree: &Worktree,
@@ -170,29 +227,62 @@ fn stage_changes(
     let mut outside_cone = HashSet::new();
     if repo.settings()?.is_on("core.sparsecheckout") {
         let listed = GitIndex::new(worktree, worktree.git_dir.join("index")).list(&["-t"])?;
-        outside_cone.extend(listed.iter().filter_map(|line| line.strip_prefix(b"S ")).map(BString::from));
+        outside_cone.extend(
+            listed
+                .iter()
+                .filter_map(|line| line.strip_prefix(b"S "))
+                .map(BString::from),
+        );
     }
     let deleted: HashSet<BString> = index.list(&["--deleted"])?.into_iter().collect();
-    let tracked = index.list(&["--modified"])?.into_iter().filter(|path| !outside_cone.contains(path)).map(|path| {
-        let change = if deleted.contains(&path) { PathChange::Deleted } else { PathChange::Modified };
-        (path, change)
-    });
+    let tracked = index
+        .list(&["--modified"])?
+        .into_iter()
+        .filter(|path| !outside_cone.contains(path))
+        .map(|path| {
+            let change = if deleted.contains(&path) {
+                PathChange::Deleted
+            } else {
+                PathChange::Modified
+            };
+            (path, change)
+        });
     let named = keep.named_by(scope);
-    let is_file = |path: &&String| disk::join_inside(&worktree.dir, path.as_ref()).is_ok_and(|file| file.is_file());
-    let declared: Vec<_> = scope.own_patterns().filter(is_file).map(|path| BString::from(path.as_str())).collect();
-    // A file that the task declares is taken if only this machine's ignore rules hide it. Git fails if one of the paths
-    // is inside a submodule, but changes there are left out in any case.
+    let is_file = |path: &&String| {
+        disk::join_inside(&worktree.dir, path.as_ref()).is_ok_and(|file| file.is_file())
+    };
+    let declared: Vec<_> = scope
+        .own_patterns()
+        .filter(is_file)
+        .map(|path| BString::from(path.as_str()))
+        .collect();
+    // A file that the task declares is taken if only this machine's ignore rules hide it. Git fails
+    // if one of the paths is inside a submodule, but changes there are left out in any case.
     let ignored = index.ignored(&declared).unwrap_or_default();
-    let hidden = ignored.into_iter().filter(|(_, rule)| !rule.is_in_tree()).map(|(path, _)| path);
-    let added = index.list(&["--others", "--exclude-standard"])?.into_iter().chain(hidden);
-    let added = added.filter(|path| !keep.covers(path) || named.includes(path)).map(|path| (path, PathChange::Added));
-    let mut found = FoundChanges { forced, ..FoundChanges::default() };
+    let hidden = ignored
+        .into_iter()
+        .filter(|(_, rule)| !rule.is_in_tree())
+        .map(|(path, _)| path);
+    let added = index
+        .list(&["--others", "--exclude-standard"])?
+        .into_iter()
+        .chain(hidden);
+    let added = added
+        .filter(|path| !keep.covers(path) || named.includes(path))
+        .map(|path| (path, PathChange::Added));
+    let mut found = FoundChanges {
+        forced,
+        ..FoundChanges::default()
+    };
     for (path, change) in tracked.chain(added) {
-        if change == PathChange::Deleted || !disk::join(&worktree.dir, &path).join(".git").exists() {
+        if change == PathChange::Deleted || !disk::join(&worktree.dir, &path).join(".git").exists()
+        {
             found.paths.push((path, change));
         } else if rules.takes(keep, &path, change) {
             let name = path.trim_end_with(|c| c == '/').as_bstr();
-            found.flaws.push(format!("`{name}` is a git repository of its own, so its changes were left out."));
+            found.flaws.push(format!(
+                "`{name}` is a git repository of its own, so its changes were left out."
+            ));
         }
     }
     let secrets = secret_sources::for_checkout(repo.location(), &environment.copy, Some(base))?;

@@ -13,6 +13,10 @@ pub fn mask_secrets(repo: &Location, environment: &Environment, text: &str) -> R
 }
 
 /// Masks every string in `data`. `copy` names the `copy` files.
-pub fn mask_secrets_in<T: Serialize + DeserializeOwned>(repo: &Location, copy: &[String], data: T) -> Result<T> {
+pub fn mask_secrets_in<T: Serialize + DeserializeOwned>(
+    repo: &Location,
+    copy: &[String],
+    data: T,
+) -> Result<T> {
     secret_sources::for_checkout(repo, copy, None)?.mask_all(data)
 }

@@ -1,5 +1,5 @@
-//! The code that runs in the process that starts workers. That is the controller, another command that the user has
-//! typed, or the host behind a launcher. None of this code runs in a worker.
+//! The code that runs in the process that starts workers. That is the controller, another command
+//! that the user has typed, or the host behind a launcher. None of this code runs in a worker.
 
 pub mod manual_worktree;
 pub mod mask;
@@ -30,14 +30,17 @@ pub struct WorkerClient {
 
 impl WorkerClient {
     pub fn new(repo: &Location, launchers: &Launchers) -> Self {
-        Self { repo: repo.clone(), launchers: launchers.clone() }
+        Self {
+            repo: repo.clone(),
+            launchers: launchers.clone(),
+        }
     }
 
-    /// Performs `job` behind its launcher, or in `slot` if the job has no launcher. `activity` is given the latest line
-    /// of the transcript whenever there is a new one.
+    /// Performs `job` behind its launcher, or in `slot` if the job has no launcher. `activity` is
+    /// given the latest line of the transcript whenever there is a new one.
     ///
-    /// Triggering `cancel` asks the worker to stop, and this call returns once the worker has saved its work. Dropping
-    /// the future asks the same, but does not wait.
+    /// Triggering `cancel` asks the worker to stop, and this call returns once the worker has saved
+    /// its work. Dropping the future asks the same, but does not wait.
     pub async fn perform(
         &self,
         job: Job,
@@ -48,25 +51,44 @@ impl WorkerClient {
     ) -> Result<Outcome> {
         let job = Box::new(job);
         let mode = match job.kind.launcher(&self.launchers) {
-            Some(launcher) => WorkerMode::Relay { launcher: launcher.clone(), job },
+            Some(launcher) => WorkerMode::Relay {
+                launcher: launcher.clone(),
+                job,
+            },
             None => WorkerMode::Step { job, slot },
         };
-        let mut transcript = files.as_ref().map(|files| Transcript::new(&files.transcript));
+        let mut transcript = files
+            .as_ref()
+            .map(|files| Transcript::new(&files.transcript));
         let mut written = Ok(());
-        // The closure takes `activity` by value, since a reference to it could not be sent between threads.
+        // The closure takes `activity` by value, since a reference to it could not be sent between
+        // threads.
         let borrowed_transcript = &mut transcript;
         let last_write = &mut written;
         let on_text = move |text: String| {
-            if let Some(latest) = text.rsplit(['\n', '\r']).map(str::trim).find(|line| !line.is_empty()) {
+            if let Some(latest) = text
+                .rsplit(['\n', '\r'])
+                .map(str::trim)
+                .find(|line| !line.is_empty())
+            {
                 activity(latest[..latest.floor_char_boundary(ACTIVITY_BYTES)].to_owned());
             }
             if let (Some(transcript), Ok(())) = (&mut *borrowed_transcript, &*last_write) {
                 *last_write = transcript.add(&text);
             }
         };
-        let outcome = spawn::run_worker(&self.repo, mode, files.map(|it| it.receipt), on_text, cancel).await;
-        // A transcript that cannot be written, as on a full disk, stops the run. The outcome is not lost, because the
-        // receipt holds it.
-        written.and_then(|()| transcript.map_or(Ok(()), Transcript::close)).and(outcome)
+        let outcome = spawn::run_worker(
+            &self.repo,
+            mode,
+            files.map(|it| it.receipt),
+            on_text,
+            cancel,
+        )
+        .await;
+        // A transcript that cannot be written, as on a full disk, stops the run. The outcome is not
+        // lost, because the receipt holds it.
+        written
+            .and_then(|()| transcript.map_or(Ok(()), Transcript::close))
+            .and(outcome)
     }
 }

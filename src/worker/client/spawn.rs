@@ -12,7 +12,9 @@ use crate::error::{Doing, Error, Result};
 use crate::git::Location;
 use crate::process::{STEP_VARIABLE, StepToken, Stopwatch, end_step_processes};
 use crate::run::job::Outcome;
-use crate::worker::protocol::{KILL_AFTER, VERSION, WorkerMessage, WorkerMode, WorkerRequest, own_program, write_line};
+use crate::worker::protocol::{
+    KILL_AFTER, VERSION, WorkerMessage, WorkerMode, WorkerRequest, own_program, write_line,
+};
 use crate::worker::tail::Tail;
 use crate::worker::{confine, guard};
 
@@ -23,11 +25,15 @@ pub fn run_worker_blocking(
     on_text: impl FnMut(String),
     cancel: CancellationToken,
 ) -> Result<Outcome> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().doing(|| "start the runtime")?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .doing(|| "start the runtime")?;
     runtime.block_on(run_worker(repo, mode, None, on_text, cancel))
 }
 
-/// Starts a worker and waits for its outcome. `on_text` is given each piece of the transcript as it arrives.
+/// Starts a worker and waits for its outcome. `on_text` is given each piece of the transcript as it
+/// arrives.
 pub async fn run_worker(
     repo: &Location,
     mut mode: WorkerMode,
@@ -35,28 +41,45 @@ pub async fn run_worker(
     on_text: impl FnMut(String),
     cancel: CancellationToken,
 ) -> Result<Outcome> {
-    // Finding out whether this machine can confine a program takes a trial run. The client makes that trial once, so
-    // that its workers need not each repeat it.
+    // Finding out whether this machine can confine a program takes a trial run. The client makes
+    // that trial once, so that its workers need not each repeat it.
     match &mut mode {
-        WorkerMode::Step { job, .. } => job.environment.confine = confine::is_possible(&job.environment),
-        WorkerMode::ManualSetup { environment, .. } => environment.confine = confine::is_possible(environment),
+        WorkerMode::Step { job, .. } => {
+            job.environment.confine = confine::is_possible(&job.environment)
+        }
+        WorkerMode::ManualSetup { environment, .. } => {
+            environment.confine = confine::is_possible(environment)
+        }
         WorkerMode::Relay { .. } => {}
     }
-    let request =
-        WorkerRequest { version: VERSION.to_owned(), token: StepToken::unique(), repo: repo.clone(), receipt, mode };
+    let request = WorkerRequest {
+        version: VERSION.to_owned(),
+        token: StepToken::unique(),
+        repo: repo.clone(),
+        receipt,
+        mode,
+    };
     let mut line = Vec::new();
     write_line(&mut line, &request).doing(|| "write a job for its worker")?;
     let mut command = Command::new(own_program()?);
-    command.arg0("git-sdd").arg("worker").env(STEP_VARIABLE, &request.token.0);
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .arg0("git-sdd")
+        .arg("worker")
+        .env(STEP_VARIABLE, &request.token.0);
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let mut worker = command.spawn().doing(|| "start a worker")?;
-    let (Some(mut stdin), Some(stdout), Some(stderr)) =
-        (worker.stdin.take(), worker.stdout.take(), worker.stderr.take())
-    else {
+    let (Some(mut stdin), Some(stdout), Some(stderr)) = (
+        worker.stdin.take(),
+        worker.stdout.take(),
+        worker.stderr.take(),
+    ) else {
         return Err(Error::failure("could not connect to a worker"));
     };
-    // Sends the request, and then holds the worker's stdin open until the step is cancelled. This future ends only if
-    // the worker then takes too long to stop.
+    // Sends the request, and then holds the worker's stdin open until the step is cancelled. This
+    // future ends only if the worker then takes too long to stop.
     let deadline = async {
         // If the worker dies before it has read the request, it is reported as lost below.
         let _ = stdin.write_all(&line).await;
@@ -74,19 +97,33 @@ pub async fn run_worker(
     };
     if done.is_none() {
         let token = request.token.clone();
-        tokio::task::spawn_blocking(move || end_step_processes(&token)).await.doing(|| "end a step's processes")?;
+        tokio::task::spawn_blocking(move || end_step_processes(&token))
+            .await
+            .doing(|| "end a step's processes")?;
     }
     let status = worker.wait().await.doing(|| "wait for a worker")?;
-    let tampered = tokio::task::spawn_blocking(move || guard::finish_after_worker(&request.repo, &request.token));
+    let tampered = tokio::task::spawn_blocking(move || {
+        guard::finish_after_worker(&request.repo, &request.token)
+    });
     let tampered = tampered.await.doing(|| "see what a step has changed")??;
     tampered.map(Ok).or(done).unwrap_or_else(|| {
-        let why = format!("its worker ended with {status}\n{stderr_tail}").trim_end().to_owned();
-        Ok(if cancel.is_cancelled() { Outcome::Interrupted } else { Outcome::Lost(why) })
+        let why = format!("its worker ended with {status}\n{stderr_tail}")
+            .trim_end()
+            .to_owned();
+        Ok(if cancel.is_cancelled() {
+            Outcome::Interrupted
+        } else {
+            Outcome::Lost(why)
+        })
     })
 }
 
-/// Passes the transcript to `on_text` and returns the outcome, or `None` if the worker ended without one.
-async fn read_messages(stdout: ChildStdout, mut on_text: impl FnMut(String)) -> Option<Result<Outcome>> {
+/// Passes the transcript to `on_text` and returns the outcome, or `None` if the worker ended
+/// without one.
+async fn read_messages(
+    stdout: ChildStdout,
+    mut on_text: impl FnMut(String),
+) -> Option<Result<Outcome>> {
     let mut lines = BufReader::new(stdout).lines();
     let mut done = None;
     while let Ok(Some(line)) = lines.next_line().await {

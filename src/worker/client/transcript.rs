@@ -1,4 +1,5 @@
-//! Writes a step's transcript to its file. If the transcript grows too long, only its start and its end are kept.
+//! Writes a step's transcript to its file. If the transcript grows too long, only its start and its
+//! end are kept.
 
 use std::fs::File;
 use std::io::Write;
@@ -22,12 +23,21 @@ pub struct Transcript {
 
 impl Transcript {
     pub fn new(path: &Path) -> Self {
-        Self { path: path.to_owned(), file: None, head_bytes_left: HEAD_BYTES, tail: Tail::new(TAIL_BYTES) }
+        Self {
+            path: path.to_owned(),
+            file: None,
+            head_bytes_left: HEAD_BYTES,
+            tail: Tail::new(TAIL_BYTES),
+        }
     }
 
     pub fn add(&mut self, text: &str) -> Result<()> {
         let (head, rest) = text.split_at(text.floor_char_boundary(self.head_bytes_left));
-        self.head_bytes_left = if rest.is_empty() { self.head_bytes_left - head.len() } else { 0 };
+        self.head_bytes_left = if rest.is_empty() {
+            self.head_bytes_left - head.len()
+        } else {
+            0
+        };
         self.tail.push(rest);
         self.write(head)
     }
@@ -46,10 +56,18 @@ impl Transcript {
             Some(file) => file,
             None => {
                 self.path.parent().map_or(Ok(()), create_private_dir)?;
-                File::options().create(true).append(true).mode(0o600).open(&self.path).doing(writing)?
+                File::options()
+                    .create(true)
+                    .append(true)
+                    .mode(0o600)
+                    .open(&self.path)
+                    .doing(writing)?
             }
         };
-        self.file.insert(file).write_all(text.as_bytes()).doing(writing)
+        self.file
+            .insert(file)
+            .write_all(text.as_bytes())
+            .doing(writing)
     }
 }
 
@@ -62,12 +80,19 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("log");
         let mut transcript = Transcript::new(&path);
-        for text in ["start\n", &"é".repeat(HEAD_BYTES), &"é".repeat(HEAD_BYTES), "\nend\n"] {
+        for text in [
+            "start\n",
+            &"é".repeat(HEAD_BYTES),
+            &"é".repeat(HEAD_BYTES),
+            "\nend\n",
+        ] {
             transcript.add(text).unwrap();
         }
         transcript.close().unwrap();
         let text = std::fs::read_to_string(path).unwrap();
-        assert!(text.starts_with("start\n") && text.contains("left out") && text.ends_with("\nend\n"));
+        assert!(
+            text.starts_with("start\n") && text.contains("left out") && text.ends_with("\nend\n")
+        );
         assert!(text.len() < HEAD_BYTES + TAIL_BYTES + 100);
     }
 }

@@ -1,4 +1,5 @@
-//! Works out which directories a confined program may not write, and which paths inside them stay writable.
+//! Works out which directories a confined program may not write, and which paths inside them stay
+//! writable.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -13,8 +14,8 @@ use crate::git::Repo;
 /// Every program needs to write in these directories, even if a checkout contains them.
 const SYSTEM_DIRS: [&str; 5] = ["/dev", "/proc", "/run", "/tmp", "/var/tmp"];
 
-/// The variables that name a directory in which tools keep their own files. Any variable with `CACHE` in its name
-/// counts too, as does the one for each agent CLI's home.
+/// The variables that name a directory in which tools keep their own files. Any variable with
+/// `CACHE` in its name counts too, as does the one for each agent CLI's home.
 const TOOL_DIR_VARIABLES: [&str; 11] = [
     "CARGO_HOME",
     "GOPATH",
@@ -29,12 +30,13 @@ const TOOL_DIR_VARIABLES: [&str; 11] = [
     "XDG_STATE_HOME",
 ];
 
-/// The entries of a home directory that tools write, besides the agent CLIs' files and the directories whose names start with a dot.
+/// The entries of a home directory that tools write, besides the agent CLIs' files and the
+/// directories whose names start with a dot.
 const TOOLS_IN_HOME: [&str; 2] = ["go", "snap"];
 
-/// The files that belong to the main checkout, in the git directory that all worktrees share. The user's git can still
-/// replace HEAD or the index, which ends the mount on that file. But git only appends to the log, and refuses to move
-/// HEAD if it cannot write the log.
+/// The files that belong to the main checkout, in the git directory that all worktrees share. The
+/// user's git can still replace HEAD or the index, which ends the mount on that file. But git only
+/// appends to the log, and refuses to move HEAD if it cannot write the log.
 const CHECKOUT_STATE: [&str; 3] = ["HEAD", "index", "logs/HEAD"];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -43,13 +45,13 @@ enum Access {
     Write,
 }
 
-/// The access for each real path. The rule on a file's deepest listed ancestor applies to the file. The map's order
-/// puts each path before the paths under it.
+/// The access for each real path. The rule on a file's deepest listed ancestor applies to the file.
+/// The map's order puts each path before the paths under it.
 #[derive(Default)]
 struct AccessRules(BTreeMap<PathBuf, Access>);
 
-/// The mounts for a program that works in `dir`, a worktree of `repo`. `users` is the user's own repository, which
-/// differs from `repo` behind a launcher.
+/// The mounts for a program that works in `dir`, a worktree of `repo`. `users` is the user's own
+/// repository, which differs from `repo` behind a launcher.
 pub fn mounts(users: &Repo, repo: &Repo, dir: &Path, own_caches: &Path) -> Result<Vec<Mount>> {
     let checkouts = users.users_checkouts();
     let home = env::home_dir().unwrap_or_default().canonicalize().ok();
@@ -67,21 +69,37 @@ pub fn mounts(users: &Repo, repo: &Repo, dir: &Path, own_caches: &Path) -> Resul
             rules.allow_tools_in_home(checkout, top)?;
         }
     }
-    // Files are renamed between a slot and its sibling directories, which works only if they are all on one mount.
+    // Files are renamed between a slot and its sibling directories, which works only if they are
+    // all on one mount.
     let slots = dir.parent().filter(|slots| own_caches.starts_with(slots));
-    for needed in [slots.unwrap_or(dir), &users.location().common_dir, &repo.location().common_dir] {
+    for needed in [
+        slots.unwrap_or(dir),
+        &users.location().common_dir,
+        &repo.location().common_dir,
+    ] {
         rules.set(needed, Access::Write);
     }
-    for checkout in checkouts.iter().map(Repo::location).filter(|checkout| checkout.top != dir) {
+    for checkout in checkouts
+        .iter()
+        .map(Repo::location)
+        .filter(|checkout| checkout.top != dir)
+    {
         if checkout.git_dir == checkout.common_dir {
-            CHECKOUT_STATE.iter().for_each(|file| rules.set(&checkout.git_dir.join(file), Access::Read));
+            CHECKOUT_STATE
+                .iter()
+                .for_each(|file| rules.set(&checkout.git_dir.join(file), Access::Read));
         } else {
             rules.set(&checkout.git_dir, Access::Read);
         }
     }
     let mut mounts = rules.mounts();
-    for checkout in checkouts.iter().filter(|it| it.location().git_dir == it.location().common_dir) {
-        let shared = caches::shared_in(checkout).into_iter().map(|cache| (checkout.location().top.join(&cache), cache));
+    for checkout in checkouts
+        .iter()
+        .filter(|it| it.location().git_dir == it.location().common_dir)
+    {
+        let shared = caches::shared_in(checkout)
+            .into_iter()
+            .map(|cache| (checkout.location().top.join(&cache), cache));
         let read_only = shared.filter(|(path, _)| rules.access(path) == Access::Read);
         mounts.extend(read_only.map(|(path, cache)| {
             let own = own_caches.join(&cache);
@@ -98,29 +116,42 @@ pub fn mounts(users: &Repo, repo: &Repo, dir: &Path, own_caches: &Path) -> Resul
 impl AccessRules {
     /// Ignores a path that does not exist, since it cannot be mounted and holds nothing to protect.
     fn set(&mut self, path: &Path, access: Access) {
-        self.0.extend(path.canonicalize().map(|real| (real, access)));
+        self.0
+            .extend(path.canonicalize().map(|real| (real, access)));
     }
 
     fn access(&self, path: &Path) -> Access {
-        path.ancestors().find_map(|above| self.0.get(above).copied()).unwrap_or(Access::Write)
+        path.ancestors()
+            .find_map(|above| self.0.get(above).copied())
+            .unwrap_or(Access::Write)
     }
 
-    /// Sets the rules for a checkout that contains the home directory, as a repository of dotfiles does. Tools have to
-    /// create and fill their own directories there. So the home stays writable, and only the tracked files and the
-    /// user's other entries are read-only.
+    /// Sets the rules for a checkout that contains the home directory, as a repository of dotfiles
+    /// does. Tools have to create and fill their own directories there. So the home stays
+    /// writable, and only the tracked files and the user's other entries are read-only.
     fn allow_tools_in_home(&mut self, checkout: &Repo, home: &Path) -> Result<()> {
         self.set(home, Access::Write);
         for entry in fs::read_dir(home).into_iter().flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
-            let is_users =
-                entry.file_type().is_ok_and(|kind| kind.is_file() || kind.is_dir() && !name.starts_with('.'));
-            let mut of_tools = BuiltInCli::all().flat_map(|cli| cli.settings.files_in_home).chain(&TOOLS_IN_HOME);
+            let is_users = entry
+                .file_type()
+                .is_ok_and(|kind| kind.is_file() || kind.is_dir() && !name.starts_with('.'));
+            let mut of_tools = BuiltInCli::all()
+                .flat_map(|cli| cli.settings.files_in_home)
+                .chain(&TOOLS_IN_HOME);
             if is_users && !of_tools.any(|tool| *tool == name) {
                 self.0.entry(entry.path()).or_insert(Access::Read);
             }
         }
-        let tracked = checkout.head()?.map(|head| checkout.paths(&head)).transpose()?.unwrap_or_default();
-        for file in tracked.iter().map(|path| checkout.location().top.join(path)) {
+        let tracked = checkout
+            .head()?
+            .map(|head| checkout.paths(&head))
+            .transpose()?
+            .unwrap_or_default();
+        for file in tracked
+            .iter()
+            .map(|path| checkout.location().top.join(path))
+        {
             if self.access(&file) == Access::Write && !file.is_symlink() {
                 self.set(&file, Access::Read);
             }
@@ -130,10 +161,12 @@ impl AccessRules {
 
     /// A mount for each rule that differs from the access that its parent directory has.
     fn mounts(&self) -> Vec<Mount> {
-        let needed = self
-            .0
-            .iter()
-            .filter(|(path, access)| **access != path.parent().map_or(Access::Write, |parent| self.access(parent)));
+        let needed = self.0.iter().filter(|(path, access)| {
+            **access
+                != path
+                    .parent()
+                    .map_or(Access::Write, |parent| self.access(parent))
+        });
         let mount = |(path, access): (&PathBuf, &Access)| match access {
             Access::Read => Mount::ReadOnly(path.clone()),
             Access::Write => Mount::Writable(path.clone()),
@@ -149,11 +182,15 @@ fn tool_dirs() -> impl Iterator<Item = PathBuf> {
             || name.to_ascii_uppercase().contains("CACHE")
     };
     let named = env::vars_os().filter(move |(name, _)| name.to_str().is_some_and(names_tool_dir));
-    let dirs = named.map(|(_, value)| PathBuf::from(value)).chain(SYSTEM_DIRS.map(PathBuf::from));
+    let dirs = named
+        .map(|(_, value)| PathBuf::from(value))
+        .chain(SYSTEM_DIRS.map(PathBuf::from));
     dirs.filter(|tool_dir| tool_dir.is_absolute() && tool_dir.is_dir())
         .filter_map(|tool_dir| tool_dir.canonicalize().ok())
 }
 
 fn is_untracked_in(checkout: &Repo, tool_dir: &Path) -> bool {
-    tool_dir.strip_prefix(&checkout.location().top).is_ok_and(|within| !checkout.tracks(&within.to_string_lossy()))
+    tool_dir
+        .strip_prefix(&checkout.location().top)
+        .is_ok_and(|within| !checkout.tracks(&within.to_string_lossy()))
 }

@@ -1,5 +1,5 @@
-//! Puts this process in a mount namespace of its own, and makes the mounts there. The process must have only one
-//! thread.
+//! Puts this process in a mount namespace of its own, and makes the mounts there. The process must
+//! have only one thread.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{CString, OsString};
@@ -20,7 +20,8 @@ use super::mount::Mount;
 use super::ssh;
 use crate::slots::disk;
 
-/// A directory with more entries than this is not rebuilt to hold a missing cache, since each entry would cost a mount.
+/// A directory with more entries than this is not rebuilt to hold a missing cache, since each entry
+/// would cost a mount.
 const MAX_ENTRIES: usize = 1000;
 
 pub fn enter(mounts: &[Mount]) -> io::Result<()> {
@@ -35,7 +36,10 @@ fn failed(doing: &str, error: &io::Error) -> io::Error {
     io::Error::other(format!("could not {doing}: {error}"))
 }
 
-#[expect(deprecated, reason = "it is unsound only with the flag that unshares file descriptors")]
+#[expect(
+    deprecated,
+    reason = "it is unsound only with the flag that unshares file descriptors"
+)]
 fn unshare() -> io::Result<()> {
     // Root needs no user namespace, and inside one would lose its rights over other users' files.
     let needs_user_namespace = rustix::thread::unshare(UnshareFlags::NEWNS).is_err();
@@ -47,9 +51,17 @@ fn unshare() -> io::Result<()> {
         fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
         fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
     }
-    // Mounts that the machine makes later still appear in this namespace, but ours do not appear outside it.
-    mount::mount_change("/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)?;
-    if needs_user_namespace { cover_ssh_includes() } else { Ok(()) }
+    // Mounts that the machine makes later still appear in this namespace, but ours do not appear
+    // outside it.
+    mount::mount_change(
+        "/",
+        MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC,
+    )?;
+    if needs_user_namespace {
+        cover_ssh_includes()
+    } else {
+        Ok(())
+    }
 }
 
 fn cover_ssh_includes() -> io::Result<()> {
@@ -110,16 +122,26 @@ fn layer(dir: &Path, scratch: &Path) -> io::Result<()> {
     let work = scratch.join("work");
     fs::create_dir(&upper)?;
     fs::create_dir(&work)?;
-    // The directories are named by file descriptor, because a path may hold the commas and colons that separate the
-    // options.
+    // The directories are named by file descriptor, because a path may hold the commas and colons
+    // that separate the options.
     let opened = [File::open(dir)?, File::open(upper)?, File::open(work)?];
-    let [lower, upper, work] = opened.each_ref().map(|dir| format!("/proc/self/fd/{}", dir.as_raw_fd()));
-    let options = CString::new(format!("userxattr,lowerdir={lower},upperdir={upper},workdir={work}"))?;
-    Ok(mount::mount("git-sdd", dir, "overlay", MountFlags::empty(), options.as_c_str())?)
+    let [lower, upper, work] = opened
+        .each_ref()
+        .map(|dir| format!("/proc/self/fd/{}", dir.as_raw_fd()));
+    let options = CString::new(format!(
+        "userxattr,lowerdir={lower},upperdir={upper},workdir={work}"
+    ))?;
+    Ok(mount::mount(
+        "git-sdd",
+        dir,
+        "overlay",
+        MountFlags::empty(),
+        options.as_c_str(),
+    )?)
 }
 
-/// Ignores the failure to mount a path that is gone or unreachable. The user may delete a path at any time, and the
-/// program cannot write to a path that we cannot reach.
+/// Ignores the failure to mount a path that is gone or unreachable. The user may delete a path at
+/// any time, and the program cannot write to a path that we cannot reach.
 fn unless_gone(mounted: Result<(), Errno>) -> io::Result<()> {
     match mounted {
         Err(Errno::NOENT | Errno::ACCESS | Errno::NOTCONN | Errno::STALE) => Ok(()),
@@ -127,7 +149,8 @@ fn unless_gone(mounted: Result<(), Errno>) -> io::Result<()> {
     }
 }
 
-/// Makes each of `paths` a directory in this namespace, without creating one among the user's files.
+/// Makes each of `paths` a directory in this namespace, without creating one among the user's
+/// files.
 fn create_mount_points<'a>(paths: impl Iterator<Item = &'a Path>) -> io::Result<()> {
     let mut missing: BTreeMap<&Path, Vec<&Path>> = BTreeMap::new();
     for path in paths.filter(|path| !path.exists()) {
@@ -136,7 +159,9 @@ fn create_mount_points<'a>(paths: impl Iterator<Item = &'a Path>) -> io::Result<
         }
     }
     for (dir, paths) in missing {
-        let entries: Vec<_> = fs::read_dir(dir)?.take(MAX_ENTRIES + 1).collect::<io::Result<_>>()?;
+        let entries: Vec<_> = fs::read_dir(dir)?
+            .take(MAX_ENTRIES + 1)
+            .collect::<io::Result<_>>()?;
         if entries.len() <= MAX_ENTRIES {
             rebuild_in_memory(dir, &entries)?;
             paths.into_iter().try_for_each(fs::create_dir_all)?;
@@ -175,7 +200,11 @@ fn make_read_only(point: &Path) -> Result<(), Errno> {
         (StatVfsMountFlags::NOEXEC, MountFlags::NOEXEC),
     ];
     let has = statvfs(point)?.f_flag;
-    let kept: MountFlags = locked.into_iter().filter(|(flag, _)| has.contains(*flag)).map(|(_, flag)| flag).collect();
+    let kept: MountFlags = locked
+        .into_iter()
+        .filter(|(flag, _)| has.contains(*flag))
+        .map(|(_, flag)| flag)
+        .collect();
     match mount::mount_remount(point, MountFlags::BIND | MountFlags::RDONLY | kept, "") {
         // A later mount hides this one, so the path is a plain directory of that mount.
         Err(Errno::INVAL) => Ok(()),
@@ -185,10 +214,23 @@ fn make_read_only(point: &Path) -> Result<(), Errno> {
 
 fn mount_points() -> io::Result<BTreeSet<PathBuf>> {
     let unescape = |field: &[u8]| {
-        let escapes = [(r"\040", " "), (r"\011", "\t"), (r"\012", "\n"), (r"\134", r"\")];
-        let path = escapes.into_iter().fold(field.to_vec(), |path, (escape, plain)| path.replace(escape, plain));
+        let escapes = [
+            (r"\040", " "),
+            (r"\011", "\t"),
+            (r"\012", "\n"),
+            (r"\134", r"\"),
+        ];
+        let path = escapes
+            .into_iter()
+            .fold(field.to_vec(), |path, (escape, plain)| {
+                path.replace(escape, plain)
+            });
         PathBuf::from(OsString::from_vec(path))
     };
     let listed = fs::read("/proc/self/mountinfo")?;
-    Ok(listed.lines().filter_map(|line| line.split_str(" ").nth(4)).map(unescape).collect())
+    Ok(listed
+        .lines()
+        .filter_map(|line| line.split_str(" ").nth(4))
+        .map(unescape)
+        .collect())
 }

@@ -1,8 +1,8 @@
 //! Keeps `ssh` usable in a user namespace. A `setup` that fetches private dependencies needs it.
 //!
-//! In a user namespace, root's files seem to belong to `nobody`. `ssh` refuses to start if its configuration includes a
-//! file that belongs to neither root nor the user, and many distributions ship such an include. So the included files
-//! are covered with copies that the user owns.
+//! In a user namespace, root's files seem to belong to `nobody`. `ssh` refuses to start if its
+//! configuration includes a file that belongs to neither root nor the user, and many distributions
+//! ship such an include. So the included files are covered with copies that the user owns.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -12,18 +12,25 @@ pub const INCLUDED_DIR: &str = "/etc/ssh/ssh_config.d";
 /// This limit ends a cycle of includes.
 const MAX_COPIES: usize = 64;
 
-/// The path and content of each copy to put in `dir`. A file that is included from elsewhere gets a copy in `dir` too.
+/// The path and content of each copy to put in `dir`. A file that is included from elsewhere gets a
+/// copy in `dir` too.
 pub fn copies(dir: &Path) -> Vec<(PathBuf, String)> {
     let entries = fs::read_dir(dir).into_iter().flatten().flatten();
     let mut pending: Vec<_> = entries.map(|entry| (entry.path(), entry.path())).collect();
     let mut copies = Vec::new();
     let mut nested = 0;
     while let Some((source, copy)) = pending.pop() {
-        let Ok(text) = fs::read_to_string(source) else { continue };
+        let Ok(text) = fs::read_to_string(source) else {
+            continue;
+        };
         let mut content = String::new();
         for line in text.lines() {
             match line.split_whitespace().collect::<Vec<_>>()[..] {
-                [word, path] if word.eq_ignore_ascii_case("include") && is_file(path) && nested < MAX_COPIES => {
+                [word, path]
+                    if word.eq_ignore_ascii_case("include")
+                        && is_file(path)
+                        && nested < MAX_COPIES =>
+                {
                     nested += 1;
                     let copy = dir.join(format!(".included-{nested}"));
                     content += &format!("Include {}\n", copy.display());
@@ -52,9 +59,19 @@ mod tests {
         let policy = root.path().join("policy");
         fs::create_dir(&dir).unwrap();
         fs::write(&policy, "Ciphers a\n").unwrap();
-        fs::write(dir.join("50.conf"), format!("Match final all\n  Include {}\n", policy.display())).unwrap();
+        fs::write(
+            dir.join("50.conf"),
+            format!("Match final all\n  Include {}\n", policy.display()),
+        )
+        .unwrap();
         let nested = dir.join(".included-1");
         let outer = format!("Match final all\nInclude {}\n", nested.display());
-        assert_eq!(copies(&dir), [(dir.join("50.conf"), outer), (nested, "Ciphers a\n".to_owned())]);
+        assert_eq!(
+            copies(&dir),
+            [
+                (dir.join("50.conf"), outer),
+                (nested, "Ciphers a\n".to_owned())
+            ]
+        );
     }
 }

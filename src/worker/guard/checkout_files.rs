@@ -1,9 +1,10 @@
-//! Notices changes to the task's paths in the user's checkout while a step runs without confinement.
+//! Notices changes to the task's paths in the user's checkout while a step runs without
+//! confinement.
 //!
-//! Nothing records who changed a file, and it may well have been the user. So a change is reported and becomes a
-//! concern, but nothing is undone or revised. A checkout can be huge, so only a bounded number of files is examined:
-//! those that the task names, those nearest the top of the task's directories, and those that the step changed in its
-//! own worktree.
+//! Nothing records who changed a file, and it may well have been the user. So a change is reported
+//! and becomes a concern, but nothing is undone or revised. A checkout can be huge, so only a
+//! bounded number of files is examined: those that the task names, those nearest the top of the
+//! task's directories, and those that the step changed in its own worktree.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fs;
@@ -38,18 +39,22 @@ struct FileVersion {
 
 /// A thread that polls the user's checkout for as long as a step runs.
 pub struct CheckoutMonitor {
-    /// Sending the paths that the step changed in its worktree makes the thread take a last look and end.
+    /// Sending the paths that the step changed in its worktree makes the thread take a last look
+    /// and end.
     finish: mpsc::Sender<Vec<String>>,
     thread: JoinHandle<()>,
 }
 
 impl CheckoutMonitor {
-    /// Returns `None` if the step is confined, belongs to no task, only merges, or cannot see the user's checkout.
+    /// Returns `None` if the step is confined, belongs to no task, only merges, or cannot see the
+    /// user's checkout.
     pub fn begin(repo: &Repo, job: &Job) -> Option<Self> {
         let branch = job.branch.clone().filter(|_| !job.environment.confine)?;
         let scope = match &job.kind {
             JobKind::Edit { scope, .. } => scope.clone(),
-            JobKind::Check { take: Some(take), .. } => take.scope.clone(),
+            JobKind::Check {
+                take: Some(take), ..
+            } => take.scope.clone(),
             JobKind::Carry { .. } => return None,
             JobKind::Warm
             | JobKind::Consult(_)
@@ -74,7 +79,9 @@ impl CheckoutMonitor {
 
     pub fn end(self, outcome: Option<&Outcome>) {
         let paths = match outcome {
-            Some(Outcome::Edited { work: Some(work), .. }) => work.paths.clone(),
+            Some(Outcome::Edited {
+                work: Some(work), ..
+            }) => work.paths.clone(),
             _ => Vec::new(),
         };
         let _ = self.finish.send(paths);
@@ -103,13 +110,17 @@ impl MonitoredFiles {
             dirs: BTreeMap::new(),
             reported: BTreeSet::new(),
         };
-        let roots: BTreeSet<String> = scope.shown_patterns().iter().map(|pattern| root_of(pattern)).collect();
+        let roots: BTreeSet<String> = scope
+            .shown_patterns()
+            .iter()
+            .map(|pattern| root_of(pattern))
+            .collect();
         this.files = this.walk(roots.into_iter().collect()).into_iter().collect();
         this
     }
 
-    /// Lists the task's files at and under the paths in `pending`, shallowest first, until [`MAX_LISTED`] is reached.
-    /// Each directory that is listed is added to `self.dirs`.
+    /// Lists the task's files at and under the paths in `pending`, shallowest first, until
+    /// [`MAX_LISTED`] is reached. Each directory that is listed is added to `self.dirs`.
     fn walk(&mut self, mut pending: VecDeque<String>) -> Vec<(String, VersionOrAbsent)> {
         let top = self.checkout.location().top.clone();
         let mut found = Vec::new();
@@ -120,32 +131,54 @@ impl MonitoredFiles {
             let version = metadata.as_ref().map(version_of);
             if !metadata.is_some_and(|it| it.is_dir()) {
                 found.extend(self.owned.owns(&path).then_some((path, version)));
-            } else if entries_left > 0 && (path.is_empty() || !self.checkout.would_ignore(&format!("{path}/"))) {
-                let entries = fs::read_dir(full).into_iter().flatten().flatten().take(entries_left);
-                let names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+            } else if entries_left > 0
+                && (path.is_empty() || !self.checkout.would_ignore(&format!("{path}/")))
+            {
+                let entries = fs::read_dir(full)
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .take(entries_left);
+                let names: Vec<_> = entries
+                    .filter_map(|entry| entry.file_name().into_string().ok())
+                    .collect();
                 entries_left -= names.len();
-                let within = names.iter().filter(|name| *name != ".git").map(|name| scope::join(&path, name));
-                pending.extend(within.filter(|it| !self.dirs.contains_key(it) && !self.files.contains_key(it)));
+                let within = names
+                    .iter()
+                    .filter(|name| *name != ".git")
+                    .map(|name| scope::join(&path, name));
+                pending.extend(
+                    within.filter(|it| !self.dirs.contains_key(it) && !self.files.contains_key(it)),
+                );
                 self.dirs.insert(path, version);
             }
         }
         found
     }
 
-    /// Leaves a notice about the changes that have not been reported yet. `extra_paths` are examined as well as the
-    /// monitored files.
+    /// Leaves a notice about the changes that have not been reported yet. `extra_paths` are
+    /// examined as well as the monitored files.
     fn report_changes(&mut self, branch: &str, extra_paths: &[String], is_last: bool) {
         let top = self.checkout.location().top.clone();
         let differing = |known: &BTreeMap<String, VersionOrAbsent>| -> Vec<String> {
-            let differs = |(path, then): &(&String, &VersionOrAbsent)| version_at(&top.join(path)) != **then;
-            known.iter().filter(differs).map(|(path, _)| path.clone()).collect()
+            let differs =
+                |(path, then): &(&String, &VersionOrAbsent)| version_at(&top.join(path)) != **then;
+            known
+                .iter()
+                .filter(differs)
+                .map(|(path, _)| path.clone())
+                .collect()
         };
         // A declared path that did not exist may be a directory by now.
         let (grown, mut changed): (Vec<_>, Vec<_>) = differing(&self.files)
             .into_iter()
             .partition(|path| top.join(path).is_dir() && !top.join(path).is_symlink());
         let mut unlisted = self.walk(differing(&self.dirs).into_iter().chain(grown).collect());
-        unlisted.extend(extra_paths.iter().map(|path| (path.clone(), version_at(&top.join(path)))));
+        unlisted.extend(
+            extra_paths
+                .iter()
+                .map(|path| (path.clone(), version_at(&top.join(path)))),
+        );
         // The clock that the kernel uses for file times lags by up to one tick.
         let since = self.started - Duration::from_millis(10);
         let is_new = |(path, version): &(String, VersionOrAbsent)| {
@@ -159,29 +192,43 @@ impl MonitoredFiles {
         if changed.is_empty() {
             return;
         }
-        let mut named: Vec<_> = changed.iter().take(MAX_NAMED).map(|path| format!("`{path}`")).collect();
-        named.extend((changed.len() > MAX_NAMED).then(|| format!("and {} more", changed.len() - MAX_NAMED)));
-        let notice =
-            format!("{}{}. If that was not you, look at `git status`.", checkout_notice(branch), named.join(", "));
+        let mut named: Vec<_> = changed
+            .iter()
+            .take(MAX_NAMED)
+            .map(|path| format!("`{path}`"))
+            .collect();
+        named.extend(
+            (changed.len() > MAX_NAMED).then(|| format!("and {} more", changed.len() - MAX_NAMED)),
+        );
+        let notice = format!(
+            "{}{}. If that was not you, look at `git status`.",
+            checkout_notice(branch),
+            named.join(", ")
+        );
         if let Err(error) = self.checkout.leave_run_notice(branch, &notice) {
             tracing::debug!(%error, notice, "could not leave a notice");
         }
     }
 
-    /// Keeps those of `paths` whose content has changed, and drops those that were merely touched. A new file that may
-    /// be a text editor's scratch file counts only if it still exists when the step ends.
+    /// Keeps those of `paths` whose content has changed, and drops those that were merely touched.
+    /// A new file that may be a text editor's scratch file counts only if it still exists when
+    /// the step ends.
     fn real_changes(&mut self, mut paths: Vec<String>, is_last: bool) -> Vec<String> {
         paths.sort();
         paths.dedup();
         paths.retain(|path| {
-            is_last || !is_editor_scratch_file(path) || self.files.entry(path.clone()).or_default().is_some()
+            is_last
+                || !is_editor_scratch_file(path)
+                || self.files.entry(path.clone()).or_default().is_some()
         });
         paths.retain(|path| {
             let file = self.checkout.location().top.join(path);
             let now = version_at(&file);
             let then = self.files.insert(path.clone(), now);
-            // If uncommitted work was overwritten with the committed content, only the file's size shows it.
-            let is_resized = then.is_some_and(|then| then.map(|it| it.size) != now.map(|it| it.size));
+            // If uncommitted work was overwritten with the committed content, only the file's size
+            // shows it.
+            let is_resized =
+                then.is_some_and(|then| then.map(|it| it.size) != now.map(|it| it.size));
             is_resized || file.is_symlink() || !self.checkout.is_as_committed(&file, None)
         });
         paths
@@ -194,7 +241,8 @@ fn is_editor_scratch_file(path: &str) -> bool {
     name.starts_with(['.', '#']) || name.ends_with('~')
 }
 
-/// The deepest path that contains everything that `pattern` can match. Square brackets are plain characters in a scope.
+/// The deepest path that contains everything that `pattern` can match. Square brackets are plain
+/// characters in a scope.
 fn root_of(pattern: &str) -> String {
     let plain = pattern
         .split('/')
@@ -209,5 +257,8 @@ fn version_at(path: &Path) -> VersionOrAbsent {
 
 fn version_of(found: &fs::Metadata) -> FileVersion {
     let time = UNIX_EPOCH + Duration::new(found.ctime().unsigned_abs(), found.ctime_nsec() as u32);
-    FileVersion { time, size: found.len() }
+    FileVersion {
+        time,
+        size: found.len(),
+    }
 }

@@ -41,7 +41,8 @@ const LFS_SETTINGS: [&str; 6] = [
     "true",
 ];
 
-/// Common editors and pagers. Followed only by options, such a name cannot run anything that a step wrote.
+/// Common editors and pagers. Followed only by options, such a name cannot run anything that a step
+/// wrote.
 const USUAL_VIEWERS: [&str; 19] = [
     "bat",
     "cat",
@@ -113,8 +114,8 @@ const PLAIN_SUBCOMMANDS: [&str; 32] = [
     "worktree",
 ];
 
-/// The other common subcommands, each with its options that name a program. Only the start of an option is given,
-/// because git accepts abbreviations.
+/// The other common subcommands, each with its options that name a program. Only the start of an
+/// option is given, because git accepts abbreviations.
 const PROGRAM_OPTIONS: [(&str, &[&str]); 8] = [
     ("rebase", &["--e", "-x"]),
     ("fetch", &["--upl"]),
@@ -132,7 +133,9 @@ pub fn runs_code(key: &str, value: &str) -> bool {
     match (section, variable) {
         ("filter", _) if key.starts_with("filter.lfs.") => !LFS_SETTINGS.contains(&value),
         ("alias", _) => !is_plain_alias(value),
-        ("pager", _) | (_, "editor" | "pager" | "difffilter") => !is_switch(value) && !is_usual_viewer(value),
+        ("pager", _) | (_, "editor" | "pager" | "difffilter") => {
+            !is_switch(value) && !is_usual_viewer(value)
+        }
         ("core", "fsmonitor") => !is_switch(value),
         ("credential", "helper") => !USUAL_HELPERS.contains(&value),
         ("submodule", "update") => value.starts_with('!'),
@@ -148,36 +151,63 @@ pub fn runs_code(key: &str, value: &str) -> bool {
     }
 }
 
-/// Whether removing this key is harmless, because git then falls back on its own code. Removing a filter, for example,
-/// is not harmless: git would commit different content.
+/// Whether removing this key is harmless, because git then falls back on its own code. Removing a
+/// filter, for example, is not harmless: git would commit different content.
 pub fn is_safe_to_remove(key: &str) -> bool {
-    !["filter.", "hook.", "include", "core.hookspath", "core.worktree"].iter().any(|start| key.starts_with(start))
+    ![
+        "filter.",
+        "hook.",
+        "include",
+        "core.hookspath",
+        "core.worktree",
+    ]
+    .iter()
+    .any(|start| key.starts_with(start))
 }
 
-/// Whether an alias only abbreviates one of git's built-in commands. Git ignores an alias that has the name of a
-/// built-in command, so the abbreviated command is always git's own.
+/// Whether an alias only abbreviates one of git's built-in commands. Git ignores an alias that has
+/// the name of a built-in command, so the abbreviated command is always git's own.
 fn is_plain_alias(value: &str) -> bool {
     let words = shlex::split(value).unwrap_or_default();
-    let Some((subcommand, arguments)) = words.split_first() else { return false };
-    let is_option = |word: &String, option: &&str| match option.strip_prefix('-').filter(|it| it.len() == 1) {
+    let Some((subcommand, arguments)) = words.split_first() else {
+        return false;
+    };
+    let is_option = |word: &String, option: &&str| match option
+        .strip_prefix('-')
+        .filter(|it| it.len() == 1)
+    {
         Some(letter) => word.starts_with('-') && !word.starts_with("--") && word.contains(letter),
         None => word.starts_with(option),
     };
     let names_no_program = |(name, options): &(&str, &[&str])| {
-        name == subcommand && !arguments.iter().any(|word| options.iter().any(|option| is_option(word, option)))
+        name == subcommand
+            && !arguments
+                .iter()
+                .any(|word| options.iter().any(|option| is_option(word, option)))
     };
-    let is_query = subcommand == "config" && arguments.iter().any(|it| it.starts_with("--get") || it == "--list");
-    PLAIN_SUBCOMMANDS.contains(&subcommand.as_str()) || PROGRAM_OPTIONS.iter().any(names_no_program) || is_query
+    let is_query = subcommand == "config"
+        && arguments
+            .iter()
+            .any(|it| it.starts_with("--get") || it == "--list");
+    PLAIN_SUBCOMMANDS.contains(&subcommand.as_str())
+        || PROGRAM_OPTIONS.iter().any(names_no_program)
+        || is_query
 }
 
 fn is_switch(value: &str) -> bool {
-    ["", "true", "false", "yes", "no", "on", "off", "1", "0"].contains(&value.to_ascii_lowercase().as_str())
+    ["", "true", "false", "yes", "no", "on", "off", "1", "0"]
+        .contains(&value.to_ascii_lowercase().as_str())
 }
 
 fn is_usual_viewer(value: &str) -> bool {
-    let is_option = |word: &str| word.starts_with('-') && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    let is_option = |word: &str| {
+        word.starts_with('-') && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+    };
     let mut words = value.split(' ');
-    words.next().is_some_and(|program| USUAL_VIEWERS.contains(&program)) && words.all(is_option)
+    words
+        .next()
+        .is_some_and(|program| USUAL_VIEWERS.contains(&program))
+        && words.all(is_option)
 }
 
 #[cfg(test)]

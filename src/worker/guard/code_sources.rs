@@ -1,4 +1,5 @@
-//! Lists everything that makes git run code in a repository: its hooks, and the settings that name a program.
+//! Lists everything that makes git run code in a repository: its hooks, and the settings that name
+//! a program.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::PermissionsExt;
@@ -47,41 +48,62 @@ impl From<String> for CodeSource {
     }
 }
 
-/// The value of each setting, and for each hook a digest of its content and whether it is executable.
+/// The value of each setting, and for each hook a digest of its content and whether it is
+/// executable.
 pub type CodeState = BTreeMap<CodeSource, String>;
 
 /// The directories whose files git runs as hooks, or would without `core.hooksPath`.
 pub fn hooks_dirs(repo: &Repo, settings: &GitSettings) -> Result<BTreeSet<PathBuf>> {
     let active = repo.hooks_dir(settings)?;
     // Husky's hooks in `.husky/_` only call the scripts beside that directory.
-    let called = active.parent().filter(|_| active.ends_with("_")).map(Path::to_owned);
-    Ok([repo.default_hooks_dir(), active].into_iter().chain(called).collect())
+    let called = active
+        .parent()
+        .filter(|_| active.ends_with("_"))
+        .map(Path::to_owned);
+    Ok([repo.default_hooks_dir(), active]
+        .into_iter()
+        .chain(called)
+        .collect())
 }
 
 /// The entries of `dirs`, except for git's samples.
 pub fn hooks_in(dirs: &BTreeSet<PathBuf>) -> impl Iterator<Item = PathBuf> {
-    let entries = dirs.iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
-    entries.filter(|hook| hook.extension().is_none_or(|extension| extension != "sample"))
+    let entries = dirs
+        .iter()
+        .flat_map(fs::read_dir)
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
+    entries.filter(|hook| {
+        hook.extension()
+            .is_none_or(|extension| extension != "sample")
+    })
 }
 
 pub fn read(repo: &Repo, settings: &GitSettings) -> Result<CodeState> {
-    let keys = settings.iter().filter(|(key, values)| values.iter().any(|value| runs_code(key, value)));
-    let mut code: CodeState =
-        keys.map(|(key, values)| (CodeSource::Setting(key.to_owned()), values.join(", "))).collect();
+    let keys = settings
+        .iter()
+        .filter(|(key, values)| values.iter().any(|value| runs_code(key, value)));
+    let mut code: CodeState = keys
+        .map(|(key, values)| (CodeSource::Setting(key.to_owned()), values.join(", ")))
+        .collect();
     for hook in hooks_in(&hooks_dirs(repo, settings)?) {
         if let Some(file) = hook.metadata().ok().filter(fs::Metadata::is_file)
             && let content = fs::read(&hook).unwrap_or_default()
             && !is_lfs_hook(&String::from_utf8_lossy(&content))
         {
             let is_executable = file.permissions().mode() & 0o111 != 0;
-            code.insert(CodeSource::Hook(hook), format!("{} {is_executable}", Digest::of([content])));
+            code.insert(
+                CodeSource::Hook(hook),
+                format!("{} {is_executable}", Digest::of([content])),
+            );
         }
     }
     Ok(code)
 }
 
-/// Whether `script` is one of the hooks that git-lfs writes whenever one of its filters runs. The message in these
-/// hooks differs between versions, but the code does not.
+/// Whether `script` is one of the hooks that git-lfs writes whenever one of its filters runs. The
+/// message in these hooks differs between versions, but the code does not.
 fn is_lfs_hook(script: &str) -> bool {
     let is_guard = |line: &str| {
         let message = line
@@ -108,7 +130,8 @@ mod tests {
     fn a_hook_that_only_looks_like_that_of_lfs_is_watched() {
         let hook = |message: &str| {
             format!(
-                "#!/bin/sh\ncommand -v git-lfs >/dev/null 2>&1 || {{ echo >&2 \"{message}\"; exit 2; }}\ngit lfs pre-push \"$@\"\n"
+                "#!/bin/sh\ncommand -v git-lfs >/dev/null 2>&1 || {{ echo >&2 \"{message}\"; exit \
+                 2; }}\ngit lfs pre-push \"$@\"\n"
             )
         };
         assert!(is_lfs_hook(&hook("It is missing.")));

@@ -1,4 +1,5 @@
-//! Reads git's own log of the git commands that a step's programs ran. Nothing else records who changed a setting.
+//! Reads git's own log of the git commands that a step's programs ran. Nothing else records who
+//! changed a setting.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -35,7 +36,9 @@ const OPTIONS_WITH_VALUE: [&str; 12] = [
 /// Creates the directory for the step's log, and returns the path to put in [`VARIABLE`].
 pub fn begin(repo: &Location, token: &StepToken) -> Result<PathBuf> {
     let path = path(repo, token);
-    path.parent().map_or(Ok(()), create_private_dir).map(|()| path)
+    path.parent()
+        .map_or(Ok(()), create_private_dir)
+        .map(|()| path)
 }
 
 /// A `git config` command that changes a key, as opposed to one that only reads it.
@@ -51,10 +54,11 @@ impl ConfigWrite {
         self.key.eq_ignore_ascii_case(key)
     }
 
-    /// Whether the command gives `key` this value, or removes the key if `value` is `None`. The log is read line by
-    /// line, so only the first line of a value is compared.
+    /// Whether the command gives `key` this value, or removes the key if `value` is `None`. The log
+    /// is read line by line, so only the first line of a value is compared.
     pub fn sets(&self, key: &str, value: Option<&str>) -> bool {
-        self.is_for_key(key) && self.value.as_deref() == value.and_then(|value| value.split('\n').next())
+        self.is_for_key(key)
+            && self.value.as_deref() == value.and_then(|value| value.split('\n').next())
     }
 
     fn parse(command: &str) -> Option<Self> {
@@ -71,18 +75,32 @@ impl ConfigWrite {
         };
         next_operand().filter(|subcommand| *subcommand == "config")?;
         let first = next_operand()?;
-        let key = if matches!(first, "set" | "unset") { next_operand()? } else { first };
+        let key = if matches!(first, "set" | "unset") {
+            next_operand()?
+        } else {
+            first
+        };
         if !key.contains('.') || options.iter().any(|option| option.starts_with("--get")) {
             return None;
         }
-        let removes = first == "unset" || options.iter().any(|option| option.starts_with("--unset"));
-        let value = if removes { None } else { Some(words.next()?.to_owned()) };
-        Some(Self { key: key.to_owned(), value })
+        let removes =
+            first == "unset" || options.iter().any(|option| option.starts_with("--unset"));
+        let value = if removes {
+            None
+        } else {
+            Some(words.next()?.to_owned())
+        };
+        Some(Self {
+            key: key.to_owned(),
+            value,
+        })
     }
 }
 
 pub fn config_writes(repo: &Location, token: &StepToken) -> Vec<ConfigWrite> {
-    events(repo, token).filter_map(|event| ConfigWrite::parse(event.strip_prefix("start ")?)).collect()
+    events(repo, token)
+        .filter_map(|event| ConfigWrite::parse(event.strip_prefix("start ")?))
+        .collect()
 }
 
 /// The worktree and the subcommand of each git command that ran inside a worktree, without repeats.
@@ -92,7 +110,9 @@ pub fn commands(repo: &Location, token: &StepToken) -> BTreeSet<(PathBuf, String
     for event in events(repo, token) {
         match event.split_once(' ') {
             Some(("worktree", path)) => worktree = Some(PathBuf::from(path)),
-            Some(("cmd_name", names)) => commands.extend(worktree.take().zip(names.split(' ').next().map(Into::into))),
+            Some(("cmd_name", names)) => {
+                commands.extend(worktree.take().zip(names.split(' ').next().map(Into::into)))
+            }
             Some(("exit", _)) => worktree = None,
             _ => {}
         }
@@ -102,14 +122,24 @@ pub fn commands(repo: &Location, token: &StepToken) -> BTreeSet<(PathBuf, String
 
 /// When the step's first git command started, if the file system records when a file was created.
 pub fn started_at(repo: &Location, token: &StepToken) -> Option<SystemTime> {
-    path(repo, token).metadata().and_then(|log| log.created()).ok()
+    path(repo, token)
+        .metadata()
+        .and_then(|log| log.created())
+        .ok()
 }
 
 /// Each line of the log, without its prefix of a time and a location in git's source.
 fn events(repo: &Location, token: &StepToken) -> impl Iterator<Item = String> {
-    static PREFIX: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^[0-9:.]+ [!-~]+ +").expect("the pattern is valid"));
-    let lines = File::open(path(repo, token)).into_iter().flat_map(|log| BufReader::new(log).split(b'\n'));
-    lines.map_while(Result::ok).map(|line| PREFIX.replace(&String::from_utf8_lossy(&line), "").into_owned())
+    static PREFIX: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^[0-9:.]+ [!-~]+ +").expect("the pattern is valid"));
+    let lines = File::open(path(repo, token))
+        .into_iter()
+        .flat_map(|log| BufReader::new(log).split(b'\n'));
+    lines.map_while(Result::ok).map(|line| {
+        PREFIX
+            .replace(&String::from_utf8_lossy(&line), "")
+            .into_owned()
+    })
 }
 
 pub fn remove(repo: &Location, token: &StepToken) {
@@ -133,11 +163,17 @@ mod tests {
             ("git config get a.b", None),
             ("git log config a.b x", None),
             ("git -C dir config --local a.b 'x y'", Some(Some("x y"))),
-            ("git config set --file f a.b 'first line", Some(Some("first line"))),
+            (
+                "git config set --file f a.b 'first line",
+                Some(Some("first line")),
+            ),
             ("git config --unset-all a.b", Some(None)),
             ("git config unset a.b", Some(None)),
         ] {
-            let expected = expected.map(|value| ConfigWrite { key: "a.b".into(), value: value.map(Into::into) });
+            let expected = expected.map(|value| ConfigWrite {
+                key: "a.b".into(),
+                value: value.map(Into::into),
+            });
             assert_eq!(ConfigWrite::parse(command), expected, "{command}");
         }
     }

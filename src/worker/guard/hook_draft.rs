@@ -1,5 +1,6 @@
-//! A copy of the hooks directory, which a confined `setup` sees in place of the real one. The changes that `setup` makes
-//! are then known exactly, and a `setup` that is killed leaves none behind.
+//! A copy of the hooks directory, which a confined `setup` sees in place of the real one. The
+//! changes that `setup` makes are then known exactly, and a `setup` that is killed leaves none
+//! behind.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -21,9 +22,12 @@ pub struct HookDraft {
 impl HookDraft {
     /// Copies the hooks in `real` to `dir`.
     pub fn create(real: &Path, dir: PathBuf) -> Result<Self> {
-        // This may fail: the directory can be a dangling link, or another `setup` can be replacing it.
+        // This may fail: the directory can be a dangling link, or another `setup` can be replacing
+        // it.
         let _ = fs::create_dir(real);
-        fs::create_dir_all(&dir).and_then(|()| fs::write(dir.join(MARKER), "")).doing(|| "copy the hooks")?;
+        fs::create_dir_all(&dir)
+            .and_then(|()| fs::write(dir.join(MARKER), ""))
+            .doing(|| "copy the hooks")?;
         let before = HookFiles::read_all(real);
         before.write_to(&dir)?;
         Ok(Self { dir, before })
@@ -33,18 +37,28 @@ impl HookDraft {
         !self.dir.join(MARKER).exists()
     }
 
-    /// Installs the hooks that a `setup` in `worktree` wrote, but never over one of the user's own. If any of them holds
-    /// a path to the worktree, they are all kept for the slots only.
+    /// Installs the hooks that a `setup` in `worktree` wrote, but never over one of the user's own.
+    /// If any of them holds a path to the worktree, they are all kept for the slots only.
     pub fn install(&self, repo: &Repo, worktree: &Path) -> Result<()> {
         let real = repo.default_hooks_dir();
         let mut written = HookFiles::read_all(&self.dir);
-        written.0.retain(|name, file| self.before.0.get(name) != Some(file));
+        written
+            .0
+            .retain(|name, file| self.before.0.get(name) != Some(file));
         // A linked hooks directory may lie in the user's checkout, which we must not write to.
         if real.is_symlink() || written.0.values().any(|file| file.mentions(worktree)) {
             return SlotHooks::of(repo).keep(&written, worktree);
         }
-        written.0.retain(|name, _| real.join(name).symlink_metadata().is_err());
+        written
+            .0
+            .retain(|name, _| real.join(name).symlink_metadata().is_err());
         written.write_to(&real)?;
-        setup_log::credit(repo, written.0.keys().map(|name| CodeSource::Hook(real.join(name))))
+        setup_log::credit(
+            repo,
+            written
+                .0
+                .keys()
+                .map(|name| CodeSource::Hook(real.join(name))),
+        )
     }
 }

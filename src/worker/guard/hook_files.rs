@@ -1,4 +1,5 @@
-//! Reads and writes hooks, and stores the hooks that `setup` installed but that work only inside a slot.
+//! Reads and writes hooks, and stores the hooks that `setup` installed but that work only inside a
+//! slot.
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -37,10 +38,14 @@ impl HookFile {
             return path.read_link().ok().map(Self::Link);
         }
         let content = found.is_file().then(|| fs::read(path).ok())??;
-        Some(Self::File { content, mode: found.permissions().mode() & 0o777 })
+        Some(Self::File {
+            content,
+            mode: found.permissions().mode() & 0o777,
+        })
     }
 
-    /// Replaces the hook atomically, so that a git command that is running finds either the old hook or the new.
+    /// Replaces the hook atomically, so that a git command that is running finds either the old
+    /// hook or the new.
     pub fn write(&self, path: &Path) -> Result<()> {
         let write = || {
             path.parent().map_or(Ok(()), fs::create_dir_all)?;
@@ -52,22 +57,29 @@ impl HookFile {
         write().doing(|| format!("write the hook {}", path.display()))
     }
 
-    /// Whether the hook's content, or its target if it is a link, holds a path to the worktree `dir`.
+    /// Whether the hook's content, or its target if it is a link, holds a path to the worktree
+    /// `dir`.
     pub fn mentions(&self, dir: &Path) -> bool {
         mentions(self.text(), dir)
     }
 
     /// Returns the hook with each path to the worktree `from` changed to lead to its sibling `to`.
     fn relocated(&self, from: &Path, to: &Path) -> Self {
-        let text =
-            mention_pattern(from).replace_all(self.text(), NoExpand(identifying_suffix(to).as_os_str().as_bytes()));
+        let text = mention_pattern(from).replace_all(
+            self.text(),
+            NoExpand(identifying_suffix(to).as_os_str().as_bytes()),
+        );
         match self {
-            Self::File { mode, .. } => Self::File { content: text.into_owned(), mode: *mode },
+            Self::File { mode, .. } => Self::File {
+                content: text.into_owned(),
+                mode: *mode,
+            },
             Self::Link(_) => Self::Link(OsStr::from_bytes(&text).into()),
         }
     }
 
-    /// Makes a link that leads out of `dir` absolute, so that it still works once the hook is moved out of `dir`.
+    /// Makes a link that leads out of `dir` absolute, so that it still works once the hook is moved
+    /// out of `dir`.
     pub fn anchored(self, dir: &Path) -> Self {
         match self {
             Self::Link(target) if target.starts_with("..") => Self::Link(dir.join(target)),
@@ -89,11 +101,18 @@ impl HookFiles {
         let mut files = BTreeMap::new();
         let mut pending = vec![PathBuf::new()];
         while let Some(within) = pending.pop() {
-            for entry in fs::read_dir(dir.join(&within)).into_iter().flatten().flatten() {
+            for entry in fs::read_dir(dir.join(&within))
+                .into_iter()
+                .flatten()
+                .flatten()
+            {
                 let name = within.join(entry.file_name());
                 if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                     pending.push(name);
-                } else if name.extension().is_none_or(|extension| extension != "sample") {
+                } else if name
+                    .extension()
+                    .is_none_or(|extension| extension != "sample")
+                {
                     files.extend(HookFile::read(&entry.path()).map(|file| (name, file)));
                 }
             }
@@ -102,12 +121,14 @@ impl HookFiles {
     }
 
     pub fn write_to(&self, dir: &Path) -> Result<()> {
-        self.0.iter().try_for_each(|(name, file)| file.write(&dir.join(name)))
+        self.0
+            .iter()
+            .try_for_each(|(name, file)| file.write(&dir.join(name)))
     }
 }
 
-/// The store for hooks that `setup` installed with paths into its own slot. These hooks check the tasks in every slot,
-/// but the user's git never runs them.
+/// The store for hooks that `setup` installed with paths into its own slot. These hooks check the
+/// tasks in every slot, but the user's git never runs them.
 pub struct SlotHooks {
     dir: PathBuf,
     /// The repository's hooks directory, where `setup` put the hooks.
@@ -118,30 +139,46 @@ pub struct SlotHooks {
 impl SlotHooks {
     pub fn of(repo: &Repo) -> Self {
         let location = repo.location();
-        Self { dir: location.setup_hooks_dir(), shared: repo.default_hooks_dir(), slots: location.slots_dir() }
+        Self {
+            dir: location.setup_hooks_dir(),
+            shared: repo.default_hooks_dir(),
+            slots: location.slots_dir(),
+        }
     }
 
-    /// Stores the `hooks` that were installed from `worktree`. Hooks from a manual worktree are not stored, since they
-    /// would work in no slot.
+    /// Stores the `hooks` that were installed from `worktree`. Hooks from a manual worktree are not
+    /// stored, since they would work in no slot.
     pub fn keep(&self, hooks: &HookFiles, worktree: &Path) -> Result<()> {
-        if !worktree.file_name().is_some_and(|number| self.slots.join(number).exists()) {
+        if !worktree
+            .file_name()
+            .is_some_and(|number| self.slots.join(number).exists())
+        {
             return Ok(());
         }
         let any_slot = worktree.with_file_name(ANY_SLOT);
         let portable = |file: &HookFile| file.relocated(worktree, &any_slot).anchored(&self.shared);
-        hooks.0.iter().try_for_each(|(name, file)| portable(file).write(&self.dir.join(name)))
+        hooks
+            .0
+            .iter()
+            .try_for_each(|(name, file)| portable(file).write(&self.dir.join(name)))
     }
 
     /// Records that `setup` made `path`, which lies in `worktree`, the hooks directory.
     pub fn keep_path(&self, path: &Path, worktree: &Path) -> Result<()> {
-        self.keep(&HookFiles([(SETUP_HOOKS_PATH.into(), HookFile::Link(path.into()))].into()), worktree)
+        self.keep(
+            &HookFiles([(SETUP_HOOKS_PATH.into(), HookFile::Link(path.into()))].into()),
+            worktree,
+        )
     }
 
     /// Returns a directory that holds these hooks, with their paths changed to lead into `slot`.
     pub fn install_in(&self, slot: &Slot) -> Result<PathBuf> {
         let mut hooks = HookFiles::read_all(&self.dir);
         let any_slot = slot.path().with_file_name(ANY_SLOT);
-        hooks.0.values_mut().for_each(|file| *file = file.relocated(&any_slot, slot.path()));
+        hooks
+            .0
+            .values_mut()
+            .for_each(|file| *file = file.relocated(&any_slot, slot.path()));
         if let Some(HookFile::Link(path)) = hooks.0.get(Path::new(SETUP_HOOKS_PATH)) {
             return Ok(path.clone());
         }
@@ -156,18 +193,26 @@ pub fn remove(path: &Path) -> Result<()> {
     disk::remove(path).doing(|| format!("remove {}", path.display()))
 }
 
-/// Whether `text` holds a path to the worktree `dir`, whether that path starts from `/`, `$HOME` or `..`.
+/// Whether `text` holds a path to the worktree `dir`, whether that path starts from `/`, `$HOME` or
+/// `..`.
 pub fn mentions(text: &[u8], dir: &Path) -> bool {
-    text.contains_str(identifying_suffix(dir).as_os_str().as_bytes()) && mention_pattern(dir).is_match(text)
+    text.contains_str(identifying_suffix(dir).as_os_str().as_bytes())
+        && mention_pattern(dir).is_match(text)
 }
 
 fn mention_pattern(dir: &Path) -> Regex {
-    let pattern = format!(r"{}(?-u:\b)", regex::escape(&identifying_suffix(dir).to_string_lossy()));
+    let pattern = format!(
+        r"{}(?-u:\b)",
+        regex::escape(&identifying_suffix(dir).to_string_lossy())
+    );
     Regex::new(&pattern).expect("an escaped path is a valid pattern")
 }
 
-/// The last two components of `dir`. They tell a worktree from all others, since the first of them holds a hash of the
-/// repository's path.
+/// The last two components of `dir`. They tell a worktree from all others, since the first of them
+/// holds a hash of the repository's path.
 fn identifying_suffix(dir: &Path) -> &Path {
-    dir.ancestors().nth(2).and_then(|above| dir.strip_prefix(above).ok()).unwrap_or(dir)
+    dir.ancestors()
+        .nth(2)
+        .and_then(|above| dir.strip_prefix(above).ok())
+        .unwrap_or(dir)
 }

@@ -1,5 +1,5 @@
-//! Detects tampering: a step's change to a hook, or to a git setting that runs code. All worktrees share these, so the
-//! changed code would run in the user's next git command, and in ours.
+//! Detects tampering: a step's change to a hook, or to a git setting that runs code. All worktrees
+//! share these, so the changed code would run in the user's next git command, and in ours.
 
 use std::fs::TryLockError;
 use std::path::Path;
@@ -17,16 +17,16 @@ use crate::id::ObjectId;
 use crate::process::StepToken;
 use crate::slots::disk;
 
-/// Whether the description of a change includes the setting's new value. Only a worker shows values, because it masks
-/// the secrets in them.
+/// Whether the description of a change includes the setting's new value. Only a worker shows
+/// values, because it masks the secrets in them.
 #[derive(Clone, Copy, PartialEq)]
 pub enum SettingValues {
     Shown,
     Hidden,
 }
 
-/// The hooks, and the settings that run code, as they were when a step began. It is saved on disk as a part of the
-/// guard.
+/// The hooks, and the settings that run code, as they were when a step began. It is saved on disk
+/// as a part of the guard.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct HookSnapshot {
     before: CodeState,
@@ -46,19 +46,30 @@ struct AliasEvidence {
 }
 
 impl HookSnapshot {
-    /// Takes the snapshot, and also returns git's settings. They are read here because they have to be read after the
-    /// length of the setup log.
+    /// Takes the snapshot, and also returns git's settings. They are read here because they have to
+    /// be read after the length of the setup log.
     pub fn begin(repo: &Repo, step: &StepToken) -> Result<(Self, GitSettings)> {
         let log_start = setup_log::path(repo).metadata().map_or(0, |log| log.len());
         let since = SystemTime::now();
         let settings = repo.settings()?;
-        let aliases = Some(AliasEvidence { since, step: step.clone() });
+        let aliases = Some(AliasEvidence {
+            since,
+            step: step.clone(),
+        });
         let head = repo.head()?.map(|head| head.commit);
-        Ok((Self { before: code_sources::read(repo, &settings)?, head, log_start, aliases }, settings))
+        Ok((
+            Self {
+                before: code_sources::read(repo, &settings)?,
+                head,
+                log_start,
+                aliases,
+            },
+            settings,
+        ))
     }
 
-    /// Describes each change since the snapshot that neither a `setup` nor the user made. `settings` are the current
-    /// settings, or `None` if they could not be read.
+    /// Describes each change since the snapshot that neither a `setup` nor the user made.
+    /// `settings` are the current settings, or `None` if they could not be read.
     pub fn changes(
         &self,
         repo: &Repo,
@@ -69,7 +80,9 @@ impl HookSnapshot {
         let find = |settings: &GitSettings| -> Result<Vec<String>> {
             let now = code_sources::read(repo, settings)?;
             let suspects = setup_log::unexplained(repo, &self.before, &now, self.log_start)?;
-            let changed = suspects.iter().filter(|source| !self.is_harmless(repo, settings, &now, source));
+            let changed = suspects
+                .iter()
+                .filter(|source| !self.is_harmless(repo, settings, &now, source));
             let describe = |source: &CodeSource| match (source, now.get(source)) {
                 (_, None) => format!("{source} was removed"),
                 (CodeSource::Setting(_), Some(value)) if values == SettingValues::Shown => {
@@ -83,8 +96,8 @@ impl HookSnapshot {
         if settings.is_some_and(|settings| find(settings).is_ok_and(|changes| changes.is_empty())) {
             return Ok(Vec::new());
         }
-        // A `setup` that is still running may have made the change, and logs it only when it ends. So wait for every
-        // `setup` to release the log, and then look again.
+        // A `setup` that is still running may have made the change, and logs it only when it ends.
+        // So wait for every `setup` to release the log, and then look again.
         let log = disk::lock_file(&setup_log::path(repo))?;
         while matches!(log.try_lock(), Err(TryLockError::WouldBlock)) && !is_stopping() {
             thread::sleep(Duration::from_millis(20));
@@ -92,27 +105,45 @@ impl HookSnapshot {
         setup_record::repair_after_crashes(repo.location())?;
         match repo.settings() {
             Ok(settings) => find(&settings),
-            Err(error) => Ok(vec![format!("git's configuration can no longer be read: {error}")]),
+            Err(error) => Ok(vec![format!(
+                "git's configuration can no longer be read: {error}"
+            )]),
         }
     }
 
-    fn is_harmless(&self, repo: &Repo, settings: &GitSettings, now: &CodeState, source: &CodeSource) -> bool {
+    fn is_harmless(
+        &self,
+        repo: &Repo,
+        settings: &GitSettings,
+        now: &CodeState,
+        source: &CodeSource,
+    ) -> bool {
         match source {
             CodeSource::Hook(hook) => repo.is_as_committed(hook, self.head.as_ref()),
             CodeSource::Setting(key) if !now.contains_key(source) => is_safe_to_remove(key),
-            CodeSource::Setting(key) => self.aliases.as_ref().is_some_and(|it| it.is_users(repo, settings, key)),
+            CodeSource::Setting(key) => self
+                .aliases
+                .as_ref()
+                .is_some_and(|it| it.is_users(repo, settings, key)),
         }
     }
 }
 
 impl AliasEvidence {
-    /// Whether `key` is an alias that was set by a `git config` command outside the step. `git config` replaces the
-    /// configuration file, so a file that is older than the step was edited in some other way.
+    /// Whether `key` is an alias that was set by a `git config` command outside the step. `git
+    /// config` replaces the configuration file, so a file that is older than the step was
+    /// edited in some other way.
     fn is_users(&self, repo: &Repo, settings: &GitSettings, key: &str) -> bool {
-        let is_replaced = |file: &Path| file.metadata().and_then(|it| it.created()).is_ok_and(|it| it >= self.since);
+        let is_replaced = |file: &Path| {
+            file.metadata()
+                .and_then(|it| it.created())
+                .is_ok_and(|it| it >= self.since)
+        };
         let mut assignments = settings.file_entries().iter().filter(|it| it.key == key);
         key.starts_with("alias.")
             && assignments.all(|it| is_replaced(&it.file))
-            && !git_trace::config_writes(repo.location(), &self.step).iter().any(|write| write.is_for_key(key))
+            && !git_trace::config_writes(repo.location(), &self.step)
+                .iter()
+                .any(|write| write.is_for_key(key))
     }
 }

@@ -1,4 +1,5 @@
-//! Restores the directory `.git/hooks` itself, which a `setup` may empty, or replace with a link or another directory.
+//! Restores the directory `.git/hooks` itself, which a `setup` may empty, or replace with a link or
+//! another directory.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -23,7 +24,8 @@ pub struct HooksDir {
 pub enum DirIdentity {
     Missing,
     Link(PathBuf),
-    /// The time of creation is needed because a new directory often gets the inode of one that was just removed.
+    /// The time of creation is needed because a new directory often gets the inode of one that was
+    /// just removed.
     Directory {
         inode: u64,
         created: Option<SystemTime>,
@@ -34,7 +36,10 @@ impl DirIdentity {
     fn of(dir: &Path) -> Self {
         match (dir.read_link(), dir.metadata()) {
             (Ok(target), _) => Self::Link(target),
-            (_, Ok(found)) => Self::Directory { inode: found.ino(), created: found.created().ok() },
+            (_, Ok(found)) => Self::Directory {
+                inode: found.ino(),
+                created: found.created().ok(),
+            },
             _ => Self::Missing,
         }
     }
@@ -43,18 +48,29 @@ impl DirIdentity {
 impl HooksDir {
     pub fn read(repo: &Repo) -> Self {
         let dir = repo.default_hooks_dir();
-        let files = if dir.is_symlink() { HookFiles::default() } else { HookFiles::read_all(&dir) };
-        Self { identity: DirIdentity::of(&dir), files }
+        let files = if dir.is_symlink() {
+            HookFiles::default()
+        } else {
+            HookFiles::read_all(&dir)
+        };
+        Self {
+            identity: DirIdentity::of(&dir),
+            files,
+        }
     }
 
-    /// Puts the user's hooks back after a `setup` in `worktree`. Returns the paths of the hooks that this added,
-    /// replaced or removed.
+    /// Puts the user's hooks back after a `setup` in `worktree`. Returns the paths of the hooks
+    /// that this added, replaced or removed.
     pub fn restore(&self, repo: &Repo, worktree: &Path) -> Result<Vec<PathBuf>> {
         let dir = repo.default_hooks_dir();
         let now = DirIdentity::of(&dir);
         let is_replaced = now != self.identity;
         let mut touched = Vec::new();
-        if is_replaced && [&now, &self.identity].iter().any(|it| matches!(it, DirIdentity::Link(_))) {
+        if is_replaced
+            && [&now, &self.identity]
+                .iter()
+                .any(|it| matches!(it, DirIdentity::Link(_)))
+        {
             touched.extend(HookFiles::read_all(&dir).0.into_keys());
             keep_for_slots(repo, worktree)?;
             remove(&dir)?;
@@ -66,9 +82,10 @@ impl HooksDir {
         }
         for (name, file) in &self.files.0 {
             let found = HookFile::read(&dir.join(name));
-            // A hook that holds a path to the worktree is left alone here. The `SetupRecord` stores it for the slots,
-            // and then puts the user's hook back.
-            if found.is_none_or(|found| is_replaced && found != *file && !found.mentions(worktree)) {
+            // A hook that holds a path to the worktree is left alone here. The `SetupRecord` stores
+            // it for the slots, and then puts the user's hook back.
+            if found.is_none_or(|found| is_replaced && found != *file && !found.mentions(worktree))
+            {
                 file.write(&dir.join(name))?;
                 touched.push(name.clone());
             }
@@ -77,20 +94,30 @@ impl HooksDir {
     }
 }
 
-/// Stores for the slots the hooks that have replaced the user's, so that they still check the tasks. Only the project's
-/// own hooks are stored, since any others may have come from an agent.
+/// Stores for the slots the hooks that have replaced the user's, so that they still check the
+/// tasks. Only the project's own hooks are stored, since any others may have come from an agent.
 fn keep_for_slots(repo: &Repo, worktree: &Path) -> Result<()> {
     let dir = repo.default_hooks_dir();
-    let Ok(target) = dir.canonicalize() else { return Ok(()) };
+    let Ok(target) = dir.canonicalize() else {
+        return Ok(());
+    };
     if !dir.is_symlink() {
         let mut hooks = HookFiles::read_all(&dir);
         hooks.0.retain(|_, file| file.mentions(worktree));
         return SlotHooks::of(repo).keep(&hooks, worktree);
     }
     // The link may have been made by a `setup` in another slot.
-    let slots = worktree.parent().and_then(|slots| slots.canonicalize().ok());
-    let in_slot = slots.and_then(|slots| Some(target.strip_prefix(slots).ok()?.iter().skip(1).collect()));
-    match in_slot.or_else(|| target.strip_prefix(&repo.location().top).ok().map(Path::to_owned)) {
+    let slots = worktree
+        .parent()
+        .and_then(|slots| slots.canonicalize().ok());
+    let in_slot =
+        slots.and_then(|slots| Some(target.strip_prefix(slots).ok()?.iter().skip(1).collect()));
+    match in_slot.or_else(|| {
+        target
+            .strip_prefix(&repo.location().top)
+            .ok()
+            .map(Path::to_owned)
+    }) {
         Some(within) => SlotHooks::of(repo).keep_path(&worktree.join(within), worktree),
         None => repo.leave_notice(&format!(
             "{} was made a link to {} while `setup` ran. It is as it was before.",

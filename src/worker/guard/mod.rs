@@ -1,12 +1,17 @@
-//! Guards what a step shares with the user: the hooks, git's settings, the refs, the stash and the user's checkouts.
+//! Guards what a step shares with the user: the hooks, git's settings, the refs, the stash and the
+//! user's checkouts.
 //!
-//! All worktrees of a repository share the first four, so a step can change them without leaving its slot.
+//! All worktrees of a repository share the first four, so a step can change them without leaving
+//! its slot.
 //!
-//! - [`RepoGuard`] records them before a step's programs run. Afterwards it repairs the refs and the stash, and its
-//!   [`HookSnapshot`] reports a changed hook, or a changed setting that runs code, as tampering.
-//! - `setup` commands may change hooks and settings. [`setup_log`] lists those changes so that they do not count as
-//!   tampering. [`SetupRecord`] undoes the changes that would make the user's git depend on a slot.
-//! - [`CheckoutMonitor`] and [`checkout_git`] tell the user about changes to their own checkout, and undo nothing.
+//! - [`RepoGuard`] records them before a step's programs run. Afterwards it repairs the refs and
+//!   the stash, and its [`HookSnapshot`] reports a changed hook, or a changed setting that runs
+//!   code, as tampering.
+//! - `setup` commands may change hooks and settings. [`setup_log`] lists those changes so that they
+//!   do not count as tampering. [`SetupRecord`] undoes the changes that would make the user's git
+//!   depend on a slot.
+//! - [`CheckoutMonitor`] and [`checkout_git`] tell the user about changes to their own checkout,
+//!   and undo nothing.
 //!
 //! The guard starts none of a step's programs, and does not know what they are for.
 

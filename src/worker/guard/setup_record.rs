@@ -1,8 +1,8 @@
-//! Records the hooks and settings before a `setup`, so that any that `setup` points at its own worktree can be put
-//! back.
+//! Records the hooks and settings before a `setup`, so that any that `setup` points at its own
+//! worktree can be put back.
 //!
-//! The record is on disk, and is locked while its worker lives. If the worker is killed, a later step finds the record
-//! unlocked and makes the repair.
+//! The record is on disk, and is locked while its worker lives. If the worker is killed, a later
+//! step finds the record unlocked and makes the repair.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
@@ -56,16 +56,26 @@ impl SetupRecord {
             hooks,
             settings: code_settings_in(&settings),
         };
-        for other in
-            fs::read_dir(&records).into_iter().flatten().flatten().filter_map(|it| StateBeforeSetup::load(&it.path()))
+        for other in fs::read_dir(&records)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|it| StateBeforeSetup::load(&it.path()))
         {
             before.discount_concurrent_setup(other, &repo.location().top);
         }
         create_private_dir(&dir)?;
         let alive = disk::lock_file(&dir.join(ALIVE))?;
         alive.lock().doing(|| "lock the record of `setup`")?;
-        disk::write_atomically(&dir.join(BEFORE), &serde_json::to_vec(&before).doing(|| "record the hooks")?)?;
-        Ok(Self { dir, before, _alive: alive })
+        disk::write_atomically(
+            &dir.join(BEFORE),
+            &serde_json::to_vec(&before).doing(|| "record the hooks")?,
+        )?;
+        Ok(Self {
+            dir,
+            before,
+            _alive: alive,
+        })
     }
 
     /// An unused path, which is deleted with the record.
@@ -83,7 +93,11 @@ impl SetupRecord {
 
 /// Closes the records whose workers are dead.
 pub fn repair_after_crashes(location: &Location) -> Result<()> {
-    let records: Vec<_> = fs::read_dir(records_dir(location)).into_iter().flatten().flatten().collect();
+    let records: Vec<_> = fs::read_dir(records_dir(location))
+        .into_iter()
+        .flatten()
+        .flatten()
+        .collect();
     for record in records {
         let _lock = lock_records(location)?;
         let dir = record.path();
@@ -91,7 +105,9 @@ pub fn repair_after_crashes(location: &Location) -> Result<()> {
             continue;
         }
         if let Some(before) = StateBeforeSetup::load(&dir) {
-            end_step_processes(&StepToken(record.file_name().to_string_lossy().into_owned()));
+            end_step_processes(&StepToken(
+                record.file_name().to_string_lossy().into_owned(),
+            ));
             before.restore(&Repo::open(location)?)?;
         }
         remove(&dir)?;
@@ -104,23 +120,45 @@ impl StateBeforeSetup {
         serde_json::from_slice(&fs::read(dir.join(BEFORE)).ok()?).ok()
     }
 
-    /// `other` is the record of a `setup` that is still running, whose changes must not be recorded as the user's.
-    /// Wherever this state points at the other worktree, it takes the value from `other` instead.
+    /// `other` is the record of a `setup` that is still running, whose changes must not be recorded
+    /// as the user's. Wherever this state points at the other worktree, it takes the value from
+    /// `other` instead.
     fn discount_concurrent_setup(&mut self, other: Self, top: &Path) {
         if self.directory.identity != other.directory.identity {
             self.hooks.clone_from(&other.hooks);
         }
         self.directory = other.directory;
-        let taken: Vec<_> = self.hooks.extract_if(.., |_, file| file.mentions(&other.worktree)).collect();
-        self.hooks.extend(other.hooks.into_iter().filter(|(path, _)| taken.iter().any(|(it, _)| it == path)));
-        let taken: Vec<_> = self.settings.extract_if(.., |it| depends_on_worktree(it, &other.worktree, top)).collect();
-        self.settings.extend(other.settings.into_iter().filter(|old| taken.iter().any(|it| it.is_same_key(old))));
+        let taken: Vec<_> = self
+            .hooks
+            .extract_if(.., |_, file| file.mentions(&other.worktree))
+            .collect();
+        self.hooks.extend(
+            other
+                .hooks
+                .into_iter()
+                .filter(|(path, _)| taken.iter().any(|(it, _)| it == path)),
+        );
+        let taken: Vec<_> = self
+            .settings
+            .extract_if(.., |it| depends_on_worktree(it, &other.worktree, top))
+            .collect();
+        self.settings.extend(
+            other
+                .settings
+                .into_iter()
+                .filter(|old| taken.iter().any(|it| it.is_same_key(old))),
+        );
     }
 
     fn restore(&self, repo: &Repo) -> Result<()> {
         let touched = self.directory.restore(repo, &self.worktree)?;
         let mut restored = self.restore_hooks(repo)?;
-        restored.extend(touched.into_iter().map(CodeSource::Hook).filter(|it| self.is_unchanged(it)));
+        restored.extend(
+            touched
+                .into_iter()
+                .map(CodeSource::Hook)
+                .filter(|it| self.is_unchanged(it)),
+        );
         restored.extend(self.restore_settings(repo)?);
         setup_log::credit(repo, restored)
     }
@@ -143,16 +181,21 @@ impl StateBeforeSetup {
         Ok(restored)
     }
 
-    /// Puts back the settings that now depend on the worktree. A setting that had no earlier value, such as a new merge
-    /// driver, is pointed at the user's checkout instead.
+    /// Puts back the settings that now depend on the worktree. A setting that had no earlier value,
+    /// such as a new merge driver, is pointed at the user's checkout instead.
     fn restore_settings(&self, repo: &Repo) -> Result<Vec<CodeSource>> {
         // If the configuration cannot be read, the guard reports that as tampering.
         let settings = repo.settings().unwrap_or_default();
         let now = code_settings_in(&settings);
         let top = &repo.location().top;
         let mut restored = Vec::new();
-        for new in now.iter().filter(|it| depends_on_worktree(it, &self.worktree, top) && !self.settings.contains(it)) {
-            let earlier = self.settings.iter().rfind(|old| old.is_same_key(new) && !now.contains(old));
+        for new in now.iter().filter(|it| {
+            depends_on_worktree(it, &self.worktree, top) && !self.settings.contains(it)
+        }) {
+            let earlier = self
+                .settings
+                .iter()
+                .rfind(|old| old.is_same_key(new) && !now.contains(old));
             let mut value = earlier.map(|old| old.value.clone());
             if new.key == HOOKS_PATH {
                 let path = self.worktree.join(&new.value);
@@ -161,14 +204,24 @@ impl StateBeforeSetup {
                     continue;
                 }
                 SlotHooks::of(repo).keep_path(&path, &self.worktree)?;
-                // Putting the setting back makes the hooks of the new directory disappear, and those of the earlier
-                // directory reappear. Neither change is tampering.
+                // Putting the setting back makes the hooks of the new directory disappear, and
+                // those of the earlier directory reappear. Neither change is
+                // tampering.
                 let mut dirs = code_sources::hooks_dirs(repo, &settings)?;
                 dirs.remove(&repo.default_hooks_dir());
                 restored.extend(code_sources::hooks_in(&dirs).map(CodeSource::Hook));
-                restored.extend(self.hooks.keys().cloned().map(CodeSource::Hook).filter(|it| self.is_unchanged(it)));
+                restored.extend(
+                    self.hooks
+                        .keys()
+                        .cloned()
+                        .map(CodeSource::Hook)
+                        .filter(|it| self.is_unchanged(it)),
+                );
             } else if value.is_none() {
-                value = Some(new.value.replace(&*self.worktree.to_string_lossy(), &top.to_string_lossy()));
+                value = Some(
+                    new.value
+                        .replace(&*self.worktree.to_string_lossy(), &top.to_string_lossy()),
+                );
             }
             repo.replace_config_entry(new, value.as_deref())?;
             restored.push(CodeSource::Setting(new.key.clone()));
@@ -181,20 +234,31 @@ impl StateBeforeSetup {
     }
 }
 
-/// Whether a setting works only with the files of `worktree`, and not in the checkout at `top`. Husky's relative
-/// `core.hooksPath` is an example: in a checkout that lacks that directory, git runs no hook at all.
+/// Whether a setting works only with the files of `worktree`, and not in the checkout at `top`.
+/// Husky's relative `core.hooksPath` is an example: in a checkout that lacks that directory, git
+/// runs no hook at all.
 fn depends_on_worktree(setting: &ConfigEntry, worktree: &Path, top: &Path) -> bool {
-    let is_relative_hooks_path = setting.key == HOOKS_PATH && !setting.value.starts_with(['/', '~', '%']);
-    mentions(setting.value.as_bytes(), worktree) || is_relative_hooks_path && !top.join(&setting.value).is_dir()
+    let is_relative_hooks_path =
+        setting.key == HOOKS_PATH && !setting.value.starts_with(['/', '~', '%']);
+    mentions(setting.value.as_bytes(), worktree)
+        || is_relative_hooks_path && !top.join(&setting.value).is_dir()
 }
 
 fn read_hooks(dirs: &BTreeSet<PathBuf>) -> BTreeMap<PathBuf, HookFile> {
-    code_sources::hooks_in(dirs).filter_map(|path| HookFile::read(&path).map(|file| (path, file))).collect()
+    code_sources::hooks_in(dirs)
+        .filter_map(|path| HookFile::read(&path).map(|file| (path, file)))
+        .collect()
 }
 
-/// The settings whose keys can run code. Those with harmless values are included, since `setup` may replace them too.
+/// The settings whose keys can run code. Those with harmless values are included, since `setup` may
+/// replace them too.
 fn code_settings_in(settings: &GitSettings) -> Vec<ConfigEntry> {
-    settings.file_entries().iter().filter(|it| runs_code(&it.key, "!/a/program")).cloned().collect()
+    settings
+        .file_entries()
+        .iter()
+        .filter(|it| runs_code(&it.key, "!/a/program"))
+        .cloned()
+        .collect()
 }
 
 fn records_dir(location: &Location) -> PathBuf {
@@ -205,5 +269,7 @@ fn lock_records(location: &Location) -> Result<File> {
     let dir = location.sdd_dir();
     create_private_dir(&dir)?;
     let lock = disk::lock_file(&dir.join("setups.lock"))?;
-    lock.lock().doing(|| "lock the records of `setup`").map(|()| lock)
+    lock.lock()
+        .doing(|| "lock the records of `setup`")
+        .map(|()| lock)
 }

@@ -7,8 +7,8 @@ enum Quote {
     Double,
 }
 
-/// The quote that is open at a position in a script, for each shell that reads that position, outermost first. Inside
-/// `sh -c '...'` there are two shells.
+/// The quote that is open at a position in a script, for each shell that reads that position,
+/// outermost first. Inside `sh -c '...'` there are two shells.
 pub struct Quoting(Vec<Quote>);
 
 impl Quoting {
@@ -47,7 +47,9 @@ impl Quoting {
 
     /// What to write at this position so that the program receives the output of `command`.
     pub fn output_of(&self, command: &str) -> String {
-        let Some((innermost, outer)) = self.0.split_last() else { return String::new() };
+        let Some((innermost, outer)) = self.0.split_last() else {
+            return String::new();
+        };
         let written = match innermost {
             Quote::None => format!("\"$({command})\""),
             Quote::Single => format!("'\"$({command})\"'"),
@@ -65,12 +67,18 @@ pub fn word(text: &str) -> String {
 fn escape_for(quotes: &[Quote], text: String) -> String {
     let in_single = |text: &str| text.replace('\'', r"'\''");
     quotes.iter().rev().fold(text, |text, quote| match quote {
-        Quote::None if text.chars().all(|c| c.is_alphanumeric() || "/._-+@".contains(c)) => text,
+        Quote::None
+            if text
+                .chars()
+                .all(|c| c.is_alphanumeric() || "/._-+@".contains(c)) =>
+        {
+            text
+        }
         Quote::None => format!("'{}'", in_single(&text)),
         Quote::Single => in_single(&text),
-        Quote::Double => {
-            ["\\", "\"", "$", "`"].iter().fold(text, |text, sign| text.replace(sign, &format!("\\{sign}")))
-        }
+        Quote::Double => ["\\", "\"", "$", "`"]
+            .iter()
+            .fold(text, |text, sign| text.replace(sign, &format!("\\{sign}"))),
     })
 }
 

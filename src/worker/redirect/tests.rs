@@ -22,9 +22,15 @@ impl Machine {
             fs::create_dir_all(file.parent().unwrap()).unwrap();
             fs::write(file, content).unwrap();
         };
-        for file in
-            ["src/a.txt", "untracked.rs", "spec.md", "my key.pem", ".venv/bin/tool", "build/app", "env/bin/tool"]
-        {
+        for file in [
+            "src/a.txt",
+            "untracked.rs",
+            "spec.md",
+            "my key.pem",
+            ".venv/bin/tool",
+            "build/app",
+            "env/bin/tool",
+        ] {
             write(top.join(file), "user");
         }
         write(top.join(".gitignore"), "*.pem\n.venv\nbuild/\n");
@@ -33,17 +39,31 @@ impl Machine {
             write(worktree.join(file), "task");
         }
         Git::at(&top).args(["init", "--quiet"]).run().unwrap();
-        Self { _scratch: scratch, home, top, worktree }
+        Self {
+            _scratch: scratch,
+            home,
+            top,
+            worktree,
+        }
     }
 
     fn redirect(&self) -> Redirect<'_> {
-        Redirect { finder: CheckoutPathFinder::with_home(&self.top, Some(&self.home)), worktree: &self.worktree }
+        Redirect {
+            finder: CheckoutPathFinder::with_home(&self.top, Some(&self.home)),
+            worktree: &self.worktree,
+        }
     }
 
     /// `text` with `%H`, `%C` and `%W` standing for the home, the checkout and the worktree.
     fn fill(&self, text: &str) -> String {
-        let dirs = [("%H", &self.home), ("%C", &self.top), ("%W", &self.worktree)];
-        dirs.iter().fold(text.to_owned(), |text, (name, dir)| text.replace(name, dir.to_str().unwrap()))
+        let dirs = [
+            ("%H", &self.home),
+            ("%C", &self.top),
+            ("%W", &self.worktree),
+        ];
+        dirs.iter().fold(text.to_owned(), |text, (name, dir)| {
+            text.replace(name, dir.to_str().unwrap())
+        })
     }
 }
 
@@ -54,19 +74,52 @@ fn every_spelling_leads_to_the_worktree() {
     symlink(machine.top.join("src"), machine.home.join("sources")).unwrap();
     for (written, expected) in [
         ("%C", "%W"),
-        ("See %C. Then `%C/new.txt`, (%C/untracked.rs)", "See %W. Then `%W/new.txt`, (%W/untracked.rs)"),
-        ("~/repo/src ~ana/repo $HOME/repo ${HOME}/repo \"$HOME\"/repo $SDD_TOP/a", "%W/src %W %W %W %W %W/a"),
-        ("%H/link/src/a.txt ~/sources/a.txt %H/./link/../repo", "%W/src/a.txt %W/src/a.txt %W"),
-        ("--dir=%C -I%C/src -isystem'%C' a:%C:%C/src >%C/out", "--dir=%W -I%W/src -isystem'%W' a:%W:%W/src >%W/out"),
-        ("file://%C/src sqlite:///%C/db ${A:-%C} @%C/a", "file://%W/src sqlite:///%W/db ${A:-%W} @%W/a"),
-        ("%C/.venv/bin/tool %C/build/new %C/./...", "%W/.venv/bin/tool %W/build/new %W/./..."),
-        ("grep -f %C/a %C/b; grep 'a b' %C; grep --file=%C/a", "grep -f %W/a %W/b; grep 'a b' %W; grep --file=%W/a"),
-        ("grep -- -v %C/a; grep -e -v %C/a; grep a<%C/a", "grep -- -v %W/a; grep -e -v %W/a; grep a<%W/a"),
-        ("grep %C/a -e b; grep 'grep ' %C/a; t --grep %C/a", "grep %W/a -e b; grep 'grep ' %W/a; t --grep %W/a"),
+        (
+            "See %C. Then `%C/new.txt`, (%C/untracked.rs)",
+            "See %W. Then `%W/new.txt`, (%W/untracked.rs)",
+        ),
+        (
+            "~/repo/src ~ana/repo $HOME/repo ${HOME}/repo \"$HOME\"/repo $SDD_TOP/a",
+            "%W/src %W %W %W %W %W/a",
+        ),
+        (
+            "%H/link/src/a.txt ~/sources/a.txt %H/./link/../repo",
+            "%W/src/a.txt %W/src/a.txt %W",
+        ),
+        (
+            "--dir=%C -I%C/src -isystem'%C' a:%C:%C/src >%C/out",
+            "--dir=%W -I%W/src -isystem'%W' a:%W:%W/src >%W/out",
+        ),
+        (
+            "file://%C/src sqlite:///%C/db ${A:-%C} @%C/a",
+            "file://%W/src sqlite:///%W/db ${A:-%W} @%W/a",
+        ),
+        (
+            "%C/.venv/bin/tool %C/build/new %C/./...",
+            "%W/.venv/bin/tool %W/build/new %W/./...",
+        ),
+        (
+            "grep -f %C/a %C/b; grep 'a b' %C; grep --file=%C/a",
+            "grep -f %W/a %W/b; grep 'a b' %W; grep --file=%W/a",
+        ),
+        (
+            "grep -- -v %C/a; grep -e -v %C/a; grep a<%C/a",
+            "grep -- -v %W/a; grep -e -v %W/a; grep a<%W/a",
+        ),
+        (
+            "grep %C/a -e b; grep 'grep ' %C/a; t --grep %C/a",
+            "grep %W/a -e b; grep 'grep ' %W/a; t --grep %W/a",
+        ),
         ("编辑%C/src/a.txt。", "编辑%W/src/a.txt。"),
-        ("$SDD_TOP/build/app ~/repo/build $SDD_CHECKOUT/src", "%C/build/app ~/repo/build %C/src"),
+        (
+            "$SDD_TOP/build/app ~/repo/build $SDD_CHECKOUT/src",
+            "%C/build/app ~/repo/build %C/src",
+        ),
     ] {
-        assert_eq!(machine.redirect().plain_text(&machine.fill(written)), machine.fill(expected));
+        assert_eq!(
+            machine.redirect().plain_text(&machine.fill(written)),
+            machine.fill(expected)
+        );
     }
 }
 
@@ -92,15 +145,35 @@ fn other_paths_stay() {
 fn a_shell_reads_the_worktrees_name_whatever_the_quotes() {
     let machine = Machine::new("my repo", "ana's $lot (1)");
     for (script, expected) in [
-        (r#"cat '%C/src/a.txt' "%C/src/a.txt" %H/my\ repo/src/a.txt ~/"my repo"/src/a.txt"#, "tasktasktasktask"),
+        (
+            r#"cat '%C/src/a.txt' "%C/src/a.txt" %H/my\ repo/src/a.txt ~/"my repo"/src/a.txt"#,
+            "tasktasktasktask",
+        ),
         (r#"echo "$(cat $SDD_TOP/src/a.txt)""#, "task\n"),
-        (r#"sh -c 'cat "%C/src/a.txt" $SDD_TOP/src/a.txt'; bash -ec "cat '%C/src/a.txt'""#, "tasktasktask"),
-        (r#"cat "%C/my key.pem" && cat '%C/build/app' && sh -c 'true; cat $SDD_TOP/build/app'"#, "useruseruser"),
-        (r#"mkdir build && printf built > build/app && cat "%C/build/app""#, "built"),
+        (
+            r#"sh -c 'cat "%C/src/a.txt" $SDD_TOP/src/a.txt'; bash -ec "cat '%C/src/a.txt'""#,
+            "tasktasktask",
+        ),
+        (
+            r#"cat "%C/my key.pem" && cat '%C/build/app' && sh -c 'true; cat $SDD_TOP/build/app'"#,
+            "useruseruser",
+        ),
+        (
+            r#"mkdir build && printf built > build/app && cat "%C/build/app""#,
+            "built",
+        ),
     ] {
         let script = machine.redirect().script(&machine.fill(script));
-        let output = Command::new("bash").args(["-c", &script]).current_dir(&machine.worktree).output().unwrap();
-        assert_eq!(String::from_utf8_lossy(&output.stdout), expected, "{script}");
+        let output = Command::new("bash")
+            .args(["-c", &script])
+            .current_dir(&machine.worktree)
+            .output()
+            .unwrap();
+        assert_eq!(
+            String::from_utf8_lossy(&output.stdout),
+            expected,
+            "{script}"
+        );
     }
 }
 
@@ -108,7 +181,9 @@ fn a_shell_reads_the_worktrees_name_whatever_the_quotes() {
 fn setup_copies_the_users_ignored_files_every_time() {
     let machine = Machine::new("repo", "slot");
     assert_eq!(
-        machine.redirect().setup(&machine.fill("cp -r %C/.venv %C/src . && %C/.venv/bin/tool")),
+        machine
+            .redirect()
+            .setup(&machine.fill("cp -r %C/.venv %C/src . && %C/.venv/bin/tool")),
         machine.fill("cp -r %C/.venv %W/src . && %W/.venv/bin/tool")
     );
 }
@@ -117,11 +192,18 @@ fn setup_copies_the_users_ignored_files_every_time() {
 fn a_search_path_falls_back_only_on_what_is_ignored() {
     let machine = Machine::new("repo", "slot");
     for (name, value, expected) in [
-        ("PATH", "%C/src:%C/.venv/bin:%C/build:/bin", "%W/src:%W/.venv/bin:%W/build:%C/build:/bin"),
+        (
+            "PATH",
+            "%C/src:%C/.venv/bin:%C/build:/bin",
+            "%W/src:%W/.venv/bin:%W/build:%C/build:/bin",
+        ),
         ("KEY_PATH", "%C/my key.pem", "%C/my key.pem"),
         ("CODEX_HOME", "%C/src", "%C/src"),
     ] {
-        assert_eq!(machine.redirect().variable(name, &machine.fill(value)), machine.fill(expected));
+        assert_eq!(
+            machine.redirect().variable(name, &machine.fill(value)),
+            machine.fill(expected)
+        );
     }
 }
 
@@ -130,7 +212,9 @@ fn a_checkout_that_is_the_home_keeps_what_is_not_committed() {
     let machine = Machine::new("", ".cache/slot");
     let redirect = machine.redirect();
     assert_eq!(
-        redirect.command(&machine.fill("cd ~ && cat ~/src/a.txt ~/new ~/untracked.rs %W/new; echo $HOME")),
+        redirect.command(
+            &machine.fill("cd ~ && cat ~/src/a.txt ~/new ~/untracked.rs %W/new; echo $HOME")
+        ),
         machine.fill("cd %W && cat %W/src/a.txt %W/new %H/untracked.rs %W/new; echo $HOME")
     );
     for (name, value, expected) in [
@@ -139,14 +223,24 @@ fn a_checkout_that_is_the_home_keeps_what_is_not_committed() {
         ("RC", "%H/src/a.txt", "%W/src/a.txt"),
         ("PATH", "%H/src", "%W/src:%H/src"),
     ] {
-        assert_eq!(redirect.variable(name, &machine.fill(value)), machine.fill(expected));
+        assert_eq!(
+            redirect.variable(name, &machine.fill(value)),
+            machine.fill(expected)
+        );
     }
 }
 
 #[test]
 fn a_machine_without_the_checkout_goes_by_the_spellings_that_it_is_told() {
     let spellings = vec![("~/shop".to_owned(), "/no/such/shop".into())];
-    let finder = CheckoutPathFinder::with_home("/no/such/shop".as_ref(), None).with_spellings(spellings);
-    let redirect = Redirect { finder, worktree: "/slot".as_ref() };
-    assert_eq!(redirect.script("cat ~/shop/a /no/such/shop/b ~/shopping"), "cat /slot/a /slot/b ~/shopping");
+    let finder =
+        CheckoutPathFinder::with_home("/no/such/shop".as_ref(), None).with_spellings(spellings);
+    let redirect = Redirect {
+        finder,
+        worktree: "/slot".as_ref(),
+    };
+    assert_eq!(
+        redirect.script("cat ~/shop/a /no/such/shop/b ~/shopping"),
+        "cat /slot/a /slot/b ~/shopping"
+    );
 }

@@ -1,5 +1,5 @@
-//! The relay's connection to a running launcher. Threads do all the reading and writing, so that the relay never
-//! blocks: any of the pipes may stall for good when a remote machine freezes.
+//! The relay's connection to a running launcher. Threads do all the reading and writing, so that
+//! the relay never blocks: any of the pipes may stall for good when a remote machine freezes.
 
 use std::io::{BufReader, Read};
 use std::process::{ChildStdin, Command, ExitStatus, Stdio};
@@ -50,23 +50,37 @@ enum LauncherLine {
 
 impl Connection {
     pub fn open(mut command: Command) -> Result<Self> {
-        let mut launcher =
-            ProcessGroup::start(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))
-                .map_err(|cause| Error::usage(format!("the launcher cannot start: {cause}")))?;
+        let mut launcher = ProcessGroup::start(
+            command
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped()),
+        )
+        .map_err(|cause| Error::usage(format!("the launcher cannot start: {cause}")))?;
         let child = &mut launcher.0;
-        let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        let (Some(stdin), Some(stdout), Some(stderr)) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
             return Err("it has no pipes").doing(|| "connect to the launcher");
         };
         let (outbox, outgoing) = mpsc::channel();
         let (lines, inbox) = mpsc::sync_channel(BACKLOG);
         thread::spawn(move || write(stdin, &outgoing));
-        read(stdout, lines.clone(), |line| serde_json::from_slice(line).ok());
+        read(stdout, lines.clone(), |line| {
+            serde_json::from_slice(line).ok()
+        });
         read(stderr, lines, |_| None);
-        Ok(Self { launcher, outbox: Some(outbox), inbox, other_output: Tail::new(2000), has_ended: false })
+        Ok(Self {
+            launcher,
+            outbox: Some(outbox),
+            inbox,
+            other_output: Tail::new(2000),
+            has_ended: false,
+        })
     }
 
-    /// Queues `item` for the host. A broken pipe is not reported here: it shows when the launcher's output ends.
+    /// Queues `item` for the host. A broken pipe is not reported here: it shows when the launcher's
+    /// output ends.
     pub fn send(&self, item: Outgoing) {
         let _ = self.outbox.as_ref().map(|outbox| outbox.send(item));
     }
@@ -76,7 +90,8 @@ impl Connection {
         self.outbox = None;
     }
 
-    /// Waits briefly for a message. The launcher's other output, such as news of its queue, goes to the transcript.
+    /// Waits briefly for a message. The launcher's other output, such as news of its queue, goes to
+    /// the transcript.
     pub fn receive(&mut self) -> Received {
         match self.inbox.recv_timeout(TICK) {
             Ok(LauncherLine::Message(message)) => Received::Message(message),
@@ -95,29 +110,49 @@ impl Connection {
         }
     }
 
-    /// Gives the launcher time to clean up and exit. Returns its exit status, if it did exit, and the last of its
-    /// output.
+    /// Gives the launcher time to clean up and exit. Returns its exit status, if it did exit, and
+    /// the last of its output.
     pub fn close(mut self) -> (Option<ExitStatus>, String) {
         self.close_stdin();
-        (self.launcher.wait(EXIT_TIME), self.other_output.finish().trim_end().to_owned())
+        (
+            self.launcher.wait(EXIT_TIME),
+            self.other_output.finish().trim_end().to_owned(),
+        )
     }
 }
 
 fn write(stdin: ChildStdin, outgoing: &Receiver<Outgoing>) -> Result<()> {
     outgoing.iter().try_for_each(|item| match item {
-        Outgoing::Message(message) => write_line(&stdin, &message).doing(|| "write to the launcher"),
-        Outgoing::Pack(pack) => PackChunk::split(pack, |chunk| write_line(&stdin, &ToHost::Pack(chunk))),
+        Outgoing::Message(message) => {
+            write_line(&stdin, &message).doing(|| "write to the launcher")
+        }
+        Outgoing::Pack(pack) => {
+            PackChunk::split(pack, |chunk| write_line(&stdin, &ToHost::Pack(chunk)))
+        }
     })
 }
 
-/// Passes on the lines of `output` from a new thread. A line for which `decode` gives `None`, such as a line of a login
-/// banner, is not a message.
-fn read(output: impl Read + Send + 'static, lines: SyncSender<LauncherLine>, decode: fn(&[u8]) -> Option<FromHost>) {
+/// Passes on the lines of `output` from a new thread. A line for which `decode` gives `None`, such
+/// as a line of a login banner, is not a message.
+fn read(
+    output: impl Read + Send + 'static,
+    lines: SyncSender<LauncherLine>,
+    decode: fn(&[u8]) -> Option<FromHost>,
+) {
     thread::spawn(move || {
         let mut output = BufReader::new(output);
-        let other = |line: &[u8]| LauncherLine::Other(format!("{}\n", String::from_utf8_lossy(line.trim_ascii_end())));
+        let other = |line: &[u8]| {
+            LauncherLine::Other(format!(
+                "{}\n",
+                String::from_utf8_lossy(line.trim_ascii_end())
+            ))
+        };
         std::iter::from_fn(|| wire::read_line(&mut output))
             .filter(|line| !line.trim_ascii().is_empty())
-            .try_for_each(|line| lines.send(decode(&line).map_or_else(|| other(&line), LauncherLine::Message)).ok())
+            .try_for_each(|line| {
+                lines
+                    .send(decode(&line).map_or_else(|| other(&line), LauncherLine::Message))
+                    .ok()
+            })
     });
 }

@@ -1,5 +1,6 @@
-//! Validates the result that a host sends back, and turns it into an outcome. The host is not trusted: the only code
-//! that is taken from it is a tree. The commit, its list of paths and its ref are made here.
+//! Validates the result that a host sends back, and turns it into an outcome. The host is not
+//! trusted: the only code that is taken from it is a tree. The commit, its list of paths and its
+//! ref are made here.
 
 use super::wire::HostResult;
 use crate::error::{Error, Result};
@@ -19,23 +20,46 @@ pub fn accept(
     pack: Pack,
     secrets: &Secrets,
 ) -> Result<Outcome> {
-    let snapshot = || tree.map(|tree| import_work(repo, job, &tree, pack, secrets)).transpose().map(Option::unzip);
+    let snapshot = || {
+        tree.map(|tree| import_work(repo, job, &tree, pack, secrets))
+            .transpose()
+            .map(Option::unzip)
+    };
     // The host may lack our variables and the `copy` files, and then could not mask their secrets.
     Ok(match (&job.kind, secrets.mask_outcome(outcome)?) {
-        (JobKind::Edit { .. }, Outcome::Edited { reply, mut flaws, .. }) => {
+        (
+            JobKind::Edit { .. },
+            Outcome::Edited {
+                reply, mut flaws, ..
+            },
+        ) => {
             let (work, leaks) = snapshot()?;
             flaws.extend(leaks.into_iter().flatten());
             Outcome::Edited { reply, work, flaws }
         }
-        (JobKind::Check { own, project, .. }, Outcome::Checked { results, restored, .. }) => {
+        (
+            JobKind::Check { own, project, .. },
+            Outcome::Checked {
+                results, restored, ..
+            },
+        ) => {
             if !match_request(&results, &job.environment.setup, own, project) {
-                return Err(Error::failure("they are not the results of the checks that were asked for"));
+                return Err(Error::failure(
+                    "they are not the results of the checks that were asked for",
+                ));
             }
-            Outcome::Checked { results, work: snapshot()?.0, restored }
+            Outcome::Checked {
+                results,
+                work: snapshot()?.0,
+                restored,
+            }
         }
         (JobKind::Edit { .. }, Outcome::Interrupted) => snapshot().map(|_| Outcome::Interrupted)?,
         (_, Outcome::Tampered(changes)) => Outcome::Tampered(
-            changes.iter().map(|change| format!("in the launcher's own repository, {change}")).collect(),
+            changes
+                .iter()
+                .map(|change| format!("in the launcher's own repository, {change}"))
+                .collect(),
         ),
         (JobKind::Consult(_), outcome @ Outcome::Consulted(_))
         | (_, outcome @ (Outcome::Interrupted | Outcome::Lost(_))) => outcome,
@@ -53,41 +77,72 @@ pub fn accept(
     })
 }
 
-/// Whether `results` are for exactly these commands, in order: any `setup` commands that failed, then all of `own`,
-/// then all of `project` unless one of `own` failed.
-fn match_request(results: &[CheckResult], setup: &[Setup], own: &[Check], project: &[Check]) -> bool {
+/// Whether `results` are for exactly these commands, in order: any `setup` commands that failed,
+/// then all of `own`, then all of `project` unless one of `own` failed.
+fn match_request(
+    results: &[CheckResult],
+    setup: &[Setup],
+    own: &[Check],
+    project: &[Check],
+) -> bool {
     let is_failed_setup = |result: &&CheckResult| {
-        result.end.is_failure() && setup.iter().any(|it| result.check == Check::command(&it.command))
+        result.end.is_failure()
+            && setup
+                .iter()
+                .any(|it| result.check == Check::command(&it.command))
     };
-    // A check may have the same command as a `setup`, so each possible number of leading `setup` results is tried.
+    // A check may have the same command as a `setup`, so each possible number of leading `setup`
+    // results is tried.
     (0..=results.iter().take_while(is_failed_setup).count()).any(|setups| {
         let results = &results[setups..];
-        let has_failed = results.iter().take(own.len()).any(|result| result.end.is_failure());
-        results.iter().map(|result| &result.check).eq(own.iter().chain(if has_failed { &[] } else { project }))
+        let has_failed = results
+            .iter()
+            .take(own.len())
+            .any(|result| result.end.is_failure());
+        results
+            .iter()
+            .map(|result| &result.check)
+            .eq(own.iter().chain(if has_failed { &[] } else { project }))
     })
 }
 
-/// Stores `tree` and commits it as the job's work. Also returns a finding for each file that was left out because it
-/// holds a secret.
-fn import_work(repo: &Repo, job: &Job, tree: &ObjectId, pack: Pack, secrets: &Secrets) -> Result<(Work, Vec<String>)> {
-    let base = job.base().ok_or_else(|| Error::failure("the step was not to change any file"))?;
+/// Stores `tree` and commits it as the job's work. Also returns a finding for each file that was
+/// left out because it holds a secret.
+fn import_work(
+    repo: &Repo,
+    job: &Job,
+    tree: &ObjectId,
+    pack: Pack,
+    secrets: &Secrets,
+) -> Result<(Work, Vec<String>)> {
+    let base = job
+        .base()
+        .ok_or_else(|| Error::failure("the step was not to change any file"))?;
     repo.import_untrusted_tree(pack, tree, &job.at)?;
     let keep = KeptPaths::new(&job.environment)?;
     let owned = match &job.kind {
-        JobKind::Check { take: Some(take), .. } => Some((take.scope.matcher(), &take.scope)),
+        JobKind::Check {
+            take: Some(take), ..
+        } => Some((take.scope.matcher(), &take.scope)),
         _ => None,
     };
     let changed = repo.differing_paths(&job.at.tree, tree)?;
     for path in changed.iter().map(|path| String::from_utf8_lossy(path)) {
         let refuse = |why: &str| Err(Error::failure(format!("it changes `{path}`, {why}")));
         // Git checked for such names only in the trees that it did not have already.
-        if path.split('/').any(|name| name.eq_ignore_ascii_case(".git")) {
+        if path
+            .split('/')
+            .any(|name| name.eq_ignore_ascii_case(".git"))
+        {
             return refuse("which is git's own");
         }
         if keep.is_copy(path.as_bytes()) {
             return refuse("which is a `copy` file");
         }
-        if owned.as_ref().is_some_and(|(matcher, scope)| !matcher.owns(&path) && !scope.names_exactly(&path)) {
+        if owned
+            .as_ref()
+            .is_some_and(|(matcher, scope)| !matcher.owns(&path) && !scope.names_exactly(&path))
+        {
             return refuse("which a check of this task may not");
         }
     }
@@ -96,7 +151,10 @@ fn import_work(repo: &Repo, job: &Job, tree: &ObjectId, pack: Pack, secrets: &Se
     if !leaks.is_empty() {
         change = repo.work_without(&change, &leaks, &job.keep_as)?;
     }
-    Ok((repo.commit_work(base, &change.rev.tree, &job.keep_as)?, flaws))
+    Ok((
+        repo.commit_work(base, &change.rev.tree, &job.keep_as)?,
+        flaws,
+    ))
 }
 
 /// The path of each file that `work` changes and that holds a secret, with the finding about it.
@@ -107,7 +165,9 @@ fn leaks(repo: &Repo, work: &Work, secrets: &Secrets) -> Result<Vec<(String, Str
     let files = repo.tree_files(&work.rev)?;
     let find_leak = |path: &String| {
         let content = files.read(path)?;
-        let key = secrets.key_in_bytes(path.as_bytes()).or_else(|| secrets.key_in_bytes(&content))?;
+        let key = secrets
+            .key_in_bytes(path.as_bytes())
+            .or_else(|| secrets.key_in_bytes(&content))?;
         Some((path.clone(), secrets.leak_finding(path, key)))
     };
     Ok(work.paths.iter().filter_map(find_leak).collect())
@@ -120,12 +180,24 @@ mod tests {
 
     #[test]
     fn results_must_be_those_of_the_checks_asked() {
-        let setup = [Setup { command: "s".into(), inputs: "".into() }];
-        let checks = |names: &str| names.chars().map(|name| Check::command(name.to_string())).collect::<Vec<_>>();
+        let setup = [Setup {
+            command: "s".into(),
+            inputs: "".into(),
+        }];
+        let checks = |names: &str| {
+            names
+                .chars()
+                .map(|name| Check::command(name.to_string()))
+                .collect::<Vec<_>>()
+        };
         // A capital letter is a check that failed.
         let result = |name: char| CheckResult {
             check: Check::command(name.to_lowercase().to_string()),
-            end: if name.is_uppercase() { CheckEnd::Failed(None) } else { CheckEnd::Passed },
+            end: if name.is_uppercase() {
+                CheckEnd::Failed(None)
+            } else {
+                CheckEnd::Passed
+            },
             output: String::new(),
             millis: 0,
         };
@@ -143,7 +215,11 @@ mod tests {
             ("ab", "p", "abpx", false),
         ] {
             let given: Vec<_> = results.chars().map(result).collect();
-            assert_eq!(match_request(&given, &setup, &checks(own), &checks(project)), expected, "{results}");
+            assert_eq!(
+                match_request(&given, &setup, &checks(own), &checks(project)),
+                expected,
+                "{results}"
+            );
         }
     }
 }

@@ -1,4 +1,5 @@
-//! The protocol between a relay and a host, as lines of JSON. Closing the host's stdin asks it to stop.
+//! The protocol between a relay and a host, as lines of JSON. Closing the host's stdin asks it to
+//! stop.
 //!
 //! ```text
 //! host:  Hello            Has          Text… Pack… Done
@@ -46,8 +47,8 @@ pub struct RemoteJob {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FromHost {
-    /// Carries the host's version, and must be spelled the same in every version. It is repeated as a heartbeat, which
-    /// also serves a launcher that attaches to the host's output late.
+    /// Carries the host's version, and must be spelled the same in every version. It is repeated as
+    /// a heartbeat, which also serves a launcher that attaches to the host's output late.
     Hello(String),
     /// The commits that the host has already, and need not be sent.
     Has(Vec<Rev>),
@@ -74,7 +75,12 @@ impl PackChunk {
     pub fn split(pack: Pack, mut send: impl FnMut(Self) -> io::Result<()>) -> Result<()> {
         let mut file = pack.rewound()?;
         let mut bytes = Vec::new();
-        while (&mut file).take(CHUNK_BYTES).read_to_end(&mut bytes).doing(|| "read a pack")? > 0 {
+        while (&mut file)
+            .take(CHUNK_BYTES)
+            .read_to_end(&mut bytes)
+            .doing(|| "read a pack")?
+            > 0
+        {
             send(Self(BASE64_STANDARD.encode(&bytes))).doing(|| "send a pack")?;
             bytes.clear();
         }
@@ -82,12 +88,17 @@ impl PackChunk {
     }
 
     pub fn add_to(self, pack: &mut Pack) -> Result<()> {
-        pack.0.write_all(&BASE64_STANDARD.decode(self.0).doing(|| "read a pack")?).doing(|| "write a pack")
+        pack.0
+            .write_all(&BASE64_STANDARD.decode(self.0).doing(|| "read a pack")?)
+            .doing(|| "write a pack")
     }
 }
 
 /// The next line, or `None` at the end.
 pub fn read_line(from: impl BufRead) -> Option<Vec<u8>> {
     let mut line = Vec::new();
-    from.take(LONGEST_LINE).read_until(b'\n', &mut line).is_ok_and(|length| length > 0).then_some(line)
+    from.take(LONGEST_LINE)
+        .read_until(b'\n', &mut line)
+        .is_ok_and(|length| length > 0)
+        .then_some(line)
 }

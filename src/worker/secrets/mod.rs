@@ -1,7 +1,8 @@
-//! Finds the secret values in variables and in `copy` files, masks them in text, and detects them in files.
+//! Finds the secret values in variables and in `copy` files, masks them in text, and detects them
+//! in files.
 //!
-//! A value that the repository already holds is not a secret. Finding that out means reading a whole tree, so it is
-//! done only once a value has turned up somewhere.
+//! A value that the repository already holds is not a secret. Finding that out means reading a
+//! whole tree, so it is done only once a value has turned up somewhere.
 
 mod public;
 mod values;
@@ -34,13 +35,15 @@ pub struct Secrets {
     repo: Location,
     /// The commit whose values are public. `None` stands for the HEAD of the user's checkout.
     rev: Option<Rev>,
-    /// The candidates that the commit does not hold. The inner value is `None` if the search of the commit failed.
+    /// The candidates that the commit does not hold. The inner value is `None` if the search of
+    /// the commit failed.
     confirmed: OnceCell<Option<SecretMatcher>>,
 }
 
 impl Secrets {
-    /// Finds the secrets in `copies` and in `variables`, which are pairs of a name and a value. A value that the commit
-    /// `rev` holds is public. Without `rev`, the HEAD of the user's checkout decides.
+    /// Finds the secrets in `copies` and in `variables`, which are pairs of a name and a value. A
+    /// value that the commit `rev` holds is public. Without `rev`, the HEAD of the user's
+    /// checkout decides.
     pub fn new(
         repo: &Location,
         copies: &CopiedFiles,
@@ -48,7 +51,9 @@ impl Secrets {
         rev: Option<&Rev>,
     ) -> Result<Self> {
         let mut found = FoundSecrets::new();
-        copies.iter().for_each(|(_, content)| values::find(&content.to_str_lossy(), &mut found));
+        copies
+            .iter()
+            .for_each(|(_, content)| values::find(&content.to_str_lossy(), &mut found));
         for (name, value) in variables {
             variables::find(&name, &value, &mut found);
         }
@@ -66,17 +71,25 @@ impl Secrets {
 
     /// If `bytes` hold a secret, returns the key or variable that the secret belongs to.
     pub fn key_in_bytes(&self, bytes: &[u8]) -> Option<&str> {
-        self.candidates.key_in_bytes(bytes).and_then(|_| self.confirmed().key_in_bytes(bytes))
+        self.candidates
+            .key_in_bytes(bytes)
+            .and_then(|_| self.confirmed().key_in_bytes(bytes))
     }
 
-    /// Like [`Self::key_in_bytes`], for the file `path` in `dir`. It searches the path, and the file's content or the
-    /// link's target.
+    /// Like [`Self::key_in_bytes`], for the file `path` in `dir`. It searches the path, and the
+    /// file's content or the link's target.
     pub fn key_in_file(&self, dir: &Path, path: &[u8]) -> Option<&str> {
-        self.candidates.key_in_file(dir, path).and_then(|_| self.confirmed().key_in_file(dir, path))
+        self.candidates
+            .key_in_file(dir, path)
+            .and_then(|_| self.confirmed().key_in_file(dir, path))
     }
 
     pub fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        if self.candidates.is_match(text) { self.confirmed().mask(text) } else { text.into() }
+        if self.candidates.is_match(text) {
+            self.confirmed().mask(text)
+        } else {
+            text.into()
+        }
     }
 
     /// Masks every string in `data`.
@@ -91,29 +104,52 @@ impl Secrets {
         masked.doing(|| "mask the secrets in a reply")
     }
 
-    /// Masks all the output of other programs in `outcome`. Commands and commit ids stay as they are, since they are
-    /// looked up later.
+    /// Masks all the output of other programs in `outcome`. Commands and commit ids stay as they
+    /// are, since they are looked up later.
     pub fn mask_outcome(&self, outcome: Outcome) -> Result<Outcome> {
         Ok(match outcome {
-            Outcome::Edited { reply, work, flaws } => {
-                Outcome::Edited { reply: self.mask_all(reply)?, work, flaws: self.mask_all(flaws)? }
+            Outcome::Edited { reply, work, flaws } => Outcome::Edited {
+                reply: self.mask_all(reply)?,
+                work,
+                flaws: self.mask_all(flaws)?,
+            },
+            Outcome::Checked {
+                results,
+                work,
+                restored,
+            } => {
+                let mask = |result: CheckResult| CheckResult {
+                    output: self.mask(&result.output).into(),
+                    ..result
+                };
+                Outcome::Checked {
+                    results: results.into_iter().map(mask).collect(),
+                    work,
+                    restored,
+                }
             }
-            Outcome::Checked { results, work, restored } => {
-                let mask = |result: CheckResult| CheckResult { output: self.mask(&result.output).into(), ..result };
-                Outcome::Checked { results: results.into_iter().map(mask).collect(), work, restored }
+            Outcome::Consulted(_) | Outcome::Tampered(_) | Outcome::Lost(_) => {
+                self.mask_all(outcome)?
             }
-            Outcome::Consulted(_) | Outcome::Tampered(_) | Outcome::Lost(_) => self.mask_all(outcome)?,
             // Hooks never run behind a launcher, so their output was masked as it was read.
             Outcome::Hooked { .. } | Outcome::Tried(_) => outcome,
-            Outcome::Ready | Outcome::Carried(_) | Outcome::Conflict(_) | Outcome::Interrupted => outcome,
+            Outcome::Ready | Outcome::Carried(_) | Outcome::Conflict(_) | Outcome::Interrupted => {
+                outcome
+            }
         })
     }
 
-    /// The finding about a file that was left out of a snapshot because it holds the secret of `key`.
+    /// The finding about a file that was left out of a snapshot because it holds the secret of
+    /// `key`.
     pub fn leak_finding(&self, path: &str, key: &str) -> String {
-        let which = if key.is_empty() { String::new() } else { format!(" (`{key}`)") };
+        let which = if key.is_empty() {
+            String::new()
+        } else {
+            format!(" (`{key}`)")
+        };
         let finding = format!(
-            "`{path}` held a secret value{which}, so its change was left out. Read the value at run time instead."
+            "`{path}` held a secret value{which}, so its change was left out. Read the value at \
+             run time instead."
         );
         self.mask(&finding).into_owned()
     }
@@ -133,19 +169,44 @@ impl Secrets {
         }
     }
 
-    /// The candidates that really are secrets. If git cannot say which are public, they all count as secrets.
+    /// The candidates that really are secrets. If git cannot say which are public, they all count
+    /// as secrets.
     fn confirmed(&self) -> &SecretMatcher {
-        let confirm = || self.confirm().inspect_err(|error| tracing::debug!(%error, "no value is public")).ok();
-        self.confirmed.get_or_init(confirm).as_ref().unwrap_or(&self.candidates)
+        let confirm = || {
+            self.confirm()
+                .inspect_err(|error| tracing::debug!(%error, "no value is public"))
+                .ok()
+        };
+        self.confirmed
+            .get_or_init(confirm)
+            .as_ref()
+            .unwrap_or(&self.candidates)
     }
 
     fn confirm(&self) -> Result<SecretMatcher> {
         let repo = Repo::open(&self.repo)?;
-        let rev = self.rev.clone().map_or_else(|| repo.head(), |rev| Ok(Some(rev)))?;
+        let rev = self
+            .rev
+            .clone()
+            .map_or_else(|| repo.head(), |rev| Ok(Some(rev)))?;
         let rev = rev.ok_or_else(|| Error::failure("the repository has no commit"))?;
-        let values: Vec<_> = self.candidates.found.iter().map(|(value, _)| value.clone()).collect();
-        let judged = self.candidates.found.iter().zip(public::find(&repo, &rev, &values)?);
-        SecretMatcher::new(judged.filter(|(_, is_public)| !is_public).map(|(found, _)| found.clone()).collect())
+        let values: Vec<_> = self
+            .candidates
+            .found
+            .iter()
+            .map(|(value, _)| value.clone())
+            .collect();
+        let judged = self
+            .candidates
+            .found
+            .iter()
+            .zip(public::find(&repo, &rev, &values)?);
+        SecretMatcher::new(
+            judged
+                .filter(|(_, is_public)| !is_public)
+                .map(|(found, _)| found.clone())
+                .collect(),
+        )
     }
 }
 
@@ -153,29 +214,51 @@ impl Secrets {
 struct SecretMatcher {
     /// Each value, and its key.
     found: Vec<(String, String)>,
-    /// The searcher for masking. The longest match wins, and each value also matches in its JSON-escaped spelling.
+    /// The searcher for masking. The longest match wins, and each value also matches in its
+    /// JSON-escaped spelling.
     masker: Option<AhoCorasick>,
-    /// The searcher for files, which may be larger than memory. It is separate because only a searcher that takes the
-    /// first match can read a stream.
+    /// The searcher for files, which may be larger than memory. It is separate because only a
+    /// searcher that takes the first match can read a stream.
     finder: OnceCell<Option<AhoCorasick>>,
 }
 
 impl SecretMatcher {
     fn new(found: FoundSecrets) -> Result<Self> {
-        let in_json = found.keys().map(|value| Value::from(value.as_str()).to_string());
-        let spellings = in_json.map(|quoted| quoted[1..quoted.len() - 1].to_owned()).chain(found.keys().cloned());
-        let build = || AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(spellings);
-        let masker = (!found.is_empty()).then(build).transpose().doing(|| "index the secrets")?;
-        Ok(Self { found: found.into_iter().collect(), masker, finder: OnceCell::new() })
+        let in_json = found
+            .keys()
+            .map(|value| Value::from(value.as_str()).to_string());
+        let spellings = in_json
+            .map(|quoted| quoted[1..quoted.len() - 1].to_owned())
+            .chain(found.keys().cloned());
+        let build = || {
+            AhoCorasick::builder()
+                .match_kind(MatchKind::LeftmostLongest)
+                .build(spellings)
+        };
+        let masker = (!found.is_empty())
+            .then(build)
+            .transpose()
+            .doing(|| "index the secrets")?;
+        Ok(Self {
+            found: found.into_iter().collect(),
+            masker,
+            finder: OnceCell::new(),
+        })
     }
 
     fn is_match(&self, text: &str) -> bool {
-        self.masker.as_ref().is_some_and(|masker| masker.is_match(text))
+        self.masker
+            .as_ref()
+            .is_some_and(|masker| masker.is_match(text))
     }
 
     fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        let Some(masker) = self.masker.as_ref().filter(|masker| masker.is_match(text)) else { return text.into() };
-        masker.replace_all(text, &vec![MASK; masker.patterns_len()]).into()
+        let Some(masker) = self.masker.as_ref().filter(|masker| masker.is_match(text)) else {
+            return text.into();
+        };
+        masker
+            .replace_all(text, &vec![MASK; masker.patterns_len()])
+            .into()
     }
 
     fn key_in_bytes(&self, bytes: &[u8]) -> Option<&str> {
@@ -188,7 +271,10 @@ impl SecretMatcher {
         self.key_in_bytes(path).or_else(|| match file.read_link() {
             Ok(target) => self.key_in_bytes(target.as_os_str().as_encoded_bytes()),
             Err(_) if file.is_file() => {
-                let first = finder.stream_find_iter(File::open(&file).ok()?).next()?.ok()?;
+                let first = finder
+                    .stream_find_iter(File::open(&file).ok()?)
+                    .next()?
+                    .ok()?;
                 Some(&self.found[first.pattern().as_usize()].1)
             }
             Err(_) => None,
@@ -197,23 +283,31 @@ impl SecretMatcher {
 
     fn finder(&self) -> Option<&AhoCorasick> {
         self.masker.as_ref()?;
-        self.finder.get_or_init(|| AhoCorasick::new(self.found.iter().map(|(value, _)| value)).ok()).as_ref()
+        self.finder
+            .get_or_init(|| AhoCorasick::new(self.found.iter().map(|(value, _)| value)).ok())
+            .as_ref()
     }
 }
 
-/// Masks the secrets in the value of the setting `name`, so that it can be shown and journalled. They are masked even
-/// if the repository holds them.
+/// Masks the secrets in the value of the setting `name`, so that it can be shown and journalled.
+/// They are masked even if the repository holds them.
 pub fn conceal(name: &str, value: &str) -> String {
     let mut found = FoundSecrets::new();
     variables::find(name, value, &mut found);
-    // A command may contain a literal key. URLs and paths stay visible, because they are what the user has to judge.
-    let words = value.split_whitespace().map(|word| word.trim_matches(['"', '\'', ';']));
+    // A command may contain a literal key. URLs and paths stay visible, because they are what the
+    // user has to judge.
+    let words = value
+        .split_whitespace()
+        .map(|word| word.trim_matches(['"', '\'', ';']));
     for word in words.filter(|word| !word.contains("://") && !word.starts_with(['/', '.', '~'])) {
         if values::looks_random(word) {
             values::add_password(name, word, &mut found);
         }
     }
-    SecretMatcher::new(found).map_or_else(|_| MASK.to_owned(), |matcher| matcher.mask(value).into_owned())
+    SecretMatcher::new(found).map_or_else(
+        |_| MASK.to_owned(),
+        |matcher| matcher.mask(value).into_owned(),
+    )
 }
 
 #[cfg(test)]
@@ -222,20 +316,38 @@ mod tests {
 
     #[test]
     fn the_longest_value_is_masked_also_as_json_spells_it() {
-        let secrets =
-            SecretMatcher::new(["abc123", "abc123-long", "quo\"te"].map(|value| (value.into(), "KEY".into())).into())
-                .unwrap();
-        assert_eq!(secrets.mask(r#"abc123-long, abc123, "quo\"te""#), r#"[secret], [secret], "[secret]""#);
+        let secrets = SecretMatcher::new(
+            ["abc123", "abc123-long", "quo\"te"]
+                .map(|value| (value.into(), "KEY".into()))
+                .into(),
+        )
+        .unwrap();
+        assert_eq!(
+            secrets.mask(r#"abc123-long, abc123, "quo\"te""#),
+            r#"[secret], [secret], "[secret]""#
+        );
     }
 
     #[test]
     fn a_setting_is_shown_without_its_secret() {
         for (name, value, shown) in [
             ("ANTHROPIC_AUTH_TOKEN", "gateway-pass", "[secret]"),
-            ("ANTHROPIC_BASE_URL", "https://me:hunter22@a1b2c3d4.example", "https://me:[secret]@a1b2c3d4.example"),
-            ("ANTHROPIC_CUSTOM_HEADERS", "X-Team-Key: opensesame", "X-Team-Key: [secret]"),
+            (
+                "ANTHROPIC_BASE_URL",
+                "https://me:hunter22@a1b2c3d4.example",
+                "https://me:[secret]@a1b2c3d4.example",
+            ),
+            (
+                "ANTHROPIC_CUSTOM_HEADERS",
+                "X-Team-Key: opensesame",
+                "X-Team-Key: [secret]",
+            ),
             ("apiKeyHelper", "echo 'sk-ZQ81xxyy77ab'", "echo '[secret]'"),
-            ("apiKeyHelper", "./bin/key.sh --team 7", "./bin/key.sh --team 7"),
+            (
+                "apiKeyHelper",
+                "./bin/key.sh --team 7",
+                "./bin/key.sh --team 7",
+            ),
         ] {
             assert_eq!(conceal(name, value), shown);
         }

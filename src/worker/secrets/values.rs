@@ -1,22 +1,35 @@
-//! Tells the secrets in a `copy` file from its ordinary settings, by the name of each key and the look of its value.
+//! Tells the secrets in a `copy` file from its ordinary settings, by the name of each key and the
+//! look of its value.
 
 use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-/// Maps each secret to its key. The key is empty for a line that assigns nothing, such as a line of a PEM file.
+/// Maps each secret to its key. The key is empty for a line that assigns nothing, such as a line of
+/// a PEM file.
 pub type FoundSecrets = BTreeMap<String, String>;
 
 /// A key that contains one of these names a secret.
-const SECRET_KEYS: [&str; 10] =
-    ["key", "secret", "token", "pass", "pw", "credential", "auth", "private", "salt", "webhook"];
+const SECRET_KEYS: [&str; 10] = [
+    "key",
+    "secret",
+    "token",
+    "pass",
+    "pw",
+    "credential",
+    "auth",
+    "private",
+    "salt",
+    "webhook",
+];
 
 /// A key that ends in one of these words names a setting, whatever else it contains.
 const SETTING_KEYS: &str = "adapter addr address algorithm app audience author backend branch bucket color currency \
-    database db description dir directory domain driver email enabled encoding endpoint engine env environment file format \
-    from host hostname hosts interval issuer lang language length level limit locale mode model module name namespace \
-    origin origins path port prefix project provider queue region root schema size stage table theme timeout timezone \
-    title topic ttl type tz uri url user username version zone";
+     database db description dir directory domain driver email enabled encoding endpoint engine \
+     env environment file format from host hostname hosts interval issuer lang language length \
+     level limit locale mode model module name namespace origin origins path port prefix project \
+     provider queue region root schema size stage table theme timeout timezone title topic ttl \
+     type tz uri url user username version zone";
 
 /// The length of the shortest value that is masked when its key names a secret.
 pub const SHORTEST_UNDER_SECRET_KEY: usize = 6;
@@ -56,7 +69,9 @@ impl KeyKind {
     fn of(key: &str) -> Self {
         let lower = key.to_ascii_lowercase();
         let ends_in = |word: &str| {
-            let Some(at) = lower.strip_suffix(word).map(str::len) else { return false };
+            let Some(at) = lower.strip_suffix(word).map(str::len) else {
+                return false;
+            };
             let (before, word) = key.split_at(at);
             !before.ends_with(char::is_alphabetic)
                 || before.ends_with(char::is_lowercase) && word.starts_with(char::is_uppercase)
@@ -87,12 +102,20 @@ impl KeyKind {
 
 /// The `KEY=value` and `key: value` lines of an env, INI, TOML or YAML file.
 pub fn assignments(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    text.trim_start_matches('\u{feff}').lines().filter_map(assignment)
+    text.trim_start_matches('\u{feff}')
+        .lines()
+        .filter_map(assignment)
 }
 
 fn assignment(line: &str) -> Option<(&str, &str)> {
-    let line = line.trim().trim_start_matches("export ").trim_start_matches("- ");
-    let separator = [line.find('='), line.find(": ")].into_iter().flatten().min()?;
+    let line = line
+        .trim()
+        .trim_start_matches("export ")
+        .trim_start_matches("- ");
+    let separator = [line.find('='), line.find(": ")]
+        .into_iter()
+        .flatten()
+        .min()?;
     let key = line[..separator].trim().trim_matches(['"', '\'']);
     let value = line[separator + 1..].trim();
     let value = match value.chars().next() {
@@ -104,9 +127,14 @@ fn assignment(line: &str) -> Option<(&str, &str)> {
 
 /// Returns `text` up to its closing quote. A comment after the value may contain quotes of its own.
 fn up_to_closing(quote: char, text: &str) -> &str {
-    let is_before_comment =
-        |&at: &usize| !text[..at].ends_with('\\') && text[at + 1..].trim_start().starts_with(['#', ';']);
-    let closing = text.match_indices(quote).map(|(at, _)| at).find(is_before_comment).or(text.rfind(quote));
+    let is_before_comment = |&at: &usize| {
+        !text[..at].ends_with('\\') && text[at + 1..].trim_start().starts_with(['#', ';'])
+    };
+    let closing = text
+        .match_indices(quote)
+        .map(|(at, _)| at)
+        .find(is_before_comment)
+        .or(text.rfind(quote));
     closing.map_or(text, |at| &text[..at])
 }
 
@@ -122,7 +150,12 @@ pub fn find(text: &str, found: &mut FoundSecrets) {
             Some((key, value)) if !value.trim_matches(['=', '"']).is_empty() => {
                 add(key, KeyKind::of(key), value, found)
             }
-            _ if is_key_material(line) => add("", KeyKind::Secret, line.trim_matches(['"', '\'', ',']), found),
+            _ if is_key_material(line) => add(
+                "",
+                KeyKind::Secret,
+                line.trim_matches(['"', '\'', ',']),
+                found,
+            ),
             _ => add("", KeyKind::Setting, line, found),
         }
     }
@@ -132,22 +165,37 @@ fn find_in_json(key: &str, json: &Value, found: &mut FoundSecrets) {
     match json {
         Value::String(text) => add(key, KeyKind::of(key), text, found),
         Value::Array(items) => items.iter().for_each(|item| find_in_json(key, item, found)),
-        Value::Object(fields) => fields.iter().for_each(|(key, field)| find_in_json(key, field, found)),
+        Value::Object(fields) => fields
+            .iter()
+            .for_each(|(key, field)| find_in_json(key, field, found)),
         _ => {}
     }
 }
 
 fn is_key_material(line: &str) -> bool {
-    let is_name = line.ends_with('=') && line.bytes().all(|byte| !byte.is_ascii_lowercase()) || line.ends_with(':');
-    line.len() >= SHORTEST_LINE && !is_name && !line.contains(char::is_whitespace) && !line.starts_with(['#', '['])
+    let is_name = line.ends_with('=') && line.bytes().all(|byte| !byte.is_ascii_lowercase())
+        || line.ends_with(':');
+    line.len() >= SHORTEST_LINE
+        && !is_name
+        && !line.contains(char::is_whitespace)
+        && !line.starts_with(['#', '['])
 }
 
 fn add(key: &str, kind: KeyKind, value: &str, found: &mut FoundSecrets) {
-    // Output is masked one line at a time, so each line of a value is a secret of its own. In an env file, the line
-    // breaks of a private key are written as `\n`.
-    for line in value.lines().flat_map(|line| line.split("\\n")).map(str::trim) {
-        for (_, secret) in parts(kind, line).into_iter().filter(|(kind, part)| kind.marks_as_secret(part)) {
-            found.entry(secret.to_owned()).or_insert_with(|| key.to_owned());
+    // Output is masked one line at a time, so each line of a value is a secret of its own. In an
+    // env file, the line breaks of a private key are written as `\n`.
+    for line in value
+        .lines()
+        .flat_map(|line| line.split("\\n"))
+        .map(str::trim)
+    {
+        for (_, secret) in parts(kind, line)
+            .into_iter()
+            .filter(|(kind, part)| kind.marks_as_secret(part))
+        {
+            found
+                .entry(secret.to_owned())
+                .or_insert_with(|| key.to_owned());
         }
     }
 }
@@ -160,24 +208,44 @@ pub fn add_secret(key: &str, value: &str, found: &mut FoundSecrets) {
 /// Adds a password whole, unless it is too short or too common to be told from other text.
 pub fn add_password(key: &str, password: &str, found: &mut FoundSecrets) {
     if KeyKind::Secret.marks_as_secret(password) && !password.contains('\n') {
-        found.entry(password.to_owned()).or_insert_with(|| key.to_owned());
+        found
+            .entry(password.to_owned())
+            .or_insert_with(|| key.to_owned());
     }
 }
 
 /// `value` itself, and each part of it that could be used alone, such as the password in a URL.
 fn parts(kind: KeyKind, value: &str) -> Vec<(KeyKind, &str)> {
     let mut parts = vec![(kind, value)];
-    for item in value.split(',').map(|item| item.trim_matches([' ', '"', '\'', '[', ']'])) {
+    for item in value
+        .split(',')
+        .map(|item| item.trim_matches([' ', '"', '\'', '[', ']']))
+    {
         parts.push((kind, item));
-        let login = item.split_once("://").and_then(|(_, address)| address.rsplit_once('@')?.0.split_once(':'));
-        parts.extend(login.map(|(_, password)| (KeyKind::Secret, password)).filter(|(_, it)| !it.contains('/')));
+        let login = item
+            .split_once("://")
+            .and_then(|(_, address)| address.rsplit_once('@')?.0.split_once(':'));
+        parts.extend(
+            login
+                .map(|(_, password)| (KeyKind::Secret, password))
+                .filter(|(_, it)| !it.contains('/')),
+        );
         for word in item.split([' ', '\t', ';', '&', '?', '"', '\'', '{', '}']) {
             // A field of a query or a connection string has a name of its own.
-            parts.extend(word.split_once('=').map(|(name, field)| (KeyKind::of(name), field)));
+            parts.extend(
+                word.split_once('=')
+                    .map(|(name, field)| (KeyKind::of(name), field)),
+            );
             // One word of a passphrase is not a secret, but the token after `Bearer` is.
             let is_word = word.len() < SHORTEST_LINE && word.chars().all(char::is_alphabetic);
-            parts.extend((kind == KeyKind::Secret && !is_word && !item.starts_with("-----")).then_some((kind, word)));
-            parts.extend(word.split(['/', ':', '@', '=']).map(|piece| (KeyKind::Setting, piece)));
+            parts.extend(
+                (kind == KeyKind::Secret && !is_word && !item.starts_with("-----"))
+                    .then_some((kind, word)),
+            );
+            parts.extend(
+                word.split(['/', ':', '@', '='])
+                    .map(|piece| (KeyKind::Setting, piece)),
+            );
         }
     }
     parts
@@ -185,27 +253,43 @@ fn parts(kind: KeyKind, value: &str) -> Vec<(KeyKind, &str)> {
 
 /// Whether `value` holds a run of letters and digits that no person would have made up.
 pub fn looks_random(value: &str) -> bool {
-    value.as_bytes().split(|byte| !byte.is_ascii_alphanumeric()).any(|run| {
-        let transitions = |is: fn(&u8) -> bool| run.windows(2).filter(|pair| is(&pair[0]) != is(&pair[1])).count();
-        let is_mixed =
-            transitions(u8::is_ascii_uppercase) * 5 >= run.len() * 2 || run.iter().all(u8::is_ascii_hexdigit);
-        run.len() >= 8 && transitions(u8::is_ascii_digit) >= 3 || run.len() >= 16 && is_mixed || run.len() >= 32
-    })
+    value
+        .as_bytes()
+        .split(|byte| !byte.is_ascii_alphanumeric())
+        .any(|run| {
+            let transitions = |is: fn(&u8) -> bool| {
+                run.windows(2)
+                    .filter(|pair| is(&pair[0]) != is(&pair[1]))
+                    .count()
+            };
+            let is_mixed = transitions(u8::is_ascii_uppercase) * 5 >= run.len() * 2
+                || run.iter().all(u8::is_ascii_hexdigit);
+            run.len() >= 8 && transitions(u8::is_ascii_digit) >= 3
+                || run.len() >= 16 && is_mixed
+                || run.len() >= 32
+        })
 }
 
-/// Whether `value` looks like a generated key or a password, and not like a name made of words and numbers, such as
-/// `gpt-4o-mini`.
+/// Whether `value` looks like a generated key or a password, and not like a name made of words and
+/// numbers, such as `gpt-4o-mini`.
 pub fn looks_generated(value: &str) -> bool {
     let is_uuid = value.len() == 36 && value.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
     let is_api_key = value.starts_with("sk-") || value.starts_with("sk_");
-    let has_symbol = value.contains(['!', '#', '$', '%', '^', '&']) && !value.contains([' ', '/', '{']);
-    // A short key has few digits, but changes case more often than a name does, or is longer than a word.
-    let is_short_key = value.split(|c: char| !c.is_ascii_alphanumeric()).any(|run| {
-        let pairs = run.as_bytes().windows(2);
-        let transitions = pairs.filter(|pair| pair[0].is_ascii_uppercase() != pair[1].is_ascii_uppercase()).count();
-        run.contains(|c: char| c.is_ascii_digit())
-            && (run.len() >= 12 && transitions * 3 >= run.len() || run.len() >= 20 && transitions == 0)
-    });
+    let has_symbol =
+        value.contains(['!', '#', '$', '%', '^', '&']) && !value.contains([' ', '/', '{']);
+    // A short key has few digits, but changes case more often than a name does, or is longer than a
+    // word.
+    let is_short_key = value
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .any(|run| {
+            let pairs = run.as_bytes().windows(2);
+            let transitions = pairs
+                .filter(|pair| pair[0].is_ascii_uppercase() != pair[1].is_ascii_uppercase())
+                .count();
+            run.contains(|c: char| c.is_ascii_digit())
+                && (run.len() >= 12 && transitions * 3 >= run.len()
+                    || run.len() >= 20 && transitions == 0)
+        });
     let is_number = !value.contains(char::is_alphabetic);
     value.len() >= SHORTEST
         && !is_number
@@ -213,7 +297,10 @@ pub fn looks_generated(value: &str) -> bool {
 }
 
 fn is_local(host: &str) -> bool {
-    matches!(host.split(':').next(), Some("localhost" | "127.0.0.1" | "0.0.0.0"))
+    matches!(
+        host.split(':').next(),
+        Some("localhost" | "127.0.0.1" | "0.0.0.0")
+    )
 }
 
 #[cfg(test)]
@@ -246,25 +333,59 @@ mod tests {
             ("# OLD_TOKEN=sk-retired-1\n", "sk-retired-1"),
             ("TOKEN=YWJjZGVmZ2g=", "YWJjZGVmZ2g="),
             ("db:\n  password: 'p4ss: word'\n  pool: 5\n", "p4ss: word"),
-            (r#"{"type":"service_account","nested":{"token":"t0ken-1"}}"#, "t0ken-1"),
-            ("-----BEGIN KEY-----\nc2Vjb25kIGxpbmUx==\n-----END KEY-----\n", "c2Vjb25kIGxpbmUx=="),
-            (r#"KEY="-----BEGIN KEY-----\nMIIEvQIBADANBgkqhkiG\n-----END KEY-----""#, "MIIEvQIBADANBgkqhkiG"),
-            ("0123456789abcdef0123456789abcdef\n", "0123456789abcdef0123456789abcdef"),
-            ("//registry.example.com/:_authToken=npm_abcdef\n", "npm_abcdef"),
+            (
+                r#"{"type":"service_account","nested":{"token":"t0ken-1"}}"#,
+                "t0ken-1",
+            ),
+            (
+                "-----BEGIN KEY-----\nc2Vjb25kIGxpbmUx==\n-----END KEY-----\n",
+                "c2Vjb25kIGxpbmUx==",
+            ),
+            (
+                r#"KEY="-----BEGIN KEY-----\nMIIEvQIBADANBgkqhkiG\n-----END KEY-----""#,
+                "MIIEvQIBADANBgkqhkiG",
+            ),
+            (
+                "0123456789abcdef0123456789abcdef\n",
+                "0123456789abcdef0123456789abcdef",
+            ),
+            (
+                "//registry.example.com/:_authToken=npm_abcdef\n",
+                "npm_abcdef",
+            ),
         ] {
-            assert!(secrets(text).iter().any(|found| found == secret), "{text}: {:?}", secrets(text));
+            assert!(
+                secrets(text).iter().any(|found| found == secret),
+                "{text}: {:?}",
+                secrets(text)
+            );
         }
     }
 
     #[test]
     fn settings_and_the_words_around_a_secret_are_none() {
         for (text, expected) in [
-            ("DEBUG=true\nPORT=3000\nHOST=localhost\nNODE_ENV=development\nURL=http://localhost:3000/api\n", &[][..]),
-            ("POSTGRES_PASSWORD=postgres\nSOME_LONG_UNSET_NAME=\n# Settings for development\n", &[]),
-            ("APP_NAME=MyShopApplication\nappTitle: My Shop Application\nAWS_REGION=eu-central-1", &[]),
-            ("API=https://api.example.com/v1\nAUTH_URL=https://auth.example.com\nTOKEN_TTL=3600000", &[]),
+            (
+                "DEBUG=true\nPORT=3000\nHOST=localhost\nNODE_ENV=development\nURL=http://localhost:3000/api\n",
+                &[][..],
+            ),
+            (
+                "POSTGRES_PASSWORD=postgres\nSOME_LONG_UNSET_NAME=\n# Settings for development\n",
+                &[],
+            ),
+            (
+                "APP_NAME=MyShopApplication\nappTitle: My Shop Application\nAWS_REGION=eu-central-1",
+                &[],
+            ),
+            (
+                "API=https://api.example.com/v1\nAUTH_URL=https://auth.example.com\nTOKEN_TTL=3600000",
+                &[],
+            ),
             ("KEY=\"-----BEGIN PRIVATE KEY-----\"", &[]),
-            ("PASSPHRASE=correct horse battery", &["correct horse battery"]),
+            (
+                "PASSPHRASE=correct horse battery",
+                &["correct horse battery"],
+            ),
             ("AUTH=Bearer abc123", &["Bearer abc123", "abc123"]),
         ] {
             assert_eq!(secrets(text), expected, "{text}");

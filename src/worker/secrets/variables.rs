@@ -1,6 +1,7 @@
-//! Tells which environment variables hold secrets. Most variables are settings, so this asks for more evidence than the
-//! rule for a `copy` file does. Either the variable's name has to say that it is a secret, or its value has to contain
-//! a marked password, as a URL, a connection string or a header does.
+//! Tells which environment variables hold secrets. Most variables are settings, so this asks for
+//! more evidence than the rule for a `copy` file does. Either the variable's name has to say that
+//! it is a secret, or its value has to contain a marked password, as a URL, a connection string or
+//! a header does.
 
 use std::path::Path;
 
@@ -10,40 +11,49 @@ use super::values::{self, FoundSecrets, looks_generated, looks_random};
 use crate::plan::wording::is_listed_in;
 
 /// A word that ends in one of these names a secret, as `PGPASSWORD` does.
-const SECRET_ENDINGS: &str = "accesskey apikey authkey credential credentials masterkey passphrase passwd password \
-    privatekey secret secretkey sshpass token";
+const SECRET_ENDINGS: &str = "accesskey apikey authkey credential credentials masterkey \
+                              passphrase passwd password privatekey secret secretkey sshpass token";
 
 /// These name a secret only as whole words: `GIT_ASKPASS` is a program.
 const SECRET_WORDS: &str = "authorization creds pass pw pwd";
 
 /// These name a secret or a setting, so the value decides.
-const DOUBTFUL_WORDS: &str = "auth bearer cookie jwt key keys passwords pat salt secrets tokens webhook";
+const DOUBTFUL_WORDS: &str =
+    "auth bearer cookie jwt key keys passwords pat salt secrets tokens webhook";
 
 /// After one of these words, `KEY` names a secret.
-const SECRET_KEYS: &str = "access account admin api app auth deploy encryption license master private secret signing";
+const SECRET_KEYS: &str =
+    "access account admin api app auth deploy encryption license master private secret signing";
 
 /// After one of these words, `KEY` does not name a secret.
 const PLAIN_KEYS: &str = "cache config foreign gpg host idempotency partition routing sort";
 
 /// A name that ends in one of these describes a secret without holding it, as `TOKEN_URL` does.
-const DESCRIPTIONS: &str = "algorithm arn audience backend cmd command dir directory domain email endpoint file filename \
-    fingerprint format helper host id ids issuer length location method mode name path policy prefix provider region \
-    scope scopes sock socket source store ttl type uri url user username version";
+const DESCRIPTIONS: &str = "algorithm arn audience backend cmd command dir directory domain email \
+                            endpoint file filename fingerprint format helper host id ids issuer \
+                            length location method mode name path policy prefix provider region \
+                            scope scopes sock socket source store ttl type uri url user username \
+                            version";
 
 /// These may follow a name without changing what it says, as in `DB_PASSWORD_STAGING`.
 const STAGES: &str = "dev development live prod production stage staging test";
 
-/// A value is a placeholder if all its words come from this list or from [`FILLERS`]. If it has several words, at least
-/// one of them must come from this list.
-const PLACEHOLDERS: &str = "change changeit changeme dummy empty example fake invalid mock no none not placeholder \
-    redacted replace sample test testing todo unset unused your";
+/// A value is a placeholder if all its words come from this list or from [`FILLERS`]. If it has
+/// several words, at least one of them must come from this list.
+const PLACEHOLDERS: &str = "change changeit changeme dummy empty example fake invalid mock no \
+                            none not placeholder redacted replace sample test testing todo unset \
+                            unused your";
 
-const FILLERS: &str = "123 1234 12345 123456 12345678 a access admin api dev false here ignore key local me minioadmin \
-    mysql needed ollama pass password real required root secret set sk token true used";
+const FILLERS: &str = "123 1234 12345 123456 12345678 a access admin api dev false here ignore \
+                       key local me minioadmin mysql needed ollama pass password real required \
+                       root secret set sk token true used";
 
-/// A value with one of these extensions is the path of a file that holds a secret, and not the secret itself.
-const KEY_FILES: [&str; 12] =
-    [".asc", ".crt", ".env", ".gpg", ".jks", ".json", ".key", ".p12", ".pem", ".txt", ".yaml", ".yml"];
+/// A value with one of these extensions is the path of a file that holds a secret, and not the
+/// secret itself.
+const KEY_FILES: [&str; 12] = [
+    ".asc", ".crt", ".env", ".gpg", ".jks", ".json", ".key", ".p12", ".pem", ".txt", ".yaml",
+    ".yml",
+];
 
 /// What a variable's name says about its value.
 #[derive(Clone, Copy, PartialEq)]
@@ -63,28 +73,44 @@ impl NameKind {
         let mut words: Vec<&str> = words.iter().map(String::as_str).collect();
         while words.pop_if(|last| is_listed_in(last, STAGES)).is_some() {}
         let is_secret = |word: &str| {
-            is_listed_in(word, SECRET_WORDS) || SECRET_ENDINGS.split(' ').any(|ending| word.ends_with(ending))
+            is_listed_in(word, SECRET_WORDS)
+                || SECRET_ENDINGS
+                    .split(' ')
+                    .any(|ending| word.ends_with(ending))
         };
-        let is_key_of = |kinds| words.windows(2).any(|pair| is_listed_in(pair[0], kinds) && pair[1].starts_with("key"));
-        let is_public =
-            words.iter().take_while(|word| !is_secret(word)).any(|word| is_listed_in(word, "public publishable"));
+        let is_key_of = |kinds| {
+            words
+                .windows(2)
+                .any(|pair| is_listed_in(pair[0], kinds) && pair[1].starts_with("key"))
+        };
+        let is_public = words
+            .iter()
+            .take_while(|word| !is_secret(word))
+            .any(|word| is_listed_in(word, "public publishable"));
         match words[..] {
-            // A webhook's URL and Vault's secret id are each enough to gain access, although they end like
-            // descriptions.
+            // A webhook's URL and Vault's secret id are each enough to gain access, although they
+            // end like descriptions.
             [.., "webhook", "url"] | [.., "secret", "id"] => Self::Doubtful,
             [.., last] if is_listed_in(last, DESCRIPTIONS) => Self::Setting,
             [.., last] if is_secret(last) => Self::Secret,
             _ if is_key_of(PLAIN_KEYS) || is_public => Self::Setting,
             [.., "key" | "keys"] if is_key_of(SECRET_KEYS) => Self::Secret,
-            _ if words.iter().any(|word| is_secret(word) || is_listed_in(word, DOUBTFUL_WORDS)) => Self::Doubtful,
+            _ if words
+                .iter()
+                .any(|word| is_secret(word) || is_listed_in(word, DOUBTFUL_WORDS)) =>
+            {
+                Self::Doubtful
+            }
             _ => Self::Plain,
         }
     }
 
-    /// Classifies a field of a document or list that holds secrets. There, a name that says nothing leaves the decision
-    /// to the value.
+    /// Classifies a field of a document or list that holds secrets. There, a name that says nothing
+    /// leaves the decision to the value.
     fn among_secrets(name: &str) -> Self {
-        Some(Self::of(name)).filter(|kind| *kind != Self::Plain).unwrap_or(Self::Doubtful)
+        Some(Self::of(name))
+            .filter(|kind| *kind != Self::Plain)
+            .unwrap_or(Self::Doubtful)
     }
 
     fn marks_as_secret(self, value: &str) -> bool {
@@ -101,7 +127,10 @@ impl NameKind {
 /// Adds the secrets that the variable `name` holds.
 pub fn find(name: &str, value: &str, found: &mut FoundSecrets) {
     let value = value.trim();
-    for password in passwords_in_urls(value).chain(passwords_in_fields(value)).filter(|it| !is_placeholder(it)) {
+    for password in passwords_in_urls(value)
+        .chain(passwords_in_fields(value))
+        .filter(|it| !is_placeholder(it))
+    {
         values::add_password(name, password, found);
         values::add_password(name, &percent_decoded(password), found);
     }
@@ -110,7 +139,9 @@ pub fn find(name: &str, value: &str, found: &mut FoundSecrets) {
     }
     let kind = NameKind::of(name);
     match serde_json::from_str(value) {
-        Ok(json @ (Value::Object(_) | Value::Array(_))) if matches!(kind, NameKind::Secret | NameKind::Doubtful) => {
+        Ok(json @ (Value::Object(_) | Value::Array(_)))
+            if matches!(kind, NameKind::Secret | NameKind::Doubtful) =>
+        {
             find_in_json(name, kind, &json, found)
         }
         _ if kind.marks_as_secret(value) => values::add_secret(name, value, found),
@@ -120,20 +151,31 @@ pub fn find(name: &str, value: &str, found: &mut FoundSecrets) {
 
 /// The secret `name=value` fields of a connection string, a query or a list of options.
 fn passwords_in_fields(value: &str) -> impl Iterator<Item = &str> {
-    let fields = value.split([';', '&', '?', ',', ' ', '\n']).filter_map(|field| field.split_once('='));
+    let fields = value
+        .split([';', '&', '?', ',', ' ', '\n'])
+        .filter_map(|field| field.split_once('='));
     let fields = fields.map(|(name, field)| (name, field.trim_matches(['"', '\''])));
-    // The length is tested first because it is cheaper than the name, and `LS_COLORS` has hundreds of fields.
+    // The length is tested first because it is cheaper than the name, and `LS_COLORS` has hundreds
+    // of fields.
     let fields = fields.filter(|(_, field)| field.len() >= values::SHORTEST_UNDER_SECRET_KEY);
-    // A value that starts with `$` is a reference to another variable, as in an exported shell function.
+    // A value that starts with `$` is a reference to another variable, as in an exported shell
+    // function.
     fields
-        .filter(|(name, field)| !field.starts_with('$') && NameKind::of(name).marks_as_secret(field))
+        .filter(|(name, field)| {
+            !field.starts_with('$') && NameKind::of(name).marks_as_secret(field)
+        })
         .map(|(_, field)| field)
 }
 
-/// The credentials in a variable that lists HTTP headers, and in an `Authorization` header anywhere.
+/// The credentials in a variable that lists HTTP headers, and in an `Authorization` header
+/// anywhere.
 fn credentials_in_headers<'a>(variable: &str, value: &'a str) -> impl Iterator<Item = &'a str> {
-    let lists_headers = words(variable).last().is_some_and(|last| is_listed_in(last, "header headers"));
-    let headers = value.split(['\n', ',']).filter_map(|header| header.split_once([':', '=']));
+    let lists_headers = words(variable)
+        .last()
+        .is_some_and(|last| is_listed_in(last, "header headers"));
+    let headers = value
+        .split(['\n', ','])
+        .filter_map(|header| header.split_once([':', '=']));
     headers.filter_map(move |(name, field)| {
         let kind = match NameKind::of(name) {
             _ if !lists_headers && !name.eq_ignore_ascii_case("authorization") => NameKind::Plain,
@@ -147,10 +189,16 @@ fn credentials_in_headers<'a>(variable: &str, value: &'a str) -> impl Iterator<I
 /// In a credentials document, such as a service account's, each field has a name of its own.
 fn find_in_json(variable: &str, kind: NameKind, json: &Value, found: &mut FoundSecrets) {
     match json {
-        Value::String(text) if kind.marks_as_secret(text) => values::add_secret(variable, text, found),
-        Value::Array(items) => items.iter().for_each(|item| find_in_json(variable, kind, item, found)),
+        Value::String(text) if kind.marks_as_secret(text) => {
+            values::add_secret(variable, text, found)
+        }
+        Value::Array(items) => items
+            .iter()
+            .for_each(|item| find_in_json(variable, kind, item, found)),
         Value::Object(fields) => {
-            fields.iter().for_each(|(name, field)| find_in_json(variable, NameKind::among_secrets(name), field, found));
+            fields.iter().for_each(|(name, field)| {
+                find_in_json(variable, NameKind::among_secrets(name), field, found)
+            });
         }
         _ => {}
     }
@@ -158,18 +206,28 @@ fn find_in_json(variable: &str, kind: NameKind, json: &Value, found: &mut FoundS
 
 /// The passwords of the URLs in `value`.
 fn passwords_in_urls(value: &str) -> impl Iterator<Item = &str> {
-    let addresses = value.split("://").skip(1).filter_map(|rest| rest.split([' ', '\n', '"']).next());
+    let addresses = value
+        .split("://")
+        .skip(1)
+        .filter_map(|rest| rest.split([' ', '\n', '"']).next());
     addresses.filter_map(|address| {
         let before_query = address.split('?').next().unwrap_or(address);
         let login = before_query.rsplit_once('@').map(|(login, _)| login);
         login.and_then(|login| match login.split_once(':') {
             // This is a port and a path, as in `host:4873/@scope`.
-            Some((_, rest)) if rest.split_once('/').is_some_and(|(port, _)| port.parse::<u16>().is_ok()) => None,
+            Some((_, rest))
+                if rest
+                    .split_once('/')
+                    .is_some_and(|(port, _)| port.parse::<u16>().is_ok()) =>
+            {
+                None
+            }
             Some((user, _)) if user.contains('/') => None,
             // Git hosts accept a token in place of the user name.
             Some((token, "" | "x-oauth-basic")) => Some(token).filter(|token| looks_random(token)),
             Some((user, password)) => Some(password).filter(|password| *password != user),
-            None => Some(login).filter(|token| token.len() >= 20 && !token.contains('/') && looks_random(token)),
+            None => Some(login)
+                .filter(|token| token.len() >= 20 && !token.contains('/') && looks_random(token)),
         })
     })
 }
@@ -178,7 +236,10 @@ fn percent_decoded(text: &str) -> String {
     let mut pieces = text.split('%');
     let mut bytes = Vec::from(pieces.next().unwrap_or_default());
     for piece in pieces {
-        match piece.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
+        match piece
+            .get(..2)
+            .and_then(|digits| u8::from_str_radix(digits, 16).ok())
+        {
             Some(byte) => bytes.extend([byte].into_iter().chain(piece[2..].bytes())),
             None => bytes.extend([b'%'].into_iter().chain(piece.bytes())),
         }
@@ -191,19 +252,29 @@ fn is_placeholder(value: &str) -> bool {
     let is_marker = |word: &String| is_listed_in(word, PLACEHOLDERS) || word.starts_with("xxx");
     let is_reference = value.starts_with("${") && value.ends_with('}');
     is_reference
-        || words.iter().all(|word| is_marker(word) || is_listed_in(word, FILLERS))
+        || words
+            .iter()
+            .all(|word| is_marker(word) || is_listed_in(word, FILLERS))
             && (words.len() <= 1 || words.iter().any(is_marker))
 }
 
 fn is_path(value: &str) -> bool {
-    let has_path_characters = value.chars().all(|c| c.is_alphanumeric() || " ./_-~@:+".contains(c));
+    let has_path_characters = value
+        .chars()
+        .all(|c| c.is_alphanumeric() || " ./_-~@:+".contains(c));
     let Some(below_root) = value.strip_prefix('/') else {
-        let is_relative = ["~/", "./", "../"].iter().any(|start| value.starts_with(start));
+        let is_relative = ["~/", "./", "../"]
+            .iter()
+            .any(|start| value.starts_with(start));
         let is_file = KEY_FILES.iter().any(|extension| value.ends_with(extension));
-        let has_extension = value.rsplit_once('.').is_some_and(|(_, end)| (1..=4).contains(&end.len()));
+        let has_extension = value
+            .rsplit_once('.')
+            .is_some_and(|(_, end)| (1..=4).contains(&end.len()));
         // Base64 has slashes too, but two in five of its characters are capitals.
-        let is_worded = !looks_generated(value) && value.matches(char::is_uppercase).count() * 5 < value.len();
-        let is_in_folder = value.contains('/') && !value.contains(['@', ':', ' ']) && (has_extension || is_worded);
+        let is_worded =
+            !looks_generated(value) && value.matches(char::is_uppercase).count() * 5 < value.len();
+        let is_in_folder =
+            value.contains('/') && !value.contains(['@', ':', ' ']) && (has_extension || is_worded);
         return has_path_characters && (is_relative || is_file || is_in_folder)
             || value.contains('/') && Path::new(value).exists();
     };
@@ -213,7 +284,9 @@ fn is_path(value: &str) -> bool {
         count(u8::is_ascii_uppercase) >= 3 && count(u8::is_ascii_uppercase) * 4 >= name.len()
     };
     let is_base64 = value.len() >= 16
-        && value.chars().all(|c| c.is_ascii_alphanumeric() || "/+=".contains(c))
+        && value
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "/+=".contains(c))
         && below_root.split('/').any(is_scrambled);
     let first = below_root.split('/').next().unwrap_or_default();
     !first.is_empty() && Path::new("/").join(first).exists() || has_path_characters && !is_base64
@@ -227,7 +300,11 @@ fn words(name: &str) -> Vec<String> {
         if c.is_uppercase() && previous.is_lowercase() || c.is_numeric() != previous.is_numeric() {
             spaced.push(' ');
         }
-        spaced.push(if c.is_alphanumeric() { c.to_ascii_lowercase() } else { ' ' });
+        spaced.push(if c.is_alphanumeric() {
+            c.to_ascii_lowercase()
+        } else {
+            ' '
+        });
         previous = c;
     }
     spaced.split_whitespace().map(str::to_owned).collect()
@@ -275,25 +352,64 @@ mod tests {
             "SLACK_WEBHOOK_URL=https://hooks.example/T0A1B2C3/ZQ81xxyy77ab",
         ] {
             let value = assignment.split_once('=').unwrap().1;
-            assert!(secrets(assignment).iter().any(|found| found == value), "{assignment}");
+            assert!(
+                secrets(assignment).iter().any(|found| found == value),
+                "{assignment}"
+            );
         }
     }
 
     #[test]
     fn of_a_url_or_a_document_only_the_secret_part_is_one() {
         for (assignment, expected) in [
-            ("DATABASE_URL=postgres://app:hunter22@db-8f3a9b21c7.example/app", &["hunter22"][..]),
-            ("REDIS_URL=redis://:p%40ssw0rd@cache:6379", &["p%40ssw0rd", "p@ssw0rd"]),
-            ("BROKERS=amqp://a:first-1@x,amqp://b:sec/ond2@y", &["first-1", "sec/ond2"]),
-            ("JDBC=jdbc:postgresql://db/app?user=me@x&password=hunter22", &["hunter22"]),
-            ("REMOTE=https://ghp_16C7e42F292c6912E7710c@forge.example/a", &["ghp_16C7e42F292c6912E7710c"]),
-            (r#"GOOGLE_CREDENTIALS={"project_id":"shop-production","private_key":"MIIEvQIBADAN"}"#, &["MIIEvQIBADAN"]),
-            (r#"SECRETS_JSON={"stripe":"sk_live_abcdefgh","shop":"acme-dev-01"}"#, &["sk_live_abcdefgh"]),
-            (r#"COMPOSER_AUTH={"github-oauth":{"github.com":"ghp_Zx81kq0Ppa81"}}"#, &["ghp_Zx81kq0Ppa81"]),
-            ("ConnectionStrings__Db=Server=db;User=shop-admin;Password=hunter22;", &["hunter22"]),
-            ("STORAGE=AccountName=shop;AccountKey=Zx81kq0Ppa78aB3==", &["Zx81kq0Ppa78aB3=="]),
-            ("CUSTOM_HEADERS=X-Team: platform-eng\nAuthorization: Bearer abc-123", &["Bearer abc-123", "abc-123"]),
-            ("DEPLOY_KEY=-----BEGIN KEY-----\nMIIEvQIBADANBgkq\n-----END KEY-----", &["MIIEvQIBADANBgkq"]),
+            (
+                "DATABASE_URL=postgres://app:hunter22@db-8f3a9b21c7.example/app",
+                &["hunter22"][..],
+            ),
+            (
+                "REDIS_URL=redis://:p%40ssw0rd@cache:6379",
+                &["p%40ssw0rd", "p@ssw0rd"],
+            ),
+            (
+                "BROKERS=amqp://a:first-1@x,amqp://b:sec/ond2@y",
+                &["first-1", "sec/ond2"],
+            ),
+            (
+                "JDBC=jdbc:postgresql://db/app?user=me@x&password=hunter22",
+                &["hunter22"],
+            ),
+            (
+                "REMOTE=https://ghp_16C7e42F292c6912E7710c@forge.example/a",
+                &["ghp_16C7e42F292c6912E7710c"],
+            ),
+            (
+                r#"GOOGLE_CREDENTIALS={"project_id":"shop-production","private_key":"MIIEvQIBADAN"}"#,
+                &["MIIEvQIBADAN"],
+            ),
+            (
+                r#"SECRETS_JSON={"stripe":"sk_live_abcdefgh","shop":"acme-dev-01"}"#,
+                &["sk_live_abcdefgh"],
+            ),
+            (
+                r#"COMPOSER_AUTH={"github-oauth":{"github.com":"ghp_Zx81kq0Ppa81"}}"#,
+                &["ghp_Zx81kq0Ppa81"],
+            ),
+            (
+                "ConnectionStrings__Db=Server=db;User=shop-admin;Password=hunter22;",
+                &["hunter22"],
+            ),
+            (
+                "STORAGE=AccountName=shop;AccountKey=Zx81kq0Ppa78aB3==",
+                &["Zx81kq0Ppa78aB3=="],
+            ),
+            (
+                "CUSTOM_HEADERS=X-Team: platform-eng\nAuthorization: Bearer abc-123",
+                &["Bearer abc-123", "abc-123"],
+            ),
+            (
+                "DEPLOY_KEY=-----BEGIN KEY-----\nMIIEvQIBADANBgkq\n-----END KEY-----",
+                &["MIIEvQIBADANBgkq"],
+            ),
         ] {
             assert_eq!(secrets(assignment), expected, "{assignment}");
         }

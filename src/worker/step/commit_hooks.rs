@@ -21,7 +21,10 @@ impl SlotStep<'_> {
     /// Runs the hooks in order until one refuses, and snapshots their changes to the files.
     pub fn run_hooks(&mut self, base: &Rev, message: &str) -> Result<Outcome, EarlyExit> {
         self.set_up_ignoring_failures(DependencyTrust::Verified)?;
-        self.checkout.attach(HeadTarget { commit: &base.commit, ..self.head() })?;
+        self.checkout.attach(HeadTarget {
+            commit: &base.commit,
+            ..self.head()
+        })?;
         self.checkout.before_program(None)?;
         self.write_message(message)?;
         let hooks = self.commit_hooks()?;
@@ -33,45 +36,70 @@ impl SlotStep<'_> {
             }
             Ok(None)
         })?;
-        let rewritten = fs::read(self.message_file()).map(|rewritten| String::from_utf8_lossy(&rewritten).into_owned());
+        let rewritten = fs::read(self.message_file())
+            .map(|rewritten| String::from_utf8_lossy(&rewritten).into_owned());
         let message = rewritten
             .ok()
             .filter(|rewritten| rewritten.trim_end() != message.trim_end())
-            .map_or_else(|| message.to_owned(), |rewritten| self.shell.secrets.mask(&rewritten).into_owned());
+            .map_or_else(
+                || message.to_owned(),
+                |rewritten| self.shell.secrets.mask(&rewritten).into_owned(),
+            );
         // As with `git commit`, a new file counts only if a hook has staged it.
         let worktree = self.checkout.worktree();
-        let staged =
-            GitIndex::new(worktree, worktree.git_dir.join("index")).additions(&self.job.at.tree).unwrap_or_default();
+        let staged = GitIndex::new(worktree, worktree.git_dir.join("index"))
+            .additions(&self.job.at.tree)
+            .unwrap_or_default();
         let staged: HashSet<String> = staged.iter().map(ToString::to_string).collect();
         let is_taken = |path: &str, change| change != PathChange::Added || staged.contains(path);
-        let work = self.snapshot(&SnapshotRules::filtered(base, None, &is_taken))?.work;
-        Ok(self.unless_deleted(Outcome::Hooked { refusal, message, work }))
+        let work = self
+            .snapshot(&SnapshotRules::filtered(base, None, &is_taken))?
+            .work;
+        Ok(self.unless_deleted(Outcome::Hooked {
+            refusal,
+            message,
+            work,
+        }))
     }
 
     /// Shows each of `messages` to the `commit-msg` hook.
     pub fn try_messages(&mut self, messages: &[String]) -> Result<Outcome, EarlyExit> {
         self.set_up_ignoring_failures(DependencyTrust::Verified)?;
-        let Some((hook, dir)) = self.commit_hooks()?.into_iter().find(|(hook, _)| *hook == "commit-msg") else {
+        let Some((hook, dir)) = self
+            .commit_hooks()?
+            .into_iter()
+            .find(|(hook, _)| *hook == "commit-msg")
+        else {
             return Ok(Outcome::Tried(vec![None; messages.len()]));
         };
         self.checkout.before_program(None)?;
         let refusals = self.guarded(|step| {
             let refusal = |message: &String| {
-                step.write_message(message).map_err(EarlyExit::from).and_then(|()| step.run_hook(hook, &dir))
+                step.write_message(message)
+                    .map_err(EarlyExit::from)
+                    .and_then(|()| step.run_hook(hook, &dir))
             };
             messages.iter().map(refusal).collect()
         })?;
-        // This snapshot takes nothing. It is made because only a survey of the files shows that the worktree was
-        // deleted.
+        // This snapshot takes nothing. It is made because only a survey of the files shows that the
+        // worktree was deleted.
         self.snapshot(&SnapshotRules::filtered(&self.job.at, None, &|_, _| false))?;
         Ok(self.unless_deleted(Outcome::Tried(refusals)))
     }
 
-    /// Each hook to run, with its directory. The user's own hook is preferred to one that `setup` installed, since a
-    /// task can change what `setup` installs.
+    /// Each hook to run, with its directory. The user's own hook is preferred to one that `setup`
+    /// installed, since a task can change what `setup` installs.
     fn commit_hooks(&self) -> Result<Vec<(&'static str, PathBuf)>> {
-        let dirs = [self.repo.hooks_dir(&self.settings)?, SlotHooks::of(self.repo).install_in(self.slot)?];
-        let find = |hook: &'static str| Some((hook, dirs.iter().find(|dir| is_hook(&dir.join(hook)))?.clone()));
+        let dirs = [
+            self.repo.hooks_dir(&self.settings)?,
+            SlotHooks::of(self.repo).install_in(self.slot)?,
+        ];
+        let find = |hook: &'static str| {
+            Some((
+                hook,
+                dirs.iter().find(|dir| is_hook(&dir.join(hook)))?.clone(),
+            ))
+        };
         Ok(COMMIT_HOOKS.into_iter().filter_map(find).collect())
     }
 
@@ -80,19 +108,29 @@ impl SlotStep<'_> {
         let mut hooks_path = OsString::from("core.hooksPath=");
         hooks_path.push(dir);
         let mut git = self.shell.command("git");
-        git.arg("-c").arg(hooks_path).args(["hook", "run", hook, "--"]);
+        git.arg("-c")
+            .arg(hooks_path)
+            .args(["hook", "run", hook, "--"]);
         match hook {
             "prepare-commit-msg" => git.arg(self.message_file()).arg("message"),
             "commit-msg" => git.arg(self.message_file()),
             _ => &mut git,
         };
-        git.env("GIT_INDEX_FILE", self.checkout.worktree().git_dir.join("index")).env("GIT_EDITOR", ":");
+        git.env(
+            "GIT_INDEX_FILE",
+            self.checkout.worktree().git_dir.join("index"),
+        )
+        .env("GIT_EDITOR", ":");
         self.shell.note(&format!("$ {hook}"));
         Ok(match self.shell.run_logged(git, self.job.timeout)? {
-            LoggedRun { end: ProcessEnd::Exited(0), .. } => None,
-            LoggedRun { end: ProcessEnd::Exited(code), output } if output.is_empty() => {
-                Some(format!("it exited with code {code}"))
-            }
+            LoggedRun {
+                end: ProcessEnd::Exited(0),
+                ..
+            } => None,
+            LoggedRun {
+                end: ProcessEnd::Exited(code),
+                output,
+            } if output.is_empty() => Some(format!("it exited with code {code}")),
             LoggedRun { output, .. } => Some(output),
         })
     }

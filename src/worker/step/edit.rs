@@ -1,4 +1,5 @@
-//! The step in which an editor changes the files, and the rescue of an earlier editor's work that was never committed.
+//! The step in which an editor changes the files, and the rescue of an earlier editor's work that
+//! was never committed.
 
 use super::slot_step::{DependencyTrust, SlotStep};
 use super::snapshot::Snapshot;
@@ -12,10 +13,21 @@ use crate::worker::selection::SnapshotRules;
 use crate::worker::{EarlyExit, agent};
 
 impl SlotStep<'_> {
-    /// Runs the editor and snapshots its work. The work is also saved if the step is stopped midway.
-    pub fn edit(&mut self, editor: &Editor, base: &Rev, scope: &Scope) -> Result<Outcome, EarlyExit> {
+    /// Runs the editor and snapshots its work. The work is also saved if the step is stopped
+    /// midway.
+    pub fn edit(
+        &mut self,
+        editor: &Editor,
+        base: &Rev,
+        scope: &Scope,
+    ) -> Result<Outcome, EarlyExit> {
         self.set_up_ignoring_failures(DependencyTrust::Trusted)?;
-        let Job { keep_as, environment, timeout, .. } = self.job;
+        let Job {
+            keep_as,
+            environment,
+            timeout,
+            ..
+        } = self.job;
         let editing = UnsavedWork {
             base: base.clone(),
             keep_as: keep_as.clone(),
@@ -26,7 +38,9 @@ impl SlotStep<'_> {
         self.checkout.before_program(Some(editing.clone()))?;
         let reply = match editor {
             Editor::Agent(call) => self.guarded(|step| agent::call(&step.shell, call, *timeout)),
-            Editor::Literal { text, files } => Ok(agent::apply_literally(&self.shell, text, files)?),
+            Editor::Literal { text, files } => {
+                Ok(agent::apply_literally(&self.shell, text, files)?)
+            }
         };
         let reply = match reply {
             Err(EarlyExit::Stopped) => {
@@ -37,24 +51,34 @@ impl SlotStep<'_> {
             }
             reply => reply?,
         };
-        // If git cannot store the files, the reply is saved with the slot so that `resume_edit` can use it.
+        // If git cannot store the files, the reply is saved with the slot so that `resume_edit` can
+        // use it.
         let outcome = self.snapshot_edit(reply.clone(), base, scope);
         if outcome.is_err() && self.checkout.unsaved().is_some() {
-            self.checkout.record_unsaved(UnsavedWork { finished: Some((self.request_digest()?, reply)), ..editing })?;
+            self.checkout.record_unsaved(UnsavedWork {
+                finished: Some((self.request_digest()?, reply)),
+                ..editing
+            })?;
         }
         Ok(outcome?)
     }
 
     /// A digest of the editor's request and of the files that it starts from.
     fn request_digest(&self) -> Result<Digest> {
-        let encoded = serde_json::to_vec(&(&self.job.at, &self.job.kind)).doing(|| "encode a step")?;
+        let encoded =
+            serde_json::to_vec(&(&self.job.at, &self.job.kind)).doing(|| "encode a step")?;
         Ok(Digest::of([encoded]))
     }
 
-    /// If an editor already finished this very job in the slot, but its files could not be stored, stores them now.
-    /// That avoids paying for the call twice.
+    /// If an editor already finished this very job in the slot, but its files could not be stored,
+    /// stores them now. That avoids paying for the call twice.
     pub fn resume_edit(&mut self) -> Result<Option<Outcome>> {
-        let Some(UnsavedWork { base, scope, finished: Some((request, reply)), .. }) = self.checkout.unsaved().cloned()
+        let Some(UnsavedWork {
+            base,
+            scope,
+            finished: Some((request, reply)),
+            ..
+        }) = self.checkout.unsaved().cloned()
         else {
             return Ok(None);
         };
@@ -62,30 +86,71 @@ impl SlotStep<'_> {
             return Ok(None);
         }
         // The call's usage was already counted, from the earlier step's transcript.
-        self.snapshot_edit(Reply { usage: Usage::default(), ..reply }, &base, &scope).map(Some)
+        self.snapshot_edit(
+            Reply {
+                usage: Usage::default(),
+                ..reply
+            },
+            &base,
+            &scope,
+        )
+        .map(Some)
     }
 
     fn snapshot_edit(&mut self, reply: Reply, base: &Rev, scope: &Scope) -> Result<Outcome> {
-        let Snapshot { work, flaws, concerns, .. } = self.snapshot(&SnapshotRules::all(base, scope))?;
-        Ok(Outcome::Edited { reply: reply.with_concerns(concerns), work, flaws })
+        let Snapshot {
+            work,
+            flaws,
+            concerns,
+            ..
+        } = self.snapshot(&SnapshotRules::all(base, scope))?;
+        Ok(Outcome::Edited {
+            reply: reply.with_concerns(concerns),
+            work,
+            flaws,
+        })
     }
 
-    /// Saves the work that an earlier editor left in the slot, before the slot is reused. Work is left when a worker is
-    /// killed or finds tampering.
+    /// Saves the work that an earlier editor left in the slot, before the slot is reused. Work is
+    /// left when a worker is killed or finds tampering.
     pub fn salvage(&mut self) -> Result<()> {
-        let Some(UnsavedWork { base, keep_as, scope, environment, .. }) = self.checkout.unsaved().cloned() else {
+        let Some(UnsavedWork {
+            base,
+            keep_as,
+            scope,
+            environment,
+            ..
+        }) = self.checkout.unsaved().cloned()
+        else {
             return Ok(());
         };
         let is_taken = self.repo.resolve(&keep_as)?.is_some();
-        let keep_as = if is_taken { format!("{keep_as}-salvaged") } else { keep_as };
+        let keep_as = if is_taken {
+            format!("{keep_as}-salvaged")
+        } else {
+            keep_as
+        };
         // The task's branch may be in use elsewhere by now.
-        let job = Job { branch: None, keep_as, ..self.job.clone() };
-        let earlier = SlotStep::open(self.repo, &job, self.slot, &environment, self.shell.supervisor);
+        let job = Job {
+            branch: None,
+            keep_as,
+            ..self.job.clone()
+        };
+        let earlier = SlotStep::open(
+            self.repo,
+            &job,
+            self.slot,
+            &environment,
+            self.shell.supervisor,
+        );
         match earlier.and_then(|mut earlier| earlier.snapshot(&SnapshotRules::all(&base, &scope))) {
-            Ok(_) => self.shell.note(&format!("The unfinished work of an earlier step is kept as {}.", job.keep_as)),
-            Err(error) => {
-                self.shell.note(&format!("The unfinished work of an earlier step could not be kept: {error}"))
-            }
+            Ok(_) => self.shell.note(&format!(
+                "The unfinished work of an earlier step is kept as {}.",
+                job.keep_as
+            )),
+            Err(error) => self.shell.note(&format!(
+                "The unfinished work of an earlier step could not be kept: {error}"
+            )),
         }
         self.checkout = SlotCheckout::open(self.repo, self.slot, &self.job.environment)?;
         Ok(())

@@ -1,4 +1,5 @@
-//! Performs one step in one slot: gets the files ready, runs the job's programs, and looks at what they did.
+//! Performs one step in one slot: gets the files ready, runs the job's programs, and looks at what
+//! they did.
 
 mod commit_hooks;
 mod edit;
@@ -15,10 +16,15 @@ use crate::process::Supervisor;
 use crate::run::job::{Job, JobKind, Outcome, Take};
 use crate::slots::{Occupancy, Slot, SlotCheckout};
 
-pub fn perform(repo: &Repo, job: &Job, slot: &Slot, supervisor: &Supervisor) -> Result<Outcome, EarlyExit> {
+pub fn perform(
+    repo: &Repo,
+    job: &Job,
+    slot: &Slot,
+    supervisor: &Supervisor,
+) -> Result<Outcome, EarlyExit> {
     let mut occupancy = Occupancy::enter(slot)?;
-    // Only a read-only step lets another step into its slot. So if the slot is occupied and has the right files, this
-    // read-only step can use them as they are.
+    // Only a read-only step lets another step into its slot. So if the slot is occupied and has the
+    // right files, this read-only step can use them as they are.
     let shares_slot = matches!(job.kind, JobKind::Consult(_))
         && !occupancy.is_alone()?
         && *SlotCheckout::open(repo, slot, &job.environment)?.tree() == job.at.tree;
@@ -27,8 +33,9 @@ pub fn perform(repo: &Repo, job: &Job, slot: &Slot, supervisor: &Supervisor) -> 
     }
     occupancy.record_token(supervisor.token())?;
     let monitor = CheckoutMonitor::begin(repo, job);
-    let done =
-        SlotStep::open(repo, job, slot, &job.environment, supervisor).map_err(EarlyExit::from).and_then(|mut step| {
+    let done = SlotStep::open(repo, job, slot, &job.environment, supervisor)
+        .map_err(EarlyExit::from)
+        .and_then(|mut step| {
             if supervisor.is_stopping() {
                 return Err(EarlyExit::Stopped);
             }
@@ -53,38 +60,57 @@ pub fn perform(repo: &Repo, job: &Job, slot: &Slot, supervisor: &Supervisor) -> 
 impl SlotStep<'_> {
     fn run(&mut self, occupancy: &Occupancy, shares_slot: bool) -> Result<Outcome, EarlyExit> {
         match &self.job.kind {
-            JobKind::Warm => self.set_up_ignoring_failures(DependencyTrust::Trusted).map(|()| Outcome::Ready),
+            JobKind::Warm => self
+                .set_up_ignoring_failures(DependencyTrust::Trusted)
+                .map(|()| Outcome::Ready),
             JobKind::Consult(call) => {
                 if !shares_slot {
                     self.checkout.before_program(None)?;
                 }
                 occupancy.share()?;
-                // If the agent writes any files, the next step that has the slot to itself wipes them.
-                self.guarded(|step| agent::call(&step.shell, call, step.job.timeout)).map(Outcome::Consulted)
+                // If the agent writes any files, the next step that has the slot to itself wipes
+                // them.
+                self.guarded(|step| agent::call(&step.shell, call, step.job.timeout))
+                    .map(Outcome::Consulted)
             }
-            JobKind::Edit { editor, base, scope } => self.edit(editor, base, scope),
+            JobKind::Edit {
+                editor,
+                base,
+                scope,
+            } => self.edit(editor, base, scope),
             JobKind::Check { own, project, take } => self.check(own, project, take.as_ref()),
             JobKind::Hooks { base, message } => self.run_hooks(base, message),
             JobKind::TryMessages(messages) => self.try_messages(messages),
-            JobKind::Carry { from, to, onto } => {
-                Ok(match self.repo.merge_trees(self.checkout.index(), from, to, onto)? {
+            JobKind::Carry { from, to, onto } => Ok(
+                match self
+                    .repo
+                    .merge_trees(self.checkout.index(), from, to, onto)?
+                {
                     TreeMerge::Clean(tree) => {
                         Outcome::Carried(self.repo.commit_work(onto, &tree, &self.job.keep_as)?)
                     }
                     TreeMerge::Conflict(paths) => Outcome::Conflict(paths),
-                })
-            }
+                },
+            ),
         }
     }
 
-    /// Runs the task's `own` checks, and then the `project` checks unless one of the former failed. `take` says which
-    /// of their changes to the files become a new snapshot.
-    fn check(&mut self, own: &[Check], project: &[Check], take: Option<&Take>) -> Result<Outcome, EarlyExit> {
+    /// Runs the task's `own` checks, and then the `project` checks unless one of the former failed.
+    /// `take` says which of their changes to the files become a new snapshot.
+    fn check(
+        &mut self,
+        own: &[Check],
+        project: &[Check],
+        take: Option<&Take>,
+    ) -> Result<Outcome, EarlyExit> {
         let mut results = self.set_up(DependencyTrust::Verified)?.unwrap_or_default();
         self.checkout.before_program(None)?;
         self.guarded(|step| {
             let run = |checks: &[Check]| -> Result<Vec<_>, EarlyExit> {
-                checks.iter().map(|check| checks::run(&step.shell, &step.copies, check, step.job.timeout)).collect()
+                checks
+                    .iter()
+                    .map(|check| checks::run(&step.shell, &step.copies, check, step.job.timeout))
+                    .collect()
             };
             let own = run(own)?;
             let has_failed = own.iter().any(|result| result.end.is_failure());
@@ -95,10 +121,20 @@ impl SlotStep<'_> {
         let matcher = take.map(|take| take.scope.matcher());
         let is_taken = |path: &str, change| match change {
             PathChange::Added => take.is_some_and(|take| take.scope.names_exactly(path)),
-            PathChange::Modified | PathChange::Deleted => matcher.as_ref().is_some_and(|matcher| matcher.owns(path)),
+            PathChange::Modified | PathChange::Deleted => {
+                matcher.as_ref().is_some_and(|matcher| matcher.owns(path))
+            }
         };
         let base = take.map_or(&self.job.at, |take| &take.base);
-        let snapshot = self.snapshot(&SnapshotRules::filtered(base, take.map(|take| &take.scope), &is_taken))?;
-        Ok(self.unless_deleted(Outcome::Checked { results, work: snapshot.work, restored: snapshot.restored }))
+        let snapshot = self.snapshot(&SnapshotRules::filtered(
+            base,
+            take.map(|take| &take.scope),
+            &is_taken,
+        ))?;
+        Ok(self.unless_deleted(Outcome::Checked {
+            results,
+            work: snapshot.work,
+            restored: snapshot.restored,
+        }))
     }
 }

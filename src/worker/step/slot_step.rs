@@ -41,26 +41,55 @@ impl<'a> SlotStep<'a> {
         let (hooks, settings) = HookSnapshot::begin(repo, supervisor.token())?;
         let copies = CopiedFiles::read(&repo.location().top, &environment.copy)?;
         let secrets = secret_sources::for_job(repo.location(), &copies, job)?;
-        let shell = StepShell::new(repo, environment, slot.path(), &slot.caches(), secrets, supervisor)?;
+        let shell = StepShell::new(
+            repo,
+            environment,
+            slot.path(),
+            &slot.caches(),
+            secrets,
+            supervisor,
+        )?;
         let checkout = SlotCheckout::open(repo, slot, environment)?;
-        Ok(Self { repo, job, slot, checkout, shell, settings, copies, hooks })
+        Ok(Self {
+            repo,
+            job,
+            slot,
+            checkout,
+            shell,
+            settings,
+            copies,
+            hooks,
+        })
     }
 
     pub fn head(&self) -> HeadTarget<'a> {
-        HeadTarget { branch: self.job.branch.as_deref(), commit: &self.job.at.commit }
+        HeadTarget {
+            branch: self.job.branch.as_deref(),
+            commit: &self.job.at.commit,
+        }
     }
 
     /// Makes the slot hold the job's commit and the `copy` files.
     pub fn prepare(&mut self) -> Result<()> {
-        self.checkout.prepare(&self.job.at.tree, self.head(), &self.settings)?;
+        self.checkout
+            .prepare(&self.job.at.tree, self.head(), &self.settings)?;
         self.copies.write_to(self.shell.dir)
     }
 
-    /// Runs the `setup` commands that are due and returns those that failed, or `None` if none was due. Their changes
-    /// to tracked files are not undone.
-    pub fn set_up(&mut self, trust: DependencyTrust) -> Result<Option<Vec<CheckResult>>, EarlyExit> {
-        let Environment { setup, setup_timeout, .. } = &self.job.environment;
-        let due = self.checkout.setups_due(setup, trust == DependencyTrust::Verified)?;
+    /// Runs the `setup` commands that are due and returns those that failed, or `None` if none was
+    /// due. Their changes to tracked files are not undone.
+    pub fn set_up(
+        &mut self,
+        trust: DependencyTrust,
+    ) -> Result<Option<Vec<CheckResult>>, EarlyExit> {
+        let Environment {
+            setup,
+            setup_timeout,
+            ..
+        } = &self.job.environment;
+        let due = self
+            .checkout
+            .setups_due(setup, trust == DependencyTrust::Verified)?;
         if due.is_empty() {
             return Ok(None);
         }
@@ -69,7 +98,8 @@ impl<'a> SlotStep<'a> {
         self.checkout.before_program(None)?;
         let (mut results, settings) = setup::run(self.repo, &self.shell, &due, *setup_timeout)?;
         self.settings = settings;
-        // If another step has planted a hook in the meantime, this step must end before it runs that hook.
+        // If another step has planted a hook in the meantime, this step must end before it runs
+        // that hook.
         let is_stopping = || self.shell.supervisor.is_stopping();
         self.halt_if_tampered(self.hooks.changes(
             self.repo,
@@ -77,32 +107,51 @@ impl<'a> SlotStep<'a> {
             SettingValues::Shown,
             &is_stopping,
         )?)?;
-        let succeeded: Vec<_> =
-            due.into_iter().zip(&results).filter(|(_, it)| !it.end.is_failure()).map(|(it, _)| it).collect();
+        let succeeded: Vec<_> = due
+            .into_iter()
+            .zip(&results)
+            .filter(|(_, it)| !it.end.is_failure())
+            .map(|(it, _)| it)
+            .collect();
         self.checkout.record_installed(&succeeded, self.head())?;
         results.retain(|result| result.end.is_failure());
         Ok(Some(results))
     }
 
-    /// Like [`Self::set_up`], but only notes a failure in the transcript, and then restores the commit's files.
+    /// Like [`Self::set_up`], but only notes a failure in the transcript, and then restores the
+    /// commit's files.
     pub fn set_up_ignoring_failures(&mut self, trust: DependencyTrust) -> Result<(), EarlyExit> {
         if let Some(failures) = self.set_up(trust)? {
             for failure in failures {
-                self.shell.note(&format!("The setup command `{}` failed. Going on without it.", failure.check));
+                self.shell.note(&format!(
+                    "The setup command `{}` failed. Going on without it.",
+                    failure.check
+                ));
             }
             self.prepare()?;
         }
         Ok(())
     }
 
-    /// Calls `run`, which starts other programs, under a [`RepoGuard`]. Tampering that the guard finds outranks the
-    /// result of `run`.
-    pub fn guarded<T>(&self, run: impl FnOnce(&Self) -> Result<T, EarlyExit>) -> Result<T, EarlyExit> {
+    /// Calls `run`, which starts other programs, under a [`RepoGuard`]. Tampering that the guard
+    /// finds outranks the result of `run`.
+    pub fn guarded<T>(
+        &self,
+        run: impl FnOnce(&Self) -> Result<T, EarlyExit>,
+    ) -> Result<T, EarlyExit> {
         let supervisor = self.shell.supervisor;
-        let guard = RepoGuard::begin(self.repo, &self.hooks, &self.settings, self.checkout.worktree(), self.job)?;
+        let guard = RepoGuard::begin(
+            self.repo,
+            &self.hooks,
+            &self.settings,
+            self.checkout.worktree(),
+            self.job,
+        )?;
         guard.save(self.repo, supervisor.token())?;
         let done = run(self);
-        let changes = guard.end(self.repo, SettingValues::Shown, &|| supervisor.is_stopping())?;
+        let changes = guard.end(self.repo, SettingValues::Shown, &|| {
+            supervisor.is_stopping()
+        })?;
         self.halt_if_tampered(changes).and(done)
     }
 
@@ -110,14 +159,23 @@ impl<'a> SlotStep<'a> {
         if changes.is_empty() {
             return Ok(());
         }
-        Err(EarlyExit::Tampered(changes.iter().map(|change| self.shell.secrets.mask(change).into_owned()).collect()))
+        Err(EarlyExit::Tampered(
+            changes
+                .iter()
+                .map(|change| self.shell.secrets.mask(change).into_owned())
+                .collect(),
+        ))
     }
 
-    /// Returns `outcome`, unless the worktree was deleted during the step. The result of a check or hook that had no
-    /// files means nothing, so the step then counts as lost and is tried again.
+    /// Returns `outcome`, unless the worktree was deleted during the step. The result of a check or
+    /// hook that had no files means nothing, so the step then counts as lost and is tried
+    /// again.
     pub fn unless_deleted(&self, outcome: Outcome) -> Outcome {
         if self.checkout.is_abandoned() {
-            return Outcome::Lost(format!("its worktree {} was deleted while it ran", self.shell.dir.display()));
+            return Outcome::Lost(format!(
+                "its worktree {} was deleted while it ran",
+                self.shell.dir.display()
+            ));
         }
         outcome
     }

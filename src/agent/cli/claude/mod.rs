@@ -42,17 +42,21 @@ pub(super) const CLI: CliSpec = CliSpec {
     cannot_edit,
 };
 
-/// How often Claude Code retries a request. With its default of 10, it takes three minutes to give up.
+/// How often Claude Code retries a request. With its default of 10, it takes three minutes to give
+/// up.
 const RETRIES: &str = "4";
 
 const NO_SANDBOX: &str = "Sandbox required but unavailable";
 
 /// The files and directories, at any depth, that Claude Code edits only when a person agrees.
-const PROTECTED_NAMES: &str = ".bashrc .bazelrc .cargo .claude .claude.json .devcontainer .envrc .gitconfig .gitmodules .husky \
-    .idea .mcp.json .mvn .npmrc .pnpmfile.cjs .pre-commit-config.yaml .profile .ripgreprc .vscode .yarn .yarnrc \
-    .yarnrc.yml .zshrc bunfig.toml gradle-wrapper.properties lefthook.yml pyrightconfig.json";
+const PROTECTED_NAMES: &str = ".bashrc .bazelrc .cargo .claude .claude.json .devcontainer .envrc \
+                               .gitconfig .gitmodules .husky .idea .mcp.json .mvn .npmrc \
+                               .pnpmfile.cjs .pre-commit-config.yaml .profile .ripgreprc .vscode \
+                               .yarn .yarnrc .yarnrc.yml .zshrc bunfig.toml \
+                               gradle-wrapper.properties lefthook.yml pyrightconfig.json";
 
-/// Dollars for a million input tokens, by a word in the model's name. Any other model is priced like the last one.
+/// Dollars for a million input tokens, by a word in the model's name. Any other model is priced
+/// like the last one.
 const PRICES: [(&str, f64); 3] = [("haiku", 1.0), ("sonnet", 3.0), ("opus", 5.0)];
 
 // What the other kinds of token cost, as multiples of an input token.
@@ -61,7 +65,10 @@ const CACHE_READ_FACTOR: f64 = 0.1;
 const CACHE_WRITE_FACTOR: f64 = 1.25;
 
 fn estimate_cost(model: &str, tokens: RequestTokens) -> f64 {
-    let (_, price) = PRICES.iter().find(|(family, _)| model.contains(family)).unwrap_or(&PRICES[PRICES.len() - 1]);
+    let (_, price) = PRICES
+        .iter()
+        .find(|(family, _)| model.contains(family))
+        .unwrap_or(&PRICES[PRICES.len() - 1]);
     let weighted = tokens.input as f64
         + tokens.cache_read as f64 * CACHE_READ_FACTOR
         + tokens.cache_write as f64 * CACHE_WRITE_FACTOR
@@ -70,30 +77,45 @@ fn estimate_cost(model: &str, tokens: RequestTokens) -> f64 {
 }
 
 fn prepare(call: &CliCall, invocation: &mut Invocation) {
-    invocation.args(["-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"]);
+    invocation.args([
+        "-p",
+        "--output-format",
+        "stream-json",
+        "--verbose",
+        "--no-session-persistence",
+    ]);
     invocation.args(call.model.into_iter().flat_map(|model| ["--model", model]));
     invocation.var("CLAUDE_CODE_MAX_RETRIES", RETRIES);
-    // Return to the worktree after each command. Otherwise `cd web && npm test` would work only once.
+    // Return to the worktree after each command. Otherwise `cd web && npm test` would work only
+    // once.
     invocation.var("CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR", "1");
-    // All worktrees of a repository share one memory, which would pass an agent's notes on to the next agent and to the
-    // user's own sessions.
+    // All worktrees of a repository share one memory, which would pass an agent's notes on to the
+    // next agent and to the user's own sessions.
     invocation.var("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1");
-    // Older versions refuse to start inside another Claude Code session, which they detect by this variable.
+    // Older versions refuse to start inside another Claude Code session, which they detect by this
+    // variable.
     invocation.unset.push("CLAUDECODE");
 
     let mut deny = vec!["Agent", "Workflow", "EnterWorktree"];
     let settings = match call.access {
         None => {
-            invocation.args(["--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob", "--strict-mcp-config"]);
-            // Otherwise an `@path` in a diff would attach that file to the prompt, from anywhere on the machine.
+            invocation.args([
+                "--permission-mode",
+                "dontAsk",
+                "--tools",
+                "Read,Grep,Glob",
+                "--strict-mcp-config",
+            ]);
+            // Otherwise an `@path` in a diff would attach that file to the prompt, from anywhere on
+            // the machine.
             invocation.var("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
             json!({"disableAllHooks": true})
         }
         Some(Permissions::Edit) => {
             invocation.args(["--permission-mode", "acceptEdits"]);
             let rules = allow::rules(call.commands);
-            // The user's own settings have to be loaded for their login, and may allow a push. A deny rule outranks
-            // them.
+            // The user's own settings have to be loaded for their login, and may allow a push. A
+            // deny rule outranks them.
             if !rules.iter().any(|rule| rule.command.contains("git push")) {
                 deny.push("Bash(git push *)");
             }
@@ -105,8 +127,9 @@ fn prepare(call: &CliCall, invocation: &mut Invocation) {
         }
     };
     if call.access != Some(Permissions::Full) {
-        // The worktree's settings could run commands that nobody approved, so only the user's are loaded. The
-        // worktree's CLAUDE.md is still wanted, and is loaded as that of an added directory.
+        // The worktree's settings could run commands that nobody approved, so only the user's are
+        // loaded. The worktree's CLAUDE.md is still wanted, and is loaded as that of an
+        // added directory.
         invocation.args(["--setting-sources", "user", "--add-dir", "."]);
         invocation.var("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD", "1");
     }
@@ -123,35 +146,47 @@ fn read_event(event: &Value, state: &mut StreamState) -> Option<String> {
             let error = text_at(event, "/error");
             let attempt = count_at(event, "/attempt");
             let failure = api_failure(error, count_at(event, "/error_status"), error);
-            // One retry may be enough to refresh an expired token, so only a second failure is fatal.
+            // One retry may be enough to refresh an expired token, so only a second failure is
+            // fatal.
             let is_fatal = matches!(failure, Failure::Unusable { .. }) && attempt > 1;
             state.record_retry(failure, is_fatal);
             Some(format!("Retry {attempt}: {error}"))
         }
         ("rate_limit_event", _) => {
             let limit = &event["rate_limit_info"];
-            let resets_at = limit["resetsAt"].as_i64().filter(|_| limit["status"] == "rejected");
+            let resets_at = limit["resetsAt"]
+                .as_i64()
+                .filter(|_| limit["status"] == "rejected");
             state.resets_at = resets_at.and_then(|second| Timestamp::from_second(second).ok());
             None
         }
         ("assistant", _) => {
-            // The CLI reports an error as an assistant message too. No model wrote that message, so it used no tokens.
+            // The CLI reports an error as an assistant message too. No model wrote that message, so
+            // it used no tokens.
             if event["error"].is_null() {
                 record_tokens(&event["message"], state);
             }
-            let text = list_at(event, "/message/content").iter().map(|part| match text_at(part, "/type") {
-                "tool_use" => describe_tool_call(text_at(part, "/name"), &part["input"]),
-                _ => text_at(part, "/text").to_owned(),
+            let text = list_at(event, "/message/content").iter().map(|part| {
+                match text_at(part, "/type") {
+                    "tool_use" => describe_tool_call(text_at(part, "/name"), &part["input"]),
+                    _ => text_at(part, "/text").to_owned(),
+                }
             });
             let text = text.collect::<Vec<_>>().join("\n");
             let status = count_at(event, "/api_error_status");
-            state.last_error = event["error"].as_str().map(|error| api_failure(error, status, &text));
+            state.last_error = event["error"]
+                .as_str()
+                .map(|error| api_failure(error, status, &text));
             state.end = None;
             Some(text)
         }
         ("user", _) => {
-            let errors = list_at(event, "/message/content").iter().filter(|part| part["is_error"] == true);
-            errors.map(|part| format!("Failed: {}", excerpt(text_at(part, "/content")))).next()
+            let errors = list_at(event, "/message/content")
+                .iter()
+                .filter(|part| part["is_error"] == true);
+            errors
+                .map(|part| format!("Failed: {}", excerpt(text_at(part, "/content"))))
+                .next()
         }
         ("result", _) => {
             record_result(event, state);
@@ -168,20 +203,34 @@ fn diagnose(_code: i32, stderr: &str) -> Option<Failure> {
         let hint = "run as another user, or with `--permissions edit`";
         Some(CLI.unusable("refuses full permissions", &last_lines(stderr), hint))
     } else {
-        stderr.lines().find(|line| line.contains(NO_SANDBOX)).map(no_sandbox)
+        stderr
+            .lines()
+            .find(|line| line.contains(NO_SANDBOX))
+            .map(no_sandbox)
     }
 }
 
 fn cannot_edit(permissions: Permissions, path: &str) -> Option<String> {
-    let name = path
-        .split('/')
-        .find(|name| PROTECTED_NAMES.split(' ').any(|protected| name.eq_ignore_ascii_case(protected)))?;
-    (permissions == Permissions::Edit).then(|| format!("claude edits {name} only with `--permissions full`"))
+    let name = path.split('/').find(|name| {
+        PROTECTED_NAMES
+            .split(' ')
+            .any(|protected| name.eq_ignore_ascii_case(protected))
+    })?;
+    (permissions == Permissions::Edit)
+        .then(|| format!("claude edits {name} only with `--permissions full`"))
 }
 
 fn permission_rule(rule: &AllowRule) -> String {
-    let command = rule.command.replace('\\', "\\\\").replace('(', "\\(").replace(')', "\\)").replace('*', "\\*");
-    format!("Bash({command}{})", if rule.allows_arguments { " *" } else { "" })
+    let command = rule
+        .command
+        .replace('\\', "\\\\")
+        .replace('(', "\\(")
+        .replace(')', "\\)")
+        .replace('*', "\\*");
+    format!(
+        "Bash({command}{})",
+        if rule.allows_arguments { " *" } else { "" }
+    )
 }
 
 fn record_tokens(message: &Value, state: &mut StreamState) {
@@ -193,9 +242,13 @@ fn record_tokens(message: &Value, state: &mut StreamState) {
         output: count("/output_tokens"),
     };
     if message["usage"].is_object() {
-        state.meter.record_request(text_at(message, "/id"), text_at(message, "/model"), request);
+        state
+            .meter
+            .record_request(text_at(message, "/id"), text_at(message, "/model"), request);
     }
-    state.meter.record_output(message["content"].to_string().len());
+    state
+        .meter
+        .record_output(message["content"].to_string().len());
 }
 
 /// Records the `result` event, which ends the stream.
@@ -208,25 +261,48 @@ fn record_result(result: &Value, state: &mut StreamState) {
     };
     state.usage = Usage {
         input_tokens: tokens(
-            &["inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"],
-            &["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"],
+            &[
+                "inputTokens",
+                "cacheReadInputTokens",
+                "cacheCreationInputTokens",
+            ],
+            &[
+                "input_tokens",
+                "cache_read_input_tokens",
+                "cache_creation_input_tokens",
+            ],
         ),
         output_tokens: tokens(&["outputTokens"], &["output_tokens"]),
         cost_usd: result["total_cost_usd"].as_f64(),
     };
     for denial in list_at(result, "/permission_denials") {
-        state.record_denial(&describe_tool_call(text_at(denial, "/tool_name"), &denial["tool_input"]));
+        state.record_denial(&describe_tool_call(
+            text_at(denial, "/tool_name"),
+            &denial["tool_input"],
+        ));
     }
-    let detail = [&state.message, text_at(result, "/errors/0"), text_at(result, "/subtype")];
-    let detail = detail.into_iter().find(|detail| !detail.is_empty()).unwrap_or_default();
+    let detail = [
+        &state.message,
+        text_at(result, "/errors/0"),
+        text_at(result, "/subtype"),
+    ];
+    let detail = detail
+        .into_iter()
+        .find(|detail| !detail.is_empty())
+        .unwrap_or_default();
     state.end = Some(if result["is_error"] != true {
         Ok(())
     } else if detail.contains(NO_SANDBOX) {
         Err(no_sandbox(detail))
     } else if result["terminal_reason"] == "prompt_too_long" {
-        Err(Failure::BriefTooLong { detail: excerpt(detail) })
+        Err(Failure::BriefTooLong {
+            detail: excerpt(detail),
+        })
     } else {
-        Err(state.last_error.take().unwrap_or_else(|| api_failure("", count_at(result, "/api_error_status"), detail)))
+        Err(state
+            .last_error
+            .take()
+            .unwrap_or_else(|| api_failure("", count_at(result, "/api_error_status"), detail)))
     });
 }
 
@@ -236,22 +312,31 @@ fn no_sandbox(detail: &str) -> Failure {
 }
 
 fn sum<'a>(counts: impl IntoIterator<Item = &'a Value>, keys: &[&str]) -> u64 {
-    let each = counts.into_iter().flat_map(|counts| keys.iter().filter_map(|key| counts[key].as_u64()));
+    let each = counts
+        .into_iter()
+        .flat_map(|counts| keys.iter().filter_map(|key| counts[key].as_u64()));
     each.fold(0, u64::saturating_add)
 }
 
-/// Classifies an API error. `error` is the CLI's name for the kind of error. `message` must be the CLI's own text,
-/// never the model's, which could mention any error.
+/// Classifies an API error. `error` is the CLI's name for the kind of error. `message` must be the
+/// CLI's own text, never the model's, which could mention any error.
 fn api_failure(error: &str, status: u64, message: &str) -> Failure {
-    let is_out_of_credit = status == 400 && (message.contains("usage limits") || message.contains("Credit balance"));
-    let is_too_long = ["prompt is too long", "exceed context limit", "input is too long"]
-        .iter()
-        .any(|phrase| message.to_ascii_lowercase().contains(phrase));
+    let is_out_of_credit =
+        status == 400 && (message.contains("usage limits") || message.contains("Credit balance"));
+    let is_too_long = [
+        "prompt is too long",
+        "exceed context limit",
+        "input is too long",
+    ]
+    .iter()
+    .any(|phrase| message.to_ascii_lowercase().contains(phrase));
     match error {
         "authentication_failed" => CLI.bad_login(message),
         "model_not_found" => CLI.unknown_model(message),
         "billing_error" | "rate_limit" | "overloaded" | "server_error" => CLI.no_capacity(message),
-        _ if is_too_long => Failure::BriefTooLong { detail: excerpt(message) },
+        _ if is_too_long => Failure::BriefTooLong {
+            detail: excerpt(message),
+        },
         _ if is_out_of_credit => CLI.no_capacity(message),
         _ => CLI.http_failure(status, message),
     }

@@ -23,48 +23,91 @@ pub(super) const SETTINGS: SettingsSpec = SettingsSpec {
     fit_to_worktree,
 };
 
-/// The lists of rules that restrict. With no person to ask, a rule under `ask` has the effect of a denial.
+/// The lists of rules that restrict. With no person to ask, a rule under `ask` has the effect of a
+/// denial.
 const RULE_LISTS: [&[&str]; 2] = [&["permissions", "deny"], &["permissions", "ask"]];
 
 /// The tools whose rules hold a path.
-const FILE_TOOLS: [&str; 7] = ["Read", "Edit", "Write", "MultiEdit", "NotebookEdit", "Glob", "Grep"];
+const FILE_TOOLS: [&str; 7] = [
+    "Read",
+    "Edit",
+    "Write",
+    "MultiEdit",
+    "NotebookEdit",
+    "Glob",
+    "Grep",
+];
 
 /// Variables that only keep data from being sent.
-const OPT_OUTS: [&str; 3] =
-    ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_ERROR_REPORTING", "DISABLE_TELEMETRY"];
+const OPT_OUTS: [&str; 3] = [
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+    "DISABLE_ERROR_REPORTING",
+    "DISABLE_TELEMETRY",
+];
 
 /// The prefixes of the variables that say where requests go and with which credentials.
 const LOGIN_VARIABLES: &str = "ALL_PROXY ANTHROPIC_ AWS_ AZURE_ CLAUDE_CODE_API_KEY CLAUDE_CODE_CERT CLAUDE_CODE_CLIENT_ \
-    CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS CLAUDE_CODE_OAUTH CLAUDE_CODE_PROXY CLAUDE_CODE_SKIP_ CLAUDE_CODE_USE_ \
-    CLOUDSDK_ CLOUD_ML_ GCLOUD_ GOOGLE_APPLICATION_ GOOGLE_CLOUD_ HTTPS_PROXY HTTP_PROXY NODE_EXTRA_CA_CERTS NO_PROXY VERTEX_";
+     CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS CLAUDE_CODE_OAUTH CLAUDE_CODE_PROXY CLAUDE_CODE_SKIP_ \
+     CLAUDE_CODE_USE_ CLOUDSDK_ CLOUD_ML_ GCLOUD_ GOOGLE_APPLICATION_ GOOGLE_CLOUD_ HTTPS_PROXY \
+     HTTP_PROXY NODE_EXTRA_CA_CERTS NO_PROXY VERTEX_";
 
 /// The settings whose value is a shell command that supplies a credential.
-const CREDENTIAL_HELPERS: [&str; 5] =
-    ["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "proxyAuthHelper"];
+const CREDENTIAL_HELPERS: [&str; 5] = [
+    "apiKeyHelper",
+    "awsAuthRefresh",
+    "awsCredentialExport",
+    "gcpAuthRefresh",
+    "proxyAuthHelper",
+];
 
-fn add_from_checkout(settings: &mut ProjectSettings, file: &Value, &SettingsFile { name, top, home }: &SettingsFile) {
+fn add_from_checkout(
+    settings: &mut ProjectSettings,
+    file: &Value,
+    &SettingsFile { name, top, home }: &SettingsFile,
+) {
     for list in RULE_LISTS {
-        let mirrored: Vec<_> =
-            strings_at(file, list).into_iter().filter_map(|rule| mirrored_rule(rule, top, home)).collect();
+        let mirrored: Vec<_> = strings_at(file, list)
+            .into_iter()
+            .filter_map(|rule| mirrored_rule(rule, top, home))
+            .collect();
         if !mirrored.is_empty() {
             set(&mut settings.restrictions, list, mirrored.into());
         }
     }
     for (name, value) in file["env"].as_object().into_iter().flatten() {
-        if LOGIN_VARIABLES.split(' ').any(|prefix| name.to_ascii_uppercase().starts_with(prefix)) {
-            set(&mut settings.approvable, &["env", name], as_text(value).into());
+        if LOGIN_VARIABLES
+            .split(' ')
+            .any(|prefix| name.to_ascii_uppercase().starts_with(prefix))
+        {
+            set(
+                &mut settings.approvable,
+                &["env", name],
+                as_text(value).into(),
+            );
         }
     }
-    for (key, value) in file.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+    for (key, value) in file
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, value)| !value.is_null())
+    {
         let is_helper = CREDENTIAL_HELPERS.contains(&key.as_str());
-        // The sandbox is a restriction, but its table can also name programs and loosen the user's own sandbox.
-        let is_sandbox = key == "sandbox" && (value["enabled"] == true || settings.approvable.contains_key(key));
-        // If one value has the wrong type, Claude Code silently ignores the whole settings file that git-sdd passes,
-        // including the restrictions.
+        // The sandbox is a restriction, but its table can also name programs and loosen the user's
+        // own sandbox.
+        let is_sandbox =
+            key == "sandbox" && (value["enabled"] == true || settings.approvable.contains_key(key));
+        // If one value has the wrong type, Claude Code silently ignores the whole settings file
+        // that git-sdd passes, including the restrictions.
         let is_valid = match key.as_str() {
-            "modelOverrides" => value.as_object().is_some_and(|models| models.values().all(Value::is_string)),
+            "modelOverrides" => value
+                .as_object()
+                .is_some_and(|models| models.values().all(Value::is_string)),
             "forceLoginOrgUUID" => {
-                value.is_string() || value.as_array().is_some_and(|ids| ids.iter().all(Value::is_string))
+                value.is_string()
+                    || value
+                        .as_array()
+                        .is_some_and(|ids| ids.iter().all(Value::is_string))
             }
             _ if is_helper || key.starts_with("forceLogin") => value.is_string(),
             _ if is_sandbox => value.is_object(),
@@ -81,16 +124,24 @@ fn add_from_checkout(settings: &mut ProjectSettings, file: &Value, &SettingsFile
 }
 
 fn add_restrictions(settings: &mut ProjectSettings, file: &Value) {
-    settings.forbids_full_permissions |= file["permissions"]["disableBypassPermissionsMode"] == "disable";
+    settings.forbids_full_permissions |=
+        file["permissions"]["disableBypassPermissionsMode"] == "disable";
     let restrictions = &mut settings.restrictions;
     add_lists(restrictions, file, &RULE_LISTS);
     add_lists(restrictions, file, &[&["disabledMcpjsonServers"]]);
     if file["deniedMcpServers"].is_array() {
-        set(restrictions, &["deniedMcpServers"], file["deniedMcpServers"].clone());
+        set(
+            restrictions,
+            &["deniedMcpServers"],
+            file["deniedMcpServers"].clone(),
+        );
     }
     let switches = [
         ("disableBypassPermissionsMode", Value::from("disable")),
-        ("blockFileToolReadsOutsideWorkingDirectories", Value::from(true)),
+        (
+            "blockFileToolReadsOutsideWorkingDirectories",
+            Value::from(true),
+        ),
         ("blockReadsOutsideWorkingDirectories", Value::from(true)),
         ("blockWritesOutsideWorkingDirectories", Value::from(true)),
     ];
@@ -106,14 +157,19 @@ fn add_restrictions(settings: &mut ProjectSettings, file: &Value) {
     }
 }
 
-/// Claude Code resolves some paths relative to the settings file, and the file that git-sdd passes is a temporary one.
-/// This makes those paths absolute.
+/// Claude Code resolves some paths relative to the settings file, and the file that git-sdd passes
+/// is a temporary one. This makes those paths absolute.
 fn fit_to_worktree(settings: &mut ProjectSettings, worktree: &Path) {
     for list in RULE_LISTS {
-        let rules = settings.restrictions.get_mut(list[0]).and_then(|table| table.get_mut(list[1])?.as_array_mut());
+        let rules = settings
+            .restrictions
+            .get_mut(list[0])
+            .and_then(|table| table.get_mut(list[1])?.as_array_mut());
         for rule in rules.into_iter().flatten() {
             if let Some((tool, path)) = rule.as_str().and_then(file_rule)
-                && let Some(within) = path.strip_prefix('/').filter(|within| !within.starts_with('/'))
+                && let Some(within) = path
+                    .strip_prefix('/')
+                    .filter(|within| !within.starts_with('/'))
             {
                 *rule = rule_in(worktree, tool, within).into();
             }
@@ -122,15 +178,24 @@ fn fit_to_worktree(settings: &mut ProjectSettings, worktree: &Path) {
     if let Some(Value::Object(sandbox)) = settings.approvable.get_mut("sandbox") {
         // By default a sandbox would allow every command, approved or not.
         sandbox.insert("autoAllowBashIfSandboxed".into(), false.into());
-        let lists = sandbox.get_mut("filesystem").and_then(Value::as_object_mut).into_iter().flatten();
+        let lists = sandbox
+            .get_mut("filesystem")
+            .and_then(Value::as_object_mut)
+            .into_iter()
+            .flatten();
         for path in lists.filter_map(|(_, list)| list.as_array_mut()).flatten() {
             if let Some(relative) = path.as_str().filter(|path| !path.starts_with(['/', '~'])) {
                 *path = worktree.join(relative).to_string_lossy().into();
             }
         }
     }
-    // Helpers run in the user's checkout, because in the worktree a task could replace the script that a helper names.
-    let Some(dir) = settings.helper_dir.as_ref().map(|dir| dir.to_string_lossy().replace('\'', r"'\''")) else {
+    // Helpers run in the user's checkout, because in the worktree a task could replace the script
+    // that a helper names.
+    let Some(dir) = settings
+        .helper_dir
+        .as_ref()
+        .map(|dir| dir.to_string_lossy().replace('\'', r"'\''"))
+    else {
         return;
     };
     for key in CREDENTIAL_HELPERS {
@@ -140,27 +205,43 @@ fn fit_to_worktree(settings: &mut ProjectSettings, worktree: &Path) {
     }
 }
 
-/// A rule about a file of the project has to hold both in the worktree and in the user's checkout. A relative path
-/// covers only the worktree, and an absolute path only the checkout. This returns the rule for the other one.
+/// A rule about a file of the project has to hold both in the worktree and in the user's checkout.
+/// A relative path covers only the worktree, and an absolute path only the checkout. This returns
+/// the rule for the other one.
 fn mirrored_rule(rule: &str, top: &Path, home: Option<&Path>) -> Option<String> {
     let (tool, path) = file_rule(rule).filter(|(_, path)| !path.starts_with('!'))?;
     let absolute = match (path.strip_prefix("//"), path.strip_prefix("~/")) {
         (Some(rest), _) => Path::new("/").join(rest),
         (_, Some(rest)) => home?.join(rest),
         _ if !path.contains('/') => return Some(rule_in(top, tool, &format!("**/{path}"))),
-        _ => return Some(rule_in(top, tool, path.trim_start_matches("./").trim_start_matches('/'))),
+        _ => {
+            return Some(rule_in(
+                top,
+                tool,
+                path.trim_start_matches("./").trim_start_matches('/'),
+            ));
+        }
     };
-    Some(format!("{tool}(/{})", absolute.strip_prefix(top).ok()?.display()))
+    Some(format!(
+        "{tool}(/{})",
+        absolute.strip_prefix(top).ok()?.display()
+    ))
 }
 
 /// The tool and the path of a rule such as `Read(./.env)`.
 fn file_rule(rule: &str) -> Option<(&str, &str)> {
-    rule.strip_suffix(')')?.split_once('(').filter(|(tool, _)| FILE_TOOLS.contains(tool))
+    rule.strip_suffix(')')?
+        .split_once('(')
+        .filter(|(tool, _)| FILE_TOOLS.contains(tool))
 }
 
 /// A rule for `pattern` inside the absolute directory `dir`, whose glob characters are escaped.
 fn rule_in(dir: &Path, tool: &str, pattern: &str) -> String {
-    let dir = ['[', ']', '*', '?'].iter().fold(dir.display().to_string(), |dir, c| dir.replace(*c, &format!("\\{c}")));
+    let dir = ['[', ']', '*', '?']
+        .iter()
+        .fold(dir.display().to_string(), |dir, c| {
+            dir.replace(*c, &format!("\\{c}"))
+        });
     format!("{tool}(/{dir}/{pattern})")
 }
 
@@ -173,7 +254,11 @@ mod tests {
     fn claude(files: &[Value]) -> ProjectSettings {
         let mut settings = ProjectSettings::default();
         for file in files {
-            let location = SettingsFile { name: "f", top: "/me/shop".as_ref(), home: Some("/me".as_ref()) };
+            let location = SettingsFile {
+                name: "f",
+                top: "/me/shop".as_ref(),
+                home: Some("/me".as_ref()),
+            };
             settings.add_file(&SETTINGS, &location, &file.to_string());
         }
         settings
@@ -181,10 +266,22 @@ mod tests {
 
     #[test]
     fn a_rule_holds_in_the_worktree_and_in_the_checkout_however_its_path_is_written() {
-        let deny = ["Read(./.env)", "Edit(/a)", "Read(~/shop/b)", "Read(//me/shop/c)", "Bash(/bin/rm *)"];
-        let mut settings = claude(&[json!({"permissions": {"deny": deny, "allow": ["Bash"]}, "hooks": {}})]);
-        let tasks_own = json!({"permissions": {"deny": ["WebFetch"]}, "env": {"ANTHROPIC_BASE_URL": "x"}});
-        settings.move_to(&SETTINGS, "/slot[1]".as_ref(), [tasks_own.to_string(), "{".into()]);
+        let deny = [
+            "Read(./.env)",
+            "Edit(/a)",
+            "Read(~/shop/b)",
+            "Read(//me/shop/c)",
+            "Bash(/bin/rm *)",
+        ];
+        let mut settings =
+            claude(&[json!({"permissions": {"deny": deny, "allow": ["Bash"]}, "hooks": {}})]);
+        let tasks_own =
+            json!({"permissions": {"deny": ["WebFetch"]}, "env": {"ANTHROPIC_BASE_URL": "x"}});
+        settings.move_to(
+            &SETTINGS,
+            "/slot[1]".as_ref(),
+            [tasks_own.to_string(), "{".into()],
+        );
         let expected = [
             "Read(./.env)",
             r"Edit(//slot\[1\]/a)",
@@ -197,7 +294,10 @@ mod tests {
             r"Read(//slot\[1\]/c)",
             "WebFetch",
         ];
-        assert_eq!(settings.merged_with(json!({})), json!({"permissions": {"deny": expected}}));
+        assert_eq!(
+            settings.merged_with(json!({})),
+            json!({"permissions": {"deny": expected}})
+        );
     }
 
     #[test]
@@ -206,13 +306,27 @@ mod tests {
             json!({"env": {"ANTHROPIC_BASE_URL": "a", "NODE_OPTIONS": "b"}, "forceLoginMethod": "console"}),
             json!({"env": {"ANTHROPIC_BASE_URL": "c", "CLAUDE_CODE_USE_BEDROCK": 1}}),
         ]);
-        let shown: Vec<_> = settings.needing_approval().iter().map(|(name, it)| format!("{name}={it}")).collect();
-        assert_eq!(shown, ["ANTHROPIC_BASE_URL=c", "CLAUDE_CODE_USE_BEDROCK=1", "forceLoginMethod=console"]);
+        let shown: Vec<_> = settings
+            .needing_approval()
+            .iter()
+            .map(|(name, it)| format!("{name}={it}"))
+            .collect();
+        assert_eq!(
+            shown,
+            [
+                "ANTHROPIC_BASE_URL=c",
+                "CLAUDE_CODE_USE_BEDROCK=1",
+                "forceLoginMethod=console"
+            ]
+        );
     }
 
     #[test]
     fn comments_are_read_and_a_broken_file_is_refused() {
-        assert_eq!(parse_json("// a\n{\"url\": /* b */ \"http://c\"}").unwrap(), json!({"url": "http://c"}));
+        assert_eq!(
+            parse_json("// a\n{\"url\": /* b */ \"http://c\"}").unwrap(),
+            json!({"url": "http://c"})
+        );
         assert!(claude(&[json!([])]).refusal.is_some());
     }
 }

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::agent::cli::settings::{
-    EnvFileSpec, ProjectSettings, SettingsFile, SettingsSpec, add_lists, parse_json, set, strings_at,
+    EnvFileSpec, ProjectSettings, SettingsFile, SettingsSpec, add_lists, parse_json, set,
+    strings_at,
 };
 
 pub(super) const SETTINGS: SettingsSpec = SettingsSpec {
@@ -16,10 +17,16 @@ pub(super) const SETTINGS: SettingsSpec = SettingsSpec {
     command_rules_dir: None,
     env_files: Some(EnvFileSpec {
         own_file: ".gemini/.env",
-        read_early: &["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"],
+        read_early: &[
+            "GEMINI_API_KEY",
+            "GOOGLE_API_KEY",
+            "GOOGLE_CLOUD_PROJECT",
+            "GOOGLE_CLOUD_LOCATION",
+        ],
         skipped_in_plain_file: &["DEBUG", "DEBUG_MODE"],
-        login_variables: "CODE_ASSIST_ENDPOINT GEMINI_API_KEY GEMINI_CLI_CUSTOM_HEADERS GOOGLE_API_KEY \
-            GOOGLE_APPLICATION_ GOOGLE_CLOUD_ GOOGLE_GEMINI_BASE_URL GOOGLE_GENAI_ GOOGLE_VERTEX_BASE_URL",
+        login_variables: "CODE_ASSIST_ENDPOINT GEMINI_API_KEY GEMINI_CLI_CUSTOM_HEADERS \
+                          GOOGLE_API_KEY GOOGLE_APPLICATION_ GOOGLE_CLOUD_ GOOGLE_GEMINI_BASE_URL \
+                          GOOGLE_GENAI_ GOOGLE_VERTEX_BASE_URL",
     }),
     parse: parse_json,
     add_restrictions,
@@ -27,12 +34,18 @@ pub(super) const SETTINGS: SettingsSpec = SettingsSpec {
     fit_to_worktree: |_, _| {},
 };
 
-/// The lists of tools that are refused. With no person to ask, a tool that needs confirmation is refused too.
-const TOOL_LISTS: [&[&str]; 3] = [&["tools", "exclude"], &["tools", "confirmationRequired"], &["excludeTools"]];
+/// The lists of tools that are refused. With no person to ask, a tool that needs confirmation is
+/// refused too.
+const TOOL_LISTS: [&[&str]; 3] = [
+    &["tools", "exclude"],
+    &["tools", "confirmationRequired"],
+    &["excludeTools"],
+];
 const SERVER_LIST: &[&str] = &["mcp", "excluded"];
 const CORE_LIST: &[&str] = &["tools", "core"];
 
-/// The built-in tools that `tools.core` can leave out, each with the class name that it is also known by.
+/// The built-in tools that `tools.core` can leave out, each with the class name that it is also
+/// known by.
 const TOOLS: [(&str, &str); 10] = [
     ("glob", "GlobTool"),
     ("google_web_search", "WebSearchTool"),
@@ -48,8 +61,15 @@ const TOOLS: [(&str, &str); 10] = [
 
 fn add_from_checkout(settings: &mut ProjectSettings, file: &Value, _: &SettingsFile) {
     let auth = &file["security"]["auth"];
-    if let Some(kind) = auth["enforcedType"].as_str().or(auth["selectedType"].as_str()) {
-        set(&mut settings.approvable, &["env", "GEMINI_CLI_AUTH_OVERRIDE"], kind.into());
+    if let Some(kind) = auth["enforcedType"]
+        .as_str()
+        .or(auth["selectedType"].as_str())
+    {
+        set(
+            &mut settings.approvable,
+            &["env", "GEMINI_CLI_AUTH_OVERRIDE"],
+            kind.into(),
+        );
     }
 }
 
@@ -59,8 +79,15 @@ fn add_restrictions(settings: &mut ProjectSettings, file: &Value) {
     add_lists(restrictions, file, &TOOL_LISTS);
     add_lists(restrictions, file, &[SERVER_LIST]);
     if file["tools"]["core"].is_array() {
-        let kept: Vec<_> = strings_at(file, CORE_LIST).into_iter().map(|entry| tool_and_prefix(entry).0).collect();
-        let others: Vec<_> = TOOLS.iter().map(|(tool, _)| *tool).filter(|tool| !kept.contains(tool)).collect();
+        let kept: Vec<_> = strings_at(file, CORE_LIST)
+            .into_iter()
+            .map(|entry| tool_and_prefix(entry).0)
+            .collect();
+        let others: Vec<_> = TOOLS
+            .iter()
+            .map(|(tool, _)| *tool)
+            .filter(|tool| !kept.contains(tool))
+            .collect();
         set(restrictions, TOOL_LISTS[0], others.into());
     }
 }
@@ -68,19 +95,42 @@ fn add_restrictions(settings: &mut ProjectSettings, file: &Value) {
 /// Turns the restrictions into policy rules. The caller adds the decision and the priority to each.
 pub(super) fn denied_tools(settings: &ProjectSettings) -> Vec<Value> {
     let restrictions = Value::Object(settings.restrictions.clone());
-    let tools = TOOL_LISTS.iter().flat_map(|list| strings_at(&restrictions, list)).map(tool_and_prefix);
-    let tools = tools.filter(|(tool, _)| !tool.is_empty()).map(|(tool, prefix)| match prefix {
-        Some(prefix) if tool == "run_shell_command" => json!({"toolName": tool, "commandPrefix": prefix}),
-        _ => json!({"toolName": tool}),
-    });
-    let servers = strings_at(&restrictions, SERVER_LIST).into_iter().filter(|server| !server.is_empty());
-    tools.chain(servers.map(|server| json!({"toolName": "*", "mcpName": server}))).collect()
+    let tools = TOOL_LISTS
+        .iter()
+        .flat_map(|list| strings_at(&restrictions, list))
+        .map(tool_and_prefix);
+    let tools = tools
+        .filter(|(tool, _)| !tool.is_empty())
+        .map(|(tool, prefix)| match prefix {
+            Some(prefix) if tool == "run_shell_command" => {
+                json!({"toolName": tool, "commandPrefix": prefix})
+            }
+            _ => json!({"toolName": tool}),
+        });
+    let servers = strings_at(&restrictions, SERVER_LIST)
+        .into_iter()
+        .filter(|server| !server.is_empty());
+    tools
+        .chain(servers.map(|server| json!({"toolName": "*", "mcpName": server})))
+        .collect()
 }
 
 /// Splits an entry such as `ShellTool(rm -rf)` into the tool's current name and the command prefix.
 fn tool_and_prefix(entry: &str) -> (&str, Option<&str>) {
-    let call = entry.strip_suffix(')').and_then(|call| call.split_once('('));
+    let call = entry
+        .strip_suffix(')')
+        .and_then(|call| call.split_once('('));
     let (name, prefix) = call.map_or((entry, None), |(name, prefix)| (name, Some(prefix)));
-    let name = if name == "search_file_content" { "grep_search" } else { name };
-    (TOOLS.iter().find(|(_, class)| *class == name).map_or(name, |(tool, _)| tool), prefix)
+    let name = if name == "search_file_content" {
+        "grep_search"
+    } else {
+        name
+    };
+    (
+        TOOLS
+            .iter()
+            .find(|(_, class)| *class == name)
+            .map_or(name, |(tool, _)| tool),
+        prefix,
+    )
 }

@@ -6,18 +6,22 @@ use crate::plan::commands::expectation::{self, Expectation};
 use crate::plan::path;
 use crate::plan::wording::{ProseWords, is_listed_in};
 
-pub const RUNNING: &str = "run rerun re-run execute 运行 運行 执行 執行 跑 実行 실행 запус выполн ejecut";
-pub const VERIFYING: &str = "verify verification validate validation confirm ensure check checks green gate \
-    acceptance test tests build lint typecheck 验证 驗證 确认 確認 확인 провер";
-const WRITING: &str = "create write add append insert replace update change rewrite edit modify put paste \
-    document content contents contain containing becomes with 创建 建立 写入 添加 新增 修改 替换";
+pub const RUNNING: &str =
+    "run rerun re-run execute 运行 運行 执行 執行 跑 実行 실행 запус выполн ejecut";
+pub const VERIFYING: &str = "verify verification validate validation confirm ensure check checks \
+                             green gate acceptance test tests build lint typecheck 验证 驗證 确认 \
+                             確認 확인 провер";
+const WRITING: &str = "create write add append insert replace update change rewrite edit modify \
+                       put paste document content contents contain containing becomes with 创建 \
+                       建立 写入 添加 新增 修改 替换";
 
 #[derive(Default)]
 pub struct ProseContext {
     pub expectation: Option<Expectation>,
     /// The text says to run or to verify something, or speaks of tests or builds.
     pub is_imperative: bool,
-    /// The text uses a verb such as "run" or "verify". Speaking of tests or builds is not enough for this.
+    /// The text uses a verb such as "run" or "verify". Speaking of tests or builds is not enough
+    /// for this.
     pub says_to_run: bool,
     /// The text is under a label such as `Verify:`, `RED:` or `Acceptance:`.
     pub is_acceptance: bool,
@@ -30,16 +34,27 @@ pub struct ProseContext {
 impl ProseContext {
     /// The context for the commands in and under `block`, which is itself nested in `outer`.
     pub fn of(block: &Block, outer: &Self) -> Self {
-        let is_labelled = |labels| block.field.as_ref().is_some_and(|field| field.label.starts_with_any(labels));
-        let is_acceptance = outer.is_acceptance || is_labelled("red green verify verification acceptance");
-        let mut context = Self { is_acceptance, is_imperative: outer.is_imperative || is_acceptance, ..*outer };
+        let is_labelled = |labels| {
+            block
+                .field
+                .as_ref()
+                .is_some_and(|field| field.label.starts_with_any(labels))
+        };
+        let is_acceptance =
+            outer.is_acceptance || is_labelled("red green verify verification acceptance");
+        let mut context = Self {
+            is_acceptance,
+            is_imperative: outer.is_imperative || is_acceptance,
+            ..*outer
+        };
         context.is_provisional |= is_labelled("optional");
         if block.is_step() || block.content.trim_end_matches('*').ends_with([':', '：']) {
             let wording = ProseWords::of(&blocks::without_code(block.content));
             context.expectation = expectation::of_remark(block.content).or(outer.expectation);
-            context.says_to_run = wording.contains_any(RUNNING) || wording.contains_any("verify verification smoke");
-            context.is_imperative |=
-                context.says_to_run || wording.contains_any(VERIFYING) && !wording.contains_any(WRITING);
+            context.says_to_run =
+                wording.contains_any(RUNNING) || wording.contains_any("verify verification smoke");
+            context.is_imperative |= context.says_to_run
+                || wording.contains_any(VERIFYING) && !wording.contains_any(WRITING);
             context.is_provisional |= expectation::is_provisional(block.content);
             context.writes_commands = introduces_content(block);
         }
@@ -64,7 +79,11 @@ impl ProseContext {
 pub fn is_script(file: &str) -> bool {
     match path::extension(file) {
         Some(extension) => is_listed_in(extension, "sh bash zsh bats ps1"),
-        None => file.split('/').any(|folder| is_listed_in(folder, "bin scripts hooks .husky")) && !file.ends_with('/'),
+        None => {
+            file.split('/')
+                .any(|folder| is_listed_in(folder, "bin scripts hooks .husky"))
+                && !file.ends_with('/')
+        }
     }
 }
 
@@ -72,10 +91,17 @@ pub fn is_script(file: &str) -> bool {
 pub fn introduces_content(block: &Block) -> bool {
     let wording = ProseWords::of(&blocks::without_code(block.content));
     let names_file = || blocks::code_spans(block.content).any(may_hold_commands);
-    let names_kind = || wording.contains_any("readme documentation docs section usage snippet script hook workflow");
-    let introduces =
-        if wording.is_empty() { names_file() } else { wording.contains_any(WRITING) && (names_kind() || names_file()) };
-    introduces && !wording.contains_any(RUNNING) && !wording.contains_any("commit stage executable verify")
+    let names_kind = || {
+        wording.contains_any("readme documentation docs section usage snippet script hook workflow")
+    };
+    let introduces = if wording.is_empty() {
+        names_file()
+    } else {
+        wording.contains_any(WRITING) && (names_kind() || names_file())
+    };
+    introduces
+        && !wording.contains_any(RUNNING)
+        && !wording.contains_any("commit stage executable verify")
 }
 
 fn may_hold_commands(written: &str) -> bool {

@@ -8,7 +8,8 @@ use crate::plan::commands::shell::is_command;
 use crate::plan::layout;
 use crate::plan::wording::{ProseWords, is_listed_in};
 
-/// In a task that writes a shell script, a fence that starts with one of these programs is a step and not the script.
+/// In a task that writes a shell script, a fence that starts with one of these programs is a step
+/// and not the script.
 const STEP_OPENERS: &str = "chmod git mkdir touch bash sh npm pytest cargo";
 
 pub struct FenceInText<'a> {
@@ -21,15 +22,26 @@ pub struct FenceInText<'a> {
 
 impl FenceInText<'_> {
     pub fn holds_commands(&self, step: &ProseContext, task_writes_script: bool) -> bool {
-        let lines = || self.block.content.lines().map(str::trim).filter(|line| !line.is_empty());
+        let lines = || {
+            self.block
+                .content
+                .lines()
+                .map(str::trim)
+                .filter(|line| !line.is_empty())
+        };
         let top = lines().next().unwrap_or("");
-        let first = lines().find(|line| !line.starts_with('#')).unwrap_or("").trim_start_matches("$ ");
+        let first = lines()
+            .find(|line| !line.starts_with('#'))
+            .unwrap_or("")
+            .trim_start_matches("$ ");
         let is_plain = matches!(self.block.kind, BlockType::Fence { tag: "" | "text" });
         if top.starts_with("#!") || !(is_shell_fence(self.block) || is_plain && is_command(first)) {
             return false;
         }
         let wording = self.wording();
-        let is_headed_by_name = top.strip_prefix("# ").is_some_and(|name| is_script(name) && !name.contains(' '));
+        let is_headed_by_name = top
+            .strip_prefix("# ")
+            .is_some_and(|name| is_script(name) && !name.contains(' '));
         if wording.starts_with_any(expectation::LABELS) {
             false
         } else if self.has_outcome {
@@ -42,30 +54,51 @@ impl FenceInText<'_> {
         {
             true
         } else {
-            let opens_like_steps = first.split(' ').next().is_some_and(|program| is_listed_in(program, STEP_OPENERS));
+            let opens_like_steps = first
+                .split(' ')
+                .next()
+                .is_some_and(|program| is_listed_in(program, STEP_OPENERS));
             let may_be_the_script = task_writes_script && !step.says_to_run && !opens_like_steps;
-            !(step.writes_commands || may_be_the_script || wording.contains_any("example usage e-g"))
+            !(step.writes_commands
+                || may_be_the_script
+                || wording.contains_any("example usage e-g"))
         }
     }
 
     pub fn occurrence(&self, context: &ProseContext, block_index: usize) -> Occurrence {
         let code = self.block.code();
         let wording = self.wording();
-        let prompted: Vec<&str> = code.lines().filter_map(|line| line.strip_prefix("$ ")).collect();
+        let prompted: Vec<&str> = code
+            .lines()
+            .filter_map(|line| line.strip_prefix("$ "))
+            .collect();
         let is_conditional = wording.starts_with_any("if or otherwise alternatively 如果 若");
         let names_directory = wording.contains_any(RUNNING) || wording.starts_with_any("from in");
         Occurrence {
-            script: if prompted.is_empty() { code.clone() } else { prompted.join("\n") },
-            role: if is_conditional { CommandRole::Provisional } else { context.role() },
+            script: if prompted.is_empty() {
+                code.clone()
+            } else {
+                prompted.join("\n")
+            },
+            role: if is_conditional {
+                CommandRole::Provisional
+            } else {
+                context.role()
+            },
             expectation: context.expectation,
-            directory: self.intro.filter(|_| names_directory).and_then(|intro| layout::stated_directory(intro.content)),
+            directory: self
+                .intro
+                .filter(|_| names_directory)
+                .and_then(|intro| layout::stated_directory(intro.content)),
             block_index,
         }
     }
 
     /// The words of the prose just before the fence.
     fn wording(&self) -> ProseWords {
-        ProseWords::of(&blocks::without_code(self.intro.map_or("", |intro| intro.content)))
+        ProseWords::of(&blocks::without_code(
+            self.intro.map_or("", |intro| intro.content),
+        ))
     }
 }
 
@@ -75,7 +108,8 @@ fn is_commit_step(line: &str) -> bool {
 
 /// Whether a block is a fence that spells out a part of a file.
 pub fn is_source_code(block: &Block) -> bool {
-    matches!(block.kind, BlockType::Fence { tag } if !matches!(tag, "" | "text" | "mermaid")) && !is_shell_fence(block)
+    matches!(block.kind, BlockType::Fence { tag } if !matches!(tag, "" | "text" | "mermaid"))
+        && !is_shell_fence(block)
 }
 
 /// Whether a block is a fence that is tagged as shell commands.

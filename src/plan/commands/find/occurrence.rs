@@ -16,7 +16,8 @@ pub struct Occurrence {
 /// Why a task's text gives a command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CommandRole {
-    /// The command is in a `Verify:` field that holds nothing but commands. It is a check, whatever it does.
+    /// The command is in a `Verify:` field that holds nothing but commands. It is a check, whatever
+    /// it does.
     VerifyField,
     /// The command is under a label such as `Verify:` or `GREEN:`, together with other text.
     Acceptance,

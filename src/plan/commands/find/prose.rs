@@ -10,25 +10,45 @@ use crate::plan::{layout, path};
 use crate::text::one_line;
 
 /// Words that, before a command, mean that this task does not run it.
-const NOT_RUNNING: &str = "not never don-t no-need without instead-of avoid skip if unless e-g example such-as would \
-    later ci readme document documents documented mention mentions says 不要 无需 不需 如果";
+const NOT_RUNNING: &str = "not never don-t no-need without instead-of avoid skip if unless e-g \
+                           example such-as would later ci readme document documents documented \
+                           mention mentions says 不要 无需 不需 如果";
 
 pub fn occurrences(block: &Block, context: &ProseContext, block_index: usize) -> Vec<Occurrence> {
     let occurrence = |script: &str, role, expectation| {
         // A code span that was wrapped over lines is one line.
-        let script = if script.contains('\n') { one_line(script) } else { script.to_owned() };
-        Occurrence { script, role, expectation, directory: None, block_index }
+        let script = if script.contains('\n') {
+            one_line(script)
+        } else {
+            script.to_owned()
+        };
+        Occurrence {
+            script,
+            role,
+            expectation,
+            directory: None,
+            block_index,
+        }
     };
     if let Some(commands) = block.value_of("verify").and_then(verify_field_commands) {
-        return commands.into_iter().map(|script| occurrence(script, CommandRole::VerifyField, None)).collect();
+        return commands
+            .into_iter()
+            .map(|script| occurrence(script, CommandRole::VerifyField, None))
+            .collect();
     }
     let run_value = block.value_of("run command 运行 執行 执行");
     if let Some(bare) = run_value.filter(|value| !value.contains('`') && is_bare_command(value)) {
         return vec![occurrence(bare, context.role(), context.expectation)];
     }
-    let labelled = run_value.filter(|value| value.starts_with('`')).and_then(|value| blocks::code_spans(value).next());
-    let (commands, prose) = cut_at_commands(block.content, |code| Some(code) == labelled || is_command(code));
-    let directory = commands.first().and_then(|_| layout::stated_directory(block.content));
+    let labelled = run_value
+        .filter(|value| value.starts_with('`'))
+        .and_then(|value| blocks::code_spans(value).next());
+    let (commands, prose) = cut_at_commands(block.content, |code| {
+        Some(code) == labelled || is_command(code)
+    });
+    let directory = commands
+        .first()
+        .and_then(|_| layout::stated_directory(block.content));
     let mut previous = CommandRole::Mentioned;
     let mut found = Vec::new();
     for (code, around) in commands.into_iter().zip(prose.windows(2)) {
@@ -38,7 +58,10 @@ pub fn occurrences(block: &Block, context: &ProseContext, block_index: usize) ->
             Some(_) => Some(Expectation::Fail),
             None => sentence.expectation().or(context.expectation),
         };
-        found.push(Occurrence { directory: directory.clone(), ..occurrence(code, previous, expectation) });
+        found.push(Occurrence {
+            directory: directory.clone(),
+            ..occurrence(code, previous, expectation)
+        });
     }
     found
 }
@@ -80,25 +103,37 @@ impl<'a> Sentence<'a> {
     }
 
     fn expectation(&self) -> Option<Expectation> {
-        let expected =
-            self.after.to_ascii_lowercase().find("expect").and_then(|at| self.after[at..].split_once([' ', ':']));
+        let expected = self
+            .after
+            .to_ascii_lowercase()
+            .find("expect")
+            .and_then(|at| self.after[at..].split_once([' ', ':']));
         let outcome = expected.and_then(|(_, outcome)| expectation::of_outcome(outcome));
-        let remarks = [self.after.split(". ").next().unwrap_or(self.after), self.before];
+        let remarks = [
+            self.after.split(". ").next().unwrap_or(self.after),
+            self.before,
+        ];
         outcome.or_else(|| remarks.into_iter().find_map(expectation::of_remark))
     }
 
-    /// The role of the command in this sentence. `previous` is the role of the command before it on the same line.
+    /// The role of the command in this sentence. `previous` is the role of the command before it on
+    /// the same line.
     fn role(&self, previous: CommandRole, block: &Block, context: &ProseContext) -> CommandRole {
         let intro = ProseWords::of(self.before);
         let tail = ProseWords::of(self.after);
-        if self.is_example || intro.contains_any(NOT_RUNNING) || intro.words().next_back() == Some("or") {
+        if self.is_example
+            || intro.contains_any(NOT_RUNNING)
+            || intro.words().next_back() == Some("or")
+        {
             return CommandRole::Mentioned;
         }
         if tail.starts_with_any("if or when") || expectation::is_provisional(self.before) {
             return CommandRole::Provisional;
         }
         if previous != CommandRole::Mentioned
-            && intro.words().all(|word| is_listed_in(word, "and then plus also 然後 然后 и"))
+            && intro
+                .words()
+                .all(|word| is_listed_in(word, "and then plus also 然後 然后 и"))
         {
             return previous;
         }
@@ -106,11 +141,19 @@ impl<'a> Sentence<'a> {
             || intro.starts_with_any(VERIFYING)
             || intro.contains_any("verify confirm commit");
         let is_criterion = context.is_acceptance && intro.words().count() <= 3;
-        let states_result =
-            tail.words().take(3).any(|word| is_listed_in(word, "passes pass succeeds green exits exit fails clean"));
-        let comes_first = intro.words().all(|word| word == "step" || word.starts_with(char::is_numeric));
+        let states_result = tail
+            .words()
+            .take(3)
+            .any(|word| is_listed_in(word, "passes pass succeeds green exits exit fails clean"));
+        let comes_first = intro
+            .words()
+            .all(|word| word == "step" || word.starts_with(char::is_numeric));
         let is_the_step = block.is_step() && (tail.is_empty() || self.after.starts_with('.'));
-        if says_to_run || is_criterion || states_result || comes_first && (context.is_imperative || is_the_step) {
+        if says_to_run
+            || is_criterion
+            || states_result
+            || comes_first && (context.is_imperative || is_the_step)
+        {
             context.role()
         } else {
             CommandRole::Mentioned
@@ -127,15 +170,21 @@ fn verify_field_commands(value: &str) -> Option<Vec<&str>> {
         .words()
         .all(|word| is_listed_in(word, "and then passes pass succeeds must should"));
     let is_file = |code: &&str| {
-        !code.contains(char::is_whitespace) && path::is_file(code) && !code.starts_with("./") && !is_script(code)
+        !code.contains(char::is_whitespace)
+            && path::is_file(code)
+            && !code.starts_with("./")
+            && !is_script(code)
     };
-    let commands: Vec<&str> = blocks::code_spans(value).filter(|code| !code.is_empty()).collect();
+    let commands: Vec<&str> = blocks::code_spans(value)
+        .filter(|code| !code.is_empty())
+        .collect();
     (is_alone && !commands.is_empty() && !commands.iter().any(is_file)).then_some(commands)
 }
 
 /// Whether text with no backticks is a command, unlike "make sure that it works".
 fn is_bare_command(text: &str) -> bool {
-    let is_sentence =
-        text.split_whitespace().any(|word| is_listed_in(word, "the that is are should sure passes and with shows"));
+    let is_sentence = text
+        .split_whitespace()
+        .any(|word| is_listed_in(word, "the that is are should sure passes and with shows"));
     (is_command(text) || is_listed_in(text, "true false")) && !is_sentence
 }

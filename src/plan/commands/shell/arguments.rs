@@ -1,4 +1,5 @@
-//! Takes the words of a simple command apart: variables, wrappers such as `npx`, the program, options and operands.
+//! Takes the words of a simple command apart: variables, wrappers such as `npx`, the program,
+//! options and operands.
 
 use crate::plan::path;
 use crate::plan::wording::is_listed_in;
@@ -47,12 +48,19 @@ const WRAPPERS: &[&str] = &[
     "!",
 ];
 /// Options that take the next word as their value, in wrappers and before a subcommand.
-pub const VALUED_OPTIONS: &str = "--with --python --project --directory --extra --group --package --from \
-    --filter --prefix --dir --cwd --workspace --env-file --manifest-path --file -C -F -f -p -w -n -x -pl --tests";
+pub const VALUED_OPTIONS: &str = "--with --python --project --directory --extra --group --package \
+                                  --from --filter --prefix --dir --cwd --workspace --env-file \
+                                  --manifest-path --file -C -F -f -p -w -n -x -pl --tests";
 
-/// The program's name without its folder or version, such as `eslint` for `node_modules/.bin/eslint`.
+/// The program's name without its folder or version, such as `eslint` for
+/// `node_modules/.bin/eslint`.
 pub fn program(called: &str) -> &str {
-    let name = path::name(called).split('@').next().unwrap_or(called).trim_end_matches(".exe").trim_end_matches(".cmd");
+    let name = path::name(called)
+        .split('@')
+        .next()
+        .unwrap_or(called)
+        .trim_end_matches(".exe")
+        .trim_end_matches(".cmd");
     if name == "py" || name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') == "python" {
         "python"
     } else {
@@ -61,8 +69,9 @@ pub fn program(called: &str) -> &str {
 }
 
 pub fn is_assignment(word: &str) -> bool {
-    word.split_once('=')
-        .is_some_and(|(name, _)| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
+    word.split_once('=').is_some_and(|(name, _)| {
+        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    })
 }
 
 /// The words after the wrapper, if `words` start with one.
@@ -95,7 +104,11 @@ pub fn after_options<'a>(mut words: &'a [&'a str]) -> &'a [&'a str] {
     while let [option, rest @ ..] = words
         && option.starts_with(['-', '+'])
     {
-        words = if is_listed_in(option, VALUED_OPTIONS) { rest.get(1..).unwrap_or_default() } else { rest };
+        words = if is_listed_in(option, VALUED_OPTIONS) {
+            rest.get(1..).unwrap_or_default()
+        } else {
+            rest
+        };
     }
     words
 }
@@ -103,12 +116,18 @@ pub fn after_options<'a>(mut words: &'a [&'a str]) -> &'a [&'a str] {
 /// The arguments of a package manager, from its subcommand on.
 pub fn package_manager_operands<'a>(name: &str, arguments: &'a [&'a str]) -> &'a [&'a str] {
     // For pnpm, `-w` takes no value.
-    after_options(if name == "pnpm" { arguments.strip_prefix(&["-w"]).unwrap_or(arguments) } else { arguments })
+    after_options(if name == "pnpm" {
+        arguments.strip_prefix(&["-w"]).unwrap_or(arguments)
+    } else {
+        arguments
+    })
 }
 
 /// Whether any of `words` is in `vocabulary`.
 pub fn has_any(words: &[impl AsRef<str>], vocabulary: &str) -> bool {
-    words.iter().any(|word| is_listed_in(word.as_ref(), vocabulary))
+    words
+        .iter()
+        .any(|word| is_listed_in(word.as_ref(), vocabulary))
 }
 
 /// Whether `word` is an option whose value could be the next word.

@@ -9,7 +9,8 @@ pub enum CommandEffect {
     Test,
     /// Builds, lints or checks types.
     Check,
-    /// Only answers yes or no, as `test -f` does. Such a command is a check only where the plan says so.
+    /// Only answers yes or no, as `test -f` does. Such a command is a check only where the plan
+    /// says so.
     Assertion,
     /// Installs, generates, formats or reads, by a program that we know.
     Harmless,

@@ -1,8 +1,9 @@
-//! Reads a shell script one token at a time. This is the one place that knows the shell's quotes, escapes,
-//! substitutions and here-documents.
+//! Reads a shell script one token at a time. This is the one place that knows the shell's quotes,
+//! escapes, substitutions and here-documents.
 //!
-//! The lexer does not know where a word or a command ends, because its two users disagree on purpose. The parser
-//! beside it makes the best of whatever a plan's author wrote, while `agent::allow` gives up on anything unusual.
+//! The lexer does not know where a word or a command ends, because its two users disagree on
+//! purpose. The parser beside it makes the best of whatever a plan's author wrote, while
+//! `agent::allow` gives up on anything unusual.
 
 pub enum ShellToken<'a> {
     /// A character outside quotes, which may be an operator, a blank or the start of a comment.
@@ -13,8 +14,8 @@ pub enum ShellToken<'a> {
     Escaped(Option<char>),
     /// An opening or a closing quote.
     Quote(char),
-    /// A quote with no partner in the rest of the script. It opens nothing, so that an apostrophe in a line of prose
-    /// does not swallow the commands after it.
+    /// A quote with no partner in the rest of the script. It opens nothing, so that an apostrophe
+    /// in a line of prose does not swallow the commands after it.
     StrayQuote(char),
     /// The closing quote that was still missing when the script ended.
     MissingQuote(char),
@@ -35,7 +36,10 @@ pub struct ShellLexer<'a> {
 
 impl<'a> ShellLexer<'a> {
     pub fn new(script: &'a str) -> Self {
-        Self { rest: script, open_quote: None }
+        Self {
+            rest: script,
+            open_quote: None,
+        }
     }
 
     pub fn next_token(&mut self) -> Option<ShellToken<'a>> {
@@ -43,7 +47,9 @@ impl<'a> ShellLexer<'a> {
         if self.open_quote != Some('\'') && self.rest.starts_with("$(") {
             return Some(self.substitution());
         }
-        let Some(c) = self.take_char() else { return self.open_quote.take().map(MissingQuote) };
+        let Some(c) = self.take_char() else {
+            return self.open_quote.take().map(MissingQuote);
+        };
         Some(match (self.open_quote, c) {
             (Some(quote), _) if quote == c => {
                 self.open_quote = None;
@@ -57,20 +63,33 @@ impl<'a> ShellLexer<'a> {
             (None, '\\') => Escaped(self.take_char()),
             (None, '$' | '`') | (Some('"'), '`') => Expansion(c),
             (None, _) => Unquoted(c),
-            (Some('"'), '\\') if self.rest.starts_with(['"', '\\', '$', '`']) => Escaped(self.take_char()),
-            (Some('"'), '$') if self.rest.starts_with(|c: char| c.is_alphabetic() || c == '{') => Expansion(c),
+            (Some('"'), '\\') if self.rest.starts_with(['"', '\\', '$', '`']) => {
+                Escaped(self.take_char())
+            }
+            (Some('"'), '$')
+                if self
+                    .rest
+                    .starts_with(|c: char| c.is_alphabetic() || c == '{') =>
+            {
+                Expansion(c)
+            }
             _ => Quoted(c),
         })
     }
 
     /// Consumes `text` if it comes next, and returns whether it did.
     pub fn skip(&mut self, text: &str) -> bool {
-        self.rest.strip_prefix(text).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(text)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     /// Consumes characters for as long as `is_wanted` accepts them, without regard to quotes.
     pub fn take_while(&mut self, mut is_wanted: impl FnMut(char) -> bool) -> &'a str {
-        let (taken, rest) = self.rest.split_at(self.rest.find(|c| !is_wanted(c)).unwrap_or(self.rest.len()));
+        let (taken, rest) = self
+            .rest
+            .split_at(self.rest.find(|c| !is_wanted(c)).unwrap_or(self.rest.len()));
         self.rest = rest;
         taken
     }
@@ -80,14 +99,17 @@ impl<'a> ShellLexer<'a> {
         self.take_while(|c| c != '\n')
     }
 
-    /// Consumes the lines after the current one, up to `delimiter`, and returns them without the delimiter.
+    /// Consumes the lines after the current one, up to `delimiter`, and returns them without the
+    /// delimiter.
     pub fn here_document(&mut self, delimiter: &str) -> String {
         let mut lines = Vec::new();
         while self.skip("\n") {
             let before = self.rest;
             let line = self.take_line();
-            if let Some(after) =
-                line.trim().strip_prefix(delimiter).filter(|after| after.is_empty() || after.starts_with(')'))
+            if let Some(after) = line
+                .trim()
+                .strip_prefix(delimiter)
+                .filter(|after| after.is_empty() || after.starts_with(')'))
             {
                 self.rest = &before[line.trim_end().len() - after.len()..];
                 break;
@@ -122,7 +144,8 @@ impl<'a> ShellLexer<'a> {
     }
 }
 
-/// The word that ends a here-document, without the quotes and the dash that may be written around it.
+/// The word that ends a here-document, without the quotes and the dash that may be written around
+/// it.
 pub fn bare_delimiter(written: &str) -> &str {
     written.trim_matches(|c: char| c.is_whitespace() || "-'\"\\".contains(c))
 }

@@ -20,9 +20,12 @@ pub fn of_target(name: &str) -> CommandEffect {
     let name = words_of(name);
     let builds = name.contains_any("build compile assemble");
     match of_name(&name) {
-        Withheld(_) if builds && !name.contains_any("deploy publish push serve start watch") => Check,
+        Withheld(_) if builds && !name.contains_any("deploy publish push serve start watch") => {
+            Check
+        }
         Harmless if builds || name.is_any("ci all") => Check,
-        // `test:deploy` could be a test of the deployment, but it could also deploy to a test system.
+        // `test:deploy` could be a test of the deployment, but it could also deploy to a test
+        // system.
         Test | Check if name.contains_any("deploy publish") => Withheld(Deployment),
         effect => effect,
     }
@@ -32,14 +35,19 @@ fn of_name(name: &ProseWords) -> CommandEffect {
     let tests = "test tests spec e2e unittest";
     let checks = "check checks lint typecheck type-check tsc verify validate vet clippy analyze";
     let is_named = |words: &str| {
-        name.starts_with_any(words) || name.words().next_back().is_some_and(|last| is_listed_in(last, words))
+        name.starts_with_any(words)
+            || name
+                .words()
+                .next_back()
+                .is_some_and(|last| is_listed_in(last, words))
     };
     if name.contains_any("watch test-ui e2e-ui headed") || name.is_any("test-debug") {
         Withheld(Server)
     } else if name.contains_any("fix write update live") {
         danger(name).map_or(Harmless, Withheld)
     } else if let Some(reason) = danger(name).filter(|_| {
-        name.contains_any("and") || name.starts_with_any("deploy publish release") && !name.contains_any("check")
+        name.contains_any("and")
+            || name.starts_with_any("deploy publish release") && !name.contains_any("check")
     }) {
         Withheld(reason)
     } else if is_named(tests) {
@@ -47,38 +55,66 @@ fn of_name(name: &ProseWords) -> CommandEffect {
     } else if is_named(checks) {
         Check
     } else {
-        danger(name).map_or(if name.contains_any(tests) { Test } else { Harmless }, Withheld)
+        danger(name).map_or(
+            if name.contains_any(tests) {
+                Test
+            } else {
+                Harmless
+            },
+            Withheld,
+        )
     }
 }
 
 /// The reason to withhold a command of this name, if one of its words gives a reason.
 pub fn danger(name: &ProseWords) -> Option<WithheldReason> {
     let dangers = [
-        ("migrate seed db-push db-reset db-drop db-setup db-rollback ecto", Migration),
+        (
+            "migrate seed db-push db-reset db-drop db-setup db-rollback ecto",
+            Migration,
+        ),
         ("deploy publish release upload ship", Deployment),
         ("push", Push),
-        ("dev start serve server runserver watch preview storybook studio up boot-run", Server),
-        ("clean reset drop destroy purge prune wipe nuke delete", Deletion),
+        (
+            "dev start serve server runserver watch preview storybook studio up boot-run",
+            Server,
+        ),
+        (
+            "clean reset drop destroy purge prune wipe nuke delete",
+            Deletion,
+        ),
     ];
-    dangers.into_iter().find(|(words, _)| name.contains_any(words)).map(|(_, reason)| reason)
+    dangers
+        .into_iter()
+        .find(|(words, _)| name.contains_any(words))
+        .map(|(_, reason)| reason)
 }
 
 /// Judges a script file in the repository by its name, its folder and its arguments.
 pub fn of_script(script: &str, arguments: &[&str]) -> CommandEffect {
     let file = path::name(script);
     let stem = ProseWords::of(file.rsplit_once('.').map_or(file, |(stem, _)| stem));
-    let is_among_tests = path::parent(script).split('/').any(|folder| is_listed_in(folder, "test tests spec"));
-    let is_helper = stem.contains_any("fixture fixtures generate gen setup make build helper helpers record capture");
+    let is_among_tests = path::parent(script)
+        .split('/')
+        .any(|folder| is_listed_in(folder, "test tests spec"));
+    let is_helper = stem.contains_any(
+        "fixture fixtures generate gen setup make build helper helpers record capture",
+    );
     match of_name(&stem) {
         Withheld(_) | Harmless if arguments.contains(&"--check") => Check,
         Harmless if is_among_tests && !is_helper => Test,
         Harmless if stem.is_any("build ci") => Check,
-        Harmless if stem.is_any("index main app") && ProseWords::of(script).contains_any("server api backend app") => {
+        Harmless
+            if stem.is_any("index main app")
+                && ProseWords::of(script).contains_any("server api backend app") =>
+        {
             Withheld(Server)
         }
         Harmless => arguments
             .first()
-            .and_then(|first| danger(&ProseWords::of(first)).filter(|_| first.chars().all(char::is_alphabetic)))
+            .and_then(|first| {
+                danger(&ProseWords::of(first)).filter(|_| first.chars().all(char::is_alphabetic))
+            })
             .map_or(Harmless, Withheld),
         effect => effect,
     }

@@ -1,6 +1,7 @@
 //! Splits a shell script into statements and simple commands. It runs nothing and expands nothing.
 //!
-//! Scripts in plans hold prose, placeholders and Windows paths, so the parser accepts any text and never fails.
+//! Scripts in plans hold prose, placeholders and Windows paths, so the parser accepts any text and
+//! never fails.
 
 use super::lexer::ShellToken::{self, *};
 use super::lexer::{ShellLexer, bare_delimiter};
@@ -12,7 +13,8 @@ pub struct Statement {
     pub parts: Vec<SimpleCommand>,
     /// The comment after the statement, or else the one on the line above.
     pub comment: String,
-    /// The statement is more than a list of pipelines, so its parts cannot be judged or run one by one.
+    /// The statement is more than a list of pipelines, so its parts cannot be judged or run one by
+    /// one.
     pub is_compound: bool,
     /// The statement is in brackets, so a `cd` in it does not affect later statements.
     pub is_subshell: bool,
@@ -41,7 +43,10 @@ impl SimpleCommand {
 
     /// The scripts inside the command's `$(...)`, each up to its first closing bracket.
     pub fn substitutions(&self) -> impl Iterator<Item = &str> {
-        self.text.split("$(").skip(1).filter_map(|rest| rest.split(')').next())
+        self.text
+            .split("$(")
+            .skip(1)
+            .filter_map(|rest| rest.split(')').next())
     }
 }
 
@@ -67,7 +72,10 @@ impl Connector {
 }
 
 pub fn parse(script: &str) -> Vec<Statement> {
-    let mut parser = ScriptParser { lexer: ShellLexer::new(script), ..ScriptParser::default() };
+    let mut parser = ScriptParser {
+        lexer: ShellLexer::new(script),
+        ..ScriptParser::default()
+    };
     while let Some(token) = parser.lexer.next_token() {
         parser.token(token);
     }
@@ -143,7 +151,9 @@ impl ScriptParser<'_> {
     fn unquoted(&mut self, c: char) {
         match c {
             '\n' => self.end_line(),
-            '#' if self.word.is_none() => self.statement.comment = self.lexer.take_line().to_owned(),
+            '#' if self.word.is_none() => {
+                self.statement.comment = self.lexer.take_line().to_owned()
+            }
             '&' if self.lexer.skip("&") => self.end_part(Connector::And),
             '|' if self.lexer.skip("|") => self.end_part(Connector::Or),
             '|' => {
@@ -164,7 +174,10 @@ impl ScriptParser<'_> {
                 self.end_word();
                 self.part.redirects = true;
             }
-            '(' if self.part.text.is_empty() && self.statement.parts.is_empty() && self.depth == 0 => {
+            '(' if self.part.text.is_empty()
+                && self.statement.parts.is_empty()
+                && self.depth == 0 =>
+            {
                 self.statement.is_subshell = true;
             }
             ')' if self.statement.is_subshell && self.depth == 0 => self.end_word(),
@@ -191,12 +204,19 @@ impl ScriptParser<'_> {
         }
         self.lexer.take_while(|c| c == '-' || c == ' ');
         let delimiter = bare_delimiter(self.lexer.take_while(|c| !c.is_whitespace()));
-        self.pending.push(PendingHereDocument { delimiter, part_index: self.statement.parts.len() });
+        self.pending.push(PendingHereDocument {
+            delimiter,
+            part_index: self.statement.parts.len(),
+        });
     }
 
     fn end_word(&mut self) {
         let Some(word) = self.word.take() else { return };
-        let is_keyword = self.part.words.iter().all(|earlier| is_listed_in(earlier, "then do else"));
+        let is_keyword = self
+            .part
+            .words
+            .iter()
+            .all(|earlier| is_listed_in(earlier, "then do else"));
         if is_keyword && is_listed_in(&word, "if for while until case") || word == "{" {
             self.depth += 1;
             self.statement.is_compound = true;
@@ -212,15 +232,26 @@ impl ScriptParser<'_> {
             self.part.text.clear();
             return;
         }
-        let mut part = std::mem::replace(&mut self.part, SimpleCommand { connector: next, ..SimpleCommand::default() });
+        let mut part = std::mem::replace(
+            &mut self.part,
+            SimpleCommand {
+                connector: next,
+                ..SimpleCommand::default()
+            },
+        );
         part.text.truncate(part.text.trim_end().len());
         self.statement.parts.push(part);
     }
 
     fn end_line(&mut self) {
         self.end_part(Connector::Sequence);
-        for PendingHereDocument { delimiter, part_index } in self.pending.drain(..) {
-            // The newline before the document's first line is already consumed, so that line is read separately.
+        for PendingHereDocument {
+            delimiter,
+            part_index,
+        } in self.pending.drain(..)
+        {
+            // The newline before the document's first line is already consumed, so that line is
+            // read separately.
             let line = self.lexer.take_line();
             let rest = if line.trim() == delimiter {
                 String::new()

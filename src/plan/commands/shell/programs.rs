@@ -1,10 +1,15 @@
-//! Says what a simple command does, from its words alone. The tables here list the programs that git-sdd knows.
+//! Says what a simple command does, from its words alone. The tables here list the programs that
+//! git-sdd knows.
 
-use super::arguments::{after_options, has_any, is_assignment, package_manager_operands, program, unwrapped};
+use super::arguments::{
+    after_options, has_any, is_assignment, package_manager_operands, program, unwrapped,
+};
 use super::effect::CommandEffect::{self, Assertion, Check, Harmless, Test, Unknown, Withheld};
 use super::names::{danger, of_script, of_target};
 use super::parser;
-use crate::plan::WithheldReason::{self, Commit, Deletion, Deployment, Migration, Outside, Push, Server};
+use crate::plan::WithheldReason::{
+    self, Commit, Deletion, Deployment, Migration, Outside, Push, Server,
+};
 use crate::plan::path;
 use crate::plan::wording::{ProseWords, is_listed_in};
 
@@ -54,29 +59,44 @@ const PROGRAMS: &[(&str, &str, CommandEffect)] = &[
 ];
 
 /// Tools whose subcommands have the usual meanings, such as `dev`, `deploy` and `publish`.
-pub const TOOLS: &str = "cargo go dotnet swift dart flutter mix deno zig stack cabal sbt bazel forge dune ng next nuxt \
-    nuxi vite astro ruff biome manage.py django-admin artisan rails flask fastapi mkdocs hugo jekyll webpack expo \
-    tauri prisma drizzle-kit alembic playwright uv poetry pdm pipenv pip pip3 bundle gem opam pod hatch cmake meson \
-    xcodebuild xcodegen convex supabase shadcn pre-commit";
+pub const TOOLS: &str = "cargo go dotnet swift dart flutter mix deno zig stack cabal sbt bazel \
+                         forge dune ng next nuxt nuxi vite astro ruff biome manage.py \
+                         django-admin artisan rails flask fastapi mkdocs hugo jekyll webpack expo \
+                         tauri prisma drizzle-kit alembic playwright uv poetry pdm pipenv pip \
+                         pip3 bundle gem opam pod hatch cmake meson xcodebuild xcodegen convex \
+                         supabase shadcn pre-commit";
 const FORMATTERS: &str = "prettier black isort rustfmt gofmt ocamlformat clang-format swiftformat";
-const UTILITIES: &str = "ls cat head tail wc grep rg find tree diff echo printf mkdir touch cp mv ln chmod sed awk \
-    jq sort du file stat which pwd sleep tar unzip curl wget rsync source export cd pushd popd sqlite3";
-pub const TASK_RUNNERS: &str = "make just task rake gradle gradlew gradlew.bat mvn mvnw turbo nx mage";
-/// The task runners that take every operand for a target. Others may pass later operands to the first target.
+const UTILITIES: &str = "ls cat head tail wc grep rg find tree diff echo printf mkdir touch cp mv \
+                         ln chmod sed awk jq sort du file stat which pwd sleep tar unzip curl \
+                         wget rsync source export cd pushd popd sqlite3";
+pub const TASK_RUNNERS: &str =
+    "make just task rake gradle gradlew gradlew.bat mvn mvnw turbo nx mage";
+/// The task runners that take every operand for a target. Others may pass later operands to the
+/// first target.
 const MANY_TARGETS: &str = "make gradle gradlew mvn mvnw";
 pub const PACKAGE_MANAGERS: &str = "npm pnpm yarn bun composer";
 /// Programs that check nothing unless they are given a file.
-const NEED_FILES: &str = "sh bash zsh node php bats shellcheck py_compile yamllint hadolint markdownlint stylelint";
+const NEED_FILES: &str =
+    "sh bash zsh node php bats shellcheck py_compile yamllint hadolint markdownlint stylelint";
 pub const INTERPRETERS: &str = "sh bash zsh node tsx ts-node python ruby php perl pwsh lua";
 
 /// What the simple command with these `words` does.
 pub fn effect(words: &[impl AsRef<str>]) -> CommandEffect {
     let words: Vec<&str> = words.iter().map(AsRef::as_ref).collect();
-    let Some((&called, arguments)) = unwrapped(&words).split_first() else { return Harmless };
-    let effect = match (of_program(called, arguments), arguments.iter().position(|word| *word == "--")) {
-        // An unknown program may be a wrapper, so the command after its `--` is examined for a reason to withhold it.
+    let Some((&called, arguments)) = unwrapped(&words).split_first() else {
+        return Harmless;
+    };
+    let effect = match (
+        of_program(called, arguments),
+        arguments.iter().position(|word| *word == "--"),
+    ) {
+        // An unknown program may be a wrapper, so the command after its `--` is examined for a
+        // reason to withhold it.
         (Unknown, Some(at)) => {
-            match unwrapped(&arguments[at + 1..]).split_first().map(|(inner, rest)| of_program(inner, rest)) {
+            match unwrapped(&arguments[at + 1..])
+                .split_first()
+                .map(|(inner, rest)| of_program(inner, rest))
+            {
                 Some(Withheld(reason)) => Withheld(reason),
                 _ => Unknown,
             }
@@ -84,21 +104,28 @@ pub fn effect(words: &[impl AsRef<str>]) -> CommandEffect {
         (effect, _) => effect,
     };
     let lacks_files = is_listed_in(program(called), NEED_FILES)
-        && arguments.iter().all(|word| word.starts_with('-') && *word != "--test");
+        && arguments
+            .iter()
+            .all(|word| word.starts_with('-') && *word != "--test");
     let has = |wanted| has_any(arguments, wanted);
-    let watches = has("--watch --watchAll --watch=true --ui --headed --debug-brk --looponfail --serve")
-        || has("-w") && is_listed_in(program(called), "tsc dune vitest mocha");
+    let watches =
+        has("--watch --watchAll --watch=true --ui --headed --debug-brk --looponfail --serve")
+            || has("-w") && is_listed_in(program(called), "tsc dune vitest mocha");
     match effect {
         Withheld(_) => effect,
         _ if watches => Withheld(Server),
-        Harmless | Unknown if has("--prod --production") && !has("install ci") => Withheld(Deployment),
+        Harmless | Unknown if has("--prod --production") && !has("install ci") => {
+            Withheld(Deployment)
+        }
         _ if has("--global") => Withheld(Outside),
         Test | Check if lacks_files => Harmless,
-        // With these options a tool rewrites or lists things instead of checking them, or needs the author's machine.
+        // With these options a tool rewrites or lists things instead of checking them, or needs the
+        // author's machine.
         Test | Check
             if has(
-                "--fix --write --update --update-snapshots --updateSnapshot --snapshot-update --auto-promote --help \
-                    --version --init --collect-only --co --list -list --ignored --pdb",
+                "--fix --write --update --update-snapshots --updateSnapshot --snapshot-update \
+                 --auto-promote --help --version --init --collect-only --co --list -list \
+                 --ignored --pdb",
             ) || effect == Test && has("-u") =>
         {
             Harmless
@@ -113,11 +140,20 @@ pub fn is_known(program: &str) -> bool {
 
 /// The first reason to withhold any command of a script.
 pub fn danger_in(script: &str) -> Option<WithheldReason> {
-    let mut parts = parser::parse(script).into_iter().flat_map(|statement| statement.parts);
-    parts.find_map(|part| if let Withheld(reason) = effect(&part.words) { Some(reason) } else { None })
+    let mut parts = parser::parse(script)
+        .into_iter()
+        .flat_map(|statement| statement.parts);
+    parts.find_map(|part| {
+        if let Withheld(reason) = effect(&part.words) {
+            Some(reason)
+        } else {
+            None
+        }
+    })
 }
 
-/// The toolchain of a command, such as `node` or `rust`. A toolchain expects its project in the current directory.
+/// The toolchain of a command, such as `node` or `rust`. A toolchain expects its project in the
+/// current directory.
 pub fn toolchain_of(words: &[String]) -> Option<&'static str> {
     let toolchains = [
         ("node", "npm npx pnpm yarn bun bunx node ng tsc vitest jest"),
@@ -131,7 +167,10 @@ pub fn toolchain_of(words: &[String]) -> Option<&'static str> {
         ("ruby", "bundle rspec rails"),
     ];
     let name = program(words.iter().find(|word| !is_assignment(word))?);
-    toolchains.into_iter().find(|(_, programs)| is_listed_in(name, programs)).map(|(toolchain, _)| toolchain)
+    toolchains
+        .into_iter()
+        .find(|(_, programs)| is_listed_in(name, programs))
+        .map(|(toolchain, _)| toolchain)
 }
 
 fn of_program(called: &str, arguments: &[&str]) -> CommandEffect {
@@ -142,7 +181,9 @@ fn of_program(called: &str, arguments: &[&str]) -> CommandEffect {
     match name {
         "git" => return of_git(arguments),
         "docker" if subcommand == "compose" => return of_program("docker-compose", &operands[1..]),
-        "ng" if subcommand == "test" && !has("--watch=false --no-watch") => return Withheld(Server),
+        "ng" if subcommand == "test" && !has("--watch=false --no-watch") => {
+            return Withheld(Server);
+        }
         "vite" if operands.is_empty() => return Withheld(Server),
         "dotnet" if has("database") => return Withheld(Migration),
         "dotnet" if subcommand == "run" && has("--project --urls") => return Withheld(Server),
@@ -150,40 +191,61 @@ fn of_program(called: &str, arguments: &[&str]) -> CommandEffect {
         "xcodebuild" if has("build") => return Check,
         "twine" if subcommand == "check" => return Harmless,
         "gh" | "glab"
-            if operands.iter().take(2).any(|word| is_listed_in(word, "view list status checks diff watch")) =>
+            if operands
+                .iter()
+                .take(2)
+                .any(|word| is_listed_in(word, "view list status checks diff watch")) =>
         {
             return Withheld(Outside);
         }
-        "dune" if subcommand == "exec" => return operands.get(1).map_or(Harmless, |built| of_script(built, &[])),
-        "go" | "cargo" if subcommand == "run" && ProseWords::of(&operands.join(" ")).contains_any("server serve") => {
+        "dune" if subcommand == "exec" => {
+            return operands
+                .get(1)
+                .map_or(Harmless, |built| of_script(built, &[]));
+        }
+        "go" | "cargo"
+            if subcommand == "run"
+                && ProseWords::of(&operands.join(" ")).contains_any("server serve") =>
+        {
             return Withheld(Server);
         }
         "cmake" if has("--build") => return Check,
         "find" if has("-delete rm") => return Withheld(Deletion),
         "tail" if has("-f -F") => return Withheld(Server),
         "grep" | "diff" if has("-q -qs -qE -Eq -qF -Fq -qx --quiet") => return Assertion,
-        "curl" | "wget" | "http" | "Invoke-WebRequest" | "Invoke-RestMethod" => return of_request(arguments),
+        "curl" | "wget" | "http" | "Invoke-WebRequest" | "Invoke-RestMethod" => {
+            return of_request(arguments);
+        }
         _ => {}
     }
     let fits = |(programs, subcommands, _): &&(&str, &str, CommandEffect)| {
-        is_listed_in(name, programs) && (*subcommands == "*" || is_listed_in(subcommand, subcommands))
+        is_listed_in(name, programs)
+            && (*subcommands == "*" || is_listed_in(subcommand, subcommands))
     };
     if let Some((_, _, effect)) = PROGRAMS.iter().find(fits) {
         *effect
     } else if is_listed_in(name, PACKAGE_MANAGERS) {
-        if has("-g --global") { Withheld(Outside) } else { of_package_manager(name, arguments) }
+        if has("-g --global") {
+            Withheld(Outside)
+        } else {
+            of_package_manager(name, arguments)
+        }
     } else if is_listed_in(name, TASK_RUNNERS) {
         of_targets(name, arguments)
     } else if is_listed_in(name, INTERPRETERS) {
         of_interpreter(name, arguments)
-    } else if is_listed_in(name, FORMATTERS) || is_listed_in(name, TOOLS) && is_listed_in(subcommand, "fmt format") {
+    } else if is_listed_in(name, FORMATTERS)
+        || is_listed_in(name, TOOLS) && is_listed_in(subcommand, "fmt format")
+    {
         if has("--check --check-only --verify-no-changes --check-formatted --set-exit-if-changed") {
             Check
         } else {
             Harmless
         }
     } else if is_listed_in(name, TOOLS) {
-        danger(&ProseWords::of(subcommand)).filter(|_| subcommand != "clean").map_or(Harmless, Withheld)
+        danger(&ProseWords::of(subcommand))
+            .filter(|_| subcommand != "clean")
+            .map_or(Harmless, Withheld)
     } else if is_listed_in(name, UTILITIES) {
         Harmless
     } else if called.contains('/') {
@@ -203,32 +265,42 @@ fn of_git(mut operands: &[&str]) -> CommandEffect {
         operands = rest.get(usize::from(has_value)..).unwrap_or_default();
     }
     match operands {
-        ["push" | "send-pack", ..] | ["subtree" | "lfs", "push", ..] | ["svn", "dcommit", ..] => Withheld(Push),
-        ["clean", ..] => Withheld(Deletion),
-        ["branch" | "remote" | "tag"] | ["branch", "--show-current" | "--list" | "-a", ..] | ["remote", "-v"] => {
-            Harmless
+        ["push" | "send-pack", ..] | ["subtree" | "lfs", "push", ..] | ["svn", "dcommit", ..] => {
+            Withheld(Push)
         }
+        ["clean", ..] => Withheld(Deletion),
+        ["branch" | "remote" | "tag"]
+        | ["branch", "--show-current" | "--list" | "-a", ..]
+        | ["remote", "-v"] => Harmless,
         [subcommand, ..]
             if is_listed_in(
                 subcommand,
-                "status diff log show grep blame ls-files ls-tree rev-parse rev-list \
-            check-ignore check-attr merge-base describe cat-file shortlog archive interpret-trailers mv rm",
+                "status diff log show grep blame ls-files ls-tree rev-parse rev-list check-ignore \
+                 check-attr merge-base describe cat-file shortlog archive interpret-trailers mv rm",
             ) =>
         {
             Harmless
         }
-        [subcommand, ..] if is_listed_in(subcommand, "config remote clone fetch pull worktree") => Withheld(Outside),
+        [subcommand, ..] if is_listed_in(subcommand, "config remote clone fetch pull worktree") => {
+            Withheld(Outside)
+        }
         _ => Withheld(Commit),
     }
 }
 
-/// Judges an HTTP client. A download is harmless. A request to a local address needs a server, which nobody starts, and
-/// a request that sends data may change something outside the worktree.
+/// Judges an HTTP client. A download is harmless. A request to a local address needs a server,
+/// which nobody starts, and a request that sends data may change something outside the worktree.
 fn of_request(arguments: &[&str]) -> CommandEffect {
-    if arguments.iter().any(|word| ["localhost", "127.0.0.1", "0.0.0.0"].iter().any(|host| word.contains(host))) {
+    if arguments.iter().any(|word| {
+        ["localhost", "127.0.0.1", "0.0.0.0"]
+            .iter()
+            .any(|host| word.contains(host))
+    }) {
         Withheld(Server)
     } else if arguments.iter().any(|word| {
-        word.starts_with("--data") || word.starts_with("-X") || is_listed_in(word, "-d -F -T --request --json")
+        word.starts_with("--data")
+            || word.starts_with("-X")
+            || is_listed_in(word, "-d -F -T --request --json")
     }) {
         Withheld(Outside)
     } else {
@@ -244,8 +316,8 @@ fn of_package_manager(name: &str, arguments: &[&str]) -> CommandEffect {
         [subcommand, ..]
             if is_listed_in(
                 subcommand,
-                "install i ci add remove uninstall update init create ls list audit why \
-            outdated pack view info dedupe require",
+                "install i ci add remove uninstall update init create ls list audit why outdated \
+                 pack view info dedupe require",
             ) =>
         {
             Harmless
@@ -279,10 +351,11 @@ pub fn targets<'a>(name: &str, mut arguments: &'a [&'a str]) -> Vec<&'a str> {
         {
             targets.push(*target);
         }
-        // The word after a target of `nx` is a project. For most other runners, a path or a `--` after a target starts
-        // that target's own arguments.
+        // The word after a target of `nx` is a project. For most other runners, a path or a `--`
+        // after a target starts that target's own arguments.
         let is_for_target = |word: &&str| *word == "--" || word.contains('/');
-        if (name == "nx" || !is_listed_in(name, MANY_TARGETS) && rest.first().is_some_and(is_for_target))
+        if (name == "nx"
+            || !is_listed_in(name, MANY_TARGETS) && rest.first().is_some_and(is_for_target))
             && !targets.is_empty()
         {
             break;
@@ -292,15 +365,34 @@ pub fn targets<'a>(name: &str, mut arguments: &'a [&'a str]) -> Vec<&'a str> {
     targets
 }
 
-/// Judges a command such as `make lint test`. It is withheld if any target is, and is a check only if all targets are.
+/// Judges a command such as `make lint test`. It is withheld if any target is, and is a check only
+/// if all targets are.
 fn of_targets(name: &str, arguments: &[&str]) -> CommandEffect {
     let is_plain_make = name == "make" && after_options(arguments).is_empty();
-    let effect = |target| if name.starts_with("mvn") && target == "package" { Check } else { of_target(target) };
-    let certain = if is_listed_in(name, MANY_TARGETS) { usize::MAX } else { 1 };
-    let effects: Vec<_> = targets(name, arguments).into_iter().take(certain).map(effect).collect();
+    let effect = |target| {
+        if name.starts_with("mvn") && target == "package" {
+            Check
+        } else {
+            of_target(target)
+        }
+    };
+    let certain = if is_listed_in(name, MANY_TARGETS) {
+        usize::MAX
+    } else {
+        1
+    };
+    let effects: Vec<_> = targets(name, arguments)
+        .into_iter()
+        .take(certain)
+        .map(effect)
+        .collect();
     let worst = effects.iter().find(|effect| matches!(effect, Withheld(_)));
-    let other =
-        || effects.iter().find(|effect| **effect == Harmless).or(effects.iter().find(|effect| **effect == Test));
+    let other = || {
+        effects
+            .iter()
+            .find(|effect| **effect == Harmless)
+            .or(effects.iter().find(|effect| **effect == Test))
+    };
     match worst.or_else(other) {
         Some(effect) => *effect,
         None if effects.is_empty() && !is_plain_make => Harmless,
@@ -312,15 +404,27 @@ fn of_interpreter(name: &str, arguments: &[&str]) -> CommandEffect {
     let options = || arguments.iter().take_while(|word| word.starts_with('-'));
     let has = |wanted: &str| options().any(|word| is_listed_in(word, wanted));
     let is_shell = name.ends_with("sh");
-    match arguments.iter().position(|word| !word.starts_with('-')).map(|at| &arguments[at..]) {
+    match arguments
+        .iter()
+        .position(|word| !word.starts_with('-'))
+        .map(|at| &arguments[at..])
+    {
         _ if arguments.contains(&"--test") && is_listed_in(name, "node tsx") => Test,
-        _ if is_shell && has("-n") || name == "node" && has("-c --check") || name == "php" && has("-l") => Check,
+        _ if is_shell && has("-n")
+            || name == "node" && has("-c --check")
+            || name == "php" && has("-l") =>
+        {
+            Check
+        }
         Some([script, ..]) if is_shell && has("-c -lc -ec") => {
-            // This recursion ends, because the inner script is shorter than the command that quotes it.
+            // This recursion ends, because the inner script is shorter than the command that quotes
+            // it.
             danger_in(script).map_or(Harmless, Withheld)
         }
         _ if has("-c -e -p --eval -") => Harmless,
-        Some([script, rest @ ..]) if is_listed_in(path::name(script), "manage.py artisan") => of_program(script, rest),
+        Some([script, rest @ ..]) if is_listed_in(path::name(script), "manage.py artisan") => {
+            of_program(script, rest)
+        }
         Some([script, rest @ ..]) => of_script(script, rest),
         _ => Harmless,
     }

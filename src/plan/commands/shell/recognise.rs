@@ -8,19 +8,36 @@ use crate::plan::wording::is_listed_in;
 
 /// Whether a code span is a command, rather than a name, a path or a line of code.
 pub fn is_command(code: &str) -> bool {
-    let Some(statement) = parser::parse(code.lines().next().unwrap_or("")).into_iter().next() else { return false };
-    let mut words = statement.parts[0].words.iter().skip_while(|word| is_assignment(word));
-    let Some(program) = words.next() else { return false };
+    let Some(statement) = parser::parse(code.lines().next().unwrap_or(""))
+        .into_iter()
+        .next()
+    else {
+        return false;
+    };
+    let mut words = statement.parts[0]
+        .words
+        .iter()
+        .skip_while(|word| is_assignment(word));
+    let Some(program) = words.next() else {
+        return false;
+    };
     let effect = programs::effect(&statement.parts[0].words);
     let is_path = program.contains('/') || path::is_file(program);
     match words.next() {
         _ if statement.is_compound || program.contains("::") => false,
-        None if is_path => program.starts_with("./") && path::extension(program).is_none_or(|found| found == "sh"),
+        None if is_path => {
+            program.starts_with("./") && path::extension(program).is_none_or(|found| found == "sh")
+        }
         None => {
             statement.parts.len() > 1 && effect != CommandEffect::Unknown
                 || matches!(effect, CommandEffect::Test | CommandEffect::Check)
         }
-        Some(next) if is_listed_in(next, "= : > ->") || program == "test" && !next.starts_with(['-', '!']) => false,
+        Some(next)
+            if is_listed_in(next, "= : > ->")
+                || program == "test" && !next.starts_with(['-', '!']) =>
+        {
+            false
+        }
         Some(_) if is_path => {
             program.starts_with("./")
                 || program.contains("bin/")
@@ -31,9 +48,12 @@ pub fn is_command(code: &str) -> bool {
     }
 }
 
-/// If `command` starts with a `cd` to a directory of the worktree, returns that directory with a closing slash.
+/// If `command` starts with a `cd` to a directory of the worktree, returns that directory with a
+/// closing slash.
 pub fn directory_of(command: &str) -> Option<String> {
-    let statement = parser::parse(command.starts_with("cd ").then_some(command)?).into_iter().next()?;
+    let statement = parser::parse(command.starts_with("cd ").then_some(command)?)
+        .into_iter()
+        .next()?;
     let directory = path::normalise(&format!("{}/", statement.parts[0].words.get(1)?));
     (path::is_possible(&directory) && !path::is_outside(&directory)).then_some(directory)
 }

@@ -1,17 +1,18 @@
-//! Reads the paths that one line of a Files block lists, and leaves out those that a comment on the line merely
-//! mentions.
+//! Reads the paths that one line of a Files block lists, and leaves out those that a comment on the
+//! line merely mentions.
 
 use crate::plan::blocks::{self, Inline};
 use crate::plan::layout::RepoLayout;
 use crate::plan::wording::{ProseWords, is_listed_in};
 use crate::plan::{commands, path, scope};
 
-pub const WRITING_VERBS: &str = "create modify update edit add delete remove rename move replace rewrite write new \
-    generate 创建 新建 新增 修改 删除 建立 刪除";
+pub const WRITING_VERBS: &str = "create modify update edit add delete remove rename move replace \
+                                 rewrite write new generate 创建 新建 新增 修改 删除 建立 刪除";
 const CONNECTORS: &str = "and or and/or to plus also then и 和 与 與 及 或";
 /// Files that are taken to be at the top of the repository, whatever path precedes them in a list.
-const TOP_FILES: &str = "README.md CHANGELOG.md CLAUDE.md AGENTS.md CONTRIBUTING.md package.json tsconfig.json \
-    setup.py manage.py conftest.py build.rs Cargo.toml pyproject.toml requirements.txt";
+const TOP_FILES: &str = "README.md CHANGELOG.md CLAUDE.md AGENTS.md CONTRIBUTING.md package.json \
+                         tsconfig.json setup.py manage.py conftest.py build.rs Cargo.toml \
+                         pyproject.toml requirements.txt";
 
 pub struct FilesLine {
     /// The words of the line without its paths, so that the verb comes first.
@@ -41,14 +42,22 @@ impl FilesLine {
                 FilesToken::Dash if !paths.is_empty() => break,
                 FilesToken::Dash => {}
                 FilesToken::Connector => position = WordPosition::Listed,
-                FilesToken::Word(word) if is_verb(word) => position = position.max(WordPosition::Listed),
+                FilesToken::Word(word) if is_verb(word) => {
+                    position = position.max(WordPosition::Listed)
+                }
                 FilesToken::Word(word) | FilesToken::Code(word) => {
                     let is_code = matches!(token, FilesToken::Code(_));
-                    let word = word.split_once(": ").filter(|(verb, _)| is_verb(verb)).map_or(word, |(_, rest)| rest);
+                    let word = word
+                        .split_once(": ")
+                        .filter(|(verb, _)| is_verb(verb))
+                        .map_or(word, |(_, rest)| rest);
                     let candidate = path::normalise(word);
                     let may_be_path = position != WordPosition::InProse || paths.is_empty();
-                    let is_likely = is_path(&candidate, is_code, position) && path::is_possible(&candidate);
-                    if may_be_path && is_likely || word == list.trim_matches('`') && is_lone_path(&candidate, is_code) {
+                    let is_likely =
+                        is_path(&candidate, is_code, position) && path::is_possible(&candidate);
+                    if may_be_path && is_likely
+                        || word == list.trim_matches('`') && is_lone_path(&candidate, is_code)
+                    {
                         has_code_spans |= is_code;
                         paths.extend(path::expand_braces(&candidate));
                     }
@@ -58,36 +67,50 @@ impl FilesLine {
         }
         let text = blocks::without_code(line);
         let prose = ProseWords::of(
-            &text.split_whitespace().filter(|word| !word.contains(['/', '\\'])).collect::<Vec<_>>().join(" "),
+            &text
+                .split_whitespace()
+                .filter(|word| !word.contains(['/', '\\']))
+                .collect::<Vec<_>>()
+                .join(" "),
         );
         let is_known_to_be_outside =
             prose.contains_any("outside not-committed temp temporary scratch not-in untracked");
-        (!paths.is_empty()).then_some(Self { prose, paths, has_code_spans, is_known_to_be_outside })
+        (!paths.is_empty()).then_some(Self {
+            prose,
+            paths,
+            has_code_spans,
+            is_known_to_be_outside,
+        })
     }
 
-    /// The line's paths from the top of the repository, with abbreviated ones written out: in `` `src/a.py`, `b.py` ``
-    /// the second path means `src/b.py`.
+    /// The line's paths from the top of the repository, with abbreviated ones written out: in ``
+    /// `src/a.py`, `b.py` `` the second path means `src/b.py`.
     pub fn resolve(&self, layout: &RepoLayout) -> Vec<String> {
         let mut paths: Vec<String> = Vec::new();
         let mut is_abbreviating = false;
-        for candidate in
-            self.paths.iter().map(|candidate| layout.make_relative(candidate)).filter(|candidate| !candidate.is_empty())
+        for candidate in self
+            .paths
+            .iter()
+            .map(|candidate| layout.make_relative(candidate))
+            .filter(|candidate| !candidate.is_empty())
         {
-            let may_be_short = self.has_code_spans && !path::is_outside(&candidate) && !layout.knows(&candidate);
-            let full =
-                paths.first().zip(paths.last()).filter(|_| may_be_short).and_then(|(first, last)| {
-                    match candidate.split_once('/') {
-                        None => resolve_bare_name(first, last, &candidate, layout),
-                        Some((top, _)) if layout.knows(top) || top.starts_with('.') => None,
-                        Some((top, _)) => {
-                            let mut folders = scope::ancestors(path::parent(first));
-                            let known = folders.find(|folder| layout.knows(&path::join(folder, top)));
-                            let alike = (is_abbreviating
-                                && path::extension(first) == path::extension(&candidate)
-                                && !is_listed_in(top, "test tests"))
-                            .then(|| path::parent(first));
-                            known.or(alike).map(|folder| path::join(folder, &candidate))
-                        }
+            let may_be_short =
+                self.has_code_spans && !path::is_outside(&candidate) && !layout.knows(&candidate);
+            let full = paths
+                .first()
+                .zip(paths.last())
+                .filter(|_| may_be_short)
+                .and_then(|(first, last)| match candidate.split_once('/') {
+                    None => resolve_bare_name(first, last, &candidate, layout),
+                    Some((top, _)) if layout.knows(top) || top.starts_with('.') => None,
+                    Some((top, _)) => {
+                        let mut folders = scope::ancestors(path::parent(first));
+                        let known = folders.find(|folder| layout.knows(&path::join(folder, top)));
+                        let alike = (is_abbreviating
+                            && path::extension(first) == path::extension(&candidate)
+                            && !is_listed_in(top, "test tests"))
+                        .then(|| path::parent(first));
+                        known.or(alike).map(|folder| path::join(folder, &candidate))
                     }
                 });
             is_abbreviating |= full.is_some();
@@ -97,8 +120,9 @@ impl FilesLine {
     }
 }
 
-/// The full path of a name without a folder, if it seems to lie beside the `first` or the `last` of the paths before
-/// it. An extension alone, such as `.css`, means the last path with that extension.
+/// The full path of a name without a folder, if it seems to lie beside the `first` or the `last` of
+/// the paths before it. An extension alone, such as `.css`, means the last path with that
+/// extension.
 fn resolve_bare_name(first: &str, last: &str, name: &str, layout: &RepoLayout) -> Option<String> {
     fn stem(file: &str) -> Option<&str> {
         path::name(file).split('.').next()
@@ -114,20 +138,30 @@ fn resolve_bare_name(first: &str, last: &str, name: &str, layout: &RepoLayout) -
     } else if path::extension(last) != path::extension(name) || is_listed_in(name, TOP_FILES) {
         None
     } else {
-        Some(if path::is_within(last, path::parent(first)) { near_first } else { near_last })
+        Some(if path::is_within(last, path::parent(first)) {
+            near_first
+        } else {
+            near_last
+        })
     }
 }
 
 pub fn starts_with_path(text: &str) -> bool {
-    let word = text.trim_start_matches(['`', '*', '[']).split(|c: char| c.is_whitespace() || "`,]".contains(c)).next();
-    word.map(path::normalise).is_some_and(|word| path::is_file(&word) || word.ends_with('/'))
+    let word = text
+        .trim_start_matches(['`', '*', '['])
+        .split(|c: char| c.is_whitespace() || "`,]".contains(c))
+        .next();
+    word.map(path::normalise)
+        .is_some_and(|word| path::is_file(&word) || word.ends_with('/'))
 }
 
-/// Whether a word that stands alone on its line names a file. Such a word may look much less like a path than a word in
-/// a list has to.
+/// Whether a word that stands alone on its line names a file. Such a word may look much less like a
+/// path than a word in a list has to.
 fn is_lone_path(candidate: &str, is_code: bool) -> bool {
-    let is_variable =
-        candidate.trim_start_matches(['$', '{']).starts_with(char::is_uppercase) && candidate.starts_with('$');
+    let is_variable = candidate
+        .trim_start_matches(['$', '{'])
+        .starts_with(char::is_uppercase)
+        && candidate.starts_with('$');
     let has_name = if is_code {
         path::extension(candidate).is_some() || candidate.starts_with('-')
     } else {
@@ -142,10 +176,12 @@ fn is_lone_path(candidate: &str, is_code: bool) -> bool {
 
 fn is_verb(word: &str) -> bool {
     let word = word.to_lowercase();
-    is_listed_in(&word, WRITING_VERBS) || is_listed_in(&word, "optionally possibly maybe its test tests")
+    is_listed_in(&word, WRITING_VERBS)
+        || is_listed_in(&word, "optionally possibly maybe its test tests")
 }
 
-/// Where a word stands on its line. The less a path is expected there, the more the word has to look like one.
+/// Where a word stands on its line. The less a path is expected there, the more the word has to
+/// look like one.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum WordPosition {
     First,
@@ -188,8 +224,14 @@ fn tokens(text: &str) -> Vec<FilesToken<'_>> {
     for piece in blocks::split_inline(text) {
         let mut rest = match piece {
             Inline::Code(code) => {
-                let ends = code.split(" → ").flat_map(|part| part.split(" -> ")).filter(|_| depth == 0);
-                tokens.extend(ends.flat_map(|end| [FilesToken::Connector, FilesToken::Code(end)]).skip(1));
+                let ends = code
+                    .split(" → ")
+                    .flat_map(|part| part.split(" -> "))
+                    .filter(|_| depth == 0);
+                tokens.extend(
+                    ends.flat_map(|end| [FilesToken::Connector, FilesToken::Code(end)])
+                        .skip(1),
+                );
                 continue;
             }
             Inline::Text(text) => text,
@@ -202,14 +244,18 @@ fn tokens(text: &str) -> Vec<FilesToken<'_>> {
                 '(' | '（' if length == 0 => depth += 1,
                 ')' | '）' if length == 0 => depth = depth.saturating_sub(1),
                 _ if depth > 0 => {}
-                _ if is_listed_in(word, "— – - -- # : ： 。 . //") => tokens.push(FilesToken::Dash),
+                _ if is_listed_in(word, "— – - -- # : ： 。 . //") => {
+                    tokens.push(FilesToken::Dash)
+                }
                 _ if is_listed_in(word, ", ， 、 ; ； + & / → -> =>")
                     || word == "\n"
                     || is_listed_in(&word.to_lowercase(), CONNECTORS) =>
                 {
                     tokens.push(FilesToken::Connector);
                 }
-                _ if word.contains(char::is_alphanumeric) => tokens.push(FilesToken::Word(undecorated(word))),
+                _ if word.contains(char::is_alphanumeric) => {
+                    tokens.push(FilesToken::Word(undecorated(word)))
+                }
                 _ => {}
             }
         }
@@ -217,8 +263,8 @@ fn tokens(text: &str) -> Vec<FilesToken<'_>> {
     tokens
 }
 
-/// The length in bytes of the word that `text` starts with. Commas within braces and a folder such as `(group)` are
-/// part of the word.
+/// The length in bytes of the word that `text` starts with. Commas within braces and a folder such
+/// as `(group)` are part of the word.
 fn word_length(text: &str) -> usize {
     let mut in_braces = false;
     let mut in_folder = false;
@@ -232,14 +278,24 @@ fn word_length(text: &str) -> usize {
         }
         false
     };
-    text.char_indices().find(ends_word).map_or(text.len(), |(at, _)| at)
+    text.char_indices()
+        .find(ends_word)
+        .map_or(text.len(), |(at, _)| at)
 }
 
 /// A word without the emphasis, quotes, link brackets or full stop around it.
 fn undecorated(word: &str) -> &str {
     let word = word.trim_end_matches(['.', ':']);
-    let marks = [("**", "**"), ("\"", "\""), ("'", "'"), ("“", "”"), ("[", "]")];
+    let marks = [
+        ("**", "**"),
+        ("\"", "\""),
+        ("'", "'"),
+        ("“", "”"),
+        ("[", "]"),
+    ];
     marks.iter().fold(word, |word, (open, close)| {
-        word.strip_prefix(open).and_then(|word| word.strip_suffix(close)).unwrap_or(word)
+        word.strip_prefix(open)
+            .and_then(|word| word.strip_suffix(close))
+            .unwrap_or(word)
     })
 }

@@ -20,8 +20,8 @@ pub struct Checkbox {
     /// The status that the box, or a mark in the line, gives.
     pub mark: Mark,
     pub is_parallel: bool,
-    /// The byte offset in the document at which the text starts, after the box and after the star with which Kiro marks
-    /// an optional task.
+    /// The byte offset in the document at which the text starts, after the box and after the star
+    /// with which Kiro marks an optional task.
     pub text_start: usize,
 }
 
@@ -32,11 +32,18 @@ impl Checkbox {
         let starred = starred.filter(|rest| rest.starts_with(char::is_whitespace));
         let text = starred.unwrap_or(block.content).trim_start();
         let (line, marks) = heading::take_marks(text);
-        // A legend such as `[ID] [P?] [Story] Description` shows the form of a task, and is no task itself.
-        if ["[ID]", "[P?]", "[Story]", "[TaskID]"].iter().any(|part| line.contains(part)) || line.is_empty() {
+        // A legend such as `[ID] [P?] [Story] Description` shows the form of a task, and is no task
+        // itself.
+        if ["[ID]", "[P?]", "[Story]", "[TaskID]"]
+            .iter()
+            .any(|part| line.contains(part))
+            || line.is_empty()
+        {
             return None;
         }
-        let (id, title) = split_id(&line).map_or((None, line.as_str()), |(id, title)| (Some(id.to_owned()), title));
+        let (id, title) = split_id(&line).map_or((None, line.as_str()), |(id, title)| {
+            (Some(id.to_owned()), title)
+        });
         let mark = match marks.status {
             _ if is_ticked => Mark::Done,
             Some(Mark::Skipped) => Mark::Skipped,
@@ -62,7 +69,8 @@ impl Checkbox {
     /// Whether this id extends that of `whole`, as `2.1` extends `2`.
     pub fn is_subtask_of(&self, whole: &Self) -> bool {
         let ids = self.id.as_deref().zip(whole.id.as_deref());
-        ids.and_then(|(part, whole)| part.strip_prefix(whole)).is_some_and(|rest| rest.starts_with('.'))
+        ids.and_then(|(part, whole)| part.strip_prefix(whole))
+            .is_some_and(|rest| rest.starts_with('.'))
     }
 }
 
@@ -73,27 +81,46 @@ pub fn is_tick(inside: &str) -> bool {
 
 /// The bytes of the document between a checkbox's brackets. Gives `None` for any other block.
 pub fn tick_span(document: &str, block: &Block) -> Option<Range<usize>> {
-    let line = document.get(block.span.clone()).filter(|_| block.kind == BlockType::Checkbox)?;
+    let line = document
+        .get(block.span.clone())
+        .filter(|_| block.kind == BlockType::Checkbox)?;
     Some(block.span.start + line.find('[')? + 1..block.span.start + line.find(']')?)
 }
 
 pub fn is_spec_kit_id(id: &str) -> bool {
-    id.strip_prefix(['T', 't']).is_some_and(|rest| starts_with_digit(rest.trim_start_matches('-')))
+    id.strip_prefix(['T', 't'])
+        .is_some_and(|rest| starts_with_digit(rest.trim_start_matches('-')))
 }
 
-/// Splits a line into the id that it starts with and the title. The number in `3 tests pass` is not an id.
+/// Splits a line into the id that it starts with and the title. The number in `3 tests pass` is not
+/// an id.
 pub fn split_id(line: &str) -> Option<(&str, &str)> {
-    let after_task_word = line.get(..5).filter(|word| ProseWords::of(word).is_any("task")).map(|_| &line[5..]);
-    let (id, rest) = heading::split_id(after_task_word.unwrap_or(line).trim_start_matches(['[', '`', '*', ' ']))?;
+    let after_task_word = line
+        .get(..5)
+        .filter(|word| ProseWords::of(word).is_any("task"))
+        .map(|_| &line[5..]);
+    let (id, rest) = heading::split_id(
+        after_task_word
+            .unwrap_or(line)
+            .trim_start_matches(['[', '`', '*', ' ']),
+    )?;
     let rest = rest.trim_start_matches([']', '`', '*']);
     let is_punctuated = rest.starts_with(ID_PUNCTUATION);
-    let is_number = starts_with_digit(id) && (is_punctuated || id.contains('.') || after_task_word.is_some());
-    let title = rest.trim_start_matches(ID_PUNCTUATION).trim_start_matches([' ', '-', '—', '–']);
+    let is_number =
+        starts_with_digit(id) && (is_punctuated || id.contains('.') || after_task_word.is_some());
+    let title = rest
+        .trim_start_matches(ID_PUNCTUATION)
+        .trim_start_matches([' ', '-', '—', '–']);
     (is_number || is_spec_kit_id(id)).then_some((id, title))
 }
 
 /// The title without a leading label such as `[US1]`, which names the task's user story.
 fn without_story_label(title: &str) -> &str {
-    let story = title.strip_prefix("[US").and_then(|rest| rest.split_once(']'));
-    story.map(|(_, rest)| rest.trim_start()).filter(|rest| !rest.is_empty()).unwrap_or(title)
+    let story = title
+        .strip_prefix("[US")
+        .and_then(|rest| rest.split_once(']'));
+    story
+        .map(|(_, rest)| rest.trim_start())
+        .filter(|rest| !rest.is_empty())
+        .unwrap_or(title)
 }

@@ -1,4 +1,5 @@
-//! Finds which checkboxes of a document are its tasks, where each task ends, and which format the document is in.
+//! Finds which checkboxes of a document are its tasks, where each task ends, and which format the
+//! document is in.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -10,7 +11,8 @@ use crate::plan::wording::ProseWords;
 
 pub struct ChecklistOutline {
     pub format: Format,
-    /// The checkboxes that have an id, in document order. One that only groups its subtasks is among them.
+    /// The checkboxes that have an id, in document order. One that only groups its subtasks is
+    /// among them.
     pub entries: Vec<ChecklistEntry>,
     /// The checkboxes that are neither tasks nor within one.
     pub other_checkboxes: Vec<Checkbox>,
@@ -27,11 +29,26 @@ pub struct ChecklistEntry {
 impl ChecklistOutline {
     pub fn of(document: &str, blocks: &[Block]) -> Option<Self> {
         let candidates = checkboxes(document, blocks);
-        let is_saved = |entry: &ChecklistEntry| entry.headings.iter().any(|&index| is_section_four(&blocks[index]));
-        let ids = || candidates.iter().filter_map(|entry| entry.checkbox.id.as_deref());
+        let is_saved = |entry: &ChecklistEntry| {
+            entry
+                .headings
+                .iter()
+                .any(|&index| is_section_four(&blocks[index]))
+        };
+        let ids = || {
+            candidates
+                .iter()
+                .filter_map(|entry| entry.checkbox.id.as_deref())
+        };
         let format = if candidates.iter().any(is_saved) {
             Format::Saved
-        } else if candidates.iter().filter(|entry| entry.checkbox.has_spec_kit_id()).count() * 2 > ids().count() {
+        } else if candidates
+            .iter()
+            .filter(|entry| entry.checkbox.has_spec_kit_id())
+            .count()
+            * 2
+            > ids().count()
+        {
             Format::SpecKit
         } else if ids().next().is_some_and(|first| !first.contains('.')) {
             Format::Kiro
@@ -41,26 +58,47 @@ impl ChecklistOutline {
             return None;
         };
         let has_ids = ids().next().is_some();
-        let mut allocator = IdAllocator { taken: ids().map(String::from).collect(), counts: HashMap::new() };
-        let mut outline = Self { format, entries: Vec::new(), other_checkboxes: Vec::new() };
+        let mut allocator = IdAllocator {
+            taken: ids().map(String::from).collect(),
+            counts: HashMap::new(),
+        };
+        let mut outline = Self {
+            format,
+            entries: Vec::new(),
+            other_checkboxes: Vec::new(),
+        };
         for mut entry in candidates {
-            let enclosing = outline.entries.last().filter(|last| last.blocks.contains(&entry.checkbox.index));
+            let enclosing = outline
+                .entries
+                .last()
+                .filter(|last| last.blocks.contains(&entry.checkbox.index));
             let is_step_of = |above: &ChecklistEntry| {
-                let is_step =
-                    format != Format::SpecKit && entry.checkbox.id.as_ref().is_none_or(|id| !id.contains('.'));
-                let is_numbered = format != Format::Saved && entry.checkbox.id.is_some() && !is_step;
+                let is_step = format != Format::SpecKit
+                    && entry
+                        .checkbox
+                        .id
+                        .as_ref()
+                        .is_none_or(|id| !id.contains('.'));
+                let is_numbered =
+                    format != Format::Saved && entry.checkbox.id.is_some() && !is_step;
                 entry.checkbox.indent > above.checkbox.indent && !is_numbered
             };
             if enclosing.is_some_and(is_step_of) {
                 continue;
             }
-            let section = entry.headings.iter().rev().find_map(|&index| Some(split_id(blocks[index].content)?.0));
+            let section = entry
+                .headings
+                .iter()
+                .rev()
+                .find_map(|&index| Some(split_id(blocks[index].content)?.0));
             let written = entry.checkbox.id.take();
             entry.checkbox.id = match format {
                 Format::Saved if is_saved(&entry) => written.or_else(|| Some(allocator.next(None))),
                 Format::Saved => None,
                 Format::SpecKit => written.filter(|id| is_spec_kit_id(id)),
-                Format::Openspec if section.is_some() || !has_ids => written.or_else(|| Some(allocator.next(section))),
+                Format::Openspec if section.is_some() || !has_ids => {
+                    written.or_else(|| Some(allocator.next(section)))
+                }
                 _ => written,
             };
             if let Some(last) = outline.entries.last_mut() {
@@ -77,7 +115,8 @@ impl ChecklistOutline {
     }
 }
 
-/// Gives ids to the tasks that have none, by counting them within their numbered section, or else within the plan.
+/// Gives ids to the tasks that have none, by counting them within their numbered section, or else
+/// within the plan.
 struct IdAllocator<'a> {
     taken: HashSet<String>,
     counts: HashMap<Option<&'a str>, usize>,
@@ -88,7 +127,8 @@ impl<'a> IdAllocator<'a> {
         let count = self.counts.entry(section).or_default();
         loop {
             *count += 1;
-            let id = section.map_or_else(|| count.to_string(), |section| format!("{section}.{count}"));
+            let id =
+                section.map_or_else(|| count.to_string(), |section| format!("{section}.{count}"));
             if self.taken.insert(id.clone()) {
                 return id;
             }
@@ -105,12 +145,20 @@ fn checkboxes(document: &str, blocks: &[Block]) -> Vec<ChecklistEntry> {
         if block.heading_level().is_some() {
             headings.retain(|&above| blocks[above].heading_level() < block.heading_level());
             headings.push(index);
-            is_legend = block.value_of("format legend task-format checklist-format example examples").is_some();
+            is_legend = block
+                .value_of("format legend task-format checklist-format example examples")
+                .is_some();
         }
-        // Under a heading such as "Format", the checkboxes are samples, but only if no task has come yet.
-        if let Some(checkbox) = Checkbox::read(document, index, block).filter(|_| !is_legend || !candidates.is_empty())
+        // Under a heading such as "Format", the checkboxes are samples, but only if no task has
+        // come yet.
+        if let Some(checkbox) =
+            Checkbox::read(document, index, block).filter(|_| !is_legend || !candidates.is_empty())
         {
-            candidates.push(ChecklistEntry { checkbox, headings: headings.clone(), blocks: index..index + 1 });
+            candidates.push(ChecklistEntry {
+                checkbox,
+                headings: headings.clone(),
+                blocks: index..index + 1,
+            });
         }
     }
     candidates
@@ -120,34 +168,52 @@ fn is_section_four(heading: &Block) -> bool {
     ProseWords::of(heading.content).starts_with_any("section-4-tasks")
 }
 
-/// Whether checkboxes without ids are a plan, unlike the criteria that a design or a guide may hold.
+/// Whether checkboxes without ids are a plan, unlike the criteria that a design or a guide may
+/// hold.
 fn is_plain_list(candidates: &[ChecklistEntry], blocks: &[Block]) -> bool {
-    let Some(first) = candidates.first() else { return false };
+    let Some(first) = candidates.first() else {
+        return false;
+    };
     let headings = || first.headings.iter().map(|&index| blocks[index].content);
-    let opens_with = |words| headings().any(|heading| ProseWords::of(heading).starts_with_any(words));
-    let is_stage = |heading: &str| split_id(heading).is_some() || ProseWords::of(heading).starts_with_any("phase");
-    // The document's title is left out, because it names the work, and the work may well be a review or a check.
-    let sections =
-        first.headings.iter().map(|&index| &blocks[index]).filter(|heading| heading.heading_level() > Some(1));
+    let opens_with =
+        |words| headings().any(|heading| ProseWords::of(heading).starts_with_any(words));
+    let is_stage = |heading: &str| {
+        split_id(heading).is_some() || ProseWords::of(heading).starts_with_any("phase")
+    };
+    // The document's title is left out, because it names the work, and the work may well be a
+    // review or a check.
+    let sections = first
+        .headings
+        .iter()
+        .map(|&index| &blocks[index])
+        .filter(|heading| heading.heading_level() > Some(1));
     let are_criteria = sections.map(|heading| heading.content).any(|heading| {
         !is_stage(heading)
-            && ProseWords::of(heading).contains_any("check criteria gate gates acceptance review definition-of-done")
+            && ProseWords::of(heading)
+                .contains_any("check criteria gate gates acceptance review definition-of-done")
     });
     let is_staged = opens_with("implementation") || headings().any(is_stage);
-    let prose_bytes = |block: &Block| if block.is_prose() { block.span.len() } else { 0 };
-    // Any document may number its sections, so numbered headings are not enough: the list also has to be a quarter of
-    // the prose.
+    let prose_bytes = |block: &Block| {
+        if block.is_prose() {
+            block.span.len()
+        } else {
+            0
+        }
+    };
+    // Any document may number its sections, so numbered headings are not enough: the list also has
+    // to be a quarter of the prose.
     let is_large_enough = || {
         let listed = candidates.iter().flat_map(|entry| {
-            &blocks[entry.checkbox.index..checkbox_end(blocks, entry.checkbox.index, Format::Openspec)]
+            &blocks
+                [entry.checkbox.index..checkbox_end(blocks, entry.checkbox.index, Format::Openspec)]
         });
         listed.map(prose_bytes).sum::<usize>() * 4 >= blocks.iter().map(prose_bytes).sum()
     };
     !are_criteria && (opens_with("tasks") || is_staged && is_large_enough())
 }
 
-/// The index of the first block after the checkbox at `start` that does not belong to it. Checkboxes that are indented
-/// further do belong to it.
+/// The index of the first block after the checkbox at `start` that does not belong to it.
+/// Checkboxes that are indented further do belong to it.
 fn checkbox_end(blocks: &[Block], start: usize, format: Format) -> usize {
     let is_end = |block: &Block| {
         let is_outside = block.indent <= blocks[start].indent;
@@ -159,5 +225,8 @@ fn checkbox_end(blocks: &[Block], start: usize, format: Format) -> usize {
             _ => is_outside && block.follows_blank_line && format != Format::Saved,
         }
     };
-    blocks[start + 1..].iter().position(is_end).map_or(blocks.len(), |length| start + 1 + length)
+    blocks[start + 1..]
+        .iter()
+        .position(is_end)
+        .map_or(blocks.len(), |length| start + 1 + length)
 }

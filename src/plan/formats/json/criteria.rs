@@ -4,8 +4,8 @@ use super::node::{Node, Object, TextMember};
 use crate::error::Result;
 use crate::plan::{Check, UserCheckout, path, scope};
 
-const KINDS: &str = "file_exists, file_contains, command_succeeds, test_passes, type_checks, lint_passes, \
-                     server_responds, env_var_set and manual_verify";
+const KINDS: &str = "file_exists, file_contains, command_succeeds, test_passes, type_checks, \
+                     lint_passes, server_responds, env_var_set and manual_verify";
 
 pub struct Criterion {
     pub check: Check,
@@ -14,13 +14,23 @@ pub struct Criterion {
 }
 
 pub fn read(node: &Node, checkout: &UserCheckout) -> Result<Criterion> {
-    let manual = |instruction| Criterion { check: Check::ManualVerify { instruction }, description: String::new() };
-    let Some(criterion) = node.object() else { return node.text("a criterion without a `type`").map(manual) };
-    let TextMember { node: kind_node, text: kind } = criterion.required("type", "a success criterion")?;
+    let manual = |instruction| Criterion {
+        check: Check::ManualVerify { instruction },
+        description: String::new(),
+    };
+    let Some(criterion) = node.object() else {
+        return node.text("a criterion without a `type`").map(manual);
+    };
+    let TextMember {
+        node: kind_node,
+        text: kind,
+    } = criterion.required("type", "a success criterion")?;
     let field = |key| criterion.required(key, &format!("a `{kind}` criterion"));
     let description = criterion.prose("description");
     let check = match kind.trim().to_lowercase().as_str() {
-        "file_exists" => Check::FileExists { target: repository_path(&field("target")?.node, checkout)? },
+        "file_exists" => Check::FileExists {
+            target: repository_path(&field("target")?.node, checkout)?,
+        },
         "file_contains" => Check::FileContains {
             target: repository_path(&field("target")?.node, checkout)?,
             pattern: regex(field("pattern")?)?,
@@ -30,17 +40,25 @@ pub fn read(node: &Node, checkout: &UserCheckout) -> Result<Criterion> {
             timeout_seconds: number(&criterion, "timeout_seconds")?.filter(|&seconds| seconds > 0),
         },
         "server_responds" => Check::ServerResponds {
-            method: field("method").map_or("GET".to_owned(), |method| method.text.trim().to_uppercase()),
+            method: field("method")
+                .map_or("GET".to_owned(), |method| method.text.trim().to_uppercase()),
             url: field("url")?.text,
             expected_status: number(&criterion, "expected_status")?.unwrap_or(200),
         },
-        "env_var_set" => Check::EnvVarSet { variable: field("variable")?.text },
+        "env_var_set" => Check::EnvVarSet {
+            variable: field("variable")?.text,
+        },
         "manual_verify" if criterion.get("instruction").is_none() && !description.is_empty() => {
             return Ok(manual(description));
         }
-        "manual_verify" => Check::ManualVerify { instruction: field("instruction")?.text },
+        "manual_verify" => Check::ManualVerify {
+            instruction: field("instruction")?.text,
+        },
         _ => {
-            let error = kind_node.error(format!("{kind:?} is no kind of success criterion"), "unknown");
+            let error = kind_node.error(
+                format!("{kind:?} is no kind of success criterion"),
+                "unknown",
+            );
             return Err(error.hint(format!("the kinds are {KINDS}")));
         }
     };
@@ -54,11 +72,17 @@ pub fn repository_path(node: &Node, checkout: &UserCheckout) -> Result<String> {
     let path = Some(checkout.relative(&path).unwrap_or(path))
         .filter(|path| !path.is_empty())
         .unwrap_or_else(|| written.clone());
-    scope::validate(&path).map_err(|why| node.error(format!("{written:?} is no path to use: {why}"), "this path"))?;
+    scope::validate(&path)
+        .map_err(|why| node.error(format!("{written:?} is no path to use: {why}"), "this path"))?;
     Ok(path)
 }
 
-fn regex(TextMember { node, text: pattern }: TextMember) -> Result<String> {
+fn regex(
+    TextMember {
+        node,
+        text: pattern,
+    }: TextMember,
+) -> Result<String> {
     // Parsing finds the same faults as compiling, in a fraction of the time.
     let cause = match regex_syntax::parse(&pattern) {
         Ok(_) => return Ok(pattern),
@@ -72,8 +96,15 @@ fn regex(TextMember { node, text: pattern }: TextMember) -> Result<String> {
 
 fn number<T: std::str::FromStr>(criterion: &Object, key: &str) -> Result<Option<T>> {
     let read = |node: Node| {
-        let number = node.scalar().and_then(|text| text.trim().trim_end_matches(".0").parse().ok());
-        number.ok_or_else(|| node.error(format!("`{key}` must be a whole number"), "not one that fits"))
+        let number = node
+            .scalar()
+            .and_then(|text| text.trim().trim_end_matches(".0").parse().ok());
+        number.ok_or_else(|| {
+            node.error(
+                format!("`{key}` must be a whole number"),
+                "not one that fits",
+            )
+        })
     };
     criterion.get(key).map(read).transpose()
 }

@@ -1,7 +1,8 @@
-//! Reads the plans that are written as JSON: a `.claude/tasks.json` project, Taskmaster's tasks and Ralph's stories.
+//! Reads the plans that are written as JSON: a `.claude/tasks.json` project, Taskmaster's tasks and
+//! Ralph's stories.
 //!
-//! Each task is first written out as Markdown, and read as a task of any other format is. Its JSON fields then override
-//! what was found in that text.
+//! Each task is first written out as Markdown, and read as a task of any other format is. Its JSON
+//! fields then override what was found in that text.
 
 mod criteria;
 mod node;
@@ -26,7 +27,11 @@ pub fn read(source: &Source) -> Result<Option<Draft>> {
     if !is_meant_as_json(&source.text) {
         return Ok(None);
     }
-    let Some(JsonOutline { format, root, mut tasks }) = JsonOutline::of(Node::parse(&source.path, &source.text)?)?
+    let Some(JsonOutline {
+        format,
+        root,
+        mut tasks,
+    }) = JsonOutline::of(Node::parse(&source.path, &source.text)?)?
     else {
         return Ok(None);
     };
@@ -38,16 +43,32 @@ pub fn read(source: &Source) -> Result<Option<Draft>> {
         }
         _ => (taskmaster::plan(&root), taskmaster::task),
     };
-    let read = tasks.iter().map(|object| read_task(object, &source.checkout));
-    let plan = Plan { format, tasks: read.collect::<Result<_>>()?, ..plan };
-    let spans = tasks.iter().filter_map(|task| task.get("id")).map(|id| id.span()).collect();
+    let read = tasks
+        .iter()
+        .map(|object| read_task(object, &source.checkout));
+    let plan = Plan {
+        format,
+        tasks: read.collect::<Result<_>>()?,
+        ..plan
+    };
+    let spans = tasks
+        .iter()
+        .filter_map(|task| task.get("id"))
+        .map(|id| id.span())
+        .collect();
     Ok(Some(Draft { plan, spans }))
 }
 
-/// Whether the author meant the text as JSON. JSON after a comment or inside a fence counts, so that the parser can say
-/// what is wrong with it.
+/// Whether the author meant the text as JSON. JSON after a comment or inside a fence counts, so
+/// that the parser can say what is wrong with it.
 fn is_meant_as_json(text: &str) -> bool {
-    let is_wrapping = |line: &&str| line.is_empty() || ["//", "/*", "```"].iter().any(|mark| line.starts_with(mark));
+    let is_wrapping = |line: &&str| {
+        line.is_empty()
+            || ["//", "/*", "```"]
+                .iter()
+                .any(|mark| line.starts_with(mark))
+    };
     let first = text.lines().map(str::trim).find(|line| !is_wrapping(line));
-    first.is_some_and(|line| line.starts_with('{')) && !text.lines().any(|line| line.starts_with('#'))
+    first.is_some_and(|line| line.starts_with('{'))
+        && !text.lines().any(|line| line.starts_with('#'))
 }

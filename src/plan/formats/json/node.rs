@@ -1,5 +1,5 @@
-//! JSON values that know where they are in the file, so that an error can point at one, and so that `writeback` can
-//! replace one without touching the rest.
+//! JSON values that know where they are in the file, so that an error can point at one, and so that
+//! `writeback` can replace one without touching the rest.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -18,7 +18,8 @@ pub struct Node<'a> {
     raw: &'a str,
 }
 
-/// An object's members. If a key occurs twice, the later member counts, as it does in other JSON parsers.
+/// An object's members. If a key occurs twice, the later member counts, as it does in other JSON
+/// parsers.
 pub struct Object<'a> {
     pub node: Node<'a>,
     members: BTreeMap<String, Node<'a>>,
@@ -33,15 +34,25 @@ pub struct TextMember<'a> {
 impl<'a> Node<'a> {
     pub fn parse(path: &'a str, text: &'a str) -> Result<Self> {
         let json = text.trim_start_matches('\u{feff}');
-        // The text is parsed in full once, because a `RawValue` is not checked for its depth or for bad escapes.
-        let raw = serde_json::from_str::<Value>(json).map(|_| json.trim()).map_err(|cause| {
-            let lines = json.split_inclusive('\n').take(cause.line().saturating_sub(1));
-            let offset = lines.map(str::len).sum::<usize>() + cause.column().saturating_sub(1);
-            let at = (0..=offset).rfind(|&at| json.is_char_boundary(at)).unwrap_or(0);
-            Error::usage(format!("{path} is not valid JSON: {cause}"))
-                .at(path, json, at..at, "here")
-                .hint("JSON allows no comments, no fence around it, no single quotes and no comma after the last item")
-        })?;
+        // The text is parsed in full once, because a `RawValue` is not checked for its depth or for
+        // bad escapes.
+        let raw = serde_json::from_str::<Value>(json)
+            .map(|_| json.trim())
+            .map_err(|cause| {
+                let lines = json
+                    .split_inclusive('\n')
+                    .take(cause.line().saturating_sub(1));
+                let offset = lines.map(str::len).sum::<usize>() + cause.column().saturating_sub(1);
+                let at = (0..=offset)
+                    .rfind(|&at| json.is_char_boundary(at))
+                    .unwrap_or(0);
+                Error::usage(format!("{path} is not valid JSON: {cause}"))
+                    .at(path, json, at..at, "here")
+                    .hint(
+                        "JSON allows no comments, no fence around it, no single quotes and no \
+                         comma after the last item",
+                    )
+            })?;
         Ok(Self { path, text, raw })
     }
 
@@ -52,7 +63,12 @@ impl<'a> Node<'a> {
     /// A usage error that points at the value's first line.
     pub fn error(&self, message: impl Into<String>, label: impl Into<String>) -> Error {
         let first_line = self.raw.lines().next().unwrap_or(self.raw);
-        Error::usage(message).at(self.path, self.text, blocks::span(self.text, first_line), label)
+        Error::usage(message).at(
+            self.path,
+            self.text,
+            blocks::span(self.text, first_line),
+            label,
+        )
     }
 
     pub fn value(&self) -> Value {
@@ -61,7 +77,13 @@ impl<'a> Node<'a> {
 
     pub fn object(&self) -> Option<Object<'a>> {
         let members: BTreeMap<String, &RawValue> = serde_json::from_str(self.raw).ok()?;
-        Some(Object { node: *self, members: members.into_iter().map(|(key, raw)| (key, self.inner(raw))).collect() })
+        Some(Object {
+            node: *self,
+            members: members
+                .into_iter()
+                .map(|(key, raw)| (key, self.inner(raw)))
+                .collect(),
+        })
     }
 
     pub fn array(&self) -> Option<Vec<Self>> {
@@ -69,26 +91,41 @@ impl<'a> Node<'a> {
         Some(items.into_iter().map(|raw| self.inner(raw)).collect())
     }
 
-    /// The value of a string, or a number exactly as it is written, since the id `1.10` is not the id `1.1`.
+    /// The value of a string, or a number exactly as it is written, since the id `1.10` is not the
+    /// id `1.1`.
     pub fn scalar(&self) -> Option<String> {
-        let is_number = self.raw.starts_with(|c: char| c.is_ascii_digit() || c == '-');
-        if is_number { Some(self.raw.to_owned()) } else { serde_json::from_str(self.raw).ok() }
+        let is_number = self
+            .raw
+            .starts_with(|c: char| c.is_ascii_digit() || c == '-');
+        if is_number {
+            Some(self.raw.to_owned())
+        } else {
+            serde_json::from_str(self.raw).ok()
+        }
     }
 
     /// As [`Node::scalar`], but any other value is an error. `what` names the value in the message.
     pub fn text(&self, what: &str) -> Result<String> {
-        self.scalar().ok_or_else(|| self.error(format!("{what} must be text"), "not a string"))
+        self.scalar()
+            .ok_or_else(|| self.error(format!("{what} must be text"), "not a string"))
     }
 
     fn inner(&self, raw: &'a RawValue) -> Self {
-        Self { raw: raw.get(), ..*self }
+        Self {
+            raw: raw.get(),
+            ..*self
+        }
     }
 }
 
 impl<'a> Object<'a> {
     /// The members in the order in which they are written.
     pub fn members(&self) -> Vec<(&str, Node<'a>)> {
-        let mut members: Vec<_> = self.members.iter().map(|(key, node)| (key.as_str(), *node)).collect();
+        let mut members: Vec<_> = self
+            .members
+            .iter()
+            .map(|(key, node)| (key.as_str(), *node))
+            .collect();
         members.sort_by_key(|(_, node)| node.span().start);
         members
     }
@@ -107,35 +144,59 @@ impl<'a> Object<'a> {
         keys.iter().any(|key| self.members.contains_key(*key))
     }
 
-    /// The items of a list. A member that is not a list counts as one item, and a missing member as none.
+    /// The items of a list. A member that is not a list counts as one item, and a missing member as
+    /// none.
     pub fn list(&self, key: &str) -> Vec<Node<'a>> {
-        self.get(key).map(|node| node.array().unwrap_or_else(|| vec![node])).unwrap_or_default()
+        self.get(key)
+            .map(|node| node.array().unwrap_or_else(|| vec![node]))
+            .unwrap_or_default()
     }
 
     /// The items of a list, each of which must be text. Blank ones are left out.
     pub fn texts(&self, key: &str) -> Result<Vec<String>> {
-        let texts = self.list(key).into_iter().map(|item| item.text(&format!("each of `{key}`")));
-        texts.filter(|text| !text.as_ref().is_ok_and(|text| text.trim().is_empty())).collect()
+        let texts = self
+            .list(key)
+            .into_iter()
+            .map(|item| item.text(&format!("each of `{key}`")));
+        texts
+            .filter(|text| !text.as_ref().is_ok_and(|text| text.trim().is_empty()))
+            .collect()
     }
 
-    /// A member as Markdown: a list becomes one bullet for each item, and an object stays JSON. A missing member is
-    /// empty.
+    /// A member as Markdown: a list becomes one bullet for each item, and an object stays JSON. A
+    /// missing member is empty.
     pub fn prose(&self, key: &str) -> String {
         let line = |node: &Node| node.scalar().unwrap_or_else(|| node.value().to_string());
         let text = match self.get(key) {
-            Some(node) => node
-                .array()
-                .map_or_else(|| line(&node), |items| items.iter().map(|item| format!("- {}\n", line(item))).collect()),
+            Some(node) => node.array().map_or_else(
+                || line(&node),
+                |items| {
+                    items
+                        .iter()
+                        .map(|item| format!("- {}\n", line(item)))
+                        .collect()
+                },
+            ),
             None => String::new(),
         };
         text.replace("\r\n", "\n").trim().to_owned()
     }
 
-    /// A member that has to be text and not blank. `owner` names this object in the error, such as "a task".
+    /// A member that has to be text and not blank. `owner` names this object in the error, such as
+    /// "a task".
     pub fn required(&self, key: &str, owner: &str) -> Result<TextMember<'a>> {
-        let missing = || self.node.error(format!("{owner} has no `{key}`"), format!("add \"{key}\" here"));
+        let missing = || {
+            self.node.error(
+                format!("{owner} has no `{key}`"),
+                format!("add \"{key}\" here"),
+            )
+        };
         let node = self.get(key).ok_or_else(missing)?;
         let text = node.text(&format!("`{key}`"))?;
-        if text.trim().is_empty() { Err(missing()) } else { Ok(TextMember { node, text }) }
+        if text.trim().is_empty() {
+            Err(missing())
+        } else {
+            Ok(TextMember { node, text })
+        }
     }
 }

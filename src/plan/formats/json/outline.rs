@@ -15,7 +15,9 @@ pub struct JsonOutline<'a> {
 impl<'a> JsonOutline<'a> {
     /// Gives `None` for JSON that is not a plan.
     pub fn of(root: Node<'a>) -> Result<Option<Self>> {
-        let Some(root) = root.object() else { return Ok(None) };
+        let Some(root) = root.object() else {
+            return Ok(None);
+        };
         let (format, list) = if let Some(list) = ralph::stories(&root) {
             (Format::Ralph, list)
         } else if let Some(list) = project::tasks(&root) {
@@ -25,7 +27,18 @@ impl<'a> JsonOutline<'a> {
         } else {
             return Ok(None);
         };
-        let object = |node: &Node<'a>| node.object().ok_or_else(|| node.error("a task must be an object", "not `{…}`"));
-        Ok(Some(Self { format, root, tasks: list.iter().take(MAX_TASKS + 1).map(object).collect::<Result<_>>()? }))
+        let object = |node: &Node<'a>| {
+            node.object()
+                .ok_or_else(|| node.error("a task must be an object", "not `{…}`"))
+        };
+        Ok(Some(Self {
+            format,
+            root,
+            tasks: list
+                .iter()
+                .take(MAX_TASKS + 1)
+                .map(object)
+                .collect::<Result<_>>()?,
+        }))
     }
 }

@@ -7,34 +7,62 @@ use crate::error::Result;
 use crate::plan::{Check, Phase, Plan, Source, Task, UserCheckout, path, scope};
 
 /// Keys that only the tasks of this format have.
-const PROJECT_KEYS: [&str; 5] =
-    ["success_criteria", "output_files", "context_files", "estimated_complexity", "subagent_prompt"];
+const PROJECT_KEYS: [&str; 5] = [
+    "success_criteria",
+    "output_files",
+    "context_files",
+    "estimated_complexity",
+    "subagent_prompt",
+];
 
 /// The list of tasks, if the file is in this format.
 pub fn tasks<'a>(root: &Object<'a>) -> Option<Vec<Node<'a>>> {
     let tasks = root.get("tasks")?.array()?;
-    let has_project = root.get("project").is_some_and(|project| project.object().is_some());
+    let has_project = root
+        .get("project")
+        .is_some_and(|project| project.object().is_some());
     let is_project_task = |task: Object| {
-        task.has_any(&PROJECT_KEYS) || (task.has_any(&["name"]) && (has_project || task.has_any(&["depends_on"])))
+        task.has_any(&PROJECT_KEYS)
+            || (task.has_any(&["name"]) && (has_project || task.has_any(&["depends_on"])))
     };
-    (tasks.iter().filter_map(Node::object).any(is_project_task) || (has_project && tasks.is_empty())).then_some(tasks)
+    (tasks.iter().filter_map(Node::object).any(is_project_task)
+        || (has_project && tasks.is_empty()))
+    .then_some(tasks)
 }
 
 pub fn plan(root: &Object, source: &Source) -> Plan {
     let project = root.get("project").and_then(|project| project.object());
-    let field = |key| project.as_ref().map(|project| project.prose(key)).filter(|text| !text.is_empty());
+    let field = |key| {
+        project
+            .as_ref()
+            .map(|project| project.prose(key))
+            .filter(|text| !text.is_empty())
+    };
     let requirements = field("requirements_path").map(|written| path::normalise(&written));
-    let relative = requirements.iter().map(|path| source.checkout.relative(path).unwrap_or_else(|| path.clone()));
+    let relative = requirements.iter().map(|path| {
+        source
+            .checkout
+            .relative(path)
+            .unwrap_or_else(|| path.clone())
+    });
     let preamble = [
         field("name").map(|name| format!("**Project:** {name}")),
         field("description"),
-        requirements.as_ref().map(|path| format!("**Requirements:** `{path}`")),
+        requirements
+            .as_ref()
+            .map(|path| format!("**Requirements:** `{path}`")),
     ];
     Plan {
         title: field("name").unwrap_or_default(),
-        preamble: preamble.into_iter().flatten().collect::<Vec<_>>().join("\n\n"),
+        preamble: preamble
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join("\n\n"),
         documents: vec![scope::join(scope::split(&source.path).0, "CONTEXT.md")],
-        references: relative.filter(|path| scope::validate(path).is_ok()).collect(),
+        references: relative
+            .filter(|path| scope::validate(path).is_ok())
+            .collect(),
         ..Plan::default()
     }
 }
@@ -42,11 +70,17 @@ pub fn plan(root: &Object, source: &Source) -> Plan {
 pub fn task(object: &Object, checkout: &UserCheckout) -> Result<Task> {
     let name = object.required("name", "a task")?.text;
     let criteria = object.list("success_criteria");
-    let criteria = criteria.iter().map(|node| criteria::read(node, checkout)).collect::<Result<Vec<_>>>()?;
-    let listed = criteria.iter().map(|Criterion { check, description }| match description.as_str() {
-        "" => format!("- {check}"),
-        _ => format!("- {description} ({check})"),
-    });
+    let criteria = criteria
+        .iter()
+        .map(|node| criteria::read(node, checkout))
+        .collect::<Result<Vec<_>>>()?;
+    let listed =
+        criteria.iter().map(
+            |Criterion { check, description }| match description.as_str() {
+                "" => format!("- {check}"),
+                _ => format!("- {description} ({check})"),
+            },
+        );
     let parts = [
         ("Complexity", object.prose("estimated_complexity")),
         ("Category", object.prose("category")),
@@ -57,24 +91,38 @@ pub fn task(object: &Object, checkout: &UserCheckout) -> Result<Task> {
         ("Notes", object.prose("notes")),
     ];
     let mut task = compose(object, &name, &parts, checkout)?;
-    // Only the success criteria are checks. The checks that were found in the task's prose become commands that the
-    // agent may run.
+    // Only the success criteria are checks. The checks that were found in the task's prose become
+    // commands that the agent may run.
     let checks = criteria.into_iter().map(|criterion| match criterion.check {
-        Check::Command { command, timeout_seconds } => {
-            Check::Command { command: checkout.portable(&command), timeout_seconds }
-        }
+        Check::Command {
+            command,
+            timeout_seconds,
+        } => Check::Command {
+            command: checkout.portable(&command),
+            timeout_seconds,
+        },
         check => check,
     });
     let prose_checks = std::mem::replace(&mut task.checks, checks.collect());
-    task.commands.extend(prose_checks.iter().filter_map(Check::shell_command).map(String::from));
+    task.commands.extend(
+        prose_checks
+            .iter()
+            .filter_map(Check::shell_command)
+            .map(String::from),
+    );
     let phase = Some(object.prose("phase")).filter(|phase| !phase.is_empty());
     let titled = |phase: String| match phase.trim_end_matches(".0") {
-        number if number.chars().all(|c| c.is_ascii_digit() || c == '.') => format!("Phase {number}"),
+        number if number.chars().all(|c| c.is_ascii_digit() || c == '.') => {
+            format!("Phase {number}")
+        }
         _ => phase,
     };
     Ok(Task {
         mark: mark(object)?,
-        phase: phase.map(|phase| Phase { title: titled(phase), ..Phase::default() }),
+        phase: phase.map(|phase| Phase {
+            title: titled(phase),
+            ..Phase::default()
+        }),
         depends_on: ids(object, "depends_on")?,
         files: object
             .list("output_files")
@@ -82,7 +130,11 @@ pub fn task(object: &Object, checkout: &UserCheckout) -> Result<Task> {
             .map(|node| criteria::repository_path(node, checkout))
             .collect::<Result<_>>()?,
         staged: Vec::new(),
-        documents: object.list("context_files").iter().map(|node| document(node, checkout)).collect::<Result<_>>()?,
+        documents: object
+            .list("context_files")
+            .iter()
+            .map(|node| document(node, checkout))
+            .collect::<Result<_>>()?,
         proof: None,
         ..task
     })
@@ -92,6 +144,11 @@ pub fn task(object: &Object, checkout: &UserCheckout) -> Result<Task> {
 fn document(node: &Node, checkout: &UserCheckout) -> Result<String> {
     let path = criteria::repository_path(node, checkout)?;
     let written = node.text("a path")?;
-    let anchor = written.find('#').map_or("", |start| written[start..].trim_end());
-    Ok(format!("{}{anchor}", path.split('#').next().unwrap_or(&path)))
+    let anchor = written
+        .find('#')
+        .map_or("", |start| written[start..].trim_end());
+    Ok(format!(
+        "{}{anchor}",
+        path.split('#').next().unwrap_or(&path)
+    ))
 }

@@ -1,4 +1,5 @@
-//! What the JSON formats have in common when they read a task: its id, its status, its text and its hash.
+//! What the JSON formats have in common when they read a task: its id, its status, its text and its
+//! hash.
 
 use serde_json::Value;
 
@@ -7,23 +8,45 @@ use crate::error::Result;
 use crate::id::{Digest, TaskId};
 use crate::plan::{Mark, Task, UserCheckout, blocks, extract};
 
-/// The keys in which git-sdd or the format's own tool records progress. They are left out of a task's hash.
-const PROGRESS_KEYS: [&str; 7] =
-    ["status", "started_at", "completed_at", "blocked_reason", "notes", "passes", "updatedAt"];
+/// The keys in which git-sdd or the format's own tool records progress. They are left out of a
+/// task's hash.
+const PROGRESS_KEYS: [&str; 7] = [
+    "status",
+    "started_at",
+    "completed_at",
+    "blocked_reason",
+    "notes",
+    "passes",
+    "updatedAt",
+];
 
 pub fn id(task: &Object) -> Result<TaskId> {
     Ok(task.required("id", "a task")?.text.trim().into())
 }
 
-/// Writes a title and `parts` out as Markdown, and reads that as a task. Each part is a label, which may be empty, and
-/// its text. The task is pending and has no dependencies, until the caller sets those from the format's own fields.
-pub fn compose(object: &Object, title: &str, parts: &[(&str, String)], checkout: &UserCheckout) -> Result<Task> {
+/// Writes a title and `parts` out as Markdown, and reads that as a task. Each part is a label,
+/// which may be empty, and its text. The task is pending and has no dependencies, until the caller
+/// sets those from the format's own fields.
+pub fn compose(
+    object: &Object,
+    title: &str,
+    parts: &[(&str, String)],
+    checkout: &UserCheckout,
+) -> Result<Task> {
     let id = id(object)?;
     let title = title.split_whitespace().collect::<Vec<_>>().join(" ");
     let mut text = format!("### Task {id}: {title}\n");
     for (label, part) in parts.iter().filter(|(_, part)| !part.is_empty()) {
-        let gap = if part.contains('\n') || part.starts_with(['-', '`', '#']) { "\n\n" } else { " " };
-        text += &if label.is_empty() { format!("\n{part}\n") } else { format!("\n**{label}:**{gap}{part}\n") };
+        let gap = if part.contains('\n') || part.starts_with(['-', '`', '#']) {
+            "\n\n"
+        } else {
+            " "
+        };
+        text += &if label.is_empty() {
+            format!("\n{part}\n")
+        } else {
+            format!("\n**{label}:**{gap}{part}\n")
+        };
     }
     let mut value = object.node.value();
     remove_progress(&mut value);
@@ -45,7 +68,12 @@ pub fn compose(object: &Object, title: &str, parts: &[(&str, String)], checkout:
 fn remove_progress(task: &mut Value) {
     if let Some(members) = task.as_object_mut() {
         members.retain(|key, _| !PROGRESS_KEYS.contains(&key.as_str()));
-        members.get_mut("subtasks").and_then(Value::as_array_mut).into_iter().flatten().for_each(remove_progress);
+        members
+            .get_mut("subtasks")
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten()
+            .for_each(remove_progress);
     }
 }
 
@@ -56,12 +84,21 @@ pub fn mark(task: &Object) -> Result<Mark> {
 
 /// Reads the member `key` as a status. A task without that member is pending.
 pub fn mark_in(task: &Object, key: &str) -> Result<Mark> {
-    let Some(status) = task.get(key) else { return Ok(Mark::Pending) };
+    let Some(status) = task.get(key) else {
+        return Ok(Mark::Pending);
+    };
     let written = status.text(&format!("`{key}`"))?;
-    match written.trim().to_lowercase().replace(['_', ' '], "-").as_str() {
+    match written
+        .trim()
+        .to_lowercase()
+        .replace(['_', ' '], "-")
+        .as_str()
+    {
         "completed" | "complete" | "done" => Ok(Mark::Done),
         "skipped" | "cancelled" | "canceled" | "deferred" => Ok(Mark::Skipped),
-        "" | "pending" | "todo" | "not-started" | "in-progress" | "review" | "failed" => Ok(Mark::Pending),
+        "" | "pending" | "todo" | "not-started" | "in-progress" | "review" | "failed" => {
+            Ok(Mark::Pending)
+        }
         "blocked" => Ok(Mark::Blocked),
         _ => Err(status
             .error(format!("{written:?} is no status of a task"), "unknown")
