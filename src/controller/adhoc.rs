@@ -13,7 +13,7 @@ use crate::store::{RunFiles, Target, naming};
 const PREFIX: &str = "do:";
 
 impl Session {
-    /// A new run, as [`Self::preview`] gives it.
+    /// Previews a new run of typed tasks.
     pub fn of_requests(repo: Repo, requests: &[TypedTask], flags: FlagSettings) -> Result<Self> {
         let plan = plan::adhoc(requests)?;
         let name = naming::unused_name(&repo, RunName::of_words(&plan.title))?;
@@ -31,7 +31,7 @@ impl Session {
 }
 
 impl Target {
-    /// `None` for a run of a plan file.
+    /// The run's typed tasks. `None` for a run of a plan file.
     pub(super) fn requests(&self, repo: &Repo) -> Result<Option<Vec<TypedTask>>> {
         if !self.plan.starts_with(PREFIX) || repo.location().top.join(&self.source).exists() {
             return Ok(None);

@@ -1,4 +1,4 @@
-//! Gathers what each brief tells: the task, its documents, its diffs and its findings.
+//! Gathers the contents of each brief: the task, its documents, its diffs and its findings.
 
 use super::Session;
 use super::documents::cut;
@@ -10,66 +10,72 @@ use crate::distinct::distinct;
 use crate::error::Result;
 use crate::id::Rev;
 use crate::plan::{graph, scope};
-use crate::run::job::{CheckResult, Work};
+use crate::run::job::Work;
 
-/// For a patch that only reminds an implementer of earlier work. A reviewer's is never cut.
+/// The limit for a patch that reminds an implementer of earlier work. A reviewer's diff is never
+/// cut.
 const MAX_REMINDER_BYTES: usize = 100 * 1024;
-/// Past this, a diff for a reviewer names its lockfiles without showing them.
+/// A reviewer's diff that is larger than this names its lockfiles without showing them.
 const LOCKFILES_LEFT_OUT_PAST: usize = 200 * 1024;
-const AGAIN: &str = "This task has landed before, perhaps in other words, and the user wants it \
-                     done again. Look for its earlier work among the files: the change is only \
-                     what that work still needs, which may be nothing.";
+const LANDED_BEFORE: &str = "This task has landed before, perhaps in other words, and the user \
+                             wants it done again. Look for its earlier work among the files: the \
+                             change is only what that work still needs, which may be nothing.";
 
 impl Session {
     /// The paths whose projects a task works in.
     pub fn task_paths(&self, task: usize) -> Vec<String> {
-        let changed = self.state().tasks[task]
-            .work()
-            .into_iter()
-            .flat_map(|work| &work.paths)
-            .cloned();
-        // One that names no place, as a last verification may not, is about all that the plan is
-        // about.
-        let named = Some(self.plan.tasks[task].project_paths()).filter(|named| !named.is_empty());
-        let named = named.unwrap_or_else(|| self.plan.project_paths());
-        Vec::from_iter(std::collections::BTreeSet::from_iter(
-            named.into_iter().chain(changed),
-        ))
+        // A task that names no path, such as a final verification, is about all of the plan's
+        // paths.
+        let mut paths = self.plan.tasks[task].project_paths();
+        if paths.is_empty() {
+            paths = self.plan.project_paths();
+        }
+        if let Some(work) = self.state().tasks[task].work() {
+            paths.extend_from_slice(&work.paths);
+        }
+        paths.sort();
+        paths.dedup();
+        paths
     }
 
-    /// The task as an agent that starts on `base` is told it.
+    /// What an agent that starts on `base` is told about the task.
     pub fn assignment(&self, task: usize, base: &Rev) -> Result<Assignment> {
-        let card = self.state().task_spec(task);
-        let progress = &self.state().tasks[task];
+        let state = self.state();
+        let spec = state.task_spec(task);
+        let facts = &state.tasks[task];
         let paths = self.task_paths(task);
-        let own = card
+        let own = spec
             .checks
             .iter()
-            .filter(|check| !progress.exceptions.waived_checks.contains(check))
+            .filter(|check| !facts.exceptions.waived_checks.contains(check))
             .cloned();
         let checks = distinct(own.chain(self.context.project_checks(base, base, &paths)?));
-        let commands = card
+        let commands = spec
             .commands
             .iter()
             .cloned()
             .chain(self.context.project_commands(base, &paths)?);
         let related = graph::named_tasks(&self.plan, task)
             .into_iter()
-            .map(|other| self.state().task_spec(other));
-        let scope = card
+            .map(|other| state.task_spec(other));
+        let scope = spec
             .scope
             .patterns
             .iter()
-            .chain(&card.scope.shared)
-            .chain(&progress.exceptions.granted_paths)
+            .chain(&spec.scope.shared)
+            .chain(&facts.exceptions.granted_paths)
             .cloned();
+        let mut answers = facts.answers.clone();
+        if state.has_landed_before(task) {
+            answers.insert(0, LANDED_BEFORE.to_owned());
+        }
         Ok(Assignment {
-            id: card.id.clone(),
-            title: card.title.clone(),
-            text: card.text.clone(),
+            id: spec.id.clone(),
+            title: spec.title.clone(),
+            text: spec.text.clone(),
             preamble: self.plan.preamble.clone(),
             phase: self.plan.tasks[task].phase.clone(),
-            scope: if card.scope.everything {
+            scope: if spec.scope.everything {
                 Vec::new()
             } else {
                 scope.collect()
@@ -80,7 +86,7 @@ impl Session {
                     .any(|check| check.shell_command() == Some(command))
             })),
             checks: checks.iter().map(ToString::to_string).collect(),
-            withheld: card.withheld.clone(),
+            withheld: spec.withheld.clone(),
             documents: self.documents(task, base)?,
             related: related
                 .map(|other| Document {
@@ -88,13 +94,7 @@ impl Session {
                     text: other.text.clone(),
                 })
                 .collect(),
-            answers: (self
-                .state()
-                .has_landed_before(task)
-                .then(|| AGAIN.to_owned())
-                .into_iter())
-            .chain(progress.answers.iter().cloned())
-            .collect(),
+            answers,
         })
     }
 
@@ -163,23 +163,25 @@ impl Session {
         role: Role,
     ) -> Result<Option<String>> {
         let state = self.state();
-        let progress = &self.state().tasks[task];
+        let facts = &state.tasks[task];
         let Some(diff) = self.whole_diff(&work.base, &work.rev, &work.paths)? else {
             return Ok(None);
         };
-        let suite = progress.suite().into_iter().flat_map(|suite| suite.all());
-        let results = suite
+        let results = facts
+            .suite()
+            .into_iter()
+            .flat_map(|suite| suite.all())
             .filter_map(|check| state.result(&work.rev.tree, check))
             .map(|result| match result.end.is_failure() {
                 true => format!("{}, which this task is not held to", result.summary()),
-                false => CheckResult::summary(result),
+                false => result.summary(),
             });
-        let waived = progress
+        let waived = facts
             .exceptions
             .waived_checks
             .iter()
             .map(|check| format!("`{check}` was waived by the user"));
-        let earlier = match &progress.feedback.reviewed {
+        let earlier = match &facts.feedback.reviewed {
             Some((reviewed, findings)) => {
                 let paths = distinct(reviewed.paths.iter().chain(&work.paths).cloned());
                 let findings = findings
@@ -196,7 +198,7 @@ impl Session {
             }
             None => None,
         };
-        let has_extra = progress
+        let has_extra = facts
             .candidate()
             .is_some_and(|candidate| !candidate.scope.extra().is_empty());
         let evidence = ReviewEvidence {
@@ -205,9 +207,9 @@ impl Session {
                 .chain(waived)
                 .chain(state.false_claims(task))
                 .collect(),
-            claims: progress.report().cloned(),
+            claims: facts.report().cloned(),
             requests: if has_extra {
-                progress.exceptions.requested_paths.clone()
+                facts.exceptions.requested_paths.clone()
             } else {
                 Vec::new()
             },
@@ -222,22 +224,18 @@ impl Session {
 
     pub(super) fn final_brief(&self) -> Result<Option<String>> {
         let state = self.state();
-        let tasks = (0..state.tasks.len()).map(|task| match state.is_done(task) {
-            true => state.task_spec(task).text.clone(),
-            false => format!(
-                "(Task {} was left out by the user.)",
-                state.task_spec(task).id
-            ),
-        });
-        let text: Vec<_> = [self.plan.preamble.clone()]
-            .into_iter()
-            .chain(tasks)
-            .collect();
+        let mut text = self.plan.preamble.clone();
+        for (task, spec) in state.task_specs().iter().enumerate() {
+            text += &match state.is_done(task) {
+                true => format!("\n\n{}", spec.text),
+                false => format!("\n\n(Task {} was left out by the user.)", spec.id),
+            };
+        }
         let diff = self.whole_diff(
             &state.base,
             &state.tip,
             &self.repo().changed_paths(&state.base, &state.tip)?,
         )?;
-        Ok(diff.map(|diff| brief::final_review(&text.join("\n\n"), &diff)))
+        Ok(diff.map(|diff| brief::final_review(&text, &diff)))
     }
 }

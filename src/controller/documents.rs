@@ -14,12 +14,12 @@ const MAX_BYTES: usize = 256 * 1024;
 const STANDARDS: [&str; 2] = ["ARCHITECTURE.md", "DECISIONS.md"];
 
 impl Session {
-    /// For a task that starts on `base`.
+    /// The documents for a task that starts on `base`.
     pub(super) fn documents(&self, task: usize, base: &Rev) -> Result<Vec<Document>> {
         let plan = &self.plan;
-        let task = &self.plan.tasks[task];
+        let task = &plan.tasks[task];
         let files = self.repo().tree_files(base)?;
-        let lacking = plan
+        let uncommitted = plan
             .references
             .iter()
             .chain(&task.references)
@@ -31,7 +31,7 @@ impl Session {
             .chain(&task.documents)
             .cloned()
             .chain(self.specs())
-            .chain(lacking);
+            .chain(uncommitted);
         let mut documents = Vec::new();
         for name in distinct(names) {
             documents.extend(self.document(&name, base)?);
@@ -39,7 +39,8 @@ impl Session {
         Ok(documents)
     }
 
-    /// What the simplifier tidies toward: beside the plan, else at the top.
+    /// The standards that the simplifier follows. Each is looked for beside the plan, and then at
+    /// the top of the repository.
     pub(super) fn standards(&self, base: &Rev) -> Result<Vec<Document>> {
         let mut documents = Vec::new();
         for name in STANDARDS {
@@ -57,23 +58,22 @@ impl Session {
 
     /// An OpenSpec change keeps its requirements in a directory for each capability.
     fn specs(&self) -> Vec<String> {
+        if self.plan.format != Format::Openspec {
+            return Vec::new();
+        }
         let dir = self.beside_plan("specs");
-        let listed = (self.plan.format == Format::Openspec)
-            .then(|| fs::read_dir(self.repo().location().top.join(&dir)).ok());
-        let names = listed
+        let mut specs: Vec<_> = fs::read_dir(self.repo().location().top.join(&dir))
             .into_iter()
             .flatten()
             .flatten()
-            .flatten()
-            .map(|entry| entry.file_name());
-        let mut specs: Vec<_> = names
-            .map(|name| format!("{dir}/{}/spec.md", name.display()))
+            .map(|entry| format!("{dir}/{}/spec.md", entry.file_name().display()))
             .collect();
         specs.sort();
         specs
     }
 
-    /// `name` is a path, perhaps with `#anchor`. One of the books is given as the run has kept it.
+    /// `name` is a path, perhaps with `#anchor`. A progress file is first brought up to date with
+    /// the run.
     pub(super) fn document(&self, name: &str, base: &Rev) -> Result<Option<Document>> {
         let (path, anchor) = name.split_once('#').unwrap_or((name, ""));
         let format = self.plan.format;
@@ -82,7 +82,7 @@ impl Session {
         if path != source
             && writeback::paths(format, source)
                 .iter()
-                .any(|book| book == path)
+                .any(|file| file == path)
         {
             text = writeback::update(
                 format,
@@ -108,9 +108,8 @@ impl Session {
     /// The run's version if a task has changed the file, else the user's.
     fn current_text(&self, path: &str, base: &Rev) -> Result<Option<String>> {
         let repo = self.repo();
-        let state = self.state();
         let now = repo.tree_files(base)?.read(path);
-        let at_start = repo.tree_files(&state.base)?.read(path);
+        let at_start = repo.tree_files(&self.state().base)?.read(path);
         let bytes = if now == at_start {
             self.read_from_checkout(path).or(now)
         } else {
@@ -119,8 +118,8 @@ impl Session {
         Ok(bytes.and_then(|bytes| String::from_utf8(bytes).ok()))
     }
 
-    /// A plan may come from anyone, so it gets no file outside the checkout or its own directory,
-    /// and of the ignored ones, where secrets are kept, only prose.
+    /// A plan may come from anyone, so it cannot read a file outside the checkout or its own
+    /// directory. Ignored files may hold secrets, so of those it can read only prose.
     fn read_from_checkout(&self, path: &str) -> Option<Vec<u8>> {
         let top = &self.repo().location().top;
         let real = top
@@ -155,9 +154,7 @@ pub(super) fn cut(text: &str, limit: usize) -> String {
     if text.len() <= limit {
         return text.to_owned();
     }
-    let end = (0..=limit)
-        .rfind(|at| text.is_char_boundary(*at))
-        .unwrap_or(0);
+    let end = text.floor_char_boundary(limit);
     format!(
         "{}\n[git-sdd cut this short: {} more bytes follow]\n",
         &text[..end],

@@ -72,12 +72,18 @@ pub async fn drive(
             }
             continue;
         }
-        driver.observer.tick(driver.session.state(), driver.resumes);
+        let is_git_idle = driver.slow_git.is_empty();
+        if is_git_idle {
+            driver.observer.tick(driver.session.state(), driver.resumes);
+        }
         result = tokio::select! {
             biased;
             signal = signals.next() => {
                 if matches!(driver.stop.replace(Ok(RunEnd::Interrupted { signal })), Some(Ok(_))) {
-                    // A second signal does not wait. Each worker still ends its programs, because its stdin closes.
+                    // A second signal does not wait for the steps. Each worker still ends its
+                    // programs, because its stdin closes. Git has to be waited for, since only
+                    // its thread ends a signer or a push that hangs.
+                    driver.slow_git.shutdown().await;
                     return driver.finish();
                 }
                 driver.cancel.cancel();
@@ -86,8 +92,10 @@ pub async fn drive(
             Some(done) = driver.slow_git.join_next() => {
                 done.doing(|| "wait for git").and_then(|done| driver.on_git_done(done?))
             }
-            Some(ended) = driver.steps.next() => ended.and_then(|(step, outcome)| driver.on_finished(step, outcome)),
-            _ = ticks.tick() => driver.on_tick(),
+            Some(ended) = driver.steps.next(), if is_git_idle => {
+                ended.and_then(|(step, outcome)| driver.on_finished(step, outcome))
+            }
+            _ = ticks.tick(), if is_git_idle => driver.on_tick(),
             Some((step, line)) = activity_lines.recv() => {
                 driver.observer.activity(step, &line);
                 Ok(())
@@ -115,8 +123,9 @@ struct Driver<'a> {
     activity: mpsc::Sender<(StepId, String)>,
     steps: RunningSteps<StepId>,
     /// A signature or a push, either of which may wait for minutes, and so runs on another thread.
-    /// There is at most one. The loop records and shows what happens meanwhile, but decides
-    /// nothing until it has ended.
+    /// There is at most one. Until it has ended the loop handles only signals: the state has to
+    /// stay as it was when the landing was decided, and git may be asking for a passphrase at the
+    /// terminal.
     slow_git: JoinSet<Result<GitDone>>,
     slots: SlotLeases,
     cancel: CancellationToken,
@@ -143,8 +152,9 @@ impl Driver<'_> {
         if self.session.state().is_approved() {
             self.session.remember_approval()?;
         }
-        (0..self.session.state().tasks.len())
-            .try_for_each(|task| self.remove_if_discarded(task))?;
+        for task in 0..self.session.state().tasks.len() {
+            self.remove_if_discarded(task)?;
+        }
         self.record_notices()?;
         self.act()
     }
@@ -182,7 +192,7 @@ impl Driver<'_> {
             Err(_) => RunEnd::Interrupted { signal: 0 },
         };
         let recorded = self
-            .observed(|store| store.stop(ending))
+            .record(|store| store.stop(ending))
             .and_then(|()| self.session.store.sync());
         let end = end.map_err(|mut error| {
             error.hint.get_or_insert_with(|| {
@@ -193,11 +203,8 @@ impl Driver<'_> {
         recorded.map(|()| end)
     }
 
-    /// Makes a change to the store, and shows the observer the event that it recorded.
-    fn observed(
-        &mut self,
-        change: impl FnOnce(&mut RunStore) -> Result<JournalEntry>,
-    ) -> Result<()> {
+    /// Records an event through `change`, and shows it to the observer.
+    fn record(&mut self, change: impl FnOnce(&mut RunStore) -> Result<JournalEntry>) -> Result<()> {
         let entry = change(&mut self.session.store)?;
         self.observer.event(self.session.state(), &entry);
         Ok(())
@@ -206,7 +213,7 @@ impl Driver<'_> {
     /// A step that ends in an error never gets here. It stays open, so that the next controller
     /// looks for its receipt.
     fn on_finished(&mut self, step: StepId, outcome: Outcome) -> Result<()> {
-        self.observed(|store| store.finish_step(step, outcome))?;
+        self.record(|store| store.finish_step(step, outcome))?;
         self.record_notices()?;
         if self.session.state().step(step).task.is_none() {
             // `setup` may have installed hooks.
@@ -218,32 +225,31 @@ impl Driver<'_> {
     fn on_git_done(&mut self, done: GitDone) -> Result<()> {
         match done {
             GitDone::Committed { task, commit } => self.land(task, *commit)?,
-            GitDone::Pushed(Ok(remote)) => self.observed(|store| store.pushed(remote))?,
+            GitDone::Pushed(Ok(remote)) => self.record(|store| store.pushed(remote))?,
             GitDone::Pushed(Err(error)) => return self.give_up_push(error),
         }
         self.act()
     }
 
     fn on_tick(&mut self) -> Result<()> {
-        if self.stop.is_some() || !self.slow_git.is_empty() {
+        if self.stop.is_some() {
             return Ok(());
         }
         self.record_notices()?;
         if self.resumes.is_some_and(|time| time <= Timestamp::now()) {
-            self.observed(RunStore::end_shortage)?;
+            self.record(RunStore::end_shortage)?;
             return self.act();
         }
-        let answers = if self.session.state().questions.is_empty() {
-            Vec::new()
-        } else {
-            self.session.store.take_answers()?
-        };
+        if self.session.state().questions.is_empty() {
+            return Ok(());
+        }
+        let answers = self.session.store.take_answers()?;
         if answers.is_empty() {
             return Ok(());
         }
-        answers
-            .iter()
-            .for_each(|entry| self.observer.event(self.session.state(), entry));
+        for entry in &answers {
+            self.observer.event(self.session.state(), entry);
+        }
         // While the question waited, the user may have committed to the run branch, or changed the
         // hooks.
         self.rules.has_hooks = self.session.repo().has_commit_hooks()?;
@@ -254,7 +260,7 @@ impl Driver<'_> {
 
     /// Decides and acts until only waiting is left.
     fn act(&mut self) -> Result<()> {
-        let mut again = self.stop.is_none() && self.slow_git.is_empty();
+        let mut again = self.stop.is_none();
         while std::mem::take(&mut again) {
             self.resumes = None;
             self.idle = None;
@@ -281,18 +287,13 @@ impl Driver<'_> {
     /// to run again.
     fn perform(&mut self, action: Action) -> Result<bool> {
         match action {
-            Action::Decide(task, decision) => {
-                self.observed(|store| store.decide(task, decision))?
-            }
+            Action::Decide(task, decision) => self.record(|store| store.decide(task, decision))?,
             Action::Ask(question) => {
-                let task = question
-                    .task
-                    .as_ref()
-                    .and_then(|id| self.session.state().index_of(id));
-                self.observed(|store| store.ask(question))?;
+                let task = self.session.state().task_index(&question.task);
+                self.record(|store| store.ask(question))?;
                 task.map_or(Ok(()), |task| self.remove_if_discarded(task))?;
             }
-            Action::Withdraw(question) => self.observed(|store| store.withdraw(question))?,
+            Action::Withdraw(question) => self.record(|store| store.withdraw(question))?,
             Action::TryLiteral(task, base) => {
                 let is_spelled_out = self.session.is_spelled_out(task, &base)?;
                 self.rules
@@ -318,18 +319,19 @@ impl Driver<'_> {
     fn begin(&mut self) -> Result<()> {
         let base = branch::first_base(self.session.repo(), self.session.state())?;
         let from = branch::starting_branch(self.session.repo())?;
-        self.observed(|store| store.begin(base, from))?;
+        self.record(|store| store.begin(base, from))?;
         self.session.store.sync()?;
         branch::ensure_exists(self.session.repo(), self.session.state())?;
         self.reconcile().map(drop)
     }
 
-    /// Gives true if git had something that the journal did not know.
+    /// Gives true if the run branch had something that the journal did not know.
     fn reconcile(&mut self) -> Result<bool> {
-        let news = self.session.store.adopt(&self.session.context.repo)?;
-        news.iter()
-            .for_each(|entry| self.observer.event(self.session.state(), entry));
-        self.record_notices().map(|()| news.is_some())
+        let entry = self.session.store.adopt(&self.session.context.repo)?;
+        if let Some(entry) = &entry {
+            self.observer.event(self.session.state(), entry);
+        }
+        self.record_notices().map(|()| entry.is_some())
     }
 
     fn record_notices(&mut self) -> Result<()> {
@@ -339,7 +341,7 @@ impl Driver<'_> {
             .take_notices(&self.session.state().name.branch())?;
         notices
             .into_iter()
-            .try_for_each(|text| self.observed(|store| store.notice(text)))
+            .try_for_each(|text| self.record(|store| store.notice(text)))
     }
 
     fn start_slow_git(&mut self, work: impl FnOnce(&Repo) -> Result<GitDone> + Send + 'static) {
@@ -397,7 +399,7 @@ impl Driver<'_> {
         if (state.landings.len() + 1).is_multiple_of(PACK_REFS_EVERY) {
             repo.pack_refs();
         }
-        self.observed(|store| store.landed(commit))?;
+        self.record(|store| store.landed(commit))?;
         self.record_notices()
     }
 
@@ -409,18 +411,18 @@ impl Driver<'_> {
         let from = state.from.clone();
         let branch = state.name.branch();
         self.start_slow_git(move |repo| {
-            let remote = repo.push_remote(from.as_deref());
-            Ok(GitDone::Pushed(remote.and_then(|remote| {
-                repo.push(&remote, &branch).map(|()| remote)
-            })))
+            let pushed = repo
+                .push_remote(from.as_deref())
+                .and_then(|remote| repo.push(&remote, &branch).map(|()| remote));
+            Ok(GitDone::Pushed(pushed))
         });
         Ok(())
     }
 
-    /// Uses up the answer that asked for the push. A push that cannot work would otherwise leave no
-    /// way on.
+    /// Uses up the answer that asked for the push. Otherwise a push that cannot work would be tried
+    /// on every resume.
     fn give_up_push(&mut self, error: Error) -> Result<()> {
-        self.observed(RunStore::end_shortage).and(Err(error))
+        self.record(RunStore::end_shortage).and(Err(error))
     }
 
     fn start(&mut self, task: Option<usize>, purpose: Purpose) -> Result<bool> {
@@ -439,13 +441,13 @@ impl Driver<'_> {
         let started = |store: &mut RunStore| store.start_step(task, purpose, agent, suite);
         match execution {
             Execution::Known(outcome) => {
-                self.observed(started)?;
-                self.observed(|store| store.finish_step(step, *outcome))
+                self.record(started)?;
+                self.record(|store| store.finish_step(step, *outcome))
                     .map(|()| true)
             }
             Execution::Job(job) => {
                 self.spawn(step, task, *job)?;
-                self.observed(started).map(|()| false)
+                self.record(started).map(|()| false)
             }
         }
     }

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use super::{Session, call_variables};
-use crate::agent::{Call, Failure, Reply, ReplyBody, Role, Usage, brief, literal};
+use crate::agent::{Call, Failure, Reply, ReplyBody, Role, brief, literal};
 use crate::config::Team;
 use crate::error::{Error, Result};
 use crate::id::{AgentLabel, Rev, StepId};
@@ -18,6 +18,16 @@ pub(super) struct PreparedStep {
     pub agent: Option<AgentLabel>,
     pub suite: Suite,
     pub execution: Execution,
+}
+
+impl PreparedStep {
+    fn new(execution: Execution) -> Self {
+        Self {
+            agent: None,
+            suite: Suite::default(),
+            execution,
+        }
+    }
 }
 
 pub(super) enum Execution {
@@ -75,11 +85,9 @@ impl JobBuilder<'_> {
                     brief::explorer(Some(&session.assignment(task()?, &work.base)?), question);
                 self.consult(&work.rev, Role::Explorer, tier, Some(brief))
             }
-            Purpose::Trim { paths } => Ok(known(Outcome::Carried(session.repo().work_without(
-                work,
-                paths,
-                &self.keep_as(),
-            )?))),
+            Purpose::Trim { paths } => Ok(without_worker(Outcome::Carried(
+                session.repo().work_without(work, paths, &self.keep_as())?,
+            ))),
             Purpose::Carry { onto } => self.job(
                 &work.rev,
                 JobKind::Carry {
@@ -108,7 +116,7 @@ impl JobBuilder<'_> {
             }
             Purpose::Simplify => {
                 let Some(diff) = diff()? else {
-                    return Ok(known(Outcome::Edited {
+                    return Ok(without_worker(Outcome::Edited {
                         reply: too_large(),
                         work: None,
                         flaws: Vec::new(),
@@ -203,11 +211,10 @@ impl JobBuilder<'_> {
         let (mut call, agent) = self.call(role, tier, brief)?;
         let usual = self.session.context.project_commands(at, &self.paths()?)?;
         call.commands = state.allowed_commands(task, self.project_checks(base, at)?, usual);
-        let scope = state.task_spec(task).scope.clone();
         let kind = JobKind::Edit {
             editor: Editor::Agent(call),
             base: base.clone(),
-            scope,
+            scope: state.task_spec(task).scope.clone(),
         };
         Ok(PreparedStep {
             agent: Some(agent),
@@ -224,7 +231,7 @@ impl JobBuilder<'_> {
         brief: Option<String>,
     ) -> Result<PreparedStep> {
         let Some(brief) = brief else {
-            return Ok(known(Outcome::Consulted(too_large())));
+            return Ok(without_worker(Outcome::Consulted(too_large())));
         };
         let (call, agent) = self.call(role, tier, brief)?;
         Ok(PreparedStep {
@@ -241,8 +248,7 @@ impl JobBuilder<'_> {
             .ok_or_else(|| Error::usage(format!("no agent serves as {role}")))?;
         let task = self
             .task
-            .map(|task| state.task_spec(task).id.as_str())
-            .unwrap_or_default();
+            .map_or("", |task| state.task_spec(task).id.as_str());
         let attempt = self.task.map_or(1, |task| state.tasks[task].attempt.max(1));
         let mut call = self.session.context.call(agent, role, tier, brief);
         call.env = call_variables(state.name.as_str(), task, attempt);
@@ -273,11 +279,7 @@ impl JobBuilder<'_> {
             .task
             .filter(|task| state.tasks[*task].manual.is_none())
             .map(|task| state.task_branch(task));
-        Ok(PreparedStep {
-            agent: None,
-            suite: Suite::default(),
-            execution: Execution::Job(Box::new(job)),
-        })
+        Ok(PreparedStep::new(Execution::Job(Box::new(job))))
     }
 
     /// The paths whose projects the step works in.
@@ -286,15 +288,9 @@ impl JobBuilder<'_> {
         if let Some(task) = self.task {
             return Ok(self.session.task_paths(task));
         }
-        let changed = self.session.repo().changed_paths(&state.base, &state.tip)?;
-        let paths: BTreeSet<_> = self
-            .session
-            .plan
-            .project_paths()
-            .into_iter()
-            .chain(changed)
-            .collect();
-        Ok(paths.into_iter().collect())
+        let mut paths = BTreeSet::from_iter(self.session.plan.project_paths());
+        paths.extend(self.session.repo().changed_paths(&state.base, &state.tip)?);
+        Ok(Vec::from_iter(paths))
     }
 
     fn keep_as(&self) -> String {
@@ -312,16 +308,12 @@ impl Session {
     }
 }
 
-fn known(outcome: Outcome) -> PreparedStep {
-    PreparedStep {
-        agent: None,
-        suite: Suite::default(),
-        execution: Execution::Known(Box::new(outcome)),
-    }
+fn without_worker(outcome: Outcome) -> PreparedStep {
+    PreparedStep::new(Execution::Known(Box::new(outcome)))
 }
 
 fn nothing_to_check() -> PreparedStep {
-    known(Outcome::Checked {
+    without_worker(Outcome::Checked {
         results: Vec::new(),
         work: None,
         restored: Vec::new(),
@@ -329,12 +321,7 @@ fn nothing_to_check() -> PreparedStep {
 }
 
 fn too_large() -> Reply {
-    let failure = Failure::BriefTooLong {
+    Reply::without_usage(ReplyBody::Failed(Failure::BriefTooLong {
         detail: "the change is too large to show, and is never cut for a review".into(),
-    };
-    Reply {
-        body: ReplyBody::Failed(failure),
-        usage: Usage::default(),
-        denials: Vec::new(),
-    }
+    }))
 }

@@ -1,17 +1,17 @@
-//! A task in a person's hands: lending them a worktree, taking their work in, and putting the
-//! worktree away.
+//! Tasks that a person does: opens a worktree for them, records their work as an attempt, and
+//! closes the worktree.
 
 use std::path::{Path, PathBuf};
 
 use super::{Session, is_installed};
-use crate::agent::{Reply, ReplyBody, Report, Review, Role, Usage, brief};
+use crate::agent::{Reply, ReplyBody, Report, Review, Role, brief};
 use crate::config::Team;
 use crate::error::{Doing, Error, Result};
 use crate::git::{Repo, Worktree, create_private_dir};
 use crate::id::{Rev, TaskId};
 use crate::run::job::{CheckResult, Environment, Outcome};
 use crate::run::{Decision, Implementer, ManualWorktree, Purpose, RunEnd, Suite};
-use crate::store::{self, RunFiles, Target};
+use crate::store::{self, RunFiles, Target, branch};
 use crate::worker;
 use crate::worker::redirect::{CheckoutPathFinder, Redirect};
 
@@ -25,7 +25,7 @@ pub struct ManualStart {
     pub failed_setup: Vec<CheckResult>,
 }
 
-/// Where the files of a worktree are, now that it is gone.
+/// Where the files of a closed worktree are kept.
 pub struct SavedWorktree {
     pub task: TaskId,
     pub reference: String,
@@ -33,7 +33,7 @@ pub struct SavedWorktree {
     pub directory: Option<PathBuf>,
 }
 
-/// A task that a person has.
+/// A task that a person is doing.
 pub struct ManualTask {
     pub target: Target,
     pub task: TaskId,
@@ -41,24 +41,19 @@ pub struct ManualTask {
 }
 
 impl ManualTask {
-    /// In every run.
+    /// The manual tasks of every run.
     pub fn all(repo: &Repo) -> Result<Vec<Self>> {
         let mut all = Vec::new();
         for (_, state) in RunFiles::readable(repo.location()) {
-            let target = Target::of(&state);
-            all.extend(
-                state
-                    .task_specs()
-                    .iter()
-                    .zip(&state.tasks)
-                    .filter_map(|(spec, task)| {
-                        Some(Self {
-                            target: target.clone(),
-                            task: spec.id.clone(),
-                            worktree: task.manual.clone()?.dir.into(),
-                        })
-                    }),
-            );
+            for (spec, task) in state.task_specs().iter().zip(&state.tasks) {
+                if let Some(worktree) = &task.manual {
+                    all.push(Self {
+                        target: Target::of(&state),
+                        task: spec.id.clone(),
+                        worktree: PathBuf::from(&worktree.dir),
+                    });
+                }
+            }
         }
         Ok(all)
     }
@@ -74,7 +69,7 @@ pub fn is_here(worktree: &Path) -> bool {
 }
 
 impl Session {
-    /// Those agents that can help a person with their task.
+    /// The agents that can help a person with their task: all but the implementer.
     pub fn assistants(&self) -> Result<Team> {
         let team = Team::without_implementer(&self.context.config, &|program| {
             is_installed(self.repo(), program)
@@ -90,24 +85,23 @@ impl Session {
         Ok(())
     }
 
-    /// Gives the task a worktree, with the work so far. One that it has already is left as it is.
+    /// Opens a worktree for the task, with the work so far. An open worktree is left as it is.
     pub fn hand_out(&mut self, task: usize) -> Result<ManualStart> {
         let state = self.state();
-        let progress = &self.state().tasks[task];
-        let id = state.task_spec(task).id.clone();
+        let facts = &state.tasks[task];
         let tip = &state.tip;
-        let (base, at) = progress
+        let (base, at) = facts
             .work()
             .map_or((tip, tip), |work| (&work.base, &work.rev));
         let mut base = base.clone();
         let at = at.clone();
         let mut failed_setup = Vec::new();
-        let worktree = match &progress.manual {
+        let worktree = match &facts.manual {
             Some(ManualWorktree {
                 dir,
-                base: given_at,
+                base: first_base,
             }) if worker::is_manual_worktree_open(self.repo(), Path::new(dir)) => {
-                base = given_at.clone();
+                base = first_base.clone();
                 PathBuf::from(dir)
             }
             _ => {
@@ -116,9 +110,9 @@ impl Session {
                 let dir = runs
                     .canonicalize()
                     .doing(|| format!("find {}", runs.display()))?
-                    .join(id.slug());
+                    .join(state.task_spec(task).id.slug());
                 // What is left of a worktree that the person deleted may hold their commits.
-                self.put_away_if(|other| other == task)?;
+                self.close_worktrees_of(|other| other == task)?;
                 self.decide(
                     task,
                     Decision::Hand {
@@ -126,7 +120,7 @@ impl Session {
                         base: base.clone(),
                     },
                 )?;
-                let branch = self.state().name.task_branch(&id);
+                let branch = self.state().task_branch(task);
                 let environment = self.environment(task, &at)?;
                 failed_setup =
                     worker::open_manual_worktree(self.repo(), &dir, &branch, &at, &environment)?;
@@ -135,7 +129,7 @@ impl Session {
         };
         Ok(ManualStart {
             task,
-            brief: self.brief_by_hand(task, &base)?,
+            brief: self.manual_brief(task, &base)?,
             worktree,
             failed_setup,
         })
@@ -144,10 +138,10 @@ impl Session {
     /// Records the files in the task's worktree as an attempt. False if that attempt is in the
     /// gates already.
     pub fn hand_in(&mut self, task: usize, report: Report) -> Result<bool> {
-        let (dir, given_at) = self.hand(task)?;
+        let (dir, first_base) = self.manual_worktree(task)?;
         let state = self.state();
-        let spec = self.state().task_spec(task);
-        let base = self.base_in(&dir, given_at)?;
+        let spec = state.task_spec(task);
+        let base = self.base_in(&dir, first_base)?;
         let step = state.next_step();
         let environment = self.environment(task, &base)?;
         let keep_as = state.step_ref(Some(task), step);
@@ -164,7 +158,7 @@ impl Session {
         }
         store::write_whole(
             &self.store.files.brief(step),
-            &self.brief_by_hand(task, &base)?,
+            &self.manual_brief(task, &base)?,
         )?;
         let purpose = Purpose::Implement {
             by: Implementer::Person,
@@ -172,11 +166,7 @@ impl Session {
             base,
             early: false,
         };
-        let reply = Reply {
-            body: ReplyBody::Report(Box::new(report)),
-            usage: Usage::default(),
-            denials: Vec::new(),
-        };
+        let reply = Reply::without_usage(ReplyBody::Report(Box::new(report)));
         self.store
             .start_step(Some(task), purpose, Some(AGENT.into()), Suite::default())?;
         self.store.finish_step(
@@ -190,14 +180,14 @@ impl Session {
         self.store.sync().map(|()| true)
     }
 
-    /// The caller has seen that the verdict is due.
+    /// Records a person's verdict on their own work. The caller has to check that it is due.
     pub fn self_review(&mut self, task: usize, role: Role, review: Review) -> Result<()> {
         self.decide(task, Decision::SelfReview { role, review })
     }
 
     /// Leaves the task to agents again. They go on from what was last submitted.
     pub fn give_back(&mut self, task: usize) -> Result<()> {
-        let (_, base) = self.hand(task)?;
+        let (_, base) = self.manual_worktree(task)?;
         self.decide(
             task,
             Decision::Hand {
@@ -208,17 +198,21 @@ impl Session {
         self.store.stop(RunEnd::Paused).map(drop)
     }
 
-    /// Removes the worktree of each task that is no longer out, and keeps its files under a ref.
+    /// Removes the worktree of each task that a person no longer has, and keeps its files under a
+    /// ref.
     pub fn put_away(&self) -> Result<Vec<SavedWorktree>> {
-        self.put_away_if(|task| self.state().tasks[task].manual.is_none())
+        self.close_worktrees_of(|task| self.state().tasks[task].manual.is_none())
     }
 
-    fn put_away_if(&self, is_over: impl Fn(usize) -> bool) -> Result<Vec<SavedWorktree>> {
+    fn close_worktrees_of(&self, is_closed: impl Fn(usize) -> bool) -> Result<Vec<SavedWorktree>> {
         let repo = self.repo();
         let state = self.state();
         let mut saved = Vec::new();
         for (branch, dir) in repo.manual_worktrees() {
-            let Some(task) = state.task_of_branch(&branch).filter(|task| is_over(*task)) else {
+            let Some(task) = state
+                .task_of_branch(&branch)
+                .filter(|task| is_closed(*task))
+            else {
                 continue;
             };
             if is_here(&dir) {
@@ -255,7 +249,7 @@ impl Session {
         Ok(saved)
     }
 
-    fn hand(&self, task: usize) -> Result<(PathBuf, Rev)> {
+    fn manual_worktree(&self, task: usize) -> Result<(PathBuf, Rev)> {
         let ManualWorktree { dir, base } =
             self.state().tasks[task].manual.clone().ok_or_else(|| {
                 Error::usage(format!(
@@ -270,17 +264,13 @@ impl Session {
         Ok((dir.into(), base))
     }
 
-    /// What the files in `dir` build on. To get past a conflict, the person merges the run branch
-    /// in.
-    fn base_in(&self, dir: &Path, given_at: Rev) -> Result<Rev> {
+    /// The commit that the files in `dir` build on. It moves when the person merges the run branch
+    /// in, to resolve a conflict.
+    fn base_in(&self, dir: &Path, first_base: Rev) -> Result<Rev> {
         let repo = self.repo();
-        let mut base = given_at;
+        let mut base = first_base;
         for name in ["HEAD", "MERGE_HEAD"] {
-            let head = repo.resolve_in(&Worktree::manual(repo.location(), dir), name)?;
-            let shared = head
-                .map(|head| repo.merge_base(&head.commit, &self.state().tip.commit))
-                .transpose()?;
-            if let Some(shared) = shared.flatten()
+            if let Some(shared) = branch::fork_point(repo, self.state(), dir, name)?
                 && !repo.is_ancestor(&shared.commit, &base.commit)?
             {
                 base = shared;
@@ -289,20 +279,20 @@ impl Session {
         Ok(base)
     }
 
-    fn brief_by_hand(&self, task: usize, base: &Rev) -> Result<String> {
+    fn manual_brief(&self, task: usize, base: &Rev) -> Result<String> {
         let mut assignment = self.assignment(task, base)?;
-        // Whoever does this one may go on to the next, so they are shown no task that is still to
-        // do.
-        let to_do: Vec<_> = self.state().unsettled().collect();
+        // Whoever does this task may go on to the next, so the brief quotes no task that is still
+        // to do.
+        let state = self.state();
         assignment.related.retain(|named| {
-            !to_do
-                .iter()
-                .any(|other| self.state().task_spec(*other).text == named.text)
+            state
+                .unsettled()
+                .all(|other| state.task_spec(other).text != named.text)
         });
         let brief = brief::by_hand(&assignment, self.revision(task)?.as_ref());
         let redirect = Redirect {
             finder: CheckoutPathFinder::new(&self.repo().location().top),
-            worktree: &self.hand(task)?.0,
+            worktree: &self.manual_worktree(task)?.0,
         };
         let brief = redirect.brief(&brief, &[assignment.checks, assignment.commands].concat());
         worker::mask_secrets(

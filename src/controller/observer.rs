@@ -1,5 +1,5 @@
-//! How the surface follows a run. An observer only watches: it answers a question by posting to the
-//! run's records, as `git sdd answer` does.
+//! How a view follows a run. An observer only watches: it answers a question by leaving an answer
+//! file, as `git sdd answer` does.
 
 use jiff::Timestamp;
 

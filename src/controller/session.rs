@@ -20,7 +20,7 @@ pub struct Session {
     pub store: RunStore,
     pub target: Target,
     pub plan: Plan,
-    /// An error only matters to a command that needs an agent.
+    /// The agents, or why there are none. The error matters only to a command that needs an agent.
     pub team: Result<Team>,
     choices: FlagSettings,
 }
@@ -40,7 +40,7 @@ impl Session {
             team,
             choices,
         };
-        session.catch_up()?;
+        session.update_state()?;
         Ok(session)
     }
 
@@ -71,7 +71,8 @@ impl Session {
         &self.context.repo
     }
 
-    /// Takes the team out, or says why there is none that can keep the budget.
+    /// The team, or the reason why there is none that can keep to the budget. The error is given
+    /// only once.
     pub fn resolve_team(&mut self) -> Result<Team> {
         let team = std::mem::replace(&mut self.team, Ok(Team::default()))?;
         team.check_budget(&self.context.config)?;
@@ -79,14 +80,12 @@ impl Session {
         Ok(team)
     }
 
-    /// Becomes the run's controller. The first thing is created only after all else was found in
-    /// order.
+    /// Becomes the run's controller. Nothing is created until every check has passed.
     pub fn take(&mut self) -> Result<()> {
         let repo = &self.context.repo;
         let name = &self.target.name;
-        ["sdd".to_owned(), format!("sdd/{name}")]
-            .iter()
-            .try_for_each(|above| ensure_room(repo, above, name))?;
+        ensure_room(repo, "sdd", name)?;
+        ensure_room(repo, &format!("sdd/{name}"), name)?;
         let has_work = self.state().unsettled().next().is_some();
         if has_work {
             branch::ensure_free(repo, &name.branch())?;
@@ -101,7 +100,7 @@ impl Session {
                 self.store.follow_head(repo)?;
             }
         }
-        self.catch_up()?;
+        self.update_state()?;
         self.store
             .set_progress_file_digests(book_digests(self.repo(), self.state()))?;
         if self.state().is_shortage_over(
@@ -115,7 +114,7 @@ impl Session {
     }
 
     /// Brings the state up to date with the plan, the flags and git.
-    fn catch_up(&mut self) -> Result<()> {
+    fn update_state(&mut self) -> Result<()> {
         let target = &self.target;
         if self.state().plan.is_empty() {
             self.store
@@ -141,7 +140,7 @@ impl Session {
         self.store.reconcile(&self.context.repo).map(drop)
     }
 
-    /// What will run for the run as a whole. It is read from the run's base, so that it does not
+    /// The commands of the run as a whole. They are read from the run's base, so that they do not
     /// change, and need approval again, as tasks land.
     fn commands(&mut self) -> Result<Vec<Approvable>> {
         let repo = &self.context.repo;
@@ -151,7 +150,7 @@ impl Session {
             true => state.base.clone(),
             false => branch::first_base(repo, state)?,
         };
-        let outlook = project::predict(&repo.tree_files(&base)?, &self.plan);
+        let predicted = project::predict(&repo.tree_files(&base)?, &self.plan);
         let each = |usage, configured: &Option<Vec<String>>, usual: Vec<String>| {
             configured
                 .clone()
@@ -169,13 +168,13 @@ impl Session {
             });
         let commands = agents
             .chain(config.approvables())
-            .chain(each(CommandUse::Setup, &config.setup, outlook.setups))
-            .chain(each(CommandUse::Check, &config.check, outlook.checks))
-            .chain(each(CommandUse::Allowed, &None, outlook.commands));
+            .chain(each(CommandUse::Setup, &config.setup, predicted.setups))
+            .chain(each(CommandUse::Check, &config.check, predicted.checks))
+            .chain(each(CommandUse::Allowed, &None, predicted.commands));
         let mut commands = distinct(commands);
         commands.sort_by_key(|command| command.usage);
         let keep = std::mem::take(&mut self.context.keep);
-        self.context.keep = distinct(keep.into_iter().chain(outlook.keep));
+        self.context.keep = distinct(keep.into_iter().chain(predicted.keep));
         Ok(commands)
     }
 

@@ -24,7 +24,7 @@ pub(super) struct SlotLeases {
 }
 
 impl SlotLeases {
-    /// To `cancel` ends any warming.
+    /// `cancel` ends any warming.
     pub fn new(cancel: &CancellationToken) -> Self {
         Self {
             held: HashMap::new(),
@@ -47,21 +47,20 @@ impl SlotLeases {
                 warming: None,
             });
         }
-        let spare = if self.warming.is_empty() || !context.pool.idle()?.is_empty() {
-            None
+        let (lease, warming) = if !self.warming.is_empty()
+            && context.pool.idle()?.is_empty()
+            && let Some((lease, warming)) = self.warming.pop()
+        {
+            (lease, Some(warming))
         } else {
-            self.warming.pop()
-        };
-        let (lease, warming) = match spare {
-            Some((lease, warming)) => (lease, Some(warming)),
-            None => (context.pool.lease()?, None),
+            (context.pool.lease()?, None)
         };
         let slot = lease.slot();
         self.held.insert(holder, lease);
         Ok(AssignedSlot { slot, warming })
     }
 
-    /// Leaves warm the slots of all holders but those that `keeps` names.
+    /// Returns to the pool, still warm, the slots of all holders that `keeps` rejects.
     pub fn release(&mut self, keeps: impl Fn(Holder) -> bool) {
         self.held.retain(|holder, _| keeps(*holder));
         self.warming.retain(|(_, warming)| !warming.is_finished());
@@ -111,7 +110,7 @@ impl SlotLeases {
         for (_lease, warming) in self.warming.drain(..) {
             let _ = warming.await;
         }
-        // To lease a slot is to unregister what a killed controller left of it.
+        // Leasing a slot unregisters any worktree that a killed controller left in it.
         drop(context.pool.idle());
     }
 }

@@ -1,5 +1,5 @@
 //! Where steps run: a repository's slots, and what its configuration and its manifests say a
-//! worktree needs. Every command that runs an agent or a check does so through this.
+//! worktree needs. Every command that runs an agent or a check uses a [`StepContext`].
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
@@ -38,16 +38,17 @@ impl StepContext {
     pub fn new(repo: Repo, config: Config) -> Result<Self> {
         set_stall_time(config.check_timeout);
         let root = match &config.worktrees {
-            Some(dir) => dir
-                .strip_prefix("~/")
-                .map_or(Ok(dir.into()), |rest| Ok::<_, Error>(home()?.join(rest)))?,
+            Some(dir) => match dir.strip_prefix("~/") {
+                Some(rest) => home()?.join(rest),
+                None => dir.into(),
+            },
             None => user_dirs::cache()?,
         };
         let top = &repo.location().top;
-        let climbs = root
+        let has_parent_dir = root
             .components()
             .any(|part| part == std::path::Component::ParentDir);
-        if config.worktrees.is_some() && !climbs && top.join(&root).starts_with(top) {
+        if config.worktrees.is_some() && !has_parent_dir && top.join(&root).starts_with(top) {
             return Err(Error::usage(format!(
                 "`worktrees` names {}, which is inside the checkout",
                 root.display()
@@ -58,30 +59,25 @@ impl StepContext {
             ));
         }
         CopiedFiles::read(top, &config.copy)?;
-        let keep = project::default_keep(|dir| repo.would_ignore(dir));
-        let pool = SlotPool::new(repo.location(), &root);
-        let runner = WorkerClient::new(repo.location(), &config.launchers);
         Ok(Self {
+            keep: project::default_keep(|dir| repo.would_ignore(dir)),
+            pool: SlotPool::new(repo.location(), &root),
+            runner: WorkerClient::new(repo.location(), &config.launchers),
+            detected: RefCell::default(),
             repo,
             config,
-            pool,
-            runner,
-            keep,
-            detected: RefCell::default(),
         })
     }
 
     /// Refuses a launcher that is missing, or whose worker could not reproduce a checkout of `at`.
     pub fn check_launchers(&self, at: &Rev) -> Result<()> {
-        let mut launchers = self.config.launchers.iter();
-        launchers.try_for_each(|launcher| {
-            remote::find_launcher(launcher, &self.repo.location().top).map(drop)
-        })?;
-        self.config
-            .launchers
-            .iter()
-            .next()
-            .map_or(Ok(()), |_| self.repo.checkout_config(at).map(drop))
+        for launcher in self.config.launchers.iter() {
+            remote::find_launcher(launcher, &self.repo.location().top)?;
+        }
+        if self.config.launchers.iter().next().is_some() {
+            self.repo.checkout_config(at)?;
+        }
+        Ok(())
     }
 
     fn projects(&self, at: &Rev, paths: &[String]) -> Result<Rc<[Project]>> {
@@ -161,40 +157,33 @@ impl StepContext {
     }
 
     /// A job with HEAD detached at `at`. `keep_as` is the ref for any commit that it makes.
-    pub fn job(&self, at: &Rev, paths: &[String], keep_as: String, errand: JobKind) -> Result<Job> {
-        let by_agent = matches!(errand, JobKind::Edit { .. } | JobKind::Consult(_));
-        let timeout = if by_agent {
-            self.config.agent_timeout
-        } else {
-            self.config.check_timeout
+    pub fn job(&self, at: &Rev, paths: &[String], keep_as: String, kind: JobKind) -> Result<Job> {
+        let timeout = match kind {
+            JobKind::Edit { .. } | JobKind::Consult(_) => self.config.agent_timeout,
+            _ => self.config.check_timeout,
         };
-        let environment = self.environment(at, paths)?;
         Ok(Job {
             branch: None,
             at: at.clone(),
             keep_as,
             paths: paths.to_vec(),
-            environment,
+            environment: self.environment(at, paths)?,
             timeout,
-            kind: errand,
+            kind,
         })
     }
 
     /// A call that may run no command, outside any run.
     pub fn call(&self, agent: &Agent, role: Role, tier: Tier, brief: String) -> Call {
-        let program = agent.program.clone();
-        let model = agent.model(role, tier);
-        let permissions = self.config.permissions;
-        let project = self.config.settings_for(&program);
         Call {
-            program,
+            program: agent.program.clone(),
             role,
-            model,
-            permissions,
+            model: agent.model(role, tier),
+            permissions: self.config.permissions,
             commands: Vec::new(),
             brief,
             env: BTreeMap::new(),
-            settings: project,
+            settings: self.config.settings_for(&agent.program),
         }
     }
 

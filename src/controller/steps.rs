@@ -24,7 +24,7 @@ pub(super) struct AssignedSlot {
 }
 
 impl<K: Send + 'static> RunningSteps<K> {
-    /// `cancel` stops all steps in order.
+    /// `cancel` stops all steps cleanly.
     pub fn new(context: &StepContext, cancel: &CancellationToken) -> Self {
         Self {
             client: context.runner.clone(),
@@ -101,7 +101,7 @@ impl StepContext {
         }
         let mut ended = ended.into_iter().collect::<Result<Vec<_>>>()?;
         ended.sort_by_key(|(index, _)| *index);
-        let judge = |(_, outcome)| match outcome {
+        let refuse_if_unfinished = |(_, outcome)| match outcome {
             Outcome::Tampered(changes) => {
                 let message = format!(
                     "git's hooks or configuration changed while {who} ran:\n{}",
@@ -113,6 +113,6 @@ impl StepContext {
             Outcome::Interrupted => Err(Error::failure(format!("{who} was interrupted"))),
             outcome => Ok(outcome),
         };
-        ended.into_iter().map(judge).collect()
+        ended.into_iter().map(refuse_if_unfinished).collect()
     }
 }

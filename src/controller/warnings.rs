@@ -35,43 +35,40 @@ impl Session {
             .iter()
             .flat_map(|task| &task.files)
             .map(String::as_str)
+            .filter(|path| scope::is_one_file(path))
             .collect();
-        let ignored = self.repo().ignored(&Vec::from_iter(
-            declared.into_iter().filter(|path| scope::is_one_file(path)),
-        ))?;
-        let ignored = ignored
+        let ignored: Vec<_> = self
+            .repo()
+            .ignored(&Vec::from_iter(declared))?
             .into_iter()
             .filter(|(_, rule)| rule.is_in_tree())
             .map(|(path, _)| path)
             .collect();
-        let warnings = [
-            (
-                unseen,
-                "The run starts from commits, and will not see your uncommitted changes to",
-            ),
-            (
-                ignored,
-                "Git ignores these declared paths, so no checkpoint will hold them:",
-            ),
-        ];
-        let is_launched = self.context.config.launchers.iter().next().is_some();
-        let hooks = (is_launched && self.repo().has_commit_hooks()?).then(|| {
-            "The commit hooks, and `setup` for them, run on this machine, not behind the launcher"
-                .to_owned()
-        });
-        let is_new = self.target.follows.as_ref().map(|earlier| {
-            format!(
+        let mut warnings = Vec::new();
+        if !unseen.is_empty() {
+            warnings.push(format!(
+                "The run starts from commits, and will not see your uncommitted changes to {}",
+                list(&unseen)
+            ));
+        }
+        if !ignored.is_empty() {
+            warnings.push(format!(
+                "Git ignores these declared paths, so no checkpoint will hold them: {}",
+                list(&ignored)
+            ));
+        }
+        if self.context.config.launchers.iter().next().is_some()
+            && self.repo().has_commit_hooks()?
+        {
+            warnings.push("The commit hooks, and `setup` for them, run on this machine, not behind the launcher".to_owned());
+        }
+        if let Some(earlier) = &self.target.follows {
+            warnings.push(format!(
                 "This is taken for a new plan, so no task of the merged run `{earlier}` counts as \
                  done. If it is an edit, keep that plan's title or its first task"
-            )
-        });
-        Ok(warnings
-            .iter()
-            .filter(|(paths, _)| !paths.is_empty())
-            .map(|(paths, what)| format!("{what} {}", list(paths)))
-            .chain(hooks)
-            .chain(is_new)
-            .collect())
+            ));
+        }
+        Ok(warnings)
     }
 
     /// A warning if the starting branch has commits that the run does not see, such as a fix meant

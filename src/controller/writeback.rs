@@ -1,4 +1,4 @@
-//! The journal's account of each task, in the form that the books take.
+//! Collects from a run's state what is written back to the plan and its progress files.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use crate::plan::Tree;
 use crate::plan::writeback::{self, Blocker, RecordedStatus, TaskRecord};
 use crate::run::{Purpose, RunState, Step, TaskStatus};
 
-/// Each book as the user's checkout has it now. One that is missing has a digest too.
+/// A digest of each progress file as the user's checkout has it now. A missing file has one too.
 pub fn book_digests(repo: &Repo, state: &RunState) -> BTreeMap<String, Digest> {
     let digest = |path: &str| Digest::of(std::fs::read(repo.location().top.join(path)));
     writeback::paths(state.spec.format, &state.source)
@@ -23,7 +23,7 @@ pub fn book_digests(repo: &Repo, state: &RunState) -> BTreeMap<String, Digest> {
 /// ended.
 pub fn book_entries(repo: &Repo, state: &RunState) -> Result<Vec<TaskRecord>> {
     let mut entries = Vec::new();
-    for (task, card) in state.task_specs().iter().enumerate() {
+    for (task, spec) in state.task_specs().iter().enumerate() {
         let checkpoint = state.checkpoint(task);
         let status = match state.task_status(task, false) {
             TaskStatus::Done if checkpoint.is_some() => RecordedStatus::Done,
@@ -36,21 +36,13 @@ pub fn book_entries(repo: &Repo, state: &RunState) -> Result<Vec<TaskRecord>> {
             TaskStatus::Reverted => RecordedStatus::Reverted,
             _ => continue,
         };
-        let steps: Vec<&Step> = state.tasks[task]
-            .steps
-            .iter()
-            .map(|step| state.step(*step))
+        let reports: Vec<_> = state
+            .steps_of(task)
+            .filter(|step| step.implementer().is_some())
+            .filter_map(Step::report)
             .collect();
-        let reports = steps
-            .iter()
-            .filter(|step| matches!(step.purpose, Purpose::Implement { .. }))
-            .filter_map(|step| match &step.reply()?.body {
-                ReplyBody::Report(report) => Some(report),
-                _ => None,
-            });
-        let reports: Vec<_> = reports.collect();
-        let sweep = steps
-            .iter()
+        let context_update = state
+            .steps_of(task)
             .rfind(|step| step.purpose == Purpose::Sweep)
             .and_then(|step| match &step.reply()?.body {
                 ReplyBody::Answer(answer) if answer.found => Some(answer.text.clone()),
@@ -60,19 +52,17 @@ pub fn book_entries(repo: &Repo, state: &RunState) -> Result<Vec<TaskRecord>> {
             .iter()
             .filter(|report| report.status == ReportStatus::Blocked)
             .filter_map(|report| {
-                let text = report.blocker.clone()?;
-                let required_action = report.required_action.clone();
                 Some(Blocker {
-                    text,
-                    required_action,
+                    text: report.blocker.clone()?,
+                    required_action: report.required_action.clone(),
                     resolved: status != RecordedStatus::Blocked,
                 })
             });
         let mut entry = TaskRecord {
-            task: card.id.clone(),
-            title: card.title.clone(),
+            task: spec.id.clone(),
+            title: spec.title.clone(),
             status,
-            started: steps.first().map(|step| step.started),
+            started: state.steps_of(task).next().map(|step| step.started),
             notes: reports
                 .last()
                 .map(|report| report.notes.clone())
@@ -93,7 +83,7 @@ pub fn book_entries(repo: &Repo, state: &RunState) -> Result<Vec<TaskRecord>> {
             entry.commit = Some(commit.on_branch().0.commit.clone());
             entry.finished = Some(commit.at);
             entry.concerns = checkpoint.concerns.clone();
-            entry.context = sweep;
+            entry.context = context_update;
         }
         entries.push(entry);
     }

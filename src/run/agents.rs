@@ -32,8 +32,8 @@ impl RunState {
             .iter()
             .cloned()
             .chain(project_checks)
-            .chain(self.later_checks(task));
-        let checks = checks.filter_map(|check| check.shell_command().map(str::to_owned));
+            .chain(self.later_checks(task))
+            .filter_map(|check| check.shell_command().map(str::to_owned));
         // The approved list also covers the projects that this task is about to create.
         let approved = self
             .spec

@@ -1,7 +1,7 @@
-//! What an approval covers, and what of a task's text is no edit by the user.
+//! What an approval covers, and which changes to a task's text are not the user's edits.
 
 use super::{RunSpec, RunState, TaskSpec};
-use crate::agent::ReplyBody;
+
 use crate::config::{Approvable, CommandUse};
 use crate::distinct::distinct;
 use crate::plan::Format;
@@ -22,8 +22,8 @@ impl RunSpec {
             .collect()
     }
 
-    /// Whether approving `old` also approved this: no new word for an agent, and nothing more to
-    /// touch or run.
+    /// Whether approving `old` also approved this spec: agents get no new text, and may change and
+    /// run nothing more.
     pub fn is_covered_by(&self, old: &Self) -> bool {
         let is_covered = |(task, old): (&TaskSpec, &TaskSpec)| {
             task.id == old.id
@@ -82,14 +82,11 @@ impl RunState {
             .iter_mut()
             .filter(|_| spec.format == Format::Project)
         {
-            let steps = self
+            let notes = self
                 .index_of(&task.id)
                 .into_iter()
-                .flat_map(|index| &self.tasks[index].steps);
-            let notes = steps.filter_map(|step| match &self.step(*step).reply()?.body {
-                ReplyBody::Report(report) => Some(report.notes.trim()),
-                _ => None,
-            });
+                .flat_map(|index| self.steps_of(index))
+                .filter_map(|step| Some(step.report()?.notes.trim()));
             task.our_notes = distinct(
                 notes
                     .filter(|it| !it.is_empty() && task.text.contains(it))

@@ -7,7 +7,7 @@ use std::fmt;
 
 use super::job::Work;
 use super::{Implementer, SELF_REVIEW, Suite};
-use crate::agent::{Failure, Reply, ReplyBody, Report, Review, Role};
+use crate::agent::{Failure, Reply, ReplyBody, Report, ReportStatus, Review, Role};
 use crate::id::{AgentLabel, Rev};
 
 /// What is known of an attempt from the moment when its implementer starts.
@@ -39,13 +39,28 @@ pub struct Submission {
     pub candidate: Option<Candidate>,
 }
 
-impl Submission {
-    /// The completion block, if the reply is one.
-    pub fn report(&self) -> Option<&Report> {
-        match &self.reply.body {
+impl Reply {
+    pub(super) fn report(&self) -> Option<&Report> {
+        match &self.body {
             ReplyBody::Report(report) => Some(report),
             _ => None,
         }
+    }
+}
+
+impl Report {
+    pub(super) fn is_done(&self) -> bool {
+        matches!(
+            self.status,
+            ReportStatus::Done | ReportStatus::DoneWithConcerns
+        )
+    }
+}
+
+impl Submission {
+    /// The completion block, if the reply is one.
+    pub fn report(&self) -> Option<&Report> {
+        self.reply.report()
     }
 }
 
@@ -65,7 +80,7 @@ pub struct Candidate {
     pub(super) proof: Proof,
     pub reviews: ReviewGate,
     /// An explorer has been asked what the project's `CONTEXT.md` should gain from the change.
-    pub(super) swept: bool,
+    pub(super) context_updated: bool,
     /// The user has seen the disputed check or the flaw in the plan, and wants a revision all the
     /// same.
     pub(super) insisted: bool,
@@ -80,12 +95,6 @@ impl Candidate {
     pub(super) fn forget_scope_and_checks(&mut self) {
         self.scope = ScopeGate::Unchecked;
         self.checks.run = None;
-    }
-
-    /// Whether the checks have run and a reviewer has answered. With no step running, such a
-    /// candidate only waits.
-    pub(super) fn is_reviewed(&self) -> bool {
-        self.checks.run.is_some() && !self.reviews.verdicts.is_empty()
     }
 }
 

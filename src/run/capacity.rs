@@ -29,7 +29,7 @@ impl RunState {
         )
     }
 
-    /// The user has said what to do about the shortage, and that is still to be done.
+    /// Whether the user has said what to do about the shortage, and that is still to be done.
     pub fn shortage_is_answered(&self) -> bool {
         self.capacity_waits.is_some()
             || self.shortage.as_ref().is_some_and(|shortage| shortage.push)

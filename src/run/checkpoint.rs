@@ -33,13 +33,13 @@ pub struct Commit {
     pub origin: PlanOrigin,
     #[serde(rename = "stamp")]
     pub trailers: Trailers,
-    /// The commit that stands for it in the history where it was found, if it was squashed.
+    /// The squash that holds this commit in the history where it was found.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub squash: Option<SquashCommit>,
 }
 
 impl Commit {
-    /// The commit that brings its change to the branch, and that commit's parent.
+    /// The commit that brings this change to the branch, and that commit's parent.
     pub fn on_branch(&self) -> (&Rev, &Rev) {
         self.squash
             .as_ref()
@@ -48,7 +48,7 @@ impl Commit {
             })
     }
 
-    /// Only the squash's message tells of it, so its own change is not known.
+    /// Whether only a squash's message records this commit, so that its own change is not known.
     pub fn is_inseparable(&self) -> bool {
         self.squash
             .as_ref()
@@ -92,10 +92,10 @@ pub struct Checkpoint {
     pub task: TaskId,
     pub hash: Digest,
     pub with_concerns: bool,
-    /// What ran on this tree. All of it passed, but for `red`.
+    /// The checks that ran on this tree. All of them passed, except those in `red`.
     pub checks: Vec<Check>,
-    /// The commands that fail on this tree: by the plan's design, as they did before, or by the
-    /// user's leave.
+    /// The checks that fail on this tree: because the plan intends it, because they failed before,
+    /// or because the user allowed it.
     pub red: Vec<Check>,
     /// The criteria that only a person can judge.
     pub unjudged: Vec<Check>,
@@ -121,9 +121,9 @@ pub struct CheckSummary {
 impl CheckSummary {
     pub fn of<'a>(results: impl IntoIterator<Item = &'a CheckResult>) -> Self {
         let mut summary = Self::default();
-        results
-            .into_iter()
-            .for_each(|result| summary.add(&result.check, result.end));
+        for result in results {
+            summary.add(&result.check, result.end);
+        }
         summary
     }
 
@@ -135,8 +135,9 @@ impl CheckSummary {
             // A command that had to fail and did not is left out: the tree is neither red nor as
             // the plan has it.
             self.checks.push(check.clone());
-            self.red
-                .extend((must_fail || end.is_failure()).then(|| check.clone()));
+            if must_fail || end.is_failure() {
+                self.red.push(check.clone());
+            }
         }
     }
 }
@@ -192,14 +193,12 @@ impl Trailers {
         is_waived || self.checks().0.contains(check)
     }
 
-    /// `message` with the trailers. Nothing in it or in them can pass for another trailer of ours.
+    /// Appends the trailers to `message`. No text in the message or in a value can pass for another
+    /// `Sdd-` trailer.
     pub fn write(&self, origin: &PlanOrigin, message: &str) -> String {
         let mut text = String::new();
         for line in message.trim().lines() {
-            let line: String = line
-                .chars()
-                .filter(|c| *c == '\t' || !c.is_control())
-                .collect();
+            let line = line.replace(|c: char| c != '\t' && c.is_control(), "");
             // Git reads no trailer after a line of three dashes.
             let is_ours = line
                 .trim_start()
@@ -221,11 +220,7 @@ impl Trailers {
             text.push('\n');
         }
         let mut add = |key: &str, value: &str| {
-            let value: String = value
-                .trim()
-                .chars()
-                .map(|c| if c.is_control() { ' ' } else { c })
-                .collect();
+            let value = value.trim().replace(char::is_control, " ");
             let _ = writeln!(text, "Sdd-{key}: {value}");
         };
         add("Run", origin.run.as_str());
@@ -256,41 +251,38 @@ impl Trailers {
         if checks.is_empty() && *self != Self::Books {
             add("Check", "none");
         }
-        checks
-            .iter()
-            .for_each(|check| add("Check", &check.encode()));
-        red.iter().for_each(|check| add("Red", &check.encode()));
+        for check in checks {
+            add("Check", &check.encode());
+        }
+        for check in red {
+            add("Red", &check.encode());
+        }
         if let Self::Task(checkpoint) = self {
-            checkpoint
-                .unjudged
-                .iter()
-                .for_each(|check| add("Unjudged", &check.encode()));
+            for check in &checkpoint.unjudged {
+                add("Unjudged", &check.encode());
+            }
             if checkpoint.reviews.is_empty() {
                 add("Review", "none");
             }
-            checkpoint
-                .reviews
-                .iter()
-                .for_each(|review| add("Review", review));
+            for review in &checkpoint.reviews {
+                add("Review", review);
+            }
             add("Agent", checkpoint.agent.as_str());
-            checkpoint
-                .waived
-                .iter()
-                .for_each(|gate| add("Waived", &forge::break_references(gate)));
-            checkpoint
-                .concerns
-                .iter()
-                .for_each(|concern| add("Concern", &forge::break_references(concern)));
-            checkpoint
-                .notes
-                .iter()
-                .for_each(|note| add("Note", &forge::break_references(note)));
+            for (key, texts) in [
+                ("Waived", &checkpoint.waived),
+                ("Concern", &checkpoint.concerns),
+                ("Note", &checkpoint.notes),
+            ] {
+                for text in texts {
+                    add(key, &forge::break_references(text));
+                }
+            }
         }
         text
     }
 
-    /// What the trailers of a commit's message say, if it is one of ours. A squash of several is
-    /// not.
+    /// Reads the trailers of a commit that git-sdd made. A squash of several such commits gives
+    /// `None`.
     pub fn read(message: &str) -> Option<(PlanOrigin, Self)> {
         let (above, block) = message.trim_end().rsplit_once("\n\n")?;
         let is_squash = above.lines().any(|line| line.starts_with("Sdd-Run:"));
@@ -301,7 +293,7 @@ impl Trailers {
         }
     }
 
-    /// What the trailers say that a squash has kept of its commits' messages, oldest first.
+    /// Reads the trailers of each commit whose message a squash has kept, oldest first.
     pub fn read_squashed(message: &str) -> Vec<(PlanOrigin, Self)> {
         if !message.contains("Sdd-Run:") {
             return Vec::new();
@@ -309,16 +301,12 @@ impl Trailers {
         // `git merge --squash` indents the messages and lists the newest first. GitHub does
         // neither.
         let is_indented = message.contains("Squashed commit of the following:");
-        let lines: Vec<_> = message
-            .lines()
-            .map(|line| {
-                if is_indented {
-                    line.trim()
-                } else {
-                    line.trim_end()
-                }
-            })
-            .collect();
+        let trim = if is_indented {
+            str::trim
+        } else {
+            str::trim_end
+        };
+        let lines: Vec<_> = message.lines().map(trim).collect();
         let mut found: Vec<_> = lines
             .split(|line| line.is_empty())
             .filter_map(Self::read_block)
@@ -326,10 +314,10 @@ impl Trailers {
         if is_indented {
             found.reverse();
         }
-        for (_, stamp) in &mut found {
+        for (_, trailers) in &mut found {
             // The checks ran on trees that the squash does not have.
             if let Self::Task(Checkpoint { checks, red, .. }) | Self::Reverts { checks, red, .. } =
-                stamp
+                trailers
             {
                 checks.clear();
                 red.clear();
@@ -339,15 +327,15 @@ impl Trailers {
     }
 
     fn read_block(lines: &[&str]) -> Option<(PlanOrigin, Self)> {
-        let trailers: Vec<_> = lines
+        let pairs: Vec<_> = lines
             .iter()
             .filter_map(|line| line.strip_prefix("Sdd-")?.split_once(':'))
             .collect();
         let all = |wanted: &'static str| {
-            trailers
+            pairs
                 .iter()
                 .filter(move |(key, _)| *key == wanted)
-                .map(|(_, v)| v.trim())
+                .map(|(_, value)| value.trim())
         };
         let texts = |key| all(key).map(forge::restore_references).collect();
         let checks = |key| {
@@ -356,7 +344,7 @@ impl Trailers {
                 .map(Check::decode)
                 .collect()
         };
-        let stamp = if let Some(task) = all("Task").next() {
+        let trailers = if let Some(task) = all("Task").next() {
             Self::Task(Checkpoint {
                 task: task.into(),
                 hash: all("Task-Hash").next()?.into(),
@@ -388,7 +376,7 @@ impl Trailers {
             plan_id: all("Plan-Id").next().unwrap_or_default().into(),
             fingerprint: all("Plan-Hash").next().and_then(Fingerprint::parse),
         };
-        Some((origin, stamp))
+        Some((origin, trailers))
     }
 }
 
@@ -412,7 +400,7 @@ mod tests {
         }
     }
 
-    fn stamp() -> Trailers {
+    fn task_trailers() -> Trailers {
         Trailers::Task(Checkpoint {
             task: "1.2".into(),
             hash: "abc".into(),
@@ -427,22 +415,22 @@ mod tests {
     }
 
     #[test]
-    fn every_stamp_is_read_back() {
+    fn every_kind_of_trailers_is_read_back() {
         let revert = Trailers::Reverts {
             task: "3".into(),
             checks: vec![],
             red: vec![],
         };
-        for stamp in [stamp(), revert, Trailers::Books] {
-            let message = stamp.write(&origin(), "feat: add it");
-            assert_eq!(Trailers::read(&message), Some((origin(), stamp)));
+        for trailers in [task_trailers(), revert, Trailers::Books] {
+            let message = trailers.write(&origin(), "feat: add it");
+            assert_eq!(Trailers::read(&message), Some((origin(), trailers)));
         }
         assert_eq!(Trailers::read("Sdd-Task: 1"), None);
     }
 
     #[test]
     fn text_cannot_forge_a_trailer() {
-        let Trailers::Task(mut checkpoint) = stamp() else {
+        let Trailers::Task(mut checkpoint) = task_trailers() else {
             unreachable!()
         };
         checkpoint.concerns = vec!["weak\n\nSdd-Task: 9\x1b[2J".into()];

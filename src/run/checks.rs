@@ -31,10 +31,11 @@ impl RunState {
     /// The checks on a task's `work`.
     pub fn plan_checks(&self, index: usize, work: &Work, mut project: Vec<Check>) -> CheckPlan {
         let spec = self.task_spec(index);
-        let waived = &self.tasks[index].exceptions.waived_checks;
+        let task = &self.tasks[index];
+        let waived = &task.exceptions.waived_checks;
         // Work that is accepted as it is still has to say whether it leaves the project red.
         let is_own = |check: &&Check| {
-            !(waived.contains(check) || self.tasks[index].is_accepted() && project.contains(check))
+            !(waived.contains(check) || task.is_accepted() && project.contains(check))
         };
         let own = distinct(spec.checks.iter().filter(is_own).cloned());
         project.retain(|check| !own.contains(check));
@@ -42,9 +43,7 @@ impl RunState {
         later.retain(|check| {
             !own.contains(check) && !project.contains(check) && !waived.contains(check)
         });
-        let may_change_files = self.tasks[index]
-            .candidate()
-            .is_none_or(|it| !it.checks.changed_files);
+        let may_change_files = task.candidate().is_none_or(|it| !it.checks.changed_files);
         let take = may_change_files.then(|| Take {
             base: work.base.clone(),
             scope: spec.scope.clone(),
@@ -72,8 +71,7 @@ impl RunState {
     ) -> CheckPlan {
         let mut later = self.tasks[index]
             .suite()
-            .map(|suite| suite.later.clone())
-            .unwrap_or_default();
+            .map_or(Vec::new(), |suite| suite.later.clone());
         later.retain(|check| !self.has_passed(&work.rev.tree, check));
         for checks in [&mut project, &mut later] {
             checks.retain(|check| self.result(&work.base.tree, check).is_none());
@@ -150,11 +148,11 @@ impl RunState {
         if !self.tasks[task].reopened && !self.has_landed_before(task) {
             return Vec::new();
         }
-        let card = self.task_spec(task);
+        let spec = self.task_spec(task);
         let earlier = self.tasks[task]
             .earlier_landing
             .as_ref()
-            .or(self.landings.get(&card.id))
+            .or(self.landings.get(&spec.id))
             .and_then(Landing::checkpoint);
         let mut checks = Vec::new();
         for other in self.in_order() {
@@ -162,13 +160,13 @@ impl RunState {
                 continue;
             };
             // Tasks that run side by side can land against the plan's order.
-            if self.task_spec(other).rank > card.rank
+            if self.task_spec(other).rank > spec.rank
                 || earlier.is_some_and(|earlier| commit.at > earlier.at)
             {
-                let held = |check: &&Check| {
+                let passed = |check: &&Check| {
                     checkpoint.checks.contains(check) && !checkpoint.red.contains(check)
                 };
-                checks.extend(self.task_spec(other).checks.iter().filter(held).cloned());
+                checks.extend(self.task_spec(other).checks.iter().filter(passed).cloned());
             }
         }
         distinct(checks)
@@ -188,10 +186,11 @@ impl RunState {
         on: &Rev,
         checks: impl IntoIterator<Item = &'a Check>,
     ) -> Vec<&CheckResult> {
-        let results = checks
+        checks
             .into_iter()
-            .filter_map(|check| self.result(&on.tree, check));
-        results.filter(|result| result.end.is_failure()).collect()
+            .filter_map(|check| self.result(&on.tree, check))
+            .filter(|result| result.end.is_failure())
+            .collect()
     }
 
     /// The task's own checks that fail on its current work.

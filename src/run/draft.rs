@@ -22,15 +22,13 @@ impl RunState {
     /// changed.
     pub fn false_claims(&self, task: usize) -> Vec<String> {
         let task = &self.tasks[task];
-        let (Some(report), Some(work)) = (
-            task.report().filter(|report| !report.files.is_empty()),
-            task.work(),
-        ) else {
+        let report = task.report().filter(|report| !report.files.is_empty());
+        let Some((report, work)) = report.zip(task.work()) else {
             return Vec::new();
         };
         let covers = |claim: &str, path: &str| {
             path.strip_prefix(claim.trim_end_matches('/'))
-                .is_some_and(|r| r.is_empty() || r.starts_with('/'))
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
         };
         let untouched = report
             .files
@@ -69,7 +67,7 @@ impl RunState {
             ..Checkpoint::default()
         };
         if let Some(report) = submission.report() {
-            checkpoint.concerns.extend(report.concerns.iter().cloned());
+            checkpoint.concerns = report.concerns.clone();
             if report.status == ReportStatus::DoneWithConcerns && report.concerns.is_empty() {
                 let concern = format!(
                     "the implementer has concerns, and lists none. {}",
@@ -147,15 +145,13 @@ impl RunState {
             && !self.task_spec(index).files.is_empty()
             && !candidate.reviews.verdicts.contains_key(&Role::SpecReviewer)
         {
-            let concern =
-                "it changes none of its files, and no reviewer agreed that none had to change";
-            checkpoint.concerns.push(concern.into());
+            checkpoint.concerns.push(
+                "it changes none of its files, and no reviewer agreed that none had to change"
+                    .into(),
+            );
         }
-        if let Some(run) = candidate
-            .checks
-            .run
-            .as_ref()
-            .filter(|run| !run.restored.is_empty())
+        if let Some(run) = &candidate.checks.run
+            && !run.restored.is_empty()
         {
             let paths = run.restored.join(", ");
             checkpoint.notes.push(format!(
@@ -197,8 +193,8 @@ impl RunState {
                 summary.add(check, end);
                 checkpoint.concerns.push(red_concern(check));
             } else if self.failures(&work.base, [check]).is_empty() {
-                // A later task's check that fails on the base too is outgrown, and says nothing of
-                // this commit.
+                // A later task's check that also fails on the base is obsolete, and is left out.
+                // One that fails only here is recorded as waived.
                 checkpoint
                     .waived
                     .push(format!("a later task's check: {check}"));

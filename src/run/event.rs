@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::job::Outcome;
 use super::{Commit, Question, Response, RunSpec};
 use crate::agent::{Review, Role, Usage};
 use crate::config::FlagSettings;
 use crate::id::{AgentLabel, Digest, ObjectId, PlanId, QuestionId, Rev, RunName, StepId, TaskId};
 use crate::plan::{Check, Tier, TypedTask};
-use crate::run::job::Outcome;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct JournalEntry {
@@ -44,7 +44,8 @@ pub enum Event {
     Planned {
         agenda: Box<RunSpec>,
     },
-    /// The plan and its other books in the user's checkout, as the run last read or wrote them.
+    /// Digests of the plan and its progress files in the user's checkout, as the run last read or
+    /// wrote them.
     Read {
         books: BTreeMap<String, Digest>,
     },
@@ -117,7 +118,7 @@ pub enum Event {
     /// That branch now has all of the run branch.
     Merged {
         into: String,
-        /// The books that were up to date once the merge had written them.
+        /// The progress files that were up to date once the merge had written them.
         #[serde(default)]
         books: Vec<String>,
     },
@@ -140,7 +141,8 @@ pub enum Purpose {
         by: Implementer,
         tier: Tier,
         base: Rev,
-        /// Only inference let it start: the plan has it after tasks that `base` lacks.
+        /// Only an inferred order let the attempt start: the plan lists tasks before this one that
+        /// `base` lacks.
         early: bool,
     },
     Explore {
@@ -169,7 +171,8 @@ pub enum Purpose {
 }
 
 impl Purpose {
-    /// Test suites share ports and databases, so `check_jobs` limits these.
+    /// Test suites share ports and databases, so `check_jobs` limits how many such steps run at
+    /// once.
     pub fn runs_checks(&self) -> bool {
         matches!(
             self,
@@ -229,9 +232,9 @@ impl Suite {
 pub enum Decision {
     /// The scope holds, if the spec reviewer passes the `extra` paths.
     Admitted { extra: Vec<String> },
-    /// A fresh agent goes on from this attempt. It uses a revision.
+    /// A fresh agent goes on from this attempt. This uses up a revision.
     Revise { findings: Vec<String> },
-    /// As `Revise`, when the fault may not be the attempt's own. It uses none.
+    /// As `Revise`, when the fault may not be the attempt's own. This uses up no revision.
     Redo { findings: Vec<String> },
     /// As `Redo`, once every earlier task has landed.
     Defer { findings: Vec<String> },
@@ -240,11 +243,11 @@ pub enum Decision {
     /// The agent starts afresh, at no cost: `literal` did not manage, or the attempt's commit is
     /// gone.
     TakeOver,
-    /// The failure was on a base that will never land, so it says nothing.
+    /// The failure was on a base that will never land, so the checks run again on another.
     Void,
     /// The simplifier's change is dropped.
     Unsimplify,
-    /// Run a settled task again on today's tip.
+    /// Run a settled task again on the current tip.
     Reopen { note: Option<String> },
     /// A person does the task in this worktree, or has given it back.
     Hand { worktree: Option<String>, base: Rev },
@@ -252,7 +255,7 @@ pub enum Decision {
     SelfReview { role: Role, review: Review },
 }
 
-/// Why a controller let go of the run.
+/// Why a controller stopped.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RunEnd {
@@ -262,7 +265,7 @@ pub enum RunEnd {
     /// A person is needed.
     Waiting,
     NoCapacity,
-    /// Nothing can succeed until the user mends this.
+    /// Nothing can succeed until the user mends the `cause`. `cure` is the hint that says how.
     Unusable {
         cause: String,
         cure: String,

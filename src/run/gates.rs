@@ -8,7 +8,7 @@ use super::{
     Candidate, Decision, Implementer, Purpose, QuestionKind, Reviewers, Rules, RunState,
     Submission, TaskSpec, TaskState,
 };
-use crate::agent::{Failure, Finding, ReplyBody, ReportStatus, Role, Severity};
+use crate::agent::{Failure, Finding, ReplyBody, Report, ReportStatus, Role, Severity};
 use crate::id::Rev;
 use crate::plan::{Check, Format, Tier, scope};
 
@@ -49,6 +49,15 @@ fn fault(findings: Vec<String>) -> Next {
     }))
 }
 
+fn fault_on(base: &Rev, findings: Vec<String>, question: Option<QuestionKind>) -> Next {
+    Next::Fault(Box::new(Fault {
+        findings,
+        on: Some(base.clone()),
+        instead: question.map(Next::Ask),
+    }))
+}
+
+/// The implementer could not go on, and a revision would not help it.
 fn stuck(instead: Next) -> Next {
     Next::Fault(Box::new(Fault {
         findings: Vec::new(),
@@ -80,9 +89,9 @@ pub(super) fn next(state: &RunState, rules: &Rules, index: usize) -> Next {
         Gates::scope,
         Gates::hooks,
         Gates::checks,
-        Gates::extras,
+        Gates::simplify_and_prove,
         Gates::reviews,
-        Gates::sweep,
+        Gates::context_update,
     ];
     order
         .into_iter()
@@ -113,14 +122,12 @@ impl Gates<'_> {
         if *accepted {
             return None;
         }
-        let status = self
-            .submission
-            .report()
-            .map_or(ReportStatus::Failed, |report| report.status);
-        let done = matches!(status, ReportStatus::Done | ReportStatus::DoneWithConcerns);
-        let idle = self.task.work().is_none_or(|work| work.paths.is_empty())
+        let report = reply.report();
+        let done = report.is_some_and(Report::is_done);
+        let needs_context = report.is_some_and(|it| it.status == ReportStatus::NeedsContext);
+        let changed_nothing = self.task.work().is_none_or(|work| work.paths.is_empty())
             && !self.spec.files.is_empty();
-        if !reply.denials.is_empty() && status != ReportStatus::NeedsContext && (!done || idle) {
+        if !reply.denials.is_empty() && !needs_context && (!done || changed_nothing) {
             return Some(stuck(Next::Ask(QuestionKind::Denied {
                 denials: reply.denials.clone(),
             })));
@@ -130,25 +137,25 @@ impl Gates<'_> {
             ReplyBody::Failed(failure @ Failure::BriefTooLong { .. })
                 if self.task.feedback.findings.is_empty() =>
             {
-                let required_action =
-                    Some("Split the task, or shorten the documents that its brief carries.".into());
                 return Some(Next::Ask(QuestionKind::Blocked {
                     blocker: failure.to_string(),
-                    required_action,
+                    required_action: Some(
+                        "Split the task, or shorten the documents that its brief carries.".into(),
+                    ),
                 }));
             }
             ReplyBody::Failed(failure) => return Some(self.unfinished(&failure.to_string())),
             _ => return Some(self.unfinished("its reply was no completion block")),
         };
         let reason = |text: &Option<String>| {
-            let text = text
-                .iter()
+            text.iter()
                 .chain([&report.notes])
-                .find(|text| !text.trim().is_empty());
-            text.cloned().unwrap_or_else(|| "It gave no reason.".into())
+                .find(|text| !text.trim().is_empty())
+                .cloned()
+                .unwrap_or_else(|| "It gave no reason.".into())
         };
         let retries = &self.task.retries;
-        match status {
+        match report.status {
             ReportStatus::Done | ReportStatus::DoneWithConcerns => {
                 (!flaws.is_empty()).then(|| fault(flaws.clone()))
             }
@@ -213,16 +220,13 @@ impl Gates<'_> {
         let Candidate { work, reviews, .. } = candidate;
         let accepted = self.submission.accepted;
         let exceptions = &self.task.exceptions;
-        let ungranted = candidate
-            .scope
-            .extra()
-            .iter()
-            .filter(|path| !exceptions.granted_paths.contains(path));
-        let paths: Vec<_> = ungranted.cloned().collect();
+        let mut paths = candidate.scope.extra().to_vec();
+        paths.retain(|path| !exceptions.granted_paths.contains(path));
         // The scope may have been made strict since the paths were admitted.
         if candidate.scope != ScopeGate::Unchecked && (paths.is_empty() || !self.rules.strict_scope)
         {
-            let has_reviewer = matches!(&self.rules.reviewers, Reviewers::Agents(roles) if roles.contains(&Role::SpecReviewer));
+            let has_reviewer = self.rules.reviewers != Reviewers::Person
+                && self.rules.reviewing().contains(&Role::SpecReviewer);
             let is_judged =
                 reviews.verdicts.contains_key(&Role::SpecReviewer) || !reviews.self_reviewed;
             let asks = !(paths.is_empty() || accepted || (has_reviewer && is_judged));
@@ -280,12 +284,7 @@ impl Gates<'_> {
                 "The change conflicts with work that has landed since, in {}.",
                 paths.join(", ")
             );
-            let conflict = Fault {
-                findings: vec![finding],
-                on: Some(onto.clone()),
-                instead: None,
-            };
-            return Some(Next::Fault(Box::new(conflict)));
+            return Some(fault_on(onto, vec![finding], None));
         }
         let run = |purpose| Some(Next::Queue(vec![purpose]));
         let Some(suite) = candidate.checks.suite() else {
@@ -309,13 +308,11 @@ impl Gates<'_> {
             };
             let denials = self.submission.reply.denials.clone();
             let is_denied_again = !denials.is_empty() && self.task.feedback.had_denials;
-            Some(Next::Fault(Box::new(Fault {
-                findings: failures.iter().map(finding).collect(),
-                on: Some(work.base.clone()),
-                instead: question
-                    .or(is_denied_again.then_some(QuestionKind::Denied { denials }))
-                    .map(Next::Ask),
-            })))
+            fault_on(
+                &work.base,
+                failures.iter().map(finding).collect(),
+                question.or(is_denied_again.then_some(QuestionKind::Denied { denials })),
+            )
         };
         if !own.is_empty() {
             let claim = self
@@ -333,13 +330,11 @@ impl Gates<'_> {
                 .cloned()
                 .collect();
             let asks = !suspect.is_empty() && !candidate.insisted;
-            return failed(
-                &own,
-                asks.then_some(QuestionKind::Check {
-                    failed: suspect,
-                    claim,
-                }),
-            );
+            let question = QuestionKind::Check {
+                failed: suspect,
+                claim,
+            };
+            return Some(failed(&own, asks.then_some(question)));
         }
         // A check with no result has not passed.
         let is_unknown = |check| {
@@ -366,16 +361,12 @@ impl Gates<'_> {
         if !candidate.checks.ran_on_base && broken.iter().any(|result| on_base(result).is_none()) {
             return run(Purpose::CheckBase);
         }
-        if broken.is_empty() {
-            None
-        } else {
-            failed(&broken, None)
-        }
+        (!broken.is_empty()).then(|| failed(&broken, None))
     }
 
     /// The simplifier, and the proof that the task's test needs the change. Neither can fail the
     /// attempt.
-    fn extras(&self, candidate: &Candidate) -> Option<Next> {
+    fn simplify_and_prove(&self, candidate: &Candidate) -> Option<Next> {
         let paths = &candidate.work.paths;
         if self.submission.accepted {
             return None;
@@ -400,9 +391,7 @@ impl Gates<'_> {
     }
 
     fn reviews(&self, candidate: &Candidate) -> Option<Next> {
-        let Candidate {
-            reviews, insisted, ..
-        } = candidate;
+        let reviews = &candidate.reviews;
         if self.submission.accepted || reviews.waived {
             return None;
         }
@@ -428,54 +417,46 @@ impl Gates<'_> {
             |finding: &Finding| finding.dictated_by_plan && finding.severity == Severity::Critical;
         let revise = findings().any(|(_, it)| {
             (!it.dictated_by_plan && it.severity >= Severity::Major)
-                || (*insisted && is_flaw_in_plan(it))
+                || (candidate.insisted && is_flaw_in_plan(it))
         });
-        match &self.rules.reviewers {
-            Reviewers::Person if !to_ask.is_empty() && !revise => {
+        if !to_ask.is_empty() {
+            if self.rules.reviewers != Reviewers::Person {
+                let steps = to_ask.into_iter().map(|role| Purpose::Review { role });
+                return Some(Next::Queue(steps.collect()));
+            } else if !revise {
                 return Some(Next::Queue(Vec::new()));
             }
-            Reviewers::Agents(_) if !to_ask.is_empty() => {
-                return Some(Next::Queue(
-                    to_ask
-                        .into_iter()
-                        .map(|role| Purpose::Review { role })
-                        .collect(),
-                ));
-            }
-            _ => {}
         }
         if revise {
             // An implementer that mended what the plan dictates would fail the spec review.
-            let mendable = findings().filter(|(_, finding)| !finding.dictated_by_plan || *insisted);
+            let mendable =
+                findings().filter(|(_, finding)| !finding.dictated_by_plan || candidate.insisted);
             return Some(fault(
                 mendable
                     .map(|(role, finding)| format!("{role}: {finding}"))
                     .collect(),
             ));
         }
-        if let Some(role) = given_up.first() {
-            let detail = failures(role)
+        if let Some(&role) = given_up.first() {
+            let detail = failures(&role)
                 .last()
                 .map(ToString::to_string)
                 .unwrap_or_default();
-            return Some(Next::Ask(QuestionKind::NoVerdict {
-                role: *role,
-                detail,
-            }));
+            return Some(Next::Ask(QuestionKind::NoVerdict { role, detail }));
         }
         let flaws: Vec<_> = findings()
-            .map(|(_, finding)| finding)
-            .filter(|finding| is_flaw_in_plan(finding))
-            .cloned()
+            .map(|(_, finding)| finding.clone())
+            .filter(is_flaw_in_plan)
             .collect();
         (!flaws.is_empty()).then_some(Next::Ask(QuestionKind::PlanFlaw { findings: flaws }))
     }
 
-    fn sweep(&self, candidate: &Candidate) -> Option<Next> {
-        let wanted =
-            self.state.spec.format == Format::Project && self.spec.tier != Tier::Mechanical;
-        let is_due =
-            wanted && self.rules.explorer && !candidate.swept && !candidate.reviews.self_reviewed;
+    fn context_update(&self, candidate: &Candidate) -> Option<Next> {
+        let is_due = self.state.spec.format == Format::Project
+            && self.spec.tier != Tier::Mechanical
+            && self.rules.explorer
+            && !candidate.context_updated
+            && !candidate.reviews.self_reviewed;
         is_due.then(|| Next::Queue(vec![Purpose::Sweep]))
     }
 }

@@ -1,4 +1,4 @@
-//! Telling an edit of a plan from a new plan at the same path.
+//! Tells an edit of a plan from a new plan at the same path.
 //!
 //! People reuse `plan.md` and `prd.json` for one feature after another, so a path does not say
 //! which commits belong to a plan. This module compares plans; it does not know what has been
@@ -14,7 +14,7 @@ use crate::plan::{Format, Plan, Task};
 /// What is on record of a plan that has been run.
 #[derive(Debug, Default)]
 pub struct EarlierPlan {
-    /// One for each wording that it is known to have had. The trailers of 0.1.0 hold none.
+    /// One for each version of the plan that is known. The trailers of 0.1.0 hold none.
     fingerprints: Vec<Fingerprint>,
     landed: BTreeMap<TaskId, LandedTask>,
 }
@@ -45,15 +45,19 @@ impl EarlierPlan {
 
     pub fn of_run(state: &RunState) -> Self {
         let mut earlier = Self::of_commits(state.landings.values().filter_map(Landing::checkpoint));
-        let agenda = &state.spec;
+        let spec = &state.spec;
         // A journal of 0.1.0 has the title and the tasks, but not Ralph's branch.
-        let title = Some(agenda.title.as_str())
-            .filter(|title| !title.is_empty() && agenda.format != Format::Ralph);
-        let derived = || Fingerprint::new(title, agenda.tasks.first().map(|card| &card.hash));
+        let title = Some(spec.title.as_str())
+            .filter(|title| !title.is_empty() && spec.format != Format::Ralph);
+        let derived = || Fingerprint::new(title, spec.tasks.first().map(|task| &task.hash));
         earlier
             .fingerprints
-            .push(agenda.fingerprint.clone().unwrap_or_else(derived));
+            .push(spec.fingerprint.clone().unwrap_or_else(derived));
         earlier
+    }
+
+    fn has_landed(&self, task: &Task) -> bool {
+        self.landed.values().any(|landed| landed.hash == task.hash)
     }
 
     pub fn has_title(&self) -> bool {
@@ -62,13 +66,9 @@ impl EarlierPlan {
             .any(|fingerprint| fingerprint.title.is_some())
     }
 
-    /// Takes `plan` for an earlier wording, if one of its tasks landed in exactly those words.
+    /// Records `plan` as an earlier version, if one of its tasks landed with exactly the same text.
     pub fn learn_from(&mut self, plan: &Plan) {
-        if plan
-            .tasks
-            .iter()
-            .any(|task| self.landed.values().any(|landed| landed.hash == task.hash))
-        {
+        if plan.tasks.iter().any(|task| self.has_landed(task)) {
             self.fingerprints.push(Fingerprint::of(plan));
         }
     }
@@ -100,12 +100,12 @@ impl EarlierPlan {
         let recognised = self
             .landed
             .values()
-            .filter(|landed| plan.tasks.iter().any(|task| landed.is(task)))
+            .filter(|landed| plan.tasks.iter().any(|task| landed.matches(task)))
             .count();
-        self.landed.values().any(|landed| landed.hash == first.hash)
+        self.has_landed(first)
             || recognised * 2 > self.landed.len()
             || (recognised * 2 == self.landed.len()
-                && self.landed.values().any(|landed| landed.is(first)))
+                && self.landed.values().any(|landed| landed.matches(first)))
     }
 }
 
@@ -127,7 +127,7 @@ fn names_a_feature(plan: &Plan) -> bool {
 
 impl LandedTask {
     /// A commit hook may have put a ticket's number before the subject.
-    fn is(&self, task: &Task) -> bool {
+    fn matches(&self, task: &Task) -> bool {
         let subject = task
             .message
             .as_deref()
@@ -150,16 +150,9 @@ mod tests {
             let (heading, words) = task.split_once('=').unwrap();
             format!("### Task {number}: {heading}\n\n{words}\n\n")
         });
-        let title = if title.is_empty() {
-            String::new()
-        } else {
-            format!("# {title}\n\n")
-        };
-        crate::plan::read(
-            "plan.md",
-            (title + &sections.collect::<String>()).as_bytes(),
-        )
-        .unwrap()
+        let heading = (!title.is_empty()).then(|| format!("# {title}\n\n"));
+        let text: String = heading.into_iter().chain(sections).collect();
+        crate::plan::read("plan.md", text.as_bytes()).unwrap()
     }
 
     fn landed(plan: &Plan, with_fingerprint: bool) -> EarlierPlan {
@@ -173,10 +166,7 @@ mod tests {
             )
         };
         EarlierPlan {
-            fingerprints: with_fingerprint
-                .then(|| Fingerprint::of(plan))
-                .into_iter()
-                .collect(),
+            fingerprints: Vec::from_iter(with_fingerprint.then(|| Fingerprint::of(plan))),
             landed: plan.tasks.iter().map(task).collect(),
         }
     }

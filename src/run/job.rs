@@ -1,5 +1,6 @@
-//! The seam between the controller and a step: a [`Job`] goes in, an [`Outcome`] comes out, and
-//! code passes as plain commits. Outcomes are stored in the journal: a new field needs a default.
+//! What passes between the controller and a step: a [`Job`] goes in, an [`Outcome`] comes out, and
+//! code passes as plain commits. Outcomes are stored in the journal, so a new field needs a
+//! default.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -15,7 +16,7 @@ use crate::project::Setup;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Job {
-    /// The worktree's branch, without `refs/heads/`. It is put at `at`. `None` leaves HEAD
+    /// The worktree's branch, without `refs/heads/`, which is moved to `at`. `None` leaves HEAD
     /// detached.
     pub branch: Option<String>,
     /// The files that the step starts with.
@@ -25,7 +26,7 @@ pub struct Job {
     /// The paths and globs that the step is about. An empty list means all.
     pub paths: Vec<String>,
     pub environment: Environment,
-    /// For each agent call, check or hook by itself.
+    /// The time limit for each agent call, check or hook.
     pub timeout: Duration,
     pub kind: JobKind,
 }
@@ -43,7 +44,7 @@ impl Job {
         }
     }
 
-    /// All that an agent's or a check's step reads of the repository.
+    /// The commits that an agent's or a check's step reads.
     pub fn commits(&self) -> Vec<&Rev> {
         self.base()
             .filter(|base| **base != self.at)
@@ -53,8 +54,8 @@ impl Job {
     }
 }
 
-/// What the notice starts with that says that the user's checkout changed under the task with this
-/// branch. Such a notice is also a concern of the task's checkpoint.
+/// The start of the notice that the user's checkout changed during a step on this task branch. Such
+/// a notice is also a concern of the task's checkpoint.
 pub fn checkout_notice(branch: &str) -> String {
     format!("Your checkout changed during a step of {branch}, which was not confined: ")
 }
@@ -69,7 +70,7 @@ pub struct Environment {
     pub copy: Vec<String>,
     /// Shell commands that install dependencies, run from the top.
     pub setup: Vec<Setup>,
-    /// For each `setup` command.
+    /// The time limit for each `setup` command.
     pub setup_timeout: Duration,
     /// Directories, from the top, to put first on PATH: `.venv/bin`, `node_modules/.bin`.
     pub bins: Vec<String>,
@@ -86,8 +87,8 @@ pub struct Environment {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CheckoutOrigin {
     pub top: PathBuf,
-    /// How the job's text spells paths into it, as `~/shop` or through a link, each with the real
-    /// path.
+    /// How the job's text spells paths into the checkout, as `~/shop` or through a link, each with
+    /// the real path.
     pub spellings: Vec<(String, PathBuf)>,
 }
 
@@ -104,8 +105,8 @@ pub enum JobKind {
     },
     /// Ask a read-only agent. Two of these may share a slot. Gives [`Outcome::Consulted`].
     Consult(Call),
-    /// Run every check of `own`, and those of `project` if none of them failed. Gives
-    /// [`Outcome::CheckedCommit`].
+    /// Run every check of `own`, and those of `project` if none of `own` failed. Gives
+    /// [`Outcome::Checked`].
     Check {
         own: Vec<Check>,
         project: Vec<Check>,
@@ -179,7 +180,7 @@ pub enum Outcome {
         results: Vec<CheckResult>,
         /// The new snapshot, if the checks changed files that the task owns.
         work: Option<Work>,
-        /// Tracked files that they changed and that were put back.
+        /// The tracked files that the checks changed, and that were put back.
         restored: Vec<String>,
     },
     Hooked {
@@ -196,9 +197,9 @@ pub enum Outcome {
     Conflict(Vec<String>),
     /// Hooks, or git configuration that runs code, changed during the step; a line for each change.
     Tampered(Vec<String>),
-    /// The controller stopped it or died. An editor's partial work is under `keep_as`.
+    /// The controller stopped the step, or died. An editor's partial work is under `keep_as`.
     Interrupted,
-    /// Its worker went away without an outcome.
+    /// The step's worker went away without an outcome.
     Lost(String),
 }
 
@@ -206,7 +207,7 @@ pub enum Outcome {
 pub struct CheckResult {
     pub check: Check,
     pub end: CheckEnd,
-    /// The end of what it printed, secrets masked; empty if it passed.
+    /// The end of the check's output, with secrets masked. It is empty if the check passed.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub output: String,
     pub millis: u64,
@@ -215,14 +216,14 @@ pub struct CheckResult {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CheckEnd {
-    /// It did what was expected of it, which for [`Check::Fails`] is to fail.
+    /// The check did what was expected, which for [`Check::Fails`] is to fail.
     Passed,
     /// With the exit code, where there is one.
     Failed(Option<i32>),
     /// Exit 126 or 127.
     CouldNotStart,
     TimedOut,
-    /// Only a person can judge it. It is never counted as passed.
+    /// Only a person can judge the check, so it never counts as passed.
     Unjudged,
 }
 
@@ -240,16 +241,14 @@ impl CheckResult {
             .shell_command()
             .map_or_else(|| self.check.to_string(), str::to_owned);
         let end = match (self.end, matches!(self.check, Check::Fails { .. })) {
-            (CheckEnd::Passed, false) => "passed".to_owned(),
-            (CheckEnd::Passed, true) => "failed, as the plan intends".to_owned(),
-            (CheckEnd::Failed(_), true) => {
-                "has to fail at this point of the plan, and did not".to_owned()
-            }
-            (CheckEnd::Failed(Some(code)), false) => format!("failed with exit code {code}"),
-            (CheckEnd::Failed(None), false) => "failed".to_owned(),
-            (CheckEnd::CouldNotStart, _) => "could not start".to_owned(),
-            (CheckEnd::TimedOut, _) => "timed out".to_owned(),
-            (CheckEnd::Unjudged, _) => "is left for a person to judge".to_owned(),
+            (CheckEnd::Passed, false) => "passed",
+            (CheckEnd::Passed, true) => "failed, as the plan intends",
+            (CheckEnd::Failed(_), true) => "has to fail at this point of the plan, and did not",
+            (CheckEnd::Failed(Some(code)), false) => &format!("failed with exit code {code}"),
+            (CheckEnd::Failed(None), false) => "failed",
+            (CheckEnd::CouldNotStart, _) => "could not start",
+            (CheckEnd::TimedOut, _) => "timed out",
+            (CheckEnd::Unjudged, _) => "is left for a person to judge",
         };
         format!("`{check}` {end}")
     }

@@ -22,16 +22,16 @@ impl Landing {
 
     /// The task's landing once `commit` has followed the landing `before`.
     pub(super) fn after(before: Option<Self>, commit: &Commit) -> Self {
-        match (&commit.trailers, before) {
-            (Trailers::Task(_), _) => Self::Landed(commit.clone()),
-            (_, Some(Self::Landed(old))) => Self::Reverted {
-                checkpoint: Some(Box::new(old)),
-                by: commit.clone(),
-            },
-            _ => Self::Reverted {
-                checkpoint: None,
-                by: commit.clone(),
-            },
+        if let Trailers::Task(_) = commit.trailers {
+            return Self::Landed(commit.clone());
+        }
+        let checkpoint = match before {
+            Some(Self::Landed(old)) => Some(Box::new(old)),
+            _ => None,
+        };
+        Self::Reverted {
+            checkpoint,
+            by: commit.clone(),
         }
     }
 }

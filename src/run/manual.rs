@@ -5,7 +5,7 @@ use super::gates::{self, Next};
 use super::job::{Outcome, Work};
 use super::question::Blocks;
 use super::{Implementer, Question, REVIEWERS, Rules, RunState, Step};
-use crate::agent::{Report, ReportStatus, Role};
+use crate::agent::{Report, Role};
 
 impl RunState {
     /// The tasks that a person has.
@@ -35,7 +35,7 @@ impl RunState {
             let is_about_task = open.task.as_ref() == Some(&self.task_spec(task).id);
             match open.kind.blocks() {
                 Blocks::Task | Blocks::Agents => false,
-                Blocks::TaskEvenByHand => is_about_task,
+                Blocks::TaskEvenManually => is_about_task,
                 Blocks::Run => !is_about_task,
                 Blocks::Everything => true,
             }
@@ -58,21 +58,33 @@ impl RunState {
         let Some(submission) = self.tasks[task].submission() else {
             return false;
         };
-        let same_files = matches!(self.last_implemented(task).and_then(|step| step.finished.as_ref()),
-            Some((_, Outcome::Edited { work: Some(earlier), flaws: found, .. }))
-                if (&earlier.base.tree, &earlier.rev.tree, &found[..]) == (&work.base.tree, &work.rev.tree, flaws));
+        let same_files = match self
+            .last_implemented(task)
+            .and_then(|step| step.finished.as_ref())
+        {
+            Some((
+                _,
+                Outcome::Edited {
+                    work: Some(earlier),
+                    flaws: found,
+                    ..
+                },
+            )) => {
+                earlier.base.tree == work.base.tree
+                    && earlier.rev.tree == work.rev.tree
+                    && found == flaws
+            }
+            _ => false,
+        };
         let same_words = submission.report().is_some_and(|earlier| {
-            matches!(
-                earlier.status,
-                ReportStatus::Done | ReportStatus::DoneWithConcerns
-            ) && (report == earlier || *report == Report::default())
+            earlier.is_done() && (report == earlier || *report == Report::default())
         });
         submission.attempt.by == Implementer::Person && same_files && same_words
     }
 
     pub(super) fn last_implemented(&self, task: usize) -> Option<&Step> {
-        let mut steps = self.tasks[task].steps.iter().map(|step| self.step(*step));
-        steps.rfind(|step| step.implementer().is_some())
+        self.steps_of(task)
+            .rfind(|step| step.implementer().is_some())
     }
 
     /// The verdicts that a person has to give. None is due until the attempt has passed every other

@@ -16,7 +16,7 @@ pub(super) struct Waits<'a> {
     pub settled: Vec<bool>,
     /// What each settled task would still wait for. Only those that follow an unsettled task have
     /// an entry.
-    behind: HashMap<usize, Vec<usize>>,
+    through_settled: HashMap<usize, Vec<usize>>,
     /// What the tasks that the user has named wait for, in place of their usual dependencies.
     named: HashMap<usize, Vec<usize>>,
 }
@@ -29,15 +29,12 @@ impl<'a> Waits<'a> {
         let mut waits = Self {
             state,
             settled,
-            behind: HashMap::new(),
+            through_settled: HashMap::new(),
             named: HashMap::new(),
         };
-        for task in &state.by_rank {
-            if waits.settled[*task] && waits.of(*task).next().is_some() {
-                let mut open: Vec<_> = waits.of(*task).collect();
-                open.sort_unstable();
-                open.dedup();
-                waits.behind.insert(*task, open);
+        for task in state.in_order() {
+            if waits.settled[task] && !waits.is_ready(task) {
+                waits.through_settled.insert(task, waits.sorted(task));
             }
         }
         waits
@@ -52,22 +49,34 @@ impl<'a> Waits<'a> {
         };
         let mut previous = None;
         for task in state
-            .by_rank
-            .iter()
-            .filter(|task| named.contains(task) && !self.settled[**task])
+            .in_order()
+            .filter(|task| named.contains(task) && !self.settled[*task])
         {
-            let stated = state
-                .task_spec(*task)
+            let open = state
+                .task_spec(task)
                 .needs
                 .iter()
-                .filter(|need| need.stated);
-            let open = stated
+                .filter(|need| need.stated)
                 .filter_map(|need| state.index_of(&need.task))
                 .filter(|need| !self.settled[*need]);
             self.named
-                .insert(*task, open.chain(previous.replace(*task)).collect());
+                .insert(task, open.chain(previous.replace(task)).collect());
         }
         self
+    }
+
+    /// The unsettled tasks, each after those that it waits for.
+    pub fn unsettled(&self) -> impl Iterator<Item = usize> {
+        self.state.in_order().filter(|task| !self.settled[*task])
+    }
+
+    pub fn is_ready(&self, task: usize) -> bool {
+        self.of(task).next().is_none()
+    }
+
+    /// As [`Self::of`], in the plan's order and with each task once.
+    pub fn sorted(&self, task: usize) -> Vec<usize> {
+        Vec::from_iter(BTreeSet::from_iter(self.of(task)))
     }
 
     pub fn of(&self, task: usize) -> impl Iterator<Item = usize> {
@@ -76,13 +85,15 @@ impl<'a> Waits<'a> {
             .unwrap_or(&self.state.needs[task])
             .iter()
             .flat_map(|need| {
-                let through = if self.settled[*need] {
-                    self.behind.get(need).map_or(&[][..], Vec::as_slice)
+                if self.settled[*need] {
+                    self.through_settled
+                        .get(need)
+                        .map_or(&[][..], Vec::as_slice)
                 } else {
                     std::slice::from_ref(need)
-                };
-                through.iter().copied()
+                }
             })
+            .copied()
     }
 }
 
@@ -127,14 +138,18 @@ impl<'a> MergeQueue<'a> {
             .take_while(|at| {
                 state.tasks[queue.tasks[*at]]
                     .work()
-                    .is_some_and(|w| w.base.tree == queue.before(*at).tree)
+                    .is_some_and(|work| work.base.tree == queue.base_at(*at).tree)
             })
             .count();
         queue
     }
 
-    /// What the candidate at this position has to rest on.
-    pub fn before(&self, position: usize) -> &'a Rev {
+    pub fn position(&self, task: usize) -> Option<usize> {
+        self.tasks.iter().position(|other| *other == task)
+    }
+
+    /// The commit that the candidate at this position has to be built on.
+    pub fn base_at(&self, position: usize) -> &'a Rev {
         let ahead = position
             .checked_sub(1)
             .and_then(|ahead| self.state.tasks[self.tasks[ahead]].work());
@@ -143,23 +158,17 @@ impl<'a> MergeQueue<'a> {
 
     /// How many candidates from the front it takes to include all of `needs`. `None` if one is not
     /// aligned yet.
-    pub fn reach(&self, mut needs: impl Iterator<Item = usize>) -> Option<usize> {
-        needs.try_fold(0, |reach, need| {
-            Some(
-                reach.max(
-                    self.tasks[..self.aligned]
-                        .iter()
-                        .position(|task| *task == need)?
-                        + 1,
-                ),
-            )
+    pub fn depth(&self, mut needs: impl Iterator<Item = usize>) -> Option<usize> {
+        needs.try_fold(0, |depth, need| {
+            let position = self.position(need).filter(|at| *at < self.aligned)?;
+            Some(depth.max(position + 1))
         })
     }
 
     pub fn fate(&self, base: &Rev) -> Fate {
         if self.state.tips.contains(&base.tree) {
             Fate::Landed
-        } else if (1..=self.tasks.len()).any(|position| self.before(position).tree == base.tree) {
+        } else if (1..=self.tasks.len()).any(|position| self.base_at(position).tree == base.tree) {
             Fate::Queued
         } else {
             Fate::Superseded

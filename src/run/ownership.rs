@@ -22,17 +22,16 @@ impl OutsideScope {
 
     pub fn findings(&self) -> Vec<String> {
         const LISTED: usize = 50;
-        let listed = self.refused.iter().take(LISTED);
-        let listed =
-            listed.map(|(path, why)| format!("{path} is outside the task's scope: {why}."));
-        let rest = self
+        let mut findings: Vec<_> = self
             .refused
-            .len()
-            .checked_sub(LISTED)
-            .filter(|rest| *rest > 0);
-        listed
-            .chain(rest.map(|rest| format!("{rest} more paths are outside the task's scope.")))
-            .collect()
+            .iter()
+            .take(LISTED)
+            .map(|(path, why)| format!("{path} is outside the task's scope: {why}."))
+            .collect();
+        if let rest @ 1.. = self.refused.len() - findings.len() {
+            findings.push(format!("{rest} more paths are outside the task's scope."));
+        }
+        findings
     }
 }
 
@@ -45,17 +44,17 @@ impl RunState {
         if paths.is_empty() {
             return outside;
         }
-        let patterns = exceptions
+        let patterns: Vec<_> = exceptions
             .requested_paths
             .iter()
-            .map(|request| request.pattern.clone());
-        let patterns: Vec<_> = patterns
+            .map(|request| request.pattern.clone())
             .filter(|pattern| scope::validate(pattern).is_ok())
             .collect();
         let requested =
             (!patterns.is_empty()).then(|| Scope::new(&patterns, &[], &self.source).matcher());
-        let neighbours = requested.iter().flat_map(|_| self.neighbours(rules, task));
-        let neighbours: Vec<_> = neighbours
+        let neighbours: Vec<_> = requested
+            .iter()
+            .flat_map(|_| self.neighbours(rules, task))
             .map(|spec| (&spec.id, spec.scope.matcher()))
             .collect();
         for path in paths {
@@ -103,9 +102,8 @@ impl RunState {
         let counts = |other: &usize| {
             !rules.infer || self.tasks[*other].is_active() || self.share_group(task, *other)
         };
-        let unordered =
-            (0..self.tasks.len()).filter(|other| !before.contains(other) && !after.contains(other));
-        unordered
+        (0..self.tasks.len())
+            .filter(|other| !before.contains(other) && !after.contains(other))
             .filter(counts)
             .map(|other| self.task_spec(other))
             .filter(|spec| !spec.scope.everything)

@@ -1,6 +1,6 @@
 //! The questions that a run can ask: their kinds, their options, and what each answer does.
 //!
-//! To add a kind, add a variant to [`QuestionKind`] and raise it in `gates.rs` or `decide.rs`. The
+//! To add a kind, add a variant to [`QuestionKind`] and raise it in `gates.rs` or `decide/`. The
 //! compiler then asks for its row in the two tables here and for its wording in
 //! `view/question/kinds.rs`, and for what each new [`Effect`] does and says.
 
@@ -11,10 +11,10 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::TaskStatus;
+use super::job::CheckResult;
 use crate::agent::{ExtraFile, Finding, Role};
 use crate::error::{Error, Result};
 use crate::id::{QuestionId, TaskId};
-use crate::run::job::CheckResult;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Question {
@@ -97,7 +97,7 @@ pub(super) enum Blocks {
     /// question.
     Task,
     /// Only the question's task waits, and a person may not take it over either.
-    TaskEvenByHand,
+    TaskEvenManually,
     /// No agent starts a new task. A person needs no capacity and no budget, and may take any.
     Agents,
     /// No new task starts. A person may take over the question's own task, and no other.
@@ -154,7 +154,7 @@ impl QuestionKind {
                 ("blocked", Blocks::Run, Blocked)
             }
             Self::Held => ("blocked", Blocks::Task, Blocked),
-            Self::Orphan { .. } => ("blocked", Blocks::TaskEvenByHand, Blocked),
+            Self::Orphan { .. } => ("blocked", Blocks::TaskEvenManually, Blocked),
             Self::Tampered { .. } => ("blocked", Blocks::Everything, Blocked),
             Self::Revisions { .. } => ("revisions", Blocks::Task, Rejected),
             Self::Check { .. } => ("check", Blocks::Task, Blocked),
@@ -182,7 +182,7 @@ impl QuestionKind {
 
     /// Whether no agent starts a new task while the question is open.
     pub(super) fn stops_the_run(&self) -> bool {
-        !matches!(self.blocks(), Blocks::Task | Blocks::TaskEvenByHand)
+        !matches!(self.blocks(), Blocks::Task | Blocks::TaskEvenManually)
     }
 }
 
@@ -303,17 +303,12 @@ impl Question {
         } else {
             format!("Type `git sdd answer {id} {keys}`.")
         };
-        Err(match option {
-            Some(key) => Error::usage(format!(
-                "`{key}` is not an option of {id}, a {} question",
-                self.kind.name()
-            )),
-            None => Error::usage(format!(
-                "{id}, a {} question, needs an answer",
-                self.kind.name()
-            )),
-        }
-        .hint(hint))
+        let kind = self.kind.name();
+        let message = match option {
+            Some(key) => format!("`{key}` is not an option of {id}, a {kind} question"),
+            None => format!("{id}, a {kind} question, needs an answer"),
+        };
+        Err(Error::usage(message).hint(hint))
     }
 }
 

@@ -4,12 +4,12 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
+use super::job::{CheckEnd, CheckResult};
 use crate::agent::Role;
 use crate::config::{Config, Team};
 use crate::error::{Error, Result};
 use crate::id::ObjectId;
 use crate::plan::{Check, Format, Parallel};
-use crate::run::job::{CheckEnd, CheckResult};
 
 #[derive(Clone, Debug)]
 pub struct Rules {

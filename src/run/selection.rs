@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use super::merge_queue::Waits;
 use super::{Decision, RunState};
 use crate::error::{Error, Result};
 use crate::id::TaskId;
@@ -17,26 +18,24 @@ impl RunState {
         let like = |wanted: &str| {
             self.task_specs()
                 .iter()
-                .position(|card| card.id.as_str().to_lowercase() == wanted)
+                .position(|spec| spec.id.as_str().to_lowercase() == wanted)
         };
         self.index_of(&name.into())
             .or_else(|| like(&lower))
             .or_else(|| like(bare?))
             .ok_or_else(|| {
                 const LISTED: usize = 30;
-                let ids: Vec<_> = self
+                let mut ids: Vec<_> = self
                     .task_specs()
                     .iter()
-                    .take(LISTED)
-                    .map(|card| card.id.as_str())
+                    .map(|spec| spec.id.as_str())
                     .collect();
-                let more = if self.task_specs().len() > LISTED {
-                    ", ..."
-                } else {
-                    ""
-                };
+                if ids.len() > LISTED {
+                    ids.truncate(LISTED);
+                    ids.push("...");
+                }
                 Error::usage(format!("the run `{}` has no task `{name}`", self.name))
-                    .hint(format!("Its tasks: {}{more}", ids.join(", ")))
+                    .hint(format!("Its tasks: {}", ids.join(", ")))
             })
     }
 
@@ -44,40 +43,40 @@ impl RunState {
     /// them.
     pub fn select(&self, ids: &[String]) -> Result<BTreeSet<usize>> {
         let chosen: BTreeSet<_> = ids.iter().map(|id| self.find(id)).collect::<Result<_>>()?;
-        if let Some(left) = chosen
+        if let Some(&left) = chosen
             .iter()
             .find(|task| self.is_settled(**task) && !self.is_done(**task))
         {
-            let spec = self.task_spec(*left);
+            let id = &self.task_spec(left).id;
             return Err(
-                Error::usage(format!("task {} was skipped or reverted", spec.id)).hint(format!(
-                    "`git sdd redo {} --run {}` runs it after all.",
-                    spec.id, self.name
+                Error::usage(format!("task {id} was skipped or reverted")).hint(format!(
+                    "`git sdd redo {id} --run {}` runs it after all.",
+                    self.name
                 )),
             );
         }
+        let waits = Waits::new(self).with_named(Some(&chosen));
         for task in chosen.iter().filter(|task| !self.is_settled(**task)) {
+            let id = &self.task_spec(*task).id;
             if let Some(need) = self.missing_dependency(*task) {
                 return Err(Error::usage(format!(
-                    "task {} depends on task {need}, which has not landed",
-                    self.task_spec(*task).id
+                    "task {id} depends on task {need}, which has not landed"
                 ))
                 .hint(format!(
                     "`git sdd redo {need}` runs that one, and `git sdd run` asks whether to go on \
                      without it."
                 )));
             }
-            let missing = self
-                .waits_among(*task, Some(&chosen))
+            let missing: Vec<_> = waits
+                .sorted(*task)
                 .into_iter()
-                .filter(|need| !chosen.contains(need));
-            let missing: Vec<&TaskId> = missing.map(|need| &self.task_spec(need).id).collect();
+                .filter(|need| !chosen.contains(need))
+                .map(|need| self.task_spec(need).id.as_str())
+                .collect();
             if let Some(first) = missing.first() {
-                let names: Vec<_> = missing.iter().map(|id| id.as_str()).collect();
                 return Err(Error::usage(format!(
-                    "task {} waits for what has not landed: task {}",
-                    self.task_spec(*task).id,
-                    names.join(", ")
+                    "task {id} waits for what has not landed: task {}",
+                    missing.join(", ")
                 ))
                 .hint(format!(
                     "Start with `git sdd run --task {first}`, or let `git sdd run --next` take \
@@ -101,15 +100,11 @@ impl RunState {
             ))
             .hint("Hand it in with `git sdd submit`."));
         }
-        let missing: Vec<_> = self
-            .waits_for(index)
-            .into_iter()
-            .map(|need| &self.task_spec(need).id)
-            .collect();
+        let missing = self.waits_for(index);
         if !missing.is_empty() {
             return Err(Error::usage(format!(
                 "task {id} waits for what has not landed: {}",
-                name_tasks(missing)
+                name_tasks(missing.iter().map(|need| &self.task_spec(*need).id))
             ))
             .hint(format!(
                 "Let `git sdd run --run {}` do that first.",
@@ -119,8 +114,8 @@ impl RunState {
         let note = note
             .map(str::trim)
             .filter(|note| !note.is_empty())
-            .map(|note| format!("The user said: {note}"));
-        let note = note.filter(|note| task.answers.last() != Some(note));
+            .map(|note| format!("The user said: {note}"))
+            .filter(|note| task.answers.last() != Some(note));
         let is_new = self.is_settled(index) || self.question_for(index).is_some() || note.is_some();
         Ok(is_new.then_some(Decision::Reopen { note }))
     }

@@ -18,11 +18,9 @@ impl RunState {
         };
         let is_between_gates = |index: usize| {
             let task = &self.tasks[index];
-            let is_reviewed = task
-                .candidate()
-                .is_some_and(|candidate| candidate.is_reviewed());
+
             task.submission().is_some()
-                && !is_reviewed
+                && !task.is_reviewed()
                 && !task.awaiting_capacity
                 && self.question_for(index).is_none()
         };

@@ -23,7 +23,7 @@ pub struct RunSpec {
     pub manual: Vec<String>,
     /// Where the order differs from what the plan declares.
     pub notices: Vec<String>,
-    /// What runs for the run as a whole; each card has its task's own commands.
+    /// The commands of the run as a whole. Each task lists its own.
     pub commands: Vec<Approvable>,
     /// `None` if 0.1.0 recorded this.
     pub strict_scope: Option<bool>,
@@ -38,12 +38,11 @@ pub struct TaskSpec {
     pub title: String,
     pub text: String,
     pub hash: Digest,
-    /// The notes in its text that are its own agents' reports, which git-sdd wrote back into the
-    /// plan.
+    /// The notes in `text` that git-sdd wrote back into the plan from this task's reports.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub our_notes: Vec<String>,
     pub phase: Option<String>,
-    /// What its briefs say of its phase, as Markdown. `None` if 0.1.0 recorded this.
+    /// What a brief says of the task's phase, as Markdown. `None` if 0.1.0 recorded this.
     pub phase_text: Option<String>,
     pub mark: Mark,
     /// The reason that the plan gives for [`Mark::Blocked`].
@@ -52,15 +51,15 @@ pub struct TaskSpec {
     pub scope: Scope,
     pub checks: Vec<Check>,
     pub proof: Option<String>,
-    /// What its agent may run beside the checks.
+    /// The commands that the task's agent may run in addition to the checks.
     pub commands: Vec<String>,
     pub withheld: Vec<WithheldCommand>,
     pub manual: Vec<String>,
     /// The checkpoint's message, before the trailers.
     pub message: String,
-    /// The tasks that it directly waits for.
+    /// The tasks that this task directly waits for.
     pub needs: Vec<Dependency>,
-    /// Its place in an order that puts every task after its needs.
+    /// The task's position in an order that puts every task after its dependencies.
     pub rank: usize,
     pub group: Option<String>,
     pub tier: Tier,
@@ -84,7 +83,7 @@ impl RunSpec {
             .map(|task| Scope::new(&task.declared_paths(), &config.allow, path))
             .collect();
         let order = graph::order(plan, &scopes, config.parallel);
-        let cards = (plan
+        let tasks = (plan
             .tasks
             .iter()
             .zip(scopes)
@@ -104,12 +103,11 @@ impl RunSpec {
                     ..PermittedCommands::default()
                 }
             };
-            let phase = task
+            let phase_text = task
                 .phase
                 .as_ref()
-                .filter(|phase| !phase.introduction.trim().is_empty());
-            let phase_text =
-                phase.map(|phase| format!("## {}\n\n{}", phase.title, phase.introduction));
+                .filter(|phase| !phase.introduction.trim().is_empty())
+                .map(|phase| format!("## {}\n\n{}", phase.title, phase.introduction));
             TaskSpec {
                 id: task.id.clone(),
                 title: task.title.clone(),
@@ -157,13 +155,13 @@ impl RunSpec {
             notices: order.notices,
             commands,
             strict_scope: Some(config.strict_scope),
-            tasks: cards,
+            tasks,
         }
     }
 }
 
 impl TaskSpec {
-    /// Whether its text is that of `old`, progress aside.
+    /// Whether the task has the same text as `old`, apart from marks and notes of progress.
     pub fn has_words_of(&self, old: &Self, format: Format) -> bool {
         // The longest go first, since one note may be a part of another.
         let mut our_notes = [&self.our_notes[..], &old.our_notes].concat();
@@ -171,7 +169,7 @@ impl TaskSpec {
         self.hash == old.hash && edits::is_same_task(format, &old.text, &self.text, &our_notes)
     }
 
-    /// Whether a brief says of its phase what it would have for `old`, progress aside.
+    /// Whether the task's phase has the same text as that of `old`, apart from marks of progress.
     pub fn has_phase_of(&self, old: &Self) -> bool {
         match (&old.phase_text, &self.phase_text) {
             (Some(old), Some(new)) => edits::is_same_section(old, new),
@@ -181,11 +179,9 @@ impl TaskSpec {
 
     /// What the user still has to do for this task once it has landed.
     pub fn left_to_do(&self) -> impl Iterator<Item = &str> {
-        let withheld = self
-            .withheld
+        self.withheld
             .iter()
-            .filter(|step| step.reason.is_left_to_do());
-        withheld
+            .filter(|step| step.reason.is_left_to_do())
             .map(|step| step.command.as_str())
             .chain(self.manual.iter().map(String::as_str))
     }

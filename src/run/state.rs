@@ -5,20 +5,20 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::job::{CheckResult, Outcome};
 use super::{
     Checkpoint, Commit, Implementer, Landing, PlanOrigin, Purpose, Question, RunEnd, RunSpec,
     Suite, TaskSpec, TaskState, Trailers,
 };
-use crate::agent::{Reply, Role, Usage};
+use crate::agent::{Reply, Report, Role, Usage};
 use crate::config::FlagSettings;
 use crate::id::{AgentLabel, Digest, ObjectId, PlanId, QuestionId, Rev, RunName, StepId, TaskId};
 use crate::plan::{Check, Mark, TypedTask};
-use crate::run::job::{CheckResult, Outcome};
 
-/// The two who review every task.
+/// The two roles that review every task.
 pub const REVIEWERS: [Role; 2] = [Role::SpecReviewer, Role::QualityReviewer];
 
-/// Tasks are addressed by their place in `agenda.cards`, which `tasks` follows.
+/// A task is addressed by its index in `spec.tasks`, which is also its index in `tasks`.
 #[derive(Clone, Debug, Default)]
 pub struct RunState {
     pub name: RunName,
@@ -27,13 +27,14 @@ pub struct RunState {
     pub plan_id: PlanId,
     /// Where the plan is read from: a path from the top of the repository, or an absolute one.
     pub source: String,
-    /// What each book in the checkout held when the run last read or wrote it.
+    /// A digest of each progress file in the checkout, as the run last read or wrote it. These are
+    /// the plan itself and the files that go with it.
     pub books: BTreeMap<String, Digest>,
-    /// The tasks as they were typed, if there is no such file.
+    /// The tasks as they were typed, if the run has no plan file.
     pub requests: Vec<TypedTask>,
     pub choices: FlagSettings,
     pub spec: Arc<RunSpec>,
-    /// The agenda that the user last approved.
+    /// The spec that the user last approved.
     pub approved: Option<Arc<RunSpec>>,
     pub(super) is_approved: bool,
     /// The run branch exists.
@@ -47,28 +48,28 @@ pub struct RunState {
     /// The commits that git-sdd has put on the run branch. Nobody has amended these.
     pub made: BTreeSet<ObjectId>,
     pub tasks: Vec<TaskState>,
-    /// Git's last word on each task, whatever its text is now.
+    /// The latest checkpoint or revert of each task, even if the task's text has changed since.
     pub landings: HashMap<TaskId, Landing>,
     /// Every step so far, in the order of their ids. The ids of steps that the journal lost are
     /// left out.
     pub steps: Vec<Step>,
     pub running: BTreeSet<StepId>,
-    /// The open ones.
+    /// The questions that are open.
     pub questions: Vec<Question>,
     pub usage: Usage,
     /// The project checks that fail on the tip.
     pub red: BTreeSet<Check>,
-    /// Those that failed before the first task, if the user went on regardless.
+    /// The project checks that failed before the first task, if the user went on regardless.
     pub red_at_start: Option<BTreeSet<Check>>,
     pub shortage: Option<Shortage>,
     /// The final review's findings, once it is over.
     pub final_review: Option<Vec<String>>,
-    /// What has happened to the user's branches, tags, stash and settings, each said once.
+    /// What has happened to the user's branches, tags, stash and settings, without repeats.
     pub notices: Vec<String>,
     /// Where the run branch was pushed, since the last controller took the run.
     pub pushed: Option<String>,
     pub(super) merged: Option<LastMerge>,
-    /// It has neither a journal nor a branch, and was read from the history of HEAD.
+    /// The run has neither a journal nor a branch, and was read from the history of HEAD.
     pub is_cleaned: bool,
     /// How the last controller ended; `None` if it is still at work, or died.
     pub ending: Option<RunEnd>,
@@ -86,7 +87,7 @@ pub struct RunState {
     pub(super) by_rank: Vec<usize>,
     /// Every tree that the tip has had.
     pub(super) tips: HashSet<ObjectId>,
-    /// The latest result of each check on each tree. Passes are the cache.
+    /// The latest result of each check on each tree. A check that has passed does not run again.
     pub(super) results: HashMap<ObjectId, BTreeMap<Check, CheckResult>>,
     pub(super) tip_checked: bool,
     pub(super) messages_tried: bool,
@@ -97,21 +98,21 @@ pub struct RunState {
     pub(super) landed_with_concerns: Vec<TaskId>,
     pub(super) unconfirmed: Option<TaskId>,
     pub(super) tampered: Option<(Option<TaskId>, Vec<String>)>,
-    /// The run's own steps whose workers went away, in a row.
+    /// Why each of the run's own last steps in a row lost its worker.
     pub(super) lost_workers: Vec<String>,
     pub(super) unusable: Option<RunEnd>,
-    /// The user chose to wait for capacity, and how many pauses have been in vain since.
+    /// Set if the user chose to wait for capacity. It counts the pauses that were in vain since.
     pub(super) capacity_waits: Option<u32>,
-    pub(super) asked: u32,
+    pub(super) last_question: u32,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct LastMerge {
     pub into: String,
     pub tip: ObjectId,
-    /// The books that it left up to date.
+    /// The progress files that the merge left up to date.
     pub books: Vec<String>,
-    /// How many steps the run had made. A later step may have notes that the books lack.
+    /// How many steps the run had made. A later step may have notes that those files lack.
     pub steps: usize,
 }
 
@@ -121,7 +122,7 @@ pub struct Shortage {
     pub since: Timestamp,
     pub resets_at: Option<Timestamp>,
     pub role: Role,
-    /// With its model.
+    /// The agent and its model.
     pub agent: AgentLabel,
     pub detail: String,
     pub(super) push: bool,
@@ -137,7 +138,7 @@ pub struct Step {
     pub suite: Suite,
     pub started: Timestamp,
     pub finished: Option<(Timestamp, Outcome)>,
-    /// Its result was thrown away because it rested on work that had not landed.
+    /// The step's result was thrown away because it rested on work that had not landed.
     pub wasted: bool,
 }
 
@@ -148,6 +149,11 @@ impl Step {
             Purpose::Implement { by, .. } => Some(by),
             _ => None,
         }
+    }
+
+    /// The completion block, if the step's reply is one.
+    pub fn report(&self) -> Option<&Report> {
+        self.reply()?.report()
     }
 
     pub fn reply(&self) -> Option<&Reply> {
@@ -176,6 +182,12 @@ impl RunState {
         self.indices.get(id).copied()
     }
 
+    /// The index of the task that a step or a question belongs to. `None` if it belongs to the run
+    /// itself, or if the plan no longer has the task.
+    pub fn task_index(&self, id: &Option<TaskId>) -> Option<usize> {
+        self.index_of(id.as_ref()?)
+    }
+
     pub fn task_branch(&self, task: usize) -> String {
         self.name.task_branch(&self.task_spec(task).id)
     }
@@ -186,6 +198,15 @@ impl RunState {
 
     pub fn step(&self, id: StepId) -> &Step {
         &self.steps[self.step_index(id)]
+    }
+
+    /// The task's steps, oldest first.
+    pub fn steps_of(&self, task: usize) -> impl DoubleEndedIterator<Item = &Step> {
+        self.tasks[task].steps.iter().map(|step| self.step(*step))
+    }
+
+    pub(super) fn running_steps(&self) -> impl Iterator<Item = &Step> {
+        self.running.iter().map(|step| self.step(*step))
     }
 
     pub(super) fn step_index(&self, id: StepId) -> usize {
@@ -203,7 +224,7 @@ impl RunState {
     }
 
     pub(super) fn next_question(&self) -> QuestionId {
-        QuestionId(self.asked + 1)
+        QuestionId(self.last_question + 1)
     }
 
     /// The branch that has been given all that the run has landed.
@@ -226,7 +247,7 @@ impl RunState {
         self.merged.as_ref().map(|merge| merge.into.as_str())
     }
 
-    /// Whether a merge has written all that the run knows into the book at `path`.
+    /// Whether a merge has written all that the run knows into the progress file at `path`.
     pub fn has_written(&self, path: &str) -> bool {
         self.merged.as_ref().is_some_and(|merge| {
             merge.tip == self.tip.commit
@@ -253,9 +274,7 @@ impl RunState {
     /// The steps that are running for a task, or with `None` for the run itself.
     pub fn running_for(&self, task: Option<usize>) -> impl Iterator<Item = &Step> {
         let id = task.map(|task| &self.task_spec(task).id);
-        self.running
-            .iter()
-            .map(|step| self.step(*step))
+        self.running_steps()
             .filter(move |step| step.task.as_ref() == id)
     }
 
@@ -275,28 +294,31 @@ impl RunState {
             .find(|question| question.task.as_ref() == Some(&self.task_spec(task).id))
     }
 
-    /// The commit that carries the task as the plan words it now.
+    /// The task's checkpoint, unless the task's text has changed since that landed.
     pub fn checkpoint(&self, task: usize) -> Option<(&Commit, &Checkpoint)> {
-        let card = self.task_spec(task);
-        match self.landings.get(&card.id)? {
+        let spec = self.task_spec(task);
+        match self.landings.get(&spec.id)? {
             Landing::Landed(
                 commit @ Commit {
                     trailers: Trailers::Task(checkpoint),
                     ..
                 },
-            ) if checkpoint.hash == card.hash => Some((commit, checkpoint)),
+            ) if checkpoint.hash == spec.hash => Some((commit, checkpoint)),
             _ => None,
         }
     }
 
-    /// A reverted task that has since been reworded is a new one.
+    /// A task whose text has changed since the revert counts as new, and not as reverted.
     pub fn is_reverted(&self, task: usize) -> bool {
-        let card = self.task_spec(task);
-        matches!(self.landings.get(&card.id), Some(Landing::Reverted { checkpoint, .. })
-            if !matches!(checkpoint.as_deref(), Some(Commit { trailers: Trailers::Task(old), .. }) if old.hash != card.hash))
+        let spec = self.task_spec(task);
+        let Some(landing @ Landing::Reverted { .. }) = self.landings.get(&spec.id) else {
+            return false;
+        };
+        !matches!(landing.checkpoint().map(|commit| &commit.trailers),
+            Some(Trailers::Task(old)) if old.hash != spec.hash)
     }
 
-    /// The plan's own mark, unless the run knows better.
+    /// How the plan marks the task. A task that the user has reopened is pending again.
     pub(super) fn mark(&self, task: usize) -> Mark {
         if self.tasks[task].reopened {
             Mark::Pending
@@ -323,17 +345,16 @@ impl RunState {
             || self.is_reverted(task)
     }
 
-    /// The plan marks it blocked. Once the run or the user has taken it up, that mark may be the
-    /// run's own.
+    /// Whether the task waits because the plan marks it as blocked. Once the run or the user has
+    /// taken the task up, git-sdd may have written that mark itself, so it no longer counts.
     pub fn is_held(&self, task: usize) -> bool {
-        let progress = &self.tasks[task];
-        let is_taken_up =
-            progress.was_answered || !progress.steps.is_empty() || progress.manual.is_some();
+        let facts = &self.tasks[task];
+        let is_taken_up = facts.was_answered || !facts.steps.is_empty() || facts.manual.is_some();
         self.mark(task) == Mark::Blocked && !is_taken_up && !self.is_settled(task)
     }
 
-    /// A task that this one depends on by name and that was skipped or reverted, unless the user
-    /// has waved it on.
+    /// A stated dependency that was skipped or reverted, unless the user has said to go on without
+    /// it.
     pub fn missing_dependency(&self, task: usize) -> Option<&TaskId> {
         let stated = self
             .task_spec(task)
@@ -346,16 +367,24 @@ impl RunState {
         })
     }
 
-    /// The tip has a checkpoint of this task already: it is being redone, or was reworded or
-    /// renumbered since.
+    /// Whether the tip has a checkpoint of this task already, because the task is being redone, or
+    /// was reworded or renumbered since.
     pub fn has_landed_before(&self, task: usize) -> bool {
-        let card = self.task_spec(task);
-        let is_its = |(id, landing): (&TaskId, &Landing)| {
-            matches!(landing, Landing::Landed(commit) if *id == card.id
-                || (Some(&commit.subject[..]) == card.message.lines().next() && self.index_of(id).is_none_or(|it| self.checkpoint(it).is_none())))
+        let spec = self.task_spec(task);
+        let subject = spec.message.lines().next();
+        let is_of_task = |(id, landing): (&TaskId, &Landing)| {
+            let Landing::Landed(commit) = landing else {
+                return false;
+            };
+            let is_unclaimed = || {
+                self.index_of(id)
+                    .and_then(|it| self.checkpoint(it))
+                    .is_none()
+            };
+            *id == spec.id || (Some(commit.subject.as_str()) == subject && is_unclaimed())
         };
         matches!(self.tasks[task].earlier_landing, Some(Landing::Landed(_)))
-            || self.landings.iter().any(is_its)
+            || self.landings.iter().any(is_of_task)
     }
 
     /// The project checks that the run turned red.
@@ -363,10 +392,9 @@ impl RunState {
         self.red
             .iter()
             .filter(|check| {
-                !self
-                    .red_at_start
+                self.red_at_start
                     .as_ref()
-                    .is_some_and(|red| red.contains(check))
+                    .is_none_or(|red| !red.contains(check))
             })
             .collect()
     }

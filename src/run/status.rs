@@ -1,4 +1,5 @@
-//! The statuses that users and scripts see. `summary.rs` derives them from a run's facts.
+//! The statuses that users and scripts see. `summary.rs` derives them from a run's facts. Each is
+//! displayed by its name in JSON.
 
 use std::fmt;
 
@@ -20,17 +21,7 @@ pub enum TaskStatus {
 
 impl fmt::Display for TaskStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Pending => "PENDING",
-            Self::Running => "RUNNING",
-            Self::Done => "DONE",
-            Self::DoneWithConcerns => "DONE_WITH_CONCERNS",
-            Self::NeedsContext => "NEEDS_CONTEXT",
-            Self::Blocked => "BLOCKED",
-            Self::Rejected => "REJECTED",
-            Self::Skipped => "SKIPPED",
-            Self::Reverted => "REVERTED",
-        })
+        self.serialize(f)
     }
 }
 
@@ -46,12 +37,6 @@ pub enum RunStatus {
 
 impl fmt::Display for RunStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Running => "running",
-            Self::Waiting => "waiting",
-            Self::Interrupted => "interrupted",
-            Self::Paused => "paused",
-            Self::Done => "done",
-        })
+        self.serialize(f)
     }
 }

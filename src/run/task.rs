@@ -1,7 +1,7 @@
 //! The facts of one task: its [`Stage`], and what it keeps from one attempt to the next.
 //!
-//! Whether a task has landed is not among them. Git says that, and `RunState::landings` has git's
-//! answer.
+//! Whether a task has landed is not among these facts. Git says that, and `RunState::landings` has
+//! git's answer.
 
 use std::collections::BTreeMap;
 use std::mem::take;
@@ -212,10 +212,7 @@ impl TaskState {
         match &self.stage {
             Stage::Idle | Stage::Skipped => None,
             Stage::Queued { work } | Stage::Implementing { work, .. } => work.as_ref(),
-            Stage::InGates(submission) => submission
-                .candidate
-                .as_ref()
-                .map(|candidate| &candidate.work),
+            Stage::InGates(submission) => Some(&submission.candidate.as_ref()?.work),
         }
     }
 
@@ -256,6 +253,13 @@ impl TaskState {
         self.submission()?.candidate.as_ref()
     }
 
+    /// Whether the checks have run and a reviewer has answered. With no step running, such a task
+    /// only waits.
+    pub(super) fn is_reviewed(&self) -> bool {
+        self.candidate()
+            .is_some_and(|it| it.checks.run.is_some() && !it.reviews.verdicts.is_empty())
+    }
+
     /// The checks that have run on the task's present work.
     pub fn suite(&self) -> Option<&Suite> {
         self.candidate()?.checks.suite()
@@ -264,9 +268,8 @@ impl TaskState {
     /// Changes what the gates have found. A task with no candidate has no such facts, and stays as
     /// it is.
     pub(super) fn update_gates(&mut self, change: impl FnOnce(&mut Candidate)) {
-        if let Some(candidate) = self
-            .submission_mut()
-            .and_then(|submission| submission.candidate.as_mut())
+        if let Stage::InGates(submission) = &mut self.stage
+            && let Some(candidate) = &mut submission.candidate
         {
             change(candidate);
         }

@@ -27,16 +27,14 @@ impl RunFiles {
 
     /// Moves the answers that cannot be read out of the way, and gives where they are now.
     pub fn set_damaged_answers_aside(&self) -> Result<Vec<PathBuf>> {
-        let damaged = self
-            .answer_files()
-            .filter(|(file, bytes)| self.answer(file, bytes).is_none());
-        let put_aside = |(file, bytes): (PathBuf, Vec<u8>)| {
-            let kept = set_aside(&file, &bytes)?;
-            fs::remove_file(&file)
-                .map(|()| kept)
-                .doing(|| format!("remove {}", file.display()))
-        };
-        damaged.map(put_aside).collect()
+        let mut kept = Vec::new();
+        for (file, bytes) in self.answer_files() {
+            if self.answer(&file, &bytes).is_none() {
+                kept.push(set_aside(&file, &bytes)?);
+                fs::remove_file(&file).doing(|| format!("remove {}", file.display()))?;
+            }
+        }
+        Ok(kept)
     }
 
     fn answer_files(&self) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
@@ -44,11 +42,11 @@ impl RunFiles {
             .into_iter()
             .flatten()
             .flatten()
-            .map(|entry| entry.path());
-        let files = files.filter(|file| {
-            file.extension()
-                .is_some_and(|extension| extension == "json")
-        });
+            .map(|entry| entry.path())
+            .filter(|file| {
+                file.extension()
+                    .is_some_and(|extension| extension == "json")
+            });
         // The controller may have taken a file since it was listed.
         files.filter_map(|file| fs::read(&file).ok().map(|bytes| (file, bytes)))
     }

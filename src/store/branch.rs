@@ -1,9 +1,11 @@
 //! The run branch: where it is, where a new one starts, and how it moves. It moves by
 //! compare-and-swap, and never while the user has it checked out.
 
+use std::path::Path;
+
 use super::{Comparison, RunCommits};
 use crate::error::{Doing, Error, ErrorKind, Result};
-use crate::git::Repo;
+use crate::git::{Repo, Worktree};
 use crate::id::{Rev, RunName};
 use crate::run::{Commit, RunState, Trailers};
 
@@ -70,15 +72,21 @@ pub fn first_base(repo: &Repo, state: &RunState) -> Result<Rev> {
     if self::tip(repo, &state.name)?.as_ref() != Some(tip) {
         return Ok(tip.clone());
     }
-    let is_its_own = |commit: &Commit| commit.origin.run == state.name && state.owns(commit);
-    let first = repo
-        .sdd_commits(&tip.commit, None)?
+    let first = plan_commits(repo, state, tip)?
         .into_iter()
-        .find(is_its_own);
+        .find(|commit| commit.origin.run == state.name);
     Ok(first
         .as_ref()
         .map_or(tip, |commit| commit.on_branch().1)
         .clone())
+}
+
+/// The latest commit that the run's tip shares with the ref `name` of the manual worktree `dir`.
+pub fn fork_point(repo: &Repo, state: &RunState, dir: &Path, name: &str) -> Result<Option<Rev>> {
+    repo.resolve_in(&Worktree::manual(repo.location(), dir), name)?
+        .map_or(Ok(None), |head| {
+            repo.merge_base(&head.commit, &state.tip.commit)
+        })
 }
 
 /// The commits on the run branch that name the run, oldest first.
@@ -114,8 +122,7 @@ pub fn ensure_exists(repo: &Repo, state: &RunState) -> Result<()> {
     }
     let branch = state.name.branch();
     let head = head(repo)?;
-    let elsewhere = self::tip(repo, &state.name)?;
-    let tip = match elsewhere {
+    let tip = match self::tip(repo, &state.name)? {
         Some(tip) if repo.is_ancestor(&state.tip.commit, &tip.commit)? => tip,
         _ if state.tip == state.base || repo.is_ancestor(&state.tip.commit, &head.commit)? => {
             state.tip.clone()
@@ -148,18 +155,16 @@ pub fn ensure_pulled(repo: &Repo, state: &RunState) -> Result<()> {
         return Ok(());
     };
     let theirs = repo.sdd_commits(&upstream.commit, Some(&state.tip.commit))?;
-    let mut ours = theirs
-        .iter()
-        .filter(|commit| commit.origin.run == state.name && commit.origin.plan == state.plan);
-    let done_there = ours.find_map(|commit| {
+    let done_upstream = theirs.iter().find_map(|commit| {
         let Trailers::Task(checkpoint) = &commit.trailers else {
             return None;
         };
         let task = state.index_of(&checkpoint.task)?;
-        (state.task_spec(task).hash == checkpoint.hash && !state.is_settled(task))
+        let is_ours = commit.origin.run == state.name && commit.origin.plan == state.plan;
+        (is_ours && state.task_spec(task).hash == checkpoint.hash && !state.is_settled(task))
             .then_some(&checkpoint.task)
     });
-    let Some(task) = done_there else {
+    let Some(task) = done_upstream else {
         return Ok(());
     };
     Err(Error::new(

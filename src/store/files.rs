@@ -32,15 +32,15 @@ impl RunFiles {
             .into_iter()
             .flatten()
             .flatten();
-        let runs = dirs.filter_map(|dir| Some(Self::new(repo, &dir.file_name().to_str()?.into())));
-        let written_at = |run: &Self| {
-            run.journal()
-                .metadata()
-                .or_else(|_| run.essentials().metadata())?
-                .modified()
-        };
-        let mut runs: Vec<_> = runs
-            .filter_map(|run| Some((written_at(&run).ok()?, run)))
+        let mut runs: Vec<_> = dirs
+            .filter_map(|dir| {
+                let run = Self::new(repo, &dir.file_name().to_str()?.into());
+                let file = run
+                    .journal()
+                    .metadata()
+                    .or_else(|_| run.essentials().metadata());
+                Some((file.ok()?.modified().ok()?, run))
+            })
             .collect();
         runs.sort_by(|(a, _), (b, _)| b.cmp(a));
         runs.into_iter().map(|(_, run)| run).collect()
@@ -105,8 +105,7 @@ pub(super) fn private() -> fs::OpenOptions {
 
 /// Writes a private file so that no reader ever sees a part of it.
 pub fn write_whole(path: &Path, text: &str) -> Result<()> {
-    let dir = path.parent().unwrap_or(path);
-    create_private_dir(dir)?;
+    create_private_dir(path.parent().unwrap_or(path))?;
     atomic::write(path, text.as_bytes(), atomic::PRIVATE)
         .doing(|| format!("write {}", path.display()))
 }

@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use super::files::{RunFiles, private, set_aside, write_whole};
 use super::line;
 use super::scan::{self, Header, Line, Numbered, Scan, VERSION};
-use crate::atomic;
+
 use crate::error::{Doing, Error, ErrorKind, Result};
 use crate::git::{Location, create_private_dir};
 use crate::id::RunName;
@@ -34,7 +34,9 @@ impl RunFiles {
     /// nothing. Damage is no error, but a journal from a newer version is, and so is one that
     /// cannot be opened.
     pub fn read(&self) -> Result<RunState> {
-        let mut state = replay(self)?;
+        let mut contents = Contents::read(self)?;
+        contents.repair(0, None);
+        let mut state = contents.state(self);
         for response in self.answers() {
             state.apply(&JournalEntry {
                 at: state.updated,
@@ -44,8 +46,8 @@ impl RunFiles {
         Ok(state)
     }
 
-    /// Every run that can be read, the most recently active first. One from a newer version must
-    /// not lock the others.
+    /// Every run that can be read, the most recently active first. A run from a newer version is
+    /// left out, so that the others stay usable.
     pub fn readable(repo: &Location) -> impl Iterator<Item = (Self, RunState)> {
         Self::all(repo)
             .into_iter()
@@ -60,15 +62,16 @@ impl RunFiles {
     /// Becomes the run's only writer.
     pub fn lock(&self) -> Result<(Journal, RunState)> {
         create_private_dir(self.dir())?;
+        let locking = || format!("lock {}", self.dir().display());
         let lock = private()
             .append(true)
             .open(self.dir().join("lock"))
-            .doing(|| format!("lock {}", self.dir().display()))?;
+            .doing(locking)?;
         let started = Instant::now();
         while let Err(refusal) = lock.try_lock() {
             match refusal {
                 TryLockError::Error(cause) => {
-                    return Err(cause).doing(|| format!("lock {}", self.dir().display()));
+                    return Err(cause).doing(locking);
                 }
                 TryLockError::WouldBlock if started.elapsed() > LOCK_PATIENCE => {
                     return Err(Error::new(
@@ -118,22 +121,26 @@ impl Journal {
             .append(true)
             .open(&path)
             .doing(|| format!("open {}", path.display()))?;
-        // What follows the last whole event is a write that a crash cut short. Nothing was done on
-        // its word.
+        // What follows the last whole event is a write that a crash cut short. Nothing has acted on
+        // it.
         if contents.damage.is_none() && (1..contents.text.len()).contains(&contents.length) {
             file.set_len(contents.length as u64)
                 .doing(|| format!("repair {}", path.display()))?;
         }
-        let essentials = contents.entries.iter().filter(|entry| is_essential(entry));
-        let copy: String = essentials.map(line::encode).collect::<Result<_>>()?;
+        let copy: String = contents
+            .entries
+            .iter()
+            .filter(|entry| is_essential(entry))
+            .map(line::encode)
+            .collect::<Result<_>>()?;
         if copy.as_bytes() != contents.copy {
             write_whole(&files.essentials(), &copy)?;
         }
-        let lines = contents.entries.len() + 1;
+
         let journal = Self {
             path,
             file,
-            lines,
+            lines: contents.entries.len() + 1,
             essentials: files.essentials(),
             unsynced: false,
             _lock: lock,
@@ -149,7 +156,7 @@ impl Journal {
         self.unsynced = true;
         self.file
             .write_all(text.as_bytes())
-            .map_err(|cause| self.unwritable(&cause))?;
+            .doing(|| format!("write {}", self.path.display()))?;
         self.lines += 1;
         if is_essential(entry) {
             let text = line::encode(entry)?;
@@ -167,19 +174,15 @@ impl Journal {
         if std::mem::take(&mut self.unsynced) {
             self.file
                 .sync_data()
-                .map_err(|cause| self.unwritable(&cause))?;
+                .doing(|| format!("write {}", self.path.display()))?;
         }
         Ok(())
-    }
-
-    fn unwritable(&self, cause: &std::io::Error) -> Error {
-        Error::failure(format!("could not write {}: {cause}", self.path.display()))
     }
 }
 
 const LOST_ITS_END: &str = "had lost its end";
 
-/// Whether the second file has a copy of it.
+/// Whether the event is also copied to the second file.
 fn is_essential(entry: &JournalEntry) -> bool {
     matches!(
         entry.event,
@@ -221,8 +224,7 @@ fn replace(path: &Path, entries: &[JournalEntry]) -> Result<()> {
             line: Some(number),
         })?;
     }
-    atomic::write(path, text.as_bytes(), atomic::PRIVATE)
-        .doing(|| format!("write {}", path.display()))
+    write_whole(path, &text)
 }
 
 /// What the two files hold.
@@ -232,7 +234,7 @@ struct Contents {
     /// The bytes of `text` that are whole lines.
     length: usize,
     entries: Vec<JournalEntry>,
-    /// It completes "The journal ...".
+    /// What is wrong, in words that complete "The journal ...".
     damage: Option<String>,
 }
 
@@ -269,11 +271,11 @@ impl Contents {
         {
             for lost in copied.filter_map(event) {
                 if !entries.contains(&lost) {
-                    let place = entries
+                    let index = entries
                         .iter()
                         .position(|entry| entry.at > lost.at)
                         .unwrap_or(entries.len());
-                    entries.insert(place, lost);
+                    entries.insert(index, lost);
                     damage.get_or_insert_with(|| LOST_ITS_END.to_owned());
                 }
             }
@@ -304,12 +306,15 @@ impl Contents {
     }
 
     fn last_step(&self) -> u32 {
-        let of_entry = |entry: &JournalEntry| match entry.event {
-            Event::Started { step, .. } => step.0,
-            Event::Repaired { last_step } => last_step,
-            _ => 0,
-        };
-        self.entries.iter().map(of_entry).max().unwrap_or(0)
+        self.entries
+            .iter()
+            .map(|entry| match entry.event {
+                Event::Started { step, .. } => step.0,
+                Event::Repaired { last_step } => last_step,
+                _ => 0,
+            })
+            .max()
+            .unwrap_or(0)
     }
 
     /// Adds the events that follow from the damage, if there is any.
@@ -319,9 +324,9 @@ impl Contents {
             "The run's journal {damage}. The run goes on from the rest of it and from its \
              checkpoints, and checks unfinished work again."
         );
-        text.extend(
-            kept_as.map(|path| format!(" The damaged file is kept as {}.", path.display())),
-        );
+        if let Some(path) = kept_as {
+            text += &format!(" The damaged file is kept as {}.", path.display());
+        }
         for event in [Event::Repaired { last_step }, Event::Noticed { text }] {
             // The time since the last event was not spent on the run.
             let entry = now(event);
@@ -337,7 +342,9 @@ impl Contents {
         // Without a checkpoint, a lost `Opened` comes back only once the plan is run. The branch is
         // needed before that.
         state.name = files.name.clone();
-        self.entries.iter().for_each(|entry| state.apply(entry));
+        for entry in &self.entries {
+            state.apply(entry);
+        }
         state
     }
 }
@@ -364,13 +371,6 @@ fn event(line: &[u8]) -> Option<JournalEntry> {
         Line::Event(event) => Some(event.entry),
         _ => None,
     }
-}
-
-/// The state that a writer would start from. Nothing is written.
-fn replay(files: &RunFiles) -> Result<RunState> {
-    let mut contents = Contents::read(files)?;
-    contents.repair(0, None);
-    Ok(contents.state(files))
 }
 
 /// The plan that the first sound [`Event::Opened`] in the file names, or else the first checkpoint.

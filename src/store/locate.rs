@@ -24,13 +24,12 @@ pub fn run_names(repo: &Repo) -> Result<Vec<RunName>> {
         .into_iter()
         .chain(repo.refs("refs/remotes/")?)
     {
-        let name = branch
+        if let Some((above, name)) = branch
             .strip_suffix("/main")
             .and_then(|rest| rest.rsplit_once('/'))
-            .filter(|(above, _)| above.ends_with("/sdd"));
-        if let Some(name) = name
-            .map(|(_, name)| RunName::from(name))
-            .filter(|name| !names.contains(name))
+            && above.ends_with("/sdd")
+            && let name = RunName::from(name)
+            && !names.contains(&name)
         {
             let last = repo
                 .sdd_commits(&tip, None)?
@@ -160,9 +159,8 @@ fn spec_of(repo: &Repo, origin: &PlanOrigin, commits: &[Commit]) -> RunSpec {
         .all(|part| matches!(part, Component::Normal(_)));
     let plan = is_inside
         .then(|| load_plan(repo, &origin.run, &origin.plan).ok())
-        .flatten();
-    let plan =
-        plan.filter(|plan| earlier_plan_of(repo, &Vec::from_iter(commits)).is_continued_by(plan));
+        .flatten()
+        .filter(|plan| earlier_plan_of(repo, &Vec::from_iter(commits)).is_continued_by(plan));
     let config = Config::new(Default::default(), Default::default(), &Default::default());
     let mut spec = plan
         .map(|plan| RunSpec::new(&plan, &origin.plan, &config, Vec::new()))
@@ -193,7 +191,7 @@ impl RunStore {
             rebuild(repo, &mut store)?;
         }
         if store.state.begun {
-            super::branch::ensure_exists(repo, &store.state)?;
+            branch::ensure_exists(repo, &store.state)?;
         }
         store.reconcile(repo)?;
         Ok(store)

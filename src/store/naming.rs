@@ -36,7 +36,7 @@ pub fn run_for(repo: &Repo, path: &str, plan: &Plan, given: Option<&str>) -> Res
     if let Some(given) = given {
         return named_run(repo, path, plan, given);
     }
-    // The runs of this path that are still here, and that were made for other words.
+    // The runs of this path that are still here, and that were made for a different plan.
     let mut others = Vec::new();
     for files in RunFiles::all(repo.location()) {
         if files.plan().as_deref() == Some(path) {
@@ -54,7 +54,7 @@ pub fn run_for(repo: &Repo, path: &str, plan: &Plan, given: Option<&str>) -> Res
     let mut names = usual_names(path);
     let free = loop {
         let name = names.next().expect("the names never end");
-        match bound_plan(repo, &name)? {
+        match plan_of_run(repo, &name)? {
             // The name of an earlier plan still finds that plan in the history, and may name a
             // branch on a remote.
             None if history.has_other_plan_under(&name, merged_id) => {}
@@ -97,7 +97,7 @@ fn named_run(repo: &Repo, path: &str, plan: &Plan, given: &str) -> Result<PlanRu
     let taken = |by: &str| {
         Error::usage(format!("the run `{name}` belongs to {by}")).hint("Choose another --name.")
     };
-    match bound_plan(repo, &name)? {
+    match plan_of_run(repo, &name)? {
         Some(other) if other != path => Err(taken(&format!("the plan {other}"))),
         Some(_) => match view_run(repo, Some(given))? {
             (_, state) if is_replaced(repo, &state, plan)? => {
@@ -119,8 +119,8 @@ fn named_run(repo: &Repo, path: &str, plan: &Plan, given: &str) -> Result<PlanRu
     }
 }
 
-/// Whether `plan` is a new plan in the file of this run's. Until some of a run is merged, any
-/// change is an edit.
+/// Whether `plan` is a new plan that has taken the place of the run's plan in its file. Until some
+/// of a run is merged, any change counts as an edit.
 pub fn is_replaced(repo: &Repo, state: &RunState, plan: &Plan) -> Result<bool> {
     Ok(!earlier_plan(repo, state).is_continued_by(plan) && has_merged_work(repo, state)?)
 }
@@ -180,7 +180,8 @@ impl PlanHistory {
     }
 }
 
-/// The plan's file stem, then that behind its directory's name, then the stem with a number.
+/// The names to try for a run: the plan's file stem, then `DIRECTORY-STEM`, then the stem with a
+/// number.
 fn usual_names(path: &str) -> impl Iterator<Item = RunName> {
     let path = Path::new(path);
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
@@ -195,7 +196,7 @@ fn usual_names(path: &str) -> impl Iterator<Item = RunName> {
 /// The first name like `wanted` that no run has.
 pub fn unused_name(repo: &Repo, wanted: RunName) -> Result<RunName> {
     for name in numbered(wanted) {
-        if bound_plan(repo, &name)?.is_none() && branch::tip(repo, &name)?.is_none() {
+        if plan_of_run(repo, &name)?.is_none() && branch::tip(repo, &name)?.is_none() {
             return Ok(name);
         }
     }
@@ -210,7 +211,7 @@ pub fn numbered(name: RunName) -> impl Iterator<Item = RunName> {
 
 /// The path of the plan that has this name already, by the journal or else by the branch's
 /// checkpoints.
-fn bound_plan(repo: &Repo, name: &RunName) -> Result<Option<String>> {
+fn plan_of_run(repo: &Repo, name: &RunName) -> Result<Option<String>> {
     match RunFiles::new(repo.location(), name).plan() {
         Some(plan) => Ok(Some(plan)),
         None => Ok(commits_of(repo, name)?

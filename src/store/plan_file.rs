@@ -1,5 +1,5 @@
 //! Reads a run's plan from the user's checkout or from a commit, and says what is on record of its
-//! earlier wordings.
+//! earlier versions.
 
 use std::io::Read;
 
@@ -58,14 +58,12 @@ fn with_committed_title(
     mut earlier: EarlierPlan,
     last: Option<&Commit>,
 ) -> EarlierPlan {
-    let read = |commit: &Commit| {
-        let bytes = repo
-            .tree_files(&commit.rev)
-            .ok()?
-            .read(&commit.origin.plan)?;
-        read_plan(repo, &commit.origin.plan, &bytes).ok()
-    };
-    if let Some(committed) = last.filter(|_| !earlier.has_title()).and_then(read) {
+    if let Some(Commit { rev, origin, .. }) = last
+        && !earlier.has_title()
+        && let Ok(files) = repo.tree_files(rev)
+        && let Some(bytes) = files.read(&origin.plan)
+        && let Ok(committed) = read_plan(repo, &origin.plan, &bytes)
+    {
         earlier.learn_from(&committed);
     }
     earlier

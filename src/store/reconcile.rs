@@ -5,10 +5,10 @@ use super::branch;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::id::Rev;
-use crate::run::{Commit, Event, RunState};
+use crate::run::{Event, RunState};
 
-/// The event that tells the journal what is new on the run branch, if anything is.
-pub fn news(repo: &Repo, state: &RunState) -> Result<Option<Event>> {
+/// The event that records what is new on the run branch, if anything is.
+pub fn missing_event(repo: &Repo, state: &RunState) -> Result<Option<Event>> {
     let tip = if state.begun {
         branch::local_tip(repo, &state.name)?
     } else {
@@ -18,8 +18,7 @@ pub fn news(repo: &Repo, state: &RunState) -> Result<Option<Event>> {
         return Ok(None);
     };
     let complete = !state.begun || !repo.is_ancestor(&state.tip.commit, &tip.commit)?;
-    let mut commits: Vec<Commit> =
-        repo.sdd_commits(&tip.commit, (!complete).then_some(&state.tip.commit))?;
+    let mut commits = repo.sdd_commits(&tip.commit, (!complete).then_some(&state.tip.commit))?;
     commits.retain(|commit| state.owns(commit));
     let known = tip == state.tip && commits.is_empty() && state.landings.is_empty();
     Ok((!known).then_some(Event::Reconciled {
@@ -30,7 +29,7 @@ pub fn news(repo: &Repo, state: &RunState) -> Result<Option<Event>> {
 }
 
 /// Leaves a notice if somebody else has moved the run branch from `earlier` to the state's tip.
-pub fn tell_of_adoption(repo: &Repo, state: &RunState, earlier: &Rev) -> Result<()> {
+pub fn report_foreign_move(repo: &Repo, state: &RunState, earlier: &Rev) -> Result<()> {
     let branch = state.name.branch();
     let old = earlier.commit.short();
     let new = state.tip.commit.short();

@@ -1,11 +1,11 @@
 //! Which commits of a run's branch are the run's own, and which of those another branch lacks.
 //!
-//! The branch also holds the history that it was built on. That history is the starting branch's,
-//! so it never travels with the run. This module only reads, but for the refs that keep the user's
-//! commits.
+//! The branch also holds the history that it was built on. That history belongs to the starting
+//! branch, so it is never merged with the run. This module only reads, except for the refs that
+//! record squashes and keep the user's commits.
 
 use std::cell::OnceCell;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use crate::error::{Error, Result};
 use crate::git::{CommitInfo, Repo, SquashMember, rescue_ref_name};
@@ -23,8 +23,8 @@ pub struct RunCommits<'a> {
 /// What another branch has of a run.
 #[derive(Default)]
 pub struct Comparison {
-    /// The run's own commits that the branch has in no form, oldest first. Bookkeeping is written
-    /// anew, and is not listed.
+    /// The run's own commits that the branch has in no form, oldest first. A commit that only
+    /// updates progress files is written anew, and is not listed.
     pub missing: Vec<Missing>,
     /// The branch's commits that hold several of the run's, each with the last one that it holds.
     pub squashes: Vec<(CommitInfo, Rev)>,
@@ -36,14 +36,15 @@ pub struct Comparison {
 
 pub struct Missing {
     pub commit: CommitInfo,
-    /// git-sdd made it, or one with the same words and the same change.
+    /// Whether git-sdd made the commit, or one with the same message and the same change.
     pub is_unchanged: bool,
     pub counterpart: Option<Counterpart>,
 }
 
 /// A checkpoint of the same task that the branch has, with another content.
 pub enum Counterpart {
-    /// It is as git-sdd made it, so the difference is the user's amendment on the run branch.
+    /// The counterpart is as git-sdd made it, so the difference is the user's amendment on the run
+    /// branch.
     Unchanged(Box<CommitInfo>),
     /// Nothing says which of the two is the later one.
     Changed,
@@ -139,25 +140,29 @@ impl<'a> RunCommits<'a> {
         let last_recorded = missing
             .iter()
             .rposition(|it| recorded.contains(&it.commit.rev.commit));
-        // An amendment may take something away, and then the older version would seem to hold it.
+        // An amendment may remove something, and a squash of the older version would then seem to
+        // include the amended one.
         let plain = missing
             .iter()
             .take_while(|it| it.counterpart.is_none())
             .enumerate()
-            .map(|(place, it)| SquashMember {
+            .map(|(index, it)| SquashMember {
                 commit: &it.commit,
-                may_differ: it.is_unchanged || Some(place) <= last_recorded,
+                may_differ: it.is_unchanged || Some(index) <= last_recorded,
             });
         let mut squashes = Vec::new();
-        let mut held = 0;
+        let mut covered = 0;
         for squash in self
             .repo
             .find_squashes(&Vec::from_iter(plain), &Vec::from_iter(&theirs))?
         {
-            held += squash.count;
-            squashes.push((squash.commit.clone(), missing[held - 1].commit.rev.clone()));
+            covered += squash.count;
+            squashes.push((
+                squash.commit.clone(),
+                missing[covered - 1].commit.rev.clone(),
+            ));
         }
-        missing.drain(..held);
+        missing.drain(..covered);
         Ok(Comparison {
             missing,
             squashes,
@@ -166,8 +171,8 @@ impl<'a> RunCommits<'a> {
         })
     }
 
-    /// The run's own commits that `branch` does not reach, without its bookkeeping; and the other
-    /// commits that it does not reach.
+    /// Splits the commits that `branch` does not reach into the run's own and the others. Commits
+    /// that only update progress files are left out.
     fn split_own(&self, tip: &Rev, branch: &Rev) -> Result<(Vec<CommitInfo>, Vec<CommitInfo>)> {
         let Self { repo, state, .. } = *self;
         let all = repo.commits_only_in(tip, &[branch])?;
@@ -176,17 +181,12 @@ impl<'a> RunCommits<'a> {
         }
         // The reflog covers a run branch that the user has rebased on the starting branch, or
         // merged that into.
-        let mut under = state
-            .from
-            .as_ref()
-            .map(|from| repo.former_tips(from))
-            .unwrap_or_default();
-        let from = state
-            .from
-            .as_ref()
-            .map(|from| repo.resolve(&format!("refs/heads/{from}")))
-            .transpose()?;
-        let from = from.flatten();
+        let mut under = BTreeSet::new();
+        let mut from = None;
+        if let Some(name) = &state.from {
+            under = repo.former_tips(name);
+            from = repo.resolve(&format!("refs/heads/{name}"))?;
+        }
         // What the user has pulled into the run branch may go to the starting branch, and to no
         // other.
         under.extend(
@@ -210,8 +210,8 @@ impl<'a> RunCommits<'a> {
         };
         let above = ids(repo.walk_commits(&[&tip.commit], &under)?);
         let after_base = ids(repo.commits_only_in(tip, &[branch, &state.base])?);
-        let by_hand = repo.commits_made_on(&state.name.branch());
-        let by_hand: Vec<_> = by_hand
+        let made_by_user: Vec<_> = repo
+            .commits_made_on(&state.name.branch())
             .iter()
             .filter_map(|id| repo.commit_info(id))
             .collect();
@@ -222,10 +222,10 @@ impl<'a> RunCommits<'a> {
             let is_own = above.contains(&commit.rev.commit)
                 || (after_base.contains(&commit.rev.commit)
                     && commit.sdd_commit.as_ref().is_some_and(|it| state.owns(it)))
-                || self.position_of_copy(&commit, &by_hand)?.is_some();
+                || self.position_of_copy(&commit, &made_by_user)?.is_some();
             if !is_own {
                 foreign.push(commit);
-            } else if !self.is_bookkeeping(&commit)? {
+            } else if !self.is_writeback(&commit)? {
                 own.push(commit);
             }
         }
@@ -318,9 +318,10 @@ impl<'a> RunCommits<'a> {
         Ok(false)
     }
 
-    /// Whether it is a bookkeeping commit to which the user has added nothing.
-    fn is_bookkeeping(&self, commit: &CommitInfo) -> Result<bool> {
-        let Some(stamped) = commit
+    /// Whether this is git-sdd's commit of the progress files, and the user has added nothing to
+    /// it.
+    fn is_writeback(&self, commit: &CommitInfo) -> Result<bool> {
+        let Some(ours) = commit
             .sdd_commit
             .as_ref()
             .filter(|it| it.trailers == Trailers::Books)
@@ -331,9 +332,15 @@ impl<'a> RunCommits<'a> {
             return Ok(true);
         }
         // No journal here has seen it made, as in a clone.
-        let books = writeback::paths(Format::Project, &stamped.origin.plan);
-        let is_a_book = |path: &Vec<u8>| books.iter().any(|book| book.as_bytes() == path);
-        Ok(!commit.is_rewritten && self.repo.paths_changed_by(commit)?.iter().all(is_a_book))
+        let progress_files = writeback::paths(Format::Project, &ours.origin.plan);
+        let is_progress_file =
+            |path: &Vec<u8>| progress_files.iter().any(|file| file.as_bytes() == path);
+        Ok(!commit.is_rewritten
+            && self
+                .repo
+                .paths_changed_by(commit)?
+                .iter()
+                .all(is_progress_file))
     }
 
     /// The commits under `tips` that may be the user's, and that only the run's branches and
@@ -347,15 +354,15 @@ impl<'a> RunCommits<'a> {
         for commit in self.repo.commits_lost_without(tips, |name| {
             prefixes.iter().any(|prefix| name.starts_with(prefix))
         })? {
-            if !self.is_unchanged(&commit)? && !self.is_bookkeeping(&commit)? {
+            if !self.is_unchanged(&commit)? && !self.is_writeback(&commit)? {
                 users.push(commit);
             }
         }
         Ok(users)
     }
 
-    /// Before these branches move or go: keeps as many of their tips as it takes to keep every
-    /// commit of the user's. Gives the refs that it has made.
+    /// Keeps refs to as many of these tips as it takes to keep every commit of the user's, before
+    /// the branches move or are deleted. Gives the refs that it has made.
     pub fn rescue(&self, branches: &[(String, ObjectId)]) -> Result<Vec<String>> {
         let mut users =
             self.only_kept_by_run(&Vec::from_iter(branches.iter().map(|(_, tip)| tip)))?;
@@ -363,9 +370,9 @@ impl<'a> RunCommits<'a> {
         for (branch, tip) in branches {
             let mut others = Vec::new();
             for commit in &users {
-                others.extend(
-                    (!self.repo.is_ancestor(&commit.rev.commit, tip)?).then(|| commit.clone()),
-                );
+                if !self.repo.is_ancestor(&commit.rev.commit, tip)? {
+                    others.push(commit.clone());
+                }
             }
             if others.len() < users.len() {
                 let kept = rescue_ref_name(branch.trim_start_matches("sdd/"), tip);

@@ -10,7 +10,7 @@ use super::journal::{self, Journal};
 use super::{Comparison, RunCommits, RunFiles, branch, reconcile};
 use crate::config::FlagSettings;
 use crate::error::Result;
-use crate::git::{Location, Repo, Worktree};
+use crate::git::{Location, Repo};
 use crate::id::{AgentLabel, Digest, QuestionId, Rev, RunName, StepId};
 use crate::plan::TypedTask;
 use crate::run::job::Outcome;
@@ -88,13 +88,11 @@ impl RunStore {
 
     fn record(&mut self, mut event: Event) -> Result<JournalEntry> {
         // No worker has masked these texts.
-        if let (
-            Event::Noticed { text }
-            | Event::Answered(Response {
-                text: Some(text), ..
-            }),
-            Some(writer),
-        ) = (&mut event, &self.writer)
+        if let Event::Noticed { text }
+        | Event::Answered(Response {
+            text: Some(text), ..
+        }) = &mut event
+            && let Some(writer) = &self.writer
         {
             *text = worker::mask_secrets_in(&writer.repo, &[], std::mem::take(text))?;
         }
@@ -106,12 +104,11 @@ impl RunStore {
         Ok(entry)
     }
 
-    fn record_if(&mut self, is_news: bool, event: Event) -> Result<()> {
-        if is_news {
-            self.record(event).map(drop)
-        } else {
-            Ok(())
+    fn record_if(&mut self, is_new: bool, event: Event) -> Result<()> {
+        if is_new {
+            self.record(event)?;
         }
+        Ok(())
     }
 
     pub fn sync(&mut self) -> Result<()> {
@@ -260,7 +257,7 @@ impl RunStore {
         self.sync()
     }
 
-    /// Takes the plan's commits that `tip` reaches for all that has landed, whatever the journal
+    /// Records the plan's commits that `tip` reaches as all that has landed, whatever the journal
     /// had.
     pub fn take_whole_history(&mut self, repo: &Repo, tip: &Rev) -> Result<()> {
         let commits = branch::plan_commits(repo, &self.state, tip)?;
@@ -305,21 +302,20 @@ impl RunStore {
             && self.state.begun
             && branch::local_tip(repo, &self.files.name)?.is_some())
         {
-            return reconcile::news(repo, &self.state)?
+            return reconcile::missing_event(repo, &self.state)?
                 .map(|event| self.record(event))
                 .transpose();
         }
-        // The journal was repaired, so all of the branch is news, as it is for a run that has not
+        // The journal was repaired, so all of the branch is read again, as for a run that has not
         // begun.
         let mut not_begun = self.state.clone();
         not_begun.begun = false;
-        let news = reconcile::news(repo, &not_begun)?;
-        let news = news.unwrap_or(Event::Reconciled {
+        let event = reconcile::missing_event(repo, &not_begun)?.unwrap_or(Event::Reconciled {
             tip: not_begun.tip,
             commits: Vec::new(),
             complete: true,
         });
-        let entry = self.record(news)?;
+        let entry = self.record(event)?;
         self.find_manual_worktrees(repo).map(|()| Some(entry))
     }
 
@@ -327,11 +323,11 @@ impl RunStore {
     /// somebody else's commit.
     pub fn adopt(&mut self, repo: &Repo) -> Result<Option<JournalEntry>> {
         let old = self.state.tip.clone();
-        let news = self.reconcile(repo)?;
-        if news.is_some() {
-            reconcile::tell_of_adoption(repo, &self.state, &old)?;
+        let entry = self.reconcile(repo)?;
+        if entry.is_some() {
+            reconcile::report_foreign_move(repo, &self.state, &old)?;
         }
-        Ok(news)
+        Ok(entry)
     }
 
     /// Moves the run onto HEAD if the starting branch has all of the run branch and more. The user
@@ -360,11 +356,13 @@ impl RunStore {
             return Ok(());
         }
         if self.state.tip == self.state.base {
-            let news = reconcile::news(repo, &self.state)?;
+            let event = reconcile::missing_event(repo, &self.state)?;
             self.begin(head, self.state.from.clone())?;
-            news.map(|event| self.record(event)).transpose()?;
+            if let Some(event) = event {
+                self.record(event)?;
+            }
         } else if !is_ahead {
-            // `adopt` would otherwise tell of this move as of a reset by the user.
+            // `adopt` would otherwise report this move as a reset by the user.
             self.reconcile(repo)?;
         }
         Ok(())
@@ -379,11 +377,8 @@ impl RunStore {
             let Some(task) = state.task_of_branch(&branch).filter(is_lost) else {
                 continue;
             };
-            let head = repo.resolve_in(&Worktree::manual(repo.location(), &dir), "HEAD")?;
-            let shared = head
-                .map(|head| repo.merge_base(&head.commit, &state.tip.commit))
-                .transpose()?;
-            let base = shared.flatten().unwrap_or_else(|| state.tip.clone());
+            let base =
+                branch::fork_point(repo, state, &dir, "HEAD")?.unwrap_or_else(|| state.tip.clone());
             self.decide(
                 task,
                 Decision::Hand {

@@ -1,4 +1,4 @@
-//! Reading the text of a journal: which events are sound, where it is damaged, and whether a newer
+//! Reads the text of a journal: which events are sound, where it is damaged, and whether a newer
 //! version wrote it.
 
 use std::collections::HashMap;
@@ -39,10 +39,10 @@ pub(super) struct Scan {
 impl Scan {
     pub fn of(text: &[u8]) -> Self {
         let mut scan = Self::default();
-        let mut steps = Steps::default();
+        let mut steps = StepOrder::default();
         let mut last_number = 0;
-        for (line, place) in text.split_inclusive(|&byte| byte == b'\n').zip(1..) {
-            let parsed = parse(line, place);
+        for (line, position) in text.split_inclusive(|&byte| byte == b'\n').zip(1..) {
+            let parsed = parse(line, position);
             scan.is_newer |= matches!(parsed, Line::Newer);
             if !line.ends_with(b"\n") {
                 break;
@@ -56,16 +56,16 @@ impl Scan {
                     false
                 }
                 Line::Event(event) => {
-                    let follows = steps.follow(&event.entry.event);
+                    let follows = steps.accept(&event.entry.event);
                     let is_in_place =
-                        place > 1 && event.line.map_or(follows, |number| number == place);
+                        position > 1 && event.line.map_or(follows, |number| number == position);
                     last_number = event.line.unwrap_or(last_number);
                     scan.entries.push(event.entry);
                     is_in_place
                 }
             };
             if !is_sound {
-                scan.damaged_line.get_or_insert(place);
+                scan.damaged_line.get_or_insert(position);
             }
         }
         scan
@@ -79,9 +79,9 @@ pub(super) enum Line {
     Garbled,
 }
 
-/// `place` counts from 1.
-pub(super) fn parse(line: &[u8], place: usize) -> Line {
-    if place == 1
+/// `position` counts from 1.
+pub(super) fn parse(line: &[u8], position: usize) -> Line {
+    if position == 1
         && let Ok(Header { git_sdd_journal }) = serde_json::from_slice(line)
     {
         return if git_sdd_journal > VERSION {
@@ -133,14 +133,14 @@ fn names_something_new(line: &[u8]) -> bool {
 /// The steps that are running. Among lines without numbers, a step that lacks its start or its end
 /// is the only sign of a missing line.
 #[derive(Default)]
-struct Steps {
+struct StepOrder {
     last: u32,
     running: HashMap<StepId, Option<TaskId>>,
 }
 
-impl Steps {
-    /// Takes `event` in, and says whether it can come next.
-    fn follow(&mut self, event: &Event) -> bool {
+impl StepOrder {
+    /// Records `event`, and says whether it could follow the events before it.
+    fn accept(&mut self, event: &Event) -> bool {
         match event {
             Event::Started {
                 step,

@@ -23,10 +23,10 @@ pub struct Target {
     pub plan_id: PlanId,
     /// Where the plan is read from: a path from the top of the repository, or an absolute one.
     pub source: String,
-    /// A wording that is known to be this run's plan. Any other may be a new plan in the same
-    /// file.
+    /// A version of the plan that is known to be this run's. Any other may be a new plan in the
+    /// same file.
     pub fingerprint: Option<Fingerprint>,
-    /// The run of the merged plan that this one has taken the place of, until this one has a run.
+    /// The run of the merged plan that this plan replaces. It is set only until the new run exists.
     pub follows: Option<RunName>,
     /// The plan, if it had to be read to find the run.
     pub parsed: Option<Plan>,
@@ -78,23 +78,20 @@ impl Target {
             }
         };
         let plan = plan.replace(char::is_control, " ").trim().to_owned();
-        let target = Self {
-            plan,
-            source,
-            ..Self::default()
-        };
-        let parsed = load_plan(repo, &target.name, &target.source)?;
+        let parsed = load_plan(repo, &RunName::default(), &source)?;
         let PlanRun {
             name,
             plan_id,
             follows,
-        } = naming::run_for(repo, &target.plan, &parsed, name)?;
+        } = naming::run_for(repo, &plan, &parsed, name)?;
         Ok(Self {
             name,
+            plan,
             plan_id,
+            source,
+            fingerprint: None,
             follows,
             parsed: Some(parsed),
-            ..target
         })
     }
 

@@ -38,6 +38,19 @@ fn a_signal_ends_the_wait_for_a_signature_and_nothing_is_lost() {
 }
 
 #[test]
+fn a_second_signal_leaves_no_signer_behind() {
+    let repo = Repo::new(&plan([task(1)]));
+    let (mut run, signer) = hanging(
+        &repo,
+        "git config commit.gpgsign true; git config gpg.program $ROOT/hang",
+    );
+    run.signal(Signal::TERM);
+    run.signal(Signal::INT);
+    assert!(matches!(run.wait(), 130 | 143));
+    assert!(!is_alive(signer));
+}
+
+#[test]
 fn a_signal_ends_the_wait_for_a_push() {
     let repo = Repo::new(&plan([task(1)]));
     repo.sh("git init -q --bare ../remote && git remote add origin ../remote");

@@ -80,26 +80,15 @@ pub struct EarlierReview {
 }
 
 pub fn implementer(task: &Assignment, revision: Option<&Revision>) -> String {
-    with_work(
-        Template::new(include_str!("templates/implementer.md")),
-        task,
-        revision,
-    )
-    .render()
+    work_brief(include_str!("templates/implementer.md"), task, revision)
 }
 
 /// The brief for a task that a person does, alone or with the agent that they are chatting with.
 pub fn by_hand(task: &Assignment, revision: Option<&Revision>) -> String {
-    with_work(
-        Template::new(include_str!("templates/by-hand.md")),
-        task,
-        revision,
-    )
-    .render()
+    work_brief(include_str!("templates/by-hand.md"), task, revision)
 }
 
 pub fn reviewer(role: Role, task: &Assignment, evidence: &ReviewEvidence) -> String {
-    let is_spec = role == Role::SpecReviewer;
     let requests = evidence
         .requests
         .iter()
@@ -112,16 +101,14 @@ pub fn reviewer(role: Role, task: &Assignment, evidence: &ReviewEvidence) -> Str
         review_template(include_str!("templates/reviewer.md"), role),
         task,
     )
-    .flag("spec", is_spec)
+    .flag("spec", role == Role::SpecReviewer)
     .set("scope", code_bullets(&task.scope))
-    .set("diff", fenced("diff", &evidence.diff))
+    .fenced("diff", "diff", &evidence.diff)
     .set("results", bullets(&evidence.checks))
-    .set(
+    .fenced(
         "claims",
-        fenced(
-            "text",
-            &evidence.claims.as_ref().map(claims).unwrap_or_default(),
-        ),
+        "text",
+        &evidence.claims.as_ref().map(claims).unwrap_or_default(),
     )
     .set("requests", bullets(requests))
     .flag("again", earlier.is_some())
@@ -129,9 +116,10 @@ pub fn reviewer(role: Role, task: &Assignment, evidence: &ReviewEvidence) -> Str
         "findings",
         bullets(earlier.iter().flat_map(|earlier| &earlier.findings)),
     )
-    .set(
+    .fenced(
         "diff_since",
-        fenced("diff", earlier.map_or("", |earlier| &earlier.diff_since)),
+        "diff",
+        earlier.map_or("", |earlier| &earlier.diff_since),
     )
     .render()
 }
@@ -150,8 +138,8 @@ pub fn final_review(plan_text: &str, diff: &str) -> String {
         include_str!("templates/final-reviewer.md"),
         Role::FinalReviewer,
     )
-    .set("plan", fenced("markdown", plan_text))
-    .set("diff", fenced("diff", diff))
+    .fenced("plan", "markdown", plan_text)
+    .fenced("diff", "diff", diff)
     .render()
 }
 
@@ -170,16 +158,16 @@ pub fn explorer(task: Option<&Assignment>, question: &str) -> String {
 /// text of that file.
 pub fn context_update(task: &Assignment, diff: &str, context: &str) -> String {
     Template::new(include_str!("templates/sweep.md"))
-        .set("text", fenced("markdown", &task.text))
-        .set("diff", fenced("diff", diff))
-        .set("context", fenced("markdown", context))
+        .fenced("text", "markdown", &task.text)
+        .fenced("diff", "diff", diff)
+        .fenced("context", "markdown", context)
         .render()
 }
 
 pub fn simplifier(task: &Assignment, diff: &str, standards: &[Document]) -> String {
     with_limits(Template::new(include_str!("templates/simplifier.md")), task)
-        .set("text", fenced("markdown", &task.text))
-        .set("diff", fenced("diff", diff))
+        .fenced("text", "markdown", &task.text)
+        .fenced("diff", "diff", diff)
         .set("standards", documents(standards))
         .render()
 }
@@ -188,10 +176,10 @@ pub fn simplifier(task: &Assignment, diff: &str, standards: &[Document]) -> Stri
 pub fn planner(goal: &str, findings: &[Document], rejected: Option<(&str, &str)>) -> String {
     let (plan, errors) = rejected.unwrap_or_default();
     Template::new(include_str!("templates/planner.md"))
-        .set("goal", fenced("markdown", goal))
+        .fenced("goal", "markdown", goal)
         .set("findings", documents(findings))
-        .set("rejected", fenced("markdown", plan))
-        .set("errors", fenced("text", errors))
+        .fenced("rejected", "markdown", plan)
+        .fenced("errors", "text", errors)
         .render()
 }
 
@@ -255,15 +243,16 @@ fn with_task(template: Template, task: &Assignment) -> Template {
         .as_ref()
         .filter(|phase| !phase.introduction.trim().is_empty());
     let text = Template::new(include_str!("templates/task.md"))
-        .set("preamble", fenced("markdown", &task.preamble))
+        .fenced("preamble", "markdown", &task.preamble)
         .set("phase_title", phase.map_or("", |phase| &phase.title))
-        .set(
+        .fenced(
             "phase",
-            fenced("markdown", phase.map_or("", |phase| &phase.introduction)),
+            "markdown",
+            phase.map_or("", |phase| &phase.introduction),
         )
         .set("documents", documents(&task.documents))
         .set("related", documents(&task.related))
-        .set("text", fenced("markdown", &task.text))
+        .fenced("text", "markdown", &task.text)
         .set("answers", bullets(&task.answers));
     template
         .set("id", task.id.as_str())
@@ -290,7 +279,7 @@ fn with_limits(template: Template, task: &Assignment) -> Template {
         .set("limits", limits.render().trim_end())
 }
 
-fn with_work(template: Template, task: &Assignment, revision: Option<&Revision>) -> Template {
+fn work_brief(text: &'static str, task: &Assignment, revision: Option<&Revision>) -> String {
     let revision = revision.map(|revision| {
         let patch = if let EarlierWork::Patch(patch) = &revision.earlier_work {
             patch
@@ -304,19 +293,18 @@ fn with_work(template: Template, task: &Assignment, revision: Option<&Revision>)
                 revision.earlier_work == EarlierWork::InWorktree,
             )
             .flag("from_scratch", revision.earlier_work == EarlierWork::None)
-            .set("patch", fenced("diff", patch))
-            .set(
+            .fenced("patch", "diff", patch)
+            .fenced(
                 "restored",
-                fenced(
-                    "diff",
-                    revision.restored_patch.as_deref().unwrap_or_default(),
-                ),
+                "diff",
+                revision.restored_patch.as_deref().unwrap_or_default(),
             )
             .render()
     });
-    with_limits(with_task(template, task), task)
+    with_limits(with_task(Template::new(text), task), task)
         .flag("scoped", !task.scope.is_empty())
         .set("revision", revision.unwrap_or_default().trim_end())
+        .render()
 }
 
 fn code_bullets<'a>(items: impl IntoIterator<Item = &'a String>) -> String {
@@ -324,33 +312,29 @@ fn code_bullets<'a>(items: impl IntoIterator<Item = &'a String>) -> String {
 }
 
 fn documents(documents: &[Document]) -> String {
-    let written = documents
+    documents
         .iter()
-        .filter(|document| !document.text.trim().is_empty());
-    let sections =
-        written.map(|document| format!("### {}\n\n{}", document.name, fenced("", &document.text)));
-    sections.collect::<Vec<_>>().join("\n\n")
+        .filter(|document| !document.text.trim().is_empty())
+        .map(|document| format!("### {}\n\n{}", document.name, fenced("", &document.text)))
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }
 
 fn claims(report: &Report) -> String {
-    let concerns = report
-        .concerns
-        .iter()
-        .map(|concern| format!("Concern: {concern}"));
-    let check = report
-        .wrong_check
-        .iter()
-        .map(|check| format!("A check is wrong: {check}"));
-    let files =
-        (!report.files.is_empty()).then(|| format!("Files changed: {}", report.files.join(", ")));
-    let notes = (!report.notes.is_empty()).then(|| report.notes.clone());
-    notes
-        .into_iter()
-        .chain(concerns)
-        .chain(check)
-        .chain(files)
-        .collect::<Vec<_>>()
-        .join("\n")
+    let mut lines = Vec::new();
+    if !report.notes.is_empty() {
+        lines.push(report.notes.clone());
+    }
+    for concern in &report.concerns {
+        lines.push(format!("Concern: {concern}"));
+    }
+    if let Some(check) = &report.wrong_check {
+        lines.push(format!("A check is wrong: {check}"));
+    }
+    if !report.files.is_empty() {
+        lines.push(format!("Files changed: {}", report.files.join(", ")));
+    }
+    lines.join("\n")
 }
 
 #[cfg(test)]

@@ -22,6 +22,11 @@ impl Template {
         self
     }
 
+    /// Sets the value to `text` in a code fence.
+    pub fn fenced(self, name: &'static str, language: &str, text: &str) -> Self {
+        self.set(name, fenced(language, text))
+    }
+
     pub fn flag(self, name: &'static str, on: bool) -> Self {
         self.set(name, if on { "on" } else { "" })
     }
@@ -57,9 +62,8 @@ impl Template {
     /// section was left out.
     fn write_line(&self, mut line: &str, brief: &mut String) {
         let start = brief.len();
-        while let Some((before, (name, after))) = line
-            .split_once("{{")
-            .and_then(|(before, rest)| Some((before, rest.split_once("}}")?)))
+        while let Some((before, rest)) = line.split_once("{{")
+            && let Some((name, after)) = rest.split_once("}}")
         {
             brief.extend([before, self.value(name)]);
             line = after;

@@ -17,7 +17,7 @@ impl RunState {
             return;
         };
         let question = self.questions.remove(open);
-        let task = question.task.as_ref().and_then(|id| self.index_of(id));
+        let task = self.task_index(&question.task);
         if let Some(task) = task {
             self.tasks[task].note_answer(&question.kind, response, self.steps.len());
         }
@@ -83,10 +83,11 @@ impl RunState {
             Effect::AcceptRedEnd => self.red_end_accepted = true,
             Effect::WaitForCapacity => self.capacity_waits = Some(0),
             Effect::SelfReview => self.go_on_without_reviewers(),
-            Effect::Push => self
-                .shortage
-                .iter_mut()
-                .for_each(|shortage| shortage.push = true),
+            Effect::Push => {
+                if let Some(shortage) = &mut self.shortage {
+                    shortage.push = true;
+                }
+            }
             Effect::ClearConcerns => self.landed_with_concerns.clear(),
             Effect::ConfirmStep => self.unconfirmed = None,
         }
@@ -140,9 +141,9 @@ impl TaskState {
     }
 
     fn set_accepted(&mut self, accepted: bool) {
-        self.submission_mut()
-            .into_iter()
-            .for_each(|submission| submission.accepted = accepted);
+        if let Some(submission) = self.submission_mut() {
+            submission.accepted = accepted;
+        }
     }
 
     fn insist(&mut self) {

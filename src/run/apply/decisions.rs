@@ -5,7 +5,7 @@ use std::mem::take;
 use crate::run::attempt::{HookGate, QueueEntry, Reviewer, ScopeGate, Simplifier};
 use crate::run::job::CheckEnd;
 use crate::run::task::Transition;
-use crate::run::{Decision, Implementer, ManualWorktree, Purpose, RunState, TaskState};
+use crate::run::{Decision, Implementer, ManualWorktree, RunState, TaskState};
 
 impl RunState {
     pub(super) fn decided(&mut self, index: usize, decision: &Decision) {
@@ -18,8 +18,9 @@ impl RunState {
         let unstartable = self
             .own_failures(index)
             .into_iter()
-            .filter(|result| result.end == CheckEnd::CouldNotStart);
-        let unstartable = unstartable.map(|result| result.check.clone()).collect();
+            .filter(|result| result.end == CheckEnd::CouldNotStart)
+            .map(|result| result.check.clone())
+            .collect();
         let ticket = self.steps.len();
         let task = &mut self.tasks[index];
         match decision {
@@ -100,7 +101,7 @@ impl RunState {
             let index = self.step_index(*id);
             let step = &mut self.steps[index];
             step.wasted = true;
-            if matches!(step.purpose, Purpose::Implement { .. }) {
+            if step.implementer().is_some() {
                 break;
             }
         }
@@ -111,9 +112,8 @@ impl TaskState {
     /// Ends the attempt, and keeps from it what the next implementer and the next reviewers are
     /// told.
     fn send_back(&mut self, findings: &[String]) {
-        if let Some(candidate) = self
-            .candidate()
-            .filter(|candidate| !candidate.reviews.verdicts.is_empty())
+        if let Some(candidate) = self.candidate()
+            && !candidate.reviews.verdicts.is_empty()
         {
             let found = candidate
                 .reviews

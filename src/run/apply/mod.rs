@@ -94,10 +94,10 @@ impl RunState {
             }
             Event::Landed { commit } => self.landed(commit),
             Event::Asked { question } => {
-                self.asked = question.id.0;
-                self.capacity_waits = self
-                    .capacity_waits
-                    .filter(|_| question.kind != QuestionKind::Capacity);
+                self.last_question = question.id.0;
+                if question.kind == QuestionKind::Capacity {
+                    self.capacity_waits = None;
+                }
                 self.questions.push(question.clone());
             }
             Event::Answered(response) => self.answered(response),
@@ -112,15 +112,14 @@ impl RunState {
             Event::Repaired { last_step } => self.repaired(*last_step),
             Event::Pushed { remote } => {
                 self.pushed = Some(remote.clone());
-                self.shortage
-                    .iter_mut()
-                    .for_each(|shortage| shortage.push = false);
+                if let Some(shortage) = &mut self.shortage {
+                    shortage.push = false;
+                }
             }
             Event::Merged { into, books } => {
-                let tip = self.tip.commit.clone();
                 self.merged = Some(LastMerge {
                     into: into.clone(),
-                    tip,
+                    tip: self.tip.commit.clone(),
                     books: books.clone(),
                     steps: self.steps.len(),
                 });
@@ -144,58 +143,58 @@ impl RunState {
             .retain(|question| question.kind != QuestionKind::Approval);
     }
 
-    fn planned(&mut self, agenda: &RunSpec) {
-        let old = std::mem::replace(&mut self.spec, Arc::new(agenda.clone()));
+    fn planned(&mut self, new: &RunSpec) {
+        let old = std::mem::replace(&mut self.spec, Arc::new(new.clone()));
         let mut earlier: HashMap<_, _> = old
             .tasks
             .iter()
             .zip(take(&mut self.tasks))
-            .map(|t| (&t.0.id, t))
+            .map(|(spec, task)| (&spec.id, (spec, task)))
             .collect();
-        let new_commands = old.commands != agenda.commands;
+        let new_commands = old.commands != new.commands;
         let is_stuck = |report: &Report| {
             matches!(
                 report.status,
                 ReportStatus::NeedsContext | ReportStatus::Blocked
             )
         };
-        for card in &agenda.tasks {
-            let Some((was, mut task)) = earlier.remove(&card.id) else {
+        for spec in &new.tasks {
+            let Some((old_spec, mut task)) = earlier.remove(&spec.id) else {
                 self.tasks.push(TaskState::default());
                 self.messages_tried = false;
                 continue;
             };
-            if was.hash != card.hash {
+            if old_spec.hash != spec.hash {
                 task.reword();
-            } else if old.preamble != agenda.preamble && task.report().is_some_and(is_stuck) {
+            } else if old.preamble != new.preamble && task.report().is_some_and(is_stuck) {
                 task.advance(Transition::Requeue);
-            } else if new_commands || was.scope != card.scope {
+            } else if new_commands || old_spec.scope != spec.scope {
                 task.update_gates(Candidate::forget_scope_and_checks);
             }
-            self.messages_tried &= was.message == card.message;
+            self.messages_tried &= old_spec.message == spec.message;
             self.tasks.push(task);
         }
         self.tip_checked &= !new_commands;
-        self.indices = agenda
+        self.indices = new
             .tasks
             .iter()
             .enumerate()
-            .map(|(place, card)| (card.id.clone(), place))
+            .map(|(index, spec)| (spec.id.clone(), index))
             .collect();
-        self.needs = (agenda.tasks.iter())
-            .map(|card| {
-                card.needs
+        self.needs = (new.tasks.iter())
+            .map(|spec| {
+                spec.needs
                     .iter()
                     .filter_map(|need| self.index_of(&need.task))
                     .collect()
             })
             .collect();
-        self.by_rank = (0..agenda.tasks.len()).collect();
-        self.by_rank.sort_by_key(|task| agenda.tasks[*task].rank);
+        self.by_rank = (0..new.tasks.len()).collect();
+        self.by_rank.sort_by_key(|task| new.tasks[*task].rank);
         self.is_approved = self
             .approved
             .as_ref()
-            .is_some_and(|approved| agenda.is_covered_by(approved));
+            .is_some_and(|approved| new.is_covered_by(approved));
         // An answer to the old question must not approve the new plan.
         self.questions
             .retain(|question| question.kind != QuestionKind::Approval);
@@ -222,7 +221,7 @@ impl RunState {
             if in_flight && !complete && commit.squash.is_none() {
                 self.landed(commit)
             } else {
-                self.note(commit, complete)
+                self.record_commit(commit, complete)
             }
         }
         self.tip_checked &= commits
@@ -231,8 +230,8 @@ impl RunState {
         self.move_tip(tip);
     }
 
-    /// Takes git's word for what a commit did.
-    fn note(&mut self, commit: &Commit, is_copy: bool) {
+    /// Records what the trailers of a commit on the run branch say.
+    fn record_commit(&mut self, commit: &Commit, is_whole_history: bool) {
         let (ran, red) = commit.trailers.checks();
         self.red.retain(|check| !ran.contains(check));
         self.red.extend(
@@ -240,23 +239,24 @@ impl RunState {
                 .filter(|check| !matches!(check, Check::Fails { .. }))
                 .cloned(),
         );
-        // One that has been green is held to that, however it began.
-        self.red_at_start
-            .iter_mut()
-            .for_each(|at_start| at_start.retain(|check| self.red.contains(check)));
+        // A check that has passed once has to keep passing, even if it failed at the start.
+        if let Some(at_start) = &mut self.red_at_start {
+            at_start.retain(|check| self.red.contains(check));
+        }
         self.move_tip(&commit.rev);
         let Some(id) = commit.trailers.task() else {
             return;
         };
-        // In a history that was rewritten, the copy of a task's old checkpoint is not the new one
-        // that is wanted. A commit of the new attempt's own files is that one, though the
-        // journal lost the line of its landing.
+        // A rewritten history has a copy of a reopened task's old checkpoint, which does not settle
+        // the task. A commit with the new attempt's own files does settle it, even if the journal
+        // lost the event of its landing.
         let is_attempt = |task: &TaskState| {
             task.work()
                 .is_some_and(|work| work.base == commit.parent && work.rev.tree == commit.rev.tree)
         };
-        let is_old =
-            |task: &TaskState| is_copy && task.earlier_landing.is_some() && !is_attempt(task);
+        let is_old = |task: &TaskState| {
+            is_whole_history && task.earlier_landing.is_some() && !is_attempt(task)
+        };
         if let Some(task) = self.index_of(id).filter(|task| is_old(&self.tasks[*task])) {
             let earlier = &mut self.tasks[task].earlier_landing;
             *earlier = Some(Landing::after(earlier.take(), commit));
@@ -271,10 +271,11 @@ impl RunState {
 
     fn landed(&mut self, commit: &Commit) {
         self.made.insert(commit.rev.commit.clone());
-        self.note(commit, false);
+        self.record_commit(commit, false);
         if let Trailers::Task(checkpoint) = &commit.trailers {
-            self.landed_with_concerns
-                .extend((!checkpoint.concerns.is_empty()).then(|| checkpoint.task.clone()));
+            if !checkpoint.concerns.is_empty() {
+                self.landed_with_concerns.push(checkpoint.task.clone());
+            }
             self.unconfirmed = Some(checkpoint.task.clone());
             self.final_review = None;
             self.final_review_misses = 0;
@@ -288,12 +289,7 @@ impl TaskState {
     /// starts from its work.
     fn reword(&mut self) {
         let was_active = self.is_active();
-        let was_done = self.report().is_some_and(|it| {
-            matches!(
-                it.status,
-                ReportStatus::Done | ReportStatus::DoneWithConcerns
-            )
-        });
+        let was_done = self.report().is_some_and(Report::is_done);
         let old = self.reset(if was_active {
             Transition::Requeue
         } else {

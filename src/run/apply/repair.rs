@@ -4,7 +4,7 @@
 //! attempt. What stands against the attempt stays, as do its work and the user's answers.
 
 use crate::agent::Severity;
-use crate::run::{Purpose, RunState, Step, TaskState};
+use crate::run::{RunState, Step, TaskState};
 
 impl RunState {
     pub(super) fn repaired(&mut self, last_step: u32) {
@@ -33,12 +33,11 @@ impl RunState {
         }
     }
 
-    /// Whether the outcome of `step` may be about other files than today's, because the journal was
-    /// repaired while the step was open. An attempt that nothing has followed brings its own
-    /// files.
+    /// Whether the outcome of `step` may be about other files than the current ones, because the
+    /// journal was repaired while the step was open. An implementer's outcome includes its files,
+    /// so it still counts if it is the task's latest step.
     pub(super) fn is_outdated(&self, step: &Step, task: Option<usize>) -> bool {
         let is_latest = task.is_some_and(|task| self.tasks[task].steps.last() == Some(&step.id));
-        step.id.0 <= self.last_step_before_repair
-            && !(is_latest && matches!(step.purpose, Purpose::Implement { .. }))
+        step.id.0 <= self.last_step_before_repair && !(is_latest && step.implementer().is_some())
     }
 }

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::agent::{Failure, Reply, ReplyBody, ReportStatus, Role};
+use crate::agent::{Failure, Reply, ReplyBody, Report, Role};
 use crate::id::{Rev, StepId};
 use crate::run::attempt::{CheckGate, CheckRun, Conflict, HookGate, Proof, Reviewer, Simplifier};
 use crate::run::job::{CheckEnd, CheckResult, Outcome};
@@ -16,21 +16,19 @@ impl RunState {
             return;
         }
         self.last_step = step.id.0;
-        if let Some(task) = step.task.as_ref().and_then(|id| self.index_of(id)) {
+        if let Some(task) = self.task_index(&step.task) {
             let last_attempt = self.last_implemented(task).map(|earlier| earlier.attempt);
             let task = &mut self.tasks[task];
             match &step.purpose {
                 Purpose::Implement {
                     by, base, early, ..
                 } => {
-                    let agent = step.agent.clone().unwrap_or_default();
-                    let attempt = Attempt {
+                    task.advance(Transition::Implement(Attempt {
                         by: *by,
-                        agent,
+                        agent: step.agent.clone().unwrap_or_default(),
                         started_on: base.clone(),
                         early: *early,
-                    };
-                    task.advance(Transition::Implement(attempt));
+                    }));
                     // A person is never sent a revision, so each of their submissions is an
                     // attempt.
                     let is_again = *by == Implementer::Person && last_attempt == Some(task.attempt);
@@ -56,17 +54,16 @@ impl RunState {
 
     pub(super) fn finished(&mut self, id: StepId, outcome: &Outcome, at: Timestamp) {
         if !self.running.remove(&id) {
-            // The journal has lost the step's start. What the step found out about the hooks still
-            // holds.
+            // The journal has lost the step's start, but a report of tampering still holds.
             if let Outcome::Tampered(changes) = outcome {
                 self.tampered.get_or_insert((None, changes.clone()));
             }
             return;
         }
-        let place = self.step_index(id);
-        self.steps[place].finished = Some((at, outcome.clone()));
-        let step = self.step(id).clone();
-        let task = step.task.as_ref().and_then(|id| self.index_of(id));
+        let index = self.step_index(id);
+        self.steps[index].finished = Some((at, outcome.clone()));
+        let step = self.steps[index].clone();
+        let task = self.task_index(&step.task);
         let lost = task.map_or(&mut self.lost_workers, |task| {
             &mut self.tasks[task].retries.lost_workers
         });
@@ -81,15 +78,13 @@ impl RunState {
         }
         if let Some(reply) = step.reply() {
             self.usage += reply.usage;
-            if self.could_not_serve(&step, task, reply, at) {
-                // What an implementer did before its agent ran dry is the next one's start.
-                if let (
-                    Some(task),
-                    Purpose::Implement { .. },
-                    Outcome::Edited {
+            if self.agent_was_unavailable(&step, task, reply, at) {
+                // The next implementer starts from what this one did before it became unavailable.
+                if let Some(task) = task
+                    && step.implementer().is_some()
+                    && let Outcome::Edited {
                         work: Some(work), ..
-                    },
-                ) = (task, &step.purpose, outcome)
+                    } = outcome
                 {
                     self.tasks[task].advance(Transition::ReplaceWork(work.clone()));
                 }
@@ -107,8 +102,9 @@ impl RunState {
         }
     }
 
-    /// Notes a reply that says nothing about the task, only about the agent.
-    fn could_not_serve(
+    /// Records a reply that says that the agent has no capacity or cannot work, and gives true for
+    /// such a reply.
+    fn agent_was_unavailable(
         &mut self,
         step: &Step,
         task: Option<usize>,
@@ -134,8 +130,9 @@ impl RunState {
                     detail: detail.clone(),
                     push: false,
                 });
-                task.into_iter()
-                    .for_each(|task| self.tasks[task].awaiting_capacity = true);
+                if let Some(task) = task {
+                    self.tasks[task].awaiting_capacity = true;
+                }
             }
             ReplyBody::Failed(Failure::Unusable { detail, cure }) => {
                 self.unusable = Some(RunEnd::Unusable {
@@ -144,9 +141,9 @@ impl RunState {
                 });
             }
             _ => {
-                self.capacity_waits = self
-                    .capacity_waits
-                    .map(|waits| if self.shortage.is_some() { waits } else { 0 });
+                if self.shortage.is_none() {
+                    self.capacity_waits = self.capacity_waits.and(Some(0));
+                }
                 return false;
             }
         }
@@ -155,18 +152,16 @@ impl RunState {
 
     pub(super) fn end_shortage(&mut self) {
         self.shortage = None;
-        self.tasks
-            .iter_mut()
-            .for_each(|task| task.awaiting_capacity = false);
+        for task in &mut self.tasks {
+            task.awaiting_capacity = false;
+        }
     }
 
-    fn remember(&mut self, on: &Rev, results: &[CheckResult]) {
+    fn record_results(&mut self, on: &Rev, results: &[CheckResult]) {
         let known = self.results.entry(on.tree.clone()).or_default();
-        known.extend(
-            results
-                .iter()
-                .map(|result| (result.check.clone(), result.clone())),
-        );
+        for result in results {
+            known.insert(result.check.clone(), result.clone());
+        }
     }
 
     fn run_step_finished(&mut self, step: &Step, outcome: &Outcome) {
@@ -202,12 +197,12 @@ impl RunState {
                 }
             }
             (Purpose::Baseline { on }, Outcome::Checked { results, .. }) => {
-                self.remember(on, results);
+                self.record_results(on, results);
                 if on.tree == self.tip.tree {
                     self.red = results
                         .iter()
-                        .filter(|r| r.end.is_failure())
-                        .map(|r| r.check.clone())
+                        .filter(|result| result.end.is_failure())
+                        .map(|result| result.check.clone())
                         .collect();
                     self.tip_checked = true;
                 }
@@ -237,9 +232,9 @@ impl RunState {
                     work: None,
                     ..
                 },
-            ) => self.remember(&before.rev, results),
+            ) => self.record_results(&before.rev, results),
             (Purpose::CheckBase, Outcome::Checked { results, .. }) => {
-                self.remember(&before.base, results)
+                self.record_results(&before.base, results)
             }
             _ => {}
         }
@@ -272,10 +267,11 @@ impl RunState {
                             .push(format!("{question}\nAn explorer found: {}", answer.text));
                         task.advance(Transition::Requeue);
                     }
-                    _ => task
-                        .submission_mut()
-                        .into_iter()
-                        .for_each(|it| it.explorer_failed = true),
+                    _ => {
+                        if let Some(submission) = task.submission_mut() {
+                            submission.explorer_failed = true;
+                        }
+                    }
                 }
             }
             (Purpose::Trim { paths }, Outcome::Carried(work)) => {
@@ -315,15 +311,16 @@ impl Candidate {
                     work,
                 },
             ) => {
-                work.iter().for_each(|work| self.replace_work(work.clone()));
+                if let Some(work) = work {
+                    self.replace_work(work.clone());
+                }
+                let message = message.clone();
                 self.hooks = match refusal.clone() {
                     Some(output) => HookGate::Refused {
                         output,
-                        message: Some(message.clone()),
+                        message: Some(message),
                     },
-                    None => HookGate::Passed {
-                        message: message.clone(),
-                    },
+                    None => HookGate::Passed { message },
                 };
                 // The candidate joins the queue only now, behind those that may have been checked
                 // meanwhile.
@@ -357,11 +354,9 @@ impl Candidate {
             }
             (Purpose::CheckBase, _) => self.checks.ran_on_base = true,
             (Purpose::Simplify, Outcome::Edited { reply, work, flaws }) => {
-                let is_done = matches!(&reply.body, ReplyBody::Report(report)
-                    if matches!(report.status, ReportStatus::Done | ReportStatus::DoneWithConcerns));
                 self.simplifier = Simplifier::Done;
                 if let Some(work) = work
-                    && is_done
+                    && reply.report().is_some_and(Report::is_done)
                     && flaws.is_empty()
                     && work.rev.tree != self.work.rev.tree
                 {
@@ -401,7 +396,7 @@ impl Candidate {
                     .or_default()
                     .push(failure);
             }
-            (Purpose::Sweep, _) => self.swept = true,
+            (Purpose::Sweep, _) => self.context_updated = true,
             _ => {}
         }
     }

@@ -1,9 +1,11 @@
 //! Says which tasks get an implementer now, who that is, and on which base it starts.
 
+use std::collections::HashSet;
+
 use super::{Action, Turn};
 use crate::plan::Tier;
 use crate::run::merge_queue::MergeQueue;
-use crate::run::{Candidate, Implementer, Purpose, QuestionKind};
+use crate::run::{Implementer, Purpose, QuestionKind};
 
 impl Turn<'_> {
     /// Starts as many implementers as `jobs` allows: first for the tasks that are under way, then
@@ -13,27 +15,19 @@ impl Turn<'_> {
         let rules = self.rules;
         let stopped =
             state.shortage.is_some() || self.questions.iter().any(|(_, kind)| kind.stops_the_run());
-        let mut busy: Vec<_> = state
-            .running
-            .iter()
-            .filter_map(|step| state.index_of(state.step(*step).task.as_ref()?))
+        let mut busy: HashSet<_> = state
+            .running_steps()
+            .filter_map(|step| state.task_index(&step.task))
             .collect();
         busy.extend(self.starting().filter_map(|(task, _)| task));
-        let (reviewed, in_gates): (Vec<usize>, Vec<usize>) = queue.tasks.iter().partition(|task| {
-            state.tasks[**task]
-                .candidate()
-                .is_some_and(Candidate::is_reviewed)
-                && !busy.contains(task)
-        });
-        busy.extend(in_gates);
-        busy.sort_unstable();
-        busy.dedup();
-        let mut free = rules.jobs.saturating_sub(busy.len());
-        for task in under_way
+        let (reviewed, in_gates): (Vec<usize>, Vec<usize>) = queue
+            .tasks
             .iter()
-            .chain(if stopped { &[] } else { fresh })
-            .copied()
-        {
+            .partition(|task| state.tasks[**task].is_reviewed() && !busy.contains(task));
+        busy.extend(in_gates);
+
+        let mut free = rules.jobs.saturating_sub(busy.len());
+        for &task in under_way.iter().chain(if stopped { &[] } else { fresh }) {
             let asked_about = || self.questions.iter().any(|(about, _)| *about == Some(task));
             if !rules.wants(task)
                 || state.tasks[task].manual.is_some()
@@ -42,11 +36,11 @@ impl Turn<'_> {
             {
                 continue;
             }
-            let Some(reach) = self.reach(task, queue) else {
+            let Some(depth) = self.depth(task, queue) else {
                 continue;
             };
             if self.is_over_budget() {
-                return self.questions.push((None, QuestionKind::Budget));
+                return self.ask(QuestionKind::Budget);
             }
             if free == 0 || rules.is_for_person {
                 return;
@@ -54,42 +48,39 @@ impl Turn<'_> {
             // Reviewed candidates only wait to land, so they do not count against `jobs`. They do
             // count against lookahead, or there would be no end to the work that rests
             // on one slow review.
-            if reach > 0 && free <= reviewed.len() {
+            if depth > 0 && free <= reviewed.len() {
                 continue;
             }
             free -= 1;
-            self.actions.push(self.attempt(task, queue, reach));
+            self.actions.push(self.attempt(task, queue, depth));
         }
     }
 
     /// How many candidates of the queue the task has to be built on. `None` if the task is not
     /// ready.
-    fn reach(&self, task: usize, queue: &MergeQueue) -> Option<usize> {
+    fn depth(&self, task: usize, queue: &MergeQueue) -> Option<usize> {
         if self.state.tasks[task].retries.deferred && self.earlier(task).next().is_some() {
             return None;
         }
         queue
-            .reach(self.waits.of(task))
-            .filter(|reach| *reach == 0 || self.rules.lookahead)
+            .depth(self.waits.of(task))
+            .filter(|depth| *depth == 0 || self.rules.lookahead)
     }
 
     /// The unsettled tasks that the plan has before this one.
     fn earlier(&self, task: usize) -> impl Iterator<Item = usize> {
-        let before = self
-            .state
-            .by_rank
-            .iter()
-            .copied()
-            .take_while(move |other| *other != task);
-        before.filter(|other| !self.waits.settled[*other] && self.rules.wants(*other))
+        self.waits
+            .unsettled()
+            .take_while(move |other| *other != task)
+            .filter(|other| self.rules.wants(*other))
     }
 
     /// Starts the implementer, or the step that has to prepare the earlier work for it.
-    fn attempt(&self, index: usize, queue: &MergeQueue, reach: usize) -> Action {
+    fn attempt(&self, index: usize, queue: &MergeQueue, depth: usize) -> Action {
         let Self { state, rules, .. } = *self;
         let spec = state.task_spec(index);
         let task = &state.tasks[index];
-        let base = queue.before(reach).clone();
+        let base = queue.base_at(depth).clone();
         let start = |purpose| Action::Start(Some(index), purpose);
         // `literal` always starts from the base.
         if let Some(work) = task.work().filter(|_| !rules.literal) {
@@ -125,7 +116,7 @@ impl Turn<'_> {
             spec.tier
         };
         let lacks = |other: usize| {
-            !queue.tasks[..reach].contains(&other) && !state.share_group(index, other)
+            !queue.tasks[..depth].contains(&other) && !state.share_group(index, other)
         };
         start(Purpose::Implement {
             by,

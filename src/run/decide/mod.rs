@@ -56,11 +56,17 @@ pub fn decide(state: &RunState, rules: &Rules) -> Vec<Action> {
         questions: Vec::new(),
         actions: Vec::new(),
     };
-    turn.consider();
-    turn.conclude()
+    turn.collect();
+    turn.choose()
 }
 
-/// One call of [`decide`], with all that it has found to do. [`Turn::conclude`] picks what is done
+/// Asks about workers that have gone away too often in a row. `lost` has the reason for each.
+fn too_many_lost(lost: &[String]) -> Option<QuestionKind> {
+    let detail = lost.last().filter(|_| lost.len() >= MAX_LOST)?.clone();
+    Some(QuestionKind::Lost { detail })
+}
+
+/// One call of [`decide`], with all that it has found to do. [`Turn::choose`] picks what is done
 /// now.
 struct Turn<'a> {
     state: &'a RunState,
@@ -72,11 +78,15 @@ struct Turn<'a> {
 }
 
 impl Turn<'_> {
-    fn consider(&mut self) {
+    fn collect(&mut self) {
         let state = self.state;
         let rules = self.rules;
-        let mut nexts: Vec<_> = (state.by_rank.iter().copied())
-            .filter(|task| state.tasks[*task].is_active() && !self.waits.settled[*task])
+        let (active, fresh): (Vec<_>, Vec<_>) = self
+            .waits
+            .unsettled()
+            .partition(|task| state.tasks[*task].is_active());
+        let mut nexts: Vec<_> = active
+            .into_iter()
             .map(|task| (task, self.next(task)))
             .collect();
         let candidates = nexts.iter().filter(|(task, next)| {
@@ -90,13 +100,7 @@ impl Turn<'_> {
             candidates.map(|(task, _)| *task).collect(),
         );
         // Checks have to take turns, so the candidates that are nearest to landing go first.
-        nexts.sort_by_key(|(task, _)| {
-            queue
-                .tasks
-                .iter()
-                .position(|other| other == task)
-                .unwrap_or(usize::MAX)
-        });
+        nexts.sort_by_key(|(task, _)| queue.position(*task).unwrap_or(usize::MAX));
 
         let mut to_implement = Vec::new();
         for (task, next) in nexts {
@@ -118,14 +122,7 @@ impl Turn<'_> {
                 Some(Next::Fault(_)) | None => {}
             }
         }
-        let unsettled = |task: &usize| !self.waits.settled[*task];
-        let fresh: Vec<_> = state
-            .by_rank
-            .iter()
-            .copied()
-            .filter(unsettled)
-            .filter(|task| !state.tasks[*task].is_active())
-            .collect();
+
         self.ask_about_the_run(&fresh);
         if self.prepare_the_run() {
             self.implement(&to_implement, &fresh, &queue);
@@ -134,41 +131,51 @@ impl Turn<'_> {
     }
 
     fn next(&self, task: usize) -> Next {
-        let lost = &self.state.tasks[task].retries.lost_workers;
-        match (&self.state.tampered, lost.last()) {
-            (Some((Some(id), changes)), _) if *id == self.state.task_spec(task).id => {
-                Next::Ask(QuestionKind::Tampered {
-                    changes: changes.clone(),
-                })
-            }
-            (_, Some(detail)) if lost.len() >= MAX_LOST => Next::Ask(QuestionKind::Lost {
-                detail: detail.clone(),
-            }),
-            _ => self
-                .orphaned(task)
-                .map_or_else(|| gates::next(self.state, self.rules, task), Next::Ask),
+        if let Some((Some(id), changes)) = &self.state.tampered
+            && *id == self.state.task_spec(task).id
+        {
+            return Next::Ask(QuestionKind::Tampered {
+                changes: changes.clone(),
+            });
         }
+        too_many_lost(&self.state.tasks[task].retries.lost_workers)
+            .or_else(|| self.orphaned(task))
+            .map_or_else(|| gates::next(self.state, self.rules, task), Next::Ask)
+    }
+
+    /// Raises a question that belongs to no task.
+    fn ask(&mut self, kind: QuestionKind) {
+        self.questions.push((None, kind));
+    }
+
+    fn is_open(&self, kind: &QuestionKind) -> bool {
+        self.state
+            .questions
+            .iter()
+            .any(|open| discriminant(&open.kind) == discriminant(kind))
+    }
+
+    fn has_wanted_task(&self) -> bool {
+        self.waits.unsettled().any(|task| self.rules.wants(task))
     }
 
     /// Asks about a ready task whose dependency was skipped or reverted.
     fn orphaned(&self, task: usize) -> Option<QuestionKind> {
-        let of = self
-            .waits
-            .of(task)
-            .next()
-            .is_none()
-            .then(|| self.state.missing_dependency(task))??;
-        Some(QuestionKind::Orphan { of: of.clone() })
+        if !self.waits.is_ready(task) {
+            return None;
+        }
+        let of = self.state.missing_dependency(task)?.clone();
+        Some(QuestionKind::Orphan { of })
     }
 
     /// Carries a candidate onto the one before it in the queue. One that rests there already starts
     /// its `steps`, or with `None` lands, if it is at the front.
     fn advance(&mut self, task: usize, queue: &MergeQueue, steps: Option<Vec<Purpose>>) {
-        match (queue.tasks.iter().position(|other| *other == task), steps) {
+        match (queue.position(task), steps) {
             (Some(at), _) if at == queue.aligned => self.start(
                 Some(task),
                 Purpose::Carry {
-                    onto: queue.before(at).clone(),
+                    onto: queue.base_at(at).clone(),
                 },
             ),
             (Some(at), Some(steps)) if at < queue.aligned => steps
@@ -180,12 +187,10 @@ impl Turn<'_> {
     }
 
     fn start(&mut self, task: Option<usize>, purpose: Purpose) {
-        let running = self
+        let suites = self
             .state
-            .running
-            .iter()
-            .map(|step| &self.state.step(*step).purpose);
-        let suites = running
+            .running_steps()
+            .map(|step| &step.purpose)
             .chain(self.starting().map(|(_, purpose)| purpose))
             .filter(|it| it.runs_checks())
             .count();
@@ -212,7 +217,7 @@ impl Turn<'_> {
                 .is_some_and(|budget| usage.tokens() >= budget)
     }
 
-    fn conclude(mut self) -> Vec<Action> {
+    fn choose(mut self) -> Vec<Action> {
         let state = self.state;
         // A decision changes what the other tasks should do, so nothing else is done on the same
         // facts.
@@ -227,26 +232,20 @@ impl Turn<'_> {
         }
         let idle = state.running.is_empty() && self.actions.is_empty();
         if let Some(shortage) = state.shortage.as_ref().filter(|_| state.pushed.is_none()) {
-            let patient = state.capacity_waits.is_some_and(|waits| waits < MAX_WAITS);
+            let may_wait = state.capacity_waits.is_some_and(|waits| waits < MAX_WAITS);
             match state.capacity_returns(self.rules.capacity_wait) {
                 _ if shortage.push && idle && state.is_approved => self.actions.push(Action::Push),
                 _ if shortage.push => {}
-                Some(time) if patient && state.is_approved && state.unusable.is_none() => {
+                Some(time) if may_wait && state.is_approved && state.unusable.is_none() => {
                     self.actions.push(Action::Wait(time))
                 }
-                _ if !patient
-                    && (idle
-                        || state
-                            .questions
-                            .iter()
-                            .any(|open| open.kind == QuestionKind::Capacity)) =>
-                {
-                    self.questions.push((None, QuestionKind::Capacity))
+                _ if !may_wait && (idle || self.is_open(&QuestionKind::Capacity)) => {
+                    self.ask(QuestionKind::Capacity)
                 }
                 _ => {}
             }
         }
-        if let Some(action) = self.settle_questions() {
+        if let Some(action) = self.update_questions() {
             return vec![action];
         }
         if !state.needs_approval() && !state.begun {
@@ -270,8 +269,9 @@ impl Turn<'_> {
         self.actions
     }
 
-    /// Mends the first difference between the questions that are open and those that arise.
-    fn settle_questions(&self) -> Option<Action> {
+    /// The action that removes the first difference between the open questions and those that
+    /// arise.
+    fn update_questions(&self) -> Option<Action> {
         let state = self.state;
         let id = |task: &Option<usize>| task.map(|task| state.task_spec(task).id.clone());
         let same = |open: &Question, (task, kind): &(Option<usize>, QuestionKind)| {
@@ -297,19 +297,14 @@ impl Turn<'_> {
 
     fn ending(&self) -> RunEnd {
         let state = self.state;
-        let mut unsettled = (0..state.tasks.len())
-            .filter(|task| !self.waits.settled[*task])
-            .peekable();
+        let all_settled = !self.waits.settled.contains(&false);
         if let Some(ending) = &state.unusable {
             ending.clone()
         } else if state.needs_approval() {
             RunEnd::Waiting
-        } else if unsettled.peek().is_none()
-            && state.questions.is_empty()
-            && state.shortage.is_none()
-        {
+        } else if all_settled && state.questions.is_empty() && state.shortage.is_none() {
             RunEnd::Done
-        } else if unsettled.peek().is_some() && !unsettled.any(|task| self.rules.wants(task)) {
+        } else if !all_settled && !self.has_wanted_task() {
             RunEnd::Paused
         } else if state.shortage.is_some() {
             RunEnd::NoCapacity

@@ -1,9 +1,7 @@
 //! What `decide` does for the run as a whole: before its first task, between its tasks, and after
 //! its last.
 
-use std::mem::discriminant;
-
-use super::{Action, MAX_LOST, Turn};
+use super::{Action, MAX_LOST, Turn, too_many_lost};
 use crate::run::{Purpose, QuestionKind};
 
 impl Turn<'_> {
@@ -12,39 +10,20 @@ impl Turn<'_> {
         let state = self.state;
         let rules = self.rules;
         if state.needs_approval() {
-            self.questions.push((None, QuestionKind::Approval));
+            self.ask(QuestionKind::Approval);
         }
         if let Some((task, changes)) = &state.tampered
-            && !task
-                .as_ref()
-                .and_then(|id| state.index_of(id))
+            && !state
+                .task_index(task)
                 .is_some_and(|task| state.tasks[task].is_active())
         {
-            self.questions.push((
-                None,
-                QuestionKind::Tampered {
-                    changes: changes.clone(),
-                },
-            ));
+            self.ask(QuestionKind::Tampered {
+                changes: changes.clone(),
+            });
         }
-        if let Some(detail) = state
-            .lost_workers
-            .last()
-            .filter(|_| state.lost_workers.len() >= MAX_LOST)
-        {
-            self.questions.push((
-                None,
-                QuestionKind::Lost {
-                    detail: detail.clone(),
-                },
-            ));
+        if let Some(kind) = too_many_lost(&state.lost_workers) {
+            self.ask(kind);
         }
-        let is_open = |kind: &QuestionKind| {
-            state
-                .questions
-                .iter()
-                .any(|open| discriminant(&open.kind) == discriminant(kind))
-        };
         let more_is_wanted = fresh.iter().any(|task| rules.wants(*task));
         if let Some(landed) = state
             .unconfirmed
@@ -56,61 +35,48 @@ impl Turn<'_> {
                 .index_of(&landed)
                 .is_some_and(|task| rules.wants(task));
             let kind = QuestionKind::Step { landed };
-            self.questions
-                .extend((is_open(&kind) || (was_wanted && more_is_wanted)).then_some((None, kind)));
+            if self.is_open(&kind) || (was_wanted && more_is_wanted) {
+                self.ask(kind);
+            }
         }
         if rules.concern_limit > 0
             && state.landed_with_concerns.len() >= rules.concern_limit as usize
         {
             // Without lookahead the active tasks would not have begun, so they wait for the answer
             // too.
-            let ahead =
-                rules.lookahead && (0..state.tasks.len()).any(|task| state.tasks[task].is_active());
+            let ahead = rules.lookahead && state.tasks.iter().any(|task| task.is_active());
             self.actions
                 .retain(|action| !(ahead && matches!(action, Action::Land(_))));
             let kind = QuestionKind::Concerns {
                 tasks: state.landed_with_concerns.clone(),
             };
-            self.questions.extend(
-                (ahead || more_is_wanted || (is_open(&kind) && !fresh.is_empty()))
-                    .then_some((None, kind)),
-            );
+            if ahead || more_is_wanted || (self.is_open(&kind) && !fresh.is_empty()) {
+                self.ask(kind);
+            }
         }
-        let obstacle = |task: &usize| {
-            Some((
-                Some(*task),
-                self.held(*task).or_else(|| self.orphaned(*task))?,
-            ))
-        };
-        let obstacles: Vec<_> = fresh.iter().filter_map(obstacle).collect();
-        self.questions.extend(obstacles);
+        for &task in fresh {
+            if let Some(kind) = self.held(task).or_else(|| self.orphaned(task)) {
+                self.questions.push((Some(task), kind));
+            }
+        }
     }
 
     /// Runs the project check on the tip, and shows the commit messages to the hooks. Gives true
     /// once both are done, since only then may implementers start.
     pub(super) fn prepare_the_run(&mut self) -> bool {
         let state = self.state;
-        if !(0..state.tasks.len()).any(|task| !self.waits.settled[task] && self.rules.wants(task)) {
+        if !self.has_wanted_task() {
             return false;
         }
-        let cut_short = || {
-            state
-                .failures(&state.tip, &state.red)
-                .iter()
-                .any(|it| self.rules.has_more_time_for(it))
-        };
-        let step = if !state.any_attempt && (!state.tip_checked || cut_short()) {
+        let failed = state.failures(&state.tip, &state.red);
+        let cut_short = failed.iter().any(|it| self.rules.has_more_time_for(it));
+        let step = if !state.any_attempt && (!state.tip_checked || cut_short) {
             Purpose::Baseline {
                 on: state.tip.clone(),
             }
         } else if !state.any_attempt && !state.turned_red().is_empty() {
-            let failed = state
-                .failures(&state.tip, &state.red)
-                .into_iter()
-                .cloned()
-                .collect();
-            self.questions
-                .push((None, QuestionKind::RedAtStart { failed }));
+            let failed = failed.into_iter().cloned().collect();
+            self.ask(QuestionKind::RedAtStart { failed });
             return false;
         } else if self.rules.has_hooks && !state.messages_tried {
             Purpose::TryMessages
@@ -130,7 +96,7 @@ impl Turn<'_> {
 
     /// Asks about a ready task that the plan marks as blocked.
     fn held(&self, task: usize) -> Option<QuestionKind> {
-        (self.state.is_approved && self.state.is_held(task) && self.waits.of(task).next().is_none())
+        (self.state.is_approved && self.state.is_held(task) && self.waits.is_ready(task))
             .then_some(QuestionKind::Held)
     }
 
@@ -149,8 +115,7 @@ impl Turn<'_> {
                     .into_iter()
                     .cloned()
                     .collect();
-                self.questions
-                    .push((None, QuestionKind::RedAtEnd { failed }));
+                self.ask(QuestionKind::RedAtEnd { failed });
             } else {
                 self.start_for_the_run(Purpose::Baseline {
                     on: state.tip.clone(),
@@ -162,7 +127,7 @@ impl Turn<'_> {
             && state.tip.tree != state.base.tree
         {
             if self.is_over_budget() {
-                self.questions.push((None, QuestionKind::Budget));
+                self.ask(QuestionKind::Budget);
             } else {
                 self.start_for_the_run(Purpose::FinalReview);
             }

@@ -29,38 +29,25 @@ fn plans() -> impl Strategy<Value = String> {
         0..12usize,
     );
     prop::collection::vec(task, 1..8).prop_map(|tasks| {
-        let tasks = tasks
-            .into_iter()
-            .enumerate()
-            .map(|(place, (files, grouped, checked, on))| {
-                let files: String = files
-                    .iter()
-                    .map(|file| format!("- Modify: `./f{file}`\n"))
-                    .collect();
-                let lines = [
-                    format!(
-                        "### Task {place}: Part {}",
-                        if grouped { "[PARALLEL_GROUP: g]" } else { "" }
-                    ),
-                    if files.is_empty() {
-                        String::new()
-                    } else {
-                        format!("**Files:**\n{files}")
-                    },
-                    if checked {
-                        format!("Verify: `own {place}`")
-                    } else {
-                        String::new()
-                    },
-                    if on < place {
-                        format!("Depends on: Task {on}")
-                    } else {
-                        String::new()
-                    },
-                ];
-                lines.join("\n\n") + "\n\nDo it.\n\n"
-            });
-        tasks.collect()
+        let mut text = String::new();
+        for (number, (files, grouped, checked, on)) in tasks.into_iter().enumerate() {
+            let group = if grouped { "[PARALLEL_GROUP: g]" } else { "" };
+            text += &format!("### Task {number}: Part {group}\n\n");
+            if !files.is_empty() {
+                text += "**Files:**\n";
+            }
+            for file in files {
+                text += &format!("- Modify: `./f{file}`\n");
+            }
+            if checked {
+                text += &format!("\nVerify: `own {number}`\n");
+            }
+            if on < number {
+                text += &format!("\nDepends on: Task {on}\n");
+            }
+            text += "\nDo it.\n\n";
+        }
+        text
     })
 }
 
@@ -169,8 +156,8 @@ proptest! {
     fn with_no_trouble_each_task_is_implemented_once_and_checked_once(scenario in scenarios(Just(0))) {
         let mut world = scenario.world();
         world.run_to_the_end();
-        for (task, progress) in world.state.tasks.iter().enumerate() {
-            let count = |wanted: fn(&Purpose) -> bool| progress.steps.iter().filter(|step| wanted(&world.state.step(**step).purpose)).count();
+        for task in world.state.in_order() {
+            let count = |wanted: fn(&Purpose) -> bool| world.state.steps_of(task).filter(|step| wanted(&step.purpose)).count();
             prop_assert_eq!(world.state.task_status(task, false), TaskStatus::Done);
             prop_assert_eq!(count(|purpose| matches!(purpose, Purpose::Implement { .. })), 1);
             prop_assert_eq!(count(|purpose| *purpose == Purpose::Check), 1);

@@ -9,7 +9,7 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use crate::agent::{
     ExplorerAnswer, ExtraFile, Failure, Finding, Reply, ReplyBody, Report, ReportStatus, Review,
-    Role, Severity, Usage, Verdict,
+    Role, Severity, Verdict,
 };
 use crate::id::{Digest, ObjectId, Rev, StepId};
 use crate::plan::Check;
@@ -37,7 +37,7 @@ pub struct World {
 }
 
 impl World {
-    pub fn new(agenda: RunSpec, rules: Rules, seed: u64, trouble: u32) -> Self {
+    pub fn new(spec: RunSpec, rules: Rules, seed: u64, trouble: u32) -> Self {
         let rng = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4));
         let mut world = Self {
             state: RunState::default(),
@@ -58,7 +58,7 @@ impl World {
             head,
         });
         world.record(Event::Planned {
-            agenda: Box::new(agenda),
+            agenda: Box::new(spec),
         });
         world
     }
@@ -72,9 +72,9 @@ impl World {
             patience: 6,
             ..self.clone()
         };
-        self.journal[..events]
-            .iter()
-            .for_each(|entry| world.record(entry.event.clone()));
+        for entry in &self.journal[..events] {
+            world.record(entry.event.clone());
+        }
         for step in world.state.running.clone() {
             world.record(Event::Finished {
                 step,
@@ -107,10 +107,10 @@ impl World {
             self.check_slots(&actions);
             for action in actions {
                 match action {
-                    Action::Decide(task, ruling) => {
+                    Action::Decide(task, decision) => {
                         self.record(Event::Ruled {
                             task: self.state.task_spec(task).id.clone(),
-                            ruling,
+                            ruling: decision,
                         });
                     }
                     Action::Ask(question) => self.record(Event::Asked { question }),
@@ -218,9 +218,8 @@ impl World {
     fn start(&mut self, task: Option<usize>, purpose: Purpose) {
         let state = &self.state;
         assert!(state.is_approved() && state.begun, "a step before approval");
-        let running: Vec<_> = state.running.iter().map(|step| state.step(*step)).collect();
-        let suites = running
-            .iter()
+        let suites = state
+            .running_steps()
             .filter(|step| step.purpose.runs_checks())
             .count();
         assert!(
@@ -235,9 +234,9 @@ impl World {
             "two steps in one slot"
         );
         if let (Some(task), Purpose::Implement { .. }) = (task, &purpose) {
-            let others: BTreeSet<_> = running
-                .iter()
-                .filter_map(|step| state.index_of(step.task.as_ref()?))
+            let others: BTreeSet<_> = state
+                .running_steps()
+                .filter_map(|step| state.task_index(&step.task))
                 .collect();
             assert!(others.len() < self.rules.jobs, "too many tasks at once");
             let overlaps = others.iter().any(|other| {
@@ -282,27 +281,22 @@ impl World {
 
     fn land(&mut self, task: usize) {
         let state = &self.state;
-        let card = state.task_spec(task);
-        let progress = &state.tasks[task];
-        let candidate = progress.candidate().unwrap();
+        let spec = state.task_spec(task);
+        let id = &spec.id;
+        let facts = &state.tasks[task];
+        let candidate = facts.candidate().unwrap();
         let work = candidate.work.clone();
         let checkpoint = state.draft_checkpoint(task).unwrap().checkpoint;
-        assert!(
-            !state.landings.contains_key(&card.id),
-            "task {} lands twice",
-            card.id
-        );
+        assert!(!state.landings.contains_key(id), "task {id} lands twice");
         assert!(
             state.waits_for(task).is_empty(),
-            "task {} lands without its predecessor",
-            card.id
+            "task {id} lands without its predecessor"
         );
         assert_eq!(
             work.base.tree, state.tip.tree,
-            "task {} lands on another tree than it was checked on",
-            card.id
+            "task {id} lands on another tree than it was checked on"
         );
-        for check in card.checks.iter().chain([&Check::command("project")]) {
+        for check in spec.checks.iter().chain([&Check::command("project")]) {
             let announced = checkpoint.red.contains(check)
                 || checkpoint
                     .waived
@@ -310,23 +304,21 @@ impl World {
                     .any(|gate| gate.contains(&check.to_string()));
             assert!(
                 state.result(&work.rev.tree, check).is_some()
-                    || progress.exceptions.waived_checks.contains(check),
+                    || facts.exceptions.waived_checks.contains(check),
                 "`{check}` never ran"
             );
             assert!(
                 self.passes(check, &work.rev) || announced,
-                "task {} lands with `{check}` failing",
-                card.id
+                "task {id} lands with `{check}` failing"
             );
         }
         let newly_red =
             !checkpoint.red.is_empty() && self.passes(&Check::command("project"), &state.tip);
         assert!(
-            !newly_red || progress.is_accepted(),
-            "task {} breaks the ratchet",
-            card.id
+            !newly_red || facts.is_accepted(),
+            "task {id} breaks the ratchet"
         );
-        let owned = card.scope.matcher();
+        let owned = spec.scope.matcher();
         for path in work.paths.iter().filter(|path| !owned.owns(path)) {
             assert!(
                 checkpoint
@@ -345,15 +337,13 @@ impl World {
         let excused = !checkpoint.waived.is_empty() || checkpoint.is_self_reviewed();
         assert!(
             self.rules.reviewing().iter().all(passed) || excused,
-            "task {} lands unreviewed",
-            card.id
+            "task {id} lands unreviewed"
         );
-        let parent = state.tip.clone();
-        let at = state.updated;
+
         let commit = Commit {
             rev: work.rev,
-            parent,
-            at,
+            parent: state.tip.clone(),
+            at: state.updated,
             subject: String::new(),
             origin: state.origin(),
             squash: None,
@@ -421,7 +411,7 @@ impl World {
 
     fn outcome(&mut self, step: StepId) -> Outcome {
         let step = self.state.step(step).clone();
-        let task = step.task.as_ref().and_then(|id| self.state.index_of(id));
+        let task = self.state.task_index(&step.task);
         let work = task.and_then(|task| self.state.tasks[task].work().cloned());
         if self.goes_wrong() && self.chance(10) {
             return Outcome::Lost("gone".into());
@@ -438,13 +428,13 @@ impl World {
                 self.implemented(task.unwrap(), &work.base, &work.rev)
             }
             (Purpose::Explore { .. }, _) => {
-                Outcome::Consulted(reply(ReplyBody::Answer(ExplorerAnswer {
+                Outcome::Consulted(Reply::without_usage(ReplyBody::Answer(ExplorerAnswer {
                     found: self.chance(50),
                     text: "so".into(),
                 })))
             }
             (Purpose::Review { .. } | Purpose::FinalReview, _) => {
-                Outcome::Consulted(reply(self.review()))
+                Outcome::Consulted(Reply::without_usage(self.review()))
             }
             (Purpose::Check, Some(work)) => self.checked(step.id, &work.rev),
             (Purpose::CheckBase, Some(work)) => self.checked(step.id, &work.base),
@@ -512,11 +502,11 @@ impl World {
             ]);
             report.wrong_check = self.chance(50).then(|| "wrong".into());
         }
-        let said = self
+        let body = self
             .failure()
             .unwrap_or(ReplyBody::Report(Box::new(report)));
         Outcome::Edited {
-            reply: reply(said),
+            reply: Reply::without_usage(body),
             work: Some(self.work(base, files)),
             flaws: Vec::new(),
         }
@@ -548,13 +538,5 @@ impl World {
             Failure::TimedOut { seconds: 1 },
         ];
         (self.goes_wrong() && self.chance(50)).then(|| ReplyBody::Failed(self.pick(&failures)))
-    }
-}
-
-fn reply(said: ReplyBody) -> Reply {
-    Reply {
-        body: said,
-        usage: Usage::default(),
-        denials: Vec::new(),
     }
 }
