@@ -6,6 +6,7 @@
 
 use crate::plan::commands::shell::ShellLexer;
 use crate::plan::commands::shell::ShellToken::*;
+use crate::plan::path;
 use crate::plan::wording::is_listed_in;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,11 +45,10 @@ pub(super) fn rules(commands: &[String]) -> Vec<AllowRule> {
         // the sake of `cat script | sh`, the agent could pipe anything into it.
         let allowed = parts
             .iter()
-            .map(|part| (part, determines_what_runs(&part.words)))
-            .filter(|(part, open)| *open || !part.has_input);
-        let by_part = allowed.map(|(part, open)| AllowRule {
+            .filter(|part| !part.has_input || determines_what_runs(&part.words));
+        let by_part = allowed.map(|part| AllowRule {
             command: part.words.join(" "),
-            allows_arguments: open,
+            allows_arguments: determines_what_runs(&part.words),
             redirects,
         });
         for rule in by_part.chain([AllowRule {
@@ -69,11 +69,7 @@ pub(super) fn rules(commands: &[String]) -> Vec<AllowRule> {
 /// what runs.
 fn determines_what_runs(words: &[&str]) -> bool {
     words.iter().any(|word| {
-        let name = word
-            .rsplit('/')
-            .next()
-            .unwrap_or(word)
-            .trim_matches(['"', '\'']);
+        let name = path::name(word).trim_matches(['"', '\'']);
         let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
         let is_launcher = is_listed_in(name, LAUNCHERS);
         let is_option =
@@ -159,7 +155,6 @@ fn parts(command: &str) -> Option<Vec<CommandPart<'_>>> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -225,7 +220,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(crate::plan::tests::seeded())]
 
         #[test]
         fn any_command_is_allowed_as_written(command in "[a-c2 é&|;<>()'\"\\\\$#\n]{0,24}") {

@@ -122,10 +122,9 @@ impl ReplyReader {
             }),
             Some(failure) => ReplyBody::Failed(failure),
             None => {
-                self.stream
-                    .message
-                    .lines()
-                    .for_each(|line| self.scanner.line(line));
+                for line in self.stream.message.lines() {
+                    self.scanner.line(line);
+                }
                 self.scanner
                     .finish()
                     .unwrap_or_else(|detail| ReplyBody::Failed(Failure::Unreadable { detail }))

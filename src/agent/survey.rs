@@ -4,6 +4,7 @@
 //! many names, asks for everything of some kind, or the user asks for more explorers.
 
 use crate::distinct::distinct;
+use crate::plan::wording::{ProseWords, is_camel_case, is_listed_in};
 
 /// The title and the question of each topic that is researched for a planner. Each goes to an
 /// explorer of its own.
@@ -49,18 +50,17 @@ pub fn divide_question(
     max_explorers: usize,
 ) -> Vec<QuestionShare> {
     let names = code_names(question);
+    let name_lists = |count| {
+        split_evenly(&names, count)
+            .map(|it| it.join(", "))
+            .collect()
+    };
     let parts: Vec<String> = match requested {
-        Some(count) if names.len() >= count.max(2 * NAMES_PER_EXPLORER) => {
-            split_evenly(&names, count)
-                .map(|it| it.join(", "))
-                .collect()
-        }
+        Some(count) if names.len() >= count.max(2 * NAMES_PER_EXPLORER) => name_lists(count),
         Some(count) => file_ranges(files, count),
         None if question.lines().count() > 1 && !asks_for_everything(question) => Vec::new(),
         None if names.len() >= 2 * NAMES_PER_EXPLORER => {
-            split_evenly(&names, max_explorers.min(names.len() / NAMES_PER_EXPLORER))
-                .map(|it| it.join(", "))
-                .collect()
+            name_lists(max_explorers.min(names.len() / NAMES_PER_EXPLORER))
         }
         None if asks_for_everything(question) => {
             file_ranges(files, max_explorers.min(files.len() / FILES_PER_EXPLORER))
@@ -83,28 +83,20 @@ pub fn divide_question(
 /// Whether the question asks for everything of some kind, so that the answers for parts of the tree
 /// add up to the whole.
 fn asks_for_everything(question: &str) -> bool {
-    let lower = question.to_lowercase();
-    let words: Vec<_> = lower
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .collect();
-    let opens_with = |verbs: &[&str]| words.first().is_some_and(|first| verbs.contains(first));
-    let is_total = words
-        .iter()
+    let wording = ProseWords::of(&question.to_lowercase());
+    let is_total = wording
+        .words()
         .take(4)
-        .any(|word| ["all", "every", "each", "everywhere"].contains(word));
-    opens_with(&["audit", "inventory"])
-        || (is_total && opens_with(&["find", "list", "show", "where", "check"]))
+        .any(|word| is_listed_in(word, "all every each everywhere"));
+    wording.starts_with_any("audit inventory")
+        || (is_total && wording.starts_with_any("find list show where check"))
 }
 
 /// The paths and symbols that the question mentions.
 fn code_names(question: &str) -> Vec<&str> {
     let is_code = |word: &str| {
-        let is_camel_case = word
-            .as_bytes()
-            .windows(2)
-            .any(|it| it[0].is_ascii_lowercase() && it[1].is_ascii_uppercase());
-        word.len() > 3 && (is_camel_case || word.contains(['_', '/', '.']) || word.contains("::"))
+        word.len() > 3
+            && (is_camel_case(word) || word.contains(['_', '/', '.']) || word.contains("::"))
     };
     let words = question.split([' ', '\t', '\n', ',']).filter_map(|word| {
         let bare = word.trim_matches(|c: char| !c.is_alphanumeric() && c != '_');
@@ -145,7 +137,7 @@ mod tests {
     }
 
     #[test]
-    fn only_a_sweep_or_the_user_fans_out() {
+    fn only_a_question_about_everything_or_the_user_adds_explorers() {
         let trace =
             "Why this?\nat a.rs\nat b.rs\nat c.rs\nat d.rs\nat e.rs\nat f.rs\nat g.rs\nat h.rs";
         for (question, files, requested, explorers) in [

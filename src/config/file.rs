@@ -113,37 +113,33 @@ impl ConfigFile {
 
     /// Everything that this file asks to run or copy.
     pub(super) fn approvables(&self) -> Vec<Approvable> {
-        let shell = |usage, commands: &Option<CommandList>| -> Vec<_> {
-            commands
-                .iter()
-                .flat_map(|list| &list.0)
-                .map(|command| Approvable::new(usage, command))
-                .collect()
-        };
-        let agents = self
-            .agents
-            .values()
-            .filter_map(|table| table.command.as_ref());
-        (agents.map(|argv| Approvable::argv(CommandUse::Agent, &argv.0)))
-            .chain(self.launcher_approvables())
-            .chain(
-                self.copy
-                    .iter()
-                    .flatten()
-                    .map(|path| Approvable::new(CommandUse::Copy, &path.0)),
-            )
-            .chain(shell(CommandUse::Setup, &self.setup))
-            .chain(shell(CommandUse::Check, &self.check))
-            .chain(
-                self.notify
-                    .iter()
-                    .map(|command| Approvable::new(CommandUse::Notify, &command.0)),
-            )
-            .collect()
+        let agents = self.agents.values().flat_map(|table| &table.command);
+        let mut all: Vec<_> = agents
+            .map(|argv| Approvable::argv(CommandUse::Agent, &argv.0))
+            .collect();
+        let mut add = |usage, text: &String| all.push(Approvable::new(usage, text));
+        for text in self.launcher_descriptions() {
+            add(CommandUse::Launcher, &text);
+        }
+        for path in self.copy.iter().flatten() {
+            add(CommandUse::Copy, &path.0);
+        }
+        for (usage, list) in [
+            (CommandUse::Setup, &self.setup),
+            (CommandUse::Check, &self.check),
+        ] {
+            for command in list.iter().flat_map(|list| &list.0) {
+                add(usage, command);
+            }
+        }
+        if let Some(command) = &self.notify {
+            add(CommandUse::Notify, &command.0);
+        }
+        all
     }
 
     /// An empty launcher needs approval too, because it would take steps out of the user's sandbox.
-    pub(super) fn launcher_approvables(&self) -> Vec<Approvable> {
+    fn launcher_descriptions(&self) -> Vec<String> {
         let commands = [
             (&self.launcher, ""),
             (&self.agent_launcher, "for agents: "),
@@ -157,11 +153,7 @@ impl ConfigFile {
             });
         let worker = self.worker.iter().map(|path| format!("its worker: {path}"));
         let copies = (self.send_copy == Some(true)).then(|| "is sent the `copy` files".to_owned());
-        commands
-            .chain(worker)
-            .chain(copies)
-            .map(|text| Approvable::new(CommandUse::Launcher, text))
-            .collect()
+        commands.chain(worker).chain(copies).collect()
     }
 }
 

@@ -70,8 +70,8 @@ pub struct Config {
     pub repository_approvables: Vec<Approvable>,
     /// The repository's own settings for each agent CLI.
     pub agent_settings: BTreeMap<BuiltInCli, ProjectSettings>,
-    /// The launcher settings that are in effect, whichever file they come from.
-    launcher_approvables: Vec<Approvable>,
+    /// What the two files together ask to run or copy.
+    merged_approvables: Vec<Approvable>,
     roles: BTreeMap<Role, String>,
     agents: BTreeMap<String, AgentTable>,
 }
@@ -82,7 +82,7 @@ impl Config {
         let file = repository.over(user);
         Self {
             launchers: Launchers::new(&file),
-            launcher_approvables: file.launcher_approvables(),
+            merged_approvables: file.approvables(),
             // `--reviewer` overrides what the files say under [roles] for every role that reviews,
             // and `--agent` does the same for the other roles.
             roles: (file.roles.into_iter())
@@ -121,10 +121,10 @@ impl Config {
             concern_limit: file.concern_limit.unwrap_or(5),
             agent_timeout: file
                 .agent_timeout
-                .map_or(Duration::from_secs(30 * 60), |time| time.0),
+                .map_or(Duration::from_mins(30), |time| time.0),
             check_timeout: file
                 .check_timeout
-                .map_or(Duration::from_secs(15 * 60), |time| time.0),
+                .map_or(Duration::from_mins(15), |time| time.0),
             capacity_wait: file
                 .capacity_wait
                 .map_or(Duration::from_secs(15), |time| time.0),
@@ -164,20 +164,12 @@ impl Config {
     /// Everything in `repository_approvables`, and also the launchers, copied files and notify
     /// command from the user's own file.
     pub fn approvables(&self) -> impl Iterator<Item = Approvable> {
-        (self
-            .repository_approvables
-            .iter()
-            .chain(&self.launcher_approvables)
-            .cloned())
-        .chain(
-            self.copy
-                .iter()
-                .map(|path| Approvable::new(CommandUse::Copy, path)),
-        )
-        .chain(
-            self.notify
-                .iter()
-                .map(|command| Approvable::new(CommandUse::Notify, command)),
-        )
+        let own = self.merged_approvables.iter().filter(|it| {
+            matches!(
+                it.usage,
+                CommandUse::Launcher | CommandUse::Copy | CommandUse::Notify
+            )
+        });
+        self.repository_approvables.iter().chain(own).cloned()
     }
 }

@@ -11,11 +11,14 @@ fn config(user: &str, repository: &str, flags: &FlagSettings) -> Result<Config> 
     ))
 }
 
+fn repository_config(text: &str) -> Result<Config> {
+    config("", text, &FlagSettings::default())
+}
+
 fn team(repository: &str, installed: &[&str]) -> Result<Team> {
-    Team::new(
-        &config("", repository, &FlagSettings::default())?,
-        &|program| installed.contains(&program),
-    )
+    Team::new(&repository_config(repository)?, &|program| {
+        installed.contains(&program)
+    })
 }
 
 #[test]
@@ -39,18 +42,9 @@ fn flags_win_over_the_repository_which_wins_over_the_user() {
 
 #[test]
 fn a_file_saved_on_windows_reads_like_a_clean_one() {
-    let clean = config(
-        "",
-        "check = ['make']\nkeep = ['web/cache']\n",
-        &FlagSettings::default(),
-    )
-    .unwrap();
-    let saved = config(
-        "",
-        "\u{feff}check = 'make'\r\nkeep = ['.\\web\\cache\\']\r\n",
-        &FlagSettings::default(),
-    )
-    .unwrap();
+    let clean = repository_config("check = ['make']\nkeep = ['web/cache']\n").unwrap();
+    let saved =
+        repository_config("\u{feff}check = 'make'\r\nkeep = ['.\\web\\cache\\']\r\n").unwrap();
     assert_eq!(saved, clean);
 }
 
@@ -75,7 +69,7 @@ fn bad_settings_name_their_cause() {
         ("[agents.x]\ncommand = []", "needs a program"),
         ("[agents.x]\nmodels = { big = 'y' }", "expected a tier"),
     ] {
-        let error = config("", text, &FlagSettings::default()).unwrap_err();
+        let error = repository_config(text).unwrap_err();
         assert!(
             error.kind == ErrorKind::Usage && error.message.contains(cause),
             "{text}: {error}"
@@ -128,7 +122,7 @@ fn a_roles_model_wins_over_its_tiers() {
 }
 
 #[test]
-fn an_agent_is_label_with_its_model() {
+fn an_agent_is_labelled_with_its_model() {
     let team = team("reviewer = 'codex'", &["claude", "codex"]).unwrap();
     let label = |role| {
         team.agent(role)

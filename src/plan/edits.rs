@@ -6,7 +6,7 @@
 use super::Format;
 use super::blocks::{self, BlockType};
 use super::markdown::{fields, hash, heading};
-use super::wording::{ProseWords, is_listed_in};
+use super::wording::{ProseWords, is_listed_in, trimmed_lines};
 
 /// Further words that a status may consist of, besides those that [`heading::parse_status`] knows.
 const STATUS_WORDS: &str =
@@ -71,10 +71,7 @@ impl<'a> UnhashedText<'a> {
         let mut unhashed = Self::default();
         for (index, block) in blocks::parse(text).iter().enumerate() {
             let written = &text[block.span.clone()];
-            let mut lines = written
-                .lines()
-                .map(str::trim)
-                .filter(|line| !line.is_empty());
+            let mut lines = trimmed_lines(written);
             match (block.kind, block.value_of(fields::STATUS)) {
                 (BlockType::Ignored, _) if written.contains("<!--") => unhashed.lines.extend(lines),
                 (BlockType::Heading { .. }, _) if index == 0 => {

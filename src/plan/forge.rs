@@ -7,7 +7,7 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 
 /// The zero-width space that is put inside a reference or a mention.
 pub const BREAK: char = '\u{200b}';
@@ -51,11 +51,7 @@ pub fn break_closing_references(text: &str) -> String {
 /// Keeps JSON from closing an issue, by writing the first digit of the issue's number as an escape.
 /// The JSON's value stays exactly the same.
 pub fn escape_closing_references(json: &str) -> String {
-    CLOSING
-        .replace_all(json, |found: &Captures| {
-            format!("{}\\u003{}", &found[1], &found[2])
-        })
-        .into_owned()
+    CLOSING.replace_all(json, r"${1}\u003${2}").into_owned()
 }
 
 pub fn closes_issue(text: &str) -> bool {
@@ -68,9 +64,7 @@ pub fn restore_references(text: &str) -> String {
 }
 
 fn broken<'a>(pattern: &Regex, text: &'a str) -> Cow<'a, str> {
-    pattern.replace_all(text, |found: &Captures| {
-        format!("{}{BREAK}{}", &found[1], &found[2])
-    })
+    pattern.replace_all(text, format!("${{1}}{BREAK}${{2}}"))
 }
 
 #[cfg(test)]

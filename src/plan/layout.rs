@@ -60,18 +60,17 @@ impl RepoLayout {
         {
             Some(root) => without_worktree(path[root.len()..].trim_start_matches('/')).to_owned(),
             // Some authors write `/src/a.ts` for a path from the top of the repository.
-            None => match path
-                .strip_prefix('/')
-                .and_then(|rest| Some((rest, rest.split_once('/')?.0)))
-            {
-                Some((rest, top))
-                    if !is_system_path(path)
-                        && (self.knows(top) || is_listed_in(top, "src docs tests")) =>
+            None => {
+                if let Some(rest) = path.strip_prefix('/')
+                    && let Some((top, _)) = rest.split_once('/')
+                    && !is_system_path(path)
+                    && (self.knows(top) || is_listed_in(top, "src docs tests"))
                 {
                     rest.to_owned()
+                } else {
+                    path.to_owned()
                 }
-                _ => path.to_owned(),
-            },
+            }
         }
     }
 }

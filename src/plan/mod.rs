@@ -32,7 +32,7 @@ mod read;
 pub mod scope;
 mod source;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod tier;
 mod tree;
 mod validate;

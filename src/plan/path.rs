@@ -1,7 +1,7 @@
 //! Reads paths as plans write them: with line ranges, braces, placeholders and backslashes. It
 //! works on the text alone, and never looks at the file system.
 
-use super::wording::is_listed_in;
+use super::wording::{Joined, has_prefix, is_listed_in};
 use crate::text::{compose_accents, starts_with_digit};
 
 /// Braces that would make more paths than this stay a glob.
@@ -73,11 +73,10 @@ fn has_drive(path: &str) -> bool {
 }
 
 pub fn is_absolute(path: &str) -> bool {
-    let starts = ["/", "~/", "$HOME", "${HOME}"];
     path == "~"
         || has_drive(path)
         || is_within(path, TOP)
-        || starts.iter().any(|start| path.starts_with(start))
+        || has_prefix(path, &["/", "~/", "$HOME", "${HOME}"])
 }
 
 /// Whether a normalised path lies outside the repository.
@@ -109,6 +108,17 @@ pub fn name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
+/// A file's name without its last dot and what follows that.
+pub fn stem(path: &str) -> &str {
+    let name = name(path);
+    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
+}
+
+/// Whether any name in the path is in `vocabulary`.
+pub fn has_component(path: &str, vocabulary: &str) -> bool {
+    path.split('/').any(|name| is_listed_in(name, vocabulary))
+}
+
 /// The names between a path's slashes.
 pub fn components(path: &str) -> impl Iterator<Item = &str> {
     path.split('/').filter(|part| !part.is_empty())
@@ -132,9 +142,13 @@ pub fn is_within(path: &str, directory: &str) -> bool {
         .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
-pub fn is_document(path: &str) -> bool {
+fn has_extension(path: &str, vocabulary: &str) -> bool {
     extension(path)
-        .is_some_and(|extension| is_listed_in(&extension.to_ascii_lowercase(), DOCUMENT_EXTENSIONS))
+        .is_some_and(|extension| is_listed_in(&extension.to_ascii_lowercase(), vocabulary))
+}
+
+pub fn is_document(path: &str) -> bool {
+    has_extension(path, DOCUMENT_EXTENSIONS)
 }
 
 /// Whether a normalised word could name a file at all, unlike a call, a URL, a flag or a variable.
@@ -152,15 +166,12 @@ pub fn is_possible(path: &str) -> bool {
 
 /// Whether a normalised word is plainly a file's name, unlike `user.name` or `and/or`.
 pub fn is_file(path: &str) -> bool {
-    let has_usual_extension = extension(path)
-        .is_some_and(|extension| is_listed_in(&extension.to_ascii_lowercase(), OTHER_EXTENSIONS));
-    let is_hidden = name(path).starts_with('.') && extension(path).is_some();
+    let is_hidden_or_nested = name(path).starts_with('.') || path.contains('/');
     is_possible(path)
-        && (has_usual_extension
+        && (has_extension(path, OTHER_EXTENSIONS)
             || is_document(path)
-            || is_hidden
             || is_listed_in(name(path), NAMES_WITHOUT_EXTENSION)
-            || (path.contains('/') && extension(path).is_some()))
+            || (is_hidden_or_nested && extension(path).is_some()))
 }
 
 /// Expands `a/{b,c}.rs` into `a/b.rs` and `a/c.rs`.
@@ -200,7 +211,7 @@ pub fn with_wildcards(path: &str) -> String {
             name_with_wildcards(name)
         }
     });
-    names.collect::<Vec<_>>().join("/")
+    names.joined("/")
 }
 
 fn name_with_wildcards(name: &str) -> String {

@@ -20,6 +20,26 @@ pub fn task(body: &str) -> Task {
         .remove(0)
 }
 
+/// Property tests try the same cases on every run, and write no file.
+pub fn seeded() -> ProptestConfig {
+    ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
+}
+
+/// Each case is a task's body, and what `describe` must say of that task.
+pub fn assert_tasks(cases: &[(&str, &str)], describe: fn(Task) -> String) {
+    let found = cases
+        .iter()
+        .map(|(body, expected)| (body, describe(task(body)), expected));
+    let wrong: Vec<_> = found
+        .filter(|(_, found, expected)| found != *expected)
+        .collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
 /// The facts that a run acts on, as one line for each task.
 fn understood(text: &str) -> Vec<String> {
     let line = |task: &Task| {
@@ -251,8 +271,7 @@ proptest! {
     #![proptest_config(ProptestConfig {
         cases: 400,
         rng_seed: RngSeed::Fixed(6),
-        failure_persistence: None,
-        ..ProptestConfig::default()
+        ..seeded()
     })]
 
     #[test]

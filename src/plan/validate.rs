@@ -9,6 +9,7 @@ use super::{Plan, Source, Task, blocks, path, scope};
 use crate::distinct::distinct;
 use crate::error::{Error, Result};
 use crate::id::TaskId;
+use crate::plan::wording::has_prefix;
 
 const SPLIT_HINT: &str = "split it into several plans";
 
@@ -16,11 +17,7 @@ const SPLIT_HINT: &str = "split it into several plans";
 /// time on it.
 pub fn refuse_oversized(source: &Source) -> Result<()> {
     const MAX_MARKED_LINES: usize = 20 * MAX_TASKS;
-    let is_marked = |line: &&str| {
-        ["#", "- [", "* [", "+ ["]
-            .iter()
-            .any(|mark| line.starts_with(mark))
-    };
+    let is_marked = |line: &&str| has_prefix(line, &["#", "- [", "* [", "+ ["]);
     let Some(line) = source
         .text
         .lines()
@@ -149,14 +146,11 @@ impl ErrorLocator<'_> {
         label: &str,
     ) -> Error {
         let (start, text) = self.text(task);
-        let found = text[skip..]
-            .find(word)
-            .filter(|_| !word.is_empty())
-            .map(|offset| start + skip + offset);
-        let span = found
-            .map(|offset| offset..offset + word.len())
-            .or_else(|| self.spans.get(task).cloned());
-        self.source.error(span.unwrap_or(0..0), message, label)
+        let span = match text[skip..].find(word) {
+            Some(at) if !word.is_empty() => start + skip + at..start + skip + at + word.len(),
+            _ => self.spans.get(task).cloned().unwrap_or_default(),
+        };
+        self.source.error(span, message, label)
     }
 }
 

@@ -1,7 +1,10 @@
-//! Looks for known words in prose, such as a label, a heading or a sentence of a plan.
+//! Cuts text into lines and words, and looks for known words in it, as in a label, a heading or a
+//! sentence of a plan.
 //!
 //! A *vocabulary* is a string of entries with spaces between them, such as `"verify check
 //! by-hand"`. A hyphen joins the words of an entry that is a phrase.
+
+use std::borrow::Borrow;
 
 /// Whether `word` is exactly one of the entries of `vocabulary`.
 pub fn is_listed_in(word: &str, vocabulary: &str) -> bool {
@@ -13,6 +16,51 @@ pub fn is_listed_in(word: &str, vocabulary: &str) -> bool {
             .any(|known| known == word)
 }
 
+pub fn has_prefix(text: &str, prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| text.starts_with(prefix))
+}
+
+pub fn has_suffix(text: &str, suffixes: &[&str]) -> bool {
+    suffixes.iter().any(|suffix| text.ends_with(suffix))
+}
+
+pub fn has_substring(text: &str, parts: &[&str]) -> bool {
+    parts.iter().any(|part| text.contains(part))
+}
+
+pub fn is_camel_case(word: &str) -> bool {
+    word.as_bytes()
+        .windows(2)
+        .any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase())
+}
+
+pub fn first_line(text: &str) -> &str {
+    text.lines().next().unwrap_or("")
+}
+
+/// The lines that are not blank, without the space around them.
+pub fn trimmed_lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().map(str::trim).filter(|line| !line.is_empty())
+}
+
+/// The text before the first of `separators`, or all of it if it has none.
+pub fn up_to<'a>(text: &'a str, separators: &[&str]) -> &'a str {
+    let end = separators
+        .iter()
+        .filter_map(|separator| text.find(separator))
+        .min();
+    &text[..end.unwrap_or(text.len())]
+}
+
+/// Gives an iterator of strings the `join` of a slice.
+pub trait Joined: Iterator<Item: Borrow<str>> + Sized {
+    fn joined(self, separator: &str) -> String {
+        Vec::from_iter(self).join(separator)
+    }
+}
+
+impl<I: Iterator<Item: Borrow<str>>> Joined for I {}
+
 /// Prose in lower case, cut into words, so that case, spacing and emphasis make no difference.
 pub struct ProseWords {
     /// The words, with hyphens between them.
@@ -21,12 +69,11 @@ pub struct ProseWords {
 
 impl ProseWords {
     pub fn of(text: &str) -> Self {
-        let words: Vec<&str> = text
+        let words = text
             .split(|c: char| !c.is_alphanumeric())
-            .filter(|word| !word.is_empty())
-            .collect();
+            .filter(|word| !word.is_empty());
         Self {
-            joined: words.join("-").to_lowercase(),
+            joined: words.joined("-").to_lowercase(),
         }
     }
 

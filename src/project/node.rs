@@ -7,7 +7,7 @@ use super::ecosystem::CacheKind::*;
 use super::ecosystem::{Ecosystem, TypicalManifest};
 use super::project_dir::{ProjectDir, WorkspaceMembers};
 use crate::plan::scope;
-use crate::plan::wording::is_listed_in;
+use crate::plan::wording::{has_substring, is_listed_in, up_to};
 
 pub(super) const ECOSYSTEM: Ecosystem = Ecosystem {
     detect,
@@ -258,20 +258,20 @@ impl<'a> NodePackage<'a> {
     /// The script to use as the check: a test script if it has tests to run, or else a build script
     /// if there are sources.
     fn checking_script(&self) -> Option<&'static str> {
-        let test = TEST_SCRIPTS
-            .into_iter()
-            .find_map(|name| Some((name, self.script(name)?)));
-        test.filter(|(_, words)| self.has_tests_for(words))
-            .map(|(name, _)| name)
-            .or_else(|| {
-                let build = BUILD_SCRIPTS
-                    .into_iter()
-                    .find(|name| self.script(name).is_some());
-                build.filter(|_| {
-                    self.location
-                        .any_file(|path| is_source(path) && !scope::is_configuration(path))
-                })
-            })
+        let first_of = |names: &[&'static str]| {
+            names
+                .iter()
+                .find_map(|&name| Some((name, self.script(name)?)))
+        };
+        if let Some((test, words)) = first_of(&TEST_SCRIPTS)
+            && self.has_tests_for(&words)
+        {
+            return Some(test);
+        }
+        let (build, _) = first_of(&BUILD_SCRIPTS)?;
+        self.location
+            .any_file(|path| is_source(path) && !scope::is_configuration(path))
+            .then_some(build)
     }
 
     /// Whether a test script has anything to run yet; most runners fail when they find nothing.
@@ -282,11 +282,7 @@ impl<'a> NodePackage<'a> {
                 .any(|word| is_listed_in(scope::split(word).1, wanted))
         };
         if has_word("vitest jest jest.js react-scripts playwright bun turbo -r --workspaces") {
-            let is_suite = |path: &str| {
-                [".test.", ".spec.", "__tests__/"]
-                    .iter()
-                    .any(|part| path.contains(part))
-            };
+            let is_suite = |path: &str| has_substring(path, &[".test.", ".spec.", "__tests__/"]);
             self.location
                 .any_file(|path| is_suite(path) && is_source(path))
         } else if has_word("mocha ava tap jasmine --test") {
@@ -309,9 +305,7 @@ fn is_source(path: &str) -> bool {
 
 /// Reads the list under `packages:` in `pnpm-workspace.yaml`, in YAML's block or flow style.
 fn pnpm_packages(yaml: &str) -> Vec<String> {
-    let mut lines = yaml
-        .lines()
-        .map(|line| line.split('#').next().unwrap_or(line));
+    let mut lines = yaml.lines().map(|line| up_to(line, &["#"]));
     let first = lines.find_map(|line| line.strip_prefix("packages:"));
     let rest = lines.take_while(|line| !line.starts_with(char::is_alphabetic));
     let items = first

@@ -7,7 +7,6 @@ use super::detected::{Project, Setup};
 use crate::id::Digest;
 use crate::plan::Tree;
 use crate::plan::scope::{self, Scope, ScopeMatcher};
-use crate::plan::wording::is_listed_in;
 
 #[derive(Clone)]
 pub(super) struct ProjectDir<'a> {
@@ -51,6 +50,10 @@ impl<'a> ProjectDir<'a> {
                 .trim_start_matches('\u{feff}')
                 .to_owned(),
         )
+    }
+
+    pub fn file_contains(&self, name: &str, wanted: &str) -> bool {
+        self.text(name).is_some_and(|text| text.contains(wanted))
     }
 
     /// A manifest that does not parse is read as empty, because its own tool will say what is wrong
@@ -154,7 +157,7 @@ impl<'a> ProjectDir<'a> {
 pub(super) fn is_foreign(path: &str) -> bool {
     const NAMES: &str =
         "node_modules vendor third_party fixtures __fixtures__ testdata template templates";
-    path.split('/').any(|name| is_listed_in(name, NAMES))
+    crate::plan::path::has_component(path, NAMES)
 }
 
 pub(super) fn quoted(word: &str) -> String {
@@ -217,13 +220,15 @@ impl TomlDocument {
         self.get(key)?.as_str()
     }
 
-    pub fn strings(&self, key: &str) -> Vec<String> {
-        let items = self
-            .get(key)
+    pub fn list(&self, key: &str) -> &[toml::Value] {
+        self.get(key)
             .and_then(toml::Value::as_array)
-            .into_iter()
-            .flatten();
-        items
+            .map_or(&[], Vec::as_slice)
+    }
+
+    pub fn strings(&self, key: &str) -> Vec<String> {
+        self.list(key)
+            .iter()
             .filter_map(|item| item.as_str().map(String::from))
             .collect()
     }

@@ -8,6 +8,7 @@ use super::ecosystem::CacheKind::*;
 use super::ecosystem::{Ecosystem, TypicalManifest};
 use super::project_dir::{ProjectDir, TomlDocument, WorkspaceMembers, quoted};
 use crate::plan::scope;
+use crate::plan::wording::{Joined, has_substring};
 
 pub(super) const ECOSYSTEM: Ecosystem = Ecosystem {
     detect,
@@ -88,10 +89,7 @@ fn manifest(location: &ProjectDir) -> Option<&'static str> {
         // A module of a package may be called setup.py too.
         !is_support_dir
             && location.has(name)
-            && (*name != "setup.py"
-                || location
-                    .text(name)
-                    .is_some_and(|it| it.contains("setuptools")))
+            && (*name != "setup.py" || location.file_contains(name, "setuptools"))
     })
 }
 
@@ -194,9 +192,10 @@ impl<'a> PythonProject<'a> {
             "tool.setuptools_scm.write_to",
             "tool.hatch.build.hooks.vcs.version-file",
         ];
-        let compiles = ["maturin", "Cython", "cython", "ext_modules"]
-            .iter()
-            .any(|sign| self.inputs_text.contains(sign));
+        let compiles = has_substring(
+            &self.inputs_text,
+            &["maturin", "Cython", "cython", "ext_modules"],
+        );
         let versions = VERSION_FILES
             .into_iter()
             .filter_map(|key| self.pyproject.text(key));
@@ -209,10 +208,7 @@ impl<'a> PythonProject<'a> {
 
     fn install(&self, needs_pytest: bool) -> String {
         if self.location.has("uv.lock") || !self.workspace().is_empty() {
-            let is_locked = self
-                .location
-                .text("uv.lock")
-                .is_some_and(|lock| lock.contains("name = \"pytest\""));
+            let is_locked = self.location.file_contains("uv.lock", "name = \"pytest\"");
             let pytest = if needs_pytest && !is_locked {
                 " && uv pip install --python .venv pytest"
             } else {
@@ -233,14 +229,16 @@ impl<'a> PythonProject<'a> {
             )
         };
         let mut wanted = self.requirements();
-        wanted.extend(
-            (needs_pytest && !wanted.iter().any(|it| it == "pytest")).then(|| "pytest".to_owned()),
-        );
-        let wanted: Vec<_> = wanted.iter().map(|word| quoted(word)).collect();
+        if needs_pytest && !wanted.iter().any(|it| it == "pytest") {
+            wanted.push("pytest".to_owned());
+        }
         if wanted.is_empty() {
             create.to_owned()
         } else {
-            format!("{create} && {install} {}", wanted.join(" "))
+            format!(
+                "{create} && {install} {}",
+                wanted.iter().map(|word| quoted(word)).joined(" ")
+            )
         }
     }
 
@@ -280,7 +278,7 @@ impl<'a> PythonProject<'a> {
         let toml = &self.pyproject;
         let is_off = |key| toml.get(key).and_then(toml::Value::as_bool) == Some(false);
         let is_package = toml.has("build-system")
-            || self.location.text("setup.py").is_some_and(|script| script.contains("setuptools"))
+            || self.location.file_contains("setup.py", "setuptools")
             // With no build system named, setuptools finds the packages itself, which is only reliable under `src`.
             || (toml.has("project") && self.location.child("src").any_file(|path| path.ends_with(".py")));
         is_package
@@ -316,18 +314,14 @@ impl<'a> PythonProject<'a> {
             wanted.extend(["-e".to_owned(), project]);
         } else {
             wanted.extend(toml.strings("project.dependencies"));
-            wanted.extend(
-                extras.iter().flat_map(|name| {
-                    toml.strings(&format!("project.optional-dependencies.{name}"))
-                }),
-            );
+            for name in extras {
+                wanted.extend(toml.strings(&format!("project.optional-dependencies.{name}")));
+            }
             poetry.push("tool.poetry.dependencies".to_owned());
         }
-        wanted.extend(
-            self.groups()
-                .iter()
-                .flat_map(|name| toml.strings(&format!("dependency-groups.{name}"))),
-        );
+        for name in self.groups() {
+            wanted.extend(toml.strings(&format!("dependency-groups.{name}")));
+        }
         wanted.extend(toml.strings("tool.uv.dev-dependencies"));
         // Poetry's version syntax is not pip's, so these go by name alone.
         let tables = poetry.iter().filter_map(|key| toml.get(key)?.as_table());
@@ -339,12 +333,9 @@ impl<'a> PythonProject<'a> {
         );
         // An extra may include another as `project[extra]`. That is dropped, or pip would download
         // the project itself.
-        let itself = toml.text("project.name").map(|name| format!("{name}["));
-        wanted.retain(|requirement| {
-            itself
-                .as_ref()
-                .is_none_or(|itself| !requirement.starts_with(itself))
-        });
+        if let Some(name) = toml.text("project.name") {
+            wanted.retain(|requirement| !requirement.starts_with(&format!("{name}[")));
+        }
         wanted
     }
 
@@ -354,13 +345,9 @@ impl<'a> PythonProject<'a> {
         let mut groups: Vec<&str> = self.development("dependency-groups").collect();
         let mut next = 0;
         while let Some(name) = groups.get(next) {
-            let items = self
-                .pyproject
-                .get(&format!("dependency-groups.{name}"))
-                .and_then(toml::Value::as_array);
+            let items = self.pyproject.list(&format!("dependency-groups.{name}"));
             for included in items
-                .into_iter()
-                .flatten()
+                .iter()
                 .filter_map(|item| item.get("include-group")?.as_str())
             {
                 if !groups.contains(&included) {

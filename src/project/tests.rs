@@ -1,4 +1,5 @@
 use super::*;
+use crate::plan::wording::Joined;
 
 /// Each file is its path, then perhaps `=` and its text.
 struct Files<'a>(&'a [&'a str]);
@@ -36,8 +37,7 @@ fn checks(projects: Vec<Project>) -> String {
     projects
         .into_iter()
         .filter_map(|project| project.check)
-        .collect::<Vec<_>>()
-        .join("; ")
+        .joined("; ")
 }
 
 fn setup(files: &[&str]) -> Option<Setup> {

@@ -4,13 +4,14 @@
 //! Codex has no list of allowed commands. It runs any command, inside a sandbox of the operating
 //! system.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::settings::{ProjectSettings, SettingsSpec, set};
+use super::settings::{ProjectSettings, SettingsSpec, members, set};
 use super::stream::{list_at, text_at, token_usage};
 use super::{CliCall, CliSpec, Invocation, StreamState};
 use crate::agent::Permissions;
 use crate::agent::reply::{Failure, excerpt, last_lines};
+use crate::plan::wording::{Joined, has_prefix, has_substring};
 
 pub(super) const CLI: CliSpec = CliSpec {
     name: "codex",
@@ -69,7 +70,7 @@ fn prepare(call: &CliCall, invocation: &mut Invocation) {
         "unbounded_connection_retries",
     ]);
     invocation.args(["-c", "agents.enabled=false"]);
-    invocation.args(call.model.into_iter().flat_map(|model| ["--model", model]));
+    invocation.model(call);
     let profile = permission_profile(call);
     match (&profile, call.access) {
         (Some(profile), _) => {
@@ -88,15 +89,12 @@ fn prepare(call: &CliCall, invocation: &mut Invocation) {
         // Allow rules, hooks and the notify program would each run a command outside the sandbox.
         invocation.args((!call.settings.has_command_rules).then_some("--ignore-rules"));
         invocation.args(["--disable", "hooks", "-c", "notify=[]"]);
-    } else if let Some(paths) = call
-        .settings
-        .restrictions
-        .get("filesystem")
-        .and_then(|it| it[WORKSPACE].as_object())
-    {
+    } else if let Some(filesystem) = call.settings.restrictions.get("filesystem") {
         // The sandbox puts an empty file at each restricted path that does not exist, and does not
         // always remove it.
-        invocation.placeholders.extend(paths.keys().cloned());
+        invocation
+            .placeholders
+            .extend(members(&filesystem[WORKSPACE]).map(|(path, _)| path.clone()));
     }
     invocation.args(["-"]);
 }
@@ -138,7 +136,7 @@ fn read_stderr_line(line: &str, state: &mut StreamState) {
 fn diagnose(code: i32, stderr: &str) -> Option<Failure> {
     let error = stderr
         .lines()
-        .find(|line| line.starts_with("error: ") || line.starts_with("Error"))?;
+        .find(|line| has_prefix(line, &["error: ", "Error"]))?;
     if code == 2 || error.contains("Unknown feature flag") || error.contains("for -c/--config") {
         Some(CLI.unknown_flag(error))
     } else if error.contains("config") {
@@ -205,11 +203,10 @@ fn read_item(item: &Value, is_complete: bool, state: &mut StreamState) -> Option
             last_lines(text_at(item, "/aggregated_output"))
         )),
         ("file_change", true) => {
-            let paths: Vec<&str> = list_at(item, "/changes")
+            let paths = list_at(item, "/changes")
                 .iter()
-                .map(|change| text_at(change, "/path"))
-                .collect();
-            Some(format!("Edit: {}", paths.join(", ")))
+                .map(|change| text_at(change, "/path"));
+            Some(format!("Edit: {}", paths.joined(", ")))
         }
         ("error", true) => Some(text_at(item, "/message").to_owned()),
         _ => None,
@@ -228,14 +225,12 @@ fn unwrapped_command(item: &Value) -> String {
 /// Codex's error events carry no code, so the kind of failure is read from the CLI's fixed phrases.
 fn classify_error(message: &str) -> Failure {
     let lower = message.to_lowercase();
-    let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
+    let mentions = |phrases: &[&str]| has_substring(&lower, phrases);
     let status = ["unexpected status ", "last status: ", "\"status\":"]
         .iter()
         .find_map(|label| lower.split_once(label)?.1.get(..3)?.parse().ok());
     if mentions(&["context window", "exceeds the maximum length"]) {
-        Failure::BriefTooLong {
-            detail: excerpt(message),
-        }
+        Failure::too_long(message)
     } else if mentions(&["model"])
         && mentions(&["does not exist", "is not supported", "model_not_found"])
     {
@@ -253,8 +248,9 @@ fn classify_error(message: &str) -> Failure {
         "at capacity",
         "high demand",
         "out of credits",
-    ]) || mentions(&["connection failed", "stream disconnected"])
-    {
+        "connection failed",
+        "stream disconnected",
+    ]) {
         CLI.no_capacity(message)
     } else {
         CLI.http_failure(status.unwrap_or_default(), message)
@@ -271,23 +267,19 @@ fn add_restrictions(settings: &mut ProjectSettings, file: &Value) {
         profiles[name]["extends"].as_str()
     });
     // Profiles may extend each other in a cycle, so the walk is bounded.
-    for name in chosen.take(profiles.as_object().map_or(0, Map::len)) {
-        for (path, access) in profiles[name]["filesystem"]
-            .as_object()
-            .into_iter()
-            .flatten()
-        {
+    for name in chosen.take(members(profiles).count()) {
+        for (path, access) in members(&profiles[name]["filesystem"]) {
             if is_denial(access) && !path.starts_with(':') {
-                set(restrictions, &["filesystem", path], "deny".into());
+                set(restrictions, &["filesystem", path], "deny");
             }
-            for (below, access) in access.as_object().into_iter().flatten() {
+            for (below, access) in members(access) {
                 let is_known = restrictions
                     .get("filesystem")
                     .is_some_and(|paths| paths[path].get(below).is_some());
                 if is_denial(access) {
-                    set(restrictions, &["filesystem", path, below], "deny".into());
+                    set(restrictions, &["filesystem", path, below], "deny");
                 } else if access == "read" && path == WORKSPACE && below != "." && !is_known {
-                    set(restrictions, &["filesystem", path, below], "read".into());
+                    set(restrictions, &["filesystem", path, below], "read");
                 }
             }
         }

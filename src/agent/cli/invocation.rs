@@ -43,6 +43,13 @@ impl Invocation {
         self.env.push((name.to_owned(), value.to_owned()));
     }
 
+    /// Passes the call's model after `--model`, if the call names one.
+    pub(super) fn model(&mut self, call: &CliCall) {
+        if let Some(model) = call.model {
+            self.args(["--model", model]);
+        }
+    }
+
     /// Adds a file to write, and passes its path to the CLI after `flag`.
     pub(super) fn file(&mut self, flag: &str, path: PathBuf, content: String) {
         self.args([flag, &path.to_string_lossy()]);

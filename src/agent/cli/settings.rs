@@ -8,7 +8,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::agent::Failure;
 
@@ -109,7 +109,7 @@ impl ProjectSettings {
     /// Adds a variable that needs approval, unless the settings already give it a value.
     pub fn add_variable(&mut self, name: &str, value: &str) {
         if self.variables().all(|(known, _)| known != name) {
-            set(&mut self.approvable, &["env", name], value.into());
+            set(&mut self.approvable, &["env", name], value);
         }
     }
 
@@ -150,12 +150,7 @@ impl ProjectSettings {
 
     /// The variables that the settings give the CLI.
     pub(super) fn variables(&self) -> impl Iterator<Item = (&str, String)> {
-        let variables = self
-            .approvable
-            .get("env")
-            .and_then(Value::as_object)
-            .into_iter()
-            .flatten();
+        let variables = self.approvable.get("env").into_iter().flat_map(members);
         variables.map(|(name, value)| (name.as_str(), as_text(value)))
     }
 
@@ -171,21 +166,22 @@ impl ProjectSettings {
 /// Parses a JSON settings file, which may have comments.
 pub(super) fn parse_json(text: &str) -> Result<Value, String> {
     let text = text.trim_start_matches('\u{feff}');
-    let parsed: serde_json::Result<Map<_, _>> = match serde_json::from_str(text) {
-        Err(_) if text.trim().is_empty() => Ok(Map::new()),
-        Err(_) => {
-            let string_or_comment = regex::Regex::new(r#"("(?:\\.|[^"\\])*")|//.*|(?s:/\*.*?\*/)"#);
-            serde_json::from_str(
-                &string_or_comment
-                    .expect("the pattern is fixed")
-                    .replace_all(text, "$1"),
-            )
-        }
-        parsed => parsed,
-    };
-    parsed
+    if text.trim().is_empty() {
+        return Ok(json!({}));
+    }
+    serde_json::from_str(text)
+        .or_else(|_| {
+            let string_or_comment = regex::Regex::new(r#"("(?:\\.|[^"\\])*")|//.*|(?s:/\*.*?\*/)"#)
+                .expect("the pattern is fixed");
+            serde_json::from_str(&string_or_comment.replace_all(text, "$1"))
+        })
         .map(Value::Object)
         .map_err(|error| format!("it is no JSON object, as line {} shows", error.line()))
+}
+
+/// The members of an object. Any other value has none.
+pub(super) fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
 }
 
 /// A string without its quotes, or any other value as JSON.
@@ -196,10 +192,10 @@ pub(super) fn as_text(value: &Value) -> String {
 }
 
 /// Merges `value` over whatever `settings` has at `path`.
-pub(super) fn set(settings: &mut Map<String, Value>, path: &[&str], value: Value) {
-    let nested = path[1..].iter().rfold(value, |value, key| {
-        Value::Object(Map::from_iter([((*key).into(), value)]))
-    });
+pub(super) fn set(settings: &mut Map<String, Value>, path: &[&str], value: impl Into<Value>) {
+    let nested = path[1..]
+        .iter()
+        .rfold(value.into(), |value, key| json!({*key: value}));
     merge(settings.entry(path[0]).or_insert(Value::Null), nested);
 }
 
@@ -208,9 +204,9 @@ pub(super) fn set(settings: &mut Map<String, Value>, path: &[&str], value: Value
 fn merge(earlier: &mut Value, later: Value) {
     match (earlier, later) {
         (Value::Object(earlier), Value::Object(later)) => {
-            later
-                .into_iter()
-                .for_each(|(key, value)| merge(earlier.entry(key).or_insert(Value::Null), value));
+            for (key, value) in later {
+                merge(earlier.entry(key).or_insert(Value::Null), value);
+            }
         }
         (Value::Array(earlier), Value::Array(later)) => {
             for item in later {
@@ -238,7 +234,7 @@ pub(super) fn add_lists(restrictions: &mut Map<String, Value>, file: &Value, pat
     for path in paths {
         let items = strings_at(file, path);
         if !items.is_empty() {
-            set(restrictions, path, items.into());
+            set(restrictions, path, items);
         }
     }
 }

@@ -89,9 +89,7 @@ impl CliSpec {
         match status {
             401 | 403 => self.bad_login(detail),
             404 => self.unknown_model(detail),
-            413 => Failure::BriefTooLong {
-                detail: excerpt(detail),
-            },
+            413 => Failure::too_long(detail),
             402 | 429 | 500.. => self.no_capacity(detail),
             _ => Failure::Crashed {
                 detail: excerpt(detail),

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::Meter;
 use crate::agent::reply::{Failure, Usage, excerpt};
+use crate::plan::wording::first_line;
 
 const MAX_DENIALS: usize = 20;
 const MAX_OPEN_CALLS: usize = 100;
@@ -46,7 +47,7 @@ impl StreamState {
 
     /// Records a tool call that the CLI refused.
     pub fn record_denial(&mut self, description: &str) {
-        let denial = excerpt(description.lines().next().unwrap_or_default());
+        let denial = excerpt(first_line(description));
         if self.denials.len() < MAX_DENIALS && !self.denials.contains(&denial) {
             self.denials.push(denial);
         }
@@ -69,7 +70,6 @@ impl StreamState {
             .map(|(_, description)| description)
     }
 }
-
 /// The string at a JSON pointer, or an empty string.
 pub(super) fn text_at<'a>(event: &'a Value, pointer: &str) -> &'a str {
     event

@@ -1,9 +1,9 @@
 //! Decides whether a fenced block can be the whole content of a file.
 
 use super::Refusal;
-use crate::plan::blocks::{Block, BlockType};
+use crate::plan::blocks::Block;
 use crate::plan::path;
-use crate::plan::wording::{ProseWords, is_listed_in};
+use crate::plan::wording::{ProseWords, has_prefix, has_substring, has_suffix, is_listed_in};
 
 /// Each entry has the fence tags and the file extensions of one language.
 const LANGUAGES: [&str; 15] = [
@@ -23,6 +23,7 @@ const LANGUAGES: [&str; 15] = [
     "txt text plaintext",
     "diff patch",
 ];
+const ELLIPSES: &[&str] = &["...", "…"];
 const COMMENT_MARKS: [&str; 7] = ["//", "#", "--", "/*", "{/*", "<!--", "(*"];
 /// Phrases in a comment that show that the author left something out, or that the block is only a
 /// part of a file.
@@ -34,10 +35,9 @@ const OMISSIONS: &str = "existing-code existing-imports rest-of unchanged omitte
 /// Whether the block's tag is the language of `file`. A block with no tag matches any file, unless
 /// it is a diff.
 pub(super) fn matches_language(fence: &Block, file: &str) -> bool {
-    let BlockType::Fence { tag } = fence.kind else {
+    let Some(tag) = fence.fence_tag().map(str::to_lowercase) else {
         return false;
     };
-    let tag = tag.to_lowercase();
     match path::extension(file).map(str::to_lowercase) {
         _ if tag.is_empty() => !super::diff::is_diff(fence),
         Some(extension) => {
@@ -73,7 +73,9 @@ pub(super) fn caption<'a>(fence: &Block<'a>) -> Option<&'a str> {
 pub(super) fn is_whole(fence: &Block, file: &str) -> Result<(), Refusal> {
     let code = fence.code();
     let is_document = path::is_document(file);
-    let is_plain = matches!(fence.kind, BlockType::Fence { tag } if is_listed_in(tag, "text txt gitignore ini env dotenv"));
+    let is_plain = fence
+        .fence_tag()
+        .is_some_and(|tag| is_listed_in(tag, "text txt gitignore ini env dotenv"));
     let first = code.lines().find(|line| !line.trim().is_empty());
     let count = |bracket| code.matches(bracket).count();
     let second = code.lines().nth(1).unwrap_or("");
@@ -94,9 +96,7 @@ pub(super) fn is_whole(fence: &Block, file: &str) -> Result<(), Refusal> {
         || code.contains("\\`\\`\\`")
     {
         "holds a fence that is escaped or does not close".to_owned()
-    } else if caption(fence).is_some()
-        && (is_document || second.starts_with("#!") || second.starts_with("<?"))
-    {
+    } else if caption(fence).is_some() && (is_document || has_prefix(second, &["#!", "<?"])) {
         "opens with its own path, where that cannot stay".to_owned()
     } else if file.ends_with(".json")
         && serde_json::from_str::<serde::de::IgnoredAny>(&code).is_err()
@@ -109,24 +109,22 @@ pub(super) fn is_whole(fence: &Block, file: &str) -> Result<(), Refusal> {
 }
 
 fn is_omission(line: &str, is_document: bool) -> bool {
-    let is_ellipsis = |text: &str| {
-        ["...", "…"]
-            .iter()
-            .any(|dots| text.starts_with(dots) || text.ends_with(dots))
-    };
     let bare = line.trim().trim_matches([',', ';', '[', ']', '(', ')']);
     let remark = comment(line).or_else(|| {
         [" // ", " # ", "/* "]
             .iter()
             .find_map(|mark| comment(&line[line.find(mark)?..]))
     });
-    matches!(bare, "..." | "…")
-        || ["{ ... }", "{...}", "(...)", "[...]", ": ...", "= ..."]
-            .iter()
-            .any(|gap| !is_document && line.contains(gap))
-        || (bare.starts_with("... ") || bare.starts_with("… "))
+    ELLIPSES.contains(&bare)
+        || !is_document
+            && has_substring(
+                line,
+                &["{ ... }", "{...}", "(...)", "[...]", ": ...", "= ..."],
+            )
+        || has_prefix(bare, &["... ", "… "])
         || (remark.filter(|_| !(is_document && line.starts_with('#')))).is_some_and(|text| {
-            is_ellipsis(text)
+            has_prefix(text, ELLIPSES)
+                || has_suffix(text, ELLIPSES)
                 || ProseWords::of(text).contains_any(OMISSIONS)
                 || ProseWords::of(text).starts_with_any("existing other keep")
         })

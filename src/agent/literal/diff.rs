@@ -4,7 +4,8 @@
 //! places that match.
 
 use super::Refusal;
-use crate::plan::blocks::{Block, BlockType};
+use crate::plan::blocks::Block;
+use crate::plan::wording::has_prefix;
 
 #[derive(Default)]
 pub(super) struct Patch<'a> {
@@ -27,17 +28,12 @@ struct Hunk<'a> {
 }
 
 pub(super) fn is_diff(fence: &Block) -> bool {
-    let opening = fence.content.trim_start();
-    match fence.kind {
-        BlockType::Fence { tag: "" } => ["diff --git ", "--- a/", "--- /dev/null"]
-            .iter()
-            .any(|it| opening.starts_with(it)),
-        shape => matches!(
-            shape,
-            BlockType::Fence {
-                tag: "diff" | "patch" | "udiff"
-            }
+    match fence.fence_tag() {
+        Some("") => has_prefix(
+            fence.content.trim_start(),
+            &["diff --git ", "--- a/", "--- /dev/null"],
         ),
+        tag => matches!(tag, Some("diff" | "patch" | "udiff")),
     }
 }
 
@@ -50,11 +46,10 @@ pub(super) fn parse(diff: &str) -> Result<Vec<Patch<'_>>, Refusal> {
         let names = line
             .strip_prefix("--- ")
             .and_then(|old| Some((old, lines.next_if(|it| it.starts_with("+++ "))?)));
-        if line.starts_with("diff --git ") || (names.is_some() && !patch.hunks.is_empty()) {
-            patches.extend(
-                Some(std::mem::take(&mut patch))
-                    .filter(|_| !previous.is_empty() || !patches.is_empty()),
-            );
+        let starts_patch =
+            line.starts_with("diff --git ") || (names.is_some() && !patch.hunks.is_empty());
+        if starts_patch && !previous.is_empty() {
+            patches.push(std::mem::take(&mut patch));
         }
         match (
             names,
@@ -90,7 +85,7 @@ pub(super) fn parse(diff: &str) -> Result<Vec<Patch<'_>>, Refusal> {
             (_, None, _) if matches!(line, "new file mode 100755" | "new mode 100755") => {
                 patch.makes_executable = true
             }
-            (_, None, _) if is_preamble(line) => {}
+            (_, None, _) if has_prefix(line, PREAMBLE) => {}
             _ => return Err(format!("a diff is not a unified one at {line:?}")),
         }
         previous = if line.is_empty() { " " } else { line };
@@ -103,17 +98,14 @@ pub(super) fn parse(diff: &str) -> Result<Vec<Patch<'_>>, Refusal> {
     }
 }
 
-fn is_preamble(line: &str) -> bool {
-    [
-        "diff --git ",
-        "index ",
-        "new file mode 100644",
-        "deleted file mode ",
-        "old mode 100644",
-    ]
-    .iter()
-    .any(|it| line.starts_with(it))
-}
+/// The lines that git writes before a hunk, and that change nothing here.
+const PREAMBLE: &[&str] = &[
+    "diff --git ",
+    "index ",
+    "new file mode 100644",
+    "deleted file mode ",
+    "old mode 100644",
+];
 
 /// The path in a `---` or `+++` line, or `None` for `/dev/null`.
 fn named<'a>(header: &'a str, prefix: &str) -> Option<&'a str> {
@@ -135,7 +127,7 @@ impl Patch<'_> {
             return Err("meets line ends of two kinds");
         }
         let lines: Vec<_> = old.lines().collect();
-        let mut new = Vec::new();
+        let mut new: Vec<&str> = Vec::new();
         let mut copied = 0;
         for hunk in &self.hunks {
             let start = hunk
@@ -155,11 +147,7 @@ impl Patch<'_> {
         }
         let stated = self.hunks.last().and_then(|hunk| hunk.final_newline);
         let ends_line = stated.unwrap_or(old.is_empty() || old.ends_with('\n')) && !new.is_empty();
-        let new: Vec<&str> = new
-            .into_iter()
-            .copied()
-            .chain(ends_line.then_some(""))
-            .collect();
+        new.extend(ends_line.then_some(""));
         Ok(Some(new.join(newline)))
     }
 }

@@ -12,7 +12,7 @@ mod task;
 #[cfg(test)]
 mod tests;
 
-pub use task::{FileWrite, apply};
+pub use task::apply;
 
 /// A clause that says why the task cannot be applied without judgement.
 type Refusal = String;

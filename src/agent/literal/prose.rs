@@ -3,7 +3,7 @@
 
 use super::Refusal;
 use crate::plan::blocks::{self, Block, Inline};
-use crate::plan::wording::{ProseWords, is_listed_in};
+use crate::plan::wording::{Joined, ProseWords, has_prefix, is_listed_in};
 use crate::plan::{commands, path};
 use crate::text::one_line;
 
@@ -60,15 +60,14 @@ pub(super) fn asks_no_more(block: &Block, effect: BlockEffect) -> Result<(), Ref
     let prose = prose
         .split_whitespace()
         .filter(|word| !is_file_name(word))
-        .collect::<Vec<_>>()
-        .join(" ");
+        .joined(" ");
     if prose.chars().any(|c| c.is_alphabetic() && c > '\u{24f}') {
         return refuse("it can only judge instructions in English");
     }
     let wording = ProseWords::of(&prose);
     let is_hedged = wording.contains_any(HEDGES)
         || (effect == BlockEffect::NewFile && wording.contains_any("existing"));
-    if is_hedged && effect != BlockEffect::Nothing && effect != BlockEffect::Diff {
+    if is_hedged && matches!(effect, BlockEffect::NewFile | BlockEffect::Replacement) {
         return refuse("a block may be only a sample or a part");
     }
     if wording.contains_any(EXTRA_DEMANDS) && !wording.contains_any("pass passes fail fails") {
@@ -103,8 +102,7 @@ pub(super) fn asks_no_more(block: &Block, effect: BlockEffect) -> Result<(), Ref
 /// The commands that a line says to run, other than the task's own check.
 pub(super) fn commands<'a>(block: &Block<'a>) -> impl Iterator<Item = &'a str> {
     let is_described = block.value_of(DESCRIBING).is_some();
-    let is_run = block.value_of("run").is_some()
-        || ProseWords::of(&blocks::without_code(block.content)).is_any("run then-run");
+    let is_run = block.value_of("run").is_some() || block.prose_words().is_any("run then-run");
     blocks::code_spans(block.content)
         .enumerate()
         .filter_map(move |(at, code)| {
@@ -114,21 +112,19 @@ pub(super) fn commands<'a>(block: &Block<'a>) -> impl Iterator<Item = &'a str> {
 
 /// Whether a shell block is to be run rather than saved.
 pub(super) fn says_to_run(intro: &[&Block], code: &str) -> bool {
-    let wording = intro
+    let is_instructed = intro
         .last()
-        .map(|block| ProseWords::of(&blocks::without_code(block.content)));
-    let is_instructed = wording.is_some_and(|it| {
-        it.contains_any("run commit verify check executable") && !it.contains_any("create write")
-    });
+        .map(|block| block.prose_words())
+        .is_some_and(|it| {
+            it.contains_any("run commit verify check executable")
+                && !it.contains_any("create write")
+        });
     !code.starts_with("#!")
-        && (is_instructed
-            || ["git ", "chmod ", "cat >", "cat <<"]
-                .iter()
-                .any(|it| code.starts_with(it)))
+        && (is_instructed || has_prefix(code, &["git ", "chmod ", "cat >", "cat <<"]))
 }
 
 pub(super) fn wants_executable(block: &Block) -> bool {
-    block.is_prose() && ProseWords::of(block.content).contains_any("executable")
+    block.is_prose() && block.words().contains_any("executable")
 }
 
 /// Whether a line says to replace, overwrite or rewrite a whole file, and not only a part of it.
@@ -143,7 +139,7 @@ pub(super) fn says_to_replace_all(block: &Block) -> bool {
                 .collect(),
             Inline::Code(code) => vec![if path::is_file(code) { "file" } else { "code" }],
         });
-    let wording = ProseWords::of(&spelled.flatten().collect::<Vec<_>>().join(" "));
+    let wording = ProseWords::of(&spelled.flatten().joined(" "));
     let mut words = wording
         .words()
         .skip_while(|word| !is_listed_in(word, "replace overwrite rewrite"));

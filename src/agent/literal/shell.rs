@@ -3,7 +3,7 @@
 use super::Refusal;
 use crate::plan::commands::shell::arguments::has_any;
 use crate::plan::commands::shell::{self, SimpleCommand, programs};
-use crate::plan::wording::is_listed_in;
+use crate::plan::wording::{first_line, is_listed_in};
 
 /// `mkdir` counts as read-only because writing a file creates its directories, and git stores no
 /// empty directory.
@@ -26,7 +26,7 @@ pub(super) fn made_executable(script: &str) -> Result<Vec<String>, Refusal> {
                 _ => {
                     return Err(format!(
                         "the command `{}` may change files",
-                        part.text.lines().next().unwrap_or("")
+                        first_line(&part.text)
                     ));
                 }
             }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::prose::{self, BlockEffect};
 use super::{Refusal, content, diff, only, shell};
 use crate::plan::blocks::{self, Block, BlockType};
-use crate::plan::wording::ProseWords;
+use crate::plan::wording::{Joined, ProseWords, first_line};
 use crate::plan::{commands, files, files_block, scope};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,19 +34,15 @@ pub fn apply(
     }
     let blocks = blocks::parse(text);
     let listings = files_block::find(&blocks).ranges;
-    let is_listing = |at: usize| listings.iter().any(|listing| listing.contains(&at));
-    let (listed, body): (Vec<_>, Vec<_>) = blocks
-        .iter()
-        .enumerate()
-        .skip(1)
-        .partition(|(at, _)| is_listing(*at));
-    let listed: Vec<_> = listed.into_iter().map(|(_, block)| block).collect();
-    let body: Vec<_> = body
-        .into_iter()
-        .map(|(_, block)| block)
-        .filter(|block| block.kind != BlockType::Ignored)
-        .collect();
-
+    let mut listed = Vec::new();
+    let mut body = Vec::new();
+    for (at, block) in blocks.iter().enumerate().skip(1) {
+        if listings.iter().any(|listing| listing.contains(&at)) {
+            listed.push(block);
+        } else if block.kind != BlockType::Ignored {
+            body.push(block);
+        }
+    }
     let mut pending = PendingWrites {
         files,
         read,
@@ -73,12 +69,15 @@ pub fn apply(
     if pending.executable.is_empty() && body.iter().any(|block| prose::wants_executable(block)) {
         return Err("it asks for an executable file, and has no `chmod +x`".to_owned());
     }
-    let write = |(path, content): (&str, Option<String>)| FileWrite {
-        path: path.to_owned(),
-        content: content.map(String::into_bytes),
-        executable: pending.executable.contains(path),
-    };
-    Ok(pending.contents.into_iter().map(write).collect())
+    let writes = pending
+        .contents
+        .into_iter()
+        .map(|(path, content)| FileWrite {
+            path: path.to_owned(),
+            content: content.map(String::into_bytes),
+            executable: pending.executable.contains(path),
+        });
+    Ok(writes.collect())
 }
 
 /// The writes that the steps so far ask for.
@@ -97,13 +96,13 @@ impl<'a> PendingWrites<'a> {
     /// for what the block does.
     fn step(&mut self, step: &[&Block]) -> Result<(), Refusal> {
         for part in step.split_inclusive(|block| block.is_fence()) {
-            let (intro, fence) = match part {
-                [intro @ .., fence] if fence.is_fence() => (intro, Some(*fence)),
-                _ => (part, None),
-            };
-            let effect =
-                fence.map_or(Ok(BlockEffect::Nothing), |fence| self.fence(intro, fence))?;
-            self.prose(intro, effect)?;
+            match part {
+                [intro @ .., fence] if fence.is_fence() => {
+                    let effect = self.fence(intro, fence)?;
+                    self.prose(intro, effect)?;
+                }
+                _ => self.prose(part, BlockEffect::Nothing)?,
+            }
         }
         Ok(())
     }
@@ -128,48 +127,39 @@ impl<'a> PendingWrites<'a> {
             return Ok(BlockEffect::Nothing);
         }
         let target = self.target(intro, fence)?;
-        if diff::is_diff(fence)
-            && !target.is_some_and(|path| content::matches_language(fence, path))
-        {
+        let suits_target = target.is_some_and(|path| content::matches_language(fence, path));
+        if diff::is_diff(fence) && !suits_target {
             return self.patch(&code, target).map(|()| BlockEffect::Diff);
         }
-        let is_script = target.is_some_and(|path| content::matches_language(fence, path))
-            && !prose::says_to_run(intro, &code);
-        let is_untagged_command =
-            fence.kind == BlockType::Fence { tag: "" } && prose::says_to_run(intro, &code);
-        if (commands::is_shell_fence(fence) && !is_script) || is_untagged_command {
+        let says_to_run = prose::says_to_run(intro, &code);
+        let is_untagged_command = fence.fence_tag() == Some("") && says_to_run;
+        if commands::is_shell_fence(fence) && (says_to_run || !suits_target) || is_untagged_command
+        {
             return self.script(&code).map(|()| BlockEffect::Nothing);
         }
-        let opening = code.lines().next().unwrap_or("").trim();
+        let opening = first_line(&code).trim();
         let path = target.ok_or_else(|| {
             format!("it does not say which file gets the block that opens {opening:?}")
         })?;
         self.refuse_second_block(path)?;
         content::is_whole(fence, path)?;
-        let about = || {
-            intro
+        let mut listings = self.listed.iter().filter(|line| prose::names(line, path));
+        let effect = if (self.read)(path).is_some() {
+            if !intro
                 .iter()
-                .chain(self.listed.iter().filter(|line| prose::names(line, path)))
+                .chain(listings)
                 .copied()
-        };
-        let effect = match (
-            (self.read)(path).is_some(),
-            about().any(prose::says_to_replace_all),
-        ) {
-            (true, true) => BlockEffect::Replacement,
-            (true, false) => {
+                .any(prose::says_to_replace_all)
+            {
                 return Err(format!(
                     "{path} exists, and the task neither has a diff nor says to replace all of it"
                 ));
             }
-            (false, _)
-                if self.listed.iter().any(|line| {
-                    prose::names(line, path) && files::says_to_modify(line.content)
-                }) =>
-            {
-                return Err(format!("{path} is to be modified, and does not exist"));
-            }
-            (false, _) => BlockEffect::NewFile,
+            BlockEffect::Replacement
+        } else if listings.any(|line| files::says_to_modify(line.content)) {
+            return Err(format!("{path} is to be modified, and does not exist"));
+        } else {
+            BlockEffect::NewFile
         };
         self.contents.insert(path, Some(code + "\n"));
         Ok(effect)
@@ -190,13 +180,7 @@ impl<'a> PendingWrites<'a> {
         {
             return Ok(only(files().filter(|path| prose::names(naming, path))));
         }
-        let wording = ProseWords::of(
-            &intro
-                .iter()
-                .map(|block| block.content)
-                .collect::<Vec<_>>()
-                .join(" "),
-        );
+        let wording = ProseWords::of(&intro.iter().map(|block| block.content).joined(" "));
         let suitable = || files().filter(|path| content::matches_language(fence, path));
         Ok(
             match (

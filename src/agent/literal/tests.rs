@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -15,7 +14,7 @@ fn applied(files: &str, body: &str) -> Result<String, Refusal> {
         "old.bat" => Some(b"a\r\nb\r\n".to_vec()),
         _ => path.starts_with("old.").then(|| b"a\nb\na\nc\n".to_vec()),
     };
-    let shown = |write: FileWrite| {
+    let shown = |write: task::FileWrite| {
         let content = write.content.map_or("gone".to_owned(), |content| {
             String::from_utf8(content).unwrap()
         });
@@ -230,7 +229,7 @@ fn a_file_to_modify_is_not_made_from_its_block() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(crate::plan::tests::seeded())]
 
     #[test]
     fn a_diff_that_applies_gives_the_text_that_it_was_made_from(old in "([abé-]?\n){1,12}", new in "([abé-]?\n){1,12}b?") {

@@ -5,6 +5,7 @@ use super::fields::{BlockFields, EMPHASIS, split_commas};
 use super::{
     ExplorerAnswer, ExtraFile, Finding, Report, ReportStatus, Review, Severity, Verdict, excerpt,
 };
+use crate::plan::wording::up_to;
 
 const FILE_KEYS: [&str; 5] = [
     "files_created",
@@ -166,16 +167,12 @@ pub(super) fn plan(body: &str) -> Result<String, String> {
         .iter()
         .position(|line| line.starts_with('#'))
         .unwrap_or(0);
-    let fences = |lines: &[&str]| lines.iter().filter(|line| line.starts_with("```")).count();
-    let plan = match (
-        lines[..heading]
-            .iter()
-            .rposition(|line| line.starts_with("```")),
-        lines.iter().rposition(|line| line.starts_with("```")),
-    ) {
-        (Some(open), Some(close)) if close > heading && fences(&lines[..heading]) % 2 == 1 => {
-            &lines[open + 1..close]
-        }
+    let fences: Vec<_> = (0..lines.len())
+        .filter(|&at| lines[at].starts_with("```"))
+        .collect();
+    let (before, after) = fences.split_at(fences.partition_point(|&at| at < heading));
+    let plan = match (before, after) {
+        (&[.., open], &[.., close]) if before.len() % 2 == 1 => &lines[open + 1..close],
         _ if lines
             .get(heading)
             .is_some_and(|title| title.starts_with("# ")) =>
@@ -229,13 +226,7 @@ fn one_of<T: Copy + PartialEq>(
 
 /// Splits `text` just before the first occurrence of any of `separators`.
 fn split_at_first<'a>(text: &'a str, separators: &[&str]) -> (&'a str, &'a str) {
-    text.split_at(
-        separators
-            .iter()
-            .filter_map(|separator| text.find(separator))
-            .min()
-            .unwrap_or(text.len()),
-    )
+    text.split_at(up_to(text, separators).len())
 }
 
 /// Parses a list item such as `a.rs, b.rs: the reason`.
@@ -296,16 +287,16 @@ fn finding(item: &str, untagged: Severity) -> Result<Option<Finding>, String> {
     let mut tagged = None;
     let mut plan = false;
     while let Some((tag, rest)) = leading_tag(text) {
-        let words: Vec<&str> = tag
+        let words = tag
             .split([',', '|', '/', ' '])
-            .filter(|word| !word.is_empty())
-            .collect();
-        let severities: Vec<Severity> = words.iter().filter_map(|word| severity(word)).collect();
+            .filter(|word| !word.is_empty());
+        let severities: Vec<_> = words.clone().filter_map(severity).collect();
         let plans = words
-            .iter()
+            .clone()
             .filter(|word| word.eq_ignore_ascii_case("plan"))
             .count();
-        if words.is_empty() || severities.len() + plans < words.len() {
+        let known = severities.len() + plans;
+        if known == 0 || known < words.count() {
             break;
         }
         if severities.len() > 1 && tag.contains('|') {
@@ -313,7 +304,7 @@ fn finding(item: &str, untagged: Severity) -> Result<Option<Finding>, String> {
         }
         text = rest;
         tagged = tagged.max(severities.into_iter().max());
-        plan = plan || plans > 0;
+        plan |= plans > 0;
     }
     let severity = tagged.or_else(|| severity_within(text)).unwrap_or(untagged);
     Ok((!text.is_empty()).then(|| Finding {

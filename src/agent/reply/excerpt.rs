@@ -1,14 +1,17 @@
 //! Shortens what a program printed to the size that a message can quote.
 
+use crate::plan::wording::Joined;
 const MAX_EXCERPT_BYTES: usize = 600;
 const MAX_EXCERPT_LINES: usize = 6;
 
 /// The start of `text`, with an ellipsis if the rest was cut off.
 pub fn excerpt(text: &str) -> String {
     let text = text.trim();
-    match text.char_indices().find(|&(at, _)| at >= MAX_EXCERPT_BYTES) {
-        Some((at, _)) => format!("{}…", &text[..at]),
-        None => text.to_owned(),
+    let (start, rest) = text.split_at(text.ceil_char_boundary(MAX_EXCERPT_BYTES));
+    if rest.is_empty() {
+        start.to_owned()
+    } else {
+        format!("{start}…")
     }
 }
 
@@ -20,8 +23,5 @@ pub fn last_lines(stderr: &str) -> String {
         .filter(|line| !line.trim().is_empty() && !line.starts_with("    at "))
         .collect();
     let last = &lines[lines.len().saturating_sub(MAX_EXCERPT_LINES)..];
-    last.iter()
-        .map(|line| excerpt(line))
-        .collect::<Vec<_>>()
-        .join("\n")
+    last.iter().map(|line| excerpt(line)).joined("\n")
 }

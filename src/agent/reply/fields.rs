@@ -1,6 +1,7 @@
 //! Splits the body of a reply block into its `key: value` fields. Models write these like YAML, but
 //! seldom as valid YAML.
 
+use crate::plan::wording::{Joined, has_prefix};
 /// The characters that models put around a word for emphasis.
 pub(super) const EMPHASIS: [char; 6] = ['*', '_', '`', '"', '\'', ' '];
 
@@ -138,7 +139,7 @@ impl<'a> BlockField<'a> {
     }
 
     fn items(&self) -> Vec<String> {
-        let text = self.lines().collect::<Vec<_>>().join("\n");
+        let text = self.lines().joined("\n");
         if let Some(inline) = inside_brackets(text.trim()) {
             return split_commas(inline)
                 .into_iter()
@@ -197,9 +198,7 @@ fn means_none(text: &str) -> bool {
         .iter()
         .find_map(|word| text.strip_prefix(word));
     remark.is_some_and(|remark| {
-        [" - ", " — ", " (", ". "]
-            .iter()
-            .any(|mark| remark.starts_with(mark))
+        has_prefix(remark, &[" - ", " — ", " (", ". "])
     }) || "|none|n/a|null|nil|no|false|nothing|none found|no findings|no issues|no issues found|no \
            concerns"
         .split('|')

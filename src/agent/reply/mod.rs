@@ -13,8 +13,10 @@ mod scan;
 mod usage;
 
 use std::fmt;
+use std::time::Duration;
 
 pub(super) use excerpt::{excerpt, last_lines};
+use humantime::format_duration;
 use jiff::Timestamp;
 pub(super) use scan::Scanner;
 use serde::{Deserialize, Serialize};
@@ -70,59 +72,45 @@ pub enum ReplyBody {
 
 /// Why a call gave nothing usable. Each `detail` is one or a few lines of evidence for a person to
 /// read.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
 pub enum Failure {
     /// The service is overloaded or unreachable, or a quota is used up. A later call may succeed.
+    #[error("no capacity: {detail}")]
     NoCapacity {
         detail: String,
         resets_at: Option<Timestamp>,
     },
     /// No call can succeed until the user acts. Examples are a bad login, an unknown model or flag,
     /// and a missing program.
+    #[error("{detail}")]
     Unusable {
         detail: String,
-        /// What the user should do.
-        #[serde(rename = "cure")]
+        /// What the user should do. The code that reports the failure shows this as a hint.
         cure: String,
     },
-    BriefTooLong {
-        detail: String,
-    },
-    TimedOut {
-        seconds: u64,
-    },
-    Crashed {
-        detail: String,
-    },
+    #[error("the brief is too long: {detail}")]
+    BriefTooLong { detail: String },
+    #[error("the agent timed out after {}", format_duration(Duration::from_secs(*seconds)))]
+    TimedOut { seconds: u64 },
+    #[error("the agent crashed: {detail}")]
+    Crashed { detail: String },
     /// The agent ended normally, but its reply has no readable block.
-    Unreadable {
-        detail: String,
-    },
+    #[error("the agent gave no readable reply: {detail}")]
+    Unreadable { detail: String },
 }
 
 impl Failure {
+    pub(super) fn too_long(message: &str) -> Self {
+        Self::BriefTooLong {
+            detail: excerpt(message),
+        }
+    }
+
     pub fn unusable(detail: impl Into<String>, hint: &str) -> Self {
         Self::Unusable {
             detail: detail.into(),
             cure: hint.to_owned(),
-        }
-    }
-}
-
-/// Shows only the cause. The code that reports an unusable agent adds the hint.
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NoCapacity { detail, .. } => write!(f, "no capacity: {detail}"),
-            Self::Unusable { detail, .. } => write!(f, "{detail}"),
-            Self::BriefTooLong { detail } => write!(f, "the brief is too long: {detail}"),
-            Self::TimedOut { seconds } => {
-                let limit = humantime::format_duration(std::time::Duration::from_secs(*seconds));
-                write!(f, "the agent timed out after {limit}")
-            }
-            Self::Crashed { detail } => write!(f, "the agent crashed: {detail}"),
-            Self::Unreadable { detail } => write!(f, "the agent gave no readable reply: {detail}"),
         }
     }
 }

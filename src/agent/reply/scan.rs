@@ -59,11 +59,10 @@ impl BlockKind {
         let bare = line.trim_matches(['*', '_', '`', '#', ' ', '\u{feff}']);
         let name = bare.strip_prefix("--")?.strip_suffix("--")?;
         let name: Vec<u8> = letters(name).collect();
-        let (marker, name) = name
-            .strip_prefix(b"end")
-            .map_or((BlockMarker::Open, &name[..]), |name| {
-                (BlockMarker::Close, name)
-            });
+        let (marker, name) = match name.strip_prefix(b"end") {
+            Some(name) => (BlockMarker::Close, name),
+            None => (BlockMarker::Open, &name[..]),
+        };
         let is_this_kind = name.iter().copied().eq(letters(self.name()))
             || (self == Self::Completion && name == b"completion");
         is_this_kind.then_some(marker)
@@ -71,9 +70,7 @@ impl BlockKind {
 
     fn read(self, body: &str) -> Result<ReplyBody, String> {
         match self {
-            Self::Completion => {
-                block::report(body).map(|report| ReplyBody::Report(Box::new(report)))
-            }
+            Self::Completion => block::report(body).map(Box::new).map(ReplyBody::Report),
             Self::Review => block::review(body).map(ReplyBody::Review),
             Self::Answer => block::answer(body).map(ReplyBody::Answer),
             Self::Plan => block::plan(body).map(ReplyBody::Plan),

@@ -10,8 +10,8 @@ use super::expectation::{self, Expectation};
 use super::find::is_source_code;
 use crate::distinct::distinct;
 use crate::plan::Check;
-use crate::plan::blocks::{self, Block, BlockType};
-use crate::plan::wording::ProseWords;
+use crate::plan::blocks::{Block, BlockType};
+use crate::plan::wording::{Joined, ProseWords, up_to};
 
 /// Fills in `sorted.checks` and `sorted.proof`. Green runs become checks. A red run becomes a check
 /// that must fail only if it is the task's last test and no work follows it.
@@ -31,9 +31,7 @@ pub fn choose(sorted: &mut TaskCommands, candidates: &[CheckCandidate], blocks: 
                 // there yet.
                 green.retain(|run| {
                     run.block_index > red.block_index
-                        || !red
-                            .command
-                            .starts_with(run.command.split(" -").next().unwrap_or(""))
+                        || !red.command.starts_with(up_to(&run.command, &[" -"]))
                 });
                 green.retain(|run| run.command != red.command);
                 fails = Some(Check::Fails {
@@ -91,16 +89,14 @@ fn after_failure(blocks: &[Block]) -> AfterFailure {
         .filter(|(_, block)| block.kind != BlockType::Ignored)
     {
         if block.is_fence() {
-            after_failure = if is_source_code(block) {
-                AfterFailure::Work
-            } else {
-                after_failure
-            };
+            if is_source_code(block) {
+                after_failure = AfterFailure::Work;
+            }
             continue;
         }
-        let wording = ProseWords::of(&blocks::without_code(block.content));
+        let wording = block.prose_words();
         if block.value_of("green").is_some() {
-            let opening = ProseWords::of(&wording.words().take(12).collect::<Vec<_>>().join(" "));
+            let opening = ProseWords::of(&wording.words().take(12).joined(" "));
             let is_not_yet = opening.contains_any(
                 "later deferred until once-task after-task fail failures collects collected",
             );

@@ -16,7 +16,7 @@ use super::working_directory::WorkingDirectory;
 use crate::distinct::distinct;
 use crate::plan::files::DeclaredFiles;
 use crate::plan::layout::RepoLayout;
-use crate::plan::wording::{ProseWords, is_listed_in};
+use crate::plan::wording::{ProseWords, first_line, has_substring, has_suffix, is_listed_in};
 use crate::plan::{Check, UserCheckout, WithheldCommand, WithheldReason, path};
 use crate::text::compose_accents;
 
@@ -128,7 +128,7 @@ impl<'a> CommandCollector<'a> {
                 .iter()
                 .flat_map(|statement| &statement.parts)
             {
-                if let Some(GitStep::Commit(Some(message))) = git::step(part) {
+                if let Some(GitStep::Commit(message)) = git::step(part) {
                     self.sorted.message = Some(message);
                 }
             }
@@ -191,13 +191,8 @@ impl<'a> CommandCollector<'a> {
     }
 
     fn statement(&mut self, statement: Statement, occurrence: &Occurrence) {
-        let Statement {
-            parts,
-            comment,
-            is_compound,
-            ..
-        } = statement;
-        if is_compound {
+        let parts = statement.parts;
+        if statement.is_compound {
             return self.compound(&parts);
         }
         // A line that starts with `cd web` says where it runs, and we trust it. An absolute path is
@@ -241,7 +236,7 @@ impl<'a> CommandCollector<'a> {
                 }
             }
         }
-        self.record(line, &comment, occurrence);
+        self.record(line, &statement.comment, occurrence);
     }
 
     /// Appends one simple command to `line`, unless the command is withheld or left out.
@@ -277,12 +272,7 @@ impl<'a> CommandCollector<'a> {
                 .text(),
             );
             if line.directory != directory {
-                let up = "../".repeat(
-                    line.directory
-                        .split('/')
-                        .filter(|part| !part.is_empty())
-                        .count(),
-                );
+                let up = "../".repeat(path::components(&line.directory).count());
                 line.text.push_str(&cd_command(
                     format!("{up}{directory}").trim_end_matches('/'),
                 ));
@@ -358,8 +348,8 @@ impl<'a> CommandCollector<'a> {
                 self.removed.extend(resolved(&paths[..removed_count]));
                 self.sorted.staged.extend(resolved(&paths));
             }
-            Some(GitStep::Commit(Some(message))) => self.sorted.message = Some(message),
-            Some(GitStep::Commit(None)) | None => {}
+            Some(GitStep::Commit(message)) => self.sorted.message = Some(message),
+            None => {}
         }
     }
 
@@ -367,7 +357,7 @@ impl<'a> CommandCollector<'a> {
     /// check, and it could do too much for the agent to be allowed to run it whole.
     fn compound(&mut self, parts: &[SimpleCommand]) {
         for part in parts {
-            if let CommandEffect::Withheld(reason) = programs::effect(&part.words) {
+            if let Some(reason) = programs::effect(&part.words).withheld() {
                 let keywords = ["if ", "then ", "do ", "else "];
                 self.withhold(
                     keywords
@@ -386,7 +376,7 @@ impl<'a> CommandCollector<'a> {
             None => format!("{} && ", self.last_cd),
         };
         self.starts_server |= reason == WithheldReason::Server;
-        let command = format!("{cd_prefix}{}", command.lines().next().unwrap_or(""));
+        let command = format!("{cd_prefix}{}", first_line(command));
         self.sorted.withheld.push(WithheldCommand {
             command,
             reason,
@@ -496,7 +486,7 @@ fn without_output_filters(mut parts: Vec<SimpleCommand>) -> Vec<SimpleCommand> {
 fn is_activation(part: &SimpleCommand) -> bool {
     match part.word_refs()[..] {
         ["source" | ".", script] | [script] if script.to_lowercase().contains("/activate") => true,
-        ["source" | ".", script] => script.ends_with(".cargo/env") || script.ends_with("nvm.sh"),
+        ["source" | ".", script] => has_suffix(script, &[".cargo/env", "nvm.sh"]),
         ["conda" | "mamba" | "pyenv", "activate", ..]
         | ["nvm" | "fnm", "use", ..]
         | ["poetry", "shell"] => true,
@@ -531,9 +521,7 @@ fn has_placeholder(part: &SimpleCommand) -> bool {
         let word = word.trim_end_matches("/...");
         is_bracketed
             || word.ends_with("...")
-            || ["…", ".../", "path/to/", "YOUR_", "your-"]
-                .iter()
-                .any(|sign| word.contains(sign))
+            || has_substring(word, &["…", ".../", "path/to/", "YOUR_", "your-"])
             || path::with_wildcards(word) != word
     };
     needs_authors_shell(part) || part.words.iter().any(is_placeholder)

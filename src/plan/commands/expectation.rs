@@ -1,7 +1,8 @@
 //! Reads from a plan's prose whether a command is expected to pass or to fail.
 
+use super::shell::arguments::has_any;
 use crate::plan::blocks::{self, Inline};
-use crate::plan::wording::{ProseWords, is_listed_in};
+use crate::plan::wording::{ProseWords, has_substring, is_listed_in};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Expectation {
@@ -88,8 +89,7 @@ fn of_sentence(sentence: &str) -> Option<Expectation> {
 /// Reads a step's title or the words around a command. This is stricter than [`of_outcome`],
 /// because such text may speak of failures for other reasons.
 pub fn of_remark(text: &str) -> Option<Expectation> {
-    let prose = blocks::without_code(text);
-    let wording = ProseWords::of(&prose);
+    let wording = ProseWords::of(&blocks::without_code(text));
     let fails = position_of(&wording, is_failing).is_some_and(|at| is_about_the_run(&wording, at))
         || wording.contains_any(WRITING_FAILING_TEST);
     let passes = position_of(&wording, is_passing).is_some() || wording.contains_any(EXITING_ZERO);
@@ -144,9 +144,7 @@ fn is_passing(word: &str) -> bool {
 
 fn is_failing(word: &str) -> bool {
     matches_word_or_stem(word, FAILING)
-        && !["无失败", "無失敗", "0失败", "0失敗", "紅字"]
-            .iter()
-            .any(|denial| word.contains(denial))
+        && !has_substring(word, &["无失败", "無失敗", "0失败", "0失敗", "紅字"])
 }
 
 /// Whether `word` is in `vocabulary`. An entry that is not ASCII is a stem, and may match a part of
@@ -166,13 +164,9 @@ fn matches_word_or_stem(word: &str, vocabulary: &str) -> bool {
 fn position_of(wording: &ProseWords, is_wanted: impl Fn(&str) -> bool) -> Option<usize> {
     let words: Vec<&str> = wording.words().collect();
     (0..words.len()).find(|&at| {
-        let is_denied = || {
-            words[at.saturating_sub(3)..at]
-                .iter()
-                .any(|word| is_listed_in(word, NEGATIONS))
-                || words.get(at + 1) == Some(&"0")
-        };
-        is_wanted(words[at]) && !is_denied()
+        is_wanted(words[at])
+            && !has_any(&words[at.saturating_sub(3)..at], NEGATIONS)
+            && words.get(at + 1) != Some(&"0")
     })
 }
 
@@ -183,20 +177,13 @@ fn is_about_the_run(wording: &ProseWords, position: usize) -> bool {
     let word = words[position];
     let before = &words[position.saturating_sub(3)..position];
     let next = words.get(position + 1).copied();
-    let follows = |vocabulary: &str| {
-        before
-            .last()
-            .is_some_and(|last| is_listed_in(last, vocabulary))
-    };
-    let is_counted = before
-        .last()
-        .is_some_and(|last| last.parse::<u32>().is_ok());
-    let is_watched = before.iter().any(|word| {
-        is_listed_in(
-            word,
-            "verify confirm see watch expect expected observe reproduce check ensure",
-        )
-    });
+    let previous = before.last().unwrap_or(&"");
+    let follows = |vocabulary| is_listed_in(previous, vocabulary);
+    let is_counted = previous.parse::<u32>().is_ok();
+    let is_watched = has_any(
+        before,
+        "verify confirm see watch expect expected observe reproduce check ensure",
+    );
     if !word.is_ascii() {
         return true;
     }

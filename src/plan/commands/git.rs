@@ -2,7 +2,7 @@
 //! message is.
 
 use super::shell::SimpleCommand;
-use crate::plan::wording::is_listed_in;
+use crate::plan::wording::{Joined, is_listed_in};
 
 pub enum GitStep<'a> {
     /// `git add` with the paths that it names. `-A` and `.` name none.
@@ -12,8 +12,8 @@ pub enum GitStep<'a> {
         paths: Vec<&'a str>,
         removed_count: usize,
     },
-    /// `git commit`, with its message if the command spells one out.
-    Commit(Option<String>),
+    /// A `git commit` that spells out its message.
+    Commit(String),
 }
 
 pub fn step(part: &SimpleCommand) -> Option<GitStep<'_>> {
@@ -45,7 +45,7 @@ pub fn step(part: &SimpleCommand) -> Option<GitStep<'_>> {
             paths,
             removed_count: count.saturating_sub(1),
         }),
-        "commit" => Some(GitStep::Commit(message(arguments, part))),
+        "commit" => message(arguments, part).map(GitStep::Commit),
         _ => None,
     }
 }
@@ -71,12 +71,7 @@ fn message(arguments: &[&str], part: &SimpleCommand) -> Option<String> {
     let message = paragraphs
         .iter()
         .map(|paragraph| paragraph.trim())
-        .collect::<Vec<_>>()
-        .join("\n\n");
-    let message = message
-        .lines()
-        .map(str::trim_end)
-        .collect::<Vec<_>>()
-        .join("\n");
+        .joined("\n\n");
+    let message = message.lines().map(str::trim_end).joined("\n");
     (!message.is_empty() && !message.starts_with('$')).then_some(message)
 }

@@ -12,7 +12,7 @@ use super::shell::programs::{self, INTERPRETERS, PACKAGE_MANAGERS, TASK_RUNNERS,
 use super::shell::{CommandEffect, names};
 use crate::plan::WithheldReason::{self, Deployment, Migration, Push};
 use crate::plan::path;
-use crate::plan::wording::{ProseWords, is_listed_in};
+use crate::plan::wording::{Joined, ProseWords, is_listed_in, up_to};
 
 /// Each row has programs, the verbs with which they change something outside the worktree, and the permit that this
 /// needs. The first row that matches is used.
@@ -149,7 +149,7 @@ fn of_tool(called: &str, arguments: &[&str]) -> Option<WithheldReason> {
     if is_tool(program) {
         return of_name(subcommand?);
     }
-    let stem = program.rsplit_once('.').map_or(program, |(stem, _)| stem);
+    let stem = path::stem(program);
     if is_test_file(called)
         || names::words_of(stem).contains_any(READ_ONLY_NAMES) && of_name(stem).is_none()
     {
@@ -159,18 +159,13 @@ fn of_tool(called: &str, arguments: &[&str]) -> Option<WithheldReason> {
 }
 
 fn of_package_manager(program: &str, arguments: &[&str]) -> Option<WithheldReason> {
-    match package_manager_operands(program, arguments) {
+    let command = match package_manager_operands(program, arguments) {
         ["workspace", _, rest @ ..] | ["run" | "run-script" | "npm", rest @ ..] => {
             after_options(rest)
-                .split_first()
-                .and_then(|(script, rest)| of_script_or_tool(script, rest))
         }
-        [script, rest @ ..] => of_script_or_tool(script, rest),
-        [] => None,
-    }
-}
-
-fn of_script_or_tool(name: &str, arguments: &[&str]) -> Option<WithheldReason> {
+        operands => operands,
+    };
+    let (&name, arguments) = command.split_first()?;
     match name {
         "run" => of_name(after_options(arguments).first()?),
         _ if is_tool(name) || path::is_file(name) => of_tool(name, arguments),
@@ -211,11 +206,7 @@ fn of_name(name: &str) -> Option<WithheldReason> {
 /// Whether the command's verb is one of `verbs`. A word after an option may be that option's value,
 /// as in `kubectl -n preview apply`, so it counts only if no other word is a verb.
 fn has_verb(arguments: &[&str], verbs: &str) -> bool {
-    let starts_with_verb = |word: &str, verbs: &str| {
-        word.split(['-', ':'])
-            .next()
-            .is_some_and(|start| is_listed_in(start, verbs))
-    };
+    let starts_with_verb = |word: &str, verbs: &str| is_listed_in(up_to(word, &["-", ":"]), verbs);
     let mut is_found_after_option = false;
     for (at, word) in arguments.iter().enumerate() {
         if at > 0 && may_take_value(arguments[at - 1]) {
@@ -247,9 +238,7 @@ fn is_read_only(program: &str, arguments: &[&str]) -> bool {
 }
 
 fn is_test_file(file: &str) -> bool {
-    path::parent(file)
-        .split('/')
-        .any(|folder| is_listed_in(folder, "test tests spec __tests__"))
+    path::has_component(path::parent(file), "test tests spec __tests__")
 }
 
 /// Whether a command that copies files names another machine after its first path, and so uploads.
@@ -257,12 +246,9 @@ fn ends_at_remote(arguments: &[&str]) -> bool {
     let locations = arguments
         .iter()
         .filter(|word| !word.starts_with('-') && !is_listed_in(word, "s3 cp sync"));
-    locations.skip(1).any(|location| {
-        location
-            .split('/')
-            .next()
-            .is_some_and(|start| start.contains(':'))
-    })
+    locations
+        .skip(1)
+        .any(|location| up_to(location, &["/"]).contains(':'))
 }
 
 /// Whether a `gh api` command changes something. It sends a POST by default as soon as it is given
@@ -273,8 +259,7 @@ fn sends_request(arguments: &[&str]) -> bool {
             .iter()
             .filter(|word| !word.contains('/'))
             .copied()
-            .collect::<Vec<_>>()
-            .join(" "),
+            .joined(" "),
     );
     let has_field = has_any(arguments, "-f -F --field --raw-field --input");
     wording.contains_any("post put patch delete xpost xput xpatch xdelete mutation")

@@ -59,40 +59,35 @@ impl PermittedCommands {
         };
         let mut sorted = Self::default();
         for check in &task.checks {
-            let Some((command, reason)) = check
-                .shell_command()
-                .and_then(|command| Some((command, missing_permit(command)?)))
-            else {
-                sorted.checks.push(check.clone());
-                continue;
-            };
-            sorted.withheld.push(WithheldCommand {
-                command: command.to_owned(),
-                reason,
-                is_check: true,
-            });
-            if let Check::Command {
-                timeout_seconds, ..
-            } = *check
+            if let Some(command) = check.shell_command()
+                && let Some(reason) = missing_permit(command)
             {
-                let start = leading_checks(command).map(str::to_owned);
-                sorted.checks.extend(start.map(|command| Check::Command {
-                    command,
-                    timeout_seconds,
-                }));
+                sorted.withheld.push(WithheldCommand {
+                    command: command.to_owned(),
+                    reason,
+                    is_check: true,
+                });
+                if let Check::Command {
+                    timeout_seconds, ..
+                } = *check
+                    && let Some(start) = leading_checks(command)
+                {
+                    sorted.checks.push(Check::Command {
+                        command: start.to_owned(),
+                        timeout_seconds,
+                    });
+                }
+            } else {
+                sorted.checks.push(check.clone());
             }
         }
-        let (permitted, withheld): (Vec<_>, Vec<_>) = task
+        let (permitted, mut withheld): (Vec<_>, Vec<_>) = task
             .withheld
             .iter()
-            .partition(|it| permit.contains(&it.reason));
-        let mut withheld: Vec<_> = withheld.into_iter().cloned().collect();
-        for command in task
-            .commands
-            .iter()
-            .chain(permitted.iter().map(|step| &step.command))
             .cloned()
-        {
+            .partition(|it| permit.contains(&it.reason));
+        let permitted = permitted.into_iter().map(|step| step.command);
+        for command in task.commands.iter().cloned().chain(permitted) {
             match missing_permit(&command) {
                 Some(reason) => withheld.push(WithheldCommand {
                     command,
@@ -190,11 +185,11 @@ fn in_command(words: &[&str], depth: usize, found: &mut Vec<WithheldReason>) {
         return;
     };
     let program = path::name(called);
-    let after = |signs: &str| {
-        arguments
+    let after = |signs| {
+        let at = arguments
             .iter()
-            .position(|word| is_listed_in(word, signs))
-            .map(|at| &arguments[at + 1..])
+            .position(|word| is_listed_in(word, signs))?;
+        Some(&arguments[at + 1..])
     };
     let inner = match program {
         _ if is_listed_in(program, SHELLS) => {
@@ -205,8 +200,8 @@ fn in_command(words: &[&str], depth: usize, found: &mut Vec<WithheldReason>) {
                 .iter()
                 .take_while(|word| !path::is_file(word))
                 .position(is_script_option);
-            if let Some(script) =
-                option.and_then(|at| arguments[at..].iter().find(|word| !word.starts_with('-')))
+            if let Some(at) = option
+                && let Some(script) = arguments[at..].iter().find(|word| !word.starts_with('-'))
             {
                 return in_script(script, depth + 1, found);
             }

@@ -1,25 +1,14 @@
 use crate::plan::WithheldReason::{
     self, Commit, Deletion, Deployment, Migration, Outside, Push, Server,
 };
-use crate::plan::tests::task;
+use crate::plan::tests::{assert_tasks, task};
+use crate::plan::wording::{Joined, trimmed_lines};
 
 /// Each case is a task's body and its checks, with ` ¦ ` between them.
 fn assert_checks(cases: &[(&str, &str)]) {
-    let checks = |body| {
-        task(body)
-            .checks
-            .iter()
-            .map(ToString::to_string)
-            .collect::<Vec<_>>()
-            .join(" ¦ ")
-    };
-    let found = cases
-        .iter()
-        .map(|(body, expected)| (body, checks(body), expected));
-    let wrong: Vec<_> = found
-        .filter(|(_, found, expected)| found != *expected)
-        .collect();
-    assert!(wrong.is_empty(), "{wrong:#?}");
+    assert_tasks(cases, |task| {
+        task.checks.iter().map(ToString::to_string).joined(" ¦ ")
+    });
 }
 
 fn fenced(script: &str) -> String {
@@ -56,7 +45,7 @@ fn tests_builds_and_lints_are_checks() {
         sh tests/cart.sh
         bash tests/start-server.test.sh
         ./check.sh";
-    for command in script.trim().lines().map(str::trim) {
+    for command in trimmed_lines(script) {
         assert_checks(&[(&fenced(command), command)]);
     }
 }
@@ -81,7 +70,7 @@ fn harmless_commands_are_the_agents() {
         git status
         mkdir -p src/cart
         shop --help"#;
-    for command in script.trim().lines().map(str::trim) {
+    for command in trimmed_lines(script) {
         let task = task(&fenced(command));
         assert_eq!(
             (task.commands, task.checks, task.withheld),

@@ -3,7 +3,7 @@
 
 use super::shell::{SimpleCommand, programs};
 use crate::plan::layout::{self, RepoLayout};
-use crate::plan::wording::is_listed_in;
+use crate::plan::wording::{has_prefix, has_substring, is_listed_in, up_to};
 use crate::plan::{path, scope};
 
 /// Options with which a command names its own directory or project.
@@ -69,9 +69,10 @@ impl<'a> WorkingDirectory<'a> {
     pub fn change(&mut self, target: &str, opens_line: bool) {
         let is_top = target.contains("--show-toplevel")
             || target.starts_with(['$', '<'])
-                && ["root", "repo", "worktree", "project"]
-                    .iter()
-                    .any(|name| target.to_lowercase().contains(name))
+                && has_substring(
+                    &target.to_lowercase(),
+                    &["root", "repo", "worktree", "project"],
+                )
                 && !target.contains('/');
         let target = path::normalise(target);
         let reached = if is_top || target == "-" {
@@ -113,10 +114,8 @@ impl<'a> WorkingDirectory<'a> {
     /// Moves to the directory in which `part` makes sense, if it makes no sense in the current one.
     /// That happens when the author forgot a `cd`, or forgot to undo one.
     pub fn move_to_suit(&mut self, part: &SimpleCommand) {
-        if let Some(better) = self
-            .directory
-            .as_deref()
-            .and_then(|here| self.better_directory(here, part))
+        if let Some(here) = &self.directory
+            && let Some(better) = self.better_directory(here, part)
         {
             self.move_to(Some(better.to_owned()));
         }
@@ -142,7 +141,7 @@ impl<'a> WorkingDirectory<'a> {
             return None;
         }
         let starts_at_top = |found: &String| {
-            let top = found.split('/').next().unwrap_or(found);
+            let top = up_to(found, &["/"]);
             self.layout.knows(found)
                 || (self.layout.knows(top) || path::is_within(here, top)) && !knows_here(top)
         };
@@ -150,7 +149,7 @@ impl<'a> WorkingDirectory<'a> {
         let names_directory = part
             .words
             .iter()
-            .any(|word| is_listed_in(word.split('=').next().unwrap_or(word), LOCATING_OPTIONS));
+            .any(|word| is_listed_in(up_to(word, &["="]), LOCATING_OPTIONS));
         let runs_files = toolchain.is_some() || is_listed_in(&part.words[0], "sh bash bats");
         let start = paths
             .iter()
@@ -166,12 +165,9 @@ impl<'a> WorkingDirectory<'a> {
             .zip(self.toolchain)
             .is_some_and(|(new, old)| new != old);
         let may_move = toolchain.is_some() && (changes_toolchain || !self.is_explicit);
-        let names_top = paths.iter().any(|found| {
-            found
-                .split('/')
-                .next()
-                .is_some_and(|top| self.layout.knows(top))
-        });
+        let names_top = paths
+            .iter()
+            .any(|found| self.layout.knows(up_to(found, &["/"])));
         may_move.then(|| {
             self.usual_directory(toolchain)
                 .filter(|_| !names_directory && !names_top)
@@ -228,21 +224,14 @@ impl<'a> WorkingDirectory<'a> {
             return true;
         };
         // For these programs, a word that starts with a slash may be a pattern and not a path.
-        let takes_patterns = part
-            .words
-            .first()
-            .is_some_and(|program| is_listed_in(program, "grep rg sed awk echo"));
+        let takes_patterns = is_listed_in(&part.words[0], "grep rg sed awk echo");
         let values = part
             .words
             .iter()
             .flat_map(|word| word.split('='))
             .filter(|value| !value.contains(' ') || value.matches('/').count() > 2);
         values
-            .filter(|value| {
-                !value.starts_with("//")
-                    && !value.starts_with("/p:")
-                    && !value.starts_with("/dev/null")
-            })
+            .filter(|value| !has_prefix(value, &["//", "/p:", "/dev/null"]))
             .any(|value| {
                 let value = path::normalise(value);
                 if path::is_within(&value, path::TOP) {

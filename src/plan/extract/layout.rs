@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::files_block;
 use crate::plan::blocks::{self, Block};
 use crate::plan::layout::{RepoLayout, home_depth, is_system_path, parse_directory};
-use crate::plan::wording::is_listed_in;
+use crate::plan::wording::{is_listed_in, up_to};
 use crate::plan::{UserCheckout, path};
 
 /// The usual names of folders in which people keep their repositories.
@@ -135,12 +135,8 @@ fn folders_in_home(file: &str) -> impl Iterator<Item = &str> {
 
 /// The outermost folder above `file` whose next component is a name such as `src` or `Cargo.toml`.
 fn root_above_usual_name(file: &str) -> Option<&str> {
-    folders_in_home(file).find(|folder| {
-        file[folder.len() + 1..]
-            .split('/')
-            .next()
-            .is_some_and(|next| is_listed_in(next, USUAL_AT_THE_TOP))
-    })
+    folders_in_home(file)
+        .find(|folder| is_listed_in(up_to(&file[folder.len() + 1..], &["/"]), USUAL_AT_THE_TOP))
 }
 
 /// Whether a directory holds repositories rather than being one, as a home directory or

@@ -4,7 +4,6 @@ use super::task;
 use crate::plan::Plan;
 use crate::plan::blocks::{self, Block};
 use crate::plan::layout::RepoLayout;
-use crate::plan::wording::ProseWords;
 use crate::text::one_line;
 
 /// A plan with no tasks yet, whose title, preamble and references come from the `opening` blocks of
@@ -49,7 +48,7 @@ fn without_banners(text: &str, opening: &[Block]) -> String {
 /// Whether a block tells an agent to carry out the whole plan, as "For agentic workers: use this
 /// skill" does.
 fn is_banner(block: &Block) -> bool {
-    let prose = ProseWords::of(block.content);
+    let prose = block.words();
     let is_addressed =
         prose.starts_with_any("for-agentic-workers for-claude for-agents for-ai-agents for-codex");
     let names_skill = prose.contains_any("sub-skill subagent-driven-development executing-plans");

@@ -8,7 +8,7 @@ use crate::id::TaskId;
 use crate::plan::blocks::{self, Block, Inline};
 use crate::plan::layout::RepoLayout;
 use crate::plan::markdown::{fields, hash};
-use crate::plan::wording::ProseWords;
+use crate::plan::wording::{ProseWords, first_line};
 use crate::plan::{Task, commands, path};
 use crate::text::one_line;
 
@@ -115,17 +115,12 @@ pub fn references(mentions: &[String]) -> Vec<String> {
 /// The steps that ask a person to test something by hand.
 pub fn manual_steps(blocks: &[Block]) -> Vec<String> {
     let is_manual = |block: &&Block| {
-        let opening = || {
-            ProseWords::of(&blocks::without_code(
-                block.content.lines().next().unwrap_or(""),
-            ))
+        let is_manual_test = || {
+            let opening = ProseWords::of(&blocks::without_code(first_line(block.content)));
+            opening.contains_any(MANUAL_WORDS) && opening.contains_any(TESTING_WORDS)
         };
-        let is_labelled = block.field.as_ref().is_some_and(|field| {
-            field.label.starts_with_any("manual manually") && !field.value.is_empty()
-        });
-        let is_manual_test =
-            |step: ProseWords| step.contains_any(MANUAL_WORDS) && step.contains_any(TESTING_WORDS);
-        is_labelled || block.is_step() && is_manual_test(opening())
+        block.label_starts_with("manual manually") && !block.is_label_only()
+            || block.is_step() && is_manual_test()
     };
     blocks
         .iter()
@@ -136,7 +131,7 @@ pub fn manual_steps(blocks: &[Block]) -> Vec<String> {
 
 /// Whether a commit message's subject is still to be filled in, as `Fix <what broke>` is.
 fn has_placeholder(message: &str) -> bool {
-    let subject = message.lines().next().unwrap_or("");
+    let subject = first_line(message);
     let is_placeholder = |rest: &str| rest.starts_with(char::is_lowercase) && rest.contains('>');
     !subject.contains(char::is_alphanumeric)
         || subject.contains("$(")

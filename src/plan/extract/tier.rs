@@ -28,24 +28,21 @@ fn named(word: &str) -> Option<Tier> {
 /// the tier follows from the number of files, and from how much of the task is given as code.
 pub fn choose(task: &Task, blocks: &[Block]) -> (Tier, String) {
     for complexity in fields::complexity(blocks) {
-        if let Some((tier, word)) = complexity
-            .words()
-            .next()
-            .and_then(|word| Some((named(word)?, word)))
+        if let Some(word) = complexity.words().next()
+            && let Some(tier) = named(word)
         {
             return (tier, format!("the plan says {word}"));
         }
     }
-    let code_bytes: usize = blocks
-        .iter()
-        .filter(|block| commands::is_source_code(block))
-        .map(|block| block.content.len())
-        .sum();
-    let prose_bytes: usize = blocks
-        .iter()
-        .filter(|block| block.is_prose())
-        .map(|block| block.content.len().saturating_sub(LABEL_BYTES))
-        .sum();
+    let mut code_bytes = 0;
+    let mut prose_bytes = 0;
+    for block in blocks {
+        if commands::is_source_code(block) {
+            code_bytes += block.content.len();
+        } else if block.is_prose() {
+            prose_bytes += block.content.len().saturating_sub(LABEL_BYTES);
+        }
+    }
     // A snippet in a page of prose leaves most of the work to the agent.
     let is_spelled_out = code_bytes > 0 && code_bytes >= prose_bytes;
     let files = task.files.len();

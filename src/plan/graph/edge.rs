@@ -30,6 +30,16 @@ pub enum EdgeReason {
     Manifest(String),
 }
 
+impl EdgeReason {
+    /// An edge with this reason to each of `tasks`.
+    pub(super) fn edges_to(self, tasks: &[usize]) -> impl Iterator<Item = Edge> {
+        tasks.iter().map(move |&on| Edge {
+            on,
+            reason: self.clone(),
+        })
+    }
+}
+
 impl fmt::Display for EdgeReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

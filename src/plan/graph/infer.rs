@@ -9,6 +9,7 @@ use super::edge::{Edge, EdgeReason, overlaps};
 use super::references::{Reference, TaskIndices, provided, used};
 use crate::plan::Plan;
 use crate::plan::scope::{self, Scope, ScopeIndex};
+use crate::plan::wording::up_to;
 
 /// The tasks of the stages so far, indexed by what a later task could need from them.
 pub(super) struct EarlierTasks<'a> {
@@ -48,23 +49,14 @@ impl<'a> EarlierTasks<'a> {
     pub fn edges(&self, index: usize) -> Vec<Edge> {
         let task = &self.plan.tasks[index];
         let scope = &self.scopes[index];
-        let unscoped = |&on: &usize| Edge {
-            on,
-            reason: EdgeReason::Unscoped,
-        };
+
         if scope.everything {
-            return self.since_barrier.iter().map(unscoped).collect();
+            return EdgeReason::Unscoped.edges_to(&self.since_barrier).collect();
         }
         let mut edges: Vec<_> = overlaps(&self.owners, scope.own_patterns()).collect();
-        let named = self
-            .ids
-            .named_in(&task.text)
-            .into_iter()
-            .filter(|&on| self.is_earlier[on]);
-        edges.extend(named.map(|on| Edge {
-            on,
-            reason: EdgeReason::NamesTask,
-        }));
+        let mut named = self.ids.named_in(&task.text);
+        named.retain(|&on| self.is_earlier[on]);
+        edges.extend(EdgeReason::NamesTask.edges_to(&named));
 
         // Names that the task provides itself are skipped. An earlier task with such a name either
         // has a different thing of the same name, or already overlaps this task's scope.
@@ -72,19 +64,14 @@ impl<'a> EarlierTasks<'a> {
         let documents = task
             .documents
             .iter()
-            .map(|path| Reference::File(path.split('#').next().unwrap_or(path)));
+            .map(|path| Reference::File(up_to(path, &["#"])));
         for reference in task.text.lines().flat_map(used).chain(documents) {
-            if let Some(providers) = self
-                .providers
-                .get(&reference)
-                .filter(|_| seen.insert(reference))
+            if let Some(providers) = self.providers.get(&reference)
+                && seen.insert(reference)
             {
                 let (Reference::File(name) | Reference::Module(name) | Reference::Symbol(name)) =
                     reference;
-                edges.extend(providers.iter().map(|&on| Edge {
-                    on,
-                    reason: EdgeReason::Uses(name.to_owned()),
-                }));
+                edges.extend(EdgeReason::Uses(name.to_owned()).edges_to(providers));
             }
         }
 
@@ -99,7 +86,7 @@ impl<'a> EarlierTasks<'a> {
             on,
             reason: EdgeReason::Manifest(path.to_owned()),
         }));
-        edges.extend(self.barriers.iter().map(unscoped));
+        edges.extend(EdgeReason::Unscoped.edges_to(&self.barriers));
         edges
     }
 

@@ -11,10 +11,11 @@ mod references;
 mod tests;
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap};
+use std::collections::BinaryHeap;
 
 use edge::overlaps;
 pub use edge::{Edge, EdgeReason};
+use references::TaskIndices;
 pub use references::named_tasks;
 
 use super::{Format, Parallel, Plan};
@@ -47,13 +48,7 @@ pub fn order(plan: &Plan, scopes: &[Scope], parallel: Parallel) -> TaskOrder {
     for stage in sequence.chunk_by(|&a, &b| group_leaders[a] == group_leaders[b]) {
         let mut neighbours = ScopeIndex::default();
         for &task in stage {
-            let mut edges: Vec<_> = stated[task]
-                .iter()
-                .map(|&on| Edge {
-                    on,
-                    reason: EdgeReason::Stated,
-                })
-                .collect();
+            let mut edges: Vec<_> = EdgeReason::Stated.edges_to(&stated[task]).collect();
             if stage.len() > 1 {
                 let scope = &scopes[task];
                 let mentions = plan.tasks[task]
@@ -68,10 +63,7 @@ pub fn order(plan: &Plan, scopes: &[Scope], parallel: Parallel) -> TaskOrder {
             }
             match &earlier {
                 Some(earlier) => edges.extend(earlier.edges(task)),
-                None => edges.extend(previous.iter().map(|&on| Edge {
-                    on,
-                    reason: EdgeReason::Follows,
-                })),
+                None => edges.extend(EdgeReason::Follows.edges_to(previous)),
             }
             for Edge { on, reason: why } in graph.add(task, edges) {
                 if group_leaders[*on] == group_leaders[task] && *why != EdgeReason::Stated {
@@ -98,18 +90,13 @@ pub fn order(plan: &Plan, scopes: &[Scope], parallel: Parallel) -> TaskOrder {
 
 /// For each task, the indices of the tasks that the plan says it depends on.
 fn stated_dependencies(plan: &Plan) -> Vec<Vec<usize>> {
-    let indices: HashMap<_, _> = plan
-        .tasks
-        .iter()
-        .enumerate()
-        .map(|(index, task)| (&task.id, index))
-        .collect();
+    let indices = TaskIndices::of(plan);
     plan.tasks
         .iter()
         .map(|task| {
             task.depends_on
                 .iter()
-                .filter_map(|id| indices.get(id).copied())
+                .filter_map(|id| indices.get(id.as_str()))
                 .collect()
         })
         .collect()
@@ -120,7 +107,9 @@ fn topological_order(stated: &[Vec<usize>]) -> Vec<usize> {
     let mut waiting: Vec<_> = stated.iter().map(Vec::len).collect();
     let mut dependents = vec![Vec::new(); stated.len()];
     for (task, needs) in stated.iter().enumerate() {
-        needs.iter().for_each(|&need| dependents[need].push(task));
+        for &need in needs {
+            dependents[need].push(task);
+        }
     }
     let mut ready: BinaryHeap<_> = (0..stated.len())
         .filter(|&task| waiting[task] == 0)
@@ -189,10 +178,9 @@ struct ReducedGraph {
 impl ReducedGraph {
     fn new(sequence: &[usize]) -> Self {
         let mut rank = vec![0; sequence.len()];
-        sequence
-            .iter()
-            .enumerate()
-            .for_each(|(index, &task)| rank[task] = index);
+        for (index, &task) in sequence.iter().enumerate() {
+            rank[task] = index;
+        }
         Self {
             needs: vec![Vec::new(); sequence.len()],
             ancestors: vec![Vec::new(); sequence.len()],

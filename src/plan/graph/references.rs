@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use crate::plan::scope::{self, Scope};
-use crate::plan::wording::is_listed_in;
+use crate::plan::wording::{has_prefix, has_substring, has_suffix, is_camel_case, is_listed_in};
 use crate::plan::{Plan, Task, files};
 
 /// Something that one task may provide and another may use.
@@ -39,6 +39,10 @@ impl<'a> TaskIndices<'a> {
         )
     }
 
+    pub fn get(&self, id: &str) -> Option<usize> {
+        self.0.get(id).copied()
+    }
+
     /// The tasks that `text` names, as in `Task 3`, `tasks 1, 2 and 4`, `Tasks 2-5`, or an id such
     /// as `T005` by itself.
     pub fn named_in(&self, text: &str) -> Vec<usize> {
@@ -55,14 +59,11 @@ impl<'a> TaskIndices<'a> {
             let is_listed =
                 is_list && gap.ends_with(|c: char| c.is_alphanumeric() || ",-–/&+、".contains(c));
             match self
-                .0
                 .get(word)
                 .filter(|_| is_bare || is_listed || gap.ends_with("任务"))
             {
-                Some(&index) => {
-                    let is_range = gap.ends_with(['-', '–'])
-                        || gap.ends_with(" through")
-                        || gap.ends_with(" to");
+                Some(index) => {
+                    let is_range = has_suffix(gap, &["-", "–", " through", " to"]);
                     named.extend(last.filter(|_| is_range).unwrap_or(index).min(index)..=index);
                     is_list = true;
                     last = Some(index);
@@ -212,11 +213,7 @@ fn defined(line: &str) -> Vec<&str> {
 
 /// Whether a word is `snake_case` or `camelCase`, and so is an identifier even in prose.
 fn is_identifier(word: &str) -> bool {
-    word.trim_matches('_').contains('_')
-        || word
-            .as_bytes()
-            .windows(2)
-            .any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase())
+    word.trim_matches('_').contains('_') || is_camel_case(word)
 }
 
 /// The files, modules and symbols that a line of a task may be using.
@@ -226,10 +223,11 @@ pub(super) fn used(line: &str) -> impl Iterator<Item = Reference<'_>> {
         "source ",
     ];
     let code = line.trim_start();
-    let is_import = IMPORTS.iter().any(|start| code.starts_with(start))
-        || ["require(", "import(", " from '", " from \"", "mock("]
-            .iter()
-            .any(|inside| code.contains(inside))
+    let is_import = has_prefix(code, &IMPORTS)
+        || has_substring(
+            code,
+            &["require(", "import(", " from '", " from \"", "mock("],
+        )
         || (code.starts_with('"') && code.ends_with('"') && code.contains('/'));
     let paths = words(line, &['.', '/', '-', '[', ']']).flat_map(|word| {
         let path = word.text.trim_end_matches(['.', '/']);
@@ -261,9 +259,7 @@ pub(super) fn used(line: &str) -> impl Iterator<Item = Reference<'_>> {
                 && (!before.ends_with('.') || text.starts_with(char::is_uppercase));
             let is_quoted = before.ends_with('`') && after.starts_with('`');
             let is_type = text.starts_with(char::is_uppercase)
-                && (before.ends_with(['<', '&', '[', '.'])
-                    || after.starts_with("::")
-                    || after.starts_with(" {"));
+                && (before.ends_with(['<', '&', '[', '.']) || has_prefix(after, &["::", " {"]));
             is_import || is_call || is_quoted || is_type || is_identifier(text)
         },
     );

@@ -1,8 +1,8 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::plan::Task;
+use crate::plan::wording::Joined;
 
 /// Tasks numbered from 1. Each is words, then perhaps `|` and its text: a word is a file, `@group`,
 /// `>dependency` or `~mention`.
@@ -58,8 +58,7 @@ fn needs(order: &TaskOrder) -> String {
         .dependencies
         .iter()
         .map(|edges| format!("{:-<1}", digits(edges)))
-        .collect::<Vec<_>>()
-        .join(" ")
+        .joined(" ")
 }
 
 #[test]
@@ -230,7 +229,7 @@ fn waits_for(order: &TaskOrder, task: usize, other: usize) -> bool {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(crate::plan::tests::seeded())]
 
     #[test]
     fn tasks_that_overlap_never_run_together(

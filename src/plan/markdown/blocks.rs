@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::heading;
-use crate::plan::wording::ProseWords;
+use crate::plan::wording::{Joined, ProseWords};
 
 /// A label is at most this long, so a colon further on is part of a sentence.
 const MAX_LABEL_BYTES: usize = 100;
@@ -59,8 +59,40 @@ pub enum Inline<'a> {
 }
 
 impl<'a> Block<'a> {
+    /// The word after the opening mark, such as `rust`, if the block is a fence.
+    pub fn fence_tag(&self) -> Option<&'a str> {
+        match self.kind {
+            BlockType::Fence { tag } => Some(tag),
+            _ => None,
+        }
+    }
+
     pub fn is_fence(&self) -> bool {
-        matches!(self.kind, BlockType::Fence { .. })
+        self.fence_tag().is_some()
+    }
+
+    /// The words of the block, with those in its code spans.
+    pub fn words(&self) -> ProseWords {
+        ProseWords::of(self.content)
+    }
+
+    /// The words of the block outside its code spans.
+    pub fn prose_words(&self) -> ProseWords {
+        ProseWords::of(&without_code(self.content))
+    }
+
+    /// Whether the block is a field whose label starts with an entry of the vocabulary `labels`.
+    pub fn label_starts_with(&self, labels: &str) -> bool {
+        self.field
+            .as_ref()
+            .is_some_and(|field| field.label.starts_with_any(labels))
+    }
+
+    /// Whether the block is a label with no value after it.
+    pub fn is_label_only(&self) -> bool {
+        self.field
+            .as_ref()
+            .is_some_and(|field| field.value.is_empty())
     }
 
     pub fn is_prose(&self) -> bool {
@@ -97,11 +129,7 @@ impl<'a> Block<'a> {
             BlockType::Paragraph | BlockType::Bullet => {
                 let is_bold = self.content.starts_with("**") && self.content.ends_with("**");
                 (is_bold && !self.content.ends_with(":**"))
-                    || self.field.as_ref().is_some_and(|field| {
-                        field
-                            .label
-                            .starts_with_any("step 步骤 步驟 ステップ шаг 단계")
-                    })
+                    || self.label_starts_with("step 步骤 步驟 ステップ шаг 단계")
             }
             _ => false,
         }
@@ -116,12 +144,18 @@ impl<'a> Block<'a> {
                 .take_while(|c| c.is_whitespace());
             &line[margin.map(char::len_utf8).sum()..]
         });
-        lines.collect::<Vec<_>>().join("\n")
+        lines.joined("\n")
     }
 }
 
 pub fn parse(text: &str) -> Vec<Block<'_>> {
-    let lines = lines(text);
+    let lines: Vec<_> = text
+        .lines()
+        .map(|line| SourceLine {
+            start: offset(text, line),
+            text: line,
+        })
+        .collect();
     let mut fences = fences(&lines).into_iter().peekable();
     let mut blocks: Vec<Block> = Vec::new();
     let mut index = 0;
@@ -333,7 +367,7 @@ pub fn split_inline(text: &str) -> Vec<Inline<'_>> {
                 Inline::Code(text[from..close].trim()),
             ]);
             done = close + ticks;
-            from = close + ticks;
+            from = done;
         }
     }
     pieces.push(Inline::Text(&text[done..]));
@@ -410,15 +444,6 @@ impl<'a> SourceLine<'a> {
     }
 }
 
-fn lines(text: &str) -> Vec<SourceLine<'_>> {
-    text.lines()
-        .map(|line| SourceLine {
-            start: offset(text, line),
-            text: line,
-        })
-        .collect()
-}
-
 /// Where a fence is. `open` and `body` are indices of lines.
 struct FenceLines<'a> {
     open: usize,
@@ -457,7 +482,7 @@ fn pair_fences<'a>(lines: &[SourceLine<'a>], nesting: FenceNesting) -> Vec<Fence
         let margin = opener.indent() + 4;
         let mut depth = 1;
         let mut first_task = None;
-        let mut end = (open + 1..lines.len()).find(|&index| {
+        let closer = (open + 1..lines.len()).find(|&index| {
             let line = &lines[index];
             match line
                 .fence_mark()
@@ -477,10 +502,7 @@ fn pair_fences<'a>(lines: &[SourceLine<'a>], nesting: FenceNesting) -> Vec<Fence
             depth == 0
         });
         let is_closed = depth == 0;
-        if !is_closed {
-            end = first_task;
-        }
-        let end = end.unwrap_or(lines.len());
+        let end = if is_closed { closer } else { first_task }.unwrap_or(lines.len());
         fences.push(FenceLines {
             open,
             body: open + 1..end,

@@ -6,7 +6,7 @@ use super::heading::{self, UNNAMED_GROUP, has_digit};
 use crate::distinct::distinct;
 use crate::id::TaskId;
 use crate::plan::Mark;
-use crate::plan::wording::{ProseWords, is_listed_in};
+use crate::plan::wording::{ProseWords, is_listed_in, up_to};
 use crate::text::{one_line, starts_with_digit};
 
 pub const STATUS: &str = "status 状态 狀態";
@@ -60,10 +60,8 @@ pub fn group(blocks: &[Block]) -> Option<String> {
         .or_else(|| is_independent().then(|| UNNAMED_GROUP.to_owned()))
 }
 
-pub fn complexity(blocks: &[Block]) -> Vec<ProseWords> {
-    values(blocks, "complexity estimated-complexity tier")
-        .map(ProseWords::of)
-        .collect()
+pub fn complexity(blocks: &[Block]) -> impl Iterator<Item = ProseWords> {
+    values(blocks, "complexity estimated-complexity tier").map(ProseWords::of)
 }
 
 /// The ids that `Depends on:` names, as they are written. A range such as `2-4` stays one id until
@@ -81,8 +79,7 @@ pub fn dependencies(blocks: &[Block]) -> Vec<TaskId> {
             let items = blocks[index + 1..]
                 .iter()
                 .take_while(|item| is_under(item) && item.value_of(DEPENDENCIES).is_none());
-            let items =
-                items.filter(|item| ProseWords::of(item.content).starts_with_any("task tasks"));
+            let items = items.filter(|item| item.words().starts_with_any("task tasks"));
             ids.extend(items.flat_map(|item| named_tasks(item.content)));
         }
     }
@@ -112,9 +109,7 @@ fn named_tasks(value: &str) -> Vec<String> {
         .replace(" to ", "-");
     let head = [" — ", " - ", " # ", ". ", ": "]
         .iter()
-        .fold(plain.as_str(), |head, end| {
-            head.split(end).next().unwrap_or(head)
-        });
+        .fold(plain.as_str(), |head, end| up_to(head, &[end]));
     let mut ids = Vec::new();
     for clause in head
         .split(';')
@@ -175,9 +170,7 @@ pub fn commit_message(blocks: &[Block]) -> Option<String> {
                         .find(|code| is_conventional(code))
                         .map(one_line)
                 })?;
-                return ProseWords::of(&blocks::without_code(block.content))
-                    .contains_any("commit")
-                    .then_some(quoted);
+                return block.prose_words().contains_any("commit").then_some(quoted);
             };
             let message = match blocks.get(index + 1) {
                 Some(next) if value.is_empty() && next.is_fence() => next.code().trim().to_owned(),

@@ -147,9 +147,8 @@ pub fn take_marks(line: &str) -> (String, HeadingMarks) {
     let mut kept = one_line(&kept);
     // A tick at the end of a title may be part of the title, and must not cause the task to be
     // skipped. So a tick counts only at the start, or with a status after it.
-    if let Some((before, after)) = kept
-        .split_once(DONE_SIGNS)
-        .map(|(before, after)| (before, after.trim_start_matches('\u{fe0f}')))
+    if let Some((before, after)) = kept.split_once(DONE_SIGNS)
+        && let after = after.trim_start_matches('\u{fe0f}')
         && (before.is_empty() || parse_status(after) == Some(Mark::Done))
     {
         marks.status = Some(Mark::Done);

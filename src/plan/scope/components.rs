@@ -2,6 +2,7 @@
 //!
 //! `plan::path` is for paths as plans write them, with line ranges, backslashes and placeholders.
 
+use crate::plan::wording::Joined;
 use unicode_normalization::UnicodeNormalization;
 
 /// The one spelling of a path: in Unicode's composed form (NFC), with no `.` and no empty
@@ -10,8 +11,7 @@ pub(super) fn canonical(path: &str) -> String {
     let path = path
         .split('/')
         .filter(|name| !matches!(*name, "" | "."))
-        .collect::<Vec<_>>()
-        .join("/");
+        .joined("/");
     if path.is_ascii() {
         path
     } else {

@@ -2,7 +2,8 @@
 
 use super::components::{ancestors, canonical, join, split};
 use super::pattern::NamePattern;
-use crate::plan::wording::is_listed_in;
+use crate::plan::path;
+use crate::plan::wording::{has_suffix, is_listed_in};
 
 /// Each manifest, with the lockfiles that a task owns if it owns the manifest. The table is here
 /// and not in `project` because `plan` may not import `project`. It also covers ecosystems that
@@ -76,21 +77,15 @@ pub fn is_manifest(path: &str) -> bool {
 
 pub fn is_test_file(path: &str) -> bool {
     let (dir, name) = split(path);
-    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
-    let is_test_word = |word: &str| {
-        ["test", "tests"]
-            .iter()
-            .any(|test| word.eq_ignore_ascii_case(test))
-    };
+    let stem = path::stem(name);
+    let is_test_word = |word: &str| is_listed_in(&word.to_ascii_lowercase(), "test tests");
     let is_prose = name.ends_with(".md");
     let in_test_dir = dir
         .split('/')
         .any(|dir| is_test_word(dir) || matches!(dir, "__tests__" | "e2e" | "testdata"));
     let is_named_so = stem.split(['_', '-', '.']).any(is_test_word)
         || stem == "conftest"
-        || ["Test", "Tests", "Spec", ".spec", "_spec", ".cy"]
-            .iter()
-            .any(|end| stem.ends_with(end));
+        || has_suffix(stem, &["Test", "Tests", "Spec", ".spec", "_spec", ".cy"]);
     in_test_dir || (is_named_so && !is_prose && !is_configuration(path))
 }
 

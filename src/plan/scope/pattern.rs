@@ -9,6 +9,7 @@ use globset::{Glob, GlobBuilder};
 
 use super::components::{canonical, split};
 use crate::plan::path::{expand_braces, with_wildcards};
+use crate::plan::wording::Joined;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Pattern {
@@ -90,11 +91,7 @@ impl Pattern {
 
     /// The leading components that hold no wildcard.
     pub fn root(&self) -> String {
-        self.segments
-            .iter()
-            .map_while(Segment::plain)
-            .collect::<Vec<_>>()
-            .join("/")
+        self.segments.iter().map_while(Segment::plain).joined("/")
     }
 
     /// The pattern as a path, if it has no wildcard.
@@ -110,12 +107,7 @@ impl Pattern {
         if self.plain().is_some() {
             return Vec::new();
         }
-        let itself = self
-            .segments
-            .iter()
-            .map(Segment::glob)
-            .collect::<Vec<_>>()
-            .join("/");
+        let itself = self.segments.iter().map(Segment::glob).joined("/");
         let under = (self.descendants != Descendants::Nothing).then(|| format!("{itself}/**"));
         let build = |glob: String| {
             GlobBuilder::new(&glob)

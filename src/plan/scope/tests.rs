@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -191,7 +190,7 @@ fn files_are_told_apart_by_name() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(crate::plan::tests::seeded())]
 
     #[test]
     fn scopes_that_own_one_path_overlap(

@@ -24,22 +24,20 @@ pub fn update(path: &str, text: &str, records: &LatestRecords) -> Result<String>
         match (outline.format, record) {
             (_, None) => {}
             (Format::Project, Some(record)) => editor.update_project_task(task, record),
-            (Format::Ralph, Some(record)) => {
-                editor.set(task, "passes", record.status.is_done().into())
-            }
+            (Format::Ralph, Some(record)) => editor.set(task, "passes", record.status.is_done()),
             (_, Some(record)) => editor.update_taskmaster_task(task, record.status),
         }
         let was_done = || json::task::mark(task).is_ok_and(|mark| mark == Mark::Done);
         completed += usize::from(record.map_or_else(was_done, |record| record.status.is_done()));
     }
-    let project = outline
-        .root
-        .get("project")
-        .and_then(|project| project.object());
-    if let Some(project) = project.filter(|project| {
-        outline.format == Format::Project && project.has_any(&["completed_tasks"])
-    }) {
-        editor.set(&project, "completed_tasks", completed.into());
+    if outline.format == Format::Project
+        && let Some(project) = outline
+            .root
+            .get("project")
+            .and_then(|project| project.object())
+        && project.has_any(&["completed_tasks"])
+    {
+        editor.set(&project, "completed_tasks", completed);
     }
     Ok(editor.splices.apply(text))
 }
@@ -57,8 +55,8 @@ impl JsonEditor<'_> {
             RecordedStatus::Skipped => "skipped",
             RecordedStatus::Reverted => "pending",
         };
-        self.set(task, "status", status.into());
-        let time = |time: Timestamp| Value::from(format!("{time:.0}"));
+        self.set(task, "status", status);
+        let time = |time: Timestamp| format!("{time:.0}");
         if let Some(started) = record.started {
             self.set(task, "started_at", time(started));
         }
@@ -71,20 +69,16 @@ impl JsonEditor<'_> {
             _ if record.status != RecordedStatus::Blocked => {
                 self.set(task, "blocked_reason", Value::Null)
             }
-            Some(blocker) => self.set(task, "blocked_reason", blocker.text.as_str().into()),
+            Some(blocker) => self.set(task, "blocked_reason", blocker.text.as_str()),
             None => {}
         }
         // The author's own notes are kept, and the run's notes are added after them.
         let notes = record.notes.trim();
         match task.get("notes").map(|notes| notes.value()) {
             _ if notes.is_empty() => {}
-            None => self.set(task, "notes", notes.into()),
+            None => self.set(task, "notes", notes),
             Some(Value::String(old)) if !old.contains(notes) => {
-                self.set(
-                    task,
-                    "notes",
-                    format!("{old}\n\n{notes}").trim_start().into(),
-                );
+                self.set(task, "notes", format!("{old}\n\n{notes}").trim_start());
             }
             Some(_) => {}
         }
@@ -97,7 +91,7 @@ impl JsonEditor<'_> {
             RecordedStatus::Skipped => "deferred",
             RecordedStatus::Reverted => "pending",
         };
-        self.set(task, "status", status.into());
+        self.set(task, "status", status);
         let needs_update: fn(Mark) -> bool = match progress {
             RecordedStatus::Done | RecordedStatus::DoneWithConcerns => Mark::is_open,
             RecordedStatus::Reverted => |mark| mark == Mark::Done,
@@ -105,14 +99,15 @@ impl JsonEditor<'_> {
         };
         for subtask in task.list("subtasks").iter().filter_map(Node::object) {
             if json::task::mark(&subtask).is_ok_and(needs_update) {
-                self.set(&subtask, "status", status.into());
+                self.set(&subtask, "status", status);
             }
         }
     }
 
     /// Sets a member of `object`. A new member goes last, with the indentation and spacing of the
     /// member before it. A missing member is not added only to hold null.
-    fn set(&mut self, object: &Object, key: &str, value: Value) {
+    fn set(&mut self, object: &Object, key: &str, value: impl Into<Value>) {
+        let value = value.into();
         if let Some(old) = object.member(key) {
             if old.value() != value {
                 self.splices.replace(old.span(), value.to_string());

@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::id::TaskId;
 use crate::plan::formats::{self, Draft, checklist};
 use crate::plan::markdown::{fields, heading};
+use crate::plan::wording::up_to;
 use crate::plan::{Format, Source, Task, blocks};
 
 /// Where the plan has a checkbox or a status that says whether all of `tasks` are done.
@@ -75,7 +76,7 @@ fn mark_of_headed_task(task: &Task) -> Option<(Range<usize>, MarkStyle)> {
     }
     let title = blocks.first()?.content;
     heading::take_marks(title).1.status?;
-    let marks = title.match_indices(['[', '(']).filter_map(|(open, _)| {
+    let inside = title.match_indices(['[', '(']).find_map(|(open, _)| {
         let bracketed = title[open..].split_inclusive([']', ')']).next()?;
         // The reader removes real marks from the title, so brackets that are still in the title are
         // not a mark.
@@ -84,27 +85,21 @@ fn mark_of_headed_task(task: &Task) -> Option<(Range<usize>, MarkStyle)> {
             .status
             .filter(|_| !task.title.contains(bracketed))?;
         bracketed.get(1..bracketed.len() - 1)
-    });
-    marks
-        .map(|inside| {
-            (
-                span(inside),
-                if inside.len() == 1 {
-                    MarkStyle::Tick
-                } else {
-                    MarkStyle::Word
-                },
-            )
-        })
-        .next()
+    })?;
+    let style = if inside.len() == 1 {
+        MarkStyle::Tick
+    } else {
+        MarkStyle::Word
+    };
+    Some((span(inside), style))
 }
 
 /// The status itself, without the emphasis around it or a remark after it.
 fn status_word(value: &str) -> &str {
     let value = value.trim_start_matches(['*', '`', '_', '[', ' ']);
-    let end = [" —", " - ", " (", " |", ",", ";", "*", "`", "]", "<!--"]
-        .iter()
-        .filter_map(|end| value.find(end))
-        .min();
-    value[..end.unwrap_or(value.len())].trim_end_matches(['_', '.', ' '])
+    up_to(
+        value,
+        &[" —", " - ", " (", " |", ",", ";", "*", "`", "]", "<!--"],
+    )
+    .trim_end_matches(['_', '.', ' '])
 }

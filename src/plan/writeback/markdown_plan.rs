@@ -56,9 +56,7 @@ fn new_mark(
             .then(|| if is_done { "x" } else { " " }.to_owned());
     }
     let word = match record.status {
-        RecordedStatus::Done | RecordedStatus::DoneWithConcerns
-            if marks[&record.task] == Mark::Done =>
-        {
+        status if status.is_done() && marks[&record.task] == Mark::Done => {
             return None;
         }
         RecordedStatus::Done | RecordedStatus::DoneWithConcerns => "Done",
@@ -66,14 +64,11 @@ fn new_mark(
         RecordedStatus::Skipped => "Skipped",
         RecordedStatus::Reverted => "Pending",
     };
-    Some(
-        match (
-            old.contains(char::is_uppercase),
-            old.contains(char::is_lowercase),
-        ) {
-            (true, true) => word.to_owned(),
-            (false, true) => word.to_lowercase(),
-            (_, false) => word.to_uppercase(),
-        },
-    )
+    Some(if !old.contains(char::is_lowercase) {
+        word.to_uppercase()
+    } else if old.contains(char::is_uppercase) {
+        word.to_owned()
+    } else {
+        word.to_lowercase()
+    })
 }

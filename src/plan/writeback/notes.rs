@@ -109,10 +109,12 @@ fn facts(record: &TaskRecord, max_paths: usize) -> String {
             .take(max_paths)
             .map(|path| format!("`{}`", inline(path)))
             .collect();
-        listed.extend(
-            (paths.len() > max_paths).then(|| format!("and {} more", paths.len() - max_paths)),
-        );
-        lines.extend((!paths.is_empty()).then(|| format!("- **{label}:** {}", listed.join(", "))));
+        if paths.len() > max_paths {
+            listed.push(format!("and {} more", paths.len() - max_paths));
+        }
+        if !paths.is_empty() {
+            lines.push(format!("- **{label}:** {}", listed.join(", ")));
+        }
     }
     lines.join("\n")
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::splice::Splices;
 use crate::plan::blocks;
-use crate::plan::wording::ProseWords;
+use crate::plan::wording::{Joined, ProseWords};
 use crate::text::one_line;
 
 /// A file's text, with the changes that [`ProgressFile::finish`] will make to it.
@@ -125,9 +125,9 @@ impl<'a> ProgressFile<'a> {
         }
         self.removed.sort_by_key(|span| span.start);
         self.removed.dedup();
-        self.removed
-            .into_iter()
-            .for_each(|span| splices.replace(span, ""));
+        for span in self.removed {
+            splices.replace(span, "");
+        }
         let text = splices.apply(self.text);
         if tail.is_empty() {
             return text;
@@ -184,8 +184,7 @@ fn join_paragraphs(paragraphs: &[String]) -> String {
         .iter()
         .filter(|paragraph| !paragraph.is_empty())
         .cloned()
-        .collect::<Vec<_>>()
-        .join("\n\n")
+        .joined("\n\n")
 }
 
 /// A part's text without the horizontal rule that separates it from the next.

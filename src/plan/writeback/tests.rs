@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::plan::{self, Mark};
@@ -264,7 +263,7 @@ fn no_progress_file_is_made_to_say_nothing() {
 const PIECES: &str = r#"(\n|\r|\r\n|  |é|计|- \[ \] |- \[x\]\* |[0-9]\.|T00[12] |#{1,3} |\[T1\]|Status: |DONE|```|<!--|-->|---|[\[\]{}(),:"*>]|null|Task 1)"#;
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(crate::plan::tests::seeded())]
 
     #[test]
     fn an_agents_text_forges_no_heading(pieces in prop::collection::vec(PIECES, 0..12)) {

@@ -5,12 +5,14 @@ mod settings;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use self::settings::escaped;
 use super::meter::RequestTokens;
 use super::stream::{count_at, describe_tool_call, list_at, text_at};
 use super::{CliCall, CliSpec, Invocation, StreamState};
 use crate::agent::Permissions;
 use crate::agent::allow::{self, AllowRule};
 use crate::agent::reply::{Failure, Usage, excerpt, last_lines};
+use crate::plan::wording::{Joined, has_substring, is_listed_in};
 
 pub(super) const CLI: CliSpec = CliSpec {
     name: "claude",
@@ -84,7 +86,7 @@ fn prepare(call: &CliCall, invocation: &mut Invocation) {
         "--verbose",
         "--no-session-persistence",
     ]);
-    invocation.args(call.model.into_iter().flat_map(|model| ["--model", model]));
+    invocation.model(call);
     invocation.var("CLAUDE_CODE_MAX_RETRIES", RETRIES);
     // Return to the worktree after each command. Otherwise `cd web && npm test` would work only
     // once.
@@ -172,7 +174,7 @@ fn read_event(event: &Value, state: &mut StreamState) -> Option<String> {
                     _ => text_at(part, "/text").to_owned(),
                 }
             });
-            let text = text.collect::<Vec<_>>().join("\n");
+            let text = text.joined("\n");
             let status = count_at(event, "/api_error_status");
             state.last_error = event["error"]
                 .as_str()
@@ -181,12 +183,10 @@ fn read_event(event: &Value, state: &mut StreamState) -> Option<String> {
             Some(text)
         }
         ("user", _) => {
-            let errors = list_at(event, "/message/content")
+            let error = list_at(event, "/message/content")
                 .iter()
-                .filter(|part| part["is_error"] == true);
-            errors
-                .map(|part| format!("Failed: {}", excerpt(text_at(part, "/content"))))
-                .next()
+                .find(|part| part["is_error"] == true)?;
+            Some(format!("Failed: {}", excerpt(text_at(error, "/content"))))
         }
         ("result", _) => {
             record_result(event, state);
@@ -211,22 +211,15 @@ fn diagnose(_code: i32, stderr: &str) -> Option<Failure> {
 }
 
 fn cannot_edit(permissions: Permissions, path: &str) -> Option<String> {
-    let name = path.split('/').find(|name| {
-        PROTECTED_NAMES
-            .split(' ')
-            .any(|protected| name.eq_ignore_ascii_case(protected))
-    })?;
+    let name = path
+        .split('/')
+        .find(|name| is_listed_in(&name.to_ascii_lowercase(), PROTECTED_NAMES))?;
     (permissions == Permissions::Edit)
         .then(|| format!("claude edits {name} only with `--permissions full`"))
 }
 
 fn permission_rule(rule: &AllowRule) -> String {
-    let command = rule
-        .command
-        .replace('\\', "\\\\")
-        .replace('(', "\\(")
-        .replace(')', "\\)")
-        .replace('*', "\\*");
+    let command = escaped(&rule.command, &['\\', '(', ')', '*']);
     format!(
         "Bash({command}{})",
         if rule.allows_arguments { " *" } else { "" }
@@ -295,9 +288,7 @@ fn record_result(result: &Value, state: &mut StreamState) {
     } else if detail.contains(NO_SANDBOX) {
         Err(no_sandbox(detail))
     } else if result["terminal_reason"] == "prompt_too_long" {
-        Err(Failure::BriefTooLong {
-            detail: excerpt(detail),
-        })
+        Err(Failure::too_long(detail))
     } else {
         Err(state
             .last_error
@@ -323,20 +314,19 @@ fn sum<'a>(counts: impl IntoIterator<Item = &'a Value>, keys: &[&str]) -> u64 {
 fn api_failure(error: &str, status: u64, message: &str) -> Failure {
     let is_out_of_credit =
         status == 400 && (message.contains("usage limits") || message.contains("Credit balance"));
-    let is_too_long = [
-        "prompt is too long",
-        "exceed context limit",
-        "input is too long",
-    ]
-    .iter()
-    .any(|phrase| message.to_ascii_lowercase().contains(phrase));
+    let is_too_long = has_substring(
+        &message.to_ascii_lowercase(),
+        &[
+            "prompt is too long",
+            "exceed context limit",
+            "input is too long",
+        ],
+    );
     match error {
         "authentication_failed" => CLI.bad_login(message),
         "model_not_found" => CLI.unknown_model(message),
         "billing_error" | "rate_limit" | "overloaded" | "server_error" => CLI.no_capacity(message),
-        _ if is_too_long => Failure::BriefTooLong {
-            detail: excerpt(message),
-        },
+        _ if is_too_long => Failure::too_long(message),
         _ if is_out_of_credit => CLI.no_capacity(message),
         _ => CLI.http_failure(status, message),
     }

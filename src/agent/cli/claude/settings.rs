@@ -5,7 +5,8 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::agent::cli::settings::{
-    ProjectSettings, SettingsFile, SettingsSpec, add_lists, as_text, parse_json, set, strings_at,
+    ProjectSettings, SettingsFile, SettingsSpec, add_lists, as_text, members, parse_json, set,
+    strings_at,
 };
 
 pub(super) const SETTINGS: SettingsSpec = SettingsSpec {
@@ -26,6 +27,8 @@ pub(super) const SETTINGS: SettingsSpec = SettingsSpec {
 /// The lists of rules that restrict. With no person to ask, a rule under `ask` has the effect of a
 /// denial.
 const RULE_LISTS: [&[&str]; 2] = [&["permissions", "deny"], &["permissions", "ask"]];
+
+const BYPASS_MODE: &str = "disableBypassPermissionsMode";
 
 /// The tools whose rules hold a path.
 const FILE_TOOLS: [&str; 7] = [
@@ -71,27 +74,18 @@ fn add_from_checkout(
             .filter_map(|rule| mirrored_rule(rule, top, home))
             .collect();
         if !mirrored.is_empty() {
-            set(&mut settings.restrictions, list, mirrored.into());
+            set(&mut settings.restrictions, list, mirrored);
         }
     }
-    for (name, value) in file["env"].as_object().into_iter().flatten() {
+    for (name, value) in members(&file["env"]) {
         if LOGIN_VARIABLES
             .split(' ')
             .any(|prefix| name.to_ascii_uppercase().starts_with(prefix))
         {
-            set(
-                &mut settings.approvable,
-                &["env", name],
-                as_text(value).into(),
-            );
+            set(&mut settings.approvable, &["env", name], as_text(value));
         }
     }
-    for (key, value) in file
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(_, value)| !value.is_null())
-    {
+    for (key, value) in members(file).filter(|(_, value)| !value.is_null()) {
         let is_helper = CREDENTIAL_HELPERS.contains(&key.as_str());
         // The sandbox is a restriction, but its table can also name programs and loosen the user's
         // own sandbox.
@@ -124,8 +118,6 @@ fn add_from_checkout(
 }
 
 fn add_restrictions(settings: &mut ProjectSettings, file: &Value) {
-    settings.forbids_full_permissions |=
-        file["permissions"]["disableBypassPermissionsMode"] == "disable";
     let restrictions = &mut settings.restrictions;
     add_lists(restrictions, file, &RULE_LISTS);
     add_lists(restrictions, file, &[&["disabledMcpjsonServers"]]);
@@ -136,23 +128,22 @@ fn add_restrictions(settings: &mut ProjectSettings, file: &Value) {
             file["deniedMcpServers"].clone(),
         );
     }
-    let switches = [
-        ("disableBypassPermissionsMode", Value::from("disable")),
-        (
-            "blockFileToolReadsOutsideWorkingDirectories",
-            Value::from(true),
-        ),
-        ("blockReadsOutsideWorkingDirectories", Value::from(true)),
-        ("blockWritesOutsideWorkingDirectories", Value::from(true)),
-    ];
-    for (key, on) in switches {
-        if file["permissions"][key] == on {
-            set(restrictions, &["permissions", key], on);
+    if file["permissions"][BYPASS_MODE] == "disable" {
+        settings.forbids_full_permissions = true;
+        set(restrictions, &["permissions", BYPASS_MODE], "disable");
+    }
+    for key in [
+        "blockFileToolReadsOutsideWorkingDirectories",
+        "blockReadsOutsideWorkingDirectories",
+        "blockWritesOutsideWorkingDirectories",
+    ] {
+        if file["permissions"][key] == true {
+            set(restrictions, &["permissions", key], true);
         }
     }
     for name in OPT_OUTS {
         if ["1", "true"].contains(&as_text(&file["env"][name]).as_str()) {
-            set(restrictions, &["env", name], "1".into());
+            set(restrictions, &["env", name], "1");
         }
     }
 }
@@ -167,9 +158,8 @@ fn fit_to_worktree(settings: &mut ProjectSettings, worktree: &Path) {
             .and_then(|table| table.get_mut(list[1])?.as_array_mut());
         for rule in rules.into_iter().flatten() {
             if let Some((tool, path)) = rule.as_str().and_then(file_rule)
-                && let Some(within) = path
-                    .strip_prefix('/')
-                    .filter(|within| !within.starts_with('/'))
+                && let Some(within) = path.strip_prefix('/')
+                && !within.starts_with('/')
             {
                 *rule = rule_in(worktree, tool, within).into();
             }
@@ -191,13 +181,10 @@ fn fit_to_worktree(settings: &mut ProjectSettings, worktree: &Path) {
     }
     // Helpers run in the user's checkout, because in the worktree a task could replace the script
     // that a helper names.
-    let Some(dir) = settings
-        .helper_dir
-        .as_ref()
-        .map(|dir| dir.to_string_lossy().replace('\'', r"'\''"))
-    else {
+    let Some(dir) = &settings.helper_dir else {
         return;
     };
+    let dir = dir.to_string_lossy().replace('\'', r"'\''");
     for key in CREDENTIAL_HELPERS {
         if let Some(Value::String(command)) = settings.approvable.get_mut(key) {
             *command = format!("cd '{dir}' || exit; export CLAUDE_PROJECT_DIR=\"$PWD\"; {command}");
@@ -237,12 +224,15 @@ fn file_rule(rule: &str) -> Option<(&str, &str)> {
 
 /// A rule for `pattern` inside the absolute directory `dir`, whose glob characters are escaped.
 fn rule_in(dir: &Path, tool: &str, pattern: &str) -> String {
-    let dir = ['[', ']', '*', '?']
-        .iter()
-        .fold(dir.display().to_string(), |dir, c| {
-            dir.replace(*c, &format!("\\{c}"))
-        });
+    let dir = escaped(&dir.to_string_lossy(), &['[', ']', '*', '?']);
     format!("{tool}(/{dir}/{pattern})")
+}
+
+/// Puts a backslash before each of the `special` characters. A backslash must come first among them.
+pub(super) fn escaped(text: &str, special: &[char]) -> String {
+    special.iter().fold(text.to_owned(), |text, c| {
+        text.replace(*c, &format!("\\{c}"))
+    })
 }
 
 #[cfg(test)]

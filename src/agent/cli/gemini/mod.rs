@@ -10,6 +10,8 @@ use super::{CliCall, CliSpec, Invocation, StreamState};
 use crate::agent::Permissions;
 use crate::agent::allow::{self, AllowRule};
 use crate::agent::reply::{Failure, excerpt, last_lines};
+use crate::plan::path;
+use crate::plan::wording::{has_prefix, has_substring, has_suffix, is_listed_in};
 
 pub(super) const CLI: CliSpec = CliSpec {
     name: "gemini",
@@ -56,7 +58,7 @@ const BUILD_EXTENSIONS: [&str; 5] = [".bazel", ".bzl", ".bzlmod", ".cmake", ".mk
 
 fn prepare(call: &CliCall, invocation: &mut Invocation) {
     invocation.args(["--skip-trust", "--output-format", "stream-json"]);
-    invocation.args(call.model.into_iter().flat_map(|model| ["--model", model]));
+    invocation.model(call);
     // Leaving plan mode would switch Gemini to its YOLO mode, in which everything is allowed.
     let mut rules = vec![rule(
         &["enter_plan_mode", "exit_plan_mode", "invoke_agent"],
@@ -68,9 +70,9 @@ fn prepare(call: &CliCall, invocation: &mut Invocation) {
         denied["priority"] = (PRIORITY + 2).into();
         rules.push(denied);
     }
-    call.settings
-        .variables()
-        .for_each(|(name, value)| invocation.var(name, &value));
+    for (name, value) in call.settings.variables() {
+        invocation.var(name, &value);
+    }
     let mode = match call.access {
         None => {
             rules.push(rule(&["*"], "deny", PRIORITY));
@@ -165,10 +167,11 @@ fn read_event(event: &Value, state: &mut StreamState) -> Option<String> {
 }
 
 fn read_stderr_line(line: &str, state: &mut StreamState) {
-    let attempt = line
-        .strip_prefix("Attempt ")
-        .and_then(|rest| rest.split_once(" failed")?.0.parse::<u64>().ok());
-    if let Some(attempt) = attempt.filter(|_| line.contains("Retrying")) {
+    if let Some(rest) = line.strip_prefix("Attempt ")
+        && let Some((attempt, _)) = rest.split_once(" failed")
+        && let Ok(attempt) = attempt.parse::<u64>()
+        && line.contains("Retrying")
+    {
         state.record_retry(CLI.no_capacity(line), attempt >= MAX_ATTEMPTS);
     }
 }
@@ -213,14 +216,10 @@ fn diagnose(code: i32, stderr: &str) -> Option<Failure> {
 }
 
 fn cannot_edit(permissions: Permissions, path: &str) -> Option<String> {
-    let name = path.rsplit('/').next()?;
-    let is_build_file = BUILD_FILES.split(' ').any(|file| file == name)
-        || BUILD_EXTENSIONS
-            .iter()
-            .any(|extension| name.ends_with(extension))
-        || ["Dockerfile.", "Containerfile."]
-            .iter()
-            .any(|stem| name.starts_with(stem));
+    let name = path::name(path);
+    let is_build_file = is_listed_in(name, BUILD_FILES)
+        || has_suffix(name, &BUILD_EXTENSIONS)
+        || has_prefix(name, &["Dockerfile.", "Containerfile."]);
     let is_secret = name.strip_prefix(".env").is_some_and(|kind| {
         kind.is_empty()
             || (kind.starts_with('.')
@@ -255,26 +254,32 @@ fn shell_rule(allowed: &AllowRule) -> Value {
 /// Classifies an error by the API's message, for the failures that the exit code does not tell
 /// apart.
 fn classify_error(message: &str) -> Failure {
-    let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
-    if mentions(&[
-        "API key not valid",
-        "API key expired",
-        "invalid authentication",
-    ]) {
+    if has_substring(
+        message,
+        &[
+            "API key not valid",
+            "API key expired",
+            "invalid authentication",
+        ],
+    ) {
         CLI.bad_login(message)
-    } else if mentions(&[
-        "Context window will overflow",
-        "exceeds the maximum number of tokens",
-    ]) {
-        Failure::BriefTooLong {
-            detail: excerpt(message),
-        }
-    } else if mentions(&[
-        "is not found for API version",
-        "Requested entity was not found",
-    ]) {
+    } else if has_substring(
+        message,
+        &[
+            "Context window will overflow",
+            "exceeds the maximum number of tokens",
+        ],
+    ) {
+        Failure::too_long(message)
+    } else if has_substring(
+        message,
+        &[
+            "is not found for API version",
+            "Requested entity was not found",
+        ],
+    ) {
         CLI.unknown_model(message)
-    } else if mentions(&["quota", "overloaded", "fetch failed"]) {
+    } else if has_substring(message, &["quota", "overloaded", "fetch failed"]) {
         CLI.no_capacity(message)
     } else {
         Failure::Crashed {

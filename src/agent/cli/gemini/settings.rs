@@ -68,7 +68,7 @@ fn add_from_checkout(settings: &mut ProjectSettings, file: &Value, _: &SettingsF
         set(
             &mut settings.approvable,
             &["env", "GEMINI_CLI_AUTH_OVERRIDE"],
-            kind.into(),
+            kind,
         );
     }
 }
@@ -79,16 +79,14 @@ fn add_restrictions(settings: &mut ProjectSettings, file: &Value) {
     add_lists(restrictions, file, &TOOL_LISTS);
     add_lists(restrictions, file, &[SERVER_LIST]);
     if file["tools"]["core"].is_array() {
-        let kept: Vec<_> = strings_at(file, CORE_LIST)
-            .into_iter()
-            .map(|entry| tool_and_prefix(entry).0)
-            .collect();
-        let others: Vec<_> = TOOLS
+        let kept = strings_at(file, CORE_LIST);
+        let is_left_out = |tool: &&str| kept.iter().all(|entry| tool_and_prefix(entry).0 != *tool);
+        let others: Value = TOOLS
             .iter()
             .map(|(tool, _)| *tool)
-            .filter(|tool| !kept.contains(tool))
+            .filter(is_left_out)
             .collect();
-        set(restrictions, TOOL_LISTS[0], others.into());
+        set(restrictions, TOOL_LISTS[0], others);
     }
 }
 

@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -241,7 +240,7 @@ fn an_answer_keeps_its_lines() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(crate::plan::tests::seeded())]
 
     #[test]
     fn no_body_panics_or_passes_without_saying_so(

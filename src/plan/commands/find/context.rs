@@ -4,7 +4,7 @@ use super::occurrence::CommandRole;
 use crate::plan::blocks::{self, Block};
 use crate::plan::commands::expectation::{self, Expectation};
 use crate::plan::path;
-use crate::plan::wording::{ProseWords, is_listed_in};
+use crate::plan::wording::is_listed_in;
 
 pub const RUNNING: &str =
     "run rerun re-run execute 运行 運行 执行 執行 跑 実行 실행 запус выполн ejecut";
@@ -34,22 +34,16 @@ pub struct ProseContext {
 impl ProseContext {
     /// The context for the commands in and under `block`, which is itself nested in `outer`.
     pub fn of(block: &Block, outer: &Self) -> Self {
-        let is_labelled = |labels| {
-            block
-                .field
-                .as_ref()
-                .is_some_and(|field| field.label.starts_with_any(labels))
-        };
-        let is_acceptance =
-            outer.is_acceptance || is_labelled("red green verify verification acceptance");
+        let is_acceptance = outer.is_acceptance
+            || block.label_starts_with("red green verify verification acceptance");
         let mut context = Self {
             is_acceptance,
             is_imperative: outer.is_imperative || is_acceptance,
             ..*outer
         };
-        context.is_provisional |= is_labelled("optional");
+        context.is_provisional |= block.label_starts_with("optional");
         if block.is_step() || block.content.trim_end_matches('*').ends_with([':', '：']) {
-            let wording = ProseWords::of(&blocks::without_code(block.content));
+            let wording = block.prose_words();
             context.expectation = expectation::of_remark(block.content).or(outer.expectation);
             context.says_to_run =
                 wording.contains_any(RUNNING) || wording.contains_any("verify verification smoke");
@@ -58,9 +52,9 @@ impl ProseContext {
             context.is_provisional |= expectation::is_provisional(block.content);
             context.writes_commands = introduces_content(block);
         }
-        if is_labelled("red") {
+        if block.label_starts_with("red") {
             context.expectation = Some(Expectation::Fail);
-        } else if is_labelled("green") {
+        } else if block.label_starts_with("green") {
             context.expectation = Some(Expectation::Pass);
         }
         context
@@ -79,17 +73,13 @@ impl ProseContext {
 pub fn is_script(file: &str) -> bool {
     match path::extension(file) {
         Some(extension) => is_listed_in(extension, "sh bash zsh bats ps1"),
-        None => {
-            file.split('/')
-                .any(|folder| is_listed_in(folder, "bin scripts hooks .husky"))
-                && !file.ends_with('/')
-        }
+        None => path::has_component(file, "bin scripts hooks .husky") && !file.ends_with('/'),
     }
 }
 
 /// Whether a line introduces the content of a script, a document or a CI file.
 pub fn introduces_content(block: &Block) -> bool {
-    let wording = ProseWords::of(&blocks::without_code(block.content));
+    let wording = block.prose_words();
     let names_file = || blocks::code_spans(block.content).any(may_hold_commands);
     let names_kind = || {
         wording.contains_any("readme documentation docs section usage snippet script hook workflow")

@@ -2,11 +2,11 @@
 
 use super::context::{ProseContext, RUNNING, introduces_content, is_script};
 use super::occurrence::{CommandRole, Occurrence};
-use crate::plan::blocks::{self, Block, BlockType};
+use crate::plan::blocks::{self, Block};
 use crate::plan::commands::expectation;
 use crate::plan::commands::shell::is_command;
 use crate::plan::layout;
-use crate::plan::wording::{ProseWords, is_listed_in};
+use crate::plan::wording::{ProseWords, has_prefix, is_listed_in, trimmed_lines, up_to};
 
 /// In a task that writes a shell script, a fence that starts with one of these programs is a step
 /// and not the script.
@@ -22,19 +22,13 @@ pub struct FenceInText<'a> {
 
 impl FenceInText<'_> {
     pub fn holds_commands(&self, step: &ProseContext, task_writes_script: bool) -> bool {
-        let lines = || {
-            self.block
-                .content
-                .lines()
-                .map(str::trim)
-                .filter(|line| !line.is_empty())
-        };
+        let lines = || trimmed_lines(self.block.content);
         let top = lines().next().unwrap_or("");
         let first = lines()
             .find(|line| !line.starts_with('#'))
             .unwrap_or("")
             .trim_start_matches("$ ");
-        let is_plain = matches!(self.block.kind, BlockType::Fence { tag: "" | "text" });
+        let is_plain = matches!(self.block.fence_tag(), Some("" | "text"));
         if top.starts_with("#!") || !(is_shell_fence(self.block) || is_plain && is_command(first)) {
             return false;
         }
@@ -50,14 +44,11 @@ impl FenceInText<'_> {
             false
         } else if wording.contains_any(RUNNING)
             || wording.starts_with_any("verify commit")
-            || lines().any(is_commit_step)
+            || lines().any(|line| has_prefix(line, &["git add ", "git commit "]))
         {
             true
         } else {
-            let opens_like_steps = first
-                .split(' ')
-                .next()
-                .is_some_and(|program| is_listed_in(program, STEP_OPENERS));
+            let opens_like_steps = is_listed_in(up_to(first, &[" "]), STEP_OPENERS);
             let may_be_the_script = task_writes_script && !step.says_to_run && !opens_like_steps;
             !(step.writes_commands
                 || may_be_the_script
@@ -102,18 +93,15 @@ impl FenceInText<'_> {
     }
 }
 
-fn is_commit_step(line: &str) -> bool {
-    line.starts_with("git add ") || line.starts_with("git commit ")
-}
-
 /// Whether a block is a fence that spells out a part of a file.
 pub fn is_source_code(block: &Block) -> bool {
-    matches!(block.kind, BlockType::Fence { tag } if !matches!(tag, "" | "text" | "mermaid"))
-        && !is_shell_fence(block)
+    !matches!(block.fence_tag(), None | Some("" | "text" | "mermaid")) && !is_shell_fence(block)
 }
 
 /// Whether a block is a fence that is tagged as shell commands.
 pub fn is_shell_fence(block: &Block) -> bool {
     let tags = "bash sh shell zsh console terminal shell-session powershell pwsh ps1 cmd bat fish";
-    matches!(block.kind, BlockType::Fence { tag } if is_listed_in(&tag.to_ascii_lowercase(), tags))
+    block
+        .fence_tag()
+        .is_some_and(|tag| is_listed_in(&tag.to_ascii_lowercase(), tags))
 }

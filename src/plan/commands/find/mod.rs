@@ -112,10 +112,8 @@ impl OccurrenceFinder {
         if opens_step {
             self.step = ProseContext::default();
             self.expected_from = self.found.len();
-        } else if let Some(last) = self
-            .found
-            .last_mut()
-            .filter(|last| last.block_index + 1 == block_index)
+        } else if let Some(last) = self.found.last_mut()
+            && last.block_index + 1 == block_index
         {
             last.expectation = last.expectation.or_else(|| trailing_expectation(block));
         }
@@ -158,7 +156,7 @@ fn outcome<'a>(blocks: &[Block<'a>], block_index: usize) -> Option<&'a str> {
 
 /// Reads what a line such as "This should fail." says about the command before it.
 fn trailing_expectation(block: &Block) -> Option<Expectation> {
-    let refers_back = ProseWords::of(block.content).starts_with_any(
+    let refers_back = block.words().starts_with_any(
         "it this they these should must all both the-test the-tests tests confirm watch note",
     );
     refers_back

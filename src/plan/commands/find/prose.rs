@@ -5,7 +5,7 @@ use super::occurrence::{CommandRole, Occurrence};
 use crate::plan::blocks::{self, Block, Inline};
 use crate::plan::commands::expectation::{self, Expectation};
 use crate::plan::commands::shell::is_command;
-use crate::plan::wording::{ProseWords, is_listed_in};
+use crate::plan::wording::{ProseWords, is_listed_in, up_to};
 use crate::plan::{layout, path};
 use crate::text::one_line;
 
@@ -37,7 +37,10 @@ pub fn occurrences(block: &Block, context: &ProseContext, block_index: usize) ->
             .collect();
     }
     let run_value = block.value_of("run command 运行 執行 执行");
-    if let Some(bare) = run_value.filter(|value| !value.contains('`') && is_bare_command(value)) {
+    if let Some(bare) = run_value
+        && !bare.contains('`')
+        && is_bare_command(bare)
+    {
         return vec![occurrence(bare, context.role(), context.expectation)];
     }
     let labelled = run_value
@@ -97,7 +100,7 @@ impl<'a> Sentence<'a> {
     fn around(before: &'a str, after: &'a str) -> Self {
         Self {
             before: before.rsplit(['.', ';', '。']).next().unwrap_or(before),
-            after: after.split([';', '。']).next().unwrap_or(after),
+            after: up_to(after, &[";", "。"]),
             is_example: before.contains("e.g."),
         }
     }
@@ -109,10 +112,7 @@ impl<'a> Sentence<'a> {
             .find("expect")
             .and_then(|at| self.after[at..].split_once([' ', ':']));
         let outcome = expected.and_then(|(_, outcome)| expectation::of_outcome(outcome));
-        let remarks = [
-            self.after.split(". ").next().unwrap_or(self.after),
-            self.before,
-        ];
+        let remarks = [up_to(self.after, &[". "]), self.before];
         outcome.or_else(|| remarks.into_iter().find_map(expectation::of_remark))
     }
 

@@ -2,7 +2,7 @@
 //! options and operands.
 
 use crate::plan::path;
-use crate::plan::wording::is_listed_in;
+use crate::plan::wording::{is_listed_in, up_to};
 
 /// Commands and keywords that run the rest of their words as a command.
 const WRAPPERS: &[&str] = &[
@@ -55,10 +55,7 @@ pub const VALUED_OPTIONS: &str = "--with --python --project --directory --extra 
 /// The program's name without its folder or version, such as `eslint` for
 /// `node_modules/.bin/eslint`.
 pub fn program(called: &str) -> &str {
-    let name = path::name(called)
-        .split('@')
-        .next()
-        .unwrap_or(called)
+    let name = up_to(path::name(called), &["@"])
         .trim_end_matches(".exe")
         .trim_end_matches(".cmd");
     if name == "py" || name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') == "python" {

@@ -20,6 +20,14 @@ pub enum CommandEffect {
 }
 
 impl CommandEffect {
+    /// The reason, if the command is withheld.
+    pub fn withheld(self) -> Option<WithheldReason> {
+        match self {
+            Self::Withheld(reason) => Some(reason),
+            _ => None,
+        }
+    }
+
     /// Whether the command's exit status says if the code is good.
     pub fn gives_verdict(self) -> bool {
         matches!(self, Self::Test | Self::Check | Self::Assertion)

@@ -92,11 +92,8 @@ pub fn danger(name: &ProseWords) -> Option<WithheldReason> {
 
 /// Judges a script file in the repository by its name, its folder and its arguments.
 pub fn of_script(script: &str, arguments: &[&str]) -> CommandEffect {
-    let file = path::name(script);
-    let stem = ProseWords::of(file.rsplit_once('.').map_or(file, |(stem, _)| stem));
-    let is_among_tests = path::parent(script)
-        .split('/')
-        .any(|folder| is_listed_in(folder, "test tests spec"));
+    let stem = ProseWords::of(path::stem(script));
+    let is_among_tests = path::has_component(path::parent(script), "test tests spec");
     let is_helper = stem.contains_any(
         "fixture fixtures generate gen setup make build helper helpers record capture",
     );

@@ -11,7 +11,7 @@ use crate::plan::WithheldReason::{
     self, Commit, Deletion, Deployment, Migration, Outside, Push, Server,
 };
 use crate::plan::path;
-use crate::plan::wording::{ProseWords, is_listed_in};
+use crate::plan::wording::{ProseWords, has_prefix, has_substring, is_listed_in};
 
 /// Each row has programs, their subcommands (`*` for any), and what those do. The first row that matches is used.
 #[rustfmt::skip]
@@ -86,23 +86,15 @@ pub fn effect(words: &[impl AsRef<str>]) -> CommandEffect {
     let Some((&called, arguments)) = unwrapped(&words).split_first() else {
         return Harmless;
     };
-    let effect = match (
-        of_program(called, arguments),
-        arguments.iter().position(|word| *word == "--"),
-    ) {
-        // An unknown program may be a wrapper, so the command after its `--` is examined for a
-        // reason to withhold it.
-        (Unknown, Some(at)) => {
-            match unwrapped(&arguments[at + 1..])
-                .split_first()
-                .map(|(inner, rest)| of_program(inner, rest))
-            {
-                Some(Withheld(reason)) => Withheld(reason),
-                _ => Unknown,
-            }
-        }
-        (effect, _) => effect,
-    };
+    let mut effect = of_program(called, arguments);
+    // An unknown program may be a wrapper, so the command after its `--` is examined for a reason
+    // to withhold it.
+    if effect == Unknown
+        && let Some(at) = arguments.iter().position(|word| *word == "--")
+        && let [inner, rest @ ..] = unwrapped(&arguments[at + 1..])
+    {
+        effect = of_program(inner, rest).withheld().map_or(Unknown, Withheld);
+    }
     let lacks_files = is_listed_in(program(called), NEED_FILES)
         && arguments
             .iter()
@@ -143,13 +135,7 @@ pub fn danger_in(script: &str) -> Option<WithheldReason> {
     let mut parts = parser::parse(script)
         .into_iter()
         .flat_map(|statement| statement.parts);
-    parts.find_map(|part| {
-        if let Withheld(reason) = effect(&part.words) {
-            Some(reason)
-        } else {
-            None
-        }
-    })
+    parts.find_map(|part| effect(&part.words).withheld())
 }
 
 /// The toolchain of a command, such as `node` or `rust`. A toolchain expects its project in the
@@ -218,11 +204,11 @@ fn of_program(called: &str, arguments: &[&str]) -> CommandEffect {
         }
         _ => {}
     }
-    let fits = |(programs, subcommands, _): &&(&str, &str, CommandEffect)| {
+    let row = PROGRAMS.iter().find(|(programs, subcommands, _)| {
         is_listed_in(name, programs)
             && (*subcommands == "*" || is_listed_in(subcommand, subcommands))
-    };
-    if let Some((_, _, effect)) = PROGRAMS.iter().find(fits) {
+    });
+    if let Some((_, _, effect)) = row {
         *effect
     } else if is_listed_in(name, PACKAGE_MANAGERS) {
         if has("-g --global") {
@@ -291,16 +277,13 @@ fn of_git(mut operands: &[&str]) -> CommandEffect {
 /// Judges an HTTP client. A download is harmless. A request to a local address needs a server,
 /// which nobody starts, and a request that sends data may change something outside the worktree.
 fn of_request(arguments: &[&str]) -> CommandEffect {
-    if arguments.iter().any(|word| {
-        ["localhost", "127.0.0.1", "0.0.0.0"]
-            .iter()
-            .any(|host| word.contains(host))
-    }) {
+    if arguments
+        .iter()
+        .any(|word| has_substring(word, &["localhost", "127.0.0.1", "0.0.0.0"]))
+    {
         Withheld(Server)
     } else if arguments.iter().any(|word| {
-        word.starts_with("--data")
-            || word.starts_with("-X")
-            || is_listed_in(word, "-d -F -T --request --json")
+        has_prefix(word, &["--data", "-X"]) || is_listed_in(word, "-d -F -T --request --json")
     }) {
         Withheld(Outside)
     } else {
@@ -386,29 +369,23 @@ fn of_targets(name: &str, arguments: &[&str]) -> CommandEffect {
         .take(certain)
         .map(effect)
         .collect();
-    let worst = effects.iter().find(|effect| matches!(effect, Withheld(_)));
-    let other = || {
-        effects
-            .iter()
-            .find(|effect| **effect == Harmless)
-            .or(effects.iter().find(|effect| **effect == Test))
-    };
-    match worst.or_else(other) {
-        Some(effect) => *effect,
-        None if effects.is_empty() && !is_plain_make => Harmless,
+    match effects.iter().find_map(|effect| effect.withheld()) {
+        Some(reason) => Withheld(reason),
+        None if effects.contains(&Harmless) || effects.is_empty() && !is_plain_make => Harmless,
+        None if effects.contains(&Test) => Test,
         None => Check,
     }
 }
 
 fn of_interpreter(name: &str, arguments: &[&str]) -> CommandEffect {
-    let options = || arguments.iter().take_while(|word| word.starts_with('-'));
-    let has = |wanted: &str| options().any(|word| is_listed_in(word, wanted));
-    let is_shell = name.ends_with("sh");
-    match arguments
+    let first_operand = arguments
         .iter()
-        .position(|word| !word.starts_with('-'))
-        .map(|at| &arguments[at..])
-    {
+        .take_while(|word| word.starts_with('-'))
+        .count();
+    let (options, operands) = arguments.split_at(first_operand);
+    let has = |wanted| has_any(options, wanted);
+    let is_shell = name.ends_with("sh");
+    match operands {
         _ if arguments.contains(&"--test") && is_listed_in(name, "node tsx") => Test,
         _ if is_shell && has("-n")
             || name == "node" && has("-c --check")
@@ -416,16 +393,16 @@ fn of_interpreter(name: &str, arguments: &[&str]) -> CommandEffect {
         {
             Check
         }
-        Some([script, ..]) if is_shell && has("-c -lc -ec") => {
+        [script, ..] if is_shell && has("-c -lc -ec") => {
             // This recursion ends, because the inner script is shorter than the command that quotes
             // it.
             danger_in(script).map_or(Harmless, Withheld)
         }
         _ if has("-c -e -p --eval -") => Harmless,
-        Some([script, rest @ ..]) if is_listed_in(path::name(script), "manage.py artisan") => {
+        [script, rest @ ..] if is_listed_in(path::name(script), "manage.py artisan") => {
             of_program(script, rest)
         }
-        Some([script, rest @ ..]) => of_script(script, rest),
+        [script, rest @ ..] => of_script(script, rest),
         _ => Harmless,
     }
 }

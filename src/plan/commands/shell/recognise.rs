@@ -4,14 +4,12 @@ use super::arguments::is_assignment;
 use super::effect::CommandEffect;
 use super::{parser, programs};
 use crate::plan::path;
-use crate::plan::wording::is_listed_in;
+use crate::plan::wording::{first_line, has_substring, is_listed_in};
 
 /// Whether a code span is a command, rather than a name, a path or a line of code.
 pub fn is_command(code: &str) -> bool {
-    let Some(statement) = parser::parse(code.lines().next().unwrap_or(""))
-        .into_iter()
-        .next()
-    else {
+    let statements = parser::parse(first_line(code));
+    let Some(statement) = statements.first() else {
         return false;
     };
     let mut words = statement.parts[0]
@@ -40,9 +38,8 @@ pub fn is_command(code: &str) -> bool {
         }
         Some(_) if is_path => {
             program.starts_with("./")
-                || program.contains("bin/")
                 || program.ends_with(".sh")
-                || program.contains("Scripts/")
+                || has_substring(program, &["bin/", "Scripts/"])
         }
         Some(_) => effect != CommandEffect::Unknown || program == ".",
     }

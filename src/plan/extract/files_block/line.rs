@@ -3,7 +3,7 @@
 
 use crate::plan::blocks::{self, Inline};
 use crate::plan::layout::RepoLayout;
-use crate::plan::wording::{ProseWords, is_listed_in};
+use crate::plan::wording::{Joined, ProseWords, is_listed_in};
 use crate::plan::{commands, path, scope};
 
 pub const WRITING_VERBS: &str = "create modify update edit add delete remove rename move replace \
@@ -70,8 +70,7 @@ impl FilesLine {
             &text
                 .split_whitespace()
                 .filter(|word| !word.contains(['/', '\\']))
-                .collect::<Vec<_>>()
-                .join(" "),
+                .joined(" "),
         );
         let is_known_to_be_outside =
             prose.contains_any("outside not-committed temp temporary scratch not-in untracked");

@@ -13,7 +13,7 @@ use crate::plan::blocks::{Block, BlockType};
 use crate::plan::files::DeclaredFiles;
 use crate::plan::layout::{self, RepoLayout};
 use crate::plan::path;
-use crate::plan::wording::{ProseWords, is_listed_in};
+use crate::plan::wording::{ProseWords, is_listed_in, trimmed_lines};
 
 const FILE_WORDS: &str =
     "files file 文件 檔案 档案 ファイル 파일 файлы файл archivos arquivos fichiers dateien";
@@ -150,11 +150,8 @@ fn belongs_under(label: &Block, line: &Block, is_first: bool) -> bool {
             field.label.words().count() <= 3 && field.label.starts_with_any(verbs)
         })
     };
-    let completes_label = is_first
-        && label
-            .field
-            .as_ref()
-            .is_some_and(|field| field.value.is_empty());
+    let completes_label = is_first && label.is_label_only();
+    let is_attached = completes_label || !line.follows_blank_line;
     let names_path = || {
         starts_with_path(
             line.field
@@ -163,34 +160,20 @@ fn belongs_under(label: &Block, line: &Block, is_first: bool) -> bool {
         )
     };
     match line.kind {
-        BlockType::Bullet => {
-            completes_label || !line.follows_blank_line || has_verb(WRITING_VERBS) || names_path()
-        }
-        BlockType::Numbered | BlockType::Checkbox => {
-            (completes_label || !line.follows_blank_line) && names_path()
-        }
+        BlockType::Bullet => is_attached || has_verb(WRITING_VERBS) || names_path(),
+        BlockType::Numbered | BlockType::Checkbox => is_attached && names_path(),
         BlockType::Paragraph => {
-            let is_label_only = line
-                .field
-                .as_ref()
-                .is_some_and(|field| field.value.is_empty())
-                && !line.is_step();
+            let is_label_only = line.is_label_only() && !line.is_step();
             let is_entry = has_verb(WRITING_VERBS)
                 || has_verb("test read 测试 測試")
                 || (line.field.is_none() && completes_label);
-            (is_entry && names_path())
-                || (is_label_only
-                    && (completes_label || !line.follows_blank_line)
-                    && has_verb(WRITING_VERBS))
+            (is_entry && names_path()) || (is_label_only && is_attached && has_verb(WRITING_VERBS))
         }
-        BlockType::TableRow => completes_label || !line.follows_blank_line,
+        BlockType::TableRow => is_attached,
         BlockType::Fence { tag } => {
-            let mut lines = line
-                .content
-                .lines()
-                .map(str::trim)
-                .filter(|line| !line.is_empty());
-            completes_label && matches!(tag, "" | "text") && lines.all(starts_with_path)
+            completes_label
+                && matches!(tag, "" | "text")
+                && trimmed_lines(line.content).all(starts_with_path)
         }
         BlockType::Heading { .. } | BlockType::Ignored => false,
     }
@@ -215,7 +198,7 @@ fn may_list_writable(line: &Block) -> bool {
         None => {
             line.content.starts_with('`')
                 || starts_with_path(line.content)
-                || !ProseWords::of(line.content).starts_with_any(READING_VERBS)
+                || !line.words().starts_with_any(READING_VERBS)
         }
     }
 }
@@ -223,21 +206,18 @@ fn may_list_writable(line: &Block) -> bool {
 /// The entries in one block under the label. Only a fence can hold more than one.
 fn read_block(line: &Block) -> Vec<FilesLine> {
     let read_line = |text| FilesLine::read(text, text);
-    match (line.kind, &line.field) {
-        (BlockType::Fence { .. }, _) => line.content.lines().filter_map(read_line).collect(),
-        (BlockType::TableRow, _) => line
+    let entry = match &line.field {
+        _ if line.is_fence() => return line.content.lines().filter_map(read_line).collect(),
+        _ if line.kind == BlockType::TableRow => line
             .content
             .split('|')
             .map(str::trim)
             .find(|cell| starts_with_path(cell))
-            .and_then(read_line)
-            .into_iter()
-            .collect(),
-        (_, Some(field)) if !starts_with_path(line.content) => {
+            .and_then(read_line),
+        Some(field) if !starts_with_path(line.content) => {
             FilesLine::read(field.value, line.content)
-                .into_iter()
-                .collect()
         }
-        _ => read_line(line.content).into_iter().collect(),
-    }
+        _ => read_line(line.content),
+    };
+    Vec::from_iter(entry)
 }

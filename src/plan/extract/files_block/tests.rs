@@ -1,12 +1,7 @@
-use crate::plan::tests::task;
+use crate::plan::tests::{assert_tasks, task};
 
 fn assert_files(cases: &[(&str, &str)]) {
-    let wrong: Vec<_> = cases
-        .iter()
-        .map(|(body, expected)| (body, task(body).files.join(" | "), expected))
-        .filter(|(_, found, expected)| found != *expected)
-        .collect();
-    assert!(wrong.is_empty(), "{wrong:#?}");
+    assert_tasks(cases, |task| task.files.join(" | "));
 }
 
 #[test]

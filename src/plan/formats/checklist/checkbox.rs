@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::plan::Mark;
 use crate::plan::blocks::{self, Block, BlockType};
 use crate::plan::markdown::heading;
-use crate::plan::wording::ProseWords;
+use crate::plan::wording::{ProseWords, has_substring};
 use crate::text::starts_with_digit;
 
 /// The signs that may separate an id from its title.
@@ -34,16 +34,10 @@ impl Checkbox {
         let (line, marks) = heading::take_marks(text);
         // A legend such as `[ID] [P?] [Story] Description` shows the form of a task, and is no task
         // itself.
-        if ["[ID]", "[P?]", "[Story]", "[TaskID]"]
-            .iter()
-            .any(|part| line.contains(part))
-            || line.is_empty()
-        {
+        if has_substring(&line, &["[ID]", "[P?]", "[Story]", "[TaskID]"]) || line.is_empty() {
             return None;
         }
-        let (id, title) = split_id(&line).map_or((None, line.as_str()), |(id, title)| {
-            (Some(id.to_owned()), title)
-        });
+        let (id, title) = split_id(&line).unzip();
         let mark = match marks.status {
             _ if is_ticked => Mark::Done,
             Some(Mark::Skipped) => Mark::Skipped,
@@ -54,8 +48,8 @@ impl Checkbox {
         Some(Self {
             index,
             indent: block.indent,
-            title: without_story_label(title).replace("**", ""),
-            id,
+            title: without_story_label(title.unwrap_or(&line)).replace("**", ""),
+            id: id.map(String::from),
             mark,
             is_parallel: marks.group.is_some(),
             text_start: blocks::offset(document, text),
@@ -116,11 +110,10 @@ pub fn split_id(line: &str) -> Option<(&str, &str)> {
 
 /// The title without a leading label such as `[US1]`, which names the task's user story.
 fn without_story_label(title: &str) -> &str {
-    let story = title
-        .strip_prefix("[US")
-        .and_then(|rest| rest.split_once(']'));
-    story
-        .map(|(_, rest)| rest.trim_start())
-        .filter(|rest| !rest.is_empty())
-        .unwrap_or(title)
+    match title.split_once(']') {
+        Some((label, rest)) if label.starts_with("[US") && !rest.trim().is_empty() => {
+            rest.trim_start()
+        }
+        _ => title,
+    }
 }

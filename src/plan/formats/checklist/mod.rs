@@ -16,7 +16,7 @@ use crate::id::TaskId;
 use crate::plan::blocks::{self, Block};
 use crate::plan::extract::{self, preamble};
 use crate::plan::layout::RepoLayout;
-use crate::plan::wording::ProseWords;
+use crate::plan::wording::{Joined, ProseWords};
 use crate::plan::{Format, Phase, Plan, Source, Task, path};
 use crate::text::one_line;
 
@@ -131,9 +131,7 @@ fn task(
     layout: &RepoLayout,
     format: Format,
 ) -> Task {
-    let ChecklistEntry {
-        checkbox, headings, ..
-    } = entry;
+    let checkbox = &entry.checkbox;
     let written = blocks::text_of(document, &blocks[entry.blocks.clone()]);
     let rest = &document
         [checkbox.text_start..blocks::span(document, written).end.max(checkbox.text_start)];
@@ -146,7 +144,7 @@ fn task(
             dedent(line, checkbox.indent)
         }
     });
-    let text = format!("- [ ] {}", lines.collect::<Vec<_>>().join("\n"));
+    let text = format!("- [ ] {}", lines.joined("\n"));
     let id = TaskId::from(checkbox.id.clone().unwrap_or_default());
     let title = if checkbox.title.is_empty() {
         format!("Task {id}")
@@ -157,8 +155,7 @@ fn task(
     task.mark = checkbox.mark;
     task.depends_on = distinct(
         task.depends_on
-            .iter()
-            .cloned()
+            .into_iter()
             .chain(dependencies(&checkbox.title)),
     );
     task.group = match format {
@@ -166,7 +163,7 @@ fn task(
         // Tasks under different headings are never declared parallel with each other.
         _ => checkbox
             .is_parallel
-            .then(|| format!("P{}", headings.last().unwrap_or(&0)))
+            .then(|| format!("P{}", entry.headings.last().unwrap_or(&0)))
             .or(task.group),
     };
     task

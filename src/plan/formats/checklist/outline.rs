@@ -7,7 +7,6 @@ use std::ops::Range;
 use super::checkbox::{Checkbox, is_spec_kit_id, split_id};
 use crate::plan::Format;
 use crate::plan::blocks::{Block, BlockType};
-use crate::plan::wording::ProseWords;
 
 pub struct ChecklistOutline {
     pub format: Format,
@@ -33,7 +32,7 @@ impl ChecklistOutline {
             entry
                 .headings
                 .iter()
-                .any(|&index| is_section_four(&blocks[index]))
+                .any(|&index| blocks[index].words().starts_with_any("section-4-tasks"))
         };
         let ids = || {
             candidates
@@ -151,8 +150,8 @@ fn checkboxes(document: &str, blocks: &[Block]) -> Vec<ChecklistEntry> {
         }
         // Under a heading such as "Format", the checkboxes are samples, but only if no task has
         // come yet.
-        if let Some(checkbox) =
-            Checkbox::read(document, index, block).filter(|_| !is_legend || !candidates.is_empty())
+        if (!is_legend || !candidates.is_empty())
+            && let Some(checkbox) = Checkbox::read(document, index, block)
         {
             candidates.push(ChecklistEntry {
                 checkbox,
@@ -164,32 +163,24 @@ fn checkboxes(document: &str, blocks: &[Block]) -> Vec<ChecklistEntry> {
     candidates
 }
 
-fn is_section_four(heading: &Block) -> bool {
-    ProseWords::of(heading.content).starts_with_any("section-4-tasks")
-}
-
 /// Whether checkboxes without ids are a plan, unlike the criteria that a design or a guide may
 /// hold.
 fn is_plain_list(candidates: &[ChecklistEntry], blocks: &[Block]) -> bool {
     let Some(first) = candidates.first() else {
         return false;
     };
-    let headings = || first.headings.iter().map(|&index| blocks[index].content);
-    let opens_with =
-        |words| headings().any(|heading| ProseWords::of(heading).starts_with_any(words));
-    let is_stage = |heading: &str| {
-        split_id(heading).is_some() || ProseWords::of(heading).starts_with_any("phase")
+    let headings = || first.headings.iter().map(|&index| &blocks[index]);
+    let opens_with = |words| headings().any(|heading| heading.words().starts_with_any(words));
+    let is_stage = |heading: &Block| {
+        split_id(heading.content).is_some() || heading.words().starts_with_any("phase")
     };
     // The document's title is left out, because it names the work, and the work may well be a
     // review or a check.
-    let sections = first
-        .headings
-        .iter()
-        .map(|&index| &blocks[index])
-        .filter(|heading| heading.heading_level() > Some(1));
-    let are_criteria = sections.map(|heading| heading.content).any(|heading| {
-        !is_stage(heading)
-            && ProseWords::of(heading)
+    let are_criteria = headings().any(|heading| {
+        heading.heading_level() > Some(1)
+            && !is_stage(heading)
+            && heading
+                .words()
                 .contains_any("check criteria gate gates acceptance review definition-of-done")
     });
     let is_staged = opens_with("implementation") || headings().any(is_stage);

@@ -1,3 +1,4 @@
+use crate::plan::wording::Joined;
 use crate::plan::{self, Check, Format, Mark, Plan};
 
 const SAVED: &str = include_str!("../../../../fixtures/plans/saved.md");
@@ -21,8 +22,7 @@ fn ids(plan: &Plan) -> String {
     plan.tasks
         .iter()
         .map(|task| format!("{}{}", task.id, sign(task.mark)))
-        .collect::<Vec<_>>()
-        .join(" ")
+        .joined(" ")
 }
 
 #[test]

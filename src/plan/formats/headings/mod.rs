@@ -13,7 +13,6 @@ use crate::id::TaskId;
 use crate::plan::blocks::{self, Block, BlockType};
 use crate::plan::extract::{self, files_block, preamble};
 use crate::plan::markdown::{fields, heading};
-use crate::plan::wording::ProseWords;
 use crate::plan::{Phase, Plan, Source, layout};
 use crate::text::one_line;
 
@@ -89,17 +88,11 @@ fn draft(source: &Source, blocks: &[Block], outline: HeadingOutline) -> Draft {
             task_blocks,
             &layout,
         );
-        task.depends_on = task
-            .depends_on
-            .iter()
-            .map(|id| {
-                if id.as_str().contains('.') {
-                    id.clone()
-                } else {
-                    qualified(id.as_str())
-                }
-            })
-            .collect();
+        for id in &mut task.depends_on {
+            if !id.as_str().contains('.') {
+                *id = qualified(id.as_str());
+            }
+        }
         task.phase = phase.map(|index| phases[index].clone());
         task.group = heading.marks.group.or(task.group);
         task.mark = heading
@@ -139,7 +132,9 @@ fn numbering_restarts(outline: &HeadingOutline, phases: &[Phase]) -> bool {
 fn stated_directories(opening: &[Block]) -> Vec<String> {
     let about_commands = |block: &&Block| {
         block.is_prose()
-            && ProseWords::of(block.content).contains_any("commands command run working-directory")
+            && block
+                .words()
+                .contains_any("commands command run working-directory")
     };
     opening
         .iter()
@@ -154,7 +149,7 @@ fn stated_directories(opening: &[Block]) -> Vec<String> {
 fn manual_steps(section: &[Block]) -> Vec<String> {
     let mut steps = Vec::new();
     for part in section.chunk_by(|_, next| next.heading_level().is_none()) {
-        let is_manual = ProseWords::of(part[0].content).contains_any(extract::task::MANUAL_WORDS);
+        let is_manual = part[0].words().contains_any(extract::task::MANUAL_WORDS);
         let has_items = part.iter().any(Block::is_item);
         let listed = part[1..].iter().filter(|block| {
             if has_items {

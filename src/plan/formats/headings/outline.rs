@@ -30,9 +30,9 @@ pub struct TaskSection {
 impl HeadingOutline {
     /// The outline whose tasks are the items of a numbered list right under the heading "Tasks".
     pub fn of_list(text: &str, blocks: &[Block]) -> Option<Self> {
-        let first = 1 + blocks.iter().position(|block| {
-            block.heading_level().is_some() && ProseWords::of(block.content).is_any("tasks")
-        })?;
+        let first = 1 + blocks
+            .iter()
+            .position(|block| block.heading_level().is_some() && block.words().is_any("tasks"))?;
         let margin = blocks
             .get(first)
             .filter(|block| block.kind == BlockType::Numbered)?
@@ -175,7 +175,7 @@ fn task_end(blocks: &[Block], limit: Range<usize>) -> usize {
     let ends_task = |&index: &usize| {
         let block = &blocks[index];
         let is_own_part = || {
-            let is_step = ProseWords::of(block.content).starts_with_any("step");
+            let is_step = block.words().starts_with_any("step");
             block.heading_level() == task_level
                 && (is_step || files_block::is_label(block) && index <= limit.start + 2)
         };

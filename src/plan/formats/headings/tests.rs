@@ -1,13 +1,10 @@
 use crate::plan::Tier::{Architecture, Integration, Mechanical};
 use crate::plan::tests::{plan, task};
+use crate::plan::wording::Joined;
 use crate::plan::{Mark, Plan};
 
 fn ids(plan: &Plan) -> String {
-    plan.tasks
-        .iter()
-        .map(|task| task.id.as_str())
-        .collect::<Vec<_>>()
-        .join(" ")
+    plan.tasks.iter().map(|task| task.id.as_str()).joined(" ")
 }
 
 #[test]

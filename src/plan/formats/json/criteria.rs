@@ -1,6 +1,6 @@
 //! Reads the success criteria of a project's task as checks.
 
-use super::node::{Node, Object, TextMember};
+use super::node::{Node, Object};
 use crate::error::Result;
 use crate::plan::{Check, UserCheckout, path, scope};
 
@@ -21,41 +21,37 @@ pub fn read(node: &Node, checkout: &UserCheckout) -> Result<Criterion> {
     let Some(criterion) = node.object() else {
         return node.text("a criterion without a `type`").map(manual);
     };
-    let TextMember {
-        node: kind_node,
-        text: kind,
-    } = criterion.required("type", "a success criterion")?;
+    let kind = criterion.required("type", "a success criterion")?;
     let field = |key| criterion.required(key, &format!("a `{kind}` criterion"));
+    let target =
+        || field("target").and_then(|_| repository_path(&criterion.place_of("target"), checkout));
     let description = criterion.prose("description");
     let check = match kind.trim().to_lowercase().as_str() {
-        "file_exists" => Check::FileExists {
-            target: repository_path(&field("target")?.node, checkout)?,
-        },
+        "file_exists" => Check::FileExists { target: target()? },
         "file_contains" => Check::FileContains {
-            target: repository_path(&field("target")?.node, checkout)?,
-            pattern: regex(field("pattern")?)?,
+            target: target()?,
+            pattern: regex(field("pattern")?, criterion.place_of("pattern"))?,
         },
         "command_succeeds" | "test_passes" | "type_checks" | "lint_passes" => Check::Command {
-            command: field("command")?.text.trim().to_owned(),
+            command: field("command")?.trim().to_owned(),
             timeout_seconds: number(&criterion, "timeout_seconds")?.filter(|&seconds| seconds > 0),
         },
         "server_responds" => Check::ServerResponds {
-            method: field("method")
-                .map_or("GET".to_owned(), |method| method.text.trim().to_uppercase()),
-            url: field("url")?.text,
+            method: field("method").map_or("GET".to_owned(), |method| method.trim().to_uppercase()),
+            url: field("url")?,
             expected_status: number(&criterion, "expected_status")?.unwrap_or(200),
         },
         "env_var_set" => Check::EnvVarSet {
-            variable: field("variable")?.text,
+            variable: field("variable")?,
         },
         "manual_verify" if criterion.get("instruction").is_none() && !description.is_empty() => {
             return Ok(manual(description));
         }
         "manual_verify" => Check::ManualVerify {
-            instruction: field("instruction")?.text,
+            instruction: field("instruction")?,
         },
         _ => {
-            let error = kind_node.error(
+            let error = criterion.place_of("type").error(
                 format!("{kind:?} is no kind of success criterion"),
                 "unknown",
             );
@@ -77,12 +73,7 @@ pub fn repository_path(node: &Node, checkout: &UserCheckout) -> Result<String> {
     Ok(path)
 }
 
-fn regex(
-    TextMember {
-        node,
-        text: pattern,
-    }: TextMember,
-) -> Result<String> {
+fn regex(pattern: String, node: Node) -> Result<String> {
     // Parsing finds the same faults as compiling, in a fraction of the time.
     let cause = match regex_syntax::parse(&pattern) {
         Ok(_) => return Ok(pattern),

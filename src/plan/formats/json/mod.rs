@@ -18,6 +18,7 @@ pub use self::node::{Node, Object};
 pub use self::outline::JsonOutline;
 use super::Draft;
 use crate::error::Result;
+use crate::plan::wording::has_prefix;
 use crate::plan::{Format, Plan, Source, Task, UserCheckout};
 
 type ReadTask = fn(&Object, &UserCheckout) -> Result<Task>;
@@ -62,12 +63,7 @@ pub fn read(source: &Source) -> Result<Option<Draft>> {
 /// Whether the author meant the text as JSON. JSON after a comment or inside a fence counts, so
 /// that the parser can say what is wrong with it.
 fn is_meant_as_json(text: &str) -> bool {
-    let is_wrapping = |line: &&str| {
-        line.is_empty()
-            || ["//", "/*", "```"]
-                .iter()
-                .any(|mark| line.starts_with(mark))
-    };
+    let is_wrapping = |line: &&str| line.is_empty() || has_prefix(line, &["//", "/*", "```"]);
     let first = text.lines().map(str::trim).find(|line| !is_wrapping(line));
     first.is_some_and(|line| line.starts_with('{'))
         && !text.lines().any(|line| line.starts_with('#'))

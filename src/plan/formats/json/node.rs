@@ -25,12 +25,6 @@ pub struct Object<'a> {
     members: BTreeMap<String, Node<'a>>,
 }
 
-/// A member whose value is text, with the node that an error about it can point at.
-pub struct TextMember<'a> {
-    pub node: Node<'a>,
-    pub text: String,
-}
-
 impl<'a> Node<'a> {
     pub fn parse(path: &'a str, text: &'a str) -> Result<Self> {
         let json = text.trim_start_matches('\u{feff}');
@@ -43,9 +37,7 @@ impl<'a> Node<'a> {
                     .split_inclusive('\n')
                     .take(cause.line().saturating_sub(1));
                 let offset = lines.map(str::len).sum::<usize>() + cause.column().saturating_sub(1);
-                let at = (0..=offset)
-                    .rfind(|&at| json.is_char_boundary(at))
-                    .unwrap_or(0);
+                let at = json.floor_char_boundary(offset);
                 Error::usage(format!("{path} is not valid JSON: {cause}"))
                     .at(path, json, at..at, "here")
                     .hint(
@@ -135,6 +127,11 @@ impl<'a> Object<'a> {
         self.members.get(key).copied()
     }
 
+    /// The member, or else this object, as the place that an error about the member points at.
+    pub fn place_of(&self, key: &str) -> Node<'a> {
+        self.member(key).unwrap_or(self.node)
+    }
+
     /// The member, unless it is null.
     pub fn get(&self, key: &str) -> Option<Node<'a>> {
         self.member(key).filter(|node| node.raw != "null")
@@ -167,36 +164,36 @@ impl<'a> Object<'a> {
     /// missing member is empty.
     pub fn prose(&self, key: &str) -> String {
         let line = |node: &Node| node.scalar().unwrap_or_else(|| node.value().to_string());
-        let text = match self.get(key) {
-            Some(node) => node.array().map_or_else(
-                || line(&node),
-                |items| {
-                    items
-                        .iter()
-                        .map(|item| format!("- {}\n", line(item)))
-                        .collect()
-                },
-            ),
-            None => String::new(),
+        let Some(node) = self.get(key) else {
+            return String::new();
+        };
+        let text = match node.array() {
+            Some(items) => items
+                .iter()
+                .map(|item| format!("- {}\n", line(item)))
+                .collect(),
+            None => line(&node),
         };
         text.replace("\r\n", "\n").trim().to_owned()
     }
 
     /// A member that has to be text and not blank. `owner` names this object in the error, such as
     /// "a task".
-    pub fn required(&self, key: &str, owner: &str) -> Result<TextMember<'a>> {
+    pub fn required(&self, key: &str, owner: &str) -> Result<String> {
         let missing = || {
             self.node.error(
                 format!("{owner} has no `{key}`"),
                 format!("add \"{key}\" here"),
             )
         };
-        let node = self.get(key).ok_or_else(missing)?;
-        let text = node.text(&format!("`{key}`"))?;
+        let text = self
+            .get(key)
+            .ok_or_else(missing)?
+            .text(&format!("`{key}`"))?;
         if text.trim().is_empty() {
             Err(missing())
         } else {
-            Ok(TextMember { node, text })
+            Ok(text)
         }
     }
 }

@@ -4,6 +4,7 @@ use super::criteria::{self, Criterion};
 use super::task::{compose, ids, mark};
 use super::{Node, Object};
 use crate::error::Result;
+use crate::plan::wording::{Joined, up_to};
 use crate::plan::{Check, Phase, Plan, Source, Task, UserCheckout, path, scope};
 
 /// Keys that only the tasks of this format have.
@@ -54,11 +55,7 @@ pub fn plan(root: &Object, source: &Source) -> Plan {
     ];
     Plan {
         title: field("name").unwrap_or_default(),
-        preamble: preamble
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>()
-            .join("\n\n"),
+        preamble: preamble.into_iter().flatten().joined("\n\n"),
         documents: vec![scope::join(scope::split(&source.path).0, "CONTEXT.md")],
         references: relative
             .filter(|path| scope::validate(path).is_ok())
@@ -68,7 +65,7 @@ pub fn plan(root: &Object, source: &Source) -> Plan {
 }
 
 pub fn task(object: &Object, checkout: &UserCheckout) -> Result<Task> {
-    let name = object.required("name", "a task")?.text;
+    let name = object.required("name", "a task")?;
     let criteria = object.list("success_criteria");
     let criteria = criteria
         .iter()
@@ -87,21 +84,17 @@ pub fn task(object: &Object, checkout: &UserCheckout) -> Result<Task> {
         ("", object.prose("description")),
         ("", object.prose("subagent_prompt")),
         ("Outputs", object.prose("output_files")),
-        ("Success criteria", listed.collect::<Vec<_>>().join("\n")),
+        ("Success criteria", listed.joined("\n")),
         ("Notes", object.prose("notes")),
     ];
     let mut task = compose(object, &name, &parts, checkout)?;
     // Only the success criteria are checks. The checks that were found in the task's prose become
     // commands that the agent may run.
-    let checks = criteria.into_iter().map(|criterion| match criterion.check {
-        Check::Command {
-            command,
-            timeout_seconds,
-        } => Check::Command {
-            command: checkout.portable(&command),
-            timeout_seconds,
-        },
-        check => check,
+    let checks = criteria.into_iter().map(|Criterion { mut check, .. }| {
+        if let Check::Command { command, .. } = &mut check {
+            *command = checkout.portable(command);
+        }
+        check
     });
     let prose_checks = std::mem::replace(&mut task.checks, checks.collect());
     task.commands.extend(
@@ -147,8 +140,5 @@ fn document(node: &Node, checkout: &UserCheckout) -> Result<String> {
     let anchor = written
         .find('#')
         .map_or("", |start| written[start..].trim_end());
-    Ok(format!(
-        "{}{anchor}",
-        path.split('#').next().unwrap_or(&path)
-    ))
+    Ok(format!("{}{anchor}", up_to(&path, &["#"])))
 }

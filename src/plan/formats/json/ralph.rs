@@ -41,7 +41,7 @@ pub fn plan(root: &Object) -> Plan {
 }
 
 pub fn task(story: &Object, checkout: &UserCheckout) -> Result<Task> {
-    let title = story.required("title", "a story")?.text;
+    let title = story.required("title", "a story")?;
     let parts = [
         ("", story.prose("description")),
         (

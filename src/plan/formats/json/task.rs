@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::Object;
 use crate::error::Result;
 use crate::id::{Digest, TaskId};
+use crate::plan::wording::Joined;
 use crate::plan::{Mark, Task, UserCheckout, blocks, extract};
 
 /// The keys in which git-sdd or the format's own tool records progress. They are left out of a
@@ -21,7 +22,7 @@ const PROGRESS_KEYS: [&str; 7] = [
 ];
 
 pub fn id(task: &Object) -> Result<TaskId> {
-    Ok(task.required("id", "a task")?.text.trim().into())
+    Ok(task.required("id", "a task")?.trim().into())
 }
 
 /// Writes a title and `parts` out as Markdown, and reads that as a task. Each part is a label,
@@ -34,7 +35,7 @@ pub fn compose(
     checkout: &UserCheckout,
 ) -> Result<Task> {
     let id = id(object)?;
-    let title = title.split_whitespace().collect::<Vec<_>>().join(" ");
+    let title = title.split_whitespace().joined(" ");
     let mut text = format!("### Task {id}: {title}\n");
     for (label, part) in parts.iter().filter(|(_, part)| !part.is_empty()) {
         let gap = if part.contains('\n') || part.starts_with(['-', '`', '#']) {

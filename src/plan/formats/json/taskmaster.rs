@@ -5,6 +5,7 @@ use super::task::{compose, ids, mark};
 use super::{Node, Object};
 use crate::error::Result;
 use crate::id::TaskId;
+use crate::plan::wording::Joined;
 use crate::plan::{Mark, Plan, Task, UserCheckout};
 
 const MAIN_TAG: &str = "master";
@@ -42,10 +43,10 @@ pub fn tasks<'a>(root: &Object<'a>) -> Result<Option<Vec<Node<'a>>>> {
         Some(main) => Ok(Some(tags.swap_remove(main).1)),
         None if tags.len() <= 1 => Ok(tags.pop().map(|(_, tasks)| tasks)),
         None => {
-            let names: Vec<_> = tags.iter().map(|(tag, _)| format!("{tag:?}")).collect();
+            let names = tags.iter().map(|(tag, _)| format!("{tag:?}"));
             let message = format!(
                 "this file has the tags {}, and a run takes one",
-                names.join(", ")
+                names.joined(", ")
             );
             Err(root
                 .node
@@ -70,7 +71,7 @@ pub fn plan(root: &Object) -> Plan {
 }
 
 pub fn task(object: &Object, checkout: &UserCheckout) -> Result<Task> {
-    let title = object.required("title", "a task")?.text;
+    let title = object.required("title", "a task")?;
     let subtasks: Vec<_> = object.list("subtasks").iter().filter_map(subtask).collect();
     let parts = [
         ("", object.prose("description")),
@@ -119,7 +120,6 @@ fn subtask(node: &Node) -> Option<String> {
             .into_iter()
             .chain(parts)
             .filter(|part| !part.is_empty())
-            .collect::<Vec<_>>()
-            .join("\n\n"),
+            .joined("\n\n"),
     )
 }
