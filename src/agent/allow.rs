@@ -136,13 +136,8 @@ fn parts(command: &str) -> Option<Vec<CommandPart<'_>>> {
             // A pipe reaches the next command across a comment or a line break.
             let is_pipe_pending = part.has_input && part.words.is_empty() && !part.redirects;
             let has_input = is_pipe_pending || separators.replace("||", "").contains('|');
-            parts.push(std::mem::replace(
-                &mut part,
-                CommandPart {
-                    has_input,
-                    ..CommandPart::default()
-                },
-            ));
+            parts.push(std::mem::take(&mut part));
+            part.has_input = has_input;
         }
         if token_start.is_empty() {
             parts.retain(|part| !part.words.is_empty());

@@ -4,7 +4,7 @@
 //! many names, asks for everything of some kind, or the user asks for more explorers.
 
 use crate::distinct::distinct;
-use crate::plan::wording::{ProseWords, is_camel_case, is_listed_in};
+use crate::plan::wording::{ProseWords, Strings, is_camel_case};
 
 /// The title and the question of each topic that is researched for a planner. Each goes to an
 /// explorer of its own.
@@ -87,7 +87,7 @@ fn asks_for_everything(question: &str) -> bool {
     let is_total = wording
         .words()
         .take(4)
-        .any(|word| is_listed_in(word, "all every each everywhere"));
+        .any_listed_in("all every each everywhere");
     wording.starts_with_any("audit inventory")
         || (is_total && wording.starts_with_any("find list show where check"))
 }

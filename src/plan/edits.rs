@@ -6,7 +6,7 @@
 use super::Format;
 use super::blocks::{self, BlockType};
 use super::markdown::{fields, hash, heading};
-use super::wording::{ProseWords, is_listed_in, trimmed_lines};
+use super::wording::{ProseWords, Strings, is_listed_in, trimmed_lines};
 
 /// Further words that a status may consist of, besides those that [`heading::parse_status`] knows.
 const STATUS_WORDS: &str =
@@ -81,10 +81,8 @@ impl<'a> UnhashedText<'a> {
                 (_, Some(status)) if heading::parse_status(status).is_some() => {
                     unhashed.words.extend(remarks(status))
                 }
-                (_, Some(status))
-                    if ProseWords::of(status)
-                        .words()
-                        .all(|word| is_listed_in(word, STATUS_WORDS)) => {}
+                (_, Some(status)) if ProseWords::of(status).words().all_listed_in(STATUS_WORDS) => {
+                }
                 (_, Some(_)) => unhashed.lines.extend(lines.next()),
             }
         }

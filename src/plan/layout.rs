@@ -126,10 +126,8 @@ pub fn stated_directory(sentence: &str) -> Option<String> {
             return None;
         };
         let before = ProseWords::of(before);
-        let mut last_words = before.words().rev().skip_while(|word| *word == "the");
-        let is_introduced = last_words
-            .next()
-            .is_some_and(|word| is_listed_in(word, "from in inside under directory cwd 在 於"));
+        let last_word = before.words().rfind(|word| *word != "the")?;
+        let is_introduced = is_listed_in(last_word, "from in inside under directory cwd 在 於");
         parse_directory(code)
             .filter(|path| is_introduced && !path::is_file(path) && !path.contains(' '))
     })

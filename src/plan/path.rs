@@ -1,7 +1,7 @@
 //! Reads paths as plans write them: with line ranges, braces, placeholders and backslashes. It
 //! works on the text alone, and never looks at the file system.
 
-use super::wording::{Joined, has_prefix, is_listed_in};
+use super::wording::{Strings, has_prefix, is_listed_in};
 use crate::text::{compose_accents, starts_with_digit};
 
 /// Braces that would make more paths than this stay a glob.
@@ -112,11 +112,6 @@ pub fn name(path: &str) -> &str {
 pub fn stem(path: &str) -> &str {
     let name = name(path);
     name.rsplit_once('.').map_or(name, |(stem, _)| stem)
-}
-
-/// Whether any name in the path is in `vocabulary`.
-pub fn has_component(path: &str, vocabulary: &str) -> bool {
-    path.split('/').any(|name| is_listed_in(name, vocabulary))
 }
 
 /// The names between a path's slashes.

@@ -52,14 +52,25 @@ pub fn up_to<'a>(text: &'a str, separators: &[&str]) -> &'a str {
     &text[..end.unwrap_or(text.len())]
 }
 
-/// Gives an iterator of strings the `join` of a slice.
-pub trait Joined: Iterator<Item: Borrow<str>> + Sized {
-    fn joined(self, separator: &str) -> String {
+/// Methods for any iterator of strings.
+pub trait Strings: Iterator<Item: AsRef<str>> + Sized {
+    fn joined(self, separator: &str) -> String
+    where
+        Self::Item: Borrow<str>,
+    {
         Vec::from_iter(self).join(separator)
+    }
+
+    fn any_listed_in(mut self, vocabulary: &str) -> bool {
+        self.any(|word| is_listed_in(word.as_ref(), vocabulary))
+    }
+
+    fn all_listed_in(mut self, vocabulary: &str) -> bool {
+        self.all(|word| is_listed_in(word.as_ref(), vocabulary))
     }
 }
 
-impl<I: Iterator<Item: Borrow<str>>> Joined for I {}
+impl<I: Iterator<Item: AsRef<str>>> Strings for I {}
 
 /// Prose in lower case, cut into words, so that case, spacing and emphasis make no difference.
 pub struct ProseWords {

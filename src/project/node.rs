@@ -5,9 +5,9 @@ use serde_json::Value;
 use super::detected::Project;
 use super::ecosystem::CacheKind::*;
 use super::ecosystem::{Ecosystem, TypicalManifest};
-use super::project_dir::{ProjectDir, WorkspaceMembers};
+use super::project_dir::ProjectDir;
 use crate::plan::scope;
-use crate::plan::wording::{has_substring, is_listed_in, up_to};
+use crate::plan::wording::{Strings, has_substring, is_listed_in, up_to};
 
 pub(super) const ECOSYSTEM: Ecosystem = Ecosystem {
     detect,
@@ -86,11 +86,9 @@ fn detect(dirs: &[ProjectDir], _paths: &[String]) -> Vec<Project> {
         // only if it has none.
         let members = packages.iter().filter(|member| root.has_member(member));
         projects.extend(members.map(|member| {
-            let project = member.project(manager);
-            Project {
-                check: project.check.filter(|_| !is_checked),
-                ..project
-            }
+            let mut project = member.project(manager);
+            project.check.take_if(|_| is_checked);
+            project
         }));
     }
     projects
@@ -107,7 +105,8 @@ impl<'a> NodePackage<'a> {
             None => listed
                 .into_iter()
                 .flatten()
-                .filter_map(|glob| glob.as_str().map(String::from))
+                .filter_map(Value::as_str)
+                .map(String::from)
                 .collect(),
         };
         Some(Self {
@@ -118,11 +117,7 @@ impl<'a> NodePackage<'a> {
     }
 
     fn has_member(&self, other: &Self) -> bool {
-        let dir = self
-            .location
-            .relative(&other.location.dir)
-            .filter(|dir| !dir.is_empty() && !self.workspaces.is_empty());
-        dir.is_some_and(|dir| WorkspaceMembers::new(&self.workspaces).has(dir))
+        self.location.has_member(&self.workspaces, other.location)
     }
 
     fn manager(&self) -> PackageManager {
@@ -179,8 +174,7 @@ impl<'a> NodePackage<'a> {
             || ["dependencies", "devDependencies", "optionalDependencies"]
                 .into_iter()
                 .any(has_any);
-        let mut inputs = location.members(&self.workspaces, MANIFEST);
-        inputs.extend(INPUTS.map(String::from));
+        let members = location.members(&self.workspaces, MANIFEST);
         let mut keep = vec![if self.workspaces.is_empty() {
             "node_modules"
         } else {
@@ -195,7 +189,7 @@ impl<'a> NodePackage<'a> {
             ]);
         }
         Project {
-            setup: is_needed.then(|| location.setup(&install, &inputs)),
+            setup: is_needed.then(|| location.setup(&install, members, &INPUTS)),
             keep: location.paths(&keep),
             ..self.project(manager)
         }
@@ -247,7 +241,7 @@ impl<'a> NodePackage<'a> {
                 .flatten()
                 .collect::<Vec<_>>(),
         );
-        let has_word = |wanted| words.iter().any(|word| is_listed_in(word, wanted));
+        let has_word = |wanted| words.iter().any_listed_in(wanted);
         let watches_by_default =
             words.starts_with(&["ng", "test"]) || words.starts_with(&["karma", "start"]);
         let watches = has_word("--watch --watchAll watch --ui nodemon")

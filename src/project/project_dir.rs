@@ -7,8 +7,8 @@ use super::detected::{Project, Setup};
 use crate::id::Digest;
 use crate::plan::Tree;
 use crate::plan::scope::{self, Scope, ScopeMatcher};
+use crate::plan::wording::Strings;
 
-#[derive(Clone)]
 pub(super) struct ProjectDir<'a> {
     tree: &'a dyn Tree,
     pub dir: String,
@@ -71,6 +71,14 @@ impl<'a> ProjectDir<'a> {
         })
     }
 
+    /// Whether `other` is a member of a workspace in this directory that has these `globs`.
+    pub fn has_member(&self, globs: &[String], other: &ProjectDir) -> bool {
+        !globs.is_empty()
+            && self
+                .relative(&other.dir)
+                .is_some_and(|dir| !dir.is_empty() && WorkspaceMembers::new(globs).has(dir))
+    }
+
     /// The manifests of a workspace's members, relative to this directory.
     pub fn members(&self, globs: &[String], manifest: &str) -> Vec<String> {
         let mut found = Vec::new();
@@ -86,14 +94,13 @@ impl<'a> ProjectDir<'a> {
                 self.path(scope::split(&glob[..wild]).0)
                     .trim_end_matches('/'),
                 &|path| {
-                    let member = self
-                        .relative(path)
-                        .filter(|path| scope::split(path).1 == manifest);
-                    seen.borrow_mut().extend(
-                        member
-                            .filter(|path| members.has(scope::split(path).0))
-                            .map(String::from),
-                    );
+                    if let Some(path) = self.relative(path)
+                        && let (dir, name) = scope::split(path)
+                        && name == manifest
+                        && members.has(dir)
+                    {
+                        seen.borrow_mut().push(path.to_owned());
+                    }
                     false
                 },
             );
@@ -121,15 +128,16 @@ impl<'a> ProjectDir<'a> {
         }
     }
 
-    pub fn setup(&self, command: &str, inputs: &[impl AsRef<str>]) -> Setup {
+    /// A setup that runs again when one of the `members`' manifests or of the other `inputs` changes.
+    pub fn setup(&self, command: &str, members: Vec<String>, inputs: &[&str]) -> Setup {
         Setup {
             command: self.command(command),
-            inputs: Digest::of(self.contents(inputs)),
+            inputs: Digest::of([self.contents(&members), self.contents(inputs)].concat()),
         }
     }
 
-    pub fn paths(&self, names: &[impl AsRef<str>]) -> Vec<String> {
-        names.iter().map(|name| self.path(name.as_ref())).collect()
+    pub fn paths(&self, names: &[&str]) -> Vec<String> {
+        names.iter().map(|name| self.path(name)).collect()
     }
 
     /// A project with no setup and no caches.
@@ -157,7 +165,7 @@ impl<'a> ProjectDir<'a> {
 pub(super) fn is_foreign(path: &str) -> bool {
     const NAMES: &str =
         "node_modules vendor third_party fixtures __fixtures__ testdata template templates";
-    crate::plan::path::has_component(path, NAMES)
+    path.split('/').any_listed_in(NAMES)
 }
 
 pub(super) fn quoted(word: &str) -> String {
@@ -167,13 +175,13 @@ pub(super) fn quoted(word: &str) -> String {
 
 /// The directories that a workspace's globs include. A glob that starts with `!` excludes
 /// directories.
-pub(super) struct WorkspaceMembers {
+struct WorkspaceMembers {
     included: ScopeMatcher,
     excluded: ScopeMatcher,
 }
 
 impl WorkspaceMembers {
-    pub fn new(globs: &[String]) -> Self {
+    fn new(globs: &[String]) -> Self {
         let matcher = |is_excluded: bool| {
             let globs = globs
                 .iter()
@@ -195,7 +203,7 @@ impl WorkspaceMembers {
         }
     }
 
-    pub fn has(&self, dir: &str) -> bool {
+    fn has(&self, dir: &str) -> bool {
         let inside = format!("{dir}/file");
         self.included.owns(&inside) && !self.excluded.owns(&inside)
     }

@@ -6,9 +6,9 @@
 use super::detected::Project;
 use super::ecosystem::CacheKind::*;
 use super::ecosystem::{Ecosystem, TypicalManifest};
-use super::project_dir::{ProjectDir, TomlDocument, WorkspaceMembers, quoted};
+use super::project_dir::{ProjectDir, TomlDocument, quoted};
 use crate::plan::scope;
-use crate::plan::wording::{Joined, has_substring};
+use crate::plan::wording::{Strings, has_substring};
 
 pub(super) const ECOSYSTEM: Ecosystem = Ecosystem {
     detect,
@@ -113,22 +113,15 @@ impl<'a> PythonProject<'a> {
     }
 
     fn workspace(&self) -> Vec<String> {
-        let excluded = self
-            .pyproject
-            .strings("tool.uv.workspace.exclude")
-            .into_iter()
-            .map(|glob| format!("!{glob}"));
-        self.pyproject
-            .strings("tool.uv.workspace.members")
-            .into_iter()
-            .chain(excluded)
-            .collect()
+        let mut globs = self.pyproject.strings("tool.uv.workspace.members");
+        for excluded in self.pyproject.strings("tool.uv.workspace.exclude") {
+            globs.push(format!("!{excluded}"));
+        }
+        globs
     }
 
     fn has_member(&self, other: &ProjectDir) -> bool {
-        self.location
-            .relative(&other.dir)
-            .is_some_and(|dir| !dir.is_empty() && WorkspaceMembers::new(&self.workspace()).has(dir))
+        self.location.has_member(&self.workspace(), other)
     }
 
     /// Whether `path`, which is relative to this project, belongs to it and not to a project
@@ -175,10 +168,9 @@ impl<'a> PythonProject<'a> {
         }
         commands.extend(tools.map(String::from));
 
-        let mut inputs = location.members(&self.workspace(), PYPROJECT);
-        inputs.extend(INPUTS.map(String::from));
+        let members = location.members(&self.workspace(), PYPROJECT);
         Project {
-            setup: Some(location.setup(&self.install(will_test && !is_django), &inputs)),
+            setup: Some(location.setup(&self.install(will_test && !is_django), members, &INPUTS)),
             keep: location.paths(&self.installed_files()),
             bins: location.paths(&[".venv/bin"]),
             ..location.project(self.manifest, has_tests.then_some(&check), &commands)

@@ -1,5 +1,5 @@
 use super::*;
-use crate::plan::wording::Joined;
+use crate::plan::wording::Strings;
 
 /// Each file is its path, then perhaps `=` and its text.
 struct Files<'a>(&'a [&'a str]);
@@ -189,40 +189,31 @@ fn setup_installs_what_the_tests_need() {
     let groups = "pyproject.toml=[dependency-groups]\ndev=['a',{include-group='lint'}]\nlint=['b',\
                   {include-group='dev'}]";
     for (files, expected) in [
-        (
-            &[VITEST][..],
-            "npm install --no-save --no-audit --no-fund".to_owned(),
-        ),
+        (&[VITEST][..], "npm install --no-save --no-audit --no-fund"),
         (
             &[VITEST, "pnpm-lock.yaml"],
-            "pnpm install --no-frozen-lockfile".into(),
+            "pnpm install --no-frozen-lockfile",
         ),
         (
             &[
                 r#"package.json={"devDependencies": {"husky": "9"}}"#,
                 "bun.lock",
             ],
-            "HUSKY=0 bun install --no-save".into(),
+            "HUSKY=0 bun install --no-save",
         ),
-        (
-            &[VITEST, "yarn.lock"],
-            "yarn install --pure-lockfile".into(),
-        ),
+        (&[VITEST, "yarn.lock"], "yarn install --pure-lockfile"),
         (
             &[VITEST, "yarn.lock", ".yarnrc.yml"],
-            "yarn install --no-immutable".into(),
+            "yarn install --no-immutable",
         ),
-        (
-            &["pyproject.toml=[tool.ruff]"],
-            "python3 -m venv .venv".into(),
-        ),
+        (&["pyproject.toml=[tool.ruff]"], "python3 -m venv .venv"),
         (
             &["requirements.txt", "requirements-dev.txt", "test_a.py"],
-            pip("-r requirements.txt -r requirements-dev.txt pytest"),
+            &pip("-r requirements.txt -r requirements-dev.txt pytest"),
         ),
-        (&[package, "shop/a.py"], pip("-e '.[dev]'")),
-        (&[package], pip("'a>1' b")),
-        (&[groups], pip("a b")),
+        (&[package, "shop/a.py"], &pip("-e '.[dev]'")),
+        (&[package], &pip("'a>1' b")),
+        (&[groups], &pip("a b")),
         (
             &[
                 package,
@@ -230,18 +221,14 @@ fn setup_installs_what_the_tests_need() {
                 "uv.lock=name = \"pytest\"",
                 "test_a.py",
             ],
-            "uv sync --extra dev".into(),
+            "uv sync --extra dev",
         ),
         (
             &["pyproject.toml=[tool.uv]", "test_a.py"],
-            "uv venv --allow-existing .venv && uv pip install --python .venv pytest".into(),
+            "uv venv --allow-existing .venv && uv pip install --python .venv pytest",
         ),
     ] {
-        assert_eq!(
-            setup(files).map(|setup| setup.command),
-            Some(expected),
-            "{files:?}"
-        );
+        assert_eq!(setup(files).expect(expected).command, expected, "{files:?}");
     }
     assert_eq!(setup(&["package.json={}"]), None);
 }

@@ -11,7 +11,7 @@ use super::stream::{list_at, text_at, token_usage};
 use super::{CliCall, CliSpec, Invocation, StreamState};
 use crate::agent::Permissions;
 use crate::agent::reply::{Failure, excerpt, last_lines};
-use crate::plan::wording::{Joined, has_prefix, has_substring};
+use crate::plan::wording::{Strings, has_prefix, has_substring};
 
 pub(super) const CLI: CliSpec = CliSpec {
     name: "codex",

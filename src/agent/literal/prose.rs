@@ -3,7 +3,7 @@
 
 use super::Refusal;
 use crate::plan::blocks::{self, Block, Inline};
-use crate::plan::wording::{Joined, ProseWords, has_prefix, is_listed_in};
+use crate::plan::wording::{ProseWords, Strings, has_prefix, is_listed_in};
 use crate::plan::{commands, path};
 use crate::text::one_line;
 
@@ -50,10 +50,7 @@ pub(super) fn asks_no_more(block: &Block, effect: BlockEffect) -> Result<(), Ref
     let refuse = |why: &str| {
         Err(format!(
             "{why}: {:?}",
-            one_line(block.content)
-                .chars()
-                .take(120)
-                .collect::<String>()
+            String::from_iter(one_line(block.content).chars().take(120))
         ))
     };
     let prose = blocks::without_code(block.content);
@@ -130,6 +127,7 @@ pub(super) fn wants_executable(block: &Block) -> bool {
 /// Whether a line says to replace, overwrite or rewrite a whole file, and not only a part of it.
 pub(super) fn says_to_replace_all(block: &Block) -> bool {
     const WHOLE: &str = "all entire entirely whole full complete completely";
+    const FILLERS: &str = "the this its it of in existing file content contents";
     let spelled = blocks::split_inline(block.content)
         .into_iter()
         .map(|piece| match piece {
@@ -149,14 +147,11 @@ pub(super) fn says_to_replace_all(block: &Block) -> bool {
     let object: Vec<_> = words
         .take_while(|word| !is_listed_in(word, "with as to"))
         .collect();
-    let has = |wanted| object.iter().any(|word| is_listed_in(word, wanted));
-    let is_bare = |word: &&str| {
-        is_listed_in(word, WHOLE)
-            || is_listed_in(word, "the this its it of in existing file content contents")
-    };
+    let has = |wanted| object.iter().any_listed_in(wanted);
+
     let is_of_file =
         has("file content contents") || (has("all") && has("it") && !wording.contains_any("code"));
-    object.iter().all(is_bare)
+    object.iter().all_listed_in(&format!("{WHOLE} {FILLERS}"))
         && is_of_file
         && (verb != "rewrite" || has(WHOLE))
         && !wording.contains_any("not never don-t except but keep keeping")

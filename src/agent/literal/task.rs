@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::prose::{self, BlockEffect};
 use super::{Refusal, content, diff, only, shell};
 use crate::plan::blocks::{self, Block, BlockType};
-use crate::plan::wording::{Joined, ProseWords, first_line};
+use crate::plan::wording::{ProseWords, Strings, first_line};
 use crate::plan::{commands, files, files_block, scope};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -117,13 +117,10 @@ impl<'a> PendingWrites<'a> {
     /// Records what a fenced block does. `intro` is the prose before it.
     fn fence(&mut self, intro: &[&Block], fence: &Block) -> Result<BlockEffect, Refusal> {
         let code = fence.code();
-        let field = intro.last().and_then(|last| last.field.as_ref());
-        if field.is_some_and(|it| {
-            it.value.is_empty()
-                && it
-                    .label
-                    .starts_with_any("expected output verify commit-message")
-        }) {
+        if let Some(last) = intro.last()
+            && last.is_label_only()
+            && last.label_starts_with("expected output verify commit-message")
+        {
             return Ok(BlockEffect::Nothing);
         }
         let target = self.target(intro, fence)?;

@@ -7,15 +7,16 @@ fn built_in(name: &str) -> Program {
     Program::BuiltIn(BuiltInCli::named(name).unwrap())
 }
 
-/// The program, name and text of a recorded call. The name starts with the directory of its CLI.
-macro_rules! recorded {
-    ($name:literal) => {
-        (
-            built_in($name.split_once('/').unwrap().0),
-            $name,
-            include_str!(concat!("../../../fixtures/transcripts/", $name, ".txt")),
-        )
-    };
+/// The program and the text of a recorded call. The name starts with the directory of its CLI.
+fn recorded(name: &str) -> (Program, String) {
+    let path = format!(
+        "{}/fixtures/transcripts/{name}.txt",
+        env!("CARGO_MANIFEST_DIR")
+    );
+    (
+        built_in(name.split_once('/').unwrap().0),
+        std::fs::read_to_string(path).unwrap(),
+    )
 }
 
 struct Replay {
@@ -49,41 +50,40 @@ fn replay(program: Program, recording: &str) -> Replay {
 }
 
 fn kind(body: &ReplyBody) -> &str {
-    match body {
-        ReplyBody::Failed(Failure::NoCapacity { .. }) => "no capacity",
-        ReplyBody::Failed(Failure::Unusable { cure, .. }) if cure.contains("key") => "login",
-        ReplyBody::Failed(Failure::Unusable { cure, .. }) if cure.contains("--model") => "model",
-        ReplyBody::Failed(Failure::Unusable { cure, .. }) if cure.contains("update") => "flag",
-        ReplyBody::Failed(Failure::Unusable { .. }) => "unusable",
-        ReplyBody::Failed(Failure::BriefTooLong { .. }) => "too long",
-        ReplyBody::Failed(Failure::TimedOut { .. }) => "timed out",
-        ReplyBody::Failed(Failure::Crashed { .. }) => "crashed",
-        ReplyBody::Failed(Failure::Unreadable { .. }) => "unreadable",
-        _ => "replied",
+    let ReplyBody::Failed(failure) = body else {
+        return "replied";
+    };
+    match failure {
+        Failure::NoCapacity { .. } => "no capacity",
+        Failure::Unusable { cure, .. } if cure.contains("key") => "login",
+        Failure::Unusable { cure, .. } if cure.contains("--model") => "model",
+        Failure::Unusable { cure, .. } if cure.contains("update") => "flag",
+        Failure::Unusable { .. } => "unusable",
+        Failure::BriefTooLong { .. } => "too long",
+        Failure::TimedOut { .. } => "timed out",
+        Failure::Crashed { .. } => "crashed",
+        Failure::Unreadable { .. } => "unreadable",
     }
 }
 
 #[test]
 fn a_good_call_gives_its_report_usage_denials_and_a_readable_transcript() {
-    for ((program, name, recording), tokens, denial) in [
-        (recorded!("claude/done"), (420, 60), "Bash: sh deploy.sh"),
+    for (name, tokens, denial) in [
+        ("claude/done", (420, 60), "Bash: sh deploy.sh"),
         (
-            recorded!("codex/done"),
+            "codex/done",
             (400, 80),
             "Edit: writing outside of the project",
         ),
-        (
-            recorded!("gemini/done"),
-            (300, 60),
-            "run_shell_command: sh deploy.sh",
-        ),
+        ("gemini/done", (300, 60), "run_shell_command: sh deploy.sh"),
     ] {
+        let (program, recording) = recorded(name);
         let reports_cost = program.reports_cost();
         let Replay {
             reply,
             transcript,
             was_fatal,
-        } = replay(program, recording);
+        } = replay(program, &recording);
         assert!(
             matches!(&reply.body, ReplyBody::Report(report) if report.status == ReportStatus::Done),
             "{name}: {reply:?}"
@@ -108,38 +108,39 @@ fn a_good_call_gives_its_report_usage_denials_and_a_readable_transcript() {
 
 #[test]
 fn each_recorded_failure_is_told_apart() {
-    for ((program, name, recording), expected, is_fatal) in [
-        (recorded!("claude/overload"), "no capacity", false),
-        (recorded!("claude/no-credit"), "no capacity", false),
-        (recorded!("claude/spending-cap"), "no capacity", false),
-        (recorded!("claude/usage-limit"), "no capacity", false),
-        (recorded!("claude/unreachable"), "no capacity", false),
-        (recorded!("claude/bad-key"), "login", true),
-        (recorded!("claude/no-key"), "login", false),
-        (recorded!("claude/unknown-model"), "model", false),
-        (recorded!("claude/unknown-flag"), "flag", false),
-        (recorded!("claude/root"), "unusable", false),
-        (recorded!("claude/too-long"), "too long", false),
-        (recorded!("codex/overload"), "no capacity", false),
-        (recorded!("codex/unavailable"), "no capacity", false),
-        (recorded!("codex/rate-limit"), "no capacity", false),
-        (recorded!("codex/no-credit"), "no capacity", false),
-        (recorded!("codex/usage-limit"), "no capacity", false),
-        (recorded!("codex/unreachable"), "no capacity", false),
-        (recorded!("codex/bad-key"), "login", true),
-        (recorded!("codex/no-key"), "login", false),
-        (recorded!("codex/unknown-model"), "model", false),
-        (recorded!("codex/unknown-flag"), "flag", false),
-        (recorded!("codex/too-long"), "too long", false),
-        (recorded!("gemini/overload"), "no capacity", false),
-        (recorded!("gemini/no-credit"), "no capacity", false),
-        (recorded!("gemini/unreachable"), "no capacity", true),
-        (recorded!("gemini/bad-key"), "login", false),
-        (recorded!("gemini/no-key"), "login", false),
-        (recorded!("gemini/unknown-model"), "model", false),
-        (recorded!("gemini/too-long"), "too long", false),
+    for (name, expected, is_fatal) in [
+        ("claude/overload", "no capacity", false),
+        ("claude/no-credit", "no capacity", false),
+        ("claude/spending-cap", "no capacity", false),
+        ("claude/usage-limit", "no capacity", false),
+        ("claude/unreachable", "no capacity", false),
+        ("claude/bad-key", "login", true),
+        ("claude/no-key", "login", false),
+        ("claude/unknown-model", "model", false),
+        ("claude/unknown-flag", "flag", false),
+        ("claude/root", "unusable", false),
+        ("claude/too-long", "too long", false),
+        ("codex/overload", "no capacity", false),
+        ("codex/unavailable", "no capacity", false),
+        ("codex/rate-limit", "no capacity", false),
+        ("codex/no-credit", "no capacity", false),
+        ("codex/usage-limit", "no capacity", false),
+        ("codex/unreachable", "no capacity", false),
+        ("codex/bad-key", "login", true),
+        ("codex/no-key", "login", false),
+        ("codex/unknown-model", "model", false),
+        ("codex/unknown-flag", "flag", false),
+        ("codex/too-long", "too long", false),
+        ("gemini/overload", "no capacity", false),
+        ("gemini/no-credit", "no capacity", false),
+        ("gemini/unreachable", "no capacity", true),
+        ("gemini/bad-key", "login", false),
+        ("gemini/no-key", "login", false),
+        ("gemini/unknown-model", "model", false),
+        ("gemini/too-long", "too long", false),
     ] {
-        let replay = replay(program, recording);
+        let (program, recording) = recorded(name);
+        let replay = replay(program, &recording);
         assert_eq!(
             (kind(&replay.reply.body), replay.was_fatal),
             (expected, is_fatal),
@@ -188,12 +189,13 @@ fn a_bad_request_is_told_by_its_words_wherever_they_are() {
 #[test]
 fn a_usage_limit_gives_its_reset_time() {
     let now = "2027-01-02T10:00:00+00:00[+00:00]".parse().unwrap();
-    for ((program, _, recording), expected) in [
-        (recorded!("claude/usage-limit"), "2027-01-02T12:54:11Z"),
-        (recorded!("claude/spending-cap"), "2027-02-01T00:00:00Z"),
-        (recorded!("codex/usage-limit"), "2027-01-02T12:53:00Z"),
+    for (name, expected) in [
+        ("claude/usage-limit", "2027-01-02T12:54:11Z"),
+        ("claude/spending-cap", "2027-02-01T00:00:00Z"),
+        ("codex/usage-limit", "2027-01-02T12:53:00Z"),
     ] {
-        let mut reply = replay(program, recording).reply;
+        let (program, recording) = recorded(name);
+        let mut reply = replay(program, &recording).reply;
         reply.fill_in_reset_time(&now);
         let ReplyBody::Failed(Failure::NoCapacity { resets_at, .. }) = reply.body else {
             panic!("{reply:?}")
@@ -204,11 +206,8 @@ fn a_usage_limit_gives_its_reset_time() {
 
 #[test]
 fn a_cli_that_stops_before_its_last_event_has_not_replied() {
-    for (program, name, recording) in [
-        recorded!("claude/done"),
-        recorded!("codex/done"),
-        recorded!("gemini/done"),
-    ] {
+    for name in ["claude/done", "codex/done", "gemini/done"] {
+        let (program, recording) = recorded(name);
         let (cut, _) = recording.rsplit_once("\nout ").unwrap();
         assert_eq!(
             kind(&replay(program, &format!("{cut}\nexit 0")).reply.body),
@@ -220,12 +219,12 @@ fn a_cli_that_stops_before_its_last_event_has_not_replied() {
 
 #[test]
 fn an_error_that_a_cli_got_past_is_forgotten() {
-    let (program, _, failing) = recorded!("codex/bad-key");
+    let (program, failing) = recorded("codex/bad-key");
     let retry = failing
         .lines()
         .find(|line| line.contains("Reconnecting"))
         .unwrap();
-    let replay = replay(program, &format!("{retry}\n{}", recorded!("codex/done").2));
+    let replay = replay(program, &format!("{retry}\n{}", recorded("codex/done").1));
     assert_eq!(
         (kind(&replay.reply.body), replay.was_fatal),
         ("replied", false)
@@ -236,7 +235,7 @@ fn an_error_that_a_cli_got_past_is_forgotten() {
 fn a_clis_complaint_about_being_ended_does_not_hide_why_it_was() {
     let cancelled =
         r#"{"type":"result","status":"error","error":{"message":"Operation cancelled."}}"#;
-    let (program, _, retrying) = recorded!("gemini/unreachable");
+    let (program, retrying) = recorded("gemini/unreachable");
     assert_eq!(
         kind(
             &replay(program, &format!("{retrying}out {cancelled}"))

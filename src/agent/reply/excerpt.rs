@@ -1,6 +1,6 @@
 //! Shortens what a program printed to the size that a message can quote.
 
-use crate::plan::wording::Joined;
+use crate::plan::wording::Strings;
 const MAX_EXCERPT_BYTES: usize = 600;
 const MAX_EXCERPT_LINES: usize = 6;
 

@@ -1,7 +1,7 @@
 //! Splits the body of a reply block into its `key: value` fields. Models write these like YAML, but
 //! seldom as valid YAML.
 
-use crate::plan::wording::{Joined, has_prefix};
+use crate::plan::wording::{Strings, has_prefix};
 /// The characters that models put around a word for emphasis.
 pub(super) const EMPHASIS: [char; 6] = ['*', '_', '`', '"', '\'', ' '];
 
@@ -201,8 +201,7 @@ fn means_none(text: &str) -> bool {
         has_prefix(remark, &[" - ", " — ", " (", ". "])
     }) || "|none|n/a|null|nil|no|false|nothing|none found|no findings|no issues|no issues found|no \
            concerns"
-        .split('|')
-        .any(|nothing| text == nothing)
+        .split('|').any(|nothing| text == nothing)
 }
 
 fn unquote(text: &str) -> &str {

@@ -147,10 +147,8 @@ pub struct Scanner {
 impl Scanner {
     pub fn new(role: Role, brief: &str) -> Self {
         let kind = BlockKind::of(role);
-        let brief: Vec<u8> = brief
-            .lines()
-            .flat_map(|line| letters(&strip_escapes(line)).collect::<Vec<_>>())
-            .collect();
+        let brief: Vec<u8> =
+            letters(&brief.lines().map(strip_escapes).collect::<String>()).collect();
         let word: Vec<u8> = letters(kind.name().trim_start_matches("TASK ")).collect();
         let marker_ends = (word.len()..=brief.len())
             .filter(|&end| brief[..end].ends_with(&word))

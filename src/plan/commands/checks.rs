@@ -5,17 +5,17 @@
 
 use std::collections::HashSet;
 
-use super::collector::{CheckCandidate, TaskCommands};
+use super::collector::CheckCandidate;
 use super::expectation::{self, Expectation};
 use super::find::is_source_code;
 use crate::distinct::distinct;
-use crate::plan::Check;
 use crate::plan::blocks::{Block, BlockType};
-use crate::plan::wording::{Joined, ProseWords, up_to};
+use crate::plan::wording::{ProseWords, Strings, up_to};
+use crate::plan::{Check, Task};
 
-/// Fills in `sorted.checks` and `sorted.proof`. Green runs become checks. A red run becomes a check
+/// Fills in `task.checks` and `task.proof`. Green runs become checks. A red run becomes a check
 /// that must fail only if it is the task's last test and no work follows it.
-pub fn choose(sorted: &mut TaskCommands, candidates: &[CheckCandidate], blocks: &[Block]) {
+pub fn choose(task: &mut Task, candidates: &[CheckCandidate], blocks: &[Block]) {
     let is_green =
         |run: &&CheckCandidate| matches!(run.expectation, None | Some(Expectation::Pass));
     let mut green: Vec<&CheckCandidate> = candidates.iter().filter(is_green).collect();
@@ -56,12 +56,12 @@ pub fn choose(sorted: &mut TaskCommands, candidates: &[CheckCandidate], blocks: 
             .find(|run| run.command == red.command)
             .is_some_and(|first| first.block_index == red.block_index)
     };
-    sorted.proof = candidates
+    task.proof = candidates
         .iter()
         .find(is_proof)
         .filter(is_first_run)
         .map(|run| run.command.clone());
-    sorted.checks = distinct(
+    task.checks = distinct(
         green
             .iter()
             .map(|run| Check::command(&run.command))

@@ -17,7 +17,7 @@ use crate::distinct::distinct;
 use crate::plan::files::DeclaredFiles;
 use crate::plan::layout::RepoLayout;
 use crate::plan::wording::{ProseWords, first_line, has_substring, has_suffix, is_listed_in};
-use crate::plan::{Check, UserCheckout, WithheldCommand, WithheldReason, path};
+use crate::plan::{Task, UserCheckout, WithheldCommand, WithheldReason, path};
 use crate::text::compose_accents;
 
 /// Programs that only trim or format the output. At the end of a pipeline they would hide a check's
@@ -29,17 +29,6 @@ const OUTPUT_FILTERS: &str = "tail head tee cat less more xcpretty xcbeautify Se
 const MAX_EXPORTS: usize = 8;
 /// The last `cd` is repeated before each withheld command, so its length must be bounded.
 const MAX_SHOWN_CHARS: usize = 200;
-
-/// The fields of a `Task` that come from its commands. `Task` describes each field.
-#[derive(Default)]
-pub struct TaskCommands {
-    pub checks: Vec<Check>,
-    pub proof: Option<String>,
-    pub commands: Vec<String>,
-    pub withheld: Vec<WithheldCommand>,
-    pub staged: Vec<String>,
-    pub message: Option<String>,
-}
 
 /// A command that can serve as a check, depending on the result that the plan expects of it.
 pub struct CheckCandidate {
@@ -66,7 +55,8 @@ pub struct CommandCollector<'a> {
     /// An earlier command starts a server. That command is withheld, so tests that need the server
     /// cannot be checks.
     starts_server: bool,
-    sorted: TaskCommands,
+    /// The task, of which only the fields that come from commands are filled in.
+    task: Task,
     candidates: Vec<CheckCandidate>,
     /// The files that are gone when the task is done. A command that names one cannot be a check.
     removed: HashSet<String>,
@@ -88,7 +78,7 @@ impl<'a> CommandCollector<'a> {
             exports: Vec::new(),
             last_cd: String::new(),
             starts_server: false,
-            sorted: TaskCommands::default(),
+            task: Task::default(),
             candidates: Vec::new(),
             removed: files.removed.iter().cloned().collect(),
             all_adds_name_paths: None,
@@ -129,21 +119,21 @@ impl<'a> CommandCollector<'a> {
                 .flat_map(|statement| &statement.parts)
             {
                 if let Some(GitStep::Commit(message)) = git::step(part) {
-                    self.sorted.message = Some(message);
+                    self.task.message = Some(message);
                 }
             }
         }
     }
 
-    pub fn finish(mut self) -> (TaskCommands, Vec<CheckCandidate>) {
+    pub fn finish(mut self) -> (Task, Vec<CheckCandidate>) {
         // With no Files block, the staged paths become the task's whole scope. That is only safe if
         // every `git add` names its paths, because otherwise the task changes more than the
         // list shows.
         if self.files.writable.is_empty() && self.all_adds_name_paths != Some(true) {
-            self.sorted.staged.clear();
+            self.task.staged.clear();
         }
-        self.sorted.staged = distinct(self.sorted.staged);
-        self.sorted.withheld = distinct(self.sorted.withheld);
+        self.task.staged = distinct(self.task.staged);
+        self.task.withheld = distinct(self.task.withheld);
         for run in self
             .candidates
             .iter_mut()
@@ -151,7 +141,7 @@ impl<'a> CommandCollector<'a> {
         {
             run.expectation = Some(Expectation::Uncertain);
         }
-        (self.sorted, self.candidates)
+        (self.task, self.candidates)
     }
 
     /// Records the command of a `Verify:` field. It runs as written, in the directory that the task
@@ -244,7 +234,7 @@ impl<'a> CommandCollector<'a> {
         self.record_git_step(part);
         let effect = self.effect(part);
         if let CommandEffect::Withheld(reason) = effect {
-            line.is_incomplete = true;
+            line.cannot_be_check = true;
             line.follows_withheld = true;
             return self.withhold(&part.text, reason);
         }
@@ -256,21 +246,18 @@ impl<'a> CommandCollector<'a> {
             || part.here_document.is_some()
             || part.words.iter().all(|word| is_assignment(word))
         {
-            line.is_incomplete = true;
+            line.cannot_be_check = true;
             return;
         }
         let directory = self.cwd.directory().unwrap_or("");
         if line.text.is_empty() {
             line.text = format!("{}{}", cd_command(directory), self.exports.concat());
         } else {
-            line.text.push_str(
-                if part.connector == Connector::Sequence {
-                    Connector::And
-                } else {
-                    part.connector
-                }
-                .text(),
-            );
+            line.text.push_str(match part.connector {
+                Connector::Sequence | Connector::And => " && ",
+                Connector::Or => " || ",
+                Connector::Pipe => " | ",
+            });
             if line.directory != directory {
                 let up = "../".repeat(path::components(&line.directory).count());
                 line.text.push_str(&cd_command(
@@ -339,16 +326,16 @@ impl<'a> CommandCollector<'a> {
             Some(GitStep::Add(paths)) => {
                 self.all_adds_name_paths =
                     Some(self.all_adds_name_paths != Some(false) && !paths.is_empty());
-                self.sorted.staged.extend(resolved(&paths));
+                self.task.staged.extend(resolved(&paths));
             }
             Some(GitStep::Remove {
                 paths,
                 removed_count,
             }) => {
                 self.removed.extend(resolved(&paths[..removed_count]));
-                self.sorted.staged.extend(resolved(&paths));
+                self.task.staged.extend(resolved(&paths));
             }
-            Some(GitStep::Commit(message)) => self.sorted.message = Some(message),
+            Some(GitStep::Commit(message)) => self.task.message = Some(message),
             None => {}
         }
     }
@@ -377,7 +364,7 @@ impl<'a> CommandCollector<'a> {
         };
         self.starts_server |= reason == WithheldReason::Server;
         let command = format!("{cd_prefix}{}", first_line(command));
-        self.sorted.withheld.push(WithheldCommand {
+        self.task.withheld.push(WithheldCommand {
             command,
             reason,
             is_check: false,
@@ -406,8 +393,8 @@ impl<'a> CommandCollector<'a> {
             }
             CommandEffect::Harmless | CommandEffect::Unknown | CommandEffect::Withheld(_) => false,
         };
-        if line.is_incomplete || line.cannot_be_check || !line.effects.iter().all(gives_verdict) {
-            return self.sorted.commands.push(line.text);
+        if line.cannot_be_check || !line.effects.iter().all(gives_verdict) {
+            return self.task.commands.push(line.text);
         }
         let needs_server = self.starts_server
             && ProseWords::of(&line.text).contains_any("e2e playwright cypress integration smoke");
@@ -436,12 +423,11 @@ struct RebuiltLine {
     directory: String,
     effects: Vec<CommandEffect>,
     paths: Vec<String>,
-    /// A command was left out, so the rest may not work alone.
-    is_incomplete: bool,
+
     /// The previous command was withheld, or depends on one that was.
     follows_withheld: bool,
-    /// The line has a pipe, an `||` or a redirection, which may hide a failure, or it has a
-    /// placeholder.
+    /// A command was left out, so the rest may not work alone. Or the line has a placeholder, or a
+    /// pipe, an `||` or a redirection, which may hide a failure.
     cannot_be_check: bool,
 }
 

@@ -2,7 +2,7 @@
 //! message is.
 
 use super::shell::SimpleCommand;
-use crate::plan::wording::{Joined, is_listed_in};
+use crate::plan::wording::{Strings, is_listed_in};
 
 pub enum GitStep<'a> {
     /// `git add` with the paths that it names. `-A` and `.` name none.

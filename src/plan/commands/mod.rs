@@ -25,34 +25,33 @@ use std::collections::HashSet;
 pub use find::{is_shell_fence, is_source_code};
 pub use shell::{directory_of, is_command};
 
-use self::collector::{CommandCollector, TaskCommands};
-use super::Check;
+use self::collector::CommandCollector;
 use super::blocks::Block;
 use super::files::DeclaredFiles;
 use super::layout::RepoLayout;
+use super::{Check, Task};
 use crate::distinct::distinct;
 
-/// Reads the commands of one task. `blocks` are the task's Markdown, and `files` are the paths that
-/// it declares.
-pub fn read(blocks: &[Block], files: &DeclaredFiles, layout: &RepoLayout) -> TaskCommands {
+/// A task with only the fields that come from its commands. `blocks` are the task's Markdown, and
+/// `files` are the paths that it declares.
+pub fn read(blocks: &[Block], files: &DeclaredFiles, layout: &RepoLayout) -> Task {
     let mut collector = CommandCollector::new(files, layout);
     for occurrence in find::occurrences(blocks, files) {
         collector.add(&occurrence);
     }
-    let (mut sorted, candidates) = collector.finish();
-    checks::choose(&mut sorted, &candidates, blocks);
-    let checked: HashSet<&str> = sorted
+    let (mut task, candidates) = collector.finish();
+    checks::choose(&mut task, &candidates, blocks);
+    let checked: HashSet<&str> = task
         .checks
         .iter()
         .filter_map(Check::shell_command)
         .collect();
-    let unchecked = candidates.iter().map(|run| run.command.clone());
-    let commands = sorted
+    let unchecked = candidates.into_iter().map(|run| run.command);
+    let commands = task
         .commands
-        .iter()
-        .cloned()
+        .into_iter()
         .chain(unchecked)
         .filter(|command| !checked.contains(command.as_str()));
-    sorted.commands = distinct(commands);
-    sorted
+    task.commands = distinct(commands);
+    task
 }

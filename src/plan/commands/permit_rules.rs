@@ -12,7 +12,7 @@ use super::shell::programs::{self, INTERPRETERS, PACKAGE_MANAGERS, TASK_RUNNERS,
 use super::shell::{CommandEffect, names};
 use crate::plan::WithheldReason::{self, Deployment, Migration, Push};
 use crate::plan::path;
-use crate::plan::wording::{Joined, ProseWords, is_listed_in, up_to};
+use crate::plan::wording::{ProseWords, Strings, is_listed_in, up_to};
 
 /// Each row has programs, the verbs with which they change something outside the worktree, and the permit that this
 /// needs. The first row that matches is used.
@@ -238,7 +238,7 @@ fn is_read_only(program: &str, arguments: &[&str]) -> bool {
 }
 
 fn is_test_file(file: &str) -> bool {
-    path::has_component(path::parent(file), "test tests spec __tests__")
+    path::components(path::parent(file)).any_listed_in("test tests spec __tests__")
 }
 
 /// Whether a command that copies files names another machine after its first path, and so uploads.

@@ -2,7 +2,7 @@ use crate::plan::WithheldReason::{
     self, Commit, Deletion, Deployment, Migration, Outside, Push, Server,
 };
 use crate::plan::tests::{assert_tasks, task};
-use crate::plan::wording::{Joined, trimmed_lines};
+use crate::plan::wording::{Strings, trimmed_lines};
 
 /// Each case is a task's body and its checks, with ` ¦ ` between them.
 fn assert_checks(cases: &[(&str, &str)]) {
@@ -489,50 +489,38 @@ fn git_add_names_paths() {
 
 #[test]
 fn the_plans_commit_message_is_kept() {
-    let cases = [
-        (fenced("git commit -m 'Add it'"), Some("Add it")),
-        (
-            fenced("git add . && git commit -am \"Say \\\"hi\\\"\" -m 'Why.'"),
-            Some("Say \"hi\"\n\nWhy."),
-        ),
-        (
-            fenced("git commit -m \"Add it\n\nIt's #1.\""),
-            Some("Add it\n\nIt's #1."),
-        ),
-        (
-            fenced(
-                "git commit -m \"$(cat <<'EOF'\nAdd \"it\" (at last)\n\nWhy.\nEOF\n)\"\ngit push",
+    assert_tasks(
+        &[
+            (&fenced("git commit -m 'Add it'"), "Add it"),
+            (
+                &fenced("git add . && git commit -am \"Say \\\"hi\\\"\" -m 'Why.'"),
+                "Say \"hi\"\n\nWhy.",
             ),
-            Some("Add \"it\" (at last)\n\nWhy."),
-        ),
-        (
-            fenced("git commit -F - <<EOF\nAdd it\n\nWhy.\nEOF"),
-            Some("Add it\n\nWhy."),
-        ),
-        (
-            "**Commit:** `feat: add it`".to_owned(),
-            Some("feat: add it"),
-        ),
-        (
-            "Commit message:\n```\nAdd it\n```".to_owned(),
-            Some("Add it"),
-        ),
-        (
-            "- [ ] Commit as `fix(cart): round`".to_owned(),
-            Some("fix(cart): round"),
-        ),
-        (
-            "Commit: `git commit -m 'Add it'`".to_owned(),
-            Some("Add it"),
-        ),
-        (
-            "**Step 6: Commit**\n\n```\nfeat: add it\n\nWhy.\n```".to_owned(),
-            Some("feat: add it\n\nWhy."),
-        ),
-        ("Commit: 4f2a9c1".to_owned(), None),
-        (fenced("git commit -m 'Fix <what broke>'"), None),
-    ];
-    for (body, expected) in cases {
-        assert_eq!(task(&body).message.as_deref(), expected, "{body}");
-    }
+            (
+                &fenced("git commit -m \"Add it\n\nIt's #1.\""),
+                "Add it\n\nIt's #1.",
+            ),
+            (
+                &fenced(
+                    "git commit -m \"$(cat <<'EOF'\nAdd \"it\" (at last)\n\nWhy.\nEOF\n)\"\ngit push",
+                ),
+                "Add \"it\" (at last)\n\nWhy.",
+            ),
+            (
+                &fenced("git commit -F - <<EOF\nAdd it\n\nWhy.\nEOF"),
+                "Add it\n\nWhy.",
+            ),
+            ("**Commit:** `feat: add it`", "feat: add it"),
+            ("Commit message:\n```\nAdd it\n```", "Add it"),
+            ("- [ ] Commit as `fix(cart): round`", "fix(cart): round"),
+            ("Commit: `git commit -m 'Add it'`", "Add it"),
+            (
+                "**Step 6: Commit**\n\n```\nfeat: add it\n\nWhy.\n```",
+                "feat: add it\n\nWhy.",
+            ),
+            ("Commit: 4f2a9c1", "no message"),
+            (&fenced("git commit -m 'Fix <what broke>'"), "no message"),
+        ],
+        |task| task.message.unwrap_or("no message".into()),
+    );
 }

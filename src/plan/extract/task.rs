@@ -45,13 +45,10 @@ pub fn read(
         mark: fields::mark(blocks).unwrap_or_default(),
         blocker: fields::blocker(blocks),
         files: files.writable,
-        staged: steps.staged,
+
         mentions,
         references,
-        checks: steps.checks,
-        proof: steps.proof,
-        commands: steps.commands,
-        withheld: steps.withheld,
+
         manual_steps: manual_steps(blocks.get(1..).unwrap_or_default())
             .into_iter()
             .chain(outside_repo)
@@ -62,7 +59,7 @@ pub fn read(
             .filter(|message| !has_placeholder(message)),
         depends_on: fields::dependencies(blocks),
         group: fields::group(blocks),
-        ..Task::default()
+        ..steps
     };
     (task.tier, task.tier_reason) = tier::choose(&task, blocks);
     task

@@ -51,6 +51,7 @@ pub fn choose(task: &Task, blocks: &[Block]) -> (Tier, String) {
     } else {
         format!("{files} files")
     };
+    let spelled_out = format!("{file_count}, with the code spelled out");
     let is_design = ProseWords::of(&task.title)
         .starts_with_any("design redesign architect rearchitect re-architect");
     match (files, is_spelled_out) {
@@ -61,13 +62,7 @@ pub fn choose(task: &Task, blocks: &[Block]) -> (Tier, String) {
         ),
         (_, false) => (Tier::Integration, "described in prose".to_owned()),
         (0, true) => (Tier::Integration, "it names no files".to_owned()),
-        (1..=FEW_FILES, true) => (
-            Tier::Mechanical,
-            format!("{file_count}, with the code spelled out"),
-        ),
-        (_, true) => (
-            Tier::Integration,
-            format!("{file_count}, with the code spelled out"),
-        ),
+        (1..=FEW_FILES, true) => (Tier::Mechanical, spelled_out),
+        (_, true) => (Tier::Integration, spelled_out),
     }
 }

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::plan::Task;
-use crate::plan::wording::Joined;
+use crate::plan::wording::Strings;
 
 /// Tasks numbered from 1. Each is words, then perhaps `|` and its text: a word is a file, `@group`,
 /// `>dependency` or `~mention`.

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::heading;
-use crate::plan::wording::{Joined, ProseWords};
+use crate::plan::wording::{ProseWords, Strings};
 
 /// A label is at most this long, so a colon further on is part of a sentence.
 const MAX_LABEL_BYTES: usize = 100;
@@ -412,9 +412,8 @@ impl<'a> SourceLine<'a> {
     /// pasted from a terminal.
     fn trimmed(&self) -> &'a str {
         let mut line = self.text.trim();
-        while let Some((_, rest)) = line
-            .strip_prefix("\x1b[")
-            .and_then(|code| code.split_once('m'))
+        while line.starts_with("\x1b[")
+            && let Some((_, rest)) = line.split_once('m')
         {
             line = rest.trim_start();
         }

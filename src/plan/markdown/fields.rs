@@ -192,13 +192,10 @@ pub fn commit_message(blocks: &[Block]) -> Option<String> {
 
 /// Whether a text starts like a conventional commit message, such as `feat(cart): add totals`.
 fn is_conventional(text: &str) -> bool {
-    text.trim_start()
-        .split_once(": ")
-        .and_then(|(head, _)| head.split(['(', '!']).next())
-        .is_some_and(|kind| {
-            is_listed_in(
-                kind,
-                "feat fix docs chore refactor test perf build ci style",
-            )
-        })
+    text.trim_start().split_once(": ").is_some_and(|(head, _)| {
+        is_listed_in(
+            up_to(head, &["(", "!"]),
+            "feat fix docs chore refactor test perf build ci style",
+        )
+    })
 }

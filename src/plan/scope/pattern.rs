@@ -9,7 +9,7 @@ use globset::{Glob, GlobBuilder};
 
 use super::components::{canonical, split};
 use crate::plan::path::{expand_braces, with_wildcards};
-use crate::plan::wording::Joined;
+use crate::plan::wording::Strings;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Pattern {

@@ -31,10 +31,7 @@ pub fn update(path: &str, text: &str, records: &LatestRecords) -> Result<String>
         completed += usize::from(record.map_or_else(was_done, |record| record.status.is_done()));
     }
     if outline.format == Format::Project
-        && let Some(project) = outline
-            .root
-            .get("project")
-            .and_then(|project| project.object())
+        && let Some(project) = outline.root.child("project")
         && project.has_any(&["completed_tasks"])
     {
         editor.set(&project, "completed_tasks", completed);

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::splice::Splices;
 use crate::plan::blocks;
-use crate::plan::wording::{Joined, ProseWords};
+use crate::plan::wording::{ProseWords, Strings};
 use crate::text::one_line;
 
 /// A file's text, with the changes that [`ProgressFile::finish`] will make to it.
@@ -205,6 +205,9 @@ pub fn inline(text: &str) -> String {
 /// Puts text from an agent or a plan under a label, as a block quote, so that none of its lines can
 /// pass for a heading or a field of the file itself. Blank text gives an empty string.
 pub fn quote(label: &str, text: &str) -> String {
+    if text.trim().is_empty() {
+        return String::new();
+    }
     let lines = text.trim().lines().map(|line| {
         let line = sanitise(line);
         let line = line.trim_end();
@@ -219,11 +222,7 @@ pub fn quote(label: &str, text: &str) -> String {
             _ => format!("\n> {line}").trim_end().to_owned(),
         }
     });
-    if text.trim().is_empty() {
-        String::new()
-    } else {
-        format!("**{label}:**\n{}", lines.collect::<String>())
-    }
+    format!("**{label}:**\n{}", lines.collect::<String>())
 }
 
 /// Replaces control characters, and escapes whatever would open or close an HTML comment.

@@ -12,7 +12,7 @@ use super::{CliCall, CliSpec, Invocation, StreamState};
 use crate::agent::Permissions;
 use crate::agent::allow::{self, AllowRule};
 use crate::agent::reply::{Failure, Usage, excerpt, last_lines};
-use crate::plan::wording::{Joined, has_substring, is_listed_in};
+use crate::plan::wording::{Strings, has_substring, is_listed_in};
 
 pub(super) const CLI: CliSpec = CliSpec {
     name: "claude",
@@ -168,13 +168,13 @@ fn read_event(event: &Value, state: &mut StreamState) -> Option<String> {
             if event["error"].is_null() {
                 record_tokens(&event["message"], state);
             }
-            let text = list_at(event, "/message/content").iter().map(|part| {
-                match text_at(part, "/type") {
+            let text = list_at(event, "/message/content")
+                .iter()
+                .map(|part| match text_at(part, "/type") {
                     "tool_use" => describe_tool_call(text_at(part, "/name"), &part["input"]),
                     _ => text_at(part, "/text").to_owned(),
-                }
-            });
-            let text = text.joined("\n");
+                })
+                .joined("\n");
             let status = count_at(event, "/api_error_status");
             state.last_error = event["error"]
                 .as_str()
@@ -278,11 +278,10 @@ fn record_result(result: &Value, state: &mut StreamState) {
         &state.message,
         text_at(result, "/errors/0"),
         text_at(result, "/subtype"),
-    ];
-    let detail = detail
-        .into_iter()
-        .find(|detail| !detail.is_empty())
-        .unwrap_or_default();
+    ]
+    .into_iter()
+    .find(|detail| !detail.is_empty())
+    .unwrap_or_default();
     state.end = Some(if result["is_error"] != true {
         Ok(())
     } else if detail.contains(NO_SANDBOX) {

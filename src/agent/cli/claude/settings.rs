@@ -8,6 +8,7 @@ use crate::agent::cli::settings::{
     ProjectSettings, SettingsFile, SettingsSpec, add_lists, as_text, members, parse_json, set,
     strings_at,
 };
+use crate::plan::wording::is_listed_in;
 
 pub(super) const SETTINGS: SettingsSpec = SettingsSpec {
     files: &[".claude/settings.json", ".claude/settings.local.json"],
@@ -142,7 +143,7 @@ fn add_restrictions(settings: &mut ProjectSettings, file: &Value) {
         }
     }
     for name in OPT_OUTS {
-        if ["1", "true"].contains(&as_text(&file["env"][name]).as_str()) {
+        if is_listed_in(&as_text(&file["env"][name]), "1 true") {
             set(restrictions, &["env", name], "1");
         }
     }

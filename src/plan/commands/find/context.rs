@@ -4,7 +4,7 @@ use super::occurrence::CommandRole;
 use crate::plan::blocks::{self, Block};
 use crate::plan::commands::expectation::{self, Expectation};
 use crate::plan::path;
-use crate::plan::wording::is_listed_in;
+use crate::plan::wording::{Strings, is_listed_in};
 
 pub const RUNNING: &str =
     "run rerun re-run execute 运行 運行 执行 執行 跑 実行 실행 запус выполн ejecut";
@@ -73,7 +73,9 @@ impl ProseContext {
 pub fn is_script(file: &str) -> bool {
     match path::extension(file) {
         Some(extension) => is_listed_in(extension, "sh bash zsh bats ps1"),
-        None => path::has_component(file, "bin scripts hooks .husky") && !file.ends_with('/'),
+        None => {
+            path::components(file).any_listed_in("bin scripts hooks .husky") && !file.ends_with('/')
+        }
     }
 }
 

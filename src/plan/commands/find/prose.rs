@@ -5,7 +5,7 @@ use super::occurrence::{CommandRole, Occurrence};
 use crate::plan::blocks::{self, Block, Inline};
 use crate::plan::commands::expectation::{self, Expectation};
 use crate::plan::commands::shell::is_command;
-use crate::plan::wording::{ProseWords, is_listed_in, up_to};
+use crate::plan::wording::{ProseWords, Strings, is_listed_in, up_to};
 use crate::plan::{layout, path};
 use crate::text::one_line;
 
@@ -133,7 +133,7 @@ impl<'a> Sentence<'a> {
         if previous != CommandRole::Mentioned
             && intro
                 .words()
-                .all(|word| is_listed_in(word, "and then plus also 然後 然后 и"))
+                .all_listed_in("and then plus also 然後 然后 и")
         {
             return previous;
         }
@@ -144,7 +144,7 @@ impl<'a> Sentence<'a> {
         let states_result = tail
             .words()
             .take(3)
-            .any(|word| is_listed_in(word, "passes pass succeeds green exits exit fails clean"));
+            .any_listed_in("passes pass succeeds green exits exit fails clean");
         let comes_first = intro
             .words()
             .all(|word| word == "step" || word.starts_with(char::is_numeric));
@@ -168,7 +168,7 @@ fn verify_field_commands(value: &str) -> Option<Vec<&str>> {
     }
     let is_alone = ProseWords::of(&blocks::without_code(value))
         .words()
-        .all(|word| is_listed_in(word, "and then passes pass succeeds must should"));
+        .all_listed_in("and then passes pass succeeds must should");
     let is_file = |code: &&str| {
         !code.contains(char::is_whitespace)
             && path::is_file(code)
@@ -185,6 +185,6 @@ fn verify_field_commands(value: &str) -> Option<Vec<&str>> {
 fn is_bare_command(text: &str) -> bool {
     let is_sentence = text
         .split_whitespace()
-        .any(|word| is_listed_in(word, "the that is are should sure passes and with shows"));
+        .any_listed_in("the that is are should sure passes and with shows");
     (is_command(text) || is_listed_in(text, "true false")) && !is_sentence
 }

@@ -2,7 +2,7 @@
 //! options and operands.
 
 use crate::plan::path;
-use crate::plan::wording::{is_listed_in, up_to};
+use crate::plan::wording::{Strings, is_listed_in, up_to};
 
 /// Commands and keywords that run the rest of their words as a command.
 const WRAPPERS: &[&str] = &[
@@ -122,9 +122,7 @@ pub fn package_manager_operands<'a>(name: &str, arguments: &'a [&'a str]) -> &'a
 
 /// Whether any of `words` is in `vocabulary`.
 pub fn has_any(words: &[impl AsRef<str>], vocabulary: &str) -> bool {
-    words
-        .iter()
-        .any(|word| is_listed_in(word.as_ref(), vocabulary))
+    words.iter().any_listed_in(vocabulary)
 }
 
 /// Whether `word` is an option whose value could be the next word.

@@ -3,7 +3,7 @@
 use super::effect::CommandEffect::{self, Check, Harmless, Test, Withheld};
 use crate::plan::WithheldReason::{self, Deletion, Deployment, Migration, Push, Server};
 use crate::plan::path;
-use crate::plan::wording::{ProseWords, is_listed_in};
+use crate::plan::wording::{ProseWords, Strings, is_listed_in};
 
 /// The words of a name such as `db:migrate` or `assembleRelease`.
 pub fn words_of(name: &str) -> ProseWords {
@@ -93,7 +93,7 @@ pub fn danger(name: &ProseWords) -> Option<WithheldReason> {
 /// Judges a script file in the repository by its name, its folder and its arguments.
 pub fn of_script(script: &str, arguments: &[&str]) -> CommandEffect {
     let stem = ProseWords::of(path::stem(script));
-    let is_among_tests = path::has_component(path::parent(script), "test tests spec");
+    let is_among_tests = path::components(path::parent(script)).any_listed_in("test tests spec");
     let is_helper = stem.contains_any(
         "fixture fixtures generate gen setup make build helper helpers record capture",
     );

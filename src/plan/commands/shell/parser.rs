@@ -5,7 +5,7 @@
 
 use super::lexer::ShellToken::{self, *};
 use super::lexer::{ShellLexer, bare_delimiter};
-use crate::plan::wording::is_listed_in;
+use crate::plan::wording::{Strings, is_listed_in};
 
 /// One line of a script, or one whole loop, conditional or function.
 #[derive(Default)]
@@ -58,17 +58,6 @@ pub enum Connector {
     And,
     Or,
     Pipe,
-}
-
-impl Connector {
-    pub fn text(self) -> &'static str {
-        match self {
-            Self::Sequence => "; ",
-            Self::And => " && ",
-            Self::Or => " || ",
-            Self::Pipe => " | ",
-        }
-    }
 }
 
 pub fn parse(script: &str) -> Vec<Statement> {
@@ -212,11 +201,7 @@ impl ScriptParser<'_> {
 
     fn end_word(&mut self) {
         let Some(word) = self.word.take() else { return };
-        let is_keyword = self
-            .part
-            .words
-            .iter()
-            .all(|earlier| is_listed_in(earlier, "then do else"));
+        let is_keyword = self.part.words.iter().all_listed_in("then do else");
         if is_keyword && is_listed_in(&word, "if for while until case") || word == "{" {
             self.depth += 1;
             self.statement.is_compound = true;
@@ -232,13 +217,8 @@ impl ScriptParser<'_> {
             self.part.text.clear();
             return;
         }
-        let mut part = std::mem::replace(
-            &mut self.part,
-            SimpleCommand {
-                connector: next,
-                ..SimpleCommand::default()
-            },
-        );
+        let mut part = std::mem::take(&mut self.part);
+        self.part.connector = next;
         part.text.truncate(part.text.trim_end().len());
         self.statement.parts.push(part);
     }

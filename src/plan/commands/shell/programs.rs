@@ -11,7 +11,7 @@ use crate::plan::WithheldReason::{
     self, Commit, Deletion, Deployment, Migration, Outside, Push, Server,
 };
 use crate::plan::path;
-use crate::plan::wording::{ProseWords, has_prefix, has_substring, is_listed_in};
+use crate::plan::wording::{ProseWords, Strings, has_prefix, has_substring, is_listed_in};
 
 /// Each row has programs, their subcommands (`*` for any), and what those do. The first row that matches is used.
 #[rustfmt::skip]
@@ -180,7 +180,7 @@ fn of_program(called: &str, arguments: &[&str]) -> CommandEffect {
             if operands
                 .iter()
                 .take(2)
-                .any(|word| is_listed_in(word, "view list status checks diff watch")) =>
+                .any_listed_in("view list status checks diff watch") =>
         {
             return Withheld(Outside);
         }

@@ -3,7 +3,7 @@
 
 use crate::plan::blocks::{self, Inline};
 use crate::plan::layout::RepoLayout;
-use crate::plan::wording::{Joined, ProseWords, is_listed_in};
+use crate::plan::wording::{ProseWords, Strings, is_listed_in};
 use crate::plan::{commands, path, scope};
 
 pub const WRITING_VERBS: &str = "create modify update edit add delete remove rename move replace \

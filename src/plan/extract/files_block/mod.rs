@@ -13,7 +13,7 @@ use crate::plan::blocks::{Block, BlockType};
 use crate::plan::files::DeclaredFiles;
 use crate::plan::layout::{self, RepoLayout};
 use crate::plan::path;
-use crate::plan::wording::{ProseWords, is_listed_in, trimmed_lines};
+use crate::plan::wording::{ProseWords, Strings, is_listed_in, trimmed_lines};
 
 const FILE_WORDS: &str =
     "files file 文件 檔案 档案 ファイル 파일 файлы файл archivos arquivos fichiers dateien";
@@ -79,7 +79,7 @@ pub fn leading_paths(blocks: &[Block]) -> Vec<String> {
 pub fn is_label(block: &Block) -> bool {
     block.field.as_ref().is_some_and(|field| {
         let label = &field.label;
-        let names_files = label.words().any(|word| is_listed_in(word, FILE_WORDS));
+        let names_files = label.words().any_listed_in(FILE_WORDS);
         label.is_any(NON_ENGLISH_LABELS)
             || names_files
                 && label

@@ -16,7 +16,7 @@ use crate::id::TaskId;
 use crate::plan::blocks::{self, Block};
 use crate::plan::extract::{self, preamble};
 use crate::plan::layout::RepoLayout;
-use crate::plan::wording::{Joined, ProseWords};
+use crate::plan::wording::{ProseWords, Strings};
 use crate::plan::{Format, Phase, Plan, Source, Task, path};
 use crate::text::one_line;
 

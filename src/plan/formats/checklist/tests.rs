@@ -1,4 +1,4 @@
-use crate::plan::wording::Joined;
+use crate::plan::wording::Strings;
 use crate::plan::{self, Check, Format, Mark, Plan};
 
 const SAVED: &str = include_str!("../../../../fixtures/plans/saved.md");

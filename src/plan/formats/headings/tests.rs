@@ -1,6 +1,6 @@
 use crate::plan::Tier::{Architecture, Integration, Mechanical};
 use crate::plan::tests::{plan, task};
-use crate::plan::wording::Joined;
+use crate::plan::wording::Strings;
 use crate::plan::{Mark, Plan};
 
 fn ids(plan: &Plan) -> String {
@@ -190,12 +190,8 @@ fn dependencies_are_read() {
         let plan = plan(&format!(
             "## Task 1: a\n## Task 2: b\n## Task 3a: c\n## Task 3b: d\n## Task 4: e\n{field}"
         ));
-        let found: Vec<_> = plan.tasks[4]
-            .depends_on
-            .iter()
-            .map(|id| id.as_str())
-            .collect();
-        assert_eq!(found.join(" "), expected, "{field}");
+        let found = plan.tasks[4].depends_on.iter().map(|id| id.as_str());
+        assert_eq!(found.joined(" "), expected, "{field}");
     }
 }
 
@@ -203,48 +199,44 @@ fn dependencies_are_read() {
 fn the_tier_comes_from_the_plan_or_else_from_the_task() {
     let code = "```python\ndef total(cart):\n    return sum(cart)\n```";
     for (body, tier, reason) in [
+        ("Complexity: trivial", Mechanical, "the plan says trivial"),
         (
-            "Complexity: trivial".to_owned(),
-            Mechanical,
-            "the plan says trivial",
-        ),
-        (
-            "**Complexity:** Simple (one line)".to_owned(),
+            "**Complexity:** Simple (one line)",
             Mechanical,
             "the plan says simple",
         ),
         (
-            format!("File: `a.py`\nComplexity: moderate\n{code}"),
+            &format!("File: `a.py`\nComplexity: moderate\n{code}"),
             Integration,
             "the plan says moderate",
         ),
         (
-            "- Complexity: complex".to_owned(),
+            "- Complexity: complex",
             Architecture,
             "the plan says complex",
         ),
         (
-            "Complexity: architecture".to_owned(),
+            "Complexity: architecture",
             Architecture,
             "the plan says architecture",
         ),
         (
-            format!("File: `a.py`\n{code}"),
+            &format!("File: `a.py`\n{code}"),
             Mechanical,
             "1 file, with the code spelled out",
         ),
         (
-            "File: `a.py`\n\nComplexity: O(n)".to_owned(),
+            "File: `a.py`\n\nComplexity: O(n)",
             Integration,
             "described in prose",
         ),
         (
-            "Files: `{a,b,c,d}/{x,y}.py`".to_owned(),
+            "Files: `{a,b,c,d}/{x,y}.py`",
             Architecture,
             "8 files, described in prose",
         ),
     ] {
-        let task = task(&body);
+        let task = task(body);
         assert_eq!(
             (task.tier, task.tier_reason.as_str()),
             (tier, reason),

@@ -137,6 +137,11 @@ impl<'a> Object<'a> {
         self.member(key).filter(|node| node.raw != "null")
     }
 
+    /// The member, if it is an object.
+    pub fn child(&self, key: &str) -> Option<Self> {
+        self.get(key)?.object()
+    }
+
     pub fn has_any(&self, keys: &[&str]) -> bool {
         keys.iter().any(|key| self.members.contains_key(*key))
     }
@@ -175,6 +180,11 @@ impl<'a> Object<'a> {
             None => line(&node),
         };
         text.replace("\r\n", "\n").trim().to_owned()
+    }
+
+    /// As [`Self::prose`], but `None` in place of an empty text.
+    pub fn nonblank(&self, key: &str) -> Option<String> {
+        Some(self.prose(key)).filter(|text| !text.is_empty())
     }
 
     /// A member that has to be text and not blank. `owner` names this object in the error, such as

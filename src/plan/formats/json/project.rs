@@ -4,7 +4,7 @@ use super::criteria::{self, Criterion};
 use super::task::{compose, ids, mark};
 use super::{Node, Object};
 use crate::error::Result;
-use crate::plan::wording::{Joined, up_to};
+use crate::plan::wording::{Strings, up_to};
 use crate::plan::{Check, Phase, Plan, Source, Task, UserCheckout, path, scope};
 
 /// Keys that only the tasks of this format have.
@@ -19,9 +19,7 @@ const PROJECT_KEYS: [&str; 5] = [
 /// The list of tasks, if the file is in this format.
 pub fn tasks<'a>(root: &Object<'a>) -> Option<Vec<Node<'a>>> {
     let tasks = root.get("tasks")?.array()?;
-    let has_project = root
-        .get("project")
-        .is_some_and(|project| project.object().is_some());
+    let has_project = root.child("project").is_some();
     let is_project_task = |task: Object| {
         task.has_any(&PROJECT_KEYS)
             || (task.has_any(&["name"]) && (has_project || task.has_any(&["depends_on"])))
@@ -32,13 +30,8 @@ pub fn tasks<'a>(root: &Object<'a>) -> Option<Vec<Node<'a>>> {
 }
 
 pub fn plan(root: &Object, source: &Source) -> Plan {
-    let project = root.get("project").and_then(|project| project.object());
-    let field = |key| {
-        project
-            .as_ref()
-            .map(|project| project.prose(key))
-            .filter(|text| !text.is_empty())
-    };
+    let project = root.child("project");
+    let field = |key| project.as_ref()?.nonblank(key);
     let requirements = field("requirements_path").map(|written| path::normalise(&written));
     let relative = requirements.iter().map(|path| {
         source
@@ -103,7 +96,7 @@ pub fn task(object: &Object, checkout: &UserCheckout) -> Result<Task> {
             .filter_map(Check::shell_command)
             .map(String::from),
     );
-    let phase = Some(object.prose("phase")).filter(|phase| !phase.is_empty());
+    let phase = object.nonblank("phase");
     let titled = |phase: String| match phase.trim_end_matches(".0") {
         number if number.chars().all(|c| c.is_ascii_digit() || c == '.') => {
             format!("Phase {number}")

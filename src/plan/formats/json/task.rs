@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::Object;
 use crate::error::Result;
 use crate::id::{Digest, TaskId};
-use crate::plan::wording::Joined;
+use crate::plan::wording::Strings;
 use crate::plan::{Mark, Task, UserCheckout, blocks, extract};
 
 /// The keys in which git-sdd or the format's own tool records progress. They are left out of a
@@ -53,7 +53,7 @@ pub fn compose(
     remove_progress(&mut value);
     value.sort_all_objects();
     let hash = Digest::of([value.to_string()]);
-    let blocker = Some(object.prose("blocked_reason")).filter(|reason| !reason.is_empty());
+    let blocker = object.nonblank("blocked_reason");
     let blocks = blocks::parse(&text);
     let layout = extract::layout::infer(&blocks, checkout);
     Ok(Task {

@@ -5,7 +5,7 @@ use super::task::{compose, ids, mark};
 use super::{Node, Object};
 use crate::error::Result;
 use crate::id::TaskId;
-use crate::plan::wording::Joined;
+use crate::plan::wording::Strings;
 use crate::plan::{Mark, Plan, Task, UserCheckout};
 
 const MAIN_TAG: &str = "master";

@@ -184,10 +184,7 @@ fn a_phase_that_is_a_number_is_called_a_phase() {
         let text = format!(
             r#"{{"project": {{}}, "tasks": [{{"id": "T1", "name": "a", "phase": {written}}}]}}"#
         );
-        let task = crate::plan::read("tasks.json", text.as_bytes())
-            .unwrap()
-            .tasks
-            .remove(0);
+        let task = read(&text).tasks.remove(0);
         assert_eq!(task.phase.unwrap().title, title);
     }
 }
