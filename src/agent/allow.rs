@@ -10,7 +10,7 @@ use crate::plan::path;
 use crate::plan::wording::is_listed_in;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct AllowRule {
+pub struct AllowRule {
     pub command: String,
     /// Further arguments may follow. This is false if they could choose what runs, as they could
     /// after `npm run`.
@@ -32,7 +32,7 @@ const SEPARATORS: &str = "&|;\n()";
 /// The shell's words that may stand before a simple command, and are no part of it.
 const KEYWORDS: &str = "! { } if then elif else fi while do done";
 
-pub(super) fn rules(commands: &[String]) -> Vec<AllowRule> {
+pub fn rules(commands: &[String]) -> Vec<AllowRule> {
     let mut rules: Vec<AllowRule> = Vec::new();
     for command in commands
         .iter()

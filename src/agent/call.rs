@@ -88,6 +88,10 @@ mod tests {
                 settings: Box::default(),
             }
         }
+
+        fn started(&self) -> Result<Invocation, Failure> {
+            self.invocation(Path::new("/scratch"))
+        }
     }
 
     #[test]
@@ -120,7 +124,7 @@ mod tests {
                     commands,
                     ..Call::sample(Program::BuiltIn(cli), role)
                 };
-                let started = call.invocation(Path::new("/scratch")).unwrap();
+                let started = call.started().unwrap();
                 assert_eq!(started.stdin, call.brief);
                 writeln!(
                     shown,
@@ -128,14 +132,12 @@ mod tests {
                     started.argv.join(" ")
                 )
                 .unwrap();
-                started
-                    .env
-                    .iter()
-                    .for_each(|(name, value)| writeln!(shown, "{name}={value}").unwrap());
-                started
-                    .files
-                    .iter()
-                    .for_each(|(_, content)| writeln!(shown, "{}\n", content.trim_end()).unwrap());
+                for (name, value) in started.env {
+                    writeln!(shown, "{name}={value}").unwrap();
+                }
+                for (_, content) in started.files {
+                    writeln!(shown, "{}\n", content.trim_end()).unwrap();
+                }
             }
             insta::assert_snapshot!(cli.name, shown);
         }
@@ -150,7 +152,7 @@ mod tests {
             env,
             ..Call::sample(program, Role::SpecReviewer)
         };
-        let started = call.invocation(Path::new("/scratch")).unwrap();
+        let started = call.started().unwrap();
         assert_eq!(started.argv, ["mine", "--model=small"]);
         let env: Vec<_> = started
             .env
@@ -182,12 +184,12 @@ mod tests {
             ("gemini", r#"{"security": {"disableYoloMode": true}}"#),
         ] {
             let edit = call_with_settings(name, text);
-            assert!(edit.invocation(Path::new("/scratch")).is_ok(), "{name}");
+            assert!(edit.started().is_ok(), "{name}");
             let refusal = Call {
                 permissions: Permissions::Full,
                 ..edit
             }
-            .invocation(Path::new("/scratch"))
+            .started()
             .unwrap_err();
             assert!(
                 refusal.to_string().contains("forbid full permissions"),
@@ -201,24 +203,12 @@ mod tests {
         let profile = "default_permissions = \
                        'p'\n[permissions.p.filesystem.':workspace_roots']\nprivate = 'deny'";
         let writer = call_with_settings("codex", profile);
-        assert_eq!(
-            writer
-                .invocation(Path::new("/scratch"))
-                .unwrap()
-                .placeholders,
-            ["private"]
-        );
+        assert_eq!(writer.started().unwrap().placeholders, ["private"]);
         let reviewer = Call {
             role: Role::SpecReviewer,
             ..writer
         };
-        assert!(
-            reviewer
-                .invocation(Path::new("/scratch"))
-                .unwrap()
-                .placeholders
-                .is_empty()
-        );
+        assert!(reviewer.started().unwrap().placeholders.is_empty());
     }
 
     #[test]
@@ -229,9 +219,6 @@ mod tests {
             brief,
             ..Call::sample(Program::BuiltIn(cli), Role::SpecReviewer)
         };
-        assert!(matches!(
-            call.invocation(Path::new("/scratch")),
-            Err(Failure::BriefTooLong { .. })
-        ));
+        assert!(matches!(call.started(), Err(Failure::BriefTooLong { .. })));
     }
 }

@@ -27,7 +27,7 @@ impl Approvable {
 }
 
 /// Quotes a program and its arguments as one shell command.
-pub(super) fn shell_words(argv: &[String]) -> String {
+pub fn shell_words(argv: &[String]) -> String {
     shlex::try_join(argv.iter().map(String::as_str)).unwrap_or_else(|_| format!("{argv:?}"))
 }
 

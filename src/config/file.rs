@@ -204,7 +204,7 @@ fn lookalike(c: char) -> Option<(&'static str, &'static str)> {
 /// One `[agents.NAME]` table.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct AgentTable {
+pub struct AgentTable {
     pub command: Option<Argv>,
     pub models: BTreeMap<ModelKey, String>,
 }
@@ -215,14 +215,14 @@ pub(super) struct AgentTable {
     expecting = "expected a tier (mechanical, integration, architecture) or a role, such as \
                  spec-reviewer"
 )]
-pub(super) enum ModelKey {
+pub enum ModelKey {
     Tier(Tier),
     Role(Role),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum ScopeMode {
+pub enum ScopeMode {
     Reviewed,
     Strict,
 }

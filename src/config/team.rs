@@ -87,11 +87,9 @@ impl Team {
         let default_cli = BuiltInCli::first_installed(is_installed).unwrap_or_default();
         let mut agents = Self::assign_roles(config, &|| Some(default_cli), &|_| true)?.agents;
         agents.retain(|role, _| !role.writes());
-        let can_start = |agent: &Agent| {
+        let (agents, absent): (BTreeMap<_, _>, _) = agents.into_iter().partition(|(_, agent)| {
             config.launchers.agents.is_some() || is_installed(agent.program.executable())
-        };
-        let (agents, absent): (BTreeMap<_, _>, _) =
-            agents.into_iter().partition(|(_, agent)| can_start(agent));
+        });
         let self_review =
             absent.contains_key(&Role::SpecReviewer) || absent.contains_key(&Role::QualityReviewer);
         Ok(Self {

@@ -18,7 +18,7 @@ enum OneOrMany {
 /// pass and verify nothing.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(from = "OneOrMany")]
-pub(super) struct CommandList(pub Vec<String>);
+pub struct CommandList(pub Vec<String>);
 
 impl From<OneOrMany> for CommandList {
     fn from(given: OneOrMany) -> Self {
@@ -39,7 +39,7 @@ impl From<OneOrMany> for CommandList {
 /// A shell command, written either as a string or as a list of a program and its arguments.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(from = "OneOrMany")]
-pub(super) struct ShellOrArgv(pub String);
+pub struct ShellOrArgv(pub String);
 
 impl From<OneOrMany> for ShellOrArgv {
     fn from(given: OneOrMany) -> Self {
@@ -53,7 +53,7 @@ impl From<OneOrMany> for ShellOrArgv {
 /// A program and its arguments. The program is never empty.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "Vec<String>")]
-pub(super) struct Argv(pub Vec<String>);
+pub struct Argv(pub Vec<String>);
 
 impl TryFrom<Vec<String>> for Argv {
     type Error = &'static str;
@@ -70,7 +70,7 @@ impl TryFrom<Vec<String>> for Argv {
 /// A path or a glob that stays inside the checkout, relative to its top.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
-pub(super) struct CheckoutGlob(pub String);
+pub struct CheckoutGlob(pub String);
 
 impl TryFrom<String> for CheckoutGlob {
     type Error = String;
@@ -92,14 +92,14 @@ impl TryFrom<String> for CheckoutGlob {
     }
 }
 
-pub(super) fn glob_patterns(globs: Vec<CheckoutGlob>) -> Vec<String> {
+pub fn glob_patterns(globs: Vec<CheckoutGlob>) -> Vec<String> {
     globs.into_iter().map(|glob| glob.0).collect()
 }
 
 /// A duration with a unit, such as "90s", of more than zero and at most a year.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "toml::Value")]
-pub(super) struct ConfigDuration(pub Duration);
+pub struct ConfigDuration(pub Duration);
 
 impl TryFrom<toml::Value> for ConfigDuration {
     type Error = String;

@@ -33,7 +33,7 @@ pub mod scope;
 mod source;
 #[cfg(test)]
 pub(crate) mod tests;
-mod tier;
+
 mod tree;
 mod validate;
 pub(crate) mod wording;
@@ -45,11 +45,11 @@ pub use checkout::UserCheckout;
 pub(crate) use extract::files_block;
 pub(crate) use markdown::blocks;
 pub use model::{
-    Format, Mark, Parallel, Phase, Plan, Task, TypedTask, WithheldCommand, WithheldReason,
+    Format, Mark, Parallel, Phase, Plan, Task, Tier, TypedTask, WithheldCommand, WithheldReason,
 };
 #[cfg(test)]
 pub use read::read;
 pub use read::read_in_checkout;
 pub use source::{MAX_BYTES, Source};
-pub use tier::Tier;
+
 pub use tree::Tree;

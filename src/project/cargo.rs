@@ -6,7 +6,7 @@ use super::ecosystem::Ecosystem;
 use super::project_dir::{ProjectDir, TomlDocument};
 use crate::plan::scope;
 
-pub(super) const ECOSYSTEM: Ecosystem = Ecosystem {
+pub const ECOSYSTEM: Ecosystem = Ecosystem {
     detect,
     extra_inputs: &[],
     typical_manifest: None,

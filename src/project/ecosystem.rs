@@ -3,7 +3,7 @@
 use super::detected::Project;
 use super::project_dir::ProjectDir;
 
-pub(super) struct Ecosystem {
+pub struct Ecosystem {
     /// Finds the ecosystem's projects among `dirs`. `paths` are those that the work is about.
     pub detect: fn(dirs: &[ProjectDir], paths: &[String]) -> Vec<Project>,
     /// Files that list dependencies, beyond the manifests and lockfiles that `plan::scope` knows.
@@ -14,14 +14,14 @@ pub(super) struct Ecosystem {
     pub caches: CacheTable,
 }
 
-pub(super) struct TypicalManifest {
+pub struct TypicalManifest {
     pub name: &'static str,
     pub text: &'static str,
 }
 
 /// The names of files and directories that tools generate, by kind. A name may be of several kinds,
 /// and `*.x` stands for any name that ends in `.x`.
-pub(super) type CacheTable = &'static [(CacheKind, &'static [&'static str])];
+pub type CacheTable = &'static [(CacheKind, &'static [&'static str])];
 
 /// How git-sdd treats a file or a directory that a tool generates.
 #[derive(Clone, Copy, PartialEq, Eq)]

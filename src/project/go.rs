@@ -4,7 +4,7 @@ use super::detected::Project;
 use super::ecosystem::Ecosystem;
 use super::project_dir::ProjectDir;
 
-pub(super) const ECOSYSTEM: Ecosystem = Ecosystem {
+pub const ECOSYSTEM: Ecosystem = Ecosystem {
     detect,
     extra_inputs: &[],
     typical_manifest: None,

@@ -9,7 +9,7 @@ use super::project_dir::ProjectDir;
 use crate::plan::scope;
 use crate::plan::wording::{Strings, has_substring, is_listed_in, up_to};
 
-pub(super) const ECOSYSTEM: Ecosystem = Ecosystem {
+pub const ECOSYSTEM: Ecosystem = Ecosystem {
     detect,
     extra_inputs: &[],
     typical_manifest: Some(TypicalManifest {

@@ -9,7 +9,7 @@ use crate::plan::Tree;
 use crate::plan::scope::{self, Scope, ScopeMatcher};
 use crate::plan::wording::Strings;
 
-pub(super) struct ProjectDir<'a> {
+pub struct ProjectDir<'a> {
     tree: &'a dyn Tree,
     pub dir: String,
 }
@@ -128,7 +128,7 @@ impl<'a> ProjectDir<'a> {
         }
     }
 
-    /// A setup that runs again when one of the `members`' manifests or of the other `inputs` changes.
+    /// A setup that runs again when a manifest among `members` or a file among `inputs` changes.
     pub fn setup(&self, command: &str, members: Vec<String>, inputs: &[&str]) -> Setup {
         Setup {
             command: self.command(command),
@@ -162,13 +162,13 @@ impl<'a> ProjectDir<'a> {
 
 /// Whether the path lies among samples or other people's code, whose manifests and tests are not
 /// the repository's.
-pub(super) fn is_foreign(path: &str) -> bool {
+pub fn is_foreign(path: &str) -> bool {
     const NAMES: &str =
         "node_modules vendor third_party fixtures __fixtures__ testdata template templates";
     path.split('/').any_listed_in(NAMES)
 }
 
-pub(super) fn quoted(word: &str) -> String {
+pub fn quoted(word: &str) -> String {
     // Only a NUL cannot be quoted, and no argument can hold one.
     shlex::try_quote(word).unwrap_or_default().into_owned()
 }
@@ -211,7 +211,7 @@ impl WorkspaceMembers {
 
 /// A TOML document whose values are looked up by dotted keys, such as `tool.uv.package`.
 #[derive(Default)]
-pub(super) struct TomlDocument(toml::Table);
+pub struct TomlDocument(toml::Table);
 
 impl TomlDocument {
     pub fn get(&self, key: &str) -> Option<&toml::Value> {

@@ -10,7 +10,7 @@ use super::project_dir::{ProjectDir, TomlDocument, quoted};
 use crate::plan::scope;
 use crate::plan::wording::{Strings, has_substring};
 
-pub(super) const ECOSYSTEM: Ecosystem = Ecosystem {
+pub const ECOSYSTEM: Ecosystem = Ecosystem {
     detect,
     extra_inputs: &INPUTS,
     typical_manifest: Some(TypicalManifest {
@@ -271,7 +271,8 @@ impl<'a> PythonProject<'a> {
         let is_off = |key| toml.get(key).and_then(toml::Value::as_bool) == Some(false);
         let is_package = toml.has("build-system")
             || self.location.file_contains("setup.py", "setuptools")
-            // With no build system named, setuptools finds the packages itself, which is only reliable under `src`.
+            // With no build system named, setuptools finds the packages itself, which is only
+            // reliable under `src`.
             || (toml.has("project") && self.location.child("src").any_file(|path| path.ends_with(".py")));
         is_package
             && !is_off("tool.uv.package")

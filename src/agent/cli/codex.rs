@@ -13,7 +13,7 @@ use crate::agent::Permissions;
 use crate::agent::reply::{Failure, excerpt, last_lines};
 use crate::plan::wording::{Strings, has_prefix, has_substring};
 
-pub(super) const CLI: CliSpec = CliSpec {
+pub const CLI: CliSpec = CliSpec {
     name: "codex",
     title: "Codex",
     install_command: "npm install -g @openai/codex",

@@ -164,7 +164,7 @@ impl ProjectSettings {
 }
 
 /// Parses a JSON settings file, which may have comments.
-pub(super) fn parse_json(text: &str) -> Result<Value, String> {
+pub fn parse_json(text: &str) -> Result<Value, String> {
     let text = text.trim_start_matches('\u{feff}');
     if text.trim().is_empty() {
         return Ok(json!({}));
@@ -180,19 +180,19 @@ pub(super) fn parse_json(text: &str) -> Result<Value, String> {
 }
 
 /// The members of an object. Any other value has none.
-pub(super) fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+pub fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flatten()
 }
 
 /// A string without its quotes, or any other value as JSON.
-pub(super) fn as_text(value: &Value) -> String {
+pub fn as_text(value: &Value) -> String {
     value
         .as_str()
         .map_or_else(|| value.to_string(), str::to_owned)
 }
 
 /// Merges `value` over whatever `settings` has at `path`.
-pub(super) fn set(settings: &mut Map<String, Value>, path: &[&str], value: impl Into<Value>) {
+pub fn set(settings: &mut Map<String, Value>, path: &[&str], value: impl Into<Value>) {
     let nested = path[1..]
         .iter()
         .rfold(value.into(), |value, key| json!({*key: value}));
@@ -221,7 +221,7 @@ fn merge(earlier: &mut Value, later: Value) {
 
 /// The strings in the list at `path`. Items of other types are left out, because one of them can
 /// make a CLI ignore the whole file.
-pub(super) fn strings_at<'a>(file: &'a Value, path: &[&str]) -> Vec<&'a str> {
+pub fn strings_at<'a>(file: &'a Value, path: &[&str]) -> Vec<&'a str> {
     let list = path.iter().fold(file, |value, key| &value[key]).as_array();
     list.into_iter()
         .flatten()
@@ -230,7 +230,7 @@ pub(super) fn strings_at<'a>(file: &'a Value, path: &[&str]) -> Vec<&'a str> {
 }
 
 /// Copies the lists that `file` has at `paths` into `restrictions`.
-pub(super) fn add_lists(restrictions: &mut Map<String, Value>, file: &Value, paths: &[&[&str]]) {
+pub fn add_lists(restrictions: &mut Map<String, Value>, file: &Value, paths: &[&[&str]]) {
     for path in paths {
         let items = strings_at(file, path);
         if !items.is_empty() {

@@ -71,7 +71,7 @@ impl StreamState {
     }
 }
 /// The string at a JSON pointer, or an empty string.
-pub(super) fn text_at<'a>(event: &'a Value, pointer: &str) -> &'a str {
+pub fn text_at<'a>(event: &'a Value, pointer: &str) -> &'a str {
     event
         .pointer(pointer)
         .and_then(Value::as_str)
@@ -79,7 +79,7 @@ pub(super) fn text_at<'a>(event: &'a Value, pointer: &str) -> &'a str {
 }
 
 /// The count at a JSON pointer, or zero.
-pub(super) fn count_at(event: &Value, pointer: &str) -> u64 {
+pub fn count_at(event: &Value, pointer: &str) -> u64 {
     event
         .pointer(pointer)
         .and_then(Value::as_u64)
@@ -87,7 +87,7 @@ pub(super) fn count_at(event: &Value, pointer: &str) -> u64 {
 }
 
 /// The usage in an object that has `input_tokens` and `output_tokens`, and no cost.
-pub(super) fn token_usage(counts: &Value) -> Usage {
+pub fn token_usage(counts: &Value) -> Usage {
     Usage {
         input_tokens: count_at(counts, "/input_tokens"),
         output_tokens: count_at(counts, "/output_tokens"),
@@ -96,7 +96,7 @@ pub(super) fn token_usage(counts: &Value) -> Usage {
 }
 
 /// The list at a JSON pointer, or an empty one.
-pub(super) fn list_at<'a>(event: &'a Value, pointer: &str) -> &'a [Value] {
+pub fn list_at<'a>(event: &'a Value, pointer: &str) -> &'a [Value] {
     event
         .pointer(pointer)
         .and_then(Value::as_array)
@@ -104,7 +104,7 @@ pub(super) fn list_at<'a>(event: &'a Value, pointer: &str) -> &'a [Value] {
 }
 
 /// Describes a tool call for a transcript or a denial, as in "Bash: npm install".
-pub(super) fn describe_tool_call(name: &str, input: &Value) -> String {
+pub fn describe_tool_call(name: &str, input: &Value) -> String {
     let keys = [
         "command",
         "file_path",

@@ -34,7 +34,7 @@ const OMISSIONS: &str = "existing-code existing-imports rest-of unchanged omitte
 
 /// Whether the block's tag is the language of `file`. A block with no tag matches any file, unless
 /// it is a diff.
-pub(super) fn matches_language(fence: &Block, file: &str) -> bool {
+pub fn matches_language(fence: &Block, file: &str) -> bool {
     let Some(tag) = fence.fence_tag().map(str::to_lowercase) else {
         return false;
     };
@@ -63,14 +63,14 @@ fn comment(line: &str) -> Option<&str> {
 }
 
 /// The path in a first line such as `// src/cart.ts`.
-pub(super) fn caption<'a>(fence: &Block<'a>) -> Option<&'a str> {
+pub fn caption<'a>(fence: &Block<'a>) -> Option<&'a str> {
     let text = comment(fence.content.lines().next()?)?;
     let text = text.strip_prefix("File:").map_or(text, str::trim);
     Some(text).filter(|text| !text.contains(' ') && !text.starts_with('!') && path::is_file(text))
 }
 
 /// Refuses a block that cannot be the whole of `file`.
-pub(super) fn is_whole(fence: &Block, file: &str) -> Result<(), Refusal> {
+pub fn is_whole(fence: &Block, file: &str) -> Result<(), Refusal> {
     let code = fence.code();
     let is_document = path::is_document(file);
     let is_plain = fence

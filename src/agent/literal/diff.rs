@@ -8,7 +8,7 @@ use crate::plan::blocks::Block;
 use crate::plan::wording::has_prefix;
 
 #[derive(Default)]
-pub(super) struct Patch<'a> {
+pub struct Patch<'a> {
     pub path: Option<&'a str>,
     pub makes_executable: bool,
     creates: bool,
@@ -27,7 +27,7 @@ struct Hunk<'a> {
     final_newline: Option<bool>,
 }
 
-pub(super) fn is_diff(fence: &Block) -> bool {
+pub fn is_diff(fence: &Block) -> bool {
     match fence.fence_tag() {
         Some("") => has_prefix(
             fence.content.trim_start(),
@@ -37,7 +37,7 @@ pub(super) fn is_diff(fence: &Block) -> bool {
     }
 }
 
-pub(super) fn parse(diff: &str) -> Result<Vec<Patch<'_>>, Refusal> {
+pub fn parse(diff: &str) -> Result<Vec<Patch<'_>>, Refusal> {
     let mut patches = Vec::new();
     let mut patch = Patch::default();
     let mut lines = diff.trim_end_matches('\n').lines().peekable();

@@ -34,7 +34,7 @@ const DESCRIBING: &str = "status complexity depends-on dependencies independent 
 
 /// What the fenced block after some prose does to the task's files.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum BlockEffect {
+pub enum BlockEffect {
     Nothing,
     NewFile,
     Replacement,
@@ -43,7 +43,7 @@ pub(super) enum BlockEffect {
 
 /// Refuses a line of prose that asks for anything beyond `effect`, which is what the block after
 /// the line does.
-pub(super) fn asks_no_more(block: &Block, effect: BlockEffect) -> Result<(), Refusal> {
+pub fn asks_no_more(block: &Block, effect: BlockEffect) -> Result<(), Refusal> {
     if block.value_of(DESCRIBING).is_some() {
         return Ok(());
     }
@@ -97,7 +97,7 @@ pub(super) fn asks_no_more(block: &Block, effect: BlockEffect) -> Result<(), Ref
 }
 
 /// The commands that a line says to run, other than the task's own check.
-pub(super) fn commands<'a>(block: &Block<'a>) -> impl Iterator<Item = &'a str> {
+pub fn commands<'a>(block: &Block<'a>) -> impl Iterator<Item = &'a str> {
     let is_described = block.value_of(DESCRIBING).is_some();
     let is_run = block.value_of("run").is_some() || block.prose_words().is_any("run then-run");
     blocks::code_spans(block.content)
@@ -108,7 +108,7 @@ pub(super) fn commands<'a>(block: &Block<'a>) -> impl Iterator<Item = &'a str> {
 }
 
 /// Whether a shell block is to be run rather than saved.
-pub(super) fn says_to_run(intro: &[&Block], code: &str) -> bool {
+pub fn says_to_run(intro: &[&Block], code: &str) -> bool {
     let is_instructed = intro
         .last()
         .map(|block| block.prose_words())
@@ -120,12 +120,12 @@ pub(super) fn says_to_run(intro: &[&Block], code: &str) -> bool {
         && (is_instructed || has_prefix(code, &["git ", "chmod ", "cat >", "cat <<"]))
 }
 
-pub(super) fn wants_executable(block: &Block) -> bool {
+pub fn wants_executable(block: &Block) -> bool {
     block.is_prose() && block.words().contains_any("executable")
 }
 
 /// Whether a line says to replace, overwrite or rewrite a whole file, and not only a part of it.
-pub(super) fn says_to_replace_all(block: &Block) -> bool {
+pub fn says_to_replace_all(block: &Block) -> bool {
     const WHOLE: &str = "all entire entirely whole full complete completely";
     const FILLERS: &str = "the this its it of in existing file content contents";
     let spelled = blocks::split_inline(block.content)
@@ -162,7 +162,7 @@ fn is_file_name(word: &str) -> bool {
 }
 
 /// Whether `written` is the path `file`, or its last components.
-pub(super) fn is_suffix_of(written: &str, file: &str) -> bool {
+pub fn is_suffix_of(written: &str, file: &str) -> bool {
     file.strip_suffix(&path::normalise(written))
         .is_some_and(|above| above.is_empty() || above.ends_with('/'))
 }
@@ -177,10 +177,10 @@ fn words<'a>(block: &Block<'a>) -> impl Iterator<Item = &'a str> {
     words.chain(blocks::code_spans(block.content))
 }
 
-pub(super) fn names(block: &Block, file: &str) -> bool {
+pub fn names(block: &Block, file: &str) -> bool {
     words(block).any(|word| is_suffix_of(word, file))
 }
 
-pub(super) fn names_some_file(block: &Block) -> bool {
+pub fn names_some_file(block: &Block) -> bool {
     words(block).any(path::is_file)
 }

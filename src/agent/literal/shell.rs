@@ -12,7 +12,7 @@ const REWRITING_FLAGS: &str =
     "--fix --write -u --update --update-snapshots --updateSnapshot --snapshot-update --init";
 
 /// The files that `script` makes executable. Refuses a script that may change anything else.
-pub(super) fn made_executable(script: &str) -> Result<Vec<String>, Refusal> {
+pub fn made_executable(script: &str) -> Result<Vec<String>, Refusal> {
     let mut paths = Vec::new();
     for statement in shell::parse(script) {
         for part in &statement.parts {

@@ -28,7 +28,7 @@ const REPORT_KEYS: [&str; 11] = [
     "notes",
 ];
 
-pub(super) fn report(body: &str) -> Result<Report, String> {
+pub fn report(body: &str) -> Result<Report, String> {
     let fields = BlockFields::read(body, &[&REPORT_KEYS[..], &FILE_KEYS].concat());
     let statuses = [
         ("DONE", ReportStatus::Done),
@@ -75,7 +75,7 @@ pub(super) fn report(body: &str) -> Result<Report, String> {
     })
 }
 
-pub(super) fn review(body: &str) -> Result<Review, String> {
+pub fn review(body: &str) -> Result<Review, String> {
     let fields = BlockFields::read(body, &["verdict", "findings"]);
     let verdicts = [
         Verdict::Pass,
@@ -139,7 +139,7 @@ impl std::str::FromStr for Review {
     }
 }
 
-pub(super) fn answer(body: &str) -> Result<ExplorerAnswer, String> {
+pub fn answer(body: &str) -> Result<ExplorerAnswer, String> {
     let fields = BlockFields::read(body, &["status", "answer"]);
     let found = one_of(&fields, "status", &[("FOUND", true), ("NOT_FOUND", false)])?;
     match fields.text("answer").or_else(|| {
@@ -158,7 +158,7 @@ pub(super) fn answer(body: &str) -> Result<ExplorerAnswer, String> {
 
 /// Extracts the plan from what a planner may write around it: a greeting, a code fence or a
 /// completion block.
-pub(super) fn plan(body: &str) -> Result<String, String> {
+pub fn plan(body: &str) -> Result<String, String> {
     let lines: Vec<_> = body
         .lines()
         .take_while(|line| line.trim() != "--- TASK COMPLETION ---")
@@ -243,7 +243,6 @@ fn paths(item: &str) -> Vec<ExtraFile> {
         .unwrap_or(reason);
     let reason = reason.strip_prefix("reason:").unwrap_or(reason).trim();
     split_commas(patterns)
-        .into_iter()
         .map(|pattern| {
             pattern
                 .trim_matches(['`', '"', '\'', ':'])

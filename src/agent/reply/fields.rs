@@ -3,7 +3,7 @@
 
 use crate::plan::wording::{Strings, has_prefix};
 /// The characters that models put around a word for emphasis.
-pub(super) const EMPHASIS: [char; 6] = ['*', '_', '`', '"', '\'', ' '];
+pub const EMPHASIS: [char; 6] = ['*', '_', '`', '"', '\'', ' '];
 
 struct BlockField<'a> {
     /// The key in lower case, with `_` between words.
@@ -16,7 +16,7 @@ struct BlockField<'a> {
     rest: Vec<&'a str>,
 }
 
-pub(super) struct BlockFields<'a>(Vec<BlockField<'a>>);
+pub struct BlockFields<'a>(Vec<BlockField<'a>>);
 
 impl<'a> BlockFields<'a> {
     /// Splits `body` into fields. A key that is among `known` is recognized even where it is badly
@@ -142,7 +142,6 @@ impl<'a> BlockField<'a> {
         let text = self.lines().joined("\n");
         if let Some(inline) = inside_brackets(text.trim()) {
             return split_commas(inline)
-                .into_iter()
                 .map(|item| unquote(item).to_owned())
                 .collect();
         }
@@ -174,7 +173,7 @@ impl<'a> BlockField<'a> {
     }
 }
 
-pub(super) fn indent(line: &str) -> usize {
+pub fn indent(line: &str) -> usize {
     line.len() - line.trim_start_matches([' ', '\t']).len()
 }
 
@@ -224,11 +223,11 @@ fn inside_brackets(text: &str) -> Option<&str> {
 }
 
 /// Splits at the commas that are outside quotes and brackets.
-pub(super) fn split_commas(text: &str) -> Vec<&str> {
+pub fn split_commas(text: &str) -> impl Iterator<Item = &str> {
     let mut depth = 0_usize;
     let mut quote = None;
     let mut at_start = true;
-    let splits = |c: char| {
+    let splits = move |c: char| {
         match c {
             _ if quote == Some(c) => quote = None,
             _ if quote.is_some() => {}
@@ -241,5 +240,5 @@ pub(super) fn split_commas(text: &str) -> Vec<&str> {
         at_start = splits || (at_start && c.is_whitespace());
         splits
     };
-    text.split(splits).map(str::trim).collect()
+    text.split(splits).map(str::trim)
 }

@@ -1,9 +1,9 @@
 //! What an agent replied, and how that is read from its text.
 //!
-//! An agent ends its reply with a block between two marker lines, such as `--- REVIEW ---` and `---
-//! END REVIEW ---`. `scan` finds the block, `fields` splits it into keys and values, and `block`
-//! turns those into the types of this file. These types are stored in the journal, so a new field
-//! needs a default.
+//! An agent ends its reply with a block between two marker lines, such as `--- REVIEW ---` and
+//! `--- END REVIEW ---`. `scan` finds the block, `fields` splits it into keys and values, and
+//! `block` turns those into the types of this file. These types are stored in the journal, so a new
+//! field needs a default.
 
 mod block;
 mod excerpt;

@@ -24,16 +24,18 @@ pub fn choose(task: &mut Task, candidates: &[CheckCandidate], blocks: &[Block]) 
         .rfind(|run| run.is_test)
         .or(candidates.last());
     let mut fails = None;
-    if let Some(red) = last_test.filter(|run| run.expectation == Some(Expectation::Fail)) {
+    if let Some(red) = last_test
+        && red.expectation == Some(Expectation::Fail)
+    {
         match after_failure(&blocks[red.block_index..]) {
             AfterFailure::Nothing => {
                 // An earlier run of the same suite was green only because the new test was not
                 // there yet.
                 green.retain(|run| {
-                    run.block_index > red.block_index
-                        || !red.command.starts_with(up_to(&run.command, &[" -"]))
+                    run.command != red.command
+                        && (run.block_index > red.block_index
+                            || !red.command.starts_with(up_to(&run.command, &[" -"])))
                 });
-                green.retain(|run| run.command != red.command);
                 fails = Some(Check::Fails {
                     command: red.command.clone(),
                 });
@@ -50,17 +52,12 @@ pub fn choose(task: &mut Task, candidates: &[CheckCandidate], blocks: &[Block]) 
             && run.expectation == Some(Expectation::Fail)
             && passing.contains(run.command.as_str())
     };
-    let is_first_run = |red: &&CheckCandidate| {
-        candidates
-            .iter()
-            .find(|run| run.command == red.command)
-            .is_some_and(|first| first.block_index == red.block_index)
-    };
-    task.proof = candidates
-        .iter()
-        .find(is_proof)
-        .filter(is_first_run)
-        .map(|run| run.command.clone());
+    if let Some(red) = candidates.iter().find(is_proof)
+        && let Some(first) = candidates.iter().find(|run| run.command == red.command)
+        && first.block_index == red.block_index
+    {
+        task.proof = Some(red.command.clone());
+    }
     task.checks = distinct(
         green
             .iter()

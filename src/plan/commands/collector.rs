@@ -371,7 +371,7 @@ impl<'a> CommandCollector<'a> {
         });
     }
 
-    /// Files a finished line as a candidate for a check, or else as a command that the agent may
+    /// Records a finished line as a candidate for a check, or else as a command that the agent may
     /// run.
     fn record(&mut self, line: RebuiltLine, comment: &str, occurrence: &Occurrence) {
         if line.text.is_empty() {

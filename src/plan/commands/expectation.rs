@@ -63,8 +63,7 @@ fn of_sentence(sentence: &str) -> Option<Expectation> {
     } else {
         &all
     };
-    let passes = position_of(wording, is_passing)
-        .or(wording.contains_any(EXITING_ZERO).then_some(usize::MAX));
+    let passes = position_of_pass(wording);
     let is_sure = !prose.contains_any(HEDGES);
     match (passes, position_of(wording, is_failing)) {
         (None, Some(0)) if !prose.contains_any("may") => Some(Expectation::Fail),
@@ -92,7 +91,7 @@ pub fn of_remark(text: &str) -> Option<Expectation> {
     let wording = ProseWords::of(&blocks::without_code(text));
     let fails = position_of(&wording, is_failing).is_some_and(|at| is_about_the_run(&wording, at))
         || wording.contains_any(WRITING_FAILING_TEST);
-    let passes = position_of(&wording, is_passing).is_some() || wording.contains_any(EXITING_ZERO);
+    let passes = position_of_pass(&wording).is_some();
     if fails && (passes || wording.contains_any(HEDGES) || wording.contains_any("implement")) {
         Some(Expectation::Uncertain)
     } else if fails {
@@ -138,8 +137,10 @@ fn first_sentence(text: &str) -> &str {
     &text[..end.unwrap_or(text.len())]
 }
 
-fn is_passing(word: &str) -> bool {
-    matches_word_or_stem(word, PASSING)
+/// Where the text says that the command passes. An exit code of 0 counts as said last.
+fn position_of_pass(wording: &ProseWords) -> Option<usize> {
+    position_of(wording, |word| matches_word_or_stem(word, PASSING))
+        .or(wording.contains_any(EXITING_ZERO).then_some(usize::MAX))
 }
 
 fn is_failing(word: &str) -> bool {
@@ -176,7 +177,7 @@ fn is_about_the_run(wording: &ProseWords, position: usize) -> bool {
     let words: Vec<&str> = wording.words().collect();
     let word = words[position];
     let before = &words[position.saturating_sub(3)..position];
-    let next = words.get(position + 1).copied();
+    let next = words.get(position + 1).unwrap_or(&"");
     let previous = before.last().unwrap_or(&"");
     let follows = |vocabulary| is_listed_in(previous, vocabulary);
     let is_counted = previous.parse::<u32>().is_ok();
@@ -187,16 +188,14 @@ fn is_about_the_run(wording: &ProseWords, position: usize) -> bool {
     if !word.is_ascii() {
         return true;
     }
-    if next.is_some_and(|next| {
-        is_listed_in(
-            next,
-            "closed fast loud loudly safe open handling path paths case cases mode modes flags",
-        )
-    }) {
+    if is_listed_in(
+        next,
+        "closed fast loud loudly safe open handling path paths case cases mode modes flags",
+    ) {
         return false;
     }
     match word {
-        "red" => position == 0 || is_watched || next.is_none() || follows("is are be goes stays"),
+        "red" => position == 0 || is_watched || next.is_empty() || follows("is are be goes stays"),
         "failing" | "failure" | "failures" => {
             is_watched || is_counted || follows("is are still pre existing known")
         }

@@ -18,9 +18,8 @@ pub enum GitStep<'a> {
 
 pub fn step(part: &SimpleCommand) -> Option<GitStep<'_>> {
     let words: Vec<&str> = part
-        .words
-        .iter()
-        .map(String::as_str)
+        .word_refs()
+        .into_iter()
         .take_while(|word| !is_listed_in(word, "< >"))
         .collect();
     let (["git", "-C" | "-c", _, subcommand, arguments @ ..] | ["git", subcommand, arguments @ ..]) =
@@ -28,11 +27,8 @@ pub fn step(part: &SimpleCommand) -> Option<GitStep<'_>> {
     else {
         return None;
     };
-    let is_path = |word: &&str| {
-        !word.starts_with(['-', ':'])
-            && !is_listed_in(word, ". ./ * ... …")
-            && !word.starts_with('$')
-    };
+    let is_path =
+        |word: &&str| !word.starts_with(['-', ':', '$']) && !is_listed_in(word, ". ./ * ... …");
     let paths: Vec<&str> = arguments.iter().copied().filter(is_path).collect();
     let count = paths.len();
     match *subcommand {

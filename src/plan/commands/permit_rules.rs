@@ -14,8 +14,8 @@ use crate::plan::WithheldReason::{self, Deployment, Migration, Push};
 use crate::plan::path;
 use crate::plan::wording::{ProseWords, Strings, is_listed_in, up_to};
 
-/// Each row has programs, the verbs with which they change something outside the worktree, and the permit that this
-/// needs. The first row that matches is used.
+/// Each row has programs, the verbs with which they change something outside the worktree, and the
+/// permit that this needs. The first row that matches is used.
 #[rustfmt::skip]
 const VERBS: &[(&str, &str, WithheldReason)] = &[
     ("docker podman docker-compose hg jj", "push", Push),
@@ -75,11 +75,7 @@ pub fn permit_for(called: &str, arguments: &[&str]) -> Option<WithheldReason> {
         "git" => (effect == CommandEffect::Withheld(Push)).then_some(Push),
         "docker" | "podman" | "docker-compose" if has("--push") => Some(Push),
         "gh" | "glab" if has("api") => sends_request(arguments).then_some(Push),
-        "gh" | "glab"
-            if operands
-                .first()
-                .is_some_and(|noun| is_listed_in(noun, "release workflow")) =>
-        {
+        "gh" | "glab" if matches!(operands, ["release" | "workflow", ..]) => {
             has_verb(arguments, "create upload edit delete run").then_some(Deployment)
         }
         "aws" if has("cp sync") && !ends_at_remote(arguments) => None,
@@ -182,10 +178,10 @@ fn of_name(name: &str) -> Option<WithheldReason> {
         // Words such as `release` and `push` are also nouns, as in `release-notes`. They count as
         // verbs only at the end of the name, or just before a destination, as in
         // `release-to-prod`.
-        let object = words.iter().rposition(|word| {
+        let last = words.iter().rfind(|word| {
             !is_listed_in(word, "to prod production staging image patch minor major")
         });
-        let ends_in = |verbs: &str| object.is_some_and(|at| is_listed_in(words[at], verbs));
+        let ends_in = |verbs| last.is_some_and(|last| is_listed_in(last, verbs));
         if action.contains_any(READ_ONLY_NAMES) || ends_in("build") {
             None
         } else if action
@@ -228,12 +224,7 @@ fn is_read_only(program: &str, arguments: &[&str]) -> bool {
         "npm" if has("run run-script") && !has("--") => false,
         "git" | "make" if has("-n") => true,
         // With a value after it, `--version` says what to deploy.
-        _ => {
-            has(READ_ONLY_OPTIONS)
-                || arguments
-                    .last()
-                    .is_some_and(|last| is_listed_in(last, "--version -h"))
-        }
+        _ => has(READ_ONLY_OPTIONS) || matches!(arguments, [.., "--version" | "-h"]),
     }
 }
 

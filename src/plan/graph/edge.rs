@@ -55,7 +55,7 @@ impl fmt::Display for EdgeReason {
 }
 
 /// An edge to the owner of each pattern in `index` that overlaps one of `patterns`.
-pub(super) fn overlaps<'a>(
+pub fn overlaps<'a>(
     index: &ScopeIndex,
     patterns: impl Iterator<Item = &'a String>,
 ) -> impl Iterator<Item = Edge> {

@@ -12,7 +12,7 @@ use crate::plan::scope::{self, Scope, ScopeIndex};
 use crate::plan::wording::up_to;
 
 /// The tasks of the stages so far, indexed by what a later task could need from them.
-pub(super) struct EarlierTasks<'a> {
+pub struct EarlierTasks<'a> {
     plan: &'a Plan,
     scopes: &'a [Scope],
     ids: TaskIndices<'a>,

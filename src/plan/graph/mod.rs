@@ -65,13 +65,13 @@ pub fn order(plan: &Plan, scopes: &[Scope], parallel: Parallel) -> TaskOrder {
                 Some(earlier) => edges.extend(earlier.edges(task)),
                 None => edges.extend(EdgeReason::Follows.edges_to(previous)),
             }
-            for Edge { on, reason: why } in graph.add(task, edges) {
-                if group_leaders[*on] == group_leaders[task] && *why != EdgeReason::Stated {
+            for Edge { on, reason } in graph.add(task, edges) {
+                if group_leaders[*on] == group_leaders[task] && *reason != EdgeReason::Stated {
                     let first = &plan.tasks[*on].id;
                     let second = &plan.tasks[task].id;
                     notices.push(format!(
                         "Tasks {first} and {second} are declared parallel, but run in order: \
-                         {why}."
+                         {reason}."
                     ));
                 }
             }

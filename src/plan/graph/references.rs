@@ -11,7 +11,7 @@ use crate::plan::{Plan, Task, files};
 
 /// Something that one task may provide and another may use.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Reference<'a> {
+pub enum Reference<'a> {
     /// A path, or its last components.
     File(&'a str),
     Module(&'a str),
@@ -26,7 +26,7 @@ pub fn named_tasks(plan: &Plan, index: usize) -> Vec<usize> {
 }
 
 /// The index of each task, by its id.
-pub(super) struct TaskIndices<'a>(HashMap<&'a str, usize>);
+pub struct TaskIndices<'a>(HashMap<&'a str, usize>);
 
 impl<'a> TaskIndices<'a> {
     pub fn of(plan: &'a Plan) -> Self {
@@ -107,10 +107,7 @@ fn words<'a>(text: &'a str, also: &'static [char]) -> impl Iterator<Item = WordI
 }
 
 /// The files, modules and symbols that a task provides to later tasks.
-pub(super) fn provided<'a>(
-    task: &'a Task,
-    scope: &'a Scope,
-) -> impl Iterator<Item = Reference<'a>> {
+pub fn provided<'a>(task: &'a Task, scope: &'a Scope) -> impl Iterator<Item = Reference<'a>> {
     // A file that the task only modifies existed before, so a later mention of the file does not
     // show a dependency. An import of it does, which is why every file counts as a module
     // below.
@@ -217,7 +214,7 @@ fn is_identifier(word: &str) -> bool {
 }
 
 /// The files, modules and symbols that a line of a task may be using.
-pub(super) fn used(line: &str) -> impl Iterator<Item = Reference<'_>> {
+pub fn used(line: &str) -> impl Iterator<Item = Reference<'_>> {
     const IMPORTS: [&str; 9] = [
         "import ", "from ", "use ", "pub use ", "mod ", "pub mod ", "require", "#include",
         "source ",

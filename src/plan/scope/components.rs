@@ -7,7 +7,7 @@ use unicode_normalization::UnicodeNormalization;
 
 /// The one spelling of a path: in Unicode's composed form (NFC), with no `.` and no empty
 /// component.
-pub(super) fn canonical(path: &str) -> String {
+pub fn canonical(path: &str) -> String {
     let path = path
         .split('/')
         .filter(|name| !matches!(*name, "" | "."))

@@ -37,7 +37,7 @@ const LOCKFILES: [(&str, &[&str]); 12] = [
 /// A workspace may keep its lockfile in any directory above a member, so a pattern that names a
 /// manifest exactly gets the lockfiles of all those directories. A glob such as `*.json` is weaker
 /// evidence of a manifest, and gets only the lockfiles in its own directory.
-pub(super) fn lockfiles(pattern: &str) -> Vec<String> {
+pub fn lockfiles(pattern: &str) -> Vec<String> {
     let path = canonical(pattern);
     let (dir, written) = split(&path);
     if !written.contains(char::is_alphabetic) {

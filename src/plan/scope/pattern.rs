@@ -12,7 +12,7 @@ use crate::plan::path::{expand_braces, with_wildcards};
 use crate::plan::wording::Strings;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Pattern {
+pub struct Pattern {
     segments: Vec<Segment>,
     descendants: Descendants,
 }
@@ -36,7 +36,7 @@ enum Segment {
 
 /// The pattern for one component of a path.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct NamePattern {
+pub struct NamePattern {
     glob: String,
     /// The text before, between and after the wildcards. There is always at least one entry.
     fixed: Vec<String>,

@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::id::Digest;
 use crate::plan::{self, Mark};
 
 const PLAN: &str = ".claude/plan";
@@ -62,6 +63,11 @@ fn progress_file(name: &str, text: &str, records: &[TaskRecord]) -> String {
     updated(Format::Project, &format!(".claude/{name}"), text, records)
 }
 
+fn hashes(text: &str) -> Vec<Digest> {
+    let plan = plan::read(PLAN, text.as_bytes()).unwrap();
+    plan.tasks.into_iter().map(|task| task.hash).collect()
+}
+
 fn mark_all(text: &str, status: RecordedStatus) -> String {
     let plan = plan::read(PLAN, text.as_bytes()).unwrap();
     let records: Vec<_> = plan
@@ -92,13 +98,7 @@ fn marking_is_read_back_and_changes_no_hash() {
             mark_all(text, RecordedStatus::Blocked),
             mark_all(text, RecordedStatus::Skipped),
         ] {
-            assert!(
-                tasks(&marked)
-                    .iter()
-                    .map(|it| &it.hash)
-                    .eq(tasks(text).iter().map(|it| &it.hash)),
-                "{marked}"
-            );
+            assert_eq!(hashes(&marked), hashes(text), "{marked}");
         }
     }
 }
@@ -290,9 +290,8 @@ proptest! {
             text.splice(at..text.len().min(at + cut), piece.chars());
         }
         let text = String::from_iter(text);
-        if let Ok(before) = plan::read(PLAN, text.as_bytes()) {
-            let after = plan::read(PLAN, mark_all(&text, RecordedStatus::Done).as_bytes()).unwrap();
-            prop_assert!(before.tasks.iter().map(|it| &it.hash).eq(after.tasks.iter().map(|it| &it.hash)), "{}", text);
+        if plan::read(PLAN, text.as_bytes()).is_ok() {
+            prop_assert_eq!(hashes(&text), hashes(&mark_all(&text, RecordedStatus::Done)), "{}", text);
         }
     }
 

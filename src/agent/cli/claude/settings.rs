@@ -10,7 +10,7 @@ use crate::agent::cli::settings::{
 };
 use crate::plan::wording::is_listed_in;
 
-pub(super) const SETTINGS: SettingsSpec = SettingsSpec {
+pub const SETTINGS: SettingsSpec = SettingsSpec {
     files: &[".claude/settings.json", ".claude/settings.local.json"],
     user_file: ".claude/settings.json",
     home_variable: "CLAUDE_CONFIG_DIR",
@@ -229,8 +229,8 @@ fn rule_in(dir: &Path, tool: &str, pattern: &str) -> String {
     format!("{tool}(/{dir}/{pattern})")
 }
 
-/// Puts a backslash before each of the `special` characters. A backslash must come first among them.
-pub(super) fn escaped(text: &str, special: &[char]) -> String {
+/// Puts a backslash before each `special` character. If a backslash is one, it must come first.
+pub fn escaped(text: &str, special: &[char]) -> String {
     special.iter().fold(text.to_owned(), |text, c| {
         text.replace(*c, &format!("\\{c}"))
     })

@@ -7,7 +7,7 @@ use crate::agent::cli::settings::{
     strings_at,
 };
 
-pub(super) const SETTINGS: SettingsSpec = SettingsSpec {
+pub const SETTINGS: SettingsSpec = SettingsSpec {
     files: &[".gemini/settings.json"],
     user_file: ".gemini/settings.json",
     home_variable: "GEMINI_CLI_HOME",
@@ -91,7 +91,7 @@ fn add_restrictions(settings: &mut ProjectSettings, file: &Value) {
 }
 
 /// Turns the restrictions into policy rules. The caller adds the decision and the priority to each.
-pub(super) fn denied_tools(settings: &ProjectSettings) -> Vec<Value> {
+pub fn denied_tools(settings: &ProjectSettings) -> Vec<Value> {
     let restrictions = Value::Object(settings.restrictions.clone());
     let tools = TOOL_LISTS
         .iter()

@@ -13,7 +13,8 @@ use crate::plan::WithheldReason::{
 use crate::plan::path;
 use crate::plan::wording::{ProseWords, Strings, has_prefix, has_substring, is_listed_in};
 
-/// Each row has programs, their subcommands (`*` for any), and what those do. The first row that matches is used.
+/// Each row has programs, their subcommands (`*` for any), and what those do. The first row that
+/// matches is used.
 #[rustfmt::skip]
 const PROGRAMS: &[(&str, &str, CommandEffect)] = &[
     ("pytest py.test unittest tox nox jest mocha ava tap tape uvu jasmine rspec phpunit pest bats ctest busted", "*", Test),
@@ -237,9 +238,12 @@ fn of_program(called: &str, arguments: &[&str]) -> CommandEffect {
     } else if called.contains('/') {
         of_script(called, arguments)
     } else {
-        danger(&ProseWords::of(subcommand))
-            .filter(|_| is_listed_in(subcommand, "deploy publish serve migrate"))
-            .map_or(Unknown, Withheld)
+        match subcommand {
+            "deploy" | "publish" => Withheld(Deployment),
+            "serve" => Withheld(Server),
+            "migrate" => Withheld(Migration),
+            _ => Unknown,
+        }
     }
 }
 
@@ -267,9 +271,10 @@ fn of_git(mut operands: &[&str]) -> CommandEffect {
         {
             Harmless
         }
-        [subcommand, ..] if is_listed_in(subcommand, "config remote clone fetch pull worktree") => {
-            Withheld(Outside)
-        }
+        [
+            "config" | "remote" | "clone" | "fetch" | "pull" | "worktree",
+            ..,
+        ] => Withheld(Outside),
         _ => Withheld(Commit),
     }
 }
@@ -305,7 +310,7 @@ fn of_package_manager(name: &str, arguments: &[&str]) -> CommandEffect {
         {
             Harmless
         }
-        [subcommand, ..] if is_listed_in(subcommand, "link login version") => Withheld(Outside),
+        ["link" | "login" | "version", ..] => Withheld(Outside),
         ["run" | "run-script" | "exec", rest @ ..] | rest => match after_options(rest) {
             [] => Harmless,
             [script, rest @ ..] if path::is_file(script) => of_script(script, rest),

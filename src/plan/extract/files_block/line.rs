@@ -82,8 +82,8 @@ impl FilesLine {
         })
     }
 
-    /// The line's paths from the top of the repository, with abbreviated ones written out: in ``
-    /// `src/a.py`, `b.py` `` the second path means `src/b.py`.
+    /// The line's paths from the top of the repository, with abbreviated ones written out. After
+    /// `src/a.py`, for example, `b.py` means `src/b.py`.
     pub fn resolve(&self, layout: &RepoLayout) -> Vec<String> {
         let mut paths: Vec<String> = Vec::new();
         let mut is_abbreviating = false;

@@ -56,10 +56,6 @@ impl Checkbox {
         })
     }
 
-    pub fn has_spec_kit_id(&self) -> bool {
-        self.id.as_deref().is_some_and(is_spec_kit_id)
-    }
-
     /// Whether this id extends that of `whole`, as `2.1` extends `2`.
     pub fn is_subtask_of(&self, whole: &Self) -> bool {
         let ids = self.id.as_deref().zip(whole.id.as_deref());

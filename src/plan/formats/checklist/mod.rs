@@ -188,8 +188,8 @@ fn has_work(blocks: &[Block]) -> bool {
 
 /// The ids in spec-kit's `(depends on T012, T013)`.
 fn dependencies(title: &str) -> Vec<TaskId> {
-    let lower = title.to_ascii_lowercase();
-    let rest = lower
+    let rest = title
+        .to_ascii_lowercase()
         .find("depends on")
         .map_or("", |start| &title[start + "depends on".len()..]);
     let names = rest

@@ -39,24 +39,18 @@ impl ChecklistOutline {
                 .iter()
                 .filter_map(|entry| entry.checkbox.id.as_deref())
         };
+        let has_ids = ids().next().is_some();
         let format = if candidates.iter().any(is_saved) {
             Format::Saved
-        } else if candidates
-            .iter()
-            .filter(|entry| entry.checkbox.has_spec_kit_id())
-            .count()
-            * 2
-            > ids().count()
-        {
+        } else if ids().filter(|id| is_spec_kit_id(id)).count() * 2 > ids().count() {
             Format::SpecKit
         } else if ids().next().is_some_and(|first| !first.contains('.')) {
             Format::Kiro
-        } else if ids().next().is_some() || is_plain_list(&candidates, blocks) {
+        } else if has_ids || is_plain_list(&candidates, blocks) {
             Format::Openspec
         } else {
             return None;
         };
-        let has_ids = ids().next().is_some();
         let mut allocator = IdAllocator {
             taken: ids().map(String::from).collect(),
             counts: HashMap::new(),
@@ -72,14 +66,9 @@ impl ChecklistOutline {
                 .last()
                 .filter(|last| last.blocks.contains(&entry.checkbox.index));
             let is_step_of = |above: &ChecklistEntry| {
-                let is_step = format != Format::SpecKit
-                    && entry
-                        .checkbox
-                        .id
-                        .as_ref()
-                        .is_none_or(|id| !id.contains('.'));
-                let is_numbered =
-                    format != Format::Saved && entry.checkbox.id.is_some() && !is_step;
+                let is_numbered = entry.checkbox.id.as_ref().is_some_and(|id| {
+                    format != Format::Saved && (format == Format::SpecKit || id.contains('.'))
+                });
                 entry.checkbox.indent > above.checkbox.indent && !is_numbered
             };
             if enclosing.is_some_and(is_step_of) {

@@ -95,11 +95,9 @@ fn draft(source: &Source, blocks: &[Block], outline: HeadingOutline) -> Draft {
         }
         task.phase = phase.map(|index| phases[index].clone());
         task.group = heading.marks.group.or(task.group);
-        task.mark = heading
-            .marks
-            .status
-            .filter(|_| fields::mark(task_blocks).is_none())
-            .unwrap_or(task.mark);
+        task.mark = fields::mark(task_blocks)
+            .or(heading.marks.status)
+            .unwrap_or_default();
         draft.plan.tasks.push(task);
         draft.spans.push(task_blocks[0].span.clone());
     }

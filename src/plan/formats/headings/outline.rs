@@ -16,7 +16,7 @@ pub struct HeadingOutline {
     /// Each phase's heading and introduction.
     pub phases: Vec<Range<usize>>,
     pub tasks: Vec<TaskSection>,
-    /// The sections between and after the tasks that belong to none.
+    /// The sections between and after the tasks that belong to none. Some may be empty.
     pub other_sections: Vec<Range<usize>>,
 }
 
@@ -58,9 +58,7 @@ impl HeadingOutline {
             });
             start += item.len();
         }
-        outline
-            .other_sections
-            .extend((start < blocks.len()).then_some(start..blocks.len()));
+        outline.other_sections.push(start..blocks.len());
         Some(outline)
     }
 
@@ -98,7 +96,7 @@ impl HeadingOutline {
             }
             if index == 0 {
                 outline.preamble = before;
-            } else if !before.is_empty() {
+            } else {
                 outline.other_sections.push(before);
             }
             gap_start = task_end(blocks, start..starts[index + 1]);
@@ -108,9 +106,7 @@ impl HeadingOutline {
                 phase,
             });
         }
-        outline
-            .other_sections
-            .extend((gap_start < blocks.len()).then_some(gap_start..blocks.len()));
+        outline.other_sections.push(gap_start..blocks.len());
         (!outline.tasks.is_empty()).then_some(outline)
     }
 }
