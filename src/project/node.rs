@@ -5,11 +5,11 @@ use serde_json::Value;
 use super::detected::Project;
 use super::ecosystem::CacheKind::*;
 use super::ecosystem::{Ecosystem, TypicalManifest};
-use super::project_dir::{ProjectDir, WorkspaceMembers};
+use super::project_dir::ProjectDir;
 use crate::plan::scope;
-use crate::plan::wording::is_listed_in;
+use crate::plan::wording::{Strings, has_substring, is_listed_in, up_to};
 
-pub(super) const ECOSYSTEM: Ecosystem = Ecosystem {
+pub const ECOSYSTEM: Ecosystem = Ecosystem {
     detect,
     extra_inputs: &[],
     typical_manifest: Some(TypicalManifest {
@@ -86,11 +86,9 @@ fn detect(dirs: &[ProjectDir], _paths: &[String]) -> Vec<Project> {
         // only if it has none.
         let members = packages.iter().filter(|member| root.has_member(member));
         projects.extend(members.map(|member| {
-            let project = member.project(manager);
-            Project {
-                check: project.check.filter(|_| !is_checked),
-                ..project
-            }
+            let mut project = member.project(manager);
+            project.check.take_if(|_| is_checked);
+            project
         }));
     }
     projects
@@ -107,7 +105,8 @@ impl<'a> NodePackage<'a> {
             None => listed
                 .into_iter()
                 .flatten()
-                .filter_map(|glob| glob.as_str().map(String::from))
+                .filter_map(Value::as_str)
+                .map(String::from)
                 .collect(),
         };
         Some(Self {
@@ -118,11 +117,7 @@ impl<'a> NodePackage<'a> {
     }
 
     fn has_member(&self, other: &Self) -> bool {
-        let dir = self
-            .location
-            .relative(&other.location.dir)
-            .filter(|dir| !dir.is_empty() && !self.workspaces.is_empty());
-        dir.is_some_and(|dir| WorkspaceMembers::new(&self.workspaces).has(dir))
+        self.location.has_member(&self.workspaces, other.location)
     }
 
     fn manager(&self) -> PackageManager {
@@ -179,8 +174,7 @@ impl<'a> NodePackage<'a> {
             || ["dependencies", "devDependencies", "optionalDependencies"]
                 .into_iter()
                 .any(has_any);
-        let mut inputs = location.members(&self.workspaces, MANIFEST);
-        inputs.extend(INPUTS.map(String::from));
+        let members = location.members(&self.workspaces, MANIFEST);
         let mut keep = vec![if self.workspaces.is_empty() {
             "node_modules"
         } else {
@@ -195,7 +189,7 @@ impl<'a> NodePackage<'a> {
             ]);
         }
         Project {
-            setup: is_needed.then(|| location.setup(&install, &inputs)),
+            setup: is_needed.then(|| location.setup(&install, members, &INPUTS)),
             keep: location.paths(&keep),
             ..self.project(manager)
         }
@@ -247,7 +241,7 @@ impl<'a> NodePackage<'a> {
                 .flatten()
                 .collect::<Vec<_>>(),
         );
-        let has_word = |wanted| words.iter().any(|word| is_listed_in(word, wanted));
+        let has_word = |wanted| words.iter().any_listed_in(wanted);
         let watches_by_default =
             words.starts_with(&["ng", "test"]) || words.starts_with(&["karma", "start"]);
         let watches = has_word("--watch --watchAll watch --ui nodemon")
@@ -258,20 +252,20 @@ impl<'a> NodePackage<'a> {
     /// The script to use as the check: a test script if it has tests to run, or else a build script
     /// if there are sources.
     fn checking_script(&self) -> Option<&'static str> {
-        let test = TEST_SCRIPTS
-            .into_iter()
-            .find_map(|name| Some((name, self.script(name)?)));
-        test.filter(|(_, words)| self.has_tests_for(words))
-            .map(|(name, _)| name)
-            .or_else(|| {
-                let build = BUILD_SCRIPTS
-                    .into_iter()
-                    .find(|name| self.script(name).is_some());
-                build.filter(|_| {
-                    self.location
-                        .any_file(|path| is_source(path) && !scope::is_configuration(path))
-                })
-            })
+        let first_of = |names: &[&'static str]| {
+            names
+                .iter()
+                .find_map(|&name| Some((name, self.script(name)?)))
+        };
+        if let Some((test, words)) = first_of(&TEST_SCRIPTS)
+            && self.has_tests_for(&words)
+        {
+            return Some(test);
+        }
+        let (build, _) = first_of(&BUILD_SCRIPTS)?;
+        self.location
+            .any_file(|path| is_source(path) && !scope::is_configuration(path))
+            .then_some(build)
     }
 
     /// Whether a test script has anything to run yet; most runners fail when they find nothing.
@@ -282,11 +276,7 @@ impl<'a> NodePackage<'a> {
                 .any(|word| is_listed_in(scope::split(word).1, wanted))
         };
         if has_word("vitest jest jest.js react-scripts playwright bun turbo -r --workspaces") {
-            let is_suite = |path: &str| {
-                [".test.", ".spec.", "__tests__/"]
-                    .iter()
-                    .any(|part| path.contains(part))
-            };
+            let is_suite = |path: &str| has_substring(path, &[".test.", ".spec.", "__tests__/"]);
             self.location
                 .any_file(|path| is_suite(path) && is_source(path))
         } else if has_word("mocha ava tap jasmine --test") {
@@ -309,9 +299,7 @@ fn is_source(path: &str) -> bool {
 
 /// Reads the list under `packages:` in `pnpm-workspace.yaml`, in YAML's block or flow style.
 fn pnpm_packages(yaml: &str) -> Vec<String> {
-    let mut lines = yaml
-        .lines()
-        .map(|line| line.split('#').next().unwrap_or(line));
+    let mut lines = yaml.lines().map(|line| up_to(line, &["#"]));
     let first = lines.find_map(|line| line.strip_prefix("packages:"));
     let rest = lines.take_while(|line| !line.starts_with(char::is_alphabetic));
     let items = first

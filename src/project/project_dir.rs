@@ -7,10 +7,9 @@ use super::detected::{Project, Setup};
 use crate::id::Digest;
 use crate::plan::Tree;
 use crate::plan::scope::{self, Scope, ScopeMatcher};
-use crate::plan::wording::is_listed_in;
+use crate::plan::wording::Strings;
 
-#[derive(Clone)]
-pub(super) struct ProjectDir<'a> {
+pub struct ProjectDir<'a> {
     tree: &'a dyn Tree,
     pub dir: String,
 }
@@ -53,6 +52,10 @@ impl<'a> ProjectDir<'a> {
         )
     }
 
+    pub fn file_contains(&self, name: &str, wanted: &str) -> bool {
+        self.text(name).is_some_and(|text| text.contains(wanted))
+    }
+
     /// A manifest that does not parse is read as empty, because its own tool will say what is wrong
     /// with it.
     pub fn toml(&self, name: &str) -> Option<TomlDocument> {
@@ -66,6 +69,14 @@ impl<'a> ProjectDir<'a> {
             self.relative(path)
                 .is_some_and(|path| wanted(path) && !is_foreign(path))
         })
+    }
+
+    /// Whether `other` is a member of a workspace in this directory that has these `globs`.
+    pub fn has_member(&self, globs: &[String], other: &ProjectDir) -> bool {
+        !globs.is_empty()
+            && self
+                .relative(&other.dir)
+                .is_some_and(|dir| !dir.is_empty() && WorkspaceMembers::new(globs).has(dir))
     }
 
     /// The manifests of a workspace's members, relative to this directory.
@@ -83,14 +94,13 @@ impl<'a> ProjectDir<'a> {
                 self.path(scope::split(&glob[..wild]).0)
                     .trim_end_matches('/'),
                 &|path| {
-                    let member = self
-                        .relative(path)
-                        .filter(|path| scope::split(path).1 == manifest);
-                    seen.borrow_mut().extend(
-                        member
-                            .filter(|path| members.has(scope::split(path).0))
-                            .map(String::from),
-                    );
+                    if let Some(path) = self.relative(path)
+                        && let (dir, name) = scope::split(path)
+                        && name == manifest
+                        && members.has(dir)
+                    {
+                        seen.borrow_mut().push(path.to_owned());
+                    }
                     false
                 },
             );
@@ -118,15 +128,16 @@ impl<'a> ProjectDir<'a> {
         }
     }
 
-    pub fn setup(&self, command: &str, inputs: &[impl AsRef<str>]) -> Setup {
+    /// A setup that runs again when a manifest among `members` or a file among `inputs` changes.
+    pub fn setup(&self, command: &str, members: Vec<String>, inputs: &[&str]) -> Setup {
         Setup {
             command: self.command(command),
-            inputs: Digest::of(self.contents(inputs)),
+            inputs: Digest::of([self.contents(&members), self.contents(inputs)].concat()),
         }
     }
 
-    pub fn paths(&self, names: &[impl AsRef<str>]) -> Vec<String> {
-        names.iter().map(|name| self.path(name.as_ref())).collect()
+    pub fn paths(&self, names: &[&str]) -> Vec<String> {
+        names.iter().map(|name| self.path(name)).collect()
     }
 
     /// A project with no setup and no caches.
@@ -151,26 +162,26 @@ impl<'a> ProjectDir<'a> {
 
 /// Whether the path lies among samples or other people's code, whose manifests and tests are not
 /// the repository's.
-pub(super) fn is_foreign(path: &str) -> bool {
+pub fn is_foreign(path: &str) -> bool {
     const NAMES: &str =
         "node_modules vendor third_party fixtures __fixtures__ testdata template templates";
-    path.split('/').any(|name| is_listed_in(name, NAMES))
+    path.split('/').any_listed_in(NAMES)
 }
 
-pub(super) fn quoted(word: &str) -> String {
+pub fn quoted(word: &str) -> String {
     // Only a NUL cannot be quoted, and no argument can hold one.
     shlex::try_quote(word).unwrap_or_default().into_owned()
 }
 
 /// The directories that a workspace's globs include. A glob that starts with `!` excludes
 /// directories.
-pub(super) struct WorkspaceMembers {
+struct WorkspaceMembers {
     included: ScopeMatcher,
     excluded: ScopeMatcher,
 }
 
 impl WorkspaceMembers {
-    pub fn new(globs: &[String]) -> Self {
+    fn new(globs: &[String]) -> Self {
         let matcher = |is_excluded: bool| {
             let globs = globs
                 .iter()
@@ -192,7 +203,7 @@ impl WorkspaceMembers {
         }
     }
 
-    pub fn has(&self, dir: &str) -> bool {
+    fn has(&self, dir: &str) -> bool {
         let inside = format!("{dir}/file");
         self.included.owns(&inside) && !self.excluded.owns(&inside)
     }
@@ -200,7 +211,7 @@ impl WorkspaceMembers {
 
 /// A TOML document whose values are looked up by dotted keys, such as `tool.uv.package`.
 #[derive(Default)]
-pub(super) struct TomlDocument(toml::Table);
+pub struct TomlDocument(toml::Table);
 
 impl TomlDocument {
     pub fn get(&self, key: &str) -> Option<&toml::Value> {
@@ -217,13 +228,15 @@ impl TomlDocument {
         self.get(key)?.as_str()
     }
 
-    pub fn strings(&self, key: &str) -> Vec<String> {
-        let items = self
-            .get(key)
+    pub fn list(&self, key: &str) -> &[toml::Value] {
+        self.get(key)
             .and_then(toml::Value::as_array)
-            .into_iter()
-            .flatten();
-        items
+            .map_or(&[], Vec::as_slice)
+    }
+
+    pub fn strings(&self, key: &str) -> Vec<String> {
+        self.list(key)
+            .iter()
             .filter_map(|item| item.as_str().map(String::from))
             .collect()
     }

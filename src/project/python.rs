@@ -6,10 +6,11 @@
 use super::detected::Project;
 use super::ecosystem::CacheKind::*;
 use super::ecosystem::{Ecosystem, TypicalManifest};
-use super::project_dir::{ProjectDir, TomlDocument, WorkspaceMembers, quoted};
+use super::project_dir::{ProjectDir, TomlDocument, quoted};
 use crate::plan::scope;
+use crate::plan::wording::{Strings, has_substring};
 
-pub(super) const ECOSYSTEM: Ecosystem = Ecosystem {
+pub const ECOSYSTEM: Ecosystem = Ecosystem {
     detect,
     extra_inputs: &INPUTS,
     typical_manifest: Some(TypicalManifest {
@@ -88,10 +89,7 @@ fn manifest(location: &ProjectDir) -> Option<&'static str> {
         // A module of a package may be called setup.py too.
         !is_support_dir
             && location.has(name)
-            && (*name != "setup.py"
-                || location
-                    .text(name)
-                    .is_some_and(|it| it.contains("setuptools")))
+            && (*name != "setup.py" || location.file_contains(name, "setuptools"))
     })
 }
 
@@ -115,22 +113,15 @@ impl<'a> PythonProject<'a> {
     }
 
     fn workspace(&self) -> Vec<String> {
-        let excluded = self
-            .pyproject
-            .strings("tool.uv.workspace.exclude")
-            .into_iter()
-            .map(|glob| format!("!{glob}"));
-        self.pyproject
-            .strings("tool.uv.workspace.members")
-            .into_iter()
-            .chain(excluded)
-            .collect()
+        let mut globs = self.pyproject.strings("tool.uv.workspace.members");
+        for excluded in self.pyproject.strings("tool.uv.workspace.exclude") {
+            globs.push(format!("!{excluded}"));
+        }
+        globs
     }
 
     fn has_member(&self, other: &ProjectDir) -> bool {
-        self.location
-            .relative(&other.dir)
-            .is_some_and(|dir| !dir.is_empty() && WorkspaceMembers::new(&self.workspace()).has(dir))
+        self.location.has_member(&self.workspace(), other)
     }
 
     /// Whether `path`, which is relative to this project, belongs to it and not to a project
@@ -177,10 +168,9 @@ impl<'a> PythonProject<'a> {
         }
         commands.extend(tools.map(String::from));
 
-        let mut inputs = location.members(&self.workspace(), PYPROJECT);
-        inputs.extend(INPUTS.map(String::from));
+        let members = location.members(&self.workspace(), PYPROJECT);
         Project {
-            setup: Some(location.setup(&self.install(will_test && !is_django), &inputs)),
+            setup: Some(location.setup(&self.install(will_test && !is_django), members, &INPUTS)),
             keep: location.paths(&self.installed_files()),
             bins: location.paths(&[".venv/bin"]),
             ..location.project(self.manifest, has_tests.then_some(&check), &commands)
@@ -194,9 +184,10 @@ impl<'a> PythonProject<'a> {
             "tool.setuptools_scm.write_to",
             "tool.hatch.build.hooks.vcs.version-file",
         ];
-        let compiles = ["maturin", "Cython", "cython", "ext_modules"]
-            .iter()
-            .any(|sign| self.inputs_text.contains(sign));
+        let compiles = has_substring(
+            &self.inputs_text,
+            &["maturin", "Cython", "cython", "ext_modules"],
+        );
         let versions = VERSION_FILES
             .into_iter()
             .filter_map(|key| self.pyproject.text(key));
@@ -209,10 +200,7 @@ impl<'a> PythonProject<'a> {
 
     fn install(&self, needs_pytest: bool) -> String {
         if self.location.has("uv.lock") || !self.workspace().is_empty() {
-            let is_locked = self
-                .location
-                .text("uv.lock")
-                .is_some_and(|lock| lock.contains("name = \"pytest\""));
+            let is_locked = self.location.file_contains("uv.lock", "name = \"pytest\"");
             let pytest = if needs_pytest && !is_locked {
                 " && uv pip install --python .venv pytest"
             } else {
@@ -233,14 +221,16 @@ impl<'a> PythonProject<'a> {
             )
         };
         let mut wanted = self.requirements();
-        wanted.extend(
-            (needs_pytest && !wanted.iter().any(|it| it == "pytest")).then(|| "pytest".to_owned()),
-        );
-        let wanted: Vec<_> = wanted.iter().map(|word| quoted(word)).collect();
+        if needs_pytest && !wanted.iter().any(|it| it == "pytest") {
+            wanted.push("pytest".to_owned());
+        }
         if wanted.is_empty() {
             create.to_owned()
         } else {
-            format!("{create} && {install} {}", wanted.join(" "))
+            format!(
+                "{create} && {install} {}",
+                wanted.iter().map(|word| quoted(word)).joined(" ")
+            )
         }
     }
 
@@ -280,8 +270,9 @@ impl<'a> PythonProject<'a> {
         let toml = &self.pyproject;
         let is_off = |key| toml.get(key).and_then(toml::Value::as_bool) == Some(false);
         let is_package = toml.has("build-system")
-            || self.location.text("setup.py").is_some_and(|script| script.contains("setuptools"))
-            // With no build system named, setuptools finds the packages itself, which is only reliable under `src`.
+            || self.location.file_contains("setup.py", "setuptools")
+            // With no build system named, setuptools finds the packages itself, which is only
+            // reliable under `src`.
             || (toml.has("project") && self.location.child("src").any_file(|path| path.ends_with(".py")));
         is_package
             && !is_off("tool.uv.package")
@@ -316,18 +307,14 @@ impl<'a> PythonProject<'a> {
             wanted.extend(["-e".to_owned(), project]);
         } else {
             wanted.extend(toml.strings("project.dependencies"));
-            wanted.extend(
-                extras.iter().flat_map(|name| {
-                    toml.strings(&format!("project.optional-dependencies.{name}"))
-                }),
-            );
+            for name in extras {
+                wanted.extend(toml.strings(&format!("project.optional-dependencies.{name}")));
+            }
             poetry.push("tool.poetry.dependencies".to_owned());
         }
-        wanted.extend(
-            self.groups()
-                .iter()
-                .flat_map(|name| toml.strings(&format!("dependency-groups.{name}"))),
-        );
+        for name in self.groups() {
+            wanted.extend(toml.strings(&format!("dependency-groups.{name}")));
+        }
         wanted.extend(toml.strings("tool.uv.dev-dependencies"));
         // Poetry's version syntax is not pip's, so these go by name alone.
         let tables = poetry.iter().filter_map(|key| toml.get(key)?.as_table());
@@ -339,12 +326,9 @@ impl<'a> PythonProject<'a> {
         );
         // An extra may include another as `project[extra]`. That is dropped, or pip would download
         // the project itself.
-        let itself = toml.text("project.name").map(|name| format!("{name}["));
-        wanted.retain(|requirement| {
-            itself
-                .as_ref()
-                .is_none_or(|itself| !requirement.starts_with(itself))
-        });
+        if let Some(name) = toml.text("project.name") {
+            wanted.retain(|requirement| !requirement.starts_with(&format!("{name}[")));
+        }
         wanted
     }
 
@@ -354,13 +338,9 @@ impl<'a> PythonProject<'a> {
         let mut groups: Vec<&str> = self.development("dependency-groups").collect();
         let mut next = 0;
         while let Some(name) = groups.get(next) {
-            let items = self
-                .pyproject
-                .get(&format!("dependency-groups.{name}"))
-                .and_then(toml::Value::as_array);
+            let items = self.pyproject.list(&format!("dependency-groups.{name}"));
             for included in items
-                .into_iter()
-                .flatten()
+                .iter()
                 .filter_map(|item| item.get("include-group")?.as_str())
             {
                 if !groups.contains(&included) {

@@ -3,7 +3,7 @@
 
 use super::Refusal;
 use crate::plan::blocks::{self, Block, Inline};
-use crate::plan::wording::{ProseWords, is_listed_in};
+use crate::plan::wording::{ProseWords, Strings, has_prefix, is_listed_in};
 use crate::plan::{commands, path};
 use crate::text::one_line;
 
@@ -34,7 +34,7 @@ const DESCRIBING: &str = "status complexity depends-on dependencies independent 
 
 /// What the fenced block after some prose does to the task's files.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum BlockEffect {
+pub enum BlockEffect {
     Nothing,
     NewFile,
     Replacement,
@@ -43,32 +43,28 @@ pub(super) enum BlockEffect {
 
 /// Refuses a line of prose that asks for anything beyond `effect`, which is what the block after
 /// the line does.
-pub(super) fn asks_no_more(block: &Block, effect: BlockEffect) -> Result<(), Refusal> {
+pub fn asks_no_more(block: &Block, effect: BlockEffect) -> Result<(), Refusal> {
     if block.value_of(DESCRIBING).is_some() {
         return Ok(());
     }
     let refuse = |why: &str| {
         Err(format!(
             "{why}: {:?}",
-            one_line(block.content)
-                .chars()
-                .take(120)
-                .collect::<String>()
+            String::from_iter(one_line(block.content).chars().take(120))
         ))
     };
     let prose = blocks::without_code(block.content);
     let prose = prose
         .split_whitespace()
         .filter(|word| !is_file_name(word))
-        .collect::<Vec<_>>()
-        .join(" ");
+        .joined(" ");
     if prose.chars().any(|c| c.is_alphabetic() && c > '\u{24f}') {
         return refuse("it can only judge instructions in English");
     }
     let wording = ProseWords::of(&prose);
     let is_hedged = wording.contains_any(HEDGES)
         || (effect == BlockEffect::NewFile && wording.contains_any("existing"));
-    if is_hedged && effect != BlockEffect::Nothing && effect != BlockEffect::Diff {
+    if is_hedged && matches!(effect, BlockEffect::NewFile | BlockEffect::Replacement) {
         return refuse("a block may be only a sample or a part");
     }
     if wording.contains_any(EXTRA_DEMANDS) && !wording.contains_any("pass passes fail fails") {
@@ -101,10 +97,9 @@ pub(super) fn asks_no_more(block: &Block, effect: BlockEffect) -> Result<(), Ref
 }
 
 /// The commands that a line says to run, other than the task's own check.
-pub(super) fn commands<'a>(block: &Block<'a>) -> impl Iterator<Item = &'a str> {
+pub fn commands<'a>(block: &Block<'a>) -> impl Iterator<Item = &'a str> {
     let is_described = block.value_of(DESCRIBING).is_some();
-    let is_run = block.value_of("run").is_some()
-        || ProseWords::of(&blocks::without_code(block.content)).is_any("run then-run");
+    let is_run = block.value_of("run").is_some() || block.prose_words().is_any("run then-run");
     blocks::code_spans(block.content)
         .enumerate()
         .filter_map(move |(at, code)| {
@@ -113,27 +108,26 @@ pub(super) fn commands<'a>(block: &Block<'a>) -> impl Iterator<Item = &'a str> {
 }
 
 /// Whether a shell block is to be run rather than saved.
-pub(super) fn says_to_run(intro: &[&Block], code: &str) -> bool {
-    let wording = intro
+pub fn says_to_run(intro: &[&Block], code: &str) -> bool {
+    let is_instructed = intro
         .last()
-        .map(|block| ProseWords::of(&blocks::without_code(block.content)));
-    let is_instructed = wording.is_some_and(|it| {
-        it.contains_any("run commit verify check executable") && !it.contains_any("create write")
-    });
+        .map(|block| block.prose_words())
+        .is_some_and(|it| {
+            it.contains_any("run commit verify check executable")
+                && !it.contains_any("create write")
+        });
     !code.starts_with("#!")
-        && (is_instructed
-            || ["git ", "chmod ", "cat >", "cat <<"]
-                .iter()
-                .any(|it| code.starts_with(it)))
+        && (is_instructed || has_prefix(code, &["git ", "chmod ", "cat >", "cat <<"]))
 }
 
-pub(super) fn wants_executable(block: &Block) -> bool {
-    block.is_prose() && ProseWords::of(block.content).contains_any("executable")
+pub fn wants_executable(block: &Block) -> bool {
+    block.is_prose() && block.words().contains_any("executable")
 }
 
 /// Whether a line says to replace, overwrite or rewrite a whole file, and not only a part of it.
-pub(super) fn says_to_replace_all(block: &Block) -> bool {
+pub fn says_to_replace_all(block: &Block) -> bool {
     const WHOLE: &str = "all entire entirely whole full complete completely";
+    const FILLERS: &str = "the this its it of in existing file content contents";
     let spelled = blocks::split_inline(block.content)
         .into_iter()
         .map(|piece| match piece {
@@ -143,7 +137,7 @@ pub(super) fn says_to_replace_all(block: &Block) -> bool {
                 .collect(),
             Inline::Code(code) => vec![if path::is_file(code) { "file" } else { "code" }],
         });
-    let wording = ProseWords::of(&spelled.flatten().collect::<Vec<_>>().join(" "));
+    let wording = ProseWords::of(&spelled.flatten().joined(" "));
     let mut words = wording
         .words()
         .skip_while(|word| !is_listed_in(word, "replace overwrite rewrite"));
@@ -153,14 +147,11 @@ pub(super) fn says_to_replace_all(block: &Block) -> bool {
     let object: Vec<_> = words
         .take_while(|word| !is_listed_in(word, "with as to"))
         .collect();
-    let has = |wanted| object.iter().any(|word| is_listed_in(word, wanted));
-    let is_bare = |word: &&str| {
-        is_listed_in(word, WHOLE)
-            || is_listed_in(word, "the this its it of in existing file content contents")
-    };
+    let has = |wanted| object.iter().any_listed_in(wanted);
+
     let is_of_file =
         has("file content contents") || (has("all") && has("it") && !wording.contains_any("code"));
-    object.iter().all(is_bare)
+    object.iter().all_listed_in(&format!("{WHOLE} {FILLERS}"))
         && is_of_file
         && (verb != "rewrite" || has(WHOLE))
         && !wording.contains_any("not never don-t except but keep keeping")
@@ -171,7 +162,7 @@ fn is_file_name(word: &str) -> bool {
 }
 
 /// Whether `written` is the path `file`, or its last components.
-pub(super) fn is_suffix_of(written: &str, file: &str) -> bool {
+pub fn is_suffix_of(written: &str, file: &str) -> bool {
     file.strip_suffix(&path::normalise(written))
         .is_some_and(|above| above.is_empty() || above.ends_with('/'))
 }
@@ -186,10 +177,10 @@ fn words<'a>(block: &Block<'a>) -> impl Iterator<Item = &'a str> {
     words.chain(blocks::code_spans(block.content))
 }
 
-pub(super) fn names(block: &Block, file: &str) -> bool {
+pub fn names(block: &Block, file: &str) -> bool {
     words(block).any(|word| is_suffix_of(word, file))
 }
 
-pub(super) fn names_some_file(block: &Block) -> bool {
+pub fn names_some_file(block: &Block) -> bool {
     words(block).any(path::is_file)
 }

@@ -5,6 +5,7 @@ use super::fields::{BlockFields, EMPHASIS, split_commas};
 use super::{
     ExplorerAnswer, ExtraFile, Finding, Report, ReportStatus, Review, Severity, Verdict, excerpt,
 };
+use crate::plan::wording::up_to;
 
 const FILE_KEYS: [&str; 5] = [
     "files_created",
@@ -27,7 +28,7 @@ const REPORT_KEYS: [&str; 11] = [
     "notes",
 ];
 
-pub(super) fn report(body: &str) -> Result<Report, String> {
+pub fn report(body: &str) -> Result<Report, String> {
     let fields = BlockFields::read(body, &[&REPORT_KEYS[..], &FILE_KEYS].concat());
     let statuses = [
         ("DONE", ReportStatus::Done),
@@ -74,7 +75,7 @@ pub(super) fn report(body: &str) -> Result<Report, String> {
     })
 }
 
-pub(super) fn review(body: &str) -> Result<Review, String> {
+pub fn review(body: &str) -> Result<Review, String> {
     let fields = BlockFields::read(body, &["verdict", "findings"]);
     let verdicts = [
         Verdict::Pass,
@@ -138,7 +139,7 @@ impl std::str::FromStr for Review {
     }
 }
 
-pub(super) fn answer(body: &str) -> Result<ExplorerAnswer, String> {
+pub fn answer(body: &str) -> Result<ExplorerAnswer, String> {
     let fields = BlockFields::read(body, &["status", "answer"]);
     let found = one_of(&fields, "status", &[("FOUND", true), ("NOT_FOUND", false)])?;
     match fields.text("answer").or_else(|| {
@@ -157,7 +158,7 @@ pub(super) fn answer(body: &str) -> Result<ExplorerAnswer, String> {
 
 /// Extracts the plan from what a planner may write around it: a greeting, a code fence or a
 /// completion block.
-pub(super) fn plan(body: &str) -> Result<String, String> {
+pub fn plan(body: &str) -> Result<String, String> {
     let lines: Vec<_> = body
         .lines()
         .take_while(|line| line.trim() != "--- TASK COMPLETION ---")
@@ -166,16 +167,12 @@ pub(super) fn plan(body: &str) -> Result<String, String> {
         .iter()
         .position(|line| line.starts_with('#'))
         .unwrap_or(0);
-    let fences = |lines: &[&str]| lines.iter().filter(|line| line.starts_with("```")).count();
-    let plan = match (
-        lines[..heading]
-            .iter()
-            .rposition(|line| line.starts_with("```")),
-        lines.iter().rposition(|line| line.starts_with("```")),
-    ) {
-        (Some(open), Some(close)) if close > heading && fences(&lines[..heading]) % 2 == 1 => {
-            &lines[open + 1..close]
-        }
+    let fences: Vec<_> = (0..lines.len())
+        .filter(|&at| lines[at].starts_with("```"))
+        .collect();
+    let (before, after) = fences.split_at(fences.partition_point(|&at| at < heading));
+    let plan = match (before, after) {
+        (&[.., open], &[.., close]) if before.len() % 2 == 1 => &lines[open + 1..close],
         _ if lines
             .get(heading)
             .is_some_and(|title| title.starts_with("# ")) =>
@@ -229,13 +226,7 @@ fn one_of<T: Copy + PartialEq>(
 
 /// Splits `text` just before the first occurrence of any of `separators`.
 fn split_at_first<'a>(text: &'a str, separators: &[&str]) -> (&'a str, &'a str) {
-    text.split_at(
-        separators
-            .iter()
-            .filter_map(|separator| text.find(separator))
-            .min()
-            .unwrap_or(text.len()),
-    )
+    text.split_at(up_to(text, separators).len())
 }
 
 /// Parses a list item such as `a.rs, b.rs: the reason`.
@@ -252,7 +243,6 @@ fn paths(item: &str) -> Vec<ExtraFile> {
         .unwrap_or(reason);
     let reason = reason.strip_prefix("reason:").unwrap_or(reason).trim();
     split_commas(patterns)
-        .into_iter()
         .map(|pattern| {
             pattern
                 .trim_matches(['`', '"', '\'', ':'])
@@ -296,16 +286,16 @@ fn finding(item: &str, untagged: Severity) -> Result<Option<Finding>, String> {
     let mut tagged = None;
     let mut plan = false;
     while let Some((tag, rest)) = leading_tag(text) {
-        let words: Vec<&str> = tag
+        let words = tag
             .split([',', '|', '/', ' '])
-            .filter(|word| !word.is_empty())
-            .collect();
-        let severities: Vec<Severity> = words.iter().filter_map(|word| severity(word)).collect();
+            .filter(|word| !word.is_empty());
+        let severities: Vec<_> = words.clone().filter_map(severity).collect();
         let plans = words
-            .iter()
+            .clone()
             .filter(|word| word.eq_ignore_ascii_case("plan"))
             .count();
-        if words.is_empty() || severities.len() + plans < words.len() {
+        let known = severities.len() + plans;
+        if known == 0 || known < words.count() {
             break;
         }
         if severities.len() > 1 && tag.contains('|') {
@@ -313,7 +303,7 @@ fn finding(item: &str, untagged: Severity) -> Result<Option<Finding>, String> {
         }
         text = rest;
         tagged = tagged.max(severities.into_iter().max());
-        plan = plan || plans > 0;
+        plan |= plans > 0;
     }
     let severity = tagged.or_else(|| severity_within(text)).unwrap_or(untagged);
     Ok((!text.is_empty()).then(|| Finding {

@@ -1,8 +1,9 @@
 //! Splits the body of a reply block into its `key: value` fields. Models write these like YAML, but
 //! seldom as valid YAML.
 
+use crate::plan::wording::{Strings, has_prefix};
 /// The characters that models put around a word for emphasis.
-pub(super) const EMPHASIS: [char; 6] = ['*', '_', '`', '"', '\'', ' '];
+pub const EMPHASIS: [char; 6] = ['*', '_', '`', '"', '\'', ' '];
 
 struct BlockField<'a> {
     /// The key in lower case, with `_` between words.
@@ -15,7 +16,7 @@ struct BlockField<'a> {
     rest: Vec<&'a str>,
 }
 
-pub(super) struct BlockFields<'a>(Vec<BlockField<'a>>);
+pub struct BlockFields<'a>(Vec<BlockField<'a>>);
 
 impl<'a> BlockFields<'a> {
     /// Splits `body` into fields. A key that is among `known` is recognized even where it is badly
@@ -138,10 +139,9 @@ impl<'a> BlockField<'a> {
     }
 
     fn items(&self) -> Vec<String> {
-        let text = self.lines().collect::<Vec<_>>().join("\n");
+        let text = self.lines().joined("\n");
         if let Some(inline) = inside_brackets(text.trim()) {
             return split_commas(inline)
-                .into_iter()
                 .map(|item| unquote(item).to_owned())
                 .collect();
         }
@@ -173,7 +173,7 @@ impl<'a> BlockField<'a> {
     }
 }
 
-pub(super) fn indent(line: &str) -> usize {
+pub fn indent(line: &str) -> usize {
     line.len() - line.trim_start_matches([' ', '\t']).len()
 }
 
@@ -197,13 +197,10 @@ fn means_none(text: &str) -> bool {
         .iter()
         .find_map(|word| text.strip_prefix(word));
     remark.is_some_and(|remark| {
-        [" - ", " — ", " (", ". "]
-            .iter()
-            .any(|mark| remark.starts_with(mark))
+        has_prefix(remark, &[" - ", " — ", " (", ". "])
     }) || "|none|n/a|null|nil|no|false|nothing|none found|no findings|no issues|no issues found|no \
            concerns"
-        .split('|')
-        .any(|nothing| text == nothing)
+        .split('|').any(|nothing| text == nothing)
 }
 
 fn unquote(text: &str) -> &str {
@@ -226,11 +223,11 @@ fn inside_brackets(text: &str) -> Option<&str> {
 }
 
 /// Splits at the commas that are outside quotes and brackets.
-pub(super) fn split_commas(text: &str) -> Vec<&str> {
+pub fn split_commas(text: &str) -> impl Iterator<Item = &str> {
     let mut depth = 0_usize;
     let mut quote = None;
     let mut at_start = true;
-    let splits = |c: char| {
+    let splits = move |c: char| {
         match c {
             _ if quote == Some(c) => quote = None,
             _ if quote.is_some() => {}
@@ -243,5 +240,5 @@ pub(super) fn split_commas(text: &str) -> Vec<&str> {
         at_start = splits || (at_start && c.is_whitespace());
         splits
     };
-    text.split(splits).map(str::trim).collect()
+    text.split(splits).map(str::trim)
 }

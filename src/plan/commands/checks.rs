@@ -5,17 +5,17 @@
 
 use std::collections::HashSet;
 
-use super::collector::{CheckCandidate, TaskCommands};
+use super::collector::CheckCandidate;
 use super::expectation::{self, Expectation};
 use super::find::is_source_code;
 use crate::distinct::distinct;
-use crate::plan::Check;
-use crate::plan::blocks::{self, Block, BlockType};
-use crate::plan::wording::ProseWords;
+use crate::plan::blocks::{Block, BlockType};
+use crate::plan::wording::{ProseWords, Strings, up_to};
+use crate::plan::{Check, Task};
 
-/// Fills in `sorted.checks` and `sorted.proof`. Green runs become checks. A red run becomes a check
+/// Fills in `task.checks` and `task.proof`. Green runs become checks. A red run becomes a check
 /// that must fail only if it is the task's last test and no work follows it.
-pub fn choose(sorted: &mut TaskCommands, candidates: &[CheckCandidate], blocks: &[Block]) {
+pub fn choose(task: &mut Task, candidates: &[CheckCandidate], blocks: &[Block]) {
     let is_green =
         |run: &&CheckCandidate| matches!(run.expectation, None | Some(Expectation::Pass));
     let mut green: Vec<&CheckCandidate> = candidates.iter().filter(is_green).collect();
@@ -24,18 +24,18 @@ pub fn choose(sorted: &mut TaskCommands, candidates: &[CheckCandidate], blocks: 
         .rfind(|run| run.is_test)
         .or(candidates.last());
     let mut fails = None;
-    if let Some(red) = last_test.filter(|run| run.expectation == Some(Expectation::Fail)) {
+    if let Some(red) = last_test
+        && red.expectation == Some(Expectation::Fail)
+    {
         match after_failure(&blocks[red.block_index..]) {
             AfterFailure::Nothing => {
                 // An earlier run of the same suite was green only because the new test was not
                 // there yet.
                 green.retain(|run| {
-                    run.block_index > red.block_index
-                        || !red
-                            .command
-                            .starts_with(run.command.split(" -").next().unwrap_or(""))
+                    run.command != red.command
+                        && (run.block_index > red.block_index
+                            || !red.command.starts_with(up_to(&run.command, &[" -"])))
                 });
-                green.retain(|run| run.command != red.command);
                 fails = Some(Check::Fails {
                     command: red.command.clone(),
                 });
@@ -52,18 +52,13 @@ pub fn choose(sorted: &mut TaskCommands, candidates: &[CheckCandidate], blocks: 
             && run.expectation == Some(Expectation::Fail)
             && passing.contains(run.command.as_str())
     };
-    let is_first_run = |red: &&CheckCandidate| {
-        candidates
-            .iter()
-            .find(|run| run.command == red.command)
-            .is_some_and(|first| first.block_index == red.block_index)
-    };
-    sorted.proof = candidates
-        .iter()
-        .find(is_proof)
-        .filter(is_first_run)
-        .map(|run| run.command.clone());
-    sorted.checks = distinct(
+    if let Some(red) = candidates.iter().find(is_proof)
+        && let Some(first) = candidates.iter().find(|run| run.command == red.command)
+        && first.block_index == red.block_index
+    {
+        task.proof = Some(red.command.clone());
+    }
+    task.checks = distinct(
         green
             .iter()
             .map(|run| Check::command(&run.command))
@@ -91,16 +86,14 @@ fn after_failure(blocks: &[Block]) -> AfterFailure {
         .filter(|(_, block)| block.kind != BlockType::Ignored)
     {
         if block.is_fence() {
-            after_failure = if is_source_code(block) {
-                AfterFailure::Work
-            } else {
-                after_failure
-            };
+            if is_source_code(block) {
+                after_failure = AfterFailure::Work;
+            }
             continue;
         }
-        let wording = ProseWords::of(&blocks::without_code(block.content));
+        let wording = block.prose_words();
         if block.value_of("green").is_some() {
-            let opening = ProseWords::of(&wording.words().take(12).collect::<Vec<_>>().join(" "));
+            let opening = ProseWords::of(&wording.words().take(12).joined(" "));
             let is_not_yet = opening.contains_any(
                 "later deferred until once-task after-task fail failures collects collected",
             );

@@ -2,7 +2,7 @@
 //! message is.
 
 use super::shell::SimpleCommand;
-use crate::plan::wording::is_listed_in;
+use crate::plan::wording::{Strings, is_listed_in};
 
 pub enum GitStep<'a> {
     /// `git add` with the paths that it names. `-A` and `.` name none.
@@ -12,15 +12,14 @@ pub enum GitStep<'a> {
         paths: Vec<&'a str>,
         removed_count: usize,
     },
-    /// `git commit`, with its message if the command spells one out.
-    Commit(Option<String>),
+    /// A `git commit` that spells out its message.
+    Commit(String),
 }
 
 pub fn step(part: &SimpleCommand) -> Option<GitStep<'_>> {
     let words: Vec<&str> = part
-        .words
-        .iter()
-        .map(String::as_str)
+        .word_refs()
+        .into_iter()
         .take_while(|word| !is_listed_in(word, "< >"))
         .collect();
     let (["git", "-C" | "-c", _, subcommand, arguments @ ..] | ["git", subcommand, arguments @ ..]) =
@@ -28,11 +27,8 @@ pub fn step(part: &SimpleCommand) -> Option<GitStep<'_>> {
     else {
         return None;
     };
-    let is_path = |word: &&str| {
-        !word.starts_with(['-', ':'])
-            && !is_listed_in(word, ". ./ * ... …")
-            && !word.starts_with('$')
-    };
+    let is_path =
+        |word: &&str| !word.starts_with(['-', ':', '$']) && !is_listed_in(word, ". ./ * ... …");
     let paths: Vec<&str> = arguments.iter().copied().filter(is_path).collect();
     let count = paths.len();
     match *subcommand {
@@ -45,7 +41,7 @@ pub fn step(part: &SimpleCommand) -> Option<GitStep<'_>> {
             paths,
             removed_count: count.saturating_sub(1),
         }),
-        "commit" => Some(GitStep::Commit(message(arguments, part))),
+        "commit" => message(arguments, part).map(GitStep::Commit),
         _ => None,
     }
 }
@@ -71,12 +67,7 @@ fn message(arguments: &[&str], part: &SimpleCommand) -> Option<String> {
     let message = paragraphs
         .iter()
         .map(|paragraph| paragraph.trim())
-        .collect::<Vec<_>>()
-        .join("\n\n");
-    let message = message
-        .lines()
-        .map(str::trim_end)
-        .collect::<Vec<_>>()
-        .join("\n");
+        .joined("\n\n");
+    let message = message.lines().map(str::trim_end).joined("\n");
     (!message.is_empty() && !message.starts_with('$')).then_some(message)
 }

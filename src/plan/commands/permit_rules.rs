@@ -12,10 +12,10 @@ use super::shell::programs::{self, INTERPRETERS, PACKAGE_MANAGERS, TASK_RUNNERS,
 use super::shell::{CommandEffect, names};
 use crate::plan::WithheldReason::{self, Deployment, Migration, Push};
 use crate::plan::path;
-use crate::plan::wording::{ProseWords, is_listed_in};
+use crate::plan::wording::{ProseWords, Strings, is_listed_in, up_to};
 
-/// Each row has programs, the verbs with which they change something outside the worktree, and the permit that this
-/// needs. The first row that matches is used.
+/// Each row has programs, the verbs with which they change something outside the worktree, and the
+/// permit that this needs. The first row that matches is used.
 #[rustfmt::skip]
 const VERBS: &[(&str, &str, WithheldReason)] = &[
     ("docker podman docker-compose hg jj", "push", Push),
@@ -75,11 +75,7 @@ pub fn permit_for(called: &str, arguments: &[&str]) -> Option<WithheldReason> {
         "git" => (effect == CommandEffect::Withheld(Push)).then_some(Push),
         "docker" | "podman" | "docker-compose" if has("--push") => Some(Push),
         "gh" | "glab" if has("api") => sends_request(arguments).then_some(Push),
-        "gh" | "glab"
-            if operands
-                .first()
-                .is_some_and(|noun| is_listed_in(noun, "release workflow")) =>
-        {
+        "gh" | "glab" if matches!(operands, ["release" | "workflow", ..]) => {
             has_verb(arguments, "create upload edit delete run").then_some(Deployment)
         }
         "aws" if has("cp sync") && !ends_at_remote(arguments) => None,
@@ -149,7 +145,7 @@ fn of_tool(called: &str, arguments: &[&str]) -> Option<WithheldReason> {
     if is_tool(program) {
         return of_name(subcommand?);
     }
-    let stem = program.rsplit_once('.').map_or(program, |(stem, _)| stem);
+    let stem = path::stem(program);
     if is_test_file(called)
         || names::words_of(stem).contains_any(READ_ONLY_NAMES) && of_name(stem).is_none()
     {
@@ -159,18 +155,13 @@ fn of_tool(called: &str, arguments: &[&str]) -> Option<WithheldReason> {
 }
 
 fn of_package_manager(program: &str, arguments: &[&str]) -> Option<WithheldReason> {
-    match package_manager_operands(program, arguments) {
+    let command = match package_manager_operands(program, arguments) {
         ["workspace", _, rest @ ..] | ["run" | "run-script" | "npm", rest @ ..] => {
             after_options(rest)
-                .split_first()
-                .and_then(|(script, rest)| of_script_or_tool(script, rest))
         }
-        [script, rest @ ..] => of_script_or_tool(script, rest),
-        [] => None,
-    }
-}
-
-fn of_script_or_tool(name: &str, arguments: &[&str]) -> Option<WithheldReason> {
+        operands => operands,
+    };
+    let (&name, arguments) = command.split_first()?;
     match name {
         "run" => of_name(after_options(arguments).first()?),
         _ if is_tool(name) || path::is_file(name) => of_tool(name, arguments),
@@ -187,10 +178,10 @@ fn of_name(name: &str) -> Option<WithheldReason> {
         // Words such as `release` and `push` are also nouns, as in `release-notes`. They count as
         // verbs only at the end of the name, or just before a destination, as in
         // `release-to-prod`.
-        let object = words.iter().rposition(|word| {
+        let last = words.iter().rfind(|word| {
             !is_listed_in(word, "to prod production staging image patch minor major")
         });
-        let ends_in = |verbs: &str| object.is_some_and(|at| is_listed_in(words[at], verbs));
+        let ends_in = |verbs| last.is_some_and(|last| is_listed_in(last, verbs));
         if action.contains_any(READ_ONLY_NAMES) || ends_in("build") {
             None
         } else if action
@@ -211,11 +202,7 @@ fn of_name(name: &str) -> Option<WithheldReason> {
 /// Whether the command's verb is one of `verbs`. A word after an option may be that option's value,
 /// as in `kubectl -n preview apply`, so it counts only if no other word is a verb.
 fn has_verb(arguments: &[&str], verbs: &str) -> bool {
-    let starts_with_verb = |word: &str, verbs: &str| {
-        word.split(['-', ':'])
-            .next()
-            .is_some_and(|start| is_listed_in(start, verbs))
-    };
+    let starts_with_verb = |word: &str, verbs: &str| is_listed_in(up_to(word, &["-", ":"]), verbs);
     let mut is_found_after_option = false;
     for (at, word) in arguments.iter().enumerate() {
         if at > 0 && may_take_value(arguments[at - 1]) {
@@ -237,19 +224,12 @@ fn is_read_only(program: &str, arguments: &[&str]) -> bool {
         "npm" if has("run run-script") && !has("--") => false,
         "git" | "make" if has("-n") => true,
         // With a value after it, `--version` says what to deploy.
-        _ => {
-            has(READ_ONLY_OPTIONS)
-                || arguments
-                    .last()
-                    .is_some_and(|last| is_listed_in(last, "--version -h"))
-        }
+        _ => has(READ_ONLY_OPTIONS) || matches!(arguments, [.., "--version" | "-h"]),
     }
 }
 
 fn is_test_file(file: &str) -> bool {
-    path::parent(file)
-        .split('/')
-        .any(|folder| is_listed_in(folder, "test tests spec __tests__"))
+    path::components(path::parent(file)).any_listed_in("test tests spec __tests__")
 }
 
 /// Whether a command that copies files names another machine after its first path, and so uploads.
@@ -257,12 +237,9 @@ fn ends_at_remote(arguments: &[&str]) -> bool {
     let locations = arguments
         .iter()
         .filter(|word| !word.starts_with('-') && !is_listed_in(word, "s3 cp sync"));
-    locations.skip(1).any(|location| {
-        location
-            .split('/')
-            .next()
-            .is_some_and(|start| start.contains(':'))
-    })
+    locations
+        .skip(1)
+        .any(|location| up_to(location, &["/"]).contains(':'))
 }
 
 /// Whether a `gh api` command changes something. It sends a POST by default as soon as it is given
@@ -273,8 +250,7 @@ fn sends_request(arguments: &[&str]) -> bool {
             .iter()
             .filter(|word| !word.contains('/'))
             .copied()
-            .collect::<Vec<_>>()
-            .join(" "),
+            .joined(" "),
     );
     let has_field = has_any(arguments, "-f -F --field --raw-field --input");
     wording.contains_any("post put patch delete xpost xput xpatch xdelete mutation")

@@ -28,24 +28,21 @@ fn named(word: &str) -> Option<Tier> {
 /// the tier follows from the number of files, and from how much of the task is given as code.
 pub fn choose(task: &Task, blocks: &[Block]) -> (Tier, String) {
     for complexity in fields::complexity(blocks) {
-        if let Some((tier, word)) = complexity
-            .words()
-            .next()
-            .and_then(|word| Some((named(word)?, word)))
+        if let Some(word) = complexity.words().next()
+            && let Some(tier) = named(word)
         {
             return (tier, format!("the plan says {word}"));
         }
     }
-    let code_bytes: usize = blocks
-        .iter()
-        .filter(|block| commands::is_source_code(block))
-        .map(|block| block.content.len())
-        .sum();
-    let prose_bytes: usize = blocks
-        .iter()
-        .filter(|block| block.is_prose())
-        .map(|block| block.content.len().saturating_sub(LABEL_BYTES))
-        .sum();
+    let mut code_bytes = 0;
+    let mut prose_bytes = 0;
+    for block in blocks {
+        if commands::is_source_code(block) {
+            code_bytes += block.content.len();
+        } else if block.is_prose() {
+            prose_bytes += block.content.len().saturating_sub(LABEL_BYTES);
+        }
+    }
     // A snippet in a page of prose leaves most of the work to the agent.
     let is_spelled_out = code_bytes > 0 && code_bytes >= prose_bytes;
     let files = task.files.len();
@@ -54,6 +51,7 @@ pub fn choose(task: &Task, blocks: &[Block]) -> (Tier, String) {
     } else {
         format!("{files} files")
     };
+    let spelled_out = format!("{file_count}, with the code spelled out");
     let is_design = ProseWords::of(&task.title)
         .starts_with_any("design redesign architect rearchitect re-architect");
     match (files, is_spelled_out) {
@@ -64,13 +62,7 @@ pub fn choose(task: &Task, blocks: &[Block]) -> (Tier, String) {
         ),
         (_, false) => (Tier::Integration, "described in prose".to_owned()),
         (0, true) => (Tier::Integration, "it names no files".to_owned()),
-        (1..=FEW_FILES, true) => (
-            Tier::Mechanical,
-            format!("{file_count}, with the code spelled out"),
-        ),
-        (_, true) => (
-            Tier::Integration,
-            format!("{file_count}, with the code spelled out"),
-        ),
+        (1..=FEW_FILES, true) => (Tier::Mechanical, spelled_out),
+        (_, true) => (Tier::Integration, spelled_out),
     }
 }

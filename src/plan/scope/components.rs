@@ -2,16 +2,16 @@
 //!
 //! `plan::path` is for paths as plans write them, with line ranges, backslashes and placeholders.
 
+use crate::plan::wording::Strings;
 use unicode_normalization::UnicodeNormalization;
 
 /// The one spelling of a path: in Unicode's composed form (NFC), with no `.` and no empty
 /// component.
-pub(super) fn canonical(path: &str) -> String {
+pub fn canonical(path: &str) -> String {
     let path = path
         .split('/')
         .filter(|name| !matches!(*name, "" | "."))
-        .collect::<Vec<_>>()
-        .join("/");
+        .joined("/");
     if path.is_ascii() {
         path
     } else {

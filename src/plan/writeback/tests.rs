@@ -1,7 +1,7 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::id::Digest;
 use crate::plan::{self, Mark};
 
 const PLAN: &str = ".claude/plan";
@@ -63,6 +63,11 @@ fn progress_file(name: &str, text: &str, records: &[TaskRecord]) -> String {
     updated(Format::Project, &format!(".claude/{name}"), text, records)
 }
 
+fn hashes(text: &str) -> Vec<Digest> {
+    let plan = plan::read(PLAN, text.as_bytes()).unwrap();
+    plan.tasks.into_iter().map(|task| task.hash).collect()
+}
+
 fn mark_all(text: &str, status: RecordedStatus) -> String {
     let plan = plan::read(PLAN, text.as_bytes()).unwrap();
     let records: Vec<_> = plan
@@ -93,13 +98,7 @@ fn marking_is_read_back_and_changes_no_hash() {
             mark_all(text, RecordedStatus::Blocked),
             mark_all(text, RecordedStatus::Skipped),
         ] {
-            assert!(
-                tasks(&marked)
-                    .iter()
-                    .map(|it| &it.hash)
-                    .eq(tasks(text).iter().map(|it| &it.hash)),
-                "{marked}"
-            );
+            assert_eq!(hashes(&marked), hashes(text), "{marked}");
         }
     }
 }
@@ -264,7 +263,7 @@ fn no_progress_file_is_made_to_say_nothing() {
 const PIECES: &str = r#"(\n|\r|\r\n|  |é|计|- \[ \] |- \[x\]\* |[0-9]\.|T00[12] |#{1,3} |\[T1\]|Status: |DONE|```|<!--|-->|---|[\[\]{}(),:"*>]|null|Task 1)"#;
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(crate::plan::tests::seeded())]
 
     #[test]
     fn an_agents_text_forges_no_heading(pieces in prop::collection::vec(PIECES, 0..12)) {
@@ -291,9 +290,8 @@ proptest! {
             text.splice(at..text.len().min(at + cut), piece.chars());
         }
         let text = String::from_iter(text);
-        if let Ok(before) = plan::read(PLAN, text.as_bytes()) {
-            let after = plan::read(PLAN, mark_all(&text, RecordedStatus::Done).as_bytes()).unwrap();
-            prop_assert!(before.tasks.iter().map(|it| &it.hash).eq(after.tasks.iter().map(|it| &it.hash)), "{}", text);
+        if plan::read(PLAN, text.as_bytes()).is_ok() {
+            prop_assert_eq!(hashes(&text), hashes(&mark_all(&text, RecordedStatus::Done)), "{}", text);
         }
     }
 

@@ -5,7 +5,7 @@ use super::occurrence::{CommandRole, Occurrence};
 use crate::plan::blocks::{self, Block, Inline};
 use crate::plan::commands::expectation::{self, Expectation};
 use crate::plan::commands::shell::is_command;
-use crate::plan::wording::{ProseWords, is_listed_in};
+use crate::plan::wording::{ProseWords, Strings, is_listed_in, up_to};
 use crate::plan::{layout, path};
 use crate::text::one_line;
 
@@ -37,7 +37,10 @@ pub fn occurrences(block: &Block, context: &ProseContext, block_index: usize) ->
             .collect();
     }
     let run_value = block.value_of("run command 运行 執行 执行");
-    if let Some(bare) = run_value.filter(|value| !value.contains('`') && is_bare_command(value)) {
+    if let Some(bare) = run_value
+        && !bare.contains('`')
+        && is_bare_command(bare)
+    {
         return vec![occurrence(bare, context.role(), context.expectation)];
     }
     let labelled = run_value
@@ -97,7 +100,7 @@ impl<'a> Sentence<'a> {
     fn around(before: &'a str, after: &'a str) -> Self {
         Self {
             before: before.rsplit(['.', ';', '。']).next().unwrap_or(before),
-            after: after.split([';', '。']).next().unwrap_or(after),
+            after: up_to(after, &[";", "。"]),
             is_example: before.contains("e.g."),
         }
     }
@@ -109,10 +112,7 @@ impl<'a> Sentence<'a> {
             .find("expect")
             .and_then(|at| self.after[at..].split_once([' ', ':']));
         let outcome = expected.and_then(|(_, outcome)| expectation::of_outcome(outcome));
-        let remarks = [
-            self.after.split(". ").next().unwrap_or(self.after),
-            self.before,
-        ];
+        let remarks = [up_to(self.after, &[". "]), self.before];
         outcome.or_else(|| remarks.into_iter().find_map(expectation::of_remark))
     }
 
@@ -133,7 +133,7 @@ impl<'a> Sentence<'a> {
         if previous != CommandRole::Mentioned
             && intro
                 .words()
-                .all(|word| is_listed_in(word, "and then plus also 然後 然后 и"))
+                .all_listed_in("and then plus also 然後 然后 и")
         {
             return previous;
         }
@@ -144,7 +144,7 @@ impl<'a> Sentence<'a> {
         let states_result = tail
             .words()
             .take(3)
-            .any(|word| is_listed_in(word, "passes pass succeeds green exits exit fails clean"));
+            .any_listed_in("passes pass succeeds green exits exit fails clean");
         let comes_first = intro
             .words()
             .all(|word| word == "step" || word.starts_with(char::is_numeric));
@@ -168,7 +168,7 @@ fn verify_field_commands(value: &str) -> Option<Vec<&str>> {
     }
     let is_alone = ProseWords::of(&blocks::without_code(value))
         .words()
-        .all(|word| is_listed_in(word, "and then passes pass succeeds must should"));
+        .all_listed_in("and then passes pass succeeds must should");
     let is_file = |code: &&str| {
         !code.contains(char::is_whitespace)
             && path::is_file(code)
@@ -185,6 +185,6 @@ fn verify_field_commands(value: &str) -> Option<Vec<&str>> {
 fn is_bare_command(text: &str) -> bool {
     let is_sentence = text
         .split_whitespace()
-        .any(|word| is_listed_in(word, "the that is are should sure passes and with shows"));
+        .any_listed_in("the that is are should sure passes and with shows");
     (is_command(text) || is_listed_in(text, "true false")) && !is_sentence
 }

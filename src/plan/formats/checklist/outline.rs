@@ -7,7 +7,6 @@ use std::ops::Range;
 use super::checkbox::{Checkbox, is_spec_kit_id, split_id};
 use crate::plan::Format;
 use crate::plan::blocks::{Block, BlockType};
-use crate::plan::wording::ProseWords;
 
 pub struct ChecklistOutline {
     pub format: Format,
@@ -33,31 +32,25 @@ impl ChecklistOutline {
             entry
                 .headings
                 .iter()
-                .any(|&index| is_section_four(&blocks[index]))
+                .any(|&index| blocks[index].words().starts_with_any("section-4-tasks"))
         };
         let ids = || {
             candidates
                 .iter()
                 .filter_map(|entry| entry.checkbox.id.as_deref())
         };
+        let has_ids = ids().next().is_some();
         let format = if candidates.iter().any(is_saved) {
             Format::Saved
-        } else if candidates
-            .iter()
-            .filter(|entry| entry.checkbox.has_spec_kit_id())
-            .count()
-            * 2
-            > ids().count()
-        {
+        } else if ids().filter(|id| is_spec_kit_id(id)).count() * 2 > ids().count() {
             Format::SpecKit
         } else if ids().next().is_some_and(|first| !first.contains('.')) {
             Format::Kiro
-        } else if ids().next().is_some() || is_plain_list(&candidates, blocks) {
+        } else if has_ids || is_plain_list(&candidates, blocks) {
             Format::Openspec
         } else {
             return None;
         };
-        let has_ids = ids().next().is_some();
         let mut allocator = IdAllocator {
             taken: ids().map(String::from).collect(),
             counts: HashMap::new(),
@@ -73,14 +66,9 @@ impl ChecklistOutline {
                 .last()
                 .filter(|last| last.blocks.contains(&entry.checkbox.index));
             let is_step_of = |above: &ChecklistEntry| {
-                let is_step = format != Format::SpecKit
-                    && entry
-                        .checkbox
-                        .id
-                        .as_ref()
-                        .is_none_or(|id| !id.contains('.'));
-                let is_numbered =
-                    format != Format::Saved && entry.checkbox.id.is_some() && !is_step;
+                let is_numbered = entry.checkbox.id.as_ref().is_some_and(|id| {
+                    format != Format::Saved && (format == Format::SpecKit || id.contains('.'))
+                });
                 entry.checkbox.indent > above.checkbox.indent && !is_numbered
             };
             if enclosing.is_some_and(is_step_of) {
@@ -151,8 +139,8 @@ fn checkboxes(document: &str, blocks: &[Block]) -> Vec<ChecklistEntry> {
         }
         // Under a heading such as "Format", the checkboxes are samples, but only if no task has
         // come yet.
-        if let Some(checkbox) =
-            Checkbox::read(document, index, block).filter(|_| !is_legend || !candidates.is_empty())
+        if (!is_legend || !candidates.is_empty())
+            && let Some(checkbox) = Checkbox::read(document, index, block)
         {
             candidates.push(ChecklistEntry {
                 checkbox,
@@ -164,32 +152,24 @@ fn checkboxes(document: &str, blocks: &[Block]) -> Vec<ChecklistEntry> {
     candidates
 }
 
-fn is_section_four(heading: &Block) -> bool {
-    ProseWords::of(heading.content).starts_with_any("section-4-tasks")
-}
-
 /// Whether checkboxes without ids are a plan, unlike the criteria that a design or a guide may
 /// hold.
 fn is_plain_list(candidates: &[ChecklistEntry], blocks: &[Block]) -> bool {
     let Some(first) = candidates.first() else {
         return false;
     };
-    let headings = || first.headings.iter().map(|&index| blocks[index].content);
-    let opens_with =
-        |words| headings().any(|heading| ProseWords::of(heading).starts_with_any(words));
-    let is_stage = |heading: &str| {
-        split_id(heading).is_some() || ProseWords::of(heading).starts_with_any("phase")
+    let headings = || first.headings.iter().map(|&index| &blocks[index]);
+    let opens_with = |words| headings().any(|heading| heading.words().starts_with_any(words));
+    let is_stage = |heading: &Block| {
+        split_id(heading.content).is_some() || heading.words().starts_with_any("phase")
     };
     // The document's title is left out, because it names the work, and the work may well be a
     // review or a check.
-    let sections = first
-        .headings
-        .iter()
-        .map(|&index| &blocks[index])
-        .filter(|heading| heading.heading_level() > Some(1));
-    let are_criteria = sections.map(|heading| heading.content).any(|heading| {
-        !is_stage(heading)
-            && ProseWords::of(heading)
+    let are_criteria = headings().any(|heading| {
+        heading.heading_level() > Some(1)
+            && !is_stage(heading)
+            && heading
+                .words()
                 .contains_any("check criteria gate gates acceptance review definition-of-done")
     });
     let is_staged = opens_with("implementation") || headings().any(is_stage);

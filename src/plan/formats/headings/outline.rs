@@ -16,7 +16,7 @@ pub struct HeadingOutline {
     /// Each phase's heading and introduction.
     pub phases: Vec<Range<usize>>,
     pub tasks: Vec<TaskSection>,
-    /// The sections between and after the tasks that belong to none.
+    /// The sections between and after the tasks that belong to none. Some may be empty.
     pub other_sections: Vec<Range<usize>>,
 }
 
@@ -30,9 +30,9 @@ pub struct TaskSection {
 impl HeadingOutline {
     /// The outline whose tasks are the items of a numbered list right under the heading "Tasks".
     pub fn of_list(text: &str, blocks: &[Block]) -> Option<Self> {
-        let first = 1 + blocks.iter().position(|block| {
-            block.heading_level().is_some() && ProseWords::of(block.content).is_any("tasks")
-        })?;
+        let first = 1 + blocks
+            .iter()
+            .position(|block| block.heading_level().is_some() && block.words().is_any("tasks"))?;
         let margin = blocks
             .get(first)
             .filter(|block| block.kind == BlockType::Numbered)?
@@ -58,9 +58,7 @@ impl HeadingOutline {
             });
             start += item.len();
         }
-        outline
-            .other_sections
-            .extend((start < blocks.len()).then_some(start..blocks.len()));
+        outline.other_sections.push(start..blocks.len());
         Some(outline)
     }
 
@@ -98,7 +96,7 @@ impl HeadingOutline {
             }
             if index == 0 {
                 outline.preamble = before;
-            } else if !before.is_empty() {
+            } else {
                 outline.other_sections.push(before);
             }
             gap_start = task_end(blocks, start..starts[index + 1]);
@@ -108,9 +106,7 @@ impl HeadingOutline {
                 phase,
             });
         }
-        outline
-            .other_sections
-            .extend((gap_start < blocks.len()).then_some(gap_start..blocks.len()));
+        outline.other_sections.push(gap_start..blocks.len());
         (!outline.tasks.is_empty()).then_some(outline)
     }
 }
@@ -175,7 +171,7 @@ fn task_end(blocks: &[Block], limit: Range<usize>) -> usize {
     let ends_task = |&index: &usize| {
         let block = &blocks[index];
         let is_own_part = || {
-            let is_step = ProseWords::of(block.content).starts_with_any("step");
+            let is_step = block.words().starts_with_any("step");
             block.heading_level() == task_level
                 && (is_step || files_block::is_label(block) && index <= limit.start + 2)
         };

@@ -4,6 +4,7 @@ use super::criteria::{self, Criterion};
 use super::task::{compose, ids, mark};
 use super::{Node, Object};
 use crate::error::Result;
+use crate::plan::wording::{Strings, up_to};
 use crate::plan::{Check, Phase, Plan, Source, Task, UserCheckout, path, scope};
 
 /// Keys that only the tasks of this format have.
@@ -18,9 +19,7 @@ const PROJECT_KEYS: [&str; 5] = [
 /// The list of tasks, if the file is in this format.
 pub fn tasks<'a>(root: &Object<'a>) -> Option<Vec<Node<'a>>> {
     let tasks = root.get("tasks")?.array()?;
-    let has_project = root
-        .get("project")
-        .is_some_and(|project| project.object().is_some());
+    let has_project = root.child("project").is_some();
     let is_project_task = |task: Object| {
         task.has_any(&PROJECT_KEYS)
             || (task.has_any(&["name"]) && (has_project || task.has_any(&["depends_on"])))
@@ -31,13 +30,8 @@ pub fn tasks<'a>(root: &Object<'a>) -> Option<Vec<Node<'a>>> {
 }
 
 pub fn plan(root: &Object, source: &Source) -> Plan {
-    let project = root.get("project").and_then(|project| project.object());
-    let field = |key| {
-        project
-            .as_ref()
-            .map(|project| project.prose(key))
-            .filter(|text| !text.is_empty())
-    };
+    let project = root.child("project");
+    let field = |key| project.as_ref()?.nonblank(key);
     let requirements = field("requirements_path").map(|written| path::normalise(&written));
     let relative = requirements.iter().map(|path| {
         source
@@ -54,11 +48,7 @@ pub fn plan(root: &Object, source: &Source) -> Plan {
     ];
     Plan {
         title: field("name").unwrap_or_default(),
-        preamble: preamble
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>()
-            .join("\n\n"),
+        preamble: preamble.into_iter().flatten().joined("\n\n"),
         documents: vec![scope::join(scope::split(&source.path).0, "CONTEXT.md")],
         references: relative
             .filter(|path| scope::validate(path).is_ok())
@@ -68,7 +58,7 @@ pub fn plan(root: &Object, source: &Source) -> Plan {
 }
 
 pub fn task(object: &Object, checkout: &UserCheckout) -> Result<Task> {
-    let name = object.required("name", "a task")?.text;
+    let name = object.required("name", "a task")?;
     let criteria = object.list("success_criteria");
     let criteria = criteria
         .iter()
@@ -87,21 +77,17 @@ pub fn task(object: &Object, checkout: &UserCheckout) -> Result<Task> {
         ("", object.prose("description")),
         ("", object.prose("subagent_prompt")),
         ("Outputs", object.prose("output_files")),
-        ("Success criteria", listed.collect::<Vec<_>>().join("\n")),
+        ("Success criteria", listed.joined("\n")),
         ("Notes", object.prose("notes")),
     ];
     let mut task = compose(object, &name, &parts, checkout)?;
     // Only the success criteria are checks. The checks that were found in the task's prose become
     // commands that the agent may run.
-    let checks = criteria.into_iter().map(|criterion| match criterion.check {
-        Check::Command {
-            command,
-            timeout_seconds,
-        } => Check::Command {
-            command: checkout.portable(&command),
-            timeout_seconds,
-        },
-        check => check,
+    let checks = criteria.into_iter().map(|Criterion { mut check, .. }| {
+        if let Check::Command { command, .. } = &mut check {
+            *command = checkout.portable(command);
+        }
+        check
     });
     let prose_checks = std::mem::replace(&mut task.checks, checks.collect());
     task.commands.extend(
@@ -110,7 +96,7 @@ pub fn task(object: &Object, checkout: &UserCheckout) -> Result<Task> {
             .filter_map(Check::shell_command)
             .map(String::from),
     );
-    let phase = Some(object.prose("phase")).filter(|phase| !phase.is_empty());
+    let phase = object.nonblank("phase");
     let titled = |phase: String| match phase.trim_end_matches(".0") {
         number if number.chars().all(|c| c.is_ascii_digit() || c == '.') => {
             format!("Phase {number}")
@@ -147,8 +133,5 @@ fn document(node: &Node, checkout: &UserCheckout) -> Result<String> {
     let anchor = written
         .find('#')
         .map_or("", |start| written[start..].trim_end());
-    Ok(format!(
-        "{}{anchor}",
-        path.split('#').next().unwrap_or(&path)
-    ))
+    Ok(format!("{}{anchor}", up_to(&path, &["#"])))
 }
