@@ -42,14 +42,7 @@ pub(super) fn execute(args: AnswerArgs) -> Result<Exit> {
             .any(|question| !question.options().is_empty());
     match questions[..] {
         _ if !has_answer && can_ask => {
-            if view::ask_questions(
-                &records,
-                &questions
-                    .iter()
-                    .map(|question| question.id)
-                    .collect::<Vec<_>>(),
-            )? == 0
-            {
+            if view::ask_questions(&records, &questions)? == 0 {
                 return Ok(Exit::Done);
             }
         }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Exit;
-use super::commit_checker::{context, with_bench};
+use super::commit_checker::{context, with_checker};
 use super::flags::WhichRun;
 use crate::error::{Error, Result};
 use crate::git::Repo;
@@ -40,10 +40,10 @@ pub(super) fn execute(args: BisectArgs) -> Result<Exit> {
     let repo = Repo::discover()?;
     let (_, state) = view_run(&repo, args.which.name())?;
     let command = with_users_files(&repo, &state, &shell_command(&repo, &state, args.command)?)?;
-    with_bench(&context(repo, &state)?, args.yes, async |checker| {
+    with_checker(&context(repo, &state)?, &state, args.yes, async |checker| {
         let on_verdict =
             |point: &_, verdict: &_| view::print_stderr(&view::bisect_progress(point, verdict));
-        let found = ops::bisect(checker, &state, &command, &on_verdict).await?;
+        let found = ops::bisect(checker, &command, &on_verdict).await?;
         if args.json {
             view::print_stderr(&view::bisect_result(&state, &found));
             view::print_stdout(&view::bisect_result_json(&found));
@@ -78,7 +78,7 @@ fn shell_command(repo: &Repo, state: &RunState, mut argv: Vec<String>) -> Result
     }
     // A script that was written for this search is in no checkpoint, and so in no slot. It needs
     // its absolute path.
-    if let Some(script) = std::path::absolute(Path::new(&argv[0]))
+    if let Some(script) = std::path::absolute(&argv[0])
         .ok()
         .filter(|it| argv[0].contains('/') && it.is_file())
         && let Some(within) = script

@@ -52,7 +52,7 @@ pub(super) fn execute(args: CleanArgs) -> Result<Exit> {
             .as_ref()
             .filter(|_| !leftovers.losses.is_empty() && !args.force)
         {
-            let losses: Vec<_> = leftovers.losses.iter().map(ToString::to_string).collect();
+            let losses = view::text::join(&leftovers.losses, ", and ");
             let remedies = distinct(
                 leftovers
                     .losses
@@ -60,7 +60,7 @@ pub(super) fn execute(args: CleanArgs) -> Result<Exit> {
                     .map(|loss| format!("`{}`", loss.remedy(&state.name))),
             );
             return Err(
-                Error::failure(format!("this would lose {}", losses.join(", and "))).hint(format!(
+                Error::failure(format!("this would lose {losses}")).hint(format!(
                     "Nothing was removed. Keep it with {}, or drop it with --force.",
                     remedies.join(" and ")
                 )),

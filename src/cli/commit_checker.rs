@@ -1,5 +1,4 @@
-//! What the commands share that run checks on a run's commits: approval, and an orderly stop on a
-//! signal.
+//! Approval and signal handling for the commands that run checks on a run's commits.
 
 use tokio_util::sync::CancellationToken;
 
@@ -10,26 +9,29 @@ use crate::git::Repo;
 use crate::ops::CommitChecker;
 use crate::run::RunState;
 
+/// A step context with the settings that the run remembers.
 pub(super) fn context(repo: Repo, state: &RunState) -> Result<StepContext> {
     let config = read_config(&repo, &state.choices)?;
     StepContext::new(repo, config)
 }
 
-pub(super) fn with_bench(
+pub(super) fn with_checker(
     context: &StepContext,
+    state: &RunState,
     yes: bool,
     work: impl AsyncFnOnce(&CommitChecker<'_>) -> Result<Exit>,
 ) -> Result<Exit> {
     let approve = |commands: &[_]| trust::require(&context.repo, commands, yes);
-    let bench = CommitChecker {
+    let checker = CommitChecker {
         context,
+        state,
         approve: &approve,
         cancel: CancellationToken::new(),
     };
-    until_signal(&bench.cancel, work(&bench))
+    until_signal(&checker.cancel, work(&checker))
 }
 
-/// A signal cancels `work`, and is then the ending.
+/// Runs `work` to its end. A signal cancels it, and then decides the exit code.
 pub(super) fn until_signal(
     cancel: &CancellationToken,
     work: impl Future<Output = Result<Exit>>,
@@ -51,7 +53,8 @@ pub(super) fn until_signal(
             exit = &mut work => {
                 let Err(error) = exit else { return exit };
                 let Some(signal) = signals.just_sent().await else { return Err(error) };
-                // Ctrl-C reaches our own git commands too. Their error says what was kept, and the signal is the ending.
+                // Ctrl-C also reaches the git commands that this process runs. Their error is
+                // printed, because it says what was kept, but the signal decides the exit code.
                 print_error(error);
                 Ok(Exit::Interrupted(signal))
             }

@@ -67,7 +67,8 @@ pub(super) fn execute(args: DiffArgs) -> Result<Exit> {
             repo.patches(from, to)?
         }
         Some(AttemptRange::One(number)) => {
-            attempt(&state, task, number).and_then(|it| repo.patches(&it.base, &it.rev))?
+            let work = attempt(&state, task, number)?;
+            repo.patches(&work.base, &work.rev)?
         }
         Some(AttemptRange::Between(from, to)) => between(
             &repo,

@@ -3,7 +3,7 @@
 use clap::{ArgMatches, FromArgMatches};
 
 use super::flags::AgentFlags;
-use super::launch::{Launch, Wanted};
+use super::launch::Launch;
 use super::{Exit, merge, offer, refuse_agents};
 use crate::controller::Session;
 use crate::error::{Error, Result};
@@ -47,22 +47,13 @@ pub(super) fn execute(args: DoArgs) -> Result<Exit> {
             worker::mask_secrets_in(repo.location(), &[], std::mem::take(&mut request.text))?;
     }
     let session = Session::of_requests(repo, &requests, args.agents.choices())?;
-    let mut session = if args.yes {
-        session
-    } else {
-        offer::choose_agent(session)?
-    };
+    let session = offer::choose_agent(session, args.yes)?;
     // The user has just typed the tasks and their checks, so only the project's commands can need
     // approval.
     let yes = args.yes
         || trust::unapproved(session.repo().location(), &session.state().spec.commands).is_empty();
-    let launch = Launch {
-        yes,
-        json: args.json,
-        wanted: Wanted::Tasks(Vec::new()),
-    };
-    launch.run(
-        &mut session,
+    Launch::new(yes, args.json).run(
+        session,
         args.merge.then(|| merge::MergeArgs::approving(args.yes)),
     )
 }
@@ -80,7 +71,7 @@ struct DeclaredTaskArgs {
     check: Vec<String>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 enum TaskArg {
     Text(String),
     Own(String),
@@ -92,9 +83,9 @@ enum TaskArg {
 struct TaskArgs(Vec<TaskArg>);
 
 impl TaskArgs {
-    fn requests(mut self, repo: &Repo) -> Result<Vec<TypedTask>> {
+    fn requests(self, repo: &Repo) -> Result<Vec<TypedTask>> {
         self.refuse_unquoted()?;
-        self.0 = self.grouped_by_task()?;
+
         let top = &repo.location().top;
         let here = std::env::current_dir().unwrap_or_default();
         let within = here
@@ -102,7 +93,7 @@ impl TaskArgs {
             .map(|within| within.display().to_string())
             .unwrap_or_default();
         let mut requests: Vec<TypedTask> = Vec::new();
-        for arg in self.0 {
+        for arg in self.grouped_by_task()? {
             match (arg, requests.last_mut()) {
                 (TaskArg::Text(text), _) => requests.push(TypedTask {
                     text,
@@ -134,36 +125,20 @@ impl TaskArgs {
     /// applies to every task, and a flag that is given once for each task is matched up in
     /// order.
     fn grouped_by_task(&self) -> Result<Vec<TaskArg>> {
-        let texts: Vec<_> = self
-            .0
-            .iter()
-            .filter(|arg| matches!(arg, TaskArg::Text(_)))
-            .collect();
-        if texts.len() > 1
-            && !self.0[..texts.len()]
-                .iter()
-                .all(|arg| matches!(arg, TaskArg::Text(_)))
-        {
+        let select =
+            |wanted: fn(&&TaskArg) -> bool| Vec::from_iter(self.0.iter().filter(wanted).cloned());
+        let texts = select(|arg| matches!(arg, TaskArg::Text(_)));
+        if texts.len() > 1 && !self.0.starts_with(&texts) {
             return Ok(self.0.clone());
         }
-        let mut tasks: Vec<_> = texts.iter().map(|text| vec![(*text).clone()]).collect();
-        let owns = self
-            .0
-            .iter()
-            .filter(|arg| matches!(arg, TaskArg::Own(_)))
-            .collect::<Vec<_>>();
+        let mut tasks: Vec<_> = texts.iter().map(|text| vec![text.clone()]).collect();
         for flags in [
-            owns,
-            self.0
-                .iter()
-                .filter(|arg| matches!(arg, TaskArg::Check(_)))
-                .collect(),
+            select(|arg| matches!(arg, TaskArg::Own(_))),
+            select(|arg| matches!(arg, TaskArg::Check(_))),
         ] {
             for (index, task) in tasks.iter_mut().enumerate() {
                 match flags.len() {
-                    count if count <= 1 || texts.len() == 1 => {
-                        task.extend(flags.iter().copied().cloned())
-                    }
+                    count if count <= 1 || texts.len() == 1 => task.extend_from_slice(&flags),
                     count if count == texts.len() => task.push(flags[index].clone()),
                     _ => {
                         return Err(Error::usage(

@@ -4,7 +4,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::run::RunEnd;
 
 /// How a command ended, if it did not return an error.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(PartialEq)]
 pub(super) enum Exit {
     Done,
     /// The command did not succeed, and has already printed why.

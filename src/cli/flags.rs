@@ -6,7 +6,7 @@ use crate::agent::{Permissions, cli};
 use crate::config::{FlagSettings, Permit};
 use crate::plan::Parallel;
 
-#[derive(clap::Args, Clone, Default)]
+#[derive(clap::Args, Default)]
 pub(super) struct WhichRun {
     /// The run; default: the latest
     #[arg(long, value_name = "NAME")]
@@ -19,7 +19,7 @@ impl WhichRun {
     }
 }
 
-#[derive(clap::Args, Clone, Default)]
+#[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Agents")]
 pub(super) struct AgentFlags {
     #[arg(long, value_name = "NAME", help = format!("{}, literal, or a name under [agents]", cli::names(", ")))]
@@ -68,7 +68,7 @@ impl AgentFlags {
     }
 }
 
-#[derive(clap::Args, Clone, Default)]
+#[derive(clap::Args)]
 #[command(next_help_heading = "Order")]
 pub(super) struct OrderFlags {
     /// How many tasks may be at work at once

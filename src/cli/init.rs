@@ -6,8 +6,8 @@ use crate::config::FILE_NAME;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::ops::init::{self, SKILL};
+use crate::view;
 use crate::view::text::sanitize;
-use crate::view::{self};
 
 /// Write a short .sdd.toml for this project
 ///

@@ -1,5 +1,5 @@
-//! The way into the pipeline that every command shares: check, take the run, approve, drive, sum
-//! up.
+//! The steps that every command goes through to drive a run: validate the input, lock the run, get
+//! approval, run the controller, and print the summary.
 
 use std::collections::BTreeSet;
 
@@ -10,11 +10,11 @@ use crate::controller::{Session, drive};
 use crate::error::Result;
 use crate::git::Author;
 use crate::run::{Rules, RunEnd};
-use crate::view::{self, OutputMode, Overview};
+use crate::view::{self, OutputMode};
 
 /// The part of a plan that is to run.
 pub(super) enum Wanted {
-    /// With none named, all of them.
+    /// The tasks with these ids, or all tasks if the list is empty.
     Tasks(Vec<String>),
     Next,
 }
@@ -40,56 +40,63 @@ pub(super) struct Launch {
 }
 
 /// A run that this process controls, ready to be driven.
-#[derive(Clone)]
-pub(super) struct Taken {
+pub(super) struct ControlledRun {
     pub team: Team,
     pub rules: Rules,
     pub author: Author,
 }
 
 impl Launch {
-    /// With `then_merge`, the run is brought to the starting branch if all that was asked is done.
-    pub fn run(&self, session: &mut Session, then_merge: Option<merge::MergeArgs>) -> Result<Exit> {
+    /// A launch for all of the plan's tasks.
+    pub fn new(yes: bool, json: bool) -> Self {
+        Self {
+            yes,
+            json,
+            wanted: Wanted::Tasks(Vec::new()),
+        }
+    }
+
+    /// Drives the run and prints its summary. With `then_merge`, the run is merged into the
+    /// starting branch once all the wanted tasks are done.
+    pub fn run(&self, mut session: Session, then_merge: Option<merge::MergeArgs>) -> Result<Exit> {
         let team = session.resolve_team()?;
-        let taken = self.take(session, team)?;
-        let ending = self.drive(session, taken)?;
-        let merged =
-            (then_merge.filter(|_| matches!(ending, RunEnd::Done | RunEnd::Paused))).map(|args| {
-                merge::merge(&session.context, &mut session.store, &args, &|text| {
+        let controlled = self.take(&mut session, team)?;
+        let ending = self.drive(&mut session, &controlled, controlled.rules.clone())?;
+        let merged = then_merge
+            .filter(|_| matches!(ending, RunEnd::Done | RunEnd::Paused))
+            .map(|args| {
+                merge::merge(&session.context, &mut session.store, &args, |text| {
                     self.show(text)
                 })
             });
-        self.sum_up(session, &ending);
+        self.show_summary(&session, &ending);
         merged.unwrap_or_else(|| Exit::of(ending))
     }
 
-    /// Refuses bad input before anything is created, takes the run, and asks for approval if that
-    /// is due. Without it, driving only saves the question.
-    pub fn take(&self, session: &mut Session, team: Team) -> Result<Taken> {
-        self.take_showing(session, team, &|session| {
-            session
-                .warnings()
-                .map(|warnings| self.show(&overview(session, &warnings)))
+    /// Refuses bad input before anything is created, locks the run, and asks for approval if that
+    /// is needed. If the user does not approve, driving the run only saves the question.
+    pub fn take(&self, session: &mut Session, team: Team) -> Result<ControlledRun> {
+        self.take_showing(session, team, |session, warnings| {
+            self.show(&view::overview(session, warnings))
         })
     }
 
-    /// As [`Self::take`], with another account of what is to be approved.
+    /// Like [`Self::take`], but `show` prints what is to be approved. It gets the run's warnings.
     pub fn take_showing(
         &self,
         session: &mut Session,
         team: Team,
-        show: &dyn Fn(&Session) -> Result<()>,
-    ) -> Result<Taken> {
+        show: impl Fn(&Session, &[String]),
+    ) -> Result<ControlledRun> {
         refuse_agents()?;
         let author = session.repo().author()?;
         self.wanted.resolve(session)?;
         session.take()?;
-        session
-            .unseen_commits()?
-            .iter()
-            .for_each(|notice| view::print_stderr(&view::text::sanitize(notice)));
+        for notice in session.unseen_commits()? {
+            view::print_stderr(&view::text::sanitize(&notice));
+        }
         if session.state().needs_approval() {
-            show(session)?;
+            show(session, &session.warnings()?);
             if self.yes
                 || (view::is_interactive() && view::confirm("Approve this plan and its commands?"))
             {
@@ -98,7 +105,7 @@ impl Launch {
         }
         let mut rules = session.rules(&team)?;
         rules.only = self.wanted.resolve(session)?;
-        Ok(Taken {
+        Ok(ControlledRun {
             team,
             rules,
             author,
@@ -108,11 +115,8 @@ impl Launch {
     pub fn drive(
         &self,
         session: &mut Session,
-        Taken {
-            team,
-            rules,
-            author,
-        }: Taken,
+        run: &ControlledRun,
+        rules: Rules,
     ) -> Result<RunEnd> {
         let approved = session.state().is_approved();
         let mode = if self.json {
@@ -126,22 +130,29 @@ impl Launch {
             approved && !self.json && view::is_interactive(),
         );
         let mut observer = Notifier::new(session, watcher);
-        let ending = block_on(drive(session, &team, rules, author, &mut observer));
+        let ending = block_on(drive(
+            session,
+            &run.team,
+            rules,
+            run.author.clone(),
+            &mut observer,
+        ));
         observer.finish(session.state(), &ending);
         let ending = ending?;
-        put_away(session)?;
+        remove_returned_worktrees(session)?;
         Ok(ending)
     }
 
-    pub fn sum_up(&self, session: &Session, ending: &RunEnd) {
-        // The error that follows says all there is to say of a run that could not even begin.
+    pub fn show_summary(&self, session: &Session, ending: &RunEnd) {
+        // If the run could not even begin, the error that follows says everything.
         if !matches!(ending, RunEnd::Unusable { .. }) || session.state().tip != session.state().base
         {
             self.show(&view::summary(session.state()));
         }
     }
 
-    /// Under `--json`, stdout is for JSON alone.
+    /// Prints text for people. Under `--json` it goes to stderr, because stdout is reserved for
+    /// JSON.
     pub fn show(&self, text: &str) {
         if self.json {
             view::print_stderr(text)
@@ -151,23 +162,11 @@ impl Launch {
     }
 }
 
-pub(super) fn overview(session: &Session, warnings: &[String]) -> String {
-    let state = session.state();
-    let config = &session.context.config;
-    let team = session.team.as_ref().ok();
-    view::overview(&Overview {
-        state,
-        config,
-        team,
-        warnings,
-    })
-}
-
-/// Removes the worktrees of the tasks that a person no longer has, and says where their files are.
-pub(super) fn put_away(session: &Session) -> Result<()> {
-    session
-        .put_away()?
-        .iter()
-        .for_each(|keepsake| view::print_stderr(&view::worktree_saved(keepsake)));
+/// Removes the worktrees of manual tasks that have landed or were given back, and says where their
+/// files were saved.
+pub(super) fn remove_returned_worktrees(session: &Session) -> Result<()> {
+    for saved in session.put_away()? {
+        view::print_stderr(&view::worktree_saved(&saved));
+    }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! `git sdd merge`: bring a run's checkpoints to the branch that it started from.
 
-use super::commit_checker::{context, with_bench};
+use super::commit_checker::{context, with_checker};
 use super::flags::WhichRun;
 use super::{Exit, refuse_agents};
 use crate::controller::StepContext;
@@ -48,7 +48,7 @@ pub(super) fn execute(args: MergeArgs) -> Result<Exit> {
         &context(repo, &store.state)?,
         &mut store,
         &args,
-        &view::print_stdout,
+        view::print_stdout,
     )?;
     if exit == Exit::Done {
         view::print_stdout(&view::next_steps(&store.state));
@@ -60,9 +60,9 @@ pub(super) fn merge(
     context: &StepContext,
     store: &mut RunStore,
     args: &MergeArgs,
-    show: &dyn Fn(&str),
+    show: impl Fn(&str),
 ) -> Result<Exit> {
-    with_bench(context, args.yes, async |checker| {
+    with_checker(context, &store.state.clone(), args.yes, async |checker| {
         let on_checked = |checked: &_| view::print_stderr(&view::checked(checked));
         let merged = ops::merge(
             checker,

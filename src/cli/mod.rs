@@ -151,16 +151,13 @@ pub fn main() -> ExitCode {
 }
 
 fn trace(verbose: bool) {
-    let wanted = std::env::var("SDD_LOG")
-        .ok()
-        .filter(|level| !level.is_empty());
-    let level = wanted
-        .map(|level| level.parse().unwrap_or(LevelFilter::DEBUG))
-        .or(verbose.then_some(LevelFilter::DEBUG));
-    if let Some(level) = level {
-        tracing_subscriber::fmt()
-            .with_max_level(level)
-            .with_writer(std::io::stderr)
-            .init();
-    }
+    let level = match std::env::var("SDD_LOG") {
+        Ok(level) if !level.is_empty() => level.parse().unwrap_or(LevelFilter::DEBUG),
+        _ if verbose => LevelFilter::DEBUG,
+        _ => return,
+    };
+    tracing_subscriber::fmt()
+        .with_max_level(level)
+        .with_writer(std::io::stderr)
+        .init();
 }

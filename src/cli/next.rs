@@ -49,10 +49,11 @@ pub(super) fn execute(args: NextArgs) -> Result<Exit> {
         .into_iter()
         .find(ManualTask::is_here);
     let target = match (args.plan, here) {
-        // The worktree's own copy of the plan would be another run.
+        // In a task's worktree the path is taken from the user's checkout, because the worktree's
+        // own copy of the plan would start another run.
         (Some(plan), Some(_)) => Target::of_plan(&repo, &repo.location().top.join(plan), name)?,
         (Some(plan), None) => Target::of_plan(&repo, &plan, name)?,
-        (None, Some(out)) if name.is_none() => out.target,
+        (None, Some(manual)) if name.is_none() => manual.target,
         (None, _) => Target::to_resume(&repo, name)?,
     };
     let mut session = Session::of_file(repo, target, FlagSettings::default())?;
@@ -62,30 +63,29 @@ pub(super) fn execute(args: NextArgs) -> Result<Exit> {
         wanted: Wanted::Tasks(Vec::from_iter(args.task)),
     };
     let team = session.assistants()?;
-    // Whoever has approved the plan already is shown nothing of its later tasks.
-    let taken = launch.take_showing(&mut session, team, &|session| {
-        let text = if args.yes {
-            view::text::sanitize(&session.warnings()?.join("\n"))
+    // With `--yes`, only the warnings are shown, so that the person sees nothing of the later
+    // tasks.
+    let controlled = launch.take_showing(&mut session, team, |session, warnings| {
+        view::print_stderr(&if args.yes {
+            view::text::sanitize(&warnings.join("\n"))
         } else {
-            launch::overview(session, &session.warnings()?)
-        };
-        view::print_stderr(&text);
-        Ok(())
+            view::overview(session, warnings)
+        });
     })?;
-    let (task, ending) = next::make_ready(&mut session, &taken.rules, |session, rules| {
+    let (task, ending) = next::make_ready(&mut session, &controlled.rules, |session, rules| {
         let mut observer = view::live_view(OutputMode::Human, session.store.files.clone(), false);
         let ending = block_on(drive(
             session,
-            &taken.team,
+            &controlled.team,
             rules,
-            taken.author.clone(),
+            controlled.author.clone(),
             &mut *observer,
         ))?;
         drop(observer);
-        launch::put_away(session).map(|()| ending)
+        launch::remove_returned_worktrees(session).map(|()| ending)
     })?;
     let Some(task) = task else {
-        launch.sum_up(&session, &ending);
+        launch.show_summary(&session, &ending);
         if args.json {
             view::print_stdout(&view::task_taken_json(session.state(), None));
         }
@@ -96,15 +96,15 @@ pub(super) fn execute(args: NextArgs) -> Result<Exit> {
             exit => Ok(exit),
         };
     };
-    // `setup` may take minutes, and its worker stops with us.
+    // `setup` may take minutes, so a signal has to end this process, which also stops the worker.
     process::die_on_signals()?;
-    let handout = session.hand_out(task)?;
+    let start = session.hand_out(task)?;
     if args.json {
-        view::print_stdout(&view::task_taken_json(session.state(), Some(&handout)));
+        view::print_stdout(&view::task_taken_json(session.state(), Some(&start)));
     } else {
-        view::print_stdout(&view::text::sanitize(&handout.brief));
+        view::print_stdout(&view::text::sanitize(&start.brief));
     }
-    view::print_stderr(&view::task_taken(session.state(), &handout));
+    view::print_stderr(&view::task_taken(session.state(), &start));
     Ok(Exit::Done)
 }
 
@@ -112,7 +112,7 @@ fn give_back(repo: Repo, run: Option<&str>, task: Option<&str>) -> Result<Exit> 
     let (mut session, task) = submit::find(repo, run, task, FlagSettings::default())?;
     session.take()?;
     session.give_back(task)?;
-    launch::put_away(&session)?;
+    launch::remove_returned_worktrees(&session)?;
     view::print_stdout(&view::task_given_back(session.state(), task));
     Ok(Exit::Done)
 }

@@ -47,7 +47,7 @@ impl Notifier {
     fn send(&mut self, state: &RunState, event_name: &'static str, text: &str) {
         if let Some(command) = self.command.clone() {
             let top = self.top.clone();
-            let text = anstream::adapter::strip_str(text).to_string();
+            let text = view::text::strip_styles(text);
             let run = state.name.to_string();
             self.sending.push(thread::spawn(move || {
                 process::run_with_input(

@@ -7,11 +7,15 @@ use crate::error::Result;
 use crate::plan::Tier;
 use crate::view;
 
-/// Asks only at a terminal, when several CLIs are installed, no agent is configured and the run is
-/// not yet approved.
-pub(super) fn choose_agent(session: Session) -> Result<Session> {
+/// Asks only at a terminal and without `--yes`, when several CLIs are installed, no agent is
+/// configured and the run is not yet approved.
+pub(super) fn choose_agent(session: Session, yes: bool) -> Result<Session> {
     let config = &session.context.config;
-    if config.agent.is_some() || session.state().approved.is_some() || !view::is_interactive() {
+    if yes
+        || config.agent.is_some()
+        || session.state().approved.is_some()
+        || !view::is_interactive()
+    {
         return Ok(session);
     }
     let installed: Vec<_> = BuiltInCli::all()
@@ -57,10 +61,8 @@ pub(super) fn choose_agent(session: Session) -> Result<Session> {
         .collect();
     let mut models: Vec<_> = cli.models.into_iter().flatten().collect();
     models.dedup();
-    let labels: Vec<_> = [format!("by each task's complexity: {}", by_tier.join(", "))]
-        .into_iter()
-        .chain(models.iter().map(|model| format!("{model} for every task")))
-        .collect();
+    let mut labels = vec![format!("by each task's complexity: {}", by_tier.join(", "))];
+    labels.extend(models.iter().map(|model| format!("{model} for every task")));
     let chosen = (config.model.is_none() && !models.is_empty())
         .then(|| view::choose("Which model?", &labels, 0))
         .flatten();
@@ -73,8 +75,7 @@ pub(super) fn choose_agent(session: Session) -> Result<Session> {
     let modes = [
         "edit: change its worktree, and run the approved commands",
         "full: run any command as you, unasked",
-    ]
-    .map(str::to_owned);
+    ];
     let is_undecided =
         session.state().choices.permissions.is_none() && config.permissions == Permissions::Edit;
     let full = is_undecided && view::choose("What may it do?", &modes, 0) == Some(1);

@@ -9,8 +9,8 @@ use crate::agent::Role;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::ops::PlanRequest;
+use crate::view;
 use crate::view::text::sanitize;
-use crate::view::{self};
 
 /// Write a plan for a goal, or for a specification in a file
 ///

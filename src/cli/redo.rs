@@ -69,5 +69,5 @@ pub(super) fn execute(args: RedoArgs) -> Result<Exit> {
         json: args.json,
         wanted: Wanted::Tasks(vec![id]),
     }
-    .run(&mut session()?, None)
+    .run(session()?, None)
 }

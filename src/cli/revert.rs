@@ -1,6 +1,6 @@
 //! `git sdd revert`: undo a task.
 
-use super::commit_checker::{context, with_bench};
+use super::commit_checker::{context, with_checker};
 use super::flags::WhichRun;
 use super::{Exit, refuse_agents};
 use crate::error::{ErrorKind, Result};
@@ -32,15 +32,16 @@ pub(super) fn execute(args: RevertArgs) -> Result<Exit> {
         ensure_plan_is_current(&repo, &view_run(&repo, None)?.1)?;
     }
     let mut store = RunStore::open(&repo, args.which.name())?;
-    let task = store.state.find(&args.task)?;
-    with_bench(&context(repo, &store.state)?, args.yes, async |checker| {
+    let state = store.state.clone();
+    let task = state.find(&args.task)?;
+    with_checker(&context(repo, &state)?, &state, args.yes, async |checker| {
         Ok(match ops::revert(checker, &mut store, task).await? {
             Reverted::By(commit) => {
-                view::print_stdout(&view::reverted(&store.state, task, &commit));
+                view::print_stdout(&view::reverted(&state, task, &commit));
                 Exit::Done
             }
             Reverted::Refused(refusal) => {
-                view::print_stderr(&view::revert_refused(&store.state, task, &refusal));
+                view::print_stderr(&view::revert_refused(&state, task, &refusal));
                 Exit::With(ErrorKind::Failure)
             }
         })

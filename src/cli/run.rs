@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::flags::{AgentFlags, OrderFlags};
-use super::launch::{self, Launch, Wanted};
+use super::launch::{Launch, Wanted};
 use super::{Exit, merge, offer};
 use crate::controller::Session;
 use crate::error::{Error, Result};
@@ -50,10 +50,9 @@ pub(super) struct RunArgs {
 
 pub(super) fn execute(mut args: RunArgs) -> Result<Exit> {
     let repo = Repo::discover()?;
+    let name = args.name.as_deref();
     let target = match args.what.take() {
-        Some(what) if names_a_file(&what) => {
-            Target::of_plan(&repo, Path::new(&what), args.name.as_deref())?
-        }
+        Some(what) if names_a_file(&what) => Target::of_plan(&repo, Path::new(&what), name)?,
         Some(task) => {
             let no_run = |_| {
                 Error::usage(format!(
@@ -61,11 +60,11 @@ pub(super) fn execute(mut args: RunArgs) -> Result<Exit> {
                 ))
                 .hint("Check the plan's path.")
             };
-            let target = Target::to_resume(&repo, args.name.as_deref()).map_err(no_run)?;
+            let target = Target::to_resume(&repo, name).map_err(no_run)?;
             args.task.push(task);
             target
         }
-        None => Target::to_resume(&repo, args.name.as_deref())?,
+        None => Target::to_resume(&repo, name)?,
     };
     let session = Session::of_file(repo, target, args.order.choices(args.agents))?;
     let wanted = if args.next {
@@ -78,22 +77,18 @@ pub(super) fn execute(mut args: RunArgs) -> Result<Exit> {
         view::print_stdout(&if args.json {
             view::overview_json(session.state())
         } else {
-            launch::overview(&session, &session.quick_warnings()?)
+            view::overview(&session, &session.quick_warnings()?)
         });
         return Ok(Exit::Done);
     }
-    let mut session = if args.yes {
-        session
-    } else {
-        offer::choose_agent(session)?
-    };
+    let session = offer::choose_agent(session, args.yes)?;
     let launch = Launch {
         yes: args.yes,
         json: args.json,
         wanted,
     };
     launch.run(
-        &mut session,
+        session,
         args.merge.then(|| merge::MergeArgs::approving(args.yes)),
     )
 }

@@ -1,6 +1,6 @@
 //! `git sdd submit`: put a person's work through the gates.
 
-use super::launch::{Launch, Taken, Wanted};
+use super::launch::Launch;
 use super::{Exit, refuse_agents};
 use crate::agent::{ExtraFile, Report, ReportStatus, Review, Role};
 use crate::config::FlagSettings;
@@ -25,13 +25,13 @@ pub(super) struct SubmitArgs {
     /// Which task, if several are out
     task: Option<String>,
     /// DONE, DONE_WITH_CONCERNS, NEEDS_CONTEXT or BLOCKED
-    #[arg(long, value_parser = status, default_value = "DONE")]
+    #[arg(long, value_parser = parse_status, default_value = "DONE")]
     status: ReportStatus,
     /// Your notes; or the concern, the question, the blocker, or the reason for --extra
     #[arg(short, long, value_name = "TEXT")]
     message: Option<String>,
     /// Ask for a path or a glob outside the task's scope, from the top of the worktree
-    #[arg(long, value_name = "GLOB", value_parser = glob)]
+    #[arg(long, value_name = "GLOB", value_parser = parse_glob)]
     extra: Vec<String>,
     /// Say why one of the task's checks is itself wrong, so that it can be waived
     #[arg(long, value_name = "TEXT")]
@@ -70,11 +70,11 @@ pub(super) fn execute(args: SubmitArgs) -> Result<Exit> {
         flags,
     )?;
     let team = session.assistants()?;
-    let said = (report, args.spec, args.quality);
+
     let (report, spec, quality) = worker::mask_secrets_in(
         session.repo().location(),
         &session.context.config.copy,
-        said,
+        (report, args.spec, args.quality),
     )?;
     let given = [(Role::SpecReviewer, spec), (Role::QualityReviewer, quality)];
     let verdicts: Vec<_> = given
@@ -87,34 +87,22 @@ pub(super) fn execute(args: SubmitArgs) -> Result<Exit> {
         )
         .hint("Leave out --spec and --quality."));
     }
-    let launch = Launch {
-        yes: args.yes,
-        json: args.json,
-        wanted: Wanted::Tasks(Vec::new()),
-    };
-    let taken = launch.take(&mut session, team)?;
+    let controlled = Launch::new(args.yes, args.json).take(&mut session, team)?;
     submit::take_work(&mut session, task, report)?;
-    if !verdicts.is_empty() && session.state().verdicts_due(&taken.rules, task).is_empty() {
+    if !verdicts.is_empty()
+        && session
+            .state()
+            .verdicts_due(&controlled.rules, task)
+            .is_empty()
+    {
         view::print_stderr(
             "Your verdicts were not taken: these files have yet to pass their checks and be put \
              up for review.",
         );
     }
-    // The answer on stdout is one object, so the events stay on stderr.
-    let gates = Launch {
-        yes: false,
-        json: false,
-        wanted: Wanted::Tasks(Vec::new()),
-    };
-    let drive = |session: &mut Session, rules| {
-        gates.drive(
-            session,
-            Taken {
-                rules,
-                ..taken.clone()
-            },
-        )
-    };
+    // Stdout gets a single JSON object, so the events go to stderr as text even under `--json`.
+    let gates = Launch::new(false, false);
+    let drive = |session: &mut Session, rules| gates.drive(session, &controlled, rules);
     let ask = |role| {
         if args.json {
             None
@@ -122,10 +110,10 @@ pub(super) fn execute(args: SubmitArgs) -> Result<Exit> {
             view::ask_verdict(role)
         }
     };
-    let ending = submit::run_gates(&mut session, &taken.rules, task, verdicts, drive, ask)?;
+    let ending = submit::run_gates(&mut session, &controlled.rules, task, verdicts, drive, ask)?;
 
-    let due = session.state().verdicts_due(&taken.rules, task);
     let state = session.state();
+    let due = state.verdicts_due(&controlled.rules, task);
     view::print_stdout(&if args.json {
         view::submission_json(state, task, &due)
     } else {
@@ -142,57 +130,46 @@ pub(super) fn execute(args: SubmitArgs) -> Result<Exit> {
 }
 
 impl SubmitArgs {
-    /// What an agent would have said in its completion block.
+    /// The report that an agent would have given in its completion block.
     fn report(&self) -> Result<Report> {
-        let said = self
+        let message = self
             .message
             .as_deref()
             .unwrap_or_default()
             .trim()
             .to_owned();
-        if said.is_empty() && (self.status != ReportStatus::Done || !self.extra.is_empty()) {
+        if message.is_empty() && (self.status != ReportStatus::Done || !self.extra.is_empty()) {
             return Err(Error::usage("this --status or --extra needs a reason")
                 .hint("Give it with -m TEXT."));
         }
         let request = |pattern: &String| ExtraFile {
             pattern: pattern.clone(),
-            reason: said.clone(),
+            reason: message.clone(),
         };
-        let report = Report {
+        let mut report = Report {
             status: self.status,
             extra_files: self.extra.iter().map(request).collect(),
             wrong_check: self.wrong_check.clone(),
             ..Report::default()
         };
-        Ok(match self.status {
-            ReportStatus::DoneWithConcerns => Report {
-                concerns: vec![said],
-                ..report
-            },
-            ReportStatus::NeedsContext => Report {
-                question: Some(said),
-                ..report
-            },
-            ReportStatus::Blocked => Report {
-                blocker: Some(said),
-                ..report
-            },
-            ReportStatus::Done | ReportStatus::Failed => Report {
-                notes: said,
-                ..report
-            },
-        })
+        match self.status {
+            ReportStatus::DoneWithConcerns => report.concerns.push(message),
+            ReportStatus::NeedsContext => report.question = Some(message),
+            ReportStatus::Blocked => report.blocker = Some(message),
+            ReportStatus::Done | ReportStatus::Failed => report.notes = message,
+        }
+        Ok(report)
     }
 }
 
-fn status(text: &str) -> Result<ReportStatus, &'static str> {
+fn parse_status(text: &str) -> Result<ReportStatus, &'static str> {
     let named = serde_json::from_value(text.trim().to_uppercase().replace('-', "_").into()).ok();
     named
         .filter(|status| *status != ReportStatus::Failed)
         .ok_or("expected DONE, DONE_WITH_CONCERNS, NEEDS_CONTEXT or BLOCKED")
 }
 
-fn glob(text: &str) -> Result<String, String> {
+fn parse_glob(text: &str) -> Result<String, String> {
     let glob = path::normalise(text);
     if glob.is_empty() || path::is_outside(&glob) {
         return Err("expected a path from the top of the worktree".to_owned());

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use super::Exit;
-use super::commit_checker::{context, with_bench};
+use super::commit_checker::{context, with_checker};
 use super::flags::WhichRun;
 use crate::error::Result;
 use crate::git::Repo;
@@ -32,8 +32,8 @@ pub(super) fn execute(args: VerifyArgs) -> Result<Exit> {
     let (_, state) = view_run(&repo, args.which.name())?;
     let context = context(repo, &state)?;
     let jobs = args.jobs.map_or(context.config.check_jobs, usize::from);
-    with_bench(&context, args.yes, async |checker| {
-        let all = ops::verify(checker, &state, jobs, &|checked| {
+    with_checker(&context, &state, args.yes, async |checker| {
+        let all = ops::verify(checker, jobs, &|checked| {
             view::print_stdout(&view::checked(checked))
         })
         .await?;

@@ -2,19 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use super::commit_checker::{CommitChecker, Trial};
-use super::{commits, ends_red, run_paths};
+use super::commit_checker::{CheckRequest, CommitChecker};
+use super::{ends_red, run_branch_commits, run_paths};
 use crate::error::{Error, Result};
 use crate::id::{Rev, TaskId};
 use crate::plan::Check;
 use crate::run::job::{CheckEnd, CheckResult};
-use crate::run::{Commit, RunState, Trailers};
+use crate::run::{Commit, Trailers};
 
 /// With this exit code a command says that it cannot judge a commit, as under `git bisect run`.
 const SKIP: i32 = 125;
 
 /// A commit of the run branch at which the command can be tried.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone)]
 pub enum BisectPoint {
     Base(Rev),
     Ours(Box<Commit>),
@@ -22,7 +22,6 @@ pub enum BisectPoint {
     Foreign(Rev),
 }
 
-#[derive(Clone, Debug, PartialEq)]
 pub enum BisectVerdict {
     Good,
     Bad(CheckResult),
@@ -67,11 +66,13 @@ impl BisectPoint {
 /// has just typed `command`, so it needs no approval.
 pub async fn bisect(
     checker: &CommitChecker<'_>,
-    state: &RunState,
+
     command: &str,
     on_verdict: &dyn Fn(&BisectPoint, &BisectVerdict),
 ) -> Result<BisectResult> {
-    let mut commits = commits(checker.repo(), state)?;
+    let state = checker.state;
+    let repo = checker.repo();
+    let mut commits = run_branch_commits(repo, state)?;
     commits.retain(|commit| !commit.is_inseparable());
     if commits.is_empty() {
         return Err(Error::usage(format!(
@@ -80,17 +81,17 @@ pub async fn bisect(
         )));
     }
     let points = points(&commits, &state.tip);
-    let paths = run_paths(checker.repo(), state)?;
+    let paths = run_paths(repo, state)?;
     let setups: Vec<_> = points
         .iter()
-        .map(|it| Trial {
+        .map(|it| CheckRequest {
             at: it.point.rev(),
             paths: paths.clone(),
             checks: &[],
         })
         .collect();
-    checker.admit(state, &setups)?;
-    let checks = [Check::command(command)];
+    checker.ensure_approved(&setups)?;
+
     let judge = async |at: usize| {
         let SearchPoint {
             point,
@@ -99,51 +100,28 @@ pub async fn bisect(
         let verdict = if *red_by_design {
             BisectVerdict::Skipped("red by the plan's design".into())
         } else {
-            verdict(
-                checker
-                    .run(
-                        state,
-                        &Trial {
-                            at: point.rev(),
-                            paths: paths.clone(),
-                            checks: &checks,
-                        },
-                    )
-                    .await?,
-                point,
-            )?
+            let check = Check::command(command);
+            verdict(checker.run(point.rev(), &paths, vec![check]).await?, point)?
         };
         on_verdict(point, &verdict);
         Ok(verdict)
     };
-    let between =
-        |from: usize, to: usize| points[from..to].iter().map(|it| it.point.clone()).collect();
-    Ok(match search(points.len(), judge).await? {
-        SearchBounds {
-            bad: Some((0, failure)),
-            ..
-        } => BisectResult::BaseFails(failure),
-        SearchBounds {
-            good,
-            bad: Some((bad, failure)),
-        } => {
-            let skipped = between(good.map_or(0, |good| good + 1), bad);
-            BisectResult::Culprit {
-                point: points[bad].point.clone(),
-                failure,
-                skipped,
-            }
-        }
-        SearchBounds {
-            good: Some(good),
-            bad: None,
-        } => BisectResult::TipPasses {
-            skipped: between(good + 1, points.len()),
+    let SearchBounds { good, bad } = search(points.len(), judge).await?;
+    let start = good.map_or(0, |good| good + 1);
+    let end = bad.as_ref().map_or(points.len(), |(at, _)| *at);
+    let skipped = points[start..end]
+        .iter()
+        .map(|it| it.point.clone())
+        .collect();
+    Ok(match bad {
+        Some((0, failure)) => BisectResult::BaseFails(failure),
+        Some((at, failure)) => BisectResult::Culprit {
+            point: points[at].point.clone(),
+            failure,
+            skipped,
         },
-        SearchBounds {
-            good: None,
-            bad: None,
-        } => BisectResult::NothingJudged,
+        None if good.is_some() => BisectResult::TipPasses { skipped },
+        None => BisectResult::NothingJudged,
     })
 }
 
@@ -229,7 +207,7 @@ fn verdict(mut results: Vec<CheckResult>, point: &BisectPoint) -> Result<BisectV
 
 /// The indexes of the last point known to be good and of the first known to be bad. Every point
 /// between the two was skipped.
-#[derive(Debug)]
+#[derive(Default)]
 struct SearchBounds {
     good: Option<usize>,
     bad: Option<(usize, CheckResult)>,
@@ -242,10 +220,7 @@ async fn search(
     judge: impl AsyncFn(usize) -> Result<BisectVerdict>,
 ) -> Result<SearchBounds> {
     let mut untried: Vec<_> = (0..points).collect();
-    let mut bounds = SearchBounds {
-        good: None,
-        bad: None,
-    };
+    let mut bounds = SearchBounds::default();
     while !untried.is_empty() {
         let index = match bounds {
             SearchBounds { bad: None, .. } => untried.len() - 1,

@@ -48,7 +48,7 @@ pub struct Leftovers {
     /// it contains. They are recorded before the run is removed, so that its tasks still count
     /// as done.
     pub squashes: Vec<(CommitInfo, Rev)>,
-    /// How many refs stay under [`RESCUED`].
+    /// How many refs stay under [`RESCUED_REFS`].
     pub rescued: usize,
     /// The worktrees that were renamed and not removed, because git cannot store all of their
     /// contents.
@@ -66,9 +66,9 @@ impl Leftovers {
         slots.retain(|slot| is_removable(slot, run.map(|(_, state)| state)));
         let mut found = Self {
             slots: slots.iter().map(|slot| measure(slot.path())).collect(),
+            rescued: repo.refs(RESCUED_REFS)?.len(),
             ..Self::default()
         };
-        found.rescued = repo.refs(RESCUED_REFS)?.len();
         let Some((records, state)) = run else {
             return Ok(found);
         };
@@ -108,10 +108,7 @@ impl Leftovers {
                         .hint("Run `git sdd clean` in your own checkout."),
                 );
             }
-            let task = state
-                .task_specs()
-                .iter()
-                .position(|spec| state.name.task_branch(&spec.id) == branch);
+            let task = state.task_of_branch(&branch);
             let base = task
                 .and_then(|task| state.tasks[task].manual.as_ref())
                 .map_or(&state.tip, |it| &it.base);
@@ -142,11 +139,7 @@ impl Leftovers {
 
     fn add_refs(&mut self, repo: &Repo, state: &RunState) -> Result<()> {
         let commits = RunCommits::new(repo, state);
-        let manual_branches: Vec<_> = repo
-            .manual_worktrees()
-            .into_iter()
-            .map(|(branch, _)| branch)
-            .collect();
+        let manual_worktrees = repo.manual_worktrees();
         for (name, commit) in repo.refs(&format!("refs/heads/sdd/{}/", state.name))? {
             let branch = name.trim_start_matches("refs/heads/").to_owned();
             let is_removed = |top: &PathBuf| self.worktrees.iter().any(|dir| dir.path == *top);
@@ -155,7 +148,7 @@ impl Leftovers {
                 continue;
             }
             if branch != state.name.branch()
-                && !manual_branches.contains(&branch)
+                && manual_worktrees.iter().all(|(manual, _)| *manual != branch)
                 && let Some(tip) = repo.resolve(&name)?
             {
                 self.losses.extend(losses::on_task_branch(
@@ -212,9 +205,9 @@ impl Leftovers {
                 self.rescued += commits.rescue(&self.branches)?.len();
             }
         }
-        self.manual_commits
-            .iter()
-            .try_for_each(|(name, commit)| repo.set_ref(&rescue_ref_name(name, commit), commit))?;
+        for (name, commit) in &self.manual_commits {
+            repo.set_ref(&rescue_ref_name(name, commit), commit)?;
+        }
         for DirtyWorktree { dir, branch, base } in &self.dirty_worktrees {
             let keep_as = format!(
                 "{RESCUED_REFS}{}/by-hand-{}",

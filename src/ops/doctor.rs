@@ -86,12 +86,10 @@ pub fn examine() -> Vec<DoctorFinding> {
             "They are kept in the git directory.",
         );
         if let Err(error) = findings.leftovers(context) {
-            findings.add(
-                "leftovers",
-                FindingLevel::Note,
-                error.message,
-                error.hint.or(Some("`git sdd clean` removes a run.".into())),
-            );
+            let hint = error
+                .hint
+                .unwrap_or("`git sdd clean` removes a run.".into());
+            findings.note("leftovers", error.message, hint);
         }
     }
     findings.0
@@ -176,9 +174,9 @@ impl Findings {
                     hint,
                 );
             }
-            checks
-                .iter()
-                .for_each(|check| self.fine("checks", check.to_string()));
+            for check in checks {
+                self.fine("checks", check.to_string());
+            }
             self.require("config", context.check_launchers(&head));
         }
         let team = self.require(
@@ -221,36 +219,28 @@ impl Findings {
     /// CLI.
     fn clis(&mut self, team: Option<&Team>) {
         let installed = BuiltInCli::all().filter(|cli| which::which(cli.name).is_ok());
-        thread::scope(|scope| {
-            let probes: Vec<_> = installed
-                .map(|cli| (cli, scope.spawn(move || missing_flags(cli))))
-                .collect();
-            for (cli, probe) in probes {
-                let hint = Some(format!("Update it with `{}`.", cli.install_command));
-                match probe
-                    .join()
-                    .unwrap_or_else(|_| Err(Error::failure("its help could not be read")))
-                {
-                    Ok(missing) if missing.is_empty() => {
-                        self.fine(cli.name, "has every flag that git-sdd passes")
-                    }
-                    Ok(missing) => {
-                        let level = if team.is_some_and(|team| team.uses(cli)) {
-                            FindingLevel::Fault
-                        } else {
-                            FindingLevel::Note
-                        };
-                        self.add(
-                            cli.name,
-                            level,
-                            format!("its help does not list {}", missing.join(", ")),
-                            hint,
-                        );
-                    }
-                    Err(error) => self.add(cli.name, FindingLevel::Note, error.message, hint),
+        let probes: Vec<_> = installed
+            .map(|cli| (cli, thread::spawn(move || missing_flags(cli))))
+            .collect();
+        for (cli, probe) in probes {
+            let hint = format!("Update it with `{}`.", cli.install_command);
+            match probe.join() {
+                Ok(Ok(missing)) if missing.is_empty() => {
+                    self.fine(cli.name, "has every flag that git-sdd passes")
                 }
+                Ok(Ok(missing)) => {
+                    let level = if team.is_some_and(|team| team.uses(cli)) {
+                        FindingLevel::Fault
+                    } else {
+                        FindingLevel::Note
+                    };
+                    let text = format!("its help does not list {}", missing.join(", "));
+                    self.add(cli.name, level, text, Some(hint));
+                }
+                Ok(Err(error)) => self.note(cli.name, error.message, hint),
+                Err(_) => self.note(cli.name, "its help could not be read", hint),
             }
-        });
+        }
     }
 
     fn disk(&mut self, topic: &'static str, dir: &Path, advice: &str) {

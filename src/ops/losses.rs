@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::path::PathBuf;
 
-use super::{tasks, writeback};
+use super::writeback;
 use crate::distinct::distinct;
 use crate::error::Result;
 use crate::git::{CommitInfo, Repo};
 use crate::id::{ObjectId, Rev, RunName, TaskId};
-use crate::run::{RunState, Trailers};
+use crate::run::{RunState, Trailers, name_tasks};
 use crate::store::RunCommits;
 
 pub enum Loss {
@@ -94,23 +94,21 @@ impl MergeStatus {
 
     pub fn loss(&self, state: &RunState) -> Option<Loss> {
         let mut landed = Vec::new();
-        let mut others = Vec::new();
+        let mut what = Vec::new();
         for commit in &self.missing {
             match commit.sdd_commit.as_ref().map(|commit| &commit.trailers) {
                 Some(Trailers::Task(checkpoint)) => landed.push(&checkpoint.task),
                 Some(Trailers::Reverts { task, .. }) => {
-                    others.push(format!("the revert of {}", tasks([task])))
+                    what.push(format!("the revert of {}", name_tasks([task])))
                 }
                 Some(Trailers::Books) | None => {
-                    others.push(format!("the commit {}", commit.rev.commit.short()))
+                    what.push(format!("the commit {}", commit.rev.commit.short()))
                 }
             }
         }
-        let what: Vec<_> = (!landed.is_empty())
-            .then(|| tasks(distinct(landed)))
-            .into_iter()
-            .chain(others)
-            .collect();
+        if !landed.is_empty() {
+            what.insert(0, name_tasks(distinct(landed)));
+        }
         (!what.is_empty()).then(|| Loss::Unmerged {
             branch: state.name.branch(),
             what,
@@ -187,7 +185,7 @@ pub(super) fn unfinished(
     };
     let names: Vec<_> = slugs
         .iter()
-        .map(|slug| id_of(slug).map_or_else(|| slug.clone(), |id| tasks([id])))
+        .map(|slug| id_of(slug).map_or_else(|| slug.clone(), |id| name_tasks([id])))
         .collect();
     Ok((!names.is_empty()).then_some(Loss::Unfinished(names)))
 }

@@ -1,100 +1,99 @@
-//! Bringing a run to its starting branch. All is prepared as commits that no ref keeps, and that
-//! branch is the first thing to move, so a refusal changes nothing.
+//! The work of `git sdd merge`: brings a run to its starting branch. Everything is first prepared
+//! as commits that no ref points to. The starting branch is the first ref to move, so a merge that
+//! is refused changes nothing.
 
 use super::commit_checker::{CheckedCommit, CommitChecker};
 use super::project_check::ProjectCheck;
 use super::replay::Replay;
-use super::writeback::{Book, Books};
-use super::{ensure_presentable, tasks};
+use super::writeback::{FileOutcome, Writeback};
+use super::{RED_BRANCH_HINT, ensure_deliverable, failures};
 use crate::error::{Error, ErrorKind, Result};
-use crate::git::{CommitInfo, Repo};
+use crate::git::Repo;
 use crate::id::Rev;
 use crate::plan::Check;
-use crate::run::{Commit, RunState};
+use crate::run::{Commit, RunState, name_tasks};
 use crate::store::{Comparison, RunCommits, RunStore, branch};
 use crate::worker;
 
 pub struct Merged {
     pub branch: String,
     pub tip: Rev,
-    /// How many commits the branch lacked, bookkeeping aside.
-    pub commits: usize,
+    /// What the branch had of the run before the merge.
+    pub comparison: Comparison,
     pub replayed: bool,
-    /// The branch is the one that is checked out here.
+    /// Whether the branch is the one that is checked out here.
     pub is_here: bool,
-    pub books: Vec<Book>,
-    /// The branch's commits that hold some of the run's as a squash.
-    pub squashes: Vec<Rev>,
-    /// The commits that the run was built on, and that the branch does not get.
-    pub left_out: Vec<CommitInfo>,
+    pub writebacks: Vec<FileOutcome>,
     /// The ref that keeps the old run branch, if that had commits of the user's which nothing else
     /// keeps.
     pub rescued: Option<String>,
     /// The commands of today's project check that fail with the run and without it.
     pub red_before: Vec<Check>,
     /// What went wrong in `git merge` after the branch had moved.
-    pub trouble: Option<String>,
+    pub warning: Option<String>,
 }
 
 /// How the run's commits get to the branch.
 #[derive(Clone, Copy, PartialEq)]
-enum Way {
+enum MergeMethod {
     FastForward,
-    /// The branch reaches all of the run branch already, and may lack only the books.
+    /// The branch already contains the run branch, and may lack only the writeback commit.
     Contained,
-    /// As copies, to which the run branch then moves.
+    /// The commits are copied, and the run branch then moves to the copies.
     Replay,
-    /// As copies, on another branch than the starting one. The run branch stays on the commits that
-    /// it was built on, since its later tasks and its own merge need them.
+    /// The commits are copied to a branch other than the starting one. The run branch stays on the
+    /// commits that it was built on, because its later tasks and its own merge need them.
     ReplayAside,
 }
 
-/// `tell` hears of each commit that is replayed.
+/// Merges the run, and calls `on_checked` for each commit that is checked again.
 pub async fn merge(
-    bench: &CommitChecker<'_>,
+    checker: &CommitChecker<'_>,
     store: &mut RunStore,
     into: Option<&str>,
     force: bool,
-    tell: &dyn Fn(&CheckedCommit),
+    on_checked: &dyn Fn(&CheckedCommit),
 ) -> Result<Merged> {
-    let repo = bench.repo();
+    let repo = checker.repo();
     repo.undo_broken_fast_forward()?;
-    let state = &store.state.clone();
-    ensure_presentable(repo, state, force)?;
+    let state = checker.state;
+    ensure_deliverable(repo, state, force)?;
     let (branch, old) = destination(repo, state, into)?;
-    let busy = if is_here(repo, &branch)? {
+    let uncommitted = if is_here(repo, &branch)? {
         repo.uncommitted()?
     } else {
         Vec::new()
     };
     let run_commits = RunCommits::new(repo, state);
     let comparison = run_commits.compare(&state.tip, &old)?;
-    // The records only say what has happened already, so a merge that is refused may leave them.
+    // Recording the squashes only notes what has happened already, so it does no harm if the merge
+    // is then refused.
     run_commits.record(&comparison.squashes)?;
-    let way = way(repo, state, &branch, &old, &comparison)?;
-    if way == Way::Replay {
+    let method = merge_method(repo, state, &branch, &old, &comparison)?;
+    if method == MergeMethod::Replay {
         branch::ensure_free(repo, &state.name.branch())?;
     }
 
     let mut rehearsal = store.rehearsal();
     let after = &mut rehearsal.state;
-    let mut project = ProjectCheck::new(bench, state, &old);
+    let mut project = ProjectCheck::new(checker, &old);
     let replay = Replay {
-        bench,
-        state,
+        checker,
         branch: &branch,
         comparison: &comparison,
         force,
-        tell,
+        on_checked,
     };
-    match way {
-        Way::FastForward if force => {}
-        Way::FastForward => check_in_place(&replay, &old, &mut project).await?,
-        Way::Contained => after.tip = old.clone(),
-        Way::Replay | Way::ReplayAside => after.tip = replay.run(&old, &mut project).await?,
+    match method {
+        MergeMethod::FastForward if force => {}
+        MergeMethod::FastForward => check_in_place(&replay, &old, &mut project).await?,
+        MergeMethod::Contained => after.tip = old.clone(),
+        MergeMethod::Replay | MergeMethod::ReplayAside => {
+            after.tip = replay.run(&old, &mut project).await?
+        }
     }
     let red_before = project.red_before();
-    let replayed = matches!(way, Way::Replay | Way::ReplayAside);
+    let replayed = matches!(method, MergeMethod::Replay | MergeMethod::ReplayAside);
     let new_base = replayed
         .then(|| base_after_replay(repo, state, &after.tip, &old))
         .transpose()?;
@@ -108,16 +107,12 @@ pub async fn merge(
     };
     take_copies(&mut rehearsal)?;
     let after = rehearsal.state;
-    let books = Books::commit(repo, &after, &busy)?;
-    let tip = books
-        .commit
-        .as_ref()
-        .map_or(&after.tip, |commit| &commit.rev)
-        .clone();
-    let moves_run_branch = match way {
-        Way::FastForward | Way::Contained => books.commit.is_some(),
-        Way::Replay => true,
-        Way::ReplayAside => false,
+    let writeback = Writeback::commit(repo, &after, &uncommitted)?;
+    let tip = writeback.tip(&after).clone();
+    let moves_run_branch = match method {
+        MergeMethod::FastForward | MergeMethod::Contained => writeback.commit.is_some(),
+        MergeMethod::Replay => true,
+        MergeMethod::ReplayAside => false,
     };
     if moves_run_branch {
         branch::ensure_free(repo, &state.name.branch())?;
@@ -125,10 +120,10 @@ pub async fn merge(
 
     // The user may have switched branches while the checks ran.
     let is_here = is_here(repo, &branch)?;
-    let trouble = move_branch(repo, &branch, is_here, &old, &tip)?;
-    let trouble = worker::mask_secrets_in(repo.location(), &bench.context.config.copy, trouble)?;
+    let warning = move_branch(repo, &branch, is_here, &old, &tip)?;
+    let warning = worker::mask_secrets_in(repo.location(), &checker.context.config.copy, warning)?;
     let mut rescued = None;
-    if moves_run_branch && way != Way::FastForward {
+    if moves_run_branch && method != MergeMethod::FastForward {
         rescued = run_commits
             .rescue(&[(state.name.branch(), state.tip.commit.clone())])?
             .pop();
@@ -137,9 +132,9 @@ pub async fn merge(
     if moves_run_branch && branch::advance(repo, state, &tip)? {
         move_task_branches(repo, state, &after)?;
         take_copies(store)?;
-        // Where the branch had all of the run and more, the journal has yet to learn of what lies
-        // between.
-        if let Some(commit) = books
+        // If the branch had all of the run and more, the journal does not know the commits in
+        // between yet, and `reconcile` below finds them.
+        if let Some(commit) = writeback
             .commit
             .clone()
             .filter(|commit| commit.parent == store.state.tip)
@@ -148,53 +143,44 @@ pub async fn merge(
         }
     }
     store.reconcile(repo)?;
-    let (books, written) = books.write(store)?;
+    let (writebacks, written) = writeback.write(store)?;
     store.merged(branch.clone(), written)?;
     store.sync()?;
-    let Comparison {
-        missing,
-        squashes,
-        left_out,
-        ..
-    } = comparison;
-    let squashes = squashes.into_iter().map(|(squash, _)| squash.rev).collect();
-    let commits = missing.len();
     Ok(Merged {
         branch,
         tip,
-        commits,
+        comparison,
         replayed,
         is_here,
-        books,
-        squashes,
-        left_out,
+        writebacks,
         rescued,
         red_before,
-        trouble,
+        warning,
     })
 }
 
-fn way(
+fn merge_method(
     repo: &Repo,
     state: &RunState,
     branch: &str,
     old: &Rev,
     comparison: &Comparison,
-) -> Result<Way> {
+) -> Result<MergeMethod> {
     Ok(
         if comparison.foreign.is_empty() && repo.is_ancestor(&old.commit, &state.tip.commit)? {
-            Way::FastForward
+            MergeMethod::FastForward
         } else if repo.is_ancestor(&state.tip.commit, &old.commit)? {
-            Way::Contained
+            MergeMethod::Contained
         } else if state.from.as_deref() != Some(branch) && !comparison.left_out.is_empty() {
-            Way::ReplayAside
+            MergeMethod::ReplayAside
         } else {
-            Way::Replay
+            MergeMethod::Replay
         },
     )
 }
 
-/// Gives what went wrong after the branch had moved, if anything did.
+/// Moves `branch` from `old` to `new`. Returns a warning if something failed after the branch had
+/// moved.
 fn move_branch(
     repo: &Repo,
     branch: &str,
@@ -220,66 +206,59 @@ fn move_branch(
     }
 }
 
-/// Before a fast-forward: runs the checks of the checkpoints that the user has rewritten, and what
-/// today's project check asks and nothing has shown of the tip.
+/// Checks a run before a fast-forward. It runs the checks of the checkpoints that the user has
+/// rewritten, and those commands of today's project check that have no result for the tip.
 async fn check_in_place(
     replay: &Replay<'_>,
     old: &Rev,
     project: &mut ProjectCheck<'_>,
 ) -> Result<()> {
     let Replay {
-        bench,
-        state,
+        checker,
         comparison,
-        tell,
+        on_checked,
         ..
     } = *replay;
+    let state = checker.state;
     let Some(last) = comparison.missing.last().map(|missing| &missing.commit) else {
         return Ok(());
     };
-    // Where no journal has seen the commits made, as in a clone, their trailers are all that there
-    // is to go by.
+    // If no journal has recorded the commits, as in a clone, their trailers have to be trusted.
     let is_rewritten =
         |commit: &Commit| !state.made.is_empty() && !state.made.contains(&commit.rev.commit);
-    let hint = "Nothing has changed. `git sdd bisect -- CMD` names the task; --force takes the \
-                branch as it is.";
-    for commit in comparison
-        .missing
-        .iter()
-        .filter_map(|it| it.commit.sdd_commit.as_ref())
-        .filter(|it| is_rewritten(it))
-    {
-        let trial = bench.trial(state, commit)?;
-        bench.admit(state, [&trial])?;
-        let checked = CheckedCommit {
-            results: bench.check(state, &trial).await?,
-            commit: commit.clone(),
-        };
-        tell(&checked);
-        if let Some(failure) = checked.surprises().next() {
+    let sdd_commits = || {
+        comparison
+            .missing
+            .iter()
+            .filter_map(|it| it.commit.sdd_commit.as_ref())
+    };
+    for commit in sdd_commits().filter(|it| is_rewritten(it)) {
+        let request = checker.request(commit)?;
+        checker.ensure_approved([&request])?;
+        let checked = checker.recheck(commit, &request).await?;
+        on_checked(&checked);
+        if let Some(failure) = checked.unexpected_failures().next() {
             let message = format!(
                 "{} does not hold as you have rewritten it",
-                tasks(commit.trailers.task())
+                name_tasks(commit.trailers.task())
             );
-            return Err(Error::failure(format!("{message}: {}", failure.summary())).hint(hint));
+            return Err(
+                Error::failure(format!("{message}: {}", failure.summary())).hint(RED_BRANCH_HINT)
+            );
         }
     }
     let is_as_checked = last
         .sdd_commit
         .as_ref()
         .is_some_and(|commit| commit.trailers.task().is_some());
-    let stamps: Vec<_> = comparison
-        .missing
-        .iter()
-        .filter_map(|it| Some(&it.commit.sdd_commit.as_ref()?.trailers))
-        .collect();
+
     let is_judged = |check: &Check| {
         state.red.contains(check)
-            || (is_as_checked && stamps.iter().any(|stamp| stamp.has_judged(check)))
+            || (is_as_checked && sdd_commits().any(|it| it.trailers.has_judged(check)))
     };
-    let paths = bench.repo().changed_paths(old, &state.tip)?;
+    let paths = checker.repo().changed_paths(old, &state.tip)?;
     let results = project.run(&state.tip, &paths, is_judged).await?;
-    let Some(failure) = results.iter().find(|result| result.end.is_failure()) else {
+    let Some(failure) = failures(&results).next() else {
         return Ok(());
     };
     let message = format!(
@@ -287,25 +266,26 @@ async fn check_in_place(
         state.name.branch(),
         failure.summary()
     );
-    Err(Error::failure(format!("{message}\n{}", failure.output).trim_end()).hint(hint))
+    Err(Error::failure(format!("{message}\n{}", failure.output).trim_end()).hint(RED_BRANCH_HINT))
 }
 
 fn destination(repo: &Repo, state: &RunState, into: Option<&str>) -> Result<(String, Rev)> {
-    let cure = "Name the branch that is to get the run: `git sdd merge --into BRANCH`.";
+    let hint = "Name the branch that is to get the run: `git sdd merge --into BRANCH`.";
     let branch = into
         .map(str::to_owned)
         .or(state.from.clone())
         .or(repo.current_branch()?);
     let branch = branch.filter(|branch| !branch.starts_with("sdd/"));
     let branch = branch
-        .ok_or_else(|| Error::usage("there is no starting branch to merge into").hint(cure))?;
+        .ok_or_else(|| Error::usage("there is no starting branch to merge into").hint(hint))?;
     match repo.resolve(&format!("refs/heads/{branch}"))? {
         Some(tip) => Ok((branch, tip)),
-        None => Err(Error::usage(format!("there is no branch {branch} to merge into")).hint(cure)),
+        None => Err(Error::usage(format!("there is no branch {branch} to merge into")).hint(hint)),
     }
 }
 
-/// Refuses a branch that another checkout has, or that is being rebased or bisected.
+/// Whether `branch` is checked out here. Fails if another checkout has it, or if it is being
+/// rebased or bisected.
 fn is_here(repo: &Repo, branch: &str) -> Result<bool> {
     if repo.current_branch()?.as_deref() == Some(branch) {
         return Ok(true);
@@ -335,7 +315,8 @@ fn base_after_replay(repo: &Repo, state: &RunState, tip: &Rev, old: &Rev) -> Res
     })
 }
 
-/// A task's own branch goes with its checkpoint, unless the user has taken it up.
+/// Moves each task's branch to the copy of its checkpoint, unless the user has checked it out or
+/// moved it.
 fn move_task_branches(repo: &Repo, before: &RunState, after: &RunState) -> Result<()> {
     for task in 0..before.tasks.len() {
         let branch = before.task_branch(task);

@@ -1,5 +1,5 @@
-//! What is done with a run's checkpoints once they have landed: merging, searching, checking again,
-//! undoing and clearing away. It goes by git wherever git knows, so it also works in a clone.
+//! The work behind the commands other than `run`, and the helpers that several of them share. Facts
+//! about checkpoints are read from git where possible, so these commands also work in a clone.
 
 mod bisect;
 mod clean;
@@ -28,19 +28,23 @@ pub use merge::{Merged, merge};
 pub use plan::PlanRequest;
 pub use pr::{PullRequestOutcome, PullRequestPlan};
 pub use read_only_agents::{Drafted, ReadOnlyAgents};
-pub use revert::{Cause, Refusal, Reverted, revert};
+pub use revert::{RefusalCause, RevertRefusal, Reverted, revert};
 pub use verify::verify;
-pub use writeback::Book;
+pub use writeback::FileOutcome;
 
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::plan::Check;
 use crate::plan::commands::directory_of;
-use crate::run::{Commit, RunState, Trailers, name_tasks as tasks};
+use crate::run::job::CheckResult;
+use crate::run::{Commit, RunState, Trailers};
 use crate::store::{RunStore, branch};
 
+const RED_BRANCH_HINT: &str = "Nothing has changed. `git sdd bisect -- CMD` names the task; \
+                               --force takes the branch as it is.";
+
 /// The plan's commits on the run branch, oldest first.
-fn commits(repo: &Repo, state: &RunState) -> Result<Vec<Commit>> {
+fn run_branch_commits(repo: &Repo, state: &RunState) -> Result<Vec<Commit>> {
     branch::plan_commits(repo, state, &state.tip)
 }
 
@@ -56,40 +60,35 @@ fn append(repo: &Repo, store: &mut RunStore, commit: &Commit) -> Result<()> {
     store.sync()
 }
 
-/// The paths whose projects a commit works in: those it changes, its task owns, or its checks
-/// enter.
-fn paths(repo: &Repo, state: &RunState, commit: &Commit) -> Result<Vec<String>> {
-    let task = commit.trailers.task().and_then(|id| state.index_of(id));
-    let owned = task
-        .into_iter()
-        .flat_map(|task| state.task_spec(task).scope.patterns.clone());
-    let entered = commit
-        .trailers
-        .checks()
-        .0
-        .iter()
-        .filter_map(Check::shell_command)
-        .filter_map(directory_of);
-    Ok(repo
-        .changed_paths(&commit.parent, &commit.rev)?
-        .into_iter()
-        .chain(owned)
-        .chain(entered)
-        .collect())
+/// The paths that decide which projects a commit works in: the paths that it changes, those that
+/// its task owns, and the directories that its checks enter.
+fn commit_paths(repo: &Repo, state: &RunState, commit: &Commit) -> Result<Vec<String>> {
+    let mut paths = repo.changed_paths(&commit.parent, &commit.rev)?;
+    if let Some(task) = commit.trailers.task().and_then(|id| state.index_of(id)) {
+        paths.extend_from_slice(&state.task_spec(task).scope.patterns);
+    }
+    let (checks, _) = commit.trailers.checks();
+    paths.extend(
+        checks
+            .iter()
+            .filter_map(Check::shell_command)
+            .filter_map(directory_of),
+    );
+    Ok(paths)
 }
 
-/// The same for the run as a whole.
+/// The [`commit_paths`] of all of the run's commits, sorted.
 fn run_paths(repo: &Repo, state: &RunState) -> Result<Vec<String>> {
-    let each: Vec<_> = commits(repo, state)?
-        .iter()
-        .map(|commit| paths(repo, state, commit))
-        .collect::<Result<_>>()?;
-    Ok(BTreeSet::from_iter(each.concat()).into_iter().collect())
+    let mut paths = BTreeSet::new();
+    for commit in run_branch_commits(repo, state)? {
+        paths.extend(commit_paths(repo, state, &commit)?);
+    }
+    Ok(Vec::from_iter(paths))
 }
 
-/// Whether the plan has the task end on a failing test.
-fn ends_red(stamp: &Trailers) -> bool {
-    stamp
+/// Whether the plan intends the commit's task to end on a failing test.
+fn ends_red(trailers: &Trailers) -> bool {
+    trailers
         .checks()
         .1
         .iter()
@@ -106,21 +105,21 @@ fn ensure_begun(state: &RunState) -> Result<()> {
     )
 }
 
-/// Refuses a run that has nothing to hand on, or, without `force`, that has turned the project
-/// check red.
-fn ensure_presentable(repo: &Repo, state: &RunState, force: bool) -> Result<()> {
+/// Refuses to merge or push a run that has not begun. Without `force`, it also refuses a run that
+/// has turned the project check red.
+fn ensure_deliverable(repo: &Repo, state: &RunState, force: bool) -> Result<()> {
     ensure_begun(state)?;
     let mut red = state.turned_red();
     if force || red.is_empty() {
         return Ok(());
     }
-    // A clone has no record of the start. But without the plan's or the user's leave, a check is
-    // red on the first checkpoint only if it was red before.
+    // A clone has no record of the checks at the start. But a check that is red on the first
+    // checkpoint was red before, unless the plan intends the failure or the user has waived it.
     if let Some(Commit {
-        trailers: stamp @ Trailers::Task(first),
+        trailers: trailers @ Trailers::Task(first),
         ..
-    }) = commits(repo, state)?.first()
-        && !ends_red(stamp)
+    }) = run_branch_commits(repo, state)?.first()
+        && !ends_red(trailers)
         && first.waived.is_empty()
     {
         red.retain(|check| !first.red.contains(check));
@@ -132,8 +131,10 @@ fn ensure_presentable(repo: &Repo, state: &RunState, force: bool) -> Result<()> 
         "the run has turned the project check red: `{check}` fails on {}",
         state.name.branch()
     ))
-    .hint(
-        "Nothing has changed. `git sdd bisect -- CMD` names the task; --force takes the branch as \
-         it is.",
-    ))
+    .hint(RED_BRANCH_HINT))
+}
+
+/// The results that are failures.
+pub fn failures(results: &[CheckResult]) -> impl Iterator<Item = &CheckResult> {
+    results.iter().filter(|result| result.end.is_failure())
 }

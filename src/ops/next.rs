@@ -5,7 +5,7 @@ use crate::controller::Session;
 use crate::error::Result;
 use crate::run::{Rules, RunEnd};
 
-/// Gives the task that a person may start now, if there is one, and how the run has ended. `drive`
+/// Returns the task that a person may start now, if there is one, and how the run ended. `drive`
 /// runs the controller's loop.
 pub fn make_ready(
     session: &mut Session,

@@ -4,8 +4,8 @@ use std::io::ErrorKind;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use super::writeback::{Book, Books};
-use super::{append, commits, ensure_presentable};
+use super::writeback::{FileOutcome, Writeback};
+use super::{append, ensure_deliverable, run_branch_commits};
 use crate::error::{Doing, Error, Result};
 use crate::git::Repo;
 use crate::process::{Limit, Since, remove_git_variables, stall_time};
@@ -24,7 +24,7 @@ pub struct PullRequestPlan {
     /// How many commits the remote is not known to have.
     pub commits: usize,
     /// The outcome for each file that the run's progress is written back to.
-    pub writebacks: Vec<Book>,
+    pub writebacks: Vec<FileOutcome>,
     /// The commit that changes those files, if one is needed. It joins the run's branch just
     /// before the push.
     writeback_commit: Option<Commit>,
@@ -43,8 +43,8 @@ pub enum PullRequestOutcome {
 
 impl PullRequestPlan {
     pub fn new(repo: &Repo, state: &RunState, base: Option<&str>, force: bool) -> Result<Self> {
-        ensure_presentable(repo, state, force)?;
-        if commits(repo, state)?.is_empty() {
+        ensure_deliverable(repo, state, force)?;
+        if run_branch_commits(repo, state)?.is_empty() {
             return Err(Error::usage(format!(
                 "the run `{}` has no checkpoint to propose",
                 state.name
@@ -54,15 +54,8 @@ impl PullRequestPlan {
         if !force {
             RunCommits::ensure_publishable(repo, state)?;
         }
-        let Books {
-            commit: writeback_commit,
-            done: books,
-            ..
-        } = Books::commit(repo, state, &[])?;
-        let tip = writeback_commit
-            .as_ref()
-            .map_or(&state.tip, |commit| &commit.rev);
-        if writeback_commit.is_some() {
+        let writeback = Writeback::commit(repo, state, &[])?;
+        if writeback.commit.is_some() {
             branch::ensure_free(repo, &state.name.branch())?;
         }
         let remote_refs = repo.refs(&format!("refs/remotes/{remote}/"))?;
@@ -71,25 +64,24 @@ impl PullRequestPlan {
             .filter_map(|(name, _)| repo.resolve(name).transpose())
             .collect::<Result<_>>()?;
         let commits = repo
-            .commits_only_in(tip, &Vec::from_iter(&remote_tips))?
+            .commits_only_in(writeback.tip(state), &Vec::from_iter(&remote_tips))?
             .len();
         Ok(Self {
             remote,
             base: base.map(str::to_owned).or(state.from.clone()),
             commits,
-            writebacks: books,
-            writeback_commit,
+            writebacks: writeback.outcomes,
+            writeback_commit: writeback.commit,
         })
     }
 
     pub fn push(&self, repo: &Repo, store: &mut RunStore) -> Result<()> {
-        let branch = store.state.name.branch();
-        self.writeback_commit
-            .iter()
-            .try_for_each(|commit| append(repo, store, commit))?;
+        if let Some(commit) = &self.writeback_commit {
+            append(repo, store, commit)?;
+        }
         let hint =
             "git-sdd never forces a push. Once git can push the branch, run `git sdd pr` again.";
-        repo.push(&self.remote, &branch)
+        repo.push(&self.remote, &store.state.name.branch())
             .map_err(|error| error.hint(hint))
     }
 

@@ -1,5 +1,5 @@
-//! Read-only agents outside any run, in a slot at HEAD: the explorers and the planner of `ask` and
-//! `plan`.
+//! Runs the explorers and the planner of `ask` and `plan`. They belong to no run, and read HEAD in
+//! a slot.
 
 use std::cell::Cell;
 
@@ -29,14 +29,14 @@ pub struct ReadOnlyAgents {
     usage: Cell<Usage>,
 }
 
-/// The planner's last word, and what our reader makes of it.
+/// The planner's last draft, and the result of parsing it.
 pub struct Drafted {
     pub text: String,
     pub plan: Result<Plan>,
 }
 
 impl ReadOnlyAgents {
-    /// Creates nothing.
+    /// Resolves the configuration and the agents. It creates nothing on disk.
     pub fn new(repo: Repo, flags: &FlagSettings) -> Result<Self> {
         let config = read_config(&repo, flags)?;
         let head = branch::head(&repo)?;
@@ -65,8 +65,8 @@ impl ReadOnlyAgents {
         self.usage.get()
     }
 
-    /// An explorer for each question, side by side. An `Err` among the answers is one that gave
-    /// none.
+    /// Asks one explorer for each question, side by side. An `Err` among the answers says why an
+    /// explorer gave none.
     pub async fn explore(
         &self,
         questions: &[String],
@@ -80,20 +80,21 @@ impl ReadOnlyAgents {
                 .iter()
                 .map(|at| brief::explorer(None, &questions[*at]))
                 .collect();
-            for (at, said) in open
+            for (at, body) in open
                 .into_iter()
                 .zip(self.consult(Role::Explorer, attempt, briefs).await?)
             {
-                answers[at] = match said {
+                answers[at] = match body {
                     ReplyBody::Answer(answer) => Ok(answer),
-                    other => Err(why_not(&other)),
+                    other => Err(describe_failure(&other)),
                 };
             }
         }
         Ok(answers)
     }
 
-    /// What explorers find out for the planner. It can do without any of it.
+    /// Has explorers study the repository for the planner. An explorer that fails is left out, as
+    /// the planner can do without it.
     pub async fn research(&self, goal: &str) -> Result<Vec<Document>> {
         if self.team.agent(Role::Explorer).is_none() {
             return Ok(Vec::new());
@@ -114,14 +115,14 @@ impl ReadOnlyAgents {
             .collect())
     }
 
-    /// Asks the planner until our reader accepts its plan, which is to be saved as `path`.
-    /// `refused` is told of each other one.
+    /// Asks the planner until its plan parses, or the tries are used up. `path` is where the plan
+    /// will be saved. `on_retry` gets the error before each further try.
     pub async fn draft(
         &self,
         goal: &str,
         findings: &[Document],
         path: &str,
-        refused: &dyn Fn(&str),
+        on_retry: &dyn Fn(&str),
     ) -> Result<Drafted> {
         let mut last = Drafted {
             text: String::new(),
@@ -137,42 +138,34 @@ impl ReadOnlyAgents {
                 .as_deref()
                 .filter(|_| attempt > 1)
                 .map(|errors| (last.text.as_str(), errors));
+            let briefs = vec![brief::planner(goal, findings, rejected)];
             match self
-                .consult(
-                    Role::Planner,
-                    attempt,
-                    vec![brief::planner(goal, findings, rejected)],
-                )
+                .consult(Role::Planner, attempt, briefs)
                 .await?
-                .pop()
+                .remove(0)
             {
-                Some(ReplyBody::Plan(text)) => {
+                ReplyBody::Plan(text) => {
                     let checkout = redirect::user_checkout(&self.context.repo.location().top);
-                    last = Drafted {
-                        plan: plan::read_in_checkout(checkout, path, text.as_bytes()),
-                        text,
-                    };
+                    last.plan = plan::read_in_checkout(checkout, path, text.as_bytes());
+                    last.text = text;
                 }
-                other => {
-                    last.plan = Err(Error::failure(
-                        other.as_ref().map(why_not).unwrap_or_default(),
-                    ))
-                }
+                other => last.plan = Err(Error::failure(describe_failure(&other))),
             }
             match &last.plan {
-                Err(error) if attempt < PLANNER_TRIES => refused(&error.message),
+                Err(error) if attempt < PLANNER_TRIES => on_retry(&error.message),
                 _ => break,
             }
         }
         Ok(last)
     }
 
-    /// The agent and its model, for people.
+    /// The names of the agent and its model, to show to the user.
     pub fn label(&self, role: Role) -> Result<AgentLabel> {
         Ok(self.agent(role)?.label(role, tier(role)))
     }
 
-    /// The replies, in the order of the briefs. What no second try can mend is an error.
+    /// Starts an agent for each brief, and returns the replies in the same order. A failure that
+    /// another try cannot fix is an error.
     async fn consult(
         &self,
         role: Role,
@@ -200,11 +193,11 @@ impl ReadOnlyAgents {
             .await?;
         outcomes
             .into_iter()
-            .map(|outcome| self.hear(agent, outcome))
+            .map(|outcome| self.read_reply(agent, outcome))
             .collect()
     }
 
-    fn hear(&self, agent: &Agent, outcome: Outcome) -> Result<ReplyBody> {
+    fn read_reply(&self, agent: &Agent, outcome: Outcome) -> Result<ReplyBody> {
         let reply = match outcome {
             Outcome::Consulted(reply) => reply,
             Outcome::Lost(detail) => return Ok(ReplyBody::Failed(Failure::Crashed { detail })),
@@ -228,12 +221,12 @@ impl ReadOnlyAgents {
             ReplyBody::Failed(failure @ Failure::BriefTooLong { .. }) => {
                 Err(Error::usage(failure.to_string()).hint("Say it in fewer words."))
             }
-            said => Ok(said),
+            body => Ok(body),
         }
     }
 }
 
-/// Every task inherits a plan's mistakes.
+/// The planner gets the strongest model, because every task inherits a plan's mistakes.
 fn tier(role: Role) -> Tier {
     if role == Role::Planner {
         Tier::Architecture
@@ -242,8 +235,8 @@ fn tier(role: Role) -> Tier {
     }
 }
 
-fn why_not(said: &ReplyBody) -> String {
-    match said {
+fn describe_failure(body: &ReplyBody) -> String {
+    match body {
         ReplyBody::Failed(failure) => failure.to_string(),
         _ => "the agent's reply is not of the kind that was asked for".to_owned(),
     }

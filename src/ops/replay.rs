@@ -1,49 +1,50 @@
-//! Checked copies of a run's commits, on a branch that has moved.
+//! Copies a run's commits onto a branch that has moved, and checks each copy.
 
-use super::commit_checker::{CheckedCommit, CommitChecker, Trial};
+use super::commit_checker::{CheckRequest, CheckedCommit, CommitChecker};
 use super::project_check::ProjectCheck;
-use super::{run_paths, tasks};
+use super::run_paths;
 use crate::error::{Error, Result};
 use crate::git::{Author, CommitInfo, TreeMerge};
 use crate::id::Rev;
 use crate::run::job::{CheckEnd, CheckResult};
-use crate::run::{CheckSummary, Commit, RunState, Trailers, red_concern, waiver};
+use crate::run::{CheckSummary, Commit, Trailers, name_tasks, red_concern, waiver};
 use crate::store::{Comparison, Counterpart, Missing};
 
 pub(super) struct Replay<'a> {
-    pub bench: &'a CommitChecker<'a>,
-    pub state: &'a RunState,
+    pub checker: &'a CommitChecker<'a>,
+
     /// The name of the branch that has moved.
     pub branch: &'a str,
     pub comparison: &'a Comparison,
     pub force: bool,
-    pub tell: &'a dyn Fn(&CheckedCommit),
+    pub on_checked: &'a dyn Fn(&CheckedCommit),
 }
 
-/// A command of today's project check that no trailer names, and the first commit of those that
-/// fail it now.
+/// A failure of a command that is in today's project check but in no trailer. `name` describes the
+/// commit at which the command began to fail.
 struct NewFailure {
     name: String,
     result: CheckResult,
 }
 
 impl Replay<'_> {
-    /// Copies the missing commits onto `onto`, and gives the last copy. No ref moves.
+    /// Copies the missing commits onto `onto`, and returns the last copy. No ref moves.
     pub async fn run(&self, onto: &Rev, project: &mut ProjectCheck<'_>) -> Result<Rev> {
-        let Self { bench, state, .. } = *self;
+        let checker = self.checker;
+        let state = checker.state;
+        let repo = checker.repo();
         let commits = &self.comparison.missing;
         let mut tip = onto.clone();
         if commits.is_empty() {
             return Ok(tip);
         }
-        let stamped = commits
+        let requests: Vec<_> = commits
             .iter()
-            .filter_map(|missing| missing.commit.sdd_commit.as_ref());
-        let trials: Vec<_> = stamped
-            .map(|commit| bench.trial(state, commit))
+            .filter_map(|missing| missing.commit.sdd_commit.as_ref())
+            .map(|commit| checker.request(commit))
             .collect::<Result<_>>()?;
-        bench.admit(state, &trials)?;
-        let author = bench.repo().author()?;
+        checker.ensure_approved(&requests)?;
+        let author = repo.author()?;
         let mut failing = Vec::new();
         let mut is_checked = true;
         for missing in commits {
@@ -51,21 +52,21 @@ impl Replay<'_> {
                 continue;
             };
             let original = &missing.commit;
-            let stamped = original
+            let with_checks = original
                 .sdd_commit
                 .as_ref()
                 .filter(|commit| commit.trailers != Trailers::Books);
-            is_checked = stamped.is_some();
-            let Some(commit) = stamped else {
+            is_checked = with_checks.is_some();
+            let Some(commit) = with_checks else {
                 tip = copy;
                 continue;
             };
-            let stamp = self.check(commit, &copy, project, &mut failing).await?;
-            tip = if stamp == commit.trailers {
+            let trailers = self.check(commit, &copy, project, &mut failing).await?;
+            tip = if trailers == commit.trailers {
                 copy
             } else {
-                let message = stamp.write(&commit.origin, &original.message_without_trailers());
-                bench.repo().copy_commit(
+                let message = trailers.write(&commit.origin, &original.message_without_trailers());
+                repo.copy_commit(
                     &author,
                     &original.authorship,
                     &copy.tree,
@@ -77,8 +78,8 @@ impl Replay<'_> {
         // The last copy may be of a commit of the user's, or of a task in another project than the
         // one that fails.
         if !is_checked || !failing.is_empty() {
-            let mut paths = run_paths(bench.repo(), state)?;
-            paths.extend(bench.repo().changed_paths(onto, &tip)?);
+            let mut paths = run_paths(repo, state)?;
+            paths.extend(repo.changed_paths(onto, &tip)?);
             let results = project
                 .run(&tip, &paths, |check| state.red.contains(check))
                 .await?;
@@ -94,19 +95,19 @@ impl Replay<'_> {
         }
     }
 
-    /// The commit's change on `onto`. `None` if the branch has another version of it, which leaves
-    /// nothing to add.
+    /// Copies one commit onto `onto`. Returns `None` if the branch has another version of the
+    /// commit, and the copy would add nothing to it.
     async fn copy(&self, author: &Author, missing: &Missing, onto: &Rev) -> Result<Option<Rev>> {
         let Self {
-            bench,
-            state,
-            branch,
-            ..
+            checker, branch, ..
         } = *self;
         let original = &missing.commit;
         let name = name_of(original);
         let [parent] = &original.parents[..] else {
-            let merge = format!("On {branch}, run `git merge {}`.", state.name.branch());
+            let merge = format!(
+                "On {branch}, run `git merge {}`.",
+                checker.state.name.branch()
+            );
             let hint = if self.comparison.foreign.is_empty() {
                 merge
             } else {
@@ -121,17 +122,16 @@ impl Replay<'_> {
         // The branch has the checkpoint as it was before the user amended it, so only the amendment
         // is carried.
         if let Some(Counterpart::Unchanged(older)) = &missing.counterpart
-            && let TreeMerge::Clean(tree) = bench
-                .carry(state, older.parent(), &older.rev, parent)
-                .await?
+            && let TreeMerge::Clean(tree) =
+                checker.carry(older.parent(), &older.rev, parent).await?
         {
-            from = bench.repo().snapshot_commit(&tree, None)?;
+            from = checker.repo().snapshot_commit(&tree, None)?;
         }
-        match bench.carry(state, &from, &original.rev, onto).await? {
+        match checker.carry(&from, &original.rev, onto).await? {
             TreeMerge::Clean(tree) if tree == onto.tree && missing.counterpart.is_some() => {
                 Ok(None)
             }
-            TreeMerge::Clean(tree) => bench
+            TreeMerge::Clean(tree) => checker
                 .repo()
                 .copy_commit(
                     author,
@@ -149,8 +149,8 @@ impl Replay<'_> {
         }
     }
 
-    /// Runs the commit's own checks and today's project check on its copy, and gives the stamp that
-    /// says how they ended.
+    /// Runs the commit's own checks and today's project check on its copy, and returns trailers
+    /// that say how the checks ended.
     async fn check(
         &self,
         commit: &Commit,
@@ -158,39 +158,36 @@ impl Replay<'_> {
         project: &mut ProjectCheck<'_>,
         failing: &mut Vec<NewFailure>,
     ) -> Result<Trailers> {
-        let Self { bench, state, .. } = *self;
-        let name = tasks(commit.trailers.task());
-        let trial = Trial {
+        let checker = self.checker;
+        let name = name_tasks(commit.trailers.task());
+        let request = CheckRequest {
             at: copy,
-            ..bench.trial(state, commit)?
+            ..checker.request(commit)?
         };
         // The branch may have brought a manifest, and with it a `setup` command.
-        bench.admit(state, [&trial])?;
-        let mut checked = CheckedCommit {
-            results: bench.check(state, &trial).await?,
-            commit: commit.clone(),
-        };
-        if let Some(failure) = checked.surprises().next().filter(|_| !self.force) {
-            (self.tell)(&checked);
+        checker.ensure_approved([&request])?;
+        let mut checked = checker.recheck(commit, &request).await?;
+        if let Some(failure) = checked.unexpected_failures().next().filter(|_| !self.force) {
+            (self.on_checked)(&checked);
             return Err(self.refusal(&name, failure));
         }
-        // A later checkpoint may mend what a check that is new finds in this one, so that is no
-        // refusal yet.
+        // A later checkpoint may fix what a new check finds in this one, so such a failure does not
+        // refuse the merge yet.
         let added = project
-            .run(copy, &trial.paths, |check| {
+            .run(copy, &request.paths, |check| {
                 commit.trailers.has_judged(check)
             })
             .await?;
-        checked.results.extend(added.iter().cloned());
         note_failures(failing, &added, &name);
+        checked.results.extend(added);
         failing.retain(|it| {
             !checked
                 .results
                 .iter()
                 .any(|now| now.check == it.result.check && now.end == CheckEnd::Passed)
         });
-        (self.tell)(&checked);
-        Ok(restamp(&checked, self.force))
+        (self.on_checked)(&checked);
+        Ok(updated_trailers(&checked, self.force))
     }
 
     fn refusal(&self, name: &str, failure: &CheckResult) -> Error {
@@ -205,8 +202,8 @@ impl Replay<'_> {
         ))
     }
 
-    /// A plain rebase would take along the commits that the run is only built on, and those that
-    /// are squashed already.
+    /// Tells the user how to rebase the run. A plain rebase would also copy the commits that the
+    /// run is only built on, and those that have been squashed already.
     fn rebase_hint(&self) -> String {
         let Self {
             branch, comparison, ..
@@ -219,7 +216,7 @@ impl Replay<'_> {
         format!(
             "Resolve it with `git rebase {upstream} {}`, switch back to {branch}, and run `git \
              sdd verify` and this command again.",
-            self.state.name.branch()
+            self.checker.state.name.branch()
         )
     }
 }
@@ -230,7 +227,7 @@ fn name_of(commit: &CommitInfo) -> String {
         .as_ref()
         .and_then(|commit| commit.trailers.task())
     {
-        Some(task) => tasks([task]),
+        Some(task) => name_tasks([task]),
         None => format!("the commit {}", commit.rev.commit.short()),
     }
 }
@@ -238,12 +235,10 @@ fn name_of(commit: &CommitInfo) -> String {
 /// Forgets the commands that pass now, and blames `name` for those that have just begun to fail.
 fn note_failures(failing: &mut Vec<NewFailure>, results: &[CheckResult], name: &str) {
     for result in results {
+        let is_other = |earlier: &NewFailure| earlier.result.check != result.check;
         if !result.end.is_failure() {
-            failing.retain(|earlier| earlier.result.check != result.check);
-        } else if failing
-            .iter()
-            .all(|earlier| earlier.result.check != result.check)
-        {
+            failing.retain(is_other);
+        } else if failing.iter().all(is_other) {
             failing.push(NewFailure {
                 name: name.to_owned(),
                 result: result.clone(),
@@ -252,8 +247,8 @@ fn note_failures(failing: &mut Vec<NewFailure>, results: &[CheckResult], name: &
     }
 }
 
-/// The commit's stamp, saying what its checks have just shown.
-fn restamp(checked: &CheckedCommit, is_forced: bool) -> Trailers {
+/// The commit's trailers, updated with the results of its checks.
+fn updated_trailers(checked: &CheckedCommit, is_forced: bool) -> Trailers {
     let summary = CheckSummary::of(&checked.results);
     match checked.commit.trailers.clone() {
         Trailers::Task(mut checkpoint) => {
@@ -266,7 +261,7 @@ fn restamp(checked: &CheckedCommit, is_forced: bool) -> Trailers {
                     .concerns
                     .retain(|concern| *concern != red_concern(mended));
             }
-            for failure in checked.surprises() {
+            for failure in checked.unexpected_failures() {
                 if is_forced {
                     checkpoint.waived.push(waiver(&failure.check));
                     checkpoint

@@ -1,9 +1,9 @@
-//! Undoing a task by a further commit, unless a later task needs it.
+//! Revert a task by a further commit, unless a later task needs it.
 
 use std::slice;
 
-use super::commit_checker::{CommitChecker, Trial};
-use super::{append, commits, ensure_begun, run_paths, tasks};
+use super::commit_checker::CommitChecker;
+use super::{append, ensure_begun, failures, run_branch_commits, run_paths};
 use crate::controller::NewCommit;
 use crate::distinct::distinct;
 use crate::error::{Error, Result};
@@ -11,38 +11,38 @@ use crate::git::TreeMerge;
 use crate::id::{Rev, TaskId};
 use crate::plan::Check;
 use crate::run::job::{CheckEnd, CheckResult};
-use crate::run::{CheckSummary, Commit, RunState, Trailers};
+use crate::run::{CheckSummary, Commit, Trailers, name_tasks};
 use crate::store::{RunStore, branch};
 
 pub enum Reverted {
     By(Box<Commit>),
-    Refused(Refusal),
+    Refused(RevertRefusal),
 }
 
-pub struct Refusal {
-    /// The later tasks that need it, in the order in which they landed.
+pub struct RevertRefusal {
+    /// The later tasks that need the task, in the order in which they landed.
     pub needed_by: Vec<TaskId>,
-    pub cause: Cause,
+    pub cause: RefusalCause,
 }
 
-pub enum Cause {
-    /// The plan says that they depend on it.
+pub enum RefusalCause {
+    /// The plan says that the later tasks depend on the task.
     Stated,
     Conflict(Vec<String>),
-    /// These pass on the tip, and fail without the task.
+    /// These checks pass on the tip, and fail without the task.
     Failures(Vec<CheckResult>),
 }
 
 pub async fn revert(
-    bench: &CommitChecker<'_>,
+    checker: &CommitChecker<'_>,
     store: &mut RunStore,
     task: usize,
 ) -> Result<Reverted> {
-    let repo = bench.repo();
-    let state = &store.state;
+    let repo = checker.repo();
+    let state = checker.state;
     ensure_begun(state)?;
     let id = &state.task_spec(task).id;
-    let standing = standing(commits(repo, state)?);
+    let standing = standing(run_branch_commits(repo, state)?);
     let Some(first) = standing
         .iter()
         .position(|commit| commit.trailers.task() == Some(id))
@@ -52,7 +52,7 @@ pub async fn revert(
         } else {
             "has no checkpoint to revert"
         };
-        return Err(Error::usage(format!("{} {why}", tasks([id])))
+        return Err(Error::usage(format!("{} {why}", name_tasks([id])))
             .hint("`git sdd status` shows what has landed."));
     };
     let (own, later): (Vec<_>, _) = standing[first..]
@@ -62,17 +62,16 @@ pub async fn revert(
         let squash = squash.rev.commit.short();
         return Err(Error::usage(format!(
             "{} was squashed into {squash}, and its own change is not known here",
-            tasks([id])
+            name_tasks([id])
         ))
         .hint(format!(
             "`git revert {squash}` undoes all of that commit, and `git sdd redo {id} -m NOTE` has \
              an agent change the task."
         )));
     }
-    let reverted = Undoing {
-        bench,
-        state,
-        task,
+    let reverted = Revert {
+        checker,
+        id,
         own,
         later,
         paths: run_paths(repo, state)?,
@@ -87,62 +86,58 @@ pub async fn revert(
 
 /// The checkpoints that no later commit reverts.
 fn standing(commits: Vec<Commit>) -> Vec<Commit> {
-    commits
-        .into_iter()
-        .fold(Vec::new(), |mut standing, commit| {
-            match &commit.trailers {
-                Trailers::Task(_) => standing.push(commit),
-                Trailers::Reverts { task, .. } => {
-                    standing.retain(|earlier| earlier.trailers.task() != Some(task))
-                }
-                Trailers::Books => {}
+    let mut standing: Vec<Commit> = Vec::new();
+    for commit in commits {
+        match &commit.trailers {
+            Trailers::Task(_) => standing.push(commit),
+            Trailers::Reverts { task, .. } => {
+                standing.retain(|earlier| earlier.trailers.task() != Some(task))
             }
-            standing
-        })
+            Trailers::Books => {}
+        }
+    }
+    standing
 }
 
-struct Undoing<'a> {
-    bench: &'a CommitChecker<'a>,
-    state: &'a RunState,
-    task: usize,
-    /// More than one if the task was done again.
+struct Revert<'a> {
+    checker: &'a CommitChecker<'a>,
+    id: &'a TaskId,
+    /// The task's checkpoints. There is more than one if the task was done again.
     own: Vec<&'a Commit>,
     later: Vec<&'a Commit>,
     paths: Vec<String>,
 }
 
-impl Undoing<'_> {
+impl Revert<'_> {
     async fn run(&self) -> Result<Reverted> {
-        let Self { bench, state, .. } = *self;
-        let repo = bench.repo();
-        let id = &state.task_spec(self.task).id;
-        let refused = |needed_by, cause| Ok(Reverted::Refused(Refusal { needed_by, cause }));
+        let Self { checker, id, .. } = *self;
+        let state = checker.state;
+        let repo = checker.repo();
+
+        let refused = |needed_by, cause| Ok(Reverted::Refused(RevertRefusal { needed_by, cause }));
         branch::ensure_free(repo, &state.name.branch())?;
         let author = repo.author()?;
 
-        let depends = |other: &usize| {
-            state
-                .task_spec(*other)
+        let mut dependents = Vec::new();
+        for (other, spec) in state.task_specs().iter().enumerate() {
+            let depends = spec
                 .needs
                 .iter()
-                .any(|need| need.stated && need.task == *id)
-        };
-        let dependents = (0..state.tasks.len())
-            .filter(depends)
-            .filter(|other| state.checkpoint(*other).is_some());
-        let dependents: Vec<_> = dependents
-            .map(|other| state.task_spec(other).id.clone())
-            .collect();
+                .any(|need| need.stated && need.task == *id);
+            if depends && state.checkpoint(other).is_some() {
+                dependents.push(spec.id.clone());
+            }
+        }
         if !dependents.is_empty() {
-            return refused(dependents, Cause::Stated);
+            return refused(dependents, RefusalCause::Stated);
         }
         let undone = match self.undo(&state.tip).await? {
             Ok(undone) => undone,
-            Err(paths) => return refused(self.touching(&paths)?, Cause::Conflict(paths)),
+            Err(paths) => return refused(self.touching(&paths)?, RefusalCause::Conflict(paths)),
         };
 
         // If the task made a project, that project's check goes with it.
-        let project = bench
+        let project = checker
             .context
             .project_checks(&undone, &undone, &self.paths)?;
         let mut checks = project.clone();
@@ -156,30 +151,21 @@ impl Undoing<'_> {
             }
         }
         let results = self.check(&undone, &checks).await?;
-        let failed: Vec<_> = results
-            .iter()
-            .filter(|result| result.end.is_failure())
-            .cloned()
-            .collect();
-        let red: Vec<_> = failed.iter().map(|result| result.check.clone()).collect();
+        let red: Vec<_> = failures(&results).map(|it| it.check.clone()).collect();
         let on_tip = self.check(&state.tip, &red).await?;
-        let was_red = |check: &Check| {
-            on_tip
-                .iter()
-                .any(|result| result.check == *check && result.end.is_failure())
-        };
-        let broken: Vec<_> = failed
-            .into_iter()
-            .filter(|result| !was_red(&result.check))
+        let broken: Vec<_> = failures(&results)
+            .filter(|now| failures(&on_tip).all(|before| before.check != now.check))
+            .cloned()
             .collect();
         if !broken.is_empty() {
             return refused(
                 self.relying(&broken, &project).await?,
-                Cause::Failures(broken),
+                RefusalCause::Failures(broken),
             );
         }
 
-        // A task's own check that the plan has since outgrown says nothing of this commit.
+        // A later task's check that fails on the tip too says nothing about this commit, so the
+        // trailers leave it out.
         let says_something = |result: &&CheckResult| {
             project.contains(&result.check)
                 || (checks.contains(&result.check) && result.end == CheckEnd::Passed)
@@ -193,27 +179,27 @@ impl Undoing<'_> {
             .map(|it| format!("This reverts commit {}.\n", it.rev.commit))
             .collect();
         let message = format!("Revert \"{}\"\n\n{undoes}", self.own[0].subject);
-        let stamp = Trailers::Reverts {
+        let trailers = Trailers::Reverts {
             task: id.clone(),
             checks,
             red,
         };
-        NewCommit::on_tip(state, undone.tree, &message, &stamp)
+        NewCommit::on_tip(state, undone.tree, &message, &trailers)
             .create(repo, &author)
             .map(Box::new)
             .map(Reverted::By)
     }
 
-    /// `at` without what it has of the task, or the paths that conflict.
+    /// The commit `at` without the task's changes, or else the paths that conflict.
     async fn undo(&self, at: &Rev) -> Result<Result<Rev, Vec<String>>> {
-        let repo = self.bench.repo();
+        let repo = self.checker.repo();
         let mut undone = at.clone();
         for commit in self.own.iter().rev() {
             let reaches = |rev: &Rev| repo.is_ancestor(&rev.commit, &at.commit);
             if reaches(&commit.rev)? || reaches(commit.on_branch().0)? {
                 match self
-                    .bench
-                    .carry(self.state, &commit.rev, &commit.parent, &undone)
+                    .checker
+                    .carry(&commit.rev, &commit.parent, &undone)
                     .await?
                 {
                     TreeMerge::Clean(tree) => {
@@ -227,20 +213,17 @@ impl Undoing<'_> {
     }
 
     async fn check(&self, at: &Rev, checks: &[Check]) -> Result<Vec<CheckResult>> {
-        let trial = Trial {
-            at,
-            paths: self.paths.clone(),
-            checks,
-        };
-        self.bench.admit(self.state, [&trial])?;
-        self.bench.check(self.state, &trial).await
+        self.checker
+            .approve_and_check(at, &self.paths, checks)
+            .await
     }
 
+    /// The later tasks that changed one of `paths`.
     fn touching(&self, paths: &[String]) -> Result<Vec<TaskId>> {
         let mut touching = Vec::new();
         for commit in &self.later {
             if self
-                .bench
+                .checker
                 .repo()
                 .changed_paths(&commit.parent, &commit.rev)?
                 .iter()
@@ -252,8 +235,8 @@ impl Undoing<'_> {
         Ok(ids(touching))
     }
 
-    /// The later tasks whose own checks are `broken`, or else the one with which the project's
-    /// breaks.
+    /// The later tasks whose own checks are `broken`. If there are none, it searches for the first
+    /// later task at which the project check needs the reverted one.
     async fn relying(&self, broken: &[CheckResult], project: &[Check]) -> Result<Vec<TaskId>> {
         let is_own = |check: &Check| {
             !project.contains(check) && broken.iter().any(|result| result.check == *check)
@@ -270,11 +253,10 @@ impl Undoing<'_> {
             let Ok(undone) = self.undo(at).await? else {
                 return Ok(false);
             };
-            Ok(self
+            let results = self
                 .check(&undone, slice::from_ref(&broken[0].check))
-                .await?
-                .iter()
-                .all(|it| !it.end.is_failure()))
+                .await?;
+            Ok(failures(&results).next().is_none())
         };
         // The task may itself have mended the check.
         if !holds(&self.own[0].rev).await? {

@@ -19,8 +19,8 @@ pub fn take_work(session: &mut Session, task: usize, report: Report) -> Result<(
     Ok(())
 }
 
-/// Drives the run until the task has landed or has to wait. Those of the `verdicts` that are due
-/// count first, and `ask` is called for each verdict that falls due later.
+/// Drives the run until the task has landed or has to wait. The given `verdicts` are recorded first
+/// if they are due, and `ask` is called for each verdict that falls due later.
 pub fn run_gates(
     session: &mut Session,
     rules: &Rules,
@@ -48,21 +48,21 @@ pub fn run_gates(
     }
 }
 
-/// The person's task that the command means: the named one, the one whose worktree we are in, or
-/// the only one.
+/// Finds the manual task that a command refers to: the named one, the one whose worktree is the
+/// current directory, or the only one.
 pub fn find(
     repo: Repo,
     run: Option<&str>,
     task: Option<&str>,
     flags: FlagSettings,
 ) -> Result<(Session, usize)> {
-    let mut out = ManualTask::all(&repo)?;
-    out.retain(|out| run.is_none_or(|run| out.target.name.as_str() == run));
-    out.retain(|out| task.is_none_or(|task| out.task.as_str().eq_ignore_ascii_case(task)));
-    if out.iter().any(ManualTask::is_here) {
-        out.retain(ManualTask::is_here);
+    let mut found = ManualTask::all(&repo)?;
+    found.retain(|it| run.is_none_or(|run| it.target.name.as_str() == run));
+    found.retain(|it| task.is_none_or(|task| it.task.as_str().eq_ignore_ascii_case(task)));
+    if found.iter().any(ManualTask::is_here) {
+        found.retain(ManualTask::is_here);
     }
-    let out = match &out[..] {
+    let manual = match &found[..] {
         [only] => only,
         [] => {
             let what = task.map_or("no task is out".to_owned(), |task| {
@@ -73,7 +73,7 @@ pub fn find(
         several => {
             let names = several
                 .iter()
-                .map(|out| format!("task {} of the run {}", out.task, out.target.name));
+                .map(|it| format!("task {} of the run {}", it.task, it.target.name));
             return Err(Error::usage(format!(
                 "several tasks are out: {}",
                 names.collect::<Vec<_>>().join(", ")
@@ -81,7 +81,7 @@ pub fn find(
             .hint("Type the command in the task's worktree, or name the task and its --run."));
         }
     };
-    let session = Session::of_file(repo, out.target.clone(), flags)?;
-    let task = session.state().find(out.task.as_str())?;
+    let session = Session::of_file(repo, manual.target.clone(), flags)?;
+    let task = session.state().find(manual.task.as_str())?;
     Ok((session, task))
 }

@@ -4,30 +4,28 @@
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::commit_checker::{CheckedCommit, CommitChecker};
-use super::commits;
+use super::run_branch_commits;
 use crate::error::Result;
-use crate::run::{RunState, Trailers};
+use crate::run::Trailers;
 
 /// Checks `jobs` commits at a time, and calls `on_checked` for each of them in the branch's order.
 pub async fn verify(
     checker: &CommitChecker<'_>,
-    state: &RunState,
+
     jobs: usize,
     on_checked: &dyn Fn(&CheckedCommit),
 ) -> Result<Vec<CheckedCommit>> {
-    let mut commits = commits(checker.repo(), state)?;
+    let mut commits = run_branch_commits(checker.repo(), checker.state)?;
     commits.retain(|commit| commit.trailers != Trailers::Books);
-    let trials: Vec<_> = commits
+    let requests: Vec<_> = commits
         .iter()
-        .map(|commit| checker.trial(state, commit))
+        .map(|commit| checker.request(commit))
         .collect::<Result<_>>()?;
-    checker.admit(state, &trials)?;
-    let checking = commits.iter().zip(&trials).map(async |(commit, trial)| {
-        Ok(CheckedCommit {
-            commit: commit.clone(),
-            results: checker.check(state, trial).await?,
-        })
-    });
+    checker.ensure_approved(&requests)?;
+    let checking = commits
+        .iter()
+        .zip(&requests)
+        .map(|(commit, request)| checker.recheck(commit, request));
     stream::iter(checking)
         .buffered(jobs)
         .inspect_ok(on_checked)

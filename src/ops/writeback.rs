@@ -1,4 +1,5 @@
-//! Writing the books: in one commit where git tracks them, and else in the user's checkout.
+//! Writes a run's progress back to the plan's files. The files that git tracks are changed in one
+//! commit, and the others in the user's checkout.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -8,85 +9,94 @@ use crate::atomic;
 use crate::controller::{NewCommit, book_digests, book_entries};
 use crate::error::{Doing, Error, Result};
 use crate::git::{FileContent, Repo};
+use crate::id::Rev;
 use crate::plan::Format;
 use crate::plan::writeback::{self, TaskRecord};
 use crate::run::{Commit, RunState, Trailers};
 use crate::slots::disk;
 use crate::store::{RunStore, is_replaced, read_plan};
 
-/// A book that was out of date, and what became of it.
-#[derive(Debug)]
-pub enum Book {
+/// What became of a file that was out of date. Each variant holds the file's path.
+
+pub enum FileOutcome {
     Committed(String),
     Written(String),
-    /// The user has changed it since the run read it.
+    /// The file was left alone, because the user has changed it since the run read it.
     Changed(String),
     Unwritable(String, Error),
 }
 
-pub(super) struct Books<'a> {
+pub(super) struct Writeback<'a> {
     repo: &'a Repo,
     entries: Vec<TaskRecord>,
-    /// Those that no commit carries.
-    loose: Vec<String>,
+    /// The files that are written in the checkout, and not in the commit.
+    in_checkout: Vec<String>,
     /// The bookkeeping commit, if one is needed.
     pub commit: Option<Commit>,
-    pub done: Vec<Book>,
+    pub outcomes: Vec<FileOutcome>,
 }
 
-impl<'a> Books<'a> {
+impl<'a> Writeback<'a> {
     fn new(repo: &'a Repo, state: &RunState) -> Result<Self> {
         Ok(Self {
             repo,
             entries: book_entries(repo, state)?,
-            loose: Vec::new(),
+            in_checkout: Vec::new(),
             commit: None,
-            done: Vec::new(),
+            outcomes: Vec::new(),
         })
     }
 
-    /// Commits the tracked books on the state's tip, but for those in `busy`. No ref moves.
-    pub fn commit(repo: &'a Repo, state: &RunState, busy: &[String]) -> Result<Self> {
-        let mut books = Self::new(repo, state)?;
+    /// Commits the tracked files on the run's tip, except those with `uncommitted` changes. No ref
+    /// moves.
+    pub fn commit(repo: &'a Repo, state: &RunState, uncommitted: &[String]) -> Result<Self> {
+        let mut progress = Self::new(repo, state)?;
         let mut files = Vec::new();
         let mut plan_is_tracked = false;
         for path in writeback::paths(state.spec.format, &state.source) {
             let tracked = repo.file_content(&state.tip, &path)?;
             plan_is_tracked |= path == state.source && tracked.is_some();
-            // A new book goes where its plan is.
+            // A new file is committed only if its plan is tracked.
             let is_new = tracked.is_none()
                 && plan_is_tracked
                 && repo.location().top.join(&path).symlink_metadata().is_err()
                 && repo.ignored(&[&path])?.is_empty();
-            if busy.contains(&path) || (tracked.is_none() && !is_new) {
-                books.loose.push(path);
+            if uncommitted.contains(&path) || (tracked.is_none() && !is_new) {
+                progress.in_checkout.push(path);
                 continue;
             }
-            match books.update(state, &path, tracked.as_ref().map(|file| &file.bytes[..])) {
+            match progress.update(state, &path, tracked.as_ref().map(|file| &file.bytes[..])) {
                 Ok(None) => {}
                 Ok(Some(text)) => {
                     let mut file = tracked.unwrap_or_else(|| FileContent::new(&path));
                     file.bytes = text.into();
                     files.push(file);
-                    books.done.push(Book::Committed(path));
+                    progress.outcomes.push(FileOutcome::Committed(path));
                 }
-                Err(error) => books.done.push(Book::Unwritable(path, error)),
+                Err(error) => progress.outcomes.push(FileOutcome::Unwritable(path, error)),
             }
         }
         if !files.is_empty() {
             let tree = repo.tree_with_files(&state.tip, &files)?;
             let message = format!("chore: record the run {}", state.name);
-            books.commit = Some(
+            progress.commit = Some(
                 NewCommit::on_tip(state, tree, &message, &Trailers::Books)
                     .create(repo, &repo.author()?)?,
             );
         }
-        Ok(books)
+        Ok(progress)
     }
 
-    /// Writes the rest in the checkout. One that cannot be written does not undo the merge.
-    /// Also gives the paths of the books that are now up to date.
-    pub fn write(mut self, store: &mut RunStore) -> Result<(Vec<Book>, Vec<String>)> {
+    /// The run's tip once the commit, if there is one, has joined its branch.
+    pub fn tip<'b>(&'b self, state: &'b RunState) -> &'b Rev {
+        self.commit
+            .as_ref()
+            .map_or(&state.tip, |commit| &commit.rev)
+    }
+
+    /// Writes the remaining files in the checkout. A file that cannot be written does not undo the
+    /// merge. Returns the outcomes, and the paths of the files that are now up to date.
+    pub fn write(mut self, store: &mut RunStore) -> Result<(Vec<FileOutcome>, Vec<String>)> {
         let repo = self.repo;
         let state = &store.state;
         let top = &repo.location().top;
@@ -94,7 +104,7 @@ impl<'a> Books<'a> {
         let mut known = state.books.clone();
         let mut written = Vec::new();
         for path in self
-            .loose
+            .in_checkout
             .iter()
             .filter(|_| top.join(&state.source).is_file())
         {
@@ -110,7 +120,7 @@ impl<'a> Books<'a> {
             let outcome = match self.update(state, path, fs::read(&file).ok().as_deref()) {
                 Ok(None) => continue,
                 Ok(Some(_)) if read.is_some_and(|read| Some(read) != found.get(path)) => {
-                    self.done.push(Book::Changed(path.clone()));
+                    self.outcomes.push(FileOutcome::Changed(path.clone()));
                     continue;
                 }
                 Ok(Some(text)) => overwrite(&file, &text).doing(|| "write it"),
@@ -118,7 +128,9 @@ impl<'a> Books<'a> {
             };
             match outcome {
                 Ok(()) => written.push(path.clone()),
-                Err(error) => self.done.push(Book::Unwritable(path.clone(), error)),
+                Err(error) => self
+                    .outcomes
+                    .push(FileOutcome::Unwritable(path.clone(), error)),
             }
         }
         if !written.is_empty() {
@@ -129,17 +141,18 @@ impl<'a> Books<'a> {
             );
             store.set_progress_file_digests(known)?;
         }
-        self.done.extend(written.into_iter().map(Book::Written));
+        self.outcomes
+            .extend(written.into_iter().map(FileOutcome::Written));
         let mut behind = unwritten(repo, &store.state)?;
         let has_failed = |path: &String| {
-            self.done
+            self.outcomes
                 .iter()
-                .any(|book| matches!(book, Book::Unwritable(it, _) if it == path))
+                .any(|outcome| matches!(outcome, FileOutcome::Unwritable(it, _) if it == path))
         };
-        behind.retain(|path| self.loose.contains(path) || has_failed(path));
+        behind.retain(|path| self.in_checkout.contains(path) || has_failed(path));
         let mut current = writeback::paths(store.state.spec.format, &store.state.source);
         current.retain(|path| !behind.contains(path));
-        Ok((self.done, current))
+        Ok((self.outcomes, current))
     }
 
     fn update(
@@ -169,22 +182,23 @@ impl<'a> Books<'a> {
     }
 }
 
-/// The books of a project that lack what only the journal knows, both in the checkout and on the
-/// run branch.
+/// The files of a project that lack progress which only the journal has, both in the checkout and
+/// on the run branch.
 pub(super) fn unwritten(repo: &Repo, state: &RunState) -> Result<Vec<String>> {
     if state.spec.format != Format::Project || state.steps.is_empty() {
         return Ok(Vec::new());
     }
-    let books = Books::new(repo, state)?;
+    let progress = Writeback::new(repo, state)?;
     let mut paths = Vec::new();
     for path in writeback::paths(state.spec.format, &state.source) {
-        let is_written = |text: Option<&[u8]>| matches!(books.update(state, &path, text), Ok(None));
-        // What the user makes of a book once a merge has written it is their own affair.
-        let is_taken_over = state.has_written(&path);
+        let is_written =
+            |text: Option<&[u8]>| matches!(progress.update(state, &path, text), Ok(None));
+        // Once a merge has written a file, later changes to it are the user's own.
+        let was_written = state.has_written(&path);
         let is_committed = repo
             .file_content(&state.tip, &path)?
             .is_some_and(|file| is_written(Some(&file.bytes)));
-        if !is_taken_over
+        if !was_written
             && !is_committed
             && !is_written(fs::read(repo.location().top.join(&path)).ok().as_deref())
         {
@@ -194,8 +208,8 @@ pub(super) fn unwritten(repo: &Repo, state: &RunState) -> Result<Vec<String>> {
     Ok(paths)
 }
 
-/// The file may be the only copy, so it is whole at every moment. It keeps its mode, and a link
-/// stays one.
+/// Replaces the file atomically, because it may be the only copy. The file keeps its mode, and a
+/// symbolic link stays a link.
 fn overwrite(file: &Path, text: &str) -> std::io::Result<()> {
     let Ok(real) = file.canonicalize() else {
         return fs::write(file, text);

@@ -4,29 +4,28 @@ use serde_json::json;
 
 use super::json;
 use super::text::{bad, dim, warn};
-use super::text_builder::TextBuilder;
+use super::text_builder::screen;
 use super::words::{list, usage_parts};
 use crate::agent::survey::QuestionShare;
 use crate::agent::{ExplorerAnswer, Usage};
 
 pub fn answers(shares: &[QuestionShare], answers: &[Result<ExplorerAnswer, String>]) -> String {
-    let mut out = TextBuilder::default();
-    for (share, answer) in shares.iter().zip(answers) {
-        if !share.part.is_empty() {
-            out.heading(format!("For {}", share.part));
+    screen(|out| {
+        for (share, answer) in shares.iter().zip(answers) {
+            if !share.part.is_empty() {
+                out.heading(format!("For {}", share.part));
+            }
+            match answer {
+                Ok(answer) if answer.found => {}
+                Ok(_) => out.line(warn("The repository does not settle this.")),
+                Err(why) => out.line(bad(format!("No answer: {why}"))),
+            }
+            // An answer may contain code, which wrapping would change.
+            for line in answer.iter().flat_map(|answer| answer.text.lines()) {
+                out.verbatim("", line);
+            }
         }
-        match answer {
-            Ok(answer) if answer.found => {}
-            Ok(_) => out.line(warn("The repository does not settle this.")),
-            Err(why) => out.line(bad(format!("No answer: {why}"))),
-        }
-        // An answer may contain code, which wrapping would change.
-        answer
-            .iter()
-            .flat_map(|answer| answer.text.lines())
-            .for_each(|line| out.verbatim("", line));
-    }
-    out.fitted()
+    })
 }
 
 pub fn answers_json(
@@ -35,13 +34,16 @@ pub fn answers_json(
     usage: Usage,
 ) -> String {
     let parts = shares.iter().zip(answers).map(|(share, answer)| {
-        let (found, text) = answer
-            .as_ref()
-            .map_or((false, None), |answer| (answer.found, Some(&answer.text)));
         let part = Some(&share.part).filter(|part| !part.is_empty());
-        json!({ "part": part, "found": found, "answer": text, "error": answer.as_ref().err() })
+        let given = answer.as_ref().ok();
+        json!({
+            "part": part,
+            "found": given.is_some_and(|it| it.found),
+            "answer": given.map(|it| &it.text),
+            "error": answer.as_ref().err(),
+        })
     });
-    json::encode(&json!({ "answers": parts.collect::<Vec<_>>(), "usage": json::usage(usage) }))
+    json::encode(&json!({ "answers": Vec::from_iter(parts), "usage": json::usage(usage) }))
 }
 
 /// Says what the agents used. It is empty if they reported no usage.

@@ -1,9 +1,10 @@
 //! Collects what the user should look at after a run, such as concerns and skipped tasks. The
 //! summary, the report and the pull request all show these topics, with the most serious first.
 
-use super::words::{self, ids};
+use super::steps;
+use super::words::ids;
 use crate::id::TaskId;
-use crate::run::{Checkpoint, RunState, SELF_REVIEW};
+use crate::run::{Checkpoint, RunState, SELF_REVIEW, TaskSpec, name_tasks};
 
 pub struct Topic {
     pub title: &'static str,
@@ -19,69 +20,55 @@ pub struct TopicItem {
 
 /// Every topic that has at least one item.
 pub fn topics(state: &RunState) -> Vec<Topic> {
-    let items = run_items(&state.notices);
-    let notices = (!items.is_empty()).then_some(Topic {
-        title: "In your repository",
-        items,
-    });
-    notices
-        .into_iter()
-        .chain(publishable_topics(state))
-        .collect()
+    let mut topics = publishable_topics(state);
+    if !state.notices.is_empty() {
+        topics.insert(
+            0,
+            Topic {
+                title: "In your repository",
+                items: run_items(&state.notices),
+            },
+        );
+    }
+    topics
 }
 
 /// The topics that may go into a pull request. They leave out the notices about the user's own
 /// branches and settings.
 pub fn publishable_topics(state: &RunState) -> Vec<Topic> {
-    let landed: Vec<_> = (0..state.tasks.len())
-        .filter_map(|task| Some((task, state.checkpoint(task)?.1)))
-        .collect();
-    let per_checkpoint = |texts: &dyn Fn(usize, &Checkpoint) -> Vec<String>| -> Vec<_> {
-        let items = landed
-            .iter()
-            .map(|(task, checkpoint)| (&checkpoint.task, texts(*task, checkpoint)));
+    let per_checkpoint = |texts: fn(&TaskSpec, &Checkpoint) -> Vec<String>| {
+        let mut items = Vec::new();
+        for (spec, _, checkpoint) in steps::landed(state) {
+            items.extend(texts(spec, checkpoint).into_iter().map(|text| TopicItem {
+                task: Some(spec.id.clone()),
+                text,
+            }));
+        }
         items
-            .flat_map(|(id, texts)| {
-                texts.into_iter().map(|text| TopicItem {
-                    task: Some(id.clone()),
-                    text,
-                })
-            })
-            .collect()
     };
-    let checkpoints_where = |wanted: &dyn Fn(&Checkpoint) -> bool, what: &str| {
-        group_item(
-            &landed
-                .iter()
-                .filter(|(_, it)| wanted(it))
-                .map(|(_, it)| &it.task)
-                .collect::<Vec<_>>(),
-            what,
-        )
+    let checkpoints_where = |wanted: fn(&Checkpoint) -> bool, what| {
+        let is_wanted = |task| state.checkpoint(task).is_some_and(|(_, it)| wanted(it));
+        group_item(state, is_wanted, what)
     };
 
-    let red: Vec<_> = state
+    let red = state
         .turned_red()
-        .iter()
-        .map(|check| format!("`{check}` fails on the branch"))
-        .collect();
+        .into_iter()
+        .map(|check| format!("`{check}` fails on the branch"));
     let weakly_gated = [
-        checkpoints_where(&|it| it.checks.is_empty(), "unverified, as no check ran"),
-        checkpoints_where(&Checkpoint::is_self_reviewed, SELF_REVIEW),
-        checkpoints_where(&|it| it.reviews.is_empty(), "no model reviewed the work"),
+        checkpoints_where(|it| it.checks.is_empty(), "unverified, as no check ran"),
+        checkpoints_where(Checkpoint::is_self_reviewed, SELF_REVIEW),
+        checkpoints_where(|it| it.reviews.is_empty(), "no model reviewed the work"),
     ];
     let left_to_do = [
-        per_checkpoint(&|task, _| state.task_spec(task).left_to_do().map(Into::into).collect()),
+        per_checkpoint(|spec, _| spec.left_to_do().map(Into::into).collect()),
         run_items(&state.spec.manual),
     ];
     let left_out = [
-        group_item(
-            &ids(state, |task| state.tasks[task].is_skipped()),
-            "skipped",
-        ),
-        group_item(&ids(state, |task| state.is_reverted(task)), "reverted"),
+        group_item(state, |task| state.tasks[task].is_skipped(), "skipped"),
+        group_item(state, |task| state.is_reverted(task), "reverted"),
     ];
-    let unpushed = ids(state, |task| state.pushed.is_some() && !state.is_done(task));
+    let is_unpushed = |task| state.pushed.is_some() && !state.is_done(task);
     let manual = state
         .task_specs()
         .iter()
@@ -93,21 +80,21 @@ pub fn publishable_topics(state: &RunState) -> Vec<Topic> {
             })
         });
     [
-        ("The project check is red", run_items(&red)),
-        ("Concerns", per_checkpoint(&|_, it| it.concerns.clone())),
+        ("The project check is red", run_items(red)),
+        ("Concerns", per_checkpoint(|_, it| it.concerns.clone())),
         ("Not fully checked", weakly_gated.concat()),
         (
             "For you to judge",
-            per_checkpoint(&|_, it| it.unjudged.iter().map(ToString::to_string).collect()),
+            per_checkpoint(|_, it| it.unjudged.iter().map(ToString::to_string).collect()),
         ),
         (
             "The final review",
-            run_items(state.final_review.as_deref().unwrap_or_default()),
+            run_items(state.final_review.iter().flatten()),
         ),
-        ("Notes", per_checkpoint(&|_, it| it.notes.clone())),
+        ("Notes", per_checkpoint(|_, it| it.notes.clone())),
         (
             "Left for you to do",
-            if landed.is_empty() {
+            if steps::landed(state).next().is_none() {
                 Vec::new()
             } else {
                 left_to_do.concat()
@@ -116,7 +103,7 @@ pub fn publishable_topics(state: &RunState) -> Vec<Topic> {
         ("Left out", left_out.concat()),
         (
             "Not on the pushed branch",
-            group_item(&unpushed, "not landed"),
+            group_item(state, is_unpushed, "not landed"),
         ),
         ("Out with a person, so no agent takes it", manual.collect()),
     ]
@@ -126,21 +113,18 @@ pub fn publishable_topics(state: &RunState) -> Vec<Topic> {
     .collect()
 }
 
-fn run_items(texts: &[String]) -> Vec<TopicItem> {
+fn run_items(texts: impl IntoIterator<Item: Into<String>>) -> Vec<TopicItem> {
     texts
-        .iter()
+        .into_iter()
         .map(|text| TopicItem {
             task: None,
-            text: text.clone(),
+            text: text.into(),
         })
         .collect()
 }
 
-/// One item that says `what` of all these tasks, or no item if there are none.
-fn group_item(ids: &[&TaskId], what: &str) -> Vec<TopicItem> {
-    if ids.is_empty() {
-        Vec::new()
-    } else {
-        run_items(&[format!("{}: {what}", words::tasks(ids))])
-    }
+/// One item that says `what` of all the `wanted` tasks, or no item if there are none.
+fn group_item(state: &RunState, wanted: impl Fn(usize) -> bool, what: &str) -> Vec<TopicItem> {
+    let ids = ids(state, wanted);
+    run_items((!ids.is_empty()).then(|| format!("{}: {what}", name_tasks(ids))))
 }

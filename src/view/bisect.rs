@@ -5,7 +5,7 @@ use serde_json::json;
 use super::checked_commit::{OUTPUT_LINES, commit};
 use super::task_spec;
 use super::text::{Text, bad, bold, dim, good};
-use super::text_builder::TextBuilder;
+use super::text_builder::{TextBuilder, screen};
 use super::words::{suggest_for_task, suggest_redo_with_note};
 use crate::ops::{BisectPoint, BisectResult, BisectVerdict};
 use crate::run::job::{CheckEnd, CheckResult};
@@ -20,15 +20,13 @@ fn describe(point: &BisectPoint) -> Text {
 }
 
 pub fn bisect_progress(point: &BisectPoint, verdict: &BisectVerdict) -> String {
-    let mut out = TextBuilder::default();
-    match verdict {
+    screen(|out| match verdict {
         BisectVerdict::Good => out.item(good("good "), describe(point)),
         BisectVerdict::Bad(_) => out.item(bad("bad  "), describe(point)),
         BisectVerdict::Skipped(why) => {
             out.item(dim("skip "), describe(point) + dim(format!(" ({why})")))
         }
-    }
-    out.fitted()
+    })
 }
 
 pub fn bisect_result(state: &RunState, found: &BisectResult) -> String {
@@ -40,9 +38,7 @@ pub fn bisect_result(state: &RunState, found: &BisectResult) -> String {
             skipped,
         } => add_culprit(&mut out, state, point, failure, skipped),
         BisectResult::BaseFails(failure) => {
-            out.line(bold(
-                "The command already fails on the run's base, so no task is to blame.",
-            ));
+            out.heading("The command already fails on the run's base, so no task is to blame.");
             add_failure(&mut out, failure);
             if failure.end == CheckEnd::CouldNotStart {
                 out.line(
@@ -52,19 +48,17 @@ pub fn bisect_result(state: &RunState, found: &BisectResult) -> String {
             }
         }
         BisectResult::TipPasses { skipped } if skipped.is_empty() => {
-            out.line(bold(format!(
+            out.heading(format!(
                 "The command passes on the tip of {}: there is nothing to find.",
                 state.name.branch()
-            )));
+            ));
         }
         BisectResult::TipPasses { skipped } => {
-            out.line(bold(
-                "The command passes on the last checkpoint that could be judged.",
-            ));
+            out.heading("The command passes on the last checkpoint that could be judged.");
             out.field("skipped", skipped.iter().map(describe));
         }
         BisectResult::NothingJudged => {
-            out.line(bold("Every checkpoint was skipped, and so was the base."))
+            out.heading("Every checkpoint was skipped, and so was the base.")
         }
     }
     format!("\n{}", out.fitted())
@@ -81,11 +75,11 @@ fn add_culprit(
     let is_revert = matches!(point, BisectPoint::Ours(commit) if matches!(commit.trailers, Trailers::Reverts { .. }));
     match task {
         Some(task) => {
-            out.line(bold(if is_revert {
+            out.heading(if is_revert {
                 "It first fails at the revert of"
             } else {
                 "It first fails at"
-            }));
+            });
             let spec = state.task_spec(task);
             out.line(task_spec::title(spec));
             out.field("commit", [describe(point)]);

@@ -2,7 +2,7 @@
 //! commits.
 
 use super::text::{Text, bad, dim, good, warn};
-use super::text_builder::TextBuilder;
+use super::text_builder::screen;
 use super::words::count;
 use crate::ops::CheckedCommit;
 use crate::run::job::CheckEnd;
@@ -21,48 +21,38 @@ pub fn commit(commit: &Commit) -> Text {
 
 /// One line for the commit, followed by the details of each check that did not pass.
 pub fn checked(checked: &CheckedCommit) -> String {
-    let mut out = TextBuilder::default();
-    let surprises = checked.surprises().collect::<Vec<_>>();
-    let passed = checked
-        .results
-        .iter()
-        .filter(|result| result.end == CheckEnd::Passed)
-        .count();
-    let (sign, tally) = match checked.results.len() {
-        0 => (dim("-"), "unverified: it names no check".to_owned()),
-        all if all == passed => (good("✓"), format!("{} passed", count(all, "check"))),
-        all => (
-            if surprises.is_empty() {
-                warn("!")
+    screen(|out| {
+        let unexpected = Vec::from_iter(checked.unexpected_failures());
+        let (passed, others): (Vec<_>, Vec<_>) = checked
+            .results
+            .iter()
+            .partition(|result| result.end == CheckEnd::Passed);
+        let passed = passed.len();
+        let (sign, tally) = match checked.results.len() {
+            0 => (dim("-"), "unverified: it names no check".to_owned()),
+            all if all == passed => (good("✓"), format!("{} passed", count(all, "check"))),
+            all => (
+                if unexpected.is_empty() {
+                    warn("!")
+                } else {
+                    bad("✗")
+                },
+                format!("{passed} of {all} passed"),
+            ),
+        };
+        out.item(
+            sign + " ",
+            commit(&checked.commit) + dim(format!(" ({tally})")),
+        );
+        for result in others {
+            if unexpected.contains(&result) {
+                out.item("    ", bad(result.summary()));
+                out.output("    ", &result.output, OUTPUT_LINES);
+            } else if result.end.is_failure() {
+                out.item("    ", result.summary() + ", as the commit says");
             } else {
-                bad("✗")
-            },
-            format!("{passed} of {all} passed"),
-        ),
-    };
-    out.item(
-        sign + " ",
-        commit(&checked.commit) + dim(format!(" ({tally})")),
-    );
-    for result in checked
-        .results
-        .iter()
-        .filter(|result| result.end != CheckEnd::Passed)
-    {
-        if surprises.contains(&result) {
-            out.item("    ", bad(result.summary()));
-            out.output("    ", &result.output, OUTPUT_LINES);
-        } else {
-            out.item(
-                "    ",
-                result.summary()
-                    + if result.end.is_failure() {
-                        ", as the commit says"
-                    } else {
-                        ""
-                    },
-            );
+                out.item("    ", result.summary());
+            }
         }
-    }
-    out.fitted()
+    })
 }

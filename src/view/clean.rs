@@ -1,7 +1,7 @@
 //! Renders `git sdd clean`: what it removed or would remove, and what it keeps.
 
 use super::text::{Text, bold, dim, warn};
-use super::text_builder::TextBuilder;
+use super::text_builder::screen;
 use super::words::{count, list_some};
 use crate::distinct::distinct;
 use crate::git::RESCUED_REFS;
@@ -23,64 +23,64 @@ pub fn cleaned(leftovers: &Leftovers, dry_run: bool) -> String {
         set_aside,
         ..
     } = leftovers;
-    let mut out = TextBuilder::default();
-    let with_size = |dir: &SizedDir| {
-        Text::from(dir.path.to_string_lossy()) + dim(format!(" ({})", size(dir.bytes)))
-    };
-    if leftovers.is_empty() {
-        out.line("There is nothing to remove.");
-    } else {
-        out.heading(if dry_run { "Would remove" } else { "Removed" });
-        out.commands("worktrees", worktrees.iter().map(with_size));
-        out.field(
-            "branches",
-            (!branches.is_empty()).then(|| {
-                list_some(
-                    &Vec::from_iter(branches.iter().map(|(branch, _)| branch)),
-                    BRANCHES_NAMED,
-                )
-            }),
-        );
-        out.field(
-            "attempts",
-            (!refs.is_empty()).then(|| count(refs.len(), "ref")),
-        );
-        out.commands("records", records.iter().map(with_size));
-        out.commands("slots", slots.iter().map(with_size));
-        out.field(
-            if dry_run { "--force" } else { "dropped" },
-            losses.iter().map(|loss| warn(loss.to_string())),
-        );
-        out.line(bold(format!(
-            "{} {}.",
-            if dry_run { "That would free" } else { "Freed" },
-            size(leftovers.bytes())
-        )));
-    }
-    for squash in distinct(squashes.iter().map(|(squash, _)| squash.rev.commit.short())) {
-        out.line(format!(
+    screen(|out| {
+        let with_size = |dir: &SizedDir| {
+            Text::from(dir.path.to_string_lossy()) + dim(format!(" ({})", size(dir.bytes)))
+        };
+        if leftovers.is_empty() {
+            out.line("There is nothing to remove.");
+        } else {
+            out.heading(if dry_run { "Would remove" } else { "Removed" });
+            out.commands("worktrees", worktrees.iter().map(with_size));
+            out.field(
+                "branches",
+                (!branches.is_empty()).then(|| {
+                    list_some(
+                        &Vec::from_iter(branches.iter().map(|(branch, _)| branch)),
+                        BRANCHES_NAMED,
+                    )
+                }),
+            );
+            out.field(
+                "attempts",
+                (!refs.is_empty()).then(|| count(refs.len(), "ref")),
+            );
+            out.commands("records", records.iter().map(with_size));
+            out.commands("slots", slots.iter().map(with_size));
+            out.field(
+                if dry_run { "--force" } else { "dropped" },
+                losses.iter().map(|loss| warn(loss.to_string())),
+            );
+            out.line(bold(format!(
+                "{} {}.",
+                if dry_run { "That would free" } else { "Freed" },
+                size(leftovers.bytes())
+            )));
+        }
+        for squash in distinct(squashes.iter().map(|(squash, _)| squash.rev.commit.short())) {
+            out.line(format!(
             "{squash} holds commits of the run as a squash. Their tasks are done wherever it is."
         ));
-    }
-    for (branch, top) in in_use {
-        out.line(format!(
-            "{branch} stays: it is checked out in {}.",
-            top.display()
-        ));
-    }
-    for dir in set_aside {
-        out.line(format!(
-            "{} stays: it holds what git cannot store.",
-            dir.display()
-        ));
-    }
-    if *rescued > 0 {
-        out.line(format!(
-            "What may be yours stays, in {}: `git for-each-ref {RESCUED_REFS}`.",
-            count(*rescued, "ref")
-        ));
-    }
-    out.fitted()
+        }
+        for (branch, top) in in_use {
+            out.line(format!(
+                "{branch} stays: it is checked out in {}.",
+                top.display()
+            ));
+        }
+        for dir in set_aside {
+            out.line(format!(
+                "{} stays: it holds what git cannot store.",
+                dir.display()
+            ));
+        }
+        if *rescued > 0 {
+            out.line(format!(
+                "What may be yours stays, in {}: `git for-each-ref {RESCUED_REFS}`.",
+                count(*rescued, "ref")
+            ));
+        }
+    })
 }
 
 fn size(bytes: u64) -> String {

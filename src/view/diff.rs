@@ -4,8 +4,8 @@
 use anstyle::{AnsiColor, Style};
 use similar::{ChangeTag, TextDiff};
 
-use super::text::{Text, bad, good};
-use super::text_builder::TextBuilder;
+use super::text::{Text, bad, good, join};
+use super::text_builder::screen;
 use super::words::count;
 use crate::git::FilePatch;
 
@@ -16,7 +16,7 @@ const MOST_WORDS: usize = 2000;
 const LEAST_SIMILARITY: f32 = 0.5;
 const WIDEST_BAR: usize = 24;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum DiffLineKind {
     Header,
     Hunk,
@@ -74,13 +74,7 @@ pub fn lines(file: &FilePatch) -> Vec<DiffLine> {
 /// Splits a block of removed lines and the added lines that replace it into changed and unchanged
 /// spans. Each line has a single span on entry, which starts with its `-` or `+`.
 fn highlight_changes(removed: &mut [DiffLine], added: &mut [DiffLine]) {
-    let body = |lines: &[DiffLine]| {
-        lines
-            .iter()
-            .map(|line| &line.spans[0].text[1..])
-            .collect::<Vec<_>>()
-            .join("\n")
-    };
+    let body = |lines: &[DiffLine]| join(lines.iter().map(|line| &line.spans[0].text[1..]), "\n");
     let old = body(removed);
     let new = body(added);
     let old = words(&old);
@@ -146,7 +140,7 @@ pub fn diff(files: &[FilePatch]) -> String {
         };
         Text::join(line.spans.iter().map(paint), "")
     });
-    Text::join(lines, "\n").to_string()
+    join(lines, "\n")
 }
 
 pub fn name(file: &FilePatch) -> String {
@@ -176,21 +170,21 @@ pub fn stat(files: &[FilePatch]) -> String {
         .map(|file| Text::from(name(file)).width())
         .max()
         .unwrap_or(0);
-    let mut out = TextBuilder::default();
-    let digits = largest.to_string().len();
-    for file in files {
-        let size = file.lines.map_or("Bin".into(), |(added, removed)| {
-            Text::from(format!("{:>digits$} ", added + removed))
-                + good(bar(added, "+"))
-                + bad(bar(removed, "-"))
-        });
-        out.verbatim(" ", Text::from(name(file)).padded(width) + " | " + size);
-    }
-    let added = count(sizes().map(|(added, _)| added).sum(), "insertion");
-    let removed = count(sizes().map(|(_, removed)| removed).sum(), "deletion");
-    let files = count(files.len(), "file");
-    out.item(" ", format!("{files} changed, {added}(+), {removed}(-)"));
-    out.fitted()
+    screen(|out| {
+        let digits = largest.to_string().len();
+        for file in files {
+            let size = file.lines.map_or("Bin".into(), |(added, removed)| {
+                Text::from(format!("{:>digits$} ", added + removed))
+                    + good(bar(added, "+"))
+                    + bad(bar(removed, "-"))
+            });
+            out.verbatim(" ", Text::from(name(file)).padded(width) + " | " + size);
+        }
+        let added = count(sizes().map(|(added, _)| added).sum(), "insertion");
+        let removed = count(sizes().map(|(_, removed)| removed).sum(), "deletion");
+        let files = count(files.len(), "file");
+        out.item(" ", format!("{files} changed, {added}(+), {removed}(-)"));
+    })
 }
 
 #[cfg(test)]

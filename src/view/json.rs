@@ -17,17 +17,15 @@ pub const VERSION: u32 = 1;
 /// Encodes `value` as one line. Characters that could control a terminal are escaped, so the line
 /// is safe to print and still parses to the same value.
 pub fn encode(value: &Value) -> String {
-    value
-        .to_string()
-        .chars()
-        .fold(String::new(), |mut line, c| {
-            if is_unsafe_char(c) {
-                line += &format!("\\u{:04x}", u32::from(c));
-            } else {
-                line.push(c)
-            }
-            line
-        })
+    let mut line = String::new();
+    for c in value.to_string().chars() {
+        if is_unsafe_char(c) {
+            line += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            line.push(c);
+        }
+    }
+    line
 }
 
 /// The plan as git-sdd has understood it, for `run --dry-run --json`.
@@ -39,8 +37,8 @@ pub fn overview_json(state: &RunState) -> String {
             "status": state.task_status(task, false),
             "files": spec.files,
             "scope": spec.scope.shown_patterns(),
-            "checks": spec.checks.iter().filter_map(Check::shell_command).collect::<Vec<_>>(),
-            "needs": spec.needs.iter().map(|need| &need.task).collect::<Vec<_>>(),
+            "checks": Vec::from_iter(spec.checks.iter().filter_map(Check::shell_command)),
+            "needs": Vec::from_iter(spec.needs.iter().map(|need| &need.task)),
             "tier": spec.tier,
             "tier_reason": spec.tier_reason,
             "need_reasons": spec.needs,
@@ -86,11 +84,9 @@ pub fn status(state: &RunState, live: bool) -> Value {
 
 fn task(state: &RunState, task: usize, live: bool) -> Value {
     let spec = state.task_spec(task);
-    let mut value = concat(
-        json!({ "id": spec.id, "title": spec.title }),
-        outcome(state, task, live),
-    );
-    value["calls"] = calls(steps::of_task(state, task).into_iter());
+    let named = json!({ "id": spec.id, "title": spec.title });
+    let mut value = concat(named, outcome(state, task, live));
+    value["calls"] = calls(steps::of_task(state, task));
     value
 }
 
@@ -106,7 +102,7 @@ pub fn outcome(state: &RunState, task: usize, live: bool) -> Value {
         "commit": landed.map(|(commit, _)| &commit.rev.commit),
         "concerns": checkpoint.concerns,
         "notes": checkpoint.notes,
-        "unjudged": checkpoint.unjudged.iter().map(Check::to_string).collect::<Vec<_>>(),
+        "unjudged": Vec::from_iter(checkpoint.unjudged.iter().map(Check::to_string)),
         "seconds": seconds(steps::time(state, task)),
         "usage": usage(state.task_usage(task)),
     })
@@ -120,8 +116,9 @@ pub fn concat(mut first: Value, second: Value) -> Value {
     first
 }
 
-fn calls<'a>(steps: impl Iterator<Item = &'a Step>) -> Value {
+fn calls<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Value {
     steps
+        .into_iter()
         .filter(|it| it.purpose.role().is_some())
         .map(step)
         .collect()

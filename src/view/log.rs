@@ -3,7 +3,7 @@
 use super::steps;
 use super::task_details::{self, Remark};
 use super::text::{as_displayed, bold, dim, warn};
-use super::text_builder::TextBuilder;
+use super::text_builder::screen;
 use super::words::{duration, list, stage};
 use crate::run::Step;
 
@@ -19,25 +19,24 @@ pub fn step_opening(step: &Step, brief: Option<&str>) -> String {
             .chain([stage(&step.purpose).label.to_owned()])
             .chain(step.agent.as_ref().map(ToString::to_string)),
     );
-    let mut out = TextBuilder::default();
-    out.line(warn(format!("step {}", step.id)) + " " + bold(facts));
-    if let Some(brief) = brief {
-        brief
-            .trim()
-            .lines()
-            .for_each(|line| out.verbatim(dim("  > "), dim(line)));
-        out.gap();
-    }
-    out.fitted()
+    screen(|out| {
+        out.line(warn(format!("step {}", step.id)) + " " + bold(facts));
+        if let Some(brief) = brief {
+            for line in brief.trim().lines() {
+                out.verbatim(dim("  > "), dim(line));
+            }
+            out.gap();
+        }
+    })
 }
 
 /// Indents a part of a transcript. `text` has to consist of whole lines.
 pub fn transcript(text: &str) -> String {
-    let mut out = TextBuilder::default();
-    as_displayed(text)
-        .lines()
-        .for_each(|line| out.verbatim("    ", line));
-    out.render(None)
+    screen(|out| {
+        for line in as_displayed(text).lines() {
+            out.verbatim("    ", line);
+        }
+    })
 }
 
 /// The line after a step's transcript, which says how the step ended.

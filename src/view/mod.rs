@@ -55,7 +55,7 @@ pub use live::{OutputMode, ask_questions, live_view};
 pub use log::{step_closing, step_opening, transcript};
 pub use merge::merged;
 pub use next::{directory_gone, task_given_back, task_taken, task_taken_json, worktree_saved};
-pub use overview::{Overview, approvables, overview};
+pub use overview::{approvables, overview};
 pub use plan::{planned, planned_json};
 pub use pr::{PullRequestText, proposal, pull_request, pushed};
 pub use prompt::{choose, confirm, is_interactive};

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::json;
 
 use super::text::{Text, accent, dim, warn};
-use super::text_builder::TextBuilder;
+use super::text_builder::screen;
 use super::words::{shell_quoted, suggest};
 use super::{json, summary};
 use crate::controller::{ManualStart, SavedWorktree};
@@ -18,26 +18,26 @@ const OUTPUT_LINES: usize = 40;
 /// The instructions that follow the task's brief: where the worktree is, and how to submit the
 /// work.
 pub fn task_taken(state: &RunState, start: &ManualStart) -> String {
-    let mut out = TextBuilder::default();
-    out.line("");
-    for failure in &start.failed_setup {
-        out.item(
-            warn("! "),
-            format!(
-                "The setup {}. Mend that in the worktree.",
-                failure.summary()
-            ),
-        );
-        out.output("  ", &failure.output, OUTPUT_LINES);
-    }
-    out.heading(format!(
-        "Task {} of the run {} is yours.",
-        state.task_spec(start.task).id,
-        state.name
-    ));
-    out.verbatim("  ", accent(cd(&start.worktree)));
-    out.suggestions(summary::manual_suggestions(state));
-    out.fitted()
+    screen(|out| {
+        out.line("");
+        for failure in &start.failed_setup {
+            out.item(
+                warn("! "),
+                format!(
+                    "The setup {}. Mend that in the worktree.",
+                    failure.summary()
+                ),
+            );
+            out.output("  ", &failure.output, OUTPUT_LINES);
+        }
+        out.heading(format!(
+            "Task {} of the run {} is yours.",
+            state.task_spec(start.task).id,
+            state.name
+        ));
+        out.verbatim("  ", accent(cd(&start.worktree)));
+        out.suggestions(summary::manual_suggestions(state));
+    })
 }
 
 /// `start` is `None` if there was no task to take, because the run is done or waits for an answer.
@@ -51,13 +51,13 @@ pub fn task_taken_json(state: &RunState, start: Option<&ManualStart>) -> String 
 }
 
 pub fn task_given_back(state: &RunState, task: usize) -> String {
-    let mut out = TextBuilder::default();
-    out.heading(format!(
-        "Task {} is no longer yours.",
-        state.task_spec(task).id
-    ));
-    out.suggestions([suggest(state, "run", "let an agent do it")]);
-    out.fitted()
+    screen(|out| {
+        out.heading(format!(
+            "Task {} is no longer yours.",
+            state.task_spec(task).id
+        ));
+        out.suggestions([suggest(state, "run", "let an agent do it")]);
+    })
 }
 
 /// Says that the worktree of a manual task was removed, and where its files were saved.
@@ -68,18 +68,18 @@ pub fn worktree_saved(
         directory,
     }: &SavedWorktree,
 ) -> String {
-    let mut out = TextBuilder::default();
-    out.item(
+    screen(|out| {
+        out.item(
         "  ",
         dim(format!(
             "The worktree of task {task} is removed. Until `clean`, its files are in {reference}."
         )),
     );
-    if let Some(dir) = directory {
-        let why = "It held another repository, which git cannot store, so the directory is now";
-        out.item(warn("! "), format!("{why} {}", dir.display()));
-    }
-    out.fitted()
+        if let Some(dir) = directory {
+            let why = "It held another repository, which git cannot store, so the directory is now";
+            out.item(warn("! "), format!("{why} {}", dir.display()));
+        }
+    })
 }
 
 /// Tells the user how to leave a worktree that has just been removed under their shell.

@@ -2,35 +2,42 @@
 //! what is shown here, so no command that may run is left out or shortened.
 
 use super::text::{Text, bold, dim, warn};
-use super::text_builder::TextBuilder;
+use super::text_builder::{TextBuilder, screen};
 use super::words::{self, count, list, sentence, status_style};
 use super::{spec_changes, task_spec};
 use crate::agent::{Permissions, Program, Role};
 use crate::config::{Agent, Approvable, CommandUse, Config, Team};
+use crate::controller::Session;
 use crate::plan::{Check, Parallel, Tier};
-use crate::run::{REVIEWERS, RunState, TaskSpec};
+use crate::run::{REVIEWERS, RunState, TaskSpec, name_tasks};
 
 /// The share of a task's time that implementing is assumed to take, used to estimate the gain of
 /// `--lookahead`.
 const IMPLEMENTING: f64 = 2.0 / 3.0;
 
-pub struct Overview<'a> {
-    pub state: &'a RunState,
-    pub config: &'a Config,
+struct Overview<'a> {
+    state: &'a RunState,
+    config: &'a Config,
     /// `None` in a dry run without an agent.
-    pub team: Option<&'a Team>,
-    pub warnings: &'a [String],
+    team: Option<&'a Team>,
+    warnings: &'a [String],
 }
 
-pub fn overview(overview: &Overview) -> String {
-    overview.layout().fitted()
+pub fn overview(session: &Session, warnings: &[String]) -> String {
+    let overview = Overview {
+        state: session.state(),
+        config: &session.context.config,
+        team: session.team.as_ref().ok(),
+        warnings,
+    };
+    screen(|out| overview.add(out))
 }
 
 /// Lists commands that need approval outside a run, grouped by what they are used for.
 pub fn approvables(approvables: &[&Approvable]) -> String {
-    let mut out = TextBuilder::default();
-    add_approvables(&mut out, approvables.iter().copied());
-    out.fitted()
+    screen(|out| {
+        add_approvables(out, approvables.iter().copied());
+    })
 }
 
 fn add_approvables<'a>(out: &mut TextBuilder, approvables: impl Iterator<Item = &'a Approvable>) {
@@ -47,11 +54,12 @@ fn add_approvables<'a>(out: &mut TextBuilder, approvables: impl Iterator<Item = 
 impl Overview<'_> {
     /// The warnings and changes come last, so that they are still on the screen after a hundred
     /// tasks.
-    fn layout(&self) -> TextBuilder {
+    fn add(&self, out: &mut TextBuilder) {
         let state = self.state;
-        let mut out = TextBuilder::default();
         out.heading(words::run_title(state));
-        (0..state.tasks.len()).for_each(|task| self.add_task(&mut out, task));
+        for task in 0..state.tasks.len() {
+            self.add_task(out, task);
+        }
         out.heading("The run");
         out.field(
             "plan",
@@ -69,20 +77,19 @@ impl Overview<'_> {
             )],
         );
         out.field("order", self.order());
-        self.add_agents(&mut out);
-        add_approvables(&mut out, state.spec.commands.iter());
+        self.add_agents(out);
+        add_approvables(out, state.spec.commands.iter());
         out.field("by hand", &state.spec.manual);
         out.section("Take note", warn("  ! "), self.cautions());
         if let Some(approved) = state.approved.as_ref().filter(|_| !state.is_approved()) {
             out.heading("Changed since you approved it");
-            spec_changes::add(&mut out, approved, &state.spec);
+            spec_changes::add(out, approved, &state.spec);
         }
-        out
     }
 
     fn to_do(&self) -> impl Iterator<Item = &TaskSpec> {
-        (0..self.state.tasks.len())
-            .filter(|task| !self.state.is_settled(*task))
+        self.state
+            .unsettled()
             .map(|task| self.state.task_spec(task))
     }
 
@@ -275,14 +282,7 @@ impl Overview<'_> {
     }
 
     fn cautions(&self) -> Vec<String> {
-        let mut cautions: Vec<_> = self
-            .state
-            .spec
-            .notices
-            .iter()
-            .chain(self.warnings)
-            .cloned()
-            .collect();
+        let mut cautions = [&self.state.spec.notices, self.warnings].concat();
         let unverified: Vec<_> = self
             .to_do()
             .filter(|spec| self.is_unverified(spec))
@@ -292,7 +292,7 @@ impl Overview<'_> {
             cautions.push(format!(
                 "Nothing checks {}, which will land unverified. Set `check` in .sdd.toml, or add \
                  {}.",
-                words::tasks(&unverified),
+                name_tasks(unverified),
                 if self.state.requests.is_empty() {
                     "a `Run:` step"
                 } else {
@@ -301,21 +301,16 @@ impl Overview<'_> {
             ));
         }
         for spec in self.to_do() {
-            cautions.extend(
-                spec.withheld
-                    .iter()
-                    .filter(|step| step.is_check)
-                    .map(|step| {
-                        let reason = step.reason.label();
-                        format!(
-                            "A check of task {} makes {reason}, so it will not run, and the \
+            for step in spec.withheld.iter().filter(|step| step.is_check) {
+                let reason = step.reason.label();
+                cautions.push(format!(
+                    "A check of task {} makes {reason}, so it will not run, and the \
                              checkpoint will say so. `--permit {}` runs it, but only until the \
                              task has landed.",
-                            spec.id,
-                            reason.trim_start_matches("a ")
-                        )
-                    }),
-            );
+                    spec.id,
+                    reason.trim_start_matches("a ")
+                ));
+            }
         }
         if let Some(agent) = self.team.and_then(|team| team.agent(Role::Implementer)) {
             for spec in self.to_do() {

@@ -2,9 +2,10 @@
 
 use super::attention::{self, TopicItem};
 use super::merge::{add_unlanded, add_writeback, by_status};
+use super::steps;
 use super::summary::totals;
-use super::text::{bold, one_line, sanitize, warn};
-use super::text_builder::TextBuilder;
+use super::text::{join, one_line, sanitize, warn};
+use super::text_builder::screen;
 use super::words::{self, command, count};
 use crate::ops::{PullRequestOutcome, PullRequestPlan};
 use crate::plan::forge;
@@ -14,38 +15,39 @@ use crate::run::RunState;
 const MAX_BODY_BYTES: usize = 60_000;
 
 pub fn proposal(state: &RunState, proposal: &PullRequestPlan) -> String {
-    let mut out = TextBuilder::default();
-    let new = count(proposal.commits, "new commit");
-    let base = proposal.base.as_deref().unwrap_or("the default branch");
-    out.line(bold(format!(
-        "This pushes {} ({new}) to {}, for a pull request into {base}.",
-        state.name.branch(),
-        proposal.remote
-    )));
-    add_writeback(&mut out, state, &proposal.writebacks);
-    add_unlanded(&mut out, state);
-    out.fitted()
+    screen(|out| {
+        let new = count(proposal.commits, "new commit");
+        let base = proposal.base.as_deref().unwrap_or("the default branch");
+        out.heading(format!(
+            "This pushes {} ({new}) to {}, for a pull request into {base}.",
+            state.name.branch(),
+            proposal.remote
+        ));
+        add_writeback(out, state, &proposal.writebacks);
+        add_unlanded(out, state);
+    })
 }
 
 pub fn pushed(state: &RunState, proposal: &PullRequestPlan, opened: &PullRequestOutcome) -> String {
-    let mut out = TextBuilder::default();
-    out.line(bold(format!(
-        "Pushed {} to {}.",
-        state.name.branch(),
-        proposal.remote
-    )));
-    match opened {
-        PullRequestOutcome::At(_) => {}
-        PullRequestOutcome::NoGh => {
-            out.line("`gh` is not installed, so open the pull request yourself, with this body:")
+    screen(|out| {
+        out.heading(format!(
+            "Pushed {} to {}.",
+            state.name.branch(),
+            proposal.remote
+        ));
+        match opened {
+            PullRequestOutcome::At(_) => {}
+            PullRequestOutcome::NoGh => out
+                .line("`gh` is not installed, so open the pull request yourself, with this body:"),
+            PullRequestOutcome::Refused(output) => {
+                out.line(warn("`gh` could not open the pull request:"));
+                out.output("  ", output, 10);
+                out.line(
+                    "Mend that and run `git sdd pr` again, or open it yourself, with this body:",
+                );
+            }
         }
-        PullRequestOutcome::Refused(output) => {
-            out.line(warn("`gh` could not open the pull request:"));
-            out.output("  ", output, 10);
-            out.line("Mend that and run `git sdd pr` again, or open it yourself, with this body:");
-        }
-    }
-    out.fitted()
+    })
 }
 
 pub struct PullRequestText {
@@ -80,9 +82,7 @@ pub fn pull_request(state: &RunState) -> PullRequestText {
         };
         section(topic.title, topic.items.into_iter().map(item).collect());
     }
-    let landed = (0..state.tasks.len())
-        .filter_map(|task| Some((state.task_spec(task), state.checkpoint(task)?)));
-    let landed = landed.map(|(spec, (commit, checkpoint))| {
+    let landed = steps::landed(state).map(|(spec, commit, checkpoint)| {
         let checks = count(checkpoint.checks.len(), "check");
         format!(
             "{} task {}: {} ({checks})",
@@ -105,14 +105,11 @@ pub fn pull_request(state: &RunState) -> PullRequestText {
         "\nEach task is one commit. `{}` runs their checks again.\n",
         command(state, "verify")
     );
-    let title = Some(forge::break_references(&one_line(&sanitize(
-        &state.spec.title,
-    ))))
-    .filter(|title| !title.is_empty());
-    PullRequestText {
-        title: title.unwrap_or_else(|| state.name.to_string()),
-        body,
+    let mut title = forge::break_references(&one_line(&sanitize(&state.spec.title)));
+    if title.is_empty() {
+        title = state.name.to_string();
     }
+    PullRequestText { title, body }
 }
 
 /// Makes `text` safe for the body of a pull request. Agents wrote much of that text, so it must not
@@ -140,7 +137,7 @@ fn escaped(text: &str) -> String {
         0 => escaped_prose(piece),
         _ => forge::break_closing_references(piece),
     });
-    let safe = safe.collect::<Vec<_>>().join("`");
+    let safe = join(safe, "`");
     // At the start of a line, these characters open a heading, a quotation, a list or a GitLab
     // quick action.
     if safe.starts_with(['#', '>', '-', '+', '/']) {

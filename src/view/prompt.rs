@@ -8,7 +8,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::termios::{QueueSelector, tcflush};
 
 use super::terminal::{self, print_prompt, print_stderr};
-use super::text::{Text, accent, bold, good, strip_styles};
+use super::text::{Text, accent, bold, good};
 use super::text_builder::TextBuilder;
 
 /// Whether a person can be asked, which needs a terminal on both stdin and stderr.
@@ -16,7 +16,6 @@ pub fn is_interactive() -> bool {
     terminal::is_foreground(io::stdin()) && terminal::window(io::stderr()).is_some()
 }
 
-#[derive(Debug, PartialEq, Eq)]
 pub enum UserInput {
     /// The trimmed input. Several lines that were pasted at once arrive as one value.
     Line(String),
@@ -77,7 +76,7 @@ pub fn line(prompt: &Text) -> Option<String> {
 /// all mean no.
 pub fn confirm(prompt: &str) -> bool {
     while is_interactive() {
-        match line(&(bold(strip_styles(prompt).trim_end()) + " [y/N] "))
+        match line(&(bold(prompt) + " [y/N] "))
             .map(|line| line.to_lowercase())
             .as_deref()
         {
@@ -91,12 +90,12 @@ pub fn confirm(prompt: &str) -> bool {
 
 /// Returns the index of the option that the user picks, or `None` if nobody can be asked. An empty
 /// line picks the recommended option.
-pub fn choose(prompt: &str, options: &[String], recommended: usize) -> Option<usize> {
+pub fn choose(prompt: &str, options: &[impl AsRef<str>], recommended: usize) -> Option<usize> {
     if !is_interactive() {
         return None;
     }
     let mut out = TextBuilder::default();
-    out.heading(strip_styles(prompt));
+    out.heading(prompt);
     for (at, option) in options.iter().enumerate() {
         let advice = good(if at == recommended {
             " (recommended)"
@@ -105,7 +104,7 @@ pub fn choose(prompt: &str, options: &[String], recommended: usize) -> Option<us
         });
         out.item(
             accent(format!("  {}  ", at + 1)),
-            Text::from(strip_styles(option)) + advice,
+            Text::from(option) + advice,
         );
     }
     print_stderr(&out.fitted());
@@ -115,9 +114,9 @@ pub fn choose(prompt: &str, options: &[String], recommended: usize) -> Option<us
             options.len(),
             recommended + 1
         )))?;
-        match (line.as_str(), line.parse::<usize>()) {
-            ("", _) => return Some(recommended),
-            (_, Ok(number)) if (1..=options.len()).contains(&number) => return Some(number - 1),
+        match line.parse() {
+            _ if line.is_empty() => return Some(recommended),
+            Ok(number) if (1..=options.len()).contains(&number) => return Some(number - 1),
             _ => {}
         }
     }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use similar::{ChangeTag, TextDiff};
 
-use super::text::{bad, good};
+use super::text::{bad, good, join};
 use super::text_builder::TextBuilder;
 use crate::run::{RunSpec, TaskSpec};
 
@@ -41,6 +41,7 @@ pub fn add(out: &mut TextBuilder, old: &RunSpec, new: &RunSpec) {
     let mut phases_shown = HashSet::new();
     for spec in &new.tasks {
         let id = &spec.id;
+        let what = |part| format!("The {part} of task {id}");
         let Some(old_spec) = before.remove(id) else {
             out.item("  ", format!("Task {id} is new: {}", spec.title));
             add_difference(out, &format!("Task {id}"), "", &spec.text);
@@ -50,23 +51,13 @@ pub fn add(out: &mut TextBuilder, old: &RunSpec, new: &RunSpec) {
                 .any(|old| old.phase_text == spec.phase_text)
                 && phases_shown.insert(("", phase(spec)))
             {
-                add_difference(out, &format!("The phase of task {id}"), "", phase(spec));
+                add_difference(out, &what("phase"), "", phase(spec));
             }
-            add_difference(
-                out,
-                &format!("The commands of task {id}"),
-                "",
-                &task_commands(spec),
-            );
+            add_difference(out, &what("commands"), "", &task_commands(spec));
             continue;
         };
         if !spec.has_phase_of(old_spec) && phases_shown.insert((phase(old_spec), phase(spec))) {
-            add_difference(
-                out,
-                &format!("The phase of task {id}"),
-                phase(old_spec),
-                phase(spec),
-            );
+            add_difference(out, &what("phase"), phase(old_spec), phase(spec));
         }
         if !spec.has_words_of(old_spec, new.format) {
             add_difference(out, &format!("Task {id}"), &old_spec.text, &spec.text);
@@ -74,7 +65,7 @@ pub fn add(out: &mut TextBuilder, old: &RunSpec, new: &RunSpec) {
             if old_spec.phase != spec.phase {
                 add_difference(
                     out,
-                    &format!("The phase of task {id}"),
+                    &what("phase"),
                     phase_title(old_spec),
                     phase_title(spec),
                 );
@@ -85,15 +76,10 @@ pub fn add(out: &mut TextBuilder, old: &RunSpec, new: &RunSpec) {
                 );
             }
         }
+        add_difference(out, &what("scope"), &own_scope(old_spec), &own_scope(spec));
         add_difference(
             out,
-            &format!("The scope of task {id}"),
-            &own_scope(old_spec),
-            &own_scope(spec),
-        );
-        add_difference(
-            out,
-            &format!("The commands of task {id}"),
+            &what("commands"),
             &task_commands(old_spec),
             &task_commands(spec),
         );
@@ -149,7 +135,7 @@ fn task_commands(spec: &TaskSpec) -> String {
 }
 
 fn lines(lines: impl Iterator<Item = String>) -> String {
-    lines.collect::<Vec<_>>().join("\n")
+    join(lines, "\n")
 }
 
 /// Adds the lines that differ between `old` and `new` under the label `what`. Adds nothing if they

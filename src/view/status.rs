@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::text::{Text, bold, dim};
-use super::text_builder::TextBuilder;
+use super::text_builder::screen;
 use super::words::{self, duration, local_time, sign, stage, status_style};
 use super::{json, steps, summary};
 use crate::run::{RunState, TaskStatus};
@@ -15,15 +15,15 @@ pub struct ObservedRun {
 }
 
 pub fn status(state: &RunState, live: bool) -> String {
-    let mut out = TextBuilder::default();
-    out.table(
-        (0..state.tasks.len())
-            .map(|task| row(state, task, live))
-            .collect(),
-        1,
-    );
-    summary::add(&mut out, state, live);
-    out.fitted()
+    screen(|out| {
+        out.table(
+            (0..state.tasks.len())
+                .map(|task| row(state, task, live))
+                .collect(),
+            1,
+        );
+        summary::add(out, state, live);
+    })
 }
 
 fn row(state: &RunState, task: usize, live: bool) -> Vec<Text> {
@@ -41,11 +41,9 @@ fn row(state: &RunState, task: usize, live: bool) -> Vec<Text> {
     vec![
         sign(status) + " " + spec.id.as_str(),
         Text::from(&spec.title),
-        style.tone.paint(if task_state.attempt > 1 {
-            format!("{name} #{}", task_state.attempt)
-        } else {
-            name.to_owned()
-        }),
+        style
+            .tone
+            .paint(words::with_attempt(name, task_state.attempt)),
         cell(
             state
                 .checkpoint(task)
@@ -71,12 +69,12 @@ pub fn runs(runs: &[ObservedRun]) -> String {
             dim(&state.plan),
         ]
     });
-    let mut out = TextBuilder::default();
-    out.table(rows.collect(), 4);
-    if runs.is_empty() {
-        out.line("There is no run in this repository. Start one with `git sdd run PLAN`.");
-    }
-    out.fitted()
+    screen(|out| {
+        out.table(rows.collect(), 4);
+        if runs.is_empty() {
+            out.line("There is no run in this repository. Start one with `git sdd run PLAN`.");
+        }
+    })
 }
 
 pub fn status_json(state: &RunState, live: bool) -> String {

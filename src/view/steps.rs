@@ -6,9 +6,12 @@ use jiff::{SignedDuration, Timestamp};
 use super::text::one_line;
 use crate::agent::{Failure, ReplyBody, ReportStatus, Verdict};
 use crate::id::Rev;
+use crate::ops::failures;
 use crate::plan::Check;
 use crate::run::job::{CheckEnd, CheckResult, Outcome, Work};
-use crate::run::{Commit, Implementer, Landing, Purpose, RunState, Step};
+use crate::run::{
+    Checkpoint, Commit, Implementer, Landing, Purpose, RunState, Step, Suite, TaskSpec,
+};
 
 /// The task's steps, in order.
 ///
@@ -70,6 +73,14 @@ pub fn snapshots(state: &RunState, task: usize) -> impl Iterator<Item = (u32, &W
             Outcome::Carried(work) => Some((step.attempt, work)),
             _ => None,
         })
+}
+
+/// The tasks that have landed, each with its commit, in the plan's order.
+pub fn landed(state: &RunState) -> impl Iterator<Item = (&TaskSpec, &Commit, &Checkpoint)> {
+    (0..state.tasks.len()).filter_map(|task| {
+        let (commit, checkpoint) = state.checkpoint(task)?;
+        Some((state.task_spec(task), commit, checkpoint))
+    })
 }
 
 /// The task's latest checkpoint, even if it has been reverted or reworded since.
@@ -153,18 +164,16 @@ pub fn result(step: &Step) -> Option<StepResult> {
     let should_fail = step.purpose == Purpose::Prove;
     Some(match &step.finished.as_ref()?.1 {
         Outcome::Edited { reply, .. } | Outcome::Consulted(reply) => reply_result(&reply.body),
-        Outcome::Checked { results, .. } => {
-            match results.iter().find(|result| result.end.is_failure()) {
-                Some(failure) => StepResult {
-                    is_good: should_fail,
-                    ..StepResult::bad("failed", &failure.summary())
-                },
-                None => StepResult {
-                    is_good: !should_fail || results.is_empty(),
-                    ..StepResult::good("passed")
-                },
-            }
-        }
+        Outcome::Checked { results, .. } => match failures(results).next() {
+            Some(failure) => StepResult {
+                is_good: should_fail,
+                ..StepResult::bad("failed", &failure.summary())
+            },
+            None => StepResult {
+                is_good: !should_fail || results.is_empty(),
+                ..StepResult::good("passed")
+            },
+        },
         Outcome::Hooked {
             refusal: Some(refusal),
             ..
@@ -246,34 +255,31 @@ pub fn criteria<'a>(state: &RunState, step: &'a Step) -> CriteriaScore<'a> {
         .and_then(|id| state.index_of(id))
         .map_or(&[][..], |task| &state.task_spec(task).checks);
     let times = |check: &Check| listed.iter().filter(|it| *it == check).count().max(1);
-    let not_passed = results(step)
+    let Suite {
+        own,
+        project,
+        later,
+    } = &step.suite;
+    let not_passed: Vec<_> = results(step)
         .iter()
-        .filter(|it| it.end != CheckEnd::Passed && !step.suite.project.contains(&it.check));
-    let not_passed: Vec<_> = not_passed.collect();
-    let own = |end: fn(CheckEnd) -> bool| -> usize {
-        not_passed
-            .iter()
-            .filter(|it| end(it.end) && step.suite.own.contains(&it.check))
-            .map(|it| times(&it.check))
-            .sum()
-    };
-    let judged = step
-        .suite
-        .own
-        .iter()
-        .map(times)
-        .sum::<usize>()
-        .saturating_sub(own(|end| end == CheckEnd::Unjudged));
-    // A failure outside the task's own checks is taken for a failed `setup` command, after which no
-    // check ran.
-    let ran = not_passed
-        .iter()
-        .all(|it| step.suite.own.contains(&it.check));
-    let passed = if ran {
-        judged.saturating_sub(own(CheckEnd::is_failure))
-    } else {
-        0
-    };
+        .filter(|it| it.end != CheckEnd::Passed)
+        .filter(|it| !project.contains(&it.check) && !later.contains(&it.check))
+        .collect();
+    let mut judged = 0;
+    let mut passed = 0;
+    for check in own {
+        match not_passed.iter().find(|it| it.check == *check) {
+            Some(result) if result.end == CheckEnd::Unjudged => continue,
+            Some(_) => {}
+            None => passed += times(check),
+        }
+        judged += times(check);
+    }
+    // A result that is not in the suite is that of a failed `setup` command, after which no check
+    // ran.
+    if not_passed.iter().any(|it| !own.contains(&it.check)) {
+        passed = 0;
+    }
     CriteriaScore {
         passed,
         judged,

@@ -26,7 +26,9 @@ pub fn submission(state: &RunState, task: usize, due: &[Role]) -> String {
             "Read `{}` as if someone else had written it.",
             command(state, format!("diff {id}"))
         ));
-        due.iter().for_each(|role| add_checklist(&mut out, *role));
+        for role in due {
+            add_checklist(&mut out, *role);
+        }
         out.heading("Then give your verdicts");
         out.line(format!(
             "{VERDICTS}. They hold for these files only, and are marked {SELF_REVIEW}."
@@ -45,9 +47,9 @@ pub fn submission(state: &RunState, task: usize, due: &[Role]) -> String {
     out.heading(format!(
         "Task {id} has not landed. Its worktree is as you left it."
     ));
-    findings
-        .iter()
-        .for_each(|finding| out.finding("  ", finding, OUTPUT_LINES));
+    for finding in findings {
+        out.finding("  ", finding, OUTPUT_LINES);
+    }
     out.heading("Next");
     out.suggestions(fixes(state, task));
     out.fitted()
@@ -61,7 +63,7 @@ pub fn submission_json(state: &RunState, task: usize, due: &[Role]) -> String {
         "task": state.task_spec(task).id,
         "commit": state.checkpoint(task).map(|(commit, _)| &commit.rev.commit),
         "findings": findings(state, task),
-        "verdicts_due": due.collect::<Vec<_>>(),
+        "verdicts_due": Vec::from_iter(due),
     });
     json::encode_with_run(fields, state)
 }

@@ -3,16 +3,17 @@
 
 use super::attention::{self, TopicItem};
 use super::question::QuestionText;
-use super::text::{Text, bold, dim};
-use super::text_builder::TextBuilder;
-use super::words::{self, Suggestion, duration, suggest, usage_parts, with_usage};
+use super::steps;
+use super::text::{Text, dim};
+use super::text_builder::{TextBuilder, screen};
+use super::words::{self, Suggestion, duration, list, suggest, usage_parts, with_usage};
 use crate::run::{Implementer, RunEnd, RunState, RunStatus, Step};
 
 pub fn summary(state: &RunState) -> String {
-    let mut out = TextBuilder::default();
-    out.line("");
-    add(&mut out, state, false);
-    out.fitted()
+    screen(|out| {
+        out.line("");
+        add(out, state, false);
+    })
 }
 
 pub fn add(out: &mut TextBuilder, state: &RunState, live: bool) {
@@ -25,8 +26,7 @@ pub fn add(out: &mut TextBuilder, state: &RunState, live: bool) {
             );
         }
     }
-    out.gap();
-    out.line(bold(headline(state, live)));
+    out.heading(headline(state, live));
     let totals = totals(state);
     if !totals.is_empty() {
         out.line(totals);
@@ -37,10 +37,10 @@ pub fn add(out: &mut TextBuilder, state: &RunState, live: bool) {
 
 /// Only the suggested commands, for a command that prints its own result.
 pub fn next_steps(state: &RunState) -> String {
-    let mut out = TextBuilder::default();
-    out.line("");
-    add_next(&mut out, state, false);
-    out.fitted()
+    screen(|out| {
+        out.line("");
+        add_next(out, state, false);
+    })
 }
 
 fn add_next(out: &mut TextBuilder, state: &RunState, live: bool) {
@@ -72,25 +72,11 @@ pub fn headline(state: &RunState, live: bool) -> String {
         (RunStatus::Paused, _) => "is paused",
         (RunStatus::Done, _) => "is done",
     };
-    let branch = if state.begun {
-        format!(", on {}", state.name.branch())
-    } else {
-        String::new()
-    };
-    let pushed = state
-        .pushed
-        .as_ref()
-        .map(|remote| format!(", pushed to {remote}"))
-        .unwrap_or_default();
-    let merged = state
-        .merged_into()
-        .map(|into| format!(", merged into {into}"))
-        .unwrap_or_default();
-    format!(
-        "The run {} {how}: {}{branch}{pushed}{merged}.",
-        state.name,
-        words::progress(state)
-    )
+    let mut facts = vec![words::progress(state)];
+    facts.extend(state.begun.then(|| format!("on {}", state.name.branch())));
+    facts.extend(state.pushed.as_ref().map(|to| format!("pushed to {to}")));
+    facts.extend(state.merged_into().map(|to| format!("merged into {to}")));
+    format!("The run {} {how}: {}.", state.name, list(facts))
 }
 
 /// A sentence on the run's time, tokens and cost. It is empty if no step is recorded.
@@ -124,19 +110,10 @@ pub fn totals(state: &RunState) -> String {
 }
 
 fn suggestions(state: &RunState, live: bool) -> Vec<Suggestion> {
+    let needs_more_than_an_option = state.questions.iter().any(|it| it.options().is_empty());
     match state.status(live) {
-        _ if live
-            || state
-                .questions
-                .iter()
-                .any(|question| question.options().is_empty()) =>
-        {
-            Vec::new()
-        }
-        RunStatus::Done if !(0..state.tasks.len()).any(|task| state.checkpoint(task).is_some()) => {
-            Vec::new()
-        }
-        _ if state.is_cleaned => Vec::new(),
+        _ if live || needs_more_than_an_option || state.is_cleaned => Vec::new(),
+        RunStatus::Done if steps::landed(state).next().is_none() => Vec::new(),
         RunStatus::Done if state.merged_into().is_some() => {
             vec![suggest(state, "clean", "remove its branches and records")]
         }

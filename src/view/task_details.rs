@@ -9,6 +9,7 @@ use super::words::{
 use super::{diff, steps, task_spec};
 use crate::agent::ReplyBody;
 use crate::git::FilePatch;
+use crate::ops::failures;
 use crate::plan::Check;
 use crate::run::job::{CheckEnd, Outcome};
 use crate::run::{Checkpoint, Purpose, RunState, Step, Trailers};
@@ -25,6 +26,10 @@ impl Tone {
             tone: self,
             text: text.into(),
         }
+    }
+
+    fn remarks(self, texts: impl IntoIterator<Item: Into<String>>) -> Vec<Remark> {
+        texts.into_iter().map(|text| self.remark(text)).collect()
     }
 }
 
@@ -66,8 +71,8 @@ impl TaskDetails<'_> {
         let state = self.state;
         let spec = state.task_spec(self.task);
         let checkpoint = self.checkpoint().cloned().unwrap_or_default();
-        let all =
-            |tone: Tone, texts: &[String]| texts.iter().map(|text| tone.remark(text)).collect();
+        let scope = self.has_plan_text().then(|| task_spec::scope(spec));
+        let agent = self.checkpoint().map(|it| it.agent.to_string());
         let commit = steps::commit(state, self.task)
             .map(|it| format!("{} {}", it.rev.commit.short(), it.subject));
         let time = (!state.tasks[self.task].steps.is_empty())
@@ -75,40 +80,18 @@ impl TaskDetails<'_> {
         let effort = with_usage(time, state.task_usage(self.task));
         vec![
             ("status", vec![self.status()]),
-            ("commit", all(Tone::Plain, commit.as_slice())),
-            (
-                "scope",
-                all(
-                    Tone::Plain,
-                    self.has_plan_text()
-                        .then(|| task_spec::scope(spec))
-                        .as_slice(),
-                ),
-            ),
+            ("commit", Tone::Plain.remarks(commit)),
+            ("scope", Tone::Plain.remarks(scope)),
             ("changed", self.changed()),
             ("checks", self.checks()),
             ("reviews", self.reviews()),
-            ("concerns", all(Tone::Warn, &checkpoint.concerns)),
-            ("notes", all(Tone::Plain, &checkpoint.notes)),
-            (
-                "by hand",
-                spec.left_to_do()
-                    .map(|step| Tone::Warn.remark(step))
-                    .collect(),
-            ),
-            (
-                "agent",
-                all(
-                    Tone::Plain,
-                    self.checkpoint().map(|it| it.agent.to_string()).as_slice(),
-                ),
-            ),
+            ("concerns", Tone::Warn.remarks(checkpoint.concerns)),
+            ("notes", Tone::Plain.remarks(checkpoint.notes)),
+            ("by hand", Tone::Warn.remarks(spec.left_to_do())),
+            ("agent", Tone::Plain.remarks(agent)),
             (
                 "took",
-                all(
-                    Tone::Plain,
-                    Some(effort).filter(|effort| !effort.is_empty()).as_slice(),
-                ),
+                Tone::Plain.remarks((!effort.is_empty()).then_some(effort)),
             ),
         ]
     }
@@ -125,14 +108,11 @@ impl TaskDetails<'_> {
         let is_reworded = self
             .checkpoint()
             .is_some_and(|it| it.hash != self.state.task_spec(self.task).hash);
-        tone.remark(format!(
-            "{name}{}",
-            if is_reworded {
-                "; its text has changed since it landed"
-            } else {
-                ""
-            }
-        ))
+        if is_reworded {
+            tone.remark(format!("{name}; its text has changed since it landed"))
+        } else {
+            tone.remark(name)
+        }
     }
 
     fn outside_scope<'a>(&self, paths: impl IntoIterator<Item = &'a String>) -> Vec<&'a String> {
@@ -255,10 +235,10 @@ impl TaskDetails<'_> {
     }
 
     fn evidence(&self, step: &Step) -> Vec<String> {
-        let failures = steps::results(step)
-            .iter()
-            .filter(|it| it.end.is_failure() && step.purpose != Purpose::Prove);
-        let mut evidence: Vec<_> = failures.map(steps::as_finding).collect();
+        let mut evidence = Vec::new();
+        if step.purpose != Purpose::Prove {
+            evidence.extend(failures(steps::results(step)).map(steps::as_finding));
+        }
         if !matches!(step.finished, Some((_, Outcome::Checked { .. }))) {
             evidence.extend(
                 steps::result(step)

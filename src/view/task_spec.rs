@@ -2,7 +2,7 @@
 
 use super::text::{Text, bold, dim};
 use super::text_builder::TextBuilder;
-use super::words::{list, sign};
+use super::words::{id_and_title, list, sign};
 use crate::run::{RunState, TaskSpec};
 
 pub fn title(spec: &TaskSpec) -> Text {
@@ -37,12 +37,7 @@ pub fn add_facts(out: &mut TextBuilder, state: &RunState, task: usize, live: boo
         .iter()
         .filter_map(|need| state.index_of(&need.task))
         .map(|need| {
-            sign(state.task_status(need, live))
-                + format!(
-                    " {} {}",
-                    state.task_spec(need).id,
-                    state.task_spec(need).title
-                )
+            sign(state.task_status(need, live)) + " " + id_and_title(state.task_spec(need))
         });
     out.field("after", needs);
 }

@@ -34,7 +34,7 @@ static COLOUR: LazyLock<ColorChoice> = LazyLock::new(|| {
     }
 });
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Window {
     pub columns: usize,
     pub rows: usize,
@@ -90,9 +90,9 @@ fn whole_lines(mut text: String) -> String {
 
 /// Writes and flushes `bytes`. Returns false if that fails, as it does when the reader has gone
 /// away.
-fn write(mut stream: impl Write, bytes: &[u8]) -> bool {
+fn write(mut stream: impl Write, bytes: impl AsRef<[u8]>) -> bool {
     stream
-        .write_all(bytes)
+        .write_all(bytes.as_ref())
         .and_then(|()| stream.flush())
         .is_ok()
 }
@@ -107,10 +107,7 @@ pub fn try_print_stdout(text: &str) -> bool {
     if io::stdout().is_terminal() {
         draw(&[], Vec::new());
     }
-    write(
-        io::stdout(),
-        whole_lines(styled_for(&io::stdout(), text)).as_bytes(),
-    )
+    write(io::stdout(), whole_lines(styled_for(&io::stdout(), text)))
 }
 
 /// Whether stdout is a pipe or a file, and the user has not forced colour on it.
@@ -131,10 +128,7 @@ pub fn print_stderr(text: &str) {
 /// Prints a prompt on stderr, and leaves the cursor at its end.
 pub fn print_prompt(text: &Text) {
     draw(&[], Vec::new());
-    write(
-        io::stderr(),
-        styled_for(&io::stderr(), text.as_str()).as_bytes(),
-    );
+    write(io::stderr(), styled_for(&io::stderr(), text.as_str()));
 }
 
 /// Erases the status area on stderr, prints the `permanent` text, and draws `status_area` under it.
@@ -164,17 +158,14 @@ pub fn draw(permanent: &[String], status_area: Vec<Text>) {
             .iter()
             .map(|line| styled_for(&io::stderr(), line.as_str()) + "\n"),
     );
-    write(io::stderr(), frame.as_bytes());
+    write(io::stderr(), frame);
     *drawn = status_area;
 }
 
 /// Rewrites the line above the cursor, and leaves what the user is typing alone.
 pub fn redraw_line_above(line: &Text) {
     let line = styled_for(&io::stderr(), line.as_str());
-    write(
-        io::stderr(),
-        format!("\x1b7\x1b[A\r{line}\x1b[K\x1b8").as_bytes(),
-    );
+    write(io::stderr(), format!("\x1b7\x1b[A\r{line}\x1b[K\x1b8"));
 }
 
 /// Prints a long result, through git's pager if stdout is a terminal.
@@ -198,10 +189,7 @@ pub fn page(repo: &Repo, text: &str) {
     // back while the pager still uses it.
     let _ = crate::process::stop_on(&[signal_hook::consts::SIGINT]);
     if let Some(input) = child.stdin.take() {
-        write(
-            input,
-            whole_lines(styled_for(&io::stdout(), text)).as_bytes(),
-        );
+        write(input, whole_lines(styled_for(&io::stdout(), text)));
     }
     // The shell exits with 126 or 127 if it cannot start the pager.
     if child

@@ -42,12 +42,17 @@ pub(super) fn as_displayed(output: &str) -> String {
     let lines = output
         .split('\n')
         .map(|line| line.trim_end().rsplit('\r').next().unwrap_or_default());
-    lines.collect::<Vec<_>>().join("\n")
+    join(lines, "\n")
+}
+
+pub fn join(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
+    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    items.join(separator)
 }
 
 /// Replaces each run of white space in `text` by a single space.
 pub(super) fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
+    join(text.split_whitespace(), " ")
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -64,17 +69,11 @@ impl Text {
                 format!("{style}{line}{style:#}")
             }
         };
-        Self(text.split('\n').map(paint).collect::<Vec<_>>().join("\n"))
+        Self(join(text.split('\n').map(paint), "\n"))
     }
 
     pub fn join(parts: impl IntoIterator<Item = Self>, separator: &str) -> Self {
-        Self(
-            parts
-                .into_iter()
-                .map(|part| part.0)
-                .collect::<Vec<_>>()
-                .join(separator),
-        )
+        Self(join(parts, separator))
     }
 
     pub fn as_str(&self) -> &str {

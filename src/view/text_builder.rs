@@ -2,6 +2,8 @@
 //! Each row has a prefix and a body, and the wrapped lines of a body are indented to where the body
 //! starts.
 
+use std::fmt::Display;
+
 use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
 
 use super::terminal;
@@ -15,17 +17,24 @@ const WIDEST_PROSE: usize = 120;
 const WIDEST_OUTPUT: usize = 240;
 const LABEL_WIDTH: usize = 10;
 
-#[derive(Clone, Debug, Default)]
+/// Builds a screen, and renders it for stdout.
+pub fn screen(build: impl FnOnce(&mut TextBuilder)) -> String {
+    let mut out = TextBuilder::default();
+    build(&mut out);
+    out.fitted()
+}
+
+#[derive(Clone, Default)]
 pub struct TextBuilder(Vec<TextRow>);
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 struct TextRow {
     prefix: Text,
     body: Text,
     flow: RowFlow,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 enum RowFlow {
     Wrap,
     /// The row is never wrapped, because a line break would change a command that the user copies
@@ -108,18 +117,18 @@ impl TextBuilder {
         }
     }
 
-    pub fn heading(&mut self, title: impl AsRef<str>) {
+    pub fn heading(&mut self, title: impl Display) {
         self.gap();
-        self.line(bold(title.as_ref()));
+        self.line(bold(title));
     }
 
     /// Adds a heading, and a row that starts with `prefix` for each item. Adds nothing if there are
     /// no items.
-    pub fn section<T: Into<Text>>(
+    pub fn section(
         &mut self,
         title: &str,
         prefix: impl Into<Text> + Clone,
-        items: impl IntoIterator<Item = T>,
+        items: impl IntoIterator<Item: Into<Text>>,
     ) {
         for (at, item) in items.into_iter().enumerate() {
             if at == 0 {
@@ -131,19 +140,19 @@ impl TextBuilder {
 
     /// Adds a row for each value, with `label` before the first. Adds nothing if there are no
     /// values.
-    pub fn field<T: Into<Text>>(&mut self, label: &str, values: impl IntoIterator<Item = T>) {
+    pub fn field(&mut self, label: &str, values: impl IntoIterator<Item: Into<Text>>) {
         self.labelled(label, values, RowFlow::Wrap);
     }
 
     /// Like `field`, but the values are never wrapped.
-    pub fn commands<T: Into<Text>>(&mut self, label: &str, values: impl IntoIterator<Item = T>) {
+    pub fn commands(&mut self, label: &str, values: impl IntoIterator<Item: Into<Text>>) {
         self.labelled(label, values, RowFlow::Verbatim);
     }
 
-    fn labelled<T: Into<Text>>(
+    fn labelled(
         &mut self,
         label: &str,
-        values: impl IntoIterator<Item = T>,
+        values: impl IntoIterator<Item: Into<Text>>,
         flow: RowFlow,
     ) {
         for (at, value) in values.into_iter().enumerate() {
@@ -168,12 +177,12 @@ impl TextBuilder {
                 dim(format!("({})", count(left_out.len(), "earlier line"))),
             );
         }
-        shown.iter().for_each(|line| {
+        for line in shown {
             self.verbatim(
                 bar(),
                 Text::from(line.replace('\t', "    ")).cut(WIDEST_OUTPUT),
-            )
-        });
+            );
+        }
     }
 
     /// Adds a finding's first line, and the last `most` lines of the output that follows that line.
@@ -186,9 +195,9 @@ impl TextBuilder {
     /// Adds the first `most` findings. About `lines` lines of output are divided among them.
     pub fn findings(&mut self, findings: &[String], most: usize, lines: usize) {
         let (shown, rest) = findings.split_at(findings.len().min(most));
-        shown
-            .iter()
-            .for_each(|finding| self.finding("  ", finding, lines.div_ceil(shown.len())));
+        for finding in shown {
+            self.finding("  ", finding, lines.div_ceil(shown.len()));
+        }
         if !rest.is_empty() {
             self.item("    ", dim(format!("and {} more", rest.len())));
         }

@@ -1,16 +1,16 @@
 //! Renders the summary of `git sdd verify`. The lines for each commit come from `checked_commit`.
 
 use super::text::bold;
-use super::words::{self, count};
+use super::words::count;
 use crate::ops::CheckedCommit;
-use crate::run::RunState;
+use crate::run::{RunState, name_tasks};
 
 pub fn verified(state: &RunState, all: &[CheckedCommit]) -> String {
-    let failed = all
+    let failed: Vec<_> = all
         .iter()
         .filter(|it| !it.holds())
-        .filter_map(|it| it.commit.trailers.task());
-    let failed = failed.collect::<Vec<_>>();
+        .filter_map(|it| it.commit.trailers.task())
+        .collect();
     let branch = state.name.branch();
     let unverified = all.iter().filter(|it| it.results.is_empty()).count();
     let mut text = match (all.len() - unverified, &failed[..]) {
@@ -22,7 +22,7 @@ pub fn verified(state: &RunState, all: &[CheckedCommit]) -> String {
         (ran, _) => format!(
             "Checked {} on {branch}: failures at {}.",
             count(ran, "commit"),
-            words::tasks(&failed)
+            name_tasks(failed)
         ),
     };
     if unverified > 0 && unverified < all.len() {

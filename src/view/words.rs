@@ -6,10 +6,10 @@ use std::fmt::Display;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
-use super::text::{Text, Tone};
+use super::text::{Text, Tone, join};
 use crate::agent::{Role, Usage};
 use crate::id::TaskId;
-use crate::run::{Purpose, RunState, TaskStatus};
+use crate::run::{Purpose, RunState, TaskSpec, TaskStatus};
 
 /// "1 task", "3 tasks".
 pub fn count(number: usize, noun: &str) -> String {
@@ -17,11 +17,7 @@ pub fn count(number: usize, noun: &str) -> String {
 }
 
 pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
-    items
-        .into_iter()
-        .map(|item| item.to_string())
-        .collect::<Vec<_>>()
-        .join(", ")
+    join(items, ", ")
 }
 
 /// Lists the first `most` of `items`, and says how many more there are. A single further item is
@@ -41,13 +37,17 @@ pub fn ids(state: &RunState, wanted: impl Fn(usize) -> bool) -> Vec<&TaskId> {
         .collect()
 }
 
-/// "task 3", "tasks 3, 4".
-pub fn tasks(ids: &[impl Display]) -> String {
-    format!(
-        "task{} {}",
-        if ids.len() == 1 { "" } else { "s" },
-        list(ids)
-    )
+/// A task's id and title, as in "3 Add the cart".
+pub fn id_and_title(spec: &TaskSpec) -> String {
+    format!("{} {}", spec.id, spec.title)
+}
+
+/// Appends the number of any attempt but the first, as in "checking #2".
+pub fn with_attempt(name: &str, attempt: u32) -> String {
+    match attempt {
+        ..=1 => name.to_owned(),
+        _ => format!("{name} #{attempt}"),
+    }
 }
 
 /// Starts `text` with a capital, and ends it with a full stop unless it has a closing mark already.
@@ -175,24 +175,15 @@ pub fn shell_quoted(word: &str) -> String {
 
 /// "2 of 5 tasks done, 1 skipped".
 pub fn progress(state: &RunState) -> String {
-    let statuses: Vec<_> = (0..state.tasks.len())
-        .map(|task| state.task_status(task, false))
-        .collect();
-    let with = |wanted: TaskStatus| statuses.iter().filter(|status| **status == wanted).count();
+    let with = |status| ids(state, |task| state.task_status(task, false) == status).len();
     let done = with(TaskStatus::Done) + with(TaskStatus::DoneWithConcerns);
-    let others = [
-        (with(TaskStatus::Skipped), "skipped"),
-        (with(TaskStatus::Reverted), "reverted"),
-    ];
-    let others = others
-        .into_iter()
-        .filter(|(number, _)| *number > 0)
-        .map(|(number, what)| format!("{number} {what}"));
-    list(
-        [format!("{done} of {} done", count(statuses.len(), "task"))]
-            .into_iter()
-            .chain(others),
-    )
+    let mut text = format!("{done} of {} done", count(state.tasks.len(), "task"));
+    for status in [TaskStatus::Skipped, TaskStatus::Reverted] {
+        if let number @ 1.. = with(status) {
+            text += &format!(", {number} {}", status_style(status).name);
+        }
+    }
+    text
 }
 
 /// The names of a kind of step.

@@ -18,7 +18,7 @@ const CONFIG: &str = include_str!("sdd.toml");
 #[command(after_help = "Example:\n  git sdd demo")]
 pub(super) struct DemoArgs {}
 
-pub(super) fn execute(DemoArgs {}: DemoArgs) -> Result<Exit> {
+pub(super) fn execute(_: DemoArgs) -> Result<Exit> {
     let scratch = tempfile::Builder::new()
         .prefix("git-sdd-demo-")
         .tempdir()

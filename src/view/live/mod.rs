@@ -25,7 +25,7 @@ use crate::store::RunFiles;
 /// second.
 const REDRAW_INTERVAL: Duration = Duration::from_millis(80);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum OutputMode {
     /// One JSON object a line, on stdout.
     Json,
@@ -39,7 +39,7 @@ pub fn live_view(mode: OutputMode, records: RunFiles, ask_in_place: bool) -> Box
     Box::new(LiveView {
         mode,
         tracker: UpdateTracker::default(),
-        prompter: ask_in_place.then(|| QuestionPrompter::new(records)),
+        prompter: QuestionPrompter::new(records, ask_in_place),
         pending: Vec::new(),
         activity: HashMap::new(),
         last_drawn: None,
@@ -49,7 +49,7 @@ pub fn live_view(mode: OutputMode, records: RunFiles, ask_in_place: bool) -> Box
 struct LiveView {
     mode: OutputMode,
     tracker: UpdateTracker,
-    prompter: Option<QuestionPrompter>,
+    prompter: QuestionPrompter,
     /// Rendered updates that are printed with the next redraw, or when the open prompt closes.
     pending: Vec<String>,
     /// The latest line of output of each running step.
@@ -62,20 +62,10 @@ impl LiveView {
         self.mode == OutputMode::Human && terminal::can_draw()
     }
 
-    fn is_prompting(&self) -> bool {
-        self.prompter
-            .as_ref()
-            .is_some_and(QuestionPrompter::is_prompting)
-    }
-
     fn report(&mut self, state: &RunState, update: &RunUpdate, at: Timestamp) {
         match (self.mode, update) {
             (OutputMode::Json, _) => print_stdout(&update.json(state, at)),
-            (_, RunUpdate::Asked(question))
-                if self
-                    .prompter
-                    .as_ref()
-                    .is_some_and(|prompter| prompter.will_ask(question)) => {}
+            (_, RunUpdate::Asked(question)) if self.prompter.will_ask(question) => {}
             _ => {
                 let text = update
                     .layout(state, self.has_status_area())
@@ -94,7 +84,7 @@ impl LiveView {
     fn redraw(&mut self, state: &RunState, resumes: Option<Timestamp>) {
         let window = terminal::window(io::stderr()).filter(|_| self.has_status_area());
         let Some(window) = window else {
-            if !self.is_prompting() {
+            if !self.prompter.is_prompting() {
                 self.flush();
             }
             return;
@@ -112,18 +102,14 @@ impl LiveView {
             resumes,
             now: Timestamp::now(),
         };
-        match self
-            .prompter
-            .as_mut()
-            .filter(|prompter| prompter.is_prompting())
-        {
-            Some(prompter) => {
-                prompter.update_status_line(status_area.headline().cut(window.columns - 1))
-            }
-            None => terminal::draw(
+        if self.prompter.is_prompting() {
+            self.prompter
+                .update_status_line(status_area.headline().cut(window.columns - 1));
+        } else {
+            terminal::draw(
                 &std::mem::take(&mut self.pending),
                 status_area.lines(window),
-            ),
+            );
         }
     }
 }
@@ -136,18 +122,15 @@ impl Observer for LiveView {
             self.activity.remove(step);
         }
         let has_stopped = matches!(entry.event, Event::Stopped { .. });
-        if let Some(prompter) = &mut self.prompter {
-            prompter.drop_prompt_unless(|id| {
-                !has_stopped && state.questions.iter().any(|open| open.id == id)
-            });
-        }
+        self.prompter
+            .drop_prompt_unless(if has_stopped { &[] } else { &state.questions });
         for update in self.tracker.event(state, &entry.event) {
             self.report(state, &update, entry.at);
         }
         if has_stopped {
             self.flush();
         } else if state.begun {
-            self.redraw(state, self.tracker.pause());
+            self.redraw(state, self.tracker.pause);
         }
     }
 
@@ -161,31 +144,21 @@ impl Observer for LiveView {
         if let Some(update) = self.tracker.tick(resumes) {
             self.report(state, &update, Timestamp::now());
         }
-        if self
-            .prompter
-            .as_ref()
-            .is_some_and(|prompter| prompter.next(state).is_some() && !prompter.is_prompting())
-        {
+        if self.prompter.next(state).is_some() && !self.prompter.is_prompting() {
             self.flush();
         }
-        self.prompter
-            .iter_mut()
-            .for_each(|prompter| prompter.poll(state));
+        self.prompter.poll(state);
         self.redraw(state, resumes);
     }
 
     fn is_attended(&self, state: &RunState) -> bool {
-        self.prompter
-            .as_ref()
-            .is_some_and(|prompter| prompter.is_attended(state))
+        self.prompter.is_attended(state)
     }
 }
 
 impl Drop for LiveView {
     fn drop(&mut self) {
-        self.prompter
-            .iter_mut()
-            .for_each(|prompter| prompter.drop_prompt_unless(|_| false));
+        self.prompter.drop_prompt_unless(&[]);
         self.flush();
     }
 }

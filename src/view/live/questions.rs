@@ -21,19 +21,17 @@ use crate::view::words::list;
 const LATER: &str = "later";
 
 /// Asks the `wanted` questions for `git sdd answer`, and returns how many the user answered.
-pub fn ask_questions(records: &RunFiles, wanted: &[QuestionId]) -> Result<usize> {
+pub fn ask_questions(records: &RunFiles, wanted: &[&Question]) -> Result<usize> {
     const POLL: Duration = Duration::from_millis(500);
-    let mut prompter = QuestionPrompter::new(records.clone());
+    let mut prompter = QuestionPrompter::new(records.clone(), true);
     loop {
         let state = records.read()?;
-        prompter.deferred.extend(
-            state
-                .questions
-                .iter()
-                .map(|open| open.id)
-                .filter(|id| !wanted.contains(id)),
-        );
-        prompter.drop_prompt_unless(|id| state.questions.iter().any(|open| open.id == id));
+        for open in &state.questions {
+            if wanted.iter().all(|it| it.id != open.id) {
+                prompter.deferred.insert(open.id);
+            }
+        }
+        prompter.drop_prompt_unless(&state.questions);
         if !prompter.is_attended(&state) {
             return Ok(prompter.answered.len());
         }
@@ -52,7 +50,8 @@ pub struct QuestionPrompter {
     /// The questions that were answered at this prompt. The controller may not have read all of
     /// the answers yet.
     answered: HashSet<QuestionId>,
-    input_ended: bool,
+    /// False if the command asks no questions in place, and once the input has ended.
+    is_listening: bool,
 }
 
 struct OpenPrompt {
@@ -66,13 +65,13 @@ struct OpenPrompt {
 }
 
 impl QuestionPrompter {
-    pub fn new(records: RunFiles) -> Self {
+    pub fn new(records: RunFiles, is_listening: bool) -> Self {
         Self {
             records,
             prompt: None,
             deferred: HashSet::new(),
             answered: HashSet::new(),
-            input_ended: false,
+            is_listening,
         }
     }
 
@@ -83,7 +82,7 @@ impl QuestionPrompter {
     pub fn will_ask(&self, question: &Question) -> bool {
         let is_handled =
             self.deferred.contains(&question.id) || self.answered.contains(&question.id);
-        !self.input_ended
+        self.is_listening
             && !is_handled
             && !question.options().is_empty()
             && prompt::is_interactive()
@@ -111,12 +110,12 @@ impl QuestionPrompter {
             .any(|open| self.will_ask(open) || self.answered.contains(&open.id))
     }
 
-    /// Closes the prompt unless its question `is_open`. A question may be withdrawn, or answered in
-    /// another terminal.
-    pub fn drop_prompt_unless(&mut self, is_open: impl Fn(QuestionId) -> bool) {
+    /// Closes the prompt unless its question is among the `open` ones. A question may be withdrawn,
+    /// or answered in another terminal.
+    pub fn drop_prompt_unless(&mut self, open: &[Question]) {
         if self
             .prompt
-            .take_if(|prompt| !is_open(prompt.question.id))
+            .take_if(|prompt| open.iter().all(|it| it.id != prompt.question.id))
             .is_some()
         {
             // This discards a half-typed answer, which must reach neither the next question nor the
@@ -126,11 +125,11 @@ impl QuestionPrompter {
     }
 
     pub fn update_status_line(&mut self, line: Text) {
-        if let Some(shown) = self
-            .prompt
-            .as_mut()
-            .and_then(|it| it.status_line.as_mut())
-            .filter(|shown| **shown != line)
+        if let Some(OpenPrompt {
+            status_line: Some(shown),
+            ..
+        }) = &mut self.prompt
+            && *shown != line
         {
             terminal::redraw_line_above(&line);
             *shown = line;
@@ -139,11 +138,9 @@ impl QuestionPrompter {
 
     /// Handles the input for the current prompt, or shows the next question if no prompt is open.
     pub fn poll(&mut self, state: &RunState) {
-        if let Some(input) = self
-            .prompt
-            .as_ref()
-            .filter(|_| prompt::is_interactive())
-            .and_then(|_| prompt::poll_input())
+        if self.is_prompting()
+            && prompt::is_interactive()
+            && let Some(input) = prompt::poll_input()
         {
             self.handle_input(state, input);
         } else if let Some(question) = self.next(state).filter(|_| self.prompt.is_none()) {
@@ -187,7 +184,7 @@ impl QuestionPrompter {
             return;
         };
         let UserInput::Line(line) = input else {
-            self.input_ended = true;
+            self.is_listening = false;
             return;
         };
         if chosen.is_none() && line.eq_ignore_ascii_case(LATER) {

@@ -26,10 +26,10 @@ impl StatusArea<'_> {
     pub fn headline(&self) -> Text {
         let state = self.state;
         let mut facts = vec![words::progress(state)];
-        let at_work = (0..state.tasks.len()).filter(|task| state.tasks[*task].is_active());
-        let at_work = at_work
-            .filter(|task| state.running_for(Some(*task)).next().is_some())
-            .count();
+        let is_at_work = |task: usize| {
+            state.tasks[task].is_active() && state.running_for(Some(task)).next().is_some()
+        };
+        let at_work = words::ids(state, is_at_work).len();
         facts.extend((at_work > 0).then(|| format!("{at_work} at work")));
         facts.extend(
             (!state.questions.is_empty()).then(|| count(state.questions.len(), "open question")),
@@ -56,9 +56,7 @@ impl StatusArea<'_> {
         let run_steps: Vec<_> = state.running_for(None).collect();
         lines.extend((!run_steps.is_empty()).then(|| accent("▸ ") + self.activity_of(&run_steps)));
 
-        let mut open: Vec<_> = (0..state.tasks.len())
-            .filter(|task| !state.is_settled(*task))
-            .collect();
+        let mut open: Vec<_> = state.unsettled().collect();
         let is_begun =
             |task: &usize| state.tasks[*task].is_active() || state.question_for(*task).is_some();
         open.sort_by_key(|task| !is_begun(task));
@@ -68,24 +66,20 @@ impl StatusArea<'_> {
                 .min(room)
                 .min(open.iter().filter(|it| is_begun(it)).count() + UPCOMING),
         );
-        let name = |task: usize| {
-            Text::from(format!(
-                "{} {}",
-                state.task_spec(task).id,
-                state.task_spec(task).title
-            ))
-        };
+
         let width = state
             .task_specs()
             .iter()
-            .map(|spec| spec.id.as_str().len() + 1 + spec.title.len())
+            .map(|spec| words::id_and_title(spec).len())
             .max()
             .unwrap_or(0);
         let width = width.min(window.columns * 3 / 8);
         lines.extend(shown.iter().map(|task| {
             sign(state.task_status(*task, true))
                 + " "
-                + name(*task).cut(width).padded(width + 2)
+                + Text::from(words::id_and_title(state.task_spec(*task)))
+                    .cut(width)
+                    .padded(width + 2)
                 + self.task(*task)
         }));
         lines.extend(
@@ -122,11 +116,7 @@ impl StatusArea<'_> {
         } else {
             stage(&first.purpose).label
         };
-        let stage = if first.attempt > 1 {
-            format!("{stage} #{}", first.attempt)
-        } else {
-            stage.to_owned()
-        };
+
         let latest = steps
             .iter()
             .find_map(|step| self.activity.get(&step.id))
@@ -135,7 +125,7 @@ impl StatusArea<'_> {
         let latest = latest
             .map(|line| one_line(&as_displayed(line)))
             .unwrap_or_default();
-        accent(stage).padded(STAGE_WIDTH)
+        accent(words::with_attempt(stage, first.attempt)).padded(STAGE_WIDTH)
             + format!(" {:>5}  ", clock(self.now.duration_since(first.started)))
             + dim(latest)
     }

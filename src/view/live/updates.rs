@@ -57,13 +57,15 @@ pub struct UpdateTracker {
     /// The questions that were open before the current event, each with its task. The state no
     /// longer has a question once it is answered or withdrawn.
     questions: HashMap<QuestionId, Option<TaskId>>,
-    pause: Option<Timestamp>,
+    /// When the pause for capacity ends, as of the last tick.
+    pub pause: Option<Timestamp>,
 }
 
 impl UpdateTracker {
     /// The updates that `event` causes. `state` already includes `event`.
     pub fn event<'a>(&mut self, state: &'a RunState, event: &'a Event) -> Vec<RunUpdate<'a>> {
         let task_of = |id| self.questions.get(&id).cloned().flatten();
+        let reported = |step| Some(state.step(step)).filter(|step| is_reported(state, step));
         let mut updates = Vec::new();
         match event {
             Event::Started { step, task, .. } => {
@@ -75,18 +77,10 @@ impl UpdateTracker {
                         .and_then(|task| state.index_of(task))
                         .map(RunUpdate::TaskStarted),
                 );
-                updates.extend(
-                    Some(state.step(*step))
-                        .filter(|step| is_reported(state, step))
-                        .map(RunUpdate::StepStarted),
-                );
+                updates.extend(reported(*step).map(RunUpdate::StepStarted));
             }
             Event::Finished { step, .. } => {
-                updates.extend(
-                    Some(state.step(*step))
-                        .filter(|step| is_reported(state, step))
-                        .map(RunUpdate::StepFinished),
-                );
+                updates.extend(reported(*step).map(RunUpdate::StepFinished));
             }
             Event::Ruled { task, ruling } => updates.extend(
                 state
@@ -138,11 +132,6 @@ impl UpdateTracker {
             updates.insert(0, RunUpdate::RunStarted);
         }
         updates
-    }
-
-    /// When the pause for capacity ends, as of the last tick.
-    pub fn pause(&self) -> Option<Timestamp> {
-        self.pause
     }
 
     /// Returns an update if a pause for capacity has just begun, or if its end has moved.
@@ -316,8 +305,8 @@ impl RunUpdate<'_> {
                 let question_text = QuestionText::new(state, question);
                 let headline = question_text.headline();
                 // A headline that ends in a colon introduces the evidence. The evidence is not
-                // shown here, so the colon goes, and so does the last sentence if
-                // there are several.
+                // shown here, so the colon goes, and so does the last sentence if there are
+                // several.
                 let whole = headline
                     .strip_suffix(':')
                     .map(|lead| lead.rsplit_once(". ").map_or(lead, |(first, _)| first));

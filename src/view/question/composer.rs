@@ -60,15 +60,8 @@ impl Composer<'_> {
     /// task so far.
     pub fn run_with_higher_budget(&self) -> String {
         let state = self.state;
-        let tasks = state.tasks.len();
-        let landed = (0..tasks)
-            .filter(|task| state.checkpoint(*task).is_some())
-            .count()
-            .max(1);
-        let left = (0..tasks)
-            .filter(|task| !state.is_settled(*task))
-            .count()
-            .max(1);
+        let landed = steps::landed(state).count().max(1);
+        let left = state.unsettled().count().max(1);
         let growth = (landed + left) as f64 / landed as f64;
         match state.choices.budget {
             Some(_) => format!(

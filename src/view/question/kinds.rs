@@ -38,6 +38,15 @@ impl Advice {
     }
 }
 
+/// The text of a question for which the advice is simply to choose an option.
+fn recommend(headline: impl Into<String>, choice: Choice, reason: &'static str) -> KindText {
+    KindText {
+        headline: headline.into(),
+        advice: Advice::Choose(choice),
+        reason,
+    }
+}
+
 impl Composer<'_> {
     pub fn kind_text(&mut self) -> KindText {
         match &self.question.kind {
@@ -77,11 +86,11 @@ impl Composer<'_> {
                 self.state.plan
             ),
         };
-        KindText {
+        recommend(
             headline,
-            advice: Advice::Choose(Choice::Approve),
-            reason: "if you have read the commands, as nothing runs until then",
-        }
+            Choice::Approve,
+            "if you have read the commands, as nothing runs until then",
+        )
     }
 
     fn context(&mut self, question: &str, explored: bool) -> KindText {
@@ -99,24 +108,24 @@ impl Composer<'_> {
     fn blocked(&mut self, blocker: &str, required_action: Option<&str>) -> KindText {
         self.evidence.field("blocker", [blocker.trim()]);
         self.evidence.field("to do", required_action);
-        KindText {
-            headline: format!("{} is blocked, so no new task starts.", self.subject()),
-            advice: Advice::Choose(Choice::Retry),
-            reason: "once you have cleared the blocker, as it keeps the task and its work",
-        }
+        recommend(
+            format!("{} is blocked, so no new task starts.", self.subject()),
+            Choice::Retry,
+            "once you have cleared the blocker, as it keeps the task and its work",
+        )
     }
 
     fn denied(&mut self, denials: &[String]) -> KindText {
         self.add_findings(denials);
         self.add_fact(format!("To allow it, {}.", cli::denial_hint(denials)));
-        KindText {
-            headline: format!(
+        recommend(
+            format!(
                 "{} stopped, because its agent was not allowed to do this:",
                 self.subject()
             ),
-            advice: Advice::Choose(Choice::Retry),
-            reason: "once it is allowed, as another agent would meet the same refusal",
-        }
+            Choice::Retry,
+            "once it is allowed, as another agent would meet the same refusal",
+        )
     }
 
     fn held(&mut self) -> KindText {
@@ -125,11 +134,11 @@ impl Composer<'_> {
             self.task_index()
                 .and_then(|task| self.state.task_spec(task).blocker.as_ref()),
         );
-        KindText {
-            headline: format!("{} is marked blocked in the plan.", self.subject()),
-            advice: Advice::Choose(Choice::Retry),
-            reason: "once you have cleared the blocker; or change its status in the plan",
-        }
+        recommend(
+            format!("{} is marked blocked in the plan.", self.subject()),
+            Choice::Retry,
+            "once you have cleared the blocker; or change its status in the plan",
+        )
     }
 
     fn orphan(&mut self, of: &TaskId) -> KindText {
@@ -138,15 +147,15 @@ impl Composer<'_> {
             .index_of(of)
             .is_some_and(|task| self.state.is_reverted(task));
         let status = if is_reverted { "reverted" } else { "skipped" };
-        KindText {
-            headline: format!(
+        recommend(
+            format!(
                 "{} depends on task {}, which was {status}.",
                 self.subject(),
                 self.named(of)
             ),
-            advice: Advice::Choose(Choice::Skip),
-            reason: "as the plan says that it needs that work",
-        }
+            Choice::Skip,
+            "as the plan says that it needs that work",
+        )
     }
 
     fn tampered(&mut self, changes: &[String]) -> KindText {
@@ -161,26 +170,26 @@ impl Composer<'_> {
             .map_or("the run".to_owned(), |task| {
                 format!("task {}", self.named(task))
             });
-        KindText {
-            headline: format!(
+        recommend(
+            format!(
                 "Git's hooks or configuration changed during a step of {whose}, so everything has \
                  stopped."
             ),
-            advice: Advice::Choose(Choice::Retry),
-            reason: "once you have undone each change that is not your own",
-        }
+            Choice::Retry,
+            "once you have undone each change that is not your own",
+        )
     }
 
     fn lost(&mut self, detail: &str) -> KindText {
         self.add_output(detail);
-        KindText {
-            headline: format!(
+        recommend(
+            format!(
                 "{} keeps losing the process that runs its step.",
                 self.subject()
             ),
-            advice: Advice::Choose(Choice::Retry),
-            reason: "once memory, disk and any launcher are in order, as the work is not at fault",
-        }
+            Choice::Retry,
+            "once memory, disk and any launcher are in order, as the work is not at fault",
+        )
     }
 
     fn revisions(&mut self, findings: &[String]) -> KindText {
@@ -206,11 +215,11 @@ impl Composer<'_> {
             Some(claim) => self.add_fact(format!("The implementer says: {}", claim.trim())),
             None => self.add_fact("It could not start on two attempts."),
         }
-        KindText {
-            headline: format!("{} fails a check that may itself be wrong.", self.subject()),
-            advice: Advice::Choose(Choice::Retry),
-            reason: "once the check can work, as the task then lands verified",
-        }
+        recommend(
+            format!("{} fails a check that may itself be wrong.", self.subject()),
+            Choice::Retry,
+            "once the check can work, as the task then lands verified",
+        )
     }
 
     fn scope(&mut self, paths: &[String], requests: &[ExtraFile]) -> KindText {
@@ -223,26 +232,26 @@ impl Composer<'_> {
                 .map(|request| format!("{}: {}", request.pattern, request.reason)),
         );
         self.add_command("diff", "the change");
-        KindText {
-            headline: format!(
+        recommend(
+            format!(
                 "{} changed paths outside its scope, and no reviewer can judge that.",
                 self.subject()
             ),
-            advice: Advice::Choose(Choice::Grant),
-            reason: "if the reason holds, as no task that runs beside it owns them",
-        }
+            Choice::Grant,
+            "if the reason holds, as no task that runs beside it owns them",
+        )
     }
 
     fn no_verdict(&mut self, role: &str, detail: &str) -> KindText {
         self.add_output(detail);
-        KindText {
-            headline: format!(
+        recommend(
+            format!(
                 "{} passed its checks, but the {role} gave no verdict.",
                 self.subject()
             ),
-            advice: Advice::Choose(Choice::Retry),
-            reason: "as it costs one review, and nothing lands unreviewed",
-        }
+            Choice::Retry,
+            "as it costs one review, and nothing lands unreviewed",
+        )
     }
 
     fn plan_flaw(&mut self, findings: &[Finding]) -> KindText {
@@ -263,34 +272,33 @@ impl Composer<'_> {
             "It ran on the committed files alone. Ignored files that it needs go under `copy` in \
              .sdd.toml.",
         );
-        KindText {
-            headline: "The project check fails before any task has run.".into(),
-            advice: Advice::Choose(Choice::Retry),
-            reason: "once you have mended it, as a check that already fails catches nothing",
-        }
+        recommend(
+            "The project check fails before any task has run.",
+            Choice::Retry,
+            "once you have mended it, as a check that already fails catches nothing",
+        )
     }
 
     fn red_at_end(&mut self, failed: &[CheckResult]) -> KindText {
         self.add_failures(failed);
-        KindText {
-            headline: "No task is left, but the project check, which has passed in this run, now \
-                       fails."
-                .into(),
-            advice: Advice::Choose(Choice::Retry),
-            reason: "once a new task or a commit on that branch has mended it, as it cannot merge \
+        recommend(
+            "No task is left, but the project check, which has passed in this run, now \
+                       fails.",
+            Choice::Retry,
+            "once a new task or a commit on that branch has mended it, as it cannot merge \
                      red",
-        }
+        )
     }
 
     fn capacity(&mut self) -> KindText {
         let shortage = self.state.shortage.as_ref();
         let agent = shortage.map_or("An agent", |shortage| shortage.agent.as_str());
         self.add_output(shortage.map_or("", |shortage| &shortage.detail));
-        KindText {
-            headline: format!("No capacity is left for {agent}. All that could land has landed."),
-            advice: Advice::Choose(Choice::Wait),
-            reason: "as no finished step is repeated, and every task gets its review",
-        }
+        recommend(
+            format!("No capacity is left for {agent}. All that could land has landed."),
+            Choice::Wait,
+            "as no finished step is repeated, and every task gets its review",
+        )
     }
 
     fn concerns(&mut self, tasks: &[TaskId]) -> KindText {
@@ -303,15 +311,15 @@ impl Composer<'_> {
                 checkpoint.concerns.join("\n"),
             );
         }
-        KindText {
-            headline: format!(
+        recommend(
+            format!(
                 "The run pauses, because {} landed with concerns.",
                 count(tasks.len(), "task")
             ),
-            advice: Advice::Choose(Choice::Continue),
-            reason: "unless later tasks would build on one of these; then leave this open, and \
+            Choice::Continue,
+            "unless later tasks would build on one of these; then leave this open, and \
                      run `git sdd redo TASK`",
-        }
+        )
     }
 
     fn step(&mut self, landed: &TaskId) -> KindText {
@@ -325,17 +333,11 @@ impl Composer<'_> {
             );
             let work =
                 steps::snapshots(state, task).find(|(_, work)| work.rev.tree == commit.rev.tree);
-            let paths = work.map(|(_, work)| list_some(&work.paths, 12));
-            self.evidence.field(
-                "changed",
-                paths.map(|paths| {
-                    if paths.is_empty() {
-                        "nothing".into()
-                    } else {
-                        paths
-                    }
-                }),
-            );
+            let paths = work.map(|(_, work)| match &work.paths[..] {
+                [] => "nothing".to_owned(),
+                paths => list_some(paths, 12),
+            });
+            self.evidence.field("changed", paths);
             let passed = list(
                 checkpoint
                     .checks
@@ -354,12 +356,12 @@ impl Composer<'_> {
         }
         self.evidence
             .suggestions([suggest_for_task(state, "diff", landed, "the change")]);
-        KindText {
-            headline: format!("Task {} has landed.", self.named(landed)),
-            advice: Advice::Choose(Choice::Continue),
-            reason: "if the change is what you wanted; if not, leave this open, and run `git sdd \
+        recommend(
+            format!("Task {} has landed.", self.named(landed)),
+            Choice::Continue,
+            "if the change is what you wanted; if not, leave this open, and run `git sdd \
                      redo TASK`",
-        }
+        )
     }
 
     fn budget(&mut self) -> KindText {

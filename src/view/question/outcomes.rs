@@ -1,7 +1,7 @@
 //! What each option of a question leads to, in the user's words.
 
 use super::composer::Composer;
-use crate::run::{Dependency, Effect, Purpose};
+use crate::run::{Dependency, Effect, Purpose, name_tasks};
 use crate::view::words::{self, local_time};
 
 /// Whether an agent is briefed again, so that a note from the user would reach it.
@@ -16,83 +16,85 @@ pub fn takes_note(effect: Effect) -> bool {
 impl Composer<'_> {
     pub fn outcome(&self, effect: Effect) -> String {
         let reviser = self.reviser();
-        match effect {
+        let text = match effect {
             Effect::Approve => {
-                "The tasks start. You are asked again only if the plan or a command changes.".into()
+                "The tasks start. You are asked again only if the plan or a command changes."
             }
-            Effect::Skip | Effect::AcknowledgeTampering { skip: true } => self.on_skip(),
+            Effect::Skip | Effect::AcknowledgeTampering { skip: true } => &self.on_skip(),
             Effect::Requeue => {
-                format!("{reviser} goes on from the work so far, with any note of yours.")
+                &format!("{reviser} goes on from the work so far, with any note of yours.")
             }
-            Effect::RunAnyway => "It runs, with any note of yours.".into(),
+            Effect::RunAnyway => "It runs, with any note of yours.",
             Effect::RunWithoutDependency(task) => {
-                format!("It runs anyway, without the work of task {task}.")
+                &format!("It runs anyway, without the work of task {task}.")
             }
             Effect::AcknowledgeTampering { skip: false } => {
-                "The step runs again, with the hooks and the configuration as they are then.".into()
+                "The step runs again, with the hooks and the configuration as they are then."
             }
-            Effect::ForgetLostWorkers => "The step runs again. No revision is used.".into(),
+            Effect::ForgetLostWorkers => "The step runs again. No revision is used.",
             Effect::GrantRevision => {
-                format!("{reviser} goes on from the last attempt, with new revisions.")
+                &format!("{reviser} goes on from the last attempt, with new revisions.")
             }
-            Effect::AcceptWork => "What the last attempt changed within its scope lands, faults \
+            Effect::AcceptWork => {
+                "What the last attempt changed within its scope lands, faults \
                                    and all, as a concern."
-                .into(),
-            Effect::InsistOnCheck => "The check runs again, and if it fails the task is revised. \
+            }
+            Effect::InsistOnCheck => {
+                "The check runs again, and if it fails the task is revised. \
                                       With a note, it is revised at once."
-                .into(),
+            }
             Effect::WaiveChecks(_) => {
-                "The task goes on without this check, and lands as a concern.".into()
+                "The task goes on without this check, and lands as a concern."
             }
             Effect::GrantPaths(_) => {
-                "The task keeps these changes, and lands with the paths named as a concern.".into()
+                "The task keeps these changes, and lands with the paths named as a concern."
             }
             Effect::DenyPaths(_) => {
-                "The paths are put back, and the task is revised to do without them.".into()
+                "The paths are put back, and the task is revised to do without them."
             }
-            Effect::ReviewAgain => "The reviewer is asked again. The work stays as it is.".into(),
+            Effect::ReviewAgain => "The reviewer is asked again. The work stays as it is.",
             Effect::InsistOnRevision => {
-                format!("{reviser} mends the flaw, although the plan says otherwise.")
+                &format!("{reviser} mends the flaw, although the plan says otherwise.")
             }
-            Effect::AcceptWithoutReview => {
-                "The task lands without that review, as a concern.".into()
-            }
+            Effect::AcceptWithoutReview => "The task lands without that review, as a concern.",
             Effect::AcceptPlanFlaw => {
-                "The task lands as the plan has it, with the flaw as a concern.".into()
+                "The task lands as the plan has it, with the flaw as a concern."
             }
-            Effect::RecheckStart => "The check runs again.".into(),
-            Effect::RecheckEnd => "The check runs again on the run's branch.".into(),
-            Effect::AcceptRedStart => "The tasks start. Each one that lands while the check still \
+            Effect::RecheckStart => "The check runs again.",
+            Effect::RecheckEnd => "The check runs again on the run's branch.",
+            Effect::AcceptRedStart => {
+                "The tasks start. Each one that lands while the check still \
                                        fails is a concern."
-                .into(),
-            Effect::AcceptRedEnd => {
-                "The run ends with the check failing. `merge` and `pr` then need --force.".into()
             }
-            Effect::WaitForCapacity => self.on_wait(),
-            Effect::SelfReview => self.on_self_review(),
-            Effect::Push => self.on_push(),
-            Effect::ClearConcerns => "The run goes on, and the count starts again.".into(),
+            Effect::AcceptRedEnd => {
+                "The run ends with the check failing. `merge` and `pr` then need --force."
+            }
+            Effect::WaitForCapacity => &self.on_wait(),
+            Effect::SelfReview => &self.on_self_review(),
+            Effect::Push => &self.on_push(),
+            Effect::ClearConcerns => "The run goes on, and the count starts again.",
             Effect::ConfirmStep => match self.state.ready().first() {
-                Some(next) => format!(
+                Some(next) => &format!(
                     "Task {} starts.",
                     self.named(&self.state.task_spec(*next).id)
                 ),
-                None => "The run goes on.".into(),
+                None => "The run goes on.",
             },
-        }
+        };
+        text.to_owned()
     }
 
     fn on_skip(&self) -> String {
         let names_this_task =
             |need: &Dependency| need.stated && Some(&need.task) == self.question.task.as_ref();
-        match &words::ids(self.state, |task| {
+        let dependents = words::ids(self.state, |task| {
             self.state.task_spec(task).needs.iter().any(names_this_task)
-        })[..]
-        {
+        });
+        match dependents[..] {
             [] => "The run goes on without this task.".to_owned(),
-            dependents => format!(
+            _ => format!(
                 "The run goes on without this task, and asks before {}.",
-                words::tasks(dependents)
+                name_tasks(dependents)
             ),
         }
     }
@@ -118,7 +120,7 @@ impl Composer<'_> {
         let unreviewed = words::ids(state, |task| {
             state.tasks[task].awaiting_capacity && state.tasks[task].suite().is_some()
         });
-        match &unreviewed[..] {
+        match unreviewed[..] {
             [] if state
                 .steps
                 .last()
@@ -127,9 +129,9 @@ impl Composer<'_> {
                 "The run ends without its final review, and says so.".to_owned()
             }
             [] => "No work waits for a review, so the agent is only tried again now.".to_owned(),
-            ids => format!(
+            _ => format!(
                 "The checks stand in for the missing verdicts on {}, marked as given by no model.",
-                words::tasks(ids)
+                name_tasks(unreviewed)
             ),
         }
     }
@@ -139,7 +141,7 @@ impl Composer<'_> {
         let without = if missing.is_empty() {
             String::new()
         } else {
-            format!(", without {}", words::tasks(&missing))
+            format!(", without {}", name_tasks(missing))
         };
         format!(
             "{} is pushed as it is{without}, for CI to judge.",

@@ -2,6 +2,7 @@
 
 use crate::run::RunState;
 use crate::view::text::{Tone, sanitize};
+use crate::view::words::id_and_title;
 
 pub fn link(task: usize) -> String {
     format!("#task-{task}")
@@ -9,11 +10,7 @@ pub fn link(task: usize) -> String {
 
 /// The task's id and title, as in "3 Add the cart".
 pub fn label(state: &RunState, task: usize) -> String {
-    sanitize(&format!(
-        "{} {}",
-        state.task_spec(task).id,
-        state.task_spec(task).title
-    ))
+    sanitize(&id_and_title(state.task_spec(task)))
 }
 
 pub fn class(tone: Tone) -> &'static str {
