@@ -78,9 +78,9 @@ fn shell_command(repo: &Repo, state: &RunState, mut argv: Vec<String>) -> Result
     }
     // A script that was written for this search is in no checkpoint, and so in no slot. It needs
     // its absolute path.
-    if let Some(script) = std::path::absolute(&argv[0])
-        .ok()
-        .filter(|it| argv[0].contains('/') && it.is_file())
+    if argv[0].contains('/')
+        && let Ok(script) = std::path::absolute(&argv[0])
+        && script.is_file()
         && let Some(within) = script
             .strip_prefix(&repo.location().top)
             .ok()

@@ -48,9 +48,9 @@ pub(super) fn execute(args: CleanArgs) -> Result<Exit> {
     let run = read_run()?;
     let mut leftovers = Leftovers::find(repo, pool, run.as_ref())?;
     if !args.dry_run {
-        if let Some((_, state)) = run
-            .as_ref()
-            .filter(|_| !leftovers.losses.is_empty() && !args.force)
+        if let Some((_, state)) = &run
+            && !leftovers.losses.is_empty()
+            && !args.force
         {
             let losses = view::text::join(&leftovers.losses, ", and ");
             let remedies = distinct(

@@ -89,24 +89,24 @@ pub(super) fn execute(args: DiffArgs) -> Result<Exit> {
 }
 
 fn attempt(state: &RunState, task: usize, wanted: u32) -> Result<&Work> {
-    steps::snapshots(state, task)
-        .find(|(number, _)| *number == wanted)
-        .map(|(_, work)| work)
-        .ok_or_else(|| {
-            let mut known: Vec<_> = steps::snapshots(state, task)
-                .map(|(number, _)| number)
-                .collect();
-            known.dedup();
-            Error::usage(format!(
-                "task {} has no attempt {wanted} with a change",
-                state.task_spec(task).id
-            ))
-            .hint(match known[..] {
+    let mut known = Vec::new();
+    for (number, work) in steps::snapshots(state, task) {
+        if number == wanted {
+            return Ok(work);
+        }
+        known.push(number);
+    }
+    known.dedup();
+    let id = &state.task_spec(task).id;
+    Err(
+        Error::usage(format!("task {id} has no attempt {wanted} with a change")).hint(
+            match known[..] {
                 [] => "Attempts are kept in the repository that ran them, until `git sdd clean`."
                     .to_owned(),
                 _ => format!("It has {}.", words::list(known.iter().rev())),
-            })
-        })
+            },
+        ),
+    )
 }
 
 /// The difference between two attempts. Other tasks may have landed in between, so only the files

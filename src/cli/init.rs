@@ -35,16 +35,14 @@ pub(super) fn execute(args: InitArgs) -> Result<Exit> {
     } else {
         let text = init::config_text(&repo)?;
         init::write_file(&top.join(FILE_NAME), &text, args.force)?;
-        let set: String = text
+        let mut set: String = text
             .lines()
             .filter(|line| line.starts_with(char::is_alphabetic))
-            .map(|line| format!("  {line}\n"))
+            .map(|line| sanitize(&format!("  {line}\n")))
             .collect();
-        let set = if set.is_empty() {
-            "  Nothing was found to set, so it holds only examples.\n".to_owned()
-        } else {
-            sanitize(&set)
-        };
+        if set.is_empty() {
+            set += "  Nothing was found to set, so it holds only examples.\n";
+        }
         view::print_stdout(&format!(
             "Wrote {FILE_NAME}:\n{set}Read it, and then check the set-up with `git sdd doctor`."
         ));

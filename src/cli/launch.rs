@@ -92,7 +92,7 @@ impl Launch {
         let author = session.repo().author()?;
         self.wanted.resolve(session)?;
         session.take()?;
-        for notice in session.unseen_commits()? {
+        if let Some(notice) = session.unseen_commits()? {
             view::print_stderr(&view::text::sanitize(&notice));
         }
         if session.state().needs_approval() {

@@ -37,12 +37,10 @@ pub(super) struct LogArgs {
 pub(super) fn execute(args: LogArgs) -> Result<Exit> {
     let repo = Repo::discover()?;
     let (records, state) = view_run(&repo, args.which.name())?;
-    let task = args
-        .task
-        .as_ref()
-        .map(|task| state.find(task))
-        .transpose()?
-        .map(|task| state.task_spec(task).id.clone());
+    let task = match &args.task {
+        Some(name) => Some(state.task_spec(state.find(name)?).id.clone()),
+        None => None,
+    };
     let mut reader = LogReader {
         records,
         args,

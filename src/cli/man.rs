@@ -24,8 +24,7 @@ pub(super) fn execute(args: ManArgs, command: clap::Command) -> Result<Exit> {
         .map_or_else(beside_program, std::path::absolute)
         .doing(|| "find the manuals' directory")?;
     let section = root.join("man1");
-    let pages = std::fs::create_dir_all(&section).and_then(|()| install(command, &section));
-    let pages = pages
+    let pages = install(command, &section)
         .doing(|| format!("write in {}", section.display()))
         .map_err(|error| {
             error.hint("Name a directory that you can write: git sdd man --dir ~/.local/share/man")
@@ -63,6 +62,7 @@ fn beside_program() -> std::io::Result<PathBuf> {
 
 /// Writes a page for `command` and for each of its subcommands, and returns how many that makes.
 fn install(command: clap::Command, section: &Path) -> std::io::Result<usize> {
+    std::fs::create_dir_all(section)?;
     let mut command = command.disable_help_subcommand(true);
     command.build();
     let pages: Vec<_> = command
@@ -84,19 +84,16 @@ fn install(command: clap::Command, section: &Path) -> std::io::Result<usize> {
         let mut roff = Vec::new();
         man.render(&mut roff)?;
         if let Some((_, lines)) = example.split_once('\n') {
-            let lines: String = lines
-                .lines()
-                .map(|line| {
-                    format!(
-                        "\\&{}\n",
-                        line.trim()
-                            .replace('\\', "\\e")
-                            .replace('-', "\\-")
-                            .replace('\'', "\\(aq")
-                    )
-                })
-                .collect();
-            roff.extend(format!(".SH EXAMPLE\n.nf\n{lines}.fi\n").bytes());
+            roff.extend(b".SH EXAMPLE\n.nf\n");
+            for line in lines.lines() {
+                let line = line
+                    .trim()
+                    .replace('\\', "\\e")
+                    .replace('-', "\\-")
+                    .replace('\'', "\\(aq");
+                roff.extend(format!("\\&{line}\n").bytes());
+            }
+            roff.extend(b".fi\n");
         }
         std::fs::write(section.join(man.get_filename()), roff)?;
     }

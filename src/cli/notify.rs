@@ -75,15 +75,13 @@ impl Notifier {
             );
         }
         drop(self.inner);
-        for error in self
-            .sending
-            .into_iter()
-            .filter_map(|sending| sending.join().ok()?.err())
-        {
-            view::print_stderr(&format!(
-                "The notify command failed: {}\n",
-                view::text::sanitize(&error.message)
-            ));
+        for sending in self.sending {
+            if let Ok(Err(error)) = sending.join() {
+                view::print_stderr(&format!(
+                    "The notify command failed: {}\n",
+                    view::text::sanitize(&error.message)
+                ));
+            }
         }
     }
 }

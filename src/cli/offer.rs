@@ -32,7 +32,8 @@ pub(super) fn choose_agent(session: Session, yes: bool) -> Result<Session> {
             .filter(|task| task.files.iter().any(cannot_edit))
             .count()
     };
-    let labels: Vec<_> = (installed.iter())
+    let labels: Vec<_> = installed
+        .iter()
         .map(|cli| match blocked_tasks(*cli) {
             0 => cli.name.to_owned(),
             count => format!(
@@ -49,7 +50,9 @@ pub(super) fn choose_agent(session: Session, yes: bool) -> Result<Session> {
 
     let tiers = [Tier::Mechanical, Tier::Integration, Tier::Architecture];
     let count = |tier: Tier| tasks.iter().filter(|task| task.tier == tier).count();
-    let by_tier: Vec<_> = (tiers.into_iter().zip(cli.models))
+    let by_tier: Vec<_> = tiers
+        .into_iter()
+        .zip(cli.models)
         .filter(|(tier, _)| count(*tier) > 0)
         .map(|(tier, model)| {
             format!(
@@ -63,14 +66,14 @@ pub(super) fn choose_agent(session: Session, yes: bool) -> Result<Session> {
     models.dedup();
     let mut labels = vec![format!("by each task's complexity: {}", by_tier.join(", "))];
     labels.extend(models.iter().map(|model| format!("{model} for every task")));
-    let chosen = (config.model.is_none() && !models.is_empty())
-        .then(|| view::choose("Which model?", &labels, 0))
-        .flatten();
+    let mut model = config.model.clone();
     // The first option keeps a model for each tier.
-    let model = chosen
-        .and_then(|option| option.checked_sub(1))
-        .map(|index| models[index].to_owned())
-        .or(config.model.clone());
+    if model.is_none()
+        && !models.is_empty()
+        && let Some(option @ 1..) = view::choose("Which model?", &labels, 0)
+    {
+        model = Some(models[option - 1].to_owned());
+    }
 
     let modes = [
         "edit: change its worktree, and run the approved commands",

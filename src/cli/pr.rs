@@ -8,7 +8,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
 use crate::ops::{PullRequestOutcome, PullRequestPlan};
 use crate::store::RunStore;
-use crate::view::{self, PullRequestText};
+use crate::view;
 use crate::worker;
 
 /// Push the run branch and open a pull request
@@ -51,19 +51,17 @@ pub(super) fn execute(args: PrArgs) -> Result<Exit> {
         .hint("To give it, run this again with --yes."));
     }
     proposal.push(&repo, &mut store)?;
-    let PullRequestText { title, body } = view::pull_request(&store.state);
+    let title = view::pull_request_title(&store.state);
+    let body = view::pull_request_body(&store.state);
     let mut opened = proposal.open(&repo, &store.state, &title, &body, args.draft)?;
     if let PullRequestOutcome::At(output) | PullRequestOutcome::Refused(output) = &mut opened {
         *output = worker::mask_secrets_in(repo.location(), &config.copy, std::mem::take(output))?;
     }
     view::print_stderr(&view::pushed(&store.state, &proposal, &opened));
-    view::print_stdout(&view::text::sanitize(
-        if let PullRequestOutcome::At(address) = &opened {
-            address
-        } else {
-            &body
-        },
-    ));
+    view::print_stdout(&view::text::sanitize(match &opened {
+        PullRequestOutcome::At(address) => address,
+        _ => &body,
+    }));
     Ok(Exit::failure_unless(!matches!(
         opened,
         PullRequestOutcome::Refused(_)

@@ -6,6 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::losses::{self, Loss, MergeStatus};
+use super::writeback;
 use crate::controller::{StepContext, is_here};
 use crate::error::{Doing, Error, Result};
 use crate::git::{CommitInfo, RESCUED_REFS, Repo, Worktree, rescue_ref_name};
@@ -85,7 +86,10 @@ impl Leftovers {
         if has_branch || (has_journal && state.begun && repo.has_commit(&state.tip)) {
             let merges = MergeStatus::find(&RunCommits::new(repo, state), state, &state.tip)?;
             found.losses.extend(merges.loss(state));
-            found.losses.extend(losses::unwritten(repo, state)?);
+            let unwritten = writeback::unwritten(repo, state)?;
+            if !unwritten.is_empty() {
+                found.losses.push(Loss::Unwritten(unwritten));
+            }
             found.squashes = merges.squashes;
         }
         let unsaved: Vec<_> = slots.iter().filter_map(Lease::unsaved_work).collect();
@@ -126,12 +130,10 @@ impl Leftovers {
             let head = repo.resolve_in(&Worktree::manual(repo.location(), &dir), "HEAD")?;
             let tip = repo.resolve(&format!("refs/heads/{branch}"))?;
             let abandoned = tip.filter(|tip| tip.tree != base.tree && Some(tip) != head.as_ref());
-            self.manual_commits.extend(abandoned.map(|tip| {
-                (
-                    format!("{}/by-hand-branch", &branch["sdd/".len()..]),
-                    tip.commit,
-                )
-            }));
+            if let Some(tip) = abandoned {
+                let name = format!("{}/by-hand-branch", &branch["sdd/".len()..]);
+                self.manual_commits.push((name, tip.commit));
+            }
             self.worktrees.push(measure(&dir));
         }
         Ok(())

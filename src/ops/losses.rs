@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::path::PathBuf;
 
-use super::writeback;
 use crate::distinct::distinct;
 use crate::error::Result;
 use crate::git::{CommitInfo, Repo};
@@ -188,9 +187,4 @@ pub(super) fn unfinished(
         .map(|slug| id_of(slug).map_or_else(|| slug.clone(), |id| name_tasks([id])))
         .collect();
     Ok((!names.is_empty()).then_some(Loss::Unfinished(names)))
-}
-
-pub(super) fn unwritten(repo: &Repo, state: &RunState) -> Result<Option<Loss>> {
-    let paths = writeback::unwritten(repo, state)?;
-    Ok((!paths.is_empty()).then_some(Loss::Unwritten(paths)))
 }

@@ -134,10 +134,8 @@ pub async fn merge(
         take_copies(store)?;
         // If the branch had all of the run and more, the journal does not know the commits in
         // between yet, and `reconcile` below finds them.
-        if let Some(commit) = writeback
-            .commit
-            .clone()
-            .filter(|commit| commit.parent == store.state.tip)
+        if let Some(commit) = writeback.commit.clone()
+            && commit.parent == store.state.tip
         {
             store.landed(commit)?;
         }
@@ -189,21 +187,16 @@ fn move_branch(
     new: &Rev,
 ) -> Result<Option<String>> {
     let name = format!("refs/heads/{branch}");
-    let moved = || {
-        Error::failure(format!("{branch} moved during the merge"))
-            .hint("Run `git sdd merge` again.")
-    };
-    if repo.resolve(&name)?.as_ref() != Some(old) {
-        Err(moved())
-    } else if new == old {
-        Ok(None)
-    } else if is_here {
-        Ok(repo.fast_forward(old, new)?.warning)
-    } else if repo.swap_ref(&name, Some(&old.commit), &new.commit)? {
-        Ok(None)
-    } else {
-        Err(moved())
+    if repo.resolve(&name)?.as_ref() == Some(old) {
+        if new != old && is_here {
+            return Ok(repo.fast_forward(old, new)?.warning);
+        }
+        if new == old || repo.swap_ref(&name, Some(&old.commit), &new.commit)? {
+            return Ok(None);
+        }
     }
+    Err(Error::failure(format!("{branch} moved during the merge"))
+        .hint("Run `git sdd merge` again."))
 }
 
 /// Checks a run before a fast-forward. It runs the checks of the checkpoints that the user has

@@ -129,15 +129,18 @@ impl ReadOnlyAgents {
             plan: Err(Error::failure("")),
         };
         for attempt in 1..=PLANNER_TRIES {
-            let errors = last
-                .plan
-                .as_ref()
-                .err()
-                .map(|it| format!("{it}\n{}", it.hint.as_deref().unwrap_or_default()));
-            let rejected = errors
-                .as_deref()
-                .filter(|_| attempt > 1)
-                .map(|errors| (last.text.as_str(), errors));
+            let errors = match &last.plan {
+                Err(error) if attempt > 1 => {
+                    on_retry(&error.message);
+                    Some(format!(
+                        "{error}\n{}",
+                        error.hint.as_deref().unwrap_or_default()
+                    ))
+                }
+                Err(_) => None,
+                Ok(_) => break,
+            };
+            let rejected = errors.as_deref().map(|errors| (last.text.as_str(), errors));
             let briefs = vec![brief::planner(goal, findings, rejected)];
             match self
                 .consult(Role::Planner, attempt, briefs)
@@ -150,10 +153,6 @@ impl ReadOnlyAgents {
                     last.text = text;
                 }
                 other => last.plan = Err(Error::failure(describe_failure(&other))),
-            }
-            match &last.plan {
-                Err(error) if attempt < PLANNER_TRIES => on_retry(&error.message),
-                _ => break,
             }
         }
         Ok(last)

@@ -1,4 +1,4 @@
-//! Revert a task by a further commit, unless a later task needs it.
+//! The work of `git sdd revert`: undoes a task with a further commit, unless a later task needs it.
 
 use std::slice;
 

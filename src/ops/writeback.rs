@@ -117,7 +117,7 @@ impl<'a> Writeback<'a> {
             {
                 continue;
             }
-            let outcome = match self.update(state, path, fs::read(&file).ok().as_deref()) {
+            let result = match self.update(state, path, fs::read(&file).ok().as_deref()) {
                 Ok(None) => continue,
                 Ok(Some(_)) if read.is_some_and(|read| Some(read) != found.get(path)) => {
                     self.outcomes.push(FileOutcome::Changed(path.clone()));
@@ -126,7 +126,7 @@ impl<'a> Writeback<'a> {
                 Ok(Some(text)) => overwrite(&file, &text).doing(|| "write it"),
                 Err(error) => Err(error),
             };
-            match outcome {
+            match result {
                 Ok(()) => written.push(path.clone()),
                 Err(error) => self
                     .outcomes
@@ -166,10 +166,11 @@ impl<'a> Writeback<'a> {
             .transpose()
             .doing(|| "read it as text")?;
         // The marks of this run's tasks must not go into a new plan that has taken the file.
-        let plan = current
-            .filter(|_| path == state.source)
-            .and_then(|text| read_plan(self.repo, path, text.as_bytes()).ok());
-        if plan.map_or(Ok(false), |plan| is_replaced(self.repo, state, &plan))? {
+        if path == state.source
+            && let Some(text) = current
+            && let Ok(plan) = read_plan(self.repo, path, text.as_bytes())
+            && is_replaced(self.repo, state, &plan)?
+        {
             return Ok(None);
         }
         writeback::update(

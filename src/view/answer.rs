@@ -1,6 +1,6 @@
 //! Renders `git sdd answer`: the open questions, and the confirmation of an answer.
 
-use super::summary::add_questions;
+use super::question::add_questions;
 use super::text_builder::screen;
 use super::words::{count, suggest};
 use crate::run::RunState;
@@ -8,7 +8,7 @@ use crate::run::RunState;
 /// The open questions in full.
 pub fn questions(state: &RunState) -> String {
     screen(|out| {
-        add_questions(out, state);
+        add_questions(out, state, &state.questions);
         if state.questions.is_empty() {
             out.line(format!("The run {} has no open question.", state.name));
         }

@@ -124,13 +124,15 @@ pub fn bisect_result_json(found: &BisectResult) -> String {
     let point_json =
         |point: &BisectPoint| json!({"task": point.task(), "commit": point.rev().commit});
     let no_culprit = |reason| json!({"task": null, "commit": null, "reason": reason});
-    let (mut answer, skipped) = match found {
-        BisectResult::Culprit { point, skipped, .. } => (point_json(point), &skipped[..]),
-        BisectResult::BaseFails(_) => (no_culprit("base_fails"), &[][..]),
-        BisectResult::TipPasses { skipped } => (no_culprit("tip_passes"), &skipped[..]),
-        BisectResult::NothingJudged => (no_culprit("all_skipped"), &[][..]),
+    let mut answer = match found {
+        BisectResult::Culprit { point, .. } => point_json(point),
+        BisectResult::BaseFails(_) => no_culprit("base_fails"),
+        BisectResult::TipPasses { .. } => no_culprit("tip_passes"),
+        BisectResult::NothingJudged => no_culprit("all_skipped"),
     };
-    if !skipped.is_empty() {
+    if let BisectResult::Culprit { skipped, .. } | BisectResult::TipPasses { skipped } = found
+        && !skipped.is_empty()
+    {
         answer["skipped"] = skipped.iter().map(point_json).collect();
     }
     answer.to_string()

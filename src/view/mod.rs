@@ -57,7 +57,7 @@ pub use merge::merged;
 pub use next::{directory_gone, task_given_back, task_taken, task_taken_json, worktree_saved};
 pub use overview::{approvables, overview};
 pub use plan::{planned, planned_json};
-pub use pr::{PullRequestText, proposal, pull_request, pushed};
+pub use pr::{proposal, pull_request_body, pull_request_title, pushed};
 pub use prompt::{choose, confirm, is_interactive};
 pub use question::question;
 pub use report::{REPORT_OPENING, report};

@@ -35,13 +35,10 @@ pub fn overview(session: &Session, warnings: &[String]) -> String {
 
 /// Lists commands that need approval outside a run, grouped by what they are used for.
 pub fn approvables(approvables: &[&Approvable]) -> String {
-    screen(|out| {
-        add_approvables(out, approvables.iter().copied());
-    })
+    screen(|out| add_approvables(out, approvables.to_vec()))
 }
 
-fn add_approvables<'a>(out: &mut TextBuilder, approvables: impl Iterator<Item = &'a Approvable>) {
-    let mut approvables: Vec<_> = approvables.collect();
+fn add_approvables(out: &mut TextBuilder, mut approvables: Vec<&Approvable>) {
     approvables.sort_by_key(|approvable| approvable.usage);
     for same_use in approvables.chunk_by(|a, b| a.usage == b.usage) {
         out.commands(
@@ -78,7 +75,7 @@ impl Overview<'_> {
         );
         out.field("order", self.order());
         self.add_agents(out);
-        add_approvables(out, state.spec.commands.iter());
+        add_approvables(out, Vec::from_iter(&state.spec.commands));
         out.field("by hand", &state.spec.manual);
         out.section("Take note", warn("  ! "), self.cautions());
         if let Some(approved) = state.approved.as_ref().filter(|_| !state.is_approved()) {

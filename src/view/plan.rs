@@ -20,7 +20,7 @@ pub fn planned(plan: &Plan, path: &str, usage: Usage) -> String {
                 dim(list_some(&task.files, 1)),
             ]
         });
-        out.table(rows.collect(), 1);
+        out.table(rows, 1);
         out.heading("Read it, and then");
         let run = format!("git sdd run {}", shell_quoted(path));
         out.suggestions([

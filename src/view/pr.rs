@@ -50,13 +50,15 @@ pub fn pushed(state: &RunState, proposal: &PullRequestPlan, opened: &PullRequest
     })
 }
 
-pub struct PullRequestText {
-    pub title: String,
-    /// The body, in Markdown.
-    pub body: String,
+pub fn pull_request_title(state: &RunState) -> String {
+    match one_line(&sanitize(&state.spec.title)).as_str() {
+        "" => state.name.to_string(),
+        title => forge::break_references(title),
+    }
 }
 
-pub fn pull_request(state: &RunState) -> PullRequestText {
+/// The body of the pull request, in Markdown.
+pub fn pull_request_body(state: &RunState) -> String {
     let progress = escaped(&format!(
         "The plan `{}`: {}.",
         state.plan,
@@ -105,11 +107,7 @@ pub fn pull_request(state: &RunState) -> PullRequestText {
         "\nEach task is one commit. `{}` runs their checks again.\n",
         command(state, "verify")
     );
-    let mut title = forge::break_references(&one_line(&sanitize(&state.spec.title)));
-    if title.is_empty() {
-        title = state.name.to_string();
-    }
-    PullRequestText { title, body }
+    body
 }
 
 /// Makes `text` safe for the body of a pull request. Agents wrote much of that text, so it must not

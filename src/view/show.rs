@@ -1,11 +1,11 @@
 //! Renders `git sdd show`: one task with its results, its attempts and its text in the plan.
 
-use super::question::QuestionText;
-use super::task_details::{Remark, TaskDetails};
+use super::question::add_questions;
+use super::task_details::{Remark, TaskDetails, effort, result};
 use super::task_spec;
 use super::text::dim;
 use super::text_builder::screen;
-use super::words::suggest_for_task;
+use super::words::{stage, suggest_for_task};
 
 const OUTPUT_LINES: usize = 15;
 
@@ -27,11 +27,11 @@ pub fn show(details: &TaskDetails) -> String {
             out.heading(format!("Attempt {attempt}"));
             for step in steps {
                 out.item(
-                    format!("  {:<17}", step.stage),
-                    step.result.paint() + dim(format!("  {}", step.effort)),
+                    format!("  {:<17}", stage(&step.purpose).label),
+                    result(step, live).paint() + dim(format!("  {}", effort(step))),
                 );
-                for finding in &step.evidence {
-                    out.finding("    ", finding, OUTPUT_LINES);
+                for finding in details.evidence(step) {
+                    out.finding("    ", &finding, OUTPUT_LINES);
                 }
             }
         }
@@ -45,9 +45,6 @@ pub fn show(details: &TaskDetails) -> String {
         let log = (!state.tasks[task].steps.is_empty())
             .then(|| suggest_for_task(state, "log", &spec.id, "briefs and transcripts"));
         out.suggestions(diff.into_iter().chain(log));
-        if let Some(question) = state.question_for(task) {
-            out.gap();
-            out.append(QuestionText::new(state, question).layout());
-        }
+        add_questions(out, state, state.question_for(task));
     })
 }

@@ -16,12 +16,7 @@ pub struct ObservedRun {
 
 pub fn status(state: &RunState, live: bool) -> String {
     screen(|out| {
-        out.table(
-            (0..state.tasks.len())
-                .map(|task| row(state, task, live))
-                .collect(),
-            1,
-        );
+        out.table((0..state.tasks.len()).map(|task| row(state, task, live)), 1);
         summary::add(out, state, live);
     })
 }
@@ -70,7 +65,7 @@ pub fn runs(runs: &[ObservedRun]) -> String {
         ]
     });
     screen(|out| {
-        out.table(rows.collect(), 4);
+        out.table(rows, 4);
         if runs.is_empty() {
             out.line("There is no run in this repository. Start one with `git sdd run PLAN`.");
         }

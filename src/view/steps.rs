@@ -24,18 +24,16 @@ pub fn of_task(state: &RunState, task: usize) -> Vec<&Step> {
         .iter()
         .map(|step| state.step(*step))
         .collect();
-    let attempts: Vec<_> = all.chunk_by(|_, next| !is_attempt(next)).collect();
-    let is_replaced = |at: usize| {
-        let is_free = attempts[at]
-            .iter()
-            .all(|step| is_literal_first(step) || step.purpose.role().is_none());
-        is_literal_first(attempts[at][0]) && is_free && at + 1 < attempts.len()
-    };
-    (0..attempts.len())
-        .filter(|at| !is_replaced(*at))
-        .flat_map(|at| attempts[at])
-        .copied()
-        .collect()
+    let mut attempts = all.chunk_by(|_, next| !is_attempt(next)).peekable();
+    let is_free = |step: &&Step| is_literal_first(step) || step.purpose.role().is_none();
+    let mut shown = Vec::new();
+    while let Some(attempt) = attempts.next() {
+        let is_replaced = attempts.peek().is_some();
+        if !(is_replaced && is_literal_first(attempt[0]) && attempt.iter().all(is_free)) {
+            shown.extend(attempt);
+        }
+    }
+    shown
 }
 
 pub fn is_attempt(step: &Step) -> bool {
@@ -106,11 +104,10 @@ pub fn change(state: &RunState, task: usize) -> Option<(&Rev, &Rev)> {
 /// step died with its controller, its end is recorded only when the run resumes, so that time would
 /// be misleading.
 pub fn took(step: &Step) -> Option<SignedDuration> {
-    let (end, _) = step
-        .finished
-        .as_ref()
-        .filter(|(_, outcome)| *outcome != Outcome::Interrupted)?;
-    Some(end.duration_since(step.started))
+    match &step.finished {
+        None | Some((_, Outcome::Interrupted)) => None,
+        Some((end, _)) => Some(end.duration_since(step.started)),
+    }
 }
 
 /// The time during which at least one of the task's steps was running. Time spent waiting for a
@@ -140,21 +137,19 @@ pub struct StepResult {
     pub detail: String,
 }
 
-impl StepResult {
-    fn good(key: &'static str) -> Self {
-        Self {
-            key,
-            is_good: true,
-            detail: String::new(),
-        }
+fn good(key: &'static str) -> StepResult {
+    StepResult {
+        key,
+        is_good: true,
+        detail: String::new(),
     }
+}
 
-    fn bad(key: &'static str, detail: &str) -> Self {
-        Self {
-            key,
-            is_good: false,
-            detail: one_line(detail),
-        }
+fn bad(key: &'static str, detail: &str) -> StepResult {
+    StepResult {
+        key,
+        is_good: false,
+        detail: one_line(detail),
     }
 }
 
@@ -167,58 +162,50 @@ pub fn result(step: &Step) -> Option<StepResult> {
         Outcome::Checked { results, .. } => match failures(results).next() {
             Some(failure) => StepResult {
                 is_good: should_fail,
-                ..StepResult::bad("failed", &failure.summary())
+                ..bad("failed", &failure.summary())
             },
             None => StepResult {
                 is_good: !should_fail || results.is_empty(),
-                ..StepResult::good("passed")
+                ..good("passed")
             },
         },
         Outcome::Hooked {
             refusal: Some(refusal),
             ..
-        } => StepResult::bad("refused", refusal),
-        Outcome::Tried(refusals) if refusals.iter().any(Option::is_some) => {
-            StepResult::bad("refused", "")
-        }
+        } => bad("refused", refusal),
+        Outcome::Tried(refusals) if refusals.iter().any(Option::is_some) => bad("refused", ""),
         Outcome::Ready | Outcome::Hooked { .. } | Outcome::Tried(_) | Outcome::Carried(_) => {
-            StepResult::good("done")
+            good("done")
         }
-        Outcome::Conflict(paths) => StepResult::bad("conflict", &paths.join(", ")),
-        Outcome::Tampered(changes) => StepResult::bad("tampered", &changes.join("; ")),
-        Outcome::Interrupted => StepResult::bad("interrupted", ""),
-        Outcome::Lost(detail) => StepResult::bad("lost", detail),
+        Outcome::Conflict(paths) => bad("conflict", &paths.join(", ")),
+        Outcome::Tampered(changes) => bad("tampered", &changes.join("; ")),
+        Outcome::Interrupted => bad("interrupted", ""),
+        Outcome::Lost(detail) => bad("lost", detail),
     })
 }
 
 fn reply_result(body: &ReplyBody) -> StepResult {
     match body {
         ReplyBody::Report(report) => match report.status {
-            ReportStatus::Done => StepResult::good("done"),
-            ReportStatus::DoneWithConcerns => StepResult::good("done_with_concerns"),
-            ReportStatus::NeedsContext => StepResult::bad(
+            ReportStatus::Done => good("done"),
+            ReportStatus::DoneWithConcerns => good("done_with_concerns"),
+            ReportStatus::NeedsContext => bad(
                 "needs_context",
                 report.question.as_deref().unwrap_or_default(),
             ),
-            ReportStatus::Blocked => {
-                StepResult::bad("blocked", report.blocker.as_deref().unwrap_or_default())
-            }
-            ReportStatus::Failed => {
-                StepResult::bad("failed", report.blocker.as_deref().unwrap_or_default())
-            }
+            ReportStatus::Blocked => bad("blocked", report.blocker.as_deref().unwrap_or_default()),
+            ReportStatus::Failed => bad("failed", report.blocker.as_deref().unwrap_or_default()),
         },
         ReplyBody::Review(review) => match review.verdict {
-            Verdict::Pass => StepResult::good("pass"),
-            Verdict::PassWithNotes => StepResult::good("pass_with_notes"),
-            Verdict::NeedsRevision => StepResult::bad("needs_revision", ""),
+            Verdict::Pass => good("pass"),
+            Verdict::PassWithNotes => good("pass_with_notes"),
+            Verdict::NeedsRevision => bad("needs_revision", ""),
         },
-        ReplyBody::Answer(answer) if answer.found => StepResult::good("found"),
-        ReplyBody::Answer(_) => StepResult::bad("not_found", ""),
-        ReplyBody::Plan(_) => StepResult::good("done"),
-        ReplyBody::Failed(Failure::NoCapacity { detail, .. }) => {
-            StepResult::bad("no_capacity", detail)
-        }
-        ReplyBody::Failed(failure) => StepResult::bad("no_reply", &failure.to_string()),
+        ReplyBody::Answer(answer) if answer.found => good("found"),
+        ReplyBody::Answer(_) => bad("not_found", ""),
+        ReplyBody::Plan(_) => good("done"),
+        ReplyBody::Failed(Failure::NoCapacity { detail, .. }) => bad("no_capacity", detail),
+        ReplyBody::Failed(failure) => bad("no_reply", &failure.to_string()),
     }
 }
 

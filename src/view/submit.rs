@@ -149,11 +149,8 @@ fn fixes(state: &RunState, task: usize) -> Vec<Suggestion> {
         );
         fixes.insert(0, Suggestion::new(merge, "in the worktree"));
     } else if task_state.exceptions.requested_paths.is_empty()
-        && let Some(unowned) = task_state
-            .work()
-            .into_iter()
-            .flat_map(|work| &work.paths)
-            .find(|path| !scope.owns(path))
+        && let Some(work) = task_state.work()
+        && let Some(unowned) = work.paths.iter().find(|path| !scope.owns(path))
     {
         fixes.push(suggest(
             state,

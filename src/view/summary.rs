@@ -2,7 +2,7 @@
 //! to type next.
 
 use super::attention::{self, TopicItem};
-use super::question::QuestionText;
+use super::question::add_questions;
 use super::steps;
 use super::text::{Text, dim};
 use super::text_builder::{TextBuilder, screen};
@@ -31,7 +31,7 @@ pub fn add(out: &mut TextBuilder, state: &RunState, live: bool) {
     if !totals.is_empty() {
         out.line(totals);
     }
-    add_questions(out, state);
+    add_questions(out, state, &state.questions);
     add_next(out, state, live);
 }
 
@@ -52,13 +52,6 @@ fn add_next(out: &mut TextBuilder, state: &RunState, live: bool) {
             "Then"
         });
         out.suggestions(next);
-    }
-}
-
-pub fn add_questions(out: &mut TextBuilder, state: &RunState) {
-    for question in &state.questions {
-        out.gap();
-        out.append(QuestionText::new(state, question).layout());
     }
 }
 

@@ -3,9 +3,7 @@
 //! journal.
 
 use super::text::{Text, Tone, one_line};
-use super::words::{
-    self, StatusStyle, duration, list, stage, status_style, usage_parts, with_usage,
-};
+use super::words::{self, StatusStyle, duration, list, status_style, usage_parts, with_usage};
 use super::{diff, steps, task_spec};
 use crate::agent::ReplyBody;
 use crate::git::FilePatch;
@@ -46,16 +44,6 @@ pub struct TaskDetails<'a> {
     /// The files that the task changed, in its work in progress, its checkpoint or its last
     /// attempt.
     pub files: &'a [FilePatch],
-}
-
-/// One step of an attempt.
-pub struct StepDetails {
-    pub stage: &'static str,
-    pub result: Remark,
-    /// The step's time, agent, tokens and cost.
-    pub effort: String,
-    /// The step's findings. Each is one line, which may be followed by a program's output.
-    pub evidence: Vec<String>,
 }
 
 impl TaskDetails<'_> {
@@ -167,11 +155,9 @@ impl TaskDetails<'_> {
             .into_iter()
             .flat_map(|suite| &suite.project);
         let checks = self.state.task_spec(self.task).checks.iter().chain(project);
-        let remarks = checks.map(|check| {
-            match task_state
-                .work()
-                .and_then(|it| self.state.result(&it.rev.tree, check))
-            {
+        let result = |check| self.state.result(&task_state.work()?.rev.tree, check);
+        checks
+            .map(|check| match result(check) {
                 Some(result) if result.end == CheckEnd::Passed => {
                     Tone::Good.remark(format!("✓ {check}"))
                 }
@@ -179,9 +165,8 @@ impl TaskDetails<'_> {
                     Tone::Bad.remark(format!("✗ {}", result.summary()))
                 }
                 _ => Tone::Plain.remark(format!("· {check}")),
-            }
-        });
-        remarks.collect()
+            })
+            .collect()
     }
 
     fn reviews(&self) -> Vec<Remark> {
@@ -210,31 +195,19 @@ impl TaskDetails<'_> {
     }
 
     /// The number of each attempt, with its steps.
-    pub fn attempts(&self) -> Vec<(u32, Vec<StepDetails>)> {
+    pub fn attempts(&self) -> Vec<(u32, Vec<&Step>)> {
         let steps = steps::of_task(self.state, self.task);
-        let attempts = steps.chunk_by(|a, b| a.attempt == b.attempt);
-        let details = |steps: &[&Step]| {
-            steps
-                .iter()
-                .filter(|it| !steps::had_nothing_to_check(it))
-                .map(|it| self.step_details(it))
-                .collect()
-        };
-        attempts
-            .map(|steps| (steps[0].attempt, details(steps)))
-            .collect()
-    }
-
-    fn step_details(&self, step: &Step) -> StepDetails {
-        StepDetails {
-            stage: stage(&step.purpose).label,
-            result: result(step, self.live),
-            effort: effort(step),
-            evidence: self.evidence(step),
+        let mut attempts = Vec::new();
+        for attempt in steps.chunk_by(|a, b| a.attempt == b.attempt) {
+            let mut shown = attempt.to_vec();
+            shown.retain(|step| !steps::had_nothing_to_check(step));
+            attempts.push((attempt[0].attempt, shown));
         }
+        attempts
     }
 
-    fn evidence(&self, step: &Step) -> Vec<String> {
+    /// The step's findings. Each is one line, which may be followed by a program's output.
+    pub fn evidence(&self, step: &Step) -> Vec<String> {
         let mut evidence = Vec::new();
         if step.purpose != Purpose::Prove {
             evidence.extend(failures(steps::results(step)).map(steps::as_finding));
@@ -283,12 +256,14 @@ impl TaskDetails<'_> {
 /// How the step ended, in a word or two.
 pub fn result(step: &Step, live: bool) -> Remark {
     match steps::result(step) {
-        Some(result) => (if result.is_good {
-            Tone::Good
-        } else {
-            Tone::Bad
-        })
-        .remark(result.key.replace('_', " ")),
+        Some(result) => {
+            let tone = if result.is_good {
+                Tone::Good
+            } else {
+                Tone::Bad
+            };
+            tone.remark(result.key.replace('_', " "))
+        }
         None if live => Tone::Accent.remark("running"),
         None => Tone::Bad.remark("interrupted"),
     }
@@ -296,17 +271,13 @@ pub fn result(step: &Step, live: bool) -> Remark {
 
 /// The step's time, agent, tokens and cost.
 pub fn effort(step: &Step) -> String {
-    let usage = step
-        .reply()
-        .map(|reply| usage_parts(reply.usage))
-        .unwrap_or_default();
-    let wasted = step.wasted.then(|| "redone".to_owned());
-    list(
-        steps::took(step)
-            .map(duration)
-            .into_iter()
-            .chain(step.agent.as_ref().map(ToString::to_string))
-            .chain(usage)
-            .chain(wasted),
-    )
+    let mut facts = Vec::from_iter(steps::took(step).map(duration));
+    facts.extend(step.agent.as_ref().map(ToString::to_string));
+    facts.extend(
+        step.reply()
+            .iter()
+            .flat_map(|reply| usage_parts(reply.usage)),
+    );
+    facts.extend(step.wasted.then(|| "redone".to_owned()));
+    list(facts)
 }

@@ -66,10 +66,9 @@ impl TextBuilder {
 
     /// Adds a table. If stdout's window is too narrow, the column with the index `elastic` is
     /// shortened. A column whose cells are all empty is left out.
-    pub fn table(&mut self, rows: Vec<Vec<Text>>, elastic: usize) {
+    pub fn table(&mut self, rows: impl Iterator<Item = Vec<Text>>, elastic: usize) {
         const NARROWEST: usize = 12;
         let rows: Vec<Vec<_>> = rows
-            .into_iter()
             .map(|row| row.into_iter().map(|it| it.cut(usize::MAX)).collect())
             .collect();
         let widest = |column: usize| {

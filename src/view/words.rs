@@ -52,21 +52,14 @@ pub fn with_attempt(name: &str, attempt: u32) -> String {
 
 /// Starts `text` with a capital, and ends it with a full stop unless it has a closing mark already.
 pub fn sentence(text: &str) -> String {
-    let mut chars = text.trim().chars();
-    let first: String = chars
-        .next()
-        .into_iter()
-        .flat_map(char::to_uppercase)
-        .collect();
-    format!(
-        "{first}{}{}",
-        chars.as_str(),
-        if text.trim().ends_with(['.', '?', '!']) {
-            ""
-        } else {
-            "."
-        }
-    )
+    let text = text.trim();
+    let (first, rest) = text.split_at(text.ceil_char_boundary(1));
+    let stop = if text.ends_with(['.', '?', '!']) {
+        ""
+    } else {
+        "."
+    };
+    format!("{}{rest}{stop}", first.to_uppercase())
 }
 
 pub fn duration(time: SignedDuration) -> String {

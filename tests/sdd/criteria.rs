@@ -111,3 +111,24 @@ fn criteria_that_share_a_command_each_count() {
         repo.sdd("run plan.json --yes").exits(code).says(score);
     }
 }
+
+#[test]
+fn a_later_tasks_failing_check_does_not_lower_the_score() {
+    let task = |id: &str, command: &str| {
+        json!({"id": id, "name": "Part", "status": "pending", "output_files": [format!("t{id}.txt")],
+               "success_criteria": [{"type": "test_passes", "command": command}]})
+    };
+    let tasks = [task("1", "test -f t1.txt"), task("2", "grep good t1.txt")];
+    let repo = Repo::new("");
+    repo.write("plan.json", json!({"tasks": tasks}).to_string())
+        .configure("reviewer = 'none'\nrevisions = 1")
+        .script(
+            "implementer-1",
+            &["echo good >t1.txt; finish", "echo bad >t1.txt; finish"],
+        );
+    repo.sdd("run plan.json --yes").exits(0);
+    repo.sdd("redo 1 -m again --yes")
+        .exits(3)
+        .says("`grep good t1.txt` failed")
+        .says("task 1: criteria 1/1 passed");
+}

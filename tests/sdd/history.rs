@@ -204,6 +204,27 @@ fn verify_runs_one_suite_at_a_time_unless_told_otherwise() {
 }
 
 #[test]
+fn a_check_that_changes_a_hook_stops_the_command_and_needs_a_person() {
+    let repo = Repo::new(&plan([task(1), task(2)]));
+    repo.configure("reviewer = 'none'\ncheck = 'sh $ROOT/suite'")
+        .commit()
+        .sh("echo true >$ROOT/suite");
+    repo.run().exits(0);
+    // `merge` checks the checkpoints again only if the starting branch has moved.
+    repo.write("mine", "").commit();
+    repo.sh("echo 'echo : >$(git rev-parse --git-common-dir)/hooks/pre-push' >$ROOT/suite");
+    let branches = repo.sh("git for-each-ref refs/heads");
+    for command in ["verify", "bisect 'sh $ROOT/suite'", "revert 2", "merge"] {
+        repo.sdd(command)
+            .exits(3)
+            .says("hooks or configuration changed")
+            .says("pre-push");
+        assert_eq!(repo.sh("git for-each-ref refs/heads"), branches);
+        repo.sh("rm .git/hooks/pre-push");
+    }
+}
+
+#[test]
 fn a_signal_ends_the_command_under_test() {
     let repo = finished(1);
     let mut bisect =

@@ -1,6 +1,7 @@
 //! `git sdd init`: builds a configuration for the projects in the checkout, and holds the skill
 //! that teaches agents to drive git-sdd.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::Path;
@@ -103,7 +104,7 @@ pub fn write_file(path: &Path, text: &str, force: bool) -> Result<()> {
 /// may have no commit yet.
 struct WorkingFiles<'a> {
     top: &'a Path,
-    files: Vec<String>,
+    files: BTreeSet<String>,
 }
 
 impl<'a> WorkingFiles<'a> {
@@ -118,30 +119,21 @@ impl<'a> WorkingFiles<'a> {
                 "--exclude-standard",
             ])
             .run()?;
-        let mut files: Vec<_> = listed.split_terminator('\0').map(str::to_owned).collect();
-        files.sort();
+        let files = listed.split_terminator('\0').map(str::to_owned).collect();
         Ok(Self {
             top: &repo.location().top,
             files,
         })
     }
-
-    fn has_file(&self, path: &str) -> bool {
-        self.files
-            .binary_search_by(|file| file.as_str().cmp(path))
-            .is_ok()
-    }
 }
 
 impl Tree for WorkingFiles<'_> {
     fn read(&self, path: &str) -> Option<Vec<u8>> {
-        self.has_file(path)
-            .then(|| fs::read(self.top.join(path)).ok())
-            .flatten()
+        fs::read(self.top.join(self.files.get(path)?)).ok()
     }
 
     fn exists(&self, path: &str) -> bool {
-        path.is_empty() || self.has_file(path) || self.any_file(path, &|_| true)
+        path.is_empty() || self.files.contains(path) || self.any_file(path, &|_| true)
     }
 
     fn any_file(&self, dir: &str, wanted: &dyn Fn(&str) -> bool) -> bool {
@@ -150,8 +142,8 @@ impl Tree for WorkingFiles<'_> {
         } else {
             format!("{dir}/")
         };
-        let from = &self.files[self.files.partition_point(|file| *file < prefix)..];
-        from.iter()
+        self.files
+            .range(prefix.clone()..)
             .take_while(|file| file.starts_with(&prefix))
             .any(|file| wanted(file))
     }

@@ -70,8 +70,9 @@ impl LiveView {
                 let text = update
                     .layout(state, self.has_status_area())
                     .render(terminal::columns(io::stderr()));
-                self.pending
-                    .extend(Some(text).filter(|text| !text.is_empty()));
+                if !text.is_empty() {
+                    self.pending.push(text);
+                }
             }
         }
     }

@@ -69,14 +69,11 @@ impl UpdateTracker {
         let mut updates = Vec::new();
         match event {
             Event::Started { step, task, .. } => {
-                let first = task
-                    .as_ref()
-                    .filter(|task| self.started.insert((*task).clone()));
-                updates.extend(
-                    first
-                        .and_then(|task| state.index_of(task))
-                        .map(RunUpdate::TaskStarted),
-                );
+                if let Some(task) = task
+                    && self.started.insert(task.clone())
+                {
+                    updates.extend(state.index_of(task).map(RunUpdate::TaskStarted));
+                }
                 updates.extend(reported(*step).map(RunUpdate::StepStarted));
             }
             Event::Finished { step, .. } => {
@@ -147,12 +144,11 @@ impl UpdateTracker {
 /// configured agent may still replace its work, so the steps of that try are not reported unless
 /// they call a model.
 fn is_reported(state: &RunState, step: &Step) -> bool {
-    let task = step.task.as_ref().and_then(|task| state.index_of(task));
-    let is_literal_try = task.is_some_and(|task| {
-        state.tasks[task]
-            .current_attempt()
-            .is_some_and(|it| it.by == Implementer::LiteralFirst)
-    });
+    let attempt = step
+        .task
+        .as_ref()
+        .and_then(|task| state.tasks[state.index_of(task)?].current_attempt());
+    let is_literal_try = attempt.is_some_and(|it| it.by == Implementer::LiteralFirst);
     !(steps::is_literal_first(step)
         || (is_literal_try && step.purpose.role().is_none())
         || steps::had_nothing_to_check(step))

@@ -25,6 +25,18 @@ pub fn question(state: &RunState, question: &Question) -> String {
     QuestionText::new(state, question).layout().fitted()
 }
 
+/// Adds each of `questions` in full.
+pub fn add_questions<'a>(
+    out: &mut TextBuilder,
+    state: &RunState,
+    questions: impl IntoIterator<Item = &'a Question>,
+) {
+    for question in questions {
+        out.gap();
+        out.append(QuestionText::new(state, question).layout());
+    }
+}
+
 /// Everything that is said about one question.
 pub struct QuestionText<'a> {
     composer: Composer<'a>,

@@ -64,7 +64,7 @@ struct BoxCorner {
 
 fn corners(state: &RunState) -> Vec<BoxCorner> {
     let mut corners = vec![BoxCorner::default(); state.tasks.len()];
-    let mut columns = vec![0; state.tasks.len()];
+
     let mut heights = vec![0; state.tasks.len()];
     for task in state.in_order() {
         let needs = state
@@ -72,8 +72,11 @@ fn corners(state: &RunState) -> Vec<BoxCorner> {
             .needs
             .iter()
             .filter_map(|need| state.index_of(&need.task));
-        let column = needs.map(|need| columns[need] + 1).max().unwrap_or(0);
-        columns[task] = column;
+        let column = needs
+            .map(|need| corners[need].x / COLUMN + 1)
+            .max()
+            .unwrap_or(0);
+
         corners[task] = BoxCorner {
             x: 1 + column * COLUMN,
             y: 1 + heights[column] * ROW,

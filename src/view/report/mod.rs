@@ -10,9 +10,9 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::diff::{self, DiffLineKind};
 use super::question::QuestionText;
-use super::task_details::{Remark, TaskDetails};
+use super::task_details::{Remark, TaskDetails, effort, result};
 use super::text::{as_displayed, sanitize, strip_styles};
-use super::words::{count, run_title, status_style};
+use super::words::{count, run_title, stage, status_style};
 use super::{attention, summary};
 use crate::git::FilePatch;
 use crate::run::RunState;
@@ -114,10 +114,10 @@ fn section(details: &TaskDetails) -> Markup {
                     table { @for (attempt, steps) in &attempts { @for (at, step) in steps.iter().enumerate() {
                         tr {
                             td.dim { @if at == 0 { "#" (attempt) } }
-                            td { (step.stage) }
+                            td { (stage(&step.purpose).label) }
                             td {
-                                (remark(&step.result)) " " span.dim { (sanitize(&step.effort)) }
-                                @for finding in &step.evidence { pre { (sanitize(as_displayed(finding).trim_end())) } }
+                                (remark(&result(step, live))) " " span.dim { (sanitize(&effort(step))) }
+                                @for finding in &details.evidence(step) { pre { (sanitize(as_displayed(finding).trim_end())) } }
                             }
                         }
                     } } }

@@ -31,10 +31,11 @@ pub fn timeline(state: &RunState, live: bool) -> Markup {
     let track = |steps: &[&Step]| {
         html! { td.track { div { @for step in steps.iter().filter(|step| !steps::had_nothing_to_check(step)) {
             @let result = task_details::result(step, live);
+            @let title = format!("{}: {} ({})", stage(&step.purpose).label, result.text, task_details::effort(step));
             @let left = percent(starts[&step.id]);
             @let width = percent(length(step));
             i.(bar_class(step)).failed[result.tone == Tone::Bad] style=(format!("left:{left:.2}%;width:{width:.2}%"))
-                title=(sanitize(&describe(step, &result.text))) {}
+                title=(sanitize(&title)) {}
         } } } }
     };
     let run_steps: Vec<_> = state
@@ -100,12 +101,4 @@ fn bar_class(step: &Step) -> &'static str {
         purpose if purpose.runs_checks() => "check",
         _ => "other",
     }
-}
-
-fn describe(step: &Step, result: &str) -> String {
-    format!(
-        "{}: {result} ({})",
-        stage(&step.purpose).label,
-        task_details::effort(step)
-    )
 }
