@@ -51,10 +51,13 @@ pub(super) fn execute(args: AnswerArgs) -> Result<Exit> {
             return Ok(Exit::Done);
         }
         [question] => records.post(&question.respond(option, args.message.as_deref())?)?,
-        [] => return Err(Error::usage("no question is open").hint(open_questions_hint(&state))),
         _ => {
-            return Err(Error::usage("several questions are open, so name one")
-                .hint(open_questions_hint(&state)));
+            let message = if questions.is_empty() {
+                "no question is open"
+            } else {
+                "several questions are open, so name one"
+            };
+            return Err(Error::usage(message).hint(open_questions_hint(&state)));
         }
     }
     view::print_stdout(&view::answered(&records.read()?, records.is_live()));

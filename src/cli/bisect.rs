@@ -7,7 +7,7 @@ use super::commit_checker::{context, with_checker};
 use super::flags::WhichRun;
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::ops::{self, BisectResult};
+use crate::ops::bisect::{BisectResult, bisect};
 use crate::plan::Tree;
 use crate::run::RunState;
 use crate::store::view_run;
@@ -43,12 +43,13 @@ pub(super) fn execute(args: BisectArgs) -> Result<Exit> {
     with_checker(&context(repo, &state)?, &state, args.yes, async |checker| {
         let on_verdict =
             |point: &_, verdict: &_| view::print_stderr(&view::bisect_progress(point, verdict));
-        let found = ops::bisect(checker, &command, &on_verdict).await?;
+        let found = bisect(checker, &command, &on_verdict).await?;
+        let text = view::bisect_result(&state, &found);
         if args.json {
-            view::print_stderr(&view::bisect_result(&state, &found));
+            view::print_stderr(&text);
             view::print_stdout(&view::bisect_result_json(&found));
         } else {
-            view::print_stdout(&view::bisect_result(&state, &found));
+            view::print_stdout(&text);
         }
         Ok(Exit::failure_unless(matches!(
             found,

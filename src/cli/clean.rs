@@ -7,7 +7,7 @@ use crate::controller::{StepContext, read_config};
 use crate::distinct::distinct;
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::ops::Leftovers;
+use crate::ops::clean::Leftovers;
 use crate::store::{kept_run, view_run};
 use crate::view;
 

@@ -6,7 +6,7 @@ use super::{Exit, block_on, print_error, trust};
 use crate::controller::{Signals, StepContext, read_config};
 use crate::error::Result;
 use crate::git::Repo;
-use crate::ops::CommitChecker;
+use crate::ops::commit_checker::CommitChecker;
 use crate::run::RunState;
 
 /// A step context with the settings that the run remembers.

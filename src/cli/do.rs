@@ -85,7 +85,6 @@ struct TaskArgs(Vec<TaskArg>);
 impl TaskArgs {
     fn requests(self, repo: &Repo) -> Result<Vec<TypedTask>> {
         self.refuse_unquoted()?;
-
         let top = &repo.location().top;
         let here = std::env::current_dir().unwrap_or_default();
         let within = here

@@ -64,7 +64,7 @@ pub(super) fn merge(
 ) -> Result<Exit> {
     with_checker(context, &store.state.clone(), args.yes, async |checker| {
         let on_checked = |checked: &_| view::print_stderr(&view::checked(checked));
-        let merged = ops::merge(
+        let merged = ops::merge::merge(
             checker,
             store,
             args.into.as_deref(),

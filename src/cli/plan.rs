@@ -8,7 +8,7 @@ use super::read_only_agents::ReadOnlyAgentFlags;
 use crate::agent::Role;
 use crate::error::Result;
 use crate::git::Repo;
-use crate::ops::PlanRequest;
+use crate::ops::plan::PlanRequest;
 use crate::view;
 use crate::view::text::sanitize;
 
@@ -41,6 +41,7 @@ pub(super) struct PlanArgs {
 pub(super) fn execute(args: PlanArgs) -> Result<Exit> {
     let repo = Repo::discover()?;
     let request = PlanRequest::new(&repo, &args.goal.join(" "), args.output, args.force)?;
+    let path = request.display_path();
     let agents = args.agents.prepare(repo, Role::Planner)?;
     let report_progress = |line: &str| view::print_stderr(&sanitize(line));
     until_signal(&agents.cancel, async {
@@ -54,7 +55,7 @@ pub(super) fn execute(args: PlanArgs) -> Result<Exit> {
         ));
         let refused = |why: &str| report_progress(&format!("The planner is asked again: {why}"));
         let drafted = agents
-            .draft(&request.goal, &findings, &request.display_path(), &refused)
+            .draft(&request.goal, &findings, &path, &refused)
             .await?;
         let plan = request.save(&agents.context.repo, drafted)?;
         let show = if args.json {
@@ -62,7 +63,7 @@ pub(super) fn execute(args: PlanArgs) -> Result<Exit> {
         } else {
             view::planned
         };
-        view::print_stdout(&show(&plan, &request.display_path(), agents.usage()));
+        view::print_stdout(&show(&plan, &path, agents.usage()));
         Ok(Exit::Done)
     })
 }

@@ -6,7 +6,7 @@ use super::{Exit, refuse_agents};
 use crate::controller::StepContext;
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
-use crate::ops::{PullRequestOutcome, PullRequestPlan};
+use crate::ops::pr::{PullRequestOutcome, PullRequestPlan};
 use crate::store::RunStore;
 use crate::view;
 use crate::worker;

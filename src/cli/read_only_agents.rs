@@ -6,7 +6,7 @@ use crate::agent::{Role, cli};
 use crate::config::{FILE_NAME, FlagSettings};
 use crate::error::Result;
 use crate::git::Repo;
-use crate::ops::ReadOnlyAgents;
+use crate::ops::read_only_agents::ReadOnlyAgents;
 use crate::view::text::sanitize;
 use crate::view::{self, words};
 

@@ -38,17 +38,16 @@ pub(super) fn execute(args: ReportArgs) -> Result<Exit> {
         view::print_stdout(&page);
         return Ok(Exit::Done);
     }
-    let elsewhere = "Name another file with --output";
     if !args.force && !may_write(&path) {
         return Err(Error::usage(format!(
             "{} exists, and is no earlier report",
             path.display()
         ))
-        .hint(format!("{elsewhere}, or overwrite it with --force.")));
+        .hint("Name another file with --output, or overwrite it with --force."));
     }
     fs::write(&path, page).map_err(|cause| {
         Error::failure(format!("could not write {}: {cause}", path.display()))
-            .hint(format!("{elsewhere}."))
+            .hint("Name another file with --output.")
     })?;
     view::print_stdout(&sanitize(&format!("Wrote {}", path.display())));
     Ok(Exit::Done)

@@ -5,7 +5,7 @@ use super::flags::WhichRun;
 use super::{Exit, refuse_agents};
 use crate::error::{ErrorKind, Result};
 use crate::git::Repo;
-use crate::ops::{self, Reverted};
+use crate::ops::revert::{Reverted, revert};
 use crate::store::{RunStore, ensure_plan_is_current, view_run};
 use crate::view;
 
@@ -35,7 +35,7 @@ pub(super) fn execute(args: RevertArgs) -> Result<Exit> {
     let state = store.state.clone();
     let task = state.find(&args.task)?;
     with_checker(&context(repo, &state)?, &state, args.yes, async |checker| {
-        Ok(match ops::revert(checker, &mut store, task).await? {
+        Ok(match revert(checker, &mut store, task).await? {
             Reverted::By(commit) => {
                 view::print_stdout(&view::reverted(&state, task, &commit));
                 Exit::Done

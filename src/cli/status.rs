@@ -40,11 +40,11 @@ pub(super) fn execute(args: StatusArgs) -> Result<Exit> {
             view::runs(&runs)
         }
     } else {
-        let ObservedRun { state, live } = read(&repo, args.which.name())?;
+        let run = read(&repo, args.which.name())?;
         if args.json {
-            view::status_json(&state, live)
+            view::status_json(&run)
         } else {
-            view::status(&state, live)
+            view::status(&run.state, run.live)
         }
     });
     Ok(Exit::Done)

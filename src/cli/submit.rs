@@ -70,7 +70,6 @@ pub(super) fn execute(args: SubmitArgs) -> Result<Exit> {
         flags,
     )?;
     let team = session.assistants()?;
-
     let (report, spec, quality) = worker::mask_secrets_in(
         session.repo().location(),
         &session.context.config.copy,

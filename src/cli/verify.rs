@@ -7,8 +7,9 @@ use super::commit_checker::{context, with_checker};
 use super::flags::WhichRun;
 use crate::error::Result;
 use crate::git::Repo;
+use crate::ops::verify::verify;
 use crate::store::view_run;
-use crate::{ops, view};
+use crate::view;
 
 /// Run each checkpoint's checks again
 ///
@@ -33,13 +34,13 @@ pub(super) fn execute(args: VerifyArgs) -> Result<Exit> {
     let context = context(repo, &state)?;
     let jobs = args.jobs.map_or(context.config.check_jobs, usize::from);
     with_checker(&context, &state, args.yes, async |checker| {
-        let all = ops::verify(checker, jobs, &|checked| {
+        let all = verify(checker, jobs, &|checked| {
             view::print_stdout(&view::checked(checked))
         })
         .await?;
         view::print_stdout(&view::verified(&state, &all));
         Ok(Exit::failure_unless(
-            all.iter().all(ops::CheckedCommit::holds),
+            all.iter().all(|commit| commit.holds()),
         ))
     })
 }

@@ -66,7 +66,6 @@ impl BisectPoint {
 /// has just typed `command`, so it needs no approval.
 pub async fn bisect(
     checker: &CommitChecker<'_>,
-
     command: &str,
     on_verdict: &dyn Fn(&BisectPoint, &BisectVerdict),
 ) -> Result<BisectResult> {

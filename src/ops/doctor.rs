@@ -24,7 +24,7 @@ const MIN_FREE_BYTES: u64 = 16 << 20;
 /// With less free space than this, a few worktrees with their builds may not fit.
 const LOW_FREE_BYTES: u64 = 1 << 30;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, PartialEq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FindingLevel {
     Fine,
@@ -34,7 +34,7 @@ pub enum FindingLevel {
     Fault,
 }
 
-#[derive(Debug, serde::Serialize)]
+#[derive(serde::Serialize)]
 pub struct DoctorFinding {
     pub topic: &'static str,
     pub level: FindingLevel,

@@ -244,7 +244,6 @@ async fn check_in_place(
         .sdd_commit
         .as_ref()
         .is_some_and(|commit| commit.trailers.task().is_some());
-
     let is_judged = |check: &Check| {
         state.red.contains(check)
             || (is_as_checked && sdd_commits().any(|it| it.trailers.has_judged(check)))

@@ -1,36 +1,25 @@
 //! The work behind the commands other than `run`, and the helpers that several of them share. Facts
 //! about checkpoints are read from git where possible, so these commands also work in a clone.
 
-mod bisect;
-mod clean;
-mod commit_checker;
+pub mod bisect;
+pub mod clean;
+pub mod commit_checker;
 pub mod doctor;
 pub mod init;
 mod losses;
-mod merge;
+pub mod merge;
 pub mod next;
-mod plan;
-mod pr;
+pub mod plan;
+pub mod pr;
 mod project_check;
-mod read_only_agents;
+pub mod read_only_agents;
 mod replay;
-mod revert;
+pub mod revert;
 pub mod submit;
-mod verify;
-mod writeback;
+pub mod verify;
+pub mod writeback;
 
 use std::collections::BTreeSet;
-
-pub use bisect::{BisectPoint, BisectResult, BisectVerdict, bisect};
-pub use clean::{Leftovers, SizedDir};
-pub use commit_checker::{CheckedCommit, CommitChecker};
-pub use merge::{Merged, merge};
-pub use plan::PlanRequest;
-pub use pr::{PullRequestOutcome, PullRequestPlan};
-pub use read_only_agents::{Drafted, ReadOnlyAgents};
-pub use revert::{RefusalCause, RevertRefusal, Reverted, revert};
-pub use verify::verify;
-pub use writeback::FileOutcome;
 
 use crate::error::{Error, Result};
 use crate::git::Repo;

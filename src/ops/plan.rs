@@ -5,8 +5,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::Drafted;
 use super::init::write_file;
+use super::read_only_agents::Drafted;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::id::RunName;

@@ -11,7 +11,6 @@ use crate::run::Trailers;
 /// Checks `jobs` commits at a time, and calls `on_checked` for each of them in the branch's order.
 pub async fn verify(
     checker: &CommitChecker<'_>,
-
     jobs: usize,
     on_checked: &dyn Fn(&CheckedCommit),
 ) -> Result<Vec<CheckedCommit>> {

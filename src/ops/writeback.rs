@@ -17,7 +17,6 @@ use crate::slots::disk;
 use crate::store::{RunStore, is_replaced, read_plan};
 
 /// What became of a file that was out of date. Each variant holds the file's path.
-
 pub enum FileOutcome {
     Committed(String),
     Written(String),

@@ -7,7 +7,7 @@ use super::task_spec;
 use super::text::{Text, bad, bold, dim, good};
 use super::text_builder::{TextBuilder, screen};
 use super::words::{suggest_for_task, suggest_redo_with_note};
-use crate::ops::{BisectPoint, BisectResult, BisectVerdict};
+use crate::ops::bisect::{BisectPoint, BisectResult, BisectVerdict};
 use crate::run::job::{CheckEnd, CheckResult};
 use crate::run::{RunState, Trailers};
 

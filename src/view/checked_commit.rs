@@ -4,7 +4,7 @@
 use super::text::{Text, bad, dim, good, warn};
 use super::text_builder::screen;
 use super::words::count;
-use crate::ops::CheckedCommit;
+use crate::ops::commit_checker::CheckedCommit;
 use crate::run::job::CheckEnd;
 use crate::run::{Commit, Trailers};
 

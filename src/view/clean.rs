@@ -5,7 +5,7 @@ use super::text_builder::screen;
 use super::words::{count, list_some};
 use crate::distinct::distinct;
 use crate::git::RESCUED_REFS;
-use crate::ops::{Leftovers, SizedDir};
+use crate::ops::clean::{Leftovers, SizedDir};
 
 const BRANCHES_NAMED: usize = 6;
 
@@ -32,15 +32,10 @@ pub fn cleaned(leftovers: &Leftovers, dry_run: bool) -> String {
         } else {
             out.heading(if dry_run { "Would remove" } else { "Removed" });
             out.commands("worktrees", worktrees.iter().map(with_size));
-            out.field(
-                "branches",
-                (!branches.is_empty()).then(|| {
-                    list_some(
-                        &Vec::from_iter(branches.iter().map(|(branch, _)| branch)),
-                        BRANCHES_NAMED,
-                    )
-                }),
-            );
+            if !branches.is_empty() {
+                let names = Vec::from_iter(branches.iter().map(|(branch, _)| branch));
+                out.field("branches", [list_some(&names, BRANCHES_NAMED)]);
+            }
             out.field(
                 "attempts",
                 (!refs.is_empty()).then(|| count(refs.len(), "ref")),

@@ -3,7 +3,8 @@
 use super::text::{dim, warn};
 use super::text_builder::{TextBuilder, screen};
 use super::words::{self, command, count};
-use crate::ops::{FileOutcome, Merged};
+use crate::ops::merge::Merged;
+use crate::ops::writeback::FileOutcome;
 use crate::run::{RunState, TaskStatus, name_tasks};
 use crate::store::Comparison;
 

@@ -76,8 +76,14 @@ pub fn worktree_saved(
         )),
     );
         if let Some(dir) = directory {
-            let why = "It held another repository, which git cannot store, so the directory is now";
-            out.item(warn("! "), format!("{why} {}", dir.display()));
+            out.item(
+                warn("! "),
+                format!(
+                    "It held another repository, which git cannot store, so the directory is \
+                     now {}",
+                    dir.display()
+                ),
+            );
         }
     })
 }

@@ -4,7 +4,7 @@
 use super::text::{Text, bold, dim, warn};
 use super::text_builder::{TextBuilder, screen};
 use super::words::{self, count, list, sentence, status_style};
-use super::{spec_changes, task_spec};
+use super::{spec_changes, steps, task_spec};
 use crate::agent::{Permissions, Program, Role};
 use crate::config::{Agent, Approvable, CommandUse, Config, Team};
 use crate::controller::Session;
@@ -130,17 +130,14 @@ impl Overview<'_> {
             withheld.map(|it| Text::from(&it.command) + dim(format!("  # {}", it.reason.label()))),
         );
         out.field("by hand", &spec.manual);
+        let needs = spec.needs.iter();
         if self.starts_tasks_early() {
-            let needs = spec.needs.iter();
             out.field(
                 "after",
                 needs.map(|need| Text::from(need.task.as_str()) + dim(format!(" ({})", need.why))),
             );
-        } else {
-            out.field(
-                "after",
-                (!spec.needs.is_empty()).then(|| list(spec.needs.iter().map(|need| &need.task))),
-            );
+        } else if !spec.needs.is_empty() {
+            out.field("after", [list(needs.map(|need| &need.task))]);
         }
         out.field(
             "group",
@@ -205,11 +202,7 @@ impl Overview<'_> {
         let mut unblocks_at = vec![0.0; state.tasks.len()];
         let mut longest = 0.0_f64;
         for task in state.in_order() {
-            let needs = state
-                .task_spec(task)
-                .needs
-                .iter()
-                .filter_map(|need| state.index_of(&need.task));
+            let needs = steps::dependencies(state, task);
             unblocks_at[task] = needs.map(|need| unblocks_at[need]).fold(0.0, f64::max);
             if !state.is_settled(task) {
                 longest = longest.max(unblocks_at[task] + 1.0);

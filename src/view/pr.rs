@@ -7,7 +7,7 @@ use super::summary::totals;
 use super::text::{join, one_line, sanitize, warn};
 use super::text_builder::screen;
 use super::words::{self, command, count};
-use crate::ops::{PullRequestOutcome, PullRequestPlan};
+use crate::ops::pr::{PullRequestOutcome, PullRequestPlan};
 use crate::plan::forge;
 use crate::run::RunState;
 

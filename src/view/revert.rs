@@ -4,7 +4,7 @@
 use super::checked_commit::{OUTPUT_LINES, commit};
 use super::text_builder::screen;
 use super::words::{list_some, suggest, suggest_for_task, suggest_redo_with_note};
-use crate::ops::{RefusalCause, RevertRefusal};
+use crate::ops::revert::{RefusalCause, RevertRefusal};
 use crate::run::{Commit, RunState, name_tasks};
 
 pub fn reverted(state: &RunState, task: usize, by: &Commit) -> String {

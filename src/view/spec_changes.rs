@@ -10,10 +10,11 @@ use crate::run::{RunSpec, TaskSpec};
 
 pub fn add(out: &mut TextBuilder, old: &RunSpec, new: &RunSpec) {
     let commands = |run: &RunSpec| {
-        lines(
+        join(
             run.commands
                 .iter()
                 .map(|it| format!("{}: {}", it.usage, it.text)),
+            "\n",
         )
     };
     add_difference(out, "The run's commands", &commands(old), &commands(new));
@@ -92,12 +93,8 @@ pub fn add(out: &mut TextBuilder, old: &RunSpec, new: &RunSpec) {
         out.item("  ", format!("Task {} is gone: {}", spec.id, spec.title));
     }
     let order = |of: &RunSpec, among: &RunSpec| {
-        lines(
-            of.tasks
-                .iter()
-                .filter(|spec| among.tasks.iter().any(|it| it.id == spec.id))
-                .map(|it| it.id.to_string()),
-        )
+        let is_shared = |spec: &&TaskSpec| among.tasks.iter().any(|it| it.id == spec.id);
+        join(of.tasks.iter().filter(is_shared).map(|it| &it.id), "\n")
     };
     add_difference(
         out,
@@ -125,17 +122,8 @@ fn own_scope(spec: &TaskSpec) -> String {
 
 fn task_commands(spec: &TaskSpec) -> String {
     let checks = spec.checks.iter().map(|check| format!("check: {check}"));
-    lines(
-        checks.chain(
-            spec.commands
-                .iter()
-                .map(|command| format!("may run: {command}")),
-        ),
-    )
-}
-
-fn lines(lines: impl Iterator<Item = String>) -> String {
-    join(lines, "\n")
+    let commands = spec.commands.iter().map(|it| format!("may run: {it}"));
+    join(checks.chain(commands), "\n")
 }
 
 /// Adds the lines that differ between `old` and `new` under the label `what`. Adds nothing if they

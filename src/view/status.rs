@@ -72,8 +72,8 @@ pub fn runs(runs: &[ObservedRun]) -> String {
     })
 }
 
-pub fn status_json(state: &RunState, live: bool) -> String {
-    json::encode(&json::status(state, live))
+pub fn status_json(run: &ObservedRun) -> String {
+    json::encode(&json::status(&run.state, run.live))
 }
 
 pub fn runs_json(runs: &[ObservedRun]) -> String {

@@ -73,6 +73,12 @@ pub fn snapshots(state: &RunState, task: usize) -> impl Iterator<Item = (u32, &W
         })
 }
 
+/// The tasks that `task` depends on.
+pub fn dependencies(state: &RunState, task: usize) -> impl Iterator<Item = usize> {
+    let needs = state.task_spec(task).needs.iter();
+    needs.filter_map(|need| state.index_of(&need.task))
+}
+
 /// The tasks that have landed, each with its commit, in the plan's order.
 pub fn landed(state: &RunState) -> impl Iterator<Item = (&TaskSpec, &Commit, &Checkpoint)> {
     (0..state.tasks.len()).filter_map(|task| {

@@ -1,5 +1,6 @@
 //! Renders what the plan says about one task, for the screens that introduce a task.
 
+use super::steps;
 use super::text::{Text, bold, dim};
 use super::text_builder::TextBuilder;
 use super::words::{id_and_title, list, sign};
@@ -32,13 +33,9 @@ pub fn add_facts(out: &mut TextBuilder, state: &RunState, task: usize, live: boo
     let spec = state.task_spec(task);
     out.field("phase", &spec.phase);
     out.field("tier", (!spec.tier_reason.is_empty()).then(|| tier(spec)));
-    let needs = spec
-        .needs
-        .iter()
-        .filter_map(|need| state.index_of(&need.task))
-        .map(|need| {
-            sign(state.task_status(need, live)) + " " + id_and_title(state.task_spec(need))
-        });
+    let needs = steps::dependencies(state, task).map(|need| {
+        sign(state.task_status(need, live)) + " " + id_and_title(state.task_spec(need))
+    });
     out.field("after", needs);
 }
 

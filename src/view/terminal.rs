@@ -81,7 +81,9 @@ fn styled_for(stream: &impl RawStream, text: &str) -> String {
     }
 }
 
-fn whole_lines(mut text: String) -> String {
+/// Like `styled_for`, but the text ends with a line break unless it is empty.
+fn lines_for(stream: &impl RawStream, text: &str) -> String {
+    let mut text = styled_for(stream, text);
     if !text.is_empty() && !text.ends_with('\n') {
         text.push('\n');
     }
@@ -107,7 +109,7 @@ pub fn try_print_stdout(text: &str) -> bool {
     if io::stdout().is_terminal() {
         draw(&[], Vec::new());
     }
-    write(io::stdout(), whole_lines(styled_for(&io::stdout(), text)))
+    write(io::stdout(), lines_for(&io::stdout(), text))
 }
 
 /// Whether stdout is a pipe or a file, and the user has not forced colour on it.
@@ -148,11 +150,7 @@ pub fn draw(permanent: &[String], status_area: Vec<Text>) {
             .sum();
         frame = format!("\r\x1b[{rows}A\x1b[J");
     }
-    frame.extend(
-        permanent
-            .iter()
-            .map(|text| whole_lines(styled_for(&io::stderr(), text))),
-    );
+    frame.extend(permanent.iter().map(|text| lines_for(&io::stderr(), text)));
     frame.extend(
         status_area
             .iter()
@@ -189,7 +187,7 @@ pub fn page(repo: &Repo, text: &str) {
     // back while the pager still uses it.
     let _ = crate::process::stop_on(&[signal_hook::consts::SIGINT]);
     if let Some(input) = child.stdin.take() {
-        write(input, whole_lines(styled_for(&io::stdout(), text)));
+        write(input, lines_for(&io::stdout(), text));
     }
     // The shell exits with 126 or 127 if it cannot start the pager.
     if child

@@ -55,7 +55,7 @@ pub(super) fn one_line(text: &str) -> String {
     join(text.split_whitespace(), " ")
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Text(String);
 
 impl Text {
@@ -126,7 +126,7 @@ impl Display for Text {
 
 /// What a piece of text means to its reader. It selects a colour in the terminal, and a CSS class
 /// in the report.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Tone {
     Plain,
     Dim,

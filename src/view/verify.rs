@@ -2,7 +2,7 @@
 
 use super::text::bold;
 use super::words::count;
-use crate::ops::CheckedCommit;
+use crate::ops::commit_checker::CheckedCommit;
 use crate::run::{RunState, name_tasks};
 
 pub fn verified(state: &RunState, all: &[CheckedCommit]) -> String {

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use super::Exit;
 use crate::config::FILE_NAME;
@@ -82,16 +82,15 @@ fn run(shop: &Path, command: &mut Command, expected: i32) -> Result<()> {
     command
         .env("GIT_CONFIG_GLOBAL", "/dev/null")
         .env("GIT_CONFIG_NOSYSTEM", "1")
-        .env("XDG_CONFIG_HOME", shop);
-    let status = command
+        .env("XDG_CONFIG_HOME", shop)
         .current_dir(shop)
-        .stdin(std::process::Stdio::null())
-        .status();
-    match status.doing(|| format!("start {}", command.get_program().display()))? {
-        status if status.code() == Some(expected) => Ok(()),
-        status => Err(Error::failure(format!(
-            "the demo stopped: {} ended with {status}",
-            command.get_program().display()
-        ))),
+        .stdin(Stdio::null());
+    let program = command.get_program().display().to_string();
+    let status = command.status().doing(|| format!("start {program}"))?;
+    if status.code() != Some(expected) {
+        return Err(Error::failure(format!(
+            "the demo stopped: {program} ended with {status}"
+        )));
     }
+    Ok(())
 }

@@ -66,7 +66,6 @@ impl StatusArea<'_> {
                 .min(room)
                 .min(open.iter().filter(|it| is_begun(it)).count() + UPCOMING),
         );
-
         let width = state
             .task_specs()
             .iter()
@@ -116,7 +115,6 @@ impl StatusArea<'_> {
         } else {
             stage(&first.purpose).label
         };
-
         let latest = steps
             .iter()
             .find_map(|step| self.activity.get(&step.id))

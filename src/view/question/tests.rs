@@ -171,8 +171,9 @@ fn questions() -> Vec<(&'static str, Question)> {
     let blocker = "STRIPE_KEY is not set".into();
     let required_action = Some("Add it to .env".into());
     [
-        (None, QuestionKind::Approval),
+        ("approval", None, QuestionKind::Approval),
         (
+            "context",
             Some("2"),
             QuestionKind::Context {
                 question: "Which currency are prices in?".into(),
@@ -180,6 +181,7 @@ fn questions() -> Vec<(&'static str, Question)> {
             },
         ),
         (
+            "blocked",
             Some("2"),
             QuestionKind::Blocked {
                 blocker,
@@ -187,26 +189,30 @@ fn questions() -> Vec<(&'static str, Question)> {
             },
         ),
         (
+            "denied",
             Some("2"),
             QuestionKind::Denied {
                 denials: vec!["Bash: npm install stripe".into()],
             },
         ),
-        (Some("3"), QuestionKind::Orphan { of: "2".into() }),
+        ("orphan", Some("3"), QuestionKind::Orphan { of: "2".into() }),
         (
+            "tampered",
             Some("2"),
             QuestionKind::Tampered {
                 changes: vec!["the hook pre-commit is new".into()],
             },
         ),
         (
+            "lost",
             None,
             QuestionKind::Lost {
                 detail: "the worker was killed by signal 9".into(),
             },
         ),
-        (Some("2"), QuestionKind::Revisions { findings }),
+        ("revisions", Some("2"), QuestionKind::Revisions { findings }),
         (
+            "check",
             Some("2"),
             QuestionKind::Check {
                 failed: failed(CheckEnd::CouldNotStart),
@@ -214,6 +220,7 @@ fn questions() -> Vec<(&'static str, Question)> {
             },
         ),
         (
+            "scope",
             Some("2"),
             QuestionKind::Scope {
                 paths: vec!["src/lib.rs".into()],
@@ -221,6 +228,7 @@ fn questions() -> Vec<(&'static str, Question)> {
             },
         ),
         (
+            "no_verdict",
             Some("2"),
             QuestionKind::NoVerdict {
                 role: Role::SpecReviewer,
@@ -228,31 +236,34 @@ fn questions() -> Vec<(&'static str, Question)> {
             },
         ),
         (
+            "plan_flaw",
             Some("2"),
             QuestionKind::PlanFlaw {
                 findings: vec![flaw],
             },
         ),
         (
+            "red_at_start",
             None,
             QuestionKind::RedAtStart {
                 failed: red.clone(),
             },
         ),
-        (None, QuestionKind::RedAtEnd { failed: red }),
-        (None, QuestionKind::Capacity),
+        ("red_at_end", None, QuestionKind::RedAtEnd { failed: red }),
+        ("capacity", None, QuestionKind::Capacity),
         (
+            "concerns",
             None,
             QuestionKind::Concerns {
                 tasks: vec!["1".into()],
             },
         ),
-        (None, QuestionKind::Step { landed: "1".into() }),
-        (None, QuestionKind::Budget),
+        ("step", None, QuestionKind::Step { landed: "1".into() }),
+        ("budget", None, QuestionKind::Budget),
     ]
-    .map(|(task, kind)| {
+    .map(|(name, task, kind)| {
         (
-            kind.name(),
+            name,
             Question {
                 id: QuestionId(4),
                 task: task.map(Into::into),

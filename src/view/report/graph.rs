@@ -5,6 +5,7 @@ use maud::{Markup, html};
 
 use super::markup::{class, label, link};
 use crate::run::RunState;
+use crate::view::steps;
 use crate::view::text::{Text, sanitize};
 use crate::view::words::status_style;
 
@@ -64,14 +65,9 @@ struct BoxCorner {
 
 fn corners(state: &RunState) -> Vec<BoxCorner> {
     let mut corners = vec![BoxCorner::default(); state.tasks.len()];
-
     let mut heights = vec![0; state.tasks.len()];
     for task in state.in_order() {
-        let needs = state
-            .task_spec(task)
-            .needs
-            .iter()
-            .filter_map(|need| state.index_of(&need.task));
+        let needs = steps::dependencies(state, task);
         let column = needs
             .map(|need| corners[need].x / COLUMN + 1)
             .max()
