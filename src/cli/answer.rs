@@ -42,14 +42,7 @@ pub(super) fn execute(args: AnswerArgs) -> Result<Exit> {
             .any(|question| !question.options().is_empty());
     match questions[..] {
         _ if !has_answer && can_ask => {
-            if view::ask_questions(
-                &records,
-                &questions
-                    .iter()
-                    .map(|question| question.id)
-                    .collect::<Vec<_>>(),
-            )? == 0
-            {
+            if view::ask_questions(&records, &questions)? == 0 {
                 return Ok(Exit::Done);
             }
         }
@@ -58,10 +51,13 @@ pub(super) fn execute(args: AnswerArgs) -> Result<Exit> {
             return Ok(Exit::Done);
         }
         [question] => records.post(&question.respond(option, args.message.as_deref())?)?,
-        [] => return Err(Error::usage("no question is open").hint(open_questions_hint(&state))),
         _ => {
-            return Err(Error::usage("several questions are open, so name one")
-                .hint(open_questions_hint(&state)));
+            let message = if questions.is_empty() {
+                "no question is open"
+            } else {
+                "several questions are open, so name one"
+            };
+            return Err(Error::usage(message).hint(open_questions_hint(&state)));
         }
     }
     view::print_stdout(&view::answered(&records.read()?, records.is_live()));

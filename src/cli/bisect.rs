@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use super::Exit;
-use super::commit_checker::{context, with_bench};
+use super::commit_checker::{context, with_checker};
 use super::flags::WhichRun;
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::ops::{self, BisectResult};
+use crate::ops::bisect::{BisectResult, bisect};
 use crate::plan::Tree;
 use crate::run::RunState;
 use crate::store::view_run;
@@ -40,15 +40,16 @@ pub(super) fn execute(args: BisectArgs) -> Result<Exit> {
     let repo = Repo::discover()?;
     let (_, state) = view_run(&repo, args.which.name())?;
     let command = with_users_files(&repo, &state, &shell_command(&repo, &state, args.command)?)?;
-    with_bench(&context(repo, &state)?, args.yes, async |checker| {
+    with_checker(&context(repo, &state)?, &state, args.yes, async |checker| {
         let on_verdict =
             |point: &_, verdict: &_| view::print_stderr(&view::bisect_progress(point, verdict));
-        let found = ops::bisect(checker, &state, &command, &on_verdict).await?;
+        let found = bisect(checker, &command, &on_verdict).await?;
+        let text = view::bisect_result(&state, &found);
         if args.json {
-            view::print_stderr(&view::bisect_result(&state, &found));
+            view::print_stderr(&text);
             view::print_stdout(&view::bisect_result_json(&found));
         } else {
-            view::print_stdout(&view::bisect_result(&state, &found));
+            view::print_stdout(&text);
         }
         Ok(Exit::failure_unless(matches!(
             found,
@@ -78,9 +79,9 @@ fn shell_command(repo: &Repo, state: &RunState, mut argv: Vec<String>) -> Result
     }
     // A script that was written for this search is in no checkpoint, and so in no slot. It needs
     // its absolute path.
-    if let Some(script) = std::path::absolute(Path::new(&argv[0]))
-        .ok()
-        .filter(|it| argv[0].contains('/') && it.is_file())
+    if argv[0].contains('/')
+        && let Ok(script) = std::path::absolute(&argv[0])
+        && script.is_file()
         && let Some(within) = script
             .strip_prefix(&repo.location().top)
             .ok()

@@ -7,7 +7,7 @@ use crate::controller::{StepContext, read_config};
 use crate::distinct::distinct;
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::ops::Leftovers;
+use crate::ops::clean::Leftovers;
 use crate::store::{kept_run, view_run};
 use crate::view;
 
@@ -48,11 +48,11 @@ pub(super) fn execute(args: CleanArgs) -> Result<Exit> {
     let run = read_run()?;
     let mut leftovers = Leftovers::find(repo, pool, run.as_ref())?;
     if !args.dry_run {
-        if let Some((_, state)) = run
-            .as_ref()
-            .filter(|_| !leftovers.losses.is_empty() && !args.force)
+        if let Some((_, state)) = &run
+            && !leftovers.losses.is_empty()
+            && !args.force
         {
-            let losses: Vec<_> = leftovers.losses.iter().map(ToString::to_string).collect();
+            let losses = view::text::join(&leftovers.losses, ", and ");
             let remedies = distinct(
                 leftovers
                     .losses
@@ -60,7 +60,7 @@ pub(super) fn execute(args: CleanArgs) -> Result<Exit> {
                     .map(|loss| format!("`{}`", loss.remedy(&state.name))),
             );
             return Err(
-                Error::failure(format!("this would lose {}", losses.join(", and "))).hint(format!(
+                Error::failure(format!("this would lose {losses}")).hint(format!(
                     "Nothing was removed. Keep it with {}, or drop it with --force.",
                     remedies.join(" and ")
                 )),

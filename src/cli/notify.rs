@@ -47,7 +47,7 @@ impl Notifier {
     fn send(&mut self, state: &RunState, event_name: &'static str, text: &str) {
         if let Some(command) = self.command.clone() {
             let top = self.top.clone();
-            let text = anstream::adapter::strip_str(text).to_string();
+            let text = view::text::strip_styles(text);
             let run = state.name.to_string();
             self.sending.push(thread::spawn(move || {
                 process::run_with_input(
@@ -75,15 +75,13 @@ impl Notifier {
             );
         }
         drop(self.inner);
-        for error in self
-            .sending
-            .into_iter()
-            .filter_map(|sending| sending.join().ok()?.err())
-        {
-            view::print_stderr(&format!(
-                "The notify command failed: {}\n",
-                view::text::sanitize(&error.message)
-            ));
+        for sending in self.sending {
+            if let Ok(Err(error)) = sending.join() {
+                view::print_stderr(&format!(
+                    "The notify command failed: {}\n",
+                    view::text::sanitize(&error.message)
+                ));
+            }
         }
     }
 }

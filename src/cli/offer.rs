@@ -7,11 +7,15 @@ use crate::error::Result;
 use crate::plan::Tier;
 use crate::view;
 
-/// Asks only at a terminal, when several CLIs are installed, no agent is configured and the run is
-/// not yet approved.
-pub(super) fn choose_agent(session: Session) -> Result<Session> {
+/// Asks only at a terminal and without `--yes`, when several CLIs are installed, no agent is
+/// configured and the run is not yet approved.
+pub(super) fn choose_agent(session: Session, yes: bool) -> Result<Session> {
     let config = &session.context.config;
-    if config.agent.is_some() || session.state().approved.is_some() || !view::is_interactive() {
+    if yes
+        || config.agent.is_some()
+        || session.state().approved.is_some()
+        || !view::is_interactive()
+    {
         return Ok(session);
     }
     let installed: Vec<_> = BuiltInCli::all()
@@ -28,7 +32,8 @@ pub(super) fn choose_agent(session: Session) -> Result<Session> {
             .filter(|task| task.files.iter().any(cannot_edit))
             .count()
     };
-    let labels: Vec<_> = (installed.iter())
+    let labels: Vec<_> = installed
+        .iter()
         .map(|cli| match blocked_tasks(*cli) {
             0 => cli.name.to_owned(),
             count => format!(
@@ -45,7 +50,9 @@ pub(super) fn choose_agent(session: Session) -> Result<Session> {
 
     let tiers = [Tier::Mechanical, Tier::Integration, Tier::Architecture];
     let count = |tier: Tier| tasks.iter().filter(|task| task.tier == tier).count();
-    let by_tier: Vec<_> = (tiers.into_iter().zip(cli.models))
+    let by_tier: Vec<_> = tiers
+        .into_iter()
+        .zip(cli.models)
         .filter(|(tier, _)| count(*tier) > 0)
         .map(|(tier, model)| {
             format!(
@@ -57,24 +64,21 @@ pub(super) fn choose_agent(session: Session) -> Result<Session> {
         .collect();
     let mut models: Vec<_> = cli.models.into_iter().flatten().collect();
     models.dedup();
-    let labels: Vec<_> = [format!("by each task's complexity: {}", by_tier.join(", "))]
-        .into_iter()
-        .chain(models.iter().map(|model| format!("{model} for every task")))
-        .collect();
-    let chosen = (config.model.is_none() && !models.is_empty())
-        .then(|| view::choose("Which model?", &labels, 0))
-        .flatten();
+    let mut labels = vec![format!("by each task's complexity: {}", by_tier.join(", "))];
+    labels.extend(models.iter().map(|model| format!("{model} for every task")));
+    let mut model = config.model.clone();
     // The first option keeps a model for each tier.
-    let model = chosen
-        .and_then(|option| option.checked_sub(1))
-        .map(|index| models[index].to_owned())
-        .or(config.model.clone());
+    if model.is_none()
+        && !models.is_empty()
+        && let Some(option @ 1..) = view::choose("Which model?", &labels, 0)
+    {
+        model = Some(models[option - 1].to_owned());
+    }
 
     let modes = [
         "edit: change its worktree, and run the approved commands",
         "full: run any command as you, unasked",
-    ]
-    .map(str::to_owned);
+    ];
     let is_undecided =
         session.state().choices.permissions.is_none() && config.permissions == Permissions::Edit;
     let full = is_undecided && view::choose("What may it do?", &modes, 0) == Some(1);

@@ -6,9 +6,12 @@ use jiff::{SignedDuration, Timestamp};
 use super::text::one_line;
 use crate::agent::{Failure, ReplyBody, ReportStatus, Verdict};
 use crate::id::Rev;
+use crate::ops::failures;
 use crate::plan::Check;
 use crate::run::job::{CheckEnd, CheckResult, Outcome, Work};
-use crate::run::{Commit, Implementer, Landing, Purpose, RunState, Step};
+use crate::run::{
+    Checkpoint, Commit, Implementer, Landing, Purpose, RunState, Step, Suite, TaskSpec,
+};
 
 /// The task's steps, in order.
 ///
@@ -21,18 +24,16 @@ pub fn of_task(state: &RunState, task: usize) -> Vec<&Step> {
         .iter()
         .map(|step| state.step(*step))
         .collect();
-    let attempts: Vec<_> = all.chunk_by(|_, next| !is_attempt(next)).collect();
-    let is_replaced = |at: usize| {
-        let is_free = attempts[at]
-            .iter()
-            .all(|step| is_literal_first(step) || step.purpose.role().is_none());
-        is_literal_first(attempts[at][0]) && is_free && at + 1 < attempts.len()
-    };
-    (0..attempts.len())
-        .filter(|at| !is_replaced(*at))
-        .flat_map(|at| attempts[at])
-        .copied()
-        .collect()
+    let mut attempts = all.chunk_by(|_, next| !is_attempt(next)).peekable();
+    let is_free = |step: &&Step| is_literal_first(step) || step.purpose.role().is_none();
+    let mut shown = Vec::new();
+    while let Some(attempt) = attempts.next() {
+        let is_replaced = attempts.peek().is_some();
+        if !(is_replaced && is_literal_first(attempt[0]) && attempt.iter().all(is_free)) {
+            shown.extend(attempt);
+        }
+    }
+    shown
 }
 
 pub fn is_attempt(step: &Step) -> bool {
@@ -72,6 +73,20 @@ pub fn snapshots(state: &RunState, task: usize) -> impl Iterator<Item = (u32, &W
         })
 }
 
+/// The tasks that `task` depends on.
+pub fn dependencies(state: &RunState, task: usize) -> impl Iterator<Item = usize> {
+    let needs = state.task_spec(task).needs.iter();
+    needs.filter_map(|need| state.index_of(&need.task))
+}
+
+/// The tasks that have landed, each with its commit, in the plan's order.
+pub fn landed(state: &RunState) -> impl Iterator<Item = (&TaskSpec, &Commit, &Checkpoint)> {
+    (0..state.tasks.len()).filter_map(|task| {
+        let (commit, checkpoint) = state.checkpoint(task)?;
+        Some((state.task_spec(task), commit, checkpoint))
+    })
+}
+
 /// The task's latest checkpoint, even if it has been reverted or reworded since.
 pub fn commit(state: &RunState, task: usize) -> Option<&Commit> {
     match state.landings.get(&state.task_spec(task).id)? {
@@ -95,11 +110,10 @@ pub fn change(state: &RunState, task: usize) -> Option<(&Rev, &Rev)> {
 /// step died with its controller, its end is recorded only when the run resumes, so that time would
 /// be misleading.
 pub fn took(step: &Step) -> Option<SignedDuration> {
-    let (end, _) = step
-        .finished
-        .as_ref()
-        .filter(|(_, outcome)| *outcome != Outcome::Interrupted)?;
-    Some(end.duration_since(step.started))
+    match &step.finished {
+        None | Some((_, Outcome::Interrupted)) => None,
+        Some((end, _)) => Some(end.duration_since(step.started)),
+    }
 }
 
 /// The time during which at least one of the task's steps was running. Time spent waiting for a
@@ -129,21 +143,19 @@ pub struct StepResult {
     pub detail: String,
 }
 
-impl StepResult {
-    fn good(key: &'static str) -> Self {
-        Self {
-            key,
-            is_good: true,
-            detail: String::new(),
-        }
+fn good(key: &'static str) -> StepResult {
+    StepResult {
+        key,
+        is_good: true,
+        detail: String::new(),
     }
+}
 
-    fn bad(key: &'static str, detail: &str) -> Self {
-        Self {
-            key,
-            is_good: false,
-            detail: one_line(detail),
-        }
+fn bad(key: &'static str, detail: &str) -> StepResult {
+    StepResult {
+        key,
+        is_good: false,
+        detail: one_line(detail),
     }
 }
 
@@ -153,63 +165,53 @@ pub fn result(step: &Step) -> Option<StepResult> {
     let should_fail = step.purpose == Purpose::Prove;
     Some(match &step.finished.as_ref()?.1 {
         Outcome::Edited { reply, .. } | Outcome::Consulted(reply) => reply_result(&reply.body),
-        Outcome::Checked { results, .. } => {
-            match results.iter().find(|result| result.end.is_failure()) {
-                Some(failure) => StepResult {
-                    is_good: should_fail,
-                    ..StepResult::bad("failed", &failure.summary())
-                },
-                None => StepResult {
-                    is_good: !should_fail || results.is_empty(),
-                    ..StepResult::good("passed")
-                },
-            }
-        }
+        Outcome::Checked { results, .. } => match failures(results).next() {
+            Some(failure) => StepResult {
+                is_good: should_fail,
+                ..bad("failed", &failure.summary())
+            },
+            None => StepResult {
+                is_good: !should_fail || results.is_empty(),
+                ..good("passed")
+            },
+        },
         Outcome::Hooked {
             refusal: Some(refusal),
             ..
-        } => StepResult::bad("refused", refusal),
-        Outcome::Tried(refusals) if refusals.iter().any(Option::is_some) => {
-            StepResult::bad("refused", "")
-        }
+        } => bad("refused", refusal),
+        Outcome::Tried(refusals) if refusals.iter().any(Option::is_some) => bad("refused", ""),
         Outcome::Ready | Outcome::Hooked { .. } | Outcome::Tried(_) | Outcome::Carried(_) => {
-            StepResult::good("done")
+            good("done")
         }
-        Outcome::Conflict(paths) => StepResult::bad("conflict", &paths.join(", ")),
-        Outcome::Tampered(changes) => StepResult::bad("tampered", &changes.join("; ")),
-        Outcome::Interrupted => StepResult::bad("interrupted", ""),
-        Outcome::Lost(detail) => StepResult::bad("lost", detail),
+        Outcome::Conflict(paths) => bad("conflict", &paths.join(", ")),
+        Outcome::Tampered(changes) => bad("tampered", &changes.join("; ")),
+        Outcome::Interrupted => bad("interrupted", ""),
+        Outcome::Lost(detail) => bad("lost", detail),
     })
 }
 
 fn reply_result(body: &ReplyBody) -> StepResult {
     match body {
         ReplyBody::Report(report) => match report.status {
-            ReportStatus::Done => StepResult::good("done"),
-            ReportStatus::DoneWithConcerns => StepResult::good("done_with_concerns"),
-            ReportStatus::NeedsContext => StepResult::bad(
+            ReportStatus::Done => good("done"),
+            ReportStatus::DoneWithConcerns => good("done_with_concerns"),
+            ReportStatus::NeedsContext => bad(
                 "needs_context",
                 report.question.as_deref().unwrap_or_default(),
             ),
-            ReportStatus::Blocked => {
-                StepResult::bad("blocked", report.blocker.as_deref().unwrap_or_default())
-            }
-            ReportStatus::Failed => {
-                StepResult::bad("failed", report.blocker.as_deref().unwrap_or_default())
-            }
+            ReportStatus::Blocked => bad("blocked", report.blocker.as_deref().unwrap_or_default()),
+            ReportStatus::Failed => bad("failed", report.blocker.as_deref().unwrap_or_default()),
         },
         ReplyBody::Review(review) => match review.verdict {
-            Verdict::Pass => StepResult::good("pass"),
-            Verdict::PassWithNotes => StepResult::good("pass_with_notes"),
-            Verdict::NeedsRevision => StepResult::bad("needs_revision", ""),
+            Verdict::Pass => good("pass"),
+            Verdict::PassWithNotes => good("pass_with_notes"),
+            Verdict::NeedsRevision => bad("needs_revision", ""),
         },
-        ReplyBody::Answer(answer) if answer.found => StepResult::good("found"),
-        ReplyBody::Answer(_) => StepResult::bad("not_found", ""),
-        ReplyBody::Plan(_) => StepResult::good("done"),
-        ReplyBody::Failed(Failure::NoCapacity { detail, .. }) => {
-            StepResult::bad("no_capacity", detail)
-        }
-        ReplyBody::Failed(failure) => StepResult::bad("no_reply", &failure.to_string()),
+        ReplyBody::Answer(answer) if answer.found => good("found"),
+        ReplyBody::Answer(_) => bad("not_found", ""),
+        ReplyBody::Plan(_) => good("done"),
+        ReplyBody::Failed(Failure::NoCapacity { detail, .. }) => bad("no_capacity", detail),
+        ReplyBody::Failed(failure) => bad("no_reply", &failure.to_string()),
     }
 }
 
@@ -246,34 +248,31 @@ pub fn criteria<'a>(state: &RunState, step: &'a Step) -> CriteriaScore<'a> {
         .and_then(|id| state.index_of(id))
         .map_or(&[][..], |task| &state.task_spec(task).checks);
     let times = |check: &Check| listed.iter().filter(|it| *it == check).count().max(1);
-    let not_passed = results(step)
+    let Suite {
+        own,
+        project,
+        later,
+    } = &step.suite;
+    let not_passed: Vec<_> = results(step)
         .iter()
-        .filter(|it| it.end != CheckEnd::Passed && !step.suite.project.contains(&it.check));
-    let not_passed: Vec<_> = not_passed.collect();
-    let own = |end: fn(CheckEnd) -> bool| -> usize {
-        not_passed
-            .iter()
-            .filter(|it| end(it.end) && step.suite.own.contains(&it.check))
-            .map(|it| times(&it.check))
-            .sum()
-    };
-    let judged = step
-        .suite
-        .own
-        .iter()
-        .map(times)
-        .sum::<usize>()
-        .saturating_sub(own(|end| end == CheckEnd::Unjudged));
-    // A failure outside the task's own checks is taken for a failed `setup` command, after which no
-    // check ran.
-    let ran = not_passed
-        .iter()
-        .all(|it| step.suite.own.contains(&it.check));
-    let passed = if ran {
-        judged.saturating_sub(own(CheckEnd::is_failure))
-    } else {
-        0
-    };
+        .filter(|it| it.end != CheckEnd::Passed)
+        .filter(|it| !project.contains(&it.check) && !later.contains(&it.check))
+        .collect();
+    let mut judged = 0;
+    let mut passed = 0;
+    for check in own {
+        match not_passed.iter().find(|it| it.check == *check) {
+            Some(result) if result.end == CheckEnd::Unjudged => continue,
+            Some(_) => {}
+            None => passed += times(check),
+        }
+        judged += times(check);
+    }
+    // A result that is not in the suite is that of a failed `setup` command, after which no check
+    // ran.
+    if not_passed.iter().any(|it| !own.contains(&it.check)) {
+        passed = 0;
+    }
     CriteriaScore {
         passed,
         judged,

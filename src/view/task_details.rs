@@ -3,12 +3,11 @@
 //! journal.
 
 use super::text::{Text, Tone, one_line};
-use super::words::{
-    self, StatusStyle, duration, list, stage, status_style, usage_parts, with_usage,
-};
+use super::words::{self, StatusStyle, duration, list, status_style, usage_parts, with_usage};
 use super::{diff, steps, task_spec};
 use crate::agent::ReplyBody;
 use crate::git::FilePatch;
+use crate::ops::failures;
 use crate::plan::Check;
 use crate::run::job::{CheckEnd, Outcome};
 use crate::run::{Checkpoint, Purpose, RunState, Step, Trailers};
@@ -25,6 +24,10 @@ impl Tone {
             tone: self,
             text: text.into(),
         }
+    }
+
+    fn remarks(self, texts: impl IntoIterator<Item: Into<String>>) -> Vec<Remark> {
+        texts.into_iter().map(|text| self.remark(text)).collect()
     }
 }
 
@@ -43,16 +46,6 @@ pub struct TaskDetails<'a> {
     pub files: &'a [FilePatch],
 }
 
-/// One step of an attempt.
-pub struct StepDetails {
-    pub stage: &'static str,
-    pub result: Remark,
-    /// The step's time, agent, tokens and cost.
-    pub effort: String,
-    /// The step's findings. Each is one line, which may be followed by a program's output.
-    pub evidence: Vec<String>,
-}
-
 impl TaskDetails<'_> {
     fn checkpoint(&self) -> Option<&Checkpoint> {
         match &steps::commit(self.state, self.task)?.trailers {
@@ -66,8 +59,8 @@ impl TaskDetails<'_> {
         let state = self.state;
         let spec = state.task_spec(self.task);
         let checkpoint = self.checkpoint().cloned().unwrap_or_default();
-        let all =
-            |tone: Tone, texts: &[String]| texts.iter().map(|text| tone.remark(text)).collect();
+        let scope = self.has_plan_text().then(|| task_spec::scope(spec));
+        let agent = self.checkpoint().map(|it| it.agent.to_string());
         let commit = steps::commit(state, self.task)
             .map(|it| format!("{} {}", it.rev.commit.short(), it.subject));
         let time = (!state.tasks[self.task].steps.is_empty())
@@ -75,40 +68,18 @@ impl TaskDetails<'_> {
         let effort = with_usage(time, state.task_usage(self.task));
         vec![
             ("status", vec![self.status()]),
-            ("commit", all(Tone::Plain, commit.as_slice())),
-            (
-                "scope",
-                all(
-                    Tone::Plain,
-                    self.has_plan_text()
-                        .then(|| task_spec::scope(spec))
-                        .as_slice(),
-                ),
-            ),
+            ("commit", Tone::Plain.remarks(commit)),
+            ("scope", Tone::Plain.remarks(scope)),
             ("changed", self.changed()),
             ("checks", self.checks()),
             ("reviews", self.reviews()),
-            ("concerns", all(Tone::Warn, &checkpoint.concerns)),
-            ("notes", all(Tone::Plain, &checkpoint.notes)),
-            (
-                "by hand",
-                spec.left_to_do()
-                    .map(|step| Tone::Warn.remark(step))
-                    .collect(),
-            ),
-            (
-                "agent",
-                all(
-                    Tone::Plain,
-                    self.checkpoint().map(|it| it.agent.to_string()).as_slice(),
-                ),
-            ),
+            ("concerns", Tone::Warn.remarks(checkpoint.concerns)),
+            ("notes", Tone::Plain.remarks(checkpoint.notes)),
+            ("by hand", Tone::Warn.remarks(spec.left_to_do())),
+            ("agent", Tone::Plain.remarks(agent)),
             (
                 "took",
-                all(
-                    Tone::Plain,
-                    Some(effort).filter(|effort| !effort.is_empty()).as_slice(),
-                ),
+                Tone::Plain.remarks((!effort.is_empty()).then_some(effort)),
             ),
         ]
     }
@@ -125,14 +96,11 @@ impl TaskDetails<'_> {
         let is_reworded = self
             .checkpoint()
             .is_some_and(|it| it.hash != self.state.task_spec(self.task).hash);
-        tone.remark(format!(
-            "{name}{}",
-            if is_reworded {
-                "; its text has changed since it landed"
-            } else {
-                ""
-            }
-        ))
+        if is_reworded {
+            tone.remark(format!("{name}; its text has changed since it landed"))
+        } else {
+            tone.remark(name)
+        }
     }
 
     fn outside_scope<'a>(&self, paths: impl IntoIterator<Item = &'a String>) -> Vec<&'a String> {
@@ -187,11 +155,9 @@ impl TaskDetails<'_> {
             .into_iter()
             .flat_map(|suite| &suite.project);
         let checks = self.state.task_spec(self.task).checks.iter().chain(project);
-        let remarks = checks.map(|check| {
-            match task_state
-                .work()
-                .and_then(|it| self.state.result(&it.rev.tree, check))
-            {
+        let result = |check| self.state.result(&task_state.work()?.rev.tree, check);
+        checks
+            .map(|check| match result(check) {
                 Some(result) if result.end == CheckEnd::Passed => {
                     Tone::Good.remark(format!("✓ {check}"))
                 }
@@ -199,9 +165,8 @@ impl TaskDetails<'_> {
                     Tone::Bad.remark(format!("✗ {}", result.summary()))
                 }
                 _ => Tone::Plain.remark(format!("· {check}")),
-            }
-        });
-        remarks.collect()
+            })
+            .collect()
     }
 
     fn reviews(&self) -> Vec<Remark> {
@@ -230,35 +195,23 @@ impl TaskDetails<'_> {
     }
 
     /// The number of each attempt, with its steps.
-    pub fn attempts(&self) -> Vec<(u32, Vec<StepDetails>)> {
+    pub fn attempts(&self) -> Vec<(u32, Vec<&Step>)> {
         let steps = steps::of_task(self.state, self.task);
-        let attempts = steps.chunk_by(|a, b| a.attempt == b.attempt);
-        let details = |steps: &[&Step]| {
-            steps
-                .iter()
-                .filter(|it| !steps::had_nothing_to_check(it))
-                .map(|it| self.step_details(it))
-                .collect()
-        };
-        attempts
-            .map(|steps| (steps[0].attempt, details(steps)))
-            .collect()
-    }
-
-    fn step_details(&self, step: &Step) -> StepDetails {
-        StepDetails {
-            stage: stage(&step.purpose).label,
-            result: result(step, self.live),
-            effort: effort(step),
-            evidence: self.evidence(step),
+        let mut attempts = Vec::new();
+        for attempt in steps.chunk_by(|a, b| a.attempt == b.attempt) {
+            let mut shown = attempt.to_vec();
+            shown.retain(|step| !steps::had_nothing_to_check(step));
+            attempts.push((attempt[0].attempt, shown));
         }
+        attempts
     }
 
-    fn evidence(&self, step: &Step) -> Vec<String> {
-        let failures = steps::results(step)
-            .iter()
-            .filter(|it| it.end.is_failure() && step.purpose != Purpose::Prove);
-        let mut evidence: Vec<_> = failures.map(steps::as_finding).collect();
+    /// The step's findings. Each is one line, which may be followed by a program's output.
+    pub fn evidence(&self, step: &Step) -> Vec<String> {
+        let mut evidence = Vec::new();
+        if step.purpose != Purpose::Prove {
+            evidence.extend(failures(steps::results(step)).map(steps::as_finding));
+        }
         if !matches!(step.finished, Some((_, Outcome::Checked { .. }))) {
             evidence.extend(
                 steps::result(step)
@@ -303,12 +256,14 @@ impl TaskDetails<'_> {
 /// How the step ended, in a word or two.
 pub fn result(step: &Step, live: bool) -> Remark {
     match steps::result(step) {
-        Some(result) => (if result.is_good {
-            Tone::Good
-        } else {
-            Tone::Bad
-        })
-        .remark(result.key.replace('_', " ")),
+        Some(result) => {
+            let tone = if result.is_good {
+                Tone::Good
+            } else {
+                Tone::Bad
+            };
+            tone.remark(result.key.replace('_', " "))
+        }
         None if live => Tone::Accent.remark("running"),
         None => Tone::Bad.remark("interrupted"),
     }
@@ -316,17 +271,13 @@ pub fn result(step: &Step, live: bool) -> Remark {
 
 /// The step's time, agent, tokens and cost.
 pub fn effort(step: &Step) -> String {
-    let usage = step
-        .reply()
-        .map(|reply| usage_parts(reply.usage))
-        .unwrap_or_default();
-    let wasted = step.wasted.then(|| "redone".to_owned());
-    list(
-        steps::took(step)
-            .map(duration)
-            .into_iter()
-            .chain(step.agent.as_ref().map(ToString::to_string))
-            .chain(usage)
-            .chain(wasted),
-    )
+    let mut facts = Vec::from_iter(steps::took(step).map(duration));
+    facts.extend(step.agent.as_ref().map(ToString::to_string));
+    facts.extend(
+        step.reply()
+            .iter()
+            .flat_map(|reply| usage_parts(reply.usage)),
+    );
+    facts.extend(step.wasted.then(|| "redone".to_owned()));
+    list(facts)
 }

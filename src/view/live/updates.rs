@@ -57,36 +57,27 @@ pub struct UpdateTracker {
     /// The questions that were open before the current event, each with its task. The state no
     /// longer has a question once it is answered or withdrawn.
     questions: HashMap<QuestionId, Option<TaskId>>,
-    pause: Option<Timestamp>,
+    /// When the pause for capacity ends, as of the last tick.
+    pub pause: Option<Timestamp>,
 }
 
 impl UpdateTracker {
     /// The updates that `event` causes. `state` already includes `event`.
     pub fn event<'a>(&mut self, state: &'a RunState, event: &'a Event) -> Vec<RunUpdate<'a>> {
         let task_of = |id| self.questions.get(&id).cloned().flatten();
+        let reported = |step| Some(state.step(step)).filter(|step| is_reported(state, step));
         let mut updates = Vec::new();
         match event {
             Event::Started { step, task, .. } => {
-                let first = task
-                    .as_ref()
-                    .filter(|task| self.started.insert((*task).clone()));
-                updates.extend(
-                    first
-                        .and_then(|task| state.index_of(task))
-                        .map(RunUpdate::TaskStarted),
-                );
-                updates.extend(
-                    Some(state.step(*step))
-                        .filter(|step| is_reported(state, step))
-                        .map(RunUpdate::StepStarted),
-                );
+                if let Some(task) = task
+                    && self.started.insert(task.clone())
+                {
+                    updates.extend(state.index_of(task).map(RunUpdate::TaskStarted));
+                }
+                updates.extend(reported(*step).map(RunUpdate::StepStarted));
             }
             Event::Finished { step, .. } => {
-                updates.extend(
-                    Some(state.step(*step))
-                        .filter(|step| is_reported(state, step))
-                        .map(RunUpdate::StepFinished),
-                );
+                updates.extend(reported(*step).map(RunUpdate::StepFinished));
             }
             Event::Ruled { task, ruling } => updates.extend(
                 state
@@ -140,11 +131,6 @@ impl UpdateTracker {
         updates
     }
 
-    /// When the pause for capacity ends, as of the last tick.
-    pub fn pause(&self) -> Option<Timestamp> {
-        self.pause
-    }
-
     /// Returns an update if a pause for capacity has just begun, or if its end has moved.
     pub fn tick(&mut self, resumes: Option<Timestamp>) -> Option<RunUpdate<'static>> {
         let is_new = std::mem::replace(&mut self.pause, resumes) != resumes;
@@ -158,12 +144,11 @@ impl UpdateTracker {
 /// configured agent may still replace its work, so the steps of that try are not reported unless
 /// they call a model.
 fn is_reported(state: &RunState, step: &Step) -> bool {
-    let task = step.task.as_ref().and_then(|task| state.index_of(task));
-    let is_literal_try = task.is_some_and(|task| {
-        state.tasks[task]
-            .current_attempt()
-            .is_some_and(|it| it.by == Implementer::LiteralFirst)
-    });
+    let attempt = step
+        .task
+        .as_ref()
+        .and_then(|task| state.tasks[state.index_of(task)?].current_attempt());
+    let is_literal_try = attempt.is_some_and(|it| it.by == Implementer::LiteralFirst);
     !(steps::is_literal_first(step)
         || (is_literal_try && step.purpose.role().is_none())
         || steps::had_nothing_to_check(step))
@@ -316,8 +301,8 @@ impl RunUpdate<'_> {
                 let question_text = QuestionText::new(state, question);
                 let headline = question_text.headline();
                 // A headline that ends in a colon introduces the evidence. The evidence is not
-                // shown here, so the colon goes, and so does the last sentence if
-                // there are several.
+                // shown here, so the colon goes, and so does the last sentence if there are
+                // several.
                 let whole = headline
                     .strip_suffix(':')
                     .map(|lead| lead.rsplit_once(". ").map_or(lead, |(first, _)| first));
