@@ -10,6 +10,9 @@ use tempfile::{Builder, NamedTempFile};
 
 /// The mode of a file that only its owner can read.
 pub const PRIVATE: u32 = 0o600;
+/// The suffix of a temporary file. Among the hooks, the guard of a concurrent step would take a
+/// file with any other suffix for a new hook.
+const SUFFIX: &str = ".sample";
 
 /// Creates or replaces the file at `path`. Its directory must exist.
 pub fn write(path: &Path, content: &[u8], mode: u32) -> io::Result<()> {
@@ -28,7 +31,7 @@ pub fn write_locked(path: &Path, content: &[u8]) -> io::Result<File> {
 /// Writes `content` through to the disk, in a temporary file beside `path`. A rename cannot cross
 /// file systems.
 fn write_temporary(path: &Path, content: &[u8], mode: u32) -> io::Result<NamedTempFile> {
-    let mut temporary = builder().tempfile_in(path.parent().unwrap_or(path))?;
+    let mut temporary = NamedTempFile::with_suffix_in(SUFFIX, path.parent().unwrap_or(path))?;
     temporary.write_all(content)?;
     temporary
         .as_file()
@@ -40,15 +43,8 @@ fn write_temporary(path: &Path, content: &[u8], mode: u32) -> io::Result<NamedTe
 /// As [`write()`], for a symbolic link to `target`.
 pub fn symlink(path: &Path, target: &Path) -> io::Result<()> {
     let link = |temporary: &Path| std::os::unix::fs::symlink(target, temporary);
-    Ok(builder()
+    Ok(Builder::new()
+        .suffix(SUFFIX)
         .make_in(path.parent().unwrap_or(path), link)?
         .persist(path)?)
-}
-
-/// Among the hooks, the guard of a concurrent step would take a temporary file with any other
-/// suffix for a new hook.
-fn builder() -> Builder<'static, 'static> {
-    let mut builder = Builder::new();
-    builder.suffix(".sample");
-    builder
 }

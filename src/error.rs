@@ -3,6 +3,7 @@
 
 use std::fmt::Display;
 use std::ops::Range;
+use std::path::Path;
 
 use miette::{Diagnostic, LabeledSpan, NamedSource, SourceCode};
 use serde::{Deserialize, Serialize};
@@ -128,9 +129,14 @@ impl Diagnostic for Error {
 }
 
 /// Turns the error of a library call into an [`Error`] that says what was being done.
-pub trait Doing<T> {
+pub trait Doing<T>: Sized {
     /// The text that `what` returns completes the sentence "could not ...".
     fn doing<S: Display>(self, what: impl FnOnce() -> S) -> Result<T>;
+
+    /// Says "could not `verb` `path`".
+    fn doing_to(self, verb: &str, path: impl AsRef<Path>) -> Result<T> {
+        self.doing(|| format!("{verb} {}", path.as_ref().display()))
+    }
 }
 
 impl<T, E: Display> Doing<T> for Result<T, E> {

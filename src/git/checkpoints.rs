@@ -18,22 +18,14 @@ impl Repo {
     pub fn sdd_commits(&self, tip: &ObjectId, since: Option<&ObjectId>) -> Result<Vec<Commit>> {
         let tip = self.oid(tip)?;
         let since = since.map(|since| self.oid(since)).transpose()?;
-        let search = || {
-            Ok::<Vec<_>, git2::Error>(match since {
-                Some(since) => {
-                    let mut walk = self.inner.revwalk()?;
-                    walk.set_sorting(git2::Sort::TOPOLOGICAL)?;
-                    walk.push(tip)?;
-                    walk.hide(since)?;
-                    walk.collect::<Result<_, _>>()?
-                }
-                None => self.latest_commits(tip)?,
-            })
+        let ids = match since {
+            Some(_) => self.walk_ids([tip], since),
+            None => self.latest_commits(tip),
         };
         let records = self.squash_records()?;
         let mut found = Vec::new();
         let mut seen = HashSet::new();
-        for id in search().doing(|| "read the history")?.into_iter().rev() {
+        for id in ids.doing(|| "read the history")? {
             let commit = self.inner.find_commit(id).doing(|| "read the history")?;
             let mut recorded = Vec::new();
             for record in records
@@ -58,7 +50,7 @@ impl Repo {
         Ok(found)
     }
 
-    /// Up to [`SEARCH_DEPTH`] commits from `tip`, newest first. libgit2's own sorted walk would
+    /// The latest [`SEARCH_DEPTH`] commits from `tip`, oldest first. libgit2's own sorted walk would
     /// read all of history before it returned the first commit.
     fn latest_commits(&self, tip: git2::Oid) -> Result<Vec<git2::Oid>, git2::Error> {
         let mut queue = BinaryHeap::from([(0, tip)]);
@@ -75,6 +67,7 @@ impl Repo {
                 queue.push((parent.time().seconds(), parent.id()));
             }
         }
+        ids.reverse();
         Ok(ids)
     }
 }

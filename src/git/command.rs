@@ -195,11 +195,9 @@ impl Git {
 }
 
 pub(super) fn failure(subcommand: &str, output: &Output) -> Error {
-    let stderr = String::from_utf8_lossy(&output.stderr);
-    let cause = if stderr.trim().is_empty() {
-        output.status.to_string()
-    } else {
-        stderr.trim().to_owned()
+    let cause = match String::from_utf8_lossy(&output.stderr).trim() {
+        "" => output.status.to_string(),
+        stderr => stderr.to_owned(),
     };
     Error::failure(format!("`git {subcommand}` failed: {cause}"))
 }

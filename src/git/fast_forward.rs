@@ -80,8 +80,8 @@ impl Repo {
         };
         let locked_record = self
             .write_record(&record)
-            .doing(|| format!("write {}", self.record_path().display()));
-        let locked_record = locked_record.map_err(|error| error.hint("Nothing has changed."))?;
+            .doing_to("write", self.record_path())
+            .map_err(|error| error.hint("Nothing has changed."))?;
         let merge = [
             "merge",
             "--quiet",
@@ -110,13 +110,9 @@ impl Repo {
                 });
         let has_moved = self.head()?.as_ref() == Some(to);
         if let Err(mut error) = self.recover(&record) {
-            error.message = ended
-                .err()
-                .iter()
-                .chain([&error])
-                .map(ToString::to_string)
-                .collect::<Vec<_>>()
-                .join("\n");
+            if let Err(cause) = ended {
+                error.message = format!("{cause}\n{error}");
+            }
             return Err(error);
         }
         match ended {
@@ -209,7 +205,7 @@ impl Repo {
         for WrittenFile { path, .. } in &written {
             let file = self.in_checkout(path);
             if file_signature(&file).is_some() {
-                fs::remove_file(&file).doing(|| format!("remove {}", file.display()))?;
+                fs::remove_file(&file).doing_to("remove", &file)?;
             }
             let mut parents = file
                 .ancestors()
@@ -254,16 +250,11 @@ impl Repo {
         let link = file
             .read_link()
             .map(|target| target.into_os_string().into_encoded_bytes());
-        let found = link
-            .or_else(|_| fs::read(&file))
-            .doing(|| format!("read {}", file.display()))?;
-        let stored = |version: Option<PathVersion>| {
-            self.inner
-                .find_blob(version.filter(|file| file.mode != SUBMODULE)?.id)
-                .ok()
-        };
+        let found = link.or_else(|_| fs::read(&file)).doing_to("read", &file)?;
         for rev in [&record.to, &record.from] {
-            let Some(blob) = stored(version(&self.find_tree(&rev.tree)?, path)) else {
+            let stored =
+                version(&self.find_tree(&rev.tree)?, path).filter(|it| it.mode != SUBMODULE);
+            let Some(Ok(blob)) = stored.map(|it| self.inner.find_blob(it.id)) else {
                 continue;
             };
             // Applying filters and line-end conversion starts processes, so it is done only if the
@@ -322,8 +313,7 @@ impl Repo {
     }
 
     fn remove_record(&self) -> Result<()> {
-        fs::remove_file(self.record_path())
-            .doing(|| format!("remove {}", self.record_path().display()))
+        fs::remove_file(self.record_path()).doing_to("remove", self.record_path())
     }
 
     fn record_path(&self) -> PathBuf {

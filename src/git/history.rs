@@ -3,6 +3,7 @@
 
 use std::sync::LazyLock;
 
+use git2::{Oid, Sort};
 use jiff::Timestamp;
 
 use super::repo::{Repo, optional, rev};
@@ -85,18 +86,35 @@ impl Repo {
                 .peel_to_commit()
                 .ok()
         };
-        let list = || {
-            let mut walk = self.inner.revwalk()?;
-            walk.set_sorting(git2::Sort::TOPOLOGICAL | git2::Sort::REVERSE)?;
-            tips.into_iter().try_for_each(|tip| walk.push(tip))?;
-            hidden
-                .into_iter()
-                .filter_map(peeled)
-                .try_for_each(|other| walk.hide(other.id()))?;
-            walk.map(|id| Ok(read_commit(&self.inner.find_commit(id?)?)))
-                .collect::<Result<_, git2::Error>>()
+        let hidden = hidden
+            .into_iter()
+            .filter_map(peeled)
+            .map(|commit| commit.id());
+        let read = |id| {
+            self.inner
+                .find_commit(id)
+                .map(|commit| read_commit(&commit))
         };
-        list().doing(|| "read the history")
+        self.walk_ids(tips, hidden)
+            .and_then(|ids| ids.into_iter().map(read).collect())
+            .doing(|| "read the history")
+    }
+
+    /// The ids of the commits that any of `tips` reaches and none of `hidden` does, oldest first.
+    pub(super) fn walk_ids(
+        &self,
+        tips: impl IntoIterator<Item = Oid>,
+        hidden: impl IntoIterator<Item = Oid>,
+    ) -> Result<Vec<Oid>, git2::Error> {
+        let mut walk = self.inner.revwalk()?;
+        walk.set_sorting(Sort::TOPOLOGICAL | Sort::REVERSE)?;
+        for tip in tips {
+            walk.push(tip)?;
+        }
+        for other in hidden {
+            walk.hide(other)?;
+        }
+        walk.collect()
     }
 
     /// `None` if git has pruned the commit.

@@ -1,11 +1,11 @@
 //! Finds the repository's hooks. The worker runs them, not this module.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::reflog::is_agent;
-use super::{GitSettings, Repo};
+use super::{GitSettings, Repo, real_path};
 use crate::error::Result;
 use crate::id::ObjectId;
 
@@ -51,7 +51,7 @@ impl Repo {
                 .peel_to_commit()
                 .ok()
                 .filter(|head| !is_agent(&head.committer()))?;
-            let real = file.canonicalize().unwrap_or_else(|_| file.to_owned());
+            let real = real_path(file);
             let path = real.strip_prefix(&self.location.top).ok()?;
             let Ok(entry) = head.tree().ok()?.get_path(path) else {
                 return Some(
@@ -65,7 +65,7 @@ impl Repo {
                             .is_ok(),
                 );
             };
-            let is_executable = file.metadata().ok()?.permissions().mode() & 0o100 != 0;
+            let is_executable = file.metadata().ok()?.mode() & 0o100 != 0;
             let is_same = fs::read(file).ok()? == self.inner.find_blob(entry.id()).ok()?.content();
             Some(is_same && is_executable == (entry.filemode() & 0o100 != 0))
         };
@@ -92,5 +92,5 @@ impl Repo {
 /// Whether git would run `path` as a hook.
 pub fn is_hook(path: &Path) -> bool {
     path.metadata()
-        .is_ok_and(|hook| hook.is_file() && hook.permissions().mode() & 0o111 != 0)
+        .is_ok_and(|hook| hook.is_file() && hook.mode() & 0o111 != 0)
 }

@@ -54,6 +54,11 @@ impl GitIndex {
         }
     }
 
+    /// The worktree's own index, which the git commands of agents, hooks and people use.
+    pub fn of(worktree: &Worktree) -> Self {
+        Self::new(worktree, worktree.index_file())
+    }
+
     pub fn file(&self) -> &Path {
         &self.file
     }
@@ -96,7 +101,6 @@ impl GitIndex {
     /// Writes `paths` as the index has them.
     pub fn restore(&self, paths: &[BString]) -> Result<()> {
         self.for_paths(&["checkout-index", "--force", "--index"], paths)
-            .map(drop)
     }
 
     /// Those of `paths` that git ignores, each with the rule that says so.
@@ -202,22 +206,22 @@ impl GitIndex {
         remove_file(&self.file)
     }
 
-    fn for_paths(&self, command: &[&str], paths: &[BString]) -> Result<Vec<u8>> {
-        if paths.is_empty() {
-            return Ok(Vec::new());
+    fn for_paths(&self, command: &[&str], paths: &[BString]) -> Result<()> {
+        if !paths.is_empty() {
+            self.git()
+                .args(command)
+                .args(["-z", "--stdin"])
+                .input(bstr::join("\0", paths))
+                .run()?;
         }
-        self.git()
-            .args(command)
-            .args(["-z", "--stdin"])
-            .input(bstr::join("\0", paths))
-            .bytes()
+        Ok(())
     }
 }
 
 fn remove_file(path: &Path) -> Result<()> {
     match std::fs::remove_file(path) {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
-        removed => removed.doing(|| format!("remove {}", path.display())),
+        removed => removed.doing_to("remove", path),
     }
 }
 

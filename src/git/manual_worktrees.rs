@@ -39,7 +39,6 @@ impl Repo {
             ))
         };
         self.linked_git_dirs()
-            .into_iter()
             .filter(|git_dir| git_dir.join(ORIGIN_FILE).exists())
             .filter_map(describe)
             .collect()
@@ -73,11 +72,12 @@ pub(super) fn origin_checkout(git_dir: &Path) -> Result<Option<Location>> {
     // The file is damaged. The repository's main checkout is the likely origin, and belongs to the
     // user in any case.
     let common_dir = git_dir.ancestors().nth(2).unwrap_or(git_dir).to_owned();
-    let main = git2::Repository::open(&common_dir).doing(|| "find this worktree's checkout")?;
+    let doing = || "find this worktree's checkout";
+    let main = git2::Repository::open(&common_dir).doing(doing)?;
     let top = main
         .workdir()
         .ok_or("the record of it is damaged")
-        .doing(|| "find this worktree's checkout")?;
+        .doing(doing)?;
     Ok(Some(Location {
         top: top.components().collect(),
         git_dir: common_dir.clone(),

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::UNIX_EPOCH;
 
-use super::repo::{Location, Repo, create_private_dir, object_id};
-use super::{CheckoutConfig, Git};
+use super::repo::{object_id, rev};
+use super::{CheckoutConfig, Git, Location, Repo, create_private_dir};
 use crate::atomic;
 use crate::error::{Doing, Error, Result};
 use crate::id::{Digest, Rev};
@@ -33,7 +33,7 @@ impl Location {
         let found = self
             .common_dir
             .metadata()
-            .doing(|| format!("read {}", self.common_dir.display()))?;
+            .doing_to("read", &self.common_dir)?;
         Ok(Digest::of([format!(
             "{:?}",
             (&self.common_dir, found.ino(), found.created().ok())
@@ -68,7 +68,7 @@ impl Mirror {
             .map_err(|error| error.hint("Give the worker a HOME that it can write."))?;
         let top = root
             .canonicalize()
-            .doing(|| format!("read {}", root.display()))?
+            .doing_to("read", root)?
             .join(Digest::of([fixed]).as_str());
         let git_dir = top.join(".git");
         if !git_dir.exists() {
@@ -114,7 +114,7 @@ impl Mirror {
                 .filter(|(key, value)| found.get_str(key) != Ok(value));
             wrong.try_for_each(|(key, value)| config.set_str(key, value))
         };
-        set().doing(|| format!("configure {}", git_dir.display()))
+        set().doing_to("configure", git_dir)
     }
 
     /// Keeps other workers out until the file is dropped.
@@ -129,8 +129,7 @@ impl Mirror {
         let refs = self.0.refs(COMPLETE_REFS)?;
         Ok(refs
             .iter()
-            .filter_map(|(_, commit)| self.0.find_commit(commit).ok())
-            .map(|it| super::repo::rev(&it))
+            .filter_map(|(_, commit)| Some(rev(&self.0.find_commit(commit).ok()?)))
             .collect())
     }
 
@@ -156,18 +155,15 @@ impl Mirror {
                 .collect::<String>()
                 .as_bytes(),
         )?;
-        let now = SystemTime::now()
-            .duration_since(UNIX_EPOCH)
-            .unwrap_or_default()
-            .as_millis();
+        let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
         let (same, others): (Vec<_>, Vec<_>) = repo
             .refs(COMPLETE_REFS)?
             .into_iter()
             .partition(|(_, held)| commits.iter().any(|rev| rev.commit == *held));
         let oldest = &others[..(others.len() + commits.len()).saturating_sub(MAX_COMPLETE_REFS)];
-        same.iter()
-            .chain(oldest)
-            .try_for_each(|(name, _)| repo.delete_ref(name))?;
+        for (name, _) in same.iter().chain(oldest) {
+            repo.delete_ref(name)?;
+        }
         commits.iter().try_for_each(|rev| {
             repo.set_ref(&format!("{COMPLETE_REFS}{now}-{}", rev.commit), &rev.commit)
         })
@@ -192,10 +188,8 @@ impl Mirror {
 /// may start at once.
 fn create(top: &Path, checkout_config: &CheckoutConfig) -> Result<()> {
     let doing = || format!("create {}", top.display());
-    let draft = tempfile::Builder::new()
-        .prefix("new-")
-        .tempdir_in(top.parent().unwrap_or(top))
-        .doing(doing)?;
+    let draft =
+        tempfile::TempDir::with_prefix_in("new-", top.parent().unwrap_or(top)).doing(doing)?;
     let format = format!("--object-format={}", checkout_config.object_format);
     Git::at(draft.path())
         .args(["init", "--quiet", "--template=", &format])
@@ -212,15 +206,10 @@ fn create(top: &Path, checkout_config: &CheckoutConfig) -> Result<()> {
         ))
         .hint("Set XDG_CACHE_HOME there to a directory on another."));
     }
-    fs::rename(draft.path(), top)
-        .or_else(|error| {
-            if top.join(".git").exists() {
-                Ok(())
-            } else {
-                Err(error)
-            }
-        })
-        .doing(doing)
+    match fs::rename(&draft, top) {
+        Err(_) if top.join(".git").exists() => Ok(()),
+        renamed => renamed.doing(doing),
+    }
 }
 
 /// Replaces the file atomically, since a git may be reading it.
@@ -228,5 +217,5 @@ fn write_if_changed(path: &Path, content: &[u8]) -> Result<()> {
     if fs::read(path).unwrap_or_default() == content {
         return Ok(());
     }
-    atomic::write(path, content, atomic::PRIVATE).doing(|| format!("write {}", path.display()))
+    atomic::write(path, content, atomic::PRIVATE).doing_to("write", path)
 }

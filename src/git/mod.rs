@@ -15,12 +15,14 @@
 //! - Undoing what an agent did to the shared repository: `ref_guard`, `stash`, `rescue`, `notices`.
 //! - Acting for the user: `publish`, `fast_forward`.
 //! - Workers on other machines: `mirror`, `pack`, `checkout_config`.
+//! - Plain directories: `dirs`.
 
 mod checkout_config;
 mod checkpoints;
 mod command;
 mod content;
 mod diff;
+mod dirs;
 mod discover;
 mod fast_forward;
 mod history;
@@ -54,6 +56,7 @@ pub use checkout_config::CheckoutConfig;
 pub use command::Git;
 pub use content::FileContent;
 pub use diff::FilePatch;
+pub use dirs::{create_private_dir, dir_entries, dir_paths, files_under, real_path};
 pub use history::CommitInfo;
 pub use hooks::{COMMIT_HOOKS, HOOKS_PATH, SETUP_HOOKS_PATH, is_hook};
 pub use ignore::IgnoreRule;
@@ -64,7 +67,7 @@ pub use publish::Author;
 pub use ref_guard::RefSnapshot;
 pub use reflog::AGENT_EMAIL;
 pub use registration::{HeadTarget, SPARSE_PATTERNS};
-pub use repo::{Location, Repo, create_private_dir};
+pub use repo::{Location, Repo};
 pub use rescue::{RESCUED_REFS, rescue_ref_name};
 pub use settings::{ConfigEntry, GitSettings};
 pub use squashes::SquashMember;

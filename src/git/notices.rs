@@ -24,11 +24,9 @@ impl Repo {
     /// Removes and returns the notices for any controller, and those for the run that `branch`
     /// belongs to.
     pub fn take_notices(&self, branch: &str) -> Result<Vec<String>> {
-        Ok([
-            self.take_lines(&self.notices_file())?,
-            self.take_lines(&self.run_notices_file(branch))?,
-        ]
-        .concat())
+        let mut notices = self.take_lines(&self.notices_file())?;
+        notices.extend(self.take_lines(&self.run_notices_file(branch))?);
+        Ok(notices)
     }
 
     fn append_notice(&self, file: &Path, notice: &str) -> Result<()> {

@@ -81,10 +81,8 @@ impl Repo {
     /// an object is malformed, or if a part of the tree is neither in the pack nor in this
     /// repository.
     pub fn import_untrusted_tree(&self, pack: Pack, tree: &ObjectId, known: &Rev) -> Result<()> {
-        let quarantine = tempfile::Builder::new()
-            .prefix("git-sdd-")
-            .tempdir()
-            .doing(|| "create a quarantine")?;
+        let quarantine =
+            tempfile::TempDir::with_prefix("git-sdd-").doing(|| "create a quarantine")?;
         let info = quarantine.path().join("info");
         let objects = self.location.common_dir.join("objects");
         fs::create_dir(&info)

@@ -28,9 +28,8 @@ impl Repo {
             ("GIT_AUTHOR_IDENT", "author"),
             ("GIT_COMMITTER_IDENT", "committer"),
         ] {
-            let ident =
-                String::from_utf8_lossy(&self.git().args(["var", variable]).output()?.stdout)
-                    .into_owned();
+            let printed = self.git().args(["var", variable]).output()?.stdout;
+            let ident = String::from_utf8_lossy(&printed);
             let Some((name, email)) = ident
                 .split_once('>')
                 .and_then(|(who, _)| who.split_once(" <"))
@@ -59,14 +58,7 @@ impl Repo {
         parent: &ObjectId,
         message: &str,
     ) -> Result<Rev> {
-        Ok(Rev {
-            commit: self
-                .commit_tree(author, tree, parent)
-                .input(message)
-                .run()?
-                .into(),
-            tree: tree.clone(),
-        })
+        commit_tree(self.git(), author, tree, parent, message)
     }
 
     /// Like [`Self::commit`], but keeps the author `of` another commit. The user is only the
@@ -79,33 +71,12 @@ impl Repo {
         parent: &ObjectId,
         message: &str,
     ) -> Result<Rev> {
-        let git = (self.commit_tree(by, tree, parent))
+        let git = self
+            .git()
             .env("GIT_AUTHOR_NAME", &of.name)
             .env("GIT_AUTHOR_EMAIL", &of.email)
             .env("GIT_AUTHOR_DATE", format!("@{} {}", of.seconds, of.zone));
-        Ok(Rev {
-            commit: git.input(message).run()?.into(),
-            tree: tree.clone(),
-        })
-    }
-
-    fn commit_tree(&self, author: &Author, tree: &ObjectId, parent: &ObjectId) -> Git {
-        let git = author.identity.iter().fold(self.git(), Git::setting).args([
-            "commit-tree",
-            tree.as_str(),
-            "-p",
-            parent.as_str(),
-        ]);
-        // `commit-tree` ignores `commit.gpgsign`.
-        if author.signs {
-            git.arg("-S").within(
-                SIGNING_TIME,
-                Duration::ZERO,
-                "See why git's signing program hangs. Then run again.",
-            )
-        } else {
-            git
-        }
+        commit_tree(git, by, tree, parent, message)
     }
 
     /// The remote that `from`, the starting branch, would be pushed to.
@@ -135,4 +106,28 @@ impl Repo {
             .run()
             .map(drop)
     }
+}
+
+fn commit_tree(
+    git: Git,
+    author: &Author,
+    tree: &ObjectId,
+    parent: &ObjectId,
+    message: &str,
+) -> Result<Rev> {
+    let mut git = author.identity.iter().fold(git, Git::setting).args([
+        "commit-tree",
+        tree.as_str(),
+        "-p",
+        parent.as_str(),
+    ]);
+    // `commit-tree` ignores `commit.gpgsign`.
+    if author.signs {
+        let hint = "See why git's signing program hangs. Then run again.";
+        git = git.arg("-S").within(SIGNING_TIME, Duration::ZERO, hint);
+    }
+    Ok(Rev {
+        commit: git.input(message).run()?.into(),
+        tree: tree.clone(),
+    })
 }

@@ -76,7 +76,9 @@ impl Repo {
                 }
                 tip => tip.cloned(),
             };
-            if let Some(old) = old.filter(|old| Some(*old) != tip.as_ref()) {
+            if let Some(old) = old
+                && Some(old) != tip.as_ref()
+            {
                 self.rescue_old_tip(name, old, tip.as_ref())?;
             }
         }
@@ -105,9 +107,8 @@ impl Repo {
             // step can show whether it replaced a branch of the user's.
             if head_moves.was_at(self.oid(&tip)?)
                 && !in_other_slots.contains(&name)
-                && let Some(target) = self
-                    .tip_without_agents(&name, &tip, None, &head_moves)?
-                    .filter(|target| *target != tip)
+                && let Some(target) = self.tip_without_agents(&name, &tip, None, &head_moves)?
+                && target != tip
             {
                 self.swap_ref(&name, Some(&tip), &target)?;
             }
@@ -215,11 +216,8 @@ impl Repo {
 
     /// The first commit from `tip`, following first parents, that no agent committed.
     fn skip_agent_commits(&self, mut tip: Oid) -> Option<Oid> {
-        while let Some(commit) = self
-            .inner
-            .find_commit(tip)
-            .ok()
-            .filter(|commit| is_agent(&commit.committer()))
+        while let Ok(commit) = self.inner.find_commit(tip)
+            && is_agent(&commit.committer())
         {
             tip = commit.parent_id(0).ok()?;
         }
@@ -233,11 +231,10 @@ impl Repo {
             // Of our own branches, only the deleted branch of a landed task is restored. The
             // journal records where a run's branch was, and git-sdd itself deletes the
             // branches of tasks that have not landed.
-            return if tip.is_none() && self.is_landed_on(name, old)? {
-                self.swap_ref(name, None, old).map(drop)
-            } else {
-                Ok(())
-            };
+            if tip.is_none() && self.is_landed_on(name, old)? {
+                self.swap_ref(name, None, old)?;
+            }
+            return Ok(());
         }
         let short = name.trim_start_matches("refs/");
         let oid = self.oid(old)?;
@@ -272,7 +269,7 @@ impl Repo {
     /// Whether `commit` is the checkpoint of the task whose branch is `name`, and is still on its
     /// run's branch.
     fn is_landed_on(&self, name: &str, commit: &ObjectId) -> Result<bool> {
-        let Some(commit) = self.sdd_commit(commit).ok().flatten() else {
+        let Ok(Some(commit)) = self.sdd_commit(commit) else {
             return Ok(false);
         };
         let is_its_own = commit

@@ -32,11 +32,10 @@ pub(super) struct ReflogEntry {
 /// The reflog of `name`, newest first. A missing or damaged reflog is treated as empty.
 pub(super) fn read_reflog(repository: &Repository, name: &str) -> Vec<ReflogEntry> {
     // git2 would create the log that it does not find.
-    let log = repository
-        .reference_has_log(name)
-        .unwrap_or(false)
-        .then(|| repository.reflog(name).ok())
-        .flatten();
+    let log = match repository.reference_has_log(name) {
+        Ok(true) => repository.reflog(name).ok(),
+        _ => None,
+    };
     let entries = log
         .iter()
         .flat_map(git2::Reflog::iter)

@@ -36,7 +36,7 @@ impl Repo {
         let write_lock = self.write_lock()?;
         self.add_without_checkout(&write_lock, worktree)?;
         self.inherit_setup(worktree)
-            .doing(|| format!("set up the worktree {}", worktree.dir.display()))?;
+            .doing_to("set up the worktree", &worktree.dir)?;
         self.put_head(&write_lock, worktree, head)
     }
 
@@ -68,7 +68,7 @@ impl Repo {
         let aside = self.scratch_dir()?;
         fs::rename(&worktree.git_dir, &aside)
             .and_then(|()| fs::remove_dir_all(&aside))
-            .doing(|| format!("remove {}", worktree.git_dir.display()))
+            .doing_to("remove", &worktree.git_dir)
     }
 
     /// Adds the worktree without writing its files. git2 insists on a new directory and on a
@@ -103,7 +103,7 @@ impl Repo {
             [start.as_bytes(), path.as_os_str().as_encoded_bytes(), b"\n"].concat()
         };
         // An index with no files must not be taken for that of a finished checkout.
-        let _ = fs::remove_file(worktree.git_dir.join("index"));
+        let _ = fs::remove_file(worktree.index_file());
         fs::write(&dot_git, line("gitdir: ", &worktree.git_dir))
             .and_then(|()| fs::write(worktree.git_dir.join("gitdir"), line("", &dot_git)))
             .and_then(|()| fs::remove_dir_all(&scratch))
@@ -123,9 +123,9 @@ impl Repo {
             fs::copy(users.join(SPARSE_PATTERNS), ours.join(SPARSE_PATTERNS))?;
         }
         if users.join("config.worktree").is_file() {
-            fs::copy(users.join("config.worktree"), ours.join("config.worktree"))?;
-            let mut config =
-                git2::Config::open(&ours.join("config.worktree")).map_err(io::Error::other)?;
+            let copy = ours.join("config.worktree");
+            fs::copy(users.join("config.worktree"), &copy)?;
+            let mut config = git2::Config::open(&copy).map_err(io::Error::other)?;
             for key in ["core.worktree", "core.bare"] {
                 optional(config.remove(key)).map_err(io::Error::other)?;
             }
@@ -167,12 +167,9 @@ impl Repo {
         let doing = || format!("set HEAD in {}", worktree.dir.display());
         write_lock.retrying("HEAD", put).doing(doing)?;
         let reason = format!("{LOCK_REASON}{}", head.branch.unwrap_or("a detached HEAD"));
-        if fs::read_to_string(worktree.git_dir.join("locked"))
-            .ok()
-            .as_ref()
-            != Some(&reason)
-        {
-            fs::write(worktree.git_dir.join("locked"), reason).doing(doing)?;
+        let locked = worktree.git_dir.join("locked");
+        if fs::read_to_string(&locked).unwrap_or_default() != reason {
+            fs::write(locked, reason).doing(doing)?;
         }
         Ok(())
     }
@@ -182,7 +179,7 @@ impl Repo {
     fn scratch_dir(&self) -> Result<PathBuf> {
         let scratch = self.sdd_dir().join("worktree");
         if scratch.symlink_metadata().is_ok() {
-            fs::remove_dir_all(&scratch).doing(|| format!("remove {}", scratch.display()))?;
+            fs::remove_dir_all(&scratch).doing_to("remove", &scratch)?;
         }
         Ok(scratch)
     }

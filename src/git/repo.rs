@@ -1,14 +1,12 @@
 //! The handle on a repository, and the conversions between git2's values and ours. The other files
 //! of this folder add their own methods to [`Repo`].
 
-use std::fs::{self, DirBuilder};
-use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use git2::{ErrorCode, Oid, Repository};
 use serde::{Deserialize, Serialize};
 
-use super::Git;
+use super::{Git, dir_paths};
 use crate::error::{Doing, Result};
 use crate::id::{ObjectId, Rev};
 
@@ -56,15 +54,6 @@ impl Location {
     }
 }
 
-/// Makes a directory, and any missing parents, that only its owner can read.
-pub fn create_private_dir(dir: &Path) -> Result<()> {
-    DirBuilder::new()
-        .recursive(true)
-        .mode(0o700)
-        .create(dir)
-        .doing(|| format!("create {}", dir.display()))
-}
-
 /// An open repository. Another thread opens one of its own from the [`Location`].
 pub struct Repo {
     pub(super) inner: Repository,
@@ -80,8 +69,7 @@ impl Repo {
             inner.set_index(&mut git2::Index::new_ext(inner.object_format())?)?;
             Ok::<_, git2::Error>(inner)
         };
-        let inner =
-            open().doing(|| format!("open the repository {}", location.git_dir.display()))?;
+        let inner = open().doing_to("open the repository", &location.git_dir)?;
         Ok(Self {
             inner,
             location: location.clone(),
@@ -103,14 +91,8 @@ impl Repo {
     }
 
     /// The git directories of all worktrees except the main one.
-    pub(super) fn linked_git_dirs(&self) -> Vec<PathBuf> {
-        let entries = fs::read_dir(self.location.common_dir.join("worktrees"));
-        entries
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path())
-            .collect()
+    pub(super) fn linked_git_dirs(&self) -> impl Iterator<Item = PathBuf> {
+        dir_paths(self.location.common_dir.join("worktrees"))
     }
 
     /// Writes the tree that has no files.

@@ -41,8 +41,7 @@ impl GitSettings {
     }
 
     pub fn is_on(&self, key: &str) -> bool {
-        self.get(key)
-            .is_some_and(|value| git2::Config::parse_bool(value).unwrap_or(false))
+        self.get(key).map(git2::Config::parse_bool) == Some(Ok(true))
     }
 
     /// The entries that come from files. Those from the command line are left out.
@@ -76,12 +75,9 @@ impl Repo {
                 .entry(key.to_owned())
                 .or_default()
                 .push(value.to_owned());
-            if let Some(file) = origin
-                .strip_prefix("file:")
-                .map(|file| self.location.top.join(file))
-            {
+            if let Some(file) = origin.strip_prefix("file:") {
                 settings.entries.push(ConfigEntry {
-                    file,
+                    file: self.location.top.join(file),
                     key: key.to_owned(),
                     value: value.to_owned(),
                 });

@@ -4,8 +4,9 @@
 //! last commit that was squashed. That keeps the checkpoints reachable, with each task's hash and
 //! change.
 
+use super::squashes::FoundSquash;
 use super::{CommitInfo, Repo, SquashMember};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::id::{ObjectId, Rev, RunName};
 use crate::run::{Commit, Trailers};
 
@@ -77,14 +78,10 @@ impl Repo {
         }));
         // Every later commit contains the change too, so a copy of the squash must be the commit
         // that introduces it.
-        let brings_them = || {
-            Ok::<_, Error>(
-                self.find_squashes(&held, &[commit])?
-                    .iter()
-                    .any(|it| it.count == held.len()),
-            )
-        };
-        if commit.rev.commit != record.squash && !brings_them()? {
+        let holds_all = |found: &FoundSquash<'_>| found.count == held.len();
+        if commit.rev.commit != record.squash
+            && !self.find_squashes(&held, &[commit])?.iter().any(holds_all)
+        {
             return Ok(Vec::new());
         }
         let checkpoints = commits.into_iter().filter_map(|commit| commit.sdd_commit);

@@ -45,14 +45,12 @@ impl Repo {
         tree: &ObjectId,
         prefix: &str,
     ) -> Result<()> {
-        let is_as_before = |entries: &[ReflogEntry]| {
-            entries
-                .iter()
-                .rev()
-                .map(|entry| object_id(entry.new))
-                .eq(before.0.iter().map(|(id, _)| id.clone()))
-        };
-        if is_as_before(&self.stash_entries()) {
+        let ids = self
+            .stash_entries()
+            .into_iter()
+            .rev()
+            .map(|entry| object_id(entry.new));
+        if ids.eq(before.0.iter().map(|(id, _)| id.clone())) {
             return Ok(());
         }
         let head_moves = HeadMoves::of([&worktree.git_dir]);

@@ -54,15 +54,13 @@ fn fill(tree: &git2::Tree<'_>, users: &Path, ours: &Path) -> Result<()> {
                 ours.join(".git/objects/info/alternates"),
                 objects.as_os_str().as_encoded_bytes(),
             )?;
-            ["shallow", "lfs"]
-                .into_iter()
-                .filter(|name| module.commondir().join(name).exists())
-                .try_for_each(|name| {
-                    std::os::unix::fs::symlink(
-                        module.commondir().join(name),
-                        ours.join(".git").join(name),
-                    )
-                })
+            for name in ["shallow", "lfs"] {
+                let shared = module.commondir().join(name);
+                if shared.exists() {
+                    std::os::unix::fs::symlink(shared, ours.join(".git").join(name))?;
+                }
+            }
+            std::io::Result::Ok(())
         };
         borrow().doing(|| format!("set up the submodule {path}"))?;
         git()

@@ -18,10 +18,10 @@ impl Repo {
         }
         self.rescue_task_branch(branch, commit)?;
         let name = format!("refs/heads/{branch}");
-        commit.map_or_else(
-            || self.delete_ref(&name),
-            |commit| self.set_ref(&name, commit),
-        )
+        match commit {
+            Some(commit) => self.set_ref(&name, commit),
+            None => self.delete_ref(&name),
+        }
     }
 
     /// Rescues the user's commits that would be lost if `branch` moved to `next`. The write lock
@@ -77,17 +77,16 @@ impl Repo {
         if commits.is_empty() || self.was_moved_by_user(branch, tip)? {
             return Ok(commits);
         }
-        let by_agents: Vec<_> = read_reflog(&self.inner, &format!("refs/heads/{branch}"))
-            .into_iter()
-            .filter(|it| it.is_by_agent)
-            .collect();
+        let log = read_reflog(&self.inner, &format!("refs/heads/{branch}"));
         let by_hand = LazyCell::new(|| self.commits_made_on(&run_branch));
         commits.retain(|it| match self.find_commit(&it.rev.commit) {
             _ if it.sdd_commit.is_some() => by_hand.contains(&it.rev.commit),
             Ok(commit) => {
                 !is_snapshot(&commit)
                     && !is_agent(&commit.committer())
-                    && !by_agents.iter().any(|entry| entry.new == commit.id())
+                    && !log
+                        .iter()
+                        .any(|entry| entry.is_by_agent && entry.new == commit.id())
             }
             Err(_) => false,
         });
@@ -100,10 +99,8 @@ impl Repo {
         if is_snapshot(&commit) || is_agent(&commit.committer()) {
             return Ok(false);
         }
-        let last = read_reflog(&self.inner, &format!("refs/heads/{branch}"))
-            .into_iter()
-            .next();
-        Ok(!last.is_some_and(|last| {
+        let log = read_reflog(&self.inner, &format!("refs/heads/{branch}"));
+        Ok(!log.first().is_some_and(|last| {
             last.new == commit.id() && (last.message == REFLOG_MESSAGE || last.is_by_agent)
         }))
     }

@@ -9,6 +9,7 @@ use super::{IgnoreRule, Repo};
 use crate::error::Result;
 use crate::id::Rev;
 use crate::plan::Tree;
+use crate::plan::scope::join;
 
 pub struct TreeFiles<'a> {
     repo: &'a Repository,
@@ -48,13 +49,11 @@ impl Repo {
                 .without_hooks()
                 .args(["check-ignore", "--no-index", "-v", "-z", "--stdin"]);
         let found = git.input(paths.join("\0")).output()?;
-        let head = self.head()?;
-        let tracked = head.map(|head| self.tree_files(&head)).transpose()?;
-        let is_new = |path: &str| !tracked.as_ref().is_some_and(|files| files.exists(path));
+
         let ignored = IgnoreRule::parse(&found.stdout).into_iter();
         let ignored =
             ignored.map(|(path, rule)| (String::from_utf8_lossy(path).into_owned(), rule));
-        Ok(ignored.filter(|(path, _)| is_new(path)).collect())
+        Ok(ignored.filter(|(path, _)| !self.tracks(path)).collect())
     }
 
     /// Every path in `rev`, in git's order.
@@ -106,17 +105,13 @@ impl Tree for TreeFiles<'_> {
                 .and_then(|entry| self.repo.find_tree(entry.id())),
         };
         let Ok(subtree) = subtree else { return false };
-        let prefix = if dir.is_empty() {
-            String::new()
-        } else {
-            format!("{dir}/")
-        };
+
         let mut found = false;
         // Ending the walk early is reported as an error.
         let _ = subtree.walk(TreeWalkMode::PreOrder, |within, entry| {
             let name = String::from_utf8_lossy(entry.name_bytes());
             found = entry.kind() == Some(ObjectType::Blob)
-                && wanted(&format!("{prefix}{within}{name}"));
+                && wanted(&join(dir, &format!("{within}{name}")));
             if found {
                 TreeWalkResult::Abort
             } else {

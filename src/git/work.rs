@@ -4,11 +4,13 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use bstr::ByteSlice;
 use git2::{FileMode, ObjectType, Oid, Signature, Tree, TreeEntry};
 
 use super::GitIndex;
+use super::command::failure;
 use super::repo::{Repo, object_id};
-use crate::error::{Doing, Error, Result};
+use crate::error::{Doing, Result};
 use crate::id::{ObjectId, Rev};
 use crate::run::job::Work;
 
@@ -31,7 +33,7 @@ impl Repo {
         let paths = self.differing_paths(&from.tree, &to.tree)?;
         Ok(paths
             .iter()
-            .map(|path| String::from_utf8_lossy(path).into_owned())
+            .map(|path| path.to_str_lossy().into_owned())
             .collect())
     }
 
@@ -68,10 +70,10 @@ impl Repo {
     /// the ref `keep_as`.
     pub fn work_without(&self, work: &Work, paths: &[String], keep_as: &str) -> Result<Work> {
         let differing = self.differing_paths(&work.base.tree, &work.rev.tree)?;
-        let unwanted: HashSet<&str> = paths.iter().map(String::as_str).collect();
-        let unwanted: Vec<&[u8]> = differing
+        let unwanted: HashSet<_> = paths.iter().map(String::as_str).collect();
+        let unwanted: Vec<_> = differing
             .iter()
-            .filter(|path| unwanted.contains(&*String::from_utf8_lossy(path)))
+            .filter(|path| unwanted.contains(&*path.to_str_lossy()))
             .map(|path| &**path)
             .collect();
         let tree = self.find_tree(&work.rev.tree)?;
@@ -106,15 +108,12 @@ impl Repo {
         let output = git
             .args([ours.commit.as_str(), theirs.commit.as_str()])
             .output()?;
-        let printed = String::from_utf8_lossy(&output.stdout);
+        let printed = output.stdout.to_str_lossy();
         let mut fields = printed.split('\0').filter(|field| !field.is_empty());
         match (output.status.code(), fields.next()) {
             (Some(0), Some(tree)) => Ok(TreeMerge::Clean(tree.into())),
             (Some(1), Some(_)) => Ok(TreeMerge::Conflict(fields.map(str::to_owned).collect())),
-            _ => Err(Error::failure(format!(
-                "`git merge-tree` failed: {}",
-                String::from_utf8_lossy(&output.stderr).trim()
-            ))),
+            _ => Err(failure("merge-tree", &output)),
         }
     }
 
@@ -161,7 +160,7 @@ impl Repo {
         dir: &[u8],
         found: &mut Differences,
     ) -> Result<(), git2::Error> {
-        let mut pairs: BTreeMap<Vec<u8>, [Option<TreeEntry<'_>>; 2]> = BTreeMap::new();
+        let mut pairs: BTreeMap<_, [_; 2]> = BTreeMap::new();
         for (side, tree) in [old, new].into_iter().enumerate() {
             for entry in tree.into_iter().flatten() {
                 let pair = pairs.entry(entry.name_bytes().to_vec()).or_default();
@@ -174,7 +173,7 @@ impl Repo {
             if old.map(identity) == new.map(identity) {
                 continue;
             }
-            if old.filter(is_leaf).is_some() || new.filter(is_leaf).is_some() {
+            if old.iter().chain(&new).any(is_leaf) {
                 found.insert(
                     [dir, &name].concat(),
                     new.filter(is_leaf).map(TreeEntry::id),
@@ -199,13 +198,10 @@ impl Repo {
         paths: &[&[u8]],
     ) -> Result<Oid, git2::Error> {
         let mut leaves = Vec::new();
-        let mut below: BTreeMap<&[u8], Vec<&[u8]>> = BTreeMap::new();
+        let mut below: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for path in paths {
-            match path.iter().position(|&byte| byte == b'/') {
-                Some(slash) => below
-                    .entry(&path[..slash])
-                    .or_default()
-                    .push(&path[slash + 1..]),
+            match path.split_once_str("/") {
+                Some((dir, rest)) => below.entry(dir).or_default().push(rest),
                 None => leaves.push(*path),
             }
         }

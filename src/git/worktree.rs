@@ -54,6 +54,10 @@ impl Worktree {
             .setting("submodule.recurse=false")
     }
 
+    pub fn index_file(&self) -> PathBuf {
+        self.git_dir.join("index")
+    }
+
     fn named(repo: &Location, name: &str, dir: &Path) -> Self {
         Self {
             dir: dir.to_owned(),
@@ -78,13 +82,10 @@ impl Repo {
 
     /// This checkout, and every other worktree of the repository that is not a slot.
     pub fn users_checkouts(&self) -> Vec<Self> {
-        let linked = self
+        let others = self
             .linked_git_dirs()
-            .into_iter()
-            .filter(|git_dir| !is_slot(git_dir));
-        let others = linked
             .chain([self.location.common_dir.clone()])
-            .filter(|it| *it != self.location.git_dir);
+            .filter(|it| !is_slot(it) && *it != self.location.git_dir);
         let locate = |git_dir: PathBuf| {
             let top = Repository::open(&git_dir)
                 .ok()?
@@ -115,10 +116,7 @@ impl Repo {
     /// The worktree of the user's, if any, that has `branch` checked out, or is rebasing or
     /// bisecting it.
     pub fn checked_out_at(&self, branch: &str) -> Result<Option<PathBuf>> {
-        let linked = self
-            .linked_git_dirs()
-            .into_iter()
-            .filter(|git_dir| !is_slot(git_dir));
+        let linked = self.linked_git_dirs().filter(|git_dir| !is_slot(git_dir));
         for git_dir in std::iter::once(self.location.common_dir.clone()).chain(linked) {
             // A worktree that cannot be opened is half made or half removed, so nobody is working
             // in it.
@@ -145,9 +143,7 @@ impl Repo {
     }
 
     pub(super) fn slot_git_dirs(&self) -> impl Iterator<Item = PathBuf> {
-        self.linked_git_dirs()
-            .into_iter()
-            .filter(|git_dir| is_slot(git_dir))
+        self.linked_git_dirs().filter(|git_dir| is_slot(git_dir))
     }
 }
 

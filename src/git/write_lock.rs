@@ -12,7 +12,7 @@ use std::time::{Duration, SystemTime};
 
 use git2::ErrorCode;
 
-use super::{Git, Repo, create_private_dir};
+use super::{Git, Repo, create_private_dir, files_under};
 use crate::error::{Doing, Result};
 use crate::process::{is_git_running_in, wait_until};
 
@@ -67,7 +67,7 @@ impl Repo {
             write_lock.lock.set_len(left.len() + 1)?;
             std::io::Result::Ok(write_lock)
         };
-        take().doing(|| format!("lock {}", path.display()))
+        take().doing_to("lock", path)
     }
 
     /// The directories in which a git that works on this repository may run: the git directory and
@@ -76,7 +76,6 @@ impl Repo {
         let common_dir = &self.location.common_dir;
         let named = self
             .linked_git_dirs()
-            .into_iter()
             .filter_map(|dir| fs::read_to_string(dir.join("gitdir")).ok());
         let dot_gits = named
             .map(|path| PathBuf::from(path.trim_end()))
@@ -150,7 +149,8 @@ impl WriteLock<'_> {
         let common_dir = &self.repo.location.common_dir;
         let mut locks: Vec<_> = OUR_REFS
             .iter()
-            .flat_map(|refs| locks_under(&common_dir.join(refs)))
+            .flat_map(|refs| files_under(&common_dir.join(refs)))
+            .filter(|file| file.to_string_lossy().ends_with(".lock"))
             .collect();
         let made_at = |lock: &Path| lock.metadata().and_then(|found| found.modified()).ok();
         let is_forgotten =
@@ -198,18 +198,6 @@ impl WriteLock<'_> {
         (is_idle || !stale.is_empty())
             && stale.iter().all(|(lock, _)| fs::remove_file(lock).is_ok())
     }
-}
-
-fn locks_under(dir: &Path) -> Vec<PathBuf> {
-    let mut locks = Vec::new();
-    for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
-        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            locks.extend(locks_under(&entry.path()));
-        } else if entry.file_name().as_encoded_bytes().ends_with(b".lock") {
-            locks.push(entry.path());
-        }
-    }
-    locks
 }
 
 impl Drop for WriteLock<'_> {

@@ -1,6 +1,7 @@
-//! The environment variables that git exports to its subcommands, aliases and hooks, and that
-//! children must not inherit.
+//! A child's environment. Git exports variables to its subcommands, aliases and hooks, and children
+//! must not inherit those.
 
+use std::ffi::OsString;
 use std::process::Command;
 
 /// The variables that tie a process to one repository. They are those that `git rev-parse
@@ -35,6 +36,14 @@ pub const REPOSITORY_VARIABLES: [&str; 22] = [
 /// commands inherit them.
 const INVOCATION_VARIABLES: [&str; 3] =
     ["GIT_CONFIG_PARAMETERS", "GIT_CONFIG_COUNT", "GIT_EXEC_PATH"];
+
+/// The value that `command` would find in the variable `name`, whether set or inherited.
+pub fn variable_of(command: &Command, name: &str) -> Option<OsString> {
+    match command.get_envs().find(|(set, _)| *set == name) {
+        Some((_, value)) => value.map(OsString::from),
+        None => std::env::var_os(name),
+    }
+}
 
 /// Removes git's variables from the environment of another program. If it inherited them, its git
 /// commands would work on the user's checkout, whatever its directory.

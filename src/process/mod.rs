@@ -36,7 +36,7 @@ mod token;
 mod tree;
 
 pub use bounded::{Limit, MIN_GIT_TIME, Overdue, Since, set_stall_time, stall_time};
-pub use environment::{REPOSITORY_VARIABLES, remove_git_variables};
+pub use environment::{REPOSITORY_VARIABLES, remove_git_variables, variable_of};
 pub use group::ProcessGroup;
 pub use output::{OutputListener, Stream};
 pub use short_commands::{capture_output, run_with_input};

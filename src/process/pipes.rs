@@ -2,7 +2,7 @@
 //! blocking.
 
 use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::process::Child;
 use std::time::Duration;
 
@@ -53,13 +53,16 @@ impl<'a> Pipes<'a> {
             .outputs
             .iter()
             .flat_map(|(pipe, _)| pipe)
-            .map(|pipe| (pipe.as_fd(), PollFlags::IN));
-        let writer = self.stdin.iter().map(|pipe| (pipe.as_fd(), PollFlags::OUT));
-        let exit = self.exit.iter().map(|exit| (exit.as_fd(), PollFlags::IN));
-        let awaited = readers.chain(writer).chain(exit);
-        let mut polled: Vec<_> = awaited
-            .map(|(fd, flags)| PollFd::from_borrowed_fd(fd, flags))
-            .collect();
+            .map(|pipe| PollFd::new(pipe, PollFlags::IN));
+        let writer = self
+            .stdin
+            .iter()
+            .map(|pipe| PollFd::new(pipe, PollFlags::OUT));
+        let exit = self
+            .exit
+            .iter()
+            .map(|exit| PollFd::new(exit, PollFlags::IN));
+        let mut polled: Vec<_> = readers.chain(writer).chain(exit).collect();
         if polled.is_empty() {
             // There is nothing to poll. A program that has closed its pipes is usually about to
             // exit, so the pause is short.

@@ -64,20 +64,15 @@ pub fn capture_output(program: &str, args: &[&str]) -> Result<String> {
 
 fn run_to_success(name: &str, command: &mut Command) -> Result<()> {
     remove_git_variables(command);
-    match LIMIT
+    let how = match LIMIT
         .run(command, &[])
         .doing(|| format!("start `{name}`"))?
     {
-        Ok(output) if output.status.success() => Ok(()),
-        Ok(output) => Err(Error::failure(format!(
-            "`{name}` ended with {}",
-            output.status
-        ))),
-        Err(_) => Err(Error::failure(format!(
-            "`{name}` took more than {} seconds",
-            LIMIT.time.as_secs()
-        ))),
-    }
+        Ok(output) if output.status.success() => return Ok(()),
+        Ok(output) => format!("ended with {}", output.status),
+        Err(_) => format!("took more than {} seconds", LIMIT.time.as_secs()),
+    };
+    Err(Error::failure(format!("`{name}` {how}")))
 }
 
 #[cfg(test)]

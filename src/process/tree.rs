@@ -43,7 +43,7 @@ pub(super) fn end(variable: &str, token: &StepToken, root: Option<Pid>) {
 pub(super) fn marked_tree(variable: &str, token: &StepToken, root: Option<Pid>) -> Vec<Process> {
     let mut others = table::processes(&format!("{variable}={}", token.0));
     others.retain(|process| process.pid != getpid());
-    let mut members: HashSet<Pid> = HashSet::new();
+    let mut members = HashSet::new();
     loop {
         let known = members.len();
         for process in &others {

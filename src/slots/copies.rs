@@ -3,7 +3,7 @@
 
 use std::fs;
 use std::io::ErrorKind;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -50,7 +50,7 @@ impl CopiedFiles {
                 return Err(refuse("is not a regular file"));
             }
             let content = fs::read(&real).doing(reading)?;
-            let mode = found.permissions().mode() & 0o777;
+            let mode = found.mode() & 0o777;
             copies.push(CopiedFile {
                 path: path.clone(),
                 content,

@@ -1,5 +1,5 @@
 //! Writes and deletes files in a directory where an agent has run, and may have left symbolic links
-//! and odd permissions. It also has two helpers for git-sdd's own files.
+//! and odd permissions. It also reads and writes git-sdd's own private files.
 
 use std::ffi::OsStr;
 use std::fs::{self, File, Permissions};
@@ -7,6 +7,9 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::atomic;
 use crate::error::{Doing, Result};
@@ -89,7 +92,17 @@ pub(super) fn move_to_trash(dir: &Path, trash: &Path) -> Result<PathBuf> {
 
 /// Replaces one of git-sdd's private files atomically.
 pub fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
-    atomic::write(path, content, atomic::PRIVATE).doing(|| format!("write {}", path.display()))
+    atomic::write(path, content, atomic::PRIVATE).doing_to("write", path)
+}
+
+/// Like [`write_atomically`], with `value` as JSON.
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    write_atomically(path, &serde_json::to_vec(value).doing_to("write", path)?)
+}
+
+/// Reads what [`write_json`] wrote. Returns `None` if the file is missing or damaged.
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
 }
 
 /// Opens or creates one of git-sdd's lock files, without locking it.
@@ -100,5 +113,5 @@ pub fn lock_file(path: &Path) -> Result<File> {
         .append(true)
         .mode(0o600)
         .open(path);
-    opened.doing(|| format!("open {}", path.display()))
+    opened.doing_to("open", path)
 }

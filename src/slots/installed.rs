@@ -4,7 +4,7 @@
 //! `project` knows which names are caches and which are dependencies.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, Metadata};
+use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::inventory::MetadataHash;
+use crate::git::dir_entries;
 use crate::plan::scope::split;
 use crate::project::{CacheKind, Setup};
 
@@ -33,17 +34,16 @@ pub(super) struct Installed {
 impl Installed {
     /// Adds `roots`, and fingerprints every root afresh, the earlier ones included. Roots that are
     /// gone are forgotten.
-    pub fn record(&mut self, top: &Path, roots: impl Iterator<Item = String>, now: Time) {
+    pub fn record(&mut self, top: &Path, roots: Vec<String>, now: Time) {
         self.finished_at = now;
         let all = std::mem::take(&mut self.roots)
             .into_keys()
             .chain(roots)
             .collect::<BTreeSet<_>>();
-        for root in all
-            .into_iter()
-            .filter(|root| top.join(root).symlink_metadata().is_ok())
-        {
-            self.insert(top, root);
+        for root in all {
+            if top.join(&root).symlink_metadata().is_ok() {
+                self.insert(top, root);
+            }
         }
     }
 
@@ -67,12 +67,12 @@ impl Installed {
     pub fn is_intact(&self, top: &Path) -> bool {
         self.roots
             .iter()
-            .all(|(root, stamp)| stamp.is_none_or(|stamp| stamp == self.fingerprint(top, root)))
+            .all(|(root, hash)| hash.is_none_or(|hash| hash == self.fingerprint(top, root)))
     }
 
     fn insert(&mut self, top: &Path, root: String) {
-        let stamp = (!is_cache(&root)).then(|| self.fingerprint(top, &root));
-        self.roots.insert(root, stamp);
+        let hash = (!is_cache(&root)).then(|| self.fingerprint(top, &root));
+        self.roots.insert(root, hash);
     }
 
     fn fingerprint(&self, top: &Path, root: &str) -> MetadataHash {
@@ -100,27 +100,26 @@ fn fingerprint(path: &Path, metadata: &Metadata, until: Option<Time>) -> Option<
     if !metadata.is_dir() {
         // pnpm and uv hard-link one stored file into every slot, and each new link changes that
         // file's ctime.
-        let stamp = if metadata.nlink() > 1 {
+        let hash = if metadata.nlink() > 1 {
             MetadataHash::of_linked(metadata)
         } else {
             MetadataHash::of_file(metadata)
         };
         return until
             .is_none_or(|until| (metadata.mtime(), metadata.mtime_nsec()) <= until)
-            .then_some(stamp);
+            .then_some(hash);
     }
-    let entries = fs::read_dir(path).into_iter().flatten().flatten();
-    let entries: Vec<_> = entries
+    let entries: Vec<_> = dir_entries(path)
         .filter_map(|entry| Some((entry.file_name(), entry.metadata().ok()?)))
         .filter(|(name, _)| !CacheKind::Volatile.includes(&name.to_string_lossy()))
         .collect();
-    let stamps = entries.into_par_iter().filter_map(|(name, metadata)| {
+    let hashs = entries.into_par_iter().filter_map(|(name, metadata)| {
         Some(MetadataHash::of((&name, fingerprint(&path.join(&name), &metadata, until)?)).0)
     });
     // A sum does not depend on the order of the listing. An empty directory counts as 1, so that it
     // differs from a missing one. With `until` it counts for nothing, because a build may have
     // added it.
-    stamps
+    hashs
         .reduce_with(u64::wrapping_add)
         .or(until.is_none().then_some(1))
         .map(MetadataHash)

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use super::{Slot, disk};
 use crate::error::{Doing, Result};
-use crate::git::{Location, Repo};
+use crate::git::{Location, Repo, dir_entries};
 use crate::process::{StepToken, end_step_processes};
 
 /// The lock file that a controller holds for as long as it has leased the slot.
@@ -60,12 +60,11 @@ impl Occupancy {
     /// Records that processes marked with `token` are about to run here, so that they can be ended
     /// if this worker is killed.
     pub fn record_token(&mut self, token: &StepToken) -> Result<()> {
-        let file = self
-            .token
-            .insert(self.slot.private.join(TOKENS).join(&token.0));
-        fs::create_dir_all(self.slot.private.join(TOKENS))
-            .and_then(|()| File::create(&*file).map(drop))
-            .doing(|| format!("write {}", file.display()))
+        let dir = self.slot.private.join(TOKENS);
+        let file = self.token.insert(dir.join(&token.0));
+        fs::create_dir_all(dir)
+            .and_then(|()| fs::write(&file, ""))
+            .doing_to("write", file)
     }
 
     /// Lets other read-only steps in.
@@ -79,18 +78,12 @@ impl Occupancy {
     /// Leaves the slot. Call it once the step's processes have ended. If the controller has died,
     /// this also releases the slot, as dropping the controller's lease would have done.
     pub fn leave(self, repo: &Location) -> Result<()> {
-        let Self {
-            slot,
-            presence_lock,
-            entry_lock,
-            token,
-        } = self;
-        if let Some(token) = token {
+        if let Some(token) = self.token {
             let _ = fs::remove_file(token);
         }
-        drop((presence_lock, entry_lock));
-        match slot.try_lock(LEASE_LOCK)? {
-            Some(_lease) => slot.release(repo).map(drop),
+        drop((self.presence_lock, self.entry_lock));
+        match self.slot.try_lock(LEASE_LOCK)? {
+            Some(_lease) => self.slot.release(repo).map(drop),
             None => Ok(()),
         }
     }
@@ -117,11 +110,7 @@ impl Slot {
     }
 
     fn end_leftover_processes(&self) {
-        for entry in fs::read_dir(self.private.join(TOKENS))
-            .into_iter()
-            .flatten()
-            .flatten()
-        {
+        for entry in dir_entries(self.private.join(TOKENS)) {
             end_step_processes(&StepToken(entry.file_name().to_string_lossy().into_owned()));
             let _ = fs::remove_file(entry.path());
         }

@@ -10,7 +10,7 @@ use super::occupancy::{LEASE_LOCK, SlotLock};
 use super::state::{Condition, SlotState};
 use super::{Slot, disk};
 use crate::error::{Doing, Result};
-use crate::git::{Location, create_private_dir};
+use crate::git::{Location, create_private_dir, dir_entries, dir_paths, real_path};
 use crate::id::Digest;
 use crate::process::wait_until;
 
@@ -119,11 +119,7 @@ impl SlotPool {
     /// Leases every known slot that is not in use, lowest first.
     fn free(&self) -> Result<Vec<Lease>> {
         self.empty_trash();
-        let known = fs::read_dir(self.0.repo.slots_dir())
-            .into_iter()
-            .flatten()
-            .flatten();
-        let mut numbers: Vec<u32> = known
+        let mut numbers: Vec<u32> = dir_entries(self.0.repo.slots_dir())
             .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
             .collect();
         numbers.sort_unstable();
@@ -150,13 +146,10 @@ impl SlotPool {
     fn slot(&self, number: u32) -> Slot {
         let name = number.to_string();
         // Git and the programs in a slot see its real path, so we do too.
-        let dir = self
-            .dir()
-            .canonicalize()
-            .unwrap_or_else(|_| self.dir().to_owned());
+        let dir = real_path(self.dir()).join(&name);
         Slot {
             number,
-            dir: dir.join(&name),
+            dir,
             private: self.0.repo.slots_dir().join(name),
         }
     }
@@ -165,11 +158,7 @@ impl SlotPool {
         let mut deleting = self.0.deletions();
         deleting.retain(|deletion| !deletion.is_finished());
         if deleting.is_empty() {
-            let trash = fs::read_dir(self.slot(0).trash())
-                .into_iter()
-                .flatten()
-                .flatten();
-            deleting.extend(trash.map(|entry| delete_in_background(entry.path())));
+            deleting.extend(dir_paths(self.slot(0).trash()).map(delete_in_background));
         }
     }
 }
@@ -218,7 +207,7 @@ impl Lease {
     /// deleted, and the next step restores the files instead.
     pub fn discard(self) -> Result<()> {
         if self.slot.release(&self.pool.0.repo)? {
-            SlotState::forget(&self.slot).doing(|| format!("discard {}", self.path().display()))?;
+            SlotState::forget(&self.slot).doing_to("discard", self.path())?;
             for dir in [self.path(), &self.slot.caches()] {
                 let aside = disk::move_to_trash(dir, &self.slot.trash())?;
                 self.pool.0.deletions().push(delete_in_background(aside));

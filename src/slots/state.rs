@@ -1,8 +1,8 @@
 //! The record of a slot's files that is kept between steps. If the record is missing or unreadable,
 //! the slot is rebuilt.
 
+use std::io;
 use std::path::PathBuf;
-use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +10,7 @@ use super::installed::Installed;
 use super::inventory::MetadataHash;
 use super::{Slot, disk};
 use crate::agent::Reply;
-use crate::error::{Doing, Result};
+use crate::error::Result;
 use crate::id::{Digest, ObjectId, Rev};
 use crate::plan::scope::Scope;
 use crate::run::job::Environment;
@@ -75,11 +75,8 @@ impl SlotState {
     }
 
     pub fn load(slot: &Slot) -> Self {
-        let saved = fs::read(slot.private.join(FILE))
-            .ok()
-            .and_then(|saved| serde_json::from_slice::<Self>(&saved).ok());
-        saved
-            .filter(|state| state.dir == slot.dir)
+        disk::read_json(&slot.private.join(FILE))
+            .filter(|state: &Self| state.dir == slot.dir)
             .unwrap_or_else(|| Self {
                 dir: slot.dir.clone(),
                 ..Self::default()
@@ -87,10 +84,7 @@ impl SlotState {
     }
 
     pub fn save(&self, slot: &Slot) -> Result<()> {
-        disk::write_atomically(
-            &slot.private.join(FILE),
-            &serde_json::to_vec(self).doing(|| "record a slot's state")?,
-        )
+        disk::write_json(&slot.private.join(FILE), self)
     }
 
     /// Deletes the slot's state, index and inventory.

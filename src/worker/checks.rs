@@ -54,15 +54,12 @@ pub fn run(
     if check.shell_command().is_none() {
         shell.note(&format!("$ {check}"));
     }
-    let verdict = |passed: bool, otherwise: String| {
-        (
-            if passed {
-                CheckEnd::Passed
-            } else {
-                CheckEnd::Failed(None)
-            },
-            otherwise,
-        )
+    let verdict = |passed, otherwise| {
+        if passed {
+            (CheckEnd::Passed, otherwise)
+        } else {
+            failed(otherwise)
+        }
     };
     let (end, output) = match check {
         Check::Command { command, .. } => {
@@ -74,13 +71,10 @@ pub fn run(
             // alive, so that its exit code tells which signal ended the test.
             let LoggedRun { end, output } = shell.script(&format!("{command}\nexit"), timeout)?;
             match check_end(&end) {
-                _ if was_killed(&end, &output) => (
-                    CheckEnd::Failed(None),
-                    format!(
-                        "{output}\na signal ended it, which is not the failure that the task asks \
+                _ if was_killed(&end, &output) => failed(format!(
+                    "{output}\na signal ended it, which is not the failure that the task asks \
                          for"
-                    ),
-                ),
+                )),
                 CheckEnd::Passed => (
                     CheckEnd::Failed(Some(0)),
                     format!("{output}\nit succeeded, and the task says that it must fail"),
@@ -98,7 +92,7 @@ pub fn run(
                 matches_pattern(&content, pattern),
                 format!("nothing in {target} matches {pattern}"),
             ),
-            Err(error) => verdict(false, format!("{target} cannot be read: {error}")),
+            Err(error) => failed(format!("{target} cannot be read: {error}")),
         },
         Check::EnvVarSet { variable } => verdict(
             is_set(variable, copies),
@@ -112,6 +106,11 @@ pub fn run(
         Check::ManualVerify { .. } => (CheckEnd::Unjudged, String::new()),
     };
     Ok(check_result(shell, check, end, &output, started))
+}
+
+/// A failure that has no exit code, with the text that explains it.
+fn failed(why: String) -> (CheckEnd, String) {
+    (CheckEnd::Failed(None), why)
 }
 
 pub fn run_setup(
@@ -140,10 +139,7 @@ fn check_result(
     let output = if end == CheckEnd::Passed {
         String::new()
     } else {
-        shell
-            .secrets
-            .mask(output.trim_start_matches('\n'))
-            .into_owned()
+        shell.secrets.mask(output.trim_start_matches('\n'))
     };
     if check.shell_command().is_none() && !output.is_empty() {
         shell.note(&output);
@@ -235,8 +231,6 @@ fn probe_server(
         "=http,https",
         "--max-time",
         SERVER_SECONDS,
-    ]);
-    curl.args([
         "--noproxy",
         "localhost,127.0.0.1,::1",
         "--output",
@@ -253,17 +247,13 @@ fn probe_server(
     let LoggedRun { end, output } = shell.run_logged(curl, timeout)?;
     Ok(match end {
         ProcessEnd::Exited(0) if output == expected.to_string() => (CheckEnd::Passed, output),
-        ProcessEnd::Exited(0) => (
-            CheckEnd::Failed(None),
-            format!("{url} answered {output}, not {expected}"),
-        ),
+        ProcessEnd::Exited(0) => failed(format!("{url} answered {output}, not {expected}")),
         ProcessEnd::Exited(code) if CURL_NO_SERVER.contains(&code) => {
             (CheckEnd::Unjudged, format!("no server is running at {url}"))
         }
-        ProcessEnd::Exited(code) => (
-            CheckEnd::Failed(None),
-            format!("{url} gave no answer: curl exited with code {code}"),
-        ),
+        ProcessEnd::Exited(code) => failed(format!(
+            "{url} gave no answer: curl exited with code {code}"
+        )),
         ProcessEnd::NotStarted(_) => (CheckEnd::Unjudged, "curl is not installed".to_owned()),
         end => (check_end(&end), output),
     })

@@ -28,7 +28,7 @@ impl Receipt {
             lock.write_all(token.0.as_bytes())?;
             disk::remove(path)
         };
-        initialize().doing(|| format!("write {}", path.display()))?;
+        initialize().doing_to("write", path)?;
         Ok(Self {
             path: path.to_owned(),
             _lock: lock,
@@ -36,10 +36,7 @@ impl Receipt {
     }
 
     pub fn write(&self, outcome: &Outcome) -> Result<()> {
-        disk::write_atomically(
-            &self.path,
-            &serde_json::to_vec(outcome).doing(|| "record an outcome")?,
-        )
+        disk::write_json(&self.path, outcome)
     }
 }
 
@@ -51,7 +48,5 @@ impl Drop for Receipt {
 
 /// The file that the worker keeps locked while it lives. It holds the step's token.
 pub fn lock_path(receipt: &Path) -> PathBuf {
-    let mut path = receipt.as_os_str().to_owned();
-    path.push(".worker");
-    path.into()
+    receipt.with_added_extension("worker")
 }

@@ -125,13 +125,11 @@ impl<'a> SnapshotRules<'a> {
                  requires: {why}"
             )
         }));
-        flaws
-            .iter_mut()
-            .for_each(|flaw| *flaw = secrets.mask(flaw).into_owned());
+
         Ok(Selection {
             tree,
             paths: present.into_iter().chain(gone).collect(),
-            flaws,
+            flaws: flaws.iter().map(|flaw| secrets.mask(flaw)).collect(),
         })
     }
 }

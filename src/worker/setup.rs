@@ -62,7 +62,7 @@ pub fn run(
         let writes = git_trace::config_writes(repo.location(), token);
         window.retain_proven(repo, &settings, &mut changed, &writes, &first_times);
     }
-    setup_log::credit(repo, changed)?;
+    setup_log::credit(repo, Vec::from_iter(changed))?;
     Ok((results?, settings))
 }
 

@@ -19,7 +19,7 @@ use crate::error::Result;
 use crate::git::Repo;
 use crate::plan::path::TOP;
 use crate::process::{
-    OutputListener, ProcessEnd, ProgramIo, Stream, Supervisor, remove_git_variables,
+    OutputListener, ProcessEnd, ProgramIo, Stream, Supervisor, remove_git_variables, variable_of,
 };
 use crate::run::job::Environment;
 
@@ -119,24 +119,20 @@ impl<'a> StepShell<'a> {
         let mut command = Command::new(self.locate(program));
         let redirect = self.redirect();
         for (name, value) in env::vars_os() {
-            let redirected = name
-                .to_str()
-                .zip(value.to_str())
-                .map(|(name, value)| redirect.variable(name, value));
-            command.envs(
-                redirected
-                    .filter(|redirected| value != **redirected)
-                    .map(|redirected| (name, redirected)),
-            );
+            if let (Some(name), Some(value)) = (name.to_str(), value.to_str())
+                && let redirected = redirect.variable(name, value)
+                && redirected != value
+            {
+                command.env(name, redirected);
+            }
         }
         command
             .env(TOP.trim_start_matches('$'), self.dir)
-            .env_remove(ORIGIN_VARIABLE);
-        remove_git_variables(&mut command);
-        command
+            .env_remove(ORIGIN_VARIABLE)
             .current_dir(self.dir)
             .env("PWD", self.dir)
             .env_remove("OLDPWD");
+        remove_git_variables(&mut command);
         for name in SHARED_BUILD_VARIABLES {
             command.env_remove(name);
         }
@@ -266,10 +262,8 @@ impl<'a> StepShell<'a> {
             ProcessEnd::Exited(_) | ProcessEnd::EndedAfterResult => {}
         }
         let mut output = collector.tail.finish().trim_end().to_owned();
-        if let Some(hint) = self
-            .confinement
-            .hint(&output)
-            .filter(|_| end != ProcessEnd::Exited(0))
+        if end != ProcessEnd::Exited(0)
+            && let Some(hint) = self.confinement.hint(&output)
         {
             self.note(hint);
             output = format!("{output}\n{hint}");
@@ -291,12 +285,7 @@ impl<'a> StepShell<'a> {
 
 /// The directories that `command` would find listed in a variable such as `PATH`.
 fn listed_in(command: &Command, variable: &str) -> Vec<PathBuf> {
-    let changed = command
-        .get_envs()
-        .find(|(name, _)| *name == variable)
-        .and_then(|(_, list)| Some(list?.to_owned()));
-    changed
-        .or_else(|| env::var_os(variable))
+    variable_of(command, variable)
         .map(|list| env::split_paths(&list).collect())
         .unwrap_or_default()
 }
@@ -310,8 +299,7 @@ impl OutputListener for OutputCollector<'_> {
     fn on_lines(&mut self, _: Stream, lines: &str) {
         let text = self
             .secrets
-            .mask(&anstream::adapter::strip_str(lines).to_string())
-            .into_owned();
+            .mask(&anstream::adapter::strip_str(lines).to_string());
         self.tail.push(&text);
         WorkerMessage::Text(text).send();
     }

@@ -29,8 +29,8 @@ const LONGEST_TICK: Duration = Duration::from_millis(2100);
 pub struct SlotCheckout<'a> {
     repo: &'a Repo,
     slot: &'a Slot,
-    worktree: Worktree,
-    index: GitIndex,
+    pub worktree: Worktree,
+    pub index: GitIndex,
     state: SlotState,
     keep: KeptPaths,
     /// A digest of the lists that `keep` was made from.
@@ -70,14 +70,6 @@ impl<'a> SlotCheckout<'a> {
         self.slot.path()
     }
 
-    pub fn worktree(&self) -> &Worktree {
-        &self.worktree
-    }
-
-    pub fn index(&self) -> &GitIndex {
-        &self.index
-    }
-
     pub fn keep(&self) -> &KeptPaths {
         &self.keep
     }
@@ -98,7 +90,7 @@ impl<'a> SlotCheckout<'a> {
     /// Readies the slot for another program, and must be called before one runs here. Pass
     /// `editing` if the program's changes are work that has to be saved.
     pub fn before_program(&mut self, editing: Option<UnsavedWork>) -> Result<()> {
-        let worktree_index = self.worktree.git_dir.join("index");
+        let worktree_index = self.worktree.index_file();
         // A hard link keeps the index's modification time. A copy would be newer than the files,
         // and git would then miss an edit made in the same second as the checkout.
         disk::remove(&worktree_index)
@@ -106,7 +98,7 @@ impl<'a> SlotCheckout<'a> {
                 fs::hard_link(self.index.file(), &worktree_index)
                     .or_else(|_| fs::copy(self.index.file(), &worktree_index).map(drop))
             })
-            .doing(|| format!("write {}", worktree_index.display()))?;
+            .doing_to("write", &worktree_index)?;
         self.save_condition(editing.map_or(Condition::Used, |editing| {
             Condition::Editing(Box::new(editing))
         }))?;
@@ -132,9 +124,10 @@ impl<'a> SlotCheckout<'a> {
         let Some(top) = dir.symlink_metadata().ok().filter(fs::Metadata::is_dir) else {
             return Ok(None);
         };
-        let doing = || format!("read {}", dir.display());
+
         if top.mode() & 0o700 != 0o700 {
-            fs::set_permissions(dir, Permissions::from_mode(top.mode() | 0o700)).doing(doing)?;
+            fs::set_permissions(dir, Permissions::from_mode(top.mode() | 0o700))
+                .doing_to("read", dir)?;
         }
         let keep = self.keep.clone();
         let named = scope.map(|scope| self.keep.named_by(scope));
@@ -143,7 +136,7 @@ impl<'a> SlotCheckout<'a> {
         };
         let may_delete = self.unsaved().is_some();
         let inventory = self.inventory()?;
-        let changes = inventory.compare(dir, &spare).doing(doing)?;
+        let changes = inventory.compare(dir, &spare).doing_to("read", dir)?;
         let has_no_files = changes.deleted.len() == inventory.len();
         // `rm -r *` leaves the hidden files.
         let is_visible = |path: &&BString| !path.starts_with(b".");
@@ -218,10 +211,8 @@ impl<'a> SlotCheckout<'a> {
         let file = self.slot.private.join("inventory");
         let inventory = match self.inventory.take() {
             Some(inventory) => inventory,
-            None => {
-                Inventory::decode(&fs::read(&file).doing(|| format!("read {}", file.display()))?)
-                    .ok_or_else(|| Error::failure(format!("{} is damaged", file.display())))?
-            }
+            None => Inventory::decode(&fs::read(&file).doing_to("read", &file)?)
+                .ok_or_else(|| Error::failure(format!("{} is damaged", file.display())))?,
         };
         Ok(self.inventory.insert(inventory))
     }
@@ -232,7 +223,7 @@ impl<'a> SlotCheckout<'a> {
         let encoded = self.inventory()?.encode();
         // The slot's condition is `Unknown` during this write, so a half-written file is never
         // read.
-        disk::replace(&file, &encoded, 0o600).doing(|| format!("write {}", file.display()))
+        disk::replace(&file, &encoded, 0o600).doing_to("write", file)
     }
 
     fn save_condition(&mut self, condition: Condition) -> Result<()> {
@@ -249,7 +240,7 @@ impl<'a> SlotCheckout<'a> {
         };
         read()
             .map(|top| (top.ctime(), top.ctime_nsec()))
-            .doing(|| format!("touch {}", self.dir().display()))
+            .doing_to("touch", self.dir())
     }
 
     fn index_hash(&self) -> MetadataHash {

@@ -8,7 +8,7 @@ use bstr::BString;
 
 use super::{SlotCheckout, affects_checkout};
 use crate::error::{Doing, Error, Result};
-use crate::git::{GitSettings, HeadTarget, SPARSE_PATTERNS};
+use crate::git::{GitSettings, HeadTarget, SPARSE_PATTERNS, dir_paths};
 use crate::id::{Digest, ObjectId};
 use crate::slots::disk;
 use crate::slots::installed::Installed;
@@ -56,11 +56,9 @@ impl SlotCheckout<'_> {
         if self.is_attached() {
             self.repo.move_head(&self.worktree, head)?;
         } else {
-            disk::remove(&self.dir().join(".git"))
-                .doing(|| format!("restore {}", self.dir().display()))?;
+            disk::remove(&self.dir().join(".git")).doing_to("restore", self.dir())?;
             self.repo.register_worktree(&self.worktree, head)?;
-            self.link_modules_dir()
-                .doing(|| format!("set up {}", self.dir().display()))?;
+            self.link_modules_dir().doing_to("set up", self.dir())?;
         }
         self.state.registration = self.registration();
         Ok(())
@@ -151,12 +149,12 @@ impl SlotCheckout<'_> {
         let dir = self.dir();
         self.save_condition(Condition::Unknown)?;
         let old = disk::move_to_trash(dir, &self.slot.trash())?;
-        fs::create_dir_all(dir).doing(|| format!("create {}", dir.display()))?;
+        fs::create_dir_all(dir).doing_to("create", dir)?;
         self.attach(head)?;
 
         self.index.check_out(None, tree)?;
         self.repo.fill_submodules(&self.worktree, tree)?;
-        self.inventory = Some(Inventory::take(dir).doing(|| format!("read {}", dir.display()))?);
+        self.inventory = Some(Inventory::take(dir).doing_to("read", dir)?);
         for path in kept {
             // A failed move does no harm: a cache fills again, and a missing installation is
             // detected later.
@@ -193,12 +191,7 @@ impl SlotCheckout<'_> {
     /// A hash of the metadata of the worktree's git directory and of its `.git` file.
     fn registration(&self) -> MetadataHash {
         let git_dir = &self.worktree.git_dir;
-        let mut paths: Vec<_> = fs::read_dir(git_dir)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path())
-            .collect();
+        let mut paths: Vec<_> = dir_paths(git_dir).collect();
         // Each step gets new copies of these two files.
         paths.retain(|path| !path.ends_with("index") && !path.ends_with("COMMIT_EDITMSG"));
         paths.sort();
@@ -207,16 +200,15 @@ impl SlotCheckout<'_> {
             git_dir.join(SPARSE_PATTERNS),
             self.dir().join(".git"),
         ]);
-        let hash = |path: &std::path::PathBuf| {
-            path.symlink_metadata()
-                .ok()
-                .map(|found| MetadataHash::of_file(&found))
-        };
-        MetadataHash::of(
-            paths
-                .iter()
-                .map(|path| (path, hash(path)))
-                .collect::<Vec<_>>(),
-        )
+        let hashed = paths.iter().map(|path| {
+            (
+                path,
+                path.symlink_metadata()
+                    .ok()
+                    .as_ref()
+                    .map(MetadataHash::of_file),
+            )
+        });
+        MetadataHash::of(Vec::from_iter(hashed))
     }
 }

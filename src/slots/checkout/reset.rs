@@ -53,11 +53,8 @@ impl SlotCheckout<'_> {
         staged: &HashSet<BString>,
         tree: ObjectId,
     ) -> Result<()> {
-        for root in changes
-            .spared
-            .iter()
-            .map(|root| root.trim_end_with(|c| c == '/'))
-        {
+        for root in &changes.spared {
+            let root = root.trim_end_with(|c| c == '/');
             if self
                 .state
                 .installed
@@ -149,7 +146,9 @@ impl SlotCheckout<'_> {
             .cloned()
             .collect();
         // The files are removed first, because git skips a file that its index says is up to date.
-        paths.iter().try_for_each(|path| self.remove(path))?;
+        for path in &paths {
+            self.remove(path)?;
+        }
         paths.extend(
             changes
                 .deleted
@@ -164,7 +163,7 @@ impl SlotCheckout<'_> {
 
     pub(super) fn remove(&self, path: &[u8]) -> Result<()> {
         let path = disk::join(self.dir(), path);
-        disk::remove(&path).doing(|| format!("remove {}", path.display()))
+        disk::remove(&path).doing_to("remove", path)
     }
 }
 

@@ -29,12 +29,8 @@ impl SlotCheckout<'_> {
         if (verify || !due(&self.state.installed).is_empty())
             && !self.state.installed.is_intact(self.dir())
         {
-            let Installed { mut roots, .. } = std::mem::take(&mut self.state.installed);
-            self.state
-                .installed
-                .roots
-                .extend(roots.clone().into_iter().filter(|(root, _)| is_cache(root)));
-            roots.retain(|root, _| !is_cache(root));
+            let mut roots = std::mem::take(&mut self.state.installed).roots;
+            self.state.installed.roots = roots.extract_if(.., |root, _| is_cache(root)).collect();
             self.delete_untracked(roots.into_keys())?;
         }
         let due = due(&self.state.installed);
@@ -44,7 +40,7 @@ impl SlotCheckout<'_> {
             let mut unknown = self.roots(&spared);
             unknown
                 .retain(|root| !is_cache(root) && !self.state.installed.roots.contains_key(root));
-            self.delete_untracked(unknown.into_iter())?;
+            self.delete_untracked(unknown)?;
         }
         // If a command fails to finish, what an earlier run of it installed can no longer be
         // trusted.
@@ -93,7 +89,7 @@ impl SlotCheckout<'_> {
         let roots = self.roots(&roots);
         self.state.recorded_at = self.file_system_time()?;
         let installed = &mut self.state.installed;
-        installed.record(dir, roots.into_iter(), self.state.recorded_at);
+        installed.record(dir, roots, self.state.recorded_at);
         installed.done.extend(succeeded.iter().copied().cloned());
         self.keep_installed();
         self.save_condition(Condition::Used)
@@ -102,9 +98,9 @@ impl SlotCheckout<'_> {
     /// Records as installed the dependencies that a check or a hook has put among the `kept` paths.
     /// This applies only if no `setup` command has run.
     pub fn record_dependencies(&mut self, kept: &[BString]) {
-        let dir = self.dir();
-        let roots = self.roots(kept);
-        self.state.installed.add_dependencies(dir, roots);
+        self.state
+            .installed
+            .add_dependencies(self.slot.path(), self.roots(kept));
     }
 
     /// Converts `paths` to the form in which installed paths are recorded, leaving out the `copy`
@@ -116,7 +112,7 @@ impl SlotCheckout<'_> {
             .collect()
     }
 
-    fn delete_untracked(&mut self, roots: impl Iterator<Item = String>) -> Result<()> {
+    fn delete_untracked(&mut self, roots: impl IntoIterator<Item = String>) -> Result<()> {
         let dir = self.dir();
         for root in roots {
             let inventory = self.inventory()?;

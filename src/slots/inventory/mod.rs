@@ -89,18 +89,18 @@ impl FileChanges {
 
 #[derive(Default)]
 struct WalkResult {
-    modified: Vec<InventoryEntry>,
+    modified: Vec<BString>,
     added: Vec<InventoryEntry>,
     deleted: Vec<BString>,
     spared: Vec<BString>,
 }
 
 impl WalkResult {
-    fn and(mut self, mut other: Self) -> Self {
-        self.modified.append(&mut other.modified);
-        self.added.append(&mut other.added);
-        self.deleted.append(&mut other.deleted);
-        self.spared.append(&mut other.spared);
+    fn and(mut self, other: Self) -> Self {
+        self.modified.extend(other.modified);
+        self.added.extend(other.added);
+        self.deleted.extend(other.deleted);
+        self.spared.extend(other.spared);
         self
     }
 }
@@ -131,19 +131,19 @@ impl Inventory {
 
     /// `None` if `encoded` is cut short or garbled.
     pub fn decode(encoded: &[u8]) -> Option<Self> {
-        let is_sound = |(bytes, sum): &(&[u8], &[u8; 8])| {
-            MetadataHash::of(*bytes).0 == u64::from_le_bytes(**sum)
-        };
-        let (mut bytes, _) = encoded.split_last_chunk().filter(is_sound)?;
+        let (mut bytes, sum) = encoded.split_last_chunk()?;
+        if MetadataHash::of(bytes).0 != u64::from_le_bytes(*sum) {
+            return None;
+        }
         let mut entries = Vec::new();
         while !bytes.is_empty() {
             let (hash, rest) = bytes.split_first_chunk()?;
-            let end = rest.find_byte(0)?;
+            let (path, rest) = rest.split_once_str("\0")?;
             entries.push(InventoryEntry {
-                path: rest[..end].into(),
+                path: path.into(),
                 hash: MetadataHash(u64::from_le_bytes(*hash)),
             });
-            bytes = &rest[end + 1..];
+            bytes = rest;
         }
         Some(Self(entries))
     }
@@ -175,29 +175,17 @@ impl Inventory {
     /// Compares the files under `root` with the inventory. The walk restores the modes of
     /// directories, so that they can be read and their files can be replaced.
     pub fn compare(&self, root: &Path, spare: IsSpared<'_>) -> io::Result<FileChanges> {
-        let WalkResult {
-            modified,
-            added,
-            deleted,
-            spared,
-        } = walk(root, b"", &self.0, spare)?;
-        let paths =
-            |entries: Vec<InventoryEntry>| entries.into_iter().map(|entry| entry.path).collect();
-        let mut changes = FileChanges {
-            modified: paths(modified),
-            added: paths(added),
-            deleted,
-            spared,
+        let found = walk(root, b"", &self.0, spare)?;
+        let sorted = |mut paths: Vec<BString>| {
+            paths.sort_unstable();
+            paths
         };
-        for list in [
-            &mut changes.modified,
-            &mut changes.added,
-            &mut changes.deleted,
-            &mut changes.spared,
-        ] {
-            list.sort_unstable();
-        }
-        Ok(changes)
+        Ok(FileChanges {
+            modified: sorted(found.modified),
+            added: sorted(found.added.into_iter().map(|entry| entry.path).collect()),
+            deleted: sorted(found.deleted),
+            spared: sorted(found.spared),
+        })
     }
 
     /// Records `paths`, and the directories above them, as they are now.
@@ -283,7 +271,7 @@ fn walk(
         }
         match was {
             None => found.added.push(entry),
-            Some(was) if was != entry.hash && !is_dir => found.modified.push(entry),
+            Some(was) if was != entry.hash && !is_dir => found.modified.push(entry.path),
             Some(_) => {}
         }
     }

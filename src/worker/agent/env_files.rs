@@ -9,13 +9,15 @@
 use std::fs::{self, File};
 use std::path::Path;
 use std::process::Command;
-use std::{env, io, iter};
+use std::{io, iter};
 
 use regex::Regex;
 
 use super::cli_files::{read_text, user_env_files, variables_in};
 use super::placeholders::Placeholders;
 use crate::agent::cli::SettingsSpec;
+use crate::git::real_path;
+use crate::process::variable_of;
 use crate::slots::disk;
 
 /// Sets variables on `command`, which starts the CLI in `worktree`, so that only the user's own env
@@ -30,9 +32,7 @@ pub(super) fn neutralize(
 ) -> Option<Placeholders> {
     let env_files = spec.env_files.as_ref()?;
     let user_files = user_env_files(spec, env_files);
-    let worktree = worktree
-        .canonicalize()
-        .unwrap_or_else(|_| worktree.to_owned());
+    let worktree = real_path(worktree);
     let files = worktree
         .ancestors()
         .flat_map(|dir| env_files.candidates(dir));
@@ -65,11 +65,7 @@ pub(super) fn neutralize(
         .into_iter()
         .chain(names.into_iter().zip(iter::repeat(String::new())))
     {
-        let given = command
-            .get_envs()
-            .find(|(given, _)| *given == name.as_str())
-            .map(|(_, value)| value.is_some());
-        if !given.unwrap_or_else(|| env::var_os(&name).is_some()) {
+        if variable_of(command, &name).is_none() {
             command.env(name, value);
         }
     }

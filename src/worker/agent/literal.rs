@@ -2,7 +2,7 @@
 //! model.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use crate::agent::{Reply, ReplyBody, Report, ReportStatus, literal};
@@ -18,15 +18,10 @@ pub(in crate::worker) fn apply_literally(
     files: &[String],
 ) -> Result<Reply> {
     let resolve = |path: &str| disk::join_inside(shell.dir, Path::new(path));
-    let read = |path: &str| {
-        resolve(path)
-            .ok()
-            .filter(|file| !file.is_symlink())
-            .and_then(|file| fs::read(file).ok())
-    };
+    let read = |path: &str| fs::read(resolve(path).ok().filter(|file| !file.is_symlink())?).ok();
     let ask = |question: String| {
         shell.note(&question);
-        let question = Some(shell.secrets.mask(&question).into_owned());
+        let question = Some(shell.secrets.mask(&question));
         Ok(reply(Report {
             status: ReportStatus::NeedsContext,
             question,
@@ -49,9 +44,7 @@ pub(in crate::worker) fn apply_literally(
     for write in &writes {
         let written = resolve(&write.path).and_then(|file| match &write.content {
             Some(content) => {
-                let was_executable = file
-                    .metadata()
-                    .is_ok_and(|it| it.permissions().mode() & 0o100 != 0);
+                let was_executable = file.metadata().is_ok_and(|it| it.mode() & 0o100 != 0);
                 disk::replace(
                     &file,
                     content,

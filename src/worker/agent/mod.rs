@@ -41,21 +41,19 @@ pub(super) fn call(
     timeout: Duration,
 ) -> Result<Reply, EarlyExit> {
     let mut call = shell.redirect_call(call);
-    call.brief = shell.secrets.mask(&call.brief).into_owned();
+    call.brief = shell.secrets.mask(&call.brief);
     let cli = call.program.cli();
     if let Some(cli) = cli {
         settings::fit_to_worktree(cli, &mut call.settings, shell.dir);
     }
-    let scratch = tempfile::Builder::new()
-        .prefix("git-sdd-")
-        .tempdir()
-        .doing(|| "create a temporary directory")?;
+    let scratch =
+        tempfile::TempDir::with_prefix("git-sdd-").doing(|| "create a temporary directory")?;
     let invocation = match call.invocation(scratch.path()) {
         Ok(invocation) => invocation,
         Err(failure) => return Ok(Reply::without_usage(ReplyBody::Failed(failure))),
     };
     for (path, content) in &invocation.files {
-        fs::write(path, content).doing(|| format!("write {}", path.display()))?;
+        fs::write(path, content).doing_to("write", path)?;
     }
     let mut argv = invocation.argv.iter();
     let mut command = shell.command(argv.next().map_or("", String::as_str));
@@ -73,11 +71,11 @@ pub(super) fn call(
     let _env_placeholder = cli.and_then(|cli| {
         env_files::neutralize(&cli.settings, &mut command, shell.dir, call.role.writes())
     });
-    let stderr = Tail::new(STDERR_BYTES);
+
     let mut listener = AgentListener {
         reader: ReplyReader::new(&call),
         secrets: &shell.secrets,
-        stderr,
+        stderr: Tail::new(STDERR_BYTES),
         noted: Usage::default(),
     };
     listener.note_spending(0);
@@ -144,12 +142,12 @@ impl OutputListener for AgentListener<'_> {
                     .filter_map(|line| self.reader.line(line))
                     .map(|text| text + "\n")
                     .collect();
-                self.secrets.mask(&transcript).into_owned()
+                self.secrets.mask(&transcript)
             }
             Stream::Stderr => {
                 lines.lines().for_each(|line| self.reader.stderr_line(line));
                 self.stderr.push(&lines);
-                lines.into_owned()
+                lines
             }
         };
         self.note_spending(SPENDING_STEP_PERCENT);

@@ -11,7 +11,7 @@ use crate::agent::{BuiltInCli, ProjectSettings};
 use crate::config::{Approvable, CommandUse, Config, Team};
 use crate::git::{Location, Repo};
 use crate::id::Digest;
-use crate::plan::Tree;
+
 use crate::worker::secrets::{assignments, conceal};
 
 /// Adds the repository's settings for each CLI to `config`.
@@ -135,12 +135,6 @@ fn add_untracked_env_files(
     env_files: &EnvFileSpec,
     settings: &mut ProjectSettings,
 ) {
-    let is_tracked = |name| {
-        repo.head()
-            .ok()
-            .flatten()
-            .is_some_and(|head| repo.tree_files(&head).is_ok_and(|files| files.exists(name)))
-    };
     // A plain `.env` belongs to the application, and counts only if the user has it copied into the
     // agents' worktrees.
     let copied = config
@@ -150,7 +144,7 @@ fn add_untracked_env_files(
         .filter(|path| *path == ".env");
     for name in [env_files.own_file].into_iter().chain(copied) {
         if let Ok(text) = read_text(&repo.location().top.join(name))
-            && !is_tracked(name)
+            && !repo.tracks(name)
         {
             for (name, value) in assignments(&text) {
                 let is_login = env_files

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::spawn::run_worker_blocking;
 use crate::error::{Doing, Error, Result};
-use crate::git::{Git, GitIndex, HeadTarget, Repo, Worktree};
+use crate::git::{Git, GitIndex, HeadTarget, Repo, Worktree, dir_entries};
 use crate::id::Rev;
 use crate::plan::scope::Scope;
 use crate::process::StepToken;
@@ -35,11 +35,11 @@ pub fn open_manual_worktree(
     environment: &Environment,
 ) -> Result<Vec<CheckResult>> {
     let worktree = Worktree::manual(repo.location(), dir);
-    let index = GitIndex::new(&worktree, worktree.git_dir.join("index"));
+
     if is_manual_worktree_open(repo, dir) {
         return Ok(Vec::new());
     }
-    if has_entries(dir) {
+    if dir_entries(dir).next().is_some() {
         return Err(Error::usage(format!(
             "{} holds files, and is not the task's worktree",
             dir.display()
@@ -47,7 +47,7 @@ pub fn open_manual_worktree(
         .hint("move it away, or delete it"));
     }
     let copies = CopiedFiles::read(&repo.location().top, &environment.copy)?;
-    fs::create_dir_all(dir).doing(|| format!("create {}", dir.display()))?;
+    fs::create_dir_all(dir).doing_to("create", dir)?;
     repo.register_worktree(
         &worktree,
         HeadTarget {
@@ -56,7 +56,7 @@ pub fn open_manual_worktree(
         },
     )?;
     repo.mark_as_manual(&worktree)?;
-    index.check_out(None, &at.tree)?;
+    GitIndex::of(&worktree).check_out(None, &at.tree)?;
     repo.fill_submodules(&worktree, &at.tree)?;
     copies.write_to(dir)?;
     if environment.setup.is_empty() {
@@ -74,11 +74,7 @@ pub fn open_manual_worktree(
 }
 
 pub fn is_manual_worktree_open(repo: &Repo, dir: &Path) -> bool {
-    dir.join(".git").is_file()
-        && Worktree::manual(repo.location(), dir)
-            .git_dir
-            .join("index")
-            .exists()
+    dir.join(".git").is_file() && Worktree::manual(repo.location(), dir).index_file().exists()
 }
 
 /// Saves the commits and files of the worktree `dir` under the ref `keep_as`, and removes the
@@ -102,15 +98,14 @@ pub fn close_manual_worktree(
     };
     repo.unregister_worktree(&worktree)?;
     if is_all_kept {
-        return disk::remove(dir)
-            .map(|()| None)
-            .doing(|| format!("remove {}", dir.display()));
+        disk::remove(dir).doing_to("remove", dir)?;
+        return Ok(None);
     }
     let aside = dir.with_file_name(format!("kept-{}", &StepToken::unique().0[..8]));
-    let moved = disk::remove(&dir.join(".git")).and_then(|()| fs::rename(dir, &aside));
-    moved
-        .map(|()| Some(aside))
-        .doing(|| format!("move {} aside", dir.display()))
+    disk::remove(&dir.join(".git"))
+        .and_then(|()| fs::rename(dir, &aside))
+        .doing(|| format!("move {} aside", dir.display()))?;
+    Ok(Some(aside))
 }
 
 /// Commits every file as a child of `head`. Returns false if anything had to be left out.
@@ -161,17 +156,13 @@ fn commit_everything(
 
 fn is_untouched_submodule(dir: &Path) -> Result<bool> {
     if !dir.join(".git").exists() {
-        return Ok(!has_entries(dir));
+        return Ok(dir_entries(dir).next().is_none());
     }
     Ok(Git::at(dir)
         .without_hooks()
         .args(["status", "--porcelain", "--ignored"])
         .run()?
         .is_empty())
-}
-
-fn has_entries(dir: &Path) -> bool {
-    fs::read_dir(dir).is_ok_and(|mut entries| entries.next().is_some())
 }
 
 /// Commits the files in `dir` as a child of `base`, by the same rules as a slot's snapshot, without
@@ -226,7 +217,7 @@ fn stage_changes(
     let keep = &KeptPaths::new(environment)?;
     let mut outside_cone = HashSet::new();
     if repo.settings()?.is_on("core.sparsecheckout") {
-        let listed = GitIndex::new(worktree, worktree.git_dir.join("index")).list(&["-t"])?;
+        let listed = GitIndex::of(worktree).list(&["-t"])?;
         outside_cone.extend(
             listed
                 .iter()

@@ -21,9 +21,8 @@ pub fn recover_outcome(repo: &Location, files: &StepFiles) -> Result<Option<Outc
         wait_until(KILL_AFTER, Duration::from_millis(5), has_ended);
         // A worker that ends normally removes the lock file. So a file that is still there belongs
         // to a worker that was killed or is stuck.
-        if let Some(token) = fs::read_to_string(&path)
-            .ok()
-            .filter(|token| !token.is_empty())
+        if let Ok(token) = fs::read_to_string(&path)
+            && !token.is_empty()
         {
             let token = StepToken(token);
             end_step_processes(&token);
@@ -34,10 +33,10 @@ pub fn recover_outcome(repo: &Location, files: &StepFiles) -> Result<Option<Outc
     match fs::read(&files.receipt) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(tampered),
         // A receipt that cannot be parsed counts as missing, since a power cut can leave it empty.
-        saved => Ok(serde_json::from_slice(
-            &saved.doing(|| format!("read {}", files.receipt.display()))?,
-        )
-        .ok()
-        .or(tampered)),
+        saved => Ok(
+            serde_json::from_slice(&saved.doing_to("read", &files.receipt)?)
+                .ok()
+                .or(tampered),
+        ),
     }
 }

@@ -44,12 +44,8 @@ pub async fn run_worker(
     // Finding out whether this machine can confine a program takes a trial run. The client makes
     // that trial once, so that its workers need not each repeat it.
     match &mut mode {
-        WorkerMode::Step { job, .. } => {
-            job.environment.confine = confine::is_possible(&job.environment)
-        }
-        WorkerMode::ManualSetup { environment, .. } => {
-            environment.confine = confine::is_possible(environment)
-        }
+        WorkerMode::Step { job, .. } => confine::turn_off_if_impossible(&mut job.environment),
+        WorkerMode::ManualSetup { environment, .. } => confine::turn_off_if_impossible(environment),
         WorkerMode::Relay { .. } => {}
     }
     let request = WorkerRequest {
@@ -65,8 +61,7 @@ pub async fn run_worker(
     command
         .arg0("git-sdd")
         .arg("worker")
-        .env(STEP_VARIABLE, &request.token.0);
-    command
+        .env(STEP_VARIABLE, &request.token.0)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped());

@@ -2,14 +2,14 @@
 //! writable.
 
 use std::collections::BTreeMap;
+use std::env;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use super::caches;
 use super::mount::Mount;
 use crate::agent::BuiltInCli;
 use crate::error::Result;
-use crate::git::Repo;
+use crate::git::{Repo, dir_entries};
 
 /// Every program needs to write in these directories, even if a checkout contains them.
 const SYSTEM_DIRS: [&str; 5] = ["/dev", "/proc", "/run", "/tmp", "/var/tmp"];
@@ -85,9 +85,9 @@ pub fn mounts(users: &Repo, repo: &Repo, dir: &Path, own_caches: &Path) -> Resul
         .filter(|checkout| checkout.top != dir)
     {
         if checkout.git_dir == checkout.common_dir {
-            CHECKOUT_STATE
-                .iter()
-                .for_each(|file| rules.set(&checkout.git_dir.join(file), Access::Read));
+            for file in CHECKOUT_STATE {
+                rules.set(&checkout.git_dir.join(file), Access::Read);
+            }
         } else {
             rules.set(&checkout.git_dir, Access::Read);
         }
@@ -97,18 +97,19 @@ pub fn mounts(users: &Repo, repo: &Repo, dir: &Path, own_caches: &Path) -> Resul
         .iter()
         .filter(|it| it.location().git_dir == it.location().common_dir)
     {
-        let shared = caches::shared_in(checkout)
-            .into_iter()
-            .map(|cache| (checkout.location().top.join(&cache), cache));
-        let read_only = shared.filter(|(path, _)| rules.access(path) == Access::Read);
-        mounts.extend(read_only.map(|(path, cache)| {
+        for cache in caches::shared_in(checkout) {
+            let path = checkout.location().top.join(&cache);
             let own = own_caches.join(&cache);
-            if path.exists() && !caches::is_private_to_one_tool(&cache) {
-                Mount::Layered { path, scratch: own }
-            } else {
-                Mount::Replaced { path, by: own }
+            if rules.access(&path) == Access::Read {
+                mounts.push(
+                    if path.exists() && !caches::is_private_to_one_tool(&cache) {
+                        Mount::Layered { path, scratch: own }
+                    } else {
+                        Mount::Replaced { path, by: own }
+                    },
+                );
             }
-        }));
+        }
     }
     Ok(mounts)
 }
@@ -131,7 +132,7 @@ impl AccessRules {
     /// writable, and only the tracked files and the user's other entries are read-only.
     fn allow_tools_in_home(&mut self, checkout: &Repo, home: &Path) -> Result<()> {
         self.set(home, Access::Write);
-        for entry in fs::read_dir(home).into_iter().flatten().flatten() {
+        for entry in dir_entries(home) {
             let name = entry.file_name().to_string_lossy().into_owned();
             let is_users = entry
                 .file_type()
@@ -143,15 +144,11 @@ impl AccessRules {
                 self.0.entry(entry.path()).or_insert(Access::Read);
             }
         }
-        let tracked = checkout
-            .head()?
-            .map(|head| checkout.paths(&head))
-            .transpose()?
-            .unwrap_or_default();
-        for file in tracked
-            .iter()
-            .map(|path| checkout.location().top.join(path))
-        {
+        let Some(head) = checkout.head()? else {
+            return Ok(());
+        };
+        for path in checkout.paths(&head)? {
+            let file = checkout.location().top.join(path);
             if self.access(&file) == Access::Write && !file.is_symlink() {
                 self.set(&file, Access::Read);
             }

@@ -15,6 +15,7 @@ mod ssh;
 
 use std::cell::RefCell;
 use std::ffi::OsString;
+use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
@@ -24,7 +25,8 @@ use std::{env, io};
 use self::mount::Mount;
 use super::protocol::own_program;
 use crate::error::{Doing, Result};
-use crate::git::Repo;
+use crate::git::{Repo, real_path};
+use crate::process::variable_of;
 use crate::run::job::Environment;
 
 /// The argument after `worker` that selects [`main`].
@@ -79,9 +81,8 @@ impl Confinement {
     /// Calls `run`. The programs that it starts see the directory `by` in place of the directory at
     /// `path`.
     pub fn replacing<T>(&self, path: &Path, by: &Path, run: impl FnOnce() -> T) -> T {
-        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         self.mounts.borrow_mut().push(Mount::Replaced {
-            path,
+            path: real_path(path),
             by: by.to_owned(),
         });
         let done = run();
@@ -138,15 +139,14 @@ pub fn users_repo(repo: &Repo, environment: &Environment) -> Option<Repo> {
     }
 }
 
-/// Whether a step will be confined: confinement is turned on, the user's checkout is on this
-/// machine, and the machine allows it.
-pub fn is_possible(environment: &Environment) -> bool {
-    environment.confine
+/// Turns confinement off unless the user's checkout is on this machine and the machine allows it.
+pub fn turn_off_if_impossible(environment: &mut Environment) {
+    environment.confine = environment.confine
         && environment
             .origin
             .as_ref()
             .is_none_or(|origin| origin.top.exists())
-        && obstacle().is_none()
+        && obstacle().is_none();
 }
 
 /// The reason why this machine cannot confine a program, or `None` if it can. Only a trial shows
@@ -154,8 +154,7 @@ pub fn is_possible(environment: &Environment) -> bool {
 pub fn obstacle() -> Option<&'static str> {
     static OBSTACLE: LazyLock<Option<String>> = LazyLock::new(|| {
         let trial = own_program().and_then(|program| {
-            let mut trial = wrapper(&program, &[Mount::ReadOnly("/etc".into())]);
-            trial
+            wrapper(&program, &[Mount::ReadOnly("/etc".into())])
                 .current_dir("/")
                 .stdin(Stdio::null())
                 .output()
@@ -195,7 +194,7 @@ pub fn main(mut args: impl Iterator<Item = OsString>) -> ExitCode {
         ),
         (Err(error), _) => (126, format!("{error}\n{HINT}")),
     };
-    let _ = io::Write::write_all(&mut io::stderr(), format!("{message}\n").as_bytes());
+    let _ = writeln!(io::stderr(), "{message}");
     code.into()
 }
 
@@ -222,10 +221,7 @@ fn wrapper(program: &Path, mounts: &[Mount]) -> Command {
 }
 
 fn can_be_found(command: &Command) -> bool {
-    let path = match command.get_envs().find(|(name, _)| *name == "PATH") {
-        Some((_, value)) => value.map(OsString::from),
-        None => env::var_os("PATH"),
-    };
+    let path = variable_of(command, "PATH");
     let dir = command.get_current_dir().unwrap_or(Path::new("."));
     let program = Path::new(command.get_program());
     let candidates = match program.components().count() {

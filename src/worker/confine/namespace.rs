@@ -26,14 +26,11 @@ const MAX_ENTRIES: usize = 1000;
 
 pub fn enter(mounts: &[Mount]) -> io::Result<()> {
     let dir = env::current_dir()?;
-    unshare().map_err(|error| failed("make a mount namespace", &error))?;
-    arrange(mounts).map_err(|error| failed("make the checkout read-only", &error))?;
+    let failed = |doing, error| io::Error::other(format!("could not {doing}: {error}"));
+    unshare().map_err(|error| failed("make a mount namespace", error))?;
+    arrange(mounts).map_err(|error| failed("make the checkout read-only", error))?;
     // The working directory still refers to the old mount, so it has to be entered again.
     env::set_current_dir(dir)
-}
-
-fn failed(doing: &str, error: &io::Error) -> io::Error {
-    io::Error::other(format!("could not {doing}: {error}"))
 }
 
 #[expect(
@@ -152,7 +149,7 @@ fn unless_gone(mounted: Result<(), Errno>) -> io::Result<()> {
 /// Makes each of `paths` a directory in this namespace, without creating one among the user's
 /// files.
 fn create_mount_points<'a>(paths: impl Iterator<Item = &'a Path>) -> io::Result<()> {
-    let mut missing: BTreeMap<&Path, Vec<&Path>> = BTreeMap::new();
+    let mut missing: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for path in paths.filter(|path| !path.exists()) {
         if let Some(existing) = path.ancestors().find(|above| above.exists()) {
             missing.entry(existing).or_default().push(path);

@@ -7,6 +7,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::git::dir_paths;
+
 pub const INCLUDED_DIR: &str = "/etc/ssh/ssh_config.d";
 
 /// This limit ends a cycle of includes.
@@ -15,8 +17,7 @@ const MAX_COPIES: usize = 64;
 /// The path and content of each copy to put in `dir`. A file that is included from elsewhere gets a
 /// copy in `dir` too.
 pub fn copies(dir: &Path) -> Vec<(PathBuf, String)> {
-    let entries = fs::read_dir(dir).into_iter().flatten().flatten();
-    let mut pending: Vec<_> = entries.map(|entry| (entry.path(), entry.path())).collect();
+    let mut pending: Vec<_> = dir_paths(dir).map(|path| (path.clone(), path)).collect();
     let mut copies = Vec::new();
     let mut nested = 0;
     while let Some((source, copy)) = pending.pop() {

@@ -14,7 +14,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use crate::git::Repo;
+use crate::git::{Repo, dir_entries};
 use crate::plan::scope::{self, Scope, ScopeMatcher};
 use crate::run::job::{Job, JobKind, Outcome, checkout_notice};
 use crate::worker::confine::users_repo;
@@ -134,12 +134,8 @@ impl MonitoredFiles {
             } else if entries_left > 0
                 && (path.is_empty() || !self.checkout.would_ignore(&format!("{path}/")))
             {
-                let entries = fs::read_dir(full)
-                    .into_iter()
-                    .flatten()
-                    .flatten()
-                    .take(entries_left);
-                let names: Vec<_> = entries
+                let names: Vec<_> = dir_entries(full)
+                    .take(entries_left)
                     .filter_map(|entry| entry.file_name().into_string().ok())
                     .collect();
                 entries_left -= names.len();
@@ -161,13 +157,10 @@ impl MonitoredFiles {
     fn report_changes(&mut self, branch: &str, extra_paths: &[String], is_last: bool) {
         let top = self.checkout.location().top.clone();
         let differing = |known: &BTreeMap<String, VersionOrAbsent>| -> Vec<String> {
-            let differs =
-                |(path, then): &(&String, &VersionOrAbsent)| version_at(&top.join(path)) != **then;
-            known
+            let differing = known
                 .iter()
-                .filter(differs)
-                .map(|(path, _)| path.clone())
-                .collect()
+                .filter(|(path, then)| version_at(&top.join(path)) != **then);
+            differing.map(|(path, _)| path.clone()).collect()
         };
         // A declared path that did not exist may be a directory by now.
         let (grown, mut changed): (Vec<_>, Vec<_>) = differing(&self.files)

@@ -2,7 +2,7 @@
 //! a program.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::code_settings::runs_code;
 use crate::error::Result;
-use crate::git::{GitSettings, Repo};
+use crate::git::{GitSettings, Repo, dir_paths};
 use crate::id::Digest;
 
 /// A setting or a hook that makes git run code. It is stored as the text that `Display` gives.
@@ -68,16 +68,13 @@ pub fn hooks_dirs(repo: &Repo, settings: &GitSettings) -> Result<BTreeSet<PathBu
 
 /// The entries of `dirs`, except for git's samples.
 pub fn hooks_in(dirs: &BTreeSet<PathBuf>) -> impl Iterator<Item = PathBuf> {
-    let entries = dirs
-        .iter()
-        .flat_map(fs::read_dir)
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path());
-    entries.filter(|hook| {
-        hook.extension()
-            .is_none_or(|extension| extension != "sample")
-    })
+    dirs.iter()
+        .flat_map(dir_paths)
+        .filter(|hook| !is_sample(hook))
+}
+
+pub fn is_sample(hook: &Path) -> bool {
+    hook.extension() == Some("sample".as_ref())
 }
 
 pub fn read(repo: &Repo, settings: &GitSettings) -> Result<CodeState> {
@@ -88,11 +85,12 @@ pub fn read(repo: &Repo, settings: &GitSettings) -> Result<CodeState> {
         .map(|(key, values)| (CodeSource::Setting(key.to_owned()), values.join(", ")))
         .collect();
     for hook in hooks_in(&hooks_dirs(repo, settings)?) {
-        if let Some(file) = hook.metadata().ok().filter(fs::Metadata::is_file)
+        if let Ok(file) = hook.metadata()
+            && file.is_file()
             && let content = fs::read(&hook).unwrap_or_default()
             && !is_lfs_hook(&String::from_utf8_lossy(&content))
         {
-            let is_executable = file.permissions().mode() & 0o111 != 0;
+            let is_executable = file.mode() & 0o111 != 0;
             code.insert(
                 CodeSource::Hook(hook),
                 format!("{} {is_executable}", Digest::of([content])),

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::code_sources::CodeSource;
-use super::hook_files::{HookFiles, SlotHooks};
+use super::hook_files::{HookFiles, SlotHooks, read_all, write_all};
 use super::setup_log;
 use crate::error::{Doing, Result};
 use crate::git::Repo;
@@ -28,8 +28,8 @@ impl HookDraft {
         fs::create_dir_all(&dir)
             .and_then(|()| fs::write(dir.join(MARKER), ""))
             .doing(|| "copy the hooks")?;
-        let before = HookFiles::read_all(real);
-        before.write_to(&dir)?;
+        let before = read_all(real);
+        write_all(&before, &dir)?;
         Ok(Self { dir, before })
     }
 
@@ -41,24 +41,20 @@ impl HookDraft {
     /// If any of them holds a path to the worktree, they are all kept for the slots only.
     pub fn install(&self, repo: &Repo, worktree: &Path) -> Result<()> {
         let real = repo.default_hooks_dir();
-        let mut written = HookFiles::read_all(&self.dir);
-        written
-            .0
-            .retain(|name, file| self.before.0.get(name) != Some(file));
+        let mut written = read_all(&self.dir);
+        written.retain(|name, file| self.before.get(name) != Some(file));
         // A linked hooks directory may lie in the user's checkout, which we must not write to.
-        if real.is_symlink() || written.0.values().any(|file| file.mentions(worktree)) {
-            return SlotHooks::of(repo).keep(&written, worktree);
+        if real.is_symlink() || written.values().any(|file| file.mentions(worktree)) {
+            return SlotHooks(repo).keep(&written, worktree);
         }
-        written
-            .0
-            .retain(|name, _| real.join(name).symlink_metadata().is_err());
-        written.write_to(&real)?;
+        written.retain(|name, _| real.join(name).symlink_metadata().is_err());
+        write_all(&written, &real)?;
         setup_log::credit(
             repo,
             written
-                .0
                 .keys()
-                .map(|name| CodeSource::Hook(real.join(name))),
+                .map(|name| CodeSource::Hook(real.join(name)))
+                .collect(),
         )
     }
 }

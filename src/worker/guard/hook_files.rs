@@ -5,16 +5,17 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use regex::bytes::{NoExpand, Regex};
 use serde::{Deserialize, Serialize};
 
+use super::code_sources::is_sample;
 use crate::atomic;
 use crate::error::{Doing, Result};
-use crate::git::{Repo, SETUP_HOOKS_PATH};
+use crate::git::{Repo, SETUP_HOOKS_PATH, files_under};
 use crate::slots::{Slot, disk};
 
 /// Stands for the slot's number in a hook that is kept for all slots.
@@ -26,9 +27,8 @@ pub enum HookFile {
     Link(PathBuf),
 }
 
-/// Hooks, by their paths within a directory.
-#[derive(Default, Serialize, Deserialize)]
-pub struct HookFiles(pub BTreeMap<PathBuf, HookFile>);
+/// Hooks, by their paths.
+pub type HookFiles = BTreeMap<PathBuf, HookFile>;
 
 impl HookFile {
     /// Returns `None` for a directory, or for a file that cannot be read.
@@ -40,7 +40,7 @@ impl HookFile {
         let content = found.is_file().then(|| fs::read(path).ok())??;
         Some(Self::File {
             content,
-            mode: found.permissions().mode() & 0o777,
+            mode: found.mode() & 0o777,
         })
     }
 
@@ -54,7 +54,7 @@ impl HookFile {
                 Self::File { content, mode } => atomic::write(path, content, *mode),
             }
         };
-        write().doing(|| format!("write the hook {}", path.display()))
+        write().doing_to("write the hook", path)
     }
 
     /// Whether the hook's content, or its target if it is a link, holds a path to the worktree
@@ -95,102 +95,73 @@ impl HookFile {
     }
 }
 
-impl HookFiles {
-    /// Reads every file under `dir`, except for git's samples.
-    pub fn read_all(dir: &Path) -> Self {
-        let mut files = BTreeMap::new();
-        let mut pending = vec![PathBuf::new()];
-        while let Some(within) = pending.pop() {
-            for entry in fs::read_dir(dir.join(&within))
-                .into_iter()
-                .flatten()
-                .flatten()
-            {
-                let name = within.join(entry.file_name());
-                if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                    pending.push(name);
-                } else if name
-                    .extension()
-                    .is_none_or(|extension| extension != "sample")
-                {
-                    files.extend(HookFile::read(&entry.path()).map(|file| (name, file)));
-                }
-            }
-        }
-        Self(files)
-    }
+/// Reads every file under `dir` except for git's samples, with its path from `dir`.
+pub fn read_all(dir: &Path) -> HookFiles {
+    let read = |path: PathBuf| Some((path.strip_prefix(dir).ok()?.into(), HookFile::read(&path)?));
+    files_under(dir)
+        .into_iter()
+        .filter(|path| !is_sample(path))
+        .filter_map(read)
+        .collect()
+}
 
-    pub fn write_to(&self, dir: &Path) -> Result<()> {
-        self.0
-            .iter()
-            .try_for_each(|(name, file)| file.write(&dir.join(name)))
-    }
+pub fn write_all(hooks: &HookFiles, dir: &Path) -> Result<()> {
+    hooks
+        .iter()
+        .try_for_each(|(name, file)| file.write(&dir.join(name)))
 }
 
 /// The store for hooks that `setup` installed with paths into its own slot. These hooks check the
 /// tasks in every slot, but the user's git never runs them.
-pub struct SlotHooks {
-    dir: PathBuf,
-    /// The repository's hooks directory, where `setup` put the hooks.
-    shared: PathBuf,
-    slots: PathBuf,
-}
+pub struct SlotHooks<'a>(pub &'a Repo);
 
-impl SlotHooks {
-    pub fn of(repo: &Repo) -> Self {
-        let location = repo.location();
-        Self {
-            dir: location.setup_hooks_dir(),
-            shared: repo.default_hooks_dir(),
-            slots: location.slots_dir(),
-        }
-    }
-
+impl SlotHooks<'_> {
     /// Stores the `hooks` that were installed from `worktree`. Hooks from a manual worktree are not
     /// stored, since they would work in no slot.
     pub fn keep(&self, hooks: &HookFiles, worktree: &Path) -> Result<()> {
+        let location = self.0.location();
         if !worktree
             .file_name()
-            .is_some_and(|number| self.slots.join(number).exists())
+            .is_some_and(|number| location.slots_dir().join(number).exists())
         {
             return Ok(());
         }
         let any_slot = worktree.with_file_name(ANY_SLOT);
-        let portable = |file: &HookFile| file.relocated(worktree, &any_slot).anchored(&self.shared);
-        hooks
-            .0
-            .iter()
-            .try_for_each(|(name, file)| portable(file).write(&self.dir.join(name)))
+        for (name, file) in hooks {
+            file.relocated(worktree, &any_slot)
+                .anchored(&self.0.default_hooks_dir())
+                .write(&location.setup_hooks_dir().join(name))?;
+        }
+        Ok(())
     }
 
     /// Records that `setup` made `path`, which lies in `worktree`, the hooks directory.
     pub fn keep_path(&self, path: &Path, worktree: &Path) -> Result<()> {
         self.keep(
-            &HookFiles([(SETUP_HOOKS_PATH.into(), HookFile::Link(path.into()))].into()),
+            &[(SETUP_HOOKS_PATH.into(), HookFile::Link(path.into()))].into(),
             worktree,
         )
     }
 
     /// Returns a directory that holds these hooks, with their paths changed to lead into `slot`.
     pub fn install_in(&self, slot: &Slot) -> Result<PathBuf> {
-        let mut hooks = HookFiles::read_all(&self.dir);
+        let mut hooks = read_all(&self.0.location().setup_hooks_dir());
         let any_slot = slot.path().with_file_name(ANY_SLOT);
-        hooks
-            .0
-            .values_mut()
-            .for_each(|file| *file = file.relocated(&any_slot, slot.path()));
-        if let Some(HookFile::Link(path)) = hooks.0.get(Path::new(SETUP_HOOKS_PATH)) {
+        for file in hooks.values_mut() {
+            *file = file.relocated(&any_slot, slot.path());
+        }
+        if let Some(HookFile::Link(path)) = hooks.get(Path::new(SETUP_HOOKS_PATH)) {
             return Ok(path.clone());
         }
         let dir = slot.caches().join(".git-hooks");
         remove(&dir)?;
-        hooks.write_to(&dir).map(|()| dir)
+        write_all(&hooks, &dir).map(|()| dir)
     }
 }
 
 /// Removes a hook, or a directory with all that it holds.
 pub fn remove(path: &Path) -> Result<()> {
-    disk::remove(path).doing(|| format!("remove {}", path.display()))
+    disk::remove(path).doing_to("remove", path)
 }
 
 /// Whether `text` holds a path to the worktree `dir`, whether that path starts from `/`, `$HOME` or

@@ -14,16 +14,8 @@ use super::{git_trace, setup_log, setup_record};
 use crate::error::Result;
 use crate::git::{GitSettings, Repo};
 use crate::id::ObjectId;
-use crate::process::StepToken;
+use crate::process::{StepToken, Supervisor};
 use crate::slots::disk;
-
-/// Whether the description of a change includes the setting's new value. Only a worker shows
-/// values, because it masks the secrets in them.
-#[derive(Clone, Copy, PartialEq)]
-pub enum SettingValues {
-    Shown,
-    Hidden,
-}
 
 /// The hooks, and the settings that run code, as they were when a step began. It is saved on disk
 /// as a part of the guard.
@@ -70,12 +62,13 @@ impl HookSnapshot {
 
     /// Describes each change since the snapshot that neither a `setup` nor the user made.
     /// `settings` are the current settings, or `None` if they could not be read.
+    ///
+    /// `worker` is `None` in the client. A setting's new value is then left out, because only a worker masks the secrets in it.
     pub fn changes(
         &self,
         repo: &Repo,
         settings: Option<&GitSettings>,
-        values: SettingValues,
-        is_stopping: &dyn Fn() -> bool,
+        worker: Option<&Supervisor>,
     ) -> Result<Vec<String>> {
         let find = |settings: &GitSettings| -> Result<Vec<String>> {
             let now = code_sources::read(repo, settings)?;
@@ -85,7 +78,7 @@ impl HookSnapshot {
                 .filter(|source| !self.is_harmless(repo, settings, &now, source));
             let describe = |source: &CodeSource| match (source, now.get(source)) {
                 (_, None) => format!("{source} was removed"),
-                (CodeSource::Setting(_), Some(value)) if values == SettingValues::Shown => {
+                (CodeSource::Setting(_), Some(value)) if worker.is_some() => {
                     format!("{source} was set to `{value}`")
                 }
                 _ if self.before.contains_key(source) => format!("{source} was changed"),
@@ -99,7 +92,9 @@ impl HookSnapshot {
         // A `setup` that is still running may have made the change, and logs it only when it ends.
         // So wait for every `setup` to release the log, and then look again.
         let log = disk::lock_file(&setup_log::path(repo))?;
-        while matches!(log.try_lock(), Err(TryLockError::WouldBlock)) && !is_stopping() {
+        while matches!(log.try_lock(), Err(TryLockError::WouldBlock))
+            && !worker.is_some_and(Supervisor::is_stopping)
+        {
             thread::sleep(Duration::from_millis(20));
         }
         setup_record::repair_after_crashes(repo.location())?;

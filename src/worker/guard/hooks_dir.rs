@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::hook_files::{HookFile, HookFiles, SlotHooks, remove};
+use super::hook_files::{HookFile, HookFiles, SlotHooks, read_all, remove};
 use crate::error::{Doing, Result};
 use crate::git::Repo;
 
@@ -51,7 +51,7 @@ impl HooksDir {
         let files = if dir.is_symlink() {
             HookFiles::default()
         } else {
-            HookFiles::read_all(&dir)
+            read_all(&dir)
         };
         Self {
             identity: DirIdentity::of(&dir),
@@ -71,16 +71,16 @@ impl HooksDir {
                 .iter()
                 .any(|it| matches!(it, DirIdentity::Link(_)))
         {
-            touched.extend(HookFiles::read_all(&dir).0.into_keys());
+            touched.extend(read_all(&dir).into_keys());
             keep_for_slots(repo, worktree)?;
             remove(&dir)?;
             match &self.identity {
                 DirIdentity::Link(target) => HookFile::Link(target.clone()).write(&dir)?,
-                _ => fs::create_dir_all(&dir).doing(|| format!("create {}", dir.display()))?,
+                _ => fs::create_dir_all(&dir).doing_to("create", &dir)?,
             }
-            touched.extend(HookFiles::read_all(&dir).0.into_keys());
+            touched.extend(read_all(&dir).into_keys());
         }
-        for (name, file) in &self.files.0 {
+        for (name, file) in &self.files {
             let found = HookFile::read(&dir.join(name));
             // A hook that holds a path to the worktree is left alone here. The `SetupRecord` stores
             // it for the slots, and then puts the user's hook back.
@@ -102,9 +102,9 @@ fn keep_for_slots(repo: &Repo, worktree: &Path) -> Result<()> {
         return Ok(());
     };
     if !dir.is_symlink() {
-        let mut hooks = HookFiles::read_all(&dir);
-        hooks.0.retain(|_, file| file.mentions(worktree));
-        return SlotHooks::of(repo).keep(&hooks, worktree);
+        let mut hooks = read_all(&dir);
+        hooks.retain(|_, file| file.mentions(worktree));
+        return SlotHooks(repo).keep(&hooks, worktree);
     }
     // The link may have been made by a `setup` in another slot.
     let slots = worktree
@@ -118,7 +118,7 @@ fn keep_for_slots(repo: &Repo, worktree: &Path) -> Result<()> {
             .ok()
             .map(Path::to_owned)
     }) {
-        Some(within) => SlotHooks::of(repo).keep_path(&worktree.join(within), worktree),
+        Some(within) => SlotHooks(repo).keep_path(&worktree.join(within), worktree),
         None => repo.leave_notice(&format!(
             "{} was made a link to {} while `setup` ran. It is as it was before.",
             dir.display(),

@@ -31,6 +31,6 @@ mod setup_record;
 pub use checkout_files::CheckoutMonitor;
 pub use hook_draft::HookDraft;
 pub use hook_files::SlotHooks;
-pub use hook_snapshot::{HookSnapshot, SettingValues};
+pub use hook_snapshot::HookSnapshot;
 pub use repo_guard::{RepoGuard, finish, finish_after_worker, is_any_step_guarded};
 pub use setup_record::SetupRecord;

@@ -7,14 +7,15 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::code_settings::runs_code;
-use super::hook_snapshot::{HookSnapshot, SettingValues};
+use super::hook_snapshot::HookSnapshot;
 use super::{checkout_git, git_trace, setup_record};
-use crate::error::{Doing, Result};
+use crate::error::Result;
 use crate::git::{
     GitSettings, Location, RefSnapshot, Repo, StashSnapshot, Worktree, create_private_dir,
+    dir_entries,
 };
 use crate::id::ObjectId;
-use crate::process::StepToken;
+use crate::process::{StepToken, Supervisor};
 use crate::run::job::{Job, Outcome};
 use crate::slots::disk;
 
@@ -80,38 +81,27 @@ impl RepoGuard {
     }
 
     pub fn save(&self, repo: &Repo, token: &StepToken) -> Result<()> {
-        let path = path(repo.location(), token);
-        path.parent().map_or(Ok(()), create_private_dir)?;
-        disk::write_atomically(
-            &path,
-            &serde_json::to_vec(self).doing(|| "record the state of the repository")?,
-        )
+        create_private_dir(&repo.sdd_dir().join(DIRECTORY))?;
+        disk::write_json(&path(repo.location(), token), self)
     }
 
     /// Repairs what it can, and returns a description of each change to a hook or to a setting that
-    /// runs code.
-    pub fn end(
-        &self,
-        repo: &Repo,
-        values: SettingValues,
-        is_stopping: &dyn Fn() -> bool,
-    ) -> Result<Vec<String>> {
+    /// runs code. `worker` is as for [`HookSnapshot::changes`].
+    pub fn end(&self, repo: &Repo, worker: Option<&Supervisor>) -> Result<Vec<String>> {
         // The refs are repaired first, because a changed hook is compared with the user's HEAD.
         let tidied = repo.restore_refs(&self.tips, &self.worktree);
         let settings = repo.settings();
         if let Ok(settings) = &settings {
             self.tidy_settings(repo, settings)?;
         }
-        let changes = self
-            .hooks
-            .changes(repo, settings.ok().as_ref(), values, is_stopping)?;
+        let changes = self.hooks.changes(repo, settings.ok().as_ref(), worker)?;
         let tidied = tidied
             .and_then(|()| repo.restore_stash(&self.stash, &self.worktree, &self.tree, &self.refs));
+        // Tampering outranks a failure to tidy.
         if changes.is_empty() {
-            tidied.map(|()| changes)
-        } else {
-            Ok(changes)
+            tidied?;
         }
+        Ok(changes)
     }
 
     fn tidy_settings(&self, repo: &Repo, settings: &GitSettings) -> Result<()> {
@@ -185,7 +175,7 @@ pub fn finish(repo: &Location, token: &StepToken) {
 /// Whether any step has a saved guard. That step's programs are running, or their changes have not
 /// been examined yet.
 pub fn is_any_step_guarded(repo: &Location) -> bool {
-    fs::read_dir(repo.sdd_dir().join(DIRECTORY)).is_ok_and(|mut files| files.next().is_some())
+    dir_entries(repo.sdd_dir().join(DIRECTORY)).next().is_some()
 }
 
 /// Does the work of a guard that an ended worker left behind, if there is one. Returns
@@ -195,7 +185,7 @@ pub fn finish_after_worker(repo: &Location, token: &StepToken) -> Result<Option<
     let changes = match fs::read(path(repo, token))
         .map(|saved| serde_json::from_slice::<RepoGuard>(&saved))
     {
-        Ok(Ok(guard)) => guard.end(&Repo::open(repo)?, SettingValues::Hidden, &|| false)?,
+        Ok(Ok(guard)) => guard.end(&Repo::open(repo)?, None)?,
         Ok(Err(_)) => vec![DAMAGED.to_owned()],
         Err(_) => Vec::new(),
     };

@@ -7,7 +7,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 use std::time::SystemTime;
 
@@ -92,8 +92,7 @@ impl SetupWindow {
 }
 
 /// Logs that a `setup` gave `sources` their current values.
-pub fn credit(repo: &Repo, sources: impl IntoIterator<Item = CodeSource>) -> Result<()> {
-    let sources: Vec<_> = sources.into_iter().collect();
+pub fn credit(repo: &Repo, sources: Vec<CodeSource>) -> Result<()> {
     if sources.is_empty() {
         return Ok(());
     }
@@ -119,11 +118,10 @@ pub fn unexplained(
         return Ok(BTreeSet::new());
     }
     let mut log = disk::lock_file(&path(repo))?;
-    let mut credited = String::new();
-    let read = log
+    let credited = log
         .seek(SeekFrom::Start(log_start))
-        .and_then(|_| log.read_to_string(&mut credited));
-    read.doing(|| "read what `setup` has changed")?;
+        .and_then(|_| io::read_to_string(log))
+        .doing(|| "read what `setup` has changed")?;
     let differing = before
         .keys()
         .chain(now.keys())

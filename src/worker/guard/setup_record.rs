@@ -4,8 +4,8 @@
 //! The record is on disk, and is locked while its worker lives. If the worker is killed, a later
 //! step finds the record unlocked and makes the repair.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
+use std::collections::BTreeSet;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -16,7 +16,10 @@ use super::hook_files::{HookFile, HookFiles, SlotHooks, mentions, remove};
 use super::hooks_dir::HooksDir;
 use super::setup_log;
 use crate::error::{Doing, Result};
-use crate::git::{ConfigEntry, GitSettings, HOOKS_PATH, Location, Repo, create_private_dir};
+use crate::git::{
+    ConfigEntry, GitSettings, HOOKS_PATH, Location, Repo, create_private_dir, dir_entries,
+    dir_paths,
+};
 use crate::process::{StepToken, end_step_processes};
 use crate::slots::disk;
 
@@ -36,7 +39,7 @@ struct StateBeforeSetup {
     worktree: PathBuf,
     directory: HooksDir,
     hooks_dirs: BTreeSet<PathBuf>,
-    hooks: BTreeMap<PathBuf, HookFile>,
+    hooks: HookFiles,
     settings: Vec<ConfigEntry>,
 }
 
@@ -47,30 +50,20 @@ impl SetupRecord {
         let _lock = lock_records(repo.location())?;
         let settings = repo.settings()?;
         let hooks_dirs = code_sources::hooks_dirs(repo, &settings)?;
-        let hooks = read_hooks(&hooks_dirs);
-        let directory = HooksDir::read(repo);
         let mut before = StateBeforeSetup {
             worktree: worktree.to_owned(),
-            directory,
+            hooks: read_hooks(&hooks_dirs),
+            directory: HooksDir::read(repo),
             hooks_dirs,
-            hooks,
             settings: code_settings_in(&settings),
         };
-        for other in fs::read_dir(&records)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter_map(|it| StateBeforeSetup::load(&it.path()))
-        {
+        for other in dir_paths(&records).filter_map(|it| StateBeforeSetup::load(&it)) {
             before.discount_concurrent_setup(other, &repo.location().top);
         }
         create_private_dir(&dir)?;
         let alive = disk::lock_file(&dir.join(ALIVE))?;
         alive.lock().doing(|| "lock the record of `setup`")?;
-        disk::write_atomically(
-            &dir.join(BEFORE),
-            &serde_json::to_vec(&before).doing(|| "record the hooks")?,
-        )?;
+        disk::write_json(&dir.join(BEFORE), &before)?;
         Ok(Self {
             dir,
             before,
@@ -93,11 +86,7 @@ impl SetupRecord {
 
 /// Closes the records whose workers are dead.
 pub fn repair_after_crashes(location: &Location) -> Result<()> {
-    let records: Vec<_> = fs::read_dir(records_dir(location))
-        .into_iter()
-        .flatten()
-        .flatten()
-        .collect();
+    let records: Vec<_> = dir_entries(records_dir(location)).collect();
     for record in records {
         let _lock = lock_records(location)?;
         let dir = record.path();
@@ -117,7 +106,7 @@ pub fn repair_after_crashes(location: &Location) -> Result<()> {
 
 impl StateBeforeSetup {
     fn load(dir: &Path) -> Option<Self> {
-        serde_json::from_slice(&fs::read(dir.join(BEFORE)).ok()?).ok()
+        disk::read_json(&dir.join(BEFORE))
     }
 
     /// `other` is the record of a `setup` that is still running, whose changes must not be recorded
@@ -128,7 +117,7 @@ impl StateBeforeSetup {
             self.hooks.clone_from(&other.hooks);
         }
         self.directory = other.directory;
-        let taken: Vec<_> = self
+        let taken: HookFiles = self
             .hooks
             .extract_if(.., |_, file| file.mentions(&other.worktree))
             .collect();
@@ -136,7 +125,7 @@ impl StateBeforeSetup {
             other
                 .hooks
                 .into_iter()
-                .filter(|(path, _)| taken.iter().any(|(it, _)| it == path)),
+                .filter(|(path, _)| taken.contains_key(path)),
         );
         let taken: Vec<_> = self
             .settings
@@ -153,12 +142,7 @@ impl StateBeforeSetup {
     fn restore(&self, repo: &Repo) -> Result<()> {
         let touched = self.directory.restore(repo, &self.worktree)?;
         let mut restored = self.restore_hooks(repo)?;
-        restored.extend(
-            touched
-                .into_iter()
-                .map(CodeSource::Hook)
-                .filter(|it| self.is_unchanged(it)),
-        );
+        restored.extend(self.unchanged(touched.iter()));
         restored.extend(self.restore_settings(repo)?);
         setup_log::credit(repo, restored)
     }
@@ -171,7 +155,7 @@ impl StateBeforeSetup {
                 continue;
             }
             let name = path.file_name().unwrap_or_default().into();
-            SlotHooks::of(repo).keep(&HookFiles([(name, file)].into()), &self.worktree)?;
+            SlotHooks(repo).keep(&[(name, file)].into(), &self.worktree)?;
             match earlier {
                 Some(earlier) => earlier.write(&path)?,
                 None => remove(&path)?,
@@ -203,20 +187,14 @@ impl StateBeforeSetup {
                 if !mentions(new.value.as_bytes(), &self.worktree) && !path.is_dir() {
                     continue;
                 }
-                SlotHooks::of(repo).keep_path(&path, &self.worktree)?;
+                SlotHooks(repo).keep_path(&path, &self.worktree)?;
                 // Putting the setting back makes the hooks of the new directory disappear, and
                 // those of the earlier directory reappear. Neither change is
                 // tampering.
                 let mut dirs = code_sources::hooks_dirs(repo, &settings)?;
                 dirs.remove(&repo.default_hooks_dir());
                 restored.extend(code_sources::hooks_in(&dirs).map(CodeSource::Hook));
-                restored.extend(
-                    self.hooks
-                        .keys()
-                        .cloned()
-                        .map(CodeSource::Hook)
-                        .filter(|it| self.is_unchanged(it)),
-                );
+                restored.extend(self.unchanged(self.hooks.keys()));
             } else if value.is_none() {
                 value = Some(
                     new.value
@@ -229,8 +207,15 @@ impl StateBeforeSetup {
         Ok(restored)
     }
 
-    fn is_unchanged(&self, source: &CodeSource) -> bool {
-        matches!(source, CodeSource::Hook(path) if HookFile::read(path).as_ref() == self.hooks.get(path))
+    /// Those of `hooks` that are as they were before the `setup`.
+    fn unchanged<'a>(
+        &self,
+        hooks: impl Iterator<Item = &'a PathBuf>,
+    ) -> impl Iterator<Item = CodeSource> {
+        hooks
+            .filter(|path| HookFile::read(path).as_ref() == self.hooks.get(*path))
+            .cloned()
+            .map(CodeSource::Hook)
     }
 }
 
@@ -244,7 +229,7 @@ fn depends_on_worktree(setting: &ConfigEntry, worktree: &Path, top: &Path) -> bo
         || is_relative_hooks_path && !top.join(&setting.value).is_dir()
 }
 
-fn read_hooks(dirs: &BTreeSet<PathBuf>) -> BTreeMap<PathBuf, HookFile> {
+fn read_hooks(dirs: &BTreeSet<PathBuf>) -> HookFiles {
     code_sources::hooks_in(dirs)
         .filter_map(|path| HookFile::read(&path).map(|file| (path, file)))
         .collect()

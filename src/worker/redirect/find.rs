@@ -4,11 +4,12 @@
 //! is asked.
 
 use std::ops::Range;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::git::real_path;
 use crate::plan::path::{MAX_BYTES, TOP};
 
 /// The variable that stands for the user's checkout itself in a command. A path that starts with it
@@ -64,7 +65,7 @@ impl CheckoutPathFinder {
     }
 
     pub(super) fn with_home(top: &Path, home: Option<&Path>) -> Self {
-        let home = home.map(|home| home.canonicalize().unwrap_or_else(|_| home.to_owned()));
+        let home = home.map(real_path);
         let mut starts =
             Vec::from([TOP, USERS_CHECKOUT].map(|name| (name.to_owned(), top.to_owned())));
         if let Some(home) = &home {
@@ -140,7 +141,7 @@ impl CheckoutPathFinder {
     fn mention_at(&self, text: &str, at: usize) -> Option<Mention> {
         let own = self.mention_of(&self.top, text, at);
         let Some(main) = &self.main else { return own };
-        let Some(own) = own else {
+        let Some(mut own) = own else {
             return self.mention_of(main, text, at);
         };
         // Our variables may stand for either checkout. They mean the main one if only that one has
@@ -148,16 +149,10 @@ impl CheckoutPathFinder {
         let is_variable = [TOP, USERS_CHECKOUT]
             .iter()
             .any(|name| text[at..].starts_with(name));
-        let is_only_in_main =
-            is_variable && !own.users_path().exists() && main.join(&own.path).exists();
-        Some(if is_only_in_main {
-            Mention {
-                top: main.clone(),
-                ..own
-            }
-        } else {
-            own
-        })
+        if is_variable && !own.users_path().exists() && main.join(&own.path).exists() {
+            own.top = main.clone();
+        }
+        Some(own)
     }
 
     fn mention_of(&self, top: &Path, text: &str, at: usize) -> Option<Mention> {
@@ -171,11 +166,7 @@ impl CheckoutPathFinder {
             }
             let entry = dir.strip_prefix(top).ok()?.to_owned();
             match Self::follow(top, entry.clone(), rest) {
-                Ok(path)
-                    if path
-                        .components()
-                        .any(|name| name == Component::Normal(".git".as_ref())) =>
-                {
+                Ok(path) if path.iter().any(|name| name == ".git") => {
                     return None;
                 }
                 Ok(path) => {
@@ -335,22 +326,15 @@ fn is_past_name(rest: &str) -> bool {
 /// Each name that may follow the slash at the start of `text`, shortest first, with the text after
 /// it.
 fn names(text: &str) -> Vec<(String, &str)> {
-    let Some(text) = text
-        .strip_prefix('/')
-        .map(|text| text.trim_start_matches('/'))
-    else {
+    if !text.starts_with('/') {
         return Vec::new();
-    };
+    }
+    let text = text.trim_start_matches('/');
     let limit = text.floor_char_boundary(MAX_NAME_BYTES);
     let limit = text[..limit].find(['/', '\n']).unwrap_or(limit);
     if let Some(quote) = text.chars().next().filter(|c| matches!(c, '"' | '\'')) {
-        let quoted = text[1..limit.max(1)]
-            .split_once(quote)
-            .map(|(name, _)| name);
-        return quoted
-            .map(|name| (name.to_owned(), &text[name.len() + 2..]))
-            .into_iter()
-            .collect();
+        let quoted = text[1..limit.max(1)].split_once(quote);
+        return Vec::from_iter(quoted.map(|(name, _)| (name.to_owned(), &text[name.len() + 2..])));
     }
     if text.starts_with(|c| ends_name(c) && !"([".contains(c)) {
         return Vec::new();

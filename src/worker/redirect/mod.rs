@@ -155,13 +155,12 @@ impl Redirect<'_> {
             .filter(|(written, redirected)| written != redirected)
             .collect();
         let redirected = brief::map_outside_diffs(text, |part| {
-            self.plain_text(
-                &commands
-                    .iter()
-                    .fold(part.to_owned(), |part, (written, redirected)| {
-                        part.replace(written, redirected)
-                    }),
-            )
+            let part = commands
+                .iter()
+                .fold(part.to_owned(), |part, (written, redirected)| {
+                    part.replace(written, redirected)
+                });
+            self.plain_text(&part)
         });
         if redirected == text {
             return redirected;

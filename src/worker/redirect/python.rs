@@ -7,6 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Redirect;
+use crate::git::dir_paths;
 
 impl Redirect<'_> {
     /// Finds the Python environments that contain `paths`, and the directories of the checkout that
@@ -23,8 +24,8 @@ impl Redirect<'_> {
             .collect();
         let versions = environments
             .iter()
-            .flat_map(|environment| entries(&environment.join("lib")));
-        let installed = versions.flat_map(|version| entries(&version.join("site-packages")));
+            .flat_map(|environment| dir_paths(environment.join("lib")));
+        let installed = versions.flat_map(|version| dir_paths(version.join("site-packages")));
         let sources: BTreeSet<_> = installed.flat_map(|file| self.sources_in(&file)).collect();
         sources.into_iter().collect()
     }
@@ -56,13 +57,4 @@ impl Redirect<'_> {
             .filter(|dir| dir.is_dir())
             .collect()
     }
-}
-
-fn entries(dir: &Path) -> Vec<PathBuf> {
-    fs::read_dir(dir)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-        .collect()
 }

@@ -141,18 +141,18 @@ fn read(
 ) {
     thread::spawn(move || {
         let mut output = BufReader::new(output);
-        let other = |line: &[u8]| {
-            LauncherLine::Other(format!(
-                "{}\n",
-                String::from_utf8_lossy(line.trim_ascii_end())
-            ))
-        };
-        std::iter::from_fn(|| wire::read_line(&mut output))
-            .filter(|line| !line.trim_ascii().is_empty())
-            .try_for_each(|line| {
-                lines
-                    .send(decode(&line).map_or_else(|| other(&line), LauncherLine::Message))
-                    .ok()
-            })
+        while let Some(line) = wire::read_line(&mut output) {
+            let line = match decode(&line) {
+                Some(message) => LauncherLine::Message(message),
+                None if line.trim_ascii().is_empty() => continue,
+                None => LauncherLine::Other(format!(
+                    "{}\n",
+                    String::from_utf8_lossy(line.trim_ascii_end())
+                )),
+            };
+            if lines.send(line).is_err() {
+                return;
+            }
+        }
     });
 }

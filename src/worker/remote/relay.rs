@@ -127,7 +127,7 @@ pub fn perform(
     Ok(match outcome {
         Outcome::Lost(_) if supervisor.is_stopping() => Outcome::Interrupted,
         // The host may lack our variables, and then could not mask their secrets.
-        Outcome::Lost(why) => Outcome::Lost(secrets.mask(&why).into_owned()),
+        Outcome::Lost(why) => Outcome::Lost(secrets.mask(&why)),
         // An interrupted step is started again without limit. So an interruption that we did not
         // ask for counts as a lost worker, whose retries are limited.
         Outcome::Interrupted if !supervisor.is_stopping() => {
@@ -153,7 +153,7 @@ fn describe_for_host(
         ..
     } = &mut job.kind
     {
-        call.brief = secrets.mask(&call.brief).into_owned();
+        call.brief = secrets.mask(&call.brief);
     }
     // A slot keeps the `copy` files that it was once given. Their paths are a part of the key, so
     // that a job that is not sent them never gets such a slot.
@@ -258,13 +258,13 @@ fn exchange(
             }
             Received::Message(FromHost::Hello(_)) => {}
             Received::Message(FromHost::Has(held)) => {
-                repo.pack_commits(&job.commits(), &held)?
-                    .into_iter()
-                    .for_each(|it| connection.send(Outgoing::Pack(it)));
+                if let Some(pack) = repo.pack_commits(&job.commits(), &held)? {
+                    connection.send(Outgoing::Pack(pack));
+                }
                 connection.send(Outgoing::Message(ToHost::Go));
             }
             Received::Message(FromHost::Text(text)) => {
-                WorkerMessage::Text(secrets.mask(&text).into_owned()).send()
+                WorkerMessage::Text(secrets.mask(&text)).send()
             }
             Received::Message(FromHost::Pack(chunk)) => {
                 if let Err(error) = chunk.add_to(&mut pack) {

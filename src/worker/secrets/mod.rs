@@ -8,7 +8,6 @@ mod public;
 mod values;
 mod variables;
 
-use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::fs::File;
 use std::path::Path;
@@ -51,9 +50,9 @@ impl Secrets {
         rev: Option<&Rev>,
     ) -> Result<Self> {
         let mut found = FoundSecrets::new();
-        copies
-            .iter()
-            .for_each(|(_, content)| values::find(&content.to_str_lossy(), &mut found));
+        for (_, content) in copies.iter() {
+            values::find(&content.to_str_lossy(), &mut found);
+        }
         for (name, value) in variables {
             variables::find(&name, &value, &mut found);
         }
@@ -84,8 +83,8 @@ impl Secrets {
             .and_then(|_| self.confirmed().key_in_file(dir, path))
     }
 
-    pub fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        if self.candidates.is_match(text) {
+    pub fn mask(&self, text: &str) -> String {
+        if self.candidates.masker.is_match(text) {
             self.confirmed().mask(text)
         } else {
             text.into()
@@ -119,7 +118,7 @@ impl Secrets {
                 restored,
             } => {
                 let mask = |result: CheckResult| CheckResult {
-                    output: self.mask(&result.output).into(),
+                    output: self.mask(&result.output),
                     ..result
                 };
                 Outcome::Checked {
@@ -151,18 +150,18 @@ impl Secrets {
             "`{path}` held a secret value{which}, so its change was left out. Read the value at \
              run time instead."
         );
-        self.mask(&finding).into_owned()
+        self.mask(&finding)
     }
 
     /// Masks an error's message, which may quote the output of a filter or a launcher.
     pub fn mask_error(&self, mut error: Error) -> Error {
-        error.message = self.mask(&error.message).into_owned();
+        error.message = self.mask(&error.message);
         error
     }
 
     fn mask_value(&self, value: &mut Value) {
         match value {
-            Value::String(text) => *text = self.mask(text).into_owned(),
+            Value::String(text) => *text = self.mask(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.mask_value(item)),
             Value::Object(fields) => fields.values_mut().for_each(|field| self.mask_value(field)),
             _ => {}
@@ -185,22 +184,15 @@ impl Secrets {
 
     fn confirm(&self) -> Result<SecretMatcher> {
         let repo = Repo::open(&self.repo)?;
-        let rev = self
-            .rev
-            .clone()
-            .map_or_else(|| repo.head(), |rev| Ok(Some(rev)))?;
-        let rev = rev.ok_or_else(|| Error::failure("the repository has no commit"))?;
-        let values: Vec<_> = self
-            .candidates
-            .found
-            .iter()
-            .map(|(value, _)| value.clone())
-            .collect();
-        let judged = self
-            .candidates
-            .found
-            .iter()
-            .zip(public::find(&repo, &rev, &values)?);
+        let rev = match &self.rev {
+            Some(rev) => rev.clone(),
+            None => repo
+                .head()?
+                .ok_or_else(|| Error::failure("the repository has no commit"))?,
+        };
+        let found = &self.candidates.found;
+        let values: Vec<_> = found.iter().map(|(value, _)| value.clone()).collect();
+        let judged = found.iter().zip(public::find(&repo, &rev, &values)?);
         SecretMatcher::new(
             judged
                 .filter(|(_, is_public)| !is_public)
@@ -216,7 +208,7 @@ struct SecretMatcher {
     found: Vec<(String, String)>,
     /// The searcher for masking. The longest match wins, and each value also matches in its
     /// JSON-escaped spelling.
-    masker: Option<AhoCorasick>,
+    masker: AhoCorasick,
     /// The searcher for files, which may be larger than memory. It is separate because only a
     /// searcher that takes the first match can read a stream.
     finder: OnceCell<Option<AhoCorasick>>,
@@ -230,14 +222,9 @@ impl SecretMatcher {
         let spellings = in_json
             .map(|quoted| quoted[1..quoted.len() - 1].to_owned())
             .chain(found.keys().cloned());
-        let build = || {
-            AhoCorasick::builder()
-                .match_kind(MatchKind::LeftmostLongest)
-                .build(spellings)
-        };
-        let masker = (!found.is_empty())
-            .then(build)
-            .transpose()
+        let masker = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostLongest)
+            .build(spellings)
             .doing(|| "index the secrets")?;
         Ok(Self {
             found: found.into_iter().collect(),
@@ -246,19 +233,9 @@ impl SecretMatcher {
         })
     }
 
-    fn is_match(&self, text: &str) -> bool {
+    fn mask(&self, text: &str) -> String {
         self.masker
-            .as_ref()
-            .is_some_and(|masker| masker.is_match(text))
-    }
-
-    fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        let Some(masker) = self.masker.as_ref().filter(|masker| masker.is_match(text)) else {
-            return text.into();
-        };
-        masker
-            .replace_all(text, &vec![MASK; masker.patterns_len()])
-            .into()
+            .replace_all(text, &vec![MASK; self.masker.patterns_len()])
     }
 
     fn key_in_bytes(&self, bytes: &[u8]) -> Option<&str> {
@@ -282,7 +259,9 @@ impl SecretMatcher {
     }
 
     fn finder(&self) -> Option<&AhoCorasick> {
-        self.masker.as_ref()?;
+        if self.found.is_empty() {
+            return None;
+        }
         self.finder
             .get_or_init(|| AhoCorasick::new(self.found.iter().map(|(value, _)| value)).ok())
             .as_ref()
@@ -304,10 +283,7 @@ pub fn conceal(name: &str, value: &str) -> String {
             values::add_password(name, word, &mut found);
         }
     }
-    SecretMatcher::new(found).map_or_else(
-        |_| MASK.to_owned(),
-        |matcher| matcher.mask(value).into_owned(),
-    )
+    SecretMatcher::new(found).map_or_else(|_| MASK.to_owned(), |matcher| matcher.mask(value))
 }
 
 #[cfg(test)]

@@ -3,12 +3,10 @@
 //! Searching a whole tree is slow. So the result is cached, and for the next tree only the files
 //! that differ are read.
 
-use std::fs;
-
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Doing, Result};
+use crate::error::Result;
 use crate::git::{Repo, create_private_dir};
 use crate::id::{Digest, ObjectId, Rev};
 use crate::plan::Tree;
@@ -31,25 +29,22 @@ struct CachedSearch {
 
 /// For each of `values`, whether `rev` holds it.
 pub fn find(repo: &Repo, rev: &Rev, values: &[String]) -> Result<Vec<bool>> {
-    let dir = repo.location().sdd_dir();
+    let dir = repo.sdd_dir();
     let digest = Digest::of(values);
-    let last = fs::read(dir.join(FILE))
-        .ok()
-        .and_then(|saved| serde_json::from_slice::<CachedSearch>(&saved).ok());
-    let last = last.filter(|last| last.values == digest && last.holders.len() == values.len());
+    let last = disk::read_json(&dir.join(FILE))
+        .filter(|last: &CachedSearch| last.values == digest && last.holders.len() == values.len());
     let holders = match last.and_then(|last| update(repo, rev, values, last)) {
         Some(holders) => holders,
         None => search(repo, rev, values)?,
     };
     let are_public = holders.iter().map(Option::is_some).collect();
-    let saved = serde_json::to_vec(&CachedSearch {
+    let saved = CachedSearch {
         values: digest,
         tree: rev.tree.clone(),
         holders,
-    });
-    let saved = saved.doing(|| "record a search")?;
+    };
     if let Err(error) =
-        create_private_dir(&dir).and_then(|()| disk::write_atomically(&dir.join(FILE), &saved))
+        create_private_dir(&dir).and_then(|()| disk::write_json(&dir.join(FILE), &saved))
     {
         tracing::debug!(%error, "the next step searches again");
     }

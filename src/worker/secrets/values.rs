@@ -142,7 +142,11 @@ fn up_to_closing(quote: char, text: &str) -> &str {
 pub fn find(text: &str, found: &mut FoundSecrets) {
     let text = text.trim_start_matches('\u{feff}');
     if let Ok(json @ (Value::Object(_) | Value::Array(_))) = serde_json::from_str(text) {
-        return find_in_json("", &json, found);
+        for (key, text) in json_strings(None, &json) {
+            let key = key.unwrap_or_default();
+            add(key, KeyKind::of(key), text, found);
+        }
+        return;
     }
     for line in text.lines().map(str::trim) {
         match assignment(line) {
@@ -161,14 +165,19 @@ pub fn find(text: &str, found: &mut FoundSecrets) {
     }
 }
 
-fn find_in_json(key: &str, json: &Value, found: &mut FoundSecrets) {
+/// Each string in `json`, with the name of the nearest field around it, or else with `name`.
+pub fn json_strings<'a>(name: Option<&'a str>, json: &'a Value) -> Vec<(Option<&'a str>, &'a str)> {
     match json {
-        Value::String(text) => add(key, KeyKind::of(key), text, found),
-        Value::Array(items) => items.iter().for_each(|item| find_in_json(key, item, found)),
+        Value::String(text) => vec![(name, text)],
+        Value::Array(items) => items
+            .iter()
+            .flat_map(|item| json_strings(name, item))
+            .collect(),
         Value::Object(fields) => fields
             .iter()
-            .for_each(|(key, field)| find_in_json(key, field, found)),
-        _ => {}
+            .flat_map(|(name, field)| json_strings(Some(name), field))
+            .collect(),
+        _ => Vec::new(),
     }
 }
 
@@ -189,13 +198,12 @@ fn add(key: &str, kind: KeyKind, value: &str, found: &mut FoundSecrets) {
         .flat_map(|line| line.split("\\n"))
         .map(str::trim)
     {
-        for (_, secret) in parts(kind, line)
-            .into_iter()
-            .filter(|(kind, part)| kind.marks_as_secret(part))
-        {
-            found
-                .entry(secret.to_owned())
-                .or_insert_with(|| key.to_owned());
+        for (kind, part) in parts(kind, line) {
+            if kind.marks_as_secret(part) {
+                found
+                    .entry(part.to_owned())
+                    .or_insert_with(|| key.to_owned());
+            }
         }
     }
 }
@@ -225,11 +233,11 @@ fn parts(kind: KeyKind, value: &str) -> Vec<(KeyKind, &str)> {
         let login = item
             .split_once("://")
             .and_then(|(_, address)| address.rsplit_once('@')?.0.split_once(':'));
-        parts.extend(
-            login
-                .map(|(_, password)| (KeyKind::Secret, password))
-                .filter(|(_, it)| !it.contains('/')),
-        );
+        if let Some((_, password)) = login
+            && !password.contains('/')
+        {
+            parts.push((KeyKind::Secret, password));
+        }
         for word in item.split([' ', '\t', ';', '&', '?', '"', '\'', '{', '}']) {
             // A field of a query or a connection string has a name of its own.
             parts.extend(
@@ -238,10 +246,9 @@ fn parts(kind: KeyKind, value: &str) -> Vec<(KeyKind, &str)> {
             );
             // One word of a passphrase is not a secret, but the token after `Bearer` is.
             let is_word = word.len() < SHORTEST_LINE && word.chars().all(char::is_alphabetic);
-            parts.extend(
-                (kind == KeyKind::Secret && !is_word && !item.starts_with("-----"))
-                    .then_some((kind, word)),
-            );
+            if kind == KeyKind::Secret && !is_word && !item.starts_with("-----") {
+                parts.push((kind, word));
+            }
             parts.extend(
                 word.split(['/', ':', '@', '='])
                     .map(|piece| (KeyKind::Setting, piece)),
@@ -257,14 +264,9 @@ pub fn looks_random(value: &str) -> bool {
         .as_bytes()
         .split(|byte| !byte.is_ascii_alphanumeric())
         .any(|run| {
-            let transitions = |is: fn(&u8) -> bool| {
-                run.windows(2)
-                    .filter(|pair| is(&pair[0]) != is(&pair[1]))
-                    .count()
-            };
-            let is_mixed = transitions(u8::is_ascii_uppercase) * 5 >= run.len() * 2
+            let is_mixed = transitions(run, u8::is_ascii_uppercase) * 5 >= run.len() * 2
                 || run.iter().all(u8::is_ascii_hexdigit);
-            run.len() >= 8 && transitions(u8::is_ascii_digit) >= 3
+            run.len() >= 8 && transitions(run, u8::is_ascii_digit) >= 3
                 || run.len() >= 16 && is_mixed
                 || run.len() >= 32
         })
@@ -282,10 +284,7 @@ pub fn looks_generated(value: &str) -> bool {
     let is_short_key = value
         .split(|c: char| !c.is_ascii_alphanumeric())
         .any(|run| {
-            let pairs = run.as_bytes().windows(2);
-            let transitions = pairs
-                .filter(|pair| pair[0].is_ascii_uppercase() != pair[1].is_ascii_uppercase())
-                .count();
+            let transitions = transitions(run.as_bytes(), u8::is_ascii_uppercase);
             run.contains(|c: char| c.is_ascii_digit())
                 && (run.len() >= 12 && transitions * 3 >= run.len()
                     || run.len() >= 20 && transitions == 0)
@@ -294,6 +293,13 @@ pub fn looks_generated(value: &str) -> bool {
     value.len() >= SHORTEST
         && !is_number
         && (looks_random(value) || is_uuid || is_api_key || has_symbol || is_short_key)
+}
+
+/// How often `is` differs between one byte of `run` and the next.
+fn transitions(run: &[u8], is: fn(&u8) -> bool) -> usize {
+    run.windows(2)
+        .filter(|pair| is(&pair[0]) != is(&pair[1]))
+        .count()
 }
 
 fn is_local(host: &str) -> bool {

@@ -108,9 +108,10 @@ impl NameKind {
     /// Classifies a field of a document or list that holds secrets. There, a name that says nothing
     /// leaves the decision to the value.
     fn among_secrets(name: &str) -> Self {
-        Some(Self::of(name))
-            .filter(|kind| *kind != Self::Plain)
-            .unwrap_or(Self::Doubtful)
+        match Self::of(name) {
+            Self::Plain => Self::Doubtful,
+            kind => kind,
+        }
     }
 
     fn marks_as_secret(self, value: &str) -> bool {
@@ -142,7 +143,15 @@ pub fn find(name: &str, value: &str, found: &mut FoundSecrets) {
         Ok(json @ (Value::Object(_) | Value::Array(_)))
             if matches!(kind, NameKind::Secret | NameKind::Doubtful) =>
         {
-            find_in_json(name, kind, &json, found)
+            // In a credentials document, such as a service account's, each field has a name of its own.
+            for (field, text) in values::json_strings(None, &json) {
+                if field
+                    .map_or(kind, NameKind::among_secrets)
+                    .marks_as_secret(text)
+                {
+                    values::add_secret(name, text, found);
+                }
+            }
         }
         _ if kind.marks_as_secret(value) => values::add_secret(name, value, found),
         _ => {}
@@ -151,20 +160,17 @@ pub fn find(name: &str, value: &str, found: &mut FoundSecrets) {
 
 /// The secret `name=value` fields of a connection string, a query or a list of options.
 fn passwords_in_fields(value: &str) -> impl Iterator<Item = &str> {
-    let fields = value
+    value
         .split([';', '&', '?', ',', ' ', '\n'])
-        .filter_map(|field| field.split_once('='));
-    let fields = fields.map(|(name, field)| (name, field.trim_matches(['"', '\''])));
-    // The length is tested first because it is cheaper than the name, and `LS_COLORS` has hundreds
-    // of fields.
-    let fields = fields.filter(|(_, field)| field.len() >= values::SHORTEST_UNDER_SECRET_KEY);
-    // A value that starts with `$` is a reference to another variable, as in an exported shell
-    // function.
-    fields
-        .filter(|(name, field)| {
-            !field.starts_with('$') && NameKind::of(name).marks_as_secret(field)
+        .filter_map(|field| {
+            let (name, field) = field.split_once('=')?;
+            let field = field.trim_matches(['"', '\'']);
+            // The length is tested first because it is cheaper than the name, and `LS_COLORS` has hundreds of fields. A value that starts with `$` is a reference to another variable, as in an exported shell function.
+            let is_secret = field.len() >= values::SHORTEST_UNDER_SECRET_KEY
+                && !field.starts_with('$')
+                && NameKind::of(name).marks_as_secret(field);
+            is_secret.then_some(field)
         })
-        .map(|(_, field)| field)
 }
 
 /// The credentials in a variable that lists HTTP headers, and in an `Authorization` header
@@ -186,24 +192,6 @@ fn credentials_in_headers<'a>(variable: &str, value: &'a str) -> impl Iterator<I
     })
 }
 
-/// In a credentials document, such as a service account's, each field has a name of its own.
-fn find_in_json(variable: &str, kind: NameKind, json: &Value, found: &mut FoundSecrets) {
-    match json {
-        Value::String(text) if kind.marks_as_secret(text) => {
-            values::add_secret(variable, text, found)
-        }
-        Value::Array(items) => items
-            .iter()
-            .for_each(|item| find_in_json(variable, kind, item, found)),
-        Value::Object(fields) => {
-            fields.iter().for_each(|(name, field)| {
-                find_in_json(variable, NameKind::among_secrets(name), field, found)
-            });
-        }
-        _ => {}
-    }
-}
-
 /// The passwords of the URLs in `value`.
 fn passwords_in_urls(value: &str) -> impl Iterator<Item = &str> {
     let addresses = value
@@ -212,8 +200,8 @@ fn passwords_in_urls(value: &str) -> impl Iterator<Item = &str> {
         .filter_map(|rest| rest.split([' ', '\n', '"']).next());
     addresses.filter_map(|address| {
         let before_query = address.split('?').next().unwrap_or(address);
-        let login = before_query.rsplit_once('@').map(|(login, _)| login);
-        login.and_then(|login| match login.split_once(':') {
+        let (login, _) = before_query.rsplit_once('@')?;
+        match login.split_once(':') {
             // This is a port and a path, as in `host:4873/@scope`.
             Some((_, rest))
                 if rest
@@ -228,7 +216,7 @@ fn passwords_in_urls(value: &str) -> impl Iterator<Item = &str> {
             Some((user, password)) => Some(password).filter(|password| *password != user),
             None => Some(login)
                 .filter(|token| token.len() >= 20 && !token.contains('/') && looks_random(token)),
-        })
+        }
     })
 }
 
@@ -280,8 +268,8 @@ fn is_path(value: &str) -> bool {
     };
     // One base64 secret in 64 begins with a slash.
     let is_scrambled = |name: &str| {
-        let count = |is: fn(&u8) -> bool| name.bytes().filter(is).count();
-        count(u8::is_ascii_uppercase) >= 3 && count(u8::is_ascii_uppercase) * 4 >= name.len()
+        let capitals = name.bytes().filter(u8::is_ascii_uppercase).count();
+        capitals >= 3 && capitals * 4 >= name.len()
     };
     let is_base64 = value.len() >= 16
         && value

@@ -36,18 +36,13 @@ impl SlotStep<'_> {
             }
             Ok(None)
         })?;
-        let rewritten = fs::read(self.message_file())
-            .map(|rewritten| String::from_utf8_lossy(&rewritten).into_owned());
-        let message = rewritten
-            .ok()
-            .filter(|rewritten| rewritten.trim_end() != message.trim_end())
-            .map_or_else(
-                || message.to_owned(),
-                |rewritten| self.shell.secrets.mask(&rewritten).into_owned(),
-            );
+        let written = fs::read(self.message_file());
+        let message = match written.as_deref().map(String::from_utf8_lossy) {
+            Ok(new) if new.trim_end() != message.trim_end() => self.shell.secrets.mask(&new),
+            _ => message.to_owned(),
+        };
         // As with `git commit`, a new file counts only if a hook has staged it.
-        let worktree = self.checkout.worktree();
-        let staged = GitIndex::new(worktree, worktree.git_dir.join("index"))
+        let staged = GitIndex::of(&self.checkout.worktree)
             .additions(&self.job.at.tree)
             .unwrap_or_default();
         let staged: HashSet<String> = staged.iter().map(ToString::to_string).collect();
@@ -75,13 +70,12 @@ impl SlotStep<'_> {
         self.checkout.before_program(None)?;
         let refusals = self.guarded(|step| {
             let refusal = |message: &String| {
-                step.write_message(message)
-                    .map_err(EarlyExit::from)
-                    .and_then(|()| step.run_hook(hook, &dir))
+                step.write_message(message)?;
+                step.run_hook(hook, &dir)
             };
             messages.iter().map(refusal).collect()
         })?;
-        // This snapshot takes nothing. It is made because only a survey of the files shows that the
+        // This snapshot takes nothing. It is made because only a scan of the files shows that the
         // worktree was deleted.
         self.snapshot(&SnapshotRules::filtered(&self.job.at, None, &|_, _| false))?;
         Ok(self.unless_deleted(Outcome::Tried(refusals)))
@@ -92,7 +86,7 @@ impl SlotStep<'_> {
     fn commit_hooks(&self) -> Result<Vec<(&'static str, PathBuf)>> {
         let dirs = [
             self.repo.hooks_dir(&self.settings)?,
-            SlotHooks::of(self.repo).install_in(self.slot)?,
+            SlotHooks(self.repo).install_in(self.slot)?,
         ];
         let find = |hook: &'static str| {
             Some((
@@ -116,32 +110,26 @@ impl SlotStep<'_> {
             "commit-msg" => git.arg(self.message_file()),
             _ => &mut git,
         };
-        git.env(
-            "GIT_INDEX_FILE",
-            self.checkout.worktree().git_dir.join("index"),
-        )
-        .env("GIT_EDITOR", ":");
+        git.env("GIT_INDEX_FILE", self.checkout.worktree.index_file())
+            .env("GIT_EDITOR", ":");
         self.shell.note(&format!("$ {hook}"));
-        Ok(match self.shell.run_logged(git, self.job.timeout)? {
-            LoggedRun {
-                end: ProcessEnd::Exited(0),
-                ..
-            } => None,
-            LoggedRun {
-                end: ProcessEnd::Exited(code),
-                output,
-            } if output.is_empty() => Some(format!("it exited with code {code}")),
-            LoggedRun { output, .. } => Some(output),
+        let LoggedRun { end, output } = self.shell.run_logged(git, self.job.timeout)?;
+        Ok(match end {
+            ProcessEnd::Exited(0) => None,
+            ProcessEnd::Exited(code) if output.is_empty() => {
+                Some(format!("it exited with code {code}"))
+            }
+            _ => Some(output),
         })
     }
 
     fn write_message(&self, message: &str) -> Result<()> {
         let file = self.message_file();
         disk::replace(&file, format!("{}\n", message.trim_end()).as_bytes(), 0o666)
-            .doing(|| format!("write {}", file.display()))
+            .doing_to("write", file)
     }
 
     fn message_file(&self) -> PathBuf {
-        self.checkout.worktree().git_dir.join("COMMIT_EDITMSG")
+        self.checkout.worktree.git_dir.join("COMMIT_EDITMSG")
     }
 }

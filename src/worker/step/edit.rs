@@ -44,10 +44,8 @@ impl SlotStep<'_> {
         };
         let reply = match reply {
             Err(EarlyExit::Stopped) => {
-                return self
-                    .snapshot(&SnapshotRules::all(base, scope))
-                    .map_err(EarlyExit::from)
-                    .and(Err(EarlyExit::Stopped));
+                self.snapshot(&SnapshotRules::all(base, scope))?;
+                return Err(EarlyExit::Stopped);
             }
             reply => reply?,
         };
@@ -116,7 +114,7 @@ impl SlotStep<'_> {
     pub fn salvage(&mut self) -> Result<()> {
         let Some(UnsavedWork {
             base,
-            keep_as,
+            mut keep_as,
             scope,
             environment,
             ..
@@ -124,12 +122,9 @@ impl SlotStep<'_> {
         else {
             return Ok(());
         };
-        let is_taken = self.repo.resolve(&keep_as)?.is_some();
-        let keep_as = if is_taken {
-            format!("{keep_as}-salvaged")
-        } else {
-            keep_as
-        };
+        if self.repo.resolve(&keep_as)?.is_some() {
+            keep_as += "-salvaged";
+        }
         // The task's branch may be in use elsewhere by now.
         let job = Job {
             branch: None,
@@ -143,15 +138,14 @@ impl SlotStep<'_> {
             &environment,
             self.shell.supervisor,
         );
-        match earlier.and_then(|mut earlier| earlier.snapshot(&SnapshotRules::all(&base, &scope))) {
-            Ok(_) => self.shell.note(&format!(
-                "The unfinished work of an earlier step is kept as {}.",
-                job.keep_as
-            )),
-            Err(error) => self.shell.note(&format!(
-                "The unfinished work of an earlier step could not be kept: {error}"
-            )),
-        }
+        let saved =
+            earlier.and_then(|mut earlier| earlier.snapshot(&SnapshotRules::all(&base, &scope)));
+        let result = match saved {
+            Ok(_) => format!("is kept as {}.", job.keep_as),
+            Err(error) => format!("could not be kept: {error}"),
+        };
+        self.shell
+            .note(&format!("The unfinished work of an earlier step {result}"));
         self.checkout = SlotCheckout::open(self.repo, self.slot, &self.job.environment)?;
         Ok(())
     }

@@ -84,7 +84,7 @@ impl SlotStep<'_> {
             JobKind::Carry { from, to, onto } => Ok(
                 match self
                     .repo
-                    .merge_trees(self.checkout.index(), from, to, onto)?
+                    .merge_trees(&self.checkout.index, from, to, onto)?
                 {
                     TreeMerge::Clean(tree) => {
                         Outcome::Carried(self.repo.commit_work(onto, &tree, &self.job.keep_as)?)

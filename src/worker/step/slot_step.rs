@@ -5,7 +5,7 @@ use crate::git::{GitSettings, HeadTarget, Repo};
 use crate::process::Supervisor;
 use crate::run::job::{CheckResult, Environment, Job, Outcome};
 use crate::slots::{CopiedFiles, Slot, SlotCheckout};
-use crate::worker::guard::{HookSnapshot, RepoGuard, SettingValues};
+use crate::worker::guard::{HookSnapshot, RepoGuard};
 use crate::worker::shell::StepShell;
 use crate::worker::{EarlyExit, secret_sources, setup};
 
@@ -100,12 +100,11 @@ impl<'a> SlotStep<'a> {
         self.settings = settings;
         // If another step has planted a hook in the meantime, this step must end before it runs
         // that hook.
-        let is_stopping = || self.shell.supervisor.is_stopping();
+
         self.halt_if_tampered(self.hooks.changes(
             self.repo,
             Some(&self.settings),
-            SettingValues::Shown,
-            &is_stopping,
+            Some(self.shell.supervisor),
         )?)?;
         let succeeded: Vec<_> = due
             .into_iter()
@@ -144,14 +143,12 @@ impl<'a> SlotStep<'a> {
             self.repo,
             &self.hooks,
             &self.settings,
-            self.checkout.worktree(),
+            &self.checkout.worktree,
             self.job,
         )?;
         guard.save(self.repo, supervisor.token())?;
         let done = run(self);
-        let changes = guard.end(self.repo, SettingValues::Shown, &|| {
-            supervisor.is_stopping()
-        })?;
+        let changes = guard.end(self.repo, Some(supervisor))?;
         self.halt_if_tampered(changes).and(done)
     }
 
@@ -162,7 +159,7 @@ impl<'a> SlotStep<'a> {
         Err(EarlyExit::Tampered(
             changes
                 .iter()
-                .map(|change| self.shell.secrets.mask(change).into_owned())
+                .map(|change| self.shell.secrets.mask(change))
                 .collect(),
         ))
     }

@@ -92,7 +92,7 @@ impl SlotStep<'_> {
         added: &mut Vec<BString>,
         rules: &SnapshotRules<'_>,
     ) -> Result<Vec<String>> {
-        let mut ignored = self.checkout.index().ignored(added)?;
+        let mut ignored = self.checkout.index.ignored(added)?;
         ignored.retain(|path, rule| rule.is_in_tree() || !rules.names(path));
         added.retain(|path| !ignored.contains_key(path));
         let declared = rules
@@ -122,7 +122,7 @@ impl SlotStep<'_> {
                 "`{path}` is not in the commit, nor any other new file that `{pattern}` in \
                  {source} ignores."
             );
-            self.shell.secrets.mask(&concern).into_owned()
+            self.shell.secrets.mask(&concern)
         };
         Ok(first_lost_by_rule.into_iter().map(concern).collect())
     }
