@@ -2,7 +2,7 @@
 //! staged. A worker on another machine is sent all of them. If the repository needs something that
 //! cannot be sent, it is refused.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::{env, fs};
 
 use bstr::ByteSlice;
@@ -46,28 +46,28 @@ impl Repo {
     /// as this machine.
     pub fn checkout_config(&self, at: &Rev) -> Result<CheckoutConfig> {
         let settings = self.settings()?;
-        let read = |file: Option<PathBuf>| {
-            file.and_then(|file| fs::read(file).ok())
-                .unwrap_or_default()
-        };
-        let info = |name: &str| read(Some(self.location.common_dir.join("info").join(name)));
-        let (able, unable): (Vec<_>, _) = FILE_SYSTEM_ABILITIES
-            .into_iter()
-            .partition(|key| settings.get(key).is_none() || settings.is_on(key));
-        let values = (SENT_SETTINGS
-            .into_iter()
-            .map(|(key, default)| (key, settings.get(key).unwrap_or(default))))
-        .chain(unable.into_iter().map(|key| (key, "false")));
+        let info =
+            |name| fs::read(self.location.common_dir.join("info").join(name)).unwrap_or_default();
+        let mut values = Vec::from(
+            SENT_SETTINGS
+                .map(|(key, default)| (key.into(), settings.get(key).unwrap_or(default).into())),
+        );
+        let mut abilities = Vec::new();
+        for key in FILE_SYSTEM_ABILITIES {
+            if settings.get(key).is_none() || settings.is_on(key) {
+                abilities.push(key.into());
+            } else {
+                values.push((key.into(), "false".into()));
+            }
+        }
         let config = CheckoutConfig {
             object_format: self.inner.object_format().str().to_owned(),
-            settings: values
-                .map(|(key, value)| (key.to_owned(), value.to_owned()))
-                .collect(),
-            abilities: able.into_iter().map(str::to_owned).collect(),
-            attributes: read(self.users_file(&settings, "core.attributesfile", "attributes")?),
+            settings: values,
+            abilities,
+            attributes: self.users_file(&settings, "core.attributesfile", "attributes")?,
             overrides: info("attributes"),
             excludes: [
-                read(self.users_file(&settings, "core.excludesfile", "ignore")?),
+                self.users_file(&settings, "core.excludesfile", "ignore")?,
                 info("exclude"),
             ]
             .join(&b'\n'),
@@ -95,24 +95,22 @@ impl Repo {
         let is_promisor = |key: &str| {
             key.starts_with("remote.") && key.ends_with(".promisor") && settings.is_on(key)
         };
-        if settings.is_on("core.sparsecheckout") {
-            return Ok(Some("a sparse checkout".to_owned()));
-        }
-        if settings
+        Ok(Some(if settings.is_on("core.sparsecheckout") {
+            "a sparse checkout".to_owned()
+        } else if settings
             .iter()
             .any(|(key, _)| key == "extensions.partialclone" || is_promisor(key))
         {
-            return Ok(Some("a partial clone".to_owned()));
-        }
-        if settings.get("attr.tree").is_some() {
-            return Ok(Some("the attributes that `attr.tree` names".to_owned()));
-        }
-        if let Some(path) = submodules::initialised(&self.location.top) {
-            return Ok(Some(format!("the submodule `{path}`")));
-        }
-        Ok(self
-            .filter_in_use(settings, config, at)?
-            .map(|name| format!("the files of the filter `{name}`")))
+            "a partial clone".to_owned()
+        } else if settings.get("attr.tree").is_some() {
+            "the attributes that `attr.tree` names".to_owned()
+        } else if let Some(path) = submodules::initialised(&self.location.top) {
+            format!("the submodule `{path}`")
+        } else if let Some(name) = self.filter_in_use(settings, config, at)? {
+            format!("the files of the filter `{name}`")
+        } else {
+            return Ok(None);
+        }))
     }
 
     /// The name of a filter that is configured in `settings` and named by any attribute, even if no
@@ -123,29 +121,30 @@ impl Repo {
         rules: &CheckoutConfig,
         at: &Rev,
     ) -> Result<Option<String>> {
-        let configured = settings
+        let configured: Vec<_> = settings
             .iter()
-            .filter_map(|(key, _)| Some(key.strip_prefix("filter.")?.rsplit_once('.')?.0));
-        let configured: Vec<_> = configured.collect();
+            .filter_map(|(key, _)| Some(key.strip_prefix("filter.")?.rsplit_once('.')?.0))
+            .collect();
         if configured.is_empty() {
             return Ok(None);
         }
-        let grep = self.git().args([
-            "grep",
-            "--no-color",
-            "--no-line-number",
-            "--no-column",
-            "-ahF",
-            "filter=",
-        ]);
-        let tracked = grep
+        let tracked = self
+            .git()
+            .args([
+                "grep",
+                "--no-color",
+                "--no-line-number",
+                "--no-column",
+                "-ahF",
+                "filter=",
+            ])
             .args([at.tree.as_str(), "--", ":(glob)**/.gitattributes"])
             .accepting(&[0, 1])?;
-        let lines = [&tracked, &rules.attributes, &rules.overrides]
+        let named: Vec<_> = [&tracked, &rules.attributes, &rules.overrides]
             .into_iter()
-            .flat_map(|file| file.lines());
-        let words = lines.filter(|line| !line.trim_ascii().starts_with(b"#"));
-        let named: Vec<_> = (words.flat_map(|line| line.split(u8::is_ascii_whitespace)))
+            .flat_map(|file| file.lines())
+            .filter(|line| !line.trim_ascii().starts_with(b"#"))
+            .flat_map(|line| line.split(u8::is_ascii_whitespace))
             .filter_map(|word| word.strip_prefix(b"filter="))
             .collect();
         Ok(configured
@@ -154,25 +153,22 @@ impl Repo {
             .map(str::to_owned))
     }
 
-    /// The file that `key` names, or else the file `usual` in the user's git configuration
-    /// directory.
-    fn users_file(
-        &self,
-        settings: &GitSettings,
-        key: &str,
-        usual: &str,
-    ) -> Result<Option<PathBuf>> {
-        if settings.get(key).is_some() {
-            return Ok(Some(
-                self.location
-                    .top
-                    .join(self.git().args(["config", "--type=path", key]).run()?),
-            ));
-        }
-        let chosen = env::var_os("XDG_CONFIG_HOME")
-            .filter(|dir| !dir.is_empty())
-            .map(PathBuf::from);
-        let dir = chosen.or_else(|| Some(Path::new(&env::var_os("HOME")?).join(".config")));
-        Ok(dir.map(|dir| dir.join("git").join(usual)))
+    /// The content of the file that `key` names, or else of the file `usual` in the user's git
+    /// configuration directory. A missing file counts as empty.
+    fn users_file(&self, settings: &GitSettings, key: &str, usual: &str) -> Result<Vec<u8>> {
+        let file = if settings.get(key).is_some() {
+            self.location
+                .top
+                .join(self.git().args(["config", "--type=path", key]).run()?)
+        } else if let Some(dir) = env::var_os("XDG_CONFIG_HOME")
+            && !dir.is_empty()
+        {
+            Path::new(&dir).join("git").join(usual)
+        } else if let Some(home) = env::var_os("HOME") {
+            Path::new(&home).join(".config/git").join(usual)
+        } else {
+            return Ok(Vec::new());
+        };
+        Ok(fs::read(file).unwrap_or_default())
     }
 }

@@ -154,9 +154,11 @@ impl Repo {
 
     /// Undoes the merge unless it reached its target, then deletes the record.
     fn recover(&self, record: &MergeRecord) -> Result<()> {
-        if let Some(head) = self.head()?.filter(|head| {
-            *head != record.to && self.has_commit(&record.from) && self.has_commit(&record.to)
-        }) {
+        if let Some(head) = self.head()?
+            && head != record.to
+            && self.has_commit(&record.from)
+            && self.has_commit(&record.to)
+        {
             // If HEAD has moved, somebody has committed since the merge, so its locks are gone
             // already.
             if head == record.from {
@@ -281,8 +283,7 @@ impl Repo {
         };
         let own = ["index.lock", "HEAD.lock", "ORIG_HEAD.lock"]
             .map(|name| self.location.git_dir.join(name));
-        let branch = self.current_branch().ok().flatten();
-        let shared = branch.map(|branch| {
+        let shared = self.current_branch().unwrap_or_default().map(|branch| {
             self.location
                 .common_dir
                 .join(format!("refs/heads/{branch}.lock"))
@@ -293,15 +294,13 @@ impl Repo {
                 .ok()
         };
         for lock in own.into_iter().chain(shared) {
-            let Some(made_at) =
-                made(&lock).filter(|at| (started..started + LOCKING_TIME).contains(at))
-            else {
+            let made_at = made(&lock);
+            if !made_at.is_some_and(|at| (started..started + LOCKING_TIME).contains(&at)) {
                 continue;
-            };
-            // An editor that watches the repository holds a lock only briefly, so a lock that
-            // outlasts this pause is stale.
+            }
+            // An editor that watches the repository holds a lock only briefly, so a lock that outlasts this pause is stale.
             std::thread::sleep(Duration::from_secs(1));
-            if made(&lock) == Some(made_at) {
+            if made(&lock) == made_at {
                 let _ = fs::remove_file(lock);
             }
         }

@@ -128,15 +128,9 @@ impl Repo {
     }
 
     pub fn merge_base(&self, a: &ObjectId, b: &ObjectId) -> Result<Option<Rev>> {
-        let base = optional(
-            self.inner
-                .merge_base(self.oid(a)?, self.oid(b)?)
-                .and_then(|id| self.inner.find_commit(id)),
-        );
-        Ok(base
-            .doing(|| format!("find the merge base of {} and {}", a.short(), b.short()))?
-            .as_ref()
-            .map(rev))
+        let id = self.inner.merge_base(self.oid(a)?, self.oid(b)?);
+        optional(id.and_then(|id| Ok(rev(&self.inner.find_commit(id)?))))
+            .doing(|| format!("find the merge base of {} and {}", a.short(), b.short()))
     }
 
     /// A commit counts as its own ancestor. A commit that git has pruned is not an ancestor of any

@@ -17,12 +17,11 @@ impl IgnoreRule {
     pub(super) fn parse(listed: &[u8]) -> BTreeMap<&[u8], Self> {
         let fields: Vec<_> = listed.split_str("\0").collect();
         let text = |field: &[u8]| field.to_str_lossy().into_owned();
-        let matches = fields
+        fields
             .as_chunks()
             .0
             .iter()
-            .filter(|[_, _, pattern, _]| !pattern.starts_with(b"!"));
-        matches
+            .filter(|[_, _, pattern, _]| !pattern.starts_with(b"!"))
             .map(|[source, _, pattern, path]| {
                 (
                     *path,

@@ -111,14 +111,10 @@ impl GitIndex {
         // Without the `./`, a leading colon would start pathspec magic. With a trailing slash,
         // `dir/*` would match `dir`.
         let spelt = |path: &BString| [b"./", path.strip_suffix(b"/").unwrap_or(path)].concat();
-        let git = self.git().env("GIT_FLUSH", "0").args([
-            "check-ignore",
-            "--no-index",
-            "-v",
-            "-z",
-            "--stdin",
-        ]);
-        let listed = git
+        let listed = self
+            .git()
+            .env("GIT_FLUSH", "0")
+            .args(["check-ignore", "--no-index", "-v", "-z", "--stdin"])
             .input(bstr::join("\0", paths.iter().map(spelt)))
             .accepting(&[0, 1])?;
         let mut rules = IgnoreRule::parse(&listed);
@@ -157,19 +153,14 @@ impl GitIndex {
         if paths.is_empty() {
             return Ok(());
         }
-        let git = self.git().env("LANGUAGE", "en").args([
-            "update-index",
-            "--add",
-            "--replace",
-            "-z",
-            "--stdin",
-        ]);
-        let git = git.within(
-            time,
-            STOPPING_GRACE,
-            "See whether a clean filter hangs, or raise `check_timeout`. Then run again.",
-        );
-        let output = git.input(bstr::join("\0", paths)).output()?;
+        let hint = "See whether a clean filter hangs, or raise `check_timeout`. Then run again.";
+        let output = self
+            .git()
+            .env("LANGUAGE", "en")
+            .args(["update-index", "--add", "--replace", "-z", "--stdin"])
+            .within(time, STOPPING_GRACE, hint)
+            .input(bstr::join("\0", paths))
+            .output()?;
         let stderr = output.stderr.trim_ascii().to_str_lossy();
         let is_refusal = output.status.code() == Some(128)
             && !CANNOT_WRITE.iter().any(|words| stderr.contains(words));

@@ -108,11 +108,11 @@ impl Mirror {
         let set = || {
             let mut config = git2::Config::open(&git_dir.join("config"))?;
             let found = config.snapshot()?;
-            let mut wrong = carried
+            carried
                 .chain(abilities)
                 .chain(own)
-                .filter(|(key, value)| found.get_str(key) != Ok(value));
-            wrong.try_for_each(|(key, value)| config.set_str(key, value))
+                .filter(|(key, value)| found.get_str(key) != Ok(value))
+                .try_for_each(|(key, value)| config.set_str(key, value))
         };
         set().doing_to("configure", git_dir)
     }
@@ -171,16 +171,18 @@ impl Mirror {
 
     /// Fails if this machine's own configuration would filter the files of `at`.
     pub fn refuse_filters(&self, checkout_config: &CheckoutConfig, at: &Rev) -> Result<()> {
-        self.0
+        let Some(name) = self
+            .0
             .filter_in_use(&self.0.settings()?, checkout_config, at)?
-            .map_or(Ok(()), |name| {
-                Err(Error::usage(format!(
-                    "its git has the filter `{name}`, which yours has not, and would change files"
-                ))
-                .hint(format!(
-                    "Remove `filter.{name}` from git's configuration there."
-                )))
-            })
+        else {
+            return Ok(());
+        };
+        Err(Error::usage(format!(
+            "its git has the filter `{name}`, which yours has not, and would change files"
+        ))
+        .hint(format!(
+            "Remove `filter.{name}` from git's configuration there."
+        )))
     }
 }
 

@@ -30,16 +30,16 @@ impl Pack {
     /// Packs the objects that `revisions` selects, in the syntax of `git pack-objects --revs`.
     fn of(git: Git, revisions: String) -> Result<Self> {
         let pack = Self::empty()?;
-        let git = git.args([
+        git.args([
             "pack-objects",
             "--revs",
             "--stdout",
             "--quiet",
             "--delta-base-offset",
-        ]);
-        git.input(revisions)
-            .output_to(pack.0.try_clone().doing(|| "write a pack")?)
-            .run()?;
+        ])
+        .input(revisions)
+        .output_to(pack.0.try_clone().doing(|| "write a pack")?)
+        .run()?;
         Ok(pack)
     }
 }
@@ -81,19 +81,17 @@ impl Repo {
     /// an object is malformed, or if a part of the tree is neither in the pack nor in this
     /// repository.
     pub fn import_untrusted_tree(&self, pack: Pack, tree: &ObjectId, known: &Rev) -> Result<()> {
-        let quarantine =
-            tempfile::TempDir::with_prefix("git-sdd-").doing(|| "create a quarantine")?;
+        let creating = || "create a quarantine";
+        let quarantine = tempfile::TempDir::with_prefix("git-sdd-").doing(creating)?;
         let info = quarantine.path().join("info");
         let objects = self.location.common_dir.join("objects");
-        fs::create_dir(&info)
-            .and_then(|()| fs::create_dir(quarantine.path().join("pack")))
-            .and_then(|()| {
-                fs::write(
-                    info.join("alternates"),
-                    objects.as_os_str().as_encoded_bytes(),
-                )
-            })
-            .doing(|| "create a quarantine")?;
+        fs::create_dir(&info).doing(creating)?;
+        fs::create_dir(quarantine.path().join("pack")).doing(creating)?;
+        fs::write(
+            info.join("alternates"),
+            objects.as_os_str().as_encoded_bytes(),
+        )
+        .doing(creating)?;
         let git = || self.git().env("GIT_OBJECT_DIRECTORY", quarantine.path());
         git()
             .args(["index-pack", "--strict", "--stdin"])

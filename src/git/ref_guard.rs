@@ -88,11 +88,12 @@ impl Repo {
     /// Undoes agents' moves of the runs' branches. It is safe to call while agents are running.
     pub fn undo_agent_commits(&self) -> Result<()> {
         let head_moves = HeadMoves::of(self.slot_git_dirs());
-        let mut branches = self
-            .refs(OUR_BRANCHES)?
-            .into_iter()
-            .filter(|(name, _)| is_run_branch(name));
-        branches.try_for_each(|(name, tip)| self.rewind(&name, &tip, None, &head_moves).map(drop))
+        for (name, tip) in self.refs(OUR_BRANCHES)? {
+            if is_run_branch(&name) {
+                self.rewind(&name, &tip, None, &head_moves)?;
+            }
+        }
+        Ok(())
     }
 
     /// Rewinds the branches that were moved while `worktree` had them checked out.

@@ -36,8 +36,7 @@ pub(super) fn read_reflog(repository: &Repository, name: &str) -> Vec<ReflogEntr
         Ok(true) => repository.reflog(name).ok(),
         _ => None,
     };
-    let entries = log
-        .iter()
+    log.iter()
         .flat_map(git2::Reflog::iter)
         .map(|entry| ReflogEntry {
             old: entry.id_old(),
@@ -49,8 +48,8 @@ pub(super) fn read_reflog(repository: &Repository, name: &str) -> Vec<ReflogEntr
                 .into_owned(),
             is_by_agent: is_agent(&entry.committer()),
             seconds: entry.committer().when().seconds(),
-        });
-    entries.collect()
+        })
+        .collect()
 }
 
 /// The entries in the HEAD reflogs of some worktrees, except for those that git-sdd itself wrote.

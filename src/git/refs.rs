@@ -13,9 +13,12 @@ pub(super) const REFLOG_MESSAGE: &str = "git-sdd";
 impl Repo {
     /// The commit at HEAD, or `None` before the first commit.
     pub fn head(&self) -> Result<Option<Rev>> {
-        let commit = optional(self.inner.head().and_then(|head| head.peel_to_commit()))
-            .doing(|| "read HEAD")?;
-        Ok(commit.as_ref().map(rev))
+        optional(
+            self.inner
+                .head()
+                .and_then(|head| Ok(rev(&head.peel_to_commit()?))),
+        )
+        .doing(|| "read HEAD")
     }
 
     /// The name of the checked-out branch without `refs/heads/`, or `None` if HEAD is detached.
@@ -107,10 +110,9 @@ impl Repo {
     ///
     /// This is one transaction, because each separate deletion would rewrite `packed-refs`.
     pub fn delete_refs(&self, refs: impl IntoIterator<Item = (String, ObjectId)>) -> Result<()> {
-        let present = refs
+        let commands: String = refs
             .into_iter()
-            .filter(|(name, _)| self.inner.find_reference(name).is_ok());
-        let commands: String = present
+            .filter(|(name, _)| self.inner.find_reference(name).is_ok())
             .map(|(name, old)| format!("delete {name} {old}\n"))
             .collect();
         self.write_lock()?.run(|| {
@@ -128,11 +130,7 @@ impl Repo {
         name: &str,
         target: Oid,
     ) -> Result<()> {
-        if self
-            .inner
-            .refname_to_id(name)
-            .is_ok_and(|current| current == target)
-        {
+        if self.inner.refname_to_id(name) == Ok(target) {
             return Ok(());
         }
         let written = write_lock.retrying(name, || {

@@ -1,7 +1,6 @@
 //! Recognises a commit's change on another branch by its content, as after a rebase or a
 //! cherry-pick.
 
-use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -51,16 +50,13 @@ impl Repo {
     /// The paths that the commit changes. A merge changes only those in which it differs from every
     /// parent.
     pub fn paths_changed_by(&self, commit: &CommitInfo) -> Result<Vec<Vec<u8>>> {
-        let mut paths = self.changed_by(commit, commit.parent())?;
+        let differences = |parent| self.differences(&self.tree_or_empty(parent)?, &commit.rev.tree);
+        let mut changed = differences(commit.parent())?;
         for other in commit.parents.iter().skip(1) {
-            let differing: BTreeSet<_> = self.changed_by(commit, other)?.into_iter().collect();
-            paths.retain(|path| differing.contains(path));
+            let differing = differences(other)?;
+            changed.retain(|path, _| differing.contains_key(path));
         }
-        Ok(paths)
-    }
-
-    fn changed_by(&self, commit: &CommitInfo, parent: &Rev) -> Result<Vec<Vec<u8>>> {
-        self.differing_paths(&self.tree_or_empty(parent)?, &commit.rev.tree)
+        Ok(changed.into_keys().collect())
     }
 
     pub(super) fn edits(&self, commit: &CommitInfo) -> Result<Vec<FileEdit>> {
@@ -131,10 +127,7 @@ impl Repo {
         else {
             return Ok(false);
         };
-        if [&theirs, &before, &after]
-            .iter()
-            .any(|blob| blob.is_binary())
-        {
+        if theirs.is_binary() || before.is_binary() || after.is_binary() {
             return Ok(false);
         }
         let merged = git2::merge_file(

@@ -4,7 +4,7 @@
 //! conflict is in it too. So a checkpoint counts as contained if most of its lines are. A commit
 //! that the user made has to be contained in full.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use bstr::{BString, ByteSlice};
 use git2::{Oid, Tree};
@@ -73,17 +73,12 @@ fn named_in_message(commits: &[SquashMember<'_>], candidate: &CommitInfo) -> usi
     }
     let mut kept = Trailers::read_squashed(&candidate.message).into_iter();
     let is_named = |member: &&SquashMember<'_>| {
-        let Some(commit) = member
-            .commit
-            .sdd_commit
-            .as_ref()
-            .filter(|_| member.may_differ)
-        else {
-            return false;
-        };
-        kept.any(|(origin, trailers)| {
-            origin == commit.origin && trailers.does_the_same(&commit.trailers)
-        })
+        member.may_differ
+            && member.commit.sdd_commit.as_ref().is_some_and(|commit| {
+                kept.any(|(origin, trailers)| {
+                    origin == commit.origin && trailers.does_the_same(&commit.trailers)
+                })
+            })
     };
     commits.iter().take_while(is_named).count()
 }
@@ -166,20 +161,18 @@ impl<'a> SquashSearch<'a> {
     /// out most candidates cheaply.
     fn first_brought(&mut self, candidate: &CommitInfo, start: usize) -> Result<Option<usize>> {
         let repo = self.repo;
-        let touched: BTreeSet<_> = repo
-            .differing_paths(&candidate.parent().tree, &candidate.rev.tree)?
-            .into_iter()
-            .collect();
+        let touched = repo.differences(&candidate.parent().tree, &candidate.rev.tree)?;
         let old = repo.find_tree(&candidate.parent().tree)?;
         let new = repo.find_tree(&candidate.rev.tree)?;
         for commit in start..self.commits.len() {
             for edit in 0..self.edits[commit].len() {
                 let path = &self.edits[commit][edit].path;
-                if !touched.contains(path) {
+                if !touched.contains_key(path) {
                     continue;
                 }
-                let sides = [version(&old, path), version(&new, path)];
-                let [old, new] = self.prepare_counts(sides);
+                let old = version(&old, path);
+                let new = version(&new, path);
+                self.prepare_counts(&[old, new]);
                 let lines = &self.changed_lines[commit][edit];
                 if lines.is_empty()
                     || lines
@@ -217,8 +210,10 @@ impl<'a> SquashSearch<'a> {
         let mut all = 0;
         for edit in 0..self.edits[commit].len() {
             let FileEdit { path, before } = &self.edits[commit][edit];
-            let sides = [*before, version(ours, path), version(theirs, path)];
-            let [before, ours, theirs] = self.prepare_counts(sides);
+            let before = *before;
+            let ours = version(ours, path);
+            let theirs = version(theirs, path);
+            self.prepare_counts(&[before, ours, theirs]);
             let direction = |side, line| self.count(side, line).cmp(&self.count(before, line));
             let lasting = self.changed_lines[commit][edit]
                 .iter()
@@ -236,15 +231,12 @@ impl<'a> SquashSearch<'a> {
         held * 100 >= all * ENOUGH_PERCENT
     }
 
-    /// Counts the lines of these versions for [`Self::count`], and returns the versions unchanged.
-    fn prepare_counts<const N: usize>(
-        &mut self,
-        sides: [Option<PathVersion>; N],
-    ) -> [Option<PathVersion>; N] {
-        for file in sides.into_iter().flatten() {
+    /// Counts the lines of these versions for [`Self::count`].
+    fn prepare_counts(&mut self, sides: &[Option<PathVersion>]) {
+        for file in sides.iter().flatten() {
             self.counts.entry(file.id).or_insert_with(|| {
                 let mut counts = HashMap::new();
-                for_each_line(self.repo, Some(file), |line| {
+                for_each_line(self.repo, Some(*file), |line| {
                     if let Some(index) = self.lines.get(line.as_bstr()) {
                         *counts.entry(*index).or_insert(0) += 1;
                     }
@@ -252,7 +244,6 @@ impl<'a> SquashSearch<'a> {
                 counts
             });
         }
-        sides
     }
 
     fn count(&self, side: Option<PathVersion>, line: usize) -> usize {
@@ -264,15 +255,14 @@ impl<'a> SquashSearch<'a> {
 /// Calls `each` with the significant lines of a file. Blank lines and lone brackets are skipped,
 /// because every change has them. A binary file has no lines.
 fn for_each_line(repo: &Repo, side: Option<PathVersion>, each: impl FnMut(&[u8])) {
-    let blob = side
-        .and_then(|file| repo.inner.find_blob(file.id).ok())
-        .filter(|blob| !blob.is_binary());
     let is_significant = |line: &&[u8]| {
         line.iter()
             .any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())
     };
-    blob.iter()
-        .flat_map(|blob| blob.content().lines())
-        .filter(is_significant)
-        .for_each(each);
+    if let Some(file) = side
+        && let Ok(blob) = repo.inner.find_blob(file.id)
+        && !blob.is_binary()
+    {
+        blob.content().lines().filter(is_significant).for_each(each);
+    }
 }

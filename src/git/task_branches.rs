@@ -28,12 +28,9 @@ impl Repo {
     /// must not be held.
     pub(super) fn rescue_task_branch(&self, branch: &str, next: Option<&ObjectId>) -> Result<()> {
         let name = format!("refs/heads/{branch}");
-        let Some(tip) = self
-            .resolve(&name)?
-            .map(|tip| tip.commit)
-            .filter(|tip| Some(tip) != next)
-        else {
-            return Ok(());
+        let tip = match self.resolve(&name)? {
+            Some(tip) if Some(&tip.commit) != next => tip.commit,
+            _ => return Ok(()),
         };
         let mut users = self.commits_left_behind(branch, &tip, next)?;
         if users.is_empty() || self.checked_out_at(branch)?.is_some() {

@@ -44,15 +44,16 @@ impl Repo {
         // Git stops at a path behind a symbolic link, but its output up to there is valid, so the
         // exit status is not checked. With the index, git would search all of it for each
         // path, so HEAD decides what is tracked instead.
-        let git =
-            self.git()
-                .without_hooks()
-                .args(["check-ignore", "--no-index", "-v", "-z", "--stdin"]);
-        let found = git.input(paths.join("\0")).output()?;
+        let found = self
+            .git()
+            .without_hooks()
+            .args(["check-ignore", "--no-index", "-v", "-z", "--stdin"])
+            .input(paths.join("\0"))
+            .output()?;
 
-        let ignored = IgnoreRule::parse(&found.stdout).into_iter();
-        let ignored =
-            ignored.map(|(path, rule)| (String::from_utf8_lossy(path).into_owned(), rule));
+        let ignored = IgnoreRule::parse(&found.stdout)
+            .into_iter()
+            .map(|(path, rule)| (String::from_utf8_lossy(path).into_owned(), rule));
         Ok(ignored.filter(|(path, _)| !self.tracks(path)).collect())
     }
 

@@ -98,15 +98,17 @@ impl Repo {
         let base = self.snapshot_commit(&from.tree, None)?.commit;
         let ours = self.snapshot_commit(&onto.tree, Some(&base))?;
         let theirs = self.snapshot_commit(&to.tree, Some(&base))?;
-        let git = index.git().args([
-            "merge-tree",
-            "--write-tree",
-            "-z",
-            "--name-only",
-            "--no-messages",
-        ]);
-        let output = git
-            .args([ours.commit.as_str(), theirs.commit.as_str()])
+        let output = index
+            .git()
+            .args([
+                "merge-tree",
+                "--write-tree",
+                "-z",
+                "--name-only",
+                "--no-messages",
+                ours.commit.as_str(),
+                theirs.commit.as_str(),
+            ])
             .output()?;
         let printed = output.stdout.to_str_lossy();
         let mut fields = printed.split('\0').filter(|field| !field.is_empty());
@@ -139,7 +141,7 @@ impl Repo {
         })
     }
 
-    fn differences(&self, from: &ObjectId, to: &ObjectId) -> Result<Differences> {
+    pub(super) fn differences(&self, from: &ObjectId, to: &ObjectId) -> Result<Differences> {
         let mut found = Differences::new();
         self.compare(
             Some(&self.find_tree(from)?),

@@ -127,7 +127,7 @@ impl Repo {
                 fs::read_to_string(git_dir.join(file))
                     .is_ok_and(|name| name.trim_end().trim_start_matches("refs/heads/") == branch)
             };
-            let holds_it = head_branch(&worktree).is_ok_and(|head| head.as_deref() == Some(branch))
+            let holds_it = head_branch(&worktree) == Ok(Some(branch.to_owned()))
                 || [
                     "rebase-merge/head-name",
                     "rebase-apply/head-name",
@@ -135,7 +135,7 @@ impl Repo {
                 ]
                 .iter()
                 .any(names_it);
-            if let Some(top) = worktree.workdir().filter(|_| holds_it) {
+            if holds_it && let Some(top) = worktree.workdir() {
                 return Ok(Some(top.components().collect()));
             }
         }

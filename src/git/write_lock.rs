@@ -74,10 +74,9 @@ impl Repo {
     /// each worktree.
     fn directories(&self) -> Vec<PathBuf> {
         let common_dir = &self.location.common_dir;
-        let named = self
+        let dot_gits = self
             .linked_git_dirs()
-            .filter_map(|dir| fs::read_to_string(dir.join("gitdir")).ok());
-        let dot_gits = named
+            .flat_map(|dir| fs::read_to_string(dir.join("gitdir")))
             .map(|path| PathBuf::from(path.trim_end()))
             .chain([common_dir.clone()]);
         let tops = dot_gits
@@ -153,13 +152,9 @@ impl WriteLock<'_> {
             .filter(|file| file.to_string_lossy().ends_with(".lock"))
             .collect();
         let made_at = |lock: &Path| lock.metadata().and_then(|found| found.modified()).ok();
-        let is_forgotten =
-            |lock: &PathBuf| made_at(lock).and_then(|at| at.elapsed().ok()) > Some(FORGOTTEN_AFTER);
-        let forgotten: Vec<_> = locks
-            .iter()
-            .filter(|lock| is_forgotten(lock))
-            .cloned()
-            .collect();
+        let mut forgotten = locks.clone();
+        forgotten
+            .retain(|lock| made_at(lock).and_then(|at| at.elapsed().ok()) > Some(FORGOTTEN_AFTER));
         let ours_since = locks
             .iter()
             .filter_map(|lock| made_at(lock))

@@ -42,7 +42,8 @@ pub trait OutputListener {
 
 pub(super) struct OutputReader {
     stream: Stream,
-    pipe: Option<PipeReader>,
+    /// `None` once the output has ended.
+    pub pipe: Option<PipeReader>,
     /// Bytes that have been read and not yet passed on.
     pending: Vec<u8>,
     /// A measure of the listener's work so far, to compare with [`LIVE_BYTES`].
@@ -58,10 +59,6 @@ impl OutputReader {
             pending: Vec::new(),
             cost: 0,
         })
-    }
-
-    pub fn pipe(&self) -> Option<&PipeReader> {
-        self.pipe.as_ref()
     }
 
     /// Reads one chunk from the pipe without blocking, and returns whether there was any.

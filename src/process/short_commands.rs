@@ -42,23 +42,22 @@ pub fn run_with_input(command: &str, dir: &Path, env: &[(&str, &str)], text: &st
 /// directory, so that no project's settings affect it.
 pub fn capture_output(program: &str, args: &[&str]) -> Result<String> {
     let name = format!("{program} {}", args.join(" "));
-    let prepare = || {
-        let dir = tempfile::tempdir()?;
-        let output = tempfile::tempfile()?;
-        let mut command = Command::new(program);
-        command.args(args).current_dir(&dir).stdin(Stdio::null());
-        command
-            .stdout(output.try_clone()?)
-            .stderr(output.try_clone()?);
-        std::io::Result::Ok((dir, output, command))
-    };
-    let (_dir, mut output, mut command) = prepare().doing(|| format!("start `{name}`"))?;
+    let starting = || format!("start `{name}`");
+    let dir = tempfile::tempdir().doing(starting)?;
+    let mut output = tempfile::tempfile().doing(starting)?;
+    let mut command = Command::new(program);
+    command
+        .args(args)
+        .current_dir(&dir)
+        .stdin(Stdio::null())
+        .stdout(output.try_clone().doing(starting)?)
+        .stderr(output.try_clone().doing(starting)?);
     run_to_success(&name, &mut command)?;
     let mut printed = Vec::new();
     output
         .rewind()
         .and_then(|()| output.take(MAX_OUTPUT_BYTES).read_to_end(&mut printed))
-        .doing(|| format!("hear `{name}`"))?;
+        .doing(|| format!("read the output of `{name}`"))?;
     Ok(String::from_utf8_lossy(&printed).into_owned())
 }
 

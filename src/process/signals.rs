@@ -58,24 +58,22 @@ impl SignalPolicy {
 /// handler.
 pub fn stop_on(signals: &[i32]) -> Result<()> {
     STOP.store(false, Ordering::Relaxed);
-    let register = |&signal| flag::register(signal, Arc::clone(&STOP)).map(drop);
-    signals
-        .iter()
-        .try_for_each(register)
-        .and_then(|()| set_stop_signals(signals))
-        .doing(|| "handle signals")
+    for signal in signals {
+        flag::register(*signal, Arc::clone(&STOP)).doing(|| "handle signals")?;
+    }
+    set_stop_signals(signals)
 }
 
 /// Lets SIGINT and SIGTERM end this process again, after a controller has listened for them.
 pub fn die_on_signals() -> Result<()> {
-    set_stop_signals(&[]).doing(|| "handle signals")
+    set_stop_signals(&[])
 }
 
-fn set_stop_signals(signals: &[i32]) -> io::Result<()> {
+fn set_stop_signals(signals: &[i32]) -> Result<()> {
     let mut policy = SignalPolicy::get();
     policy.stop_signals = signals.to_vec();
     policy.received.store(0, Ordering::SeqCst);
-    policy.apply()
+    policy.apply().doing(|| "handle signals")
 }
 
 /// Postpones fatal signals. If one arrives, it ends the process when the last deferral is dropped.

@@ -145,12 +145,11 @@ impl Supervisor {
             if has_exited {
                 return Ok(None);
             }
-            for (output, is_readable) in running
+            let open = running
                 .outputs
                 .iter_mut()
-                .filter(|output| output.pipe().is_some())
-                .zip(&readable)
-            {
+                .filter(|output| output.pipe.is_some());
+            for (output, is_readable) in open.zip(&readable) {
                 if *is_readable {
                     output.read(listener)?;
                     silent_for = Stopwatch::start();
@@ -224,7 +223,7 @@ impl RunningProgram {
     /// can be read.
     fn poll_pipes(&self) -> io::Result<(bool, Vec<bool>)> {
         let pipes =
-            std::iter::once(&self.exit).chain(self.outputs.iter().filter_map(OutputReader::pipe));
+            std::iter::once(&self.exit).chain(self.outputs.iter().flat_map(|output| &output.pipe));
         let mut polled: Vec<_> = pipes.map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
         rustix::io::retry_on_intr(|| poll(&mut polled, Some(&TICK)))?;
         let mut ready = polled.iter().map(|pipe| !pipe.revents().is_empty());

@@ -43,10 +43,9 @@ pub fn is_git_running_in(dirs: &[PathBuf]) -> bool {
             .find(|word| !word.starts_with('-') && !word.contains(['=', '/']));
         !subcommand.is_some_and(|word| GIT_READERS.contains(&word.as_str()))
     };
-    let gits = processes("")
+    processes("")
         .into_iter()
-        .filter(|process| process.name == "git");
-    gits.filter(may_write)
+        .filter(|process| process.name == "git" && may_write(process))
         .any(|git| dirs.iter().any(|dir| system::may_work_in(git.pid, dir)))
 }
 

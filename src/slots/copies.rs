@@ -76,17 +76,14 @@ impl CopiedFiles {
             mode,
         } in &self.0
         {
-            let write = || {
-                let target = disk::join_inside(dir, Path::new(path))?;
-                let may_be_same = target
-                    .symlink_metadata()
-                    .is_ok_and(|it| it.is_file() && it.len() == content.len() as u64);
-                if may_be_same && fs::read(&target).is_ok_and(|there| there == *content) {
-                    return Ok(());
-                }
-                disk::replace(&target, content, *mode)
-            };
-            write().doing(|| format!("copy `{path}` into {}", dir.display()))?;
+            let copying = || format!("copy `{path}` into {}", dir.display());
+            let target = disk::join_inside(dir, Path::new(path)).doing(copying)?;
+            let may_be_same = target
+                .symlink_metadata()
+                .is_ok_and(|it| it.is_file() && it.len() == content.len() as u64);
+            if !(may_be_same && fs::read(&target).is_ok_and(|there| there == *content)) {
+                disk::replace(&target, content, *mode).doing(copying)?;
+            }
         }
         Ok(())
     }

@@ -13,12 +13,9 @@ pub fn cache() -> Result<PathBuf> {
 /// The directory that the environment `variable` names, if that is absolute, or else `under_home`
 /// in the home directory.
 pub fn base_dir(variable: &str, under_home: &str) -> Result<PathBuf> {
-    match std::env::var_os(variable)
-        .map(PathBuf::from)
-        .filter(|dir| dir.is_absolute())
-    {
-        Some(dir) => Ok(dir),
-        None => Ok(home()?.join(under_home)),
+    match std::env::var_os(variable).map(PathBuf::from) {
+        Some(dir) if dir.is_absolute() => Ok(dir),
+        _ => Ok(home()?.join(under_home)),
     }
 }
 

@@ -72,15 +72,14 @@ impl WorkerRequest {
                 "`worker` is for git-sdd's own use, and was given no job: {error}"
             ))
         };
-        match serde_json::from_str(line).map_err(unreadable)? {
-            Versioned { version } if version == VERSION => {
-                serde_json::from_str(line).map_err(unreadable)
-            }
-            Versioned { version } => Err(Error::failure(format!(
+        let Versioned { version } = serde_json::from_str(line).map_err(unreadable)?;
+        if version != VERSION {
+            return Err(Error::failure(format!(
                 "git-sdd {version} gave a job to git-sdd {VERSION}"
             ))
-            .hint("run `git sdd run` again, to go on with the version that is installed now")),
+            .hint("run `git sdd run` again, to go on with the version that is installed now"));
         }
+        serde_json::from_str(line).map_err(unreadable)
     }
 }
 

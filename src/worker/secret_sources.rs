@@ -2,12 +2,15 @@
 //! variables, and of the variables that the agent CLIs' settings add. This is kept apart from
 //! [`super::secrets`], which knows of no agent.
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use super::agent::cli_files;
 use super::secrets::Secrets;
 use crate::error::Result;
 use crate::git::Location;
 use crate::id::Rev;
-use crate::run::job::Job;
+use crate::run::job::{Environment, Job};
 use crate::slots::CopiedFiles;
 
 /// The secrets of a step. Values in the commit that the task started from are public. A value that
@@ -31,4 +34,18 @@ fn gather(repo: &Location, copies: &CopiedFiles, rev: Option<&Rev>) -> Result<Se
         inherited.chain(cli_files::variables(repo)),
         rev,
     )
+}
+
+/// Masks the secrets in text that has not passed through a worker, before it is stored or shown.
+pub fn mask_secrets(repo: &Location, environment: &Environment, text: &str) -> Result<String> {
+    Ok(for_checkout(repo, &environment.copy, None)?.mask(text))
+}
+
+/// Like [`mask_secrets`], for every string in `data`. `copy` names the `copy` files.
+pub fn mask_secrets_in<T: Serialize + DeserializeOwned>(
+    repo: &Location,
+    copy: &[String],
+    data: T,
+) -> Result<T> {
+    for_checkout(repo, copy, None)?.mask_all(data)
 }

@@ -42,16 +42,12 @@ static SHARED_BY_CARGO: LazyLock<Vec<&str>> = LazyLock::new(|| {
     let home = env::var_os("CARGO_HOME")
         .map(PathBuf::from)
         .or_else(|| Some(env::home_dir()?.join(".cargo")));
-    let config = home.and_then(|home| {
-        std::fs::read_to_string(home.join("config.toml"))
-            .ok()?
-            .parse::<toml::Table>()
-            .ok()
-    });
-    let is_set = |key: &str| {
+    let text = home.and_then(|home| std::fs::read_to_string(home.join("config.toml")).ok());
+    let config: toml::Table = text.unwrap_or_default().parse().unwrap_or_default();
+    let is_set = |key| {
         config
-            .as_ref()
-            .and_then(|config| config.get("build")?.get(key))
+            .get("build")
+            .and_then(|build| build.get(key))
             .is_some()
     };
     let overrides = [
@@ -60,7 +56,7 @@ static SHARED_BY_CARGO: LazyLock<Vec<&str>> = LazyLock::new(|| {
     ];
     overrides
         .into_iter()
-        .filter(|(key, _)| is_set(key))
+        .filter(|(key, _)| is_set(*key))
         .map(|(_, variable)| variable)
         .collect()
 });

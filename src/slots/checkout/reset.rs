@@ -141,7 +141,7 @@ impl SlotCheckout<'_> {
             .modified
             .iter()
             .chain(changes.added.iter().filter(|path| staged.contains(*path)));
-        let mut paths: Vec<BString> = present
+        let mut paths: Vec<_> = present
             .filter(|path| !is_as_stored(path))
             .cloned()
             .collect();
@@ -179,9 +179,8 @@ fn normalize(path: &Path) -> io::Result<()> {
         fs::set_permissions(path, Permissions::from_mode(file.mode() | 0o600))?;
     }
     let changed = UNIX_EPOCH + Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32);
-    if file.modified()? == changed {
-        Ok(())
-    } else {
-        File::open(path)?.set_modified(changed)
+    if file.modified()? != changed {
+        File::open(path)?.set_modified(changed)?;
     }
+    Ok(())
 }

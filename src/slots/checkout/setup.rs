@@ -85,11 +85,10 @@ impl SlotCheckout<'_> {
         roots.extend(spared);
         self.save_condition(Condition::Unknown)?;
         self.refresh_inventory(&open_dirs)?;
-        let dir = self.dir();
         let roots = self.roots(&roots);
         self.state.recorded_at = self.file_system_time()?;
         let installed = &mut self.state.installed;
-        installed.record(dir, roots, self.state.recorded_at);
+        installed.record(self.slot.path(), roots, self.state.recorded_at);
         installed.done.extend(succeeded.iter().copied().cloned());
         self.keep_installed();
         self.save_condition(Condition::Used)

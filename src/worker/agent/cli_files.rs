@@ -55,10 +55,10 @@ pub(super) fn user_env_files(spec: &SettingsSpec, env_files: &EnvFileSpec) -> Ve
         .filter(|home| !home.is_empty())
         .map(PathBuf::from)
         .or_else(env::home_dir);
-    let home = home.and_then(|home| home.canonicalize().ok());
-    home.iter()
-        .flat_map(|home| env_files.candidates(home))
-        .collect()
+    match home.map(fs::canonicalize) {
+        Some(Ok(home)) => env_files.candidates(&home).into(),
+        _ => Vec::new(),
+    }
 }
 
 /// The variables that the CLI would take from the env file `file`.

@@ -38,7 +38,7 @@ pub(super) fn neutralize(
         .flat_map(|dir| env_files.candidates(dir));
     let texts: Vec<_> = files
         .filter(|file| !user_files.contains(file))
-        .filter_map(|file| read_text(&file).ok())
+        .flat_map(|file| read_text(&file))
         .collect();
     // The project's tests would inherit an empty variable, and prefer it to the value in their
     // `.env`. So when the agent runs commands, an empty env file of the CLI's own at the top of

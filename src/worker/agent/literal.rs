@@ -6,27 +6,22 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use crate::agent::{Reply, ReplyBody, Report, ReportStatus, literal};
-use crate::error::Result;
+
 use crate::slots::disk;
 use crate::worker::shell::StepShell;
 
 /// Writes the change that `text` spells out for the task's declared `files`. If anything is
 /// unclear, the reply is a question.
-pub(in crate::worker) fn apply_literally(
-    shell: &StepShell<'_>,
-    text: &str,
-    files: &[String],
-) -> Result<Reply> {
+pub fn apply(shell: &StepShell<'_>, text: &str, files: &[String]) -> Reply {
     let resolve = |path: &str| disk::join_inside(shell.dir, Path::new(path));
     let read = |path: &str| fs::read(resolve(path).ok().filter(|file| !file.is_symlink())?).ok();
     let ask = |question: String| {
         shell.note(&question);
-        let question = Some(shell.secrets.mask(&question));
-        Ok(reply(Report {
+        reply(Report {
             status: ReportStatus::NeedsContext,
-            question,
+            question: Some(shell.secrets.mask(&question)),
             ..Report::default()
-        }))
+        })
     };
     let writes = match literal::apply(text, files, &read) {
         Ok(writes) => writes,
@@ -74,10 +69,10 @@ pub(in crate::worker) fn apply_literally(
         ));
     }
     let files = writes.into_iter().map(|write| write.path).collect();
-    Ok(reply(Report {
+    reply(Report {
         files,
         ..Report::default()
-    }))
+    })
 }
 
 fn reply(report: Report) -> Reply {

@@ -5,14 +5,13 @@
 
 pub(super) mod cli_files;
 mod env_files;
-mod literal;
+pub(super) mod literal;
 mod placeholders;
 pub(super) mod settings;
 
 use std::fs;
 use std::time::Duration;
 
-pub(super) use self::literal::apply_literally;
 use self::placeholders::Placeholders;
 use super::protocol::WorkerMessage;
 use super::secrets::Secrets;

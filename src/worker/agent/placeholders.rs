@@ -34,7 +34,7 @@ impl Drop for Placeholders {
         for path in self
             .paths
             .iter()
-            .filter_map(|path| disk::join_inside(&self.worktree, path).ok())
+            .flat_map(|path| disk::join_inside(&self.worktree, path))
         {
             let is_empty_file = path
                 .symlink_metadata()

@@ -28,21 +28,17 @@ pub fn with_agent_settings(
         if let Some(env_files) = &cli.settings.env_files {
             add_untracked_env_files(repo, &config, env_files, &mut settings);
         }
-        let approvables: Vec<_> = settings
-            .needing_approval()
+        let unapproved = settings.needing_approval();
+        let approvables: Vec<_> = unapproved
             .iter()
             .map(|(key, value)| approvable(name, key, value))
             .collect();
-        let has_secret = settings
-            .needing_approval()
+        let has_secret = unapproved
             .iter()
             .any(|(key, value)| conceal(key, value) != *value);
         if has_secret
-            && config
-                .launchers
-                .agents
-                .as_ref()
-                .is_some_and(|launcher| !launcher.send_copy)
+            && let Some(launcher) = &config.launchers.agents
+            && !launcher.send_copy
         {
             settings.refuse(
                 format!(
@@ -79,7 +75,9 @@ pub(super) fn fit_to_worktree(cli: BuiltInCli, settings: &mut ProjectSettings, w
     settings.has_command_rules = spec
         .command_rules_dir
         .is_some_and(|dir| worktree.join(dir).is_dir());
-    if let Some(dir) = settings.helper_dir.clone().filter(|dir| !dir.is_dir()) {
+    if let Some(dir) = &settings.helper_dir
+        && !dir.is_dir()
+    {
         settings.refuse(
             format!(
                 "the project's login helper runs in {}, which is not there behind the launcher",

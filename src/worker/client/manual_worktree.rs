@@ -128,13 +128,13 @@ fn commit_everything(
             false => untracked.push(path),
         }
     }
-    let entries = index.list(&["--stage"])?;
-    // Git gives a submodule the mode 160000.
-    for (_, path) in entries
-        .iter()
-        .filter_map(|entry| entry.strip_prefix(b"160000 ")?.split_once_str("\t"))
-    {
-        is_all_kept &= is_untouched_submodule(&disk::join(&worktree.dir, path))?;
+    for entry in index.list(&["--stage"])? {
+        // Git gives a submodule the mode 160000.
+        if entry.starts_with(b"160000 ")
+            && let Some((_, path)) = entry.split_once_str("\t")
+        {
+            is_all_kept &= is_untouched_submodule(&disk::join(&worktree.dir, path))?;
+        }
     }
     // The directory is about to be deleted, so git gets as long as it needs to store the files.
     let unhurried = Environment {
@@ -245,20 +245,16 @@ fn stage_changes(
     let declared: Vec<_> = scope
         .own_patterns()
         .filter(is_file)
-        .map(|path| BString::from(path.as_str()))
+        .map(|path| path.as_str().into())
         .collect();
     // A file that the task declares is taken if only this machine's ignore rules hide it. Git fails
     // if one of the paths is inside a submodule, but changes there are left out in any case.
-    let ignored = index.ignored(&declared).unwrap_or_default();
-    let hidden = ignored
-        .into_iter()
-        .filter(|(_, rule)| !rule.is_in_tree())
-        .map(|(path, _)| path);
+    let mut hidden = index.ignored(&declared).unwrap_or_default();
+    hidden.retain(|_, rule| !rule.is_in_tree());
     let added = index
         .list(&["--others", "--exclude-standard"])?
         .into_iter()
-        .chain(hidden);
-    let added = added
+        .chain(hidden.into_keys())
         .filter(|path| !keep.covers(path) || named.includes(path))
         .map(|path| (path, PathChange::Added));
     let mut found = FoundChanges {

@@ -2,7 +2,7 @@
 //! that the user has typed, or the host behind a launcher. None of this code runs in a worker.
 
 pub mod manual_worktree;
-pub mod mask;
+
 pub mod recover;
 pub mod spawn;
 mod transcript;
@@ -46,7 +46,7 @@ impl WorkerClient {
         job: Job,
         slot: Slot,
         files: Option<StepFiles>,
-        activity: impl Fn(String) + Send,
+        mut activity: impl FnMut(String) + Send,
         cancel: CancellationToken,
     ) -> Result<Outcome> {
         let job = Box::new(job);
@@ -61,11 +61,7 @@ impl WorkerClient {
             .as_ref()
             .map(|files| Transcript::new(&files.transcript));
         let mut written = Ok(());
-        // The closure takes `activity` by value, since a reference to it could not be sent between
-        // threads.
-        let borrowed_transcript = &mut transcript;
-        let last_write = &mut written;
-        let on_text = move |text: String| {
+        let on_text = |text: String| {
             if let Some(latest) = text
                 .rsplit(['\n', '\r'])
                 .map(str::trim)
@@ -73,8 +69,10 @@ impl WorkerClient {
             {
                 activity(latest[..latest.floor_char_boundary(ACTIVITY_BYTES)].to_owned());
             }
-            if let (Some(transcript), Ok(())) = (&mut *borrowed_transcript, &*last_write) {
-                *last_write = transcript.add(&text);
+            if let Some(transcript) = &mut transcript
+                && written.is_ok()
+            {
+                written = transcript.add(&text);
             }
         };
         let outcome = spawn::run_worker(
@@ -87,8 +85,8 @@ impl WorkerClient {
         .await;
         // A transcript that cannot be written, as on a full disk, stops the run. The outcome is not
         // lost, because the receipt holds it.
-        written
-            .and_then(|()| transcript.map_or(Ok(()), Transcript::close))
-            .and(outcome)
+        written?;
+        transcript.map_or(Ok(()), Transcript::close)?;
+        outcome
     }
 }

@@ -51,7 +51,7 @@ impl Transcript {
         if text.is_empty() {
             return Ok(());
         }
-        let writing = || format!("write {}", self.path.display());
+
         let file = match self.file.take() {
             Some(file) => file,
             None => {
@@ -61,13 +61,13 @@ impl Transcript {
                     .append(true)
                     .mode(0o600)
                     .open(&self.path)
-                    .doing(writing)?
+                    .doing_to("write", &self.path)?
             }
         };
         self.file
             .insert(file)
             .write_all(text.as_bytes())
-            .doing(writing)
+            .doing_to("write", &self.path)
     }
 }
 

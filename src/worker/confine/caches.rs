@@ -59,7 +59,7 @@ pub fn shared_in(checkout: &Repo) -> Vec<String> {
         .iter()
         .flat_map(|rules| rules.lines())
         .filter_map(plain_path);
-    let candidates: BTreeSet<String> = known
+    let candidates: BTreeSet<_> = known
         .chain(ignored.flat_map(|path| caches_at(top, path)))
         .collect();
     let mut caches: Vec<String> = Vec::new();
@@ -109,8 +109,7 @@ fn caches_at(top: &Path, path: &str) -> Vec<String> {
 
 /// Whether `path` is a directory or does not exist, and has no link or file among its ancestors.
 fn can_be_replaced(top: &Path, path: &str) -> bool {
-    let mut above = Path::new(path).ancestors();
-    above.all(|above| {
+    Path::new(path).ancestors().all(|above| {
         top.join(above)
             .symlink_metadata()
             .ok()

@@ -65,12 +65,12 @@ impl Confinement {
     /// Plans the mounts for programs that work in `dir`, a worktree of `repo`. `caches` is a
     /// directory that no other worktree uses.
     pub fn new(repo: &Repo, environment: &Environment, dir: &Path, caches: &Path) -> Result<Self> {
-        match users_repo(repo, environment).filter(|_| environment.confine) {
-            Some(users) => Ok(Self {
+        match users_repo(repo, environment) {
+            Some(users) if environment.confine => Ok(Self {
                 mounts: layout::mounts(&users, repo, dir, caches)?.into(),
                 wrapper: own_program()?,
             }),
-            None => Ok(Self::default()),
+            _ => Ok(Self::default()),
         }
     }
 
@@ -178,8 +178,9 @@ pub fn obstacle() -> Option<&'static str> {
 /// The entry point of `git-sdd worker confine MOUNT... -- [PROGRAM ARGUMENT...]`. If it cannot run
 /// the program, it exits with 126 or 127, as a shell does.
 pub fn main(mut args: impl Iterator<Item = OsString>) -> ExitCode {
-    let mounts = args.by_ref().take_while(|arg| arg != "--");
-    let mounts: io::Result<Vec<Mount>> = mounts
+    let mounts: io::Result<Vec<_>> = args
+        .by_ref()
+        .take_while(|arg| arg != "--")
         .map(|arg| Ok(serde_json::from_slice(arg.as_encoded_bytes())?))
         .collect();
     let (code, message) = match (mounts.and_then(|mounts| enter(&mounts)), args.next()) {

@@ -63,7 +63,7 @@ impl CheckoutMonitor {
             | JobKind::TryMessages(_) => Scope::new(&job.paths, &[], ""),
         };
         let mut files = MonitoredFiles::list(users_repo(repo, &job.environment)?, &scope);
-        let (finish, finished) = mpsc::channel::<Vec<String>>();
+        let (finish, finished) = mpsc::channel::<Vec<_>>();
         let thread = thread::spawn(move || {
             loop {
                 let received = finished.recv_timeout(INTERVAL);
@@ -110,7 +110,7 @@ impl MonitoredFiles {
             dirs: BTreeMap::new(),
             reported: BTreeSet::new(),
         };
-        let roots: BTreeSet<String> = scope
+        let roots: BTreeSet<_> = scope
             .shown_patterns()
             .iter()
             .map(|pattern| root_of(pattern))
@@ -190,9 +190,9 @@ impl MonitoredFiles {
             .take(MAX_NAMED)
             .map(|path| format!("`{path}`"))
             .collect();
-        named.extend(
-            (changed.len() > MAX_NAMED).then(|| format!("and {} more", changed.len() - MAX_NAMED)),
-        );
+        if changed.len() > MAX_NAMED {
+            named.push(format!("and {} more", changed.len() - MAX_NAMED));
+        }
         let notice = format!(
             "{}{}. If that was not you, look at `git status`.",
             checkout_notice(branch),

@@ -67,9 +67,8 @@ impl HooksDir {
         let is_replaced = now != self.identity;
         let mut touched = Vec::new();
         if is_replaced
-            && [&now, &self.identity]
-                .iter()
-                .any(|it| matches!(it, DirIdentity::Link(_)))
+            && (matches!(now, DirIdentity::Link(_))
+                || matches!(self.identity, DirIdentity::Link(_)))
         {
             touched.extend(read_all(&dir).into_keys());
             keep_for_slots(repo, worktree)?;
@@ -107,17 +106,15 @@ fn keep_for_slots(repo: &Repo, worktree: &Path) -> Result<()> {
         return SlotHooks(repo).keep(&hooks, worktree);
     }
     // The link may have been made by a `setup` in another slot.
-    let slots = worktree
-        .parent()
-        .and_then(|slots| slots.canonicalize().ok());
-    let in_slot =
-        slots.and_then(|slots| Some(target.strip_prefix(slots).ok()?.iter().skip(1).collect()));
-    match in_slot.or_else(|| {
-        target
-            .strip_prefix(&repo.location().top)
-            .ok()
-            .map(Path::to_owned)
-    }) {
+    let in_slot = || {
+        let slots = worktree.parent()?.canonicalize().ok()?;
+        Some(target.strip_prefix(slots).ok()?.iter().skip(1).collect())
+    };
+    match in_slot().or(target
+        .strip_prefix(&repo.location().top)
+        .ok()
+        .map(Path::to_owned))
+    {
         Some(within) => SlotHooks(repo).keep_path(&worktree.join(within), worktree),
         None => repo.leave_notice(&format!(
             "{} was made a link to {} while `setup` ran. It is as it was before.",

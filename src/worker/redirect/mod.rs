@@ -29,16 +29,12 @@ const SEARCH_PATHS: [&str; 4] = ["PATH", "PYTHONPATH", "NODE_PATH", "LD_LIBRARY_
 /// Whether the variable locates the user's own settings or logins. Such a variable is never
 /// redirected, because a task must not be able to configure git or its own reviewer.
 fn locates_settings(variable: &str) -> bool {
-    let of_clis = BuiltInCli::all().flat_map(|cli| {
-        cli.settings
-            .location_variables
-            .iter()
-            .copied()
-            .chain([cli.settings.home_variable])
-    });
-    of_clis
-        .chain(["XDG_", "GIT_CONFIG"])
-        .any(|start| variable.starts_with(start))
+    let is_prefix = |start: &&str| variable.starts_with(start);
+    ["XDG_", "GIT_CONFIG"].iter().any(is_prefix)
+        || BuiltInCli::all().any(|cli| {
+            is_prefix(&cli.settings.home_variable)
+                || cli.settings.location_variables.iter().any(is_prefix)
+        })
 }
 
 /// Describes the checkout at `top` to the plan reader, which uses it to rewrite the paths in a

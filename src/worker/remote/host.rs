@@ -45,7 +45,7 @@ fn serve() -> Result<HostResult> {
         key,
         conventions,
         copies,
-        job,
+        mut job,
     } = *remote_job;
     let root = user_dirs::cache()?.join("worker");
     let mirror = Mirror::open(&root.join("repositories"), &key, &conventions)?;
@@ -59,17 +59,15 @@ fn serve() -> Result<HostResult> {
 
     // The ref gets a unique name, because an earlier attempt that the controller gave up on may
     // still be running here.
-    let mut job = Job {
-        keep_as: format!("refs/sdd/made/{}", StepToken::unique().0),
-        ..job
-    };
+    job.keep_as = format!("refs/sdd/made/{}", StepToken::unique().0);
     // A launcher that passes on the user's variables may well share the user's files too, which
     // then need protecting here.
-    let inherited = std::env::var_os(ORIGIN_VARIABLE).map(|top| CheckoutOrigin {
-        top: top.into(),
-        spellings: Vec::new(),
-    });
-    job.environment.origin = job.environment.origin.or(inherited);
+    if let Some(top) = std::env::var_os(ORIGIN_VARIABLE) {
+        job.environment.origin.get_or_insert(CheckoutOrigin {
+            top: top.into(),
+            spellings: Vec::new(),
+        });
+    }
     // Without an origin, this machine has only the mirror, which holds nothing of the user's to
     // protect.
     job.environment.confine &= job.environment.origin.is_some();

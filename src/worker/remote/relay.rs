@@ -211,8 +211,8 @@ fn origin(top: &Path, job: &Job) -> Option<CheckoutOrigin> {
     }
     // The variables are searched too, because a launcher may pass on any of them, as `docker run
     // -e` does.
-    let variables = std::env::vars_os().filter(|(name, _)| name != "PWD" && name != "OLDPWD");
-    let values: Vec<String> = variables
+    let values: Vec<_> = std::env::vars_os()
+        .filter(|(name, _)| name != "PWD" && name != "OLDPWD")
         .filter_map(|(_, value)| value.into_string().ok())
         .collect();
     texts.extend(values.iter().map(String::as_str));

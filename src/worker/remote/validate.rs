@@ -126,8 +126,8 @@ fn import_work(
         } => Some((take.scope.matcher(), &take.scope)),
         _ => None,
     };
-    let changed = repo.differing_paths(&job.at.tree, tree)?;
-    for path in changed.iter().map(|path| String::from_utf8_lossy(path)) {
+    for path in repo.differing_paths(&job.at.tree, tree)? {
+        let path = String::from_utf8_lossy(&path);
         let refuse = |why: &str| Err(Error::failure(format!("it changes `{path}`, {why}")));
         // Git checked for such names only in the trees that it did not have already.
         if path
@@ -139,9 +139,9 @@ fn import_work(
         if keep.is_copy(path.as_bytes()) {
             return refuse("which is a `copy` file");
         }
-        if owned
-            .as_ref()
-            .is_some_and(|(matcher, scope)| !matcher.owns(&path) && !scope.names_exactly(&path))
+        if let Some((matcher, scope)) = &owned
+            && !matcher.owns(&path)
+            && !scope.names_exactly(&path)
         {
             return refuse("which a check of this task may not");
         }

@@ -38,9 +38,7 @@ impl SlotStep<'_> {
         self.checkout.before_program(Some(editing.clone()))?;
         let reply = match editor {
             Editor::Agent(call) => self.guarded(|step| agent::call(&step.shell, call, *timeout)),
-            Editor::Literal { text, files } => {
-                Ok(agent::apply_literally(&self.shell, text, files)?)
-            }
+            Editor::Literal { text, files } => Ok(agent::literal::apply(&self.shell, text, files)),
         };
         let reply = match reply {
             Err(EarlyExit::Stopped) => {

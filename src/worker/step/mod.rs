@@ -33,21 +33,21 @@ pub fn perform(
     }
     occupancy.record_token(supervisor.token())?;
     let monitor = CheckoutMonitor::begin(repo, job);
-    let done = SlotStep::open(repo, job, slot, &job.environment, supervisor)
-        .map_err(EarlyExit::from)
-        .and_then(|mut step| {
-            if supervisor.is_stopping() {
-                return Err(EarlyExit::Stopped);
+    let run = || {
+        let mut step = SlotStep::open(repo, job, slot, &job.environment, supervisor)?;
+        if supervisor.is_stopping() {
+            return Err(EarlyExit::Stopped);
+        }
+        if !shares_slot {
+            if let Some(outcome) = step.resume_edit()? {
+                return Ok(outcome);
             }
-            if !shares_slot {
-                if let Some(outcome) = step.resume_edit()? {
-                    return Ok(outcome);
-                }
-                step.salvage()?;
-                step.prepare()?;
-            }
-            step.run(&occupancy, shares_slot)
-        });
+            step.salvage()?;
+            step.prepare()?;
+        }
+        step.run(&occupancy, shares_slot)
+    };
+    let done = run();
     if let Some(monitor) = monitor {
         monitor.end(done.as_ref().ok());
     }

@@ -82,21 +82,18 @@ impl<'a> SlotStep<'a> {
         &mut self,
         trust: DependencyTrust,
     ) -> Result<Option<Vec<CheckResult>>, EarlyExit> {
-        let Environment {
-            setup,
-            setup_timeout,
-            ..
-        } = &self.job.environment;
+        let environment = &self.job.environment;
         let due = self
             .checkout
-            .setups_due(setup, trust == DependencyTrust::Verified)?;
+            .setups_due(&environment.setup, trust == DependencyTrust::Verified)?;
         if due.is_empty() {
             return Ok(None);
         }
         // A `copy` file may have been deleted with a directory that was cleared for the commands.
         self.copies.write_to(self.shell.dir)?;
         self.checkout.before_program(None)?;
-        let (mut results, settings) = setup::run(self.repo, &self.shell, &due, *setup_timeout)?;
+        let (mut results, settings) =
+            setup::run(self.repo, &self.shell, &due, environment.setup_timeout)?;
         self.settings = settings;
         // If another step has planted a hook in the meantime, this step must end before it runs
         // that hook.

@@ -2,6 +2,7 @@
 //! them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::iter::repeat;
 
 use bstr::{BString, ByteSlice};
 
@@ -135,24 +136,19 @@ impl SlotStep<'_> {
         changes: &FileChanges,
     ) -> Result<FoundChanges> {
         let mut found = FoundChanges::default();
-        let added = added.iter().map(|path| (path, PathChange::Added));
-        let modified = changes
-            .modified
-            .iter()
-            .map(|path| (path, PathChange::Modified));
-        let deleted = changes
-            .deleted
-            .iter()
-            .map(|path| (path, PathChange::Deleted));
+        let lists = [
+            (added, PathChange::Added),
+            (&changes.modified, PathChange::Modified),
+            (&changes.deleted, PathChange::Deleted),
+        ];
         let mut changed_submodules = BTreeSet::new();
-        for (path, change) in added.chain(modified).chain(deleted) {
+        for (path, change) in lists
+            .into_iter()
+            .flat_map(|(paths, change)| paths.iter().zip(repeat(change)))
+        {
             if let Some(submodule) = self.checkout.submodule_at(path)? {
                 let name = BString::from(submodule.trim_end_with(|c| c == '/'));
-                if changes
-                    .deleted
-                    .binary_search_by(|it| it.as_bytes().cmp(submodule))
-                    .is_err()
-                {
+                if changes.deleted.binary_search(&submodule.into()).is_err() {
                     changed_submodules.insert(name);
                 } else if path == submodule {
                     found.paths.push((name, change));
