@@ -62,8 +62,8 @@ text_id! {
     RunName
 }
 text_id! {
-    /// Tells apart different plans that were kept at the same path. It is empty for a plan whose run was started by
-    /// version 0.1.0.
+    /// Tells apart different plans that were kept at the same path. It is empty for a plan whose
+    /// run was started by version 0.1.0.
     PlanId
 }
 text_id! {
@@ -75,7 +75,8 @@ text_id! {
     Digest
 }
 text_id! {
-    /// Who did a step, for people to read: an agent and its model, such as "claude sonnet", or "literal" or "by hand".
+    /// Who did a step, for people to read: an agent and its model, such as "claude sonnet", or
+    /// "literal" or "by hand".
     AgentLabel
 }
 number_id! {

@@ -28,17 +28,16 @@ impl Repo {
         for id in ids.doing(|| "read the history")? {
             let commit = self.inner.find_commit(id).doing(|| "read the history")?;
             let mut recorded = Vec::new();
-            for record in records
-                .iter()
-                .filter(|record| record.authored == commit.author().when().seconds())
-            {
-                recorded.extend(self.checkpoints_in(&read_commit(&commit), record)?);
+            for record in &records {
+                if record.authored == commit.author().when().seconds() {
+                    recorded.extend(self.checkpoints_in(&read_commit(&commit), record)?);
+                }
             }
             if recorded.is_empty() {
-                found.extend(
-                    read_sdd_commit(&commit)
-                        .map_or_else(|| squashed(&commit), |commit| vec![commit]),
-                );
+                match read_sdd_commit(&commit) {
+                    Some(commit) => found.push(commit),
+                    None => found.extend(squashed(&commit)),
+                }
             }
             // The record of a run's second squash reaches the checkpoints of its first, too.
             found.extend(
@@ -50,8 +49,8 @@ impl Repo {
         Ok(found)
     }
 
-    /// The latest [`SEARCH_DEPTH`] commits from `tip`, oldest first. libgit2's own sorted walk would
-    /// read all of history before it returned the first commit.
+    /// The latest [`SEARCH_DEPTH`] commits from `tip`, oldest first. libgit2's own sorted walk
+    /// would read all of history before it returned the first commit.
     fn latest_commits(&self, tip: git2::Oid) -> Result<Vec<git2::Oid>, git2::Error> {
         let mut queue = BinaryHeap::from([(0, tip)]);
         let mut seen = HashSet::new();

@@ -37,8 +37,10 @@ impl Repo {
         let Ok(entry) = self.find_tree(&at.tree)?.get_path(Path::new(path)) else {
             return Ok(None);
         };
-        let mut modes = [FileMode::Blob, FileMode::BlobExecutable].into_iter();
-        let Some(mode) = modes.find(|mode| i32::from(*mode) == entry.filemode()) else {
+        let Some(mode) = [FileMode::Blob, FileMode::BlobExecutable]
+            .into_iter()
+            .find(|mode| i32::from(*mode) == entry.filemode())
+        else {
             return Ok(None);
         };
         let blob = object_id(entry.id());

@@ -76,9 +76,10 @@ impl Repo {
             to,
             DiffOptions::new().indent_heuristic(true),
             |diff| {
-                let patches = (0..diff.deltas().len())
-                    .filter_map(|index| Patch::from_diff(diff, index).transpose());
-                patches.map(|patch| file_patch(patch?)).collect()
+                (0..diff.deltas().len())
+                    .filter_map(|index| Patch::from_diff(diff, index).transpose())
+                    .map(|patch| file_patch(patch?))
+                    .collect()
             },
         )
     }

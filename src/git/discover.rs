@@ -9,8 +9,7 @@ use crate::error::{Error, Result};
 
 impl Repo {
     /// Finds the repository as git does, from the current directory and the `GIT_*` variables.
-    /// Inside a manual worktree, this opens the user's checkout from which that worktree was
-    /// made.
+    /// Inside a manual worktree, this opens the user's checkout from which that worktree was made.
     pub fn discover() -> Result<Self> {
         let found = Git::with_inherited_env()
             .args([

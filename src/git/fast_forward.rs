@@ -43,8 +43,8 @@ type FileSignature = Option<(u64, u64, i64, i64)>;
 struct MergeRecord {
     from: Rev,
     to: Rev,
-    /// The signature of each file before git started, in the order of the paths that differ
-    /// between the two commits.
+    /// The signature of each file before git started, in the order of the paths that differ between
+    /// the two commits.
     #[serde(rename = "stamps")]
     signatures: Vec<FileSignature>,
 }
@@ -298,7 +298,8 @@ impl Repo {
             if !made_at.is_some_and(|at| (started..started + LOCKING_TIME).contains(&at)) {
                 continue;
             }
-            // An editor that watches the repository holds a lock only briefly, so a lock that outlasts this pause is stale.
+            // An editor that watches the repository holds a lock only briefly, so a lock that
+            // outlasts this pause is stale.
             std::thread::sleep(Duration::from_secs(1));
             if made(&lock) == made_at {
                 let _ = fs::remove_file(lock);

@@ -20,8 +20,8 @@ pub const SETUP_HOOKS_PATH: &str = "hooks-path";
 
 impl Repo {
     /// The directory of the user's hooks. A relative `core.hooksPath` is resolved against the
-    /// user's checkout, for two reasons: husky's directory is ignored, so no other worktree has
-    /// it, and a task must not be able to edit the hooks that check it.
+    /// user's checkout, for two reasons: husky's directory is ignored, so no other worktree has it,
+    /// and a task must not be able to edit the hooks that check it.
     pub fn hooks_dir(&self, settings: &GitSettings) -> Result<PathBuf> {
         Ok(match settings.get(HOOKS_PATH) {
             None => self.default_hooks_dir(),
@@ -39,9 +39,8 @@ impl Repo {
     }
 
     /// Whether the user's own commits explain the present state of `file`, such as a hook in their
-    /// checkout. That is so if the file matches HEAD, or if it is absent both from disk and
-    /// from HEAD while the commit `earlier` had it. A HEAD that an agent committed explains
-    /// nothing.
+    /// checkout. That is so if the file matches HEAD, or if it is absent both from disk and from
+    /// HEAD while the commit `earlier` had it. A HEAD that an agent committed explains nothing.
     pub fn is_as_committed(&self, file: &Path, earlier: Option<&ObjectId>) -> bool {
         let compare = || {
             let head = self

@@ -43,7 +43,7 @@ pub struct Staged {
 
 pub struct GitIndex {
     worktree: Worktree,
-    file: PathBuf,
+    pub file: PathBuf,
 }
 
 impl GitIndex {
@@ -57,10 +57,6 @@ impl GitIndex {
     /// The worktree's own index, which the git commands of agents, hooks and people use.
     pub fn of(worktree: &Worktree) -> Self {
         Self::new(worktree, worktree.index_file())
-    }
-
-    pub fn file(&self) -> &Path {
-        &self.file
     }
 
     pub fn git(&self) -> Git {

@@ -63,10 +63,12 @@ pub(super) fn origin_checkout(git_dir: &Path) -> Result<Option<Location>> {
     let Ok(written) = fs::read(git_dir.join(ORIGIN_FILE)) else {
         return Ok(None);
     };
-    let is_sound = |it: &Location| {
-        it.top.is_dir() && it.git_dir.is_dir() && git_dir.starts_with(&it.common_dir)
-    };
-    if let Some(origin) = serde_json::from_slice(&written).ok().filter(is_sound) {
+
+    if let Ok(origin) = serde_json::from_slice::<Location>(&written)
+        && origin.top.is_dir()
+        && origin.git_dir.is_dir()
+        && git_dir.starts_with(&origin.common_dir)
+    {
         return Ok(Some(origin));
     }
     // The file is damaged. The repository's main checkout is the likely origin, and belongs to the

@@ -177,8 +177,8 @@ impl Repo {
     }
 
     /// Where the branch would be if its latest moves were undone, back to the last one that did not
-    /// come from a step. Returns `None` if an agent created the branch. `old` is the tip before
-    /// the step, if that is known.
+    /// come from a step. Returns `None` if an agent created the branch. `old` is the tip before the
+    /// step, if that is known.
     fn tip_without_agents(
         &self,
         name: &str,
@@ -230,8 +230,8 @@ impl Repo {
     fn rescue_old_tip(&self, name: &str, old: &ObjectId, tip: Option<&ObjectId>) -> Result<()> {
         if name.starts_with(OUR_BRANCHES) {
             // Of our own branches, only the deleted branch of a landed task is restored. The
-            // journal records where a run's branch was, and git-sdd itself deletes the
-            // branches of tasks that have not landed.
+            // journal records where a run's branch was, and git-sdd itself deletes the branches of
+            // tasks that have not landed.
             if tip.is_none() && self.is_landed_on(name, old)? {
                 self.swap_ref(name, None, old)?;
             }

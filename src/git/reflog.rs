@@ -89,10 +89,13 @@ impl HeadMoves {
 }
 
 impl Repo {
+    pub(super) fn branch_reflog(&self, branch: &str) -> Vec<ReflogEntry> {
+        read_reflog(&self.inner, &format!("refs/heads/{branch}"))
+    }
+
     /// Every commit that `branch` has pointed to, as far as its reflog goes back.
     pub fn former_tips(&self, branch: &str) -> BTreeSet<ObjectId> {
-        let entries = read_reflog(&self.inner, &format!("refs/heads/{branch}"));
-        entries
+        self.branch_reflog(branch)
             .iter()
             .flat_map(|entry| [entry.old, entry.new])
             .filter(|id| !id.is_zero())
@@ -109,8 +112,7 @@ impl Repo {
                 .any(|command| entry.message.starts_with(command))
                 || entry.message.contains(": Merge made by")
         };
-        let entries = read_reflog(&self.inner, &format!("refs/heads/{branch}"));
-        entries
+        self.branch_reflog(branch)
             .iter()
             .filter(makes_a_commit)
             .map(|entry| object_id(entry.new))

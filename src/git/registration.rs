@@ -72,8 +72,8 @@ impl Repo {
     }
 
     /// Adds the worktree without writing its files. git2 insists on a new directory and on a
-    /// checkout, so it is given a scratch directory and a branch with no files. The result is
-    /// then pointed at the real directory.
+    /// checkout, so it is given a scratch directory and a branch with no files. The result is then
+    /// pointed at the real directory.
     fn add_without_checkout(&self, write_lock: &WriteLock<'_>, worktree: &Worktree) -> Result<()> {
         let doing = || format!("add the worktree {}", worktree.dir.display());
         let empty = self.snapshot_commit(&self.empty_tree().doing(doing)?, None)?;

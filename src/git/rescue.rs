@@ -14,8 +14,8 @@ pub fn rescue_ref_name(name: &str, target: &ObjectId) -> String {
 
 impl Repo {
     /// Keeps `target` under a rescue ref, and leaves the notice that `notice` makes from that ref's
-    /// name. Parallel steps detect the same loss, so only the step that creates the ref leaves
-    /// the notice.
+    /// name. Parallel steps detect the same loss, so only the step that creates the ref leaves the
+    /// notice.
     pub(super) fn rescue_with_notice(
         &self,
         name: &str,

@@ -81,8 +81,8 @@ impl Repo {
     }
 
     /// Whether `holder` contains, for each edit, the change from the file before that edit to the
-    /// file in `last`. Comparing only the net change of all the commits would hide a revert,
-    /// which `holder` may lack.
+    /// file in `last`. Comparing only the net change of all the commits would hide a revert, which
+    /// `holder` may lack.
     pub(super) fn has_edits(
         &self,
         holder: &Rev,

@@ -89,8 +89,8 @@ struct SquashSearch<'a> {
     commits: &'a [SquashMember<'a>],
     /// The edits of each commit.
     edits: Vec<Vec<FileEdit>>,
-    /// For each edit of each commit, the lines whose number of occurrences the edit changes, as
-    /// ids from `lines`.
+    /// For each edit of each commit, the lines whose number of occurrences the edit changes, as ids
+    /// from `lines`.
     changed_lines: Vec<Vec<Vec<usize>>>,
     /// Every line that some commit adds or removes, with an id for it.
     lines: HashMap<BString, usize>,
@@ -145,8 +145,8 @@ impl<'a> SquashSearch<'a> {
         for end in (first_brought + 1..=self.commits.len()).rev() {
             if self.holds(&candidate.rev, start, end)? {
                 // If the parent matches too, the candidate did not introduce the change. For
-                // example, a commit from before a task lacks the task's files, but
-                // does not therefore contain the task's revert.
+                // example, a commit from before a task lacks the task's files, but does not
+                // therefore contain the task's revert.
                 return Ok(if self.holds(candidate.parent(), start, end)? {
                     start
                 } else {

@@ -36,8 +36,8 @@ impl Repo {
     /// Moves the entries that were stashed in `worktree` since `before` to refs under `prefix`.
     ///
     /// An entry that has disappeared goes back on the stash if it was popped in `worktree`, whose
-    /// files started as `tree`. Otherwise the user may have dropped it on purpose, so it only
-    /// gets a rescue ref.
+    /// files started as `tree`. Otherwise the user may have dropped it on purpose, so it only gets
+    /// a rescue ref.
     pub fn restore_stash(
         &self,
         before: &StashSnapshot,

@@ -26,15 +26,15 @@ impl Repo {
 
 fn fill(tree: &git2::Tree<'_>, users: &Path, ours: &Path) -> Result<()> {
     for path in submodule_paths(ours) {
-        let Ok(entry) = tree.get_path(Path::new(&path)) else {
-            continue;
-        };
         let users = users.join(&path);
         let ours = ours.join(&path);
         let Ok(module) = Repository::open(&users) else {
             continue;
         };
-        let Ok(commit) = module.find_commit(entry.id()) else {
+        let Ok(commit) = tree
+            .get_path(path.as_ref())
+            .and_then(|entry| module.find_commit(entry.id()))
+        else {
             continue;
         };
         // A sparse checkout has no directory for a submodule outside its cone.

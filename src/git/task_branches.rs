@@ -2,7 +2,7 @@
 
 use std::cell::LazyCell;
 
-use super::reflog::{is_agent, read_reflog};
+use super::reflog::is_agent;
 use super::refs::REFLOG_MESSAGE;
 use super::work::is_snapshot;
 use super::{CommitInfo, Repo};
@@ -55,8 +55,8 @@ impl Repo {
     }
 
     /// The commits that may be the user's, and that `tip` reaches but neither `next` nor the run's
-    /// branch does. There can be some even if git-sdd itself set the branch, since the tip may
-    /// be built on a commit that the user has since rewritten.
+    /// branch does. There can be some even if git-sdd itself set the branch, since the tip may be
+    /// built on a commit that the user has since rewritten.
     fn commits_left_behind(
         &self,
         branch: &str,
@@ -74,7 +74,7 @@ impl Repo {
         if commits.is_empty() || self.was_moved_by_user(branch, tip)? {
             return Ok(commits);
         }
-        let log = read_reflog(&self.inner, &format!("refs/heads/{branch}"));
+        let log = self.branch_reflog(branch);
         let by_hand = LazyCell::new(|| self.commits_made_on(&run_branch));
         commits.retain(|it| match self.find_commit(&it.rev.commit) {
             _ if it.sdd_commit.is_some() => by_hand.contains(&it.rev.commit),
@@ -96,8 +96,7 @@ impl Repo {
         if is_snapshot(&commit) || is_agent(&commit.committer()) {
             return Ok(false);
         }
-        let log = read_reflog(&self.inner, &format!("refs/heads/{branch}"));
-        Ok(!log.first().is_some_and(|last| {
+        Ok(!self.branch_reflog(branch).first().is_some_and(|last| {
             last.new == commit.id() && (last.message == REFLOG_MESSAGE || last.is_by_agent)
         }))
     }

@@ -42,8 +42,8 @@ impl Repo {
             return Ok(Vec::new());
         }
         // Git stops at a path behind a symbolic link, but its output up to there is valid, so the
-        // exit status is not checked. With the index, git would search all of it for each
-        // path, so HEAD decides what is tracked instead.
+        // exit status is not checked. With the index, git would search all of it for each path, so
+        // HEAD decides what is tracked instead.
         let found = self
             .git()
             .without_hooks()

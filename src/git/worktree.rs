@@ -84,8 +84,9 @@ impl Repo {
     pub fn users_checkouts(&self) -> Vec<Self> {
         let others = self
             .linked_git_dirs()
+            .filter(|git_dir| !is_slot(git_dir))
             .chain([self.location.common_dir.clone()])
-            .filter(|it| !is_slot(it) && *it != self.location.git_dir);
+            .filter(|it| *it != self.location.git_dir);
         let locate = |git_dir: PathBuf| {
             let top = Repository::open(&git_dir)
                 .ok()?

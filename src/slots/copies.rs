@@ -23,8 +23,8 @@ struct CopiedFile {
 
 impl CopiedFiles {
     /// Reads `paths` from the checkout at `top`. A missing file is skipped, because a shared
-    /// configuration may name a file that not everyone has. A path that leads outside the
-    /// checkout, or is not a regular file, is an error.
+    /// configuration may name a file that not everyone has. A path that leads outside the checkout,
+    /// or is not a regular file, is an error.
     pub fn read(top: &Path, paths: &[String]) -> Result<Self> {
         let mut copies = Vec::new();
         for path in paths {

@@ -41,12 +41,11 @@ impl SlotPool {
     pub fn new(repo: &Location, root: &Path) -> Self {
         // Every worktree of a repository shares its slots, so the name comes from what they have in
         // common.
-        let named = repo
+        let name: String = repo
             .common_dir
             .ancestors()
             .filter_map(Path::file_name)
-            .find(|name| *name != ".git");
-        let name: String = named
+            .find(|name| *name != ".git")
             .unwrap_or_default()
             .to_string_lossy()
             .chars()

@@ -8,9 +8,9 @@
 //! | Process | Code that it runs |
 //! |---|---|
 //! | the controller, or any other command that the user types | [`client`] |
-//! | `git-sdd worker` | [`serve`], which calls [`step`], [`setup`], [`agent`], [`checks`] and [`shell`] |
+//! | `git-sdd worker` | [`serve`], then [`step`], [`setup`], [`agent`], [`checks`], [`shell`] |
 //! | `git-sdd worker confine`, which becomes one of a step's programs | [`confine`] |
-//! | the two ends of a launcher | [`remote`]; the far end starts its worker through [`client`] too |
+//! | the two ends of a launcher | [`remote`]; the far end starts its worker through [`client`] |
 //!
 //! The client and the worker talk through [`protocol`] and [`receipt`]. Both use [`guard`],
 //! [`redirect`], [`secrets`] and [`selection`], because the client cleans up after a dead worker

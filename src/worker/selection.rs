@@ -2,6 +2,7 @@
 //! their changes in different ways, and both then apply the rules here.
 
 use std::collections::HashSet;
+use std::iter::repeat;
 use std::path::Path;
 
 use bstr::{BString, ByteSlice};
@@ -85,8 +86,8 @@ impl<'a> SnapshotRules<'a> {
     }
 
     /// Selects among the changes that were `found` in the worktree `dir`, and calls `stage` with
-    /// the paths to add and the paths to remove. A file that holds a secret or that git refuses
-    /// is left out, with a finding.
+    /// the paths to add and the paths to remove. A file that holds a secret or that git refuses is
+    /// left out, with a finding.
     pub fn select(
         &self,
         found: FoundChanges,
@@ -102,12 +103,7 @@ impl<'a> SnapshotRules<'a> {
             .paths
             .into_iter()
             .filter(|(path, change)| self.takes(keep, path, *change));
-        for (path, change) in taken.chain(
-            found
-                .forced
-                .into_iter()
-                .map(|path| (path, PathChange::Added)),
-        ) {
+        for (path, change) in taken.chain(found.forced.into_iter().zip(repeat(PathChange::Added))) {
             if change == PathChange::Deleted {
                 gone.push(path);
             } else if is_storable(&disk::join(dir, &path)) {

@@ -10,7 +10,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::guard::setup_log::{self, SetupWindow};
-use super::guard::{HookDraft, SetupRecord, git_trace};
+use super::guard::{HookDraft, git_trace, setup_record};
 use super::shell::StepShell;
 use super::{EarlyExit, checks, guard, secret_sources};
 use crate::error::{Doing, Result};
@@ -34,12 +34,7 @@ pub fn run(
             .map(|setup| checks::run_setup(shell, setup, timeout))
             .collect()
     };
-    let run_on_real_hooks = || {
-        let record = SetupRecord::open(repo, shell.dir, token)?;
-        let results = run_all();
-        record.close(repo)?;
-        results
-    };
+    let run_on_real_hooks = || setup_record::around(repo, shell.dir, token, |_| run_all())?;
     let drafted = if shell.confinement.is_on() {
         with_draft_of_hooks(repo, shell, run_all).transpose()
     } else {
@@ -98,10 +93,9 @@ fn with_draft_of_hooks(
     shell: &StepShell<'_>,
     run: impl FnOnce() -> Result<Vec<CheckResult>, EarlyExit>,
 ) -> Result<Option<Vec<CheckResult>>, EarlyExit> {
-    let record = SetupRecord::open(repo, shell.dir, shell.supervisor.token())?;
     let real = repo.default_hooks_dir();
-    let run_and_install = || {
-        let draft = HookDraft::create(&real, record.draft_dir())?;
+    setup_record::around(repo, shell.dir, shell.supervisor.token(), |draft_dir| {
+        let draft = HookDraft::create(&real, draft_dir)?;
         let results = shell.confinement.replacing(&real, &draft.dir, run)?;
         let hit_mount = |result: &CheckResult| result.output.contains("resource busy");
         if draft.was_emptied() || results.iter().any(hit_mount) {
@@ -113,8 +107,5 @@ fn with_draft_of_hooks(
         }
         draft.install(repo, shell.dir)?;
         Ok(Some(results))
-    };
-    let results = run_and_install();
-    record.close(repo)?;
-    results
+    })?
 }

@@ -135,7 +135,7 @@ impl<'a> StepShell<'a> {
         for name in SHARED_BY_CARGO.iter() {
             command.env(name, "target");
         }
-        let bins: Vec<PathBuf> = self
+        let bins: Vec<_> = self
             .environment
             .bins
             .iter()

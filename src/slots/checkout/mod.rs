@@ -95,8 +95,8 @@ impl<'a> SlotCheckout<'a> {
         // and git would then miss an edit made in the same second as the checkout.
         disk::remove(&worktree_index)
             .and_then(|()| {
-                fs::hard_link(self.index.file(), &worktree_index)
-                    .or_else(|_| fs::copy(self.index.file(), &worktree_index).map(drop))
+                fs::hard_link(&self.index.file, &worktree_index)
+                    .or_else(|_| fs::copy(&self.index.file, &worktree_index).map(drop))
             })
             .doing_to("write", &worktree_index)?;
         self.save_condition(editing.map_or(Condition::Used, |editing| {
@@ -245,7 +245,7 @@ impl<'a> SlotCheckout<'a> {
 
     fn index_hash(&self) -> MetadataHash {
         self.index
-            .file()
+            .file
             .metadata()
             .map(|file| MetadataHash::of_linked(&file))
             .unwrap_or_default()

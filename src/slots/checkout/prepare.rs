@@ -65,9 +65,8 @@ impl SlotCheckout<'_> {
     }
 
     /// Makes `modules` in the worktree's git directory a link to a directory beside the slot. `git
-    /// rm` and `git mv` rename a submodule's git directory into `modules`. A rename cannot
-    /// cross mounts, and a confined program has the git directory on a different mount from the
-    /// slot.
+    /// rm` and `git mv` rename a submodule's git directory into `modules`. A rename cannot cross
+    /// mounts, and a confined program has the git directory on a different mount from the slot.
     fn link_modules_dir(&self) -> std::io::Result<()> {
         if !self.repo.location().top.join(".gitmodules").exists() {
             return Ok(());
@@ -101,8 +100,7 @@ impl SlotCheckout<'_> {
             return Err(gone());
         }
         // Anything may have touched the files between two leases, such as a program that deletes
-        // old cache files. A new lease finds the worktree unregistered, so it always scans
-        // them.
+        // old cache files. A new lease finds the worktree unregistered, so it always scans them.
         let is_clean = self.state.condition == Condition::Clean
             && self.state.spared == self.spared
             && self.is_attached();
@@ -180,8 +178,8 @@ impl SlotCheckout<'_> {
         let files = [
             location.git_dir.join(SPARSE_PATTERNS),
             location.common_dir.join("info/attributes"),
-        ];
-        let files = files.map(|file| fs::read(file).unwrap_or_default());
+        ]
+        .map(|file| fs::read(file).unwrap_or_default());
         Digest::of(
             keys.map(|(key, values)| format!("{key}={values:?}").into_bytes())
                 .chain(files),

@@ -41,8 +41,8 @@ pub(super) fn neutralize(
         .flat_map(|file| read_text(&file))
         .collect();
     // The project's tests would inherit an empty variable, and prefer it to the value in their
-    // `.env`. So when the agent runs commands, an empty env file of the CLI's own at the top of
-    // the worktree ends the CLI's search instead.
+    // `.env`. So when the agent runs commands, an empty env file of the CLI's own at the top of the
+    // worktree ends the CLI's search instead.
     let placeholders = Placeholders::expect(&worktree, runs_commands.then_some(env_files.own_file));
     if runs_commands && !texts.is_empty() {
         // If the file cannot be created, all of the variables are emptied below.

@@ -53,8 +53,8 @@ pub fn shared_in(checkout: &Repo) -> Vec<String> {
     let rules = [
         top.join(".gitignore"),
         checkout.location().common_dir.join("info/exclude"),
-    ];
-    let rules = rules.map(|file| fs::read_to_string(file).unwrap_or_default());
+    ]
+    .map(|file| fs::read_to_string(file).unwrap_or_default());
     let ignored = rules
         .iter()
         .flat_map(|rules| rules.lines())

@@ -128,8 +128,8 @@ impl AccessRules {
     }
 
     /// Sets the rules for a checkout that contains the home directory, as a repository of dotfiles
-    /// does. Tools have to create and fill their own directories there. So the home stays
-    /// writable, and only the tracked files and the user's other entries are read-only.
+    /// does. Tools have to create and fill their own directories there. So the home stays writable,
+    /// and only the tracked files and the user's other entries are read-only.
     fn allow_tools_in_home(&mut self, checkout: &Repo, home: &Path) -> Result<()> {
         self.set(home, Access::Write);
         for entry in dir_entries(home) {

@@ -101,8 +101,8 @@ impl Confinement {
         let mut confined = wrapper(&self.wrapper, &self.mounts.borrow());
         confined.arg(command.get_program()).args(command.get_args());
         // To mount a cache that does not exist, its parent is rebuilt in memory. That parent is
-        // then on a different file system from its subdirectories, and git would stop there
-        // when it looks for the repository.
+        // then on a different file system from its subdirectories, and git would stop there when it
+        // looks for the repository.
         if self
             .mounts
             .borrow()

@@ -17,8 +17,8 @@ pub enum Mount {
         by: PathBuf,
     },
     /// The directory's files can be read, and what the program writes there is discarded when the
-    /// program ends. If the kernel refuses an overlay, the directory stays read-only. `scratch`
-    /// is an unused path for the overlay's own files.
+    /// program ends. If the kernel refuses an overlay, the directory stays read-only. `scratch` is
+    /// an unused path for the overlay's own files.
     Layered {
         path: PathBuf,
         scratch: PathBuf,

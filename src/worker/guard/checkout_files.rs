@@ -204,8 +204,8 @@ impl MonitoredFiles {
     }
 
     /// Keeps those of `paths` whose content has changed, and drops those that were merely touched.
-    /// A new file that may be a text editor's scratch file counts only if it still exists when
-    /// the step ends.
+    /// A new file that may be a text editor's scratch file counts only if it still exists when the
+    /// step ends.
     fn real_changes(&mut self, mut paths: Vec<String>, is_last: bool) -> Vec<String> {
         paths.sort();
         paths.dedup();

@@ -36,9 +36,8 @@ const OPTIONS_WITH_VALUE: [&str; 12] = [
 /// Creates the directory for the step's log, and returns the path to put in [`VARIABLE`].
 pub fn begin(repo: &Location, token: &StepToken) -> Result<PathBuf> {
     let path = path(repo, token);
-    path.parent()
-        .map_or(Ok(()), create_private_dir)
-        .map(|()| path)
+    path.parent().map_or(Ok(()), create_private_dir)?;
+    Ok(path)
 }
 
 /// A `git config` command that changes a key, as opposed to one that only reads it.

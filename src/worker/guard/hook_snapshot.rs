@@ -63,7 +63,8 @@ impl HookSnapshot {
     /// Describes each change since the snapshot that neither a `setup` nor the user made.
     /// `settings` are the current settings, or `None` if they could not be read.
     ///
-    /// `worker` is `None` in the client. A setting's new value is then left out, because only a worker masks the secrets in it.
+    /// `worker` is `None` in the client. A setting's new value is then left out, because only a
+    /// worker masks the secrets in it.
     pub fn changes(
         &self,
         repo: &Repo,
@@ -126,8 +127,8 @@ impl HookSnapshot {
 
 impl AliasEvidence {
     /// Whether `key` is an alias that was set by a `git config` command outside the step. `git
-    /// config` replaces the configuration file, so a file that is older than the step was
-    /// edited in some other way.
+    /// config` replaces the configuration file, so a file that is older than the step was edited in
+    /// some other way.
     fn is_users(&self, repo: &Repo, settings: &GitSettings, key: &str) -> bool {
         let is_replaced = |file: &Path| {
             file.metadata()

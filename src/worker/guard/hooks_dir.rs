@@ -81,8 +81,8 @@ impl HooksDir {
         }
         for (name, file) in &self.files {
             let found = HookFile::read(&dir.join(name));
-            // A hook that holds a path to the worktree is left alone here. The `SetupRecord` stores
-            // it for the slots, and then puts the user's hook back.
+            // A hook that holds a path to the worktree is left alone here. `setup_record` stores it
+            // for the slots, and then puts the user's hook back.
             if found.is_none_or(|found| is_replaced && found != *file && !found.mentions(worktree))
             {
                 file.write(&dir.join(name))?;

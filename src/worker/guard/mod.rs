@@ -8,7 +8,7 @@
 //!   the stash, and its [`HookSnapshot`] reports a changed hook, or a changed setting that runs
 //!   code, as tampering.
 //! - `setup` commands may change hooks and settings. [`setup_log`] lists those changes so that they
-//!   do not count as tampering. [`SetupRecord`] undoes the changes that would make the user's git
+//!   do not count as tampering. [`setup_record`] undoes the changes that would make the user's git
 //!   depend on a slot.
 //! - [`CheckoutMonitor`] and [`checkout_git`] tell the user about changes to their own checkout,
 //!   and undo nothing.
@@ -26,11 +26,10 @@ mod hook_snapshot;
 mod hooks_dir;
 mod repo_guard;
 pub mod setup_log;
-mod setup_record;
+pub mod setup_record;
 
 pub use checkout_files::CheckoutMonitor;
 pub use hook_draft::HookDraft;
 pub use hook_files::SlotHooks;
 pub use hook_snapshot::HookSnapshot;
 pub use repo_guard::{RepoGuard, finish, finish_after_worker, is_any_step_guarded};
-pub use setup_record::SetupRecord;

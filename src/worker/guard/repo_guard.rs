@@ -57,14 +57,16 @@ pub struct RepoGuard {
 }
 
 impl RepoGuard {
+    /// Records the state, and saves it under the step's `token`.
     pub fn begin(
         repo: &Repo,
+        token: &StepToken,
         hooks: &HookSnapshot,
         settings: &GitSettings,
         worktree: &Worktree,
         job: &Job,
     ) -> Result<Self> {
-        Ok(Self {
+        let guard = Self {
             hooks: hooks.clone(),
             tips: repo.ref_snapshot()?,
             stash: repo.stash_snapshot(),
@@ -77,12 +79,10 @@ impl RepoGuard {
                 .rfind('/')
                 .map_or("refs/sdd/", |slash| &job.keep_as[..=slash])
                 .to_owned(),
-        })
-    }
-
-    pub fn save(&self, repo: &Repo, token: &StepToken) -> Result<()> {
+        };
         create_private_dir(&repo.sdd_dir().join(DIRECTORY))?;
-        disk::write_json(&path(repo.location(), token), self)
+        disk::write_json(&path(repo.location(), token), &guard)?;
+        Ok(guard)
     }
 
     /// Repairs what it can, and returns a description of each change to a hook or to a setting that
@@ -152,14 +152,15 @@ fn reportable_settings(settings: &GitSettings) -> Vec<(String, String)> {
         key.split_once('.')
             .is_some_and(|(section, _)| REPORTED_SECTIONS.contains(&section))
     };
-    let all = settings
-        .iter()
-        .filter_map(|(key, values)| Some((key.to_owned(), values.last()?.clone())));
     let is_reportable = |(key, value): &(String, String)| {
         key.starts_with("alias.")
             || is_in_reported_section(key) && key != "core.bare" && !runs_code(key, value)
     };
-    all.filter(is_reportable).collect()
+    settings
+        .iter()
+        .filter_map(|(key, values)| Some((key.to_owned(), values.last()?.clone())))
+        .filter(is_reportable)
+        .collect()
 }
 
 /// Reports the step's git commands in the user's checkouts, and deletes the step's saved guard and

@@ -28,12 +28,6 @@ const BEFORE: &str = "before.json";
 /// The file, in a record's directory, that the worker keeps locked.
 const ALIVE: &str = "alive";
 
-pub struct SetupRecord {
-    dir: PathBuf,
-    before: StateBeforeSetup,
-    _alive: File,
-}
-
 #[derive(Serialize, Deserialize)]
 struct StateBeforeSetup {
     worktree: PathBuf,
@@ -43,45 +37,41 @@ struct StateBeforeSetup {
     settings: Vec<ConfigEntry>,
 }
 
-impl SetupRecord {
-    pub fn open(repo: &Repo, worktree: &Path, token: &StepToken) -> Result<Self> {
-        let records = records_dir(repo.location());
-        let dir = records.join(&token.0);
-        let _lock = lock_records(repo.location())?;
-        let settings = repo.settings()?;
-        let hooks_dirs = code_sources::hooks_dirs(repo, &settings)?;
-        let mut before = StateBeforeSetup {
-            worktree: worktree.to_owned(),
-            hooks: read_hooks(&hooks_dirs),
-            directory: HooksDir::read(repo),
-            hooks_dirs,
-            settings: code_settings_in(&settings),
-        };
-        for other in dir_paths(&records).filter_map(|it| StateBeforeSetup::load(&it)) {
-            before.discount_concurrent_setup(other, &repo.location().top);
-        }
-        create_private_dir(&dir)?;
-        let alive = disk::lock_file(&dir.join(ALIVE))?;
-        alive.lock().doing(|| "lock the record of `setup`")?;
-        disk::write_json(&dir.join(BEFORE), &before)?;
-        Ok(Self {
-            dir,
-            before,
-            _alive: alive,
-        })
+/// Records the hooks and settings, calls `run`, and puts back those that then depend on `worktree`.
+/// `run` is given an unused path, which is deleted with the record.
+pub fn around<T>(
+    repo: &Repo,
+    worktree: &Path,
+    token: &StepToken,
+    run: impl FnOnce(PathBuf) -> T,
+) -> Result<T> {
+    let records = records_dir(repo.location());
+    let dir = records.join(&token.0);
+    let lock = lock_records(repo.location())?;
+    let settings = repo.settings()?;
+    let hooks_dirs = code_sources::hooks_dirs(repo, &settings)?;
+    let mut before = StateBeforeSetup {
+        worktree: worktree.to_owned(),
+        hooks: read_hooks(&hooks_dirs),
+        directory: HooksDir::read(repo),
+        hooks_dirs,
+        settings: code_settings_in(&settings),
+    };
+    for other in dir_paths(&records).filter_map(|it| disk::read_json(&it.join(BEFORE))) {
+        before.discount_concurrent_setup(other, &repo.location().top);
     }
+    create_private_dir(&dir)?;
+    let alive = disk::lock_file(&dir.join(ALIVE))?;
+    alive.lock().doing(|| "lock the record of `setup`")?;
+    disk::write_json(&dir.join(BEFORE), &before)?;
+    drop(lock);
 
-    /// An unused path, which is deleted with the record.
-    pub fn draft_dir(&self) -> PathBuf {
-        self.dir.join("hooks")
-    }
+    let done = run(dir.join("hooks"));
 
-    /// Puts back the hooks and settings that now depend on the worktree, and deletes the record.
-    pub fn close(self, repo: &Repo) -> Result<()> {
-        let _lock = lock_records(repo.location())?;
-        self.before.restore(repo)?;
-        remove(&self.dir)
-    }
+    let _lock = lock_records(repo.location())?;
+    before.restore(repo)?;
+    remove(&dir)?;
+    Ok(done)
 }
 
 /// Closes the records whose workers are dead.
@@ -93,7 +83,7 @@ pub fn repair_after_crashes(location: &Location) -> Result<()> {
         if File::open(dir.join(ALIVE)).is_ok_and(|alive| alive.try_lock().is_err()) {
             continue;
         }
-        if let Some(before) = StateBeforeSetup::load(&dir) {
+        if let Some(before) = disk::read_json::<StateBeforeSetup>(&dir.join(BEFORE)) {
             end_step_processes(&StepToken(
                 record.file_name().to_string_lossy().into_owned(),
             ));
@@ -105,10 +95,6 @@ pub fn repair_after_crashes(location: &Location) -> Result<()> {
 }
 
 impl StateBeforeSetup {
-    fn load(dir: &Path) -> Option<Self> {
-        disk::read_json(&dir.join(BEFORE))
-    }
-
     /// `other` is the record of a `setup` that is still running, whose changes must not be recorded
     /// as the user's. Wherever this state points at the other worktree, it takes the value from
     /// `other` instead.
@@ -189,8 +175,7 @@ impl StateBeforeSetup {
                 }
                 SlotHooks(repo).keep_path(&path, &self.worktree)?;
                 // Putting the setting back makes the hooks of the new directory disappear, and
-                // those of the earlier directory reappear. Neither change is
-                // tampering.
+                // those of the earlier directory reappear. Neither change is tampering.
                 let mut dirs = code_sources::hooks_dirs(repo, &settings)?;
                 dirs.remove(&repo.default_hooks_dir());
                 restored.extend(code_sources::hooks_in(&dirs).map(CodeSource::Hook));

@@ -102,8 +102,8 @@ impl CheckoutPathFinder {
     /// The prefixes by which the paths in `text` get into the checkout, each with its real path.
     /// Another machine passes them to [`Self::with_spellings`].
     pub fn spellings(&self, text: &str) -> Vec<(String, PathBuf)> {
-        let mentions = self.mentions(text).into_iter();
-        mentions
+        self.mentions(text)
+            .into_iter()
             .map(|mention| {
                 (
                     text[mention.span].to_owned(),

@@ -109,8 +109,8 @@ impl Redirect<'_> {
     }
 
     /// Redirects a `setup` command. Where the command copies or links one of the user's ignored
-    /// files, the path keeps leading to the user's file, even though an earlier run has left a
-    /// file of that name in the worktree.
+    /// files, the path keeps leading to the user's file, even though an earlier run has left a file
+    /// of that name in the worktree.
     pub fn setup(&self, script: &str) -> String {
         self.script(&start_with(
             USERS_CHECKOUT,

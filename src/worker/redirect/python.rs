@@ -12,7 +12,7 @@ use crate::git::dir_paths;
 impl Redirect<'_> {
     /// Finds the Python environments that contain `paths`, and the directories of the checkout that
     /// they import from. Returns the matching directories of the worktree.
-    pub fn python_sources(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
+    pub fn python_sources(&self, paths: &[PathBuf]) -> BTreeSet<PathBuf> {
         let is_environment =
             |dir: &&Path| dir.join("pyvenv.cfg").exists() || dir.join("conda-meta").exists();
         let around = paths
@@ -26,8 +26,7 @@ impl Redirect<'_> {
             .iter()
             .flat_map(|environment| dir_paths(environment.join("lib")));
         let installed = versions.flat_map(|version| dir_paths(version.join("site-packages")));
-        let sources: BTreeSet<_> = installed.flat_map(|file| self.sources_in(&file)).collect();
-        sources.into_iter().collect()
+        installed.flat_map(|file| self.sources_in(&file)).collect()
     }
 
     /// The worktree's source directories that one file in `site-packages` refers to. A `.pth` file

@@ -43,10 +43,8 @@ pub enum Received {
     End,
 }
 
-enum LauncherLine {
-    Message(FromHost),
-    Other(String),
-}
+/// A line that the launcher printed: a message, or else its text.
+type LauncherLine = Result<FromHost, String>;
 
 impl Connection {
     pub fn open(mut command: Command) -> Result<Self> {
@@ -94,8 +92,8 @@ impl Connection {
     /// the transcript.
     pub fn receive(&mut self) -> Received {
         match self.inbox.recv_timeout(TICK) {
-            Ok(LauncherLine::Message(message)) => Received::Message(message),
-            Ok(LauncherLine::Other(text)) => {
+            Ok(Ok(message)) => Received::Message(message),
+            Ok(Err(text)) => {
                 self.other_output.push(&text);
                 WorkerMessage::Text(text).send();
                 Received::Nothing
@@ -143,9 +141,9 @@ fn read(
         let mut output = BufReader::new(output);
         while let Some(line) = wire::read_line(&mut output) {
             let line = match decode(&line) {
-                Some(message) => LauncherLine::Message(message),
+                Some(message) => Ok(message),
                 None if line.trim_ascii().is_empty() => continue,
-                None => LauncherLine::Other(format!(
+                None => Err(format!(
                     "{}\n",
                     String::from_utf8_lossy(line.trim_ascii_end())
                 )),

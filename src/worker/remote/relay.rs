@@ -67,9 +67,9 @@ pub fn perform(
         command
             .args(&launcher.args)
             .args([&worker, HOST_COMMAND])
-            .current_dir(top),
+            .current_dir(top)
+            .env(ORIGIN_VARIABLE, top),
     );
-    command.env(ORIGIN_VARIABLE, top);
 
     let mut connection = Connection::open(command)?;
     let outcome = match exchange(
@@ -92,8 +92,8 @@ pub fn perform(
                     error.message =
                         format!("the worker behind `{}` failed: {error}", launcher.program);
                     // Only a usage error ends the run. After any other error the step is tried
-                    // again, since another machine may have the disk space or
-                    // the memory that this one lacked.
+                    // again, since another machine may have the disk space or the memory that this
+                    // one lacked.
                     if error.kind == ErrorKind::Usage && !supervisor.is_stopping() {
                         return Err(secrets.mask_error(error));
                     }

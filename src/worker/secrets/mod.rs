@@ -34,15 +34,15 @@ pub struct Secrets {
     repo: Location,
     /// The commit whose values are public. `None` stands for the HEAD of the user's checkout.
     rev: Option<Rev>,
-    /// The candidates that the commit does not hold. The inner value is `None` if the search of
-    /// the commit failed.
+    /// The candidates that the commit does not hold. The inner value is `None` if the search of the
+    /// commit failed.
     confirmed: OnceCell<Option<SecretMatcher>>,
 }
 
 impl Secrets {
     /// Finds the secrets in `copies` and in `variables`, which are pairs of a name and a value. A
-    /// value that the commit `rev` holds is public. Without `rev`, the HEAD of the user's
-    /// checkout decides.
+    /// value that the commit `rev` holds is public. Without `rev`, the HEAD of the user's checkout
+    /// decides.
     pub fn new(
         repo: &Location,
         copies: &CopiedFiles,

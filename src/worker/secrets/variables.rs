@@ -143,7 +143,8 @@ pub fn find(name: &str, value: &str, found: &mut FoundSecrets) {
         Ok(json @ (Value::Object(_) | Value::Array(_)))
             if matches!(kind, NameKind::Secret | NameKind::Doubtful) =>
         {
-            // In a credentials document, such as a service account's, each field has a name of its own.
+            // In a credentials document, such as a service account's, each field has a name of its
+            // own.
             for (field, text) in values::json_strings(None, &json) {
                 if field
                     .map_or(kind, NameKind::among_secrets)
@@ -165,7 +166,9 @@ fn passwords_in_fields(value: &str) -> impl Iterator<Item = &str> {
         .filter_map(|field| {
             let (name, field) = field.split_once('=')?;
             let field = field.trim_matches(['"', '\'']);
-            // The length is tested first because it is cheaper than the name, and `LS_COLORS` has hundreds of fields. A value that starts with `$` is a reference to another variable, as in an exported shell function.
+            // The length is tested first because it is cheaper than the name, and `LS_COLORS` has
+            // hundreds of fields. A value that starts with `$` is a reference to another variable,
+            // as in an exported shell function.
             let is_secret = field.len() >= values::SHORTEST_UNDER_SECRET_KEY
                 && !field.starts_with('$')
                 && NameKind::of(name).marks_as_secret(field);

@@ -22,22 +22,19 @@ impl SlotStep<'_> {
         scope: &Scope,
     ) -> Result<Outcome, EarlyExit> {
         self.set_up_ignoring_failures(DependencyTrust::Trusted)?;
-        let Job {
-            keep_as,
-            environment,
-            timeout,
-            ..
-        } = self.job;
+
         let editing = UnsavedWork {
             base: base.clone(),
-            keep_as: keep_as.clone(),
+            keep_as: self.job.keep_as.clone(),
             scope: scope.clone(),
-            environment: environment.clone(),
+            environment: self.job.environment.clone(),
             finished: None,
         };
         self.checkout.before_program(Some(editing.clone()))?;
         let reply = match editor {
-            Editor::Agent(call) => self.guarded(|step| agent::call(&step.shell, call, *timeout)),
+            Editor::Agent(call) => {
+                self.guarded(|step| agent::call(&step.shell, call, step.job.timeout))
+            }
             Editor::Literal { text, files } => Ok(agent::literal::apply(&self.shell, text, files)),
         };
         let reply = match reply {

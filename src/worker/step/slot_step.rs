@@ -138,12 +138,13 @@ impl<'a> SlotStep<'a> {
         let supervisor = self.shell.supervisor;
         let guard = RepoGuard::begin(
             self.repo,
+            supervisor.token(),
             &self.hooks,
             &self.settings,
             &self.checkout.worktree,
             self.job,
         )?;
-        guard.save(self.repo, supervisor.token())?;
+
         let done = run(self);
         let changes = guard.end(self.repo, Some(supervisor))?;
         self.halt_if_tampered(changes).and(done)
@@ -162,8 +163,7 @@ impl<'a> SlotStep<'a> {
     }
 
     /// Returns `outcome`, unless the worktree was deleted during the step. The result of a check or
-    /// hook that had no files means nothing, so the step then counts as lost and is tried
-    /// again.
+    /// hook that had no files means nothing, so the step then counts as lost and is tried again.
     pub fn unless_deleted(&self, outcome: Outcome) -> Outcome {
         if self.checkout.is_abandoned() {
             return Outcome::Lost(format!(

@@ -119,11 +119,10 @@ impl SlotStep<'_> {
             }
         }
         let concern = |(IgnoreRule { source, pattern }, path): (&IgnoreRule, _)| {
-            let concern = format!(
+            self.shell.secrets.mask(&format!(
                 "`{path}` is not in the commit, nor any other new file that `{pattern}` in \
                  {source} ignores."
-            );
-            self.shell.secrets.mask(&concern)
+            ))
         };
         Ok(first_lost_by_rule.into_iter().map(concern).collect())
     }
