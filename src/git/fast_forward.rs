@@ -43,8 +43,8 @@ type FileSignature = Option<(u64, u64, i64, i64)>;
 struct MergeRecord {
     from: Rev,
     to: Rev,
-    /// The signature of each file before git started, in the order of the paths that differ
-    /// between the two commits.
+    /// The signature of each file before git started, in the order of the paths that differ between
+    /// the two commits.
     #[serde(rename = "stamps")]
     signatures: Vec<FileSignature>,
 }
@@ -80,8 +80,8 @@ impl Repo {
         };
         let locked_record = self
             .write_record(&record)
-            .doing(|| format!("write {}", self.record_path().display()));
-        let locked_record = locked_record.map_err(|error| error.hint("Nothing has changed."))?;
+            .doing_to("write", self.record_path())
+            .map_err(|error| error.hint("Nothing has changed."))?;
         let merge = [
             "merge",
             "--quiet",
@@ -110,13 +110,9 @@ impl Repo {
                 });
         let has_moved = self.head()?.as_ref() == Some(to);
         if let Err(mut error) = self.recover(&record) {
-            error.message = ended
-                .err()
-                .iter()
-                .chain([&error])
-                .map(ToString::to_string)
-                .collect::<Vec<_>>()
-                .join("\n");
+            if let Err(cause) = ended {
+                error.message = format!("{cause}\n{error}");
+            }
             return Err(error);
         }
         match ended {
@@ -158,9 +154,11 @@ impl Repo {
 
     /// Undoes the merge unless it reached its target, then deletes the record.
     fn recover(&self, record: &MergeRecord) -> Result<()> {
-        if let Some(head) = self.head()?.filter(|head| {
-            *head != record.to && self.has_commit(&record.from) && self.has_commit(&record.to)
-        }) {
+        if let Some(head) = self.head()?
+            && head != record.to
+            && self.has_commit(&record.from)
+            && self.has_commit(&record.to)
+        {
             // If HEAD has moved, somebody has committed since the merge, so its locks are gone
             // already.
             if head == record.from {
@@ -209,7 +207,7 @@ impl Repo {
         for WrittenFile { path, .. } in &written {
             let file = self.in_checkout(path);
             if file_signature(&file).is_some() {
-                fs::remove_file(&file).doing(|| format!("remove {}", file.display()))?;
+                fs::remove_file(&file).doing_to("remove", &file)?;
             }
             let mut parents = file
                 .ancestors()
@@ -254,16 +252,11 @@ impl Repo {
         let link = file
             .read_link()
             .map(|target| target.into_os_string().into_encoded_bytes());
-        let found = link
-            .or_else(|_| fs::read(&file))
-            .doing(|| format!("read {}", file.display()))?;
-        let stored = |version: Option<PathVersion>| {
-            self.inner
-                .find_blob(version.filter(|file| file.mode != SUBMODULE)?.id)
-                .ok()
-        };
+        let found = link.or_else(|_| fs::read(&file)).doing_to("read", &file)?;
         for rev in [&record.to, &record.from] {
-            let Some(blob) = stored(version(&self.find_tree(&rev.tree)?, path)) else {
+            let stored =
+                version(&self.find_tree(&rev.tree)?, path).filter(|it| it.mode != SUBMODULE);
+            let Some(Ok(blob)) = stored.map(|it| self.inner.find_blob(it.id)) else {
                 continue;
             };
             // Applying filters and line-end conversion starts processes, so it is done only if the
@@ -290,8 +283,7 @@ impl Repo {
         };
         let own = ["index.lock", "HEAD.lock", "ORIG_HEAD.lock"]
             .map(|name| self.location.git_dir.join(name));
-        let branch = self.current_branch().ok().flatten();
-        let shared = branch.map(|branch| {
+        let shared = self.current_branch().unwrap_or_default().map(|branch| {
             self.location
                 .common_dir
                 .join(format!("refs/heads/{branch}.lock"))
@@ -302,15 +294,14 @@ impl Repo {
                 .ok()
         };
         for lock in own.into_iter().chain(shared) {
-            let Some(made_at) =
-                made(&lock).filter(|at| (started..started + LOCKING_TIME).contains(at))
-            else {
+            let made_at = made(&lock);
+            if !made_at.is_some_and(|at| (started..started + LOCKING_TIME).contains(&at)) {
                 continue;
-            };
+            }
             // An editor that watches the repository holds a lock only briefly, so a lock that
             // outlasts this pause is stale.
             std::thread::sleep(Duration::from_secs(1));
-            if made(&lock) == Some(made_at) {
+            if made(&lock) == made_at {
                 let _ = fs::remove_file(lock);
             }
         }
@@ -322,8 +313,7 @@ impl Repo {
     }
 
     fn remove_record(&self) -> Result<()> {
-        fs::remove_file(self.record_path())
-            .doing(|| format!("remove {}", self.record_path().display()))
+        fs::remove_file(self.record_path()).doing_to("remove", self.record_path())
     }
 
     fn record_path(&self) -> PathBuf {

@@ -1,11 +1,11 @@
 //! Finds the repository's hooks. The worker runs them, not this module.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::reflog::is_agent;
-use super::{GitSettings, Repo};
+use super::{GitSettings, Repo, real_path};
 use crate::error::Result;
 use crate::id::ObjectId;
 
@@ -20,8 +20,8 @@ pub const SETUP_HOOKS_PATH: &str = "hooks-path";
 
 impl Repo {
     /// The directory of the user's hooks. A relative `core.hooksPath` is resolved against the
-    /// user's checkout, for two reasons: husky's directory is ignored, so no other worktree has
-    /// it, and a task must not be able to edit the hooks that check it.
+    /// user's checkout, for two reasons: husky's directory is ignored, so no other worktree has it,
+    /// and a task must not be able to edit the hooks that check it.
     pub fn hooks_dir(&self, settings: &GitSettings) -> Result<PathBuf> {
         Ok(match settings.get(HOOKS_PATH) {
             None => self.default_hooks_dir(),
@@ -39,9 +39,8 @@ impl Repo {
     }
 
     /// Whether the user's own commits explain the present state of `file`, such as a hook in their
-    /// checkout. That is so if the file matches HEAD, or if it is absent both from disk and
-    /// from HEAD while the commit `earlier` had it. A HEAD that an agent committed explains
-    /// nothing.
+    /// checkout. That is so if the file matches HEAD, or if it is absent both from disk and from
+    /// HEAD while the commit `earlier` had it. A HEAD that an agent committed explains nothing.
     pub fn is_as_committed(&self, file: &Path, earlier: Option<&ObjectId>) -> bool {
         let compare = || {
             let head = self
@@ -51,7 +50,7 @@ impl Repo {
                 .peel_to_commit()
                 .ok()
                 .filter(|head| !is_agent(&head.committer()))?;
-            let real = file.canonicalize().unwrap_or_else(|_| file.to_owned());
+            let real = real_path(file);
             let path = real.strip_prefix(&self.location.top).ok()?;
             let Ok(entry) = head.tree().ok()?.get_path(path) else {
                 return Some(
@@ -65,7 +64,7 @@ impl Repo {
                             .is_ok(),
                 );
             };
-            let is_executable = file.metadata().ok()?.permissions().mode() & 0o100 != 0;
+            let is_executable = file.metadata().ok()?.mode() & 0o100 != 0;
             let is_same = fs::read(file).ok()? == self.inner.find_blob(entry.id()).ok()?.content();
             Some(is_same && is_executable == (entry.filemode() & 0o100 != 0))
         };
@@ -92,5 +91,5 @@ impl Repo {
 /// Whether git would run `path` as a hook.
 pub fn is_hook(path: &Path) -> bool {
     path.metadata()
-        .is_ok_and(|hook| hook.is_file() && hook.permissions().mode() & 0o111 != 0)
+        .is_ok_and(|hook| hook.is_file() && hook.mode() & 0o111 != 0)
 }

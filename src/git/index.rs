@@ -43,7 +43,7 @@ pub struct Staged {
 
 pub struct GitIndex {
     worktree: Worktree,
-    file: PathBuf,
+    pub file: PathBuf,
 }
 
 impl GitIndex {
@@ -54,8 +54,9 @@ impl GitIndex {
         }
     }
 
-    pub fn file(&self) -> &Path {
-        &self.file
+    /// The worktree's own index, which the git commands of agents, hooks and people use.
+    pub fn of(worktree: &Worktree) -> Self {
+        Self::new(worktree, worktree.index_file())
     }
 
     pub fn git(&self) -> Git {
@@ -96,7 +97,6 @@ impl GitIndex {
     /// Writes `paths` as the index has them.
     pub fn restore(&self, paths: &[BString]) -> Result<()> {
         self.for_paths(&["checkout-index", "--force", "--index"], paths)
-            .map(drop)
     }
 
     /// Those of `paths` that git ignores, each with the rule that says so.
@@ -107,14 +107,10 @@ impl GitIndex {
         // Without the `./`, a leading colon would start pathspec magic. With a trailing slash,
         // `dir/*` would match `dir`.
         let spelt = |path: &BString| [b"./", path.strip_suffix(b"/").unwrap_or(path)].concat();
-        let git = self.git().env("GIT_FLUSH", "0").args([
-            "check-ignore",
-            "--no-index",
-            "-v",
-            "-z",
-            "--stdin",
-        ]);
-        let listed = git
+        let listed = self
+            .git()
+            .env("GIT_FLUSH", "0")
+            .args(["check-ignore", "--no-index", "-v", "-z", "--stdin"])
             .input(bstr::join("\0", paths.iter().map(spelt)))
             .accepting(&[0, 1])?;
         let mut rules = IgnoreRule::parse(&listed);
@@ -153,19 +149,14 @@ impl GitIndex {
         if paths.is_empty() {
             return Ok(());
         }
-        let git = self.git().env("LANGUAGE", "en").args([
-            "update-index",
-            "--add",
-            "--replace",
-            "-z",
-            "--stdin",
-        ]);
-        let git = git.within(
-            time,
-            STOPPING_GRACE,
-            "See whether a clean filter hangs, or raise `check_timeout`. Then run again.",
-        );
-        let output = git.input(bstr::join("\0", paths)).output()?;
+        let hint = "See whether a clean filter hangs, or raise `check_timeout`. Then run again.";
+        let output = self
+            .git()
+            .env("LANGUAGE", "en")
+            .args(["update-index", "--add", "--replace", "-z", "--stdin"])
+            .within(time, STOPPING_GRACE, hint)
+            .input(bstr::join("\0", paths))
+            .output()?;
         let stderr = output.stderr.trim_ascii().to_str_lossy();
         let is_refusal = output.status.code() == Some(128)
             && !CANNOT_WRITE.iter().any(|words| stderr.contains(words));
@@ -202,22 +193,22 @@ impl GitIndex {
         remove_file(&self.file)
     }
 
-    fn for_paths(&self, command: &[&str], paths: &[BString]) -> Result<Vec<u8>> {
-        if paths.is_empty() {
-            return Ok(Vec::new());
+    fn for_paths(&self, command: &[&str], paths: &[BString]) -> Result<()> {
+        if !paths.is_empty() {
+            self.git()
+                .args(command)
+                .args(["-z", "--stdin"])
+                .input(bstr::join("\0", paths))
+                .run()?;
         }
-        self.git()
-            .args(command)
-            .args(["-z", "--stdin"])
-            .input(bstr::join("\0", paths))
-            .bytes()
+        Ok(())
     }
 }
 
 fn remove_file(path: &Path) -> Result<()> {
     match std::fs::remove_file(path) {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
-        removed => removed.doing(|| format!("remove {}", path.display())),
+        removed => removed.doing_to("remove", path),
     }
 }
 

@@ -32,13 +32,11 @@ pub(super) struct ReflogEntry {
 /// The reflog of `name`, newest first. A missing or damaged reflog is treated as empty.
 pub(super) fn read_reflog(repository: &Repository, name: &str) -> Vec<ReflogEntry> {
     // git2 would create the log that it does not find.
-    let log = repository
-        .reference_has_log(name)
-        .unwrap_or(false)
-        .then(|| repository.reflog(name).ok())
-        .flatten();
-    let entries = log
-        .iter()
+    let log = match repository.reference_has_log(name) {
+        Ok(true) => repository.reflog(name).ok(),
+        _ => None,
+    };
+    log.iter()
         .flat_map(git2::Reflog::iter)
         .map(|entry| ReflogEntry {
             old: entry.id_old(),
@@ -50,8 +48,8 @@ pub(super) fn read_reflog(repository: &Repository, name: &str) -> Vec<ReflogEntr
                 .into_owned(),
             is_by_agent: is_agent(&entry.committer()),
             seconds: entry.committer().when().seconds(),
-        });
-    entries.collect()
+        })
+        .collect()
 }
 
 /// The entries in the HEAD reflogs of some worktrees, except for those that git-sdd itself wrote.
@@ -91,10 +89,13 @@ impl HeadMoves {
 }
 
 impl Repo {
+    pub(super) fn branch_reflog(&self, branch: &str) -> Vec<ReflogEntry> {
+        read_reflog(&self.inner, &format!("refs/heads/{branch}"))
+    }
+
     /// Every commit that `branch` has pointed to, as far as its reflog goes back.
     pub fn former_tips(&self, branch: &str) -> BTreeSet<ObjectId> {
-        let entries = read_reflog(&self.inner, &format!("refs/heads/{branch}"));
-        entries
+        self.branch_reflog(branch)
             .iter()
             .flat_map(|entry| [entry.old, entry.new])
             .filter(|id| !id.is_zero())
@@ -111,8 +112,7 @@ impl Repo {
                 .any(|command| entry.message.starts_with(command))
                 || entry.message.contains(": Merge made by")
         };
-        let entries = read_reflog(&self.inner, &format!("refs/heads/{branch}"));
-        entries
+        self.branch_reflog(branch)
             .iter()
             .filter(makes_a_commit)
             .map(|entry| object_id(entry.new))

@@ -26,15 +26,15 @@ impl Repo {
 
 fn fill(tree: &git2::Tree<'_>, users: &Path, ours: &Path) -> Result<()> {
     for path in submodule_paths(ours) {
-        let Ok(entry) = tree.get_path(Path::new(&path)) else {
-            continue;
-        };
         let users = users.join(&path);
         let ours = ours.join(&path);
         let Ok(module) = Repository::open(&users) else {
             continue;
         };
-        let Ok(commit) = module.find_commit(entry.id()) else {
+        let Ok(commit) = tree
+            .get_path(path.as_ref())
+            .and_then(|entry| module.find_commit(entry.id()))
+        else {
             continue;
         };
         // A sparse checkout has no directory for a submodule outside its cone.
@@ -54,15 +54,13 @@ fn fill(tree: &git2::Tree<'_>, users: &Path, ours: &Path) -> Result<()> {
                 ours.join(".git/objects/info/alternates"),
                 objects.as_os_str().as_encoded_bytes(),
             )?;
-            ["shallow", "lfs"]
-                .into_iter()
-                .filter(|name| module.commondir().join(name).exists())
-                .try_for_each(|name| {
-                    std::os::unix::fs::symlink(
-                        module.commondir().join(name),
-                        ours.join(".git").join(name),
-                    )
-                })
+            for name in ["shallow", "lfs"] {
+                let shared = module.commondir().join(name);
+                if shared.exists() {
+                    std::os::unix::fs::symlink(shared, ours.join(".git").join(name))?;
+                }
+            }
+            std::io::Result::Ok(())
         };
         borrow().doing(|| format!("set up the submodule {path}"))?;
         git()

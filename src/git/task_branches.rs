@@ -2,7 +2,7 @@
 
 use std::cell::LazyCell;
 
-use super::reflog::{is_agent, read_reflog};
+use super::reflog::is_agent;
 use super::refs::REFLOG_MESSAGE;
 use super::work::is_snapshot;
 use super::{CommitInfo, Repo};
@@ -18,22 +18,19 @@ impl Repo {
         }
         self.rescue_task_branch(branch, commit)?;
         let name = format!("refs/heads/{branch}");
-        commit.map_or_else(
-            || self.delete_ref(&name),
-            |commit| self.set_ref(&name, commit),
-        )
+        match commit {
+            Some(commit) => self.set_ref(&name, commit),
+            None => self.delete_ref(&name),
+        }
     }
 
     /// Rescues the user's commits that would be lost if `branch` moved to `next`. The write lock
     /// must not be held.
     pub(super) fn rescue_task_branch(&self, branch: &str, next: Option<&ObjectId>) -> Result<()> {
         let name = format!("refs/heads/{branch}");
-        let Some(tip) = self
-            .resolve(&name)?
-            .map(|tip| tip.commit)
-            .filter(|tip| Some(tip) != next)
-        else {
-            return Ok(());
+        let tip = match self.resolve(&name)? {
+            Some(tip) if Some(&tip.commit) != next => tip.commit,
+            _ => return Ok(()),
         };
         let mut users = self.commits_left_behind(branch, &tip, next)?;
         if users.is_empty() || self.checked_out_at(branch)?.is_some() {
@@ -58,8 +55,8 @@ impl Repo {
     }
 
     /// The commits that may be the user's, and that `tip` reaches but neither `next` nor the run's
-    /// branch does. There can be some even if git-sdd itself set the branch, since the tip may
-    /// be built on a commit that the user has since rewritten.
+    /// branch does. There can be some even if git-sdd itself set the branch, since the tip may be
+    /// built on a commit that the user has since rewritten.
     fn commits_left_behind(
         &self,
         branch: &str,
@@ -77,17 +74,16 @@ impl Repo {
         if commits.is_empty() || self.was_moved_by_user(branch, tip)? {
             return Ok(commits);
         }
-        let by_agents: Vec<_> = read_reflog(&self.inner, &format!("refs/heads/{branch}"))
-            .into_iter()
-            .filter(|it| it.is_by_agent)
-            .collect();
+        let log = self.branch_reflog(branch);
         let by_hand = LazyCell::new(|| self.commits_made_on(&run_branch));
         commits.retain(|it| match self.find_commit(&it.rev.commit) {
             _ if it.sdd_commit.is_some() => by_hand.contains(&it.rev.commit),
             Ok(commit) => {
                 !is_snapshot(&commit)
                     && !is_agent(&commit.committer())
-                    && !by_agents.iter().any(|entry| entry.new == commit.id())
+                    && !log
+                        .iter()
+                        .any(|entry| entry.is_by_agent && entry.new == commit.id())
             }
             Err(_) => false,
         });
@@ -100,10 +96,7 @@ impl Repo {
         if is_snapshot(&commit) || is_agent(&commit.committer()) {
             return Ok(false);
         }
-        let last = read_reflog(&self.inner, &format!("refs/heads/{branch}"))
-            .into_iter()
-            .next();
-        Ok(!last.is_some_and(|last| {
+        Ok(!self.branch_reflog(branch).first().is_some_and(|last| {
             last.new == commit.id() && (last.message == REFLOG_MESSAGE || last.is_by_agent)
         }))
     }

@@ -54,6 +54,10 @@ impl Worktree {
             .setting("submodule.recurse=false")
     }
 
+    pub fn index_file(&self) -> PathBuf {
+        self.git_dir.join("index")
+    }
+
     fn named(repo: &Location, name: &str, dir: &Path) -> Self {
         Self {
             dir: dir.to_owned(),
@@ -78,11 +82,9 @@ impl Repo {
 
     /// This checkout, and every other worktree of the repository that is not a slot.
     pub fn users_checkouts(&self) -> Vec<Self> {
-        let linked = self
+        let others = self
             .linked_git_dirs()
-            .into_iter()
-            .filter(|git_dir| !is_slot(git_dir));
-        let others = linked
+            .filter(|git_dir| !is_slot(git_dir))
             .chain([self.location.common_dir.clone()])
             .filter(|it| *it != self.location.git_dir);
         let locate = |git_dir: PathBuf| {
@@ -115,10 +117,7 @@ impl Repo {
     /// The worktree of the user's, if any, that has `branch` checked out, or is rebasing or
     /// bisecting it.
     pub fn checked_out_at(&self, branch: &str) -> Result<Option<PathBuf>> {
-        let linked = self
-            .linked_git_dirs()
-            .into_iter()
-            .filter(|git_dir| !is_slot(git_dir));
+        let linked = self.linked_git_dirs().filter(|git_dir| !is_slot(git_dir));
         for git_dir in std::iter::once(self.location.common_dir.clone()).chain(linked) {
             // A worktree that cannot be opened is half made or half removed, so nobody is working
             // in it.
@@ -129,7 +128,7 @@ impl Repo {
                 fs::read_to_string(git_dir.join(file))
                     .is_ok_and(|name| name.trim_end().trim_start_matches("refs/heads/") == branch)
             };
-            let holds_it = head_branch(&worktree).is_ok_and(|head| head.as_deref() == Some(branch))
+            let holds_it = head_branch(&worktree) == Ok(Some(branch.to_owned()))
                 || [
                     "rebase-merge/head-name",
                     "rebase-apply/head-name",
@@ -137,7 +136,7 @@ impl Repo {
                 ]
                 .iter()
                 .any(names_it);
-            if let Some(top) = worktree.workdir().filter(|_| holds_it) {
+            if holds_it && let Some(top) = worktree.workdir() {
                 return Ok(Some(top.components().collect()));
             }
         }
@@ -145,9 +144,7 @@ impl Repo {
     }
 
     pub(super) fn slot_git_dirs(&self) -> impl Iterator<Item = PathBuf> {
-        self.linked_git_dirs()
-            .into_iter()
-            .filter(|git_dir| is_slot(git_dir))
+        self.linked_git_dirs().filter(|git_dir| is_slot(git_dir))
     }
 }
 

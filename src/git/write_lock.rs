@@ -12,7 +12,7 @@ use std::time::{Duration, SystemTime};
 
 use git2::ErrorCode;
 
-use super::{Git, Repo, create_private_dir};
+use super::{Git, Repo, create_private_dir, files_under};
 use crate::error::{Doing, Result};
 use crate::process::{is_git_running_in, wait_until};
 
@@ -67,18 +67,16 @@ impl Repo {
             write_lock.lock.set_len(left.len() + 1)?;
             std::io::Result::Ok(write_lock)
         };
-        take().doing(|| format!("lock {}", path.display()))
+        take().doing_to("lock", path)
     }
 
     /// The directories in which a git that works on this repository may run: the git directory and
     /// each worktree.
     fn directories(&self) -> Vec<PathBuf> {
         let common_dir = &self.location.common_dir;
-        let named = self
+        let dot_gits = self
             .linked_git_dirs()
-            .into_iter()
-            .filter_map(|dir| fs::read_to_string(dir.join("gitdir")).ok());
-        let dot_gits = named
+            .flat_map(|dir| fs::read_to_string(dir.join("gitdir")))
             .map(|path| PathBuf::from(path.trim_end()))
             .chain([common_dir.clone()]);
         let tops = dot_gits
@@ -150,16 +148,13 @@ impl WriteLock<'_> {
         let common_dir = &self.repo.location.common_dir;
         let mut locks: Vec<_> = OUR_REFS
             .iter()
-            .flat_map(|refs| locks_under(&common_dir.join(refs)))
+            .flat_map(|refs| files_under(&common_dir.join(refs)))
+            .filter(|file| file.to_string_lossy().ends_with(".lock"))
             .collect();
         let made_at = |lock: &Path| lock.metadata().and_then(|found| found.modified()).ok();
-        let is_forgotten =
-            |lock: &PathBuf| made_at(lock).and_then(|at| at.elapsed().ok()) > Some(FORGOTTEN_AFTER);
-        let forgotten: Vec<_> = locks
-            .iter()
-            .filter(|lock| is_forgotten(lock))
-            .cloned()
-            .collect();
+        let mut forgotten = locks.clone();
+        forgotten
+            .retain(|lock| made_at(lock).and_then(|at| at.elapsed().ok()) > Some(FORGOTTEN_AFTER));
         let ours_since = locks
             .iter()
             .filter_map(|lock| made_at(lock))
@@ -198,18 +193,6 @@ impl WriteLock<'_> {
         (is_idle || !stale.is_empty())
             && stale.iter().all(|(lock, _)| fs::remove_file(lock).is_ok())
     }
-}
-
-fn locks_under(dir: &Path) -> Vec<PathBuf> {
-    let mut locks = Vec::new();
-    for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
-        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            locks.extend(locks_under(&entry.path()));
-        } else if entry.file_name().as_encoded_bytes().ends_with(b".lock") {
-            locks.push(entry.path());
-        }
-    }
-    locks
 }
 
 impl Drop for WriteLock<'_> {

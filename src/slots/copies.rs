@@ -3,7 +3,7 @@
 
 use std::fs;
 use std::io::ErrorKind;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -23,8 +23,8 @@ struct CopiedFile {
 
 impl CopiedFiles {
     /// Reads `paths` from the checkout at `top`. A missing file is skipped, because a shared
-    /// configuration may name a file that not everyone has. A path that leads outside the
-    /// checkout, or is not a regular file, is an error.
+    /// configuration may name a file that not everyone has. A path that leads outside the checkout,
+    /// or is not a regular file, is an error.
     pub fn read(top: &Path, paths: &[String]) -> Result<Self> {
         let mut copies = Vec::new();
         for path in paths {
@@ -50,7 +50,7 @@ impl CopiedFiles {
                 return Err(refuse("is not a regular file"));
             }
             let content = fs::read(&real).doing(reading)?;
-            let mode = found.permissions().mode() & 0o777;
+            let mode = found.mode() & 0o777;
             copies.push(CopiedFile {
                 path: path.clone(),
                 content,
@@ -76,17 +76,14 @@ impl CopiedFiles {
             mode,
         } in &self.0
         {
-            let write = || {
-                let target = disk::join_inside(dir, Path::new(path))?;
-                let may_be_same = target
-                    .symlink_metadata()
-                    .is_ok_and(|it| it.is_file() && it.len() == content.len() as u64);
-                if may_be_same && fs::read(&target).is_ok_and(|there| there == *content) {
-                    return Ok(());
-                }
-                disk::replace(&target, content, *mode)
-            };
-            write().doing(|| format!("copy `{path}` into {}", dir.display()))?;
+            let copying = || format!("copy `{path}` into {}", dir.display());
+            let target = disk::join_inside(dir, Path::new(path)).doing(copying)?;
+            let may_be_same = target
+                .symlink_metadata()
+                .is_ok_and(|it| it.is_file() && it.len() == content.len() as u64);
+            if !(may_be_same && fs::read(&target).is_ok_and(|there| there == *content)) {
+                disk::replace(&target, content, *mode).doing(copying)?;
+            }
         }
         Ok(())
     }

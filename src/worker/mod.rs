@@ -8,9 +8,9 @@
 //! | Process | Code that it runs |
 //! |---|---|
 //! | the controller, or any other command that the user types | [`client`] |
-//! | `git-sdd worker` | [`serve`], which calls [`step`], [`setup`], [`agent`], [`checks`] and [`shell`] |
+//! | `git-sdd worker` | [`serve`], then [`step`], [`setup`], [`agent`], [`checks`], [`shell`] |
 //! | `git-sdd worker confine`, which becomes one of a step's programs | [`confine`] |
-//! | the two ends of a launcher | [`remote`]; the far end starts its worker through [`client`] too |
+//! | the two ends of a launcher | [`remote`]; the far end starts its worker through [`client`] |
 //!
 //! The client and the worker talk through [`protocol`] and [`receipt`]. Both use [`guard`],
 //! [`redirect`], [`secrets`] and [`selection`], because the client cleans up after a dead worker
@@ -41,9 +41,9 @@ pub use client::WorkerClient;
 pub use client::manual_worktree::{
     close_manual_worktree, is_manual_worktree_open, open_manual_worktree, snapshot_manual_worktree,
 };
-pub use client::mask::{mask_secrets, mask_secrets_in};
 pub use client::recover::recover_outcome;
 pub use confine::obstacle as confinement_obstacle;
+pub use secret_sources::{mask_secrets, mask_secrets_in};
 
 use crate::error::Error;
 

@@ -8,7 +8,7 @@ use bstr::BString;
 
 use super::{SlotCheckout, affects_checkout};
 use crate::error::{Doing, Error, Result};
-use crate::git::{GitSettings, HeadTarget, SPARSE_PATTERNS};
+use crate::git::{GitSettings, HeadTarget, SPARSE_PATTERNS, dir_paths};
 use crate::id::{Digest, ObjectId};
 use crate::slots::disk;
 use crate::slots::installed::Installed;
@@ -56,20 +56,17 @@ impl SlotCheckout<'_> {
         if self.is_attached() {
             self.repo.move_head(&self.worktree, head)?;
         } else {
-            disk::remove(&self.dir().join(".git"))
-                .doing(|| format!("restore {}", self.dir().display()))?;
+            disk::remove(&self.dir().join(".git")).doing_to("restore", self.dir())?;
             self.repo.register_worktree(&self.worktree, head)?;
-            self.link_modules_dir()
-                .doing(|| format!("set up {}", self.dir().display()))?;
+            self.link_modules_dir().doing_to("set up", self.dir())?;
         }
         self.state.registration = self.registration();
         Ok(())
     }
 
     /// Makes `modules` in the worktree's git directory a link to a directory beside the slot. `git
-    /// rm` and `git mv` rename a submodule's git directory into `modules`. A rename cannot
-    /// cross mounts, and a confined program has the git directory on a different mount from the
-    /// slot.
+    /// rm` and `git mv` rename a submodule's git directory into `modules`. A rename cannot cross
+    /// mounts, and a confined program has the git directory on a different mount from the slot.
     fn link_modules_dir(&self) -> std::io::Result<()> {
         if !self.repo.location().top.join(".gitmodules").exists() {
             return Ok(());
@@ -103,8 +100,7 @@ impl SlotCheckout<'_> {
             return Err(gone());
         }
         // Anything may have touched the files between two leases, such as a program that deletes
-        // old cache files. A new lease finds the worktree unregistered, so it always scans
-        // them.
+        // old cache files. A new lease finds the worktree unregistered, so it always scans them.
         let is_clean = self.state.condition == Condition::Clean
             && self.state.spared == self.spared
             && self.is_attached();
@@ -151,12 +147,12 @@ impl SlotCheckout<'_> {
         let dir = self.dir();
         self.save_condition(Condition::Unknown)?;
         let old = disk::move_to_trash(dir, &self.slot.trash())?;
-        fs::create_dir_all(dir).doing(|| format!("create {}", dir.display()))?;
+        fs::create_dir_all(dir).doing_to("create", dir)?;
         self.attach(head)?;
 
         self.index.check_out(None, tree)?;
         self.repo.fill_submodules(&self.worktree, tree)?;
-        self.inventory = Some(Inventory::take(dir).doing(|| format!("read {}", dir.display()))?);
+        self.inventory = Some(Inventory::take(dir).doing_to("read", dir)?);
         for path in kept {
             // A failed move does no harm: a cache fills again, and a missing installation is
             // detected later.
@@ -182,8 +178,8 @@ impl SlotCheckout<'_> {
         let files = [
             location.git_dir.join(SPARSE_PATTERNS),
             location.common_dir.join("info/attributes"),
-        ];
-        let files = files.map(|file| fs::read(file).unwrap_or_default());
+        ]
+        .map(|file| fs::read(file).unwrap_or_default());
         Digest::of(
             keys.map(|(key, values)| format!("{key}={values:?}").into_bytes())
                 .chain(files),
@@ -193,12 +189,7 @@ impl SlotCheckout<'_> {
     /// A hash of the metadata of the worktree's git directory and of its `.git` file.
     fn registration(&self) -> MetadataHash {
         let git_dir = &self.worktree.git_dir;
-        let mut paths: Vec<_> = fs::read_dir(git_dir)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path())
-            .collect();
+        let mut paths: Vec<_> = dir_paths(git_dir).collect();
         // Each step gets new copies of these two files.
         paths.retain(|path| !path.ends_with("index") && !path.ends_with("COMMIT_EDITMSG"));
         paths.sort();
@@ -207,16 +198,15 @@ impl SlotCheckout<'_> {
             git_dir.join(SPARSE_PATTERNS),
             self.dir().join(".git"),
         ]);
-        let hash = |path: &std::path::PathBuf| {
-            path.symlink_metadata()
-                .ok()
-                .map(|found| MetadataHash::of_file(&found))
-        };
-        MetadataHash::of(
-            paths
-                .iter()
-                .map(|path| (path, hash(path)))
-                .collect::<Vec<_>>(),
-        )
+        let hashed = paths.iter().map(|path| {
+            (
+                path,
+                path.symlink_metadata()
+                    .ok()
+                    .as_ref()
+                    .map(MetadataHash::of_file),
+            )
+        });
+        MetadataHash::of(Vec::from_iter(hashed))
     }
 }

@@ -53,11 +53,8 @@ impl SlotCheckout<'_> {
         staged: &HashSet<BString>,
         tree: ObjectId,
     ) -> Result<()> {
-        for root in changes
-            .spared
-            .iter()
-            .map(|root| root.trim_end_with(|c| c == '/'))
-        {
+        for root in &changes.spared {
+            let root = root.trim_end_with(|c| c == '/');
             if self
                 .state
                 .installed
@@ -144,12 +141,14 @@ impl SlotCheckout<'_> {
             .modified
             .iter()
             .chain(changes.added.iter().filter(|path| staged.contains(*path)));
-        let mut paths: Vec<BString> = present
+        let mut paths: Vec<_> = present
             .filter(|path| !is_as_stored(path))
             .cloned()
             .collect();
         // The files are removed first, because git skips a file that its index says is up to date.
-        paths.iter().try_for_each(|path| self.remove(path))?;
+        for path in &paths {
+            self.remove(path)?;
+        }
         paths.extend(
             changes
                 .deleted
@@ -164,7 +163,7 @@ impl SlotCheckout<'_> {
 
     pub(super) fn remove(&self, path: &[u8]) -> Result<()> {
         let path = disk::join(self.dir(), path);
-        disk::remove(&path).doing(|| format!("remove {}", path.display()))
+        disk::remove(&path).doing_to("remove", path)
     }
 }
 
@@ -180,9 +179,8 @@ fn normalize(path: &Path) -> io::Result<()> {
         fs::set_permissions(path, Permissions::from_mode(file.mode() | 0o600))?;
     }
     let changed = UNIX_EPOCH + Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32);
-    if file.modified()? == changed {
-        Ok(())
-    } else {
-        File::open(path)?.set_modified(changed)
+    if file.modified()? != changed {
+        File::open(path)?.set_modified(changed)?;
     }
+    Ok(())
 }

@@ -9,13 +9,15 @@
 use std::fs::{self, File};
 use std::path::Path;
 use std::process::Command;
-use std::{env, io, iter};
+use std::{io, iter};
 
 use regex::Regex;
 
 use super::cli_files::{read_text, user_env_files, variables_in};
 use super::placeholders::Placeholders;
 use crate::agent::cli::SettingsSpec;
+use crate::git::real_path;
+use crate::process::variable_of;
 use crate::slots::disk;
 
 /// Sets variables on `command`, which starts the CLI in `worktree`, so that only the user's own env
@@ -30,19 +32,17 @@ pub(super) fn neutralize(
 ) -> Option<Placeholders> {
     let env_files = spec.env_files.as_ref()?;
     let user_files = user_env_files(spec, env_files);
-    let worktree = worktree
-        .canonicalize()
-        .unwrap_or_else(|_| worktree.to_owned());
+    let worktree = real_path(worktree);
     let files = worktree
         .ancestors()
         .flat_map(|dir| env_files.candidates(dir));
     let texts: Vec<_> = files
         .filter(|file| !user_files.contains(file))
-        .filter_map(|file| read_text(&file).ok())
+        .flat_map(|file| read_text(&file))
         .collect();
     // The project's tests would inherit an empty variable, and prefer it to the value in their
-    // `.env`. So when the agent runs commands, an empty env file of the CLI's own at the top of
-    // the worktree ends the CLI's search instead.
+    // `.env`. So when the agent runs commands, an empty env file of the CLI's own at the top of the
+    // worktree ends the CLI's search instead.
     let placeholders = Placeholders::expect(&worktree, runs_commands.then_some(env_files.own_file));
     if runs_commands && !texts.is_empty() {
         // If the file cannot be created, all of the variables are emptied below.
@@ -65,11 +65,7 @@ pub(super) fn neutralize(
         .into_iter()
         .chain(names.into_iter().zip(iter::repeat(String::new())))
     {
-        let given = command
-            .get_envs()
-            .find(|(given, _)| *given == name.as_str())
-            .map(|(_, value)| value.is_some());
-        if !given.unwrap_or_else(|| env::var_os(&name).is_some()) {
+        if variable_of(command, &name).is_none() {
             command.env(name, value);
         }
     }

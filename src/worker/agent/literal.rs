@@ -2,36 +2,26 @@
 //! model.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use crate::agent::{Reply, ReplyBody, Report, ReportStatus, literal};
-use crate::error::Result;
+
 use crate::slots::disk;
 use crate::worker::shell::StepShell;
 
 /// Writes the change that `text` spells out for the task's declared `files`. If anything is
 /// unclear, the reply is a question.
-pub(in crate::worker) fn apply_literally(
-    shell: &StepShell<'_>,
-    text: &str,
-    files: &[String],
-) -> Result<Reply> {
+pub fn apply(shell: &StepShell<'_>, text: &str, files: &[String]) -> Reply {
     let resolve = |path: &str| disk::join_inside(shell.dir, Path::new(path));
-    let read = |path: &str| {
-        resolve(path)
-            .ok()
-            .filter(|file| !file.is_symlink())
-            .and_then(|file| fs::read(file).ok())
-    };
+    let read = |path: &str| fs::read(resolve(path).ok().filter(|file| !file.is_symlink())?).ok();
     let ask = |question: String| {
         shell.note(&question);
-        let question = Some(shell.secrets.mask(&question).into_owned());
-        Ok(reply(Report {
+        reply(Report {
             status: ReportStatus::NeedsContext,
-            question,
+            question: Some(shell.secrets.mask(&question)),
             ..Report::default()
-        }))
+        })
     };
     let writes = match literal::apply(text, files, &read) {
         Ok(writes) => writes,
@@ -49,9 +39,7 @@ pub(in crate::worker) fn apply_literally(
     for write in &writes {
         let written = resolve(&write.path).and_then(|file| match &write.content {
             Some(content) => {
-                let was_executable = file
-                    .metadata()
-                    .is_ok_and(|it| it.permissions().mode() & 0o100 != 0);
+                let was_executable = file.metadata().is_ok_and(|it| it.mode() & 0o100 != 0);
                 disk::replace(
                     &file,
                     content,
@@ -81,10 +69,10 @@ pub(in crate::worker) fn apply_literally(
         ));
     }
     let files = writes.into_iter().map(|write| write.path).collect();
-    Ok(reply(Report {
+    reply(Report {
         files,
         ..Report::default()
-    }))
+    })
 }
 
 fn reply(report: Report) -> Reply {

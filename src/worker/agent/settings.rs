@@ -11,7 +11,7 @@ use crate::agent::{BuiltInCli, ProjectSettings};
 use crate::config::{Approvable, CommandUse, Config, Team};
 use crate::git::{Location, Repo};
 use crate::id::Digest;
-use crate::plan::Tree;
+
 use crate::worker::secrets::{assignments, conceal};
 
 /// Adds the repository's settings for each CLI to `config`.
@@ -28,21 +28,17 @@ pub fn with_agent_settings(
         if let Some(env_files) = &cli.settings.env_files {
             add_untracked_env_files(repo, &config, env_files, &mut settings);
         }
-        let approvables: Vec<_> = settings
-            .needing_approval()
+        let unapproved = settings.needing_approval();
+        let approvables: Vec<_> = unapproved
             .iter()
             .map(|(key, value)| approvable(name, key, value))
             .collect();
-        let has_secret = settings
-            .needing_approval()
+        let has_secret = unapproved
             .iter()
             .any(|(key, value)| conceal(key, value) != *value);
         if has_secret
-            && config
-                .launchers
-                .agents
-                .as_ref()
-                .is_some_and(|launcher| !launcher.send_copy)
+            && let Some(launcher) = &config.launchers.agents
+            && !launcher.send_copy
         {
             settings.refuse(
                 format!(
@@ -79,7 +75,9 @@ pub(super) fn fit_to_worktree(cli: BuiltInCli, settings: &mut ProjectSettings, w
     settings.has_command_rules = spec
         .command_rules_dir
         .is_some_and(|dir| worktree.join(dir).is_dir());
-    if let Some(dir) = settings.helper_dir.clone().filter(|dir| !dir.is_dir()) {
+    if let Some(dir) = &settings.helper_dir
+        && !dir.is_dir()
+    {
         settings.refuse(
             format!(
                 "the project's login helper runs in {}, which is not there behind the launcher",
@@ -135,12 +133,6 @@ fn add_untracked_env_files(
     env_files: &EnvFileSpec,
     settings: &mut ProjectSettings,
 ) {
-    let is_tracked = |name| {
-        repo.head()
-            .ok()
-            .flatten()
-            .is_some_and(|head| repo.tree_files(&head).is_ok_and(|files| files.exists(name)))
-    };
     // A plain `.env` belongs to the application, and counts only if the user has it copied into the
     // agents' worktrees.
     let copied = config
@@ -150,7 +142,7 @@ fn add_untracked_env_files(
         .filter(|path| *path == ".env");
     for name in [env_files.own_file].into_iter().chain(copied) {
         if let Ok(text) = read_text(&repo.location().top.join(name))
-            && !is_tracked(name)
+            && !repo.tracks(name)
         {
             for (name, value) in assignments(&text) {
                 let is_login = env_files

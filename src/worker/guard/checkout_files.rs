@@ -14,7 +14,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use crate::git::Repo;
+use crate::git::{Repo, dir_entries};
 use crate::plan::scope::{self, Scope, ScopeMatcher};
 use crate::run::job::{Job, JobKind, Outcome, checkout_notice};
 use crate::worker::confine::users_repo;
@@ -63,7 +63,7 @@ impl CheckoutMonitor {
             | JobKind::TryMessages(_) => Scope::new(&job.paths, &[], ""),
         };
         let mut files = MonitoredFiles::list(users_repo(repo, &job.environment)?, &scope);
-        let (finish, finished) = mpsc::channel::<Vec<String>>();
+        let (finish, finished) = mpsc::channel::<Vec<_>>();
         let thread = thread::spawn(move || {
             loop {
                 let received = finished.recv_timeout(INTERVAL);
@@ -110,7 +110,7 @@ impl MonitoredFiles {
             dirs: BTreeMap::new(),
             reported: BTreeSet::new(),
         };
-        let roots: BTreeSet<String> = scope
+        let roots: BTreeSet<_> = scope
             .shown_patterns()
             .iter()
             .map(|pattern| root_of(pattern))
@@ -134,12 +134,8 @@ impl MonitoredFiles {
             } else if entries_left > 0
                 && (path.is_empty() || !self.checkout.would_ignore(&format!("{path}/")))
             {
-                let entries = fs::read_dir(full)
-                    .into_iter()
-                    .flatten()
-                    .flatten()
-                    .take(entries_left);
-                let names: Vec<_> = entries
+                let names: Vec<_> = dir_entries(full)
+                    .take(entries_left)
                     .filter_map(|entry| entry.file_name().into_string().ok())
                     .collect();
                 entries_left -= names.len();
@@ -161,13 +157,10 @@ impl MonitoredFiles {
     fn report_changes(&mut self, branch: &str, extra_paths: &[String], is_last: bool) {
         let top = self.checkout.location().top.clone();
         let differing = |known: &BTreeMap<String, VersionOrAbsent>| -> Vec<String> {
-            let differs =
-                |(path, then): &(&String, &VersionOrAbsent)| version_at(&top.join(path)) != **then;
-            known
+            let differing = known
                 .iter()
-                .filter(differs)
-                .map(|(path, _)| path.clone())
-                .collect()
+                .filter(|(path, then)| version_at(&top.join(path)) != **then);
+            differing.map(|(path, _)| path.clone()).collect()
         };
         // A declared path that did not exist may be a directory by now.
         let (grown, mut changed): (Vec<_>, Vec<_>) = differing(&self.files)
@@ -197,9 +190,9 @@ impl MonitoredFiles {
             .take(MAX_NAMED)
             .map(|path| format!("`{path}`"))
             .collect();
-        named.extend(
-            (changed.len() > MAX_NAMED).then(|| format!("and {} more", changed.len() - MAX_NAMED)),
-        );
+        if changed.len() > MAX_NAMED {
+            named.push(format!("and {} more", changed.len() - MAX_NAMED));
+        }
         let notice = format!(
             "{}{}. If that was not you, look at `git status`.",
             checkout_notice(branch),
@@ -211,8 +204,8 @@ impl MonitoredFiles {
     }
 
     /// Keeps those of `paths` whose content has changed, and drops those that were merely touched.
-    /// A new file that may be a text editor's scratch file counts only if it still exists when
-    /// the step ends.
+    /// A new file that may be a text editor's scratch file counts only if it still exists when the
+    /// step ends.
     fn real_changes(&mut self, mut paths: Vec<String>, is_last: bool) -> Vec<String> {
         paths.sort();
         paths.dedup();

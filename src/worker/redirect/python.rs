@@ -7,11 +7,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Redirect;
+use crate::git::dir_paths;
 
 impl Redirect<'_> {
     /// Finds the Python environments that contain `paths`, and the directories of the checkout that
     /// they import from. Returns the matching directories of the worktree.
-    pub fn python_sources(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
+    pub fn python_sources(&self, paths: &[PathBuf]) -> BTreeSet<PathBuf> {
         let is_environment =
             |dir: &&Path| dir.join("pyvenv.cfg").exists() || dir.join("conda-meta").exists();
         let around = paths
@@ -23,10 +24,9 @@ impl Redirect<'_> {
             .collect();
         let versions = environments
             .iter()
-            .flat_map(|environment| entries(&environment.join("lib")));
-        let installed = versions.flat_map(|version| entries(&version.join("site-packages")));
-        let sources: BTreeSet<_> = installed.flat_map(|file| self.sources_in(&file)).collect();
-        sources.into_iter().collect()
+            .flat_map(|environment| dir_paths(environment.join("lib")));
+        let installed = versions.flat_map(|version| dir_paths(version.join("site-packages")));
+        installed.flat_map(|file| self.sources_in(&file)).collect()
     }
 
     /// The worktree's source directories that one file in `site-packages` refers to. A `.pth` file
@@ -56,13 +56,4 @@ impl Redirect<'_> {
             .filter(|dir| dir.is_dir())
             .collect()
     }
-}
-
-fn entries(dir: &Path) -> Vec<PathBuf> {
-    fs::read_dir(dir)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-        .collect()
 }

@@ -43,10 +43,8 @@ pub enum Received {
     End,
 }
 
-enum LauncherLine {
-    Message(FromHost),
-    Other(String),
-}
+/// A line that the launcher printed: a message, or else its text.
+type LauncherLine = Result<FromHost, String>;
 
 impl Connection {
     pub fn open(mut command: Command) -> Result<Self> {
@@ -94,8 +92,8 @@ impl Connection {
     /// the transcript.
     pub fn receive(&mut self) -> Received {
         match self.inbox.recv_timeout(TICK) {
-            Ok(LauncherLine::Message(message)) => Received::Message(message),
-            Ok(LauncherLine::Other(text)) => {
+            Ok(Ok(message)) => Received::Message(message),
+            Ok(Err(text)) => {
                 self.other_output.push(&text);
                 WorkerMessage::Text(text).send();
                 Received::Nothing
@@ -141,18 +139,18 @@ fn read(
 ) {
     thread::spawn(move || {
         let mut output = BufReader::new(output);
-        let other = |line: &[u8]| {
-            LauncherLine::Other(format!(
-                "{}\n",
-                String::from_utf8_lossy(line.trim_ascii_end())
-            ))
-        };
-        std::iter::from_fn(|| wire::read_line(&mut output))
-            .filter(|line| !line.trim_ascii().is_empty())
-            .try_for_each(|line| {
-                lines
-                    .send(decode(&line).map_or_else(|| other(&line), LauncherLine::Message))
-                    .ok()
-            })
+        while let Some(line) = wire::read_line(&mut output) {
+            let line = match decode(&line) {
+                Some(message) => Ok(message),
+                None if line.trim_ascii().is_empty() => continue,
+                None => Err(format!(
+                    "{}\n",
+                    String::from_utf8_lossy(line.trim_ascii_end())
+                )),
+            };
+            if lines.send(line).is_err() {
+                return;
+            }
+        }
     });
 }

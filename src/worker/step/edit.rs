@@ -22,32 +22,25 @@ impl SlotStep<'_> {
         scope: &Scope,
     ) -> Result<Outcome, EarlyExit> {
         self.set_up_ignoring_failures(DependencyTrust::Trusted)?;
-        let Job {
-            keep_as,
-            environment,
-            timeout,
-            ..
-        } = self.job;
+
         let editing = UnsavedWork {
             base: base.clone(),
-            keep_as: keep_as.clone(),
+            keep_as: self.job.keep_as.clone(),
             scope: scope.clone(),
-            environment: environment.clone(),
+            environment: self.job.environment.clone(),
             finished: None,
         };
         self.checkout.before_program(Some(editing.clone()))?;
         let reply = match editor {
-            Editor::Agent(call) => self.guarded(|step| agent::call(&step.shell, call, *timeout)),
-            Editor::Literal { text, files } => {
-                Ok(agent::apply_literally(&self.shell, text, files)?)
+            Editor::Agent(call) => {
+                self.guarded(|step| agent::call(&step.shell, call, step.job.timeout))
             }
+            Editor::Literal { text, files } => Ok(agent::literal::apply(&self.shell, text, files)),
         };
         let reply = match reply {
             Err(EarlyExit::Stopped) => {
-                return self
-                    .snapshot(&SnapshotRules::all(base, scope))
-                    .map_err(EarlyExit::from)
-                    .and(Err(EarlyExit::Stopped));
+                self.snapshot(&SnapshotRules::all(base, scope))?;
+                return Err(EarlyExit::Stopped);
             }
             reply => reply?,
         };
@@ -116,7 +109,7 @@ impl SlotStep<'_> {
     pub fn salvage(&mut self) -> Result<()> {
         let Some(UnsavedWork {
             base,
-            keep_as,
+            mut keep_as,
             scope,
             environment,
             ..
@@ -124,12 +117,9 @@ impl SlotStep<'_> {
         else {
             return Ok(());
         };
-        let is_taken = self.repo.resolve(&keep_as)?.is_some();
-        let keep_as = if is_taken {
-            format!("{keep_as}-salvaged")
-        } else {
-            keep_as
-        };
+        if self.repo.resolve(&keep_as)?.is_some() {
+            keep_as += "-salvaged";
+        }
         // The task's branch may be in use elsewhere by now.
         let job = Job {
             branch: None,
@@ -143,15 +133,14 @@ impl SlotStep<'_> {
             &environment,
             self.shell.supervisor,
         );
-        match earlier.and_then(|mut earlier| earlier.snapshot(&SnapshotRules::all(&base, &scope))) {
-            Ok(_) => self.shell.note(&format!(
-                "The unfinished work of an earlier step is kept as {}.",
-                job.keep_as
-            )),
-            Err(error) => self.shell.note(&format!(
-                "The unfinished work of an earlier step could not be kept: {error}"
-            )),
-        }
+        let saved =
+            earlier.and_then(|mut earlier| earlier.snapshot(&SnapshotRules::all(&base, &scope)));
+        let result = match saved {
+            Ok(_) => format!("is kept as {}.", job.keep_as),
+            Err(error) => format!("could not be kept: {error}"),
+        };
+        self.shell
+            .note(&format!("The unfinished work of an earlier step {result}"));
         self.checkout = SlotCheckout::open(self.repo, self.slot, &self.job.environment)?;
         Ok(())
     }

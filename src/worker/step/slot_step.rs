@@ -5,7 +5,7 @@ use crate::git::{GitSettings, HeadTarget, Repo};
 use crate::process::Supervisor;
 use crate::run::job::{CheckResult, Environment, Job, Outcome};
 use crate::slots::{CopiedFiles, Slot, SlotCheckout};
-use crate::worker::guard::{HookSnapshot, RepoGuard, SettingValues};
+use crate::worker::guard::{HookSnapshot, RepoGuard};
 use crate::worker::shell::StepShell;
 use crate::worker::{EarlyExit, secret_sources, setup};
 
@@ -82,30 +82,26 @@ impl<'a> SlotStep<'a> {
         &mut self,
         trust: DependencyTrust,
     ) -> Result<Option<Vec<CheckResult>>, EarlyExit> {
-        let Environment {
-            setup,
-            setup_timeout,
-            ..
-        } = &self.job.environment;
+        let environment = &self.job.environment;
         let due = self
             .checkout
-            .setups_due(setup, trust == DependencyTrust::Verified)?;
+            .setups_due(&environment.setup, trust == DependencyTrust::Verified)?;
         if due.is_empty() {
             return Ok(None);
         }
         // A `copy` file may have been deleted with a directory that was cleared for the commands.
         self.copies.write_to(self.shell.dir)?;
         self.checkout.before_program(None)?;
-        let (mut results, settings) = setup::run(self.repo, &self.shell, &due, *setup_timeout)?;
+        let (mut results, settings) =
+            setup::run(self.repo, &self.shell, &due, environment.setup_timeout)?;
         self.settings = settings;
         // If another step has planted a hook in the meantime, this step must end before it runs
         // that hook.
-        let is_stopping = || self.shell.supervisor.is_stopping();
+
         self.halt_if_tampered(self.hooks.changes(
             self.repo,
             Some(&self.settings),
-            SettingValues::Shown,
-            &is_stopping,
+            Some(self.shell.supervisor),
         )?)?;
         let succeeded: Vec<_> = due
             .into_iter()
@@ -142,16 +138,15 @@ impl<'a> SlotStep<'a> {
         let supervisor = self.shell.supervisor;
         let guard = RepoGuard::begin(
             self.repo,
+            supervisor.token(),
             &self.hooks,
             &self.settings,
-            self.checkout.worktree(),
+            &self.checkout.worktree,
             self.job,
         )?;
-        guard.save(self.repo, supervisor.token())?;
+
         let done = run(self);
-        let changes = guard.end(self.repo, SettingValues::Shown, &|| {
-            supervisor.is_stopping()
-        })?;
+        let changes = guard.end(self.repo, Some(supervisor))?;
         self.halt_if_tampered(changes).and(done)
     }
 
@@ -162,14 +157,13 @@ impl<'a> SlotStep<'a> {
         Err(EarlyExit::Tampered(
             changes
                 .iter()
-                .map(|change| self.shell.secrets.mask(change).into_owned())
+                .map(|change| self.shell.secrets.mask(change))
                 .collect(),
         ))
     }
 
     /// Returns `outcome`, unless the worktree was deleted during the step. The result of a check or
-    /// hook that had no files means nothing, so the step then counts as lost and is tried
-    /// again.
+    /// hook that had no files means nothing, so the step then counts as lost and is tried again.
     pub fn unless_deleted(&self, outcome: Outcome) -> Outcome {
         if self.checkout.is_abandoned() {
             return Outcome::Lost(format!(

@@ -2,6 +2,7 @@
 //! them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::iter::repeat;
 
 use bstr::{BString, ByteSlice};
 
@@ -92,7 +93,7 @@ impl SlotStep<'_> {
         added: &mut Vec<BString>,
         rules: &SnapshotRules<'_>,
     ) -> Result<Vec<String>> {
-        let mut ignored = self.checkout.index().ignored(added)?;
+        let mut ignored = self.checkout.index.ignored(added)?;
         ignored.retain(|path, rule| rule.is_in_tree() || !rules.names(path));
         added.retain(|path| !ignored.contains_key(path));
         let declared = rules
@@ -118,11 +119,10 @@ impl SlotStep<'_> {
             }
         }
         let concern = |(IgnoreRule { source, pattern }, path): (&IgnoreRule, _)| {
-            let concern = format!(
+            self.shell.secrets.mask(&format!(
                 "`{path}` is not in the commit, nor any other new file that `{pattern}` in \
                  {source} ignores."
-            );
-            self.shell.secrets.mask(&concern).into_owned()
+            ))
         };
         Ok(first_lost_by_rule.into_iter().map(concern).collect())
     }
@@ -135,24 +135,19 @@ impl SlotStep<'_> {
         changes: &FileChanges,
     ) -> Result<FoundChanges> {
         let mut found = FoundChanges::default();
-        let added = added.iter().map(|path| (path, PathChange::Added));
-        let modified = changes
-            .modified
-            .iter()
-            .map(|path| (path, PathChange::Modified));
-        let deleted = changes
-            .deleted
-            .iter()
-            .map(|path| (path, PathChange::Deleted));
+        let lists = [
+            (added, PathChange::Added),
+            (&changes.modified, PathChange::Modified),
+            (&changes.deleted, PathChange::Deleted),
+        ];
         let mut changed_submodules = BTreeSet::new();
-        for (path, change) in added.chain(modified).chain(deleted) {
+        for (path, change) in lists
+            .into_iter()
+            .flat_map(|(paths, change)| paths.iter().zip(repeat(change)))
+        {
             if let Some(submodule) = self.checkout.submodule_at(path)? {
                 let name = BString::from(submodule.trim_end_with(|c| c == '/'));
-                if changes
-                    .deleted
-                    .binary_search_by(|it| it.as_bytes().cmp(submodule))
-                    .is_err()
-                {
+                if changes.deleted.binary_search(&submodule.into()).is_err() {
                     changed_submodules.insert(name);
                 } else if path == submodule {
                     found.paths.push((name, change));
