@@ -50,7 +50,7 @@ pub(super) fn execute(args: AnswerArgs) -> Result<Exit> {
             view::print_stdout(&view::questions(&state));
             return Ok(Exit::Done);
         }
-        [question] => records.post(&question.respond(option, args.message.as_deref())?)?,
+        [question] => records.leave_answer(&question.respond(option, args.message.as_deref())?)?,
         _ => {
             let message = if questions.is_empty() {
                 "no question is open"

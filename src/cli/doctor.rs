@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::ops::doctor::{self, FindingLevel};
 use crate::view;
 
-/// Find what would stop a run, with the cure for each finding
+/// Find what would stop a run, and how to mend it
 ///
 /// It looks at git, your identity, the agents, the configuration, the disk and leftovers. It spends
 /// no tokens, and runs none of the repository's commands.

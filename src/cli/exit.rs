@@ -20,7 +20,7 @@ impl Exit {
             RunEnd::Waiting => Self::With(ErrorKind::NeedsPerson),
             RunEnd::NoCapacity => Self::With(ErrorKind::TryLater),
             RunEnd::Interrupted { signal } => Self::Interrupted(signal),
-            RunEnd::Unusable { cause, cure } => return Err(Error::usage(cause).hint(cure)),
+            RunEnd::Unusable { cause, hint } => return Err(Error::usage(cause).hint(hint)),
         })
     }
 

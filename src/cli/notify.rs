@@ -64,7 +64,7 @@ impl Notifier {
     pub fn finish(mut self, state: &RunState, ending: &Result<RunEnd>) {
         let cause = match ending {
             Err(error) => format!("The run stopped: {error}\n"),
-            Ok(RunEnd::Unusable { cause, cure }) => format!("The run stopped: {cause}\n{cure}\n"),
+            Ok(RunEnd::Unusable { cause, hint }) => format!("The run stopped: {cause}\n{hint}\n"),
             Ok(_) => String::new(),
         };
         if self.command.is_some() {

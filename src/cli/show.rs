@@ -7,7 +7,7 @@ use crate::git::{FilePatch, Repo};
 use crate::run::RunState;
 use crate::view::{self, ObservedRun, TaskDetails, steps};
 
-/// Show a task: its card, files, checks, verdicts, attempts and cost
+/// Show a task: its scope, files, checks, verdicts, attempts and cost
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd show 3")]
 pub(super) struct ShowArgs {

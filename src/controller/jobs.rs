@@ -149,7 +149,7 @@ impl JobBuilder<'_> {
                 tier,
                 session.review_brief(task()?, work, *role)?,
             ),
-            Purpose::Sweep => {
+            Purpose::UpdateContext => {
                 let context = session
                     .document(&session.beside_plan("CONTEXT.md"), &work.base)?
                     .unwrap_or_default();

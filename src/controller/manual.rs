@@ -115,7 +115,7 @@ impl Session {
                 self.close_worktrees_of(|other| other == task)?;
                 self.decide(
                     task,
-                    Decision::Hand {
+                    Decision::Manual {
                         worktree: Some(dir.display().to_string()),
                         base: base.clone(),
                     },
@@ -190,7 +190,7 @@ impl Session {
         let (_, base) = self.manual_worktree(task)?;
         self.decide(
             task,
-            Decision::Hand {
+            Decision::Manual {
                 worktree: None,
                 base,
             },

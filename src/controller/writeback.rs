@@ -43,7 +43,7 @@ pub fn book_entries(repo: &Repo, state: &RunState) -> Result<Vec<TaskRecord>> {
             .collect();
         let context_update = state
             .steps_of(task)
-            .rfind(|step| step.purpose == Purpose::Sweep)
+            .rfind(|step| step.purpose == Purpose::UpdateContext)
             .and_then(|step| match &step.reply()?.body {
                 ReplyBody::Answer(answer) if answer.found => Some(answer.text.clone()),
                 _ => None,

@@ -317,7 +317,7 @@ impl Findings {
             };
             self.note(
                 "leftovers",
-                format!("{branch} is lent to a person, in {}", dir.display()),
+                format!("{branch} is being done by hand, in {}", dir.display()),
                 hint,
             );
         }

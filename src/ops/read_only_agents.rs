@@ -214,8 +214,8 @@ impl ReadOnlyAgents {
                 )
                 .hint(format!("Try again {when}, or with another --agent.")))
             }
-            ReplyBody::Failed(Failure::Unusable { detail, cure }) => {
-                Err(Error::usage(format!("{} cannot work: {detail}", agent.name)).hint(cure))
+            ReplyBody::Failed(Failure::Unusable { detail, hint }) => {
+                Err(Error::usage(format!("{} cannot work: {detail}", agent.name)).hint(hint))
             }
             ReplyBody::Failed(failure @ Failure::BriefTooLong { .. }) => {
                 Err(Error::usage(failure.to_string()).hint("Say it in fewer words."))

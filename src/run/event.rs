@@ -42,7 +42,8 @@ pub enum Event {
         choices: FlagSettings,
     },
     Planned {
-        agenda: Box<RunSpec>,
+        #[serde(rename = "agenda")]
+        spec: Box<RunSpec>,
     },
     /// Digests of the plan and its progress files in the user's checkout, as the run last read or
     /// wrote them.
@@ -81,9 +82,11 @@ pub enum Event {
         step: StepId,
         outcome: Outcome,
     },
-    Ruled {
+    #[serde(rename = "ruled")]
+    Decided {
         task: TaskId,
-        ruling: Decision,
+        #[serde(rename = "ruling")]
+        decision: Decision,
     },
     /// The run branch moved to this commit, which git-sdd made.
     Landed {
@@ -166,7 +169,8 @@ pub enum Purpose {
         role: Role,
     },
     /// Ask what `CONTEXT.md` should gain.
-    Sweep,
+    #[serde(rename = "sweep")]
+    UpdateContext,
     FinalReview,
 }
 
@@ -183,7 +187,7 @@ impl Purpose {
     pub fn role(&self) -> Option<Role> {
         match self {
             Self::Implement { .. } => Some(Role::Implementer),
-            Self::Explore { .. } | Self::Sweep => Some(Role::Explorer),
+            Self::Explore { .. } | Self::UpdateContext => Some(Role::Explorer),
             Self::Simplify => Some(Role::Simplifier),
             Self::Review { role } => Some(*role),
             Self::FinalReview => Some(Role::FinalReviewer),
@@ -244,13 +248,15 @@ pub enum Decision {
     /// gone.
     TakeOver,
     /// The failure was on a base that will never land, so the checks run again on another.
-    Void,
+    #[serde(rename = "void")]
+    Recheck,
     /// The simplifier's change is dropped.
     Unsimplify,
     /// Run a settled task again on the current tip.
     Reopen { note: Option<String> },
     /// A person does the task in this worktree, or has given it back.
-    Hand { worktree: Option<String>, base: Rev },
+    #[serde(rename = "hand")]
+    Manual { worktree: Option<String>, base: Rev },
     /// The person who did the task gives a verdict on it.
     SelfReview { role: Role, review: Review },
 }
@@ -265,10 +271,11 @@ pub enum RunEnd {
     /// A person is needed.
     Waiting,
     NoCapacity,
-    /// Nothing can succeed until the user mends the `cause`. `cure` is the hint that says how.
+    /// Nothing can succeed until the user mends the `cause`.  The `hint` says how.
     Unusable {
         cause: String,
-        cure: String,
+        #[serde(rename = "cure")]
+        hint: String,
     },
     Interrupted {
         signal: i32,

@@ -457,6 +457,6 @@ impl Gates<'_> {
             && self.rules.explorer
             && !candidate.context_updated
             && !candidate.reviews.self_reviewed;
-        is_due.then(|| Next::Queue(vec![Purpose::Sweep]))
+        is_due.then(|| Next::Queue(vec![Purpose::UpdateContext]))
     }
 }

@@ -11,7 +11,7 @@ use crate::run::Response;
 
 impl RunFiles {
     /// Leaves an answer for the controller, whether one is live or comes later.
-    pub fn post(&self, response: &Response) -> Result<()> {
+    pub fn leave_answer(&self, response: &Response) -> Result<()> {
         write_whole(&self.answer_file(response), &line::encode(response)?)
     }
 

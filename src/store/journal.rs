@@ -193,8 +193,8 @@ fn is_essential(entry: &JournalEntry) -> bool {
             | Event::Approved
             | Event::Began { .. }
             | Event::Followed { .. }
-            | Event::Ruled {
-                ruling: Decision::Hand { .. },
+            | Event::Decided {
+                decision: Decision::Manual { .. },
                 ..
             }
             | Event::Finished {

@@ -154,7 +154,7 @@ impl RunStore {
         self.record_if(
             *self.state.spec != spec,
             Event::Planned {
-                agenda: Box::new(spec),
+                spec: Box::new(spec),
             },
         )
     }
@@ -210,9 +210,9 @@ impl RunStore {
     }
 
     pub fn decide(&mut self, task: usize, decision: Decision) -> Result<JournalEntry> {
-        self.record(Event::Ruled {
+        self.record(Event::Decided {
             task: self.state.task_spec(task).id.clone(),
-            ruling: decision,
+            decision,
         })
     }
 
@@ -381,7 +381,7 @@ impl RunStore {
                 branch::fork_point(repo, state, &dir, "HEAD")?.unwrap_or_else(|| state.tip.clone());
             self.decide(
                 task,
-                Decision::Hand {
+                Decision::Manual {
                     worktree: Some(dir.display().to_string()),
                     base,
                 },

@@ -204,7 +204,7 @@ pub fn stage(purpose: &Purpose) -> StageName {
             role: Role::SpecReviewer,
         } => ("spec_review", "spec review"),
         Purpose::Review { .. } => ("quality_review", "quality review"),
-        Purpose::Sweep => ("sweep", "updating context"),
+        Purpose::UpdateContext => ("sweep", "updating context"),
         Purpose::FinalReview => ("final_review", "final review"),
     };
     StageName { key, label }

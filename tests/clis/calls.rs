@@ -245,7 +245,7 @@ fn full_permissions_need_no_approval(cli: Cli) {
     );
     if cli == Cli::Claude && rustix::process::geteuid().is_root() {
         assert!(
-            matches!(&reply.body, ReplyBody::Failed(Failure::Unusable { cure, .. }) if cure.contains("another user"))
+            matches!(&reply.body, ReplyBody::Failed(Failure::Unusable { hint, .. }) if hint.contains("another user"))
         );
     } else {
         assert!(
@@ -290,7 +290,7 @@ fn what_it_cannot_edit_is_known(cli: Cli) {
 fn an_unknown_model_is_unusable(cli: Cli) {
     let body = failure(cli, Fault::UnknownModel);
     assert!(
-        matches!(&body, ReplyBody::Failed(Failure::Unusable { cure, .. }) if cure.contains("--model")),
+        matches!(&body, ReplyBody::Failed(Failure::Unusable { hint, .. }) if hint.contains("--model")),
         "{body:?}"
     );
 }
@@ -302,12 +302,12 @@ fn an_unknown_flag_is_unusable(cli: Cli) {
         &["--gone"],
     )
     .body;
-    let ReplyBody::Failed(Failure::Unusable { detail, cure }) = body else {
+    let ReplyBody::Failed(Failure::Unusable { detail, hint }) = body else {
         panic!("{body:?}")
     };
     assert!(
-        detail.contains("gone") && cure.contains("npm install"),
-        "{detail}; {cure}"
+        detail.contains("gone") && hint.contains("npm install"),
+        "{detail}; {hint}"
     );
 }
 

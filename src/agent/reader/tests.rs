@@ -55,9 +55,9 @@ fn kind(body: &ReplyBody) -> &str {
     };
     match failure {
         Failure::NoCapacity { .. } => "no capacity",
-        Failure::Unusable { cure, .. } if cure.contains("key") => "login",
-        Failure::Unusable { cure, .. } if cure.contains("--model") => "model",
-        Failure::Unusable { cure, .. } if cure.contains("update") => "flag",
+        Failure::Unusable { hint, .. } if hint.contains("key") => "login",
+        Failure::Unusable { hint, .. } if hint.contains("--model") => "model",
+        Failure::Unusable { hint, .. } if hint.contains("update") => "flag",
         Failure::Unusable { .. } => "unusable",
         Failure::BriefTooLong { .. } => "too long",
         Failure::TimedOut { .. } => "timed out",

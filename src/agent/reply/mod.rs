@@ -87,7 +87,8 @@ pub enum Failure {
     Unusable {
         detail: String,
         /// What the user should do. The code that reports the failure shows this as a hint.
-        cure: String,
+        #[serde(rename = "cure")]
+        hint: String,
     },
     #[error("the brief is too long: {detail}")]
     BriefTooLong { detail: String },
@@ -110,7 +111,7 @@ impl Failure {
     pub fn unusable(detail: impl Into<String>, hint: &str) -> Self {
         Self::Unusable {
             detail: detail.into(),
-            cure: hint.to_owned(),
+            hint: hint.to_owned(),
         }
     }
 }

@@ -53,7 +53,7 @@ impl RunState {
                 task.retries.literal_tried = true;
                 task.advance(Transition::Restart);
             }
-            Decision::Void => task.update_gates(|it| {
+            Decision::Recheck => task.update_gates(|it| {
                 it.checks.run = None;
                 it.queue = QueueEntry {
                     ticket: Some(ticket),
@@ -79,7 +79,7 @@ impl RunState {
                     .or(old.earlier_landing);
                 task.retries.literal_tried = true;
             }
-            Decision::Hand { worktree, base } => {
+            Decision::Manual { worktree, base } => {
                 task.manual = worktree.clone().map(|dir| ManualWorktree {
                     dir,
                     base: base.clone(),

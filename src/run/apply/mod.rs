@@ -50,7 +50,7 @@ impl RunState {
             Event::Requested { requests } => self.requests = requests.clone(),
             Event::Resumed => self.resumed(),
             Event::Chose { choices } => self.choices = choices.clone(),
-            Event::Planned { agenda } => self.planned(agenda),
+            Event::Planned { spec } => self.planned(spec),
             Event::Read { books } => self.books = books.clone(),
             Event::Approved => self.approve(),
             Event::Began { base, from } => {
@@ -87,9 +87,9 @@ impl RunState {
                 wasted: false,
             }),
             Event::Finished { step, outcome } => self.finished(*step, outcome, entry.at),
-            Event::Ruled { task, ruling } => {
+            Event::Decided { task, decision } => {
                 if let Some(task) = self.index_of(task) {
-                    self.decided(task, ruling);
+                    self.decided(task, decision);
                 }
             }
             Event::Landed { commit } => self.landed(commit),

@@ -113,7 +113,9 @@ impl RunState {
     ) -> bool {
         let agent = step.agent.clone().unwrap_or_default();
         match &reply.body {
-            ReplyBody::Failed(_) if matches!(step.purpose, Purpose::Simplify | Purpose::Sweep) => {
+            ReplyBody::Failed(_)
+                if matches!(step.purpose, Purpose::Simplify | Purpose::UpdateContext) =>
+            {
                 return false;
             }
             ReplyBody::Failed(Failure::NoCapacity { detail, resets_at }) => {
@@ -134,10 +136,10 @@ impl RunState {
                     self.tasks[task].awaiting_capacity = true;
                 }
             }
-            ReplyBody::Failed(Failure::Unusable { detail, cure }) => {
+            ReplyBody::Failed(Failure::Unusable { detail, hint }) => {
                 self.unusable = Some(RunEnd::Unusable {
                     cause: format!("{agent} cannot work: {detail}"),
-                    cure: cure.clone(),
+                    hint: hint.clone(),
                 });
             }
             _ => {
@@ -190,7 +192,7 @@ impl RunState {
                              `{subject}`:\n{why}",
                             ids.join(", ")
                         ),
-                        cure: "Give each of these tasks a step `git commit -m \"...\"` with a \
+                        hint: "Give each of these tasks a step `git commit -m \"...\"` with a \
                                message that the hook accepts."
                             .into(),
                     });
@@ -396,7 +398,7 @@ impl Candidate {
                     .or_default()
                     .push(failure);
             }
-            (Purpose::Sweep, _) => self.context_updated = true,
+            (Purpose::UpdateContext, _) => self.context_updated = true,
             _ => {}
         }
     }

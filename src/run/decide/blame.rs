@@ -29,7 +29,7 @@ pub(super) fn blame(
     }
     match on.map(|base| queue.fate(&base)) {
         Some(Fate::Queued) => return None,
-        Some(Fate::Superseded) => return decide(Decision::Void),
+        Some(Fate::Superseded) => return decide(Decision::Recheck),
         Some(Fate::Landed) | None => {}
     }
     let needs_the_user = matches!(

@@ -58,7 +58,7 @@ impl World {
             head,
         });
         world.record(Event::Planned {
-            agenda: Box::new(spec),
+            spec: Box::new(spec),
         });
         world
     }
@@ -108,9 +108,9 @@ impl World {
             for action in actions {
                 match action {
                     Action::Decide(task, decision) => {
-                        self.record(Event::Ruled {
+                        self.record(Event::Decided {
                             task: self.state.task_spec(task).id.clone(),
-                            ruling: decision,
+                            decision,
                         });
                     }
                     Action::Ask(question) => self.record(Event::Asked { question }),

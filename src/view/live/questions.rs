@@ -212,7 +212,7 @@ impl QuestionPrompter {
         {
             return self.open_prompt(state, question, response.choice);
         }
-        match self.records.post(&response) {
+        match self.records.leave_answer(&response) {
             Ok(()) => self.answered.extend([question.id]),
             Err(error) => {
                 print_stderr(bad(format!("The answer was not saved: {error}")).as_str());

@@ -79,10 +79,10 @@ impl UpdateTracker {
             Event::Finished { step, .. } => {
                 updates.extend(reported(*step).map(RunUpdate::StepFinished));
             }
-            Event::Ruled { task, ruling } => updates.extend(
+            Event::Decided { task, decision } => updates.extend(
                 state
                     .index_of(task)
-                    .and_then(|task| sent_back(task, ruling)),
+                    .and_then(|task| sent_back(task, decision)),
             ),
             Event::Landed { commit } => updates.extend(
                 commit
@@ -162,10 +162,10 @@ fn sent_back(task: usize, decision: &Decision) -> Option<RunUpdate<'_>> {
         Decision::Escalate { blocker } => std::slice::from_ref(blocker),
         Decision::Admitted { .. }
         | Decision::TakeOver
-        | Decision::Void
+        | Decision::Recheck
         | Decision::Unsimplify
         | Decision::Reopen { .. }
-        | Decision::Hand { .. }
+        | Decision::Manual { .. }
         | Decision::SelfReview { .. } => return None,
     };
     Some(RunUpdate::SentBack {

@@ -111,7 +111,7 @@ fn state() -> RunState {
         },
         Event::Chose { choices },
         Event::Planned {
-            agenda: Box::new(spec),
+            spec: Box::new(spec),
         },
     ]
     .into_iter()
