@@ -14,7 +14,7 @@ use crate::view::{self, ObservedRun};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd report -o /tmp/auth.html")]
 pub(super) struct ReportArgs {
-    /// The file to write, or - for stdout; default: sdd-<run>.html
+    /// The file to write, or - for stdout; default: sdd-RUN.html
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Overwrite the file even if it is no earlier report

@@ -203,8 +203,8 @@ impl Team {
     }
 }
 
-/// Looks up the agent called `name`. A `command` under [agents] outranks a built-in CLI of the same
-/// name.
+/// Looks up the agent called `name`. A `command` under `[agents]` outranks a built-in CLI of the
+/// same name.
 fn resolve_agent(
     config: &Config,
     name: &str,
