@@ -5,7 +5,7 @@ use super::ECOSYSTEMS;
 use super::ecosystem::CacheKind::{self, *};
 use super::ecosystem::CacheTable;
 
-/// The caches that belong to no supported ecosystem.
+/// The caches that several ecosystems share, or that belong to no supported one.
 const OTHER_CACHES: CacheTable = &[
     (Byproduct, &[".DS_Store"]),
     (Volatile, &[".cache", ".gradle", ".tmp"]),

@@ -6,13 +6,16 @@
 //!
 //! # Adding an ecosystem
 //!
-//! 1. Write one file like `go.rs`, with an [`Ecosystem`] that says how its projects are detected
-//!    and what its caches are called. If `caches.rs` lists some of those caches, move them to the
-//!    new file.
+//! 1. Write one file with an [`Ecosystem`] that says how its projects are detected and what its
+//!    caches are called. `go.rs` is the shortest example, and `node.rs` also has a setup and
+//!    caches. If `caches.rs` lists a name that only this ecosystem uses, move it to the new file.
+//!    A cache that is known by its path, such as `vendor/bundle`, goes in [`Project::keep`].
 //! 2. Declare the file below, and add it to [`ECOSYSTEMS`].
 //! 3. Make sure that `LOCKFILES` in `plan/scope/kind.rs` has its manifest and lockfiles; a dozen
 //!    are there already. That table cannot live here, because a task's scope needs it and `plan`
 //!    may not import `project`.
+//! 4. Add cases to `tests.rs`, and a row to "With no configuration" in `docs/configuration.md`.
+//!    Neither the compiler nor a test asks for these.
 //!
 //! Which commands in a plan's own text are checks is decided apart from this, in
 //! `plan/commands/shell/programs.rs`.

@@ -129,6 +129,8 @@ impl<'a> ProjectDir<'a> {
     }
 
     /// A setup that runs again when a manifest among `members` or a file among `inputs` changes.
+    /// Both are relative to this directory. `members` are a workspace's, so `inputs` has to name
+    /// the project's own manifest and lockfile.
     pub fn setup(&self, command: &str, members: Vec<String>, inputs: &[&str]) -> Setup {
         Setup {
             command: self.command(command),

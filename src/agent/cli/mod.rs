@@ -1,8 +1,20 @@
 //! The agent CLIs that git-sdd knows how to drive.
 //!
-//! Each CLI has one file or folder here, which fills in a [`CliSpec`]. To add a CLI, write such a
-//! file (`codex.rs` is the shortest example) and name it in `CLIS`. Messages, help texts, `doctor`
-//! and the worker all read that table.
+//! Each CLI has one file or folder here, which fills in a [`CliSpec`]. Messages, help texts,
+//! `doctor` and the worker all read the table of them, `CLIS`.
+//!
+//! # Adding a CLI
+//!
+//! 1. Write its file (`codex.rs` is the shortest example), declare it below, and add it at the end
+//!    of `CLIS`. The compiler asks for nothing more.
+//! 2. Update what the tests expect: accept the new snapshot of its command lines in
+//!    `agent/snapshots/`, add it to the skill files in the test in `ops/init/mod.rs`, and rewrite
+//!    `docs/commands.md` with `UPDATE_MANUAL=1 cargo test --test sdd command_reference`.
+//! 3. Test it, since no test fails for the lack of this step. Put recordings of its output in
+//!    `fixtures/transcripts/`, and list them in `agent/reader/tests.rs`. To run the real program,
+//!    add it to `.ci/agents`, and to `Cli` and `for_each_cli!` in `tests/clis/`.
+//! 4. Describe it in `docs/agents.md`, and name it in `docs/configuration.md`, `docs/modes.md` and
+//!    the README.
 
 mod claude;
 mod codex;

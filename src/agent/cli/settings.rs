@@ -17,9 +17,12 @@ pub struct SettingsSpec {
     /// The settings files of a repository, relative to its top. A later file outranks an earlier
     /// one.
     pub files: &'static [&'static str],
-    /// The user's own settings file, relative to the home directory.
+    /// The user's own settings file, relative to the home directory. git-sdd reads it only if
+    /// `has_env_table` is set, to find the secrets in that table.
     pub user_file: &'static str,
-    /// The variable with which a user moves the CLI's own directory.
+    /// The variable with which a user moves the CLI's own directory. With `has_env_table` it names
+    /// the directory that holds `user_file`, and with `env_files` it replaces the home directory.
+    /// It must not be empty, because it is also matched as a prefix, like `location_variables`.
     pub home_variable: &'static str,
     /// The prefixes of any other variables that say where the user's settings or logins are.
     pub location_variables: &'static [&'static str],

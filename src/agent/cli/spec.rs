@@ -34,18 +34,26 @@ pub struct CliSpec {
     /// Prices a call that ends before the CLI gives its total. It is `None` for a CLI that reports
     /// no cost.
     pub estimate_cost: Option<CostEstimator>,
+    /// A longer brief is refused before the CLI starts.
     pub max_brief_bytes: usize,
     /// The name under which a shell command appears in transcripts and denials.
     pub shell_tool: &'static str,
     /// Whether, in edit mode, the CLI runs any command inside a sandbox, and not only the approved
-    /// commands.
+    /// commands. This only chooses what the user is told; `prepare` has to make it true.
     pub sandboxes_commands: bool,
     pub settings: SettingsSpec,
     /// Adds the arguments, variables and files for one call. The executable and the brief on stdin
     /// are already set.
+    ///
+    /// This function has to turn the call's `access`, `commands` and `settings` into the CLI's own
+    /// limits. A CLI that is not given them runs with its defaults in every role.
     pub prepare: fn(&CliCall, &mut Invocation),
     /// Records one JSON event from the CLI's stdout, and returns the text for the transcript, if
     /// there is any.
+    ///
+    /// The reply is read from `StreamState::message`, and not from the returned text. A call in
+    /// which `StreamState::end` is never set has failed, even if the CLI exits with 0. Output and
+    /// tool results go to `StreamState::meter`, which estimates a call that is cut short.
     pub read_event: fn(&Value, &mut StreamState) -> Option<String>,
     /// Records one line of the CLI's stderr.
     pub read_stderr_line: fn(&str, &mut StreamState),

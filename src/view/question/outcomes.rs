@@ -4,7 +4,8 @@ use super::composer::Composer;
 use crate::run::{Dependency, Effect, Purpose, name_tasks};
 use crate::view::words::{self, local_time};
 
-/// Whether an agent is briefed again, so that a note from the user would reach it.
+/// Whether an agent is briefed again, so that a note from the user would reach it. The compiler
+/// does not ask for a new [`Effect`] here, and one that is not listed takes no note.
 pub fn takes_note(effect: Effect) -> bool {
     use Effect::*;
     matches!(

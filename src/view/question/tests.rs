@@ -143,6 +143,7 @@ fn state() -> RunState {
     state
 }
 
+/// The questions that the tests below render. A new kind is tested only once it is listed here.
 fn questions() -> Vec<(&'static str, Question)> {
     let output: String = (1..=40)
         .map(|line| format!("\x1b[31mline {line}\x1b[0m\n"))
