@@ -1,8 +1,15 @@
 //! The questions that a run can ask: their kinds, their options, and what each answer does.
 //!
-//! To add a kind, add a variant to [`QuestionKind`] and raise it in `gates.rs` or `decide/`. The
-//! compiler then asks for its row in the two tables here and for its wording in
-//! `view/question/kinds.rs`, and for what each new [`Effect`] does and says.
+//! To add a kind, add a variant to [`QuestionKind`], and raise it in `gates.rs` if it is about a task
+//! or in `decide/whole_run.rs` if it is about the run. The compiler then asks for its row in
+//! `QuestionKind::properties` and [`Question::answers`], for its wording in `view/question/kinds.rs`,
+//! and for what each new [`Effect`] does and says. It does not ask for the rest:
+//!
+//! - Every call of `decide` raises its questions anew. So each effect has to change a fact that the
+//!   raising condition reads, or the question is asked again at once.
+//! - A question about the whole run has no task, so it never offers [`Choice::Skip`].
+//! - Add the kind to `view/question/tests.rs` and to `docs/questions.md`. If a note from the user
+//!   reaches an agent, add the effect to `takes_note` in `view/question/outcomes.rs`.
 
 #![deny(clippy::wildcard_enum_match_arm)]
 

@@ -91,11 +91,13 @@ pub struct RunState {
     pub(super) results: HashMap<ObjectId, BTreeMap<Check, CheckResult>>,
     pub(super) tip_checked: bool,
     pub(super) messages_tried: bool,
+    /// An implementer or a person has started some task.
     pub(super) any_attempt: bool,
     pub(super) red_end_accepted: bool,
     pub(super) final_review_misses: u8,
     /// The tasks that landed with concerns since the user last said to go on.
     pub(super) landed_with_concerns: Vec<TaskId>,
+    /// The task that landed last, until the user confirms it or another attempt starts.
     pub(super) unconfirmed: Option<TaskId>,
     pub(super) tampered: Option<(Option<TaskId>, Vec<String>)>,
     /// Why each of the run's own last steps in a row lost its worker.
