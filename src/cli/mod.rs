@@ -48,7 +48,7 @@ use runtime::block_on;
 use tracing::level_filters::LevelFilter;
 
 use crate::error::Result;
-use crate::worker;
+use crate::{runners, worker};
 
 /// Carry out a written plan with coding agents: one checked, reviewed commit a task
 #[derive(Parser)]
@@ -134,6 +134,7 @@ pub fn main() -> ExitCode {
     let hidden = match std::env::args_os().nth(1).unwrap_or_default().to_str() {
         Some("worker") => Some(worker::serve::main as fn() -> ExitCode),
         Some(worker::remote::HOST_COMMAND) => Some(worker::remote::host::main as _),
+        Some(runners::STAND_IN_COMMAND) => Some(runners::stand_in_main as _),
         _ => None,
     };
     if let Some(main) = hidden {

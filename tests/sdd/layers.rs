@@ -8,11 +8,12 @@ use syn::visit::{self, Visit};
 use syn::{Item, UseTree};
 
 /// A module imports only from those before it.
-const ORDER: [&str; 19] = [
+const ORDER: [&str; 21] = [
     "distinct",
     "text",
     "error",
     "id",
+    "results",
     "plan",
     "project",
     "agent",
@@ -20,6 +21,7 @@ const ORDER: [&str; 19] = [
     "run",
     "atomic",
     "process",
+    "runners",
     "git",
     "slots",
     "worker",
