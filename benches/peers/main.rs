@@ -1,6 +1,6 @@
 //! git-sdd beside a shell loop and ralphy, all with simulated agents: `cargo bench [-- ROW...]`.
 //!
-//! It needs Linux, npm and `unshare`. `docs/performance.md` describes the rows.
+//! It needs Linux, npm, Python and `unshare`. `docs/performance.md` describes the rows.
 
 mod arena;
 
@@ -10,7 +10,7 @@ use std::{env, fs, thread};
 
 use arena::{Arena, BINARY};
 
-const ROWS: [(&str, fn()); 9] = [
+const ROWS: [(&str, fn()); 10] = [
     ("sequence", || sequence(10_000, 3)),
     ("large", || sequence(100_000, 1)),
     ("group", group),
@@ -20,6 +20,7 @@ const ROWS: [(&str, fn()); 9] = [
     ("cargo", cargo),
     ("commands", || [1000, 10_000].into_iter().for_each(commands)),
     ("memory", memory),
+    ("suite", suite),
 ];
 
 /// The seconds of a task's implementer, check, spec review and quality review.
@@ -290,4 +291,68 @@ fn memory() {
             started.elapsed().as_secs_f64()
         );
     }
+}
+
+/// What it costs to read and compare the results of a large suite.
+fn suite() {
+    const TASKS: usize = 5;
+    const CHECK: &str = "python3 -B -m unittest -q";
+    for tests in [2, 20_000] {
+        let arena = Arena::new(1000);
+        let cases = (0..tests).map(|n| format!("    def test_{n}(self): pass\n"));
+        let module = format!(
+            "import unittest\nclass Many(unittest.TestCase):\n{}",
+            String::from_iter(cases)
+        );
+        fs::write(arena.repo.join("test_many.py"), module).unwrap();
+        arena.sh("git add test_many.py && git commit -qm Tests");
+        arena.check_with(CHECK);
+        let bare = median_of(5, || {
+            let started = Instant::now();
+            arena.sh(CHECK);
+            started.elapsed().as_secs_f64()
+        });
+        let seconds = arena.sdd("timed", TASKS, "", in_order);
+        assert!(
+            arena
+                .sh("git log -1 sdd/timed/main")
+                .contains(&format!("{tests} passed"))
+        );
+        let peak = thread::scope(|scope| {
+            let run = scope.spawn(|| arena.sdd("watched", TASKS, "", in_order));
+            let mut peak = 0;
+            while !run.is_finished() {
+                peak = peak.max(largest_process());
+                thread::sleep(Duration::from_millis(2));
+            }
+            peak
+        });
+        // The first project check is one run more than there are tasks.
+        let added = seconds / (TASKS + 1) as f64 - bare;
+        println!(
+            "  {tests} tests: the command takes {bare:.2} s, and all else of a task {added:.2} s; \
+             at most {peak} kB in a process"
+        );
+    }
+}
+
+/// The peak memory, in kB, of the largest git-sdd process that is running.
+fn largest_process() -> usize {
+    let processes = fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .map(|entry| entry.path());
+    let ours = processes
+        .filter(|dir| fs::read_link(dir.join("exe")).is_ok_and(|it| it.as_os_str() == BINARY));
+    let peaks = ours.filter_map(|dir| {
+        let status = fs::read_to_string(dir.join("status")).ok()?;
+        status.lines().find_map(|line| {
+            line.strip_prefix("VmHWM:")?
+                .split_whitespace()
+                .next()?
+                .parse()
+                .ok()
+        })
+    });
+    peaks.max().unwrap_or(0)
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Exit;
-use super::commit_checker::{context, with_checker};
+use super::commit_checker::{context, with_checker, with_users_files};
 use super::flags::WhichRun;
 use crate::error::{Error, Result};
 use crate::git::Repo;
@@ -12,7 +12,6 @@ use crate::plan::Tree;
 use crate::run::RunState;
 use crate::store::view_run;
 use crate::view;
-use crate::worker::redirect;
 
 /// Name the task that broke a command
 ///
@@ -21,10 +20,16 @@ use crate::worker::redirect;
 /// Checkpoints that are red by the plan's design are skipped. It exits 1 if the base already fails
 /// or the tip passes.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  git sdd bisect -- cargo test --test checkout")]
+#[command(
+    after_help = "Examples:\n  git sdd bisect -- cargo test --test checkout\n  git sdd bisect \
+                  --test test_total"
+)]
 pub(super) struct BisectArgs {
     #[command(flatten)]
     which: WhichRun,
+    /// Go by this test alone; without CMD, the project check runs it
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    test: Option<String>,
     /// Print the task and its commit as JSON
     #[arg(long)]
     json: bool,
@@ -32,18 +37,30 @@ pub(super) struct BisectArgs {
     #[arg(short, long)]
     yes: bool,
     /// A program and its arguments, or a shell command as one argument
-    #[arg(value_name = "CMD", required = true, trailing_var_arg = true)]
+    #[arg(
+        value_name = "CMD",
+        required_unless_present = "test",
+        trailing_var_arg = true
+    )]
     command: Vec<String>,
 }
 
 pub(super) fn execute(args: BisectArgs) -> Result<Exit> {
     let repo = Repo::discover()?;
     let (_, state) = view_run(&repo, args.which.name())?;
-    let command = with_users_files(&repo, &state, &shell_command(&repo, &state, args.command)?)?;
+    let typed = (!args.command.is_empty())
+        .then(|| with_users_files(&repo, &state, &shell_command(&repo, &state, args.command)?));
+    let command = typed.transpose()?;
     with_checker(&context(repo, &state)?, &state, args.yes, async |checker| {
         let on_verdict =
             |point: &_, verdict: &_| view::print_stderr(&view::bisect_progress(point, verdict));
-        let found = bisect(checker, &command, &on_verdict).await?;
+        let found = bisect(
+            checker,
+            command.as_deref(),
+            args.test.as_deref(),
+            &on_verdict,
+        )
+        .await?;
         let text = view::bisect_result(&state, &found);
         if args.json {
             view::print_stderr(&text);
@@ -56,19 +73,6 @@ pub(super) fn execute(args: BisectArgs) -> Result<Exit> {
             BisectResult::Culprit { .. }
         )))
     })
-}
-
-/// Keeps the command's absolute paths to uncommitted files pointing into the user's checkout. Other
-/// paths into the checkout are redirected to the slot, but a file that was written for this search
-/// is in no checkpoint.
-fn with_users_files(repo: &Repo, state: &RunState, command: &str) -> Result<String> {
-    let top = &repo.location().top;
-    let trees = [repo.tree_files(&state.base)?, repo.tree_files(&state.tip)?];
-    let is_uncommitted =
-        |path: &str| !trees.iter().any(|tree| tree.exists(path)) && !repo.would_ignore(path);
-    Ok(redirect::pin_to_checkout(top, command, |path| {
-        top.join(path).is_file() && path.to_str().is_some_and(is_uncommitted)
-    }))
 }
 
 fn shell_command(repo: &Repo, state: &RunState, mut argv: Vec<String>) -> Result<String> {

@@ -7,7 +7,9 @@ use crate::controller::{Signals, StepContext, read_config};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::ops::commit_checker::CommitChecker;
+use crate::plan::Tree;
 use crate::run::RunState;
+use crate::worker::redirect;
 
 /// A step context with the settings that the run remembers.
 pub(super) fn context(repo: Repo, state: &RunState) -> Result<StepContext> {
@@ -60,4 +62,17 @@ pub(super) fn until_signal(
             }
         }
     })
+}
+
+/// Keeps the command's absolute paths to uncommitted files pointing into the user's checkout. Other
+/// paths into the checkout are redirected to the slot, but a file that was written for this search
+/// is in no checkpoint.
+pub(super) fn with_users_files(repo: &Repo, state: &RunState, command: &str) -> Result<String> {
+    let top = &repo.location().top;
+    let trees = [repo.tree_files(&state.base)?, repo.tree_files(&state.tip)?];
+    let is_uncommitted =
+        |path: &str| !trees.iter().any(|tree| tree.exists(path)) && !repo.would_ignore(path);
+    Ok(redirect::pin_to_checkout(top, command, |path| {
+        top.join(path).is_file() && path.to_str().is_some_and(is_uncommitted)
+    }))
 }

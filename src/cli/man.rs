@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::Exit;
 use crate::error::{Doing, Result};
-use crate::process;
-use crate::view;
 use crate::view::text::sanitize;
 use crate::view::words::shell_quoted;
+use crate::{process, view};
 
 /// Install the manual pages, so that `git sdd --help` works
 #[derive(clap::Args)]

@@ -8,8 +8,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
 use crate::ops::pr::{PullRequestOutcome, PullRequestPlan};
 use crate::store::RunStore;
-use crate::view;
-use crate::worker;
+use crate::{view, worker};
 
 /// Push the run branch and open a pull request
 ///

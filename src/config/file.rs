@@ -60,6 +60,7 @@ file! {
     setup: CommandList,
     copy: Vec<CheckoutGlob>,
     keep: Vec<CheckoutGlob>,
+    junit: Vec<CheckoutGlob>,
     allow: Vec<CheckoutGlob>,
     scope: ScopeMode,
     jobs: NonZeroUsize,

@@ -42,6 +42,8 @@ pub struct Config {
     pub setup: Option<Vec<String>>,
     pub keep: Option<Vec<String>>,
     pub copy: Vec<String>,
+    /// Globs of the JUnit XML files that a check writes.
+    pub junit: Vec<String>,
     pub allow: Vec<String>,
     pub strict_scope: bool,
     pub jobs: usize,
@@ -112,6 +114,7 @@ impl Config {
             check: file.check.map(|commands| commands.0),
             setup: file.setup.map(|commands| commands.0),
             keep: file.keep.map(values::glob_patterns),
+            junit: file.junit.map(values::glob_patterns).unwrap_or_default(),
             copy: file.copy.map(values::glob_patterns).unwrap_or_default(),
             allow: file.allow.map(values::glob_patterns).unwrap_or_default(),
             strict_scope: file.scope == Some(ScopeMode::Strict),

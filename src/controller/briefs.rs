@@ -2,6 +2,7 @@
 
 use super::Session;
 use super::documents::cut;
+use super::test_evidence::{describe_result, dispute, known_failures, named};
 use crate::agent::Role;
 use crate::agent::brief::{
     self, Assignment, Document, EarlierReview, EarlierWork, ReviewEvidence, Revision,
@@ -10,6 +11,8 @@ use crate::distinct::distinct;
 use crate::error::Result;
 use crate::id::Rev;
 use crate::plan::{graph, scope};
+use crate::results::TestChange;
+use crate::run::Candidate;
 use crate::run::job::Work;
 
 /// The limit for a patch that reminds an implementer of earlier work. A reviewer's diff is never
@@ -94,6 +97,7 @@ impl Session {
                     text: other.text.clone(),
                 })
                 .collect(),
+            known_failures: known_failures(state, base),
             answers,
         })
     }
@@ -168,14 +172,9 @@ impl Session {
             return Ok(None);
         };
         let results = facts
-            .suite()
-            .into_iter()
-            .flat_map(|suite| suite.all())
-            .filter_map(|check| state.result(&work.rev.tree, check))
-            .map(|result| match result.end.is_failure() {
-                true => format!("{}, which this task is not held to", result.summary()),
-                false => result.summary(),
-            });
+            .check_results()
+            .iter()
+            .map(|result| describe_result(state, work, result));
         let waived = facts
             .exceptions
             .waived_checks
@@ -201,11 +200,22 @@ impl Session {
         let has_extra = facts
             .candidate()
             .is_some_and(|candidate| !candidate.scope.extra().is_empty());
+        let changes = facts
+            .candidate()
+            .map(Candidate::test_changes)
+            .unwrap_or_default();
         let evidence = ReviewEvidence {
             diff,
             checks: results
                 .chain(waived)
                 .chain(state.false_claims(task))
+                .collect(),
+            lost: named(changes.get(TestChange::Lost)),
+            changed: named(changes.get(TestChange::Changed)),
+            disputed: facts
+                .check_results()
+                .iter()
+                .filter_map(|result| dispute(state, facts, result))
                 .collect(),
             claims: facts.report().cloned(),
             requests: if has_extra {
@@ -236,6 +246,6 @@ impl Session {
             &state.tip,
             &self.repo().changed_paths(&state.base, &state.tip)?,
         )?;
-        Ok(diff.map(|diff| brief::final_review(&text, &diff)))
+        Ok(diff.map(|diff| brief::final_review(&text, &diff, &known_failures(state, &state.tip))))
     }
 }

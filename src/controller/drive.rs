@@ -356,6 +356,7 @@ impl Driver<'_> {
             tree,
             message,
             checkpoint,
+            ..
         }) = state.draft_checkpoint(task)
         else {
             let id = &state.task_spec(task).id;

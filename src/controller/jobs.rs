@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::id::{AgentLabel, Rev, StepId};
 use crate::plan::{Check, Tier, Tree};
 use crate::run::job::{Editor, Job, JobKind, Outcome, Work};
-use crate::run::{CheckPlan, Implementer, Purpose, Suite};
+use crate::run::{CheckInputs, CheckPlan, Implementer, Purpose, Suite, Trees};
 
 pub(super) struct PreparedStep {
     /// The agent and its model, where there is one.
@@ -71,7 +71,8 @@ impl JobBuilder<'_> {
                 self.job(&state.tip, JobKind::TryMessages(messages.collect()))
             }
             Purpose::Baseline { on } => {
-                self.check(on, state.plan_baseline(on, self.project_checks(on, on)?))
+                let project = session.context.project_roles(on, on, &self.paths()?)?;
+                self.check(on, state.plan_baseline(on, project))
             }
             Purpose::FinalReview => self.consult(
                 &state.tip,
@@ -106,14 +107,8 @@ impl JobBuilder<'_> {
                     },
                 )
             }
-            Purpose::Check => self.check(
-                &work.rev,
-                state.plan_checks(task()?, work, self.project_checks(&work.base, &work.rev)?),
-            ),
-            Purpose::CheckBase => {
-                let project = self.project_checks(&work.base, &work.base)?;
-                self.check(&work.base, state.plan_base_checks(task()?, work, project))
-            }
+            Purpose::Check => self.check(&work.rev, self.plan_checks(task()?, work)?),
+            Purpose::CheckBase | Purpose::Prove => Ok(nothing_to_check()),
             Purpose::Simplify => {
                 let Some(diff) = diff()? else {
                     return Ok(without_worker(Outcome::Edited {
@@ -133,16 +128,6 @@ impl JobBuilder<'_> {
                     brief,
                 )
             }
-            Purpose::Prove => match state.plan_proof(task()?, work) {
-                Some((rest, kind)) => self.job(
-                    &session
-                        .repo()
-                        .work_without(work, &rest, &self.keep_as())?
-                        .rev,
-                    kind,
-                ),
-                None => Ok(nothing_to_check()),
-            },
             Purpose::Review { role } => self.consult(
                 &work.rev,
                 *role,
@@ -259,6 +244,23 @@ impl JobBuilder<'_> {
         self.session
             .context
             .project_checks(base, at, &self.paths()?)
+    }
+
+    fn plan_checks(&self, task: usize, work: &Work) -> Result<CheckPlan> {
+        let context = &self.session.context;
+        let state = self.session.state();
+        let paths = self.paths()?;
+        let trees = Trees {
+            parent: &context.repo.tree_files(&work.base)?,
+            candidate: &context.repo.tree_files(&work.rev)?,
+        };
+        let inputs = CheckInputs {
+            project_checks: context.project_roles(&work.base, &work.rev, &paths)?,
+            projects: &context.projects(&work.rev, &paths)?,
+            parent_setup: context.environment(&work.base, &paths)?.setup,
+            facts: state.task_facts(task, work, &trees, context.config.test_first),
+        };
+        Ok(state.plan_checks(task, work, inputs))
     }
 
     fn check(&self, at: &Rev, CheckPlan { suite, job }: CheckPlan) -> Result<PreparedStep> {

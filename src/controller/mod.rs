@@ -18,6 +18,7 @@ mod signals;
 mod slot_leases;
 mod step_context;
 mod steps;
+mod test_evidence;
 mod warnings;
 mod writeback;
 

@@ -17,6 +17,7 @@ use crate::plan::{Check, Tier};
 use crate::process::set_stall_time;
 use crate::project::{self, Project, Setup};
 use crate::run::job::{Environment, Job, JobKind};
+use crate::run::judge::{CommandKind, ProjectRole};
 use crate::slots::user_dirs::{self, base_dir, home};
 use crate::slots::{CopiedFiles, SlotPool};
 use crate::worker::{WorkerClient, remote, with_agent_settings};
@@ -80,7 +81,7 @@ impl StepContext {
         Ok(())
     }
 
-    fn projects(&self, at: &Rev, paths: &[String]) -> Result<Rc<[Project]>> {
+    pub(super) fn projects(&self, at: &Rev, paths: &[String]) -> Result<Rc<[Project]>> {
         const REMEMBERED: usize = 64;
         let mut detected = self.detected.borrow_mut();
         let key = (at.tree.clone(), paths.to_vec());
@@ -119,6 +120,7 @@ impl StepContext {
         Ok(Environment {
             keep: self.config.keep.clone().unwrap_or_else(|| distinct(usual)),
             copy: self.config.copy.clone(),
+            junit: self.config.junit.clone(),
             setup,
             setup_timeout: self.config.check_timeout,
             // The innermost project's tools come first.
@@ -144,6 +146,31 @@ impl StepContext {
         Ok(project::check_commands(&before, &now, &files)
             .into_iter()
             .map(Check::command)
+            .collect())
+    }
+
+    /// The same, with what each command is to the change.
+    pub fn project_roles(
+        &self,
+        base: &Rev,
+        at: &Rev,
+        paths: &[String],
+    ) -> Result<Vec<(Check, ProjectRole)>> {
+        let before = self.project_checks(base, base, paths)?;
+        let with_role = |check: Check| {
+            let is_lint = self.config.check.is_none()
+                && CommandKind::of(&check.to_string()) == CommandKind::Lint;
+            let role = match before.contains(&check) {
+                false => ProjectRole::New,
+                true if is_lint => ProjectRole::Lint,
+                true => ProjectRole::Tests,
+            };
+            (check, role)
+        };
+        Ok(self
+            .project_checks(base, at, paths)?
+            .into_iter()
+            .map(with_role)
             .collect())
     }
 

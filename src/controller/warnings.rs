@@ -60,7 +60,11 @@ impl Session {
         if self.context.config.launchers.iter().next().is_some()
             && self.repo().has_commit_hooks()?
         {
-            warnings.push("The commit hooks, and `setup` for them, run on this machine, not behind the launcher".to_owned());
+            warnings.push(
+                "The commit hooks, and `setup` for them, run on this machine, not behind the \
+                 launcher"
+                    .to_owned(),
+            );
         }
         if let Some(earlier) = &self.target.follows {
             warnings.push(format!(

@@ -43,8 +43,8 @@ type FileSignature = Option<(u64, u64, i64, i64)>;
 struct MergeRecord {
     from: Rev,
     to: Rev,
-    /// The signature of each file before git started, in the order of the paths that differ between
-    /// the two commits.
+    /// The signature of each file before git started, in the order of the paths that differ
+    /// between the two commits.
     #[serde(rename = "stamps")]
     signatures: Vec<FileSignature>,
 }

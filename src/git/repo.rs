@@ -33,6 +33,11 @@ impl Location {
         self.sdd_dir().join("slots")
     }
 
+    /// The directory of the per-test results of recently checked trees.
+    pub fn test_results_dir(&self) -> PathBuf {
+        self.sdd_dir().join("test-results")
+    }
+
     /// The directory of the hooks that `setup` installed with paths into a slot. They run on tasks'
     /// commits, and the user's git never runs them.
     pub fn setup_hooks_dir(&self) -> PathBuf {

@@ -89,8 +89,8 @@ struct SquashSearch<'a> {
     commits: &'a [SquashMember<'a>],
     /// The edits of each commit.
     edits: Vec<Vec<FileEdit>>,
-    /// For each edit of each commit, the lines whose number of occurrences the edit changes, as ids
-    /// from `lines`.
+    /// For each edit of each commit, the lines whose number of occurrences the edit changes, as
+    /// ids from `lines`.
     changed_lines: Vec<Vec<Vec<usize>>>,
     /// Every line that some commit adds or removes, with an id for it.
     lines: HashMap<BString, usize>,

@@ -69,19 +69,32 @@ impl Repo {
     /// Commits a copy of `work` in which `paths` are restored from its base, and keeps that under
     /// the ref `keep_as`.
     pub fn work_without(&self, work: &Work, paths: &[String], keep_as: &str) -> Result<Work> {
-        let differing = self.differing_paths(&work.base.tree, &work.rev.tree)?;
-        let unwanted: HashSet<_> = paths.iter().map(String::as_str).collect();
-        let unwanted: Vec<_> = differing
+        let tree = self.tree_with_paths_of(&work.rev.tree, &work.base.tree, paths)?;
+        self.commit_work(&work.base, &tree, keep_as)
+    }
+
+    /// Writes a copy of `tree` in which each of `paths` is as `other` has it, or is absent as it is
+    /// there.
+    pub fn tree_with_paths_of(
+        &self,
+        tree: &ObjectId,
+        other: &ObjectId,
+        paths: &[String],
+    ) -> Result<ObjectId> {
+        let differing = self.differing_paths(other, tree)?;
+        let wanted: HashSet<_> = paths.iter().map(String::as_str).collect();
+        let wanted: Vec<_> = differing
             .iter()
-            .filter(|path| unwanted.contains(&*path.to_str_lossy()))
+            .filter(|path| wanted.contains(&*path.to_str_lossy()))
             .map(|path| &**path)
             .collect();
-        let tree = self.find_tree(&work.rev.tree)?;
-        let base = self.find_tree(&work.base.tree)?;
-        let tree = self
-            .restore_paths(Some(&tree), Some(&base), &unwanted)
-            .doing(|| "restore paths in a tree")?;
-        self.commit_work(&work.base, &object_id(tree), keep_as)
+        self.restore_paths(
+            Some(&self.find_tree(tree)?),
+            Some(&self.find_tree(other)?),
+            &wanted,
+        )
+        .map(object_id)
+        .doing(|| "restore paths in a tree")
     }
 
     /// Applies the change between `from` and `to` to the tree of `onto`. Merge drivers apply

@@ -7,8 +7,9 @@ use super::{ends_red, run_branch_commits, run_paths};
 use crate::error::{Error, Result};
 use crate::id::{Rev, TaskId};
 use crate::plan::Check;
-use crate::run::job::{CheckEnd, CheckResult};
-use crate::run::{Commit, Trailers};
+use crate::results::{TestChange, TestId};
+use crate::run::judge::Expectations;
+use crate::run::{CheckEnd, CheckResult, Commit, Trailers};
 
 /// With this exit code a command says that it cannot judge a commit, as under `git bisect run`.
 const SKIP: i32 = 125;
@@ -24,7 +25,7 @@ pub enum BisectPoint {
 
 pub enum BisectVerdict {
     Good,
-    Bad(CheckResult),
+    Bad(Box<CheckResult>),
     /// The commit cannot be judged, for the given reason.
     Skipped(String),
 }
@@ -66,7 +67,8 @@ impl BisectPoint {
 /// has just typed `command`, so it needs no approval.
 pub async fn bisect(
     checker: &CommitChecker<'_>,
-    command: &str,
+    command: Option<&str>,
+    test: Option<&str>,
     on_verdict: &dyn Fn(&BisectPoint, &BisectVerdict),
 ) -> Result<BisectResult> {
     let state = checker.state;
@@ -81,12 +83,29 @@ pub async fn bisect(
     }
     let points = points(&commits, &state.tip);
     let paths = run_paths(repo, state)?;
+    let project = match command {
+        Some(_) => Vec::new(),
+        None => checker
+            .context
+            .project_checks(&state.tip, &state.tip, &paths)?,
+    };
+    let checks: Vec<_> = command
+        .map(Check::command)
+        .into_iter()
+        .chain(project.clone())
+        .collect();
+    if checks.is_empty() {
+        return Err(
+            Error::usage("the repository has no project check to find the test with")
+                .hint("Name the command: `git sdd bisect --test NAME -- CMD`."),
+        );
+    }
     let setups: Vec<_> = points
         .iter()
         .map(|it| CheckRequest {
             at: it.point.rev(),
             paths: paths.clone(),
-            checks: &[],
+            checks: &project,
         })
         .collect();
     checker.ensure_approved(&setups)?;
@@ -95,12 +114,26 @@ pub async fn bisect(
         let SearchPoint {
             point,
             red_by_design,
+            planned,
         } = &points[at];
-        let verdict = if *red_by_design {
+        let is_red = match test {
+            Some(name) => planned.iter().any(|id| id.answers_to(name)),
+            None => *red_by_design || !planned.is_empty(),
+        };
+        let verdict = if is_red {
             BisectVerdict::Skipped("red by the plan's design".into())
         } else {
-            let check = Check::command(command);
-            verdict(checker.run(point.rev(), &paths, vec![check]).await?, point)?
+            let expected = test.map(|name| Expectations {
+                sought: Some(name.to_owned()),
+                ..Expectations::default()
+            });
+            let results = checker
+                .run(point.rev(), &paths, checks.clone(), expected)
+                .await?;
+            match test {
+                Some(name) => test_verdict(name, results, at + 1 == points.len())?,
+                None => verdict(results, point)?,
+            }
         };
         on_verdict(point, &verdict);
         Ok(verdict)
@@ -130,6 +163,8 @@ struct SearchPoint {
     /// Whether the plan intends checks to fail here. That starts with a task that ends on a
     /// failing test, and lasts for as long as any check that this task turned red stays red.
     red_by_design: bool,
+    /// The tests that fail here because the plan intends it.
+    planned: BTreeSet<TestId>,
 }
 
 /// The points to search, from the run's base to its tip.
@@ -137,11 +172,13 @@ fn points(commits: &[Commit], tip: &Rev) -> Vec<SearchPoint> {
     let ordinary = |point| SearchPoint {
         point,
         red_by_design: false,
+        planned: BTreeSet::new(),
     };
     let mut points = Vec::new();
     let mut last = None;
     let mut meant_to_fail: BTreeSet<&Check> = BTreeSet::new();
     let mut red_before: &[Check] = &[];
+    let mut planned = BTreeSet::new();
     for commit in commits {
         match last.replace(&commit.rev) {
             None => points.push(ordinary(BisectPoint::Base(commit.parent.clone()))),
@@ -152,20 +189,59 @@ fn points(commits: &[Commit], tip: &Rev) -> Vec<SearchPoint> {
         }
         if commit.trailers != Trailers::Books {
             let (_, red) = commit.trailers.checks();
+            let tests = commit.trailers.tests();
             meant_to_fail.retain(|check| red.contains(check));
-            meant_to_fail.extend(
-                red.iter()
-                    .filter(|check| ends_red(&commit.trailers) && !red_before.contains(check)),
+            meant_to_fail.extend(red.iter().filter(|check| {
+                ends_red(&commit.trailers)
+                    && !red_before.contains(check)
+                    && tests.counts_of(check).is_none()
+            }));
+            planned.retain(|id| {
+                [TestChange::Mended, TestChange::Lost]
+                    .iter()
+                    .all(|it| !tests.changes.get(*it).contains(id))
+            });
+            planned.extend(
+                tests
+                    .changes
+                    .get(TestChange::Failing)
+                    .iter()
+                    .filter(|_| ends_red(&commit.trailers))
+                    .cloned(),
             );
             points.push(SearchPoint {
                 point: BisectPoint::Ours(Box::new(commit.clone())),
                 red_by_design: !meant_to_fail.is_empty(),
+                planned: planned.clone(),
             });
             red_before = red;
         }
     }
     points.extend((last != Some(tip)).then(|| ordinary(BisectPoint::Foreign(tip.clone()))));
     points
+}
+
+/// Judges one point by the test `name` alone. A point that does not have the test yet is good.
+fn test_verdict(name: &str, results: Vec<CheckResult>, is_tip: bool) -> Result<BisectVerdict> {
+    if let Some(failure) = results.iter().find(|it| !it.failures.is_empty()) {
+        Ok(BisectVerdict::Bad(Box::new(failure.clone())))
+    } else if results.iter().any(|it| it.tests.is_some()) {
+        Ok(BisectVerdict::Good)
+    } else if results.iter().any(|it| it.end != CheckEnd::Passed) {
+        Ok(BisectVerdict::Skipped(
+            "a failure kept the test from running".into(),
+        ))
+    } else if is_tip {
+        Err(Error::usage(format!(
+            "no test called `{name}` runs on the run's last commit"
+        ))
+        .hint(
+            "Give the name as `git sdd show` has it, or its last parts, and a command that runs \
+             it after `--`.",
+        ))
+    } else {
+        Ok(BisectVerdict::Good)
+    }
 }
 
 /// Judges one point. `results` holds the results of any `setup` commands that failed, followed by
@@ -192,7 +268,7 @@ fn verdict(mut results: Vec<CheckResult>, point: &BisectPoint) -> Result<BisectV
             Ok(BisectVerdict::Skipped(format!("exit code {SKIP}")))
         }
         (CheckEnd::Failed(Some(..128)) | CheckEnd::CouldNotStart, _) => {
-            Ok(BisectVerdict::Bad(result))
+            Ok(BisectVerdict::Bad(Box::new(result)))
         }
         (CheckEnd::TimedOut, _) => stop(
             "Raise `check_timeout`, or, if the hang is the fault, let the command time itself out.",
@@ -234,7 +310,7 @@ async fn search(
             }
             BisectVerdict::Bad(failure) => {
                 untried.truncate(index);
-                bounds.bad = Some((at, failure));
+                bounds.bad = Some((at, *failure));
             }
             BisectVerdict::Skipped(_) => {}
         }
@@ -264,18 +340,13 @@ mod tests {
             ("--", None, None, 2),
             (&long, Some(699), Some(700), 12),
         ] {
-            let failure = CheckResult {
-                check: Check::command("x"),
-                end: CheckEnd::Failed(Some(1)),
-                output: "".into(),
-                millis: 0,
-            };
+            let failure = CheckResult::new(Check::command("x"), CheckEnd::Failed(Some(1)));
             let tries = Cell::new(0);
             let judge = async |at: usize| {
                 tries.set(tries.get() + 1);
                 Ok(match history.as_bytes()[at] {
                     b'g' => BisectVerdict::Good,
-                    b'b' => BisectVerdict::Bad(failure.clone()),
+                    b'b' => BisectVerdict::Bad(Box::new(failure.clone())),
                     _ => BisectVerdict::Skipped(String::new()),
                 })
             };

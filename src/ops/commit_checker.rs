@@ -11,8 +11,10 @@ use crate::git::{Repo, TreeMerge};
 use crate::id::Rev;
 use crate::plan::Check;
 use crate::plan::commands::permits;
-use crate::run::job::{CheckEnd, CheckResult, JobKind, Outcome};
-use crate::run::{Commit, RunState};
+use crate::results::{KnownFailures, TestChange};
+use crate::run::job::{CheckJob, JobKind, Outcome};
+use crate::run::judge::{CheckRole, Expectations, ParentTree, ProjectRole};
+use crate::run::{CheckEnd, CheckResult, Commit, RunState};
 
 pub struct CommitChecker<'a> {
     pub context: &'a StepContext,
@@ -36,20 +38,43 @@ pub struct CheckedCommit {
     pub commit: Commit,
     /// The results of any `setup` commands that failed, followed by those of the checks.
     pub results: Vec<CheckResult>,
+    /// How the tests differ from the trailers, other than by failing. Only `verify` looks for
+    /// that.
+    pub differences: Vec<String>,
+}
+
+/// What a tree's failures are compared with.
+#[derive(Clone, Default)]
+pub(super) struct Baseline<'a> {
+    /// The tests that may fail.
+    pub known: KnownFailures,
+    /// A failure that this commit has too is not held against the tree.
+    pub parent: Option<&'a Rev>,
+    pub roles: Vec<(Check, ProjectRole)>,
 }
 
 impl CheckedCommit {
     pub fn holds(&self) -> bool {
-        self.unexpected_failures().next().is_none()
+        self.unexpected_failures().next().is_none() && self.differences.is_empty()
     }
 
-    /// The failures of checks that the commit's trailers do not list as red.
+    /// The failures that the commit's trailers do not announce: test by test where they have
+    /// per-test results, and else by whether they list the command as red.
     pub fn unexpected_failures(&self) -> impl Iterator<Item = &CheckResult> {
         let (_, red) = self.commit.trailers.checks();
-        // A test that has to fail is listed as red, and passes by failing.
-        let announced =
-            |check: &Check| red.contains(check) && !matches!(check, Check::Fails { .. });
-        failures(&self.results).filter(move |result| !announced(&result.check))
+        let record = self.commit.trailers.tests();
+        failures(&self.results).filter(move |result| {
+            // A test that has to fail is listed as red, and passes by failing.
+            let is_red =
+                red.contains(&result.check) && !matches!(result.check, Check::Fails { .. });
+            // The branch may fail a test only because it lacks this very commit, which mends it.
+            let mends_it = !result
+                .changes
+                .get(TestChange::Known)
+                .is_disjoint(record.changes.get(TestChange::Mended));
+            let is_excused = result.tests.is_some() && !result.is_fault() && !mends_it;
+            !(is_excused || is_red && record.counts_of(&result.check).is_none())
+        })
     }
 }
 
@@ -104,17 +129,30 @@ impl CommitChecker<'_> {
         (self.approve)(&commands)
     }
 
-    /// Runs `request` again for the `commit` that it was made from.
+    /// Runs `request` again for the `commit` that it was made from. The tests that are `known` may
+    /// fail, and so may those that fail on `parent`.
     pub(super) async fn recheck(
         &self,
         commit: &Commit,
         request: &CheckRequest<'_>,
+        known: KnownFailures,
+        parent: Option<&Rev>,
     ) -> Result<CheckedCommit> {
+        let counted = commit.trailers.tests().counts.iter();
+        let roles = counted
+            .map(|(check, _)| (check.clone(), ProjectRole::Tests))
+            .collect();
+        let baseline = Baseline {
+            known,
+            parent,
+            roles,
+        };
         Ok(CheckedCommit {
             commit: commit.clone(),
             results: self
-                .check(request.at, &request.paths, request.checks)
+                .check(request.at, &request.paths, request.checks, baseline)
                 .await?,
+            differences: Vec::new(),
         })
     }
 
@@ -124,13 +162,16 @@ impl CommitChecker<'_> {
         at: &Rev,
         paths: &[String],
         checks: &[Check],
+        baseline: Baseline<'_>,
     ) -> Result<Vec<CheckResult>> {
-        self.ensure_approved([&CheckRequest {
+        let request = |at, checks| CheckRequest {
             at,
             paths: paths.to_vec(),
             checks,
-        }])?;
-        self.check(at, paths, checks).await
+        };
+        let on_parent = baseline.parent.map(|parent| request(parent, &[]));
+        self.ensure_approved([&request(at, checks)].into_iter().chain(&on_parent))?;
+        self.check(at, paths, checks, baseline).await
     }
 
     /// Runs checks that have been approved. Anyone may have written a trailer, so a check that
@@ -140,6 +181,7 @@ impl CommitChecker<'_> {
         at: &Rev,
         paths: &[String],
         checks: &[Check],
+        baseline: Baseline<'_>,
     ) -> Result<Vec<CheckResult>> {
         let config = &self.context.config;
         let typed = self
@@ -164,13 +206,29 @@ impl CommitChecker<'_> {
                 .any(|reason| !config.permit.contains(&reason))
         };
         let (withheld, checks): (Vec<_>, Vec<_>) = checks.iter().cloned().partition(is_withheld);
-        let mut results = self.run(at, paths, checks).await?;
-        let unjudged = |check| CheckResult {
-            check,
-            end: CheckEnd::Unjudged,
-            output: String::new(),
-            millis: 0,
+        let role = |(check, project)| {
+            (
+                check,
+                CheckRole {
+                    project: Some(project),
+                    ..CheckRole::default()
+                },
+            )
         };
+        let parent = baseline.parent.map(|rev| {
+            Ok::<_, Error>(ParentTree {
+                rev: rev.clone(),
+                setup: self.context.environment(rev, paths)?.setup,
+            })
+        });
+        let expected = Expectations {
+            known: baseline.known,
+            parent: parent.transpose()?,
+            roles: baseline.roles.into_iter().map(role).collect(),
+            ..Expectations::default()
+        };
+        let mut results = self.run(at, paths, checks, Some(expected)).await?;
+        let unjudged = |check| CheckResult::new(check, CheckEnd::Unjudged);
         results.extend(withheld.into_iter().map(unjudged));
         Ok(results)
     }
@@ -181,15 +239,16 @@ impl CommitChecker<'_> {
         at: &Rev,
         paths: &[String],
         checks: Vec<Check>,
+        expected: Option<Expectations>,
     ) -> Result<Vec<CheckResult>> {
         if checks.is_empty() {
             return Ok(Vec::new());
         }
-        let kind = JobKind::Check {
+        let kind = JobKind::Check(Box::new(CheckJob {
             own: checks,
-            project: Vec::new(),
-            take: None,
-        };
+            expected,
+            ..CheckJob::default()
+        }));
         match self.run_job(at, paths, kind).await? {
             Outcome::Checked { results, .. } => Ok(results),
             outcome => Err(no_result(outcome)),

@@ -6,7 +6,7 @@ use super::commit_checker::{CheckedCommit, CommitChecker};
 use super::project_check::ProjectCheck;
 use super::replay::Replay;
 use super::writeback::{FileOutcome, Writeback};
-use super::{RED_BRANCH_HINT, ensure_deliverable, failures};
+use super::{RED_BRANCH_HINT, ensure_deliverable, failures, is_blind};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
 use crate::id::Rev;
@@ -228,7 +228,14 @@ async fn check_in_place(
     for commit in sdd_commits().filter(|it| is_rewritten(it)) {
         let request = checker.request(commit)?;
         checker.ensure_approved([&request])?;
-        let checked = checker.recheck(commit, &request).await?;
+        let checked = checker
+            .recheck(
+                commit,
+                &request,
+                state.tests.listed_at(&commit.rev.commit).left_by_tasks(),
+                Some(old),
+            )
+            .await?;
         on_checked(&checked);
         if let Some(failure) = checked.unexpected_failures().next() {
             let message = format!(
@@ -245,7 +252,7 @@ async fn check_in_place(
         .as_ref()
         .is_some_and(|commit| commit.trailers.task().is_some());
     let is_judged = |check: &Check| {
-        state.red.contains(check)
+        is_blind(state, check)
             || (is_as_checked && sdd_commits().any(|it| it.trailers.has_judged(check)))
     };
     let paths = checker.repo().changed_paths(old, &state.tip)?;
@@ -258,7 +265,10 @@ async fn check_in_place(
         state.name.branch(),
         failure.summary()
     );
-    Err(Error::failure(format!("{message}\n{}", failure.output).trim_end()).hint(RED_BRANCH_HINT))
+    Err(
+        Error::failure(format!("{message}\n{}", failure.evidence()).trim_end())
+            .hint(RED_BRANCH_HINT),
+    )
 }
 
 fn destination(repo: &Repo, state: &RunState, into: Option<&str>) -> Result<(String, Rev)> {

@@ -25,8 +25,8 @@ use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::plan::Check;
 use crate::plan::commands::directory_of;
-use crate::run::job::CheckResult;
-use crate::run::{Commit, RunState, Trailers};
+use crate::results::TestChange;
+use crate::run::{CheckResult, Commit, RunState, Trailers, list_tests};
 use crate::store::{RunStore, branch};
 
 const RED_BRANCH_HINT: &str = "Nothing has changed. `git sdd bisect -- CMD` names the task; \
@@ -75,13 +75,21 @@ fn run_paths(repo: &Repo, state: &RunState) -> Result<Vec<String>> {
     Ok(Vec::from_iter(paths))
 }
 
-/// Whether the plan intends the commit's task to end on a failing test.
+/// Whether the plan has the task end on a failing test.
 fn ends_red(trailers: &Trailers) -> bool {
+    let is_waived = matches!(trailers, Trailers::Task(checkpoint) if !checkpoint.waived.is_empty());
     trailers
         .checks()
         .1
         .iter()
         .any(|check| matches!(check, Check::Fails { .. }))
+        || !is_waived && trailers.tests().total(TestChange::Failing) > 0
+}
+
+/// Whether the command fails on the run branch with no per-test results, so that to run it again
+/// shows nothing.
+fn is_blind(state: &RunState, check: &Check) -> bool {
+    state.red.contains(check) && !state.tests.has_results(check)
 }
 
 fn ensure_begun(state: &RunState) -> Result<()> {
@@ -111,13 +119,19 @@ fn ensure_deliverable(repo: &Repo, state: &RunState, force: bool) -> Result<()> 
         && !ends_red(trailers)
         && first.waived.is_empty()
     {
-        red.retain(|check| !first.red.contains(check));
+        red.retain(|check| !first.red.contains(check) || state.tests.has_results(check));
     }
     let Some(check) = red.first() else {
         return Ok(());
     };
+    let tests = list_tests(state.tests.left_failing(), 3);
+    let which = if state.tests.has_results(check) {
+        format!(", in {tests}")
+    } else {
+        String::new()
+    };
     Err(Error::failure(format!(
-        "the run has turned the project check red: `{check}` fails on {}",
+        "the run has turned the project check red: `{check}` fails on {}{which}",
         state.name.branch()
     ))
     .hint(RED_BRANCH_HINT))

@@ -1,24 +1,25 @@
 //! Runs the project check for a merge, as that check is configured today. It may have commands that
 //! did not run when the checkpoints landed.
 
-use std::collections::BTreeMap;
-use std::slice;
+use std::collections::BTreeSet;
 
-use super::commit_checker::CommitChecker;
-use super::failures;
+use super::commit_checker::{Baseline, CommitChecker};
 use crate::error::Result;
 use crate::id::Rev;
 use crate::plan::Check;
-use crate::run::job::CheckResult;
+use crate::results::KnownFailures;
+use crate::run::CheckResult;
 
 pub(super) struct ProjectCheck<'a> {
     checker: &'a CommitChecker<'a>,
-
     /// The tip of the branch that is merged into.
     destination: &'a Rev,
-    /// Whether a check fails on the destination too. It is filled in only for checks that have
-    /// failed with the run.
-    fails_there: BTreeMap<Check, bool>,
+    /// The tests that have been found to fail on the destination too.
+    known: KnownFailures,
+    /// The commands that fail with the run and without it, and only for what fails without it.
+    red_before: BTreeSet<Check>,
+    /// Those of them that give no per-test results, and so can show nothing more.
+    blind: BTreeSet<Check>,
 }
 
 impl<'a> ProjectCheck<'a> {
@@ -26,58 +27,51 @@ impl<'a> ProjectCheck<'a> {
         Self {
             checker,
             destination,
-            fails_there: BTreeMap::new(),
+            known: KnownFailures::default(),
+            red_before: BTreeSet::new(),
+            blind: BTreeSet::new(),
         }
     }
 
     /// Runs the project check for `paths` on the commit `at`, except for the commands that have
-    /// been judged already. A command that fails on the destination too is not the run's fault, and
-    /// gives no result.
+    /// been judged already. A command that only fails as it does on the destination is not the
+    /// run's fault, and gives no result.
     pub async fn run(
         &mut self,
         at: &Rev,
         paths: &[String],
         is_judged: impl Fn(&Check) -> bool,
     ) -> Result<Vec<CheckResult>> {
-        let context = self.checker.context;
-        let mut checks = context.project_checks(self.destination, at, paths)?;
-        checks.retain(|check| !is_judged(check) && self.fails_there.get(check) != Some(&true));
-        let mut results = self.check(at, paths, &checks).await?;
-        let on_destination = context.project_checks(self.destination, self.destination, paths)?;
-        for CheckResult { check, .. } in failures(&results) {
-            if on_destination.contains(check) && !self.fails_there.contains_key(check) {
-                let before = self
-                    .check(self.destination, paths, slice::from_ref(check))
-                    .await?;
-                self.fails_there
-                    .insert(check.clone(), failures(&before).next().is_some());
-            }
-        }
-        results.retain(|result| self.fails_there.get(&result.check) != Some(&true));
-        Ok(results)
-    }
-
-    /// The commands that fail with the run and without it.
-    pub fn red_before(self) -> Vec<Check> {
-        self.fails_there
-            .into_iter()
-            .filter(|(_, fails)| *fails)
-            .map(|(check, _)| check)
-            .collect()
-    }
-
-    async fn check(
-        &self,
-        at: &Rev,
-        paths: &[String],
-        checks: &[Check],
-    ) -> Result<Vec<CheckResult>> {
-        if checks.is_empty() {
+        let mut roles = self
+            .checker
+            .context
+            .project_roles(self.destination, at, paths)?;
+        roles.retain(|(check, _)| !is_judged(check) && !self.blind.contains(check));
+        if roles.is_empty() {
             return Ok(Vec::new());
         }
-        let mut results = self.checker.approve_and_check(at, paths, checks).await?;
+        let checks: Vec<_> = roles.iter().map(|(check, _)| check.clone()).collect();
+        let baseline = Baseline {
+            known: self.known.clone(),
+            parent: Some(self.destination),
+            roles,
+        };
+        let mut results = self
+            .checker
+            .approve_and_check(at, paths, &checks, baseline)
+            .await?;
         // A `setup` command that failed is listed too, and matters only if a check then fails.
         results.retain(|result| checks.contains(&result.check));
+        for old in results.extract_if(.., |it| it.end.is_failure() && !it.is_fault()) {
+            self.known.apply(&old.changes);
+            self.blind
+                .extend(old.tests.is_none().then(|| old.check.clone()));
+            self.red_before.insert(old.check);
+        }
         Ok(results)
+    }
+
+    pub fn red_before(self) -> Vec<Check> {
+        Vec::from_iter(self.red_before)
     }
 }

@@ -2,12 +2,14 @@
 
 use super::commit_checker::{CheckRequest, CheckedCommit, CommitChecker};
 use super::project_check::ProjectCheck;
-use super::run_paths;
+use super::{is_blind, run_paths};
 use crate::error::{Error, Result};
 use crate::git::{Author, CommitInfo, TreeMerge};
 use crate::id::Rev;
-use crate::run::job::{CheckEnd, CheckResult};
-use crate::run::{CheckSummary, Commit, Trailers, name_tasks, red_concern, waiver};
+use crate::results::{KnownFailures, TestChange};
+use crate::run::{
+    CheckEnd, CheckResult, CheckSummary, Commit, Trailers, name_tasks, red_concern, waiver,
+};
 use crate::store::{Comparison, Counterpart, Missing};
 
 pub(super) struct Replay<'a> {
@@ -25,6 +27,15 @@ pub(super) struct Replay<'a> {
 struct NewFailure {
     name: String,
     result: CheckResult,
+}
+
+/// What the copies so far have shown.
+struct ReplayFindings<'a> {
+    destination: &'a Rev,
+    /// The tests that tasks have left failing, and those that have been found to fail on the
+    /// destination. What failed when the run began may have been mended there since.
+    known: KnownFailures,
+    failing: Vec<NewFailure>,
 }
 
 impl Replay<'_> {
@@ -45,7 +56,15 @@ impl Replay<'_> {
             .collect::<Result<_>>()?;
         checker.ensure_approved(&requests)?;
         let author = repo.author()?;
-        let mut failing = Vec::new();
+        let first = commits.iter().find_map(|it| it.commit.sdd_commit.as_ref());
+        let known = first
+            .map(|it| state.tests.listed_at(&it.rev.commit).left_by_tasks())
+            .unwrap_or_default();
+        let mut found = ReplayFindings {
+            destination: onto,
+            known,
+            failing: Vec::new(),
+        };
         let mut is_checked = true;
         for missing in commits {
             let Some(copy) = self.copy(&author, missing, &tip).await? else {
@@ -61,7 +80,7 @@ impl Replay<'_> {
                 tip = copy;
                 continue;
             };
-            let trailers = self.check(commit, &copy, project, &mut failing).await?;
+            let trailers = self.check(commit, &copy, project, &mut found).await?;
             tip = if trailers == commit.trailers {
                 copy
             } else {
@@ -75,13 +94,14 @@ impl Replay<'_> {
                 )?
             };
         }
+        let mut failing = found.failing;
         // The last copy may be of a commit of the user's, or of a task in another project than the
         // one that fails.
         if !is_checked || !failing.is_empty() {
             let mut paths = run_paths(repo, state)?;
             paths.extend(repo.changed_paths(onto, &tip)?);
             let results = project
-                .run(&tip, &paths, |check| state.red.contains(check))
+                .run(&tip, &paths, |check| is_blind(state, check))
                 .await?;
             note_failures(
                 &mut failing,
@@ -156,8 +176,13 @@ impl Replay<'_> {
         commit: &Commit,
         copy: &Rev,
         project: &mut ProjectCheck<'_>,
-        failing: &mut Vec<NewFailure>,
+        found: &mut ReplayFindings<'_>,
     ) -> Result<Trailers> {
+        let ReplayFindings {
+            destination,
+            known,
+            failing,
+        } = found;
         let checker = self.checker;
         let name = name_tasks(commit.trailers.task());
         let request = CheckRequest {
@@ -166,7 +191,12 @@ impl Replay<'_> {
         };
         // The branch may have brought a manifest, and with it a `setup` command.
         checker.ensure_approved([&request])?;
-        let mut checked = checker.recheck(commit, &request).await?;
+        let mut listed = commit.trailers.tests().changes.clone();
+        listed.take(TestChange::Known);
+        known.apply(&listed);
+        let mut checked = checker
+            .recheck(commit, &request, known.clone(), Some(destination))
+            .await?;
         if let Some(failure) = checked.unexpected_failures().next().filter(|_| !self.force) {
             (self.on_checked)(&checked);
             return Err(self.refusal(&name, failure));
@@ -187,7 +217,9 @@ impl Replay<'_> {
                 .any(|now| now.check == it.result.check && now.end == CheckEnd::Passed)
         });
         (self.on_checked)(&checked);
-        Ok(updated_trailers(&checked, self.force))
+        let trailers = updated_trailers(&checked, self.force);
+        known.apply(&trailers.tests().changes);
+        Ok(trailers)
     }
 
     fn refusal(&self, name: &str, failure: &CheckResult) -> Error {
@@ -250,6 +282,12 @@ fn note_failures(failing: &mut Vec<NewFailure>, results: &[CheckResult], name: &
 /// The commit's trailers, updated with the results of its checks.
 fn updated_trailers(checked: &CheckedCommit, is_forced: bool) -> Trailers {
     let summary = CheckSummary::of(&checked.results);
+    let mut tests = checked.commit.trailers.tests().clone();
+    tests.counts = summary.counts.clone();
+    tests.changes.take(TestChange::Known);
+    for result in &checked.results {
+        tests.add_findings(result);
+    }
     match checked.commit.trailers.clone() {
         Trailers::Task(mut checkpoint) => {
             for mended in checkpoint
@@ -273,12 +311,14 @@ fn updated_trailers(checked: &CheckedCommit, is_forced: bool) -> Trailers {
                 checkpoint.with_concerns = true;
             }
             checkpoint.set_checks(summary);
+            checkpoint.tests = tests;
             Trailers::Task(checkpoint)
         }
         Trailers::Reverts { task, .. } => Trailers::Reverts {
             task,
             checks: summary.checks,
             red: summary.red,
+            tests,
         },
         Trailers::Books => Trailers::Books,
     }

@@ -2,16 +2,17 @@
 
 use std::slice;
 
-use super::commit_checker::CommitChecker;
-use super::{append, ensure_begun, failures, run_branch_commits, run_paths};
+use super::commit_checker::{Baseline, CommitChecker};
+use super::{append, ensure_begun, run_branch_commits, run_paths};
 use crate::controller::NewCommit;
 use crate::distinct::distinct;
 use crate::error::{Error, Result};
 use crate::git::TreeMerge;
 use crate::id::{Rev, TaskId};
 use crate::plan::Check;
-use crate::run::job::{CheckEnd, CheckResult};
-use crate::run::{CheckSummary, Commit, Trailers, name_tasks};
+use crate::results::TestChange;
+use crate::run::judge::ProjectRole;
+use crate::run::{CheckEnd, CheckResult, CheckSummary, Commit, TestTrailers, Trailers, name_tasks};
 use crate::store::{RunStore, branch};
 
 pub enum Reverted {
@@ -150,13 +151,8 @@ impl Revert<'_> {
                 checks.push(check.clone());
             }
         }
-        let results = self.check(&undone, &checks).await?;
-        let red: Vec<_> = failures(&results).map(|it| it.check.clone()).collect();
-        let on_tip = self.check(&state.tip, &red).await?;
-        let broken: Vec<_> = failures(&results)
-            .filter(|now| failures(&on_tip).all(|before| before.check != now.check))
-            .cloned()
-            .collect();
+        let results = self.check(&undone, &state.tip, &checks).await?;
+        let broken: Vec<_> = results.iter().filter(|it| it.is_fault()).cloned().collect();
         if !broken.is_empty() {
             return refused(
                 self.relying(&broken, &project).await?,
@@ -170,8 +166,29 @@ impl Revert<'_> {
             project.contains(&result.check)
                 || (checks.contains(&result.check) && result.end == CheckEnd::Passed)
         };
-        let CheckSummary { checks, red, .. } =
-            CheckSummary::of(results.iter().filter(says_something));
+        let CheckSummary {
+            checks,
+            red,
+            counts,
+            ..
+        } = CheckSummary::of(results.iter().filter(says_something));
+        let mut tests = TestTrailers {
+            counts,
+            ..TestTrailers::default()
+        };
+        for result in results.iter().filter(says_something) {
+            tests.add_findings(result);
+        }
+        // The tests that the task left failing go with it.
+        let left = self
+            .own
+            .iter()
+            .flat_map(|it| it.trailers.tests().changes.get(TestChange::Failing));
+        tests.changes.add(
+            TestChange::Lost,
+            left.filter(|id| state.tests.known_on_tip().contains(id))
+                .cloned(),
+        );
         let undoes: String = self
             .own
             .iter()
@@ -183,6 +200,7 @@ impl Revert<'_> {
             task: id.clone(),
             checks,
             red,
+            tests,
         };
         NewCommit::on_tip(state, undone.tree, &message, &trailers)
             .create(repo, &author)
@@ -212,9 +230,31 @@ impl Revert<'_> {
         Ok(Ok(undone))
     }
 
-    async fn check(&self, at: &Rev, checks: &[Check]) -> Result<Vec<CheckResult>> {
-        self.checker
-            .approve_and_check(at, &self.paths, checks)
+    /// Runs `checks` on `undone`, which is `before` without the task.
+    async fn check(
+        &self,
+        undone: &Rev,
+        before: &Rev,
+        checks: &[Check],
+    ) -> Result<Vec<CheckResult>> {
+        let Self { checker, paths, .. } = self;
+        let project = checker.context.project_checks(undone, undone, paths)?;
+        let roles = project
+            .into_iter()
+            .map(|check| (check, ProjectRole::Tests))
+            .collect();
+        let known = checker.state.tests.listed_at(&before.commit);
+        checker
+            .approve_and_check(
+                undone,
+                paths,
+                checks,
+                Baseline {
+                    known,
+                    parent: Some(before),
+                    roles,
+                },
+            )
             .await
     }
 
@@ -254,9 +294,9 @@ impl Revert<'_> {
                 return Ok(false);
             };
             let results = self
-                .check(&undone, slice::from_ref(&broken[0].check))
+                .check(&undone, at, slice::from_ref(&broken[0].check))
                 .await?;
-            Ok(failures(&results).next().is_none())
+            Ok(!results.iter().any(CheckResult::is_fault))
         };
         // The task may itself have mended the check.
         if !holds(&self.own[0].rev).await? {

@@ -34,6 +34,7 @@ mod source;
 #[cfg(test)]
 pub(crate) mod tests;
 
+pub mod test_wording;
 mod tree;
 mod validate;
 pub(crate) mod wording;
@@ -51,5 +52,4 @@ pub use model::{
 pub use read::read;
 pub use read::read_in_checkout;
 pub use source::{MAX_BYTES, Source};
-
 pub use tree::Tree;

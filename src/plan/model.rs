@@ -86,6 +86,9 @@ pub struct Task {
     /// A test command that the plan expects to fail first and to pass later, which shows that the
     /// tests were written before the code.
     pub proof: Option<String>,
+    /// Those of `checks` that are commands among the task's steps, and no `Verify:` field or
+    /// success criterion.
+    pub guessed: Vec<Check>,
     /// Commands besides the checks that the agent may run: generators, installs, formatters, a
     /// test run that is meant to fail.
     pub commands: Vec<String>,

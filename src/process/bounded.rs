@@ -50,9 +50,9 @@ pub fn set_stall_time(check_timeout: Duration) {
 pub struct Limit {
     pub time: Duration,
     pub since: Since,
-    /// How long the command may continue once this process has been asked to stop. With `None`, the
-    /// runner pays no attention to signals: a request to stop does not shorten `time`, and a fatal
-    /// signal ends this process at once.
+    /// How long the command may continue once this process has been asked to stop. With `None`,
+    /// the runner pays no attention to signals: a request to stop does not shorten `time`, and
+    /// a fatal signal ends this process at once.
     pub grace: Option<Duration>,
 }
 

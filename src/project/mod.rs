@@ -8,8 +8,8 @@
 //!
 //! 1. Write one file with an [`Ecosystem`] that says how its projects are detected and what its
 //!    caches are called. `go.rs` is the shortest example, and `node.rs` also has a setup and
-//!    caches. If `caches.rs` lists a name that only this ecosystem uses, move it to the new file.
-//!    A cache that is known by its path, such as `vendor/bundle`, goes in [`Project::keep`].
+//!    caches. If `caches.rs` lists a name that only this ecosystem uses, move it to the new file. A
+//!    cache that is known by its path, such as `vendor/bundle`, goes in [`Project::keep`].
 //! 2. Declare the file below, and add it to [`ECOSYSTEMS`].
 //! 3. Make sure that `LOCKFILES` in `plan/scope/kind.rs` has its manifest and lockfiles; a dozen
 //!    are there already. That table cannot live here, because a task's scope needs it and `plan`
@@ -20,6 +20,7 @@
 //! Which commands in a plan's own text are checks is decided apart from this, in
 //! `plan/commands/shell/programs.rs`.
 
+mod alternatives;
 mod caches;
 mod cargo;
 mod detected;
@@ -34,6 +35,7 @@ mod tests;
 
 use std::collections::BTreeSet;
 
+pub use alternatives::{MOST_ALTERNATIVES, alternatives};
 pub use caches::{default_keep, is_tool_byproduct};
 pub use detected::{Project, Setup};
 pub use ecosystem::CacheKind;

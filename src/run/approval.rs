@@ -1,7 +1,6 @@
 //! What an approval covers, and which changes to a task's text are not the user's edits.
 
 use super::{RunSpec, RunState, TaskSpec};
-
 use crate::config::{Approvable, CommandUse};
 use crate::distinct::distinct;
 use crate::plan::Format;

@@ -1,14 +1,15 @@
 //! The facts of one attempt at a task: who makes it, what they reply, and what each gate has found.
 //!
-//! These types only hold facts. `gates.rs` reads them to say what the attempt needs next.
+//! These types only hold facts. `gates` reads them to say what the attempt needs next.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use super::job::Work;
-use super::{Implementer, SELF_REVIEW, Suite};
+use super::{CheckResult, Implementer, SELF_REVIEW, Suite};
 use crate::agent::{Failure, Reply, ReplyBody, Report, ReportStatus, Review, Role};
 use crate::id::{AgentLabel, Rev};
+use crate::results::{KnownFailures, TestChanges, TestId};
 
 /// What is known of an attempt from the moment when its implementer starts.
 #[derive(Clone, Debug, PartialEq)]
@@ -77,7 +78,7 @@ pub struct Candidate {
     pub(super) queue: QueueEntry,
     pub checks: CheckGate,
     pub(super) simplifier: Simplifier,
-    pub(super) proof: Proof,
+
     pub reviews: ReviewGate,
     /// An explorer has been asked what the project's `CONTEXT.md` should gain from the change.
     pub(super) context_updated: bool,
@@ -87,6 +88,16 @@ pub struct Candidate {
 }
 
 impl Candidate {
+    /// What the candidate does to the tests of its base.
+    pub fn test_changes(&self) -> TestChanges {
+        let compared = self
+            .checks
+            .results()
+            .iter()
+            .filter(|it| it.parent.as_ref() == Some(&self.work.base.tree));
+        compared.map(|result| &result.changes).collect()
+    }
+
     pub(super) fn replace_work(&mut self, work: Work) {
         self.work = work;
         self.forget_scope_and_checks();
@@ -169,21 +180,27 @@ pub struct CheckGate {
     pub(super) run: Option<CheckRun>,
     /// The checks have changed the task's files on this base. They may do so only once.
     pub(super) changed_files: bool,
-    /// The checks that fail have also been run on the base, to learn whether they failed there
-    /// already.
-    pub(super) ran_on_base: bool,
+    /// What was known to fail on the base when the checks last started. The base's own checks may
+    /// have ended since.
+    pub(super) known_on_base: KnownFailures,
 }
 
 impl CheckGate {
-    /// The checks that have run on the candidate's tree. The run's state has their results.
+    /// The checks that have run on the candidate's tree.
     pub fn suite(&self) -> Option<&Suite> {
         self.run.as_ref().map(|run| &run.suite)
+    }
+
+    /// The results of the suite, in its order. A check that a fault kept from running has none.
+    pub fn results(&self) -> &[CheckResult] {
+        self.run.as_ref().map_or(&[], |run| &run.results)
     }
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct CheckRun {
     pub suite: Suite,
+    pub results: Vec<CheckResult>,
     /// The files outside the scope that the checks changed, and that were put back.
     pub restored: Vec<String>,
 }
@@ -199,15 +216,6 @@ pub(super) enum Simplifier {
     Done,
 }
 
-/// The result of running the task's test without the rest of its change.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) enum Proof {
-    #[default]
-    NotRun,
-    Holds,
-    PassesWithoutChange,
-}
-
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ReviewGate {
     /// Each reviewer's verdict, and who gave it.
@@ -219,6 +227,8 @@ pub struct ReviewGate {
     pub(super) self_reviewed: bool,
     /// The user has said to land the work without a pass from both reviewers.
     pub(super) waived: bool,
+    /// The tests and commands that the spec reviewer is asked about by name.
+    pub(super) asked_about: BTreeSet<TestId>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

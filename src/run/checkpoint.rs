@@ -1,14 +1,15 @@
 //! A checkpoint's trailers, written and read. They are all that a clone knows of a run.
 
 use std::fmt::Write;
+use std::sync::LazyLock;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Fingerprint;
-use super::job::{CheckEnd, CheckResult};
+use super::{CheckEnd, CheckResult, Fingerprint, TestTrailers};
 use crate::id::{AgentLabel, Digest, PlanId, Rev, RunName, TaskId};
 use crate::plan::{Check, forge};
+use crate::results::TestCounts;
 
 /// Marks a verdict that no independent reviewer gave.
 pub const SELF_REVIEW: &str = "[self-review — confirmation bias risk]";
@@ -82,6 +83,8 @@ pub enum Trailers {
         task: TaskId,
         checks: Vec<Check>,
         red: Vec<Check>,
+        #[serde(default, skip_serializing_if = "TestTrailers::is_empty")]
+        tests: TestTrailers,
     },
     Books,
 }
@@ -99,10 +102,12 @@ pub struct Checkpoint {
     pub red: Vec<Check>,
     /// The criteria that only a person can judge.
     pub unjudged: Vec<Check>,
+    #[serde(skip_serializing_if = "TestTrailers::is_empty")]
+    pub tests: TestTrailers,
     /// A line for each verdict; none if there was no reviewer.
     pub reviews: Vec<String>,
     pub agent: AgentLabel,
-    /// The gates that the user lifted.
+    /// The gates that the user or the spec reviewer lifted.
     pub waived: Vec<String>,
     pub concerns: Vec<String>,
     /// Minor findings, which count toward no limit.
@@ -116,18 +121,21 @@ pub struct CheckSummary {
     pub checks: Vec<Check>,
     pub red: Vec<Check>,
     pub unjudged: Vec<Check>,
+    pub counts: Vec<(Check, TestCounts)>,
 }
 
 impl CheckSummary {
     pub fn of<'a>(results: impl IntoIterator<Item = &'a CheckResult>) -> Self {
         let mut summary = Self::default();
         for result in results {
-            summary.add(&result.check, result.end);
+            summary.add(result);
         }
         summary
     }
 
-    pub(super) fn add(&mut self, check: &Check, end: CheckEnd) {
+    pub(super) fn add(&mut self, result: &CheckResult) {
+        let check = result.as_run();
+        let end = result.end;
         let must_fail = matches!(check, Check::Fails { .. });
         if end == CheckEnd::Unjudged {
             self.unjudged.push(check.clone());
@@ -135,6 +143,8 @@ impl CheckSummary {
             // A command that had to fail and did not is left out: the tree is neither red nor as
             // the plan has it.
             self.checks.push(check.clone());
+            self.counts
+                .extend(result.tests.map(|counts| (check.clone(), counts)));
             if must_fail || end.is_failure() {
                 self.red.push(check.clone());
             }
@@ -148,6 +158,7 @@ impl Checkpoint {
     pub fn set_checks(&mut self, summary: CheckSummary) {
         self.checks = summary.checks;
         self.red = summary.red;
+        self.tests.counts = summary.counts;
         self.unjudged.extend(summary.unjudged);
     }
 
@@ -173,6 +184,14 @@ impl Trailers {
                 (checks, red)
             }
             Self::Books => (&[], &[]),
+        }
+    }
+
+    pub fn tests(&self) -> &TestTrailers {
+        static NONE: LazyLock<TestTrailers> = LazyLock::new(TestTrailers::default);
+        match self {
+            Self::Task(Checkpoint { tests, .. }) | Self::Reverts { tests, .. } => tests,
+            Self::Books => &NONE,
         }
     }
 
@@ -257,6 +276,7 @@ impl Trailers {
         for check in red {
             add("Red", &check.encode());
         }
+        self.tests().write(checks, &mut add);
         if let Self::Task(checkpoint) = self {
             for check in &checkpoint.unjudged {
                 add("Unjudged", &check.encode());
@@ -316,9 +336,14 @@ impl Trailers {
         }
         for (_, trailers) in &mut found {
             // The checks ran on trees that the squash does not have.
-            if let Self::Task(Checkpoint { checks, red, .. }) | Self::Reverts { checks, red, .. } =
-                trailers
+            if let Self::Task(Checkpoint {
+                checks, red, tests, ..
+            })
+            | Self::Reverts {
+                checks, red, tests, ..
+            } = trailers
             {
+                tests.counts.clear();
                 checks.clear();
                 red.clear();
             }
@@ -351,6 +376,7 @@ impl Trailers {
                 with_concerns: all("Status").any(|status| status == "DONE_WITH_CONCERNS"),
                 checks: checks("Check"),
                 red: checks("Red"),
+                tests: TestTrailers::read(&pairs),
                 unjudged: checks("Unjudged"),
                 reviews: all("Review")
                     .filter(|value| *value != "none")
@@ -366,6 +392,7 @@ impl Trailers {
                 task: task.into(),
                 checks: checks("Check"),
                 red: checks("Red"),
+                tests: TestTrailers::read(&pairs),
             }
         } else {
             all("Books").next().map(|_| Self::Books)?
@@ -420,6 +447,7 @@ mod tests {
             task: "3".into(),
             checks: vec![],
             red: vec![],
+            tests: TestTrailers::default(),
         };
         for trailers in [task_trailers(), revert, Trailers::Books] {
             let message = trailers.write(&origin(), "feat: add it");

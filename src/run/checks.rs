@@ -1,11 +1,22 @@
-//! Which checks a step runs, and what is known of their results. The project check comes from the
-//! caller, since finding it takes the repository's files.
+//! Which checks a step runs, what the judge is told of each, and what is known of their results.
 
-use super::job::{CheckEnd, CheckResult, JobKind, Take, Work};
-use super::{Landing, RunState, Suite};
+use std::collections::BTreeSet;
+
+use super::job::{CheckJob, JobKind, Take, Work};
+use super::judge::{
+    CheckRole, CommandKind, EarlierRun, Expectations, OwnRole, ParentTree, ProjectRole, TaskFacts,
+    command_as_test,
+};
+use super::{CheckEnd, CheckResult, Landing, RunState, Standing, Suite};
 use crate::distinct::distinct;
 use crate::id::{ObjectId, Rev};
-use crate::plan::{Check, scope};
+use crate::plan::Check;
+use crate::project::{self, Project, Setup};
+use crate::results::{FailureCause, KnownFailures, complaints};
+
+/// How many commands of earlier tasks stand in for a missing project check. Without a bound, a long
+/// plan's checks would take quadratic time.
+const MOST_EARLIER_COMMANDS: usize = 20;
 
 /// What a step that runs checks has to do.
 pub struct CheckPlan {
@@ -15,24 +26,85 @@ pub struct CheckPlan {
     pub job: Option<JobKind>,
 }
 
+/// What only the repository can tell about the checks of a candidate.
+#[derive(Default)]
+pub struct CheckInputs<'a> {
+    pub project_checks: Vec<(Check, ProjectRole)>,
+    /// The projects that the task works in.
+    pub projects: &'a [Project],
+    pub parent_setup: Vec<Setup>,
+    pub facts: TaskFacts,
+}
+
+impl CheckPlan {
+    fn new(
+        suite: Suite,
+        is_due: impl Fn(&Check) -> bool,
+        take: Option<Take>,
+        expected: Expectations,
+    ) -> Self {
+        let due = |checks: &[Check]| {
+            checks
+                .iter()
+                .filter(|it| is_due(it))
+                .cloned()
+                .collect::<Vec<_>>()
+        };
+        let own = due(&suite.own);
+        let project = [due(&suite.project), due(&suite.later), due(&suite.earlier)].concat();
+        let has_any = !own.is_empty() || !project.is_empty();
+        let job = CheckJob {
+            own,
+            project,
+            take,
+            expected: Some(expected),
+        };
+        Self {
+            suite,
+            job: has_any.then(|| JobKind::Check(Box::new(job))),
+        }
+    }
+}
+
 impl RunState {
-    pub fn plan_baseline(&self, on: &Rev, project: Vec<Check>) -> CheckPlan {
-        self.plan_step(
+    /// The project check on the run branch's tip.
+    pub fn plan_baseline(&self, on: &Rev, project: Vec<(Check, ProjectRole)>) -> CheckPlan {
+        let suite = Suite {
+            project: project.iter().map(|(check, _)| check.clone()).collect(),
+            ..Suite::default()
+        };
+        let role = |(check, project)| {
+            (
+                check,
+                CheckRole {
+                    project: Some(project),
+                    ..CheckRole::default()
+                },
+            )
+        };
+        let expected = Expectations {
+            known: KnownFailures::clone(&self.tests.listed),
+            roles: project.into_iter().map(role).collect(),
+            ..Expectations::default()
+        };
+        CheckPlan::new(
+            suite,
+            |check| !self.has_passed(&on.tree, check),
             None,
-            on,
-            Suite {
-                project,
-                ..Suite::default()
-            },
-            None,
+            expected,
         )
     }
 
     /// The checks on a task's `work`.
-    pub fn plan_checks(&self, index: usize, work: &Work, mut project: Vec<Check>) -> CheckPlan {
+    pub fn plan_checks(&self, index: usize, work: &Work, inputs: CheckInputs<'_>) -> CheckPlan {
         let spec = self.task_spec(index);
         let task = &self.tasks[index];
         let waived = &task.exceptions.waived_checks;
+        let mut project: Vec<_> = inputs
+            .project_checks
+            .iter()
+            .map(|(check, _)| check.clone())
+            .collect();
         // Work that is accepted as it is still has to say whether it leaves the project red.
         let is_own = |check: &&Check| {
             !(waived.contains(check) || task.is_accepted() && project.contains(check))
@@ -43,103 +115,159 @@ impl RunState {
         later.retain(|check| {
             !own.contains(check) && !project.contains(check) && !waived.contains(check)
         });
+        let mut earlier = if inputs.project_checks.is_empty() {
+            self.earlier_test_commands()
+        } else {
+            Vec::new()
+        };
+        earlier.retain(|check| {
+            !spec.checks.contains(check) && !later.contains(check) && !waived.contains(check)
+        });
+        let suite = Suite {
+            own,
+            project,
+            later,
+            earlier,
+        };
+
+        let role = |check: &Check| {
+            let project = inputs
+                .project_checks
+                .iter()
+                .find(|(it, _)| it == check)
+                .map(|(_, role)| *role);
+            let own = check
+                .shell_command()
+                .filter(|_| suite.own.contains(check))
+                .map(|command| OwnRole {
+                    is_required: !spec.guessed.contains(check),
+                    kind: CommandKind::of(command),
+                    alternatives: if self.requests.is_empty() {
+                        project::alternatives(command, inputs.projects)
+                    } else {
+                        Vec::new()
+                    },
+                });
+            let only_tests_count = suite.earlier.contains(check);
+            let runs_for_all = project.is_some() || only_tests_count;
+            let earlier = self
+                .earlier_run(&work.base.tree, check, runs_for_all)
+                .filter(|_| runs_for_all || own.is_some());
+            (
+                check.clone(),
+                CheckRole {
+                    own,
+                    project,
+                    earlier,
+                    only_tests_count,
+                },
+            )
+        };
+        let expected = Expectations {
+            known: self.known_failures(&work.base.tree),
+            roles: suite.all().map(role).collect(),
+            parent: Some(ParentTree {
+                rev: work.base.clone(),
+                setup: inputs.parent_setup,
+            }),
+            task: Some(inputs.facts),
+            sought: None,
+        };
         let may_change_files = task.candidate().is_none_or(|it| !it.checks.changed_files);
         let take = may_change_files.then(|| Take {
             base: work.base.clone(),
             scope: spec.scope.clone(),
         });
-        self.plan_step(
-            Some(index),
-            &work.rev,
-            Suite {
-                own,
-                project,
-                later,
-            },
+        // Beside another parent, the same files may have lost other tests.
+        let holds = |result: &CheckResult| {
+            result.end == CheckEnd::Passed
+                && (work.paths.is_empty() || result.parent.as_ref() == Some(&work.base.tree))
+        };
+        CheckPlan::new(
+            suite,
+            |check| !self.result(&work.rev.tree, check).is_some_and(holds),
             take,
+            expected,
         )
     }
 
-    /// The checks on the base of a task's `work`, which show whether the task is to blame for a
-    /// failure. `project` is the base's own project check: a command that only the task's work
-    /// calls for was never red.
-    pub fn plan_base_checks(
-        &self,
-        index: usize,
-        work: &Work,
-        mut project: Vec<Check>,
-    ) -> CheckPlan {
-        let mut later = self.tasks[index]
-            .suite()
-            .map_or(Vec::new(), |suite| suite.later.clone());
-        later.retain(|check| !self.has_passed(&work.rev.tree, check));
-        for checks in [&mut project, &mut later] {
-            checks.retain(|check| self.result(&work.base.tree, check).is_none());
+    /// The tests that fail on `tree`, and the commands that fail there with no per-test results.
+    pub fn known_failures(&self, tree: &ObjectId) -> KnownFailures {
+        let mut red = BTreeSet::from_iter(self.red.difference(&self.tests.with_results));
+        // The tree may be that of a candidate in the merge queue.
+        let ahead = self.tasks.iter().filter_map(|task| task.candidate());
+        let ahead = ahead.filter(|it| it.work.rev.tree == *tree && !it.work.paths.is_empty());
+        for run in ahead.filter_map(|candidate| candidate.checks.run.as_ref()) {
+            let failed = run
+                .results
+                .iter()
+                .filter(|it| it.end.is_failure() && it.tests.is_none());
+            red.extend(
+                failed
+                    .map(|it| &it.check)
+                    .filter(|check| run.suite.project.contains(check)),
+            );
         }
-        self.plan_step(
-            Some(index),
-            &work.base,
-            Suite {
-                own: Vec::new(),
-                project,
-                later,
-            },
-            None,
-        )
+        let mut known = KnownFailures::clone(self.tests.known_on(tree));
+        for check in red
+            .into_iter()
+            .filter(|check| !self.has_passed(tree, check))
+        {
+            let cause = if self.red_at_start.contains(check) {
+                FailureCause::Outside
+            } else {
+                FailureCause::Task
+            };
+            known.add(cause, [command_as_test(check)]);
+        }
+        known
     }
 
-    /// The paths to take out of a task's `work` so that only its tests remain, and the job that
-    /// runs those tests. `None` for a task that only adds tests, which cannot be told apart
-    /// from them.
-    pub fn plan_proof(&self, index: usize, work: &Work) -> Option<(Vec<String>, JobKind)> {
-        let rest: Vec<_> = work
-            .paths
-            .iter()
-            .filter(|path| !scope::is_test_file(path))
-            .cloned()
-            .collect();
-        let command = self
-            .task_spec(index)
-            .proof
-            .as_ref()
-            .filter(|_| !rest.is_empty())?;
-        Some((
-            rest,
-            JobKind::Check {
-                own: vec![Check::command(command)],
-                project: Vec::new(),
-                take: None,
-            },
-        ))
+    /// The run of `check` that tells what held on `tree`. Only the project check runs for every
+    /// change to its project, so only its results hold for later trees.
+    fn earlier_run(&self, tree: &ObjectId, check: &Check, is_project: bool) -> Option<EarlierRun> {
+        let older = || self.last_checked.get(check).filter(|_| is_project);
+        let tree = self.result(tree, check).map(|_| tree).or_else(older)?;
+        let result = self.result(tree, check).filter(|it| it.ran_as.is_none())?;
+        let has_held = !result.end.is_failure()
+            || result.tests.is_some() && (is_project || result.standing == Standing::Tolerated);
+        has_held.then(|| EarlierRun {
+            tree: tree.clone(),
+            had_tests: result.tests.is_some(),
+        })
     }
 
-    fn plan_step(
-        &self,
-        task: Option<usize>,
-        at: &Rev,
-        suite: Suite,
-        take: Option<Take>,
-    ) -> CheckPlan {
-        let is_due = |check: &&Check| !self.has_passed(&at.tree, check);
-        let mut own: Vec<_> = suite.own.iter().filter(is_due).cloned().collect();
-        let mut project: Vec<_> = suite
-            .project
-            .iter()
-            .chain(&suite.later)
-            .filter(is_due)
-            .cloned()
-            .collect();
-        if task.is_some_and(|task| self.tasks[task].is_accepted()) {
-            // A failure of the task's own checks would otherwise keep the project check from
-            // running.
-            own.append(&mut project);
-        }
-        let job = (!own.is_empty() || !project.is_empty()).then_some(JobKind::Check {
-            own,
-            project,
-            take,
-        });
-        CheckPlan { suite, job }
+    /// Whether a reviewer has lifted this very failure for an earlier task.
+    pub fn was_lifted(&self, result: &CheckResult) -> bool {
+        let is_same = |earlier: &CheckResult| {
+            earlier.check == result.check
+                && BTreeSet::from_iter(result.failed_tests())
+                    .is_subset(&earlier.failed_tests().collect())
+                && complaints::is_same_failure(&earlier.output, &result.output)
+        };
+        result.is_disputable() && self.tests.lifted.iter().any(is_same)
+    }
+
+    /// Whether the check has passed on any tree of the run branch.
+    pub fn has_ever_passed(&self, check: &Check) -> bool {
+        self.tips.iter().any(|tree| self.has_passed(tree, check))
+    }
+
+    /// The project checks that fail on the tip in a way that leaves them no gate, and that the user
+    /// has not said to go on without.
+    pub(super) fn gateless(&self) -> Vec<&CheckResult> {
+        let mut failed = self.failures(&self.tip, self.red.difference(&self.red_at_start));
+        failed.retain(|it| it.is_fault() && !it.tests.is_some_and(|counts| counts.can_gate()));
+        failed
+    }
+
+    /// The latest commands that gave per-test results on the run branch.
+    fn earlier_test_commands(&self) -> Vec<Check> {
+        let landed = self.in_order().filter_map(|task| self.checkpoint(task));
+        let mut commands = distinct(
+            landed.flat_map(|(_, it)| it.tests.counts.iter().map(|(check, _)| check.clone())),
+        );
+        commands.split_off(commands.len().saturating_sub(MOST_EARLIER_COMMANDS))
     }
 
     /// For a task that is done again: the checks that the tasks after it passed, which may rest on
@@ -191,14 +319,5 @@ impl RunState {
             .filter_map(|check| self.result(&on.tree, check))
             .filter(|result| result.end.is_failure())
             .collect()
-    }
-
-    /// The task's own checks that fail on its current work.
-    pub(super) fn own_failures(&self, index: usize) -> Vec<&CheckResult> {
-        let task = &self.tasks[index];
-        task.work()
-            .zip(task.suite())
-            .map(|(work, suite)| self.failures(&work.rev, &suite.own))
-            .unwrap_or_default()
     }
 }

@@ -160,10 +160,10 @@ pub enum Purpose {
     },
     Hooks,
     Check,
-    /// Learn whether the project check already failed on the candidate's base.
+    /// Only a journal of 0.1.0 has this. `Check` runs the base where that is needed.
     CheckBase,
     Simplify,
-    /// Run the task's test on its base with only the test files added.
+    /// Only a journal of 0.1.0 has this. `Check` includes the proof of test first.
     Prove,
     Review {
         role: Role,
@@ -218,6 +218,9 @@ pub struct Suite {
     /// For a task that is done again: the checks of the tasks that landed after it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub later: Vec<Check>,
+    /// Where the project has no check: the test commands of the tasks that landed before this one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<Check>,
 }
 
 impl Suite {
@@ -226,7 +229,11 @@ impl Suite {
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Check> {
-        self.own.iter().chain(&self.project).chain(&self.later)
+        self.own
+            .iter()
+            .chain(&self.project)
+            .chain(&self.later)
+            .chain(&self.earlier)
     }
 }
 

@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::CheckResult;
+use super::judge::Expectations;
 use crate::agent::{Call, Reply};
 use crate::config::{Launcher, Launchers};
 use crate::id::Rev;
@@ -35,19 +37,21 @@ impl Job {
     /// The parent of the snapshot that the step may make of an editor's or a check's changes.
     pub fn base(&self) -> Option<&Rev> {
         match &self.kind {
-            JobKind::Edit { base, .. }
-            | JobKind::Check {
-                take: Some(Take { base, .. }),
-                ..
-            } => Some(base),
+            JobKind::Edit { base, .. } => Some(base),
+            JobKind::Check(job) => Some(&job.take.as_ref()?.base),
             _ => None,
         }
     }
 
     /// The commits that an agent's or a check's step reads.
     pub fn commits(&self) -> Vec<&Rev> {
-        self.base()
-            .filter(|base| **base != self.at)
+        let parent = match &self.kind {
+            JobKind::Check(job) => job.expected.as_ref().and_then(|it| it.parent.as_ref()),
+            _ => None,
+        };
+        let earlier = parent.map(|parent| &parent.rev).or(self.base());
+        earlier
+            .filter(|rev| **rev != self.at)
             .into_iter()
             .chain([&self.at])
             .collect()
@@ -74,6 +78,9 @@ pub struct Environment {
     pub setup_timeout: Duration,
     /// Directories, from the top, to put first on PATH: `.venv/bin`, `node_modules/.bin`.
     pub bins: Vec<String>,
+    /// Globs, from the top, of the JUnit XML files that a check writes.
+    #[serde(default)]
+    pub junit: Vec<String>,
     /// Whether programs are kept from writing to the user's checkout, where the machine allows
     /// that.
     #[serde(default)]
@@ -105,13 +112,8 @@ pub enum JobKind {
     },
     /// Ask a read-only agent. Two of these may share a slot. Gives [`Outcome::Consulted`].
     Consult(Call),
-    /// Run every check of `own`, and those of `project` if none of `own` failed. Gives
-    /// [`Outcome::Checked`].
-    Check {
-        own: Vec<Check>,
-        project: Vec<Check>,
-        take: Option<Take>,
-    },
+    /// Gives [`Outcome::Checked`].
+    Check(Box<CheckJob>),
     /// Run the commit hooks with HEAD at `base` and `at` staged. Gives [`Outcome::Hooked`].
     Hooks { base: Rev, message: String },
     /// Show each message to `commit-msg`. Gives [`Outcome::Tried`].
@@ -121,13 +123,23 @@ pub enum JobKind {
     Carry { from: Rev, to: Rev, onto: Rev },
 }
 
+/// Runs every check of `own`, and those of `project` unless one of `own` has a fault.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CheckJob {
+    pub own: Vec<Check>,
+    pub project: Vec<Check>,
+    pub take: Option<Take>,
+    /// With `None` each check runs once, and only its exit code counts.
+    pub expected: Option<Expectations>,
+}
+
 impl JobKind {
     /// The launcher that such a job runs behind, if one is configured.
     pub fn launcher<'a>(&self, launchers: &'a Launchers) -> Option<&'a Launcher> {
         match self {
             // `literal` is no agent, but its step runs `setup`.
             Self::Edit { .. } | Self::Consult(_) => launchers.agents.as_ref(),
-            Self::Check { .. } => launchers.checks.as_ref(),
+            Self::Check(_) => launchers.checks.as_ref(),
             // Hooks and merge drivers are the user's own, and exist only on this machine.
             Self::Warm | Self::Hooks { .. } | Self::TryMessages(_) | Self::Carry { .. } => None,
         }
@@ -201,55 +213,4 @@ pub enum Outcome {
     Interrupted,
     /// The step's worker went away without an outcome.
     Lost(String),
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct CheckResult {
-    pub check: Check,
-    pub end: CheckEnd,
-    /// The end of the check's output, with secrets masked. It is empty if the check passed.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub output: String,
-    pub millis: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum CheckEnd {
-    /// The check did what was expected, which for [`Check::Fails`] is to fail.
-    Passed,
-    /// With the exit code, where there is one.
-    Failed(Option<i32>),
-    /// Exit 126 or 127.
-    CouldNotStart,
-    TimedOut,
-    /// Only a person can judge the check, so it never counts as passed.
-    Unjudged,
-}
-
-impl CheckEnd {
-    pub fn is_failure(self) -> bool {
-        !matches!(self, Self::Passed | Self::Unjudged)
-    }
-}
-
-impl CheckResult {
-    /// One line: "`make test` failed with exit code 2".
-    pub fn summary(&self) -> String {
-        let check = self
-            .check
-            .shell_command()
-            .map_or_else(|| self.check.to_string(), str::to_owned);
-        let end = match (self.end, matches!(self.check, Check::Fails { .. })) {
-            (CheckEnd::Passed, false) => "passed",
-            (CheckEnd::Passed, true) => "failed, as the plan intends",
-            (CheckEnd::Failed(_), true) => "has to fail at this point of the plan, and did not",
-            (CheckEnd::Failed(Some(code)), false) => &format!("failed with exit code {code}"),
-            (CheckEnd::Failed(None), false) => "failed",
-            (CheckEnd::CouldNotStart, _) => "could not start",
-            (CheckEnd::TimedOut, _) => "timed out",
-            (CheckEnd::Unjudged, _) => "is left for a person to judge",
-        };
-        format!("`{check}` {end}")
-    }
 }

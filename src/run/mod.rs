@@ -3,17 +3,20 @@
 //! [`RunState::apply`] folds the journal's events into facts, and [`decide()`] turns the facts into
 //! the next actions. `apply` judges nothing, so an old journal replays the same under new rules.
 //!
-//! - What is stored: `event`, `spec`, `job`, `question`, `checkpoint` and `fingerprint`.
-//! - The facts: `state`, `task`, `attempt` and `landing`. Only `apply` changes them.
-//! - The policy: `decide`, with `gates`, `merge_queue`, `ownership`, `checks`, `agents`,
-//!   `capacity`, `slot_use`, `approval`, `selection`, `manual`, `identity` and `draft`. `rules`
-//!   holds the settings that it goes by.
+//! - What is stored: `event`, `spec`, `job`, `check_result`, `question`, `checkpoint`,
+//!   `test_trailers` and `fingerprint`.
+//! - The facts: `state`, `task`, `attempt`, `test_history` and `landing`. Only `apply` changes
+//!   them.
+//! - The policy: `decide`, with `gates`, `merge_queue`, `ownership`, `checks`, `task_facts`,
+//!   `judge`, `agents`, `capacity`, `slot_use`, `approval`, `selection`, `manual`, `identity` and
+//!   `draft`. `rules` holds the settings that it goes by.
 
 mod agents;
 mod apply;
 mod approval;
 mod attempt;
 mod capacity;
+mod check_result;
 mod checkpoint;
 mod checks;
 mod decide;
@@ -23,6 +26,7 @@ mod fingerprint;
 mod gates;
 mod identity;
 pub(crate) mod job;
+pub(crate) mod judge;
 mod landing;
 mod manual;
 mod merge_queue;
@@ -36,15 +40,19 @@ mod state;
 mod status;
 mod summary;
 mod task;
+mod task_facts;
+mod test_history;
+mod test_trailers;
 #[cfg(test)]
 mod tests;
 
 pub use attempt::{Attempt, Candidate, Submission};
+pub use check_result::{CheckEnd, CheckResult, FailedTest, Standing, list_tests};
 pub use checkpoint::{
     CheckSummary, Checkpoint, Commit, PlanOrigin, SELF_REVIEW, SquashCommit, Trailers, red_concern,
     waiver,
 };
-pub use checks::CheckPlan;
+pub use checks::{CheckInputs, CheckPlan};
 pub use decide::{Action, decide};
 pub use draft::CheckpointDraft;
 pub use event::{Decision, Event, Implementer, JournalEntry, Purpose, RunEnd, Suite};
@@ -58,3 +66,5 @@ pub use spec::{Dependency, RunSpec, TaskSpec};
 pub use state::{REVIEWERS, RunState, Shortage, Step};
 pub use status::{RunStatus, TaskStatus};
 pub use task::{ManualWorktree, TaskState};
+pub use task_facts::Trees;
+pub use test_trailers::TestTrailers;

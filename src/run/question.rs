@@ -1,9 +1,10 @@
 //! The questions that a run can ask: their kinds, their options, and what each answer does.
 //!
-//! To add a kind, add a variant to [`QuestionKind`], and raise it in `gates.rs` if it is about a task
-//! or in `decide/whole_run.rs` if it is about the run. The compiler then asks for its row in
-//! `QuestionKind::properties` and [`Question::answers`], for its wording in `view/question/kinds.rs`,
-//! and for what each new [`Effect`] does and says. It does not ask for the rest:
+//! To add a kind, add a variant to [`QuestionKind`], and raise it in `gates/` if it is about a
+//! task or in `decide/whole_run.rs` if it is about the run. The compiler then asks for its row in
+//! `QuestionKind::properties` and [`Question::answers`], for its wording in
+//! `view/question/kinds.rs`, and for what each new [`Effect`] does and says. It does not ask for
+//! the rest:
 //!
 //! - Every call of `decide` raises its questions anew. So each effect has to change a fact that the
 //!   raising condition reads, or the question is asked again at once.
@@ -17,8 +18,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::TaskStatus;
-use super::job::CheckResult;
+use super::{CheckResult, TaskStatus};
 use crate::agent::{ExtraFile, Finding, Role};
 use crate::error::{Error, Result};
 use crate::id::{QuestionId, TaskId};
@@ -87,6 +87,10 @@ pub enum QuestionKind {
     RedAtEnd {
         failed: Vec<CheckResult>,
     },
+    /// A check fails on a task's parent too, and the run did not know that.
+    RedOnParent {
+        failed: Vec<CheckResult>,
+    },
     Capacity,
     Concerns {
         tasks: Vec<TaskId>,
@@ -141,8 +145,10 @@ pub enum Effect<'a> {
     AcceptPlanFlaw,
     RecheckStart,
     RecheckEnd,
-    AcceptRedStart,
+    RecheckParent,
+    AcceptRedStart(&'a [CheckResult]),
     AcceptRedEnd,
+    AcceptRedParent(&'a [CheckResult]),
     WaitForCapacity,
     SelfReview,
     Push,
@@ -167,7 +173,9 @@ impl QuestionKind {
             Self::Check { .. } => ("check", Blocks::Task, Blocked),
             Self::Scope { .. } => ("scope", Blocks::Task, Blocked),
             Self::NoVerdict { .. } | Self::PlanFlaw { .. } => ("review", Blocks::Task, Blocked),
-            Self::RedAtStart { .. } | Self::RedAtEnd { .. } => ("red", Blocks::Run, Blocked),
+            Self::RedAtStart { .. } | Self::RedAtEnd { .. } | Self::RedOnParent { .. } => {
+                ("red", Blocks::Run, Blocked)
+            }
             Self::Capacity => ("capacity", Blocks::Agents, Blocked),
             Self::Concerns { .. } => ("concerns", Blocks::Run, Blocked),
             Self::Step { .. } => ("step", Blocks::Run, Blocked),
@@ -246,9 +254,13 @@ impl Question {
                     skip,
                 ]
             }
-            QuestionKind::RedAtStart { .. } => vec![
+            QuestionKind::RedOnParent { failed } => vec![
+                retry(RecheckParent),
+                option(Choice::Continue, AcceptRedParent(failed)),
+            ],
+            QuestionKind::RedAtStart { failed } => vec![
                 retry(RecheckStart),
-                option(Choice::Continue, AcceptRedStart),
+                option(Choice::Continue, AcceptRedStart(failed)),
             ],
             QuestionKind::RedAtEnd { .. } => {
                 vec![retry(RecheckEnd), option(Choice::Continue, AcceptRedEnd)]

@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
-use super::job::{CheckEnd, CheckResult};
+use super::{CheckEnd, CheckResult};
 use crate::agent::Role;
 use crate::config::{Config, Team};
 use crate::error::{Error, Result};
@@ -25,7 +25,7 @@ pub struct Rules {
     pub explorer: bool,
     pub simplifier: bool,
     pub final_review: bool,
-    pub test_first: bool,
+
     pub lookahead: bool,
     pub infer: bool,
     pub step: bool,
@@ -77,7 +77,7 @@ impl Rules {
             explorer: filled(Role::Explorer),
             simplifier: filled(Role::Simplifier),
             final_review: config.final_review && filled(Role::FinalReviewer),
-            test_first: config.test_first,
+
             lookahead: config.lookahead && !step,
             infer: config.parallel == Parallel::Infer,
             step,

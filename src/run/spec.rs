@@ -50,6 +50,10 @@ pub struct TaskSpec {
     pub files: Vec<String>,
     pub scope: Scope,
     pub checks: Vec<Check>,
+    /// Those of `checks` that are only its author's guess at a command, and that a reviewer may
+    /// lift.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub guessed: Vec<Check>,
     pub proof: Option<String>,
     /// The commands that the task's agent may run in addition to the checks.
     pub commands: Vec<String>,
@@ -125,6 +129,11 @@ impl RunSpec {
                         .iter()
                         .any(|check| check.shell_command() == Some(proof))
                 }),
+                guessed: checks
+                    .iter()
+                    .filter(|it| task.guessed.contains(it))
+                    .cloned()
+                    .collect(),
                 checks,
                 commands,
                 withheld,

@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::job::{CheckResult, Outcome};
+use super::job::Outcome;
+use super::judge::command_as_test;
+use super::test_history::TestHistory;
 use super::{
-    Checkpoint, Commit, Implementer, Landing, PlanOrigin, Purpose, Question, RunEnd, RunSpec,
-    Suite, TaskSpec, TaskState, Trailers,
+    CheckResult, Checkpoint, Commit, Implementer, Landing, PlanOrigin, Purpose, Question, RunEnd,
+    RunSpec, Suite, TaskSpec, TaskState, Trailers,
 };
 use crate::agent::{Reply, Report, Role, Usage};
 use crate::config::FlagSettings;
@@ -59,8 +61,10 @@ pub struct RunState {
     pub usage: Usage,
     /// The project checks that fail on the tip.
     pub red: BTreeSet<Check>,
-    /// The project checks that failed before the first task, if the user went on regardless.
-    pub red_at_start: Option<BTreeSet<Check>>,
+    /// The project checks whose failure is no task's doing: a lint that was red already, or a
+    /// command that the user has said to go on without.
+    pub red_at_start: BTreeSet<Check>,
+    pub tests: TestHistory,
     pub shortage: Option<Shortage>,
     /// The final review's findings, once it is over.
     pub final_review: Option<Vec<String>>,
@@ -89,6 +93,10 @@ pub struct RunState {
     pub(super) tips: HashSet<ObjectId>,
     /// The latest result of each check on each tree. A check that has passed does not run again.
     pub(super) results: HashMap<ObjectId, BTreeMap<Check, CheckResult>>,
+    /// The last tree of the run branch that each check ran on.
+    pub(super) last_checked: BTreeMap<Check, ObjectId>,
+    /// The paths that landed tasks have changed outside their own scopes.
+    pub(super) granted_paths: BTreeSet<String>,
     pub(super) tip_checked: bool,
     pub(super) messages_tried: bool,
     /// An implementer or a person has started some task.
@@ -389,15 +397,25 @@ impl RunState {
             || self.landings.iter().any(is_of_task)
     }
 
-    /// The project checks that the run turned red.
+    /// The project checks that the run turned red. One with per-test results counts only while a
+    /// task has left a test failing.
     pub fn turned_red(&self) -> Vec<&Check> {
-        self.red
-            .iter()
-            .filter(|check| {
-                self.red_at_start
-                    .as_ref()
-                    .is_none_or(|red| !red.contains(check))
-            })
-            .collect()
+        let has_failing_tests = self.tests.left_failing().next().is_some();
+        let is_turned = |check: &&Check| match self.tests.with_results.contains(check) {
+            true => has_failing_tests,
+            false => !self.red_at_start.contains(check),
+        };
+        self.red.iter().filter(is_turned).collect()
+    }
+
+    /// Whether the run has turned the project check red in a way that the user has yet to decide
+    /// on.
+    pub(super) fn is_red_unasked(&self) -> bool {
+        let accepted = &self.tests.accepted;
+        let is_unasked = |check: &Check| match self.tests.with_results.contains(check) {
+            true => self.tests.left_failing().any(|id| !accepted.contains(id)),
+            false => !accepted.contains(&command_as_test(check)),
+        };
+        !self.red_end_accepted && self.turned_red().into_iter().any(is_unasked)
     }
 }

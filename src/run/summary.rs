@@ -10,7 +10,7 @@ impl RunState {
     /// `live` says whether a controller has the run.
     pub fn status(&self, live: bool) -> RunStatus {
         let all_settled = self.unsettled().next().is_none();
-        let green = self.turned_red().is_empty() || self.red_end_accepted;
+        let green = !self.is_red_unasked();
         let has_work = self.questions.is_empty() || !self.running.is_empty();
         match &self.ending {
             _ if live && has_work => RunStatus::Running,

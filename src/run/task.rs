@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::mem::take;
 
 use super::job::Work;
-use super::{Attempt, Candidate, Landing, Submission, Suite};
+use super::{Attempt, Candidate, CheckResult, Landing, Submission, Suite};
 use crate::agent::{ExtraFile, Finding, Reply, Report, Role};
 use crate::id::{Rev, StepId};
 use crate::plan::Check;
@@ -263,6 +263,11 @@ impl TaskState {
     /// The checks that have run on the task's present work.
     pub fn suite(&self) -> Option<&Suite> {
         self.candidate()?.checks.suite()
+    }
+
+    pub fn check_results(&self) -> &[CheckResult] {
+        self.candidate()
+            .map_or(&[], |candidate| candidate.checks.results())
     }
 
     /// Changes what the gates have found. A task with no candidate has no such facts, and stays as

@@ -111,6 +111,7 @@ impl SlotPool {
             // No slot is left for these hooks to point into. The next slot's `setup` installs them
             // again.
             let _ = disk::remove(&self.0.repo.setup_hooks_dir());
+            let _ = disk::remove(&self.0.repo.test_results_dir());
         }
         Ok(())
     }

@@ -24,8 +24,8 @@ pub(super) struct SlotState {
     pub condition: Condition,
     /// The tree that the index and the inventory describe.
     pub tree: ObjectId,
-    /// A digest of the git settings that affect a checkout. `None` if the files must be checked out
-    /// afresh.
+    /// A digest of the git settings that affect a checkout. `None` if the files must be checked
+    /// out afresh.
     pub layout: Option<Digest>,
     /// A digest of the `keep` and `copy` lists that the last clean-up spared.
     pub spared: Digest,

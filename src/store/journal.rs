@@ -14,7 +14,6 @@ use jiff::Timestamp;
 use super::files::{RunFiles, private, set_aside, write_whole};
 use super::line;
 use super::scan::{self, Header, Line, Numbered, Scan, VERSION};
-
 use crate::error::{Doing, Error, ErrorKind, Result};
 use crate::git::{Location, create_private_dir};
 use crate::id::RunName;

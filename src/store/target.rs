@@ -26,7 +26,8 @@ pub struct Target {
     /// A version of the plan that is known to be this run's. Any other may be a new plan in the
     /// same file.
     pub fingerprint: Option<Fingerprint>,
-    /// The run of the merged plan that this plan replaces. It is set only until the new run exists.
+    /// The run of the merged plan that this plan replaces. It is set only until the new run
+    /// exists.
     pub follows: Option<RunName>,
     /// The plan, if it had to be read to find the run.
     pub parsed: Option<Plan>,

@@ -2,6 +2,7 @@
 //! summary, the report and the pull request all show these topics, with the most serious first.
 
 use super::steps;
+use super::test_changes::RunTests;
 use super::words::ids;
 use crate::id::TaskId;
 use crate::run::{Checkpoint, RunState, SELF_REVIEW, TaskSpec, name_tasks};
@@ -82,6 +83,7 @@ pub fn publishable_topics(state: &RunState) -> Vec<Topic> {
     [
         ("The project check is red", run_items(red)),
         ("Concerns", per_checkpoint(|_, it| it.concerns.clone())),
+        ("Tests", run_items(RunTests::of(state).lines())),
         ("Not fully checked", weakly_gated.concat()),
         (
             "For you to judge",

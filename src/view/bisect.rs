@@ -8,8 +8,7 @@ use super::text::{Text, bad, bold, dim, good};
 use super::text_builder::{TextBuilder, screen};
 use super::words::{suggest_for_task, suggest_redo_with_note};
 use crate::ops::bisect::{BisectPoint, BisectResult, BisectVerdict};
-use crate::run::job::{CheckEnd, CheckResult};
-use crate::run::{RunState, Trailers};
+use crate::run::{CheckEnd, CheckResult, RunState, Trailers};
 
 fn describe(point: &BisectPoint) -> Text {
     match point {
@@ -117,7 +116,7 @@ fn add_culprit(
 
 fn add_failure(out: &mut TextBuilder, failure: &CheckResult) {
     out.line(failure.summary());
-    out.output("  ", &failure.output, OUTPUT_LINES);
+    out.output("  ", &failure.evidence(), OUTPUT_LINES);
 }
 
 pub fn bisect_result_json(found: &BisectResult) -> String {

@@ -54,8 +54,9 @@ pub fn cleaned(leftovers: &Leftovers, dry_run: bool) -> String {
         }
         for squash in distinct(squashes.iter().map(|(squash, _)| squash.rev.commit.short())) {
             out.line(format!(
-            "{squash} holds commits of the run as a squash. Their tasks are done wherever it is."
-        ));
+                "{squash} holds commits of the run as a squash. Their tasks are done wherever it \
+                 is."
+            ));
         }
         for (branch, top) in in_use {
             out.line(format!(

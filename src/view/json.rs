@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::question::QuestionText;
 use super::steps;
+use super::test_changes::{self, RunTests};
 use super::text::is_unsafe_char;
 use super::words::stage;
 use crate::agent::{ReplyBody, Usage};
@@ -77,6 +78,7 @@ pub fn status(state: &RunState, live: bool) -> Value {
         "wasted": usage(state.wasted()),
         "tasks": (0..state.tasks.len()).map(|index| task(state, index, live)).collect::<Value>(),
         "calls": calls(state.steps.iter().filter(|step| step.task.is_none())),
+        "tests": RunTests::of(state).json(),
         "final_review": state.final_review,
         "questions": questions(state),
     })
@@ -102,6 +104,7 @@ pub fn outcome(state: &RunState, task: usize, live: bool) -> Value {
         "commit": landed.map(|(commit, _)| &commit.rev.commit),
         "concerns": checkpoint.concerns,
         "notes": checkpoint.notes,
+        "tests": test_changes::json(&checkpoint.tests),
         "unjudged": Vec::from_iter(checkpoint.unjudged.iter().map(Check::to_string)),
         "seconds": seconds(steps::time(state, task)),
         "usage": usage(state.task_usage(task)),

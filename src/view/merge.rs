@@ -44,7 +44,8 @@ pub fn merged(state: &RunState, merged: &Merged) -> String {
         }
         for check in &merged.red_before {
             out.line(warn(format!(
-                "`{check}` fails on {branch} without the run too, so it says nothing of this merge."
+                "`{check}` fails on {branch} without the run too, so it says nothing of this \
+                 merge."
             )));
         }
         if let Some(warning) = &merged.warning {

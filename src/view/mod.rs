@@ -37,6 +37,7 @@ mod summary;
 mod task_details;
 mod task_spec;
 mod terminal;
+mod test_changes;
 pub mod text;
 mod text_builder;
 mod verify;

@@ -70,17 +70,18 @@ pub fn worktree_saved(
 ) -> String {
     screen(|out| {
         out.item(
-        "  ",
-        dim(format!(
-            "The worktree of task {task} is removed. Until `clean`, its files are in {reference}."
-        )),
-    );
+            "  ",
+            dim(format!(
+                "The worktree of task {task} is removed. Until `clean`, its files are in \
+                 {reference}."
+            )),
+        );
         if let Some(dir) = directory {
             out.item(
                 warn("! "),
                 format!(
-                    "It held another repository, which git cannot store, so the directory is \
-                     now {}",
+                    "It held another repository, which git cannot store, so the directory is now \
+                     {}",
                     dir.display()
                 ),
             );

@@ -294,9 +294,8 @@ impl Overview<'_> {
             for step in spec.withheld.iter().filter(|step| step.is_check) {
                 let reason = step.reason.label();
                 cautions.push(format!(
-                    "A check of task {} makes {reason}, so it will not run, and the \
-                             checkpoint will say so. `--permit {}` runs it, but only until the \
-                             task has landed.",
+                    "A check of task {} makes {reason}, so it will not run, and the checkpoint \
+                     will say so. `--permit {}` runs it, but only until the task has landed.",
                     spec.id,
                     reason.trim_start_matches("a ")
                 ));

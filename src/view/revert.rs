@@ -56,7 +56,7 @@ pub fn revert_refused(
             RefusalCause::Failures(failures) => {
                 for failure in failures {
                     out.line(format!("Without it, {}.", failure.summary()));
-                    out.output("  ", &failure.output, OUTPUT_LINES);
+                    out.output("  ", &failure.evidence(), OUTPUT_LINES);
                 }
             }
         }

@@ -6,11 +6,11 @@ use jiff::{SignedDuration, Timestamp};
 use super::text::one_line;
 use crate::agent::{Failure, ReplyBody, ReportStatus, Verdict};
 use crate::id::Rev;
-use crate::ops::failures;
 use crate::plan::Check;
-use crate::run::job::{CheckEnd, CheckResult, Outcome, Work};
+use crate::run::job::{Outcome, Work};
 use crate::run::{
-    Checkpoint, Commit, Implementer, Landing, Purpose, RunState, Step, Suite, TaskSpec,
+    CheckEnd, CheckResult, Checkpoint, Commit, Implementer, Landing, Purpose, RunState, Standing,
+    Step, Suite, TaskSpec,
 };
 
 /// The task's steps, in order.
@@ -139,6 +139,8 @@ pub fn time(state: &RunState, task: usize) -> SignedDuration {
 pub struct StepResult {
     /// The value of `result` in JSON.
     pub key: &'static str,
+    /// The same for people, who would misread a failure that stops nothing.
+    pub label: String,
     pub is_good: bool,
     pub detail: String,
 }
@@ -146,6 +148,7 @@ pub struct StepResult {
 fn good(key: &'static str) -> StepResult {
     StepResult {
         key,
+        label: key.replace('_', " "),
         is_good: true,
         detail: String::new(),
     }
@@ -153,28 +156,17 @@ fn good(key: &'static str) -> StepResult {
 
 fn bad(key: &'static str, detail: &str) -> StepResult {
     StepResult {
-        key,
         is_good: false,
         detail: one_line(detail),
+        ..good(key)
     }
 }
 
 /// Returns `None` for a step that has not finished.
 pub fn result(step: &Step) -> Option<StepResult> {
-    // This step runs a new test without the code under test, to prove that the test can fail.
-    let should_fail = step.purpose == Purpose::Prove;
     Some(match &step.finished.as_ref()?.1 {
         Outcome::Edited { reply, .. } | Outcome::Consulted(reply) => reply_result(&reply.body),
-        Outcome::Checked { results, .. } => match failures(results).next() {
-            Some(failure) => StepResult {
-                is_good: should_fail,
-                ..bad("failed", &failure.summary())
-            },
-            None => StepResult {
-                is_good: !should_fail || results.is_empty(),
-                ..good("passed")
-            },
-        },
+        Outcome::Checked { results, .. } => checks_result(step, results),
         Outcome::Hooked {
             refusal: Some(refusal),
             ..
@@ -188,6 +180,34 @@ pub fn result(step: &Step) -> Option<StepResult> {
         Outcome::Interrupted => bad("interrupted", ""),
         Outcome::Lost(detail) => bad("lost", detail),
     })
+}
+
+fn checks_result(step: &Step, results: &[CheckResult]) -> StepResult {
+    let fault = results
+        .iter()
+        .find(|it| it.is_fault() && !is_old_failure(step, it));
+    let failure = fault.or(results
+        .iter()
+        .find(|it| it.end.is_failure() && it.standing != Standing::SetAside));
+    let result = failure.map_or(good("passed"), |it| bad("failed", &it.summary()));
+    let (label, is_good) = match (&step.purpose, failure) {
+        // This step ran a new test without the code under test, where it has to fail.
+        (Purpose::Prove, None) if !results.is_empty() => ("they prove nothing", false),
+        (Purpose::Prove, _) => ("done", true),
+        (_, Some(_)) if fault.is_none() => ("known failures", true),
+        _ => return result,
+    };
+    StepResult {
+        label: label.to_owned(),
+        is_good,
+        ..result
+    }
+}
+
+/// Whether this is a first look at a suite that fails some tests, and can still catch a fault.
+fn is_old_failure(step: &Step, result: &CheckResult) -> bool {
+    matches!(step.purpose, Purpose::Baseline { .. })
+        && result.tests.is_some_and(|counts| counts.can_gate())
 }
 
 fn reply_result(body: &ReplyBody) -> StepResult {
@@ -223,11 +243,6 @@ pub fn results(step: &Step) -> &[CheckResult] {
     }
 }
 
-/// A failed check as a finding: a line that sums it up, followed by its output.
-pub fn as_finding(failure: &CheckResult) -> String {
-    format!("{}\n{}", failure.summary(), failure.output)
-}
-
 /// How a task did on its own checks in one step.
 pub struct CriteriaScore<'a> {
     pub passed: usize,
@@ -252,11 +267,16 @@ pub fn criteria<'a>(state: &RunState, step: &'a Step) -> CriteriaScore<'a> {
         own,
         project,
         later,
+        earlier,
     } = &step.suite;
     let not_passed: Vec<_> = results(step)
         .iter()
-        .filter(|it| it.end != CheckEnd::Passed)
-        .filter(|it| !project.contains(&it.check) && !later.contains(&it.check))
+        .filter(|it| it.is_fault() || it.end == CheckEnd::Unjudged)
+        .filter(|it| {
+            ![project, later, earlier]
+                .iter()
+                .any(|others| others.contains(&it.check))
+        })
         .collect();
     let mut judged = 0;
     let mut passed = 0;

@@ -4,13 +4,12 @@
 
 use super::text::{Text, Tone, one_line};
 use super::words::{self, StatusStyle, duration, list, status_style, usage_parts, with_usage};
-use super::{diff, steps, task_spec};
+use super::{diff, steps, task_spec, test_changes};
 use crate::agent::ReplyBody;
 use crate::git::FilePatch;
-use crate::ops::failures;
 use crate::plan::Check;
-use crate::run::job::{CheckEnd, Outcome};
-use crate::run::{Checkpoint, Purpose, RunState, Step, Trailers};
+use crate::run::job::Outcome;
+use crate::run::{CheckEnd, CheckResult, Checkpoint, Purpose, RunState, Step, Trailers};
 
 /// A short text with its tone, which the terminal and the report each style in their own way.
 pub struct Remark {
@@ -72,6 +71,12 @@ impl TaskDetails<'_> {
             ("scope", Tone::Plain.remarks(scope)),
             ("changed", self.changed()),
             ("checks", self.checks()),
+            (
+                "tests",
+                test_changes::of_commit(&checkpoint.tests)
+                    .map(|(tone, text)| tone.remark(text))
+                    .collect(),
+            ),
             ("reviews", self.reviews()),
             ("concerns", Tone::Warn.remarks(checkpoint.concerns)),
             ("notes", Tone::Plain.remarks(checkpoint.notes)),
@@ -131,10 +136,13 @@ impl TaskDetails<'_> {
             return self.checks_so_far();
         };
         let ran = checkpoint.checks.iter().map(|check| {
-            if checkpoint.red.contains(check) && !matches!(check, Check::Fails { .. }) {
-                Tone::Bad.remark(format!("✗ {check}  # fails"))
-            } else {
-                Tone::Good.remark(format!("✓ {check}"))
+            let counts = checkpoint.tests.counts_of(check);
+            let is_red = checkpoint.red.contains(check) && !matches!(check, Check::Fails { .. });
+            match counts {
+                Some(counts) if is_red => Tone::Warn.remark(format!("! {check}  # {counts}")),
+                Some(counts) => Tone::Good.remark(format!("✓ {check}  # {counts}")),
+                None if is_red => Tone::Bad.remark(format!("✗ {check}  # fails")),
+                None => Tone::Good.remark(format!("✓ {check}")),
             }
         });
         let none = checkpoint
@@ -155,11 +163,19 @@ impl TaskDetails<'_> {
             .into_iter()
             .flat_map(|suite| &suite.project);
         let checks = self.state.task_spec(self.task).checks.iter().chain(project);
-        let result = |check| self.state.result(&task_state.work()?.rev.tree, check);
+        let result = |check: &Check| {
+            task_state
+                .check_results()
+                .iter()
+                .find(|it| it.check == *check)
+        };
         checks
             .map(|check| match result(check) {
                 Some(result) if result.end == CheckEnd::Passed => {
                     Tone::Good.remark(format!("✓ {check}"))
+                }
+                Some(result) if !result.is_fault() && result.end.is_failure() => {
+                    Tone::Warn.remark(format!("! {}", result.summary()))
                 }
                 Some(result) if result.end.is_failure() => {
                     Tone::Bad.remark(format!("✗ {}", result.summary()))
@@ -210,7 +226,12 @@ impl TaskDetails<'_> {
     pub fn evidence(&self, step: &Step) -> Vec<String> {
         let mut evidence = Vec::new();
         if step.purpose != Purpose::Prove {
-            evidence.extend(failures(steps::results(step)).map(steps::as_finding));
+            evidence.extend(
+                steps::results(step)
+                    .iter()
+                    .filter(|it| it.is_fault())
+                    .map(CheckResult::report),
+            );
         }
         if !matches!(step.finished, Some((_, Outcome::Checked { .. }))) {
             evidence.extend(
@@ -262,7 +283,7 @@ pub fn result(step: &Step, live: bool) -> Remark {
             } else {
                 Tone::Bad
             };
-            tone.remark(result.key.replace('_', " "))
+            tone.remark(result.label)
         }
         None if live => Tone::Accent.remark("running"),
         None => Tone::Bad.remark("interrupted"),

@@ -15,11 +15,17 @@ use signal_hook::consts::{
 use super::EarlyExit;
 use super::secrets::assignments;
 use super::shell::{LoggedRun, StepShell};
+use super::tail::Tail;
 use crate::plan::Check;
 use crate::process::ProcessEnd;
 use crate::project::Setup;
-use crate::run::job::{CheckEnd, CheckResult};
+use crate::results::TestSet;
+use crate::run::judge::Observation;
+use crate::run::{CheckEnd, CheckResult};
 use crate::slots::CopiedFiles;
+
+/// How much of a failed command's output is kept for the next agent.
+const SHOWN_BYTES: usize = 12 << 10;
 
 /// How long a server has to answer.
 const SERVER_SECONDS: &str = "20";
@@ -48,8 +54,10 @@ pub fn run(
     copies: &CopiedFiles,
     check: &Check,
     timeout: Duration,
-) -> Result<CheckResult, EarlyExit> {
+    reads_tests: bool,
+) -> Result<Observation, EarlyExit> {
     let started = Instant::now();
+    let mut tests = TestSet::default();
     let timeout = timeout_of(check, timeout);
     if check.shell_command().is_none() {
         shell.note(&format!("$ {check}"));
@@ -63,7 +71,13 @@ pub fn run(
     };
     let (end, output) = match check {
         Check::Command { command, .. } => {
-            let LoggedRun { end, output } = shell.script(command, timeout)?;
+            let LoggedRun { end, output } = if reads_tests {
+                let (run, found) = shell.script_with_tests(command, timeout)?;
+                tests = found;
+                run
+            } else {
+                shell.script(command, timeout)?
+            };
             (check_end(&end), output)
         }
         Check::Fails { command } => {
@@ -72,8 +86,7 @@ pub fn run(
             let LoggedRun { end, output } = shell.script(&format!("{command}\nexit"), timeout)?;
             match check_end(&end) {
                 _ if was_killed(&end, &output) => failed(format!(
-                    "{output}\na signal ended it, which is not the failure that the task asks \
-                         for"
+                    "{output}\na signal ended it, which is not the failure that the task asks for"
                 )),
                 CheckEnd::Passed => (
                     CheckEnd::Failed(Some(0)),
@@ -105,7 +118,16 @@ pub fn run(
         } => probe_server(shell, method, url, *expected_status, timeout)?,
         Check::ManualVerify { .. } => (CheckEnd::Unjudged, String::new()),
     };
-    Ok(check_result(shell, check, end, &output, started))
+    let result = check_result(shell, check, end, &output, started);
+    Ok(Observation {
+        result,
+        tests,
+        output: if end.is_failure() {
+            output
+        } else {
+            String::new()
+        },
+    })
 }
 
 /// A failure that has no exit code, with the text that explains it.
@@ -139,16 +161,17 @@ fn check_result(
     let output = if end == CheckEnd::Passed {
         String::new()
     } else {
-        shell.secrets.mask(output.trim_start_matches('\n'))
+        let mut tail = Tail::new(SHOWN_BYTES);
+        tail.push(output.trim_start_matches('\n'));
+        shell.secrets.mask(&tail.finish())
     };
     if check.shell_command().is_none() && !output.is_empty() {
         shell.note(&output);
     }
     CheckResult {
-        check: check.clone(),
-        end,
         output,
         millis: started.elapsed().as_millis().try_into().unwrap_or(u64::MAX),
+        ..CheckResult::new(check.clone(), end)
     }
 }
 

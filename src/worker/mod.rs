@@ -25,6 +25,7 @@ mod protocol;
 mod receipt;
 pub mod redirect;
 pub mod remote;
+mod result_cache;
 mod secret_sources;
 mod secrets;
 mod selection;

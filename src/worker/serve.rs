@@ -12,7 +12,9 @@ use super::{EarlyExit, checks, confine, guard, secret_sources, setup, step};
 use crate::error::{Doing, Error, Result};
 use crate::git::{COMMIT_HOOKS, Repo};
 use crate::process::{Stopwatch, Supervisor, set_stall_time, wait_until};
+use crate::project::MOST_ALTERNATIVES;
 use crate::run::job::{Environment, Job, JobKind, Outcome};
+use crate::run::judge;
 
 /// The time allowed for all the parts of a step that have no time-out of their own: checkouts,
 /// filters, merge drivers, and waiting for locks.
@@ -123,11 +125,19 @@ fn end_if_stuck(supervisor: Supervisor, allowed: Duration) {
 fn time_allowed(job: Option<&Job>, environment: &Environment) -> Duration {
     let for_setup = vec![environment.setup_timeout; environment.setup.len()];
     let for_job = job.into_iter().flat_map(|job| match &job.kind {
-        JobKind::Check { own, project, .. } => own
-            .iter()
-            .chain(project)
-            .map(|check| checks::timeout_of(check, job.timeout))
-            .collect(),
+        JobKind::Check(checks) => {
+            let timeouts = checks
+                .own
+                .iter()
+                .chain(&checks.project)
+                .map(|check| checks::timeout_of(check, job.timeout));
+            // A judgment may run every check and every `setup` several times.
+            let runs = judge::MOST_RUNS + MOST_ALTERNATIVES * checks.own.len();
+            timeouts
+                .chain(for_setup.clone())
+                .collect::<Vec<_>>()
+                .repeat(runs)
+        }
         JobKind::TryMessages(messages) => vec![job.timeout; messages.len()],
         // No job of these kinds runs more programs than there are commit hooks.
         JobKind::Warm
@@ -139,6 +149,6 @@ fn time_allowed(job: Option<&Job>, environment: &Environment) -> Duration {
         }
     });
     for_job
-        .chain(for_setup)
+        .chain(for_setup.clone())
         .fold(GIT_TIME, Duration::saturating_add)
 }

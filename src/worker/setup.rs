@@ -17,7 +17,8 @@ use crate::error::{Doing, Result};
 use crate::git::{GitSettings, Repo};
 use crate::process::Supervisor;
 use crate::project::Setup;
-use crate::run::job::{CheckResult, Environment, Outcome};
+use crate::run::CheckResult;
+use crate::run::job::{Environment, Outcome};
 
 /// Returns a result for each of `setups`, and git's settings as they are afterwards.
 pub fn run(

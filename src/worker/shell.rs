@@ -15,16 +15,19 @@ use super::redirect::{CheckoutPathFinder, Redirect};
 use super::secrets::Secrets;
 use super::tail::Tail;
 use crate::agent::Call;
-use crate::error::Result;
+use crate::error::{Doing, Result};
 use crate::git::Repo;
+use crate::plan::commands::shell::past_failing_tests;
 use crate::plan::path::TOP;
 use crate::process::{
     OutputListener, ProcessEnd, ProgramIo, Stream, Supervisor, remove_git_variables, variable_of,
 };
+use crate::results::{TestId, TestResult, TestSet};
 use crate::run::job::Environment;
+use crate::runners::{Capture, CaptureSite};
 
-/// How much of a failed command's output is kept for the next agent.
-const OUTPUT_BYTES: usize = 12 << 10;
+/// How much of a command's output is kept, to be compared with what it prints on another tree.
+const OUTPUT_BYTES: usize = 1 << 20;
 
 /// The variables that are removed because they would make all worktrees share one build directory
 /// or environment. One task's tests could then run another task's code.
@@ -72,6 +75,8 @@ pub struct StepShell<'a> {
     pub confinement: Confinement,
     /// The file in which git logs the commands that the step's programs run.
     trace: PathBuf,
+    /// A directory beside the worktree that lasts as long as its build directories.
+    caches: PathBuf,
     pub secrets: Secrets,
 }
 
@@ -100,6 +105,7 @@ impl<'a> StepShell<'a> {
             environment,
             confinement,
             trace,
+            caches: caches.to_owned(),
             secrets,
         })
     }
@@ -197,25 +203,78 @@ impl<'a> StepShell<'a> {
 
     /// Runs the command of a check.
     pub fn script(&self, script: &str, timeout: Duration) -> Result<LoggedRun, EarlyExit> {
-        self.bash(script, &self.redirect().script(script), timeout)
+        self.run_logged(self.bash(script, &self.redirect().script(script)), timeout)
+    }
+
+    /// Runs the command of a check, and reads the outcome of each test that it runs.
+    pub fn script_with_tests(
+        &self,
+        script: &str,
+        timeout: Duration,
+    ) -> Result<(LoggedRun, TestSet), EarlyExit> {
+        let preparing = || "prepare to read the tests' results";
+        let tally = tempfile::NamedTempFile::with_prefix("sdd-tests-").doing(preparing)?;
+        let chain = tally
+            .path()
+            .to_str()
+            .and_then(|tally| past_failing_tests(script, tally));
+        let mut bash = self.bash(
+            script,
+            &self.redirect().script(chain.as_deref().unwrap_or(script)),
+        );
+        let program = env::current_exe().doing(|| "find the git-sdd program")?;
+        // Linux adds this word to the path once an upgrade has replaced the file.
+        let replaced = program
+            .to_str()
+            .and_then(|it| it.strip_suffix(" (deleted)"));
+        let site = CaptureSite {
+            top: self.dir,
+            shims: &self.caches.join(".git-sdd-shims"),
+            junit: &self.environment.junit,
+            program: replaced.map_or(&program, Path::new),
+        };
+        let capture = Capture::install(&mut bash, site).doing(preparing)?;
+        let run = self.run_logged(bash, timeout)?;
+        let mut report = capture.read();
+        for run in report.runs.iter_mut().filter(|_| !self.secrets.is_empty()) {
+            let mask = |(id, result): (TestId, TestResult)| {
+                let output = self.secrets.mask(&result.output);
+                (
+                    self.secrets.mask(id.as_str()).into(),
+                    TestResult { output, ..result },
+                )
+            };
+            run.tests = std::mem::take(&mut run.tests)
+                .into_iter()
+                .map(mask)
+                .collect();
+        }
+        let failed_parts = tally
+            .as_file()
+            .metadata()
+            .map_or(0, |file| file.len() as usize);
+        let has_other_failure =
+            failed_parts > report.runs.iter().filter(|run| run.has_failure()).count();
+        Ok((
+            run,
+            TestSet {
+                has_other_failure,
+                ..report.into()
+            },
+        ))
     }
 
     /// Runs a `setup` command.
     pub fn setup(&self, script: &str, timeout: Duration) -> Result<LoggedRun, EarlyExit> {
-        self.bash(script, &self.redirect().setup(script), timeout)
+        self.run_logged(self.bash(script, &self.redirect().setup(script)), timeout)
     }
 
-    fn bash(
-        &self,
-        written: &str,
-        redirected: &str,
-        timeout: Duration,
-    ) -> Result<LoggedRun, EarlyExit> {
+    fn bash(&self, written: &str, redirected: &str) -> Command {
         self.note(&format!("$ {written}"));
         let mut bash = self.command("bash");
         bash.args(["-o", "pipefail", "-c", redirected]);
         self.import_from_worktree(&mut bash, self.redirect().paths_in_checkout(written));
-        self.run_logged(bash, timeout)
+        bash
     }
 
     /// Makes Python import the worktree's sources if one of `paths` lies in an environment that

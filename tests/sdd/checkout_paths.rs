@@ -159,8 +159,8 @@ fn a_path_into_the_main_checkout_leads_to_the_slot_from_a_linked_worktree() {
 #[test]
 fn the_users_editable_python_environment_imports_the_slots_sources() {
     // Like Python, it looks in `PYTHONPATH` before the directories that the environment lists.
-    let python =
-        "#!/bin/sh\nsources=${PYTHONPATH:-$ROOT/repo}\ngrep -q good \"${sources%%:*}/lib.txt\"\n";
+    let python = "#!/bin/sh\nIFS=:\nfor dir in $PYTHONPATH $ROOT/repo; do\n[ -f \"$dir/lib.txt\" \
+                  ] && exec grep -q good \"$dir/lib.txt\"\ndone\nexit 1\n";
     for (command, file, content) in [
         ("%C/.venv/bin/python", "lib.pth", "%C\n"),
         (

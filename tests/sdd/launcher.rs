@@ -197,7 +197,7 @@ fn chatter_and_time_in_the_queue_do_no_harm() {
     let repo = launched(&plan([task(1)]), "check_timeout = '5s'", script);
     let events = repo.sdd("run plan.md --yes --json").exits(0).stdout;
     assert!(
-        !events.contains("lost") && repo.landed() == ["1"],
+        !events.contains(r#""result":"lost""#) && repo.landed() == ["1"],
         "{events}"
     );
     repo.sh("grep -rq queued .git/sdd/runs");

@@ -2,6 +2,7 @@
 
 mod kit;
 
+mod altered_tests;
 mod approval;
 mod broken_merge;
 mod by_hand;
@@ -11,7 +12,9 @@ mod confinement;
 mod corpus;
 mod criteria;
 mod damage;
+mod failing_tests;
 mod formats;
+mod guessed_commands;
 mod history;
 mod inspect;
 mod launcher;
@@ -34,7 +37,9 @@ mod setups;
 mod slots;
 mod snapshots;
 mod squash;
+mod suite;
 mod terminal;
+mod tests_in_history;
 mod users_commits;
 mod users_history;
 mod waits;

@@ -407,3 +407,16 @@ fn approval_names_what_the_run_cannot_see_or_commit() {
         .says("changes to notes.txt")
         .says("hold them: out/new.txt");
 }
+
+#[test]
+fn a_task_whose_files_an_earlier_one_was_granted_may_have_nothing_left_to_do() {
+    let repo = Repo::new(&plan((1..=3).map(task)));
+    repo.configure("revisions = 0").commit();
+    repo.script(
+        "implementer-1",
+        &["work; touch t2.txt; report DONE 'extra_files:\n  - t2.txt: needed'"],
+    );
+    repo.script("implementer", &["finish"]);
+    repo.run().exits(3).says("changed none");
+    assert_eq!(repo.landed(), ["1", "2"]);
+}

@@ -31,6 +31,8 @@ pub struct Assignment {
     pub documents: Vec<Document>,
     /// The other tasks that this task's text mentions.
     pub related: Vec<Document>,
+    /// The tests and commands that fail before the task, each as an item of a list.
+    pub known_failures: Vec<String>,
     pub answers: Vec<String>,
 }
 
@@ -69,7 +71,20 @@ pub struct ReviewEvidence {
     pub claims: Option<Report>,
     /// The files outside the scope that the implementer asks to change.
     pub requests: Vec<ExtraFile>,
+    /// The tests that ran before the change, and are gone or skipped.
+    pub lost: Vec<String>,
+    /// The tests that pass only as the change has them.
+    pub changed: Vec<String>,
+    pub disputed: Vec<DisputedCheck>,
     pub earlier: Option<EarlierReview>,
+}
+
+/// A check that fails alike with the change and without it, and that the implementer calls wrong.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct DisputedCheck {
+    pub command: String,
+    pub with_change: String,
+    pub without_change: String,
 }
 
 /// The findings of the previous review of the same task, and what has changed since.
@@ -110,6 +125,21 @@ pub fn reviewer(role: Role, task: &Assignment, evidence: &ReviewEvidence) -> Str
         "text",
         &evidence.claims.as_ref().map(claims).unwrap_or_default(),
     )
+    .set("lost", bullets(&evidence.lost))
+    .set("changed", bullets(&evidence.changed))
+    .flag(
+        "tests_differ",
+        !evidence.lost.is_empty() || !evidence.changed.is_empty(),
+    )
+    .set(
+        "disputed",
+        evidence
+            .disputed
+            .iter()
+            .map(disputed_check)
+            .collect::<Vec<_>>()
+            .join("\n\n"),
+    )
     .set("requests", bullets(requests))
     .flag("again", earlier.is_some())
     .set(
@@ -133,11 +163,12 @@ pub fn checklist(role: Role) -> &'static str {
     }
 }
 
-pub fn final_review(plan_text: &str, diff: &str) -> String {
+pub fn final_review(plan_text: &str, diff: &str, known: &[String]) -> String {
     review_template(
         include_str!("templates/final-reviewer.md"),
         Role::FinalReviewer,
     )
+    .set("known", known_failures(known))
     .fenced("plan", "markdown", plan_text)
     .fenced("diff", "diff", diff)
     .render()
@@ -168,6 +199,7 @@ pub fn simplifier(task: &Assignment, diff: &str, standards: &[Document]) -> Stri
     with_limits(Template::new(include_str!("templates/simplifier.md")), task)
         .fenced("text", "markdown", &task.text)
         .fenced("diff", "diff", diff)
+        .set("known", known_failures(&task.known_failures))
         .set("standards", documents(standards))
         .render()
 }
@@ -253,6 +285,7 @@ fn with_task(template: Template, task: &Assignment) -> Template {
         .set("documents", documents(&task.documents))
         .set("related", documents(&task.related))
         .fenced("text", "markdown", &task.text)
+        .set("known", known_failures(&task.known_failures))
         .set("answers", bullets(&task.answers));
     template
         .set("id", task.id.as_str())
@@ -305,6 +338,20 @@ fn work_brief(text: &'static str, task: &Assignment, revision: Option<&Revision>
         .flag("scoped", !task.scope.is_empty())
         .set("revision", revision.unwrap_or_default().trim_end())
         .render()
+}
+
+fn known_failures(items: &[String]) -> String {
+    let section =
+        Template::new(include_str!("templates/known-failures.md")).set("tests", bullets(items));
+    section.render().trim_end().to_owned()
+}
+
+fn disputed_check(check: &DisputedCheck) -> String {
+    let section = Template::new(include_str!("templates/disputed-check.md"))
+        .set("command", code(&check.command))
+        .fenced("with", "text", &check.with_change)
+        .fenced("without", "text", &check.without_change);
+    section.render().trim_end().to_owned()
 }
 
 fn code_bullets<'a>(items: impl IntoIterator<Item = &'a String>) -> String {

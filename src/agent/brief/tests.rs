@@ -44,6 +44,7 @@ fn full() -> Assignment {
             document("empty.md", "\n"),
         ],
         related: vec![document("Task 1", "Add `Money`.")],
+        known_failures: vec![code("tests/tax.rs::rounds_down")],
         answers: vec!["Prices are in cents.".into()],
         ..bare()
     }
@@ -72,6 +73,13 @@ fn evidence() -> ReviewEvidence {
         requests: vec![ExtraFile {
             pattern: "src/lib.rs".into(),
             reason: "it declares the module".into(),
+        }],
+        lost: vec![code("tests/cart.rs::is_empty")],
+        changed: vec![code("tests/cart.rs::adds_up")],
+        disputed: vec![DisputedCheck {
+            command: "cargo doc".into(),
+            with_change: "no network".into(),
+            without_change: String::new(),
         }],
         earlier: Some(EarlierReview {
             findings: revision().findings,
@@ -109,7 +117,7 @@ fn briefs() -> [(&'static str, Role, String); 10] {
         (
             "final_reviewer",
             Role::FinalReviewer,
-            final_review("# Cart\n", DIFF),
+            final_review("# Cart\n", DIFF, &[]),
         ),
         (
             "explorer",

@@ -196,11 +196,11 @@ fn means_none(text: &str) -> bool {
     let remark = ["none", "n/a"]
         .iter()
         .find_map(|word| text.strip_prefix(word));
-    remark.is_some_and(|remark| {
-        has_prefix(remark, &[" - ", " — ", " (", ". "])
-    }) || "|none|n/a|null|nil|no|false|nothing|none found|no findings|no issues|no issues found|no \
-           concerns"
-        .split('|').any(|nothing| text == nothing)
+    remark.is_some_and(|remark| has_prefix(remark, &[" - ", " — ", " (", ". "]))
+        || "|none|n/a|null|nil|no|false|nothing|none found|no findings|no issues|no issues \
+            found|no concerns"
+            .split('|')
+            .any(|nothing| text == nothing)
 }
 
 fn unquote(text: &str) -> &str {

@@ -58,6 +58,17 @@ pub fn choose(task: &mut Task, candidates: &[CheckCandidate], blocks: &[Block]) 
     {
         task.proof = Some(red.command.clone());
     }
+    let is_guess = |run: &&&CheckCandidate| {
+        !green
+            .iter()
+            .any(|it| it.is_required && it.command == run.command)
+    };
+    task.guessed = distinct(
+        green
+            .iter()
+            .filter(is_guess)
+            .map(|run| Check::command(&run.command)),
+    );
     task.checks = distinct(
         green
             .iter()

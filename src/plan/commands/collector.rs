@@ -34,6 +34,8 @@ const MAX_SHOWN_CHARS: usize = 200;
 pub struct CheckCandidate {
     pub command: String,
     pub is_test: bool,
+    /// The command is in a `Verify:` field.
+    pub is_required: bool,
     pub expectation: Option<Expectation>,
     /// The index, among the task's blocks, of the block that holds the command.
     pub block_index: usize,
@@ -174,6 +176,7 @@ impl<'a> CommandCollector<'a> {
         self.candidates.push(CheckCandidate {
             command,
             is_test: true,
+            is_required: true,
             expectation,
             block_index: occurrence.block_index,
             paths: Vec::new(),
@@ -408,6 +411,7 @@ impl<'a> CommandCollector<'a> {
         self.candidates.push(CheckCandidate {
             command: line.text,
             is_test,
+            is_required: false,
             expectation,
             block_index: occurrence.block_index,
             paths: line.paths,

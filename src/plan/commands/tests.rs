@@ -502,7 +502,8 @@ fn the_plans_commit_message_is_kept() {
             ),
             (
                 &fenced(
-                    "git commit -m \"$(cat <<'EOF'\nAdd \"it\" (at last)\n\nWhy.\nEOF\n)\"\ngit push",
+                    "git commit -m \"$(cat <<'EOF'\nAdd \"it\" (at last)\n\nWhy.\nEOF\n)\"\ngit \
+                     push",
                 ),
                 "Add \"it\" (at last)\n\nWhy.",
             ),

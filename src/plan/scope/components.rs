@@ -2,8 +2,9 @@
 //!
 //! `plan::path` is for paths as plans write them, with line ranges, backslashes and placeholders.
 
-use crate::plan::wording::Strings;
 use unicode_normalization::UnicodeNormalization;
+
+use crate::plan::wording::Strings;
 
 /// The one spelling of a path: in Unicode's composed form (NFC), with no `.` and no empty
 /// component.

@@ -3,7 +3,7 @@
 use super::components::{ancestors, canonical, join, split};
 use super::pattern::NamePattern;
 use crate::plan::path;
-use crate::plan::wording::{has_suffix, is_listed_in};
+use crate::plan::wording::{has_prefix, has_suffix, is_listed_in};
 
 /// Each manifest, with the lockfiles that a task owns if it owns the manifest. The table is here
 /// and not in `project` because `plan` may not import `project`. It also covers ecosystems that
@@ -75,18 +75,58 @@ pub fn is_manifest(path: &str) -> bool {
         || (name.starts_with("requirements") && name.ends_with(".txt"))
 }
 
+/// Whether the file is a test, or serves only tests.
 pub fn is_test_file(path: &str) -> bool {
     let (dir, name) = split(path);
+    let is_test_dir = |dir| {
+        is_test_word(dir)
+            || matches!(
+                dir,
+                "__tests__" | "__mocks__" | "__snapshots__" | "e2e" | "testdata"
+            )
+    };
+    dir.split('/').any(is_test_dir) || path::stem(name) == "conftest" || holds_tests(path)
+}
+
+/// Whether the file is named as one that a runner looks for tests in.
+pub fn holds_tests(path: &str) -> bool {
+    let name = split(path).1;
     let stem = path::stem(name);
-    let is_test_word = |word: &str| is_listed_in(&word.to_ascii_lowercase(), "test tests");
-    let is_prose = name.ends_with(".md");
-    let in_test_dir = dir
-        .split('/')
-        .any(|dir| is_test_word(dir) || matches!(dir, "__tests__" | "e2e" | "testdata"));
     let is_named_so = stem.split(['_', '-', '.']).any(is_test_word)
-        || stem == "conftest"
         || has_suffix(stem, &["Test", "Tests", "Spec", ".spec", "_spec", ".cy"]);
-    in_test_dir || (is_named_so && !is_prose && !is_configuration(path))
+    is_named_so && !name.ends_with(".md") && !is_configuration(path)
+}
+
+fn is_test_word(word: &str) -> bool {
+    is_listed_in(&word.to_ascii_lowercase(), "test tests")
+}
+
+/// Whether all that the file does is to configure a test runner.
+pub fn is_test_configuration(path: &str) -> bool {
+    let name = split(path).1;
+    is_listed_in(
+        name,
+        "conftest.py pytest.ini .pytest.ini pytest.toml tox.ini .rspec spec_helper.rb \
+         nextest.toml bunfig.toml",
+    ) || has_prefix(
+        name,
+        &[
+            "jest.config.",
+            "jest.setup.",
+            "vitest.",
+            ".mocharc",
+            "phpunit.xml",
+        ],
+    )
+}
+
+/// Whether the file may say how tests run, among other things.
+pub fn may_configure_tests(path: &str) -> bool {
+    let name = split(path).1;
+    is_listed_in(
+        name,
+        "package.json pyproject.toml setup.cfg Makefile justfile Rakefile composer.json",
+    ) || name.starts_with("vite.config.")
 }
 
 /// Whether the file holds settings rather than code.

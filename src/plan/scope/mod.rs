@@ -14,7 +14,10 @@ use components::canonical;
 pub use components::{ancestors, join, split};
 use globset::{Glob, GlobSet};
 pub use index::ScopeIndex;
-pub use kind::{dependency_files, is_configuration, is_lockfile, is_manifest, is_test_file};
+pub use kind::{
+    dependency_files, holds_tests, is_configuration, is_lockfile, is_manifest,
+    is_test_configuration, is_test_file, may_configure_tests,
+};
 use pattern::Pattern;
 use serde::{Deserialize, Serialize};
 

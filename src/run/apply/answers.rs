@@ -79,7 +79,11 @@ impl RunState {
                 task.update_gates(|it| it.reviews.waived = true)
             }
             Effect::RecheckStart | Effect::RecheckEnd => self.tip_checked = false,
-            Effect::AcceptRedStart => self.red_at_start = Some(self.red.clone()),
+            Effect::AcceptRedStart(failed) => self
+                .red_at_start
+                .extend(failed.iter().map(|it| it.check.clone())),
+            Effect::RecheckParent => self.recheck_red_parents(&[]),
+            Effect::AcceptRedParent(failed) => self.recheck_red_parents(failed),
             Effect::AcceptRedEnd => self.red_end_accepted = true,
             Effect::WaitForCapacity => self.capacity_waits = Some(0),
             Effect::SelfReview => self.go_on_without_reviewers(),

@@ -3,9 +3,8 @@
 use std::mem::take;
 
 use crate::run::attempt::{HookGate, QueueEntry, Reviewer, ScopeGate, Simplifier};
-use crate::run::job::CheckEnd;
 use crate::run::task::Transition;
-use crate::run::{Decision, Implementer, ManualWorktree, RunState, TaskState};
+use crate::run::{CheckEnd, Decision, Implementer, ManualWorktree, RunState, TaskState};
 
 impl RunState {
     pub(super) fn decided(&mut self, index: usize, decision: &Decision) {
@@ -15,9 +14,9 @@ impl RunState {
         if matches!(decision, Decision::Redo { .. } | Decision::Defer { .. }) && !by_person {
             self.waste_attempt(index);
         }
-        let unstartable = self
-            .own_failures(index)
-            .into_iter()
+        let unstartable = self.tasks[index]
+            .check_results()
+            .iter()
             .filter(|result| result.end == CheckEnd::CouldNotStart)
             .map(|result| result.check.clone())
             .collect();

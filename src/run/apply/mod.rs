@@ -2,6 +2,7 @@
 //! up to `decide`.
 
 mod answers;
+mod checks;
 mod decisions;
 mod repair;
 mod steps;
@@ -203,6 +204,13 @@ impl RunState {
     fn move_tip(&mut self, tip: &Rev) {
         self.tip = tip.clone();
         self.tips.insert(tip.tree.clone());
+        let checked = self
+            .results
+            .get(&tip.tree)
+            .into_iter()
+            .flat_map(|results| results.keys());
+        self.last_checked
+            .extend(checked.map(|check| (check.clone(), tip.tree.clone())));
     }
 
     fn reconciled(&mut self, tip: &Rev, commits: &[Commit], complete: bool) {
@@ -210,6 +218,7 @@ impl RunState {
             self.is_in_doubt = false;
             self.landings.clear();
             self.red.clear();
+            self.tests.listed = Arc::default();
         }
         for commit in commits {
             // A checkpoint of a task in flight is one that a controller made just before it died.
@@ -240,9 +249,8 @@ impl RunState {
                 .cloned(),
         );
         // A check that has passed once has to keep passing, even if it failed at the start.
-        if let Some(at_start) = &mut self.red_at_start {
-            at_start.retain(|check| self.red.contains(check));
-        }
+        self.red_at_start.retain(|check| self.red.contains(check));
+        self.tests.committed(commit);
         self.move_tip(&commit.rev);
         let Some(id) = commit.trailers.task() else {
             return;
@@ -271,9 +279,16 @@ impl RunState {
 
     fn landed(&mut self, commit: &Commit) {
         self.made.insert(commit.rev.commit.clone());
+        let task = commit.trailers.task().and_then(|id| self.index_of(id));
+        let draft = task.and_then(|task| self.draft_checkpoint(task));
+        if let Some(task) = task {
+            self.note_excused(task);
+        }
         self.record_commit(commit, false);
         if let Trailers::Task(checkpoint) = &commit.trailers {
-            if !checkpoint.concerns.is_empty() {
+            if draft.map_or(!checkpoint.concerns.is_empty(), |draft| {
+                draft.counts_toward_limit
+            }) {
                 self.landed_with_concerns.push(checkpoint.task.clone());
             }
             self.unconfirmed = Some(checkpoint.task.clone());

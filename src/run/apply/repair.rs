@@ -12,6 +12,7 @@ impl RunState {
         self.last_step_before_repair = self.last_step;
         self.is_in_doubt = true;
         self.results.clear();
+        self.last_checked.clear();
         self.tip_checked = false;
         for submission in self.tasks.iter_mut().filter_map(TaskState::submission_mut) {
             submission.accepted = false;
@@ -20,7 +21,7 @@ impl RunState {
             };
             candidate.forget_scope_and_checks();
             candidate.hooks.forget_pass();
-            candidate.checks.ran_on_base = false;
+
             let reviews = &mut candidate.reviews;
             reviews.waived = false;
             reviews.self_reviewed = false;

@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 
 use crate::agent::{Failure, Reply, ReplyBody, Report, Role};
-use crate::id::{Rev, StepId};
-use crate::run::attempt::{CheckGate, CheckRun, Conflict, HookGate, Proof, Reviewer, Simplifier};
-use crate::run::job::{CheckEnd, CheckResult, Outcome};
+use crate::id::StepId;
+use crate::run::attempt::{CheckGate, Conflict, HookGate, Reviewer, Simplifier};
+use crate::run::job::Outcome;
 use crate::run::task::Transition;
 use crate::run::{Attempt, Candidate, Implementer, Purpose, RunEnd, RunState, Shortage, Step};
 
@@ -18,6 +18,12 @@ impl RunState {
         self.last_step = step.id.0;
         if let Some(task) = self.task_index(&step.task) {
             let last_attempt = self.last_implemented(task).map(|earlier| earlier.attempt);
+            let work = self.tasks[task]
+                .work()
+                .filter(|_| step.purpose == Purpose::Check);
+            if let Some(known) = work.map(|work| self.known_failures(&work.base.tree)) {
+                self.tasks[task].update_gates(|it| it.checks.known_on_base = known);
+            }
             let task = &mut self.tasks[task];
             match &step.purpose {
                 Purpose::Implement {
@@ -159,13 +165,6 @@ impl RunState {
         }
     }
 
-    fn record_results(&mut self, on: &Rev, results: &[CheckResult]) {
-        let known = self.results.entry(on.tree.clone()).or_default();
-        for result in results {
-            known.insert(result.check.clone(), result.clone());
-        }
-    }
-
     fn run_step_finished(&mut self, step: &Step, outcome: &Outcome) {
         match (&step.purpose, outcome) {
             (Purpose::TryMessages, Outcome::Tried(refusals)) => {
@@ -199,15 +198,7 @@ impl RunState {
                 }
             }
             (Purpose::Baseline { on }, Outcome::Checked { results, .. }) => {
-                self.record_results(on, results);
-                if on.tree == self.tip.tree {
-                    self.red = results
-                        .iter()
-                        .filter(|result| result.end.is_failure())
-                        .map(|result| result.check.clone())
-                        .collect();
-                    self.tip_checked = true;
-                }
+                self.tip_checked(on, results)
             }
             (Purpose::FinalReview, Outcome::Consulted(reply)) => match &reply.body {
                 ReplyBody::Review(review) => {
@@ -226,19 +217,16 @@ impl RunState {
 
     fn task_step_finished(&mut self, index: usize, step: &Step, outcome: &Outcome) {
         let before = self.tasks[index].work().cloned().unwrap_or_default();
-        match (&step.purpose, outcome) {
-            (
-                Purpose::Check,
-                Outcome::Checked {
-                    results,
-                    work: None,
-                    ..
-                },
-            ) => self.record_results(&before.rev, results),
-            (Purpose::CheckBase, Outcome::Checked { results, .. }) => {
-                self.record_results(&before.base, results)
-            }
-            _ => {}
+        if let (
+            Purpose::Check,
+            Outcome::Checked {
+                results,
+                work: None,
+                restored,
+            },
+        ) = (&step.purpose, outcome)
+        {
+            return self.candidate_checked(index, &step.suite, results, restored);
         }
         let task = &mut self.tasks[index];
         match (&step.purpose, outcome) {
@@ -337,24 +325,6 @@ impl Candidate {
                 self.replace_work(work.clone());
                 self.checks.changed_files = true;
             }
-            (
-                Purpose::Check,
-                Outcome::Checked {
-                    results, restored, ..
-                },
-            ) => {
-                // A failed `setup` is listed beside the checks, and counts as one of the project's
-                // checks.
-                let mut suite = step.suite.clone();
-                let ran = results.iter().map(|result| &result.check);
-                let setup = ran.filter(|ran| !step.suite.all().any(|check| check == *ran));
-                suite.project.splice(..0, setup.cloned());
-                self.checks.run = Some(CheckRun {
-                    suite,
-                    restored: restored.clone(),
-                });
-            }
-            (Purpose::CheckBase, _) => self.checks.ran_on_base = true,
             (Purpose::Simplify, Outcome::Edited { reply, work, flaws }) => {
                 self.simplifier = Simplifier::Done;
                 if let Some(work) = work
@@ -368,15 +338,6 @@ impl Candidate {
                     self.replace_work(work.clone());
                     self.hooks.forget_pass();
                 }
-            }
-            (Purpose::Prove, Outcome::Checked { results, .. }) => {
-                let passes = !results.is_empty()
-                    && results.iter().all(|result| result.end == CheckEnd::Passed);
-                self.proof = if passes {
-                    Proof::PassesWithoutChange
-                } else {
-                    Proof::Holds
-                };
             }
             (Purpose::Review { role }, Outcome::Consulted(reply)) => {
                 let failure = match &reply.body {

@@ -13,7 +13,7 @@ use std::mem::discriminant;
 use jiff::Timestamp;
 
 use super::gates::{self, Next};
-use super::merge_queue::{MergeQueue, Waits};
+use super::merge_queue::{Fate, MergeQueue, Waits};
 use super::{Decision, Purpose, Question, QuestionKind, Rules, RunEnd, RunState};
 use crate::id::{QuestionId, Rev};
 
@@ -113,6 +113,9 @@ impl Turn<'_> {
             };
             match next {
                 Some(Next::Decide(decision)) => self.decisions.push((task, decision)),
+                Some(Next::Ask(kind @ QuestionKind::RedOnParent { .. })) => {
+                    self.ask_about_parent(task, &queue, kind)
+                }
                 Some(Next::Ask(kind)) => self.questions.push((Some(task), kind)),
                 _ if !rules.wants(task) || state.tasks[task].awaiting_capacity => {}
                 Some(Next::Implement) => to_implement.push(task),
@@ -157,6 +160,19 @@ impl Turn<'_> {
 
     fn has_wanted_task(&self) -> bool {
         self.waits.unsettled().any(|task| self.rules.wants(task))
+    }
+
+    /// However many tasks meet a failure of their parent, it is one question for the run. A parent
+    /// that has not landed may itself be the cause.
+    fn ask_about_parent(&mut self, task: usize, queue: &MergeQueue, kind: QuestionKind) {
+        match self.state.tasks[task]
+            .work()
+            .map(|work| queue.fate(&work.base))
+        {
+            Some(Fate::Queued) => {}
+            Some(Fate::Superseded) => self.decisions.push((task, Decision::Recheck)),
+            Some(Fate::Landed) | None => self.ask(kind),
+        }
     }
 
     /// Asks about a ready task whose dependency was skipped or reverted.

@@ -74,8 +74,8 @@ impl Turn<'_> {
             Purpose::Baseline {
                 on: state.tip.clone(),
             }
-        } else if !state.any_attempt && !state.turned_red().is_empty() {
-            let failed = failed.into_iter().cloned().collect();
+        } else if !state.any_attempt && !state.gateless().is_empty() {
+            let failed = state.gateless().into_iter().cloned().collect();
             self.ask(QuestionKind::RedAtStart { failed });
             return false;
         } else if self.rules.has_hooks && !state.messages_tried {
@@ -108,7 +108,7 @@ impl Turn<'_> {
             return;
         }
         let red = state.turned_red();
-        if !red.is_empty() && !state.red_end_accepted {
+        if state.is_red_unasked() {
             if state.tip_checked {
                 let failed = state
                     .failures(&state.tip, red)

@@ -2,6 +2,7 @@
 //! that act by chance. It holds the core to its promises at every action.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::convert::Infallible;
 
 use jiff::Timestamp;
 use proptest::prelude::RngExt;
@@ -13,8 +14,10 @@ use crate::agent::{
 };
 use crate::id::{Digest, ObjectId, Rev, StepId};
 use crate::plan::Check;
-use crate::run::job::{CheckEnd, CheckResult, JobKind, Outcome, Work};
-use crate::run::*;
+use crate::results::TestSet;
+use crate::run::job::{JobKind, Outcome, Work};
+use crate::run::judge::{CheckRunner, FileSet, Observation, ProjectRole, Round, TaskFacts, judge};
+use crate::run::{CheckEnd, CheckResult, *};
 
 type Files = BTreeMap<String, u32>;
 
@@ -254,15 +257,27 @@ impl World {
                 "a task starts before its needs"
             );
         }
-        let project = vec![Check::command("project")];
+        let project_checks = vec![(Check::command("project"), ProjectRole::Tests)];
         let plan = match (
             &purpose,
             task.and_then(|task| Some((task, state.tasks[task].work()?))),
         ) {
-            (Purpose::Baseline { on }, _) => Some(state.plan_baseline(on, project)),
-            (Purpose::Check, Some((task, work))) => Some(state.plan_checks(task, work, project)),
-            (Purpose::CheckBase, Some((task, work))) => {
-                Some(state.plan_base_checks(task, work, project))
+            (Purpose::Baseline { on }, _) => Some(state.plan_baseline(on, project_checks)),
+            (Purpose::Check, Some((task, work))) => {
+                let facts = TaskFacts {
+                    changed: work.paths.clone(),
+                    is_accepted: state.tasks[task].is_accepted(),
+                    ..TaskFacts::default()
+                };
+                Some(state.plan_checks(
+                    task,
+                    work,
+                    CheckInputs {
+                        project_checks,
+                        facts,
+                        ..CheckInputs::default()
+                    },
+                ))
             }
             _ => None,
         };
@@ -383,24 +398,19 @@ impl World {
         u32::from_str_radix(&luck.as_str()[..4], 16).unwrap() % 100 >= self.trouble
     }
 
-    /// As a worker does, it runs the project's checks only if none of the task's own has failed.
+    /// Has the real judge compare `on` with its parent, as a worker does.
     fn checked(&self, step: StepId, on: &Rev) -> Outcome {
-        let run = |check: &Check| CheckResult {
-            check: check.clone(),
-            end: if self.passes(check, on) {
-                CheckEnd::Passed
-            } else {
-                CheckEnd::Failed(Some(1))
-            },
-            output: String::new(),
-            millis: 0,
-        };
         let mut results = Vec::new();
-        if let Some(JobKind::Check { own, project, .. }) = self.check_jobs.get(&step) {
-            results.extend(own.iter().map(run));
-            if own.iter().all(|check| self.passes(check, on)) {
-                results.extend(project.iter().map(run));
-            }
+        if let Some(JobKind::Check(job)) = self.check_jobs.get(&step) {
+            let expected = job.expected.as_ref().unwrap();
+            let mut runner = LuckRunner {
+                world: self,
+                candidate: on,
+                parent: expected.parent.as_ref().map(|it| &it.rev),
+            };
+            let Ok(first) = runner.run(FileSet::Candidate, &job.own);
+            let Ok(judged) = judge(&mut runner, expected, &job.own, &job.project, first);
+            results = judged;
         }
         Outcome::Checked {
             results,
@@ -437,7 +447,7 @@ impl World {
                 Outcome::Consulted(Reply::without_usage(self.review()))
             }
             (Purpose::Check, Some(work)) => self.checked(step.id, &work.rev),
-            (Purpose::CheckBase, Some(work)) => self.checked(step.id, &work.base),
+
             (Purpose::Hooks, _) => Outcome::Hooked {
                 refusal: self.goes_wrong().then(|| "no".into()),
                 message: "m".into(),
@@ -538,5 +548,46 @@ impl World {
             Failure::TimedOut { seconds: 1 },
         ];
         (self.goes_wrong() && self.chance(50)).then(|| ReplyBody::Failed(self.pick(&failures)))
+    }
+}
+
+/// Runs checks whose outcome the world draws from the tree and the command.
+struct LuckRunner<'a> {
+    world: &'a World,
+    candidate: &'a Rev,
+    parent: Option<&'a Rev>,
+}
+
+impl CheckRunner for LuckRunner<'_> {
+    type Error = Infallible;
+
+    fn run(&mut self, files: FileSet, checks: &[Check]) -> Result<Round, Infallible> {
+        let on = if files == FileSet::Parent {
+            self.parent.unwrap()
+        } else {
+            self.candidate
+        };
+        let observe = |check: &Check| {
+            let end = if self.world.passes(check, on) {
+                CheckEnd::Passed
+            } else {
+                CheckEnd::Failed(Some(1))
+            };
+            Observation {
+                result: CheckResult::new(check.clone(), end),
+                tests: TestSet::default(),
+                output: String::new(),
+            }
+        };
+        Ok(Round {
+            failed_setups: Vec::new(),
+            observations: checks.iter().map(observe).collect(),
+        })
+    }
+
+    fn store(&self, _: &Check, _: &TestSet) {}
+
+    fn recall(&self, _: &ObjectId, _: &Check) -> Option<TestSet> {
+        None
     }
 }

@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 
 use crate::id::{QuestionId, TaskId};
 use crate::plan::Format;
-use crate::run::job::{CheckEnd, Outcome};
+use crate::run::job::Outcome;
 use crate::run::{
-    Choice, Decision, Event, Implementer, Purpose, Question, Response, RunEnd, RunState, Step,
+    CheckEnd, Choice, Decision, Event, Implementer, Purpose, Question, Response, RunEnd, RunState,
+    Step,
 };
 use crate::view::question::QuestionText;
 use crate::view::steps::{self, CriteriaScore};

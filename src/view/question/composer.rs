@@ -1,8 +1,7 @@
 //! The phrases and the kinds of evidence from which the text of a question is put together.
 
 use crate::id::TaskId;
-use crate::run::job::CheckResult;
-use crate::run::{Question, RunState};
+use crate::run::{CheckResult, Question, RunState};
 use crate::view::steps;
 use crate::view::text_builder::TextBuilder;
 use crate::view::words::suggest_for_task;
@@ -95,6 +94,6 @@ impl Composer<'_> {
     }
 
     pub fn add_failures(&mut self, failed: &[CheckResult]) {
-        self.add_findings(&Vec::from_iter(failed.iter().map(steps::as_finding)));
+        self.add_findings(&Vec::from_iter(failed.iter().map(CheckResult::report)));
     }
 }

@@ -4,11 +4,10 @@
 use super::composer::Composer;
 use crate::agent::{ExtraFile, Finding, cli};
 use crate::id::TaskId;
-use crate::run::job::CheckResult;
-use crate::run::{Choice, QuestionKind};
-use crate::view::steps;
+use crate::run::{CheckResult, Choice, QuestionKind, Standing, list_tests};
 use crate::view::text::bold;
 use crate::view::words::{self, count, list, list_some, suggest, suggest_for_task, usage_parts};
+use crate::view::{steps, test_changes};
 
 /// The text that depends on a question's kind.
 pub struct KindText {
@@ -68,6 +67,7 @@ impl Composer<'_> {
             QuestionKind::PlanFlaw { findings } => self.plan_flaw(findings),
             QuestionKind::RedAtStart { failed } => self.red_at_start(failed),
             QuestionKind::RedAtEnd { failed } => self.red_at_end(failed),
+            QuestionKind::RedOnParent { failed } => self.red_on_parent(failed),
             QuestionKind::Capacity => self.capacity(),
             QuestionKind::Concerns { tasks } => self.concerns(tasks),
             QuestionKind::Step { landed } => self.step(landed),
@@ -268,6 +268,19 @@ impl Composer<'_> {
 
     fn red_at_start(&mut self, failed: &[CheckResult]) -> KindText {
         self.add_failures(failed);
+        for result in failed {
+            self.add_fact(match result.tests {
+                None => format!(
+                    "`{}` gives no per-test results, so an old failure cannot be told from a new \
+                     one.",
+                    result.check
+                ),
+                Some(counts) => format!(
+                    "`{}` has {counts}, which leaves too few tests to catch a fault.",
+                    result.check
+                ),
+            });
+        }
         self.add_fact(
             "It ran on the committed files alone. Ignored files that it needs go under `copy` in \
              .sdd.toml.",
@@ -280,13 +293,55 @@ impl Composer<'_> {
     }
 
     fn red_at_end(&mut self, failed: &[CheckResult]) -> KindText {
-        self.add_failures(failed);
+        let state = self.state;
+        self.add_failures(&Vec::from_iter(
+            failed.iter().filter(|it| it.tests.is_none()).cloned(),
+        ));
+        let tests = list_tests(state.tests.left_failing(), test_changes::NAMED);
+        let headline = if failed.iter().any(|it| it.tests.is_some())
+            || failed.is_empty() && !tests.is_empty()
+        {
+            self.add_output(&tests);
+            "No task is left, but tests that tasks have left failing still fail:"
+        } else if state
+            .turned_red()
+            .into_iter()
+            .all(|check| state.has_ever_passed(check))
+        {
+            "No task is left, but the project check, which has passed in this run, now fails."
+        } else {
+            "No task is left, and the project check fails. It has not passed in this run."
+        };
         recommend(
-            "No task is left, but the project check, which has passed in this run, now \
-                       fails.",
+            headline,
             Choice::Retry,
-            "once a new task or a commit on that branch has mended it, as it cannot merge \
-                     red",
+            "once a new task or a commit on that branch has mended it, as it cannot merge red",
+        )
+    }
+
+    fn red_on_parent(&mut self, failed: &[CheckResult]) -> KindText {
+        self.add_failures(failed);
+        self.add_fact("No task is blamed for it, and no revision is used.");
+        let passed_earlier = failed.iter().any(|it| {
+            it.standing
+                == Standing::RedOnParent {
+                    passed_earlier: true,
+                }
+        });
+        let headline = if passed_earlier {
+            self.add_fact(
+                "Something that it needs may be down, or a commit on the run's branch may have \
+                 broken it.",
+            );
+            "A check that passed earlier in this run now fails, with a task's change and without \
+             it."
+        } else {
+            "A check that is new to this run fails, with a task's change and without it."
+        };
+        recommend(
+            headline,
+            Choice::Retry,
+            "once you have mended it, as what fails already catches nothing",
         )
     }
 
@@ -317,8 +372,8 @@ impl Composer<'_> {
                 count(tasks.len(), "task")
             ),
             Choice::Continue,
-            "unless later tasks would build on one of these; then leave this open, and \
-                     run `git sdd redo TASK`",
+            "unless later tasks would build on one of these; then leave this open, and run `git \
+             sdd redo TASK`",
         )
     }
 
@@ -359,8 +414,8 @@ impl Composer<'_> {
         recommend(
             format!("Task {} has landed.", self.named(landed)),
             Choice::Continue,
-            "if the change is what you wanted; if not, leave this open, and run `git sdd \
-                     redo TASK`",
+            "if the change is what you wanted; if not, leave this open, and run `git sdd redo \
+             TASK`",
         )
     }
 

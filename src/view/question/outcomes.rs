@@ -1,7 +1,7 @@
 //! What each option of a question leads to, in the user's words.
 
 use super::composer::Composer;
-use crate::run::{Dependency, Effect, Purpose, name_tasks};
+use crate::run::{CheckResult, Dependency, Effect, Purpose, name_tasks};
 use crate::view::words::{self, local_time};
 
 /// Whether an agent is briefed again, so that a note from the user would reach it. The compiler
@@ -37,12 +37,12 @@ impl Composer<'_> {
                 &format!("{reviser} goes on from the last attempt, with new revisions.")
             }
             Effect::AcceptWork => {
-                "What the last attempt changed within its scope lands, faults \
-                                   and all, as a concern."
+                "What the last attempt changed within its scope lands, faults and all, as a \
+                 concern."
             }
             Effect::InsistOnCheck => {
-                "The check runs again, and if it fails the task is revised. \
-                                      With a note, it is revised at once."
+                "The check runs again, and if it fails the task is revised. With a note, it is \
+                 revised at once."
             }
             Effect::WaiveChecks(_) => {
                 "The task goes on without this check, and lands as a concern."
@@ -63,10 +63,9 @@ impl Composer<'_> {
             }
             Effect::RecheckStart => "The check runs again.",
             Effect::RecheckEnd => "The check runs again on the run's branch.",
-            Effect::AcceptRedStart => {
-                "The tasks start. Each one that lands while the check still \
-                                       fails is a concern."
-            }
+            Effect::RecheckParent => "The checks run again.",
+            Effect::AcceptRedStart(failed) => &format!("The tasks start. {}", given_up(failed)),
+            Effect::AcceptRedParent(failed) => &format!("The tasks go on. {}", given_up(failed)),
             Effect::AcceptRedEnd => {
                 "The run ends with the check failing. `merge` and `pr` then need --force."
             }
@@ -148,5 +147,15 @@ impl Composer<'_> {
             "{} is pushed as it is{without}, for CI to judge.",
             self.state.name.branch()
         )
+    }
+}
+
+/// What it costs to go on although these checks fail.
+fn given_up(failed: &[CheckResult]) -> &'static str {
+    if failed.iter().all(|it| it.tests.is_some() && !it.is_partial) {
+        "The tests that fail now catch nothing until they pass. The others still have to."
+    } else {
+        "While such a command fails, it catches little or nothing, and each task lands as a \
+         concern."
     }
 }

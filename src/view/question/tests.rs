@@ -5,10 +5,10 @@ use crate::agent::{ExtraFile, Failure, Finding, Reply, ReplyBody, Role, Severity
 use crate::config::{Config, FlagSettings};
 use crate::id::{QuestionId, Rev, StepId};
 use crate::plan::{self, Check, Tier};
-use crate::run::job::{CheckEnd, CheckResult, Outcome, Work};
+use crate::run::job::{Outcome, Work};
 use crate::run::{
-    Checkpoint, Commit, Event, Implementer, JournalEntry, Purpose, QuestionKind, RunSpec, Suite,
-    Trailers,
+    CheckEnd, CheckResult, Checkpoint, Commit, Event, Implementer, JournalEntry, Purpose,
+    QuestionKind, RunSpec, Suite, Trailers,
 };
 
 const PLAN: &str = "# Shop\n\n### Task 1: Add the cart\n\nA cart.\n\n### Task 2: Price the \
@@ -150,10 +150,8 @@ fn questions() -> Vec<(&'static str, Question)> {
         .collect();
     let failed = |end| {
         vec![CheckResult {
-            check: Check::command("cargo test"),
-            end,
             output: output.clone(),
-            millis: 1,
+            ..CheckResult::new(Check::command("cargo test"), end)
         }]
     };
     let red = failed(CheckEnd::Failed(Some(101)));
@@ -247,6 +245,13 @@ fn questions() -> Vec<(&'static str, Question)> {
             "red_at_start",
             None,
             QuestionKind::RedAtStart {
+                failed: red.clone(),
+            },
+        ),
+        (
+            "red_on_parent",
+            None,
+            QuestionKind::RedOnParent {
                 failed: red.clone(),
             },
         ),

@@ -6,7 +6,6 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use crate::agent::{Reply, ReplyBody, Report, ReportStatus, literal};
-
 use crate::slots::disk;
 use crate::worker::shell::StepShell;
 

@@ -11,7 +11,6 @@ use crate::agent::{BuiltInCli, ProjectSettings};
 use crate::config::{Approvable, CommandUse, Config, Team};
 use crate::git::{Location, Repo};
 use crate::id::Digest;
-
 use crate::worker::secrets::{assignments, conceal};
 
 /// Adds the repository's settings for each CLI to `config`.

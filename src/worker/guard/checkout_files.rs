@@ -52,13 +52,13 @@ impl CheckoutMonitor {
         let branch = job.branch.clone().filter(|_| !job.environment.confine)?;
         let scope = match &job.kind {
             JobKind::Edit { scope, .. } => scope.clone(),
-            JobKind::Check {
-                take: Some(take), ..
-            } => take.scope.clone(),
+            JobKind::Check(checks) => checks.take.as_ref().map_or_else(
+                || Scope::new(&job.paths, &[], ""),
+                |take| take.scope.clone(),
+            ),
             JobKind::Carry { .. } => return None,
             JobKind::Warm
             | JobKind::Consult(_)
-            | JobKind::Check { .. }
             | JobKind::Hooks { .. }
             | JobKind::TryMessages(_) => Scope::new(&job.paths, &[], ""),
         };

@@ -197,9 +197,12 @@ fn origin(top: &Path, job: &Job) -> Option<CheckoutOrigin> {
                     .map(String::as_str),
             );
         }
-        JobKind::Check { own, project, .. } => {
-            texts.extend(own.iter().chain(project).filter_map(Check::shell_command))
-        }
+        JobKind::Check(job) => texts.extend(
+            job.own
+                .iter()
+                .chain(&job.project)
+                .filter_map(Check::shell_command),
+        ),
         JobKind::Edit {
             editor: Editor::Literal { .. },
             ..

@@ -8,7 +8,8 @@ use crate::git::{Pack, Repo};
 use crate::id::ObjectId;
 use crate::plan::{Check, Tree};
 use crate::project::Setup;
-use crate::run::job::{CheckResult, Job, JobKind, Outcome, Work};
+use crate::run::CheckResult;
+use crate::run::job::{Job, JobKind, Outcome, Work};
 use crate::slots::KeptPaths;
 use crate::worker::secrets::Secrets;
 
@@ -38,12 +39,17 @@ pub fn accept(
             Outcome::Edited { reply, work, flaws }
         }
         (
-            JobKind::Check { own, project, .. },
+            JobKind::Check(checks),
             Outcome::Checked {
                 results, restored, ..
             },
         ) => {
-            if !match_request(&results, &job.environment.setup, own, project) {
+            if !match_request(
+                &results,
+                &job.environment.setup,
+                &checks.own,
+                &checks.project,
+            ) {
                 return Err(Error::failure(
                     "they are not the results of the checks that were asked for",
                 ));
@@ -68,7 +74,7 @@ pub fn accept(
             JobKind::Warm
             | JobKind::Edit { .. }
             | JobKind::Consult(_)
-            | JobKind::Check { .. }
+            | JobKind::Check(_)
             | JobKind::Hooks { .. }
             | JobKind::TryMessages(_)
             | JobKind::Carry { .. },
@@ -95,14 +101,9 @@ fn match_request(
     // results is tried.
     (0..=results.iter().take_while(is_failed_setup).count()).any(|setups| {
         let results = &results[setups..];
-        let has_failed = results
-            .iter()
-            .take(own.len())
-            .any(|result| result.end.is_failure());
-        results
-            .iter()
-            .map(|result| &result.check)
-            .eq(own.iter().chain(if has_failed { &[] } else { project }))
+        let has_fault = results.iter().take(own.len()).any(CheckResult::is_fault);
+        let ran = || results.iter().map(|result| &result.check);
+        ran().eq(own.iter().chain(project)) || has_fault && ran().eq(own)
     })
 }
 
@@ -121,9 +122,10 @@ fn import_work(
     repo.import_untrusted_tree(pack, tree, &job.at)?;
     let keep = KeptPaths::new(&job.environment)?;
     let owned = match &job.kind {
-        JobKind::Check {
-            take: Some(take), ..
-        } => Some((take.scope.matcher(), &take.scope)),
+        JobKind::Check(checks) => checks
+            .take
+            .as_ref()
+            .map(|take| (take.scope.matcher(), &take.scope)),
         _ => None,
     };
     for path in repo.differing_paths(&job.at.tree, tree)? {
@@ -176,7 +178,7 @@ fn leaks(repo: &Repo, work: &Work, secrets: &Secrets) -> Result<Vec<(String, Str
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::run::job::CheckEnd;
+    use crate::run::CheckEnd;
 
     #[test]
     fn results_must_be_those_of_the_checks_asked() {
@@ -191,15 +193,13 @@ mod tests {
                 .collect::<Vec<_>>()
         };
         // A capital letter is a check that failed.
-        let result = |name: char| CheckResult {
-            check: Check::command(name.to_lowercase().to_string()),
-            end: if name.is_uppercase() {
+        let result = |name: char| {
+            let end = if name.is_uppercase() {
                 CheckEnd::Failed(None)
             } else {
                 CheckEnd::Passed
-            },
-            output: String::new(),
-            millis: 0,
+            };
+            CheckResult::new(Check::command(name.to_lowercase().to_string()), end)
         };
         for (own, project, results, expected) in [
             ("ab", "p", "abp", true),

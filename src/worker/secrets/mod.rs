@@ -23,7 +23,8 @@ pub use self::values::assignments;
 use crate::error::{Doing, Error, Result};
 use crate::git::{Location, Repo};
 use crate::id::Rev;
-use crate::run::job::{CheckResult, Outcome};
+use crate::run::CheckResult;
+use crate::run::job::Outcome;
 use crate::slots::{CopiedFiles, disk};
 
 const MASK: &str = "[secret]";
@@ -34,8 +35,8 @@ pub struct Secrets {
     repo: Location,
     /// The commit whose values are public. `None` stands for the HEAD of the user's checkout.
     rev: Option<Rev>,
-    /// The candidates that the commit does not hold. The inner value is `None` if the search of the
-    /// commit failed.
+    /// The candidates that the commit does not hold. The inner value is `None` if the search of
+    /// the commit failed.
     confirmed: OnceCell<Option<SecretMatcher>>,
 }
 
@@ -117,10 +118,7 @@ impl Secrets {
                 work,
                 restored,
             } => {
-                let mask = |result: CheckResult| CheckResult {
-                    output: self.mask(&result.output),
-                    ..result
-                };
+                let mask = |result: CheckResult| result.with_texts(&|text| self.mask(text));
                 Outcome::Checked {
                     results: results.into_iter().map(mask).collect(),
                     work,

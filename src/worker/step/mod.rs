@@ -1,6 +1,7 @@
 //! Performs one step in one slot: gets the files ready, runs the job's programs, and looks at what
 //! they did.
 
+mod check;
 mod commit_hooks;
 mod edit;
 mod slot_step;
@@ -8,12 +9,10 @@ mod snapshot;
 
 use self::slot_step::{DependencyTrust, SlotStep};
 use super::guard::CheckoutMonitor;
-use super::selection::{PathChange, SnapshotRules};
-use super::{EarlyExit, agent, checks};
+use super::{EarlyExit, agent};
 use crate::git::{Repo, TreeMerge};
-use crate::plan::Check;
 use crate::process::Supervisor;
-use crate::run::job::{Job, JobKind, Outcome, Take};
+use crate::run::job::{Job, JobKind, Outcome};
 use crate::slots::{Occupancy, Slot, SlotCheckout};
 
 pub fn perform(
@@ -78,7 +77,7 @@ impl SlotStep<'_> {
                 base,
                 scope,
             } => self.edit(editor, base, scope),
-            JobKind::Check { own, project, take } => self.check(own, project, take.as_ref()),
+            JobKind::Check(job) => self.check(job),
             JobKind::Hooks { base, message } => self.run_hooks(base, message),
             JobKind::TryMessages(messages) => self.try_messages(messages),
             JobKind::Carry { from, to, onto } => Ok(
@@ -93,48 +92,5 @@ impl SlotStep<'_> {
                 },
             ),
         }
-    }
-
-    /// Runs the task's `own` checks, and then the `project` checks unless one of the former failed.
-    /// `take` says which of their changes to the files become a new snapshot.
-    fn check(
-        &mut self,
-        own: &[Check],
-        project: &[Check],
-        take: Option<&Take>,
-    ) -> Result<Outcome, EarlyExit> {
-        let mut results = self.set_up(DependencyTrust::Verified)?.unwrap_or_default();
-        self.checkout.before_program(None)?;
-        self.guarded(|step| {
-            let run = |checks: &[Check]| -> Result<Vec<_>, EarlyExit> {
-                checks
-                    .iter()
-                    .map(|check| checks::run(&step.shell, &step.copies, check, step.job.timeout))
-                    .collect()
-            };
-            let own = run(own)?;
-            let has_failed = own.iter().any(|result| result.end.is_failure());
-            results.extend(own);
-            results.extend(run(if has_failed { &[] } else { project })?);
-            Ok(())
-        })?;
-        let matcher = take.map(|take| take.scope.matcher());
-        let is_taken = |path: &str, change| match change {
-            PathChange::Added => take.is_some_and(|take| take.scope.names_exactly(path)),
-            PathChange::Modified | PathChange::Deleted => {
-                matcher.as_ref().is_some_and(|matcher| matcher.owns(path))
-            }
-        };
-        let base = take.map_or(&self.job.at, |take| &take.base);
-        let snapshot = self.snapshot(&SnapshotRules::filtered(
-            base,
-            take.map(|take| &take.scope),
-            &is_taken,
-        ))?;
-        Ok(self.unless_deleted(Outcome::Checked {
-            results,
-            work: snapshot.work,
-            restored: snapshot.restored,
-        }))
     }
 }

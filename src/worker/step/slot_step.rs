@@ -2,8 +2,11 @@
 
 use crate::error::Result;
 use crate::git::{GitSettings, HeadTarget, Repo};
+use crate::id::ObjectId;
 use crate::process::Supervisor;
-use crate::run::job::{CheckResult, Environment, Job, Outcome};
+use crate::project::Setup;
+use crate::run::CheckResult;
+use crate::run::job::{Environment, Job, Outcome};
 use crate::slots::{CopiedFiles, Slot, SlotCheckout};
 use crate::worker::guard::{HookSnapshot, RepoGuard};
 use crate::worker::shell::StepShell;
@@ -71,8 +74,11 @@ impl<'a> SlotStep<'a> {
 
     /// Makes the slot hold the job's commit and the `copy` files.
     pub fn prepare(&mut self) -> Result<()> {
-        self.checkout
-            .prepare(&self.job.at.tree, self.head(), &self.settings)?;
+        self.prepare_at(&self.job.at.tree, self.head())
+    }
+
+    pub fn prepare_at(&mut self, tree: &ObjectId, head: HeadTarget<'_>) -> Result<()> {
+        self.checkout.prepare(tree, head, &self.settings)?;
         self.copies.write_to(self.shell.dir)
     }
 
@@ -80,12 +86,13 @@ impl<'a> SlotStep<'a> {
     /// due. Their changes to tracked files are not undone.
     pub fn set_up(
         &mut self,
+        commands: &[Setup],
         trust: DependencyTrust,
     ) -> Result<Option<Vec<CheckResult>>, EarlyExit> {
         let environment = &self.job.environment;
         let due = self
             .checkout
-            .setups_due(&environment.setup, trust == DependencyTrust::Verified)?;
+            .setups_due(commands, trust == DependencyTrust::Verified)?;
         if due.is_empty() {
             return Ok(None);
         }
@@ -117,7 +124,7 @@ impl<'a> SlotStep<'a> {
     /// Like [`Self::set_up`], but only notes a failure in the transcript, and then restores the
     /// commit's files.
     pub fn set_up_ignoring_failures(&mut self, trust: DependencyTrust) -> Result<(), EarlyExit> {
-        if let Some(failures) = self.set_up(trust)? {
+        if let Some(failures) = self.set_up(&self.job.environment.setup, trust)? {
             for failure in failures {
                 self.shell.note(&format!(
                     "The setup command `{}` failed. Going on without it.",

@@ -3,6 +3,7 @@
 //! Nothing here runs a command, or knows of tasks or Markdown.
 
 pub mod arguments;
+mod chain;
 mod effect;
 mod lexer;
 pub mod names;
@@ -10,6 +11,7 @@ mod parser;
 pub mod programs;
 mod recognise;
 
+pub use chain::past_failing_tests;
 pub use effect::CommandEffect;
 pub use lexer::{ShellLexer, ShellToken};
 pub use parser::{Connector, SimpleCommand, Statement, parse};

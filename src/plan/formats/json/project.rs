@@ -122,6 +122,7 @@ pub fn task(object: &Object, checkout: &UserCheckout) -> Result<Task> {
             .map(|node| document(node, checkout))
             .collect::<Result<_>>()?,
         proof: None,
+        guessed: Vec::new(),
         ..task
     })
 }

@@ -58,6 +58,8 @@ pub fn task(story: &Object, checkout: &UserCheckout) -> Result<Task> {
     Ok(Task {
         mark,
         depends_on: ids(story, "dependsOn")?,
+        // A story's commands are among its acceptance criteria.
+        guessed: Vec::new(),
         ..compose(story, &title, &parts, checkout)?
     })
 }

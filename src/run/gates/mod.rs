@@ -2,8 +2,9 @@
 //! checks, the reviews. The first gate that is not passed says what the attempt needs next. Where
 //! other tasks stand is up to `decide`.
 
-use super::attempt::{Conflict, HookGate, Proof, ScopeGate, Simplifier};
-use super::job::{CheckEnd, CheckResult};
+mod checks;
+
+use super::attempt::{HookGate, ScopeGate, Simplifier};
 use super::{
     Candidate, Decision, Implementer, Purpose, QuestionKind, Reviewers, Rules, RunState,
     Submission, TaskSpec, TaskState,
@@ -89,7 +90,7 @@ pub(super) fn next(state: &RunState, rules: &Rules, index: usize) -> Next {
         Gates::scope,
         Gates::hooks,
         Gates::checks,
-        Gates::simplify_and_prove,
+        Gates::simplify,
         Gates::reviews,
         Gates::context_update,
     ];
@@ -217,7 +218,7 @@ impl Gates<'_> {
     }
 
     fn scope(&self, candidate: &Candidate) -> Option<Next> {
-        let Candidate { work, reviews, .. } = candidate;
+        let work = &candidate.work;
         let accepted = self.submission.accepted;
         let exceptions = &self.task.exceptions;
         let mut paths = candidate.scope.extra().to_vec();
@@ -225,11 +226,7 @@ impl Gates<'_> {
         // The scope may have been made strict since the paths were admitted.
         if candidate.scope != ScopeGate::Unchecked && (paths.is_empty() || !self.rules.strict_scope)
         {
-            let has_reviewer = self.rules.reviewers != Reviewers::Person
-                && self.rules.reviewing().contains(&Role::SpecReviewer);
-            let is_judged =
-                reviews.verdicts.contains_key(&Role::SpecReviewer) || !reviews.self_reviewed;
-            let asks = !(paths.is_empty() || accepted || (has_reviewer && is_judged));
+            let asks = !(paths.is_empty() || accepted || self.has_spec_reviewer(candidate));
             return asks.then(|| {
                 Next::Ask(QuestionKind::Scope {
                     paths,
@@ -238,6 +235,13 @@ impl Gates<'_> {
             });
         }
         let outside = self.state.outside_scope(self.rules, self.index, work);
+        // An earlier task may have done this one's work too, which the spec reviewer can tell.
+        let is_done_by_others = self.has_spec_reviewer(candidate)
+            && self
+                .spec
+                .files
+                .iter()
+                .all(|file| self.state.granted_paths.contains(file));
         let verifiable = self
             .spec
             .checks
@@ -252,6 +256,7 @@ impl Gates<'_> {
         } else if work.paths.is_empty()
             && !self.spec.files.is_empty()
             && !verifiable
+            && !is_done_by_others
             && !self.state.has_landed_before(self.index)
             && !accepted
         {
@@ -277,117 +282,30 @@ impl Gates<'_> {
         }
     }
 
-    fn checks(&self, candidate: &Candidate) -> Option<Next> {
-        let work = &candidate.work;
-        if let Some(Conflict { onto, paths }) = &candidate.queue.conflict {
-            let finding = format!(
-                "The change conflicts with work that has landed since, in {}.",
-                paths.join(", ")
-            );
-            return Some(fault_on(onto, vec![finding], None));
-        }
-        let run = |purpose| Some(Next::Queue(vec![purpose]));
-        let Some(suite) = candidate.checks.suite() else {
-            return run(Purpose::Check);
-        };
-        if self.submission.accepted {
-            return None;
-        }
-        let own = self.state.own_failures(self.index);
-        if own
-            .iter()
-            .any(|result| self.rules.has_more_time_for(result))
-        {
-            return run(Purpose::Check);
-        }
-        let failed = |failures: &[&CheckResult], question: Option<QuestionKind>| {
-            let finding = |result: &&CheckResult| {
-                format!("The check {}\n{}", result.summary(), result.output)
-                    .trim_end()
-                    .to_owned()
-            };
-            let denials = self.submission.reply.denials.clone();
-            let is_denied_again = !denials.is_empty() && self.task.feedback.had_denials;
-            fault_on(
-                &work.base,
-                failures.iter().map(finding).collect(),
-                question.or(is_denied_again.then_some(QuestionKind::Denied { denials })),
-            )
-        };
-        if !own.is_empty() {
-            let claim = self
-                .submission
-                .report()
-                .and_then(|report| report.wrong_check.clone());
-            let never_starts = |result: &CheckResult| {
-                result.end == CheckEnd::CouldNotStart
-                    && self.task.feedback.unstartable.contains(&result.check)
-            };
-            let suspect: Vec<_> = own
-                .iter()
-                .copied()
-                .filter(|it| claim.is_some() || never_starts(it))
-                .cloned()
-                .collect();
-            let asks = !suspect.is_empty() && !candidate.insisted;
-            let question = QuestionKind::Check {
-                failed: suspect,
-                claim,
-            };
-            return Some(failed(&own, asks.then_some(question)));
-        }
-        // A check with no result has not passed.
-        let is_unknown = |check| {
-            self.state
-                .result(&work.rev.tree, check)
-                .is_none_or(|it| self.rules.has_more_time_for(it))
-        };
-        if suite.all().any(is_unknown) {
-            return run(Purpose::Check);
-        }
-        let ends_red = suite
-            .own
-            .iter()
-            .any(|check| matches!(check, Check::Fails { .. }));
-        let on_base = |result: &CheckResult| self.state.result(&work.base.tree, &result.check);
-        let mut broken = self
-            .state
-            .failures(&work.rev, suite.project.iter().chain(&suite.later));
-        // A test that is meant to fail excuses the project's failure, but not a project check that
-        // hangs.
-        broken.retain(|result| !(ends_red && matches!(result.end, CheckEnd::Failed(_))));
-        broken.retain(|result| !self.task.exceptions.waived_checks.contains(&result.check));
-        broken.retain(|result| !on_base(result).is_some_and(|before| before.end.is_failure()));
-        if !candidate.checks.ran_on_base && broken.iter().any(|result| on_base(result).is_none()) {
-            return run(Purpose::CheckBase);
-        }
-        (!broken.is_empty()).then(|| failed(&broken, None))
+    /// Whether an agent has given the spec review, or is going to.
+    fn has_spec_reviewer(&self, candidate: &Candidate) -> bool {
+        self.rules.reviewers != Reviewers::Person
+            && self.rules.reviewing().contains(&Role::SpecReviewer)
+            && (candidate.reviews.verdicts.contains_key(&Role::SpecReviewer)
+                || !candidate.reviews.self_reviewed)
     }
 
-    /// The simplifier, and the proof that the task's test needs the change. Neither can fail the
-    /// attempt.
-    fn simplify_and_prove(&self, candidate: &Candidate) -> Option<Next> {
-        let paths = &candidate.work.paths;
-        if self.submission.accepted {
-            return None;
-        }
-        let simplify = self.rules.simplifier
+    /// The simplifier cannot fail the attempt.
+    fn simplify(&self, candidate: &Candidate) -> Option<Next> {
+        let is_due = self.rules.simplifier
+            && !self.submission.accepted
             && candidate.simplifier == Simplifier::NotRun
             && self
                 .submission
                 .report()
                 .is_some_and(|report| report.simplification_requested)
             && self.spec.tier != Tier::Mechanical
-            && !paths.iter().all(|path| scope::is_configuration(path));
-        if simplify {
-            return Some(Next::Queue(vec![Purpose::Simplify]));
-        }
-        let prove = self.rules.test_first
-            && candidate.proof == Proof::NotRun
-            && !self.state.has_landed_before(self.index)
-            && self.spec.proof.is_some()
-            && paths.iter().any(|path| scope::is_test_file(path));
-        prove.then(|| Next::Queue(vec![Purpose::Prove]))
+            && !candidate
+                .work
+                .paths
+                .iter()
+                .all(|path| scope::is_configuration(path));
+        is_due.then(|| Next::Queue(vec![Purpose::Simplify]))
     }
 
     fn reviews(&self, candidate: &Candidate) -> Option<Next> {

@@ -1,11 +1,11 @@
 //! Works out what a task's checkpoint will say of it: its checks, its verdicts, its concerns and
 //! the lifted gates.
 
-use super::attempt::{HookGate, Proof, Reviewer};
-use super::job::{CheckEnd, checkout_notice};
-use super::{
-    Candidate, CheckSummary, Checkpoint, REVIEWERS, RunState, SELF_REVIEW, red_concern, waiver,
-};
+mod checks;
+
+use super::attempt::{HookGate, Reviewer};
+use super::job::checkout_notice;
+use super::{Candidate, Checkpoint, REVIEWERS, RunState, SELF_REVIEW};
 use crate::agent::{ReportStatus, Role, Severity, Verdict};
 use crate::distinct::distinct;
 use crate::id::ObjectId;
@@ -15,6 +15,9 @@ pub struct CheckpointDraft {
     pub tree: ObjectId,
     pub message: String,
     pub checkpoint: Checkpoint,
+    /// An agent raised a concern, the plan has a flaw, or a person lifted a gate. What plain code
+    /// has found and a reviewer has passed does not count toward `concern_limit`.
+    pub counts_toward_limit: bool,
 }
 
 impl RunState {
@@ -76,8 +79,11 @@ impl RunState {
                 checkpoint.concerns.push(concern.trim().to_owned());
             }
         }
+        let has_own_concerns = !checkpoint.concerns.is_empty();
         self.describe_scope(index, candidate, &mut checkpoint);
-        self.describe_checks(index, candidate, &mut checkpoint);
+        let lifted_by_reviewer = self.describe_checks(index, candidate, &mut checkpoint);
+        self.describe_tests(index, candidate, &mut checkpoint);
+        let found_by_code = checkpoint.concerns.len();
         describe_reviews(candidate, submission.accepted, &mut checkpoint);
         checkpoint.concerns.extend(
             checkpoint
@@ -85,6 +91,10 @@ impl RunState {
                 .iter()
                 .map(|gate| format!("the user lifted a gate: {gate}")),
         );
+        let counts_toward_limit = has_own_concerns
+            || checkpoint.concerns.len() > found_by_code
+            || !self.tasks[index].exceptions.granted_paths.is_empty();
+        checkpoint.waived.extend(lifted_by_reviewer);
         let about_checkout = checkout_notice(&self.name.task_branch(&spec.id));
         checkpoint.concerns.extend(
             self.notices
@@ -102,6 +112,7 @@ impl RunState {
             tree: candidate.work.rev.tree.clone(),
             message: message.to_owned(),
             checkpoint,
+            counts_toward_limit,
         })
     }
 
@@ -159,54 +170,6 @@ impl RunState {
             ));
         }
         checkpoint.notes.extend(self.false_claims(index));
-    }
-
-    fn describe_checks(&self, index: usize, candidate: &Candidate, checkpoint: &mut Checkpoint) {
-        let spec = self.task_spec(index);
-        let work = &candidate.work;
-        checkpoint.waived.extend(
-            self.tasks[index]
-                .exceptions
-                .waived_checks
-                .iter()
-                .map(waiver),
-        );
-        for step in spec.withheld.iter().filter(|step| step.is_check) {
-            let reason = step.reason.label();
-            let concern = format!(
-                "not verified: its check `{}` was withheld, as it makes {reason}",
-                step.command
-            );
-            checkpoint.concerns.push(concern);
-        }
-        let suite = candidate.checks.suite().cloned().unwrap_or_default();
-        let mut summary = CheckSummary::default();
-        for check in suite.all() {
-            let end = self
-                .result(&work.rev.tree, check)
-                .map_or(CheckEnd::Failed(None), |result| result.end);
-            if !end.is_failure() {
-                summary.add(check, end);
-            } else if suite.own.contains(check) {
-                checkpoint.waived.push(waiver(check));
-            } else if !suite.later.contains(check) {
-                summary.add(check, end);
-                checkpoint.concerns.push(red_concern(check));
-            } else if self.failures(&work.base, [check]).is_empty() {
-                // A later task's check that also fails on the base is obsolete, and is left out.
-                // One that fails only here is recorded as waived.
-                checkpoint
-                    .waived
-                    .push(format!("a later task's check: {check}"));
-            }
-        }
-        checkpoint.set_checks(summary);
-        if let (Proof::PassesWithoutChange, Some(command)) = (candidate.proof, &spec.proof) {
-            let concern = format!(
-                "its tests prove nothing: `{command}` passes without the rest of the change"
-            );
-            checkpoint.concerns.push(concern);
-        }
     }
 }
 

@@ -1,0 +1,137 @@
+//! Compares what a command printed on two trees, for a command that gives no per-test results.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::names_file;
+
+/// Whether `now` says nothing that `before` did not, but for numbers and the worktree's place.
+pub fn is_same_failure(before: &str, now: &str) -> bool {
+    new_lines(before, now).is_empty()
+}
+
+/// Numbers differ from run to run and are no news, unless they count more failures.
+pub fn new_lines<'a>(before: &'a str, now: &'a str) -> Vec<&'a str> {
+    static FAILURES: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(
+            r"(?i)\b(\d+) (?:\w+ )?(?:fail|error|problem)|\b(?:failures|errors|failed)[:=] ?(\d+)",
+        )
+        .expect("the pattern is valid")
+    });
+    let count = |text| {
+        FAILURES
+            .captures_iter(text)
+            .filter_map(|it| it.get(1).or(it.get(2))?.as_str().parse::<u64>().ok())
+            .max()
+    };
+    let most = count(before);
+    let mut new = beyond(before.lines(), now.lines());
+    let worse: Vec<_> = now
+        .lines()
+        .filter(|line| count(line) > most && !new.contains(line))
+        .collect();
+    new.extend(worse);
+    new
+}
+
+/// What `output` says about `files`: each line that names one, and the indented lines under it.
+pub fn about<'a>(output: &'a str, files: &[String]) -> Vec<&'a str> {
+    let mut is_under = false;
+    let is_about = |line: &&str| {
+        let goes_on = is_under && line.starts_with(char::is_whitespace);
+        is_under = goes_on || files.iter().any(|file| names_file(line, file));
+        is_under
+    };
+    output.lines().filter(is_about).collect()
+}
+
+/// What `now` says about `files`, and `before` did not.
+pub fn new_about<'a>(before: &str, now: &'a str, files: &[String]) -> Vec<&'a str> {
+    beyond(about(before, files), about(now, files))
+}
+
+/// Whether `output` points at places in source files, as a linter's or a compiler's does and a
+/// crash's does not.
+pub fn has_any(output: &str) -> bool {
+    static PLACE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)^(\s*--> )?\S+\.\w+[:(]\d+[:,]|^\s+\d+:\d+\s+(error|warning)\s")
+            .expect("the pattern is valid")
+    });
+    PLACE.is_match(output)
+}
+
+/// The lines of `now` that are left once each line of `before` has been matched with one.
+fn beyond<'a, 'b>(
+    before: impl IntoIterator<Item = &'b str>,
+    now: impl IntoIterator<Item = &'a str>,
+) -> Vec<&'a str> {
+    let mut unmatched: HashMap<String, usize> = HashMap::new();
+    for line in before {
+        *unmatched.entry(steady(line)).or_default() += 1;
+    }
+    let is_new = |line: &&str| {
+        let line = steady(line);
+        match unmatched.get_mut(&line) {
+            Some(count @ 1..) => {
+                *count -= 1;
+                false
+            }
+            _ => line.contains(char::is_alphabetic),
+        }
+    };
+    now.into_iter().filter(is_new).collect()
+}
+
+/// A line without the words that have digits in them. Those are times, line numbers, counts and
+/// temporary names, which differ between two runs of one failure.
+fn steady(line: &str) -> String {
+    let words = line.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let words =
+        words.filter(|word| !word.is_empty() && !word.contains(|c: char| c.is_ascii_digit()));
+    words
+        .filter(|word| !matches!(*word, "ms" | "s"))
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const BEFORE: &str =
+        "a.ts(3,1): error TS1: old\n\n/w/1/b.ts\n  4:2  error  unused  no-unused\n\nDone in 3.1s";
+
+    #[test]
+    fn a_failure_stays_the_same_when_lines_move_or_complaints_go() {
+        assert!(is_same_failure(
+            BEFORE,
+            "a.ts(9,1): error TS1: old\nDone in 900 ms"
+        ));
+        assert!(!is_same_failure(
+            BEFORE,
+            "a.ts(9,1): error TS1: old\na.ts(12,1): error TS1: old"
+        ));
+        assert!(!is_same_failure(BEFORE, "a.ts(3,1): error TS1: new"));
+        assert!(is_same_failure("3 tests failed", "2 tests failed"));
+        assert_eq!(
+            new_lines("3 tests failed", "40 tests failed"),
+            ["40 tests failed"]
+        );
+    }
+
+    #[test]
+    fn only_new_complaints_about_the_files_count() {
+        let now = "a.ts(3,1): error TS2: new\n\n/w/2/b.ts\n  5:2  error  unused  no-unused\n  9:1  \
+             error  shadow  no-shadow";
+        assert_eq!(
+            new_about(BEFORE, now, &["b.ts".into()]),
+            ["  9:1  error  shadow  no-shadow"]
+        );
+        assert!(new_about(BEFORE, now, &["c.ts".into()]).is_empty());
+        assert!(
+            has_any(now) && !has_any("/w/build.js:1\nError: no key\n    at run (/w/build.js:1:9)")
+        );
+    }
+}
