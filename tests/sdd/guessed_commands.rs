@@ -24,6 +24,7 @@ fn a_command_that_reaches_no_test_is_set_aside_if_the_project_check_ran_the_task
         ("Verify: `./run-tests.sh -v tests/new.test`", false),
         ("Run: `ava e2e/browser.test`", false),
         ("Run: `ava test/new.test`", true),
+        ("Run: `ava tests/other.test::is_new`", true),
         ("Run: `ava tests/new.test::is_unwritten`", false),
     ] {
         let repo = green(&plan([free(1, body)]), "revisions = 0");

@@ -7,7 +7,7 @@ use super::expectations::CommandKind;
 use super::judged_check::{Judge, JudgedCheck};
 use super::runner::{CheckRunner, FileSet};
 use crate::plan::{Check, scope};
-use crate::results::{TestOutcome, TestSet, is_path_of, paths_in};
+use crate::results::{TestId, TestOutcome, TestSet, is_path_of, paths_in};
 use crate::run::check_result::{CheckEnd, Standing};
 
 impl<R: CheckRunner> Judge<'_, R> {
@@ -120,8 +120,11 @@ impl<R: CheckRunner> Judge<'_, R> {
                             || !changed_tests.is_empty() && !may_define_targets)
                 }
             };
-            // The plan may have the task's own test file in the wrong directory.
             let mut meant = check.files_meant();
+            // Of a file that the command picks single tests from, only those tests have to have run.
+            let command = check.asked.shell_command().unwrap_or_default();
+            meant.retain(|path| !command.contains(&format!("{path}{}", TestId::SEPARATOR)));
+            // The plan may have the task's own test file in the wrong directory.
             for path in &mut meant {
                 let namesake = task
                     .changed
