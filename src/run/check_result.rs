@@ -30,7 +30,8 @@ pub struct CheckResult {
     /// `None` if the command gave no per-test results.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tests: Option<TestCounts>,
-    /// The command ran none of its tests, or ended before it had run them all.
+    /// The command ran none of its tests, or ended before it had run them all, and the plan does not
+    /// mean it to.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_partial: bool,
     /// The failing tests that nothing excuses.

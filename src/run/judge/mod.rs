@@ -115,7 +115,13 @@ impl<R: CheckRunner> Judge<'_, R> {
             .own
             .as_ref()
             .is_some_and(|own| own.kind == CommandKind::Tests);
+        let task = self.expected.task.as_ref();
+        let is_planned = check.standing == Standing::Tolerated
+            && task.is_some_and(|task| task.ends_red && task.is_tests_alone());
         let is_partial = match check.now.result.end {
+            // A new test that does not compile yet stops the others, but the code that they test
+            // has not changed.
+            _ if is_planned => false,
             CheckEnd::Passed => {
                 is_for_tests && check.now.tests.starts > 0 && !check.now.tests.has_verdicts()
             }
