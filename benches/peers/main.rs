@@ -210,10 +210,10 @@ fn cargo() {
          s)) >>$HOME/took"
     ));
     arena.sh(
-        "sed -i 's|^mkdir -p out|&; echo \"pub const TASK_$task: u8 = 0;\" >>src/job.rs|' \
+        "sed -i 's|^mkdir -p out|&; echo \"pub const TASK_$task: u8 = 0;\" >>src/id.rs|' \
          ../bin/agent",
     );
-    arena.sdd("plan", 4, "", |_| "\n\n**Files:** `src/job.rs`".to_owned());
+    arena.sdd("plan", 4, "", |_| "\n\n**Files:** `src/id.rs`".to_owned());
     let took: Vec<f64> = arena
         .sh("cat ../took")
         .lines()

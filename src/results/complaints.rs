@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::names_file;
+use crate::id::Digest;
 
 /// Whether `now` says nothing that `before` did not, but for numbers and the worktree's place.
 pub fn is_same_failure(before: &str, now: &str) -> bool {
@@ -47,19 +48,37 @@ pub fn about<'a>(output: &'a str, files: &[String]) -> Vec<&'a str> {
     output.lines().filter(is_about).collect()
 }
 
-/// What `now` says about `files`, and `before` did not.
-pub fn new_about<'a>(before: &str, now: &'a str, files: &[String]) -> Vec<&'a str> {
-    beyond(about(before, files), about(now, files))
+/// What `now` holds against a change to `files`, and `before` did not. A change can break a file
+/// that it does not touch, so new complaints about those count too. They do not count if an old
+/// complaint is gone, because a compiler that gets past one error finds others that were there all
+/// along.
+pub fn caused_by<'a>(before: &str, now: &'a str, files: &[String]) -> Vec<&'a str> {
+    let mut new = beyond(about(before, files), about(now, files));
+    if new.is_empty() && beyond(with_place(now), with_place(before)).is_empty() {
+        new = beyond(with_place(before), with_place(now));
+    }
+    new
 }
 
 /// Whether `output` points at places in source files, as a linter's or a compiler's does and a
 /// crash's does not.
 pub fn has_any(output: &str) -> bool {
+    with_place(output).next().is_some()
+}
+
+/// A digest that two outputs share if they have the same complaints. `None` if there are none.
+pub fn digest(output: &str) -> Option<Digest> {
+    let mut lines: Vec<_> = with_place(output).map(steady).collect();
+    lines.sort();
+    (!lines.is_empty()).then(|| Digest::of(lines))
+}
+
+fn with_place(output: &str) -> impl Iterator<Item = &str> {
     static PLACE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?m)^(\s*--> )?\S+\.\w+[:(]\d+[:,]|^\s+\d+:\d+\s+(error|warning)\s")
+        Regex::new(r"^(\s*--> )?\S+\.\w+[:(]\d+[:,]|^\s+\d+:\d+\s+(error|warning)\s")
             .expect("the pattern is valid")
     });
-    PLACE.is_match(output)
+    output.lines().filter(|line| PLACE.is_match(line))
 }
 
 /// The lines of `now` that are left once each line of `before` has been matched with one.
@@ -122,14 +141,24 @@ mod tests {
     }
 
     #[test]
-    fn only_new_complaints_about_the_files_count() {
+    fn new_complaints_count_against_a_change() {
         let now = "a.ts(3,1): error TS2: new\n\n/w/2/b.ts\n  5:2  error  unused  no-unused\n  9:1  \
              error  shadow  no-shadow";
         assert_eq!(
-            new_about(BEFORE, now, &["b.ts".into()]),
+            caused_by(BEFORE, now, &["b.ts".into()]),
             ["  9:1  error  shadow  no-shadow"]
         );
-        assert!(new_about(BEFORE, now, &["c.ts".into()]).is_empty());
+        assert!(
+            caused_by(BEFORE, now, &["c.ts".into()]).is_empty(),
+            "a.ts may have hidden them"
+        );
+        let broken = format!("{BEFORE}\nuser.ts(1,1): error TS2: no export");
+        assert_eq!(
+            caused_by(BEFORE, &broken, &["c.ts".into()]),
+            ["user.ts(1,1): error TS2: no export"]
+        );
+        assert_ne!(digest(BEFORE), digest(&broken));
+        assert_eq!(digest(BEFORE), digest(&BEFORE.replace('3', "9")));
         assert!(
             has_any(now) && !has_any("/w/build.js:1\nError: no key\n    at run (/w/build.js:1:9)")
         );

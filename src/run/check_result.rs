@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
-use crate::id::ObjectId;
+use crate::id::{Digest, ObjectId};
 use crate::plan::Check;
 use crate::results::{TestChanges, TestCounts, TestId};
 
@@ -39,6 +39,9 @@ pub struct CheckResult {
     pub failures: Vec<FailedTest>,
     #[serde(default, skip_serializing_if = "TestChanges::is_empty")]
     pub changes: TestChanges,
+    /// The digest of the complaints of a lint that fails.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub complaints: Option<Digest>,
     /// The tree that `standing` and `changes` compare with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<ObjectId>,
@@ -69,7 +72,7 @@ pub enum Standing {
     Tolerated,
     /// Every run failed, but never in a test that did not pass in another.
     Unsteady,
-    /// A lint that fails on the parent too, and has nothing new to say of the changed files.
+    /// A lint that fails on the parent too, and has nothing new to say.
     OldComplaints,
     /// It fails as it does on the parent, and counts unless a reviewer agrees that it is wrong.
     Disputable { parent_output: String },
@@ -114,6 +117,7 @@ impl CheckResult {
             is_partial: false,
             failures: Vec::new(),
             changes: TestChanges::default(),
+            complaints: None,
             parent: None,
         }
     }

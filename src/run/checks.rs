@@ -159,6 +159,9 @@ impl RunState {
                     own,
                     project,
                     earlier,
+                    earlier_complaints: self
+                        .last_result(&work.base.tree, check)
+                        .and_then(|it| it.complaints.clone()),
                     only_tests_count,
                 },
             )
@@ -235,6 +238,12 @@ impl RunState {
             tree: tree.clone(),
             had_tests: result.tests.is_some(),
         })
+    }
+
+    /// The result of `check` on `tree`, or else on the last tree before it that ran the check.
+    fn last_result(&self, tree: &ObjectId, check: &Check) -> Option<&CheckResult> {
+        self.result(tree, check)
+            .or_else(|| self.result(self.last_checked.get(check)?, check))
     }
 
     /// Whether a reviewer has lifted this very failure for an earlier task.

@@ -12,6 +12,7 @@ const NPM: &str = r#"
 echo "npm $1 $(git rev-parse --show-prefix)" >>"$ROOT/tools.log"
 case $1 in
 install) mkdir -p node_modules && cp package.json node_modules/ ;;
+run) [ -f exported ] || echo "user.ts(1,1): error TS2: no export"; echo "old.ts(3,1): error TS1: old"; false ;;
 test) cmp package.json node_modules/package.json && ls ./*.test.js && ! grep -q broken ./*.js ;;
 esac"#;
 
@@ -246,4 +247,30 @@ fn python_runs_from_an_environment_in_the_slot_and_never_from_the_users() {
         );
         assert_eq!(repo.sh("git diff --name-only main sdd/plan/main"), "t1.txt");
     }
+}
+
+#[test]
+fn a_type_check_that_is_red_already_stops_a_task_that_breaks_another_file() {
+    let files = [
+        ("package.json", r#"{"scripts": {"typecheck": "tsc"}}"#),
+        ("a.ts", ""),
+        ("exported", ""),
+    ];
+    let repo = unconfigured(&files, [task(1), task_with(2, "", &["exported"], "")]);
+    repo.script(
+        "implementer-2",
+        &["rm exported; finish", "echo >exported; finish"],
+    );
+    repo.sdd("run plan.md --yes --next").exits(0);
+    assert_eq!(
+        tool_calls(&repo).len(),
+        3,
+        "twice at the start, and the same complaints need no run on the parent"
+    );
+    repo.run().exits(0);
+    let brief = &repo.calls("implementer-2")[1].brief;
+    assert!(
+        brief.contains("user.ts(1,1)") && !brief.contains("old.ts"),
+        "{brief}"
+    );
 }

@@ -124,7 +124,7 @@ impl<'a> ParentComparison<'a> {
         }
         if now.is_command(id) && self.check.is_found_lint() {
             let is_old =
-                complaints::new_about(&self.parent.output, &now.output, &task.changed).is_empty();
+                complaints::caused_by(&self.parent.output, &now.output, &task.changed).is_empty();
             return if is_old {
                 Blame::OldComplaints
             } else {

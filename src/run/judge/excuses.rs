@@ -102,6 +102,8 @@ impl<'a> Excuses<'a> {
             return match check.role.project {
                 _ if check.is_found_lint() => {
                     !complaints::about(&run.output, &task.changed).is_empty()
+                        || complaints::digest(&run.output)
+                            .is_some_and(|it| Some(it) != check.role.earlier_complaints)
                 }
                 Some(_) if cause == FailureCause::Outside => {
                     check.is_required() && run.tests.is_empty()

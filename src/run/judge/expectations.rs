@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::id::{ObjectId, Rev};
+use crate::id::{Digest, ObjectId, Rev};
 use crate::plan::commands::shell::{self, CommandEffect, programs};
 use crate::plan::{Check, scope};
 use crate::project::Setup;
@@ -36,6 +36,9 @@ pub struct CheckRole {
     pub project: Option<ProjectRole>,
     /// The check's last run on the parent or on a tree before it.
     pub earlier: Option<EarlierRun>,
+    /// The digest of what the check complained of there. If the candidate's is the same, the parent
+    /// need not run.
+    pub earlier_complaints: Option<Digest>,
     /// The command was another task's, and its tests may have moved since. Only those that fail
     /// count.
     pub only_tests_count: bool,

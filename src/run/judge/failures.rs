@@ -249,10 +249,9 @@ impl Expectations {
             && check.stops_the_task()
             && check.standing == Standing::Plain
         {
-            let mut new = complaints::new_about(&parent.output, &check.now.output, &task.changed);
+            let mut new = complaints::caused_by(&parent.output, &check.now.output, &task.changed);
             new.truncate(SHOWN_COMPLAINTS);
-            let lead =
-                "It failed before the task too. These complaints about the changed files are new:";
+            let lead = "It failed before the task too. These complaints are new:";
             check.now.result.output = format!("{lead}\n{}", new.join("\n"));
         }
     }

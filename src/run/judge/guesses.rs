@@ -5,9 +5,10 @@ use std::collections::HashSet;
 
 use super::expectations::CommandKind;
 use super::judged_check::{Judge, JudgedCheck};
+use super::miscalls::FileUse;
 use super::runner::{CheckRunner, FileSet};
 use crate::plan::{Check, scope};
-use crate::results::{TestId, TestOutcome, TestSet, is_path_of, paths_in};
+use crate::results::{TestOutcome, TestSet, is_path_of, paths_in};
 use crate::run::check_result::{CheckEnd, Standing};
 
 impl<R: CheckRunner> Judge<'_, R> {
@@ -32,7 +33,7 @@ impl<R: CheckRunner> Judge<'_, R> {
                 .into_iter()
                 .chain(role.alternatives.clone())
                 .collect();
-            let wanted = check.files_meant();
+            let wanted = check.files_meant(FileUse::Any);
             let asked = check.asked.clone();
             let written = check.now.clone();
             for alternative in alternatives {
@@ -120,10 +121,7 @@ impl<R: CheckRunner> Judge<'_, R> {
                             || !changed_tests.is_empty() && !may_define_targets)
                 }
             };
-            let mut meant = check.files_meant();
-            // Of a file that the command picks single tests from, only those tests have to have run.
-            let command = check.asked.shell_command().unwrap_or_default();
-            meant.retain(|path| !command.contains(&format!("{path}{}", TestId::SEPARATOR)));
+            let mut meant = check.files_meant(FileUse::Whole);
             // The plan may have the task's own test file in the wrong directory.
             for path in &mut meant {
                 let namesake = task

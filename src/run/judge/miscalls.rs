@@ -20,6 +20,14 @@ const MISCALLED: &str = "usage unexpected-argument unrecognized-arguments unreco
 /// What they print when a script or a target is not defined.
 const UNDEFINED: &str = "missing-script no-rule-to-make-target no-test-target-named";
 
+/// How much of a file's tests a command has to ask for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum FileUse {
+    Any,
+    /// A file from which the command picks single tests, as in `file::test`, does not count.
+    Whole,
+}
+
 impl JudgedCheck {
     /// Whether the command has failed for a script or a target that is not defined.
     pub(super) fn lacks_its_target(&self) -> bool {
@@ -78,7 +86,7 @@ impl JudgedCheck {
     }
 
     /// The files and directories of tests that the command names, and the files that did not load.
-    pub(super) fn files_meant(&self) -> Vec<String> {
+    pub(super) fn files_meant(&self, wanted: FileUse) -> Vec<String> {
         let statements = shell::parse(self.asked.shell_command().unwrap_or_default());
         let parts = statements
             .iter()
@@ -87,8 +95,17 @@ impl JudgedCheck {
         let arguments = parts
             .flat_map(|part| part.words.iter().skip(1))
             .filter(|word| !word.starts_with('-') && !word.contains('*'));
-        let named = arguments
-            .flat_map(|word| paths_in(word.split(TestId::SEPARATOR).next().unwrap_or(word)));
+        let (picked, whole): (Vec<_>, Vec<_>) =
+            arguments.partition(|word| word.contains(TestId::SEPARATOR));
+        let picked: Vec<_> = picked
+            .iter()
+            .filter_map(|word| word.split(TestId::SEPARATOR).next())
+            .collect();
+        let named = whole
+            .iter()
+            .map(|word| word.as_str())
+            .chain(picked.iter().copied())
+            .flat_map(paths_in);
         let named = named
             .map(|path| path.trim_end_matches('/'))
             .filter(|path| scope::is_test_file(path) || scope::is_test_file(&format!("{path}/")));
@@ -96,7 +113,12 @@ impl JudgedCheck {
         let broken = tests
             .with(TestOutcome::Broken)
             .map(|id| tests.file(id).unwrap_or(id.as_str()));
-        named.chain(broken).map(str::to_owned).collect()
+        let is_wanted = |path: &&str| wanted == FileUse::Any || !picked.contains(path);
+        named
+            .chain(broken)
+            .filter(is_wanted)
+            .map(str::to_owned)
+            .collect()
     }
 
     /// The test command without the options that its runner has just said it does not know, if

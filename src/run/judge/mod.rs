@@ -27,7 +27,7 @@ pub use runner::{CheckRunner, FileSet, Round};
 use self::judged_check::{Judge, JudgedCheck};
 use super::check_result::{CheckEnd, CheckResult, Standing};
 use crate::plan::Check;
-use crate::results::{TestChange, TestOutcome, TestSet};
+use crate::results::{TestChange, TestOutcome, TestSet, complaints};
 
 /// No judgment runs a check more often than this, apart from its alternatives.
 pub const MOST_RUNS: usize = 8;
@@ -130,6 +130,7 @@ impl<R: CheckRunner> Judge<'_, R> {
                     || !check.now.tests.is_empty() && !check.now.tests.has_verdicts()
             }
         };
+        let complaints = complaints::digest(&check.now.output).filter(|_| check.is_found_lint());
         let JudgedCheck {
             asked,
             now,
@@ -154,6 +155,7 @@ impl<R: CheckRunner> Judge<'_, R> {
             is_partial,
             failures: now.describe(blamed),
             changes,
+            complaints,
             parent: self
                 .expected
                 .parent
