@@ -20,7 +20,7 @@ pub use cli::{BuiltInCli, Invocation, ProjectSettings};
 pub use program::Program;
 pub use reader::{AgentExit, ReplyReader};
 pub use reply::{
-    ExplorerAnswer, ExtraFile, Failure, Finding, Reply, ReplyBody, Report, ReportStatus, Review,
-    Severity, Usage, Verdict,
+    ExplorerAnswer, ExtraFile, Failure, Finding, Proposal, Reply, ReplyBody, Report, ReportStatus,
+    Review, Severity, Usage, Verdict,
 };
 pub use role::{Permissions, Role};

@@ -14,6 +14,7 @@ pub enum Role {
     Simplifier,
     FinalReviewer,
     Planner,
+    Proposer,
 }
 
 impl Role {
@@ -26,6 +27,7 @@ impl Role {
             Self::Simplifier => "simplifier",
             Self::FinalReviewer => "final-reviewer",
             Self::Planner => "planner",
+            Self::Proposer => "proposer",
         }
     }
 

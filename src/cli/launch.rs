@@ -103,6 +103,9 @@ impl Launch {
                 session.store.approve()?;
             }
         }
+        if self.yes {
+            session.approve_shown_proposal()?;
+        }
         let mut rules = session.rules(&team)?;
         rules.only = self.wanted.resolve(session)?;
         Ok(ControlledRun {

@@ -1,5 +1,6 @@
 //! The commands, files and settings that the user has to approve before a run uses them.
 
+use crate::agent::Proposal;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,18 @@ impl Approvable {
             usage,
             text: text.into(),
         }
+    }
+
+    /// All that a proposal asks to run or to copy.
+    pub fn all_in(proposal: &Proposal) -> impl Iterator<Item = Self> {
+        let lists = [
+            (CommandUse::Copy, &proposal.copy),
+            (CommandUse::Setup, &proposal.setup),
+            (CommandUse::Check, &proposal.check),
+        ];
+        lists
+            .into_iter()
+            .flat_map(|(usage, texts)| texts.iter().map(move |text| Self::new(usage, text)))
     }
 
     /// An approvable for a program and its arguments, quoted as a shell command.
@@ -41,6 +54,8 @@ pub enum CommandUse {
     Launcher,
     Copy,
     Setup,
+    /// It brings a lockfile up to date, after a task has changed its manifest.
+    Lock,
     Check,
     /// A project's usual command, which agents may run.
     Allowed,
@@ -62,6 +77,7 @@ impl fmt::Display for CommandUse {
             Self::Launcher => "launcher",
             Self::Copy => "copy",
             Self::Setup => "setup",
+            Self::Lock => "lock",
             Self::Check => "check",
             Self::Allowed => "may run",
             Self::Notify => "notify",

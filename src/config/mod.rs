@@ -21,7 +21,8 @@ pub use file::{ConfigFile, ConfigOwner};
 pub use launchers::{Launcher, Launchers};
 pub use team::{Agent, Team};
 
-use crate::agent::{BuiltInCli, Permissions, Program, ProjectSettings, Role};
+use crate::agent::{BuiltInCli, Permissions, Program, ProjectSettings, Proposal, Role};
+use crate::distinct::distinct;
 use crate::plan::{Format, Parallel, WithheldReason};
 
 /// The repository's configuration file, at the top of the checkout.
@@ -74,17 +75,34 @@ pub struct Config {
     pub agent_settings: BTreeMap<BuiltInCli, ProjectSettings>,
     /// What the two files together ask to run or copy.
     merged_approvables: Vec<Approvable>,
+    /// What the files say of `check`, `setup` and `copy`, which no proposal overrides.
+    own: OwnCommands,
     roles: BTreeMap<Role, String>,
     agents: BTreeMap<String, AgentTable>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct OwnCommands {
+    has_check: bool,
+    has_setup: bool,
+    copy: Vec<String>,
 }
 
 impl Config {
     pub fn new(user: ConfigFile, repository: ConfigFile, flags: &FlagSettings) -> Self {
         let from_repository = repository.approvables();
         let file = repository.over(user);
+        let merged_approvables = file.approvables();
+        let launchers = Launchers::new(&file);
+        let copy = file.copy.map(values::glob_patterns).unwrap_or_default();
         Self {
-            launchers: Launchers::new(&file),
-            merged_approvables: file.approvables(),
+            own: OwnCommands {
+                has_check: file.check.is_some(),
+                has_setup: file.setup.is_some(),
+                copy: copy.clone(),
+            },
+            launchers,
+            merged_approvables,
             // `--reviewer` overrides what the files say under [roles] for every role that reviews,
             // and `--agent` does the same for the other roles.
             roles: (file.roles.into_iter())
@@ -115,7 +133,7 @@ impl Config {
             setup: file.setup.map(|commands| commands.0),
             keep: file.keep.map(values::glob_patterns),
             junit: file.junit.map(values::glob_patterns).unwrap_or_default(),
-            copy: file.copy.map(values::glob_patterns).unwrap_or_default(),
+            copy,
             allow: file.allow.map(values::glob_patterns).unwrap_or_default(),
             strict_scope: file.scope == Some(ScopeMode::Strict),
             jobs: flags.jobs.or(file.jobs).map_or(4, usize::from),
@@ -148,6 +166,35 @@ impl Config {
         }
     }
 
+    /// Whether a configuration file has the key `check`.
+    pub fn sets_check(&self) -> bool {
+        self.own.has_check
+    }
+
+    /// Takes from `proposal` what the files leave open. A `check` of the user's own sets all of it
+    /// aside.
+    pub fn adopt(&mut self, proposal: &Proposal) {
+        if !self.own.has_check {
+            self.check = Some(proposal.check.clone());
+            self.copy = distinct([&self.own.copy[..], &proposal.copy].concat());
+            if !self.own.has_setup {
+                self.setup = Some(proposal.setup.clone());
+            }
+        }
+    }
+
+    /// Adds files to `copy` that the repository asks for in another place.
+    pub fn also_copy(&mut self, mut paths: Vec<String>) {
+        paths.retain(|path| !self.own.copy.contains(path));
+        self.repository_approvables.extend(
+            paths
+                .iter()
+                .map(|path| Approvable::new(CommandUse::Copy, path)),
+        );
+        self.own.copy.extend_from_slice(&paths);
+        self.copy.extend(paths);
+    }
+
     /// The repository's own settings for `program`. A custom command has none.
     pub fn settings_for(&self, program: &Program) -> Box<ProjectSettings> {
         Box::new(
@@ -165,7 +212,7 @@ impl Config {
     }
 
     /// Everything in `repository_approvables`, and also the launchers, copied files and notify
-    /// command from the user's own file.
+    /// command from the user's own file or from a proposal.
     pub fn approvables(&self) -> impl Iterator<Item = Approvable> {
         let own = self.merged_approvables.iter().filter(|it| {
             matches!(
@@ -173,6 +220,15 @@ impl Config {
                 CommandUse::Launcher | CommandUse::Copy | CommandUse::Notify
             )
         });
-        self.repository_approvables.iter().chain(own).cloned()
+        let proposed = self
+            .copy
+            .iter()
+            .filter(|path| !self.own.copy.contains(path));
+        let proposed = proposed.map(|path| Approvable::new(CommandUse::Copy, path));
+        self.repository_approvables
+            .iter()
+            .chain(own)
+            .cloned()
+            .chain(proposed)
     }
 }

@@ -12,7 +12,7 @@ use crate::plan::Tier;
 const LITERAL: &str = "literal";
 const NONE: &str = "none";
 
-const ROLES: [Role; 7] = [
+const ROLES: [Role; 8] = [
     Role::Implementer,
     Role::SpecReviewer,
     Role::QualityReviewer,
@@ -20,6 +20,7 @@ const ROLES: [Role; 7] = [
     Role::Simplifier,
     Role::FinalReviewer,
     Role::Planner,
+    Role::Proposer,
 ];
 
 #[derive(Clone, Debug, PartialEq)]

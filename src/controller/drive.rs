@@ -149,6 +149,7 @@ enum GitDone {
 
 impl Driver<'_> {
     fn resume(&mut self) -> Result<()> {
+        self.session.follow_proposals()?;
         if self.session.state().is_approved() {
             self.session.remember_approval()?;
         }
@@ -216,6 +217,7 @@ impl Driver<'_> {
         self.record(|store| store.finish_step(step, outcome))?;
         self.record_notices()?;
         if self.session.state().step(step).task.is_none() {
+            self.session.follow_proposals()?;
             // `setup` may have installed hooks.
             self.rules.has_hooks = self.session.repo().has_commit_hooks()?;
         }
@@ -500,6 +502,7 @@ impl Driver<'_> {
             context.job(
                 &state.tip,
                 &self.session.task_paths(first),
+                &state.plan_setup(Some(first)),
                 keep_as.clone(),
                 JobKind::Warm,
             )

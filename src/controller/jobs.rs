@@ -68,8 +68,20 @@ impl JobBuilder<'_> {
                 let messages = state
                     .unsettled()
                     .map(|task| state.task_spec(task).message.clone());
-                self.job(&state.tip, JobKind::TryMessages(messages.collect()))
+                self.job(
+                    &state.tip,
+                    JobKind::TryMessages {
+                        messages: messages.collect(),
+                        from: state.from.clone(),
+                    },
+                )
             }
+            Purpose::Propose => self.consult(
+                &state.tip,
+                Role::Proposer,
+                tier,
+                Some(session.proposal_brief()?),
+            ),
             Purpose::Baseline { on } => {
                 let project = session.context.project_roles(on, on, &self.paths()?)?;
                 self.check(on, state.plan_baseline(on, project))
@@ -104,6 +116,7 @@ impl JobBuilder<'_> {
                     JobKind::Hooks {
                         base: work.base.clone(),
                         message,
+                        from: state.from.clone(),
                     },
                 )
             }
@@ -257,7 +270,9 @@ impl JobBuilder<'_> {
         let inputs = CheckInputs {
             project_checks: context.project_roles(&work.base, &work.rev, &paths)?,
             projects: &context.projects(&work.rev, &paths)?,
-            parent_setup: context.environment(&work.base, &paths)?.setup,
+            parent_setup: context
+                .environment(&work.base, &paths, &state.plan_setup(self.task))?
+                .setup,
             facts: state.task_facts(task, work, &trees, context.config.test_first),
         };
         Ok(state.plan_checks(task, work, inputs))
@@ -272,10 +287,13 @@ impl JobBuilder<'_> {
 
     fn job(&self, at: &Rev, kind: JobKind) -> Result<PreparedStep> {
         let state = self.session.state();
-        let mut job = self
-            .session
-            .context
-            .job(at, &self.paths()?, self.keep_as(), kind)?;
+        let mut job = self.session.context.job(
+            at,
+            &self.paths()?,
+            &state.plan_setup(self.task),
+            self.keep_as(),
+            kind,
+        )?;
         // A person who is doing the task has its branch checked out in their own worktree.
         job.branch = self
             .task

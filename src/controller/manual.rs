@@ -303,7 +303,11 @@ impl Session {
     }
 
     fn environment(&self, task: usize, at: &Rev) -> Result<Environment> {
-        self.context.environment(at, &self.task_paths(task))
+        self.context.environment(
+            at,
+            &self.task_paths(task),
+            &self.state().plan_setup(Some(task)),
+        )
     }
 
     fn decide(&mut self, task: usize, decision: Decision) -> Result<()> {

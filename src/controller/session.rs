@@ -126,6 +126,17 @@ impl Session {
         self.store.set_typed_tasks(self.plan.typed_tasks.clone())?;
         self.store.resume()?;
         self.store.set_choices(self.choices.clone())?;
+        self.update_spec()?;
+        if self.state().approval_needs_renewal() {
+            self.store.approve()?;
+        }
+        self.store.reconcile(&self.context.repo).map(drop)
+    }
+
+    pub(super) fn update_spec(&mut self) -> Result<()> {
+        if let Some(proposal) = &self.store.state.proposals.adopted {
+            self.context.adopt(proposal);
+        }
         let commands = self.commands()?;
         let spec = RunSpec::new(
             &self.plan,
@@ -133,11 +144,7 @@ impl Session {
             &self.context.config,
             commands,
         );
-        self.store.set_spec(self.state().with_our_notes(spec))?;
-        if self.state().approval_needs_renewal() {
-            self.store.approve()?;
-        }
-        self.store.reconcile(&self.context.repo).map(drop)
+        self.store.set_spec(self.state().with_our_notes(spec))
     }
 
     /// The commands of the run as a whole. They are read from the run's base, so that they do not
@@ -150,7 +157,9 @@ impl Session {
             true => state.base.clone(),
             false => branch::first_base(repo, state)?,
         };
-        let predicted = project::predict(&repo.tree_files(&base)?, &self.plan);
+        let predicted = project::predict(&repo.tree_files(&base)?, &self.plan, |it| {
+            self.context.is_wanted(it)
+        });
         let each = |usage, configured: &Option<Vec<String>>, usual: Vec<String>| {
             configured
                 .clone()
@@ -169,6 +178,7 @@ impl Session {
         let commands = agents
             .chain(config.approvables())
             .chain(each(CommandUse::Setup, &config.setup, predicted.setups))
+            .chain(each(CommandUse::Lock, &None, predicted.locks))
             .chain(each(CommandUse::Check, &config.check, predicted.checks))
             .chain(each(CommandUse::Allowed, &None, predicted.commands));
         let mut commands = distinct(commands);
@@ -185,6 +195,7 @@ impl Session {
     pub fn rules(&self, team: &Team) -> Result<Rules> {
         let mut rules = Rules::new(&self.context.config, team, self.plan.format);
         rules.has_hooks = self.repo().has_commit_hooks()?;
+        rules.untested = self.untested_files()?;
         Ok(rules)
     }
 }

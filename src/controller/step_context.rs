@@ -1,13 +1,15 @@
 //! Where steps run: a repository's slots, and what its configuration and its manifests say a
 //! worktree needs. Every command that runs an agent or a check uses a [`StepContext`].
 
-use std::cell::RefCell;
+use super::local_files;
+use crate::store;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::agent::{Call, Role};
+use crate::agent::{Call, Proposal, Role};
 use crate::config::{Agent, Config, ConfigFile, ConfigOwner, FILE_NAME, FlagSettings};
 use crate::distinct::distinct;
 use crate::error::{Error, Result};
@@ -15,7 +17,7 @@ use crate::git::Repo;
 use crate::id::{ObjectId, Rev};
 use crate::plan::{Check, Tier};
 use crate::process::set_stall_time;
-use crate::project::{self, Project, Setup};
+use crate::project::{self, Project};
 use crate::run::job::{Environment, Job, JobKind};
 use crate::run::judge::{CommandKind, ProjectRole};
 use crate::slots::user_dirs::{self, base_dir, home};
@@ -32,6 +34,7 @@ pub struct StepContext {
     /// The caches of every project in the plan, so that a task in one does not wipe another's.
     pub(super) keep: Vec<String>,
     detected: RefCell<Detected>,
+    is_trusted_by_mise: OnceCell<bool>,
 }
 
 impl StepContext {
@@ -65,6 +68,7 @@ impl StepContext {
             pool: SlotPool::new(repo.location(), &root),
             runner: WorkerClient::new(repo.location(), &config.launchers),
             detected: RefCell::default(),
+            is_trusted_by_mise: OnceCell::new(),
             repo,
             config,
         })
@@ -81,6 +85,16 @@ impl StepContext {
         Ok(())
     }
 
+    /// A project with no manifest is only a guess at how its tests run, which a `check` replaces.
+    pub(super) fn is_wanted(&self, project: &Project) -> bool {
+        project.manifest.is_some() || self.config.check.is_none()
+    }
+
+    pub(super) fn adopt(&mut self, proposal: &Proposal) {
+        self.config.adopt(proposal);
+        self.detected.get_mut().clear();
+    }
+
     pub(super) fn projects(&self, at: &Rev, paths: &[String]) -> Result<Rc<[Project]>> {
         const REMEMBERED: usize = 64;
         let mut detected = self.detected.borrow_mut();
@@ -91,27 +105,30 @@ impl StepContext {
         if detected.len() >= REMEMBERED {
             detected.clear();
         }
-        let projects: Rc<[Project]> = project::detect(&self.repo.tree_files(at)?, paths).into();
+        let found = project::detect(&self.repo.tree_files(at)?, paths).into_iter();
+        let projects: Rc<[Project]> = found.filter(|it| self.is_wanted(it)).collect();
         detected.insert(key, Rc::clone(&projects));
         Ok(projects)
     }
 
-    /// What a worktree at `at` needs for work on `paths`.
-    pub fn environment(&self, at: &Rev, paths: &[String]) -> Result<Environment> {
+    /// What a worktree at `at` needs for work on `paths`. `of_plan` are the plan's commands that
+    /// install or generate something.
+    pub fn environment(
+        &self,
+        at: &Rev,
+        paths: &[String],
+        of_plan: &[String],
+    ) -> Result<Environment> {
         let projects = self.projects(at, paths)?;
-        let setup = match &self.config.setup {
-            Some(commands) => {
-                let inputs = project::inputs_digest(&self.repo.tree_files(at)?, paths);
-                commands
-                    .iter()
-                    .map(|command| Setup {
-                        command: command.clone(),
-                        inputs: inputs.clone(),
-                    })
-                    .collect()
-            }
-            None => distinct(projects.iter().filter_map(|project| project.setup.clone())),
+        let tree = self.repo.tree_files(at)?;
+        let mut setup = match &self.config.setup {
+            Some(commands) => project::configured_setup(commands, &tree, paths, &projects),
+            None => distinct(projects.iter().flat_map(Project::setup).cloned()),
         };
+        setup.extend(project::plan_setup(
+            of_plan, &setup, &tree, paths, &projects,
+        ));
+        let instructions = local_files::instructions(&self.repo, &tree, paths);
         let usual = self
             .keep
             .iter()
@@ -119,7 +136,11 @@ impl StepContext {
             .cloned();
         Ok(Environment {
             keep: self.config.keep.clone().unwrap_or_else(|| distinct(usual)),
-            copy: self.config.copy.clone(),
+            copy: distinct(self.config.copy.iter().cloned().chain(instructions)),
+            neighbours: project::beside_checkout(&tree, paths),
+            is_trusted_by_mise: *self
+                .is_trusted_by_mise
+                .get_or_init(|| local_files::is_trusted_by_mise(&self.repo)),
             junit: self.config.junit.clone(),
             setup,
             setup_timeout: self.config.check_timeout,
@@ -157,21 +178,35 @@ impl StepContext {
         paths: &[String],
     ) -> Result<Vec<(Check, ProjectRole)>> {
         let before = self.project_checks(base, base, paths)?;
-        let with_role = |check: Check| {
-            let is_lint = self.config.check.is_none()
-                && CommandKind::of(&check.to_string()) == CommandKind::Lint;
-            let role = match before.contains(&check) {
+        let projects = self.projects(at, paths)?;
+        let checks = self.project_checks(base, at, paths)?;
+        let kind = |check: &Check| CommandKind::of(&check.to_string());
+        let has_tests = checks.iter().any(|it| kind(it) == CommandKind::Tests);
+        let is_lint = |check: &Check| {
+            let is_listed = projects
+                .iter()
+                .flat_map(|it| it.lints.iter().chain(&it.build))
+                .any(|it| Some(it.as_str()) == check.shell_command());
+            match self.config.check {
+                None => is_listed,
+                // Beside tests, a lint that was only proposed or saved is no more of a gate than one
+                // that was detected.
+                Some(_) => {
+                    has_tests
+                        && (is_listed
+                            || !self.config.sets_check() && kind(check) == CommandKind::Lint)
+                }
+            }
+        };
+        let with_role = |check: &Check| {
+            let role = match before.contains(check) {
                 false => ProjectRole::New,
-                true if is_lint => ProjectRole::Lint,
+                true if is_lint(check) => ProjectRole::Lint,
                 true => ProjectRole::Tests,
             };
-            (check, role)
+            (check.clone(), role)
         };
-        Ok(self
-            .project_checks(base, at, paths)?
-            .into_iter()
-            .map(with_role)
-            .collect())
+        Ok(checks.iter().map(with_role).collect())
     }
 
     /// The usual build, test and format commands of the projects above `paths`.
@@ -184,7 +219,14 @@ impl StepContext {
     }
 
     /// A job with HEAD detached at `at`. `keep_as` is the ref for any commit that it makes.
-    pub fn job(&self, at: &Rev, paths: &[String], keep_as: String, kind: JobKind) -> Result<Job> {
+    pub fn job(
+        &self,
+        at: &Rev,
+        paths: &[String],
+        of_plan: &[String],
+        keep_as: String,
+        kind: JobKind,
+    ) -> Result<Job> {
         let timeout = match kind {
             JobKind::Edit { .. } | JobKind::Consult(_) => self.config.agent_timeout,
             _ => self.config.check_timeout,
@@ -194,7 +236,7 @@ impl StepContext {
             at: at.clone(),
             keep_as,
             paths: paths.to_vec(),
-            environment: self.environment(at, paths)?,
+            environment: self.environment(at, paths, of_plan)?,
             timeout,
             kind,
         })
@@ -239,7 +281,7 @@ pub fn call_variables(run: &str, task: &str, attempt: u32) -> BTreeMap<String, S
 /// Reads both files. The repository's is read from the user's checkout, never from a worktree.
 pub fn read_config(repo: &Repo, flags: &FlagSettings) -> Result<Config> {
     let user = read_user_config()?;
-    let config = Config::new(
+    let mut config = Config::new(
         user,
         read_file(
             &repo.location().top.join(FILE_NAME),
@@ -248,6 +290,10 @@ pub fn read_config(repo: &Repo, flags: &FlagSettings) -> Result<Config> {
         )?,
         flags,
     );
+    config.also_copy(local_files::included(repo)?);
+    if let Some(proposal) = store::proposal::remembered(repo.location())? {
+        config.adopt(&proposal);
+    }
     Ok(with_agent_settings(repo, config, &|program| {
         is_installed(repo, program)
     }))

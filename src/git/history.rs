@@ -1,6 +1,7 @@
 //! Reads commits into plain values, and answers how they are related: which commits one branch has
 //! and another lacks, merge bases and ancestry.
 
+use crate::run::message::unfold_trailers;
 use std::sync::LazyLock;
 
 use git2::{Oid, Sort};
@@ -47,7 +48,7 @@ impl CommitInfo {
 
     /// The message without our trailers, which a replay writes anew.
     pub fn message_without_trailers(&self) -> String {
-        self.message
+        unfold_trailers(&self.message)
             .lines()
             .filter(|line| !line.starts_with("Sdd-"))
             .collect::<Vec<_>>()

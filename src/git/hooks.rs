@@ -1,5 +1,6 @@
 //! Finds the repository's hooks. The worker runs them, not this module.
 
+use crate::plan::wording::has_prefix;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -73,7 +74,12 @@ impl Repo {
 
     /// Whether the user has a commit hook, or `setup` has installed one for the slots.
     pub fn has_commit_hooks(&self) -> Result<bool> {
-        let users = self.hooks_dir(&self.settings()?)?;
+        self.has_hook(&COMMIT_HOOKS)
+    }
+
+    pub fn has_hook(&self, names: &[&str]) -> Result<bool> {
+        let settings = self.settings()?;
+        let users = self.hooks_dir(&settings)?;
         let is_kept = |name: &str| {
             self.location
                 .setup_hooks_dir()
@@ -81,10 +87,31 @@ impl Repo {
                 .symlink_metadata()
                 .is_ok()
         };
-        Ok(is_kept(SETUP_HOOKS_PATH)
-            || COMMIT_HOOKS
-                .iter()
-                .any(|name| is_hook(&users.join(name)) || is_kept(name)))
+        let exists = |name: &&str| {
+            is_hook(&users.join(name)) || is_kept(name) || settings.configures_hook(name)
+        };
+        Ok(is_kept(SETUP_HOOKS_PATH) || names.iter().any(exists))
+    }
+
+    /// Whether `tree` configures commitlint, which CI may run where no hook does.
+    pub fn has_commitlint(&self, tree: &ObjectId) -> Result<bool> {
+        let is_its_file = |entry: git2::TreeEntry| {
+            has_prefix(
+                &String::from_utf8_lossy(entry.name_bytes()),
+                &["commitlint.config.", ".commitlintrc"],
+            )
+        };
+        Ok(self.find_tree(tree)?.iter().any(is_its_file))
+    }
+}
+
+impl GitSettings {
+    /// Whether some `hook.NAME.event` names `event`. Git decides whether such a hook is enabled.
+    pub fn configures_hook(&self, event: &str) -> bool {
+        let mut events = self
+            .iter()
+            .filter(|(key, _)| key.starts_with("hook.") && key.ends_with(".event"));
+        events.any(|(_, values)| values.iter().any(|it| it == event))
     }
 }
 

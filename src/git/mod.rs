@@ -17,6 +17,7 @@
 //! - Workers on other machines: `mirror`, `pack`, `checkout_config`.
 //! - Plain directories: `dirs`.
 
+mod branch_view;
 mod checkout_config;
 mod checkpoints;
 mod command;
@@ -52,6 +53,7 @@ mod work;
 mod worktree;
 mod write_lock;
 
+pub use branch_view::BranchView;
 pub use checkout_config::CheckoutConfig;
 pub use command::Git;
 pub use content::FileContent;

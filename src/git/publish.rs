@@ -1,6 +1,7 @@
 //! What git-sdd does in the user's name: commits with the user's identity and signature, and
 //! pushes.
 
+use crate::run::message::fold_trailers;
 use std::time::Duration;
 
 use super::history::Authorship;
@@ -58,7 +59,13 @@ impl Repo {
         parent: &ObjectId,
         message: &str,
     ) -> Result<Rev> {
-        commit_tree(self.git(), author, tree, parent, message)
+        commit_tree(
+            self.git(),
+            author,
+            tree,
+            parent,
+            &self.fit_message(tree, message)?,
+        )
     }
 
     /// Like [`Self::commit`], but keeps the author `of` another commit. The user is only the
@@ -76,7 +83,19 @@ impl Repo {
             .env("GIT_AUTHOR_NAME", &of.name)
             .env("GIT_AUTHOR_EMAIL", &of.email)
             .env("GIT_AUTHOR_DATE", format!("@{} {}", of.seconds, of.zone));
-        commit_tree(git, by, tree, parent, message)
+        commit_tree(git, by, tree, parent, &self.fit_message(tree, message)?)
+    }
+
+    /// Folds long trailers where messages are linted. Elsewhere each stays on one line, for scripts.
+    fn fit_message(&self, tree: &ObjectId, message: &str) -> Result<String> {
+        let folded = fold_trailers(message);
+        let is_linted =
+            folded != message && (self.has_commitlint(tree)? || self.has_hook(&["commit-msg"])?);
+        Ok(if is_linted {
+            folded
+        } else {
+            message.to_owned()
+        })
     }
 
     /// The remote that `from`, the starting branch, would be pushed to.

@@ -87,6 +87,18 @@ impl Repo {
     }
 }
 
+impl<'a> TreeFiles<'a> {
+    fn subtree(&self, dir: &str) -> Option<git2::Tree<'a>> {
+        match dir {
+            "" => Some(self.tree.clone()),
+            _ => self
+                .repo
+                .find_tree(self.tree.get_path(Path::new(dir)).ok()?.id())
+                .ok(),
+        }
+    }
+}
+
 impl Tree for TreeFiles<'_> {
     fn read(&self, path: &str) -> Option<Vec<u8>> {
         let entry = self.tree.get_path(Path::new(path)).ok()?;
@@ -97,16 +109,24 @@ impl Tree for TreeFiles<'_> {
         path.is_empty() || self.tree.get_path(Path::new(path)).is_ok()
     }
 
-    fn any_file(&self, dir: &str, wanted: &dyn Fn(&str) -> bool) -> bool {
-        let subtree = match dir {
-            "" => Ok(self.tree.clone()),
-            _ => self
-                .tree
-                .get_path(Path::new(dir))
-                .and_then(|entry| self.repo.find_tree(entry.id())),
+    fn entries(&self, dir: &str) -> Vec<String> {
+        let name = |entry: git2::TreeEntry| {
+            let slash = if entry.kind() == Some(ObjectType::Tree) {
+                "/"
+            } else {
+                ""
+            };
+            String::from_utf8_lossy(entry.name_bytes()).into_owned() + slash
         };
-        let Ok(subtree) = subtree else { return false };
+        self.subtree(dir)
+            .map(|tree| tree.iter().map(name).collect())
+            .unwrap_or_default()
+    }
 
+    fn any_file(&self, dir: &str, wanted: &dyn Fn(&str) -> bool) -> bool {
+        let Some(subtree) = self.subtree(dir) else {
+            return false;
+        };
         let mut found = false;
         // Ending the walk early is reported as an error.
         let _ = subtree.walk(TreeWalkMode::PreOrder, |within, entry| {

@@ -219,7 +219,7 @@ impl Leftovers {
             self.set_aside.extend(worker::close_manual_worktree(
                 repo,
                 dir,
-                &context.environment(base, &[])?,
+                &context.environment(base, &[], &[])?,
                 &keep_as,
             )?);
         }

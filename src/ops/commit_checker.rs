@@ -115,7 +115,11 @@ impl CommitChecker<'_> {
             tasks.any(|task| task.checks.contains(check))
         };
         for CheckRequest { at, paths, checks } in requests {
-            for setup in self.context.environment(at, paths)?.setup {
+            for setup in self
+                .context
+                .environment(at, paths, &self.state.plan_setup(None))?
+                .setup
+            {
                 commands.push(Approvable::new(CommandUse::Setup, setup.command));
             }
             let checks = checks.iter().filter_map(|check| match check {
@@ -218,7 +222,10 @@ impl CommitChecker<'_> {
         let parent = baseline.parent.map(|rev| {
             Ok::<_, Error>(ParentTree {
                 rev: rev.clone(),
-                setup: self.context.environment(rev, paths)?.setup,
+                setup: self
+                    .context
+                    .environment(rev, paths, &self.state.plan_setup(None))?
+                    .setup,
             })
         });
         let expected = Expectations {
@@ -277,7 +284,13 @@ impl CommitChecker<'_> {
     }
 
     async fn run_job(&self, at: &Rev, paths: &[String], kind: JobKind) -> Result<Outcome> {
-        let job = self.context.job(at, paths, scratch_ref(self.state), kind)?;
+        let job = self.context.job(
+            at,
+            paths,
+            &self.state.plan_setup(None),
+            scratch_ref(self.state),
+            kind,
+        )?;
         Ok(self
             .context
             .run_jobs("a command", vec![job], &self.cancel)

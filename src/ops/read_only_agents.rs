@@ -181,6 +181,7 @@ impl ReadOnlyAgents {
             self.context.job(
                 &self.head,
                 &[],
+                &[],
                 format!("refs/sdd/+{role}/step"),
                 JobKind::Consult(call),
             )

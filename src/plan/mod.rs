@@ -52,4 +52,4 @@ pub use model::{
 pub use read::read;
 pub use read::read_in_checkout;
 pub use source::{MAX_BYTES, Source};
-pub use tree::Tree;
+pub use tree::{Tree, entries_among};

@@ -1,17 +1,17 @@
 //! Recognises caches by name. Each ecosystem's file lists its own caches, and the table here lists
 //! all others.
 
-use super::ECOSYSTEMS;
 use super::ecosystem::CacheKind::{self, *};
 use super::ecosystem::CacheTable;
+use super::ecosystems::ECOSYSTEMS;
 
 /// The caches that several ecosystems share, or that belong to no supported one.
 const OTHER_CACHES: CacheTable = &[
     (Byproduct, &[".DS_Store"]),
-    (Volatile, &[".cache", ".gradle", ".tmp"]),
+    (Volatile, &[".cache", ".tmp"]),
     (BuildOutput, &["build", "_build"]),
     (Dependencies, &["Pods", "deps", "vendor"]),
-    (KeptIfIgnored, &[".gradle", "_build"]),
+    (KeptIfIgnored, &["_build"]),
 ];
 
 impl CacheKind {

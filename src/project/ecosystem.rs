@@ -4,11 +4,18 @@ use super::detected::Project;
 use super::project_dir::ProjectDir;
 
 pub struct Ecosystem {
-    /// Finds the ecosystem's projects among `dirs`. `paths` are those that the work is about.
+    /// Finds the ecosystem's projects among `dirs`, which come outermost first. `paths` are those
+    /// that the work is about.
     pub detect: fn(dirs: &[ProjectDir], paths: &[String]) -> Vec<Project>,
-    /// Files that list dependencies, beyond the manifests and lockfiles that `plan::scope` knows.
-    /// A change to one runs a configured `setup` again. A detected setup ignores this list, and
-    /// names its own inputs in [`ProjectDir::setup`].
+    /// The extensions of its source files.
+    pub sources: &'static str,
+    /// The programs that run its tests. A Makefile's target that calls one of them adds nothing.
+    pub tools: &'static str,
+    /// The names of the files in which a project may name another by its path.
+    pub manifests: &'static [&'static str],
+    /// How a project depends on others in the repository, if not by their paths.
+    pub links: fn(&ProjectDir) -> Links,
+    /// Files that an install reads, beyond the manifests and lockfiles that `plan::scope` knows.
     pub extra_inputs: &'static [&'static str],
     /// A manifest that a plan has yet to write is predicted to be like this one. With `None`, it
     /// is taken to be empty.
@@ -16,6 +23,28 @@ pub struct Ecosystem {
     /// These names apply in every repository, whether or not the ecosystem is detected in it. The
     /// caches of one project go in [`Project::keep`].
     pub caches: CacheTable,
+}
+
+impl Ecosystem {
+    /// The values of the fields that most ecosystems leave out.
+    pub const PLAIN: Self = Self {
+        detect: |_, _| Vec::new(),
+        sources: "",
+        tools: "",
+        manifests: &[],
+        links: |_| Links::default(),
+        extra_inputs: &[],
+        typical_manifest: None,
+        caches: &[],
+    };
+}
+
+/// A project depends on another if it needs a name that the other provides. Every project provides
+/// the path of its directory.
+#[derive(Default)]
+pub struct Links {
+    pub provides: Vec<String>,
+    pub needs: Vec<String>,
 }
 
 pub struct TypicalManifest {

@@ -1,67 +1,45 @@
 //! Works out from a repository's manifests how to install and test it, when it has no configuration
-//! that says so.
+//! that says so. `ecosystems/mod.rs` says how to add an ecosystem.
 //!
 //! A guess must never stop good work. So if a command would fail only because the project has no
 //! sources or no tests yet, that command is not offered.
-//!
-//! # Adding an ecosystem
-//!
-//! 1. Write one file with an [`Ecosystem`] that says how its projects are detected and what its
-//!    caches are called. `go.rs` is the shortest example, and `node.rs` also has a setup and
-//!    caches. If `caches.rs` lists a name that only this ecosystem uses, move it to the new file. A
-//!    cache that is known by its path, such as `vendor/bundle`, goes in [`Project::keep`].
-//! 2. Declare the file below, and add it to [`ECOSYSTEMS`].
-//! 3. Make sure that `LOCKFILES` in `plan/scope/kind.rs` has its manifest and lockfiles; a dozen
-//!    are there already. That table cannot live here, because a task's scope needs it and `plan`
-//!    may not import `project`.
-//! 4. Add cases to `tests.rs`, and a row to "With no configuration" in `docs/configuration.md`.
-//!    Neither the compiler nor a test asks for these.
-//!
-//! Which commands in a plan's own text are checks is decided apart from this, in
-//! `plan/commands/shell/programs.rs`.
 
 mod alternatives;
+mod automation;
 mod caches;
-mod cargo;
+mod dependents;
 mod detected;
 mod ecosystem;
-mod go;
-mod node;
+mod ecosystems;
+mod local_paths;
 mod predict;
 mod project_dir;
-mod python;
+mod setup;
+mod task_runners;
 #[cfg(test)]
 mod tests;
-
-use std::collections::BTreeSet;
+mod untested;
 
 pub use alternatives::{MOST_ALTERNATIVES, alternatives};
 pub use caches::{default_keep, is_tool_byproduct};
-pub use detected::{Project, Setup};
+pub use detected::Project;
 pub use ecosystem::CacheKind;
-use ecosystem::Ecosystem;
-pub use predict::predict;
-use project_dir::{ProjectDir, is_foreign};
+
+pub use local_paths::beside_checkout;
+pub use predict::{plan_paths, predict};
+use project_dir::{ProjectDir, dirs_above};
+pub use setup::{Setup, SetupRole, configured_setup, plan_setup, prepares_checks};
+pub use untested::untested_files;
 
 use crate::distinct::distinct;
-use crate::id::Digest;
 use crate::plan::{Tree, scope};
 
-/// Projects in the same directory are listed in this order.
-const ECOSYSTEMS: &[Ecosystem] = &[
-    cargo::ECOSYSTEM,
-    node::ECOSYSTEM,
-    python::ECOSYSTEM,
-    go::ECOSYSTEM,
-];
-
-/// The projects at the top and in the directories above `paths`, outermost first.
+/// The projects that a change to `paths` can break, outermost first: those at the top and in the
+/// directories above `paths`, and those that depend on them.
 pub fn detect(tree: &dyn Tree, paths: &[String]) -> Vec<Project> {
-    let dirs = dirs_above(tree, paths);
-    let mut projects: Vec<_> = ECOSYSTEMS
-        .iter()
-        .flat_map(|ecosystem| (ecosystem.detect)(&dirs, paths))
-        .collect();
+    let dirs = dirs_above(tree, &[paths, &dependents::of(tree, paths)].concat());
+    let mut projects = ecosystems::detect(&dirs, paths);
+    projects.extend(task_runners::detect(tree, &dirs));
     projects.sort_by(|a, b| a.dir.cmp(&b.dir));
     projects
 }
@@ -73,54 +51,34 @@ pub fn check_commands<'a>(
     now: &'a [Project],
     tree: &dyn Tree,
 ) -> Vec<&'a String> {
-    let covers = |new: &Project, old: &Project| {
+    let name = |project: &'a Project| project.manifest.as_deref().map(|it| scope::split(it).1);
+    let covers = |new: &'a Project, old: &'a Project| {
         let is_same_kind =
-            new.dir == old.dir || scope::split(&new.manifest).1 == scope::split(&old.manifest).1;
-        new.check.is_some() && old.dir.starts_with(&new.dir) && is_same_kind
+            new.dir == old.dir && new.sources == old.sources || name(new) == name(old);
+        let is_as_strong = new.tests.is_some() || old.tests.is_none() && new.build.is_some();
+        is_as_strong && old.dir.starts_with(&new.dir) && is_same_kind
     };
+    let still_exists = |old: &&Project| tree.exists(old.manifest.as_ref().unwrap_or(&old.dir));
     // Deleting a project's tests, or its test script, must not take its check away.
-    let lost_its_check =
-        |old: &&Project| tree.exists(&old.manifest) && !now.iter().any(|new| covers(new, old));
-    distinct(
-        now.iter()
-            .chain(before.iter().filter(lost_its_check))
-            .filter_map(|project| project.check.as_ref()),
-    )
-}
-
-/// A digest of the manifests and lockfiles at the top and in the directories above `paths`.
-pub fn inputs_digest(tree: &dyn Tree, paths: &[String]) -> Digest {
-    let names: Vec<_> = input_names().collect();
-    Digest::of(
-        dirs_above(tree, paths)
-            .iter()
-            .flat_map(|dir| dir.contents(&names)),
-    )
-}
-
-/// Whether a file of this name may make its directory a project.
-pub fn is_input(name: &str) -> bool {
-    input_names().any(|input| input == name)
-}
-
-fn input_names() -> impl Iterator<Item = &'static str> {
-    scope::dependency_files().chain(
-        ECOSYSTEMS
-            .iter()
-            .flat_map(|ecosystem| ecosystem.extra_inputs)
-            .copied(),
-    )
-}
-
-/// The directories that may hold a project for `paths`: the top, each path itself, and those
-/// between.
-fn dirs_above<'a>(tree: &'a dyn Tree, paths: &[String]) -> Vec<ProjectDir<'a>> {
-    let paths = paths
+    let lost_their_checks = before
         .iter()
-        .map(|path| path.trim_start_matches("./").trim_end_matches('/'));
-    let dirs: BTreeSet<_> = paths.flat_map(scope::ancestors).chain([""]).collect();
-    dirs.into_iter()
-        .filter(|dir| *dir != "." && !is_foreign(dir))
-        .map(|dir| ProjectDir::new(tree, dir))
-        .collect()
+        .filter(still_exists)
+        .filter(|old| !now.iter().any(|new| covers(new, old)));
+    let checks = now
+        .iter()
+        .chain(lost_their_checks)
+        .filter_map(Project::check);
+    // A task may be about adding or replacing a lint, so only those count that both sides have.
+    let lints = now.iter().flat_map(|project| &project.lints);
+    let lints = lints.filter(|lint| before.iter().any(|old| old.lints.contains(lint)));
+    distinct(checks.chain(lints))
+}
+
+/// The directories near the top that may hold a project. They stand for the whole repository where
+/// no task says which paths matter.
+pub fn shallow_dirs(tree: &dyn Tree) -> Vec<String> {
+    /// Two levels reach `apps/web/`.
+    const DEPTH: usize = 2;
+    let dirs = ProjectDir::new(tree, "").descendants(DEPTH);
+    dirs.into_iter().map(|it| it.dir).collect()
 }

@@ -1,70 +1,65 @@
 //! Predicts the projects that a repository will have once a plan's files exist, so that the user
 //! can approve their commands before the run starts.
 
-use std::cell::RefCell;
-
-use super::{ECOSYSTEMS, Project, detect};
+use super::ecosystems::ECOSYSTEMS;
+use super::{Project, detect, shallow_dirs};
 use crate::distinct::distinct;
-use crate::plan::{Plan, Tree, scope};
-
-/// How many directories deep manifests are looked for when a plan declares no files. Two reaches
-/// `apps/web/`.
-const MAX_DEPTH: usize = 2;
+use crate::plan::{Plan, Tree, entries_among, scope};
 
 /// Every value that these fields of [`Project`] may have during a run, without duplicates.
 #[derive(Debug, Default)]
 pub struct Prediction {
     pub setups: Vec<String>,
+    pub locks: Vec<String>,
     pub checks: Vec<String>,
     pub keep: Vec<String>,
     pub commands: Vec<String>,
 }
 
 /// Gathers what [`detect`] finds now, and what it would find if the plan's files existed. A
-/// manifest that is still to be written is taken to be a typical one.
-pub fn predict(tree: &dyn Tree, plan: &Plan) -> Prediction {
+/// manifest that is still to be written is taken to be a typical one. Only the projects count that
+/// `is_wanted` accepts.
+pub fn predict(tree: &dyn Tree, plan: &Plan, is_wanted: impl Fn(&Project) -> bool) -> Prediction {
+    let paths = plan_paths(tree, plan);
+    let planned = paths
+        .iter()
+        .map(String::as_str)
+        .filter(|path| !tree.exists(path))
+        .collect();
+    let mut projects = [
+        detect(tree, &paths),
+        detect(&PlannedTree { tree, planned }, &paths),
+    ]
+    .concat();
+    projects.retain(is_wanted);
+    let all = |field: fn(&Project) -> Vec<String>| distinct(projects.iter().flat_map(field));
+    Prediction {
+        setups: all(|project| project.setup().map(|it| it.command.clone()).collect()),
+        locks: all(|project| project.lock.iter().cloned().collect()),
+        checks: all(|project| {
+            project
+                .check()
+                .into_iter()
+                .chain(&project.lints)
+                .cloned()
+                .collect()
+        }),
+        keep: all(|project| project.keep.clone()),
+        commands: all(|project| project.commands.clone()),
+    }
+}
+
+/// The paths whose projects a plan may work in.
+pub fn plan_paths(tree: &dyn Tree, plan: &Plan) -> Vec<String> {
     let mut paths = plan.project_paths();
     if plan
         .tasks
         .iter()
         .all(|task| task.declared_paths().is_empty())
     {
-        paths.extend(shallow_manifests(tree));
+        paths.extend(shallow_dirs(tree));
     }
-    let planned = paths
-        .iter()
-        .map(String::as_str)
-        .filter(|path| !tree.exists(path))
-        .collect();
-    let projects = [
-        detect(tree, &paths),
-        detect(&PlannedTree { tree, planned }, &paths),
-    ]
-    .concat();
-    let all = |field: fn(&Project) -> Vec<String>| distinct(projects.iter().flat_map(field));
-    Prediction {
-        setups: all(|project| {
-            project
-                .setup
-                .iter()
-                .map(|setup| setup.command.clone())
-                .collect()
-        }),
-        checks: all(|project| project.check.iter().cloned().collect()),
-        keep: all(|project| project.keep.clone()),
-        commands: all(|project| project.commands.clone()),
-    }
-}
-
-fn shallow_manifests(tree: &dyn Tree) -> Vec<String> {
-    let found = RefCell::new(Vec::new());
-    tree.any_file("", &|path| {
-        if path.matches('/').count() <= MAX_DEPTH && scope::is_manifest(path) {
-            found.borrow_mut().push(path.to_owned());
-        }
-        false
-    });
-    found.into_inner()
+    paths
 }
 
 /// A tree with the files added that a plan will create.
@@ -87,6 +82,11 @@ impl Tree for PlannedTree<'_> {
 
     fn exists(&self, path: &str) -> bool {
         self.planned.contains(&path) || self.tree.exists(path)
+    }
+
+    fn entries(&self, dir: &str) -> Vec<String> {
+        let planned = entries_among(self.planned.iter().copied(), dir);
+        distinct(self.tree.entries(dir).into_iter().chain(planned))
     }
 
     fn any_file(&self, dir: &str, wanted: &dyn Fn(&str) -> bool) -> bool {

@@ -2,13 +2,16 @@
 //! that are relative to it so that they work from the top of the repository.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 
-use super::detected::{Project, Setup};
+use super::detected::Project;
+use super::setup::Setup;
 use crate::id::Digest;
 use crate::plan::Tree;
 use crate::plan::scope::{self, Scope, ScopeMatcher};
 use crate::plan::wording::Strings;
 
+#[derive(Clone)]
 pub struct ProjectDir<'a> {
     tree: &'a dyn Tree,
     pub dir: String,
@@ -24,6 +27,39 @@ impl<'a> ProjectDir<'a> {
 
     pub fn child(&self, dir: &str) -> Self {
         Self::new(self.tree, &self.path(dir))
+    }
+
+    /// This directory, and each one above it.
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> {
+        scope::ancestors(&self.dir).map(|dir| Self::new(self.tree, dir))
+    }
+
+    /// This directory, and those up to `depth` levels under it that may hold a project.
+    pub fn descendants(&self, depth: usize) -> Vec<Self> {
+        let mut found = vec![self.clone()];
+        if depth > 0 {
+            for entry in self.tree.entries(&self.dir) {
+                if let Some(name) = entry.strip_suffix('/')
+                    && !name.starts_with('.')
+                    && !is_foreign(name)
+                {
+                    found.extend(self.child(name).descendants(depth - 1));
+                }
+            }
+        }
+        found
+    }
+
+    /// The names of the files that are directly in this directory.
+    pub fn files(&self) -> Vec<String> {
+        let mut entries = self.tree.entries(&self.dir);
+        entries.retain(|name| !name.ends_with('/'));
+        entries
+    }
+
+    /// The first of `names` that exists here.
+    pub fn first_of(&self, names: &[&'static str]) -> Option<&'static str> {
+        names.iter().copied().find(|name| self.has(name))
     }
 
     pub fn path(&self, name: &str) -> String {
@@ -60,6 +96,28 @@ impl<'a> ProjectDir<'a> {
     /// with it.
     pub fn toml(&self, name: &str) -> Option<TomlDocument> {
         Some(TomlDocument(self.text(name)?.parse().unwrap_or_default()))
+    }
+
+    /// As [`Self::toml`], for JSON.
+    pub fn json(&self, name: &str) -> Option<serde_json::Value> {
+        Some(serde_json::from_str(&self.text(name)?).unwrap_or_default())
+    }
+
+    /// Whether the name of some file under the directory `dir` ends in `ending`.
+    pub fn has_file_ending(&self, dir: &str, ending: &str) -> bool {
+        self.child(dir).any_file(|path| path.ends_with(ending))
+    }
+
+    /// The files under this directory that `wanted` accepts, as for [`Self::any_file`].
+    pub fn all_files(&self, wanted: impl Fn(&str) -> bool) -> Vec<String> {
+        let found = RefCell::new(Vec::new());
+        self.any_file(|path| {
+            if wanted(path) {
+                found.borrow_mut().push(path.to_owned());
+            }
+            false
+        });
+        found.into_inner()
     }
 
     /// Whether `wanted` accepts some file under this directory, samples and other people's code
@@ -128,14 +186,22 @@ impl<'a> ProjectDir<'a> {
         }
     }
 
-    /// A setup that runs again when a manifest among `members` or a file among `inputs` changes.
-    /// Both are relative to this directory. `members` are a workspace's, so `inputs` has to name
-    /// the project's own manifest and lockfile.
-    pub fn setup(&self, command: &str, members: Vec<String>, inputs: &[&str]) -> Setup {
-        Setup {
-            command: self.command(command),
-            inputs: Digest::of([self.contents(&members), self.contents(inputs)].concat()),
-        }
+    /// A setup that runs again when one of `inputs` changes. They are relative to this directory.
+    pub fn setup(&self, command: &str, inputs: &[impl AsRef<str>]) -> Setup {
+        Setup::new(
+            self.command(command),
+            Some(Digest::of(self.contents(inputs))),
+        )
+    }
+
+    /// A setup whose inputs are not known, and that therefore runs for every tree.
+    pub fn setup_for_each_tree(&self, command: &str) -> Setup {
+        Setup::new(self.command(command), None)
+    }
+
+    pub fn commands(&self, commands: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
+        let commands = commands.into_iter();
+        commands.map(|it| self.command(it.as_ref())).collect()
     }
 
     pub fn paths(&self, names: &[&str]) -> Vec<String> {
@@ -146,20 +212,46 @@ impl<'a> ProjectDir<'a> {
     pub fn project(
         &self,
         manifest: &str,
-        check: Option<&str>,
+        tests: Option<&str>,
         commands: &[impl AsRef<str>],
     ) -> Project {
         Project {
             dir: self.dir.clone(),
-            manifest: self.path(manifest),
-            check: check.map(|check| self.command(check)),
-            commands: commands
-                .iter()
-                .map(|command| self.command(command.as_ref()))
-                .collect(),
+            manifest: Some(self.path(manifest)),
+            tests: tests.map(|tests| self.command(tests)),
+            commands: self.commands(commands),
             ..Project::default()
         }
     }
+}
+
+/// The directories that may hold a project for `paths`, outermost first: the top, each path itself,
+/// and those between.
+pub fn dirs_above<'a>(tree: &'a dyn Tree, paths: &[String]) -> Vec<ProjectDir<'a>> {
+    let paths = paths
+        .iter()
+        .map(|path| path.trim_start_matches("./").trim_end_matches('/'));
+    let dirs: BTreeSet<_> = paths.flat_map(scope::ancestors).chain([""]).collect();
+    dirs.into_iter()
+        .filter(|dir| *dir != "." && !is_foreign(dir))
+        .map(|dir| ProjectDir::new(tree, dir))
+        .collect()
+}
+
+/// The projects that `detect` finds in `dirs`, but for those inside another. Many build tools test
+/// the projects under their own.
+pub fn outermost(
+    dirs: &[ProjectDir],
+    detect: impl Fn(&ProjectDir) -> Option<Project>,
+) -> Vec<Project> {
+    let mut found = Vec::<Project>::new();
+    for dir in dirs {
+        let is_inside = |outer: &Project| scope::ancestors(&dir.dir).any(|it| it == outer.dir);
+        if !found.iter().any(is_inside) {
+            found.extend(detect(dir));
+        }
+    }
+    found
 }
 
 /// Whether the path lies among samples or other people's code, whose manifests and tests are not
@@ -220,6 +312,14 @@ impl TomlDocument {
         let mut keys = key.split('.');
         let first = self.0.get(keys.next()?)?;
         keys.try_fold(first, |value, key| value.get(key))
+    }
+
+    /// The keys and values of the table at `key`.
+    pub fn table(&self, key: &str) -> impl Iterator<Item = (&String, &toml::Value)> + use<'_> {
+        self.get(key)
+            .and_then(toml::Value::as_table)
+            .into_iter()
+            .flatten()
     }
 
     pub fn has(&self, key: &str) -> bool {

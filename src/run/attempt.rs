@@ -139,6 +139,8 @@ pub(super) enum HookGate {
     Refused {
         output: String,
         message: Option<String>,
+        /// The hook refuses in the same words when there is no change.
+        refuses_parent: bool,
     },
 }
 
@@ -180,6 +182,8 @@ pub struct CheckGate {
     pub(super) run: Option<CheckRun>,
     /// The checks have changed the task's files on this base. They may do so only once.
     pub(super) changed_files: bool,
+    /// git-sdd has brought a lockfile up to date on this base. It does so only once.
+    pub(super) updated_locks: bool,
     /// What was known to fail on the base when the checks last started. The base's own checks may
     /// have ended since.
     pub(super) known_on_base: KnownFailures,

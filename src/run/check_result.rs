@@ -39,6 +39,9 @@ pub struct CheckResult {
     pub failures: Vec<FailedTest>,
     #[serde(default, skip_serializing_if = "TestChanges::is_empty")]
     pub changes: TestChanges,
+    /// The variables that the output names and an example file shows, and that are not set.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unset_variables: Vec<String>,
     /// The digest of the complaints of a lint that fails.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub complaints: Option<Digest>,
@@ -117,6 +120,7 @@ impl CheckResult {
             is_partial: false,
             failures: Vec::new(),
             changes: TestChanges::default(),
+            unset_variables: Vec::new(),
             complaints: None,
             parent: None,
         }
@@ -147,6 +151,9 @@ impl CheckResult {
     /// The result with `change` applied to all that programs have printed or named.
     pub fn with_texts(mut self, change: &dyn Fn(&str) -> String) -> Self {
         self.output = change(&self.output);
+        for name in &mut self.unset_variables {
+            *name = change(name);
+        }
         if let Standing::Disputable { parent_output } = &mut self.standing {
             *parent_output = change(parent_output);
         }
@@ -230,7 +237,14 @@ impl CheckResult {
 
     /// The summary, followed by the evidence.
     pub fn report(&self) -> String {
-        format!("{}\n{}", self.summary(), self.evidence())
+        let unset = match &self.unset_variables[..] {
+            [] => String::new(),
+            names => format!(
+                ". The project's example file for `.env` shows {}, which no variable and no `copy` file sets",
+                names.join(" and ")
+            ),
+        };
+        format!("{}{unset}\n{}", self.summary(), self.evidence())
             .trim_end()
             .to_owned()
     }

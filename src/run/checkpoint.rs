@@ -1,5 +1,7 @@
 //! A checkpoint's trailers, written and read. They are all that a clone knows of a run.
 
+use super::message::unfold_trailers;
+use crate::plan::wording::Strings;
 use std::fmt::Write;
 use std::sync::LazyLock;
 
@@ -100,6 +102,9 @@ pub struct Checkpoint {
     /// The checks that fail on this tree: because the plan intends it, because they failed before,
     /// or because the user allowed it.
     pub red: Vec<Check>,
+    /// The plan's commands that installed or generated something for the checks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub setup: Vec<String>,
     /// The criteria that only a person can judge.
     pub unjudged: Vec<Check>,
     #[serde(skip_serializing_if = "TestTrailers::is_empty")]
@@ -278,6 +283,9 @@ impl Trailers {
         }
         self.tests().write(checks, &mut add);
         if let Self::Task(checkpoint) = self {
+            for command in &checkpoint.setup {
+                add("Setup", &Check::command(command).encode());
+            }
             for check in &checkpoint.unjudged {
                 add("Unjudged", &check.encode());
             }
@@ -304,6 +312,7 @@ impl Trailers {
     /// Reads the trailers of a commit that git-sdd made. A squash of several such commits gives
     /// `None`.
     pub fn read(message: &str) -> Option<(PlanOrigin, Self)> {
+        let message = unfold_trailers(message);
         let (above, block) = message.trim_end().rsplit_once("\n\n")?;
         let is_squash = above.lines().any(|line| line.starts_with("Sdd-Run:"));
         if is_squash {
@@ -321,12 +330,12 @@ impl Trailers {
         // `git merge --squash` indents the messages and lists the newest first. GitHub does
         // neither.
         let is_indented = message.contains("Squashed commit of the following:");
-        let trim = if is_indented {
-            str::trim
-        } else {
-            str::trim_end
-        };
-        let lines: Vec<_> = message.lines().map(trim).collect();
+        let indent = if is_indented { "    " } else { "" };
+        let lines = message
+            .lines()
+            .map(|line| line.strip_prefix(indent).unwrap_or(line).trim_end());
+        let message = unfold_trailers(&lines.joined("\n"));
+        let lines: Vec<_> = message.lines().collect();
         let mut found: Vec<_> = lines
             .split(|line| line.is_empty())
             .filter_map(Self::read_block)
@@ -377,6 +386,9 @@ impl Trailers {
                 checks: checks("Check"),
                 red: checks("Red"),
                 tests: TestTrailers::read(&pairs),
+                setup: all("Setup")
+                    .filter_map(|it| Check::decode(it).shell_command().map(str::to_owned))
+                    .collect(),
                 unjudged: checks("Unjudged"),
                 reviews: all("Review")
                     .filter(|value| *value != "none")

@@ -10,7 +10,7 @@ use super::judge::{
 use super::{CheckEnd, CheckResult, Landing, RunState, Standing, Suite};
 use crate::distinct::distinct;
 use crate::id::{ObjectId, Rev};
-use crate::plan::Check;
+use crate::plan::{Check, scope};
 use crate::project::{self, Project, Setup};
 use crate::results::{FailureCause, KnownFailures, complaints};
 
@@ -41,6 +41,7 @@ impl CheckPlan {
         suite: Suite,
         is_due: impl Fn(&Check) -> bool,
         take: Option<Take>,
+        locks: Vec<String>,
         expected: Expectations,
     ) -> Self {
         let due = |checks: &[Check]| {
@@ -52,11 +53,12 @@ impl CheckPlan {
         };
         let own = due(&suite.own);
         let project = [due(&suite.project), due(&suite.later), due(&suite.earlier)].concat();
-        let has_any = !own.is_empty() || !project.is_empty();
+        let has_any = !own.is_empty() || !project.is_empty() || !locks.is_empty();
         let job = CheckJob {
             own,
             project,
             take,
+            locks,
             expected: Some(expected),
         };
         Self {
@@ -91,6 +93,7 @@ impl RunState {
             suite,
             |check| !self.has_passed(&on.tree, check),
             None,
+            Vec::new(),
             expected,
         )
     }
@@ -179,8 +182,23 @@ impl RunState {
         let may_change_files = task.candidate().is_none_or(|it| !it.checks.changed_files);
         let take = may_change_files.then(|| Take {
             base: work.base.clone(),
-            scope: spec.scope.clone(),
+            scope: spec.scope.with_lockfiles_of(&work.paths),
         });
+        let may_lock =
+            may_change_files && task.candidate().is_some_and(|it| !it.checks.updated_locks);
+        let has_changed_manifest = |project: &&Project| {
+            let name = project.manifest.as_deref().map(|it| scope::split(it).1);
+            let mut manifests = work
+                .paths
+                .iter()
+                .filter(|path| scope::is_manifest(path) && Some(scope::split(path).1) == name);
+            may_lock && manifests.any(|path| scope::ancestors(path).any(|dir| dir == project.dir))
+        };
+        let locks = inputs
+            .projects
+            .iter()
+            .filter(has_changed_manifest)
+            .filter_map(|it| it.lock.clone());
         // Beside another parent, the same files may have lost other tests.
         let holds = |result: &CheckResult| {
             result.end == CheckEnd::Passed
@@ -190,6 +208,7 @@ impl RunState {
             suite,
             |check| !self.result(&work.rev.tree, check).is_some_and(holds),
             take,
+            locks.collect(),
             expected,
         )
     }
@@ -277,6 +296,22 @@ impl RunState {
             landed.flat_map(|(_, it)| it.tests.counts.iter().map(|(check, _)| check.clone())),
         );
         commands.split_off(commands.len().saturating_sub(MOST_EARLIER_COMMANDS))
+    }
+
+    /// The plan's commands that install or generate what checks may need: those of the work that is
+    /// done, and of `task` and the tasks before it.
+    pub fn plan_setup(&self, task: Option<usize>) -> Vec<String> {
+        let rank = task.map(|task| self.task_spec(task).rank);
+        let of_one = |other: usize| match self.checkpoint(other) {
+            Some((_, checkpoint)) if Some(other) != task && !checkpoint.setup.is_empty() => {
+                &checkpoint.setup[..]
+            }
+            _ if Some(self.task_spec(other).rank) <= rank || self.is_done(other) => {
+                &self.task_spec(other).setup
+            }
+            _ => &[],
+        };
+        distinct(self.in_order().flat_map(of_one).cloned())
     }
 
     /// For a task that is done again: the checks that the tasks after it passed, which may rest on

@@ -136,6 +136,8 @@ pub enum Event {
 pub enum Purpose {
     /// Show every subject to the `commit-msg` hook.
     TryMessages,
+    /// Ask how the repository is installed and tested.
+    Propose,
     /// Run the project check on the run branch's tip.
     Baseline {
         on: Rev,
@@ -188,6 +190,7 @@ impl Purpose {
         match self {
             Self::Implement { .. } => Some(Role::Implementer),
             Self::Explore { .. } | Self::UpdateContext => Some(Role::Explorer),
+            Self::Propose => Some(Role::Proposer),
             Self::Simplify => Some(Role::Simplifier),
             Self::Review { role } => Some(*role),
             Self::FinalReview => Some(Role::FinalReviewer),

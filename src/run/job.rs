@@ -78,6 +78,12 @@ pub struct Environment {
     pub setup_timeout: Duration,
     /// Directories, from the top, to put first on PATH: `.venv/bin`, `node_modules/.bin`.
     pub bins: Vec<String>,
+    /// Dependencies outside the repository, as paths from its top such as `../shared`.
+    #[serde(default)]
+    pub neighbours: Vec<String>,
+    /// Whether mise trusts the user's checkout, and so may trust the worktree.
+    #[serde(default)]
+    pub is_trusted_by_mise: bool,
     /// Globs, from the top, of the JUnit XML files that a check writes.
     #[serde(default)]
     pub junit: Vec<String>,
@@ -115,9 +121,17 @@ pub enum JobKind {
     /// Gives [`Outcome::Checked`].
     Check(Box<CheckJob>),
     /// Run the commit hooks with HEAD at `base` and `at` staged. Gives [`Outcome::Hooked`].
-    Hooks { base: Rev, message: String },
+    /// `from` is the branch that the user was on.
+    Hooks {
+        base: Rev,
+        message: String,
+        from: Option<String>,
+    },
     /// Show each message to `commit-msg`. Gives [`Outcome::Tried`].
-    TryMessages(Vec<String>),
+    TryMessages {
+        messages: Vec<String>,
+        from: Option<String>,
+    },
     /// Merge the change from `from` to `to` onto `onto`. Gives [`Outcome::Carried`] or
     /// [`Outcome::Conflict`].
     Carry { from: Rev, to: Rev, onto: Rev },
@@ -129,6 +143,9 @@ pub struct CheckJob {
     pub own: Vec<Check>,
     pub project: Vec<Check>,
     pub take: Option<Take>,
+    /// Commands that bring lockfiles up to date. If one changes a lockfile, the step ends with that
+    /// snapshot and no results.
+    pub locks: Vec<String>,
     /// With `None` each check runs once, and only its exit code counts.
     pub expected: Option<Expectations>,
 }
@@ -141,7 +158,7 @@ impl JobKind {
             Self::Edit { .. } | Self::Consult(_) => launchers.agents.as_ref(),
             Self::Check(_) => launchers.checks.as_ref(),
             // Hooks and merge drivers are the user's own, and exist only on this machine.
-            Self::Warm | Self::Hooks { .. } | Self::TryMessages(_) | Self::Carry { .. } => None,
+            Self::Warm | Self::Hooks { .. } | Self::TryMessages { .. } | Self::Carry { .. } => None,
         }
     }
 }
@@ -198,6 +215,9 @@ pub enum Outcome {
     Hooked {
         /// The name and output of a hook that refused.
         refusal: Option<String>,
+        /// The hook refuses in the same words when there is no change.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        refuses_parent: bool,
         /// The message as the hooks left it.
         message: String,
         /// The new snapshot, if the hooks changed files.

@@ -4,8 +4,8 @@
 //! the next actions. `apply` judges nothing, so an old journal replays the same under new rules.
 //!
 //! - What is stored: `event`, `spec`, `job`, `check_result`, `question`, `checkpoint`,
-//!   `test_trailers` and `fingerprint`.
-//! - The facts: `state`, `task`, `attempt`, `test_history` and `landing`. Only `apply` changes
+//!   `test_trailers`, `message` and `fingerprint`.
+//! - The facts: `state`, `task`, `attempt`, `test_history`, `proposals` and `landing`. Only `apply` changes
 //!   them.
 //! - The policy: `decide`, with `gates`, `merge_queue`, `ownership`, `checks`, `task_facts`,
 //!   `judge`, `agents`, `capacity`, `slot_use`, `approval`, `selection`, `manual`, `identity` and
@@ -30,7 +30,9 @@ pub(crate) mod judge;
 mod landing;
 mod manual;
 mod merge_queue;
+pub(crate) mod message;
 mod ownership;
+mod proposals;
 mod question;
 mod rules;
 mod selection;

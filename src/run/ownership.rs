@@ -38,7 +38,11 @@ impl OutsideScope {
 impl RunState {
     pub(super) fn outside_scope(&self, rules: &Rules, task: usize, work: &Work) -> OutsideScope {
         let exceptions = &self.tasks[task].exceptions;
-        let owned = self.task_spec(task).scope.matcher();
+        let owned = self
+            .task_spec(task)
+            .scope
+            .with_lockfiles_of(&work.paths)
+            .matcher();
         let paths: Vec<_> = work.paths.iter().filter(|path| !owned.owns(path)).collect();
         let mut outside = OutsideScope::default();
         if paths.is_empty() {

@@ -19,7 +19,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{CheckResult, TaskStatus};
-use crate::agent::{ExtraFile, Finding, Role};
+use crate::agent::{ExtraFile, Finding, Proposal, Role};
 use crate::error::{Error, Result};
 use crate::id::{QuestionId, TaskId};
 
@@ -81,8 +81,25 @@ pub enum QuestionKind {
     PlanFlaw {
         findings: Vec<Finding>,
     },
+    /// A hook refuses a commit with the task's change and without it.
+    Hook {
+        output: String,
+    },
+    /// No check runs the repository's tests. `files` are some of them, and `count` is how many
+    /// there are.
+    Untested {
+        files: Vec<String>,
+        count: usize,
+        may_propose: bool,
+    },
+    Proposal {
+        proposal: Proposal,
+        may_propose: bool,
+    },
     RedAtStart {
         failed: Vec<CheckResult>,
+        #[serde(default)]
+        may_propose: bool,
     },
     RedAtEnd {
         failed: Vec<CheckResult>,
@@ -143,6 +160,13 @@ pub enum Effect<'a> {
     InsistOnRevision,
     AcceptWithoutReview,
     AcceptPlanFlaw,
+    /// The hooks run again, or with a note the task is revised.
+    RerunHooks,
+    WaiveRefusingHook,
+    Propose,
+    AdoptProposal(&'a Proposal),
+    DeclineProposal,
+    AcceptUntested,
     RecheckStart,
     RecheckEnd,
     RecheckParent,
@@ -176,6 +200,9 @@ impl QuestionKind {
             Self::RedAtStart { .. } | Self::RedAtEnd { .. } | Self::RedOnParent { .. } => {
                 ("red", Blocks::Run, Blocked)
             }
+            Self::Hook { .. } => ("hook", Blocks::Run, Blocked),
+            Self::Untested { .. } => ("untested", Blocks::Run, Blocked),
+            Self::Proposal { .. } => ("proposal", Blocks::Run, Blocked),
             Self::Capacity => ("capacity", Blocks::Agents, Blocked),
             Self::Concerns { .. } => ("concerns", Blocks::Run, Blocked),
             Self::Step { .. } => ("step", Blocks::Run, Blocked),
@@ -209,6 +236,10 @@ impl Question {
         let option = |choice, effect| (Some(choice), effect);
         let retry = |effect| option(Choice::Retry, effect);
         let skip = option(Choice::Skip, Skip);
+        let or_propose = |mut answers: Vec<_>, may_propose: &bool| {
+            answers.extend(may_propose.then(|| option(Choice::Propose, Propose)));
+            answers
+        };
         let mut answers = match &self.kind {
             QuestionKind::Approval => vec![option(Choice::Approve, Approve)],
             QuestionKind::Context { .. } => vec![(None, Requeue), skip],
@@ -258,10 +289,34 @@ impl Question {
                 retry(RecheckParent),
                 option(Choice::Continue, AcceptRedParent(failed)),
             ],
-            QuestionKind::RedAtStart { failed } => vec![
-                retry(RecheckStart),
-                option(Choice::Continue, AcceptRedStart(failed)),
+            QuestionKind::Hook { .. } => vec![
+                retry(RerunHooks),
+                option(Choice::Continue, WaiveRefusingHook),
+                skip,
             ],
+            QuestionKind::Untested { may_propose, .. } => {
+                or_propose(vec![option(Choice::Continue, AcceptUntested)], may_propose)
+            }
+            QuestionKind::Proposal {
+                proposal,
+                may_propose,
+            } => or_propose(
+                vec![
+                    option(Choice::Approve, AdoptProposal(proposal)),
+                    option(Choice::Deny, DeclineProposal),
+                ],
+                may_propose,
+            ),
+            QuestionKind::RedAtStart {
+                failed,
+                may_propose,
+            } => or_propose(
+                vec![
+                    retry(RecheckStart),
+                    option(Choice::Continue, AcceptRedStart(failed)),
+                ],
+                may_propose,
+            ),
             QuestionKind::RedAtEnd { .. } => {
                 vec![retry(RecheckEnd), option(Choice::Continue, AcceptRedEnd)]
             }
@@ -342,6 +397,7 @@ pub enum Choice {
     Grant,
     Deny,
     Continue,
+    Propose,
     Wait,
     SelfReview,
     Push,
@@ -358,6 +414,7 @@ impl Choice {
             Self::Grant => "grant",
             Self::Deny => "deny",
             Self::Continue => "continue",
+            Self::Propose => "propose",
             Self::Wait => "wait",
             Self::SelfReview => "self-review",
             Self::Push => "push",

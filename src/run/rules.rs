@@ -25,6 +25,8 @@ pub struct Rules {
     pub explorer: bool,
     pub simplifier: bool,
     pub final_review: bool,
+    /// An agent can propose commands, and the user has not set `check`.
+    pub may_propose: bool,
 
     pub lookahead: bool,
     pub infer: bool,
@@ -35,6 +37,8 @@ pub struct Rules {
     pub check_timeout: Duration,
     /// The repository has commit hooks.
     pub has_hooks: bool,
+    /// The test files that call for a check, where none would run them.
+    pub untested: Vec<String>,
     /// Whether `literal` can apply a task to a tree without doubt, for each pair that `decide` has
     /// asked about.
     pub spelled_out: HashMap<(usize, ObjectId), bool>,
@@ -86,6 +90,8 @@ impl Rules {
             capacity_wait: config.capacity_wait,
             check_timeout: config.check_timeout,
             has_hooks: false,
+            untested: Vec::new(),
+            may_propose: filled(Role::Proposer) && !config.sets_check(),
             spelled_out: HashMap::new(),
             is_for_person: false,
             only: None,

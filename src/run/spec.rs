@@ -1,6 +1,7 @@
 //! The plan and the configuration together: what a run has been asked to do, and what the user
 //! approves.
 
+use crate::project;
 use serde::{Deserialize, Serialize};
 
 use super::Fingerprint;
@@ -57,6 +58,10 @@ pub struct TaskSpec {
     pub proof: Option<String>,
     /// The commands that the task's agent may run in addition to the checks.
     pub commands: Vec<String>,
+    /// Those of `commands` that install or generate something, and that git-sdd runs again for the
+    /// checks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub setup: Vec<String>,
     pub withheld: Vec<WithheldCommand>,
     pub manual: Vec<String>,
     /// The checkpoint's message, before the trailers.
@@ -135,6 +140,11 @@ impl RunSpec {
                     .cloned()
                     .collect(),
                 checks,
+                setup: commands
+                    .iter()
+                    .filter(|it| project::prepares_checks(it))
+                    .cloned()
+                    .collect(),
                 commands,
                 withheld,
                 manual: task.manual_steps.clone(),

@@ -1,5 +1,6 @@
 //! The facts of a run, and the plain questions that can be asked of them.
 
+use super::proposals::Proposals;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
@@ -16,6 +17,13 @@ use crate::agent::{Reply, Report, Role, Usage};
 use crate::config::FlagSettings;
 use crate::id::{AgentLabel, Digest, ObjectId, PlanId, QuestionId, Rev, RunName, StepId, TaskId};
 use crate::plan::{Check, Mark, TypedTask};
+
+impl RunState {
+    /// Whether an implementer or a person has started some task.
+    pub fn has_any_attempt(&self) -> bool {
+        self.any_attempt
+    }
+}
 
 /// The two roles that review every task.
 pub const REVIEWERS: [Role; 2] = [Role::SpecReviewer, Role::QualityReviewer];
@@ -65,6 +73,7 @@ pub struct RunState {
     /// command that the user has said to go on without.
     pub red_at_start: BTreeSet<Check>,
     pub tests: TestHistory,
+    pub proposals: Proposals,
     pub shortage: Option<Shortage>,
     /// The final review's findings, once it is over.
     pub final_review: Option<Vec<String>>,
@@ -99,6 +108,8 @@ pub struct RunState {
     pub(super) granted_paths: BTreeSet<String>,
     pub(super) tip_checked: bool,
     pub(super) messages_tried: bool,
+    /// The user has said to go on although a hook refuses every commit.
+    pub(super) is_refusing_hook_waived: bool,
     /// An implementer or a person has started some task.
     pub(super) any_attempt: bool,
     pub(super) red_end_accepted: bool,

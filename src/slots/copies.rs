@@ -1,6 +1,7 @@
 //! The files that the `copy` key names: untracked files of the user's checkout, which are copied
 //! into every worktree.
 
+use crate::plan::scope;
 use std::fs;
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
@@ -39,10 +40,11 @@ impl CopiedFiles {
                 Err(error) if error.kind() == ErrorKind::NotFound => continue,
                 real => real.doing(reading)?,
             };
-            if !real
+            // People often keep their own instructions elsewhere, and link to them.
+            let is_inside = real
                 .strip_prefix(top)
-                .is_ok_and(|within| disk::join_inside(top, within).is_ok())
-            {
+                .is_ok_and(|within| disk::join_inside(top, within).is_ok());
+            if !is_inside && !scope::is_instruction_file(path) {
                 return Err(refuse("is a link to a place outside the checkout"));
             }
             let found = real.metadata().doing(reading)?;

@@ -26,6 +26,9 @@ pub(super) struct Installed {
     /// The topmost paths that those commands made, each with its fingerprint. A cache has no
     /// fingerprint.
     pub roots: BTreeMap<String, Option<MetadataHash>>,
+    /// Those of `roots` that a plan's generators made.
+    #[serde(default)]
+    pub generated: BTreeSet<String>,
     /// When the last of those commands ended.
     #[serde(rename = "at")]
     finished_at: Time,
@@ -63,11 +66,16 @@ impl Installed {
         CacheKind::Dependencies.includes(split(root).1) && !self.roots.contains_key(root)
     }
 
-    /// Whether every root still has the fingerprint that was recorded.
-    pub fn is_intact(&self, top: &Path) -> bool {
+    /// The roots that no longer have the fingerprint that was recorded.
+    pub fn altered(&self, top: &Path) -> Vec<&String> {
+        let is_altered = |(root, hash): &(&String, &Option<MetadataHash>)| {
+            hash.is_some_and(|hash| hash != self.fingerprint(top, root))
+        };
         self.roots
             .iter()
-            .all(|(root, hash)| hash.is_none_or(|hash| hash == self.fingerprint(top, root)))
+            .filter(is_altered)
+            .map(|(root, _)| root)
+            .collect()
     }
 
     fn insert(&mut self, top: &Path, root: String) {

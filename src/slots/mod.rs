@@ -14,6 +14,7 @@ mod keep;
 mod occupancy;
 mod pool;
 mod state;
+mod surroundings;
 pub mod user_dirs;
 
 use std::path::{Path, PathBuf};
@@ -26,6 +27,7 @@ pub use occupancy::Occupancy;
 pub use pool::{Lease, SlotPool};
 use serde::{Deserialize, Serialize};
 pub use state::UnsavedWork;
+pub use surroundings::link_neighbours;
 
 use crate::git::{Location, Worktree};
 

@@ -105,6 +105,11 @@ impl SlotPool {
         for deletion in self.0.deletions().drain(..) {
             let _ = deletion.join();
         }
+        if dir_paths(self.dir()).all(|path| path.is_symlink() || path == self.slot(0).trash()) {
+            for link in dir_paths(self.dir()).filter(|path| path.is_symlink()) {
+                let _ = fs::remove_file(link);
+            }
+        }
         // These two directories are removed only if they are empty.
         let _ = fs::remove_dir(self.slot(0).trash());
         if fs::remove_dir(self.dir()).is_ok() {
@@ -212,6 +217,10 @@ impl Lease {
                 let aside = disk::move_to_trash(dir, &self.slot.trash())?;
                 self.pool.0.deletions().push(delete_in_background(aside));
             }
+            self.pool
+                .0
+                .deletions()
+                .push(delete_in_background(self.slot.temp_dir()));
         }
         Ok(())
     }

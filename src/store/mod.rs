@@ -12,6 +12,7 @@ mod line;
 mod locate;
 pub mod naming;
 mod plan_file;
+pub mod proposal;
 mod reconcile;
 mod run_commits;
 mod run_store;

@@ -48,7 +48,10 @@ pub fn approve<'a>(
 
 /// A shell command that was approved for one use in a slot is approved for the others.
 fn key(command: &Approvable) -> Digest {
-    let usage = if matches!(command.usage, CommandUse::Setup | CommandUse::Allowed) {
+    let usage = if matches!(
+        command.usage,
+        CommandUse::Setup | CommandUse::Lock | CommandUse::Allowed
+    ) {
         CommandUse::Check
     } else {
         command.usage

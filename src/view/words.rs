@@ -189,6 +189,7 @@ pub struct StageName {
 
 pub fn stage(purpose: &Purpose) -> StageName {
     let (key, label) = match purpose {
+        Purpose::Propose => ("propose", "proposing commands"),
         Purpose::TryMessages => ("try_messages", "trying messages"),
         Purpose::Baseline { .. } => ("baseline", "project check"),
         Purpose::Implement { .. } => ("implement", "implementing"),

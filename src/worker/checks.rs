@@ -141,7 +141,7 @@ pub fn run_setup(
     timeout: Duration,
 ) -> Result<CheckResult, EarlyExit> {
     let started = Instant::now();
-    let LoggedRun { end, output } = shell.setup(&setup.command, timeout)?;
+    let LoggedRun { end, output } = shell.setup(setup, timeout)?;
     Ok(check_result(
         shell,
         &Check::command(&setup.command),
@@ -229,7 +229,7 @@ fn matches_pattern(content: &[u8], pattern: &str) -> bool {
             .is_ok_and(|regex| regex.is_match(content))
 }
 
-fn is_set(variable: &str, copies: &CopiedFiles) -> bool {
+pub fn is_set(variable: &str, copies: &CopiedFiles) -> bool {
     let sets_it = |content: &[u8]| {
         assignments(&content.to_str_lossy())
             .any(|(key, value)| key == variable && !value.is_empty())

@@ -11,7 +11,7 @@ use super::secrets::Secrets;
 use crate::error::Result;
 use crate::git::Staged;
 use crate::id::{ObjectId, Rev};
-use crate::plan::scope::Scope;
+use crate::plan::scope::{self, Scope};
 use crate::project::is_tool_byproduct;
 use crate::slots::{KeptPaths, disk};
 
@@ -85,6 +85,20 @@ impl<'a> SnapshotRules<'a> {
             && self.filter.is_none_or(|filter| filter(&name, change))
     }
 
+    /// Tells the lockfiles that a tool has only rewritten as it ran: the task neither owns them nor
+    /// has changed a manifest that they belong to.
+    fn stray_locks(&self, changes: &[(BString, PathChange)]) -> impl Fn(&BString) -> bool + use<> {
+        let paths: Vec<_> = changes.iter().map(|(path, _)| path.to_string()).collect();
+        let scope = self
+            .scope
+            .filter(|_| self.filter.is_none() && paths.iter().any(|it| scope::is_lockfile(it)));
+        let owned = scope.map(|scope| scope.with_lockfiles_of(&paths).matcher());
+        move |path| {
+            let path = path.to_str_lossy();
+            scope::is_lockfile(&path) && owned.as_ref().is_some_and(|it| !it.owns(&path))
+        }
+    }
+
     /// Selects among the changes that were `found` in the worktree `dir`, and calls `stage` with
     /// the paths to add and the paths to remove. A file that holds a secret or that git refuses is
     /// left out, with a finding.
@@ -99,10 +113,11 @@ impl<'a> SnapshotRules<'a> {
         let mut flaws = found.flaws;
         let mut present = Vec::new();
         let mut gone = Vec::new();
+        let is_stray_lock = self.stray_locks(&found.paths);
         let taken = found
             .paths
             .into_iter()
-            .filter(|(path, change)| self.takes(keep, path, *change));
+            .filter(|(path, change)| self.takes(keep, path, *change) && !is_stray_lock(path));
         for (path, change) in taken.chain(found.forced.into_iter().zip(repeat(PathChange::Added))) {
             if change == PathChange::Deleted {
                 gone.push(path);

@@ -138,13 +138,11 @@ fn time_allowed(job: Option<&Job>, environment: &Environment) -> Duration {
                 .collect::<Vec<_>>()
                 .repeat(runs)
         }
-        JobKind::TryMessages(messages) => vec![job.timeout; messages.len()],
-        // No job of these kinds runs more programs than there are commit hooks.
-        JobKind::Warm
-        | JobKind::Edit { .. }
-        | JobKind::Consult(_)
-        | JobKind::Hooks { .. }
-        | JobKind::Carry { .. } => {
+        JobKind::TryMessages { messages, .. } => {
+            vec![job.timeout; messages.len() * step::MOST_HOOK_RUNS]
+        }
+        JobKind::Hooks { .. } => vec![job.timeout; step::MOST_HOOK_RUNS],
+        JobKind::Warm | JobKind::Edit { .. } | JobKind::Consult(_) | JobKind::Carry { .. } => {
             vec![job.timeout; COMMIT_HOOKS.len()]
         }
     });

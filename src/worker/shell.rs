@@ -1,7 +1,9 @@
 //! Starts a step's programs in its worktree, with the right variables and confinement, and sends
 //! their output to the transcript with secrets masked.
 
+use crate::project::{Setup, SetupRole};
 use std::env;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -28,6 +30,8 @@ use crate::runners::{Capture, CaptureSite};
 
 /// How much of a command's output is kept, to be compared with what it prints on another tree.
 const OUTPUT_BYTES: usize = 1 << 20;
+
+const MISE_TRUSTED: &str = "MISE_TRUSTED_CONFIG_PATHS";
 
 /// The variables that are removed because they would make all worktrees share one build directory
 /// or environment. One task's tests could then run another task's code.
@@ -78,6 +82,7 @@ pub struct StepShell<'a> {
     /// A directory beside the worktree that lasts as long as its build directories.
     caches: PathBuf,
     pub secrets: Secrets,
+    variables: Vec<(&'static str, OsString)>,
 }
 
 /// How a command ended, and the last part of its output with secrets masked.
@@ -107,7 +112,13 @@ impl<'a> StepShell<'a> {
             trace,
             caches: caches.to_owned(),
             secrets,
+            variables: Vec::new(),
         })
+    }
+
+    /// The same shell, with further variables for every program.
+    pub fn with_variables(self, variables: Vec<(&'static str, OsString)>) -> Self {
+        Self { variables, ..self }
     }
 
     /// Adds a line of our own to the transcript.
@@ -168,6 +179,13 @@ impl<'a> StepShell<'a> {
                 .filter(|it| it.starts_with(self.top)),
         );
         self.import_from_worktree(&mut command, python_candidates);
+        if self.environment.is_trusted_by_mise {
+            let trusted = listed_in(&command, MISE_TRUSTED)
+                .into_iter()
+                .chain([self.dir.to_owned()]);
+            command.envs(env::join_paths(trusted).map(|list| (MISE_TRUSTED, list)));
+        }
+        command.envs(self.variables.clone());
         command.env(git_trace::VARIABLE, &self.trace);
         self.confinement.apply(command)
     }
@@ -265,8 +283,13 @@ impl<'a> StepShell<'a> {
     }
 
     /// Runs a `setup` command.
-    pub fn setup(&self, script: &str, timeout: Duration) -> Result<LoggedRun, EarlyExit> {
-        self.run_logged(self.bash(script, &self.redirect().setup(script)), timeout)
+    pub fn setup(&self, setup: &Setup, timeout: Duration) -> Result<LoggedRun, EarlyExit> {
+        let mut bash = self.bash(&setup.command, &self.redirect().setup(&setup.command));
+        if setup.role != SetupRole::Project {
+            // Where the slot has no pip of its own, a plan's would install for the whole machine.
+            bash.env("PIP_REQUIRE_VIRTUALENV", "true");
+        }
+        self.run_logged(bash, timeout)
     }
 
     fn bash(&self, written: &str, redirected: &str) -> Command {

@@ -1,4 +1,4 @@
-//! Tests the capture of each test's outcome with the real runners. `.ci/runners` installs them and
+//! Tests with the real test runners, package managers and linters. `.ci/runners` installs them and
 //! runs these tests.
 
 #[path = "../sdd/kit.rs"]
@@ -10,7 +10,9 @@ mod suite;
 mod bun;
 mod cargo;
 mod ctest;
+mod ecosystems;
 mod go;
+mod hooks;
 mod jest;
 mod junit;
 mod minitest;
@@ -19,7 +21,9 @@ mod nextest;
 mod node_test;
 mod phpunit;
 mod plans;
+mod projects;
 mod pytest;
+mod python_managers;
 mod rspec;
 mod sample;
 mod shims;

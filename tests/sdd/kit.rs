@@ -220,6 +220,21 @@ impl Repo {
         self.write(".sdd.toml", format!("{defaults}{settings}\n{table}"))
     }
 
+    /// Takes the project check out of `.sdd.toml`, which leaves it to be detected.
+    pub fn detect_check(&self) -> &Self {
+        self.write(
+            ".sdd.toml",
+            self.read(".sdd.toml").replace("check = 'true'\n", ""),
+        )
+    }
+
+    /// Writes an executable shell script, such as a hook.
+    pub fn executable(&self, path: &str, script: &str) -> &Self {
+        self.write(path, format!("#!/bin/sh\n{script}\n"))
+            .sh(&format!("chmod +x {path}"));
+        self
+    }
+
     /// What the agent does as `who`, a role or `role-task`: a shell script for each call, the last
     /// repeating.
     pub fn script(&self, who: &str, calls: &[&str]) -> &Self {

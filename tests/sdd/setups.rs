@@ -33,11 +33,6 @@ fn lands_as_with_plain_git(repo: &Repo, change: &str) {
     );
 }
 
-fn hook(repo: &Repo, path: &str, script: &str) {
-    repo.write(path, format!("#!/bin/sh\n{script}\n"))
-        .sh(&format!("chmod +x {path}"));
-}
-
 const ORDINARY: &str = "echo new >in/new.txt; echo more >>README; rm in/old.txt";
 
 #[test]
@@ -154,7 +149,7 @@ fn other_formats_of_objects_refs_and_the_index() {
 #[test]
 fn a_file_system_monitor_cannot_hide_an_edit() {
     let repo = repository("git init -q");
-    hook(&repo, ".git/monitor", r"printf 'nothing-changed\0'");
+    repo.executable(".git/monitor", r"printf 'nothing-changed\0'");
     repo.sh("git config core.fsmonitor $PWD/.git/monitor");
     repo.script(
         "implementer",
@@ -235,18 +230,16 @@ fn a_change_inside_a_submodule_is_a_finding_and_is_wiped() {
 #[test]
 fn hooks_see_the_staged_change_and_may_rewrite_it_and_the_message() {
     let repo = repository("git init -q");
-    hook(
-        &repo,
+    repo.executable(
         ".git/hooks/pre-commit",
         "for f in $(git diff --cached --name-only); do echo formatted >>$f; git add $f; done; \
          echo 1 >$ROOT/log",
     );
-    hook(
-        &repo,
+    repo.executable(
         ".git/hooks/prepare-commit-msg",
         "printf '\\nPrepared from a %s.\\n' $2 >>$1",
     );
-    hook(&repo, ".git/hooks/commit-msg", "echo Looked at. >>$1");
+    repo.executable(".git/hooks/commit-msg", "echo Looked at. >>$1");
     lands_as_with_plain_git(&repo, "echo new >in/new.txt");
     assert_eq!(repo.file("in/new.txt").unwrap(), "new\nformatted\n");
     assert!(
@@ -261,8 +254,7 @@ fn a_hook_in_an_ignored_directory_refuses_as_with_husky() {
         "git init -q; git config core.hooksPath .husky/_; mkdir -p .husky/_; echo '*' \
          >.husky/_/.gitignore",
     );
-    hook(
-        &repo,
+    repo.executable(
         ".husky/_/pre-commit",
         "touch litter; ! grep -H forbidden t1.txt",
     );
@@ -344,7 +336,7 @@ fn installing(installer: &str, is_confined: bool) -> Repo {
     if !is_confined {
         crate::confinement::unconfine(&repo);
     }
-    hook(&repo, "lint", "! grep -s forbidden t1.txt t2.txt | grep .");
+    repo.executable("lint", "! grep -s forbidden t1.txt t2.txt | grep .");
     repo.write(
         "install.sh",
         format!("hooks=$(git rev-parse --git-common-dir)/hooks\n{installer}\n"),
@@ -404,7 +396,7 @@ fn a_setup_that_replaces_all_hooks_gates_the_tasks_and_leaves_the_users_own() {
                 is_confined,
             );
             repo.sh("mkdir githooks && cp lint githooks/pre-commit");
-            hook(repo.commit(), ".git/hooks/pre-push", "true");
+            repo.commit().executable(".git/hooks/pre-push", "true");
             repo.sh(prepare);
             let users = "git config core.hooksPath; readlink .git/hooks; ls .git/hooks/ | grep -v \
                          sample; cat .git/hooks/pre-push";

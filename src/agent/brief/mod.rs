@@ -185,6 +185,29 @@ pub fn explorer(task: Option<&Assignment>, question: &str) -> String {
     .render()
 }
 
+/// Asks how the repository is installed and tested. `tests` are files that no check runs,
+/// `commands` are those in use, and `earlier` says what came of earlier proposals.
+pub fn proposer(
+    tests: &[String],
+    commands: &[String],
+    failures: &[String],
+    earlier: &[String],
+) -> String {
+    let block = |lines: &[String]| {
+        if lines.is_empty() {
+            String::new()
+        } else {
+            template::fenced("text", &lines.join("\n"))
+        }
+    };
+    Template::new(include_str!("templates/proposer.md"))
+        .set("tests", block(tests))
+        .set("commands", block(commands))
+        .set("failures", block(failures))
+        .set("earlier", block(earlier))
+        .render()
+}
+
 /// Asks an explorer what should be added to `CONTEXT.md` after a task has landed. `context` is the
 /// text of that file.
 pub fn context_update(task: &Assignment, diff: &str, context: &str) -> String {

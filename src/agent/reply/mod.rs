@@ -8,6 +8,7 @@
 mod block;
 mod excerpt;
 mod fields;
+mod proposal;
 mod reset;
 mod scan;
 mod usage;
@@ -18,6 +19,7 @@ use std::time::Duration;
 pub(super) use excerpt::{excerpt, last_lines};
 use humantime::format_duration;
 use jiff::Timestamp;
+pub use proposal::Proposal;
 pub(super) use scan::Scanner;
 use serde::{Deserialize, Serialize};
 pub use usage::Usage;
@@ -67,6 +69,7 @@ pub enum ReplyBody {
     Answer(ExplorerAnswer),
     /// From a planner: the plan's Markdown.
     Plan(String),
+    Proposal(Proposal),
     Failed(Failure),
 }
 

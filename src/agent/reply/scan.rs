@@ -6,7 +6,7 @@
 //! or wrapping a text does not change its letters.
 
 use super::fields::indent;
-use super::{ReplyBody, block};
+use super::{Proposal, ReplyBody, block};
 use crate::agent::Role;
 
 /// The most that a block, or a plan without its markers, may hold.
@@ -24,6 +24,7 @@ enum BlockKind {
     Review,
     Answer,
     Plan,
+    Proposal,
 }
 
 enum BlockMarker {
@@ -38,6 +39,7 @@ impl BlockKind {
             Role::SpecReviewer | Role::QualityReviewer | Role::FinalReviewer => Self::Review,
             Role::Explorer => Self::Answer,
             Role::Planner => Self::Plan,
+            Role::Proposer => Self::Proposal,
         }
     }
 
@@ -47,6 +49,7 @@ impl BlockKind {
             Self::Review => "REVIEW",
             Self::Answer => "ANSWER",
             Self::Plan => "PLAN",
+            Self::Proposal => "PROPOSAL",
         }
     }
 
@@ -74,6 +77,7 @@ impl BlockKind {
             Self::Review => block::review(body).map(ReplyBody::Review),
             Self::Answer => block::answer(body).map(ReplyBody::Answer),
             Self::Plan => block::plan(body).map(ReplyBody::Plan),
+            Self::Proposal => Proposal::parse(body).map(ReplyBody::Proposal),
         }
     }
 }

@@ -12,8 +12,9 @@ use crate::controller::{is_installed, read_user_config};
 use crate::distinct::distinct;
 use crate::error::{Doing, Error, Result};
 use crate::git::Repo;
-use crate::plan::{Tree, scope};
+use crate::plan::{Tree, entries_among};
 use crate::project::{self, Project};
+use crate::store;
 
 pub const SKILL: &str = include_str!("skill.md");
 
@@ -30,16 +31,13 @@ pub fn skill_files() -> impl Iterator<Item = (&'static str, String)> {
 }
 
 /// The text of a new `.sdd.toml`. Values that were detected are set, and the other keys appear as
-/// comments.
+/// comments. Commands that a model proposed and the user approved outrank the detected ones.
 pub fn config_text(repo: &Repo) -> Result<String> {
     let checkout = WorkingFiles::of(repo)?;
-    let is_manifest = |path: &&String| project::is_input(scope::split(path).1);
-    let projects = project::detect(
-        &checkout,
-        &Vec::from_iter(checkout.files.iter().filter(is_manifest).cloned()),
-    );
-    let setting = |key: &str, command_of: &dyn Fn(&Project) -> Option<String>, example: &str| {
-        let commands = distinct(projects.iter().filter_map(command_of));
+    let projects = project::detect(&checkout, &project::shallow_dirs(&checkout));
+    let proposal = store::proposal::remembered(repo.location())?;
+    let setting = |key: &str, command_of: &dyn Fn(&Project) -> Vec<String>, example: &str| {
+        let commands = distinct(projects.iter().flat_map(command_of));
         match commands.len() {
             0 => format!("# {key} = [\"{example}\"]"),
             _ if projects.len() <= MAX_PROJECTS => {
@@ -63,16 +61,39 @@ pub fn config_text(repo: &Repo) -> Result<String> {
         Some(cli) => format!("agent = \"{}\"", cli.name),
         None => format!("# agent = \"{}\"", BuiltInCli::default().name),
     };
+    let list = |key: &str, items: Vec<String>| format!("{key} = {}", toml::Value::from(items));
+    let no_copy = "# copy = [\".env\"]".to_owned();
+    let (check, setup, copy) = match proposal {
+        Some(it) => (
+            list("check", it.check),
+            list("setup", it.setup),
+            if it.copy.is_empty() {
+                no_copy
+            } else {
+                list("copy", it.copy)
+            },
+        ),
+        None => (
+            setting(
+                "check",
+                &|it| it.check().into_iter().chain(&it.lints).cloned().collect(),
+                "make test",
+            ),
+            setting(
+                "setup",
+                &|it| it.setup().map(|setup| setup.command.clone()).collect(),
+                "make deps",
+            ),
+            no_copy,
+        ),
+    };
     Ok(format!(
         include_str!("sdd.toml.in"),
         names = cli::names(", "),
         agent = agent,
-        check = setting("check", &|project| project.check.clone(), "make test"),
-        setup = setting(
-            "setup",
-            &|project| project.setup.as_ref().map(|setup| setup.command.clone()),
-            "make deps"
-        ),
+        check = check,
+        setup = setup,
+        copy = copy
     ))
 }
 
@@ -134,6 +155,14 @@ impl Tree for WorkingFiles<'_> {
 
     fn exists(&self, path: &str) -> bool {
         path.is_empty() || self.files.contains(path) || self.any_file(path, &|_| true)
+    }
+
+    fn entries(&self, dir: &str) -> Vec<String> {
+        let from_dir = self
+            .files
+            .range(dir.to_owned()..)
+            .take_while(|file| file.starts_with(dir));
+        entries_among(from_dir.map(String::as_str), dir)
     }
 
     fn any_file(&self, dir: &str, wanted: &dyn Fn(&str) -> bool) -> bool {

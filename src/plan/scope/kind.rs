@@ -55,6 +55,46 @@ pub fn lockfiles(pattern: &str) -> Vec<String> {
     found
 }
 
+/// Where the usual libraries keep the snapshots of the tests that `pattern` names.
+pub fn snapshots(pattern: &str) -> Vec<String> {
+    let path = canonical(pattern);
+    let (dir, name) = split(&path);
+    let places = match name.rsplit_once('.') {
+        // Rust has its tests in any source file, and insta names a snapshot after its module.
+        Some(("mod" | "lib" | "main", "rs")) => vec!["snapshots/*.snap".to_owned()],
+        Some((stem, "rs")) => vec![format!("snapshots/*{stem}__*.snap")],
+        _ if !holds_tests(&path) => Vec::new(),
+        Some((stem, "py")) => vec![
+            format!("__snapshots__/{stem}.ambr"),
+            format!("__snapshots__/{stem}"),
+        ],
+        Some((stem, "go")) => vec![
+            format!("__snapshots__/{stem}.snap"),
+            "testdata/**/*.golden".to_owned(),
+        ],
+        _ => vec![
+            format!("__snapshots__/{name}.snap"),
+            format!("{name}-snapshots"),
+            format!("{name}.snapshot"),
+        ],
+    };
+    places.iter().map(|place| join(dir, place)).collect()
+}
+
+/// The files in which a project, or one of its directories, instructs agents.
+pub const INSTRUCTION_FILES: [&str; 6] = [
+    "AGENTS.md",
+    "AGENTS.override.md",
+    "CLAUDE.md",
+    "CLAUDE.local.md",
+    ".claude/CLAUDE.md",
+    "GEMINI.md",
+];
+
+pub fn is_instruction_file(path: &str) -> bool {
+    INSTRUCTION_FILES.contains(&split(path).1)
+}
+
 /// The names of all manifests that have a lockfile, and of those lockfiles.
 pub fn dependency_files() -> impl Iterator<Item = &'static str> {
     LOCKFILES

@@ -15,8 +15,8 @@ pub use components::{ancestors, join, split};
 use globset::{Glob, GlobSet};
 pub use index::ScopeIndex;
 pub use kind::{
-    dependency_files, holds_tests, is_configuration, is_lockfile, is_manifest,
-    is_test_configuration, is_test_file, may_configure_tests,
+    INSTRUCTION_FILES, dependency_files, holds_tests, is_configuration, is_instruction_file,
+    is_lockfile, is_manifest, is_test_configuration, is_test_file, may_configure_tests,
 };
 use pattern::Pattern;
 use serde::{Deserialize, Serialize};
@@ -67,9 +67,25 @@ impl Scope {
         }
     }
 
+    /// This scope, and the lockfiles of the manifests among the `changed` paths.
+    pub fn with_lockfiles_of(&self, changed: &[String]) -> Self {
+        let manifests = changed.iter().filter(|path| is_manifest(path));
+        let mut scope = self.clone();
+        scope
+            .lockfiles
+            .extend(manifests.flat_map(|path| kind::lockfiles(path)));
+        scope
+    }
+
     pub fn matcher(&self) -> ScopeMatcher {
+        let snapshots: Vec<_> = self
+            .patterns
+            .iter()
+            .flat_map(|it| kind::snapshots(it))
+            .collect();
         let patterns: Vec<_> = self
             .written()
+            .chain(&snapshots)
             .flat_map(|text| Pattern::parse(text))
             .collect();
         // A glob that `validate` refuses owns nothing.

@@ -2,7 +2,7 @@
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
-use crate::run::attempt::ScopeGate;
+use crate::run::attempt::{HookGate, ScopeGate};
 use crate::run::question::Effect;
 use crate::run::task::Transition;
 use crate::run::{Choice, Purpose, QuestionKind, Response, RunState, SELF_REVIEW, TaskState};
@@ -26,11 +26,12 @@ impl RunState {
             .into_iter()
             .find(|(choice, _)| *choice == response.choice)
         {
-            self.take_effect(effect, task, response.text.is_some());
+            self.take_effect(effect, task, response.text.as_deref());
         }
     }
 
-    fn take_effect(&mut self, effect: Effect, index: Option<usize>, has_text: bool) {
+    fn take_effect(&mut self, effect: Effect, index: Option<usize>, text: Option<&str>) {
+        let has_text = text.is_some();
         // If the plan has lost the question's task, the changes to that task go to a value that is
         // dropped.
         let mut absent = TaskState::default();
@@ -78,6 +79,13 @@ impl RunState {
             Effect::AcceptWithoutReview | Effect::AcceptPlanFlaw => {
                 task.update_gates(|it| it.reviews.waived = true)
             }
+            Effect::RerunHooks if has_text => task.insist(),
+            Effect::RerunHooks => task.update_gates(|it| it.hooks = HookGate::NotRun),
+            Effect::WaiveRefusingHook => self.is_refusing_hook_waived = true,
+            Effect::Propose => self.proposals.decline(text, true),
+            Effect::DeclineProposal => self.proposals.decline(text, false),
+            Effect::AdoptProposal(proposal) => self.adopt(proposal),
+            Effect::AcceptUntested => self.proposals.is_untested_accepted = true,
             Effect::RecheckStart | Effect::RecheckEnd => self.tip_checked = false,
             Effect::AcceptRedStart(failed) => self
                 .red_at_start

@@ -187,7 +187,7 @@ impl RunState {
                         .unwrap_or_default();
                     self.unusable = Some(RunEnd::Unusable {
                         cause: format!(
-                            "the commit-msg hook refuses the message of task {}, such as \
+                            "a commit hook refuses the message of task {}, such as \
                              `{subject}`:\n{why}",
                             ids.join(", ")
                         ),
@@ -200,6 +200,7 @@ impl RunState {
             (Purpose::Baseline { on }, Outcome::Checked { results, .. }) => {
                 self.tip_checked(on, results)
             }
+            (Purpose::Propose, Outcome::Consulted(reply)) => self.proposals.replied(&reply.body),
             (Purpose::FinalReview, Outcome::Consulted(reply)) => match &reply.body {
                 ReplyBody::Review(review) => {
                     self.final_review =
@@ -297,6 +298,7 @@ impl Candidate {
                 Purpose::Hooks,
                 Outcome::Hooked {
                     refusal,
+                    refuses_parent,
                     message,
                     work,
                 },
@@ -309,6 +311,7 @@ impl Candidate {
                     Some(output) => HookGate::Refused {
                         output,
                         message: Some(message),
+                        refuses_parent: *refuses_parent,
                     },
                     None => HookGate::Passed { message },
                 };
@@ -319,11 +322,15 @@ impl Candidate {
             (
                 Purpose::Check,
                 Outcome::Checked {
-                    work: Some(work), ..
+                    work: Some(work),
+                    results,
+                    ..
                 },
             ) => {
                 self.replace_work(work.clone());
-                self.checks.changed_files = true;
+                // A step that updates a lockfile ends before any check.
+                self.checks.changed_files = !results.is_empty();
+                self.checks.updated_locks = true;
             }
             (Purpose::Simplify, Outcome::Edited { reply, work, flaws }) => {
                 self.simplifier = Simplifier::Done;

@@ -2,6 +2,7 @@
 //! its last.
 
 use super::{Action, MAX_LOST, Turn, too_many_lost};
+use crate::run::proposals::ProposalStage;
 use crate::run::{Purpose, QuestionKind};
 
 impl Turn<'_> {
@@ -65,10 +66,10 @@ impl Turn<'_> {
     /// once both are done, since only then may implementers start.
     pub(super) fn prepare_the_run(&mut self) -> bool {
         let state = self.state;
-        if !self.has_wanted_task() {
+        if !self.has_wanted_task() || !state.any_attempt && self.settle_commands() {
             return false;
         }
-        let failed = state.failures(&state.tip, &state.red);
+        let failed = state.failures_on_tip();
         let cut_short = failed.iter().any(|it| self.rules.has_more_time_for(it));
         let step = if !state.any_attempt && (!state.tip_checked || cut_short) {
             Purpose::Baseline {
@@ -76,7 +77,10 @@ impl Turn<'_> {
             }
         } else if !state.any_attempt && !state.gateless().is_empty() {
             let failed = state.gateless().into_iter().cloned().collect();
-            self.ask(QuestionKind::RedAtStart { failed });
+            self.ask(QuestionKind::RedAtStart {
+                failed,
+                may_propose: self.may_propose(),
+            });
             return false;
         } else if self.rules.has_hooks && !state.messages_tried {
             Purpose::TryMessages
@@ -85,6 +89,49 @@ impl Turn<'_> {
         };
         self.start_for_the_run(step);
         false
+    }
+
+    /// Asks for a check where the tests have none, and sees a proposal through. Gives true while any
+    /// of that is going on.
+    fn settle_commands(&mut self) -> bool {
+        const NAMED_FILES: usize = 5;
+        let proposals = &self.state.proposals;
+        let untested = &self.rules.untested;
+        let may_propose = self.may_propose();
+        match &proposals.stage {
+            _ if !self.state.is_approved => return false,
+            // The user may have set a check since.
+            ProposalStage::Made(proposal) if self.rules.may_propose => {
+                self.ask(QuestionKind::Proposal {
+                    proposal: proposal.clone(),
+                    may_propose,
+                })
+            }
+            ProposalStage::Wanted if may_propose && self.is_over_budget() => {
+                self.ask(QuestionKind::Budget)
+            }
+            ProposalStage::Wanted if may_propose => {
+                if self.state.shortage.is_none() {
+                    self.start_for_the_run(Purpose::Propose);
+                }
+            }
+            _ if untested.is_empty()
+                || proposals.is_untested_accepted
+                || proposals.adopted.is_some() =>
+            {
+                return false;
+            }
+            _ => self.ask(QuestionKind::Untested {
+                files: untested.iter().take(NAMED_FILES).cloned().collect(),
+                count: untested.len(),
+                may_propose,
+            }),
+        }
+        true
+    }
+
+    fn may_propose(&self) -> bool {
+        self.rules.may_propose && self.state.proposals.has_tries_left()
     }
 
     fn start_for_the_run(&mut self, purpose: Purpose) {

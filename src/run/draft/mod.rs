@@ -67,6 +67,7 @@ impl RunState {
             task: spec.id.clone(),
             hash: spec.hash.clone(),
             agent: submission.attempt.agent.clone(),
+            setup: spec.setup.clone(),
             ..Checkpoint::default()
         };
         if let Some(report) = submission.report() {
@@ -141,11 +142,6 @@ impl RunState {
                 "revisions: accepted as attempt {} left it",
                 task.attempt
             ));
-            if matches!(candidate.hooks, HookGate::Refused { .. }) {
-                checkpoint
-                    .waived
-                    .push("hooks: a commit hook refused it".to_owned());
-            }
             if let Some((_, paths)) = &task.feedback.restored {
                 checkpoint.notes.push(format!(
                     "left out, as outside its scope: {}",
@@ -160,6 +156,11 @@ impl RunState {
                 "it changes none of its files, and no reviewer agreed that none had to change"
                     .into(),
             );
+        }
+        if matches!(candidate.hooks, HookGate::Refused { .. }) {
+            checkpoint
+                .waived
+                .push("hooks: a commit hook refused it".to_owned());
         }
         if let Some(run) = &candidate.checks.run
             && !run.restored.is_empty()

@@ -272,6 +272,20 @@ impl Gates<'_> {
 
     fn hooks(&self, candidate: &Candidate) -> Option<Next> {
         match &candidate.hooks {
+            HookGate::Refused {
+                refuses_parent: true,
+                message: Some(_),
+                ..
+            } if self.state.is_refusing_hook_waived => None,
+            HookGate::Refused {
+                output,
+                refuses_parent: true,
+                ..
+            } if !self.submission.accepted && !candidate.insisted => {
+                Some(Next::Ask(QuestionKind::Hook {
+                    output: output.clone(),
+                }))
+            }
             HookGate::Refused { output, .. } if !self.submission.accepted => {
                 Some(fault(vec![format!(
                     "A commit hook refused the change.\n{output}"

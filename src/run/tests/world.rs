@@ -450,6 +450,7 @@ impl World {
 
             (Purpose::Hooks, _) => Outcome::Hooked {
                 refusal: self.goes_wrong().then(|| "no".into()),
+                refuses_parent: self.chance(30),
                 message: "m".into(),
                 work: None,
             },

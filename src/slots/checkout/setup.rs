@@ -6,7 +6,7 @@ use bstr::{BString, ByteSlice};
 use super::{SlotCheckout, is_dir};
 use crate::error::{Error, Result};
 use crate::git::HeadTarget;
-use crate::project::Setup;
+use crate::project::{Setup, SetupRole};
 use crate::slots::installed::{Installed, is_cache};
 use crate::slots::state::Condition;
 use crate::slots::{FileChanges, disk};
@@ -26,12 +26,26 @@ impl SlotCheckout<'_> {
         };
         // After a command has run, everything present is recorded as installed, so the files are
         // always verified before that.
-        if (verify || !due(&self.state.installed).is_empty())
-            && !self.state.installed.is_intact(self.dir())
+        let installed = &self.state.installed;
+        let altered = if verify || !due(installed).is_empty() {
+            installed.altered(self.dir())
+        } else {
+            Vec::new()
+        };
+        // An agent is told to run the plan's generators, and that must not cost an install.
+        if altered
+            .iter()
+            .any(|root| !installed.generated.contains(*root))
         {
             let mut roots = std::mem::take(&mut self.state.installed).roots;
             self.state.installed.roots = roots.extract_if(.., |root, _| is_cache(root)).collect();
             self.delete_untracked(roots.into_keys())?;
+        } else if !altered.is_empty()
+            || due(installed)
+                .iter()
+                .any(|it| it.role == SetupRole::Generate)
+        {
+            self.delete_generated()?;
         }
         let due = due(&self.state.installed);
         if !due.is_empty() {
@@ -53,7 +67,12 @@ impl SlotCheckout<'_> {
 
     /// Records the files that are new since [`Self::setups_due`] as installed, and the commands in
     /// `succeeded` as done.
-    pub fn record_installed(&mut self, succeeded: &[&Setup], head: HeadTarget<'_>) -> Result<()> {
+    pub fn record_installed(
+        &mut self,
+        succeeded: &[&Setup],
+        role: SetupRole,
+        head: HeadTarget<'_>,
+    ) -> Result<()> {
         let gone = || {
             Error::failure("a `setup` command deleted its worktree")
                 .hint("mend `setup` in the configuration")
@@ -76,11 +95,15 @@ impl SlotCheckout<'_> {
                 continue;
             }
             // A task may add files of its own to a directory that git does not ignore.
-            if is_dir(&path) && !ignored.contains_key(&path) {
-                open_dirs.push(path)
-            } else {
-                roots.push(path)
+            match (ignored.contains_key(&path), role) {
+                (false, SetupRole::Project) if is_dir(&path) => open_dirs.push(path),
+                (false, SetupRole::Install | SetupRole::Generate) => {}
+                _ => roots.push(path),
             }
+        }
+        if role == SetupRole::Generate {
+            let generated = self.roots(&roots);
+            self.state.installed.generated.extend(generated);
         }
         roots.extend(spared);
         self.save_condition(Condition::Unknown)?;
@@ -109,6 +132,14 @@ impl SlotCheckout<'_> {
         paths
             .map(|path| path.to_str_lossy().trim_end_matches('/').to_owned())
             .collect()
+    }
+
+    fn delete_generated(&mut self) -> Result<()> {
+        let installed = &mut self.state.installed;
+        let generated = std::mem::take(&mut installed.generated);
+        installed.roots.retain(|root, _| !generated.contains(root));
+        installed.done.retain(|it| it.role != SetupRole::Generate);
+        self.delete_untracked(generated)
     }
 
     fn delete_untracked(&mut self, roots: impl IntoIterator<Item = String>) -> Result<()> {

@@ -1,50 +1,14 @@
-//! What each kind of question says. Every kind has one function here, which adds the evidence and
-//! returns the rest.
+//! What each kind of question says. Every kind has one function, here or in `of_checks`, which
+//! adds the evidence and returns the rest.
 
 use super::composer::Composer;
+use super::kind_text::{Advice, KindText, recommend};
 use crate::agent::{ExtraFile, Finding, cli};
 use crate::id::TaskId;
-use crate::run::{CheckResult, Choice, QuestionKind, Standing, list_tests};
+use crate::run::{CheckResult, Choice, QuestionKind};
+use crate::view::steps;
 use crate::view::text::bold;
 use crate::view::words::{self, count, list, list_some, suggest, suggest_for_task, usage_parts};
-use crate::view::{steps, test_changes};
-
-/// The text that depends on a question's kind.
-pub struct KindText {
-    /// What happened, in a sentence. It ends in a colon if the evidence continues it.
-    pub headline: String,
-    pub advice: Advice,
-    /// The reason for the advice, as the end of the sentence "Recommended: retry, ...".
-    pub reason: &'static str,
-}
-
-/// What the user is advised to do.
-pub enum Advice {
-    Choose(Choice),
-    /// The option is unlikely to help without a note, so the suggested command includes one.
-    ChooseWithNote(Choice),
-    AnswerInWords,
-    RaiseBudget,
-}
-
-impl Advice {
-    /// The recommended option, if the advice is to choose one.
-    pub fn choice(&self) -> Option<Choice> {
-        match self {
-            Self::Choose(choice) | Self::ChooseWithNote(choice) => Some(*choice),
-            Self::AnswerInWords | Self::RaiseBudget => None,
-        }
-    }
-}
-
-/// The text of a question for which the advice is simply to choose an option.
-fn recommend(headline: impl Into<String>, choice: Choice, reason: &'static str) -> KindText {
-    KindText {
-        headline: headline.into(),
-        advice: Advice::Choose(choice),
-        reason,
-    }
-}
 
 impl Composer<'_> {
     pub fn kind_text(&mut self) -> KindText {
@@ -65,7 +29,17 @@ impl Composer<'_> {
             QuestionKind::Scope { paths, requests } => self.scope(paths, requests),
             QuestionKind::NoVerdict { role, detail } => self.no_verdict(role.name(), detail),
             QuestionKind::PlanFlaw { findings } => self.plan_flaw(findings),
-            QuestionKind::RedAtStart { failed } => self.red_at_start(failed),
+            QuestionKind::Hook { output } => self.hook(output),
+            QuestionKind::Untested {
+                files,
+                count,
+                may_propose,
+            } => self.untested(files, *count, *may_propose),
+            QuestionKind::Proposal { proposal, .. } => self.proposal(proposal),
+            QuestionKind::RedAtStart {
+                failed,
+                may_propose,
+            } => self.red_at_start(failed, *may_propose),
             QuestionKind::RedAtEnd { failed } => self.red_at_end(failed),
             QuestionKind::RedOnParent { failed } => self.red_on_parent(failed),
             QuestionKind::Capacity => self.capacity(),
@@ -264,85 +238,6 @@ impl Composer<'_> {
             advice: Advice::ChooseWithNote(Choice::Retry),
             reason: "with a note on what you want instead, as later tasks would build on the flaw",
         }
-    }
-
-    fn red_at_start(&mut self, failed: &[CheckResult]) -> KindText {
-        self.add_failures(failed);
-        for result in failed {
-            self.add_fact(match result.tests {
-                None => format!(
-                    "`{}` gives no per-test results, so an old failure cannot be told from a new \
-                     one.",
-                    result.check
-                ),
-                Some(counts) => format!(
-                    "`{}` has {counts}, which leaves too few tests to catch a fault.",
-                    result.check
-                ),
-            });
-        }
-        self.add_fact(
-            "It ran on the committed files alone. Ignored files that it needs go under `copy` in \
-             .sdd.toml.",
-        );
-        recommend(
-            "The project check fails before any task has run.",
-            Choice::Retry,
-            "once you have mended it, as a check that already fails catches nothing",
-        )
-    }
-
-    fn red_at_end(&mut self, failed: &[CheckResult]) -> KindText {
-        let state = self.state;
-        self.add_failures(&Vec::from_iter(
-            failed.iter().filter(|it| it.tests.is_none()).cloned(),
-        ));
-        let tests = list_tests(state.tests.left_failing(), test_changes::NAMED);
-        let headline = if failed.iter().any(|it| it.tests.is_some())
-            || failed.is_empty() && !tests.is_empty()
-        {
-            self.add_output(&tests);
-            "No task is left, but tests that tasks have left failing still fail:"
-        } else if state
-            .turned_red()
-            .into_iter()
-            .all(|check| state.has_ever_passed(check))
-        {
-            "No task is left, but the project check, which has passed in this run, now fails."
-        } else {
-            "No task is left, and the project check fails. It has not passed in this run."
-        };
-        recommend(
-            headline,
-            Choice::Retry,
-            "once a new task or a commit on that branch has mended it, as it cannot merge red",
-        )
-    }
-
-    fn red_on_parent(&mut self, failed: &[CheckResult]) -> KindText {
-        self.add_failures(failed);
-        self.add_fact("No task is blamed for it, and no revision is used.");
-        let passed_earlier = failed.iter().any(|it| {
-            it.standing
-                == Standing::RedOnParent {
-                    passed_earlier: true,
-                }
-        });
-        let headline = if passed_earlier {
-            self.add_fact(
-                "Something that it needs may be down, or a commit on the run's branch may have \
-                 broken it.",
-            );
-            "A check that passed earlier in this run now fails, with a task's change and without \
-             it."
-        } else {
-            "A check that is new to this run fails, with a task's change and without it."
-        };
-        recommend(
-            headline,
-            Choice::Retry,
-            "once you have mended it, as what fails already catches nothing",
-        )
     }
 
     fn capacity(&mut self) -> KindText {

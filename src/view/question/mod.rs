@@ -8,11 +8,13 @@
 //! and `outcomes`.
 
 mod composer;
+mod kind_text;
 mod kinds;
+mod of_checks;
 mod outcomes;
 
 use composer::Composer;
-use kinds::{Advice, KindText};
+use kind_text::{Advice, KindText};
 use serde_json::{Value, json};
 
 use super::text::{Text, accent, dim, good, strip_styles};

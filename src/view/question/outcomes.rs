@@ -10,7 +10,14 @@ pub fn takes_note(effect: Effect) -> bool {
     use Effect::*;
     matches!(
         effect,
-        Requeue | RunAnyway | GrantRevision | InsistOnCheck | InsistOnRevision | DenyPaths(_)
+        Requeue
+            | RunAnyway
+            | GrantRevision
+            | InsistOnCheck
+            | InsistOnRevision
+            | DenyPaths(_)
+            | RerunHooks
+            | Propose
     )
 }
 
@@ -60,6 +67,18 @@ impl Composer<'_> {
             Effect::AcceptWithoutReview => "The task lands without that review, as a concern.",
             Effect::AcceptPlanFlaw => {
                 "The task lands as the plan has it, with the flaw as a concern."
+            }
+            Effect::RerunHooks => "The hooks run again. With a note, the task is revised instead.",
+            Effect::WaiveRefusingHook => {
+                "While the hook refuses every commit, tasks land without its consent, each as a concern."
+            }
+            Effect::Propose => "A model reads CI and the README, and proposes commands to approve.",
+            Effect::AdoptProposal(_) => {
+                "They run once, to see that they work, and are then remembered for this repository."
+            }
+            Effect::DeclineProposal => "None of them runs, and the earlier question comes back.",
+            Effect::AcceptUntested => {
+                "The tasks start, and only their own checks and the reviews can stop them."
             }
             Effect::RecheckStart => "The check runs again.",
             Effect::RecheckEnd => "The check runs again on the run's branch.",

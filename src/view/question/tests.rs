@@ -244,10 +244,13 @@ fn questions() -> Vec<(&'static str, Question)> {
         (
             "red_at_start",
             None,
-            QuestionKind::RedAtStart {
-                failed: red.clone(),
-            },
-        ),
+            QuestionKind::RedAtStart { failed: red.clone(), may_propose: true }),
+        ("hook", Some("2"), QuestionKind::Hook { output: "pre-commit: lefthook: not found".into() }),
+        ("untested", None, QuestionKind::Untested { files: vec!["tests/cart.zig".into()], count: 3, may_propose: true }),
+        ("proposal", None, QuestionKind::Proposal {
+            proposal: crate::agent::Proposal::parse("setup = ['zig build --fetch']\ncheck = ['zig build test']\nwhy = 'CI runs these.'").unwrap(),
+            may_propose: true,
+        }),
         (
             "red_on_parent",
             None,

@@ -1,6 +1,7 @@
 //! The worktree in which a person does a task by hand, for `next` and `submit`. It is never a slot,
 //! so nothing in it is wiped.
 
+use crate::slots::link_neighbours;
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -60,6 +61,7 @@ pub fn open_manual_worktree(
     GitIndex::of(&worktree).check_out(None, &at.tree)?;
     repo.fill_submodules(&worktree, &at.tree)?;
     copies.write_to(dir)?;
+    link_neighbours(&repo.location().top, dir, &environment.neighbours)?;
     if environment.setup.is_empty() {
         return Ok(Vec::new());
     }

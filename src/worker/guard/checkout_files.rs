@@ -60,7 +60,7 @@ impl CheckoutMonitor {
             JobKind::Warm
             | JobKind::Consult(_)
             | JobKind::Hooks { .. }
-            | JobKind::TryMessages(_) => Scope::new(&job.paths, &[], ""),
+            | JobKind::TryMessages { .. } => Scope::new(&job.paths, &[], ""),
         };
         let mut files = MonitoredFiles::list(users_repo(repo, &job.environment)?, &scope);
         let (finish, finished) = mpsc::channel::<Vec<_>>();

@@ -209,7 +209,7 @@ fn origin(top: &Path, job: &Job) -> Option<CheckoutOrigin> {
         }
         | JobKind::Warm
         | JobKind::Hooks { .. }
-        | JobKind::TryMessages(_)
+        | JobKind::TryMessages { .. }
         | JobKind::Carry { .. } => {}
     }
     // The variables are searched too, because a launcher may pass on any of them, as `docker run

@@ -22,7 +22,8 @@ pub fn accept(
     secrets: &Secrets,
 ) -> Result<Outcome> {
     let snapshot = || {
-        tree.map(|tree| import_work(repo, job, &tree, pack, secrets))
+        tree.as_ref()
+            .map(|tree| import_work(repo, job, tree, pack, secrets))
             .transpose()
             .map(Option::unzip)
     };
@@ -44,12 +45,10 @@ pub fn accept(
                 results, restored, ..
             },
         ) => {
-            if !match_request(
-                &results,
-                &job.environment.setup,
-                &checks.own,
-                &checks.project,
-            ) {
+            let locks = checks.locks.iter().map(|it| Setup::new(it.clone(), None));
+            let setup: Vec<_> = locks.chain(job.environment.setup.clone()).collect();
+            let has_only_locked = results.is_empty() && tree.is_some() && !checks.locks.is_empty();
+            if !has_only_locked && !match_request(&results, &setup, &checks.own, &checks.project) {
                 return Err(Error::failure(
                     "they are not the results of the checks that were asked for",
                 ));
@@ -76,7 +75,7 @@ pub fn accept(
             | JobKind::Consult(_)
             | JobKind::Check(_)
             | JobKind::Hooks { .. }
-            | JobKind::TryMessages(_)
+            | JobKind::TryMessages { .. }
             | JobKind::Carry { .. },
             _,
         ) => return Err(Error::failure("it is the outcome of another kind of step")),
@@ -182,10 +181,7 @@ mod tests {
 
     #[test]
     fn results_must_be_those_of_the_checks_asked() {
-        let setup = [Setup {
-            command: "s".into(),
-            inputs: "".into(),
-        }];
+        let setup = [Setup::new("s".into(), None)];
         let checks = |names: &str| {
             names
                 .chars()

@@ -8,6 +8,7 @@ mod public;
 mod values;
 mod variables;
 
+use crate::plan::scope;
 use std::cell::OnceCell;
 use std::fs::File;
 use std::path::Path;
@@ -51,7 +52,11 @@ impl Secrets {
         rev: Option<&Rev>,
     ) -> Result<Self> {
         let mut found = FoundSecrets::new();
-        for (_, content) in copies.iter() {
+        // Instructions are prose for agents, who could not follow them with their words masked.
+        for (_, content) in copies
+            .iter()
+            .filter(|(path, _)| !scope::is_instruction_file(path))
+        {
             values::find(&content.to_str_lossy(), &mut found);
         }
         for (name, value) in variables {

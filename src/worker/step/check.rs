@@ -18,12 +18,29 @@ impl SlotStep<'_> {
             own,
             project,
             take,
+            locks,
             expected,
         } = job;
+        let mut failed_locks = Vec::new();
+        if let Some(take) = take.as_ref().filter(|_| !locks.is_empty()) {
+            let work;
+            (work, failed_locks) = self.update_locks(locks, take)?;
+            if work.is_some() || self.checkout.is_abandoned() {
+                return Ok(self.unless_deleted(Outcome::Checked {
+                    results: Vec::new(),
+                    work,
+                    restored: Vec::new(),
+                }));
+            }
+        }
         let setup = &self.job.environment.setup;
-        let failed_setups = self
+        let mut failed_setups = self
             .set_up(setup, DependencyTrust::Verified)?
             .unwrap_or_default();
+        // An install that fails says more, and may fail without the task too.
+        if failed_setups.is_empty() {
+            failed_setups = failed_locks;
+        }
         self.checkout.before_program(None)?;
         let observations = self.guarded(|step| {
             let mut observations = step.observe(own, expected.is_some())?;
@@ -83,18 +100,18 @@ impl SlotStep<'_> {
     }
 
     fn observe(&self, checks: &[Check], reads_tests: bool) -> Result<Vec<Observation>, EarlyExit> {
-        checks
-            .iter()
-            .map(|check| {
-                checks::run(
-                    &self.shell,
-                    &self.copies,
-                    check,
-                    self.job.timeout,
-                    reads_tests,
-                )
-            })
-            .collect()
+        let observe = |check| {
+            let mut run = checks::run(
+                &self.shell,
+                &self.copies,
+                check,
+                self.job.timeout,
+                reads_tests,
+            )?;
+            run.result = self.with_unset_variables(run.result, &run.output);
+            Ok(run)
+        };
+        checks.iter().map(observe).collect()
     }
 }
 
@@ -161,9 +178,10 @@ impl CheckRunner for SlotRunner<'_, '_> {
             _ => &step.job.environment.setup,
         };
         // A `setup` that has just failed is not tried again, unless its result is what is asked
-        // for.
+        // for, or the files matter to it.
         let mut failed_setups = Vec::new();
-        if setup != self.installed || checks.is_empty() {
+        let is_for_each_tree = setup.iter().any(|it| it.inputs.is_none());
+        if setup != self.installed || checks.is_empty() || is_for_each_tree {
             failed_setups = step
                 .set_up(setup, DependencyTrust::Verified)?
                 .unwrap_or_default();

@@ -4,8 +4,12 @@
 mod check;
 mod commit_hooks;
 mod edit;
+mod set_up;
 mod slot_step;
 mod snapshot;
+mod unset_variables;
+
+pub use commit_hooks::MOST_HOOK_RUNS;
 
 use self::slot_step::{DependencyTrust, SlotStep};
 use super::guard::CheckoutMonitor;
@@ -78,8 +82,12 @@ impl SlotStep<'_> {
                 scope,
             } => self.edit(editor, base, scope),
             JobKind::Check(job) => self.check(job),
-            JobKind::Hooks { base, message } => self.run_hooks(base, message),
-            JobKind::TryMessages(messages) => self.try_messages(messages),
+            JobKind::Hooks {
+                base,
+                message,
+                from,
+            } => self.run_hooks(base, message, from.as_deref()),
+            JobKind::TryMessages { messages, from } => self.try_messages(messages, from.as_deref()),
             JobKind::Carry { from, to, onto } => Ok(
                 match self
                     .repo

@@ -4,13 +4,11 @@ use crate::error::Result;
 use crate::git::{GitSettings, HeadTarget, Repo};
 use crate::id::ObjectId;
 use crate::process::Supervisor;
-use crate::project::Setup;
-use crate::run::CheckResult;
 use crate::run::job::{Environment, Job, Outcome};
-use crate::slots::{CopiedFiles, Slot, SlotCheckout};
+use crate::slots::{CopiedFiles, Slot, SlotCheckout, link_neighbours};
 use crate::worker::guard::{HookSnapshot, RepoGuard};
 use crate::worker::shell::StepShell;
-use crate::worker::{EarlyExit, secret_sources, setup};
+use crate::worker::{EarlyExit, secret_sources};
 
 /// A step that is in progress in a slot.
 pub struct SlotStep<'a> {
@@ -51,7 +49,9 @@ impl<'a> SlotStep<'a> {
             &slot.caches(),
             secrets,
             supervisor,
-        )?;
+        )?
+        .with_variables(slot.variables(&repo.location().top));
+        link_neighbours(&repo.location().top, slot.path(), &environment.neighbours)?;
         let checkout = SlotCheckout::open(repo, slot, environment)?;
         Ok(Self {
             repo,
@@ -82,60 +82,6 @@ impl<'a> SlotStep<'a> {
         self.copies.write_to(self.shell.dir)
     }
 
-    /// Runs the `setup` commands that are due and returns those that failed, or `None` if none was
-    /// due. Their changes to tracked files are not undone.
-    pub fn set_up(
-        &mut self,
-        commands: &[Setup],
-        trust: DependencyTrust,
-    ) -> Result<Option<Vec<CheckResult>>, EarlyExit> {
-        let environment = &self.job.environment;
-        let due = self
-            .checkout
-            .setups_due(commands, trust == DependencyTrust::Verified)?;
-        if due.is_empty() {
-            return Ok(None);
-        }
-        // A `copy` file may have been deleted with a directory that was cleared for the commands.
-        self.copies.write_to(self.shell.dir)?;
-        self.checkout.before_program(None)?;
-        let (mut results, settings) =
-            setup::run(self.repo, &self.shell, &due, environment.setup_timeout)?;
-        self.settings = settings;
-        // If another step has planted a hook in the meantime, this step must end before it runs
-        // that hook.
-
-        self.halt_if_tampered(self.hooks.changes(
-            self.repo,
-            Some(&self.settings),
-            Some(self.shell.supervisor),
-        )?)?;
-        let succeeded: Vec<_> = due
-            .into_iter()
-            .zip(&results)
-            .filter(|(_, it)| !it.end.is_failure())
-            .map(|(it, _)| it)
-            .collect();
-        self.checkout.record_installed(&succeeded, self.head())?;
-        results.retain(|result| result.end.is_failure());
-        Ok(Some(results))
-    }
-
-    /// Like [`Self::set_up`], but only notes a failure in the transcript, and then restores the
-    /// commit's files.
-    pub fn set_up_ignoring_failures(&mut self, trust: DependencyTrust) -> Result<(), EarlyExit> {
-        if let Some(failures) = self.set_up(&self.job.environment.setup, trust)? {
-            for failure in failures {
-                self.shell.note(&format!(
-                    "The setup command `{}` failed. Going on without it.",
-                    failure.check
-                ));
-            }
-            self.prepare()?;
-        }
-        Ok(())
-    }
-
     /// Calls `run`, which starts other programs, under a [`RepoGuard`]. Tampering that the guard
     /// finds outranks the result of `run`.
     pub fn guarded<T>(
@@ -155,6 +101,14 @@ impl<'a> SlotStep<'a> {
         let done = run(self);
         let changes = guard.end(self.repo, Some(supervisor))?;
         self.halt_if_tampered(changes).and(done)
+    }
+
+    pub fn halt_if_hooks_changed(&self) -> Result<(), EarlyExit> {
+        self.halt_if_tampered(self.hooks.changes(
+            self.repo,
+            Some(&self.settings),
+            Some(self.shell.supervisor),
+        )?)
     }
 
     fn halt_if_tampered(&self, changes: Vec<String>) -> Result<(), EarlyExit> {

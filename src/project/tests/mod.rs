@@ -1,11 +1,15 @@
+mod ecosystems;
+mod setup;
+
 use super::*;
+use crate::plan::entries_among;
 use crate::plan::wording::Strings;
 
 /// Each file is its path, then perhaps `=` and its text.
 struct Files<'a>(&'a [&'a str]);
 
 impl Files<'_> {
-    fn entries(&self) -> impl Iterator<Item = (&str, &str)> {
+    fn files(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0
             .iter()
             .map(|file| file.split_once('=').unwrap_or((file, "")))
@@ -14,17 +18,21 @@ impl Files<'_> {
 
 impl Tree for Files<'_> {
     fn read(&self, path: &str) -> Option<Vec<u8>> {
-        self.entries()
+        self.files()
             .find(|(name, _)| *name == path)
             .map(|(_, text)| text.into())
     }
 
     fn exists(&self, path: &str) -> bool {
-        self.read(path).is_some()
+        self.any_file(path, &|_| true)
+    }
+
+    fn entries(&self, dir: &str) -> Vec<String> {
+        entries_among(self.files().map(|(path, _)| path), dir)
     }
 
     fn any_file(&self, dir: &str, wanted: &dyn Fn(&str) -> bool) -> bool {
-        self.entries()
+        self.files()
             .any(|(path, _)| scope::ancestors(path).any(|above| above == dir) && wanted(path))
     }
 }
@@ -35,19 +43,21 @@ fn strings(words: &str) -> Vec<String> {
 
 fn checks(projects: Vec<Project>) -> String {
     projects
-        .into_iter()
-        .filter_map(|project| project.check)
+        .iter()
+        .filter_map(Project::check)
+        .cloned()
         .joined("; ")
 }
 
 fn setup(files: &[&str]) -> Option<Setup> {
-    detect(&Files(files), &[]).remove(0).setup
+    detect(&Files(files), &[]).remove(0).install.pop()
 }
 
 fn predicted(files: &[&str], body: &str) -> predict::Prediction {
     predict(
         &Files(files),
         &crate::plan::read("plan.md", format!("## Task 1: a\n{body}").as_bytes()).unwrap(),
+        |_| true,
     )
 }
 
@@ -149,7 +159,7 @@ fn the_check_is_one_that_good_work_passes() {
                 "web/a.test.js",
             ],
             "web/a.js",
-            "pnpm test",
+            "pnpm test; cd web && pnpm test",
         ),
         (&["pyproject.toml", "tests/conftest.py"], "", ""),
         (
@@ -206,7 +216,10 @@ fn setup_installs_what_the_tests_need() {
             &[VITEST, "yarn.lock", ".yarnrc.yml"],
             "yarn install --no-immutable",
         ),
-        (&["pyproject.toml=[tool.ruff]"], "python3 -m venv .venv"),
+        (
+            &["pyproject.toml=[tool.ruff]"],
+            "python3 -m venv .venv --system-site-packages",
+        ),
         (
             &["requirements.txt", "requirements-dev.txt", "test_a.py"],
             &pip("-r requirements.txt -r requirements-dev.txt pytest"),
@@ -215,13 +228,8 @@ fn setup_installs_what_the_tests_need() {
         (&[package], &pip("'a>1' b")),
         (&[groups], &pip("a b")),
         (
-            &[
-                package,
-                "shop/a.py",
-                "uv.lock=name = \"pytest\"",
-                "test_a.py",
-            ],
-            "uv sync --extra dev",
+            &[package, "shop/a.py", "uv.lock", "test_a.py"],
+            "uv sync --extra dev && uv pip install --python .venv pytest",
         ),
         (
             &["pyproject.toml=[tool.uv]", "test_a.py"],
@@ -271,7 +279,7 @@ fn what_a_plan_will_create_is_predicted() {
         (
             &[][..],
             "Files: `web/package.json`, `web/a.test.ts`",
-            "cd web && npm test",
+            "cd web && npm test; cd web && npm run lint; cd web && npm run typecheck",
         ),
         (
             &[VITEST, "a.ts"],
@@ -298,16 +306,6 @@ fn what_a_plan_will_create_is_predicted() {
             .setups
             .len(),
         1
-    );
-}
-
-#[test]
-fn inputs_are_the_dependency_files_above_the_paths() {
-    let of = |files: &[&str]| inputs_digest(&Files(files), &strings("a/b.rb"));
-    assert_ne!(of(&["a/Gemfile.lock=1"]), of(&["a/Gemfile.lock=2"]));
-    assert_eq!(
-        of(&["c/Gemfile=1", "a/b.rb=1"]),
-        of(&["c/Gemfile=2", "a/b.rb=2"])
     );
 }
 

@@ -1,16 +1,19 @@
 //! Cargo packages and workspaces. They need no setup: Cargo fetches what it lacks.
 
-use super::detected::Project;
-use super::ecosystem::CacheKind::*;
-use super::ecosystem::Ecosystem;
-use super::project_dir::{ProjectDir, TomlDocument};
 use crate::plan::scope;
+use crate::project::Project;
+use crate::project::automation::Automation;
+use crate::project::ecosystem::CacheKind::*;
+use crate::project::ecosystem::Ecosystem;
+use crate::project::project_dir::{ProjectDir, TomlDocument};
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     detect,
-    extra_inputs: &[],
-    typical_manifest: None,
+    sources: "rs",
+    tools: "cargo",
+    manifests: &[MANIFEST],
     caches: &[(Rebuilt, &["target"]), (KeptIfIgnored, &["target"])],
+    ..Ecosystem::PLAIN
 };
 
 const MANIFEST: &str = "Cargo.toml";
@@ -64,13 +67,25 @@ fn project(location: &ProjectDir, manifest: &TomlDocument) -> Project {
             .child(member.trim_end_matches('/'))
             .any_file(is_source)
     }) && location.any_file(is_source);
-    // Without the flag, a workspace whose root is a package tests that package alone.
-    let check = if manifest.has("package") && !members.is_empty() {
+    // Without the flag, a workspace tests only its default members, or else its root's package.
+    let is_narrowed = manifest.has("workspace.default-members")
+        || manifest.has("package") && manifest.has("workspace");
+    let check = if is_narrowed {
         "cargo test --workspace"
     } else {
         "cargo test"
     };
+    let automation = Automation::of(location);
+    let is_formatted = automation.runs("cargo fmt")
+        || location
+            .first_of(&["rustfmt.toml", ".rustfmt.toml"])
+            .is_some();
+    let lints = [
+        is_formatted.then(|| "cargo fmt --all --check".to_owned()),
+        automation.command("cargo clippy", ""),
+    ];
     Project {
+        lints: location.commands(lints.into_iter().flatten().filter(|_| can_build)),
         keep: location.paths(&["target"]),
         ..location.project(MANIFEST, can_build.then_some(check), &COMMANDS)
     }

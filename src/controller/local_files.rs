@@ -1,0 +1,98 @@
+//! What the user's checkout has, beyond its commits, that a slot needs too.
+
+use std::process::Command;
+use std::time::Duration;
+
+use crate::distinct::distinct;
+use crate::error::Result;
+use crate::git::Repo;
+use crate::plan::{Tree, scope};
+use crate::process::{Limit, Since};
+use crate::project::CacheKind;
+
+const INCLUDE_FILE: &str = ".worktreeinclude";
+const MISE_FILES: [&str; 5] = [
+    "mise.toml",
+    ".mise.toml",
+    ".mise/config.toml",
+    ".config/mise.toml",
+    ".config/mise/config.toml",
+];
+
+/// The ignored files that `.worktreeinclude` matches. Installed dependencies are left to `setup`.
+pub fn included(repo: &Repo) -> Result<Vec<String>> {
+    let top = &repo.location().top;
+    if !top.join(INCLUDE_FILE).is_file() {
+        return Ok(Vec::new());
+    }
+    let listed = repo
+        .git()
+        .args([
+            "ls-files",
+            "-z",
+            "--others",
+            "--ignored",
+            "--exclude-from",
+            INCLUDE_FILE,
+        ])
+        .run()?;
+    let is_installed = |path: &str| {
+        path.split('/')
+            .any(|name| CacheKind::Dependencies.includes(name))
+    };
+    let is_plain_file = |path: &str| {
+        top.join(path)
+            .symlink_metadata()
+            .is_ok_and(|it| it.is_file())
+    };
+    let paths = listed
+        .split_terminator('\0')
+        .filter(|path| !is_installed(path) && is_plain_file(path));
+    Ok(repo
+        .ignored(&Vec::from_iter(paths))?
+        .into_iter()
+        .map(|(path, _)| path)
+        .collect())
+}
+
+/// The ignored files with instructions for agents that apply to `paths`. One that `tree` has, or
+/// that the work is about, is left to the commits.
+pub fn instructions(repo: &Repo, tree: &dyn Tree, paths: &[String]) -> Vec<String> {
+    let dirs = distinct(
+        paths
+            .iter()
+            .flat_map(|path| scope::ancestors(path))
+            .chain([""]),
+    );
+    let files = dirs
+        .into_iter()
+        .flat_map(|dir| scope::INSTRUCTION_FILES.map(|name| scope::join(dir, name)));
+    let is_local = |path: &String| {
+        repo.location().top.join(path).is_file()
+            && !tree.exists(path)
+            && !paths.contains(path)
+            && repo.would_ignore(path)
+    };
+    files.filter(is_local).collect()
+}
+
+/// Whether the user has told mise to trust the checkout's configuration. mise trusts by path, so it
+/// would refuse the same file in a slot.
+pub fn is_trusted_by_mise(repo: &Repo) -> bool {
+    let top = &repo.location().top;
+    let limit = Limit {
+        time: Duration::from_secs(10),
+        since: Since::Start,
+        grace: None,
+    };
+    let shows_trust = || {
+        let mut mise = Command::new("mise");
+        let shown = limit
+            .run(mise.args(["trust", "--show"]).current_dir(top), &[])
+            .ok()?
+            .ok()?;
+        let shown = String::from_utf8_lossy(&shown.stdout).into_owned();
+        Some(shown.contains(": trusted") && !shown.contains(": untrusted"))
+    };
+    MISE_FILES.iter().any(|name| top.join(name).exists()) && shows_trust() == Some(true)
+}

@@ -1,0 +1,114 @@
+//! Reads which tools a project runs by itself, from its CI files, task runners and hook
+//! configuration.
+
+use regex::Regex;
+
+use super::project_dir::ProjectDir;
+use crate::plan::commands::shell;
+use crate::plan::wording::{ProseWords, has_substring, up_to};
+
+const CI_DIRS: [&str; 5] = [
+    ".github/workflows",
+    ".circleci",
+    ".buildkite",
+    ".forgejo/workflows",
+    ".woodpecker",
+];
+const FILES: [&str; 12] = [
+    ".gitlab-ci.yml",
+    ".travis.yml",
+    "azure-pipelines.yml",
+    "bitbucket-pipelines.yml",
+    "Jenkinsfile",
+    "Makefile",
+    "justfile",
+    "Justfile",
+    "Taskfile.yml",
+    "tox.ini",
+    "lefthook.yml",
+    ".pre-commit-config.yaml",
+];
+
+pub struct Automation<'a> {
+    location: &'a ProjectDir<'a>,
+    /// The lines that may run a tool, CI's first. Those that install or describe one are left out.
+    lines: Vec<String>,
+}
+
+impl<'a> Automation<'a> {
+    pub fn of(location: &'a ProjectDir<'a>) -> Self {
+        let mut dirs: Vec<_> = location.ancestors().collect();
+        dirs.reverse();
+        let ci = CI_DIRS.iter().map(|name| dirs[0].child(name));
+        let ci =
+            ci.flat_map(|dir| Vec::from_iter(dir.files().iter().filter_map(|name| dir.text(name))));
+        let others = dirs
+            .iter()
+            .flat_map(|dir| FILES.iter().filter_map(|name| dir.text(name)));
+        let mut lines = Vec::new();
+        for text in ci.chain(others) {
+            let is_prose = |line: &&str| {
+                has_substring(
+                    line,
+                    &[
+                        "name:", "desc:", "uses:", "repo:", "echo ", "install ", "deps",
+                    ],
+                )
+            };
+            let code = text.lines().map(|line| up_to(line, &["#"]));
+            lines.extend(code.filter(|line| !is_prose(line)).map(str::to_owned));
+        }
+        Self { location, lines }
+    }
+
+    /// Whether some line runs `tool`, which may be a program with its subcommand.
+    pub fn runs(&self, tool: &str) -> bool {
+        !self.uses(tool).is_empty()
+    }
+
+    /// `tool` with the arguments that the project gives it, or with the `usual` ones if the
+    /// project's cannot be repeated here. `None` if the project does not run it.
+    pub fn command(&self, tool: &str, usual: &str) -> Option<String> {
+        let uses = self.uses(tool);
+        let own = uses.iter().find(|arguments| self.can_repeat(arguments));
+        let command = format!("{tool} {}", own.unwrap_or(&usual));
+        (!uses.is_empty()).then(|| command.trim_end().to_owned())
+    }
+
+    /// What follows `tool` in each command that runs it.
+    fn uses(&self, tool: &str) -> Vec<&str> {
+        let lines: Vec<_> = self
+            .lines
+            .iter()
+            .filter(|line| line.contains(tool))
+            .collect();
+        if lines.is_empty() {
+            return Vec::new();
+        }
+        let pattern = format!(
+            r#"(?:^|[\s@/"']){}(?:["']|$|\s+([^&;|]*))"#,
+            regex::escape(tool)
+        );
+        let call = Regex::new(&pattern).expect("an escaped pattern is valid");
+        let found = lines.into_iter().filter_map(|line| call.captures(line));
+        found
+            .map(|it| it.get(1).map_or("", |rest| rest.as_str().trim()))
+            .collect()
+    }
+
+    /// Whether `arguments` are plain words that change no file, and name only paths of this project.
+    fn can_repeat(&self, arguments: &str) -> bool {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || " -_./=:,".contains(c);
+        let words: Vec<_> = arguments.split_whitespace().collect();
+        let is_sound = |(at, word): (usize, &&str)| {
+            let may_be_value =
+                at > 0 && shell::arguments::may_take_value(words[at - 1]) && !word.contains('/');
+            let path = word.trim_start_matches("./").trim_end_matches(['.', '/']);
+            word.starts_with('-') || may_be_value || path.is_empty() || self.location.has(path)
+        };
+        !words.is_empty()
+            && arguments.chars().all(is_plain)
+            && !ProseWords::of(arguments).contains_any("fix write exit-zero")
+            && words.iter().enumerate().all(is_sound)
+    }
+}

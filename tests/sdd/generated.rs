@@ -1,0 +1,89 @@
+//! Generated files are made again for each tree, and never taken from an agent.
+
+use crate::kit::*;
+
+/// `make generate` makes the ignored file `made`, which the check reads.
+fn repository(tasks: impl IntoIterator<Item = String>, settings: &str) -> Repo {
+    let repo = Repo::new(&plan(tasks));
+    repo.write("schema", "sound\n")
+        .write(".gitignore", "made\n")
+        .write(
+            "Makefile",
+            "generate:\n\tcp schema made\n\tcp schema unignored\n",
+        )
+        .configure(&format!(
+            "check = '! test -f t1.txt || grep -qx sound made'\n{settings}"
+        ))
+        .commit();
+    repo
+}
+
+fn schema_task(id: u32, body: &str) -> String {
+    task_with(id, "", &["schema", &format!("t{id}.txt")], body)
+}
+
+#[test]
+fn a_configured_setup_runs_for_each_tree() {
+    let repo = repository([schema_task(1, "")], "setup = 'cp schema made'");
+    repo.script(
+        "implementer",
+        &[
+            "echo broken >schema; work; finish",
+            "echo sound >schema; finish",
+        ],
+    );
+    repo.run().exits(0);
+    assert_eq!(repo.calls("implementer").len(), 2);
+}
+
+#[test]
+fn a_plans_generator_runs_again_for_the_checks_of_its_task_and_of_later_ones() {
+    if !has("make --version") {
+        return;
+    }
+    let tasks = [
+        schema_task(1, "Run: `make generate`\n\nVerify: `test ! -f unignored`"),
+        schema_task(2, ""),
+    ];
+    let repo = repository(tasks, "");
+    let forge = "echo sound >made; work; finish";
+    repo.script(
+        "implementer-2",
+        &[
+            &format!("echo broken >schema; {forge}"),
+            &format!("rm schema; {forge}"),
+            "echo sound >schema; finish",
+        ],
+    );
+    repo.run().exits(0);
+    assert_eq!(
+        (
+            repo.calls("implementer-1").len(),
+            repo.calls("implementer-2").len()
+        ),
+        (1, 3)
+    );
+
+    // A clone has no plan, and learns of the generator from the trailers.
+    repo.sh("git clone -q . ../clone");
+    repo.try_sh("cd ../clone && git switch -q sdd/plan/main && git sdd verify --yes")
+        .exits(0)
+        .says("make generate");
+}
+
+#[test]
+fn a_test_brings_its_snapshots_into_scope() {
+    let repo = Repo::new(&plan([task_with(1, "", &["a.test.js"], "")]));
+    let write = |names| {
+        format!("mkdir -p __snapshots__; : >a.test.js; cd __snapshots__; touch {names}; finish")
+    };
+    repo.script(
+        "implementer",
+        &[&write("a.test.js.snap b.test.js.snap"), "finish"],
+    );
+    repo.run().exits(0);
+    assert_eq!(
+        repo.sh(&format!("git diff --name-only main {BRANCH}")),
+        "__snapshots__/a.test.js.snap\na.test.js"
+    );
+}
