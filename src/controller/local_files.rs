@@ -1,6 +1,6 @@
 //! What the user's checkout has, beyond its commits, that a slot needs too.
 
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use crate::distinct::distinct;
@@ -87,6 +87,9 @@ pub fn is_trusted_by_mise(repo: &Repo) -> bool {
     };
     let shows_trust = || {
         let mut mise = Command::new("mise");
+        mise.stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
         let shown = limit
             .run(mise.args(["trust", "--show"]).current_dir(top), &[])
             .ok()?

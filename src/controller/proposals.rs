@@ -17,8 +17,7 @@ impl Session {
     pub(super) fn untested_files(&self) -> Result<Vec<String>> {
         let has_typed_checks = !self.plan.typed_tasks.is_empty()
             && self.plan.tasks.iter().all(|it| !it.checks.is_empty());
-        if self.context.config.check.is_some() || has_typed_checks || self.state().has_any_attempt()
-        {
+        if self.context.config.check.is_some() || has_typed_checks || self.state().any_attempt {
             return Ok(Vec::new());
         }
         let tree = self.repo().tree_files(&self.state().tip)?;
@@ -57,7 +56,7 @@ impl Session {
 
     /// Puts to use a proposal that the user has just approved, and remembers one that has worked.
     pub(super) fn follow_proposals(&mut self) -> Result<()> {
-        if self.state().proposals.adopted.is_none() || self.state().has_any_attempt() {
+        if self.state().proposals.adopted.is_none() || self.state().any_attempt {
             return Ok(());
         }
         self.update_spec()?;

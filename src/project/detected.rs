@@ -22,6 +22,8 @@ pub struct Project {
     pub lock: Option<String>,
     /// The command that tests the project, if there is anything to test yet.
     pub tests: Option<String>,
+    /// `tests` calls a runner directly, for want of a script that says how the project tests itself.
+    pub lacks_test_script: bool,
     /// The command that stands in for `tests` until there are some.
     pub build: Option<String>,
     /// The lint, type and format checks that the project uses.

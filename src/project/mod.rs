@@ -15,6 +15,7 @@ mod local_paths;
 mod predict;
 mod project_dir;
 mod setup;
+mod setup_commands;
 mod task_runners;
 #[cfg(test)]
 mod tests;
@@ -28,7 +29,8 @@ pub use ecosystem::CacheKind;
 pub use local_paths::beside_checkout;
 pub use predict::{plan_paths, predict};
 use project_dir::{ProjectDir, dirs_above};
-pub use setup::{Setup, SetupRole, configured_setup, plan_setup, prepares_checks};
+pub use setup::{Setup, SetupRole};
+pub use setup_commands::{configured_setup, plan_setup, prepares_checks};
 pub use untested::untested_files;
 
 use crate::distinct::distinct;
@@ -55,7 +57,10 @@ pub fn check_commands<'a>(
     let covers = |new: &'a Project, old: &'a Project| {
         let is_same_kind =
             new.dir == old.dir && new.sources == old.sources || name(new) == name(old);
-        let is_as_strong = new.tests.is_some() || old.tests.is_none() && new.build.is_some();
+        let is_as_strong = match old.tests {
+            Some(_) => new.tests.is_some() && (old.lacks_test_script || !new.lacks_test_script),
+            None => new.check().is_some(),
+        };
         is_as_strong && old.dir.starts_with(&new.dir) && is_same_kind
     };
     let still_exists = |old: &&Project| tree.exists(old.manifest.as_ref().unwrap_or(&old.dir));

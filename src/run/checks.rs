@@ -1,5 +1,6 @@
 //! Which checks a step runs, what the judge is told of each, and what is known of their results.
 
+use crate::agent::Proposal;
 use std::collections::BTreeSet;
 
 use super::job::{CheckJob, JobKind, Take, Work};
@@ -287,6 +288,17 @@ impl RunState {
         let mut failed = self.failures(&self.tip, self.red.difference(&self.red_at_start));
         failed.retain(|it| it.is_fault() && !it.tests.is_some_and(|counts| counts.can_gate()));
         failed
+    }
+
+    /// The adopted proposal, once it has been seen to work or the user has said to go on with it.
+    pub fn proven_proposal(&self) -> Option<&Proposal> {
+        let is_proven = self.tip_checked && self.gateless().is_empty();
+        self.proposals.adopted.as_ref().filter(|_| is_proven)
+    }
+
+    /// The commands that fail on the tip.
+    pub fn failures_on_tip(&self) -> Vec<&CheckResult> {
+        self.failures(&self.tip, &self.red)
     }
 
     /// The latest commands that gave per-test results on the run branch.

@@ -1,10 +1,6 @@
 //! Where a run stands with a model's proposals of its `setup` and `check`.
 
-use std::sync::Arc;
-
-use super::{CheckResult, RunState};
 use crate::agent::{Proposal, ReplyBody};
-use crate::config::Approvable;
 
 const MOST_TRIES: usize = 3;
 
@@ -64,34 +60,5 @@ impl Proposals {
         }
         self.setbacks
             .extend(note.map(|text| format!("The user said: {text}")));
-    }
-}
-
-impl RunState {
-    /// The user's yes to a proposal approves its commands for the run, and nothing else.
-    pub(super) fn adopt(&mut self, proposal: &Proposal) {
-        self.proposals.stage = ProposalStage::NotWanted;
-        self.proposals.adopted = Some(proposal.clone());
-        if let Some(approved) = &mut self.approved {
-            Arc::make_mut(approved)
-                .commands
-                .extend(Approvable::all_in(proposal));
-        }
-        // A check that passed may not pass after another `setup`.
-        self.results.clear();
-        self.red.clear();
-        self.tests = Default::default();
-        self.tip_checked = false;
-    }
-
-    /// The adopted proposal, once it has been seen to work or the user has said to go on with it.
-    pub fn proven_proposal(&self) -> Option<&Proposal> {
-        let is_proven = self.tip_checked && self.gateless().is_empty();
-        self.proposals.adopted.as_ref().filter(|_| is_proven)
-    }
-
-    /// The commands that fail on the tip.
-    pub fn failures_on_tip(&self) -> Vec<&CheckResult> {
-        self.failures(&self.tip, &self.red)
     }
 }

@@ -18,13 +18,6 @@ use crate::config::FlagSettings;
 use crate::id::{AgentLabel, Digest, ObjectId, PlanId, QuestionId, Rev, RunName, StepId, TaskId};
 use crate::plan::{Check, Mark, TypedTask};
 
-impl RunState {
-    /// Whether an implementer or a person has started some task.
-    pub fn has_any_attempt(&self) -> bool {
-        self.any_attempt
-    }
-}
-
 /// The two roles that review every task.
 pub const REVIEWERS: [Role; 2] = [Role::SpecReviewer, Role::QualityReviewer];
 
@@ -111,7 +104,7 @@ pub struct RunState {
     /// The user has said to go on although a hook refuses every commit.
     pub(super) is_refusing_hook_waived: bool,
     /// An implementer or a person has started some task.
-    pub(super) any_attempt: bool,
+    pub any_attempt: bool,
     pub(super) red_end_accepted: bool,
     pub(super) final_review_misses: u8,
     /// The tasks that landed with concerns since the user last said to go on.

@@ -3,6 +3,7 @@
 //!
 //! `project` knows which names are caches and which are dependencies.
 
+use crate::id::ObjectId;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
@@ -23,6 +24,9 @@ type Time = (i64, i64);
 pub(super) struct Installed {
     /// The `setup` commands that have succeeded.
     pub done: Vec<Setup>,
+    /// The tree for which those of them were run that run for each tree.
+    #[serde(default)]
+    pub tree: ObjectId,
     /// The topmost paths that those commands made, each with its fingerprint. A cache has no
     /// fingerprint.
     pub roots: BTreeMap<String, Option<MetadataHash>>,
@@ -36,9 +40,9 @@ pub(super) struct Installed {
 
 impl Installed {
     /// Adds `roots`, and fingerprints every root afresh, the earlier ones included. Roots that are
-    /// gone are forgotten.
-    pub fn record(&mut self, top: &Path, roots: Vec<String>, now: Time) {
-        self.finished_at = now;
+    /// gone are forgotten. Files of a build that are newer than `finished_at` are not fingerprinted.
+    pub fn record(&mut self, top: &Path, roots: Vec<String>, finished_at: Option<Time>) {
+        self.finished_at = finished_at.unwrap_or(self.finished_at);
         let all = std::mem::take(&mut self.roots)
             .into_keys()
             .chain(roots)
@@ -48,6 +52,10 @@ impl Installed {
                 self.insert(top, root);
             }
         }
+    }
+
+    pub fn is_new(&self) -> bool {
+        self.finished_at == Time::default()
     }
 
     /// Adds those of `roots` that are new directories of dependencies. It adds nothing if a `setup`

@@ -81,7 +81,7 @@ fn a_project_in_a_subdirectory_is_set_up_and_gates_its_tasks() {
     assert!(
         repo.calls("implementer")[1]
             .brief
-            .contains("`cd web && npm test` failed")
+            .contains("`cd web && npm test` fails")
     );
     assert_eq!(repo.trailers("Sdd-Check"), ["cd web && npm test"]);
     assert_eq!(

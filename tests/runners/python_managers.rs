@@ -54,6 +54,8 @@ fn project(files: &[(&str, &str)]) -> (Repo, Running) {
         repo.env.push((name.into(), index.into()));
     }
     repo.env.push(("PDM_CHECK_UPDATE".into(), "false".into()));
+    // Pipenv's own resolver cannot read a plain listing of files.
+    repo.env.push(("PIPENV_RESOLVER".into(), "pip".into()));
     repo.sh(&format!(
         "mkdir -p ../wheel/private-1.dist-info && cd ../wheel && : >private.py && cd private-1.dist-info && : >RECORD &&
          printf 'Metadata-Version: 2.1\\nName: private\\nVersion: 1\\n' >METADATA &&

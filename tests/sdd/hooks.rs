@@ -46,7 +46,7 @@ fn a_title_becomes_a_conventional_commit_and_long_trailers_are_folded() {
         message(&repo).matches(&"x".repeat(50)).count()
     );
     repo.sh("rm -r .git/sdd");
-    repo.sdd("verify plan.md").exits(3).says(&"x".repeat(60));
+    repo.sdd("verify --run plan").exits(3).says(&"x".repeat(60));
 }
 
 #[test]
@@ -74,11 +74,11 @@ fn a_hook_that_refuses_the_users_branch_sees_the_tasks_own() {
     for branch in ["main", "develop"] {
         let repo = Repo::new(&plan([task(1)]));
         repo.sh(&format!("git switch -qC {branch}"));
-        repo.executable(PRE_COMMIT, "git symbolic-ref HEAD | tee -a $ROOT/names | grep -v -e main$ -e develop && ! grep -s bad t1.txt");
+        repo.executable(PRE_COMMIT, "git symbolic-ref HEAD | tee -a $ROOT/names | grep -v -e heads/main$ -e develop && ! grep -sH bad t1.txt");
         repo.script("implementer", &["echo bad >t1.txt; finish", "work; finish"]);
         repo.run().exits(0);
         assert!(
-            repo.calls("implementer")[1].brief.contains("\nbad"),
+            repo.calls("implementer")[1].brief.contains("t1.txt:bad"),
             "{branch}"
         );
         assert_eq!(

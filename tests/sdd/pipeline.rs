@@ -334,7 +334,7 @@ fn every_subject_is_tried_before_the_first_agent() {
     ]));
     repo.write(
         ".git/hooks/commit-msg",
-        "#!/bin/sh\ngrep -q '^feat:' \"$1\" || { echo needs-a-type; exit 1; }\n",
+        "#!/bin/sh\ngrep -q '^feat: [ot]'  \"$1\" || { echo needs-a-type; exit 1; }\n",
     );
     repo.sh("chmod +x .git/hooks/commit-msg");
     repo.run().exits(2).says("task 2").says("needs-a-type");

@@ -162,7 +162,7 @@ fn what_a_check_changes_in_the_tasks_files_lands_and_the_rest_does_not() {
 }
 
 #[test]
-fn setup_runs_once_and_again_when_a_manifest_changes() {
+fn an_install_runs_once_and_again_when_a_manifest_changes() {
     let repo = ignoring(
         "deps",
         &plan([
@@ -172,10 +172,8 @@ fn setup_runs_once_and_again_when_a_manifest_changes() {
             task(4),
         ]),
     );
-    let setup = "setup = 'echo ran >>$ROOT/setups; mkdir -p deps; echo 1 >deps/lib; echo 1 \
-                 >generated; echo more >>README'";
-    repo.configure(&format!(
-        "{setup}\ncheck = 'test -e deps/lib && test -e generated && mkdir -p deps/.cache && date \
+    repo.executable("../bin/bundle", "echo ran >>$ROOT/setups; mkdir -p deps; echo 1 >deps/lib; echo 1 >generated; echo more >>README");
+    repo.configure(&format!("setup = 'bundle install'\ncheck = 'test -e deps/lib && test -e generated && mkdir -p deps/.cache && date \
          >deps/.cache/x'"
     ));
     repo.script(
@@ -264,7 +262,11 @@ fn what_builds_add_to_a_cache_stays_warm() {
     repo.script("implementer-1", &[&format!("{build}; work; finish")])
         .run()
         .exits(0);
-    assert_eq!(repo.sh("cat $ROOT/setups $ROOT/seen"), "ran\n1\n1\n1");
+    assert_eq!(
+        repo.sh("cat $ROOT/setups $ROOT/seen"),
+        "ran\nran\nran\n1\n1\n1",
+        "once for each tree"
+    );
 }
 
 #[test]

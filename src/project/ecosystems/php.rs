@@ -77,8 +77,9 @@ fn project(dir: &ProjectDir) -> Option<Project> {
     Some(Project {
         install: vec![dir.setup(&format!("composer {verb} --no-interaction"), &[MANIFEST, LOCKFILE])],
         generate: vec![dir.setup_for_each_tree("composer dump-autoload --no-interaction")],
-        lock: dir.has(LOCKFILE).then(|| dir.command(
-            "{ composer validate --no-check-all --no-check-publish || composer update --no-install --minimal-changes --no-interaction; }",
+        // Before Composer 2.7, only an update of named packages leaves the others as they are.
+lock: dir.has(LOCKFILE).then(|| dir.command(
+            "{ composer validate --no-check-all --no-check-publish || composer update --no-install --minimal-changes --no-interaction || composer update --no-install --no-interaction no/others; }",
         )),
         lints: dir.commands(lints.map(|(_, _, command)| command)),
         keep: dir.paths(&["vendor"]),

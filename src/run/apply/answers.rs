@@ -2,10 +2,14 @@
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
+use crate::agent::Proposal;
+use crate::config::Approvable;
 use crate::run::attempt::{HookGate, ScopeGate};
+use crate::run::proposals::ProposalStage;
 use crate::run::question::Effect;
 use crate::run::task::Transition;
 use crate::run::{Choice, Purpose, QuestionKind, Response, RunState, SELF_REVIEW, TaskState};
+use std::sync::Arc;
 
 impl RunState {
     pub(super) fn answered(&mut self, response: &Response) {
@@ -103,6 +107,22 @@ impl RunState {
             Effect::ClearConcerns => self.landed_with_concerns.clear(),
             Effect::ConfirmStep => self.unconfirmed = None,
         }
+    }
+
+    /// The user's yes to a proposal approves its commands for the run, and nothing else.
+    fn adopt(&mut self, proposal: &Proposal) {
+        self.proposals.stage = ProposalStage::NotWanted;
+        self.proposals.adopted = Some(proposal.clone());
+        if let Some(approved) = &mut self.approved {
+            Arc::make_mut(approved)
+                .commands
+                .extend(Approvable::all_in(proposal));
+        }
+        // A check that passed may not pass after another `setup`.
+        self.results.clear();
+        self.red.clear();
+        self.tests = Default::default();
+        self.tip_checked = false;
     }
 
     fn skip(&mut self, index: Option<usize>) {

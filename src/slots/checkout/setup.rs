@@ -11,13 +11,23 @@ use crate::slots::installed::{Installed, is_cache};
 use crate::slots::state::Condition;
 use crate::slots::{FileChanges, disk};
 
+pub struct DueSetups<'s> {
+    pub commands: Vec<&'s Setup>,
+    /// The slot is installed, and the commands only follow its files. That happens for every task,
+    /// so it must leave the caches warm.
+    pub is_refresh: bool,
+}
+
 impl SlotCheckout<'_> {
     /// Returns the commands in `wanted` that have to run, and deletes unrecorded dependencies that
     /// would be in their way.
     ///
     /// The installed files are verified if `verify` is set or any command is due. If they have
     /// changed, they are deleted, and every command has to run.
-    pub fn setups_due<'s>(&mut self, wanted: &'s [Setup], verify: bool) -> Result<Vec<&'s Setup>> {
+    pub fn setups_due<'s>(&mut self, wanted: &'s [Setup], verify: bool) -> Result<DueSetups<'s>> {
+        if self.state.installed.tree != self.state.tree {
+            self.state.installed.done.retain(|it| it.inputs.is_some());
+        }
         let due = |installed: &Installed| {
             wanted
                 .iter()
@@ -48,12 +58,17 @@ impl SlotCheckout<'_> {
             self.delete_generated()?;
         }
         let due = due(&self.state.installed);
+        let installs = |it: &&Setup| it.role == SetupRole::Project && it.inputs.is_some();
+        let is_refresh = !self.state.installed.is_new() && !due.iter().any(installs);
         if !due.is_empty() {
             // An agent may have created `node_modules` before any `setup` command existed for it.
             let spared = self.scan_changes(None)?.unwrap_or_default().spared;
             let mut unknown = self.roots(&spared);
-            unknown
-                .retain(|root| !is_cache(root) && !self.state.installed.roots.contains_key(root));
+            let installed = &self.state.installed;
+            unknown.retain(|root| match is_refresh {
+                true => installed.is_unrecorded_dependency(root),
+                false => !is_cache(root) && !installed.roots.contains_key(root),
+            });
             self.delete_untracked(unknown)?;
         }
         // If a command fails to finish, what an earlier run of it installed can no longer be
@@ -62,7 +77,10 @@ impl SlotCheckout<'_> {
             .installed
             .done
             .retain(|old| due.iter().all(|new| new.command != old.command));
-        Ok(due)
+        Ok(DueSetups {
+            commands: due,
+            is_refresh,
+        })
     }
 
     /// Records the files that are new since [`Self::setups_due`] as installed, and the commands in
@@ -71,6 +89,7 @@ impl SlotCheckout<'_> {
         &mut self,
         succeeded: &[&Setup],
         role: SetupRole,
+        is_refresh: bool,
         head: HeadTarget<'_>,
     ) -> Result<()> {
         let gone = || {
@@ -105,13 +124,26 @@ impl SlotCheckout<'_> {
             let generated = self.roots(&roots);
             self.state.installed.generated.extend(generated);
         }
-        roots.extend(spared);
+        let is_installed = |path: &BString| {
+            let root = path.to_str_lossy();
+            !is_refresh
+                || self
+                    .state
+                    .installed
+                    .is_unrecorded_dependency(root.trim_end_matches('/'))
+        };
+        roots.extend(spared.into_iter().filter(is_installed));
         self.save_condition(Condition::Unknown)?;
         self.refresh_inventory(&open_dirs)?;
         let roots = self.roots(&roots);
         self.state.recorded_at = self.file_system_time()?;
         let installed = &mut self.state.installed;
-        installed.record(self.slot.path(), roots, self.state.recorded_at);
+        installed.record(
+            self.slot.path(),
+            roots,
+            (!is_refresh).then_some(self.state.recorded_at),
+        );
+        installed.tree = self.state.tree.clone();
         installed.done.extend(succeeded.iter().copied().cloned());
         self.keep_installed();
         self.save_condition(Condition::Used)

@@ -1,7 +1,6 @@
 //! Runs, in a step's slot, the `setup` commands that are due and those that update lockfiles.
 
 use super::slot_step::{DependencyTrust, SlotStep};
-use crate::id::Digest;
 use crate::plan::scope;
 use crate::project::{Setup, SetupRole};
 use crate::run::job::{Take, Work};
@@ -18,20 +17,14 @@ impl SlotStep<'_> {
         trust: DependencyTrust,
     ) -> Result<Option<Vec<CheckResult>>, EarlyExit> {
         let tree = self.checkout.tree().clone();
-        let of_tree = Digest::of([tree.as_str()]);
-        let for_tree = |setup: &Setup| Setup {
-            inputs: setup.inputs.clone().or(Some(of_tree.clone())),
-            ..setup.clone()
-        };
-        let commands: Vec<_> = commands.iter().map(for_tree).collect();
         let due = self
             .checkout
-            .setups_due(&commands, trust == DependencyTrust::Verified)?;
-        if due.is_empty() {
+            .setups_due(commands, trust == DependencyTrust::Verified)?;
+        if due.commands.is_empty() {
             return Ok(None);
         }
         let mut failures = Vec::new();
-        for group in due.chunk_by(|a, b| a.role == b.role) {
+        for group in due.commands.chunk_by(|a, b| a.role == b.role) {
             let role = group[0].role;
             let results = self.run_setups(group)?;
             let ended = group.iter().zip(&results);
@@ -40,7 +33,7 @@ impl SlotStep<'_> {
                 .map(|(it, _)| *it)
                 .collect();
             self.checkout
-                .record_installed(&succeeded, role, self.head())?;
+                .record_installed(&succeeded, role, due.is_refresh, self.head())?;
             match role {
                 SetupRole::Project => {
                     failures.extend(results.into_iter().filter(|it| it.end.is_failure()))

@@ -183,6 +183,9 @@ fn project(package: &NodePackage, manager: PackageManager) -> Project {
     commands.extend((manager != PackageManager::Npm).then(|| format!("{program} add")));
     Project {
         generate: generators(package, manager),
+        lacks_test_script: TEST_SCRIPTS
+            .iter()
+            .all(|name| package.words(name).is_none()),
         build: package.build(manager).map(|it| location.command(&it)),
         lints: location.commands(package.lints(manager)),
         bins: location.paths(&["node_modules/.bin"]),
