@@ -9,7 +9,7 @@ use super::local_paths;
 use super::project_dir::ProjectDir;
 use crate::distinct::distinct;
 use crate::plan::Tree;
-use crate::plan::wording::Strings;
+use crate::plan::wording::ProseWords;
 
 /// How many directories deep dependents are looked for.
 const DEPTH: usize = 3;
@@ -34,7 +34,7 @@ pub fn of(tree: &dyn Tree, paths: &[String]) -> Vec<String> {
         if !changed.is_empty() {
             let others = all
                 .iter()
-                .filter(|it| is_project(it) && !it.dir.split('/').any_listed_in(SHOWCASES));
+                .filter(|it| is_project(it) && !ProseWords::of(&it.dir).contains_any(SHOWCASES));
             let changed = changed
                 .iter()
                 .map(|dir| links(ecosystem, &ProjectDir::new(tree, dir)));

@@ -1,6 +1,6 @@
 //! CMake projects, tested by CTest.
 
-use crate::plan::wording::has_substring;
+use crate::plan::wording::{ProseWords, has_substring};
 use crate::project::Project;
 use crate::project::ecosystem::Ecosystem;
 use crate::project::project_dir::{ProjectDir, outermost};
@@ -19,10 +19,7 @@ const MANIFEST: &str = "CMakeLists.txt";
 fn project(dir: &ProjectDir) -> Option<Project> {
     /// An option that turns the tests on, which is often off by default.
     static TEST_OPTION: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(
-            r"(?i)\boption\s*\(\s*((?:\w+_)?(?:BUILD_|ENABLE_|WITH_)?(?:UNIT_?)?TEST(?:S|ING)?)\s",
-        )
-        .expect("the pattern is valid")
+        Regex::new(r"(?i)option\s*\(\s*((?:\w+_)?TEST(?:S|ING)?)\s").expect("the pattern is valid")
     });
     // These tools drive CMake themselves, or offer it only as a second way to build.
     if dir
@@ -39,6 +36,7 @@ fn project(dir: &ProjectDir) -> Option<Project> {
     let option = TEST_OPTION
         .captures_iter(&text)
         .map(|it| it[1].to_owned())
+        .filter(|name| !ProseWords::of(name).contains_any("disable skip no without"))
         .min_by_key(String::len);
     let option = option
         .map(|name| format!(" -D{name}=ON"))
@@ -55,7 +53,7 @@ fn project(dir: &ProjectDir) -> Option<Project> {
     };
     let tests = dir
         .any_file(adds_tests)
-        .then(|| format!("{build} && ctest --test-dir {out} --output-on-failure"));
+        .then(|| format!("{build} && ctest --test-dir {out} --no-tests=error --output-on-failure"));
     Some(Project {
         build: dir
             .first_of(&["pyproject.toml", "setup.py", "package.json"])

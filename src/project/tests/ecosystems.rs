@@ -83,10 +83,17 @@ fn each_ecosystem_runs_its_tests_once_it_has_some() {
             "deno task test",
         ),
         (&[cmake], "", build),
+        (&[&format!("{cmake}\noption(NO_TESTS \"\" OFF)")], "", build),
+        (&["test/gtest/test/a_test.py"], "", ""),
+        (
+            &[VITEST, "vite.config.ts=include:", "test/setup.ts"],
+            "",
+            "npm run build",
+        ),
         (
             &[cmake, "t/CMakeLists.txt=add_test(a a)"],
             "",
-            &format!("{build} && ctest --test-dir build --output-on-failure"),
+            &format!("{build} && ctest --test-dir build --no-tests=error --output-on-failure"),
         ),
         (
             &["tool/a.py", "tool/tests/test_a.py"],
@@ -107,7 +114,7 @@ fn each_ecosystem_runs_its_tests_once_it_has_some() {
         (
             &[
                 r#"package.json={"scripts": {"test": "jest"}, "jest": {"testMatch": []}}"#,
-                "test/a.js",
+                "test/a.js=it()",
             ],
             "",
             "npm test",

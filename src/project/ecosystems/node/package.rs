@@ -213,14 +213,19 @@ impl<'a> NodePackage<'a> {
                 .iter()
                 .any(|word| is_listed_in(scope::split(word).1, wanted))
         };
-        let has_any_test = || {
-            self.location
-                .any_file(|path| is_source(path) && scope::is_test_file(path))
+        let is_for_tests = |path: &str| is_source(path) && scope::is_test_file(path);
+        let declares_tests = |path: &str| {
+            is_for_tests(path)
+                && self
+                    .location
+                    .text(path)
+                    .is_some_and(|it| has_substring(&it, &["it(", "test("]))
         };
         if has_word("vitest jest jest.js react-scripts playwright") {
-            self.location.any_file(is_suite) || self.names_own_tests(words) && has_any_test()
+            self.location.any_file(is_suite)
+                || self.names_own_tests(words) && self.location.any_file(declares_tests)
         } else if has_word("mocha ava tap jasmine --test bun") || has_word(RECURSIVE) {
-            has_any_test()
+            self.location.any_file(is_for_tests)
         } else if let ["node" | "tsx" | "sh" | "bash", file] = words {
             let file = file.trim_start_matches("./");
             !file.contains('.') || self.location.has(file)

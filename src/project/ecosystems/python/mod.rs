@@ -69,6 +69,8 @@ fn detect(dirs: &[ProjectDir], paths: &[String]) -> Vec<Project> {
 
 /// Whether a directory with no manifest has tests in it, or in its `tests`.
 fn has_own_tests(dir: &ProjectDir) -> bool {
+    // Tests that lie deeper are often those of a library that the project has copied in.
+    let is_near = |path: &str| is_test(path) && path.matches('/').count() < 2;
     let is_test_dir = dir
         .dir
         .split('/')
@@ -77,7 +79,7 @@ fn has_own_tests(dir: &ProjectDir) -> bool {
         && (dir.files().iter().any(|name| is_test(name))
             || ["tests", "test"]
                 .iter()
-                .any(|it| dir.child(it).any_file(is_test)))
+                .any(|it| dir.child(it).any_file(is_near)))
 }
 
 fn is_test(path: &str) -> bool {
