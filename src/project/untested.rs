@@ -39,7 +39,7 @@ pub fn untested_files(tree: &dyn Tree, paths: &[String]) -> Vec<String> {
         unrun.retain(|path| !is_main_tested && language(path) == main);
     }
     // Beside files that hold tests, those that only serve them are no evidence.
-    if !run.is_empty() {
+    if !run.is_empty() || unrun.iter().any(|path| scope::holds_tests(path)) {
         unrun.retain(|path| scope::holds_tests(path));
     }
     unrun

@@ -417,7 +417,10 @@ impl RunState {
     pub(super) fn is_red_unasked(&self) -> bool {
         let accepted = &self.tests.accepted;
         let is_unasked = |check: &Check| match self.tests.with_results.contains(check) {
-            true => self.tests.left_failing().any(|id| !accepted.contains(id)),
+            true => self
+                .tests
+                .left_failing()
+                .any(|id| !self.tests.is_accepted(id)),
             false => !accepted.contains(&command_as_test(check)),
         };
         !self.red_end_accepted && self.turned_red().into_iter().any(is_unasked)

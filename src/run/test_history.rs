@@ -55,6 +55,14 @@ impl TestHistory {
         self.on_tip.with(FailureCause::Task)
     }
 
+    /// Whether the user has let a task land with this test failing, even if it has moved to another
+    /// group since.
+    pub(super) fn is_accepted(&self, id: &TestId) -> bool {
+        let name = id.file_and_name();
+        self.accepted.contains(id)
+            || name.is_some() && self.accepted.iter().any(|it| it.file_and_name() == name)
+    }
+
     /// `regressions` matter only if the user then accepts the candidate.
     pub(super) fn checked(
         &mut self,

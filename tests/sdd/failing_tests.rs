@@ -404,3 +404,16 @@ fn no_part_of_a_secret_is_left_where_a_tests_output_is_cut() {
         ""
     );
 }
+
+#[test]
+fn an_accepted_failure_is_not_asked_about_under_a_new_name() {
+    let repo = green(&plan([free(1, ""), free(2, "")]), "revisions = 0");
+    repo.edits(1, &[BREAK]).edits(
+        2,
+        &["sed -i 's/^price_is_seven/&[large]/' tests/price.test"],
+    );
+    repo.run().exits(3);
+    repo.sdd("answer accept").exits(0);
+    repo.run().exits(0);
+    assert_eq!(repo.landed(), ["1", "2"]);
+}

@@ -201,6 +201,7 @@ pub fn proposer(
         }
     };
     Template::new(include_str!("templates/proposer.md"))
+        .set("system", std::env::consts::OS)
         .set("tests", block(tests))
         .set("commands", block(commands))
         .set("failures", block(failures))
