@@ -11,6 +11,13 @@ use crate::process::{Limit, Since};
 use crate::project::CacheKind;
 
 const INCLUDE_FILE: &str = ".worktreeinclude";
+const MADE_BY_TOOLS: [CacheKind; 4] = [
+    CacheKind::Dependencies,
+    CacheKind::Rebuilt,
+    CacheKind::Volatile,
+    CacheKind::Byproduct,
+];
+const PATHS_AT_ONCE: usize = 1000;
 const MISE_FILES: [&str; 5] = [
     "mise.toml",
     ".mise.toml",
@@ -19,40 +26,45 @@ const MISE_FILES: [&str; 5] = [
     ".config/mise/config.toml",
 ];
 
-/// The ignored files that `.worktreeinclude` matches. Installed dependencies are left to `setup`.
+/// The ignored files that `.worktreeinclude` matches. Dependencies and caches are left to the slot.
 pub fn included(repo: &Repo) -> Result<Vec<String>> {
     let top = &repo.location().top;
     if !top.join(INCLUDE_FILE).is_file() {
         return Ok(Vec::new());
     }
-    let listed = repo
-        .git()
-        .args([
+    let list = |options: &[&str], within: &[&str]| {
+        let git = repo.git().args([
+            "--literal-pathspecs",
             "ls-files",
             "-z",
             "--others",
             "--ignored",
-            "--exclude-from",
-            INCLUDE_FILE,
-        ])
-        .run()?;
-    let is_installed = |path: &str| {
+        ]);
+        git.args(options).arg("--").args(within).run()
+    };
+    // With `--directory` git does not enter what is ignored, which is most of a checkout.
+    let ignored = list(&["--exclude-standard", "--directory"], &[])?;
+    let is_made_by_tools = |path: &str| {
         path.split('/')
-            .any(|name| CacheKind::Dependencies.includes(name))
+            .any(|name| MADE_BY_TOOLS.iter().any(|kind| kind.includes(name)))
     };
-    let is_plain_file = |path: &str| {
-        top.join(path)
-            .symlink_metadata()
-            .is_ok_and(|it| it.is_file())
-    };
-    let paths = listed
+    let ignored: Vec<_> = ignored
         .split_terminator('\0')
-        .filter(|path| !is_installed(path) && is_plain_file(path));
-    Ok(repo
-        .ignored(&Vec::from_iter(paths))?
-        .into_iter()
-        .map(|(path, _)| path)
-        .collect())
+        .filter(|path| !is_made_by_tools(path))
+        .collect();
+    let mut found = Vec::new();
+    for some in ignored.chunks(PATHS_AT_ONCE) {
+        let listed = list(&["--exclude-from", INCLUDE_FILE], some)?;
+        found.extend(listed.split_terminator('\0').map(str::to_owned));
+    }
+    found.retain(|path| {
+        !is_made_by_tools(path)
+            && top
+                .join(path)
+                .symlink_metadata()
+                .is_ok_and(|it| it.is_file())
+    });
+    Ok(distinct(found))
 }
 
 /// The ignored files with instructions for agents that apply to `paths`. One that `tree` has, or

@@ -47,6 +47,7 @@ impl Session {
             .map(CheckResult::report)
             .collect();
         Ok(brief::proposer(
+            std::env::consts::OS,
             &tests,
             &commands,
             &failures,

@@ -183,18 +183,14 @@ impl StepContext {
         let kind = |check: &Check| CommandKind::of(&check.to_string());
         let has_tests = checks.iter().any(|it| kind(it) == CommandKind::Tests);
         let is_lint = |check: &Check| {
-            let is_listed = projects
+            let mut found = projects
                 .iter()
-                .flat_map(|it| it.lints.iter().chain(&it.build))
-                .any(|it| Some(it.as_str()) == check.shell_command());
+                .flat_map(|it| it.lints.iter().chain(&it.build));
             match self.config.check {
-                None => is_listed,
-                // Beside tests, a lint that was only proposed or saved is no more of a gate than one
-                // that was detected.
+                None => found.any(|it| Some(it.as_str()) == check.shell_command()),
+                // Beside tests, a lint that a model proposed is no more of a gate than a detected one.
                 Some(_) => {
-                    has_tests
-                        && (is_listed
-                            || !self.config.sets_check() && kind(check) == CommandKind::Lint)
+                    !self.config.sets_check() && has_tests && kind(check) == CommandKind::Lint
                 }
             }
         };

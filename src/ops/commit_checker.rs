@@ -117,7 +117,7 @@ impl CommitChecker<'_> {
         for CheckRequest { at, paths, checks } in requests {
             for setup in self
                 .context
-                .environment(at, paths, &self.state.plan_setup(None))?
+                .environment(at, paths, &self.state.recorded_setup())?
                 .setup
             {
                 commands.push(Approvable::new(CommandUse::Setup, setup.command));
@@ -224,7 +224,7 @@ impl CommitChecker<'_> {
                 rev: rev.clone(),
                 setup: self
                     .context
-                    .environment(rev, paths, &self.state.plan_setup(None))?
+                    .environment(rev, paths, &self.state.recorded_setup())?
                     .setup,
             })
         });
@@ -287,7 +287,7 @@ impl CommitChecker<'_> {
         let job = self.context.job(
             at,
             paths,
-            &self.state.plan_setup(None),
+            &self.state.recorded_setup(),
             scratch_ref(self.state),
             kind,
         )?;

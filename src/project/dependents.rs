@@ -9,13 +9,12 @@ use super::local_paths;
 use super::project_dir::ProjectDir;
 use crate::distinct::distinct;
 use crate::plan::Tree;
-use crate::plan::wording::ProseWords;
+use crate::plan::wording::Strings;
 
 /// How many directories deep dependents are looked for.
 const DEPTH: usize = 3;
 /// Projects in these directories use the code, but often need more than its tests do.
-const SHOWCASES: &str =
-    "example examples sample samples demo demos fuzz bench benches benchmarks docs playground";
+const SHOWCASES: &str = "example examples fuzz bench benches benchmarks playground";
 
 /// The directories of the projects that depend, directly or not, on one that has some of `paths`.
 pub fn of(tree: &dyn Tree, paths: &[String]) -> Vec<String> {
@@ -34,7 +33,7 @@ pub fn of(tree: &dyn Tree, paths: &[String]) -> Vec<String> {
         if !changed.is_empty() {
             let others = all
                 .iter()
-                .filter(|it| is_project(it) && !ProseWords::of(&it.dir).contains_any(SHOWCASES));
+                .filter(|it| is_project(it) && !it.dir.split('/').any_listed_in(SHOWCASES));
             let changed = changed
                 .iter()
                 .map(|dir| links(ecosystem, &ProjectDir::new(tree, dir)));

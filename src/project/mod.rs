@@ -14,6 +14,7 @@ mod ecosystems;
 mod local_paths;
 mod predict;
 mod project_dir;
+mod recipes;
 mod setup;
 mod setup_commands;
 mod task_runners;

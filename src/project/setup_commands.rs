@@ -5,6 +5,7 @@ use super::Project;
 use super::ecosystems::ECOSYSTEMS;
 use super::project_dir::dirs_above;
 use super::setup::{Setup, SetupRole};
+use crate::distinct::distinct;
 use crate::id::Digest;
 use crate::plan::commands::shell::arguments::{after_options, program};
 use crate::plan::commands::shell::programs::{PACKAGE_MANAGERS, TASK_RUNNERS};
@@ -61,6 +62,14 @@ pub fn configured_setup(
         !kinds.contains(&Preparation::Unknown) && !kinds.contains(&Preparation::Generate)
     };
     let setup = |command: &String| {
+        // `init` saves the detected commands, whose inputs are known.
+        if let Some(detected) = projects
+            .iter()
+            .flat_map(Project::setup)
+            .find(|it| it.command == *command)
+        {
+            return detected.clone();
+        }
         let inputs = only_installs(command).then(|| inputs_digest(command, tree, paths, projects));
         Setup::new(command.clone(), inputs)
     };
@@ -71,7 +80,7 @@ pub fn configured_setup(
             .any(|it| runs_scripts(it) && is_installed_by(project, it))
     });
     let generated = generated.flat_map(|project| project.generate.clone());
-    commands.iter().map(setup).chain(generated).collect()
+    distinct(commands.iter().map(setup).chain(generated))
 }
 
 /// Whether a command of a plan installs or generates something that later checks may need.

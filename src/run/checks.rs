@@ -286,13 +286,13 @@ impl RunState {
     /// has not said to go on without.
     pub(super) fn gateless(&self) -> Vec<&CheckResult> {
         let mut failed = self.failures(&self.tip, self.red.difference(&self.red_at_start));
-        failed.retain(|it| it.is_fault() && !it.tests.is_some_and(|counts| counts.can_gate()));
+        failed.retain(|it| is_no_gate(it));
         failed
     }
 
-    /// The adopted proposal, once it has been seen to work or the user has said to go on with it.
+    /// The adopted proposal, once it has been seen to work.
     pub fn proven_proposal(&self) -> Option<&Proposal> {
-        let is_proven = self.tip_checked && self.gateless().is_empty();
+        let is_proven = self.tip_checked && !self.failures_on_tip().into_iter().any(is_no_gate);
         self.proposals.adopted.as_ref().filter(|_| is_proven)
     }
 
@@ -303,27 +303,42 @@ impl RunState {
 
     /// The latest commands that gave per-test results on the run branch.
     fn earlier_test_commands(&self) -> Vec<Check> {
-        let landed = self.in_order().filter_map(|task| self.checkpoint(task));
-        let mut commands = distinct(
-            landed.flat_map(|(_, it)| it.tests.counts.iter().map(|(check, _)| check.clone())),
-        );
+        let of_task = |task| {
+            let (commit, checkpoint) = self.checkpoint(task)?;
+            // Anyone can write a trailer, so one from elsewhere counts only if the plan has its command.
+            let is_ours = self.made.contains(&commit.rev.commit);
+            let checks = checkpoint
+                .tests
+                .counts
+                .iter()
+                .map(|(check, _)| check.clone());
+            Some(checks.filter(move |it| is_ours || self.task_spec(task).checks.contains(it)))
+        };
+        let mut commands = distinct(self.in_order().filter_map(of_task).flatten());
         commands.split_off(commands.len().saturating_sub(MOST_EARLIER_COMMANDS))
     }
 
-    /// The plan's commands that install or generate what checks may need: those of the work that is
-    /// done, and of `task` and the tasks before it.
+    /// The plan's commands that install or generate what checks may need: those of the tasks that
+    /// are done, and of `task` and the tasks before it.
     pub fn plan_setup(&self, task: Option<usize>) -> Vec<String> {
         let rank = task.map(|task| self.task_spec(task).rank);
-        let of_one = |other: usize| match self.checkpoint(other) {
-            Some((_, checkpoint)) if Some(other) != task && !checkpoint.setup.is_empty() => {
-                &checkpoint.setup[..]
-            }
-            _ if Some(self.task_spec(other).rank) <= rank || self.is_done(other) => {
-                &self.task_spec(other).setup
-            }
-            _ => &[],
-        };
-        distinct(self.in_order().flat_map(of_one).cloned())
+        let with_setup = self
+            .in_order()
+            .filter(|other| !self.task_spec(*other).setup.is_empty());
+        let earlier = with_setup
+            .filter(|other| Some(self.task_spec(*other).rank) <= rank || self.is_done(*other));
+        distinct(earlier.flat_map(|other| self.task_spec(other).setup.clone()))
+    }
+
+    /// The same for the work that is done, with what its trailers list. Anyone can write a trailer,
+    /// so the plan's approval does not cover these.
+    pub fn recorded_setup(&self) -> Vec<String> {
+        let landed = self.in_order().filter_map(|task| self.checkpoint(task));
+        distinct(
+            landed
+                .flat_map(|(_, it)| it.setup.clone())
+                .chain(self.plan_setup(None)),
+        )
     }
 
     /// For a task that is done again: the checks that the tasks after it passed, which may rest on
@@ -376,4 +391,8 @@ impl RunState {
             .filter(|result| result.end.is_failure())
             .collect()
     }
+}
+
+fn is_no_gate(result: &CheckResult) -> bool {
+    result.is_fault() && !result.tests.is_some_and(|counts| counts.can_gate())
 }

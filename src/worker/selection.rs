@@ -42,6 +42,9 @@ pub struct SnapshotRules<'a> {
     /// With a filter, only the changes that pass it are taken, and a commit is made only if there
     /// are some.
     pub filter: Option<ChangeFilter<'a>>,
+    /// For an agent's finished work: the paths that it has asked for. A lockfile that is neither
+    /// among them nor in the scope is then passed over.
+    pub requested: Option<Vec<String>>,
 }
 
 type ChangeFilter<'a> = &'a dyn Fn(&str, PathChange) -> bool;
@@ -61,6 +64,7 @@ impl<'a> SnapshotRules<'a> {
             base,
             scope: Some(scope),
             filter: None,
+            requested: None,
         }
     }
 
@@ -69,6 +73,7 @@ impl<'a> SnapshotRules<'a> {
             base,
             scope,
             filter: Some(filter),
+            requested: None,
         }
     }
 
@@ -88,11 +93,19 @@ impl<'a> SnapshotRules<'a> {
     /// Tells the lockfiles that a tool has only rewritten as it ran: the task neither owns them nor
     /// has changed a manifest that they belong to.
     fn stray_locks(&self, changes: &[(BString, PathChange)]) -> impl Fn(&BString) -> bool + use<> {
-        let paths: Vec<_> = changes.iter().map(|(path, _)| path.to_string()).collect();
-        let scope = self
+        let mut paths: Vec<_> = changes.iter().map(|(path, _)| path.to_string()).collect();
+        let rules = self
             .scope
-            .filter(|_| self.filter.is_none() && paths.iter().any(|it| scope::is_lockfile(it)));
-        let owned = scope.map(|scope| scope.with_lockfiles_of(&paths).matcher());
+            .zip(self.requested.clone())
+            .filter(|_| paths.iter().any(|it| scope::is_lockfile(it)));
+        paths.retain(|path| scope::is_manifest(path));
+        let owned = rules.map(|(scope, requested)| {
+            Scope {
+                shared: [&scope.shared[..], &requested].concat(),
+                ..scope.with_lockfiles_of(&paths)
+            }
+            .matcher()
+        });
         move |path| {
             let path = path.to_str_lossy();
             scope::is_lockfile(&path) && owned.as_ref().is_some_and(|it| !it.owns(&path))

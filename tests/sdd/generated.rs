@@ -87,3 +87,43 @@ fn a_test_brings_its_snapshots_into_scope() {
         "__snapshots__/a.test.js.snap\na.test.js"
     );
 }
+
+#[test]
+fn a_run_never_takes_a_command_from_a_trailer() {
+    let repo = repository([task(2), task(3)], "");
+    repo.sdd("run plan.md --yes --next").exits(0);
+    repo.sh(&format!("git switch -q {BRANCH} && git commit -q --amend --no-edit --trailer 'Sdd-Setup: touch $ROOT/forged' && git switch -q main"));
+    repo.run().exits(0);
+    repo.sdd("verify").exits(3).says("touch $ROOT/forged");
+    assert!(!repo.is_marked("forged"));
+}
+
+#[test]
+fn a_lockfile_that_changes_alone_lands_only_if_it_is_asked_for() {
+    let repo = Repo::new(&plan([task(1), task(2)]));
+    repo.write("go.sum", "old").commit();
+    repo.script("implementer-1", &["echo stray >go.sum; work; finish"]);
+    repo.script(
+        "implementer-2",
+        &["echo needed >>go.sum; work; report DONE 'extra_files: go.sum'"],
+    );
+    repo.run().exits(0);
+    assert_eq!(
+        (repo.calls("implementer").len(), repo.file("go.sum")),
+        (2, Some("oldneeded\n".into()))
+    );
+}
+
+#[test]
+fn a_lock_command_that_fails_without_the_task_too_costs_no_revision() {
+    let repo = Repo::new(&plan([task_with(1, "", &["package.json"], "")]));
+    repo.write("package.json", "{}")
+        .write("package-lock.json", "{}")
+        .commit();
+    repo.executable("../bin/npm", "echo the registry is down; false");
+    repo.script("implementer", &["echo >>package.json; finish"]);
+    repo.run().exits(3).says("the registry is down");
+    repo.sdd("answer continue").exits(0);
+    repo.run().exits(0);
+    assert_eq!(repo.calls("implementer").len(), 1);
+}

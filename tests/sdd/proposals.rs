@@ -81,6 +81,16 @@ fn a_proposal_that_fails_is_not_remembered_and_the_next_sees_why() {
 }
 
 #[test]
+fn a_proposal_that_never_worked_holds_for_its_run_alone() {
+    let repo = untested(&["check = ['false']"]);
+    repo.run().exits(3);
+    answer(&repo, "propose").exits(3);
+    answer(&repo, "approve").exits(3);
+    answer(&repo, "continue").exits(0);
+    assert!(!repo.dir.join(".git/sdd/commands.toml").exists());
+}
+
+#[test]
 fn there_are_three_tries() {
     let repo = untested(&["check = 'not a list", "why = 'It needs a device.'", WORKS]);
     repo.run().exits(3);

@@ -188,6 +188,7 @@ pub fn explorer(task: Option<&Assignment>, question: &str) -> String {
 /// Asks how the repository is installed and tested. `tests` are files that no check runs,
 /// `commands` are those in use, and `earlier` says what came of earlier proposals.
 pub fn proposer(
+    system: &str,
     tests: &[String],
     commands: &[String],
     failures: &[String],
@@ -201,7 +202,7 @@ pub fn proposer(
         }
     };
     Template::new(include_str!("templates/proposer.md"))
-        .set("system", std::env::consts::OS)
+        .set("system", system)
         .set("tests", block(tests))
         .set("commands", block(commands))
         .set("failures", block(failures))

@@ -140,6 +140,33 @@ fn a_task_runners_target_counts_unless_an_ecosystem_does_the_same() {
             "make test; make lint",
         ),
         (&["Makefile=.PHONY: test\nall:\n\techo test: none"], "", ""),
+        (
+            &[
+                "Makefile=test:\n\tgo test\n\tsh cli_test.sh",
+                "go.mod",
+                "a.go",
+            ],
+            "",
+            "go test ./...; make test",
+        ),
+        (
+            &[
+                "Makefile=b:\n\tgo build\ntest: b\n\t./run-tests",
+                "go.mod",
+                "a.go",
+            ],
+            "",
+            "go test ./...; make test",
+        ),
+        (
+            &[
+                "Makefile=test:\n\t@echo tests\n\tgo test \\\n\t  ./tests",
+                "go.mod",
+                "a.go",
+            ],
+            "",
+            "go test ./...",
+        ),
         (&["justfile=@test *args:\n  ./run"], "", "just test"),
         (&[task], "", "task test"),
         (
@@ -200,6 +227,15 @@ fn the_lints_are_those_that_the_project_uses() {
             ".venv/bin/python -m mypy .",
         ),
         (&[scripts, "a.ts"], "", "npm run typecheck; npm run format"),
+        (
+            &[
+                r#"package.json={"workspaces": ["web"], "scripts": {"format:check": "x"}}"#,
+                &format!("web/{scripts}"),
+                "web/a.ts",
+            ],
+            "web/a.ts",
+            "cd web && npm run typecheck; npm run format:check",
+        ),
     ]);
     let before = ["package.json={}", "a.ts"];
     let now = [r#"package.json={"scripts": {"lint": "eslint"}}"#, "a.ts"];
@@ -248,6 +284,20 @@ fn a_change_is_checked_wherever_it_can_break_something() {
             &[&tests, &a, &b, "pkg/a/a.test.js"],
             "pkg/a/a.js",
             "npm test",
+        ),
+        (
+            &[
+                &root(r#""test": "node -r ./a.js t.js""#),
+                &a,
+                "pkg/a/a.test.js",
+            ],
+            "pkg/a/a.js",
+            "npm test; cd pkg/a && npm test",
+        ),
+        (
+            &[&builds, &a, &member("docs", "a")],
+            "pkg/a/a.js",
+            "cd pkg/a && npm test; cd pkg/docs && npm test",
         ),
         (
             &["Cargo.toml=[workspace]\ndefault-members=['a']", "a/a.rs"],

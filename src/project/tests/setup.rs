@@ -106,6 +106,12 @@ fn a_configured_install_follows_the_manifests_and_any_other_command_the_tree() {
         "npm ci; npm run postinstall"
     );
     assert_eq!(commands("npm ci", "husky install"), "npm ci");
+    let member = format!("pkg/a/{}", scripts("node gen.js"));
+    let workspace = detect(&Files(&[WORKSPACE, &member]), &strings("pkg/b/b.js")).remove(0);
+    assert_eq!(
+        workspace.generate[0].command,
+        "cd pkg/a && npm run postinstall"
+    );
     assert_eq!(
         commands("npm ci --ignore-scripts", "node gen.js"),
         "npm ci --ignore-scripts"

@@ -173,6 +173,9 @@ fn why_left_out(result: &CheckResult, is_own: bool) -> Option<&'static str> {
         Standing::SetAside => {
             Some("it reaches no test, and the project check ran the task's tests")
         }
+        Standing::OldComplaints if result.end == CheckEnd::CouldNotStart => {
+            Some("its program is not installed")
+        }
         Standing::OldComplaints if is_own => {
             Some("it fails without the task too, and has nothing new to say of its files")
         }

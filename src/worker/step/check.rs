@@ -70,6 +70,7 @@ impl SlotStep<'_> {
                     step: self,
                     expected,
                     installed: setup,
+                    locks,
                     has_left_candidate: false,
                 };
                 let results = judge::judge(
@@ -120,6 +121,7 @@ struct SlotRunner<'a, 'step> {
     expected: &'a Expectations,
     /// The `setup` commands that the slot last ran or found done.
     installed: &'a [Setup],
+    locks: &'a [String],
     has_left_candidate: bool,
 }
 
@@ -186,6 +188,10 @@ impl CheckRunner for SlotRunner<'_, '_> {
                 .set_up(setup, DependencyTrust::Verified)?
                 .unwrap_or_default();
             self.installed = setup;
+        }
+        // With no checks, it is the results of the commands that prepare them that are asked for.
+        if checks.is_empty() && !self.locks.is_empty() {
+            failed_setups.extend(step.run_locks(self.locks)?);
         }
         step.checkout.before_program(None)?;
         let observations = step.guarded(|step| step.observe(checks, true))?;

@@ -3,7 +3,7 @@
 
 use super::slot_step::{DependencyTrust, SlotStep};
 use super::snapshot::Snapshot;
-use crate::agent::{Reply, Usage};
+use crate::agent::{Reply, ReplyBody, Usage};
 use crate::error::{Doing, Result};
 use crate::id::{Digest, Rev};
 use crate::plan::scope::Scope;
@@ -91,12 +91,24 @@ impl SlotStep<'_> {
     }
 
     fn snapshot_edit(&mut self, reply: Reply, base: &Rev, scope: &Scope) -> Result<Outcome> {
+        let requested = match &reply.body {
+            ReplyBody::Report(report) => report
+                .extra_files
+                .iter()
+                .map(|it| it.pattern.clone())
+                .collect(),
+            _ => Vec::new(),
+        };
+        let rules = SnapshotRules {
+            requested: Some(requested),
+            ..SnapshotRules::all(base, scope)
+        };
         let Snapshot {
             work,
             flaws,
             concerns,
             ..
-        } = self.snapshot(&SnapshotRules::all(base, scope))?;
+        } = self.snapshot(&rules)?;
         Ok(Outcome::Edited {
             reply: reply.with_concerns(concerns),
             work,

@@ -68,6 +68,15 @@ impl SlotStep<'_> {
         commands: &[String],
         take: &Take,
     ) -> Result<(Option<Work>, Vec<CheckResult>), EarlyExit> {
+        let results = self.run_locks(commands)?;
+        let is_taken =
+            |path: &str, change| change == PathChange::Modified && scope::is_lockfile(path);
+        let snapshot = self.snapshot(&SnapshotRules::filtered(&take.base, None, &is_taken))?;
+        Ok((snapshot.work, results))
+    }
+
+    /// Gives the commands that failed.
+    pub fn run_locks(&mut self, commands: &[String]) -> Result<Vec<CheckResult>, EarlyExit> {
         let setups: Vec<_> = commands
             .iter()
             .map(|it| Setup::new(it.clone(), None))
@@ -75,10 +84,7 @@ impl SlotStep<'_> {
         let mut results = self.run_setups(&Vec::from_iter(&setups))?;
         // A program that is missing is not the task's fault, and the install will report it.
         results.retain(|it| it.end.is_failure() && it.end != CheckEnd::CouldNotStart);
-        let is_taken =
-            |path: &str, change| change == PathChange::Modified && scope::is_lockfile(path);
-        let snapshot = self.snapshot(&SnapshotRules::filtered(&take.base, None, &is_taken))?;
-        Ok((snapshot.work, results))
+        Ok(results)
     }
 
     fn run_setups(&mut self, setups: &[&Setup]) -> Result<Vec<CheckResult>, EarlyExit> {

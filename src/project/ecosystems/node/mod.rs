@@ -3,6 +3,7 @@
 mod manager;
 mod package;
 
+use crate::plan::scope;
 use manager::PackageManager;
 use package::{BUILD_SCRIPTS, MANIFEST, NodePackage, SOURCES, TEST_SCRIPTS};
 
@@ -88,7 +89,9 @@ fn detect(dirs: &[ProjectDir], _paths: &[String]) -> Vec<Project> {
                     .tests
                     .take_if(|_| whole.tests.is_some() && root.runs_tests_of(member));
                 project.build.take_if(|_| whole.check().is_some());
-                project.lints.retain(|_| whole.lints.is_empty());
+                let kinds = member.lint_scripts().into_iter().zip(root.lint_scripts());
+                let own = kinds.filter_map(|(own, roots)| own.filter(|_| roots.is_none()));
+                project.lints = member.location.commands(own.map(|name| manager.run(name)));
                 project
             })
             .collect();
@@ -138,6 +141,14 @@ fn root_project(package: &NodePackage, manager: PackageManager) -> Project {
         ..
     } = package;
     let mut inputs = location.members(workspaces, MANIFEST);
+    // An install runs every member's scripts, and any of them may read what a task changes.
+    let members: Vec<_> = inputs
+        .iter()
+        .map(|it| location.child(scope::split(it).0))
+        .collect();
+    let members = members.iter().filter_map(NodePackage::read);
+    let mut generate: Vec<_> = members.flat_map(|it| generators(&it, manager)).collect();
+    generate.extend(generators(package, manager));
     inputs.extend(INPUTS.map(String::from));
     inputs.extend(
         location
@@ -163,6 +174,7 @@ fn root_project(package: &NodePackage, manager: PackageManager) -> Project {
     }
     Project {
         install: Vec::from_iter(is_needed.then(|| location.setup(&install, &inputs))),
+        generate,
         lock: manager
             .lock(location)
             .map(|it| location.command(&without_hooks(package, it))),
@@ -182,12 +194,17 @@ fn project(package: &NodePackage, manager: PackageManager) -> Project {
     commands.push(format!("{program} install"));
     commands.extend((manager != PackageManager::Npm).then(|| format!("{program} add")));
     Project {
-        generate: generators(package, manager),
         lacks_test_script: TEST_SCRIPTS
             .iter()
             .all(|name| package.words(name).is_none()),
         build: package.build(manager).map(|it| location.command(&it)),
-        lints: location.commands(package.lints(manager)),
+        lints: location.commands(
+            package
+                .lint_scripts()
+                .into_iter()
+                .flatten()
+                .map(|name| manager.run(name)),
+        ),
         bins: location.paths(&["node_modules/.bin"]),
         ..location.project(MANIFEST, package.tests(manager).as_deref(), &commands)
     }

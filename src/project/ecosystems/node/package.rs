@@ -35,7 +35,7 @@ const LINT_SCRIPTS: [&[&str]; 3] = [
 ];
 const RUNNERS: &str = "vitest jest mocha ava tap jasmine --test bun";
 /// The words by which a script runs the scripts of a workspace's members.
-const RECURSIVE: &str = "turbo nx lerna -r --recursive --workspaces -ws workspaces";
+const RECURSIVE: &str = "turbo nx lerna --recursive --workspaces -ws workspaces";
 
 pub struct NodePackage<'a> {
     pub location: &'a ProjectDir<'a>,
@@ -148,7 +148,8 @@ impl<'a> NodePackage<'a> {
         self.has_sources().then(|| manager.run(name))
     }
 
-    pub fn lints(&self, manager: PackageManager) -> Vec<String> {
+    /// The package's lint script of each kind, if it has one.
+    pub fn lint_scripts(&self) -> [Option<&'static str>; 3] {
         let only_checks = |name: &&&str| {
             self.script(name).is_some_and(|words| {
                 let has_word = |wanted| words.iter().any_listed_in(wanted);
@@ -165,13 +166,13 @@ impl<'a> NodePackage<'a> {
                     }
             })
         };
-        let found = LINT_SCRIPTS
-            .iter()
-            .filter_map(|names| names.iter().find(only_checks));
-        found
-            .filter(|_| self.has_sources())
-            .map(|name| manager.run(name))
-            .collect()
+        LINT_SCRIPTS.map(|names| {
+            names
+                .iter()
+                .find(only_checks)
+                .copied()
+                .filter(|_| self.has_sources())
+        })
     }
 
     /// Whether this workspace's own test script runs the tests of its `member` too.
@@ -183,9 +184,12 @@ impl<'a> NodePackage<'a> {
             .first_script(&TEST_SCRIPTS)
             .map(|(_, words)| words)
             .unwrap_or_default();
-        let is_whole = |word: &&str| {
-            is_listed_in(word, RECURSIVE) || is_listed_in(word, RUNNERS) && theirs.contains(word)
-        };
+        // A runner that is given paths or settings of its own may never reach the member.
+        let names_paths = words
+            .iter()
+            .any(|word| word.contains('/') || word.contains('.'));
+        let is_whole =
+            |word: &&str| is_listed_in(word, RUNNERS) && theirs.contains(word) && !names_paths;
         let names_member = |word: &&str| {
             let value = word
                 .rsplit('=')
@@ -198,7 +202,8 @@ impl<'a> NodePackage<'a> {
         let picks_members = words
             .iter()
             .any(|word| has_substring(word, &["--filter", "--scope", "--project"]));
-        words.iter().any(names_member) || !picks_members && words.iter().any(is_whole)
+        words.iter().any(names_member)
+            || !picks_members && (is_recursive(&words) || words.iter().any(is_whole))
     }
 
     fn has_sources(&self) -> bool {
@@ -224,7 +229,7 @@ impl<'a> NodePackage<'a> {
         if has_word("vitest jest jest.js react-scripts playwright") {
             self.location.any_file(is_suite)
                 || self.names_own_tests(words) && self.location.any_file(declares_tests)
-        } else if has_word("mocha ava tap jasmine --test bun") || has_word(RECURSIVE) {
+        } else if has_word("mocha ava tap jasmine --test bun") || is_recursive(words) {
             self.location.any_file(is_for_tests)
         } else if let ["node" | "tsx" | "sh" | "bash", file] = words {
             let file = file.trim_start_matches("./");
@@ -250,6 +255,11 @@ impl<'a> NodePackage<'a> {
         let mut texts = files.iter().filter_map(|name| self.location.text(name));
         texts.any(|text| has_substring(&text, &["testMatch", "testRegex", "include:"]))
     }
+}
+
+fn is_recursive(words: &[&str]) -> bool {
+    // To other programs, `-r` means a module to load first.
+    words.iter().any_listed_in(RECURSIVE) || words.contains(&"pnpm") && words.contains(&"-r")
 }
 
 fn watches(words: &[&str]) -> bool {

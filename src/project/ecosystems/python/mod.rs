@@ -149,7 +149,10 @@ fn project(python: &PythonManifests, paths: &[String]) -> Project {
     let mut keep = installed_files(python);
     keep.extend((!compiled.is_empty()).then_some("**/*.so"));
     Project {
-        manifest: manifest(location).map(|name| location.path(name)),
+        manifest: (installer == Installer::Pipenv)
+            .then_some("Pipfile")
+            .or(manifest(location))
+            .map(|name| location.path(name)),
         install: vec![location.setup(&install, &inputs)],
         lock: installer.lock(python).map(|it| location.command(it)),
         lints: location.commands(lints.iter().map(|it| format!("{PYTHON} -m {it}"))),
