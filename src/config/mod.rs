@@ -84,7 +84,7 @@ pub struct Config {
 #[derive(Clone, Debug, PartialEq)]
 struct OwnCommands {
     has_check: bool,
-    has_setup: bool,
+    setup: Vec<String>,
     copy: Vec<String>,
 }
 
@@ -98,7 +98,7 @@ impl Config {
         Self {
             own: OwnCommands {
                 has_check: file.check.is_some(),
-                has_setup: file.setup.is_some(),
+                setup: file.setup.iter().flat_map(|it| it.0.clone()).collect(),
                 copy: copy.clone(),
             },
             launchers,
@@ -171,15 +171,13 @@ impl Config {
         self.own.has_check
     }
 
-    /// Takes from `proposal` what the files leave open. A `check` of the user's own sets all of it
+    /// Adds `proposal` to what the files say. A `check` of the user's own sets all of it
     /// aside.
     pub fn adopt(&mut self, proposal: &Proposal) {
         if !self.own.has_check {
             self.check = Some(proposal.check.clone());
             self.copy = distinct([&self.own.copy[..], &proposal.copy].concat());
-            if !self.own.has_setup {
-                self.setup = Some(proposal.setup.clone());
-            }
+            self.setup = Some(distinct([&self.own.setup[..], &proposal.setup].concat()));
         }
     }
 

@@ -57,7 +57,10 @@ impl Session {
 
     /// Puts to use a proposal that the user has just approved, and remembers one that has worked.
     pub(super) fn follow_proposals(&mut self) -> Result<()> {
-        if self.state().proposals.adopted.is_none() || self.state().any_attempt {
+        if self.state().proposals.adopted.is_none()
+            || self.state().any_attempt
+            || self.context.config.sets_check()
+        {
             return Ok(());
         }
         self.update_spec()?;
@@ -68,7 +71,11 @@ impl Session {
     /// Approves the proposal that an earlier command has shown, if one is waiting. This has to come
     /// before the run is driven, which may make another.
     pub fn approve_shown_proposal(&mut self) -> Result<()> {
-        let mut open = self.state().questions.iter();
+        let mut open = self
+            .state()
+            .questions
+            .iter()
+            .filter(|_| !self.context.config.sets_check());
         if let Some(question) = open.find(|it| matches!(it.kind, QuestionKind::Proposal { .. })) {
             let response = Response {
                 question: question.id,

@@ -101,7 +101,14 @@ impl Repo {
                 &["commitlint.config.", ".commitlintrc"],
             )
         };
-        Ok(self.find_tree(tree)?.iter().any(is_its_file))
+        let tree = self.find_tree(tree)?;
+        let manifest = tree
+            .get_name("package.json")
+            .and_then(|it| self.inner.find_blob(it.id()).ok());
+        let manifest: serde_json::Value = manifest
+            .and_then(|it| serde_json::from_slice(it.content()).ok())
+            .unwrap_or_default();
+        Ok(tree.iter().any(is_its_file) || manifest["commitlint"].is_object())
     }
 }
 

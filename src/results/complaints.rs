@@ -60,6 +60,23 @@ pub fn caused_by<'a>(before: &str, now: &'a str, files: &[String]) -> Vec<&'a st
     new
 }
 
+/// The `chosen` lines of `output`, each indented one under the line that heads it, which for many
+/// linters is the only one that names the file.
+pub fn with_headings<'a>(output: &'a str, chosen: &[&'a str]) -> Vec<&'a str> {
+    let mut heading = None;
+    let mut lines = Vec::new();
+    for line in output.lines() {
+        let is_indented = line.starts_with(char::is_whitespace);
+        if chosen.iter().any(|it| std::ptr::eq(*it, line)) {
+            lines.extend(heading.take().filter(|_| is_indented));
+            lines.push(line);
+        } else if !is_indented {
+            heading = Some(line);
+        }
+    }
+    lines
+}
+
 /// Whether `output` points at places in source files, as a linter's or a compiler's does and a
 /// crash's does not.
 pub fn has_any(output: &str) -> bool {
@@ -151,6 +168,10 @@ mod tests {
         assert!(
             caused_by(BEFORE, now, &["c.ts".into()]).is_empty(),
             "a.ts may have hidden them"
+        );
+        assert_eq!(
+            with_headings(now, &caused_by(BEFORE, now, &["b.ts".into()]))[0],
+            "/w/2/b.ts"
         );
         let broken = format!("{BEFORE}\nuser.ts(1,1): error TS2: no export");
         assert_eq!(

@@ -139,8 +139,8 @@ pub(super) enum HookGate {
     Refused {
         output: String,
         message: Option<String>,
-        /// The hook refuses in the same words when there is no change.
-        refuses_parent: bool,
+        /// The hook refuses alike when there is no change, or lacks a program.
+        is_blameless: bool,
     },
 }
 

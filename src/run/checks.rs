@@ -187,18 +187,20 @@ impl RunState {
         });
         let may_lock =
             may_change_files && task.candidate().is_some_and(|it| !it.checks.updated_locks);
-        let has_changed_manifest = |project: &&Project| {
-            let name = project.manifest.as_deref().map(|it| scope::split(it).1);
-            let mut manifests = work
+        let may_lag = |project: &&Project| {
+            let mut inside = work
                 .paths
                 .iter()
-                .filter(|path| scope::is_manifest(path) && Some(scope::split(path).1) == name);
-            may_lock && manifests.any(|path| scope::ancestors(path).any(|dir| dir == project.dir))
+                .filter(|path| scope::ancestors(path).any(|dir| dir == project.dir));
+            may_lock
+                && project.manifest.iter().any(|manifest| {
+                    inside.any(|path| scope::is_manifest_or_lock_like(path, manifest))
+                })
         };
         let locks = inputs
             .projects
             .iter()
-            .filter(has_changed_manifest)
+            .filter(may_lag)
             .filter_map(|it| it.lock.clone());
         // Beside another parent, the same files may have lost other tests.
         let holds = |result: &CheckResult| {

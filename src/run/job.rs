@@ -215,9 +215,9 @@ pub enum Outcome {
     Hooked {
         /// The name and output of a hook that refused.
         refusal: Option<String>,
-        /// The hook refuses in the same words when there is no change.
+        /// The hook refuses alike when there is no change, or lacks a program.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-        refuses_parent: bool,
+        is_blameless: bool,
         /// The message as the hooks left it.
         message: String,
         /// The new snapshot, if the hooks changed files.

@@ -30,7 +30,7 @@ pub(super) struct Installed {
     /// The topmost paths that those commands made, each with its fingerprint. A cache has no
     /// fingerprint.
     pub roots: BTreeMap<String, Option<MetadataHash>>,
-    /// Those of `roots` that a plan's generators made.
+    /// Those of `roots` that the commands made which run for each tree.
     #[serde(default)]
     pub generated: BTreeSet<String>,
     /// When the last of those commands ended.
@@ -107,6 +107,14 @@ impl Installed {
 pub(super) fn is_cache(root: &str) -> bool {
     let name = split(root).1;
     CacheKind::Volatile.includes(name) || CacheKind::Rebuilt.includes(name)
+}
+
+/// Whether `root` takes too long to make for it to be deleted with what is generated.
+pub(super) fn is_costly(root: &str) -> bool {
+    let name = split(root).1;
+    is_cache(root)
+        || CacheKind::Dependencies.includes(name)
+        || CacheKind::BuildOutput.includes(name)
 }
 
 /// Fingerprints a file, or a directory with all that is in it. With `until`, only the files written

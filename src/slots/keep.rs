@@ -81,9 +81,13 @@ impl KeptPaths {
             .chain([path]);
         self.is_copied_in(path)
             || levels.any(|level| {
-                self.installed.contains(level.as_bstr())
-                    || self.globs.is_match_candidate(&Candidate::from_bytes(level))
+                self.installed.contains(level.as_bstr()) || self.matches_a_pattern(level)
             })
+    }
+
+    /// Whether a `keep` pattern matches `path` itself.
+    pub(super) fn matches_a_pattern(&self, path: &[u8]) -> bool {
+        self.globs.is_match_candidate(&Candidate::from_bytes(path))
     }
 
     /// The kept paths that `scope` names. A pattern counts only if it lies inside a kept path

@@ -118,10 +118,12 @@ impl Overview<'_> {
                 }],
             );
         }
+        out.commands("setup", &spec.setup);
         out.commands(
             "may run",
             spec.commands
                 .iter()
+                .filter(|it| !spec.setup.contains(it))
                 .filter(|it| !spec.checks.iter().any(|c| c.shell_command() == Some(it))),
         );
         let withheld = spec.withheld.iter();

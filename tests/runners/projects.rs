@@ -338,3 +338,47 @@ fn mise_trusts_a_slot_only_if_it_trusts_the_checkout() {
         assert_eq!(repo.file("t1.txt").unwrap().trim(), expected);
     }
 }
+
+#[test]
+#[ignore = "needs .ci/runners"]
+fn a_library_is_built_before_the_member_that_imports_it_is_tested() {
+    let files = [
+        ("package.json", r#"{"workspaces": ["*"]}"#),
+        (
+            "lib/package.json",
+            r#"{"name": "lib", "main": "out.js", "scripts": {"build": "cp a.js out.js"}}"#,
+        ),
+        ("lib/a.js", "module.exports = 7"),
+        (
+            "app/package.json",
+            r#"{"name": "app", "dependencies": {"lib": "*"}, "scripts": {"test": "node --test"}}"#,
+        ),
+        (
+            "app/a.test.js",
+            "require('node:test')('a', () => require('assert').equal(require('lib'), 3 + 4))",
+        ),
+        (".gitignore", "node_modules\nout.js"),
+    ];
+    crate::ecosystems::check_gate(&unconfigured(&files, []), "lib/a.js", "cd app && npm test");
+}
+
+#[test]
+#[ignore = "needs .ci/runners"]
+fn a_lockfile_that_a_task_damages_is_mended() {
+    let files = [
+        LOCAL[0],
+        LOCAL[1],
+        ("package.json", MANIFEST),
+        (".gitignore", "node_modules"),
+    ];
+    let repo = unconfigured(&files, [task_with(1, "", &[], "")]);
+    repo.sh("npm install --offline --package-lock-only");
+    repo.commit()
+        .script("implementer", &["echo {} >package-lock.json; work; finish"]);
+    repo.run().exits(0);
+    assert!(
+        repo.file("package-lock.json")
+            .unwrap()
+            .contains("node_modules/local")
+    );
+}

@@ -37,6 +37,32 @@ fn a_configured_setup_runs_for_each_tree() {
 }
 
 #[test]
+fn nothing_that_setup_made_from_other_files_passes_a_check() {
+    let check = "check = 'grep -qx sound out/schema'";
+    for (is_committed, edit) in [
+        (false, "mv in/schema in/other"),
+        (true, "echo broken >in/schema"),
+    ] {
+        let repo = Repo::new(&plan([task_with(1, "", &["in/"], "")]));
+        repo.write("in/schema", "sound\n").write(
+            if is_committed {
+                "out/schema"
+            } else {
+                ".gitignore"
+            },
+            if is_committed { "sound\n" } else { "out" },
+        );
+        repo.configure(&format!(
+            "{check}\nsetup = 'mkdir -p out; cp in/* out'\nrevisions = 0"
+        ))
+        .commit();
+        repo.script("implementer", &[&format!("{edit}; finish")]);
+        repo.run().exits(3);
+        assert_eq!(repo.statuses(), ["REJECTED"], "{edit}");
+    }
+}
+
+#[test]
 fn a_plans_generator_runs_again_for_the_checks_of_its_task_and_of_later_ones() {
     if !has("make --version") {
         return;

@@ -89,6 +89,22 @@ fn a_hook_that_refuses_the_users_branch_sees_the_tasks_own() {
 }
 
 #[test]
+fn a_hook_managers_report_on_its_other_hooks_hides_nothing() {
+    let report = "git diff --cached --quiet && echo fix...Skipped || echo fix...Passed";
+    for (script, code) in [
+        ("test $(git branch --show-current) != develop", 0),
+        ("false", 3),
+        ("git diff --cached --quiet || no-such-tool", 3),
+    ] {
+        let repo = Repo::new(&plan([task(1)]));
+        repo.sh("git switch -qc develop");
+        repo.executable(PRE_COMMIT, &format!("{report}; {script}"));
+        repo.run().exits(code);
+        assert_eq!(repo.calls("implementer").len(), 1, "{script}");
+    }
+}
+
+#[test]
 fn a_hook_that_refuses_everything_is_one_question_and_no_revision() {
     for (answer, status) in [("retry", "DONE"), ("continue", "DONE_WITH_CONCERNS")] {
         let repo = Repo::new(&plan([task(1), task(2)]));

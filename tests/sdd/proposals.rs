@@ -108,3 +108,12 @@ fn a_check_of_the_users_own_is_never_replaced() {
     repo.configure("check = 'false'").run().exits(3);
     repo.sdd("answer propose").exits(2);
 }
+
+#[test]
+fn a_proposal_is_dropped_once_the_user_has_set_a_check() {
+    let repo = untested(&[WORKS]);
+    repo.run().exits(3);
+    answer(&repo, "propose").exits(3);
+    repo.configure("").run().exits(0);
+    assert!(!repo.is_marked("ran") && !repo.dir.join(".git/sdd/commands.toml").exists());
+}

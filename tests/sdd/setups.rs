@@ -362,8 +362,10 @@ fn the_hook_of_a_first_setup_gates_every_task_and_the_user_gets_no_path_into_a_s
             .exits(0);
             for task in ["implementer-1", "implementer-2"] {
                 assert!(
-                    repo.calls(task)[1].brief.contains(".txt:forbidden"),
-                    "{installer}"
+                    repo.calls(task)
+                        .get(1)
+                        .is_some_and(|it| it.brief.contains(".txt:forbidden")),
+                    "{installer} {is_confined}"
                 );
             }
             let expected = if installer == portable {

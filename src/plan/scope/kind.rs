@@ -102,6 +102,15 @@ pub fn dependency_files() -> impl Iterator<Item = &'static str> {
         .flat_map(|(manifest, locks)| locks.iter().copied().chain([manifest]))
 }
 
+/// Whether `path` has the name of `manifest`, or of one of its lockfiles.
+pub fn is_manifest_or_lock_like(path: &str, manifest: &str) -> bool {
+    let name = split(path).1;
+    let mut rows = LOCKFILES
+        .iter()
+        .filter(|(known, _)| *known == split(manifest).1);
+    rows.any(|(manifest, locks)| *manifest == name || locks.contains(&name))
+}
+
 pub fn is_lockfile(path: &str) -> bool {
     LOCKFILES
         .iter()

@@ -298,7 +298,7 @@ impl Candidate {
                 Purpose::Hooks,
                 Outcome::Hooked {
                     refusal,
-                    refuses_parent,
+                    is_blameless,
                     message,
                     work,
                 },
@@ -311,7 +311,7 @@ impl Candidate {
                     Some(output) => HookGate::Refused {
                         output,
                         message: Some(message),
-                        refuses_parent: *refuses_parent,
+                        is_blameless: *is_blameless,
                     },
                     None => HookGate::Passed { message },
                 };

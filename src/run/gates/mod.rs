@@ -273,13 +273,13 @@ impl Gates<'_> {
     fn hooks(&self, candidate: &Candidate) -> Option<Next> {
         match &candidate.hooks {
             HookGate::Refused {
-                refuses_parent: true,
+                is_blameless: true,
                 message: Some(_),
                 ..
             } if self.state.is_refusing_hook_waived => None,
             HookGate::Refused {
                 output,
-                refuses_parent: true,
+                is_blameless: true,
                 ..
             } if !self.submission.accepted && !candidate.insisted => {
                 Some(Next::Ask(QuestionKind::Hook {

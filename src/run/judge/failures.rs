@@ -251,6 +251,7 @@ impl Expectations {
         {
             let mut new = complaints::caused_by(&parent.output, &check.now.output, &task.changed);
             new.truncate(SHOWN_COMPLAINTS);
+            let new = complaints::with_headings(&check.now.output, &new);
             let lead = "It failed before the task too. These complaints are new:";
             check.now.result.output = format!("{lead}\n{}", new.join("\n"));
         }

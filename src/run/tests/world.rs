@@ -450,7 +450,7 @@ impl World {
 
             (Purpose::Hooks, _) => Outcome::Hooked {
                 refusal: self.goes_wrong().then(|| "no".into()),
-                refuses_parent: self.chance(30),
+                is_blameless: self.chance(30),
                 message: "m".into(),
                 work: None,
             },

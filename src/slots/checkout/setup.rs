@@ -6,8 +6,8 @@ use bstr::{BString, ByteSlice};
 use super::{SlotCheckout, is_dir};
 use crate::error::{Error, Result};
 use crate::git::HeadTarget;
-use crate::project::{Setup, SetupRole};
-use crate::slots::installed::{Installed, is_cache};
+use crate::project::{Setup, SetupRole, is_tool_byproduct};
+use crate::slots::installed::{Installed, is_cache, is_costly};
 use crate::slots::state::Condition;
 use crate::slots::{FileChanges, disk};
 
@@ -25,9 +25,13 @@ impl SlotCheckout<'_> {
     /// The installed files are verified if `verify` is set or any command is due. If they have
     /// changed, they are deleted, and every command has to run.
     pub fn setups_due<'s>(&mut self, wanted: &'s [Setup], verify: bool) -> Result<DueSetups<'s>> {
-        if self.state.installed.tree != self.state.tree {
+        let is_new_tree = self.state.installed.tree != self.state.tree;
+        if is_new_tree {
             self.state.installed.done.retain(|it| it.inputs.is_some());
         }
+        // A generator overwrites its output, but leaves behind that of a source which is gone.
+        let has_stale_output =
+            is_new_tree && !self.state.installed.generated.is_empty() && self.has_lost_files()?;
         let due = |installed: &Installed| {
             wanted
                 .iter()
@@ -42,7 +46,7 @@ impl SlotCheckout<'_> {
         } else {
             Vec::new()
         };
-        // An agent is told to run the plan's generators, and that must not cost an install.
+        // Agents run generators too, and that must not cost an install.
         if altered
             .iter()
             .any(|root| !installed.generated.contains(*root))
@@ -51,6 +55,7 @@ impl SlotCheckout<'_> {
             self.state.installed.roots = roots.extract_if(.., |root, _| is_cache(root)).collect();
             self.delete_untracked(roots.into_keys())?;
         } else if !altered.is_empty()
+            || has_stale_output
             || due(installed)
                 .iter()
                 .any(|it| it.role == SetupRole::Generate)
@@ -83,12 +88,12 @@ impl SlotCheckout<'_> {
         })
     }
 
-    /// Records the files that are new since [`Self::setups_due`] as installed, and the commands in
-    /// `succeeded` as done.
+    /// Records the files that a `group` of commands has made as installed, and those of them in
+    /// `succeeded` as done. All of a group have one role, and all or none run for each tree.
     pub fn record_installed(
         &mut self,
+        group: &[&Setup],
         succeeded: &[&Setup],
-        role: SetupRole,
         is_refresh: bool,
         head: HeadTarget<'_>,
     ) -> Result<()> {
@@ -96,8 +101,14 @@ impl SlotCheckout<'_> {
             Error::failure("a `setup` command deleted its worktree")
                 .hint("mend `setup` in the configuration")
         };
+        let role = group[0].role;
+        let is_for_each_tree = group[0].inputs.is_none();
         let FileChanges {
-            mut added, spared, ..
+            mut added,
+            spared,
+            modified,
+            deleted,
+            ..
         } = self.scan_changes(None)?.ok_or_else(gone)?;
         self.attach(head)?;
         // Bytecode is not kept, because Python would reuse it for any source file with the same
@@ -120,9 +131,16 @@ impl SlotCheckout<'_> {
                 _ => roots.push(path),
             }
         }
-        if role == SetupRole::Generate {
-            let generated = self.roots(&roots);
-            self.state.installed.generated.extend(generated);
+        if is_for_each_tree {
+            let rewritten = self
+                .state
+                .installed
+                .altered(self.dir())
+                .into_iter()
+                .cloned();
+            let mut made: Vec<_> = rewritten.chain(self.roots(&roots)).collect();
+            made.retain(|root| !is_costly(root) && !self.keep.matches_a_pattern(root.as_bytes()));
+            self.state.installed.generated.extend(made);
         }
         let is_installed = |path: &BString| {
             let root = path.to_str_lossy();
@@ -144,7 +162,11 @@ impl SlotCheckout<'_> {
             (!is_refresh).then_some(self.state.recorded_at),
         );
         installed.tree = self.state.tree.clone();
-        installed.done.extend(succeeded.iter().copied().cloned());
+        // What a generator does to tracked files is undone before the next run of the checks, so it
+        // then has to run again.
+        if !is_for_each_tree || modified.is_empty() && deleted.is_empty() {
+            installed.done.extend(succeeded.iter().copied().cloned());
+        }
         self.keep_installed();
         self.save_condition(Condition::Used)
     }
@@ -166,11 +188,31 @@ impl SlotCheckout<'_> {
             .collect()
     }
 
+    /// Whether the tree lacks a file that it had when the generators last ran.
+    fn has_lost_files(&mut self) -> Result<bool> {
+        let Ok(differing) = self
+            .repo
+            .differing_paths(&self.state.installed.tree, &self.state.tree)
+        else {
+            return Ok(true);
+        };
+        let inventory = self.inventory()?;
+        Ok(differing.iter().any(|path| !inventory.contains(path)))
+    }
+
     fn delete_generated(&mut self) -> Result<()> {
         let installed = &mut self.state.installed;
-        let generated = std::mem::take(&mut installed.generated);
+        let mut generated = std::mem::take(&mut installed.generated);
+        // An incremental build would trust its notes, and not write the deleted files again.
+        generated.extend(
+            installed
+                .roots
+                .keys()
+                .filter(|root| is_cache(root) && is_tool_byproduct(root))
+                .cloned(),
+        );
         installed.roots.retain(|root, _| !generated.contains(root));
-        installed.done.retain(|it| it.role != SetupRole::Generate);
+        installed.done.retain(|it| it.inputs.is_some());
         self.delete_untracked(generated)
     }
 

@@ -11,12 +11,9 @@ use crate::view::words::list;
 impl Composer<'_> {
     pub fn hook(&mut self, output: &str) -> KindText {
         self.add_output(output);
-        self.add_fact("It says the same without the task's change, so no revision is used.");
+        self.add_fact("That is not for the task's change, so no revision is used. If the hook wants another branch name, start the run from such a branch, and not from the default one.");
         recommend(
-            format!(
-                "{} cannot land, because a commit hook refuses every commit:",
-                self.subject()
-            ),
+            format!("{} cannot land, because of a commit hook:", self.subject()),
             Choice::Retry,
             "once you have mended the hook, as the task's work is kept",
         )

@@ -70,7 +70,7 @@ impl Composer<'_> {
             }
             Effect::RerunHooks => "The hooks run again. With a note, the task is revised instead.",
             Effect::WaiveRefusingHook => {
-                "While the hook refuses every commit, tasks land without its consent, each as a concern."
+                "While the hook refuses in this way, tasks land without its consent, each as a concern."
             }
             Effect::Propose => "A model reads CI and the README, and proposes commands to approve.",
             Effect::AdoptProposal(_) => {

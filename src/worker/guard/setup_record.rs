@@ -74,6 +74,12 @@ pub fn around<T>(
     Ok(done)
 }
 
+/// A `setup` that writes to the real hooks holds this lock shared, and a step that runs them holds
+/// it alone. Otherwise that step could run a half-written hook, or one of another slot.
+pub fn real_hooks_lock(location: &Location) -> Result<File> {
+    disk::lock_file(&location.sdd_dir().join("hooks.lock"))
+}
+
 /// Closes the records whose workers are dead.
 pub fn repair_after_crashes(location: &Location) -> Result<()> {
     let records: Vec<_> = dir_entries(records_dir(location)).collect();

@@ -1,10 +1,14 @@
 //! Runs the repository's commit hooks as `git commit` would run them, and finds out whether a
 //! refusal is the change's fault.
 
+use crate::plan::wording::has_substring;
 use std::collections::HashSet;
 use std::ffi::OsString;
-use std::fs;
+use std::fs::{self, File};
 use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::slot_step::{DependencyTrust, SlotStep};
 use crate::error::{Doing, Result};
@@ -16,7 +20,7 @@ use crate::run::job::{Outcome, Work};
 use crate::run::message::as_conventional;
 use crate::slots::disk;
 use crate::worker::EarlyExit;
-use crate::worker::guard::SlotHooks;
+use crate::worker::guard::{SlotHooks, setup_record};
 use crate::worker::selection::{PathChange, SnapshotRules};
 use crate::worker::shell::LoggedRun;
 
@@ -36,7 +40,7 @@ impl SlotStep<'_> {
         message: &str,
         from: Option<&str>,
     ) -> Result<Outcome, EarlyExit> {
-        self.set_up_ignoring_failures(DependencyTrust::Verified)?;
+        let _lock = self.ready_hooks()?;
         let mut work = None;
         let mut refused = None;
         for branch in self.branch_names(from)? {
@@ -59,7 +63,7 @@ impl SlotStep<'_> {
                 Ok(message) => {
                     let passed = Outcome::Hooked {
                         refusal: None,
-                        refuses_parent: false,
+                        is_blameless: false,
                         message,
                         work,
                     };
@@ -67,25 +71,24 @@ impl SlotStep<'_> {
                 }
                 Err(refusal) => refusal,
             };
-            let mut refuses_parent = false;
+            let mut on_parent = Ok(String::new());
             if !self.checkout.is_abandoned() {
                 self.shell.note("Without the change:");
-                let on_parent = self.hooks_on_parent(base, message, branch)?;
-                refuses_parent =
-                    on_parent.is_err_and(|it| complaints::is_same_failure(&it, &refusal));
+                on_parent = self.hooks_on_parent(base, message, branch)?;
             }
+            let is_blameless = is_blameless(&refusal, &on_parent);
             // What the hooks say under the user's name is what the user would have seen.
-            if !refuses_parent || refused.is_none() {
-                refused = Some((refusal, refuses_parent));
+            if !is_blameless || refused.is_none() {
+                refused = Some((refusal, is_blameless));
             }
-            if !refuses_parent {
+            if on_parent.is_ok() {
                 break;
             }
         }
-        let (refusal, refuses_parent) = refused.unzip();
+        let (refusal, is_blameless) = refused.unzip();
         Ok(self.unless_deleted(Outcome::Hooked {
             refusal,
-            refuses_parent: refuses_parent == Some(true),
+            is_blameless: is_blameless == Some(true),
             message: message.to_owned(),
             work,
         }))
@@ -97,7 +100,7 @@ impl SlotStep<'_> {
         messages: &[String],
         from: Option<&str>,
     ) -> Result<Outcome, EarlyExit> {
-        self.set_up_ignoring_failures(DependencyTrust::Verified)?;
+        let _lock = self.ready_hooks()?;
         let mut hooks = self.commit_hooks()?;
         hooks.retain(|(hook, _)| *hook != "pre-commit");
         if hooks.iter().all(|(hook, _)| *hook != "commit-msg") {
@@ -121,6 +124,19 @@ impl SlotStep<'_> {
         }
         self.discard_changes()?;
         Ok(self.unless_deleted(Outcome::Tried(refusals)))
+    }
+
+    /// Runs `setup`, which may install hooks. Without confinement, other steps' `setup` writes to
+    /// the real hooks, and the returned lock keeps it waiting.
+    fn ready_hooks(&mut self) -> Result<Option<File>, EarlyExit> {
+        self.set_up_ignoring_failures(DependencyTrust::Verified)?;
+        if self.shell.confinement.is_on() {
+            return Ok(None);
+        }
+        let lock = setup_record::real_hooks_lock(self.repo.location())?;
+        lock.lock()
+            .doing(|| "wait for the `setup` of other steps")?;
+        Ok(Some(lock))
     }
 
     /// The names under which the hooks are tried in turn. `None` is the worktree's own branch. Many
@@ -251,10 +267,14 @@ impl SlotStep<'_> {
         let mut hooks_path = OsString::from("core.hooksPath=");
         hooks_path.push(dir);
         let mut git = self.shell.command("git");
+        git.arg("-c").arg(hooks_path).args(["hook", "run"]);
         // A git that is too old for the hooks in its configuration finds none to run.
-        git.arg("-c")
-            .arg(hooks_path)
-            .args(["hook", "run", "--ignore-missing", hook, "--"]);
+        git.args(
+            self.settings
+                .configures_hook(hook)
+                .then_some("--ignore-missing"),
+        )
+        .args([hook, "--"]);
         match *hook {
             "prepare-commit-msg" => git.arg(self.message_file()).arg("message"),
             "commit-msg" => git.arg(self.message_file()),
@@ -289,4 +309,16 @@ impl SlotStep<'_> {
     fn message_file(&self) -> PathBuf {
         self.checkout.worktree.git_dir.join("COMMIT_EDITMSG")
     }
+}
+
+/// Whether no revision would help against `refusal`. A hook manager reports on each of its hooks,
+/// and skips most of them when there is no change.
+fn is_blameless(refusal: &str, on_parent: &HookVerdict) -> bool {
+    static MISSING_PROGRAM: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)(command|: \S+:|Executable `.*`) not found$|^.*spawn \S+ ENOENT")
+            .expect("the pattern is valid")
+    });
+    let is_routine = |line: &&str| has_substring(line, &["Passed", "Skipped"]);
+    let is_same = |old: &String| complaints::new_lines(old, refusal).iter().all(is_routine);
+    MISSING_PROGRAM.is_match(refusal) || on_parent.as_ref().is_err_and(is_same)
 }

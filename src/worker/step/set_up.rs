@@ -24,7 +24,10 @@ impl SlotStep<'_> {
             return Ok(None);
         }
         let mut failures = Vec::new();
-        for group in due.commands.chunk_by(|a, b| a.role == b.role) {
+        for group in due
+            .commands
+            .chunk_by(|a, b| a.role == b.role && a.inputs.is_none() == b.inputs.is_none())
+        {
             let role = group[0].role;
             let results = self.run_setups(group)?;
             let ended = group.iter().zip(&results);
@@ -33,7 +36,7 @@ impl SlotStep<'_> {
                 .map(|(it, _)| *it)
                 .collect();
             self.checkout
-                .record_installed(&succeeded, role, due.is_refresh, self.head())?;
+                .record_installed(group, &succeeded, due.is_refresh, self.head())?;
             match role {
                 SetupRole::Project => {
                     failures.extend(results.into_iter().filter(|it| it.end.is_failure()))

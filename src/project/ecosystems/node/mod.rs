@@ -1,9 +1,9 @@
 //! Packages and workspaces of npm, pnpm, Yarn and Bun.
 
+mod libraries;
 mod manager;
 mod package;
 
-use crate::plan::scope;
 use manager::PackageManager;
 use package::{BUILD_SCRIPTS, MANIFEST, NodePackage, SOURCES, TEST_SCRIPTS};
 
@@ -65,7 +65,7 @@ const STYLE_SCRIPTS: [&str; 4] = ["lint", "check", "format", "fmt"];
 /// The scripts that an install runs.
 const LIFECYCLE_SCRIPTS: [&str; 4] = ["preinstall", "install", "postinstall", "prepare"];
 /// The words of a lifecycle script that makes nothing from the sources.
-const NO_GENERATORS: &str = "husky install lefthook simple-git-hooks only-allow patch-package npx npm pnpm yarn bun run || true cd ..";
+const NO_GENERATORS: &str = "husky install lefthook simple-git-hooks only-allow patch-package npx npm pnpm yarn bun run || true cd .. git config --local core.hooksPath .githooks";
 
 fn detect(dirs: &[ProjectDir], _paths: &[String]) -> Vec<Project> {
     let packages: Vec<_> = dirs.iter().filter_map(NodePackage::read).collect();
@@ -98,6 +98,8 @@ fn detect(dirs: &[ProjectDir], _paths: &[String]) -> Vec<Project> {
         whole
             .build
             .take_if(|_| !members.is_empty() && members.iter().all(|it| it.tests.is_some()));
+        let met = packages.iter().filter(|it| root.has_member(it.location));
+        whole.generate.extend(libraries::builds(root, met, manager));
         projects.push(whole);
         projects.extend(members);
     }
@@ -142,10 +144,7 @@ fn root_project(package: &NodePackage, manager: PackageManager) -> Project {
     } = package;
     let mut inputs = location.members(workspaces, MANIFEST);
     // An install runs every member's scripts, and any of them may read what a task changes.
-    let members: Vec<_> = inputs
-        .iter()
-        .map(|it| location.child(scope::split(it).0))
-        .collect();
+    let members = package.member_dirs();
     let members = members.iter().filter_map(NodePackage::read);
     let mut generate: Vec<_> = members.flat_map(|it| generators(&it, manager)).collect();
     generate.extend(generators(package, manager));

@@ -69,6 +69,14 @@ impl<'a> NodePackage<'a> {
         self.location.has_member(&self.workspaces, other)
     }
 
+    pub fn member_dirs(&self) -> Vec<ProjectDir<'a>> {
+        let manifests = self.location.members(&self.workspaces, MANIFEST);
+        manifests
+            .iter()
+            .map(|it| self.location.child(scope::split(it).0))
+            .collect()
+    }
+
     pub fn dependencies(&self) -> impl Iterator<Item = &String> {
         let tables = ["dependencies", "devDependencies", "optionalDependencies"];
         tables
