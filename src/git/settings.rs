@@ -97,6 +97,7 @@ impl Repo {
             Some(value) => git.args(["--replace-all", "--", &old.key, value]),
             None => git.args(["--unset-all", "--", &old.key]),
         };
-        git.arg(&old.value).run().map(drop)
+        // Git exits with 5 if another program has changed the entry in the meantime.
+        git.arg(&old.value).accepting(&[0, 5]).map(drop)
     }
 }

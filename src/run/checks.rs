@@ -194,7 +194,7 @@ impl RunState {
                 .filter(|path| scope::ancestors(path).any(|dir| dir == project.dir));
             may_lock
                 && project.manifest.iter().any(|manifest| {
-                    inside.any(|path| scope::is_manifest_or_lock_like(path, manifest))
+                    inside.any(|path| scope::is_dependency_file_like(path, manifest))
                 })
         };
         let locks = inputs

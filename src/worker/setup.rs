@@ -28,6 +28,10 @@ pub fn run(
     timeout: Duration,
 ) -> Result<(Vec<CheckResult>, GitSettings), EarlyExit> {
     let token = shell.supervisor.token();
+    // A step that holds this lock may wait for the window, so the lock has to come first.
+    let lock = setup_record::real_hooks_lock(repo.location())?;
+    lock.lock_shared()
+        .doing(|| "wait for the hooks of other steps")?;
     let window = SetupWindow::open(repo)?;
     let run_all = || -> Result<Vec<_>, EarlyExit> {
         setups
@@ -35,12 +39,7 @@ pub fn run(
             .map(|setup| checks::run_setup(shell, setup, timeout))
             .collect()
     };
-    let run_on_real_hooks = || {
-        let lock = setup_record::real_hooks_lock(repo.location())?;
-        lock.lock_shared()
-            .doing(|| "wait for the hooks of other steps")?;
-        setup_record::around(repo, shell.dir, token, |_| run_all())?
-    };
+    let run_on_real_hooks = || setup_record::around(repo, shell.dir, token, |_| run_all())?;
     let drafted = if shell.confinement.is_on() {
         with_draft_of_hooks(repo, shell, run_all).transpose()
     } else {

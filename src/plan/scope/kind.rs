@@ -103,7 +103,7 @@ pub fn dependency_files() -> impl Iterator<Item = &'static str> {
 }
 
 /// Whether `path` has the name of `manifest`, or of one of its lockfiles.
-pub fn is_manifest_or_lock_like(path: &str, manifest: &str) -> bool {
+pub fn is_dependency_file_like(path: &str, manifest: &str) -> bool {
     let name = split(path).1;
     let mut rows = LOCKFILES
         .iter()

@@ -15,8 +15,8 @@ pub use components::{ancestors, join, split};
 use globset::{Glob, GlobSet};
 pub use index::ScopeIndex;
 pub use kind::{
-    INSTRUCTION_FILES, dependency_files, holds_tests, is_configuration, is_instruction_file,
-    is_lockfile, is_manifest, is_manifest_or_lock_like, is_test_configuration, is_test_file,
+    INSTRUCTION_FILES, dependency_files, holds_tests, is_configuration, is_dependency_file_like,
+    is_instruction_file, is_lockfile, is_manifest, is_test_configuration, is_test_file,
     may_configure_tests,
 };
 use pattern::Pattern;

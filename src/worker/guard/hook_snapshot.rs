@@ -22,6 +22,10 @@ use crate::slots::disk;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct HookSnapshot {
     before: CodeState,
+    /// A `setup` may have been halfway through rewriting a hook when `before` was read. These are
+    /// what such commands had found, and a step cannot be blamed for a value that is older than it.
+    #[serde(default)]
+    before_setups: Vec<CodeState>,
     /// The HEAD of the user's checkout.
     head: Option<ObjectId>,
     /// The length of the setup log. Only later entries can explain a change.
@@ -49,9 +53,13 @@ impl HookSnapshot {
             step: step.clone(),
         });
         let head = repo.head()?.map(|head| head.commit);
+        let mut before_setups = setup_record::states_before_running(repo.location());
+        let before = code_sources::read(repo, &settings)?;
+        before_setups.extend(setup_record::states_before_running(repo.location()));
         Ok((
             Self {
-                before: code_sources::read(repo, &settings)?,
+                before,
+                before_setups,
                 head,
                 log_start,
                 aliases,
@@ -115,6 +123,13 @@ impl HookSnapshot {
         source: &CodeSource,
     ) -> bool {
         match source {
+            _ if self
+                .before_setups
+                .iter()
+                .any(|it| it.get(source) == now.get(source)) =>
+            {
+                true
+            }
             CodeSource::Hook(hook) => repo.is_as_committed(hook, self.head.as_ref()),
             CodeSource::Setting(key) if !now.contains_key(source) => is_safe_to_remove(key),
             CodeSource::Setting(key) => self

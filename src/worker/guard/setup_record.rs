@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::code_settings::runs_code;
-use super::code_sources::{self, CodeSource};
+use super::code_sources::{self, CodeSource, CodeState};
 use super::hook_files::{HookFile, HookFiles, SlotHooks, mentions, remove};
 use super::hooks_dir::HooksDir;
 use super::setup_log;
@@ -35,6 +35,8 @@ struct StateBeforeSetup {
     hooks_dirs: BTreeSet<PathBuf>,
     hooks: HookFiles,
     settings: Vec<ConfigEntry>,
+    #[serde(default)]
+    code: CodeState,
 }
 
 /// Records the hooks and settings, calls `run`, and puts back those that then depend on `worktree`.
@@ -56,6 +58,7 @@ pub fn around<T>(
         directory: HooksDir::read(repo),
         hooks_dirs,
         settings: code_settings_in(&settings),
+        code: code_sources::read(repo, &settings)?,
     };
     for other in dir_paths(&records).filter_map(|it| disk::read_json(&it.join(BEFORE))) {
         before.discount_concurrent_setup(other, &repo.location().top);
@@ -74,10 +77,20 @@ pub fn around<T>(
     Ok(done)
 }
 
-/// A `setup` that writes to the real hooks holds this lock shared, and a step that runs them holds
-/// it alone. Otherwise that step could run a half-written hook, or one of another slot.
+/// A `setup` holds this lock shared, and a step that runs hooks without confinement holds it alone.
+/// Otherwise that step could run a half-written hook, or one of another slot.
 pub fn real_hooks_lock(location: &Location) -> Result<File> {
+    create_private_dir(&location.sdd_dir())?;
     disk::lock_file(&location.sdd_dir().join("hooks.lock"))
+}
+
+/// What each `setup` that is running found when it began.
+pub fn states_before_running(location: &Location) -> Vec<CodeState> {
+    let records =
+        dir_paths(records_dir(location)).filter_map(|it| disk::read_json(&it.join(BEFORE)));
+    records
+        .map(|record: StateBeforeSetup| record.code)
+        .collect()
 }
 
 /// Closes the records whose workers are dead.
