@@ -8,6 +8,7 @@
 mod adhoc;
 mod briefs;
 mod commit;
+mod config_files;
 mod documents;
 mod drive;
 mod jobs;
@@ -25,10 +26,11 @@ mod warnings;
 mod writeback;
 
 pub use commit::NewCommit;
+pub use config_files::{is_installed, read_config, read_user_config};
 pub use drive::drive;
 pub use manual::{ManualStart, ManualTask, SavedWorktree, is_here};
 pub use observer::Observer;
 pub use session::{Session, ensure_room};
 pub use signals::Signals;
-pub use step_context::{StepContext, call_variables, is_installed, read_config, read_user_config};
+pub use step_context::{StepContext, call_variables};
 pub use writeback::{book_digests, book_entries};

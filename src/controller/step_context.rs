@@ -2,15 +2,13 @@
 //! worktree needs. Every command that runs an agent or a check uses a [`StepContext`].
 
 use super::local_files;
-use crate::store;
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap};
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use crate::agent::{Call, Proposal, Role};
-use crate::config::{Agent, Config, ConfigFile, ConfigOwner, FILE_NAME, FlagSettings};
+use crate::config::{Agent, Config};
 use crate::distinct::distinct;
 use crate::error::{Error, Result};
 use crate::git::Repo;
@@ -22,7 +20,7 @@ use crate::run::job::{Environment, Job, JobKind};
 use crate::run::judge::{CommandKind, ProjectRole};
 use crate::slots::user_dirs::{self, base_dir, home};
 use crate::slots::{CopiedFiles, SlotPool};
-use crate::worker::{WorkerClient, remote, with_agent_settings};
+use crate::worker::{WorkerClient, remote};
 
 type Detected = HashMap<(ObjectId, Vec<String>), Rc<[Project]>>;
 
@@ -272,47 +270,4 @@ pub fn call_variables(run: &str, task: &str, attempt: u32) -> BTreeMap<String, S
     variables
         .map(|(name, value)| (name.to_owned(), value.to_owned()))
         .into()
-}
-
-/// Reads both files. The repository's is read from the user's checkout, never from a worktree.
-pub fn read_config(repo: &Repo, flags: &FlagSettings) -> Result<Config> {
-    let user = read_user_config()?;
-    let mut config = Config::new(
-        user,
-        read_file(
-            &repo.location().top.join(FILE_NAME),
-            FILE_NAME,
-            ConfigOwner::Repository,
-        )?,
-        flags,
-    );
-    config.also_copy(local_files::included(repo)?);
-    if let Some(proposal) = store::proposal::remembered(repo.location())? {
-        config.adopt(&proposal);
-    }
-    Ok(with_agent_settings(repo, config, &|program| {
-        is_installed(repo, program)
-    }))
-}
-
-pub fn read_user_config() -> Result<ConfigFile> {
-    let path = base_dir("XDG_CONFIG_HOME", ".config")?.join("git-sdd/config.toml");
-    read_file(&path, &path.display().to_string(), ConfigOwner::User)
-}
-
-fn read_file(path: &Path, name: &str, owner: ConfigOwner) -> Result<ConfigFile> {
-    match std::fs::read(path) {
-        Ok(bytes) => ConfigFile::parse(name, &bytes, owner),
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            Ok(ConfigFile::default())
-        }
-        Err(error) => Err(Error::usage(format!("cannot read {name}: {error}"))
-            .hint("Make it a readable file, or remove it.")),
-    }
-}
-
-/// Whether an agent's program can be started. A relative path is the worktree's, so the checkout
-/// stands in for it.
-pub fn is_installed(repo: &Repo, program: &str) -> bool {
-    which::which_in(program, std::env::var_os("PATH"), &repo.location().top).is_ok()
 }

@@ -20,6 +20,7 @@ mod setup_commands;
 mod task_runners;
 #[cfg(test)]
 mod tests;
+mod toml_document;
 mod untested;
 
 pub use alternatives::{MOST_ALTERNATIVES, alternatives};

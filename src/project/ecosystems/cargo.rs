@@ -5,7 +5,8 @@ use crate::project::Project;
 use crate::project::automation::Automation;
 use crate::project::ecosystem::CacheKind::*;
 use crate::project::ecosystem::Ecosystem;
-use crate::project::project_dir::{ProjectDir, TomlDocument};
+use crate::project::project_dir::ProjectDir;
+use crate::project::toml_document::TomlDocument;
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     detect,

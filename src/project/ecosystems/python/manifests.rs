@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use crate::distinct::distinct;
 use crate::plan::scope;
 use crate::plan::wording::{ProseWords, has_substring, is_listed_in, up_to};
-use crate::project::project_dir::{ProjectDir, TomlDocument};
+use crate::project::project_dir::ProjectDir;
+use crate::project::toml_document::TomlDocument;
 
 pub const PYPROJECT: &str = "pyproject.toml";
 pub const MANIFESTS: [&str; 8] = [
