@@ -1,9 +1,10 @@
 //! The commands, files and settings that the user has to approve before a run uses them.
 
-use crate::agent::Proposal;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+
+use crate::agent::Proposal;
 
 /// A command to run, a file to copy or a setting to pass on, in the form in which the user sees and
 /// approves it.

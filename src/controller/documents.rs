@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use super::{Session, book_entries};
+use super::{Session, task_records};
 use crate::agent::brief::{self, Document};
 use crate::distinct::distinct;
 use crate::error::Result;
@@ -89,7 +89,7 @@ impl Session {
                 source,
                 path,
                 text.as_deref(),
-                &book_entries(self.repo(), self.state())?,
+                &task_records(self.repo(), self.state())?,
             )?
             .or(text);
         }

@@ -98,12 +98,12 @@ impl JobBuilder<'_> {
                     brief::explorer(Some(&session.assignment(task()?, &work.base)?), question);
                 self.consult(&work.rev, Role::Explorer, tier, Some(brief))
             }
-            Purpose::Trim { paths } => Ok(without_worker(Outcome::Carried(
+            Purpose::Restore { paths } => Ok(without_worker(Outcome::Rebased(
                 session.repo().work_without(work, paths, &self.keep_as())?,
             ))),
-            Purpose::Carry { onto } => self.job(
+            Purpose::Rebase { onto } => self.job(
                 &work.rev,
-                JobKind::Carry {
+                JobKind::Rebase {
                     from: work.base.clone(),
                     to: work.rev.clone(),
                     onto: onto.clone(),

@@ -33,4 +33,4 @@ pub use observer::Observer;
 pub use session::{Session, ensure_room};
 pub use signals::Signals;
 pub use step_context::{StepContext, call_variables};
-pub use writeback::{book_digests, book_entries};
+pub use writeback::{progress_file_digests, task_records};

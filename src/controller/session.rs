@@ -3,7 +3,7 @@
 
 use jiff::Timestamp;
 
-use super::{StepContext, book_digests, is_installed, read_config};
+use super::{StepContext, is_installed, progress_file_digests, read_config};
 use crate::agent::Program;
 use crate::config::{Approvable, CommandUse, FlagSettings, Team};
 use crate::distinct::distinct;
@@ -102,7 +102,7 @@ impl Session {
         }
         self.update_state()?;
         self.store
-            .set_progress_file_digests(book_digests(self.repo(), self.state()))?;
+            .set_progress_file_digests(progress_file_digests(self.repo(), self.state()))?;
         if self.state().is_shortage_over(
             self.team.as_ref().ok(),
             self.context.config.capacity_wait,

@@ -1,12 +1,12 @@
 //! Where steps run: a repository's slots, and what its configuration and its manifests say a
 //! worktree needs. Every command that runs an agent or a check uses a [`StepContext`].
 
-use super::local_files;
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use super::local_files;
 use crate::agent::{Call, Proposal, Role};
 use crate::config::{Agent, Config};
 use crate::distinct::distinct;

@@ -11,7 +11,7 @@ use crate::plan::writeback::{self, Blocker, RecordedStatus, TaskRecord};
 use crate::run::{Purpose, RunState, Step, TaskStatus};
 
 /// A digest of each progress file as the user's checkout has it now. A missing file has one too.
-pub fn book_digests(repo: &Repo, state: &RunState) -> BTreeMap<String, Digest> {
+pub fn progress_file_digests(repo: &Repo, state: &RunState) -> BTreeMap<String, Digest> {
     let digest = |path: &str| Digest::of(std::fs::read(repo.location().top.join(path)));
     writeback::paths(state.spec.format, &state.source)
         .into_iter()
@@ -21,7 +21,7 @@ pub fn book_digests(repo: &Repo, state: &RunState) -> BTreeMap<String, Digest> {
 
 /// An entry for each task that the run has settled or that is blocked, in the order in which they
 /// ended.
-pub fn book_entries(repo: &Repo, state: &RunState) -> Result<Vec<TaskRecord>> {
+pub fn task_records(repo: &Repo, state: &RunState) -> Result<Vec<TaskRecord>> {
     let mut entries = Vec::new();
     for (task, spec) in state.task_specs().iter().enumerate() {
         let checkpoint = state.checkpoint(task);

@@ -1,7 +1,6 @@
 //! Reads commits into plain values, and answers how they are related: which commits one branch has
 //! and another lacks, merge bases and ancestry.
 
-use crate::run::message::unfold_trailers;
 use std::sync::LazyLock;
 
 use git2::{Oid, Sort};
@@ -10,6 +9,7 @@ use jiff::Timestamp;
 use super::repo::{Repo, optional, rev};
 use crate::error::{Doing, Result};
 use crate::id::{ObjectId, Rev};
+use crate::run::message::unfold_trailers;
 use crate::run::{Commit, PlanOrigin, SquashCommit, Trailers};
 
 /// Any commit, whether git-sdd made it or not, with everything that is needed to copy it.

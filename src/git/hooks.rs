@@ -1,6 +1,5 @@
 //! Finds the repository's hooks. The worker runs them, not this module.
 
-use crate::plan::wording::has_prefix;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -9,6 +8,7 @@ use super::reflog::is_agent;
 use super::{GitSettings, Repo, real_path};
 use crate::error::Result;
 use crate::id::ObjectId;
+use crate::plan::wording::has_prefix;
 
 /// The hooks that can refuse or change a commit, in the order that git runs them.
 pub const COMMIT_HOOKS: [&str; 3] = ["pre-commit", "prepare-commit-msg", "commit-msg"];

@@ -1,13 +1,13 @@
 //! What git-sdd does in the user's name: commits with the user's identity and signature, and
 //! pushes.
 
-use crate::run::message::fold_trailers;
 use std::time::Duration;
 
 use super::history::Authorship;
 use super::{Git, Repo};
 use crate::error::{Error, Result};
 use crate::id::{ObjectId, Rev};
+use crate::run::message::fold_trailers;
 
 /// Time enough to type a passphrase or touch a key.
 const SIGNING_TIME: Duration = Duration::from_secs(5 * 60);

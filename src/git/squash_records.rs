@@ -68,9 +68,9 @@ impl Repo {
         };
         let mut commits = self.commits_only_in(&last, &[&commit.rev])?;
         commits.retain(|it| {
-            it.sdd_commit
-                .as_ref()
-                .is_some_and(|it| it.origin.run == record.run && it.trailers != Trailers::Books)
+            it.sdd_commit.as_ref().is_some_and(|it| {
+                it.origin.run == record.run && it.trailers != Trailers::Bookkeeping
+            })
         });
         let held = Vec::from_iter(commits.iter().map(|commit| SquashMember {
             commit,

@@ -187,7 +187,7 @@ fn points(commits: &[Commit], tip: &Rev) -> Vec<SearchPoint> {
             }
             Some(_) => {}
         }
-        if commit.trailers != Trailers::Books {
+        if commit.trailers != Trailers::Bookkeeping {
             let (_, red) = commit.trailers.checks();
             let tests = commit.trailers.tests();
             meant_to_fail.retain(|check| red.contains(check));

@@ -263,18 +263,18 @@ impl CommitChecker<'_> {
     }
 
     /// Applies the change between `from` and `to` to the files of `onto`.
-    pub(super) async fn carry(&self, from: &Rev, to: &Rev, onto: &Rev) -> Result<TreeMerge> {
+    pub(super) async fn rebase(&self, from: &Rev, to: &Rev, onto: &Rev) -> Result<TreeMerge> {
         if from.tree == onto.tree {
             return Ok(TreeMerge::Clean(to.tree.clone()));
         }
         self.ensure_approved([])?;
-        let kind = JobKind::Carry {
+        let kind = JobKind::Rebase {
             from: from.clone(),
             to: to.clone(),
             onto: onto.clone(),
         };
         match self.run_job(onto, &[], kind).await? {
-            Outcome::Carried(work) => {
+            Outcome::Rebased(work) => {
                 self.repo().delete_ref(&scratch_ref(self.state))?;
                 Ok(TreeMerge::Clean(work.rev.tree))
             }

@@ -100,7 +100,7 @@ impl MergeStatus {
                 Some(Trailers::Reverts { task, .. }) => {
                     what.push(format!("the revert of {}", name_tasks([task])))
                 }
-                Some(Trailers::Books) | None => {
+                Some(Trailers::Bookkeeping) | None => {
                     what.push(format!("the commit {}", commit.rev.commit.short()))
                 }
             }

@@ -74,7 +74,7 @@ impl Replay<'_> {
             let with_checks = original
                 .sdd_commit
                 .as_ref()
-                .filter(|commit| commit.trailers != Trailers::Books);
+                .filter(|commit| commit.trailers != Trailers::Bookkeeping);
             is_checked = with_checks.is_some();
             let Some(commit) = with_checks else {
                 tip = copy;
@@ -140,14 +140,14 @@ impl Replay<'_> {
         };
         let mut from = parent.clone();
         // The branch has the checkpoint as it was before the user amended it, so only the amendment
-        // is carried.
+        // is rebased.
         if let Some(Counterpart::Unchanged(older)) = &missing.counterpart
             && let TreeMerge::Clean(tree) =
-                checker.carry(older.parent(), &older.rev, parent).await?
+                checker.rebase(older.parent(), &older.rev, parent).await?
         {
             from = checker.repo().snapshot_commit(&tree, None)?;
         }
-        match checker.carry(&from, &original.rev, onto).await? {
+        match checker.rebase(&from, &original.rev, onto).await? {
             TreeMerge::Clean(tree) if tree == onto.tree && missing.counterpart.is_some() => {
                 Ok(None)
             }
@@ -320,6 +320,6 @@ fn updated_trailers(checked: &CheckedCommit, is_forced: bool) -> Trailers {
             red: summary.red,
             tests,
         },
-        Trailers::Books => Trailers::Books,
+        Trailers::Bookkeeping => Trailers::Bookkeeping,
     }
 }

@@ -94,7 +94,7 @@ fn standing(commits: Vec<Commit>) -> Vec<Commit> {
             Trailers::Reverts { task, .. } => {
                 standing.retain(|earlier| earlier.trailers.task() != Some(task))
             }
-            Trailers::Books => {}
+            Trailers::Bookkeeping => {}
         }
     }
     standing
@@ -217,7 +217,7 @@ impl Revert<'_> {
             if reaches(&commit.rev)? || reaches(commit.on_branch().0)? {
                 match self
                     .checker
-                    .carry(&commit.rev, &commit.parent, &undone)
+                    .rebase(&commit.rev, &commit.parent, &undone)
                     .await?
                 {
                     TreeMerge::Clean(tree) => {

@@ -20,7 +20,7 @@ pub async fn verify(
     on_checked: &dyn Fn(&CheckedCommit),
 ) -> Result<Vec<CheckedCommit>> {
     let mut commits = run_branch_commits(checker.repo(), checker.state)?;
-    commits.retain(|commit| commit.trailers != Trailers::Books);
+    commits.retain(|commit| commit.trailers != Trailers::Bookkeeping);
     let requests: Vec<_> = commits
         .iter()
         .map(|commit| checker.request(commit))

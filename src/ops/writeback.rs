@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use crate::atomic;
-use crate::controller::{NewCommit, book_digests, book_entries};
+use crate::controller::{NewCommit, progress_file_digests, task_records};
 use crate::error::{Doing, Error, Result};
 use crate::git::{FileContent, Repo};
 use crate::id::Rev;
@@ -39,7 +39,7 @@ impl<'a> Writeback<'a> {
     fn new(repo: &'a Repo, state: &RunState) -> Result<Self> {
         Ok(Self {
             repo,
-            entries: book_entries(repo, state)?,
+            entries: task_records(repo, state)?,
             in_checkout: Vec::new(),
             commit: None,
             outcomes: Vec::new(),
@@ -79,7 +79,7 @@ impl<'a> Writeback<'a> {
             let tree = repo.tree_with_files(&state.tip, &files)?;
             let message = format!("chore: record the run {}", state.name);
             progress.commit = Some(
-                NewCommit::on_tip(state, tree, &message, &Trailers::Books)
+                NewCommit::on_tip(state, tree, &message, &Trailers::Bookkeeping)
                     .create(repo, &repo.author()?)?,
             );
         }
@@ -99,8 +99,8 @@ impl<'a> Writeback<'a> {
         let repo = self.repo;
         let state = &store.state;
         let top = &repo.location().top;
-        let found = book_digests(repo, state);
-        let mut known = state.books.clone();
+        let found = progress_file_digests(repo, state);
+        let mut known = state.progress_files.clone();
         let mut written = Vec::new();
         for path in self
             .in_checkout
@@ -134,7 +134,7 @@ impl<'a> Writeback<'a> {
         }
         if !written.is_empty() {
             known.extend(
-                book_digests(repo, state)
+                progress_file_digests(repo, state)
                     .into_iter()
                     .filter(|(path, _)| written.contains(path)),
             );

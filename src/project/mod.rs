@@ -27,7 +27,6 @@ pub use alternatives::{MOST_ALTERNATIVES, alternatives};
 pub use caches::{default_keep, is_tool_byproduct};
 pub use detected::Project;
 pub use ecosystem::CacheKind;
-
 pub use local_paths::beside_checkout;
 pub use predict::{plan_paths, predict};
 use project_dir::{ProjectDir, dirs_above};

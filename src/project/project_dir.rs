@@ -1,12 +1,12 @@
 //! A directory that may hold a project. It reads the files in it, and rewrites paths and commands
 //! that are relative to it so that they work from the top of the repository.
 
-use super::toml_document::TomlDocument;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use super::detected::Project;
 use super::setup::Setup;
+use super::toml_document::TomlDocument;
 use crate::id::Digest;
 use crate::plan::Tree;
 use crate::plan::scope::{self, Scope, ScopeMatcher};

@@ -1,12 +1,12 @@
 //! The targets of Make, just and Task. A target that only calls an ecosystem's own tool is passed
 //! over, since that ecosystem's project also installs what the tool needs.
 
-use super::recipes::Recipes;
 use std::cell::LazyCell;
 
 use super::Project;
 use super::ecosystems::{self, ECOSYSTEMS};
 use super::project_dir::{ProjectDir, outermost};
+use super::recipes::Recipes;
 use crate::plan::wording::{ProseWords, has_substring};
 use crate::plan::{Tree, scope};
 

@@ -16,7 +16,7 @@ use crate::results::{KnownFailures, TestChanges, TestId};
 pub struct Attempt {
     pub by: Implementer,
     pub agent: AgentLabel,
-    /// The commit that the implementer started from. The work may be carried to another base
+    /// The commit that the implementer started from. The work may be rebased onto another base
     /// later.
     pub(super) started_on: Rev,
     /// Only an inferred order let the attempt start: the plan lists tasks before it that had not
@@ -68,7 +68,7 @@ impl Submission {
 /// A change that wants to land, with what each gate has found, in the order of the gates.
 ///
 /// The gates are fields and not variants because they expire separately: checks belong to a tree,
-/// the scope to the changed paths, and verdicts to the patch. A candidate that is carried to a new
+/// the scope to the changed paths, and verdicts to the patch. A candidate that is rebased onto a new
 /// base keeps only its verdicts.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Candidate {

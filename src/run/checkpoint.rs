@@ -1,15 +1,15 @@
 //! A checkpoint's trailers, written and read. They are all that a clone knows of a run.
 
-use super::message::unfold_trailers;
-use crate::plan::wording::Strings;
 use std::fmt::Write;
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::message::unfold_trailers;
 use super::{CheckEnd, CheckResult, Fingerprint, TestTrailers};
 use crate::id::{AgentLabel, Digest, PlanId, Rev, RunName, TaskId};
+use crate::plan::wording::Strings;
 use crate::plan::{Check, forge};
 use crate::results::TestCounts;
 
@@ -88,7 +88,9 @@ pub enum Trailers {
         #[serde(default, skip_serializing_if = "TestTrailers::is_empty")]
         tests: TestTrailers,
     },
-    Books,
+    /// A commit that only writes progress into the plan's files.
+    #[serde(rename = "books")]
+    Bookkeeping,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -178,7 +180,7 @@ impl Trailers {
     pub fn task(&self) -> Option<&TaskId> {
         match self {
             Self::Task(Checkpoint { task, .. }) | Self::Reverts { task, .. } => Some(task),
-            Self::Books => None,
+            Self::Bookkeeping => None,
         }
     }
 
@@ -188,7 +190,7 @@ impl Trailers {
             Self::Task(Checkpoint { checks, red, .. }) | Self::Reverts { checks, red, .. } => {
                 (checks, red)
             }
-            Self::Books => (&[], &[]),
+            Self::Bookkeeping => (&[], &[]),
         }
     }
 
@@ -196,7 +198,7 @@ impl Trailers {
         static NONE: LazyLock<TestTrailers> = LazyLock::new(TestTrailers::default);
         match self {
             Self::Task(Checkpoint { tests, .. }) | Self::Reverts { tests, .. } => tests,
-            Self::Books => &NONE,
+            Self::Bookkeeping => &NONE,
         }
     }
 
@@ -205,8 +207,8 @@ impl Trailers {
         match (self, other) {
             (Self::Task(a), Self::Task(b)) => a.task == b.task && a.hash == b.hash,
             (Self::Reverts { task: a, .. }, Self::Reverts { task: b, .. }) => a == b,
-            (Self::Books, Self::Books) => true,
-            (Self::Task(_) | Self::Reverts { .. } | Self::Books, _) => false,
+            (Self::Bookkeeping, Self::Bookkeeping) => true,
+            (Self::Task(_) | Self::Reverts { .. } | Self::Bookkeeping, _) => false,
         }
     }
 
@@ -269,10 +271,10 @@ impl Trailers {
                 );
             }
             Self::Reverts { task, .. } => add("Reverts", task.as_str()),
-            Self::Books => add("Books", origin.run.as_str()),
+            Self::Bookkeeping => add("Books", origin.run.as_str()),
         }
         let (checks, red) = self.checks();
-        if checks.is_empty() && *self != Self::Books {
+        if checks.is_empty() && *self != Self::Bookkeeping {
             add("Check", "none");
         }
         for check in checks {
@@ -407,7 +409,7 @@ impl Trailers {
                 tests: TestTrailers::read(&pairs),
             }
         } else {
-            all("Books").next().map(|_| Self::Books)?
+            all("Books").next().map(|_| Self::Bookkeeping)?
         };
         let origin = PlanOrigin {
             run: RunName::new(all("Run").next()?),
@@ -461,7 +463,7 @@ mod tests {
             red: vec![],
             tests: TestTrailers::default(),
         };
-        for trailers in [task_trailers(), revert, Trailers::Books] {
+        for trailers in [task_trailers(), revert, Trailers::Bookkeeping] {
             let message = trailers.write(&origin(), "feat: add it");
             assert_eq!(Trailers::read(&message), Some((origin(), trailers)));
         }
@@ -485,7 +487,7 @@ mod tests {
 
     #[test]
     fn a_messages_own_trailers_stay_trailers() {
-        let message = Trailers::Books.write(&origin(), "Add\n\nChange-Id: I12\n");
+        let message = Trailers::Bookkeeping.write(&origin(), "Add\n\nChange-Id: I12\n");
         assert!(message.starts_with("Add\n\nChange-Id: I12\nSdd-Run: r\n"));
     }
 }

@@ -1,6 +1,5 @@
 //! Which checks a step runs, what the judge is told of each, and what is known of their results.
 
-use crate::agent::Proposal;
 use std::collections::BTreeSet;
 
 use super::job::{CheckJob, JobKind, Take, Work};
@@ -9,6 +8,7 @@ use super::judge::{
     command_as_test,
 };
 use super::{CheckEnd, CheckResult, Landing, RunState, Standing, Suite};
+use crate::agent::Proposal;
 use crate::distinct::distinct;
 use crate::id::{ObjectId, Rev};
 use crate::plan::{Check, scope};

@@ -48,7 +48,8 @@ pub enum Event {
     /// Digests of the plan and its progress files in the user's checkout, as the run last read or
     /// wrote them.
     Read {
-        books: BTreeMap<String, Digest>,
+        #[serde(rename = "books")]
+        progress_files: BTreeMap<String, Digest>,
     },
     Approved,
     /// The run branch starts at `base`. `from` is the branch that the user was on.
@@ -122,8 +123,8 @@ pub enum Event {
     Merged {
         into: String,
         /// The progress files that were up to date once the merge had written them.
-        #[serde(default)]
-        books: Vec<String>,
+        #[serde(default, rename = "books")]
+        progress_files: Vec<String>,
     },
     Stopped {
         ending: RunEnd,
@@ -154,10 +155,13 @@ pub enum Purpose {
         question: String,
     },
     /// Put these paths back as the base has them.
-    Trim {
+    #[serde(rename = "trim")]
+    Restore {
         paths: Vec<String>,
     },
-    Carry {
+    /// Merge the task's change onto another base.
+    #[serde(rename = "carry")]
+    Rebase {
         onto: Rev,
     },
     Hooks,

@@ -132,9 +132,9 @@ pub enum JobKind {
         messages: Vec<String>,
         from: Option<String>,
     },
-    /// Merge the change from `from` to `to` onto `onto`. Gives [`Outcome::Carried`] or
+    /// Merge the change from `from` to `to` onto `onto`. Gives [`Outcome::Rebased`] or
     /// [`Outcome::Conflict`].
-    Carry { from: Rev, to: Rev, onto: Rev },
+    Rebase { from: Rev, to: Rev, onto: Rev },
 }
 
 /// Runs every check of `own`, and those of `project` unless one of `own` has a fault.
@@ -158,7 +158,9 @@ impl JobKind {
             Self::Edit { .. } | Self::Consult(_) => launchers.agents.as_ref(),
             Self::Check(_) => launchers.checks.as_ref(),
             // Hooks and merge drivers are the user's own, and exist only on this machine.
-            Self::Warm | Self::Hooks { .. } | Self::TryMessages { .. } | Self::Carry { .. } => None,
+            Self::Warm | Self::Hooks { .. } | Self::TryMessages { .. } | Self::Rebase { .. } => {
+                None
+            }
         }
     }
 }
@@ -225,7 +227,8 @@ pub enum Outcome {
     },
     /// For each message in turn, the hook's output if it refused.
     Tried(Vec<Option<String>>),
-    Carried(Work),
+    #[serde(rename = "carried")]
+    Rebased(Work),
     Conflict(Vec<String>),
     /// Hooks, or git configuration that runs code, changed during the step; a line for each change.
     Tampered(Vec<String>),

@@ -1,7 +1,7 @@
 //! Where tasks stand toward each other: what each one still waits for, and the queue of candidates
 //! that want to land.
 //!
-//! A candidate joins the queue when its scope holds, and is carried onto the candidate before it.
+//! A candidate joins the queue when its scope holds, and is rebased onto the candidate before it.
 //! So it is checked once, on the very tree that it will land as, while the candidates ahead of it
 //! are still in review.
 

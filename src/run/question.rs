@@ -50,9 +50,11 @@ pub enum QuestionKind {
         denials: Vec<String>,
     },
     /// The plan itself marks the task blocked.
-    Held,
+    #[serde(rename = "held")]
+    MarkedBlocked,
     /// The task depends by name on one that was skipped or reverted.
-    Orphan {
+    #[serde(rename = "orphan")]
+    DependencyGone {
         of: TaskId,
     },
     Tampered {
@@ -190,8 +192,8 @@ impl QuestionKind {
             Self::Blocked { .. } | Self::Denied { .. } | Self::Lost { .. } => {
                 ("blocked", Blocks::Run, Blocked)
             }
-            Self::Held => ("blocked", Blocks::Task, Blocked),
-            Self::Orphan { .. } => ("blocked", Blocks::TaskEvenManually, Blocked),
+            Self::MarkedBlocked => ("blocked", Blocks::Task, Blocked),
+            Self::DependencyGone { .. } => ("blocked", Blocks::TaskEvenManually, Blocked),
             Self::Tampered { .. } => ("blocked", Blocks::Everything, Blocked),
             Self::Revisions { .. } => ("revisions", Blocks::Task, Rejected),
             Self::Check { .. } => ("check", Blocks::Task, Blocked),
@@ -246,8 +248,8 @@ impl Question {
             QuestionKind::Blocked { .. } | QuestionKind::Denied { .. } => {
                 vec![retry(Requeue), skip]
             }
-            QuestionKind::Held => vec![retry(RunAnyway), skip],
-            QuestionKind::Orphan { of } => vec![retry(RunWithoutDependency(of)), skip],
+            QuestionKind::MarkedBlocked => vec![retry(RunAnyway), skip],
+            QuestionKind::DependencyGone { of } => vec![retry(RunWithoutDependency(of)), skip],
             QuestionKind::Tampered { .. } => vec![
                 retry(AcknowledgeTampering { skip: false }),
                 option(Choice::Skip, AcknowledgeTampering { skip: true }),

@@ -1,7 +1,6 @@
 //! The plan and the configuration together: what a run has been asked to do, and what the user
 //! approves.
 
-use crate::project;
 use serde::{Deserialize, Serialize};
 
 use super::Fingerprint;
@@ -11,6 +10,7 @@ use crate::plan::commands::permits::PermittedCommands;
 use crate::plan::graph::{self, EdgeReason};
 use crate::plan::scope::Scope;
 use crate::plan::{Check, Format, Mark, Plan, Tier, WithheldCommand, edits};
+use crate::project;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -1,6 +1,5 @@
 //! The facts of a run, and the plain questions that can be asked of them.
 
-use super::proposals::Proposals;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
@@ -8,6 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::job::Outcome;
 use super::judge::command_as_test;
+use super::proposals::Proposals;
 use super::test_history::TestHistory;
 use super::{
     CheckResult, Checkpoint, Commit, Implementer, Landing, PlanOrigin, Purpose, Question, RunEnd,
@@ -32,7 +32,7 @@ pub struct RunState {
     pub source: String,
     /// A digest of each progress file in the checkout, as the run last read or wrote it. These are
     /// the plan itself and the files that go with it.
-    pub books: BTreeMap<String, Digest>,
+    pub progress_files: BTreeMap<String, Digest>,
     /// The tasks as they were typed, if the run has no plan file.
     pub requests: Vec<TypedTask>,
     pub choices: FlagSettings,
@@ -125,7 +125,7 @@ pub(super) struct LastMerge {
     pub into: String,
     pub tip: ObjectId,
     /// The progress files that the merge left up to date.
-    pub books: Vec<String>,
+    pub progress_files: Vec<String>,
     /// How many steps the run had made. A later step may have notes that those files lack.
     pub steps: usize,
 }
@@ -266,7 +266,7 @@ impl RunState {
         self.merged.as_ref().is_some_and(|merge| {
             merge.tip == self.tip.commit
                 && merge.steps == self.steps.len()
-                && merge.books.iter().any(|it| it == path)
+                && merge.progress_files.iter().any(|it| it == path)
         })
     }
 

@@ -1,7 +1,6 @@
 //! The files that the `copy` key names: untracked files of the user's checkout, which are copied
 //! into every worktree.
 
-use crate::plan::scope;
 use std::fs;
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
@@ -11,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::disk;
 use crate::error::{Doing, Error, Result};
+use crate::plan::scope;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct CopiedFiles(Vec<CopiedFile>);

@@ -3,7 +3,6 @@
 //!
 //! `project` knows which names are caches and which are dependencies.
 
-use crate::id::ObjectId;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
@@ -14,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::inventory::MetadataHash;
 use crate::git::dir_entries;
+use crate::id::ObjectId;
 use crate::plan::scope::split;
 use crate::project::{CacheKind, Setup};
 

@@ -324,7 +324,7 @@ impl<'a> RunCommits<'a> {
         let Some(ours) = commit
             .sdd_commit
             .as_ref()
-            .filter(|it| it.trailers == Trailers::Books)
+            .filter(|it| it.trailers == Trailers::Bookkeeping)
         else {
             return Ok(false);
         };

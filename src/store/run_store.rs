@@ -159,8 +159,14 @@ impl RunStore {
         )
     }
 
-    pub fn set_progress_file_digests(&mut self, books: BTreeMap<String, Digest>) -> Result<()> {
-        self.record_if(self.state.books != books, Event::Read { books })
+    pub fn set_progress_file_digests(
+        &mut self,
+        progress_files: BTreeMap<String, Digest>,
+    ) -> Result<()> {
+        self.record_if(
+            self.state.progress_files != progress_files,
+            Event::Read { progress_files },
+        )
     }
 
     pub fn approve(&mut self) -> Result<()> {
@@ -242,11 +248,19 @@ impl RunStore {
         self.record(Event::Pushed { remote })
     }
 
-    /// `books` are the plan's progress files that are up to date after the merge.
-    pub fn merged(&mut self, into: String, books: Vec<String>) -> Result<()> {
+    /// `progress_files` are the plan's progress files that are up to date after the merge.
+    pub fn merged(&mut self, into: String, progress_files: Vec<String>) -> Result<()> {
         let is_known = self.state.merged_into() == Some(&into)
-            && books.iter().all(|path| self.state.has_written(path));
-        self.record_if(!is_known, Event::Merged { into, books })
+            && progress_files
+                .iter()
+                .all(|path| self.state.has_written(path));
+        self.record_if(
+            !is_known,
+            Event::Merged {
+                into,
+                progress_files,
+            },
+        )
     }
 
     /// The run branch is about to build on this commit of another branch.

@@ -15,7 +15,7 @@ pub const OUTPUT_LINES: usize = 15;
 pub fn commit(commit: &Commit) -> Text {
     let what = match &commit.trailers {
         Trailers::Task(checkpoint) => format!(" task {}: ", checkpoint.task),
-        Trailers::Reverts { .. } | Trailers::Books => " ".to_owned(),
+        Trailers::Reverts { .. } | Trailers::Bookkeeping => " ".to_owned(),
     };
     dim(commit.rev.commit.short()) + what + &commit.subject
 }

@@ -68,7 +68,7 @@ pub fn snapshots(state: &RunState, task: usize) -> impl Iterator<Item = (u32, &W
             Outcome::Edited { work, .. }
             | Outcome::Checked { work, .. }
             | Outcome::Hooked { work, .. } => Some((step.attempt, work.as_ref()?)),
-            Outcome::Carried(work) => Some((step.attempt, work)),
+            Outcome::Rebased(work) => Some((step.attempt, work)),
             _ => None,
         })
 }
@@ -172,7 +172,7 @@ pub fn result(step: &Step) -> Option<StepResult> {
             ..
         } => bad("refused", refusal),
         Outcome::Tried(refusals) if refusals.iter().any(Option::is_some) => bad("refused", ""),
-        Outcome::Ready | Outcome::Hooked { .. } | Outcome::Tried(_) | Outcome::Carried(_) => {
+        Outcome::Ready | Outcome::Hooked { .. } | Outcome::Tried(_) | Outcome::Rebased(_) => {
             good("done")
         }
         Outcome::Conflict(paths) => bad("conflict", &paths.join(", ")),

@@ -142,7 +142,7 @@ fn time_allowed(job: Option<&Job>, environment: &Environment) -> Duration {
             vec![job.timeout; messages.len() * step::MOST_HOOK_RUNS]
         }
         JobKind::Hooks { .. } => vec![job.timeout; step::MOST_HOOK_RUNS],
-        JobKind::Warm | JobKind::Edit { .. } | JobKind::Consult(_) | JobKind::Carry { .. } => {
+        JobKind::Warm | JobKind::Edit { .. } | JobKind::Consult(_) | JobKind::Rebase { .. } => {
             vec![job.timeout; COMMIT_HOOKS.len()]
         }
     });

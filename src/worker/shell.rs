@@ -1,7 +1,6 @@
 //! Starts a step's programs in its worktree, with the right variables and confinement, and sends
 //! their output to the transcript with secrets masked.
 
-use crate::project::{Setup, SetupRole};
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -24,6 +23,7 @@ use crate::plan::path::TOP;
 use crate::process::{
     OutputListener, ProcessEnd, ProgramIo, Stream, Supervisor, remove_git_variables, variable_of,
 };
+use crate::project::{Setup, SetupRole};
 use crate::results::{TestId, TestResult, TestSet};
 use crate::run::job::Environment;
 use crate::runners::{Capture, CaptureSite};

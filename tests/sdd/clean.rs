@@ -143,7 +143,7 @@ fn the_copy_of_a_persons_worktree_outlives_the_run() {
 }
 
 #[test]
-fn a_projects_books_must_be_written_first() {
+fn a_projects_progress_files_must_be_written_first() {
     for ignored in [".claude/", ""] {
         let repo = Repo::new("");
         let tasks = r#"{"tasks": [{"id": "1", "name": "Part", "status": "pending", "output_files": ["t1.txt"]}]}"#;

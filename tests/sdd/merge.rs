@@ -1,4 +1,4 @@
-//! `merge` and `pr`: bringing a run to its branch, and writing the books.
+//! `merge` and `pr`: bringing a run to its branch, and writing the progress files.
 
 use crate::history::{clone_of, finished, red_then_green};
 use crate::kit::*;
@@ -246,7 +246,7 @@ fn what_would_disturb_a_live_run_is_refused() {
 }
 
 #[test]
-fn tracked_books_are_one_commit_and_leave_nothing_to_do() {
+fn tracked_progress_files_are_one_commit_and_leave_nothing_to_do() {
     let repo = project();
     repo.commit().sdd("run --yes").exits(0);
     commit(&repo, "mine", "mine\n");
@@ -302,7 +302,7 @@ fn books_pass_through_filters_and_keep_their_line_ends() {
 }
 
 #[test]
-fn untracked_books_are_written_unless_the_user_has_changed_them() {
+fn untracked_progress_files_are_written_unless_the_user_has_changed_them() {
     let repo = project();
     repo.sdd("run --yes --next --merge").exits(0);
     assert_eq!(repo.read(TASKS).matches("\"completed\"").count(), 1);
@@ -349,7 +349,7 @@ fn fake_gh(repo: &Repo, script: &str) {
 }
 
 #[test]
-fn a_pull_request_is_confirmed_and_carries_the_books_and_the_summary() {
+fn a_pull_request_is_confirmed_and_carries_the_progress_files_and_the_summary() {
     let repo = project();
     repo.script(
         "implementer-T2",

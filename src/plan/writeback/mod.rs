@@ -2,9 +2,8 @@
 //!
 //! Those *progress files* are the plan itself, with its checkboxes and statuses, and for a
 //! `.claude/tasks.json` project also `CONTEXT.md`, `PROGRESS-NOTES.md` and `BLOCKERS.md` beside it.
-//! The user's documentation calls them the books. They belong to the user, so each change replaces
-//! only a span of text, and every other byte stays as it was. This module turns old text into new
-//! text; its callers read and write the files.
+//! They belong to the user, so each change replaces only a span of text, and every other byte stays
+//! as it was. This module turns old text into new text; its callers read and write the files.
 
 mod blockers;
 mod json_plan;

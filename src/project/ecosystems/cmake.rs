@@ -1,11 +1,13 @@
 //! CMake projects, tested by CTest.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::plan::wording::{ProseWords, has_substring};
 use crate::project::Project;
 use crate::project::ecosystem::Ecosystem;
 use crate::project::project_dir::{ProjectDir, outermost};
-use regex::Regex;
-use std::sync::LazyLock;
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     detect: |dirs, _| outermost(dirs, project),

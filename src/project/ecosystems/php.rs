@@ -24,6 +24,10 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
 
 const MANIFEST: &str = "composer.json";
 const LOCKFILE: &str = "composer.lock";
+/// Before Composer 2.7, only an update of named packages leaves the others as they are.
+const UPDATE_LOCK: &str = "{ composer validate --no-check-all --no-check-publish \
+    || composer update --no-install --minimal-changes --no-interaction \
+    || composer update --no-install --no-interaction no/others; }";
 const COMMANDS: [&str; 5] = [
     "composer install",
     "composer require",
@@ -75,12 +79,12 @@ fn project(dir: &ProjectDir) -> Option<Project> {
         .into_iter()
         .filter(|(package, settings, _)| packages.contains(package) && has_settings(settings));
     Some(Project {
-        install: vec![dir.setup(&format!("composer {verb} --no-interaction"), &[MANIFEST, LOCKFILE])],
+        install: vec![dir.setup(
+            &format!("composer {verb} --no-interaction"),
+            &[MANIFEST, LOCKFILE],
+        )],
         generate: vec![dir.setup_for_each_tree("composer dump-autoload --no-interaction")],
-        // Before Composer 2.7, only an update of named packages leaves the others as they are.
-lock: dir.has(LOCKFILE).then(|| dir.command(
-            "{ composer validate --no-check-all --no-check-publish || composer update --no-install --minimal-changes --no-interaction || composer update --no-install --no-interaction no/others; }",
-        )),
+        lock: dir.has(LOCKFILE).then(|| dir.command(UPDATE_LOCK)),
         lints: dir.commands(lints.map(|(_, _, command)| command)),
         keep: dir.paths(&["vendor"]),
         bins: dir.paths(&["vendor/bin"]),

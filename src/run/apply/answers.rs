@@ -2,6 +2,8 @@
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
+use std::sync::Arc;
+
 use crate::agent::Proposal;
 use crate::config::Approvable;
 use crate::run::attempt::{HookGate, ScopeGate};
@@ -9,7 +11,6 @@ use crate::run::proposals::ProposalStage;
 use crate::run::question::Effect;
 use crate::run::task::Transition;
 use crate::run::{Choice, Purpose, QuestionKind, Response, RunState, SELF_REVIEW, TaskState};
-use std::sync::Arc;
 
 impl RunState {
     pub(super) fn answered(&mut self, response: &Response) {

@@ -52,7 +52,7 @@ impl RunState {
             Event::Resumed => self.resumed(),
             Event::Chose { choices } => self.choices = choices.clone(),
             Event::Planned { spec } => self.planned(spec),
-            Event::Read { books } => self.books = books.clone(),
+            Event::Read { progress_files } => self.progress_files = progress_files.clone(),
             Event::Approved => self.approve(),
             Event::Began { base, from } => {
                 self.begun = true;
@@ -117,11 +117,14 @@ impl RunState {
                     shortage.push = false;
                 }
             }
-            Event::Merged { into, books } => {
+            Event::Merged {
+                into,
+                progress_files,
+            } => {
                 self.merged = Some(LastMerge {
                     into: into.clone(),
                     tip: self.tip.commit.clone(),
-                    books: books.clone(),
+                    progress_files: progress_files.clone(),
                     steps: self.steps.len(),
                 });
             }

@@ -265,17 +265,17 @@ impl RunState {
                     }
                 }
             }
-            (Purpose::Trim { paths }, Outcome::Carried(work)) => {
+            (Purpose::Restore { paths }, Outcome::Rebased(work)) => {
                 task.feedback.restored = Some((before, paths.clone()));
                 task.advance(Transition::ReplaceWork(work.clone()));
             }
-            (Purpose::Carry { .. }, Outcome::Carried(work)) => {
+            (Purpose::Rebase { .. }, Outcome::Rebased(work)) => {
                 task.advance(Transition::ReplaceWork(work.clone()));
                 task.update_gates(|it| it.checks = CheckGate::default());
             }
             // The work was to be the next implementer's start. That implementer gets it as a patch
             // instead.
-            (Purpose::Carry { .. }, Outcome::Conflict(_)) if task.submission().is_none() => {
+            (Purpose::Rebase { .. }, Outcome::Conflict(_)) if task.submission().is_none() => {
                 task.feedback.unmerged = task.work().cloned();
                 task.advance(Transition::Restart);
             }
@@ -288,7 +288,7 @@ impl RunState {
 impl Candidate {
     fn gate_finished(&mut self, step: &Step, outcome: &Outcome, ticket: usize) {
         match (&step.purpose, outcome) {
-            (Purpose::Carry { onto }, Outcome::Conflict(paths)) => {
+            (Purpose::Rebase { onto }, Outcome::Conflict(paths)) => {
                 self.queue.conflict = Some(Conflict {
                     onto: onto.clone(),
                     paths: paths.clone(),

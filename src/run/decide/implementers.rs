@@ -86,10 +86,10 @@ impl Turn<'_> {
         if let Some(work) = task.work().filter(|_| !rules.literal) {
             let paths = state.outside_scope(rules, index, work).refused_paths();
             if !paths.is_empty() {
-                return start(Purpose::Trim { paths });
+                return start(Purpose::Restore { paths });
             }
             if work.base.tree != base.tree {
-                return start(Purpose::Carry { onto: base });
+                return start(Purpose::Rebase { onto: base });
             }
         }
         let is_trivial =

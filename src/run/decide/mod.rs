@@ -142,7 +142,7 @@ impl Turn<'_> {
             });
         }
         too_many_lost(&self.state.tasks[task].retries.lost_workers)
-            .or_else(|| self.orphaned(task))
+            .or_else(|| self.dependency_gone(task))
             .map_or_else(|| gates::next(self.state, self.rules, task), Next::Ask)
     }
 
@@ -176,21 +176,21 @@ impl Turn<'_> {
     }
 
     /// Asks about a ready task whose dependency was skipped or reverted.
-    fn orphaned(&self, task: usize) -> Option<QuestionKind> {
+    fn dependency_gone(&self, task: usize) -> Option<QuestionKind> {
         if !self.waits.is_ready(task) {
             return None;
         }
         let of = self.state.missing_dependency(task)?.clone();
-        Some(QuestionKind::Orphan { of })
+        Some(QuestionKind::DependencyGone { of })
     }
 
-    /// Carries a candidate onto the one before it in the queue. One that rests there already starts
+    /// Rebases a candidate onto the one before it in the queue. One that rests there already starts
     /// its `steps`, or with `None` lands, if it is at the front.
     fn advance(&mut self, task: usize, queue: &MergeQueue, steps: Option<Vec<Purpose>>) {
         match (queue.position(task), steps) {
             (Some(at), _) if at == queue.aligned => self.start(
                 Some(task),
-                Purpose::Carry {
+                Purpose::Rebase {
                     onto: queue.base_at(at).clone(),
                 },
             ),

@@ -56,7 +56,10 @@ impl Turn<'_> {
             }
         }
         for &task in fresh {
-            if let Some(kind) = self.held(task).or_else(|| self.orphaned(task)) {
+            if let Some(kind) = self
+                .marked_blocked(task)
+                .or_else(|| self.dependency_gone(task))
+            {
                 self.questions.push((Some(task), kind));
             }
         }
@@ -142,9 +145,9 @@ impl Turn<'_> {
     }
 
     /// Asks about a ready task that the plan marks as blocked.
-    fn held(&self, task: usize) -> Option<QuestionKind> {
+    fn marked_blocked(&self, task: usize) -> Option<QuestionKind> {
         (self.state.is_approved && self.state.is_held(task) && self.waits.is_ready(task))
-            .then_some(QuestionKind::Held)
+            .then_some(QuestionKind::MarkedBlocked)
     }
 
     /// Once every task is settled, asks about a project check that the run turned red, and starts

@@ -248,7 +248,7 @@ impl Gates<'_> {
             .iter()
             .any(|check| !matches!(check, Check::ManualVerify { .. }));
         Some(if !outside.refused.is_empty() && accepted {
-            Next::Prepare(Purpose::Trim {
+            Next::Prepare(Purpose::Restore {
                 paths: outside.refused_paths(),
             })
         } else if !outside.refused.is_empty() {

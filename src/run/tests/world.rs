@@ -454,7 +454,7 @@ impl World {
                 message: "m".into(),
                 work: None,
             },
-            (Purpose::Trim { paths }, Some(work)) => {
+            (Purpose::Restore { paths }, Some(work)) => {
                 let mut files = self.trees[&work.base.tree].clone();
                 files.extend(
                     work.paths
@@ -462,9 +462,9 @@ impl World {
                         .filter(|path| !paths.contains(path))
                         .map(|path| (path.clone(), self.trees[&work.rev.tree][path])),
                 );
-                Outcome::Carried(self.work(&work.base, files))
+                Outcome::Rebased(self.work(&work.base, files))
             }
-            (Purpose::Carry { onto }, Some(work)) => {
+            (Purpose::Rebase { onto }, Some(work)) => {
                 let base = &self.trees[&work.base.tree];
                 let ours = &self.trees[&work.rev.tree];
                 let mut files = self.trees[&onto.tree].clone();
@@ -476,7 +476,7 @@ impl World {
                     .collect();
                 files.extend(work.paths.iter().map(|path| (path.clone(), ours[path])));
                 if conflicts.is_empty() {
-                    Outcome::Carried(self.work(onto, files))
+                    Outcome::Rebased(self.work(onto, files))
                 } else {
                     Outcome::Conflict(conflicts)
                 }

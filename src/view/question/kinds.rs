@@ -20,8 +20,8 @@ impl Composer<'_> {
                 required_action,
             } => self.blocked(blocker, required_action.as_deref()),
             QuestionKind::Denied { denials } => self.denied(denials),
-            QuestionKind::Held => self.held(),
-            QuestionKind::Orphan { of } => self.orphan(of),
+            QuestionKind::MarkedBlocked => self.marked_blocked(),
+            QuestionKind::DependencyGone { of } => self.dependency_gone(of),
             QuestionKind::Tampered { changes } => self.tampered(changes),
             QuestionKind::Lost { detail } => self.lost(detail),
             QuestionKind::Revisions { findings } => self.revisions(findings),
@@ -102,7 +102,7 @@ impl Composer<'_> {
         )
     }
 
-    fn held(&mut self) -> KindText {
+    fn marked_blocked(&mut self) -> KindText {
         self.evidence.field(
             "blocker",
             self.task_index()
@@ -115,7 +115,7 @@ impl Composer<'_> {
         )
     }
 
-    fn orphan(&mut self, of: &TaskId) -> KindText {
+    fn dependency_gone(&mut self, of: &TaskId) -> KindText {
         let is_reverted = self
             .state
             .index_of(of)

@@ -194,7 +194,7 @@ fn questions() -> Vec<(&'static str, Question)> {
                 denials: vec!["Bash: npm install stripe".into()],
             },
         ),
-        ("orphan", Some("3"), QuestionKind::Orphan { of: "2".into() }),
+        ("dependency_gone", Some("3"), QuestionKind::DependencyGone { of: "2".into() }),
         (
             "tampered",
             Some("2"),
@@ -305,7 +305,7 @@ fn every_question_offers_its_options_and_fits_a_small_window() {
     let held = Question {
         id: QuestionId(4),
         task: Some("2".into()),
-        kind: QuestionKind::Held,
+        kind: QuestionKind::MarkedBlocked,
     };
     for (name, question) in questions().into_iter().chain([("held", held)]) {
         let question_text = QuestionText::new(&state, &question);

@@ -1,7 +1,6 @@
 //! The worktree in which a person does a task by hand, for `next` and `submit`. It is never a slot,
 //! so nothing in it is wiped.
 
-use crate::slots::link_neighbours;
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -19,6 +18,7 @@ use crate::process::StepToken;
 use crate::project::is_tool_byproduct;
 use crate::run::CheckResult;
 use crate::run::job::{Environment, Outcome, Work};
+use crate::slots::link_neighbours;
 use crate::slots::{CopiedFiles, KeptPaths, disk};
 use crate::worker::protocol::WorkerMode;
 use crate::worker::secret_sources;

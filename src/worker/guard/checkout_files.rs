@@ -56,7 +56,7 @@ impl CheckoutMonitor {
                 || Scope::new(&job.paths, &[], ""),
                 |take| take.scope.clone(),
             ),
-            JobKind::Carry { .. } => return None,
+            JobKind::Rebase { .. } => return None,
             JobKind::Warm
             | JobKind::Consult(_)
             | JobKind::Hooks { .. }

@@ -210,7 +210,7 @@ fn origin(top: &Path, job: &Job) -> Option<CheckoutOrigin> {
         | JobKind::Warm
         | JobKind::Hooks { .. }
         | JobKind::TryMessages { .. }
-        | JobKind::Carry { .. } => {}
+        | JobKind::Rebase { .. } => {}
     }
     // The variables are searched too, because a launcher may pass on any of them, as `docker run
     // -e` does.

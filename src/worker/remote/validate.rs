@@ -76,7 +76,7 @@ pub fn accept(
             | JobKind::Check(_)
             | JobKind::Hooks { .. }
             | JobKind::TryMessages { .. }
-            | JobKind::Carry { .. },
+            | JobKind::Rebase { .. },
             _,
         ) => return Err(Error::failure("it is the outcome of another kind of step")),
     })

@@ -8,7 +8,6 @@ mod public;
 mod values;
 mod variables;
 
-use crate::plan::scope;
 use std::cell::OnceCell;
 use std::fs::File;
 use std::path::Path;
@@ -24,6 +23,7 @@ pub use self::values::assignments;
 use crate::error::{Doing, Error, Result};
 use crate::git::{Location, Repo};
 use crate::id::Rev;
+use crate::plan::scope;
 use crate::run::CheckResult;
 use crate::run::job::Outcome;
 use crate::slots::{CopiedFiles, disk};
@@ -135,7 +135,7 @@ impl Secrets {
             }
             // Hooks never run behind a launcher, so their output was masked as it was read.
             Outcome::Hooked { .. } | Outcome::Tried(_) => outcome,
-            Outcome::Ready | Outcome::Carried(_) | Outcome::Conflict(_) | Outcome::Interrupted => {
+            Outcome::Ready | Outcome::Rebased(_) | Outcome::Conflict(_) | Outcome::Interrupted => {
                 outcome
             }
         })

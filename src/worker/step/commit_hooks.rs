@@ -1,7 +1,6 @@
 //! Runs the repository's commit hooks as `git commit` would run them, and finds out whether a
 //! refusal is the change's fault.
 
-use crate::plan::wording::has_substring;
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -14,6 +13,7 @@ use super::slot_step::{DependencyTrust, SlotStep};
 use crate::error::{Doing, Result};
 use crate::git::{BranchView, COMMIT_HOOKS, GitIndex, HeadTarget, is_hook};
 use crate::id::Rev;
+use crate::plan::wording::has_substring;
 use crate::process::ProcessEnd;
 use crate::results::complaints;
 use crate::run::job::{Outcome, Work};

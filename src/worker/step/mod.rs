@@ -88,13 +88,13 @@ impl SlotStep<'_> {
                 from,
             } => self.run_hooks(base, message, from.as_deref()),
             JobKind::TryMessages { messages, from } => self.try_messages(messages, from.as_deref()),
-            JobKind::Carry { from, to, onto } => Ok(
+            JobKind::Rebase { from, to, onto } => Ok(
                 match self
                     .repo
                     .merge_trees(&self.checkout.index, from, to, onto)?
                 {
                     TreeMerge::Clean(tree) => {
-                        Outcome::Carried(self.repo.commit_work(onto, &tree, &self.job.keep_as)?)
+                        Outcome::Rebased(self.repo.commit_work(onto, &tree, &self.job.keep_as)?)
                     }
                     TreeMerge::Conflict(paths) => Outcome::Conflict(paths),
                 },
