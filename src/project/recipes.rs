@@ -54,7 +54,8 @@ impl Recipes {
         static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"(?:\$[({]|\{\{ *\.?)(\w+)").expect("the pattern is valid")
         });
-        const IDLE: &str = "echo printf mkdir rm export set if then else fi exit task just make MAKE desc summary deps cmds sources vars env dir";
+        const IDLE: &str = "echo printf mkdir rm export set if then else fi exit task just make \
+                            MAKE desc summary deps cmds sources vars env dir";
         let lines = self
             .reached(target)
             .into_iter()

@@ -9,8 +9,9 @@ use crate::plan::wording::is_listed_in;
 use crate::plan::{Tree, scope};
 
 /// The extensions of each language's files. Only code can be a test.
-const LANGUAGES: &str = "rs, go, py, js jsx mjs cjs ts tsx mts cts, java kt scala groovy, cs fs vb, rb, php, ex exs, swift, dart, \
-    c cc cpp cxx, sh bash bats, hs, ml, clj, erl, lua, zig, pl t, r R, jl, nim, cr, gd, sol, el, ps1";
+const LANGUAGES: &str = "rs, go, py, js jsx mjs cjs ts tsx mts cts, java kt scala groovy, cs fs \
+                         vb, rb, php, ex exs, swift, dart, c cc cpp cxx, sh bash bats, hs, ml, \
+                         clj, erl, lua, zig, pl t, r R, jl, nim, cr, gd, sol, el, ps1";
 
 /// The test files that are a reason to ask for a check, or none. They are one if work on `paths`
 /// would meet no tests at all, or if no test in the repository's main language would ever run.

@@ -240,7 +240,8 @@ impl CheckResult {
         let unset = match &self.unset_variables[..] {
             [] => String::new(),
             names => format!(
-                ". The project's example file for `.env` shows {}, which no variable and no `copy` file sets",
+                ". The project's example file for `.env` shows {}, which no variable and no \
+                 `copy` file sets",
                 names.join(" and ")
             ),
         };

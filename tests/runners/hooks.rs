@@ -42,7 +42,10 @@ fn a_hook_in_gits_configuration_runs() {
         "ln -sf {}/conda/bin/git ../bin/git",
         tools().display()
     ));
-    repo.sh("git config hook.own.event pre-commit && git config hook.own.command '! grep -s bad t1.txt'");
+    repo.sh(
+        "git config hook.own.event pre-commit && git config hook.own.command '! grep -s bad \
+         t1.txt'",
+    );
     repo.script("implementer", &["echo bad >t1.txt; finish", "work; finish"]);
     repo.run().exits(0);
     assert!(

@@ -118,7 +118,10 @@ fn a_test_brings_its_snapshots_into_scope() {
 fn a_run_never_takes_a_command_from_a_trailer() {
     let repo = repository([task(2), task(3)], "");
     repo.sdd("run plan.md --yes --next").exits(0);
-    repo.sh(&format!("git switch -q {BRANCH} && git commit -q --amend --no-edit --trailer 'Sdd-Setup: touch $ROOT/forged' && git switch -q main"));
+    repo.sh(&format!(
+        "git switch -q {BRANCH} && git commit -q --amend --no-edit --trailer 'Sdd-Setup: touch \
+         $ROOT/forged' && git switch -q main"
+    ));
     repo.run().exits(0);
     repo.sdd("verify").exits(3).says("touch $ROOT/forged");
     assert!(!repo.is_marked("forged"));

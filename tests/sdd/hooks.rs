@@ -54,7 +54,11 @@ fn hooks_find_the_users_branch_and_cannot_move_it() {
     let repo = Repo::new(&plan([task(1)]));
     repo.sh("git switch -qc SHOP-12-cart && git tag v1");
     let before = repo.sh("git rev-parse HEAD");
-    repo.executable(PRE_COMMIT, "git describe --tags && test $(git diff --cached --name-only) = t1.txt && git -c core.hooksPath=none commit -qm mine");
+    repo.executable(
+        PRE_COMMIT,
+        "git describe --tags && test $(git diff --cached --name-only) = t1.txt && git -c \
+         core.hooksPath=none commit -qm mine",
+    );
     repo.executable(
         ".git/hooks/prepare-commit-msg",
         "sed -i \"1s|^|$(git branch --show-current | cut -d- -f-2): |\" \"$1\"",
@@ -74,7 +78,11 @@ fn a_hook_that_refuses_the_users_branch_sees_the_tasks_own() {
     for branch in ["main", "develop"] {
         let repo = Repo::new(&plan([task(1)]));
         repo.sh(&format!("git switch -qC {branch}"));
-        repo.executable(PRE_COMMIT, "git symbolic-ref HEAD | tee -a $ROOT/names | grep -v -e heads/main$ -e develop && ! grep -sH bad t1.txt");
+        repo.executable(
+            PRE_COMMIT,
+            "git symbolic-ref HEAD | tee -a $ROOT/names | grep -v -e heads/main$ -e develop && ! \
+             grep -sH bad t1.txt",
+        );
         repo.script("implementer", &["echo bad >t1.txt; finish", "work; finish"]);
         repo.run().exits(0);
         assert!(

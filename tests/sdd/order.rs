@@ -238,7 +238,8 @@ fn a_task_that_the_plan_marks_done_is_not_run_and_keeps_the_order() {
 fn the_slots_of_a_group_are_set_up_while_the_task_before_it_is_at_work() {
     let repo = Repo::new(&plan([task(1), grouped(2), grouped(3)]));
     repo.configure(
-        "setup = 'pwd >>$ROOT/setups; sort -uo $ROOT/setups $ROOT/setups; [ $(wc -l <$ROOT/setups) -lt 2 ] || touch $ROOT/both'",
+        "setup = 'pwd >>$ROOT/setups; sort -uo $ROOT/setups $ROOT/setups; [ $(wc -l \
+         <$ROOT/setups) -lt 2 ] || touch $ROOT/both'",
     );
     repo.script(
         "implementer-1",

@@ -2,7 +2,8 @@
 
 use crate::kit::*;
 
-const WORKS: &str = "setup = ['cp tests/a.zig ready']\ncheck = ['touch $ROOT/ran; cmp ready tests/a.zig && ! grep -s bad t1.txt']";
+const WORKS: &str = "setup = ['cp tests/a.zig ready']\ncheck = ['touch $ROOT/ran; cmp ready \
+                     tests/a.zig && ! grep -s bad t1.txt']";
 
 /// A repository with tests that no ecosystem knows, whose proposer gives `replies` in turn.
 fn untested(replies: &[&str]) -> Repo {

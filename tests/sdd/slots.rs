@@ -172,9 +172,15 @@ fn an_install_runs_once_and_again_when_a_manifest_changes() {
             task(4),
         ]),
     );
-    repo.executable("../bin/bundle", "echo ran >>$ROOT/setups; mkdir -p deps; echo 1 >deps/lib; echo 1 >generated; echo more >>README");
-    repo.configure("setup = 'bundle install'\ncheck = 'test -e deps/lib && test -e generated && mkdir -p deps/.cache && date \
-         >deps/.cache/x'");
+    repo.executable(
+        "../bin/bundle",
+        "echo ran >>$ROOT/setups; mkdir -p deps; echo 1 >deps/lib; echo 1 >generated; echo more \
+         >>README",
+    );
+    repo.configure(
+        "setup = 'bundle install'\ncheck = 'test -e deps/lib && test -e generated && mkdir -p \
+         deps/.cache && date >deps/.cache/x'",
+    );
     repo.script(
         "implementer-3",
         &["cp $ROOT/setups $ROOT/before; echo {} >package.json; finish"],

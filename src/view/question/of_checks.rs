@@ -11,7 +11,10 @@ use crate::view::words::list;
 impl Composer<'_> {
     pub fn hook(&mut self, output: &str) -> KindText {
         self.add_output(output);
-        self.add_fact("That is not for the task's change, so no revision is used. If the hook wants another branch name, start the run from such a branch, and not from the default one.");
+        self.add_fact(
+            "That is not for the task's change, so no revision is used. If the hook wants another \
+             branch name, start the run from such a branch, and not from the default one.",
+        );
         recommend(
             format!("{} cannot land, because of a commit hook:", self.subject()),
             Choice::Retry,
@@ -26,7 +29,10 @@ impl Composer<'_> {
         };
         self.evidence.field("tests", [list(files) + &more]);
         self.add_setbacks();
-        self.add_fact(format!("You can also set `check` in {FILE_NAME} and run again. `check = []` ends this question for good."));
+        self.add_fact(format!(
+            "You can also set `check` in {FILE_NAME} and run again. `check = []` ends this \
+             question for good."
+        ));
         let headline = "This repository has tests, and no command was found that runs them.";
         if may_propose {
             recommend(

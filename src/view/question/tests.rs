@@ -194,7 +194,11 @@ fn questions() -> Vec<(&'static str, Question)> {
                 denials: vec!["Bash: npm install stripe".into()],
             },
         ),
-        ("dependency_gone", Some("3"), QuestionKind::DependencyGone { of: "2".into() }),
+        (
+            "dependency_gone",
+            Some("3"),
+            QuestionKind::DependencyGone { of: "2".into() },
+        ),
         (
             "tampered",
             Some("2"),
@@ -244,13 +248,39 @@ fn questions() -> Vec<(&'static str, Question)> {
         (
             "red_at_start",
             None,
-            QuestionKind::RedAtStart { failed: red.clone(), may_propose: true }),
-        ("hook", Some("2"), QuestionKind::Hook { output: "pre-commit: lefthook: not found".into() }),
-        ("untested", None, QuestionKind::Untested { files: vec!["tests/cart.zig".into()], count: 3, may_propose: true }),
-        ("proposal", None, QuestionKind::Proposal {
-            proposal: crate::agent::Proposal::parse("setup = ['zig build --fetch']\ncheck = ['zig build test']\nwhy = 'CI runs these.'").unwrap(),
-            may_propose: true,
-        }),
+            QuestionKind::RedAtStart {
+                failed: red.clone(),
+                may_propose: true,
+            },
+        ),
+        (
+            "hook",
+            Some("2"),
+            QuestionKind::Hook {
+                output: "pre-commit: lefthook: not found".into(),
+            },
+        ),
+        (
+            "untested",
+            None,
+            QuestionKind::Untested {
+                files: vec!["tests/cart.zig".into()],
+                count: 3,
+                may_propose: true,
+            },
+        ),
+        (
+            "proposal",
+            None,
+            QuestionKind::Proposal {
+                proposal: crate::agent::Proposal::parse(
+                    "setup = ['zig build --fetch']\ncheck = ['zig build test']\nwhy = 'CI runs \
+                     these.'",
+                )
+                .unwrap(),
+                may_propose: true,
+            },
+        ),
         (
             "red_on_parent",
             None,

@@ -65,7 +65,9 @@ const STYLE_SCRIPTS: [&str; 4] = ["lint", "check", "format", "fmt"];
 /// The scripts that an install runs.
 const LIFECYCLE_SCRIPTS: [&str; 4] = ["preinstall", "install", "postinstall", "prepare"];
 /// The words of a lifecycle script that makes nothing from the sources.
-const NO_GENERATORS: &str = "husky install lefthook simple-git-hooks only-allow patch-package npx npm pnpm yarn bun run || true cd .. git config --local core.hooksPath .githooks";
+const NO_GENERATORS: &str = "husky install lefthook simple-git-hooks only-allow patch-package npx \
+                             npm pnpm yarn bun run || true cd .. git config --local \
+                             core.hooksPath .githooks";
 
 fn detect(dirs: &[ProjectDir], _paths: &[String]) -> Vec<Project> {
     let packages: Vec<_> = dirs.iter().filter_map(NodePackage::read).collect();

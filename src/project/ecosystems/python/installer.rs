@@ -85,7 +85,8 @@ impl Installer {
                 )
             }
             Self::Poetry => format!(
-                "env -u CONDA_PREFIX POETRY_VIRTUALENVS_CREATE=true POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-interaction{}{}{}",
+                "env -u CONDA_PREFIX POETRY_VIRTUALENVS_CREATE=true \
+                 POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-interaction{}{}{}",
                 unless_built(" --no-root"),
                 flags(
                     "--with",
