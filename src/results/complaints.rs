@@ -1,12 +1,16 @@
 //! Compares what a command printed on two trees, for a command that gives no per-test results.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::names_file;
+use super::{names_file, paths_in};
 use crate::id::Digest;
+
+/// A project that lives with more complaints than this in the same words does not hold to their
+/// rule.
+const MOST_ALIKE: usize = 10;
 
 /// Whether `now` says nothing that `before` did not, but for numbers and the worktree's place.
 pub fn is_same_failure(before: &str, now: &str) -> bool {
@@ -53,11 +57,46 @@ pub fn about<'a>(output: &'a str, files: &[String]) -> Vec<&'a str> {
 /// complaint is gone, because a compiler that gets past one error finds others that were there all
 /// along.
 pub fn caused_by<'a>(before: &str, now: &'a str, files: &[String]) -> Vec<&'a str> {
-    let mut new = beyond(about(before, files), about(now, files));
+    let enforced = |new| without_habits(before, now, new);
+    let mut new = enforced(beyond(about(before, files), about(now, files)));
     if new.is_empty() && beyond(with_place(now), with_place(before)).is_empty() {
-        new = beyond(with_place(before), with_place(now));
+        new = enforced(beyond(with_place(before), with_place(now)));
     }
     new
+}
+
+/// The `new` lines of `now`, without the complaints of which `before` has very many already.
+fn without_habits<'a>(before: &str, now: &'a str, mut new: Vec<&'a str>) -> Vec<&'a str> {
+    let mut alike = HashMap::<_, usize>::new();
+    for (_, message) in messages(before) {
+        *alike.entry(message).or_default() += 1;
+    }
+    let starts: HashSet<_> = new.iter().map(|line| line.as_ptr()).collect();
+    let (habits, others): (Vec<_>, Vec<_>) = messages(now)
+        .filter(|(line, _)| starts.contains(&line.as_ptr()))
+        .partition(|(_, message)| alike.get(message) > Some(&MOST_ALIKE));
+    // The lines that would be left are only the headings and the quoted code of those complaints.
+    if others.is_empty() && !habits.is_empty() {
+        return Vec::new();
+    }
+    let habits: HashSet<_> = habits.iter().map(|(line, _)| line.as_ptr()).collect();
+    new.retain(|line| !habits.contains(&line.as_ptr()));
+    new
+}
+
+/// Each line that points at a file or a place in one, with the words of its complaint.
+fn messages(output: &str) -> impl Iterator<Item = (&str, String)> {
+    let with_previous = output.lines().zip([""].into_iter().chain(output.lines()));
+    with_previous.filter_map(|(line, previous)| {
+        let message = if line.trim_start().starts_with("--> ") {
+            steady(previous)
+        } else if line.starts_with(char::is_whitespace) {
+            steady(with_place(line).next()?)
+        } else {
+            steady(&line.replacen(paths_in(line).next()?, "", 1))
+        };
+        (!message.is_empty()).then_some((line, message))
+    })
 }
 
 /// The `chosen` lines of `output`, each indented one under the line that heads it, which for many
@@ -155,6 +194,28 @@ mod tests {
             new_lines("3 tests failed", "40 tests failed"),
             ["40 tests failed"]
         );
+    }
+
+    #[test]
+    fn a_rule_that_the_project_breaks_everywhere_stops_nothing() {
+        for form in [
+            "FILE:3:80: E501 WORDS (85 > 79)",
+            "FILE(3,1): error TS2: WORDS",
+            "WORDS /w/FILE",
+            "/w/FILE\n  4:2  error  WORDS  a/b\n",
+            "warning: WORDS\n  --> FILE:3:1\n   | let FILE\n",
+        ] {
+            let complaint = |file: &str, words| form.replace("FILE", file).replace("WORDS", words);
+            let is_stopped = |old_ones, words| {
+                let files = ('a'..).take(old_ones).map(|name| format!("{name}.ts"));
+                let before: String = files.map(|it| complaint(&it, "too long") + "\n").collect();
+                let now = before.clone() + &complaint("new.ts", words);
+                !caused_by(&before, &now, &["new.ts".into()]).is_empty()
+            };
+            assert!(is_stopped(10, "too long"), "{form}");
+            assert!(!is_stopped(11, "too long"), "{form}");
+            assert!(is_stopped(11, "not defined"), "{form}");
+        }
     }
 
     #[test]
