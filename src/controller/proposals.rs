@@ -21,10 +21,7 @@ impl Session {
             return Ok(Vec::new());
         }
         let tree = self.repo().tree_files(&self.state().tip)?;
-        Ok(project::untested_files(
-            &tree,
-            &project::plan_paths(&tree, &self.plan),
-        ))
+        Ok(project::untested_files(&tree, &self.plan))
     }
 
     pub(super) fn proposal_brief(&self) -> Result<String> {

@@ -1,5 +1,5 @@
-//! Reads which tools a project runs by itself, from its CI files, task runners and hook
-//! configuration.
+//! Reads which tools a project runs by itself, from its CI files and task runners, and from the
+//! hook configuration that those run.
 
 use regex::Regex;
 
@@ -14,7 +14,7 @@ const CI_DIRS: [&str; 5] = [
     ".forgejo/workflows",
     ".woodpecker",
 ];
-const FILES: [&str; 12] = [
+const FILES: [&str; 10] = [
     ".gitlab-ci.yml",
     ".travis.yml",
     "azure-pipelines.yml",
@@ -25,8 +25,20 @@ const FILES: [&str; 12] = [
     "Justfile",
     "Taskfile.yml",
     "tox.ini",
-    "lefthook.yml",
-    ".pre-commit-config.yaml",
+];
+/// Each hook manager's file, and the words by which a project has it check all files. Without those
+/// the file binds only people who have installed the hooks, and then the hooks themselves are run.
+const HOOK_MANAGERS: [(&str, &[&str]); 2] = [
+    ("lefthook.yml", &["lefthook run"]),
+    (
+        ".pre-commit-config.yaml",
+        &[
+            "pre-commit run",
+            "pre-commit/action",
+            "prek run",
+            "prek-action",
+        ],
+    ),
 ];
 
 pub struct Automation<'a> {
@@ -45,8 +57,14 @@ impl<'a> Automation<'a> {
         let others = dirs
             .iter()
             .flat_map(|dir| FILES.iter().filter_map(|name| dir.text(name)));
+        let mut texts: Vec<_> = ci.chain(others).collect();
+        for (name, calls) in HOOK_MANAGERS {
+            if texts.iter().any(|text| has_substring(text, calls)) {
+                texts.extend(dirs.iter().filter_map(|dir| dir.text(name)));
+            }
+        }
         let mut lines = Vec::new();
-        for text in ci.chain(others) {
+        for text in texts {
             let is_prose = |line: &&str| {
                 has_substring(
                     line,

@@ -28,7 +28,7 @@ pub use caches::{default_keep, is_tool_byproduct};
 pub use detected::Project;
 pub use ecosystem::CacheKind;
 pub use local_paths::beside_checkout;
-pub use predict::{plan_paths, predict};
+pub use predict::predict;
 use project_dir::{ProjectDir, dirs_above};
 pub use setup::{Setup, SetupRole};
 pub use setup_commands::{configured_setup, plan_setup, prepares_checks};

@@ -20,17 +20,7 @@ pub struct Prediction {
 /// manifest that is still to be written is taken to be a typical one. Only the projects count that
 /// `is_wanted` accepts.
 pub fn predict(tree: &dyn Tree, plan: &Plan, is_wanted: impl Fn(&Project) -> bool) -> Prediction {
-    let paths = plan_paths(tree, plan);
-    let planned = paths
-        .iter()
-        .map(String::as_str)
-        .filter(|path| !tree.exists(path))
-        .collect();
-    let mut projects = [
-        detect(tree, &paths),
-        detect(&PlannedTree { tree, planned }, &paths),
-    ]
-    .concat();
+    let mut projects = now_and_planned(tree, &plan_paths(tree, plan));
     projects.retain(is_wanted);
     let all = |field: fn(&Project) -> Vec<String>| distinct(projects.iter().flat_map(field));
     Prediction {
@@ -47,6 +37,20 @@ pub fn predict(tree: &dyn Tree, plan: &Plan, is_wanted: impl Fn(&Project) -> boo
         keep: all(|project| project.keep.clone()),
         commands: all(|project| project.commands.clone()),
     }
+}
+
+/// The projects for `paths` as they are, and as they will be once all of those paths exist.
+pub fn now_and_planned(tree: &dyn Tree, paths: &[String]) -> Vec<Project> {
+    let planned = paths
+        .iter()
+        .map(String::as_str)
+        .filter(|path| !tree.exists(path))
+        .collect();
+    [
+        detect(tree, paths),
+        detect(&PlannedTree { tree, planned }, paths),
+    ]
+    .concat()
 }
 
 /// The paths whose projects a plan may work in.

@@ -2,20 +2,21 @@
 
 use std::collections::BTreeMap;
 
+use super::predict::{now_and_planned, plan_paths};
 use super::project_dir::ProjectDir;
 use super::{Project, detect};
 use crate::distinct::distinct;
 use crate::plan::wording::is_listed_in;
-use crate::plan::{Tree, scope};
+use crate::plan::{Check, Plan, Tree, scope};
 
 /// The extensions of each language's files. Only code can be a test.
 const LANGUAGES: &str = "rs, go, py, js jsx mjs cjs ts tsx mts cts, java kt scala groovy, cs fs \
                          vb, rb, php, ex exs, swift, dart, c cc cpp cxx, sh bash bats, hs, ml, \
                          clj, erl, lua, zig, pl t, r R, jl, nim, cr, gd, sol, el, ps1";
 
-/// The test files that are a reason to ask for a check, or none. They are one if work on `paths`
+/// The test files that are a reason to ask for a check, or none. They are one if the work of `plan`
 /// would meet no tests at all, or if no test in the repository's main language would ever run.
-pub fn untested_files(tree: &dyn Tree, paths: &[String]) -> Vec<String> {
+pub fn untested_files(tree: &dyn Tree, plan: &Plan) -> Vec<String> {
     let code = ProjectDir::new(tree, "")
         .all_files(|path| language(path).is_some() && !path.starts_with('.'));
     let mut sizes = BTreeMap::<_, usize>::new();
@@ -35,7 +36,15 @@ pub fn untested_files(tree: &dyn Tree, paths: &[String]) -> Vec<String> {
     let (run, mut unrun): (Vec<_>, Vec<_>) = tests
         .into_iter()
         .partition(|path| projects.iter().any(|it| runs(it, path)));
-    if detect(tree, paths).iter().any(|it| it.tests.is_some()) {
+    let paths = plan_paths(tree, plan);
+    // A repository that has some check may be a collection of things, most of which have nothing to
+    // do with the plan.
+    let is_prose = !paths.is_empty() && paths.iter().all(|path| path.ends_with(".md"));
+    if !run.is_empty() && (is_prose || runs_own_tests(plan)) {
+        return Vec::new();
+    }
+    let met = now_and_planned(tree, &paths);
+    if met.iter().any(|it| it.tests.is_some()) {
         let is_main_tested = run.iter().any(|path| language(path) == main);
         unrun.retain(|path| !is_main_tested && language(path) == main);
     }
@@ -44,6 +53,14 @@ pub fn untested_files(tree: &dyn Tree, paths: &[String]) -> Vec<String> {
         unrun.retain(|path| scope::holds_tests(path));
     }
     unrun
+}
+
+fn runs_own_tests(plan: &Plan) -> bool {
+    let checks = plan.tasks.iter().flat_map(|task| &task.checks);
+    let mut words = checks
+        .filter_map(Check::shell_command)
+        .flat_map(str::split_whitespace);
+    words.any(|word| language(word).is_some() && scope::holds_tests(word))
 }
 
 fn runs(project: &Project, file: &str) -> bool {

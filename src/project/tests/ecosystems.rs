@@ -199,6 +199,7 @@ fn a_task_runners_target_counts_unless_an_ecosystem_does_the_same() {
 fn the_lints_are_those_that_the_project_uses() {
     let rust = |ci| ["Cargo.toml", "a.rs", ci];
     let python = |ci| ["pyproject.toml", "src/a.py", ci];
+    let hooks = ".pre-commit-config.yaml=- id: black";
     let scripts = r#"package.json={"scripts": {"lint": "eslint --fix", "format": "prettier --check .", "typecheck": "tsc"}}"#;
     assert_checks(&[
         (
@@ -225,6 +226,16 @@ fn the_lints_are_those_that_the_project_uses() {
             &python("tox.ini=commands = mypy elsewhere"),
             "",
             ".venv/bin/python -m mypy .",
+        ),
+        (&python(hooks), "", ""),
+        (
+            &[
+                &python(hooks)[..],
+                &["tox.ini=commands = pre-commit run -a"],
+            ]
+            .concat(),
+            "",
+            ".venv/bin/python -m black --check .",
         ),
         (&[scripts, "a.ts"], "", "npm run typecheck; npm run format"),
         (
@@ -338,7 +349,9 @@ fn a_change_is_checked_wherever_it_can_break_something() {
 
 #[test]
 fn tests_call_for_a_check_only_if_none_runs_them() {
-    let untested = |files: &[&str], paths| untested_files(&Files(files), &strings(paths)).join(" ");
+    let with_plan =
+        |files: &[&str], body: &str| untested_files(&Files(files), &plan(body)).join(" ");
+    let untested = |files: &[&str], path| with_plan(files, &format!("**Files:** `{path}`"));
     assert_eq!(untested(&["a.zig", "tests/a.zig"], "a.zig"), "tests/a.zig");
     assert_eq!(untested(&["a.zig", "tests/notes.md"], "a.zig"), "");
     assert_eq!(untested(&[WEB, "web/a.test.js"], "README"), "");
@@ -360,6 +373,14 @@ fn tests_call_for_a_check_only_if_none_runs_them() {
         ),
         "test/ATest.hs"
     );
+
+    let collection = [WEB, "web/a.test.js", "a.py", "b.py", "tests/a_test.sh"];
+    let own_tests = "**Files:** `a.sh`\n\nRun: `bash tests/a_test.sh`";
+    assert_eq!(untested(&collection, "a.sh"), "tests/a_test.sh");
+    assert_eq!(untested(&collection, "notes.md"), "");
+    assert_eq!(untested(&collection, "tool/test_new.py"), "");
+    assert_eq!(with_plan(&collection, own_tests), "");
+    assert_eq!(with_plan(&collection[2..], own_tests), "tests/a_test.sh");
 }
 
 #[test]

@@ -53,12 +53,12 @@ fn setup(files: &[&str]) -> Option<Setup> {
     detect(&Files(files), &[]).remove(0).install.pop()
 }
 
+fn plan(body: &str) -> crate::plan::Plan {
+    crate::plan::read("plan.md", format!("## Task 1: a\n{body}").as_bytes()).unwrap()
+}
+
 fn predicted(files: &[&str], body: &str) -> predict::Prediction {
-    predict(
-        &Files(files),
-        &crate::plan::read("plan.md", format!("## Task 1: a\n{body}").as_bytes()).unwrap(),
-        |_| true,
-    )
+    predict(&Files(files), &plan(body), |_| true)
 }
 
 const VITEST: &str = r#"package.json={"scripts": {"test": "vitest", "build": "tsc"}, "devDependencies": {"vitest": "3"}}"#;
