@@ -70,11 +70,8 @@ struct ImportOrder<'a> {
 impl ImportOrder<'_> {
     fn add_imports_of(&mut self, package: &NodePackage) {
         for (at, member) in self.members.iter().enumerate() {
-            if !self.seen.contains(&at)
-                && member.json["name"]
-                    .as_str()
-                    .is_some_and(|name| package.depends_on(name))
-            {
+            let is_imported = package.imports().any(|name| member.json["name"] == **name);
+            if is_imported && !self.seen.contains(&at) {
                 self.seen.push(at);
                 self.add_imports_of(member);
                 self.order.push(at);

@@ -120,14 +120,7 @@ fn links(dir: &ProjectDir) -> Links {
         .skip(1)
         .find(is_workspace)
         .map(|it| it.path(MANIFEST));
-    let peers = package.json["peerDependencies"]
-        .as_object()
-        .into_iter()
-        .flat_map(|it| it.keys());
-    let names = package
-        .dependencies()
-        .chain(peers)
-        .map(|name| format!("npm:{name}"));
+    let names = package.imports().map(|name| format!("npm:{name}"));
     let name = package.json["name"]
         .as_str()
         .map(|name| format!("npm:{name}"));

@@ -85,6 +85,12 @@ impl<'a> NodePackage<'a> {
             .flat_map(|it| it.keys())
     }
 
+    /// The packages that its code may import, which include those that its users have to supply.
+    pub fn imports(&self) -> impl Iterator<Item = &String> {
+        let peers = self.json["peerDependencies"].as_object().into_iter();
+        self.dependencies().chain(peers.flat_map(|it| it.keys()))
+    }
+
     pub fn depends_on(&self, name: &str) -> bool {
         self.dependencies().any(|it| it == name)
     }
