@@ -5,7 +5,7 @@ use regex::Regex;
 
 use super::project_dir::ProjectDir;
 use crate::plan::commands::shell;
-use crate::plan::wording::{ProseWords, has_substring, up_to};
+use crate::plan::wording::{ProseWords, has_substring, has_suffix, up_to};
 
 const CI_DIRS: [&str; 5] = [
     ".github/workflows",
@@ -40,10 +40,22 @@ const HOOK_MANAGERS: [(&str, &[&str]); 2] = [
         ],
     ),
 ];
+/// The marks of a line that only installs or describes a tool, or that lets it fail.
+const NO_CHECKS: [&str; 9] = [
+    "name:",
+    "desc:",
+    "uses:",
+    "repo:",
+    "echo ",
+    "install ",
+    "deps",
+    "--exit-zero",
+    "|| true",
+];
 
 pub struct Automation<'a> {
     location: &'a ProjectDir<'a>,
-    /// The lines that may run a tool, CI's first. Those that install or describe one are left out.
+    /// The lines that may run a tool, CI's first.
     lines: Vec<String>,
 }
 
@@ -52,8 +64,12 @@ impl<'a> Automation<'a> {
         let mut dirs: Vec<_> = location.ancestors().collect();
         dirs.reverse();
         let ci = CI_DIRS.iter().map(|name| dirs[0].child(name));
-        let ci =
-            ci.flat_map(|dir| Vec::from_iter(dir.files().iter().filter_map(|name| dir.text(name))));
+        let ci = ci.flat_map(|dir| {
+            // People turn a workflow off by giving its file another ending.
+            let mut names = dir.files();
+            names.retain(|name| has_suffix(name, &[".yml", ".yaml", ".sh"]));
+            names.into_iter().filter_map(move |name| dir.text(&name))
+        });
         let others = dirs
             .iter()
             .flat_map(|dir| FILES.iter().filter_map(|name| dir.text(name)));
@@ -65,16 +81,11 @@ impl<'a> Automation<'a> {
         }
         let mut lines = Vec::new();
         for text in texts {
-            let is_prose = |line: &&str| {
-                has_substring(
-                    line,
-                    &[
-                        "name:", "desc:", "uses:", "repo:", "echo ", "install ", "deps",
-                    ],
-                )
-            };
             let code = text.lines().map(|line| up_to(line, &["#"]));
-            lines.extend(code.filter(|line| !is_prose(line)).map(str::to_owned));
+            lines.extend(
+                code.filter(|line| !has_substring(line, &NO_CHECKS))
+                    .map(str::to_owned),
+            );
         }
         Self { location, lines }
     }
@@ -126,7 +137,7 @@ impl<'a> Automation<'a> {
         };
         !words.is_empty()
             && arguments.chars().all(is_plain)
-            && !ProseWords::of(arguments).contains_any("fix write exit-zero")
+            && !ProseWords::of(arguments).contains_any("fix write")
             && words.iter().enumerate().all(is_sound)
     }
 }

@@ -39,12 +39,9 @@ impl<'a> ProjectDir<'a> {
     pub fn descendants(&self, depth: usize) -> Vec<Self> {
         let mut found = vec![self.clone()];
         if depth > 0 {
-            for entry in self.tree.entries(&self.dir) {
-                if let Some(name) = entry.strip_suffix('/')
-                    && !name.starts_with('.')
-                    && !is_foreign(name)
-                {
-                    found.extend(self.child(name).descendants(depth - 1));
+            for name in self.dirs() {
+                if !name.starts_with('.') && !is_foreign(&name) {
+                    found.extend(self.child(&name).descendants(depth - 1));
                 }
             }
         }
@@ -56,6 +53,13 @@ impl<'a> ProjectDir<'a> {
         let mut entries = self.tree.entries(&self.dir);
         entries.retain(|name| !name.ends_with('/'));
         entries
+    }
+
+    /// The names of the directories that are directly in this one.
+    pub fn dirs(&self) -> Vec<String> {
+        let entries = self.tree.entries(&self.dir);
+        let names = entries.iter().filter_map(|name| name.strip_suffix('/'));
+        names.map(str::to_owned).collect()
     }
 
     /// The first of `names` that exists here.

@@ -227,6 +227,18 @@ fn the_lints_are_those_that_the_project_uses() {
             "",
             ".venv/bin/python -m mypy .",
         ),
+        (
+            &python("Makefile=a:\n\tblack src/\n\tflake8 . --select=E9\n\tmypy . || true"),
+            "",
+            ".venv/bin/python -m black src/ --check; \
+             .venv/bin/python -m flake8 . --select=E9 --extend-exclude=.venv",
+        ),
+        (
+            &python(".github/workflows/a.yml=run: flake8 . --exit-zero"),
+            "",
+            "",
+        ),
+        (&python(".github/workflows/a.yml.off=run: mypy ."), "", ""),
         (&python(hooks), "", ""),
         (
             &[
@@ -235,7 +247,7 @@ fn the_lints_are_those_that_the_project_uses() {
             ]
             .concat(),
             "",
-            ".venv/bin/python -m black --check .",
+            ".venv/bin/python -m black . --check",
         ),
         (&[scripts, "a.ts"], "", "npm run typecheck; npm run format"),
         (

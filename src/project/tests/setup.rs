@@ -32,11 +32,27 @@ fn a_python_project_is_installed_by_its_own_manager() {
 }
 
 #[test]
+fn a_library_is_built_for_whatever_imports_it() {
+    let library =
+        r#"lib/package.json={"name": "lib", "main": "out.js", "scripts": {"build": "x"}}"#;
+    for table in ["dependencies", "devDependencies", "peerDependencies"] {
+        let app = format!(r#"app/package.json={{"{table}": {{"lib": "*"}}}}"#);
+        let files = [r#"package.json={"workspaces": ["*"]}"#, library, &app];
+        let root = detect(&Files(&files), &strings("app/a.js")).remove(0);
+        let builds: Vec<_> = root.generate.iter().map(|it| &it.command).collect();
+        assert_eq!(builds, ["cd lib && npm run build"], "{table}");
+    }
+}
+
+#[test]
 fn pip_gets_the_test_dependencies_wherever_they_are() {
     let extras = "pyproject.toml=[project.optional-dependencies]\nqa=['pytest-cov']\nall=['pytest-cov','torch']";
+    let package = "pyproject.toml=[build-system]\n[project]\ndependencies=['a']";
     let tox = "tox.ini=[testenv]\ndeps =\n  mock>=1\n  py27: six\n  -rmore.txt\ncommands = x";
     for (files, expected) in [
         (&[extras][..], "pytest-cov"),
+        (&[package, "app/a.py", "docs/a.md"], "-e ."),
+        (&[package, "app/a.py", "alembic/env.py"], "a"),
         (&["setup.py=setuptools", tox], "'mock>=1' -r more.txt"),
         (
             &[

@@ -33,6 +33,11 @@ pub const LOCKFILES: [&str; 4] = ["uv.lock", "poetry.lock", "pdm.lock", "Pipfile
 pub const DEVELOPMENT: [&str; 4] = ["dev", "test", "tests", "testing"];
 /// Any other group that has one of these is needed too.
 const CHECK_TOOLS: &str = "pytest ruff black mypy flake8";
+/// The directories that setuptools passes over when it looks for packages.
+const NO_PACKAGES: &str = "benchmark benchmarks bin build changelog ci debian dist doc docs \
+    documentation env example examples exercise exercises fabfile htmlcov manpages news \
+    newsfragments python requirements scripts site_scons tasks test tests tools unit_test \
+    unit_tests util utils venv";
 
 pub struct PythonManifests<'a> {
     pub location: ProjectDir<'a>,
@@ -214,6 +219,26 @@ impl<'a> PythonManifests<'a> {
         is_package
             && toml.get("tool.uv.package").and_then(toml::Value::as_bool) != Some(false)
             && self.has_sources()
+            && !self.has_ambiguous_layout()
+    }
+
+    /// Whether setuptools has to find the packages itself, and refuses to since several directories
+    /// at the top could be one. Such an application is run from its checkout.
+    fn has_ambiguous_layout(&self) -> bool {
+        let backend = self.pyproject.text("build-system.build-backend");
+        let names_packages = ["packages", "package-dir", "py-modules"]
+            .iter()
+            .any(|key| self.pyproject.has(&format!("tool.setuptools.{key}")));
+        let could_be_package = |name: &&String| {
+            name.starts_with(char::is_alphabetic)
+                && name.chars().all(|c| c.is_alphanumeric() || c == '_')
+                && !is_listed_in(name, NO_PACKAGES)
+        };
+        backend.is_none_or(|it| it.starts_with("setuptools"))
+            && !names_packages
+            && self.location.first_of(&["src", "setup.py"]).is_none()
+            && !self.location.file_contains("setup.cfg", "[options]")
+            && self.location.dirs().iter().filter(could_be_package).count() > 1
     }
 
     /// Whether the files say nothing of what to install, as a lone `pytest.ini` does.

@@ -11,7 +11,7 @@ use manifests::{MANIFESTS, PYPROJECT, PythonManifests, SETTINGS, manifest};
 
 use crate::distinct::distinct;
 use crate::plan::scope;
-use crate::plan::wording::is_listed_in;
+use crate::plan::wording::{is_listed_in, up_to};
 use crate::project::Project;
 use crate::project::automation::Automation;
 use crate::project::ecosystem::CacheKind::*;
@@ -42,14 +42,14 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
 };
 
 const TOOL_CACHES: &[&str] = &["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"];
-/// Each lint, its usual arguments, and whether the project's own arguments may replace those.
-const LINTS: [(&str, &str, bool); 6] = [
-    ("ruff check", ".", true),
-    ("ruff format", "--check .", false),
-    ("black", "--check .", false),
-    ("isort", "--check .", false),
-    ("flake8", "--extend-exclude=.venv", false),
-    ("mypy", ".", true),
+/// Each lint, and an option that it needs whatever arguments the project gives it.
+const LINTS: [(&str, Option<&str>); 6] = [
+    ("ruff check", None),
+    ("ruff format", Some("--check")),
+    ("black", Some("--check")),
+    ("isort", Some("--check")),
+    ("flake8", Some("--extend-exclude=.venv")),
+    ("mypy", None),
 ];
 
 fn detect(dirs: &[ProjectDir], paths: &[String]) -> Vec<Project> {
@@ -188,13 +188,14 @@ fn lints(python: &PythonManifests) -> Vec<String> {
         return Vec::new();
     }
     let automation = Automation::of(location);
-    let mut lints: Vec<_> = LINTS
-        .into_iter()
-        .filter_map(|(tool, usual, takes_own)| match takes_own {
-            true => automation.command(tool, usual),
-            false => automation.runs(tool).then(|| format!("{tool} {usual}")),
+    let command = |(tool, option): (&str, Option<&str>)| {
+        let own = automation.command(tool, ".")?;
+        Some(match option {
+            Some(option) if !own.contains(up_to(option, &["="])) => format!("{own} {option}"),
+            _ => own,
         })
-        .collect();
+    };
+    let mut lints: Vec<_> = LINTS.into_iter().filter_map(command).collect();
     let is_configured = python.pyproject.has("tool.ruff")
         || location.first_of(&["ruff.toml", ".ruff.toml"]).is_some();
     if is_configured && python.lists("ruff") && !automation.runs("ruff check") {
