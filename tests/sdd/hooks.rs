@@ -113,6 +113,18 @@ fn a_hook_managers_report_on_its_other_hooks_hides_nothing() {
 }
 
 #[test]
+fn a_program_that_the_tasks_own_script_lacks_is_the_tasks_fault() {
+    let repo = Repo::new(&plan([task(1)]));
+    repo.executable(PRE_COMMIT, "test ! -f t1.txt || bash ./t1.txt");
+    repo.script(
+        "implementer",
+        &["echo misspelt >t1.txt; finish", "echo true >t1.txt; finish"],
+    );
+    repo.run().exits(0);
+    assert_eq!(repo.file("t1.txt"), Some("true\n".into()));
+}
+
+#[test]
 fn a_hook_that_refuses_everything_is_one_question_and_no_revision() {
     for (answer, status) in [("retry", "DONE"), ("continue", "DONE_WITH_CONCERNS")] {
         let repo = Repo::new(&plan([task(1), task(2)]));

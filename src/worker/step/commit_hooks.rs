@@ -15,7 +15,7 @@ use crate::git::{BranchView, COMMIT_HOOKS, GitIndex, HeadTarget, is_hook};
 use crate::id::Rev;
 use crate::plan::wording::has_substring;
 use crate::process::ProcessEnd;
-use crate::results::complaints;
+use crate::results::{complaints, names_file};
 use crate::run::job::{Outcome, Work};
 use crate::run::message::as_conventional;
 use crate::slots::disk;
@@ -76,7 +76,8 @@ impl SlotStep<'_> {
                 self.shell.note("Without the change:");
                 on_parent = self.hooks_on_parent(base, message, branch)?;
             }
-            let is_blameless = is_blameless(&refusal, &on_parent);
+            let changed = self.repo.differing_paths(&base.tree, &self.job.at.tree)?;
+            let is_blameless = is_blameless(&refusal, &on_parent, &changed);
             // What the hooks say under the user's name is what the user would have seen.
             if !is_blameless || refused.is_none() {
                 refused = Some((refusal, is_blameless));
@@ -313,12 +314,17 @@ impl SlotStep<'_> {
 
 /// Whether no revision would help against `refusal`. A hook manager reports on each of its hooks,
 /// and skips most of them when there is no change.
-fn is_blameless(refusal: &str, on_parent: &HookVerdict) -> bool {
+fn is_blameless(refusal: &str, on_parent: &HookVerdict, changed: &[Vec<u8>]) -> bool {
     static MISSING_PROGRAM: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?m)(command|: \S+:|Executable `.*`) not found$|^.*spawn \S+ ENOENT")
             .expect("the pattern is valid")
     });
     let is_routine = |line: &&str| has_substring(line, &["Passed", "Skipped"]);
     let is_same = |old: &String| complaints::new_lines(old, refusal).iter().all(is_routine);
-    MISSING_PROGRAM.is_match(refusal) || on_parent.as_ref().is_err_and(is_same)
+    // A script that the task has changed may be what calls the program.
+    let lacks_program = refusal.lines().any(|line| {
+        let is_named = |path: &Vec<u8>| names_file(line, &String::from_utf8_lossy(path));
+        MISSING_PROGRAM.is_match(line) && !changed.iter().any(is_named)
+    });
+    lacks_program || on_parent.as_ref().is_err_and(is_same)
 }
