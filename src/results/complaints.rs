@@ -7,6 +7,7 @@ use regex::Regex;
 
 use super::{names_file, paths_in};
 use crate::id::Digest;
+use crate::plan::wording::Strings;
 
 /// A project that lives with more complaints than this in the same words does not hold to their
 /// rule.
@@ -57,10 +58,12 @@ pub fn about<'a>(output: &'a str, files: &[String]) -> Vec<&'a str> {
 /// complaint is gone, because a compiler that gets past one error finds others that were there all
 /// along.
 pub fn caused_by<'a>(before: &str, now: &'a str, files: &[String]) -> Vec<&'a str> {
-    let enforced = |new| without_habits(before, now, new);
-    let mut new = enforced(beyond(about(before, files), about(now, files)));
+    let new = beyond(about(before, files), about(now, files));
+    let mut new = without_habits(before, now, new);
     if new.is_empty() && beyond(with_place(now), with_place(before)).is_empty() {
-        new = enforced(beyond(with_place(before), with_place(now)));
+        let own: HashSet<_> = about(now, files).iter().map(|it| it.as_ptr()).collect();
+        new = beyond(with_place(before), with_place(now));
+        new.retain(|line| !own.contains(&line.as_ptr()));
     }
     new
 }
@@ -86,16 +89,26 @@ fn without_habits<'a>(before: &str, now: &'a str, mut new: Vec<&'a str>) -> Vec<
 
 /// Each line that points at a file or a place in one, with the words of its complaint.
 fn messages(output: &str) -> impl Iterator<Item = (&str, String)> {
+    /// A line and a column, or a measure such as `(85 > 79 characters)`.
+    static NUMBERS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\(\d[^)]*\)|^\s*\d*(:\d+)+").expect("the pattern is valid"));
     let with_previous = output.lines().zip([""].into_iter().chain(output.lines()));
     with_previous.filter_map(|(line, previous)| {
-        let message = if line.trim_start().starts_with("--> ") {
-            steady(previous)
+        let text = if line.trim_start().starts_with("--> ") {
+            previous.to_owned()
         } else if line.starts_with(char::is_whitespace) {
-            steady(with_place(line).next()?)
+            with_place(line).next()?.to_owned()
         } else {
-            steady(&line.replacen(paths_in(line).next()?, "", 1))
+            line.replacen(paths_in(line).next()?, "", 1)
+                .replacen("./", "", 1)
         };
-        (!message.is_empty()).then_some((line, message))
+        let message = NUMBERS
+            .replace_all(&text, "")
+            .split_whitespace()
+            .joined(" ");
+        // mypy attaches a hint to the first complaint of a kind, whichever that is.
+        let is_complaint = message.contains(char::is_alphabetic) && !message.contains(": note: ");
+        is_complaint.then_some((line, message))
     })
 }
 
@@ -199,7 +212,8 @@ mod tests {
     #[test]
     fn a_rule_that_the_project_breaks_everywhere_stops_nothing() {
         for form in [
-            "FILE:3:80: E501 WORDS (85 > 79)",
+            "./FILE:3:80: E501 WORDS (85 > 79)",
+            "FILE:3: error: WORDS\nFILE:3: note: about FILE",
             "FILE(3,1): error TS2: WORDS",
             "WORDS /w/FILE",
             "/w/FILE\n  4:2  error  WORDS  a/b\n",
@@ -208,14 +222,17 @@ mod tests {
             let complaint = |file: &str, words| form.replace("FILE", file).replace("WORDS", words);
             let is_stopped = |old_ones, words| {
                 let files = ('a'..).take(old_ones).map(|name| format!("{name}.ts"));
-                let before: String = files.map(|it| complaint(&it, "too long") + "\n").collect();
+                let before: String = files.map(|it| complaint(&it, "no base64") + "\n").collect();
                 let now = before.clone() + &complaint("new.ts", words);
                 !caused_by(&before, &now, &["new.ts".into()]).is_empty()
             };
-            assert!(is_stopped(10, "too long"), "{form}");
-            assert!(!is_stopped(11, "too long"), "{form}");
-            assert!(is_stopped(11, "not defined"), "{form}");
+            assert!(is_stopped(10, "no base64"), "{form}");
+            assert!(!is_stopped(11, "no base64"), "{form}");
+            assert!(is_stopped(11, "no boto3"), "{form}");
         }
+        let before = "a.ts(1,1): error TS2: no export\n".repeat(11);
+        let elsewhere = format!("{before}user.ts(1,1): error TS2: no export");
+        assert_eq!(caused_by(&before, &elsewhere, &["b.ts".into()]).len(), 1);
     }
 
     #[test]
