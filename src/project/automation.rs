@@ -1,11 +1,9 @@
 //! Reads which tools a project runs by itself, from its CI files and task runners, and from the
 //! hook configuration that those run.
 
-use regex::Regex;
-
 use super::project_dir::ProjectDir;
 use crate::plan::commands::shell;
-use crate::plan::wording::{ProseWords, has_substring, has_suffix, up_to};
+use crate::plan::wording::{ProseWords, has_substring, has_suffix, is_listed_in, up_to};
 
 const CI_DIRS: [&str; 5] = [
     ".github/workflows",
@@ -52,11 +50,13 @@ const NO_CHECKS: [&str; 9] = [
     "--exit-zero",
     "|| true",
 ];
+/// The options whose value is a tool's name, as in `isort --profile black`.
+const OPTIONS_FOR_A_TOOL: &str = "--profile --with --from --group --only-group --extra -e";
 
 pub struct Automation<'a> {
     location: &'a ProjectDir<'a>,
-    /// The lines that may run a tool, CI's first.
-    lines: Vec<String>,
+    /// The lines of each file that may run a tool, CI's files first.
+    files: Vec<Vec<String>>,
 }
 
 impl<'a> Automation<'a> {
@@ -79,53 +79,44 @@ impl<'a> Automation<'a> {
                 texts.extend(dirs.iter().filter_map(|dir| dir.text(name)));
             }
         }
-        let mut lines = Vec::new();
-        for text in texts {
+        let lines_of = |text: &String| {
             let code = text.lines().map(|line| up_to(line, &["#"]));
-            lines.extend(
-                code.filter(|line| !has_substring(line, &NO_CHECKS))
-                    .map(str::to_owned),
-            );
-        }
-        Self { location, lines }
+            let code = code.filter(|line| !has_substring(line, &NO_CHECKS));
+            code.map(str::to_owned).collect()
+        };
+        let files = texts.iter().map(lines_of).collect();
+        Self { location, files }
     }
 
     /// Whether some line runs `tool`, which may be a program with its subcommand.
     pub fn runs(&self, tool: &str) -> bool {
-        !self.uses(tool).is_empty()
+        !self.arguments(tool).is_empty()
     }
 
-    /// `tool` with the arguments that the project gives it, or with the `usual` ones if the
-    /// project's cannot be repeated here. `None` if the project does not run it.
-    pub fn command(&self, tool: &str, usual: &str) -> Option<String> {
-        let uses = self.uses(tool);
-        let own = uses.iter().find(|arguments| self.can_repeat(arguments));
-        let command = format!("{tool} {}", own.unwrap_or(&usual));
-        (!uses.is_empty()).then(|| command.trim_end().to_owned())
+    /// `tool` with the first arguments that the project gives it. `None` if it is never run.
+    pub fn command(&self, tool: &str) -> Option<String> {
+        let arguments = *self.arguments(tool).first()?;
+        Some(format!("{tool} {arguments}").trim_end().to_owned())
     }
 
-    /// What follows `tool` in each command that runs it.
-    fn uses(&self, tool: &str) -> Vec<&str> {
-        let lines: Vec<_> = self
-            .lines
-            .iter()
-            .filter(|line| line.contains(tool))
-            .collect();
-        if lines.is_empty() {
-            return Vec::new();
+    /// The arguments of each run of `tool`, from the first file whose runs can be repeated here. If
+    /// no run can be, there is one with no arguments.
+    pub fn arguments(&self, tool: &str) -> Vec<&str> {
+        let mut found = Vec::new();
+        for lines in &self.files {
+            let uses = lines.iter().filter_map(|line| arguments_in(line, tool));
+            let (own, others): (Vec<_>, Vec<_>) = uses.partition(|it| self.can_repeat(it));
+            if !own.is_empty() {
+                return own;
+            } else if !others.is_empty() {
+                found = vec![""];
+            }
         }
-        let pattern = format!(
-            r#"(?:^|[\s@/"']){}(?:["']|$|\s+([^&;|]*))"#,
-            regex::escape(tool)
-        );
-        let call = Regex::new(&pattern).expect("an escaped pattern is valid");
-        let found = lines.into_iter().filter_map(|line| call.captures(line));
         found
-            .map(|it| it.get(1).map_or("", |rest| rest.as_str().trim()))
-            .collect()
     }
 
-    /// Whether `arguments` are plain words that change no file, and name only paths of this project.
+    /// Whether `arguments` are plain words that name only paths of this project, and leave the tool
+    /// to print its complaints and end.
     fn can_repeat(&self, arguments: &str) -> bool {
         let is_plain = |c: char| c.is_ascii_alphanumeric() || " -_./=:,".contains(c);
         let words: Vec<_> = arguments.split_whitespace().collect();
@@ -137,7 +128,28 @@ impl<'a> Automation<'a> {
         };
         !words.is_empty()
             && arguments.chars().all(is_plain)
-            && !ProseWords::of(arguments).contains_any("fix write")
+            && !ProseWords::of(arguments).contains_any("fix write add-noqa watch output-file")
             && words.iter().enumerate().all(is_sound)
     }
+}
+
+/// What follows `tool` in the command on `line` that runs it.
+fn arguments_in<'a>(line: &'a str, tool: &str) -> Option<&'a str> {
+    let is_quote = |c: char| "\"'".contains(c);
+    line.match_indices(tool).find_map(|(at, _)| {
+        let (before, rest) = (&line[..at], &line[at + tool.len()..]);
+        let option = before.split_whitespace().next_back().unwrap_or_default();
+        let starts_command = before
+            .chars()
+            .next_back()
+            .is_none_or(|c| c.is_whitespace() || is_quote(c) || "@/".contains(c))
+            && !is_listed_in(option, OPTIONS_FOR_A_TOOL);
+        let arguments = match rest.chars().next() {
+            Some(c) if c.is_whitespace() => up_to(rest, &["&", ";", "|"]).trim(),
+            Some(c) if !is_quote(c) => return None,
+            _ => "",
+        };
+        let only_describes = has_substring(arguments, &["--version", "--help"]);
+        (starts_command && !only_describes).then_some(arguments)
+    })
 }

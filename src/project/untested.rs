@@ -6,6 +6,7 @@ use super::predict::{now_and_planned, plan_paths};
 use super::project_dir::ProjectDir;
 use super::{Project, detect};
 use crate::distinct::distinct;
+use crate::plan::commands::shell::{self, CommandEffect, arguments, programs};
 use crate::plan::wording::is_listed_in;
 use crate::plan::{Check, Plan, Tree, scope};
 
@@ -43,7 +44,13 @@ pub fn untested_files(tree: &dyn Tree, plan: &Plan) -> Vec<String> {
     if !run.is_empty() && (is_prose || runs_own_tests(plan)) {
         return Vec::new();
     }
-    let met = now_and_planned(tree, &paths);
+    let planned = now_and_planned(tree, &paths);
+    unrun.retain(|path| !planned.iter().any(|it| runs(it, path)));
+    let met = if run.is_empty() {
+        detect(tree, &paths)
+    } else {
+        planned
+    };
     if met.iter().any(|it| it.tests.is_some()) {
         let is_main_tested = run.iter().any(|path| language(path) == main);
         unrun.retain(|path| !is_main_tested && language(path) == main);
@@ -57,10 +64,18 @@ pub fn untested_files(tree: &dyn Tree, plan: &Plan) -> Vec<String> {
 
 fn runs_own_tests(plan: &Plan) -> bool {
     let checks = plan.tasks.iter().flat_map(|task| &task.checks);
-    let mut words = checks
+    let statements = checks
         .filter_map(Check::shell_command)
-        .flat_map(str::split_whitespace);
-    words.any(|word| language(word).is_some() && scope::holds_tests(word))
+        .flat_map(shell::parse);
+    statements.flat_map(|it| it.parts).any(|part| {
+        let is_test_script = match arguments::unwrapped(&part.word_refs()) {
+            ["bash" | "sh", script, ..] | [script, ..] => {
+                language(script).is_some() && scope::holds_tests(script)
+            }
+            [] => false,
+        };
+        is_test_script || programs::effect(&part.words) == CommandEffect::Test
+    })
 }
 
 fn runs(project: &Project, file: &str) -> bool {

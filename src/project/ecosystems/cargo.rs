@@ -83,7 +83,7 @@ fn project(location: &ProjectDir, manifest: &TomlDocument) -> Project {
             .is_some();
     let lints = [
         is_formatted.then(|| "cargo fmt --all --check".to_owned()),
-        automation.command("cargo clippy", ""),
+        automation.command("cargo clippy"),
     ];
     Project {
         lints: location.commands(lints.into_iter().flatten().filter(|_| can_build)),

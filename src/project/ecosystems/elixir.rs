@@ -29,11 +29,7 @@ fn project(dir: &ProjectDir) -> Option<Project> {
         install: vec![dir.setup("mix deps.get", &inputs)],
         lock: dir.has("mix.lock").then(|| dir.command("mix deps.get")),
         build: Some(dir.command("mix compile")),
-        lints: dir.commands(
-            format
-                .into_iter()
-                .chain(automation.command("mix credo", "")),
-        ),
+        lints: dir.commands(format.into_iter().chain(automation.command("mix credo"))),
         keep: dir.paths(&["deps", "_build"]),
         ..dir.project(MANIFEST, has_tests.then_some("mix test"), &COMMANDS)
     })

@@ -196,6 +196,40 @@ fn a_task_runners_target_counts_unless_an_ecosystem_does_the_same() {
 }
 
 #[test]
+fn a_python_lint_keeps_the_projects_arguments_and_only_reads() {
+    for (recipe, expected) in [
+        ("black src/", "black --check src/"),
+        ("ls | xargs black --check", "black --check ."),
+        ("ruff format -- src", "ruff format --check -- src"),
+        ("ruff check --add-noqa src", "ruff check ."),
+        (
+            "isort --profile black --check-only .",
+            "isort --profile black --check-only .",
+        ),
+        ("uvx --from black black -l 99 .", "black --check -l 99 ."),
+        (
+            "flake8 --version && flake8 src --select=E9",
+            "flake8 --extend-exclude=.venv src --select=E9",
+        ),
+        (
+            "flake8 --extend-exclude docs",
+            "flake8 --extend-exclude=docs,.venv",
+        ),
+        (
+            "flake8 src --output-file=found",
+            "flake8 --extend-exclude=.venv",
+        ),
+        ("mypy src\n\tmypy tests", "mypy src; mypy tests"),
+        ("flake8 . --exit-zero\n\tmypy . || true", ""),
+    ] {
+        let makefile = format!("Makefile=a:\n\t{recipe}");
+        let files = ["pyproject.toml", "src/a.py", "tests/a.py", &makefile];
+        let lints = detect(&Files(&files), &[]).remove(0).lints.join("; ");
+        assert_eq!(lints.replace(".venv/bin/python -m ", ""), expected);
+    }
+}
+
+#[test]
 fn the_lints_are_those_that_the_project_uses() {
     let rust = |ci| ["Cargo.toml", "a.rs", ci];
     let python = |ci| ["pyproject.toml", "src/a.py", ci];
@@ -227,17 +261,6 @@ fn the_lints_are_those_that_the_project_uses() {
             "",
             ".venv/bin/python -m mypy .",
         ),
-        (
-            &python("Makefile=a:\n\tblack src/\n\tflake8 . --select=E9\n\tmypy . || true"),
-            "",
-            ".venv/bin/python -m black src/ --check; \
-             .venv/bin/python -m flake8 . --select=E9 --extend-exclude=.venv",
-        ),
-        (
-            &python(".github/workflows/a.yml=run: flake8 . --exit-zero"),
-            "",
-            "",
-        ),
         (&python(".github/workflows/a.yml.off=run: mypy ."), "", ""),
         (&python(hooks), "", ""),
         (
@@ -247,7 +270,7 @@ fn the_lints_are_those_that_the_project_uses() {
             ]
             .concat(),
             "",
-            ".venv/bin/python -m black . --check",
+            ".venv/bin/python -m black --check .",
         ),
         (&[scripts, "a.ts"], "", "npm run typecheck; npm run format"),
         (
@@ -391,7 +414,15 @@ fn tests_call_for_a_check_only_if_none_runs_them() {
     assert_eq!(untested(&collection, "a.sh"), "tests/a_test.sh");
     assert_eq!(untested(&collection, "notes.md"), "");
     assert_eq!(untested(&collection, "tool/test_new.py"), "");
+    assert_eq!(
+        untested(&collection[2..], "tool/test_new.py"),
+        "tests/a_test.sh"
+    );
     assert_eq!(with_plan(&collection, own_tests), "");
+    for reader in ["grep -q exit", "bash -n"] {
+        let only_reads = format!("**Files:** `a.sh`\n\nVerify: `{reader} tests/a_test.sh`");
+        assert_eq!(with_plan(&collection, &only_reads), "tests/a_test.sh");
+    }
     assert_eq!(with_plan(&collection[2..], own_tests), "tests/a_test.sh");
 }
 

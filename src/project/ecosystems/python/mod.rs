@@ -4,6 +4,7 @@
 //! user's checkout, so the tests would run against the wrong code.
 
 mod installer;
+mod lints;
 mod manifests;
 
 use installer::{Installer, PYTHON, pip_install};
@@ -11,9 +12,8 @@ use manifests::{MANIFESTS, PYPROJECT, PythonManifests, SETTINGS, manifest};
 
 use crate::distinct::distinct;
 use crate::plan::scope;
-use crate::plan::wording::{is_listed_in, up_to};
+use crate::plan::wording::is_listed_in;
 use crate::project::Project;
-use crate::project::automation::Automation;
 use crate::project::ecosystem::CacheKind::*;
 use crate::project::ecosystem::{Ecosystem, TypicalManifest};
 use crate::project::project_dir::{ProjectDir, outermost};
@@ -42,15 +42,6 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
 };
 
 const TOOL_CACHES: &[&str] = &["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"];
-/// Each lint, and an option that it needs whatever arguments the project gives it.
-const LINTS: [(&str, Option<&str>); 6] = [
-    ("ruff check", None),
-    ("ruff format", Some("--check")),
-    ("black", Some("--check")),
-    ("isort", Some("--check")),
-    ("flake8", Some("--extend-exclude=.venv")),
-    ("mypy", None),
-];
 
 fn detect(dirs: &[ProjectDir], paths: &[String]) -> Vec<Project> {
     let found = dirs.iter().filter(|dir| manifest(dir).is_some());
@@ -118,7 +109,7 @@ fn project(python: &PythonManifests, paths: &[String]) -> Project {
     };
     let check = format!("{PYTHON} {runner}");
 
-    let lints = lints(python);
+    let lints = lints::of(python);
     let linters = distinct(lints.iter().filter_map(|it| it.split(' ').next()));
     let tools = [
         &linters[..],
@@ -178,30 +169,6 @@ fn projects_below<'a>(
     below
         .filter(|it| Installer::of(it) == Installer::Pip && !it.lists_nothing())
         .collect()
-}
-
-/// The lints that the project's automation runs. Ruff also counts where it is both configured and
-/// a dependency.
-fn lints(python: &PythonManifests) -> Vec<String> {
-    let location = &python.location;
-    if manifest(location).is_none() || !python.has_sources() {
-        return Vec::new();
-    }
-    let automation = Automation::of(location);
-    let command = |(tool, option): (&str, Option<&str>)| {
-        let own = automation.command(tool, ".")?;
-        Some(match option {
-            Some(option) if !own.contains(up_to(option, &["="])) => format!("{own} {option}"),
-            _ => own,
-        })
-    };
-    let mut lints: Vec<_> = LINTS.into_iter().filter_map(command).collect();
-    let is_configured = python.pyproject.has("tool.ruff")
-        || location.first_of(&["ruff.toml", ".ruff.toml"]).is_some();
-    if is_configured && python.lists("ruff") && !automation.runs("ruff check") {
-        lints.insert(0, "ruff check .".to_owned());
-    }
-    lints
 }
 
 /// The virtual environment, and the files that an editable install writes among the sources.
