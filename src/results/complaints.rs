@@ -7,7 +7,6 @@ use regex::Regex;
 
 use super::{names_file, paths_in};
 use crate::id::Digest;
-use crate::plan::wording::Strings;
 
 /// A project that lives with more complaints than this in the same words does not hold to their
 /// rule.
@@ -102,10 +101,8 @@ fn messages(output: &str) -> impl Iterator<Item = (&str, String)> {
             line.replacen(paths_in(line).next()?, "", 1)
                 .replacen("./", "", 1)
         };
-        let message = NUMBERS
-            .replace_all(&text, "")
-            .split_whitespace()
-            .joined(" ");
+        let text = NUMBERS.replace_all(&text, "");
+        let message = Vec::from_iter(text.split_whitespace()).join(" ");
         // mypy attaches a hint to the first complaint of a kind, whichever that is.
         let is_complaint = message.contains(char::is_alphabetic) && !message.contains(": note: ");
         is_complaint.then_some((line, message))
