@@ -132,6 +132,22 @@ fn a_plans_lint_that_complains_only_of_other_files_stops_nothing() {
 }
 
 #[test]
+fn a_plans_lint_that_lacks_its_arguments_stops_nothing_unless_the_task_is_about_it() {
+    for (command, work, status) in [
+        ("bash check.sh", "work; finish", "DONE"),
+        ("bash check.sh --strict", "work; finish", "REJECTED"),
+        ("bash check.sh", "echo >>check.sh; finish", "REJECTED"),
+    ] {
+        let body = format!("Run: `{command}`");
+        let repo = green(&plan([free(1, &body)]), "revisions = 0");
+        repo.write("check.sh", "echo 'usage: check.sh DIR'; exit 2\n")
+            .commit();
+        repo.script("implementer", &[work]).run();
+        assert_eq!(repo.statuses(), [status], "{command}: {work}");
+    }
+}
+
+#[test]
 fn a_command_in_the_wrong_directory_runs_in_its_project() {
     if !has("npm --version") {
         return;

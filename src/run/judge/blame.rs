@@ -208,7 +208,9 @@ impl<'a> ParentComparison<'a> {
         };
         match check.guessed_kind() {
             _ if !is_same => Blame::Candidate,
-            Some(CommandKind::Lint) if is_about_other_files() => Blame::OldComplaints,
+            Some(CommandKind::Lint) if is_about_other_files() || check.lacks_arguments(task) => {
+                Blame::OldComplaints
+            }
             _ => Blame::Disputable,
         }
     }

@@ -34,6 +34,16 @@ impl JudgedCheck {
         ProseWords::of(&self.now.result.output).contains_any(UNDEFINED)
     }
 
+    /// Whether the command has only been told how its program is called. If it passes an option, or
+    /// names a file of the task's, then the task may have been meant to make that call work.
+    pub(super) fn lacks_arguments(&self, task: &TaskFacts) -> bool {
+        let command = self.asked.shell_command().unwrap_or_default();
+        let mut own_files = task.changed.iter().chain(&task.missing);
+        ProseWords::of(&self.now.result.output).starts_with_any("usage")
+            && !command.contains(" -")
+            && !own_files.any(|file| names_file(command, file))
+    }
+
     /// Whether this is a test command that has to fail, and passes.
     pub(super) fn has_passed_early(&self) -> bool {
         matches!(self.asked, Check::Fails { .. })
