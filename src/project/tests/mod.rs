@@ -295,6 +295,11 @@ fn what_a_plan_will_create_is_predicted() {
         ),
         (
             &[WEB, "web/a.test.js"],
+            "Files: `api/a.js`\n\nRun: `npx jest web/a.test.js`",
+            "cd web && npm test",
+        ),
+        (
+            &[WEB, "web/a.test.js"],
             "Do it wherever it belongs.",
             "cd web && npm test",
         ),
