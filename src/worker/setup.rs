@@ -30,8 +30,13 @@ pub fn run(
     let token = shell.supervisor.token();
     // A step that holds this lock may wait for the window, so the lock has to come first.
     let lock = setup_record::real_hooks_lock(repo.location())?;
-    lock.lock_shared()
-        .doing(|| "wait for the hooks of other steps")?;
+    let locked = if setup_record::replaces_hooks(repo.location()) {
+        // Two commands that each replace the directory would leave parts of one in the other.
+        lock.lock()
+    } else {
+        lock.lock_shared()
+    };
+    locked.doing(|| "wait for the hooks of other steps")?;
     let window = SetupWindow::open(repo)?;
     let run_all = || -> Result<Vec<_>, EarlyExit> {
         setups

@@ -420,6 +420,20 @@ fn a_setup_that_replaces_all_hooks_gates_the_tasks_and_leaves_the_users_own() {
 }
 
 #[test]
+fn the_users_hooks_are_put_back_only_when_no_setup_can_delete_them_again() {
+    // The first `setup` that runs beside another lingers, and deletes whatever comes back.
+    let installer = "rm -rf $hooks; mkdir -p $hooks
+        if test $SDD_SLOT = 2 && mkdir $ROOT/once; then
+            for _ in $(seq 20); do test -e $hooks/pre-push && touch $ROOT/early; sleep 0.05; done
+        fi";
+    let repo = installing(installer, false);
+    repo.executable(".git/hooks/pre-push", "true");
+    repo.run().exits(0);
+    assert!(repo.is_marked("once") && !repo.is_marked("early"));
+    assert_eq!(repo.sh("ls .git/hooks | grep -v sample"), "pre-push");
+}
+
+#[test]
 fn setup_leaves_the_users_hooks_as_they_were_even_if_it_is_killed() {
     for installer in INSTALLERS {
         for is_confined in [true, false] {

@@ -59,6 +59,13 @@ impl HooksDir {
         }
     }
 
+    /// Whether the directory has been replaced, or has lost a hook.
+    pub fn is_disturbed(&self, repo: &Repo) -> bool {
+        let dir = repo.default_hooks_dir();
+        let is_lost = |name: &PathBuf| dir.join(name).symlink_metadata().is_err();
+        DirIdentity::of(&dir) != self.identity || self.files.keys().any(is_lost)
+    }
+
     /// Puts the user's hooks back after a `setup` in `worktree`. Returns the paths of the hooks
     /// that this added, replaced or removed.
     pub fn restore(&self, repo: &Repo, worktree: &Path) -> Result<Vec<PathBuf>> {

@@ -23,6 +23,8 @@ use crate::git::{
 use crate::process::{StepToken, end_step_processes};
 use crate::slots::disk;
 
+/// An empty file in git-sdd's directory. See [`replaces_hooks`].
+const REPLACES_HOOKS: &str = "setup-replaces-hooks";
 /// The file, in a record's directory, that holds the earlier state.
 const BEFORE: &str = "before.json";
 /// The file, in a record's directory, that the worker keeps locked.
@@ -69,7 +71,17 @@ pub fn around<T>(
     disk::write_json(&dir.join(BEFORE), &before)?;
     drop(lock);
 
+    let running = disk::lock_file(&repo.location().sdd_dir().join("running-setups.lock"))?;
+    let waiting = || "wait for the `setup` of other steps";
+    running.lock_shared().doing(waiting)?;
     let done = run(dir.join("hooks"));
+    running.unlock().doing(waiting)?;
+    if before.directory.is_disturbed(repo) {
+        let mark = repo.location().sdd_dir().join(REPLACES_HOOKS);
+        File::create(&mark).doing_to("create", &mark)?;
+        // The same command in another slot would delete the hooks while they are being put back.
+        running.lock().doing(waiting)?;
+    }
 
     let _lock = lock_records(repo.location())?;
     before.restore(repo)?;
@@ -77,8 +89,14 @@ pub fn around<T>(
     Ok(done)
 }
 
-/// A `setup` holds this lock shared, and a step that runs hooks without confinement holds it alone.
-/// Otherwise that step could run a half-written hook, or one of another slot.
+/// Whether a `setup` here has been seen to replace the hooks directory, which confinement cannot
+/// keep from other steps.
+pub fn replaces_hooks(location: &Location) -> bool {
+    location.sdd_dir().join(REPLACES_HOOKS).exists()
+}
+
+/// A `setup` holds this lock shared, and a step that runs hooks which a `setup` can reach holds it
+/// alone. Otherwise that step could run a half-written hook, or one of another slot.
 pub fn real_hooks_lock(location: &Location) -> Result<File> {
     create_private_dir(&location.sdd_dir())?;
     disk::lock_file(&location.sdd_dir().join("hooks.lock"))

@@ -127,11 +127,11 @@ impl SlotStep<'_> {
         Ok(self.unless_deleted(Outcome::Tried(refusals)))
     }
 
-    /// Runs `setup`, which may install hooks. Without confinement, other steps' `setup` writes to
-    /// the real hooks, and the returned lock keeps it waiting.
+    /// Runs `setup`, which may install hooks. Where other steps' `setup` writes to the real hooks,
+    /// the returned lock keeps it waiting.
     fn ready_hooks(&mut self) -> Result<Option<File>, EarlyExit> {
         self.set_up_ignoring_failures(DependencyTrust::Verified)?;
-        if self.shell.confinement.is_on() {
+        if self.shell.confinement.is_on() && !setup_record::replaces_hooks(self.repo.location()) {
             return Ok(None);
         }
         let lock = setup_record::real_hooks_lock(self.repo.location())?;
