@@ -15,6 +15,7 @@ pub enum Role {
     FinalReviewer,
     Planner,
     Proposer,
+    Outliner,
 }
 
 impl Role {
@@ -28,6 +29,7 @@ impl Role {
             Self::FinalReviewer => "final-reviewer",
             Self::Planner => "planner",
             Self::Proposer => "proposer",
+            Self::Outliner => "outliner",
         }
     }
 

@@ -2,15 +2,32 @@
 //! approval, run the controller, and print the summary.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use super::notify::Notifier;
 use super::{Exit, block_on, merge, refuse_agents};
 use crate::config::Team;
 use crate::controller::{Session, drive};
 use crate::error::Result;
-use crate::git::Author;
+use crate::git::{Author, Repo};
 use crate::run::{Rules, RunEnd};
+use crate::store::Target;
 use crate::view::{self, OutputMode};
+
+/// What the user has named. A file's run is known only once its plan has been read.
+pub(super) enum Start {
+    File(PathBuf),
+    Run(Box<Target>),
+}
+
+impl Start {
+    pub fn into_target(self, repo: &Repo, name: Option<&str>) -> Result<Target> {
+        match self {
+            Self::File(path) => Target::of_plan(repo, &path, name),
+            Self::Run(target) => Ok(*target),
+        }
+    }
+}
 
 /// The part of a plan that is to run.
 pub(super) enum Wanted {

@@ -24,6 +24,7 @@ mod nesting;
 mod next;
 mod notify;
 mod offer;
+mod outline;
 mod plan;
 mod pr;
 mod read_only_agents;

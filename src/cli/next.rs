@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::launch::{self, Launch, Wanted};
+use super::launch::{self, Launch, Start, Wanted};
+use super::outline::{self, Outlining};
 use super::{Exit, block_on, refuse_agents};
 use crate::config::FlagSettings;
 use crate::controller::{ManualTask, Session, drive};
 use crate::error::{ErrorKind, Result};
 use crate::git::Repo;
+use crate::ops::outline::OutlineWish;
 use crate::ops::{next, submit};
 use crate::process;
 use crate::store::Target;
@@ -38,7 +40,7 @@ pub(super) struct NextArgs {
     give_back: bool,
 }
 
-pub(super) fn execute(args: NextArgs) -> Result<Exit> {
+pub(super) fn execute(mut args: NextArgs) -> Result<Exit> {
     refuse_agents()?;
     let repo = Repo::discover()?;
     let name = args.name.as_deref();
@@ -48,15 +50,22 @@ pub(super) fn execute(args: NextArgs) -> Result<Exit> {
     let here = ManualTask::all(&repo)?
         .into_iter()
         .find(ManualTask::is_here);
-    let target = match (args.plan, here) {
+    let start = match (args.plan, here) {
         // In a task's worktree the path is taken from the user's checkout, because the worktree's
         // own copy of the plan would start another run.
-        (Some(plan), Some(_)) => Target::of_plan(&repo, &repo.location().top.join(plan), name)?,
-        (Some(plan), None) => Target::of_plan(&repo, &plan, name)?,
-        (None, Some(manual)) if name.is_none() => manual.target,
-        (None, _) => Target::to_resume(&repo, name)?,
+        (Some(plan), Some(_)) => Start::File(repo.location().top.join(plan)),
+        (Some(plan), None) => Start::File(plan),
+        (None, Some(manual)) if name.is_none() => Start::Run(Box::new(manual.target)),
+        (None, _) => Start::Run(Box::new(Target::to_resume(&repo, name)?)),
     };
-    let mut session = Session::of_file(repo, target, FlagSettings::default())?;
+    let flags = FlagSettings::default();
+    match outline::provide(&repo, &start, &OutlineWish::IfNeeded, &flags, args.yes)? {
+        Outlining::NotNeeded => {}
+        Outlining::Made => args.yes = false,
+        Outlining::Interrupted(exit) => return Ok(exit),
+    }
+    let target = start.into_target(&repo, name)?;
+    let mut session = Session::of_file(repo, target, flags)?;
     let launch = Launch {
         yes: args.yes,
         json: args.json,

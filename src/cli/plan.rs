@@ -6,9 +6,10 @@ use super::Exit;
 use super::commit_checker::until_signal;
 use super::read_only_agents::ReadOnlyAgentFlags;
 use crate::agent::Role;
+use crate::agent::brief::Planning;
 use crate::error::Result;
 use crate::git::Repo;
-use crate::ops::plan::PlanRequest;
+use crate::ops::plan::{PlanRequest, SavedPlan};
 use crate::view;
 use crate::view::text::sanitize;
 
@@ -18,14 +19,18 @@ use crate::view::text::sanitize;
 /// runs until you have read it and typed `git sdd run`.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  git sdd plan \"Let users sign in with a passkey\" -o \
-                  docs/plans/passkeys.md"
+    after_help = "Examples:\n  git sdd plan \"Let users sign in with a passkey\" -o \
+                  docs/plans/passkeys.md\n  git sdd plan --revise docs/plans/passkeys.md \"Keep \
+                  passwords working too\""
 )]
 pub(super) struct PlanArgs {
     /// What is to be built, or a file that says so
     #[arg(required = true, value_name = "GOAL|FILE")]
     goal: Vec<String>,
-    /// Where to write it; default: a new file in docs/plans
+    /// Change this plan as GOAL says, in place of writing a new one
+    #[arg(long, value_name = "PLAN")]
+    revise: Option<PathBuf>,
+    /// Where to write it; default: the revised plan, or a new file in docs/plans
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Overwrite that file if it exists
@@ -40,24 +45,42 @@ pub(super) struct PlanArgs {
 
 pub(super) fn execute(args: PlanArgs) -> Result<Exit> {
     let repo = Repo::discover()?;
-    let request = PlanRequest::new(&repo, &args.goal.join(" "), args.output, args.force)?;
+    let request = PlanRequest::new(
+        &repo,
+        &args.goal.join(" "),
+        args.revise,
+        args.output,
+        args.force,
+    )?;
     let path = request.display_path();
     let agents = args.agents.prepare(repo, Role::Planner)?;
     let report_progress = |line: &str| view::print_stderr(&sanitize(line));
     until_signal(&agents.cancel, async {
-        if let Ok(explorer) = agents.label(Role::Explorer) {
+        // A plan that exists already holds what explorers would find.
+        let mut findings = Vec::new();
+        if let (None, Ok(explorer)) = (&request.earlier, agents.label(Role::Explorer)) {
             report_progress(&format!("Exploring the repository ({explorer})"));
+            findings = agents.research(&request.goal).await?;
         }
-        let findings = agents.research(&request.goal).await?;
         report_progress(&format!(
             "Writing the plan ({})",
             agents.label(Role::Planner)?
         ));
         let refused = |why: &str| report_progress(&format!("The planner is asked again: {why}"));
-        let drafted = agents
-            .draft(&request.goal, &findings, &path, &refused)
-            .await?;
-        let plan = request.save(&agents.context.repo, drafted)?;
+        let planning = Planning {
+            goal: &request.goal,
+            earlier: request.earlier.as_deref(),
+            findings: &findings,
+            checks: &agents.project_checks()?,
+        };
+        let drafted = agents.draft(&planning, &path, &refused).await?;
+        let SavedPlan { plan, replaced } = request.save(&agents.context.repo, drafted)?;
+        if let Some(replaced) = replaced {
+            report_progress(&format!(
+                "The plan as it was is kept as {}",
+                replaced.display()
+            ));
+        }
         let show = if args.json {
             view::planned_json
         } else {

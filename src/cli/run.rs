@@ -3,11 +3,13 @@
 use std::path::Path;
 
 use super::flags::{AgentFlags, OrderFlags};
-use super::launch::{Launch, Wanted};
+use super::launch::{Launch, Start, Wanted};
+use super::outline::{self, OutlineFlags, Outlining};
 use super::{Exit, merge, offer};
 use crate::controller::Session;
 use crate::error::{Error, Result};
 use crate::git::Repo;
+use crate::ops::outline::OutlineWish;
 use crate::store::Target;
 use crate::view;
 
@@ -43,6 +45,8 @@ pub(super) struct RunArgs {
     #[arg(long)]
     merge: bool,
     #[command(flatten)]
+    outline: OutlineFlags,
+    #[command(flatten)]
     agents: AgentFlags,
     #[command(flatten)]
     order: OrderFlags,
@@ -51,8 +55,8 @@ pub(super) struct RunArgs {
 pub(super) fn execute(mut args: RunArgs) -> Result<Exit> {
     let repo = Repo::discover()?;
     let name = args.name.as_deref();
-    let target = match args.what.take() {
-        Some(what) if names_a_file(&what) => Target::of_plan(&repo, Path::new(&what), name)?,
+    let start = match args.what.take() {
+        Some(what) if names_a_file(&what) => Start::File(what.into()),
         Some(task) => {
             let no_run = |_| {
                 Error::usage(format!(
@@ -62,11 +66,26 @@ pub(super) fn execute(mut args: RunArgs) -> Result<Exit> {
             };
             let target = Target::to_resume(&repo, name).map_err(no_run)?;
             args.task.push(task);
-            target
+            Start::Run(Box::new(target))
         }
-        None => Target::to_resume(&repo, name)?,
+        None => Start::Run(Box::new(Target::to_resume(&repo, name)?)),
     };
-    let session = Session::of_file(repo, target, args.order.choices(args.agents))?;
+    let flags = args.order.choices(args.agents);
+    let wish = args.outline.wish();
+    if !args.dry_run {
+        match outline::provide(&repo, &start, &wish, &flags, args.yes)? {
+            Outlining::NotNeeded => {}
+            Outlining::Made => args.yes = false,
+            Outlining::Interrupted(exit) => return Ok(exit),
+        }
+    } else if wish != OutlineWish::IfNeeded {
+        return Err(Error::usage(
+            "--dry-run calls no model, and cannot change how the plan is read",
+        )
+        .hint("Leave it out. `git sdd run` would do that, and then show the tasks for approval."));
+    }
+    let target = start.into_target(&repo, name)?;
+    let session = Session::of_file(repo, target, flags)?;
     let wanted = if args.next {
         Wanted::Next
     } else {
@@ -75,7 +94,7 @@ pub(super) fn execute(mut args: RunArgs) -> Result<Exit> {
     if args.dry_run {
         wanted.resolve(&session)?;
         view::print_stdout(&if args.json {
-            view::overview_json(session.state())
+            view::overview_json(&session)
         } else {
             view::overview(&session, &session.quick_warnings()?)
         });

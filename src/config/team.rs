@@ -12,7 +12,7 @@ use crate::plan::Tier;
 const LITERAL: &str = "literal";
 const NONE: &str = "none";
 
-const ROLES: [Role; 8] = [
+const ROLES: [Role; 9] = [
     Role::Implementer,
     Role::SpecReviewer,
     Role::QualityReviewer,
@@ -21,6 +21,7 @@ const ROLES: [Role; 8] = [
     Role::FinalReviewer,
     Role::Planner,
     Role::Proposer,
+    Role::Outliner,
 ];
 
 #[derive(Clone, Debug, PartialEq)]

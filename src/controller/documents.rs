@@ -1,6 +1,8 @@
 //! The documents that a brief carries. Agents cannot read outside their worktree, and a plan often
 //! leans on files that were never committed.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::fs;
 
 use super::{Session, task_records};
@@ -34,9 +36,44 @@ impl Session {
             .chain(uncommitted);
         let mut documents = Vec::new();
         for name in distinct(names) {
-            documents.extend(self.document(&name, base)?);
+            match name.strip_suffix('/') {
+                Some(dir) => documents.extend(self.documents_in(dir, base)?),
+                None => documents.extend(self.document(&name, base)?),
+            }
         }
         Ok(documents)
+    }
+
+    /// The files under `dir`, which share the room of one document.
+    fn documents_in(&self, dir: &str, base: &Rev) -> Result<Vec<Document>> {
+        let paths = RefCell::new(BTreeSet::from_iter(self.entries_in_checkout(dir)));
+        self.repo().tree_files(base)?.any_file(dir, &|path| {
+            paths.borrow_mut().insert(path.to_owned());
+            false
+        });
+        let mut documents = Vec::new();
+        let mut room = MAX_BYTES;
+        for path in paths.into_inner() {
+            if let Some(Document { name, text }) = self.document(&path, base)? {
+                documents.push(Document {
+                    name,
+                    text: cut(&text, room),
+                });
+                room = room.saturating_sub(text.len());
+            }
+        }
+        Ok(documents)
+    }
+
+    /// The sorted paths of what is directly in `dir` of the user's checkout.
+    fn entries_in_checkout(&self, dir: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.repo().location().top.join(dir));
+        let entries = entries.into_iter().flatten().flatten();
+        let mut paths: Vec<_> = entries
+            .map(|entry| format!("{dir}/{}", entry.file_name().display()))
+            .collect();
+        paths.sort();
+        paths
     }
 
     /// The standards that the simplifier follows. Each is looked for beside the plan, and then at
@@ -61,15 +98,11 @@ impl Session {
         if self.plan.format != Format::Openspec {
             return Vec::new();
         }
-        let dir = self.beside_plan("specs");
-        let mut specs: Vec<_> = fs::read_dir(self.repo().location().top.join(&dir))
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| format!("{dir}/{}/spec.md", entry.file_name().display()))
-            .collect();
-        specs.sort();
-        specs
+        let capabilities = self.entries_in_checkout(&self.beside_plan("specs"));
+        capabilities
+            .iter()
+            .map(|dir| format!("{dir}/spec.md"))
+            .collect()
     }
 
     /// `name` is a path, perhaps with `#anchor`. A progress file is first brought up to date with
@@ -86,7 +119,7 @@ impl Session {
         {
             text = writeback::update(
                 format,
-                source,
+                None,
                 path,
                 text.as_deref(),
                 &task_records(self.repo(), self.state())?,
@@ -115,7 +148,7 @@ impl Session {
         } else {
             now
         };
-        Ok(bytes.and_then(|bytes| String::from_utf8(bytes).ok()))
+        Ok(bytes.and_then(|bytes| Some(writeback::encoding::decode(&bytes)?.into_owned())))
     }
 
     /// A plan may come from anyone, so it cannot read a file outside the checkout or its own

@@ -9,7 +9,7 @@ use crate::config::{Approvable, CommandUse, FlagSettings, Team};
 use crate::distinct::distinct;
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
-use crate::id::RunName;
+use crate::id::{Rev, RunName};
 use crate::plan::{self, Plan};
 use crate::project;
 use crate::run::{Rules, RunSpec, RunState};
@@ -137,7 +137,14 @@ impl Session {
         if let Some(proposal) = &self.store.state.proposals.adopted {
             self.context.adopt(proposal);
         }
-        let commands = self.commands()?;
+        // The run's base decides, so that paths and commands do not change, and need approval
+        // again, as tasks land.
+        let base = match self.state().begun {
+            true => self.state().base.clone(),
+            false => branch::first_base(self.repo(), self.state())?,
+        };
+        self.plan.locate(&self.context.repo.tree_files(&base)?);
+        let commands = self.commands(&base)?;
         let spec = RunSpec::new(
             &self.plan,
             &self.target.source,
@@ -147,17 +154,11 @@ impl Session {
         self.store.set_spec(self.state().with_our_notes(spec))
     }
 
-    /// The commands of the run as a whole. They are read from the run's base, so that they do not
-    /// change, and need approval again, as tasks land.
-    fn commands(&mut self) -> Result<Vec<Approvable>> {
+    /// The commands of the run as a whole.
+    fn commands(&mut self, base: &Rev) -> Result<Vec<Approvable>> {
         let repo = &self.context.repo;
         let config = &self.context.config;
-        let state = &self.store.state;
-        let base = match state.begun {
-            true => state.base.clone(),
-            false => branch::first_base(repo, state)?,
-        };
-        let predicted = project::predict(&repo.tree_files(&base)?, &self.plan, |it| {
+        let predicted = project::predict(&repo.tree_files(base)?, &self.plan, |it| {
             self.context.is_wanted(it)
         });
         let each = |usage, configured: &Option<Vec<String>>, usual: Vec<String>| {

@@ -1,10 +1,11 @@
-//! What the user should know before a run starts: the files and commits that it will not see, or
-//! cannot commit.
+//! What the user should know before a run starts: how its plan was read, and the files and commits
+//! that it will not see, or cannot commit.
 
 use std::collections::BTreeSet;
 
 use super::Session;
 use crate::config::FILE_NAME;
+use crate::distinct::distinct;
 use crate::error::Result;
 use crate::plan::scope;
 
@@ -16,6 +17,16 @@ impl Session {
     /// The warnings that need no walk of the user's checkout, whose time grows with the repository.
     pub fn quick_warnings(&self) -> Result<Vec<String>> {
         self.warnings_given(Vec::new())
+    }
+
+    /// What the user should know of how each task that is still to do was read. These are not among
+    /// the warnings, which tell nothing of later tasks.
+    pub fn task_notices(&self) -> Vec<String> {
+        let to_do = self
+            .state()
+            .unsettled()
+            .filter_map(|task| self.plan.tasks.get(task));
+        distinct(to_do.flat_map(|task| task.notices.clone()))
     }
 
     fn warnings_given(&self, mut unseen: Vec<String>) -> Result<Vec<String>> {
@@ -44,7 +55,7 @@ impl Session {
             .filter(|(_, rule)| rule.is_in_tree())
             .map(|(path, _)| path)
             .collect();
-        let mut warnings = Vec::new();
+        let mut warnings = self.plan.notices.clone();
         if !unseen.is_empty() {
             warnings.push(format!(
                 "The run starts from commits, and will not see your uncommitted changes to {}",

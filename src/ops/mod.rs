@@ -9,6 +9,7 @@ pub mod init;
 mod losses;
 pub mod merge;
 pub mod next;
+pub mod outline;
 pub mod plan;
 pub mod pr;
 mod project_check;

@@ -18,20 +18,39 @@ const DEFAULT_DIR: &str = "docs/plans";
 
 pub struct PlanRequest {
     pub goal: String,
+    /// The plan that is to be revised, in which case `goal` says how.
+    pub earlier: Option<String>,
     output: PathBuf,
     force: bool,
 }
 
 impl PlanRequest {
     /// `typed` is a goal, or the path of a specification.
-    pub fn new(repo: &Repo, typed: &str, output: Option<PathBuf>, force: bool) -> Result<Self> {
+    /// A plan to `revise` is replaced, unless `output` names another file.
+    pub fn new(
+        repo: &Repo,
+        typed: &str,
+        revise: Option<PathBuf>,
+        output: Option<PathBuf>,
+        force: bool,
+    ) -> Result<Self> {
+        let earlier = revise
+            .as_deref()
+            .map(|path| read_text(path, "plan", "Check the path."))
+            .transpose()?;
+        let force = force || (revise.is_some() && output.is_none());
+        let output = output.or(revise);
         let typed = typed.trim();
         let file = Path::new(typed);
         let is_meant_as_path =
             !typed.contains(char::is_whitespace) && plan::path::is_document(typed);
         let (goal, name) = match file.is_file() || is_meant_as_path {
             true => (
-                read_specification(file)?,
+                read_text(
+                    file,
+                    "specification",
+                    "Check the path, or say the goal in words.",
+                )?,
                 RunName::of_words(&file.file_stem().unwrap_or_default().to_string_lossy()),
             ),
             false => (typed.to_owned(), RunName::of_words(typed)),
@@ -61,6 +80,7 @@ impl PlanRequest {
         }
         Ok(Self {
             goal,
+            earlier,
             output,
             force,
         })
@@ -77,30 +97,47 @@ impl PlanRequest {
     }
 
     /// Writes the plan to the output file. If the draft is not a valid plan or cannot be written
-    /// there, it is saved in git-sdd's own directory, because the user has paid for it.
-    pub fn save(&self, repo: &Repo, Drafted { text, plan }: Drafted) -> Result<Plan> {
+    /// there, it is saved in git-sdd's own directory, because the user has paid for it. So is the
+    /// file that a revision replaces.
+    pub fn save(&self, repo: &Repo, Drafted { text, plan }: Drafted) -> Result<SavedPlan> {
         let refused = |error: Error| {
             Error::failure(format!(
                 "the planner wrote no plan that can be run: {error}"
             ))
         };
-        let written = plan
-            .map_err(refused)
-            .and_then(|plan| write_file(&self.output, &text, self.force).map(|()| plan));
+        let written = plan.map_err(refused).and_then(|plan| {
+            let replaced = self
+                .earlier
+                .as_ref()
+                .and_then(|_| std::fs::read(&self.output).ok());
+            let replaced = replaced.map(|bytes| keep_draft(repo, &bytes)).transpose()?;
+            write_file(&self.output, &text, self.force)?;
+            Ok(SavedPlan { plan, replaced })
+        });
         written.or_else(|error| {
             if text.is_empty() {
                 return Err(error.hint("Try again, or with another --agent."));
             }
-            let draft = repo
-                .sdd_dir()
-                .join(format!("drafts/{}.md", &StepToken::unique().0[..8]));
-            write_whole(&draft, &text)?;
+            let draft = keep_draft(repo, text.as_bytes())?;
             Err(error.hint(format!("Its last draft is kept as {}", draft.display())))
         })
     }
 }
 
-fn read_specification(path: &Path) -> Result<String> {
+pub struct SavedPlan {
+    pub plan: Plan,
+    /// Where the version before a revision is kept.
+    pub replaced: Option<PathBuf>,
+}
+
+fn keep_draft(repo: &Repo, bytes: &[u8]) -> Result<PathBuf> {
+    let draft = repo
+        .sdd_dir()
+        .join(format!("drafts/{}.md", &StepToken::unique().0[..8]));
+    write_whole(&draft, bytes).map(|()| draft)
+}
+
+fn read_text(path: &Path, what: &str, hint: &str) -> Result<String> {
     let name = path.display().to_string();
     let mut bytes = Vec::new();
     File::open(path)
@@ -109,8 +146,7 @@ fn read_specification(path: &Path) -> Result<String> {
                 .read_to_end(&mut bytes)
         })
         .map_err(|cause| {
-            Error::usage(format!("cannot read the specification {name}: {cause}"))
-                .hint("Check the path, or say the goal in words.")
+            Error::usage(format!("cannot read the {what} {name}: {cause}")).hint(hint)
         })?;
     Ok(Source::decode(&name, &bytes)?.text)
 }

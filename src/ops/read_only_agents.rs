@@ -1,11 +1,11 @@
-//! Runs the explorers and the planner of `ask` and `plan`. They belong to no run, and read HEAD in
-//! a slot.
+//! Runs the agents that belong to no run: the explorers and the planner of `ask` and `plan`, and the
+//! outliner. They read HEAD in a slot.
 
 use std::cell::Cell;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::agent::brief::{self, Document};
+use crate::agent::brief::{self, Document, Planning};
 use crate::agent::{ExplorerAnswer, Failure, ReplyBody, Role, Usage, cli, survey};
 use crate::config::{Agent, FlagSettings, Team};
 use crate::controller::{StepContext, call_variables, is_installed, read_config};
@@ -13,9 +13,9 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
 use crate::id::{AgentLabel, Rev};
 use crate::plan::{self, Plan, Tier};
+use crate::project;
 use crate::run::job::{JobKind, Outcome};
-use crate::store::branch;
-use crate::worker::redirect;
+use crate::store::{branch, plain_source};
 
 /// How often an explorer is asked, if it crashes or gives no readable reply.
 const EXPLORER_TRIES: u32 = 2;
@@ -96,9 +96,6 @@ impl ReadOnlyAgents {
     /// Has explorers study the repository for the planner. An explorer that fails is left out, as
     /// the planner can do without it.
     pub async fn research(&self, goal: &str) -> Result<Vec<Document>> {
-        if self.team.agent(Role::Explorer).is_none() {
-            return Ok(Vec::new());
-        }
         let questions = survey::PLANNING_TOPICS.map(|(_, question)| {
             format!("{question}\n\nThe goal, which is not yours to carry out:\n\n{goal}")
         });
@@ -115,12 +112,18 @@ impl ReadOnlyAgents {
             .collect())
     }
 
+    /// The checks that a run would give every task.
+    pub fn project_checks(&self) -> Result<Vec<String>> {
+        let tree = self.context.repo.tree_files(&self.head)?;
+        let detected = || project::predict(&tree, &Plan::default(), |_| true).checks;
+        Ok(self.context.config.check.clone().unwrap_or_else(detected))
+    }
+
     /// Asks the planner until its plan parses, or the tries are used up. `path` is where the plan
     /// will be saved. `on_retry` gets the error before each further try.
     pub async fn draft(
         &self,
-        goal: &str,
-        findings: &[Document],
+        planning: &Planning<'_>,
         path: &str,
         on_retry: &dyn Fn(&str),
     ) -> Result<Drafted> {
@@ -141,15 +144,15 @@ impl ReadOnlyAgents {
                 Ok(_) => break,
             };
             let rejected = errors.as_deref().map(|errors| (last.text.as_str(), errors));
-            let briefs = vec![brief::planner(goal, findings, rejected)];
+            let briefs = vec![brief::planner(planning, rejected)];
             match self
                 .consult(Role::Planner, attempt, briefs)
                 .await?
                 .remove(0)
             {
                 ReplyBody::Plan(text) => {
-                    let checkout = redirect::user_checkout(&self.context.repo.location().top);
-                    last.plan = plan::read_in_checkout(checkout, path, text.as_bytes());
+                    last.plan = plain_source(&self.context.repo, path, text.as_bytes())
+                        .and_then(|source| plan::read_source(&source));
                     last.text = text;
                 }
                 other => last.plan = Err(Error::failure(describe_failure(&other))),
@@ -165,7 +168,7 @@ impl ReadOnlyAgents {
 
     /// Starts an agent for each brief, and returns the replies in the same order. A failure that
     /// another try cannot fix is an error.
-    async fn consult(
+    pub(super) async fn consult(
         &self,
         role: Role,
         attempt: u32,
@@ -235,7 +238,7 @@ fn tier(role: Role) -> Tier {
     }
 }
 
-fn describe_failure(body: &ReplyBody) -> String {
+pub(super) fn describe_failure(body: &ReplyBody) -> String {
     match body {
         ReplyBody::Failed(failure) => failure.to_string(),
         _ => "the agent's reply is not of the kind that was asked for".to_owned(),

@@ -10,11 +10,12 @@ use crate::controller::{NewCommit, progress_file_digests, task_records};
 use crate::error::{Doing, Error, Result};
 use crate::git::{FileContent, Repo};
 use crate::id::Rev;
-use crate::plan::Format;
-use crate::plan::writeback::{self, TaskRecord};
+use crate::plan::writeback::{self, TaskRecord, encoding};
+use crate::plan::{self, Format, Source};
 use crate::run::{Commit, RunState, Trailers};
 use crate::slots::disk;
-use crate::store::{RunStore, is_replaced, read_plan};
+use crate::store::outlines::Outlines;
+use crate::store::{RunStore, is_replaced, plain_source};
 
 /// What became of a file that was out of date. Each variant holds the file's path.
 pub enum FileOutcome {
@@ -66,9 +67,9 @@ impl<'a> Writeback<'a> {
             }
             match progress.update(state, &path, tracked.as_ref().map(|file| &file.bytes[..])) {
                 Ok(None) => {}
-                Ok(Some(text)) => {
+                Ok(Some(bytes)) => {
                     let mut file = tracked.unwrap_or_else(|| FileContent::new(&path));
-                    file.bytes = text.into();
+                    file.bytes = bytes;
                     files.push(file);
                     progress.outcomes.push(FileOutcome::Committed(path));
                 }
@@ -122,7 +123,7 @@ impl<'a> Writeback<'a> {
                     self.outcomes.push(FileOutcome::Changed(path.clone()));
                     continue;
                 }
-                Ok(Some(text)) => overwrite(&file, &text).doing(|| "write it"),
+                Ok(Some(bytes)) => overwrite(&file, &bytes).doing(|| "write it"),
                 Err(error) => Err(error),
             };
             match result {
@@ -159,26 +160,46 @@ impl<'a> Writeback<'a> {
         state: &RunState,
         path: &str,
         current: Option<&[u8]>,
-    ) -> Result<Option<String>> {
-        let current = current
-            .map(str::from_utf8)
-            .transpose()
-            .doing(|| "read it as text")?;
-        // The marks of this run's tasks must not go into a new plan that has taken the file.
-        if path == state.source
-            && let Some(text) = current
-            && let Ok(plan) = read_plan(self.repo, path, text.as_bytes())
-            && is_replaced(self.repo, state, &plan)?
-        {
-            return Ok(None);
-        }
-        writeback::update(
+    ) -> Result<Option<Vec<u8>>> {
+        let text = current
+            .map(|bytes| {
+                encoding::decode(bytes).ok_or_else(|| Error::usage("it is not UTF-8 text"))
+            })
+            .transpose()?;
+        let source = match current.filter(|_| path == state.source) {
+            Some(bytes) => match self.source_of_run(state, bytes)? {
+                None => return Ok(None),
+                source => source,
+            },
+            None => None,
+        };
+        let updated = writeback::update(
             state.spec.format,
-            &state.source,
+            source.as_ref(),
             path,
-            current,
+            text.as_deref(),
             &self.entries,
-        )
+        )?;
+        Ok(updated.map(|text| encoding::encode_like(current.unwrap_or_default(), text)))
+    }
+
+    /// The plan in `bytes`, to be read as the run has read it. `None` if a new plan has taken the
+    /// file, since the marks of this run's tasks must not go into that.
+    fn source_of_run(&self, state: &RunState, bytes: &[u8]) -> Result<Option<Source>> {
+        let mut source = plain_source(self.repo, &state.source, bytes)?;
+        source.tag.clone_from(&state.spec.tag);
+        if state.spec.format == Format::Outline {
+            let outlines = Outlines::of(self.repo.location(), &state.source);
+            let Some(stored) = outlines.find(&source)? else {
+                return Ok(None);
+            };
+            source.outline = Some(stored.outline);
+        }
+        let is_new = match plan::read_source(&source) {
+            Ok(plan) => is_replaced(self.repo, state, &plan)?,
+            Err(_) => false,
+        };
+        Ok((!is_new).then_some(source))
     }
 }
 
@@ -210,9 +231,9 @@ pub(super) fn unwritten(repo: &Repo, state: &RunState) -> Result<Vec<String>> {
 
 /// Replaces the file atomically, because it may be the only copy. The file keeps its mode, and a
 /// symbolic link stays a link.
-fn overwrite(file: &Path, text: &str) -> std::io::Result<()> {
+fn overwrite(file: &Path, bytes: &[u8]) -> std::io::Result<()> {
     let Ok(real) = file.canonicalize() else {
-        return fs::write(file, text);
+        return fs::write(file, bytes);
     };
-    atomic::write(&real, text.as_bytes(), real.metadata()?.mode())
+    atomic::write(&real, bytes, real.metadata()?.mode())
 }

@@ -1,15 +1,12 @@
 //! Makes a plan from tasks that were typed on the command line, as with `git sdd do`.
 
-use super::markdown::heading::UNNAMED_GROUP;
+use super::markdown::heading::{UNNAMED_GROUP, shortened};
 use super::validate::{PathFault, path_fault};
 use super::{Check, Plan, Task, TypedTask, path};
 use crate::distinct::distinct;
 use crate::error::{Error, Result};
 use crate::id::Digest;
 use crate::text::one_line;
-
-/// Git's own advice for the length of a subject.
-const MAX_TITLE_CHARS: usize = 72;
 
 /// A plan whose tasks may all run at the same time. Commands in their text are not taken for
 /// checks.
@@ -63,17 +60,4 @@ fn adhoc_task(request: &TypedTask, number: usize) -> Result<Task> {
         tier_reason: "described in prose".to_owned(),
         ..Task::default()
     })
-}
-
-/// Shortens a line to the length of a commit subject, and cuts between words if it can.
-fn shortened(line: &str) -> String {
-    if line.chars().count() <= MAX_TITLE_CHARS {
-        return line.to_owned();
-    }
-    let head: String = line.chars().take(MAX_TITLE_CHARS - 1).collect();
-    format!(
-        "{}…",
-        head.rsplit_once(' ')
-            .map_or(head.as_str(), |(words, _)| words)
-    )
 }

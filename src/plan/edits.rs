@@ -5,7 +5,7 @@
 
 use super::Format;
 use super::blocks::{self, BlockType};
-use super::markdown::{fields, hash, heading};
+use super::markdown::{hash, heading, status};
 use super::wording::{ProseWords, Strings, is_listed_in, trimmed_lines};
 
 /// Further words that a status may consist of, besides those that [`heading::parse_status`] knows.
@@ -72,7 +72,7 @@ impl<'a> UnhashedText<'a> {
         for (index, block) in blocks::parse(text).iter().enumerate() {
             let written = &text[block.span.clone()];
             let mut lines = trimmed_lines(written);
-            match (block.kind, block.value_of(fields::STATUS)) {
+            match (block.kind, block.value_of(status::LABELS)) {
                 (BlockType::Ignored, _) if written.contains("<!--") => unhashed.lines.extend(lines),
                 (BlockType::Heading { .. }, _) if index == 0 => {
                     unhashed.words.extend(remarks(block.content))

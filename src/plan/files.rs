@@ -7,6 +7,9 @@ use super::wording::is_listed_in;
 #[derive(Default)]
 pub struct DeclaredFiles {
     pub writable: Vec<String>,
+    /// The writable paths that the task takes to exist, and those that it says to create.
+    pub existing: Vec<String>,
+    pub created: Vec<String>,
     /// The writable paths that are gone when the task is done.
     pub removed: Vec<String>,
     /// Paths outside the repository that the task knowingly leaves to a person.

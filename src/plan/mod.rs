@@ -9,6 +9,8 @@
 //! - `commands` sorts the shell commands of a task, on behalf of `extract`.
 //! - `markdown` is the syntax under all of these: blocks, task headings and `Label: value` fields.
 //! - `validate` refuses a plan that cannot be run.
+//! - `outlining` checks a model's outline of a plan in which no reader finds the tasks.
+//! - `locate` compares a plan's paths with the repository's files.
 //!
 //! `model` defines the result. From it, `scope` tells which paths a task owns, and `graph` tells
 //! which tasks wait for which. `writeback` records a run's progress in the plan's own files.
@@ -24,8 +26,12 @@ pub mod forge;
 mod formats;
 pub mod graph;
 pub(crate) mod layout;
+mod locate;
 mod markdown;
 mod model;
+mod outline;
+pub mod outlining;
+mod part;
 pub mod path;
 mod project_paths;
 mod read;
@@ -48,8 +54,10 @@ pub(crate) use markdown::blocks;
 pub use model::{
     Format, Mark, Parallel, Phase, Plan, Task, Tier, TypedTask, WithheldCommand, WithheldReason,
 };
+pub use outline::{Outline, OutlinedTask};
+pub use part::{Destination, Lines, Part};
 #[cfg(test)]
 pub use read::read;
-pub use read::read_in_checkout;
+pub use read::{has_no_tasks, no_tasks_error, read_source, refuse_unreadable};
 pub use source::{MAX_BYTES, Source};
 pub use tree::{Tree, entries_among};

@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Check;
-use crate::id::{Digest, TaskId};
+use super::{Check, Part};
+use crate::id::{AgentLabel, Digest, TaskId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -23,6 +23,14 @@ pub enum Format {
     Ralph,
     /// A `.claude/tasks.json` project.
     Project,
+    /// Checkboxes of no particular tool, and those of BMAD, Conductor and compound-engineering.
+    Checklist,
+    /// The `todos` in the front matter of a Cursor plan.
+    Cursor,
+    /// GSD's `<task>` elements.
+    Gsd,
+    /// A document of any form, in which a model has pointed out the tasks.
+    Outline,
 }
 
 impl Format {
@@ -39,10 +47,15 @@ pub struct Plan {
     pub title: String,
     /// The branch that the plan names for its feature, as Ralph's does.
     pub branch: Option<String>,
-    /// The text before the first task, which goes into every brief. A banner that tells an agent
-    /// to execute the whole plan is left out.
+    /// The Taskmaster tag that the tasks are from, unless it is the one that is taken by default.
+    pub tag: Option<String>,
+    /// The model that has found the tasks, unless plain code has.
+    pub outlined_by: Option<AgentLabel>,
+    /// What goes into every brief: the text before the first task, and the later sections that bind
+    /// all tasks. A banner that tells an agent to execute the whole plan is left out.
     pub preamble: String,
-    /// Documents that every brief carries if they exist, as paths from the top of the repository.
+    /// Documents that every brief carries if they exist, as paths from the top of the repository. A
+    /// path that ends in a slash stands for all the files in that directory.
     pub documents: Vec<String>,
     /// The documents that the preamble refers to. A brief carries those that are in the checkout
     /// but not in git.
@@ -53,6 +66,11 @@ pub struct Plan {
     /// The tasks as they were typed on the command line. Empty for a plan that was read from a
     /// file.
     pub typed_tasks: Vec<TypedTask>,
+    /// Where each part of the document has gone, in the document's order. Empty for JSON, which has
+    /// nothing but fields.
+    pub parts: Vec<Part>,
+    /// What the user should know of how the plan was read.
+    pub notices: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -71,6 +89,9 @@ pub struct Task {
     /// The paths and globs that the task declares as writable, with line ranges removed and braces
     /// expanded.
     pub files: Vec<String>,
+    /// Those of `files` that the task says to modify or delete, and those that it says to create.
+    pub existing: Vec<String>,
+    pub created: Vec<String>,
     /// The paths that the task's own `git add`, `git rm` and `git mv` steps name.
     pub staged: Vec<String>,
     /// Paths that the task only mentions. They help to order tasks, and give no right to write.
@@ -104,6 +125,8 @@ pub struct Task {
     pub tier: Tier,
     /// Why the task has its tier, as a short phrase: "the plan says simple".
     pub tier_reason: String,
+    /// What the user should know of how the task was read, until it has landed.
+    pub notices: Vec<String>,
 }
 
 impl Task {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::UserCheckout;
+use super::{Lines, Outline, UserCheckout, blocks};
 use crate::error::{Error, Result};
 
 /// The largest plan that is read. The largest real one that we know of is about 200 KB.
@@ -14,6 +14,12 @@ pub struct Source {
     /// The file's text, without a byte order mark and with LF line ends.
     pub text: String,
     pub checkout: UserCheckout,
+    /// The Taskmaster tag to read, in place of the default one.
+    pub tag: Option<String>,
+    /// Where a model has found the tasks. It takes the place of every reader.
+    pub outline: Option<Outline>,
+    /// The offset at which each line starts.
+    line_starts: Vec<usize>,
 }
 
 impl Source {
@@ -24,12 +30,18 @@ impl Source {
             .replace('\r', "\n");
         Self {
             path: path.to_owned(),
+            line_starts: text
+                .lines()
+                .map(|line| blocks::offset(&text, line))
+                .collect(),
             text,
             checkout: UserCheckout::default(),
+            tag: None,
+            outline: None,
         }
     }
 
-    /// Refuses a file that is too large or is not UTF-8.
+    /// Refuses a file that is too large or is not text.
     pub fn decode(path: &str, bytes: &[u8]) -> Result<Self> {
         if bytes.len() > MAX_BYTES {
             return Err(Error::usage(format!(
@@ -38,22 +50,50 @@ impl Source {
             ))
             .hint("split it into several plans, and run them one after another"));
         }
-        str::from_utf8(bytes)
-            .map(|text| Self::new(path, text))
-            .map_err(|cause| {
-                let readable = Self::new(
-                    path,
-                    &String::from_utf8_lossy(&bytes[..cause.valid_up_to()]),
-                );
-                let end = readable.text.len();
-                readable
-                    .error(
-                        end..end,
-                        format!("{path} is not UTF-8 text"),
-                        "the next byte cannot be read",
-                    )
-                    .hint("save it again with the encoding UTF-8")
-            })
+        let (text, encoding, is_damaged) = encoding_rs::UTF_8.decode(bytes);
+        let source = Self::new(path, &text);
+        match source
+            .text
+            .find(char::REPLACEMENT_CHARACTER)
+            .filter(|_| is_damaged)
+        {
+            None => Ok(source),
+            Some(at) => {
+                let message = format!("{path} is not {} text", encoding.name());
+                Err(source
+                    .error(at..at, message, "the next byte cannot be read")
+                    .hint("save it again with the encoding UTF-8"))
+            }
+        }
+    }
+
+    pub fn line_count(&self) -> usize {
+        self.line_starts.len()
+    }
+
+    /// The lines that the bytes `span` of the text touch.
+    pub fn lines_of(&self, span: &Range<usize>) -> Lines {
+        let line_at = |offset| self.line_starts.partition_point(|&start| start <= offset);
+        Lines {
+            first: line_at(span.start),
+            last: line_at(span.end.saturating_sub(1).max(span.start)),
+        }
+    }
+
+    /// The bytes of `lines`, which the text must have, without the blank lines at either end.
+    pub fn span_of(&self, lines: Lines) -> Range<usize> {
+        let end = self.line_starts.get(lines.last).copied();
+        self.trimmed(self.line_starts[lines.first - 1]..end.unwrap_or(self.text.len()))
+    }
+
+    /// `span` without the blank lines at either end.
+    pub fn trimmed(&self, span: Range<usize>) -> Range<usize> {
+        let text = self.text[span].trim_end();
+        let blank = &text[..text.len() - text.trim_start().len()];
+        blocks::span(
+            &self.text,
+            &text[blank.rfind('\n').map_or(0, |at| at + 1)..],
+        )
     }
 
     /// A usage error that shows the bytes `span` of the text, with `label` under them.

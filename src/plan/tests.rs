@@ -110,7 +110,7 @@ fn a_bad_plan_is_refused_with_its_cause_line_and_hint() {
         .map(|number| format!("## Task {number}\n"))
         .collect();
     let endless = "## Task 1\n".repeat(1_000_000);
-    let cases: [(&[u8], &str, Option<usize>); 14] = [
+    let cases: [(&[u8], &str, Option<usize>); 12] = [
         (b" \n", "plan.md is empty", None),
         (&vec![b'x'; MAX_BYTES + 1], "larger than 16 MB", None),
         (
@@ -125,11 +125,6 @@ fn a_bad_plan_is_refused_with_its_cause_line_and_hint() {
         ),
         (b"## Task 1: a\ncaf\xe9", "not UTF-8", Some(2)),
         (b"# Notes\n\n## 1. Why\nSome prose.", "not a plan", Some(1)),
-        (
-            b"## Task 1: a\n## Task 1: b",
-            "two tasks have the id 1",
-            Some(2),
-        ),
         (
             b"## Task 1: a\n\nDepends on: Task 7",
             "depends on task 7",
@@ -154,11 +149,6 @@ fn a_bad_plan_is_refused_with_its_cause_line_and_hint() {
             b"## Task 1: a\nFiles:\n- Modify: `/etc/hosts`",
             "outside the repository",
             Some(3),
-        ),
-        (
-            b"## Task 1: a\nFile: `.git/hooks/pre-commit`",
-            "inside .git",
-            Some(2),
         ),
         (
             b"## Task 1: a\nFile: `!src/*.rs`",

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::formats::{Draft, MAX_TASKS};
-use super::{Plan, Source, Task, blocks, path, scope};
+use super::{Mark, Plan, Source, Task, blocks, path, scope};
 use crate::distinct::distinct;
 use crate::error::{Error, Result};
 use crate::id::TaskId;
@@ -56,18 +56,22 @@ pub fn validate(source: &Source, mut draft: Draft) -> Result<Plan> {
             .error_at(MAX_TASKS, "", message, "the first task too many")
             .hint(SPLIT_HINT));
     }
-    let ids = TaskIdIndex::of(tasks, &locator)?;
+    let ids = TaskIdIndex::of(tasks);
     let mut graph = Vec::new();
     for (index, task) in tasks.iter_mut().enumerate() {
         check_paths(task, index, &locator)?;
         let mut dependencies = Vec::new();
         for wanted in &task.depends_on {
             match ids.find(wanted.as_str()) {
-                Some(meant) => dependencies.extend(meant),
+                Some(meant) if !draft.is_free_form || !meant.contains(&index) => dependencies.extend(meant),
                 // A task that is done or skipped will not run, so its unknown dependency does no
                 // harm.
-                None if !task.mark.is_open() => {}
-                None => {
+                _ if !task.mark.is_open() => {}
+                _ if draft.is_free_form => task.notices.push(format!(
+                    "Task {} depends on {wanted}, which is no other task of this plan, so that is ignored.",
+                    task.id
+                )),
+                _ => {
                     let message = format!(
                         "task {} depends on task {wanted}, which the plan does not have",
                         task.id
@@ -161,6 +165,7 @@ fn check_paths(task: &mut Task, index: usize, locator: &ErrorLocator) -> Result<
         task.files.retain(|file| path_fault(file).is_none());
     }
     task.staged.retain(|file| path_fault(file).is_none());
+    leave_git_directory_to_user(task);
     for file in &task.files {
         if let Some(PathFault { problem, hint }) = path_fault(file) {
             let message = format!("task {} names {file}, which {problem}", task.id);
@@ -170,6 +175,29 @@ fn check_paths(task: &mut Task, index: usize, locator: &ErrorLocator) -> Result<
         }
     }
     Ok(())
+}
+
+/// No commit can hold a file inside `.git`. A task that has no other file is skipped, because without
+/// any it would own them all.
+fn leave_git_directory_to_user(task: &mut Task) {
+    let inside = task.files.extract_if(.., |file| {
+        path::is_in_git_directory(file) && !path::is_outside(file)
+    });
+    let inside = Vec::from_iter(inside).join(", ");
+    if inside.is_empty() {
+        return;
+    }
+    task.manual_steps
+        .push(format!("Change {inside}, which is inside .git"));
+    let mut notice = format!(
+        "Task {} names {inside}, which is inside .git and is left to you.",
+        task.id
+    );
+    if task.declared_paths().is_empty() {
+        task.mark = Mark::Skipped;
+        notice += " It has no other file, so it is skipped.";
+    }
+    task.notices.push(notice);
 }
 
 /// Why a task may not declare a path.
@@ -209,23 +237,13 @@ struct TaskIdIndex {
 }
 
 impl TaskIdIndex {
-    /// Refuses a plan in which two tasks have the same id.
-    fn of(tasks: &[Task], locator: &ErrorLocator) -> Result<Self> {
+    fn of(tasks: &[Task]) -> Self {
         let all: Vec<TaskId> = tasks.iter().map(|task| task.id.clone()).collect();
         let mut exact = HashMap::new();
         let mut loose = HashMap::new();
         let mut parts = HashMap::<_, Vec<_>>::new();
         for (index, id) in all.iter().enumerate() {
-            if let Some(first) = exact.insert(id.clone(), index) {
-                let line = locator.source.text[..locator.text(first).0]
-                    .matches('\n')
-                    .count()
-                    + 1;
-                let label = format!("a duplicate of the id on line {line}");
-                return Err(locator
-                    .error_at(index, "", format!("two tasks have the id {id}"), &label)
-                    .hint("give each task an id of its own"));
-            }
+            exact.insert(id.clone(), index);
             let key = loose_key(id.as_str());
             let whole = key
                 .rsplit_once('.')
@@ -235,12 +253,12 @@ impl TaskIdIndex {
             parts.entry(whole.to_owned()).or_default().push(index);
             loose.entry(key).or_insert(index);
         }
-        Ok(Self {
+        Self {
             all,
             exact,
             loose,
             parts,
-        })
+        }
     }
 
     /// The tasks that one id or a range such as `2-4` means.

@@ -117,6 +117,14 @@ impl ProseWords {
             .any(|entry| self.joined.starts_with(entry) && self.is_whole_match(0, entry))
     }
 
+    /// Whether the prose ends with any entry of `vocabulary`.
+    pub fn ends_with_any(&self, vocabulary: &str) -> bool {
+        vocabulary.split_ascii_whitespace().any(|entry| {
+            self.joined.ends_with(entry)
+                && self.is_whole_match(self.joined.len() - entry.len(), entry)
+        })
+    }
+
     /// Whether the whole of the prose is one entry of `vocabulary`.
     pub fn is_any(&self, vocabulary: &str) -> bool {
         is_listed_in(&self.joined, vocabulary)

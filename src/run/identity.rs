@@ -17,6 +17,8 @@ pub struct EarlierPlan {
     /// One for each version of the plan that is known. The trailers of 0.1.0 hold none.
     fingerprints: Vec<Fingerprint>,
     landed: BTreeMap<TaskId, LandedTask>,
+    /// The Taskmaster tag, where a journal tells. Trailers do not.
+    tag: Option<Option<String>>,
 }
 
 #[derive(Debug)]
@@ -46,6 +48,7 @@ impl EarlierPlan {
     pub fn of_run(state: &RunState) -> Self {
         let mut earlier = Self::of_commits(state.landings.values().filter_map(Landing::checkpoint));
         let spec = &state.spec;
+        earlier.tag = spec.fingerprint.is_some().then(|| spec.tag.clone());
         // A journal of 0.1.0 has the title and the tasks, but not Ralph's branch.
         let title = Some(spec.title.as_str())
             .filter(|title| !title.is_empty() && spec.format != Format::Ralph);
@@ -82,6 +85,9 @@ impl EarlierPlan {
             .any(|earlier| earlier.first_task == now.first_task)
         {
             return true;
+        }
+        if self.tag.as_ref().is_some_and(|tag| *tag != plan.tag) {
+            return false;
         }
         if now.title.is_some() && self.has_title() {
             let has_same_title = self
@@ -166,6 +172,7 @@ mod tests {
             )
         };
         EarlierPlan {
+            tag: None,
             fingerprints: Vec::from_iter(with_fingerprint.then(|| Fingerprint::of(plan))),
             landed: plan.tasks.iter().map(task).collect(),
         }

@@ -19,6 +19,9 @@ pub struct RunSpec {
     pub title: String,
     /// `None` in a journal of 0.1.0, and for a run whose plan is not at hand.
     pub fingerprint: Option<Fingerprint>,
+    /// The Taskmaster tag that the tasks are from, unless it is the default one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tag: Option<String>,
     pub preamble: String,
     /// Steps for a person that belong to no task.
     pub manual: Vec<String>,
@@ -169,6 +172,7 @@ impl RunSpec {
             format: plan.format,
             title: plan.title.clone(),
             fingerprint: Some(Fingerprint::of(plan)),
+            tag: plan.tag.clone(),
             preamble: plan.preamble.clone(),
             manual: plan.manual_steps.clone(),
             notices: order.notices,

@@ -104,8 +104,8 @@ pub(super) fn private() -> fs::OpenOptions {
 }
 
 /// Writes a private file so that no reader ever sees a part of it.
-pub fn write_whole(path: &Path, text: &str) -> Result<()> {
+pub fn write_whole(path: &Path, text: impl AsRef<[u8]>) -> Result<()> {
     create_private_dir(path.parent().unwrap_or(path))?;
-    atomic::write(path, text.as_bytes(), atomic::PRIVATE)
+    atomic::write(path, text.as_ref(), atomic::PRIVATE)
         .doing(|| format!("write {}", path.display()))
 }

@@ -4,9 +4,10 @@
 use std::path::{Component, Path};
 
 use super::branch::{self, commits_of, merged_commits};
-use super::plan_file::{earlier_plan_of, load_plan};
+use super::plan_file::{current_tag, earlier_plan_of, load_plan};
 use super::{RunCommits, RunFiles, RunStore};
 use crate::config::Config;
+use crate::distinct::distinct;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::id::RunName;
@@ -157,10 +158,13 @@ fn spec_of(repo: &Repo, origin: &PlanOrigin, commits: &[Commit]) -> RunSpec {
     let is_inside = Path::new(&origin.plan)
         .components()
         .all(|part| matches!(part, Component::Normal(_)));
-    let plan = is_inside
-        .then(|| load_plan(repo, &origin.run, &origin.plan).ok())
+    // The trailers do not say which Taskmaster tag the tasks are from.
+    let tags = is_inside.then(|| distinct([None, current_tag(repo, &origin.plan).ok().flatten()]));
+    let plan = tags
+        .into_iter()
         .flatten()
-        .filter(|plan| earlier_plan_of(repo, &Vec::from_iter(commits)).is_continued_by(plan));
+        .filter_map(|tag| load_plan(repo, &origin.run, &origin.plan, tag.as_deref()).ok())
+        .find(|plan| earlier_plan_of(repo, &Vec::from_iter(commits)).is_continued_by(plan));
     let config = Config::new(Default::default(), Default::default(), &Default::default());
     let mut spec = plan
         .map(|plan| RunSpec::new(&plan, &origin.plan, &config, Vec::new()))

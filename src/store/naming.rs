@@ -72,13 +72,20 @@ pub fn run_for(repo: &Repo, path: &str, plan: &Plan, given: Option<&str>) -> Res
     if let Some(id) = merged_id {
         return Ok(PlanRun::existing(free, id.clone()));
     }
-    let follows = others.first().or(history.last_run()).cloned();
-    for name in others {
+    let mut follows = None;
+    for name in &others {
         let (_, state) = view_run(repo, Some(name.as_str()))?;
-        if !has_merged_work(repo, &state)? {
-            return Ok(PlanRun::existing(name, state.plan_id));
+        if state.spec.tag != plan.tag {
+            continue;
         }
+        if !has_merged_work(repo, &state)? {
+            return Ok(PlanRun::existing(name.clone(), state.plan_id));
+        }
+        follows.get_or_insert(name);
     }
+    let follows = follows
+        .or(history.last_run().filter(|name| !others.contains(name)))
+        .cloned();
     Ok(PlanRun {
         name: free,
         plan_id: Fingerprint::of(plan).plan_id(),
@@ -120,9 +127,10 @@ fn named_run(repo: &Repo, path: &str, plan: &Plan, given: &str) -> Result<PlanRu
 }
 
 /// Whether `plan` is a new plan that has taken the place of the run's plan in its file. Until some
-/// of a run is merged, any change counts as an edit.
+/// of a run is merged, any change but that of Taskmaster's tag counts as an edit.
 pub fn is_replaced(repo: &Repo, state: &RunState, plan: &Plan) -> Result<bool> {
-    Ok(!earlier_plan(repo, state).is_continued_by(plan) && has_merged_work(repo, state)?)
+    Ok(!earlier_plan(repo, state).is_continued_by(plan)
+        && (state.spec.tag != plan.tag || has_merged_work(repo, state)?))
 }
 
 fn has_merged_work(repo: &Repo, state: &RunState) -> Result<bool> {

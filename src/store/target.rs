@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use super::naming::{self, PlanRun};
-use super::plan_file::load_plan;
+use super::plan_file::{PlanPath, current_tag, load_plan};
 use super::{RunFiles, run_names, view_run};
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::id::{Digest, PlanId, RunName};
+use crate::id::{PlanId, RunName};
 use crate::plan::Plan;
 use crate::run::{Fingerprint, PlanOrigin, RunEnd, RunState};
 
@@ -23,6 +23,8 @@ pub struct Target {
     pub plan_id: PlanId,
     /// Where the plan is read from: a path from the top of the repository, or an absolute one.
     pub source: String,
+    /// The Taskmaster tag that the run has taken its tasks from.
+    pub tag: Option<String>,
     /// A version of the plan that is known to be this run's. Any other may be a new plan in the
     /// same file.
     pub fingerprint: Option<Fingerprint>,
@@ -46,6 +48,7 @@ impl Target {
             plan,
             plan_id,
             source: state.source.clone(),
+            tag: state.spec.tag.clone(),
             fingerprint,
             ..Self::default()
         }
@@ -53,33 +56,9 @@ impl Target {
 
     /// The run of the plan at `path`, as the user typed it.
     pub fn of_plan(repo: &Repo, path: &Path, name: Option<&str>) -> Result<Self> {
-        let missing = |cause| {
-            Error::usage(format!("cannot read the plan {}: {cause}", path.display()))
-                .hint("Check the path. `git sdd plan GOAL` writes a plan.")
-        };
-        path.metadata().map_err(missing)?;
-        // The plan may itself be a link, and is known by where that link is.
-        let absolute = std::path::absolute(path).map_err(missing)?;
-        let dir = absolute
-            .parent()
-            .unwrap_or(&absolute)
-            .canonicalize()
-            .map_err(missing)?;
-        let file = absolute.file_name().unwrap_or_default();
-        let absolute = dir.join(file);
-        let (plan, source) = match absolute.strip_prefix(&repo.location().top) {
-            Ok(within) => (within.display().to_string(), within.display().to_string()),
-            // A checkpoint is published, and must not tell where the user keeps their files.
-            Err(_) => {
-                let place = Digest::of([dir.as_os_str().as_encoded_bytes()]);
-                (
-                    format!("outside-{}/{}", &place.as_str()[..8], file.display()),
-                    absolute.display().to_string(),
-                )
-            }
-        };
-        let plan = plan.replace(char::is_control, " ").trim().to_owned();
-        let parsed = load_plan(repo, &RunName::default(), &source)?;
+        let PlanPath { plan, source } = PlanPath::of(repo, path)?;
+        let tag = current_tag(repo, &source)?;
+        let parsed = load_plan(repo, &RunName::default(), &source, tag.as_deref())?;
         let PlanRun {
             name,
             plan_id,
@@ -90,6 +69,7 @@ impl Target {
             plan,
             plan_id,
             source,
+            tag,
             fingerprint: None,
             follows,
             parsed: Some(parsed),
@@ -101,7 +81,7 @@ impl Target {
         if let Some(plan) = self.parsed.take() {
             return Ok(plan);
         }
-        let plan = load_plan(repo, &self.name, &self.source)?;
+        let plan = load_plan(repo, &self.name, &self.source, self.tag.as_deref())?;
         if self.fingerprint != Some(Fingerprint::of(&plan))
             && naming::is_replaced(repo, &view_run(repo, Some(self.name.as_str()))?.1, &plan)?
         {
@@ -144,6 +124,13 @@ impl Target {
         }
     }
 
+    pub fn path(&self) -> PlanPath {
+        PlanPath {
+            plan: self.plan.clone(),
+            source: self.source.clone(),
+        }
+    }
+
     pub fn origin(&self) -> PlanOrigin {
         PlanOrigin {
             run: self.name.clone(),
@@ -156,7 +143,7 @@ impl Target {
 
 /// Refuses to guess that the user means the run of a plan which they have replaced since.
 pub fn ensure_plan_is_current(repo: &Repo, state: &RunState) -> Result<()> {
-    let plan = load_plan(repo, &state.name, &state.source);
+    let plan = load_plan(repo, &state.name, &state.source, state.spec.tag.as_deref());
     if !plan.map_or(Ok(false), |plan| naming::is_replaced(repo, state, &plan))? {
         return Ok(());
     }

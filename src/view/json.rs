@@ -10,6 +10,7 @@ use super::test_changes::{self, RunTests};
 use super::text::is_unsafe_char;
 use super::words::stage;
 use crate::agent::{ReplyBody, Usage};
+use crate::controller::Session;
 use crate::plan::Check;
 use crate::run::{RunState, Step};
 
@@ -30,7 +31,8 @@ pub fn encode(value: &Value) -> String {
 }
 
 /// The plan as git-sdd has understood it, for `run --dry-run --json`.
-pub fn overview_json(state: &RunState) -> String {
+pub fn overview_json(session: &Session) -> String {
+    let state = session.state();
     let tasks = state.task_specs().iter().enumerate().map(|(task, spec)| {
         json!({
             "id": spec.id,
@@ -61,7 +63,9 @@ pub fn overview_json(state: &RunState) -> String {
         "tasks": tasks.collect::<Value>(),
         "commands": state.spec.commands,
         "manual": state.spec.manual,
-        "notices": state.spec.notices,
+        "notices": ([state.spec.notices.clone(), session.plan.notices.clone(), session.task_notices()].concat()),
+        "parts": session.plan.parts,
+        "outlined_by": session.plan.outlined_by,
     }))
 }
 

@@ -23,6 +23,7 @@ mod merge;
 mod next;
 mod overview;
 mod plan;
+mod plan_parts;
 mod pr;
 mod prompt;
 mod question;

@@ -4,11 +4,11 @@
 use super::text::{Text, bold, dim, warn};
 use super::text_builder::{TextBuilder, screen};
 use super::words::{self, count, list, sentence, status_style};
-use super::{spec_changes, steps, task_spec};
+use super::{plan_parts, spec_changes, steps, task_spec};
 use crate::agent::{Permissions, Program, Role};
 use crate::config::{Agent, Approvable, CommandUse, Config, Team};
 use crate::controller::Session;
-use crate::plan::{Check, Parallel, Tier};
+use crate::plan::{Check, Parallel, Plan, Tier};
 use crate::run::{REVIEWERS, RunState, TaskSpec, name_tasks};
 
 /// The share of a task's time that implementing is assumed to take, used to estimate the gain of
@@ -17,6 +17,7 @@ const IMPLEMENTING: f64 = 2.0 / 3.0;
 
 struct Overview<'a> {
     state: &'a RunState,
+    plan: &'a Plan,
     config: &'a Config,
     /// `None` in a dry run without an agent.
     team: Option<&'a Team>,
@@ -26,9 +27,10 @@ struct Overview<'a> {
 pub fn overview(session: &Session, warnings: &[String]) -> String {
     let overview = Overview {
         state: session.state(),
+        plan: &session.plan,
         config: &session.context.config,
         team: session.team.as_ref().ok(),
-        warnings,
+        warnings: &[warnings, &session.task_notices()].concat(),
     };
     screen(|out| overview.add(out))
 }
@@ -57,6 +59,7 @@ impl Overview<'_> {
         for task in 0..state.tasks.len() {
             self.add_task(out, task);
         }
+        plan_parts::add(out, self.plan);
         out.heading("The run");
         out.field(
             "plan",

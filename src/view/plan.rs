@@ -25,6 +25,10 @@ pub fn planned(plan: &Plan, path: &str, usage: Usage) -> String {
         let run = format!("git sdd run {}", shell_quoted(path));
         out.suggestions([
             Suggestion::new(format!("{run} --dry-run"), "see how it is understood"),
+            Suggestion::new(
+                format!("git sdd plan --revise {} FEEDBACK", shell_quoted(path)),
+                "have it changed",
+            ),
             Suggestion::new(run, "carry it out"),
         ]);
     })

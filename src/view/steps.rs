@@ -229,7 +229,7 @@ fn reply_result(body: &ReplyBody) -> StepResult {
         },
         ReplyBody::Answer(answer) if answer.found => good("found"),
         ReplyBody::Answer(_) => bad("not_found", ""),
-        ReplyBody::Plan(_) | ReplyBody::Proposal(_) => good("done"),
+        ReplyBody::Plan(_) | ReplyBody::Proposal(_) | ReplyBody::Outline(_) => good("done"),
         ReplyBody::Failed(Failure::NoCapacity { detail, .. }) => bad("no_capacity", detail),
         ReplyBody::Failed(failure) => bad("no_reply", &failure.to_string()),
     }

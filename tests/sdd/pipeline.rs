@@ -81,7 +81,7 @@ fn bad_input_is_refused_before_anything_is_created() {
     let cases = [
         ("rm plan.md", "cannot read the plan"),
         (": >plan.md", "is empty"),
-        ("echo '### Task 1: Again' >>plan.md", "plan.md:"),
+        ("echo 'Files: ../a.txt' >>plan.md", "plan.md:"),
         ("echo 'Depends on: Task 9' >>plan.md", "plan.md:"),
         ("rm .sdd.toml", "no agent"),
         ("echo 'jbos = 2' >.sdd.toml", "unknown field `jbos`"),

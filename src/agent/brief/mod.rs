@@ -10,7 +10,8 @@ use template::{Template, bullets, fenced};
 
 use super::{ExtraFile, Report, Role};
 use crate::id::TaskId;
-use crate::plan::{Phase, WithheldCommand};
+use crate::plan::wording::Strings;
+use crate::plan::{Lines, Phase, WithheldCommand};
 
 /// A task, with everything that its agent is told about it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -229,14 +230,41 @@ pub fn simplifier(task: &Assignment, diff: &str, standards: &[Document]) -> Stri
         .render()
 }
 
+/// What a planner is asked for.
+#[derive(Default)]
+pub struct Planning<'a> {
+    /// What is to be built, or what is to change in the `earlier` plan.
+    pub goal: &'a str,
+    pub earlier: Option<&'a str>,
+    pub findings: &'a [Document],
+    /// The project's checks.
+    pub checks: &'a [String],
+}
+
 /// `rejected` holds the planner's previous plan, and the errors that the plan reader found in it.
-pub fn planner(goal: &str, findings: &[Document], rejected: Option<(&str, &str)>) -> String {
+pub fn planner(planning: &Planning, rejected: Option<(&str, &str)>) -> String {
     let (plan, errors) = rejected.unwrap_or_default();
     Template::new(include_str!("templates/planner.md"))
-        .fenced("goal", "markdown", goal)
-        .set("findings", documents(findings))
+        .fenced("goal", "markdown", planning.goal)
+        .fenced("earlier", "markdown", planning.earlier.unwrap_or_default())
+        .set("findings", documents(planning.findings))
+        .set("checks", code_bullets(planning.checks))
         .fenced("rejected", "markdown", plan)
         .fenced("errors", "text", errors)
+        .render()
+}
+
+/// `landed` are the lines of the tasks that have landed, and `faults` are those of the last outline.
+pub fn outliner(plan: &str, note: Option<&str>, landed: &[Lines], faults: &[String]) -> String {
+    let numbered = plan
+        .lines()
+        .zip(1..)
+        .map(|(line, number)| format!("{number}| {line}"));
+    Template::new(include_str!("templates/outliner.md"))
+        .fenced("plan", "text", &numbered.joined("\n"))
+        .fenced("note", "text", note.unwrap_or_default())
+        .set("landed", landed.iter().map(Lines::to_string).joined(", "))
+        .fenced("faults", "text", &faults.join("\n"))
         .render()
 }
 

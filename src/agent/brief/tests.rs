@@ -88,7 +88,7 @@ fn evidence() -> ReviewEvidence {
     }
 }
 
-fn briefs() -> [(&'static str, Role, String); 10] {
+fn briefs() -> [(&'static str, Role, String); 12] {
     let standards = [document("DECISIONS.md", "No macros.")];
     let spec = Role::SpecReviewer;
     let quality = Role::QualityReviewer;
@@ -138,9 +138,35 @@ fn briefs() -> [(&'static str, Role, String); 10] {
             "planner",
             Role::Planner,
             planner(
-                "Add a cart.",
-                &standards,
+                &Planning {
+                    goal: "Add a cart.",
+                    earlier: None,
+                    findings: &standards,
+                    checks: &["npm test".into()],
+                },
                 Some(("# Cart", "it has no task")),
+            ),
+        ),
+        (
+            "planner-revising",
+            Role::Planner,
+            planner(
+                &Planning {
+                    goal: "Split task 1.",
+                    earlier: Some("### Task 1: Cart"),
+                    ..Planning::default()
+                },
+                None,
+            ),
+        ),
+        (
+            "outliner",
+            Role::Outliner,
+            outliner(
+                "First add a cart.\n\nThen price it.\n",
+                Some("Each paragraph is a task."),
+                &[Lines { first: 1, last: 1 }],
+                &["lines 1-3 and 3 overlap".into()],
             ),
         ),
     ]
@@ -216,7 +242,13 @@ fn a_question_of_the_users_mentions_no_task() {
 
 #[test]
 fn the_form_that_a_planner_is_shown_is_one_that_we_read() {
-    let brief = planner("A goal", &[], None);
+    let brief = planner(
+        &Planning {
+            goal: "A goal",
+            ..Planning::default()
+        },
+        None,
+    );
     let form = brief
         .split("````")
         .nth(1)

@@ -24,6 +24,8 @@ pub(super) use scan::Scanner;
 use serde::{Deserialize, Serialize};
 pub use usage::Usage;
 
+use crate::plan::Outline;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
     #[serde(rename = "said")]
@@ -70,6 +72,7 @@ pub enum ReplyBody {
     /// From a planner: the plan's Markdown.
     Plan(String),
     Proposal(Proposal),
+    Outline(Outline),
     Failed(Failure),
 }
 

@@ -8,6 +8,7 @@
 use super::fields::indent;
 use super::{Proposal, ReplyBody, block};
 use crate::agent::Role;
+use crate::plan::Outline;
 
 /// The most that a block, or a plan without its markers, may hold.
 const MAX_BYTES: usize = 4 << 20;
@@ -25,6 +26,7 @@ enum BlockKind {
     Answer,
     Plan,
     Proposal,
+    Outline,
 }
 
 enum BlockMarker {
@@ -40,6 +42,7 @@ impl BlockKind {
             Role::Explorer => Self::Answer,
             Role::Planner => Self::Plan,
             Role::Proposer => Self::Proposal,
+            Role::Outliner => Self::Outline,
         }
     }
 
@@ -50,6 +53,7 @@ impl BlockKind {
             Self::Answer => "ANSWER",
             Self::Plan => "PLAN",
             Self::Proposal => "PROPOSAL",
+            Self::Outline => "OUTLINE",
         }
     }
 
@@ -78,6 +82,7 @@ impl BlockKind {
             Self::Answer => block::answer(body).map(ReplyBody::Answer),
             Self::Plan => block::plan(body).map(ReplyBody::Plan),
             Self::Proposal => Proposal::parse(body).map(ReplyBody::Proposal),
+            Self::Outline => Outline::parse(body).map(ReplyBody::Outline),
         }
     }
 }

@@ -22,7 +22,7 @@ use crate::text::compose_accents;
 
 /// Programs that only trim or format the output. At the end of a pipeline they would hide a check's
 /// exit status.
-const OUTPUT_FILTERS: &str = "tail head tee cat less more xcpretty xcbeautify Select-Object";
+const OUTPUT_FILTERS: &str = "tail head tee cat less more";
 
 /// A fence's `export` commands are repeated before each later command, so their number must be
 /// bounded.

@@ -22,7 +22,7 @@ mod working_directory;
 
 use std::collections::HashSet;
 
-pub use find::{is_shell_fence, is_source_code};
+pub use find::{is_bare_command, is_shell_fence, is_source_code};
 pub use shell::{directory_of, is_command};
 
 use self::collector::CommandCollector;

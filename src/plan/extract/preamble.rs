@@ -1,5 +1,7 @@
 //! Reads the part of a Markdown plan that comes before its first task or phase.
 
+use std::ops::Range;
+
 use super::task;
 use crate::plan::Plan;
 use crate::plan::blocks::{self, Block};
@@ -20,29 +22,38 @@ pub fn read(text: &str, opening: &[Block], layout: &RepoLayout) -> Plan {
     }
 }
 
-/// The text of the opening without its banners. An agent is given one task, and must not be told to
-/// do them all.
+/// The text of the opening without its banners.
 fn without_banners(text: &str, opening: &[Block]) -> String {
     let whole = blocks::text_of(text, opening);
-    let is_quoted = |block: &Block| text[block.span.clone()].trim_start().starts_with('>');
     let mut kept = String::new();
     let mut from = opening.first().map_or(0, |first| first.span.start);
     let end = from + whole.len();
-    let mut in_banner = false;
-    for block in opening.iter().filter(|block| block.span.start < end) {
-        // A banner that is a block quote runs on to the next blank line or label.
-        in_banner = is_banner(block)
-            || in_banner && is_quoted(block) && !block.follows_blank_line && block.field.is_none();
-        if in_banner {
-            kept.push_str(&text[from..block.span.start]);
-            from = end
-                - text[block.span.end.min(end)..end]
-                    .trim_start_matches('\n')
-                    .len();
-        }
+    for banner in banners(text, opening).filter(|banner| banner.start < end) {
+        kept.push_str(&text[from..banner.start]);
+        from = end
+            - text[banner.end.min(end)..end]
+                .trim_start_matches('\n')
+                .len();
     }
     kept.push_str(&text[from..end]);
     kept.trim().to_owned()
+}
+
+/// The bytes of each block that belongs to a banner. An agent is given one task, and must not be told
+/// to do them all.
+pub fn banners(text: &str, opening: &[Block]) -> impl Iterator<Item = Range<usize>> {
+    let is_quoted = |block: &Block| text[block.span.clone()].trim_start().starts_with('>');
+    let mut in_banner = false;
+    let is_in_banner = move |block: &&Block| {
+        // A banner that is a block quote runs on to the next blank line or label.
+        in_banner = is_banner(block)
+            || in_banner && is_quoted(block) && !block.follows_blank_line && block.field.is_none();
+        in_banner
+    };
+    opening
+        .iter()
+        .filter(is_in_banner)
+        .map(|block| block.span.clone())
 }
 
 /// Whether a block tells an agent to carry out the whole plan, as "For agentic workers: use this

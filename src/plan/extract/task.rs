@@ -6,16 +6,13 @@ use super::{files_block, tier};
 use crate::distinct::distinct;
 use crate::id::TaskId;
 use crate::plan::blocks::{self, Block, Inline};
+use crate::plan::files::DeclaredFiles;
 use crate::plan::layout::RepoLayout;
-use crate::plan::markdown::{fields, hash};
+use crate::plan::markdown::topic::{MANUAL_WORDS, TESTING_WORDS};
+use crate::plan::markdown::{fields, hash, status};
 use crate::plan::wording::{ProseWords, first_line};
-use crate::plan::{Task, commands, path};
+use crate::plan::{Check, Task, commands, path};
 use crate::text::one_line;
-
-pub const MANUAL_WORDS: &str =
-    "manual manually by-hand visually in-the-browser in-a-browser 手动 手動 手測 手测 수동 вручную";
-const TESTING_WORDS: &str = "test tests testing verify verification check confirm smoke qa open \
-                             try inspect 测 測 验 驗 確認 확인 провер";
 
 /// Reads all that a task's text says: its hash, files, commands, explicit fields, mentions,
 /// references and tier. `blocks` are the task's blocks in `document`, with its heading or checkbox
@@ -37,18 +34,19 @@ pub fn read(
         .outside_repo
         .iter()
         .map(|file| format!("Change {file}, which is outside the repository"));
+    let status = status::field(document, blocks);
     let mut task = Task {
         id,
         title: title.to_owned(),
         text: blocks::text_of(document, blocks).to_owned(),
         hash: hash::of_task(title, document, blocks),
-        mark: fields::mark(blocks).unwrap_or_default(),
-        blocker: fields::blocker(blocks),
+        mark: status.and_then(status::mark_of).unwrap_or_default(),
+        blocker: status.and_then(status::blocker),
         files: files.writable,
-
+        existing: files.existing,
+        created: files.created,
         mentions,
         references,
-
         manual_steps: manual_steps(blocks.get(1..).unwrap_or_default())
             .into_iter()
             .chain(outside_repo)
@@ -57,12 +55,42 @@ pub fn read(
             .message
             .or_else(|| fields::commit_message(blocks))
             .filter(|message| !has_placeholder(message)),
-        depends_on: fields::dependencies(blocks),
+        depends_on: fields::dependencies(blocks, "task"),
         group: fields::group(blocks),
         ..steps
     };
     (task.tier, task.tier_reason) = tier::choose(&task, blocks);
     task
+}
+
+/// Sorts the commands of `markdown`, a section on how to verify the work, as if the task ended with
+/// that section. The result has only the fields that come from commands.
+pub fn verification(task: &Task, markdown: &str, layout: &RepoLayout) -> Task {
+    let files = DeclaredFiles {
+        writable: task.files.clone(),
+        ..DeclaredFiles::default()
+    };
+    let text = format!("# Task\n## Verification\n{markdown}");
+    commands::read(&blocks::parse(&text), &files, layout)
+}
+
+/// Gives `task` the checks of a [`verification`]. Returns whether there are any.
+pub fn add_checks(task: &mut Task, verification: &Task) -> bool {
+    let is_passing = |check: &&Check| matches!(check, Check::Command { .. });
+    let checks: Vec<_> = verification.checks.iter().filter(is_passing).collect();
+    for &check in &checks {
+        // The task's own word on a command stands, also where it expects the command to fail.
+        if !task
+            .checks
+            .iter()
+            .any(|own| own.shell_command() == check.shell_command())
+        {
+            task.checks.push(check.clone());
+            task.guessed
+                .extend(verification.guessed.iter().find(|it| *it == check).cloned());
+        }
+    }
+    !checks.is_empty()
 }
 
 /// The files that the prose names, whether in code spans, in links or as plain words.

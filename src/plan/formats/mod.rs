@@ -1,34 +1,64 @@
 //! One reader for each format of plan, and the choice among them.
 //!
-//! - `headings`: Markdown whose tasks are headings, such as `### Task 3: Title`.
+//! - `headings`: Markdown whose tasks are headings, such as `### Task 3: Title`, or list items.
+//! - `structure`: chooses those headings or items, where they do not say "Task".
 //! - `checklist`: Markdown whose tasks are checkboxes, as in spec-kit, Kiro, OpenSpec and saved
 //!   plans.
+//! - `cursor`, `gsd`: tasks in front matter, and in tags.
 //! - `json`: Taskmaster, Ralph and `.claude/tasks.json` projects.
+//! - `outlined`: any text, by a model's outline.
+//!
+//! Each reader of text then calls on `remainder`, which finds a place for what is no task.
 
 pub mod checklist;
+pub mod cursor;
 mod draft;
+mod gsd;
 mod headings;
 pub mod json;
+mod list_items;
+pub mod outlined;
+mod remainder;
+mod section_tree;
+mod structure;
 
-pub use self::draft::{Draft, MAX_TASKS};
+pub use self::draft::{Draft, MAX_TASKS, make_unique};
+use self::section_tree::SectionTree;
+use super::markdown::implied_headings;
 use super::wording::ProseWords;
-use super::{Format, Source};
+use super::{Format, Source, blocks};
 use crate::error::Result;
 
-/// Tries the readers in turn. Gives `None` if none of them finds a plan in the text.
+/// Tries the readers in turn. Gives `None` if none of them finds a task in the text.
 pub fn read(source: &Source) -> Result<Option<Draft>> {
-    if let Some(draft) = json::read(source)? {
-        return Ok(Some(draft));
-    }
+    let draft = if let Some(outline) = &source.outline {
+        Some(outlined::read(source, outline))
+    } else if let Some(draft) = json::read(source)? {
+        Some(draft)
+    } else {
+        cursor::read(source)?
+            .or_else(|| gsd::read(source))
+            .or_else(|| read_markdown(source))
+    };
+    Ok(draft
+        .filter(|draft| !draft.plan.tasks.is_empty())
+        .map(|draft| draft.with_unique_ids(source)))
+}
+
+fn read_markdown(source: &Source) -> Option<Draft> {
     if let Some(by_headings) = headings::read(source) {
-        return Ok(saved_plan(source, &by_headings).or(Some(by_headings)));
+        return saved_plan(source, &by_headings).or(Some(by_headings));
     }
-    Ok(match checklist::read(source) {
-        Some(draft) if matches!(draft.plan.format, Format::SpecKit | Format::Saved) => Some(draft),
-        // Checkboxes of any other format may be only the steps of tasks that have numbered
-        // headings, so those headings take precedence.
-        by_checkboxes => headings::read_numbered(source).or(by_checkboxes),
-    })
+    let by_checkboxes = checklist::find(source);
+    let mut blocks = blocks::parse(&source.text);
+    implied_headings::promote_underlined(&source.text, &mut blocks);
+    implied_headings::promote_bold(&mut blocks);
+    implied_headings::promote_named(&mut blocks);
+    let tree = SectionTree::of(&source.path, &source.text, &blocks);
+    match structure::choose(&tree, by_checkboxes.as_ref().map(|it| &it.outline)) {
+        Some(outline) => Some(headings::draft(source, &blocks, outline)),
+        None => Some(by_checkboxes?.draft(source)),
+    }
 }
 
 /// Reads a document that has task headings as a saved plan, if it is one. A saved plan may discuss
@@ -37,7 +67,8 @@ pub fn read(source: &Source) -> Result<Option<Draft>> {
 fn saved_plan(source: &Source, by_headings: &Draft) -> Option<Draft> {
     let mut heading_lines = source.text.lines().filter(|line| line.starts_with('#'));
     heading_lines.find(|line| ProseWords::of(line).starts_with_any("section-4"))?;
-    let saved = checklist::read(source).filter(|draft| draft.plan.format == Format::Saved)?;
+    let saved = checklist::find(source).filter(|found| found.outline.format == Format::Saved)?;
+    let saved = saved.draft(source);
     let first = saved.spans.first()?.start;
     let mut extents = by_headings
         .spans

@@ -136,9 +136,11 @@ fn topological_order(stated: &[Vec<usize>]) -> Vec<usize> {
 /// For each task, the index of the first task in its group of neighbours that may run together. A
 /// task that runs alone leads its own group.
 fn group_leaders(plan: &Plan, scopes: &[Scope], notices: &mut Vec<String>) -> Vec<usize> {
-    // A task that declares no files runs alone. But spec-kit has no way to declare files, so its
-    // `[P]` mark is trusted, and the paths that a task mentions are compared instead.
-    let is_alone = |task: usize| scopes[task].everything && plan.format != Format::SpecKit;
+    // A task that declares no files runs alone. But spec-kit and Kiro have no way to declare files,
+    // so their marks are trusted, and the paths that a task mentions are compared instead.
+    let is_alone = |task: usize| {
+        scopes[task].everything && !matches!(plan.format, Format::SpecKit | Format::Kiro)
+    };
     let grouped = |a: usize, b: usize| {
         plan.tasks[a].group.is_some()
             && plan

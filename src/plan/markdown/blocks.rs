@@ -5,8 +5,10 @@
 
 use std::ops::Range;
 
-use super::heading;
-use crate::plan::wording::{ProseWords, Strings};
+use super::fences::{self, SourceLine};
+pub use super::inline::{Inline, code_spans, split_inline, without_code};
+use super::table;
+use crate::plan::wording::{ProseWords, Strings, has_prefix};
 
 /// A label is at most this long, so a colon further on is part of a sentence.
 const MAX_LABEL_BYTES: usize = 100;
@@ -49,13 +51,6 @@ pub struct MarkdownField<'a> {
     /// What follows an opening parenthesis in the label, as in `Files (read only):`.
     pub remark: &'a str,
     pub value: &'a str,
-}
-
-/// A stretch of prose: plain text, or the inside of a code span.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Inline<'a> {
-    Text(&'a str),
-    Code(&'a str),
 }
 
 impl<'a> Block<'a> {
@@ -135,6 +130,29 @@ impl<'a> Block<'a> {
         }
     }
 
+    /// Whether the block is a heading, or a label on a line of its own that serves as one.
+    pub fn opens_section(&self) -> bool {
+        self.heading_level().is_some() || self.kind == BlockType::Paragraph && self.is_label_only()
+    }
+
+    /// The bytes of `document` between the brackets, if the block is a checkbox.
+    pub fn tick_span(&self, document: &str) -> Option<Range<usize>> {
+        let line = document
+            .get(self.span.clone())
+            .filter(|_| self.kind == BlockType::Checkbox)?;
+        Some(self.span.start + line.find('[')? + 1..self.span.start + line.find(']')?)
+    }
+
+    pub fn is_ticked(&self, document: &str) -> bool {
+        self.tick_span(document)
+            .is_some_and(|inside| is_tick(&document[inside]))
+    }
+
+    /// Whether the block stands for a field that a table holds.
+    pub fn is_table_field(&self) -> bool {
+        self.span.is_empty()
+    }
+
     /// The lines inside a fence, without the fence's own indentation.
     pub fn code(&self) -> String {
         let lines = self.content.lines().map(|line| {
@@ -156,7 +174,7 @@ pub fn parse(text: &str) -> Vec<Block<'_>> {
             text: line,
         })
         .collect();
-    let mut fences = fences(&lines).into_iter().peekable();
+    let mut fences = fences::find(&lines).into_iter().peekable();
     let mut blocks: Vec<Block> = Vec::new();
     let mut index = 0;
     let mut after_gap = false;
@@ -177,6 +195,17 @@ pub fn parse(text: &str) -> Vec<Block<'_>> {
             index += 1;
             after_gap = true;
             continue;
+        } else if blocks
+            .last()
+            .is_some_and(|intro| introduces_indented_commands(intro, line))
+        {
+            let is_inside =
+                |next: &&SourceLine| next.trimmed().is_empty() || next.indent() >= line.indent();
+            let body = lines[index..].iter().take_while(is_inside);
+            let filled = body.enumerate().filter(|(_, it)| !it.trimmed().is_empty());
+            last += filled.last().map_or(0, |(count, _)| count);
+            let content = &text[line.start..lines[last].end()];
+            (BlockType::Fence { tag: "sh" }, content)
         } else if line.trimmed().starts_with("<!--") && last_comment_end >= Some(index) {
             last += lines[index..]
                 .iter()
@@ -217,7 +246,59 @@ pub fn parse(text: &str) -> Vec<Block<'_>> {
     for block in blocks.iter_mut().filter(|block| block.field.is_some()) {
         block.field = field(block.kind, block.content).or(block.field.take());
     }
-    blocks
+    with_table_fields(blocks)
+}
+
+/// Whether `line` starts an indented block of commands after a line such as `Run:`. Other indented
+/// text is far more often prose or a list than code.
+fn introduces_indented_commands(intro: &Block, line: &SourceLine) -> bool {
+    line.indent() >= intro.indent + 4
+        && intro.is_prose()
+        && intro.content.trim_end_matches('*').ends_with(':')
+        && shape(line.trimmed()).0 == BlockType::Paragraph
+        && !line.trimmed().contains('`')
+        && (intro.value_of("run verify command commands").is_some()
+            || line.indent() < intro.indent + 8 && intro.words().starts_with_any("run"))
+}
+
+/// Adds a block after each table for each field of a task that the table holds. Such a block covers
+/// no bytes, since the table's rows cover them.
+fn with_table_fields(blocks: Vec<Block>) -> Vec<Block> {
+    let mut all: Vec<Block> = Vec::with_capacity(blocks.len());
+    let mut blocks = blocks.into_iter().peekable();
+    let mut rows = Vec::new();
+    while let Some(block) = blocks.next() {
+        let end = block.span.end;
+        rows.extend((block.kind == BlockType::TableRow).then_some(block.content));
+        all.push(block);
+        let goes_on = |next: &Block| next.kind == BlockType::TableRow && !next.follows_blank_line;
+        if rows.is_empty() || blocks.peek().is_some_and(goes_on) {
+            continue;
+        }
+        all.extend(
+            table::fields(&rows)
+                .into_iter()
+                .map(|(label, value)| Block {
+                    kind: BlockType::Paragraph,
+                    span: end..end,
+                    indent: 0,
+                    follows_blank_line: true,
+                    content: value,
+                    field: Some(MarkdownField {
+                        label: ProseWords::of(label),
+                        remark: "",
+                        value,
+                    }),
+                }),
+        );
+        rows.clear();
+    }
+    all
+}
+
+/// Whether the text between a checkbox's brackets means that it is done.
+pub fn is_tick(inside: &str) -> bool {
+    inside.contains(['x', 'X', '✓', '✔', '✅'])
 }
 
 /// The byte offset in `text` at which `part`, a slice of it, starts.
@@ -292,7 +373,7 @@ fn shape(line: &str) -> (BlockType<'_>, &str) {
         (BlockType::Bullet, line.strip_prefix(['-', '*', '+', '•']))
     };
     match rest
-        .filter(|rest| rest.starts_with(char::is_whitespace))
+        .filter(|rest| rest.starts_with(char::is_whitespace) || has_prefix(rest, &["[ ]", "[x]"]))
         .map(str::trim_start)
     {
         Some(item) => match item.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
@@ -345,170 +426,4 @@ fn field<'a>(shape: BlockType, content: &'a str) -> Option<MarkdownField<'a>> {
         remark,
         value: value.trim(),
     })
-}
-
-/// Splits prose into plain text and code spans.
-pub fn split_inline(text: &str) -> Vec<Inline<'_>> {
-    let ticks_at = |at: usize| text[at..].bytes().take_while(|&byte| byte == b'`').count();
-    let next_run = |from: usize| {
-        text[from..]
-            .find('`')
-            .map(|at| (from + at, ticks_at(from + at)))
-    };
-    let mut pieces = Vec::new();
-    let mut done = 0;
-    let mut from = 0;
-    while let Some((open, ticks)) = next_run(from) {
-        from = open + ticks;
-        let mut runs = std::iter::successors(next_run(from), |&(at, length)| next_run(at + length));
-        if let Some((close, _)) = runs.find(|&(_, length)| length == ticks) {
-            pieces.extend([
-                Inline::Text(&text[done..open]),
-                Inline::Code(text[from..close].trim()),
-            ]);
-            done = close + ticks;
-            from = done;
-        }
-    }
-    pieces.push(Inline::Text(&text[done..]));
-    pieces
-}
-
-pub fn code_spans(text: &str) -> impl Iterator<Item = &str> {
-    split_inline(text).into_iter().filter_map(|piece| {
-        if let Inline::Code(code) = piece {
-            Some(code)
-        } else {
-            None
-        }
-    })
-}
-
-/// The text with a space in place of each code span.
-pub fn without_code(text: &str) -> String {
-    split_inline(text)
-        .into_iter()
-        .map(|piece| {
-            if let Inline::Text(text) = piece {
-                text
-            } else {
-                " "
-            }
-        })
-        .collect()
-}
-
-struct SourceLine<'a> {
-    start: usize,
-    text: &'a str,
-}
-
-impl<'a> SourceLine<'a> {
-    fn end(&self) -> usize {
-        self.start + self.text.len()
-    }
-
-    /// The line without the space around it, and without the colour codes that precede a line
-    /// pasted from a terminal.
-    fn trimmed(&self) -> &'a str {
-        let mut line = self.text.trim();
-        while line.starts_with("\x1b[")
-            && let Some((_, rest)) = line.split_once('m')
-        {
-            line = rest.trim_start();
-        }
-        line
-    }
-
-    fn indent(&self) -> usize {
-        self.text
-            .chars()
-            .take_while(|c| c.is_whitespace())
-            .map(|c| if c == '\t' { 4 } else { 1 })
-            .sum()
-    }
-
-    fn is_task_heading(&self) -> bool {
-        self.text.starts_with("##") && heading::read(self.text.trim_start_matches('#')).is_some()
-    }
-
-    /// The line's run of backticks or tildes and the tag after it, if the line opens or closes a
-    /// fence.
-    fn fence_mark(&self) -> Option<(&'a str, &'a str)> {
-        let line = self.trimmed();
-        let mark = line.chars().next().filter(|c| matches!(c, '`' | '~'))?;
-        let (run, info) = line.split_at(line.len() - line.trim_start_matches(mark).len());
-        (run.len() >= 3 && !info.contains(mark))
-            .then(|| (run, info.split_whitespace().next().unwrap_or("")))
-    }
-}
-
-/// Where a fence is. `open` and `body` are indices of lines.
-struct FenceLines<'a> {
-    open: usize,
-    body: Range<usize>,
-    is_closed: bool,
-    tag: &'a str,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum FenceNesting {
-    /// Inside a fence, a fence mark with a tag opens an inner fence.
-    ByTag,
-    /// Fences do not nest, as in CommonMark. But a fence that is left open ends at the next task
-    /// heading.
-    None,
-}
-
-/// Finds the fences. They are taken to nest, unless that would leave the last one open.
-fn fences<'a>(lines: &[SourceLine<'a>]) -> Vec<FenceLines<'a>> {
-    let nested = pair_fences(lines, FenceNesting::ByTag);
-    if nested.last().is_none_or(|last| last.is_closed) {
-        nested
-    } else {
-        pair_fences(lines, FenceNesting::None)
-    }
-}
-
-fn pair_fences<'a>(lines: &[SourceLine<'a>], nesting: FenceNesting) -> Vec<FenceLines<'a>> {
-    let mut fences = Vec::new();
-    let mut open = 0;
-    while let Some(opener) = lines.get(open) {
-        let Some((run, tag)) = opener.fence_mark() else {
-            open += 1;
-            continue;
-        };
-        let margin = opener.indent() + 4;
-        let mut depth = 1;
-        let mut first_task = None;
-        let closer = (open + 1..lines.len()).find(|&index| {
-            let line = &lines[index];
-            match line
-                .fence_mark()
-                .filter(|(inner, _)| inner.starts_with(run) && line.indent() < margin)
-            {
-                Some((_, "")) => depth -= 1,
-                Some(_) if nesting == FenceNesting::ByTag => depth += 1,
-                Some(_) => return first_task.is_some(),
-                None if nesting == FenceNesting::None
-                    && first_task.is_none()
-                    && line.is_task_heading() =>
-                {
-                    first_task = Some(index)
-                }
-                None => {}
-            }
-            depth == 0
-        });
-        let is_closed = depth == 0;
-        let end = if is_closed { closer } else { first_task }.unwrap_or(lines.len());
-        fences.push(FenceLines {
-            open,
-            body: open + 1..end,
-            is_closed,
-            tag,
-        });
-        open = end + usize::from(is_closed);
-    }
-    fences
 }

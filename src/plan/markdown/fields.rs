@@ -1,45 +1,19 @@
-//! Reads the explicit fields of a task, such as `Status:`, `Depends on:` and `Commit:`. A field may
+//! Reads the explicit fields of a task, such as `Depends on:` and `Commit:`. A field may
 //! be bold, and may be a list item.
 
 use super::blocks::{self, Block};
 use super::heading::{self, UNNAMED_GROUP, has_digit};
 use crate::distinct::distinct;
 use crate::id::TaskId;
-use crate::plan::Mark;
 use crate::plan::wording::{ProseWords, is_listed_in, up_to};
 use crate::text::{one_line, starts_with_digit};
 
-pub const STATUS: &str = "status 状态 狀態";
 const DEPENDENCIES: &str = "depends-on depends dependencies dependency blocked-by 依赖 依賴";
 
 fn values<'a>(blocks: &[Block<'a>], labels: &str) -> impl Iterator<Item = &'a str> {
     blocks
         .iter()
         .filter_map(move |block| block.value_of(labels))
-}
-
-/// The value of the task's `Status:` field. A deeply indented one, as in a list of what a page
-/// shows, is not about the task.
-pub fn status<'a>(blocks: &[Block<'a>]) -> Option<&'a str> {
-    let outermost = blocks
-        .iter()
-        .filter(|block| block.indent < 4 && block.kind != blocks::BlockType::Checkbox);
-    outermost
-        .filter_map(|block| block.value_of(STATUS))
-        .find(|value| heading::parse_status(value).is_some())
-}
-
-pub fn mark(blocks: &[Block]) -> Option<Mark> {
-    status(blocks).and_then(heading::parse_status)
-}
-
-/// The whole status, if it is "blocked" and goes on to give a reason.
-pub fn blocker(blocks: &[Block]) -> Option<String> {
-    let has_reason = |value: &&str| ProseWords::of(value).words().count() > 1;
-    status(blocks)
-        .filter(|value| heading::parse_status(value) == Some(Mark::Blocked))
-        .filter(has_reason)
-        .map(one_line)
 }
 
 /// The parallel group that `Parallel group:` names, or that `Independent: true` implies.
@@ -65,22 +39,23 @@ pub fn complexity(blocks: &[Block]) -> impl Iterator<Item = ProseWords> {
 }
 
 /// The ids that `Depends on:` names, as they are written. A range such as `2-4` stays one id until
-/// validation.
-pub fn dependencies(blocks: &[Block]) -> Vec<TaskId> {
+/// validation. `word` is what the plan calls its tasks, such as "task" or "unit".
+pub fn dependencies(blocks: &[Block], word: &str) -> Vec<TaskId> {
+    let words = format!("task tasks {word} {word}s");
     let mut ids = Vec::new();
     for (index, block) in blocks.iter().enumerate() {
         let Some(value) = block.value_of(DEPENDENCIES) else {
             continue;
         };
-        ids.extend(named_tasks(value));
+        ids.extend(named_tasks(value, &words));
         if value.is_empty() {
             let is_under =
                 |item: &&Block| item.is_item() && (item.indent > block.indent || !block.is_item());
             let items = blocks[index + 1..]
                 .iter()
                 .take_while(|item| is_under(item) && item.value_of(DEPENDENCIES).is_none());
-            let items = items.filter(|item| item.words().starts_with_any("task tasks"));
-            ids.extend(items.flat_map(|item| named_tasks(item.content)));
+            let items = items.filter(|item| item.words().starts_with_any(&words));
+            ids.extend(items.flat_map(|item| named_tasks(item.content, &words)));
         }
     }
     distinct(ids).into_iter().map(TaskId::from).collect()
@@ -88,7 +63,7 @@ pub fn dependencies(blocks: &[Block]) -> Vec<TaskId> {
 
 /// The task ids at the start of a field's value. An explanation after them is ignored, and so are
 /// tasks of other plans.
-fn named_tasks(value: &str) -> Vec<String> {
+fn named_tasks(value: &str, task_words: &str) -> Vec<String> {
     let mut plain = String::new();
     let mut depth = 0_usize;
     for c in one_line(value).chars() {
@@ -127,7 +102,7 @@ fn named_tasks(value: &str) -> Vec<String> {
                 word
             };
             match heading::split_id(word) {
-                _ if is_listed_in(&lower, "task tasks") => says_task = true,
+                _ if is_listed_in(&lower, task_words) => says_task = true,
                 _ if is_listed_in(&lower, "and after both all complete completes first") => {}
                 Some((id, "")) if says_task || is_bare_id(id, clause) => ids.push(id.to_owned()),
                 _ => break,

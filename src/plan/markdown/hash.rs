@@ -1,7 +1,7 @@
 //! The hash that tells whether a task has changed since it landed.
 
 use super::blocks::{Block, BlockType};
-use super::{fields, heading};
+use super::{heading, status};
 use crate::id::Digest;
 
 /// Hashes the task that `blocks` cover, in a way that ignores progress and spacing. Checkpoints
@@ -29,7 +29,7 @@ pub fn of_task(title: &str, document: &str, blocks: &[Block]) -> Digest {
                     |line: &str| line.split_once(']').map(|(_, rest)| format!("- [ ]{rest}"));
                 lines.extend(block_lines.next().and_then(unticked));
             }
-            _ if block.value_of(fields::STATUS).is_some() => drop(block_lines.next()),
+            _ if block.value_of(status::LABELS).is_some() => drop(block_lines.next()),
             _ => {}
         }
         lines.extend(block_lines.map(str::to_owned));

@@ -7,20 +7,27 @@ use super::record::{LatestRecords, RecordedStatus, TaskRecord};
 use super::splice::Splices;
 use crate::error::{Error, Result};
 use crate::plan::formats::json::{self, JsonOutline, Node, Object};
-use crate::plan::{Format, Mark};
+use crate::plan::{Format, Mark, Source, formats};
 
-pub fn update(path: &str, text: &str, records: &LatestRecords) -> Result<String> {
-    let outline = JsonOutline::of(Node::parse(path, text)?)?.ok_or_else(|| {
-        Error::usage(format!("{path} is no longer a plan"))
-            .hint("restore it, so that progress can be written to it")
-    })?;
+pub fn update(source: &Source, text: &str, records: &LatestRecords) -> Result<String> {
+    let path = &source.path;
+    let outline =
+        JsonOutline::of(Node::parse(path, text)?, source.tag.as_deref())?.ok_or_else(|| {
+            Error::usage(format!("{path} is no longer a plan"))
+                .hint("restore it, so that progress can be written to it")
+        })?;
     let mut editor = JsonEditor {
         text,
         splices: Splices::default(),
     };
     let mut completed = 0;
-    for task in &outline.tasks {
-        let record = records.get(&json::task::id(task)?);
+    let ids = outline
+        .tasks
+        .iter()
+        .map(json::task::id)
+        .collect::<Result<_>>()?;
+    for (task, id) in outline.tasks.iter().zip(formats::make_unique(ids)) {
+        let record = records.get(&id);
         match (outline.format, record) {
             (_, None) => {}
             (Format::Project, Some(record)) => editor.update_project_task(task, record),

@@ -5,10 +5,11 @@ use std::ops::Range;
 
 use crate::error::Result;
 use crate::id::TaskId;
-use crate::plan::formats::{self, Draft, checklist};
-use crate::plan::markdown::{fields, heading};
+use crate::plan::blocks::{self, Block, BlockType};
+use crate::plan::formats::{self, Draft, checklist, cursor};
+use crate::plan::markdown::{heading, status};
 use crate::plan::wording::up_to;
-use crate::plan::{Format, Source, Task, blocks};
+use crate::plan::{Format, Mark, Source, Task};
 
 /// Where the plan has a checkbox or a status that says whether all of `tasks` are done.
 pub struct MarkLocation {
@@ -24,30 +25,45 @@ pub enum MarkStyle {
     Tick,
     /// A word such as `PENDING`, or `done(<commit>)`.
     Word,
+    /// The text between the brackets of a checkbox within a task that has no other mark.
+    Step,
+    /// The `status` of one of Cursor's todos, which has its own words.
+    Todo,
 }
 
 /// The plan's tasks, and the locations of their marks. A task that has no mark has no location.
 pub fn find(source: &Source) -> Result<(Vec<Task>, Vec<MarkLocation>)> {
-    let Draft { plan, spans } = formats::read(source)?.unwrap_or_default();
-    let of_tasks = plan.tasks.iter().zip(spans).filter_map(|(task, span)| {
-        let (within, style) = match plan.format {
-            Format::Markdown => mark_of_headed_task(task)?,
+    let Draft { plan, spans, .. } = formats::read(source)?.unwrap_or_default();
+    let todos = cursor::todos(source).unwrap_or_default();
+    let mut locations = Vec::new();
+    for (index, (task, span)) in plan.tasks.iter().zip(spans).enumerate() {
+        let shifted = |(within, style): (Range<usize>, _)| {
+            (span.start + within.start..span.start + within.end, style)
+        };
+        let marks: Vec<_> = match plan.format {
+            Format::Gsd => Vec::new(),
+            Format::Cursor => {
+                Vec::from_iter(todos[index].status.clone().map(|it| (it, MarkStyle::Todo)))
+            }
+            Format::Markdown | Format::Outline => marks_in(task).into_iter().map(shifted).collect(),
             _ => {
                 let line = &source.text[span.clone()];
-                (
-                    checklist::tick_span(line, blocks::parse(line).first()?)?,
-                    MarkStyle::Tick,
-                )
+                let tick = blocks::parse(line)
+                    .first()
+                    .and_then(|it| it.tick_span(line));
+                Vec::from_iter(tick.map(|it| shifted((it, MarkStyle::Tick))))
             }
         };
-        Some(MarkLocation {
+        locations.extend(marks.into_iter().map(|(span, style)| MarkLocation {
             tasks: vec![task.id.clone()],
-            span: span.start + within.start..span.start + within.end,
+            span,
             style,
-        })
-    });
-    let mut locations: Vec<_> = of_tasks.collect();
-    if plan.format != Format::Markdown {
+        }));
+    }
+    if matches!(
+        plan.format,
+        Format::Saved | Format::SpecKit | Format::Kiro | Format::Openspec | Format::Checklist
+    ) {
         let groups = checklist::grouping_checkboxes(source, &plan.tasks).into_iter();
         locations.extend(groups.map(|(span, tasks)| MarkLocation {
             tasks,
@@ -58,15 +74,37 @@ pub fn find(source: &Source) -> Result<(Vec<Task>, Vec<MarkLocation>)> {
     Ok((plan.tasks, locations))
 }
 
-/// Where the value of a task's `Status:` line is, or else a mark in its heading, as bytes of the
-/// task's own text.
-fn mark_of_headed_task(task: &Task) -> Option<(Range<usize>, MarkStyle)> {
+/// The marks of a task whose text is as the plan has it, as bytes of that text.
+fn marks_in(task: &Task) -> Vec<(Range<usize>, MarkStyle)> {
     let text = &task.text;
     let blocks = blocks::parse(text);
+    if let Some(mark) = stated_mark(task, &blocks) {
+        return vec![mark];
+    }
+    // Plans with Files blocks have steps that nobody ticks, and those are left as they are.
+    let keeps_progress_by_ticks = task.files.is_empty() || task.mark == Mark::Done;
+    let own_box = blocks
+        .first()
+        .filter(|first| first.kind == BlockType::Checkbox);
+    let steps =
+        status::checkboxes(&blocks).filter(|_| keeps_progress_by_ticks || own_box.is_some());
+    let ticks = own_box
+        .into_iter()
+        .chain(steps)
+        .filter_map(|block| block.tick_span(text));
+    ticks.map(|span| (span, MarkStyle::Step)).collect()
+}
+
+/// Where the value of a task's `Status:` line is, or else a mark in its heading.
+fn stated_mark(task: &Task, blocks: &[Block]) -> Option<(Range<usize>, MarkStyle)> {
+    let text = &task.text;
     let span = |part: &str| blocks::span(text, part);
-    if let Some(value) = fields::status(&blocks) {
+    if let Some(field) = status::field(text, blocks) {
         // The task's hash leaves out only the line of the label. A value that wrapped onto the next
-        // line is hashed, so it must not be changed.
+        // line or stands in a table is hashed, so it must not be changed.
+        let value = field
+            .value_of(status::LABELS)
+            .filter(|_| !field.is_table_field())?;
         let is_beside_label = text[..span(value).start]
             .rsplit('\n')
             .next()?
@@ -74,7 +112,10 @@ fn mark_of_headed_task(task: &Task) -> Option<(Range<usize>, MarkStyle)> {
         return is_beside_label
             .then_some((span(status_word(value.lines().next()?)), MarkStyle::Word));
     }
-    let title = blocks.first()?.content;
+    let title = blocks
+        .first()
+        .filter(|first| first.heading_level().is_some())?
+        .content;
     heading::take_marks(title).1.status?;
     let inside = title.match_indices(['[', '(']).find_map(|(open, _)| {
         let bracketed = title[open..].split_inclusive([']', ')']).next()?;

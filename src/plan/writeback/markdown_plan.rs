@@ -8,12 +8,11 @@ use super::record::{LatestRecords, RecordedStatus};
 use super::splice::Splices;
 use crate::error::Result;
 use crate::id::TaskId;
-use crate::plan::formats::checklist;
-use crate::plan::{Mark, Source};
+use crate::plan::{Mark, Source, blocks};
 
-pub fn update(path: &str, text: &str, records: &LatestRecords) -> Result<String> {
-    let source = Source::new(path, text);
-    let (tasks, mut locations) = mark_locations::find(&source)?;
+/// `text` is the file as it was saved, and `source` is made from it.
+pub fn update(source: &Source, text: &str, records: &LatestRecords) -> Result<String> {
+    let (tasks, mut locations) = mark_locations::find(source)?;
     let marks: HashMap<_, _> = tasks.iter().map(|task| (&task.id, task.mark)).collect();
     locations.sort_by_key(|location| location.span.start);
     let mut offsets = file_offsets(text).enumerate();
@@ -45,6 +44,13 @@ fn new_mark(
     marks: &HashMap<&TaskId, Mark>,
 ) -> Option<String> {
     let record = location.tasks.iter().find_map(|task| records.get(task))?;
+    if location.style == MarkStyle::Step {
+        // The steps of a task that is not done are the user's to tick, unless they say that it is.
+        let is_done = record.status.is_done();
+        let is_wrong =
+            is_done != blocks::is_tick(old) && (is_done || marks[&record.task] == Mark::Done);
+        return is_wrong.then(|| if is_done { "x" } else { " " }.to_owned());
+    }
     if location.style == MarkStyle::Tick {
         // An optional subtask, which the plan marks as skipped, does not keep the box of its parent
         // unticked.
@@ -52,13 +58,18 @@ fn new_mark(
             Some(record) => record.status.is_done(),
             None => !marks[task].is_open(),
         });
-        return (is_done != checklist::is_tick(old))
+        return (is_done != blocks::is_tick(old))
             .then(|| if is_done { "x" } else { " " }.to_owned());
     }
     let word = match record.status {
         status if status.is_done() && marks[&record.task] == Mark::Done => {
             return None;
         }
+        status if location.style == MarkStyle::Todo => match status {
+            RecordedStatus::Done | RecordedStatus::DoneWithConcerns => "completed",
+            RecordedStatus::Skipped => "cancelled",
+            RecordedStatus::Blocked | RecordedStatus::Reverted => "pending",
+        },
         RecordedStatus::Done | RecordedStatus::DoneWithConcerns => "Done",
         RecordedStatus::Blocked => "Blocked",
         RecordedStatus::Skipped => "Skipped",

@@ -6,6 +6,7 @@
 //! as it was. This module turns old text into new text; its callers read and write the files.
 
 mod blockers;
+pub mod encoding;
 mod json_plan;
 mod mark_locations;
 mod markdown_plan;
@@ -19,7 +20,7 @@ mod tests;
 use self::record::LatestRecords;
 pub use self::record::{Blocker, RecordedStatus, TaskRecord};
 use crate::error::Result;
-use crate::plan::{Format, scope};
+use crate::plan::{Format, Source, scope};
 
 const CONTEXT: &str = "CONTEXT.md";
 const PROGRESS_NOTES: &str = "PROGRESS-NOTES.md";
@@ -36,10 +37,11 @@ pub fn paths(format: Format, plan_path: &str) -> Vec<String> {
 }
 
 /// The new text of the progress file at `path`, or `None` if the file is up to date. `current` is
-/// its text, if it exists. If a task has several records, the last one counts.
+/// its text, if it exists. `source` is given if the file is the plan itself, and says how that text
+/// is read. If a task has several records, the last one counts.
 pub fn update(
     format: Format,
-    plan_path: &str,
+    source: Option<&Source>,
     path: &str,
     current: Option<&str>,
     records: &[TaskRecord],
@@ -53,15 +55,15 @@ pub fn update(
         .filter(|record| std::ptr::eq(latest[&record.task], *record))
         .collect();
     let text = current.unwrap_or_default();
-    let updated = match (format, scope::split(path).1) {
-        _ if path == plan_path && current.is_none() => return Ok(None),
-        (Format::Project | Format::Taskmaster | Format::Ralph, _) if path == plan_path => {
-            json_plan::update(path, text, &latest)?
+    let updated = match (format, source, scope::split(path).1) {
+        (_, Some(_), _) if current.is_none() => return Ok(None),
+        (Format::Project | Format::Taskmaster | Format::Ralph, Some(source), _) => {
+            json_plan::update(source, text, &latest)?
         }
-        _ if path == plan_path => markdown_plan::update(path, text, &latest)?,
-        (Format::Project, CONTEXT) => notes::update_context(text, &records),
-        (Format::Project, PROGRESS_NOTES) => notes::update_progress_notes(text, &records),
-        (Format::Project, BLOCKERS) => blockers::update(text, &records),
+        (_, Some(source), _) => markdown_plan::update(source, text, &latest)?,
+        (Format::Project, _, CONTEXT) => notes::update_context(text, &records),
+        (Format::Project, _, PROGRESS_NOTES) => notes::update_progress_notes(text, &records),
+        (Format::Project, _, BLOCKERS) => blockers::update(text, &records),
         _ => return Ok(None),
     };
     Ok((updated != text).then_some(updated))

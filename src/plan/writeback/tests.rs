@@ -48,14 +48,12 @@ fn blocked(task: &str, text: &str, resolved: bool) -> TaskRecord {
 
 /// The updated text. Also asserts that a second update changes nothing.
 fn updated(format: Format, path: &str, text: &str, records: &[TaskRecord]) -> String {
-    let new = update(format, PLAN, path, Some(text), records)
-        .unwrap()
-        .unwrap_or(text.into());
-    assert_eq!(
-        update(format, PLAN, path, Some(&new), records).unwrap(),
-        None,
-        "{new}"
-    );
+    let once = |text: &str| {
+        let source = (path == PLAN).then(|| Source::new(path, text));
+        update(format, source.as_ref(), path, Some(text), records).unwrap()
+    };
+    let new = once(text).unwrap_or(text.into());
+    assert_eq!(once(&new), None, "{new}");
     new
 }
 
@@ -141,7 +139,7 @@ fn a_status_keeps_its_style() {
 fn what_the_hash_covers_is_never_taken_for_a_mark() {
     for text in [
         "### Task 1: A\n\nStatus:\n  PENDING\n",
-        "### Task 1: A\n- [ ] Status: pending\n",
+        "### Task 1: A\nFile: `a.py`\n- [ ] Status: pending\n",
         "### Task 1: `a [Pending]`\n",
     ] {
         assert_eq!(mark_all(text, RecordedStatus::Done), text);
@@ -252,7 +250,7 @@ fn a_blocker_is_numbered_and_moves_when_it_is_resolved() {
 fn no_progress_file_is_made_to_say_nothing() {
     for path in paths(Format::Project, PLAN) {
         assert_eq!(
-            update(Format::Project, PLAN, &path, None, &[]).unwrap(),
+            update(Format::Project, None, &path, None, &[]).unwrap(),
             None
         );
     }
@@ -300,7 +298,7 @@ proptest! {
         let text = pieces.concat();
         let records = [blocked("T2", "No key", false), record_of("T3", RecordedStatus::Done)];
         for path in &paths(Format::Project, PLAN)[1..] {
-            let new = update(Format::Project, PLAN, path, Some(&text), &records).unwrap().unwrap();
+            let new = update(Format::Project, None, path, Some(&text), &records).unwrap().unwrap();
             prop_assert!(text.lines().all(|line| new.contains(line.trim())), "{}", new);
         }
     }

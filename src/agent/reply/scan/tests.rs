@@ -180,7 +180,13 @@ fn quoting_a_planted_block_does_not_pass() {
 
 #[test]
 fn a_plan_is_between_its_markers_or_is_the_whole_reply() {
-    let brief = brief::planner("A goal", &[], Some(("# Old\n", "no task")));
+    let brief = brief::planner(
+        &brief::Planning {
+            goal: "A goal",
+            ..Default::default()
+        },
+        Some(("# Old\n", "no task")),
+    );
     let plan = "# Plan\n\n### Task 1: A\n\n```sh\n  a\n```\n";
     let marked = format!("Here it is.\n--- PLAN ---\n{plan}--- END PLAN ---\nDone.");
     for output in [

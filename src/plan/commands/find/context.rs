@@ -3,6 +3,7 @@
 use super::occurrence::CommandRole;
 use crate::plan::blocks::{self, Block};
 use crate::plan::commands::expectation::{self, Expectation};
+use crate::plan::markdown::topic::SectionTopic;
 use crate::plan::path;
 use crate::plan::wording::{Strings, is_listed_in};
 
@@ -32,6 +33,15 @@ pub struct ProseContext {
 }
 
 impl ProseContext {
+    /// The context in a section of this topic. What a person runs by hand is no check.
+    pub fn under(topic: Option<SectionTopic>) -> Self {
+        Self {
+            is_acceptance: topic == Some(SectionTopic::Verification),
+            is_provisional: topic == Some(SectionTopic::Manual),
+            ..Self::default()
+        }
+    }
+
     /// The context for the commands in and under `block`, which is itself nested in `outer`.
     pub fn of(block: &Block, outer: &Self) -> Self {
         let is_acceptance = outer.is_acceptance

@@ -10,11 +10,13 @@ mod prose;
 
 pub use fence::{is_shell_fence, is_source_code};
 pub use occurrence::{CommandRole, Occurrence};
+pub use prose::is_bare_command;
 
 use self::context::ProseContext;
 use super::expectation::{self, Expectation};
 use crate::plan::blocks::{Block, BlockType};
 use crate::plan::files::DeclaredFiles;
+use crate::plan::markdown::topic::SectionTopic;
 use crate::plan::wording::ProseWords;
 
 pub fn occurrences(blocks: &[Block], files: &DeclaredFiles) -> Vec<Occurrence> {
@@ -34,6 +36,9 @@ pub fn occurrences(blocks: &[Block], files: &DeclaredFiles) -> Vec<Occurrence> {
             .is_some_and(|range| range.contains(&block_index))
             && block.value_of("run").is_none();
         let is_title = block_index == 0 && !block.is_item();
+        if block.opens_section() && !is_title {
+            finder.enter_section(block);
+        }
         if lists_files || is_title {
             continue;
         }
@@ -58,6 +63,8 @@ struct OccurrenceFinder {
     parents: Vec<ParentLine>,
     /// The task declares a shell script, so a shell fence may be the content of that script.
     writes_script: bool,
+    /// The level and the topic of each heading within the task that the current block is under.
+    sections: Vec<(usize, SectionTopic)>,
 }
 
 /// A paragraph or a list item whose context applies to the list under it.
@@ -68,6 +75,23 @@ struct ParentLine {
 }
 
 impl OccurrenceFinder {
+    /// A label on a line of its own ranks below every heading.
+    fn enter_section(&mut self, title: &Block) {
+        let level = title.heading_level().unwrap_or(usize::MAX);
+        self.sections.retain(|(above, _)| *above < level);
+        self.sections.push((level, SectionTopic::of(title.content)));
+    }
+
+    /// The context that a step starts from, which is what the headings above it say.
+    fn section_context(&self) -> ProseContext {
+        let topics = self.sections.iter().rev().map(|(_, topic)| *topic);
+        ProseContext::under(
+            topics
+                .into_iter()
+                .find(|topic| *topic != SectionTopic::Unknown),
+        )
+    }
+
     fn context(&self) -> &ProseContext {
         self.parents
             .last()
@@ -110,7 +134,11 @@ impl OccurrenceFinder {
             .retain(|parent| may_be_under && parent.child_indent <= block.indent);
         let opens_step = block.is_step();
         if opens_step {
-            self.step = ProseContext::default();
+            // A step in bold ends a list that only a label has opened.
+            if block.kind == BlockType::Paragraph && !block.opens_section() {
+                self.sections.pop_if(|(level, _)| *level == usize::MAX);
+            }
+            self.step = self.section_context();
             self.expected_from = self.found.len();
         } else if let Some(last) = self.found.last_mut()
             && last.block_index + 1 == block_index

@@ -140,7 +140,12 @@ impl<'a> Sentence<'a> {
         let says_to_run = intro.contains_any(RUNNING)
             || intro.starts_with_any(VERIFYING)
             || intro.contains_any("verify confirm commit");
-        let is_criterion = context.is_acceptance && intro.words().count() <= 3;
+        let is_criterion = context.is_acceptance
+            && (intro.words().count() <= 3
+                || self
+                    .before
+                    .trim_end_matches([' ', '*'])
+                    .ends_with([':', '(']));
         let states_result = tail
             .words()
             .take(3)
@@ -182,7 +187,7 @@ fn verify_field_commands(value: &str) -> Option<Vec<&str>> {
 }
 
 /// Whether text with no backticks is a command, unlike "make sure that it works".
-fn is_bare_command(text: &str) -> bool {
+pub fn is_bare_command(text: &str) -> bool {
     let is_sentence = text
         .split_whitespace()
         .any_listed_in("the that is are should sure passes and with shows");

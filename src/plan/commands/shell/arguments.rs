@@ -40,7 +40,6 @@ const WRAPPERS: &[&str] = &[
     "command",
     "exec",
     "fvm",
-    "rtk",
     "then",
     "do",
     "else",

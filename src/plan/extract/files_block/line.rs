@@ -1,6 +1,7 @@
 //! Reads the paths that one line of a Files block lists, and leaves out those that a comment on the
 //! line merely mentions.
 
+use super::links::without_links;
 use crate::plan::blocks::{self, Inline};
 use crate::plan::layout::RepoLayout;
 use crate::plan::wording::{ProseWords, Strings, is_listed_in};
@@ -8,6 +9,12 @@ use crate::plan::{commands, path, scope};
 
 pub const WRITING_VERBS: &str = "create modify update edit add delete remove rename move replace \
                                  rewrite write new generate 创建 新建 新增 修改 删除 建立 刪除";
+/// Words that turn a verb into a prohibition.
+pub const NEGATIONS: &str = "not never don-t dont 不要 不得 勿 禁止";
+/// Remarks that take back the right to write the path before them.
+pub const LEFT_ALONE: &str = "do-not-modify do-not-edit do-not-touch do-not-change don-t-modify \
+                              don-t-edit don-t-touch don-t-change read-only readonly unchanged \
+                              no-change no-changes no-changes-needed reference-only";
 const CONNECTORS: &str = "and or and/or to plus also then и 和 与 與 及 或";
 /// Files that are taken to be at the top of the repository, whatever path precedes them in a list.
 const TOP_FILES: &str = "README.md CHANGELOG.md CLAUDE.md AGENTS.md CONTRIBUTING.md package.json \
@@ -27,7 +34,8 @@ pub struct FilesLine {
 impl FilesLine {
     /// Gives `None` if the line lists no path. `list` is the part of `line` after its label.
     pub fn read(list: &str, line: &str) -> Option<Self> {
-        let list = list.trim();
+        let list = without_links(list.trim());
+        let list = list.as_ref();
         if !starts_with_path(list)
             && !list.starts_with('`')
             && ProseWords::of(list).starts_with_any("none no n-a nothing 无 無 なし 없음 нет")
@@ -37,11 +45,16 @@ impl FilesLine {
         let mut paths = Vec::new();
         let mut has_code_spans = false;
         let mut position = WordPosition::First;
+        let mut is_forbidding = false;
         for token in tokens(list) {
             match token {
+                _ if is_forbidding => break,
                 FilesToken::Dash if !paths.is_empty() => break,
                 FilesToken::Dash => {}
                 FilesToken::Connector => position = WordPosition::Listed,
+                FilesToken::Word(word) if ProseWords::of(word).is_any(NEGATIONS) => {
+                    is_forbidding = true
+                }
                 FilesToken::Word(word) if is_verb(word) => {
                     position = position.max(WordPosition::Listed)
                 }
@@ -65,7 +78,7 @@ impl FilesLine {
                 }
             }
         }
-        let text = blocks::without_code(line);
+        let text = blocks::without_code(&without_links(line));
         let prose = ProseWords::of(
             &text
                 .split_whitespace()
@@ -74,7 +87,7 @@ impl FilesLine {
         );
         let is_known_to_be_outside =
             prose.contains_any("outside not-committed temp temporary scratch not-in untracked");
-        (!paths.is_empty()).then_some(Self {
+        (!paths.is_empty() && !prose.is_any(LEFT_ALONE)).then_some(Self {
             prose,
             paths,
             has_code_spans,
@@ -146,6 +159,7 @@ fn resolve_bare_name(first: &str, last: &str, name: &str, layout: &RepoLayout) -
 }
 
 pub fn starts_with_path(text: &str) -> bool {
+    let text = without_links(text);
     let word = text
         .trim_start_matches(['`', '*', '['])
         .split(|c: char| c.is_whitespace() || "`,]".contains(c))

@@ -2,15 +2,16 @@
 //! paths which the task may write.
 
 mod line;
+mod links;
 #[cfg(test)]
 mod tests;
 
 use std::ops::Range;
 
-use self::line::{FilesLine, WRITING_VERBS, starts_with_path};
+use self::line::{FilesLine, LEFT_ALONE, NEGATIONS, WRITING_VERBS, starts_with_path};
 use crate::distinct::distinct;
 use crate::plan::blocks::{Block, BlockType};
-use crate::plan::files::DeclaredFiles;
+use crate::plan::files::{self, DeclaredFiles};
 use crate::plan::layout::{self, RepoLayout};
 use crate::plan::path;
 use crate::plan::wording::{ProseWords, Strings, is_listed_in, trimmed_lines};
@@ -24,8 +25,8 @@ const LABEL_WORDS: &str = "s to be and or touched touch changed change modified 
 const NON_ENGLISH_LABELS: &str = "涉及文件 修改文件 文件变更 文件清单 涉及檔案 修改檔案 \
                                   対象ファイル 変更ファイル 대상-파일 수정-파일";
 const READING_VERBS: &str = "read reads inspect verify reference references ref review keep see \
-                             check consult context run unchanged no-change no-changes do-not \
-                             don-t note notes 参考 參考 阅读 閱讀 读取 只读 验证 驗證 保留 参照 \
+                             check consult context run unchanged no-change no-changes \
+                             note notes 参考 參考 阅读 閱讀 读取 只读 验证 驗證 保留 参照 \
                              참고 참조";
 
 pub fn read(blocks: &[Block], layout: &RepoLayout) -> DeclaredFiles {
@@ -39,6 +40,15 @@ pub fn read(blocks: &[Block], layout: &RepoLayout) -> DeclaredFiles {
             .resolve(layout)
             .into_iter()
             .partition(|file| entry.is_known_to_be_outside && path::is_outside(file));
+        let verb = entry.prose.words().next().unwrap_or("");
+        let is_in_doubt = entry
+            .prose
+            .contains_any("create new if or optional optionally");
+        if files::says_to_modify(verb) && !is_in_doubt {
+            files.existing.extend(paths.iter().cloned());
+        } else if entry.prose.contains_any("create new add 创建 新建 新增") {
+            files.created.extend(paths.iter().cloned());
+        }
         if entry.prose.starts_with_any("delete remove 删除 刪除") {
             files.removed.extend(paths.iter().cloned());
         } else if entry.prose.starts_with_any("rename move") && paths.len() == 2 {
@@ -106,7 +116,10 @@ pub fn find(blocks: &[Block]) -> FilesBlocks {
         let Some(field) = label.field.as_ref().filter(|_| is_label(label)) else {
             continue;
         };
-        if !ProseWords::of(field.remark).starts_with_any(READING_VERBS) {
+        let remark = ProseWords::of(field.remark);
+        let is_writable =
+            !remark.starts_with_any(READING_VERBS) && !remark.starts_with_any("do-not don-t");
+        if is_writable {
             entries.extend(FilesLine::read(field.value, label.content));
         }
         // `above` is the latest outer line, and whether it has no paths. If it has none, as in
@@ -125,7 +138,7 @@ pub fn find(blocks: &[Block]) -> FilesBlocks {
                 Some((parent, has_no_paths)) if !has_no_paths || !may_list_writable(parent) => {
                     continue;
                 }
-                _ if !may_list_writable(line) => Vec::new(),
+                _ if !is_writable || !may_list_writable(line) => Vec::new(),
                 _ => read_block(line),
             };
             if parent.is_none() {
@@ -179,7 +192,7 @@ fn belongs_under(label: &Block, line: &Block, is_first: bool) -> bool {
     }
 }
 
-/// False for a line whose verb only reads, such as `Inspect:`, and for another field of the task,
+/// False for a line whose verb only reads or forbids, such as `Inspect:` or `Do not modify:`, and for another field of the task,
 /// such as `Status:`.
 fn may_list_writable(line: &Block) -> bool {
     match &line.field {
@@ -187,14 +200,15 @@ fn may_list_writable(line: &Block) -> bool {
             let only_reads = field.label.starts_with_any(READING_VERBS)
                 && !field.label.contains_any(WRITING_VERBS);
             !only_reads
+                && !field.label.contains_any(NEGATIONS)
                 && !field
                     .label
                     .is_any("depends-on dependencies status complexity commit expected install")
         }
-        None if line.kind == BlockType::TableRow => !line
-            .content
-            .split('|')
-            .any(|cell| ProseWords::of(cell).is_any(READING_VERBS)),
+        None if line.kind == BlockType::TableRow => !line.content.split('|').any(|cell| {
+            let cell = ProseWords::of(cell);
+            cell.is_any(READING_VERBS) || cell.is_any(LEFT_ALONE)
+        }),
         None => {
             line.content.starts_with('`')
                 || starts_with_path(line.content)

@@ -123,7 +123,12 @@ fn every_form_of_a_path_is_read() {
         ("`$SCRATCH/a.py`", ""),
         ("`pytest tests/a.py`", ""),
         ("`docs/cafe\u{301}.md`", "docs/café.md"),
-        ("[a.py](src/a.py)", "a.py"),
+        ("[a.py](src/a.py)", "src/a.py"),
+        ("[the cart](../../src/a.py)", "src/a.py"),
+        (
+            "[src/a.py](https://example.com/blob/main/src/a.py)",
+            "src/a.py",
+        ),
         ("`/home/ana/code/shop/src/a.py`", "src/a.py"),
         ("`C:\\Users\\ana\\shop\\tests\\a.py:3`", "tests/a.py"),
         ("`/src/a.py`", "src/a.py"),

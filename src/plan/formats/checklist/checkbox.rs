@@ -1,10 +1,9 @@
 //! Reads the line of one checkbox: its box, its id, its title and its marks.
 
-use std::ops::Range;
-
 use crate::plan::Mark;
-use crate::plan::blocks::{self, Block, BlockType};
+use crate::plan::blocks::{self, Block};
 use crate::plan::markdown::heading;
+use crate::plan::markdown::numbering::{self, NumberedAs};
 use crate::plan::wording::{ProseWords, has_substring};
 use crate::text::starts_with_digit;
 
@@ -16,6 +15,9 @@ pub struct Checkbox {
     pub index: usize,
     pub indent: usize,
     pub id: Option<String>,
+    /// The word before the id, in lower case, such as `task` or `unit`. Conductor writes `Task:`
+    /// with no id.
+    pub word: Option<String>,
     pub title: String,
     /// The status that the box, or a mark in the line, gives.
     pub mark: Mark,
@@ -27,7 +29,7 @@ pub struct Checkbox {
 
 impl Checkbox {
     pub fn read(document: &str, index: usize, block: &Block) -> Option<Self> {
-        let is_ticked = is_tick(&document[tick_span(document, block)?]);
+        let is_ticked = blocks::is_tick(&document[block.tick_span(document)?]);
         let starred = block.content.trim_start_matches('\\').strip_prefix('*');
         let starred = starred.filter(|rest| rest.starts_with(char::is_whitespace));
         let text = starred.unwrap_or(block.content).trim_start();
@@ -37,7 +39,13 @@ impl Checkbox {
         if has_substring(&line, &["[ID]", "[P?]", "[Story]", "[TaskID]"]) || line.is_empty() {
             return None;
         }
-        let (id, title) = split_id(&line).unzip();
+        let named = numbering::read(&line)
+            .filter(|it| NumberedAs::of(&it.word).is_work() && it.is_punctuated || it.word == "u");
+        let unnumbered = line.strip_prefix("Task:").map(str::trim_start);
+        let (id, title) = split_id(&line)
+            .or(named.as_ref().map(|it| (it.id.as_str(), it.title.as_str())))
+            .unzip();
+        let title = title.or(unnumbered);
         let mark = match marks.status {
             _ if is_ticked => Mark::Done,
             Some(Mark::Skipped) => Mark::Skipped,
@@ -50,6 +58,10 @@ impl Checkbox {
             indent: block.indent,
             title: without_story_label(title.unwrap_or(&line)).replace("**", ""),
             id: id.map(String::from),
+            word: named
+                .as_ref()
+                .map(|it| it.word.clone())
+                .or(unnumbered.map(|_| "task".to_owned())),
             mark,
             is_parallel: marks.group.is_some(),
             text_start: blocks::offset(document, text),
@@ -62,19 +74,6 @@ impl Checkbox {
         ids.and_then(|(part, whole)| part.strip_prefix(whole))
             .is_some_and(|rest| rest.starts_with('.'))
     }
-}
-
-/// Whether the text between a checkbox's brackets means that it is done.
-pub fn is_tick(inside: &str) -> bool {
-    inside.contains(['x', 'X', '✓', '✔', '✅'])
-}
-
-/// The bytes of the document between a checkbox's brackets. Gives `None` for any other block.
-pub fn tick_span(document: &str, block: &Block) -> Option<Range<usize>> {
-    let line = document
-        .get(block.span.clone())
-        .filter(|_| block.kind == BlockType::Checkbox)?;
-    Some(block.span.start + line.find('[')? + 1..block.span.start + line.find(']')?)
 }
 
 pub fn is_spec_kit_id(id: &str) -> bool {

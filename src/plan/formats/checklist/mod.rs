@@ -1,99 +1,141 @@
-//! Reads the plans whose tasks are checkboxes: Section 4 saved plans, spec-kit, Kiro and OpenSpec.
+//! Reads the plans whose tasks are checkboxes: Section 4 saved plans, spec-kit, Kiro, OpenSpec, BMAD,
+//! Conductor and plain checklists.
 
 mod checkbox;
 mod outline;
 #[cfg(test)]
 mod tests;
+mod waves;
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
-pub use self::checkbox::{is_tick, tick_span};
-use self::outline::{ChecklistEntry, ChecklistOutline};
+use self::outline::ChecklistEntry;
+pub use self::outline::ChecklistOutline;
+use super::remainder::{Claims, OtherSections};
 use super::{Draft, MAX_TASKS};
 use crate::distinct::distinct;
 use crate::id::TaskId;
-use crate::plan::blocks::{self, Block};
+use crate::plan::blocks::{self, Block, BlockType};
 use crate::plan::extract::{self, preamble};
 use crate::plan::layout::RepoLayout;
+use crate::plan::markdown::{fields, heading, implied_headings};
 use crate::plan::wording::{ProseWords, Strings};
-use crate::plan::{Format, Phase, Plan, Source, Task, path};
+use crate::plan::{Destination, Format, Phase, Plan, Source, Task, path};
 use crate::text::one_line;
 
-/// The plan, if the document has checkboxes that are tasks.
-pub fn read(source: &Source) -> Option<Draft> {
-    let text = &source.text;
-    let blocks = blocks::parse(text);
-    let outline = ChecklistOutline::of(text, &blocks)?;
-    let first = &outline.entries[0];
-    // A level-one heading before the first task is the document's title, and not a phase.
-    let is_phase =
-        |&index: &usize| blocks[index].heading_level() > Some(1) || index > first.checkbox.index;
-    let opening = &blocks[..first
-        .headings
-        .iter()
-        .copied()
-        .find(is_phase)
-        .unwrap_or(first.checkbox.index)];
-    let layout = extract::layout::infer(&blocks, &source.checkout);
-    let unfinished = outline
-        .other_checkboxes
-        .iter()
-        .filter(|checkbox| checkbox.mark.is_open());
-    let mut plan = Plan {
-        format: outline.format,
-        documents: sibling_documents(outline.format, &source.path),
-        manual_steps: unfinished.map(|checkbox| checkbox.title.clone()).collect(),
-        ..preamble::read(text, opening, &layout)
-    };
-    let mut spans = Vec::new();
-    let mut introductions = HashMap::new();
-    let mut parents: Vec<&ChecklistEntry> = Vec::new();
-    for (entry_index, entry) in outline.entries.iter().enumerate() {
-        parents.retain(|parent| entry.checkbox.is_subtask_of(&parent.checkbox));
-        let has_subtasks = outline
-            .entries
-            .get(entry_index + 1)
-            .is_some_and(|next| next.checkbox.is_subtask_of(&entry.checkbox));
-        if !has_subtasks || has_work(&blocks[entry.blocks.clone()]) {
-            let headings = entry
-                .headings
-                .iter()
-                .copied()
-                .filter(is_phase)
-                .map(|index| {
-                    let introduction = *introductions
-                        .entry(index)
-                        .or_insert_with(|| introduction(text, &blocks[index + 1..]));
-                    (one_line(blocks[index].content), introduction)
+/// A document with checkboxes that could be its tasks.
+pub struct Checklist<'a> {
+    blocks: Vec<Block<'a>>,
+    pub outline: ChecklistOutline,
+}
+
+pub fn find(source: &Source) -> Option<Checklist<'_>> {
+    let mut blocks = blocks::parse(&source.text);
+    implied_headings::promote_underlined(&source.text, &mut blocks);
+    let outline = ChecklistOutline::of(source, &blocks)?;
+    (!outline.entries.is_empty()).then_some(Checklist { blocks, outline })
+}
+
+impl Checklist<'_> {
+    pub fn draft(&self, source: &Source) -> Draft {
+        let Self { blocks, outline } = self;
+        let text = &source.text;
+        let first = &outline.entries[0];
+        // A level-one heading before the first task is the document's title, and not a phase.
+        let is_phase = |&index: &usize| {
+            blocks[index].heading_level() > Some(1) || index > first.checkbox.index
+        };
+        let first_phase = first.headings.iter().copied().find(is_phase);
+        let opening = &blocks[..first_phase.unwrap_or(first.checkbox.index)];
+        let layout = extract::layout::infer(blocks, &source.checkout);
+        let mut claims = Claims::of_opening(text, opening);
+        let mut plan = Plan {
+            format: outline.format,
+            documents: sibling_documents(outline.format, &source.path),
+            ..preamble::read(text, opening, &layout)
+        };
+        for entry in &outline.manual {
+            let checkbox = &entry.checkbox;
+            plan.manual_steps
+                .extend(checkbox.mark.is_open().then(|| checkbox.title.clone()));
+            if checkbox.index >= opening.len() {
+                claims.add_blocks(&blocks[entry.blocks.clone()], Destination::User);
+            }
+        }
+        let mut spans = Vec::new();
+        let mut introductions = BTreeMap::new();
+        let mut parents: Vec<&ChecklistEntry> = Vec::new();
+        for (entry_index, entry) in outline.entries.iter().enumerate() {
+            let own_blocks = &blocks[entry.blocks.clone()];
+            parents.retain(|parent| entry.checkbox.is_subtask_of(&parent.checkbox));
+            let has_subtasks = outline
+                .entries
+                .get(entry_index + 1)
+                .is_some_and(|next| next.checkbox.is_subtask_of(&entry.checkbox));
+            if !has_subtasks || has_work(own_blocks) {
+                let headings = entry
+                    .headings
+                    .iter()
+                    .copied()
+                    .filter(is_phase)
+                    .map(|index| {
+                        let section = *introductions
+                            .entry(index)
+                            .or_insert_with(|| introduction(&blocks[index..]));
+                        (
+                            one_line(blocks[index].content),
+                            blocks::text_of(text, &section[1..]),
+                        )
+                    });
+                let above = parents.iter().map(|parent| {
+                    (
+                        parent.checkbox.title.clone(),
+                        blocks::text_of(text, &blocks[parent.blocks.clone()][1..]),
+                    )
                 });
-            let above = parents.iter().map(|parent| {
-                (
-                    parent.checkbox.title.clone(),
-                    blocks::text_of(text, &blocks[parent.blocks.clone()][1..]),
-                )
-            });
-            plan.tasks.push(Task {
-                phase: phase(headings.chain(above)),
-                ..task(text, &blocks, entry, &layout, plan.format)
-            });
-            spans.push(blocks[entry.checkbox.index].span.clone());
+                let task = Task {
+                    phase: phase(headings.chain(above)),
+                    ..task(text, blocks, entry, &layout, plan.format)
+                };
+                claims.add_blocks(own_blocks, Destination::Task(task.id.clone()));
+                plan.tasks.push(task);
+                spans.push(own_blocks[0].span.clone());
+            } else {
+                claims.add_blocks(own_blocks, Destination::Phase);
+            }
+            if plan.tasks.len() > MAX_TASKS {
+                break;
+            }
+            parents.push(entry);
         }
-        if plan.tasks.len() > MAX_TASKS {
-            break;
+        for section in introductions.into_values() {
+            claims.add_blocks(section, Destination::Phase);
         }
-        parents.push(entry);
+        if let Some(graph) = waves::apply(blocks, &mut plan.tasks) {
+            claims.add(graph.span.clone(), Destination::Order);
+        }
+        let is_free_form = plan.format == Format::Checklist || !outline.is_marked_as_tasks;
+        let others = match is_free_form {
+            true => OtherSections::Context,
+            false => OtherSections::Unrelated,
+        };
+        claims.distribute(source, &mut plan, &layout, others);
+        Draft {
+            plan,
+            spans,
+            is_free_form,
+        }
     }
-    Some(Draft { plan, spans })
 }
 
 /// The checkboxes that only group subtasks, and are not among `tasks` themselves. Each is given as
 /// the bytes between its brackets and the ids of its subtasks.
 pub fn grouping_checkboxes(source: &Source, tasks: &[Task]) -> Vec<(Range<usize>, Vec<TaskId>)> {
-    let blocks = blocks::parse(&source.text);
-    let entries = ChecklistOutline::of(&source.text, &blocks)
-        .map(|outline| outline.entries)
-        .unwrap_or_default();
+    let Some(Checklist { blocks, outline }) = find(source) else {
+        return Vec::new();
+    };
+    let entries = outline.entries;
     let mut tasks = tasks.iter().map(|task| task.id.as_str()).peekable();
     let is_task: Vec<_> = entries
         .iter()
@@ -117,7 +159,7 @@ pub fn grouping_checkboxes(source: &Source, tasks: &[Task]) -> Vec<(Range<usize>
             .filter(|(_, is_task)| **is_task)
             .filter_map(|(subtask, _)| subtask.checkbox.id.as_deref());
         Some((
-            tick_span(&source.text, &blocks[parent.checkbox.index])?,
+            blocks[parent.checkbox.index].tick_span(&source.text)?,
             ids.map(TaskId::from).collect(),
         ))
     });
@@ -148,10 +190,16 @@ fn task(
     let id = TaskId::from(checkbox.id.clone().unwrap_or_default());
     let title = if checkbox.title.is_empty() {
         format!("Task {id}")
+    } else if format == Format::Checklist {
+        heading::title_of_item(&checkbox.title)
     } else {
         checkbox.title.clone()
     };
-    let mut task = extract::task::read(id, &title, &text, &blocks::parse(&text), layout);
+    let own_blocks = blocks::parse(&text);
+    let mut task = extract::task::read(id, &title, &text, &own_blocks, layout);
+    if let Some(word) = &checkbox.word {
+        task.depends_on = fields::dependencies(&own_blocks, word);
+    }
     task.mark = checkbox.mark;
     task.depends_on = distinct(
         task.depends_on
@@ -201,13 +249,12 @@ fn dependencies(title: &str) -> Vec<TaskId> {
         .collect()
 }
 
-/// The text between a heading and the next heading or checkbox. `after` starts with the block that
-/// follows the heading.
-fn introduction<'a>(document: &'a str, after: &[Block]) -> &'a str {
-    let end = after
-        .iter()
-        .position(|block| block.heading_level().is_some() || tick_span(document, block).is_some());
-    blocks::text_of(document, &after[..end.unwrap_or(after.len())])
+/// The heading that `section` starts with, and the blocks up to the next heading or checkbox.
+fn introduction<'a>(section: &'a [Block<'a>]) -> &'a [Block<'a>] {
+    let is_end =
+        |block: &Block| block.heading_level().is_some() || block.kind == BlockType::Checkbox;
+    let length = section[1..].iter().position(is_end);
+    &section[..length.map_or(section.len(), |length| length + 1)]
 }
 
 /// Joins the titles and introductions of the headings and checkboxes above a task into its phase. A
@@ -228,14 +275,28 @@ fn phase<'a>(above: impl Iterator<Item = (String, &'a str)>) -> Option<Phase> {
 /// The documents beside the plan in which its format keeps the requirements and the design.
 fn sibling_documents(format: Format, plan: &str) -> Vec<String> {
     let names: &[&str] = match format {
-        Format::SpecKit => &["spec.md", "plan.md", "data-model.md", "research.md"],
+        Format::SpecKit => &[
+            "spec.md",
+            "plan.md",
+            "data-model.md",
+            "research.md",
+            "quickstart.md",
+            "contracts/",
+        ],
         Format::Kiro => &["requirements.md", "bugfix.md", "design.md"],
         Format::Openspec => &["proposal.md", "design.md"],
+        // Conductor keeps each track's requirements beside its plan.
+        Format::Checklist if plan.contains("tracks/") => &["spec.md"],
         _ => &[],
     };
+    let constitutions = [".specify/memory/constitution.md", "memory/constitution.md"];
+    let constitutions = constitutions
+        .into_iter()
+        .filter(|_| format == Format::SpecKit);
     names
         .iter()
         .map(|name| path::join(path::parent(plan), name))
         .filter(|sibling| sibling != plan)
+        .chain(constitutions.map(str::to_owned))
         .collect()
 }

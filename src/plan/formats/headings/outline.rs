@@ -1,13 +1,12 @@
 //! Finds which blocks of a document are its preamble, its phases and its tasks.
 
-use std::collections::HashSet;
 use std::ops::Range;
 
-use crate::plan::blocks::{Block, BlockType};
+use crate::plan::blocks::Block;
 use crate::plan::extract::files_block;
-use crate::plan::markdown::heading::{self, TaskHeading};
+use crate::plan::markdown::heading::TaskHeading;
+use crate::plan::markdown::numbering::{self, NumberedAs};
 use crate::plan::wording::ProseWords;
-use crate::text::starts_with_digit;
 
 /// The parts of a document, each as a range of its blocks.
 #[derive(Default)]
@@ -16,8 +15,8 @@ pub struct HeadingOutline {
     /// Each phase's heading and introduction.
     pub phases: Vec<Range<usize>>,
     pub tasks: Vec<TaskSection>,
-    /// The sections between and after the tasks that belong to none. Some may be empty.
-    pub other_sections: Vec<Range<usize>>,
+    /// The tasks were found by the document's structure, and not by the word "Task".
+    pub is_free_form: bool,
 }
 
 pub struct TaskSection {
@@ -28,41 +27,22 @@ pub struct TaskSection {
 }
 
 impl HeadingOutline {
-    /// The outline whose tasks are the items of a numbered list right under the heading "Tasks".
-    pub fn of_list(text: &str, blocks: &[Block]) -> Option<Self> {
-        let first = 1 + blocks
-            .iter()
-            .position(|block| block.heading_level().is_some() && block.words().is_any("tasks"))?;
-        let margin = blocks
-            .get(first)
-            .filter(|block| block.kind == BlockType::Numbered)?
-            .indent;
-        let is_item = |block: &Block| block.kind == BlockType::Numbered && block.indent <= margin;
-        let length = blocks[first..]
-            .iter()
-            .take_while(|block| is_item(block) || block.indent > margin)
-            .count();
-        let mut outline = Self {
-            preamble: 0..first - 1,
-            ..Self::default()
-        };
-        let mut start = first;
-        for item in blocks[first..first + length].chunk_by(|_, next| !is_item(next)) {
-            // Markdown numbers a list by itself, so every item may say `1.`.
-            let mut heading = heading::read_numbered(text[item[0].span.clone()].lines().next()?)?;
-            heading.id = (outline.tasks.len() + 1).to_string();
-            outline.tasks.push(TaskSection {
-                heading,
-                blocks: start..start + item.len(),
-                phase: None,
-            });
-            start += item.len();
-        }
-        outline.other_sections.push(start..blocks.len());
-        Some(outline)
+    pub fn task_blocks(&self) -> impl Iterator<Item = Range<usize>> {
+        self.tasks.iter().map(|task| task.blocks.clone())
     }
 
-    /// Divides the document around its [`task_headings`]. Gives `None` if there are none.
+    /// The last task that starts at the block or before it.
+    pub fn task_at(&self, block: usize) -> Option<&TaskSection> {
+        self.tasks[..self.tasks.partition_point(|it| it.blocks.start <= block)].last()
+    }
+
+    pub fn has_block(&self, block: usize) -> bool {
+        self.task_at(block)
+            .is_some_and(|task| task.blocks.contains(&block))
+    }
+
+    /// Divides the document around the `headings` of its tasks, each with the index of its block.
+    /// Gives `None` if there are none.
     pub fn of_headings(blocks: &[Block], headings: Vec<(usize, TaskHeading)>) -> Option<Self> {
         let mut outline = Self::default();
         let starts: Vec<usize> = headings
@@ -96,8 +76,6 @@ impl HeadingOutline {
             }
             if index == 0 {
                 outline.preamble = before;
-            } else {
-                outline.other_sections.push(before);
             }
             gap_start = task_end(blocks, start..starts[index + 1]);
             outline.tasks.push(TaskSection {
@@ -106,61 +84,18 @@ impl HeadingOutline {
                 phase,
             });
         }
-        outline.other_sections.push(gap_start..blocks.len());
         (!outline.tasks.is_empty()).then_some(outline)
     }
 }
 
 pub fn is_phase_title(title: &str) -> bool {
+    let numbered = numbering::read(title).map(|it| NumberedAs::of(&it.word));
     let title = ProseWords::of(title);
     title.starts_with_any(
         "phase chunk part stage milestone wave pr sprint group batch track layer task",
     ) && !title.starts_with_any("task-list task-breakdown task-overview task-flow task-dependency")
+        || matches!(numbered, Some(NumberedAs::Stage | NumberedAs::Priority))
         || title.contains_any("阶段 階段 フェーズ 단계 этап фаза")
-}
-
-/// The headings that start tasks, each with the index of its block. `read` tells whether a heading
-/// has the form of a task.
-pub fn task_headings(
-    blocks: &[Block],
-    is_wanted_level: impl Fn(usize) -> bool,
-    read: fn(&str) -> Option<TaskHeading>,
-) -> Vec<(usize, TaskHeading)> {
-    let headings = blocks
-        .iter()
-        .enumerate()
-        .filter(|(_, block)| block.heading_level().is_some_and(&is_wanted_level));
-    let mut found: Vec<(usize, TaskHeading)> = headings
-        .filter_map(|(index, block)| Some((index, read(block.content)?)))
-        .collect();
-    // Beside `Task 1: Title`, a heading such as `Task 1 notes` is only about that task.
-    let punctuated: HashSet<String> = found
-        .iter()
-        .filter(|(_, task)| task.is_punctuated)
-        .map(|(_, task)| task.id.clone())
-        .collect();
-    found.retain(|(_, task)| task.is_punctuated || !punctuated.contains(&task.id));
-    // A heading with no work of its own above deeper tasks is their phase, or the document's title.
-    let is_container = |pair: &[(usize, TaskHeading)]| {
-        let (start, outer) = &pair[0];
-        let (next, inner) = &pair[1];
-        let is_part = inner
-            .id
-            .strip_prefix(&outer.id)
-            .is_some_and(|rest| !starts_with_digit(rest));
-        let has_work = blocks[*start..*next]
-            .iter()
-            .any(|block| files_block::is_label(block) || block.kind == BlockType::Checkbox);
-        blocks[*start].heading_level() < blocks[*next].heading_level()
-            && (is_part && !has_work || blocks[*start].heading_level() == Some(1) && *start == 0)
-    };
-    let containers: HashSet<usize> = found
-        .windows(2)
-        .filter(|pair| is_container(pair))
-        .map(|pair| pair[0].0)
-        .collect();
-    found.retain(|(start, _)| !containers.contains(start));
-    found
 }
 
 /// The index of the block that ends the task whose heading is the first block of `limit`. That is

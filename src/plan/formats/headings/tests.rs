@@ -148,7 +148,18 @@ fn a_status_is_read() {
         ("Status: PENDING", Mark::Pending),
         ("Status: blocked until it is done", Mark::Blocked),
         ("Status: not done", Mark::Pending),
-        ("- [x] Step 1: done", Mark::Pending),
+        ("- [x] Step 1: done\n- [ ] Step 2", Mark::Pending),
+        ("- [x] Step 1\n- [x] Step 2", Mark::Done),
+        ("Status: pending\n\n- [x] Step 1", Mark::Pending),
+        (
+            "The row must read:\n\n- id: 7\n- status: completed",
+            Mark::Pending,
+        ),
+        ("- Store the order\n  - Status: Completed", Mark::Pending),
+        (
+            "| Field | Value |\n|---|---|\n| Status | Done |",
+            Mark::Done,
+        ),
         ("```\nStatus: DONE\n```", Mark::Pending),
     ] {
         assert_eq!(task(body).mark, mark, "{body}");

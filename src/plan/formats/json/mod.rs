@@ -31,18 +31,21 @@ pub fn read(source: &Source) -> Result<Option<Draft>> {
     let Some(JsonOutline {
         format,
         root,
-        mut tasks,
-    }) = JsonOutline::of(Node::parse(&source.path, &source.text)?)?
+        tasks,
+    }) = JsonOutline::of(
+        Node::parse(&source.path, &source.text)?,
+        source.tag.as_deref(),
+    )?
     else {
         return Ok(None);
     };
     let (plan, read_task): (Plan, ReadTask) = match format {
         Format::Project => (project::plan(&root, source), project::task),
-        Format::Ralph => {
-            ralph::sort(&mut tasks);
-            (ralph::plan(&root), ralph::task)
-        }
-        _ => (taskmaster::plan(&root), taskmaster::task),
+        Format::Ralph => (ralph::plan(&root), ralph::task),
+        _ => (
+            taskmaster::plan(&root, source.tag.as_deref()),
+            taskmaster::task,
+        ),
     };
     let read = tasks
         .iter()
@@ -57,7 +60,11 @@ pub fn read(source: &Source) -> Result<Option<Draft>> {
         .filter_map(|task| task.get("id"))
         .map(|id| id.span())
         .collect();
-    Ok(Some(Draft { plan, spans }))
+    Ok(Some(Draft {
+        plan,
+        spans,
+        is_free_form: false,
+    }))
 }
 
 /// Whether the author meant the text as JSON. JSON after a comment or inside a fence counts, so

@@ -1,7 +1,7 @@
 //! Reads Taskmaster's `tasks.json`. A subtask becomes a step of its task, and not a task of its
 //! own.
 
-use super::task::{compose, ids, mark};
+use super::task::{compose, ids};
 use super::{Node, Object};
 use crate::error::Result;
 use crate::id::TaskId;
@@ -9,6 +9,8 @@ use crate::plan::wording::Strings;
 use crate::plan::{Mark, Plan, Task, UserCheckout};
 
 const MAIN_TAG: &str = "master";
+const CHOOSE_TAG: &str =
+    "set `currentTag` in .taskmaster/state.json, as `task-master use-tag` does";
 
 /// The `tasks` of the file's root or of one tag, if they are in Taskmaster's format.
 fn task_list<'a>(holder: &Object<'a>) -> Option<Vec<Node<'a>>> {
@@ -32,41 +34,67 @@ fn tags<'a>(root: &Object<'a>) -> Vec<(String, Vec<Node<'a>>)> {
         .collect()
 }
 
-/// The tasks to run: those outside any tag, or else those of `master` or of the only tag. The
+/// The tag that is taken when none is wanted: `master`, or the only one.
+fn default_tag<'a>(tags: &'a [(String, Vec<Node>)]) -> Option<&'a str> {
+    let is_default = |tag: &&str| *tag == MAIN_TAG || tags.len() == 1;
+    tags.iter().map(|(tag, _)| tag.as_str()).find(is_default)
+}
+
+/// The `wanted` tag, unless it comes to the same as wanting none. Taskmaster says `master` until the
+/// user chooses another.
+fn other_tag<'a>(tags: &[(String, Vec<Node>)], wanted: Option<&'a str>) -> Option<&'a str> {
+    wanted.filter(|tag| !tags.is_empty() && *tag != MAIN_TAG && Some(*tag) != default_tag(tags))
+}
+
+/// The tasks to run: those outside any tag, or else those of the `wanted` tag or the default one. The
 /// choice never depends on progress, or the ids of a run would come to mean other tasks.
-pub fn tasks<'a>(root: &Object<'a>) -> Result<Option<Vec<Node<'a>>>> {
-    if let Some(untagged) = task_list(root) {
-        return Ok(Some(untagged));
-    }
+pub fn tasks<'a>(root: &Object<'a>, wanted: Option<&str>) -> Result<Option<Vec<Node<'a>>>> {
     let mut tags = tags(root);
-    match tags.iter().position(|(tag, _)| tag == MAIN_TAG) {
-        Some(main) => Ok(Some(tags.swap_remove(main).1)),
-        None if tags.len() <= 1 => Ok(tags.pop().map(|(_, tasks)| tasks)),
+    if let untagged @ Some(_) = task_list(root) {
+        return Ok(untagged);
+    }
+    let chosen = other_tag(&tags, wanted).or(default_tag(&tags));
+    match tags
+        .iter()
+        .position(|(tag, _)| Some(tag.as_str()) == chosen)
+    {
+        Some(index) => Ok(Some(tags.swap_remove(index).1)),
+        None if tags.is_empty() => Ok(None),
         None => {
             let names = tags.iter().map(|(tag, _)| format!("{tag:?}"));
             let message = format!(
                 "this file has the tags {}, and a run takes one",
                 names.joined(", ")
             );
-            Err(root
-                .node
-                .error(message, "no tag is \"master\"")
-                .hint("copy the tag that you mean to a file of its own"))
+            let label = format!("no tag with tasks is {:?}", chosen.unwrap_or(MAIN_TAG));
+            Err(root.node.error(message, &label).hint(CHOOSE_TAG))
         }
     }
 }
 
-pub fn plan(root: &Object) -> Plan {
+pub fn plan(root: &Object, wanted: Option<&str>) -> Plan {
     let tags = tags(root);
-    let others = tags
-        .iter()
-        .filter(|(tag, _)| tags.len() > 1 && tag != MAIN_TAG);
-    let notices = others.map(|(tag, _)| {
-        format!("The tag {tag:?} is not run: to run it, copy it to a file of its own.")
-    });
+    let tag = other_tag(&tags, wanted);
+    let notice = tag
+        .or(default_tag(&tags))
+        .filter(|_| tags.len() > 1)
+        .map(|chosen| {
+            let others = tags.iter().filter(|(tag, _)| tag != chosen);
+            let others = others.map(|(tag, _)| format!("{tag:?}")).joined(", ");
+            format!("The tag {chosen:?} is run, and not {others}. For another, {CHOOSE_TAG}.")
+        });
     Plan {
-        manual_steps: notices.collect(),
+        tag: tag.map(str::to_owned),
+        notices: Vec::from_iter(notice),
         ..Plan::default()
+    }
+}
+
+/// Reads a task's `status`. Work that is in review has been done.
+pub fn mark(task: &Object) -> Result<Mark> {
+    match task.prose("status").trim().eq_ignore_ascii_case("review") {
+        true => Ok(Mark::Done),
+        false => super::task::mark(task),
     }
 }
 

@@ -79,8 +79,7 @@ fn taskmaster_runs_one_tag() {
     assert_eq!(read(tag).tasks.len(), 1);
     assert_eq!(read(&format!(r#"{{"search": {tag}}}"#)).tasks.len(), 1);
     assert!(
-        read(&format!(r#"{{"search": {tag}, "master": {tag}}}"#)).manual_steps[0]
-            .contains("search")
+        read(&format!(r#"{{"search": {tag}, "master": {tag}}}"#)).notices[0].contains("search")
     );
     let error = plan::read(
         "t.json",
