@@ -21,8 +21,9 @@ use crate::kit::{Output, Repo};
 const DIVIDER: &str = "\n=== ";
 
 /// Untracked files that a plan may refer to. Every plan is written into `plans/`.
-const DOCUMENTS: [&str; 15] = [
+const DOCUMENTS: [&str; 18] = [
     ".env",
+    ".specify/memory/constitution.md",
     "notes/guide.md",
     "notes/limits.rst",
     "notes/terms.txt",
@@ -30,10 +31,12 @@ const DOCUMENTS: [&str; 15] = [
     "plans/CONTEXT.md",
     "plans/beside.md",
     "plans/bugfix.md",
+    "plans/contracts/api.yaml",
     "plans/data-model.md",
     "plans/design.md",
     "plans/plan.md",
     "plans/proposal.md",
+    "plans/quickstart.md",
     "plans/requirements.md",
     "plans/research.md",
     "plans/spec.md",
@@ -43,6 +46,8 @@ const DOCUMENTS: [&str; 15] = [
 enum View {
     /// `=== dry-run FLAGS`: the tasks of `run --dry-run --json`, or the refusal.
     DryRun { flags: String },
+    /// `=== parts`: the same, and then where each part of the document goes.
+    Parts,
     /// `=== setup`: the setup commands of the dry run, which show which projects the plan works in.
     Setup,
     /// `=== journal FIELDS`: what `next` records of the plan and its tasks, for fields that a dry
@@ -58,6 +63,7 @@ impl View {
             ["dry-run", ref flags @ ..] => Some(Self::DryRun {
                 flags: flags.join(" "),
             }),
+            ["parts"] => Some(Self::Parts),
             ["setup"] => Some(Self::Setup),
             ["journal", ref fields @ ..] => Some(Self::Journal {
                 fields: fields.iter().map(|&it| it.into()).collect(),
@@ -123,7 +129,7 @@ impl Case {
         repo.write(&path, self.plan_bytes(repo));
         let output = repo.sdd(&match &self.view {
             View::DryRun { flags } => format!("run {path} --name {run} --dry-run --json {flags}"),
-            View::Setup => format!("run {path} --name {run} --dry-run --json"),
+            View::Parts | View::Setup => format!("run {path} --name {run} --dry-run --json"),
             View::Journal { .. } | View::Documents => {
                 format!("next {path} --name {run} --yes --json")
             }
@@ -131,6 +137,9 @@ impl Case {
         let lines = match &self.view {
             _ if output.code != 0 => describe_refusal(&output),
             View::DryRun { .. } => describe_plan(&output.json()),
+            View::Parts => [describe_plan, describe_parts]
+                .map(|it| it(&output.json()))
+                .concat(),
             View::Setup => describe_setup(&output.json()),
             View::Journal { fields } => describe_journal(
                 &repo.read(&format!(".git/sdd/runs/{run}/journal.jsonl")),
@@ -315,6 +324,18 @@ fn describe_needs(needs: &[Value], previous: Option<&str>) -> Vec<String> {
         ));
     }
     lines
+}
+
+fn describe_parts(plan: &Value) -> Vec<String> {
+    let describe = |part: &Value| {
+        let task = part["task"].as_str().unwrap_or_default();
+        format!(
+            "lines {}: {} {task}",
+            text(&part["lines"]),
+            text(&part["goes_to"])
+        )
+    };
+    items(&plan["parts"]).iter().map(describe).collect()
 }
 
 fn describe_setup(plan: &Value) -> Vec<String> {

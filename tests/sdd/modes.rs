@@ -338,6 +338,35 @@ fn a_goal_goes_through_plan_and_run_to_merge() {
 }
 
 #[test]
+fn a_plan_is_revised_from_feedback_and_its_old_version_is_kept() {
+    let old = plan([task(1)]);
+    let repo = Repo::new(&old);
+    repo.configure("check = ['sh the-suite.sh']");
+    repo.script("planner", &[&planning("Only prose.")]);
+    repo.sdd("plan --revise plan.md 'Add a second file' --yes")
+        .exits(1);
+    assert_eq!(repo.read("plan.md"), old);
+
+    repo.sh("rm .git/sdd/drafts/*");
+    repo.script("planner", &[&planning(&plan([task(1), task(2)]))]);
+    repo.sdd("plan --revise plan.md 'Add a second file'")
+        .exits(0)
+        .says("is kept as");
+    let brief = &repo.calls("planner")[0].brief;
+    assert!(
+        ["part-1", "Add a second file", "sh the-suite.sh"]
+            .iter()
+            .all(|it| brief.contains(it)),
+        "{brief}"
+    );
+    assert!(repo.read("plan.md").contains("part-2") && repo.calls("explorer").is_empty());
+    assert_eq!(repo.sh("cat .git/sdd/drafts/*"), old.trim());
+    repo.sdd("plan --revise missing.md more")
+        .exits(2)
+        .says("cannot read the plan");
+}
+
+#[test]
 fn a_plan_overwrites_no_file_unasked() {
     let repo = Repo::new("mine");
     repo.script("planner", &[&planning(&plan([task(1)]))]);

@@ -8,7 +8,7 @@ use crate::id::TaskId;
 use crate::plan::blocks::{self, Block, Inline};
 use crate::plan::files::DeclaredFiles;
 use crate::plan::layout::RepoLayout;
-use crate::plan::markdown::topic::{MANUAL_WORDS, TESTING_WORDS};
+use crate::plan::markdown::topic::{MANUAL_WORDS, SectionTopic, TESTING_WORDS};
 use crate::plan::markdown::{fields, hash, status};
 use crate::plan::wording::{ProseWords, first_line};
 use crate::plan::{Check, Task, commands, path};
@@ -147,9 +147,24 @@ pub fn manual_steps(blocks: &[Block]) -> Vec<String> {
         block.label_starts_with("manual manually") && !block.is_label_only()
             || block.is_step() && is_manual_test()
     };
-    blocks
+    let mut steps = Vec::new();
+    for section in blocks.chunk_by(|_, next| !next.opens_section()) {
+        // Under a title such as "Manual verification", each item is a step.
+        let is_for_a_person = section[0].opens_section()
+            && SectionTopic::of(section[0].content) == SectionTopic::Manual;
+        let items = section[1..]
+            .iter()
+            .take_while(|it| it.is_item() && !it.label_starts_with("step"));
+        match Vec::from_iter(items.filter(|_| is_for_a_person)) {
+            items if items.is_empty() => steps.extend(section.iter().filter(is_manual)),
+            items => {
+                let rest = section[1 + items.len()..].iter().filter(is_manual);
+                steps.extend(items.into_iter().chain(rest));
+            }
+        }
+    }
+    steps
         .iter()
-        .filter(is_manual)
         .map(|block| one_line(&block.content.replace("**", "")))
         .collect()
 }

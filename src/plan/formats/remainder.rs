@@ -10,6 +10,7 @@ use crate::distinct::distinct;
 use crate::plan::blocks::{self, Block, BlockType};
 use crate::plan::extract::{self, files_block, preamble};
 use crate::plan::layout::RepoLayout;
+use crate::plan::markdown::numbering::{self, NumberedAs};
 use crate::plan::markdown::topic::{MANUAL_WORDS, SectionTopic};
 use crate::plan::markdown::{heading, implied_headings};
 use crate::plan::wording::first_line;
@@ -211,7 +212,7 @@ impl Distributor<'_> {
         }
         if !is_only_a_title {
             self.record(
-                span,
+                span.clone(),
                 if is_shared {
                     Destination::EveryBrief
                 } else {
@@ -219,13 +220,10 @@ impl Distributor<'_> {
                 },
             );
         }
-        if matches!(topic, SectionTopic::Work | SectionTopic::Unknown)
-            && body.iter().any(|it| {
-                files_block::is_label(it) && it.heading_level().is_none()
-                    || it.kind == BlockType::Checkbox
-            })
+        if !is_only_a_title
+            && matches!(topic, SectionTopic::Work | SectionTopic::Unknown)
+            && looks_like_work(blocks, &self.source.text[span])
             && let Some(Part { lines, title, .. }) = self.plan.parts.last()
-            && self.source.text[self.source.span_of(*lines)].contains(['[', '`'])
         {
             self.plan.notices.push(format!(
                 "Lines {lines} ({title}) look like work, and are in no task."
@@ -246,6 +244,19 @@ impl Distributor<'_> {
         }
         has_any
     }
+}
+
+/// Whether a section is called a phase or a step, lists files, or has an open checkbox.
+fn looks_like_work(section: &[Block], text: &str) -> bool {
+    let title = section[0]
+        .heading_level()
+        .and_then(|_| numbering::read(section[0].content));
+    let mut body = section.iter().filter(|it| it.heading_level().is_none());
+    title.is_some_and(|it| NumberedAs::of(&it.word).is_work())
+        || body.any(|it| {
+            files_block::is_label(it) && text.contains('`')
+                || it.kind == BlockType::Checkbox && text.contains("[ ]")
+        })
 }
 
 /// The steps in a section for a person: its items, or else its paragraphs.

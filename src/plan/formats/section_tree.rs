@@ -156,6 +156,18 @@ impl<'a> SectionTree<'a> {
     }
 }
 
+/// Whether a title is one such as `Phase 1 verification` or `Phase 1 notes`, which starts no phase.
+pub fn is_about_its_number(title: &str) -> bool {
+    numbering::read(title)
+        .filter(|it| !it.is_punctuated)
+        .is_some_and(|it| {
+            matches!(
+                SectionTopic::of(&it.title),
+                SectionTopic::Verification | SectionTopic::Background | SectionTopic::Log
+            )
+        })
+}
+
 /// A phase is work even if it is called "Testing" or "Architecture", and so is any numbered section
 /// among the tasks.
 fn topic_of(title: &str, numbering: Option<&TaskHeading>, context: SectionTopic) -> SectionTopic {
@@ -167,6 +179,7 @@ fn topic_of(title: &str, numbering: Option<&TaskHeading>, context: SectionTopic)
         SectionTopic::of(&numbering.title),
     ) {
         (_, topic @ (SectionTopic::Future | SectionTopic::Manual | SectionTopic::Nothing)) => topic,
+        (NumberedAs::Unit | NumberedAs::Stage, topic) if is_about_its_number(title) => topic,
         (NumberedAs::Unit | NumberedAs::Stage | NumberedAs::Priority, _) => SectionTopic::Work,
         (NumberedAs::NotWork, _) if numbering.word == "checkpoint" => SectionTopic::Verification,
         (NumberedAs::NotWork, _) => SectionTopic::Background,

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::plan::blocks::Block;
 use crate::plan::extract::files_block;
+use crate::plan::formats::section_tree::is_about_its_number;
 use crate::plan::markdown::heading::TaskHeading;
 use crate::plan::markdown::numbering::{self, NumberedAs};
 use crate::plan::wording::ProseWords;
@@ -132,7 +133,9 @@ fn phase_start(blocks: &[Block], gap: Range<usize>, task_level: usize) -> Option
             ceiling = level;
             container = container.or(Some(index));
         }
-        is_in_reach && is_phase_title(blocks[index].content)
+        let title = blocks[index].content;
+        let closes_a_phase = !is_first && level == task_level && is_about_its_number(title);
+        is_in_reach && is_phase_title(title) && !closes_a_phase
     });
     // Between tasks, any higher heading starts a phase. Before the first task only a heading such
     // as `Phase 1` does: any other belongs to the preamble, which applies to every task.

@@ -203,7 +203,13 @@ fn evidence(tree: &SectionTree, run: &[usize]) -> Option<Evidence> {
     }) * 2
         > run.len();
     if tree.sections[run[0]].numbered()?.is_work() {
-        let evidence = match is_under_work {
+        // The steps of phases must not outweigh those phases, some of which may have no steps.
+        let is_in_a_phase = |it: &Section| {
+            it.parent
+                .and_then(|parent| tree.sections[parent].numbered())
+                .is_some_and(NumberedAs::is_work)
+        };
+        let evidence = match is_under_work && count(&is_in_a_phase) == 0 {
             true => Evidence::NamedUnderWork,
             false => Evidence::Named,
         };
@@ -302,10 +308,10 @@ fn refined(tree: &SectionTree, index: usize) -> Vec<usize> {
     let is_part = |child: &usize| {
         let child = &tree.sections[*child];
         child.level < BOLD_LEVEL
-            && child.topic.may_hold_tasks()
-            && child
-                .numbered()
-                .is_some_and(|it| it.is_work() || it == NumberedAs::Unknown)
+            && child.numbered().is_some_and(|it| {
+                it.is_work() && is_work(child)
+                    || it == NumberedAs::Unknown && child.topic.may_hold_tasks()
+            })
             && !child.has_number_of(section)
     };
     let parts: Vec<_> = section.children.iter().copied().filter(is_part).collect();
