@@ -59,7 +59,7 @@ pub fn validate(source: &Source, mut draft: Draft) -> Result<Plan> {
     let ids = TaskIdIndex::of(tasks);
     let mut graph = Vec::new();
     for (index, task) in tasks.iter_mut().enumerate() {
-        check_paths(task, index, &locator)?;
+        check_paths(task, index, draft.is_free_form, &locator)?;
         let mut dependencies = Vec::new();
         for wanted in &task.depends_on {
             match ids.find(wanted.as_str()) {
@@ -160,12 +160,22 @@ impl ErrorLocator<'_> {
 
 /// Refuses a bad path that an open task declares. A bad path is only dropped if the task is
 /// finished, or if it comes from a `git add` step.
-fn check_paths(task: &mut Task, index: usize, locator: &ErrorLocator) -> Result<()> {
+fn check_paths(
+    task: &mut Task,
+    index: usize,
+    is_free_form: bool,
+    locator: &ErrorLocator,
+) -> Result<()> {
     if !task.mark.is_open() {
         task.files.retain(|file| path_fault(file).is_none());
     }
     task.staged.retain(|file| path_fault(file).is_none());
-    leave_git_directory_to_user(task);
+    leave_to_user(task, "inside .git", |file| {
+        path::is_in_git_directory(file) && !path::is_outside(file)
+    });
+    if is_free_form {
+        leave_to_user(task, "outside the repository", path::is_outside);
+    }
     for file in &task.files {
         if let Some(PathFault { problem, hint }) = path_fault(file) {
             let message = format!("task {} names {file}, which {problem}", task.id);
@@ -177,20 +187,17 @@ fn check_paths(task: &mut Task, index: usize, locator: &ErrorLocator) -> Result<
     Ok(())
 }
 
-/// No commit can hold a file inside `.git`. A task that has no other file is skipped, because without
-/// any it would own them all.
-fn leave_git_directory_to_user(task: &mut Task) {
-    let inside = task.files.extract_if(.., |file| {
-        path::is_in_git_directory(file) && !path::is_outside(file)
-    });
-    let inside = Vec::from_iter(inside).join(", ");
-    if inside.is_empty() {
+/// Takes the files that no commit can hold, because they are in `place`, from the task. A task that has
+/// no other file is skipped, because without any it would own them all.
+fn leave_to_user(task: &mut Task, place: &str, is_there: fn(&str) -> bool) {
+    let files = Vec::from_iter(task.files.extract_if(.., |file| is_there(file))).join(", ");
+    if files.is_empty() {
         return;
     }
     task.manual_steps
-        .push(format!("Change {inside}, which is inside .git"));
+        .push(format!("Change {files}, which is {place}"));
     let mut notice = format!(
-        "Task {} names {inside}, which is inside .git and is left to you.",
+        "Task {} names {files}, which is {place} and is left to you.",
         task.id
     );
     if task.declared_paths().is_empty() {

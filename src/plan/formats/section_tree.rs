@@ -7,7 +7,7 @@ use crate::plan::markdown::heading::{self, TaskHeading};
 use crate::plan::markdown::numbering::{self, NumberedAs};
 use crate::plan::markdown::topic::SectionTopic;
 use crate::plan::path;
-use crate::plan::wording::ProseWords;
+use crate::plan::wording::{ProseWords, up_to};
 
 pub struct SectionTree<'a> {
     text: &'a str,
@@ -37,6 +37,26 @@ pub struct Section {
 impl Section {
     pub fn numbered(&self) -> Option<NumberedAs> {
         self.numbering.as_ref().map(|it| NumberedAs::of(&it.word))
+    }
+
+    /// Whether the section is called a phase, a step or the like.
+    pub fn is_named_work(&self) -> bool {
+        self.numbered().is_some_and(NumberedAs::is_work)
+    }
+
+    /// Whether a heading above the section is one such as "Changes".
+    pub fn is_under_work(&self) -> bool {
+        matches!(
+            self.context,
+            SectionTopic::Work | SectionTopic::Finished | SectionTopic::Files
+        )
+    }
+
+    /// Whether a word stands before the section's number.
+    pub fn has_label(&self) -> bool {
+        self.numbering
+            .as_ref()
+            .is_some_and(|it| !it.word.is_empty())
     }
 
     pub fn has_number_of(&self, other: &Self) -> bool {
@@ -120,13 +140,38 @@ impl<'a> SectionTree<'a> {
         block.kind == BlockType::Checkbox && !block.is_ticked(self.text)
     }
 
+    /// Whether a section in a run is work, as nearly all are.
+    pub fn is_work(&self, section: &Section) -> bool {
+        let is_no_work = |topic| {
+            matches!(
+                topic,
+                SectionTopic::Future | SectionTopic::Manual | SectionTopic::Nothing
+            )
+        };
+        let is_a_remark = section.is_named_work() && is_about_its_number(self.title(section));
+        !is_no_work(section.topic) && !is_no_work(section.context) && !is_a_remark
+    }
+
+    pub fn has_checkbox(&self, section: &Section) -> bool {
+        let blocks = &self.blocks[section.blocks.clone()];
+        blocks.iter().any(|it| it.kind == BlockType::Checkbox)
+    }
+
+    pub fn title(&self, section: &Section) -> &'a str {
+        self.blocks[section.blocks.start].content
+    }
+
+    /// The sections above this one, the nearest first.
+    pub fn ancestors(&self, section: &Section) -> impl Iterator<Item = &Section> {
+        let parent = |section: &Section| Some(&self.sections[section.parent?]);
+        std::iter::successors(parent(section), move |it| parent(it))
+    }
+
     /// Whether a heading above the section says that all under it is done.
     pub fn is_in_finished_section(&self, section: &Section) -> bool {
-        let parent = |section: &Section| Some(&self.sections[section.parent?]);
-        let mut above =
-            std::iter::successors(parent(section), |it| parent(it)).filter(|it| !it.is_title);
+        let mut above = self.ancestors(section).filter(|it| !it.is_title);
         section.context == SectionTopic::Finished
-            || above.any(|it| heading::looks_done(self.blocks[it.blocks.start].content))
+            || above.any(|it| heading::looks_done(self.title(it)))
     }
 
     /// The innermost section that holds the block.
@@ -178,12 +223,23 @@ fn topic_of(title: &str, numbering: Option<&TaskHeading>, context: SectionTopic)
         NumberedAs::of(&numbering.word),
         SectionTopic::of(&numbering.title),
     ) {
+        // `Phase 3: Dashboard & future work` has work for now too.
+        (NumberedAs::Unit | NumberedAs::Stage, SectionTopic::Future)
+            if !title.contains('(')
+                && SectionTopic::of(up_to(&numbering.title, &[" & ", " and "]))
+                    != SectionTopic::Future =>
+        {
+            SectionTopic::Work
+        }
         (_, topic @ (SectionTopic::Future | SectionTopic::Manual | SectionTopic::Nothing)) => topic,
         (NumberedAs::Unit | NumberedAs::Stage, topic) if is_about_its_number(title) => topic,
         (NumberedAs::Unit | NumberedAs::Stage | NumberedAs::Priority, _) => SectionTopic::Work,
         (NumberedAs::NotWork, _) if numbering.word == "checkpoint" => SectionTopic::Verification,
         (NumberedAs::NotWork, _) => SectionTopic::Background,
-        (NumberedAs::Unknown, _) if matches!(context, SectionTopic::Work | SectionTopic::Files) => {
+        (NumberedAs::Unknown, _)
+            if matches!(context, SectionTopic::Work | SectionTopic::Files)
+                || !numbering.word.is_empty() && numbering.is_punctuated =>
+        {
             SectionTopic::Unknown
         }
         (NumberedAs::Unknown, topic) => topic,

@@ -73,8 +73,8 @@ pub fn promote_bold(blocks: &mut [Block]) {
     }
 }
 
-/// Turns each line such as `Phase 2: Pay` into a heading, in a text that has none, as one that was
-/// copied from a terminal has not.
+/// Turns each line such as `Phase 2: Pay` or `[Overview]` into a heading, in a text that has none, as
+/// one that was copied from a terminal has not.
 pub fn promote_named(blocks: &mut [Block]) {
     if blocks.iter().any(|it| it.heading_level() > Some(1)) {
         return;
@@ -86,6 +86,15 @@ pub fn promote_named(blocks: &mut [Block]) {
             continue;
         }
         let line = block.content.lines().next().unwrap_or_default();
+        let bracketed = line
+            .trim_end()
+            .strip_prefix('[')
+            .and_then(|it| it.strip_suffix(']'));
+        if let Some(title) = bracketed.filter(|it| !it.contains(']')) {
+            promote(block, 2);
+            block.content = title;
+            continue;
+        }
         let Some(found) = numbering::read(line)
             .filter(|it| it.is_punctuated && line.starts_with(char::is_alphabetic))
         else {

@@ -1,17 +1,17 @@
 //! Reads a title that is numbered in any way and in any language: `Phase 2: Pay`, `Etapa II`,
 //! `第三阶段`, `U4. Pay`, `1.2 Pay`.
 
-use super::heading::{self, TaskHeading, has_digit};
+use super::heading::{self, HeadingMarks, TaskHeading, has_digit};
 use crate::plan::wording::is_listed_in;
 use crate::text::starts_with_digit;
 
 /// Words for a unit of work, whose numbered parts are its steps.
-const UNITS: &str = "task step story unit change fix slice commit pr paso passo schritt étape шаг \
-                     步骤 步驟 步 任务 任務 ステップ タスク 작업";
+const UNITS: &str = "task step story unit change fix slice commit pr prompt paso passo schritt étape \
+                     stap krok adım bước langkah шаг крок خطوة الخطوة 步骤 步驟 步 任务 任務 ステップ タスク 작업";
 /// Words for a stage of the work, whose numbered parts may be tasks of their own.
 const STAGES: &str = "phase stage milestone sprint wave week day iteration workstream batch chunk \
-                      epic session fase etapa semana hito giai-đoạn tahap faza этап фаза 阶段 階段 里程碑 期 \
-                      フェーズ 단계";
+                      epic session fase etapa etap semana hito giai-đoạn tahap faza faz aşama этап фаза \
+                      етап مرحلة المرحلة 阶段 階段 里程碑 期 フェーズ 단계";
 /// Words that number things other than work.
 const OTHERS: &str = "option alternative approach variant risk question decision scenario case \
                       example appendix figure table requirement principle assumption finding \
@@ -53,21 +53,27 @@ impl NumberedAs {
 pub fn read(line: &str) -> Option<TaskHeading> {
     let (text, marks) = heading::take_marks(line);
     let text = text.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '`');
-    let (word, id, rest) = match split(text)? {
-        // A section's own number may come first, as in `3.1 Phase 1`.
-        (word, id, rest) if word.is_empty() => {
-            split(rest.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '`'))
-                .filter(|(word, ..)| NumberedAs::of(word).is_work())
-                .unwrap_or((word, id, rest))
-        }
-        found => found,
+    let (word, id, rest) = split(text)?;
+    // A section's own number may come first, as in `3.1 Phase 1`.
+    let named = split(rest.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '`'))
+        .filter(|(inner, ..)| word.is_empty() && NumberedAs::of(inner).is_work());
+    named
+        .and_then(|(word, id, rest)| heading_of(word, &id, rest, marks.clone()))
+        .or_else(|| heading_of(word, &id, rest, marks))
+}
+
+/// `rest` is what follows the number in the title.
+fn heading_of(word: String, id: &str, rest: &str, marks: HeadingMarks) -> Option<TaskHeading> {
+    let rest = match NumberedAs::of(&word).is_work() {
+        true => rest.trim_start_matches('+'),
+        false => rest,
     };
     // Without a sign or a space after it, a number is a part of the title, as in `2FA` or `3's`.
     let is_apart = !rest.starts_with(|c: char| c.is_ascii_alphanumeric() || "'’%+/".contains(c));
-    let found = TaskHeading::new(word, &id, rest, marks);
+    let found = TaskHeading::new(word, id, rest, marks);
     let is_plain_number = !id.contains(['.', '-', '_']);
     let is_count = found.word.is_empty() && is_plain_number && !found.is_punctuated;
-    (is_apart && !is_count && (found.is_punctuated || has_digit(&id))).then_some(found)
+    (is_apart && !is_count && (found.is_punctuated || has_digit(id))).then_some(found)
 }
 
 /// Splits a title into the word for what it numbers, in lower case, the number, and the rest.
@@ -100,7 +106,14 @@ fn split(text: &str) -> Option<(String, String, &str)> {
     if word.len() == 1 && rest.starts_with(['.', ')']) && word != lower {
         return Some((String::new(), word.to_owned(), rest));
     }
-    if let Some((id, rest)) = number(rest.trim_start_matches([' ', '#', '-', '_'])) {
+    let after_word = rest.trim_start_matches([' ', '#', '-', '_']);
+    // After a word such as "Step", any code will do for a number, as in `Step P2A-0: Pay`.
+    let code = || {
+        heading::split_id(after_word)
+            .filter(|(_, rest)| NumberedAs::of(&lower).is_work() && rest.starts_with(':'))
+            .map(|(id, rest)| (id.to_owned(), rest))
+    };
+    if let Some((id, rest)) = number(after_word).or_else(code) {
         return Some((lower, id, rest));
     }
     // Of two words, the second is usually the one that matters, as in `User Story 1`.
@@ -167,6 +180,9 @@ mod tests {
             ("1.2 Pay", "|1.2|Pay"),
             ("B. Pay", "|B|Pay"),
             ("2) **Pay** now", "|2|Pay now"),
+            ("3.3 Session Isolation", "|3.3|Session Isolation"),
+            ("Sprint 3+ — Pay", "sprint|3|Pay"),
+            ("Step P2A-0: Pay", "step|P2A-0|Pay"),
             ("3 tests pass", ""),
             ("2FA: setup", ""),
             ("2026-02-01 Notes", ""),

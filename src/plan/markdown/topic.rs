@@ -33,11 +33,14 @@ const WORK: &str = "tasks subtasks task-list task-breakdown todo todos to-do to-
                     stages milestones units changes changes-required implementation \
                     implementation-plan implementation-details implementation-checklist plan \
                     plan-of-work work work-items work-breakdown action-items roadmap fixes \
-                    deliverables approach solution breakdown \
-                    cambios pasos fases tareas tarefas étapes 任务 步骤 计划 实施 実装 구현";
+                    deliverables approach solution breakdown workstreams step-by-step in-progress \
+                    cambios pasos fases etapas tareas tarefas étapes schritte aufgaben adımları \
+                    план задачи шаги этапы реализация 任务 步骤 计划 实施 里程碑 実装 手順 タスク マイルストーン \
+                    구현 태스크";
 const LISTS_OF_WORK: &str = "tasks todo todos to-do steps phases stages milestones \
-                             implementation-order build-order action-items pasos fases tareas \
-                             tarefas étapes 任务 步骤 阶段";
+                             implementation-order build-order execution-order order-of-execution \
+                             action-items pasos fases etapas tareas tarefas étapes schritte aufgaben \
+                             adımları задачи шаги этапы порядок-выполнения 任务 步骤 阶段 手順 タスク";
 const FILES: &str = "files file-changes file-by-file";
 const BACKGROUND: &str = "overview summary context background introduction goal goals objective \
                           objectives purpose motivation problem problem-statement scope requirements \
@@ -45,8 +48,9 @@ const BACKGROUND: &str = "overview summary context background introduction goal 
                           decisions risks risk mitigations questions references resources notes \
                           appendix timeline estimate estimates prerequisites rollback rollback-plan \
                           success considerations conclusion glossary findings status order \
-                          objetivo contexto resumen arquitectura riesgos 概述 背景 目标 架构 风险 概要 \
-                          개요 목표";
+                          objetivo contexto resumen arquitectura arquitetura riesgos riscos estado-atual \
+                          estado-actual objectif contexte ziel контекст цель обзор архитектура риски 概述 \
+                          背景 目标 架构 风险 概要 原则 目的 前提 개요 목표";
 const FINISHED: &str =
     "done completed finished completed-tasks completed-features completed-work 已完成";
 
@@ -105,7 +109,8 @@ impl SectionTopic {
         } else if name.starts_with_any(FILES) || name.ends_with_any("files") && is_short {
             Self::Files
         } else if ends_in(BACKGROUND)
-            || name.starts_with_any("current") && !ends_in("tasks task work")
+            || name.starts_with_any("current")
+                && !name.contains_any("tasks task work sprint focus priority priorities progress")
         {
             Self::Background
         } else if (is_named(WORK) || is_short && name.words().any(is_implementation))

@@ -160,11 +160,15 @@ fn format_of(candidates: &[ChecklistEntry], tree: &SectionTree) -> Option<(Forma
             .iter()
             .filter_map(|entry| entry.checkbox.id.as_deref())
     };
-    if ids()
-        .filter(|id| is_spec_kit_id(id) && !id.contains('.'))
-        .count()
-        * 2
-        > ids().count()
+    let spec_kit_ids = ids().filter(|id| is_spec_kit_id(id) && !id.contains('.'));
+    // spec-kit pads its numbers, as in `T001`. Shorter ids may label only a part of a plain list.
+    let is_padded = ids().all(|id| id.len() > 3);
+    if spec_kit_ids.count() * 2
+        > if is_padded {
+            ids().count()
+        } else {
+            candidates.iter().filter(|it| !it.is_nested).count()
+        }
     {
         return Some((Format::SpecKit, true));
     }
@@ -276,7 +280,11 @@ fn topic_of_checkbox(tree: &SectionTree, index: usize) -> SectionTopic {
             .is_some_and(|it| it.context == SectionTopic::Background)
     };
     match tree.topic_at(index) {
-        SectionTopic::Background if tree.is_to_do_list && !is_assessment() => SectionTopic::Unknown,
+        SectionTopic::Background | SectionTopic::Files
+            if tree.is_to_do_list && !is_assessment() =>
+        {
+            SectionTopic::Unknown
+        }
         topic => topic,
     }
 }

@@ -16,8 +16,8 @@ use crate::plan::markdown::topic::{self, SectionTopic};
 pub fn numbered(tree: &SectionTree) -> Vec<Reading> {
     let mut by_holder: BTreeMap<Option<usize>, Vec<usize>> = BTreeMap::new();
     for item in outer_items(tree, BlockType::Numbered, SectionTopic::may_hold_tasks) {
-        let above =
-            std::iter::successors(tree.section_of(item), |it| Some(&tree.sections[it.parent?]));
+        let section = tree.section_of(item).into_iter();
+        let above = section.flat_map(|it| std::iter::once(it).chain(tree.ancestors(it)));
         let holder = above.filter(|it| it.topic == SectionTopic::Work).last();
         by_holder
             .entry(holder.map(|it| it.blocks.start))
@@ -38,12 +38,14 @@ pub fn numbered(tree: &SectionTree) -> Vec<Reading> {
 }
 
 /// The reading of a document that has nothing better than a short list, or one of plain bullets.
-/// Every kind of document has those, so a heading or the file's name has to say that they are work.
+/// Every kind of document has those, so a heading or the file's name has to say that they are work,
+/// unless the document has nothing else.
 pub fn short(tree: &SectionTree) -> Option<Reading> {
     let holder = |item: usize| {
         let section = tree.section_of(item).filter(|it| !it.is_title)?;
-        let title = tree.blocks[section.blocks.start].content;
-        topic::lists_work(title).then_some(section.blocks.start)
+        let is_numbered_work =
+            tree.blocks[item].kind == BlockType::Numbered && section.topic == SectionTopic::Work;
+        (is_numbered_work || topic::lists_work(tree.title(section))).then_some(section.blocks.start)
     };
     let is_named_work = |item: usize| {
         let numbering = numbering::read(tree.blocks[item].content);
@@ -64,14 +66,14 @@ pub fn short(tree: &SectionTree) -> Option<Reading> {
         readings.collect::<Vec<_>>()
     };
     let bullets = outer_items(tree, BlockType::Bullet, SectionTopic::may_hold_tasks);
-    let whole_file =
-        (tree.is_to_do_list && !bullets.is_empty()).then(|| reading(tree, &bullets, None));
+    let least_share = if tree.is_to_do_list { 0.4 } else { 0.9 };
+    let whole_file = (!bullets.is_empty()).then(|| reading(tree, &bullets, None));
+    let whole_file = whole_file
+        .filter(|it| it.score > least_share && (tree.is_to_do_list || tree.sections.len() <= 1));
     let listed = [BlockType::Numbered, BlockType::Bullet]
         .into_iter()
         .flat_map(read);
-    listed
-        .chain(whole_file.filter(|it| it.score > 0.4))
-        .reduce(Reading::better)
+    listed.chain(whole_file).reduce(Reading::better)
 }
 
 fn reading(tree: &SectionTree, items: &[usize], holder: Option<usize>) -> Reading {

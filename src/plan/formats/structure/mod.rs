@@ -5,6 +5,8 @@
 //! of a table (`tables`), or checkboxes.
 //! Where nothing does, there is no guess, and a model is asked for an outline.
 
+mod evidence;
+mod grain;
 mod lists;
 mod reading;
 mod series;
@@ -50,6 +52,7 @@ fn best_by_share(tree: &SectionTree, checklist: Option<&ChecklistOutline>) -> Op
             lists::short(tree)
                 .into_iter()
                 .chain(tables::numbered(tree))
+                .chain(series::by_priority(tree))
                 .reduce(Reading::better)
         });
     };
@@ -60,7 +63,8 @@ fn best_by_share(tree: &SectionTree, checklist: Option<&ChecklistOutline>) -> Op
     let unnumbered = series::unnumbered(tree).into_iter();
     let unnumbered =
         unnumbered.filter(|it| list.share * 2.0 < tree.share(it.outline.task_blocks()));
-    let numbered = numbered.filter(|it| !only_groups(tree, &it.outline, list));
+    let numbered =
+        numbered.filter(|it| it.outline.tasks.len() > 1 && !only_groups(tree, &it.outline, list));
     let all = numbered
         .into_iter()
         .chain(lists::numbered(tree))

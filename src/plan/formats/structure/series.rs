@@ -1,79 +1,72 @@
 //! Finds the runs of sections that could be a plan's tasks.
 
 use std::collections::{BTreeMap, HashSet};
+use std::ops::Range;
 
+use super::evidence::Evidence;
+use super::grain;
 use super::reading::Reading;
 use crate::plan::extract::files_block;
 use crate::plan::formats::headings::HeadingOutline;
 use crate::plan::formats::section_tree::{Section, SectionTree};
 use crate::plan::markdown::heading::{self, TaskHeading};
-use crate::plan::markdown::implied_headings::BOLD_LEVEL;
 use crate::plan::markdown::numbering::NumberedAs;
 use crate::plan::markdown::topic::SectionTopic;
 use crate::plan::path;
 
-/// How sure we are that some sections are work.
-#[derive(Clone, Copy)]
-enum Evidence {
-    /// They are called phases, steps or the like.
-    Named,
-    NamedUnderWork,
-    /// They are numbered, under a heading such as "Changes".
-    NumberedUnderWork,
-    /// Their titles name files, under a heading such as "Changes".
-    FilesUnderWork,
-    UnderWork,
-    Numbered,
-}
-
-impl Evidence {
-    /// What the sections' share of the document is multiplied by, and the least share that will do.
-    fn weight_and_least_share(self) -> (f64, f64) {
-        match self {
-            Self::Named => (4.0, 0.02),
-            Self::NamedUnderWork => (8.0, 0.01),
-            Self::NumberedUnderWork => (2.0, 0.1),
-            Self::FilesUnderWork => (1.5, 0.05),
-            Self::UnderWork => (1.25, 0.25),
-            Self::Numbered => (1.5, 0.3),
-        }
-    }
-}
-
 /// A reading for each run of sections that are numbered alike, the outermost first.
 pub fn numbered(tree: &SectionTree) -> Vec<Reading> {
-    let mut groups: BTreeMap<(usize, &str), Vec<usize>> = BTreeMap::new();
+    let mut groups: BTreeMap<(usize, &str, bool), Vec<usize>> = BTreeMap::new();
     for (index, section) in tree.sections.iter().enumerate() {
         if let Some(numbering) = section
             .numbering
             .as_ref()
             .filter(|_| may_start_series(tree, section))
         {
+            // Bare numbers under "Steps" have nothing to do with those under another heading.
+            let is_bare_work = numbering.word.is_empty() && section.is_under_work();
             groups
-                .entry((section.level, &numbering.word))
+                .entry((section.level, &numbering.word, is_bare_work))
                 .or_default()
                 .push(index);
         }
     }
     let runs = groups.values().flat_map(|group| runs(tree, group));
-    runs.filter_map(|run| {
-        let evidence = evidence(tree, run)?;
-        let tasks = with_siblings(tree, run)
-            .into_iter()
-            .flat_map(|it| refined(tree, it));
-        reading(tree, run, tasks.collect(), evidence)
-    })
-    .collect()
+    runs.filter_map(|run| read_run(tree, run, Evidence::of_run(tree, run)?))
+        .collect()
+}
+
+/// The reading by sections such as `P1: Title` or `v1.2`. Those usually group tasks, so this is for a
+/// document in which no others are found.
+pub fn by_priority(tree: &SectionTree) -> Option<Reading> {
+    let is_priority = |index: &usize| {
+        let section = &tree.sections[*index];
+        section.numbered() == Some(NumberedAs::Priority) && section.context.may_hold_tasks()
+    };
+    let mut run: Vec<_> = (0..tree.sections.len()).filter(is_priority).collect();
+    let level = tree.sections[*run.first()?].level;
+    run.retain(|&index| tree.sections[index].level == level);
+    read_run(tree, &run, Evidence::Labelled).filter(|_| run.len() > 1)
+}
+
+fn read_run(tree: &SectionTree, run: &[usize], evidence: Evidence) -> Option<Reading> {
+    reading(
+        tree,
+        run,
+        grain::refined(tree, with_siblings(tree, run)),
+        evidence,
+    )
 }
 
 /// The deepest level of numbered sections at which most have a Files block.
 pub fn with_files(tree: &SectionTree) -> Option<HeadingOutline> {
+    let has_files = |blocks: Range<usize>| tree.blocks[blocks].iter().any(files_block::is_label);
     let at_level = |level| {
         let sections = tree
             .sections
             .iter()
-            .filter(|it| it.level == level && is_work(it));
-        let headings = sections.filter_map(|section| {
+            .filter(|it| it.level == level && tree.is_work(it));
+        let numbered = sections.filter_map(|section| {
             let heading = section
                 .numbering
                 .clone()
@@ -82,27 +75,26 @@ pub fn with_files(tree: &SectionTree) -> Option<HeadingOutline> {
                 section.numbered()?,
                 NumberedAs::NotWork | NumberedAs::Priority
             );
-            (!is_other).then_some((section.blocks.start, heading))
+            (!is_other).then_some((section.blocks.clone(), heading))
         });
+        let numbered: Vec<_> = numbered.collect();
+        // Sections that are called otherwise and have no files, such as sprints, only put the tasks
+        // in order.
+        let words: HashSet<_> = numbered
+            .iter()
+            .filter(|(blocks, _)| has_files(blocks.clone()))
+            .map(|(_, heading)| heading.word.clone())
+            .collect();
+        let headings = numbered
+            .into_iter()
+            .filter(|(_, heading)| words.contains(&heading.word))
+            .map(|(blocks, heading)| (blocks.start, heading));
         HeadingOutline::of_headings(tree.blocks, headings.collect())
     };
     (2..=4).rev().filter_map(at_level).find(|outline| {
-        let with_files = outline
-            .task_blocks()
-            .filter(|task| tree.blocks[task.clone()].iter().any(files_block::is_label));
+        let with_files = outline.task_blocks().filter(|task| has_files(task.clone()));
         with_files.count() * 2 > outline.tasks.len()
     })
-}
-
-/// Whether a section in a run is work, as nearly all are.
-fn is_work(section: &Section) -> bool {
-    let is_no_work = |topic| {
-        matches!(
-            topic,
-            SectionTopic::Future | SectionTopic::Manual | SectionTopic::Nothing
-        )
-    };
-    !is_no_work(section.topic) && !is_no_work(section.context)
 }
 
 /// A reading for each section such as "Proposed changes" that is divided into further sections.
@@ -123,7 +115,7 @@ pub fn unnumbered(tree: &SectionTree) -> Vec<Reading> {
         }
         let is_task = |child: &usize| {
             let child = &tree.sections[*child];
-            is_work(child)
+            tree.is_work(child)
                 && (names_a_file(tree, child)
                     || !matches!(
                         child.topic,
@@ -152,8 +144,7 @@ pub fn unnumbered(tree: &SectionTree) -> Vec<Reading> {
 }
 
 fn names_a_file(tree: &SectionTree, section: &Section) -> bool {
-    let title = tree.blocks[section.blocks.start].content;
-    title
+    tree.title(section)
         .split([' ', '`', '[', ']', '(', ')', '*'])
         .any(|word| path::is_file(word.trim_end_matches(':')))
 }
@@ -161,9 +152,11 @@ fn names_a_file(tree: &SectionTree, section: &Section) -> bool {
 fn may_start_series(tree: &SectionTree, section: &Section) -> bool {
     let parent = section.parent.map(|parent| &tree.sections[parent]);
     match section.numbered() {
+        _ if !tree.is_work(section) && section.topic != SectionTopic::Future => false,
         // The phases of a long design may stand under any chapter.
         Some(NumberedAs::Stage) if section.context == SectionTopic::Background => true,
         Some(NumberedAs::Stage | NumberedAs::Unit) => section.context.may_hold_tasks(),
+        Some(NumberedAs::Unknown) if section.has_label() => section.context.may_hold_tasks(),
         // The parts of a numbered section become tasks only if that section is one of a series.
         Some(NumberedAs::Unknown) => {
             (section.context.may_hold_tasks() || section.context == SectionTopic::Files)
@@ -191,70 +184,6 @@ fn runs<'a>(tree: &SectionTree, group: &'a [usize]) -> impl Iterator<Item = &'a 
     })
 }
 
-fn evidence(tree: &SectionTree, run: &[usize]) -> Option<Evidence> {
-    let sections = || run.iter().map(|&index| &tree.sections[index]);
-    let count = |is_so: &dyn Fn(&Section) -> bool| sections().filter(|it| is_so(it)).count();
-    let share = tree.share(sections().map(|it| it.blocks.clone()));
-    let is_under_work = count(&|it| {
-        matches!(
-            it.context,
-            SectionTopic::Work | SectionTopic::Finished | SectionTopic::Files
-        )
-    }) * 2
-        > run.len();
-    if tree.sections[run[0]].numbered()?.is_work() {
-        // The steps of phases must not outweigh those phases, some of which may have no steps.
-        let is_in_a_phase = |it: &Section| {
-            it.parent
-                .and_then(|parent| tree.sections[parent].numbered())
-                .is_some_and(NumberedAs::is_work)
-        };
-        let evidence = match is_under_work && count(&is_in_a_phase) == 0 {
-            true => Evidence::NamedUnderWork,
-            false => Evidence::Named,
-        };
-        return (run.len() > 1 || share > 0.5).then_some(evidence);
-    }
-    if is_under_work {
-        return (run.len() > 1 || share > 0.3).then_some(Evidence::NumberedUnderWork);
-    }
-    // Any document may number its chapters. Those have titles such as "Overview", or the phases are
-    // in one of them.
-    let chapters = count(&|it| {
-        !matches!(
-            it.topic,
-            SectionTopic::Unknown | SectionTopic::Verification | SectionTopic::Finished
-        )
-    });
-    let with_stages = count(&|it| {
-        it.children
-            .iter()
-            .any(|&child| tree.sections[child].numbered() == Some(NumberedAs::Stage))
-    });
-    let has_shape_of_work = count(&|it| is_concrete(tree, it)) * 2 >= run.len();
-    let opens_with_background = tree.sections[run[0]].topic == SectionTopic::Background;
-    (run.len() > 1
-        && !opens_with_background
-        && chapters * 4 < run.len()
-        && chapters < 3
-        && with_stages == 0
-        && has_shape_of_work)
-        .then_some(Evidence::Numbered)
-}
-
-/// Whether a section has a list, code or a status, as work has and an essay has not.
-fn is_concrete(tree: &SectionTree, section: &Section) -> bool {
-    let blocks = &tree.blocks[section.blocks.clone()];
-    blocks
-        .iter()
-        .any(|block| block.is_item() || block.is_fence() || block.content.contains('`'))
-        || heading::looks_done(blocks[0].content)
-        || section
-            .numbering
-            .as_ref()
-            .is_some_and(|it| it.title.contains(' '))
-}
-
 /// The run, and the sections beside it that are work too: phases that are named in another language,
 /// "Final phase", and a section amid the run that has files or open checkboxes.
 fn with_siblings(tree: &SectionTree, run: &[usize]) -> Vec<usize> {
@@ -268,18 +197,21 @@ fn with_siblings(tree: &SectionTree, run: &[usize]) -> Vec<usize> {
     let belongs = |index: &usize| {
         let section = &tree.sections[*index];
         let blocks = &tree.blocks[section.blocks.clone()];
-        let is_amid = (run[0]..run[run.len() - 1]).contains(index)
-            || section.context == SectionTopic::Work && *index > run[0];
+        let is_amid =
+            (run[0]..run[run.len() - 1]).contains(index) || section.context == SectionTopic::Work;
         let has_work = || {
             blocks.iter().any(|it| {
                 tree.is_open_checkbox(it)
                     || it.heading_level().is_none() && files_block::is_label(it)
-            })
+            }) || section
+                .children
+                .iter()
+                .any(|&child| names_a_file(tree, &tree.sections[child]))
         };
         members.contains(index)
             || section.level == first.level
                 && parents.contains(&section.parent)
-                && (section.numbered().is_some_and(NumberedAs::is_work)
+                && (section.is_named_work()
                     || *index > run[0] && heading::is_unnumbered(blocks[0].content, word)
                     || is_amid && section.topic == SectionTopic::Unknown && has_work())
     };
@@ -297,33 +229,7 @@ fn with_siblings(tree: &SectionTree, run: &[usize]) -> Vec<usize> {
     (0..tree.sections.len())
         .filter(belongs)
         .filter(|&index| !is_about_another(index))
-        .filter(|&index| is_work(&tree.sections[index]))
-        .collect()
-}
-
-/// The tasks that a section comes to: its numbered parts if it is mostly made of them, or else the
-/// section itself. The parts of a step or a story are never tasks of their own.
-fn refined(tree: &SectionTree, index: usize) -> Vec<usize> {
-    let section = &tree.sections[index];
-    let is_part = |child: &usize| {
-        let child = &tree.sections[*child];
-        child.level < BOLD_LEVEL
-            && child.numbered().is_some_and(|it| {
-                it.is_work() && is_work(child)
-                    || it == NumberedAs::Unknown && child.topic.may_hold_tasks()
-            })
-            && !child.has_number_of(section)
-    };
-    let parts: Vec<_> = section.children.iter().copied().filter(is_part).collect();
-    let share = tree.share(parts.iter().map(|&part| tree.sections[part].blocks.clone()));
-    if section.numbered() == Some(NumberedAs::Unit)
-        || share * 2.0 < tree.share([section.blocks.clone()])
-    {
-        return vec![index];
-    }
-    parts
-        .into_iter()
-        .flat_map(|part| refined(tree, part))
+        .filter(|&index| tree.is_work(&tree.sections[index]))
         .collect()
 }
 
@@ -339,7 +245,7 @@ fn reading(
     let is_numbered = !matches!(evidence, Evidence::UnderWork | Evidence::FilesUnderWork);
     let headings = tasks.iter().zip(1_usize..).map(|(&index, position)| {
         let section = &tree.sections[index];
-        let title = tree.blocks[section.blocks.start].content;
+        let title = tree.title(section);
         let mut heading = match section.numbering.clone() {
             Some(numbering) if is_numbered => numbering,
             _ if is_numbered => TaskHeading::unnumbered(title, heading::id_from_words(title)),

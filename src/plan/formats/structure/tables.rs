@@ -7,23 +7,30 @@ use crate::plan::blocks::BlockType;
 use crate::plan::formats::headings::{HeadingOutline, TaskSection};
 use crate::plan::formats::section_tree::{Section, SectionTree};
 use crate::plan::markdown::heading::{self, TaskHeading};
+use crate::plan::markdown::numbering::NumberedAs;
 use crate::plan::markdown::{table, topic};
 
-/// The reading by the numbered rows of each table under a heading such as "Tasks". The heading and
-/// the table's header are the phase of those rows, so that a brief says what the columns are.
+/// The reading by the numbered rows of each table that is under a heading such as "Tasks", or has a
+/// column such as "Step". The heading and the table's header are the phase of those rows, so that a
+/// brief says what the columns are.
 pub fn numbered(tree: &SectionTree) -> Option<Reading> {
     let mut outline = HeadingOutline::default();
-    let lists_work = |section: &&Section| {
-        section.context.may_hold_tasks()
-            && topic::lists_work(tree.blocks[section.blocks.start].content)
-    };
-    for section in tree.sections.iter().filter(lists_work) {
+    for section in tree
+        .sections
+        .iter()
+        .filter(|it| it.context.may_hold_tasks())
+    {
         let rows = rows_of(tree, section);
+        let has_column_of_work = || {
+            let header = table::cells(tree.blocks[rows.start - 2].content);
+            let mut names = header.iter().take(2).map(|cell| cell.to_lowercase());
+            names.any(|name| NumberedAs::of(&name).is_work())
+        };
+        if rows.is_empty() || !topic::lists_work(tree.title(section)) && !has_column_of_work() {
+            continue;
+        }
         let headings = rows.clone().map(|row| read_row(tree.blocks[row].content));
-        let Some(headings) = headings
-            .collect::<Option<Vec<_>>>()
-            .filter(|it| !it.is_empty())
-        else {
+        let Some(headings) = headings.collect::<Option<Vec<_>>>() else {
             continue;
         };
         if outline.tasks.is_empty() {
