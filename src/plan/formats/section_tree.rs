@@ -224,8 +224,9 @@ fn topic_of(title: &str, numbering: Option<&TaskHeading>, context: SectionTopic)
         SectionTopic::of(&numbering.title),
     ) {
         // `Phase 3: Dashboard & future work` has work for now too.
-        (NumberedAs::Unit | NumberedAs::Stage, SectionTopic::Future)
-            if !title.contains('(')
+        (NumberedAs::Unit | NumberedAs::Stage | NumberedAs::Unknown, SectionTopic::Future)
+            if !numbering.word.is_empty()
+                && !title.contains('(')
                 && SectionTopic::of(up_to(&numbering.title, &[" & ", " and "]))
                     != SectionTopic::Future =>
         {

@@ -372,23 +372,26 @@ fn shape(line: &str) -> (BlockType<'_>, &str) {
     } else {
         (BlockType::Bullet, line.strip_prefix(['-', '*', '+', '•']))
     };
-    match rest
+    let item = rest
         .filter(|rest| rest.starts_with(char::is_whitespace) || has_prefix(rest, &["[ ]", "[x]"]))
-        .map(str::trim_start)
-    {
-        Some(item) => match item.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
-            Some((tick, rest))
-                if matches!(
-                    tick.trim(),
-                    "" | "x" | "X" | "-" | "~" | "/" | "✓" | "✔" | "✅"
-                ) =>
-            {
-                (BlockType::Checkbox, rest.trim_start())
-            }
-            _ => (shape, item),
-        },
-        None => (BlockType::Paragraph, line),
+        .map(str::trim_start);
+    match (item, after_checkbox(item.unwrap_or(line))) {
+        (Some(_), Some(rest)) => (BlockType::Checkbox, rest.trim_start()),
+        // A checkbox needs no bullet, but `[x](page.md)` is a link.
+        (None, Some(rest)) if rest.starts_with(' ') => (BlockType::Checkbox, rest.trim_start()),
+        (Some(item), None) => (shape, item),
+        (None, _) => (BlockType::Paragraph, line),
     }
+}
+
+/// What follows the checkbox that `text` starts with.
+fn after_checkbox(text: &str) -> Option<&str> {
+    let (tick, rest) = text.strip_prefix('[')?.split_once(']')?;
+    matches!(
+        tick.trim(),
+        "" | "x" | "X" | "-" | "~" | "/" | "✓" | "✔" | "✅"
+    )
+    .then_some(rest)
 }
 
 fn field<'a>(shape: BlockType, content: &'a str) -> Option<MarkdownField<'a>> {

@@ -110,7 +110,7 @@ fn split(text: &str) -> Option<(String, String, &str)> {
     // After a word such as "Step", any code will do for a number, as in `Step P2A-0: Pay`.
     let code = || {
         heading::split_id(after_word)
-            .filter(|(_, rest)| NumberedAs::of(&lower).is_work() && rest.starts_with(':'))
+            .filter(|(_, rest)| NumberedAs::of(&lower).is_work() && rest.starts_with([':', '：']))
             .map(|(id, rest)| (id.to_owned(), rest))
     };
     if let Some((id, rest)) = number(after_word).or_else(code) {

@@ -35,7 +35,7 @@ const WORK: &str = "tasks subtasks task-list task-breakdown todo todos to-do to-
                     plan-of-work work work-items work-breakdown action-items roadmap fixes \
                     deliverables approach solution breakdown workstreams step-by-step in-progress \
                     cambios pasos fases etapas tareas tarefas étapes schritte aufgaben adımları \
-                    план задачи шаги этапы реализация 任务 步骤 计划 实施 里程碑 実装 手順 タスク マイルストーン \
+                    план задачи шаги этапы реализация порядок-выполнения 任务 步骤 计划 实施 里程碑 実装 手順 タスク マイルストーン \
                     구현 태스크";
 const LISTS_OF_WORK: &str = "tasks todo todos to-do steps phases stages milestones \
                              implementation-order build-order execution-order order-of-execution \

@@ -100,7 +100,8 @@ impl ChecklistOutline {
             .iter()
             .any(|entry| entry.topic == SectionTopic::Work)
             || entries.first()?.opens_with(blocks, "tasks todo");
-        (is_marked_as_tasks || is_under_work || tree.is_to_do_list || share >= 0.2).then_some(
+        let is_good_part = share >= 0.2 || share >= 0.1 && entries.len() >= 8;
+        (is_marked_as_tasks || is_under_work || tree.is_to_do_list || is_good_part).then_some(
             Self {
                 format,
                 entries,

@@ -66,8 +66,8 @@ impl Evidence {
     /// What the sections' share of the document is multiplied by, and the least share that will do.
     pub fn weight_and_least_share(self) -> (f64, f64) {
         match self {
-            Self::Named => (4.0, 0.02),
-            Self::NamedUnderWork => (8.0, 0.01),
+            Self::Named => (10.0, 0.02),
+            Self::NamedUnderWork => (20.0, 0.01),
             Self::Labelled => (3.0, 0.1),
             Self::NumberedUnderWork => (2.0, 0.1),
             Self::FilesUnderWork => (1.5, 0.05),

@@ -18,7 +18,10 @@ pub fn refined(tree: &SectionTree, sections: Vec<usize>) -> Vec<usize> {
         parts.is_empty() && work.nth(1).is_some()
     };
     let divided = parts.iter().filter(|parts| !parts.is_empty()).count();
-    if divided * 3 <= sections.len() || sections.iter().zip(&parts).any(is_divided_otherwise) {
+    let stay_whole = divided * 3 <= sections.len()
+        || sections.len() > 1 && are_chapters(tree, &parts.concat())
+        || sections.iter().zip(&parts).any(is_divided_otherwise);
+    if stay_whole {
         return sections;
     }
     let tasks = sections.into_iter().zip(parts);
@@ -28,6 +31,25 @@ pub fn refined(tree: &SectionTree, sections: Vec<usize>) -> Vec<usize> {
             false => refined(tree, parts),
         })
         .collect()
+}
+
+/// Whether the numbered `parts` of phases describe them, and are no pieces of work. Then one is called
+/// "Overview" or the like, or only a few have the checkboxes.
+fn are_chapters(tree: &SectionTree, parts: &[usize]) -> bool {
+    let parts = parts.iter().map(|&part| &tree.sections[part]);
+    let unnamed: Vec<_> = parts.filter(|part| !part.is_named_work()).collect();
+    let with_checkboxes = unnamed.iter().filter(|it| tree.has_checkbox(it)).count();
+    let descriptions = unnamed
+        .iter()
+        .filter_map(|it| it.numbering.as_ref())
+        .filter(|it| {
+            matches!(
+                SectionTopic::of(&it.title),
+                SectionTopic::Background | SectionTopic::Files | SectionTopic::Work
+            )
+        });
+    with_checkboxes > 0 && with_checkboxes * 2 < unnamed.len()
+        || descriptions.count() * 5 > unnamed.len()
 }
 
 /// The numbered parts of a section, if it is mostly made of them.

@@ -24,6 +24,11 @@ pub fn numbered(tree: &SectionTree) -> Vec<Reading> {
             .or_default()
             .push(item);
     }
+    // A list under a heading such as "Steps" is the work, and the other lists are the design.
+    let lists_work = |heading: &usize| topic::lists_work(tree.blocks[*heading].content);
+    if by_holder.keys().flatten().any(lists_work) {
+        by_holder.retain(|holder, _| holder.is_some());
+    }
     let read = |(holder, items): (Option<usize>, Vec<usize>)| {
         let outline = outline(tree, &items, holder);
         let share = tree.share(outline.task_blocks());
@@ -66,7 +71,7 @@ pub fn short(tree: &SectionTree) -> Option<Reading> {
         readings.collect::<Vec<_>>()
     };
     let bullets = outer_items(tree, BlockType::Bullet, SectionTopic::may_hold_tasks);
-    let least_share = if tree.is_to_do_list { 0.4 } else { 0.9 };
+    let least_share = if tree.is_to_do_list { 0.15 } else { 0.8 };
     let whole_file = (!bullets.is_empty()).then(|| reading(tree, &bullets, None));
     let whole_file = whole_file
         .filter(|it| it.score > least_share && (tree.is_to_do_list || tree.sections.len() <= 1));

@@ -53,6 +53,7 @@ fn best_by_share(tree: &SectionTree, checklist: Option<&ChecklistOutline>) -> Op
                 .into_iter()
                 .chain(tables::numbered(tree))
                 .chain(series::by_priority(tree))
+                .chain(series::by_files(tree))
                 .reduce(Reading::better)
         });
     };
@@ -69,8 +70,16 @@ fn best_by_share(tree: &SectionTree, checklist: Option<&ChecklistOutline>) -> Op
         .into_iter()
         .chain(lists::numbered(tree))
         .chain(unnumbered);
-    all.reduce(Reading::better)
-        .filter(|it| it.score > list.share)
+    // Sections that have none of the checkboxes have to be called phases or the like, or be far more
+    // of the document.
+    let beats_checklist = |it: &Reading| {
+        let has_any = list
+            .entries
+            .iter()
+            .any(|entry| it.outline.has_block(entry.blocks.start));
+        it.score > list.share * if has_any { 1.0 } else { 2.5 }
+    };
+    all.reduce(Reading::better).filter(beats_checklist)
 }
 
 /// Whether `outline` has all the work that `other` has, and also a task of which `other` has no part.
@@ -102,7 +111,8 @@ fn only_groups(tree: &SectionTree, outline: &HeadingOutline, list: &ChecklistOut
     }
     let entries = || list.entries.iter().map(|entry| entry.blocks.clone());
     let substantial = entries().filter(|blocks| tree.bytes(blocks.clone()) >= SUBSTANTIAL_BYTES);
-    let has_others = entries().any(|blocks| !outline.has_block(blocks.start));
+    let others = entries().filter(|blocks| !outline.has_block(blocks.start));
+    let has_others = others.count() * 4 > list.entries.len();
     let has_checkboxes = |task: Range<usize>| {
         tree.blocks[task]
             .iter()

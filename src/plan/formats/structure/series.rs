@@ -16,6 +16,15 @@ use crate::plan::path;
 
 /// A reading for each run of sections that are numbered alike, the outermost first.
 pub fn numbered(tree: &SectionTree) -> Vec<Reading> {
+    let words: HashSet<_> = tree
+        .sections
+        .iter()
+        .filter_map(|it| Some(it.numbering.as_ref()?.word.as_str()))
+        .collect();
+    let counted_once: HashSet<_> = words
+        .into_iter()
+        .filter(|word| is_counted_once(tree, word))
+        .collect();
     let mut groups: BTreeMap<(usize, &str, bool), Vec<usize>> = BTreeMap::new();
     for (index, section) in tree.sections.iter().enumerate() {
         if let Some(numbering) = section
@@ -25,8 +34,13 @@ pub fn numbered(tree: &SectionTree) -> Vec<Reading> {
         {
             // Bare numbers under "Steps" have nothing to do with those under another heading.
             let is_bare_work = numbering.word.is_empty() && section.is_under_work();
+            // Phases that were added later may stand at another level.
+            let level = match counted_once.contains(numbering.word.as_str()) {
+                true => 0,
+                false => section.level,
+            };
             groups
-                .entry((section.level, &numbering.word, is_bare_work))
+                .entry((level, &numbering.word, is_bare_work))
                 .or_default()
                 .push(index);
         }
@@ -34,6 +48,25 @@ pub fn numbered(tree: &SectionTree) -> Vec<Reading> {
     let runs = groups.values().flat_map(|group| runs(tree, group));
     runs.filter_map(|run| read_run(tree, run, Evidence::of_run(tree, run)?))
         .collect()
+}
+
+/// Whether `word` names phases, of which no two have one number and none is inside another.
+fn is_counted_once(tree: &SectionTree, word: &str) -> bool {
+    if NumberedAs::of(word) != NumberedAs::Stage {
+        return false;
+    }
+    let mut ids = HashSet::new();
+    let mut end = 0;
+    tree.sections
+        .iter()
+        .all(|section| match &section.numbering {
+            Some(numbering) if numbering.word == word && tree.is_work(section) => {
+                let is_apart =
+                    std::mem::replace(&mut end, section.blocks.end) <= section.blocks.start;
+                is_apart && ids.insert(&numbering.id)
+            }
+            _ => true,
+        })
 }
 
 /// The reading by sections such as `P1: Title` or `v1.2`. Those usually group tasks, so this is for a
@@ -141,6 +174,23 @@ pub fn unnumbered(tree: &SectionTree) -> Vec<Reading> {
         .filter(holds_work)
         .filter_map(read)
         .collect()
+}
+
+/// The reading by the sections whose titles name files, whatever heading they are under. Any design has
+/// such sections, so this is for a document in which no others are found.
+pub fn by_files(tree: &SectionTree) -> Option<Reading> {
+    let is_task = |index: &usize| {
+        let section = &tree.sections[*index];
+        !section.is_title
+            && tree.is_work(section)
+            && section.context != SectionTopic::Verification
+            && names_a_file(tree, section)
+            && !tree
+                .ancestors(section)
+                .any(|it| !it.is_title && names_a_file(tree, it))
+    };
+    let tasks: Vec<_> = (0..tree.sections.len()).filter(is_task).collect();
+    reading(tree, &tasks, tasks.clone(), Evidence::UnderWork).filter(|_| tasks.len() > 2)
 }
 
 fn names_a_file(tree: &SectionTree, section: &Section) -> bool {

@@ -64,15 +64,15 @@ fn rows_of(tree: &SectionTree, section: &Section) -> Range<usize> {
         .map_or(0..0, |&first| first..first + rows.len())
 }
 
-/// A row is a task if its first cell is an id. Its title is the first cell that is no status.
+/// A row is a task if it starts with an id. Its title is the first text after that which is no status.
 fn read_row(row: &str) -> Option<TaskHeading> {
     let cells = table::cells(row);
     let (first, others) = cells.split_first()?;
-    let (id, _) =
-        heading::split_id(first.trim_matches(['*', '`'])).filter(|(_, rest)| rest.is_empty())?;
+    let (id, rest) = heading::split_id(first.trim_start_matches(['*', '`']))?;
+    let rest = rest.trim_matches(['*', '`', '.', ':', ' ']);
     let status = |cell: &str| heading::parse_status(cell).filter(|_| cell.split(' ').count() <= 3);
-    let title = others
-        .iter()
+    let title = std::iter::once(&rest)
+        .chain(others)
         .find(|cell| cell.contains(char::is_alphabetic) && status(cell).is_none())?;
     let mut heading = TaskHeading::unnumbered(&heading::title_of_item(title), id.to_owned());
     heading.marks.status = others.iter().find_map(|cell| status(cell));
