@@ -12,7 +12,7 @@ use crate::git::Repo;
 use crate::id::{Rev, RunName};
 use crate::plan::{self, Plan};
 use crate::project;
-use crate::run::{Rules, RunSpec, RunState};
+use crate::run::{Rules, RunSpec, RunState, Trailers};
 use crate::store::{RunFiles, RunStore, Target, branch, trust};
 
 pub struct Session {
@@ -126,11 +126,26 @@ impl Session {
         self.store.set_typed_tasks(self.plan.typed_tasks.clone())?;
         self.store.resume()?;
         self.store.set_choices(self.choices.clone())?;
+        self.keep_landed_ids();
         self.update_spec()?;
         if self.state().approval_needs_renewal() {
             self.store.approve()?;
         }
-        self.store.reconcile(&self.context.repo).map(drop)
+        self.store.reconcile(&self.context.repo)?;
+        // Git may know of checkpoints that the journal did not.
+        match self.keep_landed_ids() {
+            true => self.update_spec(),
+            false => Ok(()),
+        }
+    }
+
+    fn keep_landed_ids(&mut self) -> bool {
+        let commits = self.store.state.landings.values();
+        let landed = commits.filter_map(|landing| match &landing.checkpoint()?.trailers {
+            Trailers::Task(checkpoint) => Some((&checkpoint.task, &checkpoint.hash)),
+            _ => None,
+        });
+        self.plan.keep_ids(&landed.collect::<Vec<_>>())
     }
 
     pub(super) fn update_spec(&mut self) -> Result<()> {

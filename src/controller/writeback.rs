@@ -60,6 +60,7 @@ pub fn task_records(repo: &Repo, state: &RunState) -> Result<Vec<TaskRecord>> {
             });
         let mut entry = TaskRecord {
             task: spec.id.clone(),
+            hash: spec.hash.clone(),
             title: spec.title.clone(),
             status,
             started: state.steps_of(task).next().map(|step| step.started),

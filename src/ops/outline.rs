@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::id::{Digest, TaskId};
 use crate::plan::outlining::{self, EarlierTask};
-use crate::plan::{self, Outline, Source};
+use crate::plan::{self, Destination, Format, Outline, Source};
 use crate::run::{Landing, RunState, Trailers};
 use crate::store::outlines::{Outlines, StoredOutline};
 use crate::store::{PlanPath, RunFiles, branch};
@@ -53,6 +53,7 @@ impl OutlineRequest {
                     "Without --no-outline, a model is asked where the tasks are.",
                 ));
             }
+            refuse_to_repeat(repo, path, &source)?;
             return outlines.set_used(false).map(|()| None);
         }
         let is_asked_for = *wish != OutlineWish::IfNeeded;
@@ -224,4 +225,42 @@ impl OutlineRequest {
         earlier.extend(checkpoints.iter().map(|(id, hash)| task(id, hash, "")));
         Ok(earlier)
     }
+}
+
+/// The tasks of a run that have landed.
+pub(super) fn landed_tasks(state: &RunState) -> Vec<EarlierTask> {
+    let specs = state.task_specs().iter().enumerate();
+    let landed = specs.filter(|(task, _)| state.checkpoint(*task).is_some());
+    landed
+        .map(|(_, spec)| EarlierTask {
+            id: spec.id.clone(),
+            hash: spec.hash.clone(),
+            text: spec.text.clone(),
+            has_landed: true,
+        })
+        .collect()
+}
+
+/// Refuses to give up an outline if plain code would put its landed work into another task.
+fn refuse_to_repeat(repo: &Repo, path: &PlanPath, source: &Source) -> Result<()> {
+    let plan = plan::read_source(source)?;
+    let runs = RunFiles::readable(repo.location()).map(|(_, state)| state);
+    for state in runs.filter(|it| it.plan == path.plan && it.spec.format == Format::Outline) {
+        for (lines, landed) in outlining::landed_lines(source, &landed_tasks(&state)) {
+            let overlapping = plan.parts.iter().filter(|part| part.lines.overlaps(lines));
+            let mut tasks = overlapping.filter_map(|part| match &part.destination {
+                Destination::Task(id) => plan.tasks.iter().find(|task| task.id == *id),
+                _ => None,
+            });
+            if let Some(task) = tasks.find(|it| it.mark.is_open() && it.hash != landed.hash) {
+                return Err(Error::usage(format!(
+                    "the work on lines {lines} has landed, and without the outline it would run \
+                     again in task {}",
+                    task.id
+                ))
+                .hint("Leave out --no-outline, or take those lines out of the plan."));
+            }
+        }
+    }
+    Ok(())
 }

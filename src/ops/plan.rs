@@ -38,6 +38,15 @@ impl PlanRequest {
             .as_deref()
             .map(|path| read_text(path, "plan", "Check the path."))
             .transpose()?;
+        if let (Some(path), None) = (&revise, &output)
+            && path.extension().is_some_and(|it| it == "json")
+        {
+            return Err(Error::usage(format!(
+                "{} is JSON, and the revised plan is Markdown",
+                path.display()
+            ))
+            .hint("Name a file for it, with --output."));
+        }
         let force = force || (revise.is_some() && output.is_none());
         let output = output.or(revise);
         let typed = typed.trim();

@@ -5,13 +5,14 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use super::outline::landed_tasks;
 use crate::atomic;
 use crate::controller::{NewCommit, progress_file_digests, task_records};
 use crate::error::{Doing, Error, Result};
 use crate::git::{FileContent, Repo};
 use crate::id::Rev;
 use crate::plan::writeback::{self, TaskRecord, encoding};
-use crate::plan::{self, Format, Source};
+use crate::plan::{self, Format, Source, outlining};
 use crate::run::{Commit, RunState, Trailers};
 use crate::slots::disk;
 use crate::store::outlines::Outlines;
@@ -190,10 +191,12 @@ impl<'a> Writeback<'a> {
         source.tag.clone_from(&state.spec.tag);
         if state.spec.format == Format::Outline {
             let outlines = Outlines::of(self.repo.location(), &state.source);
-            let Some(stored) = outlines.find(&source)? else {
-                return Ok(None);
+            // This version of the plan may never have been outlined.
+            let outline = match outlines.find(&source)? {
+                Some(stored) => stored.outline,
+                None => outlining::of_landed(&source, &landed_tasks(state)),
             };
-            source.outline = Some(stored.outline);
+            source.outline = Some(outline);
         }
         let is_new = match plan::read_source(&source) {
             Ok(plan) => is_replaced(self.repo, state, &plan)?,

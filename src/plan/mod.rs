@@ -35,6 +35,7 @@ mod part;
 pub mod path;
 mod project_paths;
 mod read;
+mod renumber;
 pub mod scope;
 mod source;
 #[cfg(test)]

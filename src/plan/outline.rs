@@ -49,6 +49,6 @@ impl Outline {
             .filter(|line| !line.trim_start().starts_with("```"))
             .collect();
         toml::from_str(&lines.join("\n"))
-            .map_err(|error| format!("it is not the TOML that was asked for: {}", error.message()))
+            .map_err(|error| format!("it cannot be read as an outline: {}", error.message()))
     }
 }

@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 use super::formats::{MAX_TASKS, outlined};
 use super::markdown::{heading, numbering, status};
 use super::wording::{ProseWords, first_line, trimmed_lines};
-use super::{Lines, Outline, Source, path};
+use super::{Lines, Outline, OutlinedTask, Source, path};
 use crate::id::{Digest, TaskId};
 use crate::text::one_line;
 
@@ -29,14 +29,14 @@ pub fn plan_hash(source: &Source) -> Digest {
     Digest::of(source.text.trim_end().lines().map(without_progress))
 }
 
-/// Whether most of the `tasks` of an earlier outline still start in the document, which is then an
-/// edit of that plan and not a new one.
+/// Whether any of the `tasks` of an earlier outline still starts in the document, which is then taken
+/// for an edit of that plan. To take a new plan for an edit only costs a call, while the opposite
+/// mistake would run landed work again.
 pub fn is_edit_of(source: &Source, tasks: &[String]) -> bool {
     let lines: HashSet<_> = source.text.lines().map(without_progress).collect();
-    let kept = tasks
+    tasks
         .iter()
-        .filter(|text| lines.contains(&without_progress(first_line(text))));
-    kept.count() * 2 > tasks.len()
+        .any(|text| lines.contains(&without_progress(first_line(text))))
 }
 
 fn without_progress(line: &str) -> String {
@@ -117,8 +117,7 @@ pub fn accept(
         if task.title.trim().is_empty() {
             faults.push(format!("{name} has no title"));
         }
-        let is_in_text =
-            |part: &&String| !part.trim().is_empty() && document.contains(&one_line(part));
+        let is_in_text = |part: &&String| has_whole(&document, &one_line(part));
         for missing in task
             .files
             .iter()
@@ -156,6 +155,32 @@ pub fn accept(
     }
     give_ids(&mut outline, source, earlier, &landed);
     Ok(outline)
+}
+
+/// Whether `text` has `part`, and not only as the end or the start of a longer word.
+fn has_whole(text: &str, part: &str) -> bool {
+    let is_in_a_word = |c: char| c.is_ascii_alphanumeric();
+    !part.is_empty()
+        && text.match_indices(part).any(|(start, _)| {
+            !text[..start].ends_with(is_in_a_word)
+                && !text[start + part.len()..].starts_with(is_in_a_word)
+        })
+}
+
+/// An outline of just those `landed` tasks that the document still has.
+pub fn of_landed(source: &Source, landed: &[EarlierTask]) -> Outline {
+    let tasks = landed_lines(source, landed).into_iter();
+    let tasks = tasks.map(|(lines, task)| OutlinedTask {
+        lines,
+        title: task.id.to_string(),
+        id: task.id.clone(),
+        landed_as: Some(task.hash.clone()),
+        ..OutlinedTask::default()
+    });
+    Outline {
+        tasks: tasks.collect(),
+        ..Outline::default()
+    }
 }
 
 /// What is wrong with the ranges of lines. An outline without such faults can be read.

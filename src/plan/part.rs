@@ -68,7 +68,9 @@ impl TryFrom<String> for Lines {
         let (first, last) = text.split_once(['-', '–']).unwrap_or((&text, &text));
         match (first.trim().parse(), last.trim().parse()) {
             (Ok(first @ 1..), Ok(last)) if first <= last => Ok(Self { first, last }),
-            _ => Err(format!("{text:?} is no range of lines, as \"3-9\" is")),
+            _ => Err(format!(
+                "{text:?} is not a range of lines such as \"3-9\", counted from 1"
+            )),
         }
     }
 }

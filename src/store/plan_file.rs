@@ -130,7 +130,7 @@ fn read_plan(repo: &Repo, mut source: Source) -> Result<Plan> {
         return Err(plan::no_tasks_error(
             &source,
             &format!(
-                "A model, {}, finds none either: {why}\n`--outline=NOTE` asks it again, with your note.",
+                "A model, {}, finds none either. {why}\n`--outline=NOTE` asks it again, with your note.",
                 stored.made_by
             ),
         ));

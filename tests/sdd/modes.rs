@@ -364,6 +364,10 @@ fn a_plan_is_revised_from_feedback_and_its_old_version_is_kept() {
     repo.sdd("plan --revise missing.md more")
         .exits(2)
         .says("cannot read the plan");
+    repo.write("prd.json", "{}")
+        .sdd("plan --revise prd.json more")
+        .exits(2)
+        .says("--output");
 }
 
 #[test]

@@ -73,16 +73,17 @@ fn an_outline_is_shown_before_it_runs_and_is_paid_for_once() {
 
 #[test]
 fn an_unsound_outline_is_sent_back_with_its_faults() {
-    let invented = OUTLINE.replace("test -s t1.txt", "touch pwned");
+    let invented = OUTLINE
+        .replace("test -s t1.txt", "touch pwned")
+        .replace("'t1.txt'", "'1.txt'");
     let repo = Repo::new(PROSE);
     outlines(&repo, &[&invented, "not toml", OUTLINE])
         .run()
         .exits(3);
-    assert!(
-        repo.calls("outliner")[1]
-            .brief
-            .contains("\"touch pwned\", which is not in the plan's text")
-    );
+    for part in ["touch pwned", "1.txt"] {
+        let fault = format!("{part:?}, which is not in the plan's text");
+        assert!(repo.calls("outliner")[1].brief.contains(&fault), "{fault}");
+    }
 
     let repo = Repo::new(PROSE);
     outlines(&repo, &[&invented])
@@ -191,4 +192,41 @@ fn the_repositorys_own_agent_outlines_nothing_before_it_is_approved() {
     let repo = Repo::new(PROSE);
     outlines(&repo, &[OUTLINE]).sdd("run plan.md").exits(3);
     assert!(repo.calls("outliner").is_empty());
+}
+
+const PHASES: &str = "## Phase 1: Cart\n- [ ] model\n- [ ] view\n## Phase 2: Pay\n- [ ] api\n";
+
+/// A run of [`PHASES`] with a task for each checkbox, of which the first has landed.
+fn run_by_checkboxes() -> Repo {
+    let repo = Repo::new(PHASES);
+    outlines(&repo, &[&of_lines(&["2", "3", "5"])]);
+    repo.sdd("run plan.md --yes --outline").exits(3);
+    repo.sdd("run plan.md --yes --task 1").exits(0);
+    repo
+}
+
+#[test]
+fn plain_code_never_takes_over_from_an_outline_whose_work_it_would_repeat() {
+    let repo = run_by_checkboxes();
+    repo.sdd("run plan.md --yes --no-outline")
+        .exits(2)
+        .says("would run again in task 1");
+    repo.write(
+        "plan.md",
+        PHASES.replace("view", "page").replace("api", "bank"),
+    );
+    repo.run().exits(3);
+    assert_eq!(statuses(&repo), ["1 DONE", "2 PENDING", "3 PENDING"]);
+}
+
+#[test]
+fn a_merge_marks_an_outlined_plan_that_has_been_edited_since() {
+    let repo = run_by_checkboxes();
+    let edited = format!("Thanks.\n\n{PHASES}");
+    repo.write("plan.md", &edited).commit();
+    repo.sdd("merge --yes").exits(0);
+    assert_eq!(
+        repo.read("plan.md"),
+        edited.replace("[ ] model", "[x] model")
+    );
 }

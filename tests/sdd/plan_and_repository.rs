@@ -64,8 +64,7 @@ fn a_plan_in_utf_16_is_read_and_ticked_in_its_own_encoding() {
 
 #[test]
 fn a_merge_marks_each_shape_in_its_own_way() {
-    let cursor =
-        "---\nname: Cart\ntodos:\n  - id: '1'\n    content: Add it\n    status: pending\n---\n";
+    let cursor = "---\nname: Cart\ntodos:\n  - id: '1'\n    content: Add it\n    status: pending # not begun\n---\n";
     let phases = "# Shop\n## Phase 1: Cart\n- [ ] Add it\n## Phase 2: Pay\n- [ ] Take cards\n#### Manual verification\n* [ ] Pay\n";
     for (text, old, new) in [(cursor, "pending", "completed"), (phases, "- [ ]", "- [x]")] {
         let repo = Repo::new(text);
@@ -108,4 +107,51 @@ fn each_tag_of_taskmaster_has_a_run_of_its_own() {
         .sdd(&format!("run {PLAN}"))
         .exits(2)
         .says("currentTag");
+}
+
+#[test]
+fn a_landed_task_that_an_insertion_has_moved_does_not_run_again() {
+    for (before, after) in [
+        (
+            "# TODO\n- [ ] Add cart\n- [ ] Add pay\n",
+            "# TODO\n- [ ] Add logging\n- [ ] Add cart\n- [ ] Add pay\n",
+        ),
+        (
+            "## Steps\n1. Add cart\n2. Add pay\n",
+            "## Steps\n1. Add logging\n2. Add cart\n3. Add pay\n",
+        ),
+        (
+            "# Shop\n### Task 1: Add cart\n### Task 2: Add pay\n",
+            "# Shop\n### Task 1: Add logging\n### Task 2: Add cart\n### Task 3: Add pay\n",
+        ),
+    ] {
+        for cleans in [false, true] {
+            let repo = Repo::new(before);
+            repo.sdd("run plan.md --yes --task 1").exits(0);
+            if cleans {
+                repo.sdd("merge --yes").exits(0);
+                repo.sdd("clean --force").exits(0);
+            }
+            repo.write("plan.md", after).commit();
+            repo.sdd("run plan.md --yes --merge").exits(0);
+            assert_eq!(
+                repo.sh("git log --reverse --format=%s --grep=^Sdd-Task:"),
+                "Add cart\nAdd logging\nAdd pay",
+                "{after}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_merge_ticks_a_moved_task_and_not_the_one_in_its_place() {
+    let repo = Repo::new("# TODO\n- [ ] Add cart\n- [ ] Add pay\n");
+    repo.sdd("run plan.md --yes --task 1").exits(0);
+    let edited = "# TODO\n- [ ] Add logging\n- [ ] Add cart\n- [ ] Add pay\n";
+    repo.write("plan.md", edited).commit();
+    repo.sdd("merge --yes").exits(0);
+    assert_eq!(
+        repo.read("plan.md"),
+        edited.replace("[ ] Add cart", "[x] Add cart")
+    );
 }

@@ -39,6 +39,12 @@ pub fn read(source: &Source) -> Result<Option<Draft>> {
             .find_map(|line| Some(line.strip_prefix(key)?.trim().trim_matches('"')))
     };
     let heading = blocks.iter().find(|block| block.heading_level() == Some(1));
+    // The other keys, such as `overview`, go to every brief as they are written.
+    let before = front.span.start
+        ..source.text[..todos[0].span.start]
+            .rfind("todos:")
+            .unwrap_or(front.span.start);
+    let after = todos[todos.len() - 1].span.end + 1..front.span.end;
     let mut draft = Draft {
         plan: Plan {
             format: Format::Cursor,
@@ -47,9 +53,10 @@ pub fn read(source: &Source) -> Result<Option<Draft>> {
                     .or(heading.map(|it| it.content))
                     .unwrap_or_default(),
             ),
-            preamble: field("overview:")
-                .filter(|it| it.len() > 2)
-                .unwrap_or_default()
+            preamble: [before, after.clone()]
+                .map(|it| source.text[it].trim_matches(['-', '\n']))
+                .join("\n")
+                .trim()
                 .to_owned(),
             ..Plan::default()
         },
@@ -61,10 +68,9 @@ pub fn read(source: &Source) -> Result<Option<Draft>> {
         front.span.start..todos[0].span.start,
         Destination::EveryBrief,
     );
-    claims.add(
-        todos[todos.len() - 1].span.end + 1..front.span.end,
-        Destination::Nobody,
-    );
+    if source.text[after.clone()].contains(':') {
+        claims.add(after, Destination::EveryBrief);
+    }
     for todo in todos {
         let id = TaskId::from(todo.id.as_str());
         let title = heading::title_of_item(&todo.content);
@@ -124,15 +130,24 @@ pub fn todos(source: &Source) -> Result<Vec<Todo>> {
                 line_of(status.span.start.line()),
                 line_of(status.span.start.line()),
             );
-            let start = line.start + source.text[line].rfind(word)?;
+            let (column, _) = source.text[line.clone()]
+                .char_indices()
+                .nth(status.span.start.col())?;
+            let value = line.start + column..line.end;
+            let start = value.start + source.text[value].find(word)?;
             Some(start..start + word.len())
         });
-        let Some(content) = member("content")
-            .or(Some(item))
-            .and_then(scalar)
-            .filter(|it| !it.trim().is_empty())
+        let Some(content) = ["content", "title", "description"]
+            .into_iter()
+            .filter_map(member)
+            .chain([item])
+            .filter_map(scalar)
+            .find(|it| !it.trim().is_empty())
         else {
-            continue;
+            let message = format!("a todo of {} does not say what to do", source.path);
+            return Err(source
+                .error(span_of(first, first), message, "this one")
+                .hint("give it a `content`, or remove it"));
         };
         let dependencies = member("dependencies").and_then(|it| it.data.as_sequence());
         todos.push(Todo {

@@ -118,7 +118,9 @@ fn task(element: &Element, position: usize, layout: &RepoLayout) -> Task {
         text += &format!("\n**Files:**\n{}\n", files.joined("\n"));
     }
     let mut rest = element.inner;
+    let mut untagged = String::new();
     while let Some((name, child)) = first_child(rest) {
+        untagged += &rest[..child.span.start];
         rest = &rest[child.span.end..];
         let label = LABELS
             .iter()
@@ -130,6 +132,10 @@ fn task(element: &Element, position: usize, layout: &RepoLayout) -> Task {
             _ => dedented(child.inner),
         };
         text += &format!("\n#### {}\n\n{body}\n", label.replace('_', " "));
+    }
+    untagged += rest;
+    if !untagged.trim().is_empty() {
+        text += &format!("\n#### Also\n\n{}\n", trimmed_lines(&untagged).joined("\n"));
     }
     extract::task::read(
         TaskId::from(id),
@@ -154,9 +160,16 @@ fn with_commands_quoted(verify: &str) -> String {
     if verify.contains("```") {
         return dedented(&verify);
     }
-    let quoted = |line: &str| match !line.contains('`') && commands::is_bare_command(line) {
-        true => format!("Run: `{line}`"),
-        false => line.to_owned(),
+    let quoted = |line: &str| {
+        let outcomes = [" passes", " succeeds", " exits 0"];
+        let command = outcomes
+            .iter()
+            .find_map(|it| line.strip_suffix(it))
+            .unwrap_or(line);
+        match !line.contains('`') && commands::is_bare_command(command) {
+            true => format!("Run: `{command}`"),
+            false => line.to_owned(),
+        }
     };
     trimmed_lines(&verify).map(quoted).joined("\n\n")
 }
@@ -184,15 +197,19 @@ fn inner<'a>(text: &'a str, name: &str) -> Option<&'a str> {
 
 /// The first element in `text`, with its name.
 fn first_child(text: &str) -> Option<(&str, Element<'_>)> {
-    text.match_indices('<').find_map(|(start, _)| {
-        let name = text[start + 1..]
-            .split(|c: char| !c.is_ascii_lowercase() && !"_-".contains(c))
-            .next()?;
-        Some((
-            name,
-            element_at(text, start, name).filter(|_| !name.is_empty())?,
-        ))
-    })
+    // Each tag that is not closed costs a search of the whole text.
+    const MAX_UNCLOSED: usize = 100;
+    text.match_indices('<')
+        .take(MAX_UNCLOSED)
+        .find_map(|(start, _)| {
+            let name = text[start + 1..]
+                .split(|c: char| !c.is_ascii_lowercase() && !"_-".contains(c))
+                .next()?;
+            Some((
+                name,
+                element_at(text, start, name).filter(|_| !name.is_empty())?,
+            ))
+        })
 }
 
 /// The elements called `name` whose opening tag starts a line.

@@ -11,7 +11,7 @@ use crate::plan::blocks::{self, Block, BlockType};
 use crate::plan::extract::{self, files_block, preamble};
 use crate::plan::layout::RepoLayout;
 use crate::plan::markdown::numbering::{self, NumberedAs};
-use crate::plan::markdown::topic::{MANUAL_WORDS, SectionTopic};
+use crate::plan::markdown::topic::{self, MANUAL_WORDS, SectionTopic};
 use crate::plan::markdown::{heading, implied_headings};
 use crate::plan::wording::first_line;
 use crate::plan::{Destination, Part, Plan, Source};
@@ -96,7 +96,15 @@ impl Claims {
                 done = span.start.max(done);
             }
             distributor.tasks_passed += usize::from(matches!(destination, Destination::Task(_)));
-            distributor.record(span, destination);
+            let is_context =
+                destination == Destination::EveryBrief && others == OtherSections::Context;
+            distributor.record(span.clone(), destination);
+            if is_context
+                && let blocks @ [first, _, ..] = &blocks::parse(&source.text[span.clone()])[..]
+            {
+                let title = first.heading_level().map_or("", |_| first.content);
+                distributor.note_work(blocks, span, SectionTopic::of(title));
+            }
         }
         distributor.unclaimed(done..source.text.len());
         if let Some(span) = self.common_checks {
@@ -173,7 +181,7 @@ impl Distributor<'_> {
             return;
         }
         let is_manual = topic == SectionTopic::Manual
-            || topic != SectionTopic::Future
+            || !matches!(topic, SectionTopic::Future | SectionTopic::Rules)
                 && has_title
                 && blocks[0].words().contains_any(MANUAL_WORDS);
         if is_manual {
@@ -181,9 +189,13 @@ impl Distributor<'_> {
             return self.record(span, Destination::User);
         }
         if topic != SectionTopic::Future {
+            let says_manually =
+                |it: &&Block| it.is_item() && it.words().starts_with_any("manually");
+            let items = body.iter().filter(says_manually);
+            let steps = extract::task::manual_steps(body).into_iter();
             self.plan
                 .manual_steps
-                .extend(extract::task::manual_steps(body));
+                .extend(steps.chain(items.map(|it| one_line(&it.content.replace("**", "")))));
         }
         if topic == SectionTopic::Verification
             && let Some(last) = self.tasks_passed.checked_sub(1)
@@ -220,13 +232,23 @@ impl Distributor<'_> {
                 },
             );
         }
-        if !is_only_a_title
-            && matches!(topic, SectionTopic::Work | SectionTopic::Unknown)
-            && looks_like_work(blocks, &self.source.text[span])
-            && let Some(Part { lines, title, .. }) = self.plan.parts.last()
-        {
+        if !is_only_a_title {
+            self.note_work(blocks, span, topic);
+        }
+    }
+
+    /// Leaves a notice if the section that was recorded last might have been meant as a task.
+    fn note_work(&mut self, blocks: &[Block], span: Range<usize>, topic: SectionTopic) {
+        let verdict = match topic {
+            SectionTopic::Future if is_named_work(blocks) => "is read as work for later",
+            SectionTopic::Nothing if is_named_work(blocks) => "is read as needing no work",
+            _ if looks_like_work(blocks, &self.source.text[span], topic) => "looks like work",
+            _ => return,
+        };
+        if let Some(Part { lines, title, .. }) = self.plan.parts.last() {
             self.plan.notices.push(format!(
-                "Lines {lines} ({title}) look like work, and are in no task."
+                "The text from line {} ({title}) {verdict}, and is in no task.",
+                lines.first
             ));
         }
     }
@@ -246,17 +268,30 @@ impl Distributor<'_> {
     }
 }
 
-/// Whether a section is called a phase or a step, lists files, or has an open checkbox.
-fn looks_like_work(section: &[Block], text: &str) -> bool {
+/// Whether a section is called a phase, a step or the like.
+fn is_named_work(section: &[Block]) -> bool {
     let title = section[0]
         .heading_level()
         .and_then(|_| numbering::read(section[0].content));
-    let mut body = section.iter().filter(|it| it.heading_level().is_none());
     title.is_some_and(|it| NumberedAs::of(&it.word).is_work())
-        || body.any(|it| {
-            files_block::is_label(it) && text.contains('`')
-                || it.kind == BlockType::Checkbox && text.contains("[ ]")
-        })
+}
+
+/// Whether a section has an open checkbox that is no criterion, or else has a topic that may be work
+/// and is called a phase, lists files, or has a numbered list under a title such as "Steps".
+fn looks_like_work(section: &[Block], text: &str, topic: SectionTopic) -> bool {
+    let body = || section.iter().filter(|it| it.heading_level().is_none());
+    let has_open_box = body().any(|it| it.kind == BlockType::Checkbox) && text.contains("[ ]");
+    match topic {
+        SectionTopic::Log => has_open_box,
+        SectionTopic::Work | SectionTopic::Unknown => {
+            has_open_box
+                || is_named_work(section)
+                || body().any(files_block::is_label) && text.contains('`')
+                || topic::lists_work(section[0].content)
+                    && body().any(|it| it.kind == BlockType::Numbered)
+        }
+        _ => false,
+    }
 }
 
 /// The steps in a section for a person: its items, or else its paragraphs.

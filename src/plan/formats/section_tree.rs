@@ -5,9 +5,10 @@ use std::ops::Range;
 use crate::plan::blocks::{Block, BlockType};
 use crate::plan::markdown::heading::{self, TaskHeading};
 use crate::plan::markdown::numbering::{self, NumberedAs};
+use crate::plan::markdown::status;
 use crate::plan::markdown::topic::SectionTopic;
-use crate::plan::path;
 use crate::plan::wording::{ProseWords, up_to};
+use crate::plan::{Mark, path};
 
 pub struct SectionTree<'a> {
     text: &'a str,
@@ -167,11 +168,33 @@ impl<'a> SectionTree<'a> {
         std::iter::successors(parent(section), move |it| parent(it))
     }
 
-    /// Whether a heading above the section says that all under it is done.
+    /// The first of the sections beside this one whose titles end in the same word, as "Backend
+    /// changes" and "Frontend changes" do. Each has a part of the work.
+    pub fn first_alike<'t>(&'t self, section: &'t Section) -> &'t Section {
+        let last_word = |it: &Section| {
+            let words = ProseWords::of(up_to(self.title(it), &["("]));
+            words.words().skip(1).last().map(str::to_owned)
+        };
+        let word = last_word(section);
+        let is_alike = |it: &&Section| {
+            (it.parent, it.topic) == (section.parent, section.topic) && last_word(it) == word
+        };
+        let first = word
+            .as_ref()
+            .and_then(|_| self.sections.iter().find(is_alike));
+        first.unwrap_or(section)
+    }
+
+    /// Whether a heading above the section, or the status under that, says that all under it is done.
     pub fn is_in_finished_section(&self, section: &Section) -> bool {
         let mut above = self.ancestors(section).filter(|it| !it.is_title);
         section.context == SectionTopic::Finished
-            || above.any(|it| heading::looks_done(self.title(it)))
+            || above.any(|it| {
+                let end = self.sections[it.children[0]].blocks.start;
+                let status = status::field(self.text, &self.blocks[it.blocks.start..end]);
+                heading::looks_done(self.title(it))
+                    || status.and_then(status::mark_of) == Some(Mark::Done)
+            })
     }
 
     /// The innermost section that holds the block.

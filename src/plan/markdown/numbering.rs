@@ -18,6 +18,7 @@ const OTHERS: &str = "option alternative approach variant risk question decision
                       person checkpoint gate q ac fr nfr adr \
                       opción opção 方案 风险";
 const PRIORITIES: &str = "priority p tier version v 优先级";
+const NUMBER_NAMES: &str = "zero one two three four five six seven eight nine ten";
 const CHINESE_DIGITS: &str = "零一二三四五六七八九";
 
 /// What the word before a number says of the thing that it numbers.
@@ -113,7 +114,15 @@ fn split(text: &str) -> Option<(String, String, &str)> {
             .filter(|(_, rest)| NumberedAs::of(&lower).is_work() && rest.starts_with([':', '：']))
             .map(|(id, rest)| (id.to_owned(), rest))
     };
-    if let Some((id, rest)) = number(after_word).or_else(code) {
+    let spelled = || {
+        let (name, rest) = leading_word(after_word);
+        let position = NUMBER_NAMES
+            .split(' ')
+            .position(|it| name.eq_ignore_ascii_case(it))?;
+        let is_a_title = rest.trim_start().starts_with([':', '—', '–', '-']);
+        (NumberedAs::of(&lower).is_work() && is_a_title).then(|| (position.to_string(), rest))
+    };
+    if let Some((id, rest)) = number(after_word).or_else(code).or_else(spelled) {
         return Some((lower, id, rest));
     }
     // Of two words, the second is usually the one that matters, as in `User Story 1`.
@@ -183,6 +192,7 @@ mod tests {
             ("3.3 Session Isolation", "|3.3|Session Isolation"),
             ("Sprint 3+ — Pay", "sprint|3|Pay"),
             ("Step P2A-0: Pay", "step|P2A-0|Pay"),
+            ("Phase Two: Pay", "phase|2|Pay"),
             ("3 tests pass", ""),
             ("2FA: setup", ""),
             ("2026-02-01 Notes", ""),

@@ -4,15 +4,19 @@ use super::blocks::{Block, BlockType};
 use super::heading;
 use super::topic::SectionTopic;
 use crate::plan::Mark;
-use crate::plan::wording::{ProseWords, first_line};
+use crate::plan::wording::{ProseWords, first_line, is_listed_in};
 use crate::text::one_line;
 
 pub const LABELS: &str = "status 状态 狀態";
+
+/// Each status is compared with the lines before it, so their number in one task must be bounded.
+const MAX_STATUSES: usize = 100;
 
 /// The task's own `Status:` field. `blocks` start with the task's heading.
 pub fn field<'a>(document: &str, blocks: &'a [Block<'a>]) -> Option<&'a Block<'a>> {
     let found: Vec<_> = (0..blocks.len())
         .filter_map(|index| Some((index, mark_of(&blocks[index])?)))
+        .take(MAX_STATUSES)
         .filter(|&(index, _)| !is_data(document, &blocks[..=index]))
         .collect();
     let &(first, mark) = found.first()?;
@@ -30,7 +34,27 @@ pub fn field<'a>(document: &str, blocks: &'a [Block<'a>]) -> Option<&'a Block<'a
 /// What the block says, if it has the form of a status. A deeply indented one has not.
 pub fn mark_of(block: &Block) -> Option<Mark> {
     let value = block.value_of(LABELS)?;
-    heading::parse_status(value).filter(|_| block.indent < 4 && block.kind != BlockType::Checkbox)
+    let mark = heading::parse_status(value)
+        .filter(|_| block.indent < 4 && block.kind != BlockType::Checkbox)?;
+    let words = ProseWords::of(value);
+    let is_a_sentence = words
+        .words()
+        .nth(1)
+        .is_some_and(|it| is_listed_in(it, "is means should must when if"));
+    match mark {
+        _ if is_a_sentence => None,
+        Mark::Done if words.contains_any("except todo partly partially remaining") => {
+            Some(Mark::Pending)
+        }
+        mark => Some(mark),
+    }
+}
+
+/// A line that says "done" in the form of a status, in a task that is not taken to be done.
+pub fn unheeded<'a>(blocks: &'a [Block<'a>]) -> Option<&'a Block<'a>> {
+    blocks
+        .iter()
+        .find(|block| block.value_of(LABELS).and_then(heading::parse_status) == Some(Mark::Done))
 }
 
 /// Whether the status that is the last of `blocks` describes something else than the task, such as
@@ -54,7 +78,15 @@ fn is_data(document: &str, blocks: &[Block]) -> bool {
         && intro.content.trim_end_matches('*').ends_with([':', '：'])
         && !intro.label_starts_with("files file meta metadata");
     let is_nested = intro.is_item() && status.indent > intro.indent;
+    // A value as a program would store it, in a list or a table that a sentence leads up to.
+    let is_stored = intro.kind == BlockType::Paragraph
+        && intro.field.is_none()
+        && (status.is_item() || status.is_table_field())
+        && status
+            .value_of(LABELS)
+            .is_some_and(|it| it.starts_with("complete"));
     is_nested
+        || is_stored && !written.contains("**")
         || (is_introduced || written.contains("status")) && !written.contains("**Status")
         || is_introduced && status.is_item()
 }

@@ -3,7 +3,7 @@
 //! The structure of a document decides where its tasks are. A topic only keeps out what has the same
 //! structure and is plainly no task, such as a checklist of future work.
 
-use crate::plan::wording::{ProseWords, up_to};
+use crate::plan::wording::{ProseWords, is_listed_in, up_to};
 
 pub const MANUAL_WORDS: &str =
     "manual manually by-hand visually in-the-browser in-a-browser 手动 手動 手測 手测 수동 вручную";
@@ -13,10 +13,15 @@ pub const TESTING_WORDS: &str = "test tests testing verify verification validati
 /// A title is about future work if it has one of these anywhere.
 const FUTURE: &str = "future-work future-enhancement future-enhancements future-improvements \
                       future-features future-considerations future-ideas future-phases post-mvp \
-                      nice-to-have nice-to-haves stretch-goals someday wishlist wishes futuras \
-                      futuros 未来 后续 後續 将来 향후";
-const FUTURE_OPENINGS: &str = "future later deferred ideas follow-up follow-ups followups backlog \
-                               parking-lot icebox";
+                      nice-to-have nice-to-haves stretch-goals futuras futuros 향후";
+/// So is one that opens with any of these.
+const FUTURE_OPENINGS: &str = "future 未来 后续 後續 将来";
+/// These are also what features are called, as in "Backlog view", so only [`PUT_OFF`] may follow.
+const FUTURE_NAMES: &str = "later deferred ideas follow-up follow-ups followups backlog parking-lot \
+                            icebox someday wishlist wishes";
+const PUT_OFF: &str = "later deferred ideas follow up ups followups backlog parking lot icebox someday \
+                       wishlist wishes work items tasks features phases improvements enhancements \
+                       optional maybe and or out of scope";
 const LOGS: &str = "progress progress-log progress-tracking progress-summary log changelog \
                     change-log history review self-review results retrospective lessons-learned \
                     errors-encountered surprises-discoveries dev-agent-record qa-results \
@@ -91,12 +96,13 @@ impl SectionTopic {
             Self::Manual
         } else if whole.contains_any(FUTURE)
             || name.starts_with_any(FUTURE_OPENINGS)
+            || is_put_off(&name)
             || says_future(title)
         {
             Self::Future
         } else if name.is_any(LOGS) || name.starts_with_any("review-notes outcomes session-log") {
             Self::Log
-        } else if ends_in(RULES) {
+        } else if ends_in(RULES) || name.starts_with_any("rules-for conventions-for") {
             Self::Rules
         } else if ends_in(VERIFICATION)
             || name.starts_with_any("checkpoint verification validation-and")
@@ -104,7 +110,10 @@ impl SectionTopic {
             Self::Verification
         } else if name.is_any(FINISHED) {
             Self::Finished
-        } else if name.starts_with_any("no-change no-changes no-new nothing unchanged") {
+        } else if name.starts_with_any("no-change no-changes nothing-to-do")
+            || name.is_any("nothing unchanged")
+            || name.starts_with_any("no-new") && name.words().count() == 3
+        {
             Self::Nothing
         } else if name.starts_with_any(FILES) || name.ends_with_any("files") && is_short {
             Self::Files
@@ -130,6 +139,14 @@ impl SectionTopic {
     pub fn may_hold_tasks(self) -> bool {
         matches!(self, Self::Work | Self::Finished | Self::Unknown)
     }
+}
+
+/// Whether a name is one such as "Backlog", "Deferred work" or "Deferred to version 2".
+fn is_put_off(name: &ProseWords) -> bool {
+    let mut words = name
+        .words()
+        .take_while(|it| !is_listed_in(it, "to for until from after"));
+    name.starts_with_any(FUTURE_NAMES) && words.all(|it| is_listed_in(it, PUT_OFF))
 }
 
 /// Many languages have this word, each with its own ending.
@@ -159,6 +176,7 @@ fn is_manual(name: &ProseWords) -> bool {
         || name.words().count() <= 5
             && name.contains_any(MANUAL_WORDS)
             && name.contains_any(TESTING_WORDS)
+            && !name.ends_with_any("tool tools page mode ui support")
             && !name.starts_with_any("add create write implement fix remove replace automate")
 }
 

@@ -1,10 +1,11 @@
 //! Finds where a Markdown plan of any format shows progress: its checkboxes, `Status:` lines and
 //! marks in headings.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use crate::error::Result;
-use crate::id::TaskId;
+use crate::id::{Digest, TaskId};
 use crate::plan::blocks::{self, Block, BlockType};
 use crate::plan::formats::{self, Draft, checklist, cursor};
 use crate::plan::markdown::{heading, status};
@@ -32,8 +33,14 @@ pub enum MarkStyle {
 }
 
 /// The plan's tasks, and the locations of their marks. A task that has no mark has no location.
-pub fn find(source: &Source) -> Result<(Vec<Task>, Vec<MarkLocation>)> {
-    let Draft { plan, spans, .. } = formats::read(source)?.unwrap_or_default();
+/// The tasks that are `known` keep their ids, wherever this version of the plan has them.
+pub fn find(
+    source: &Source,
+    known: &[(&TaskId, &Digest)],
+) -> Result<(Vec<Task>, Vec<MarkLocation>)> {
+    let Draft {
+        mut plan, spans, ..
+    } = formats::read(source)?.unwrap_or_default();
     let todos = cursor::todos(source).unwrap_or_default();
     let mut locations = Vec::new();
     for (index, (task, span)) in plan.tasks.iter().zip(spans).enumerate() {
@@ -70,6 +77,13 @@ pub fn find(source: &Source) -> Result<(Vec<Task>, Vec<MarkLocation>)> {
             span,
             style: MarkStyle::Tick,
         }));
+    }
+    let written: Vec<_> = plan.tasks.iter().map(|task| task.id.clone()).collect();
+    if plan.keep_ids(known) {
+        let kept: HashMap<_, _> = written.iter().zip(&plan.tasks).collect();
+        for id in locations.iter_mut().flat_map(|it| &mut it.tasks) {
+            *id = kept[id].id.clone();
+        }
     }
     Ok((plan.tasks, locations))
 }

@@ -12,7 +12,9 @@ use crate::plan::{Mark, Source, blocks};
 
 /// `text` is the file as it was saved, and `source` is made from it.
 pub fn update(source: &Source, text: &str, records: &LatestRecords) -> Result<String> {
-    let (tasks, mut locations) = mark_locations::find(source)?;
+    let mut known: Vec<_> = records.values().map(|it| (&it.task, &it.hash)).collect();
+    known.sort();
+    let (tasks, mut locations) = mark_locations::find(source, &known)?;
     let marks: HashMap<_, _> = tasks.iter().map(|task| (&task.id, task.mark)).collect();
     locations.sort_by_key(|location| location.span.start);
     let mut offsets = file_offsets(text).enumerate();

@@ -5,12 +5,13 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::id::{ObjectId, TaskId};
+use crate::id::{Digest, ObjectId, TaskId};
 
 /// The outcome of one task so far.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TaskRecord {
     pub task: TaskId,
+    pub hash: Digest,
     pub title: String,
     pub status: RecordedStatus,
     pub commit: Option<ObjectId>,

@@ -13,7 +13,7 @@ pub const WRITING_VERBS: &str = "create modify update edit add delete remove ren
 pub const NEGATIONS: &str = "not never don-t dont 不要 不得 勿 禁止";
 /// Remarks that take back the right to write the path before them.
 pub const LEFT_ALONE: &str = "do-not-modify do-not-edit do-not-touch do-not-change don-t-modify \
-                              don-t-edit don-t-touch don-t-change read-only readonly unchanged \
+                              don-t-edit don-t-touch don-t-change read-only readonly unchanged untouched as-is \
                               no-change no-changes no-changes-needed reference-only";
 const CONNECTORS: &str = "and or and/or to plus also then и 和 与 與 及 或";
 /// Files that are taken to be at the top of the repository, whatever path precedes them in a list.
@@ -87,7 +87,7 @@ impl FilesLine {
         );
         let is_known_to_be_outside =
             prose.contains_any("outside not-committed temp temporary scratch not-in untracked");
-        (!paths.is_empty() && !prose.is_any(LEFT_ALONE)).then_some(Self {
+        (!paths.is_empty() && !leaves_alone(&prose)).then_some(Self {
             prose,
             paths,
             has_code_spans,
@@ -130,6 +130,15 @@ impl FilesLine {
         }
         paths
     }
+}
+
+/// Whether the words of a line say no more than that its paths are not to be changed.
+fn leaves_alone(prose: &ProseWords) -> bool {
+    let is_of_the_remark = |word| {
+        is_listed_in(word, "leave left keep as is it this file and for")
+            || LEFT_ALONE.split([' ', '-']).any(|known| known == word)
+    };
+    prose.contains_any(LEFT_ALONE) && prose.words().all(is_of_the_remark)
 }
 
 /// The full path of a name without a folder, if it seems to lie beside the `first` or the `last` of

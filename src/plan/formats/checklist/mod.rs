@@ -19,9 +19,9 @@ use crate::id::TaskId;
 use crate::plan::blocks::{self, Block, BlockType};
 use crate::plan::extract::{self, preamble};
 use crate::plan::layout::RepoLayout;
-use crate::plan::markdown::{fields, heading, implied_headings};
+use crate::plan::markdown::{fields, heading, implied_headings, status};
 use crate::plan::wording::{ProseWords, Strings};
-use crate::plan::{Destination, Format, Phase, Plan, Source, Task, path};
+use crate::plan::{Destination, Format, Mark, Phase, Plan, Source, Task, path};
 use crate::text::one_line;
 
 /// A document with checkboxes that could be its tasks.
@@ -64,6 +64,7 @@ impl Checklist<'_> {
             }
         }
         let mut spans = Vec::new();
+        let mut with_open_steps = Vec::new();
         let mut introductions = BTreeMap::new();
         let mut parents: Vec<&ChecklistEntry> = Vec::new();
         for (entry_index, entry) in outline.entries.iter().enumerate() {
@@ -98,6 +99,11 @@ impl Checklist<'_> {
                     phase: phase(headings.chain(above)),
                     ..task(text, blocks, entry, &layout, plan.format)
                 };
+                if task.mark == Mark::Done
+                    && status::checkboxes(own_blocks).any(|it| !it.is_ticked(text))
+                {
+                    with_open_steps.push(task.id.to_string());
+                }
                 claims.add_blocks(own_blocks, Destination::Task(task.id.clone()));
                 plan.tasks.push(task);
                 spans.push(own_blocks[0].span.clone());
@@ -108,6 +114,12 @@ impl Checklist<'_> {
                 break;
             }
             parents.push(entry);
+        }
+        if !with_open_steps.is_empty() {
+            plan.notices.push(format!(
+                "These tasks are ticked, so they count as done although they have open steps: {}.",
+                with_open_steps.join(", ")
+            ));
         }
         for section in introductions.into_values() {
             claims.add_blocks(section, Destination::Phase);

@@ -286,6 +286,14 @@ fn topic_of_checkbox(tree: &SectionTree, index: usize) -> SectionTopic {
         {
             SectionTopic::Unknown
         }
+        // `Write the tests` is work, even under "Testing".
+        SectionTopic::Verification
+            if tree.blocks[index]
+                .words()
+                .starts_with_any("add write create implement fix") =>
+        {
+            SectionTopic::Unknown
+        }
         topic => topic,
     }
 }

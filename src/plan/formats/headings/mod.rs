@@ -92,6 +92,13 @@ pub fn draft(source: &Source, blocks: &[Block], outline: HeadingOutline) -> Draf
             )),
             None => {}
         }
+        if let Some(line) = status::unheeded(task_blocks).filter(|_| task.mark.is_open()) {
+            task.notices.push(format!(
+                "Task {} will run: the status on line {} is not read as saying that all of it is done.",
+                task.id,
+                source.lines_of(&line.span).first
+            ));
+        }
         task.group = heading.marks.group.or(task.group);
         claims.add_blocks(task_blocks, Destination::Task(task.id.clone()));
         draft.plan.tasks.push(task);

@@ -55,7 +55,12 @@ impl HeadingOutline {
         let mut phase = None::<usize>;
         for (index, (start, heading)) in headings.into_iter().enumerate() {
             let gap = gap_start..start;
-            let new_phase = phase_start(blocks, gap.clone(), blocks[start].heading_level()?);
+            let new_phase = phase_start(
+                blocks,
+                gap.clone(),
+                blocks[start].heading_level()?,
+                &heading.word,
+            );
             let before = gap.start..new_phase.unwrap_or(start);
             // A heading at the level of a phase's own heading, or above it, ends that phase. A
             // task's heading counts for this only if it is higher than that of the task
@@ -107,7 +112,8 @@ fn task_end(blocks: &[Block], limit: Range<usize>) -> usize {
     let ends_task = |&index: &usize| {
         let block = &blocks[index];
         let is_own_part = || {
-            let is_step = block.words().starts_with_any("step");
+            let is_step = |block: &Block| block.words().starts_with_any("step");
+            let is_step = is_step(block) && !is_step(&blocks[limit.start]);
             block.heading_level() == task_level
                 && (is_step || files_block::is_label(block) && index <= limit.start + 2)
         };
@@ -119,8 +125,13 @@ fn task_end(blocks: &[Block], limit: Range<usize>) -> usize {
 }
 
 /// The index of the heading that starts a new phase, if `gap`, the blocks between two tasks, has
-/// one.
-fn phase_start(blocks: &[Block], gap: Range<usize>, task_level: usize) -> Option<usize> {
+/// one. `task_word` is what the task after the gap is called.
+fn phase_start(
+    blocks: &[Block],
+    gap: Range<usize>,
+    task_level: usize,
+    task_word: &str,
+) -> Option<usize> {
     let is_first = gap.start == 0;
     let mut headings = gap
         .rev()
@@ -135,7 +146,11 @@ fn phase_start(blocks: &[Block], gap: Range<usize>, task_level: usize) -> Option
         }
         let title = blocks[index].content;
         let closes_a_phase = !is_first && level == task_level && is_about_its_number(title);
-        is_in_reach && is_phase_title(title) && !closes_a_phase
+        // Where the phases are the tasks, one that is none does not introduce the next.
+        let is_left_out = level == task_level
+            && task_word != "task"
+            && numbering::read(title).is_some_and(|it| it.word == task_word);
+        is_in_reach && is_phase_title(title) && !closes_a_phase && !is_left_out
     });
     // Between tasks, any higher heading starts a phase. Before the first task only a heading such
     // as `Phase 1` does: any other belongs to the preamble, which applies to every task.

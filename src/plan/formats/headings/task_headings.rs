@@ -6,6 +6,7 @@ use crate::plan::blocks::{Block, BlockType};
 use crate::plan::extract::files_block;
 use crate::plan::markdown::heading::{self, TaskHeading};
 use crate::plan::markdown::implied_headings;
+use crate::plan::markdown::numbering::{self, NumberedAs};
 use crate::plan::markdown::topic::SectionTopic;
 use crate::text::starts_with_digit;
 
@@ -88,6 +89,14 @@ fn promote_between(text: &str, blocks: &mut [Block]) {
 /// like, or have a Files block and steps as a task has.
 fn unnumbered(blocks: &[Block], numbered: &[(usize, TaskHeading)]) -> Vec<(usize, TaskHeading)> {
     let mut found = Vec::new();
+    // `Iteration 2` between `Task 1` and `Task 3` is a task, if it has a task's checkboxes.
+    let fills_a_gap = |heading: &TaskHeading, section: &[Block]| {
+        NumberedAs::of(&heading.word) == NumberedAs::Stage
+            && section.iter().any(|it| it.kind == BlockType::Checkbox)
+            && !numbered
+                .iter()
+                .any(|(_, task)| is_part(&task.id, &heading.id))
+    };
     let ends = numbered
         .iter()
         .skip(1)
@@ -107,11 +116,16 @@ fn unnumbered(blocks: &[Block], numbered: &[(usize, TaskHeading)]) -> Vec<(usize
                     && SectionTopic::of(title) == SectionTopic::Unknown
             };
             let is_last_task = index > *start && heading::is_unnumbered(title, "task");
+            let is_at_level = index > *start && section[0].heading_level() == level;
             if is_last_task || index > *start && has_work() {
                 found.push((
                     index,
                     TaskHeading::unnumbered(title, heading::id_from_words(title)),
                 ));
+            } else if let Some(task) =
+                numbering::read(title).filter(|it| is_at_level && fills_a_gap(it, section))
+            {
+                found.push((index, task));
             }
             index += section.len();
         }

@@ -44,7 +44,8 @@ impl Evidence {
         }
         let could_be_work = run.len() > 1
             && count(&|it| holds_a_series(tree, it)) == 0
-            && count(&|it| is_concrete(tree, it)) * 2 >= run.len();
+            && (first.has_label() && share > 0.8
+                || count(&|it| is_concrete(tree, it)) * 2 >= run.len());
         if could_be_work && first.has_label() {
             return Some(Self::Labelled);
         }

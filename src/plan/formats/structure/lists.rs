@@ -20,7 +20,7 @@ pub fn numbered(tree: &SectionTree) -> Vec<Reading> {
         let above = section.flat_map(|it| std::iter::once(it).chain(tree.ancestors(it)));
         let holder = above.filter(|it| it.topic == SectionTopic::Work).last();
         by_holder
-            .entry(holder.map(|it| it.blocks.start))
+            .entry(holder.map(|it| tree.first_alike(it).blocks.start))
             .or_default()
             .push(item);
     }

@@ -139,24 +139,43 @@ pub fn unnumbered(tree: &SectionTree) -> Vec<Reading> {
                 .numbered()
                 .is_none_or(|it| it == NumberedAs::Unknown)
     };
-    let read = |holder: &Section| {
+    let divisions = |holder: &Section| {
         let mut children = &holder.children;
         while let [only] = children[..]
             && !tree.sections[only].children.is_empty()
         {
             children = &tree.sections[only].children;
         }
+        children.clone()
+    };
+    let mut by_holder: BTreeMap<usize, (&Section, Vec<usize>)> = BTreeMap::new();
+    for holder in tree
+        .sections
+        .iter()
+        .filter(holds_work)
+        .filter(|it| !it.children.is_empty())
+    {
+        let first = tree.first_alike(holder);
+        let (_, children) = by_holder
+            .entry(first.blocks.start)
+            .or_insert((first, Vec::new()));
+        children.extend(divisions(holder));
+    }
+    let read = |(holder, children): (&Section, Vec<usize>)| {
         let is_task = |child: &usize| {
             let child = &tree.sections[*child];
             tree.is_work(child)
                 && (names_a_file(tree, child)
-                    || !matches!(
-                        child.topic,
-                        SectionTopic::Log
-                            | SectionTopic::Background
-                            | SectionTopic::Rules
-                            | SectionTopic::Files
-                    ))
+                    || match child.topic {
+                        SectionTopic::Rules | SectionTopic::Files => false,
+                        // "Summary" is about the work, and "Order summary" is a part of it.
+                        SectionTopic::Background => {
+                            tree.title(child).contains(' ')
+                                && holder.topic == SectionTopic::Work
+                                && child.blocks.start > tree.sections[children[0]].blocks.start
+                        }
+                        _ => true,
+                    })
         };
         let tasks: Vec<_> = children.iter().copied().filter(is_task).collect();
         let with_files = tasks
@@ -169,11 +188,7 @@ pub fn unnumbered(tree: &SectionTree) -> Vec<Reading> {
         };
         reading(tree, &tasks, tasks.clone(), evidence)
     };
-    tree.sections
-        .iter()
-        .filter(holds_work)
-        .filter_map(read)
-        .collect()
+    by_holder.into_values().filter_map(read).collect()
 }
 
 /// The reading by the sections whose titles name files, whatever heading they are under. Any design has
