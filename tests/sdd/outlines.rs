@@ -223,7 +223,8 @@ fn plain_code_never_takes_over_from_an_outline_whose_work_it_would_repeat() {
 fn a_merge_marks_an_outlined_plan_that_has_been_edited_since() {
     let repo = run_by_checkboxes();
     let edited = format!("Thanks.\n\n{PHASES}");
-    repo.write("plan.md", &edited).commit();
+    repo.write("plan.md", &edited)
+        .sh("git add plan.md && git commit -q -m Edit");
     repo.sdd("merge --yes").exits(0);
     assert_eq!(
         repo.read("plan.md"),

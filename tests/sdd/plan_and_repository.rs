@@ -132,7 +132,7 @@ fn a_landed_task_that_an_insertion_has_moved_does_not_run_again() {
                 repo.sdd("merge --yes").exits(0);
                 repo.sdd("clean --force").exits(0);
             }
-            repo.write("plan.md", after).commit();
+            repo.write("plan.md", after);
             repo.sdd("run plan.md --yes --merge").exits(0);
             assert_eq!(
                 repo.sh("git log --reverse --format=%s --grep=^Sdd-Task:"),
@@ -148,7 +148,8 @@ fn a_merge_ticks_a_moved_task_and_not_the_one_in_its_place() {
     let repo = Repo::new("# TODO\n- [ ] Add cart\n- [ ] Add pay\n");
     repo.sdd("run plan.md --yes --task 1").exits(0);
     let edited = "# TODO\n- [ ] Add logging\n- [ ] Add cart\n- [ ] Add pay\n";
-    repo.write("plan.md", edited).commit();
+    repo.write("plan.md", edited)
+        .sh("git add plan.md && git commit -q -m Edit");
     repo.sdd("merge --yes").exits(0);
     assert_eq!(
         repo.read("plan.md"),
