@@ -108,8 +108,8 @@ fn a_project_that_the_plan_creates_is_approved_at_the_start_and_checked_once_it_
     let repo = unconfigured(
         &[LOCAL[0], LOCAL[1], ("a.js", "")],
         [
-            task_with(1, "", &["package.json"], ""),
-            task_with(2, "", &["a.test.js"], ""),
+            task_with(1, "", &["package.json"], "").replace("Modify", "Create"),
+            task_with(2, "", &["a.test.js"], "").replace("Modify", "Create"),
         ],
     );
     repo.script(

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::heading;
+use super::{heading, numbering};
 
 pub struct SourceLine<'a> {
     pub start: usize,
@@ -35,7 +35,9 @@ impl<'a> SourceLine<'a> {
     }
 
     fn is_task_heading(&self) -> bool {
-        self.text.starts_with("##") && heading::read(self.text.trim_start_matches('#')).is_some()
+        let title = self.text.trim_start_matches('#');
+        self.text.starts_with("##")
+            && (heading::read(title).is_some() || numbering::names_work(title))
     }
 
     /// The line's run of backticks or tildes and the tag after it, if the line opens or closes a
@@ -86,28 +88,38 @@ fn pair_fences<'a>(lines: &[SourceLine<'a>], nesting: FenceNesting) -> Vec<Fence
         };
         let margin = opener.indent() + 4;
         let mut depth = 1;
-        let mut first_task = None;
+        let mut next_heading = None;
+        // A fence in a list item ends with that item. One whose lines are not indented like its
+        // mark is taken to be in no item.
+        let mut is_in_item = opener.indent() > 0;
         let closer = (open + 1..lines.len()).find(|&index| {
             let line = &lines[index];
+            if is_in_item && line.indent() == 0 && !line.trimmed().is_empty() {
+                is_in_item = false;
+                if line.text.starts_with("##") && lines[index - 1].trimmed().is_empty() {
+                    next_heading = Some(index);
+                    return true;
+                }
+            }
             match line
                 .fence_mark()
                 .filter(|(inner, _)| inner.starts_with(run) && line.indent() < margin)
             {
                 Some((_, "")) => depth -= 1,
                 Some(_) if nesting == FenceNesting::ByTag => depth += 1,
-                Some(_) => return first_task.is_some(),
+                Some(_) => return next_heading.is_some(),
                 None if nesting == FenceNesting::None
-                    && first_task.is_none()
+                    && next_heading.is_none()
                     && line.is_task_heading() =>
                 {
-                    first_task = Some(index)
+                    next_heading = Some(index)
                 }
                 None => {}
             }
             depth == 0
         });
         let is_closed = depth == 0;
-        let end = if is_closed { closer } else { first_task }.unwrap_or(lines.len());
+        let end = if is_closed { closer } else { next_heading }.unwrap_or(lines.len());
         fences.push(FenceLines {
             open,
             body: open + 1..end,

@@ -63,6 +63,11 @@ pub fn read(line: &str) -> Option<TaskHeading> {
         .or_else(|| heading_of(word, &id, rest, marks))
 }
 
+/// Whether a title is that of a phase, a step or the like.
+pub fn names_work(line: &str) -> bool {
+    read(line).is_some_and(|it| NumberedAs::of(&it.word).is_work())
+}
+
 /// `rest` is what follows the number in the title.
 fn heading_of(word: String, id: &str, rest: &str, marks: HeadingMarks) -> Option<TaskHeading> {
     let rest = match NumberedAs::of(&word).is_work() {

@@ -30,10 +30,12 @@ const RULES: &str = "constraints conventions rules guidelines standards dev-note
                      non-goals out-of-scope not-in-scope not-doing 约束 约定 注意事项";
 const VERIFICATION: &str = "verification verification-plan verification-steps verify validation \
                             validation-commands test-plan testing testing-plan testing-strategy \
-                            test-strategy testing-checklist how-to-test how-to-verify \
+                            test-strategy how-to-test how-to-verify \
                             automated-tests criteria acceptance definition-of-done checkpoint check \
-                            gate gates metrics verification-checklist verificación verificação \
+                            gate gates metrics verificación verificação \
                             vérification 验证 驗證 验收标准 成功标准 测试计划 测试策略 検証 검증";
+/// A checklist with one of these in its title tells whether the work is done.
+const JUDGING: &str = "verification validation testing acceptance success qa";
 const WORK: &str = "tasks subtasks task-list task-breakdown todo todos to-do to-dos steps phases \
                     stages milestones units changes changes-required implementation \
                     implementation-plan implementation-details implementation-checklist plan \
@@ -45,7 +47,7 @@ const WORK: &str = "tasks subtasks task-list task-breakdown todo todos to-do to-
 const LISTS_OF_WORK: &str = "tasks todo todos to-do steps phases stages milestones \
                              implementation-order build-order execution-order order-of-execution \
                              action-items pasos fases etapas tareas tarefas étapes schritte aufgaben \
-                             adımları задачи шаги этапы порядок-выполнения 任务 步骤 阶段 手順 タスク";
+                             adımları задачи шаги этапы порядок-выполнения 任务 步骤 阶段 手順 タスク 단계";
 const FILES: &str = "files file-changes file-by-file";
 const BACKGROUND: &str = "overview summary context background introduction goal goals objective \
                           objectives purpose motivation problem problem-statement scope requirements \
@@ -106,6 +108,7 @@ impl SectionTopic {
             Self::Rules
         } else if ends_in(VERIFICATION)
             || name.starts_with_any("checkpoint verification validation-and")
+            || ends_in("checklist") && name.contains_any(JUDGING)
         {
             Self::Verification
         } else if name.is_any(FINISHED) {

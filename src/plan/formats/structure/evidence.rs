@@ -1,9 +1,10 @@
 //! Judges whether a run of sections is work, or only the chapters of a document.
 
+use crate::plan::blocks::BlockType;
 use crate::plan::formats::section_tree::{Section, SectionTree};
 use crate::plan::markdown::heading;
 use crate::plan::markdown::numbering::NumberedAs;
-use crate::plan::markdown::topic::SectionTopic;
+use crate::plan::markdown::topic::{self, SectionTopic};
 
 /// How sure we are that some sections are work.
 #[derive(Clone, Copy)]
@@ -59,8 +60,10 @@ impl Evidence {
                 SectionTopic::Unknown | SectionTopic::Verification | SectionTopic::Finished
             )
         });
-        let are_chapters =
-            first.topic == SectionTopic::Background || chapters * 4 >= run.len() || chapters >= 3;
+        let are_chapters = first.topic == SectionTopic::Background
+            || chapters * 4 >= run.len()
+            || chapters >= 3
+            || count(&|it| lists_the_work(tree, it)) == 1;
         (could_be_work && !are_chapters).then_some(Self::Numbered)
     }
 
@@ -84,6 +87,13 @@ fn holds_a_series(tree: &SectionTree, section: &Section) -> bool {
     let is_labelled = |it: &&Section| it.has_label() && it.numbered() == Some(NumberedAs::Unknown);
     children().any(|child| child.numbered() == Some(NumberedAs::Stage))
         || !section.has_label() && children().filter(is_labelled).count() > 2
+}
+
+/// Whether a section is one such as "Implementation order" with a numbered list, so that the sections
+/// beside it are the design.
+fn lists_the_work(tree: &SectionTree, section: &Section) -> bool {
+    let mut blocks = tree.blocks[section.blocks.clone()].iter();
+    topic::lists_work(tree.title(section)) && blocks.any(|it| it.kind == BlockType::Numbered)
 }
 
 /// Whether a section has a list, code or a status, as work has and an essay has not.

@@ -8,7 +8,7 @@ use crate::plan::formats::headings::{HeadingOutline, TaskSection};
 use crate::plan::formats::list_items;
 use crate::plan::formats::section_tree::SectionTree;
 use crate::plan::markdown::heading::{self, TaskHeading};
-use crate::plan::markdown::numbering::{self, NumberedAs};
+use crate::plan::markdown::numbering;
 use crate::plan::markdown::topic::{self, SectionTopic};
 
 /// A reading for the numbered items in each section such as "Steps", and one for those that stand
@@ -52,10 +52,7 @@ pub fn short(tree: &SectionTree) -> Option<Reading> {
             tree.blocks[item].kind == BlockType::Numbered && section.topic == SectionTopic::Work;
         (is_numbered_work || topic::lists_work(tree.title(section))).then_some(section.blocks.start)
     };
-    let is_named_work = |item: usize| {
-        let numbering = numbering::read(tree.blocks[item].content);
-        numbering.is_some_and(|it| NumberedAs::of(&it.word).is_work())
-    };
+    let is_named_work = |item: usize| numbering::names_work(tree.blocks[item].content);
     let read = |kind| {
         let items = outer_items(tree, kind, |topic| {
             topic.may_hold_tasks() || topic == SectionTopic::Background

@@ -250,7 +250,8 @@ fn runs<'a>(tree: &SectionTree, group: &'a [usize]) -> impl Iterator<Item = &'a 
 }
 
 /// The run, and the sections beside it that are work too: phases that are named in another language,
-/// "Final phase", and a section amid the run that has files or open checkboxes.
+/// "Final phase", a section that stands where a number is missing, and one amid the run that has files
+/// or open checkboxes.
 fn with_siblings(tree: &SectionTree, run: &[usize]) -> Vec<usize> {
     let members: HashSet<_> = run.iter().collect();
     let parents: HashSet<_> = run
@@ -278,7 +279,8 @@ fn with_siblings(tree: &SectionTree, run: &[usize]) -> Vec<usize> {
                 && parents.contains(&section.parent)
                 && (section.is_named_work()
                     || *index > run[0] && heading::is_unnumbered(blocks[0].content, word)
-                    || is_amid && section.topic == SectionTopic::Unknown && has_work())
+                    || section.topic == SectionTopic::Unknown
+                        && (is_amid && has_work() || fills_a_gap(tree, run, *index)))
     };
     // `Phase 4 Notes` is only about the phase.
     let is_about_another = |index: usize| {
@@ -296,6 +298,19 @@ fn with_siblings(tree: &SectionTree, run: &[usize]) -> Vec<usize> {
         .filter(|&index| !is_about_another(index))
         .filter(|&index| tree.is_work(&tree.sections[index]))
         .collect()
+}
+
+/// Whether the section at `index` stands between two of the run whose numbers are two apart.
+fn fills_a_gap(tree: &SectionTree, run: &[usize], index: usize) -> bool {
+    let number = |position: usize| {
+        let numbering = tree.sections[*run.get(position)?].numbering.as_ref()?;
+        numbering.id.parse::<u32>().ok()
+    };
+    let next = run.partition_point(|&member| member < index);
+    let before = next.checked_sub(1).and_then(number);
+    before
+        .zip(number(next))
+        .is_some_and(|(before, next)| next.checked_sub(before) == Some(2))
 }
 
 /// `run` is what the reading is scored by, and `tasks` are the sections that it makes tasks of.
