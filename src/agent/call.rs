@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +25,8 @@ pub struct Call {
     pub env: BTreeMap<String, String>,
     /// The repository's own settings for the program.
     pub settings: Box<ProjectSettings>,
+    /// How long a CLI may print no event while none of its tools is running.
+    pub silence_timeout: Duration,
 }
 
 impl Call {
@@ -86,6 +89,7 @@ mod tests {
                 brief: "The brief.".to_owned(),
                 env: BTreeMap::new(),
                 settings: Box::default(),
+                silence_timeout: Duration::MAX,
             }
         }
 

@@ -4,6 +4,7 @@
 //! [`Invocation`] that the call describes, and feeds the output to a [`ReplyReader`], which gives a
 //! [`Reply`].
 
+mod activity;
 mod allow;
 pub mod brief;
 mod call;
@@ -15,6 +16,7 @@ mod reply;
 mod role;
 pub mod survey;
 
+pub use activity::{Activity, SET_UP, SETTING_UP};
 pub use call::Call;
 pub use cli::{BuiltInCli, Invocation, ProjectSettings};
 pub use program::Program;

@@ -1,6 +1,9 @@
 //! Builds a [`Reply`] from an agent's output, which arrives a line at a time, and from the way its
 //! process ended.
 
+use std::time::Duration;
+
+use humantime::format_duration;
 use serde_json::Value;
 
 use super::cli::{Meter, StreamState};
@@ -20,6 +23,8 @@ pub enum AgentExit {
     TimedOut {
         seconds: u64,
     },
+    /// git-sdd ended a CLI that had been silent for this long, with no tool running.
+    FellSilent(Duration),
     /// git-sdd ended the process, because [`ReplyReader::has_replied`] or
     /// [`ReplyReader::has_fatal_error`] was true.
     EndedEarly,
@@ -106,8 +111,17 @@ impl ReplyReader {
         self.stream.fatal_error.is_some()
     }
 
+    /// Whether a long silence would mean that the agent has hung. A tool may take long, and a custom
+    /// agent need print nothing until its end.
+    pub fn awaits_an_event(&self) -> bool {
+        self.program.cli().is_some() && !self.stream.is_tool_running()
+    }
+
     pub fn finish(mut self, exit: AgentExit, stderr_tail: &str) -> Reply {
-        let was_cut_short = matches!(exit, AgentExit::TimedOut { .. } | AgentExit::Killed);
+        let was_cut_short = matches!(
+            exit,
+            AgentExit::TimedOut { .. } | AgentExit::FellSilent(_) | AgentExit::Killed
+        );
         // If the CLI exited by itself before the model answered, no request was served, and the
         // estimate does not apply.
         let usage = if was_cut_short || self.stream.meter.has_answer {
@@ -172,7 +186,9 @@ impl ReplyReader {
             _ if exit == AgentExit::EndedEarly && self.has_fatal_error() => {
                 self.stream.fatal_error.clone()
             }
-            Some(Err(Failure::Crashed { .. })) if matches!(exit, AgentExit::TimedOut { .. }) => {
+            Some(Err(Failure::Crashed { .. }))
+                if matches!(exit, AgentExit::TimedOut { .. } | AgentExit::FellSilent(_)) =>
+            {
                 None
             }
             Some(Err(crash @ Failure::Crashed { .. })) => {
@@ -211,6 +227,10 @@ impl ReplyReader {
             AgentExit::NotStarted(why) => unusable(format!("{name} could not be started: {why}")),
             AgentExit::Exited(code) => crashed(format!("{name} exited with code {code}")),
             AgentExit::Killed => crashed(format!("{name} was killed by a signal")),
+            AgentExit::FellSilent(time) => crashed(format!(
+                "{name} was ended after {} of silence",
+                format_duration(time)
+            )),
             AgentExit::TimedOut { seconds } => Failure::TimedOut { seconds },
         })
     }

@@ -5,7 +5,7 @@ use super::flags::WhichRun;
 use super::{Exit, refuse_agents};
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::run::{Question, RunState};
+use crate::run::{Question, Response, RunState};
 use crate::store::view_run;
 use crate::view::{self, words};
 
@@ -19,9 +19,12 @@ pub(super) struct AnswerArgs {
     question: Option<String>,
     /// One of the question's options
     option: Option<String>,
-    /// The answer in words, or a note for the agent
+    /// Your answer, or a note for the agent; it binds later tasks, and is kept in the commits
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     message: Option<String>,
+    /// Keep the text out of other tasks, commits, reports and pull requests
+    #[arg(long, requires = "message")]
+    private: bool,
     #[command(flatten)]
     which: WhichRun,
 }
@@ -50,7 +53,13 @@ pub(super) fn execute(args: AnswerArgs) -> Result<Exit> {
             view::print_stdout(&view::questions(&state));
             return Ok(Exit::Done);
         }
-        [question] => records.leave_answer(&question.respond(option, args.message.as_deref())?)?,
+        [question] => {
+            let response = Response {
+                is_private: args.private,
+                ..question.respond(option, args.message.as_deref())?
+            };
+            records.leave_answer(&state, response)?
+        }
         _ => {
             let message = if questions.is_empty() {
                 "no question is open"

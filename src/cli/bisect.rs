@@ -15,7 +15,7 @@ use crate::view;
 
 /// Name the task that broke a command
 ///
-/// CMD runs at the top of a slot, never in your checkout. As under `git bisect run`, exit code 0 is
+/// CMD runs at the top of a worktree, never in your checkout. As under `git bisect run`, exit code 0 is
 /// good, 125 skips the checkpoint, any other up to 127 is bad, and a higher one ends the search.
 /// Checkpoints that are red by the plan's design are skipped. It exits 1 if the base already fails
 /// or the tip passes.

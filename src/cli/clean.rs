@@ -11,7 +11,7 @@ use crate::ops::clean::Leftovers;
 use crate::store::{kept_run, view_run};
 use crate::view;
 
-/// Remove a run's worktrees, branches, refs and records, and idle slots
+/// Remove a run's branches, refs and records, and the worktrees that are not in use
 ///
 /// It refuses to drop checkpoints that are not merged, commits of yours, or unfinished work. A
 /// branch that is checked out always stays, and so does everything on a remote.

@@ -2,8 +2,8 @@
 
 use std::str::FromStr;
 
-use super::Exit;
 use super::flags::WhichRun;
+use super::{Exit, show};
 use crate::error::{Error, Result};
 use crate::git::{FilePatch, Repo};
 use crate::run::RunState;
@@ -13,8 +13,8 @@ use crate::view::{self, steps, words};
 
 /// Show a task's own change
 ///
-/// That is its checkpoint, or its last attempt if it has not landed. Sent to a pipe or a file, it
-/// is a patch for `git apply`.
+/// That is its checkpoint, or else its work so far, with the edits that its agent is making now.
+/// Sent to a pipe or a file, it is a patch for `git apply`.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git sdd diff 3 --attempt 1..2")]
 pub(super) struct DiffArgs {
@@ -56,16 +56,13 @@ pub(super) fn execute(args: DiffArgs) -> Result<Exit> {
     let (_, state) = view_run(&repo, args.which.name())?;
     let task = state.find(&args.task)?;
     let files = match args.attempt {
-        None => {
-            let (from, to) = steps::change(&state, task).ok_or_else(|| {
-                Error::usage(format!(
-                    "task {} has no change: nothing has run for it here",
-                    state.task_spec(task).id
-                ))
-                .hint("`git sdd status` shows which tasks have one.")
-            })?;
-            repo.patches(from, to)?
-        }
+        None => show::files(&repo, &state, task)?.ok_or_else(|| {
+            Error::usage(format!(
+                "task {} has no change: nothing has run for it here",
+                state.task_spec(task).id
+            ))
+            .hint("`git sdd status` shows which tasks have one.")
+        })?,
         Some(AttemptRange::One(number)) => {
             let work = attempt(&state, task, number)?;
             repo.patches(&work.base, &work.rev)?

@@ -2,7 +2,7 @@
 
 use clap::{ArgMatches, FromArgMatches};
 
-use super::flags::AgentFlags;
+use super::flags::{AgentFlags, UnattendedFlags};
 use super::launch::Launch;
 use super::{Exit, merge, offer, refuse_agents};
 use crate::controller::Session;
@@ -35,6 +35,8 @@ pub(super) struct DoArgs {
     merge: bool,
     #[command(flatten)]
     agents: AgentFlags,
+    #[command(flatten)]
+    pub(super) unattended: UnattendedFlags,
 }
 
 pub(super) fn execute(args: DoArgs) -> Result<Exit> {
@@ -52,7 +54,11 @@ pub(super) fn execute(args: DoArgs) -> Result<Exit> {
     // approval.
     let yes = args.yes
         || trust::unapproved(session.repo().location(), &session.state().spec.commands).is_empty();
-    Launch::new(yes, args.json).run(
+    let launch = Launch {
+        unattended: args.unattended,
+        ..Launch::new(yes, args.json)
+    };
+    launch.run(
         session,
         args.merge.then(|| merge::MergeArgs::approving(args.yes)),
     )

@@ -11,6 +11,8 @@ pub(super) enum Exit {
     With(ErrorKind),
     /// The signal with this number stopped the command.
     Interrupted(i32),
+    /// Another process of git-sdd did the work, and ended with this code.
+    AsChild(u8),
 }
 
 impl Exit {
@@ -40,6 +42,7 @@ impl Exit {
             Self::With(ErrorKind::Usage) => 2,
             Self::With(ErrorKind::NeedsPerson) => 3,
             Self::With(ErrorKind::TryLater) => 4,
+            Self::AsChild(code) => code,
             Self::Interrupted(signal) => 128 + signal as u8,
         }
     }

@@ -33,7 +33,7 @@ pub(super) struct AgentFlags {
     /// What the agent may do
     #[arg(long, value_name = "MODE")]
     pub permissions: Option<Permissions>,
-    /// Let agents run the plan's steps of these kinds, which are otherwise withheld
+    /// Let agents run the plan's steps of these kinds, which are otherwise left to you
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
     pub permit: Option<Vec<Permit>>,
     /// Start no new work once the run has cost this much
@@ -102,6 +102,24 @@ impl OrderFlags {
             ..agents.choices()
         }
     }
+}
+
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Unattended")]
+pub(super) struct UnattendedFlags {
+    /// Once it is approved, go on in the background; `git sdd watch` follows it
+    #[arg(short, long)]
+    pub detach: bool,
+    /// Answer questions of this kind in advance, once for each task; may be repeated
+    #[arg(long = "answer", value_name = "KIND=OPTION", value_parser = parse_answer, value_delimiter = ',')]
+    pub answers: Vec<(String, String)>,
+}
+
+fn parse_answer(text: &str) -> Result<(String, String), &'static str> {
+    let (kind, option) = text
+        .split_once('=')
+        .ok_or("expected KIND=OPTION, such as revisions=skip")?;
+    Ok((kind.trim().to_owned(), option.trim().to_owned()))
 }
 
 fn parse_dollars(text: &str) -> Result<f64, &'static str> {

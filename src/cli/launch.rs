@@ -4,15 +4,17 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use super::detach::{self, UntilDetached};
+use super::flags::UnattendedFlags;
 use super::notify::Notifier;
 use super::{Exit, block_on, merge, refuse_agents};
 use crate::config::Team;
 use crate::controller::{Session, drive};
 use crate::error::Result;
 use crate::git::{Author, Repo};
-use crate::run::{Rules, RunEnd};
+use crate::run::{AdvanceAnswers, Rules, RunEnd};
 use crate::store::Target;
-use crate::view::{self, OutputMode};
+use crate::view::{self, Leaving, LiveView, OutputMode};
 
 /// What the user has named. A file's run is known only once its plan has been read.
 pub(super) enum Start {
@@ -54,6 +56,7 @@ pub(super) struct Launch {
     pub yes: bool,
     pub json: bool,
     pub wanted: Wanted,
+    pub unattended: UnattendedFlags,
 }
 
 /// A run that this process controls, ready to be driven.
@@ -70,6 +73,7 @@ impl Launch {
             yes,
             json,
             wanted: Wanted::Tasks(Vec::new()),
+            unattended: UnattendedFlags::default(),
         }
     }
 
@@ -78,6 +82,10 @@ impl Launch {
     pub fn run(&self, mut session: Session, then_merge: Option<merge::MergeArgs>) -> Result<Exit> {
         let team = session.resolve_team()?;
         let controlled = self.take(&mut session, team)?;
+        if self.unattended.detach && !session.state().needs_approval() {
+            session.store.sync()?;
+            detach::detach(&session.store.files, session.state())?;
+        }
         let ending = self.drive(&mut session, &controlled, controlled.rules.clone())?;
         let merged = then_merge
             .filter(|_| matches!(ending, RunEnd::Done | RunEnd::Paused))
@@ -108,6 +116,7 @@ impl Launch {
         refuse_agents()?;
         let author = session.repo().author()?;
         self.wanted.resolve(session)?;
+        let advance_answers = self.advance_answers(session)?;
         session.take()?;
         if let Some(notice) = session.unseen_commits()? {
             view::print_stderr(&view::text::sanitize(&notice));
@@ -124,12 +133,23 @@ impl Launch {
             session.approve_shown_proposal()?;
         }
         let mut rules = session.rules(&team)?;
+        rules.advance_answers = advance_answers;
         rules.only = self.wanted.resolve(session)?;
         Ok(ControlledRun {
             team,
             rules,
             author,
         })
+    }
+
+    pub fn advance_answers(&self, session: &Session) -> Result<AdvanceAnswers> {
+        AdvanceAnswers::parse(
+            &[
+                &session.context.config.answers[..],
+                &self.unattended.answers,
+            ]
+            .concat(),
+        )
     }
 
     pub fn drive(
@@ -144,12 +164,12 @@ impl Launch {
         } else {
             OutputMode::Human
         };
-        let watcher = view::live_view(
-            mode,
-            session.store.files.clone(),
-            approved && !self.json && view::is_interactive(),
-        );
-        let mut observer = Notifier::new(session, watcher);
+        let files = session.store.files.clone();
+        let may_ask = approved && !self.json && view::is_interactive();
+        let leaving = (may_ask && detach::is_possible()).then_some(Leaving::Detaches);
+        let view =
+            (!detach::is_detached()).then(|| LiveView::new(mode, files.clone(), may_ask, leaving));
+        let mut observer = Notifier::new(session, Box::new(UntilDetached { view, files }));
         let ending = block_on(drive(
             session,
             &run.team,
@@ -165,8 +185,10 @@ impl Launch {
 
     pub fn show_summary(&self, session: &Session, ending: &RunEnd) {
         // If the run could not even begin, the error that follows says everything.
-        if !matches!(ending, RunEnd::Unusable { .. }) || session.state().tip != session.state().base
-        {
+        let has_begun = !matches!(ending, RunEnd::Unusable { .. })
+            || session.state().tip != session.state().base;
+        // `watch` gives the summary of a detached run as it is by then.
+        if has_begun && !detach::is_detached() {
             self.show(&view::summary(session.state()));
         }
     }

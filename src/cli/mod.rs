@@ -9,6 +9,7 @@ mod clean;
 mod commit_checker;
 mod completions;
 mod demo;
+mod detach;
 mod diff;
 mod r#do;
 mod doctor;
@@ -35,9 +36,12 @@ mod run;
 mod runtime;
 mod show;
 mod status;
+mod stop;
 mod submit;
+mod tell;
 mod trust;
 mod verify;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -48,8 +52,9 @@ use nesting::refuse_agents;
 use runtime::block_on;
 use tracing::level_filters::LevelFilter;
 
-use crate::error::Result;
-use crate::{runners, worker};
+use crate::error::{Doing, Result};
+use crate::process::run_detachable;
+use crate::{runners, view, worker};
 
 /// Carry out a written plan with coding agents: one checked, reviewed commit a task
 #[derive(Parser)]
@@ -74,7 +79,10 @@ enum Command {
     #[command(visible_alias = "continue")]
     Run(run::RunArgs),
     Status(status::StatusArgs),
+    Watch(watch::WatchArgs),
     Answer(answer::AnswerArgs),
+    Tell(tell::TellArgs),
+    Stop(stop::StopArgs),
     Show(show::ShowArgs),
     Diff(diff::DiffArgs),
     Log(log::LogArgs),
@@ -99,11 +107,25 @@ enum Command {
 }
 
 impl Command {
+    /// Whether the command drives a run that it is told to detach, or that a key may detach.
+    fn may_detach(&self) -> bool {
+        let unattended = match self {
+            Self::Run(args) => &args.unattended,
+            Self::Do(args) => &args.unattended,
+            Self::Redo(args) => &args.unattended,
+            _ => return false,
+        };
+        unattended.detach || view::is_interactive()
+    }
+
     fn execute(self) -> Result<Exit> {
         match self {
             Self::Run(args) => run::execute(args),
             Self::Status(args) => status::execute(args),
             Self::Answer(args) => answer::execute(args),
+            Self::Watch(args) => watch::execute(args),
+            Self::Tell(args) => tell::execute(args),
+            Self::Stop(args) => stop::execute(args),
             Self::Show(args) => show::execute(args),
             Self::Diff(args) => diff::execute(args),
             Self::Log(args) => log::execute(args),
@@ -142,14 +164,24 @@ pub fn main() -> ExitCode {
         trace(false);
         return main();
     }
-    let cli = Cli::parse();
+    let args = detach::arguments();
+    let cli = Cli::parse_from(&args);
     trace(cli.verbose);
-    let exit = cli.command.execute().unwrap_or_else(|error| {
+    let exit = if cli.command.may_detach() && !detach::is_possible() {
+        run_detachable(&args[1..])
+            .map(Exit::AsChild)
+            .doing(|| "start the run's process")
+    } else {
+        cli.command.execute()
+    };
+    let exit = exit.unwrap_or_else(|error| {
         let kind = error.kind;
         print_error(error);
         Exit::With(kind)
     });
-    exit.code().into()
+    let code = exit.code();
+    detach::record_exit(code);
+    code.into()
 }
 
 fn trace(verbose: bool) {

@@ -13,7 +13,7 @@ use crate::ops::outline::OutlineWish;
 use crate::ops::{next, submit};
 use crate::process;
 use crate::store::Target;
-use crate::view::{self, OutputMode};
+use crate::view::{self, LiveView, OutputMode};
 
 /// Take the next task yourself: get its brief and a worktree
 ///
@@ -67,9 +67,8 @@ pub(super) fn execute(mut args: NextArgs) -> Result<Exit> {
     let target = start.into_target(&repo, name)?;
     let mut session = Session::of_file(repo, target, flags)?;
     let launch = Launch {
-        yes: args.yes,
-        json: args.json,
         wanted: Wanted::Tasks(Vec::from_iter(args.task)),
+        ..Launch::new(args.yes, args.json)
     };
     let team = session.assistants()?;
     // With `--yes`, only the warnings are shown, so that the person sees nothing of the later
@@ -82,13 +81,14 @@ pub(super) fn execute(mut args: NextArgs) -> Result<Exit> {
         });
     })?;
     let (task, ending) = next::make_ready(&mut session, &controlled.rules, |session, rules| {
-        let mut observer = view::live_view(OutputMode::Human, session.store.files.clone(), false);
+        let mut observer =
+            LiveView::new(OutputMode::Human, session.store.files.clone(), false, None);
         let ending = block_on(drive(
             session,
             &controlled.team,
             rules,
             controlled.author.clone(),
-            &mut *observer,
+            &mut observer,
         ))?;
         drop(observer);
         launch::remove_returned_worktrees(session).map(|()| ending)

@@ -5,10 +5,11 @@ use std::thread::{self, JoinHandle};
 
 use jiff::Timestamp;
 
+use crate::agent::Activity;
 use crate::config::{Approvable, CommandUse};
 use crate::controller::{Observer, Session};
 use crate::error::Result;
-use crate::id::StepId;
+use crate::id::{QuestionId, StepId};
 use crate::run::{Event, JournalEntry, RunEnd, RunState};
 use crate::store::trust;
 use crate::{process, view};
@@ -22,6 +23,7 @@ pub(super) struct Notifier {
     command: Option<String>,
     /// The top of the user's checkout, where the command runs.
     top: PathBuf,
+    unsent: Vec<QuestionId>,
     sending: Vec<JoinHandle<Result<()>>>,
 }
 
@@ -39,6 +41,7 @@ impl Notifier {
             inner,
             command: config.notify.clone().filter(may_run),
             top: repo.top.clone(),
+            unsent: Vec::new(),
             sending: Vec::new(),
         }
     }
@@ -60,8 +63,17 @@ impl Notifier {
         }
     }
 
+    /// Reports the new questions that are still open. One that was answered in advance needs nobody.
+    fn send_questions(&mut self, state: &RunState) {
+        let unsent = std::mem::take(&mut self.unsent);
+        for question in state.questions.iter().filter(|it| unsent.contains(&it.id)) {
+            self.send(state, "question", &view::question(state, question));
+        }
+    }
+
     /// Reports the end of the run, waits for all of the commands, and prints their failures.
     pub fn finish(mut self, state: &RunState, ending: &Result<RunEnd>) {
+        self.send_questions(state);
         let cause = match ending {
             Err(error) => format!("The run stopped: {error}\n"),
             Ok(RunEnd::Unusable { cause, hint }) => format!("The run stopped: {cause}\n{hint}\n"),
@@ -89,16 +101,21 @@ impl Notifier {
 impl Observer for Notifier {
     fn event(&mut self, state: &RunState, entry: &JournalEntry) {
         if let Event::Asked { question } = &entry.event {
-            self.send(state, "question", &view::question(state, question));
+            self.unsent.push(question.id);
         }
         self.inner.event(state, entry);
     }
 
-    fn activity(&mut self, step: StepId, line: &str) {
-        self.inner.activity(step, line);
+    fn activity(&mut self, step: StepId, activity: Activity) {
+        self.inner.activity(step, activity);
+    }
+
+    fn release_terminal(&mut self) {
+        self.inner.release_terminal();
     }
 
     fn tick(&mut self, state: &RunState, resumes: Option<Timestamp>) {
+        self.send_questions(state);
         self.inner.tick(state, resumes);
     }
 

@@ -1,6 +1,6 @@
 //! `git sdd redo`: run one task again.
 
-use super::flags::{AgentFlags, WhichRun};
+use super::flags::{AgentFlags, UnattendedFlags, WhichRun};
 use super::launch::{Launch, Wanted};
 use super::{Exit, refuse_agents};
 use crate::controller::Session;
@@ -17,7 +17,7 @@ use crate::store::{RunStore, Target, view_run};
 pub(super) struct RedoArgs {
     /// The task's id
     task: String,
-    /// A note for the agent and the reviewers
+    /// A note for the agent and the reviewers; it binds later tasks, and is kept in the commit
     #[arg(short, long, value_name = "NOTE")]
     message: Option<String>,
     #[command(flatten)]
@@ -30,6 +30,8 @@ pub(super) struct RedoArgs {
     json: bool,
     #[command(flatten)]
     agents: AgentFlags,
+    #[command(flatten)]
+    pub(super) unattended: UnattendedFlags,
 }
 
 pub(super) fn execute(args: RedoArgs) -> Result<Exit> {
@@ -68,6 +70,7 @@ pub(super) fn execute(args: RedoArgs) -> Result<Exit> {
         yes: args.yes,
         json: args.json,
         wanted: Wanted::Tasks(vec![id]),
+        unattended: args.unattended.clone(),
     }
     .run(session()?, None)
 }

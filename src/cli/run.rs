@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::flags::{AgentFlags, OrderFlags};
+use super::flags::{AgentFlags, OrderFlags, UnattendedFlags};
 use super::launch::{Launch, Start, Wanted};
 use super::outline::{self, OutlineFlags, Outlining};
 use super::{Exit, merge, offer};
@@ -50,6 +50,8 @@ pub(super) struct RunArgs {
     agents: AgentFlags,
     #[command(flatten)]
     order: OrderFlags,
+    #[command(flatten)]
+    pub(super) unattended: UnattendedFlags,
 }
 
 pub(super) fn execute(mut args: RunArgs) -> Result<Exit> {
@@ -91,8 +93,15 @@ pub(super) fn execute(mut args: RunArgs) -> Result<Exit> {
     } else {
         Wanted::Tasks(args.task)
     };
+    let launch = Launch {
+        yes: args.yes,
+        json: args.json,
+        wanted,
+        unattended: args.unattended,
+    };
     if args.dry_run {
-        wanted.resolve(&session)?;
+        launch.wanted.resolve(&session)?;
+        launch.advance_answers(&session)?;
         view::print_stdout(&if args.json {
             view::overview_json(&session)
         } else {
@@ -101,11 +110,6 @@ pub(super) fn execute(mut args: RunArgs) -> Result<Exit> {
         return Ok(Exit::Done);
     }
     let session = offer::choose_agent(session, args.yes)?;
-    let launch = Launch {
-        yes: args.yes,
-        json: args.json,
-        wanted,
-    };
     launch.run(
         session,
         args.merge.then(|| merge::MergeArgs::approving(args.yes)),

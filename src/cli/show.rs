@@ -5,6 +5,7 @@ use super::{Exit, status};
 use crate::error::Result;
 use crate::git::{FilePatch, Repo};
 use crate::run::RunState;
+use crate::store::edits_so_far;
 use crate::view::{self, ObservedRun, TaskDetails, steps};
 
 /// Show a task: its scope, files, checks, verdicts, attempts and cost
@@ -19,9 +20,9 @@ pub(super) struct ShowArgs {
 
 pub(super) fn execute(args: ShowArgs) -> Result<Exit> {
     let repo = Repo::discover()?;
-    let ObservedRun { state, live } = status::read(&repo, args.which.name())?;
+    let ObservedRun { state, live, .. } = status::read(&repo, args.which.name())?;
     let task = state.find(&args.task)?;
-    let files = &files(&repo, &state, task)?;
+    let files = &files(&repo, &state, task)?.unwrap_or_default();
     view::page(
         &repo,
         &view::show(&TaskDetails {
@@ -34,7 +35,14 @@ pub(super) fn execute(args: ShowArgs) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-/// The files that the task changed. There are none if the task has not begun.
-pub(super) fn files(repo: &Repo, state: &RunState, task: usize) -> Result<Vec<FilePatch>> {
-    steps::change(state, task).map_or(Ok(Vec::new()), |(from, to)| repo.patches(from, to))
+/// The files that the task has changed, with the edits that its agent is making now. `None` if the
+/// task has not begun.
+pub(super) fn files(repo: &Repo, state: &RunState, task: usize) -> Result<Option<Vec<FilePatch>>> {
+    if let Some((base, now)) = edits_so_far(repo, state, task)? {
+        return repo.patches(&base, &now).map(Some);
+    }
+    match steps::change(state, task) {
+        Some((from, to)) => repo.patches(from, to).map(Some),
+        None => Ok(state.tasks[task].is_active().then(Vec::new)),
+    }
 }

@@ -1,13 +1,15 @@
 //! `git sdd status`: where a run stands.
 
+use std::collections::HashMap;
+
 use jiff::Timestamp;
 
 use super::Exit;
 use super::flags::WhichRun;
 use crate::error::Result;
 use crate::git::Repo;
-use crate::store::{run_names, view_run};
-use crate::view::{self, ObservedRun};
+use crate::store::{branch, run_names, view_run};
+use crate::view::{self, Activities, ObservedRun};
 
 /// Show where a run stands
 #[derive(clap::Args)]
@@ -44,20 +46,53 @@ pub(super) fn execute(args: StatusArgs) -> Result<Exit> {
         if args.json {
             view::status_json(&run)
         } else {
-            view::status(&run.state, run.live)
+            view::status(&run)
         }
     });
     Ok(Exit::Done)
 }
 
-/// Reads a run. If it is live, its elapsed time is advanced from the last event to now.
+/// Reads a run. Its time and its cost go past the last event, up to now or to when its controller was
+/// killed.
 pub(super) fn read(repo: &Repo, name: Option<&str>) -> Result<ObservedRun> {
     let (records, mut state) = view_run(repo, name)?;
     let live = records.is_live();
-    if live && state.ending.is_none() {
-        let now = Timestamp::now().max(state.updated);
-        state.elapsed += now.duration_since(state.updated);
-        state.updated = now;
+    let until = if live {
+        Some(Timestamp::now())
+    } else {
+        records.last_alive()
+    };
+    if let Some(until) = until.filter(|until| state.ending.is_none() && *until > state.updated) {
+        state.elapsed += until.duration_since(state.updated);
+        state.updated = until;
     }
-    Ok(ObservedRun { state, live })
+    let running = state.running.iter();
+    let activities = Activities(
+        running
+            .map(|&step| (step, records.activity(step)))
+            .collect(),
+    );
+    state.usage += activities.spent();
+    let in_slots = if live {
+        repo.slots_by_branch()
+    } else {
+        HashMap::new()
+    };
+    let worktree = |task: usize| {
+        let by_hand = state.tasks[task]
+            .manual
+            .as_ref()
+            .map(|it| it.dir.clone().into());
+        Some((
+            task,
+            by_hand.or_else(|| in_slots.get(&state.task_branch(task)).cloned())?,
+        ))
+    };
+    Ok(ObservedRun {
+        worktrees: state.unsettled().filter_map(worktree).collect(),
+        commits_behind: branch::commits_behind(repo, &state)?,
+        activities,
+        state,
+        live,
+    })
 }

@@ -15,7 +15,7 @@ use crate::view;
 
 /// Run each checkpoint's checks again
 ///
-/// The checks are those that the commit's own trailers name. They run in clean slots, and no
+/// The checks are those that the commit's own trailers name. They run in clean worktrees, and no
 /// earlier result counts. It exits 1 if the tests differ from what the trailers say, or if a
 /// command without per-test results fails that they do not list as red.
 #[derive(clap::Args)]

@@ -68,12 +68,14 @@ file! {
     revisions: u32,
     concern_limit: u32,
     agent_timeout: ConfigDuration,
+    silence_timeout: ConfigDuration,
     check_timeout: ConfigDuration,
     capacity_wait: ConfigDuration,
     step: bool,
     final_review: bool,
     test_first: bool,
     literal_first: bool,
+    answers: Spanned<BTreeMap<String, String>>,
     notify: ShellOrArgv,
     worktrees: String,
     confine: Spanned<bool>,
@@ -101,6 +103,10 @@ impl ConfigFile {
                 .permit
                 .as_ref()
                 .map(|kinds| (kinds.span(), "Pass --permit, or set")))
+            .or(file
+                .answers
+                .as_ref()
+                .map(|answers| (answers.span(), "Pass --answer, or set")))
             .or(unconfined.map(|confine| (confine.span(), "Set")));
         match widening {
             Some((span, hint)) if owner == ConfigOwner::Repository => Err(Error::usage(format!(

@@ -52,6 +52,7 @@ pub struct Config {
     pub revisions: u32,
     pub concern_limit: u32,
     pub agent_timeout: Duration,
+    pub silence_timeout: Duration,
     pub check_timeout: Duration,
     pub capacity_wait: Duration,
     pub parallel: Parallel,
@@ -63,6 +64,8 @@ pub struct Config {
     pub final_review: bool,
     pub test_first: bool,
     pub literal_first: bool,
+    /// The kinds of question under `[answers]`, each with its option. Neither has been validated.
+    pub answers: Vec<(String, String)>,
     pub notify: Option<String>,
     pub worktrees: Option<String>,
     /// Whether steps are kept from writing to the user's checkout, where the machine allows that.
@@ -143,6 +146,9 @@ impl Config {
             agent_timeout: file
                 .agent_timeout
                 .map_or(Duration::from_mins(30), |time| time.0),
+            silence_timeout: file
+                .silence_timeout
+                .map_or(Duration::from_mins(10), |time| time.0),
             check_timeout: file
                 .check_timeout
                 .map_or(Duration::from_mins(15), |time| time.0),
@@ -157,6 +163,11 @@ impl Config {
             final_review: file.final_review.unwrap_or(false),
             test_first: file.test_first.unwrap_or(true),
             literal_first: file.literal_first.unwrap_or(true),
+            answers: file
+                .answers
+                .into_iter()
+                .flat_map(toml::Spanned::into_inner)
+                .collect(),
             notify: file.notify.map(|command| command.0),
             worktrees: file.worktrees,
             confine: file.confine.is_none_or(toml::Spanned::into_inner),

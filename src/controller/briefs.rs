@@ -20,6 +20,9 @@ use crate::run::job::Work;
 const MAX_REMINDER_BYTES: usize = 100 * 1024;
 /// A reviewer's diff that is larger than this names its lockfiles without showing them.
 const LOCKFILES_LEFT_OUT_PAST: usize = 200 * 1024;
+const MAX_HANDOVER_BYTES: usize = 4 * 1024;
+const MAX_DECISION_BYTES: usize = 16 * 1024;
+const MAX_TITLE_BYTES: usize = 2 * 1024;
 const LANDED_BEFORE: &str = "This task has landed before, perhaps in other words, and the user \
                              wants it done again. Look for its earlier work among the files: the \
                              change is only what that work still needs, which may be nothing.";
@@ -68,10 +71,11 @@ impl Session {
             .chain(&spec.scope.shared)
             .chain(&facts.exceptions.granted_paths)
             .cloned();
-        let mut answers = facts.answers.clone();
+        let mut answers: Vec<_> = facts.guidance.iter().map(ToString::to_string).collect();
         if state.has_landed_before(task) {
             answers.insert(0, LANDED_BEFORE.to_owned());
         }
+        let handovers = state.handovers(&self.plan, task).into_iter();
         Ok(Assignment {
             id: spec.id.clone(),
             title: spec.title.clone(),
@@ -99,7 +103,31 @@ impl Session {
                 .collect(),
             known_failures: known_failures(state, base),
             answers,
+            decisions: self.decisions_for(task),
+            handovers: within(
+                MAX_HANDOVER_BYTES,
+                handovers.map(|(from, text)| self.with_its_task(Some(from), &text)),
+            ),
         })
+    }
+
+    /// The decisions that bind the task, oldest first. If there are too many, the latest stay.
+    fn decisions_for(&self, task: usize) -> Vec<String> {
+        let state = self.state();
+        let private = state.run_notes.iter().filter(|note| note.is_private);
+        let public = state.decisions_binding(task).into_iter();
+        let public = public.map(|(about, text)| self.with_its_task(about, &text));
+        let all: Vec<_> = private.map(ToString::to_string).chain(public).collect();
+        let mut kept = within(MAX_DECISION_BYTES, all.into_iter().rev());
+        kept.reverse();
+        kept
+    }
+
+    fn with_its_task(&self, task: Option<usize>, text: &str) -> String {
+        match task.map(|task| self.state().task_spec(task)) {
+            Some(spec) => format!("Task {} ({}): {text}", spec.id, spec.title),
+            None => text.to_owned(),
+        }
     }
 
     /// Why the task is sent again, if it is.
@@ -127,6 +155,10 @@ impl Session {
             findings: task.feedback.findings.clone(),
             earlier_work,
             restored_patch,
+            last_report: task.feedback.last_report.clone(),
+            is_unfinished: task.feedback.is_unfinished,
+            has_new_note: task.has_unread_note
+                && task.work().is_some_and(|it| !it.paths.is_empty()),
         };
         Ok((revision != Revision::default()).then_some(revision))
     }
@@ -224,6 +256,10 @@ impl Session {
                 Vec::new()
             },
             earlier,
+            tasks_to_come: within(
+                MAX_TITLE_BYTES,
+                (state.tasks_to_come(task)).map(|it| format!("Task {}: {}", it.id, it.title)),
+            ),
         };
         Ok(Some(brief::reviewer(
             role,
@@ -241,6 +277,10 @@ impl Session {
                 false => format!("\n\n(Task {} was left out by the user.)", spec.id),
             };
         }
+        for (task, decision) in state.all_decisions() {
+            let decision = self.with_its_task(task, &decision);
+            text += &format!("\n\n(The user has decided since: {decision})");
+        }
         let diff = self.whole_diff(
             &state.base,
             &state.tip,
@@ -248,4 +288,20 @@ impl Session {
         )?;
         Ok(diff.map(|diff| brief::final_review(&text, &diff, &known_failures(state, &state.tip))))
     }
+}
+
+/// The first of `items` that fit into `bytes`. No item takes more than half, so that one long item
+/// does not crowd out the others. A last item says if any were left out.
+fn within(bytes: usize, items: impl Iterator<Item = String>) -> Vec<String> {
+    let mut room = bytes;
+    let mut kept = Vec::new();
+    for item in items.map(|item| cut(&item, bytes / 2)) {
+        let Some(left) = room.checked_sub(item.len()) else {
+            kept.push("(There are more, for which this brief has no room.)".to_owned());
+            break;
+        };
+        room = left;
+        kept.push(item);
+    }
+    kept
 }

@@ -15,6 +15,8 @@ mod jobs;
 mod local_files;
 mod manual;
 mod observer;
+mod plan_edits;
+mod plan_file;
 mod proposals;
 mod session;
 mod signals;

@@ -3,6 +3,7 @@
 
 use jiff::Timestamp;
 
+use crate::agent::Activity;
 use crate::id::StepId;
 use crate::run::{JournalEntry, RunState};
 
@@ -10,8 +11,10 @@ pub trait Observer {
     /// `state` already includes `entry`.
     fn event(&mut self, state: &RunState, entry: &JournalEntry);
 
-    /// The latest line that a running step printed.
-    fn activity(&mut self, _step: StepId, _line: &str) {}
+    fn activity(&mut self, _step: StepId, _activity: Activity) {}
+
+    /// Called before the controller waits for a git that may ask for a passphrase at the terminal.
+    fn release_terminal(&mut self) {}
 
     /// Called whenever the controller has nothing to do but wait, and about ten times a second
     /// while it does. `resumes` is the end of a pause for capacity.

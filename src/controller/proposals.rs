@@ -74,13 +74,8 @@ impl Session {
             .iter()
             .filter(|_| !self.context.config.sets_check());
         if let Some(question) = open.find(|it| matches!(it.kind, QuestionKind::Proposal { .. })) {
-            let response = Response {
-                question: question.id,
-                choice: Some(Choice::Approve),
-                text: None,
-            };
-            self.store.files.leave_answer(&response)?;
-            self.store.take_answers()?;
+            let response = Response::choosing(question.id, Choice::Approve);
+            self.store.answer(response)?;
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 
 use jiff::Timestamp;
 
+use super::plan_file::PlanFile;
 use super::{StepContext, is_installed, progress_file_digests, read_config};
 use crate::agent::Program;
 use crate::config::{Approvable, CommandUse, FlagSettings, Team};
@@ -23,6 +24,8 @@ pub struct Session {
     /// The agents, or why there are none. The error matters only to a command that needs an agent.
     pub team: Result<Team>,
     choices: FlagSettings,
+    /// `None` if the tasks were typed.
+    pub(super) plan_file: Option<PlanFile>,
 }
 
 impl Session {
@@ -39,6 +42,7 @@ impl Session {
             plan,
             team,
             choices,
+            plan_file: None,
         };
         session.update_state()?;
         Ok(session)
@@ -46,21 +50,24 @@ impl Session {
 
     /// As [`Self::preview`], for a plan in a file, or in the run's records if it was typed.
     pub fn of_file(repo: Repo, mut target: Target, flags: FlagSettings) -> Result<Self> {
-        let plan = match target.requests(&repo)? {
-            Some(requests) => plan::adhoc(&requests)?,
-            None => target.take_plan(&repo)?,
-        };
-        Self::preview(repo, target, plan, flags)
+        if let Some(requests) = target.requests(&repo)? {
+            return Self::preview(repo, target, plan::adhoc(&requests)?, flags);
+        }
+        let plan_file = Some(PlanFile::new(&repo, &target.source)?);
+        let plan = target.take_plan(&repo)?;
+        Ok(Self {
+            plan_file,
+            ..Self::preview(repo, target, plan, flags)?
+        })
     }
 
     /// The same preview under further flags.
     pub fn with_choices(self, flags: FlagSettings) -> Result<Self> {
-        Self::preview(
-            self.context.repo,
-            self.target,
-            self.plan,
-            flags.over(self.choices),
-        )
+        let flags = flags.over(self.choices);
+        Ok(Self {
+            plan_file: self.plan_file,
+            ..Self::preview(self.context.repo, self.target, self.plan, flags)?
+        })
     }
 
     pub fn state(&self) -> &RunState {
@@ -126,29 +133,43 @@ impl Session {
         self.store.set_typed_tasks(self.plan.typed_tasks.clone())?;
         self.store.resume()?;
         self.store.set_choices(self.choices.clone())?;
-        self.keep_landed_ids();
+        self.with_plan(|session, plan| session.keep_landed_ids(plan));
         self.update_spec()?;
         if self.state().approval_needs_renewal() {
             self.store.approve()?;
         }
         self.store.reconcile(&self.context.repo)?;
         // Git may know of checkpoints that the journal did not.
-        match self.keep_landed_ids() {
+        match self.with_plan(|session, plan| session.keep_landed_ids(plan)) {
             true => self.update_spec(),
             false => Ok(()),
         }
     }
 
-    fn keep_landed_ids(&mut self) -> bool {
+    /// Calls `change` with the session and its plan apart.
+    fn with_plan<T>(&mut self, change: impl FnOnce(&mut Self, &mut Plan) -> T) -> T {
+        let mut plan = std::mem::take(&mut self.plan);
+        let result = change(self, &mut plan);
+        self.plan = plan;
+        result
+    }
+
+    pub(super) fn keep_landed_ids(&self, plan: &mut Plan) -> bool {
         let commits = self.store.state.landings.values();
         let landed = commits.filter_map(|landing| match &landing.checkpoint()?.trailers {
             Trailers::Task(checkpoint) => Some((&checkpoint.task, &checkpoint.hash)),
             _ => None,
         });
-        self.plan.keep_ids(&landed.collect::<Vec<_>>())
+        plan.keep_ids(&landed.collect::<Vec<_>>())
     }
 
     pub(super) fn update_spec(&mut self) -> Result<()> {
+        let spec = self.with_plan(Self::spec_of)?;
+        self.store.set_spec(spec)
+    }
+
+    /// Also resolves the paths in `plan`.
+    pub(super) fn spec_of(&mut self, plan: &mut Plan) -> Result<RunSpec> {
         if let Some(proposal) = &self.store.state.proposals.adopted {
             self.context.adopt(proposal);
         }
@@ -158,22 +179,17 @@ impl Session {
             true => self.state().base.clone(),
             false => branch::first_base(self.repo(), self.state())?,
         };
-        self.plan.locate(&self.context.repo.tree_files(&base)?);
-        let commands = self.commands(&base)?;
-        let spec = RunSpec::new(
-            &self.plan,
-            &self.target.source,
-            &self.context.config,
-            commands,
-        );
-        self.store.set_spec(self.state().with_our_notes(spec))
+        plan.locate(&self.context.repo.tree_files(&base)?);
+        let commands = self.commands(plan, &base)?;
+        let spec = RunSpec::new(plan, &self.target.source, &self.context.config, commands);
+        Ok(self.state().with_our_notes(spec))
     }
 
     /// The commands of the run as a whole.
-    fn commands(&mut self, base: &Rev) -> Result<Vec<Approvable>> {
+    fn commands(&mut self, plan: &Plan, base: &Rev) -> Result<Vec<Approvable>> {
         let repo = &self.context.repo;
         let config = &self.context.config;
-        let predicted = project::predict(&repo.tree_files(base)?, &self.plan, |it| {
+        let predicted = project::predict(&repo.tree_files(base)?, plan, |it| {
             self.context.is_wanted(it)
         });
         let each = |usage, configured: &Option<Vec<String>>, usual: Vec<String>| {

@@ -1,14 +1,21 @@
 //! Listens for SIGINT and SIGTERM, which stop a run cleanly.
 
+use std::time::{Duration, Instant};
+
 use signal_hook::consts::{SIGINT, SIGTERM};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::error::{Doing, Result};
 use crate::process::stop_on;
 
+/// Ctrl-C reaches the whole process group, and each process above this one also passes it on. The
+/// same signal within this time is such an echo, and no second Ctrl-C.
+const ECHO_TIME: Duration = Duration::from_millis(150);
+
 pub struct Signals {
     interrupt: Signal,
     terminate: Signal,
+    last: Option<(i32, Instant)>,
 }
 
 impl Signals {
@@ -19,21 +26,31 @@ impl Signals {
         Ok(Self {
             interrupt: listen(SignalKind::interrupt())?,
             terminate: listen(SignalKind::terminate())?,
+            last: None,
         })
     }
 
     /// The number of a signal that came while the thread was waiting for a program.
     pub async fn just_sent(&mut self) -> Option<i32> {
-        tokio::time::timeout(std::time::Duration::from_millis(5), self.next())
+        tokio::time::timeout(Duration::from_millis(5), self.next())
             .await
             .ok()
     }
 
     /// Waits for the next signal, and gives its number.
     pub async fn next(&mut self) -> i32 {
-        tokio::select! {
-            _ = self.interrupt.recv() => SIGINT,
-            _ = self.terminate.recv() => SIGTERM,
+        loop {
+            let signal = tokio::select! {
+                _ = self.interrupt.recv() => SIGINT,
+                _ = self.terminate.recv() => SIGTERM,
+            };
+            if self
+                .last
+                .is_none_or(|(last, at)| last != signal || at.elapsed() > ECHO_TIME)
+            {
+                self.last = Some((signal, Instant::now()));
+                return signal;
+            }
         }
     }
 }

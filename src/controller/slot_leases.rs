@@ -66,6 +66,15 @@ impl SlotLeases {
         self.warming.retain(|(_, warming)| !warming.is_finished());
     }
 
+    /// Moves each task's slot to that task's new place in the plan, or returns it if there is none.
+    pub fn renumber(&mut self, new_place: impl Fn(usize) -> Option<usize>) {
+        let moved = |(holder, lease): (Holder, Lease)| match holder {
+            Some(task) => Some((Some(new_place(task)?), lease)),
+            None => Some((None, lease)),
+        };
+        self.held = self.held.drain().filter_map(moved).collect();
+    }
+
     pub fn discard(&mut self, holder: Holder) -> Result<()> {
         self.held.remove(&holder).map_or(Ok(()), |lease| {
             self.provided = 0;

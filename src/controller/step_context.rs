@@ -247,6 +247,7 @@ impl StepContext {
             brief,
             env: BTreeMap::new(),
             settings: self.config.settings_for(&agent.program),
+            silence_timeout: self.config.silence_timeout,
         }
     }
 

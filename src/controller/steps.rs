@@ -1,10 +1,14 @@
 //! Runs steps side by side, each in a worker of its own. Every command that starts an agent or a
 //! check does so here.
 
+use std::collections::HashMap;
+use std::hash::Hash;
+
 use tokio::task::{JoinHandle, JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use super::StepContext;
+use crate::agent::Activity;
 use crate::error::{Doing, Error, ErrorKind, Result};
 use crate::run::job::{Job, Outcome};
 use crate::slots::Slot;
@@ -15,6 +19,8 @@ pub(super) struct RunningSteps<K> {
     client: WorkerClient,
     cancel: CancellationToken,
     running: JoinSet<(K, Result<Outcome>)>,
+    /// What stops each step by itself.
+    tokens: HashMap<K, CancellationToken>,
 }
 
 /// A slot for a step, and the warming of that slot if the step has to wait for it.
@@ -23,28 +29,30 @@ pub(super) struct AssignedSlot {
     pub warming: Option<JoinHandle<()>>,
 }
 
-impl<K: Send + 'static> RunningSteps<K> {
+impl<K: Copy + Eq + Hash + Send + 'static> RunningSteps<K> {
     /// `cancel` stops all steps cleanly.
     pub fn new(context: &StepContext, cancel: &CancellationToken) -> Self {
         Self {
             client: context.runner.clone(),
             cancel: cancel.clone(),
             running: JoinSet::new(),
+            tokens: HashMap::new(),
         }
     }
 
-    /// The worker starts when the caller next awaits something. `activity` gets the latest line
-    /// that the step prints.
+    /// The worker starts when the caller next awaits something. `activity` is called whenever
+    /// the step prints.
     pub fn start(
         &mut self,
         key: K,
         job: Job,
         AssignedSlot { slot, warming }: AssignedSlot,
         files: Option<StepFiles>,
-        activity: impl Fn(String) + Send + 'static,
+        activity: impl Fn(Activity) + Send + 'static,
     ) {
         let client = self.client.clone();
-        let cancel = self.cancel.clone();
+        let cancel = self.cancel.child_token();
+        self.tokens.insert(key, cancel.clone());
         self.running.spawn(async move {
             if let Some(warming) = warming {
                 let _ = warming.await;
@@ -62,7 +70,15 @@ impl<K: Send + 'static> RunningSteps<K> {
     /// The next step to end, or `None` if no step is running.
     pub async fn next(&mut self) -> Option<Result<(K, Outcome)>> {
         let joined = self.running.join_next().await?.doing(|| "finish a step");
-        Some(joined.and_then(|(key, outcome)| Ok((key, outcome?))))
+        Some(joined.and_then(|(key, outcome)| {
+            self.tokens.remove(&key);
+            Ok((key, outcome?))
+        }))
+    }
+
+    /// Stops one step cleanly. Its outcome comes like any other.
+    pub fn end(&self, key: K) {
+        self.tokens.get(&key).inspect(|token| token.cancel());
     }
 
     pub fn is_empty(&self) -> bool {

@@ -1,6 +1,7 @@
 //! Names the worktrees that git-sdd makes, and inspects the user's own. Nothing here changes a
 //! worktree.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -141,6 +142,16 @@ impl Repo {
             }
         }
         Ok(None)
+    }
+
+    /// The directory of each slot that is at work on a branch, by that branch.
+    pub fn slots_by_branch(&self) -> HashMap<String, PathBuf> {
+        let assignment = |git_dir: PathBuf| {
+            let dot_git = fs::read_to_string(git_dir.join("gitdir")).ok()?;
+            let dir = Path::new(dot_git.trim_end_matches('\n')).parent()?;
+            Some((assigned_branch(&git_dir)?, dir.to_owned()))
+        };
+        self.slot_git_dirs().filter_map(assignment).collect()
     }
 
     pub(super) fn slot_git_dirs(&self) -> impl Iterator<Item = PathBuf> {

@@ -18,10 +18,12 @@
 //! - `tree`: finds a program's descendants in the system's process `table`, by parentage and by a
 //!   `token`.
 //! - `signals`: what SIGINT and SIGTERM do to this process.
+//! - `detach`: how this process leaves its terminal.
 //! - `stopwatch`: the clock for time-outs.
 //! - `environment`: the git variables that a child must not inherit.
 
 mod bounded;
+mod detach;
 mod environment;
 mod group;
 mod output;
@@ -36,6 +38,7 @@ mod token;
 mod tree;
 
 pub use bounded::{Limit, MIN_GIT_TIME, Overdue, Since, set_stall_time, stall_time};
+pub use detach::{Detachable, run_detachable};
 pub use environment::{REPOSITORY_VARIABLES, remove_git_variables, variable_of};
 pub use group::ProcessGroup;
 pub use output::{OutputListener, Stream};

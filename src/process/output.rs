@@ -38,6 +38,11 @@ pub trait OutputListener {
     fn idle_timeout(&self) -> Option<Duration> {
         None
     }
+
+    /// Whether the program has hung, to judge by what it has printed and when.
+    fn has_fallen_silent(&mut self) -> bool {
+        false
+    }
 }
 
 pub(super) struct OutputReader {

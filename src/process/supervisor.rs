@@ -28,6 +28,8 @@ pub enum ProcessEnd {
     TimedOut,
     /// The supervisor ended the program, which had printed its result but did not exit.
     EndedAfterResult,
+    /// The supervisor ended the program, which the listener took to have hung.
+    FellSilent,
     /// The step was asked to stop.
     Stopped,
     /// The program could not be started, for this reason.
@@ -165,6 +167,7 @@ impl Supervisor {
                 }
                 None if self.is_stopping() => return Ok(Some(ProcessEnd::Stopped)),
                 None if is_late => return Ok(Some(ProcessEnd::TimedOut)),
+                None if listener.has_fallen_silent() => return Ok(Some(ProcessEnd::FellSilent)),
                 _ => {}
             }
         }

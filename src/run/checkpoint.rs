@@ -16,8 +16,10 @@ use crate::results::TestCounts;
 /// Marks a verdict that no independent reviewer gave.
 pub const SELF_REVIEW: &str = "[self-review — confirmation bias risk]";
 
+pub(super) const RED_CONCERN: &str = "it lands on a red project check";
+
 pub fn red_concern(check: &Check) -> String {
-    format!("it lands on a red project check: {check}")
+    format!("{RED_CONCERN}: {check}")
 }
 
 /// What `Sdd-Waived` says of a check that the user lifted.
@@ -79,6 +81,10 @@ pub struct PlanOrigin {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "nearly every commit is a checkpoint"
+)]
 pub enum Trailers {
     Task(Checkpoint),
     Reverts {
@@ -119,6 +125,15 @@ pub struct Checkpoint {
     pub concerns: Vec<String>,
     /// Minor findings, which count toward no limit.
     pub notes: Vec<String>,
+    /// The user's answers and notes, which bind later tasks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub decisions: Vec<String>,
+    /// The answers that were given in advance and used for the task, each as `KIND=OPTION`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub advance_answers: Vec<String>,
+    /// What the task's agents have left for later tasks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub for_later: Vec<String>,
 }
 
 /// What a commit's trailers say of the checks that ran on its tree. The fields mean what they do in
@@ -302,6 +317,9 @@ impl Trailers {
                 ("Waived", &checkpoint.waived),
                 ("Concern", &checkpoint.concerns),
                 ("Note", &checkpoint.notes),
+                ("Decision", &checkpoint.decisions),
+                ("Advance-Answer", &checkpoint.advance_answers),
+                ("For-Later", &checkpoint.for_later),
             ] {
                 for text in texts {
                     add(key, &forge::break_references(text));
@@ -400,6 +418,9 @@ impl Trailers {
                 waived: texts("Waived"),
                 concerns: texts("Concern"),
                 notes: texts("Note"),
+                decisions: texts("Decision"),
+                advance_answers: texts("Advance-Answer"),
+                for_later: texts("For-Later"),
             })
         } else if let Some(task) = all("Reverts").next() {
             Self::Reverts {
@@ -451,6 +472,9 @@ mod tests {
             reviews: vec!["spec PASS".into()],
             agent: "mine".into(),
             concerns: vec!["none".into()],
+            decisions: vec!["Use port 8080".into()],
+            advance_answers: vec!["scope=grant".into()],
+            for_later: vec!["task 2: mind the gap".into()],
             ..Checkpoint::default()
         })
     }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::job::Outcome;
-use super::{Commit, Question, Response, RunSpec};
+use super::job::{Outcome, Work};
+use super::{Commit, Question, Response, RunSpec, UserNote};
 use crate::agent::{Review, Role, Usage};
 use crate::config::FlagSettings;
 use crate::id::{AgentLabel, Digest, ObjectId, PlanId, QuestionId, Rev, RunName, StepId, TaskId};
@@ -97,6 +97,9 @@ pub enum Event {
         question: Question,
     },
     Answered(Response),
+    Steered {
+        request: SteeringRequest,
+    },
     /// The question no longer arises.
     Withdrawn {
         question: QuestionId,
@@ -256,6 +259,11 @@ pub enum Decision {
     Redo { findings: Vec<String> },
     /// As `Redo`, once every earlier task has landed.
     Defer { findings: Vec<String> },
+    /// The user has sent a note since the attempt began, so an agent goes on from it. This uses up
+    /// no revision.
+    Steer,
+    /// The implementer's call ended midway, and the next one starts from the files that it left.
+    KeepUnfinished { work: Work },
     /// Try once more, a model tier up.
     Escalate { blocker: String },
     /// The agent starts afresh, at no cost: `literal` did not manage, or the attempt's commit is
@@ -273,6 +281,22 @@ pub enum Decision {
     Manual { worktree: Option<String>, base: Rev },
     /// The person who did the task gives a verdict on it.
     SelfReview { role: Role, review: Review },
+}
+
+/// What `tell` or `stop` asks of one task.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SteeringRequest {
+    /// No two requests have the same, so that one which is read again after a crash counts once.
+    pub id: String,
+    pub task: TaskId,
+    pub steering: Steering,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Steering {
+    Tell(UserNote),
+    Stop,
 }
 
 /// Why a controller stopped.

@@ -5,12 +5,13 @@
 //!
 //! - What is stored: `event`, `spec`, `job`, `check_result`, `question`, `checkpoint`,
 //!   `test_trailers`, `message` and `fingerprint`.
-//! - The facts: `state`, `task`, `attempt`, `test_history`, `proposals` and `landing`. Only `apply` changes
+//! - The facts: `state`, `task`, `attempt`, `guidance`, `test_history`, `proposals` and `landing`. Only `apply` changes
 //!   them.
 //! - The policy: `decide`, with `gates`, `merge_queue`, `ownership`, `checks`, `task_facts`,
-//!   `judge`, `agents`, `capacity`, `slot_use`, `approval`, `selection`, `manual`, `identity` and
-//!   `draft`. `rules` holds the settings that it goes by.
+//!   `judge`, `agents`, `capacity`, `slot_use`, `approval`, `selection`, `manual`, `identity`,
+//!   `steering`, `advance_answers`, `user_decisions`, `handover` and `draft`. `rules` holds the settings that it goes by.
 
+mod advance_answers;
 mod agents;
 mod apply;
 mod approval;
@@ -24,6 +25,8 @@ mod draft;
 mod event;
 mod fingerprint;
 mod gates;
+mod guidance;
+mod handover;
 mod identity;
 pub(crate) mod job;
 pub(crate) mod judge;
@@ -40,6 +43,7 @@ mod slot_use;
 mod spec;
 mod state;
 mod status;
+mod steering;
 mod summary;
 mod task;
 mod task_facts;
@@ -47,7 +51,9 @@ mod test_history;
 mod test_trailers;
 #[cfg(test)]
 mod tests;
+mod user_decisions;
 
+pub use advance_answers::AdvanceAnswers;
 pub use attempt::{Attempt, Candidate, Submission};
 pub use check_result::{CheckEnd, CheckResult, FailedTest, Standing, list_tests};
 pub use checkpoint::{
@@ -57,11 +63,14 @@ pub use checkpoint::{
 pub use checks::{CheckInputs, CheckPlan};
 pub use decide::{Action, decide};
 pub use draft::CheckpointDraft;
-pub use event::{Decision, Event, Implementer, JournalEntry, Purpose, RunEnd, Suite};
+pub use event::{
+    Decision, Event, Implementer, JournalEntry, Purpose, RunEnd, Steering, SteeringRequest, Suite,
+};
 pub use fingerprint::Fingerprint;
+pub use guidance::{Guidance, UserNote};
 pub use identity::EarlierPlan;
 pub use landing::Landing;
-pub use question::{Choice, Effect, Question, QuestionKind, Response};
+pub use question::{Choice, Effect, Question, QuestionKind, Response, UsedAnswer};
 pub use rules::{Reviewers, Rules};
 pub use selection::name_tasks;
 pub use spec::{Dependency, RunSpec, TaskSpec};

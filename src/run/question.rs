@@ -64,6 +64,8 @@ pub enum QuestionKind {
     Lost {
         detail: String,
     },
+    /// The user has stopped the task.
+    Stopped,
     Revisions {
         findings: Vec<String>,
     },
@@ -150,6 +152,8 @@ pub enum Effect<'a> {
         skip: bool,
     },
     ForgetLostWorkers,
+    /// A stopped task goes on where it was, or with a note goes to an implementer.
+    Resume,
     GrantRevision,
     AcceptWork,
     /// The check runs again, and if it still fails the task is revised.
@@ -195,6 +199,7 @@ impl QuestionKind {
             Self::MarkedBlocked => ("blocked", Blocks::Task, Blocked),
             Self::DependencyGone { .. } => ("blocked", Blocks::TaskEvenManually, Blocked),
             Self::Tampered { .. } => ("blocked", Blocks::Everything, Blocked),
+            Self::Stopped => ("stopped", Blocks::Task, Blocked),
             Self::Revisions { .. } => ("revisions", Blocks::Task, Rejected),
             Self::Check { .. } => ("check", Blocks::Task, Blocked),
             Self::Scope { .. } => ("scope", Blocks::Task, Blocked),
@@ -214,6 +219,15 @@ impl QuestionKind {
 
     pub fn name(&self) -> &'static str {
         self.properties().0
+    }
+
+    /// What an agent has asked in its own words.
+    pub(super) fn agents_question(&self) -> Option<&str> {
+        if let Self::Context { question, .. } = self {
+            Some(question)
+        } else {
+            None
+        }
     }
 
     pub(super) fn blocks(&self) -> Blocks {
@@ -255,6 +269,7 @@ impl Question {
                 option(Choice::Skip, AcknowledgeTampering { skip: true }),
             ],
             QuestionKind::Lost { .. } => vec![retry(ForgetLostWorkers), skip],
+            QuestionKind::Stopped => vec![retry(Resume), skip],
             QuestionKind::Revisions { .. } => vec![
                 retry(GrantRevision),
                 option(Choice::Accept, AcceptWork),
@@ -365,6 +380,8 @@ impl Question {
                 question: id,
                 choice,
                 text,
+                is_private: false,
+                in_advance: false,
             });
         }
         let keys = options
@@ -436,4 +453,34 @@ pub struct Response {
     /// `None` for an answer in words alone.
     pub choice: Option<Choice>,
     pub text: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_private: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_advance: bool,
+}
+
+impl Response {
+    pub fn choosing(question: QuestionId, choice: Choice) -> Self {
+        Self {
+            question,
+            choice: Some(choice),
+            text: None,
+            is_private: false,
+            in_advance: false,
+        }
+    }
+}
+
+/// An answer that was given in advance, and has been used.
+#[derive(Clone, Debug, PartialEq)]
+pub struct UsedAnswer {
+    pub task: Option<TaskId>,
+    pub kind: &'static str,
+    pub choice: Choice,
+}
+
+impl fmt::Display for UsedAnswer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}={}", self.kind, self.choice)
+    }
 }

@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
-use super::{CheckEnd, CheckResult};
+use super::{AdvanceAnswers, CheckEnd, CheckResult};
 use crate::agent::Role;
 use crate::config::{Config, Team};
 use crate::error::{Error, Result};
@@ -33,6 +33,7 @@ pub struct Rules {
     pub step: bool,
     pub budget: Option<f64>,
     pub token_budget: Option<u64>,
+    pub advance_answers: AdvanceAnswers,
     pub capacity_wait: Duration,
     pub check_timeout: Duration,
     /// The repository has commit hooks.
@@ -89,6 +90,7 @@ impl Rules {
             token_budget: config.token_budget,
             capacity_wait: config.capacity_wait,
             check_timeout: config.check_timeout,
+            advance_answers: AdvanceAnswers::default(),
             has_hooks: false,
             untested: Vec::new(),
             may_propose: filled(Role::Proposer) && !config.sets_check(),
@@ -118,6 +120,7 @@ impl Rules {
         Self {
             only: Some(BTreeSet::from_iter(task)),
             is_for_person: true,
+            advance_answers: AdvanceAnswers::default(),
             ..self.clone()
         }
     }

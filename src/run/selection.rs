@@ -114,8 +114,12 @@ impl RunState {
         let note = note
             .map(str::trim)
             .filter(|note| !note.is_empty())
-            .map(|note| format!("The user said: {note}"))
-            .filter(|note| task.answers.last() != Some(note));
+            .filter(|note| {
+                self.user_notes(index)
+                    .last()
+                    .is_none_or(|it| it.text != *note)
+            })
+            .map(str::to_owned);
         let is_new = self.is_settled(index) || self.question_for(index).is_some() || note.is_some();
         Ok(is_new.then_some(Decision::Reopen { note }))
     }

@@ -11,9 +11,11 @@ impl RunState {
             Action::Start(task, _) => *task == holder,
             Action::Land(task) => Some(*task) == holder,
             // `decide` is called again at once, and only that call says who has to wait.
-            Action::Decide(..) | Action::Ask(_) | Action::Withdraw(_) | Action::TryLiteral(..) => {
-                true
-            }
+            Action::Decide(..)
+            | Action::Ask(_)
+            | Action::Answer(_)
+            | Action::Withdraw(_)
+            | Action::TryLiteral(..) => true,
             Action::Begin | Action::Push | Action::Wait(_) | Action::End(_) => false,
         };
         let is_between_gates = |index: usize| {

@@ -11,7 +11,7 @@ use super::proposals::Proposals;
 use super::test_history::TestHistory;
 use super::{
     CheckResult, Checkpoint, Commit, Implementer, Landing, PlanOrigin, Purpose, Question, RunEnd,
-    RunSpec, Suite, TaskSpec, TaskState, Trailers,
+    RunSpec, Suite, TaskSpec, TaskState, Trailers, UsedAnswer, UserNote,
 };
 use crate::agent::{Reply, Report, Role, Usage};
 use crate::config::FlagSettings;
@@ -59,6 +59,9 @@ pub struct RunState {
     pub running: BTreeSet<StepId>,
     /// The questions that are open.
     pub questions: Vec<Question>,
+    /// What the user has said in answer to questions that belong to no task.
+    pub run_notes: Vec<UserNote>,
+    pub used_answers: Vec<UsedAnswer>,
     pub usage: Usage,
     /// The project checks that fail on the tip.
     pub red: BTreeSet<Check>,
@@ -77,6 +80,8 @@ pub struct RunState {
     pub(super) merged: Option<LastMerge>,
     /// The run has neither a journal nor a branch, and was read from the history of HEAD.
     pub is_cleaned: bool,
+    /// No other run has a journal, so a command finds this one without its name.
+    pub is_only_run: bool,
     /// How the last controller ended; `None` if it is still at work, or died.
     pub ending: Option<RunEnd>,
     /// The time that controllers have spent on the run.
@@ -118,6 +123,7 @@ pub struct RunState {
     /// Set if the user chose to wait for capacity. It counts the pauses that were in vain since.
     pub(super) capacity_waits: Option<u32>,
     pub(super) last_question: u32,
+    pub(super) steering_ids: HashSet<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -300,6 +306,18 @@ impl RunState {
         let slug = self.task_spec(task).id.slug();
         let attempt = self.tasks[task].attempt.max(1);
         format!("{}{slug}/attempt-{attempt}-step-{step}", self.name.refs())
+    }
+
+    /// The task's last step, if that is an agent's attempt which ended without a reply.
+    pub fn cut_short_attempt(&self, task: usize) -> Option<&Step> {
+        let step = self.steps_of(task).next_back()?;
+        let has_no_reply = matches!(
+            step.finished,
+            Some((_, Outcome::Interrupted | Outcome::Lost(_)))
+        );
+        let is_current = self.tasks[task].current_attempt().is_some();
+        (has_no_reply && is_current && step.implementer() == Some(Implementer::Agent))
+            .then_some(step)
     }
 
     pub fn question_for(&self, task: usize) -> Option<&Question> {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::mem::take;
 
 use super::job::Work;
-use super::{Attempt, Candidate, CheckResult, Landing, Submission, Suite};
+use super::{Attempt, Candidate, CheckResult, Guidance, Landing, Submission, Suite};
 use crate::agent::{ExtraFile, Finding, Reply, Report, Role};
 use crate::id::{Rev, StepId};
 use crate::plan::Check;
@@ -58,8 +58,11 @@ pub struct TaskState {
     /// The number of the current or last attempt; 0 before the first.
     pub attempt: u32,
     pub steps: Vec<StepId>,
-    /// The answers and instructions that every later brief carries.
-    pub answers: Vec<String>,
+    pub guidance: Vec<Guidance>,
+    /// The user has sent a note since an implementer last started.
+    pub has_unread_note: bool,
+    /// The user has stopped the task, and has yet to say what becomes of it.
+    pub(super) is_stopped: bool,
     /// The user asked for the task again, so the plan's own mark no longer counts.
     pub(super) reopened: bool,
     /// What git said of the task before it was reopened.
@@ -85,6 +88,10 @@ pub struct ManualWorktree {
 pub struct Feedback {
     /// What the next implementer has to mend.
     pub findings: Vec<String>,
+    /// What the last implementer that replied has said.
+    pub last_report: Option<Report>,
+    /// The work comes from a call that ended midway.
+    pub is_unfinished: bool,
     /// Earlier work that no longer merges with the tip.
     pub unmerged: Option<Work>,
     /// Earlier work, and those of its paths that were put back because they lie outside the scope.
@@ -128,6 +135,9 @@ pub(super) struct Retries {
 impl TaskState {
     pub(super) fn advance(&mut self, transition: Transition) {
         let work = self.work().cloned();
+        if let (Transition::Requeue, Some(report)) = (&transition, self.report()) {
+            self.feedback.last_report = Some(report.clone());
+        }
         self.stage = match (take(&mut self.stage), transition) {
             (_, Transition::Settle) => Stage::Idle,
             (Stage::Skipped, _) | (_, Transition::Skip) => Stage::Skipped,
@@ -185,7 +195,7 @@ impl TaskState {
         self.stage = take(&mut old.stage);
         self.attempt = old.attempt;
         self.steps = take(&mut old.steps);
-        self.answers = take(&mut old.answers);
+        self.guidance = take(&mut old.guidance);
         self.advance(transition);
         old
     }

@@ -8,6 +8,7 @@
 mod checkout;
 mod copies;
 pub mod disk;
+mod edits;
 mod installed;
 mod inventory;
 mod keep;
@@ -21,6 +22,7 @@ use std::path::{Path, PathBuf};
 
 pub use checkout::SlotCheckout;
 pub use copies::CopiedFiles;
+pub use edits::EditsInSlot;
 pub use inventory::FileChanges;
 pub use keep::KeptPaths;
 pub use occupancy::Occupancy;

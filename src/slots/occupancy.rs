@@ -35,7 +35,7 @@ impl Occupancy {
     /// [`Self::wait_until_alone`].
     pub fn enter(slot: &Slot) -> Result<Self> {
         let entry_lock = disk::lock_file(&slot.private.join(ENTRY_LOCK))?;
-        entry_lock.lock().doing(|| "lock a slot")?;
+        entry_lock.lock().doing(|| "lock a worktree")?;
         Ok(Self {
             slot: slot.clone(),
             presence_lock: disk::lock_file(&slot.private.join(PRESENCE_LOCK))?,
@@ -52,7 +52,7 @@ impl Occupancy {
     /// Waits until no other worker is in the slot, then ends any process that a killed worker left
     /// running.
     pub fn wait_until_alone(&self) -> Result<()> {
-        self.presence_lock.lock().doing(|| "lock a slot")?;
+        self.presence_lock.lock().doing(|| "lock a worktree")?;
         self.slot.end_leftover_processes();
         Ok(())
     }
@@ -72,7 +72,7 @@ impl Occupancy {
         self.presence_lock
             .lock_shared()
             .and_then(|()| self.entry_lock.unlock())
-            .doing(|| "share a slot")
+            .doing(|| "share a worktree")
     }
 
     /// Leaves the slot. Call it once the step's processes have ended. If the controller has died,
@@ -130,6 +130,6 @@ impl Drop for SlotLock {
 fn is_acquired(attempt: Result<(), TryLockError>) -> Result<bool> {
     match attempt {
         Err(TryLockError::WouldBlock) => Ok(false),
-        attempt => attempt.map(|()| true).doing(|| "lock a slot"),
+        attempt => attempt.map(|()| true).doing(|| "lock a worktree"),
     }
 }

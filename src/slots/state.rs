@@ -15,7 +15,7 @@ use crate::id::{Digest, ObjectId, Rev};
 use crate::plan::scope::Scope;
 use crate::run::job::Environment;
 
-const FILE: &str = "state.json";
+pub(super) const FILE: &str = "state.json";
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct SlotState {

@@ -7,18 +7,24 @@ use std::path::{Path, PathBuf};
 use super::files::{RunFiles, set_aside, write_whole};
 use super::line;
 use crate::error::{Doing, Result};
-use crate::run::Response;
+use crate::run::{Response, RunState};
+
+const ANSWERS: &str = "answers";
 
 impl RunFiles {
     /// Leaves an answer for the controller, whether one is live or comes later.
-    pub fn leave_answer(&self, response: &Response) -> Result<()> {
-        write_whole(&self.answer_file(response), &line::encode(response)?)
+    pub fn leave_answer(&self, state: &RunState, mut response: Response) -> Result<()> {
+        response.text = response
+            .text
+            .map(|text| self.mask(state, &text))
+            .transpose()?;
+        write_whole(&self.answer_file(&response), &line::encode(&response)?)
     }
 
     /// The answers that the journal may not have yet, in the order of their questions.
     pub fn answers(&self) -> Vec<Response> {
         let mut answers: Vec<_> = self
-            .answer_files()
+            .waiting_files(ANSWERS)
             .filter_map(|(file, bytes)| self.answer(&file, &bytes))
             .collect();
         answers.sort_by_key(|response| response.question);
@@ -27,9 +33,17 @@ impl RunFiles {
 
     /// Moves the answers that cannot be read out of the way, and gives where they are now.
     pub fn set_damaged_answers_aside(&self) -> Result<Vec<PathBuf>> {
+        self.set_damaged_aside(ANSWERS, |file, bytes| self.answer(file, bytes).is_some())
+    }
+
+    pub(super) fn set_damaged_aside(
+        &self,
+        dir: &str,
+        is_sound: impl Fn(&Path, &[u8]) -> bool,
+    ) -> Result<Vec<PathBuf>> {
         let mut kept = Vec::new();
-        for (file, bytes) in self.answer_files() {
-            if self.answer(&file, &bytes).is_none() {
+        for (file, bytes) in self.waiting_files(dir) {
+            if !is_sound(&file, &bytes) {
                 kept.push(set_aside(&file, &bytes)?);
                 fs::remove_file(&file).doing(|| format!("remove {}", file.display()))?;
             }
@@ -37,8 +51,9 @@ impl RunFiles {
         Ok(kept)
     }
 
-    fn answer_files(&self) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
-        let files = fs::read_dir(self.dir().join("answers"))
+    /// The path and content of each file that was left for the controller in `dir`.
+    pub(super) fn waiting_files(&self, dir: &str) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
+        let files = fs::read_dir(self.dir().join(dir))
             .into_iter()
             .flatten()
             .flatten()
@@ -66,6 +81,6 @@ impl RunFiles {
 
     fn answer_file(&self, response: &Response) -> PathBuf {
         self.dir()
-            .join(format!("answers/{}.json", response.question))
+            .join(format!("{ANSWERS}/{}.json", response.question))
     }
 }

@@ -204,3 +204,17 @@ pub fn ensure_free(repo: &Repo, branch: &str) -> Result<()> {
         }
     }
 }
+
+/// How many commits the starting branch has that the run lacks. A merged run lacks none that matter.
+pub fn commits_behind(repo: &Repo, state: &RunState) -> Result<usize> {
+    let is_open = state.begun && !state.is_cleaned && state.merged_into().is_none();
+    let Some(from) = state.from.as_ref().filter(|_| is_open) else {
+        return Ok(0);
+    };
+    match repo.resolve(&format!("refs/heads/{from}"))? {
+        Some(theirs) if theirs != state.base => Ok(repo
+            .walk_commits(&[&theirs.commit], [&state.tip.commit])?
+            .len()),
+        _ => Ok(0),
+    }
+}

@@ -1,20 +1,24 @@
 //! Where a run keeps its files: under `sdd/runs/<name>` in the common git directory. They are the
-//! journal, each step's brief, transcript and receipt, and the answers that the controller has yet
-//! to take.
+//! journal, each step's brief, transcript and receipt, and the answers and notes that the controller
+//! has yet to take.
 
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use crate::atomic;
+use crate::config::CommandUse;
 use crate::error::{Doing, Result};
 use crate::git::{Location, create_private_dir};
 use crate::id::{Digest, RunName, StepId};
+use crate::run::RunState;
+use crate::worker;
 
 #[derive(Clone, Debug)]
 pub struct RunFiles {
     pub name: RunName,
     dir: PathBuf,
+    pub(super) repo: Location,
 }
 
 impl RunFiles {
@@ -23,6 +27,7 @@ impl RunFiles {
         Self {
             name: name.clone(),
             dir: repo.sdd_dir().join("runs").join(name.as_str()),
+            repo: repo.clone(),
         }
     }
 
@@ -44,6 +49,24 @@ impl RunFiles {
             .collect();
         runs.sort_by(|(a, _), (b, _)| b.cmp(a));
         runs.into_iter().map(|(_, run)| run).collect()
+    }
+
+    /// Whether this run has a journal, or is about to, and no other run has one.
+    pub(super) fn is_only_run(&self) -> bool {
+        Self::all(&self.repo)
+            .iter()
+            .all(|run| run.name == self.name)
+    }
+
+    /// Masks the secrets of the environment and of the run's `copy` files in a text of the user's.
+    pub fn mask(&self, state: &RunState, text: &str) -> Result<String> {
+        let copies = state
+            .spec
+            .commands
+            .iter()
+            .filter(|it| it.usage == CommandUse::Copy);
+        let copies: Vec<_> = copies.map(|it| it.text.clone()).collect();
+        worker::mask_secrets_in(&self.repo, &copies, text.to_owned())
     }
 
     pub fn dir(&self) -> &Path {

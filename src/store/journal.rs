@@ -5,7 +5,7 @@
 //! and [`Event::Repaired`].
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -36,6 +36,12 @@ impl RunFiles {
         let mut contents = Contents::read(self)?;
         contents.repair(0, None);
         let mut state = contents.state(self);
+        for request in self.requests() {
+            state.apply(&JournalEntry {
+                at: state.updated,
+                event: Event::Steered { request },
+            });
+        }
         for response in self.answers() {
             state.apply(&JournalEntry {
                 at: state.updated,
@@ -53,18 +59,13 @@ impl RunFiles {
             .filter_map(|files| files.read().ok().map(|state| (files, state)))
     }
 
-    pub fn is_live(&self) -> bool {
-        File::open(self.dir().join("lock"))
-            .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
-    }
-
     /// Becomes the run's only writer.
     pub fn lock(&self) -> Result<(Journal, RunState)> {
         create_private_dir(self.dir())?;
         let locking = || format!("lock {}", self.dir().display());
         let lock = private()
             .append(true)
-            .open(self.dir().join("lock"))
+            .open(self.lock_file())
             .doing(locking)?;
         let started = Instant::now();
         while let Err(refusal) = lock.try_lock() {
@@ -78,14 +79,14 @@ impl RunFiles {
                         format!("the run `{}` is already live", self.name),
                     )
                     .hint(format!(
-                        "Wait until it ends, or stop it. `git sdd status --run {}` shows where it \
-                         is.",
+                        "`git sdd watch --run {0}` follows it, and `git sdd stop --run {0}` ends it.",
                         self.name
                     )));
                 }
                 TryLockError::WouldBlock => std::thread::sleep(Duration::from_millis(10)),
             }
         }
+        self.forget_last_controller();
         Journal::open(self, lock)
     }
 }
@@ -179,6 +180,41 @@ impl Journal {
     }
 }
 
+/// Follows a journal that another process is writing.
+pub struct JournalTail {
+    pub state: RunState,
+    file: BufReader<File>,
+    /// The start of a line whose end has not been written yet.
+    partial: Vec<u8>,
+}
+
+impl JournalTail {
+    pub fn open(files: &RunFiles) -> Result<Self> {
+        let path = files.journal();
+        let mut file = File::open(&path).doing_to("read", &path)?;
+        let contents = Contents::read(files)?;
+        file.seek(SeekFrom::Start(contents.length as u64))
+            .doing_to("read", &path)?;
+        Ok(Self {
+            state: contents.state(files),
+            file: BufReader::new(file),
+            partial: Vec::new(),
+        })
+    }
+
+    /// Applies the next event to the state, if one has been written.
+    pub fn advance(&mut self) -> Result<Option<JournalEntry>> {
+        self.file
+            .read_until(b'\n', &mut self.partial)
+            .doing(|| "read the run's journal")?;
+        if !self.partial.ends_with(b"\n") {
+            return Ok(None);
+        }
+        let entry = event(&std::mem::take(&mut self.partial));
+        Ok(entry.inspect(|entry| self.state.apply(entry)))
+    }
+}
+
 const LOST_ITS_END: &str = "had lost its end";
 
 /// Whether the event is also copied to the second file.
@@ -203,7 +239,7 @@ fn is_essential(entry: &JournalEntry) -> bool {
     )
 }
 
-pub(super) fn now(event: Event) -> JournalEntry {
+fn now(event: Event) -> JournalEntry {
     JournalEntry {
         at: Timestamp::now(),
         event,
@@ -341,6 +377,7 @@ impl Contents {
         // Without a checkpoint, a lost `Opened` comes back only once the plan is run. The branch is
         // needed before that.
         state.name = files.name.clone();
+        state.is_only_run = files.is_only_run();
         for entry in &self.entries {
             state.apply(entry);
         }

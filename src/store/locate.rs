@@ -101,6 +101,7 @@ pub fn view_run(repo: &Repo, name: Option<&str>) -> Result<(RunFiles, RunState)>
     let mut store = RunStore::preview(RunFiles::new(repo.location(), &name))?;
     if store.state.plan.is_empty() {
         rebuild(repo, &mut store)?;
+        store.state.is_only_run = false;
         store.state.is_cleaned = branch::tip(repo, &name)?.is_none();
     }
     let updated = store.state.updated;

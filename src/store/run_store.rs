@@ -6,32 +6,31 @@
 
 use std::collections::BTreeMap;
 
-use super::journal::{self, Journal};
+use jiff::Timestamp;
+
+use super::journal::Journal;
 use super::{Comparison, RunCommits, RunFiles, branch, reconcile};
 use crate::config::FlagSettings;
 use crate::error::Result;
-use crate::git::{Location, Repo};
+use crate::git::Repo;
 use crate::id::{AgentLabel, Digest, QuestionId, Rev, RunName, StepId};
 use crate::plan::TypedTask;
 use crate::run::job::Outcome;
 use crate::run::{
     Commit, Decision, Event, JournalEntry, PlanOrigin, Purpose, Question, Response, RunEnd,
-    RunSpec, RunState, Suite,
+    RunSpec, RunState, Steering, SteeringRequest, Suite, UserNote,
 };
 use crate::worker::{self, StepFiles};
+
+/// A shorter private text, such as "yes", is also a part of words that do not quote it.
+const SHORTEST_PRIVATE_TEXT: usize = 6;
 
 /// A run's state, together with the journal that it comes from.
 pub struct RunStore {
     pub files: RunFiles,
     pub state: RunState,
     /// `None` for a preview, which changes nothing on disk.
-    writer: Option<JournalWriter>,
-}
-
-struct JournalWriter {
-    journal: Journal,
-    /// The repository whose secrets are masked.
-    repo: Location,
+    writer: Option<Journal>,
 }
 
 impl RunStore {
@@ -58,20 +57,12 @@ impl RunStore {
         let mut store = Self {
             files,
             state,
-            writer: Some(JournalWriter {
-                journal,
-                repo: repo.location().clone(),
-            }),
+            writer: Some(journal),
         };
         store
             .state
             .skip_steps_to(last_step_with_a_ref(repo, &store.files.name)?);
-        for step in store.state.running.clone() {
-            // The worker of a controller that died may have finished the step, and that is not paid
-            // for twice.
-            let outcome = worker::recover_outcome(repo.location(), &store.step_files(step))?;
-            store.finish_step(step, outcome.unwrap_or(Outcome::Interrupted))?;
-        }
+        store.close_after_crash(repo)?;
         store.take_answers()?;
         for task in 0..store.state.tasks.len() {
             // A power cut, or a `git gc` after its ref was deleted, can take away the commit of an
@@ -82,23 +73,56 @@ impl RunStore {
             {
                 store.decide(task, Decision::TakeOver)?;
             }
+            store.keep_unfinished_work(repo, task)?;
         }
         Ok(store)
     }
 
-    fn record(&mut self, mut event: Event) -> Result<JournalEntry> {
+    /// Records the end of what a killed controller left open, as of when that was last alive.
+    fn close_after_crash(&mut self, repo: &Repo) -> Result<()> {
+        let last_alive = self.files.last_alive().unwrap_or_default();
+        let at = last_alive.min(Timestamp::now()).max(self.state.updated);
+        for step in self.state.running.clone() {
+            // The worker of a controller that died may have finished the step, and that is not paid
+            // for twice.
+            let outcome = worker::recover_outcome(repo.location(), &self.step_files(step))?;
+            self.finish_step_at(at, step, outcome.unwrap_or(Outcome::Interrupted))?;
+        }
+        if self.state.ending.is_none() && self.state.begun {
+            let ending = RunEnd::Interrupted { signal: 0 };
+            self.record_at(at, Event::Stopped { ending })?;
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, event: Event) -> Result<JournalEntry> {
+        self.record_at(Timestamp::now(), event)
+    }
+
+    fn record_at(&mut self, at: Timestamp, mut event: Event) -> Result<JournalEntry> {
         // No worker has masked these texts.
         if let Event::Noticed { text }
         | Event::Answered(Response {
             text: Some(text), ..
-        }) = &mut event
-            && let Some(writer) = &self.writer
-        {
-            *text = worker::mask_secrets_in(&writer.repo, &[], std::mem::take(text))?;
+        })
+        | Event::Steered {
+            request:
+                SteeringRequest {
+                    steering: Steering::Tell(UserNote { text, .. }),
+                    ..
+                },
         }
-        let entry = journal::now(event);
-        if let Some(writer) = &mut self.writer {
-            writer.journal.append(&entry)?;
+        | Event::Decided {
+            decision: Decision::Reopen { note: Some(text) },
+            ..
+        } = &mut event
+            && self.writer.is_some()
+        {
+            *text = self.files.mask(&self.state, text)?;
+        }
+        let entry = JournalEntry { at, event };
+        if let Some(journal) = &mut self.writer {
+            journal.append(&entry)?;
         }
         self.state.apply(&entry);
         Ok(entry)
@@ -112,9 +136,7 @@ impl RunStore {
     }
 
     pub fn sync(&mut self) -> Result<()> {
-        self.writer
-            .as_mut()
-            .map_or(Ok(()), |writer| writer.journal.sync())
+        self.writer.as_mut().map_or(Ok(()), Journal::sync)
     }
 
     pub fn step_files(&self, step: StepId) -> StepFiles {
@@ -151,12 +173,16 @@ impl RunStore {
     }
 
     pub fn set_spec(&mut self, spec: RunSpec) -> Result<()> {
-        self.record_if(
-            *self.state.spec != spec,
-            Event::Planned {
-                spec: Box::new(spec),
-            },
-        )
+        if *self.state.spec != spec {
+            self.change_spec(spec)?;
+        }
+        Ok(())
+    }
+
+    pub fn change_spec(&mut self, spec: RunSpec) -> Result<JournalEntry> {
+        self.record(Event::Planned {
+            spec: Box::new(spec),
+        })
     }
 
     pub fn set_progress_file_digests(
@@ -204,15 +230,31 @@ impl RunStore {
     }
 
     pub fn finish_step(&mut self, step: StepId, outcome: Outcome) -> Result<JournalEntry> {
+        self.finish_step_at(Timestamp::now(), step, outcome)
+    }
+
+    fn finish_step_at(
+        &mut self,
+        at: Timestamp,
+        step: StepId,
+        mut outcome: Outcome,
+    ) -> Result<JournalEntry> {
+        if let Outcome::Edited { reply, .. } | Outcome::Consulted(reply) = &mut outcome {
+            let task = self.state.task_index(&self.state.step(step).task);
+            let private = self.state.private_texts(task).into_iter();
+            for text in private.filter(|text| text.len() >= SHORTEST_PRIVATE_TEXT) {
+                reply.withhold(text);
+            }
+        }
         // These outcomes have no reply that says what the agent spent.
         if matches!(
             outcome,
             Outcome::Interrupted | Outcome::Lost(_) | Outcome::Tampered(_)
         ) && let Some(usage) = self.step_files(step).spending()
         {
-            self.record(Event::Spent { step, usage })?;
+            self.record_at(at, Event::Spent { step, usage })?;
         }
-        self.record(Event::Finished { step, outcome })
+        self.record_at(at, Event::Finished { step, outcome })
     }
 
     pub fn decide(&mut self, task: usize, decision: Decision) -> Result<JournalEntry> {
@@ -224,6 +266,10 @@ impl RunStore {
 
     pub fn ask(&mut self, question: Question) -> Result<JournalEntry> {
         self.record(Event::Asked { question })
+    }
+
+    pub fn answer(&mut self, response: Response) -> Result<JournalEntry> {
+        self.record(Event::Answered(response))
     }
 
     pub fn withdraw(&mut self, question: QuestionId) -> Result<JournalEntry> {
@@ -283,14 +329,31 @@ impl RunStore {
         .map(drop)
     }
 
-    /// Records the answers that were left for the controller.
+    /// Records the answers, notes and requests to stop a task that were left for the controller.
     pub fn take_answers(&mut self) -> Result<Vec<JournalEntry>> {
         let mut entries = Vec::new();
-        for kept in self.files.set_damaged_answers_aside()? {
-            let kept = kept.display();
-            entries.push(self.notice(format!(
-                "An answer was damaged, and was not taken. The file is kept as {kept}."
-            ))?);
+        for (what, damaged) in [
+            ("An answer", self.files.set_damaged_answers_aside()?),
+            (
+                "A note or a request to stop",
+                self.files.set_damaged_requests_aside()?,
+            ),
+        ] {
+            for kept in damaged {
+                let kept = kept.display();
+                entries.push(self.notice(format!(
+                    "{what} was damaged, and was not taken. The file is kept as {kept}."
+                ))?);
+            }
+        }
+        for request in self.files.requests() {
+            if !self.state.has_taken(&request) {
+                entries.push(self.record(Event::Steered {
+                    request: request.clone(),
+                })?);
+                self.sync()?;
+            }
+            self.files.forget_request(&request)?;
         }
         for response in self.files.answers() {
             if self
@@ -299,7 +362,7 @@ impl RunStore {
                 .iter()
                 .any(|open| open.id == response.question)
             {
-                entries.push(self.record(Event::Answered(response.clone()))?);
+                entries.push(self.answer(response.clone())?);
                 self.sync()?;
             }
             self.files.forget(&response)?;

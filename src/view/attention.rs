@@ -1,9 +1,12 @@
 //! Collects what the user should look at after a run, such as concerns and skipped tasks. The
 //! summary, the report and the pull request all show these topics, with the most serious first.
 
+use std::collections::HashMap;
+
 use super::steps;
 use super::test_changes::RunTests;
 use super::words::ids;
+use crate::distinct::distinct;
 use crate::id::TaskId;
 use crate::run::{Checkpoint, RunState, SELF_REVIEW, TaskSpec, name_tasks};
 
@@ -38,14 +41,8 @@ pub fn topics(state: &RunState) -> Vec<Topic> {
 /// branches and settings.
 pub fn publishable_topics(state: &RunState) -> Vec<Topic> {
     let per_checkpoint = |texts: fn(&TaskSpec, &Checkpoint) -> Vec<String>| {
-        let mut items = Vec::new();
-        for (spec, _, checkpoint) in steps::landed(state) {
-            items.extend(texts(spec, checkpoint).into_iter().map(|text| TopicItem {
-                task: Some(spec.id.clone()),
-                text,
-            }));
-        }
-        items
+        let landed = steps::landed(state);
+        grouped(landed.map(|(spec, _, checkpoint)| (&spec.id, texts(spec, checkpoint))))
     };
     let checkpoints_where = |wanted: fn(&Checkpoint) -> bool, what| {
         let is_wanted = |task| state.checkpoint(task).is_some_and(|(_, it)| wanted(it));
@@ -82,6 +79,8 @@ pub fn publishable_topics(state: &RunState) -> Vec<Topic> {
         });
     [
         ("The project check is red", run_items(red)),
+        ("Decided during the run", decisions(state)),
+        ("Answered in advance", advance_answers(state)),
         ("Concerns", per_checkpoint(|_, it| it.concerns.clone())),
         ("Tests", run_items(RunTests::of(state).lines())),
         ("Not fully checked", weakly_gated.concat()),
@@ -113,6 +112,61 @@ pub fn publishable_topics(state: &RunState) -> Vec<Topic> {
     .filter(|(_, items)| !items.is_empty())
     .map(|(title, items)| Topic { title, items })
     .collect()
+}
+
+/// An item for each text. A text that several tasks share is given once.
+fn grouped<'a>(texts: impl Iterator<Item = (&'a TaskId, Vec<String>)>) -> Vec<TopicItem> {
+    let mut groups: Vec<(String, Vec<&TaskId>)> = Vec::new();
+    let mut places = HashMap::new();
+    for (task, text) in
+        texts.flat_map(|(task, texts)| distinct(texts).into_iter().map(move |it| (task, it)))
+    {
+        let place = *places.entry(text.clone()).or_insert(groups.len());
+        match groups.get_mut(place) {
+            Some((_, tasks)) => tasks.push(task),
+            None => groups.push((text, vec![task])),
+        }
+    }
+    let item = |(text, tasks): (String, Vec<&TaskId>)| match tasks[..] {
+        [task] => TopicItem {
+            task: Some(task.clone()),
+            text,
+        },
+        _ => TopicItem {
+            task: None,
+            text: format!("{}: {text}", name_tasks(tasks)),
+        },
+    };
+    groups.into_iter().map(item).collect()
+}
+
+fn decisions(state: &RunState) -> Vec<TopicItem> {
+    let item = |(task, text): (Option<usize>, _)| TopicItem {
+        task: task.map(|task| state.task_spec(task).id.clone()),
+        text,
+    };
+    state.all_decisions().into_iter().map(item).collect()
+}
+
+fn advance_answers(state: &RunState) -> Vec<TopicItem> {
+    let of_task = |task: usize| {
+        let id = &state.task_spec(task).id;
+        let used = state
+            .used_answers
+            .iter()
+            .filter(|it| it.task.as_ref() == Some(id));
+        let recorded = state
+            .checkpoint(task)
+            .into_iter()
+            .flat_map(|(_, it)| it.advance_answers.clone());
+        (id, recorded.chain(used.map(ToString::to_string)).collect())
+    };
+    let of_run = state.used_answers.iter().filter(|it| it.task.is_none());
+    [
+        grouped(state.in_order().map(of_task)),
+        run_items(of_run.map(ToString::to_string)),
+    ]
+    .concat()
 }
 
 fn run_items(texts: impl IntoIterator<Item: Into<String>>) -> Vec<TopicItem> {

@@ -41,7 +41,7 @@ pub fn cleaned(leftovers: &Leftovers, dry_run: bool) -> String {
                 (!refs.is_empty()).then(|| count(refs.len(), "ref")),
             );
             out.commands("records", records.iter().map(with_size));
-            out.commands("slots", slots.iter().map(with_size));
+            out.commands("cached", slots.iter().map(with_size));
             out.field(
                 if dry_run { "--force" } else { "dropped" },
                 losses.iter().map(|loss| warn(loss.to_string())),

@@ -83,6 +83,7 @@ pub fn status(state: &RunState, live: bool) -> Value {
         "tasks": (0..state.tasks.len()).map(|index| task(state, index, live)).collect::<Value>(),
         "calls": calls(state.steps.iter().filter(|step| step.task.is_none())),
         "tests": RunTests::of(state).json(),
+        "advance_answers": state.used_answers.iter().map(|it| json!({ "task": it.task, "kind": it.kind, "option": it.choice })).collect::<Value>(),
         "final_review": state.final_review,
         "questions": questions(state),
     })
@@ -108,6 +109,8 @@ pub fn outcome(state: &RunState, task: usize, live: bool) -> Value {
         "commit": landed.map(|(commit, _)| &commit.rev.commit),
         "concerns": checkpoint.concerns,
         "notes": checkpoint.notes,
+        "decisions": state.decisions(task),
+        "for_later": checkpoint.for_later,
         "tests": test_changes::json(&checkpoint.tests),
         "unjudged": Vec::from_iter(checkpoint.unjudged.iter().map(Check::to_string)),
         "seconds": seconds(steps::time(state, task)),

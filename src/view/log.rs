@@ -5,6 +5,7 @@ use super::task_details::{self, Remark};
 use super::text::{as_displayed, bold, dim, warn};
 use super::text_builder::screen;
 use super::words::{duration, list, stage};
+use crate::agent::Usage;
 use crate::run::Step;
 
 /// The heading of a step, followed by its brief.
@@ -33,7 +34,10 @@ pub fn step_opening(step: &Step, brief: Option<&str>) -> String {
 /// Indents a part of a transcript. `text` has to consist of whole lines.
 pub fn transcript(text: &str) -> String {
     screen(|out| {
-        for line in as_displayed(text).lines() {
+        for line in as_displayed(text)
+            .lines()
+            .filter(|line| !Usage::is_note(line))
+        {
             out.verbatim("    ", line);
         }
     })

@@ -73,7 +73,7 @@ pub fn merged(state: &RunState, merged: &Merged) -> String {
 /// Adds what happened to each of the plan's files when the progress was written back.
 pub fn add_writeback(out: &mut TextBuilder, state: &RunState, files: &[FileOutcome]) {
     let describe = |file: &FileOutcome| match file {
-        FileOutcome::Committed(path) => format!("{path}: in the bookkeeping commit").into(),
+        FileOutcome::Committed(path) => format!("{path}: in a commit of its own").into(),
         FileOutcome::Written(path) => format!("{path}: written, and not committed").into(),
         FileOutcome::Changed(path) => warn(format!(
             "{path}: not written, as you have changed it since the run read it. To have it \

@@ -7,6 +7,7 @@
 //! Throughout this module, `task: usize` is a task's index in the plan, and `live: bool` says
 //! whether a controller is working on the run right now.
 
+mod activity;
 mod answer;
 mod ask;
 mod attention;
@@ -32,6 +33,7 @@ mod revert;
 mod show;
 mod spec_changes;
 mod status;
+mod steering;
 pub mod steps;
 mod submit;
 mod summary;
@@ -44,6 +46,7 @@ mod text_builder;
 mod verify;
 pub mod words;
 
+pub use activity::Activities;
 pub use answer::{answered, questions};
 pub use ask::{answers, answers_json, cost};
 pub use bisect::{bisect_progress, bisect_result, bisect_result_json};
@@ -53,7 +56,7 @@ pub use diff::{diff, stat};
 pub use doctor::{diagnosis, diagnosis_json};
 pub use error::error;
 pub use json::overview_json;
-pub use live::{OutputMode, ask_questions, live_view};
+pub use live::{Leaving, LiveView, OutputMode, ask_questions};
 pub use log::{step_closing, step_opening, transcript};
 pub use merge::merged;
 pub use next::{directory_gone, task_given_back, task_taken, task_taken_json, worktree_saved};
@@ -66,6 +69,7 @@ pub use report::{REPORT_OPENING, report};
 pub use revert::{revert_refused, reverted};
 pub use show::show;
 pub use status::{ObservedRun, runs, runs_json, status, status_json};
+pub use steering::{detached, nothing_to_stop, stopped_task, told};
 pub use submit::{ask_verdict, submission, submission_json};
 pub use summary::{next_steps, summary};
 pub use task_details::TaskDetails;

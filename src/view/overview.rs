@@ -8,12 +8,15 @@ use super::{plan_parts, spec_changes, steps, task_spec};
 use crate::agent::{Permissions, Program, Role};
 use crate::config::{Agent, Approvable, CommandUse, Config, Team};
 use crate::controller::Session;
-use crate::plan::{Check, Parallel, Plan, Tier};
+use crate::plan::{Check, Parallel, Plan, Tier, WithheldReason};
 use crate::run::{REVIEWERS, RunState, TaskSpec, name_tasks};
 
 /// The share of a task's time that implementing is assumed to take, used to estimate the gain of
 /// `--lookahead`.
 const IMPLEMENTING: f64 = 2.0 / 3.0;
+
+/// With more tasks than this, the start of the overview has scrolled away by its end.
+const TASKS_ON_A_SCREEN: usize = 6;
 
 struct Overview<'a> {
     state: &'a RunState,
@@ -43,19 +46,38 @@ pub fn approvables(approvables: &[&Approvable]) -> String {
 fn add_approvables(out: &mut TextBuilder, mut approvables: Vec<&Approvable>) {
     approvables.sort_by_key(|approvable| approvable.usage);
     for same_use in approvables.chunk_by(|a, b| a.usage == b.usage) {
-        out.commands(
-            &same_use[0].usage.to_string(),
-            same_use.iter().map(|approvable| &approvable.text),
-        );
+        let usage = same_use[0].usage;
+        let commands = same_use.iter().map(|approvable| &approvable.text);
+        match usage {
+            CommandUse::Allowed => out.commands(&usage.to_string(), side_by_side(commands)),
+            _ => out.commands(&usage.to_string(), commands),
+        }
     }
 }
 
+/// Puts short commands on one line, each of them whole.
+fn side_by_side<'a>(commands: impl Iterator<Item = &'a String>) -> Vec<Text> {
+    const WIDTH: usize = 64;
+    let mut lines: Vec<Text> = Vec::new();
+    for command in commands {
+        match lines.pop_if(|line| line.width() + command.len() <= WIDTH && !command.contains('\n'))
+        {
+            Some(line) => lines.push(line + dim(" · ") + command.as_str()),
+            None => lines.push(command.into()),
+        }
+    }
+    lines
+}
+
 impl Overview<'_> {
-    /// The warnings and changes come last, so that they are still on the screen after a hundred
-    /// tasks.
+    /// What is unusual comes first. The changes since an approval come last, next to the prompt, since
+    /// they are all that is new.
     fn add(&self, out: &mut TextBuilder) {
         let state = self.state;
+        let cautions = self.cautions();
         out.heading(words::run_title(state));
+        out.section("Take note", warn("  ! "), &cautions);
+        out.gap();
         for task in 0..state.tasks.len() {
             self.add_task(out, task);
         }
@@ -80,7 +102,16 @@ impl Overview<'_> {
         self.add_agents(out);
         add_approvables(out, Vec::from_iter(&state.spec.commands));
         out.field("by hand", &state.spec.manual);
-        out.section("Take note", warn("  ! "), self.cautions());
+        if !cautions.is_empty() && state.tasks.len() > TASKS_ON_A_SCREEN {
+            out.gap();
+            out.item(
+                warn("! "),
+                format!(
+                    "Take note of {} above the tasks.",
+                    count(cautions.len(), "thing")
+                ),
+            );
+        }
         if let Some(approved) = state.approved.as_ref().filter(|_| !state.is_approved()) {
             out.heading("Changed since you approved it");
             spec_changes::add(out, approved, &state.spec);
@@ -96,14 +127,11 @@ impl Overview<'_> {
     fn add_task(&self, out: &mut TextBuilder, task: usize) {
         let state = self.state;
         let spec = state.task_spec(task);
-        if task == 0 || !state.is_settled(task) || !state.is_settled(task - 1) {
-            out.gap();
-        }
         if state.is_settled(task) {
             let status = status_style(state.task_status(task, false)).name;
             return out.line(dim(format!("Task {}: {} ({status})", spec.id, spec.title)));
         }
-        out.line(task_spec::title(spec));
+        out.line(task_spec::title(spec) + dim(format!(" ({})", spec.tier.name())));
         let blocker = spec.blocker.as_deref().unwrap_or("the plan marks it so");
         out.field("blocked", state.is_held(task).then(|| warn(blocker)));
         let again =
@@ -111,27 +139,22 @@ impl Overview<'_> {
         out.field("again", state.has_landed_before(task).then(|| warn(again)));
         out.field("scope", [task_spec::scope(spec)]);
         out.commands("checks", spec.checks.iter().map(Check::to_string));
-        if spec.checks.is_empty() {
-            out.field(
-                "checks",
-                [if self.is_unverified(spec) {
-                    warn("none")
-                } else {
-                    dim("none of its own")
-                }],
-            );
-        }
-        out.commands("setup", &spec.setup);
-        out.commands(
-            "may run",
-            spec.commands
-                .iter()
-                .filter(|it| !spec.setup.contains(it))
-                .filter(|it| !spec.checks.iter().any(|c| c.shell_command() == Some(it))),
+        out.field(
+            "checks",
+            (spec.checks.is_empty() && self.is_unverified(spec)).then(|| warn("none")),
         );
-        let withheld = spec.withheld.iter();
+        out.commands("setup", &spec.setup);
+        let others = (spec.commands.iter())
+            .filter(|it| !spec.setup.contains(it))
+            .filter(|it| !spec.checks.iter().any(|c| c.shell_command() == Some(it)));
+        out.commands("may run", side_by_side(others));
+        // Every task is committed, which the line on the branch says once.
+        let withheld = spec
+            .withheld
+            .iter()
+            .filter(|it| it.reason != WithheldReason::Commit);
         out.commands(
-            "withheld",
+            "not run",
             withheld.map(|it| Text::from(&it.command) + dim(format!("  # {}", it.reason.label()))),
         );
         out.field("by hand", &spec.manual);
@@ -141,7 +164,9 @@ impl Overview<'_> {
                 "after",
                 needs.map(|need| Text::from(need.task.as_str()) + dim(format!(" ({})", need.why))),
             );
-        } else if !spec.needs.is_empty() {
+        } else if !spec.needs.is_empty()
+            && !steps::dependencies(state, task).eq(task.checked_sub(1))
+        {
             out.field("after", [list(needs.map(|need| &need.task))]);
         }
         out.field(
@@ -150,7 +175,6 @@ impl Overview<'_> {
                 .as_ref()
                 .filter(|_| self.config.parallel != Parallel::Off),
         );
-        out.field("tier", [task_spec::tier(spec)]);
     }
 
     /// Whether tasks may start earlier than the plan itself allows.

@@ -6,7 +6,7 @@ use super::steps;
 use super::summary::totals;
 use super::text::{join, one_line, sanitize, warn};
 use super::text_builder::screen;
-use super::words::{self, command, count};
+use super::words::{self, count, lasting_command};
 use crate::ops::pr::{PullRequestOutcome, PullRequestPlan};
 use crate::plan::forge;
 use crate::run::RunState;
@@ -105,7 +105,7 @@ pub fn pull_request_body(state: &RunState) -> String {
     }
     body += &format!(
         "\nEach task is one commit. `{}` runs their checks again.\n",
-        command(state, "verify")
+        lasting_command(state, "verify")
     );
     body
 }

@@ -1,34 +1,96 @@
 //! Renders `git sdd status`: a table of one run's tasks, or of all runs.
 
-use serde_json::json;
+use std::collections::HashMap;
+use std::path::PathBuf;
 
-use super::text::{Text, bold, dim};
-use super::text_builder::screen;
-use super::words::{self, duration, local_time, sign, stage, status_style};
+use serde_json::{Value, json};
+
+use super::activity::Activities;
+use super::text::{Text, bold, dim, warn};
+use super::text_builder::{TextBuilder, screen};
+use super::words::{self, duration, local_time, sign, status_style};
 use super::{json, steps, summary};
-use crate::run::{RunState, TaskStatus};
+use crate::run::{RunState, Step, TaskStatus};
 
-/// A run's state, and whether a controller is working on it.
+/// A run's state, and what the repository shows of it beside the journal.
 pub struct ObservedRun {
     pub state: RunState,
+    /// A controller is working on the run.
     pub live: bool,
+    pub activities: Activities,
+    /// Where the files of each task that is at work are.
+    pub worktrees: HashMap<usize, PathBuf>,
+    /// How many commits the starting branch has that the run does not.
+    pub commits_behind: usize,
 }
 
-pub fn status(state: &RunState, live: bool) -> String {
+pub fn status(run: &ObservedRun) -> String {
+    let state = &run.state;
     screen(|out| {
-        out.table((0..state.tasks.len()).map(|task| row(state, task, live)), 1);
-        summary::add(out, state, live);
+        out.table((0..state.tasks.len()).map(|task| row(run, task)), 1);
+        add_work(out, run);
+        if let Some(from) = state.from.as_ref().filter(|_| run.commits_behind > 0) {
+            let commits = words::count(run.commits_behind, "commit");
+            out.gap();
+            out.line(warn(format!(
+                "{from} has moved: it has {commits} that the run does not see."
+            )));
+        }
+        summary::add(out, state, run.live);
     })
 }
 
-fn row(state: &RunState, task: usize, live: bool) -> Vec<Text> {
+impl ObservedRun {
+    fn running(&self, task: Option<usize>) -> Vec<&Step> {
+        self.state.running_for(task).filter(|_| self.live).collect()
+    }
+
+    fn json(&self) -> Value {
+        let mut value = json::status(&self.state, self.live);
+        value["from"] = json!(self.state.from);
+        value["commits_behind"] = self.commits_behind.into();
+        for task in 0..self.state.tasks.len() {
+            let steps = self.running(Some(task));
+            let fields = &mut value["tasks"][task];
+            fields["doing"] = json!((!steps.is_empty()).then(|| self.activities.label(&steps)));
+            fields["activity"] = json!(self.activities.latest_line(&steps));
+            fields["worktree"] = json!(self.worktrees.get(&task).map(|dir| dir.to_string_lossy()));
+        }
+        value
+    }
+}
+
+/// Adds what the running steps are doing, and where.
+fn add_work(out: &mut TextBuilder, run: &ObservedRun) {
+    let state = &run.state;
+    let holders = (0..state.tasks.len()).map(Some).chain([None]);
+    let at_work = holders.map(|task| (task, run.running(task)));
+    for (at, (task, steps)) in at_work.filter(|(_, steps)| !steps.is_empty()).enumerate() {
+        if at == 0 {
+            out.heading("At work");
+        }
+        let whose = task.map_or("run".to_owned(), |task| {
+            format!("task {}", state.task_spec(task).id)
+        });
+        out.field(&whose, [run.activities.describe(&steps, state.updated)]);
+        let dir = task.and_then(|task| run.worktrees.get(&task));
+        out.commands("", dir.map(|dir| dim(format!("in {}", dir.display()))));
+    }
+}
+
+fn row(run: &ObservedRun, task: usize) -> Vec<Text> {
+    let state = &run.state;
     let spec = state.task_spec(task);
     let task_state = &state.tasks[task];
-    let status = state.task_status(task, live);
+    let status = state.task_status(task, run.live);
     let style = status_style(status);
-    let name = match (state.running_for(Some(task)).next(), status) {
-        (Some(step), TaskStatus::Running) => stage(&step.purpose).label,
-        (_, TaskStatus::DoneWithConcerns) => "concerns",
+    let running = run.running(Some(task));
+    let name = match status {
+        TaskStatus::Running if !running.is_empty() => run.activities.label(&running),
+        TaskStatus::Running if task_state.awaiting_capacity => "waits for capacity",
+        TaskStatus::Running if task_state.manual.is_none() => "waits for its turn",
+        TaskStatus::Pending if task_state.work().is_some() => "work kept",
+        TaskStatus::DoneWithConcerns => "concerns",
         _ => style.name,
     };
     let usage = state.task_usage(task);
@@ -51,7 +113,7 @@ fn row(state: &RunState, task: usize, live: bool) -> Vec<Text> {
 }
 
 pub fn runs(runs: &[ObservedRun]) -> String {
-    let rows = runs.iter().map(|ObservedRun { state, live }| {
+    let rows = runs.iter().map(|ObservedRun { state, live, .. }| {
         vec![
             bold(&state.name),
             state.status(*live).to_string().into(),
@@ -73,13 +135,10 @@ pub fn runs(runs: &[ObservedRun]) -> String {
 }
 
 pub fn status_json(run: &ObservedRun) -> String {
-    json::encode(&json::status(&run.state, run.live))
+    json::encode(&run.json())
 }
 
 pub fn runs_json(runs: &[ObservedRun]) -> String {
-    let runs: Vec<_> = runs
-        .iter()
-        .map(|run| json::status(&run.state, run.live))
-        .collect();
+    let runs: Vec<_> = runs.iter().map(ObservedRun::json).collect();
     json::encode(&json!({ "version": json::VERSION, "runs": runs }))
 }

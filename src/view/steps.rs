@@ -106,14 +106,9 @@ pub fn change(state: &RunState, task: usize) -> Option<(&Rev, &Rev)> {
     }
 }
 
-/// How long the step took. Returns `None` for a step that is still running or was interrupted. If a
-/// step died with its controller, its end is recorded only when the run resumes, so that time would
-/// be misleading.
+/// How long the step took. Returns `None` for a step that is still running.
 pub fn took(step: &Step) -> Option<SignedDuration> {
-    match &step.finished {
-        None | Some((_, Outcome::Interrupted)) => None,
-        Some((end, _)) => Some(end.duration_since(step.started)),
-    }
+    Some(step.finished.as_ref()?.0.duration_since(step.started))
 }
 
 /// The time during which at least one of the task's steps was running. Time spent waiting for a
@@ -122,11 +117,10 @@ pub fn time(state: &RunState, task: usize) -> SignedDuration {
     let mut total = SignedDuration::ZERO;
     let mut covered = Timestamp::MIN;
     for step in state.tasks[task].steps.iter().map(|step| state.step(*step)) {
-        let end = match &step.finished {
-            Some((_, Outcome::Interrupted)) => continue,
-            Some((end, _)) => *end,
-            None => state.updated,
-        };
+        let end = step
+            .finished
+            .as_ref()
+            .map_or(state.updated, |(end, _)| *end);
         if end > covered {
             total += end.duration_since(step.started.max(covered));
             covered = end;

@@ -47,7 +47,7 @@ pub fn submission(state: &RunState, task: usize, due: &[Role]) -> String {
     out.heading(format!(
         "Task {id} has not landed. Its worktree is as you left it."
     ));
-    for finding in findings {
+    for finding in &findings {
         out.finding("  ", finding, OUTPUT_LINES);
     }
     out.heading("Next");
@@ -111,7 +111,7 @@ fn add_checklist(out: &mut TextBuilder, role: Role) {
 
 /// The reasons why the submission was sent back to the person. It is empty while the work is still
 /// in the gates.
-fn findings(state: &RunState, task: usize) -> &[String] {
+fn findings(state: &RunState, task: usize) -> Vec<String> {
     let task_state = &state.tasks[task];
     match task_state
         .steps
@@ -122,14 +122,14 @@ fn findings(state: &RunState, task: usize) -> &[String] {
             || task_state.manual.is_none()
             || !state.is_approved() =>
         {
-            &[]
+            Vec::new()
         }
         // The person submitted a question, so the thing to show is the newest answer, from an
         // explorer or from the user.
         Some(Purpose::Explore { .. }) => {
-            task_state.answers.last().map_or(&[], std::slice::from_ref)
+            Vec::from_iter(task_state.guidance.last().map(ToString::to_string))
         }
-        _ => &task_state.feedback.findings,
+        _ => task_state.feedback.findings.clone(),
     }
 }
 

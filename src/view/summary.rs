@@ -105,6 +105,7 @@ pub fn totals(state: &RunState) -> String {
 fn suggestions(state: &RunState, live: bool) -> Vec<Suggestion> {
     let needs_more_than_an_option = state.questions.iter().any(|it| it.options().is_empty());
     match state.status(live) {
+        _ if live && state.questions.is_empty() => vec![suggest(state, "watch", "follow it")],
         _ if live || needs_more_than_an_option || state.is_cleaned => Vec::new(),
         RunStatus::Done if steps::landed(state).next().is_none() => Vec::new(),
         RunStatus::Done if state.merged_into().is_some() => {

@@ -78,8 +78,10 @@ impl TaskDetails<'_> {
                     .collect(),
             ),
             ("reviews", self.reviews()),
+            ("you said", self.decisions()),
             ("concerns", Tone::Warn.remarks(checkpoint.concerns)),
             ("notes", Tone::Plain.remarks(checkpoint.notes)),
+            ("for later", Tone::Plain.remarks(checkpoint.for_later)),
             ("by hand", Tone::Warn.remarks(spec.left_to_do())),
             ("agent", Tone::Plain.remarks(agent)),
             (
@@ -106,6 +108,18 @@ impl TaskDetails<'_> {
         } else {
             tone.remark(name)
         }
+    }
+
+    fn decisions(&self) -> Vec<Remark> {
+        let private = self
+            .state
+            .user_notes(self.task)
+            .filter(|it| it.is_private)
+            .count();
+        let mut remarks = Tone::Plain.remarks(self.state.decisions(self.task));
+        remarks
+            .extend((private > 0).then(|| Tone::Dim.remark(words::count(private, "private note"))));
+        remarks
     }
 
     fn outside_scope<'a>(&self, paths: impl IntoIterator<Item = &'a String>) -> Vec<&'a String> {

@@ -39,6 +39,6 @@ pub fn add_facts(out: &mut TextBuilder, state: &RunState, task: usize, live: boo
     out.field("after", needs);
 }
 
-pub fn tier(spec: &TaskSpec) -> Text {
+fn tier(spec: &TaskSpec) -> Text {
     Text::from(spec.tier.name()) + dim(format!(" ({})", spec.tier_reason))
 }

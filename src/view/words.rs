@@ -11,6 +11,10 @@ use crate::agent::{Role, Usage};
 use crate::id::TaskId;
 use crate::run::{Purpose, RunState, TaskSpec, TaskStatus};
 
+/// Said wherever the user is asked for words.
+pub const NOTES_ARE_KEPT: &str =
+    "What you write binds later tasks, and is kept in the commits, unless you add --private.";
+
 /// "1 task", "3 tasks".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
@@ -117,9 +121,16 @@ pub fn run_title(state: &RunState) -> &str {
     }
 }
 
-/// A `git sdd` command line for this run. It names the run, so that it still works after another
-/// run has started.
+/// A `git sdd` command line for this run. It names the run if there are others.
 pub fn command(state: &RunState, args: impl Display) -> String {
+    match state.is_only_run {
+        true => format!("git sdd {args}"),
+        false => lasting_command(state, args),
+    }
+}
+
+/// A command line for a script or a page that is read later, when other runs may have started.
+pub fn lasting_command(state: &RunState, args: impl Display) -> String {
     format!("git sdd {args} --run {}", state.name)
 }
 

@@ -212,9 +212,10 @@ fn check_end(end: &ProcessEnd) -> CheckEnd {
         ProcessEnd::Exited(126 | 127) | ProcessEnd::NotStarted(_) => CheckEnd::CouldNotStart,
         ProcessEnd::Exited(code) => CheckEnd::Failed(Some(*code)),
         ProcessEnd::TimedOut => CheckEnd::TimedOut,
-        ProcessEnd::Killed | ProcessEnd::EndedAfterResult | ProcessEnd::Stopped => {
-            CheckEnd::Failed(None)
-        }
+        ProcessEnd::Killed
+        | ProcessEnd::EndedAfterResult
+        | ProcessEnd::FellSilent
+        | ProcessEnd::Stopped => CheckEnd::Failed(None),
     }
 }
 

@@ -43,6 +43,7 @@ pub use client::manual_worktree::{
     close_manual_worktree, is_manual_worktree_open, open_manual_worktree, snapshot_manual_worktree,
 };
 pub use client::recover::recover_outcome;
+pub use client::staging::tree_of_edits;
 pub use confine::obstacle as confinement_obstacle;
 pub use secret_sources::{mask_secrets, mask_secrets_in};
 

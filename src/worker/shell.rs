@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::EarlyExit;
 use super::confine::Confinement;
@@ -15,7 +15,7 @@ use super::protocol::{ORIGIN_VARIABLE, WorkerMessage};
 use super::redirect::{CheckoutPathFinder, Redirect};
 use super::secrets::Secrets;
 use super::tail::Tail;
-use crate::agent::Call;
+use crate::agent::{Call, SET_UP, SETTING_UP};
 use crate::error::{Doing, Result};
 use crate::git::Repo;
 use crate::plan::commands::shell::past_failing_tests;
@@ -27,6 +27,7 @@ use crate::project::{Setup, SetupRole};
 use crate::results::{TestId, TestResult, TestSet};
 use crate::run::job::Environment;
 use crate::runners::{Capture, CaptureSite};
+use crate::text::one_line;
 
 /// How much of a command's output is kept, to be compared with what it prints on another tree.
 const OUTPUT_BYTES: usize = 1 << 20;
@@ -221,6 +222,7 @@ impl<'a> StepShell<'a> {
 
     /// Runs the command of a check.
     pub fn script(&self, script: &str, timeout: Duration) -> Result<LoggedRun, EarlyExit> {
+        self.note(&format!("$ {script}"));
         self.run_logged(self.bash(script, &self.redirect().script(script)), timeout)
     }
 
@@ -236,6 +238,7 @@ impl<'a> StepShell<'a> {
             .path()
             .to_str()
             .and_then(|tally| past_failing_tests(script, tally));
+        self.note(&format!("$ {script}"));
         let mut bash = self.bash(
             script,
             &self.redirect().script(chain.as_deref().unwrap_or(script)),
@@ -282,18 +285,24 @@ impl<'a> StepShell<'a> {
         ))
     }
 
-    /// Runs a `setup` command.
+    /// Runs a `setup` command. Its output goes to the transcript only if it does not pass, since an
+    /// install's downloads would bury what the agent did.
     pub fn setup(&self, setup: &Setup, timeout: Duration) -> Result<LoggedRun, EarlyExit> {
         let mut bash = self.bash(&setup.command, &self.redirect().setup(&setup.command));
         if setup.role != SetupRole::Project {
             // Where the slot has no pip of its own, a plan's would install for the whole machine.
             bash.env("PIP_REQUIRE_VIRTUALENV", "true");
         }
-        self.run_logged(bash, timeout)
+        self.note(&format!("{SETTING_UP}{}", one_line(&setup.command)));
+        let started = Instant::now();
+        let run = self.run(bash, timeout, Echo::OnFailure)?;
+        if run.end == ProcessEnd::Exited(0) {
+            self.note(&format!("{SET_UP}{:.1}s.", started.elapsed().as_secs_f64()));
+        }
+        Ok(run)
     }
 
     fn bash(&self, written: &str, redirected: &str) -> Command {
-        self.note(&format!("$ {written}"));
         let mut bash = self.command("bash");
         bash.args(["-o", "pipefail", "-c", redirected]);
         self.import_from_worktree(&mut bash, self.redirect().paths_in_checkout(written));
@@ -311,21 +320,26 @@ impl<'a> StepShell<'a> {
     }
 
     /// Runs a command that takes no input, and copies its output to the transcript.
-    pub fn run_logged(
+    pub fn run_logged(&self, command: Command, timeout: Duration) -> Result<LoggedRun, EarlyExit> {
+        self.run(command, timeout, Echo::AtOnce)
+    }
+
+    fn run(
         &self,
         mut command: Command,
         timeout: Duration,
+        echo: Echo,
     ) -> Result<LoggedRun, EarlyExit> {
         command.env("CI", "true");
         let mut collector = OutputCollector {
             secrets: &self.secrets,
             tail: Tail::new(OUTPUT_BYTES),
+            echo,
         };
         let end = self
             .supervisor
             .run(command, ProgramIo::MergedOutput, timeout, &mut collector)?;
         match &end {
-            ProcessEnd::Stopped => return Err(EarlyExit::Stopped),
             ProcessEnd::NotStarted(why) => {
                 collector.on_lines(Stream::Stderr, &format!("it could not be started: {why}\n"))
             }
@@ -337,9 +351,18 @@ impl<'a> StepShell<'a> {
                 ),
             ),
             ProcessEnd::Killed => collector.on_lines(Stream::Stderr, "it was killed by a signal\n"),
-            ProcessEnd::Exited(_) | ProcessEnd::EndedAfterResult => {}
+            ProcessEnd::Exited(_)
+            | ProcessEnd::EndedAfterResult
+            | ProcessEnd::FellSilent
+            | ProcessEnd::Stopped => {}
         }
         let mut output = collector.tail.finish().trim_end().to_owned();
+        if echo == Echo::OnFailure && end != ProcessEnd::Exited(0) {
+            self.note(&output);
+        }
+        if end == ProcessEnd::Stopped {
+            return Err(EarlyExit::Stopped);
+        }
         if end != ProcessEnd::Exited(0)
             && let Some(hint) = self.confinement.hint(&output)
         {
@@ -368,9 +391,17 @@ fn listed_in(command: &Command, variable: &str) -> Vec<PathBuf> {
         .unwrap_or_default()
 }
 
+/// When a command's output goes to the transcript.
+#[derive(Clone, Copy, PartialEq)]
+enum Echo {
+    AtOnce,
+    OnFailure,
+}
+
 struct OutputCollector<'a> {
     secrets: &'a Secrets,
     tail: Tail,
+    echo: Echo,
 }
 
 impl OutputListener for OutputCollector<'_> {
@@ -379,6 +410,8 @@ impl OutputListener for OutputCollector<'_> {
             .secrets
             .mask(&anstream::adapter::strip_str(lines).to_string());
         self.tail.push(&text);
-        WorkerMessage::Text(text).send();
+        if self.echo == Echo::AtOnce {
+            WorkerMessage::Text(text).send();
+        }
     }
 }

@@ -27,6 +27,7 @@ for_each_cli!(
 
 fn call(cli: Cli, role: Role, commands: &[&str]) -> Call {
     Call {
+        silence_timeout: std::time::Duration::MAX,
         program: cli.program(),
         role,
         model: cli

@@ -29,6 +29,7 @@ fn survive_kills(kills: usize, seed: u8) {
         let before = repo.checkout();
         let flags = if rng.random() { "--lookahead" } else { "" };
         let mut landed = Vec::new();
+        let mut notes = Vec::new();
         while hits < kills {
             let mut run = repo.spawn(&format!("run plan.md --yes {flags}"));
             // The time is the subject here: it is what picks the instant.
@@ -37,7 +38,11 @@ fn survive_kills(kills: usize, seed: u8) {
                 assert!(status.success(), "{}", repo.sh("cat $ROOT/spawned.log"));
                 break;
             }
+            let note = format!("note-{hits}.");
+            let mut tell = repo.spawn(&format!("tell {} -m {note}", landed.len() + 1));
+            std::thread::sleep(Duration::from_micros(rng.random_range(0..40_000)));
             run.kill();
+            notes.extend((tell.wait() == 0).then_some(note));
             hits += 1;
             assert!(repo.landed_so_far().starts_with(&landed));
             landed = repo.landed_so_far();
@@ -50,6 +55,19 @@ fn survive_kills(kills: usize, seed: u8) {
             repo.sh("git show sdd/plan/main:t1.txt sdd/plan/main:t4.txt sdd/plan/main:t6.txt"),
             "1\n4\n6"
         );
+        let said = repo.status()["tasks"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it["decisions"].to_string())
+            .collect::<String>();
+        let journal = repo.read(JOURNAL);
+        for note in notes {
+            let taken = journal
+                .lines()
+                .filter(|it| it.contains("steered") && it.contains(&note));
+            assert!(taken.count() == 1 && said.contains(&note), "{note}");
+        }
         let checked = repo.sh("cat $ROOT/checked");
         assert!(
             repo.sh("git log --format=%T main..sdd/plan/main")

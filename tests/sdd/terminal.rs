@@ -269,3 +269,74 @@ fn with_several_agents_installed_the_user_chooses_and_the_run_remembers() {
         .says("opus")
         .says("any command as you");
 }
+
+#[test]
+fn a_key_detaches_a_run_which_then_outlives_its_terminal() {
+    let repo = Repo::new(&plan([task(1)]));
+    repo.script("implementer", &["mark begun; await go; work; finish"]);
+    let script = "git sdd run plan.md --yes; echo \"[left $?]\"; stty -a | grep -o ' -*icanon'";
+    let Some(terminal) = Terminal::open(&repo, script) else {
+        return;
+    };
+    until(|| repo.is_marked("begun"));
+    terminal.shows("d detaches");
+    terminal.tmux(&["send-keys", "d"]).exits(0);
+    let screen = terminal.shows("[exit 0]");
+    assert!(
+        screen.contains("in the background") && screen.contains("[left 0]\n icanon"),
+        "{screen}"
+    );
+    drop(terminal);
+    repo.mark("go");
+    repo.sdd("watch").exits(0);
+    assert_eq!(
+        (repo.landed().len(), repo.calls("implementer").len()),
+        (1, 1)
+    );
+}
+
+#[test]
+fn a_watcher_sees_a_note_and_a_stop_and_answers_in_place() {
+    let repo = Repo::new(&plan([task(1)]));
+    let working = "echo at-work-$n; await never";
+    repo.script("implementer", &[working, working, "work; finish"]);
+    let script = "git sdd run plan.md --yes --detach >/dev/null; git sdd watch";
+    let Some(terminal) = Terminal::open(&repo, script) else {
+        return;
+    };
+    terminal.shows("at-work-1");
+    repo.sdd("tell 1 -m first-note").exits(0);
+    assert!(
+        terminal
+            .shows("at-work-2")
+            .contains("task 1: has a note from you")
+    );
+    repo.sdd("stop 1").exits(0);
+    terminal.answer("or later:", "retry");
+    terminal.answer("just Enter:", "second-note --private");
+    assert!(terminal.shows("[exit 0]").contains("is done: 1 of 1"));
+    assert!(repo.calls("implementer")[2].brief.contains("second-note"));
+    assert_eq!(repo.trailers("Sdd-Decision"), ["first-note"]);
+}
+
+#[test]
+fn watch_asks_what_a_detached_run_ended_with_and_leaves_it_going() {
+    let repo = Repo::new(&plan([task(1)]));
+    repo.script(
+        "implementer",
+        &[BLOCKED, "echo at-work; await go; work; finish"],
+    );
+    repo.sdd("run plan.md --yes --detach").exits(0);
+    repo.sdd("watch").exits(3);
+    let Some(terminal) = Terminal::open(&repo, "trap : INT; git sdd watch") else {
+        return;
+    };
+    terminal.answer("or later:", "retry");
+    terminal.answer("just Enter:", "");
+    terminal.answer("[y/N]", "y");
+    terminal.shows("at-work");
+    terminal.tmux(&["send-keys", "C-c"]).exits(0);
+    terminal.shows("[exit 130]");
+    repo.mark("go");
+    repo.sdd("watch").exits(0);
+}

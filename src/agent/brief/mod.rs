@@ -35,6 +35,10 @@ pub struct Assignment {
     /// The tests and commands that fail before the task, each as an item of a list.
     pub known_failures: Vec<String>,
     pub answers: Vec<String>,
+    /// What the user has decided about other tasks or the whole run.
+    pub decisions: Vec<String>,
+    /// What the agents of earlier tasks have said that bears on this one.
+    pub handovers: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -50,6 +54,11 @@ pub struct Revision {
     pub earlier_work: EarlierWork,
     /// The changes outside the scope that were undone.
     pub restored_patch: Option<String>,
+    pub last_report: Option<Report>,
+    /// The last call ended midway, and its files are in the worktree.
+    pub is_unfinished: bool,
+    /// The user has sent a note since the earlier work began.
+    pub has_new_note: bool,
 }
 
 /// Where the previous attempt's work is.
@@ -78,6 +87,8 @@ pub struct ReviewEvidence {
     pub changed: Vec<String>,
     pub disputed: Vec<DisputedCheck>,
     pub earlier: Option<EarlierReview>,
+    /// The id and title of each task that is still to be done.
+    pub tasks_to_come: Vec<String>,
 }
 
 /// A check that fails alike with the change and without it, and that the implementer calls wrong.
@@ -142,6 +153,7 @@ pub fn reviewer(role: Role, task: &Assignment, evidence: &ReviewEvidence) -> Str
             .join("\n\n"),
     )
     .set("requests", bullets(requests))
+    .set("to_come", bullets(&evidence.tasks_to_come))
     .flag("again", earlier.is_some())
     .set(
         "findings",
@@ -317,9 +329,11 @@ pub fn with_redirection(brief: &str, checkout: &str, worktree: &str) -> String {
 }
 
 fn review_template(text: &'static str, role: Role) -> Template {
+    let verdict = Template::new(include_str!("templates/verdict.md"))
+        .flag("of_task", role != Role::FinalReviewer);
     Template::new(text)
         .set("checklist", checklist(role).trim_end())
-        .set("verdict", include_str!("templates/verdict.md").trim_end())
+        .set("verdict", verdict.render().trim_end())
 }
 
 fn with_task(template: Template, task: &Assignment) -> Template {
@@ -339,6 +353,8 @@ fn with_task(template: Template, task: &Assignment) -> Template {
         .set("related", documents(&task.related))
         .fenced("text", "markdown", &task.text)
         .set("known", known_failures(&task.known_failures))
+        .set("decisions", bullets(&task.decisions))
+        .fenced("handovers", "text", &bullets(&task.handovers))
         .set("answers", bullets(&task.answers));
     template
         .set("id", task.id.as_str())
@@ -377,6 +393,17 @@ fn work_brief(text: &'static str, task: &Assignment, revision: Option<&Revision>
             .flag(
                 "in_worktree",
                 revision.earlier_work == EarlierWork::InWorktree,
+            )
+            .flag("unfinished", revision.is_unfinished)
+            .flag("new_note", revision.has_new_note)
+            .fenced(
+                "report",
+                "text",
+                &revision
+                    .last_report
+                    .as_ref()
+                    .map(claims)
+                    .unwrap_or_default(),
             )
             .flag("from_scratch", revision.earlier_work == EarlierWork::None)
             .fenced("patch", "diff", patch)
@@ -427,6 +454,9 @@ fn claims(report: &Report) -> String {
     }
     for concern in &report.concerns {
         lines.push(format!("Concern: {concern}"));
+    }
+    for note in &report.for_later {
+        lines.push(format!("For later tasks: {note}"));
     }
     if let Some(check) = &report.wrong_check {
         lines.push(format!("A check is wrong: {check}"));

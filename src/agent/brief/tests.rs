@@ -46,6 +46,8 @@ fn full() -> Assignment {
         related: vec![document("Task 1", "Add `Money`.")],
         known_failures: vec![code("tests/tax.rs::rounds_down")],
         answers: vec!["Prices are in cents.".into()],
+        decisions: vec!["Task 1 (Money): Use euros.".into()],
+        handovers: vec!["Task 1 (Money): `Money` is called `Amount`.".into()],
         ..bare()
     }
 }
@@ -58,6 +60,13 @@ fn revision() -> Revision {
         ],
         earlier_work: EarlierWork::InWorktree,
         restored_patch: Some(DIFF.into()),
+        last_report: Some(Report {
+            notes: "I summed the lines.".into(),
+            for_later: vec!["A total may be negative.".into()],
+            ..Report::default()
+        }),
+        is_unfinished: true,
+        has_new_note: true,
     }
 }
 
@@ -85,6 +94,7 @@ fn evidence() -> ReviewEvidence {
             findings: revision().findings,
             diff_since: "+a\n".into(),
         }),
+        tasks_to_come: vec!["Task 3: Checkout".into()],
     }
 }
 

@@ -179,7 +179,14 @@ fn permission_profile(call: &CliCall) -> Option<String> {
 }
 
 fn read_item(item: &Value, is_complete: bool, state: &mut StreamState) -> Option<String> {
-    match (text_at(item, "/type"), is_complete) {
+    let kind = text_at(item, "/type");
+    if is_complete {
+        state.end_tool_call(text_at(item, "/id"));
+    } else if kind != "todo_list" {
+        // A list of to-dos stays open for the whole turn, though nothing runs.
+        state.start_tool_call(text_at(item, "/id"), kind);
+    }
+    match (kind, is_complete) {
         ("error", _) => {}
         ("agent_message" | "reasoning" | "todo_list", true) | (_, false) => {
             state.meter.record_output(item.to_string().len())
@@ -188,7 +195,7 @@ fn read_item(item: &Value, is_complete: bool, state: &mut StreamState) -> Option
             .meter
             .record_tool_result(item.to_string().len().min(MAX_RESULT_BYTES)),
     }
-    match (text_at(item, "/type"), is_complete) {
+    match (kind, is_complete) {
         ("agent_message", true) => {
             text_at(item, "/text").clone_into(&mut state.message);
             Some(state.message.clone())

@@ -59,6 +59,10 @@ impl StreamState {
             .push_front((id.to_owned(), description.to_owned()));
     }
 
+    pub fn is_tool_running(&self) -> bool {
+        !self.open_tool_calls.is_empty()
+    }
+
     /// Returns the description with which the tool call was started.
     pub fn end_tool_call(&mut self, id: &str) -> Option<String> {
         let index = self

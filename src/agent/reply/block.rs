@@ -14,7 +14,7 @@ const FILE_KEYS: [&str; 5] = [
     "files_changed",
     "files",
 ];
-const REPORT_KEYS: [&str; 11] = [
+const REPORT_KEYS: [&str; 12] = [
     "task_id",
     "status",
     "concerns",
@@ -26,6 +26,7 @@ const REPORT_KEYS: [&str; 11] = [
     "simplification_requested",
     "success_criteria",
     "notes",
+    "for_later",
 ];
 
 pub fn report(body: &str) -> Result<Report, String> {
@@ -72,11 +73,12 @@ pub fn report(body: &str) -> Result<Report, String> {
             .map(|file| file.pattern)
             .collect(),
         notes: fields.text("notes").unwrap_or_default(),
+        for_later: fields.list("for_later"),
     })
 }
 
 pub fn review(body: &str) -> Result<Review, String> {
-    let fields = BlockFields::read(body, &["verdict", "findings"]);
+    let fields = BlockFields::read(body, &["verdict", "findings", "for_later"]);
     let verdicts = [
         Verdict::Pass,
         Verdict::PassWithNotes,
@@ -117,7 +119,11 @@ pub fn review(body: &str) -> Result<Review, String> {
     if verdict == Verdict::NeedsRevision && findings.is_empty() {
         return Err("it asked for a revision and gave no finding".to_owned());
     }
-    Ok(Review { verdict, findings })
+    Ok(Review {
+        verdict,
+        findings,
+        for_later: fields.list("for_later"),
+    })
 }
 
 /// Parses a review as a person types it: a verdict, a colon, and then one finding a line.

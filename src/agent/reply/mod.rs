@@ -58,6 +58,32 @@ impl Reply {
         }
         self
     }
+
+    /// Replaces `private` wherever the agent has quoted it in words that may be published.
+    pub fn withhold(&mut self, private: &str) {
+        let texts: Vec<&mut String> = match &mut self.body {
+            ReplyBody::Report(report) => (report.concerns.iter_mut())
+                .chain(&mut report.for_later)
+                .chain([&mut report.notes])
+                .chain(&mut report.wrong_check)
+                .chain(&mut report.question)
+                .chain(&mut report.blocker)
+                .chain(&mut report.required_action)
+                .chain(report.extra_files.iter_mut().map(|it| &mut it.reason))
+                .collect(),
+            ReplyBody::Review(review) => (review.findings.iter_mut().map(|it| &mut it.text))
+                .chain(&mut review.for_later)
+                .collect(),
+            ReplyBody::Answer(answer) => vec![&mut answer.text],
+            ReplyBody::Failed(Failure::Crashed { detail } | Failure::Unreadable { detail }) => {
+                vec![detail]
+            }
+            _ => Vec::new(),
+        };
+        for text in texts {
+            *text = text.replace(private, "[private]");
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -152,6 +178,9 @@ pub struct Report {
     /// The paths that the agent says it created, modified or deleted.
     pub files: Vec<String>,
     pub notes: String,
+    /// What later tasks should know.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub for_later: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -166,6 +195,9 @@ pub struct ExtraFile {
 pub struct Review {
     pub verdict: Verdict,
     pub findings: Vec<Finding>,
+    /// What later tasks should know.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub for_later: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -32,6 +32,10 @@ impl Usage {
         )
     }
 
+    pub fn is_note(line: &str) -> bool {
+        line.starts_with(NOTE)
+    }
+
     /// Reads back the last [`Self::note`] in a transcript.
     pub fn last_noted(transcript: &str) -> Option<Self> {
         transcript.lines().rev().find_map(|line| {

@@ -15,8 +15,7 @@ use std::collections::BinaryHeap;
 
 use edge::overlaps;
 pub use edge::{Edge, EdgeReason};
-use references::TaskIndices;
-pub use references::named_tasks;
+pub use references::{TaskIndices, named_tasks};
 
 use super::{Format, Parallel, Plan};
 use crate::plan::scope::{Scope, ScopeIndex};

@@ -140,6 +140,14 @@ impl Scope {
         self.patterns.iter().chain(&self.lockfiles)
     }
 
+    /// Whether some path could belong to both scopes, ignoring `shared`. When in doubt, the answer
+    /// is yes.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let mut index = ScopeIndex::default();
+        index.insert(self.own_patterns(), 0);
+        self.everything || other.everything || !index.overlapping(other.own_patterns()).is_empty()
+    }
+
     fn written(&self) -> impl Iterator<Item = &String> {
         self.own_patterns().chain(&self.shared)
     }

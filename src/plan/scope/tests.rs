@@ -2,16 +2,6 @@ use proptest::prelude::*;
 
 use super::*;
 
-impl Scope {
-    /// Whether some path could belong to both scopes, ignoring `shared`. When in doubt, the answer
-    /// is yes.
-    pub fn overlaps(&self, other: &Self) -> bool {
-        let mut index = ScopeIndex::default();
-        index.insert(self.own_patterns(), 0);
-        self.everything || other.everything || !index.overlapping(other.own_patterns()).is_empty()
-    }
-}
-
 fn scope(patterns: &str) -> Scope {
     Scope::new(
         &patterns

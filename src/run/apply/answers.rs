@@ -10,7 +10,9 @@ use crate::run::attempt::{HookGate, ScopeGate};
 use crate::run::proposals::ProposalStage;
 use crate::run::question::Effect;
 use crate::run::task::Transition;
-use crate::run::{Choice, Purpose, QuestionKind, Response, RunState, SELF_REVIEW, TaskState};
+use crate::run::{
+    Choice, Purpose, Response, RunState, SELF_REVIEW, TaskState, UsedAnswer, UserNote,
+};
 
 impl RunState {
     pub(super) fn answered(&mut self, response: &Response) {
@@ -23,14 +25,27 @@ impl RunState {
         };
         let question = self.questions.remove(open);
         let task = self.task_index(&question.task);
-        if let Some(task) = task {
-            self.tasks[task].note_answer(&question.kind, response, self.steps.len());
+        let mut answers = question.answers().into_iter();
+        let effect = answers.find_map(|(choice, it)| (choice == response.choice).then_some(it));
+        let note = response.text.clone().map(|text| UserNote {
+            question: question.kind.agents_question().map(str::to_owned),
+            text,
+            is_private: response.is_private,
+        });
+        match (task, effect) {
+            (Some(task), _) => self.tasks[task].note_answer(response, note, self.steps.len()),
+            // Such a note is for the proposer alone.
+            (None, Some(Effect::Propose | Effect::DeclineProposal)) => {}
+            (None, _) => self.run_notes.extend(note),
         }
-        if let Some((_, effect)) = question
-            .answers()
-            .into_iter()
-            .find(|(choice, _)| *choice == response.choice)
-        {
+        if let Some(choice) = response.choice.filter(|_| response.in_advance) {
+            self.used_answers.push(UsedAnswer {
+                task: question.subject().cloned(),
+                kind: question.kind.name(),
+                choice,
+            });
+        }
+        if let Some(effect) = effect {
             self.take_effect(effect, task, response.text.as_deref());
         }
     }
@@ -54,6 +69,10 @@ impl RunState {
             }
             Effect::ForgetLostWorkers if index.is_none() => self.lost_workers.clear(),
             Effect::ForgetLostWorkers => task.retries.lost_workers.clear(),
+            Effect::Resume => {
+                task.is_stopped = false;
+                task.has_unread_note |= has_text;
+            }
             Effect::GrantRevision => {
                 task.retries.retry_granted = true;
                 task.set_accepted(false);
@@ -154,14 +173,9 @@ impl RunState {
 
 impl TaskState {
     /// Records what holds for every answer about the task, whatever its effect is.
-    fn note_answer(&mut self, kind: &QuestionKind, response: &Response, ticket: usize) {
-        if let Some(text) = &response.text {
-            self.answers
-                .push(if let QuestionKind::Context { question, .. } = kind {
-                    format!("{question}\nThe user answered: {text}")
-                } else {
-                    format!("The user said: {text}")
-                });
+    fn note_answer(&mut self, response: &Response, note: Option<UserNote>, ticket: usize) {
+        if let Some(note) = note {
+            self.add_note(note);
         }
         self.was_answered = true;
         // Other candidates may have been checked while the question waited, so this one goes behind

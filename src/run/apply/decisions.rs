@@ -3,8 +3,9 @@
 use std::mem::take;
 
 use crate::run::attempt::{HookGate, QueueEntry, Reviewer, ScopeGate, Simplifier};
+use crate::run::guidance::USER_SAID;
 use crate::run::task::Transition;
-use crate::run::{CheckEnd, Decision, Implementer, ManualWorktree, RunState, TaskState};
+use crate::run::{CheckEnd, Decision, Implementer, ManualWorktree, RunState, TaskState, UserNote};
 
 impl RunState {
     pub(super) fn decided(&mut self, index: usize, decision: &Decision) {
@@ -41,6 +42,11 @@ impl RunState {
                 task.send_back(findings);
                 task.retries.deferred = true;
             }
+            Decision::Steer => task.send_back(&[]),
+            Decision::KeepUnfinished { work } => {
+                task.advance(Transition::ReplaceWork(work.clone()));
+                task.feedback.is_unfinished = true;
+            }
             Decision::Escalate { blocker } => {
                 task.feedback
                     .findings
@@ -70,7 +76,12 @@ impl RunState {
             Decision::Reopen { note } => {
                 let old = task.reset(Transition::Settle);
                 task.attempt += 1;
-                task.answers.extend(note.clone());
+                if let Some(note) = note {
+                    task.add_note(UserNote {
+                        text: note.strip_prefix(USER_SAID).unwrap_or(note).to_owned(),
+                        ..UserNote::default()
+                    });
+                }
                 task.reopened = true;
                 task.earlier_landing = self
                     .landings
@@ -84,6 +95,7 @@ impl RunState {
                     base: base.clone(),
                 });
                 task.awaiting_capacity = false;
+                task.is_stopped = false;
                 task.advance(Transition::Requeue);
             }
             Decision::SelfReview { role, review } => task.update_gates(|it| {

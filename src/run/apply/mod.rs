@@ -102,6 +102,7 @@ impl RunState {
                 self.questions.push(question.clone());
             }
             Event::Answered(response) => self.answered(response),
+            Event::Steered { request } => self.steered(request),
             Event::Withdrawn { question } => self.questions.retain(|open| open.id != *question),
             Event::Waited => {
                 self.capacity_waits = self.capacity_waits.map(|waits| waits + 1);
@@ -315,6 +316,7 @@ impl TaskState {
         });
         self.manual = old.manual;
         self.was_answered = old.was_answered;
+        self.is_stopped = old.is_stopped;
         if was_active {
             self.attempt += u32::from(was_done);
             self.retries.literal_tried = true;

@@ -7,7 +7,9 @@ use crate::id::StepId;
 use crate::run::attempt::{CheckGate, Conflict, HookGate, Reviewer, Simplifier};
 use crate::run::job::Outcome;
 use crate::run::task::Transition;
-use crate::run::{Attempt, Candidate, Implementer, Purpose, RunEnd, RunState, Shortage, Step};
+use crate::run::{
+    Attempt, Candidate, Guidance, Implementer, Purpose, RunEnd, RunState, Shortage, Step,
+};
 
 impl RunState {
     pub(super) fn started(&mut self, mut step: Step) {
@@ -39,6 +41,7 @@ impl RunState {
                     // attempt.
                     let is_again = *by == Implementer::Person && last_attempt == Some(task.attempt);
                     task.attempt = task.attempt.max(1) + u32::from(is_again);
+                    task.has_unread_note = false;
                     self.any_attempt = true;
                     self.unconfirmed = None;
                 }
@@ -239,6 +242,7 @@ impl RunState {
                 });
                 task.feedback.unmerged = None;
                 task.feedback.restored = None;
+                task.feedback.is_unfinished = false;
                 for request in task
                     .report()
                     .map(|report| report.extra_files.clone())
@@ -254,8 +258,10 @@ impl RunState {
                 task.retries.explorations += 1;
                 match &reply.body {
                     ReplyBody::Answer(answer) if answer.found => {
-                        task.answers
-                            .push(format!("{question}\nAn explorer found: {}", answer.text));
+                        task.guidance.push(Guidance::FromExplorer {
+                            question: question.clone(),
+                            answer: answer.text.clone(),
+                        });
                         task.advance(Transition::Requeue);
                     }
                     _ => {

@@ -14,7 +14,7 @@ use jiff::Timestamp;
 
 use super::gates::{self, Next};
 use super::merge_queue::{Fate, MergeQueue, Waits};
-use super::{Decision, Purpose, Question, QuestionKind, Rules, RunEnd, RunState};
+use super::{Decision, Purpose, Question, QuestionKind, Response, Rules, RunEnd, RunState};
 use crate::id::{QuestionId, Rev};
 
 /// How often in a row a step's worker may go away before the user is asked.
@@ -27,6 +27,8 @@ pub enum Action {
     /// Record this decision about a task.
     Decide(usize, Decision),
     Ask(Question),
+    /// Record an answer that was given in advance.
+    Answer(Response),
     /// Close a question that no longer arises.
     Withdraw(QuestionId),
     /// Find out whether `literal` can apply the task to this base, and put the answer in
@@ -141,9 +143,16 @@ impl Turn<'_> {
                 changes: changes.clone(),
             });
         }
-        too_many_lost(&self.state.tasks[task].retries.lost_workers)
-            .or_else(|| self.dependency_gone(task))
-            .map_or_else(|| gates::next(self.state, self.rules, task), Next::Ask)
+        let facts = &self.state.tasks[task];
+        let question = (facts.is_stopped.then_some(QuestionKind::Stopped))
+            .or_else(|| too_many_lost(&facts.retries.lost_workers))
+            .or_else(|| self.dependency_gone(task));
+        match question.map_or_else(|| gates::next(self.state, self.rules, task), Next::Ask) {
+            // These lead to an implementer or to the user in any case, with more to say than a note.
+            next @ (Next::Implement | Next::Ask(_) | Next::Fault(_)) => next,
+            _ if facts.is_outdated() => Next::Decide(Decision::Steer),
+            next => next,
+        }
     }
 
     /// Raises a question that belongs to no task.
@@ -263,6 +272,15 @@ impl Turn<'_> {
         }
         if let Some(action) = self.update_questions() {
             return vec![action];
+        }
+        let answer = |open| self.rules.advance_answers.response(state, open);
+        if let Some(response) = state
+            .questions
+            .iter()
+            .find_map(answer)
+            .filter(|_| state.is_approved)
+        {
+            return vec![Action::Answer(response)];
         }
         if !state.needs_approval() && !state.begun {
             return vec![Action::Begin];

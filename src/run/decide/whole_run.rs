@@ -56,9 +56,11 @@ impl Turn<'_> {
             }
         }
         for &task in fresh {
-            if let Some(kind) = self
-                .marked_blocked(task)
-                .or_else(|| self.dependency_gone(task))
+            if let Some(kind) = (state.tasks[task]
+                .is_stopped
+                .then_some(QuestionKind::Stopped))
+            .or_else(|| self.marked_blocked(task))
+            .or_else(|| self.dependency_gone(task))
             {
                 self.questions.push((Some(task), kind));
             }

@@ -29,7 +29,7 @@ impl RunState {
         {
             let reason = step.reason.label();
             let concern = format!(
-                "not verified: its check `{}` was withheld, as it makes {reason}",
+                "not verified: its check `{}` did not run, as it makes {reason}",
                 step.command
             );
             checkpoint.concerns.push(concern);

@@ -115,7 +115,13 @@ impl Scenario {
         let usual = Rules::new(&config, &Team::default(), plan.format);
         let check_jobs = 1 + usize::from(two_suites);
         let step = step && jobs == 1 && !lookahead;
+        // Each of these answers would make a run go on for ever if it were given more than once.
+        let again = ["blocked", "revisions", "check", "review", "red"]
+            .map(|kind| (kind.into(), "retry".into()));
+        let advance_answers =
+            AdvanceAnswers::parse(if seed % 2 == 0 { &again } else { &[] }).unwrap();
         let rules = Rules {
+            advance_answers,
             jobs,
             check_jobs,
             revisions,

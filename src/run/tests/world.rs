@@ -117,6 +117,7 @@ impl World {
                         });
                     }
                     Action::Ask(question) => self.record(Event::Asked { question }),
+                    Action::Answer(response) => self.record(Event::Answered(response)),
                     Action::Withdraw(question) => self.record(Event::Withdrawn { question }),
                     Action::TryLiteral(task, base) => {
                         let earlier = self
@@ -149,6 +150,8 @@ impl World {
             }
             if waits && !self.state.questions.is_empty() && self.chance(20) {
                 self.answer();
+            } else if waits && self.patience > 0 && self.chance(self.trouble / 5) {
+                self.steer();
             } else if waits {
                 let step = self.pick(&Vec::from_iter(self.state.running.iter().copied()));
                 let outcome = self.outcome(step);
@@ -215,7 +218,28 @@ impl World {
             question: question.id,
             choice,
             text: choice.is_none().then(|| "so".into()),
+            is_private: false,
+            in_advance: false,
         }));
+    }
+
+    /// Sends a note to some task, or stops one, and ends the steps that this outdates.
+    fn steer(&mut self) {
+        self.patience -= 1;
+        let task = self.pick(self.state.clone().task_specs()).id;
+        let steering = self.pick(&[Steering::Stop, Steering::Tell(UserNote::default())]);
+        let id = self.journal.len().to_string();
+        self.record(Event::Steered {
+            request: SteeringRequest { id, task, steering },
+        });
+        for step in Vec::from_iter(self.state.steps_to_end()) {
+            // A step may finish by itself before the request reaches it.
+            let outcome = match self.chance(70) {
+                true => Outcome::Interrupted,
+                false => self.outcome(step),
+            };
+            self.record(Event::Finished { step, outcome });
+        }
     }
 
     fn start(&mut self, task: Option<usize>, purpose: Purpose) {
@@ -303,6 +327,10 @@ impl World {
         let work = candidate.work.clone();
         let checkpoint = state.draft_checkpoint(task).unwrap().checkpoint;
         assert!(!state.landings.contains_key(id), "task {id} lands twice");
+        assert!(
+            !facts.has_unread_note && !facts.is_stopped,
+            "task {id} lands against the user's word"
+        );
         assert!(
             state.waits_for(task).is_empty(),
             "task {id} lands without its predecessor"
@@ -537,6 +565,7 @@ impl World {
         self.failure().unwrap_or(ReplyBody::Review(Review {
             verdict: Verdict::Pass,
             findings,
+            for_later: Vec::new(),
         }))
     }
 

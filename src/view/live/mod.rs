@@ -1,21 +1,25 @@
 //! Shows a run while a controller works on it: prints updates, keeps the status area at the bottom
 //! of the window, and asks the run's questions.
 
+mod leave_key;
 mod questions;
 mod status_area;
 mod updates;
 
-use std::collections::HashMap;
 use std::io;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use leave_key::LeaveKey;
+pub use leave_key::Leaving;
 use questions::QuestionPrompter;
 pub use questions::ask_questions;
 use status_area::StatusArea;
 use updates::{RunUpdate, UpdateTracker};
 
+use super::activity::Activities;
 use super::terminal::{self, print_stdout};
+use crate::agent::Activity;
 use crate::controller::Observer;
 use crate::id::StepId;
 use crate::run::{Event, JournalEntry, RunState};
@@ -33,31 +37,54 @@ pub enum OutputMode {
     Human,
 }
 
-/// Makes the observer that shows a run. With `ask_in_place`, it also asks the run's questions at
-/// the terminal.
-pub fn live_view(mode: OutputMode, records: RunFiles, ask_in_place: bool) -> Box<dyn Observer> {
-    Box::new(LiveView {
-        mode,
-        tracker: UpdateTracker::default(),
-        prompter: QuestionPrompter::new(records, ask_in_place),
-        pending: Vec::new(),
-        activity: HashMap::new(),
-        last_drawn: None,
-    })
-}
-
-struct LiveView {
+/// The observer that shows a run.
+pub struct LiveView {
     mode: OutputMode,
     tracker: UpdateTracker,
     prompter: QuestionPrompter,
     /// Rendered updates that are printed with the next redraw, or when the open prompt closes.
     pending: Vec<String>,
-    /// The latest line of output of each running step.
-    activity: HashMap<StepId, String>,
+    activities: Activities,
     last_drawn: Option<Instant>,
+    /// `None` if no key leaves the view.
+    leaving: Option<Leaving>,
+    leave_key: LeaveKey,
+    is_left: bool,
 }
 
 impl LiveView {
+    /// With `ask_in_place`, the view also asks the run's questions at the terminal.
+    pub fn new(
+        mode: OutputMode,
+        records: RunFiles,
+        ask_in_place: bool,
+        leaving: Option<Leaving>,
+    ) -> Self {
+        Self {
+            mode,
+            tracker: UpdateTracker::default(),
+            prompter: QuestionPrompter::new(records, ask_in_place),
+            pending: Vec::new(),
+            activities: Activities::default(),
+            last_drawn: None,
+            leaving,
+            leave_key: LeaveKey::default(),
+            is_left: false,
+        }
+    }
+
+    /// Tells a user who comes to a run in its middle what has landed, what is at work and what is asked.
+    pub fn join(&mut self, state: &RunState) {
+        for update in self.tracker.join(state) {
+            self.report(state, &update, state.updated);
+        }
+    }
+
+    /// Whether the user has pressed the key that leaves the view.
+    pub fn is_left(&self) -> bool {
+        self.is_left
+    }
+
     fn has_status_area(&self) -> bool {
         self.mode == OutputMode::Human && terminal::can_draw()
     }
@@ -99,7 +126,8 @@ impl LiveView {
         self.last_drawn = Some(Instant::now());
         let status_area = StatusArea {
             state,
-            activity: &self.activity,
+            activities: &self.activities,
+            leaving: self.leaving,
             resumes,
             now: Timestamp::now(),
         };
@@ -120,7 +148,7 @@ impl Observer for LiveView {
         // `UpdateTracker::event` has the match over every event. These two also affect what is on
         // the screen.
         if let Event::Finished { step, .. } = &entry.event {
-            self.activity.remove(step);
+            self.activities.0.remove(step);
         }
         let has_stopped = matches!(entry.event, Event::Stopped { .. });
         self.prompter
@@ -135,18 +163,29 @@ impl Observer for LiveView {
         }
     }
 
-    fn activity(&mut self, step: StepId, line: &str) {
-        if !line.trim().is_empty() {
-            self.activity.insert(step, line.to_owned());
-        }
+    fn activity(&mut self, step: StepId, activity: Activity) {
+        self.activities.0.insert(step, activity);
+    }
+
+    fn release_terminal(&mut self) {
+        self.leave_key.stop_listening();
     }
 
     fn tick(&mut self, state: &RunState, resumes: Option<Timestamp>) {
         if let Some(update) = self.tracker.tick(resumes) {
             self.report(state, &update, Timestamp::now());
         }
-        if self.prompter.next(state).is_some() && !self.prompter.is_prompting() {
-            self.flush();
+        // A line that was on its way may arrive after its step has ended.
+        self.activities
+            .0
+            .retain(|step, _| state.running.contains(step));
+        if !self.prompter.is_prompting() {
+            if self.prompter.next(state).is_some() {
+                self.leave_key.stop_listening();
+                self.flush();
+            } else if self.leaving.is_some() {
+                self.is_left |= self.leave_key.is_pressed();
+            }
         }
         self.prompter.poll(state);
         self.redraw(state, resumes);

@@ -19,6 +19,8 @@ use crate::view::text::{Text, bad, bold};
 use crate::view::words::list;
 
 const LATER: &str = "later";
+/// Typed before or after a note, this keeps the note out of the history.
+const PRIVATE: &str = "--private";
 
 /// Asks the `wanted` questions for `git sdd answer`, and returns how many the user answered.
 pub fn ask_questions(records: &RunFiles, wanted: &[&Question]) -> Result<usize> {
@@ -191,13 +193,15 @@ impl QuestionPrompter {
             self.deferred.insert(question.id);
             return;
         }
+        let private = line.strip_prefix(PRIVATE).or(line.strip_suffix(PRIVATE));
+        let text = private.unwrap_or(&line);
         let response = match chosen {
-            Some(choice) => question.respond(Some(choice.key()), Some(&line)),
+            Some(choice) => question.respond(Some(choice.key()), Some(text)),
             None => question
                 .respond(Some(&line), None)
-                .or_else(|_| question.respond(None, Some(&line))),
+                .or_else(|_| question.respond(None, Some(text))),
         };
-        let Ok(response) = response else {
+        let Ok(mut response) = response else {
             print_stderr(if line.is_empty() {
                 "Enter alone chooses nothing."
             } else {
@@ -212,7 +216,8 @@ impl QuestionPrompter {
         {
             return self.open_prompt(state, question, response.choice);
         }
-        match self.records.leave_answer(&response) {
+        response.is_private = private.is_some();
+        match self.records.leave_answer(state, response) {
             Ok(()) => self.answered.extend([question.id]),
             Err(error) => {
                 print_stderr(bad(format!("The answer was not saved: {error}")).as_str());

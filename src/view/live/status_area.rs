@@ -1,23 +1,22 @@
 //! Renders the status area at the bottom of the window: a headline for the run, and a line for each
 //! task that is in progress or comes next.
 
-use std::collections::HashMap;
-
 use jiff::{SignedDuration, Timestamp};
 
-use crate::id::StepId;
-use crate::run::{Purpose, RunState, Step};
+use super::Leaving;
+use crate::run::RunState;
+use crate::view::activity::{Activities, clock};
 use crate::view::terminal::Window;
-use crate::view::text::{Text, accent, as_displayed, bold, dim, one_line, warn};
-use crate::view::words::{self, count, local_time, sign, stage, usage_parts};
+use crate::view::text::{Text, accent, bold, dim, warn};
+use crate::view::words::{self, count, local_time, sign, usage_parts};
 
 /// How many of the tasks that have not begun are listed.
 const UPCOMING: usize = 3;
-const STAGE_WIDTH: usize = 16;
 
 pub struct StatusArea<'a> {
     pub state: &'a RunState,
-    pub activity: &'a HashMap<StepId, String>,
+    pub activities: &'a Activities,
+    pub leaving: Option<Leaving>,
     pub resumes: Option<Timestamp>,
     pub now: Timestamp,
 }
@@ -37,7 +36,9 @@ impl StatusArea<'_> {
         facts.push(clock(
             state.elapsed + self.now.duration_since(state.updated),
         ));
-        facts.extend(usage_parts(state.usage));
+        let mut usage = state.usage;
+        usage += self.activities.spent();
+        facts.extend(usage_parts(usage));
         bold(&state.name) + format!(": {}", facts.join(", "))
     }
 
@@ -45,7 +46,11 @@ impl StatusArea<'_> {
     /// line reaches the last column, because terminals differ in whether they wrap there.
     pub fn lines(&self, window: Window) -> Vec<Text> {
         let state = self.state;
-        let mut lines = vec![Text::default(), self.headline()];
+        let key = self.leaving.map_or("", |leaving| match leaving {
+            Leaving::Detaches => "  (d detaches)",
+            Leaving::StopsWatching => "  (d or Ctrl-C leaves it running)",
+        });
+        let mut lines = vec![Text::default(), self.headline() + dim(key)];
         if let Some(resumes) = self.resumes {
             let left = clock(resumes.duration_since(self.now) + SignedDuration::from_millis(999));
             lines.push(warn(format!(
@@ -54,7 +59,10 @@ impl StatusArea<'_> {
             )));
         }
         let run_steps: Vec<_> = state.running_for(None).collect();
-        lines.extend((!run_steps.is_empty()).then(|| accent("▸ ") + self.activity_of(&run_steps)));
+        lines.extend(
+            (!run_steps.is_empty())
+                .then(|| accent("▸ ") + self.activities.describe(&run_steps, self.now)),
+        );
 
         let mut open: Vec<_> = state.unsettled().collect();
         let is_begun =
@@ -97,47 +105,12 @@ impl StatusArea<'_> {
         let task_state = &state.tasks[task];
         let running: Vec<_> = state.running_for(Some(task)).collect();
         match state.question_for(task) {
-            _ if !running.is_empty() => self.activity_of(&running),
+            _ if !running.is_empty() => self.activities.describe(&running, self.now),
             Some(question) => warn(format!("waits for you: git sdd answer {}", question.id)),
             None if task_state.awaiting_capacity => warn("waits for capacity"),
             None if task_state.manual.is_some() => dim("is being done by hand"),
             None if task_state.is_active() => dim("waits for its turn"),
             None => Text::default(),
         }
-    }
-
-    /// Describes steps that run together by their stage, their time so far, and the latest line of
-    /// output.
-    fn activity_of(&self, steps: &[&Step]) -> Text {
-        let first = steps[0];
-        let stage = if matches!(first.purpose, Purpose::Review { .. }) && steps.len() > 1 {
-            "reviewing"
-        } else {
-            stage(&first.purpose).label
-        };
-        let latest = steps
-            .iter()
-            .find_map(|step| self.activity.get(&step.id))
-            .map(String::as_str);
-        let latest = latest.or(first.agent.as_ref().map(|agent| agent.as_str()));
-        let latest = latest
-            .map(|line| one_line(&as_displayed(line)))
-            .unwrap_or_default();
-        accent(words::with_attempt(stage, first.attempt)).padded(STAGE_WIDTH)
-            + format!(" {:>5}  ", clock(self.now.duration_since(first.started)))
-            + dim(latest)
-    }
-}
-
-/// Formats a time in whole seconds, so that the status area changes only once a second.
-fn clock(time: SignedDuration) -> String {
-    match time.as_secs().max(0) {
-        seconds @ ..3600 => format!("{}:{:02}", seconds / 60, seconds % 60),
-        seconds => format!(
-            "{}:{:02}:{:02}",
-            seconds / 3600,
-            seconds % 3600 / 60,
-            seconds % 60
-        ),
     }
 }

@@ -10,8 +10,8 @@ use crate::id::{QuestionId, TaskId};
 use crate::plan::Format;
 use crate::run::job::Outcome;
 use crate::run::{
-    CheckEnd, Choice, Decision, Event, Implementer, Purpose, Question, Response, RunEnd, RunState,
-    Step,
+    CheckEnd, Decision, Event, Implementer, Purpose, Question, Response, RunEnd, RunState,
+    Steering, SteeringRequest, Step,
 };
 use crate::view::question::QuestionText;
 use crate::view::steps::{self, CriteriaScore};
@@ -39,6 +39,9 @@ pub enum RunUpdate<'a> {
     Asked(&'a Question),
     Answered(Option<TaskId>, &'a Response),
     Withdrawn(Option<TaskId>, QuestionId),
+    Steered(&'a SteeringRequest),
+    GoesOnFromSavedWork(usize),
+    PlanEdited,
     Pausing {
         until: Timestamp,
     },
@@ -79,6 +82,14 @@ impl UpdateTracker {
             }
             Event::Finished { step, .. } => {
                 updates.extend(reported(*step).map(RunUpdate::StepFinished));
+            }
+            Event::Decided {
+                task,
+                decision: Decision::KeepUnfinished { .. },
+            } => updates.extend(state.index_of(task).map(RunUpdate::GoesOnFromSavedWork)),
+            Event::Steered { request } => updates.push(RunUpdate::Steered(request)),
+            Event::Planned { .. } if state.approved.is_some() && !state.is_approved() => {
+                updates.push(RunUpdate::PlanEdited)
             }
             Event::Decided { task, decision } => updates.extend(
                 state
@@ -121,15 +132,34 @@ impl UpdateTracker {
             | Event::Repaired { .. }
             | Event::Merged { .. } => {}
         }
-        self.questions = state
-            .questions
-            .iter()
-            .map(|question| (question.id, question.task.clone()))
-            .collect();
+        self.note_questions(state);
         if !updates.is_empty() && !std::mem::replace(&mut self.has_begun, true) {
             updates.insert(0, RunUpdate::RunStarted);
         }
         updates
+    }
+
+    /// The updates that bring a user up to `state`.
+    pub fn join<'a>(&mut self, state: &'a RunState) -> Vec<RunUpdate<'a>> {
+        self.has_begun = true;
+        self.note_questions(state);
+        let mut updates = vec![RunUpdate::RunStarted];
+        for task in state.in_order() {
+            if state.checkpoint(task).is_some() {
+                updates.push(RunUpdate::Landed(task));
+            } else if state.tasks[task].is_active() {
+                self.started.insert(state.task_spec(task).id.clone());
+                updates.push(RunUpdate::TaskStarted(task));
+                updates.extend(state.running_for(Some(task)).map(RunUpdate::StepStarted));
+            }
+        }
+        updates.extend(state.questions.iter().map(RunUpdate::Asked));
+        updates
+    }
+
+    fn note_questions(&mut self, state: &RunState) {
+        let open = state.questions.iter();
+        self.questions = open.map(|it| (it.id, it.task.clone())).collect();
     }
 
     /// Returns an update if a pause for capacity has just begun, or if its end has moved.
@@ -162,6 +192,8 @@ fn sent_back(task: usize, decision: &Decision) -> Option<RunUpdate<'_>> {
         | Decision::Defer { findings } => findings,
         Decision::Escalate { blocker } => std::slice::from_ref(blocker),
         Decision::Admitted { .. }
+        | Decision::Steer
+        | Decision::KeepUnfinished { .. }
         | Decision::TakeOver
         | Decision::Recheck
         | Decision::Unsimplify
@@ -207,18 +239,25 @@ impl RunUpdate<'_> {
                 question.task.clone(),
                 json!({ "question": QuestionText::new(state, question).json() }),
             ),
-            Self::Answered(
-                task,
-                Response {
-                    question,
-                    choice,
-                    text,
-                },
-            ) => (
+            Self::Answered(task, response) => (
                 "question_answered",
                 task.clone(),
-                json!({ "id": question.to_string(), "option": choice, "text": text }),
+                json!({
+                    "id": response.question.to_string(),
+                    "option": response.choice,
+                    "text": response.text.as_ref().filter(|_| !response.is_private),
+                    "in_advance": response.in_advance,
+                }),
             ),
+            Self::Steered(SteeringRequest { task, steering, .. }) => match steering {
+                Steering::Tell(note) => {
+                    let text = (!note.is_private).then_some(&note.text);
+                    ("task_told", Some(task.clone()), json!({ "text": text }))
+                }
+                Steering::Stop => ("task_stopped", Some(task.clone()), json!({})),
+            },
+            Self::GoesOnFromSavedWork(task) => ("work_saved", id(task), json!({})),
+            Self::PlanEdited => ("plan_edited", None, json!({})),
             Self::Withdrawn(task, question) => (
                 "question_withdrawn",
                 task.clone(),
@@ -314,12 +353,25 @@ impl RunUpdate<'_> {
                 out.suggestions([words::suggest(state, "answer", "read it and answer")]);
             }
             Self::Answered(_, response) => {
-                let choice = response.choice.map_or("in words", Choice::key);
-                out.item(
-                    "  ",
-                    dim(format!("{} is answered: {choice}", response.question)),
-                );
+                let id = response.question;
+                out.item("  ", dim(match response.choice {
+                    Some(choice) if response.in_advance => format!("{id} was answered in advance: {choice}"),
+                    Some(choice) => format!("{id} is answered: {choice}"),
+                    None => format!("{id} is answered"),
+                }));
             }
+            Self::Steered(SteeringRequest { task, steering, .. }) => out.item("  ", dim(match steering {
+                Steering::Tell(_) => format!("task {task}: has a note from you"),
+                Steering::Stop => format!("task {task}: stopped by you"),
+            })),
+            Self::GoesOnFromSavedWork(task) => {
+                let id = &state.task_spec(*task).id;
+                out.item("  ", dim(format!("task {id}: its files so far are kept")))
+            }
+            Self::PlanEdited => out.item(
+                warn("! "),
+                "The plan or its commands have changed. Nothing starts or lands until you approve that.",
+            ),
             Self::Withdrawn(_, question) => {
                 out.item("  ", dim(format!("{question} no longer needs an answer")))
             }

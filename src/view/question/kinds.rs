@@ -3,12 +3,15 @@
 
 use super::composer::Composer;
 use super::kind_text::{Advice, KindText, recommend};
-use crate::agent::{ExtraFile, Finding, cli};
+use crate::agent::{ExtraFile, Finding, ReplyBody, cli};
 use crate::id::TaskId;
 use crate::run::{CheckResult, Choice, QuestionKind};
-use crate::view::steps;
-use crate::view::text::bold;
+use crate::view::text::{Text, bold, one_line};
 use crate::view::words::{self, count, list, list_some, suggest, suggest_for_task, usage_parts};
+use crate::view::{spec_changes, steps};
+
+/// The most that is shown of what an explorer nearly found, so that the question fits one screen.
+const NEAR_MISS_WIDTH: usize = 800;
 
 impl Composer<'_> {
     pub fn kind_text(&mut self) -> KindText {
@@ -24,6 +27,7 @@ impl Composer<'_> {
             QuestionKind::DependencyGone { of } => self.dependency_gone(of),
             QuestionKind::Tampered { changes } => self.tampered(changes),
             QuestionKind::Lost { detail } => self.lost(detail),
+            QuestionKind::Stopped => self.stopped(),
             QuestionKind::Revisions { findings } => self.revisions(findings),
             QuestionKind::Check { failed, claim } => self.check(failed, claim.as_deref()),
             QuestionKind::Scope { paths, requests } => self.scope(paths, requests),
@@ -50,6 +54,9 @@ impl Composer<'_> {
     }
 
     fn approval(&mut self) -> KindText {
+        if let Some(approved) = &self.state.approved {
+            spec_changes::add(&mut self.evidence, approved, &self.state.spec);
+        }
         self.add_fact("The commands run on this machine, as you.");
         self.evidence
             .suggestions([suggest(self.state, "run --dry-run", "lists them")]);
@@ -71,11 +78,30 @@ impl Composer<'_> {
         self.evidence.item("  ", bold(question.trim()));
         if explored {
             self.add_fact("An explorer searched the repository, and that did not settle it.");
+            self.evidence.field(
+                "it saw",
+                self.near_miss()
+                    .map(|text| Text::from(one_line(text)).cut(NEAR_MISS_WIDTH)),
+            );
         }
         KindText {
             headline: format!("{} needs an answer from you.", self.subject()),
             advice: Advice::AnswerInWords,
             reason: "as the task is then sent again with your words in its brief",
+        }
+    }
+
+    /// What the explorer said of the task's last question, though it found no answer.
+    fn near_miss(&self) -> Option<&str> {
+        match &self
+            .state
+            .steps_of(self.task_index()?)
+            .next_back()?
+            .reply()?
+            .body
+        {
+            ReplyBody::Answer(answer) if !answer.text.trim().is_empty() => Some(&answer.text),
+            _ => None,
         }
     }
 
@@ -164,6 +190,20 @@ impl Composer<'_> {
             Choice::Retry,
             "once memory, disk and any launcher are in order, as the work is not at fault",
         )
+    }
+
+    fn stopped(&mut self) -> KindText {
+        if self
+            .task_index()
+            .is_some_and(|task| self.state.tasks[task].work().is_some())
+        {
+            self.add_command("diff", "its work so far, which is kept");
+        }
+        KindText {
+            headline: format!("{} is stopped, as you asked.", self.subject()),
+            advice: Advice::ChooseWithNote(Choice::Retry),
+            reason: "with a note on what to do differently, as it keeps the task and its work",
+        }
     }
 
     fn revisions(&mut self, findings: &[String]) -> KindText {

@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 
 use super::text::{Text, accent, dim, good, strip_styles};
 use super::text_builder::TextBuilder;
-use super::words::{self, command};
+use super::words::{self, command, lasting_command};
 use crate::run::{Choice, Question, RunState};
 
 /// The whole question, for stdout.
@@ -81,16 +81,15 @@ impl<'a> QuestionText<'a> {
         matches!(self.kind.advice, Advice::AnswerInWords)
     }
 
-    /// The command that follows the advice.
-    fn command(&self) -> String {
+    /// The arguments of the command that follows the advice.
+    fn advised_arguments(&self) -> String {
         let id = self.composer.question.id;
-        let args = match self.kind.advice {
+        match self.kind.advice {
             Advice::Choose(choice) => format!("answer {id} {choice}"),
             Advice::ChooseWithNote(choice) => format!("answer {id} {choice} -m \"NOTE\""),
             Advice::AnswerInWords => format!("answer {id} -m \"ANSWER\""),
             Advice::RaiseBudget => self.composer.run_with_higher_budget(),
-        };
-        command(self.composer.state, args)
+        }
     }
 
     /// The headline and the evidence, without the options.
@@ -124,6 +123,10 @@ impl<'a> QuestionText<'a> {
         for (choice, outcome) in self.outcomes() {
             out.item(Text::from("  ") + accent(choice).padded(width + 2), outcome);
         }
+        let mut effects = question.answers().into_iter().map(|(_, effect)| effect);
+        if question.task.is_some() && effects.any(outcomes::takes_note) {
+            out.line(dim(words::NOTES_ARE_KEPT));
+        }
         out.gap();
         let advice = match self.kind.advice {
             Advice::Choose(choice) | Advice::ChooseWithNote(choice) => choice.key(),
@@ -131,7 +134,7 @@ impl<'a> QuestionText<'a> {
             Advice::RaiseBudget => "run again with a higher budget",
         };
         out.line(good(format!("Recommended: {advice}")) + format!(", {}.", self.kind.reason));
-        out.verbatim("  ", accent(self.command()));
+        out.verbatim("  ", accent(command(state, self.advised_arguments())));
         out
     }
 
@@ -147,7 +150,7 @@ impl<'a> QuestionText<'a> {
             "text": strip_styles(&self.description().render(None)).trim_end(),
             "options": options.collect::<Value>(),
             "reason": self.kind.reason,
-            "command": self.command(),
+            "command": lasting_command(self.composer.state, self.advised_arguments()),
         })
     }
 }

@@ -12,6 +12,7 @@ pub fn takes_note(effect: Effect) -> bool {
         effect,
         Requeue
             | RunAnyway
+            | Resume
             | GrantRevision
             | InsistOnCheck
             | InsistOnRevision
@@ -25,6 +26,9 @@ impl Composer<'_> {
     pub fn outcome(&self, effect: Effect) -> String {
         let reviser = self.reviser();
         let text = match effect {
+            Effect::Approve if self.state.any_attempt => {
+                "The run goes on, with the plan as it is now."
+            }
             Effect::Approve => {
                 "The tasks start. You are asked again only if the plan or a command changes."
             }
@@ -40,6 +44,9 @@ impl Composer<'_> {
                 "The step runs again, with the hooks and the configuration as they are then."
             }
             Effect::ForgetLostWorkers => "The step runs again. No revision is used.",
+            Effect::Resume => {
+                "It goes on where it was, with any note of yours. No revision is used."
+            }
             Effect::GrantRevision => {
                 &format!("{reviser} goes on from the last attempt, with new revisions.")
             }

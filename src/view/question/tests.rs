@@ -213,6 +213,7 @@ fn questions() -> Vec<(&'static str, Question)> {
                 detail: "the worker was killed by signal 9".into(),
             },
         ),
+        ("stopped", Some("2"), QuestionKind::Stopped),
         ("revisions", Some("2"), QuestionKind::Revisions { findings }),
         (
             "check",
@@ -360,7 +361,8 @@ fn every_question_offers_its_options_and_fits_a_small_window() {
             "{name}:\n{text}"
         );
         assert!(
-            text.trim_end().ends_with(&question_text.command()),
+            text.trim_end()
+                .ends_with(question_text.json()["command"].as_str().unwrap()),
             "{name}"
         );
     }

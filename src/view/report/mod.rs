@@ -8,13 +8,14 @@ mod timeline;
 use markup::{class, label, link};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::diff::{self, DiffLineKind};
+use super::diff::{self, DiffLine, DiffLineKind};
 use super::question::QuestionText;
 use super::task_details::{Remark, TaskDetails, effort, result};
 use super::text::{as_displayed, sanitize, strip_styles};
 use super::words::{count, run_title, stage, status_style};
 use super::{attention, summary};
 use crate::git::FilePatch;
+use crate::plan::wording::up_to;
 use crate::run::RunState;
 
 /// The first bytes of every report, by which `git sdd report` recognises a file that it may
@@ -149,8 +150,8 @@ fn file_diff(file: &FilePatch) -> Markup {
         details.diff open[lines.len() <= MOST_OPEN_LINES] {
             summary { code { (sanitize(&diff::name(file))) } " " span.dim { (diff::amount(file)) } }
             div.lines {
-                @for line in shown {
-                    div class=[class(line.kind)] { @for span in &line.spans {
+                @for (line, numbers) in shown.iter().zip(line_numbers(shown)) {
+                    div class=[class(line.kind)] data-lines=(numbers) { @for span in &line.spans {
                         @if span.is_changed { mark { (sanitize(&span.text)) } } @else { (sanitize(&span.text)) }
                     } }
                 }
@@ -158,4 +159,33 @@ fn file_diff(file: &FilePatch) -> Markup {
             }
         }
     }
+}
+
+/// For each line of a patch, its numbers in the old file and in the new one, as two columns.
+fn line_numbers(lines: &[DiffLine]) -> impl Iterator<Item = String> {
+    let mut next = [0, 0];
+    lines.iter().map(move |line| {
+        let text = &line.spans[0].text;
+        let is_in = match line.kind {
+            DiffLineKind::Hunk => {
+                next = ['-', '+'].map(|sign| {
+                    let after = text.split_once(sign).map_or("", |(_, after)| after);
+                    up_to(after, &[",", " "]).parse::<usize>().unwrap_or(0)
+                });
+                [false, false]
+            }
+            // Git's remark on a missing line end is no line of either file.
+            DiffLineKind::Context if text.starts_with('\\') => [false, false],
+            DiffLineKind::Header => [false, false],
+            DiffLineKind::Context => [true, true],
+            DiffLineKind::Removed => [true, false],
+            DiffLineKind::Added => [false, true],
+        };
+        let [old, new] = [0, 1].map(|side| {
+            let number = is_in[side].then(|| next[side].to_string());
+            next[side] += usize::from(is_in[side]);
+            number.unwrap_or_default()
+        });
+        format!("{old:>5} {new:>5}")
+    })
 }

@@ -21,7 +21,7 @@ use super::{EarlyExit, StepFiles};
 use crate::agent::{AgentExit, Call, Reply, ReplyBody, ReplyReader, Usage};
 use crate::error::{Doing, Result};
 use crate::git::AGENT_EMAIL;
-use crate::process::{OutputListener, ProcessEnd, ProgramIo, Stream};
+use crate::process::{OutputListener, ProcessEnd, ProgramIo, Stopwatch, Stream};
 
 /// How long an agent's process may live on in silence after it has given its reply.
 const GRACE_AFTER_REPLY: Duration = Duration::from_secs(5);
@@ -31,7 +31,7 @@ const STDERR_BYTES: usize = 16 << 10;
 
 /// The transcript gets a new note of the spending whenever that has changed by this much. If the
 /// worker is lost, the last note is therefore off by no more than this.
-const SPENDING_STEP_PERCENT: u64 = 20;
+const SPENDING_STEP_PERCENT: u64 = 2;
 
 /// Makes one call. A failure of the agent is returned as a reply, and not as an error.
 pub(super) fn call(
@@ -76,6 +76,9 @@ pub(super) fn call(
         secrets: &shell.secrets,
         stderr: Tail::new(STDERR_BYTES),
         noted: Usage::default(),
+        worktree: format!("{}/", shell.dir.display()),
+        silence_timeout: call.silence_timeout,
+        since_event: Stopwatch::start(),
     };
     listener.note_spending(0);
     let exit = shell.supervisor.run(
@@ -92,6 +95,7 @@ pub(super) fn call(
         ProcessEnd::TimedOut => AgentExit::TimedOut {
             seconds: timeout.as_secs(),
         },
+        ProcessEnd::FellSilent => AgentExit::FellSilent(call.silence_timeout),
         ProcessEnd::EndedAfterResult => AgentExit::EndedEarly,
         ProcessEnd::NotStarted(why) => AgentExit::NotStarted(why),
     };
@@ -109,6 +113,10 @@ struct AgentListener<'a> {
     stderr: Tail,
     /// The spending in the latest note in the transcript.
     noted: Usage,
+    /// The start of every path into the worktree, which a transcript is plainer without.
+    worktree: String,
+    silence_timeout: Duration,
+    since_event: Stopwatch,
 }
 
 impl AgentListener<'_> {
@@ -141,7 +149,8 @@ impl OutputListener for AgentListener<'_> {
                     .filter_map(|line| self.reader.line(line))
                     .map(|text| text + "\n")
                     .collect();
-                self.secrets.mask(&transcript)
+                self.since_event = Stopwatch::start();
+                self.secrets.mask(&transcript).replace(&self.worktree, "")
             }
             Stream::Stderr => {
                 lines.lines().for_each(|line| self.reader.stderr_line(line));
@@ -153,6 +162,11 @@ impl OutputListener for AgentListener<'_> {
         if !text.is_empty() {
             WorkerMessage::Text(text).send();
         }
+    }
+
+    fn has_fallen_silent(&mut self) -> bool {
+        // The stopwatch has to be read on every tick, or it would take the gap for a suspension.
+        self.since_event.elapsed() >= self.silence_timeout && self.reader.awaits_an_event()
     }
 
     fn idle_timeout(&self) -> Option<Duration> {

@@ -1,15 +1,15 @@
 //! The worktree in which a person does a task by hand, for `next` and `submit`. It is never a slot,
 //! so nothing in it is wiped.
 
-use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use bstr::{BString, ByteSlice};
+use bstr::ByteSlice;
 use tokio_util::sync::CancellationToken;
 
 use super::spawn::run_worker_blocking;
+use super::staging::stage_changes;
 use crate::error::{Doing, Error, Result};
 use crate::git::{Git, GitIndex, HeadTarget, Repo, Worktree, dir_entries};
 use crate::id::Rev;
@@ -21,8 +21,6 @@ use crate::run::job::{Environment, Outcome, Work};
 use crate::slots::link_neighbours;
 use crate::slots::{CopiedFiles, KeptPaths, disk};
 use crate::worker::protocol::WorkerMode;
-use crate::worker::secret_sources;
-use crate::worker::selection::{FoundChanges, PathChange, Selection, SnapshotRules};
 
 /// Makes `dir` a worktree of `branch` at the commit `at`, writes the `copy` files into it, and runs
 /// `setup` there. Returns the `setup` commands that failed. A worktree that is already open is left
@@ -202,80 +200,4 @@ pub fn snapshot_manual_worktree(
         repo.commit_work(base, &selection.tree, keep_as)?,
         selection.flaws,
     ))
-}
-
-/// Stages the worktree's changes in `index`, which holds `base`. Unlike a slot, a manual worktree
-/// has no inventory, so git compares every file with the index. `forced` are new files to take even
-/// if the rules would pass them over.
-fn stage_changes(
-    repo: &Repo,
-    worktree: &Worktree,
-    index: &GitIndex,
-    base: &Rev,
-    scope: &Scope,
-    environment: &Environment,
-    forced: Vec<BString>,
-) -> Result<Selection> {
-    let rules = SnapshotRules::all(base, scope);
-    let keep = &KeptPaths::new(environment)?;
-    let mut outside_cone = HashSet::new();
-    if repo.settings()?.is_on("core.sparsecheckout") {
-        let listed = GitIndex::of(worktree).list(&["-t"])?;
-        outside_cone.extend(
-            listed
-                .iter()
-                .filter_map(|line| line.strip_prefix(b"S "))
-                .map(BString::from),
-        );
-    }
-    let deleted: HashSet<BString> = index.list(&["--deleted"])?.into_iter().collect();
-    let tracked = index
-        .list(&["--modified"])?
-        .into_iter()
-        .filter(|path| !outside_cone.contains(path))
-        .map(|path| {
-            let change = if deleted.contains(&path) {
-                PathChange::Deleted
-            } else {
-                PathChange::Modified
-            };
-            (path, change)
-        });
-    let named = keep.named_by(scope);
-    let is_file = |path: &&String| {
-        disk::join_inside(&worktree.dir, path.as_ref()).is_ok_and(|file| file.is_file())
-    };
-    let declared: Vec<_> = scope
-        .own_patterns()
-        .filter(is_file)
-        .map(|path| path.as_str().into())
-        .collect();
-    // A file that the task declares is taken if only this machine's ignore rules hide it. Git fails
-    // if one of the paths is inside a submodule, but changes there are left out in any case.
-    let mut hidden = index.ignored(&declared).unwrap_or_default();
-    hidden.retain(|_, rule| !rule.is_in_tree());
-    let added = index
-        .list(&["--others", "--exclude-standard"])?
-        .into_iter()
-        .chain(hidden.into_keys())
-        .filter(|path| !keep.covers(path) || named.includes(path))
-        .map(|path| (path, PathChange::Added));
-    let mut found = FoundChanges {
-        forced,
-        ..FoundChanges::default()
-    };
-    for (path, change) in tracked.chain(added) {
-        if change == PathChange::Deleted || !disk::join(&worktree.dir, &path).join(".git").exists()
-        {
-            found.paths.push((path, change));
-        } else if rules.takes(keep, &path, change) {
-            let name = path.trim_end_with(|c| c == '/').as_bstr();
-            found.flaws.push(format!(
-                "`{name}` is a git repository of its own, so its changes were left out."
-            ));
-        }
-    }
-    let secrets = secret_sources::for_checkout(repo.location(), &environment.copy, Some(base))?;
-    let stage = |present: &_, gone: &_| index.stage(present, gone, environment.setup_timeout);
-    rules.select(found, &worktree.dir, keep, &secrets, stage)
 }

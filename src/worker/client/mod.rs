@@ -5,6 +5,7 @@ pub mod manual_worktree;
 
 pub mod recover;
 pub mod spawn;
+pub mod staging;
 mod transcript;
 
 use tokio_util::sync::CancellationToken;
@@ -12,14 +13,12 @@ use tokio_util::sync::CancellationToken;
 use self::transcript::Transcript;
 use super::StepFiles;
 use super::protocol::WorkerMode;
+use crate::agent::Activity;
 use crate::config::Launchers;
 use crate::error::Result;
 use crate::git::Location;
 use crate::run::job::{Job, Outcome};
 use crate::slots::Slot;
-
-/// The longest line of activity that is passed on. It is more than a terminal shows on one line.
-const ACTIVITY_BYTES: usize = 400;
 
 /// Starts the workers of one repository.
 #[derive(Clone)]
@@ -36,8 +35,8 @@ impl WorkerClient {
         }
     }
 
-    /// Performs `job` behind its launcher, or in `slot` if the job has no launcher. `activity` is
-    /// given the latest line of the transcript whenever there is a new one.
+    /// Performs `job` behind its launcher, or in `slot` if the job has no launcher. `on_activity` is
+    /// called whenever the transcript grows.
     ///
     /// Triggering `cancel` asks the worker to stop, and this call returns once the worker has saved
     /// its work. Dropping the future asks the same, but does not wait.
@@ -46,7 +45,7 @@ impl WorkerClient {
         job: Job,
         slot: Slot,
         files: Option<StepFiles>,
-        mut activity: impl FnMut(String) + Send,
+        mut on_activity: impl FnMut(Activity) + Send,
         cancel: CancellationToken,
     ) -> Result<Outcome> {
         let job = Box::new(job);
@@ -61,14 +60,10 @@ impl WorkerClient {
             .as_ref()
             .map(|files| Transcript::new(&files.transcript));
         let mut written = Ok(());
+        let mut activity = Activity::default();
         let on_text = |text: String| {
-            if let Some(latest) = text
-                .rsplit(['\n', '\r'])
-                .map(str::trim)
-                .find(|line| !line.is_empty())
-            {
-                activity(latest[..latest.floor_char_boundary(ACTIVITY_BYTES)].to_owned());
-            }
+            activity.read(&text);
+            on_activity(activity.clone());
             if let Some(transcript) = &mut transcript
                 && written.is_ok()
             {

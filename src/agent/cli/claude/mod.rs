@@ -171,7 +171,11 @@ fn read_event(event: &Value, state: &mut StreamState) -> Option<String> {
             let text = list_at(event, "/message/content")
                 .iter()
                 .map(|part| match text_at(part, "/type") {
-                    "tool_use" => describe_tool_call(text_at(part, "/name"), &part["input"]),
+                    "tool_use" => {
+                        let call = describe_tool_call(text_at(part, "/name"), &part["input"]);
+                        state.start_tool_call(text_at(part, "/id"), &call);
+                        call
+                    }
                     _ => text_at(part, "/text").to_owned(),
                 })
                 .joined("\n");
@@ -183,6 +187,9 @@ fn read_event(event: &Value, state: &mut StreamState) -> Option<String> {
             Some(text)
         }
         ("user", _) => {
+            for result in list_at(event, "/message/content") {
+                state.end_tool_call(text_at(result, "/tool_use_id"));
+            }
             let error = list_at(event, "/message/content")
                 .iter()
                 .find(|part| part["is_error"] == true)?;

@@ -45,7 +45,8 @@ fn a_verdict_is_read_however_it_is_dressed() {
             review(body),
             Ok(Review {
                 verdict,
-                findings: Vec::new()
+                findings: Vec::new(),
+                for_later: Vec::new(),
             }),
             "{body}"
         );

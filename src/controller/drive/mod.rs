@@ -1,6 +1,10 @@
 //! The controller's loop: do what `decide` says, wait for something to happen, record it, and
 //! decide again.
 
+mod driver;
+mod landing;
+mod outside;
+
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -8,25 +12,21 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+use self::driver::Driver;
 use super::jobs::{Execution, JobBuilder, PreparedStep};
 use super::slot_leases::SlotLeases;
 use super::steps::RunningSteps;
-use super::{NewCommit, Observer, Session, Signals};
+use super::{Observer, Session, Signals};
 use crate::config::Team;
 use crate::error::{Doing, Error, ErrorKind, Result};
-use crate::git::{Author, Repo};
+use crate::git::Author;
 use crate::id::StepId;
 use crate::run::job::{Editor, Job, JobKind, Outcome};
-use crate::run::{
-    Action, CheckpointDraft, Commit, JournalEntry, Purpose, Rules, RunEnd, Trailers, decide,
-};
-use crate::store::{self, RunCommits, RunStore, branch};
+use crate::run::{Action, JournalEntry, Purpose, Rules, RunEnd, decide};
+use crate::store::{self, RunStore, branch};
 use crate::worker;
 
 const TICK: Duration = Duration::from_millis(100);
-/// Every step lists the branches, and each task leaves one, so a long run would slow down on loose
-/// refs.
-const PACK_REFS_EVERY: usize = 50;
 /// How many lines of activity may wait for the observer. More are dropped, since only the latest is
 /// shown.
 const ACTIVITY_BACKLOG: usize = 64;
@@ -56,6 +56,7 @@ pub async fn drive(
         activity,
         cancel,
         resumes: None,
+        plan_hold: None,
         idle: None,
         stop: None,
     };
@@ -96,8 +97,8 @@ pub async fn drive(
                 ended.and_then(|(step, outcome)| driver.on_finished(step, outcome))
             }
             _ = ticks.tick(), if is_git_idle => driver.on_tick(),
-            Some((step, line)) = activity_lines.recv() => {
-                driver.observer.activity(step, &line);
+            Some((step, activity)) = activity_lines.recv() => {
+                driver.observer.activity(step, activity);
                 Ok(())
             }
         };
@@ -113,42 +114,15 @@ pub async fn drive(
     driver.finish()
 }
 
-/// What the loop keeps from one turn to the next. None of it has to survive a crash.
-struct Driver<'a> {
-    session: &'a mut Session,
-    team: &'a Team,
-    rules: Rules,
-    author: Author,
-    observer: &'a mut dyn Observer,
-    activity: mpsc::Sender<(StepId, String)>,
-    steps: RunningSteps<StepId>,
-    /// A signature or a push, either of which may wait for minutes, and so runs on another thread.
-    /// There is at most one. Until it has ended the loop handles only signals: the state has to
-    /// stay as it was when the landing was decided, and git may be asking for a passphrase at the
-    /// terminal.
-    slow_git: JoinSet<Result<GitDone>>,
-    slots: SlotLeases,
-    cancel: CancellationToken,
-    /// The end of a pause for capacity.
-    resumes: Option<Timestamp>,
-    /// How the run would end now, if there is nothing to do.
-    idle: Option<RunEnd>,
-    /// Once this is set nothing new starts, and the run ends in this way when its steps have
-    /// ended.
-    stop: Option<Result<RunEnd>>,
-}
-
-enum GitDone {
-    Committed {
-        task: usize,
-        commit: Box<Commit>,
-    },
-    /// The name of the remote, or why the push failed.
-    Pushed(Result<String>),
-}
-
 impl Driver<'_> {
     fn resume(&mut self) -> Result<()> {
+        self.catch_up()?;
+        self.look_outside()?;
+        self.act()
+    }
+
+    /// Does what follows from the answers that the state has been given.
+    fn catch_up(&mut self) -> Result<()> {
         self.session.follow_proposals()?;
         if self.session.state().is_approved() {
             self.session.remember_approval()?;
@@ -156,8 +130,7 @@ impl Driver<'_> {
         for task in 0..self.session.state().tasks.len() {
             self.remove_if_discarded(task)?;
         }
-        self.record_notices()?;
-        self.act()
+        self.record_notices()
     }
 
     fn is_over(&self) -> bool {
@@ -165,8 +138,11 @@ impl Driver<'_> {
         match &self.idle {
             _ if !self.steps.is_empty() || !self.slow_git.is_empty() => false,
             _ if self.stop.is_some() => true,
+            _ if self.plan_hold.is_some() => false,
             Some(RunEnd::Waiting | RunEnd::NoCapacity) => {
-                state.questions.is_empty() || !self.observer.is_attended(state)
+                let is_attended =
+                    self.observer.is_attended(state) || self.session.store.files.is_attended();
+                state.questions.is_empty() || !is_attended
             }
             ending => ending.is_some(),
         }
@@ -216,53 +192,45 @@ impl Driver<'_> {
     fn on_finished(&mut self, step: StepId, outcome: Outcome) -> Result<()> {
         self.record(|store| store.finish_step(step, outcome))?;
         self.record_notices()?;
+        let Session { context, store, .. } = &mut self.session;
+        if let Some(task) = store.state.task_index(&store.state.step(step).task)
+            && let Some(entry) = store.keep_unfinished_work(&context.repo, task)?
+        {
+            self.observer.event(&store.state, &entry);
+        }
         if self.session.state().step(step).task.is_none() {
             self.session.follow_proposals()?;
             // `setup` may have installed hooks.
             self.rules.has_hooks = self.session.repo().has_commit_hooks()?;
         }
-        self.act()
-    }
-
-    fn on_git_done(&mut self, done: GitDone) -> Result<()> {
-        match done {
-            GitDone::Committed { task, commit } => self.land(task, *commit)?,
-            GitDone::Pushed(Ok(remote)) => self.record(|store| store.pushed(remote))?,
-            GitDone::Pushed(Err(error)) => return self.give_up_push(error),
-        }
+        self.look_outside()?;
         self.act()
     }
 
     fn on_tick(&mut self) -> Result<()> {
+        self.session.store.files.note_alive();
+        let mut has_changed = self.look_outside()?;
         if self.stop.is_some() {
             return Ok(());
         }
         self.record_notices()?;
-        if self.resumes.is_some_and(|time| time <= Timestamp::now()) {
+        if self
+            .resumes
+            .take_if(|time| *time <= Timestamp::now())
+            .is_some()
+        {
             self.record(RunStore::end_shortage)?;
-            return self.act();
+            has_changed = true;
         }
-        if self.session.state().questions.is_empty() {
-            return Ok(());
-        }
-        let answers = self.session.store.take_answers()?;
-        if answers.is_empty() {
-            return Ok(());
-        }
-        for entry in &answers {
-            self.observer.event(self.session.state(), entry);
-        }
-        // While the question waited, the user may have committed to the run branch, or changed the
-        // hooks.
-        self.rules.has_hooks = self.session.repo().has_commit_hooks()?;
-        self.session.store.follow_head(&self.session.context.repo)?;
-        self.reconcile()?;
-        self.resume()
+        if has_changed { self.act() } else { Ok(()) }
     }
 
     /// Decides and acts until only waiting is left.
     fn act(&mut self) -> Result<()> {
-        let mut again = self.stop.is_none();
+        for step in self.session.state().steps_to_end() {
+            self.steps.end(step);
+        }
+        let mut again = self.stop.is_none() && self.plan_hold.is_none();
         while std::mem::take(&mut again) {
             self.resumes = None;
             self.idle = None;
@@ -294,6 +262,10 @@ impl Driver<'_> {
                 let task = self.session.state().task_index(&question.task);
                 self.record(|store| store.ask(question))?;
                 task.map_or(Ok(()), |task| self.remove_if_discarded(task))?;
+            }
+            Action::Answer(response) => {
+                self.record(|store| store.answer(response))?;
+                self.catch_up()?;
             }
             Action::Withdraw(question) => self.record(|store| store.withdraw(question))?,
             Action::TryLiteral(task, base) => {
@@ -344,88 +316,6 @@ impl Driver<'_> {
         notices
             .into_iter()
             .try_for_each(|text| self.record(|store| store.notice(text)))
-    }
-
-    fn start_slow_git(&mut self, work: impl FnOnce(&Repo) -> Result<GitDone> + Send + 'static) {
-        let location = self.session.repo().location().clone();
-        self.slow_git
-            .spawn_blocking(move || work(&Repo::open(&location)?));
-    }
-
-    fn start_commit(&mut self, task: usize) -> Result<()> {
-        let state = self.session.state();
-        let Some(CheckpointDraft {
-            tree,
-            message,
-            checkpoint,
-            ..
-        }) = state.draft_checkpoint(task)
-        else {
-            let id = &state.task_spec(task).id;
-            return Err(Error::failure(format!(
-                "task {id} has no work on the tip of {}",
-                state.name.branch()
-            )));
-        };
-        let new = NewCommit::on_tip(state, tree, &message, &Trailers::Task(checkpoint));
-        let author = self.author.clone();
-        self.start_slow_git(move |repo| {
-            Ok(GitDone::Committed {
-                task,
-                commit: Box::new(new.create(repo, &author)?),
-            })
-        });
-        Ok(())
-    }
-
-    fn land(&mut self, task: usize, commit: Commit) -> Result<()> {
-        self.session.store.sync()?;
-        let repo = self.session.repo();
-        let state = self.session.state();
-        if !branch::advance(repo, state, &commit.rev)? {
-            // An agent's commit on the run branch is undone. A commit of the user's becomes the new
-            // tip.
-            repo.undo_agent_commits()?;
-            branch::ensure_exists(repo, state)?;
-            if !branch::advance(repo, state, &commit.rev)? {
-                let stuck =
-                    Error::failure(format!("could not move the branch {}", state.name.branch()));
-                return if self.reconcile()? {
-                    Ok(())
-                } else {
-                    Err(stuck)
-                };
-            }
-        }
-        self.slots.release(|holder| holder != Some(task));
-        repo.set_task_branch(&state.task_branch(task), Some(&commit.rev.commit))?;
-        if (state.landings.len() + 1).is_multiple_of(PACK_REFS_EVERY) {
-            repo.pack_refs();
-        }
-        self.record(|store| store.landed(commit))?;
-        self.record_notices()
-    }
-
-    fn start_push(&mut self) -> Result<()> {
-        let state = self.session.state();
-        if let Err(error) = RunCommits::ensure_publishable(self.session.repo(), state) {
-            return self.give_up_push(error);
-        }
-        let from = state.from.clone();
-        let branch = state.name.branch();
-        self.start_slow_git(move |repo| {
-            let pushed = repo
-                .push_remote(from.as_deref())
-                .and_then(|remote| repo.push(&remote, &branch).map(|()| remote));
-            Ok(GitDone::Pushed(pushed))
-        });
-        Ok(())
-    }
-
-    /// Uses up the answer that asked for the push. Otherwise a push that cannot work would be tried
-    /// on every resume.
-    fn give_up_push(&mut self, error: Error) -> Result<()> {
-        self.record(RunStore::end_shortage).and(Err(error))
     }
 
     fn start(&mut self, task: Option<usize>, purpose: Purpose) -> Result<bool> {
@@ -480,9 +370,10 @@ impl Driver<'_> {
             let _ = std::fs::remove_file(stale);
         }
         let activity = self.activity.clone();
-        self.steps.start(step, job, slot, Some(files), move |line| {
-            drop(activity.try_send((step, line)))
-        });
+        self.steps
+            .start(step, job, slot, Some(files), move |latest| {
+                drop(activity.try_send((step, latest)))
+            });
         Ok(())
     }
 
