@@ -21,7 +21,7 @@ const LAST_WORDS: Duration = Duration::from_secs(15);
 ///
 /// It exits with the run's code. Ctrl-C leaves the run going. Any number of terminals may watch.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  git sdd run plan.md --detach && git sdd watch")]
+#[command(after_help = "Example:\n  git sdd watch --run auth")]
 pub(super) struct WatchArgs {
     #[command(flatten)]
     which: WhichRun,

@@ -106,9 +106,12 @@ pub fn change(state: &RunState, task: usize) -> Option<(&Rev, &Rev)> {
     }
 }
 
-/// How long the step took. Returns `None` for a step that is still running.
+/// How long the step took. Returns `None` for a step that is still running or was interrupted.
 pub fn took(step: &Step) -> Option<SignedDuration> {
-    Some(step.finished.as_ref()?.0.duration_since(step.started))
+    match &step.finished {
+        None | Some((_, Outcome::Interrupted)) => None,
+        Some((end, _)) => Some(end.duration_since(step.started)),
+    }
 }
 
 /// The time during which at least one of the task's steps was running. Time spent waiting for a

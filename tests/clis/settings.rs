@@ -228,6 +228,21 @@ fn a_call_that_times_out_is_not_free(cli: Cli) {
     assert_eq!(machine.model.requests().len(), 2);
 }
 
+for_each_cli!(a_silent_cli_is_ended_but_not_while_its_tool_runs);
+
+fn a_silent_cli_is_ended_but_not_while_its_tool_runs(cli: Cli) {
+    let machine = project(Script::always(&[Shell("sleep 20; echo slept"), Step::Hang]));
+    let settings = "silence_timeout = '15s'\nrevisions = 0\n";
+    machine.write("repo/.sdd.toml", settings);
+    let args = format!(
+        "run plan.md --yes --permissions full --agent {}",
+        cli.name()
+    );
+    let printed = sdd(&machine, &args, 3);
+    assert!(printed.contains("ended after 15s of silence"), "{printed}");
+    assert_eq!(machine.model.requests().len(), 2);
+}
+
 /// A project that the user has trusted in Codex, with a file that agents try to read. `settings`
 /// are added to the user's own Codex configuration.
 fn codex_project(settings: &str, script: Script) -> Machine {

@@ -340,7 +340,7 @@ fn a_landed_task_that_was_reworded_or_renumbered_may_need_no_change() {
     repo.run().exits(0);
     let edited = plan([
         task_with(1, "", &["t1.txt"], "A typo less."),
-        task(2).replace("Task 2", "Task 3"),
+        task_with(2, "", &["t2.txt"], "A word more.").replace("Task 2", "Task 3"),
     ]);
     repo.write("plan.md", edited)
         .script("implementer", &["finish"])

@@ -19,10 +19,9 @@ fn the_overview_names_all_that_may_run_and_what_changed_since_approval() {
         .sdd("run plan.md --dry-run")
         .exits(0)
         .says("may run   cargo fmt")
-        .says("checks    cargo test two")
-        .says("after     1");
+        .says("checks    cargo test two");
     shown
-        .says("withheld  git push origin main  # a push")
+        .says("not run   git push origin main  # a push")
         .says("setup     echo ready")
         .says("check     true");
 
@@ -41,6 +40,56 @@ fn the_overview_names_all_that_may_run_and_what_changed_since_approval() {
     shown
         .says("- The words of part-2.\n    + The words of another part.")
         .says("git sdd answer q1 approve");
+}
+
+#[test]
+fn the_overview_of_five_usual_tasks_is_short_and_leads_with_what_is_unusual() {
+    let steps = "Run: `pytest tests/test_a.py`\n\n```sh\ngit add README\ngit commit -m Add\n```";
+    let mut tasks: Vec<_> = (1..=4)
+        .map(|id| task_with(id, "", &["README"], steps))
+        .collect();
+    tasks.push(task_with(5, "", &["gone.txt"], "Depends on: Task 2"));
+    let repo = Repo::new(&plan(tasks));
+    let shown = repo.sdd("run plan.md --dry-run").exits(0).stdout;
+    assert!(
+        shown.starts_with("A plan\n\nTake note\n  ! Task 5 is to change gone.txt"),
+        "{shown}"
+    );
+    assert!(
+        shown.lines().count() <= 40 && !shown.contains("git commit"),
+        "{shown}"
+    );
+}
+
+#[test]
+fn a_hint_names_the_run_only_if_there_is_another() {
+    let repo = Repo::new(&plan([task(1)]));
+    repo.run().exits(0).says("git sdd merge  ");
+    repo.write("other.md", plan([task(2)]));
+    repo.sdd("run other.md --yes")
+        .exits(0)
+        .says("git sdd merge --run other");
+}
+
+#[test]
+fn the_report_has_whole_titles_numbered_lines_and_each_concern_once() {
+    let title = "Part 2 of the work, whose title is far too long for one line";
+    let repo = Repo::new(&plan([
+        task_with(1, "", &["README"], ""),
+        task(2).replace("Part 2", title),
+    ]));
+    let worries = "report DONE_WITH_CONCERNS 'concerns:\n  - a-worry'";
+    repo.script(
+        "implementer-1",
+        &[&format!("echo more >>README; {worries}")],
+    )
+    .script("implementer-2", &[&format!("work; {worries}")]);
+    repo.run().exits(0);
+    repo.sdd("report -o -")
+        .says("<li>tasks 1, 2: a-worry</li>")
+        .says("one line</text>")
+        .says("data-lines=\"    1     1\"> A sample.")
+        .says("data-lines=\"          2\">+more");
 }
 
 #[test]
