@@ -231,15 +231,15 @@ fn a_call_that_times_out_is_not_free(cli: Cli) {
 for_each_cli!(a_silent_cli_is_ended_but_not_while_its_tool_runs);
 
 fn a_silent_cli_is_ended_but_not_while_its_tool_runs(cli: Cli) {
-    let machine = project(Script::always(&[Shell("sleep 20; echo slept"), Step::Hang]));
-    let settings = "silence_timeout = '15s'\nrevisions = 0\n";
-    machine.write("repo/.sdd.toml", settings);
-    let args = format!(
-        "run plan.md --yes --permissions full --agent {}",
-        cli.name()
-    );
+    let machine = project(Script::always(&[Shell("sh slow.sh"), Step::Hang]));
+    machine.write("repo/slow.sh", "sleep 20\n");
+    machine.write("repo/plan.md", "### Task 1: Wait\nVerify: `sh slow.sh`\n");
+    machine.write("repo/.sdd.toml", "silence_timeout = '15s'\nrevisions = 0\n");
+    machine.commit();
+    let args = format!("run plan.md --yes --agent {}", cli.name());
     let printed = sdd(&machine, &args, 3);
     assert!(printed.contains("ended after 15s of silence"), "{printed}");
+    assert!(!sdd(&machine, "log 1 --no-briefs", 0).contains("Failed:"));
     assert_eq!(machine.model.requests().len(), 2);
 }
 
