@@ -27,8 +27,9 @@ pub(super) struct ReportArgs {
 pub(super) fn execute(args: ReportArgs) -> Result<Exit> {
     let repo = Repo::discover()?;
     let ObservedRun { state, live, .. } = status::read(&repo, args.which.name())?;
+    // An agent's edits are left out until its worker has looked for the run's secrets in them.
     let changes = (0..state.tasks.len())
-        .map(|task| show::files(&repo, &state, task).map(Option::unwrap_or_default))
+        .map(|task| show::saved_files(&repo, &state, task).map(Option::unwrap_or_default))
         .collect::<Result<Vec<_>>>()?;
     let page = view::report(&state, live, &changes);
     let path = args

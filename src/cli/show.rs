@@ -38,9 +38,18 @@ pub(super) fn execute(args: ShowArgs) -> Result<Exit> {
 /// The files that the task has changed, with the edits that its agent is making now. `None` if the
 /// task has not begun.
 pub(super) fn files(repo: &Repo, state: &RunState, task: usize) -> Result<Option<Vec<FilePatch>>> {
-    if let Some((base, now)) = edits_so_far(repo, state, task)? {
-        return repo.patches(&base, &now).map(Some);
+    match edits_so_far(repo, state, task)? {
+        Some((base, now)) => repo.patches(&base, &now).map(Some),
+        None => saved_files(repo, state, task),
     }
+}
+
+/// As [`files`], as of the task's last snapshot.
+pub(super) fn saved_files(
+    repo: &Repo,
+    state: &RunState,
+    task: usize,
+) -> Result<Option<Vec<FilePatch>>> {
     match steps::change(state, task) {
         Some((from, to)) => repo.patches(from, to).map(Some),
         None => Ok(state.tasks[task].is_active().then(Vec::new)),

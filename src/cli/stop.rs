@@ -8,7 +8,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
 use crate::process::wait_until;
 use crate::run::{RunState, Steering};
-use crate::store::{RunFiles, view_run};
+use crate::store::{RunFiles, view_live_run};
 use crate::view;
 
 /// Longer than a worker may take to end its programs and save their work.
@@ -30,7 +30,7 @@ pub(super) struct StopArgs {
 
 pub(super) fn execute(args: StopArgs) -> Result<Exit> {
     refuse_agents()?;
-    let (files, state) = view_run(&Repo::discover()?, args.which.name())?;
+    let (files, state) = view_live_run(&Repo::discover()?, args.which.name())?;
     let task = args.task.map(|name| state.find(&name)).transpose()?;
     task.map_or(Ok(()), |task| state.ensure_steerable(task))?;
     view::print_stdout(&match task {
@@ -70,6 +70,6 @@ fn wait_for(has_stopped: impl FnMut() -> bool) -> Result<()> {
         return Ok(());
     }
     Err(Error::new(ErrorKind::TryLater, "the run has not taken the request yet").hint(
-        "It may be waiting for an approval, a signature or a push at its terminal, and stops after that.",
+        "It may be suspended, or be waiting for an approval, a signature or a push at its terminal, and stops after that.",
     ))
 }

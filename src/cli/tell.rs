@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::process::wait_until;
 use crate::run::{Steering, UserNote};
-use crate::store::view_run;
+use crate::store::view_live_run;
 use crate::view;
 
 /// How long to wait for a live controller to take the note. One that is busy takes it later.
@@ -36,7 +36,7 @@ pub(super) struct TellArgs {
 
 pub(super) fn execute(args: TellArgs) -> Result<Exit> {
     refuse_agents()?;
-    let (files, state) = view_run(&Repo::discover()?, args.which.name())?;
+    let (files, state) = view_live_run(&Repo::discover()?, args.which.name())?;
     let task = state.find(&args.task)?;
     state.ensure_steerable(task)?;
     if args.message.trim().is_empty() {

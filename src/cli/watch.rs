@@ -10,7 +10,7 @@ use crate::error::{Doing, ErrorKind, Result};
 use crate::git::Repo;
 use crate::process::{die_on_signals, wait_until};
 use crate::run::{RunEnd, RunState};
-use crate::store::{JournalTail, RunFiles, view_run};
+use crate::store::{JournalTail, RunFiles, view_live_run};
 use crate::view::{self, Leaving, LiveView, OutputMode};
 
 const POLL: Duration = Duration::from_millis(100);
@@ -33,7 +33,7 @@ pub(super) struct WatchArgs {
 pub(super) fn execute(args: WatchArgs) -> Result<Exit> {
     refuse_agents()?;
     let repo = Repo::discover()?;
-    let (files, state) = view_run(&repo, args.which.name())?;
+    let (files, state) = view_live_run(&repo, args.which.name())?;
     let may_ask = !args.json && view::is_interactive();
     let is_live = files.is_live() || may_ask && answer_and_resume(&files, &state)?;
     if is_live {

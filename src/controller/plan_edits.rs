@@ -3,7 +3,7 @@
 use super::{Session, progress_file_digests};
 use crate::error::Result;
 use crate::id::StepId;
-use crate::plan::{Plan, Tree};
+use crate::plan::Plan;
 use crate::run::{JournalEntry, RunSpec};
 
 /// A version of the plan that differs from the run's.
@@ -15,35 +15,10 @@ pub(super) struct EditedPlan {
 impl Session {
     /// `None` if the plan is as the run has it after all.
     pub(super) fn read_edit(&mut self) -> Result<Option<Box<EditedPlan>>> {
-        if !self.is_users_version()? {
-            return Ok(None);
-        }
         let mut plan = self.target.take_plan(&self.context.repo)?;
-        self.keep_landed_ids(&mut plan);
+        self.keep_task_ids(&mut plan);
         let spec = self.spec_of(&mut plan)?;
         Ok((spec != *self.state().spec).then(|| Box::new(EditedPlan { plan, spec })))
-    }
-
-    /// Whether the file is there, and is not merely as another branch has it.
-    fn is_users_version(&self) -> Result<bool> {
-        let repo = self.repo();
-        let Some(file) = &self.plan_file else {
-            return Ok(false);
-        };
-        let Ok(bytes) = std::fs::read(&file.path) else {
-            return Ok(false);
-        };
-        let Some(head) = repo
-            .head()?
-            .filter(|_| repo.current_branch().is_ok_and(|it| it != file.branch))
-        else {
-            return Ok(true);
-        };
-        // A checkout may have other line ends than the commit.
-        let committed = repo.tree_files(&head)?.read(&self.target.source);
-        let without_returns =
-            |text: &[u8]| Vec::from_iter(text.iter().copied().filter(|it| *it != b'\r'));
-        Ok(committed.is_none_or(|it| without_returns(&it) != without_returns(&bytes)))
     }
 
     /// The running steps whose outcomes would not hold for `edit`, and that have to end before it is

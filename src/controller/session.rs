@@ -133,14 +133,14 @@ impl Session {
         self.store.set_typed_tasks(self.plan.typed_tasks.clone())?;
         self.store.resume()?;
         self.store.set_choices(self.choices.clone())?;
-        self.with_plan(|session, plan| session.keep_landed_ids(plan));
+        self.with_plan(|session, plan| session.keep_task_ids(plan));
         self.update_spec()?;
         if self.state().approval_needs_renewal() {
             self.store.approve()?;
         }
         self.store.reconcile(&self.context.repo)?;
         // Git may know of checkpoints that the journal did not.
-        match self.with_plan(|session, plan| session.keep_landed_ids(plan)) {
+        match self.with_plan(|session, plan| session.keep_task_ids(plan)) {
             true => self.update_spec(),
             false => Ok(()),
         }
@@ -154,13 +154,17 @@ impl Session {
         result
     }
 
-    pub(super) fn keep_landed_ids(&self, plan: &mut Plan) -> bool {
+    /// A task that has landed, or that the run knows anything of, keeps its id when it is moved.
+    pub(super) fn keep_task_ids(&self, plan: &mut Plan) -> bool {
         let commits = self.store.state.landings.values();
         let landed = commits.filter_map(|landing| match &landing.checkpoint()?.trailers {
             Trailers::Task(checkpoint) => Some((&checkpoint.task, &checkpoint.hash)),
             _ => None,
         });
-        plan.keep_ids(&landed.collect::<Vec<_>>())
+        let tasks = self.state().task_specs().iter().zip(&self.state().tasks);
+        let taken_up = tasks.filter(|(_, task)| task.has_history());
+        let known = landed.chain(taken_up.map(|(spec, _)| (&spec.id, &spec.hash)));
+        plan.keep_ids(&distinct(known))
     }
 
     pub(super) fn update_spec(&mut self) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Keeps a landed task's id when an edit of the plan has moved the task.
+//! Keeps the id of a task that a run knows, when an edit of the plan has moved the task.
 //!
 //! The id of a checkbox is its position, and people renumber their lists, so an insertion would
 //! otherwise make every later task a new one, and run it again.
@@ -35,7 +35,7 @@ impl Plan {
                 task.hash = hash.clone();
             } else if id != task.id {
                 task.notices.push(format!(
-                    "Task {} is called {id}, because a task that has landed keeps that id.",
+                    "Task {} is called {id}, because a task that has landed, has begun or has a note keeps that id.",
                     task.id
                 ));
             }

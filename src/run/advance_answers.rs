@@ -71,6 +71,31 @@ impl AdvanceAnswers {
     }
 }
 
+impl RunState {
+    /// The used answers for the task's checkpoint: its own, and those that came too late for the
+    /// checkpoint of their own task, or have none.
+    pub(super) fn advance_answers_to_record(&self, task: usize) -> Vec<String> {
+        let is_recorded = |text: &String, task: usize| {
+            self.checkpoint(task)
+                .is_some_and(|(_, it)| it.advance_answers.contains(text))
+        };
+        let to_record = |used: &UsedAnswer| {
+            let text = match (self.task_index(&used.task), &used.task) {
+                (Some(own), _) if own == task => return Some(used.to_string()),
+                (Some(other), _)
+                    if !self.is_settled(other) || is_recorded(&used.to_string(), other) =>
+                {
+                    return None;
+                }
+                (_, Some(id)) => format!("{used} (task {id})"),
+                (_, None) => format!("{used} (the run)"),
+            };
+            (!(0..self.tasks.len()).any(|task| is_recorded(&text, task))).then_some(text)
+        };
+        self.used_answers.iter().filter_map(to_record).collect()
+    }
+}
+
 impl Question {
     /// The task that the question is about, or whose landing has raised it.
     pub(super) fn subject(&self) -> Option<&TaskId> {

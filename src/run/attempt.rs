@@ -231,6 +231,8 @@ pub struct ReviewGate {
     pub(super) self_reviewed: bool,
     /// The user has said to land the work without a pass from both reviewers.
     pub(super) waived: bool,
+    /// A review with this id or a lower one had a brief that is out of date.
+    pub(super) outdated_until: u32,
     /// The tests and commands that the spec reviewer is asked about by name.
     pub(super) asked_about: BTreeSet<TestId>,
 }

@@ -31,11 +31,14 @@ impl RunState {
         let mut handovers = Vec::new();
         for &other in self.by_rank.iter().rev().filter(|other| **other != task) {
             let remarks = self.remarks(other, task);
-            let is_for_task = |text: &String| {
-                let address = text.split_once(':').map_or("", |(address, _)| address);
+            let for_task = |text: String| {
+                let (address, note) = text.split_once(':').unwrap_or_default();
                 let mut to = indices.named_in(address);
                 to.retain(|it| *it != other && address.len() <= MAX_ADDRESS_BYTES);
-                to.is_empty() || to.contains(&task)
+                match to[..] {
+                    [] => Some(text),
+                    _ => to.contains(&task).then(|| format!("For this task:{note}")),
+                }
             };
             let earlier = self.task_spec(other);
             let builds_on = || {
@@ -48,7 +51,7 @@ impl RunState {
                     || names_a_file(&spec.text, earlier)
             };
             let departures = remarks.departures.into_iter();
-            let texts = (remarks.for_later.into_iter().filter(is_for_task))
+            let texts = (remarks.for_later.into_iter().filter_map(for_task))
                 .chain(departures.filter(|it| builds_on() || is_about_task(it)))
                 .chain(remarks.minor_findings.into_iter().filter(is_about_task));
             handovers.extend(texts.map(|text| (other, text)));

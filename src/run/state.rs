@@ -123,6 +123,8 @@ pub struct RunState {
     /// Set if the user chose to wait for capacity. It counts the pauses that were in vain since.
     pub(super) capacity_waits: Option<u32>,
     pub(super) last_question: u32,
+    /// The text of each decision in the journal, oldest first.
+    pub(super) decision_order: Vec<String>,
     pub(super) steering_ids: HashSet<String>,
 }
 

@@ -1,6 +1,6 @@
 //! What `tell` and `stop` ask of one task, and which steps have to end for that.
 
-use super::{Guidance, QuestionKind, RunState, Steering, SteeringRequest, TaskState, UserNote};
+use super::{QuestionKind, RunState, Steering, SteeringRequest, TaskState};
 use crate::error::{Error, Result};
 use crate::id::StepId;
 
@@ -15,13 +15,15 @@ impl RunState {
             return;
         };
         let is_open = !self.is_settled(index);
-        let task = &mut self.tasks[index];
         match &request.steering {
             Steering::Tell(note) => {
-                task.add_note(note.clone());
-                task.has_unread_note = is_open;
+                self.add_note(Some(index), note.clone());
+                self.tasks[index].has_unread_note = is_open;
             }
-            Steering::Stop => task.is_stopped = is_open && task.manual.is_none(),
+            Steering::Stop => {
+                let task = &mut self.tasks[index];
+                task.is_stopped = is_open && task.manual.is_none();
+            }
         }
     }
 
@@ -58,12 +60,6 @@ impl RunState {
 }
 
 impl TaskState {
-    pub(super) fn add_note(&mut self, note: UserNote) {
-        self.guidance.push(Guidance::FromUser(note));
-        // `literal` reads only the plan.
-        self.retries.literal_tried = true;
-    }
-
     /// Whether an agent's attempt began before the user's latest note.
     pub(super) fn is_outdated(&self) -> bool {
         self.has_unread_note && self.current_attempt().is_some() && self.manual.is_none()

@@ -213,6 +213,14 @@ impl TaskState {
         !matches!(self.stage, Stage::Idle | Stage::Skipped)
     }
 
+    /// Whether any work, note or answer belongs to the task.
+    pub fn has_history(&self) -> bool {
+        self.stage != Stage::Idle
+            || !self.guidance.is_empty()
+            || self.is_stopped
+            || self.manual.is_some()
+    }
+
     pub fn is_skipped(&self) -> bool {
         self.stage == Stage::Skipped
     }
@@ -278,6 +286,15 @@ impl TaskState {
     pub fn check_results(&self) -> &[CheckResult] {
         self.candidate()
             .map_or(&[], |candidate| candidate.checks.results())
+    }
+
+    /// Has the work reviewed again, since the briefs of the steps up to `last_step` lack something that
+    /// binds it.
+    pub(super) fn forget_reviews(&mut self, last_step: u32) {
+        self.update_gates(|it| {
+            it.reviews.verdicts.clear();
+            it.reviews.outdated_until = last_step;
+        });
     }
 
     /// Changes what the gates have found. A task with no candidate has no such facts, and stays as

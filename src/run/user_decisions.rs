@@ -6,6 +6,29 @@ use super::{Checkpoint, Guidance, Landing, RunState, Trailers, UserNote};
 use crate::distinct::distinct;
 
 impl RunState {
+    /// Records the user's words about a task, or with `None` about the run.
+    pub(super) fn add_note(&mut self, task: Option<usize>, note: UserNote) {
+        if let Some(decision) = note.as_decision() {
+            self.decision_order.push(decision);
+            // Work that rests on the task's may have been reviewed already.
+            let mut bound = HashSet::<usize>::from_iter(task);
+            for &other in &self.by_rank {
+                if task.is_none() || self.needs[other].iter().any(|need| bound.contains(need)) {
+                    bound.insert(other);
+                    self.tasks[other].forget_reviews(self.last_step);
+                }
+            }
+        }
+        match task.map(|task| &mut self.tasks[task]) {
+            Some(task) => {
+                task.guidance.push(Guidance::FromUser(note));
+                // `literal` reads only the plan.
+                task.retries.literal_tried = true;
+            }
+            None => self.run_notes.push(note),
+        }
+    }
+
     pub fn user_notes(&self, task: usize) -> impl Iterator<Item = &UserNote> {
         self.tasks[task].guidance.iter().filter_map(|it| match it {
             Guidance::FromUser(note) => Some(note),
@@ -27,7 +50,8 @@ impl RunState {
         distinct(recorded.chain(noted))
     }
 
-    /// Every decision once, with the task that it is about, if any.
+    /// Every decision once, with the task that it is about, if any. The oldest comes first, and those
+    /// that only a checkpoint knows are older than any in the journal.
     pub fn all_decisions(&self) -> Vec<(Option<usize>, String)> {
         let copies: HashSet<_> = self.decisions_without_a_checkpoint().collect();
         let of_task = |task| {
@@ -40,7 +64,9 @@ impl RunState {
             .flat_map(of_task)
             .filter(|(_, it)| !copies.contains(it));
         let of_run = self.run_notes.iter().filter_map(UserNote::as_decision);
-        of_run.map(|it| (None, it)).chain(of_tasks).collect()
+        let mut all: Vec<_> = of_run.map(|it| (None, it)).chain(of_tasks).collect();
+        all.sort_by_cached_key(|(_, text)| self.decision_order.iter().rposition(|it| it == text));
+        all
     }
 
     /// The decisions about the run and about other tasks, which bind `task` too. A note for a task

@@ -112,6 +112,20 @@ pub fn view_run(repo: &Repo, name: Option<&str>) -> Result<(RunFiles, RunState)>
     Ok((store.files, store.state))
 }
 
+/// As [`view_run`], for a command that acts on a run which is going. Without a name it takes the live
+/// run, and does not guess among several.
+pub fn view_live_run(repo: &Repo, name: Option<&str>) -> Result<(RunFiles, RunState)> {
+    let runs = RunFiles::all(repo.location());
+    let live = runs.iter().filter(|run| name.is_none() && run.is_live());
+    let live: Vec<_> = live.map(|run| run.name.as_str()).collect();
+    match live[..] {
+        [] => view_run(repo, name),
+        [only] => view_run(repo, Some(only)),
+        _ => Err(Error::usage("several runs are live")
+            .hint(format!("Name one with --run: {}.", live.join(", ")))),
+    }
+}
+
 /// Records what the checkpoints, and the plan if it is at hand, say of a run that has no journal
 /// here.
 fn rebuild(repo: &Repo, store: &mut RunStore) -> Result<()> {

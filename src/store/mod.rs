@@ -27,7 +27,7 @@ mod unfinished;
 
 pub use files::{RunFiles, write_whole};
 pub use journal::JournalTail;
-pub use locate::{kept_run, run_names, view_run};
+pub use locate::{kept_run, run_names, view_live_run, view_run};
 pub use naming::is_replaced;
 pub use plan_file::{PlanPath, load_text, plain_source};
 pub use run_commits::{Comparison, Counterpart, Missing, RunCommits};

@@ -22,9 +22,6 @@ use crate::run::{
 };
 use crate::worker::{self, StepFiles};
 
-/// A shorter private text, such as "yes", is also a part of words that do not quote it.
-const SHORTEST_PRIVATE_TEXT: usize = 6;
-
 /// A run's state, together with the journal that it comes from.
 pub struct RunStore {
     pub files: RunFiles,
@@ -63,7 +60,7 @@ impl RunStore {
             .state
             .skip_steps_to(last_step_with_a_ref(repo, &store.files.name)?);
         store.close_after_crash(repo)?;
-        store.take_answers()?;
+        store.take_user_input()?;
         for task in 0..store.state.tasks.len() {
             // A power cut, or a `git gc` after its ref was deleted, can take away the commit of an
             // attempt.
@@ -241,9 +238,8 @@ impl RunStore {
     ) -> Result<JournalEntry> {
         if let Outcome::Edited { reply, .. } | Outcome::Consulted(reply) = &mut outcome {
             let task = self.state.task_index(&self.state.step(step).task);
-            let private = self.state.private_texts(task).into_iter();
-            for text in private.filter(|text| text.len() >= SHORTEST_PRIVATE_TEXT) {
-                reply.withhold(text);
+            for text in self.state.private_texts(task) {
+                reply.mask_private(text);
             }
         }
         // These outcomes have no reply that says what the agent spent.
@@ -330,7 +326,7 @@ impl RunStore {
     }
 
     /// Records the answers, notes and requests to stop a task that were left for the controller.
-    pub fn take_answers(&mut self) -> Result<Vec<JournalEntry>> {
+    pub fn take_user_input(&mut self) -> Result<Vec<JournalEntry>> {
         let mut entries = Vec::new();
         for (what, damaged) in [
             ("An answer", self.files.set_damaged_answers_aside()?),

@@ -31,7 +31,7 @@ impl RunFiles {
     }
 
     /// The requests that the journal may not have yet, oldest first.
-    pub(super) fn requests(&self) -> Vec<SteeringRequest> {
+    pub fn requests(&self) -> Vec<SteeringRequest> {
         let files = self.waiting_files(REQUESTS);
         let mut requests: Vec<_> = files.filter_map(|(_, bytes)| request(&bytes)).collect();
         requests.sort_by(|a, b| a.id.cmp(&b.id));

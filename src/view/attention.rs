@@ -155,8 +155,10 @@ fn advance_answers(state: &RunState) -> Vec<TopicItem> {
             .used_answers
             .iter()
             .filter(|it| it.task.as_ref() == Some(id));
+        // Without a journal, as in a clone, only the checkpoints know.
         let recorded = state
             .checkpoint(task)
+            .filter(|_| state.used_answers.is_empty())
             .into_iter()
             .flat_map(|(_, it)| it.advance_answers.clone());
         (id, recorded.chain(used.map(ToString::to_string)).collect())

@@ -89,7 +89,8 @@ fn row(run: &ObservedRun, task: usize) -> Vec<Text> {
         TaskStatus::Running if !running.is_empty() => run.activities.label(&running),
         TaskStatus::Running if task_state.awaiting_capacity => "waits for capacity",
         TaskStatus::Running if task_state.manual.is_none() => "waits for its turn",
-        TaskStatus::Pending if task_state.work().is_some() => "work kept",
+        TaskStatus::Pending if task_state.is_active() => "unfinished",
+        TaskStatus::Blocked if state.is_asked_about_stop(task) => "stopped",
         TaskStatus::DoneWithConcerns => "concerns",
         _ => style.name,
     };

@@ -58,10 +58,11 @@ fn a_private_answer_reaches_its_own_task_and_nothing_else() {
     let repo = asked(2);
     let quotes = "work; report DONE_WITH_CONCERNS 'concerns:\n  - I was told port-8080'";
     repo.script("implementer-1", &[ASKS, quotes]);
-    repo.sdd("answer -m port-8080 --private").exits(0);
+    repo.sdd("answer -m 'Port-8080\nand no other' --private")
+        .exits(0);
     repo.sdd("run").exits(0);
     for who in ["implementer-1", "spec-reviewer-1"] {
-        assert!(repo.calls(who).pop().unwrap().brief.contains("port-8080"));
+        assert!(repo.calls(who).pop().unwrap().brief.contains("Port-8080"));
     }
     for text in published(&repo)
         .into_iter()
@@ -184,4 +185,16 @@ fn a_revision_gets_the_last_attempts_notes() {
             .brief
             .contains("tried-the-cache")
     );
+}
+
+#[test]
+fn decisions_are_listed_in_the_order_in_which_they_were_made() {
+    let repo = asked(2);
+    repo.sdd("answer -m the-older").exits(0);
+    repo.sdd("run --step").exits(3);
+    repo.sdd("answer continue -m the-newer").exits(0);
+    repo.sdd("run").exits(0);
+    let brief = repo.calls("implementer-2").remove(0).brief;
+    assert!(brief.find("the-older").unwrap() < brief.find("the-newer").unwrap());
+    assert_eq!(repo.trailers("Sdd-Decision"), ["the-newer"]);
 }

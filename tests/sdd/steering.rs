@@ -294,3 +294,98 @@ fn a_plan_that_an_edit_has_broken_stops_the_run_once_its_calls_have_ended() {
         .exits(0);
     assert_eq!(repo.calls("implementer-1").len(), 1);
 }
+
+#[test]
+fn notes_and_work_follow_a_task_that_an_insertion_has_moved() {
+    let repo = Repo::new(&plan([task(1), task(2)]));
+    repo.script("implementer-1", &["mark begun; await go; work; finish"]);
+    let mut run = begun(&repo);
+    repo.sdd("tell 2 --private -m for-part-2").exits(0);
+    let inserted = "### Task 1: New\nAnything.\n\n".to_owned();
+    let moved = |id| task(id).replace(&format!("Task {id}"), &format!("Task {}", id + 1));
+    repo.write("plan.md", plan([inserted, moved(1), moved(2)]));
+    until(|| repo.questions() == ["approval"]);
+    repo.mark("go");
+    assert_eq!(run.wait(), 3);
+    repo.run().exits(0);
+    let calls = repo.calls("implementer");
+    assert_eq!(calls.len(), 3);
+    for call in calls {
+        assert_eq!(
+            call.brief.contains("for-part-2"),
+            call.brief.contains("words of part-2")
+        );
+    }
+}
+
+#[test]
+fn work_is_reviewed_again_for_a_new_rule_or_a_decision_under_it() {
+    let repo = Repo::new(&plan([task(1), task(2)]));
+    repo.script("spec-reviewer-1", &["await go; review PASS"]);
+    let mut run = repo.spawn("run plan.md --yes --lookahead");
+    let last_brief = || repo.calls("spec-reviewer-2").pop().map(|call| call.brief);
+    until(|| last_brief().is_some());
+    repo.sdd("tell 1 -m snake-case").exits(0);
+    until(|| last_brief().unwrap().contains("snake-case"));
+    repo.write(
+        "plan.md",
+        repo.read("plan.md").replace("the-goal", "a-new-rule"),
+    );
+    until(|| repo.questions() == ["approval"]);
+    repo.sdd("answer approve").exits(0);
+    repo.mark("go");
+    assert_eq!(run.wait(), 0);
+    for who in ["spec-reviewer-1", "quality-reviewer-1", "spec-reviewer-2"] {
+        assert!(
+            repo.calls(who).pop().unwrap().brief.contains("a-new-rule"),
+            "{who}"
+        );
+    }
+}
+
+#[test]
+fn a_note_that_comes_during_the_signature_is_acted_on() {
+    let repo = Repo::new(&plan([task(1)]));
+    let signer = "cat >/dev/null; touch $ROOT/begun; until test -e $ROOT/go; do sleep 0.01; done\n\
+                  printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; echo signature";
+    repo.executable("../signer", signer)
+        .sh("git config gpg.program $ROOT/signer && git config commit.gpgsign true");
+    let mut run = begun(&repo);
+    let mut tell = repo.spawn("tell 1 -m no-eval");
+    until(|| repo.try_sh("ls .git/sdd/runs/plan/steering/*.json").code == 0);
+    repo.mark("go");
+    assert_eq!((tell.wait(), run.wait()), (0, 0));
+    assert!(repo.calls("implementer")[1].brief.contains("no-eval"));
+}
+
+#[test]
+fn an_edit_counts_on_any_branch_and_leaving_that_branch_does_not_undo_it() {
+    let repo = Repo::new(&plan([task(1), task(2)]));
+    repo.sh("git add plan.md && git commit -qm Plan");
+    repo.script("implementer-1", &["mark begun; await go; work; finish"]);
+    let mut run = begun(&repo);
+    repo.sh("git switch -qc feature");
+    // The run looks at the branch whenever it takes a note.
+    repo.sdd("tell 2 -m seen").exits(0);
+    repo.sh("sed -i s/words.of.part-2/new-words/ plan.md && git commit -qam Edit");
+    until(|| repo.questions() == ["approval"]);
+    repo.sdd("answer approve").exits(0);
+    repo.sh("git switch -q main");
+    repo.mark("go");
+    assert_eq!(run.wait(), 0);
+    assert!(repo.calls("implementer-2")[0].brief.contains("new-words"));
+}
+
+#[test]
+fn a_note_goes_to_the_live_run_and_to_none_of_several() {
+    let repo = Repo::new(&plan([task(1)]));
+    repo.write("other.md", plan([task(1)]))
+        .script("implementer", &["mark begun; await go; work; finish"]);
+    let _run = begun(&repo);
+    repo.sdd("run other.md --yes --detach").exits(0);
+    repo.sdd("tell 1 -m a-note")
+        .exits(2)
+        .says("several runs are live");
+    repo.sdd("stop --run other").exits(0);
+    repo.sdd("tell 1 -m a-note").exits(0).says("from its files");
+}

@@ -313,7 +313,7 @@ fn a_watcher_sees_a_note_and_a_stop_and_answers_in_place() {
     );
     repo.sdd("stop 1").exits(0);
     terminal.answer("or later:", "retry");
-    terminal.answer("just Enter:", "second-note --private");
+    terminal.answer("just Enter:", "second-note --private please");
     assert!(terminal.shows("[exit 0]").contains("is done: 1 of 1"));
     assert!(repo.calls("implementer")[2].brief.contains("second-note"));
     assert_eq!(repo.trailers("Sdd-Decision"), ["first-note"]);

@@ -67,7 +67,10 @@ fn an_answer_in_advance_is_used_once_for_each_task_and_recorded() {
     repo.sdd(args)
         .exits(3)
         .says("tasks 1, 2, 3: revisions=retry");
-    assert_eq!(repo.trailers("Sdd-Advance-Answer"), ["revisions=retry"]);
+    assert_eq!(
+        repo.trailers("Sdd-Advance-Answer"),
+        ["step=continue (task 1)", "revisions=retry"]
+    );
     assert_eq!(repo.read("../told").matches("question").count(), 1);
     repo.sdd(args).exits(3);
     assert_eq!(

@@ -20,11 +20,16 @@ pub(super) use excerpt::{excerpt, last_lines};
 use humantime::format_duration;
 use jiff::Timestamp;
 pub use proposal::Proposal;
+use regex::Regex;
 pub(super) use scan::Scanner;
 use serde::{Deserialize, Serialize};
 pub use usage::Usage;
 
 use crate::plan::Outline;
+use crate::plan::wording::Strings;
+
+/// A shorter private text, such as "yes", is also a part of words that do not quote it.
+const SHORTEST_PRIVATE_TEXT: usize = 6;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
@@ -60,7 +65,7 @@ impl Reply {
     }
 
     /// Replaces `private` wherever the agent has quoted it in words that may be published.
-    pub fn withhold(&mut self, private: &str) {
+    pub fn mask_private(&mut self, private: &str) {
         let texts: Vec<&mut String> = match &mut self.body {
             ReplyBody::Report(report) => (report.concerns.iter_mut())
                 .chain(&mut report.for_later)
@@ -80,8 +85,19 @@ impl Reply {
             }
             _ => Vec::new(),
         };
+        // A reply's lines are joined or split into items, so each line is also looked for by itself.
+        let parts = std::iter::once(private).chain(private.lines().map(str::trim));
+        let patterns: Vec<_> = parts
+            .filter(|part| part.len() >= SHORTEST_PRIVATE_TEXT)
+            .filter_map(|part| {
+                let words = part.split_whitespace().map(regex::escape).joined(r"\s+");
+                Regex::new(&format!("(?i){words}")).ok()
+            })
+            .collect();
         for text in texts {
-            *text = text.replace(private, "[private]");
+            for pattern in &patterns {
+                *text = pattern.replace_all(text, "[private]").into_owned();
+            }
         }
     }
 }

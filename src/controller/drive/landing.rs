@@ -14,6 +14,8 @@ const PACK_REFS_EVERY: usize = 50;
 impl Driver<'_> {
     pub(super) fn on_git_done(&mut self, done: GitDone) -> Result<()> {
         match done {
+            // A signature may have taken minutes. If the task is still to land, it is committed again.
+            GitDone::Committed { task, .. } if self.has_user_stepped_in(task) => {}
             GitDone::Committed { task, commit } => self.land(task, *commit)?,
             GitDone::Pushed(Ok(remote)) => self.record(|store| store.pushed(remote))?,
             GitDone::Pushed(Err(error)) => return self.give_up_push(error),

@@ -3,6 +3,7 @@
 use signal_hook::consts::SIGINT;
 
 use super::driver::{Driver, PlanHold};
+use crate::controller::Session;
 use crate::controller::plan_edits::EditedPlan;
 use crate::controller::plan_file::{FileChange, PlanFile};
 use crate::error::Result;
@@ -19,7 +20,7 @@ impl Driver<'_> {
             return Ok(false);
         }
         let is_plan_new = self.follow_plan()?;
-        let answers = self.session.store.take_answers()?;
+        let answers = self.session.store.take_user_input()?;
         for entry in &answers {
             self.observer.event(self.session.state(), entry);
         }
@@ -34,15 +35,41 @@ impl Driver<'_> {
         self.catch_up().map(|()| true)
     }
 
+    /// Whether the user has steered the task or changed the plan's file, and the run has yet to see that.
+    pub(super) fn has_user_stepped_in(&self, task: usize) -> bool {
+        let id = &self.session.state().task_spec(task).id;
+        self.session
+            .plan_file
+            .as_ref()
+            .is_some_and(PlanFile::has_changed)
+            || self
+                .session
+                .store
+                .files
+                .requests()
+                .iter()
+                .any(|it| it.task == *id)
+    }
+
     /// Gives true when a hold has been lifted.
     fn follow_plan(&mut self) -> Result<bool> {
         let was_held = self.plan_hold.is_some();
-        self.plan_hold = match self.session.plan_file.as_mut().map(PlanFile::look) {
+        let Session {
+            plan_file, context, ..
+        } = &mut self.session;
+        let change = plan_file.as_mut().map(|file| file.look(&context.repo));
+        self.plan_hold = match change.transpose()? {
             None | Some(FileChange::None) => self.plan_hold.take(),
             Some(FileChange::Unsettled) => Some(PlanHold::Unsettled),
-            Some(FileChange::Settled) => match self.session.read_edit() {
+            Some(FileChange::Elsewhere) => None,
+            Some(FileChange::Edited) => match self.session.read_edit() {
                 Ok(edit) => edit.map(PlanHold::Edited),
-                Err(error) => Some(PlanHold::Unreadable(error)),
+                Err(error) => {
+                    let text =
+                        format!("The run was held, as an edit left its plan unreadable: {error}");
+                    self.record(|store| store.notice(text))?;
+                    Some(PlanHold::Unreadable(error))
+                }
             },
         };
         match self.plan_hold.take() {

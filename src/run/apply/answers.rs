@@ -32,11 +32,14 @@ impl RunState {
             text,
             is_private: response.is_private,
         });
-        match (task, effect) {
-            (Some(task), _) => self.tasks[task].note_answer(response, note, self.steps.len()),
-            // Such a note is for the proposer alone.
-            (None, Some(Effect::Propose | Effect::DeclineProposal)) => {}
-            (None, _) => self.run_notes.extend(note),
+        // A note on a proposal is for the proposer alone.
+        if let Some(note) =
+            note.filter(|_| !matches!(effect, Some(Effect::Propose | Effect::DeclineProposal)))
+        {
+            self.add_note(task, note);
+        }
+        if let Some(task) = task {
+            self.tasks[task].note_answer(response, self.steps.len());
         }
         if let Some(choice) = response.choice.filter(|_| response.in_advance) {
             self.used_answers.push(UsedAnswer {
@@ -173,10 +176,7 @@ impl RunState {
 
 impl TaskState {
     /// Records what holds for every answer about the task, whatever its effect is.
-    fn note_answer(&mut self, response: &Response, note: Option<UserNote>, ticket: usize) {
-        if let Some(note) = note {
-            self.add_note(note);
-        }
+    fn note_answer(&mut self, response: &Response, ticket: usize) {
         self.was_answered = true;
         // Other candidates may have been checked while the question waited, so this one goes behind
         // them.

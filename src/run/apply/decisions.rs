@@ -76,18 +76,22 @@ impl RunState {
             Decision::Reopen { note } => {
                 let old = task.reset(Transition::Settle);
                 task.attempt += 1;
-                if let Some(note) = note {
-                    task.add_note(UserNote {
-                        text: note.strip_prefix(USER_SAID).unwrap_or(note).to_owned(),
-                        ..UserNote::default()
-                    });
-                }
                 task.reopened = true;
                 task.earlier_landing = self
                     .landings
                     .remove(&self.spec.tasks[index].id)
                     .or(old.earlier_landing);
                 task.retries.literal_tried = true;
+                if let Some(note) = note {
+                    let text = note.strip_prefix(USER_SAID).unwrap_or(note).to_owned();
+                    self.add_note(
+                        Some(index),
+                        UserNote {
+                            text,
+                            ..UserNote::default()
+                        },
+                    );
+                }
             }
             Decision::Manual { worktree, base } => {
                 task.manual = worktree.clone().map(|dir| ManualWorktree {

@@ -176,6 +176,9 @@ impl RunState {
             } else if new_commands || old_spec.scope != spec.scope {
                 task.update_gates(Candidate::forget_scope_and_checks);
             }
+            if old.preamble != new.preamble || !spec.has_phase_of(old_spec) {
+                task.forget_reviews(self.last_step);
+            }
             self.messages_tried &= old_spec.message == spec.message;
             self.tasks.push(task);
         }

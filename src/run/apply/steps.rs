@@ -352,6 +352,7 @@ impl Candidate {
                     self.hooks.forget_pass();
                 }
             }
+            (Purpose::Review { .. }, _) if step.id.0 <= self.reviews.outdated_until => {}
             (Purpose::Review { role }, Outcome::Consulted(reply)) => {
                 let failure = match &reply.body {
                     ReplyBody::Review(review) => {

@@ -63,17 +63,13 @@ impl RunState {
             .candidate
             .as_ref()
             .filter(|it| it.work.base.tree == self.tip.tree)?;
-        let used = self
-            .used_answers
-            .iter()
-            .filter(|it| it.task.as_ref() == Some(&spec.id));
         let mut checkpoint = Checkpoint {
             task: spec.id.clone(),
             hash: spec.hash.clone(),
             agent: submission.attempt.agent.clone(),
             setup: spec.setup.clone(),
             decisions: self.decisions_to_record(index),
-            advance_answers: used.map(ToString::to_string).collect(),
+            advance_answers: self.advance_answers_to_record(index),
             for_later: self.left_for_later(index),
             ..Checkpoint::default()
         };

@@ -19,7 +19,7 @@ use crate::view::text::{Text, bad, bold};
 use crate::view::words::list;
 
 const LATER: &str = "later";
-/// Typed before or after a note, this keeps the note out of the history.
+/// Typed anywhere in a note, this keeps the note out of the history.
 const PRIVATE: &str = "--private";
 
 /// Asks the `wanted` questions for `git sdd answer`, and returns how many the user answered.
@@ -193,8 +193,7 @@ impl QuestionPrompter {
             self.deferred.insert(question.id);
             return;
         }
-        let private = line.strip_prefix(PRIVATE).or(line.strip_suffix(PRIVATE));
-        let text = private.unwrap_or(&line);
+        let text = &line.replace(PRIVATE, "");
         let response = match chosen {
             Some(choice) => question.respond(Some(choice.key()), Some(text)),
             None => question
@@ -216,7 +215,7 @@ impl QuestionPrompter {
         {
             return self.open_prompt(state, question, response.choice);
         }
-        response.is_private = private.is_some();
+        response.is_private = line.contains(PRIVATE);
         match self.records.leave_answer(state, response) {
             Ok(()) => self.answered.extend([question.id]),
             Err(error) => {
