@@ -20,8 +20,8 @@ struct Remarks {
 }
 
 impl RunState {
-    /// What the task has to know, each with the task that it comes from. The latest task comes
-    /// first, so that a brief which has no room for all keeps what is nearest.
+    /// What the task has to know, each with the task that it comes from. A brief may have no room
+    /// for all, so the latest task comes first, and the reviewers' minor findings come last.
     pub fn handovers(&self, plan: &Plan, task: usize) -> Vec<(usize, String)> {
         let spec = self.task_spec(task);
         let indices = TaskIndices::of(plan);
@@ -29,6 +29,7 @@ impl RunState {
         let is_about_task =
             |text: &String| indices.named_in(text).contains(&task) || names_a_file(text, spec);
         let mut handovers = Vec::new();
+        let mut findings = Vec::new();
         for &other in self.by_rank.iter().rev().filter(|other| **other != task) {
             let remarks = self.remarks(other, task);
             let for_task = |text: String| {
@@ -52,10 +53,12 @@ impl RunState {
             };
             let departures = remarks.departures.into_iter();
             let texts = (remarks.for_later.into_iter().filter_map(for_task))
-                .chain(departures.filter(|it| builds_on() || is_about_task(it)))
-                .chain(remarks.minor_findings.into_iter().filter(is_about_task));
+                .chain(departures.filter(|it| builds_on() || is_about_task(it)));
             handovers.extend(texts.map(|text| (other, text)));
+            let about_task = remarks.minor_findings.into_iter().filter(is_about_task);
+            findings.extend(about_task.map(|text| (other, text)));
         }
+        handovers.append(&mut findings);
         handovers
     }
 

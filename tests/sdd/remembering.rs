@@ -169,6 +169,21 @@ fn what_earlier_tasks_leave_is_bounded() {
 }
 
 #[test]
+fn minor_findings_do_not_crowd_out_an_earlier_warning() {
+    let repo = Repo::new(&plan((1..=3).map(task)));
+    let warns = "work; report DONE 'for_later:\n  - mind-the-flag'";
+    let finds = "review PASS_WITH_NOTES \"$(seq -f '[minor] t3.txt: finding %g' -s '\n  - ' 200)\"";
+    repo.script("implementer-1", &[warns])
+        .script("quality-reviewer-2", &[finds]);
+    repo.run().exits(0);
+    let brief = repo.calls("implementer-3").remove(0).brief;
+    assert!(
+        brief.contains("mind-the-flag") && brief.contains("no room"),
+        "{brief}"
+    );
+}
+
+#[test]
 fn a_revision_gets_the_last_attempts_notes() {
     let repo = Repo::new(&plan([task(1)]));
     repo.script(
