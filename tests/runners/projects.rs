@@ -48,10 +48,12 @@ fn web_project(tasks: impl IntoIterator<Item = String>) -> Repo {
 
 /// The commands that the run's steps have started.
 fn tool_calls(repo: &Repo) -> Vec<String> {
-    let calls = repo
-        .try_sh("find .git/sdd -type f | sort -V | xargs -r grep -ah '^\\$ '")
-        .stdout;
-    calls.lines().map(|line| line[2..].to_owned()).collect()
+    let transcripts = repo.sh("find .git/sdd -type f | sort -V | xargs -r grep -ah '' || true");
+    let command = |line: &str| {
+        let command = line.strip_prefix("$ ");
+        Some(command.or(line.strip_prefix("Setting up: "))?.to_owned())
+    };
+    transcripts.lines().filter_map(command).collect()
 }
 
 fn installs(repo: &Repo) -> usize {
